@@ -173,15 +173,23 @@ static uint32_t gather_charges(const Core *core, Scratch *scratch, const Stretch
     return (uint32_t)(to - scratch->charges) + scratch->timing_charge_count;
 }
 
+static void take_blocks(Core *core, Scratch *scratch, const Stretch *stretch, SimCounts *counts) {
+    const Kernels *kernels = core->kernels;
+    if (core_is_tagged(core)) {
+        kernels->sort_branches(core, scratch, stretch, counts);
+        kernels->predict_branches(core, scratch, stretch, counts);
+        return;
+    }
+    kernels->sort_simply(core, scratch, stretch, counts);
+    if (core->has_predictor) kernels->predict_simply(core, scratch, stretch, counts);
+}
+
 Batch core_finish_stretch(Core *core, Scratch *scratch, const Stretch *stretch, SimCounts *counts) {
+    static uint32_t no_work[STRETCH_MAX_BLOCKS];
     memset(scratch->mispredicted, 0, (stretch->block_count + 63) / 64 * sizeof(uint64_t));
     core->kernels->run_lower_levels(core, scratch, stretch, counts);
     uint64_t instructions_before = counts->of[SIM_INSTRUCTIONS];
-    if (stretch->block_count) core->kernels->sort_branches(core, scratch, stretch, counts);
-    if (stretch->block_count && core->has_predictor)
-        (core->model->predictor.kind == PREDICTOR_TAGGED
-             ? core->kernels->predict_branches
-             : run_cachegrind_predictor)(core, scratch, stretch, counts);
+    if (stretch->block_count) take_blocks(core, scratch, stretch, counts);
     if (core->timing)
         timing_take_stretch(core->timing, scratch, stretch,
                             counts->of[SIM_INSTRUCTIONS] - instructions_before,
@@ -195,6 +203,6 @@ Batch core_finish_stretch(Core *core, Scratch *scratch, const Stretch *stretch, 
         .return_slots = core->settings.wants_return_slots ? stretch->return_slots : NULL,
         .charges = scratch->charges,
         .charge_count = gather_charges(core, scratch, stretch),
-        .work = scratch->work,
+        .work = core->timing ? scratch->work : no_work,
     };
 }

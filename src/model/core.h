@@ -49,7 +49,8 @@ bool core_saw_damage(const Core *core);
 // are no longer hit.
 void core_set_huge_ranges(Core *core, const AddressRange *ranges, size_t count);
 
-// The back half. Adds to `counts`. The Batch, if wanted, is valid until `scratch` is next used.
+// The back half. Adds to `counts`. The Batch, if wanted, has its charges in `scratch`, and with
+// NEED_TIMING its work too.
 Batch core_finish_stretch(Core *core, Scratch *scratch, const Stretch *stretch, SimCounts *counts);
 
 // After core_finish_stretch: a byte for each Miss, which is 0 unless a load or store missed.

@@ -64,7 +64,9 @@ struct Scratch {
     SortedBranches sorted;
     uint64_t mispredicted[STRETCH_MAX_BLOCKS / 64];
 
-    uint16_t to_tlb[STRETCH_MAX_MISSES + 16], to_cache[STRETCH_MAX_MISSES + 16]; // of the misses
+    // Of the misses.
+    uint16_t to_tlb[STRETCH_MAX_MISSES + 16], to_cache[STRETCH_MAX_MISSES + 16];
+    uint16_t to_last_level[STRETCH_MAX_MISSES + 16];
     uint16_t unusual[STRETCH_MAX_MISSES]; // those that are not simply one access of one line
     uint32_t unusual_count;
     _Alignas(64) uint8_t outcomes[STRETCH_MAX_MISSES + 64];
@@ -83,22 +85,27 @@ typedef void RunBackPart(Core *core, Scratch *scratch, const Stretch *stretch, S
 
 struct Kernels {
     TakeTouch *take_data, *take_code_line, *take_code_page;
+    TakeTouch *take_simple_data, *take_simple_code_line; // see first_level_is_simple()
     RunBackPart *run_lower_levels;
-    RunBackPart *sort_branches;    // also adds up the static counts
-    RunBackPart *predict_branches; // those that were sorted out
+    RunBackPart *sort_branches;                // also adds up the static counts
+    RunBackPart *predict_branches;             // those that were sorted out
+    RunBackPart *sort_simply, *predict_simply; // the same without the tagged predictor
 };
 
 #define DECLARE_KERNELS(form)                                                                      \
-    TakeTouch take_data_##form, take_code_line_##form, take_code_page_##form;                      \
-    RunBackPart run_lower_levels_##form, sort_branches_##form, predict_branches_##form;
+    TakeTouch take_data_##form, take_code_line_##form, take_code_page_##form,                      \
+        take_simple_data_##form, take_simple_code_line_##form;                                     \
+    RunBackPart run_lower_levels_##form, sort_branches_##form, predict_branches_##form,            \
+        sort_simply_##form, predict_simply_##form;
 DECLARE_KERNELS(plain)
 DECLARE_KERNELS(avx2)
 DECLARE_KERNELS(avx512)
 
 #define KERNELS(form)                                                                              \
     {                                                                                              \
-        take_data_##form, take_code_line_##form, take_code_page_##form, run_lower_levels_##form,   \
-            sort_branches_##form, predict_branches_##form                                          \
+        take_data_##form, take_code_line_##form, take_code_page_##form, take_simple_data_##form,   \
+            take_simple_code_line_##form, run_lower_levels_##form, sort_branches_##form,           \
+            predict_branches_##form, sort_simply_##form, predict_simply_##form                     \
     }
 
 #ifdef __x86_64__
@@ -107,6 +114,3 @@ const Kernels *vector_kernels(DisabledSet disabled);
 #else
 #define vector_kernels(disabled) NULL
 #endif
-
-// In predictor_cachegrind.c.
-RunBackPart run_cachegrind_predictor;

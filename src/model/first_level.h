@@ -83,6 +83,16 @@ void first_level_set_huge_ranges(FirstLevel *first, const AddressRange *ranges, 
 // Replaces the cells, which all hold NO_WAY.
 void first_level_set_cells(FirstLevel *first, uint32_t *cells);
 
+// Most first-level caches have this shape, for which compiled blocks call kernels of their own.
+// The one for data also needs there to be no TLBs.
+enum { SIMPLE_WAYS = 8, SIMPLE_LINE_SHIFT = 6 };
+static inline bool first_level_is_simple(const FirstLevel *first, int side) {
+    const Lru *cache = &first->caches[side];
+    return first->has_caches && first->line_shift == SIMPLE_LINE_SHIFT &&
+           cache->ways == SIMPLE_WAYS && cache->sets_are_power_of_two &&
+           (side == SIDE_CODE || !first->has_tlbs);
+}
+
 // The kernels. `cell` is for code only, and may be NO_CELL.
 typedef void TakeTouch(FirstLevel *first, Touch touch, uint32_t owner, uint32_t cell);
 

@@ -2,6 +2,7 @@
 //
 // kernels/sort_branches.c runs the target buffer, which settles every branch that has only ever
 // gone one way, and lists the others. A predictor then takes each list in a loop of its own.
+// Cachegrind's predictor has no such buffer, and kernels/sort_simply.c makes its lists.
 #pragma once
 
 #include "model/lru.h"

@@ -12,6 +12,7 @@
     X(COUNT_ONLY, "count-only") \
     X(COMPILED_BLOCKS, "compiled-blocks") \
     X(MERGED_TOUCHES, "merged-touches") \
+    X(STREAMED_RING, "streamed-ring") \
     X(VICTIM_QUEUE, "victim-queue") \
     X(SURE_BRANCHES, "sure-branches") \
     X(VECTORS, "vectors") \

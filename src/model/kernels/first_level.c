@@ -211,3 +211,46 @@ void KERNEL(take_code_page)(FirstLevel *first, Touch touch, uint32_t owner, uint
     if (page.flags) bring_page_in(first, SIDE_CODE, touch & TOUCH_ADDRESS, page);
     use_code_way(first, page, touch, owner, cell);
 }
+
+// The kernels for a simple cache take only plain misses, and leave all else to those above.
+enum { SIMPLE_LINE_MASK = (1 << SIMPLE_LINE_SHIFT) - 1 };
+
+// The way to replace, or NO_WAY if the line is there.
+ALWAYS_INLINE size_t simple_victim(const FirstLevel *first, int side, uint64_t address) {
+    Lru cache = first->caches[side];
+    cache.ways = SIMPLE_WAYS;
+    cache.way_mask = SIMPLE_WAYS - 1;
+    cache.sets_are_power_of_two = true;
+    size_t set = lru_set(&cache, address >> SIMPLE_LINE_SHIFT);
+    if (UNLIKELY(eight_ways_hold(cache.tags + set, address | SIMPLE_LINE_MASK))) return NO_WAY;
+    return first->cache_starts[side] + set + lru_oldest(&cache, set);
+}
+
+// With no TLBs, nothing reads the siblings.
+void KERNEL(take_simple_data)(FirstLevel *first, Touch touch, uint32_t owner, uint32_t cell) {
+    uint64_t address = touch & TOUCH_ADDRESS;
+    size_t way = simple_victim(first, SIDE_DATA, address);
+    if (UNLIKELY(way == NO_WAY || (address & SIMPLE_LINE_MASK) > touch >> TOUCH_SLACK_SHIFT ||
+                 (touch & (TOUCH_DAMAGED | TOUCH_DATA | TOUCH_FETCH)) != TOUCH_DATA)) {
+        KERNEL(take_data)(first, touch, owner, cell);
+        return;
+    }
+    size_t index = (address >> SIMPLE_LINE_SHIFT) % LINE_INDEX_ENTRIES;
+    size_t old_index = (first->tags[way] >> SIMPLE_LINE_SHIFT) % LINE_INDEX_ENTRIES;
+    pass_on(first, touch, owner, MISS_CACHE);
+    first->times[way] = tick(first);
+    first->tags[way] = address | SIMPLE_LINE_MASK;
+    first->indexed_ways[index] = (IndexedWays){(uint16_t)way, NO_WAY};
+    first->line_starts[old_index] = (old_index ^ 1) << SIMPLE_LINE_SHIFT;
+    first->line_starts[index] = address & ~(uint64_t)SIMPLE_LINE_MASK;
+}
+
+void KERNEL(take_simple_code_line)(FirstLevel *first, Touch touch, uint32_t owner, uint32_t cell) {
+    size_t way = simple_victim(first, SIDE_CODE, touch & TOUCH_ADDRESS);
+    if (UNLIKELY(way == NO_WAY)) {
+        KERNEL(take_code_line)(first, touch, owner, cell);
+        return;
+    }
+    first->tags[way] = (touch & TOUCH_ADDRESS) | SIMPLE_LINE_MASK;
+    use_code_way(first, (Found){(uint32_t)way, MISS_CACHE}, touch, owner, cell);
+}

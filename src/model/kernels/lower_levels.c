@@ -68,39 +68,43 @@ static void run_tlb(Core *core, Scratch *scratch, const Miss *all, size_t count)
     }
 }
 
-// Leaves only those that miss in to_cache, and returns how many they are.
-ALWAYS_INLINE size_t run_cache(const Recency *shared, unsigned shift, Scratch *scratch,
-                               const Miss *all, size_t count, uint32_t share_ways, bool is_last) {
-    const Recency cache = *shared;
-    if (!cache.sets) return count;
-    uint16_t *list = scratch->to_cache;
+ALWAYS_INLINE void run_cache(const LowerLevels *lower, Scratch *scratch, const Miss *all,
+                             uint16_t *list, size_t count, bool is_last) {
+    const Recency cache = is_last ? lower->llc : lower->l2;
+    const uint32_t shift = lower->line_shift, share_ways = lower->share_ways;
     memset(list + count, 0, LOOK_AHEAD * sizeof *list);
-    size_t left = 0;
     for (size_t i = 0; i < count; i++) {
         if (is_last && cache.tags) {
             Touch ahead = all[list[i + LOOK_AHEAD]].touch;
             __builtin_prefetch(cache.tags + recency_set(&cache, (ahead & TOUCH_ADDRESS) >> shift));
         }
-        uint16_t index = list[left] = list[i];
-        uint32_t depth = use(&cache, (all[index].touch & TOUCH_ADDRESS) >> shift, false);
-        if (is_last) scratch->outcomes[index] |= (uint8_t)((depth >= share_ways) * BEYOND_SHARE);
-        left += depth >= ABSENT;
+        uint32_t depth = use(&cache, (all[list[i]].touch & TOUCH_ADDRESS) >> shift, false);
+        unsigned outcome = depth < ABSENT ? 0 : is_last ? MISSED_LLC : MISSED_L2;
+        if (is_last) outcome |= (depth >= share_ways) * (unsigned)BEYOND_SHARE;
+        scratch->outcomes[list[i]] |= (uint8_t)outcome;
+    }
+}
+
+// Apart from the look-ups, which would else each wait for the address of a store to the list.
+static size_t keep_second_level_misses(Scratch *scratch, size_t count) {
+    size_t left = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint16_t index = scratch->to_last_level[left] = scratch->to_cache[i];
+        left += (scratch->outcomes[index] & MISSED_L2) != 0;
     }
     return left;
 }
 
-static void mark_missed(Scratch *scratch, size_t count, uint8_t outcome) {
-    for (size_t i = 0; i < count; i++) scratch->outcomes[scratch->to_cache[i]] |= outcome;
-}
-
 static void find_outcomes(Core *core, Scratch *scratch, const Stretch *stretch) {
     LowerLevels *lower = &core->lower;
+    const unsigned with_l1_miss = lower->l2.sets ? 0 : MISSED_L2;
     size_t to_tlb = 0, to_cache = 0, unusual = 0;
     for (size_t i = 0, count = stretch->miss_count; i < count; i++) {
         const Miss *miss = &stretch->misses[i];
         unsigned kind = miss->touch & TOUCH_FETCH ? 2 : (miss->touch & TOUCH_STORE) != 0;
         unsigned flags = miss->flags & (MISS_CACHE | MISS_TLB);
-        scratch->outcomes[i] = (uint8_t)(kind << KIND_SHIFT | flags);
+        scratch->outcomes[i] =
+            (uint8_t)(kind << KIND_SHIFT | flags | (flags & MISS_CACHE) * with_l1_miss);
         scratch->to_tlb[to_tlb] = scratch->to_cache[to_cache] = (uint16_t)i;
         to_tlb += flags / MISS_TLB;
         to_cache += flags & MISS_CACHE;
@@ -108,12 +112,13 @@ static void find_outcomes(Core *core, Scratch *scratch, const Stretch *stretch) 
     }
     scratch->unusual_count = (uint32_t)unusual;
     run_tlb(core, scratch, stretch->misses, to_tlb);
-    to_cache =
-        run_cache(&lower->l2, lower->line_shift, scratch, stretch->misses, to_cache, 0, false);
-    mark_missed(scratch, to_cache, MISSED_L2);
-    to_cache = run_cache(&lower->llc, lower->line_shift, scratch, stretch->misses, to_cache,
-                         lower->share_ways, true);
-    mark_missed(scratch, to_cache, MISSED_LLC);
+    if (!lower->l2.sets) {
+        run_cache(lower, scratch, stretch->misses, scratch->to_cache, to_cache, true);
+        return;
+    }
+    run_cache(lower, scratch, stretch->misses, scratch->to_cache, to_cache, false);
+    run_cache(lower, scratch, stretch->misses, scratch->to_last_level,
+              keep_second_level_misses(scratch, to_cache), true);
 }
 
 ALWAYS_INLINE Charge *add_charge(Charge *charge, const Miss *miss, unsigned event, uint64_t count,

@@ -2,7 +2,7 @@
 //
 // A slice of the stretch goes through three loops, a vector of blocks at a time. They are apart
 // because a load that follows a store to a computed address may have to wait for that address.
-#include "model/kernels/vectors.h"
+#include "model/kernels/static_sums.h"
 #include "model/target_buffer.h"
 
 enum { SLICE_BLOCKS = 512 };
@@ -119,34 +119,14 @@ static __attribute__((noinline)) void fill_slice(Slice *slice) {
     }
     lanes_store(slice->counts + slice->count, (Lanes){0});
     lanes_store(slice->facts + slice->count, (Lanes){0});
-    if (core_is_tagged(slice->core)) stamp(slice, slice->count);
+    stamp(slice, slice->count);
 }
-
-// Sums of words shifted right by a field at a time. They wrap, but their differences are exact.
-typedef struct {
-    Lanes counts[4], kinds[4];
-} Sums;
 
 ALWAYS_INLINE void add_slice(Sums *total, const Slice *slice) {
     Sums sums = *total;
-    for (size_t i = 0; i < slice->count; i += LANES) {
-#pragma GCC unroll 4
-        for (unsigned field = 0; field < 4; field++) {
-            sums.counts[field] += lanes_load(slice->counts + i) >> 8 * field;
-            sums.kinds[field] += (lanes_load(slice->facts + i) & 15) >> field;
-        }
-    }
+    for (size_t i = 0; i < slice->count; i += LANES)
+        sums_add(&sums, lanes_load(slice->counts + i), lanes_load(slice->facts + i));
     *total = sums;
-}
-
-ALWAYS_INLINE void finish_sums(const Sums *sums, SimCounts *counts) {
-    counts->of[SIM_INSTRUCTIONS] += lanes_sum(sums->counts[0] - (sums->counts[1] << 8));
-    counts->of[SIM_LOADS] += lanes_sum(sums->counts[1] - (sums->counts[2] << 8));
-    counts->of[SIM_STORES] += lanes_sum(sums->counts[2] - (sums->counts[3] << 8));
-    counts->of[SIM_BRANCHES] += lanes_sum(sums->kinds[0] - 2 * sums->kinds[1]);
-    counts->of[SIM_CONDITIONALS] += lanes_sum(sums->kinds[1] - 2 * sums->kinds[2]);
-    counts->of[SIM_INDIRECTS] += lanes_sum(sums->kinds[2] - 2 * sums->kinds[3]);
-    counts->of[SIM_RETURNS] += lanes_sum(sums->kinds[3]);
 }
 
 ALWAYS_INLINE Lanes hash_lanes(Lanes addresses) {
@@ -160,25 +140,6 @@ ALWAYS_INLINE void list_varying(VaryingBranches *list, size_t *count, LaneSet se
     lanes_append(list->hashes, *count, hashes, set);
     lanes_append(list->ranks, *count, ranks, set);
     *count = lanes_append(list->places, *count, places, set);
-}
-
-// Cachegrind's predictor reads only the places of the branches, and the indirect targets.
-static __attribute__((noinline)) void list_places(SortedBranches *sorted, const Slice *slice) {
-    size_t conditionals = sorted->counts.conditionals, indirects = sorted->counts.indirects;
-    Lanes positions = lane_numbers() + (uint32_t)slice->first;
-    for (size_t i = 0, count = slice->count; i < count; i += LANES, positions += LANES) {
-        Lanes ends = lanes_load(slice->starts + i) + (lanes_load(slice->counts + i) >> 24);
-        Lanes targets = lanes_load(slice->starts + i + 1), facts = lanes_load(slice->facts + i);
-        Lanes places = (facts & -(uint32_t)PLACE_RETURNS) | positions;
-        places |= (Lanes)(ends != targets) & PLACE_TAKEN;
-        conditionals = lanes_append(sorted->conditionals.places, conditionals, places,
-                                    lanes_with(facts, FLOW_CONDITIONAL));
-        LaneSet set = lanes_with(facts, FLOW_INDIRECT);
-        lanes_append(sorted->indirect_targets, indirects, targets, set);
-        indirects = lanes_append(sorted->indirects.places, indirects, places, set);
-    }
-    sorted->counts.conditionals = conditionals;
-    sorted->counts.indirects = indirects;
 }
 
 static __attribute__((noinline)) void list_slice(SortedBranches *sorted, const Slice *slice) {
@@ -216,8 +177,7 @@ static __attribute__((noinline)) void list_slice(SortedBranches *sorted, const S
 void KERNEL(sort_branches)(Core *core, Scratch *scratch, const Stretch *stretch,
                            SimCounts *counts) {
     TargetBuffer *buffer = &core->buffer;
-    if (core_is_tagged(core) && buffer->now >= LRU_LATE)
-        buffer->now = lru_rewind(&buffer->ways, buffer->step);
+    if (buffer->now >= LRU_LATE) buffer->now = lru_rewind(&buffer->ways, buffer->step);
     Slice slice = {.core = core, .scratch = scratch, .stretch = stretch, .totals = counts};
     Sums sums = {0};
     scratch->sorted.counts = (ListCounts){0};
@@ -227,8 +187,7 @@ void KERNEL(sort_branches)(Core *core, Scratch *scratch, const Stretch *stretch,
         slice.stamped = 0;
         fill_slice(&slice);
         add_slice(&sums, &slice);
-        if (core->has_predictor)
-            (core_is_tagged(core) ? list_slice : list_places)(&scratch->sorted, &slice);
+        list_slice(&scratch->sorted, &slice);
     }
-    finish_sums(&sums, counts);
+    sums_finish(&sums, counts);
 }

@@ -68,6 +68,13 @@ ALWAYS_INLINE LaneSet lanes_with(Lanes lanes, uint32_t bit) {
     return lanes_equal(lanes & bit, lanes_all(bit));
 }
 
+// A bit for each of a vector's worth of bytes.
+ALWAYS_INLINE uint64_t bytes_with_top_bit(const uint8_t *bytes) {
+    uint64_t set = 0;
+    for (size_t i = 0; i < sizeof(Lanes); i++) set |= (uint64_t)(bytes[i] >> 7) << i;
+    return set;
+}
+
 // `inside` in the lanes of the set, and `outside` in the others.
 ALWAYS_INLINE Lanes lanes_blend(LaneSet set, Lanes inside, Lanes outside) {
     EACH_LANE outside[lane] = set >> lane & 1 ? inside[lane] : outside[lane];
@@ -120,6 +127,12 @@ ALWAYS_INLINE uint32_t lru_search(const Lru *table, size_t set, uint64_t tag) {
 // The way to replace.
 ALWAYS_INLINE uint32_t lru_oldest(const Lru *table, size_t set) {
     return lru_search(table, set, UINT64_MAX) & table->way_mask;
+}
+
+ALWAYS_INLINE bool eight_ways_hold(const uint64_t *tags, uint64_t tag) {
+    bool holds = false;
+    for (size_t way = 0; way < 8; way++) holds |= tags[way] == tag;
+    return holds;
 }
 
 // `bits & mask ? if_any : if_none`, with no branch.

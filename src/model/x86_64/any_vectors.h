@@ -53,6 +53,13 @@ static inline uint32_t lru_oldest(const Lru *table, size_t set) {
     return least_lane(keys) & table->way_mask;
 }
 
+static inline bool eight_ways_hold(const uint64_t *tags, uint64_t tag) {
+    __m256i wanted = _mm256_set1_epi64x((long long)tag);
+    __m256i hits = _mm256_or_si256(_mm256_cmpeq_epi64(load_256(tags), wanted),
+                                   _mm256_cmpeq_epi64(load_256(tags + 4), wanted));
+    return !_mm256_testz_si256(hits, hits);
+}
+
 static inline uintptr_t choose(uint32_t bits, uint32_t mask, uintptr_t if_any, uintptr_t if_none) {
     __asm__("test %2, %1; cmovz %3, %0"
             : "+r"(if_any)

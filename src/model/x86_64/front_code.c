@@ -86,10 +86,15 @@ static const uint8_t *put_kernel_entry(FrontCode *code, TakeTouch *kernel) {
 
 void front_code_begin(FrontCode *code) {
     const Kernels *kernels = code->core->kernels;
+    const FirstLevel *first = &code->core->first;
     put_leave(code);
     put_enter(code);
-    code->take_data = put_kernel_entry(code, kernels->take_data);
-    code->take_code_line = put_kernel_entry(code, kernels->take_code_line);
+    code->take_data =
+        put_kernel_entry(code, first_level_is_simple(first, SIDE_DATA) ? kernels->take_simple_data
+                                                                       : kernels->take_data);
+    code->take_code_line = put_kernel_entry(code, first_level_is_simple(first, SIDE_CODE)
+                                                      ? kernels->take_simple_code_line
+                                                      : kernels->take_code_line);
     code->take_code_page = put_kernel_entry(code, kernels->take_code_page);
 }
 

@@ -35,7 +35,8 @@ void reader_run_back(Run *run, Reader *reader, Scratch *scratch, Parcel *parcel,
     if (parcel->objects) core_data_outcomes(scratch, &parcel->stretch, parcel->objects->outcomes);
     if (!is_kept) return;
     batch->charges = g_memdup2(batch->charges, batch->charge_count * sizeof *batch->charges);
-    batch->work = g_memdup2(batch->work, batch->block_count * sizeof *batch->work);
+    if (run->core_settings.needs & NEED_TIMING)
+        batch->work = g_memdup2(batch->work, batch->block_count * sizeof *batch->work);
 }
 
 static void show_batch(Run *run, Reader *reader, const Parcel *parcel) {
@@ -93,5 +94,5 @@ void reader_deliver(Run *run, Reader *reader, Parcel *parcel) {
     g_clear_pointer(&parcel->objects, g_free);
     if (!parcel->owns_batch) return;
     g_free((void *)parcel->batch.charges);
-    g_free((void *)parcel->batch.work);
+    if (run->core_settings.needs & NEED_TIMING) g_free((void *)parcel->batch.work);
 }

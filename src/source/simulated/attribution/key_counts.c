@@ -15,6 +15,22 @@ void key_counts_grow(KeyCounts *table) {
     resize(table, MAX(64, table->capacity * 2));
 }
 
+void key_counts_add_group(KeyCounts *table, const KeyCount *group, size_t count) {
+    while (count && table->used + count > table->capacity / 2) key_counts_grow(table);
+    KeyCount *homes[KEY_COUNTS_GROUP], *entries = table->entries;
+    const uint64_t mask = table->capacity - 1;
+    for (size_t i = 0; i < count; i++) {
+        homes[i] = &entries[key_counts_hash(group[i].key) & mask];
+        __builtin_prefetch(homes[i]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (G_LIKELY(homes[i]->key == group[i].key && homes[i]->count))
+            homes[i]->count += group[i].count;
+        else
+            key_counts_add(table, group[i].key, group[i].count);
+    }
+}
+
 void key_counts_merge(KeyCounts *sum, const KeyCounts *part) {
     // Keys come in hash order, and would pile up in a smaller table.
     if (sum->capacity < part->capacity) resize(sum, part->capacity);

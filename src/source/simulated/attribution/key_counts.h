@@ -24,13 +24,6 @@ static inline uint64_t key_counts_hash(uint64_t key) {
     return (key ^ key >> 29) * 0x9e3779b97f4a7c15 >> 32;
 }
 
-// Unless this is inlined early, GCC takes it for a function with no effect and drops the call.
-static inline __attribute__((always_inline)) void key_counts_prefetch(const KeyCounts *table,
-                                                                      uint64_t key) {
-    if (table->capacity)
-        __builtin_prefetch(&table->entries[key_counts_hash(key) & (table->capacity - 1)]);
-}
-
 static inline void key_counts_add(KeyCounts *table, uint64_t key, uint64_t count) {
     if (G_UNLIKELY(table->used >= table->capacity / 2)) key_counts_grow(table);
     for (uint64_t at = key_counts_hash(key);; at++) {
@@ -44,6 +37,11 @@ static inline void key_counts_add(KeyCounts *table, uint64_t key, uint64_t count
         return;
     }
 }
+
+// Adds up to KEY_COUNTS_GROUP. They are fetched together, since a large program's table is far
+// larger than the cache.
+enum { KEY_COUNTS_GROUP = 64 };
+void key_counts_add_group(KeyCounts *table, const KeyCount *group, size_t count);
 
 #define KEY_COUNTS_FOREACH(entry, table)                                                           \
     for (uint32_t index_ = 0; index_ < (table)->capacity; index_++)                                \

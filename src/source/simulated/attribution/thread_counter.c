@@ -317,24 +317,30 @@ static void count_exits_of_counted_segments(ThreadCounter *counter, const Batch 
     }
 }
 
-static inline uint64_t key_of(const Batch *batch, const Charge *charge) {
-    return charge_key(batch->blocks[charge->position], charge->instruction, charge->event);
-}
-
 static inline bool is_misprediction(unsigned event) {
     return event == SIM_CONDITIONAL_MISSES || event == SIM_INDIRECT_MISSES;
 }
 
-// A large program's table of charges is far larger than the cache.
-static inline void charge_instruction(ThreadCounter *counter, const Batch *batch,
-                                      const Charge *charge) {
-    if (counter->tallies && is_misprediction(charge->event)) {
-        counter->tallies[batch->blocks[charge->position]].mispredictions++;
-        return;
+// With `paths`, only where those are counted.
+static inline __attribute__((always_inline)) void
+charge_instructions(ThreadCounter *counter, const Batch *batch, const uint32_t *paths) {
+    const uint32_t *blocks = batch->blocks;
+    Tally *tallies = counter->tallies;
+    for (size_t from = 0; from < batch->charge_count; from += KEY_COUNTS_GROUP) {
+        KeyCount group[KEY_COUNTS_GROUP];
+        size_t count = 0;
+        const Charge *end = batch->charges + MIN(from + KEY_COUNTS_GROUP, batch->charge_count);
+        for (const Charge *charge = batch->charges + from; charge < end; charge++) {
+            if (paths && paths[charge->position] == PATH_ROOT) continue;
+            uint32_t block = blocks[charge->position];
+            if (tallies && is_misprediction(charge->event))
+                tallies[block].mispredictions++;
+            else
+                group[count++] = (KeyCount){charge_key(block, charge->instruction, charge->event),
+                                            charge->count};
+        }
+        key_counts_add_group(&counter->costs.charges, group, count);
     }
-    if (batch->charges + batch->charge_count - charge > PREFETCH_CHARGES)
-        key_counts_prefetch(&counter->costs.charges, key_of(batch, charge + PREFETCH_CHARGES));
-    key_counts_add(&counter->costs.charges, key_of(batch, charge), charge->count);
 }
 
 static void charge_paths(ThreadCounter *counter, const Batch *batch, const uint32_t *paths) {
@@ -346,9 +352,7 @@ static void charge_paths(ThreadCounter *counter, const Batch *batch, const uint3
             __builtin_prefetch(&costs[paths[ahead->position]].self.of[ahead->event]);
         }
         uint32_t path = paths[charge->position];
-        if (path == PATH_ROOT) continue;
-        costs[path].self.of[charge->event] += charge->count;
-        charge_instruction(counter, batch, charge);
+        if (path != PATH_ROOT) costs[path].self.of[charge->event] += charge->count;
     }
 }
 
@@ -384,24 +388,25 @@ static void count_chunks(ThreadCounter *counter, const Batch *batch, uint32_t *p
     }
 }
 
-static inline void count_run(ThreadCounter *counter, const Batch *batch, uint32_t number) {
-    if (G_UNLIKELY(number >= counter->state_count || !counter->tallies[number].runs))
-        ensure_state(counter, batch, number);
-    counter->tallies[number].runs++;
+// Returns where it stopped: at `end`, or at a block that has not run since the last flush.
+static const uint32_t *count_known_runs(Tally *tallies, size_t tally_count, const uint32_t *number,
+                                        const uint32_t *end) {
+#pragma GCC unroll 8
+    for (; number < end; number++) {
+        size_t own = *number;
+        if (G_UNLIKELY(own >= tally_count || !tallies[own].runs)) break;
+        tallies[own].runs++;
+    }
+    return number;
 }
 
-// All that is needed without calls, branches and work. Numbers are loaded a group at a time, ahead
-// of the stores: see scan_blocks().
+// All that is needed without calls, branches and work.
 static void count_runs(ThreadCounter *counter, const Batch *batch) {
-    enum { GROUP = 8 };
-    size_t from = 0;
-    for (; from + GROUP <= batch->block_count; from += GROUP) {
-        uint32_t numbers[GROUP];
-        memcpy(numbers, batch->blocks + from, sizeof numbers);
-#pragma GCC unroll 8
-        for (size_t i = 0; i < GROUP; i++) count_run(counter, batch, numbers[i]);
+    const uint32_t *number = batch->blocks, *end = number + batch->block_count;
+    while ((number = count_known_runs(counter->tallies, counter->state_count, number, end)) < end) {
+        ensure_state(counter, batch, *number);
+        counter->tallies[*number++].runs++;
     }
-    for (; from < batch->block_count; from++) count_run(counter, batch, batch->blocks[from]);
 }
 
 static void flush_tally(ThreadCounter *counter, uint32_t number) {
@@ -460,12 +465,13 @@ void thread_counter_batch(ThreadCounter *counter, const Batch *batch) {
         count_runs(counter, batch);
     else
         count_chunks(counter, batch, paths);
-    if (follows_calls) charge_paths(counter, batch, paths);
-    if (follows_calls)
+    if (follows_calls) {
+        charge_instructions(counter, batch, paths);
+        charge_paths(counter, batch, paths);
         prune_if_over_budget(counter);
-    else
-        for (uint32_t i = 0; i < batch->charge_count; i++)
-            charge_instruction(counter, batch, &batch->charges[i]);
+    } else {
+        charge_instructions(counter, batch, NULL);
+    }
     counter->unflushed_blocks += batch->block_count;
     if (counter->unflushed_blocks > FLUSH_BLOCKS) flush_exits(counter);
 }
