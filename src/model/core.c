@@ -55,7 +55,7 @@ static void carve_tables(Core *core, Carver *carver) {
     if (core_is_tagged(core)) {
         carve_tagged_predictor(core, carver);
     } else if (core->has_predictor) {
-        core->cachegrind.counters = carve(carver, CACHEGRIND_COUNTERS, 1);
+        core->cachegrind.doubts = carve(carver, CACHEGRIND_COUNTERS, 2);
         core->cachegrind.targets = carve(carver, CACHEGRIND_TARGETS, sizeof(uint32_t));
     }
     target_buffer_init(core, carver);

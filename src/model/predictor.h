@@ -68,7 +68,8 @@ enum { PATH_MULTIPLIER = 5 };
 // Here every branch varies, and its slot is the low bits of its address.
 typedef struct {
     uint32_t history;
-    uint8_t *counters;
+    bool has_begun;
+    uint8_t *doubts; // two for each counter
     uint32_t *targets;
 } CachegrindPredictor;
 

@@ -1,65 +1,58 @@
 // The predictor that Cachegrind's manual describes: 2-bit counters chosen by a branch's address and
 // the last outcomes, and the last target of each indirect branch. Returns always hit.
 //
-// All that does not depend on a counter is worked out a vector at a time, which leaves a load, a
-// shift and a store for each branch.
+// Most branches find their counter as sure of their outcome as it can be, and change nothing. So a
+// counter is kept as two *doubts*, its distances from being sure of each outcome, and a branch's
+// *key* is the index of the doubt of what it did.
 #include "model/core_state.h"
 #include "model/kernels/vectors.h"
 
-enum { HISTORY_BITS = 7, HISTORY_MASK = (1 << HISTORY_BITS) - 1, SLICE = 512 };
+enum { HISTORY_BITS = 7, KEY_TAKEN = 1 << HISTORY_BITS, OUTCOME_MASK = 2 * KEY_TAKEN - 1 };
 enum { ADDRESS_MASK = (CACHEGRIND_COUNTERS >> HISTORY_BITS) - 1 };
-
-// A counter is kept as 8 times its value, which is the shift that finds its next state in a *rule*.
-// The bit above tells whether it has just mispredicted.
-enum { STATE_BITS = 31, MISSED = 0x80 };
-#define RULE(a, b, c, d) ((a) | (b) << 8 | (c) << 16 | (uint32_t)(d) << 24)
-#define RULE_IF_TAKEN RULE(8 | MISSED, 16 | MISSED, 24, 24)
-#define RULE_IF_NOT_TAKEN RULE(0, 0, 8 | MISSED, 16 | MISSED)
+enum { MOST_DOUBT = 3, SLICE = 512 };
 
 // `history` has the latest outcome on top. Returns it as it is after these branches.
-static uint32_t find_counters(uint32_t history, const uint32_t *places, size_t count,
-                              uint32_t *indices, uint32_t *rules) {
-    for (size_t i = 0; i < count; i += LANES) {
-        Lanes own = lanes_load(places + i), taken = (Lanes)((own & PLACE_TAKEN) != 0);
-        history |= lanes_with(own, PLACE_TAKEN) << HISTORY_BITS;
-        Lanes histories = lanes_all(history) >> lane_numbers() & HISTORY_MASK;
-        lanes_store(indices + i,
-                    (own >> PLACE_SLOT_SHIFT & ADDRESS_MASK) << HISTORY_BITS | histories);
-        lanes_store(rules + i, (taken & (RULE_IF_TAKEN ^ RULE_IF_NOT_TAKEN)) ^ RULE_IF_NOT_TAKEN);
-        history = history >> (count - i < LANES ? count - i : LANES) & HISTORY_MASK;
+static uint32_t find_keys(uint32_t history, const uint32_t *places, size_t count, uint32_t *keys) {
+    uint32_t outcomes = history;
+#pragma GCC unroll 2
+    for (size_t i = 0; i < count; i += LANES, history = outcomes >> LANES) {
+        Lanes own = lanes_load(places + i);
+        outcomes = history | lanes_with(own, PLACE_TAKEN) << HISTORY_BITS;
+        lanes_store(keys + i, (own >> PLACE_SLOT_SHIFT & ADDRESS_MASK) << (HISTORY_BITS + 1) |
+                                  (lanes_all(outcomes) >> lane_numbers() & OUTCOME_MASK));
     }
-    return history;
+    return outcomes >> ((count - 1) % LANES + 1) & (KEY_TAKEN - 1);
 }
 
-// Leaves each branch's counter, as it has become, in `states`.
-static void train(CachegrindPredictor *predictor, const uint32_t *places, size_t count,
-                  uint8_t *states) {
-    uint32_t indices[SLICE], rules[SLICE];
-    uint8_t *counters = predictor->counters;
-    predictor->history = find_counters(predictor->history, places, count, indices, rules);
+// Returns how many of the branches are mispredicted.
+static uint64_t train(uint8_t *doubts, const uint32_t *keys, const uint32_t *places, size_t count,
+                      Scratch *scratch) {
+    uint64_t misses = 0;
 #pragma GCC unroll 8
     for (size_t i = 0; i < count; i++) {
-        size_t index = indices[i];
-        states[i] = counters[index] = (uint8_t)(rules[i] >> (counters[index] & STATE_BITS));
+        unsigned doubt = doubts[keys[i]];
+        if (!UNLIKELY(doubt)) continue;
+        doubts[keys[i]] = (uint8_t)(doubt - 1);
+        doubts[keys[i] ^ KEY_TAKEN] = (uint8_t)(MOST_DOUBT - (doubt - 1));
+        misses += doubt / 2;
+        note_mispredicted(scratch, places[i] & PLACE_POSITION, doubt / 2);
     }
+    return misses;
 }
 
 static uint64_t predict_conditionals(CachegrindPredictor *predictor, Scratch *scratch) {
+    if (!predictor->has_begun)
+        for (size_t key = KEY_TAKEN; key < 2 * CACHEGRIND_COUNTERS; key += 2 * KEY_TAKEN)
+            memset(predictor->doubts + key, MOST_DOUBT, KEY_TAKEN);
+    predictor->has_begun = true;
     const uint32_t *places = scratch->sorted.conditionals.places;
-    const size_t count = scratch->sorted.counts.conditionals;
-    uint8_t states[STRETCH_MAX_BLOCKS + 64];
-    for (size_t from = 0; from < count; from += SLICE)
-        train(predictor, places + from, count - from < SLICE ? count - from : SLICE, states + from);
-    memset(states + count, 0, 64);
     uint64_t misses = 0;
-    for (size_t from = 0; from < count; from += 64) {
-        uint64_t missed = 0;
-#pragma GCC unroll 4
-        for (size_t i = 0; i < 64; i += sizeof(Lanes))
-            missed |= bytes_with_top_bit(states + from + i) << i;
-        for (; missed; missed &= missed - 1, misses++)
-            note_mispredicted(
-                scratch, places[from + (size_t)__builtin_ctzll(missed)] & PLACE_POSITION, true);
+    for (size_t left = scratch->sorted.counts.conditionals, count; left; left -= count) {
+        uint32_t keys[SLICE];
+        count = left < SLICE ? left : SLICE;
+        predictor->history = find_keys(predictor->history, places, count, keys);
+        misses += train(predictor->doubts, keys, places, count, scratch);
+        places += count;
     }
     return misses;
 }
