@@ -28,7 +28,10 @@ enum { FLOW_SHARES_BRANCH = 1 << 6, FLOW_KNOWN = 1 << 7 };
 // that one load tells all. It is zeros until the core first meets the block.
 typedef struct {
     uint32_t start;
-    uint32_t distance; // from its end to where it is expected to go; 0 if it is not in the buffer
+    union {
+        uint32_t distance; // from its end to where it is expected to go; 0 if not in the buffer
+        uint8_t kinds[4];  // for a core with no buffer: the first four FlowKind flags, as 0 or 1
+    };
     uint8_t instructions, loads, stores, size_bytes;
     uint32_t facts; // the FLOW_ flags, and a place's PLACE_RETURNS and slot
 } CoreFlow;

@@ -53,6 +53,8 @@ void target_buffer_meet_block(Core *core, uint32_t block) {
     uint32_t slot = is_tagged ? core->buffer.no_slot : cachegrind_slot(table->blocks[block]);
     flow->facts = FLOW_KNOWN | shared->kind | (shared->kind & FLOW_RETURNS ? PLACE_RETURNS : 0U) |
                   slot << PLACE_SLOT_SHIFT;
+    for (size_t i = 0; !is_tagged && i < sizeof flow->kinds; i++)
+        flow->kinds[i] = shared->kind >> i & 1;
     if (is_tagged && shared->branch_number)
         join_branch(&core->buffer, block, shared->branch_number);
 }

@@ -2,7 +2,7 @@
 //
 // A slice of the stretch goes through three loops, a vector of blocks at a time. They are apart
 // because a load that follows a store to a computed address may have to wait for that address.
-#include "model/kernels/static_sums.h"
+#include "model/kernels/vectors.h"
 #include "model/target_buffer.h"
 
 enum { SLICE_BLOCKS = 512 };
@@ -122,11 +122,31 @@ static __attribute__((noinline)) void fill_slice(Slice *slice) {
     stamp(slice, slice->count);
 }
 
+// Sums of words shifted right by a field at a time. They wrap, but their differences are exact.
+typedef struct {
+    Lanes counts[4], kinds[4];
+} Sums;
+
 ALWAYS_INLINE void add_slice(Sums *total, const Slice *slice) {
     Sums sums = *total;
-    for (size_t i = 0; i < slice->count; i += LANES)
-        sums_add(&sums, lanes_load(slice->counts + i), lanes_load(slice->facts + i));
+    for (size_t i = 0; i < slice->count; i += LANES) {
+#pragma GCC unroll 4
+        for (unsigned field = 0; field < 4; field++) {
+            sums.counts[field] += lanes_load(slice->counts + i) >> 8 * field;
+            sums.kinds[field] += (lanes_load(slice->facts + i) & 15) >> field;
+        }
+    }
     *total = sums;
+}
+
+ALWAYS_INLINE void finish_sums(const Sums *sums, SimCounts *counts) {
+    counts->of[SIM_INSTRUCTIONS] += lanes_sum(sums->counts[0] - (sums->counts[1] << 8));
+    counts->of[SIM_LOADS] += lanes_sum(sums->counts[1] - (sums->counts[2] << 8));
+    counts->of[SIM_STORES] += lanes_sum(sums->counts[2] - (sums->counts[3] << 8));
+    counts->of[SIM_BRANCHES] += lanes_sum(sums->kinds[0] - 2 * sums->kinds[1]);
+    counts->of[SIM_CONDITIONALS] += lanes_sum(sums->kinds[1] - 2 * sums->kinds[2]);
+    counts->of[SIM_INDIRECTS] += lanes_sum(sums->kinds[2] - 2 * sums->kinds[3]);
+    counts->of[SIM_RETURNS] += lanes_sum(sums->kinds[3]);
 }
 
 ALWAYS_INLINE Lanes hash_lanes(Lanes addresses) {
@@ -189,5 +209,5 @@ void KERNEL(sort_branches)(Core *core, Scratch *scratch, const Stretch *stretch,
         add_slice(&sums, &slice);
         list_slice(&scratch->sorted, &slice);
     }
-    sums_finish(&sums, counts);
+    finish_sums(&sums, counts);
 }
