@@ -50,8 +50,7 @@ static void assert_finds(FlagSpace *space, double (*cost)(const Setting *), uint
                          const char *expected) {
     g_autoptr(GHashTable) tried = g_hash_table_new(NULL, NULL);
     Judge judge = {measure, &(Landscape){cost, tried}, 1 + seed % 4, 0.005};
-    g_autoptr(GPtrArray) leaders = search_run(space, &judge, seed);
-    g_autofree char *found = setting_text(leaders->pdata[leaders->len - 1]);
+    g_autofree char *found = setting_text(search_run(space, &judge, seed));
     g_assert_cmpstr(found, ==, expected);
 }
 

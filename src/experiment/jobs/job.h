@@ -29,9 +29,6 @@ typedef struct {
     uint32_t runs;   // 0 means 1. The first that fails is the last
     bool wants_peak; // of memory. A command that needs under 32 MiB then runs once more each time
     bool is_timed;   // so no other job runs beside it on this machine
-    // Without a launcher, its worker is a copy of this process, which spares loading misscope
-    // again. The copy's memory would count towards a peak.
-    bool forks_worker;
 
     // For JOB_SIMULATED.
     const CpuModel *model;

@@ -59,6 +59,10 @@ const Job *job_read(const char *folder, GError **error) {
     static CpuModel model;
     g_autoptr(GVariant) value = read_variant(JOB_TYPE, folder, "job", error);
     if (!value) return NULL;
+    char **lists[] = {job.argv, job.environment, job.events};
+    const char *texts[] = {job.folder, job.own_folder, job.seen_at};
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) g_strfreev(lists[i]);
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) g_free((char *)texts[i]);
     g_autofree char *model_text = NULL;
     gboolean keeps_output, by_function, wants_peak;
     g_variant_get(value, JOB_FORMAT, &job.kind, &job.argv, &job.environment, &job.events,

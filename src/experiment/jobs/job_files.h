@@ -9,7 +9,7 @@
 
 bool job_write(const Job *job, const char *folder, GError **error);
 
-// Its memory is never freed: a worker ends with its one job.
+// It is valid until the next call.
 const Job *job_read(const char *folder, GError **error);
 
 JobResult *job_result_new(size_t event_count);

@@ -14,8 +14,7 @@ static void add_value(JobSeries *series, double value, Origin origin) {
     if (origin != ORIGIN_MEASURED) series->origin = origin;
 }
 
-// Returns whether it succeeded.
-static bool note_ending(JobResult *result, int exit_status, int signal) {
+bool job_note_ending(JobResult *result, int exit_status, int signal) {
     result->exit_status = exit_status;
     if (!exit_status) return true;
     result->status = signal ? JOB_KILLED : JOB_EXITED;
@@ -24,6 +23,12 @@ static bool note_ending(JobResult *result, int exit_status, int signal) {
                                             sigdescr_np(signal) ? sigdescr_np(signal) : "real-time")
                           : g_strdup_printf("exited with status %d", exit_status);
     return false;
+}
+
+void job_note_not_started(JobResult *result, const GError *cause) {
+    result->status = JOB_NOT_STARTED;
+    result->exit_status = cause->code;
+    result->message = g_strconcat("did not start: ", cause->message, NULL);
 }
 
 static bool count_functions(Attribution *attribution, const GArray *requests, JobResult *result,
@@ -67,7 +72,7 @@ static bool simulate(const Job *job, JobResult *result, GError **error) {
     };
     g_autoptr(SimResult) run = simulation_run(&options, error);
     if (!run || !attribution_finish(attribution, run, error)) return false;
-    if (!note_ending(result, run->exit_status, run->signal)) return true;
+    if (!job_note_ending(result, run->exit_status, run->signal)) return true;
     for (guint i = 0; i < requests->len; i++) {
         SimEvent event = g_array_index(requests, EventRequest, i).event;
         add_value(&result->events[i], (double)sim_counts_value(&run->counts, job->model, event),
@@ -79,12 +84,12 @@ static bool simulate(const Job *job, JobResult *result, GError **error) {
 static bool add_native_run(const Job *job, const TargetResult *run, JobResult *result,
                            GError **error) {
     add_value(&result->wall_s, (double)run->elapsed_ns / 1e9, ORIGIN_MEASURED);
-    if (!note_ending(result, run->exit_status, run->signal) || !job->wants_peak) return true;
+    if (!job_note_ending(result, run->exit_status, run->signal) || !job->wants_peak) return true;
     TargetResult peak = *run;
     if (peak.peak_bytes < SMALL_PEAK_BYTES && !small_peak_measure(job->argv, &peak, error))
         return false;
     add_value(&result->peak_bytes, (double)peak.peak_bytes, ORIGIN_MEASURED);
-    note_ending(result, peak.exit_status, peak.signal);
+    job_note_ending(result, peak.exit_status, peak.signal);
     return true;
 }
 
@@ -145,8 +150,6 @@ bool job_measure_run(const Job *job, JobResult *result, GError **error) {
         g_propagate_error(error, g_steal_pointer(&cause));
         return false;
     }
-    result->status = JOB_NOT_STARTED;
-    result->exit_status = cause->code;
-    result->message = g_strconcat("did not start: ", cause->message, NULL);
+    job_note_not_started(result, cause);
     return true;
 }

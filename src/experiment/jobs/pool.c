@@ -4,7 +4,7 @@
 #include "base/folder.h"
 #include "base/text.h"
 #include "experiment/jobs/job_files.h"
-#include "experiment/jobs/worker.h"
+#include "experiment/jobs/resident.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -28,7 +28,8 @@ static volatile sig_atomic_t interruption;
 typedef struct {
     char *folder;
     void *tag;
-    bool runs_alone, is_forked;
+    bool runs_alone, needs_only_time;
+    Resident *resident; // while one has the job
     pid_t pid;
     int wait_status;
     gint64 started_us;
@@ -38,11 +39,13 @@ struct JobPool {
     JobPoolOptions options;
     char *folder, *executable;
     GQueue waiting, running; // Entry
+    GQueue idle;             // Resident
     unsigned long added;
     struct sigaction old_actions[G_N_ELEMENTS(taken_signals)];
 };
 
 static void entry_free(Entry *entry) {
+    if (entry->resident) resident_free(entry->resident);
     g_free(entry->folder);
     g_free(entry);
 }
@@ -74,7 +77,11 @@ JobPool *job_pool_new(const JobPoolOptions *options, const char *parent_folder, 
     return pool;
 }
 
-static bool has_ended(Entry *entry) {
+static bool has_ended(JobPool *pool, Entry *entry) {
+    if (entry->resident && resident_is_done(entry->resident)) {
+        g_queue_push_head(&pool->idle, g_steal_pointer(&entry->resident));
+        return true;
+    }
     return waitpid(entry->pid, &entry->wait_status, WNOHANG) != 0;
 }
 
@@ -83,7 +90,7 @@ static void end_running(JobPool *pool) {
         kill(((Entry *)link->data)->pid, SIGTERM);
     for (int waited_ms = 0; pool->running.length;) {
         g_autoptr(Entry) entry = g_queue_pop_head(&pool->running);
-        for (; !has_ended(entry); waited_ms += POLL_MS) {
+        for (; !has_ended(pool, entry); waited_ms += POLL_MS) {
             if (waited_ms >= GRACE_MS) kill(-entry->pid, SIGKILL);
             g_usleep(POLL_MS * 1000UL);
         }
@@ -92,6 +99,7 @@ static void end_running(JobPool *pool) {
 
 void job_pool_free(JobPool *pool) {
     end_running(pool);
+    g_queue_clear_full(&pool->idle, (GDestroyNotify)resident_free);
     g_queue_clear_full(&pool->waiting, (GDestroyNotify)entry_free);
     folder_remove(pool->folder, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(taken_signals); i++)
@@ -116,7 +124,8 @@ bool job_pool_add(JobPool *pool, const Job *job, void *tag, GError **error) {
     entry->folder = g_strdup_printf("%s/%lu", pool->folder, ++pool->added);
     entry->tag = tag;
     entry->runs_alone = job->is_timed && !pool->options.launcher;
-    entry->is_forked = job->forks_worker && !pool->options.launcher;
+    entry->needs_only_time = job->kind == JOB_NATIVE && !(job->events && job->events[0]) &&
+                             !job->wants_peak && !job->own_folder;
     if (!folder_make(entry->folder, error) || !job_write(job, entry->folder, error) ||
         (pool->options.launcher && !write_script(pool, entry->folder, error)))
         return false;
@@ -146,30 +155,18 @@ static GStrv command_for(const JobPool *pool, const Entry *entry) {
     return g_strv_builder_end(words);
 }
 
-static _Noreturn void become_worker(const char *folder, int log) {
-    set_up_child(NULL);
-    dup2(log, STDOUT_FILENO);
-    dup2(log, STDERR_FILENO);
-    closefrom(STDERR_FILENO + 1);
-    GError *error = NULL;
-    if (worker_run(folder, &error)) _exit(0);
-    dprintf(STDERR_FILENO, "%s\n", error->message);
-    _exit(ERROR_FAILED);
+static bool give_to_resident(JobPool *pool, Entry *entry, GError **error) {
+    entry->resident = pool->idle.length ? g_queue_pop_head(&pool->idle) : resident_new(error);
+    if (!entry->resident) return false;
+    entry->pid = entry->resident->pid;
+    resident_give(entry->resident, entry->folder);
+    return true;
 }
 
-// Signals wait until the worker has its own handling, since ours would swallow them.
-static bool fork_worker(Entry *entry, int log, GError **error) {
-    sigset_t all, usual;
-    sigfillset(&all);
-    sigprocmask(SIG_BLOCK, &all, &usual);
-    entry->pid = fork();
-    if (entry->pid == 0) become_worker(entry->folder, log);
-    sigprocmask(SIG_SETMASK, &usual, NULL);
-    return entry->pid > 0 || error_set(error, ERROR_FAILED, "%s", g_strerror(errno));
-}
-
-static bool start(const JobPool *pool, Entry *entry, GError **error) {
+static bool start(JobPool *pool, Entry *entry, GError **error) {
     entry->started_us = g_get_monotonic_time();
+    if (entry->needs_only_time && !pool->options.launcher)
+        return give_to_resident(pool, entry, error);
     g_auto(GStrv) command = command_for(pool, entry);
     g_autofree char *log_path = g_build_filename(entry->folder, "log", NULL);
     int log = open(log_path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
@@ -177,12 +174,9 @@ static bool start(const JobPool *pool, Entry *entry, GError **error) {
         return error_set(error, ERROR_FAILED, "cannot create %s: %s", log_path, g_strerror(errno));
     g_autoptr(GError) cause = NULL;
     // Some launchers leave files where they are started, so that is the job's folder.
-    bool started =
-        entry->is_forked
-            ? fork_worker(entry, log, &cause)
-            : g_spawn_async_with_fds(entry->folder, command, NULL,
-                                     G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, set_up_child,
-                                     NULL, &entry->pid, -1, log, log, &cause);
+    bool started = g_spawn_async_with_fds(entry->folder, command, NULL,
+                                          G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD,
+                                          set_up_child, NULL, &entry->pid, -1, log, log, &cause);
     close(log);
     return started || error_set(error, ERROR_FAILED, "cannot start a job: %s", cause->message);
 }
@@ -205,7 +199,7 @@ static bool start_what_fits(JobPool *pool, GError **error) {
 static Entry *take_ended(JobPool *pool) {
     for (GList *link = pool->running.head; link; link = link->next) {
         Entry *entry = link->data;
-        if (!has_ended(entry)) continue;
+        if (!has_ended(pool, entry)) continue;
         g_queue_delete_link(&pool->running, link);
         return entry;
     }

@@ -6,8 +6,8 @@
 //         g_autoptr(JobResult) result = job_pool_next(pool, error);
 //     }
 //
-// Jobs start in the order in which they were added, and only within job_pool_next(). Each is a
-// process of its own, usually `misscope job`, which ends if this process does. While the pool
+// Jobs start in the order in which they were added, and only within job_pool_next(). Each goes
+// to `misscope job` or to a resident worker, which end if this process does. While the pool
 // exists, SIGINT, SIGTERM and SIGHUP make job_pool_next() fail, so that its caller can clear up.
 // One pool at a time.
 #pragma once

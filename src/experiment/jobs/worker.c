@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "experiment/jobs/job_files.h"
 #include "experiment/jobs/measure.h"
+#include "experiment/jobs/worker_parts.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -62,7 +63,7 @@ static void move_to_own_folder(const Job *job, char **words) {
     for (char **word = words; *word; word++) *word = in_own_folder(job, *word);
 }
 
-static bool enter_folder(const Job *job, JobResult *result, GError **error) {
+bool worker_enter_folder(const Job *job, JobResult *result, GError **error) {
     bool is_elsewhere = *job->own_folder && strcmp(job->own_folder, job->seen_at) != 0;
     result->saw_own_path = is_elsewhere && !(mounting_works(job) && mount_own_folder(job));
     if (result->saw_own_path) {
@@ -88,8 +89,7 @@ static bool redirect(int stream, const char *folder, const char *name, GError **
            error_set(error, ERROR_FAILED, "cannot open %s: %s", path, g_strerror(errno));
 }
 
-// A full disk is no fault of the command, and must not be kept as its result.
-static bool had_disk_space(const Job *job, const char *job_folder, GError **error) {
+bool worker_had_disk_space(const Job *job, const char *job_folder, GError **error) {
     static const char *const names[] = {"errors", "output"};
     g_autoptr(GRegex) complaint = g_regex_new(".*(no space left on device|disk quota exceeded).*",
                                               G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
@@ -106,37 +106,46 @@ static bool had_disk_space(const Job *job, const char *job_folder, GError **erro
     return true;
 }
 
-static bool redirect_errors(const char *job_folder, GError **error) {
-    if (!redirect(STDERR_FILENO, job_folder, "errors", error)) return false;
+bool worker_redirect(const Job *job, const char *job_folder, GError **error) {
+    if (!redirect(STDIN_FILENO, NULL, NULL, error) ||
+        !redirect(STDOUT_FILENO, job_folder, job->keeps_output ? "output" : NULL, error) ||
+        !redirect(STDERR_FILENO, job_folder, "errors", error))
+        return false;
     // Room to complain of a full disk, on the file systems that can keep some.
     fallocate(STDERR_FILENO, FALLOC_FL_KEEP_SIZE, 0, ERRORS_RESERVE_BYTES);
     return true;
 }
 
 static bool measure(const Job *job, const char *job_folder, JobResult *result, GError **error) {
-    if (!enter_folder(job, result, error)) return false;
+    if (!worker_enter_folder(job, result, error)) return false;
     for (uint32_t run = 0; run < job->runs && result->status == JOB_SUCCEEDED; run++) {
         kill(getppid(), NEW_RUN_SIGNAL);
-        if (!redirect(STDIN_FILENO, NULL, NULL, error) ||
-            !redirect(STDOUT_FILENO, job_folder, job->keeps_output ? "output" : NULL, error) ||
-            !redirect_errors(job_folder, error) || !job_measure_run(job, result, error))
+        if (!worker_redirect(job, job_folder, error) || !job_measure_run(job, result, error))
             return false;
     }
-    return result->status == JOB_SUCCEEDED || had_disk_space(job, job_folder, error);
+    return result->status == JOB_SUCCEEDED || worker_had_disk_space(job, job_folder, error);
 }
 
-// What a shell or a launcher ignored or blocked must not change how the command behaves.
-static void reset_signals(void) {
+sigset_t worker_take_signals(void) {
+    static const int signals[] = {SIGCHLD, NEW_RUN_SIGNAL, SIGTERM, SIGINT, SIGHUP};
+    sigset_t awaited;
+    sigemptyset(&awaited);
+    for (size_t i = 0; i < G_N_ELEMENTS(signals); i++) sigaddset(&awaited, signals[i]);
+    for (int number = 1; number < SIGRTMIN; number++) signal(number, SIG_DFL);
+    sigprocmask(SIG_SETMASK, &awaited, NULL);
+    return awaited;
+}
+
+void worker_set_up_child(void) {
+    setpgid(0, 0);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
     sigset_t none;
     sigemptyset(&none);
-    for (int number = 1; number < SIGRTMIN; number++) signal(number, SIG_DFL);
     sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
 static _Noreturn void run_inner(const Job *job, const char *job_folder) {
-    setpgid(0, 0);
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    reset_signals();
+    worker_set_up_child();
     int log = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     JobResult *result = job_result_new(g_strv_length(job->events));
     GError *failure = NULL, *error = NULL;
@@ -146,51 +155,47 @@ static _Noreturn void run_inner(const Job *job, const char *job_folder) {
     _exit(ERROR_FAILED);
 }
 
-typedef enum { INNER_ENDED, INNER_TOO_SLOW, INNER_CANCELLED } Outcome;
-
-// It does not reap the inner process, so the group's id stays taken.
-static Outcome await_inner(pid_t inner, double limit_s, const sigset_t *awaited) {
+ChildEnding worker_await(pid_t child, double limit_s, const sigset_t *awaited) {
     struct timespec limit = {(time_t)limit_s, (long)((limit_s - (double)(time_t)limit_s) * 1e9)};
     for (;;) {
         int received = sigtimedwait(awaited, NULL, limit_s > 0 ? &limit : NULL);
-        if (received < 0 && errno == EAGAIN) return INNER_TOO_SLOW;
+        if (received < 0 && errno == EAGAIN) return CHILD_TOO_SLOW;
         if (received > 0 && received != SIGCHLD && received != NEW_RUN_SIGNAL)
-            return INNER_CANCELLED;
+            return CHILD_CANCELLED;
         siginfo_t ended = {0};
-        waitid(P_PID, (id_t)inner, &ended, WEXITED | WNOHANG | WNOWAIT);
-        if (ended.si_pid) return INNER_ENDED;
+        waitid(P_PID, (id_t)child, &ended, WEXITED | WNOHANG | WNOWAIT);
+        if (ended.si_pid) return CHILD_ENDED;
     }
 }
 
-static bool write_timeout(const Job *job, const char *job_folder, GError **error) {
-    g_autoptr(JobResult) result = job_result_new(g_strv_length(job->events));
+void worker_note_timeout(const Job *job, JobResult *result) {
     result->status = JOB_TIMED_OUT;
     result->exit_status = 128 + SIGKILL;
     result->message = g_strdup_printf("was stopped at its time limit of %s",
                                       text_duration(job->time_limit_s).text);
+}
+
+static bool write_timeout(const Job *job, const char *job_folder, GError **error) {
+    g_autoptr(JobResult) result = job_result_new(g_strv_length(job->events));
+    worker_note_timeout(job, result);
     return job_result_write(result, NULL, job_folder, error);
 }
 
 bool worker_run(const char *job_folder, GError **error) {
-    static const int signals[] = {SIGCHLD, NEW_RUN_SIGNAL, SIGTERM, SIGINT, SIGHUP};
     const Job *job = job_read(job_folder, error);
     if (!job) return false;
-    reset_signals();
-    sigset_t awaited;
-    sigemptyset(&awaited);
-    for (size_t i = 0; i < G_N_ELEMENTS(signals); i++) sigaddset(&awaited, signals[i]);
-    sigprocmask(SIG_BLOCK, &awaited, NULL);
+    sigset_t awaited = worker_take_signals();
     pid_t inner = fork();
     if (inner == 0) run_inner(job, job_folder);
     if (inner < 0)
         return error_set(error, ERROR_FAILED, "cannot start a process: %s", g_strerror(errno));
     setpgid(inner, inner);
-    Outcome outcome = await_inner(inner, job->time_limit_s, &awaited);
+    ChildEnding ending = worker_await(inner, job->time_limit_s, &awaited);
     kill(-inner, SIGKILL);
     int status;
     waitpid(inner, &status, 0);
-    if (outcome == INNER_TOO_SLOW) return write_timeout(job, job_folder, error);
-    if (outcome == INNER_CANCELLED) return error_set(error, ERROR_FAILED, "the job was cancelled");
+    if (ending == CHILD_TOO_SLOW) return write_timeout(job, job_folder, error);
+    if (ending == CHILD_CANCELLED) return error_set(error, ERROR_FAILED, "the job was cancelled");
     return status == 0 ||
            error_set(error, ERROR_FAILED, "the process that measures ended with %s %d",
                      WIFSIGNALED(status) ? "signal" : "status",

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <string.h>
 #include <sys/file.h>
 #include <unistd.h>
@@ -75,11 +76,12 @@ static GHashTable *read_functions(const json_t *rows) {
 bool journal_add_outcome(Journal *journal, const Outcome *outcome, GError **error) {
     bool is_good = outcome->verdict == VERDICT_GOOD;
     return append(journal,
-                  json_pack("{s:s, s:s, s:o, s:f, s:f, s:f, s:o*}", "binary", outcome->digest,
+                  json_pack("{s:s, s:s, s:o, s:o*, s:f, s:f, s:o*}", "binary", outcome->digest,
                             "verdict", verdict_names[outcome->verdict], "reason",
                             json_text(is_good ? "" : outcome->reason), "cost",
-                            is_good ? outcome->cost : 0, "code_bytes", outcome->code_bytes, "run_s",
-                            outcome->run_s, "functions", functions_value(outcome->functions)),
+                            isfinite(outcome->cost) ? json_real(outcome->cost) : NULL, "code_bytes",
+                            outcome->code_bytes, "run_s", outcome->run_s, "functions",
+                            functions_value(outcome->functions)),
                   error);
 }
 
@@ -94,8 +96,8 @@ bool journal_add_trial(Journal *journal, const char *flags, const Outcome *outco
 static bool read_outcome(json_t *line, GHashTable *outcomes) {
     const char *digest, *verdict_name, *reason;
     json_t *functions = NULL;
-    double cost, code_bytes, run_s;
-    if (json_unpack(line, "{s:s, s:s, s:s, s:F, s:F, s:F, s?o}", "binary", &digest, "verdict",
+    double cost = NAN, code_bytes, run_s;
+    if (json_unpack(line, "{s:s, s:s, s:s, s?F, s:F, s:F, s?o}", "binary", &digest, "verdict",
                     &verdict_name, "reason", &reason, "cost", &cost, "code_bytes", &code_bytes,
                     "run_s", &run_s, "functions", &functions) != 0)
         return false;

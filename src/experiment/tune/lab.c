@@ -132,12 +132,27 @@ void lab_note_trial(Lab *lab, const Setting *setting, Outcome *outcome) {
     if (!outcome->simplest || setting->count < outcome->simplest->count)
         outcome->simplest = setting;
     if (!lab->best || outcome->cost < lab->best->cost) lab->best = outcome;
+    if (outcome->verdict == VERDICT_GOOD && (!lab->fastest || outcome->run_s < lab->fastest->run_s))
+        lab->fastest = outcome;
 }
 
 static bool measure(void *data, const Setting *const *settings, size_t count, double *costs) {
     if (!lab_try(data, settings, count)) return false;
-    for (size_t i = 0; i < count; i++) costs[i] = lab_outcome(data, settings[i])->cost;
+    for (size_t i = 0; i < count; i++) costs[i] = lab_cost(data, lab_outcome(data, settings[i]));
+    return !((Lab *)data)->error;
+}
+
+static bool measure_time(void *data, const Setting *const *settings, size_t count, double *costs) {
+    if (!lab_try(data, settings, count)) return false;
+    for (size_t i = 0; i < count; i++) {
+        const Outcome *outcome = lab_outcome(data, settings[i]);
+        costs[i] = outcome->verdict == VERDICT_GOOD ? outcome->run_s : INFINITY;
+    }
     return true;
+}
+
+Judge lab_clock_judge(Lab *lab) {
+    return (Judge){measure_time, lab, lab->options->jobs.parallel, TIMED_THRESHOLD / 2};
 }
 
 Judge lab_judge(Lab *lab) {

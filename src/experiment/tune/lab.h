@@ -50,11 +50,13 @@ struct Lab {
     const char *phase;    // for progress
     double deadline_s;    // no trial starts after this much of lab_spent_s()
     unsigned trials_left; // or when this is 0
+    bool retimes;         // a trial whose run is among the fastest gets more runs
+    bool skips_simulation;
 
-    Outcome *base, *best;   // the best is of least cost when it was tried
-    GPtrArray *tried;       // Settings in order, the base first
-    GPtrArray *distinct;    // their Outcomes
-    unsigned resumed_count; // of the trials that the journal answered
+    Outcome *base, *best, *fastest; // of least cost and least run_s, when they were tried
+    GPtrArray *tried;               // Settings in order, the base first
+    GPtrArray *distinct;            // their Outcomes
+    unsigned resumed_count;         // of the trials that the journal answered
     double threshold;
     double trial_s; // what a new binary takes
     Origin origin;  // of costs
@@ -87,6 +89,8 @@ double lab_spent_s(const Lab *lab);
 // Returns false if the budget did not allow all of them.
 bool lab_try(Lab *lab, const Setting *const *settings, size_t count);
 Judge lab_judge(Lab *lab);
+// Judges by Outcome.run_s. Set `retimes` and `skips_simulation` first.
+Judge lab_clock_judge(Lab *lab);
 
 // NULL if it has not been tried.
 Outcome *lab_outcome(const Lab *lab, const Setting *setting);
@@ -109,5 +113,7 @@ typedef struct {
 // An outcome can be rejected at any run, and then gets no more.
 bool lab_time(Lab *lab, Input input, Entrant *entrants, size_t count, unsigned rounds);
 
-// The metric on the held-out input, for COST_EVENT; NAN if that run fails.
-double lab_simulate_held_out(Lab *lab, Outcome *outcome);
+// The metric, for COST_EVENT; NAN if that run fails.
+double lab_simulate(Lab *lab, Input input, Outcome *outcome);
+// Its cost, which is simulated now if it has not been. That can reject it.
+double lab_cost(Lab *lab, Outcome *outcome);

@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 
 enum { SHOWN_LINES = 12, LIMIT_FACTOR = 10, RUN_GRACE_S = 2, GRACE_S = 60 };
-static const double SIMULATED_THRESHOLD = 0.005, TIMED_THRESHOLD = 0.02;
+static const double SIMULATED_THRESHOLD = 0.005;
 
 static bool can_take_flags(char *const *template, char *const *flags, GError **error) {
     for (; *flags; flags++)
@@ -96,7 +96,7 @@ static bool run_twice(Lab *lab, Step step, GError **error) {
         if (step.index != INPUT_MAIN) continue;
         struct stat status;
         lab->base_is_silent = stat(result->output_path, &status) == 0 && !status.st_size;
-        if (step.took_s / step.runs == least_s) lab_note_cost(lab, &step, result, lab->base);
+        lab_note_cost(lab, &step, result, lab->base);
     }
     if (!given_s) lab->run_limit_s[step.index] = LIMIT_FACTOR * least_s + RUN_GRACE_S;
     return true;

@@ -35,11 +35,20 @@ bool lab_time(Lab *lab, Input input, Entrant *entrants, size_t count, unsigned r
     return !lab->error;
 }
 
-double lab_simulate_held_out(Lab *lab, Outcome *outcome) {
+double lab_simulate(Lab *lab, Input input, Outcome *outcome) {
     if (!ensure_built(lab, outcome)) return NAN;
-    Step step = {STEP_SIMULATE, INPUT_HELD_OUT, outcome->simplest, .folder = outcome->folder};
+    Step step = {STEP_SIMULATE, input, outcome->simplest, .folder = outcome->folder};
     g_autoptr(JobResult) result = lab_do(lab, &step);
     return result && result->status == JOB_SUCCEEDED
                ? g_array_index(result->events[0].values, double, 0)
                : NAN;
+}
+
+double lab_cost(Lab *lab, Outcome *outcome) {
+    if (!isnan(outcome->cost) || !ensure_built(lab, outcome)) return outcome->cost;
+    Step step = {STEP_SIMULATE, INPUT_MAIN, outcome->simplest, .folder = outcome->folder};
+    g_autoptr(JobResult) result = lab_do(lab, &step);
+    if (result && lab_check(lab, &step, result, outcome))
+        lab_note_cost(lab, &step, result, outcome);
+    return outcome->cost;
 }

@@ -12,7 +12,7 @@ typedef struct {
     const Setting *setting;
     char *folder;
     uint32_t runs;
-    bool is_timed;
+    bool is_timed, is_retiming;
     double took_s;
 } Step;
 
@@ -34,6 +34,9 @@ bool lab_check(Lab *lab, const Step *step, const JobResult *result, Outcome *out
 // Notes what a successful run or simulation measured.
 void lab_note_cost(Lab *lab, const Step *step, const JobResult *result, Outcome *outcome);
 void lab_note_trial(Lab *lab, const Setting *setting, Outcome *outcome);
+
+// Differences on the clock up to this share count for nothing.
+#define TIMED_THRESHOLD 0.02
 
 // Runs for each trial: the least time counts where time is the metric.
 uint32_t lab_trial_runs(const Lab *lab);

@@ -56,7 +56,6 @@ bool lab_start(Lab *lab, Step *step) {
         .events = simulates ? events : NULL,
         .runs = step->runs,
         .is_timed = step->is_timed,
-        .forks_worker = !simulates,
         .model = lab->options->model,
         .by_function = simulates && lab->options->by_function,
     };
@@ -141,11 +140,14 @@ void lab_note_cost(Lab *lab, const Step *step, const JobResult *result, Outcome 
         if (result->functions) outcome->functions = g_hash_table_ref(result->functions);
         return;
     }
-    outcome->run_s = INFINITY;
+    if (!outcome->run_s) outcome->run_s = INFINITY;
     for (guint i = 0; i < result->wall_s.values->len; i++)
         outcome->run_s = MIN(outcome->run_s, g_array_index(result->wall_s.values, double, i));
     CostKind kind = lab->options->cost_kind;
-    if (kind == COST_EVENT) return;
+    if (kind == COST_EVENT) {
+        outcome->cost = NAN;
+        return;
+    }
     outcome->cost = kind == COST_TIME ? round(outcome->run_s * 1e9) : outcome->code_bytes;
     lab->origin = ORIGIN_MEASURED;
 }

@@ -8,6 +8,10 @@
 
 #define KEPT_BYTES ((uint64_t)1 << 30) // of binaries; finalists beyond that are built again
 
+// Whatever else runs can only make a run slower, so the least of a few is a fair figure.
+enum { RETIMING_RUNS = 2 };
+static const double RETIMED_WITHIN = 1.04; // times the fastest
+
 typedef struct {
     Step step; // first, since it is the job's tag
     Outcome *outcome;
@@ -107,10 +111,17 @@ static void after_run(Batch *batch, Trial *trial, const JobResult *result) {
         return;
     }
     lab_note_cost(lab, step, result, trial->outcome);
-    if (step->kind == STEP_RUN && lab->options->cost_kind == COST_EVENT) {
+    bool was_native = step->kind == STEP_RUN && lab->options->cost_kind == COST_EVENT;
+    bool is_fast = trial->outcome->run_s < RETIMED_WITHIN * lab->fastest->run_s;
+    if (was_native && lab->retimes && is_fast && !step->is_retiming) {
+        step->is_retiming = true;
+        step->runs = RETIMING_RUNS;
+        lab_start(lab, step);
+    } else if (was_native && !lab->skips_simulation) {
         step->kind = STEP_SIMULATE;
         lab_start(lab, step);
-    } else if (lab->options->run[INPUT_HELD_OUT] && lab_beats_base(lab, trial->outcome)) {
+    } else if (lab->options->run[INPUT_HELD_OUT] &&
+               (lab->skips_simulation ? is_fast : lab_beats_base(lab, trial->outcome))) {
         *step = (Step){STEP_RUN, INPUT_HELD_OUT, step->setting, .folder = step->folder};
         lab_start(lab, step);
     } else {

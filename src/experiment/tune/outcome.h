@@ -19,9 +19,9 @@ typedef struct {
     const Setting *simplest; // of those that build it; NULL while only the journal knows it
     Verdict verdict;
     char *reason; // of a rejection: a clause such as "it exited with status 1"
-    double cost;  // in the metric; INFINITY if it is rejected
+    double cost;  // in the metric; INFINITY if it is rejected, NAN if it was not simulated
     double code_bytes;
-    double run_s;          // of the run that checked its output, beside whatever else ran
+    double run_s;          // the least of its trial's runs, beside whatever else ran
     GHashTable *functions; // see analysis/function_counts.h; or NULL
     char *folder;          // that holds the binary; NULL if it was not kept
 } Outcome;

@@ -7,11 +7,8 @@
 #include <math.h>
 
 enum {
-    FEW_OPTIONS = 32,    // up to here, each is tried alone first
-    RANK_DELAY = 6,      // a knob's next value is tried alone this many knobs later
-    LEAST_PATIENCE = 20, // trials without a gain before giving up
-    PATIENCE_PER_OPTION = 4,
-    MAX_REPEATS = 200, // moves in a row that lead nowhere new
+    FEW_OPTIONS = 32, // up to here, each is tried alone first
+    RANK_DELAY = 6,   // a knob's next value is tried alone this many knobs later
 };
 static const double PRIOR_HARM = 0.08, LIKELY_HARM = 0.4, MAX_HARM = 0.99;
 static const double MASKED_HARM =
@@ -97,7 +94,7 @@ static const Setting *random_pair(Search *search) {
 
 // NULL if there seems to be nothing new to try.
 static const Setting *next_move(Search *search) {
-    for (unsigned repeats = 0; repeats < MAX_REPEATS;) {
+    for (unsigned repeats = 0; repeats < SEARCH_MAX_REPEATS;) {
         const Setting *move = g_queue_pop_head(&search->planned);
         repeats += !move;
         if (!move)
@@ -208,8 +205,7 @@ static bool refine_ranges(Search *search) {
 static bool advance(Search *search) {
     if (!search->planned.length) {
         if (search->refined != search->leader && !refine_ranges(search)) return false;
-        if (search->fruitless > LEAST_PATIENCE + PATIENCE_PER_OPTION * (size_t)search->options->len)
-            return false;
+        if (search->fruitless > search_patience(search->options->len)) return false;
     }
     g_autofree const Setting **moves = g_new(const Setting *, search->judge->width);
     size_t count = 0;
@@ -238,19 +234,21 @@ static void add_options(Search *search, const FlagSpace *space) {
     }
 }
 
-GPtrArray *search_run(FlagSpace *space, const Judge *judge, uint32_t seed) {
+const Setting *search_run(FlagSpace *space, const Judge *judge, uint32_t seed) {
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
     g_autoptr(GPtrArray) options = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) leaders = g_ptr_array_new();
     Search search = {.judge = judge,
                      .random = random,
                      .base = setting_base(space),
-                     .leaders = g_ptr_array_new(),
+                     .leader = setting_base(space),
+                     .leaders = leaders,
                      .options = options,
                      .seen = seen};
     add_options(&search, space);
     if (adopt(&search, search.base, false))
         while (advance(&search)) continue;
     g_queue_clear(&search.planned);
-    return search.leaders;
+    return search.leader;
 }

@@ -13,9 +13,16 @@ typedef struct {
     double threshold; // costs that differ by no more than this share count as equal
 } Judge;
 
-// The settings that led in turn, from the base to the best. Unless the judge ends it, the search
-// ends when it has long found nothing better.
-GPtrArray *search_run(FlagSpace *space, const Judge *judge, uint32_t seed);
+// A search gives up after this many moves in a row that lead nowhere new, or after
+// search_patience() trials without a gain.
+enum { SEARCH_MAX_REPEATS = 200 };
+static inline size_t search_patience(size_t option_count) {
+    return 20 + 4 * option_count;
+}
+
+// Returns the best. Unless the judge ends it, the search ends when it has long found nothing
+// better.
+const Setting *search_run(FlagSpace *space, const Judge *judge, uint32_t seed);
 
 // Drops choices for as long as the cost does not rise; from a rejected setting, for as long as it
 // stays rejected. Returns false if the judge ended that early.

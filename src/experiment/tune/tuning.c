@@ -1,6 +1,7 @@
 #include "experiment/tune/tuning.h"
 
 #include "base/numbers.h"
+#include "experiment/tune/explore.h"
 
 #include <math.h>
 
@@ -9,44 +10,68 @@ enum {
     MOST_RUNS = 40,
     LEAST_FINALISTS = 2,
     MOST_FINALISTS = 12,
-    HEAT_ROUNDS = 2,       // of the race's first heat; each later one has one more
-    RUNS_PER_FINALIST = 6, // on average, over all heats
-    REDUCTION_TRIALS = 12, // to set time aside for
+    CONFIRMED_SIDES = 3, // to set time aside for, as is the next
+    REDUCTION_TRIALS = 12,
     TRIALS_PER_REDUCTION_TRIAL = 8,
 };
-static const double CLOCK_SHARE = 0.12;    // of the budget, for the race and again for confirming
+// Of the budget.
+static const double RACE_SHARE = 0.05, CONFIRMATION_SHARE = 0.08;
 static const double REDUCTION_SHARE = 0.1; // at most
 static const double SEARCH_SHARE = 0.5;    // at least
-static const double HOPELESS = 1.3;        // times the base's cost
+// Of the search's time, or of its trials. The rest is for exploring.
+static const double SCREENING_TIME_SHARE = 0.3, SCREENING_TRIAL_SHARE = 0.5;
+static const double HOPELESS = 1.3; // times the base's cost
 
 typedef struct {
     Lab *lab;
     bool clock_decides;
-    unsigned runs, finalists, reduction_trials;
-    double confirmation_s, reduction_s;
+    Runs runs;
+    unsigned finalists, exploring_trials, reduction_trials;
+    double search_s, confirmation_s, reduction_s;
 } Plan;
 
+static Runs plan_runs(const TuningOptions *options, double affordable) {
+    if (options->runs != TUNING_RUNS_AUTO)
+        return (Runs){(unsigned)options->runs, (unsigned)options->runs};
+    double most = CONFIRMATION_SHARE * affordable / CONFIRMED_SIDES;
+    return (Runs){LEAST_RUNS, (unsigned)CLAMP(most, LEAST_RUNS, MOST_RUNS)};
+}
+
+// Leaves the lab with the budget for screening.
 static Plan make_plan(Lab *lab, const TuningOptions *options) {
     double budget_s = lab->options->budget_s, run_s = lab->base->run_s;
-    double affordable =
-        CLOCK_SHARE * (isinf(budget_s) ? lab->trials_left * lab->trial_s : budget_s) / run_s;
+    double affordable = (isinf(budget_s) ? lab->trials_left * lab->trial_s : budget_s) / run_s;
     Plan plan = {
         .lab = lab,
         .clock_decides = options->runs != 0 && lab->options->cost_kind != COST_CODE_SIZE,
-        .runs = options->runs == TUNING_RUNS_AUTO
-                    ? (unsigned)CLAMP(affordable / 2, LEAST_RUNS, MOST_RUNS)
-                    : (unsigned)options->runs,
-        .finalists =
-            (unsigned)CLAMP(affordable / RUNS_PER_FINALIST, LEAST_FINALISTS, MOST_FINALISTS),
+        .runs = plan_runs(options, affordable),
+        .finalists = (unsigned)CLAMP(RACE_SHARE * affordable / RACE_RUNS_PER_FINALIST,
+                                     LEAST_FINALISTS, MOST_FINALISTS),
         .reduction_trials = lab->trials_left / TRIALS_PER_REDUCTION_TRIAL,
         .reduction_s = MIN(REDUCTION_TRIALS * lab->trial_s, REDUCTION_SHARE * budget_s),
     };
-    plan.confirmation_s = plan.runs * run_s * (lab->options->run[INPUT_HELD_OUT] ? 4 : 2);
-    double race_s = plan.clock_decides ? plan.finalists * RUNS_PER_FINALIST * run_s : 0;
-    lab->deadline_s =
+    plan.confirmation_s =
+        plan.runs.most * run_s * (CONFIRMED_SIDES + (lab->options->run[INPUT_HELD_OUT] ? 2 : 0));
+    double race_s = plan.clock_decides ? plan.finalists * RACE_RUNS_PER_FINALIST * run_s : 0;
+    lab->deadline_s = plan.search_s =
         MAX(budget_s - race_s - plan.reduction_s - plan.confirmation_s, SEARCH_SHARE * budget_s);
     lab->trials_left -= plan.reduction_trials;
+    lab->retimes = plan.clock_decides;
+    if (!plan.clock_decides) return plan;
+    lab->deadline_s *= SCREENING_TIME_SHARE;
+    plan.exploring_trials = (unsigned)(lab->trials_left * (1 - SCREENING_TRIAL_SHARE));
+    lab->trials_left -= plan.exploring_trials;
     return plan;
+}
+
+static void explore(const Plan *plan, uint32_t seed) {
+    Lab *lab = plan->lab;
+    Judge judge = lab_clock_judge(lab);
+    lab->phase = "exploring on the clock";
+    lab->deadline_s = plan->search_s;
+    lab->trials_left += plan->exploring_trials;
+    lab->skips_simulation = true;
+    explore_run(lab->tried, &judge, seed);
 }
 
 static int compare_costs(const void *first, const void *second) {
@@ -55,132 +80,71 @@ static int compare_costs(const void *first, const void *second) {
     return (int)a->simplest->count - (int)b->simplest->count;
 }
 
-static int compare_first_runs(const void *first, const void *second) {
-    return COMPARE((*(Outcome *const *)first)->run_s, (*(Outcome *const *)second)->run_s);
+static int compare_times(const void *first, const void *second) {
+    const Outcome *a = *(Outcome *const *)first, *b = *(Outcome *const *)second;
+    return COMPARE(explore_score(a->simplest, a->run_s), explore_score(b->simplest, b->run_s));
 }
 
 // Binaries of exactly the same cost almost surely run the same code.
 static void admit(const Plan *plan, GPtrArray *finalists, Outcome *outcome) {
     double base_cost = plan->lab->base->cost;
     if (finalists->len >= plan->finalists || outcome->cost == base_cost ||
-        !(outcome->cost <= HOPELESS * base_cost))
+        outcome->verdict != VERDICT_GOOD)
         return;
     for (guint i = 0; i < finalists->len; i++)
         if (((Outcome *)finalists->pdata[i])->cost == outcome->cost) return;
     g_ptr_array_add(finalists, outcome);
 }
 
-// The metric can be wrong about a flag that all later leaders inherit. So the finalists come in
-// turn from the best by the metric, the fastest in their one native run, and the earlier leaders.
-static GPtrArray *choose_finalists(const Plan *plan, const GPtrArray *leaders) {
-    const Lab *lab = plan->lab;
-    g_autoptr(GPtrArray) by_cost = g_ptr_array_copy(lab->distinct, NULL, NULL);
-    g_autoptr(GPtrArray) by_clock = g_ptr_array_copy(lab->distinct, NULL, NULL);
-    g_ptr_array_sort(by_cost, compare_costs);
-    g_ptr_array_sort(by_clock, compare_first_runs);
-    GPtrArray *finalists = g_ptr_array_new();
-    for (guint i = 0; i < by_cost->len; i++) {
-        if (lab_beats_base(lab, by_cost->pdata[i])) admit(plan, finalists, by_cost->pdata[i]);
-        if (!plan->clock_decides) continue;
-        admit(plan, finalists, by_clock->pdata[i]);
-        if (i < leaders->len)
-            admit(plan, finalists, lab_outcome(lab, leaders->pdata[leaders->len - 1 - i]));
-    }
-    return finalists;
-}
-
-static void entrant_clear(void *entrant) {
-    g_array_unref(((Entrant *)entrant)->seconds);
-}
-
-static GArray *entrants_new(Outcome *const *outcomes, size_t count) {
-    GArray *entrants = g_array_new(false, false, sizeof(Entrant));
-    g_array_set_clear_func(entrants, entrant_clear);
-    for (size_t i = 0; i < count; i++) {
-        Entrant entrant = {outcomes[i], g_array_new(false, false, sizeof(double))};
-        g_array_append_val(entrants, entrant);
-    }
-    return entrants;
-}
-
-static double median_s(const Entrant *entrant) {
-    if (entrant->outcome->verdict != VERDICT_GOOD || !entrant->seconds->len) return INFINITY;
-    return timing_summarise((double *)entrant->seconds->data, entrant->seconds->len).median;
-}
-
-static int compare_medians(const void *a, const void *b) {
-    double a_s = median_s(a), b_s = median_s(b);
-    return COMPARE(a_s, b_s);
-}
-
-// The slower half drops out after each heat.
-static Outcome *race(Lab *lab, const GPtrArray *finalists) {
-    g_autoptr(GArray) entrants = entrants_new((Outcome **)finalists->pdata, finalists->len);
-    for (unsigned rounds = HEAT_ROUNDS; entrants->len > 1; rounds++) {
-        lab_time(lab, INPUT_MAIN, (Entrant *)entrants->data, entrants->len, rounds);
-        g_array_sort(entrants, compare_medians);
-        g_array_set_size(entrants, (entrants->len + 1) / 2);
-    }
-    return g_array_index(entrants, Entrant, 0).outcome;
-}
-
 static bool is_right_on_held_out(Lab *lab, Outcome *outcome) {
-    g_autoptr(GArray) entrants = entrants_new(&outcome, 1);
+    g_autoptr(GArray) seconds = g_array_new(false, false, sizeof(double));
     if (lab->options->run[INPUT_HELD_OUT])
-        lab_time(lab, INPUT_HELD_OUT, (Entrant *)entrants->data, 1, 1);
+        lab_time(lab, INPUT_HELD_OUT, &(Entrant){outcome, seconds}, 1, 1);
     return outcome->verdict == VERDICT_GOOD;
 }
 
-static Ratio speedup_of(const Entrant *old, const Entrant *new) {
-    return timing_paired_ratio((double *)new->seconds->data, (double *)old->seconds->data,
-                               new->seconds->len);
-}
-
-static void note_times(Speedup *speedup, const Entrant *base, const Entrant *candidate) {
-    speedup->runs = candidate->seconds->len;
-    if (!speedup->runs) return;
-    speedup->timed = speedup_of(base, candidate);
-    speedup->base_s = median_s(base);
-    speedup->candidate_s = median_s(candidate);
-}
-
-static bool is_clear_gain(const Lab *lab, Ratio speedup) {
-    return speedup.low > 1 && speedup.value > 1 + lab->threshold;
-}
-
-// The shorter list stands, unless the clock shows that the metric missed what a dropped flag does.
-static const Entrant *choose(const Plan *plan, const Entrant *base, const Entrant *reduced,
-                             const Entrant *whole) {
-    const Lab *lab = plan->lab;
-    if (reduced->outcome->verdict != VERDICT_GOOD) return whole;
-    if (!plan->clock_decides || whole->outcome->verdict != VERDICT_GOOD) return reduced;
-    bool is_missed = speedup_of(reduced, whole).low > 1 + lab->threshold ||
-                     (is_clear_gain(lab, speedup_of(base, whole)) &&
-                      !is_clear_gain(lab, speedup_of(base, reduced)));
-    return is_missed ? whole : reduced;
-}
-
-static Outcome *confirm(const Plan *plan, Outcome *reduced, Outcome *whole, Tuning *tuning) {
+// Two of the fastest in their trials for each of the best by the metric.
+static GPtrArray *choose_finalists(const Plan *plan) {
     Lab *lab = plan->lab;
-    lab->phase = "confirming";
-    g_autoptr(GArray) entrants =
-        entrants_new((Outcome *[]){lab->base, reduced, whole}, reduced == whole ? 2 : 3);
-    Entrant *all = (Entrant *)entrants->data;
-    if (!lab_time(lab, INPUT_MAIN, all, entrants->len, plan->runs)) return NULL;
-    const Entrant *chosen = reduced == whole ? &all[1] : choose(plan, all, &all[1], &all[2]);
-    // One interval in forty shows a gain that is not there, so the longer list must win twice.
-    if (chosen == &all[2] && reduced->verdict == VERDICT_GOOD) {
-        for (guint i = 0; i < entrants->len; i++) g_array_set_size(all[i].seconds, 0);
-        if (!lab_time(lab, INPUT_MAIN, all, entrants->len, plan->runs)) return NULL;
-        chosen = choose(plan, all, &all[1], &all[2]);
+    g_autoptr(GPtrArray) by_cost = g_ptr_array_new();
+    g_autoptr(GPtrArray) by_clock = g_ptr_array_new();
+    for (guint i = 0; i < lab->distinct->len; i++) {
+        Outcome *outcome = lab->distinct->pdata[i];
+        if (lab_beats_base(lab, outcome)) g_ptr_array_add(by_cost, outcome);
+        if (plan->clock_decides && outcome->run_s <= HOPELESS * lab->base->run_s)
+            g_ptr_array_add(by_clock, outcome);
     }
-    if (chosen->outcome->verdict != VERDICT_GOOD) return NULL;
-    Speedup *speedup = &tuning->speedups[INPUT_MAIN];
-    speedup->screened = lab->base->cost / chosen->outcome->cost;
-    note_times(speedup, all, chosen);
-    tuning->wins = plan->clock_decides ? is_clear_gain(lab, speedup->timed)
-                                       : lab_beats_base(lab, chosen->outcome);
-    return chosen->outcome;
+    g_ptr_array_sort(by_cost, compare_costs);
+    g_ptr_array_sort(by_clock, compare_times);
+    GPtrArray *finalists = g_ptr_array_new();
+    for (guint i = 0; i < 2 * lab->distinct->len; i++) {
+        if (i < by_clock->len) admit(plan, finalists, by_clock->pdata[i]);
+        if (i % 2 == 0 && i / 2 < by_cost->len) admit(plan, finalists, by_cost->pdata[i / 2]);
+    }
+    for (guint i = finalists->len; i-- > 0;)
+        if (!is_right_on_held_out(lab, finalists->pdata[i])) g_ptr_array_remove_index(finalists, i);
+    return finalists;
+}
+
+// The Outcomes to confirm, from the simplest; and those whose every flag was shown to matter.
+typedef struct {
+    GPtrArray *all, *reduced;
+} Contenders;
+
+static void contend(Lab *lab, Contenders *contenders, Outcome *outcome) {
+    if (outcome != lab->base && !g_ptr_array_find(contenders->all, outcome, NULL) &&
+        is_right_on_held_out(lab, outcome))
+        g_ptr_array_add(contenders->all, outcome);
+}
+
+static void contend_reduced(Lab *lab, Contenders *contenders, const Outcome *outcome,
+                            bool by_clock) {
+    Judge judge = by_clock ? lab_clock_judge(lab) : lab_judge(lab);
+    lab->skips_simulation = by_clock;
+    const Setting *setting = outcome->simplest;
+    if (search_reduce(&judge, &setting))
+        g_ptr_array_add(contenders->reduced, lab_outcome(lab, setting));
+    contend(lab, contenders, lab_outcome(lab, setting));
 }
 
 typedef struct {
@@ -197,47 +161,59 @@ static bool measure_sameness(void *data, const Setting *const *settings, size_t 
     return true;
 }
 
-// Where the metric cannot say which flags matter, only those that change nothing are dropped.
+// Where no judge can say which flags matter, only those that change nothing are dropped.
 static bool drop_idle_flags(Lab *lab, const Outcome *outcome) {
     Judge judge = {measure_sameness, &(Wanted){lab, outcome}, .width = 1};
     const Setting *setting = outcome->simplest;
+    lab->skips_simulation = true;
     return search_reduce(&judge, &setting);
 }
 
 static void try_held_out(const Plan *plan, Outcome *winner, Tuning *tuning) {
     Lab *lab = plan->lab;
     Speedup *held_out = &tuning->speedups[INPUT_HELD_OUT], *main = &tuning->speedups[INPUT_MAIN];
-    g_autoptr(GArray) entrants = entrants_new((Outcome *[]){lab->base, winner}, 2);
-    Entrant *both = (Entrant *)entrants->data;
-    if (!lab_time(lab, INPUT_HELD_OUT, both, 2, plan->runs)) return;
-    tuning->wins = winner->verdict == VERDICT_GOOD;
+    g_autoptr(GPtrArray) alone = g_ptr_array_new();
+    g_ptr_array_add(alone, winner);
+    tuning->wins = contest_confirm(lab, INPUT_HELD_OUT, alone, plan->runs, held_out) != NULL;
     if (!tuning->wins) return;
-    note_times(held_out, &both[0], &both[1]);
     if (lab->options->cost_kind == COST_EVENT)
-        held_out->screened =
-            lab_simulate_held_out(lab, lab->base) / lab_simulate_held_out(lab, winner);
+        held_out->screened = lab_simulate(lab, INPUT_HELD_OUT, lab->base) /
+                             lab_simulate(lab, INPUT_HELD_OUT, winner);
     // Less than half of the gain carries over.
     tuning->overfits = plan->clock_decides ? held_out->timed.value < sqrt(main->timed.value) &&
                                                  held_out->timed.high < main->timed.value
                                            : held_out->screened < sqrt(main->screened);
 }
 
-static Outcome *settle(const Plan *plan, Outcome *fastest, Tuning *tuning) {
+// What only the clock found must beat the metric's choice, which no noise has touched.
+static Outcome *settle(const Plan *plan, Outcome *leader, Outcome *fastest, Tuning *tuning) {
     Lab *lab = plan->lab;
-    Judge judge = lab_judge(lab);
     lab->phase = "reducing";
     lab->deadline_s =
         MAX(lab->options->budget_s - plan->confirmation_s, lab_spent_s(lab) + plan->reduction_s);
     lab->trials_left += plan->reduction_trials;
-    const Setting *setting = fastest->simplest;
-    tuning->is_reduced = search_reduce(&judge, &setting);
-    Outcome *reduced = lab_outcome(lab, setting);
-    if (reduced == lab->base || !is_right_on_held_out(lab, reduced)) reduced = fastest;
-    Outcome *chosen = confirm(plan, reduced, fastest, tuning);
-    if (tuning->wins && chosen->simplest != setting)
-        tuning->is_reduced = drop_idle_flags(lab, chosen);
+    g_autoptr(GPtrArray) all = g_ptr_array_new();
+    g_autoptr(GPtrArray) reduced = g_ptr_array_new();
+    Contenders contenders = {all, reduced};
+    bool is_explored = isnan(fastest->cost);
+    if (is_explored && lab_beats_base(lab, leader))
+        contend_reduced(lab, &contenders, leader, false);
+    contend_reduced(lab, &contenders, fastest, is_explored);
+    contend(lab, &contenders, fastest);
+    if (!all->len) return NULL;
+
+    lab->phase = "confirming";
+    Speedup *speedup = &tuning->speedups[INPUT_MAIN];
+    if (!plan->clock_decides) g_ptr_array_set_size(all, 1);
+    Outcome *chosen = contest_confirm(lab, INPUT_MAIN, all, plan->runs, speedup);
+    if (!chosen || !isfinite(lab_cost(lab, chosen))) return NULL;
+    speedup->screened = lab->base->cost / chosen->cost;
+    tuning->wins = plan->clock_decides ? contest_is_clear_gain(lab, speedup->timed)
+                                       : lab_beats_base(lab, chosen);
+    tuning->is_reduced =
+        g_ptr_array_find(reduced, chosen, NULL) || (tuning->wins && drop_idle_flags(lab, chosen));
     if (tuning->wins && lab->options->run[INPUT_HELD_OUT]) try_held_out(plan, chosen, tuning);
-    return chosen && chosen->verdict == VERDICT_GOOD ? chosen : NULL;
+    return chosen->verdict == VERDICT_GOOD ? chosen : NULL;
 }
 
 Tuning tuning_run(Lab *lab, const TuningOptions *options) {
@@ -246,13 +222,13 @@ Tuning tuning_run(Lab *lab, const TuningOptions *options) {
                      .speedups = {{.screened = NAN}, {.screened = NAN}}};
     Judge judge = lab_judge(lab);
     lab->phase = "searching";
-    g_autoptr(GPtrArray) leaders = search_run(lab->base->simplest->space, &judge, options->seed);
+    const Setting *leader = search_run(lab->base->simplest->space, &judge, options->seed);
+    if (plan.clock_decides) explore(&plan, options->seed);
     lab->phase = "timing finalists";
-    g_autoptr(GPtrArray) finalists = choose_finalists(&plan, leaders);
-    for (guint i = finalists->len; i-- > 0;)
-        if (!is_right_on_held_out(lab, finalists->pdata[i])) g_ptr_array_remove_index(finalists, i);
+    g_autoptr(GPtrArray) finalists = choose_finalists(&plan);
     if (!finalists->len) return tuning;
-    Outcome *fastest = plan.clock_decides ? race(lab, finalists) : finalists->pdata[0];
-    if (fastest->verdict == VERDICT_GOOD) tuning.candidate = settle(&plan, fastest, &tuning);
+    Outcome *fastest = plan.clock_decides ? contest_race(lab, finalists) : finalists->pdata[0];
+    if (fastest->verdict == VERDICT_GOOD)
+        tuning.candidate = settle(&plan, lab_outcome(lab, leader), fastest, &tuning);
     return tuning;
 }

@@ -171,7 +171,7 @@ GArray *watched_places(const Watched *watched, const EventEncoding *encoding, bo
     return places;
 }
 
-static bool refuse_command(const char *name, int cause, GError **error) {
+bool target_refuse_command(const char *name, int cause, GError **error) {
     if (cause != ENOENT && cause != ENOTDIR)
         return error_set(error, ERROR_NOT_EXECUTABLE, "cannot run %s: %s", name, g_strerror(cause));
     bool is_here = g_file_test(name, G_FILE_TEST_IS_REGULAR);
@@ -189,7 +189,7 @@ bool target_release(Target *target, GError **error) {
     int cause;
     send(target->gate, "", 1, MSG_NOSIGNAL);
     if (TEMP_FAILURE_RETRY(read(target->gate, &cause, sizeof cause)) == sizeof cause)
-        return refuse_command(target->options->argv[0], cause, error);
+        return target_refuse_command(target->options->argv[0], cause, error);
     close(target->gate);
     target->gate = -1;
     return true;

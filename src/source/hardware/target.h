@@ -68,3 +68,6 @@ const TargetResult *target_result(const Target *target);
 
 // Holds the calling thread, and what it starts, to one CPU.
 bool pin_to_cpu(int cpu, GError **error);
+
+// Sets the error for an exec that failed with this errno, and returns false.
+bool target_refuse_command(const char *name, int cause, GError **error);
