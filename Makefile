@@ -41,6 +41,8 @@ test: all unit-test
 test-slow: all
 	@scripts/install-packages test
 	@scripts/install-packages slow
+	@cmake --build $(BUILD) --target test_models
+	$(BUILD)/unit/test_models -m slow --quiet
 	$(PYTEST) -m slow
 
 # make bench ARGS='stat --workloads xz,perl'

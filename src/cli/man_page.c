@@ -88,8 +88,8 @@ static void add_option(GString *page, const GOptionEntry *option) {
 }
 
 // Up to the heading of the description.
-static GString *page_new(const char *name, const char *summary, const char *usage,
-                         const char *arguments) {
+static GString *begin_page(const char *name, const char *summary, const char *usage,
+                           const char *arguments) {
     g_autofree char *title = g_ascii_strup(name, -1);
     GString *page = g_string_new(NULL);
     add_line(page, ".TH ", title, " 1 \"\" \"misscope " MISSCOPE_VERSION "\" \"User Commands\"");
@@ -109,8 +109,8 @@ static char *page_end(GString *page) {
 }
 
 char *man_page_overview(const Command *const *commands) {
-    GString *page = page_new("misscope", "Show why code is slow on the processor", "misscope",
-                             "COMMAND [OPTION...] [ARGUMENT...]");
+    GString *page = begin_page("misscope", "Show why code is slow on the processor", "misscope",
+                               "COMMAND [OPTION...] [ARGUMENT...]");
     add_paragraphs(page, about);
     g_string_append(page, ".SH COMMANDS\n");
     for (const Command *const *command = commands; *command; command++) {
@@ -133,7 +133,7 @@ char *man_page_of(const Command *command) {
     g_autofree char *usage = g_strconcat("misscope ", command->name, NULL);
     g_autofree char *name = g_strconcat("misscope-", command->name, NULL);
     g_autofree char *arguments = g_strchomp(g_strconcat("[OPTION...] ", command->arguments, NULL));
-    GString *page = page_new(name, command->summary, usage, arguments);
+    GString *page = begin_page(name, command->summary, usage, arguments);
     add_paragraphs(page, command->summary);
     g_string_append(page, ".SH OPTIONS\n");
     g_autoptr(GPtrArray) options = arguments_shown_options(command);
@@ -143,7 +143,7 @@ char *man_page_of(const Command *command) {
 
 char *man_page_of_valgrind(void) {
     GString *page =
-        page_new("misscope-valgrind", VALGRIND_SUMMARY, "misscope-valgrind", VALGRIND_ARGUMENTS);
+        begin_page("misscope-valgrind", VALGRIND_SUMMARY, "misscope-valgrind", VALGRIND_ARGUMENTS);
     add_paragraphs(page, VALGRIND_SUMMARY);
     g_string_append(page, ".SH OPTIONS\n");
     for (const ValgrindOptionGroup *group = valgrind_option_groups; group->title; group++) {

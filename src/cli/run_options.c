@@ -56,16 +56,7 @@ static bool demanded_source(const SourceNeeds *needs, Source *source, GError **e
                             : run_options_model_option() ? run_options_model_option()
                             : deterministic              ? "--deterministic"
                                                          : NULL;
-    if (!source_parse(source_name, source, error)) return false;
-    if (simulator && (hardware || *source == SOURCE_HARDWARE))
-        return error_set(error, ERROR_BAD_INPUT,
-                         "with %s, misscope would need the simulator; leave out %s", simulator,
-                         hardware ? hardware : "--source hardware");
-    if (hardware && *source == SOURCE_SIMULATED)
-        return error_set(error, ERROR_BAD_INPUT,
-                         "%s needs a native run; leave out --source simulated", hardware);
-    *source = simulator ? SOURCE_SIMULATED : hardware ? SOURCE_HARDWARE : *source;
-    return true;
+    return source_settle(source_name, simulator, hardware, source, error);
 }
 
 static bool probe_events(RunPlan *plan, const char *list, GError **error) {

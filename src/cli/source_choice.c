@@ -85,3 +85,17 @@ GArray *source_simulated_events(const char *list, const CpuModel *model, GError 
     }
     return g_steal_pointer(&requests);
 }
+
+bool source_settle(const char *name, const char *simulator, const char *hardware, Source *source,
+                   GError **error) {
+    if (!source_parse(name, source, error)) return false;
+    if (simulator && (hardware || *source == SOURCE_HARDWARE))
+        return error_set(error, ERROR_BAD_INPUT,
+                         "with %s, misscope would need the simulator; leave out %s", simulator,
+                         hardware ? hardware : "--source hardware");
+    if (hardware && *source == SOURCE_SIMULATED)
+        return error_set(error, ERROR_BAD_INPUT,
+                         "%s needs a native run; leave out --source simulated", hardware);
+    *source = simulator ? SOURCE_SIMULATED : hardware ? SOURCE_HARDWARE : *source;
+    return true;
+}

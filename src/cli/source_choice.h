@@ -9,6 +9,10 @@ typedef enum { SOURCE_AUTO, SOURCE_HARDWARE, SOURCE_SIMULATED } Source;
 // NULL stands for auto.
 bool source_parse(const char *name, Source *source, GError **error);
 
+// The same, where `simulator` and `hardware` are options that need the one or the other, or NULL.
+bool source_settle(const char *name, const char *simulator, const char *hardware, Source *source,
+                   GError **error);
+
 // What `auto` takes for the events of -e, which have been probed; NULL if there is no -e. The
 // caller frees the reason, which can follow "because".
 Source source_choose(const GPtrArray *events, const CpuModel *model, char **reason);

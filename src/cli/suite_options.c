@@ -36,13 +36,7 @@ const GOptionEntry benchmark_options[] = {
 
 static bool demanded_source(Source *source, GError **error) {
     const char *simulator = deterministic ? "--deterministic" : run_options_model_option();
-    if (!source_parse(source_name ? source_name : "simulated", source, error)) return false;
-    if (simulator && *source == SOURCE_HARDWARE)
-        return error_set(error, ERROR_BAD_INPUT,
-                         "with %s, misscope would need the simulator; leave out --source hardware",
-                         simulator);
-    if (simulator) *source = SOURCE_SIMULATED;
-    return true;
+    return source_settle(source_name ? source_name : "simulated", simulator, NULL, source, error);
 }
 
 // What `auto` takes for the events that the suite would simulate.

@@ -72,6 +72,21 @@ def test_a_gain_that_only_the_clock_sees_is_kept(project, metric):
     assert "-DNAP=0" in found["flags"] and found["speedup_source"] == "measured"
 
 
+@pytest.mark.slow
+@pytest.mark.simulator
+def test_exploring_finds_flags_that_the_metric_would_never_combine(project):
+    """Each of three costs instructions, and together they end the sleep."""
+    add_nap(project, "(100000000 - 100000000 * A * B * C)")
+    defaults = "".join(f"#ifndef {name}\n#define {name} 0\n#endif\n" for name in "ABC")
+    source = (project.folder / "loops.S").read_text()
+    project.write("loops.S", f"{defaults}#define FIRST (1000+500*(A+B+C))\n{source}")
+    found = project.json(*LOOPS_COMMANDS, "-r6", *flags("-DA=1", "-DB=1", "-DIDLE", "-DC=1"))
+    assert found["flags"] == ["-DA=1", "-DB=1", "-DC=1"] and found["candidate"]["is_reduced"]
+    nap = 6  # instructions
+    ratio = (loops_instructions() + nap) / (loops_instructions(first=2500) + nap)
+    assert found["candidate"]["screened_speedup"] == pytest.approx(ratio)
+
+
 def test_it_says_when_nothing_beats_the_base(project):
     words = [*SCRIPT_COMMANDS, "--base=-save1", *flags("-save-50", "-idle")]
     assert project.run(*words).stdout.startswith("Nothing beats the base (-save1).")

@@ -1,5 +1,5 @@
-// The search, on made-up costs whose best setting is known.
-#include "experiment/tune/search.h"
+// The two searches, on made-up costs whose best setting is known.
+#include "experiment/tune/explore.h"
 
 #include <math.h>
 
@@ -84,10 +84,44 @@ static void test_reduction_takes_few_trials(void) {
     g_assert_cmpuint(g_hash_table_size(tried), <=, 2 * 8 * 3);
 }
 
+// One switch in ten takes 1 off, another adds a half, and one is rejected.
+static double small_gains_cost(const Setting *setting) {
+    if (has(setting, BROKEN)) return INFINITY;
+    double cost = 100;
+    for (uint32_t knob = 0; knob < KNOBS; knob++)
+        if (has(setting, knob)) cost += knob % 10 == 0 ? -1 : knob % 10 == 5 ? 0.5 : 0;
+    return cost;
+}
+
+static void test_exploring_gathers_many_small_gains(void) {
+    for (uint32_t seed = 0; seed < SEEDS; seed++) {
+        g_autoptr(FlagSpace) space = switches_new();
+        g_autoptr(GHashTable) tried = g_hash_table_new(NULL, NULL);
+        g_autoptr(GPtrArray) known = g_ptr_array_new();
+        g_ptr_array_add(known, (void *)setting_base(space));
+        explore_run(known,
+                    &(Judge){measure, &(Landscape){small_gains_cost, tried}, 1 + seed % 4, 0.001},
+                    seed);
+        g_autofree const Setting **all = (void *)g_hash_table_get_keys_as_array(tried, NULL);
+        double least = INFINITY;
+        unsigned rejected = 0;
+        for (const Setting **each = all; *each; each++) {
+            least = MIN(least, small_gains_cost(*each));
+            rejected += isinf(small_gains_cost(*each)) != 0;
+        }
+        // The best is 80. Tossing a coin for each switch gives 95 ± 2.5: 82 once in ten million.
+        g_assert_cmpfloat(least, <=, 82);
+        // One brood of 12, and 8 halvings to find the cause. It is never tried after that.
+        g_assert_cmpuint(rejected, <=, 12 + 8);
+    }
+}
+
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/tune/finds-a-pair-among-many", test_finds_a_pair_among_many);
     g_test_add_func("/tune/finds-the-bottom-of-a-range", test_finds_the_bottom_of_a_range);
     g_test_add_func("/tune/reduction-takes-few-trials", test_reduction_takes_few_trials);
+    g_test_add_func("/tune/exploring-gathers-many-small-gains",
+                    test_exploring_gathers_many_small_gains);
     return g_test_run();
 }

@@ -10,8 +10,9 @@ enum {
     MOST_RUNS = 40,
     LEAST_FINALISTS = 2,
     MOST_FINALISTS = 12,
-    CONFIRMED_SIDES = 3, // to set time aside for, as is the next
+    CONFIRMED_SIDES = 3, // to set time aside for, as are the next two
     REDUCTION_TRIALS = 12,
+    EXPLORED_REDUCTION_TRIALS = 40, // since exploring leaves long lists
     TRIALS_PER_REDUCTION_TRIAL = 8,
 };
 // Of the budget.
@@ -48,8 +49,9 @@ static Plan make_plan(Lab *lab, const TuningOptions *options) {
         .finalists = (unsigned)CLAMP(RACE_SHARE * affordable / RACE_RUNS_PER_FINALIST,
                                      LEAST_FINALISTS, MOST_FINALISTS),
         .reduction_trials = lab->trials_left / TRIALS_PER_REDUCTION_TRIAL,
-        .reduction_s = MIN(REDUCTION_TRIALS * lab->trial_s, REDUCTION_SHARE * budget_s),
     };
+    unsigned needed = plan.clock_decides ? EXPLORED_REDUCTION_TRIALS : REDUCTION_TRIALS;
+    plan.reduction_s = MIN(needed * lab->trial_s, REDUCTION_SHARE * budget_s);
     plan.confirmation_s =
         plan.runs.most * run_s * (CONFIRMED_SIDES + (lab->options->run[INPUT_HELD_OUT] ? 2 : 0));
     double race_s = plan.clock_decides ? plan.finalists * RACE_RUNS_PER_FINALIST * run_s : 0;
