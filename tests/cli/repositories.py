@@ -90,6 +90,13 @@ def repository(tmp_path, misscope_path):
     return Repository(tmp_path, misscope_path)
 
 
+def is_running(pid):
+    try:
+        return ") Z " not in Path(f"/proc/{pid}/stat").read_text()
+    except OSError:
+        return False
+
+
 def wait_until(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not condition():

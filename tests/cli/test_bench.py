@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from fuzzing import fuzz
 from one_node_slurm import CANNOT_START
-from repositories import BROKEN, SLOWDOWNS, repository, wait_until  # noqa: F401
+from repositories import BROKEN, SLOWDOWNS, is_running, repository, wait_until  # noqa: F401
 
 pytestmark = [pytest.mark.simulator, pytest.mark.needs("git", "gcc")]
 
@@ -206,13 +206,6 @@ def test_auto_chooses_the_source_as_stat_does(repository):
     (result,) = json.loads(process.stdout)["results"]
     assert result["source"] == stat["events"]["instructions"]["source"]
     assert f"events are {result['source']}, because" in process.stderr
-
-
-def is_running(pid):
-    try:
-        return ") Z " not in Path(f"/proc/{pid}/stat").read_text()
-    except OSError:
-        return False
 
 
 def test_two_runs_at_once_take_turns(repository):

@@ -5,9 +5,10 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
-from repositories import wait_until
+from repositories import is_running, wait_until
 from tmux_terminal import terminal  # noqa: F401
 from tune_projects import LOOPS_COMMANDS, SCRIPT_COMMANDS, SWITCHES, SWITCHES_COMMANDS
 from tune_projects import flags, loops_instructions, project  # noqa: F401
@@ -72,19 +73,47 @@ def test_a_gain_that_only_the_clock_sees_is_kept(project, metric):
     assert "-DNAP=0" in found["flags"] and found["speedup_source"] == "measured"
 
 
+def add_costly_switches(project, nanoseconds, code=""):
+    """-DA=1, -DB=1 and -DC=1 each cost instructions. The code runs first."""
+    add_nap(project, nanoseconds)
+    defaults = "".join(f"#ifndef {name}\n#define {name} 0\n#endif\n" for name in "ABC")
+    source = (project.folder / "loops.S").read_text().replace("_start: ", f"_start:\n{code}\n")
+    project.write("loops.S", f"{defaults}#define FIRST (1000+500*(A+B+C))\n{source}")
+
+
 @pytest.mark.slow
 @pytest.mark.simulator
 def test_exploring_finds_flags_that_the_metric_would_never_combine(project):
-    """Each of three costs instructions, and together they end the sleep."""
-    add_nap(project, "(100000000 - 100000000 * A * B * C)")
-    defaults = "".join(f"#ifndef {name}\n#define {name} 0\n#endif\n" for name in "ABC")
-    source = (project.folder / "loops.S").read_text()
-    project.write("loops.S", f"{defaults}#define FIRST (1000+500*(A+B+C))\n{source}")
+    add_costly_switches(project, "(100000000 - 100000000 * A * B * C)")
     found = project.json(*LOOPS_COMMANDS, "-r6", *flags("-DA=1", "-DB=1", "-DIDLE", "-DC=1"))
     assert found["flags"] == ["-DA=1", "-DB=1", "-DC=1"] and found["candidate"]["is_reduced"]
     nap = 6  # instructions
     ratio = (loops_instructions() + nap) / (loops_instructions(first=2500) + nap)
     assert found["candidate"]["screened_speedup"] == pytest.approx(ratio)
+
+
+EXIT_WITH_3 = "mov $60, %eax\nmov $3, %edi\nsyscall"
+
+
+@pytest.mark.slow
+@pytest.mark.simulator
+def test_exploring_does_not_build_on_what_is_wrong_on_the_held_out_input(project):
+    """A ends the sleep but fails with an argument, and B halves it."""
+    add_costly_switches(project, "(50000000 * (1 - A) * (2 - B))", f"#if A\ncmpq $1, (%rsp)\nje 2f\n{EXIT_WITH_3}\n2:\n#endif")
+    words = [*LOOPS_COMMANDS, "--held-out", "{out} other", "-r6", "--trials=20"]
+    found = project.json(*words, *flags("-DA=1", "-DB=1", "-DSECOND={2001,3002,4003}"))
+    assert "-DB=1" in found["flags"] and rejections(found) == {"-DA=1": "run-failed"}
+
+
+@pytest.mark.slow
+@pytest.mark.simulator
+def test_a_winner_that_fails_in_simulation_leaves_the_metrics_choice(project):
+    """Only the simulator's clock is not today's. Screening gets too few trials to reach A."""
+    is_today = f"mov $201, %eax\nxor %edi, %edi\nsyscall\nsub ${int(time.time()) - 60}, %eax\ncmp $86400, %eax\njb 2f"
+    nap = "(SECOND * 100000 * (1 - A))"
+    add_costly_switches(project, nap, f"#if A\n{is_today}\n{EXIT_WITH_3}\n2:\n#endif")
+    found = project.json(*LOOPS_COMMANDS, "-r6", "--trials=2", *flags("-DSECOND=500", "-DA=1"))
+    assert found["flags"] == ["-DSECOND=500"] and found["rejected"][0]["reason"].endswith("in simulation")
 
 
 def test_it_says_when_nothing_beats_the_base(project):
@@ -117,6 +146,17 @@ def test_bad_candidates_are_rejected_and_listed(project):
     reasons = {each["flags"][0]: each["reason"] for each in found["rejected"]}
     assert reasons["-unbuildable"].endswith("cc: error: no such flag")
     assert "status 3" in reasons["-fail"] and re.search("SEGV|Segmentation", reasons["-crash"])
+
+
+@pytest.mark.needs("setsid")
+@pytest.mark.parametrize("prefix", ["", "setsid"])
+def test_a_command_is_awaited_and_its_children_end_with_it(project, prefix):
+    """setsid returns at once if it leads a process group."""
+    run = f"{prefix} sh -c 'sleep 600 & echo $! >> children; sleep 0.05; {{out}}'"
+    found = project.json(*SCRIPT_COMMANDS, "--run", run, "--time-limit=1s", *flags("-wrong", "-hang"))
+    assert rejections(found) == {"-wrong": "wrong-output", "-hang": "hung"}
+    children = (project.folder / "children").read_text().split()
+    wait_until(lambda: not any(map(is_running, children)))
 
 
 def test_code_that_is_wrong_on_the_held_out_input_does_not_hide_a_true_gain(project):
@@ -187,6 +227,23 @@ def test_an_interrupted_search_resumes(project, misscope_path, number, status):
     assert project.json(*INTERRUPTED)["trials"] == resumed["trials"]
 
 
+def waiting_build(number):
+    """A step at which this build waits to be interrupted. The base's is the first."""
+    waits = "test -e go || { touch waiting; exec sleep 600; }"
+    return ["--build", f"sh -c 'echo >> log; test $(wc -l < log) != {number} || {waits}'"]
+
+
+@pytest.mark.simulator
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_exploring_resumes_though_it_takes_another_path(project, misscope_path, number):
+    """The clock changes the path by chance, and another seed surely. Screening gets 3 of the trials."""
+    words = [*LOOPS_COMMANDS, *waiting_build(7), "-r2", "--trials=6", *flags("-DFIRST={1..1000}", "-DSECOND={1..1000}")]
+    words += flags(*(f"-DIDLE{each}" for each in range(10)))
+    interrupt(project, misscope_path, words, number)
+    found = project.json(*words, "--seed=99")
+    assert (found["resumed"], found["trials"]) == (5, 6)
+
+
 def test_trials_of_another_base_or_model_are_not_resumed(project, misscope_path):
     words = [*INTERRUPTED, "--set=l1d.size=32K"]
     interrupt(project, misscope_path, words)
@@ -221,6 +278,17 @@ def test_progress_shows_the_best_so_far(project, misscope_path, terminal):
     terminal.expect("searching:", "2 trials; best code-size -9.6% (measured) with -save100")  # of 1,043 bytes
     terminal.press("C-c")
     terminal.expect("the same command resumes", without=["searching:"])
+
+
+@pytest.mark.simulator
+@pytest.mark.needs("tmux")
+def test_progress_shows_the_fastest_while_exploring(project, misscope_path, terminal):
+    add_costly_switches(project, "(100000000 * (1 - A))")
+    words = [*LOOPS_COMMANDS, *waiting_build(3), "--trials=2", *flags("-DA=1", "-DB=1")]
+    terminal.start(misscope_path, "tune", *words, before=f"cd {project.folder};")
+    terminal.expect("exploring on the clock:", "1 trials; best time -", "(measured) with -DA=1")
+    terminal.press("C-c")
+    terminal.expect("the same command resumes")
 
 
 @pytest.mark.slow

@@ -20,18 +20,36 @@ enum { OWN_SOCKET = STDERR_FILENO + 1, STACK_BYTES = 8 << 20 };
 typedef struct {
     sigset_t awaited;
     char *stack; // for a child, until its exec
+    pid_t group; // for the commands
 } Server;
 
 // Shared with the child, while its parent waits for the exec.
 typedef struct {
     char **argv;
+    pid_t group;
     gint64 began_us;
     int failure; // an errno
 } Start;
 
+// A command must not lead its group: setsid() would fail, and setsid(1) would return at once. So
+// the leader is a child that has ended, and whose group lasts until it is reaped.
+static pid_t make_group(void) {
+    pid_t leader = fork();
+    if (leader == 0) _exit(setpgid(0, 0));
+    if (leader < 0) _exit(ERROR_FAILED);
+    waitid(P_PID, (id_t)leader, &(siginfo_t){0}, WEXITED | WNOWAIT);
+    return leader;
+}
+
+static _Noreturn void leave(const Server *server, int status) {
+    waitpid(server->group, NULL, 0);
+    _exit(status);
+}
+
 static int become_command(void *data) {
     Start *start = data;
     worker_set_up_child();
+    setpgid(0, start->group);
     start->began_us = g_get_monotonic_time();
     execvp(start->argv[0], start->argv);
     start->failure = errno;
@@ -39,17 +57,18 @@ static int become_command(void *data) {
 }
 
 static bool run_once(const Server *server, const Job *job, JobResult *result, GError **error) {
-    Start start = {.argv = job->argv};
+    Start start = {.argv = job->argv, .group = server->group};
     pid_t command = clone(become_command, server->stack + STACK_BYTES,
                           CLONE_VM | CLONE_VFORK | SIGCHLD, &start);
     if (command < 0)
         return error_set(error, ERROR_FAILED, "cannot start a process: %s", g_strerror(errno));
     ChildEnding ending = worker_await(command, job->time_limit_s, &server->awaited);
     double wall_s = (double)(g_get_monotonic_time() - start.began_us) / G_USEC_PER_SEC;
-    kill(-command, SIGKILL);
+    kill(-server->group, SIGKILL);
+    kill(-command, SIGKILL); // if it made a group of its own
     int status;
     waitpid(command, &status, 0);
-    if (ending == CHILD_CANCELLED) _exit(ERROR_FAILED);
+    if (ending == CHILD_CANCELLED) leave(server, ERROR_FAILED);
     if (start.failure) {
         g_autoptr(GError) cause = NULL;
         target_refuse_command(job->argv[0], start.failure, &cause);
@@ -90,16 +109,17 @@ static _Noreturn void serve(int socket, pid_t pool) {
     dup2(socket, OWN_SOCKET);
     fcntl(OWN_SOCKET, F_SETFD, FD_CLOEXEC);
     closefrom(OWN_SOCKET + 1);
-    Server server = {worker_take_signals(), pages_new(STACK_BYTES)};
+    Server server = {worker_take_signals(), pages_new(STACK_BYTES), 0};
+    server.group = make_group();
     char folder[PATH_MAX];
     for (GError *error = NULL; recv(OWN_SOCKET, folder, sizeof folder, 0) > 0;) {
         if (!do_job(&server, folder, &error)) {
             g_file_set_contents(g_build_filename(folder, "log", NULL), error->message, -1, NULL);
-            _exit(ERROR_FAILED);
+            leave(&server, ERROR_FAILED);
         }
         if (send(OWN_SOCKET, "", 1, MSG_NOSIGNAL) == 1) kill(pool, SIGCHLD);
     }
-    _exit(0);
+    leave(&server, 0);
 }
 
 // Signals wait until the child has its own handling, since ours would swallow them.

@@ -22,6 +22,7 @@ Journal *journal_open(const char *path, GError **error) {
     g_autoptr(Journal) journal = g_new0(Journal, 1);
     journal->path = g_strdup(path);
     journal->trials = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    journal->settings = g_ptr_array_new();
     journal->file = open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
     if (journal->file < 0)
         refuse_writing(journal, error);
@@ -36,6 +37,7 @@ Journal *journal_open(const char *path, GError **error) {
 void journal_free(Journal *journal) {
     if (journal->file >= 0) close(journal->file);
     g_hash_table_unref(journal->trials);
+    g_ptr_array_unref(journal->settings);
     g_free(journal->path);
     g_free(journal);
 }
@@ -85,12 +87,17 @@ bool journal_add_outcome(Journal *journal, const Outcome *outcome, GError **erro
                   error);
 }
 
-bool journal_add_trial(Journal *journal, const char *flags, const Outcome *outcome, double spent_s,
-                       GError **error) {
-    return append(
-        journal,
-        json_pack("{s:s, s:s, s:f}", "flags", flags, "binary", outcome->digest, "spent_s", spent_s),
-        error);
+bool journal_add_trial(Journal *journal, const Setting *setting, const Outcome *outcome,
+                       double spent_s, GError **error) {
+    g_autofree char *flags = setting_text(setting);
+    json_t *choices = json_array();
+    for (size_t i = 0; i < setting->count; i++)
+        json_array_append_new(
+            choices, json_pack("[i i]", setting->choices[i].knob, setting->choices[i].value));
+    return append(journal,
+                  json_pack("{s:s, s:s, s:f, s:o}", "flags", flags, "binary", outcome->digest,
+                            "spent_s", spent_s, "choices", choices),
+                  error);
 }
 
 static bool read_outcome(json_t *line, GHashTable *outcomes) {
@@ -114,26 +121,48 @@ static bool read_outcome(json_t *line, GHashTable *outcomes) {
     return true;
 }
 
-static bool read_trial(Journal *journal, json_t *line, GHashTable *outcomes) {
+// NULL if the space has changed, so that the choices no longer give these flags.
+static const Setting *read_setting(const json_t *rows, FlagSpace *space, const char *flags) {
+    g_autoptr(GArray) choices = g_array_new(false, false, sizeof(Choice));
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        int knob, value;
+        if (json_unpack(json_array_get(rows, i), "[i i]", &knob, &value) != 0) return NULL;
+        Choice choice = {(uint32_t)knob, (uint32_t)value};
+        if (choice.knob >= space->knobs->len ||
+            choice.value >= flag_space_knob(space, choice.knob)->values->len)
+            return NULL;
+        g_array_append_val(choices, choice);
+    }
+    const Setting *setting =
+        setting_with(setting_base(space), (Choice *)choices->data, choices->len);
+    g_autofree char *text = setting_text(setting);
+    return g_str_equal(text, flags) ? setting : NULL;
+}
+
+static bool read_trial(Journal *journal, json_t *line, FlagSpace *space, GHashTable *outcomes) {
     const char *flags, *digest;
     if (json_unpack(line, "{s:s, s:s, s:F}", "flags", &flags, "binary", &digest, "spent_s",
                     &journal->spent_s) != 0)
         return false;
     Outcome *outcome = g_hash_table_lookup(outcomes, digest);
-    if (outcome) g_hash_table_insert(journal->trials, g_strdup(flags), outcome);
+    if (!outcome) return true;
+    g_hash_table_insert(journal->trials, g_strdup(flags), outcome);
+    const Setting *setting = read_setting(json_object_get(line, "choices"), space, flags);
+    if (setting) g_ptr_array_add(journal->settings, (void *)setting);
     return true;
 }
 
-bool journal_start(Journal *journal, const char *base_digest, GHashTable *outcomes,
-                   GError **error) {
+bool journal_start(Journal *journal, const char *base_digest, FlagSpace *space,
+                   GHashTable *outcomes, GError **error) {
     g_autofree char *text = NULL;
     size_t size, intact = 0;
     if (!g_file_get_contents(journal->path, &text, &size, error)) return false;
     json_auto_t *header = json_pack("{s:i, s:s}", "schema", SCHEMA, "base", base_digest);
     for (const char *end; (end = memchr(text + intact, '\n', size - intact));) {
         json_auto_t *line = json_loadb(text + intact, (size_t)(end - text) - intact, 0, NULL);
-        if (intact == 0 ? !json_equal(line, header)
-                        : !read_trial(journal, line, outcomes) && !read_outcome(line, outcomes))
+        if (intact == 0
+                ? !json_equal(line, header)
+                : !read_trial(journal, line, space, outcomes) && !read_outcome(line, outcomes))
             break;
         intact = (size_t)(end + 1 - text);
     }

@@ -79,7 +79,7 @@ Lab *lab_new(const LabOptions *options, FlagSpace *space, GError **error) {
         return NULL;
     g_autofree char *identity =
         g_strconcat(lab->base->digest, "-", lab->expected_output[INPUT_MAIN], NULL);
-    if (!journal_start(lab->journal, identity, lab->outcomes, error)) return NULL;
+    if (!journal_start(lab->journal, identity, space, lab->outcomes, error)) return NULL;
     lab->earlier_s = lab->journal->spent_s;
     return g_steal_pointer(&lab);
 }
@@ -125,15 +125,24 @@ bool lab_beats_base(const Lab *lab, const Outcome *outcome) {
     return outcome->cost < lab->base->cost * (1 - lab->threshold);
 }
 
+static void rank(Lab *lab, Outcome *outcome) {
+    if (outcome->verdict != VERDICT_GOOD) return;
+    if (!lab->best || outcome->cost < lab->best->cost) lab->best = outcome;
+    if (!lab->fastest || outcome->run_s < lab->fastest->run_s) lab->fastest = outcome;
+}
+
+void lab_rank_afresh(Lab *lab) {
+    lab->best = lab->fastest = lab->base;
+    for (guint i = 0; i < lab->distinct->len; i++) rank(lab, lab->distinct->pdata[i]);
+}
+
 void lab_note_trial(Lab *lab, const Setting *setting, Outcome *outcome) {
     g_hash_table_insert(lab->outcome_of, (void *)setting, outcome);
     g_ptr_array_add(lab->tried, (void *)setting);
     if (!outcome->simplest) g_ptr_array_add(lab->distinct, outcome);
     if (!outcome->simplest || setting->count < outcome->simplest->count)
         outcome->simplest = setting;
-    if (!lab->best || outcome->cost < lab->best->cost) lab->best = outcome;
-    if (outcome->verdict == VERDICT_GOOD && (!lab->fastest || outcome->run_s < lab->fastest->run_s))
-        lab->fastest = outcome;
+    rank(lab, outcome);
 }
 
 static bool measure(void *data, const Setting *const *settings, size_t count, double *costs) {

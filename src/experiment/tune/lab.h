@@ -53,7 +53,7 @@ struct Lab {
     bool retimes;         // a trial whose run is among the fastest gets more runs
     bool skips_simulation;
 
-    Outcome *base, *best, *fastest; // of least cost and least run_s, when they were tried
+    Outcome *base, *best, *fastest; // of least cost and least run_s, and not rejected
     GPtrArray *tried;               // Settings in order, the base first
     GPtrArray *distinct;            // their Outcomes
     unsigned resumed_count;         // of the trials that the journal answered
@@ -88,6 +88,8 @@ double lab_spent_s(const Lab *lab);
 
 // Returns false if the budget did not allow all of them.
 bool lab_try(Lab *lab, const Setting *const *settings, size_t count);
+// Takes up the trials from before an interruption, as far as `trials_left` allows.
+void lab_recall(Lab *lab);
 Judge lab_judge(Lab *lab);
 // Judges by Outcome.run_s. Set `retimes` and `skips_simulation` first.
 Judge lab_clock_judge(Lab *lab);

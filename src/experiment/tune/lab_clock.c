@@ -3,6 +3,12 @@
 
 #include <math.h>
 
+static bool check(Lab *lab, const Step *step, const JobResult *result, Outcome *outcome) {
+    if (lab_check(lab, step, result, outcome)) return true;
+    lab_rank_afresh(lab);
+    return false;
+}
+
 static bool ensure_built(Lab *lab, Outcome *outcome) {
     if (outcome->folder || outcome->verdict != VERDICT_GOOD)
         return outcome->verdict == VERDICT_GOOD;
@@ -10,7 +16,7 @@ static bool ensure_built(Lab *lab, Outcome *outcome) {
     Step step = {STEP_BUILD, .setting = outcome->simplest, .folder = outcome->folder};
     for (; step.index < lab->options->build->len; step.index++) {
         g_autoptr(JobResult) result = lab_do(lab, &step);
-        if (!result || !lab_check(lab, &step, result, outcome)) return false;
+        if (!result || !check(lab, &step, result, outcome)) return false;
     }
     return true;
 }
@@ -21,7 +27,7 @@ static void time_once(Lab *lab, Input input, Entrant *entrant) {
     Step step = {STEP_RUN, input, outcome->simplest, outcome->folder, .is_timed = true};
     g_autoptr(JobResult) result = lab_do(lab, &step);
     if (!result) return;
-    if (lab_check(lab, &step, result, outcome))
+    if (check(lab, &step, result, outcome))
         g_array_append_val(entrant->seconds, step.took_s);
     else if (outcome == lab->base)
         lab_refuse_unsteady_base(lab, input);
@@ -48,7 +54,6 @@ double lab_cost(Lab *lab, Outcome *outcome) {
     if (!isnan(outcome->cost) || !ensure_built(lab, outcome)) return outcome->cost;
     Step step = {STEP_SIMULATE, INPUT_MAIN, outcome->simplest, .folder = outcome->folder};
     g_autoptr(JobResult) result = lab_do(lab, &step);
-    if (result && lab_check(lab, &step, result, outcome))
-        lab_note_cost(lab, &step, result, outcome);
+    if (result && check(lab, &step, result, outcome)) lab_note_cost(lab, &step, result, outcome);
     return outcome->cost;
 }

@@ -34,6 +34,8 @@ bool lab_check(Lab *lab, const Step *step, const JobResult *result, Outcome *out
 // Notes what a successful run or simulation measured.
 void lab_note_cost(Lab *lab, const Step *step, const JobResult *result, Outcome *outcome);
 void lab_note_trial(Lab *lab, const Setting *setting, Outcome *outcome);
+// Finds `best` and `fastest` again, after an outcome has changed since its trial.
+void lab_rank_afresh(Lab *lab);
 
 // Differences on the clock up to this share count for nothing.
 #define TIMED_THRESHOLD 0.02

@@ -33,9 +33,9 @@ static void trial_free(void *data) {
 }
 
 static void record(Lab *lab, const Setting *setting, Outcome *outcome) {
-    g_autofree char *flags = setting_text(setting);
     lab_note_trial(lab, setting, outcome);
-    if (!lab->error) journal_add_trial(lab->journal, flags, outcome, lab_spent_s(lab), &lab->error);
+    if (!lab->error)
+        journal_add_trial(lab->journal, setting, outcome, lab_spent_s(lab), &lab->error);
 }
 
 static void end(Batch *batch, Trial *trial) {
@@ -112,8 +112,8 @@ static void after_run(Batch *batch, Trial *trial, const JobResult *result) {
     }
     lab_note_cost(lab, step, result, trial->outcome);
     bool was_native = step->kind == STEP_RUN && lab->options->cost_kind == COST_EVENT;
-    bool is_fast = trial->outcome->run_s < RETIMED_WITHIN * lab->fastest->run_s;
-    if (was_native && lab->retimes && is_fast && !step->is_retiming) {
+    bool is_fast = lab->retimes && trial->outcome->run_s < RETIMED_WITHIN * lab->fastest->run_s;
+    if (was_native && is_fast && !step->is_retiming) {
         step->is_retiming = true;
         step->runs = RETIMING_RUNS;
         lab_start(lab, step);
@@ -121,7 +121,7 @@ static void after_run(Batch *batch, Trial *trial, const JobResult *result) {
         step->kind = STEP_SIMULATE;
         lab_start(lab, step);
     } else if (lab->options->run[INPUT_HELD_OUT] &&
-               (lab->skips_simulation ? is_fast : lab_beats_base(lab, trial->outcome))) {
+               (is_fast || lab_beats_base(lab, trial->outcome))) {
         *step = (Step){STEP_RUN, INPUT_HELD_OUT, step->setting, .folder = step->folder};
         lab_start(lab, step);
     } else {
@@ -181,4 +181,9 @@ bool lab_try(Lab *lab, const Setting *const *settings, size_t count) {
     while (next < count && !lab->error && begin(&batch, settings[next])) next++;
     while (active->len && !lab->error) await_step(&batch);
     return next == count && !lab->error;
+}
+
+void lab_recall(Lab *lab) {
+    const GPtrArray *settings = lab->journal->settings;
+    lab_try(lab, (const Setting *const *)settings->pdata, settings->len);
 }

@@ -73,6 +73,7 @@ static void explore(const Plan *plan, uint32_t seed) {
     lab->deadline_s = plan->search_s;
     lab->trials_left += plan->exploring_trials;
     lab->skips_simulation = true;
+    lab_recall(lab);
     explore_run(lab->tried, &judge, seed);
 }
 
@@ -87,6 +88,13 @@ static int compare_times(const void *first, const void *second) {
     return COMPARE(explore_score(a->simplest, a->run_s), explore_score(b->simplest, b->run_s));
 }
 
+static bool is_right_on_held_out(Lab *lab, Outcome *outcome) {
+    g_autoptr(GArray) seconds = g_array_new(false, false, sizeof(double));
+    if (lab->options->run[INPUT_HELD_OUT])
+        lab_time(lab, INPUT_HELD_OUT, &(Entrant){outcome, seconds}, 1, 1);
+    return outcome->verdict == VERDICT_GOOD;
+}
+
 // Binaries of exactly the same cost almost surely run the same code.
 static void admit(const Plan *plan, GPtrArray *finalists, Outcome *outcome) {
     double base_cost = plan->lab->base->cost;
@@ -95,14 +103,7 @@ static void admit(const Plan *plan, GPtrArray *finalists, Outcome *outcome) {
         return;
     for (guint i = 0; i < finalists->len; i++)
         if (((Outcome *)finalists->pdata[i])->cost == outcome->cost) return;
-    g_ptr_array_add(finalists, outcome);
-}
-
-static bool is_right_on_held_out(Lab *lab, Outcome *outcome) {
-    g_autoptr(GArray) seconds = g_array_new(false, false, sizeof(double));
-    if (lab->options->run[INPUT_HELD_OUT])
-        lab_time(lab, INPUT_HELD_OUT, &(Entrant){outcome, seconds}, 1, 1);
-    return outcome->verdict == VERDICT_GOOD;
+    if (is_right_on_held_out(plan->lab, outcome)) g_ptr_array_add(finalists, outcome);
 }
 
 // Two of the fastest in their trials for each of the best by the metric.
@@ -123,8 +124,6 @@ static GPtrArray *choose_finalists(const Plan *plan) {
         if (i < by_clock->len) admit(plan, finalists, by_clock->pdata[i]);
         if (i % 2 == 0 && i / 2 < by_cost->len) admit(plan, finalists, by_cost->pdata[i / 2]);
     }
-    for (guint i = finalists->len; i-- > 0;)
-        if (!is_right_on_held_out(lab, finalists->pdata[i])) g_ptr_array_remove_index(finalists, i);
     return finalists;
 }
 
@@ -187,6 +186,16 @@ static void try_held_out(const Plan *plan, Outcome *winner, Tuning *tuning) {
                                            : held_out->screened < sqrt(main->screened);
 }
 
+// What exploring found is simulated only once it is chosen. If that rejects it, the rest go again.
+static Outcome *confirm(const Plan *plan, GPtrArray *contenders, Speedup *speedup) {
+    while (contenders->len) {
+        Outcome *chosen = contest_confirm(plan->lab, INPUT_MAIN, contenders, plan->runs, speedup);
+        if (!chosen || isfinite(lab_cost(plan->lab, chosen))) return chosen;
+        g_ptr_array_remove(contenders, chosen);
+    }
+    return NULL;
+}
+
 // What only the clock found must beat the metric's choice, which no noise has touched.
 static Outcome *settle(const Plan *plan, Outcome *leader, Outcome *fastest, Tuning *tuning) {
     Lab *lab = plan->lab;
@@ -207,8 +216,8 @@ static Outcome *settle(const Plan *plan, Outcome *leader, Outcome *fastest, Tuni
     lab->phase = "confirming";
     Speedup *speedup = &tuning->speedups[INPUT_MAIN];
     if (!plan->clock_decides) g_ptr_array_set_size(all, 1);
-    Outcome *chosen = contest_confirm(lab, INPUT_MAIN, all, plan->runs, speedup);
-    if (!chosen || !isfinite(lab_cost(lab, chosen))) return NULL;
+    Outcome *chosen = confirm(plan, all, speedup);
+    if (!chosen) return NULL;
     speedup->screened = lab->base->cost / chosen->cost;
     tuning->wins = plan->clock_decides ? contest_is_clear_gain(lab, speedup->timed)
                                        : lab_beats_base(lab, chosen);

@@ -15,10 +15,13 @@ char *lab_progress_text(const Lab *lab) {
     GString *text = g_string_new("");
     g_string_printf(text, "%s: %.0f s", lab->phase, lab_spent_s(lab));
     if (!lab->tried->len) return g_string_free(text, false);
-    g_autofree char *best = setting_name(lab->best->simplest);
+    bool by_clock = lab->retimes && lab->skips_simulation;
+    const Outcome *best = by_clock ? lab->fastest : lab->best;
+    double change = by_clock ? best->run_s / lab->base->run_s - 1 : lab_change(lab, best);
+    g_autofree char *name = setting_name(best->simplest);
     g_string_append_printf(text, ", %u trials; best %s %+.1f%% (%s) with %s", lab->tried->len - 1,
-                           lab->options->metric, 100 * lab_change(lab, lab->best),
-                           origin_name(lab->origin), best);
+                           by_clock ? "time" : lab->options->metric, 100 * change,
+                           origin_name(by_clock ? ORIGIN_MEASURED : lab->origin), name);
     return g_string_free(text, false);
 }
 
