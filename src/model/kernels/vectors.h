@@ -68,13 +68,6 @@ ALWAYS_INLINE LaneSet lanes_with(Lanes lanes, uint32_t bit) {
     return lanes_equal(lanes & bit, lanes_all(bit));
 }
 
-// A bit for each of a vector's worth of bytes.
-ALWAYS_INLINE uint64_t bytes_with_top_bit(const uint8_t *bytes) {
-    uint64_t set = 0;
-    for (size_t i = 0; i < sizeof(Lanes); i++) set |= (uint64_t)(bytes[i] >> 7) << i;
-    return set;
-}
-
 // `inside` in the lanes of the set, and `outside` in the others.
 ALWAYS_INLINE Lanes lanes_blend(LaneSet set, Lanes inside, Lanes outside) {
     EACH_LANE outside[lane] = set >> lane & 1 ? inside[lane] : outside[lane];

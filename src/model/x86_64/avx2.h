@@ -14,10 +14,6 @@ static inline LaneSet lanes_with(Lanes lanes, uint32_t bit) {
     return (LaneSet)_mm256_movemask_ps((__m256)(lanes << __builtin_clz(bit)));
 }
 
-static inline uint64_t bytes_with_top_bit(const uint8_t *bytes) {
-    return (uint32_t)_mm256_movemask_epi8(load_256(bytes));
-}
-
 static inline Lanes lanes_blend(LaneSet set, Lanes inside, Lanes outside) {
     return (Lanes)_mm256_blendv_ps((__m256)outside, (__m256)inside,
                                    (__m256)(lanes_all(set) << (31 - lane_numbers())));

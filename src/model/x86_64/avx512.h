@@ -11,11 +11,6 @@ static inline LaneSet lanes_with(Lanes lanes, uint32_t bit) {
     return _mm512_test_epi32_mask((__m512i)lanes, (__m512i)lanes_all(bit));
 }
 
-static inline uint64_t bytes_with_top_bit(const uint8_t *bytes) {
-    return (uint32_t)_mm256_movemask_epi8(load_256(bytes)) |
-           (uint64_t)(uint32_t)_mm256_movemask_epi8(load_256(bytes + 32)) << 32;
-}
-
 static inline Lanes lanes_blend(LaneSet set, Lanes inside, Lanes outside) {
     return (Lanes)_mm512_mask_blend_epi32((__mmask16)set, (__m512i)outside, (__m512i)inside);
 }
