@@ -20,12 +20,12 @@ void recency_init(Recency *table, CpuTable shape, unsigned number_bits, Carver *
     table->tags = carve(carver, (size_t)sets * table->stride, sizeof *table->tags);
 }
 
-bool recency_use_wide(const Recency *table, size_t set, uint64_t tag) {
+uint32_t recency_use_wide(const Recency *table, size_t set, uint64_t tag) {
     uint64_t *tags = table->wide_tags + set;
     size_t way = 0;
     while (way < table->ways - 1 && tags[way] != tag) way++;
     bool missed = tags[way] != tag;
     memmove(tags + 1, tags, way * sizeof *tags);
     tags[0] = tag;
-    return missed;
+    return (uint32_t)way + missed;
 }

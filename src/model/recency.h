@@ -29,5 +29,5 @@ static inline uint64_t recency_tag(const Recency *table, uint64_t number, bool i
     return is_huge_page ? -tag : tag;
 }
 
-// Makes the tag the most recent of its set, and returns whether it was missing.
-bool recency_use_wide(const Recency *table, size_t set, uint64_t tag);
+// Makes the tag the most recent of its set, and returns its old place: `ways` if it had none.
+uint32_t recency_use_wide(const Recency *table, size_t set, uint64_t tag);

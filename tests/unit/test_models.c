@@ -19,6 +19,9 @@ typedef struct {
     "btb.ways=4,predictor.tagged_entries=16,predictor.indirect_entries=16,predictor.history1=1,"   \
     "predictor.history2=2,predictor.history3=5,predictor.return_stack=3"
 
+// The shape of first_level_is_simple(), small enough to miss often.
+#define SIMPLE "l1i.size=1K,l1d.size=1K"
+
 static const Scenario scenarios[] = {
     {"generic", "generic", NULL, 1200, false},
     {"skylake", "skylake", NULL, 300, false},
@@ -42,6 +45,9 @@ static const Scenario scenarios[] = {
      200, false},
     {"no-addresses", "zen5", "predictor.history3=512", 3000, true},
     {"no-addresses-tiny", "generic", TINY, 100, true},
+    {"simple", "cachegrind", SIMPLE, 200, false},
+    {"simple-but-for-sets", "cachegrind", "l1i.size=1536,l1d.size=1536", 200, false},
+    {"simple-but-for-lines", "cachegrind", SIMPLE ",line.size=32", 200, false},
 };
 
 // A fast core, and what it has counted.
@@ -263,7 +269,10 @@ static void compare(Trial *trial, Subject *subject) {
         assert_same(trial, subject, charged, observed->counts[event], naive->counts[event]);
         assert_same(trial, subject, places, observed->places[event], naive->places[event]);
     }
-    if (subject->settings.needs & NEED_TIMING) compare_estimates(trial, subject);
+    if (subject->settings.needs & NEED_TIMING)
+        compare_estimates(trial, subject);
+    else
+        g_assert_cmpuint(observed->counts[SIM_WORK_CYCLES], ==, 0);
     if (subject->settings.wants_return_slots)
         assert_same(trial, subject, "the checksum of return slots", observed->return_slots,
                     naive->return_slots);
@@ -334,6 +343,73 @@ static void test_agreement(const void *data) {
     for (uint32_t i = 0; i < (g_test_slow() ? 10 : 1); i++) run_trial(scenario, first + i);
 }
 
+// A loop of one block that has as much of everything as a block can.
+static const Block *add_largest_block(BlockTable *table) {
+    static const uint8_t code[BLOCK_MAX_BYTES];
+    AccessDefinition accesses[BLOCK_MAX_ACCESSES];
+    uint8_t sizes[BLOCK_MAX_INSTRUCTIONS];
+    memset(sizes, 4, sizeof sizes);
+    sizes[0] = BLOCK_MAX_BYTES - 4 * (BLOCK_MAX_INSTRUCTIONS - 1);
+    for (size_t i = 0; i < BLOCK_MAX_ACCESSES; i++)
+        accesses[i] =
+            (AccessDefinition){.size_bytes = 8, .kind = ACCESS_MODIFY, .instruction = (uint8_t)i};
+    BlockDefinition whole = {
+        .address = 0x400000,
+        .size_bytes = BLOCK_MAX_BYTES,
+        .instruction_count = BLOCK_MAX_INSTRUCTIONS,
+        .access_count = BLOCK_MAX_ACCESSES,
+        .record_words = 1,
+        .branch = BRANCH_CONDITIONAL,
+    };
+    return block_table_add(table, &(BlockSource){whole, accesses, sizes, code});
+}
+
+// The kernels add up counts in narrow fields, which no random run fills. The lengths end a stretch
+// in every lane of the widest vector.
+static void test_fullest_stretches(void) {
+    const DisabledSet forms[] = {0, 1U << OPTIMISATION_WIDE_VECTORS, 1U << OPTIMISATION_VECTORS};
+    Trial *trial = trial_new(&scenarios[0], 1);
+    const Block *block = add_largest_block(trial->table);
+    for (size_t i = 0; i < G_N_ELEMENTS(forms); i++) {
+        add_subject(trial, NEED_BLOCKS, forms[i], ROOMY_CODE_BYTES, false);
+        add_subject(trial, NEED_PREDICTOR, forms[i], ROOMY_CODE_BYTES, false);
+    }
+    EACH_SUBJECT(trial) {
+        const uint64_t *counts = subject->counts.of;
+        uint64_t runs = 0;
+        for (uint32_t length = STRETCH_MAX_BLOCKS - 16; length <= STRETCH_MAX_BLOCKS; length++) {
+            for (uint32_t i = 0; i < length; i++) subject->stretch->blocks[i] = block->number;
+            runs += subject->stretch->block_count = length;
+            finish_stretch(trial, subject, block->address);
+        }
+        g_assert_cmpuint(counts[SIM_INSTRUCTIONS], ==, runs * BLOCK_MAX_INSTRUCTIONS);
+        g_assert_cmpuint(counts[SIM_LOADS], ==, runs * BLOCK_MAX_ACCESSES);
+        g_assert_cmpuint(counts[SIM_STORES], ==, runs * BLOCK_MAX_ACCESSES);
+        g_assert_cmpuint(counts[SIM_BRANCHES], ==, runs);
+        g_assert_cmpuint(counts[SIM_CONDITIONALS], ==, runs);
+        g_assert_cmpuint(counts[SIM_INDIRECTS] + counts[SIM_RETURNS], ==, 0);
+    }
+    trial_free(trial);
+}
+
+// The twin has no share. A loop over the lines of one set keeps to it only if they all fit.
+static void test_share_of_last_level(const void *changes) {
+    enum { SHARE_LINES = 4, SAME_SET_BYTES = 1 << 20 };
+    const Scenario scenario = {"share", "cachegrind", changes, 40, false};
+    for (uint32_t lines = SHARE_LINES; lines <= SHARE_LINES + 1; lines++) {
+        Trial *trial = trial_new(&scenario, 1);
+        add_subject(trial, NEED_CACHES, 0, ROOMY_CODE_BYTES, false);
+        Stretch *stretch = trial->subjects->stretch;
+        for (uint64_t i = 0; i <= lines; i++)
+            stretch->misses[stretch->miss_count++] =
+                (Miss){touch_make(SAME_SET_BYTES * (i % lines), 0, TOUCH_DATA), 0, MISS_CACHE};
+        finish_stretch(trial, trial->subjects, 0);
+        g_assert_cmpuint(trial->scratch->outcomes[lines] & (MISSED_LLC | BEYOND_SHARE), ==,
+                         lines > SHARE_LINES ? BEYOND_SHARE : 0);
+        trial_free(trial);
+    }
+}
+
 // With hot blocks, and a span that has not been taken yet. Returns a record in it that has an
 // access to a recorded base.
 static uint64_t *prepare_damage(Trial *trial, DisabledSet disabled) {
@@ -363,12 +439,16 @@ static void test_damaged_header(void) {
     }
 }
 
-static void test_damaged_address(void) {
+static const Scenario simple = {"simple damage", "cachegrind", SIMPLE, 40, false};
+
+static void test_damaged_address(const void *scenario) {
+    const uint64_t to_absent_line = UINT64_C(1) << 36;
     const uint64_t additions[] = {UINT64_C(1) << 47, UINT64_C(1) << 51, UINT64_C(0xff) << 48,
                                   UINT64_C(0x81) << 48, UINT64_C(0xdead) << 48};
-    for (uint32_t i = 0; i < 2 * G_N_ELEMENTS(additions); i++) {
-        Trial *trial = trial_new(&small, i);
-        prepare_damage(trial, i % 2 ? ~0U : 0)[1] += additions[i / 2];
+    for (uint32_t i = 0; i < 3 * G_N_ELEMENTS(additions); i++) {
+        Trial *trial = trial_new(scenario, i);
+        uint64_t *record = prepare_damage(trial, i % 3 == 1 ? ~0U : 0);
+        record[1] += additions[i / 3] + (i % 3 == 2 ? to_absent_line : 0);
         take_span(trial, trial->subjects);
         g_assert_true(core_saw_damage(trial->subjects->core));
         trial_free(trial);
@@ -415,8 +495,14 @@ int main(int argc, char **argv) {
         g_autofree char *path = g_strconcat("/models/twins/", scenarios[i].name, NULL);
         g_test_add_data_func(path, &scenarios[i], test_agreement);
     }
+    g_test_add_func("/models/fullest-stretches", test_fullest_stretches);
+    g_test_add_data_func("/models/share/narrow-tags", "llc.size=8M,llc.share=2M",
+                         test_share_of_last_level);
+    g_test_add_data_func("/models/share/wide-tags", "llc.size=1K,llc.share=256",
+                         test_share_of_last_level);
     g_test_add_func("/models/damage/header", test_damaged_header);
-    g_test_add_func("/models/damage/address", test_damaged_address);
+    g_test_add_data_func("/models/damage/address", &small, test_damaged_address);
+    g_test_add_data_func("/models/damage/address-in-simple-cache", &simple, test_damaged_address);
     g_test_add_func("/models/damage/string", test_endless_string);
     g_test_add_func("/models/damage/garbage", test_garbage);
     return g_test_run();

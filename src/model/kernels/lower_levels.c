@@ -33,7 +33,10 @@ ALWAYS_INLINE uint32_t use_ways(uint32_t *tags, uint32_t way_bits, uint32_t tag,
 
 static __attribute__((noinline)) uint32_t use_unusual_set(const Recency *table, size_t set,
                                                           uint64_t tag) {
-    if (!table->tags) return recency_use_wide(table, set, tag) ? ABSENT : 0;
+    if (!table->tags) {
+        uint32_t depth = recency_use_wide(table, set, tag);
+        return depth < table->ways ? depth : ABSENT;
+    }
     uint32_t newer = (uint32_t)tag;
     for (uint32_t way = 0; way < table->ways; way += RECENCY_LANES) {
         uint32_t *tags = table->tags + set + way, oldest = tags[RECENCY_LANES - 1];
