@@ -187,7 +187,9 @@ static bool front_is_ready(const Run *run, const Reader *reader) {
 // Whether this worker is the one to run a front half that is ready.
 static bool takes_front(Run *run, const Reader *reader, bool back_ready) {
     Seat seat = seat_for(run, reader);
-    if (seat != SEAT_THERE) return seat != SEAT_LATER;
+    // With no parcel left, waiting for the seat would leave this processor idle.
+    if (seat == SEAT_LATER) return !reader->parcel_count;
+    if (seat != SEAT_THERE) return true;
     if (run->busy_workers_on[seat_processor(reader)]) return false;
     if (!back_ready || run->busy_workers_on[own_processor] > 1) return true;
     call_for_help(run);
