@@ -21,7 +21,7 @@ bool callgrind_write(Profile *profile, const uint32_t *events, uint32_t event_co
 // All but the first apply to Callgrind's dialect only.
 typedef struct {
     CallgrindDialect dialect;
-    bool repeats_names, omits_addresses, omits_lines;
+    bool repeats_names, omits_lines;
 } CallgrindStyle;
 
 // For a caller that writes its own header: appends what follows it, from the positions and events

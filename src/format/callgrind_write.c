@@ -126,7 +126,7 @@ static void add_entry(Writer *writer, GArray *entries, uint32_t instruction, Ent
     const ProfileInstruction *at = profile_instruction(writer->profile, instruction);
     entry.file = profile_location(writer->profile, at->location)->file;
     entry.line = profile_location(writer->profile, at->location)->line;
-    entry.address = writer->is_callgrind && !writer->style.omits_addresses ? at->address : 0;
+    entry.address = writer->is_callgrind ? at->address : 0;
     if (!entry.is_call) entry.function = at->function;
     writer->has_addresses |= entry.address != 0;
     g_array_append_val(entries, entry);

@@ -18,7 +18,7 @@ struct Symbolizer {
     GHashTable *inlined;   // functions, by SourceScope
     GHashTable *files;     // by DebugInfo's pointer to the path
     GHashTable *starts;    // by Symbol: not an id, but the offsets of its instructions
-    bool only_lines;
+    bool only_lines, merges_by_line;
 };
 
 Symbolizer *symbolizer_new(Profile *profile, const char *architecture) {
@@ -31,12 +31,16 @@ Symbolizer *symbolizer_new(Profile *profile, const char *architecture) {
                      g_hash_table_new(NULL, NULL),
                      g_hash_table_new(NULL, NULL),
                      g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
-                     false};
+                     .only_lines = false};
     return symbolizer;
 }
 
 void symbolizer_keep_only_lines(Symbolizer *symbolizer) {
     symbolizer->only_lines = true;
+}
+
+void symbolizer_merge_by_line(Symbolizer *symbolizer) {
+    symbolizer->merges_by_line = true;
 }
 
 void symbolizer_free(Symbolizer *symbolizer) {
@@ -112,7 +116,7 @@ static const SourceScope *scope_at(const Symbolizer *symbolizer, DebugInfo *info
 static uint32_t add_instruction(Symbolizer *symbolizer, CodeFile *file, uint32_t function,
                                 uint64_t address, uint64_t *next) {
     DebugInfo *info = code_file_debug_info(file);
-    ProfileInstruction instruction = {address, function, 0};
+    ProfileInstruction instruction = {symbolizer->merges_by_line ? 0 : address, function, 0};
     SourceLine line = info ? debug_info_line(info, address, next) : (SourceLine){0};
     if (line.file)
         instruction.location =

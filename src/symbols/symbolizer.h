@@ -14,6 +14,9 @@ Symbolizer *symbolizer_new(Profile *profile, const char *architecture);
 // defined where its first instruction is. That spares reading anything but the line tables.
 void symbolizer_keep_only_lines(Symbolizer *symbolizer);
 
+// From now on, the instructions of one function and line are one, with the address 0.
+void symbolizer_merge_by_line(Symbolizer *symbolizer);
+
 // The function's id. Its code, and the lines of the parts that never ran, are added with it.
 uint32_t symbolizer_function(Symbolizer *symbolizer, CodeFile *file, const Symbol *symbol);
 

@@ -141,7 +141,6 @@ static void on_part(void *self, LedgerProcess *process, const LedgerPart *part) 
     CallgrindStyle style = {
         .dialect = profiler->is_callgrind ? DIALECT_CALLGRIND : DIALECT_CACHEGRIND,
         .repeats_names = !options->compress_strings || options->combine_dumps,
-        .omits_addresses = !options->dump_instr,
         .omits_lines = options->dump_instr && !options->dump_line,
     };
     callgrind_write_costs(part->profile, style, text);
@@ -182,6 +181,7 @@ bool profiler_run(Files *files, Ending *ending, GError **error) {
         .argv = options->argv,
         .model = &profiler.model,
         .events = profiler.events,
+        .keeps_addresses = options->dump_instr,
         .follows_calls = profiler.is_callgrind,
         .separate_threads = options->separate_threads,
         .collects_at_start = options->collects_at_start,

@@ -26,7 +26,7 @@ typedef struct {
     uint32_t *first_of_block; // in `instructions`, or 0 if not yet there
     GArray *instructions;     // ids, block after block
     uint32_t thread;
-    bool has_paths, only_costs;
+    bool has_paths, only_costs, merges_by_line;
     Inventory *inventory;
 } Filler;
 
@@ -273,6 +273,7 @@ static void fill(Filler filler, ThreadStore *store, const Patterns *patterns,
     CodeMap *code = filler.code;
     g_autoptr(Symbolizer) symbolizer = symbolizer_new(profile, "x86_64");
     if (filler.only_costs) symbolizer_keep_only_lines(symbolizer);
+    if (filler.merges_by_line) symbolizer_merge_by_line(symbolizer);
     g_autoptr(GArray) instructions =
         g_array_set_size(g_array_new(FALSE, TRUE, sizeof(uint32_t)), 1);
     g_autofree uint32_t *first_of_block = g_new0(uint32_t, code_map_block_limit(code));
@@ -305,8 +306,9 @@ void profile_fill(Profile *profile, const SimEvent *events, ThreadStore *store, 
          path_budget);
 }
 
-void profile_fill_costs(Profile *profile, const SimEvent *events, ThreadStore *store,
-                        CodeMap *code) {
-    fill((Filler){profile, events, store->model, code, .only_costs = true}, store, NULL,
-         MIN_THREAD_PATHS);
+void profile_fill_costs(Profile *profile, const SimEvent *events, ThreadStore *store, CodeMap *code,
+                        bool keeps_addresses) {
+    fill((Filler){profile, events, store->model, code, .only_costs = true,
+                  .merges_by_line = !keeps_addresses},
+         store, NULL, MIN_THREAD_PATHS);
 }

@@ -13,5 +13,6 @@ void profile_fill(Profile *profile, const SimEvent *events, ThreadStore *store, 
                   const Patterns *patterns, Inventory *inventory, uint32_t path_budget);
 
 // The same, but only the sites and calls, with their lines: what Valgrind's files hold.
-void profile_fill_costs(Profile *profile, const SimEvent *events, ThreadStore *store,
-                        CodeMap *code);
+// Without `keeps_addresses`, a line is one site, which takes far less time and memory.
+void profile_fill_costs(Profile *profile, const SimEvent *events, ThreadStore *store, CodeMap *code,
+                        bool keeps_addresses);

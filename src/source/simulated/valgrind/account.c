@@ -83,7 +83,7 @@ static void hand_over(Account *account, void *key, LedgerPart part) {
         sim_counts_add(&account->process.counts,
                        &((ThreadCosts *)threads->pdata[i])->thread.counts);
     g_mutex_lock(code_map_lock(account->code));
-    profile_fill_costs(profile, options->events, store, account->code);
+    profile_fill_costs(profile, options->events, store, account->code, options->keeps_addresses);
     g_mutex_unlock(code_map_lock(account->code));
     part.number = account->dump_count + 1;
     part.thread = (uint32_t)(uintptr_t)key;

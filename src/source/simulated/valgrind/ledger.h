@@ -42,6 +42,7 @@ typedef struct {
     char **argv;
     const CpuModel *model;
     const SimEvent *events; // of each profile, ending with SIM_NONE
+    bool keeps_addresses;   // else the profiles have only lines
     bool follows_calls;     // the rest needs this
     bool separate_threads, collects_at_start;
     char *const *toggles; // see code_map_set_toggles; or NULL
