@@ -13,6 +13,7 @@
     X(COMPILED_BLOCKS, "compiled-blocks") \
     X(MERGED_TOUCHES, "merged-touches") \
     X(STREAMED_RING, "streamed-ring") \
+    X(FETCHED_RING, "fetched-ring") \
     X(VICTIM_QUEUE, "victim-queue") \
     X(SURE_BRANCHES, "sure-branches") \
     X(VECTORS, "vectors") \

@@ -156,12 +156,15 @@ static void put_accesses(FrontCode *code, const AccessDefinition *access,
     }
 }
 
-// Lines that come this way stay out of the reader's larger caches. The writer would else have to
-// take each one back from there, which is five times slower where the two share no cache.
+// Streamed lines stay out of the reader's larger caches. The writer would else have to take each
+// one back from there, which is five times slower where the two share no cache.
 static void put_ring_prefetch(FrontCode *code, unsigned record_words) {
     enum { AHEAD_BYTES = 1024, HOST_LINE_BYTES = 64 };
+    const DisabledSet disabled = code->core->settings.disabled;
+    const bool streams = optimisation_on(disabled, OPTIMISATION_STREAMED_RING);
+    if (!streams && !optimisation_on(disabled, OPTIMISATION_FETCHED_RING)) return;
     for (unsigned offset = 0; offset < 8 * record_words; offset += HOST_LINE_BYTES) {
-        PUT(&code->hot, 0x0f, 0x18, 0x86); // prefetchnta [rsi + displacement]
+        PUT(&code->hot, 0x0f, 0x18, streams ? 0x86 : 0x8e); // prefetchnta or t0 [rsi + ...]
         put_32(&code->hot, AHEAD_BYTES + offset);
     }
 }
@@ -173,8 +176,7 @@ unsigned front_code_body(FrontCode *code, const Block *block, const uint64_t *sa
     const AccessDefinition *last = access + detail->access_count;
     uint64_t line = block->address & -line_bytes, end = block->address;
     unsigned touches = 1U + detail->access_count;
-    if (optimisation_on(code->core->settings.disabled, OPTIMISATION_STREAMED_RING))
-        put_ring_prefetch(code, detail->record_words);
+    put_ring_prefetch(code, detail->record_words);
     for (uint8_t i = 0; i < block->instruction_count; i++) {
         for (end += block->instructions[i].size_bytes; end > line + line_bytes; touches++) {
             put_accesses(code, waiting, access, sample);

@@ -164,6 +164,11 @@ static uint8_t *emit_prologue(Builder *builder) {
         emit_32(code, instruction_count);
     }
     builder_set_flags(builder, STATE_ADVANCED, 0);
+    if (header && recorder_uses(OPTIMISATION_FETCHED_RING)) {
+        enum { AHEAD_BYTES = 2048 };
+        EMIT(code, 0x41, 0x0f, 0x0d, 0x8b); // prefetchw [r11 + disp32]
+        emit_32(code, AHEAD_BYTES);
+    }
     if (header && recorder.settings.deterministic) {
         emit_slot(code, OPCODE_LOAD, R10, SLOT(work));
         emit_memory(code, OPCODE_LEA, R10, memory_at(R10, instruction_count));

@@ -52,6 +52,14 @@ void run_warn(Run *run, const char *format, ...) {
                                   : g_steal_pointer(&warning));
 }
 
+// What was measured to gain nothing on this maker's processors.
+static DisabledSet useless_on_host(void) {
+#ifdef __x86_64__
+    if (__builtin_cpu_is("intel")) return 1U << OPTIMISATION_STREAMED_RING;
+#endif
+    return 1U << OPTIMISATION_FETCHED_RING;
+}
+
 static bool read_disabled(DisabledSet *disabled, GError **error) {
     static const char *const names[] = {
 #define X(id, name) name,
@@ -60,6 +68,7 @@ static bool read_disabled(DisabledSet *disabled, GError **error) {
             "all",
         NULL,
     };
+    *disabled = useless_on_host();
     const char *text = g_getenv("MISSCOPE_DISABLE");
     g_auto(GStrv) words = g_strsplit(text ? text : "", ",", 0);
     for (char **word = words; *word; word++) {
