@@ -106,6 +106,22 @@ def test_table_and_columns(misscope, program):
     assert lines[1].split(",")[:4] == ["region outer", "333", "", LOADS]
 
 
+def test_regions_are_listed_by_thread_and_then_by_first_use(stat, compile_program):
+    text = r"""#include <misscope.h>
+    #include <pthread.h>
+    #include <unistd.h>
+    static void mark(const char *name) { misscope_begin(name); misscope_end(name); }
+    static void *worker(void *none) { mark("c"); mark("shared"); mark("a"); return none; }
+    int main(void) {
+        pthread_t thread;
+        pthread_create(&thread, 0, worker, 0);
+        pthread_join(thread, 0);
+        usleep(100000);
+        mark("z"); mark("shared"); mark("b");
+    }"""
+    assert list(regions_of(stat(compile_program("order.c", text=text)))) == ["z", "shared", "b", "c", "a"]
+
+
 def test_marks_that_do_not_pair_up(misscope, program):
     text = misscope("stat", "-x,", program, "unpaired").stderr
     assert "'stray' was ended in a thread where it was not open" in text

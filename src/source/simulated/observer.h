@@ -26,6 +26,7 @@ typedef struct {
 
 // One thread, from its start or an exec to its end or the next exec.
 typedef struct {
+    size_t order; // in which it began: after its parent, and after its elder siblings
     pid_t pid, tid;
     char name[16];    // as in /proc/PID/comm; final when the thread ends
     SimCounts counts; // final when the thread ends

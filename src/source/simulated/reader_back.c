@@ -12,8 +12,7 @@ static void add_to_result(Run *run, const Reader *reader) {
     result->syscalls += thread->syscalls;
     result->thread_count += !reader->follows_exec;
     result->process_count += !reader->follows_exec && thread->pid == thread->tid;
-    if (run->options->keep_threads)
-        g_array_append_val(run->ended_threads, ((EndedThread){reader->order, *thread}));
+    if (run->options->keep_threads) g_array_append_val(result->threads, *thread);
 }
 
 static void take_identity(SimThread *thread, const SimThread *identity) {

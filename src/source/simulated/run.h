@@ -64,7 +64,6 @@ typedef struct Reader {
 
     // Delivery.
     SimThread thread;
-    size_t order; // in which it began
     void *observer_state;
     bool begun;
 
@@ -76,11 +75,6 @@ typedef struct Reader {
     Parcel *back_parcel; // the first that the back half has not finished, or NULL
     unsigned parcel_count;
 } Reader;
-
-typedef struct {
-    size_t order;
-    SimThread thread;
-} EndedThread;
 
 typedef struct {
     const SimOptions *options;
@@ -99,7 +93,6 @@ typedef struct {
     GError *error;
     GQueue readers;
     size_t readers_made;
-    GArray *ended_threads; // EndedThread
     Parcel *free_parcels;
     unsigned free_parcel_count;
     GPtrArray *workers;

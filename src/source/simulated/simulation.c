@@ -146,7 +146,7 @@ void sim_result_free(SimResult *result) {
 }
 
 static int compare_order(const void *left, const void *right) {
-    size_t a = ((const EndedThread *)left)->order, b = ((const EndedThread *)right)->order;
+    size_t a = ((const SimThread *)left)->order, b = ((const SimThread *)right)->order;
     return COMPARE(a, b);
 }
 
@@ -168,10 +168,7 @@ static void run_program(Run *run) {
         run_warn(run,
                  "the program asked for restartable sequences (rseq), which cannot be simulated; "
                  "the counts are those of its slower path without them");
-    g_array_sort(run->ended_threads, compare_order);
-    for (guint i = 0; i < run->ended_threads->len; i++)
-        g_array_append_val(run->result->threads,
-                           g_array_index(run->ended_threads, EndedThread, i).thread);
+    g_array_sort(run->result->threads, compare_order);
     if (run->readers_made == 1)
         run_fail(run, ERROR_FAILED, "the recorder %s ended with status %d before it loaded %s",
                  run->settings.recorder_path, run->result->exit_status, run->options->argv[0]);
@@ -188,8 +185,6 @@ SimResult *simulation_run(const SimOptions *options, GError **error) {
         !(run.arena = arena_new(&run.settings, error)))
         return NULL;
     g_autoptr(SimResult) result = run.result = result_new(options);
-    g_autoptr(GArray) ended_threads = run.ended_threads =
-        g_array_new(FALSE, FALSE, sizeof(EndedThread));
     g_autoptr(GHashTable) known_mappings = run.known_mappings =
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
     run.core_settings = (CoreSettings){

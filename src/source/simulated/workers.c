@@ -94,7 +94,7 @@ static void call_for_help(Run *run) {
 
 void workers_add_reader(Run *run, Reader *reader) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&run->lock);
-    reader->order = run->readers_made++;
+    reader->thread.order = run->readers_made++;
     g_queue_push_tail_link(&run->readers, &reader->link);
 }
 

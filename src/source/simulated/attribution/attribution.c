@@ -62,8 +62,8 @@ static void on_mapping(void *self, const SimMapping *mapping) {
 static void *on_thread_begin(void *self, const SimThread *thread) {
     Attribution *attribution = self;
     ThreadState *state = g_new(ThreadState, 1);
-    *state =
-        (ThreadState){attribution, thread, .regions = thread_regions_new(attribution->regions)};
+    *state = (ThreadState){attribution, thread,
+                           .regions = thread_regions_new(attribution->regions, thread)};
     if (attribution->patterns)
         state->patterns = patterns_thread_begin(attribution->patterns, thread);
     if (!attribution->observer.batch) return state;
@@ -198,7 +198,7 @@ const SimObserver *attribution_observer(const Attribution *attribution) {
 }
 
 bool attribution_finish(Attribution *attribution, SimResult *result, GError **error) {
-    if (!regions_check(attribution->regions, result->warnings, error) ||
+    if (!regions_finish(attribution->regions, result->warnings, error) ||
         !chosen_functions_check(attribution->setup.code, attribution->options.functions,
                                 result->warnings, error))
         return false;

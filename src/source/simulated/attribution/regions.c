@@ -1,6 +1,7 @@
 #include "source/simulated/attribution/regions.h"
 
 #include "base/error.h"
+#include "base/numbers.h"
 #include "base/suggest.h"
 
 #include <string.h>
@@ -23,6 +24,7 @@ typedef struct {
 
 typedef struct {
     Region *region;
+    size_t place;
     bool is_chosen;
     Span span;
     uint64_t entries, stray_ends;
@@ -30,6 +32,7 @@ typedef struct {
 
 struct ThreadRegions {
     Regions *regions;
+    size_t order;
     GHashTable *by_name; // ThreadRegion
     Span chosen;
 };
@@ -82,14 +85,16 @@ static Region *region_named(Regions *regions, const char *name) {
     }
     region = g_new0(Region, 1);
     region->name = g_strdup(name);
+    region->first_thread = SIZE_MAX;
     g_ptr_array_add(regions->all, region);
     g_hash_table_insert(regions->by_name, region->name, region);
     return region;
 }
 
-ThreadRegions *thread_regions_new(Regions *regions) {
+ThreadRegions *thread_regions_new(Regions *regions, const SimThread *owner) {
     ThreadRegions *thread = g_new0(ThreadRegions, 1);
     thread->regions = regions;
+    thread->order = owner->order;
     thread->by_name = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     return thread;
 }
@@ -100,6 +105,7 @@ static ThreadRegion *thread_region_named(ThreadRegions *thread, const char *name
     if (!region) return own;
     own = g_new0(ThreadRegion, 1);
     own->region = region;
+    own->place = g_hash_table_size(thread->by_name);
     own->is_chosen = is_chosen(thread->regions, name);
     g_hash_table_insert(thread->by_name, region->name, own);
     return own;
@@ -134,6 +140,9 @@ SimCounts thread_regions_finish(ThreadRegions *thread, const SimCounts *final) {
         own->region->entries += own->entries;
         own->region->stray_ends += own->stray_ends;
         own->region->left_open += own->span.depth;
+        if (thread->order > own->region->first_thread) continue;
+        own->region->first_thread = thread->order;
+        own->region->place_there = own->place;
     }
     SimCounts chosen = thread->chosen.counts;
     if (thread->chosen.depth) sim_counts_add(&chosen, final);
@@ -165,7 +174,15 @@ static void add_warnings(const Regions *regions, GPtrArray *warnings) {
                                                   REGIONS_MAX_NAMES));
 }
 
-bool regions_check(const Regions *regions, GPtrArray *warnings, GError **error) {
+// The order in which they were met depends on which thread's ring was read first.
+static int compare_first_use(const void *left, const void *right) {
+    const Region *a = *(Region *const *)left, *b = *(Region *const *)right;
+    return a->first_thread != b->first_thread ? COMPARE(a->first_thread, b->first_thread)
+                                              : COMPARE(a->place_there, b->place_there);
+}
+
+bool regions_finish(Regions *regions, GPtrArray *warnings, GError **error) {
+    g_ptr_array_sort(regions->all, compare_first_use);
     add_warnings(regions, warnings);
     g_autoptr(GPtrArray) begun = g_ptr_array_new_null_terminated(1, NULL, TRUE);
     for (guint i = 0; i < regions->all->len; i++) {

@@ -12,6 +12,7 @@ typedef struct {
     SimCounts counts; // over all threads; time in a region within itself counts once
     uint64_t entries;
     uint64_t stray_ends, left_open;
+    size_t first_thread, place_there; // the eldest thread to name it, and how many it had named
 } Region;
 
 typedef struct Regions Regions;
@@ -22,7 +23,7 @@ Regions *regions_new(char *const *chosen);
 void regions_free(Regions *regions);
 
 // Different threads may call these at once.
-ThreadRegions *thread_regions_new(Regions *regions);
+ThreadRegions *thread_regions_new(Regions *regions, const SimThread *owner);
 void thread_regions_mark(ThreadRegions *thread, const SimMark *mark);
 bool thread_regions_in_chosen(const ThreadRegions *thread);
 
@@ -30,8 +31,9 @@ bool thread_regions_in_chosen(const ThreadRegions *thread);
 // chosen region.
 SimCounts thread_regions_finish(ThreadRegions *thread, const SimCounts *final);
 
-// After the run: every Region, in the order they were first met.
-const GPtrArray *regions_all(const Regions *regions);
+// After the run. Adds sentences on marks that did not pair up. A chosen name that never began is an
+// error.
+bool regions_finish(Regions *regions, GPtrArray *warnings, GError **error);
 
-// Adds sentences on marks that did not pair up. A chosen name that never began is an error.
-bool regions_check(const Regions *regions, GPtrArray *warnings, GError **error);
+// After regions_finish: every Region, by the thread that names it and then by first use there.
+const GPtrArray *regions_all(const Regions *regions);
