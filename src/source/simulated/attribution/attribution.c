@@ -5,7 +5,6 @@
 #include "source/simulated/attribution/profile_fill.h"
 #include "source/simulated/attribution/thread_counter.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 enum {
@@ -24,7 +23,7 @@ struct Attribution {
     GMutex lock;        // for the rest
     ThreadStore store;
     SimCounts counts;
-    GHashTable *thread_counts; // thread_key() -> SimCounts, if they are restricted
+    GHashTable *thread_counts; // SimThread.order -> SimCounts, if they are restricted
 };
 
 typedef struct {
@@ -46,12 +45,6 @@ typedef struct {
 
 static bool is_restricted(const Attribution *attribution) {
     return attribution->options.regions || attribution->options.functions;
-}
-
-// A thread's ids stay the same over an exec.
-static char *thread_key(const SimThread *thread) {
-    return g_strdup_printf("%d %" PRIu64 " %.16s", thread->tid, thread->counts.of[SIM_INSTRUCTIONS],
-                           thread->name);
 }
 
 static void on_mapping(void *self, const SimMapping *mapping) {
@@ -144,7 +137,7 @@ static void on_thread_end(void *data) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&attribution->lock);
     sim_counts_add(&attribution->counts, &counts);
     if (is_restricted(attribution))
-        g_hash_table_insert(attribution->thread_counts, thread_key(state->thread),
+        g_hash_table_insert(attribution->thread_counts, GSIZE_TO_POINTER(state->thread->order),
                             g_memdup2(&counts, sizeof counts));
 }
 
@@ -178,7 +171,7 @@ Attribution *attribution_new(const AttributionOptions *given) {
     g_mutex_init(&attribution->lock);
     thread_store_init(&attribution->store, options->model, options->thread_row_budget,
                       options->path_budget);
-    attribution->thread_counts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    attribution->thread_counts = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     return attribution;
 }
 
@@ -209,8 +202,8 @@ bool attribution_finish(Attribution *attribution, SimResult *result, GError **er
     result->counts = attribution->counts;
     for (guint i = 0; result->threads && i < result->threads->len; i++) {
         SimThread *thread = &g_array_index(result->threads, SimThread, i);
-        g_autofree char *key = thread_key(thread);
-        const SimCounts *counts = g_hash_table_lookup(attribution->thread_counts, key);
+        const SimCounts *counts =
+            g_hash_table_lookup(attribution->thread_counts, GSIZE_TO_POINTER(thread->order));
         thread->counts = counts ? *counts : (SimCounts){0};
     }
     return true;
