@@ -52,7 +52,7 @@ void run_warn(Run *run, const char *format, ...) {
                                   : g_steal_pointer(&warning));
 }
 
-// What was measured to gain nothing on this maker's processors.
+// A processor gets one of the two ways to prefetch the ring; docs/architecture.md says why.
 static DisabledSet useless_on_host(void) {
 #ifdef __x86_64__
     if (__builtin_cpu_is("intel")) return 1U << OPTIMISATION_STREAMED_RING;
