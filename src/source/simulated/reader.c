@@ -130,10 +130,12 @@ static void end_thread(Front *front) {
     char native_exec[sizeof control->native_exec];
     copy_text(native_exec, control->native_exec, sizeof native_exec);
     bool ended = writer_has_ended(reader);
-    if (native_exec[0]) run_warn(run, "%s; it ran natively, and is not counted", native_exec);
+    if (native_exec[0])
+        run_warn_incomplete(run, "%s; it ran natively, and is not counted", native_exec);
     if (!ended && !control->execs_natively && control->pid && !process_has_ended(control->pid))
-        run_warn(run, "some processes were still running when the command ended; they go on, and "
-                      "are counted only up to that point");
+        run_warn_incomplete(
+            run, "some processes were still running when the command ended; they go on, and "
+                 "are counted only up to that point");
     SimThread *identity = &front_parcel(front)->identity;
     identity->tid = control->tid;
     identity->ends_in_exec = control->execs_natively;

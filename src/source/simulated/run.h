@@ -105,6 +105,8 @@ G_GNUC_PRINTF(3, 4) void run_fail(Run *run, ErrorCode code, const char *format, 
 void run_fail_full(Run *run);
 // Adds the warning, unless it is there already.
 G_GNUC_PRINTF(2, 3) void run_warn(Run *run, const char *format, ...);
+// A warning that some of the program was not counted, which makes the result incomplete.
+G_GNUC_PRINTF(2, 3) void run_warn_incomplete(Run *run, const char *format, ...);
 void run_fail_damaged(Run *run, const char *what);
 
 // In launch.c.

@@ -36,13 +36,12 @@ void run_fail_full(Run *run) {
              BLOCK_TABLE_MAX_BLOCKS);
 }
 
-void run_warn(Run *run, const char *format, ...) {
+G_GNUC_PRINTF(3, 0)
+static void add_warning(Run *run, bool is_incomplete, const char *format, va_list arguments) {
     enum { MAX_WARNINGS = 20 };
-    va_list arguments;
-    va_start(arguments, format);
     g_autofree char *warning = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&run->lock);
+    run->result->incomplete |= is_incomplete;
     GPtrArray *warnings = run->result->warnings;
     if (warnings->len > MAX_WARNINGS ||
         g_ptr_array_find_with_equal_func(warnings, warning, g_str_equal, NULL))
@@ -50,6 +49,20 @@ void run_warn(Run *run, const char *format, ...) {
     g_ptr_array_add(warnings, warnings->len == MAX_WARNINGS
                                   ? g_strdup("further warnings are left out")
                                   : g_steal_pointer(&warning));
+}
+
+void run_warn(Run *run, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    add_warning(run, false, format, arguments);
+    va_end(arguments);
+}
+
+void run_warn_incomplete(Run *run, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    add_warning(run, true, format, arguments);
+    va_end(arguments);
 }
 
 // A processor gets one of the two ways to prefetch the ring; docs/architecture.md says why.

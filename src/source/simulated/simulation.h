@@ -32,6 +32,7 @@ typedef struct {
     uint32_t thread_count, process_count;
     GArray *threads;     // SimThread, in the order they began
     GPtrArray *warnings; // sentences for the user, such as a child that ran natively
+    bool incomplete;     // some of the program was not counted, and a warning says what
     GPtrArray *mappings; // SimMapping, by number
     // Measured on the simulated run, so mostly longer than natively.
     double elapsed_s;
