@@ -1,10 +1,10 @@
 // The spellings of -e, on a made-up machine.
+#include "base/folder.h"
 #include "source/hardware/event.h"
 #include "source/hardware/kernel_files.h"
+#include "support/kernel_root.h"
 
 #include <string.h>
-
-#define PMUS "sys/bus/event_source/devices/"
 
 static const char *const machine[][2] = {
     {PMUS "cpu/type", "4"},
@@ -125,20 +125,12 @@ static void test_cpu_lists(void) {
 
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
-    g_autofree char *root = g_dir_make_tmp(NULL, NULL);
-    for (size_t i = 0; i < G_N_ELEMENTS(machine); i++) {
-        g_autofree char *path = g_build_filename(root, machine[i][0], NULL),
-                        *folder = g_path_get_dirname(path);
-        g_mkdir_with_parents(folder, 0700);
-        g_assert_true(g_file_set_contents_full(path, machine[i][1], -1, 0, 0600, NULL));
-    }
-    g_setenv("MISSCOPE_KERNEL_ROOT", root, TRUE);
+    g_autofree char *root = kernel_root_new(machine, G_N_ELEMENTS(machine));
     g_test_add_func("/events/spellings", test_spellings);
     g_test_add_func("/events/faults", test_faults);
     g_test_add_func("/events/random-lists", test_random_lists);
     g_test_add_func("/events/cpu-lists", test_cpu_lists);
     int status = g_test_run();
-    g_spawn_sync(NULL, (char *[]){"rm", "-r", root, NULL}, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL,
-                 NULL, NULL, NULL, NULL);
+    folder_remove(root, NULL);
     return status;
 }

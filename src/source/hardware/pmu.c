@@ -57,6 +57,10 @@ char *pmu_event_property(const Pmu *pmu, const char *event, const char *suffix) 
     return kernel_file_read(DEVICES "/%s/events/%s%s", pmu->name, event, suffix);
 }
 
+char *pmu_capability(const Pmu *pmu, const char *name) {
+    return kernel_file_read(DEVICES "/%s/caps/%s", pmu->name, name);
+}
+
 static __u64 *config_field(struct perf_event_attr *attr, const char *name) {
     return strcmp(name, "config") == 0    ? &attr->config
            : strcmp(name, "config1") == 0 ? &attr->config1

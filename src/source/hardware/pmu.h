@@ -25,6 +25,9 @@ GStrv pmu_event_names(const Pmu *pmu);
 // ".unit". NULL if there is none.
 char *pmu_event_property(const Pmu *pmu, const char *event, const char *suffix);
 
+// The text of its file caps/NAME, or NULL.
+char *pmu_capability(const Pmu *pmu, const char *name);
+
 // Puts the value into the bits that the PMU's format gives for the term.
 bool pmu_set_term(const Pmu *pmu, const char *term, uint64_t value, struct perf_event_attr *attr,
                   GError **error);
