@@ -174,10 +174,10 @@ static TreeNode *child_for(CallTree *tree, TreeNode *node, uint32_t function) {
     return *child;
 }
 
-static void add_chain(CallTree *tree, TreeNode *node, Chain chain, uint32_t end, uint32_t callee) {
+static TreeNode *add_chain(CallTree *tree, TreeNode *node, Chain chain, uint32_t end) {
     TreeNode *child = child_for(tree, node, profile_path(tree->profile, end)->function);
-    child->calls += profile_path(tree->profile, callee)->count;
     g_array_append_val(child->chains, chain);
+    return child;
 }
 
 static int compare_ranks(const void *a, const void *b, void *ranks) {
@@ -199,17 +199,31 @@ static uint64_t cost_of_chains(const CallTree *tree, GArray *chains) {
     return cost;
 }
 
-static void expand_by_paths(CallTree *tree, TreeNode *node) {
+// Several chains start at one path if its function reaches the root's through several call sites.
+// The calls that entered that path count once.
+static void add_callers(CallTree *tree, TreeNode *node) {
+    g_autoptr(GHashTable) counted = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < node->chains->len; i++) {
         Chain chain = g_array_index(node->chains, Chain, i);
-        if (node->direction == TREE_CALLERS) {
-            uint32_t caller = profile_path(tree->profile, chain.outer)->parent;
-            if (caller) add_chain(tree, node, (Chain){chain.inner, caller}, caller, chain.outer);
-            continue;
-        }
-        for (uint32_t sub = tree->subpaths.first[chain.inner]; sub; sub = tree->subpaths.next[sub])
-            add_chain(tree, node, (Chain){sub, chain.outer}, sub, sub);
+        const ProfilePath *outer = profile_path(tree->profile, chain.outer);
+        if (!outer->parent) continue;
+        TreeNode *caller =
+            add_chain(tree, node, (Chain){chain.inner, outer->parent}, outer->parent);
+        if (g_hash_table_add(counted, GUINT_TO_POINTER(chain.outer))) caller->calls += outer->count;
     }
+}
+
+static void add_callees(CallTree *tree, TreeNode *node) {
+    for (guint i = 0; i < node->chains->len; i++) {
+        Chain chain = g_array_index(node->chains, Chain, i);
+        for (uint32_t sub = tree->subpaths.first[chain.inner]; sub; sub = tree->subpaths.next[sub])
+            add_chain(tree, node, (Chain){sub, chain.outer}, sub)->calls +=
+                profile_path(tree->profile, sub)->count;
+    }
+}
+
+static void expand_by_paths(CallTree *tree, TreeNode *node) {
+    (node->direction == TREE_CALLERS ? add_callers : add_callees)(tree, node);
     for (guint i = 0; i < node->children->len; i++) {
         TreeNode *child = node->children->pdata[i];
         child->cost = cost_of_chains(tree, child->chains);

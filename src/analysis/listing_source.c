@@ -66,6 +66,8 @@ static void add_note(Listing *listing, const Profile *profile, uint32_t file, bo
         says = "has changed since the recording; its lines are shown as they were then.";
     else if (state == SOURCE_UNCHECKED)
         says = "is shown as it is now: the profile cannot tell whether it has changed.";
+    else if (state == SOURCE_OMITTED && is_own)
+        says = "is left out, as the profile was recorded with --no-source.";
     else if (state == SOURCE_MISSING && is_own)
         says = "is neither in the profile nor on this machine.";
     if (says && file)

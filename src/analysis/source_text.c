@@ -41,6 +41,10 @@ const SourceText *source_texts_get(SourceTexts *texts, uint32_t file) {
     text = g_new0(SourceText, 1);
     text->lines = g_ptr_array_new();
     g_hash_table_insert(texts->texts, GUINT_TO_POINTER(file), text);
+    if (texts->profile->omits_sources && texts->profile->is_for_sharing) {
+        text->state = SOURCE_OMITTED;
+        return text;
+    }
     GBytes *recorded = profile_file_text(texts->profile, file, NULL);
     g_autoptr(GBytes) here = profile_read_source_file(profile_file(texts->profile, file)->path);
     if (recorded)

@@ -5,6 +5,7 @@
 
 typedef enum {
     SOURCE_MISSING,   // neither in the profile nor here
+    SOURCE_OMITTED,   // on purpose, from the profile and from a view that is passed on
     SOURCE_RECORDED,  // from the profile; the file here is the same, or there is none
     SOURCE_CHANGED,   // from the profile; the file here differs
     SOURCE_UNCHECKED, // from the file here, which may have changed since the recording

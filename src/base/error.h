@@ -15,3 +15,6 @@ typedef enum {
 
 // Sets `error` and returns false, so that a failing path is one statement.
 G_GNUC_PRINTF(3, 4) gboolean error_set(GError **error, ErrorCode code, const char *format, ...);
+
+// Why a write failed with this errno. Where a file-size limit is the cause, it is named.
+const char *error_write_reason(int cause);

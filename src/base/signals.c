@@ -23,3 +23,16 @@ void signals_restore(const SavedSignals *saved) {
     sigaction(SIGCHLD, &saved->child_action, NULL);
     pthread_sigmask(SIG_SETMASK, &saved->mask, NULL);
 }
+
+static void do_nothing(int signal) {
+    (void)signal;
+}
+
+// A handler is dropped at exec, where an ignored signal would stay ignored.
+void signals_survive_file_size_limit(void) {
+    struct sigaction old;
+    sigaction(SIGXFSZ, NULL, &old);
+    if (old.sa_handler == SIG_DFL)
+        sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = do_nothing, .sa_flags = SA_RESTART},
+                  NULL);
+}

@@ -20,3 +20,7 @@ SavedSignals signals_hold(const sigset_t *set);
 
 // Undoes that. A child calls it too, between fork() and exec.
 void signals_restore(const SavedSignals *saved);
+
+// Makes a write past `ulimit -f` fail with EFBIG, where SIGXFSZ would end misscope without a word.
+// The programs that it starts get the signal as usual.
+void signals_survive_file_size_limit(void);

@@ -1,8 +1,8 @@
 #include "base/error.h"
-#include "base/output.h"
 #include "cli/command.h"
 #include "cli/profile_options.h"
 #include "cli/recording.h"
+#include "format/output.h"
 #include "profile/builder.h"
 #include "view/profile_json.h"
 
@@ -25,17 +25,13 @@ static bool show(TextView *view, const Selection *selection, Output *output, GEr
         explain_profile(view->profile, selection,
                         view->has_min_percent ? view->min_percent : EXPLAIN_DEFAULT_PERCENT, error);
     if (!explanation) return false;
+    output_add_profile_sources(output, view->profile);
     view->palette = palette_for(output_descriptor(output));
     if (profile_options.json)
         profile_json_print(view, profile_json_explanation(view, explanation));
     else
         profile_text_explanation(view, explanation);
     return output_write(output, view->out->str, view->out->len, error);
-}
-
-static Output *open_output(int descriptor, GError **error) {
-    return output_path ? output_open(output_path, error)
-                       : output_open_descriptor(descriptor, error);
 }
 
 static int explain_file(GError **error) {
@@ -48,7 +44,8 @@ static int explain_file(GError **error) {
     }
     g_auto(OpenProfile) open = {0};
     if (!open_profile(&open, NULL, NULL, error)) return ERROR_BAD_INPUT;
-    g_autoptr(Output) output = open_output(STDOUT_FILENO, error);
+    g_autoptr(Output) output =
+        profile_options_open_output(output_path ? output_path : "-", FILE_RESULTS, error);
     return output && show(&open.view, &open.selection, output, error) ? 0 : ERROR_BAD_INPUT;
 }
 
@@ -57,7 +54,9 @@ static int explain_program(char **words, GError **error) {
     g_auto(OpenProfile) open = {.view = {.profile = profile_new(), .out = g_string_new(NULL)}};
     g_autoptr(RunPlan) plan = run_plan_choose(words, &(SourceNeeds){.simulator = "explain"}, error);
     if (!plan || !profile_options_read_limit(&open.view, error)) return ERROR_BAD_INPUT;
-    g_autoptr(Output) output = open_output(STDERR_FILENO, error);
+    g_autoptr(Output) output =
+        output_path ? output_open(output_path, &(OutputPlan){FILE_RESULTS, .command = words}, error)
+                    : output_open_descriptor(STDERR_FILENO, error);
     if (!output) return ERROR_BAD_INPUT;
     int status =
         recording_simulate(plan, with_paths, patterns_sample_densely, open.view.profile, error);

@@ -1,13 +1,11 @@
 #include "analysis/flame.h"
 #include "base/error.h"
-#include "base/output.h"
 #include "cli/command.h"
 #include "cli/message.h"
 #include "cli/profile_options.h"
 #include "format/callgrind.h"
+#include "format/output.h"
 #include "profile/file.h"
-
-#include <sys/stat.h>
 
 static char *format_name, *output_path;
 
@@ -75,15 +73,16 @@ static bool export_speedscope(const TextView *view, GError **error) {
 
 typedef struct {
     const char *name;
+    FileKind kind;
     const char *default_events; // NULL for the profile's first
     bool (*write)(const TextView *view, GError **error);
 } Format;
 
 static const Format formats[] = {
-    {"callgrind", "all", export_callgrind},
-    {"cachegrind", "all", export_cachegrind},
-    {"folded", NULL, export_folded},
-    {"speedscope", NULL, export_speedscope},
+    {"callgrind", FILE_CALLGRIND, "all", export_callgrind},
+    {"cachegrind", FILE_CALLGRIND, "all", export_cachegrind},
+    {"folded", FILE_RESULTS, NULL, export_folded},
+    {"speedscope", FILE_RESULTS, NULL, export_speedscope},
 };
 
 static const Format *find_format(GError **error) {
@@ -101,24 +100,15 @@ static const Format *find_format(GError **error) {
     return NULL;
 }
 
-static bool would_replace_input(void) {
-    struct stat input, output;
-    return output_path && stat(output_path, &output) == 0 && S_ISREG(output.st_mode) &&
-           stat(profile_options.input ? profile_options.input : PROFILE_DEFAULT_PATH, &input) ==
-               0 &&
-           input.st_dev == output.st_dev && input.st_ino == output.st_ino;
-}
-
 static int run(char **words, GError **error) {
     if (words[0])
         return error_set(error, ERROR_BAD_INPUT,
                          "what is '%s'? Name the profile with -i, and the output with -o",
                          words[0]);
-    if (would_replace_input())
-        return error_set(error, ERROR_BAD_INPUT,
-                         "%s is the profile itself; name another file with -o", output_path);
     const Format *format = find_format(error);
-    g_autoptr(Output) output = format ? output_open(output_path ? output_path : "-", error) : NULL;
+    g_autoptr(Output) output =
+        format ? profile_options_open_output(output_path ? output_path : "-", format->kind, error)
+               : NULL;
     g_auto(OpenProfile) open = {0};
     if (!output || !open_profile(&open, NULL, format->default_events, error) ||
         !format->write(&open.view, error))

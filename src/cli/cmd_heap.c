@@ -1,7 +1,7 @@
 #include "base/error.h"
-#include "base/output.h"
 #include "cli/command.h"
 #include "cli/message.h"
+#include "format/output.h"
 #include "source/simulated/heap/heap_check.h"
 #include "view/heap.h"
 
@@ -80,7 +80,8 @@ static int run(char **words, GError **error) {
     g_autoptr(GPtrArray) suppressions = suppressions_new();
     for (char **path = suppression_paths; path && *path; path++)
         if (!suppressions_read(suppressions, *path, error)) return ERROR_BAD_INPUT;
-    g_autoptr(Output) output = output_path ? output_open(output_path, error)
+    OutputPlan plan = {FILE_RESULTS, (const char *const *)suppression_paths, .command = words};
+    g_autoptr(Output) output = output_path ? output_open(output_path, &plan, error)
                                            : output_open_descriptor(STDERR_FILENO, error);
     if (!output) return ERROR_BAD_INPUT;
     HeapCheckOptions check = {

@@ -1,9 +1,9 @@
 #include "base/error.h"
-#include "base/output.h"
 #include "base/suggest.h"
 #include "cli/command.h"
 #include "cli/message.h"
 #include "experiment/history_import.h"
+#include "format/output.h"
 #include "format/results/spelling.h"
 #include "view/html/history.h"
 #include "view/text/trends.h"
@@ -162,17 +162,10 @@ static int view_changes(Trends *trends, G_GNUC_UNUSED const TrendChoice *choice,
     return print(out, error) ? ERROR_FAILED : check && has_fault(trends);
 }
 
-// `--html misscope.db` is an easy slip, and would lose every result.
 static int write_page(const Trends *trends, GError **error) {
-    g_autoptr(Output) output = output_open(page_path, error);
+    g_autoptr(Output) output = output_open(page_path, &(OutputPlan){.kind = FILE_PAGE}, error);
     if (!output) return ERROR_BAD_INPUT;
-    g_autoptr(History) victim =
-        output_descriptor(output) < 0 ? history_open(page_path, HISTORY_MUST_EXIST, NULL) : NULL;
-    if (victim)
-        return error_set(error, ERROR_BAD_INPUT,
-                         "--html names the page to write, but %s is a history; "
-                         "try '--db %s --html history.html'",
-                         page_path, page_path);
+    output_add_source(output, history_path);
     g_autofree char *name = g_path_get_basename(history_path),
                     *title = g_strconcat("History of ", name, NULL);
     g_autoptr(GString) page = history_page_new(trends, title);

@@ -135,7 +135,7 @@ static int run(char **words, GError **error) {
     if (!read_operands(words, probe, error) || !read_options(probe, &source, error) ||
         !cpu_model_load("host", NULL, &probe->model, error))
         return ERROR_BAD_INPUT;
-    if (html_path) page_file = output_open(html_path, error);
+    if (html_path) page_file = output_open(html_path, &(OutputPlan){.kind = FILE_PAGE}, error);
     if (save && !*error) model_file = host_model_open(error);
     if (*error) return ERROR_BAD_INPUT;
     if (!measure(probe, source, error)) return ERROR_FAILED;

@@ -1,12 +1,13 @@
+#include "base/atomic_file.h"
 #include "base/error.h"
 #include "base/json.h"
-#include "base/output.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/message.h"
 #include "cli/recording.h"
 #include "cli/sample_options.h"
 #include "cli/scope_options.h"
+#include "format/output.h"
 #include "profile/builder.h"
 #include "profile/file.h"
 
@@ -19,7 +20,7 @@ enum {
 };
 
 static char *output_path, *call_graph;
-static gboolean with_paths, with_data, json;
+static gboolean with_paths, with_data, no_source, json;
 
 static const GOptionEntry options[] = {
     {"call-paths", 'g', 0, G_OPTION_ARG_NONE, &with_paths, "Record call paths too", NULL},
@@ -29,19 +30,25 @@ static const GOptionEntry options[] = {
     {"data", 'd', 0, G_OPTION_ARG_NONE, &with_data, "Record the data address of each sample", NULL},
     {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output_path,
      "Write the profile to FILE (default " PROFILE_DEFAULT_PATH ")", "FILE"},
+    {"no-source", 0, 0, G_OPTION_ARG_NONE, &no_source,
+     "Keep the text of source files out of the profile", NULL},
     {"json", 0, 0, G_OPTION_ARG_NONE, &json, "Print the summary as one JSON object", NULL},
     {0},
 };
 
-static bool check_output(const char *path, GError **error) {
-    if (strcmp(path, "/dev/null") == 0) return true;
-    if (strcmp(path, "-") == 0 ||
-        (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR)))
-        return error_set(
-            error, ERROR_BAD_INPUT,
-            "cannot write the profile to %s: it is not a regular file; name one with -o", path);
-    g_autoptr(Output) output = output_open(path, error);
-    return output != NULL;
+static bool is_discarded(const char *path) {
+    g_autofree char *target = atomic_file_target(path);
+    return strcmp(target, "/dev/null") == 0;
+}
+
+// The file that is there moves aside, and so replaces another.
+static bool check_output(const char *path, char **words, GError **error) {
+    if (is_discarded(path)) return true;
+    OutputPlan plan = {FILE_PROFILE, .command = words};
+    g_autofree char *target = atomic_file_target(path);
+    g_autofree char *previous = g_strconcat(target, PROFILE_PREVIOUS_SUFFIX, NULL);
+    return output_check(path, &plan, error) &&
+           (!g_file_test(path, G_FILE_TEST_EXISTS) || output_check(previous, &plan, error));
 }
 
 static void print_json(const Profile *profile, const char *path, int exit_status) {
@@ -130,16 +137,19 @@ static int run(char **words, GError **error) {
     const char *path = output_path ? output_path : PROFILE_DEFAULT_PATH;
     SampleSettings settings = {0};
     g_autoptr(RunPlan) plan = make_plan(words, &settings, error);
-    if (!plan || !check_output(path, error)) return ERROR_BAD_INPUT;
+    if (!plan || !check_output(path, words, error)) return ERROR_BAD_INPUT;
     g_autoptr(Profile) profile = profile_new();
     int status =
         plan->source == SOURCE_HARDWARE
             ? sample(plan, &settings, profile, error)
             : recording_simulate(plan, with_paths, patterns_sample_sparsely, profile, error);
     if (*error) return status;
-    profile_keep_source_files(profile);
+    profile->omits_sources = no_source;
+    if (!no_source) profile_keep_source_files(profile);
     profile_finish(profile);
-    if (!profile_write(profile, path, error)) return ERROR_FAILED;
+    if (!is_discarded(path) &&
+        !(check_output(path, NULL, error) && profile_write(profile, path, error)))
+        return ERROR_FAILED;
     if (json)
         print_json(profile, path, status);
     else

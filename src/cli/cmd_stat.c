@@ -1,8 +1,8 @@
 #include "base/error.h"
-#include "base/output.h"
 #include "cli/command.h"
 #include "cli/message.h"
 #include "cli/scope_options.h"
+#include "format/output.h"
 #include "source/hardware/counting.h"
 #include "source/simulated/sim_totals.h"
 #include "view/stat.h"
@@ -181,8 +181,9 @@ static int run(char **words, GError **error) {
     g_autofree char *scope = scope_describe(), *watched = target_options_describe();
     g_autoptr(RunPlan) plan = plan_runs(words, scope != NULL, error);
     if (!plan) return ERROR_BAD_INPUT;
-    g_autoptr(Output) output = output_path ? output_open(output_path, error)
-                                           : output_open_descriptor(log_descriptor, error);
+    g_autoptr(Output) output =
+        output_path ? output_open(output_path, &(OutputPlan){FILE_RESULTS, .command = words}, error)
+                    : output_open_descriptor(log_descriptor, error);
     if (!output) return ERROR_BAD_INPUT;
     g_autoptr(GString) text = g_string_new("");
     Results results = {.output = output, .text = text};

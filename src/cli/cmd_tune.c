@@ -1,12 +1,12 @@
 #include "base/error.h"
 #include "base/json.h"
-#include "base/output.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/job_options.h"
 #include "cli/message.h"
 #include "cli/run_options.h"
 #include "cli/tune_options.h"
+#include "format/output.h"
 #include "view/text/progress.h"
 #include "view/tune.h"
 
@@ -81,7 +81,9 @@ static bool tune(TunePlan *plan, GString *out, GError **error) {
 }
 
 static bool ablate(TunePlan *plan, GString *out, GError **error) {
-    g_autoptr(Output) page_file = html_path ? output_open(html_path, error) : NULL;
+    OutputPlan page_plan = {FILE_PAGE, (const char *const *)plan->space_files,
+                            .command = plan->lab.run[INPUT_MAIN]};
+    g_autoptr(Output) page_file = html_path ? output_open(html_path, &page_plan, error) : NULL;
     plan->lab.by_function = true;
     g_autoptr(Lab) lab = *error ? NULL : open_lab(plan, error);
     if (!lab) return false;

@@ -47,7 +47,8 @@ int main(G_GNUC_UNUSED int argc, char **argv) {
     message_init();
     g_autoptr(GError) error = NULL;
     int status = run(argv + 1, &error);
-    if (!error && fflush(stdout) != 0)
-        error_set(&error, ERROR_FAILED, "cannot write to standard output: %s", g_strerror(errno));
+    if (!error && (fflush(stdout) != 0 || ferror(stdout)))
+        error_set(&error, ERROR_FAILED, "cannot write to standard output: %s",
+                  error_write_reason(errno));
     return error ? message_failure(error) : status;
 }

@@ -1,6 +1,7 @@
 #include "cli/message.h"
 
 #include "base/error.h"
+#include "base/signals.h"
 #include "base/text.h"
 #include "view/text/colour.h"
 
@@ -54,5 +55,6 @@ static void end_at_fatal_error(const char *domain, GLogLevelFlags level, const c
 
 void message_init(void) {
     setlocale(LC_CTYPE, "");
+    signals_survive_file_size_limit();
     g_log_set_default_handler(end_at_fatal_error, NULL);
 }

@@ -1,8 +1,8 @@
 #include "cli/profile_options.h"
 
 #include "base/error.h"
-#include "base/output.h"
 #include "format/reader.h"
+#include "profile/file.h"
 #include "view/tui/terminal.h"
 
 #include <string.h>
@@ -73,6 +73,19 @@ bool open_profile(OpenProfile *open, const char *path, const char *events, GErro
                                 profile_options.events ? profile_options.events : defaults,
                                 error) &&
            selection_set_filters(&open->selection, profile, &profile_options.filters, error);
+}
+
+Output *profile_options_open_output(const char *path, FileKind kind, GError **error) {
+    const char *input = profile_options.input ? profile_options.input : PROFILE_DEFAULT_PATH;
+    Output *output =
+        output_open(path, &(OutputPlan){kind, .inputs = (const char *[]){input, NULL}}, error);
+    if (output) output_add_source(output, input);
+    return output;
+}
+
+void output_add_profile_sources(Output *output, const Profile *profile) {
+    for (uint32_t file = 1; file < profile->files.count; file++)
+        output_add_source(output, profile_file(profile, file)->path);
 }
 
 bool profile_options_want_browser(void) {

@@ -1,6 +1,7 @@
 // What the commands that read a profile have in common: their options, and where their text goes.
 #pragma once
 
+#include "format/output.h"
 #include "view/text/profile_text.h"
 
 extern const GOptionEntry profile_input_options[];  // -i
@@ -29,6 +30,13 @@ bool open_profile(OpenProfile *open, const char *path, const char *events, GErro
 
 // Sets the view's limit if --percent-limit was given. open_profile() does so itself.
 bool profile_options_read_limit(TextView *view, GError **error);
+
+// Opens an output for a view of the profile of -i, which it may not replace, and keeps it as
+// private as that profile.
+Output *profile_options_open_output(const char *path, FileKind kind, GError **error);
+
+// Keeps an output that shows source lines as private as the profile's source files.
+void output_add_profile_sources(Output *output, const Profile *profile);
 
 // Whether to open the terminal browser, and not to print.
 bool profile_options_want_browser(void);

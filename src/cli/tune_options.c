@@ -91,6 +91,7 @@ static bool add_compilers_flags(TunePlan *plan, GError **error) {
 
 bool tune_plan_read_space(TunePlan *plan, GError **error) {
     plan->space = flag_space_new();
+    plan->space_files = space_files;
     if (!read_base(&plan->lab, error) || !read_builds(&plan->lab, error)) return false;
     for (char **path = space_files; path && *path; path++)
         if (!flag_space_add_file(plan->space, *path, error)) return false;

@@ -10,6 +10,7 @@ typedef struct {
     TuningOptions tuning;
     CpuModel model;
     FlagSpace *space;
+    char **space_files; // from which it was read; or NULL
 } TunePlan;
 
 // The first reads only what the search space depends on, and the second the rest.

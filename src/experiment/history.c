@@ -2,9 +2,9 @@
 // so it is one file at rest, which can be cached or copied, and needs no shared memory.
 #include "base/error.h"
 #include "experiment/history_parts.h"
+#include "format/file_kind.h"
 
 enum {
-    APPLICATION_ID = 0x6d736869, // "mshi"
     VERSION = 1,
     WAIT_FOR_LOCK_MINUTES = 10,
     CACHE_KIB = 65536, // an import by commit writes to every series' pages in turn
@@ -121,7 +121,7 @@ static bool check_format(History *history, bool *is_blank, GError **error) {
     *is_blank = application == 0 && sqlite3_column_int(row, 2) == 0;
     sqlite3_reset(row);
     if (*is_blank) return true;
-    if (application != APPLICATION_ID)
+    if (application != HISTORY_APPLICATION_ID)
         return error_set(
             error, ERROR_BAD_INPUT, "%s is %s, not a history; name one with --db", history->path,
             application == SCHEMA_APPLICATION_ID ? "a profile" : "some other database");
@@ -136,8 +136,8 @@ static bool create_tables(History *history, G_GNUC_UNUSED void *data, GError **e
     bool is_blank = false; // another process may have come first
     if (!check_format(history, &is_blank, error)) return false;
     g_autofree char *sql =
-        g_strdup_printf("PRAGMA application_id = %d; PRAGMA user_version = %d; %s", APPLICATION_ID,
-                        VERSION, schema);
+        g_strdup_printf("PRAGMA application_id = %d; PRAGMA user_version = %d; %s",
+                        HISTORY_APPLICATION_ID, VERSION, schema);
     return !is_blank || execute(history, sql, error);
 }
 

@@ -58,7 +58,7 @@ static Profile *read_pipe(const Reader *reader, const char *name, FILE *stream, 
         profile = reader->read(path, error);
     else
         error_set(error, ERROR_FAILED, "cannot copy it to %s: %s", g_get_tmp_dir(),
-                  g_strerror(errno));
+                  error_write_reason(errno));
     unlink(path);
     if (!profile) g_prefix_error(error, "reading a copy of %s: ", name);
     return profile;

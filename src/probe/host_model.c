@@ -91,7 +91,8 @@ char *host_model_changes(const Probe *probe) {
 
 Output *host_model_open(GError **error) {
     g_autofree char *path = cpu_host_saved_path(), *folder = g_path_get_dirname(path);
-    if (g_mkdir_with_parents(folder, 0777) == 0) return output_open(path, error);
+    if (g_mkdir_with_parents(folder, 0777) == 0)
+        return output_open(path, &(OutputPlan){.kind = FILE_CPU_MODEL}, error);
     error_set(error, ERROR_BAD_INPUT,
               "cannot make the folder %s: %s; set XDG_CONFIG_HOME to another", folder,
               g_strerror(errno));

@@ -1,7 +1,7 @@
 // The probe's figures as keys of the `host` CPU model.
 #pragma once
 
-#include "base/output.h"
+#include "format/output.h"
 #include "probe/probe.h"
 
 // The figure as a CPU model has it, or NAN if it does not.

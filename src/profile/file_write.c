@@ -1,14 +1,11 @@
 // Writes a profile to a temporary file, and only then puts that in its place.
+#include "base/atomic_file.h"
 #include "base/error.h"
 #include "profile/file.h"
 #include "profile/schema.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <glib/gstdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 typedef struct {
     const Profile *profile;
@@ -20,7 +17,12 @@ typedef struct {
 static void check(Writer *writer, int status) {
     if (writer->status != SQLITE_OK || status == SQLITE_OK || status == SQLITE_DONE) return;
     writer->status = status;
-    writer->system_error = status == SQLITE_FULL ? ENOSPC : sqlite3_system_errno(writer->database);
+    // sqlite3_system_errno() knows nothing of a write that failed during a commit.
+    if (status == SQLITE_FULL)
+        writer->system_error = ENOSPC;
+    else
+        sqlite3_file_control(writer->database, NULL, SQLITE_FCNTL_LAST_ERRNO,
+                             &writer->system_error);
 }
 
 static void execute(Writer *writer, const char *sql) {
@@ -106,6 +108,7 @@ static void write_info(Writer *writer) {
     for (int i = 0; i < SCHEMA_INFO_COUNT; i++)
         add_info(writer, schema_info[i].key,
                  G_STRUCT_MEMBER(const char *, profile, schema_info[i].offset));
+    if (profile->omits_sources) add_info(writer, "sources", "omitted");
     for (guint i = 0; i < profile->notes->len; i++)
         add_info(writer, "note", profile->notes->pdata[i]);
 }
@@ -175,47 +178,24 @@ static const char *write_database(const Profile *profile, const char *path) {
     execute(&writer, "COMMIT");
     sqlite3_close(writer.database);
     if (writer.status == SQLITE_OK) return NULL;
-    return writer.system_error ? g_strerror(writer.system_error) : sqlite3_errstr(writer.status);
+    return writer.system_error ? error_write_reason(writer.system_error)
+                               : sqlite3_errstr(writer.status);
 }
 
-// A second link leaves `path` in place meanwhile, but not every file system has links.
-static bool replace_keeping_old(const char *temporary, const char *path) {
-    g_autofree char *old = g_strconcat(path, ".old", NULL);
-    if (!g_file_test(path, G_FILE_TEST_EXISTS)) return rename(temporary, path) == 0;
-    if (unlink(old) != 0 && errno != ENOENT) return false;
-    if (link(path, old) == 0) return rename(temporary, path) == 0;
-    if (rename(path, old) != 0) return false;
-    if (rename(temporary, path) == 0) return true;
-    int cause = errno;
-    (void)rename(old, path);
-    errno = cause;
-    return false;
-}
-
-static const char *write_and_replace(const Profile *profile, const char *path) {
-    g_autofree char *temporary = g_strconcat(path, ".tmp-XXXXXX", NULL);
-    int descriptor = g_mkstemp_full(temporary, O_RDWR | O_CLOEXEC, 0666);
-    if (descriptor < 0) return g_strerror(errno);
-    const char *failure = write_database(profile, temporary);
-    if (!failure && (fsync(descriptor) != 0 || !replace_keeping_old(temporary, path)))
-        failure = g_strerror(errno);
-    close(descriptor);
-    if (failure) unlink(temporary);
-    return failure;
+static GPtrArray *source_paths(const Profile *profile) {
+    GPtrArray *paths = g_ptr_array_new();
+    for (uint32_t file = 1; file < profile->files.count; file++)
+        if (g_hash_table_contains(profile->texts, GUINT_TO_POINTER(file)))
+            g_ptr_array_add(paths, (char *)profile_file(profile, file)->path);
+    return paths;
 }
 
 bool profile_write(const Profile *profile, const char *path, GError **error) {
     g_assert(!profile->store);
-    g_autofree char *resolved = realpath(path, NULL); // a symbolic link stays one
-    if (g_strcmp0(resolved, "/dev/null") == 0) return true;
-    if (resolved && !g_file_test(resolved, G_FILE_TEST_IS_REGULAR))
-        return error_set(error, ERROR_BAD_INPUT,
-                         "cannot write the profile to %s: it is not a regular file; "
-                         "name one with -o",
-                         path);
-    const char *failure = write_and_replace(profile, resolved ? resolved : path);
-    if (!failure) return true;
-    return error_set(error, ERROR_FAILED,
-                     "cannot write the profile to %s: %s.%s Choose another place with -o", path,
-                     failure, resolved ? " The previous profile is unchanged." : "");
+    g_autoptr(GPtrArray) sources = source_paths(profile);
+    g_autoptr(AtomicFile) file = atomic_file_begin(path, sources, error);
+    if (!file) return false;
+    atomic_file_keep_previous(file, PROFILE_PREVIOUS_SUFFIX);
+    const char *failure = write_database(profile, atomic_file_temporary_path(file));
+    return failure ? atomic_file_fail(file, failure, error) : atomic_file_commit(file, error);
 }

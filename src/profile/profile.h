@@ -179,6 +179,8 @@ struct Profile {
     const char *recorded_at; // ISO 8601
     GPtrArray *notes;        // sentences that every view shows, such as "312 samples were lost"
     bool has_paths, has_calls;
+    bool omits_sources;  // it was recorded without their text, on purpose
+    bool is_for_sharing; // the view will be passed on, so it too leaves out what was omitted
 
     // Events have no "unknown" row, and the first is the one that views show by default.
     ProfileTable events, threads, objects, files, functions, locations, instructions, data;

@@ -165,6 +165,6 @@ def test_a_full_disk_leaves_the_previous_profile(record, misscope_path):
         process.stdout.readline()
         resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (20000, 20000))
         message = process.communicate("\n")[1]
-    assert process.returncode == 125 and "previous profile is unchanged" in message
+    assert process.returncode == 125 and "the file is unchanged" in message
     assert profile.path.read_bytes() == before
     assert list(profile.path.parent.iterdir()) == [profile.path]

@@ -290,7 +290,7 @@ def test_foreign_newer_and_damaged_profiles(refusal, sample, statement, message)
         (["annotate", "wlak"], "no function 'wlak'"),
         (["diff", "misscope.prof"], "two profiles"),
         (["export"], "needs --format"),
-        (["export", "--format", "folded", "-o", "./misscope.prof"], "the profile itself"),
+        (["export", "--format", "folded", "-o", "./misscope.prof"], "an input of this command"),
     ],
 )
 def test_wrong_command_lines(refusal, arguments, message):

@@ -108,6 +108,33 @@ static void test_folded_paths_keep_exact_calls(void) {
     g_assert_cmpuint(((TreeNode *)callers->pdata[0])->calls, ==, 3);
 }
 
+// a calls b 7 times. Each time, b calls c from three places, and c calls d from two.
+static void test_calls_do_not_multiply_with_call_sites(void) {
+    g_autoptr(Profile) profile = empty_profile();
+    uint32_t sites[3];
+    for (uint32_t i = 0; i < 3; i++)
+        sites[i] = profile_add_instruction(profile, &(ProfileInstruction){100 + i, 0, 0});
+    uint32_t a = profile_add_path(profile, &(ProfilePath){0, 0, 1, 0, 1});
+    uint32_t b = profile_add_path(profile, &(ProfilePath){a, 0, 2, 1, 7});
+    for (uint32_t i = 0; i < 3; i++) {
+        uint32_t c = profile_add_path(profile, &(ProfilePath){b, 0, 3, sites[i], 7});
+        for (uint32_t k = 0; k < 2; k++)
+            profile_add_cost(&profile->paths,
+                             profile_add_path(profile, &(ProfilePath){c, 0, 4, sites[k], 7}), 0, 1);
+    }
+    charge(profile, 4, 6);
+    profile_finish(profile);
+    g_autoptr(CallTree) tree = call_tree_new(profile, &(Selection){.event_count = 1}, NULL);
+    TreeNode *up = call_tree_of(tree, 4, TREE_CALLERS), *down = call_tree_of(tree, 1, TREE_CALLEES);
+    const uint64_t calls[] = {7, 7 * 3, 7 * 3 * 2};
+    for (size_t level = 0; level < 3; level++) {
+        up = call_tree_children(tree, up)->pdata[0];
+        down = call_tree_children(tree, down)->pdata[0];
+        g_assert_cmpuint(up->calls, ==, calls[2 - level]);
+        g_assert_cmpuint(down->calls, ==, calls[level]);
+    }
+}
+
 static void test_deep_recursion(void) {
     enum { DEPTH = 200000 };
     g_autoptr(Profile) profile = empty_profile();
@@ -127,6 +154,7 @@ int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/call-tree/random-stacks", test_random_stacks);
     g_test_add_func("/call-tree/folded-paths", test_folded_paths_keep_exact_calls);
+    g_test_add_func("/call-tree/call-sites", test_calls_do_not_multiply_with_call_sites);
     g_test_add_func("/call-tree/deep-recursion", test_deep_recursion);
     return g_test_run();
 }

@@ -3,8 +3,6 @@
 #include "base/error.h"
 #include "base/text.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -43,19 +41,6 @@ static char *expand(const char *pattern, const LedgerProcess *process, GError **
     return g_strdup(name->str);
 }
 
-// Each process's lines are written at once, and go to the end.
-static Output *open_shared_log(const char *path, GError **error) {
-    if (g_str_has_prefix(path, "/dev/")) return output_open(path, error);
-    int descriptor = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666);
-    if (descriptor < 0) {
-        error_set(error, ERROR_BAD_INPUT, "cannot write to %s: %s", path, g_strerror(errno));
-        return NULL;
-    }
-    Output *output = output_open_descriptor(descriptor, error);
-    close(descriptor);
-    return output;
-}
-
 static bool open_log(Files *files, GError **error) {
     const char *pattern = files->options->log_file;
     if (!pattern)
@@ -63,7 +48,9 @@ static bool open_log(Files *files, GError **error) {
     g_autofree char *one = expand(pattern, &(LedgerProcess){.pid = 1}, error);
     g_autofree char *other = expand(pattern, &(LedgerProcess){.pid = 2}, NULL);
     if (!one) return false;
-    return strcmp(one, other) != 0 || (files->shared_log = open_shared_log(one, error));
+    // Each process's lines are written at once, and go to the end.
+    OutputPlan plan = {FILE_RESULTS, .command = files->options->argv, .mode = OUTPUT_LOG};
+    return strcmp(one, other) != 0 || (files->shared_log = output_open(one, &plan, error));
 }
 
 static char *out_path(const Files *files, const LedgerProcess *process, GError **error) {
@@ -79,7 +66,10 @@ Files *files_new(const ValgrindOptions *options, GError **error) {
     files->writers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autofree char *path = out_path(files, &(LedgerProcess){.pid = getpid()}, error);
     if (!path) return NULL;
-    g_autoptr(Output) trial = options->tool == TOOL_MEMCHECK ? NULL : output_open(path, error);
+    g_autoptr(Output) trial =
+        options->tool == TOOL_MEMCHECK
+            ? NULL
+            : output_open(path, &(OutputPlan){FILE_CALLGRIND, .command = options->argv}, error);
     if (!trial && options->tool != TOOL_MEMCHECK) return NULL;
     return open_log(files, error) ? g_steal_pointer(&files) : NULL;
 }
@@ -102,13 +92,14 @@ static GError **first_error(Files *files) {
 
 // The programs that one process runs can be heard of in any order, so what one of them writes at
 // its start gives way to anything of a later one.
-static void replace(Files *files, const LedgerProcess *process, const char *name,
+static void replace(Files *files, const LedgerProcess *process, const char *name, FileKind kind,
                     const GString *text, bool is_start) {
     char *path =
         g_path_is_absolute(name) ? g_strdup(name) : g_build_filename(process->folder, name, NULL);
     int64_t latest_us = (intptr_t)g_hash_table_lookup(files->writers, path);
     if (!is_start || latest_us <= process->begun_us) {
-        g_autoptr(Output) output = output_open(path, first_error(files));
+        g_autoptr(Output) output = output_open(
+            path, &(OutputPlan){kind, .command = files->options->argv}, first_error(files));
         if (output) output_write(output, text->str, text->len, first_error(files));
     }
     g_hash_table_insert(files->writers, path, (void *)(intptr_t)MAX(latest_us, process->begun_us));
@@ -118,7 +109,7 @@ void files_write(Files *files, const LedgerProcess *process, const char *suffix,
                  const GString *text) {
     g_autofree char *base = out_path(files, process, NULL);
     g_autofree char *name = g_strconcat(base, suffix, NULL);
-    replace(files, process, name, text ? text : &(GString){.str = ""}, !text);
+    replace(files, process, name, FILE_CALLGRIND, text ? text : &(GString){.str = ""}, !text);
 }
 
 static char *command_text(char *const *words) {
@@ -164,7 +155,7 @@ static void write_log(Files *files, const LedgerProcess *process, const char *la
         return;
     }
     g_autofree char *name = expand(options->log_file, process, NULL);
-    replace(files, process, name, text, !last_lines);
+    replace(files, process, name, FILE_RESULTS, text, !last_lines);
 }
 
 void files_log_start(Files *files, const LedgerProcess *process) {

@@ -3,8 +3,8 @@
 // Writing goes on after a failure, since the program does; the first one is kept in `error`.
 #pragma once
 
-#include "base/output.h"
 #include "cli/valgrind/options.h"
+#include "format/output.h"
 #include "source/simulated/valgrind/ledger.h"
 
 typedef struct {

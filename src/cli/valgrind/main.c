@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
+#include <unistd.h>
 
 // The release whose defaults and layout are followed. Harnesses compare it with what they need.
 #define VALGRIND_VERSION "3.27.0"
@@ -26,7 +27,7 @@ static bool run(char **words, Ending *ending, GError **error) {
             valgrind_options_help(text);
         else
             g_string_append(text, "valgrind-" VALGRIND_VERSION ".misscope." MISSCOPE_VERSION "\n");
-        g_autoptr(Output) output = output_open("-", error);
+        g_autoptr(Output) output = output_open_descriptor(STDOUT_FILENO, error);
         return output && output_write(output, text->str, text->len, error);
     }
     g_autoptr(Files) files = files_new(options, error);

@@ -191,6 +191,7 @@ GString *report_page_new(Profile *profile, const Selection *selection, double mi
     g_autoptr(GString) data = g_string_new(NULL);
     g_autofree bool *is_named = g_new0(bool, profile->functions.count);
     Report report = {profile, selection, *selection, min_percent, data, is_named};
+    profile->is_for_sharing = true;
     report.all.event_count = profile->events.count;
     memcpy(report.all.events, profile_every_event(), profile->events.count * sizeof(uint32_t));
 
