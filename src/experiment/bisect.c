@@ -258,7 +258,8 @@ static SearchEnd search_branches(const Search *search, GError **error) {
     if (!parents) return SEARCH_FAILED;
     for (char *rest = parents, *branch; (branch = strsep(&rest, "\n"));) {
         const char *words[] = {"merge-base", found->before->commit.hash, branch, NULL};
-        g_autofree char *fork = git_output(search->checkout, words, NULL);
+        g_autofree char *fork = NULL;
+        if (!git_optional_output(search->checkout, words, &fork, error)) return SEARCH_FAILED;
         if (!fork || strcmp(fork, branch) == 0) continue;
         g_autoptr(GError) cause = NULL;
         SearchEnd end = search_and_check(*search, fork, branch, &cause);

@@ -19,9 +19,15 @@ static bool find_depth(const char *folder, Commit *commit, GError **error) {
 bool history_describe_commit(const char *folder, const char *revision, GStringChunk *texts,
                              Commit *commit, GError **error) {
     g_autofree char *peeled = g_strconcat(revision, "^{commit}", NULL);
-    const char *words[] = {
-        "rev-list", "-1", "--format=%H %ct %s", "--no-commit-header", "--end-of-options", peeled,
-        "--",       NULL};
+    const char *words[] = {"rev-list",
+                           "-1",
+                           "--format=%H %ct %s",
+                           "--encoding=UTF-8",
+                           "--no-commit-header",
+                           "--end-of-options",
+                           peeled,
+                           "--",
+                           NULL};
     g_autofree char *line = git_output(folder, words, error);
     if (!line) return false;
     g_auto(GStrv) fields = g_strsplit(line, " ", 3);

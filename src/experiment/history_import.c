@@ -1,8 +1,11 @@
 #include "experiment/history_import.h"
 
 #include "base/error.h"
+#include "experiment/git.h"
+#include "format/results/unit.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 typedef struct {
     const ImportOptions *options;
@@ -27,19 +30,64 @@ static Commit unknown_commit(const Importer *importer, const ResultFile *file, c
                     .date_s = date_s ? date_s : g_get_real_time() / G_USEC_PER_SEC};
 }
 
-static void place_at_revision(const Importer *importer, ResultFile *file) {
+// Sets `commit` only if git knows it.
+static bool look_up(ResultFile *file, const char *revision, GitKnowledge *knowledge, Commit *commit,
+                    GError **error) {
+    return git_look_up(revision, knowledge, error) &&
+           (*knowledge != GIT_KNOWS_COMMIT ||
+            history_describe_commit(NULL, revision, file->texts, commit, error));
+}
+
+// Whether results may be stored under a name that git does not know. A hash, a version or a build
+// number stands for one commit anywhere. "HEAD~2" and "main" stand for another one tomorrow, so
+// their results would be mixed up.
+static bool check_unknown_name(const ImportOptions *options, GitKnowledge knowledge,
+                               GError **error) {
+    const char *name = options->revision;
+    bool is_relative =
+        g_regex_match_simple("(^|[_/])HEAD$|^@$|[~^]|@\\{|\\.\\.", name, G_REGEX_RAW, 0);
+    bool is_in_repository = knowledge != GIT_NO_REPOSITORY;
+    if (!is_relative && (strpbrk(name, G_CSET_DIGITS) || options->date_s || !is_in_repository))
+        return true;
+    return error_set(
+        error, ERROR_BAD_INPUT,
+        "git cannot find '%s'%s; fetch it, or give the commit's hash with --commit and "
+        "its date with --date",
+        name, is_in_repository ? "" : " outside a repository");
+}
+
+static bool place_at_revision(const Importer *importer, ResultFile *file, GError **error) {
     const char *revision = importer->options->revision;
-    Commit commit;
-    if (!history_describe_commit(NULL, revision, file->texts, &commit, NULL)) {
-        commit = unknown_commit(importer, file, revision);
-        if (!importer->options->date_s)
-            g_ptr_array_add(
-                file->warnings,
-                g_strdup_printf(
-                    "git knows no commit '%s' here, so it is placed by %s; --date gives another",
-                    revision, file->date_s ? "the file's date" : "the present time"));
-    }
+    GitKnowledge knowledge;
+    Commit commit = unknown_commit(importer, file, revision);
+    if (!look_up(file, revision, &knowledge, &commit, error)) return false;
     set_commit(file, commit, NULL);
+    if (knowledge == GIT_KNOWS_COMMIT) return true;
+    if (!importer->options->date_s)
+        g_ptr_array_add(
+            file->warnings,
+            g_strdup_printf(
+                "git knows no commit '%s' here, so it is placed by %s; --date gives another",
+                revision, file->date_s ? "the file's date" : "the present time"));
+    return check_unknown_name(importer->options, knowledge, error);
+}
+
+// Whether another run could have written the very same file. A failure or a count can come again,
+// but a date or a measured time does not.
+static bool can_recur(const ResultFile *file) {
+    for (guint i = 0; i < file->results->len; i++) {
+        const Result *result = file_result(file, i);
+        if (result->status == RESULT_OK && result->series.origin == ORIGIN_MEASURED &&
+            unit_is_time(result->series.unit))
+            return false;
+    }
+    return !file->date_s;
+}
+
+static bool was_written_since(const char *path, const Commit *commit) {
+    struct stat status;
+    return stat(path, &status) == 0 &&
+           (!S_ISREG(status.st_mode) || status.st_mtime >= commit->date_s);
 }
 
 // A file that names no commit belongs to the one that is checked out, unless it was imported
@@ -47,11 +95,21 @@ static void place_at_revision(const Importer *importer, ResultFile *file) {
 static bool place_unnamed(const Importer *importer, ResultFile *file, const char *path,
                           GError **error) {
     const char *source = g_string_chunk_insert_len(file->texts, file->digest, 32), *earlier;
-    if (!history_find_source(importer->history, source, &earlier, error)) return false;
-    Commit commit;
-    if (earlier) {
+    GitKnowledge knowledge;
+    Commit commit = {0};
+    if (!history_find_source(importer->history, source, &earlier, error) ||
+        !look_up(file, "HEAD", &knowledge, &commit, error))
+        return false;
+    bool is_new_run =
+        knowledge == GIT_KNOWS_COMMIT && can_recur(file) && was_written_since(path, &commit);
+    if (earlier && !is_new_run) {
         commit = unknown_commit(importer, file, earlier);
-    } else if (!history_describe_commit(NULL, "HEAD", file->texts, &commit, NULL)) {
+    } else if (knowledge == GIT_KNOWS_NO_SUCH_COMMIT) {
+        return error_set(error, ERROR_BAD_INPUT,
+                         "%s belongs to HEAD, but git finds no commit there; commit first, or name "
+                         "one with --commit",
+                         path);
+    } else if (knowledge == GIT_NO_REPOSITORY) {
         g_autofree char *name = g_strdup_printf("file-%.7s", source),
                         *base = g_path_get_basename(path);
         commit = unknown_commit(importer, file, name);
@@ -63,17 +121,16 @@ static bool place_unnamed(const Importer *importer, ResultFile *file, const char
 
 static bool place_file(const Importer *importer, ResultFile *file, const char *path,
                        GError **error) {
-    const char *hash = file_result(file, 0)->commit.hash, *machine = importer->options->machine;
+    const char *machine = importer->options->machine;
     for (guint i = 0; machine && i < file->results->len; i++)
         file_result(file, i)->series.machine = machine;
-    Commit commit;
     if (file->has_many_commits) return true;
-    if (importer->options->revision)
-        place_at_revision(importer, file);
-    else if (!hash)
-        return place_unnamed(importer, file, path, error);
-    else if (history_describe_commit(NULL, hash, file->texts, &commit, NULL))
-        set_commit(file, commit, NULL);
+    if (importer->options->revision) return place_at_revision(importer, file, error);
+    Commit commit = file_result(file, 0)->commit;
+    if (!commit.hash) return place_unnamed(importer, file, path, error);
+    GitKnowledge knowledge;
+    if (!look_up(file, commit.hash, &knowledge, &commit, error)) return false;
+    set_commit(file, commit, NULL);
     return true;
 }
 

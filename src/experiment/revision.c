@@ -26,7 +26,9 @@ void revision_free(Revision *revision) {
     g_free(revision);
 }
 
-static void explain_unknown(const char *checkout, const char *name, GError **error) {
+// `failure` is git's, or NULL if it merely listed no commit.
+static void explain_unknown(const char *checkout, const char *name, const GError *failure,
+                            GError **error) {
     g_autoptr(GError) cause = NULL;
     const char *words[] = {"rev-parse", "--is-shallow-repository", NULL};
     g_autofree char *shallow = git_output(checkout, words, &cause);
@@ -34,26 +36,32 @@ static void explain_unknown(const char *checkout, const char *name, GError **err
         error_set(error, ERROR_BAD_INPUT, "the suite must be in a git repository: %s",
                   cause->message);
     else
-        error_set(error, ERROR_BAD_INPUT, "git cannot find '%s'%s", name,
+        error_set(error, ERROR_BAD_INPUT, "git cannot find '%s'%s%s%s", name,
                   strcmp(shallow, "true") == 0
                       ? " in this shallow clone; run 'git fetch --unshallow'"
-                      : "; 'git log --oneline' lists the commits");
+                      : "; 'git log --oneline' lists the commits",
+                  failure ? ". " : "", failure ? failure->message : "");
 }
 
 // `limit` is an option of rev-list.
 static GPtrArray *list_revisions(const char *checkout, const char *limit, const char *range,
-                                 const Suite *suite) {
+                                 const Suite *suite, GError **error) {
     const char *words[] = {"rev-list",
                            limit,
                            "--reverse",
                            "--format=%H %ct %s",
+                           "--encoding=UTF-8",
                            "--no-commit-header",
                            "--end-of-options",
                            range,
                            "--",
                            NULL};
-    g_autofree char *text = git_output(checkout, words, NULL);
-    if (!text) return NULL;
+    g_autoptr(GError) failure = NULL;
+    g_autofree char *text = git_output(checkout, words, &failure);
+    if (!text) {
+        explain_unknown(checkout, range, failure, error);
+        return NULL;
+    }
     GPtrArray *revisions = g_ptr_array_new_with_free_func((GDestroyNotify)revision_free);
     for (char *rest = *text ? text : NULL, *line; (line = strsep(&rest, "\n"));) {
         const char *hash = strsep(&line, " "), *date = strsep(&line, " ");
@@ -70,17 +78,15 @@ Revision *revision_named(const char *checkout, const char *name, const Suite *su
         error_set(error, ERROR_BAD_INPUT, "'%s' is a range; name its two ends apart", name);
         return NULL;
     }
-    g_autoptr(GPtrArray) one = list_revisions(checkout, "-1", name, suite);
+    g_autoptr(GPtrArray) one = list_revisions(checkout, "-1", name, suite, error);
     if (one && one->len) return g_ptr_array_steal_index(one, 0);
-    explain_unknown(checkout, name, error);
+    if (one) explain_unknown(checkout, name, NULL, error);
     return NULL;
 }
 
 GPtrArray *revisions_in_range(const char *checkout, const char *range, const Suite *suite,
                               GError **error) {
-    GPtrArray *revisions = list_revisions(checkout, "--first-parent", range, suite);
-    if (!revisions) explain_unknown(checkout, range, error);
-    return revisions;
+    return list_revisions(checkout, "--first-parent", range, suite, error);
 }
 
 // Takes the first of a commit's parents that is among `later`.
@@ -99,11 +105,8 @@ GPtrArray *revisions_descending(const char *checkout, const char *oldest, const 
     const char *words[] = {"rev-list", "--ancestry-path", "--parents", range, "--", NULL};
     g_autofree char *graph = git_output(checkout, words, error);
     if (!graph) return NULL;
-    GPtrArray *line = list_revisions(checkout, "--ancestry-path", range, suite);
-    if (!line) {
-        explain_unknown(checkout, range, error);
-        return NULL;
-    }
+    GPtrArray *line = list_revisions(checkout, "--ancestry-path", range, suite, error);
+    if (!line) return NULL;
     g_autoptr(GHashTable) parents = g_hash_table_new(g_str_hash, g_str_equal);
     for (char *rest = graph, *row; (row = strsep(&rest, "\n"));) {
         char *hash = strsep(&row, " ");

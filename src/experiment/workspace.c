@@ -135,16 +135,10 @@ static char *empty_place(Workspace *workspace, unsigned place, GError **error) {
 bool workspace_check_out(Workspace *workspace, unsigned place, const char *hash, GError **error) {
     g_autofree char *tree = empty_place(workspace, place, error);
     if (!tree) return false;
-    const char *words[] = {"-c",       "core.hooksPath=/dev/null",
-                           "worktree", "add",
-                           "--quiet",  "--force",
-                           "--force",  "--detach",
-                           tree,       hash,
-                           NULL};
     g_autoptr(GError) cause = NULL;
-    g_autofree char *output = git_output(workspace->checkout, words, &cause);
-    return output || error_set(error, ERROR_FAILED, "cannot check out %s in %s: %s", hash, tree,
-                               cause->message);
+    return git_add_worktree(workspace->checkout, tree, hash, &cause) ||
+           error_set(error, ERROR_FAILED, "cannot check out %s in %s: %s", hash, tree,
+                     cause->message);
 }
 
 bool workspace_copy(Workspace *workspace, unsigned from, unsigned to, GError **error) {
