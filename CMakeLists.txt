@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(misscope VERSION 0.1.0 LANGUAGES C ASM)
+project(misscope VERSION 0.2.0 LANGUAGES C ASM)
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS ON)

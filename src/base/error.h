@@ -7,8 +7,9 @@
 #define MISSCOPE_ERROR g_quark_from_static_string("misscope")
 
 typedef enum {
-    ERROR_BAD_INPUT = 2, // a wrong command line or input file
-    ERROR_FAILED = 125,  // misscope itself could not do the job
+    ERROR_INCOMPLETE = 1, // a count that a verdict needs is not whole
+    ERROR_BAD_INPUT = 2,  // a wrong command line or input file
+    ERROR_FAILED = 125,   // misscope itself could not do the job
     ERROR_NOT_EXECUTABLE = 126,
     ERROR_NOT_FOUND = 127,
 } ErrorCode;

@@ -32,6 +32,12 @@ json_t *json_number(double value) {
     return isfinite(value) ? json_real(value) : json_null();
 }
 
+void json_add_warnings(json_t *object, const Warnings *warnings) {
+    json_object_set_new(object, "complete", json_boolean(!warnings->incomplete));
+    json_object_set_new(object, "warnings",
+                        warnings->sentences ? json_texts(warnings->sentences) : json_array());
+}
+
 void json_append(GString *out, json_t *value, size_t flags) {
     json_dump_callback(value, append_piece, out, flags | JSON_ENCODE_ANY);
     json_decref(value);

@@ -1,6 +1,8 @@
 // Jansson's values from ours.
 #pragma once
 
+#include "base/warnings.h"
+
 #include <glib.h>
 #include <jansson.h>
 #include <stdint.h>
@@ -17,6 +19,9 @@ json_t *json_count(uint64_t count);
 
 // null for what JSON cannot say: infinity, or not a number.
 json_t *json_number(double value);
+
+// Sets an object's `complete` and `warnings`.
+void json_add_warnings(json_t *object, const Warnings *warnings);
 
 // Appends the value's text, and frees the value. The flags are those of json_dumps().
 void json_append(GString *out, json_t *value, size_t flags);

@@ -58,6 +58,9 @@ static GPtrArray *list_revisions(const SuitePlan *plan, GError **error) {
 }
 
 static void note_summary(const SuitePlan *plan, const Progress *progress) {
+    if (runner_warnings(plan->runner)->incomplete)
+        message_note(
+            "a benchmark that could not be counted whole has no result, and will be run again");
     if (!range) {
         message_note("the results are in %s; next: misscope history show", plan->history_path);
         return;
@@ -91,13 +94,13 @@ static int run(char **words, GError **error) {
     const Revision *newest = revisions->pdata[revisions->len - 1];
     g_autoptr(GString) text = g_string_new("");
     if (plan.json)
-        revisions_print_json(text, plan.suite, revisions);
+        revisions_print_json(text, plan.suite, revisions, runner_warnings(plan.runner));
     else
         revision_print_table(text, plan.suite, newest, palette_for(STDOUT_FILENO));
     fputs(text->str, stdout);
     fflush(stdout);
     if (!plan.json) note_summary(&plan, &progress);
-    return first_failure(newest) != NULL;
+    return first_failure(newest) || runner_warnings(plan.runner)->incomplete;
 }
 
 const Command cmd_bench = {

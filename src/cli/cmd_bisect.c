@@ -27,7 +27,7 @@ static int run(char **words, GError **error) {
                         "compiler, and were not used; start new series with --machine NAME");
     g_autoptr(GString) text = g_string_new("");
     if (plan.json)
-        bisection_print_json(text, found, plan.model.name);
+        bisection_print_json(text, found, plan.model.name, runner_warnings(plan.runner));
     else
         bisection_print_text(text, found, plan.model.name, palette_for(STDOUT_FILENO));
     fputs(text->str, stdout);

@@ -43,7 +43,7 @@ static int run(char **words, GError **error) {
         !runner_measure_two(plan.runner, base, head, &(Measuring){.by_function = true}, error))
         return ERROR_FAILED;
     g_autoptr(GArray) changes = compare_revisions(plan.suite, base, head);
-    show(&plan, &(Comparison){base, head, changes, plan.model.name});
+    show(&plan, &(Comparison){base, head, changes, plan.model.name, runner_warnings(plan.runner)});
     return changes_fail_gate(changes);
 }
 

@@ -1,9 +1,8 @@
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/profile_options.h"
-#include "cli/recording.h"
+#include "cli/run_options.h"
 #include "format/output.h"
-#include "profile/builder.h"
 #include "view/profile_json.h"
 
 #include <unistd.h>
@@ -35,8 +34,7 @@ static bool show(TextView *view, const Selection *selection, Output *output, GEr
 }
 
 static int explain_file(GError **error) {
-    g_autofree char *scope = scope_describe();
-    if (scope || with_paths || recording_wants_objects() || run_options_were_given()) {
+    if (with_paths || run_options_were_given()) {
         error_set(error, ERROR_BAD_INPUT,
                   "a profile is explained as it was recorded; to choose the CPU model or what is "
                   "counted, name a program: misscope explain [OPTION...] -- PROGRAM");
@@ -50,21 +48,25 @@ static int explain_file(GError **error) {
 }
 
 static int explain_program(char **words, GError **error) {
-    const Filters *filters = &profile_options.filters;
-    g_auto(OpenProfile) open = {.view = {.profile = profile_new(), .out = g_string_new(NULL)}};
-    g_autoptr(RunPlan) plan = run_plan_choose(words, &(SourceNeeds){.simulator = "explain"}, error);
-    if (!plan || !profile_options_read_limit(&open.view, error)) return ERROR_BAD_INPUT;
+    g_auto(OpenProfile) open = {.view.out = g_string_new(NULL)};
+    g_auto(RunRequest) request = {.profile.patterns = PATTERNS_DENSE};
+    request.profile.sampling.call_paths = with_paths ? CALL_PATHS_FRAME_POINTERS : CALL_PATHS_NONE;
+    request.plan.profile = &request.profile;
+    if (!run_options_read(words, &(SourceNeeds){.simulator = "explain"}, &request, error) ||
+        !profile_options_read_limit(&open.view, error))
+        return ERROR_BAD_INPUT;
     g_autoptr(Output) output =
         output_path ? output_open(output_path, &(OutputPlan){FILE_RESULTS, .command = words}, error)
                     : output_open_descriptor(STDERR_FILENO, error);
     if (!output) return ERROR_BAD_INPUT;
-    int status =
-        recording_simulate(plan, with_paths, patterns_sample_densely, open.view.profile, error);
-    if (*error) return status;
-    profile_finish(open.view.profile);
-    return selection_set_filters(&open.selection, open.view.profile, filters, error) &&
+    g_autoptr(Measurement) measurement = measure(&request.plan, error);
+    if (!measurement) return ERROR_FAILED;
+    if (!profile_options.json || !output_shares_standard_error(output))
+        run_options_print_messages(measurement);
+    Profile *profile = open.view.profile = g_steal_pointer(&measurement->profile);
+    return selection_set_filters(&open.selection, profile, &profile_options.filters, error) &&
                    show(&open.view, &open.selection, output, error)
-               ? status
+               ? measurement->exit_status
                : ERROR_FAILED;
 }
 

@@ -114,6 +114,10 @@ static int run(char **words, GError **error) {
         !format->write(&open.view, error))
         return ERROR_BAD_INPUT;
     // Other tools' formats have no place for these.
+    const Warnings *warnings = &open.view.profile->warnings;
+    if (warnings->incomplete) message_warning(WARNINGS_INCOMPLETE);
+    for (guint i = 0; i < warnings_count(warnings); i++)
+        message_warning("%s", warnings_at(warnings, i));
     const GPtrArray *notes = open.view.profile->notes;
     for (guint i = 0; i < notes->len; i++) message_note("%s", (char *)notes->pdata[i]);
     return output_write(output, open.view.out->str, open.view.out->len, error) ? 0 : ERROR_FAILED;

@@ -4,20 +4,16 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/message.h"
-#include "cli/recording.h"
+#include "cli/run_options.h"
 #include "cli/sample_options.h"
-#include "cli/scope_options.h"
+#include "cli/target_options.h"
 #include "format/output.h"
 #include "profile/builder.h"
 #include "profile/file.h"
+#include "view/profile_json.h"
 
 #include <stdio.h>
 #include <string.h>
-
-enum {
-    STEP_MS = 100,
-    FEW_SAMPLES = 100, // with fewer, a share of 10% can be off by more than half of itself
-};
 
 static char *output_path, *call_graph;
 static gboolean with_paths, with_data, no_source, json;
@@ -61,100 +57,75 @@ static void print_json(const Profile *profile, const char *path, int exit_status
             json_object_set_new(facts, "samples", json_count(event->samples));
         json_object_set_new(events, event->name, facts);
     }
+    json_t *document = json_pack(
+        "{si so si so sb so}", "schema", 1, "profile", json_text(path), "exit_status", exit_status,
+        "cpu_model", json_text(profile->cpu_model), "call_paths", with_paths, "events", events);
+    profile_json_add_remarks(document, profile);
     g_autoptr(GString) text = g_string_new("");
-    json_append_document(text,
-                         json_pack("{si so si so sb so so}", "schema", 1, "profile",
-                                   json_text(path), "exit_status", exit_status, "cpu_model",
-                                   json_text(profile->cpu_model), "call_paths", with_paths,
-                                   "events", events, "notes", json_texts(profile->notes)),
-                         0);
+    json_append_document(text, document, 0);
     fputs(text->str, stderr);
 }
 
-static void print_summary(const Profile *profile, const RunPlan *plan, const char *path) {
+static void print_summary(const Measurement *measurement, const char *path) {
+    run_options_print_messages(measurement);
+    if (measurement->source == SOURCE_SIMULATED && sample_options_given())
+        message_note(
+            "a simulation counts every event, so %s has no effect; --source hardware takes samples",
+            sample_options_given());
     char *report[] = {"misscope", "report", output_path ? "-i" : NULL, (char *)path, NULL};
     g_autofree char *next = text_command_line(report);
-    const ProfileEvent *first = profile_event(profile, 0);
-    bool is_sampled = plan->source == SOURCE_HARDWARE;
-    g_autofree char *why =
-        g_strconcat(plan->source_reason ? ", since " : NULL, plan->source_reason, NULL);
-    message_note("recorded %s %s%s (%s%s) in %s; next: %s",
+    const ProfileEvent *first = profile_event(measurement->profile, 0);
+    bool is_sampled = measurement->source == SOURCE_HARDWARE;
+    g_autofree char *why = g_strconcat(measurement->source_reason ? ", since " : NULL,
+                                       measurement->source_reason, NULL);
+    message_note("recorded %s %s%s (%s%s%s) in %s; next: %s",
                  text_thousands(is_sampled ? first->samples : first->total).text,
                  !is_sampled           ? ""
                  : first->samples == 1 ? "sample of "
                                        : "samples of ",
-                 first->name, first->origin, why ? why : "", path, next);
+                 first->name, first->origin, why ? why : "",
+                 measurement->warnings.incomplete ? "; incomplete" : "", path, next);
 }
 
-// SPE's events all come from the samples of the first.
-static void note_few_samples(Profile *profile, const RunPlan *plan) {
-    for (uint32_t id = 0; id < MIN(profile->events.count, plan->hardware_events->len); id++) {
-        const ProfileEvent *event = profile_event(profile, id);
-        if (event->samples >= FEW_SAMPLES || event->samples == MAX(event->total, 1)) continue;
-        profile_add_note(
-            profile,
-            "%s has too few samples to trust (%u); run for longer or sample more often "
-            "(-F, -c), or use --source simulated, whose counts are exact",
-            event->name, (unsigned)event->samples);
-    }
+static void say_how_to_stop(void) {
+    message_note("recording; Ctrl-C stops");
 }
 
-// Fills the profile, and returns the exit status unless it sets `error`.
-static int sample(RunPlan *plan, const SampleSettings *settings, Profile *profile, GError **error) {
-    g_autofree char *fallback = sample_options_fall_back(plan);
-    g_autoptr(Sampler) sampler = sampler_new(plan->hardware_events, settings, &plan->target, error);
-    if (!sampler || !sampler_start(sampler, error)) return ERROR_FAILED;
-    if (!plan->target.argv && !json) message_note("recording; Ctrl-C stops");
-    while (!sampler_step(sampler, STEP_MS)) continue;
-    const TargetResult *result = target_result(sampler_target(sampler));
-    sampler_fill(sampler, profile);
-    if (fallback) profile_add_note(profile, "%s", fallback);
-    note_few_samples(profile, plan);
-    for (guint i = 0; !json && i < profile->notes->len; i++)
-        message_note("%s", (char *)profile->notes->pdata[i]);
-    run_plan_warn_native(plan, result);
-    recording_describe(profile, plan, result->signal);
-    return result->exit_status;
-}
-
-static RunPlan *make_plan(char **words, SampleSettings *settings, GError **error) {
+static bool read_options(char **words, RunRequest *request, GError **error) {
+    SampleSettings *sampling = &request->profile.sampling;
     with_paths |= call_graph != NULL;
-    settings->with_data = with_data;
-    if (!sample_options_read(settings, error) ||
-        (with_paths &&
-         !sample_options_read_call_paths(call_graph ? call_graph : "fp", settings, error)))
-        return NULL;
-    g_autofree char *scope = scope_describe();
-    SourceNeeds needs = {with_data ? "-d" : sample_options_need_hardware(),
-                         scope                       ? "--region or --only-in"
-                         : recording_wants_objects() ? "--objects"
-                                                     : NULL,
-                         SAMPLE_DEFAULT_EVENT};
-    return run_plan_choose(words, &needs, error);
+    sampling->with_data = with_data;
+    request->profile.patterns = PATTERNS_SPARSE;
+    request->plan.profile = &request->profile;
+    request->plan.on_sampling = words[0] || json ? NULL : say_how_to_stop;
+    SourceNeeds needs = {.hardware = with_data ? "-d" : NULL,
+                         .tunes_hardware = sample_options_given()};
+    return sample_options_read(sampling, error) &&
+           (!with_paths ||
+            sample_options_read_call_paths(call_graph ? call_graph : "fp", sampling, error)) &&
+           run_options_read(words, &needs, request, error);
+}
+
+// The program may have put a file of its own at the path, so that is checked again.
+static bool save(Profile *profile, const char *path, GError **error) {
+    if (is_discarded(path)) return true;
+    profile->omits_sources = no_source;
+    if (!no_source) profile_keep_source_files(profile);
+    return check_output(path, NULL, error) && profile_write(profile, path, error);
 }
 
 static int run(char **words, GError **error) {
     const char *path = output_path ? output_path : PROFILE_DEFAULT_PATH;
-    SampleSettings settings = {0};
-    g_autoptr(RunPlan) plan = make_plan(words, &settings, error);
-    if (!plan || !check_output(path, words, error)) return ERROR_BAD_INPUT;
-    g_autoptr(Profile) profile = profile_new();
-    int status =
-        plan->source == SOURCE_HARDWARE
-            ? sample(plan, &settings, profile, error)
-            : recording_simulate(plan, with_paths, patterns_sample_sparsely, profile, error);
-    if (*error) return status;
-    profile->omits_sources = no_source;
-    if (!no_source) profile_keep_source_files(profile);
-    profile_finish(profile);
-    if (!is_discarded(path) &&
-        !(check_output(path, NULL, error) && profile_write(profile, path, error)))
-        return ERROR_FAILED;
+    g_auto(RunRequest) request = {0};
+    if (!read_options(words, &request, error) || !check_output(path, words, error))
+        return ERROR_BAD_INPUT;
+    g_autoptr(Measurement) measurement = measure(&request.plan, error);
+    if (!measurement || !save(measurement->profile, path, error)) return ERROR_FAILED;
     if (json)
-        print_json(profile, path, status);
+        print_json(measurement->profile, path, measurement->exit_status);
     else
-        print_summary(profile, plan, path);
-    return status;
+        print_summary(measurement, path);
+    return measurement->exit_status;
 }
 
 const Command cmd_record = {

@@ -1,7 +1,7 @@
 #include "base/error.h"
 #include "cli/command.h"
-#include "cli/source_choice.h"
 #include "cli/target_options.h"
+#include "measure/source_choice.h"
 #include "view/selftest.h"
 
 #include <sched.h>

@@ -1,8 +1,10 @@
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/profile_options.h"
+#include "cli/run_options.h"
 #include "cli/sample_options.h"
-#include "profile/builder.h"
+#include "cli/target_options.h"
+#include "measure/sampled.h"
 #include "view/profile_json.h"
 #include "view/tui/browse.h"
 
@@ -34,8 +36,8 @@ static const GOptionEntry options[] = {
 };
 
 typedef struct {
-    Sampler *sampler;
-    const char *fallback; // the note on that, or NULL
+    LiveSampling *sampling;
+    const char *watched;
     SortKeys keys;
     OpenProfile open;
     bool has_ended;
@@ -57,18 +59,15 @@ static void update(Top *top) {
     unsigned kept = only_latest ? 0 : KEPT_INTERVALS - 1;
     int64_t now_us = g_get_monotonic_time();
     int64_t since_us = *start_of(top, top->updates - MIN(top->updates, kept));
-    sampler_fill(top->sampler, profile);
-    if (top->fallback) profile_add_note(profile, "%s", top->fallback);
-    g_autofree char *watched = target_options_describe();
+    live_sampling_fill(top->sampling, profile, kept);
     g_autofree char *title =
-        g_strdup_printf("%s, the last %.1f s", watched, (double)(now_us - since_us) / 1e6);
+        g_strdup_printf("%s, the last %.1f s", top->watched, (double)(now_us - since_us) / 1e6);
     profile->command = profile_text(profile, title);
-    sample_tally_age(&sampler_stream(top->sampler)->tally, kept);
     *start_of(top, ++top->updates) = now_us;
 }
 
 static void sample_for(Top *top, double interval_s) {
-    while (!is_due(top, interval_s)) top->has_ended = sampler_step(top->sampler, STEP_MS);
+    while (!is_due(top, interval_s)) top->has_ended = live_sampling_step(top->sampling, STEP_MS);
     update(top);
     if (top->updates > 1) return;
     const Profile *profile = top->open.view.profile;
@@ -106,10 +105,9 @@ static bool print_tables(Top *top, GError **error) {
 
 // When the watched processes end, the last picture stays to be read.
 static void follow(Top *top, Browser *browser) {
-    const TargetResult *result = target_result(sampler_target(top->sampler));
     for (bool is_final = top->has_ended; browser_step(browser, STEP_MS);) {
-        top->has_ended = sampler_step(top->sampler, 0);
-        if (result->interrupted) return;
+        top->has_ended = live_sampling_step(top->sampling, 0);
+        if (live_sampling_was_interrupted(top->sampling)) return;
         if (is_final || !is_due(top, delay_s)) continue;
         if (!browser_can_follow(browser)) {
             browser_tell(browser, "Paused while zoomed in; q goes back");
@@ -146,20 +144,16 @@ static bool check_options(char **words, GError **error) {
 
 static int run(char **words, GError **error) {
     Top top = {0};
-    SampleSettings settings = {0};
+    g_auto(RunRequest) request = {.plan.profile = &request.profile};
     if (!check_options(words, error) || !sort_keys_parse(sort_list, &top.keys, error) ||
-        !sample_options_read(&settings, error))
+        !sample_options_read(&request.profile.sampling, error))
         return ERROR_BAD_INPUT;
     target_options_default_to_all_cpus();
-    g_autoptr(RunPlan) plan = run_plan_choose(
-        words, &(SourceNeeds){"top", .default_events = SAMPLE_DEFAULT_EVENT}, error);
-    if (!plan) return ERROR_BAD_INPUT;
-    g_autofree char *fallback = sample_options_fall_back(plan);
-    g_autoptr(Sampler) sampler =
-        sampler_new(plan->hardware_events, &settings, &plan->target, error);
-    if (!sampler || !sampler_start(sampler, error)) return ERROR_FAILED;
-    top.sampler = sampler;
-    top.fallback = fallback;
+    if (!run_options_read(words, &(SourceNeeds){.hardware = "top"}, &request, error))
+        return ERROR_BAD_INPUT;
+    g_autoptr(LiveSampling) sampling = top.sampling = live_sampling_start(&request.plan, error);
+    if (!sampling) return ERROR_FAILED;
+    top.watched = request.watched;
     top.starts_us[0] = g_get_monotonic_time();
     top.open.view = (TextView){profile_new(), &top.open.selection, palette_for(STDOUT_FILENO),
                                .is_unicode = g_get_charset(NULL), .out = g_string_new(NULL)};

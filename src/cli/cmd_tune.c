@@ -48,10 +48,8 @@ static Lab *open_lab(TunePlan *plan, GError **error) {
     if (earlier) message_note("resuming after %u trials; --restart would forget them", earlier);
     if (lab->journal->was_stale)
         message_note("the base has changed since this search was interrupted, so it starts afresh");
-    if (lab->base_is_silent)
-        message_warning(
-            "the program prints nothing, so only its exit status shows wrong code; make "
-            "--run print its results or their checksum");
+    for (guint i = 0; i < warnings_count(&lab->warnings); i++)
+        message_warning("%s", warnings_at(&lab->warnings, i));
     return lab;
 }
 

@@ -1,62 +1,46 @@
-// What the commands that run a program share: their options, and the run itself.
+// The options of the commands that run a program, and the MeasurePlan that they make.
 //
-//     g_autoptr(RunPlan) plan = run_plan_choose(words, &needs, error);
-//     plan->simulation.observer = &observer;
-//     g_autoptr(SimResult) result = run_plan_simulate(plan, error);
-//     ... show or store the results ...
-//     run_plan_warn(plan, result);
-//
-// That is for SOURCE_SIMULATED. A command that can also use counters looks at `source` first.
+//     g_auto(RunRequest) request = {0};
+//     run_options_read(words, &needs, &request, error);
+//     g_autoptr(Measurement) result = measure(&request.plan, error);
+//     run_options_print_messages(result);
 #pragma once
 
-#include "cli/source_choice.h"
-#include "cli/target_options.h"
-#include "source/simulated/simulation.h"
+#include "measure/measure.h"
 
 // Tables for Command.options.
-extern const GOptionEntry event_options[]; // -e
-extern const GOptionEntry model_options[]; // --cpu-model, --set
-extern const GOptionEntry run_options[];   // --source, --deterministic, --no-inherit
+extern const GOptionEntry event_options[];  // -e
+extern const GOptionEntry model_options[];  // --cpu-model, --set
+extern const GOptionEntry run_options[];    // --source, --deterministic, --no-inherit
+extern const GOptionEntry scope_options[];  // --region, --only-in
+extern const GOptionEntry object_options[]; // --objects
 
+// A plan, and what it points to. It must not be moved.
 typedef struct {
-    Source source;       // never SOURCE_AUTO
-    char *source_reason; // why this source was chosen; NULL if the options demand it
-    bool events_chosen;  // with -e
-    TargetOptions target;
-    GHashTable *warned; // so that repeated runs give each warning once
-
-    // For SOURCE_HARDWARE. HardwareEvents, all probed; any of them may be `unavailable`.
-    GPtrArray *hardware_events;
-
-    // For SOURCE_SIMULATED.
+    MeasurePlan plan;
+    ProfilePlan profile; // for a command that sets `plan.profile` to it
     CpuModel model;
-    GArray *events;        // EventRequest: those of -e, else every simulated event
-    SimOptions simulation; // ready to run, with the needs of `events`; a command may add to it
-} RunPlan;
+    char *events, *watched;
+} RunRequest;
 
 typedef struct {
     // One of the command's own options that was given and needs that source, such as "-I"; or NULL.
     const char *hardware, *simulator;
-    const char *default_events; // for hardware with no -e
+    // One that only tunes native runs, such as "-F". It leaves the choice to `auto`, but
+    // contradicts an option that demands the simulator.
+    const char *tunes_hardware;
 } SourceNeeds;
 
-// Checks the options and the program's `words`, which must outlive the plan.
-RunPlan *run_plan_choose(char **words, const SourceNeeds *needs, GError **error);
+// Checks the options and the program's `words`, which must outlive the request.
+bool run_options_read(char **words, const SourceNeeds *needs, RunRequest *request, GError **error);
 
-// One run, with progress on a terminal.
-SimResult *run_plan_simulate(const RunPlan *plan, GError **error);
+void run_request_clear(RunRequest *request);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RunRequest, run_request_clear)
 
-// Prints what the user should know about a run: the simulation's warnings, a fatal signal, time
-// that the models did not see, and that --deterministic makes keys guessable.
-void run_plan_warn(RunPlan *plan, const SimResult *result);
+// Prints a measurement's warnings and notes on standard error.
+void run_options_print_messages(const Measurement *measurement);
 
-// The same for a run on counters: what the kernel refused, and a fatal signal.
-void run_plan_warn_native(RunPlan *plan, const TargetResult *result);
-
-void run_plan_free(RunPlan *plan);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(RunPlan, run_plan_free)
-
-// Whether any of model_options or run_options was.
+// Whether any of these options but -e was.
 bool run_options_were_given(void);
 
 // The name of one of model_options that was given, or NULL.

@@ -21,7 +21,7 @@ const GOptionEntry sample_options[] = {
     {0},
 };
 
-const char *sample_options_need_hardware(void) {
+const char *sample_options_given(void) {
     return frequency          ? "-F"
            : period           ? "-c"
            : strict_frequency ? "--strict-freq"
@@ -74,14 +74,4 @@ bool sample_options_read_call_paths(const char *text, SampleSettings *settings, 
                      "--call-graph takes fp, dwarf, or dwarf,BYTES with up to %d bytes of stack, "
                      "not '%s'",
                      MAX_STACK_BYTES, text);
-}
-
-char *sample_options_fall_back(RunPlan *plan) {
-    const HardwareEvent *usual = plan->hardware_events->pdata[0];
-    if (plan->events_chosen || !usual->unavailable || usual->refused) return NULL;
-    char *note = g_strdup_printf("cpu-clock is sampled in place of cycles: %s", usual->unavailable);
-    g_ptr_array_unref(plan->hardware_events);
-    plan->hardware_events = hardware_events_parse("cpu-clock", NULL);
-    hardware_event_probe(plan->hardware_events->pdata[0], plan->target.cpus != NULL);
-    return note;
 }

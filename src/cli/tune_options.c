@@ -13,7 +13,7 @@
 
 enum { DEFAULT_BUDGET_S = 300, MOST_RUNS = 10000, UNSET = INT_MIN };
 
-static char **builds, *run, *held_out, *base, *ignored, *time_limit;
+static char **builds, **ignored_files, *run, *held_out, *base, *ignored, *time_limit;
 static char **flags, **space_files, *compiler;
 static char *metric, *budget, *threshold, *folder;
 static gboolean unsafe, restarts;
@@ -31,6 +31,8 @@ const GOptionEntry tune_command_options[] = {
      "The flags to beat, which every candidate starts with", "FLAGS"},
     {"ignore", 0, 0, G_OPTION_ARG_FILENAME, &ignored, "Let the lines of output that match differ",
      "REGEX"},
+    {"ignore-file", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &ignored_files,
+     "Let a file that the program writes differ; * and ? are wildcards; repeatable", "NAME"},
     {"time-limit", 0, 0, G_OPTION_ARG_FILENAME, &time_limit,
      "Reject a run that takes longer (default: ten times the base's, and 2 s)", "TIME"},
     {0},
@@ -190,6 +192,7 @@ static bool read_limits(TunePlan *plan, GError **error) {
 bool tune_plan_read_rest(TunePlan *plan, GError **error) {
     plan->lab.folder = folder ? folder : ".misscope-tune";
     plan->lab.restarts = restarts;
+    plan->lab.ignored_files = ignored_files;
     return read_commands(&plan->lab, error) && read_metric(plan, error) &&
            read_limits(plan, error) && job_options_read(&plan->lab.jobs, error);
 }

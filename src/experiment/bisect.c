@@ -50,7 +50,8 @@ static Mark mark_against(const Search *search, const Revision *base, const Revis
         const MetricChange *change = &g_array_index(changes, MetricChange, i);
         if (!is_watched(search, change)) continue;
         if (change->verdict == VERDICT_WORSE) return MARK_SLOW;
-        if (change->verdict == VERDICT_FAILS) mark = MARK_SKIPPED;
+        if (change->verdict == VERDICT_FAILS || change->verdict == VERDICT_INCOMPLETE)
+            mark = MARK_SKIPPED;
     }
     return mark;
 }
@@ -125,14 +126,13 @@ static bool narrow(Search *search, GError **error) {
 static SearchEnd explain_not_slower(const Search *search, GError **error) {
     for (guint i = 0; i < search->overall->len; i++) {
         const MetricChange *change = &g_array_index(search->overall, MetricChange, i);
-        if (change->verdict != VERDICT_FAILS && change->verdict != VERDICT_NO_BASE) continue;
-        bool at_bad = change->verdict == VERDICT_FAILS;
-        const char *log = (at_bad ? change->new_outcome : change->old_outcome)->log;
-        error_set(error, ERROR_BAD_INPUT,
+        const Outcome *obstacle = change_obstacle(change);
+        if (!obstacle) continue;
+        const char *log = obstacle->log ? obstacle->log : "";
+        error_set(error, obstacle->is_incomplete ? ERROR_INCOMPLETE : ERROR_BAD_INPUT,
                   "'%s' has no result at the %s revision, where %s; choose another%s%s",
-                  change->benchmark->name, at_bad ? "bad" : "good",
-                  (at_bad ? change->new : change->old)->message, log && *log ? ":\n" : "",
-                  log ? log : "");
+                  change->benchmark->name, obstacle == change->new_outcome ? "bad" : "good",
+                  obstacle->results[0].message, *log ? ":\n" : "", log);
         return SEARCH_NOT_SLOWER;
     }
     error_set(error, ERROR_BAD_INPUT,

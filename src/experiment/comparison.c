@@ -12,8 +12,11 @@ static Timing timing_of(const Result *result) {
 }
 
 static Verdict judge(MetricChange *change) {
-    if (change->new->status != RESULT_OK) return VERDICT_FAILS;
-    if (change->old->status != RESULT_OK) return VERDICT_NO_BASE;
+    const Outcome *obstacle = change_obstacle(change);
+    if (obstacle)
+        return obstacle->is_incomplete           ? VERDICT_INCOMPLETE
+               : obstacle == change->new_outcome ? VERDICT_FAILS
+                                                 : VERDICT_NO_BASE;
     Ratio ratio = timing_ratio(timing_of(change->old), timing_of(change->new));
     if (change->metric->kind == METRIC_SIMULATED) ratio.low = ratio.high = ratio.value;
     change->ratio = ratio;

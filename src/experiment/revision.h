@@ -9,8 +9,9 @@ typedef enum { OUTCOME_ABSENT, OUTCOME_STORED, OUTCOME_FRESH } OutcomeState;
 // One benchmark's. All of its results have the same status.
 typedef struct {
     OutcomeState state;
-    Result *results; // one for each metric
-    char *log;       // the last lines of a command that has just failed; or NULL
+    Result *results;    // one for each metric
+    bool is_incomplete; // it ran, but was not counted whole. Its results are failures, never stored
+    char *log;          // the last lines of a command that has just failed; or NULL
 
     // NULL and zeros unless it was simulated by function.
     GHashTable *functions;            // see function_counts.h

@@ -51,11 +51,16 @@ void runner_free(Runner *runner) {
     g_strfreev(runner->environment);
     g_string_chunk_free(runner->texts);
     g_free(runner->configurations);
+    warnings_clear(&runner->warnings);
     g_free(runner);
 }
 
 const RunnerOptions *runner_options(const Runner *runner) {
     return &runner->options;
+}
+
+const Warnings *runner_warnings(const Runner *runner) {
+    return &runner->warnings;
 }
 
 static const Benchmark *benchmark_at(const Round *round, const Place *place) {
@@ -166,7 +171,9 @@ static bool start_task(Round *round, Place *place, GError **error) {
         !workspace_check_out(workspace, place->number, revision->commit.hash, error))
         return false;
     if (!round->suite->build) return start_benchmarks(round, place, error);
-    Job job = {.time_limit_s = round->suite->build_time_limit_s, .keeps_output = true};
+    Job job = {.time_limit_s = round->suite->build_time_limit_s,
+               .keeps_output = true,
+               .may_leave_processes = true};
     return submit(round, place, round->suite->build, job, error);
 }
 
@@ -199,7 +206,8 @@ static void take_failure(const Round *round, const Place *place, const JobResult
     g_autofree char *message =
         g_strconcat(in_build ? "the build " : "the run ", job->message, NULL);
     Outcome *outcome = outcome_at(place);
-    outcome->log = job_result_last_lines(job, LOG_LINES);
+    outcome->is_incomplete = job->status == JOB_INCOMPLETE;
+    if (!outcome->is_incomplete) outcome->log = job_result_last_lines(job, LOG_LINES);
     runner_label_results(round->runner, place->task->revision, place->benchmark);
     for (guint i = 0; i < benchmark_at(round, place)->metrics->len; i++) {
         Result *result = &outcome->results[i];
@@ -264,16 +272,26 @@ static bool after_run(Round *round, Place *place, JobResult *job, GError **error
     return finish_benchmark(round, place, error) && start_next_benchmark(round, place, error);
 }
 
+static void take_warnings(const Round *round, const Place *place, const JobResult *job) {
+    Warnings *warnings = &round->runner->warnings;
+    guint known = warnings_count(warnings);
+    if (job->saw_own_path)
+        warnings_add(warnings,
+                     "mount namespaces are not allowed here, so the jobs' paths differ in a "
+                     "number; leave out -j if the counts depend on the path's letters");
+    for (guint i = 0; i < warnings_count(&job->warnings); i++)
+        warnings_add(warnings, "%s: %s", benchmark_at(round, place)->name,
+                     warnings_at(&job->warnings, i));
+    warnings->incomplete |= job->warnings.incomplete;
+    while (known < warnings_count(warnings))
+        round->runner->options.warn(warnings_at(warnings, known++));
+}
+
 static bool handle_next_job(Round *round, GError **error) {
-    Runner *runner = round->runner;
-    g_autoptr(JobResult) job = job_pool_next(runner->pool, error);
+    g_autoptr(JobResult) job = job_pool_next(round->runner->pool, error);
     if (!job) return false;
-    if (job->saw_own_path && !runner->warned_of_paths) {
-        runner->warned_of_paths = true;
-        runner->options.warn("mount namespaces are not allowed here, so the jobs' paths differ in "
-                             "a number; leave out -j if the counts depend on the path's letters");
-    }
     Place *place = job->tag;
+    take_warnings(round, place, job);
     return place->step == STEP_BUILD ? after_build(round, place, job, error)
                                      : after_run(round, place, job, error);
 }

@@ -27,6 +27,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Runner, runner_free)
 
 const RunnerOptions *runner_options(const Runner *runner);
 
+// Those of every run so far, each with its benchmark's name. `warn` has been given them.
+const Warnings *runner_warnings(const Runner *runner);
+
 typedef enum { REUSE_NOTHING, REUSE_SUCCESSES, REUSE_EVERYTHING } Reuse;
 typedef enum { STORE_NOTHING, STORE_OFF_TREND, STORE_IN_TREND } Storing;
 

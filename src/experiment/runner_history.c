@@ -95,8 +95,8 @@ static bool belongs_in_history(const Result *result, OutcomeState state, Storing
 
 bool runner_store(Runner *runner, Revision *revision, guint benchmark, Storing storing,
                   GError **error) {
-    if (!runner->options.history || storing == STORE_NOTHING) return true;
     const Outcome *outcome = &revision->outcomes[benchmark];
+    if (!runner->options.history || storing == STORE_NOTHING || outcome->is_incomplete) return true;
     g_autoptr(GArray) batch = g_array_new(false, false, sizeof(Result));
     for (guint i = 0; i < suite_benchmark(runner->options.suite, benchmark)->metrics->len; i++) {
         Result result = outcome->results[i];

@@ -12,7 +12,7 @@ struct Runner {
     // By whether the metric is simulated.
     const char *machines[2];
     const char *(*configurations)[2]; // for each benchmark
-    bool warned_of_paths;
+    Warnings warnings;
 };
 
 void runner_name_series(Runner *runner);

@@ -15,6 +15,9 @@ typedef enum { DIALECT_CALLGRIND, DIALECT_CACHEGRIND } CallgrindDialect;
 bool callgrind_write(Profile *profile, const uint32_t *events, uint32_t event_count,
                      CallgrindDialect dialect, GString *out, GError **error);
 
+// After "desc: ", before the warnings of an incomplete profile.
+#define CALLGRIND_INCOMPLETE "Incomplete: "
+
 #define CALLGRIND_FILE_START                                                                       \
     "# callgrind format\nversion: 1\ncreator: misscope-" MISSCOPE_VERSION "\n"
 

@@ -96,8 +96,12 @@ static void read_command(CallgrindParser *parser, const char *value) {
     parser->thread_id = 0;
 }
 
-// Keeps such as "D1 cache: 32768 B, 64 B, 8-way associative", from the first part.
+// Keeps such as "D1 cache: 32768 B, 64 B, 8-way associative", from the first part, and the warnings
+// of an incomplete profile that was exported.
 static void read_description(CallgrindParser *parser, const char *value) {
+    if (g_str_has_prefix(value, CALLGRIND_INCOMPLETE))
+        warnings_add_incomplete(&parser->profile->warnings, "%s",
+                                value + strlen(CALLGRIND_INCOMPLETE));
     g_auto(GStrv) words = words_of(value);
     if (parser->event_count || g_strv_length(words) < 3 || strcmp(words[1], "cache:") != 0) return;
     g_autofree char *text = g_strjoinv(" ", words);
@@ -163,11 +167,11 @@ static bool apply_stated(CallgrindParser *parser, uint32_t event) {
     const char *name = profile_event(profile, event)->name;
     uint64_t sum = profile_event(profile, event)->total, summary = parser->summary.costs[event];
     if (parser->totals.is_stated && parser->totals.costs[event] != sum)
-        profile_add_note(profile,
-                         "The file may be damaged: it gives a total of %s %s, but its "
-                         "lines add up to %s.",
-                         text_thousands(parser->totals.costs[event]).text, name,
-                         text_thousands(sum).text);
+        warnings_add(&profile->warnings,
+                     "The file may be damaged: it gives a total of %s %s, but its "
+                     "lines add up to %s.",
+                     text_thousands(parser->totals.costs[event]).text, name,
+                     text_thousands(sum).text);
     else if (summary && summary < sum)
         profile_add_note(profile, "The file's summary says %s %s, but its lines add up to %s.",
                          text_thousands(summary).text, name, text_thousands(sum).text);
@@ -233,7 +237,7 @@ static bool finish(CallgrindParser *parser) {
     if (is_cachegrind) elect_files(profile);
     bool states_total = parser->summary.is_stated || parser->totals.is_stated;
     if (is_cachegrind && !states_total)
-        profile_add_note(profile, "The file has no summary line, so it may be truncated.");
+        warnings_add(&profile->warnings, "The file has no summary line, so it may be truncated.");
     find_first_lines(profile);
     profile->source = profile_text(profile, is_cachegrind ? "cachegrind" : "callgrind");
     profile->cpu_model = profile_text(profile, parser->caches->str);

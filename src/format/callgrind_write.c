@@ -80,6 +80,8 @@ static void append_header(Writer *writer) {
     const Profile *profile = writer->profile;
     if (writer->is_callgrind) g_string_append(writer->out, CALLGRIND_FILE_START);
     if (*profile->cpu_model) append_text(writer, "desc: CPU: ", profile->cpu_model);
+    g_autofree char *warnings = warnings_joined(&profile->warnings);
+    if (profile->warnings.incomplete) append_text(writer, "desc: " CALLGRIND_INCOMPLETE, warnings);
     append_text(writer, "cmd: ", *profile->command ? profile->command : "???");
     g_auto(GStrv) names = short_names(writer);
     for (uint32_t i = 0; writer->is_callgrind && i < writer->event_count; i++) {

@@ -2,9 +2,9 @@
 #include "probe/selftest.h"
 
 #include "base/error.h"
-#include "source/simulated/attribution/attribution.h"
+#include "measure/measure.h"
 #include "source/simulated/cpu_model_file.h"
-#include "source/simulated/event_request.h"
+#include "source/simulated/simulation.h"
 
 #include <misscope.h>
 
@@ -34,14 +34,11 @@ bool selftest_run_marked(GError **error) {
     return true;
 }
 
-static uint64_t region_value(const GPtrArray *regions, const Trial *trial, bool is_base,
-                             const CpuModel *model, SimEvent event) {
+static uint64_t region_value(const Counts *counts, const Trial *trial, bool is_base,
+                             SimEvent event) {
     g_autofree char *name = region_name(trial, is_base);
-    for (guint i = 0; i < regions->len; i++) {
-        const Region *region = regions->pdata[i];
-        if (g_str_equal(region->name, name)) return sim_counts_value(&region->counts, model, event);
-    }
-    return 0;
+    const CountsRegion *region = counts_region(counts, name);
+    return region ? (uint64_t)counts_value(region->counts, sim_events[event].name) : 0;
 }
 
 // A simulation has no noise. Only the misses of the code around a kernel can differ between its two
@@ -55,18 +52,18 @@ static void narrow_bounds(Check *check, const Expectation *expectation, SimEvent
     check->most = check->expected + slack;
 }
 
-// `regions` is NULL if this build cannot simulate.
+// `counts` is NULL if this build cannot simulate.
 static void add_check(Selftest *selftest, const Trial *trial, const Expectation *expectation,
-                      const CpuModel *model, const GPtrArray *regions) {
+                      const CpuModel *model, const Counts *counts) {
     Check *check = selftest_add(selftest, "simulated", trial, expectation, trial->iterations);
     g_autoptr(GArray) requests = event_requests_parse(expectation->event, model, NULL);
     const EventRequest *request = &g_array_index(requests, EventRequest, 0);
-    if (!regions || request->unavailable) {
-        check_set_absent(check, regions ? request->unavailable : simulation_unavailable());
+    if (!counts || request->unavailable) {
+        check_set_absent(check, counts ? request->unavailable : simulation_unavailable());
         return;
     }
-    uint64_t whole = region_value(regions, trial, false, model, request->event);
-    uint64_t base = region_value(regions, trial, true, model, request->event);
+    uint64_t whole = region_value(counts, trial, false, request->event);
+    uint64_t base = region_value(counts, trial, true, request->event);
     narrow_bounds(check, expectation, request->event);
     check_judge(check, whole - MIN(base, whole));
 }
@@ -74,22 +71,16 @@ static void add_check(Selftest *selftest, const Trial *trial, const Expectation 
 bool selftest_simulated(Selftest *selftest, char **command, GError **error) {
     CpuModel model;
     if (!cpu_model_load(MODEL, NULL, &model, error)) return false;
-    g_autoptr(Attribution) attribution = attribution_new(&(AttributionOptions){.model = &model});
-    g_autoptr(SimResult) result = NULL;
+    MeasurePlan plan = {.target.argv = command, .source = SOURCE_SIMULATED, .model = &model};
+    g_autoptr(Measurement) result = NULL;
     if (!simulation_unavailable()) {
-        SimOptions options = {.argv = command,
-                              .model = &model,
-                              .needs = NEED_ALL,
-                              .observer = attribution_observer(attribution)};
-        result = simulation_run(&options, error);
-        if (!result || !attribution_finish(attribution, result, error)) return false;
+        if (!(result = measure(&plan, error))) return false;
         if (result->exit_status)
             return error_set(error, ERROR_FAILED, "the simulated trials ended with status %d",
                              result->exit_status);
     }
     for (const Trial *trial = trials; trial->name; trial++)
         for (const Expectation *each = trial->expectations; each->event; each++)
-            add_check(selftest, trial, each, &model,
-                      result ? attribution_regions(attribution) : NULL);
+            add_check(selftest, trial, each, &model, result ? result->counts : NULL);
     return true;
 }

@@ -2,10 +2,11 @@
 
 #include "base/error.h"
 #include "base/pages.h"
+#include "measure/measure.h"
 #include "probe/kernels.h"
 #include "source/hardware/counters.h"
 #include "source/hardware/event_open.h"
-#include "source/simulated/attribution/attribution.h"
+#include "source/simulated/simulation.h"
 
 #include <math.h>
 #include <misscope.h>
@@ -80,14 +81,13 @@ void stride_counts_run_marked(uint32_t stride) {
     pages_free(array, stride_array_bytes(stride));
 }
 
-static void take_region(Probe *probe, StrideRow *row, const SimCounts *counts) {
-    const CpuModel *model = &probe->model;
-    row->counts[COUNT_IPC] = (double)sim_counts_value(counts, model, SIM_INSTRUCTIONS) /
-                             (double)sim_counts_value(counts, model, SIM_CYCLES);
+static void take_region(Probe *probe, StrideRow *row, const Counts *counts) {
+    row->counts[COUNT_IPC] = counts_ipc(counts, MODES_ALL);
     probe->count_origins[COUNT_IPC] = "estimated";
-    if (sim_event_unavailable(model, SIM_LOAD_WALKS)) return;
-    row->counts[COUNT_TLB1_MISSES] = (double)counts->of[SIM_TLB_LOAD_MISSES] / INCREMENTS;
-    row->counts[COUNT_WALKS] = (double)counts->of[SIM_LOAD_WALKS] / INCREMENTS;
+    if (sim_event_unavailable(&probe->model, SIM_LOAD_WALKS)) return;
+    row->counts[COUNT_TLB1_MISSES] =
+        counts_value(counts, sim_events[SIM_TLB_LOAD_MISSES].name) / INCREMENTS;
+    row->counts[COUNT_WALKS] = counts_value(counts, sim_events[SIM_LOAD_WALKS].name) / INCREMENTS;
     probe->count_origins[COUNT_TLB1_MISSES] = probe->count_origins[COUNT_WALKS] = "simulated";
 }
 
@@ -101,20 +101,16 @@ bool stride_counts_simulated(Probe *probe, char **command, GError **error) {
     for (size_t i = 0; i < probe->row_count; i++)
         g_ptr_array_add(words, g_strdup_printf("%u", probe->rows[i].stride));
     g_ptr_array_add(words, NULL);
-    g_autoptr(Attribution) attribution =
-        attribution_new(&(AttributionOptions){.model = &probe->model});
-    SimOptions options = {.argv = (char **)words->pdata,
-                          .model = &probe->model,
-                          .needs = NEED_ALL,
-                          .observer = attribution_observer(attribution)};
-    g_autoptr(SimResult) result = simulation_run(&options, error);
-    if (!result || !attribution_finish(attribution, result, error)) return false;
-    const GPtrArray *regions = attribution_regions(attribution);
+    MeasurePlan plan = {
+        .target.argv = (char **)words->pdata, .source = SOURCE_SIMULATED, .model = &probe->model};
+    g_autoptr(Measurement) result = measure(&plan, error);
+    if (!result) return false;
+    const GPtrArray *regions = result->counts->regions;
     if (result->exit_status || regions->len != probe->row_count)
         return error_set(error, ERROR_FAILED,
                          "the simulated strides ended with status %d; try --source hardware",
                          result->exit_status);
     for (size_t i = 0; i < probe->row_count; i++)
-        take_region(probe, &probe->rows[i], &((Region *)regions->pdata[i])->counts);
+        take_region(probe, &probe->rows[i], ((CountsRegion *)regions->pdata[i])->counts);
     return true;
 }

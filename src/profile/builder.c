@@ -186,4 +186,5 @@ void profile_forget_costs(Profile *profile) {
         event->total = event->samples = 0;
     }
     g_ptr_array_set_size(profile->notes, 0);
+    warnings_clear(&profile->warnings);
 }

@@ -56,7 +56,8 @@ static inline void profile_add_cost(ProfileTable *table, uint32_t id, uint32_t e
     profile_table_add(table, id, event, cost);
 }
 
-// For a live view: takes away all costs and notes. Events, threads and code keep their ids.
+// For a live view: takes away all costs, notes and warnings. Events, threads and code keep their
+// ids.
 void profile_forget_costs(Profile *profile);
 
 // Derives what the source did not give: calls and totals from paths, or totals from calls.

@@ -54,6 +54,7 @@ Counts *counts_new(void) {
 void counts_free(Counts *counts) {
     for (int kind = 0; kind < PART_KIND_COUNT; kind++)
         if (counts->parts[kind]) g_array_unref(counts->parts[kind]);
+    warnings_clear(&counts->warnings);
     g_array_unref(counts->events);
     g_ptr_array_unref(counts->regions);
     g_ptr_array_unref(counts->intervals);
@@ -111,6 +112,18 @@ const Count *counts_in_modes(const Counts *counts, const Count *count, CountMode
 static double mean_by_name(const Counts *counts, const char *event, CountModes modes) {
     const Count *count = find(counts, event, modes);
     return count ? mean_of(count) : NAN;
+}
+
+double counts_value(const Counts *counts, const char *event) {
+    return mean_by_name(counts, event, MODES_ALL);
+}
+
+const CountsRegion *counts_region(const Counts *counts, const char *name) {
+    for (guint i = 0; i < counts->regions->len; i++) {
+        const CountsRegion *region = counts->regions->pdata[i];
+        if (strcmp(region->name, name) == 0) return region;
+    }
+    return NULL;
 }
 
 static double ratio(double part, double whole) {

@@ -2,6 +2,8 @@
 // else a reason for being absent.
 #pragma once
 
+#include "base/warnings.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -93,6 +95,7 @@ typedef struct {
     uint32_t clock_mhz;        // that turns estimated cycles into time; or 0
 
     int exit_status;
+    Warnings warnings;
     // Count. The first `shown` were asked for; the others are only inputs to rates.
     GArray *events;
     guint shown;
@@ -128,6 +131,12 @@ CountsPart *counts_add_part(Counts *counts, PartKind kind, const char *name);
 
 // Adds a region of no runs yet, with the events of `counts`.
 CountsRegion *counts_add_region(Counts *counts, const char *name);
+
+// The mean of the event with this usual name, in all modes; NAN if it has no value.
+double counts_value(const Counts *counts, const char *event);
+
+// The region with this name, or NULL.
+const CountsRegion *counts_region(const Counts *counts, const char *name);
 
 // The same event in other modes, if that has a value; else NULL.
 const Count *counts_in_modes(const Counts *counts, const Count *count, CountModes modes);

@@ -228,6 +228,8 @@ static bool read_info(Profile *profile, FileStore *file, GError **error) {
         const char *key = column_text(profile, statement, 0);
         const char *value = column_text(profile, statement, 1);
         if (strcmp(key, "sources") == 0) profile->omits_sources = strcmp(value, "omitted") == 0;
+        if (strcmp(key, "complete") == 0) profile->warnings.incomplete = strcmp(value, "true") != 0;
+        if (strcmp(key, "warning") == 0) warnings_add(&profile->warnings, "%s", value);
         if (strcmp(key, "note") == 0) profile_add_note(profile, "%s", value);
         for (int i = 0; i < SCHEMA_INFO_COUNT; i++)
             if (strcmp(key, schema_info[i].key) == 0)

@@ -109,6 +109,9 @@ static void write_info(Writer *writer) {
         add_info(writer, schema_info[i].key,
                  G_STRUCT_MEMBER(const char *, profile, schema_info[i].offset));
     if (profile->omits_sources) add_info(writer, "sources", "omitted");
+    add_info(writer, "complete", profile->warnings.incomplete ? "false" : "true");
+    for (guint i = 0; i < warnings_count(&profile->warnings); i++)
+        add_info(writer, "warning", warnings_at(&profile->warnings, i));
     for (guint i = 0; i < profile->notes->len; i++)
         add_info(writer, "note", profile->notes->pdata[i]);
 }

@@ -65,6 +65,7 @@ void profile_free(Profile *profile) {
     g_hash_table_unref(profile->texts);
     g_hash_table_unref(profile->code);
     g_ptr_array_unref(profile->notes);
+    warnings_clear(&profile->warnings);
     g_string_chunk_free(profile->strings);
     g_free(profile);
 }

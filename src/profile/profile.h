@@ -18,6 +18,7 @@
 // reading them. The functions in analysis/ do so themselves.
 #pragma once
 
+#include "base/warnings.h"
 #include "profile/table.h"
 
 #include <stdbool.h>
@@ -177,7 +178,8 @@ struct Profile {
     const char *cpu_model;   // the simulated model or the real processor, as text for people
     const char *model_file;  // the simulated model in full, as a CPU model file; or ""
     const char *recorded_at; // ISO 8601
-    GPtrArray *notes;        // sentences that every view shows, such as "312 samples were lost"
+    GPtrArray *notes;        // sentences that every view shows, such as how the program ended
+    Warnings warnings;       // every view shows these too
     bool has_paths, has_calls;
     bool omits_sources;  // it was recorded without their text, on purpose
     bool is_for_sharing; // the view will be passed on, so it too leaves out what was omitted

@@ -8,6 +8,7 @@ typedef struct {
     const Revision *base, *head;
     const GArray *changes; // MetricChange
     const char *cpu_model;
+    const Warnings *warnings;
 } Comparison;
 
 // In text/comparison_text.c.
@@ -21,14 +22,16 @@ void bisection_print_text(GString *out, const Bisection *found, const char *cpu_
 void comparison_print_markdown(GString *out, const Comparison *comparison);
 
 // In comparison_json.c. `revisions` is of Revision.
-void revisions_print_json(GString *out, const Suite *suite, const GPtrArray *revisions);
+void revisions_print_json(GString *out, const Suite *suite, const GPtrArray *revisions,
+                          const Warnings *warnings);
 void comparison_print_json(GString *out, const Comparison *comparison);
-void bisection_print_json(GString *out, const Bisection *found, const char *cpu_model);
+void bisection_print_json(GString *out, const Bisection *found, const char *cpu_model,
+                          const Warnings *warnings);
 
 // In comparison_words.c, for all of them. The caller frees what is not const.
 char *revision_title(const Revision *revision); // printable: its short hash and subject
-char *result_value_text(const Result *result);  // "failed" if it did
-const char *verdict_words(Verdict verdict);     // "" for VERDICT_SAME
+char *result_value_text(const Outcome *outcome, const Result *result); // or "failed", "incomplete"
+const char *verdict_words(Verdict verdict);                            // "" for VERDICT_SAME
 char *change_size_text(const MetricChange *change);
 char *change_reason_text(const MetricChange *change); // or NULL
 char *comparison_summary(const GArray *changes);

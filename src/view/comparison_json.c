@@ -11,7 +11,8 @@ static json_t *number_json(double number) {
     return is_count ? json_count((uint64_t)number) : json_real(number);
 }
 
-static void print_document(GString *out, json_t *document) {
+static void print_document(GString *out, json_t *document, const Warnings *warnings) {
+    json_add_warnings(document, warnings);
     json_append_document(out, document, JSON_REAL_PRECISION(12));
 }
 
@@ -20,31 +21,32 @@ static json_t *commit_json(const Revision *revision) {
                      json_text(revision->commit.subject));
 }
 
-static json_t *result_json(const Result *result, bool is_stored) {
+static json_t *result_json(const Outcome *outcome, const Result *result) {
     const SeriesKey *series = &result->series;
     bool ran = result->status == RESULT_OK;
-    return json_pack("{ss so so ss so ss so si ss so so so* sb}", "commit", result->commit.hash,
-                     "benchmark", json_text(series->benchmark), "metric", json_text(series->metric),
-                     "status", result_status_name(result->status), "value",
-                     number_json(result->value), "unit", series->unit, "spread",
-                     number_json(result->spread), "repeats", (int)result->repeats, "source",
-                     origin_name(series->origin), "machine", json_text(series->machine),
-                     "cpu_model", *series->cpu_model ? json_text(series->cpu_model) : json_null(),
-                     "message", ran ? NULL : json_text(result->message), "reused", is_stored);
+    return json_pack(
+        "{ss so so ss so ss so si ss so so so* sb}", "commit", result->commit.hash, "benchmark",
+        json_text(series->benchmark), "metric", json_text(series->metric), "status",
+        outcome->is_incomplete ? "incomplete" : result_status_name(result->status), "value",
+        number_json(result->value), "unit", series->unit, "spread", number_json(result->spread),
+        "repeats", (int)result->repeats, "source", origin_name(series->origin), "machine",
+        json_text(series->machine), "cpu_model",
+        *series->cpu_model ? json_text(series->cpu_model) : json_null(), "message",
+        ran ? NULL : json_text(result->message), "reused", outcome->state == OUTCOME_STORED);
 }
 
-void revisions_print_json(GString *out, const Suite *suite, const GPtrArray *revisions) {
+void revisions_print_json(GString *out, const Suite *suite, const GPtrArray *revisions,
+                          const Warnings *warnings) {
     json_t *results = json_array();
     for (guint i = 0; i < revisions->len; i++) {
         const Revision *revision = revisions->pdata[i];
         for (guint b = 0; b < revision->outcome_count; b++) {
             const Outcome *outcome = &revision->outcomes[b];
             for (guint m = 0; m < suite_benchmark(suite, b)->metrics->len; m++)
-                json_array_append_new(
-                    results, result_json(&outcome->results[m], outcome->state == OUTCOME_STORED));
+                json_array_append_new(results, result_json(outcome, &outcome->results[m]));
         }
     }
-    print_document(out, json_pack("{si so}", "schema", 1, "results", results));
+    print_document(out, json_pack("{si so}", "schema", 1, "results", results), warnings);
 }
 
 static json_t *functions_json(const GArray *functions) {
@@ -59,14 +61,17 @@ static json_t *functions_json(const GArray *functions) {
 }
 
 static json_t *change_json(const MetricChange *change) {
-    static const char *const verdicts[] = {
-        [VERDICT_SAME] = "same",   [VERDICT_UNCLEAR] = "unclear", [VERDICT_BETTER] = "better",
-        [VERDICT_WORSE] = "worse", [VERDICT_FAILS] = "fails",     [VERDICT_NO_BASE] = "no-base"};
+    static const char *const verdicts[] = {[VERDICT_SAME] = "same",
+                                           [VERDICT_UNCLEAR] = "unclear",
+                                           [VERDICT_BETTER] = "better",
+                                           [VERDICT_WORSE] = "worse",
+                                           [VERDICT_FAILS] = "fails",
+                                           [VERDICT_NO_BASE] = "no-base",
+                                           [VERDICT_INCOMPLETE] = "incomplete"};
     static const char *const reasons[] = {
         [REASON_WORK] = "work", [REASON_LAYOUT] = "layout", [REASON_COST] = "cost"};
-    bool failed = change->verdict == VERDICT_FAILS || change->verdict == VERDICT_NO_BASE;
-    const Result *failure = change->verdict == VERDICT_FAILS ? change->new : change->old;
-    Ratio ratio = failed ? (Ratio){NAN, NAN, NAN} : change->ratio;
+    const Outcome *obstacle = change_obstacle(change);
+    Ratio ratio = obstacle ? (Ratio){NAN, NAN, NAN} : change->ratio;
     return json_pack("{so so ss ss so so so s[oo] sf ss ss? ss? so* so}", "benchmark",
                      json_text(change->benchmark->name), "metric", json_text(change->metric->name),
                      "source", origin_name(change->new->series.origin), "unit",
@@ -76,8 +81,8 @@ static json_t *change_json(const MetricChange *change) {
                      "threshold", change->benchmark->threshold, "verdict",
                      verdicts[change->verdict], "reason", reasons[change->reason], "main_part",
                      change->main_part == SIM_NONE ? NULL : sim_events[change->main_part].name,
-                     "message", failed ? json_text(failure->message) : NULL, "functions",
-                     functions_json(change->functions));
+                     "message", obstacle ? json_text(obstacle->results[0].message) : NULL,
+                     "functions", functions_json(change->functions));
 }
 
 static json_t *changes_json(const GArray *changes) {
@@ -93,10 +98,12 @@ void comparison_print_json(GString *out, const Comparison *comparison) {
                              commit_json(comparison->base), "head", commit_json(comparison->head),
                              "cpu_model", json_text(comparison->cpu_model), "regression",
                              changes_fail_gate(comparison->changes), "changes",
-                             changes_json(comparison->changes)));
+                             changes_json(comparison->changes)),
+                   comparison->warnings);
 }
 
-void bisection_print_json(GString *out, const Bisection *found, const char *cpu_model) {
+void bisection_print_json(GString *out, const Bisection *found, const char *cpu_model,
+                          const Warnings *warnings) {
     json_t *untested = json_array();
     for (guint i = 0; i < found->untested->len; i++)
         json_array_append_new(untested, commit_json(found->untested->pdata[i]));
@@ -112,5 +119,5 @@ void bisection_print_json(GString *out, const Bisection *found, const char *cpu_
                                      untested, "slower_later", found->slower_later, "cpu_model",
                                      json_text(cpu_model), "built", (int)found->built, "reused",
                                      (int)found->reused, "changes", changes_json(found->changes)));
-    print_document(out, document);
+    print_document(out, document, warnings);
 }

@@ -20,10 +20,10 @@ static void append_span(GString *out, const char *untrusted, bool in_table) {
 }
 
 static void append_row(GString *out, const MetricChange *change) {
-    g_autofree char *old = result_value_text(change->old), *new = result_value_text(change->new);
+    g_autofree char *old = result_value_text(change->old_outcome, change->old),
+                    *new = result_value_text(change->new_outcome, change->new);
     g_autofree char *size = change_size_text(change);
-    const char *bold =
-        change->verdict == VERDICT_WORSE || change->verdict == VERDICT_FAILS ? "**" : "";
+    const char *bold = verdict_fails_gate(change->verdict) ? "**" : "";
     g_string_append(out, "| ");
     append_span(out, change->benchmark->name, true);
     g_string_append(out, " | ");
@@ -60,9 +60,10 @@ static void append_functions(GString *out, const MetricChange *change) {
 }
 
 static void append_failure(GString *out, const MetricChange *change) {
-    bool is_new = change->verdict == VERDICT_FAILS;
-    const Outcome *outcome = is_new ? change->new_outcome : change->old_outcome;
-    g_string_append_printf(out, " failed at the %s revision\n\n", is_new ? "new" : "old");
+    const Outcome *outcome = change_obstacle(change);
+    g_string_append_printf(out, " %s at the %s revision\n\n",
+                           outcome->is_incomplete ? "is incomplete" : "failed",
+                           outcome == change->new_outcome ? "new" : "old");
     g_autofree char *whole = g_strconcat(outcome->results[0].message, "\n", outcome->log, NULL);
     g_auto(GStrv) lines = g_strsplit(g_strchomp(whole), "\n", -1);
     for (char **line = lines; *line; line++) {
@@ -86,6 +87,10 @@ void comparison_print_markdown(GString *out, const Comparison *comparison) {
     if (comparison_is_simulated(comparison)) {
         g_string_append(out, "\n- CPU model: ");
         append_span(out, comparison->cpu_model, false);
+    }
+    for (guint i = 0; i < warnings_count(comparison->warnings); i++) {
+        g_string_append(out, "\n- Warning: ");
+        append_span(out, warnings_at(comparison->warnings, i), false);
     }
     g_string_append_c(out, '\n');
     guint same = changes_count(changes, VERDICT_SAME);

@@ -12,21 +12,24 @@ char *revision_title(const Revision *revision) {
     return text_printable(title);
 }
 
-char *result_value_text(const Result *result) {
+char *result_value_text(const Outcome *outcome, const Result *result) {
     return result->status == RESULT_OK ? trend_value_text(result->series.unit, result->value)
-                                       : g_strdup("failed");
+                                       : g_strdup(outcome->is_incomplete ? "incomplete" : "failed");
 }
 
 const char *verdict_words(Verdict verdict) {
-    static const char *const words[] = {
-        [VERDICT_SAME] = "",         [VERDICT_UNCLEAR] = "within the noise",
-        [VERDICT_BETTER] = "better", [VERDICT_WORSE] = "worse",
-        [VERDICT_FAILS] = "fails",   [VERDICT_NO_BASE] = "not compared"};
+    static const char *const words[] = {[VERDICT_SAME] = "",
+                                        [VERDICT_UNCLEAR] = "within the noise",
+                                        [VERDICT_BETTER] = "better",
+                                        [VERDICT_WORSE] = "worse",
+                                        [VERDICT_FAILS] = "fails",
+                                        [VERDICT_NO_BASE] = "not compared",
+                                        [VERDICT_INCOMPLETE] = "incomplete"};
     return words[verdict];
 }
 
 char *change_size_text(const MetricChange *change) {
-    if (change->verdict == VERDICT_FAILS || change->verdict == VERDICT_NO_BASE) return g_strdup("");
+    if (change_obstacle(change)) return g_strdup("");
     NumberText size = trend_change_text(change->old->value, change->new->value);
     if (change->ratio.low == change->ratio.high || !isfinite(change->ratio.high))
         return g_strdup(change->old->value == change->new->value ? "none" : size.text);
@@ -91,6 +94,7 @@ char *comparison_summary(const GArray *changes) {
     } kinds[] = {{WORSE, BETTER, "got worse"},
                  {WORSE | BETTER, 0, "got worse by one metric and better by another"},
                  {1 << VERDICT_FAILS, 0, "failed"},
+                 {1 << VERDICT_INCOMPLETE, 0, "could not be counted whole"},
                  {BETTER, WORSE, "got better"},
                  {1 << VERDICT_NO_BASE, 0, "had no base to compare with"}};
     GString *text = g_string_new("");
@@ -121,8 +125,8 @@ bool change_has_details(const Comparison *comparison, guint index) {
     const MetricChange *change = &g_array_index(comparison->changes, MetricChange, index);
     if (change->verdict == VERDICT_WORSE || change->verdict == VERDICT_BETTER)
         return change->functions != NULL;
-    if (change->verdict != VERDICT_FAILS && change->verdict != VERDICT_NO_BASE) return false;
-    const Result *failed = change->verdict == VERDICT_FAILS ? change->new : change->old;
+    if (!change_obstacle(change)) return false;
+    const Result *failed = change_obstacle(change)->results;
     bool follows_its_like = index > 0 && change[-1].verdict == change->verdict;
     return !follows_its_like ||
            (change[-1].benchmark != change->benchmark && failed->status != RESULT_BUILD_FAILED);

@@ -38,12 +38,22 @@ static json_t *event_json(const ProfileEvent *event) {
     return object;
 }
 
+// `notes` holds the warnings too, as scripts have always found lost samples there.
+void profile_json_add_remarks(json_t *object, const Profile *profile) {
+    json_add_warnings(object, &profile->warnings);
+    json_t *notes = json_copy(json_object_get(object, "warnings")),
+           *own = json_texts(profile->notes);
+    json_array_extend(notes, own);
+    json_decref(own);
+    json_object_set_new(object, "notes", notes);
+}
+
 json_t *profile_json_heading(const TextView *view) {
     const Profile *profile = view->profile;
-    json_t *object =
-        json_pack("{si so so so so}", "schema", 1, "command", text_or_null(profile->command),
-                  "cpu_model", text_or_null(profile->cpu_model), "notes",
-                  json_texts(profile->notes), "event", json_text(event_in(view, 0)->name));
+    json_t *object = json_pack(
+        "{si so so so}", "schema", 1, "command", text_or_null(profile->command), "cpu_model",
+        text_or_null(profile->cpu_model), "event", json_text(event_in(view, 0)->name));
+    profile_json_add_remarks(object, profile);
     json_object_update_new(object, event_json(event_in(view, 0)));
     for (uint32_t i = 0; i < view->selection->event_count; i++)
         set_event_of(object, view, i, event_json(event_in(view, i)));
@@ -226,9 +236,14 @@ json_t *profile_json_diff(const TextView *old, const TextView *new, const GArray
         if (percent_of(diff_row_change(row), MAX(total.old, total.new)) >= new->min_percent)
             json_array_append_new(array, diff_row_json(row));
     }
-    return json_pack("{si so so so so}", "schema", 1, "event", json_text(event_in(new, 0)->name),
-                     "old", profile_json_heading(old), "new", profile_json_heading(new), "rows",
-                     array);
+    g_auto(Warnings) of_both = {0};
+    warnings_add_all(&of_both, &old->profile->warnings);
+    warnings_add_all(&of_both, &new->profile->warnings);
+    json_t *object = json_pack("{si so so so so}", "schema", 1, "event",
+                               json_text(event_in(new, 0)->name), "old", profile_json_heading(old),
+                               "new", profile_json_heading(new), "rows", array);
+    json_add_warnings(object, &of_both);
+    return object;
 }
 
 static json_t *place_json(const Profile *profile, SourcePlace place) {
@@ -271,11 +286,13 @@ json_t *profile_json_explanation(const TextView *view, const Explanation *explan
     json_t *findings = json_array();
     for (guint i = 0; i < explanation->findings->len; i++)
         json_array_append_new(findings, finding_json(profile, explanation->findings->pdata[i]));
-    return json_pack("{si so so ss so so so so so}", "schema", 1, "command",
-                     text_or_null(profile->command), "cpu_model", text_or_null(profile->cpu_model),
-                     "source", "estimated", "notes", json_texts(profile->notes), "basis",
-                     json_text(explanation->basis), "findings", findings, "summary",
-                     json_text(explanation->summary), "unknown", json_texts(explanation->unknowns));
+    json_t *object = json_pack(
+        "{si so so ss so so so so}", "schema", 1, "command", text_or_null(profile->command),
+        "cpu_model", text_or_null(profile->cpu_model), "source", "estimated", "basis",
+        json_text(explanation->basis), "findings", findings, "summary",
+        json_text(explanation->summary), "unknown", json_texts(explanation->unknowns));
+    profile_json_add_remarks(object, profile);
+    return object;
 }
 
 void profile_json_print(const TextView *view, json_t *document) {

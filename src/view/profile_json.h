@@ -20,3 +20,6 @@ json_t *profile_json_explanation(const TextView *view, const Explanation *explan
 
 // Appends the document to the view's output, and frees it.
 void profile_json_print(const TextView *view, json_t *document);
+
+// Sets an object's `complete`, `warnings` and `notes`.
+void profile_json_add_remarks(json_t *object, const Profile *profile);

@@ -10,3 +10,6 @@ void stat_table(GString *out, const Counts *counts, const Palette *colour);
 void stat_interval_lines(GString *out, const Counts *interval, const Palette *colour);
 void stat_columns(GString *out, const Counts *counts, const char *separator);
 void stat_json(GString *out, const Counts *counts);
+
+// The lines that follow the table where it does not stand among messages.
+void stat_warnings(GString *out, const Counts *counts, const Palette *colour);

@@ -166,5 +166,6 @@ void stat_json(GString *out, const Counts *counts) {
     json_t *root = json_object();
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
         if (fields[i].value) json_object_set_new(root, fields[i].key, fields[i].value);
+    json_add_warnings(root, &counts->warnings);
     json_append_document(out, root, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12));
 }

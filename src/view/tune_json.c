@@ -44,7 +44,7 @@ static json_t *rejections_value(const Lab *lab) {
 static json_t *lab_value(const Lab *lab) {
     const LabOptions *options = lab->options;
     const LabSeconds *seconds = &lab->seconds;
-    return json_pack(
+    json_t *object = json_pack(
         "{s:i, s:o, s:s, s:s, s:o?, s:f, s:f, s:i, s:i, s:i, s:o, s:{s:f, s:f, s:f, s:f, s:f}}",
         "schema", 1, "base", json_words(options->base), "metric", options->metric, "source",
         origin_name(lab->origin), "cpu_model",
@@ -54,6 +54,8 @@ static json_t *lab_value(const Lab *lab) {
         "rejected", rejections_value(lab), "seconds", "elapsed", lab_spent_s(lab), "building",
         seconds->building, "running", seconds->running, "simulating", seconds->simulating, "own",
         seconds->own);
+    json_add_warnings(object, &lab->warnings);
+    return object;
 }
 
 static json_t *speedup_value(const Speedup *speedup) {

@@ -168,3 +168,10 @@ def test_a_full_disk_leaves_the_previous_profile(record, misscope_path):
     assert process.returncode == 125 and "the file is unchanged" in message
     assert profile.path.read_bytes() == before
     assert list(profile.path.parent.iterdir()) == [profile.path]
+
+
+@pytest.mark.parametrize("tuning", [["-F", "100000"], ["-c", "1000", "-m", "8"], ["--strict-freq"]])
+def test_options_that_tune_sampling_do_not_stop_a_simulation(misscope, tmp_path, tuning):
+    result = misscope("record", *tuning, "-e", "branch-misses:u,branch-instructions:u", "true", cwd=tmp_path)
+    assert result.returncode == 0 and "branch-misses (simulated" in result.stderr
+    assert f"{tuning[0]} has no effect" in result.stderr

@@ -10,6 +10,7 @@
 typedef enum {
     JOB_NATIVE,    // gives wall times, and its events come from counters
     JOB_SIMULATED, // always deterministic
+    JOB_TRACED,    // measures nothing, but finds the files that the command writes
 } JobKind;
 
 // It owns nothing. The command reads /dev/null.
@@ -21,9 +22,11 @@ typedef struct {
     // If both are set, the command finds the first folder's files at the second's path, so that
     // jobs in different folders see the same one. That takes a mount namespace: see JobResult.
     const char *own_folder, *seen_at;
-    double time_limit_s; // for each run, not counting any wait in a queue; 0 for none
-    bool keeps_output;   // else its standard output goes to /dev/null
-    char **events;       // one name each, as for -e, and none twice; or NULL
+    double time_limit_s;      // for each run, not counting any wait in a queue; 0 for none
+    bool keeps_output;        // else its standard output goes to /dev/null
+    bool may_leave_processes; // since its cost is not judged, as a build's is not
+    bool writes_shared_files; // so no other such job runs beside it, on any machine
+    char **events;            // one name each, as for -e, and none twice; or NULL
 
     // For JOB_NATIVE.
     uint32_t runs;   // 0 means 1. The first that fails is the last
@@ -35,7 +38,14 @@ typedef struct {
     bool by_function;
 } Job;
 
-typedef enum { JOB_SUCCEEDED, JOB_EXITED, JOB_KILLED, JOB_TIMED_OUT, JOB_NOT_STARTED } JobStatus;
+typedef enum {
+    JOB_SUCCEEDED,
+    JOB_EXITED,
+    JOB_KILLED,
+    JOB_TIMED_OUT,
+    JOB_NOT_STARTED,
+    JOB_INCOMPLETE, // it exited with status 0, but part of its work was not measured
+} JobStatus;
 
 typedef struct {
     GArray *values; // double, one for each run
@@ -47,6 +57,7 @@ typedef struct {
     JobStatus status;
     int exit_status;   // or 128 + signal
     char *message;     // of a failure, such as "exited with status 1"; else ""
+    Warnings warnings; // of all its runs
     bool saw_own_path; // the system allows no mount namespace, so it ran in `own_folder` as such
     char *output_path; // its standard output, if kept. These two are of the last run, and last as
     char *errors_path; // long as the result
@@ -57,6 +68,7 @@ typedef struct {
     size_t event_count;
     JobSeries wall_s, peak_bytes; // of JOB_NATIVE; the peak is that of the largest process
     GHashTable *functions;        // see function_counts.h; NULL unless asked for
+    char **written_files;         // of JOB_TRACED; see write_trace.h
 
     char *job_folder;
 } JobResult;

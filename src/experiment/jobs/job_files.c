@@ -4,14 +4,16 @@
 #include "base/folder.h"
 #include "source/simulated/cpu_model_file.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
-#define JOB_TYPE "(uaayaayaayayayayaydbubb)"
-#define JOB_FORMAT "(u^aay^aay^aay^ay^ay^ay^aydbubb)"
-#define RESULT_TYPE "(iayuiba(uad)a(ayat))"
-#define RESULT_FORMAT "(i^ayuib@a(uad)@a(ayat))"
+#define JOB_TYPE "(uaayaayaayayayayaydbubbb)"
+#define JOB_FORMAT "(u^aay^aay^aay^ay^ay^ay^aydbubbb)"
+#define RESULT_TYPE "(iayuiba(uad)a(ayat)aayaay)"
+#define RESULT_FORMAT "(i^ayuib@a(uad)@a(ayat)@aay^aay)"
 
 enum { TAIL_BYTES = 4096 };
 
@@ -45,13 +47,28 @@ bool job_write(const Job *job, const char *folder, GError **error) {
     g_autofree char *here = g_get_current_dir();
     g_autofree char *where = g_canonicalize_filename(job->folder ? job->folder : here, here);
     g_autofree char *model = job->kind == JOB_SIMULATED ? cpu_model_to_text(job->model) : NULL;
-    return write_variant(
-        g_variant_new(
-            JOB_FORMAT, job->kind, job->argv, job->environment ? job->environment : environ,
-            job->events ? job->events : (char *[]){NULL}, where, or_empty(job->own_folder),
-            or_empty(job->seen_at), or_empty(model), job->time_limit_s, job->keeps_output,
-            model ? 1 : MAX(job->runs, 1), job->by_function, job->wants_peak),
-        folder, "job", error);
+    return write_variant(g_variant_new(JOB_FORMAT, job->kind, job->argv,
+                                       job->environment ? job->environment : environ,
+                                       job->events ? job->events : (char *[]){NULL}, where,
+                                       or_empty(job->own_folder), or_empty(job->seen_at),
+                                       or_empty(model), job->time_limit_s, job->keeps_output,
+                                       model ? 1 : MAX(job->runs, 1), job->by_function,
+                                       job->wants_peak, job->may_leave_processes),
+                         folder, "job", error);
+}
+
+// The lock makes the others wait, so that a launcher which returns with any one of them has waited
+// for the job. It is held until this process ends. The claim alone decides who runs the job, since
+// not every shared file system has locks.
+bool job_claim(const char *folder, bool *is_ours, GError **error) {
+    g_autofree char *job_path = g_build_filename(folder, "job", NULL);
+    g_autofree char *claim_path = g_build_filename(folder, "claim", NULL);
+    flock(open(job_path, O_RDWR | O_CLOEXEC), LOCK_EX);
+    int claim = open(claim_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    *is_ours = claim >= 0;
+    if (*is_ours) close(claim);
+    return *is_ours || errno == EEXIST ||
+           error_set(error, ERROR_FAILED, "cannot create %s: %s", claim_path, g_strerror(errno));
 }
 
 const Job *job_read(const char *folder, GError **error) {
@@ -64,10 +81,11 @@ const Job *job_read(const char *folder, GError **error) {
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) g_strfreev(lists[i]);
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) g_free((char *)texts[i]);
     g_autofree char *model_text = NULL;
-    gboolean keeps_output, by_function, wants_peak;
+    gboolean keeps_output, by_function, wants_peak, may_leave_processes;
     g_variant_get(value, JOB_FORMAT, &job.kind, &job.argv, &job.environment, &job.events,
                   &job.folder, &job.own_folder, &job.seen_at, &model_text, &job.time_limit_s,
-                  &keeps_output, &job.runs, &by_function, &wants_peak);
+                  &keeps_output, &job.runs, &by_function, &wants_peak, &may_leave_processes);
+    job.may_leave_processes = may_leave_processes;
     job.wants_peak = wants_peak;
     job.keeps_output = keeps_output;
     job.by_function = by_function;
@@ -106,6 +124,8 @@ void job_result_free(JobResult *result) {
     if (result->functions) g_hash_table_unref(result->functions);
     if (result->job_folder) folder_remove(result->job_folder, NULL);
     g_free(result->job_folder);
+    warnings_clear(&result->warnings);
+    g_strfreev(result->written_files);
     g_free(result->events);
     g_free(result->message);
     g_free(result->output_path);
@@ -138,14 +158,21 @@ static GVariant *pack_functions(const JobResult *result) {
     return g_variant_builder_end(&all);
 }
 
+static GVariant *pack_warnings(const Warnings *warnings) {
+    const GPtrArray *sentences = warnings->sentences;
+    return g_variant_new_bytestring_array(sentences ? (const char **)sentences->pdata : NULL,
+                                          warnings_count(warnings));
+}
+
 bool job_result_write(const JobResult *result, const GError *failure, const char *folder,
                       GError **error) {
     int code = !failure ? 0 : failure->domain == MISSCOPE_ERROR ? failure->code : ERROR_FAILED;
-    return write_variant(g_variant_new(RESULT_FORMAT, code,
-                                       failure ? failure->message : or_empty(result->message),
-                                       result->status, result->exit_status, result->saw_own_path,
-                                       pack_series(result), pack_functions(result)),
-                         folder, "result", error);
+    return write_variant(
+        g_variant_new(RESULT_FORMAT, code, failure ? failure->message : or_empty(result->message),
+                      result->status, result->exit_status, result->saw_own_path,
+                      pack_series(result), pack_functions(result), pack_warnings(&result->warnings),
+                      result->written_files ? result->written_files : (char *[]){NULL}),
+        folder, "result", error);
 }
 
 bool job_has_result(const char *folder) {
@@ -177,16 +204,24 @@ static void unpack_functions(GVariant *all, JobResult *result) {
     }
 }
 
+static void unpack_warnings(GVariant *all, JobResult *result) {
+    g_autofree const char **sentences = g_variant_get_bytestring_array(all, NULL);
+    for (const char **sentence = sentences; *sentence; sentence++)
+        warnings_add(&result->warnings, "%s", *sentence);
+    result->warnings.incomplete = result->status == JOB_INCOMPLETE;
+}
+
 JobResult *job_result_read(const char *folder, GError **error) {
     g_autoptr(GVariant) value = read_variant(RESULT_TYPE, folder, "result", error);
     if (!value) return NULL;
-    g_autoptr(GVariant) series = NULL, functions = NULL;
+    g_autoptr(GVariant) series = NULL, functions = NULL, warnings = NULL;
+    g_auto(GStrv) written_files = NULL;
     g_autofree char *message = NULL;
     JobStatus status;
     int code, exit_status;
     gboolean saw_own_path;
     g_variant_get(value, RESULT_FORMAT, &code, &message, &status, &exit_status, &saw_own_path,
-                  &series, &functions);
+                  &series, &functions, &warnings, &written_files);
     if (code || g_variant_n_children(series) < 2) {
         error_set(error, code ? (ErrorCode)code : ERROR_FAILED, "%s",
                   code ? message : "a job's result is damaged");
@@ -202,6 +237,8 @@ JobResult *job_result_read(const char *folder, GError **error) {
     result->errors_path = g_build_filename(folder, "errors", NULL);
     unpack_series(series, result);
     unpack_functions(functions, result);
+    unpack_warnings(warnings, result);
+    result->written_files = g_steal_pointer(&written_files);
     return result;
 }
 

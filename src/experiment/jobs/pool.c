@@ -28,7 +28,7 @@ static volatile sig_atomic_t interruption;
 typedef struct {
     char *folder;
     void *tag;
-    bool runs_alone, needs_only_time;
+    bool runs_alone, writes_shared_files, needs_only_time;
     Resident *resident; // while one has the job
     pid_t pid;
     int wait_status;
@@ -124,6 +124,7 @@ bool job_pool_add(JobPool *pool, const Job *job, void *tag, GError **error) {
     entry->folder = g_strdup_printf("%s/%lu", pool->folder, ++pool->added);
     entry->tag = tag;
     entry->runs_alone = job->is_timed && !pool->options.launcher;
+    entry->writes_shared_files = job->writes_shared_files;
     entry->needs_only_time = job->kind == JOB_NATIVE && !(job->events && job->events[0]) &&
                              !job->wants_peak && !job->own_folder;
     if (!folder_make(entry->folder, error) || !job_write(job, entry->folder, error) ||
@@ -183,9 +184,14 @@ static bool start(JobPool *pool, Entry *entry, GError **error) {
 
 static bool may_start_next(JobPool *pool) {
     const Entry *next = g_queue_peek_head(&pool->waiting);
-    const Entry *running = g_queue_peek_head(&pool->running);
-    return next && (!running || (!next->runs_alone && !running->runs_alone &&
-                                 pool->running.length < pool->options.parallel));
+    if (!next || pool->running.length >= pool->options.parallel) return false;
+    for (const GList *link = pool->running.head; link; link = link->next) {
+        const Entry *running = link->data;
+        if (next->runs_alone || running->runs_alone ||
+            (next->writes_shared_files && running->writes_shared_files))
+            return false;
+    }
+    return true;
 }
 
 static bool start_what_fits(JobPool *pool, GError **error) {

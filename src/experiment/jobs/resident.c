@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/pages.h"
 #include "experiment/jobs/job_files.h"
-#include "experiment/jobs/measure.h"
+#include "experiment/jobs/job_run.h"
 #include "experiment/jobs/worker_parts.h"
 #include "source/hardware/target.h"
 
@@ -12,6 +12,7 @@
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -32,17 +33,18 @@ typedef struct {
 } Start;
 
 // A command must not lead its group: setsid() would fail, and setsid(1) would return at once. So
-// the leader is a child that has ended, and whose group lasts until it is reaped.
+// the leader is a child that has ended, and whose group lasts until it is reaped. It is made with
+// no exit signal, which hides it from every wait without __WCLONE.
 static pid_t make_group(void) {
-    pid_t leader = fork();
+    pid_t leader = (pid_t)syscall(SYS_clone, 0, 0, 0, 0, 0);
     if (leader == 0) _exit(setpgid(0, 0));
     if (leader < 0) _exit(ERROR_FAILED);
-    waitid(P_PID, (id_t)leader, &(siginfo_t){0}, WEXITED | WNOWAIT);
+    waitid(P_PID, (id_t)leader, &(siginfo_t){0}, WEXITED | WNOWAIT | (int)__WCLONE);
     return leader;
 }
 
 static _Noreturn void leave(const Server *server, int status) {
-    waitpid(server->group, NULL, 0);
+    waitpid(server->group, NULL, (int)__WCLONE);
     _exit(status);
 }
 
@@ -57,17 +59,24 @@ static int become_command(void *data) {
 }
 
 static bool run_once(const Server *server, const Job *job, JobResult *result, GError **error) {
+    g_autoptr(Orphans) orphans = orphans_adopt();
     Start start = {.argv = job->argv, .group = server->group};
     pid_t command = clone(become_command, server->stack + STACK_BYTES,
                           CLONE_VM | CLONE_VFORK | SIGCHLD, &start);
     if (command < 0)
         return error_set(error, ERROR_FAILED, "cannot start a process: %s", g_strerror(errno));
-    ChildEnding ending = worker_await(command, job->time_limit_s, &server->awaited);
-    double wall_s = (double)(g_get_monotonic_time() - start.began_us) / G_USEC_PER_SEC;
-    kill(-server->group, SIGKILL);
-    kill(-command, SIGKILL); // if it made a group of its own
+    ChildEnding ending = worker_await(command, job->time_limit_s, &server->awaited, orphans);
+    gint64 ended_us = g_get_monotonic_time();
+    if (ending != CHILD_ENDED) kill(command, SIGKILL);
     int status;
     waitpid(command, &status, 0);
+    OrphansState left =
+        ending == CHILD_ENDED && !job->may_leave_processes ? orphans_await(orphans) : ORPHANS_NONE;
+    if (left == ORPHANS_ENDED) ended_us = g_get_monotonic_time();
+    if (left == ORPHANS_RUNNING) warnings_add_incomplete(&result->warnings, ORPHANS_WARNING);
+    double wall_s = (double)(ended_us - start.began_us) / G_USEC_PER_SEC;
+    kill(-server->group, SIGKILL);
+    kill(-command, SIGKILL); // if it made a group of its own
     if (ending == CHILD_CANCELLED) leave(server, ERROR_FAILED);
     if (start.failure) {
         g_autoptr(GError) cause = NULL;
@@ -83,7 +92,7 @@ static bool run_once(const Server *server, const Job *job, JobResult *result, GE
     return true;
 }
 
-static bool measure(const Server *server, const Job *job, const char *job_folder, JobResult *result,
+static bool do_runs(const Server *server, const Job *job, const char *job_folder, JobResult *result,
                     GError **error) {
     if (!worker_enter_folder(job, result, error)) return false;
     for (uint32_t run = 0; run < job->runs && result->status == JOB_SUCCEEDED; run++)
@@ -98,7 +107,7 @@ static bool do_job(const Server *server, const char *job_folder, GError **error)
     char **own_environment = environ;
     g_autoptr(JobResult) result = job_result_new(0);
     g_autoptr(GError) failure = NULL;
-    measure(server, job, job_folder, result, &failure);
+    do_runs(server, job, job_folder, result, &failure);
     environ = own_environment;
     return job_result_write(result, failure, job_folder, error);
 }

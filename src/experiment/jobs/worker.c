@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "experiment/jobs/job_files.h"
-#include "experiment/jobs/measure.h"
+#include "experiment/jobs/job_run.h"
 #include "experiment/jobs/worker_parts.h"
 
 #include <errno.h>
@@ -116,7 +116,7 @@ bool worker_redirect(const Job *job, const char *job_folder, GError **error) {
     return true;
 }
 
-static bool measure(const Job *job, const char *job_folder, JobResult *result, GError **error) {
+static bool do_runs(const Job *job, const char *job_folder, JobResult *result, GError **error) {
     if (!worker_enter_folder(job, result, error)) return false;
     for (uint32_t run = 0; run < job->runs && result->status == JOB_SUCCEEDED; run++) {
         kill(getppid(), NEW_RUN_SIGNAL);
@@ -149,19 +149,24 @@ static _Noreturn void run_inner(const Job *job, const char *job_folder) {
     int log = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     JobResult *result = job_result_new(g_strv_length(job->events));
     GError *failure = NULL, *error = NULL;
-    measure(job, job_folder, result, &failure);
+    do_runs(job, job_folder, result, &failure);
     if (job_result_write(result, failure, job_folder, &error)) _exit(0);
     dprintf(log, "%s\n", error->message);
     _exit(ERROR_FAILED);
 }
 
-ChildEnding worker_await(pid_t child, double limit_s, const sigset_t *awaited) {
-    struct timespec limit = {(time_t)limit_s, (long)((limit_s - (double)(time_t)limit_s) * 1e9)};
+ChildEnding worker_await(pid_t child, double limit_s, const sigset_t *awaited, Orphans *orphans) {
+    gint64 began_us = g_get_monotonic_time();
     for (;;) {
-        int received = sigtimedwait(awaited, NULL, limit_s > 0 ? &limit : NULL);
+        gint64 left_us =
+            MAX(began_us + (gint64)(limit_s * G_USEC_PER_SEC) - g_get_monotonic_time(), 0);
+        struct timespec left = {left_us / G_USEC_PER_SEC, left_us % G_USEC_PER_SEC * 1000};
+        int received = sigtimedwait(awaited, NULL, limit_s > 0 ? &left : NULL);
+        if (received == NEW_RUN_SIGNAL) began_us = g_get_monotonic_time();
         if (received < 0 && errno == EAGAIN) return CHILD_TOO_SLOW;
         if (received > 0 && received != SIGCHLD && received != NEW_RUN_SIGNAL)
             return CHILD_CANCELLED;
+        if (orphans) orphans_reap(orphans, child);
         siginfo_t ended = {0};
         waitid(P_PID, (id_t)child, &ended, WEXITED | WNOHANG | WNOWAIT);
         if (ended.si_pid) return CHILD_ENDED;
@@ -183,14 +188,20 @@ static bool write_timeout(const Job *job, const char *job_folder, GError **error
 
 bool worker_run(const char *job_folder, GError **error) {
     const Job *job = job_read(job_folder, error);
-    if (!job) return false;
+    bool is_ours;
+    if (!job || !job_claim(job_folder, &is_ours, error)) return false;
+    if (!is_ours) {
+        if (!job_has_result(job_folder))
+            fputs("the job was started before, and runs only once\n", stderr);
+        return true;
+    }
     sigset_t awaited = worker_take_signals();
     pid_t inner = fork();
     if (inner == 0) run_inner(job, job_folder);
     if (inner < 0)
         return error_set(error, ERROR_FAILED, "cannot start a process: %s", g_strerror(errno));
     setpgid(inner, inner);
-    ChildEnding ending = worker_await(inner, job->time_limit_s, &awaited);
+    ChildEnding ending = worker_await(inner, job->time_limit_s, &awaited, NULL);
     kill(-inner, SIGKILL);
     int status;
     waitpid(inner, &status, 0);

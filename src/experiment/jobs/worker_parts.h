@@ -1,6 +1,7 @@
 // What a worker for one job and a resident one share.
 #pragma once
 
+#include "base/orphans.h"
 #include "experiment/jobs/job.h"
 
 #include <signal.h>
@@ -20,8 +21,9 @@ bool worker_redirect(const Job *job, const char *job_folder, GError **error);
 
 typedef enum { CHILD_ENDED, CHILD_TOO_SLOW, CHILD_CANCELLED } ChildEnding;
 
-// It does not reap the child, so the id of its group stays taken.
-ChildEnding worker_await(pid_t child, double limit_s, const sigset_t *awaited);
+// It does not reap the child, so the id of its group stays taken. It does reap `orphans`, unless
+// that is NULL.
+ChildEnding worker_await(pid_t child, double limit_s, const sigset_t *awaited, Orphans *orphans);
 
 void worker_note_timeout(const Job *job, JobResult *result);
 

@@ -77,8 +77,9 @@ Lab *lab_new(const LabOptions *options, FlagSpace *space, GError **error) {
     if (!open_folders(lab, error) || !lab_check_templates(lab, space, error) ||
         !lab_try_base(lab, setting_base(space), error))
         return NULL;
+    g_autofree char *files = written_files_digest(lab->written_files[INPUT_MAIN]);
     g_autofree char *identity =
-        g_strconcat(lab->base->digest, "-", lab->expected_output[INPUT_MAIN], NULL);
+        g_strconcat(lab->base->digest, "-", lab->expected_output[INPUT_MAIN], "-", files, NULL);
     if (!journal_start(lab->journal, identity, space, lab->outcomes, error)) return NULL;
     lab->earlier_s = lab->journal->spent_s;
     return g_steal_pointer(&lab);
@@ -101,7 +102,11 @@ void lab_free(Lab *lab) {
         journal_free(lab->journal);
         rmdir(lab->options->folder); // only if nothing else is there
     }
-    for (Input input = 0; input < INPUT_COUNT; input++) g_free(lab->expected_output[input]);
+    for (Input input = 0; input < INPUT_COUNT; input++) {
+        g_free(lab->expected_output[input]);
+        g_clear_pointer(&lab->written_files[input], written_files_free);
+    }
+    warnings_clear(&lab->warnings);
     g_clear_error(&lab->error);
     g_ptr_array_unref(lab->tried);
     g_ptr_array_unref(lab->distinct);

@@ -13,6 +13,7 @@
 #include "experiment/jobs/pool.h"
 #include "experiment/tune/journal.h"
 #include "experiment/tune/search.h"
+#include "experiment/tune/written_files.h"
 
 typedef enum { COST_EVENT, COST_CODE_SIZE, COST_TIME } CostKind;
 typedef enum { INPUT_MAIN, INPUT_HELD_OUT, INPUT_COUNT } Input;
@@ -24,7 +25,8 @@ typedef struct {
     GPtrArray *build;        // templates, run in turn
     char **run[INPUT_COUNT]; // templates; the second may be NULL
     char **base;
-    GRegex *ignored; // lines of output that may differ; or NULL
+    GRegex *ignored;      // lines of output that may differ; or NULL
+    char **ignored_files; // patterns for the written files that may differ; or NULL
     CostKind cost_kind;
     const char *metric;
     const CpuModel *model;
@@ -60,7 +62,7 @@ struct Lab {
     double threshold;
     double trial_s; // what a new binary takes
     Origin origin;  // of costs
-    bool base_is_silent;
+    Warnings warnings;
     LabSeconds seconds;
 
     // The rest is private to lab*.c.
@@ -70,6 +72,8 @@ struct Lab {
     GHashTable *outcomes, *outcome_of; // by digest, and by Setting
     char *folder, *builds_folder;
     char *expected_output[INPUT_COUNT];
+    WrittenFiles *written_files[INPUT_COUNT]; // NULL until the base has shown which they are
+    bool writes_shared_files;
     double build_limit_s, run_limit_s[INPUT_COUNT], simulation_limit_s;
     double began_s, earlier_s, awake_since_s;
     unsigned folder_count;

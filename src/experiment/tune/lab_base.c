@@ -40,7 +40,9 @@ bool lab_check_templates(const Lab *lab, const FlagSpace *space, GError **error)
     return true;
 }
 
-static const char *remedy(const Step *step, const char *command) {
+static const char *remedy(const Step *step, const JobResult *result, const char *command) {
+    if (result->status == JOB_INCOMPLETE && step->kind == STEP_RUN)
+        return "make the command wait for all that it starts";
     if (step->kind == STEP_SIMULATE) return "--metric time needs no simulation";
     if (strpbrk(command, "*$~`"))
         return "no shell expands the *, $, ~ or ` in it, unless you write sh -c '...'";
@@ -56,9 +58,12 @@ static JobResult *require(Lab *lab, Step *step, GError **error) {
     g_auto(GStrv) argv = lab_command(lab, step);
     g_autofree char *command = text_command_line(argv);
     g_autofree char *lines = job_result_last_lines(result, SHOWN_LINES);
-    error_set(error, ERROR_BAD_INPUT, "the base does not %s; %s:\n%s\n%s%s%s",
-              step->kind == STEP_BUILD ? "build" : "run", remedy(step, command), command,
-              result->message, *lines ? ":\n" : "", lines);
+    error_set(error, result->status == JOB_INCOMPLETE ? ERROR_INCOMPLETE : ERROR_BAD_INPUT,
+              "the base %s; %s:\n%s\n%s%s%s",
+              result->status == JOB_INCOMPLETE ? "is incomplete"
+              : step->kind == STEP_BUILD       ? "does not build"
+                                               : "does not run",
+              remedy(step, result, command), command, result->message, *lines ? ":\n" : "", lines);
     return NULL;
 }
 
@@ -81,24 +86,93 @@ static bool build(Lab *lab, Step step, GError **error) {
     return true;
 }
 
-static bool run_twice(Lab *lab, Step step, GError **error) {
-    double least_s = INFINITY, given_s = lab->options->time_limit_s;
-    lab->run_limit_s[step.index] = given_s;
-    for (int run = 0; run < 2; run++) {
-        g_autoptr(JobResult) result = require(lab, &step, error);
-        if (!result) return false;
-        if (!lab_check(lab, &step, result, lab->base)) {
-            lab_refuse_unsteady_base(lab, step.index);
-            g_propagate_error(error, g_steal_pointer(&lab->error));
-            return false;
-        }
-        least_s = MIN(least_s, step.took_s / step.runs);
-        if (step.index != INPUT_MAIN) continue;
-        struct stat status;
-        lab->base_is_silent = stat(result->output_path, &status) == 0 && !status.st_size;
-        lab_note_cost(lab, &step, result, lab->base);
+// NULL unless the base runs, and prints what it did before.
+static JobResult *run_base(Lab *lab, Step *step, GError **error) {
+    g_autoptr(JobResult) result = require(lab, step, error);
+    if (!result) return NULL;
+    if (!lab_check(lab, step, result, lab->base)) {
+        lab_refuse_unsteady_base(lab, step->index);
+        g_propagate_error(error, g_steal_pointer(&lab->error));
+        return NULL;
     }
-    if (!given_s) lab->run_limit_s[step.index] = LIMIT_FACTOR * least_s + RUN_GRACE_S;
+    if (step->index == INPUT_MAIN) lab_note_cost(lab, step, result, lab->base);
+    double limit_s = LIMIT_FACTOR * step->took_s / step->runs + RUN_GRACE_S;
+    double *limit = &lab->run_limit_s[step->index];
+    if (!lab->options->time_limit_s && (!*limit || limit_s < *limit)) *limit = limit_s;
+    return g_steal_pointer(&result);
+}
+
+static bool is_ignored_file(const Lab *lab, const char *path) {
+    g_autofree char *name = g_path_get_basename(path);
+    for (char **pattern = lab->options->ignored_files; pattern && *pattern; pattern++) {
+        g_autofree char *whole = g_canonicalize_filename(*pattern, NULL);
+        if (g_pattern_match_simple(*pattern, name) || g_pattern_match_simple(whole, path))
+            return true;
+    }
+    return false;
+}
+
+static WrittenFiles *files_to_compare(const Lab *lab, char *const *written, const char *folder) {
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    for (; *written; written++)
+        if (!is_ignored_file(lab, *written)) g_strv_builder_add(builder, *written);
+    g_auto(GStrv) paths = g_strv_builder_end(builder);
+    return written_files_new(paths, folder, lab->options->ignored);
+}
+
+// The base's first run gives the output to expect, and is traced to find the files that it writes.
+// Some programs cannot be traced, such as those built with LeakSanitizer, and get a plain run too.
+static WrittenFiles *run_base_first(Lab *lab, Step step, GError **error) {
+    Step traced_step = step;
+    traced_step.kind = STEP_TRACE;
+    g_autoptr(JobResult) traced = lab_do(lab, &traced_step);
+    if (traced && traced->status == JOB_SUCCEEDED) lab_check(lab, &traced_step, traced, lab->base);
+    if (!traced || lab->error) {
+        g_propagate_error(error, g_steal_pointer(&lab->error));
+        return NULL;
+    }
+    if (traced->status != JOB_SUCCEEDED) {
+        g_autoptr(JobResult) plain = run_base(lab, &step, error);
+        if (!plain) return NULL;
+        warnings_add(
+            &lab->warnings,
+            "the files that the program writes may not all be compared: traced to find them, it %s",
+            traced->message);
+    }
+    return files_to_compare(lab, traced->written_files, step.folder);
+}
+
+static void drop_unsteady_files(Lab *lab, WrittenFiles *files, const char *folder) {
+    g_autoptr(GPtrArray) dropped = g_ptr_array_new_with_free_func(g_free);
+    written_files_drop_unsteady(files, folder, dropped);
+    if (dropped->len)
+        warnings_add(
+            &lab->warnings,
+            "%s%s is not the same after every run of the base, so it is not compared; leave "
+            "out the lines that vary with --ignore REGEX",
+            (char *)dropped->pdata[0], dropped->len > 1 ? ", like others," : "");
+}
+
+// The second run shows which of the first's results are the same every time.
+static bool run_twice(Lab *lab, Step step, GError **error) {
+    lab->run_limit_s[step.index] = lab->options->time_limit_s;
+    g_autoptr(WrittenFiles) files = run_base_first(lab, step, error);
+    if (!files) return false;
+    lab->writes_shared_files |= written_files_are_shared(files);
+    written_files_prepare_for_next_run(files, step.folder);
+    // A file that holds the time of day must show it now, and not when a candidate writes it.
+    if (written_files_count(files)) g_usleep(G_USEC_PER_SEC);
+    g_autoptr(JobResult) last = run_base(lab, &step, error);
+    if (!last) return false;
+    drop_unsteady_files(lab, files, step.folder);
+    written_files_prepare_for_next_run(files, step.folder);
+    struct stat output;
+    if (step.index == INPUT_MAIN && !written_files_count(files) &&
+        stat(last->output_path, &output) == 0 && !output.st_size)
+        warnings_add(&lab->warnings,
+                     "the program prints nothing, so only its exit status shows wrong code; make "
+                     "--run print its results or their checksum");
+    lab->written_files[step.index] = g_steal_pointer(&files);
     return true;
 }
 
@@ -112,11 +186,12 @@ void lab_refuse_unsteady_base(Lab *lab, Input input) {
                   option, lab->base->reason);
         return;
     }
-    error_set(&lab->error, ERROR_BAD_INPUT,
-              "the output of %s differs between two runs of the base, so wrong code could not be "
-              "told from right; fix the program's seed, or leave out lines such as timings with "
-              "--ignore REGEX",
-              option);
+    error_set(
+        &lab->error, ERROR_BAD_INPUT,
+        "the output of %s differs between two runs of the base (%s), so wrong code could not be "
+        "told from right; fix the program's seed, or leave out lines such as timings with "
+        "--ignore REGEX, or a file with --ignore-file NAME",
+        option, lab->base->reason);
 }
 
 static bool simulate(Lab *lab, Step step, GError **error) {

@@ -3,7 +3,7 @@
 
 #include "experiment/tune/lab.h"
 
-typedef enum { STEP_BUILD, STEP_RUN, STEP_SIMULATE } StepKind;
+typedef enum { STEP_BUILD, STEP_RUN, STEP_SIMULATE, STEP_TRACE } StepKind;
 
 // One job, for the candidate in `folder`. It is the job's tag.
 typedef struct {
@@ -14,6 +14,7 @@ typedef struct {
     uint32_t runs;
     bool is_timed, is_retiming;
     double took_s;
+    const char *wrong_file; // that a run has left unlike the base's; or NULL
 } Step;
 
 double lab_clock_s(void);
@@ -28,7 +29,8 @@ bool lab_start(Lab *lab, Step *step);
 JobResult *lab_next(Lab *lab); // NULL if the lab has failed
 JobResult *lab_do(Lab *lab, Step *step);
 
-// Rejects the outcome unless the step succeeded and, if it is a run, printed what the base does.
+// Rejects the outcome unless the step succeeded and, if it is a run, printed and wrote what the
+// base does.
 bool lab_check(Lab *lab, const Step *step, const JobResult *result, Outcome *outcome);
 
 // Notes what a successful run or simulation measured.

@@ -10,6 +10,9 @@
 
 enum { RUNS_FOR_TIME = 3, SEARCHED_LINES = 30 };
 
+// A program that does little but system calls is about this much slower when each is traced.
+enum { TRACING_SLOWDOWN = 10 };
+
 char *lab_new_folder(Lab *lab) {
     char *folder = g_strdup_printf("%s/%08u", lab->builds_folder, lab->folder_count++);
     if (!lab->error) folder_make(folder, &lab->error);
@@ -40,6 +43,7 @@ GStrv lab_command(const Lab *lab, const Step *step) {
 static double time_limit_s(const Lab *lab, const Step *step) {
     if (step->kind == STEP_BUILD) return lab->build_limit_s;
     if (step->kind == STEP_RUN) return lab->run_limit_s[step->index];
+    if (step->kind == STEP_TRACE) return TRACING_SLOWDOWN * lab->run_limit_s[step->index];
     return step->index == INPUT_MAIN ? lab->simulation_limit_s : 0;
 }
 
@@ -49,10 +53,15 @@ bool lab_start(Lab *lab, Step *step) {
     char *events[] = {(char *)lab->options->metric, NULL};
     bool simulates = step->kind == STEP_SIMULATE;
     Job job = {
-        .kind = simulates ? JOB_SIMULATED : JOB_NATIVE,
+        .kind = simulates                  ? JOB_SIMULATED
+                : step->kind == STEP_TRACE ? JOB_TRACED
+                                           : JOB_NATIVE,
         .argv = argv,
         .time_limit_s = time_limit_s(lab, step),
         .keeps_output = true,
+        .may_leave_processes =
+            step->kind == STEP_BUILD || lab->options->cost_kind == COST_CODE_SIZE,
+        .writes_shared_files = step->kind != STEP_BUILD && lab->writes_shared_files,
         .events = simulates ? events : NULL,
         .runs = step->runs,
         .is_timed = step->is_timed,
@@ -69,11 +78,22 @@ static void account(Lab *lab, Step *step, const JobResult *result) {
     const GArray *walls = result->wall_s.values;
     step->took_s = walls->len ? 0 : whole_s;
     for (guint i = 0; i < walls->len; i++) step->took_s += g_array_index(walls, double, i);
-    *(step->kind == STEP_BUILD ? &seconds->building
-      : step->kind == STEP_RUN ? &seconds->running
-                               : &seconds->simulating) += step->took_s;
+    *(step->kind == STEP_BUILD      ? &seconds->building
+      : step->kind == STEP_SIMULATE ? &seconds->simulating
+                                    : &seconds->running) += step->took_s;
     // A launcher's queue cannot be told from our own work.
     if (!lab->options->jobs.launcher) seconds->own += whole_s - step->took_s;
+}
+
+// This must be done before the next run starts. A simulation writes the files too, though not
+// alike, since its clocks and random bytes are pinned.
+static void look_at_written_files(Lab *lab, Step *step) {
+    WrittenFiles *files = lab->written_files[step->index];
+    step->wrong_file =
+        files && step->kind == STEP_RUN ? written_files_find_difference(files, step->folder) : NULL;
+    for (Input input = 0; input < INPUT_COUNT; input++)
+        if (lab->written_files[input])
+            written_files_prepare_for_next_run(lab->written_files[input], step->folder);
 }
 
 JobResult *lab_next(Lab *lab) {
@@ -82,7 +102,12 @@ JobResult *lab_next(Lab *lab) {
     lab->seconds.own += lab_clock_s() - lab->awake_since_s;
     JobResult *result = job_pool_next(lab->pool, &lab->error);
     lab->awake_since_s = lab_clock_s();
-    if (result) account(lab, result->tag, result);
+    if (!result) return NULL;
+    Step *step = result->tag;
+    account(lab, step, result);
+    if (step->kind == STEP_BUILD) return result;
+    if (!result->warnings.incomplete) warnings_add_all(&lab->warnings, &result->warnings);
+    look_at_written_files(lab, step);
     return result;
 }
 
@@ -105,9 +130,10 @@ static void reject_failure(const Step *step, const JobResult *result, Outcome *o
     bool is_build = step->kind == STEP_BUILD;
     g_autofree char *line = is_build ? telling_line(result) : g_strdup("");
     outcome_reject(outcome,
-                   is_build                          ? VERDICT_BUILD_FAILED
-                   : result->status == JOB_TIMED_OUT ? VERDICT_HUNG
-                                                     : VERDICT_RUN_FAILED,
+                   is_build                           ? VERDICT_BUILD_FAILED
+                   : result->status == JOB_TIMED_OUT  ? VERDICT_HUNG
+                   : result->status == JOB_INCOMPLETE ? VERDICT_INCOMPLETE
+                                                      : VERDICT_RUN_FAILED,
                    g_strdup_printf("the %s %s%s%s", is_build ? "build" : "program", result->message,
                                    where, line));
 }
@@ -121,15 +147,18 @@ bool lab_check(Lab *lab, const Step *step, const JobResult *result, Outcome *out
         reject_failure(step, result, outcome, where);
         return false;
     }
-    if (step->kind != STEP_RUN) return true;
+    if (step->kind != STEP_RUN && step->kind != STEP_TRACE) return true;
     char **expected = &lab->expected_output[step->index];
     g_autofree char *output =
         digest_output(result->output_path, step->folder, lab->options->ignored, &lab->error);
     if (!output) return false;
     if (!*expected) *expected = g_strdup(output);
-    if (g_str_equal(output, *expected)) return true;
+    bool prints_alike = g_str_equal(output, *expected);
+    if (prints_alike && !step->wrong_file) return true;
     outcome_reject(outcome, VERDICT_WRONG_OUTPUT,
-                   g_strconcat("the output differs from the base's", where, NULL));
+                   g_strconcat(prints_alike ? "the file " : "the output",
+                               prints_alike ? step->wrong_file : "", " differs from the base's",
+                               where, NULL));
     return false;
 }
 

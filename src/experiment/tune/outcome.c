@@ -8,6 +8,7 @@ const char *const verdict_names[VERDICT_COUNT] = {
     [VERDICT_RUN_FAILED] = "run-failed",
     [VERDICT_HUNG] = "hung",
     [VERDICT_WRONG_OUTPUT] = "wrong-output",
+    [VERDICT_INCOMPLETE] = "incomplete",
 };
 
 void outcome_reject(Outcome *outcome, Verdict verdict, char *reason) {

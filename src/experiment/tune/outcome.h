@@ -9,6 +9,7 @@ typedef enum {
     VERDICT_RUN_FAILED,
     VERDICT_HUNG,
     VERDICT_WRONG_OUTPUT,
+    VERDICT_INCOMPLETE,
     VERDICT_COUNT,
 } Verdict;
 

@@ -122,9 +122,9 @@ static bool finish(PerfFile *file) {
         return perf_file_corrupt(file, file->bytes + stream->fault_offset, stream->fault);
     if (!stream->events.list->len) return cut_too_early(file);
     if (file->is_cut)
-        profile_add_note(file->profile,
-                         "the recording was cut off after %s bytes, so its end is missing",
-                         text_thousands(file->size_bytes).text);
+        warnings_add_incomplete(&file->profile->warnings,
+                                "the recording was cut off after %s bytes, so its end is missing",
+                                text_thousands(file->size_bytes).text);
     if (file->has_other_trace)
         profile_add_note(file->profile,
                          "the recording's instruction trace is not decoded; 'perf inject --itrace' "

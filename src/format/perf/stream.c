@@ -103,32 +103,36 @@ void perf_stream_drain(PerfStream *stream) {
     perf_stream_end_round(stream);
 }
 
-static void add_notes(const PerfStream *stream, Profile *profile) {
+static void add_warnings(const PerfStream *stream, Profile *profile) {
     const PerfMishaps *mishaps = &stream->mishaps;
     bool has_spe = stream->spe.switches != NULL;
     const struct {
         uint64_t count;
+        bool loses_samples;
         const char *what, *advice;
-    } notes[] = {
-        {MAX(mishaps->lost, mishaps->lost_in_total),
+    } kinds[] = {
+        {MAX(mishaps->lost, mishaps->lost_in_total), true,
          "samples or other records lost to a full buffer",
          ". Totals are too low; sample less often (-F, -c), or use a larger buffer (-m)"},
-        {mishaps->dropped, "samples lost in the processor", ""},
-        {mishaps->throttles, "times that the kernel throttled sampling",
+        {mishaps->dropped, true, "samples lost in the processor", ""},
+        {mishaps->throttles, true, "times that the kernel throttled sampling",
          ". The rate was lower than asked for, and totals are too low"},
-        {mishaps->strays, "samples left out, as they belong to no event of the recording", ""},
-        {has_spe ? mishaps->aux_gaps : 0, "times that SPE records were lost to a full buffer",
+        {mishaps->strays, true, "samples left out, as they belong to no event of the recording",
+         ""},
+        {has_spe ? mishaps->aux_gaps : 0, true, "times that SPE records were lost to a full buffer",
          ". Sample less often (-c)"},
-        {has_spe ? mishaps->aux_collisions : 0, "SPE buffers with collisions",
+        {has_spe ? mishaps->aux_collisions : 0, true, "SPE buffers with collisions",
          ". Operations near slow ones were skipped; sample less often (-c)"},
-        {stream->spe.bad_packets, "bad SPE packets skipped", ". Their records may be incomplete"},
-        {stream->spe.threadless, "SPE records of no known thread",
+        {stream->spe.bad_packets, true, "bad SPE packets skipped",
+         ". Their records may be incomplete"},
+        {stream->spe.threadless, false, "SPE records of no known thread",
          ". Their user code has no names"},
     };
-    for (size_t i = 0; i < G_N_ELEMENTS(notes); i++)
-        if (notes[i].count)
-            profile_add_note(profile, "%s: %s%s", notes[i].what,
-                             text_thousands(notes[i].count).text, notes[i].advice);
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
+        if (kinds[i].count)
+            (kinds[i].loses_samples ? warnings_add_incomplete : warnings_add)(
+                &profile->warnings, "%s: %s%s", kinds[i].what, text_thousands(kinds[i].count).text,
+                kinds[i].advice);
 }
 
 // perf adds a dummy event to learn of mappings, and SPE's own has no samples.
@@ -143,6 +147,6 @@ void perf_stream_fill(PerfStream *stream, Profile *profile) {
         if (!only_carries_records(stream, &((PerfEvent *)events->pdata[i])->attr))
             stream_tally_event(stream, events->pdata[i]);
     if (!stream->tally.events->len && events->len) stream_tally_event(stream, events->pdata[0]);
-    add_notes(stream, profile);
+    add_warnings(stream, profile);
     sample_tally_fill(&stream->tally, profile, stream->architecture);
 }

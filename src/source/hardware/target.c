@@ -1,6 +1,7 @@
 #include "source/hardware/target.h"
 
 #include "base/error.h"
+#include "base/orphans.h"
 #include "base/signals.h"
 #include "source/hardware/kernel_files.h"
 
@@ -24,6 +25,7 @@ struct Target {
     int gate; // the held command waits for a byte here, and answers if its exec fails; or -1
     // struct pollfd: the signalfd, then one for each attached process that has not ended
     GArray *awaited;
+    Orphans *orphans; // if the command and its children are what is watched
     SavedSignals saved_signals;
     uint64_t start_ns;
     bool ended;
@@ -124,6 +126,7 @@ Target *target_new(const TargetOptions *options, GError **error) {
     watched->inherit = !options->cpus && !options->no_inherit;
     watched->inherit_thread = !options->cpus && options->no_inherit;
     watched->from_exec = !options->cpus && !options->processes;
+    if (watched->from_exec && watched->inherit) target->orphans = orphans_adopt();
     if (!take_signals(target, error) || (options->argv && !hold_command(target, error)))
         return NULL;
     if (watched->from_exec) g_array_append_val(watched->threads, target->command);
@@ -142,6 +145,7 @@ void target_free(Target *target) {
     while (read(g_array_index(target->awaited, struct pollfd, 0).fd, &signal, sizeof signal) > 0) {
     }
     signals_restore(&target->saved_signals);
+    g_clear_pointer(&target->orphans, orphans_free);
     for (guint i = 0; i < target->awaited->len; i++)
         close(g_array_index(target->awaited, struct pollfd, i).fd);
     g_array_unref(target->awaited);
@@ -211,8 +215,12 @@ static uint64_t nanoseconds(struct timeval time) {
 static void reap_command(Target *target) {
     int status;
     struct rusage usage;
+    if (target->orphans) orphans_reap(target->orphans, target->command);
     if (!target->command || wait4(target->command, &status, WNOHANG, &usage) <= 0) return;
     end(target);
+    OrphansState orphans = target->orphans ? orphans_await(target->orphans) : ORPHANS_NONE;
+    if (orphans == ORPHANS_ENDED) target->result.elapsed_ns = now_ns() - target->start_ns;
+    target->result.left_processes = orphans == ORPHANS_RUNNING;
     target->command = 0;
     TargetResult *result = &target->result;
     result->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;

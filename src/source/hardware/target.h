@@ -38,9 +38,10 @@ typedef struct {
 GArray *watched_places(const Watched *watched, const EventEncoding *encoding, bool each_cpu);
 
 typedef struct {
-    int exit_status;  // the command's own, or 128 + signal; 0 with no command
-    int signal;       // that killed the command, or 0
-    bool interrupted; // misscope got a signal
+    int exit_status;     // the command's own, or 128 + signal; 0 with no command
+    int signal;          // that killed the command, or 0
+    bool interrupted;    // misscope got a signal
+    bool left_processes; // the command has ended, but some of its descendants go on
     uint64_t elapsed_ns;
     uint64_t user_ns, system_ns; // of the command, and of the children that it waited for
     uint64_t peak_bytes;         // the resident size of the largest of those

@@ -158,8 +158,14 @@ static json_t *names_json(const Report *report) {
 }
 
 static json_t *notes_json(const Report *report) {
-    const GPtrArray *own = report->profile->notes;
-    json_t *notes = page_texts((char **)own->pdata, own->len);
+    const Profile *profile = report->profile;
+    json_t *notes = json_array();
+    if (profile->warnings.incomplete)
+        json_array_append_new(notes, json_string("Incomplete: " WARNINGS_INCOMPLETE "."));
+    for (guint i = 0; i < warnings_count(&profile->warnings); i++)
+        json_array_append_new(notes, page_text(warnings_at(&profile->warnings, i)));
+    for (guint i = 0; i < profile->notes->len; i++)
+        json_array_append_new(notes, page_text(profile->notes->pdata[i]));
     if (report->chosen->threads)
         json_array_append_new(notes, json_string("Only some threads were chosen. Totals and "
                                                  "shares are those of the whole profile."));

@@ -7,10 +7,12 @@
 static void print_failure(GString *out, const char *name, const char *where, const Outcome *outcome,
                           const Palette *colour) {
     const Result *result = &outcome->results[0];
-    g_autofree char *heading =
-        g_strconcat(result->status == RESULT_BUILD_FAILED ? "No benchmark" : name,
-                    result->status == RESULT_BUILD_FAILED ? " ran" : " failed", where, ": ",
-                    result->message, outcome->state == OUTCOME_STORED ? " (as stored)" : "", NULL);
+    g_autofree char *heading = g_strconcat(
+        result->status == RESULT_BUILD_FAILED ? "No benchmark" : name,
+        result->status == RESULT_BUILD_FAILED ? " ran"
+        : outcome->is_incomplete              ? " is incomplete"
+                                              : " failed",
+        where, ": ", result->message, outcome->state == OUTCOME_STORED ? " (as stored)" : "", NULL);
     g_autofree char *printable = text_printable(heading);
     g_string_append_printf(out, "\n%s%s%s\n", colour->red, printable, colour->reset);
     g_auto(GStrv) lines = g_strsplit(outcome->log ? outcome->log : "", "\n", -1);
@@ -20,9 +22,9 @@ static void print_failure(GString *out, const char *name, const char *where, con
     }
 }
 
-static void add_result_line(Grid *grid, const Result *result, bool is_stored,
+static void add_result_line(Grid *grid, const Outcome *outcome, const Result *result,
                             const Palette *colour) {
-    g_autofree char *value = result_value_text(result);
+    g_autofree char *value = result_value_text(outcome, result);
     grid_left(grid, "", "%s", result->series.benchmark);
     grid_left(grid, "", "%s", result->series.metric);
     grid_right(grid, result->status == RESULT_OK ? "" : colour->red, "%s", value);
@@ -33,7 +35,8 @@ static void add_result_line(Grid *grid, const Result *result, bool is_stored,
         g_string_append_printf(notes, ", median of %u, deviation %.1f%%", result->repeats,
                                result->value ? 100 * result->spread / result->value : 0);
     if (result->status == RESULT_OK)
-        grid_left(grid, colour->dim, "%s%s", notes->str, is_stored ? ", as stored" : "");
+        grid_left(grid, colour->dim, "%s%s", notes->str,
+                  outcome->state == OUTCOME_STORED ? ", as stored" : "");
     grid_end_line(grid);
 }
 
@@ -44,8 +47,8 @@ void revision_print_table(GString *out, const Suite *suite, const Revision *revi
     g_autoptr(Grid) grid = grid_new(colour);
     for (guint b = 0; b < revision->outcome_count; b++)
         for (guint m = 0; m < suite_benchmark(suite, b)->metrics->len; m++)
-            add_result_line(grid, &revision->outcomes[b].results[m],
-                            revision->outcomes[b].state == OUTCOME_STORED, colour);
+            add_result_line(grid, &revision->outcomes[b], &revision->outcomes[b].results[m],
+                            colour);
     grid_print(grid, out);
     for (guint b = 0; b < revision->outcome_count; b++) {
         const Outcome *outcome = &revision->outcomes[b];
@@ -56,13 +59,14 @@ void revision_print_table(GString *out, const Suite *suite, const Revision *revi
 }
 
 static const char *verdict_colour(Verdict verdict, const Palette *colour) {
-    return verdict == VERDICT_WORSE || verdict == VERDICT_FAILS ? colour->red
-           : verdict == VERDICT_BETTER                          ? colour->green
-                                                                : colour->dim;
+    return verdict_fails_gate(verdict) ? colour->red
+           : verdict == VERDICT_BETTER ? colour->green
+                                       : colour->dim;
 }
 
 static void add_change_line(Grid *grid, const MetricChange *change, const Palette *colour) {
-    g_autofree char *old = result_value_text(change->old), *new = result_value_text(change->new);
+    g_autofree char *old = result_value_text(change->old_outcome, change->old),
+                    *new = result_value_text(change->new_outcome, change->new);
     g_autofree char *size = change_size_text(change);
     const char *shade = verdict_colour(change->verdict, colour);
     grid_left(grid, "", "%s", change->benchmark->name);
@@ -116,12 +120,11 @@ static void print_changes(GString *out, const Comparison *comparison, const Metr
             continue;
         if (change->functions)
             print_functions(out, change, colour);
-        else if (change->verdict == VERDICT_FAILS)
-            print_failure(out, change->benchmark->name, " at the new revision", change->new_outcome,
-                          colour);
         else
-            print_failure(out, change->benchmark->name, " at the old revision", change->old_outcome,
-                          colour);
+            print_failure(out, change->benchmark->name,
+                          change_obstacle(change) == change->new_outcome ? " at the new revision"
+                                                                         : " at the old revision",
+                          change_obstacle(change), colour);
     }
 }
 
@@ -147,13 +150,14 @@ void comparison_print_text(GString *out, const Comparison *comparison, const Pal
 
 void bisection_print_text(GString *out, const Bisection *found, const char *cpu_model,
                           const Palette *colour) {
-    Comparison comparison = {found->before, found->culprit, found->changes, cpu_model};
+    Comparison comparison = {found->before, found->culprit, found->changes, .cpu_model = cpu_model};
     g_string_append_printf(out, "%sThe first slow commit%s is %s%s\n", colour->bold,
                            found->untested->len ? " that runs" : "", found->culprit->commit.hash,
                            colour->reset);
     if (found->merge) print_revision(out, "It came in with ", found->merge);
     if (found->untested->len)
-        g_string_append(out, "The cause may also be in one of these, which fail:\n");
+        g_string_append(out,
+                        "The cause may also be in one of these, which fail or are incomplete:\n");
     for (guint i = 0; i < found->untested->len; i++)
         print_revision(out, "  ", found->untested->pdata[i]);
     print_revision(out, "\nBefore: ", found->before);

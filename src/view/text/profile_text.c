@@ -18,12 +18,22 @@ void profile_text_comment(const TextView *view, const char *format, ...) {
                            printable, view->palette->reset);
 }
 
+static void print_remark(const TextView *view, const char *kind, const char *sentence) {
+    g_autofree char *printable = text_printable(sentence);
+    g_string_append_printf(view->out, "%s%s%s: %s%s\n", view->palette->yellow, comment_mark(view),
+                           kind, printable, view->palette->reset);
+}
+
 void profile_text_notes(const TextView *view, const GPtrArray *notes) {
-    for (guint i = 0; i < notes->len; i++) {
-        g_autofree char *note = text_printable(notes->pdata[i]);
-        g_string_append_printf(view->out, "%s%sNote: %s%s\n", view->palette->yellow,
-                               comment_mark(view), note, view->palette->reset);
-    }
+    for (guint i = 0; i < notes->len; i++) print_remark(view, "Note", notes->pdata[i]);
+}
+
+void profile_text_remarks(const TextView *view) {
+    const Warnings *warnings = &view->profile->warnings;
+    if (warnings->incomplete) print_remark(view, "Incomplete", WARNINGS_INCOMPLETE);
+    for (guint i = 0; i < warnings_count(warnings); i++)
+        print_remark(view, "Warning", warnings_at(warnings, i));
+    profile_text_notes(view, view->profile->notes);
 }
 
 char *profile_text_origin(const ProfileEvent *event) {
@@ -62,7 +72,7 @@ void profile_text_origin_lines(const TextView *view) {
 void profile_text_heading(const TextView *view) {
     profile_text_origin_lines(view);
     print_totals(view);
-    profile_text_notes(view, view->profile->notes);
+    profile_text_remarks(view);
 }
 
 // perf's thresholds.

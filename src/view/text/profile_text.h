@@ -101,6 +101,8 @@ const char *profile_text_tree_trunk(const TextView *view, bool is_last);
 // One line, dimmed, after "# ".
 G_GNUC_PRINTF(2, 3) void profile_text_comment(const TextView *view, const char *format, ...);
 void profile_text_notes(const TextView *view, const GPtrArray *notes);
+// The profile's own warnings and notes, which every view shows.
+void profile_text_remarks(const TextView *view);
 
 // The total of the selection's `column`th event.
 static inline uint64_t profile_text_total(const TextView *view, uint32_t column) {

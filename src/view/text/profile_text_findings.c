@@ -64,7 +64,7 @@ static void add_finding(const TextView *view, SourceTexts *texts, guint number,
 
 void profile_text_explanation(const TextView *view, const Explanation *explanation) {
     profile_text_origin_lines(view);
-    profile_text_notes(view, view->profile->notes);
+    profile_text_remarks(view);
     SourceTexts texts;
     source_texts_init(&texts, view->profile);
     bool lacks_lines = false, lacks_callers = false;

@@ -26,7 +26,8 @@ static void append_metric(GStrvBuilder *row, const Counts *counts, const Count *
         g_string_assign(unit, "CPUs utilized ");
     }
     if (count->origin != ORIGIN_NONE)
-        g_string_append_printf(unit, "(%s)", origin_name(count->origin));
+        g_string_append_printf(unit, "(%s%s)", origin_name(count->origin),
+                               counts->warnings.incomplete ? " incomplete" : "");
     g_strv_builder_add_many(row, value->str, unit->str, NULL);
 }
 

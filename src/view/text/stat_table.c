@@ -110,6 +110,9 @@ static void print_title(const Table *table) {
     PRINT("\n %s", table->colour->dim);
     print_source(table);
     PRINT("%s\n", table->colour->reset);
+    if (counts->warnings.incomplete)
+        PRINT(" %sIncomplete: " WARNINGS_INCOMPLETE ".%s\n", table->colour->yellow,
+              table->colour->reset);
     if (!counts->scope) return;
     g_autofree char *scope = text_printable(counts->scope);
     PRINT(" Events are counted only within %s.\n", scope);
@@ -380,4 +383,11 @@ void stat_table(GString *out, const Counts *counts, const Palette *colour) {
         print_region(&table, counts->regions->pdata[i]);
     print_run(&table);
     print_advice(&table);
+}
+
+void stat_warnings(GString *out, const Counts *counts, const Palette *colour) {
+    for (guint i = 0; i < warnings_count(&counts->warnings); i++) {
+        g_autofree char *warning = text_printable(warnings_at(&counts->warnings, i));
+        g_string_append_printf(out, " %sWarning:%s %s\n", colour->yellow, colour->reset, warning);
+    }
 }

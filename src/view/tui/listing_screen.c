@@ -84,7 +84,7 @@ static void write_heading(ListingScreen *self) {
     screen_say(screen, terminal_palette.dim, "  In %s", place);
     g_string_append_c(screen->heading, '\n');
     profile_text_notes(&screen->view, self->listing->notes);
-    profile_text_notes(&screen->view, profile->notes);
+    profile_text_remarks(&screen->view);
 }
 
 static void lay_out(ListingScreen *self) {

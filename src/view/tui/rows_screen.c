@@ -73,7 +73,7 @@ void rows_screen_write_heading(RowsScreen *self) {
         screen_say(screen, terminal_palette.dim, "; shares marked ~ are estimated");
     if (!screen->count) screen_say(screen, terminal_palette.yellow, "  Nothing was counted.");
     g_string_append_c(screen->heading, '\n');
-    profile_text_notes(&screen->view, profile->notes);
+    profile_text_remarks(&screen->view);
 }
 
 static bool is_same_row(const Row *a, const Row *b, SortKeys keys) {

@@ -215,9 +215,6 @@ const GPtrArray *attribution_regions(const Attribution *attribution) {
 
 void attribution_fill_profile(Attribution *attribution, Profile *profile, const SimEvent *events) {
     Objects *objects = attribution->objects;
-    const GPtrArray *notes = objects ? objects_finish(objects) : NULL;
-    for (guint i = 0; notes && i < notes->len; i++)
-        profile_add_note(profile, "%s", (char *)notes->pdata[i]);
     profile_fill(profile, events, &attribution->store, attribution->setup.code,
                  attribution->patterns, objects ? objects_inventory(objects) : NULL,
                  attribution->options.path_budget);

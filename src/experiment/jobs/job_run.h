@@ -7,6 +7,6 @@
 // Adds to the result's series, or sets its status and message.
 bool job_measure_run(const Job *job, JobResult *result, GError **error);
 
-// Returns whether it succeeded.
+// Sets the status by how a run ended, and by the result's warnings. Returns whether it succeeded.
 bool job_note_ending(JobResult *result, int exit_status, int signal);
 void job_note_not_started(JobResult *result, const GError *cause);

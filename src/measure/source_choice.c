@@ -1,4 +1,4 @@
-#include "cli/source_choice.h"
+#include "measure/source_choice.h"
 
 #include "base/error.h"
 #include "source/hardware/event_open.h"

@@ -1,0 +1,39 @@
+// Finds out whether a native command has left processes behind, whose work is then missing from its
+// time and its counts.
+//
+//     g_autoptr(Orphans) orphans = orphans_adopt();   // before the command starts
+//     ... at each SIGCHLD: orphans_reap(orphans, command) ...
+//     ... when the command has been reaped: orphans_await(orphans) ...
+//
+// Meanwhile this process is a subreaper: a descendant whose parent ends becomes its child. The
+// children that it had before are left alone. SIGCHLD must be blocked.
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+// A script that kills its server and exits does not wait for it to end. That takes a moment.
+enum { ORPHAN_GRACE_MS = 250 };
+
+#define ORPHANS_WARNING                                                                            \
+    "some processes were still running when the command ended; they go on, and are counted only "  \
+    "up to that point"
+
+typedef struct Orphans Orphans;
+
+Orphans *orphans_adopt(void);
+void orphans_free(Orphans *orphans);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Orphans, orphans_free)
+
+// Reaps those that have ended, as init would.
+void orphans_reap(Orphans *orphans, pid_t command);
+
+typedef enum {
+    ORPHANS_NONE,
+    ORPHANS_ENDED, // within the grace, so the run has lasted until now
+    ORPHANS_RUNNING,
+} OrphansState;
+
+// Waits for all to end, but no longer than the grace.
+OrphansState orphans_await(Orphans *orphans);

@@ -1,0 +1,96 @@
+#include "measure/sampled.h"
+
+#include "measure/backends.h"
+#include "measure/measurement.h"
+#include "profile/builder.h"
+#include "source/hardware/sampling/sampler.h"
+
+enum {
+    STEP_MS = 100,
+    FEW_SAMPLES = 100, // with fewer, a share of 10% can be off by more than half of itself
+};
+
+struct LiveSampling {
+    Sampler *sampler;
+    char *fallback_note;
+    Measurement *measurement; // which has the events; NULL if it is the caller's
+};
+
+// Where the usual event is absent, the timer stands in for it. Returns a note that says so, or
+// NULL.
+static char *fall_back_to_timer(const MeasurePlan *plan, Measurement *measurement) {
+    const HardwareEvent *usual = measurement->hardware_events->pdata[0];
+    if (plan->events || !usual->unavailable || usual->refused) return NULL;
+    char *note = g_strdup_printf("cpu-clock is sampled in place of cycles: %s", usual->unavailable);
+    measurement_set_hardware_events(measurement, plan, "cpu-clock", NULL);
+    return note;
+}
+
+static bool start(LiveSampling *live, const MeasurePlan *plan, Measurement *measurement,
+                  GError **error) {
+    live->fallback_note = fall_back_to_timer(plan, measurement);
+    live->sampler =
+        sampler_new(measurement->hardware_events, &plan->profile->sampling, &plan->target, error);
+    if (!live->sampler || !sampler_start(live->sampler, error)) return false;
+    if (plan->on_sampling) plan->on_sampling();
+    return true;
+}
+
+static void fill(LiveSampling *live, Profile *profile) {
+    sampler_fill(live->sampler, profile);
+    if (live->fallback_note) profile_add_note(profile, "%s", live->fallback_note);
+}
+
+LiveSampling *live_sampling_start(const MeasurePlan *plan, GError **error) {
+    g_assert(plan->source == SOURCE_HARDWARE && plan->profile);
+    g_autoptr(LiveSampling) live = g_new0(LiveSampling, 1);
+    live->measurement = measurement_new(plan, error);
+    return live->measurement && start(live, plan, live->measurement, error) ? g_steal_pointer(&live)
+                                                                            : NULL;
+}
+
+void live_sampling_free(LiveSampling *live) {
+    g_clear_pointer(&live->sampler, sampler_free);
+    g_clear_pointer(&live->measurement, measurement_free);
+    g_free(live->fallback_note);
+    g_free(live);
+}
+
+bool live_sampling_step(LiveSampling *live, int timeout_ms) {
+    return sampler_step(live->sampler, timeout_ms);
+}
+
+bool live_sampling_was_interrupted(const LiveSampling *live) {
+    return target_result(sampler_target(live->sampler))->interrupted;
+}
+
+void live_sampling_fill(LiveSampling *live, Profile *profile, unsigned fills_kept) {
+    fill(live, profile);
+    sample_tally_age(&sampler_stream(live->sampler)->tally, fills_kept);
+}
+
+// SPE's events all come from the samples of the first.
+static void note_few_samples(Profile *profile, guint sampled_event_count) {
+    for (uint32_t id = 0; id < MIN(profile->events.count, sampled_event_count); id++) {
+        const ProfileEvent *event = profile_event(profile, id);
+        if (event->samples >= FEW_SAMPLES || event->samples == MAX(event->total, 1)) continue;
+        profile_add_note(
+            profile,
+            "%s has too few samples to trust (%u); run for longer or sample more often "
+            "(-F, -c), or use --source simulated, whose counts are exact",
+            event->name, (unsigned)event->samples);
+    }
+}
+
+bool measure_sampled(const MeasurePlan *plan, Measurement *measurement, GError **error) {
+    g_autoptr(LiveSampling) live = g_new0(LiveSampling, 1);
+    if (!start(live, plan, measurement, error)) return false;
+    while (!live_sampling_step(live, STEP_MS)) continue;
+    Profile *profile = measurement->profile = profile_new();
+    fill(live, profile);
+    note_few_samples(profile, measurement->hardware_events->len);
+    for (guint i = 0; i < profile->notes->len; i++)
+        measurement_note(measurement, "%s", (char *)profile->notes->pdata[i]);
+    measurement_end_native_run(measurement, plan, 1, target_result(sampler_target(live->sampler)));
+    return true;
+}

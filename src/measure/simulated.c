@@ -1,0 +1,179 @@
+// Runs in the simulator, as counts and as a profile.
+#include "base/error.h"
+#include "base/text.h"
+#include "measure/backends.h"
+#include "measure/measurement.h"
+#include "profile/builder.h"
+#include "source/simulated/attribution/attribution.h"
+#include "source/simulated/cpu_model_file.h"
+#include "source/simulated/sim_totals.h"
+
+#include <signal.h>
+
+static void describe_names(GString *text, const char *kind, char *const *names) {
+    if (!names) return;
+    g_autofree char *list = g_strjoinv("' or '", (char **)names);
+    g_string_append_printf(text, "%s%s '%s'", text->len ? ", and there within " : "", kind, list);
+}
+
+// Such as "region 'parse'"; NULL if everything is counted.
+static char *describe_scope(const MeasurePlan *plan) {
+    GString *text = g_string_new("");
+    describe_names(text, "region", plan->regions);
+    describe_names(text, "function", plan->functions);
+    return g_string_free(text, text->len == 0);
+}
+
+// A profile has no place for an event without a value, so it too needs every one that was named.
+static bool choose_events(const MeasurePlan *plan, Measurement *measurement, GError **error) {
+    const GArray *events = measurement->simulated_events =
+        source_simulated_events(plan->events, plan->model, error);
+    if (!events && measurement->source_reason)
+        g_prefix_error(error, "%s.\nIn simulation, misscope ", measurement->source_reason);
+    if (!events) return false;
+    bool needs_every_event = plan->events && (plan->needs_every_event || plan->profile);
+    for (guint i = 0; needs_every_event && i < events->len; i++) {
+        const EventRequest *request = &g_array_index(events, EventRequest, i);
+        if (request->unavailable)
+            return error_set(error, ERROR_BAD_INPUT, "cannot %s %s: %s",
+                             plan->needs_every_event ? "simulate" : "record", request->name,
+                             request->unavailable);
+    }
+    return true;
+}
+
+static bool check_plan(const MeasurePlan *plan, SimNeeds needs, GError **error) {
+    if (plan->functions && g_strv_contains((const char *const *)plan->functions, ""))
+        return error_set(error, ERROR_BAD_INPUT, "--only-in needs a function's name");
+    if (plan->profile && plan->profile->with_objects && !(needs & (NEED_CACHES | NEED_TLBS)))
+        return error_set(error, ERROR_BAD_INPUT,
+                         "--objects charges cache and TLB misses, and -e names none; add one, such "
+                         "as L1-dcache-load-misses");
+    return true;
+}
+
+static Attribution *attribution_for(const MeasurePlan *plan, SimNeeds needs) {
+    AttributionOptions options = {
+        .model = plan->model, .regions = plan->regions, .functions = plan->functions};
+    const ProfilePlan *profile = plan->profile;
+    if (!profile) return attribution_new(&options);
+    options.for_profile = true;
+    options.with_paths = profile->sampling.call_paths != CALL_PATHS_NONE;
+    options.with_objects = profile->with_objects;
+    if (profile->patterns != PATTERNS_NONE && needs & NEED_CACHES)
+        options.samples_patterns = profile->patterns == PATTERNS_DENSE ? patterns_sample_densely
+                                                                       : patterns_sample_sparsely;
+    return attribution_new(&options);
+}
+
+static SimResult *simulate(const MeasurePlan *plan, SimOptions options, Attribution *attribution,
+                           GError **error) {
+    options.observer = attribution_observer(attribution);
+    if (options.observer->batch) options.needs |= NEED_BLOCKS;
+    g_autoptr(SimResult) result = simulation_run(&options, error);
+    if (plan->clear_progress) plan->clear_progress();
+    return result && attribution_finish(attribution, result, error) ? g_steal_pointer(&result)
+                                                                    : NULL;
+}
+
+// Simulating slows only the program's own instructions, so the time in system calls is weighed
+// against the estimate of their native time, where there is one. Below a tenth of a second it is
+// mostly the cost of starting processes.
+static bool much_time_is_unseen(const SimOptions *options, const SimResult *result) {
+    double seen_s = result->elapsed_s - result->outside_s;
+    if (options->needs == NEED_ALL)
+        seen_s = MIN(seen_s, (double)sim_counts_value(&result->counts, options->model, SIM_CYCLES) /
+                                 (options->model->clock_mhz * 1e6));
+    return result->outside_s >= 0.1 && result->outside_s >= seen_s / 2;
+}
+
+static void take_warnings(Measurement *measurement, const SimResult *result) {
+    for (guint i = 0; i < result->warnings->len; i++)
+        warnings_add(&measurement->warnings, "%s", (char *)result->warnings->pdata[i]);
+    measurement->warnings.incomplete |= result->incomplete;
+}
+
+// The simulation counts its totals by itself, which checks the attribution.
+static bool check_totals(const Profile *profile, const SimEvent *events, const CpuModel *model,
+                         const SimResult *result, GError **error) {
+    for (uint32_t id = 0; id < profile->events.count; id++) {
+        const ProfileEvent *event = profile_event(profile, id);
+        uint64_t whole = sim_counts_value(&result->counts, model, events[id]);
+        if (event->total != whole)
+            return error_set(error, ERROR_FAILED,
+                             "the profile has %s %s, but the run had %s; this is a fault in "
+                             "misscope, and no profile was written",
+                             text_thousands(event->total).text, event->name,
+                             text_thousands(whole).text);
+    }
+    return true;
+}
+
+// Its events keep their usual names, from which the views take rates.
+static bool make_profile(const CpuModel *model, Measurement *measurement, Attribution *attribution,
+                         const SimResult *result, GError **error) {
+    Profile *profile = measurement->profile = profile_new();
+    SimEvent events[SIM_EVENT_COUNT] = {0};
+    for (guint i = 0; i < measurement->simulated_events->len; i++) {
+        const EventRequest *request =
+            &g_array_index(measurement->simulated_events, EventRequest, i);
+        if (request->unavailable) continue;
+        const char *origin = sim_event_is_estimate(request->event) ? "estimated" : "simulated";
+        events[profile_add_event(profile, sim_events[request->event].name, origin)] =
+            request->event;
+    }
+    g_autofree char *model_file = cpu_model_to_text(model);
+    profile->source = profile_text(profile, "simulated");
+    profile->cpu_model = profile_text(profile, model->name);
+    profile->model_file = profile_text(profile, model_file);
+    attribution_fill_profile(attribution, profile, events);
+    return check_totals(profile, events, model, result, error);
+}
+
+static bool simulate_runs(const MeasurePlan *plan, const SimOptions *options,
+                          Measurement *measurement, GError **error) {
+    for (unsigned run = 1; run <= MAX(plan->counts.runs, 1); run++) {
+        g_autoptr(Attribution) attribution = attribution_for(plan, options->needs);
+        g_autoptr(SimResult) result = simulate(plan, *options, attribution, error);
+        if (!result) return false;
+        if (!measurement_end_run(measurement, plan, run, result->exit_status, result->signal))
+            break;
+        take_warnings(measurement, result);
+        if (run == 1 && much_time_is_unseen(options, result))
+            measurement_note(measurement,
+                             "the program spent %s in the kernel or asleep (%s system calls), "
+                             "which the simulation does not see",
+                             text_duration(result->outside_s).text,
+                             text_thousands(result->syscalls).text);
+        sim_totals_add(measurement->counts, options, result);
+        if (!measurement->scope)
+            sim_totals_add_regions(measurement->counts, plan->model,
+                                   attribution_regions(attribution));
+        if (plan->profile)
+            return make_profile(plan->model, measurement, attribution, result, error);
+        if (result->signal || result->exit_status == 128 + SIGINT) break;
+    }
+    return true;
+}
+
+bool measure_simulated(const MeasurePlan *plan, Measurement *measurement, GError **error) {
+    if (!choose_events(plan, measurement, error)) return false;
+    SimOptions options = {
+        .argv = plan->target.argv,
+        .model = plan->model,
+        .needs = event_requests_needs(measurement->simulated_events),
+        .deterministic = plan->deterministic,
+        .no_inherit = plan->target.no_inherit,
+        .keep_threads = plan->counts.split[PART_THREAD] || plan->counts.split[PART_PROCESS],
+        .progress = plan->show_progress,
+    };
+    if (!check_plan(plan, options.needs, error) ||
+        (plan->target.pinned && !pin_to_cpu(plan->target.pin_cpu, error)))
+        return false;
+    measurement->scope = describe_scope(plan);
+    Counts *counts = measurement->counts = sim_totals_new(measurement->simulated_events, &options);
+    counts->events_chosen = plan->events != NULL;
+    for (PartKind kind = 0; kind < PART_KIND_COUNT; kind++)
+        if (plan->counts.split[kind]) counts_split(counts, kind);
+    return simulate_runs(plan, &options, measurement, error);
+}
