@@ -10,9 +10,29 @@
 
 static int repeats = 1, interval_ms, log_descriptor = STDERR_FILENO;
 static char *separator, *output_path;
-static gboolean json, split_kernel, split[PART_KIND_COUNT];
+static gboolean json, json_lines, big_numbers = true, appends;
+static gboolean topdown, split_kernel, split[PART_KIND_COUNT];
+static unsigned detail;
+static WindowOptions window;
+
+static gboolean add_detail(G_GNUC_UNUSED const char *name, G_GNUC_UNUSED const char *value,
+                           G_GNUC_UNUSED void *data, G_GNUC_UNUSED GError **error) {
+    detail++;
+    return true;
+}
 
 static const GOptionEntry options[] = {
+    {"detailed", 'd', G_OPTION_FLAG_NO_ARG, G_OPTION_ARG_CALLBACK, (void *)add_detail,
+     "Also count cache events; twice for TLBs, three times for prefetches", NULL},
+    {"topdown", 0, 0, G_OPTION_ARG_NONE, &topdown,
+     "Show the shares that are retiring, bad speculation, front-end and back-end bound", NULL},
+    {"delay", 'D', 0, G_OPTION_ARG_INT, &window.delay_ms,
+     "Start counting after MS milliseconds; -1 waits for --control", "MS"},
+    {"control", 0, 0, G_OPTION_ARG_FILENAME, &window.control,
+     "Take the commands enable and disable from CTL, and answer on ACK",
+     "fifo:CTL[,ACK]|fd:CTL[,ACK]"},
+    {"timeout", 0, 0, G_OPTION_ARG_INT, &window.timeout_ms,
+     "End the program after MS milliseconds, and report", "MS"},
     {"repeat", 'r', 0, G_OPTION_ARG_INT, &repeats, "Run N times; show the mean and its spread",
      "N"},
     {"per-thread", 0, 0, G_OPTION_ARG_NONE, &split[PART_THREAD], "Split the counts by thread",
@@ -26,8 +46,14 @@ static const GOptionEntry options[] = {
     {"field-separator", 'x', 0, G_OPTION_ARG_FILENAME, &separator,
      "Print perf's columns, separated by SEP", "SEP"},
     {"json", 0, 0, G_OPTION_ARG_NONE, &json, "Print one JSON object", NULL},
+    {"json-output", 'j', 0, G_OPTION_ARG_NONE, &json_lines,
+     "Print perf's line of JSON for each count", NULL},
+    {"big-num", 'B', G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &big_numbers, "The default", NULL},
+    {"no-big-num", 0, G_OPTION_FLAG_REVERSE, G_OPTION_ARG_NONE, &big_numbers,
+     "Leave the commas out of the table's numbers", NULL},
     {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output_path, "Write to FILE, not to standard error",
      "FILE"},
+    {"append", 0, 0, G_OPTION_ARG_NONE, &appends, "Add to the end of that file", NULL},
     {"log-fd", 0, 0, G_OPTION_ARG_INT, &log_descriptor, "Write to descriptor FD", "FD"},
     {0},
 };
@@ -39,7 +65,12 @@ static const char *option_fault(void) {
     if (interval_ms < 0) return "-I needs a number of milliseconds";
     if (interval_ms && (repeats > 1 || split[PART_THREAD]))
         return "-I shows the totals of a single run; leave out -r and --per-thread";
+    if (window.delay_ms < WINDOW_WAITS_FOR_COMMAND)
+        return "-D needs a number of milliseconds, or -1";
+    if (window.timeout_ms < 0) return "--timeout needs a number of milliseconds";
     if (separator && json) return "-x and --json are two formats; choose one";
+    if (json_lines && (separator || json))
+        return "-j is another format than -x and --json; choose one";
     if (separator && !*separator) return "-x needs a separator, such as -x,";
     if (separator && split[PART_THREAD] && split[PART_PROCESS])
         return "-x has one column for a thread or a process; choose one, or use --json";
@@ -54,8 +85,12 @@ typedef struct {
     GError *error; // from writing an interval
 } Results;
 
-static void append_columns(GString *text, const Counts *counts) {
-    stat_columns(text, counts, strcmp(separator, "\\t") == 0 ? "\t" : separator);
+static void append_rows(GString *text, const Counts *counts) {
+    stat_rows(text, counts, g_strcmp0(separator, "\\t") == 0 ? "\t" : separator);
+}
+
+static StatStyle style_for(const Output *output) {
+    return (StatStyle){palette_for(output_descriptor(output)), .plain_numbers = !big_numbers};
 }
 
 // A file is replaced at the end, and JSON is one object; anything else gets each interval at once.
@@ -63,10 +98,10 @@ static bool show_interval(const Counts *interval, void *data) {
     Results *results = data;
     if (json) return true;
     int descriptor = output_descriptor(results->output);
-    if (separator)
-        append_columns(results->text, interval);
+    if (separator || json_lines)
+        append_rows(results->text, interval);
     else
-        stat_interval_lines(results->text, interval, palette_for(descriptor));
+        stat_interval_lines(results->text, interval, style_for(results->output));
     if (descriptor < 0) return false;
     if (!results->error)
         output_write(results->output, results->text->str, results->text->len, &results->error);
@@ -82,15 +117,15 @@ static bool show(Results *results, const Measurement *measurement, GError **erro
     const Counts *counts = measurement->counts;
     // Messages would spoil JSON that shares their stream, and it has the warnings anyway.
     bool is_among_messages = output_shares_standard_error(results->output);
-    if (!json || !is_among_messages) run_options_print_messages(measurement);
+    if (!(json || json_lines) || !is_among_messages) run_options_print_messages(measurement);
     if (json) {
         stat_json(results->text, counts);
-    } else if (!separator) {
-        const Palette *palette = palette_for(output_descriptor(results->output));
-        stat_table(results->text, counts, palette);
-        if (!is_among_messages) stat_warnings(results->text, counts, palette);
+    } else if (!separator && !json_lines) {
+        StatStyle style = style_for(results->output);
+        stat_table(results->text, counts, style);
+        if (!is_among_messages) stat_warnings(results->text, counts, style.colour);
     } else if (!interval_ms) {
-        append_columns(results->text, counts);
+        append_rows(results->text, counts);
     }
     return output_write(results->output, results->text->str, results->text->len, error);
 }
@@ -102,9 +137,11 @@ static bool read_options(char **words, RunRequest *request, GError **error) {
     // Counters can tell apart only the threads that exist when they are opened.
     bool attached = g_strcmp0(target_options_need_hardware(), "-p") == 0;
     SourceNeeds needs = {
-        .hardware = split_kernel  ? "--split-kernel"
-                    : interval_ms ? "-I"
-                                  : NULL,
+        .hardware = split_kernel      ? "--split-kernel"
+                    : interval_ms     ? "-I"
+                    : window.delay_ms ? "-D"
+                    : window.control  ? "--control"
+                                      : NULL,
         .simulator = split[PART_PROCESS]               ? "--per-process"
                      : split[PART_THREAD] && !attached ? "--per-thread and no -p"
                                                        : NULL,
@@ -112,19 +149,24 @@ static bool read_options(char **words, RunRequest *request, GError **error) {
     request->plan.counts = (CountsPlan){
         .runs = (unsigned)repeats,
         .split = {[PART_PROCESS] = split[PART_PROCESS], [PART_THREAD] = split[PART_THREAD]},
+        .detail = detail,
+        .topdown = topdown,
         .split_kernel = split_kernel,
         .interval_ms = (uint32_t)interval_ms,
         .on_interval = show_interval,
     };
-    return run_options_read(words, &needs, request, error);
+    if (!run_options_read(words, &needs, request, error)) return false;
+    request->plan.target.window = window;
+    return true;
 }
 
 static int run(char **words, GError **error) {
     g_auto(RunRequest) request = {0};
     if (!read_options(words, &request, error)) return ERROR_BAD_INPUT;
-    g_autoptr(Output) output =
-        output_path ? output_open(output_path, &(OutputPlan){FILE_RESULTS, .command = words}, error)
-                    : output_open_descriptor(log_descriptor, error);
+    OutputPlan to_file = {FILE_RESULTS, .command = words,
+                          .mode = appends ? OUTPUT_APPEND : OUTPUT_REPLACE};
+    g_autoptr(Output) output = output_path ? output_open(output_path, &to_file, error)
+                                           : output_open_descriptor(log_descriptor, error);
     if (!output) return ERROR_BAD_INPUT;
     g_autoptr(GString) text = g_string_new("");
     Results results = {.output = output, .text = text};

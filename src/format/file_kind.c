@@ -21,7 +21,7 @@ static const struct {
     {FILE_PAGE, "(?i)\\A\\s*<(!doctype )?html"},
     // JSON, the tables of stat and the views, stat -x, and Valgrind's log.
     {FILE_RESULTS,
-     "\\A(\\{\\s*\"schema\"|\n .*\n Counts are |# Command: |"
+     "\\A(\\{\\s*\"(schema|interval|counter-value)\"|\n .*\n Counts are |# Command: |"
      ".*\\d\\.\\d\\d.*\\((simulated|estimated|measured|scaled)[^()]*\\)\n|==\\d+== )"},
     {FILE_SUITE, "(?im)^\\s*\\[(suite|benchmark .*)\\]"},
     {FILE_CPU_MODEL, "(?im)^\\s*\\[(cpu|l1[id]|l2|llc|[id]tlb|l2tlb|btb|predictor)\\]"},

@@ -3,6 +3,7 @@
 #include "measure/backends.h"
 #include "measure/measurement.h"
 #include "source/hardware/counting.h"
+#include "source/hardware/topdown.h"
 
 static bool check_every_event_has_a_value(const Counts *counts, GError **error) {
     for (guint i = 0; i < counts->shown; i++) {
@@ -19,6 +20,9 @@ static bool count_runs(const MeasurePlan *plan, Measurement *measurement, GError
         TargetResult result;
         if (!counting_run(measurement->counting, &result, error)) return false;
         if (!measurement_end_native_run(measurement, plan, run, &result)) break;
+        if (!result.was_counted)
+            warnings_add(&measurement->warnings, "counting was never enabled: the run ended before "
+                                                 "the delay of -D, or before any `enable` command");
         if (counting_lost_sight(measurement->counting))
             warnings_add_incomplete(
                 &measurement->warnings,
@@ -32,11 +36,13 @@ static bool count_runs(const MeasurePlan *plan, Measurement *measurement, GError
 
 typedef struct {
     const CountsPlan *plan;
+    const Topdown *topdown;
     GPtrArray *kept;
 } Intervals;
 
 static void pass_on_interval(Counts *interval, void *data) {
     const Intervals *intervals = data;
+    if (intervals->topdown) interval->topdown = topdown_breakdowns(intervals->topdown, interval);
     if (intervals->plan->on_interval(interval, intervals->plan->data))
         g_ptr_array_add(intervals->kept, interval);
     else
@@ -44,10 +50,10 @@ static void pass_on_interval(Counts *interval, void *data) {
 }
 
 bool measure_counted(const MeasurePlan *plan, Measurement *measurement, GError **error) {
-    Intervals intervals = {.plan = &plan->counts};
+    Intervals intervals = {.plan = &plan->counts, .topdown = measurement->topdown};
     CountingOptions options = {
         .events = measurement->hardware_events,
-        .events_chosen = plan->events != NULL,
+        .events_chosen = plan->events || plan->counts.topdown,
         .target = &plan->target,
         .split_kernel = plan->counts.split_kernel,
         .interval_ms = plan->counts.interval_ms,
@@ -59,7 +65,8 @@ bool measure_counted(const MeasurePlan *plan, Measurement *measurement, GError *
     intervals.kept = counts->intervals;
     for (PartKind kind = 0; kind < PART_KIND_COUNT; kind++)
         if (plan->counts.split[kind]) counts_split(counts, kind);
-    return count_runs(plan, measurement, error) &&
-           (!plan->needs_every_event || measurement->exit_status ||
-            check_every_event_has_a_value(counts, error));
+    if (!count_runs(plan, measurement, error)) return false;
+    if (measurement->topdown) counts->topdown = topdown_breakdowns(measurement->topdown, counts);
+    return !plan->needs_every_event || measurement->exit_status ||
+           check_every_event_has_a_value(counts, error);
 }

@@ -19,6 +19,8 @@
 typedef struct {
     unsigned runs; // 0 means 1. A run that ends otherwise than the first ends the series
     bool split[PART_KIND_COUNT];
+    unsigned detail; // how often perf's -d was given; each time adds events
+    bool topdown;
     bool split_kernel; // this and the intervals need counters
 
     // Every `interval_ms`, unless that is 0, `on_interval` is given the counts since the last time.
@@ -80,6 +82,7 @@ typedef struct {
     GArray *simulated_events;
     GPtrArray *hardware_events;
     struct Counting *counting;
+    struct Topdown *topdown;
     char *scope;
 } Measurement;
 

@@ -3,6 +3,8 @@
 #include "base/error.h"
 #include "base/orphans.h"
 #include "source/hardware/counting.h"
+#include "source/hardware/topdown.h"
+#include "source/simulated/simulation.h"
 
 #include <string.h>
 
@@ -12,6 +14,19 @@
     "cache-references,cache-misses,dTLB-load-misses,"                                              \
     "task-clock,page-faults,context-switches,cpu-migrations"
 #define USUAL_SAMPLED_EVENT "cycles:P"
+
+char *measurement_detailed_events(const MeasurePlan *plan, const char *list) {
+    static const char *const by_level[] = {
+        ",L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses",
+        ",L1-icache-loads,L1-icache-load-misses,dTLB-loads,dTLB-load-misses,iTLB-loads,iTLB-load-"
+        "misses",
+        ",L1-dcache-prefetches,L1-dcache-prefetch-misses",
+    };
+    GString *events = g_string_new(list);
+    for (size_t level = 0; level < MIN(plan->counts.detail, G_N_ELEMENTS(by_level)); level++)
+        g_string_append(events, by_level[level]);
+    return g_string_free(events, false);
+}
 
 bool measurement_set_hardware_events(Measurement *measurement, const MeasurePlan *plan,
                                      const char *list, GError **error) {
@@ -33,6 +48,39 @@ static bool check_every_event_works(const GPtrArray *events, GError **error) {
     return true;
 }
 
+// The events that the plan needs counters for; NULL for the usual ones. Without top-down events
+// here, `auto` is left with the simulator.
+static bool needed_events(Measurement *measurement, const MeasurePlan *plan, char **list,
+                          GError **error) {
+    if (!plan->counts.topdown) {
+        *list = g_strdup(plan->events);
+        return true;
+    }
+    g_autoptr(GError) cause = NULL;
+    measurement->topdown = topdown_new(plan->target.cpus != NULL, &cause);
+    if (measurement->topdown) {
+        *list = g_strjoin(",", topdown_events(measurement->topdown), plan->events, NULL);
+        return true;
+    }
+    if (plan->source == SOURCE_HARDWARE || simulation_unavailable())
+        return error_set(error, ERROR_FAILED, "cannot measure --topdown: %s", cause->message);
+    measurement->source = SOURCE_SIMULATED;
+    measurement->source_reason = g_strdup(cause->message);
+    return true;
+}
+
+// The simulator has no event by the name of a top-down one, yet it can stand in for them.
+static Source choose_source(Measurement *measurement, const MeasurePlan *plan) {
+    if (measurement->topdown && !simulation_unavailable()) {
+        g_autoptr(GError) cause = NULL;
+        if (check_every_event_works(measurement->hardware_events, &cause))
+            return source_choose(NULL, plan->model, &measurement->source_reason);
+        measurement->source_reason = g_strconcat("misscope ", cause->message, NULL);
+        return SOURCE_SIMULATED;
+    }
+    return source_choose(measurement->hardware_events, plan->model, &measurement->source_reason);
+}
+
 static bool settle_source(Measurement *measurement, const MeasurePlan *plan, GError **error) {
     measurement->source = plan->source;
     if (plan->source == SOURCE_SIMULATED) return true;
@@ -41,17 +89,21 @@ static bool settle_source(Measurement *measurement, const MeasurePlan *plan, GEr
         measurement->hardware_events = g_ptr_array_new();
         return true;
     }
-    if (plan->events && !measurement_set_hardware_events(measurement, plan, plan->events, error))
+    g_autofree char *needed = NULL;
+    if (!needed_events(measurement, plan, &needed, error) ||
+        (needed && !measurement_set_hardware_events(measurement, plan, needed, error)))
         return false;
-    if (plan->source == SOURCE_AUTO)
-        measurement->source =
-            source_choose(measurement->hardware_events, plan->model, &measurement->source_reason);
+    if (measurement->source == SOURCE_AUTO) measurement->source = choose_source(measurement, plan);
     if (measurement->source == SOURCE_SIMULATED) return true;
-    if (plan->events)
-        return !plan->needs_every_event ||
-               check_every_event_works(measurement->hardware_events, error);
-    return measurement_set_hardware_events(
-        measurement, plan, plan->profile ? USUAL_SAMPLED_EVENT : USUAL_COUNTED_EVENTS, error);
+    if (needed && plan->needs_every_event &&
+        !check_every_event_works(measurement->hardware_events, error))
+        return false;
+    if (needed && !plan->counts.detail) return true;
+    g_autofree char *all =
+        measurement_detailed_events(plan, needed          ? needed
+                                          : plan->profile ? USUAL_SAMPLED_EVENT
+                                                          : USUAL_COUNTED_EVENTS);
+    return measurement_set_hardware_events(measurement, plan, all, error);
 }
 
 Measurement *measurement_new(const MeasurePlan *plan, GError **error) {
@@ -64,6 +116,7 @@ void measurement_free(Measurement *measurement) {
     profile_free(measurement->profile);
     g_clear_pointer(&measurement->counts, counts_free);
     g_clear_pointer(&measurement->counting, counting_free);
+    g_clear_pointer(&measurement->topdown, topdown_free);
     g_clear_pointer(&measurement->hardware_events, g_ptr_array_unref);
     g_clear_pointer(&measurement->simulated_events, g_array_unref);
     warnings_clear(&measurement->warnings);
@@ -80,6 +133,12 @@ void measurement_note(Measurement *measurement, const char *format, ...) {
     va_end(arguments);
     if (!g_ptr_array_find_with_equal_func(measurement->notes, note, g_str_equal, NULL))
         g_ptr_array_add(measurement->notes, g_steal_pointer(&note));
+}
+
+void measurement_note_timeout(Measurement *measurement, const MeasurePlan *plan) {
+    if (plan->target.argv)
+        measurement_note(measurement, "%s was ended at the timeout of %d ms", plan->target.argv[0],
+                         plan->target.window.timeout_ms);
 }
 
 bool measurement_end_run(Measurement *measurement, const MeasurePlan *plan, unsigned run,
@@ -121,6 +180,7 @@ bool measurement_end_native_run(Measurement *measurement, const MeasurePlan *pla
     note_refusals(measurement, plan);
     if (!measurement_end_run(measurement, plan, run, result->exit_status, result->signal))
         return false;
+    if (result->timed_out) measurement_note_timeout(measurement, plan);
     if (result->left_processes) warnings_add_incomplete(&measurement->warnings, ORPHANS_WARNING);
     measurement->peak_bytes = MAX(measurement->peak_bytes, result->peak_bytes);
     return true;

@@ -10,8 +10,13 @@ Measurement *measurement_new(const MeasurePlan *plan, GError **error);
 bool measurement_set_hardware_events(Measurement *measurement, const MeasurePlan *plan,
                                      const char *list, GError **error);
 
+// The list with the events of the plan's `detail` added. The caller frees it.
+char *measurement_detailed_events(const MeasurePlan *plan, const char *list);
+
 // Each sentence is kept once.
 G_GNUC_PRINTF(2, 3) void measurement_note(Measurement *measurement, const char *format, ...);
+
+void measurement_note_timeout(Measurement *measurement, const MeasurePlan *plan);
 
 // Takes note of how the run with this number (from 1) ended. Returns false if it ended otherwise
 // than the first: it then did other work, and must be left out of the mean.

@@ -26,8 +26,11 @@ static char *describe_scope(const MeasurePlan *plan) {
 
 // A profile has no place for an event without a value, so it too needs every one that was named.
 static bool choose_events(const MeasurePlan *plan, Measurement *measurement, GError **error) {
+    const char *chosen =
+        plan->events || !plan->counts.topdown ? plan->events : "instructions,cycles";
+    g_autofree char *list = chosen ? measurement_detailed_events(plan, chosen) : NULL;
     const GArray *events = measurement->simulated_events =
-        source_simulated_events(plan->events, plan->model, error);
+        source_simulated_events(list, plan->model, error);
     if (!events && measurement->source_reason)
         g_prefix_error(error, "%s.\nIn simulation, misscope ", measurement->source_reason);
     if (!events) return false;
@@ -139,6 +142,7 @@ static bool simulate_runs(const MeasurePlan *plan, const SimOptions *options,
         if (!measurement_end_run(measurement, plan, run, result->exit_status, result->signal))
             break;
         take_warnings(measurement, result);
+        if (result->timed_out) measurement_note_timeout(measurement, plan);
         if (run == 1 && much_time_is_unseen(options, result))
             measurement_note(measurement,
                              "the program spent %s in the kernel or asleep (%s system calls), "
@@ -157,11 +161,14 @@ static bool simulate_runs(const MeasurePlan *plan, const SimOptions *options,
 }
 
 bool measure_simulated(const MeasurePlan *plan, Measurement *measurement, GError **error) {
+    g_assert(!plan->target.window.delay_ms && !plan->target.window.control);
     if (!choose_events(plan, measurement, error)) return false;
     SimOptions options = {
         .argv = plan->target.argv,
         .model = plan->model,
-        .needs = event_requests_needs(measurement->simulated_events),
+        .needs =
+            plan->counts.topdown ? NEED_ALL : event_requests_needs(measurement->simulated_events),
+        .timeout_ms = plan->target.window.timeout_ms,
         .deterministic = plan->deterministic,
         .no_inherit = plan->target.no_inherit,
         .keep_threads = plan->counts.split[PART_THREAD] || plan->counts.split[PART_PROCESS],
@@ -175,5 +182,7 @@ bool measure_simulated(const MeasurePlan *plan, Measurement *measurement, GError
     counts->events_chosen = plan->events != NULL;
     for (PartKind kind = 0; kind < PART_KIND_COUNT; kind++)
         if (plan->counts.split[kind]) counts_split(counts, kind);
-    return simulate_runs(plan, &options, measurement, error);
+    if (!simulate_runs(plan, &options, measurement, error)) return false;
+    if (plan->counts.topdown) counts->topdown = sim_totals_topdown(counts, plan->model);
+    return true;
 }

@@ -57,7 +57,8 @@ struct Core {
 // One Miss is at most a second line's load and store, two TLB levels and three cache levels.
 enum { MAX_MEMORY_CHARGES = 7 * STRETCH_MAX_MISSES };
 
-// A Miss also has cache cycles, TLB cycles and a chained miss; a branch has its cycles.
+// A Miss also has cache cycles, TLB cycles, and fetch cycles or a chained miss; a branch has its
+// cycles.
 enum { MAX_TIMING_CHARGES = 3 * STRETCH_MAX_MISSES + STRETCH_MAX_BLOCKS };
 
 struct Scratch {

@@ -51,6 +51,7 @@ typedef enum {
     X(BRANCH_CYCLES, "branch-cycles", NEED_ALL, NONE, "Estimated cycles that mispredicted branches add") \
     X(CACHE_CYCLES, "cache-cycles", NEED_ALL, NONE, "Estimated cycles that cache misses add") \
     X(TLB_CYCLES, "tlb-cycles", NEED_ALL, NONE, "Estimated cycles that TLB misses add") \
+    X(FETCH_CYCLES, "fetch-cycles", NEED_ALL, NONE, "The part of cache-cycles and tlb-cycles that goes to fetching code") \
     X(CHAINED_MISSES, "chained-load-misses", NEED_ALL, L1_LOAD_MISSES, "Estimated first-level load misses in a chain, where each address comes from the miss before")
 
 #define SIM_DERIVED_EVENTS(X) \

@@ -55,6 +55,7 @@ void counts_free(Counts *counts) {
     for (int kind = 0; kind < PART_KIND_COUNT; kind++)
         if (counts->parts[kind]) g_array_unref(counts->parts[kind]);
     warnings_clear(&counts->warnings);
+    if (counts->topdown) g_array_unref(counts->topdown);
     g_array_unref(counts->events);
     g_ptr_array_unref(counts->regions);
     g_ptr_array_unref(counts->intervals);
@@ -154,6 +155,9 @@ double counts_cpus_used(const Counts *counts, const Count *clock) {
 
 const char *const cycle_cause_events[CAUSE_COUNT] = {"work-cycles", "branch-cycles", "cache-cycles",
                                                      "tlb-cycles"};
+
+const char *const topdown_part_names[TOPDOWN_PART_COUNT] = {"retiring", "bad speculation",
+                                                            "frontend bound", "backend bound"};
 
 double counts_cause_share(const Counts *counts, CycleCause cause) {
     return ratio(mean_by_name(counts, cycle_cause_events[cause], MODES_ALL),

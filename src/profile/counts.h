@@ -83,6 +83,24 @@ typedef enum {
 
 extern const char *const cycle_cause_events[CAUSE_COUNT];
 
+// What became of the slots in which a core could have started an operation.
+typedef enum {
+    TOPDOWN_RETIRING,
+    TOPDOWN_BAD_SPECULATION,
+    TOPDOWN_FRONTEND_BOUND,
+    TOPDOWN_BACKEND_BOUND,
+    TOPDOWN_PART_COUNT
+} TopdownPart;
+
+extern const char *const topdown_part_names[TOPDOWN_PART_COUNT]; // as perf has them
+
+typedef struct {
+    const char *core_kind; // the PMU's name on a hybrid processor, else NULL; never freed
+    Origin origin;         // scaled if any of its events was; estimated in a simulation
+    double slots;
+    double shares[TOPDOWN_PART_COUNT]; // of those slots: each from 0 to 1, and together 1
+} TopdownBreakdown;
+
 typedef struct {
     // These outlive the Counts.
     char *const *command;      // or NULL
@@ -106,8 +124,9 @@ typedef struct {
     Tally syscalls, threads, processes; // of a simulated run
     Tally user_ns, system_ns;           // of a native command
     bool split_kernel;                  // show user mode and the kernel apart
-    GPtrArray *intervals;               // Counts, in order
-    uint64_t interval_end_ns;           // in each of those: since counting began
+    GArray *topdown;          // TopdownBreakdown, for each kind of core; NULL unless asked for
+    GPtrArray *intervals;     // Counts, in order
+    uint64_t interval_end_ns; // in each of those: since counting began
 } Counts;
 
 // A region that the program named. A run that did not enter it is not among its runs.

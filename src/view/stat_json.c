@@ -119,15 +119,32 @@ static json_t *seconds_json(const Tally *nanoseconds) {
     return nanoseconds->runs ? json_real((double)tally_mean(nanoseconds) / 1e9) : NULL;
 }
 
+static json_t *topdown_json(const Counts *counts) {
+    if (!counts->topdown) return NULL;
+    json_t *list = json_array();
+    for (guint i = 0; i < counts->topdown->len; i++) {
+        const TopdownBreakdown *breakdown = &g_array_index(counts->topdown, TopdownBreakdown, i);
+        json_t *object = json_pack("{s:s?, s:s}", "core_kind", breakdown->core_kind, "source",
+                                   origin_name(breakdown->origin));
+        for (TopdownPart part = 0; part < TOPDOWN_PART_COUNT; part++) {
+            g_autofree char *key = g_strdelimit(g_strdup(topdown_part_names[part]), " ", '_');
+            json_object_set_new(object, key, json_real(breakdown->shares[part]));
+        }
+        json_array_append_new(list, object);
+    }
+    return list;
+}
+
 static json_t *intervals_json(const Counts *counts) {
     if (!counts->intervals->len) return NULL;
     json_t *list = json_array();
     for (guint i = 0; i < counts->intervals->len; i++) {
         const Counts *interval = counts->intervals->pdata[i];
         json_array_append_new(list,
-                              json_pack("{s:f, s:o, s:o}", "end_seconds",
+                              json_pack("{s:f, s:o, s:o, s:o*}", "end_seconds",
                                         (double)interval->interval_end_ns / 1e9, "events",
-                                        totals_json(interval), "metrics", metrics_json(interval)));
+                                        totals_json(interval), "metrics", metrics_json(interval),
+                                        "topdown", topdown_json(interval)));
     }
     return list;
 }
@@ -150,6 +167,7 @@ void stat_json(GString *out, const Counts *counts) {
         {"runs", json_integer(counts->elapsed_ns.runs)},
         {"events", totals_json(counts)},
         {"metrics", metrics_json(counts)},
+        {"topdown", topdown_json(counts)},
         {"syscalls", mean_json(&counts->syscalls)},
         {"thread_count", mean_json(&counts->threads)},
         {"process_count", mean_json(&counts->processes)},

@@ -50,7 +50,7 @@ static void assert_shows(const Fixture *fixture, const char *pattern) {
 
 static void test_table(Fixture *fixture, G_GNUC_UNUSED const void *events) {
     add_run(fixture, 300000, NULL);
-    stat_table(fixture->out, fixture->counts, palette_for(-1));
+    stat_table(fixture->out, fixture->counts, (StatStyle){.colour = palette_for(-1)});
     g_test_message("%s", fixture->out->str);
     assert_shows(fixture, "4,000,000  cycles +estimated; IPC 0.50$");
     assert_shows(fixture, "300,000 +branch-misses +75.00% +150.00$");
@@ -68,7 +68,7 @@ static void test_table(Fixture *fixture, G_GNUC_UNUSED const void *events) {
 static void test_columns(Fixture *fixture, G_GNUC_UNUSED const void *events) {
     add_run(fixture, 90000, NULL);
     add_run(fixture, 110000, NULL);
-    stat_columns(fixture->out, fixture->counts, ";");
+    stat_rows(fixture->out, fixture->counts, ";");
     g_assert_cmpstr(
         fixture->out->str, ==,
         "100000;;branch-misses:u;10.00%;500000000;100.00;25.00;of all branches (simulated)\n"
@@ -94,8 +94,8 @@ static void test_processes(Fixture *fixture, G_GNUC_UNUSED const void *events) {
     g_array_append_vals(threads, list, G_N_ELEMENTS(list));
     counts_split(fixture->counts, PART_PROCESS);
     add_run(fixture, 0, threads);
-    stat_columns(fixture->out, fixture->counts, ";");
-    stat_table(fixture->out, fixture->counts, palette_for(-1));
+    stat_rows(fixture->out, fixture->counts, ";");
+    stat_table(fixture->out, fixture->counts, (StatStyle){.colour = palette_for(-1)});
     assert_shows(fixture, "^xz-7;4301;;instructions;.*\n_a_b-8;20;;instructions;");
     assert_shows(fixture, "^ +7 +4,301  xz$");
 }

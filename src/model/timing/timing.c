@@ -8,7 +8,7 @@
 
 // Hundredths of a cycle.
 typedef struct {
-    uint64_t branch, cache, tlb;
+    uint64_t branch, cache, tlb, fetch;
 } Delays;
 
 struct Timing {
@@ -68,6 +68,10 @@ static G_GNUC_NO_INLINE MissPrice second_line_price(const Part *part, size_t ind
                        own.chained && !(outcome[-1] & MISSED_L1)};
 }
 
+static inline uint32_t fetch_part(const Miss *miss, MissPrice price) {
+    return (price.cache + price.tlb) * (uint32_t)(miss->touch / TOUCH_FETCH & 1);
+}
+
 // The work of the iterations or the lines that a Miss only counts.
 static G_GNUC_NO_INLINE uint64_t counted_work(const Part *part, const Miss *miss) {
     const BlockTable *table = part->timing->blocks;
@@ -102,11 +106,12 @@ static G_GNUC_NO_INLINE void add_up_misses(const Part *part) {
     const Prices *prices = &part->timing->prices;
     const Stretch *stretch = part->stretch;
     const Scratch *scratch = part->scratch;
-    uint64_t cache = 0, tlb = 0, chained = 0, *of = part->counts->of;
+    uint64_t cache = 0, tlb = 0, fetch = 0, chained = 0, *of = part->counts->of;
     for (size_t i = part->from_miss, end = part->to_miss; i < end; i++) {
         MissPrice price = plain_price(prices, stretch, &stretch->misses[i], scratch->outcomes[i]);
         cache += price.cache;
         tlb += price.tlb;
+        fetch += fetch_part(&stretch->misses[i], price);
         chained += price.chained;
     }
     for (size_t u = 0; u < scratch->unusual_count && scratch->unusual[u] < part->to_miss; u++) {
@@ -119,10 +124,12 @@ static G_GNUC_NO_INLINE void add_up_misses(const Part *part) {
         MissPrice due = second_line_price(part, i);
         cache -= added.cache - due.cache;
         tlb -= added.tlb - due.tlb;
+        fetch -= fetch_part(miss, added) - fetch_part(miss, due);
         chained -= added.chained - due.chained;
     }
     of[SIM_CACHE_CYCLES] += whole_cycles(&part->timing->carried.cache, cache);
     of[SIM_TLB_CYCLES] += whole_cycles(&part->timing->carried.tlb, tlb);
+    of[SIM_FETCH_CYCLES] += whole_cycles(&part->timing->carried.fetch, fetch);
     of[SIM_CHAINED_MISSES] += chained;
 }
 
@@ -179,7 +186,11 @@ static size_t itemise_misses(const Part *part, size_t index, size_t end) {
         charge(part, miss->owner, SIM_CACHE_CYCLES,
                whole_cycles(&timing->carried.cache, price.cache));
         charge(part, miss->owner, SIM_TLB_CYCLES, whole_cycles(&timing->carried.tlb, price.tlb));
-        charge(part, miss->owner, SIM_CHAINED_MISSES, price.chained);
+        if (miss->touch & TOUCH_FETCH)
+            charge(part, miss->owner, SIM_FETCH_CYCLES,
+                   whole_cycles(&timing->carried.fetch, fetch_part(miss, price)));
+        else
+            charge(part, miss->owner, SIM_CHAINED_MISSES, price.chained);
     }
     return index;
 }

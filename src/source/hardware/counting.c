@@ -125,7 +125,9 @@ static void add_events(const Counting *counting, Counts *counts, Slice slice, ui
         const PlannedRow *row = &g_array_index(counting->plan.rows, PlannedRow, i);
         Count *count = counts_event(counts, i);
         Reading reading = read_row(counting, row, slice, elapsed_ns);
-        if (reading.never_ran) continue;
+        bool never_enabled = !slice.since_last_read && !counting->result.was_counted;
+        if (never_enabled && count->supported) count->reason = "counting was never enabled";
+        if (reading.never_ran || never_enabled) continue;
         if (count->origin != ORIGIN_SCALED)
             count->origin = reading.scaled ? ORIGIN_SCALED : ORIGIN_MEASURED;
         tally_add(&count->tally, reading.value);
@@ -185,6 +187,16 @@ static void report_interval(const Counting *counting, uint64_t start_ns, uint64_
     counting->options.on_interval(interval, counting->options.data);
 }
 
+static bool follow_window(Counting *counting, Target *target, GError **error) {
+    Window *window = target_window(target);
+    while (window_step(window, target_elapsed_ns(target))) {
+        if (!(window_is_open(window) ? counters_start : counters_stop)(counting->counters, error))
+            return false;
+        window_acknowledge(window);
+    }
+    return true;
+}
+
 // Intervals end at multiples of their length, so that they do not drift.
 static bool watch(Counting *counting, Target *target, GError **error) {
     uint64_t length_ns = counting->options.interval_ms * UINT64_C(1000000), start_ns = 0;
@@ -192,6 +204,7 @@ static bool watch(Counting *counting, Target *target, GError **error) {
         uint64_t due_ns = length_ns ? (start_ns / length_ns + 1) * length_ns : UINT64_MAX;
         uint64_t left_ns = due_ns - MIN(due_ns, target_elapsed_ns(target));
         ended = target_wait(target, NULL, 0, length_ns ? (int)((left_ns + 999999) / 1000000) : -1);
+        if (!ended && !follow_window(counting, target, error)) return false;
         uint64_t now_ns = target_elapsed_ns(target);
         if (!ended && now_ns < due_ns) continue;
         if ((ended && !counters_stop(counting->counters, error)) ||
@@ -211,10 +224,14 @@ bool counting_run(Counting *counting, TargetResult *result, GError **error) {
     counting->counters = counters_open(counting->plan.counted, watched, error);
     if (!counting->counters) return false;
     if (counting->options.target->processes) name_threads(counting, watched->threads);
-    if ((!watched->from_exec && !counters_start(counting->counters, error)) ||
+    if ((!watched->from_exec && window_is_open(target_window(target)) &&
+         !counters_start(counting->counters, error)) ||
         !target_release(target, error) || !watch(counting, target, error))
         return false;
-    *result = counting->result = *target_result(target);
+    counting->result = *target_result(target);
+    counting->result.elapsed_ns =
+        window_open_ns(target_window(target), counting->result.elapsed_ns);
+    *result = counting->result;
     return true;
 }
 
@@ -223,6 +240,8 @@ bool counting_lost_sight(const Counting *counting) {
     uint64_t seen_ns = 0;
     for (guint i = 0; i < counting->plan.counted->len; i++)
         seen_ns = MAX(seen_ns, counters_value(counting->counters, i, (Slice){0}).enabled_ns);
-    return seen_ns && watches_command(counting) && !counting->options.target->no_inherit &&
+    const WindowOptions *window = &counting->options.target->window;
+    return seen_ns && !window->delay_ms && !window->control && watches_command(counting) &&
+           !counting->options.target->no_inherit &&
            counting->result.user_ns + counting->result.system_ns > 2 * seen_ns + START_UP_NS;
 }

@@ -25,6 +25,7 @@ struct Target {
     int gate; // the held command waits for a byte here, and answers if its exec fails; or -1
     // struct pollfd: the signalfd, then one for each attached process that has not ended
     GArray *awaited;
+    Window *window;
     Orphans *orphans; // if the command and its children are what is watched
     SavedSignals saved_signals;
     uint64_t start_ns;
@@ -116,7 +117,10 @@ static bool attach(Target *target, pid_t process, GError **error) {
 }
 
 Target *target_new(const TargetOptions *options, GError **error) {
+    Window *window = window_new(&options->window, error);
+    if (!window) return NULL;
     g_autoptr(Target) target = g_new0(Target, 1);
+    target->window = window;
     target->options = options;
     target->gate = -1;
     target->awaited = g_array_new(FALSE, FALSE, sizeof(struct pollfd));
@@ -125,11 +129,12 @@ Target *target_new(const TargetOptions *options, GError **error) {
     watched->threads = options->cpus ? NULL : g_array_new(FALSE, FALSE, sizeof(pid_t));
     watched->inherit = !options->cpus && !options->no_inherit;
     watched->inherit_thread = !options->cpus && options->no_inherit;
-    watched->from_exec = !options->cpus && !options->processes;
-    if (watched->from_exec && watched->inherit) target->orphans = orphans_adopt();
+    bool watches_command = !options->cpus && !options->processes;
+    watched->from_exec = watches_command && window_is_open(window);
+    if (watches_command && watched->inherit) target->orphans = orphans_adopt();
     if (!take_signals(target, error) || (options->argv && !hold_command(target, error)))
         return NULL;
-    if (watched->from_exec) g_array_append_val(watched->threads, target->command);
+    if (watches_command) g_array_append_val(watched->threads, target->command);
     for (guint i = 0; options->processes && i < options->processes->len; i++)
         if (!attach(target, g_array_index(options->processes, pid_t, i), error)) return NULL;
     return g_steal_pointer(&target);
@@ -146,6 +151,7 @@ void target_free(Target *target) {
     }
     signals_restore(&target->saved_signals);
     g_clear_pointer(&target->orphans, orphans_free);
+    window_free(target->window);
     for (guint i = 0; i < target->awaited->len; i++)
         close(g_array_index(target->awaited, struct pollfd, i).fd);
     g_array_unref(target->awaited);
@@ -205,6 +211,7 @@ uint64_t target_elapsed_ns(const Target *target) {
 
 static void end(Target *target) {
     target->result.elapsed_ns = target_elapsed_ns(target);
+    target->result.was_counted = window_has_opened(target->window);
     target->ended = true;
 }
 
@@ -223,6 +230,7 @@ static void reap_command(Target *target) {
     target->result.left_processes = orphans == ORPHANS_RUNNING;
     target->command = 0;
     TargetResult *result = &target->result;
+    if (result->timed_out && WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM) status = 0;
     result->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     result->exit_status = result->signal ? 128 + result->signal : WEXITSTATUS(status);
     result->user_ns = nanoseconds(usage.ru_utime);
@@ -246,11 +254,28 @@ static void handle_signals(Target *target, int descriptor) {
     }
 }
 
+static void keep_timeout(Target *target) {
+    if (target->ended || !window_take_timeout(target->window, target_elapsed_ns(target))) return;
+    target->result.timed_out = true;
+    if (target->command)
+        kill(target->command, SIGTERM);
+    else
+        end(target);
+}
+
+// In milliseconds, where -1 is for ever.
+static int shorter_wait(int a, int b) {
+    return a < 0 || b < 0 ? MAX(a, b) : MIN(a, b);
+}
+
 bool target_wait(Target *target, struct pollfd *descriptors, size_t count, int timeout_ms) {
     GArray *awaited = target->awaited;
     guint own = awaited->len;
     g_array_append_vals(awaited, descriptors, (guint)count);
+    await(target, window_descriptor(target->window));
     struct pollfd *all = (struct pollfd *)awaited->data;
+    timeout_ms =
+        shorter_wait(timeout_ms, window_wait_ms(target->window, target_elapsed_ns(target)));
     poll(all, awaited->len, target->ended ? 0 : timeout_ms);
     for (size_t i = 0; i < count; i++) descriptors[i].revents = all[own + i].revents;
     g_array_set_size(awaited, own);
@@ -261,7 +286,12 @@ bool target_wait(Target *target, struct pollfd *descriptors, size_t count, int t
         g_array_remove_index_fast(awaited, i);
         if (awaited->len == 1 && !target->command) end(target);
     }
+    keep_timeout(target);
     return target->ended;
+}
+
+Window *target_window(const Target *target) {
+    return target->window;
 }
 
 const TargetResult *target_result(const Target *target) {

@@ -11,6 +11,7 @@
 // they end the wait. Create it before any thread.
 #pragma once
 
+#include "base/window.h"
 #include "source/hardware/event_open.h"
 
 #include <poll.h>
@@ -23,6 +24,7 @@ typedef struct {
     bool no_inherit;
     bool pinned; // the command runs only on `pin_cpu`
     int pin_cpu;
+    WindowOptions window;
 } TargetOptions;
 
 typedef struct {
@@ -41,6 +43,8 @@ typedef struct {
     int exit_status;     // the command's own, or 128 + signal; 0 with no command
     int signal;          // that killed the command, or 0
     bool interrupted;    // misscope got a signal
+    bool timed_out;      // the command was sent SIGTERM; dying of that counts as exiting with 0
+    bool was_counted;    // the window was open at some time
     bool left_processes; // the command has ended, but some of its descendants go on
     uint64_t elapsed_ns;
     uint64_t user_ns, system_ns; // of the command, and of the children that it waited for
@@ -64,6 +68,10 @@ uint64_t target_elapsed_ns(const Target *target);
 // Sleeps until the target ends, which gives true, or one of the descriptors (there may be none) has
 // an event, or the timeout (-1 for none) passes. It may also return early.
 bool target_wait(Target *target, struct pollfd *descriptors, size_t count, int timeout_ms);
+
+// target_wait() returns when the window may have something for window_step(), and keeps its
+// timeout.
+Window *target_window(const Target *target);
 
 const TargetResult *target_result(const Target *target);
 

@@ -8,21 +8,6 @@
 
 #include "profile/counts.h"
 
-typedef enum {
-    TOPDOWN_RETIRING,
-    TOPDOWN_BAD_SPECULATION,
-    TOPDOWN_FRONTEND_BOUND,
-    TOPDOWN_BACKEND_BOUND,
-    TOPDOWN_PART_COUNT
-} TopdownPart;
-
-typedef struct {
-    const char *core_kind; // the PMU's name on a hybrid processor, else NULL; never freed
-    Origin origin;         // scaled if any of its events was, else measured
-    double slots;
-    double shares[TOPDOWN_PART_COUNT]; // of those slots: each from 0 to 1, and together 1
-} TopdownBreakdown;
-
 typedef struct Topdown Topdown;
 
 // Fails, with the reason as the error's message, if no core here has such events. `all_cpus` says

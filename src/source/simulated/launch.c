@@ -173,6 +173,9 @@ static void tick(Launch *launch, Run *run) {
     int64_t now_us = g_get_monotonic_time();
     check_header(run);
     pass_signals(launch, run, now_us);
+    if (run->options->timeout_ms && !run->result->timed_out &&
+        now_us >= launch->start_us + run->options->timeout_ms * G_TIME_SPAN_MILLISECOND)
+        run->result->timed_out = kill(launch->pid, SIGTERM) == 0;
     bool look_for_ended = now_us >= launch->last_survey_us + SURVEY_US;
     if (look_for_ended) launch->last_survey_us = now_us;
     Survey survey = survey_threads(run, look_for_ended);
@@ -215,6 +218,7 @@ void launch_watch(Launch *launch, Run *run) {
     SimResult *result = run->result;
     result->elapsed_s = (double)(g_get_monotonic_time() - launch->start_us) / 1e6;
     result->pid = launch->pid;
+    if (result->timed_out && WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM) status = 0;
     result->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     result->exit_status = result->signal ? 128 + result->signal : WEXITSTATUS(status);
     // A Ctrl-C that ended the program is not meant to take its counts away too.

@@ -124,3 +124,32 @@ void sim_totals_add(Counts *counts, const SimOptions *options, const SimResult *
         add_parts(counts, PART_PROCESS, processes, options->model);
     }
 }
+
+// Instructions retire in the cycles that they would take at the core's full width. The rest of the
+// work is waiting for operands and units, which is the back end's, as are the misses of data.
+GArray *sim_totals_topdown(const Counts *counts, const CpuModel *model) {
+    GArray *breakdowns = g_array_new(false, false, sizeof(TopdownBreakdown));
+    double cycles = counts_value(counts, "cycles");
+    if (!(cycles > 0)) return breakdowns;
+    uint32_t hundredths =
+        model->core.window ? model->intervals.instruction : model->costs.instruction;
+    double cycles_per_slot = MAX(hundredths, 1) / 100.0;
+    double retiring = MIN(counts_value(counts, "instructions") * cycles_per_slot,
+                          counts_value(counts, "work-cycles"));
+    double bad_speculation = counts_value(counts, "branch-cycles");
+    double front_end =
+        MIN(counts_value(counts, "fetch-cycles"), cycles - retiring - bad_speculation);
+    TopdownBreakdown breakdown = {
+        .origin = ORIGIN_ESTIMATED,
+        .slots = cycles / cycles_per_slot,
+        .shares =
+            {
+                [TOPDOWN_RETIRING] = retiring / cycles,
+                [TOPDOWN_BAD_SPECULATION] = bad_speculation / cycles,
+                [TOPDOWN_FRONTEND_BOUND] = front_end / cycles,
+                [TOPDOWN_BACKEND_BOUND] =
+                    (cycles - retiring - bad_speculation - front_end) / cycles,
+            },
+    };
+    return g_array_append_val(breakdowns, breakdown);
+}

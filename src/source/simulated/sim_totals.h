@@ -12,3 +12,6 @@ void sim_totals_add(Counts *counts, const SimOptions *options, const SimResult *
 
 // Adds each Region of a run.
 void sim_totals_add_regions(Counts *counts, const CpuModel *model, const GPtrArray *regions);
+
+// The estimated cycles of all runs so far as one TopdownBreakdown, or none if there are no cycles.
+GArray *sim_totals_topdown(const Counts *counts, const CpuModel *model);

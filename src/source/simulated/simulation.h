@@ -15,6 +15,7 @@ typedef struct {
     SimNeeds needs; // events that need more than this are left at 0 and must not be shown
     bool deterministic;
     bool no_inherit;
+    int timeout_ms;              // after which the program is sent SIGTERM; 0 for none
     HeapSettings heap;           // with a mode, the heap is checked and nothing is counted
     ValgrindSettings valgrind;   // with a tool, the observer gets MARK_VALGRIND
     bool keep_threads;           // fill SimResult.threads
@@ -27,6 +28,7 @@ typedef struct {
     pid_t pid;
     int exit_status; // the program's own, or 128 + signal
     int signal;      // that killed it, or 0
+    bool timed_out;  // dying of that SIGTERM counts as exiting with 0
     SimCounts counts;
     uint64_t syscalls;
     uint32_t thread_count, process_count;

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -19,7 +20,8 @@ static const struct {
       "indirect-branches", "indirect-branch-misses", "returns", "return-misses"}},
     {"First- and second-level caches",
      {"L1-dcache-loads", "L1-dcache-load-misses", "chained-load-misses", "L1-dcache-stores",
-      "L1-dcache-store-misses", "L1-icache-load-misses", "L2-accesses", "L2-misses"}},
+      "L1-dcache-store-misses", "L1-icache-load-misses", "fetch-cycles", "L2-accesses",
+      "L2-misses"}},
     {"Last-level cache",
      {"cache-references", "cache-misses", "LLC-loads", "LLC-load-misses", "LLC-stores",
       "LLC-store-misses", "LLC-fetches", "LLC-fetch-misses"}},
@@ -39,6 +41,7 @@ typedef struct {
     GString *out;
     const Counts *counts;
     const Palette *colour;
+    bool plain_numbers;
 } Table;
 
 #define PRINT(...) g_string_append_printf(table->out, __VA_ARGS__)
@@ -59,8 +62,14 @@ static int name_width(const Table *table) {
     return (int)width;
 }
 
-static NumberText value_text(const Count *count, uint64_t value) {
+static NumberText whole_number(const Table *table, uint64_t value) {
     NumberText text = text_thousands(value);
+    if (table->plain_numbers) g_snprintf(text.text, sizeof text.text, "%" PRIu64, value);
+    return text;
+}
+
+static NumberText value_text(const Table *table, const Count *count, uint64_t value) {
+    NumberText text = whole_number(table, value);
     if (g_strcmp0(count->unit, "ns") == 0 && !count->scale)
         return text_duration((double)value / 1e9);
     if (count->scale)
@@ -183,8 +192,9 @@ static void print_count(const Table *table, const Count *count) {
         return;
     }
     const char *tint = heat(table, count, counts_per_thousand_instructions(counts, count));
-    PRINT("%s%*s  %*s%-*s", tint, VALUE_WIDTH, value_text(count, tally_mean(&count->tally)).text,
-          indent, "", name_width(table) - indent, name);
+    PRINT("%s%*s  %*s%-*s", tint, VALUE_WIDTH,
+          value_text(table, count, tally_mean(&count->tally)).text, indent, "",
+          name_width(table) - indent, name);
     print_figures(table, count);
     print_spread(table, &count->tally);
     print_marks(table, count);
@@ -232,8 +242,8 @@ static void print_modes(const Table *table) {
         const Count *kernel = counts_in_modes(counts, count, MODES_KERNEL);
         if (!user || !kernel || count->modes != MODES_ALL) continue;
         uint64_t in_user = tally_mean(&user->tally), in_kernel = tally_mean(&kernel->tally);
-        PRINT("%*s%*s", VALUE_WIDTH, value_text(count, in_user).text, VALUE_WIDTH,
-              value_text(count, in_kernel).text);
+        PRINT("%*s%*s", VALUE_WIDTH, value_text(table, count, in_user).text, VALUE_WIDTH,
+              value_text(table, count, in_kernel).text);
         print_figure(table, VALUE_WIDTH,
                      in_user || in_kernel ? 100 * (double)in_kernel / (double)(in_user + in_kernel)
                                           : NAN,
@@ -253,7 +263,7 @@ static void print_core_kinds(const Table *table) {
         g_autofree char *name = text_printable(count->name);
         for (int k = 0; k < COUNT_MAX_CORE_KINDS && count->core_kinds[k].name; k++)
             PRINT("%*s  %-*s on %s\n", VALUE_WIDTH,
-                  value_text(count, tally_mean(&count->core_kinds[k].tally)).text,
+                  value_text(table, count, tally_mean(&count->core_kinds[k].tally)).text,
                   name_width(table), name, count->core_kinds[k].name);
     }
 }
@@ -268,20 +278,41 @@ static void print_causes(const Table *table) {
         double share = counts_cause_share(table->counts, cause);
         g_autofree char *bar = g_strnfill((gsize)lround(share * BAR_WIDTH), '#');
         PRINT("%*s  %-*s%5.1f%%  %-*s%s%s%s", VALUE_WIDTH,
-              text_thousands(counts_cause_cycles(table->counts, cause)).text, EVENT_WIDTH,
+              whole_number(table, counts_cause_cycles(table->counts, cause)).text, EVENT_WIDTH,
               cycle_cause_events[cause], 100 * share, CAUSE_WIDTH, names[cause],
               table->colour->cyan, bar, table->colour->reset);
         end_line(table);
     }
 }
 
+static void print_topdown(const Table *table) {
+    enum { PART_WIDTH = 18, BAR_WIDTH = 30 };
+    const GArray *breakdowns = table->counts->topdown;
+    for (guint i = 0; breakdowns && i < breakdowns->len; i++) {
+        const TopdownBreakdown *breakdown = &g_array_index(breakdowns, TopdownBreakdown, i);
+        const char *kind = breakdown->core_kind;
+        PRINT("\n %sWhat became of the core's slots%s%s%s (%s)\n", table->colour->bold,
+              kind ? " on " : "", kind ? kind : "", table->colour->reset,
+              origin_name(breakdown->origin));
+        for (TopdownPart part = 0; part < TOPDOWN_PART_COUNT; part++) {
+            g_autofree char *bar =
+                g_strnfill((gsize)lround(breakdown->shares[part] * BAR_WIDTH), '#');
+            PRINT("%*.1f%%  %-*s%s%s%s", VALUE_WIDTH - 1, 100 * breakdown->shares[part], PART_WIDTH,
+                  topdown_part_names[part], table->colour->cyan, bar, table->colour->reset);
+            end_line(table);
+        }
+    }
+}
+
 // The width of an event's column among the parts, or 0 if it has none.
-static int part_column_width(const Counts *counts, guint index) {
+static int part_column_width(const Table *table, guint index) {
+    const Counts *counts = table->counts;
     const Count *count = counts_event(counts, index);
     if (count->origin == ORIGIN_NONE ||
         !(counts->events_chosen || g_strv_contains(part_events, count->event)))
         return 0;
-    return 2 + (int)MAX(strlen(count->name), strlen(value_text(count, count->tally.max).text));
+    return 2 +
+           (int)MAX(strlen(count->name), strlen(value_text(table, count, count->tally.max).text));
 }
 
 static void print_parts(const Table *table, PartKind kind) {
@@ -289,32 +320,31 @@ static void print_parts(const Table *table, PartKind kind) {
     if (!counts->parts[kind]) return;
     PRINT("\n %s%8s", table->colour->bold, kind == PART_THREAD ? "tid" : "pid");
     for (guint e = 0; e < counts->shown; e++)
-        if (part_column_width(counts, e))
-            PRINT("%*s", part_column_width(counts, e), counts_event(counts, e)->name);
+        if (part_column_width(table, e))
+            PRINT("%*s", part_column_width(table, e), counts_event(counts, e)->name);
     PRINT("  %s%s\n", kind == PART_THREAD ? "thread" : "process", table->colour->reset);
     for (guint i = 0; i < counts->parts[kind]->len; i++) {
         const CountsPart *part = &g_array_index(counts->parts[kind], CountsPart, i);
         PRINT(" %8u", kind == PART_THREAD ? part->tid : part->pid);
         for (guint e = 0; e < counts->shown; e++)
-            if (part_column_width(counts, e))
-                PRINT("%*s", part_column_width(counts, e),
-                      value_text(counts_event(counts, e), part->values[e]).text);
+            if (part_column_width(table, e))
+                PRINT("%*s", part_column_width(table, e),
+                      value_text(table, counts_event(counts, e), part->values[e]).text);
         g_autofree char *name = text_printable(part->name);
         PRINT("  %s\n", name);
     }
 }
 
 static void print_region(const Table *whole, const CountsRegion *region) {
-    const Table *table = &(Table){whole->out, region->counts, whole->colour};
+    const Table *table = &(Table){whole->out, region->counts, whole->colour, whole->plain_numbers};
     g_autofree char *name = text_printable(region->name);
     uint64_t entries = tally_mean(&region->entries);
     PRINT("\n %sRegion %s%s, entered %s time%s", table->colour->bold, name, table->colour->reset,
-          text_thousands(entries).text, entries == 1 ? "" : "s");
+          whole_number(table, entries).text, entries == 1 ? "" : "s");
     if (repeated(whole)) PRINT(" (mean of %u runs)", region->entries.runs);
     PRINT("\n");
     for (guint e = 0; e < region->counts->shown; e++)
-        if (part_column_width(region->counts, e))
-            print_count(table, counts_event(region->counts, e));
+        if (part_column_width(table, e)) print_count(table, counts_event(region->counts, e));
 }
 
 static void print_time(const Table *table, const Tally *nanoseconds, const char *what) {
@@ -329,9 +359,9 @@ static void print_simulated_run(const Table *table) {
     const Counts *counts = table->counts;
     uint64_t threads = tally_mean(&counts->threads), processes = tally_mean(&counts->processes);
     PRINT("%*s  system calls, measured", VALUE_WIDTH,
-          text_thousands(tally_mean(&counts->syscalls)).text);
-    if (threads > 1) PRINT(", by %s threads", text_thousands(threads).text);
-    if (processes > 1) PRINT(" in %s processes", text_thousands(processes).text);
+          whole_number(table, tally_mean(&counts->syscalls)).text);
+    if (threads > 1) PRINT(", by %s threads", whole_number(table, threads).text);
+    if (processes > 1) PRINT(" in %s processes", whole_number(table, processes).text);
     PRINT("\n");
     if (!isnan(counts_native_s(counts)))
         PRINT("%*s  native user time, estimated at %g GHz%s\n", VALUE_WIDTH,
@@ -361,23 +391,25 @@ static void print_advice(const Table *table) {
     if (hint) PRINT(" %s\n\n", hint);
 }
 
-void stat_interval_lines(GString *out, const Counts *interval, const Palette *colour) {
-    const Table *table = &(Table){out, interval, colour};
+void stat_interval_lines(GString *out, const Counts *interval, StatStyle style) {
+    const Table *table = &(Table){out, interval, style.colour, style.plain_numbers};
     for (guint i = 0; i < interval->events->len; i++) {
         const Count *count = counts_event(interval, i);
         if (!count->supported || (i >= interval->shown && !interval->split_kernel)) continue;
         PRINT("%10.3f s", (double)interval->interval_end_ns / 1e9);
         print_count(table, count);
     }
+    print_topdown(table);
 }
 
-void stat_table(GString *out, const Counts *counts, const Palette *colour) {
-    const Table table = {out, counts, colour};
+void stat_table(GString *out, const Counts *counts, StatStyle style) {
+    const Table table = {out, counts, style.colour, style.plain_numbers};
     print_title(&table);
     print_events(&table);
     print_modes(&table);
     print_core_kinds(&table);
     print_causes(&table);
+    print_topdown(&table);
     for (PartKind kind = 0; kind < PART_KIND_COUNT; kind++) print_parts(&table, kind);
     for (guint i = 0; i < counts->regions->len; i++)
         print_region(&table, counts->regions->pdata[i]);
