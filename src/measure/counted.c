@@ -23,11 +23,7 @@ static bool count_runs(const MeasurePlan *plan, Measurement *measurement, GError
         if (!result.was_counted)
             warnings_add(&measurement->warnings, "counting was never enabled: the run ended before "
                                                  "the delay of -D, or before any `enable` command");
-        if (counting_lost_sight(measurement->counting))
-            warnings_add_incomplete(
-                &measurement->warnings,
-                "the counters saw less than half of the command's processor time; the kernel stops "
-                "counting at the exec of a set-user-ID program");
+        counting_add_warnings(measurement->counting, &measurement->warnings);
         counting_add(measurement->counting, measurement->counts);
         if (result.signal || result.interrupted) break;
     }

@@ -33,7 +33,7 @@ static void note_once(Selftest *selftest, char *note) {
 static void keep_own_core(HardwareEvent *event, int cpu) {
     for (guint i = event->encodings->len; i-- > 0;) {
         const Pmu *pmu = hardware_event_encoding(event, i)->pmu;
-        if (pmu && pmu->is_core && !cpu_list_has(pmu->cpus, cpu))
+        if (pmu_is_hybrid(pmu) && !cpu_list_has(pmu->cpus, cpu))
             g_array_remove_index(event->encodings, i);
     }
     if (!event->encodings->len && !event->unavailable)

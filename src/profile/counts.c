@@ -109,7 +109,6 @@ const Count *counts_in_modes(const Counts *counts, const Count *count, CountMode
     return find(counts, count->event, modes);
 }
 
-// Only counts of the same modes make a rate.
 static double mean_by_name(const Counts *counts, const char *event, CountModes modes) {
     const Count *count = find(counts, event, modes);
     return count ? mean_of(count) : NAN;
@@ -131,20 +130,37 @@ static double ratio(double part, double whole) {
     return whole > 0 ? part / whole : NAN;
 }
 
+static double mean_on_core_kind(const Count *count, const char *kind) {
+    for (int k = 0; k < COUNT_MAX_CORE_KINDS && count->core_kinds[k].name; k++)
+        if (g_str_equal(count->core_kinds[k].name, kind))
+            return exact_mean(&count->core_kinds[k].tally);
+    return NAN;
+}
+
+// Only counts of the same modes, and of the same kinds of core, make a rate.
+static double rate_per(const Counts *counts, const Count *count, const char *event) {
+    const Count *divisor = count ? find(counts, event, count->modes) : NULL;
+    if (!divisor) return NAN;
+    if (!count->only_on && !divisor->only_on) return ratio(mean_of(count), mean_of(divisor));
+    double whole = 0;
+    for (int k = 0; k < COUNT_MAX_CORE_KINDS && count->core_kinds[k].name; k++)
+        whole += mean_on_core_kind(divisor, count->core_kinds[k].name);
+    return ratio(mean_of(count), whole);
+}
+
 double counts_ipc(const Counts *counts, CountModes modes) {
-    return ratio(mean_by_name(counts, "instructions", modes),
-                 mean_by_name(counts, "cycles", modes));
+    return rate_per(counts, find(counts, "instructions", modes), "cycles");
 }
 
 double counts_miss_rate(const Counts *counts, const Count *misses) {
-    return ratio(mean_of(misses), mean_by_name(counts, misses->share_of, misses->modes));
+    return rate_per(counts, misses, misses->share_of);
 }
 
 double counts_per_thousand_instructions(const Counts *counts, const Count *count) {
     if (strcmp(count->event, "instructions") == 0 || strcmp(count->event, "cycles") == 0 ||
         count->unit)
         return NAN;
-    return ratio(1000 * mean_of(count), mean_by_name(counts, "instructions", count->modes));
+    return 1000 * rate_per(counts, count, "instructions");
 }
 
 double counts_cpus_used(const Counts *counts, const Count *clock) {

@@ -50,6 +50,7 @@ typedef struct {
     bool supported; // with ORIGIN_NONE: it was opened, but never counted
     CountModes modes;
     bool modes_unasked;           // they are not those that its name says
+    const char *only_on;          // the kinds of core that it covers, if not all; else NULL
     const char *unit;             // or NULL
     double scale;                 // turns the tally into that unit; 0 if it is in it already
     Tally enabled_ns, running_ns; // it was wanted for the first, and counted for the second

@@ -5,14 +5,10 @@
 #include "view/text/grid.h"
 
 static const char *const titles[] = {
-    [EVENT_HARDWARE] = "Hardware events",
-    [EVENT_CACHE] = "Hardware cache events",
-    [EVENT_SOFTWARE] = "Software events",
-    [EVENT_TIME] = "Times of the run",
-    [EVENT_TRACEPOINT] = "Tracepoints",
-    [EVENT_PMU] = "Events that the kernel's PMUs name",
-    [EVENT_VENDOR] = "The vendor's events, from libpfm4",
-    [EVENT_SIMULATED] = "Simulated events",
+    [EVENT_HARDWARE] = "Hardware events",   [EVENT_CACHE] = "Hardware cache events",
+    [EVENT_SOFTWARE] = "Software events",   [EVENT_TIME] = "Times of the run",
+    [EVENT_TRACEPOINT] = "Tracepoints",     [EVENT_PMU] = "Events that the kernel's PMUs name",
+    [EVENT_VENDOR] = "The vendor's events", [EVENT_SIMULATED] = "Simulated events",
 };
 
 // A reason that every entry has is given once, under the title.

@@ -31,9 +31,10 @@ static json_t *counter_json(const Counts *counts, const Count *count) {
     for (int i = 0; i < COUNT_MAX_CORE_KINDS && count->core_kinds[i].name; i++)
         json_object_set_new(kinds, count->core_kinds[i].name,
                             value_json(count, tally_mean(&count->core_kinds[i].tally)));
-    return json_pack("{s:s, s:f, s:o*, s:o*, s:o*}", "modes", modes[count->modes], "time_share",
-                     count_time_share(count), "user", mode_json(counts, count, MODES_USER),
-                     "kernel", mode_json(counts, count, MODES_KERNEL), "core_kinds", kinds);
+    return json_pack(
+        "{s:s, s:f, s:o*, s:o*, s:o*, s:s*}", "modes", modes[count->modes], "time_share",
+        count_time_share(count), "user", mode_json(counts, count, MODES_USER), "kernel",
+        mode_json(counts, count, MODES_KERNEL), "core_kinds", kinds, "only_on", count->only_on);
 }
 
 static json_t *totals_json(const Counts *counts) {

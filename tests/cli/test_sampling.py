@@ -27,6 +27,12 @@ def test_shares_follow_the_work(misscope, sampled, compile_program, mode, thread
     assert len(view(misscope, path, "--sort", "thread", "-S", "heavy")["rows"]) == threads
 
 
+@pytest.mark.parametrize("mode, threads", [("threads", 2), ("fork", 1)])
+def test_no_inherit_leaves_out_children_but_not_threads(misscope, sampled, compile_program, mode, threads):
+    path, _ = sampled(*CLOCK, "--no-inherit", compile_program(BUSY), 50, mode)
+    assert len(view(misscope, path, "--sort", "thread", "-S", "heavy")["rows"]) == threads
+
+
 def test_a_period_of_one_takes_every_event(misscope, sampled, compile_program):
     path, summary = sampled("-e", "page-faults:u", "-c", 1, "-d", compile_program(BUSY), 0, "faults")
     assert costs(misscope, path)["touch_pages"] == PAGES

@@ -3,8 +3,10 @@
 import os
 import re
 import resource
+import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 from counting import count, values, works_here  # noqa: F401
@@ -136,6 +138,28 @@ def test_a_process_is_watched_by_thread(count, waiting):
     assert len(per_thread) == 3 and about(per_thread[1], 5000) and about(per_thread[2], 5000)
     assert {(thread["pid"], thread["name"]) for thread in found["threads"]} == {(waiting.pid, "faults")}
     assert "user_seconds" not in found
+
+
+def test_threads_that_start_during_the_attach_are_counted(count, compile_program):
+    """Each of 15 threads, started 3 ms apart, faults 500 times once the input has a byte."""
+    staggered = FAULTS.replace("pthread_create(&threads[i], 0, work, 0);", "usleep(3000), pthread_create(&threads[i], 0, work, 0);")
+    events = ",".join(f"faults/name=f{number}/u" for number in range(50))
+    with subprocess.Popen([compile_program("staggered.c", text=staggered), "15", "500", "wait"], stdin=subprocess.PIPE) as process:
+        script = f"echo >/proc/{process.pid}/fd/0; while grep -q ') [^Z]' /proc/{process.pid}/stat; do sleep 0.01; done"
+        found = count("-e", events, "-p", process.pid, "sh", "-c", script)
+    assert found["complete"] and all(about(value, 15 * 500) for value in values(found).values())
+
+
+@pytest.mark.parametrize("command", ["stat", "record"])
+def test_a_set_user_id_program_makes_the_result_incomplete(misscope, compile_program, tmp_path, command):
+    if os.geteuid() != 0 or os.statvfs(tmp_path).f_flag & os.ST_NOSUID or "NoNewPrivs:\t1" in Path("/proc/self/status").read_text():
+        pytest.skip("needs root, and the set-user-ID bit to work")
+    busy = compile_program("tests/cli/programs/busy.c")
+    hidden = shutil.copy(busy, tmp_path)
+    os.chown(hidden, 65534, 65534)
+    os.chmod(hidden, 0o4755)
+    result = misscope(command, "--json", "-e", "cpu-clock", "sh", "-c", f"{busy} 200; {hidden} 150; true", cwd=tmp_path)
+    assert "set-user-ID" in result.stderr and '"complete": false' in result.stderr
 
 
 @pytest.mark.parametrize("ending", ["exit", "interrupt"])

@@ -1,4 +1,4 @@
-"""stat and list on machines that we do not have. Every hardware count here is synthetic."""
+"""stat and list on counts that are replayed from files. test_machines.py has the kernel's rules."""
 
 import errno
 import json
@@ -7,20 +7,12 @@ import re
 import pytest
 from counting import BRANCH_MISSES, BRANCHES, CYCLES, INSTRUCTIONS, count, machine, values  # noqa: F401
 from fuzzing import fuzz
-
-BIG, LITTLE = 4 << 32, 10 << 32
+from machines import boot  # noqa: F401
 
 
 @pytest.fixture
 def plain(machine):
     machine.add_pmu("cpu", {"type": 4})
-    return machine
-
-
-@pytest.fixture
-def hybrid(machine):
-    machine.add_pmu("cpu_core", {"type": 4, "cpus": "0-1"})
-    machine.add_pmu("cpu_atom", {"type": 10, "cpus": "2-3"})
     return machine
 
 
@@ -61,39 +53,6 @@ def test_the_interrupt_hint(count, misscope, plain, options, user, kernel, hint)
     assert values(found) == {"branch-misses": 4000}
     for text in (found.get("hint", ""), misscope("stat", *arguments, env=plain.env).stderr):
         assert (hint in text and "branch-misses:u" in text) if hint else "interrupts" not in text
-
-
-@pytest.mark.parametrize(
-    "big_ns, little_ns, expected, source", [(750, 250, (300, 40), "measured"), (400, 100, (600, 80), "scaled")]
-)
-def test_hybrid_cores_take_turns(count, hybrid, big_ns, little_ns, expected, source):
-    hybrid.add_counter(BIG | CYCLES, (300, 1000, big_ns))
-    hybrid.add_counter(LITTLE | CYCLES, (40, 1000, little_ns))
-    events = count("-e", "cycles,cpu_atom/cycles/", "true", env=hybrid.env)["events"]
-    assert (events["cycles"]["value"], events["cycles"]["source"]) == (sum(expected), source)
-    assert events["cycles"]["core_kinds"] == dict(zip(("cpu_core", "cpu_atom"), expected))
-    assert (events["cpu_atom/cycles/"]["value"], events["cpu_atom/cycles/"]["time_share"]) == (40, little_ns / 1000)
-
-
-def test_hybrid_groups_and_cpus(count, hybrid):
-    for config in (BIG | CYCLES, BIG | INSTRUCTIONS):
-        hybrid.add_counter(config, (100, 1000, 500))
-    for config in (LITTLE | CYCLES, LITTLE | INSTRUCTIONS):
-        hybrid.add_counter(config, (7, 1000, 1000))
-    found = count("-C", "1-3", "-e", "{cycles,instructions}", "true", env=hybrid.env)
-    assert values(found) == {"cycles": 214, "instructions": 214}
-    assert found["events"]["cycles"]["core_kinds"] == {"cpu_core": 200, "cpu_atom": 14}
-    assert hybrid.opened()[3:] == [
-        ("0-a00000001-all", "0-a00000000-all", 2),
-        ("0-a00000001-all", "0-a00000000-all", 3),
-        ("0-400000001-all", "0-400000000-all", 1),
-    ]
-
-
-def test_an_event_of_only_some_cores_is_not_passed_off_as_the_whole(count, hybrid):
-    hybrid.add_counter(BIG | CYCLES, 300)
-    event = count("--source", "hardware", "-e", "cycles", "true", env=hybrid.env)["events"]["cycles"]
-    assert event["value"] is None and "on cpu_atom" in event["reason"]
 
 
 def test_a_sockets_event_is_counted_once_in_its_unit(count, machine):
@@ -188,10 +147,9 @@ def test_vendor_names(count, misscope, plain):
 
 @pytest.mark.slow
 @pytest.mark.needs("clang")
-def test_fuzz_event_lists(root, tmp_path, hybrid, monkeypatch):
-    hybrid.add_pmu("cpu_core", {"format/event": "config:0-7,32-35", "events/slots": "event=4"})
-    monkeypatch.setenv("MISSCOPE_KERNEL_ROOT", str(hybrid.folder))
-    seeds = [b"{cycles:u,cs}:k,r01c2", b"cpu_core/slots,event=0x3c,name=a/pp", b"irq:*,cycles/period=9/"]
-    parts = ("event", "event_terms", "generic_events", "kernel_files", "pmu", "tracepoints", "vendor_events")
+def test_fuzz_event_lists(root, tmp_path, boot, monkeypatch):
+    monkeypatch.setenv("MISSCOPE_KERNEL_ROOT", str(boot("hybrid_intel").folder))
+    seeds = [b"{cycles:u,cs}:kW,r01c2", b"cpu_core/slots,event=0x3c,name='a'/pp", b"irq:*,cycles/period=9/,mem-loads/ldlat=9/"]
+    parts = ("event", "event_terms", "generic_events", "kernel_files", "pmu", "tracepoints", "vendor/*")
     sources = [f"src/source/hardware/{part}.c" for part in parts] + ["src/model/event.c"]
     fuzz(root, tmp_path, "event_list", seeds, sources, ["-lpfm"])

@@ -63,6 +63,13 @@ static void add_vendor_event(const char *name, const char *description, void *en
     add(entries, EVENT_VENDOR, name, description ? description : "");
 }
 
+static void add_vendor_events(GArray *entries) {
+    char *obstacle = vendor_events_obstacle();
+    if (obstacle)
+        add(entries, EVENT_VENDOR, "*", "This processor's own events")->unavailable = obstacle;
+    vendor_events_visit(add_vendor_event, entries);
+}
+
 static void add_simulated(GArray *entries, const CpuModel *model) {
     for (SimEvent event = 0; event < SIM_EVENT_COUNT; event++)
         add(entries, EVENT_SIMULATED, sim_events[event].name, sim_events[event].description)
@@ -75,18 +82,26 @@ static void probe(CatalogueEntry *entry) {
     g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) events = hardware_events_parse(entry->name, &error);
     if (!events) {
-        entry->unavailable = g_strdup("it needs further terms or masks");
+        entry->unavailable = g_strdup(g_str_has_prefix(error->message, "unknown event")
+                                          ? "it needs further terms or masks"
+                                          : error->message);
         return;
     }
     HardwareEvent *event = events->pdata[0];
     const Pmu *pmu = event->encodings->len ? hardware_event_encoding(event, 0)->pmu : NULL;
-    bool needs_cpus = pmu && pmu->needs_cpus;
+    bool needs_cpus = pmu_is(pmu, PMU_UNCORE);
+    if (needs_cpus) g_array_set_size(event->encodings, 1); // a server has dozens of each unit
     hardware_event_probe(event, needs_cpus);
     entry->unavailable = g_steal_pointer(&event->unavailable);
     if (event->refused) entry->remedy = g_steal_pointer(&event->remedy);
     if (entry->unavailable) return;
     if (needs_cpus) entry->caveat = "with -a";
-    if (event->kernel_denied && !hardware_event_is_clock(event)) entry->caveat = "user mode";
+    bool in_user_mode = event->kernel_denied && !hardware_event_is_clock(event);
+    if (in_user_mode) entry->caveat = "user mode";
+    if (!hardware_event_on_some_cores(event) || event->core_kind_chosen) return;
+    g_autofree char *caveat = g_strconcat(in_user_mode ? "user mode, " : "", "on ",
+                                          hardware_event_core_kinds(event), NULL);
+    entry->caveat = g_intern_string(caveat);
 }
 
 // Closing a tracepoint takes the kernel tens of milliseconds, so one of the usual kind stands for
@@ -138,7 +153,7 @@ GArray *catalogue_new(char *const *filters, const CpuModel *model) {
     add_generic(all);
     add_tracepoints(all);
     add_pmu_events(all);
-    vendor_events_visit(add_vendor_event, all);
+    add_vendor_events(all);
     add_simulated(all, model);
     g_autofree bool *kept = g_new0(bool, all->len);
     for (char *const *filter = filters; *filter; filter++) mark_matches(all, *filter, kept);

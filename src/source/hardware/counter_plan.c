@@ -42,6 +42,9 @@ static bool wants_user_twin(const CounterPlan *plan, const HardwareEvent *event)
 
 static bool plan_event(CounterPlan *plan, HardwareEvent *event, GArray *twin_rows, GError **error) {
     guint first = plan->counted->len;
+    const Pmu *pmu = event->encodings->len ? hardware_event_encoding(event, 0)->pmu : NULL;
+    if (!event->unavailable && (pmu_is(pmu, PMU_IBS) || pmu_is(pmu, PMU_SPE)))
+        event->unavailable = g_strdup("it only takes samples; use 'misscope record'");
     if (hardware_event_is_clock(event)) event->kernel_denied = false;
     if (plan->options->split_kernel && can_split(event)) {
         HardwareEvent *user = make_twin(plan, event, false);

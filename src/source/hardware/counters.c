@@ -1,6 +1,14 @@
+// For each counter the kernel gives the time for which it was enabled, and the part of that for
+// which it had hardware. The rest was lost to multiplexing, and is made up for by scaling.
+//
+// On a hybrid processor that is not enough. A thread's counter on one kind of core also waits while
+// the thread is on another kind, and then has nothing to make up for. The kernel does not tell the
+// two waits apart, so each thread also gets a *CPU clock* on every CPU: a software event that
+// counts nothing, but runs just while the thread is there.
 #include "source/hardware/counters.h"
 
 #include "base/error.h"
+#include "source/hardware/event_groups.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>
@@ -12,114 +20,133 @@ typedef struct {
 } RawCount;
 
 typedef struct {
-    int descriptor;
-    bool leads; // it is alone, or the first of its group
-    const Pmu *pmu;
-    pid_t thread;
+    OpenedEvent opened;
     RawCount latest, previous;
+    bool is_lost; // it was pinned, and the kernel could not keep it on a counter
 } Counter;
 
 struct Counters {
     const GPtrArray *events;
-    GPtrArray *of_event; // GArrays of Counter, with those of one thread together
+    GArray *opened, *opened_clocks; // OpenedEvent; they own the descriptors
+    GArray *all;                    // Counter, for both of those
+    GPtrArray *of_event;            // for each event, a GPtrArray of its Counters
+    GHashTable *clocks_of_thread;   // likewise its CPU clocks, each with the PMU of its CPU
 };
 
-static void counter_clear(void *counter) {
-    close(((Counter *)counter)->descriptor);
+static void add_request(GArray *requests, const HardwareEvent *event, EventEncoding encoding,
+                        guint tag, const Watched *watched) {
+    encoding.attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+    watched_follow(watched, &encoding.attr);
+    OpenRequest request = {event, encoding, tag};
+    g_array_append_val(requests, request);
 }
 
-static int compare_threads(const void *a, const void *b) {
-    return ((const Counter *)a)->thread - ((const Counter *)b)->thread;
-}
-
-// The kernel's groups cannot span PMUs, so a group has a leader for each PMU and place.
-static bool open_counter(const HardwareEvent *event, const EventEncoding *encoding, Place place,
-                         const Watched *watched, GHashTable *leaders, GArray *opened,
-                         GError **error) {
-    g_autofree char *key =
-        g_strdup_printf("%u %s %d %d", event->group, encoding->pmu ? encoding->pmu->name : "",
-                        place.thread, place.cpu);
-    void *leader = NULL;
-    bool leads = !event->group || !g_hash_table_lookup_extended(leaders, key, NULL, &leader);
-    struct perf_event_attr attr = encoding->attr;
-    attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-    attr.sample_period = attr.freq = 0;
-    attr.inherit = watched->inherit || watched->inherit_thread;
-    attr.inherit_thread = watched->inherit_thread;
-    attr.disabled = leads;
-    attr.enable_on_exec = leads && watched->from_exec;
-    if (!leads) attr.pinned = attr.exclusive = false;
-    int descriptor =
-        hardware_event_open(event, &attr, place, leads ? -1 : GPOINTER_TO_INT(leader), error);
-    if (descriptor < 0) return descriptor == OPEN_THREAD_GONE;
-    if (leads && event->group)
-        g_hash_table_insert(leaders, g_steal_pointer(&key), GINT_TO_POINTER(descriptor));
-    Counter counter = {descriptor, leads, encoding->pmu, place.thread, {0}, {0}};
-    g_array_append_val(opened, counter);
-    return true;
-}
-
-static bool open_event(const HardwareEvent *event, const Watched *watched, GHashTable *leaders,
-                       GArray *opened, GError **error) {
-    for (guint e = 0; e < event->encodings->len && !event->unavailable; e++) {
-        const EventEncoding *encoding = hardware_event_encoding(event, e);
-        g_autoptr(GArray) places = watched_places(watched, encoding, false);
-        for (guint p = 0; p < places->len; p++)
-            if (!open_counter(event, encoding, g_array_index(places, Place, p), watched, leaders,
-                              opened, error))
-                return false;
+static bool open_events(Counters *counters, const Watched *watched, GError **error) {
+    g_autoptr(GArray) requests = g_array_new(FALSE, FALSE, sizeof(OpenRequest));
+    for (guint i = 0; i < counters->events->len; i++) {
+        const HardwareEvent *event = counters->events->pdata[i];
+        for (guint e = 0; e < event->encodings->len && !event->unavailable; e++)
+            add_request(requests, event,
+                        event_encoding_for_counting(hardware_event_encoding(event, e)), i, watched);
     }
-    g_array_sort(opened, compare_threads);
-    return true;
+    counters->opened = event_groups_open(requests, watched, false, error);
+    return counters->opened != NULL;
+}
+
+static bool needs_cpu_clocks(const OpenedEvent *opened) {
+    return opened->place.thread >= 0 && pmu_is_hybrid(opened->pmu);
+}
+
+static bool open_cpu_clocks(Counters *counters, const Watched *watched, GError **error) {
+    static const HardwareEvent clock = {.name = "the time on each kind of core"};
+    bool is_needed = false;
+    for (guint i = 0; i < counters->opened->len; i++)
+        is_needed |= needs_cpu_clocks(&g_array_index(counters->opened, OpenedEvent, i));
+    g_autoptr(GArray) requests = g_array_new(FALSE, FALSE, sizeof(OpenRequest));
+    for (guint i = 0; is_needed && i < pmus_all()->len; i++) {
+        const Pmu *pmu = pmus_all()->pdata[i];
+        if (pmu->kind == PMU_CORE)
+            add_request(requests, &clock, (EventEncoding){pmu, dummy_event_attr()}, 0, watched);
+    }
+    counters->opened_clocks = event_groups_open(requests, watched, true, error);
+    return counters->opened_clocks != NULL;
+}
+
+static Counter *counter_at(const Counters *counters, guint index) {
+    return &g_array_index(counters->all, Counter, index);
+}
+
+static GPtrArray *clocks_of(const Counters *counters, pid_t thread) {
+    return g_hash_table_lookup(counters->clocks_of_thread, GINT_TO_POINTER(thread));
+}
+
+static void index_counters(Counters *counters) {
+    guint count = counters->opened->len;
+    g_array_set_size(counters->all, count + counters->opened_clocks->len);
+    for (guint i = 0; i < counters->events->len; i++)
+        g_ptr_array_add(counters->of_event, g_ptr_array_new());
+    for (guint i = 0; i < count; i++) {
+        Counter *counter = counter_at(counters, i);
+        counter->opened = g_array_index(counters->opened, OpenedEvent, i);
+        if (counter->opened.tag != OPENED_AS_LEADER)
+            g_ptr_array_add(counters->of_event->pdata[counter->opened.tag], counter);
+    }
+    for (guint i = 0; i < counters->opened_clocks->len; i++) {
+        Counter *clock = counter_at(counters, count + i);
+        clock->opened = g_array_index(counters->opened_clocks, OpenedEvent, i);
+        pid_t thread = clock->opened.place.thread;
+        if (!clocks_of(counters, thread))
+            g_hash_table_insert(counters->clocks_of_thread, GINT_TO_POINTER(thread),
+                                g_ptr_array_new());
+        g_ptr_array_add(clocks_of(counters, thread), clock);
+    }
 }
 
 Counters *counters_open(const GPtrArray *events, const Watched *watched, GError **error) {
+    GDestroyNotify unref = (GDestroyNotify)g_ptr_array_unref;
     g_autoptr(Counters) counters = g_new(Counters, 1);
-    *counters = (Counters){events, g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref)};
-    g_autoptr(GHashTable) leaders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (guint i = 0; i < events->len; i++) {
-        GArray *opened = g_array_new(FALSE, FALSE, sizeof(Counter));
-        g_array_set_clear_func(opened, counter_clear);
-        g_ptr_array_add(counters->of_event, opened);
-        if (!open_event(events->pdata[i], watched, leaders, opened, error)) return NULL;
-    }
+    *counters = (Counters){events, .all = g_array_new(FALSE, TRUE, sizeof(Counter)),
+                           .of_event = g_ptr_array_new_with_free_func(unref),
+                           .clocks_of_thread = g_hash_table_new_full(NULL, NULL, NULL, unref)};
+    if (!open_events(counters, watched, error) || !open_cpu_clocks(counters, watched, error))
+        return NULL;
+    index_counters(counters);
     return g_steal_pointer(&counters);
 }
 
 void counters_free(Counters *counters) {
+    g_clear_pointer(&counters->opened, g_array_unref);
+    g_clear_pointer(&counters->opened_clocks, g_array_unref);
+    g_array_unref(counters->all);
     g_ptr_array_unref(counters->of_event);
+    g_hash_table_unref(counters->clocks_of_thread);
     g_free(counters);
 }
 
 static bool for_each_counter(Counters *counters, bool (*action)(Counter *), const char *verb,
                              GError **error) {
-    for (guint e = 0; e < counters->of_event->len; e++) {
-        GArray *opened = counters->of_event->pdata[e];
-        for (guint i = 0; i < opened->len; i++)
-            if (!action(&g_array_index(opened, Counter, i)))
-                return error_set(error, ERROR_FAILED, "cannot %s the counter of %s: %s", verb,
-                                 ((HardwareEvent *)counters->events->pdata[e])->name,
-                                 g_strerror(errno));
-    }
+    for (guint i = 0; i < counters->all->len; i++)
+        if (!action(counter_at(counters, i)))
+            return error_set(error, ERROR_FAILED, "cannot %s a counter: %s", verb,
+                             g_strerror(errno));
     return true;
 }
 
 static bool start_counter(Counter *counter) {
-    return !counter->leads || ioctl(counter->descriptor, PERF_EVENT_IOC_ENABLE, 0) == 0;
+    return !counter->opened.leads ||
+           ioctl(counter->opened.descriptor, PERF_EVENT_IOC_ENABLE, 0) == 0;
 }
 
 static bool stop_counter(Counter *counter) {
-    return !counter->leads || ioctl(counter->descriptor, PERF_EVENT_IOC_DISABLE, 0) == 0;
+    return !counter->opened.leads ||
+           ioctl(counter->opened.descriptor, PERF_EVENT_IOC_DISABLE, 0) == 0;
 }
 
+// A pinned event that lost its counter reads as an empty file (__perf_read).
 static bool read_counter(Counter *counter) {
     counter->previous = counter->latest;
-    ssize_t size = read(counter->descriptor, &counter->latest, sizeof counter->latest);
-    // A pinned event that lost its counter reads as an empty file: wanted, but never counted.
-    if (size == 0) {
-        counter->previous = (RawCount){0};
-        counter->latest = (RawCount){.enabled_ns = 1};
-    }
+    ssize_t size = read(counter->opened.descriptor, &counter->latest, sizeof counter->latest);
+    counter->is_lost |= size == 0;
     return size >= 0;
 }
 
@@ -135,53 +162,79 @@ bool counters_read(Counters *counters, GError **error) {
     return for_each_counter(counters, read_counter, "read", error);
 }
 
-// One CPU's counter, or all of one thread's: on a hybrid processor these take turns as the thread
-// moves, so their running times add up to the time for which each was wanted. Moves `next` past
-// them.
-static RawCount pool(const GArray *opened, guint *next, Slice slice) {
-    const Counter *first = &g_array_index(opened, Counter, *next);
-    RawCount sum = {0};
-    do {
-        const Counter *counter = &g_array_index(opened, Counter, (*next)++);
-        RawCount base = slice.since_last_read ? counter->previous : (RawCount){0};
-        bool in_slice = !slice.pmu || counter->pmu == slice.pmu;
-        if (in_slice) sum.value += counter->latest.value - base.value;
-        if (!in_slice && counter->thread < 0) break;
-        sum.enabled_ns = MAX(sum.enabled_ns, counter->latest.enabled_ns - base.enabled_ns);
-        sum.running_ns += counter->latest.running_ns - base.running_ns;
-    } while (first->thread >= 0 && *next < opened->len &&
-             g_array_index(opened, Counter, *next).thread == first->thread);
-    // Counters that are started and read one after another differ a little in their times.
-    bool several = &g_array_index(opened, Counter, *next - 1) != first;
-    if (sum.running_ns >= sum.enabled_ns - (several ? sum.enabled_ns / 1000 : 0))
-        sum.running_ns = sum.enabled_ns;
-    return slice.thread && first->thread != slice.thread ? (RawCount){0} : sum;
+static RawCount count_in(const Counter *counter, Slice slice) {
+    RawCount base = slice.since_last_read ? counter->previous : (RawCount){0};
+    return (RawCount){counter->latest.value - base.value,
+                      counter->latest.enabled_ns - base.enabled_ns,
+                      counter->latest.running_ns - base.running_ns};
 }
 
-static uint64_t stretch(uint64_t value, uint64_t whole_ns, uint64_t part_ns) {
-    unsigned __int128 stretched = ((unsigned __int128)value * whole_ns + part_ns / 2) / part_ns;
-    return (uint64_t)MIN(stretched, UINT64_MAX);
+static uint64_t scale(uint64_t value, uint64_t whole_ns, uint64_t part_ns) {
+    unsigned __int128 scaled = ((unsigned __int128)value * whole_ns + part_ns / 2) / part_ns;
+    return (uint64_t)MIN(scaled, UINT64_MAX);
+}
+
+// How long the counter's thread ran on this kind of core.
+static uint64_t time_on(const Counters *counters, const Counter *counter, const Pmu *kind,
+                        Slice slice) {
+    const GPtrArray *clocks = clocks_of(counters, counter->opened.place.thread);
+    uint64_t time_ns = 0;
+    for (guint i = 0; clocks && i < clocks->len; i++) {
+        const Counter *clock = clocks->pdata[i];
+        if (clock->opened.pmu == kind) time_ns += count_in(clock, slice).running_ns;
+    }
+    return time_ns;
+}
+
+// The time for which the counter would have run, had there been counters enough. The clocks start
+// and stop a little apart from it, so a tiny difference is no sign of multiplexing.
+static uint64_t wanted_ns(const Counters *counters, const Counter *counter, Slice slice) {
+    RawCount raw = count_in(counter, slice);
+    if (!needs_cpu_clocks(&counter->opened)) return MAX(raw.enabled_ns, raw.running_ns);
+    uint64_t on_kind_ns =
+        MIN(time_on(counters, counter, counter->opened.pmu, slice), raw.enabled_ns);
+    return on_kind_ns > raw.running_ns + raw.enabled_ns / 1000 ? on_kind_ns : raw.running_ns;
+}
+
+// How long the counter's thread ran on kinds of core that the event leaves out. Only one of a
+// thread's counters answers, so that the time is not added twice.
+static uint64_t time_elsewhere(const Counters *counters, const HardwareEvent *event,
+                               const Counter *counter, Slice slice) {
+    if (slice.pmu || !needs_cpu_clocks(&counter->opened) ||
+        counter->opened.pmu != hardware_event_encoding(event, 0)->pmu)
+        return 0;
+    uint64_t time_ns = 0;
+    for (guint i = 0; i < pmus_all()->len; i++) {
+        const Pmu *kind = pmus_all()->pdata[i];
+        if (kind->kind == PMU_CORE && !hardware_event_is_on(event, kind))
+            time_ns += time_on(counters, counter, kind, slice);
+    }
+    return time_ns;
 }
 
 Reading counters_value(const Counters *counters, guint event_index, Slice slice) {
-    const GArray *opened = counters->of_event->pdata[event_index];
-    // Its missing time may have been spent on other cores, where there was nothing to count.
-    bool partial = opened->len && g_array_index(opened, Counter, 0).thread >= 0 &&
-                   hardware_event_on_some_cores(counters->events->pdata[event_index]);
-    Reading reading = {0};
-    uint64_t covered_ns = 0; // the time of those that ran at all
-    for (guint next = 0; next < opened->len;) {
-        RawCount raw = pool(opened, &next, slice);
-        reading.enabled_ns += raw.enabled_ns;
+    const GPtrArray *own = counters->of_event->pdata[event_index];
+    Reading reading = {.never_ran = !own->len};
+    uint64_t covered_ns = 0; // the part of the wanted time whose counters ran at all
+    for (guint i = 0; i < own->len; i++) {
+        const Counter *counter = own->pdata[i];
+        if ((slice.pmu && counter->opened.pmu != slice.pmu) ||
+            (slice.thread && counter->opened.place.thread != slice.thread))
+            continue;
+        RawCount raw = count_in(counter, slice);
+        uint64_t wanted = wanted_ns(counters, counter, slice);
+        reading.elsewhere_ns +=
+            time_elsewhere(counters, counters->events->pdata[event_index], counter, slice);
+        reading.never_ran |= counter->is_lost;
+        reading.enabled_ns += wanted;
         reading.running_ns += raw.running_ns;
-        if (raw.running_ns) covered_ns += raw.enabled_ns;
-        reading.value += raw.running_ns && !partial
-                             ? stretch(raw.value, raw.enabled_ns, raw.running_ns)
-                             : raw.value;
+        if (raw.running_ns) covered_ns += wanted;
+        reading.value += raw.running_ns ? scale(raw.value, wanted, raw.running_ns) : raw.value;
     }
-    reading.never_ran = !opened->len || (reading.enabled_ns && !reading.running_ns);
-    reading.scaled = !partial && reading.running_ns < reading.enabled_ns;
+    reading.scaled = reading.running_ns < reading.enabled_ns;
     if (reading.scaled && covered_ns)
-        reading.value = stretch(reading.value, reading.enabled_ns, covered_ns);
+        reading.value = scale(reading.value, reading.enabled_ns, covered_ns);
+    reading.enabled_ns += reading.elsewhere_ns;
+    reading.never_ran |= reading.enabled_ns && !reading.running_ns;
     return reading;
 }

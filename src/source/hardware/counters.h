@@ -6,7 +6,10 @@
 
 typedef struct {
     uint64_t value;
-    uint64_t enabled_ns, running_ns; // it was wanted for the first, and counted for the second
+    // It was wanted for the first, and counted for the second. They differ if it is scaled, and
+    // also if a thread was on a kind of core that lacks the event, for which nothing can make up.
+    uint64_t enabled_ns, running_ns;
+    uint64_t elsewhere_ns; // that last part of `enabled_ns`
     bool scaled;
     bool never_ran; // so there is no value
 } Reading;

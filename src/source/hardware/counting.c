@@ -13,6 +13,7 @@ struct Counting {
     Counters *counters;
     TargetResult result;
     GArray *threads; // CountsPart with no values, when processes are watched
+    bool may_lack_threads;
 };
 
 static void thread_clear(void *part) {
@@ -50,10 +51,14 @@ static bool watches_command(const Counting *counting) {
 static const char *reason_for_none(const HardwareEvent *event) {
     if (event->unavailable) return event->unavailable;
     if (event->kind == EVENT_TIME) return "it is known only for a whole command";
-    if (event->encodings->len == 1 && hardware_event_encoding(event, 0)->pmu &&
-        hardware_event_encoding(event, 0)->pmu->cpus)
-        return "it had no counter, or nothing was watched on the CPUs that have it";
-    return event->group ? "its group never had enough counters; make the group smaller"
+    if (hardware_event_on_some_cores(event))
+        return "nothing was watched on the kind of core that has it, or it had no counter there";
+    const EventEncoding *encoding = hardware_event_encoding(event, 0);
+    if (pmu_is(encoding->pmu, PMU_UNCORE))
+        return "it had no counter, or the CPU that reads its PMU was not watched";
+    if (encoding->attr.pinned) return "it could not keep a counter all the time; leave out :D";
+    return event->group ? "its group never had enough counters, of which kernel.nmi_watchdog takes "
+                          "one; make the group smaller"
                         : "it never had a counter; count fewer events, or for longer";
 }
 
@@ -67,12 +72,13 @@ static Count count_for(const HardwareEvent *event) {
         .modes = modes_of(event),
         .modes_unasked =
             hardware_event_is_clock(event) ? event->modes_chosen : event->kernel_denied,
+        .only_on = hardware_event_core_kinds(event),
         .unit = event->unit,
         .scale = event->scale == 1 ? 0 : event->scale,
     };
-    for (guint i = 0; event->encodings->len > 1 && i < event->encodings->len; i++) {
+    for (guint i = 0; !event->core_kind_chosen && i < event->encodings->len; i++) {
         const Pmu *pmu = hardware_event_encoding(event, i)->pmu;
-        if (pmu->is_core && i < COUNT_MAX_CORE_KINDS) count.core_kinds[i].name = pmu->name;
+        if (pmu_is_hybrid(pmu) && i < COUNT_MAX_CORE_KINDS) count.core_kinds[i].name = pmu->name;
     }
     return count;
 }
@@ -216,13 +222,23 @@ static bool watch(Counting *counting, Target *target, GError **error) {
     return true;
 }
 
+static Target *open_target(Counting *counting, GError **error) {
+    for (int attempt = 1;; attempt++) {
+        g_clear_pointer(&counting->counters, counters_free);
+        g_autoptr(Target) target = target_new(counting->options.target, error);
+        if (!target) return NULL;
+        counting->counters = counters_open(counting->plan.counted, target_watched(target), error);
+        if (!counting->counters) return NULL;
+        counting->may_lack_threads = target_has_new_threads(target);
+        if (!counting->may_lack_threads || attempt == TARGET_ATTACH_ATTEMPTS)
+            return g_steal_pointer(&target);
+    }
+}
+
 bool counting_run(Counting *counting, TargetResult *result, GError **error) {
-    g_clear_pointer(&counting->counters, counters_free);
-    g_autoptr(Target) target = target_new(counting->options.target, error);
+    g_autoptr(Target) target = open_target(counting, error);
     if (!target) return false;
     const Watched *watched = target_watched(target);
-    counting->counters = counters_open(counting->plan.counted, watched, error);
-    if (!counting->counters) return false;
     if (counting->options.target->processes) name_threads(counting, watched->threads);
     if ((!watched->from_exec && window_is_open(target_window(target)) &&
          !counters_start(counting->counters, error)) ||
@@ -235,13 +251,31 @@ bool counting_run(Counting *counting, TargetResult *result, GError **error) {
     return true;
 }
 
-bool counting_lost_sight(const Counting *counting) {
-    enum { START_UP_NS = 50000000 };
+static bool lost_sight(const Counting *counting) {
     uint64_t seen_ns = 0;
     for (guint i = 0; i < counting->plan.counted->len; i++)
         seen_ns = MAX(seen_ns, counters_value(counting->counters, i, (Slice){0}).enabled_ns);
-    const WindowOptions *window = &counting->options.target->window;
-    return seen_ns && !window->delay_ms && !window->control && watches_command(counting) &&
-           !counting->options.target->no_inherit &&
-           counting->result.user_ns + counting->result.system_ns > 2 * seen_ns + START_UP_NS;
+    return target_escaped_events(counting->options.target, &counting->result, seen_ns);
+}
+
+static bool missed_some_cores(const Counting *counting, guint index) {
+    const HardwareEvent *event = counting->plan.counted->pdata[index];
+    const GArray *cpus = counting->options.target->cpus;
+    if (event->unavailable || event->core_kind_chosen || !hardware_event_on_some_cores(event))
+        return false;
+    for (guint i = 0; cpus && i < cpus->len; i++)
+        if (!hardware_event_is_on_cpu(event, g_array_index(cpus, int, i))) return true;
+    return counters_value(counting->counters, index, (Slice){0}).elsewhere_ns > 0;
+}
+
+// Among the usual events, one that a kind of core lacks is only marked, since the rest are whole.
+void counting_add_warnings(const Counting *counting, Warnings *warnings) {
+    if (lost_sight(counting)) warnings_add_incomplete(warnings, TARGET_ESCAPED_WARNING);
+    if (counting->may_lack_threads) warnings_add_incomplete(warnings, TARGET_NEW_THREADS_WARNING);
+    for (guint i = 0; counting->options.events_chosen && i < counting->plan.counted->len; i++) {
+        const HardwareEvent *event = counting->plan.counted->pdata[i];
+        if (missed_some_cores(counting, i))
+            warnings_add_incomplete(warnings, SOME_CORES_WARNING, event->name,
+                                    hardware_event_core_kinds(event));
+    }
 }

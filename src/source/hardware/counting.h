@@ -35,5 +35,5 @@ bool counting_run(Counting *counting, TargetResult *result, GError **error);
 // Adds the last run, and its threads if that list of parts has been started.
 void counting_add(const Counting *counting, Counts *counts);
 
-// The last run's command used much more processor time than any counter saw.
-bool counting_lost_sight(const Counting *counting);
+// Says what the last run's counters missed.
+void counting_add_warnings(const Counting *counting, Warnings *warnings);

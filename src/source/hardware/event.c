@@ -6,10 +6,11 @@
 #include "model/event.h"
 #include "source/hardware/event_names.h"
 #include "source/hardware/event_terms.h"
+#include "source/hardware/kernel_files.h"
 
 #include <string.h>
 
-#define MODIFIERS "ukhpPGHIDe"
+#define MODIFIERS "ukhpPGHIDeW"
 #define SPACE " \t\r\n"
 
 typedef struct {
@@ -44,32 +45,64 @@ bool hardware_event_is_clock(const HardwareEvent *event) {
            (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
 }
 
-bool hardware_event_on_some_cores(const HardwareEvent *event) {
-    const Pmu *pmu = event->encodings->len ? hardware_event_encoding(event, 0)->pmu : NULL;
-    return pmu && pmu->is_core && event->encodings->len < pmus_core_count();
+bool hardware_event_is_on(const HardwareEvent *event, const Pmu *pmu) {
+    for (guint i = 0; i < event->encodings->len; i++)
+        if (hardware_event_encoding(event, i)->pmu == pmu) return true;
+    return false;
 }
 
-static void apply_modifiers(HardwareEvent *event, const char *modifiers) {
+bool hardware_event_is_on_cpu(const HardwareEvent *event, int cpu) {
+    for (guint i = 0; i < event->encodings->len; i++) {
+        const Pmu *pmu = hardware_event_encoding(event, i)->pmu;
+        if (!pmu || !pmu->cpus || cpu_list_has(pmu->cpus, cpu)) return true;
+    }
+    return false;
+}
+
+bool hardware_event_on_some_cores(const HardwareEvent *event) {
+    const Pmu *pmu = event->encodings->len ? hardware_event_encoding(event, 0)->pmu : NULL;
+    return pmu_is_hybrid(pmu) && event->encodings->len < pmus_core_count();
+}
+
+const char *hardware_event_core_kinds(const HardwareEvent *event) {
+    if (!hardware_event_on_some_cores(event)) return NULL;
+    g_autoptr(GString) names = g_string_new("");
+    for (guint i = 0; i < event->encodings->len; i++)
+        g_string_append_printf(names, "%s%s", i ? " and " : "",
+                               hardware_event_encoding(event, i)->pmu->name);
+    return g_intern_string(names->str);
+}
+
+// The first letter of a set, such as u, leaves out the rest of that set; further ones add to it.
+static bool stays_excluded(const char *modifiers, char letter, bool set_is_chosen, bool excluded) {
+    return !strchr(modifiers, letter) && (!set_is_chosen || excluded);
+}
+
+void event_apply_modifiers(HardwareEvent *event, const char *modifiers) {
     unsigned precision = 0;
     for (const char *letter = modifiers; *letter; letter++) precision += *letter == 'p';
-    event->most_precise = strchr(modifiers, 'P');
-    event->modes_chosen |= strpbrk(modifiers, "ukh") != NULL;
     for (guint i = 0; i < event->encodings->len; i++) {
         struct perf_event_attr *attr = &hardware_event_encoding(event, i)->attr;
         if (strpbrk(modifiers, "ukh")) {
-            attr->exclude_user = !strchr(modifiers, 'u');
-            attr->exclude_kernel = !strchr(modifiers, 'k');
-            attr->exclude_hv = !strchr(modifiers, 'h');
+            bool chosen = event->modes_chosen;
+            attr->exclude_user = stays_excluded(modifiers, 'u', chosen, attr->exclude_user);
+            attr->exclude_kernel = stays_excluded(modifiers, 'k', chosen, attr->exclude_kernel);
+            attr->exclude_hv = stays_excluded(modifiers, 'h', chosen, attr->exclude_hv);
         }
         if (strpbrk(modifiers, "GH")) {
-            attr->exclude_guest = !strchr(modifiers, 'G');
-            attr->exclude_host = !strchr(modifiers, 'H');
+            bool chosen = event->guests_chosen;
+            attr->exclude_guest = stays_excluded(modifiers, 'G', chosen, attr->exclude_guest);
+            attr->exclude_host = stays_excluded(modifiers, 'H', chosen, attr->exclude_host);
         }
         attr->exclude_idle |= strchr(modifiers, 'I') != NULL;
         attr->pinned |= strchr(modifiers, 'D') != NULL;
         attr->exclusive |= strchr(modifiers, 'e') != NULL;
         if (precision) attr->precise_ip = MIN(precision, 3U) & 3;
     }
+    event->modes_chosen |= strpbrk(modifiers, "ukh") != NULL;
+    event->guests_chosen |= strpbrk(modifiers, "GH") != NULL;
+    event->most_precise |= strchr(modifiers, 'P') != NULL;
+    event->group_is_weak |= strchr(modifiers, 'W') != NULL;
 }
 
 HardwareEvent *hardware_event_in_mode(const HardwareEvent *event, bool kernel) {
@@ -83,8 +116,11 @@ HardwareEvent *hardware_event_in_mode(const HardwareEvent *event, bool kernel) {
     copy->unit = g_strdup(event->unit);
     copy->unavailable = g_strdup(event->unavailable);
     g_array_append_vals(copy->encodings, event->encodings->data, event->encodings->len);
-    apply_modifiers(copy, kernel ? "k" : "u");
+    copy->guests_chosen = event->guests_chosen;
     copy->most_precise = event->most_precise;
+    copy->group_is_weak = event->group_is_weak;
+    copy->core_kind_chosen = event->core_kind_chosen;
+    event_apply_modifiers(copy, kernel ? "k" : "u");
     return copy;
 }
 
@@ -112,10 +148,15 @@ static bool refuse_unknown(const char *name, GError **error) {
     vendor_events_visit(collect_name, builder);
     g_auto(GStrv) names = g_strv_builder_end(builder);
     g_autofree char *hint = suggest_names(name, (const char *const *)names);
+    g_autofree char *obstacle = *hint && !strpbrk(name, "._:") ? NULL : vendor_events_obstacle();
+    if (obstacle)
+        return error_set(error, ERROR_BAD_INPUT, "unknown event '%s'%s" VENDOR_OBSTACLE_LEAD "%s",
+                         name, hint, obstacle);
     return error_set(error, ERROR_BAD_INPUT, "unknown event '%s'%s", name,
                      *hint ? hint : "; 'misscope list' shows the events of this machine");
 }
 
+// As the resolvers of event_names.h, which it tries in turn.
 static bool resolve_name(const char *name, HardwareEvent *event, GError **error) {
     const GenericEvent *generic = generic_event_find(name);
     if (generic) generic_event_resolve(generic, NULL, event);
@@ -125,24 +166,60 @@ static bool resolve_name(const char *name, HardwareEvent *event, GError **error)
     if (generic_event_find(stem))
         return error_set(error, ERROR_BAD_INPUT,
                          "unknown modifier in %s; the modifiers are the letters " MODIFIERS, name);
-    g_autoptr(GError) cause = NULL;
-    if (pmu_event_resolve(name, event, &cause)) return true;
-    if (cause) return error_set(error, ERROR_BAD_INPUT, "%s", cause->message);
-    return vendor_event_resolve(name, event) || tracepoint_resolve(name, event) ||
-           refuse_unknown(name, error);
+    return pmu_event_resolve(name, event, error) ||
+           (!*error && vendor_event_resolve(name, NULL, event, error)) ||
+           (!*error && tracepoint_resolve(name, event));
+}
+
+// Scripts go from machine to machine, so a PMU that is absent is no error.
+static bool resolve_absent_pmu(const char *head, HardwareEvent *event) {
+    g_autofree const char **names = g_new0(const char *, pmus_all()->len + 1);
+    for (guint i = 0; i < pmus_all()->len; i++) names[i] = ((Pmu *)pmus_all()->pdata[i])->name;
+    g_autofree char *hint = suggest_names(head, names);
+    event->kind = EVENT_PMU;
+    event->unavailable = g_strdup_printf("this machine has no PMU '%s'%s", head, hint);
+    return true;
+}
+
+// What stands before the terms is a PMU, or else an event that they add to.
+static bool resolve_with_terms(const char *head, const char *terms, HardwareEvent *event,
+                               GError **error) {
+    if (!*head) return error_set(error, ERROR_BAD_INPUT, "%s names no PMU", event->name);
+    if (pmu_terms_resolve(head, terms, event, error)) return true;
+    if (*error || !resolve_name(head, event, error))
+        return !*error &&
+               (strchr(head, '.') ? refuse_unknown(head, error) : resolve_absent_pmu(head, event));
+    for (guint i = 0; i < event->encodings->len; i++)
+        if (!event_terms_apply(terms, event, hardware_event_encoding(event, i), error))
+            return false;
+    return true;
 }
 
 static bool resolve(HardwareEvent *event, GError **error) {
     g_auto(GStrv) parts = g_strsplit(event->bare_name, "/", 3);
     if (!parts[0]) return error_set(error, ERROR_BAD_INPUT, "'%s' names no event", event->name);
-    if (!parts[1]) return resolve_name(event->bare_name, event, error);
-    if (!parts[2] || *parts[2])
+    if (parts[1] && (!parts[2] || *parts[2]))
         return error_set(
             error, ERROR_BAD_INPUT,
             "cannot read the event '%s'; write pmu/term=value,.../ and then any of the "
             "modifiers " MODIFIERS,
             event->name);
-    return event_terms_resolve(parts[0], parts[1], event, error);
+    GError *cause = NULL;
+    bool is_known = parts[1] ? resolve_with_terms(parts[0], parts[1], event, &cause)
+                             : resolve_name(parts[0], event, &cause);
+    if (cause) g_propagate_error(error, cause);
+    return is_known || (!cause && refuse_unknown(parts[0], error));
+}
+
+// A count of guests or of the hypervisor alone makes no rate with the usual ones.
+static void set_apart_if_unusual(HardwareEvent *event) {
+    if (!event->encodings->len) return;
+    const struct perf_event_attr *attr = &hardware_event_encoding(event, 0)->attr;
+    if (hardware_event_is_clock(event) ||
+        (!attr->exclude_host && !(attr->exclude_user && attr->exclude_kernel)))
+        return;
+    event->usual_name = event->name;
+    event->share_of = NULL;
 }
 
 static bool add_event(Parser *parser, const char *bare_name, const char *modifiers,
@@ -151,7 +228,8 @@ static bool add_event(Parser *parser, const char *bare_name, const char *modifie
     g_autofree char *name = g_strconcat(bare_name, joint, modifiers, NULL);
     g_autoptr(HardwareEvent) event = event_new(typed ? typed : name, bare_name);
     if (!resolve(event, error)) return false;
-    apply_modifiers(event, modifiers);
+    event_apply_modifiers(event, modifiers);
+    set_apart_if_unusual(event);
     event->group = group;
     if (g_hash_table_contains(parser->names, event->name)) return true;
     if (parser->events->len == HARDWARE_EVENT_LIMIT)
@@ -162,11 +240,20 @@ static bool add_event(Parser *parser, const char *bare_name, const char *modifie
     return true;
 }
 
+// After a vendor's name, :e asks for edges as it does in libpfm, and :I may be a unit mask.
+static bool is_all_vendor_name(const char *text) {
+    g_autofree char *stem = g_strndup(text, strcspn(text, ":"));
+    g_autoptr(HardwareEvent) event = event_new(text, text);
+    return !strchr(text, '/') && !generic_event_find(stem) &&
+           vendor_event_resolve(text, NULL, event, NULL);
+}
+
 // Modifiers follow the last colon or slash. Returns them, and cuts them off the text.
 static char *take_modifiers(char *text) {
     char *end = text + strlen(text), *start = end;
     while (start > text && strchr(MODIFIERS, start[-1])) start--;
     if (start == text || !strchr(":/", start[-1])) return g_strdup("");
+    if (start[strspn(start, "ukhp")] && is_all_vendor_name(text)) return g_strdup("");
     char *modifiers = g_strdup(start);
     start[start[-1] == ':' ? -1 : 0] = '\0';
     return modifiers;

@@ -3,8 +3,12 @@
 
 #include "source/hardware/event.h"
 
-// `head` is a PMU, a family of PMUs (uncore_imc for uncore_imc_0 and so on) or a generic event.
-bool event_terms_resolve(const char *head, const char *terms, HardwareEvent *event, GError **error);
+// Applies terms such as "event=0x3c,edge,name=busy" to the event and one of its encodings.
+bool event_terms_apply(const char *terms, HardwareEvent *event, EventEncoding *encoding,
+                       GError **error);
 
-// A name that PMUs list in /sys, on every PMU that has it. False with no error if none does.
+// The resolvers of event_names.h for PMUs. `head` is for pmu_matches().
+bool pmu_terms_resolve(const char *head, const char *terms, HardwareEvent *event, GError **error);
+
+// A name that PMUs list in /sys. It means the cores' event if they have one.
 bool pmu_event_resolve(const char *name, HardwareEvent *event, GError **error);

@@ -1,5 +1,6 @@
 // The event names that are the same on every machine, and raw codes.
 #include "source/hardware/event_names.h"
+#include "source/hardware/event_terms.h"
 
 #include <string.h>
 
@@ -104,21 +105,23 @@ const GenericEvent *generic_event_find(const char *name) {
     return NULL;
 }
 
-void event_add_encoding(HardwareEvent *event, const Pmu *pmu, uint32_t type, uint64_t config) {
+EventEncoding *event_add_encoding(HardwareEvent *event, const Pmu *pmu, uint32_t type,
+                                  uint64_t config) {
     EventEncoding encoding = {pmu, {.size = sizeof encoding.attr, .type = type, .config = config}};
     g_array_append_val(event->encodings, encoding);
+    return hardware_event_encoding(event, event->encodings->len - 1);
 }
 
 // On a hybrid processor a generic event names its PMU in the upper half of its config, and a raw
 // code takes the PMU's type.
 static void add_on_cores(HardwareEvent *event, const Pmu *only, uint32_t type, uint64_t config) {
     if (pmus_core_count() < 2) {
-        event_add_encoding(event, NULL, type, config);
+        event_add_encoding(event, type == PERF_TYPE_RAW ? pmu_of_type(type) : NULL, type, config);
         return;
     }
     for (guint i = 0; i < pmus_all()->len; i++) {
         const Pmu *pmu = pmus_all()->pdata[i];
-        if (!pmu->is_core || (only && pmu != only)) continue;
+        if (pmu->kind != PMU_CORE || (only && pmu != only)) continue;
         if (type == PERF_TYPE_RAW)
             event_add_encoding(event, pmu, pmu->type, config);
         else
@@ -140,6 +143,47 @@ void generic_event_resolve(const GenericEvent *generic, const Pmu *pmu, Hardware
                      generic->kind == EVENT_CACHE ? PERF_TYPE_HW_CACHE : PERF_TYPE_HARDWARE,
                      generic->config);
     if (generic->kind == EVENT_TIME || hardware_event_is_clock(event)) event->unit = g_strdup("ns");
+}
+
+// From armv8_pmuv3_perf_map and armv8_pmuv3_perf_cache_map in the kernel, in its order of choice.
+static const char *const architected_events[][2] = {
+    {"cycles", "cpu_cycles"},
+    {"instructions", "inst_retired"},
+    {"branches", "br_retired"},
+    {"branches", "pc_write_retired"},
+    {"branch-misses", "br_mis_pred"},
+    {"cache-references", "l1d_cache"},
+    {"cache-misses", "l1d_cache_refill"},
+    {"bus-cycles", "bus_cycles"},
+    {"stalled-cycles-frontend", "stall_frontend"},
+    {"stalled-cycles-backend", "stall_backend"},
+    {"L1-dcache-loads", "l1d_cache"},
+    {"L1-dcache-load-misses", "l1d_cache_refill"},
+    {"L1-icache-loads", "l1i_cache"},
+    {"L1-icache-load-misses", "l1i_cache_refill"},
+    {"LLC-loads", "ll_cache_rd"},
+    {"LLC-load-misses", "ll_cache_miss_rd"},
+    {"dTLB-loads", "l1d_tlb"},
+    {"dTLB-load-misses", "l1d_tlb_refill"},
+    {"iTLB-loads", "l1i_tlb"},
+    {"iTLB-load-misses", "l1i_tlb_refill"},
+    {"branch-loads", "br_pred"},
+    {"branch-load-misses", "br_mis_pred"},
+};
+
+bool generic_event_to_architected(HardwareEvent *event, EventEncoding *encoding) {
+    struct perf_event_attr *attr = &encoding->attr;
+    EventKind kind = attr->type == PERF_TYPE_HW_CACHE ? EVENT_CACHE : EVENT_HARDWARE;
+    for (size_t i = 0; i < G_N_ELEMENTS(architected_events); i++) {
+        const GenericEvent *generic = generic_event_find(architected_events[i][0]);
+        if (generic->kind != kind || generic->config != (attr->config & PERF_HW_EVENT_MASK) ||
+            !pmu_has_event(encoding->pmu, architected_events[i][1]))
+            continue;
+        attr->type = encoding->pmu->type;
+        attr->config = 0;
+        return event_terms_apply(architected_events[i][1], event, encoding, NULL);
+    }
+    return false;
 }
 
 bool raw_code_read(const char *name, uint64_t *config) {

@@ -97,6 +97,16 @@ static bool hold_command(Target *target, GError **error) {
     return !target->options->pinned || pin_thread(command, target->options->pin_cpu, error);
 }
 
+static bool append_threads(pid_t process, GArray *threads) {
+    g_autofree char *path = g_strdup_printf("/proc/%d/task", process);
+    g_autoptr(GDir) tasks = g_dir_open(path, 0, NULL);
+    for (const char *name; tasks && (name = g_dir_read_name(tasks));) {
+        pid_t thread = (pid_t)strtol(name, NULL, 10);
+        g_array_append_val(threads, thread);
+    }
+    return tasks != NULL;
+}
+
 static bool attach(Target *target, pid_t process, GError **error) {
     int descriptor = (int)syscall(SYS_pidfd_open, process, 0);
     if (descriptor < 0)
@@ -104,16 +114,9 @@ static bool attach(Target *target, pid_t process, GError **error) {
                          errno == EINVAL || errno == ENOENT ? "that is a thread; name its process"
                                                             : g_strerror(errno));
     await(target, descriptor);
-    g_autofree char *path = g_strdup_printf("/proc/%d/task", process);
-    g_autoptr(GDir) tasks = g_dir_open(path, 0, NULL);
-    if (!tasks)
-        return error_set(error, ERROR_FAILED, "cannot list the threads of process %d in %s",
-                         process, path);
-    for (const char *name; (name = g_dir_read_name(tasks));) {
-        pid_t thread = (pid_t)strtol(name, NULL, 10);
-        g_array_append_val(target->watched.threads, thread);
-    }
-    return true;
+    return append_threads(process, target->watched.threads) ||
+           error_set(error, ERROR_FAILED, "cannot list the threads of process %d in /proc",
+                     process);
 }
 
 Target *target_new(const TargetOptions *options, GError **error) {
@@ -164,21 +167,44 @@ const Watched *target_watched(const Target *target) {
     return &target->watched;
 }
 
+bool target_has_new_threads(const Target *target) {
+    const GArray *processes = target->options->processes, *known = target->watched.threads;
+    if (!processes) return false;
+    g_autoptr(GHashTable) is_known = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < known->len; i++)
+        g_hash_table_add(is_known, GINT_TO_POINTER(g_array_index(known, pid_t, i)));
+    g_autoptr(GArray) threads = g_array_new(FALSE, FALSE, sizeof(pid_t));
+    for (guint i = 0; i < processes->len; i++)
+        append_threads(g_array_index(processes, pid_t, i), threads);
+    for (guint i = 0; i < threads->len; i++)
+        if (!g_hash_table_contains(is_known, GINT_TO_POINTER(g_array_index(threads, pid_t, i))))
+            return true;
+    return false;
+}
+
 GArray *watched_places(const Watched *watched, const EventEncoding *encoding, bool each_cpu) {
     GArray *places = g_array_new(FALSE, FALSE, sizeof(Place));
     const GArray *own_cpus = encoding->pmu ? encoding->pmu->cpus : NULL;
+    g_autoptr(GArray) cpus = watched->cpus ? g_array_ref(watched->cpus) : cpu_list_online();
     for (guint t = 0; t < (watched->threads ? watched->threads->len : 1); t++) {
         Place place = {watched->threads ? g_array_index(watched->threads, pid_t, t) : -1, -1};
         if (watched->threads && !each_cpu) {
             g_array_append_val(places, place);
             continue;
         }
-        for (guint c = 0; c < watched->cpus->len; c++) {
-            place.cpu = g_array_index(watched->cpus, int, c);
+        for (guint c = 0; c < cpus->len; c++) {
+            place.cpu = g_array_index(cpus, int, c);
             if (!own_cpus || cpu_list_has(own_cpus, place.cpu)) g_array_append_val(places, place);
         }
     }
     return places;
+}
+
+void watched_follow(const Watched *watched, struct perf_event_attr *attr) {
+    attr->disabled = true;
+    attr->enable_on_exec = watched->from_exec;
+    attr->inherit = watched->inherit || watched->inherit_thread;
+    attr->inherit_thread = watched->inherit_thread;
 }
 
 bool target_refuse_command(const char *name, int cause, GError **error) {
@@ -292,6 +318,18 @@ bool target_wait(Target *target, struct pollfd *descriptors, size_t count, int t
 
 Window *target_window(const Target *target) {
     return target->window;
+}
+
+// Some of a process's time in the kernel is never watched, such as that for freeing its memory at
+// the end. Its time in user mode is, but is known only to within a few ticks of the timer.
+bool target_escaped_events(const TargetOptions *options, const TargetResult *result,
+                           uint64_t seen_ns) {
+    enum { SLACK_NS = 50000000 };
+    bool watches_all = !options->cpus && !options->processes && !options->no_inherit &&
+                       !options->window.delay_ms && !options->window.control;
+    return watches_all && seen_ns &&
+           (result->user_ns > seen_ns + seen_ns / 10 + SLACK_NS ||
+            result->user_ns + result->system_ns > 2 * seen_ns + SLACK_NS);
 }
 
 const TargetResult *target_result(const Target *target) {

@@ -29,15 +29,18 @@ typedef struct {
 
 typedef struct {
     GArray *threads;     // pid_t; NULL when whole CPUs are watched
-    GArray *cpus;        // int: those that are watched, or else all that are online
-    bool inherit;        // for perf_event_attr
-    bool inherit_thread; // set both that and `inherit`: new threads count, but not children
-    bool from_exec;      // for its enable_on_exec: the events start by themselves
+    GArray *cpus;        // int: those that are watched; NULL for all that are online
+    bool inherit;        // new threads and children count too
+    bool inherit_thread; // new threads count, but not children
+    bool from_exec;      // the events start by themselves, at the command's exec
 } Watched;
 
 // The Places at which to open an encoding. `each_cpu` gives a thread a place on every CPU, which an
 // inherited event needs if it is to have a buffer.
 GArray *watched_places(const Watched *watched, const EventEncoding *encoding, bool each_cpu);
+
+// Makes the event start stopped, and follow the threads and children that it should.
+void watched_follow(const Watched *watched, struct perf_event_attr *attr);
 
 typedef struct {
     int exit_status;     // the command's own, or 128 + signal; 0 with no command
@@ -61,6 +64,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Target, target_free)
 
 const Watched *target_watched(const Target *target);
 
+// A watched process has a thread that was not there when the Target was made. If it began while
+// events were being opened, it may have inherited all, some or none of them. So after opening, make
+// a new Target and open again, up to TARGET_ATTACH_ATTEMPTS times in all.
+bool target_has_new_threads(const Target *target);
+enum { TARGET_ATTACH_ATTEMPTS = 20 };
+#define TARGET_NEW_THREADS_WARNING                                                                 \
+    "the process kept starting threads while misscope attached to it, so some may be left out"
+
 // Starts the clock and the command. Fails with ERROR_NOT_FOUND or ERROR_NOT_EXECUTABLE.
 bool target_release(Target *target, GError **error);
 uint64_t target_elapsed_ns(const Target *target);
@@ -74,6 +85,14 @@ bool target_wait(Target *target, struct pollfd *descriptors, size_t count, int t
 Window *target_window(const Target *target);
 
 const TargetResult *target_result(const Target *target);
+
+// All of the command was to be watched, yet it used clearly more processor time than the `seen_ns`
+// for which its events were enabled.
+bool target_escaped_events(const TargetOptions *options, const TargetResult *result,
+                           uint64_t seen_ns);
+#define TARGET_ESCAPED_WARNING                                                                     \
+    "part of the command's processor time was not watched; the kernel stops watching at the exec " \
+    "of a set-user-ID program"
 
 // Holds the calling thread, and what it starts, to one CPU.
 bool pin_to_cpu(int cpu, GError **error);

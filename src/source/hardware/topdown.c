@@ -82,11 +82,6 @@ static void arm(const CoreKind *kind, const double *counts, double *parts) {
     parts[TOPDOWN_BACKEND_BOUND] = backend - from_backend;
 }
 
-static bool has_event(const Pmu *pmu, const char *name) {
-    g_autofree char *terms = pmu_event_property(pmu, name, "");
-    return terms != NULL;
-}
-
 // `terms` is NULL for an event that the PMU names itself.
 static void add_input(CoreKind *kind, GString *list, const char *name, const char *terms) {
     const char *pmu = kind->pmu->name;
@@ -110,7 +105,8 @@ static const char *plan_intel_metrics(CoreKind *kind, GString *list) {
                                                           "topdown-fe-bound", "topdown-be-bound"};
     kind->formula = four_events;
     g_string_append_c(list, '{');
-    if (has_event(kind->pmu, "slots")) g_string_append_printf(list, "%s/slots/", kind->pmu->name);
+    if (pmu_has_event(kind->pmu, "slots"))
+        g_string_append_printf(list, "%s/slots/", kind->pmu->name);
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) add_input(kind, list, names[i], NULL);
     g_string_append_c(list, '}');
     return NULL;
@@ -126,7 +122,7 @@ static const char *plan_older_intel(CoreKind *kind, GString *list, bool all_cpus
                "watch every CPU with -a";
     kind->formula = issued_and_retired;
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
-        if (i < 4 || has_event(kind->pmu, names[i])) add_input(kind, list, names[i], NULL);
+        if (i < 4 || pmu_has_event(kind->pmu, names[i])) add_input(kind, list, names[i], NULL);
     return NULL;
 }
 
@@ -154,7 +150,7 @@ static const char *plan_amd(CoreKind *kind, GString *list, const Processor *proc
 static const char *plan_arm(CoreKind *kind, GString *list, const Processor *processor) {
     g_autofree char *slots_text = pmu_capability(kind->pmu, "slots");
     unsigned slots = slots_text ? (unsigned)g_ascii_strtoull(slots_text, NULL, 0) : 0;
-    bool has_slot_events = has_event(kind->pmu, "stall_slot_frontend");
+    bool has_slot_events = pmu_has_event(kind->pmu, "stall_slot_frontend");
     kind->arm = (ArmCore){.slots = slots};
     for (size_t i = 0; i < G_N_ELEMENTS(arm_cores); i++)
         if (arm_cores[i].design == midr_design(processor->midr)) kind->arm = arm_cores[i];
@@ -179,8 +175,9 @@ static const char *plan_arm(CoreKind *kind, GString *list, const Processor *proc
 
 static const char *plan(CoreKind *kind, GString *list, bool all_cpus) {
     Processor processor = processor_of(kind->pmu);
-    if (has_event(kind->pmu, "topdown-retiring")) return plan_intel_metrics(kind, list);
-    if (has_event(kind->pmu, "topdown-total-slots")) return plan_older_intel(kind, list, all_cpus);
+    if (pmu_has_event(kind->pmu, "topdown-retiring")) return plan_intel_metrics(kind, list);
+    if (pmu_has_event(kind->pmu, "topdown-total-slots"))
+        return plan_older_intel(kind, list, all_cpus);
     if (g_str_equal(processor.vendor, "AuthenticAMD")) return plan_amd(kind, list, &processor);
     if (processor.midr) return plan_arm(kind, list, &processor);
     return "the kernel names no top-down events for this processor; virtual machines often hide "
@@ -198,7 +195,7 @@ Topdown *topdown_new(bool all_cpus, GError **error) {
     const char *obstacle = "this machine has no hardware counters";
     for (guint i = 0; i < pmus_all()->len; i++) {
         const Pmu *pmu = pmus_all()->pdata[i];
-        if (!pmu->is_core) continue;
+        if (pmu->kind != PMU_CORE) continue;
         CoreKind kind = {pmu, .inputs = g_ptr_array_new_with_free_func(g_free)};
         g_autoptr(GString) list = g_string_new("");
         const char *reason = plan(&kind, list, all_cpus);

@@ -44,7 +44,8 @@ GStrv tracepoints_matching(const char *pattern, const char **unavailable, const 
 }
 
 bool tracepoint_resolve(const char *name, HardwareEvent *event) {
-    if (!g_regex_match_simple("^[\\w*?-]+:[\\w*?-]+$", name, 0, 0)) return false;
+    // No subsystem has capitals, but a vendor's EVENT:MASK often does.
+    if (!g_regex_match_simple("^[a-z0-9_*?-]+:[\\w*?-]+$", name, 0, 0)) return false;
     g_auto(GStrv) parts = g_strsplit(name, ":", 2);
     bool denied = false;
     const char *folder = events_folder(&denied);

@@ -173,10 +173,12 @@ static void print_marks(const Table *table, const Count *count) {
         PRINT("  (estimated)");
     if (count->modes_unasked)
         PRINT("  (%s)", count->modes == MODES_USER ? "user mode" : "all modes");
-    if (count->origin == ORIGIN_SCALED || count_time_share(count) < 1)
-        PRINT("  (%s %.1f%% of the time)",
-              count->origin == ORIGIN_SCALED ? "scaled from" : "not scaled; counted for",
-              floor(1000 * count_time_share(count)) / 10);
+    double percent = floor(1000 * count_time_share(count)) / 10;
+    if (count->only_on)
+        PRINT("  (%son %s only; counted for %.1f%% of the time)",
+              count->origin == ORIGIN_SCALED ? "scaled; " : "", count->only_on, percent);
+    else if (count->origin == ORIGIN_SCALED)
+        PRINT("  (scaled from %.1f%% of the time)", percent);
 }
 
 static void print_count(const Table *table, const Count *count) {

@@ -9,7 +9,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-enum { MIN_PAGES = 8 };
+enum {
+    BESIDE_AUX_BYTES = 64 << 10, // for the records that announce what the AUX buffer holds
+    LEAST_AUX_PAGES = 2,         // arm_spe_pmu_setup_aux
+};
 
 static size_t bytes_of(unsigned pages) {
     return pages * (size_t)sysconf(_SC_PAGESIZE);
@@ -27,60 +30,80 @@ static void unmap(Ring *ring) {
     if (ring->control) munmap(g_steal_pointer(&ring->control), ring->size_bytes);
 }
 
-// 0, or the error's number.
-static int map(Ring *ring, int descriptor, RingSize size) {
-    ring->size_bytes = bytes_of(1 + size.pages);
-    ring->aux_bytes = bytes_of(size.aux_pages);
-    ring->control = map_shared(descriptor, ring->size_bytes, 0);
-    if (!ring->control) return errno;
-    if (!size.aux_pages) return 0;
-    ring->control->aux_offset = ring->size_bytes;
-    ring->control->aux_size = ring->aux_bytes;
-    ring->aux = map_shared(descriptor, ring->aux_bytes, ring->size_bytes);
-    int cause = ring->aux ? 0 : errno;
-    if (cause) unmap(ring);
-    return cause;
+static int first_writer(const Ring *ring) {
+    return g_array_index(ring->writers, int, 0);
 }
 
-static void refuse(const Ring *ring, int cause, GError **error) {
+// 0, or the error's number.
+static int map(Ring *ring, RingSizes sizes) {
+    size_t beside_aux = MAX(BESIDE_AUX_BYTES, bytes_of(1));
+    ring->size_bytes = bytes_of(1) + (ring->has_aux ? beside_aux : bytes_of(sizes.pages));
+    ring->aux_bytes = ring->has_aux ? bytes_of(MAX(sizes.aux_pages, LEAST_AUX_PAGES)) : 0;
+    ring->control = map_shared(first_writer(ring), ring->size_bytes, 0);
+    if (!ring->control) return errno;
+    if (!ring->has_aux) return 0;
+    ring->control->aux_offset = ring->size_bytes;
+    ring->control->aux_size = ring->aux_bytes;
+    ring->aux = map_shared(first_writer(ring), ring->aux_bytes, ring->size_bytes);
+    return ring->aux ? 0 : errno;
+}
+
+static bool refuse(const Ring *ring, int cause, GError **error) {
     size_t size_kib = (ring->size_bytes + ring->aux_bytes) >> 10;
-    if (cause != EPERM) {
-        error_set(error, ERROR_FAILED,
-                  "cannot map a buffer of %zu KiB for CPU %d: %s; try a smaller -m", size_kib,
-                  ring->cpu, g_strerror(cause));
-        return;
-    }
+    if (cause != EPERM)
+        return error_set(error, ERROR_FAILED,
+                         "cannot map a buffer of %zu KiB for CPU %d: %s; try a smaller -m",
+                         size_kib, ring->cpu, g_strerror(cause));
     g_autofree char *allowed = kernel_file_read("/proc/sys/kernel/perf_event_mlock_kb");
     struct rlimit limit = {0};
     getrlimit(RLIMIT_MEMLOCK, &limit);
-    error_set(
+    return error_set(
         error, ERROR_FAILED,
         "cannot lock a buffer of %zu KiB for CPU %d: kernel.perf_event_mlock_kb is %s for each "
-        "CPU, and ulimit -l is %ju more; raise one of them, or use a smaller -m",
+        "CPU, which all of this user's recordings share, and ulimit -l is %ju more; raise one of "
+        "them, or use a smaller -m",
         size_kib, ring->cpu, allowed ? allowed : "unreadable", (uintmax_t)limit.rlim_cur >> 10);
 }
 
-Ring *ring_new(int descriptor, int cpu, RingSize size, GError **error) {
-    Ring ring = {.cpu = cpu};
-    unsigned *larger = size.aux_pages ? &size.aux_pages : &size.pages;
-    int cause;
-    while ((cause = map(&ring, descriptor, size)) && size.may_shrink && *larger > MIN_PAGES)
-        *larger /= 2;
-    if (cause) {
-        refuse(&ring, cause, error);
-        return NULL;
-    }
-    ring.writers = g_array_new(FALSE, FALSE, sizeof(int));
-    g_array_append_val(ring.writers, descriptor);
-    return g_memdup2(&ring, sizeof ring);
+// Halves the larger kind of buffer. False if both are as small as they may be.
+static bool shrink(RingSizes *sizes) {
+    bool aux_can = sizes->least_pages && sizes->aux_pages > LEAST_AUX_PAGES;
+    bool records_can = sizes->least_pages && sizes->pages > sizes->least_pages;
+    if (aux_can && (!records_can || sizes->aux_pages > sizes->pages))
+        sizes->aux_pages /= 2;
+    else if (records_can)
+        sizes->pages /= 2;
+    return aux_can || records_can;
 }
 
-bool ring_add_writer(Ring *ring, int descriptor, GError **error) {
-    g_array_append_val(ring->writers, descriptor);
-    return ioctl(descriptor, PERF_EVENT_IOC_SET_OUTPUT, g_array_index(ring->writers, int, 0)) ==
-               0 ||
-           error_set(error, ERROR_FAILED, "the events cannot share the buffer of CPU %d: %s",
-                     ring->cpu, g_strerror(errno));
+static bool connect_writers(const Ring *ring, GError **error) {
+    for (guint i = 1; i < ring->writers->len; i++)
+        if (ioctl(g_array_index(ring->writers, int, i), PERF_EVENT_IOC_SET_OUTPUT,
+                  first_writer(ring)) != 0)
+            return error_set(error, ERROR_FAILED,
+                             "the events cannot share the buffer of CPU %d: %s", ring->cpu,
+                             g_strerror(errno));
+    return true;
+}
+
+// What may be locked depends on capabilities outside any container, and on the user's other
+// recordings (perf_mmap). Neither can be read, so the kernel is asked until it agrees.
+bool rings_map(const GPtrArray *rings, RingSizes sizes, GError **error) {
+    for (guint mapped = 0; mapped < rings->len;) {
+        int cause = map(rings->pdata[mapped++], sizes);
+        if (!cause) continue;
+        if ((cause != EPERM && cause != ENOMEM) || !shrink(&sizes))
+            return refuse(rings->pdata[mapped - 1], cause, error);
+        while (mapped) unmap(rings->pdata[--mapped]);
+    }
+    for (guint i = 0; i < rings->len; i++)
+        if (!connect_writers(rings->pdata[i], error)) return false;
+    return true;
+}
+
+Ring *ring_new(int cpu, bool has_aux) {
+    Ring ring = {cpu, .has_aux = has_aux, .writers = g_array_new(FALSE, FALSE, sizeof(int))};
+    return g_memdup2(&ring, sizeof ring);
 }
 
 void ring_free(Ring *ring) {

@@ -8,21 +8,27 @@ typedef struct {
     int cpu;
     struct perf_event_mmap_page *control; // the records follow it
     size_t size_bytes;                    // with the control page
-    uint8_t *aux;                         // or NULL
+    bool has_aux;
+    uint8_t *aux;
     size_t aux_bytes;
-    GArray *writers; // the descriptors that write here, as int
+    GArray *writers; // the descriptors that write here, as int; they stay the caller's
     guint hung_up;   // the first so many of them watch threads that have ended
 } Ring;
 
-typedef struct {
-    unsigned pages, aux_pages; // powers of two; the latter may be 0
-    bool may_shrink;           // to what the user may lock in memory
-} RingSize;
-
-// The descriptor is its first writer, and stays the caller's.
-Ring *ring_new(int descriptor, int cpu, RingSize size, GError **error);
-bool ring_add_writer(Ring *ring, int descriptor, GError **error);
+// With no writers, and not yet mapped.
+Ring *ring_new(int cpu, bool has_aux);
 void ring_free(Ring *ring);
+
+// In pages, and powers of two.
+typedef struct {
+    unsigned pages;       // of a ring with no AUX buffer; the others have few records
+    unsigned aux_pages;   // 0 if there is no such buffer
+    unsigned least_pages; // to which `pages` may shrink; 0 if neither size may
+} RingSizes;
+
+// Maps all the Rings, and leads their writers into them. The memory that a user may lock is one
+// allowance for all CPUs, so where it is too small they all shrink alike.
+bool rings_map(const GPtrArray *rings, RingSizes sizes, GError **error);
 
 // One that becomes readable when the ring fills; or -1.
 int ring_descriptor(const Ring *ring);

@@ -1,8 +1,10 @@
 #include "source/hardware/sampling/sampler.h"
 
 #include "base/error.h"
+#include "base/numbers.h"
 #include "base/text.h"
 #include "profile/builder.h"
+#include "source/hardware/event_groups.h"
 #include "source/hardware/sampling/ring.h"
 #include "source/hardware/sampling/running.h"
 
@@ -12,25 +14,19 @@
 enum {
     RING_BYTES = 512 << 10, // what perf_event_mlock_kb allows anyone by default
     LARGE_RING_BYTES = 4 << 20,
-    AUX_NEWS_BYTES = 64 << 10,
+    LEAST_RING_BYTES = 32 << 10,
 };
 
-// One descriptor: an event at one place.
-typedef struct {
-    int descriptor;
-    const PerfEvent *event;
-} Counter;
-
 struct Sampler {
+    const GPtrArray *events; // HardwareEvent, with the same indexes as the stream's events
     const SampleSettings *settings;
     const TargetOptions *options;
     Target *target;
     PerfStream *stream;
     const PerfEvent *news;
-    GArray *counters;
+    GArray *opened; // OpenedEvent, tagged with those indexes
     GPtrArray *rings;
-    GHashTable *ring_of_cpu[2];     // those for records, and those of SPE
-    GHashTable *leaders;            // "group thread cpu" -> descriptor
+    bool may_lack_threads;
     uint64_t wanted_hz, allowed_hz; // if the rate was lowered
 };
 
@@ -38,58 +34,43 @@ static bool has_spe(const Sampler *sampler) {
     return sampler->stream->spe.switches != NULL;
 }
 
-static RingSize ring_size(const Sampler *sampler, bool for_spe) {
+static const OpenedEvent *opened_at(const Sampler *sampler, guint index) {
+    return &g_array_index(sampler->opened, OpenedEvent, index);
+}
+
+// A ring must hold a whole sample, which is large if it has a copy of the stack.
+static RingSizes ring_sizes(const Sampler *sampler) {
     const SampleSettings *settings = sampler->settings;
     unsigned page = (unsigned)sysconf(_SC_PAGESIZE), chosen = settings->ring_pages;
-    if (for_spe)
-        return (RingSize){MAX(AUX_NEWS_BYTES / page, 1), chosen ? chosen : LARGE_RING_BYTES / page,
-                          !chosen};
-    // A ring that shrinks only when it fails would leave nothing for the last processors.
-    bool is_large = settings->call_paths == CALL_PATHS_DWARF && geteuid() == 0;
-    unsigned usual = (is_large ? LARGE_RING_BYTES : RING_BYTES) / page;
-    return (RingSize){chosen ? chosen : usual, 0, !chosen};
+    if (chosen) return (RingSizes){chosen, has_spe(sampler) ? chosen : 0, 0};
+    bool copies_stacks = settings->call_paths == CALL_PATHS_DWARF;
+    unsigned least_bytes = MAX(LEAST_RING_BYTES, copies_stacks ? 2 * settings->stack_bytes : 0);
+    unsigned least_pages = 1;
+    while (least_pages * page < least_bytes) least_pages *= 2;
+    return (RingSizes){(copies_stacks ? LARGE_RING_BYTES : RING_BYTES) / page,
+                       has_spe(sampler) ? LARGE_RING_BYTES / page : 0, least_pages};
 }
 
-static bool connect_to_ring(Sampler *sampler, int descriptor, int cpu, bool is_spe,
-                            GError **error) {
-    Ring *ring = g_hash_table_lookup(sampler->ring_of_cpu[is_spe], GINT_TO_POINTER(cpu));
-    if (ring) return ring_add_writer(ring, descriptor, error);
-    ring = ring_new(descriptor, cpu, ring_size(sampler, is_spe), error);
-    if (!ring) return false;
-    g_ptr_array_add(sampler->rings, ring);
-    g_hash_table_insert(sampler->ring_of_cpu[is_spe], GINT_TO_POINTER(cpu), ring);
-    return true;
-}
-
-static int open_in_group(Sampler *sampler, const HardwareEvent *event,
-                         const struct perf_event_attr *attr, Place place, GError **error) {
-    g_autofree char *key = g_strdup_printf("%u %d %d", event->group, place.thread, place.cpu);
-    void *leader;
-    bool is_led = g_hash_table_lookup_extended(sampler->leaders, key, NULL, &leader);
-    int descriptor =
-        hardware_event_open(event, attr, place, is_led ? GPOINTER_TO_INT(leader) : -1, error);
-    if (descriptor >= 0 && event->group && !is_led)
-        g_hash_table_insert(sampler->leaders, g_steal_pointer(&key), GINT_TO_POINTER(descriptor));
-    return descriptor;
-}
-
-static bool open_everywhere(Sampler *sampler, const HardwareEvent *event,
-                            const EventEncoding *encoding, const struct perf_event_attr *attr,
-                            PerfEvent *in_stream, GError **error) {
-    g_autoptr(GArray) places = watched_places(target_watched(sampler->target), encoding, true);
-    for (guint i = 0; i < places->len; i++) {
-        Place place = g_array_index(places, Place, i);
-        int descriptor = open_in_group(sampler, event, attr, place, error);
-        if (descriptor == OPEN_THREAD_GONE) continue;
-        if (descriptor < 0) return false;
-        g_array_append_vals(sampler->counters, &(Counter){descriptor, in_stream}, 1);
+// Each CPU has one ring for all events, and one more for SPE.
+static bool make_rings(Sampler *sampler, GError **error) {
+    g_autoptr(GHashTable) by_place = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < sampler->opened->len; i++) {
+        const OpenedEvent *opened = opened_at(sampler, i);
+        if (opened->tag == OPENED_AS_LEADER) continue;
         uint64_t id = 0;
-        ioctl(descriptor, PERF_EVENT_IOC_ID, &id);
-        perf_events_add_id(&sampler->stream->events, in_stream, id);
-        if (!connect_to_ring(sampler, descriptor, place.cpu, sampling_is_spe(encoding), error))
-            return false;
+        ioctl(opened->descriptor, PERF_EVENT_IOC_ID, &id);
+        PerfEvents *events = &sampler->stream->events;
+        perf_events_add_id(events, events->list->pdata[opened->tag], id);
+        bool is_spe = pmu_is(opened->pmu, PMU_SPE);
+        void *key = GINT_TO_POINTER(2 * opened->place.cpu + is_spe);
+        Ring *ring = g_hash_table_lookup(by_place, key);
+        if (!ring) {
+            g_hash_table_insert(by_place, key, ring = ring_new(opened->place.cpu, is_spe));
+            g_ptr_array_add(sampler->rings, ring);
+        }
+        g_array_append_val(ring->writers, opened->descriptor);
     }
-    return true;
+    return rings_map(sampler->rings, ring_sizes(sampler), error);
 }
 
 static PerfEvent *add_to_stream(Sampler *sampler, const struct perf_event_attr *attr) {
@@ -111,21 +92,25 @@ static bool limit_rate(Sampler *sampler, struct perf_event_attr *attr, GError **
 }
 
 // On a hybrid processor, the samples of all kinds of core go to one event.
-static bool open_event(Sampler *sampler, const HardwareEvent *event, GError **error) {
+static bool request_event(Sampler *sampler, const HardwareEvent *event, GArray *requests,
+                          GError **error) {
     if (event->unavailable) return hardware_event_refuse(event, error);
     if (!event->encodings->len)
         return error_set(error, ERROR_BAD_INPUT, "%s cannot be sampled; 'misscope stat' counts it",
                          event->name);
+    const Watched *watched = target_watched(sampler->target);
     PerfEvent *in_stream = NULL;
     for (guint i = 0; i < event->encodings->len; i++) {
-        const EventEncoding *encoding = hardware_event_encoding(event, i);
-        struct perf_event_attr attr =
-            sampling_attr(sampler->settings, encoding, target_watched(sampler->target));
-        if (!limit_rate(sampler, &attr, error)) return false;
-        if (!in_stream) in_stream = add_to_stream(sampler, &attr);
-        if (!open_everywhere(sampler, event, encoding, &attr, in_stream, error)) return false;
+        EventEncoding encoding = *hardware_event_encoding(event, i);
+        encoding.attr = sampling_attr(sampler->settings, &encoding, watched);
+        if (!limit_rate(sampler, &encoding.attr, error)) return false;
+        hardware_event_fit_sampling(event, &encoding, !watched->threads);
+        if (!in_stream) in_stream = add_to_stream(sampler, &encoding.attr);
+        OpenRequest request = {event, encoding, in_stream->index};
+        g_array_append_val(requests, request);
     }
-    bool has_modifiers = strcmp(event->name, event->bare_name) != 0;
+    bool has_modifiers =
+        g_str_has_prefix(event->name, event->bare_name) && event->name[strlen(event->bare_name)];
     const char *mode = !event->kernel_denied ? "" : has_modifiers ? "u" : ":u";
     in_stream->name = g_strconcat(event->name, mode, NULL);
     return true;
@@ -146,60 +131,80 @@ static bool start_spe(Sampler *sampler, const GPtrArray *events, GError **error)
     return true;
 }
 
-static bool open_news(Sampler *sampler, GError **error) {
+static void request_news(Sampler *sampler, GArray *requests) {
+    static const HardwareEvent event = {.name = "mappings and threads"};
     SampleSettings settings = *sampler->settings;
     settings.with_data |= has_spe(sampler);
     struct perf_event_attr attr =
         sampling_news_attr(&settings, target_watched(sampler->target), has_spe(sampler));
-    PerfEvent *news = add_to_stream(sampler, &attr);
-    sampler->news = news;
-    return open_everywhere(sampler, &(HardwareEvent){.name = "mappings and threads"},
-                           &(EventEncoding){0}, &attr, news, error);
+    sampler->news = add_to_stream(sampler, &attr);
+    OpenRequest request = {&event, {NULL, attr}, sampler->news->index};
+    g_array_append_val(requests, request);
 }
 
-static bool open_all(Sampler *sampler, const GPtrArray *events, GError **error) {
-    if (!start_spe(sampler, events, error)) return false;
-    for (guint i = 0; i < events->len; i++)
-        if (!open_event(sampler, events->pdata[i], error)) return false;
-    return open_news(sampler, error);
+// Otherwise the recording would be empty, with no sign of why.
+static bool check_places(const Sampler *sampler, GError **error) {
+    for (guint index = 0; sampler->options->cpus && index < sampler->events->len; index++) {
+        guint i = 0;
+        while (i < sampler->opened->len && opened_at(sampler, i)->tag != index) i++;
+        if (i == sampler->opened->len)
+            return error_set(error, ERROR_BAD_INPUT,
+                             "cannot sample %s: none of the CPUs that -C names has it",
+                             ((HardwareEvent *)sampler->events->pdata[index])->name);
+    }
+    return true;
 }
 
-Sampler *sampler_new(const GPtrArray *events, const SampleSettings *settings,
-                     const TargetOptions *options, GError **error) {
+static bool open_all(Sampler *sampler, GError **error) {
+    g_autoptr(GArray) requests = g_array_new(FALSE, FALSE, sizeof(OpenRequest));
+    if (!start_spe(sampler, sampler->events, error)) return false;
+    for (guint i = 0; i < sampler->events->len; i++)
+        if (!request_event(sampler, sampler->events->pdata[i], requests, error)) return false;
+    request_news(sampler, requests);
+    sampler->opened = event_groups_open(requests, target_watched(sampler->target), true, error);
+    if (!sampler->opened) return false;
+    sampler->may_lack_threads = target_has_new_threads(sampler->target);
+    return check_places(sampler, error) && make_rings(sampler, error);
+}
+
+static Sampler *sampler_open(const GPtrArray *events, const SampleSettings *settings,
+                             const TargetOptions *options, GError **error) {
     g_autoptr(Sampler) sampler = g_new(Sampler, 1);
     *sampler = (Sampler){
+        events,
         settings,
         options,
         target_new(options, error),
         perf_stream_new(),
-        .counters = g_array_new(FALSE, FALSE, sizeof(Counter)),
         .rings = g_ptr_array_new_with_free_func((GDestroyNotify)ring_free),
-        .ring_of_cpu = {g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)},
-        .leaders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
     };
     running_add_machine(sampler->stream);
-    return sampler->target && open_all(sampler, events, error) ? g_steal_pointer(&sampler) : NULL;
+    return sampler->target && open_all(sampler, error) ? g_steal_pointer(&sampler) : NULL;
 }
 
-static const Counter *counter_at(const Sampler *sampler, guint index) {
-    return &g_array_index(sampler->counters, Counter, index);
+Sampler *sampler_new(const GPtrArray *events, const SampleSettings *settings,
+                     const TargetOptions *options, GError **error) {
+    for (int attempt = 1;; attempt++) {
+        g_autoptr(Sampler) sampler = sampler_open(events, settings, options, error);
+        if (!sampler || !sampler->may_lack_threads || attempt == TARGET_ATTACH_ATTEMPTS)
+            return g_steal_pointer(&sampler);
+    }
 }
 
 void sampler_free(Sampler *sampler) {
     g_ptr_array_unref(sampler->rings);
-    for (guint i = 0; i < sampler->counters->len; i++) close(counter_at(sampler, i)->descriptor);
-    g_array_unref(sampler->counters);
-    for (int i = 0; i < 2; i++) g_hash_table_unref(sampler->ring_of_cpu[i]);
-    g_hash_table_unref(sampler->leaders);
+    g_clear_pointer(&sampler->opened, g_array_unref);
     perf_stream_free(sampler->stream);
     g_clear_pointer(&sampler->target, target_free);
     g_free(sampler);
 }
 
 static void control(const Sampler *sampler, unsigned long request, bool of_news) {
-    for (guint i = 0; i < sampler->counters->len; i++)
-        if ((counter_at(sampler, i)->event == sampler->news) == of_news)
-            ioctl(counter_at(sampler, i)->descriptor, request, 0);
+    for (guint i = 0; i < sampler->opened->len; i++) {
+        const OpenedEvent *opened = opened_at(sampler, i);
+        if (opened->leads && (opened->tag == sampler->news->index) == of_news)
+            ioctl(opened->descriptor, request, 0);
+    }
 }
 
 // News comes first, so that no mapping falls between it and what /proc shows.
@@ -242,36 +247,66 @@ bool sampler_step(Sampler *sampler, int timeout_ms) {
     return has_ended;
 }
 
-// Gives the time that each of the stream's events ran for, and has the stream know of all losses.
+// How long each descriptor ran. The stream also gets to know of all losses.
 static uint64_t *read_counters(Sampler *sampler) {
-    uint64_t *running_ns = g_new0(uint64_t, sampler->stream->events.list->len);
+    uint64_t *running_ns = g_new0(uint64_t, sampler->opened->len);
     sampler->stream->mishaps.lost_in_total = 0;
-    for (guint i = 0; i < sampler->counters->len; i++) {
+    for (guint i = 0; i < sampler->opened->len; i++) {
         struct {
             uint64_t count, running_ns, lost;
         } values = {0};
-        if (read(counter_at(sampler, i)->descriptor, &values, sizeof values) < 0) continue;
-        running_ns[counter_at(sampler, i)->event->index] += values.running_ns;
+        if (read(opened_at(sampler, i)->descriptor, &values, sizeof values) < 0) continue;
+        running_ns[i] = values.running_ns;
         sampler->stream->mishaps.lost_in_total += values.lost;
     }
     return running_ns;
 }
 
-// The event for news runs all the time, since it needs no counter.
-static void note_shared_counters(const Sampler *sampler, const uint64_t *running_ns,
-                                 Profile *profile) {
-    const uint64_t slack_ns = 50000000; // news starts earlier
-    uint64_t whole_ns = running_ns[sampler->news->index];
-    for (guint i = 0; i < sampler->news->index; i++) {
-        const PerfEvent *event = sampler->stream->events.list->pdata[i];
-        double share = (double)running_ns[i] / (double)MAX(whole_ns, 1);
-        if (share < 0.9 && whole_ns - running_ns[i] > slack_ns &&
-            event->attr.type != PERF_TYPE_SOFTWARE && event->attr.type != PERF_TYPE_TRACEPOINT)
-            profile_add_note(profile,
-                             "%s had a counter for only %.0f%% of the time, so its total is too "
-                             "low; record fewer events at once",
-                             event->name, 100 * share);
+// The event for news needs no counter, so it runs for all the time that is watched on its CPU.
+typedef struct {
+    uint64_t running_ns, on_its_cpus_ns, anywhere_ns;
+} Coverage;
+
+static Coverage coverage_of(const Sampler *sampler, guint index, const uint64_t *running_ns) {
+    Coverage coverage = {0};
+    for (guint i = 0; i < sampler->opened->len; i++) {
+        const OpenedEvent *opened = opened_at(sampler, i);
+        if (opened->tag == index) coverage.running_ns += running_ns[i];
+        if (opened->tag != sampler->news->index) continue;
+        coverage.anywhere_ns += running_ns[i];
+        if (hardware_event_is_on_cpu(sampler->events->pdata[index], opened->place.cpu))
+            coverage.on_its_cpus_ns += running_ns[i];
     }
+    return coverage;
+}
+
+static void warn_of_gaps(const Sampler *sampler, guint index, Coverage coverage,
+                         Warnings *warnings) {
+    const uint64_t slack_ns = 50000000; // news starts earlier
+    const HardwareEvent *event = sampler->events->pdata[index];
+    if (event->kind == EVENT_SOFTWARE || event->kind == EVENT_TRACEPOINT) return;
+    double percent = percent_of(coverage.running_ns, coverage.on_its_cpus_ns);
+    if (percent < 90 && coverage.on_its_cpus_ns - coverage.running_ns > slack_ns)
+        warnings_add_incomplete(warnings,
+                                "%s had a counter for only %.0f%% of the time, so its total is too "
+                                "low; record fewer events at once",
+                                event->name, percent);
+    if (hardware_event_on_some_cores(event) && !event->core_kind_chosen &&
+        coverage.on_its_cpus_ns < coverage.anywhere_ns)
+        warnings_add_incomplete(warnings, SOME_CORES_WARNING, event->name,
+                                hardware_event_core_kinds(event));
+}
+
+static void add_warnings(const Sampler *sampler, const uint64_t *running_ns, Warnings *warnings) {
+    Coverage coverage = {0};
+    for (guint i = 0; i < sampler->events->len; i++) {
+        coverage = coverage_of(sampler, i, running_ns);
+        warn_of_gaps(sampler, i, coverage, warnings);
+    }
+    if (target_escaped_events(sampler->options, target_result(sampler->target),
+                              coverage.anywhere_ns))
+        warnings_add_incomplete(warnings, TARGET_ESCAPED_WARNING);
+    if (sampler->may_lack_threads) warnings_add_incomplete(warnings, TARGET_NEW_THREADS_WARNING);
 }
 
 void sampler_fill(Sampler *sampler, Profile *profile) {
@@ -289,7 +324,7 @@ void sampler_fill(Sampler *sampler, Profile *profile) {
                          "kernel.perf_event_max_sample_rate; --strict-freq refuses instead",
                          text_thousands(sampler->wanted_hz).text,
                          text_thousands(sampler->allowed_hz).text);
-    note_shared_counters(sampler, running_ns, profile);
+    add_warnings(sampler, running_ns, &profile->warnings);
 }
 
 PerfStream *sampler_stream(Sampler *sampler) {

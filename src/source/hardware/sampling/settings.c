@@ -17,28 +17,12 @@ uint64_t sampling_max_frequency_hz(void) {
 }
 
 bool sampling_is_spe(const EventEncoding *encoding) {
-    return encoding->pmu && g_str_has_prefix(encoding->pmu->name, "arm_spe");
-}
-
-static struct perf_event_attr dummy_attr(void) {
-    return (struct perf_event_attr){.type = PERF_TYPE_SOFTWARE,
-                                    .size = sizeof(struct perf_event_attr),
-                                    .config = PERF_COUNT_SW_DUMMY,
-                                    .disabled = true,
-                                    .exclude_kernel = true,
-                                    .exclude_hv = true};
-}
-
-static bool kernel_accepts(struct perf_event_attr attr) {
-    int descriptor =
-        hardware_event_open(&(HardwareEvent){.name = ""}, &attr, (Place){0, -1}, -1, NULL);
-    if (descriptor >= 0) close(descriptor);
-    return descriptor >= 0;
+    return pmu_is(encoding->pmu, PMU_SPE);
 }
 
 // The kernel tells of a loss only with the next record that fits. Since 6.0 it can be asked.
 static uint64_t read_format(void) {
-    struct perf_event_attr attr = dummy_attr();
+    struct perf_event_attr attr = dummy_event_attr();
     attr.read_format = PERF_FORMAT_LOST;
     return PERF_FORMAT_TOTAL_TIME_RUNNING | (kernel_accepts(attr) ? PERF_FORMAT_LOST : 0);
 }
@@ -47,9 +31,8 @@ static void set_common(struct perf_event_attr *attr, const Watched *watched) {
     attr->sample_type =
         PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
     attr->read_format = read_format();
-    attr->sample_id_all = attr->disabled = true;
-    attr->inherit = watched->inherit;
-    attr->enable_on_exec = watched->from_exec;
+    attr->sample_id_all = true;
+    watched_follow(watched, attr);
 }
 
 // A software event that has a fixed period and is asked for it gives a sample every time instead.
@@ -83,8 +66,7 @@ static void set_call_paths(struct perf_event_attr *attr, const SampleSettings *s
 static void set_spe(struct perf_event_attr *attr, const SampleSettings *settings, const Pmu *pmu) {
     if (attr->freq || !attr->sample_period)
         attr->sample_period = settings->period ? settings->period : DEFAULT_SPE_INTERVAL;
-    g_autofree char *least =
-        kernel_file_read("/sys/bus/event_source/devices/%s/caps/min_interval", pmu->name);
+    g_autofree char *least = pmu_capability(pmu, "min_interval");
     // The hardware counts in steps of 256.
     attr->sample_period = MAX(MIN(attr->sample_period, UINT32_MAX) & ~UINT64_C(255),
                               least ? g_ascii_strtoull(least, NULL, 10) : 256);
@@ -103,14 +85,14 @@ struct perf_event_attr sampling_attr(const SampleSettings *settings, const Event
     }
     set_rate(&attr, settings);
     set_call_paths(&attr, settings);
-    if (settings->with_data) attr.sample_type |= PERF_SAMPLE_ADDR;
-    if (settings->with_data && attr.precise_ip) attr.sample_type |= PERF_SAMPLE_WEIGHT;
+    // An event that has no address or latency gives 0, which is left out of the profile.
+    if (settings->with_data) attr.sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_WEIGHT;
     return attr;
 }
 
 struct perf_event_attr sampling_news_attr(const SampleSettings *settings, const Watched *watched,
                                           bool with_switches) {
-    struct perf_event_attr attr = dummy_attr();
+    struct perf_event_attr attr = dummy_event_attr();
     attr.build_id = true; // since 5.12
     attr.build_id = kernel_accepts(attr);
     set_common(&attr, watched);

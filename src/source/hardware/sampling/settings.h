@@ -19,7 +19,7 @@ uint64_t sampling_max_frequency_hz(void);
 
 bool sampling_is_spe(const EventEncoding *encoding);
 
-// The rate may be above the kernel's limit.
+// The rate may be above the kernel's limit, and the precision is as it was asked for.
 struct perf_event_attr sampling_attr(const SampleSettings *settings, const EventEncoding *encoding,
                                      const Watched *watched);
 
