@@ -4,7 +4,7 @@ import pytest
 
 
 @pytest.mark.parametrize("call", ["mmap", "munmap", "mprotect", "mremap"])
-@pytest.mark.parametrize("mapping", ["/memfd:misscope-trace", "libZydis"])
+@pytest.mark.parametrize("mapping", ["/memfd:misscope-trace", "misscope-recorder"])
 def test_recorder_memory_cannot_be_claimed(call, mapping, guest, run):
     program = guest("claim_foreign_mapping.c")
     assert run.native(program, call, mapping).expect().stdout == b"none\n"
