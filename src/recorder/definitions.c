@@ -61,8 +61,11 @@ uint32_t define_file_mapping(GuestAddress start, GuestAddress end, int fd, uint6
     format_text(link, sizeof link, "/proc/thread-self/fd/%d", fd);
     struct stat file = {0};
     long length = SYS(SYS_readlink, link, path, sizeof path - 1);
-    if (length <= 0 || SYS(SYS_fstat, fd, &file) != 0) return 0;
-    path[length] = 0;
+    if (SYS(SYS_fstat, fd, &file) != 0) return 0;
+    if (length > 0)
+        path[length] = 0;
+    else
+        memcpy(path, UNKNOWN_PATH, sizeof UNKNOWN_PATH);
     MappingDefinition mapping = {
         .start = start,
         .end = end,
@@ -72,7 +75,16 @@ uint32_t define_file_mapping(GuestAddress start, GuestAddress end, int fd, uint6
         .size_bytes = (uint64_t)file.st_size,
         .modified_ns = (int64_t)((uint64_t)file.st_mtim.tv_sec * 1000000000) + file.st_mtim.tv_nsec,
     };
-    return send_mapping(&mapping, path);
+    // The host cannot open by name a file that is deleted, or that only a sandbox can see.
+    Thread *thread = thread_current();
+    if (recorder.settings.opens_code_files && thread->host_pid &&
+        (files_are_parked(&thread->parked) || !file.st_nlink)) {
+        mapping.holder_pid = thread->host_pid;
+        mapping.holder_fd = fd;
+    }
+    uint32_t number = send_mapping(&mapping, path);
+    if (mapping.holder_pid) thread_ask_host(thread, ASK_TO_READ_DEFINITIONS);
+    return number;
 }
 
 uint32_t define_named_mapping(GuestAddress start, GuestAddress end, const char *name) {

@@ -16,11 +16,12 @@
 #include <string.h>
 #include <sys/mman.h>
 
+static char **own_arguments;
+static RecorderLaunch own_launch;
 static Launch launch;
 
 static bool attach_arena(int fd) {
     long arena = SYS(SYS_mmap, 0, ARENA_HEADER_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    SYS(SYS_close, fd);
     if (sys_failed(arena) || ((ArenaHeader *)arena)->magic != ARENA_MAGIC) return false;
     recorder.arena = (ArenaHeader *)arena;
     recorder.settings = recorder.arena->settings;
@@ -43,11 +44,13 @@ static void announce_exec(Thread *thread) {
 
 static void start_program(void *argument) {
     Thread *thread = argument;
-    exec_arrive(thread);
+    bool is_first = !exec_arrive(thread);
+    memory_survey(own_arguments);
     announce_exec(thread);
     cache_init();
     if (heap_is_checked()) heap_init();
     if (objects_are_followed()) objects_init(thread);
+    host_files_arrive(thread, own_arguments[0], &own_launch, is_first);
     load_program(thread, &launch);
     thread_begin(thread);
     stand_in_announce_program(thread, &launch);
@@ -56,21 +59,24 @@ static void start_program(void *argument) {
     dispatch(thread);
 }
 
-int main(int argc, char **argv) {
-    int arena_fd;
-    unsigned slot, argument_count;
+static bool read_launch(const char *text) {
     // NOLINTNEXTLINE(cert-err34-c): only misscope writes these numbers
-    if (argc < 3 ||
-        sscanf(argv[1], RECORDER_LAUNCH_FORMAT, &arena_fd, &slot, &launch.fd, &argument_count) !=
-            4 ||
-        argument_count > (unsigned)argc - 3 || !attach_arena(arena_fd)) {
+    return sscanf(text, RECORDER_LAUNCH_FORMAT, RECORDER_LAUNCH_FIELDS(&own_launch)) ==
+           RECORDER_LAUNCH_FIELD_COUNT;
+}
+
+int main(int argc, char **argv) {
+    if (argc < 3 || !read_launch(argv[1]) || own_launch.argument_count > (unsigned)argc - 3 ||
+        !attach_arena(own_launch.arena_fd)) {
         fputs("This is a part of misscope. Run `misscope stat -- PROGRAM` instead.\n", stderr);
         return STATUS_FAILED;
     }
+    own_arguments = argv;
+    launch.fd = own_launch.program_fd;
     launch.file = argv[2];
     launch.arguments = argv + 3;
-    launch.argument_count = argument_count;
-    launch.environment = launch.arguments + argument_count;
+    launch.argument_count = own_launch.argument_count;
+    launch.environment = launch.arguments + launch.argument_count;
     launch.auxiliary = (const Elf64_auxv_t *)(argv + argc + 1 + 2); // after RECORDER_ENVIRONMENT
 
     if (!context_probe())
@@ -78,8 +84,7 @@ int main(int argc, char **argv) {
     if (recorder.settings.deterministic && !cpuid_can_pin())
         recorder_fail(STATUS_FAILED, "--deterministic shows the program an x86-64-v3 processor, "
                                      "and this one lacks some of that; run without the option");
-    memory_survey();
-    Thread *thread = thread_new(slot);
+    Thread *thread = thread_new(own_launch.slot);
     context_install(&thread->context);
     call_on_stack(start_program, thread, (char *)thread_stack_bottom(thread) + THREAD_STACK_BYTES);
 }

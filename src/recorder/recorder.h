@@ -1,7 +1,8 @@
 // The recorder: runs inside the program's process, translates its code, and writes the trace.
 //
 // It shares threads with the program, so it uses no thread-local storage, no malloc and no
-// descriptors, and makes its system calls raw. Signals never run recorder code that takes the lock.
+// descriptors but those of linux/host_files.h, and makes its system calls raw. Signals never run
+// recorder code that takes the lock.
 #pragma once
 
 #include "recorder/x86_64/context.h"

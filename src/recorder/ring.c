@@ -75,11 +75,27 @@ void ring_attach(Ring *ring, void *place, uint32_t slot) {
     if (recorder.filtered) ring_guard_all(ring);
 }
 
-static bool must_wait(const Ring *ring) {
-    const SlotControl *control = ring->control;
+static bool is_read(const Ring *ring) {
     // If the slot has been overwritten, the host will say so.
-    return ring->slot != NO_SLOT && recorder_attached() && control->end_magic == ARENA_MAGIC &&
-           (uint32_t)ring->sequence - atomic_load(&control->chunks_read) >= RING_CHUNKS;
+    return ring->slot != NO_SLOT && recorder_attached() && ring->control->end_magic == ARENA_MAGIC;
+}
+
+static bool must_wait(const Ring *ring) {
+    return is_read(ring) &&
+           (uint32_t)ring->sequence - atomic_load(&ring->control->chunks_read) >= RING_CHUNKS;
+}
+
+// The time-out is for noticing that the host has died.
+static void sleep_while_set(_Atomic uint32_t *flag) {
+    SYS(SYS_futex, flag, FUTEX_WAIT, 1, &(struct timespec){.tv_nsec = 100000000});
+}
+
+void ring_await_answer(Ring *ring) {
+    SlotControl *control = ring->control;
+    atomic_store(&control->in_syscall, 1);
+    while (is_read(ring) && atomic_load(&control->awaits_answer))
+        if (!recorder.filtered) sleep_while_set(&control->awaits_answer);
+    atomic_store(&control->in_syscall, 0);
 }
 
 static void wait_for_free_chunk(Ring *ring) {
@@ -89,9 +105,7 @@ static void wait_for_free_chunk(Ring *ring) {
         SYS(SYS_getcpu, &ring->control->processor, NULL, NULL);
         atomic_store(sleeps, 1);
         ring_doorbell();
-        // The time-out is for noticing that the host has died.
-        if (must_wait(ring))
-            SYS(SYS_futex, sleeps, FUTEX_WAIT, 1, &(struct timespec){.tv_nsec = 100000000});
+        if (must_wait(ring)) sleep_while_set(sleeps);
         atomic_store(sleeps, 0);
     }
 }

@@ -33,6 +33,9 @@ static inline uint64_t *ring_chunk_end(const Ring *ring) {
 void ring_publish(Ring *ring);
 void ring_publish_now(Ring *ring);
 
+// Waits until the host clears SlotControl.awaits_answer, or is gone.
+void ring_await_answer(Ring *ring);
+
 // Protects the end of every chunk, so that the ring needs no more system calls.
 void ring_guard_all(Ring *ring);
 

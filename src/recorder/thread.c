@@ -4,6 +4,7 @@
 #include "recorder/recorder.h"
 #include "recorder/regions.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -79,6 +80,18 @@ bool thread_is_alone(void) {
     return thread_count == 1;
 }
 
+// trace/arena.h says how the lock tells the host.
+static int ask_for_host_pid(Thread *thread) {
+    if (!files_are_parked(&thread->parked) || recorder.filtered) return 0;
+    int arena_fd = thread->parked.fds[PARKED_ARENA];
+    struct flock lock = {.l_type = F_WRLCK, .l_start = thread->ring.slot, .l_len = 1};
+    if (SYS(SYS_fcntl, arena_fd, F_SETLK, &lock) != 0) return 0;
+    thread_ask_host(thread, ASK_FOR_HOST_PID);
+    lock.l_type = F_UNLCK;
+    SYS(SYS_fcntl, arena_fd, F_SETLK, &lock);
+    return thread->ring.control->host_pid;
+}
+
 void thread_begin(Thread *thread) {
     context_install(&thread->context);
     stack_t stack = {.ss_sp = signal_stack_bottom(thread), .ss_size = THREAD_SIGNAL_STACK_BYTES};
@@ -87,9 +100,12 @@ void thread_begin(Thread *thread) {
     thread->tid = (int)SYS(SYS_gettid);
     SlotControl *control = thread->ring.control;
     SYS(SYS_prctl, PR_GET_NAME, control->name);
-    control->tid = thread->tid;
-    control->foreign_pid = thread->foreign_pid;
-    atomic_store(&control->pid, thread->pid);
+    if (!thread->foreign_pid) thread->host_pid = thread->pid;
+    int shown_pid = thread->host_pid ? thread->host_pid : thread->pid;
+    control->tid = thread->tid == thread->pid ? shown_pid : thread->tid;
+    atomic_store(&control->pid, shown_pid);
+    atomic_store(&control->host_pid, thread->host_pid);
+    if (!thread->host_pid) thread->host_pid = ask_for_host_pid(thread);
 }
 
 void thread_close(Thread *thread) {
@@ -137,6 +153,14 @@ void thread_send_event(Thread *thread, EventKind kind, const void *payload, size
     };
     void *to = mempcpy(ring_append(&thread->ring, words, next_address), &header, sizeof header);
     if (size_bytes) memcpy(to, payload, size_bytes);
+}
+
+void thread_ask_host(Thread *thread, HostQuestion question) {
+    if (thread->ring.slot == NO_SLOT) return;
+    atomic_store(&thread->ring.control->awaits_answer, 1);
+    thread_send_event(thread, EVENT_QUESTION, &(uint64_t){question}, 8);
+    ring_publish_now(&thread->ring);
+    ring_await_answer(&thread->ring);
 }
 
 void thread_send_huge_pages(Thread *thread) {

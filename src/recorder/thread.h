@@ -5,6 +5,7 @@
 
 #include "recorder/allocator_functions.h"
 #include "recorder/heap/faulty_routine.h"
+#include "recorder/linux/host_files.h"
 #include "recorder/linux/signals.h"
 #include "recorder/ring.h"
 #include "trace/record.h"
@@ -23,6 +24,9 @@ typedef struct Thread {
     _Atomic bool in_cache;
     struct Thread *next, *previous;
     int pid, tid;
+    int host_pid; // its pid in the host's namespace, or 0 if that is not known
+    ParkedFiles parked;
+    bool in_first_process;
     bool vforked;         // its parent waits for it, and frees it
     bool own_process;     // it shares this memory, but not the process, of the other threads
     bool clears_handlers; // when it begins
@@ -67,7 +71,7 @@ bool thread_is_alone(void);
 void *thread_stack_bottom(const Thread *thread);
 // Gives the thread another slot, in the child of a fork.
 void thread_attach(Thread *thread, uint32_t slot);
-// Takes the calling thread's identity, and tells the host.
+// Takes the calling thread's ids and name, and tells the host.
 void thread_begin(Thread *thread);
 // Closes the slot. The thread must then leave the process without running more of the program.
 void thread_close(Thread *thread);
@@ -82,5 +86,7 @@ void thread_give_cursor(Thread *thread);
 uint64_t thread_work(const Thread *thread);
 
 void thread_send_event(Thread *thread, EventKind kind, const void *payload, size_t size_bytes);
+// Returns when the host has answered, or is gone. The caller may hold the lock.
+void thread_ask_host(Thread *thread, HostQuestion question);
 // Tells the host which ranges have huge pages, if they have changed. The caller holds the lock.
 void thread_send_huge_pages(Thread *thread);

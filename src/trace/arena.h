@@ -5,6 +5,12 @@
 // (trace/definition.h). Writers claim slots, and name them to the host in an event. Only the host
 // frees one, once nobody can write to it. The program can overwrite any of this, so the host copies
 // a value once and checks it before use.
+//
+// Two kinds of lock on the arena's file tell the host about processes, whatever their namespace:
+// - Every recorder maps the arena through a descriptor with a shared flock. The mappings keep that
+//   lock after the descriptor is closed, so it is free only once no recorder is left.
+// - A process that asks ASK_FOR_HOST_PID holds an fcntl lock on the byte with its slot's number.
+//   The kernel names the holder of such a lock by its pid in the namespace of whoever asks.
 #pragma once
 
 #include "trace/heap.h"
@@ -38,12 +44,11 @@ typedef struct {
     bool deterministic;
     bool no_inherit;
     bool follow_objects;
-    HeapSettings heap; // checking it excludes recording blocks, and counts no instructions
+    bool opens_code_files; // the host looks for names in the files that are mapped
+    HeapSettings heap;     // checking it excludes recording blocks, and counts no instructions
     ValgrindSettings valgrind;
     DisabledSet disabled;
     uint32_t code_cache_bytes;
-    char arena_path[64]; // opens the arena again after an exec
-    char recorder_path[4096];
 } RecorderSettings;
 
 typedef enum { FAILURE_NONE, FAILURE_BEING_WRITTEN, FAILURE_WRITTEN } FailureState;
@@ -56,6 +61,8 @@ typedef struct {
     _Atomic uint32_t doorbell;       // futex: changes when there is work for the host
     _Atomic uint32_t host_sleepers;
     _Atomic uint32_t rseq_was_wanted;
+    // A process that exits when the first is set sets the second.
+    _Atomic uint32_t first_process_ended, was_outlived;
     _Atomic uint32_t object_spaces; // the last ObjectEvent.space
     _Atomic uint32_t failure_state;
     int32_t failure_status; // the exit status that the failure calls for
@@ -76,13 +83,15 @@ typedef struct {
         uint64_t next_address; // where the chunk's last block went
     } finished[RING_CHUNKS];
     _Atomic uint32_t closed; // the writer's last act
-    _Atomic int32_t pid;     // 0 until the thread runs
+    // The pid is 0 until the thread runs. It is `host_pid` if that is known, and else the one in
+    // the process's own namespace. The main thread's tid equals it.
+    _Atomic int32_t pid, host_pid;
     int32_t tid;
-    uint8_t foreign_pid; // the pid belongs to another namespace than the host's
+    uint8_t ends_process; // the other threads have published all that they ran
     uint8_t execs_natively;
     char name[16];
     char native_exec[512]; // if the thread execs a program that is not followed: which, and why
-    uint64_t carried[16];  // the recorder's own state across an exec
+    uint64_t carried[32];  // the recorder's own state across an exec
 
     // Both cover the whole life of the slot, across execs.
     _Alignas(64) _Atomic uint64_t instructions; // only when blocks are not recorded
@@ -93,6 +102,7 @@ typedef struct {
     // Written by the host.
     _Alignas(64) _Atomic uint32_t chunks_read;
     _Atomic uint32_t writer_sleeps; // futex; the writer sets it
+    _Atomic uint32_t awaits_answer; // futex; the writer sets it before an EVENT_QUESTION
     _Atomic uint32_t being_read;    // so a finished chunk needs no doorbell
     uint64_t end_magic;
 } SlotControl;
@@ -110,10 +120,29 @@ static inline uint64_t *slot_chunk(SlotControl *slot, uint64_t sequence) {
                         sequence % RING_CHUNKS * CHUNK_STRIDE_BYTES);
 }
 
+#define RECORDER_NAME "misscope-recorder"
+
+// What recorders open through /proc/PID/fd.
+typedef struct {
+    int pid, arena_fd, recorder_fd;
+} HostDescriptors;
+
 // A recorder is started as: PATH LAUNCH FILE ARGUMENT... ENVIRONMENT...
-// where LAUNCH gives the arena's descriptor, the thread's slot, the program's descriptor (or -1 to
-// open FILE), and the number of ARGUMENTs. The program's environment travels as arguments so that
-// it does not act on the recorder.
-#define RECORDER_LAUNCH_FORMAT "%d,%u,%d,%u"
+// The program's environment travels as arguments so that it does not act on the recorder.
+typedef struct {
+    int arena_fd;
+    int recorder_fd; // -1, unless this and the arena's descriptor are to stay open
+    int program_fd;  // or -1 to open FILE
+    unsigned slot, argument_count;
+    HostDescriptors host;
+} RecorderLaunch;
+
+// LAUNCH, for printf with the fields of a RecorderLaunch, or for scanf with their addresses.
+#define RECORDER_LAUNCH_FORMAT "%d,%d,%d,%u,%u,%d,%d,%d"
+#define RECORDER_LAUNCH_FIELDS(launch)                                                             \
+    launch.arena_fd, launch.recorder_fd, launch.program_fd, launch.slot, launch.argument_count,    \
+        launch.host.pid, launch.host.arena_fd, launch.host.recorder_fd
+enum { RECORDER_LAUNCH_FIELD_COUNT = 8, RECORDER_LAUNCH_BYTES = 12 * RECORDER_LAUNCH_FIELD_COUNT };
+
 // The program gets no restartable sequences, so the kernel must not keep the recorder's either.
 #define RECORDER_ENVIRONMENT "GLIBC_TUNABLES=glibc.pthread.rseq=0"

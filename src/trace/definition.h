@@ -32,6 +32,8 @@ static inline uint32_t definition_checksum(const uint64_t *words, unsigned count
     return (uint32_t)sum;
 }
 
+#define UNKNOWN_PATH "[unknown file]" // the process has no /proc to ask
+
 // The path follows, ending in a zero byte. Anonymous memory has an empty one.
 typedef struct {
     DefinitionHeader header;
@@ -39,6 +41,9 @@ typedef struct {
     uint64_t device, inode, size_bytes;
     int64_t modified_ns;
     int64_t pid; // for anonymous memory
+    // Where the path may be of no use to the host, as in a sandbox: the host's pid of a process
+    // that has the file open until this has been read, and its descriptor. Else both are 0.
+    int32_t holder_pid, holder_fd;
 } MappingDefinition;
 
 typedef enum { ACCESS_LOAD, ACCESS_STORE, ACCESS_MODIFY } AccessKind;

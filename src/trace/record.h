@@ -41,8 +41,16 @@ typedef enum {
     EVENT_HEAP,       // HeapMessage, and its stacks
     EVENT_VALGRIND,   // ValgrindNews, and its words
     EVENT_OBJECT,     // ObjectEvent, and its frames
+    EVENT_QUESTION,   // a HostQuestion; the thread waits while SlotControl.awaits_answer is set
     EVENT_KIND_COUNT,
 } EventKind;
+
+typedef enum {
+    ASK_FOR_HOST_PID,        // the host fills in SlotControl.host_pid; see trace/arena.h
+    ASK_TO_SEAL_RECORDER,    // HostDescriptors.recorder_fd becomes a copy that is safe to hand out
+    ASK_TO_READ_DEFINITIONS, // such as a mapping's, while its descriptor is still open
+    HOST_QUESTION_COUNT,
+} HostQuestion;
 
 #define EVENT_TAG 0xe7e47ac3U
 

@@ -4,6 +4,7 @@
 #include "recorder/definitions.h"
 #include "recorder/dispatch.h"
 #include "recorder/heap/heap.h"
+#include "recorder/linux/confinement.h"
 #include "recorder/linux/memory.h"
 #include "recorder/linux/pinned.h"
 #include "recorder/linux/sys.h"
@@ -74,11 +75,16 @@ static void become_child(Thread *child, const Request *request) {
     if (request->stack_pointer) context->registers[RSP] = request->stack_pointer;
     if (request->flags & CLONE_SETTLS) context->fs_base = request->tls;
     child->clears_handlers = request->flags & CLONE_CLEAR_SIGHAND;
+    if (request->flags & CLONE_THREAD) return;
     child->foreign_pid |= child->foreign_children || (request->flags & CLONE_NEWPID);
+    child->host_pid = 0;
+    child->in_first_process = false;
 }
 
 static void begin_child(Thread *child) {
+    int parent_pid = child->pid;
     thread_begin(child);
+    if ((parent_pid == 1) != (child->pid == 1)) signals_install_defaults(child);
     if (objects_are_followed()) objects_tell_time(child);
     if (child->clears_handlers) signals_reset_handlers(child);
     signals_unblock(child);
@@ -107,6 +113,7 @@ static long clone_sharing_memory(Thread *parent, Request *request) {
     recorder_lock();
     Thread *child = thread_new(announce(parent, request->flags).slot);
     signals_inherit(child, parent, request->flags);
+    host_files_inherit(child, parent, request->flags & CLONE_FILES);
     if (request->flags & CLONE_THREAD)
         stand_in_number_thread(child);
     else
@@ -116,6 +123,9 @@ static long clone_sharing_memory(Thread *parent, Request *request) {
     child->vforked = request->flags & CLONE_VFORK;
     child->own_process = parent->own_process || !(request->flags & CLONE_THREAD);
     child->random_state = pinned_random(parent);
+    child->pid = parent->pid;
+    child->host_pid = parent->host_pid;
+    child->in_first_process = parent->in_first_process;
     child->foreign_pid = parent->foreign_pid;
     child->foreign_children = parent->foreign_children;
     become_child(child, request);
@@ -177,6 +187,7 @@ long clone_handle(Syscall *call) {
     Request request;
     long result = read_request(&request, call);
     if (result) return result;
+    confinement_prepare_namespaces(call->thread, request.flags);
     // The child must not take a signal before it has a GS base and a signal stack of its own.
     if (!signals_block(true))
         result = SYSCALL_NOT_STARTED;
@@ -185,14 +196,6 @@ long clone_handle(Syscall *call) {
     else
         result = clone_copying_memory(call->thread, &request);
     signals_unblock(call->thread);
-    return result;
-}
-
-long clone_change_namespace(Syscall *call) {
-    uint64_t kinds = call->arguments[call->number == SYS_setns];
-    long result = syscall_pass(call);
-    if (result == 0 && ((kinds & CLONE_NEWPID) || (call->number == SYS_setns && !kinds)))
-        call->thread->foreign_children = true;
     return result;
 }
 
@@ -211,6 +214,7 @@ void clone_publish_other_threads(const Thread *thread) {
 
 void clone_prepare_to_end_process(Thread *thread) {
     clone_publish_other_threads(thread);
+    thread->ring.control->ends_process = true;
     thread_close(thread);
 }
 

@@ -6,7 +6,7 @@
 
 #include "recorder/linux/syscalls.h"
 
-SyscallHandler clone_handle, clone_change_namespace, clone_exit_thread, clone_exit_process;
+SyscallHandler clone_handle, clone_exit_thread, clone_exit_process;
 
 // Gets the last of every thread's trace to the host, and closes the caller's.
 void clone_prepare_to_end_process(struct Thread *thread);

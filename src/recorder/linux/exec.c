@@ -17,7 +17,9 @@
 
 // What the kernel would keep across an exec, if it were not the recorder that knew it.
 typedef struct {
-    bool present, foreign_pid, foreign_children;
+    bool present, foreign_pid, foreign_children, in_first_process;
+    int host_pid;
+    VdsoLayout vdso;
     MemoryLimits limits;
     SignalSet ignored_faults;
     PinnedClock clock;
@@ -31,6 +33,9 @@ static void leave_state(Thread *thread) {
         .present = true,
         .foreign_pid = thread->foreign_pid,
         .foreign_children = thread->foreign_children,
+        .in_first_process = thread->in_first_process,
+        .host_pid = thread->host_pid,
+        .vdso = memory_vdso_layout,
         .limits = memory_limits,
         .ignored_faults = signals_ignored_faults(thread),
         .clock = pinned_clock_save(thread),
@@ -51,16 +56,20 @@ static void set_real_limits(const MemoryLimits *limits) {
     SYS(SYS_setrlimit, RLIMIT_DATA, &limits->data);
 }
 
-void exec_arrive(Thread *thread) {
+bool exec_arrive(Thread *thread) {
     Carried carried;
     memcpy(&carried, thread->ring.control->carried, sizeof carried);
     atomic_store(&thread->ring.control->in_syscall, 0);
     memory_limits = carried.present ? carried.limits : real_limits();
     thread->foreign_pid = carried.foreign_pid;
     thread->foreign_children = carried.foreign_children;
+    thread->in_first_process = carried.in_first_process || !carried.present;
+    thread->host_pid = carried.host_pid;
+    memory_vdso_layout = carried.vdso;
     thread->random_state = carried.random_state;
     pinned_clock_restore(carried.clock);
     signals_ignore_faults(thread, carried.ignored_faults, true);
+    return carried.present;
 }
 
 typedef struct {
@@ -83,7 +92,7 @@ static bool read_target(Target *target, const Syscall *call) {
     else
         format_text(target->name, sizeof target->name, "/dev/fd/%d%s%s", target->directory,
                     target->path[0] ? "/" : "", target->path);
-    return !(target->flags & ~(AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW));
+    return true;
 }
 
 static long exec_with_true_signals(Thread *thread, long number, const uint64_t *arguments) {
@@ -130,31 +139,35 @@ static long count_vector(GuestAddress vector) {
     return count;
 }
 
-static long exec_recorder(Thread *thread, const Target *target, int program_fd, int arena_fd) {
+static long exec_recorder(Thread *thread, const Target *target, const char *recorder_path,
+                          RecorderLaunch launch) {
     long argument_count = count_vector(target->arguments);
     long environment_count = count_vector(target->environment);
     if (argument_count < 0 || environment_count < 0) return -EFAULT;
-    char launch[64];
-    format_text(launch, sizeof launch, RECORDER_LAUNCH_FORMAT, arena_fd, thread->ring.slot,
-                program_fd, (unsigned)argument_count);
+    launch.argument_count = (unsigned)argument_count;
+    char launch_text[RECORDER_LAUNCH_BYTES];
+    format_text(launch_text, sizeof launch_text, RECORDER_LAUNCH_FORMAT,
+                RECORDER_LAUNCH_FIELDS(launch));
     size_t size_bytes = 8 * (size_t)(3 + argument_count + environment_count + 1);
     recorder_lock();
     const char **words = recorder_map(size_bytes, PROT_READ | PROT_WRITE);
     thread->exec_arguments.memory = words;
     thread->exec_arguments.size_bytes = size_bytes;
     recorder_unlock();
-    words[0] = recorder.settings.recorder_path;
-    words[1] = launch;
+    words[0] = recorder_path;
+    words[1] = launch_text;
     words[2] = target->name;
     guest_read(words + 3, target->arguments, 8 * (size_t)argument_count);
     guest_read(words + 3 + argument_count, target->environment, 8 * (size_t)environment_count);
 
     leave_state(thread);
-    SYS(SYS_fcntl, program_fd, F_SETFD, 0);
-    SYS(SYS_fcntl, arena_fd, F_SETFD, 0);
+    SYS(SYS_fcntl, launch.program_fd, F_SETFD, 0);
     const char *environment[] = {RECORDER_ENVIRONMENT, NULL};
-    uint64_t arguments[6] = {(uint64_t)words[0], (uint64_t)words, (uint64_t)environment};
-    long result = exec_with_true_signals(thread, SYS_execve, arguments);
+    uint64_t by_name[6] = {(uint64_t)recorder_path, (uint64_t)words, (uint64_t)environment};
+    uint64_t by_fd[6] = {(uint64_t)launch.recorder_fd, (uint64_t) "", (uint64_t)words,
+                         (uint64_t)environment, AT_EMPTY_PATH};
+    long result = launch.recorder_fd < 0 ? exec_with_true_signals(thread, SYS_execve, by_name)
+                                         : exec_with_true_signals(thread, SYS_execveat, by_fd);
     recorder_lock();
     recorder_unmap(words, size_bytes);
     thread->exec_arguments.memory = NULL;
@@ -162,18 +175,21 @@ static long exec_recorder(Thread *thread, const Target *target, int program_fd, 
     return result;
 }
 
-// Returns -1 if a new recorder could not run or could not reach the host: after a change of root,
-// of user or of namespace.
-static int open_arena(void) {
-    if (SYS(SYS_access, recorder.settings.recorder_path, X_OK) != 0 ||
-        SYS(SYS_getuid) != SYS(SYS_geteuid) || SYS(SYS_getgid) != SYS(SYS_getegid))
-        return -1;
-    long fd = SYS(SYS_open, recorder.settings.arena_path, O_RDWR | O_CLOEXEC | O_NONBLOCK);
-    uint64_t magic = 0;
-    if (fd >= 0 && SYS(SYS_pread64, fd, &magic, sizeof magic, 0) > 0 && magic == ARENA_MAGIC)
-        return (int)fd;
-    if (fd >= 0) SYS(SYS_close, fd);
-    return -1;
+// Returns only if the exec did not happen: with a negated errno, or because of a signal.
+static long follow_exec(Thread *thread, const Target *target, int program_fd) {
+    RecorderLaunch launch = {.program_fd = program_fd, .slot = thread->ring.slot};
+    const char *recorder_path = host_files_hand_over(thread, &launch);
+    if (!recorder_path) return -EACCES;
+    long result = exec_recorder(thread, target, recorder_path, launch);
+    host_files_take_back(&launch);
+    return result;
+}
+
+static void describe_failure(Program *program, long result) {
+    const char *error = strerrordesc_np((int)-result);
+    format_text(program->problem, sizeof program->problem,
+                "could not be followed, because misscope's recorder did not start there (%s)",
+                error ? error : "unknown error");
 }
 
 // The kernel refuses a script that its interpreter could not open.
@@ -182,6 +198,8 @@ static bool is_unreachable_script(const Target *target, const Program *program) 
            (SYS(SYS_fcntl, target->directory, F_GETFD) & FD_CLOEXEC);
 }
 
+// Whatever fails here is left to the kernel, which alone knows whether the program's own exec fails
+// too, and with which error.
 long exec_handle(Syscall *call) {
     Thread *thread = call->thread;
     Target target;
@@ -190,18 +208,19 @@ long exec_handle(Syscall *call) {
     if (path != target.path) call->arguments[call->number == SYS_execveat] = (uint64_t)path;
     if (thread->ring.slot == NO_SLOT || !recorder_attached() || stand_in_skips(target.name))
         return exec_natively(call, &target, NULL);
+    if (target.flags & ~(AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW))
+        return exec_natively(call, &target, "was started with flags that misscope does not know");
 
+    int fd = program_open_file(target.directory, path, target.flags);
+    if (fd == -ENOENT && path[0]) return fd; // as in a search of PATH
     Program program;
-    int fd = program_open_file(target.directory, path, target.flags), arena_fd = -1;
-    const char *problem = program.problem;
+    long result = -ENOEXEC;
     if (program_open(&program, fd, target.name)) {
         program_close(&program);
-        problem = "was started where misscope cannot follow: as another user, or in a sandbox";
-        if (!is_unreachable_script(&target, &program)) arena_fd = open_arena();
+        if (!is_unreachable_script(&target, &program)) result = follow_exec(thread, &target, fd);
+        describe_failure(&program, result);
     }
-    long result = arena_fd >= 0 ? exec_recorder(thread, &target, fd, arena_fd) : 0;
     if (fd >= 0) SYS(SYS_close, fd);
-    if (arena_fd < 0) return exec_natively(call, &target, problem);
-    SYS(SYS_close, arena_fd);
-    return result;
+    if (result == SYSCALL_NOT_STARTED || result == SYSCALL_RESTART) return result;
+    return exec_natively(call, &target, program.problem);
 }

@@ -6,5 +6,6 @@
 
 SyscallHandler exec_handle;
 
-// In a new recorder: takes up what the one before left in the thread's slot, if there was one.
-void exec_arrive(struct Thread *thread);
+// In a new recorder: takes up what the one before left in the thread's slot, and returns false if
+// there was none.
+bool exec_arrive(struct Thread *thread);

@@ -20,10 +20,18 @@ static const char *last_component(const char *path) {
     return slash ? slash + 1 : path;
 }
 
-void identity_assume(const char *file, int fd, const InitialStack *stack, AddressRange image) {
-    char link[32];
+// A sandbox may mount its /proc only later.
+static void find_program_path(const char *file, int fd) {
+    char link[32], folder[PATH_MAX] = "";
     format_text(link, sizeof link, "/proc/self/fd/%d", fd);
-    SYS(SYS_readlink, link, program_path, sizeof program_path - 1);
+    if (SYS(SYS_readlink, link, program_path, sizeof program_path - 1) > 0) return;
+    if (file[0] != '/') SYS(SYS_getcwd, folder, sizeof folder);
+    format_text(program_path, sizeof program_path, "%s%s%s", folder, strlen(folder) > 1 ? "/" : "",
+                file);
+}
+
+void identity_assume(const char *file, int fd, const InitialStack *stack, AddressRange image) {
+    find_program_path(file, fd);
     SYS(SYS_prctl, PR_SET_NAME, last_component(file));
     struct prctl_mm_map map = {
         .start_code = image.start,
@@ -57,7 +65,7 @@ static bool is_own_exe(const Thread *thread, int directory, const char *path) {
     if (strcmp(last_component(path), "exe") != 0 || names_other_process(thread, path)) return false;
     char target[PATH_MAX] = "";
     SYS(SYS_readlinkat, directory, path, target, sizeof target - 1);
-    return strcmp(target, recorder.settings.recorder_path) == 0;
+    return strstr(last_component(target), RECORDER_NAME); // also as "memfd:NAME (deleted)"
 }
 
 const char *identity_resolve(const Thread *thread, int directory, const char *path) {

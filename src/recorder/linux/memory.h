@@ -24,8 +24,18 @@ typedef struct {
 
 extern MemoryLimits memory_limits;
 
-// Learns what is already mapped. Call first.
-void memory_survey(void);
+// The sizes of the vDSO's data pages, then of its code. They must stay the same distance apart.
+typedef struct {
+    uint32_t part_count;
+    uint32_t part_bytes[4];
+} VdsoLayout;
+
+// Only /proc tells this, and a sandbox may have none, so each recorder tells the next.
+extern VdsoLayout memory_vdso_layout;
+
+// Enters in the region map what the kernel mapped for the recorder, whose argv is given. Call
+// it while the thread pointer is still the recorder's.
+void memory_survey(char **own_arguments);
 
 // For the loader. These fail the run, or return a negated errno as mmap does.
 void memory_map_stack(uint64_t initial_bytes, bool executable);

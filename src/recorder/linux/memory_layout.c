@@ -10,28 +10,65 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
-// The vDSO's data pages, then its code. They must stay the same distance apart.
-static AddressRange vdso_parts[4];
+VdsoLayout memory_vdso_layout;
+
+static AddressRange vdso_parts[COUNT_OF(memory_vdso_layout.part_bytes)];
 static size_t vdso_part_count;
 static GuestAddress mappings_top;
 
-void memory_survey(void) {
+static VdsoLayout read_vdso_layout(void) {
+    VdsoLayout layout = {0};
     FILE *maps = fopen("/proc/self/maps", "re");
     if (!maps)
         recorder_fail(STATUS_FAILED, "cannot read /proc/self/maps (%s); mount /proc",
                       strerrordesc_np(errno));
     char line[8192];
-    while (fgets(line, sizeof line, maps)) {
+    while (fgets(line, sizeof line, maps) && layout.part_count < COUNT_OF(layout.part_bytes)) {
         char *after;
         GuestAddress start = strtoul(line, &after, 16), end = strtoul(after + 1, NULL, 16);
-        if ((strstr(line, " [vvar") || strstr(line, " [vdso]")) &&
-            vdso_part_count < COUNT_OF(vdso_parts))
-            vdso_parts[vdso_part_count++] = (AddressRange){start, end};
-        regions_set((Region){.start = start, .end = end, .flags = REGION_RECORDER});
+        if (strstr(line, " [vvar") || strstr(line, " [vdso]"))
+            layout.part_bytes[layout.part_count++] = (uint32_t)(end - start);
     }
     fclose(maps);
+    return layout;
+}
+
+static void mark_as_recorders(uint64_t start, uint64_t end) {
+    regions_set((Region){.start = round_down(start, PAGE_BYTES),
+                         .end = round_up(end, PAGE_BYTES),
+                         .flags = REGION_RECORDER});
+}
+
+static void locate_vdso(void) {
+    GuestAddress code = getauxval(AT_SYSINFO_EHDR);
+    if (!code) return;
+    if (!memory_vdso_layout.part_count) memory_vdso_layout = read_vdso_layout();
+    vdso_part_count = min_u64(memory_vdso_layout.part_count, COUNT_OF(vdso_parts));
+    if (!vdso_part_count) return;
+    GuestAddress end = code + memory_vdso_layout.part_bytes[vdso_part_count - 1];
+    for (size_t i = vdso_part_count; i-- > 0; end = vdso_parts[i].start) {
+        vdso_parts[i] = (AddressRange){end - memory_vdso_layout.part_bytes[i], end};
+        mark_as_recorders(vdso_parts[i].start, end);
+    }
+}
+
+void memory_survey(char **own_arguments) {
+    enum { FIRST_STACK_BYTES = 128 << 10 }; // what the kernel maps below the arguments
+    // NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl*): the linker's names for the image's
+    // ends
+    extern const char __ehdr_start[], _end[];
+    locate_vdso();
+    mark_as_recorders((uint64_t)__ehdr_start, (uint64_t)_end);
+    mark_as_recorders((uint64_t)recorder.arena, (uint64_t)recorder.arena + ARENA_HEADER_BYTES);
+    // libc's heap begins with its thread-local variables, and the stack ends with the file's name.
+    mark_as_recorders((uint64_t)&errno, (uint64_t)sbrk(0));
+    const char *file_name = (const char *)getauxval(AT_EXECFN);
+    mark_as_recorders((uint64_t)own_arguments - FIRST_STACK_BYTES,
+                      (uint64_t)file_name + strlen(file_name) + 1);
 }
 
 void memory_map_stack(uint64_t initial_bytes, bool executable) {

@@ -4,12 +4,36 @@
 #include "recorder/recorder.h"
 
 #include <fcntl.h>
+#include <linux/securebits.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
-static void fd_path(char path[32], int fd) {
-    format_text(path, 32, "/proc/thread-self/fd/%d", fd);
+// By the effective ids and capabilities, as exec decides. Linux before 5.8 can only use the real
+// ids.
+static long check_executable(int directory, const char *path) {
+    long result = SYS(SYS_faccessat2, directory, path, X_OK, AT_EACCESS | AT_EMPTY_PATH);
+    return result == -ENOSYS || result == -EPERM ? SYS(SYS_faccessat, directory, path, X_OK)
+                                                 : result;
+}
+
+static int open_if_executable(int directory, const char *path) {
+    long result = check_executable(directory, path);
+    return (int)(result ? result : SYS(SYS_openat, directory, path, O_RDONLY | O_CLOEXEC));
+}
+
+// For fexecve. A sandbox may have no /proc, and only a descriptor that cannot be read needs it.
+static int open_descriptor(int fd) {
+    long flags = SYS(SYS_fcntl, fd, F_GETFL);
+    if (!(flags & (O_PATH | O_DIRECT | O_WRONLY)) && check_executable(fd, "") == 0)
+        return (int)SYS(SYS_fcntl, fd, F_DUPFD_CLOEXEC, 0);
+    char path[32];
+    format_text(path, sizeof path, "/proc/thread-self/fd/%d", fd);
+    return open_if_executable(AT_FDCWD, path);
 }
 
 int program_open_file(int directory, const char *path, int flags) {
@@ -17,13 +41,7 @@ int program_open_file(int directory, const char *path, int flags) {
     long result = SYS(SYS_newfstatat, directory, path, &status, flags);
     if (result) return (int)result;
     if (!S_ISREG(status.st_mode)) return S_ISDIR(status.st_mode) ? -EISDIR : -EACCES;
-    char own_path[32];
-    if (!path[0]) {
-        fd_path(own_path, directory);
-        path = own_path;
-    }
-    result = SYS(SYS_faccessat, directory, path, X_OK);
-    return (int)(result ? result : SYS(SYS_openat, directory, path, O_RDONLY | O_CLOEXEC));
+    return path[0] ? open_if_executable(directory, path) : open_descriptor(directory);
 }
 
 static bool refuse(Program *program, const char *problem) {
@@ -96,14 +114,46 @@ static const char *read_elf(ElfFile *file) {
     return check_segments(file, (uint64_t)status.st_size);
 }
 
+// A user namespace shows an owner for whom it has no id as `nobody`, who may be a real user too.
+// The two differ in that nothing can be given to the former.
+static bool has_unmapped_owner(const struct stat *status) {
+    enum { OVERFLOW_ID = 65534 };
+    if (status->st_uid != OVERFLOW_ID && status->st_gid != OVERFLOW_ID) return false;
+    long scratch = SYS(SYS_memfd_create, "scratch", MFD_CLOEXEC);
+    if (scratch < 0) return false;
+    bool is_unmapped = SYS(SYS_fchown, scratch, status->st_uid, status->st_gid) == -EINVAL;
+    SYS(SYS_close, scratch);
+    return is_unmapped;
+}
+
+static bool changes_ids(const struct stat *status) {
+    bool sets_user = (status->st_mode & S_ISUID) && status->st_uid != SYS(SYS_geteuid);
+    bool sets_group = (status->st_mode & (S_ISGID | S_IXGRP)) == (S_ISGID | S_IXGRP) &&
+                      status->st_gid != SYS(SYS_getegid);
+    return (sets_user || sets_group) && SYS(SYS_prctl, PR_GET_NO_NEW_PRIVS) != 1 &&
+           !has_unmapped_owner(status);
+}
+
+// Root gets every capability at an exec, whatever the file has.
+static bool changes_capabilities(int fd) {
+    return SYS(SYS_fgetxattr, fd, "security.capability", NULL, 0) > 0 &&
+           (SYS(SYS_getuid) != 0 || SYS(SYS_geteuid) != 0 ||
+            (SYS(SYS_prctl, PR_GET_SECUREBITS) & SECBIT_NOROOT));
+}
+
+// The recorder is started in the program's place, so the kernel grants nothing. That matters only
+// if it would have granted something: not when root runs `su`, for example.
 static const char *check_privileges(int fd) {
     struct stat status = {0};
     SYS(SYS_fstat, fd, &status);
-    if ((status.st_mode & S_ISUID) || (status.st_mode & (S_ISGID | S_IXGRP)) == (S_ISGID | S_IXGRP))
-        return "is setuid or setgid, which cannot be simulated (a copy without that bit can)";
-    if (SYS(SYS_fgetxattr, fd, "security.capability", NULL, 0) > 0)
-        return "has file capabilities, which cannot be simulated (a copy without them can)";
-    return NULL;
+    const char *problem = NULL;
+    if (changes_ids(&status))
+        problem = "is setuid or setgid, which cannot be simulated (a copy without that bit can)";
+    else if (changes_capabilities(fd))
+        problem = "has file capabilities, which cannot be simulated (a copy without them can)";
+    struct statfs mount = {0};
+    if (problem) SYS(SYS_fstatfs, fd, &mount);
+    return mount.f_flags & ST_NOSUID ? NULL : problem;
 }
 
 static bool open_interpreter(Program *program) {

@@ -20,11 +20,38 @@ static SignalSet blockable(SignalSet set) {
     return set & ~(signal_bit(SIGKILL) | signal_bit(SIGSTOP));
 }
 
+// Real-time signals are left out: they are many, and hardly ever end a program.
+static bool kills_by_default(int signal) {
+    static const int signals[] = {SIGHUP,  SIGINT,  SIGQUIT,   SIGABRT, SIGUSR1,
+                                  SIGUSR2, SIGPIPE, SIGALRM,   SIGTERM, SIGXCPU,
+                                  SIGXFSZ, SIGPROF, SIGVTALRM, SIGIO,   SIGPWR};
+    for (size_t i = 0; i < COUNT_OF(signals); i++)
+        if (signals[i] == signal) return true;
+    return false;
+}
+
+// The kernel drops such a signal to the init of a PID namespace only if it has no handler. And a
+// system-call filter might forbid the calls that are needed to die of it.
+bool signals_catches_default(int signal) {
+    if (thread_current()->pid == 1) return false;
+    return heap_is_checked() ? heap_outlasts_signal(signal)
+                             : !recorder.filtered && kills_by_default(signal);
+}
+
+void signals_install_defaults(const Thread *thread) {
+    for (int signal = 1; signal <= LAST_SIGNAL; signal++) {
+        const SignalAction *action = &thread->signals.actions->of[signal];
+        if (action->handler == HANDLER_DEFAULT &&
+            (kills_by_default(signal) || heap_outlasts_signal(signal)))
+            signals_install(signal, action);
+    }
+}
+
 void signals_install(int signal, const SignalAction *action) {
     SignalAction real = *action;
     bool handled = action->handler > HANDLER_IGNORE;
     if (handled || (fault_signal_set() & signal_bit(signal)) ||
-        (action->handler == HANDLER_DEFAULT && heap_outlasts_signal(signal))) {
+        (action->handler == HANDLER_DEFAULT && signals_catches_default(signal))) {
         uint64_t kept = action->flags & (SA_RESTART | SA_NOCLDSTOP | SA_NOCLDWAIT);
         real = (SignalAction){
             .handler = (GuestAddress)signal_entry,
@@ -73,9 +100,9 @@ void signals_init(Thread *thread) {
     signals->alternate_stack.ss_flags = SS_DISABLE;
     for (int signal = 1; signal <= LAST_SIGNAL; signal++)
         SYS(SYS_rt_sigaction, signal, NULL, &actions.of[signal], sizeof(SignalSet));
-    for (int signal = 1; signal <= LAST_SIGNAL; signal++)
-        if ((fault_signal_set() & signal_bit(signal)) || heap_outlasts_signal(signal))
-            signals_install(signal, &actions.of[signal]);
+    for (int i = 0; i < FAULT_SIGNAL_COUNT; i++)
+        signals_install(fault_signals[i], &actions.of[fault_signals[i]]);
+    signals_install_defaults(thread);
     SYS(SYS_rt_sigprocmask, SIG_BLOCK, NULL, &signals->mask, sizeof(SignalSet));
     signals_unblock(thread);
 }
@@ -102,6 +129,7 @@ void signals_reset_handlers(Thread *thread) {
         *action = (SignalAction){.handler = action->handler == HANDLER_IGNORE};
         if (fault_signal_set() & signal_bit(signal)) signals_install(signal, action);
     }
+    signals_install_defaults(thread);
 }
 
 SignalSet signals_ignored_faults(const Thread *thread) {
@@ -165,6 +193,20 @@ long signals_pass_syscall(Syscall *call) {
                       ? signals_syscall_with_true_mask(thread, call->number, call->arguments)
                       : interruptible_syscall(call->number, call->arguments);
     if (result == -EINTR && thread->context.signal_waiting) note_wait_mask(call);
+    return result;
+}
+
+// Natively, a process that sends itself a deadly signal never comes back from the call. Here the
+// kernel may pick another thread to catch it, while this one goes on to exit with another status.
+long signals_kill(Syscall *call) {
+    Thread *thread = call->thread;
+    int target = (int)call->arguments[0], signal = (int)call->arguments[1];
+    long result = syscall_pass(call);
+    if (result == 0 && signal && !thread_is_alone() && !recorder.filtered &&
+        thread->signals.actions->of[signal].handler == HANDLER_DEFAULT &&
+        signals_catches_default(signal) && !(thread->signals.mask & signal_bit(signal)) &&
+        (target == thread->pid || target == 0 || target == -SYS(SYS_getpgrp)))
+        SYS(SYS_tgkill, thread->pid, thread->tid, signal);
     return result;
 }
 

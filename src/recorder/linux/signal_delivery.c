@@ -4,6 +4,7 @@
 #include "recorder/code_cache.h"
 #include "recorder/heap/heap.h"
 #include "recorder/linux/clone.h"
+#include "recorder/linux/outliving.h"
 #include "recorder/linux/sys.h"
 #include "recorder/recorder.h"
 #include "recorder/x86_64/heap_checks.h"
@@ -106,9 +107,18 @@ void signals_raise_fault(Thread *thread, int signal, int code, GuestAddress addr
     thread->context.signal_waiting = 1;
 }
 
+// The init of a PID namespace survives a signal that it sends itself, but not one that it causes.
+static _Noreturn void cause_fault(int signal) {
+    if (signal == SIGFPE) __asm__ volatile("xor %%ecx, %%ecx; div %%ecx" ::: "rax", "rcx", "rdx");
+    if (signal == SIGTRAP) __asm__ volatile("int3");
+    if (signal == SIGSEGV || signal == SIGBUS) __asm__ volatile("hlt");
+    __builtin_trap();
+}
+
 // By the same signal, so that the parent sees the true status.
-static _Noreturn void die(Thread *thread, const siginfo_t *info) {
+static _Noreturn void die(Thread *thread, const siginfo_t *info, bool is_fault) {
     int signal = info->si_signo;
+    outliving_note_death(thread, info, is_fault);
     if (heap_is_checked()) heap_before_death(thread, info);
     thread_send_event(thread, EVENT_PAUSE, NULL, 0);
     clone_prepare_to_end_process(thread);
@@ -117,7 +127,7 @@ static _Noreturn void die(Thread *thread, const siginfo_t *info) {
         sizeof(SignalSet));
     SYS(SYS_rt_sigprocmask, SIG_SETMASK, &only_this, NULL, sizeof only_this);
     SYS(SYS_tgkill, thread->pid, thread->tid, signal);
-    for (;;) __builtin_trap(); // only the first process of a namespace survives that
+    cause_fault(signal);
 }
 
 // The kernel reported addresses in the code cache or in the recorder.
@@ -178,10 +188,11 @@ static bool deliver(Thread *thread, siginfo_t info, bool is_fault) {
     int signal = info.si_signo;
     SignalAction action = take_action(thread, signal);
     if (is_fault && (action.handler <= HANDLER_IGNORE || (signals->mask & signal_bit(signal))))
-        die(thread, &info);
+        die(thread, &info, true);
     if (action.handler == HANDLER_IGNORE) return true;
     if (action.handler == HANDLER_DEFAULT) {
-        if (fault_index(signal) >= 0 || heap_outlasts_signal(signal)) die(thread, &info);
+        if (thread->pid == 1) return true;
+        if (fault_index(signal) >= 0 || signals_catches_default(signal)) die(thread, &info, false);
         SYS(SYS_tgkill, thread->pid, thread->tid, signal); // its handler went while it was held
         return true;
     }
@@ -197,9 +208,9 @@ static void deliver_or_crash(Thread *thread, siginfo_t *slot, bool is_fault) {
     siginfo_t info = *slot;
     slot->si_signo = 0;
     if (deliver(thread, info, is_fault)) return;
-    if (info.si_signo == SIGSEGV) die(thread, &info);
+    if (info.si_signo == SIGSEGV) die(thread, &info, true);
     info = (siginfo_t){.si_signo = SIGSEGV, .si_code = SI_KERNEL};
-    if (!deliver(thread, info, true)) die(thread, &info);
+    if (!deliver(thread, info, true)) die(thread, &info, true);
 }
 
 void signals_deliver(Thread *thread) {

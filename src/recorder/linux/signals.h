@@ -3,7 +3,8 @@
 //
 // That handler only holds the signal, blocks the others so that the kernel keeps them in order, and
 // hurries the thread to the dispatcher, which delivers it. The signals of faults are never really
-// blocked or ignored: the recorder needs them for full chunks, evictions and crashes.
+// blocked or ignored: the recorder needs them for full chunks, evictions and crashes. A signal that
+// kills by default is caught too, so that the trace is published before the process dies of it.
 #pragma once
 
 #include "recorder/linux/syscalls.h"
@@ -47,6 +48,9 @@ static inline SignalSet signal_bit(int signal) {
 // Takes over the dispositions and the mask that the process started with.
 void signals_init(struct Thread *thread);
 
+// Decides anew which of the signals that the program leaves at their default are caught.
+void signals_install_defaults(const struct Thread *thread);
+
 // Makes the context enter the handler of each signal that is due. May end the process.
 void signals_deliver(struct Thread *thread);
 
@@ -70,12 +74,13 @@ void signals_ignore_faults(const struct Thread *thread, SignalSet faults, bool i
 // Makes a system call with exactly the program's mask in force.
 long signals_syscall_with_true_mask(struct Thread *thread, long number, const uint64_t *arguments);
 
-SyscallHandler signals_pass_syscall;
+SyscallHandler signals_pass_syscall, signals_kill;
 SyscallHandler signals_sigaction, signals_sigprocmask, signals_sigreturn, signals_sigaltstack;
 
 // Shared by this module's files.
 extern const int fault_signals[FAULT_SIGNAL_COUNT];
 SignalSet fault_signal_set(void);
+bool signals_catches_default(int signal);
 void signals_install(int signal, const SignalAction *action);
 void signals_set_mask(struct Thread *thread, SignalSet mask);
 void signals_catch(int signal, siginfo_t *info, void *interrupted);

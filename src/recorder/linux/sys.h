@@ -19,6 +19,7 @@ static inline bool sys_failed(long result) {
 
 // Newer than the oldest kernel headers that the project builds with.
 enum {
+    NR_LANDLOCK_RESTRICT_SELF = 446,
     NR_FUTEX_WAITV = 449,
     NR_MAP_SHADOW_STACK = 453,
     NR_FUTEX_WAIT = 455,

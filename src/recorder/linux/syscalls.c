@@ -3,9 +3,12 @@
 #include "recorder/definitions.h"
 #include "recorder/heap/heap.h"
 #include "recorder/linux/clone.h"
+#include "recorder/linux/confinement.h"
 #include "recorder/linux/exec.h"
+#include "recorder/linux/host_files.h"
 #include "recorder/linux/identity.h"
 #include "recorder/linux/memory.h"
+#include "recorder/linux/outliving.h"
 #include "recorder/linux/pinned.h"
 #include "recorder/linux/sys.h"
 #include "recorder/objects/objects.h"
@@ -63,7 +66,9 @@ static long install_filter(Syscall *call, bool strict) {
         ring_guard_all(&thread->ring);
     definitions_guard_all();
     if (heap_is_checked()) heap_before_filter();
+    bool is_first = !recorder.filtered;
     recorder.filtered = true;
+    if (is_first && !heap_is_checked()) signals_install_defaults(call->thread);
     recorder_unlock();
     return syscall_pass(call);
 }
@@ -82,6 +87,7 @@ static long handle_prctl(Syscall *call) {
         return -EINVAL;
     if (option == PR_SET_SECCOMP)
         return install_filter(call, call->arguments[1] == SECCOMP_MODE_STRICT);
+    confinement_prepare_prctl(call->thread, option);
     long result = syscall_pass(call);
     SlotControl *control = call->thread->ring.control;
     if (option == PR_SET_NAME && result == 0)
@@ -112,17 +118,42 @@ static SyscallHandler *const handlers[SYSCALL_TABLE_SIZE] = {
     [SYS_rt_sigprocmask] = signals_sigprocmask,
     [SYS_rt_sigreturn] = signals_sigreturn,
     [SYS_sigaltstack] = signals_sigaltstack,
+    [SYS_kill] = signals_kill,
 
     [SYS_clone] = clone_handle,
     [SYS_clone3] = clone_handle,
     [SYS_fork] = clone_handle,
     [SYS_vfork] = clone_handle,
-    [SYS_unshare] = clone_change_namespace,
-    [SYS_setns] = clone_change_namespace,
     [SYS_exit] = clone_exit_thread,
     [SYS_exit_group] = clone_exit_process,
     [SYS_execve] = exec_handle,
     [SYS_execveat] = exec_handle,
+
+    [SYS_unshare] = confinement_change_namespace,
+    [SYS_setns] = confinement_change_namespace,
+    [SYS_chroot] = confinement_enter,
+    [SYS_pivot_root] = confinement_enter,
+    [SYS_capset] = confinement_enter,
+    [SYS_setgroups] = confinement_enter,
+    [NR_LANDLOCK_RESTRICT_SELF] = confinement_enter,
+    [SYS_setuid] = confinement_set_ids,
+    [SYS_setreuid] = confinement_set_ids,
+    [SYS_setresuid] = confinement_set_ids,
+    [SYS_setfsuid] = confinement_set_ids,
+    [SYS_setgid] = confinement_set_ids,
+    [SYS_setregid] = confinement_set_ids,
+    [SYS_setresgid] = confinement_set_ids,
+    [SYS_setfsgid] = confinement_set_ids,
+
+    [SYS_close] = host_files_use,
+    [SYS_dup] = host_files_use,
+    [SYS_fcntl] = host_files_use,
+    [SYS_fstat] = host_files_use,
+    [SYS_ioctl] = host_files_use,
+    [SYS_dup2] = host_files_replace,
+    [SYS_dup3] = host_files_replace,
+    [SYS_close_range] = host_files_close_range,
+    [SYS_getdents64] = host_files_list,
 
     [SYS_readlink] = identity_readlink,
     [SYS_readlinkat] = identity_readlink,
@@ -172,8 +203,11 @@ void syscall_run(Thread *thread) {
     SyscallHandler *handle = heap_is_checked()                 ? heap_syscall
                              : recorder.settings.deterministic ? pinned_syscall
                                                                : syscall_handle;
-    if (!context->signal_waiting)
+    if (!context->signal_waiting) {
+        if (call.number == SYS_exit || call.number == SYS_exit_group)
+            outliving_note_exit(thread, call.number == SYS_exit_group);
         result = objects_are_followed() ? objects_syscall(&call, handle) : handle(&call);
+    }
     if (call.replaced_registers) return;
     if (result == SYSCALL_NOT_STARTED) {
         registers[RCX] = old_rcx;

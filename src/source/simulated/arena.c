@@ -3,8 +3,10 @@
 #include "base/error.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/futex.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -14,6 +16,7 @@ struct Arena {
     int fd;
     ArenaHeader *header;
     RecorderSettings settings;
+    uint32_t host_tid; // what the header should hold
     // Tells the kernel to clear header->host_tid if this thread dies. A pthread mutex would keep
     // pointers in memory that the program can overwrite.
     struct robust_list_head robust_head, *libc_robust_head;
@@ -36,7 +39,7 @@ static void announce_host(Arena *arena) {
     arena->robust_head.list.next = &arena->robust_entry;
     arena->robust_head.futex_offset =
         (long)((uintptr_t)&arena->header->host_tid - (uintptr_t)&arena->robust_entry);
-    arena->header->host_tid = (uint32_t)gettid();
+    arena->header->host_tid = arena->host_tid = (uint32_t)gettid();
     syscall(SYS_set_robust_list, &arena->robust_head, sizeof arena->robust_head);
 }
 
@@ -45,8 +48,7 @@ static void *map_part(int fd, uint64_t offset, size_t size_bytes) {
     return part == MAP_FAILED ? NULL : part;
 }
 
-// The kernel holds shared memory to the limit on the size of files.
-static bool set_size(int fd, uint64_t size_bytes) {
+bool memory_file_set_size(int fd, uint64_t size_bytes) {
     struct rlimit limit;
     getrlimit(RLIMIT_FSIZE, &limit);
     if (limit.rlim_max < size_bytes) {
@@ -60,9 +62,11 @@ static bool set_size(int fd, uint64_t size_bytes) {
 }
 
 Arena *arena_new(const RecorderSettings *settings, GError **error) {
-    int fd = memfd_create("misscope-trace", MFD_CLOEXEC);
+    int fd = memfd_create("misscope-trace", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     ArenaHeader *header = NULL;
-    if (fd >= 0 && set_size(fd, slot_offset_bytes(ARENA_SLOTS)))
+    // Sealed, because a program that cut it short would crash the host.
+    if (fd >= 0 && memory_file_set_size(fd, slot_offset_bytes(ARENA_SLOTS)) &&
+        fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0)
         header = map_part(fd, 0, ARENA_HEADER_BYTES);
     if (!header) {
         error_set(error, ERROR_FAILED,
@@ -76,8 +80,6 @@ Arena *arena_new(const RecorderSettings *settings, GError **error) {
     arena->fd = fd;
     arena->header = header;
     memcpy(&arena->settings, settings, sizeof *settings);
-    g_snprintf(arena->settings.arena_path, sizeof settings->arena_path, "/proc/%d/fd/%d", getpid(),
-               fd);
     memcpy(&header->settings, &arena->settings, sizeof *settings);
     header->magic = header->end_magic = ARENA_MAGIC;
     header->claimed[0] = 1;
@@ -108,10 +110,29 @@ bool arena_header_is_intact(const Arena *arena) {
     // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): one is a copy of the other's bytes
     bool same_settings = memcmp(&header->settings, &arena->settings, sizeof arena->settings) == 0;
     return same_settings && header->magic == ARENA_MAGIC && header->end_magic == ARENA_MAGIC &&
-           header->failure_state <= FAILURE_WRITTEN;
+           header->failure_state <= FAILURE_WRITTEN && header->host_tid == arena->host_tid;
+}
+
+int arena_open_for_recorder(const Arena *arena) {
+    // A lock belongs to an opening of the file, so a mere copy of the host's descriptor would not
+    // do.
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", arena->fd);
+    int fd = open(path, O_RDWR | O_CLOEXEC);
+    if (fd >= 0 && flock(fd, LOCK_SH) != 0) close(g_steal_fd(&fd));
+    return fd;
+}
+
+bool arena_has_recorders(const Arena *arena) {
+    return flock(arena->fd, LOCK_EX | LOCK_NB) != 0;
+}
+
+pid_t arena_find_lock_holder(const Arena *arena, uint32_t slot) {
+    struct flock lock = {.l_type = F_WRLCK, .l_start = slot, .l_len = 1};
+    return fcntl(arena->fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK ? lock.l_pid : 0;
 }
 
 void arena_detach(Arena *arena) {
+    arena->host_tid = 0;
     atomic_store(&arena->header->host_tid, 0);
 }
 
@@ -150,6 +171,11 @@ void ring_release(RingReader *ring, Arena *arena) {
 
 bool ring_is_intact(const RingReader *ring) {
     return ring->control->magic == ARENA_MAGIC && ring->control->end_magic == ARENA_MAGIC;
+}
+
+void ring_answer(const RingReader *ring) {
+    atomic_store(&ring->control->awaits_answer, 0);
+    futex(&ring->control->awaits_answer, FUTEX_WAKE, 1, NULL);
 }
 
 bool ring_peek(const RingReader *ring, uint64_t head, RingSpan *span) {

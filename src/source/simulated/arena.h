@@ -4,17 +4,26 @@
 #include "trace/arena.h"
 
 #include <glib.h>
+#include <sys/types.h>
 
 typedef struct Arena Arena;
 
 // The calling thread is the host that recorders watch: it must outlive the run, and free the Arena.
-// The arena's path is filled in here.
 Arena *arena_new(const RecorderSettings *settings, GError **error);
 void arena_free(Arena *arena);
+
+// Gives a file in memory its size, whatever the soft limit on the size of files. Sets errno.
+bool memory_file_set_size(int fd, uint64_t size_bytes);
 
 int arena_fd(const Arena *arena);
 ArenaHeader *arena_header(const Arena *arena);
 bool arena_header_is_intact(const Arena *arena);
+
+// These three use the locks that trace/arena.h describes.
+// Returns a descriptor for the first recorder, which the caller must close; or -1 and errno.
+int arena_open_for_recorder(const Arena *arena);
+bool arena_has_recorders(const Arena *arena);
+pid_t arena_find_lock_holder(const Arena *arena, uint32_t slot); // or 0
 
 // From now on recorders discard what they write, and never wait.
 void arena_detach(Arena *arena);
@@ -36,6 +45,8 @@ bool ring_open(RingReader *ring, Arena *arena, uint64_t slot);
 void ring_release(RingReader *ring, Arena *arena);
 
 bool ring_is_intact(const RingReader *ring);
+// Lets the writer go on after an EVENT_QUESTION.
+void ring_answer(const RingReader *ring);
 
 // The words between the reader's position and `head` that are in one chunk.
 typedef struct {

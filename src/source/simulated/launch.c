@@ -19,6 +19,8 @@ enum {
     SURVEY_US = 50000, // between looks for processes that were killed
     PROGRESS_US = 200000,
     PASS_DELAY_US = 50000,
+    TIME_TO_DIE_US = 500000, // enough for a killed process on a loaded machine
+    DEATH_POLL_US = 500,
 };
 
 struct Launch {
@@ -53,21 +55,28 @@ static char *find_program(const char *name, GError **error) {
     return found;
 }
 
-static GStrv recorder_arguments(const Run *run, const char *file) {
+static GStrv recorder_arguments(const Run *run, int arena_descriptor, const char *file) {
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    g_autofree char *launch = g_strdup_printf(RECORDER_LAUNCH_FORMAT, arena_fd(run->arena), 0U, -1,
-                                              g_strv_length(run->options->argv));
-    g_strv_builder_add_many(words, run->settings.recorder_path, launch, file, NULL);
+    RecorderLaunch launch = {
+        .arena_fd = arena_descriptor,
+        .recorder_fd = -1,
+        .program_fd = -1,
+        .argument_count = g_strv_length(run->options->argv),
+        .host = {getpid(), arena_fd(run->arena), recorder_file_fd(run->recorder_file)},
+    };
+    g_autofree char *text = g_strdup_printf(RECORDER_LAUNCH_FORMAT, RECORDER_LAUNCH_FIELDS(launch));
+    g_strv_builder_add_many(words, recorder_file_path(run->recorder_file), text, file, NULL);
     g_strv_builder_addv(words, (const char **)run->options->argv);
     g_strv_builder_addv(words, (const char **)environ);
     return g_strv_builder_end(words);
 }
 
-static _Noreturn void exec_recorder(const Launch *launch, const Run *run, char **arguments) {
+static _Noreturn void exec_recorder(const Launch *launch, const Run *run, int arena_descriptor,
+                                    char **arguments) {
     signals_restore(&launch->saved_signals);
     // A harness that kills Valgrind on a timeout thereby kills the program.
     if (run->settings.valgrind.tool) prctl(PR_SET_PDEATHSIG, SIGKILL);
-    fcntl(arena_fd(run->arena), F_SETFD, 0);
+    fcntl(arena_descriptor, F_SETFD, 0);
     execve(arguments[0], arguments, (char *[]){RECORDER_ENVIRONMENT, NULL});
     ArenaHeader *header = arena_header(run->arena);
     g_snprintf(header->failure, sizeof header->failure,
@@ -82,21 +91,30 @@ static _Noreturn void exec_recorder(const Launch *launch, const Run *run, char *
 Launch *launch_start(Run *run, GError **error) {
     g_autofree char *file = find_program(run->options->argv[0], error);
     if (!file) return NULL;
-    g_auto(GStrv) arguments = recorder_arguments(run, file);
+    int arena_descriptor = arena_open_for_recorder(run->arena);
+    if (arena_descriptor < 0) {
+        error_set(error, ERROR_FAILED, "cannot open the trace's memory through /proc: %s",
+                  g_strerror(errno));
+        return NULL;
+    }
+    g_auto(GStrv) arguments = recorder_arguments(run, arena_descriptor, file);
     g_autofree Launch *launch = g_new0(Launch, 1);
     launch->awaited = signals_awaited();
     launch->saved_signals = signals_hold(&launch->awaited);
     launch->start_us = launch->last_tick_us = launch->last_survey_us = launch->last_progress_us =
         g_get_monotonic_time();
     launch->pid = fork();
-    if (launch->pid == 0) exec_recorder(launch, run, arguments);
+    if (launch->pid == 0) exec_recorder(launch, run, arena_descriptor, arguments);
+    int fork_error = errno;
+    close(arena_descriptor);
     if (launch->pid > 0) return g_steal_pointer(&launch);
-    error_set(error, ERROR_FAILED, "cannot start a process for %s: %s", file, g_strerror(errno));
+    error_set(error, ERROR_FAILED, "cannot start a process for %s: %s", file,
+              g_strerror(fork_error));
     signals_restore(&launch->saved_signals);
     return NULL;
 }
 
-bool process_has_ended(pid_t pid) {
+static bool process_has_ended(pid_t pid) {
     // A descriptor also knows about a process that nobody has waited for yet.
     struct pollfd process = {.fd = (int)syscall(SYS_pidfd_open, pid, 0), .events = POLLIN};
     if (process.fd < 0) return kill(pid, 0) != 0 && errno == ESRCH;
@@ -146,9 +164,8 @@ static Survey survey_threads(Run *run, bool look_for_ended) {
         const SlotControl *control = reader->ring.control;
         if (!control->in_syscall) survey.all_in_syscalls = false;
         survey.instructions += control->instructions - reader->first_instructions;
-        pid_t pid = control->pid;
-        if (!look_for_ended || reader->process == asked || pid <= 0 || control->foreign_pid)
-            continue;
+        pid_t pid = control->host_pid;
+        if (!look_for_ended || reader->process == asked || pid <= 0) continue;
         asked = reader->process;
         if (process_has_ended(pid)) reader->process->ended = true;
     }
@@ -203,6 +220,21 @@ static void follow_stop(const Launch *launch, int signal) {
     kill(launch->pid, SIGCONT);
 }
 
+// A process that exits after the first one says so itself (recorder/linux/outliving.h). What
+// remains is to tell those that go on from those that were killed in time and are still being torn
+// down.
+static bool is_outlived(const Run *run) {
+    ArenaHeader *header = arena_header(run->arena);
+    header->first_process_ended = 1;
+    if (run->settings.no_inherit || run->failed) return false;
+    int64_t deadline_us = g_get_monotonic_time() + TIME_TO_DIE_US;
+    while (!header->was_outlived && arena_has_recorders(run->arena)) {
+        if (g_get_monotonic_time() > deadline_us) return true;
+        g_usleep(DEATH_POLL_US);
+    }
+    return header->was_outlived;
+}
+
 void launch_watch(Launch *launch, Run *run) {
     int status = 0;
     for (;;) {
@@ -213,6 +245,12 @@ void launch_watch(Launch *launch, Run *run) {
         }
         tick(launch, run);
     }
+    check_header(run);
+    run->was_outlived = is_outlived(run);
+    if (run->was_outlived)
+        run_warn_incomplete(run, "some processes were still running when the command ended; they "
+                                 "go on, and are not counted to their end; have the command wait "
+                                 "for them");
     check_header(run);
     workers_finish(run);
     SimResult *result = run->result;

@@ -18,7 +18,9 @@ typedef struct {
     uint64_t start, end;
     uint64_t file_offset;
     const char *path; // a file, "[vdso]", or "" for anonymous memory
-    pid_t pid;        // for anonymous memory: the process that mapped it
+    // Only during SimObserver.mapping: NULL, or where to open a file that `path` does not lead to.
+    const char *copy;
+    pid_t pid; // for anonymous memory: the process that mapped it
     // The file's identity when it was mapped, to tell whether `path` still names it.
     uint64_t device, inode, size_bytes;
     int64_t modified_ns;

@@ -7,6 +7,7 @@ Reader *reader_new(Run *run, RingReader ring, Space *space, Process *process) {
     reader->ring = ring;
     reader->space = space;
     reader->process = process;
+    process->reader_count++;
     reader->last_head = NO_HEAD;
     reader->begun_us = g_get_monotonic_time();
     if (space && run->settings.record_blocks) reader->core = core_new(&run->core_settings);
@@ -122,6 +123,22 @@ static const uint64_t *take_span(Front *front, const RingSpan *span) {
     return at;
 }
 
+// A thread publishes its trace at each system call, so one that is killed there loses nothing.
+// Whether any other has lost something is known only when the last thread of its process ends.
+static void check_for_lost_trace(Run *run, const Reader *reader) {
+    const SlotControl *control = reader->ring.control;
+    Process *process = reader->process;
+    if (control->ends_process || control->execs_natively) process->ended_in_order = true;
+    if (control->pid && !control->closed && !control->in_syscall) process->was_running = true;
+    if (--process->reader_count || !process->was_running || process->ended_in_order ||
+        !reader->space || (run->was_outlived && !process->ended) ||
+        run->settings.heap.mode != HEAP_UNCHECKED)
+        return;
+    run_warn_incomplete(run, "a process was killed in the midst of its work by a signal that "
+                             "misscope could not catch, such as SIGKILL; the last of that work is "
+                             "not counted");
+}
+
 static void end_thread(Front *front) {
     Run *run = front->run;
     Reader *reader = front->reader;
@@ -132,10 +149,7 @@ static void end_thread(Front *front) {
     bool ended = writer_has_ended(reader);
     if (native_exec[0])
         run_warn_incomplete(run, "%s; it ran natively, and is not counted", native_exec);
-    if (!ended && !control->execs_natively && control->pid && !process_has_ended(control->pid))
-        run_warn_incomplete(
-            run, "some processes were still running when the command ended; they go on, and "
-                 "are counted only up to that point");
+    check_for_lost_trace(run, reader);
     SimThread *identity = &front_parcel(front)->identity;
     identity->tid = control->tid;
     identity->ends_in_exec = control->execs_natively;

@@ -118,6 +118,7 @@ static Reader *take_exec(Front *front, const EventHeader *header, const void *pa
     new->first_instructions = header->instructions;
     new->first_syscalls = event.syscalls;
     new->follows_exec = old->space != NULL;
+    old->process->ended_in_order = true;
     old->process->ended = true;
     SimThread *identity = &front_parcel(front)->identity;
     identity->tid = (pid_t)event.old_tid;
@@ -141,6 +142,7 @@ static const struct {
     [EVENT_EXEC] = {sizeof(ExecEvent)},
     [EVENT_VALGRIND] = {sizeof(ValgrindNews)},
     [EVENT_OBJECT] = {sizeof(ObjectEvent)},
+    [EVENT_QUESTION] = {8},
 };
 
 static bool act_on_event(Front *front, const EventHeader *header, const void *payload) {
@@ -152,6 +154,7 @@ static bool act_on_event(Front *front, const EventHeader *header, const void *pa
     if (header->kind == EVENT_SPAWN) return take_spawn(front, payload);
     if (header->kind == EVENT_HEAP) return take_heap_message(front, header, payload);
     if (header->kind == EVENT_VALGRIND) return take_valgrind_news(front, header, payload);
+    if (header->kind == EVENT_QUESTION) return front_answer(front, payload);
     if (header->kind == EVENT_PAUSE) return true;
     if (!reader->core) return false;
     if (header->kind == EVENT_OBJECT) return take_object_event(front, header, payload);

@@ -33,5 +33,8 @@ Parcel *front_parcel(Front *front);
 void front_send(Front *front, Sequel sequel, uint64_t next_address);
 void front_send_last(Front *front, uint64_t instructions, uint64_t syscalls);
 
+// In reader_questions.c. Takes the payload of an EVENT_QUESTION; false if that makes no sense.
+bool front_answer(Front *front, const void *payload);
+
 // In reader_events.c. Returns the end of the event, or NULL if there is none at `start`.
 const uint64_t *front_take_event(Front *front, const uint64_t *start, const uint64_t *end);

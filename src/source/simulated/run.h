@@ -5,6 +5,7 @@
 //     seats.c          the processor on which a front half should run
 //     reader.c         the front half of a thread: its records
 //     reader_events.c  the events among those
+//     reader_questions.c  those that a recorder waits for an answer to
 //     reader_back.c    the back half, and delivery of its results to the observer
 //     space.c          an address space's definitions
 #pragma once
@@ -12,11 +13,15 @@
 #include "base/error.h"
 #include "model/core.h"
 #include "source/simulated/arena.h"
+#include "source/simulated/recorder_file.h"
 #include "source/simulated/simulation.h"
 
-// Threads that end together.
+// Threads that end together. It is counted by reference.
 typedef struct {
-    _Atomic bool ended; // so that nothing more can be written by any of them
+    _Atomic bool ended;          // so that nothing more can be written by any of them
+    _Atomic bool ended_in_order; // by an exit, an exec or a caught signal, which publish everything
+    _Atomic bool was_running;    // a thread ended outside a system call, with its slot open
+    _Atomic unsigned reader_count; // of those whose front half has not ended
 } Process;
 
 // What follows a stretch.
@@ -80,10 +85,12 @@ typedef struct {
     const SimOptions *options;
     RecorderSettings settings;
     CoreSettings core_settings;
+    RecorderFile *recorder_file;
     Arena *arena;
     SimResult *result;
     _Atomic uint64_t instructions_simulated;
     _Atomic bool ending; // the first process has ended: read what there is, and wait for no more
+    _Atomic bool was_outlived; // final before `ending` is set
     _Atomic bool failed;
 
     GMutex mapping_lock; // for these, and result->mappings
@@ -114,7 +121,6 @@ typedef struct Launch Launch;
 Launch *launch_start(Run *run, GError **error);
 // Returns when the first process has ended, with its status in the result. Frees the Launch.
 void launch_watch(Launch *launch, Run *run);
-bool process_has_ended(pid_t pid);
 
 // In workers.c. The run starts with one reader, of slot 0.
 void workers_start(Run *run);

@@ -132,11 +132,7 @@ static bool choose_settings(RecorderSettings *settings, const SimOptions *option
     settings->record_blocks &= options->heap.mode == HEAP_UNCHECKED;
     settings->deterministic = options->deterministic;
     settings->no_inherit = options->no_inherit;
-    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
-    if (!self) return error_set(error, ERROR_FAILED, "cannot read /proc/self/exe; mount /proc");
-    g_autofree char *folder = g_path_get_dirname(self);
-    g_snprintf(settings->recorder_path, sizeof settings->recorder_path, "%s/%s", folder,
-               MISSCOPE_RECORDER);
+    settings->opens_code_files = observer && observer->mapping;
     return true;
 }
 
@@ -184,7 +180,8 @@ static void run_program(Run *run) {
     g_array_sort(run->result->threads, compare_order);
     if (run->readers_made == 1)
         run_fail(run, ERROR_FAILED, "the recorder %s ended with status %d before it loaded %s",
-                 run->settings.recorder_path, run->result->exit_status, run->options->argv[0]);
+                 recorder_file_path(run->recorder_file), run->result->exit_status,
+                 run->options->argv[0]);
 }
 
 SimResult *simulation_run(const SimOptions *options, GError **error) {
@@ -193,8 +190,9 @@ SimResult *simulation_run(const SimOptions *options, GError **error) {
                   simulation_unavailable());
         return NULL;
     }
-    Run run = {.options = options};
-    if (!choose_settings(&run.settings, options, error) ||
+    g_autoptr(RecorderFile) recorder_file = recorder_file_open(MISSCOPE_RECORDER, error);
+    Run run = {.options = options, .recorder_file = recorder_file};
+    if (!recorder_file || !choose_settings(&run.settings, options, error) ||
         !(run.arena = arena_new(&run.settings, error)))
         return NULL;
     g_autoptr(SimResult) result = run.result = result_new(options);

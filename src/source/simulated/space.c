@@ -2,6 +2,7 @@
 #include "source/simulated/run.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 struct Space {
     Run *run;
@@ -86,11 +87,23 @@ bool space_find_mapping(void *space, uint64_t own_number, uint32_t *number) {
     return true;
 }
 
-static uint32_t number_mapping(Run *run, const MappingDefinition *definition, GBytes *identity) {
+static bool leads_to_file(const char *path, const MappingDefinition *definition) {
+    struct stat status;
+    return path && stat(path, &status) == 0 && status.st_dev == definition->device &&
+           status.st_ino == definition->inode;
+}
+
+// `held` is NULL, or the link in /proc to a descriptor for the file. Seen from here, that gives the
+// whole path of a file in a chroot, and opens a file that has no path here.
+static uint32_t number_mapping(Run *run, const MappingDefinition *definition, GBytes *identity,
+                               const char *held) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&run->mapping_lock);
     const SimMapping *known = g_hash_table_lookup(run->known_mappings, identity);
     if (known) return known->number;
     const char *path = (const char *)(definition + 1);
+    bool needs_held = held && !leads_to_file(path, definition) && leads_to_file(held, definition);
+    g_autofree char *path_here = needs_held ? g_file_read_link(held, NULL) : NULL;
+    if (path_here) path = path_here;
     SimMapping *mapping = g_malloc(sizeof *mapping + strlen(path) + 1);
     *mapping = (SimMapping){
         .number = run->result->mappings->len,
@@ -98,6 +111,7 @@ static uint32_t number_mapping(Run *run, const MappingDefinition *definition, GB
         .end = definition->end,
         .file_offset = definition->file_offset,
         .path = memcpy(mapping + 1, path, strlen(path) + 1),
+        .copy = needs_held ? held : NULL,
         .pid = (pid_t)definition->pid,
         .device = definition->device,
         .inode = definition->inode,
@@ -108,14 +122,23 @@ static uint32_t number_mapping(Run *run, const MappingDefinition *definition, GB
     g_hash_table_insert(run->known_mappings, g_bytes_ref(identity), mapping);
     const SimObserver *observer = run->options->observer;
     if (observer && observer->mapping) observer->mapping(observer->self, mapping);
+    mapping->copy = NULL;
     return mapping->number;
 }
 
-static bool add_mapping(Run *run, Space *space, const void *words, size_t size_bytes) {
+static bool add_mapping(Run *run, Space *space, void *words, size_t size_bytes) {
     if (size_bytes <= sizeof(MappingDefinition) || ((const char *)words)[size_bytes - 1] != 0)
         return false;
+    MappingDefinition *definition = words;
+    g_autofree char *held =
+        definition->holder_pid
+            ? g_strdup_printf("/proc/%d/fd/%d", definition->holder_pid, definition->holder_fd)
+            : NULL;
+    // Processes share a mapping, and so its blocks, whichever of them holds the file.
+    definition->holder_pid = definition->holder_fd = 0;
+    definition->header.checksum = 0;
     g_autoptr(GBytes) identity = g_bytes_new(words, size_bytes);
-    uint32_t number = number_mapping(run, words, identity);
+    uint32_t number = number_mapping(run, definition, identity, held);
     g_array_append_val(space->mappings, number);
     return true;
 }
@@ -194,6 +217,7 @@ static const uint64_t *read_definition(Run *run, Space *space, const uint64_t *s
                                        const uint64_t *end) {
     union {
         DefinitionHeader header;
+        MappingDefinition mapping;
         uint64_t words[DEFINITION_MAX_WORDS];
     } copy;
     copy.words[0] = *(const volatile uint64_t *)start;

@@ -56,8 +56,9 @@ static CodeFile *file_of(CodeMap *map, const SimMapping *mapping) {
     if (file) return file;
     FileIdentity expected = {mapping->inode, mapping->size_bytes,
                              .modified_ns = mapping->modified_ns};
-    file = is_anonymous ? code_file_open_jit(mapping->pid, map->started)
-                        : code_file_open(mapping->path, &expected);
+    file = is_anonymous
+               ? code_file_open_jit(mapping->pid, map->started)
+               : code_file_open_copy(mapping->path, mapping->copy ?: mapping->path, &expected);
     g_ptr_array_add(map->files, file);
     g_hash_table_insert(map->files_by_identity, g_steal_pointer(&identity), file);
     return file;
