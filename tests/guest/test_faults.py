@@ -21,6 +21,27 @@ def test_killed_program_keeps_its_counts(activity, number, mode, guest, run):
         assert outcome["instructions"] < 6 * MILLION
 
 
+@pytest.mark.parametrize("mode", [FULL, COUNT_ONLY], ids=str)
+def test_deadly_signal_loses_no_work(mode, compile_program, run):
+    """The program keeps its own count of turns, in a file. It makes no system call meanwhile."""
+    text = """#include <fcntl.h>
+    #include <sys/mman.h>
+    #include <sys/time.h>
+    #include <unistd.h>
+    int main(void) {
+        if (write(1, "\\0\\0\\0\\0\\0\\0\\0", 8) != 8) return 1;
+        int fd = open("/proc/self/fd/1", O_RDWR);
+        long *turns = mmap(0, 8, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+        setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value = {0, 30000}}, 0);
+        __asm__ volatile("1: incq (%0); jmp 1b" : : "r"(turns));
+    }"""
+    program = compile_program("count_turns.c", "-static", text=text)
+    outcomes = [run.translated(program, mode=mode).expect(128 + signal.SIGVTALRM) for _ in range(2)]
+    first, second = (each["instructions"] - 2 * int.from_bytes(each.stdout, "little") for each in outcomes)
+    assert 0 < first < 100_000 and abs(first - second) <= 1
+    assert all(each.report["complete"] for each in outcomes)
+
+
 @pytest.mark.parametrize("activity", [[], ["sleep"]], ids=["busy", "asleep"])
 def test_program_goes_on_when_misscope_is_killed(activity, guest, run, tmp_path):
     process = run.start_translated(guest("work_until_told.c"), 1, *activity, cwd=tmp_path)

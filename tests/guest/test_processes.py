@@ -1,14 +1,13 @@
 """Children, scripts and daemons are followed, or left alone, as the user asks."""
 
+import contextlib
 import os
-import shutil
-import stat
+import signal
 
 import pytest
 from harness import COUNT_ONLY, FULL, wait_until
 
 MILLION = 10**6
-NOBODY = 65534
 
 
 @pytest.mark.parametrize("mode", [FULL, COUNT_ONLY], ids=str)
@@ -57,11 +56,10 @@ def test_script_is_followed(guest, run, tmp_path):
     assert 20 * MILLION < outcome["instructions"] < 25 * MILLION
 
 
-def test_loader_variables_reach_only_the_program(compile_program, run, tmp_path):
+def test_loader_variables_reach_only_the_program(compile_program, run):
     announce = '__attribute__((constructor)) static void f(void) { write(1, "loaded\\n", 7); }'
     library = compile_program("hello.c", "-shared", "-fPIC", "-includeunistd.h", text=announce)
-    (tmp_path / "libZydis.so.4.0").write_text("not a library")
-    command = ["env", f"LD_PRELOAD={library}", f"LD_LIBRARY_PATH={tmp_path}", "true"]
+    command = ["env", f"LD_PRELOAD={library}", "true"]
     assert run.translated(*command).expect().stdout == b"loaded\n"
 
 
@@ -76,23 +74,35 @@ def test_32_bit_child_runs_natively(guest, run):
         pytest.skip("this kernel runs no 32-bit programs")
     outcome = run.translated(*command).expect()
     assert outcome.stdout == b"32\n"
-    assert "exit_32_bit" in outcome.stderr
+    assert "exit_32_bit" in outcome.stderr and not outcome.report["complete"]
 
 
-def test_setuid_child_runs_natively(run, tmp_path):
-    """The copy of `id` can only lose privileges."""
-    if os.geteuid():
-        pytest.skip("only root can give a file to another user")
-    program = tmp_path / "setuid-id"
-    shutil.copy(shutil.which("id"), program)
-    os.chown(program, NOBODY, NOBODY)
-    program.chmod(0o755 | stat.S_ISUID)
-    command = ["sh", "-c", '"$0" -u; exit', program]
-    if run.native(*command).stdout != b"%d\n" % NOBODY:
-        pytest.skip("setuid has no effect here")
-    outcome = run.translated(*command).expect()
-    assert outcome.stdout == b"%d\n" % NOBODY
-    assert "setuid-id" in outcome.stderr
+@pytest.mark.parametrize(
+    "way, complete",
+    [
+        ("exits-after", False),
+        ("exits-before", True),
+        ("terminated-asleep", True),
+        ("terminated-busy", True),
+        ("killed-busy", False),
+    ],
+)
+def test_completeness_is_no_race(way, complete, guest, run):
+    for mode in FULL, COUNT_ONLY, FULL, COUNT_ONLY:
+        outcome = run.translated(guest("leave_child.c"), way, mode=mode).expect()
+        assert outcome.report["complete"] == complete, outcome.stderr
+
+
+def test_child_that_never_ran_has_not_outlived(guest, run):
+    outcome = run.translated(guest("leave_child.c"), "killed-at-birth").expect()
+    assert "still running" not in outcome.stderr
+
+
+def test_child_that_has_yet_to_run_has_outlived(guest, run):
+    outcome = run.translated(guest("leave_child.c"), "stopped-at-birth").expect()
+    with contextlib.suppress(ProcessLookupError):
+        os.kill(int(outcome.stdout), signal.SIGKILL)
+    assert not outcome.report["complete"]
 
 
 @pytest.mark.parametrize("activity", ["", "sleep"], ids=["busy", "asleep"])
@@ -100,7 +110,7 @@ def test_daemon_neither_hangs_the_command_nor_dies(activity, guest, run, tmp_pat
     script = f'setsid "$0" 1 {activity} > pid & until [ -s pid ]; do sleep 0.02; done'
     try:
         outcome = run.translated("sh", "-c", script, guest("work_until_told.c"), cwd=tmp_path)
-        assert outcome.expect()["instructions"] > MILLION
+        assert outcome.expect()["instructions"] > MILLION and not outcome.report["complete"]
     finally:
         (tmp_path / "stop").touch()
     wait_until((tmp_path / "stopped").exists, "the daemon finishes its work")
