@@ -115,6 +115,8 @@ static int run_import(char **paths, GError **error) {
             message_warning("%s: %s", paths[i], (char *)file->warnings->pdata[j]);
         if (!json) print_imported_file(paths[i], file);
     }
+    for (guint i = 0; i < import.warnings->len; i++)
+        message_warning("%s", (char *)import.warnings->pdata[i]);
     printf(json ? "{\"schema\": 1, \"added\": %zu, \"already_stored\": %zu}\n"
                 : "Added %zu; %zu already stored.\n",
            import.added_count, import.result_count - import.added_count);
@@ -146,7 +148,7 @@ static int with_trends(char **names, int (*view)(Trends *, const TrendChoice *, 
 static bool has_fault(const Trends *trends) {
     for (guint i = 0; i < trends->series->len; i++) {
         const Trend *trend = trends->series->pdata[i];
-        if (trend_newest(trend)->status != RESULT_OK) return true;
+        if (trend->is_failing) return true;
         for (guint j = 0; j < trend->changes->len; j++)
             if (trend_change(trend, j)->is_worse) return true;
     }
@@ -237,7 +239,7 @@ const Command cmd_history = {
     .summary =
         "Keep benchmark results by commit, find their changes and draw their trends\n\n"
         "  import   Add CSV, or the output of Google Benchmark, hyperfine, pytest-benchmark,\n"
-        "           go test -bench or perf stat\n"
+        "           go test -bench (also with -json) or perf stat\n"
         "  changes  List the commits at which a benchmark moved to a new level\n"
         "  show     Draw the trends, in the terminal or with --html as a dashboard",
     .rank = 63,

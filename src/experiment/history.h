@@ -5,12 +5,21 @@
 // processes may have the file open, and wait their turn. One History is for one thread.
 //
 // A commit may have several results in a series. They make one *point*: the median of those that
-// succeeded with the configuration that was stored last, or a failure if none did.
+// succeeded with the configuration that was stored last, or a failure if none did. Imported
+// results count as one configuration, and among them a failure that was stored last stands.
 #pragma once
 
 #include "format/results/result.h"
 
 #define HISTORY_DEFAULT_PATH "misscope.db"
+
+// The configuration of an imported result is empty, or this and its variant (history_variants.h).
+#define HISTORY_VARIANT_PREFIX "imported: "
+
+static inline bool history_is_imported(const char *configuration) {
+    return !configuration || !*configuration ||
+           g_str_has_prefix(configuration, HISTORY_VARIANT_PREFIX);
+}
 
 typedef struct History History;
 typedef enum { HISTORY_MUST_EXIST, HISTORY_MAY_CREATE } HistoryMode;
@@ -41,9 +50,17 @@ bool history_describe_commit(const char *folder, const char *revision, GStringCh
 // Every commit, oldest first, as Commit. The History owns the array.
 const GArray *history_commits(History *history, GError **error);
 
+// A row of the table `series`.
 typedef struct {
     int64_t id;
     SeriesKey key;
+} SeriesSpelling;
+
+// The rows that are one series, though their units or spellings differ. docs/history.md has the
+// rules. Its points are in the unit of `key`.
+typedef struct {
+    SeriesKey key;
+    GArray *spellings; // SeriesSpelling, oldest first
 } StoredSeries;
 
 // Every series, by benchmark and then metric, as StoredSeries. The History owns the text.

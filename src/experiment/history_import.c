@@ -2,6 +2,8 @@
 
 #include "base/error.h"
 #include "experiment/git.h"
+#include "experiment/history_continuity.h"
+#include "experiment/history_variants.h"
 #include "format/results/unit.h"
 
 #include <string.h>
@@ -134,27 +136,6 @@ static bool place_file(const Importer *importer, ResultFile *file, const char *p
     return true;
 }
 
-// Hosted runners have a new name for every job, and each name would begin a series of one point.
-static bool warn_of_new_machine(const Importer *importer, ResultFile *file, GError **error) {
-    g_autoptr(GArray) all = history_series(importer->history, error);
-    if (!all) return false;
-    const SeriesKey *key = &file_result(file, 0)->series, *other = NULL;
-    for (guint i = 0; i < all->len; i++) {
-        const SeriesKey *stored = &g_array_index(all, StoredSeries, i).key;
-        if (strcmp(stored->benchmark, key->benchmark) != 0) continue;
-        if (strcmp(stored->machine, key->machine) == 0) return true;
-        other = stored;
-    }
-    if (other && !importer->options->machine)
-        g_ptr_array_add(
-            file->warnings,
-            g_strdup_printf(
-                "it is from the machine '%s', so it does not continue the series of '%s'; if they "
-                "are alike, give them one name with --machine",
-                key->machine, other->machine));
-    return true;
-}
-
 static bool read_files(char *const *paths, const ImportOptions *options, Import *import,
                        GError **error) {
     for (char *const *path = paths; *path; path++) {
@@ -171,7 +152,8 @@ static bool read_files(char *const *paths, const ImportOptions *options, Import 
 
 bool history_import(const char *history_path, char *const *paths, const ImportOptions *options,
                     Import *import, GError **error) {
-    *import = (Import){.files = g_ptr_array_new_with_free_func((GDestroyNotify)result_file_free)};
+    *import = (Import){.files = g_ptr_array_new_with_free_func((GDestroyNotify)result_file_free),
+                       .warnings = g_ptr_array_new_with_free_func(g_free)};
     if (!read_files(paths, options, import, error)) return false;
     g_autoptr(History) history = history_open(history_path, HISTORY_MAY_CREATE, error);
     if (!history) return false;
@@ -179,15 +161,19 @@ bool history_import(const char *history_path, char *const *paths, const ImportOp
     g_autoptr(GArray) results = g_array_new(false, false, sizeof(Result));
     for (guint i = 0; i < import->files->len; i++) {
         ResultFile *file = import->files->pdata[i];
-        if (!place_file(&importer, file, paths[i], error) ||
-            !warn_of_new_machine(&importer, file, error))
-            return false;
+        if (!place_file(&importer, file, paths[i], error)) return false;
         g_array_append_vals(results, file->results->data, file->results->len);
     }
+    g_autoptr(GArray) stored = history_series(history, error);
+    g_autoptr(GStringChunk) texts = g_string_chunk_new(4096);
+    if (!stored || !history_tell_variants_apart(history, stored, results, texts, error))
+        return false;
+    history_continue_series(stored, results, options->machine != NULL, import->warnings);
     import->result_count = results->len;
     return history_add(history, (Result *)results->data, results->len, &import->added_count, error);
 }
 
 void import_clear(Import *import) {
     g_clear_pointer(&import->files, g_ptr_array_unref);
+    g_clear_pointer(&import->warnings, g_ptr_array_unref);
 }

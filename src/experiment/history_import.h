@@ -12,7 +12,8 @@ typedef struct {
 } ImportOptions;
 
 typedef struct {
-    GPtrArray *files; // ResultFile, one for each path; every result now has its commit
+    GPtrArray *files;    // ResultFile, one for each path; every result now has its commit
+    GPtrArray *warnings; // sentences about the import as a whole
     size_t result_count, added_count;
 } Import;
 

@@ -28,6 +28,9 @@ sqlite3_stmt *history_statement(History *history, const char *sql, GError **erro
 void history_bind_text(sqlite3_stmt *statement, int parameter, const char *text);
 void history_bind_series(sqlite3_stmt *statement, const SeriesKey *key);
 
+// A copy that the History owns. Equal texts are one pointer, and NULL is "".
+const char *history_keep_text(History *history, sqlite3_stmt *row, int column);
+
 // Runs `work` with the lock for writing, and keeps all of its changes or none.
 typedef bool HistoryWork(History *history, void *data, GError **error);
 bool history_transact(History *history, HistoryWork *work, void *data, GError **error);

@@ -1,5 +1,7 @@
+#include "base/numbers.h"
 #include "base/sample.h"
 #include "experiment/history_parts.h"
+#include "experiment/series_identity.h"
 
 #include <math.h>
 #include <string.h>
@@ -9,7 +11,7 @@ static const char *column_text(sqlite3_stmt *row, int column) {
     return text ? text : "";
 }
 
-static const char *keep_text(History *history, sqlite3_stmt *row, int column) {
+const char *history_keep_text(History *history, sqlite3_stmt *row, int column) {
     const char *text = column_text(row, column);
     return *text ? g_string_chunk_insert_const(history->texts, text) : "";
 }
@@ -49,8 +51,9 @@ const GArray *history_commits(History *history, GError **error) {
     int status;
     while ((status = sqlite3_step(row)) == SQLITE_ROW) {
         StoredCommit each = {sqlite3_column_int64(row, 0),
-                             {keep_text(history, row, 1), keep_text(history, row, 2),
-                              sqlite3_column_int64(row, 3), sqlite3_column_int64(row, 4)}};
+                             {history_keep_text(history, row, 1),
+                              history_keep_text(history, row, 2), sqlite3_column_int64(row, 3),
+                              sqlite3_column_int64(row, 4)}};
         g_array_append_val(stored, each);
     }
     if (status == SQLITE_DONE)
@@ -60,140 +63,134 @@ const GArray *history_commits(History *history, GError **error) {
     return history->commits;
 }
 
-static SeriesKey read_series_key(History *history, sqlite3_stmt *row) {
-    SeriesKey key = {
-        .benchmark = keep_text(history, row, 1),
-        .metric = keep_text(history, row, 2),
-        .unit = keep_text(history, row, 3),
-        .better = column_is(row, 4, direction_name(HIGHER_IS_BETTER)) ? HIGHER_IS_BETTER
-                                                                      : LOWER_IS_BETTER,
-        .origin = origin_named(column_text(row, 5)),
-        .machine = keep_text(history, row, 6),
-        .cpu_model = keep_text(history, row, 7),
-    };
-    if (key.origin == ORIGIN_NONE) key.origin = ORIGIN_MEASURED; // someone's own SQL wrote it
-    return key;
-}
+// The columns that read_results() wants, and their order: each commit's newest result first.
+#define RESULT_COLUMNS "commit_id, configuration, status, message, value, spread, repeats"
+#define RESULT_ORDER " ORDER BY commit_id DESC, number DESC"
 
-GArray *history_series(History *history, GError **error) {
-    sqlite3_stmt *row =
-        history_statement(history,
-                          "SELECT id, benchmark, metric, unit, better, origin, machine, cpu_model "
-                          "FROM series ORDER BY benchmark, metric, machine, cpu_model, id",
-                          error);
-    if (!row) return NULL;
-    g_autoptr(GArray) all = g_array_new(false, false, sizeof(StoredSeries));
-    int status;
-    while ((status = sqlite3_step(row)) == SQLITE_ROW) {
-        StoredSeries series = {sqlite3_column_int64(row, 0), read_series_key(history, row)};
-        g_array_append_val(all, series);
-    }
-    return status == SQLITE_DONE || history_fail(history, "read", error) ? g_steal_pointer(&all)
-                                                                         : NULL;
-}
+// The configuration of every imported point.
+static const char imported[] = "";
 
-// The columns that read_points() wants, and their order: each commit's newest result first.
-#define POINT_COLUMNS "commit_id, configuration, status, message, value, spread, repeats"
-#define POINT_ORDER " ORDER BY commit_id DESC, number DESC"
-
+// A single result as a point. One whose commit has no index gets UINT32_MAX.
 static Point read_result(History *history, sqlite3_stmt *row) {
+    void *commit_id = GSIZE_TO_POINTER(sqlite3_column_int64(row, 0));
     Point point = {
-        .configuration = keep_text(history, row, 1),
+        .commit = GPOINTER_TO_UINT(g_hash_table_lookup(history->commit_indices, commit_id)) - 1,
+        .configuration = history_keep_text(history, row, 1),
         .message = "",
         .value = sqlite3_column_type(row, 4) == SQLITE_NULL ? NAN : sqlite3_column_double(row, 4),
         .spread = sqlite3_column_double(row, 5),
         .repeats = (uint32_t)sqlite3_column_int64(row, 6),
     };
+    if (history_is_imported(point.configuration)) point.configuration = imported;
     if (isfinite(point.value)) return point;
     bool in_build = column_is(row, 2, result_status_name(RESULT_BUILD_FAILED));
     point.status = in_build ? RESULT_BUILD_FAILED : RESULT_RUN_FAILED;
-    point.message = keep_text(history, row, 3);
+    point.message = history_keep_text(history, row, 3);
     point.value = NAN;
     return point;
 }
 
-// Adds an older result to a point, and its value to those that the point is made of.
-static void merge_result(Point *point, const Point *older, GArray *values) {
-    if (older->configuration != point->configuration || older->status != RESULT_OK) return;
-    if (point->status != RESULT_OK)
-        *point = *older;
-    else
-        point->repeats += older->repeats;
-    g_array_append_val(values, older->value);
+static bool read_results(History *history, sqlite3_stmt *row, GArray *results, GError **error) {
+    int status;
+    while ((status = sqlite3_step(row)) == SQLITE_ROW) {
+        Point result = read_result(history, row);
+        g_array_append_val(results, result);
+    }
+    return status == SQLITE_DONE || history_fail(history, "read", error);
 }
 
-static void finish_point(Point *point, GArray *values) {
-    if (values->len > 1) {
-        point->spread = sample_deviation((double *)values->data, values->len);
-        point->value = sample_median((double *)values->data, values->len);
-    }
+// The point of one commit's results, of which the newest is first. `values` is scratch space.
+static Point merge_results(const Point *results, size_t count, GArray *values) {
+    Point point = results[0];
+    // `bench` tries a failure again, but an imported one is the last word until another run's is.
+    if (count == 1 || (point.status != RESULT_OK && point.configuration == imported)) return point;
     g_array_set_size(values, 0);
+    for (const Point *result = results; result < results + count; result++) {
+        if (result->configuration != point.configuration || result->status != RESULT_OK) continue;
+        if (values->len)
+            point.repeats += result->repeats;
+        else
+            point = *result;
+        g_array_append_val(values, result->value);
+    }
+    if (values->len > 1) {
+        point.spread = sample_deviation((double *)values->data, values->len);
+        point.value = sample_median((double *)values->data, values->len);
+    }
+    return point;
 }
 
-// A point whose commit has no index gets UINT32_MAX.
-static GArray *read_points(History *history, sqlite3_stmt *row, GError **error) {
-    g_autoptr(GArray) points = g_array_new(false, false, sizeof(Point));
-    g_autoptr(GArray) values = g_array_new(false, false, sizeof(double));
-    int status = sqlite3_step(row);
-    while (status == SQLITE_ROW) {
-        int64_t commit_id = sqlite3_column_int64(row, 0);
-        Point point = read_result(history, row);
-        if (point.status == RESULT_OK) g_array_append_val(values, point.value);
-        while ((status = sqlite3_step(row)) == SQLITE_ROW &&
-               sqlite3_column_int64(row, 0) == commit_id) {
-            Point older = read_result(history, row);
-            merge_result(&point, &older, values);
+// Appends the results of one spelling, in the unit of the series.
+static bool read_spelling(History *history, const StoredSeries *series,
+                          const SeriesSpelling *spelling, GArray *results, GError **error) {
+    sqlite3_stmt *row = history_statement(
+        history,
+        "SELECT " RESULT_COLUMNS " FROM results WHERE series_id = ?1 AND in_trend" RESULT_ORDER,
+        error);
+    if (!row) return false;
+    sqlite3_bind_int64(row, 1, spelling->id);
+    guint first = results->len;
+    if (!read_results(history, row, results, error)) return false;
+    Unit from = series_unit(&spelling->key), to = series_unit(&series->key);
+    for (guint i = first; i < results->len; i++) {
+        Point *result = &g_array_index(results, Point, i);
+        if (result->status != RESULT_OK) continue;
+        // A spelling of failures alone has any unit, and another process may just have added to it.
+        if (from.dimension != to.dimension) {
+            result->commit = UINT32_MAX;
+            continue;
         }
-        finish_point(&point, values);
-        void *index = g_hash_table_lookup(history->commit_indices, GSIZE_TO_POINTER(commit_id));
-        point.commit = GPOINTER_TO_UINT(index) - 1;
-        g_array_append_val(points, point);
+        result->value = unit_convert(result->value, from, to);
+        result->spread = unit_convert(result->spread, from, to);
     }
-    return status == SQLITE_DONE || history_fail(history, "read", error) ? g_steal_pointer(&points)
-                                                                         : NULL;
+    return true;
 }
 
 static int compare_points(const void *a, const void *b) {
-    uint32_t left = ((const Point *)a)->commit, right = ((const Point *)b)->commit;
-    return (left > right) - (left < right);
+    return COMPARE(((const Point *)a)->commit, ((const Point *)b)->commit);
 }
 
 GArray *history_points(History *history, const StoredSeries *series, GError **error) {
     if (!history_commits(history, error)) return NULL;
-    sqlite3_stmt *row = history_statement(
-        history,
-        "SELECT " POINT_COLUMNS " FROM results WHERE series_id = ?1 AND in_trend" POINT_ORDER,
-        error);
-    if (!row) return NULL;
-    sqlite3_bind_int64(row, 1, series->id);
-    GArray *points = read_points(history, row, error);
-    if (!points) return NULL;
-    g_array_sort(points, compare_points);
-    while (points->len && g_array_index(points, Point, points->len - 1).commit == UINT32_MAX)
-        g_array_set_size(points, points->len - 1);
-    return points;
+    g_autoptr(GArray) points = g_array_new(false, false, sizeof(Point));
+    for (guint i = series->spellings->len; i-- > 0;)
+        if (!read_spelling(history, series, &g_array_index(series->spellings, SeriesSpelling, i),
+                           points, error))
+            return NULL;
+    g_array_sort(points, compare_points); // it is stable
+    g_autoptr(GArray) values = g_array_new(false, false, sizeof(double));
+    Point *all = (Point *)points->data;
+    guint kept = 0;
+    for (guint first = 0, end = 0; first < points->len && all[first].commit != UINT32_MAX;
+         first = end) {
+        while (end < points->len && all[end].commit == all[first].commit) end++;
+        all[kept++] = merge_results(all + first, end - first, values);
+    }
+    return g_array_set_size(g_steal_pointer(&points), kept);
 }
 
 bool history_find(History *history, Result *result, bool *found, GError **error) {
     sqlite3_stmt *row = history_statement(
         history,
-        "SELECT " POINT_COLUMNS " FROM results WHERE configuration = ?9 "
+        "SELECT " RESULT_COLUMNS " FROM results WHERE configuration = ?9 "
         "AND series_id = (SELECT id FROM series WHERE " HISTORY_SERIES_MATCHES ") "
-        "AND commit_id = (SELECT id FROM commits WHERE hash = ?8)" POINT_ORDER,
+        "AND commit_id = (SELECT id FROM commits WHERE hash = ?8)" RESULT_ORDER,
         error);
     if (!row) return false;
     history_bind_series(row, &result->series);
     history_bind_text(row, 8, result->commit.hash);
     history_bind_text(row, 9, result->configuration);
-    g_autoptr(GArray) points = read_points(history, row, error);
-    *found = points && points->len;
-    if (!*found) return points != NULL;
-    const Point *point = &g_array_index(points, Point, 0);
-    result->status = point->status;
-    result->message = point->message;
-    result->value = point->value;
-    result->spread = point->spread;
-    result->repeats = point->repeats;
+    g_autoptr(GArray) results = g_array_new(false, false, sizeof(Point));
+    g_autoptr(GArray) values = g_array_new(false, false, sizeof(double));
+    if (!read_results(history, row, results, error)) return false;
+    *found = results->len > 0;
+    if (!*found) return true;
+    Point point = merge_results((const Point *)results->data, results->len, values);
+    result->status = point.status;
+    result->message = point.message;
+    result->value = point.value;
+    result->spread = point.spread;
+    result->repeats = point.repeats;
     return true;
 }
 
@@ -206,6 +203,6 @@ bool history_find_source(History *history, const char *source, const char **hash
     history_bind_text(row, 1, source);
     int status;
     *hash = NULL;
-    while ((status = sqlite3_step(row)) == SQLITE_ROW) *hash = keep_text(history, row, 0);
+    while ((status = sqlite3_step(row)) == SQLITE_ROW) *hash = history_keep_text(history, row, 0);
     return status == SQLITE_DONE || history_fail(history, "read", error);
 }

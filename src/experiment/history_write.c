@@ -78,8 +78,10 @@ static bool run_on_result(History *history, const char *sql, const Result *resul
     return run(history, statement, first, error);
 }
 
+// Older versions stored imported results without their variant.
 #define SAME_RESULT                                                                                \
-    "series_id = ?1 AND commit_id = ?2 AND configuration = ?3 AND status = ?4 AND "                \
+    "series_id = ?1 AND commit_id = ?2 AND (configuration = ?3 OR (configuration = '' AND "        \
+    "instr(?3, '" HISTORY_VARIANT_PREFIX "') = 1)) AND status = ?4 AND "                           \
     "message = ?5 AND value IS ?6 AND repeats = ?7"
 
 static bool store_result(History *history, const Result *result, ResultIds ids, size_t *added,

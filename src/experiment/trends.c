@@ -2,12 +2,14 @@
 
 #include "base/error.h"
 #include "base/suggest.h"
+#include "experiment/go_failures.h"
 
 #include <string.h>
 
 Trend *trend_new(SeriesKey key, GArray *points, double least_share) {
     Trend *trend = g_new(Trend, 1);
-    *trend = (Trend){key, points, g_array_new(false, false, sizeof(TrendChange)), 0};
+    *trend = (Trend){key, points, g_array_new(false, false, sizeof(TrendChange)), false, 0};
+    trend->is_failing = trend_newest(trend)->status != RESULT_OK;
     g_autofree double *values = g_new(double, points->len);
     g_autofree guint *places = g_new(guint, points->len);
     size_t count = 0;
@@ -53,13 +55,28 @@ static bool any_matches(char *const *patterns, const char *name) {
     return !patterns || !*patterns;
 }
 
-// `field` is the offset of a text in SeriesKey.
+// `field` is the offset of a text in SeriesKey. A series answers to its own name, which is number 0
+// here, and to that of each of its spellings.
+static const char *name_of(const StoredSeries *series, guint number, size_t field) {
+    const SeriesKey *key =
+        number ? &g_array_index(series->spellings, SeriesSpelling, number - 1).key : &series->key;
+    return G_STRUCT_MEMBER(const char *, key, field);
+}
+
+static bool is_chosen(const StoredSeries *series, char *const *patterns, size_t field) {
+    for (guint i = 0; i <= series->spellings->len; i++)
+        if (any_matches(patterns, name_of(series, i, field))) return true;
+    return false;
+}
+
 static bool check_names(const GArray *all, char *const *patterns, size_t field, const char *what,
                         GError **error) {
     g_autoptr(GHashTable) distinct = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; i < all->len; i++)
-        g_hash_table_add(distinct,
-                         G_STRUCT_MEMBER(char *, &g_array_index(all, StoredSeries, i).key, field));
+    for (guint i = 0; i < all->len; i++) {
+        const StoredSeries *series = &g_array_index(all, StoredSeries, i);
+        for (guint j = 0; j <= series->spellings->len; j++)
+            g_hash_table_add(distinct, (void *)name_of(series, j, field));
+    }
     g_autofree const char **names = (const char **)g_hash_table_get_keys_as_array(distinct, NULL);
     for (char *const *pattern = patterns; pattern && *pattern; pattern++) {
         const char **name = names;
@@ -106,6 +123,35 @@ static void keep_last(Trends *trends, guint count) {
     }
 }
 
+// Of every series, also those that were not chosen.
+static GoSuccesses *load_go_successes(History *history, const GArray *all, GError **error) {
+    g_autoptr(GoSuccesses) successes = go_successes_new();
+    for (guint i = 0; i < all->len; i++) {
+        const StoredSeries *series = &g_array_index(all, StoredSeries, i);
+        g_autoptr(GArray) points = history_points(history, series, error);
+        if (!points) return NULL;
+        guint end = points->len;
+        while (end > 0 && g_array_index(points, Point, end - 1).status != RESULT_OK) end--;
+        if (end)
+            go_successes_add(successes, &series->key, g_array_index(points, Point, end - 1).commit);
+    }
+    return g_steal_pointer(&successes);
+}
+
+// The failure of a parent or a package stays the newest point of its series for ever, since only
+// the benchmarks in it have results.
+static bool clear_go_failures(Trends *trends, History *history, const GArray *all, GError **error) {
+    g_autoptr(GoSuccesses) successes = NULL;
+    for (guint i = 0; i < trends->series->len; i++) {
+        Trend *trend = trends->series->pdata[i];
+        if (!trend->is_failing || !go_is_failure_series(&trend->key)) continue;
+        if (!successes && !(successes = load_go_successes(history, all, error))) return false;
+        trend->is_failing =
+            !go_successes_clear_failure(successes, &trend->key, trend_newest(trend)->commit);
+    }
+    return true;
+}
+
 Trends *trends_load(History *history, const TrendChoice *choice, GError **error) {
     char *machines[] = {(char *)choice->machine, NULL};
     g_autoptr(GArray) all = history_series(history, error);
@@ -120,9 +166,9 @@ Trends *trends_load(History *history, const TrendChoice *choice, GError **error)
                        g_ptr_array_new_with_free_func(trend_free)};
     for (guint i = 0; i < all->len; i++) {
         const StoredSeries *series = &g_array_index(all, StoredSeries, i);
-        if (!any_matches(choice->benchmarks, series->key.benchmark) ||
-            !any_matches(choice->metrics, series->key.metric) ||
-            !any_matches(machines, series->key.machine))
+        if (!is_chosen(series, choice->benchmarks, offsetof(SeriesKey, benchmark)) ||
+            !is_chosen(series, choice->metrics, offsetof(SeriesKey, metric)) ||
+            !is_chosen(series, machines, offsetof(SeriesKey, machine)))
             continue;
         g_autoptr(GArray) points = history_points(history, series, error);
         if (!points) return NULL;
@@ -130,6 +176,7 @@ Trends *trends_load(History *history, const TrendChoice *choice, GError **error)
             g_ptr_array_add(trends->series,
                             trend_new(series->key, g_steal_pointer(&points), choice->least_share));
     }
+    if (!clear_go_failures(trends, history, all, error)) return NULL;
     if (choice->last_count) keep_last(trends, choice->last_count);
     return g_steal_pointer(&trends);
 }

@@ -23,6 +23,7 @@ typedef struct {
     SeriesKey key;
     GArray *points;     // Point; at least one
     GArray *changes;    // TrendChange
+    bool is_failing;    // its newest point is a failure, and nothing has passed in its place since
     guint member_count; // of a mean; else 0
 } Trend;
 

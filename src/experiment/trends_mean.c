@@ -1,6 +1,7 @@
 // The suite's geometric means. From one commit to the next, a mean moves by the mean ratio of the
 // benchmarks that have a value both before and from there on; a gap repeats the last value. It
 // equals the plain geometric mean at the newest of the commits that the most benchmarks span.
+#include "experiment/series_identity.h"
 #include "experiment/trends.h"
 
 #include <math.h>
@@ -23,14 +24,15 @@ static bool can_join(const Trend *trend) {
     return has_value;
 }
 
-static void add_member(const Trend *trend, Step *steps) {
+static void add_member(const Trend *trend, Unit unit, Step *steps) {
+    double unit_log = log(series_unit(&trend->key).scale / unit.scale);
     Step *last = NULL;
     double last_log = 0;
     for (guint i = 0; i < trend->points->len; i++) {
         const Point *point = trend_point(trend, i);
         if (point->status != RESULT_OK) continue;
         Step *step = &steps[point->commit];
-        double its_log = log(point->value);
+        double its_log = log(point->value) + unit_log;
         step->has_value = true;
         step->joined_count += !last;
         *(last ? &step->moves : &step->joined) += its_log - last_log;
@@ -66,8 +68,12 @@ static GArray *chain_steps(const Step *steps, guint commit_count) {
 
 static void add_mean(Trends *trends, const GPtrArray *members, double least_share) {
     g_autofree Step *steps = g_new0(Step, trends->commits->len);
-    for (guint i = 0; i < members->len; i++) add_member(members->pdata[i], steps);
     SeriesKey key = ((const Trend *)members->pdata[0])->key;
+    for (guint i = 0; i < members->len; i++) {
+        const Trend *member = members->pdata[i];
+        add_member(member, series_unit(&key), steps);
+        if (member->key.origin == ORIGIN_SCALED) key.origin = ORIGIN_SCALED;
+    }
     key.benchmark = "geometric mean";
     Trend *mean = trend_new(key, chain_steps(steps, trends->commits->len), least_share);
     mean->member_count = members->len;
@@ -79,12 +85,8 @@ void trends_add_means(Trends *trends, const TrendChoice *choice) {
     g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     for (guint i = 0; i < trends->series->len; i++) {
         Trend *trend = trends->series->pdata[i];
-        const SeriesKey *key = &trend->key;
         if (!can_join(trend)) continue;
-        // The History gives equal texts one address.
-        g_autofree char *name =
-            g_strdup_printf("%p %p %p %p %d %d", key->metric, key->unit, key->machine,
-                            key->cpu_model, key->better, key->origin);
+        g_autofree char *name = series_quantity_identity(&trend->key);
         GPtrArray *members = g_hash_table_lookup(by_name, name);
         if (!members) {
             g_ptr_array_add(groups, members = g_ptr_array_new());

@@ -8,6 +8,9 @@
 // A graph spans at least this share of its values, so that a flat series looks flat.
 #define TREND_LEAST_SPAN 0.02
 
+// In the place of the newest value of a series whose last failure has been cleared.
+#define TREND_CLEARED_TEXT "passed since"
+
 // "12.35 ms", or a count in full. The caller frees it.
 char *trend_value_text(const char *unit, double value);
 

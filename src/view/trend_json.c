@@ -63,7 +63,7 @@ void trends_print_changes_json(GString *out, const Trends *trends) {
     }
     for (guint i = 0; i < trends->series->len; i++) {
         const Trend *trend = trends->series->pdata[i];
-        if (trend_newest(trend)->status == RESULT_OK) continue;
+        if (!trend->is_failing) continue;
         json_t *object = series_object(&trend->key);
         json_object_update_new(object, point_object(trends, trend_newest(trend)));
         json_array_append_new(failing, object);

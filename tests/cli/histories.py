@@ -51,6 +51,24 @@ class History:
             found.setdefault(change["benchmark"], []).append(int(change["commit"][1:]))
         return found
 
+    def trends(self, *arguments):
+        """The values of each series as it is shown, by benchmark and metric. A failure is None."""
+        series = self.json("show", *arguments)["series"]
+        trends = {(each["benchmark"], each["metric"]): [point["value"] for point in each["points"]] for each in series}
+        assert len(trends) == len(series), "a series is split"
+        return trends
+
+    def failing(self):
+        result = self.run("changes", "--check", "--json", "--threshold", "1e12", status=None)
+        names = sorted(each["benchmark"] for each in json.loads(result.stdout)["failing"])
+        assert result.returncode == bool(names)
+        return names
+
+    def import_at(self, number, *texts):
+        """Imports files together, at the commit that write_series() gives that number."""
+        paths = [self.write(text, f"{i}.txt") for i, text in enumerate(texts)]
+        return self.run("import", "--commit", f"c{number}", "--date", str(FIRST_DATE_S + 3600 * number), *paths)
+
     def query(self, sql):
         with contextlib.closing(sqlite3.connect(self.path)) as database:
             return database.execute(sql).fetchall()

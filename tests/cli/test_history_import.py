@@ -6,6 +6,9 @@ import statistics
 import subprocess
 
 import pytest
+import test_history_go as go
+import test_history_perf as perf
+import test_history_series as series
 from fuzzing import fuzz
 from histories import history  # noqa: F401
 from pytest import approx
@@ -23,6 +26,7 @@ SAME_AS_CLEAN = {
     "columns": ' Value ,"METRIC",Benchmark,Date,Commit\n0.25, time, parse,2024-03-14,b2\n1234.5,time,parse,2024-03-02,a1',
     "decimal comma": SEMICOLONS.replace("1234.5", "1.234,5").replace("0.25", "0,25"),
     "thousands": CLEAN.replace("1234.5", '"1,234.5"').replace("0.25", "2.5E-01"),
+    "joined with other columns": CLEAN.replace("b2,2024-03-14,parse,time,0.25", "value,date,benchmark,metric,commit\n0.25,2024-03-14,parse,time,b2"),
     "spaces": CLEAN.replace("1234.5", "1\u202f234.5"),
     **{
         first: CLEAN.replace("2024-03-02", first).replace("2024-03-14", second)
@@ -104,6 +108,9 @@ REFUSED = [
     (CLEAN.replace("value", "valeu"), "no column 'value'"),
     (CLEAN.replace("value", "value,Value"), "two columns"),
     (CLEAN.replace("0.25", "12 ms"), "line 3: the value is '12 ms'"),
+    (CLEAN.replace("0.25", "12 furlongs"), "line 3: the value is '12 furlongs'"),
+    (HEADER.replace("value", "value,unit") + "a,2024-03-02,b,m,12 ms,kB\n", "but the unit is 'kB'"),
+    (GOOGLE.replace("b_median", "b_max"), "no repetition, median or mean"),
     (CLEAN.replace("0.25", "nan"), "line 3: the value is 'nan'"),
     (CLEAN.replace("0.25", "1e200"), "line 3"),
     (CLEAN.replace("0.25", ""), "line 3: the value is empty"),
@@ -241,5 +248,5 @@ def test_real_files(history, shared_data):
 @pytest.mark.needs("clang", "pkg-config")
 def test_fuzz(root, tmp_path):
     long = HEADER + "".join(f"{i},45353,b,m,{i // 20 * 9 + i * 7 % 5 + 1}\n" for i in range(40))
-    seeds = [long, *SAMPLES, *SAME_AS_CLEAN.values()]
+    seeds = [long, *SAMPLES, *SAME_AS_CLEAN.values(), *go.SEEDS, *perf.SEEDS, *series.SEEDS]
     fuzz(root, tmp_path, "results", [seed if isinstance(seed, bytes) else seed.encode() for seed in seeds])

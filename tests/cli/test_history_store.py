@@ -2,12 +2,14 @@
 
 import itertools
 import os
+import re
 import shutil
 import signal
 import subprocess
 
 import pytest
 from histories import history  # noqa: F401
+from repositories import repository  # noqa: F401
 
 
 def test_version_1_is_read(history, root):
@@ -99,3 +101,22 @@ def test_order_follows_git_whatever_the_dates(history):
     git("commit", "-q", "--allow-empty", "-m", "Later")
     assert history.json("import", newest)["added"] == 0
     assert history.json("import", newest, "--commit", "HEAD")["added"] == 1
+
+
+@pytest.mark.slow
+@pytest.mark.needs("git", "sqlite3")
+def test_the_nightly_job_checks_every_commit_of_a_busy_day(repository, root, misscope_path):
+    workflow = (root / "examples/workflows/nightly.yml").read_text()
+    count = re.search(r"Count the new commits.*?run: \|\n(.*?)\n      - ", workflow, re.DOTALL)[1]
+    measure, _, check = re.findall(r"run: (misscope .*)", workflow)
+    repository.suite("[benchmark a]\nrun = true", "true", "metrics = wall-time\nrepeats = 2")
+    repository.commit()
+    repository.run("bench")
+    (repository.folder / "old.csv").write_text(f"commit,date,benchmark,metric,value\n{'a' * 40},2020-01-01,b,m,1\n")
+    repository.run("history", "import", "old.csv")  # a commit that a forced push has removed
+    commits = [repository.commit() for _ in range(55)]
+    script = f'{count}\n. "$GITHUB_ENV"\n{measure} >&2\necho {check}'
+    environment = {**repository.environment, "GITHUB_ENV": str(repository.cache / "variables")}
+    environment["PATH"] = f"{misscope_path.parent}:{environment['PATH']}"
+    output = subprocess.check_output(["bash", "-ec", script], cwd=repository.folder, env=environment, text=True)
+    assert [row[0] for row in repository.stored("hash")][2:] == commits and "--last 65 " in output

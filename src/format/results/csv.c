@@ -1,8 +1,9 @@
 // What the cells of a CSV file mean. A column is read in one way throughout: the only one that fits
 // all of its cells. If two fit and disagree, the user must choose.
 #include "base/numbers.h"
-#include "format/results/csv_table.h"
+#include "format/results/csv_parameters.h"
 #include "format/results/spelling.h"
+#include "format/results/unit.h"
 
 #include <string.h>
 
@@ -32,7 +33,7 @@ static bool parse_date(const char *cell, int way, double *value) {
 }
 
 static const Ambiguity values = {COLUMN_VALUE, parse_value,
-                                 "a plain number, with its unit in a column 'unit', or 'failed'",
+                                 "a number, perhaps with a unit such as ms or MB/s, or 'failed'",
                                  "--decimal point or --decimal comma"};
 static const Ambiguity dates = {COLUMN_DATE, parse_date,
                                 "a date such as 2024-03-31 or 2024-03-31 14:05",
@@ -44,7 +45,7 @@ static const CsvRow *row_at(const CsvTable *table, guint index) {
 
 static bool refuse_cell(const CsvRow *row, Column column, const char *expected, GError **error) {
     return error_set(error, ERROR_BAD_INPUT, "line %u: the %s is '%s'; write %s", row->line,
-                     csv_column_name(column), row->cells[column], expected);
+                     csv_column_names[column], row->cells[column], expected);
 }
 
 // Reads the column in one way, as far as that fits. Returns the number of rows that did.
@@ -78,7 +79,7 @@ static double *read_column(const CsvTable *table, const Ambiguity *kind, int way
             const CsvRow *row = row_at(table, i);
             error_set(error, ERROR_BAD_INPUT,
                       "line %u: the %s '%s' can be read in two ways; choose %s", row->line,
-                      csv_column_name(kind->column), row->cells[kind->column], kind->choice);
+                      csv_column_names[kind->column], row->cells[kind->column], kind->choice);
             return NULL;
         }
     return first_fits == count ? g_steal_pointer(&first) : g_steal_pointer(&second);
@@ -109,7 +110,7 @@ static bool check_names(const CsvRow *row, GError **error) {
         if (!*row->cells[column])
             return error_set(error, ERROR_BAD_INPUT,
                              "line %u: the %s is empty; fill it in, or remove the row", row->line,
-                             csv_column_name(column));
+                             csv_column_names[column]);
     const char *hash = row->cells[COLUMN_COMMIT];
     return !g_ascii_isdigit(*hash) || !strstr(hash, "E+") ||
            refuse_cell(row, COLUMN_COMMIT, "the hash, which a spreadsheet took for a number",
@@ -124,6 +125,7 @@ static bool add_row(Reading *reading, const CsvRow *row, double date_s, double v
         .series = {cells[COLUMN_BENCHMARK], cells[COLUMN_METRIC], cells[COLUMN_UNIT],
                    .machine = cells[COLUMN_MACHINE], .cpu_model = cells[COLUMN_CPU_MODEL]},
         .status = means_failure(cells[COLUMN_VALUE]) ? RESULT_RUN_FAILED : RESULT_OK,
+        .configuration = row->variant,
         .value = value,
     };
     if (!read_words(row, &result.series, error)) return false;
@@ -132,21 +134,73 @@ static bool add_row(Reading *reading, const CsvRow *row, double date_s, double v
     return false;
 }
 
-// "Time" and "time." begin two series, which is rarely what was meant.
+// Moves the unit of a value such as "950 ms" to its own column.
+static bool split_off_unit(CsvTable *table, CsvRow *row, GError **error) {
+    const char *value = row->cells[COLUMN_VALUE], *given = row->cells[COLUMN_UNIT];
+    const char *end = value + strlen(value);
+    while (end > value && !g_ascii_isdigit(end[-1])) end--;
+    const char *unit = end;
+    while (g_unichar_isspace(g_utf8_get_char(unit))) unit = g_utf8_next_char(unit);
+    if (end == value || !*unit || *unit == '.' || !unit_is_known(unit)) return true;
+    if (*given && unit_named(given).dimension != unit_named(unit).dimension)
+        return error_set(error, ERROR_BAD_INPUT,
+                         "line %u: the value is '%s', but the unit is '%s'; correct one", row->line,
+                         value, given);
+    row->cells[COLUMN_UNIT] = g_string_chunk_insert_const(table->texts, unit);
+    row->cells[COLUMN_VALUE] = g_string_chunk_insert_len(table->texts, value, end - value);
+    return true;
+}
+
+static char *series_text(const CsvRow *row) {
+    return g_strconcat(row->cells[COLUMN_BENCHMARK], "\n", row->cells[COLUMN_METRIC], NULL);
+}
+
+// From each series_text() to the last row that has the column filled in.
+static GHashTable *filled_rows(const CsvTable *table, Column column) {
+    GHashTable *rows = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < table->rows->len; i++)
+        if (*row_at(table, i)->cells[column])
+            g_hash_table_insert(rows, series_text(row_at(table, i)), (void *)row_at(table, i));
+    return rows;
+}
+
+// An empty cell would begin a series of its own. The direction is that of the series' other rows,
+// and a failure needs no unit. A value's unit cannot be guessed, since it may differ by row.
+static bool fill_gaps(CsvTable *table, Column column, GError **error) {
+    guint empty = 0;
+    for (guint i = 0; i < table->rows->len; i++) empty += !*row_at(table, i)->cells[column];
+    if (empty == 0 || empty == table->rows->len) return true;
+    g_autoptr(GHashTable) filled = filled_rows(table, column);
+    for (guint i = 0; i < table->rows->len; i++) {
+        CsvRow *row = &g_array_index(table->rows, CsvRow, i);
+        g_autofree char *series = *row->cells[column] ? NULL : series_text(row);
+        const CsvRow *other = series ? g_hash_table_lookup(filled, series) : NULL;
+        if (!other) continue;
+        if (column != COLUMN_UNIT || means_failure(row->cells[COLUMN_VALUE]))
+            row->cells[column] = other->cells[column];
+        else if (unit_named(other->cells[column]).dimension != unit_named("").dimension)
+            return error_set(error, ERROR_BAD_INPUT,
+                             "line %u: the value is '%s %s', but line %u gives the same benchmark "
+                             "and metric no unit; fill it in",
+                             other->line, other->cells[COLUMN_VALUE], other->cells[column],
+                             row->line);
+    }
+    return true;
+}
+
 static void warn_of_lookalikes(Reading *reading, const CsvTable *table, Column column) {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) by_look = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < table->rows->len; i++) {
         const char *name = row_at(table, i)->cells[column];
         if (!g_hash_table_add(seen, (void *)name)) continue;
-        g_autofree char *plain = g_utf8_normalize(name, -1, G_NORMALIZE_NFKC);
-        char *look = g_strchomp(g_strdelimit(g_utf8_casefold(plain, -1), ".", ' '));
+        char *look = spelling_plain_name(name);
         const char *other = g_hash_table_lookup(by_look, look);
         if (other)
-            reading_warn(
-                reading,
-                "line %u: the %s '%s' is spelt otherwise than '%s', so it is another series",
-                row_at(table, i)->line, csv_column_name(column), name, other);
+            reading_warn(reading,
+                         "line %u: the %s '%s' is spelt otherwise than '%s'; they are one series "
+                         "unless a commit has both",
+                         row_at(table, i)->line, csv_column_names[column], name, other);
         g_hash_table_insert(by_look, look, (void *)name);
     }
 }
@@ -169,9 +223,14 @@ bool results_csv_read(Reading *reading, GError **error) {
     guint count = table.rows->len;
     if (!count) return true;
     for (guint i = 0; i < count; i++)
-        if (!check_names(row_at(&table, i), error)) return false;
+        if (!check_names(row_at(&table, i), error) ||
+            !split_off_unit(&table, &g_array_index(table.rows, CsvRow, i), error))
+            return false;
     warn_of_lookalikes(reading, &table, COLUMN_BENCHMARK);
     warn_of_lookalikes(reading, &table, COLUMN_METRIC);
+    csv_apply_parameters(&table, reading);
+    if (!fill_gaps(&table, COLUMN_UNIT, error) || !fill_gaps(&table, COLUMN_BETTER, error))
+        return false;
     DateOrder order = reading->hints->date_order;
     g_autofree double *date_s = read_column(
         &table, &dates, order == DATES_UNKNOWN ? EITHER_WAY : order == DATES_MONTH_FIRST, error);

@@ -1,7 +1,5 @@
 #include "format/results/csv_table.h"
 
-#include "base/suggest.h"
-
 #include <csv.h>
 #include <string.h>
 
@@ -10,21 +8,25 @@ enum {
     FEWEST_IN_A_HEADER = 3, // of the required columns
     MOST_TITLE_LINES = 100,
     MOST_COLUMNS = 20000,
+    MOST_EXTRA_COLUMNS = 1000, // that have a name
 };
 
-static const char *const column_names[COLUMN_COUNT + 1] = {
+const char *const csv_column_names[COLUMN_COUNT + 1] = {
     "commit", "date",   "benchmark", "metric",    "value",  "unit",
     "better", "origin", "machine",   "cpu_model", "subject"};
 
-const char *csv_column_name(Column column) {
-    return column_names[column];
+const char *csv_extra_cell(const CsvTable *table, const CsvRow *row, guint extra) {
+    const char *cell =
+        extra < row->extra_count ? table->extra_cells->pdata[row->first_extra + extra] : NULL;
+    return cell ? cell : "";
 }
 
 // COLUMN_COUNT if it names none. "CPU model" is cpu_model.
 static Column column_named(const char *cell) {
     g_autofree char *name = g_strdelimit(g_ascii_strdown(cell, -1), " -", '_');
     Column column = 0;
-    while (column < COLUMN_COUNT && strcmp(name + strspn(name, "#_"), column_names[column]) != 0)
+    while (column < COLUMN_COUNT &&
+           strcmp(name + strspn(name, "#_"), csv_column_names[column]) != 0)
         column++;
     return column;
 }
@@ -120,36 +122,65 @@ bool csv_table_has_header(const char *text) {
     return find_header(text).start != NULL;
 }
 
+enum { UNNAMED_COLUMN = -1 };
+
 typedef struct {
     CsvTable *table;
-    Reading *reading;
-    GArray *columns; // the Column of each of the header's cells
-    CsvRow header;
+    // For each of the header's cells: a Column, COLUMN_COUNT plus an index in `extra_names`, or
+    // UNNAMED_COLUMN.
+    GArray *columns;
 } Loader;
 
+static int extra_column(CsvTable *table, const char *name) {
+    if (!*name) return UNNAMED_COLUMN;
+    guint index = table->extra_names->len;
+    if (!g_ptr_array_find(table->extra_names, name, &index))
+        g_ptr_array_add(table->extra_names, (void *)name);
+    return COLUMN_COUNT + (int)index;
+}
+
 static bool take_header(Loader *loader, const Splitter *splitter, GError **error) {
+    bool has_column[COLUMN_COUNT] = {0};
+    g_array_set_size(loader->columns, 0);
     for (guint i = 0; i < splitter->cells->len; i++) {
         const char *cell = splitter->cells->pdata[i];
-        Column column = column_named(cell);
-        g_array_append_val(loader->columns, column);
-        if (column == COLUMN_COUNT) {
-            g_autofree char *hint = suggest_names(cell, column_names);
-            if (*cell) reading_warn(loader->reading, "the column '%s' is ignored%s", cell, hint);
-        } else if (loader->header.cells[column]) {
+        int column = (int)column_named(cell);
+        if (column == COLUMN_COUNT)
+            column = extra_column(loader->table, cell);
+        else if (has_column[column])
             return error_set(error, ERROR_BAD_INPUT,
                              "line %u: two columns are called '%s'; remove one", splitter->line,
-                             column_names[column]);
-        } else {
-            loader->header.cells[column] = cell;
-        }
+                             csv_column_names[column]);
+        else
+            has_column[column] = true;
+        g_array_append_val(loader->columns, column);
+        if (loader->table->extra_names->len > MOST_EXTRA_COLUMNS)
+            return error_set(error, ERROR_BAD_INPUT,
+                             "line %u: there are more than %d unknown columns; remove some",
+                             splitter->line, MOST_EXTRA_COLUMNS);
     }
     for (int column = 0; column < REQUIRED_COUNT; column++)
-        if (!loader->header.cells[column])
+        if (!has_column[column])
             return error_set(error, ERROR_BAD_INPUT,
                              "line %u: the header has no column '%s'; it needs commit, date, "
                              "benchmark, metric and value",
-                             splitter->line, column_names[column]);
+                             splitter->line, csv_column_names[column]);
     return true;
+}
+
+// Files that were joined have a header more than once, and perhaps with other columns.
+static bool is_header(Splitter *splitter) {
+    bool mentions_metric = false; // a quick test, since every row comes here
+    for (guint i = 0; i < splitter->cells->len; i++)
+        mentions_metric |= g_ascii_strcasecmp(splitter->cells->pdata[i], "metric") == 0;
+    int count = 0;
+    return mentions_metric && count_required(splitter, &count, NULL) && count >= REQUIRED_COUNT;
+}
+
+static void set_extra_cell(CsvTable *table, CsvRow *row, guint extra, const char *cell) {
+    row->extra_count = MAX(row->extra_count, extra + 1);
+    g_ptr_array_set_size(table->extra_cells, (int)(row->first_extra + row->extra_count));
+    table->extra_cells->pdata[row->first_extra + extra] = (void *)cell;
 }
 
 static bool take_record(Splitter *splitter, void *data, GError **error) {
@@ -157,8 +188,8 @@ static bool take_record(Splitter *splitter, void *data, GError **error) {
     if (splitter->cells->len > MOST_COLUMNS)
         return error_set(error, ERROR_BAD_INPUT, "line %u has more than %d cells", splitter->line,
                          MOST_COLUMNS);
-    if (!loader->columns->len) return take_header(loader, splitter, error);
-    CsvRow row = {.line = splitter->line};
+    if (!loader->columns->len || is_header(splitter)) return take_header(loader, splitter, error);
+    CsvRow row = {.line = splitter->line, .first_extra = loader->table->extra_cells->len};
     for (Column column = 0; column < COLUMN_COUNT; column++) row.cells[column] = "";
     bool is_empty = true;
     for (guint i = 0; i < splitter->cells->len; i++) {
@@ -169,24 +200,51 @@ static bool take_record(Splitter *splitter, void *data, GError **error) {
                              "line %u has more cells than the header; put quotes around a cell "
                              "that holds a '%c'",
                              row.line, loader->table->separator);
-        Column column = g_array_index(loader->columns, Column, i);
-        if (column < COLUMN_COUNT) row.cells[column] = cell;
+        int column = g_array_index(loader->columns, int, i);
+        if (column >= COLUMN_COUNT)
+            set_extra_cell(loader->table, &row, (guint)(column - COLUMN_COUNT), cell);
+        else if (column != UNNAMED_COLUMN)
+            row.cells[column] = cell;
         is_empty = false;
     }
-    // Files that were joined have their header more than once.
-    bool is_header =
-        memcmp(row.cells, loader->header.cells, REQUIRED_COUNT * sizeof *row.cells) == 0;
-    if (!is_empty && !is_header) g_array_append_val(loader->table->rows, row);
+    if (!is_empty) g_array_append_val(loader->table->rows, row);
     return true;
+}
+
+// Sorting a file, or appending a header to one that had none, leaves results above the header.
+static bool resembles_result(Splitter *splitter, void *data, G_GNUC_UNUSED GError **error) {
+    guint filled = 0, numeric = 0;
+    for (guint i = 0; i < splitter->cells->len; i++) {
+        const char *cell = splitter->cells->pdata[i];
+        filled += *cell != '\0';
+        numeric += g_ascii_isdigit(*cell);
+    }
+    bool *is_result = data;
+    *is_result = filled >= REQUIRED_COUNT && numeric >= 2; // a date and a value
+    return true;
+}
+
+static void warn_of_results_above(Reading *reading, const Header *header, GStringChunk *texts) {
+    unsigned number = 1;
+    for (const char *text = reading->text; text < header->start; number++) {
+        g_autofree char *line = g_strndup(text, strcspn(text, "\n"));
+        bool is_result = false;
+        split(&(Splitter){.texts = texts, .take = resembles_result, .data = &is_result}, line,
+              header->separator);
+        if (is_result)
+            reading_warn(reading, "line %u is above the header, so it is left out", number);
+        text += strlen(line) + 1;
+    }
 }
 
 bool csv_table_read(CsvTable *table, Reading *reading, GError **error) {
     Header header = find_header(reading->text);
     g_assert(header.start);
     *table = (CsvTable){header.separator, g_array_new(false, false, sizeof(CsvRow)),
-                        g_string_chunk_new(4096)};
-    g_autoptr(GArray) columns = g_array_new(false, false, sizeof(Column));
-    Loader loader = {.table = table, .reading = reading, .columns = columns};
+                        g_ptr_array_new(), g_ptr_array_new(), g_string_chunk_new(4096)};
+    warn_of_results_above(reading, &header, table->texts);
+    g_autoptr(GArray) columns = g_array_new(false, false, sizeof(int));
+    Loader loader = {table, columns};
     Splitter splitter = {.texts = table->texts,
                          .line = header.lines_before,
                          .take = take_record,
@@ -197,5 +255,7 @@ bool csv_table_read(CsvTable *table, Reading *reading, GError **error) {
 
 void csv_table_clear(CsvTable *table) {
     g_clear_pointer(&table->rows, g_array_unref);
+    g_clear_pointer(&table->extra_names, g_ptr_array_unref);
+    g_clear_pointer(&table->extra_cells, g_ptr_array_unref);
     g_clear_pointer(&table->texts, g_string_chunk_free);
 }

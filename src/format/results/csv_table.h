@@ -21,15 +21,21 @@ typedef enum {
 typedef struct {
     unsigned line;
     const char *cells[COLUMN_COUNT]; // trimmed, "" if absent; equal texts are one pointer
+    guint first_extra, extra_count;  // its cells in the table's `extra_cells`
+    const char *variant;             // as in file.h; or NULL
 } CsvRow;
 
 typedef struct {
     char separator;
-    GArray *rows; // CsvRow, none of them empty
+    GArray *rows;                         // CsvRow, none of them empty
+    GPtrArray *extra_names, *extra_cells; // of the columns that are no Column
     GStringChunk *texts;
 } CsvTable;
 
-const char *csv_column_name(Column column);
+extern const char *const csv_column_names[COLUMN_COUNT + 1]; // the last one is NULL
+
+// `extra` is an index in `extra_names`.
+const char *csv_extra_cell(const CsvTable *table, const CsvRow *row, guint extra);
 
 // Whether an early line names most of the required columns.
 bool csv_table_has_header(const char *text);

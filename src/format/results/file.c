@@ -12,6 +12,7 @@ static const struct {
     {"pytest-benchmark", pytest_benchmark_matches, pytest_benchmark_read},
     {"Google Benchmark", google_benchmark_matches, google_benchmark_read},
     {"hyperfine", hyperfine_matches, hyperfine_read},
+    {"go test -json", go_events_match, go_events_read},
     {"CSV", results_csv_matches, results_csv_read},
     {"Go benchmarks", go_benchmark_matches, go_benchmark_read},
     {"perf stat", perf_stat_matches, perf_stat_read},
@@ -20,7 +21,7 @@ static const struct {
 // Google Benchmark and Python write NaN and Infinity, which JSON does not have.
 static bool decode_json(Reading *reading, GError **error) {
     const char *start = reading->text + strspn(reading->text, " \t\n");
-    if (*start != '{' || perf_stat_matches(reading)) return true;
+    if (*start != '{' || perf_stat_matches(reading) || go_events_match(reading)) return true;
     g_autoptr(GRegex) not_finite = g_regex_new("(?<=\": )-?(NaN|Infinity|nan|inf)(?=,?$)",
                                                G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
     g_autofree char *text =
@@ -39,6 +40,10 @@ static bool read_results(Reading *reading, GError **error) {
         g_string_append_printf(names, "%s%s", i ? ", " : "", formats[i].name);
         if (!formats[i].matches(reading)) continue;
         reading->file->format = formats[i].name;
+        if (formats[i].read == go_benchmark_read && perf_stat_matches(reading))
+            reading_warn(reading,
+                         "it also holds counts of perf stat, which are left out; have perf "
+                         "write them to a file of their own with -o");
         if (!formats[i].read(reading, error)) return false;
         reading_merge_repeats(reading);
         return reading->file->results->len ||
@@ -59,7 +64,8 @@ ResultFile *result_file_parse(const char *bytes, size_t size_bytes, const char *
     file->warnings = g_ptr_array_new_with_free_func(g_free);
     file->texts = g_string_chunk_new(4096);
     Reading reading = {file, hints, path, NULL, NULL};
-    reading.text = text_file_decode(bytes, size_bytes, error);
+    g_autofree char *mended = perf_stat_mend_group_marks(bytes, size_bytes);
+    reading.text = text_file_decode(mended ? mended : bytes, size_bytes, error);
     bool is_read = reading.text != NULL;
     if (is_read) file->digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, reading.text, -1);
     is_read = is_read && decode_json(&reading, error) && read_results(&reading, error);

@@ -18,7 +18,9 @@ typedef struct {
 typedef struct {
     const char *format; // its name, for people
     // Result, one for each commit and series, with the median of its repeats. The commit's hash is
-    // NULL where the file gives none.
+    // NULL where the file gives none. Its configuration is its *variant*, or "": what tells it from
+    // another benchmark of the same name, such as the executable. That is no part of the name,
+    // since it may also change while the benchmark stays the same.
     GArray *results;
     bool has_many_commits; // or may have: each result names its own
     int64_t date_s;        // when the benchmarks ran, or 0

@@ -1,93 +1,111 @@
-// The output of `go test -bench`. A result is a name, a number of iterations, and pairs of a value
-// and its unit. A line "key: value" holds for the results after it. Other lines mean nothing.
-#include "format/results/readers.h"
+// The output of `go test -bench`, as text or as the events of -json.
+#include "format/results/go_output.h"
+#include "format/results/json_fields.h"
+#include "format/results/spelling.h"
 
 #include <string.h>
 
+bool go_benchmark_matches(const Reading *reading) {
+    return !reading->json &&
+           reading_has_line(reading, "^[ \t]*+Benchmark\\S*+[ \t]++\\d++[ \t]++\\S|^goos: |"
+                                     "--- FAIL: [A-Z]|^Benchmark\\S*+ *+\t|\\d ns/op\\b|"
+                                     "^FAIL\t\\S|^testing\\.\\(\\*B\\)\\.");
+}
+
+bool go_benchmark_read(Reading *reading, GError **error) {
+    g_autoptr(GoOutput) output = go_output_new(reading, NULL);
+    char *rest = reading->text;
+    for (unsigned number = 1; rest; number++)
+        if (!go_output_read_line(output, strsep(&rest, "\n"), number, error)) return false;
+    return go_output_finish(output, error);
+}
+
+bool go_events_match(const Reading *reading) {
+    return reading_has_line(reading, "^{(\"\\w++\": ?+\"[^\"]*+\", ?+){0,4}\"Action\": ?+\"");
+}
+
+// The events of several packages may alternate, and one line of output may come in several events.
+typedef struct {
+    GoOutput *output;
+    GString *line; // what has come of the next one
+} Stream;
+
+static void stream_free(void *data) {
+    Stream *stream = data;
+    go_output_free(stream->output);
+    g_string_free(stream->line, true);
+    g_free(stream);
+}
+
 typedef struct {
     Reading *reading;
-    const char *package, *system, *architecture, *cpu;
-    GHashTable *directions; // of the units that a line "Unit" described
-} GoOutput;
+    GPtrArray *streams;
+    GHashTable *by_package;
+    unsigned line_number;
+} Events;
 
-bool go_benchmark_matches(const Reading *reading) {
-    return reading_has_line(reading, "^(Benchmark\\S*+[ \t]++\\d++[ \t]++\\S|--- FAIL: Benchmark)");
+static Stream *stream_of(Events *events, const char *package) {
+    package = g_string_chunk_insert_const(events->reading->file->texts, package ? package : "");
+    Stream *stream = g_hash_table_lookup(events->by_package, package);
+    if (stream) return stream;
+    stream = g_new(Stream, 1);
+    *stream = (Stream){go_output_new(events->reading, package), g_string_new(NULL)};
+    g_ptr_array_add(events->streams, stream);
+    g_hash_table_insert(events->by_package, (void *)package, stream);
+    return stream;
 }
 
-static bool add_metric(const GoOutput *output, const char *name, const char *unit, Result result,
-                       GError **error) {
-    g_autofree char *benchmark =
-        g_strconcat(output->package, *output->package ? "." : "", name, NULL);
-    g_autofree char *machine =
-        g_strconcat(output->system, *output->system ? "/" : "", output->architecture, NULL);
-    const char *better = g_hash_table_lookup(output->directions, unit);
-    result.series = (SeriesKey){
-        .benchmark = benchmark,
-        .metric = unit,
-        .unit = strcmp(unit, "ns/op") == 0  ? "ns"
-                : strcmp(unit, "B/op") == 0 ? "B"
-                : strcmp(unit, "MB/s") == 0 ? unit
-                                            : NULL,
-        .better = g_strcmp0(better, "better=higher") == 0 ? HIGHER_IS_BETTER : LOWER_IS_BETTER,
-        .machine = machine,
-        .cpu_model = output->cpu,
-    };
-    return reading_add(output->reading, result, better != NULL, error);
+static bool end_line(const Events *events, Stream *stream, GError **error) {
+    bool is_read =
+        go_output_read_line(stream->output, stream->line->str, events->line_number, error);
+    g_string_truncate(stream->line, 0);
+    return is_read;
 }
 
-static bool read_result(const GoOutput *output, char **words, GError **error) {
-    for (char **pair = words + 2; *pair; pair += 2) {
-        Result result = {0};
-        if (!pair[1] || !reading_number(pair[0], &result.value))
-            return error_set(error, ERROR_BAD_INPUT,
-                             "'%s' is not a value with its unit; was the line cut short?", pair[0]);
-        if (!add_metric(output, words[0], pair[1], result, error)) return false;
+static bool read_event(Events *events, const json_t *event, GError **error) {
+    ResultFile *file = events->reading->file;
+    if (!file->date_s) file->date_s = spelling_optional_date(text_field(event, "Time"));
+    const char *action = text_field(event, "Action");
+    Stream *stream = stream_of(events, text_field(event, "Package"));
+    if (g_strcmp0(action, "fail") == 0 && !text_field(event, "Test"))
+        return end_line(events, stream, error) && go_output_finish_failed(stream->output, error);
+    const json_t *output =
+        g_strcmp0(action, "output") == 0 ? json_object_get(event, "Output") : NULL;
+    for (size_t i = 0; i < json_string_length(output); i++) {
+        char character = json_string_value(output)[i];
+        if (character == '\n' && !end_line(events, stream, error)) return false;
+        if (character != '\n' && character != '\0') g_string_append_c(stream->line, character);
     }
     return true;
 }
 
-static void read_setting(GoOutput *output, char *line) {
-    const struct {
-        const char *key, **value;
-    } settings[] = {{"pkg:", &output->package},
-                    {"goos:", &output->system},
-                    {"goarch:", &output->architecture},
-                    {"cpu:", &output->cpu}};
-    for (size_t i = 0; i < G_N_ELEMENTS(settings); i++)
-        if (g_str_has_prefix(line, settings[i].key))
-            *settings[i].value = g_strstrip(line + strlen(settings[i].key));
+// Before Go 1.24, the go command writes of a build that failed in plain lines among the events.
+static bool read_event_line(Events *events, char *line, GError **error) {
+    if (*line != '{')
+        return go_output_read_line(stream_of(events, NULL)->output, line, events->line_number,
+                                   error);
+    json_error_t fault;
+    json_t *event = json_loads(line, JSON_ALLOW_NUL, &fault);
+    bool is_read = event ? read_event(events, event, error)
+                         : error_set(error, ERROR_BAD_INPUT,
+                                     "line %u is not valid JSON (%s); was the file cut short?",
+                                     events->line_number, fault.text);
+    json_decref(event);
+    return is_read;
 }
 
-static bool read_line(GoOutput *output, char *line, GError **error) {
-    g_auto(GStrv) words = reading_words(line);
-    guint count = g_strv_length(words);
-    read_setting(output, line);
-    if (count < 3) return true;
-    if (g_str_has_prefix(line, "Unit "))
-        for (char **word = words + 2; *word; word++)
-            if (g_str_has_prefix(*word, "better="))
-                g_hash_table_insert(output->directions, g_strdup(words[1]), g_strdup(*word));
-    if (strcmp(words[0], "---") == 0 && strcmp(words[1], "FAIL:") == 0 &&
-        g_str_has_prefix(words[2], "Benchmark"))
-        return add_metric(output, words[2], "ns/op", (Result){.status = RESULT_RUN_FAILED}, error);
-    if (!g_str_has_prefix(line, "Benchmark") || g_ascii_islower(line[strlen("Benchmark")]))
-        return true;
-    if (!words[1][strspn(words[1], G_CSET_DIGITS)]) return read_result(output, words, error);
-    if (strcmp(words[1], "---") != 0)
-        reading_warn(output->reading, "%s printed into its own line, so that result is left out",
-                     words[0]);
-    return true;
-}
-
-bool go_benchmark_read(Reading *reading, GError **error) {
-    g_autoptr(GHashTable) directions =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    GoOutput output = {reading, "", "", "", "", directions};
-    char *rest = reading->text;
-    for (unsigned number = 1; rest; number++)
-        if (!read_line(&output, strsep(&rest, "\n"), error)) {
-            g_prefix_error(error, "line %u: ", number);
+bool go_events_read(Reading *reading, GError **error) {
+    g_autoptr(GPtrArray) streams = g_ptr_array_new_with_free_func(stream_free);
+    g_autoptr(GHashTable) by_package = g_hash_table_new(NULL, NULL);
+    Events events = {reading, streams, by_package, 0};
+    for (char *rest = reading->text; rest;) {
+        events.line_number++;
+        if (!read_event_line(&events, strsep(&rest, "\n"), error)) return false;
+    }
+    for (guint i = 0; i < streams->len; i++) {
+        Stream *stream = streams->pdata[i];
+        if (!end_line(&events, stream, error) || !go_output_finish(stream->output, error))
             return false;
-        }
+    }
     return true;
 }

@@ -1,4 +1,5 @@
 // The JSON of hyperfine. Both schemas give the same series, under the second one's names.
+#include "format/results/entry_names.h"
 #include "format/results/json_fields.h"
 #include "format/results/readers.h"
 #include "format/results/spelling.h"
@@ -60,7 +61,7 @@ static bool read_second_schema(Reading *reading, json_t *entry, Result result, G
     if (!json_object_size(summaries))
         return error_set(error, ERROR_BAD_INPUT, "'%s' has no summary", result.series.benchmark);
     json_object_foreach(summaries, metric, each) {
-        if (!json_is_object(each)) continue;
+        if (json_is_null(each)) continue; // it was not measured
         result.repeats = count_field(each, "count");
         result.spread = number_field(each, "stddev");
         const char *unit = unit_symbol(text_field(each, "unit"));
@@ -80,11 +81,12 @@ bool hyperfine_read(Reading *reading, GError **error) {
     reading->file->date_s = spelling_optional_date(
         text_field(json_object_get(reading->json, "metadata"), "start_time"));
     size_t index;
-    json_t *entry;
-    json_array_foreach(json_object_get(reading->json, "results"), index, entry) {
-        const char *name = text_field(entry, "name");
-        Result result = {.series.benchmark = name ? name : text_field(entry, "command")};
-        if (!result.series.benchmark)
+    json_t *entries = json_object_get(reading->json, "results"), *entry;
+    g_autoptr(GPtrArray) names =
+        entry_names(entries, &(EntryLayout){"name", "command", "parameters", true});
+    json_array_foreach(entries, index, entry) {
+        Result result = {.series.benchmark = names->pdata[index]};
+        if (!*result.series.benchmark)
             return error_set(error, ERROR_BAD_INPUT, "a result has no command");
         if (!(schema < 2 ? read_first_schema : read_second_schema)(reading, entry, result, error))
             return false;

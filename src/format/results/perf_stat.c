@@ -1,5 +1,6 @@
 // The output of perf stat: its table, -x or -j. A file may hold several runs. The intervals and
 // CPUs of one run add up to its total.
+#include "format/results/entry_names.h"
 #include "format/results/perf_stat_line.h"
 
 #include <math.h>
@@ -8,153 +9,225 @@
 #define TABLE_TITLE "Performance counter stats for "
 #define INTERVAL_TITLE "^# ++time .*counts"
 
+typedef enum {
+    LAYOUT_LINES,     // -x or -j, among the program's own output
+    LAYOUT_TITLE,     // in a table's title, which has the line breaks of its command
+    LAYOUT_TABLE,     // between that and the elapsed time
+    LAYOUT_TIMES,     // the list of each run's time that --table adds there
+    LAYOUT_FOOTER,    // after the elapsed time
+    LAYOUT_INTERVALS, // a table of intervals, which has no end
+} Layout;
+
+typedef struct {
+    PerfCount count;
+    guint occurrence; // 2 for the second count of its event in the run, and so on
+} Total;
+
 typedef struct {
     Reading *reading;
-    char *command;       // or NULL
-    uint32_t repeats;    // that each count is the mean of
-    bool in_table;       // between a table's title and its elapsed time
-    bool has_intervals;  // in a table, which then has no end
+    bool has_decimal_commas;
+    Layout layout;
+    GString *title;      // or empty
+    bool has_beginning;  // otherwise these counts may be of several runs, one after the other
     double time_s;       // of the last interval
     GHashTable *seen;    // how often each part of each event has come in this run
-    GHashTable *by_name; // the totals, by event and by which time that was
-    GPtrArray *totals;   // PerfCount
+    GHashTable *by_name; // the totals, by event and occurrence
+    GPtrArray *totals;   // Total
 } Run;
 
 bool perf_stat_matches(const Reading *reading) {
     return reading_has_line(reading,
-                            "^ ?" TABLE_TITLE "|" INTERVAL_TITLE "|^{.*\"counter-value\" ?:|"
+                            "^ *+" TABLE_TITLE "|" INTERVAL_TITLE "|^{.*\"counter-value\" ?:|"
                             "(\\d|counted>|supported>)([,;|\t])[a-zA-Z]*+\\2[a-zA-Z].{0,200}\\2\\d+"
-                            "+\\2\\d++[.,]\\d\\d\\b");
+                            "+\\2\\d++([.,]|\u066b)\\d\\d\\b");
 }
 
-static void free_count(void *count) {
-    perf_count_clear(count);
-    g_free(count);
+char *perf_stat_mend_group_marks(const char *bytes, size_t size_bytes) {
+    if (!memmem(bytes, size_bytes, TABLE_TITLE, strlen(TABLE_TITLE)) &&
+        !memmem(bytes, size_bytes, " counts unit events", strlen(" counts unit events")))
+        return NULL;
+    char *mended = g_memdup2(bytes, size_bytes);
+    for (size_t i = 1; i + 1 < size_bytes; i++)
+        if ((mended[i] & 0x80) && g_ascii_isdigit(mended[i - 1]) && g_ascii_isdigit(mended[i + 1]))
+            mended[i] = '\'';
+    return mended;
 }
 
-// The clocks come in milliseconds or, from newer versions, in nanoseconds with or without a unit.
-static void unify_unit(const PerfCount *total, Result *result) {
-    bool is_clock =
-        g_str_has_prefix(total->event, "task-clock") || g_str_has_prefix(total->event, "cpu-clock");
-    bool is_in_ms = strcmp(total->unit, "msec") == 0;
-    if (is_clock || is_in_ms) result->series.unit = "ms";
-    if (is_clock && !is_in_ms) result->value /= 1e6;
+static void free_total(void *total) {
+    perf_count_clear(&((Total *)total)->count);
+    g_free(total);
 }
 
-static bool add_totals(const Run *run, const char *benchmark, GError **error) {
+// Runs of -x or -j that were appended to a file have nothing between them, but then every event
+// comes equally often.
+static bool holds_repeated_runs(const Run *run) {
+    if (run->has_beginning) return false;
+    guint events = 0, most = 0;
     for (guint i = 0; i < run->totals->len; i++) {
-        const PerfCount *total = run->totals->pdata[i];
-        Result result = {.series = {benchmark, total->event, total->unit, .origin = total->origin},
-                         .value = total->value,
-                         .repeats = run->repeats};
-        unify_unit(total, &result);
-        if (isnan(total->value))
-            reading_warn(run->reading, "%s was not counted, so it is left out", total->event);
+        const Total *total = run->totals->pdata[i];
+        events += total->occurrence == 1;
+        most = MAX(most, total->occurrence);
+    }
+    return (uint64_t)events * most == run->totals->len;
+}
+
+// Within one run, an event that comes twice may have had two filters, which perf does not print.
+static bool add_totals(const Run *run, Result result, GError **error) {
+    bool are_repeats = holds_repeated_runs(run);
+    for (guint i = 0; i < run->totals->len; i++) {
+        const Total *total = run->totals->pdata[i];
+        const PerfCount *count = &total->count;
+        g_autofree char *metric =
+            entry_numbered_name(count->event, are_repeats ? 1 : total->occurrence);
+        result.series.metric = metric;
+        result.series.unit = count->unit;
+        result.series.origin = count->origin;
+        result.value = count->is_in_ns ? count->value / 1e6 : count->value;
+        if (isnan(count->value))
+            reading_warn(run->reading, "%s was not counted, so it is left out", metric);
         else if (!reading_add(run->reading, result, true, error))
             return false;
     }
     return true;
 }
 
-static bool finish_run(Run *run, GError **error) {
+// The title ends in 'COMMAND' (5 runs): or in process id '123':, which is no name to keep.
+static char *read_title(const char *title, uint32_t *repeats) {
+    const char *first = strchr(title, '\''), *last = strrchr(title, '\'');
+    const char *runs = last ? strchr(last, '(') : NULL;
+    *repeats = runs ? (uint32_t)g_ascii_strtoull(runs + 1, NULL, 10) : 1;
+    return first == title && first < last ? g_strndup(first + 1, (size_t)(last - first - 1)) : NULL;
+}
+
+static bool add_run(const Run *run, GError **error) {
     g_autofree char *file_name = g_path_get_basename(run->reading->path);
     char *extension = strrchr(file_name + 1, '.');
     if (extension) *extension = '\0';
+    Result result = {0};
+    g_autofree char *command = read_title(run->title->str, &result.repeats);
     const char *chosen = run->reading->hints->benchmark;
-    bool is_added = add_totals(run,
-                               chosen         ? chosen
-                               : run->command ? run->command
-                                              : file_name,
-                               error);
+    result.series.benchmark = chosen ? chosen : command ? command : file_name;
+    result.configuration = chosen ? command : NULL;
+    return add_totals(run, result, error);
+}
+
+static bool finish_run(Run *run, GError **error) {
+    if (run->layout == LAYOUT_TITLE || run->layout == LAYOUT_TABLE || run->layout == LAYOUT_TIMES)
+        return error_set(error, ERROR_BAD_INPUT,
+                         "a table has no elapsed time; was the file cut short?");
+    bool is_added = add_run(run, error);
     g_hash_table_remove_all(run->seen);
     g_hash_table_remove_all(run->by_name);
     g_ptr_array_set_size(run->totals, 0);
+    g_string_truncate(run->title, 0);
     run->time_s = 0;
     return is_added;
 }
 
-// The same part of the same event comes again if it is in two groups, and is then a repeat.
+static bool begin_run(Run *run, Layout layout, bool has_beginning, GError **error) {
+    if (!finish_run(run, error)) return false;
+    run->layout = layout;
+    run->has_beginning = has_beginning;
+    return true;
+}
+
 static bool add_count(Run *run, PerfCount *count, GError **error) {
-    if (g_str_has_prefix(count->part, "summary ") ||
-        (run->time_s > 0 && count->time_s == 0 && !run->in_table))
+    if (g_str_has_prefix(count->part, "summary ") || (run->time_s > 0 && count->time_s == 0))
         return true; // the sum of the intervals
     if (count->time_s < run->time_s && !finish_run(run, error)) return false;
     run->time_s = count->time_s;
+    run->has_beginning |= count->time_s > 0;
     char *place = g_strconcat(count->part, "\n", count->event, NULL);
-    guint times = GPOINTER_TO_UINT(g_hash_table_lookup(run->seen, place)) + 1;
-    g_hash_table_insert(run->seen, place, GUINT_TO_POINTER(times));
-    g_autofree char *name = g_strdup_printf("%u %s", times, count->event);
-    PerfCount *total = g_hash_table_lookup(run->by_name, name);
+    guint occurrence = GPOINTER_TO_UINT(g_hash_table_lookup(run->seen, place)) + 1;
+    g_hash_table_insert(run->seen, place, GUINT_TO_POINTER(occurrence));
+    g_autofree char *name = g_strdup_printf("%u %s", occurrence, count->event);
+    Total *total = g_hash_table_lookup(run->by_name, name);
     if (!total) {
-        total = g_memdup2(count, sizeof *count);
+        total = g_new(Total, 1);
+        *total = (Total){*count, occurrence};
         *count = (PerfCount){0};
         g_ptr_array_add(run->totals, total);
         g_hash_table_insert(run->by_name, g_steal_pointer(&name), total);
     } else if (!isnan(count->value)) {
-        total->origin = isnan(total->value) ? count->origin : MAX(total->origin, count->origin);
-        total->value = count->value + (isnan(total->value) ? 0 : total->value);
+        PerfCount *sum = &total->count;
+        bool is_first = isnan(sum->value);
+        sum->origin = is_first ? count->origin : MAX(sum->origin, count->origin);
+        sum->is_in_ns = count->is_in_ns && (is_first || sum->is_in_ns);
+        sum->value = count->value + (is_first ? 0 : sum->value);
     }
     return true;
 }
 
-// 'COMMAND' (5 runs):
-static void read_title(Run *run, const char *title) {
-    const char *first = strchr(title, '\''), *last = strrchr(title, '\'');
-    const char *runs = last ? strchr(last, '(') : NULL;
-    g_free(run->command);
-    run->command = first < last ? g_strndup(first + 1, (size_t)(last - first - 1)) : NULL;
-    run->repeats = runs ? (uint32_t)g_ascii_strtoull(runs + 1, NULL, 10) : 1;
-    run->in_table = true;
+static void extend_title(Run *run, const char *line) {
+    g_string_append_printf(run->title, "%s%s", run->title->len ? "\n" : "", line);
+    if (g_str_has_suffix(line, "':") || g_str_has_suffix(line, " runs):"))
+        run->layout = LAYOUT_TABLE;
 }
 
-static bool check_table_ended(const Run *run, GError **error) {
-    return !run->in_table || error_set(error, ERROR_BAD_INPUT,
-                                       "a table has no elapsed time; was the file cut short?");
+static bool read_comment(Run *run, const char *line, GError **error) {
+    if (g_str_has_prefix(line, "# started on")) return begin_run(run, LAYOUT_LINES, true, error);
+    if (run->layout == LAYOUT_TABLE && g_str_has_prefix(line, "# Table of individual"))
+        run->layout = LAYOUT_TIMES;
+    if (run->layout == LAYOUT_TIMES && g_str_has_prefix(line, "# Final result"))
+        run->layout = LAYOUT_TABLE;
+    // The title of the intervals comes again after every few of them.
+    return run->layout == LAYOUT_INTERVALS ||
+           !g_regex_match_simple(INTERVAL_TITLE, line, G_REGEX_RAW, 0) ||
+           begin_run(run, LAYOUT_INTERVALS, true, error);
 }
 
-// Other lines are the program's output, or perf's remarks.
-static bool looks_like_a_count(const Run *run, const char *line) {
-    if (run->in_table) return g_ascii_isdigit(*line) && !strchr(line, '#');
-    return g_regex_match_simple(
-        "^{.*\"counter-value\"|^[0-9.]++([,;|\t])\\d*+\\1?[a-zA-Z]*+\\1[a-zA-Z]", line, 0, 0);
+static bool read_count(Run *run, const char *line, bool is_cut_short, GError **error) {
+    g_auto(PerfCount) count = {0};
+    bool is_table = run->layout == LAYOUT_TABLE || run->layout == LAYOUT_INTERVALS ||
+                    (run->layout == LAYOUT_FOOTER && (g_str_has_suffix(line, " seconds user") ||
+                                                      g_str_has_suffix(line, " seconds sys")));
+    PerfLine kind = is_table ? perf_count_from_table(line, run->layout == LAYOUT_INTERVALS, &count)
+                    : *line == '{'
+                        ? perf_count_from_json(line, &count)
+                        : perf_count_from_separated(line, run->has_decimal_commas, &count);
+    if (kind == PERF_LINE_OTHER && is_cut_short)
+        reading_warn(run->reading,
+                     "the last line has no end and no count; was the file cut short?");
+    if (kind == PERF_LINE_OTHER) return true;
+    if (kind == PERF_LINE_UNREADABLE)
+        return error_set(error, ERROR_BAD_INPUT,
+                         "cannot read this count; was it cut short? If not, run perf with LC_ALL=C "
+                         "and -o FILE, and without --metric-only");
+    if (!is_table && run->layout == LAYOUT_FOOTER && !begin_run(run, LAYOUT_LINES, false, error))
+        return false;
+    if (is_table && strcmp(count.event, "elapsed") == 0) run->layout = LAYOUT_FOOTER;
+    return add_count(run, &count, error);
 }
 
-static bool read_line(Run *run, const char *line, GError **error) {
+static bool read_line(Run *run, const char *line, bool is_cut_short, GError **error) {
     if (g_str_has_prefix(line, TABLE_TITLE)) {
-        run->has_intervals = false;
-        if (!check_table_ended(run, error) || !finish_run(run, error)) return false;
-        read_title(run, line);
+        if (!begin_run(run, LAYOUT_TITLE, true, error)) return false;
+        line += strlen(TABLE_TITLE);
+    }
+    if (run->layout == LAYOUT_TITLE) {
+        extend_title(run, line);
         return true;
     }
-    if (g_str_has_prefix(line, "# started on")) return finish_run(run, error);
-    if (*line == '#') run->has_intervals |= g_regex_match_simple(INTERVAL_TITLE, line, 0, 0);
-    if (*line == '#' || !*line) return true;
-    g_auto(PerfCount) count = {0};
-    bool is_table =
-        run->in_table || run->has_intervals || (run->command && strstr(line, " seconds "));
-    if (!(is_table       ? perf_count_from_table
-          : *line == '{' ? perf_count_from_json
-                         : perf_count_from_separated)(line, &count))
-        return !looks_like_a_count(run, line) ||
-               error_set(
-                   error, ERROR_BAD_INPUT,
-                   "cannot read this count; was it cut short? If not, run perf with LC_ALL=C");
-    if (strcmp(count.event, "elapsed") == 0) run->in_table = false;
-    return add_count(run, &count, error);
+    if (*line == '#') return read_comment(run, line, error);
+    return !*line || run->layout == LAYOUT_TIMES || read_count(run, line, is_cut_short, error);
 }
 
 bool perf_stat_read(Reading *reading, GError **error) {
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(GPtrArray) totals = g_ptr_array_new_with_free_func(free_count);
-    Run run = {.reading = reading, .seen = seen, .by_name = by_name, .totals = totals};
-    bool is_read = true;
+    g_autoptr(GPtrArray) totals = g_ptr_array_new_with_free_func(free_total);
+    g_autoptr(GString) title = g_string_new(NULL);
+    // Every line of `-x,` has the share of the time that was counted, with two decimals.
+    bool has_decimal_commas = !reading_has_line(reading, ",\\d++,\\d++(\\.|\u066b)\\d\\d(,|$)");
+    Run run = {reading,      has_decimal_commas, .title = title,
+               .seen = seen, .by_name = by_name, .totals = totals};
     char *rest = reading->text;
-    for (unsigned number = 1; is_read && rest; number++) {
-        is_read = read_line(&run, g_strstrip(strsep(&rest, "\n")), error);
-        if (!is_read) g_prefix_error(error, "line %u: ", number);
+    for (unsigned number = 1; rest; number++) {
+        const char *line = g_strstrip(strsep(&rest, "\n"));
+        if (!read_line(&run, line, !rest, error)) {
+            g_prefix_error(error, "line %u: ", number);
+            return false;
+        }
     }
-    is_read = is_read && check_table_ended(&run, error) && finish_run(&run, error);
-    g_free(run.command);
-    return is_read;
+    return finish_run(&run, error);
 }

@@ -1,9 +1,16 @@
+// In the table and with -x, the fields of a count are:
+//
+//     [TIME] [PLACE [CPUS]] VALUE UNIT EVENT [CGROUP] ...
+//
+// TIME is the end of an interval. PLACE is a CPU, a thread, or a core or larger part, which comes
+// with its number of CPUs. Numbers follow perf's locale, except for TIME.
 #include "format/results/perf_stat_line.h"
 
 #include "format/results/json_fields.h"
-#include "format/results/spelling.h"
 
 #include <string.h>
+
+enum { LONGEST_NUMBER = 100, ARABIC_DECIMAL_MARK = 0x66b, ARABIC_GROUP_MARK = 0x66c };
 
 void perf_count_clear(PerfCount *count) {
     g_free(count->event);
@@ -12,40 +19,87 @@ void perf_count_clear(PerfCount *count) {
     *count = (PerfCount){0};
 }
 
-// perf follows the locale. It never prints a count with three decimals, so those are a thousand.
-static bool read_value(const char *text, double *value) {
-    *value = NAN;
-    if (g_str_has_prefix(text, "<not")) return true;
-    const char *mark = text + strlen(text);
-    while (mark > text && g_ascii_isdigit(mark[-1])) mark--;
-    bool is_group = strlen(mark) == 3;
-    return spelling_number(text, mark > text && (mark[-1] == ',') != is_group ? ',' : '.', value);
+static bool is_decimal_mark(gunichar character) {
+    return character == '.' || character == ',' || character == ARABIC_DECIMAL_MARK;
 }
 
-static bool read_decimal(const char *text, double *value) {
-    g_autofree char *plain = g_strdelimit(g_strdup(text), ",", '.');
+static bool is_group_mark(gunichar character) {
+    return character == '.' || character == ',' || character == '\'' || character == 0x2019 ||
+           character == ARABIC_GROUP_MARK || g_unichar_isspace(character);
+}
+
+// Locales that group with a point or a comma end a whole number with three digits or four (1,234 or
+// 12,34,567 or 1,2345), and perf gives a count two decimals or six. So the number of digits after
+// the last mark tells which kind it is. A time or a share has no groups, and any number of
+// decimals.
+static bool read_number(const char *text, bool may_group, double *value) {
+    char plain[LONGEST_NUMBER + 1], *out = plain;
+    if (strlen(text) > LONGEST_NUMBER || !g_ascii_isdigit(*text)) return false;
+    may_group &= *text != '0';
+    for (gunichar mark = 0;; text = g_utf8_next_char(text)) {
+        size_t digits = strspn(text, G_CSET_DIGITS);
+        bool is_last = !text[digits];
+        bool is_group =
+            may_group && digits >= (is_last && is_decimal_mark(mark) ? 3 : 2) && digits <= 4;
+        if (!digits || (mark && is_group && !is_group_mark(mark))) return false;
+        if (mark && !is_group) {
+            if (!is_last || !is_decimal_mark(mark)) return false;
+            *out++ = '.';
+        }
+        out = mempcpy(out, text, digits);
+        text += digits;
+        if (is_last) break;
+        mark = g_utf8_get_char(text);
+    }
+    *out = '\0';
     return reading_number(plain, value);
 }
 
-// The fields before a value: perhaps a time, then perhaps a place and its number of CPUs.
-static bool read_part(char **fields, size_t field_count, PerfCount *count) {
-    size_t at = 0;
-    double number;
-    if (at < field_count && strchr(fields[at], '.') && reading_number(fields[at], &count->time_s))
-        at++;
-    if (at < field_count && *fields[at] && !read_value(fields[at], &number)) {
-        at++;
-        if (at < field_count && g_regex_match_simple("^[SN]\\d", fields[at - 1], 0, 0)) at++;
-    }
-    if (at != field_count) return false;
+static bool read_value(const char *text, double *value) {
+    *value = NAN;
+    return g_str_has_prefix(text, "<not") || read_number(text, true, value);
+}
+
+static bool read_decimal(const char *text, double *value) {
+    return read_number(text, false, value);
+}
+
+static bool is_digits(const char *text) {
+    return *text && !text[strspn(text, G_CSET_DIGITS)];
+}
+
+// S0, N1, S0-D0-C3, S0-D0-L3-ID0 and the like.
+static bool has_number_of_cpus(const char *place) {
+    return (*place == 'S' || *place == 'N') && g_ascii_isdigit(place[1]) &&
+           !place[strspn(place, G_CSET_A_2_Z G_CSET_DIGITS "-")];
+}
+
+// A thread is NAME-ID, and its name may hold spaces and digits.
+static bool ends_place(const char *word) {
+    const char *dash = strrchr(word, '-');
+    return has_number_of_cpus(word) || (g_str_has_prefix(word, "CPU") && is_digits(word + 3)) ||
+           (dash && is_digits(dash + 1));
+}
+
+static char *join_fields(char **fields, size_t count) {
     GString *part = g_string_new(NULL);
-    for (size_t i = 0; i < field_count; i++) g_string_append_printf(part, "%s ", fields[i]);
-    count->part = g_string_free(part, false);
-    return true;
+    for (size_t i = 0; i < count; i++) g_string_append_printf(part, "%s ", fields[i]);
+    return g_string_free(part, false);
 }
 
 static Origin origin_of(double percent_counted) {
     return percent_counted < 100 ? ORIGIN_SCALED : ORIGIN_MEASURED;
+}
+
+// Before Linux 4.19 the clocks have their unit in their name, if anywhere, and come with decimals.
+// The newest versions give them in whole nanoseconds, with or without a unit.
+static void set_unit(PerfCount *count, const char *unit, bool is_marked_msec) {
+    bool is_clock =
+        g_str_has_prefix(count->event, "task-clock") || g_str_has_prefix(count->event, "cpu-clock");
+    bool is_in_ms = strcmp(unit, "msec") == 0 || is_marked_msec ||
+                    (is_clock && !*unit && count->value != floor(count->value));
+    count->unit = g_strdup(is_clock || is_in_ms ? "ms" : unit);
+    count->is_in_ns = is_clock && !is_in_ms && !isnan(count->value);
 }
 
 // 1.23 seconds time elapsed, or 1.23 +- 0.01 seconds time elapsed, or 1.23 seconds user.
@@ -67,21 +121,69 @@ static Origin origin_in_table(const char *line) {
     return read_decimal(g_strstrip(percent), &counted) ? origin_of(counted) : ORIGIN_MEASURED;
 }
 
-bool perf_count_from_table(const char *line, PerfCount *count) {
-    static const char *const units[] = {"msec", "ns", "Joules", "MiB", "Bytes",
-                                        "MB",   "C",  "mWatts", NULL};
-    g_autoptr(GString) fields = g_string_new_len(line, (gssize)strcspn(line, "#("));
-    g_string_replace(fields, "<not ", "<not-", 1);
-    g_auto(GStrv) words = reading_words(fields->str);
-    size_t name = g_strv_length(words);
+// The words of a line, without the remark after " #" and the shares in brackets.
+static char **table_words(const char *line) {
+    g_autoptr(GString) text = g_string_new(line);
+    for (const char *at = line; *at; at++) {
+        bool begins_word = at == line || at[-1] == ' ';
+        bool is_share = *at == '(' && (at[1] == ' ' || at[1] == '+' || g_ascii_isdigit(at[1]));
+        if (!begins_word || !(is_share || (*at == '#' && (at[1] == ' ' || !at[1])))) continue;
+        g_string_truncate(text, (size_t)(at - line));
+        break;
+    }
+    g_string_replace(text, "<not ", "<not-", 1);
+    g_string_replace(text, " (msec)", "", 1);
+    return reading_words(text->str);
+}
+
+// Some locales part the groups with plain spaces. Returns the number of words, or 0.
+static size_t read_value_words(char **words, double *value) {
+    size_t count = 1;
+    while (words[count] && is_digits(words[count - 1]) && strlen(words[count - 1]) <= 4 &&
+           g_ascii_isdigit(*words[count]) && words[count + 1] && read_value(words[count], value))
+        count++;
+    g_autofree char *text = g_strchomp(join_fields(words, count));
+    return read_value(text, value) ? count : 0;
+}
+
+static size_t skip_table_place(char **words, size_t at) {
+    enum { MOST_WORDS_IN_A_NAME = 8 };
+    double number;
+    if (!words[at] || read_value(words[at], &number)) return at;
+    for (size_t last = at; words[last] && last < at + MOST_WORDS_IN_A_NAME; last++) {
+        if (!ends_place(words[last])) continue;
+        char **after = words + last + 1;
+        bool has_cpus = has_number_of_cpus(words[last]) && after[0] && is_digits(after[0]) &&
+                        (!after[1] || g_ascii_isdigit(*after[1]) || *after[1] == '<');
+        return last + 1 + has_cpus;
+    }
+    return at;
+}
+
+PerfLine perf_count_from_table(const char *line, bool has_time, PerfCount *count) {
+    static const char *const units[] = {"msec", "ns", "us",    "Joules", "MiB", "Bytes", "MB",
+                                        "C",    "'C", "Watts", "mWatts", "M",   "rpm",   NULL};
+    g_auto(GStrv) words = table_words(line);
     count->origin = origin_in_table(line);
-    if (!name || read_seconds(words, count)) return name > 0;
-    while (name > 0 && !read_value(words[name - 1], &count->value)) name--;
-    if (!name || !words[name] || !read_part(words, name - 1, count)) return false;
-    count->unit =
-        g_strdup(g_strv_contains(units, words[name]) && words[name + 1] ? words[name++] : "");
-    count->event = g_strjoinv(" ", words + name); // with its cgroup
-    return true;
+    if (!words[0]) return PERF_LINE_OTHER;
+    if (read_seconds(words, count)) return PERF_LINE_COUNT;
+    size_t at = has_time && strchr(words[0], '.') && read_decimal(words[0], &count->time_s);
+    if (has_time && !at) return g_ascii_isdigit(*line) ? PERF_LINE_UNREADABLE : PERF_LINE_OTHER;
+    at = skip_table_place(words, at);
+    size_t value_words = words[at] ? read_value_words(words + at, &count->value) : 0;
+    char **name = words + at + value_words;
+    double number;
+    if (value_words && *name && !read_value(*name, &number)) {
+        const char *unit = g_strv_contains(units, *name) && name[1] ? *name++ : "";
+        count->part = join_fields(words, at);
+        count->event = g_strjoinv(" ", name); // with its cgroup
+        set_unit(count, unit, strstr(line, " (msec)") != NULL);
+        return PERF_LINE_COUNT;
+    }
+    // A line that only continues the remarks has no number after its time and place.
+    for (; words[at]; at++)
+        if (g_ascii_isdigit(*words[at]) || *words[at] == '<') return PERF_LINE_UNREADABLE;
+    return PERF_LINE_OTHER;
 }
 
 static bool has_open_terms(const char *event) {
@@ -89,65 +191,131 @@ static bool has_open_terms(const char *event) {
     return slash && !strchr(slash + 1, '/');
 }
 
+// The fields of a line of -x, and the next one to read.
+typedef struct {
+    char **next;
+    const char *separator;
+    bool splits_decimals; // the separator is the decimal mark too
+} Fields;
+
+static bool has_decimals_next(const Fields *fields, const char *ending) {
+    const char *decimals = fields->next[0] ? fields->next[1] : NULL;
+    return fields->splits_decimals && decimals && strspn(decimals, G_CSET_DIGITS) == 2 &&
+           strcmp(decimals + 2, ending) == 0;
+}
+
+// A number with its decimals. `ending` is "%" or "". The caller frees it.
+static char *take_number(Fields *fields, const char *ending) {
+    bool has_decimals = has_decimals_next(fields, ending);
+    char *text = g_strjoin(".", fields->next[0], has_decimals ? fields->next[1] : NULL, NULL);
+    fields->next += 1 + has_decimals;
+    return text;
+}
+
+static bool is_spread_next(const Fields *fields) {
+    return *fields->next &&
+           (g_str_has_suffix(*fields->next, "%") || has_decimals_next(fields, "%"));
+}
+
+// A cgroup whose name is a number differs from the time counted only in what follows it.
+static bool is_cgroup_next(const Fields *fields) {
+    char **next = fields->next;
+    if (!next[0] || is_spread_next(fields)) return false;
+    if (!is_digits(next[0])) return true;
+    return next[1] &&
+           (g_str_has_suffix(next[1], "%") ||
+            (is_digits(next[1]) && next[2] && g_ascii_isdigit(*next[2]) && !is_digits(next[2])));
+}
+
 // From the event on: the event, perhaps a cgroup, perhaps a spread, the time counted and its share.
-static bool read_separated_event(char **fields, const char *separator, PerfCount *count) {
+static bool read_separated_event(Fields *fields, const char *unit, PerfCount *count) {
     enum { MOST_FIELDS = 32 };
-    g_autoptr(GString) event = g_string_new(*fields++);
-    double number;
-    for (int i = 0; i < MOST_FIELDS && *fields && has_open_terms(event->str); i++)
-        g_string_append_printf(event, "%s%s", separator, *fields++);
-    if (*fields && !g_str_has_suffix(*fields, "%") && !reading_number(*fields, &number))
-        g_string_append_printf(event, " %s", *fields++);
-    if (*fields && g_str_has_suffix(*fields, "%")) fields++;
-    if (!fields[0] || !fields[1] || !reading_number(fields[0], &number) ||
-        !read_decimal(fields[1], &number))
-        return false;
-    count->origin = origin_of(number);
+    g_autoptr(GString) event = g_string_new(*fields->next++);
+    for (int i = 0; i < MOST_FIELDS && *fields->next && has_open_terms(event->str); i++)
+        g_string_append_printf(event, "%s%s", fields->separator, *fields->next++);
+    bool is_marked_msec = g_string_replace(event, " (msec)", "", 1);
+    if (is_cgroup_next(fields)) g_string_append_printf(event, " %s", *fields->next++);
+    if (is_spread_next(fields)) g_free(take_number(fields, "%"));
+    if (!fields->next[0] || !fields->next[1] || !is_digits(*fields->next++)) return false;
+    g_autofree char *share = take_number(fields, "");
+    double percent;
+    if (!read_decimal(share, &percent) || percent > 100) return false;
+    count->origin = origin_of(percent);
     count->event = g_strdup(g_strchomp(event->str));
+    set_unit(count, unit, is_marked_msec);
     return true;
 }
 
-static bool read_separated(const char *line, const char *separator, PerfCount *count) {
-    enum { MOST_BEFORE_VALUE = 3 };
-    g_auto(GStrv) fields = g_strsplit(line, separator, -1);
-    size_t field_count = g_strv_length(fields);
-    for (size_t i = 0; i < field_count; i++) g_strstrip(fields[i]);
-    for (size_t at = 0; at <= MOST_BEFORE_VALUE && at + 2 < field_count; at++) {
-        double number;
-        if (!read_value(fields[at], &count->value) || g_ascii_isdigit(*fields[at + 1]) ||
-            *fields[at + 1] == '<' || !*fields[at + 2] || reading_number(fields[at + 2], &number) ||
-            *fields[at + 2] == '<')
-            continue;
-        count->unit = g_strdup(fields[at + 1]);
-        return read_part(fields, at, count) &&
-               read_separated_event(fields + at + 2, separator, count);
+static bool read_separated(const char *line, Fields fields, PerfCount *count) {
+    g_auto(GStrv) all = g_strsplit(line, fields.separator, -1);
+    for (char **field = all; *field; field++) g_strstrip(*field);
+    if (g_strv_length(all) < 5) return false;
+    char **at = all;
+    double number;
+    if (strchr(*at, '.') && strlen(strchr(*at, '.')) > 3 && read_decimal(*at, &number) && *at[1] &&
+        !g_str_equal(at[1], "msec")) {
+        count->time_s = number;
+        at++;
+    } else if (strcmp(*at, "summary") == 0) {
+        at++;
     }
-    return false;
+    if (**at && !read_value(*at, &number))
+        at += has_number_of_cpus(*at) && (g_ascii_isdigit(*at[2]) || *at[2] == '<') ? 2 : 1;
+    count->part = join_fields(all, (size_t)(at - all));
+    fields.next = at;
+    g_autofree char *value = take_number(&fields, "");
+    const char *unit = *fields.next, *event = unit ? *++fields.next : NULL;
+    return event && *event && !read_value(event, &number) && !g_ascii_isdigit(*unit) &&
+           read_value(value, &count->value) && read_separated_event(&fields, unit, count);
 }
 
-bool perf_count_from_separated(const char *line, PerfCount *count) {
+// Whether a line that could not be read has a value, a unit and an event, or ends as a count does.
+static bool resembles_separated_count(const char *line) {
+    return g_regex_match_simple(
+        "^(?:[^,;|\t]++[,;|\t] *+){0,3}?(?:\\d[^,;|\t ]*+|<not "
+        "\\w++>)([,;|\t])(?:\\d\\d\\1)?[a-zA-Z]{0,6}+\\1[a-zA-Z]"
+        "|^[^,;|\t].{0,300}[a-zA-Z/]([,;|\t])\\d++\\2\\d{1,3}[.,]\\d\\d(?:\\2|$)",
+        line, G_REGEX_RAW, 0);
+}
+
+PerfLine perf_count_from_separated(const char *line, bool has_decimal_commas, PerfCount *count) {
     static const char *const separators[] = {";", "\t", "|", ","};
     for (size_t i = 0; i < G_N_ELEMENTS(separators); i++) {
         perf_count_clear(count);
-        if (!read_separated(line, separators[i], count)) continue;
+        Fields fields = {NULL, separators[i], has_decimal_commas && *separators[i] == ','};
+        if (!read_separated(line, fields, count)) continue;
         // `misscope stat -x` writes this layout too.
         if (g_str_has_suffix(line, "(simulated)")) count->origin = ORIGIN_SIMULATED;
         if (g_str_has_suffix(line, "(estimated)")) count->origin = ORIGIN_ESTIMATED;
-        return true;
+        return PERF_LINE_COUNT;
     }
-    return false;
+    return resembles_separated_count(line) ? PERF_LINE_UNREADABLE : PERF_LINE_OTHER;
 }
 
-bool perf_count_from_json(const char *line, PerfCount *count) {
+// perf's JSON is not always valid: its numbers have the locale's decimal mark, and a derived metric
+// may be "nan" or "inf". Those metrics come last, and are not needed.
+static json_t *load_json(const char *line) {
+    const char *metric = strstr(line, ", \"metric-value\"");
+    g_autofree char *text =
+        metric ? g_strdup_printf("%.*s}", (int)(metric - line), line) : g_strdup(line);
+    json_t *object = json_loads(text, 0, NULL);
+    if (object) return object;
+    g_autoptr(GRegex) mark = g_regex_new("(\" : \\d++)(?:,|\u066b)(?=\\d)", G_REGEX_RAW, 0, NULL);
+    g_autofree char *mended = g_regex_replace(mark, text, -1, 0, "\\1.", 0, NULL);
+    return mended ? json_loads(mended, 0, NULL) : NULL;
+}
+
+PerfLine perf_count_from_json(const char *line, PerfCount *count) {
     static const char *const places[] = {"cpu", "core",   "cache", "cluster",
                                          "die", "socket", "node",  "thread"};
-    json_t *object = json_loads(line, 0, NULL);
+    if (!strstr(line, "\"counter-value\"")) return PERF_LINE_OTHER;
+    json_t *object = load_json(line);
     const char *value = text_field(object, "counter-value"), *unit = text_field(object, "unit");
     const char *event = text_field(object, "event"), *cgroup = text_field(object, "cgroup");
     bool is_count = value && event && read_value(value, &count->value);
     if (is_count) {
         count->event = g_strjoin(" ", event, cgroup && *cgroup ? cgroup : NULL, NULL);
-        count->unit = g_strdup(unit ? unit : "");
+        set_unit(count, unit ? unit : "", false);
         count->time_s = fmax(number_field(object, "interval"), 0);
         count->origin = origin_of(number_field(object, "pcnt-running"));
         const char *place = NULL;
@@ -156,5 +324,5 @@ bool perf_count_from_json(const char *line, PerfCount *count) {
         count->part = g_strdup_printf("%.9f %s", count->time_s, place ? place : "");
     }
     json_decref(object);
-    return is_count;
+    return is_count ? PERF_LINE_COUNT : PERF_LINE_UNREADABLE;
 }

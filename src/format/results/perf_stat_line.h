@@ -9,12 +9,20 @@ typedef struct {
     double value;  // NAN if it was not counted
     double time_s; // when its interval ended; or 0
     Origin origin;
+    bool is_in_ns; // a clock whose unit is "ms", but whose value is still in nanoseconds
 } PerfCount;
 
 void perf_count_clear(PerfCount *count);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PerfCount, perf_count_clear)
 
-// Each returns false if the line holds no count. `count` begins zeroed, and must be cleared anyway.
-bool perf_count_from_table(const char *line, PerfCount *count);
-bool perf_count_from_separated(const char *line, PerfCount *count); // -x
-bool perf_count_from_json(const char *line, PerfCount *count);      // -j
+typedef enum {
+    PERF_LINE_COUNT,
+    PERF_LINE_OTHER,      // a remark of perf's, or the program's output
+    PERF_LINE_UNREADABLE, // it seems to hold a count
+} PerfLine;
+
+// `count` begins zeroed, and must be cleared whatever the line is.
+PerfLine perf_count_from_table(const char *line, bool has_time, PerfCount *count);
+PerfLine perf_count_from_separated(const char *line, bool has_decimal_commas,
+                                   PerfCount *count);              // -x
+PerfLine perf_count_from_json(const char *line, PerfCount *count); // -j

@@ -1,6 +1,7 @@
 #include "format/results/readers.h"
 
 #include "base/sample.h"
+#include "format/results/unit.h"
 
 #include <math.h>
 #include <string.h>
@@ -11,8 +12,12 @@ static void keep(Reading *reading, const char **text) {
 }
 
 static bool names_a_rate(const char *name) {
-    static const char *const endings[] = {"/s",  "/sec", "per_second", "per second", "throughput",
-                                          "ipc", "fps",  "flops",      "score"};
+    static const char *const endings[] = {
+        "/s",    "/sec",  "per_second", "per second", "throughput", "ipc",    "fps",
+        "flops", "score", "per_sec",    "per_s",      "bandwidth",  "speedup"};
+    const char *last_word = name + strlen(name);
+    while (last_word > name && !strchr(" _-(", last_word[-1])) last_word--;
+    if (unit_is_rate(name) || unit_is_rate(last_word)) return true;
     size_t length = strlen(name);
     for (size_t i = 0; i < G_N_ELEMENTS(endings); i++)
         if (length >= strlen(endings[i]) &&
@@ -24,8 +29,9 @@ static bool names_a_rate(const char *name) {
 bool reading_add(Reading *reading, Result result, bool knows_direction, GError **error) {
     const double largest = 1e100; // so that no sum or square overflows
     SeriesKey *key = &result.series;
-    const char **texts[] = {&key->benchmark, &key->metric,           &key->unit,     &key->machine,
-                            &key->cpu_model, &result.commit.subject, &result.message};
+    const char **texts[] = {&key->benchmark, &key->metric,         &key->unit,
+                            &key->machine,   &key->cpu_model,      &result.commit.subject,
+                            &result.message, &result.configuration};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) keep(reading, texts[i]);
     if (result.commit.hash) keep(reading, &result.commit.hash);
     if (!*key->benchmark || !*key->metric)
@@ -35,8 +41,10 @@ bool reading_add(Reading *reading, Result result, bool knows_direction, GError *
         return error_set(error, ERROR_BAD_INPUT,
                          "the %s of '%s' is missing, or not a number below %g", key->metric,
                          key->benchmark, largest);
-    if (!knows_direction && (names_a_rate(key->metric) || names_a_rate(key->unit)))
+    if (!knows_direction && !unit_is_time(key->unit) &&
+        (names_a_rate(key->metric) || names_a_rate(key->unit)))
         key->better = HIGHER_IS_BETTER;
+    result.has_default_direction = !knows_direction && key->better == LOWER_IS_BETTER;
     if (key->origin == ORIGIN_NONE) key->origin = ORIGIN_MEASURED;
     result.repeats = MAX(result.repeats, 1);
     g_array_append_val(reading->file->results, result);
@@ -45,8 +53,13 @@ bool reading_add(Reading *reading, Result result, bool knows_direction, GError *
 
 static guint hash_place(const void *data) {
     const Result *result = data;
-    const void *parts[] = {result->commit.hash, result->series.benchmark, result->series.metric,
-                           result->series.unit, result->series.machine,   result->series.cpu_model};
+    const void *parts[] = {result->commit.hash,
+                           result->series.benchmark,
+                           result->series.metric,
+                           result->configuration,
+                           result->series.machine,
+                           result->series.cpu_model,
+                           unit_named(result->series.unit).dimension};
     uint64_t hash = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
         hash = (hash + (uintptr_t)parts[i]) * 0x9e3779b97f4a7c15;
@@ -54,11 +67,13 @@ static guint hash_place(const void *data) {
 }
 
 static gboolean have_same_place(const void *left, const void *right) {
-    const SeriesKey *a = &((const Result *)left)->series, *b = &((const Result *)right)->series;
-    return ((const Result *)left)->commit.hash == ((const Result *)right)->commit.hash &&
-           a->benchmark == b->benchmark && a->metric == b->metric && a->unit == b->unit &&
-           a->better == b->better && a->origin == b->origin && a->machine == b->machine &&
-           a->cpu_model == b->cpu_model;
+    const Result *one = left, *other = right;
+    const SeriesKey *a = &one->series, *b = &other->series;
+    return one->commit.hash == other->commit.hash && one->configuration == other->configuration &&
+           a->benchmark == b->benchmark && a->metric == b->metric &&
+           (a->unit == b->unit || unit_named(a->unit).dimension == unit_named(b->unit).dimension) &&
+           comparable_origin(a->origin) == comparable_origin(b->origin) &&
+           a->machine == b->machine && a->cpu_model == b->cpu_model;
 }
 
 // `values` maps the first result of a place to all of its values, once there are two.
@@ -69,7 +84,10 @@ static void merge_repeat(Result *first, const Result *repeat, GHashTable *values
         g_array_append_val(its, first->value);
         g_hash_table_insert(values, first, its);
     }
-    g_array_append_val(its, repeat->value);
+    double value = unit_convert(repeat->value, unit_named(repeat->series.unit),
+                                unit_named(first->series.unit));
+    g_array_append_val(its, value);
+    if (repeat->series.origin == ORIGIN_SCALED) first->series.origin = ORIGIN_SCALED;
     first->repeats += repeat->repeats;
     if (first->status != RESULT_OK) return;
     first->status = repeat->status;
@@ -109,9 +127,30 @@ void reading_warn(Reading *reading, const char *format, ...) {
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     GPtrArray *warnings = reading->file->warnings;
-    if (warnings->len < MOST_WARNINGS &&
-        !g_ptr_array_find_with_equal_func(warnings, text, g_str_equal, NULL))
-        g_ptr_array_add(warnings, g_steal_pointer(&text));
+    if (warnings->len > MOST_WARNINGS ||
+        g_ptr_array_find_with_equal_func(warnings, text, g_str_equal, NULL))
+        return;
+    g_ptr_array_add(warnings, warnings->len < MOST_WARNINGS
+                                  ? g_steal_pointer(&text)
+                                  : g_strdup("there are more warnings, which are not shown"));
+}
+
+void reading_warn_not_a_number(Reading *reading, const char *benchmark, const char *metric) {
+    reading_warn(reading, "the %s of %s is not a finite number, so it is left out", metric,
+                 benchmark);
+}
+
+bool reading_is_incidental(const char *name) {
+    // The first words must be the whole name. The others may end one, as in "CI job id".
+    static const char pattern[] =
+        "^(?:[#\\s]*|unnamed.*|no\\.?|nr\\.?|number|i|id|index|row|seq|min|max|mean|median|avg|"
+        "average|"
+        "error|range|ci|time|duration|elapsed|date|user|message|pid|"
+        "(?:.*[ _-])?(?:(?:run|repeat|rep|repetition|replicate|trial|iteration|iter|sample|round|"
+        "attempt|job|pipeline|build(?=.))(?:[ _-]?(?:id|no\\.?|nr\\.?|num|number|index|idx|#))?|"
+        "notes?|comments?|remarks?|author|url|link|timestamp|seed|"
+        "std[ _.-]*(?:dev|err)?|sd|deviation|variance|spread|cv|mad|iqr))$";
+    return g_regex_match_simple(pattern, name, G_REGEX_CASELESS | G_REGEX_RAW, 0);
 }
 
 char **reading_words(const char *line) {

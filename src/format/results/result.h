@@ -15,7 +15,8 @@ typedef struct {
 
 typedef enum { LOWER_IS_BETTER, HIGHER_IS_BETTER } Direction;
 
-// Results form one series, and are compared with each other, only if all of this is the same.
+// Results form one series, and are compared with each other, if all of this is the same. The
+// history also joins keys that only spell it differently.
 typedef struct {
     const char *benchmark, *metric;
     const char *unit; // "s", "ms", "ns" and "B" are scaled for display; none for a count
@@ -38,7 +39,14 @@ typedef struct {
     uint32_t repeats;
     const char *source; // a digest of the imported file, if that named no commit itself
     bool off_trend;     // kept for reuse but part of no trend, as for the commits of a side branch
+    bool has_default_direction; // neither the imported file nor the names said which is better
 } Result;
+
+// Whether perf had to scale a count depends on what else used the counters at the time. So scaled
+// and measured results are compared with each other.
+static inline Origin comparable_origin(Origin origin) {
+    return origin == ORIGIN_SCALED ? ORIGIN_MEASURED : origin;
+}
 
 // The words that the history's file and JSON use.
 const char *direction_name(Direction direction);

@@ -26,7 +26,11 @@ bool spelling_number(const char *text, char decimal_mark, double *value) {
         text += digits;
         if (!may_group || !parts_thousands(g_utf8_get_char(text), decimal_mark)) break;
         text = g_utf8_next_char(text);
-        if ((digits = strspn(text, G_CSET_DIGITS)) != 3) return false;
+        digits = strspn(text, G_CSET_DIGITS);
+        // In India, only the last group has three digits: 12,34,567.
+        bool is_inner_pair =
+            digits == 2 && parts_thousands(g_utf8_get_char(text + 2), decimal_mark);
+        if (digits != 3 && !is_inner_pair) return false;
     }
     if (*text == decimal_mark) {
         *out++ = '.';
@@ -34,6 +38,18 @@ bool spelling_number(const char *text, char decimal_mark, double *value) {
     }
     g_strlcpy(out, text, sizeof plain - (size_t)(out - plain));
     return !strchr(text, '.') && reading_number(plain, value);
+}
+
+char *spelling_plain_name(const char *name) {
+    g_autofree char *normal = g_utf8_normalize(name, -1, G_NORMALIZE_NFKC);
+    if (!normal) return g_strdup(name); // it is not UTF-8
+    g_autofree char *folded = g_utf8_casefold(normal, -1);
+    g_auto(GStrv) words = reading_words(folded);
+    char *plain = g_strjoinv(" ", words);
+    size_t length = strlen(plain);
+    if (length > 1 && plain[length - 1] == '.' && g_ascii_isalnum(plain[length - 2]))
+        plain[length - 1] = '\0';
+    return plain;
 }
 
 static bool date_from_number(double number, int64_t *date_s) {

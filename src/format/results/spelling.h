@@ -7,6 +7,10 @@
 // `decimal_mark` is '.' or ','. The other one, a space or an apostrophe may part the thousands.
 bool spelling_number(const char *text, char decimal_mark, double *value);
 
+// The same for all ways to type a name: in any letter case, with more spaces or a last full stop.
+// The caller frees it.
+char *spelling_plain_name(const char *name);
+
 // ISO 8601, git's formats, 1/2/2024, 2 Jan 2024, seconds or milliseconds since 1970, and the day
 // numbers of spreadsheets. A time with no zone is in UTC. Only slashes and dashes need `order`.
 bool spelling_date(const char *text, DateOrder order, int64_t *date_s);

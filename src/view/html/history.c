@@ -43,16 +43,17 @@ static json_t *change_list(const Trend *trend) {
 static json_t *summary_of(const Trend *trend) {
     const SeriesKey *key = &trend->key;
     const Point *newest = trend_newest(trend);
-    bool is_failing = newest->status != RESULT_OK;
+    json_t *newest_text = newest->status == RESULT_OK
+                              ? owned_text(trend_value_text(key->unit, newest->value))
+                              : json_string(trend->is_failing ? result_status_name(newest->status)
+                                                              : TREND_CLEARED_TEXT);
     return json_pack("{s:o, s:o, s:s, s:s, s:o, s:i, s:i, s:i, s:o, s:b, s:o, s:o}", "benchmark",
                      page_text(key->benchmark), "metric", page_text(key->metric), "origin",
                      origin_name(key->origin), "better", direction_name(key->better), "place",
                      owned_text(series_place(key)), "members", trend->member_count, "first",
-                     trend_point(trend, 0)->commit, "last", newest->commit, "newest",
-                     is_failing ? json_string(result_status_name(newest->status))
-                                : owned_text(trend_value_text(key->unit, newest->value)),
-                     "isFailing", is_failing, "message", page_text(newest->message), "changes",
-                     change_list(trend));
+                     trend_point(trend, 0)->commit, "last", newest->commit, "newest", newest_text,
+                     "isFailing", trend->is_failing, "message", page_text(newest->message),
+                     "changes", change_list(trend));
 }
 
 // With the commit and the value of each point that the chart has.

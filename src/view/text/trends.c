@@ -104,7 +104,7 @@ static void print_failing(GString *out, const Trends *trends, const Palette *col
     for (guint i = 0; i < trends->series->len; i++) {
         const Trend *trend = trends->series->pdata[i];
         const Point *point = trend_newest(trend);
-        if (point->status == RESULT_OK) continue;
+        if (!trend->is_failing) continue;
         g_autofree char *name = commit_short_name(trends_commit(trends, point->commit));
         g_string_append(out, title);
         title = "";
@@ -171,8 +171,10 @@ static void add_trend_row(Grid *grid, const Trends *trends, const Trend *trend, 
     add_sparkline(grid, trend, colour);
     if (trend_newest(trend)->status == RESULT_OK)
         add_value(grid, trend, trend_newest(trend)->value);
-    else
+    else if (trend->is_failing)
         grid_right(grid, colour->red, "%s", result_status_name(trend_newest(trend)->status));
+    else
+        grid_right(grid, colour->dim, "%s", TREND_CLEARED_TEXT);
     if (trend->changes->len) {
         const TrendChange *last = trend_change(trend, trend->changes->len - 1);
         g_autofree char *name = commit_short_name(
