@@ -123,6 +123,7 @@ def test_events_of_packages_that_alternate(history):
     assert history.failing() == ["old", "other.BenchmarkB/n-2-2", "silent"]
     assert history.values()[SUB, "ns/op"] == (7, "ns")
     assert "not valid JSON" in history.run("import", history.write(text[:-9]), status=2).stderr
+    assert "no format" in history.run("import", history.write(f"[{','.join(other)}]"), status=2).stderr
 
 
 PROGRAM = """package %s

@@ -84,6 +84,11 @@ def test_runs_of_different_commands_stay_apart(history):
     assert names == {"sh -c a\n1 b": 0, "sh -c a\n2 b": 1, "results": 2, "b": 3, "b (y)": 4}
 
 
+def test_a_count_after_the_intervals_is_not_dropped_in_silence(history):
+    assert "cycles has no time" in history.run("import", history.write("1.000000001," + COUNT + COUNT)).stderr
+    assert counts(history) == {"cycles": 5}
+
+
 def test_counts_beside_go_benchmarks_are_not_dropped_in_silence(history):
     assert "also holds counts of perf" in history.run("import", history.write("BenchmarkA 1 2 ns/op\n" + table("1  cycles"))).stderr
 

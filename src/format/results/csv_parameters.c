@@ -2,12 +2,13 @@
 
 #include "base/numbers.h"
 #include "base/suggest.h"
+#include "format/results/spelling.h"
 
 #include <string.h>
 
 // All texts of a table that are equal are one pointer, so tuples of them are compared as such.
 typedef struct {
-    const void *parts[5];
+    const void *parts[6];
 } Tuple;
 
 static guint hash_tuple(const void *data) {
@@ -45,8 +46,8 @@ static void group_by_known_columns(Grouping *grouping) {
     g_autofree Tuple *tuples = g_new(Tuple, grouping->rows->len);
     for (guint i = 0; i < grouping->rows->len; i++) {
         const char *const *cells = ((const CsvRow *)grouping->rows->pdata[i])->cells;
-        tuples[i] = (Tuple){{cells[COLUMN_COMMIT], cells[COLUMN_METRIC], cells[COLUMN_MACHINE],
-                             cells[COLUMN_CPU_MODEL], cells[COLUMN_ORIGIN]}};
+        tuples[i] = (Tuple){{cells[COLUMN_COMMIT], cells[COLUMN_BENCHMARK], cells[COLUMN_METRIC],
+                             cells[COLUMN_MACHINE], cells[COLUMN_CPU_MODEL], cells[COLUMN_ORIGIN]}};
     }
     grouping->group_count = number_tuples(tuples, grouping->rows->len, grouping->groups);
 }
@@ -146,15 +147,21 @@ static void label_benchmark(CsvTable *table, GPtrArray *rows, const GArray *mean
         label_row(table, rows->pdata[i], candidates);
 }
 
-// From each benchmark to its rows.
+// From each benchmark, in any spelling, to its rows.
 static GHashTable *rows_by_benchmark(const CsvTable *table) {
-    GHashTable *all = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    GHashTable *all =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GHashTable) by_spelling = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < table->rows->len; i++) {
         CsvRow *row = &g_array_index(table->rows, CsvRow, i);
-        GPtrArray *rows = g_hash_table_lookup(all, row->cells[COLUMN_BENCHMARK]);
-        if (!rows)
-            g_hash_table_insert(all, (void *)row->cells[COLUMN_BENCHMARK],
-                                rows = g_ptr_array_new());
+        void *spelling = (void *)row->cells[COLUMN_BENCHMARK];
+        GPtrArray *rows = g_hash_table_lookup(by_spelling, spelling);
+        if (!rows) {
+            g_autofree char *plain = spelling_plain_name(spelling);
+            rows = g_hash_table_lookup(all, plain);
+            if (!rows) g_hash_table_insert(all, g_steal_pointer(&plain), rows = g_ptr_array_new());
+            g_hash_table_insert(by_spelling, spelling, rows);
+        }
         g_ptr_array_add(rows, row);
     }
     return all;

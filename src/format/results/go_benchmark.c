@@ -5,11 +5,14 @@
 
 #include <string.h>
 
+// A run that failed may have no result, and is then known by lines that other programs print too.
 bool go_benchmark_matches(const Reading *reading) {
-    return !reading->json &&
-           reading_has_line(reading, "^[ \t]*+Benchmark\\S*+[ \t]++\\d++[ \t]++\\S|^goos: |"
-                                     "--- FAIL: [A-Z]|^Benchmark\\S*+ *+\t|\\d ns/op\\b|"
-                                     "^FAIL\t\\S|^testing\\.\\(\\*B\\)\\.");
+    if (reading->json || reading_has_line(reading, "\"Action\": ?+\"output\"")) return false;
+    return reading_has_line(reading,
+                            "^[ \t]*+Benchmark\\S*+[ \t]++\\d++[ \t]++\\S|--- FAIL: Benchmark") ||
+           (reading_has_line(reading, "^goos: |^--- FAIL: [A-Z]|^Benchmark\\S*+ *+\t|\\d ns/op\\b|"
+                                      "^FAIL\t\\S|^testing\\.\\(\\*B\\)\\.") &&
+            !perf_stat_matches(reading));
 }
 
 bool go_benchmark_read(Reading *reading, GError **error) {

@@ -132,8 +132,14 @@ static bool begin_run(Run *run, Layout layout, bool has_beginning, GError **erro
 }
 
 static bool add_count(Run *run, PerfCount *count, GError **error) {
-    if (g_str_has_prefix(count->part, "summary ") || (run->time_s > 0 && count->time_s == 0))
-        return true; // the sum of the intervals
+    if (g_str_has_prefix(count->part, "summary ")) return true; // the sum of the intervals
+    if (run->time_s > 0 && count->time_s == 0) {
+        reading_warn(run->reading,
+                     "a count of %s has no time, so it is taken for the sum of the "
+                     "intervals before it, and left out",
+                     count->event);
+        return true;
+    }
     if (count->time_s < run->time_s && !finish_run(run, error)) return false;
     run->time_s = count->time_s;
     run->has_beginning |= count->time_s > 0;

@@ -271,11 +271,14 @@ static bool read_separated(const char *line, Fields fields, PerfCount *count) {
 
 // Whether a line that could not be read has a value, a unit and an event, or ends as a count does.
 static bool resembles_separated_count(const char *line) {
-    return g_regex_match_simple(
-        "^(?:[^,;|\t]++[,;|\t] *+){0,3}?(?:\\d[^,;|\t ]*+|<not "
-        "\\w++>)([,;|\t])(?:\\d\\d\\1)?[a-zA-Z]{0,6}+\\1[a-zA-Z]"
-        "|^[^,;|\t].{0,300}[a-zA-Z/]([,;|\t])\\d++\\2\\d{1,3}[.,]\\d\\d(?:\\2|$)",
-        line, G_REGEX_RAW, 0);
+    static const char pattern[] =
+        "^(?:[^,;|\t]++[,;|\t] *+){0,3}?(?:\\d[^,;|\t ]*+|<not \\w++>)" // to the end of the value
+        "([,;|\t])(?:\\d\\d\\1)?[a-zA-Z]{0,6}+\\1[a-zA-Z]"
+        "|^[^,;|\t].{0,300}[a-zA-Z/]([,;|\t])\\d++\\2\\d{1,3}[.,]\\d\\d(?:\\2|$)";
+    static GRegex *count;
+    if (g_once_init_enter(&count))
+        g_once_init_leave(&count, g_regex_new(pattern, G_REGEX_RAW, 0, NULL));
+    return g_regex_match(count, line, 0, NULL);
 }
 
 PerfLine perf_count_from_separated(const char *line, bool has_decimal_commas, PerfCount *count) {

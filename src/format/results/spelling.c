@@ -40,12 +40,17 @@ bool spelling_number(const char *text, char decimal_mark, double *value) {
     return !strchr(text, '.') && reading_number(plain, value);
 }
 
-char *spelling_plain_name(const char *name) {
+static char *fold_case(const char *name) {
+    if (g_str_is_ascii(name)) return g_ascii_strdown(name, -1); // which is many times faster
     g_autofree char *normal = g_utf8_normalize(name, -1, G_NORMALIZE_NFKC);
-    if (!normal) return g_strdup(name); // it is not UTF-8
-    g_autofree char *folded = g_utf8_casefold(normal, -1);
-    g_auto(GStrv) words = reading_words(folded);
-    char *plain = g_strjoinv(" ", words);
+    return normal ? g_utf8_casefold(normal, -1) : g_strdup(name);
+}
+
+char *spelling_plain_name(const char *name) {
+    char *plain = g_strstrip(g_strdelimit(fold_case(name), "\t", ' ')), *out = plain;
+    for (const char *in = plain; *in; in++)
+        if (in[0] != ' ' || in[1] != ' ') *out++ = *in;
+    *out = '\0';
     size_t length = strlen(plain);
     if (length > 1 && plain[length - 1] == '.' && g_ascii_isalnum(plain[length - 2]))
         plain[length - 1] = '\0';

@@ -117,7 +117,7 @@ static bool counts_bits(const char *spelling) {
     return b > spelling && g_ascii_isupper(*spelling);
 }
 
-static bool read_unit(const char *spelling, Unit *unit) {
+static bool read_unit(const char *spelling, GStringChunk *texts, Unit *unit) {
     g_autoptr(GString) text = plain_spelling(spelling);
     char *rest = text->str, *top_term = g_strstrip(strsep(&rest, "/"));
     Unit top, bottom;
@@ -128,7 +128,7 @@ static bool read_unit(const char *spelling, Unit *unit) {
     if (is_rate && multiple != 0) top = (Unit){COUNT, multiple}; // as in "K/sec"
     if (is_rate && strcmp(top.dimension, SIZE) == 0 && counts_bits(spelling)) top.scale /= 8;
     g_autofree char *dimension = g_strconcat(top.dimension, "/", bottom.dimension, NULL);
-    *unit = (Unit){g_intern_string(dimension), top.scale / bottom.scale};
+    *unit = (Unit){g_string_chunk_insert_const(texts, dimension), top.scale / bottom.scale};
     return is_known;
 }
 
@@ -140,17 +140,22 @@ typedef struct {
 // A file has millions of results but few units, so each spelling is read once.
 static Meaning meaning_of(const char *spelling) {
     static GHashTable *meanings;
+    static GStringChunk *texts;
     G_LOCK_DEFINE_STATIC(meanings);
     if (!spelling) spelling = "";
     G_LOCK(meanings);
-    if (!meanings) meanings = g_hash_table_new(g_str_hash, g_str_equal);
+    if (!meanings) {
+        meanings = g_hash_table_new(g_str_hash, g_str_equal);
+        texts = g_string_chunk_new(1024);
+    }
     Meaning *meaning = g_hash_table_lookup(meanings, spelling);
     if (!meaning) {
+        char *kept = g_string_chunk_insert_const(texts, spelling);
         meaning = g_new(Meaning, 1);
-        *meaning = (Meaning){{g_intern_string(spelling), 1}, false};
+        *meaning = (Meaning){{kept, 1}, false};
         if (strlen(spelling) <= LONGEST_UNIT)
-            meaning->is_known = read_unit(spelling, &meaning->unit);
-        g_hash_table_insert(meanings, (void *)g_intern_string(spelling), meaning);
+            meaning->is_known = read_unit(spelling, texts, &meaning->unit);
+        g_hash_table_insert(meanings, kept, meaning);
     }
     G_UNLOCK(meanings);
     return *meaning;

@@ -7,7 +7,7 @@
 // Two values can be compared if their units have the same dimension. A value times its unit's
 // `scale` is the same number in every unit of that dimension.
 typedef struct {
-    const char *dimension; // interned, so equal dimensions are one pointer
+    const char *dimension; // equal dimensions are one pointer
     double scale;
 } Unit;
 
