@@ -89,6 +89,15 @@ def test_a_count_after_the_intervals_is_not_dropped_in_silence(history):
     assert counts(history) == {"cycles": 5}
 
 
+@pytest.mark.simulator
+@pytest.mark.parametrize("layout, whole, partial", [("-x,", "(simulated)", "(simulated incomplete)"), ("-j", ": true", ": false")])
+def test_our_own_counts_keep_their_origin_and_must_be_complete(history, misscope, layout, whole, partial):
+    text = misscope("stat", layout, "-e", "instructions,cycles", "true").stderr
+    assert "leaves out part" in history.run("import", history.write(text.replace(whole, partial)), status=2).stderr
+    history.run("import", history.write(text))
+    assert history.query("SELECT metric, origin FROM history ORDER BY 1") == [("cycles", "estimated"), ("instructions", "simulated")]
+
+
 def test_counts_beside_go_benchmarks_are_not_dropped_in_silence(history):
     assert "also holds counts of perf" in history.run("import", history.write("BenchmarkA 1 2 ns/op\n" + table("1  cycles"))).stderr
 

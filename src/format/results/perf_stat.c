@@ -199,6 +199,10 @@ static bool read_count(Run *run, const char *line, bool is_cut_short, GError **e
         return error_set(error, ERROR_BAD_INPUT,
                          "cannot read this count; was it cut short? If not, run perf with LC_ALL=C "
                          "and -o FILE, and without --metric-only");
+    if (count.is_incomplete)
+        return error_set(error, ERROR_BAD_INPUT,
+                         "this count leaves out part of the program, so it is no result; the "
+                         "warnings of 'misscope stat' say which part");
     if (!is_table && run->layout == LAYOUT_FOOTER && !begin_run(run, LAYOUT_LINES, false, error))
         return false;
     if (is_table && strcmp(count.event, "elapsed") == 0) run->layout = LAYOUT_FOOTER;

@@ -290,6 +290,7 @@ PerfLine perf_count_from_separated(const char *line, bool has_decimal_commas, Pe
         // `misscope stat -x` writes this layout too.
         if (g_str_has_suffix(line, "(simulated)")) count->origin = ORIGIN_SIMULATED;
         if (g_str_has_suffix(line, "(estimated)")) count->origin = ORIGIN_ESTIMATED;
+        count->is_incomplete = g_str_has_suffix(line, " incomplete)");
         return PERF_LINE_COUNT;
     }
     return resembles_separated_count(line) ? PERF_LINE_UNREADABLE : PERF_LINE_OTHER;
@@ -298,11 +299,11 @@ PerfLine perf_count_from_separated(const char *line, bool has_decimal_commas, Pe
 // perf's JSON is not always valid: its numbers have the locale's decimal mark, and a derived metric
 // may be "nan" or "inf". Those metrics come last, and are not needed.
 static json_t *load_json(const char *line) {
+    json_t *object = json_loads(line, 0, NULL);
+    if (object) return object;
     const char *metric = strstr(line, ", \"metric-value\"");
     g_autofree char *text =
         metric ? g_strdup_printf("%.*s}", (int)(metric - line), line) : g_strdup(line);
-    json_t *object = json_loads(text, 0, NULL);
-    if (object) return object;
     g_autoptr(GRegex) mark = g_regex_new("(\" : \\d++)(?:,|\u066b)(?=\\d)", G_REGEX_RAW, 0, NULL);
     g_autofree char *mended = g_regex_replace(mark, text, -1, 0, "\\1.", 0, NULL);
     return mended ? json_loads(mended, 0, NULL) : NULL;
@@ -321,6 +322,10 @@ PerfLine perf_count_from_json(const char *line, PerfCount *count) {
         set_unit(count, unit ? unit : "", false);
         count->time_s = fmax(number_field(object, "interval"), 0);
         count->origin = origin_of(number_field(object, "pcnt-running"));
+        // Only `misscope stat -j` writes these two.
+        const char *source = text_field(object, "source");
+        if (source && origin_named(source) != ORIGIN_NONE) count->origin = origin_named(source);
+        count->is_incomplete = json_is_false(json_object_get(object, "complete"));
         const char *place = NULL;
         for (size_t i = 0; !place && i < G_N_ELEMENTS(places); i++)
             place = text_field(object, places[i]);
