@@ -5,6 +5,7 @@
 #include "cli/sample_options.h"
 #include "cli/target_options.h"
 #include "measure/sampled.h"
+#include "profile/builder.h"
 #include "view/profile_json.h"
 #include "view/tui/browse.h"
 
@@ -16,10 +17,12 @@ enum {
     FIRST_INTERVAL_MS = 300, // in the browser, which would look dead for longer
 };
 
-static char *sort_list;
+#define LEAST_TREE_PERCENT 0.5 // as text, lighter branches would bury the rest
+
+static char *sort_list, *call_graph;
 static double delay_s = 1;
 static int entries = 20, iterations;
-static gboolean only_latest;
+static gboolean only_latest, with_paths;
 
 static const GOptionEntry options[] = {
     {"delay", 'd', 0, G_OPTION_ARG_DOUBLE, &delay_s, "Seconds between updates (default 1)",
@@ -28,6 +31,10 @@ static const GOptionEntry options[] = {
      "Show only the samples since the last update, not those of the last five", NULL},
     {"sort", 's', 0, G_OPTION_ARG_FILENAME, &sort_list, "Group as in report (default: symbol)",
      "KEY,..."},
+    {"call-paths", 'g', 0, G_OPTION_ARG_NONE, &with_paths,
+     "Show each function's callers, and its cost with all that it calls", NULL},
+    {"call-graph", 0, 0, G_OPTION_ARG_FILENAME, &call_graph,
+     "The same, by frame pointers (as with -g) or from a copy of the stack", "fp|dwarf[,BYTES]"},
     {"entries", 'E', 0, G_OPTION_ARG_INT, &entries, "As text, show this many rows (default 20)",
      "N"},
     {"iterations", 0, 0, G_OPTION_ARG_INT, &iterations, "As text, stop after this many updates",
@@ -60,6 +67,7 @@ static void update(Top *top) {
     int64_t now_us = g_get_monotonic_time();
     int64_t since_us = *start_of(top, top->updates - MIN(top->updates, kept));
     live_sampling_fill(top->sampling, profile, kept);
+    profile_finish(profile);
     g_autofree char *title =
         g_strdup_printf("%s, the last %.1f s", top->watched, (double)(now_us - since_us) / 1e6);
     profile->command = profile_text(profile, title);
@@ -80,14 +88,20 @@ static bool print_table(Top *top, GError **error) {
     g_autoptr(Rows) rows = rows_new(view->profile, view->selection, top->keys, error);
     if (!rows) return false;
     rows->count = MIN(rows->count, (uint32_t)entries);
+    bool has_trees = view->profile->has_calls && (top->keys & ~(SortKeys)KEY_DSO) == KEY_SYMBOL;
+    g_autoptr(CallTree) tree =
+        has_trees ? call_tree_new(view->profile, view->selection, error) : NULL;
+    if (has_trees && !tree) return false;
+    ReportStyle style = {.tree = tree, .direction = TREE_CALLERS};
+    top->open.view.min_percent = has_trees && !profile_options.json ? LEAST_TREE_PERCENT : 0;
     g_string_assign(view->out, top->updates > 1 && !profile_options.json ? "\n" : "");
     if (profile_options.json) {
         json_t *document = profile_json_heading(view);
-        json_object_set_new(document, "rows", profile_json_rows(view, rows, &(ReportStyle){0}));
+        json_object_set_new(document, "rows", profile_json_rows(view, rows, &style));
         profile_json_print(view, document);
     } else {
         profile_text_heading(view);
-        profile_text_rows(view, rows, &(ReportStyle){0});
+        profile_text_rows(view, rows, &style);
     }
     return open_profile_print(&top->open, error) == 0;
 }
@@ -110,7 +124,8 @@ static void follow(Top *top, Browser *browser) {
         if (live_sampling_was_interrupted(top->sampling)) return;
         if (is_final || !is_due(top, delay_s)) continue;
         if (!browser_can_follow(browser)) {
-            browser_tell(browser, "Paused while zoomed in; q goes back");
+            browser_tell(browser, with_paths ? "Paused while zoomed in or a tree is open"
+                                             : "Paused while zoomed in; q goes back");
             continue;
         }
         update(top);
@@ -123,7 +138,8 @@ static void follow(Top *top, Browser *browser) {
 static bool browse(Top *top, GError **error) {
     sample_for(top, MIN(delay_s, FIRST_INTERVAL_MS / 1e3));
     g_autoptr(Browser) browser = browser_new(&top->open.view);
-    Screen *rows = rows_screen_new(browser, &top->open.selection, (RowsOptions){.keys = top->keys});
+    RowsOptions shown = {.keys = top->keys, .style.direction = TREE_CALLERS};
+    Screen *rows = rows_screen_new(browser, &top->open.selection, shown);
     if (!browser_push(browser, rows, error) || !terminal_open(error)) return false;
     follow(top, browser);
     terminal_close();
@@ -145,8 +161,12 @@ static bool check_options(char **words, GError **error) {
 static int run(char **words, GError **error) {
     Top top = {0};
     g_auto(RunRequest) request = {.plan.profile = &request.profile};
+    SampleSettings *settings = &request.profile.sampling;
+    with_paths |= call_graph != NULL;
     if (!check_options(words, error) || !sort_keys_parse(sort_list, &top.keys, error) ||
-        !sample_options_read(&request.profile.sampling, error))
+        !sample_options_read(settings, error) ||
+        (with_paths &&
+         !sample_options_read_call_paths(call_graph ? call_graph : "fp", settings, error)))
         return ERROR_BAD_INPUT;
     target_options_default_to_all_cpus();
     if (!run_options_read(words, &(SourceNeeds){.hardware = "top"}, &request, error))

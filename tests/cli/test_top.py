@@ -60,6 +60,33 @@ def test_it_leads_into_annotate(misscope_path, terminal, running):
     terminal.expect("ended with 0, modes same")
 
 
+@pytest.fixture
+def with_frames(compile_program):
+    with subprocess.Popen([compile_program(BUSY, "-fno-omit-frame-pointer"), "300000"]) as process:
+        yield process
+        process.kill()
+
+
+@pytest.mark.parametrize("option", [["-g"], ["--call-graph", "dwarf"]])
+def test_call_paths(misscope, with_frames, option):
+    """After seven updates, the paths of the first ones have been forgotten."""
+    shown = json.loads(misscope(*QUICK, *option, "-p", with_frames.pid, "--json", "--iterations", 7, "-E", 1000).stdout)
+    rows = {row["symbol"]: row for row in shown["rows"]}
+    assert rows["middle"]["children"] >= 0.9 * shown["total"] and rows["middle"]["self"] < 0.1 * shown["total"]
+    middle = rows["heavy"]["callers"][0]
+    assert (middle["symbol"], middle["callers"][0]["symbol"]) == ("middle", "main")
+
+
+@pytest.mark.needs("tmux")
+def test_an_open_tree_stays(misscope_path, terminal, with_frames):
+    terminal.start(misscope_path, *QUICK, "-g", "-p", with_frames.pid)
+    terminal.expect("Children", "heavy")
+    terminal.press("+")
+    terminal.expect("a tree is open", "- ")
+    terminal.press("q")
+    terminal.expect("ended with 0, modes same")
+
+
 @pytest.mark.needs("tmux")
 def test_ctrl_c(misscope_path, terminal, running):
     terminal.start(misscope_path, *QUICK, "-p", running.pid)

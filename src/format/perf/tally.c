@@ -117,8 +117,34 @@ void sample_tally_branch(SampleTally *tally, const ProfileBranch *branch) {
     row->missed += branch->missed;
 }
 
+// Otherwise a long watch would keep every call path that it ever saw. A frame's id is above its
+// caller's. Older hits are never looked up by their keys, so those may change.
+static void forget_unused_frames(SampleTally *tally) {
+    ProfileTable old = tally->frames;
+    g_autofree uint32_t *new_ids = g_new0(uint32_t, old.count);
+    g_autofree bool *is_used = g_new0(bool, old.count);
+    for (const GList *link = tally->older_hits.head; link; link = link->next)
+        for (uint32_t id = 0; id < ((ProfileTable *)link->data)->count; id++)
+            is_used[((TallyHit *)profile_table_row(link->data, id))->spot.caller] = true;
+    for (uint32_t id = old.count - 1; id; id--)
+        if (is_used[id]) is_used[((TallyFrame *)profile_table_row(&old, id))->caller] = true;
+    INIT_TABLE(&tally->frames, TallyFrame, sizeof(TallyFrame));
+    for (uint32_t id = 1; id < old.count; id++) {
+        TallyFrame frame = *(TallyFrame *)profile_table_row(&old, id);
+        frame.caller = new_ids[frame.caller];
+        if (is_used[id]) new_ids[id] = profile_table_intern(&tally->frames, &frame);
+    }
+    for (const GList *link = tally->older_hits.head; link; link = link->next)
+        for (uint32_t id = 0; id < ((ProfileTable *)link->data)->count; id++) {
+            TallySpot *spot = &((TallyHit *)profile_table_row(link->data, id))->spot;
+            spot->caller = new_ids[spot->caller];
+        }
+    profile_table_clear(&old);
+}
+
 void sample_tally_age(SampleTally *tally, unsigned kept) {
     g_queue_push_tail(&tally->older_hits, g_memdup2(&tally->hits, sizeof tally->hits));
     init_hits(tally);
     while (tally->older_hits.length > kept) free_table(g_queue_pop_head(&tally->older_hits));
+    forget_unused_frames(tally);
 }

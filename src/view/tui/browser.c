@@ -1,6 +1,7 @@
 #include "view/tui/browser.h"
 
 #include "view/tui/browser_parts.h"
+#include "view/tui/rows_screen.h"
 
 #include <string.h>
 
@@ -81,7 +82,7 @@ bool browser_can_follow(const Browser *browser) {
         const Selection *selection = &((Screen *)browser->screens->pdata[i])->selection;
         if (selection->threads || selection->functions) return false;
     }
-    return true;
+    return !rows_screen_has_open_tree(browser_top(browser));
 }
 
 // A cursor that was left on the first row stays there, so that the list does not scroll away.

@@ -45,7 +45,8 @@ void browser_pop(Browser *browser);
 bool browser_reload(Screen *screen, bool keeps_place);
 
 // A screen's filters have an entry for each thread and function that the profile had when the
-// screen was made, so the profile may change only while no screen has any.
+// screen was made, so the profile may change only while no screen has any. A change would also
+// close the call trees that are being read.
 bool browser_can_follow(const Browser *browser);
 void browser_follow(Browser *browser);
 

@@ -231,3 +231,11 @@ Screen *rows_screen_new(Browser *browser, const Selection *selection, RowsOption
     self->options = options;
     return &self->screen;
 }
+
+bool rows_screen_has_open_tree(const Screen *screen) {
+    if (screen->kind->load != load) return false;
+    const Outline *outline = &((const RowsScreen *)screen)->outline;
+    for (guint i = 0; i < outline->items->len; i++)
+        if (outline_item(outline, i)->is_open) return true;
+    return false;
+}

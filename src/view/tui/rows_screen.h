@@ -12,3 +12,6 @@ typedef struct {
 
 // Of the selection's threads and functions, and the browser's events.
 Screen *rows_screen_new(Browser *browser, const Selection *selection, RowsOptions options);
+
+// False for any other kind of screen.
+bool rows_screen_has_open_tree(const Screen *screen);
