@@ -67,7 +67,8 @@ static void describe(Merger *merger, ListingRow *row, const Disassembled *decode
     row->operands = g_string_chunk_insert(merger->listing->strings, decoded->operands);
     row->branch = decoded->branch;
     if (row->branch == BRANCH_NONE) return;
-    drop_kernel_targets(merger->profile, row);
+    if (!listing_is_in_kernel(merger->profile, merger->listing->function))
+        drop_kernel_targets(merger->profile, row);
     if (!decoded->target) return;
     // A source need not name the target of a direct branch.
     if (!row->targets) listing_add_target(row, (ListingTarget){.row = -1, .count = row->taken});
@@ -140,9 +141,13 @@ void listing_make_code(Listing *listing, const Profile *profile, GArray *measure
     const ProfileFunction *function = profile_function(profile, listing->function);
     const char *architecture = profile_object(profile, function->object)->architecture;
     Disassembler *disassemble = disassembler_for(architecture);
-    if (!code && !listing_is_in_kernel(profile, listing->function))
+    if (!code && listing_is_in_kernel(profile, listing->function))
+        g_ptr_array_add(listing->notes,
+                        g_strdup("The kernel's code comes from /proc/kcore, which only root may "
+                                 "read, or from a vmlinux with its build id."));
+    else if (!code)
         g_ptr_array_add(listing->notes, g_strdup("The profile holds no code of this function."));
-    else if (code && !disassemble)
+    else if (!disassemble)
         g_ptr_array_add(listing->notes,
                         g_strdup_printf("misscope cannot disassemble '%s' code.", architecture));
     Merger merger = {listing, profile, measured, 0, *listing_row(measured, 0), -1};

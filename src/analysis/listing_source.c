@@ -93,8 +93,8 @@ void listing_make_source(Listing *listing, const Profile *profile, const GArray 
     }
     advance(listing, last, NULL);
     if (!has_lines && listing_is_in_kernel(profile, listing->function))
-        g_ptr_array_add(listing->notes,
-                        g_strdup("misscope reads the kernel's names, but not its code or lines."));
+        g_ptr_array_add(listing->notes, g_strdup("The kernel's lines come from a vmlinux with "
+                                                 "debug information, and a module has none."));
     else if (!has_lines)
         g_ptr_array_add(listing->notes,
                         g_strdup("There are no source lines for this function: build with -g, or "

@@ -100,6 +100,10 @@ static mode_t take_over_ownership(const AtomicFile *file, const struct stat *old
 
 // A file system without modes, such as FAT, refuses to set one, which is no reason to fail.
 static void set_mode(const AtomicFile *file, const struct stat *old, const GPtrArray *sources) {
+    // It has been the owner's alone since it was made. An old file's owner and mode, as when sudo
+    // replaces a user's profile, were not chosen for such contents.
+    for (guint i = 0; sources && i < sources->len; i++)
+        if (g_str_equal(sources->pdata[i], PRIVACY_OWNER_ONLY)) return;
     mode_t mode = file->replaces ? take_over_ownership(file, old) : usual_mode();
     if (mode == usual_mode()) mode = mode_for_sources(file, sources);
     fchmod(file->descriptor, mode);

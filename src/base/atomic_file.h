@@ -10,7 +10,8 @@
 //
 // A file that is replaced keeps its owner, mode and access list. A new one gets the usual mode,
 // less whoever may not read one of its `sources` (privacy.h). So does a replaced one that still has
-// the usual mode, since nobody chose to share it.
+// the usual mode, since nobody chose to share it. With PRIVACY_OWNER_ONLY it is always the writer's
+// alone.
 #pragma once
 
 #include <glib.h>

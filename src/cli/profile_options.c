@@ -86,6 +86,8 @@ Output *profile_options_open_output(const char *path, FileKind kind, GError **er
 void output_add_profile_sources(Output *output, const Profile *profile) {
     for (uint32_t file = 1; file < profile->files.count; file++)
         output_add_source(output, profile_file(profile, file)->path);
+    for (uint32_t object = 1; object < profile->objects.count; object++)
+        output_add_source(output, profile_code_source(profile, object));
 }
 
 bool profile_options_want_browser(void) {

@@ -190,6 +190,8 @@ static GPtrArray *source_paths(const Profile *profile) {
     for (uint32_t file = 1; file < profile->files.count; file++)
         if (g_hash_table_contains(profile->texts, GUINT_TO_POINTER(file)))
             g_ptr_array_add(paths, (char *)profile_file(profile, file)->path);
+    for (uint32_t object = 1; object < profile->objects.count; object++)
+        g_ptr_array_add(paths, (char *)profile_code_source(profile, object));
     return paths;
 }
 

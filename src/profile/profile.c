@@ -1,5 +1,7 @@
 #include "profile/profile.h"
 
+#include "base/privacy.h"
+
 #include <string.h>
 
 #define KEY_UP_TO(Type, field) (offsetof(Type, field) + sizeof(((Type *)NULL)->field))
@@ -108,4 +110,9 @@ GBytes *profile_file_text(Profile *profile, uint32_t file, GError **error) {
         !profile->store->load_text(profile, file, error))
         return NULL;
     return g_hash_table_lookup(profile->texts, GUINT_TO_POINTER(file));
+}
+
+const char *profile_code_source(const Profile *profile, uint32_t object) {
+    const ProfileObject *row = profile_object(profile, object);
+    return row->is_kernel ? PRIVACY_OWNER_ONLY : row->path;
 }

@@ -242,6 +242,9 @@ bool profile_load(Profile *profile, ProfileParts parts, const uint32_t *events,
                   uint32_t event_count, GError **error);
 bool profile_load_all(Profile *profile, GError **error);
 
+// Where an object's code was copied from, as a source for base/privacy.h.
+const char *profile_code_source(const Profile *profile, uint32_t object);
+
 // A function's ProfileCode runs in address order, or NULL if the profile has none or on an error.
 const GArray *profile_code(Profile *profile, uint32_t function, GError **error);
 

@@ -30,6 +30,8 @@ struct CodeFile {
     GHashTable *gaps; // start -> Symbol
     DebugInfo *debug_info;
     Dwarf_CFI *eh_frame;
+    KernelMemory *kernel_memory;
+    uint64_t ran_shift, memory_shift; // from a kernel's address to its offset, and to its memory
     bool sought_debug_info, overwritten, is_kernel;
 };
 
@@ -127,6 +129,20 @@ CodeFile *code_file_new_kernel(const char *path, const char *build_id, FunctionT
     return file;
 }
 
+CodeFile *code_file_open_kernel(const char *path, const char *vmlinux, const char *build_id,
+                                uint64_t shift) {
+    CodeFile *file = code_file_open_copy(path, vmlinux, &(FileIdentity){.build_id = build_id});
+    file->is_kernel = true;
+    file->ran_shift = shift;
+    return file;
+}
+
+void code_file_use_kernel_memory(CodeFile *file, KernelMemory *memory, uint64_t shift) {
+    file->kernel_memory = memory;
+    file->memory_shift = file->ran_shift - shift;
+    file->architecture = kernel_memory_architecture(memory);
+}
+
 CodeFile *code_file_open_jit(int pid, time_t not_before) {
     CodeFile *file = code_file_new("[JIT]");
     g_autofree char *path = g_strdup_printf("/tmp/perf-%d.map", pid);
@@ -193,6 +209,7 @@ void code_file_refresh(CodeFile *file) {
 }
 
 uint64_t code_file_address(const CodeFile *file, uint64_t offset) {
+    if (file->is_kernel) return offset - file->ran_shift;
     for (guint i = 0; i < file->segments->len; i++) {
         const GElf_Phdr *segment = &g_array_index(file->segments, GElf_Phdr, i);
         if (offset - segment->p_offset < segment->p_filesz)
@@ -293,6 +310,9 @@ FunctionTable *code_file_variables(CodeFile *file) {
 }
 
 const uint8_t *code_file_bytes(const CodeFile *file, uint64_t start, uint64_t end) {
+    if (file->kernel_memory)
+        return kernel_memory_function(file->kernel_memory, start + file->memory_shift,
+                                      end + file->memory_shift);
     const GElf_Phdr *segment = segment_at(file, start);
     if (!is_readable(file) || !segment || end - segment->p_vaddr > segment->p_filesz) return NULL;
     size_t size;

@@ -7,6 +7,7 @@
 
 #include "symbols/debug_info.h"
 #include "symbols/function_table.h"
+#include "symbols/kernel_memory.h"
 
 #include <time.h>
 
@@ -34,6 +35,15 @@ CodeFile *code_file_new_absent(const char *path, const char *build_id, const cha
 // for the reason `why`. Its offsets are its addresses.
 CodeFile *code_file_new_kernel(const char *path, const char *build_id, FunctionTable *table,
                                const char *why);
+
+// The kernel, from the file `vmlinux`. Its offsets are the addresses at which it ran, which are
+// `shift` above those in the file.
+CodeFile *code_file_open_kernel(const char *path, const char *vmlinux, const char *build_id,
+                                uint64_t shift);
+
+// From now on, the code at a kernel's offset comes from `memory`, `shift` below that offset. The
+// memory must outlive the file.
+void code_file_use_kernel_memory(CodeFile *file, KernelMemory *memory, uint64_t shift);
 
 // Anonymous memory, named by /tmp/perf-PID.map unless that is older than `not_before`. Its offsets
 // and addresses are the process's addresses.

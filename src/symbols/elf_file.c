@@ -50,11 +50,15 @@ static bool belongs(Elf *debug, const char *build_id, GElf_Word checksum) {
     return bytes && crc32_z(0, (const Bytef *)bytes, size) == checksum;
 }
 
+GStrv elf_file_debug_roots(void) {
+    g_autofree char *joined = g_strjoin(":", "/usr/lib/debug", getenv("MISSCOPE_DEBUG_PATH"), NULL);
+    return g_strsplit(joined, ":", 0);
+}
+
 static GPtrArray *debug_candidates(const char *path, const char *build_id, const char *link) {
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
     g_autofree char *directory = g_path_get_dirname(path);
-    g_autofree char *joined = g_strjoin(":", "/usr/lib/debug", getenv("MISSCOPE_DEBUG_PATH"), NULL);
-    g_auto(GStrv) roots = g_strsplit(joined, ":", 0);
+    g_auto(GStrv) roots = elf_file_debug_roots();
     for (char **root = roots; *root; root++) {
         if (build_id)
             g_ptr_array_add(paths, g_strdup_printf("%s/.build-id/%.2s/%s.debug", *root, build_id,

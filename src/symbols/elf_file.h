@@ -11,8 +11,11 @@ Elf *elf_file_map(int fd);
 char *elf_file_build_id(Elf *elf);
 char *elf_build_id_text(const void *bytes, size_t size_bytes);
 
+// /usr/lib/debug and the directories in MISSCOPE_DEBUG_PATH. The caller frees them.
+GStrv elf_file_debug_roots(void);
+
 // The debug file that belongs to the file at `path`, by build id or .gnu_debuglink; or NULL. It is
-// sought under /usr/lib/debug and the directories in MISSCOPE_DEBUG_PATH, and beside the file.
+// sought under those, and beside the file.
 Elf *elf_file_find_debug(Elf *elf, const char *path);
 
 // The section with this name and with contents in the file, or NULL.

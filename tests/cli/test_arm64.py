@@ -37,6 +37,11 @@ COMMANDS = {
     "record": "misscope record -e instructions:u -c 1000000 loop && misscope report --json",
     "annotate": "misscope annotate --stdio _start",
     "unwinding": "misscope record --call-graph dwarf busy 50 && misscope export --format folded",
+    "kernel code": "misscope record -e cycles:k -o kernel.prof dd if=/dev/zero of=/dev/null bs=1M count=200"
+    " && ls -l kernel.prof && misscope annotate --stdio -i kernel.prof",
+    "no inherit": "misscope record -e cycles:P --no-inherit busy 30 threads && misscope report --json --sort thread -S heavy",
+    "weak group": f"{STAT} -e '{{{TWELVE}}}:W' sh -c 'for i in $(seq 40); do loop; done'",
+    "pinned group": "misscope record -e '{cycles,instructions}:uD' -c 1000000 loop && misscope report --json -e instructions:uD",
     "user mode": f"{PARANOID.format(2)} '{STAT} -e instructions,cs loop'",
     "no kernel": f"{PARANOID.format(2)} '{STAT} --split-kernel loop'",
     "no CPUs": f"{PARANOID.format(1)} '{STAT} -a loop'",
@@ -78,6 +83,7 @@ def check_counts(ran):
 
 
 def check_multiplexing(ran):
+    assert sum(event["time_share"] for event in parsed(ran["weak group"])["events"].values()) == pytest.approx(6, rel=0.05)
     events = parsed(ran["twelve"])["events"].values()
     assert sum(event["time_share"] for event in events) == pytest.approx(6, rel=0.05)  # a Cortex-A72's counters
     well_counted = [event for event in events if 0.25 < event["time_share"] < 0.9]
@@ -102,6 +108,10 @@ def check_profile(ran):
     assert re.search(r"subs +x0, x0, #1", ran["annotate"].out) and "b.ne" in ran["annotate"].out
     assert "samples of cycles" in ran["unwinding"].err
     in_heavy = [line for line in ran["unwinding"].out.splitlines() if ";heavy " in line]
+    assert len(parsed(ran["no inherit"])["rows"]) == 2
+    assert parsed(ran["pinned group"])["total"] == pytest.approx(LOOP_INSTRUCTIONS, abs=1_000_000)
+    kernel = ran["kernel code"].out
+    assert kernel.startswith("-rw-------") and re.search(r"sttr +xzr", kernel), ran["kernel code"]  # it clears user memory
     assert in_heavy and all(";main;middle;heavy " in line for line in in_heavy), ran["unwinding"]
 
 

@@ -246,6 +246,15 @@ def test_topdown_events_follow_slots(count, boot, kind, events, groups):
     assert len(found) >= 4 and sum(each.code == 0x400 for each in machine.used()) == groups
 
 
+@pytest.mark.parametrize("kind", ["intel_server", "hybrid_intel"])
+def test_topdown(count, boot, kind):
+    machine = boot(kind, user="user")
+    found = count("--topdown", "true", env=machine.env)["topdown"]
+    for core, shares in zip(sorted(machine.cores, key=lambda pmu: pmu.name), found, strict=True):
+        rates = [core.rate(name) for name in TOPDOWN]
+        assert [value for value in shares.values() if isinstance(value, float)] == approx([rate / sum(rates) for rate in rates])
+
+
 def test_an_event_that_one_kind_of_core_lacks(count, misscope, boot):
     machine = boot("hybrid_intel")
     big = machine.pmus["cpu_core"]

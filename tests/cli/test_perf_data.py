@@ -246,7 +246,7 @@ def test_costs_of_calls_stand_at_their_instructions(misscope, written, compile_p
     assert targets == {
         FIRST_CALL: [("callee", 1)], PADDED_CALL: [("callee", 2)], INDIRECT_CALL: [("callee", 4)], JUMP: [("_start", 0)],
     }  # fmt: skip
-    assert "not its code" in misscope("annotate", "--stdio", "-i", path, "-d", "*kernel*").stdout
+    assert "comes from /proc/kcore" in misscope("annotate", "--stdio", "-i", path, "-d", "*kernel*").stdout
 
 
 def test_perfs_files_are_pointed_out(misscope, perf, tmp_path):

@@ -1,6 +1,7 @@
 #include "format/perf/modules.h"
 
 #include "symbols/kallsyms.h"
+#include "symbols/vmlinux.h"
 
 #include <string.h>
 
@@ -35,6 +36,7 @@ void modules_clear(Modules *modules) {
     g_hash_table_unref(modules->all);
     g_hash_table_unref(modules->build_ids);
     g_string_chunk_free(modules->texts);
+    g_clear_pointer(&modules->kernel_memory, kernel_memory_free);
     g_free(modules->kallsyms);
     g_free(modules->anchor);
 }
@@ -102,6 +104,10 @@ static bool has_same_extent(const Modules *modules) {
            end == kallsyms_address(modules->kallsyms, "_edata");
 }
 
+static const char *anchor_name(const Modules *modules) {
+    return modules->anchor ? modules->anchor : "_stext";
+}
+
 // Returns why there are no symbols, or NULL.
 static const char *read_kallsyms(Modules *modules) {
     const char *build_id = g_hash_table_lookup(modules->build_ids, modules->kernel->path);
@@ -111,16 +117,18 @@ static const char *read_kallsyms(Modules *modules) {
         is_running || !build_id ? g_strdup("/proc/kallsyms") : cached_by_perf(build_id, "kallsyms");
     if ((!is_running && !build_id) || !g_file_get_contents(path, &modules->kallsyms, NULL, NULL))
         return is_running ? "/proc/kallsyms cannot be read" : "another kernel is running here";
-    uint64_t anchor =
-        kallsyms_address(modules->kallsyms, modules->anchor ? modules->anchor : "_stext");
+    uint64_t anchor = kallsyms_address(modules->kallsyms, anchor_name(modules));
     if (!anchor)
         return "/proc/kallsyms hides its addresses. Run as root, or with kernel.kptr_restrict=0 "
                "and kernel.perf_event_paranoid=1";
     if (!modules->is_live && !modules->anchor_address)
         return "the recording does not say where it was loaded";
-    if (!modules->is_live) modules->kernel_shift = modules->anchor_address - anchor;
+    if (modules->is_live) modules->anchor_address = anchor;
+    modules->kernel_shift = modules->anchor_address - anchor;
     if (!build_id && modules->host == HOST_UNKNOWN && !has_same_extent(modules))
         return "another kernel is running here";
+    modules->kernel_is_running = is_running;
+    if (is_running) modules->kernel_memory = kernel_memory_open(KERNEL_MEMORY_PATH);
     return NULL;
 }
 
@@ -130,10 +138,20 @@ static char *kallsyms_tag(const char *path) {
     return g_strdelimit(g_strndup(name, strcspn(name, ".]")), "-", '_');
 }
 
+static CodeFile *open_vmlinux(const Modules *modules, const char *build_id) {
+    g_autofree char *running = modules->kernel_is_running ? kallsyms_running_build_id() : NULL;
+    if (!build_id) build_id = running;
+    if (!build_id || !modules->anchor_address) return NULL;
+    uint64_t in_file = 0;
+    g_autofree char *path = vmlinux_find(build_id, anchor_name(modules), &in_file);
+    return path ? code_file_open_kernel(modules->kernel->path, path, build_id,
+                                        modules->anchor_address - in_file)
+                : NULL;
+}
+
 // A later boot moves the kernel as a whole, but each module by itself.
-static CodeFile *open_kernel(Modules *modules, const Module *module, const char *build_id) {
-    if (!modules->kallsyms && !modules->kallsyms_problem)
-        modules->kallsyms_problem = read_kallsyms(modules);
+static CodeFile *open_from_kallsyms(const Modules *modules, const Module *module,
+                                    const char *build_id) {
     bool is_loaded = module->kind == MODULE_LOADED;
     g_autofree char *tag = is_loaded ? kallsyms_tag(module->path) : NULL;
     FunctionTable *table = NULL;
@@ -141,6 +159,18 @@ static CodeFile *open_kernel(Modules *modules, const Module *module, const char 
         table = kallsyms_functions(modules->kallsyms, tag, modules->kernel_shift);
     return code_file_new_kernel(module->path, build_id, table,
                                 is_loaded ? NULL : modules->kallsyms_problem);
+}
+
+// Names and lines come from a vmlinux if there is one. Code comes from memory if that can be read,
+// since the kernel patches itself at boot.
+static CodeFile *open_kernel(Modules *modules, const Module *module, const char *build_id) {
+    if (!modules->kallsyms && !modules->kallsyms_problem)
+        modules->kallsyms_problem = read_kallsyms(modules);
+    CodeFile *file = module->kind == MODULE_KERNEL ? open_vmlinux(modules, build_id) : NULL;
+    if (!file) file = open_from_kallsyms(modules, module, build_id);
+    if (modules->kernel_memory)
+        code_file_use_kernel_memory(file, modules->kernel_memory, modules->kernel_shift);
+    return file;
 }
 
 static CodeFile *open_module(Modules *modules, const Module *module) {

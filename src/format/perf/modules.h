@@ -47,7 +47,9 @@ typedef struct {
     GStringChunk *texts;
     char *kallsyms;
     const char *kallsyms_problem;
-    uint64_t kernel_shift;
+    uint64_t kernel_shift;       // from the addresses in `kallsyms` to those of the recording
+    bool kernel_is_running;      // `kallsyms` is that of the running kernel
+    KernelMemory *kernel_memory; // then its code, if that may be read
 } Modules;
 
 void modules_init(Modules *modules);
