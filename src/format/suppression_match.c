@@ -25,6 +25,7 @@ static bool glob_fits(const char *pattern, const char *text) {
 
 // Valgrind knows an inlined function by its name in the source, without its class or namespace.
 static bool fits_inlined(const char *pattern, const StackFrame *frame) {
+    if (frame->source_name && glob_fits(pattern, frame->source_name)) return true;
     g_autofree char *qualified = symbol_short_name(frame->linker_name);
     for (const char *name = qualified; name; name = (name = strstr(name, "::")) ? name + 2 : NULL)
         if (glob_fits(pattern, name)) return true;
@@ -53,9 +54,17 @@ static bool fits_function(const char *pattern, const StackFrame *frame, bool is_
     if (frame->is_inlined) return fits_inlined(pattern, frame);
     if (fits_stand_in(pattern, frame->name)) return true;
     CodeFile *file = frame->point.file;
-    // Only names in C have aliases that matter, and demangling is slow.
-    return file && !g_str_has_prefix(frame->linker_name ? frame->linker_name : "_Z", "_Z") &&
-           code_file_symbol_matches(file, code_file_symbol(file, frame->point.address), pattern);
+    if (!file || !frame->linker_name) return false;
+    // Valgrind may have chosen another of the function's names, such as a constructor's second.
+    g_autoptr(GPtrArray) names =
+        code_file_symbol_names(file, code_file_symbol(file, frame->point.address));
+    for (guint i = 0; i < names->len; i++) {
+        g_autofree char *bare = g_strndup(names->pdata[i], strcspn(names->pdata[i], "@"));
+        if (glob_fits(pattern, bare) ||
+            (!g_str_has_prefix(bare, "_Z") && symbol_matches(bare, pattern)))
+            return true;
+    }
+    return false;
 }
 
 static bool fits_object(const char *pattern, const StackFrame *frame) {
@@ -89,8 +98,12 @@ static bool advance(const FramePattern *pattern, const CallStack *stack, bool *e
         if (is_any || g_array_index(stack->frames, StackFrame, i).is_inlined)
             ends[i + 1] |= ends[i];
     if (is_any) return true;
+    // Valgrind unwinds past the loader's first frame, and takes what it finds for unknown code.
+    bool fits_beyond = ends[count] && glob_fits(pattern->text, "???");
     for (guint i = count; i > 0; i--)
         goes_on |= ends[i] = ends[i - 1] && fits_frame(pattern, stack, i - 1);
+    ends[count] |= fits_beyond;
+    goes_on |= fits_beyond;
     ends[0] = false;
     return goes_on;
 }

@@ -39,8 +39,9 @@ static void add_frames(GArray *frames, CodePoint point, bool with_source) {
     if (info) frame.source = debug_info_line(info, point.address, &next);
     const SourceScope *scope = info ? debug_info_scope(info, point.address) : NULL;
     for (; scope && scope->caller; scope = scope->caller) {
-        StackFrame inlined = {point, symbol_demangle(scope->name), scope->name, frame.source,
-                              .is_inlined = true};
+        StackFrame inlined = {point,        symbol_demangle(scope->name),
+                              scope->name,  scope->source_name,
+                              frame.source, .is_inlined = true};
         g_array_append_val(frames, inlined);
         frame.source = scope->call;
     }
@@ -60,6 +61,10 @@ static const char *last_name(const GArray *frames) {
 
 const GArray *call_stack_frames(CallStack *stack) {
     if (stack->frames) return stack->frames;
+    // The program may still be running, and may have overwritten a file.
+    for (guint i = 0; i < stack->count; i++)
+        if (stack->points[i].file && (!i || stack->points[i].file != stack->points[i - 1].file))
+            code_file_refresh(stack->points[i].file);
     stack->frames = g_array_new(FALSE, FALSE, sizeof(StackFrame));
     g_array_set_clear_func(stack->frames, clear_frame);
     if (stack->function && stack->count) {

@@ -13,6 +13,7 @@ typedef struct {
     CodePoint point;
     char *name;              // as people know it
     const char *linker_name; // or NULL
+    const char *source_name; // of an inlined function, as in SourceScope
     SourceLine source;
     bool is_inlined; // into the next frame
     bool is_given;   // named by CallStack.function

@@ -264,17 +264,27 @@ char *code_file_symbol_name(const CodeFile *file, const Symbol *symbol) {
                            symbol->start - segment->p_vaddr + segment->p_offset);
 }
 
+GPtrArray *code_file_symbol_names(const CodeFile *file, const Symbol *symbol) {
+    GPtrArray *names = g_ptr_array_new();
+    if (symbol->name) g_ptr_array_add(names, (char *)symbol->name);
+    if (!symbol->name || file->perf_map) return names;
+    const GArray *aliases = file->table->aliases;
+    const Symbol *last = address_floor(aliases, sizeof(Symbol), symbol->start);
+    for (ptrdiff_t i = last ? last - &g_array_index(aliases, Symbol, 0) : -1;
+         i >= 0 && g_array_index(aliases, Symbol, i).start == symbol->start; i--)
+        g_ptr_array_add(names, (char *)g_array_index(aliases, Symbol, i).name);
+    return names;
+}
+
 bool code_file_symbol_matches(const CodeFile *file, const Symbol *symbol, const char *typed) {
     if (!symbol->name || file->perf_map) {
         g_autofree char *name = code_file_symbol_name(file, symbol);
         return strcmp(name, typed) == 0;
     }
-    const GArray *aliases = file->table->aliases;
-    const Symbol *last = address_floor(aliases, sizeof(Symbol), symbol->start);
-    for (ptrdiff_t i = last ? last - &g_array_index(aliases, Symbol, 0) : -1;
-         i >= 0 && g_array_index(aliases, Symbol, i).start == symbol->start; i--)
-        if (symbol_matches(g_array_index(aliases, Symbol, i).name, typed)) return true;
-    return symbol_matches(symbol->name, typed);
+    g_autoptr(GPtrArray) names = code_file_symbol_names(file, symbol);
+    for (guint i = 0; i < names->len; i++)
+        if (symbol_matches(names->pdata[i], typed)) return true;
+    return false;
 }
 
 static void add_named(GPtrArray *named, GArray *symbols) {

@@ -73,6 +73,9 @@ const Symbol *code_file_symbol(CodeFile *file, uint64_t address);
 // Demangled, or FILE+0xOFFSET where there is no name. The caller frees it.
 char *code_file_symbol_name(const CodeFile *file, const Symbol *symbol);
 
+// All of the function's names as the linker knows them. The caller frees only the array.
+GPtrArray *code_file_symbol_names(const CodeFile *file, const Symbol *symbol);
+
 // Whether any name of the function is one that symbol_matches() takes for `typed`.
 bool code_file_symbol_matches(const CodeFile *file, const Symbol *symbol, const char *typed);
 

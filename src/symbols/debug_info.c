@@ -222,6 +222,7 @@ const SourceScope *debug_info_scope(DebugInfo *info, uint64_t address) {
          scope = (Scope *)scope->source.caller) {
         Dwarf_Die *die = &scope->die;
         scope->source.name = function_name(die);
+        scope->source.source_name = dwarf_diename(die);
         scope->source.call = line_attribute(info, unit, die, DW_AT_call_file, DW_AT_call_line);
         scope->source.definition =
             line_attribute(info, unit, die, DW_AT_decl_file, DW_AT_decl_line);

@@ -18,8 +18,9 @@ typedef struct {
 // A function's code: compiled by itself, or inlined into `caller`.
 typedef struct SourceScope {
     const struct SourceScope *caller;
-    SourceLine call;  // in the caller
-    const char *name; // as the linker knows it, if it does
+    SourceLine call;         // in the caller
+    const char *name;        // as the linker knows it, if it does
+    const char *source_name; // without its class, namespace or parameters; or NULL
     SourceLine definition;
 } SourceScope;
 
