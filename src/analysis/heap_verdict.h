@@ -6,9 +6,6 @@
 
 extern const char *const heap_fault_names[FAULT_KIND_COUNT];
 
-// Takes out the errors and leaks that any of the Suppressions fits, and counts them.
-void heap_suppress(HeapFindings *findings, const GPtrArray *suppressions);
-
 HeapAmount heap_leak_total(const HeapFindings *findings, HeldKind leak_class);
 
 // With their repeats.

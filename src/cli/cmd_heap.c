@@ -86,11 +86,12 @@ static int run(char **words, GError **error) {
     if (!output) return ERROR_BAD_INPUT;
     HeapCheckOptions check = {
         words,
-        {leaks_only ? HEAP_LEAKS_ONLY : HEAP_ALL_CHECKS, (uint32_t)frame_count},
-        .no_inherit = no_inherit};
+        {leaks_only ? HEAP_LEAKS_ONLY : HEAP_ALL_CHECKS, .max_frames = (uint32_t)frame_count},
+        .no_inherit = no_inherit,
+        .suppressions = suppressions,
+    };
     g_autoptr(HeapFindings) findings = heap_check_run(&check, error);
     if (!findings) return ERROR_FAILED;
-    heap_suppress(findings, suppressions);
     bool saw_nothing = findings->search == LEAKS_NOT_FOLLOWED && !findings->searched_count &&
                        !findings->errors->len;
     if (!saw_nothing && !show(findings, view, output, error)) return ERROR_FAILED;

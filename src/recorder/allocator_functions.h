@@ -7,9 +7,9 @@
 typedef enum {
     ALLOCATOR_GIVES,         // returns a block
     ALLOCATOR_GIVES_THROUGH, // stores a block at its first argument, and returns an errno
-    ALLOCATOR_RESIZES,       // its first argument
-    ALLOCATOR_FREES,         // its first argument
-    ALLOCATOR_MEASURES,      // returns the usable size of its first argument
+    ALLOCATOR_RESIZES,       // returns the block, which may have moved
+    ALLOCATOR_FREES,
+    ALLOCATOR_MEASURES, // returns the usable size of a block
 } AllocatorAction;
 
 typedef struct {
@@ -19,6 +19,9 @@ typedef struct {
     // Which arguments these are, counting from 1; 0 for none. The size is multiplied by the count.
     uint8_t size, count, alignment;
     bool page_aligned, whole_pages;
+    bool alignment_in_flags; // as its logarithm, in the low bits
+    bool frees_on_failure;
+    uint8_t block; // the argument that is resized, freed or measured, if it is not the first
 } AllocatorFunction;
 
 enum { ALLOCATOR_FUNCTION_COUNT = 30, ALLOCATOR_MALLOC = 0 };

@@ -86,6 +86,27 @@ bool elf_view_is_static(const ElfView *view) {
            !elf_view_section(view, ".gnu.version_r").bytes;
 }
 
+AddressRange elf_view_extent(const ElfView *view) {
+    const Elf64_Ehdr *header = header_of(view);
+    const Elf64_Phdr *segments = part(view, header->e_phoff, header->e_phnum * sizeof *segments);
+    AddressRange extent = {UINT64_MAX, 0};
+    for (unsigned i = 0; segments && i < header->e_phnum; i++) {
+        if (segments[i].p_type != PT_LOAD) continue;
+        extent.start = min_u64(extent.start, segments[i].p_vaddr);
+        extent.end = max_u64(extent.end, segments[i].p_vaddr + segments[i].p_memsz);
+    }
+    return extent;
+}
+
+bool elf_view_is_program(const ElfView *view) {
+    return header_of(view)->e_entry &&
+           (elf_view_section(view, ".interp").bytes || elf_view_is_static(view));
+}
+
+ElfSection elf_view_symbols(const ElfView *view, bool only_exported) {
+    return elf_view_section(view, only_exported ? ".dynsym" : ".symtab");
+}
+
 // A file may have a million symbols, so most are turned away by their first four bytes.
 enum { FILTER_BITS = 12 };
 
@@ -119,7 +140,8 @@ static void search_table(const Search *search, ElfSection table, ElfSection stri
         for (size_t row = 0; row < search->names.count; row++)
             if (!search->found[row].is_resolver &&
                 has_text_at(strings, symbol->st_name, row_name(search->names, row)))
-                search->found[row] = (ElfSymbol){symbol->st_value, is_resolver};
+                search->found[row] = (ElfSymbol){symbol->st_value, is_resolver,
+                                                 ELF64_ST_BIND(symbol->st_info) == STB_LOCAL};
     }
 }
 

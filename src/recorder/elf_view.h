@@ -33,6 +33,7 @@ bool elf_view_is_static(const ElfView *view);
 typedef struct {
     uint64_t address; // 0 if the file does not define it
     bool is_resolver; // an IFUNC, which returns the address of the real function
+    bool is_local;
 } ElfSymbol;
 
 // A table whose rows each start with a name of three characters or more.
@@ -45,3 +46,12 @@ typedef struct {
 
 // Fills in a symbol for each row. Local symbols count only in a static file.
 void elf_view_find(const ElfView *view, NameTable names, ElfSymbol *found);
+
+// The addresses that its segments take in memory.
+AddressRange elf_view_extent(const ElfView *view);
+
+// Whether it is a program, as against a library.
+bool elf_view_is_program(const ElfView *view);
+
+// Elf64_Syms: those that other files can use, or all, which a stripped file does not have.
+ElfSection elf_view_symbols(const ElfView *view, bool only_exported);

@@ -5,21 +5,26 @@
 
 #include <linux/futex.h>
 #include <stdatomic.h>
+#include <time.h>
 
 enum { LOCK_FREE, LOCK_TAKEN, LOCK_CONTENDED };
 
 typedef struct {
     _Atomic uint32_t state;
+    _Atomic bool spins; // in place of sleeping, which a system-call filter may forbid
 } Lock;
 
 static inline void lock_take(Lock *lock) {
+    // Nobody wakes a thread that was asleep when the lock began to spin.
+    static const struct timespec timeout = {.tv_nsec = 50000000};
     uint32_t expected = LOCK_FREE;
     if (atomic_compare_exchange_strong(&lock->state, &expected, LOCK_TAKEN)) return;
     while (atomic_exchange(&lock->state, LOCK_CONTENDED) != LOCK_FREE)
-        SYS(SYS_futex, &lock->state, FUTEX_WAIT_PRIVATE, LOCK_CONTENDED);
+        if (!lock->spins)
+            SYS(SYS_futex, &lock->state, FUTEX_WAIT_PRIVATE, LOCK_CONTENDED, &timeout);
 }
 
 static inline void lock_release(Lock *lock) {
-    if (atomic_exchange(&lock->state, LOCK_FREE) == LOCK_CONTENDED)
+    if (atomic_exchange(&lock->state, LOCK_FREE) == LOCK_CONTENDED && !lock->spins)
         SYS(SYS_futex, &lock->state, FUTEX_WAKE_PRIVATE, 1);
 }

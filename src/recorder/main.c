@@ -48,7 +48,7 @@ static void start_program(void *argument) {
     memory_survey(own_arguments);
     announce_exec(thread);
     cache_init();
-    if (heap_is_checked()) heap_init();
+    if (heap_is_checked()) heap_init(&launch);
     if (objects_are_followed()) objects_init(thread);
     host_files_arrive(thread, own_arguments[0], &own_launch, is_first);
     load_program(thread, &launch);

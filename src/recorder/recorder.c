@@ -22,6 +22,10 @@ void recorder_unlock(void) {
     lock_release(&lock);
 }
 
+void recorder_lock_without_futex(void) {
+    lock.spins = true;
+}
+
 bool recorder_attached(void) {
     return recorder.arena && (atomic_load(&recorder.arena->host_tid) & FUTEX_TID_MASK);
 }

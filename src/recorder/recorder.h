@@ -26,6 +26,8 @@ static inline bool recorder_uses(Optimisation optimisation) {
 // while the program's own code runs or its system call may block.
 void recorder_lock(void);
 void recorder_unlock(void);
+// From now on, threads spin while they wait for it.
+void recorder_lock_without_futex(void);
 
 // Whether the host is still there.
 bool recorder_attached(void);

@@ -1,6 +1,7 @@
 #include "recorder/requests.h"
 
 #include "recorder/code_cache.h"
+#include "recorder/heap/heap.h"
 #include "recorder/recorder.h"
 #include "recorder/stand_in.h"
 
@@ -67,7 +68,9 @@ static void serve_as_region(Thread *thread, uint64_t request) {
 // A tool ignores the requests of another.
 static void serve_as_tool(Thread *thread, ValgrindTool tool, const uint64_t *words) {
     uint64_t request = words[0];
-    if (request == RUNNING_ON_VALGRIND) thread->context.registers[RDX] = 1;
+    uint64_t *result = &thread->context.registers[RDX];
+    if (request == RUNNING_ON_VALGRIND) *result = 1;
+    if (heap_is_checked()) heap_request(thread, words, result);
     if (tool == TOOL_CACHEGRIND && (request == CACHEGRIND_START || request == CACHEGRIND_STOP))
         stand_in_instrument(request == CACHEGRIND_START);
     if (tool != TOOL_CALLGRIND) return;
@@ -80,10 +83,11 @@ static void serve_as_tool(Thread *thread, ValgrindTool tool, const uint64_t *wor
 }
 
 void request_valgrind(Thread *thread, GuestAddress arguments) {
-    uint64_t words[3];
+    uint64_t words[6];
     if (!guest_read(words, arguments, sizeof words)) return;
     ValgrindTool tool = recorder.settings.valgrind.tool;
-    if (!tool && words[0] != DISCARD_TRANSLATIONS) return serve_as_region(thread, words[0]);
+    if (!tool && !heap_is_checked() && words[0] != DISCARD_TRANSLATIONS)
+        return serve_as_region(thread, words[0]);
     recorder_lock();
     if (words[0] == DISCARD_TRANSLATIONS)
         cache_invalidate(words[1], words[1] + words[2]);

@@ -40,12 +40,7 @@ static bool names_files(const char *assignment) {
     return false;
 }
 
-void stand_in_announce_program(Thread *thread, const Launch *launch) {
-    const ValgrindSettings *settings = &recorder.settings.valgrind;
-    if (settings->tool != TOOL_CACHEGRIND && settings->tool != TOOL_CALLGRIND) return;
-    version = thread->valgrind_number = 1;
-    message.news.instrumented = !settings->starts_uninstrumented;
-    message.news.parent_pid = (int32_t)SYS(SYS_getppid);
+static void add_program_words(const Launch *launch) {
     char folder[PATH_MAX];
     add_word(SYS(SYS_getcwd, folder, sizeof folder) > 0 ? folder : ".");
     for (char **assignment = launch->environment; *assignment; assignment++)
@@ -53,6 +48,22 @@ void stand_in_announce_program(Thread *thread, const Launch *launch) {
     add_word("");
     add_word(launch->file);
     for (unsigned i = 1; i < launch->argument_count; i++) add_word(launch->arguments[i]);
+}
+
+const char *stand_in_program_words(const Launch *launch, uint32_t *size_bytes) {
+    add_program_words(launch);
+    *size_bytes = message.news.text_bytes;
+    message.news.text_bytes = 0;
+    return message.text;
+}
+
+void stand_in_announce_program(Thread *thread, const Launch *launch) {
+    const ValgrindSettings *settings = &recorder.settings.valgrind;
+    if (settings->tool != TOOL_CACHEGRIND && settings->tool != TOOL_CALLGRIND) return;
+    version = thread->valgrind_number = 1;
+    message.news.instrumented = !settings->starts_uninstrumented;
+    message.news.parent_pid = (int32_t)SYS(SYS_getppid);
+    add_program_words(launch);
     send(thread, NEWS_PROGRAM);
     ring_publish_now(&thread->ring);
 }

@@ -7,6 +7,9 @@
 
 void stand_in_announce_program(Thread *thread, const Launch *launch);
 
+// The words of NEWS_PROGRAM, for the heap checker, which announces programs in its own messages.
+const char *stand_in_program_words(const Launch *launch, uint32_t *size_bytes);
+
 // Whether a program that is executed by this path must run natively.
 bool stand_in_skips(const char *path);
 

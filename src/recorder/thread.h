@@ -4,7 +4,7 @@
 #pragma once
 
 #include "recorder/allocator_functions.h"
-#include "recorder/heap/faulty_routine.h"
+#include "recorder/heap/thread_state.h"
 #include "recorder/linux/host_files.h"
 #include "recorder/linux/signals.h"
 #include "recorder/ring.h"
@@ -44,7 +44,7 @@ typedef struct Thread {
         size_t size_bytes;
     } exec_arguments;           // outlives a successful exec when memory is shared
     GuestAddress probe_faulted; // the instruction whose check of the heap made it leave the cache
-    FaultyRoutine faulty_routine;
+    HeapThread heap;
     AllocatorCall allocator_call;
     GuestAddress wanted_hook; // a return address of the allocator that has none yet
     ThreadSignals signals;

@@ -64,6 +64,7 @@ typedef struct {
     // A process that exits when the first is set sets the second.
     _Atomic uint32_t first_process_ended, was_outlived;
     _Atomic uint32_t object_spaces; // the last ObjectEvent.space
+    _Atomic uint32_t heap_programs; // the last HeapMessage.program
     _Atomic uint32_t failure_state;
     int32_t failure_status; // the exit status that the failure calls for
     char failure[1024];

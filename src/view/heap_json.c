@@ -101,7 +101,7 @@ void heap_json(GString *out, const HeapFindings *findings, HeapView view) {
     }
     bool sought = findings->searched_count;
     json_t *document = json_pack(
-        "{si so si ss sb si si so so so so so so s{so so} so}", "schema", 1, "command", command,
+        "{si so si ss sb si si so so so so so so s{so so} sb so}", "schema", 1, "command", command,
         "exit_status", findings->exit_status, "source", "measured", "accesses_checked",
         findings->mode == HEAP_ALL_CHECKS, "processes", findings->process_count,
         "processes_searched", findings->searched_count, "errors", errors, "crashes",
@@ -109,6 +109,7 @@ void heap_json(GString *out, const HeapFindings *findings, HeapView view) {
         "leak_sites", sites, "heap", sought ? account_json(&findings->heap, view) : json_null(),
         "mappings", sought ? account_json(&findings->mapped, view) : json_null(), "suppressed",
         "errors", json_count(findings->suppressed_errors), "leaks",
-        amount_json(findings->suppressed_leaks), "warnings", warnings);
+        amount_json(findings->suppressed_leaks), "complete", !findings->is_incomplete, "warnings",
+        warnings);
     json_append_document(out, document, 0);
 }

@@ -36,6 +36,8 @@ def case(compile_program):
         source, name = title.split(":")
         if name.startswith("avx") and name.replace("512", "512bw") not in Path("/proc/cpuinfo").read_text():
             pytest.skip(f"this processor has no {name}")
+        if source == "requests.c" and not Path("/usr/include/valgrind/memcheck.h").exists():
+            pytest.skip("Valgrind's headers are not installed")
         usual = ["-O0"] if source.endswith(".cc") else ["-O2", "-fno-builtin", "-fno-optimize-sibling-calls"]
         return [compile_program(PROGRAMS / source, "-w", *usual, *flags), name]
 
@@ -45,6 +47,18 @@ def case(compile_program):
 def leaks(result):
     """The classes that have blocks, each as (bytes, blocks)."""
     return {name: (each["bytes"], each["blocks"]) for name, each in result.json["leaks"].items() if each["blocks"]}
+
+
+def marked_errors(title):
+    """The lines of a case, and of its function use_NAME, whose comments name a kind."""
+    source, name = title.split(":")
+    found, inside = set(), False
+    for number, line in enumerate((PROGRAMS / source).read_text().splitlines(), 1):
+        inside = bool(re.search(rf"CASE\({name}\)|void \*?use_{name}\(", line)) or (inside and line != "}")
+        if inside and (match := re.search(r"// ([a-z-]+-(free|bounds|pool)|crash)$", line)):
+            found.add((number, match[1]))
+    assert found
+    return found
 
 
 def line_in(source, frames):

@@ -8,7 +8,7 @@ import subprocess
 from collections import Counter
 
 import pytest
-from memcheck import PROGRAMS, case, errors, heap, leaks, memcheck_errors, memcheck_leaks  # noqa: F401
+from memcheck import case, errors, heap, leaks, marked_errors, memcheck_errors, memcheck_leaks  # noqa: F401
 
 pytestmark = pytest.mark.simulator
 
@@ -40,18 +40,6 @@ STILL_RUNNING = {"leaks.c:running_threads": (2, (2 * (333 + 444), 4)), "leaks.c:
 ERRORS = [f"errors.c:{name}" for name in "bad_frees after_free bounds fields repeated routines kernel paths".split()]
 ERRORS += ["errors.c:string_instructions", "errors.c:avx2", "errors.c:other_thread", "objects.cc:containers"]
 ERRORS += ["objects.cc:mismatches"]
-
-
-def marked_errors(title):
-    """The lines of a case, and of its function use_NAME, whose comments name a kind."""
-    source, name = title.split(":")
-    found, inside = set(), False
-    for number, line in enumerate((PROGRAMS / source).read_text().splitlines(), 1):
-        inside = bool(re.search(rf"CASE\({name}\)|void use_{name}\(", line)) or (inside and line != "}")
-        if inside and (match := re.search(r"// ([a-z-]+-(free|bounds)|crash)$", line)):
-            found.add((number, match[1]))
-    assert found
-    return found
 
 
 def symbols(stack):
@@ -242,7 +230,7 @@ def test_a_crash_is_shown_and_a_request_to_end_is_none(misscope, case):
 def test_a_killed_program_keeps_its_errors_and_has_no_leak_totals(heap, case):
     result = heap(*case("errors.c:is_killed"))
     assert [each["count"] for each in result.json["errors"]] == [3] and result.json["leaks"] is None
-    assert "leaks were not sought" in result.stderr
+    assert "leaks were not sought" in result.stderr and result.json["complete"] is False
 
 
 def test_a_child_of_fork_reports_only_its_own_blocks(heap, case):
@@ -253,7 +241,13 @@ def test_a_child_of_fork_reports_only_its_own_blocks(heap, case):
 def test_programs_are_followed_through_exec(heap, case):
     result = heap("sh", "-c", '"$0" "$1"; "$0" "$1"; exec "$2" "$3"', *case("leaks.c:tree"), *case("errors.c:repeated"))
     assert leaks(result)["definite"] == (2 * 16, 2) and result.json["errors"][0]["count"] == 1000
-    assert result.json["processes"] == result.json["processes_searched"] == 3
+    assert result.json["processes"] == result.json["processes_searched"] == 3 and result.json["complete"]
+
+
+@pytest.mark.parametrize("number", [int(signal.SIGUSR1), int(signal.SIGXCPU), int(signal.SIGRTMIN)])
+def test_leaks_are_sought_whichever_signal_ends_the_program(heap, number):
+    document = heap("sh", "-c", f"ulimit -c 0; kill -{number} $$").json
+    assert (document["exit_status"], document["complete"], document["crashes"]) == (128 + number, True, [])
 
 
 def test_exit_statuses(misscope, case):
@@ -273,7 +267,8 @@ def test_a_stripped_static_program_is_not_called_clean(misscope, heap, case):
     command = case("leaks.c:tree", "-static", "-s")
     result = misscope("heap", *command)
     assert result.returncode == 125 and "cannot follow the allocator" in result.stderr and "lost" not in result.stderr
-    assert "allocator was not followed" in heap("sh", "-c", '"$0" "$1"; true', *command).stderr
+    in_child = heap("sh", "-c", '"$0" "$1"; true', *command)
+    assert "allocator was not followed" in in_child.stderr and in_child.json["complete"] is False
 
 
 OWN_ALLOCATOR = """#include <stdio.h>

@@ -90,12 +90,16 @@ static GError **first_error(Files *files) {
     return files->error ? NULL : &files->error;
 }
 
+static char *path_of(const LedgerProcess *process, const char *name) {
+    return g_path_is_absolute(name) ? g_strdup(name)
+                                    : g_build_filename(process->folder, name, NULL);
+}
+
 // The programs that one process runs can be heard of in any order, so what one of them writes at
 // its start gives way to anything of a later one.
 static void replace(Files *files, const LedgerProcess *process, const char *name, FileKind kind,
                     const GString *text, bool is_start) {
-    char *path =
-        g_path_is_absolute(name) ? g_strdup(name) : g_build_filename(process->folder, name, NULL);
+    char *path = path_of(process, name);
     int64_t latest_us = (intptr_t)g_hash_table_lookup(files->writers, path);
     if (!is_start || latest_us <= process->begun_us) {
         g_autoptr(Output) output = output_open(
@@ -132,11 +136,18 @@ static void append_start(GString *lines, const ValgrindOptions *options,
                            valgrind_tool_names[options->tool],
                            options->tool != TOOL_MEMCHECK
                                ? "All counts are simulated."
-                               : "It checks the heap only, and not uninitialised values,\nthe "
-                                 "stack, globals or the program's own memory pools.");
+                               : "It checks the heap and the program's own pools,\nand not "
+                                 "uninitialised values, the stack or globals.");
     g_string_append_printf(lines, "Command: %s\n", command);
     if (options->log_file) g_string_append_printf(lines, "Parent PID: %d\n", process->parent_pid);
     g_string_append_c(lines, '\n');
+}
+
+static GString *with_prefixes(const LedgerProcess *process, const char *lines) {
+    GString *text = g_string_new("");
+    for (const char *line = lines, *end; (end = strchr(line, '\n')); line = end + 1)
+        g_string_append_printf(text, "==%d== %.*s\n", process->pid, (int)(end - line), line);
+    return text;
 }
 
 // `last_lines` is NULL at the start.
@@ -147,9 +158,7 @@ static void write_log(Files *files, const LedgerProcess *process, const char *la
     if (!files->shared_log || (!last_lines && !process->is_forked))
         append_start(lines, options, process);
     if (last_lines) g_string_append(lines, last_lines);
-    g_autoptr(GString) text = g_string_new("");
-    for (const char *line = lines->str, *end; (end = strchr(line, '\n')); line = end + 1)
-        g_string_append_printf(text, "==%d== %.*s\n", process->pid, (int)(end - line), line);
+    g_autoptr(GString) text = with_prefixes(process, lines->str);
     if (files->shared_log) {
         output_write(files->shared_log, text->str, text->len, first_error(files));
         return;
@@ -162,15 +171,32 @@ void files_log_start(Files *files, const LedgerProcess *process) {
     write_log(files, process, NULL);
 }
 
+void files_log_more(Files *files, const LedgerProcess *process, const char *lines) {
+    const ValgrindOptions *options = files->options;
+    if (!*lines || (process->is_forked && options->child_silent)) return;
+    g_autoptr(GString) text = with_prefixes(process, lines);
+    g_autoptr(Output) own_log = NULL;
+    if (!files->shared_log) {
+        g_autofree char *name = expand(options->log_file, process, NULL);
+        g_autofree char *path = path_of(process, name);
+        OutputPlan plan = {FILE_RESULTS, .command = options->argv, .mode = OUTPUT_APPEND};
+        if (!(own_log = output_open(path, &plan, first_error(files)))) return;
+    }
+    output_write(own_log ? own_log : files->shared_log, text->str, text->len, first_error(files));
+}
+
 void files_log_end(Files *files, const LedgerProcess *process, const char *lines) {
     write_log(files, process, lines);
 }
 
-void files_describe_run(GString *lines, const GPtrArray *warnings, int signal) {
-    for (guint i = 0; i < warnings->len; i++) {
+void files_describe_warnings(GString *lines, const GPtrArray *warnings, guint count) {
+    for (guint i = 0; i < count; i++) {
         g_autofree char *warning = text_printable(warnings->pdata[i]);
         g_string_append_printf(lines, "Warning: %s\n", warning);
     }
+}
+
+void files_describe_signal(GString *lines, int signal) {
     const char *name = sigabbrev_np(signal);
     if (signal)
         g_string_append_printf(lines,

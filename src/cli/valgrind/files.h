@@ -30,8 +30,12 @@ void files_write(Files *files, const LedgerProcess *process, const char *suffix,
 // Logs which program starts. This comes first for each process.
 void files_log_start(Files *files, const LedgerProcess *process);
 
-// Logs the process's last lines, each after its id.
+// Logs further lines of the process, each after its id, while it runs.
+void files_log_more(Files *files, const LedgerProcess *process, const char *lines);
+
+// For a process that logs nothing between: its last lines, with which its own log is written again.
 void files_log_end(Files *files, const LedgerProcess *process, const char *lines);
 
-// Appends the lines on a run's warnings, and on the signal that ended it, if any.
-void files_describe_run(GString *lines, const GPtrArray *warnings, int signal);
+// Append the lines on some warnings, and on the signal that ended a process, unless that is 0.
+void files_describe_warnings(GString *lines, const GPtrArray *warnings, guint count);
+void files_describe_signal(GString *lines, int signal);

@@ -20,7 +20,7 @@ const ValgrindOption valgrind_option_table[] = {
     {"--trace-children", "no|yes", FOR_ALL, TAKES_YES_NO, AT(trace_children), "Follow programs that are started with exec"},
     {"--trace-children-skip", "PATTERN,...", FOR_ALL, TAKES_TEXT, AT(skipped), "But run these natively"},
     {"--child-silent-after-fork", "no|yes", FOR_ALL, TAKES_YES_NO, AT(child_silent), "Log nothing for a child until its exec"},
-    {"--error-exitcode", "N", FOR_ALL, TAKES_NUMBER, AT(error_exitcode), "Exit with N if memcheck finds an error"},
+    {"--error-exitcode", "N", FOR_ALL, TAKES_NUMBER, AT(memcheck.rules.error_exitcode), "A process in which memcheck finds an error exits with N"},
 
     {"--cache-sim", "no|yes", FOR_PROFILERS, TAKES_YES_NO, AT(cache_sim), "Simulate caches"},
     {"--simulate-cache", "no|yes", FOR_CALLGRIND, TAKES_YES_NO, AT(cache_sim), NULL},
@@ -43,10 +43,10 @@ const ValgrindOption valgrind_option_table[] = {
     {"--dump-line", "yes|no", FOR_CALLGRIND, TAKES_YES_NO, AT(dump_line), "Give costs by source line"},
     {"--dump-instr", "no|yes", FOR_CALLGRIND, TAKES_YES_NO, AT(dump_instr), "Give costs by instruction"},
 
-    {"--leak-check", "summary|no|full", FOR_MEMCHECK, TAKES_LEAK_CHECK, AT(memcheck.leak_check), "With full, leaks are listed, and are errors"},
+    {"--leak-check", "summary|no|full", FOR_MEMCHECK, TAKES_LEAK_CHECK, AT(memcheck.rules.leak_check), "With full, leaks are listed, and are errors"},
     {"--show-leak-kinds", "KINDS", FOR_MEMCHECK, TAKES_LEAK_CLASSES, AT(memcheck.shown_classes), "Those to list (default definite,possible)"},
     {"--show-reachable", "no|yes", FOR_MEMCHECK, TAKES_REACHABLE, AT(memcheck.shown_classes), NULL},
-    {"--errors-for-leak-kinds", "KINDS", FOR_MEMCHECK, TAKES_LEAK_CLASSES, AT(memcheck.error_classes), "Those that are errors (default definite,possible)"},
+    {"--errors-for-leak-kinds", "KINDS", FOR_MEMCHECK, TAKES_LEAK_CLASSES, AT(memcheck.rules.error_classes), "Those that are errors (default definite,possible)"},
     {"--suppressions", "FILE", FOR_ALL, TAKES_ONE_MORE, AT(suppression_paths), "Leave out the errors that FILE describes"},
     {"--num-callers", "N", FOR_ALL, TAKES_NUMBER, AT(frame_count), "Keep N frames of an error's stack (default 12)"},
     {0},

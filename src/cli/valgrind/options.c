@@ -160,7 +160,8 @@ static const char *fault_of(const ValgrindOptions *options) {
     if (!options->argv[0])
         return "misscope-valgrind needs a program to run, such as: misscope-valgrind "
                "--tool=callgrind ls";
-    if (options->error_exitcode > 255) return "--error-exitcode needs a status from 0 to 255";
+    if (options->memcheck.rules.error_exitcode > 255)
+        return "--error-exitcode needs a status from 0 to 255";
     if (options->frame_count < 1 || options->frame_count > HEAP_MAX_FRAMES)
         return "--num-callers needs a number from 1 to 500";
     if (options->skipped && strlen(options->skipped) >= VALGRIND_PATTERNS_BYTES)
@@ -183,7 +184,7 @@ ValgrindOptions *valgrind_options_parse(char **words, GError **error) {
         .compress_strings = true,
         .dump_line = true,
         .toggles = g_ptr_array_new(),
-        .memcheck = {LEAK_CHECK_SUMMARY, USUAL_LEAKS, USUAL_LEAKS},
+        .memcheck = {{LEAK_CHECK_SUMMARY, USUAL_LEAKS}, USUAL_LEAKS},
         .frame_count = HEAP_DEFAULT_FRAMES,
         .suppression_paths = g_ptr_array_new(),
         .words = g_ptr_array_new_with_free_func(g_free),

@@ -9,7 +9,7 @@ typedef struct {
     bool quiet, help, version;
     bool trace_children, child_silent;
     const char *skipped, *log_file, *out_file;
-    unsigned log_fd, error_exitcode;
+    unsigned log_fd;
 
     bool cache_sim, branch_sim, instrumented_at_start;
     const char *caches[3]; // I1, D1 and LL, as typed; or NULL

@@ -199,7 +199,8 @@ bool profiler_run(Files *files, Ending *ending, GError **error) {
     };
     g_autoptr(SimResult) result = simulation_run(&simulation, error);
     if (!result) return false;
-    files_describe_run(run_lines, result->warnings, result->signal);
+    files_describe_warnings(run_lines, result->warnings, result->warnings->len);
+    files_describe_signal(run_lines, result->signal);
     ledger_finish(ledger);
     *ending = (Ending){result->exit_status, result->signal};
     return true;

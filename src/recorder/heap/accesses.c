@@ -1,6 +1,7 @@
 #include "recorder/heap/accesses.h"
 
 #include "recorder/code_cache.h"
+#include "recorder/heap/heap.h"
 #include "recorder/heap/modules.h"
 #include "recorder/heap/reserve.h"
 #include "recorder/heap/string_routines.h"
@@ -15,6 +16,7 @@ enum { EXACT_BITS = 22 };
 
 static uint8_t *exact;
 static bool any_exact;
+static unsigned wanted_widenings, widenings;
 
 void accesses_init(void) {
     if (!heap_checks_init())
@@ -34,6 +36,20 @@ CheckScope accesses_scope(GuestAddress pc) {
     return module->kind == MODULE_SHARED_LIBC ? CHECK_BUT_VECTOR_LOADS : CHECK_ALL;
 }
 
+void accesses_widen(Widening widening) {
+    if (heap_checks_accesses()) wanted_widenings |= widening;
+}
+
+void accesses_apply_widening(void) {
+    if (widenings == wanted_widenings) return;
+    widenings = wanted_widenings;
+    cache_invalidate(0, USER_ADDRESS_LIMIT);
+}
+
+bool accesses_have(Widening widening) {
+    return widenings & widening;
+}
+
 static uint64_t exact_bit(GuestAddress pc) {
     return pc * UINT64_C(0x9e3779b97f4a7c15) >> (64 - EXACT_BITS);
 }
@@ -45,5 +61,6 @@ void accesses_check_exactly(GuestAddress pc) {
 }
 
 bool accesses_are_checked_exactly(GuestAddress pc) {
+    if (widenings & NO_PROBES) return true;
     return any_exact && exact[exact_bit(pc) / 8] >> exact_bit(pc) % 8 & 1;
 }

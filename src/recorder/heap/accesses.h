@@ -18,5 +18,17 @@ void accesses_init(void);
 
 CheckScope accesses_scope(GuestAddress pc);
 
+// Ordinary programs need none of these. Each stays on, and has all code translated again.
+typedef enum {
+    ALSO_GLOBALS = 1 << 0, // accesses at constant addresses are checked
+    ALSO_STACK = 1 << 1,   // and those from the stack pointer
+    NO_PROBES = 1 << 2,    // every check is exact, because no signal can be survived
+} Widening;
+
+// The first only notes the wish, so its caller may hold the heap's lock. The second's must not.
+void accesses_widen(Widening widening);
+void accesses_apply_widening(void);
+bool accesses_have(Widening widening);
+
 void accesses_check_exactly(GuestAddress pc);
 bool accesses_are_checked_exactly(GuestAddress pc);

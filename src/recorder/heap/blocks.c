@@ -1,13 +1,14 @@
 #include "recorder/heap/blocks.h"
 
+#include "recorder/heap/client_blocks.h"
 #include "recorder/heap/heap.h"
+#include "recorder/heap/marks.h"
 #include "recorder/heap/reserve.h"
 #include "recorder/heap/shadow.h"
 #include "recorder/linux/sys.h"
 
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/sysinfo.h>
 
 // Slots grow by 16 bytes up to 256, and then by four steps to each power of two.
 enum { LINEAR_CLASSES = 16, LINEAR_SHIFT = 8, STEPS = 4 };
@@ -36,6 +37,7 @@ static uint64_t kept_bytes; // in large free slots whose pages were not given ba
 static uint64_t max_block_bytes;
 static uint32_t next_serial;
 static bool is_all_open;
+static uint64_t live_bytes;
 
 // Large slots get an extra line, or their starts would all compete for a few sets of the
 // processor's caches. Powers of two stay as they are, for blocks that must be aligned.
@@ -79,10 +81,7 @@ void blocks_init(void) {
     quarantine.large.starts = quarantine.small.starts + quarantine.capacity;
 
     // The kernel would refuse the program's own allocator more than there is.
-    struct sysinfo machine = {0};
-    SYS(SYS_sysinfo, &machine);
-    max_block_bytes =
-        min_u64(MAX_BLOCK_BYTES, (machine.totalram + machine.totalswap) * machine.mem_unit);
+    max_block_bytes = min_u64(MAX_BLOCK_BYTES, recorder.settings.heap.memory_bytes);
 }
 
 // Even without checks there is a gap, so that a pointer to a block's end is none to the next.
@@ -166,11 +165,16 @@ static void begin_block(Slot slot, uint64_t size_bytes, HeapFamily family, Stack
                           .family = family,
                           .allocated_at = stack,
                           .serial = next_serial++};
+    live_bytes += size_bytes;
     ledger_add(&heap_ledger, stack, size_bytes);
 }
 
 static void end_block(Slot slot) {
+    live_bytes -= slot.block->size_bytes;
     ledger_remove(&heap_ledger, slot.block->allocated_at, (HeapAmount){slot.block->size_bytes, 1});
+    if (!marks.exist) return;
+    marks_reset_slot(slot);
+    client_blocks_forget_freed(slot.start, slot.block->size_bytes);
 }
 
 GuestAddress blocks_allocate(uint64_t size_bytes, uint64_t alignment, HeapFamily family,
@@ -226,10 +230,10 @@ void blocks_free(Slot slot, StackId stack) {
 
 // Moving a block exposes stale pointers to it, but moving a large one at each step of its growth
 // would take quadratic time.
-static bool stays_in_place(Slot slot, uint64_t size_bytes) {
-    return size_bytes <= max_block_bytes &&
+static bool stays_in_place(Slot slot, uint64_t size_bytes, uint64_t alignment) {
+    return size_bytes <= max_block_bytes && alignment <= max_block_bytes &&
            (!heap_checks_accesses() || size_bytes >= LARGE_BYTES / 2) &&
-           &size_classes[class_for(size_bytes, MIN_ALIGNMENT)] == slot_class(slot);
+           &size_classes[class_for(size_bytes, alignment)] == slot_class(slot);
 }
 
 static void move_shadow_end(Slot slot, uint64_t old_bytes, uint64_t new_bytes) {
@@ -239,23 +243,40 @@ static void move_shadow_end(Slot slot, uint64_t old_bytes, uint64_t new_bytes) {
     allow_block(slot, same_bytes, new_bytes);
 }
 
-GuestAddress blocks_resize(Slot old, uint64_t size_bytes, StackId stack) {
+bool blocks_set_size(Slot slot, uint64_t size_bytes) {
+    uint64_t old_bytes = slot.block->size_bytes;
+    if (size_bytes > max_block_bytes || with_gap(size_bytes) > slot_class(slot)->slot_bytes)
+        return false;
+    slot.block->size_bytes = size_bytes % (UINT64_C(1) << BLOCK_SIZE_BITS);
+    if (heap_checks_accesses()) move_shadow_end(slot, old_bytes, size_bytes);
+    live_bytes += size_bytes - old_bytes;
+    ledger_change(slot.block->allocated_at, (HeapAmount){old_bytes, 1},
+                  (HeapAmount){size_bytes, 1});
+    return true;
+}
+
+GuestAddress blocks_resize(Slot old, uint64_t size_bytes, uint64_t alignment, HeapFamily family,
+                           StackId stack) {
     uint64_t old_bytes = old.block->size_bytes;
     Slot slot = old;
     bool is_dirty = true;
-    if (stays_in_place(old, size_bytes)) {
+    if (stays_in_place(old, size_bytes, alignment)) {
         if (heap_checks_accesses()) move_shadow_end(old, old_bytes, size_bytes);
         end_block(old);
     } else {
-        if (!take_slot(size_bytes, MIN_ALIGNMENT, &slot)) return 0;
+        if (!take_slot(size_bytes, alignment, &slot)) return 0;
         is_dirty = slot.block->is_dirty;
         memcpy((void *)slot.start, (void *)old.start, min_u64(old_bytes, size_bytes));
         blocks_free(old, stack);
     }
     if (is_dirty && size_bytes > old_bytes)
         memset((void *)(slot.start + old_bytes), 0, size_bytes - old_bytes);
-    begin_block(slot, size_bytes, FAMILY_MALLOC, stack);
+    begin_block(slot, size_bytes, family, stack);
     return slot.start;
+}
+
+uint64_t blocks_live_bytes(void) {
+    return live_bytes;
 }
 
 bool blocks_nearest(GuestAddress address, Slot *nearest) {

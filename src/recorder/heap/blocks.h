@@ -81,12 +81,19 @@ static inline Slot slot_of(GuestAddress address) {
 
 #define UNLIMITED_ROOM UINT64_MAX
 
-// How many bytes the program may touch from this address on. It needs no lock.
+// How many bytes the program may touch from this address on, but for marks.h. It needs no lock.
 static inline uint64_t blocks_room(GuestAddress address) {
     if (!in_heap(address)) return UNLIMITED_ROOM;
     Slot slot = slot_of(address);
     GuestAddress end = slot.start + slot.block->size_bytes;
     return slot.block->state == BLOCK_LIVE && address < end ? end - address : 0;
+}
+
+// Whether a live block starts at the address.
+static inline bool blocks_find_live(GuestAddress address, Slot *slot) {
+    if (!in_heap(address)) return false;
+    *slot = slot_of(address);
+    return slot->start == address && slot->block->state == BLOCK_LIVE;
 }
 
 void blocks_init(void);
@@ -103,7 +110,13 @@ GuestAddress blocks_allocate(uint64_t size_bytes, uint64_t alignment, HeapFamily
                              StackId stack, bool *is_dirty);
 void blocks_free(Slot slot, StackId stack);
 // As realloc does. What the block gains is zeroed.
-GuestAddress blocks_resize(Slot old, uint64_t size_bytes, StackId stack);
+GuestAddress blocks_resize(Slot old, uint64_t size_bytes, uint64_t alignment, HeapFamily family,
+                           StackId stack);
+// Changes only the size of a live block. Returns false if its slot is too small.
+bool blocks_set_size(Slot slot, uint64_t size_bytes);
+
+// With those that a child of fork has inherited. It needs no lock.
+uint64_t blocks_live_bytes(void);
 
 // The live or freed block that holds the address or is nearest to it. False if none is near.
 bool blocks_nearest(GuestAddress address, Slot *nearest);

@@ -1,17 +1,14 @@
 #include "recorder/heap/calls.h"
 
-#include "recorder/allocator_functions.h"
+#include "recorder/heap/allocators.h"
 #include "recorder/heap/blocks.h"
+#include "recorder/heap/client_blocks.h"
+#include "recorder/heap/faults.h"
 #include "recorder/heap/heap.h"
 #include "recorder/heap/heap_lock.h"
-#include "recorder/heap/messages.h"
-#include "recorder/hooks.h"
 #include "recorder/linux/sys.h"
 
 #include <string.h>
-
-static bool found_malloc, found_own_operators;
-static bool families_share_code; // as in tcmalloc, so that a call does not tell which was meant
 
 typedef struct {
     Thread *thread;
@@ -19,8 +16,16 @@ typedef struct {
     Backtrace trace;
 } Call;
 
+uint64_t *calls_block_argument(Thread *thread, const AllocatorFunction *function) {
+    return hook_argument(thread, function->block ? function->block : 1);
+}
+
 static uint64_t argument(const Call *call, unsigned number, uint64_t otherwise) {
     return number ? *hook_argument(call->thread, number) : otherwise;
+}
+
+static GuestAddress block_argument(const Call *call) {
+    return *calls_block_argument(call->thread, call->function);
 }
 
 static void take_backtrace(Call *call, unsigned max_frames) {
@@ -41,22 +46,41 @@ static uint64_t size_asked(const Call *call) {
 static uint64_t alignment_asked(const Call *call) {
     if (call->function->page_aligned) return PAGE_BYTES;
     uint64_t alignment = argument(call, call->function->alignment, 0);
+    if (call->function->alignment_in_flags) alignment = UINT64_C(1) << alignment % 64;
     if (alignment <= MIN_ALIGNMENT) return MIN_ALIGNMENT;
     return UINT64_C(2) << min_u64(63 - (uint64_t)__builtin_clzll(alignment - 1), 62);
 }
 
-// The program's own function is left to fail, since it knows errno, new-handlers and bad_alloc.
-// C++'s try malloc again; C's are given a size that they must refuse.
-static void fail(const Call *call) {
-    const AllocatorFunction *function = call->function;
-    if (function->family != FAMILY_MALLOC) return;
-    if (function->action == ALLOCATOR_RESIZES) *hook_argument(call->thread, 1) = 0;
-    if (function->count) *hook_argument(call->thread, function->count) = UINT64_MAX;
-    *hook_argument(call->thread, function->size) = UINT64_MAX;
+static bool is_operator(const AllocatorFunction *function) {
+    return function->family == FAMILY_NEW || function->family == FAMILY_NEW_ARRAY;
 }
 
-static GuestAddress allocate(Call *call) {
-    uint64_t size_bytes = size_asked(call);
+// Memcheck takes such a size for a mistake, though a program may ask for one to see malloc fail.
+// The size that fail() passes on comes back through calls within the allocator, so it is none.
+#define REFUSED_SIZE (UINT64_MAX - 0x5ca1e)
+
+static void check_sign(const Call *call) {
+    uint64_t size =
+        max_u64(argument(call, call->function->size, 0), argument(call, call->function->count, 0));
+    if (!recorder.settings.heap.is_memcheck || size <= INT64_MAX || size == REFUSED_SIZE) return;
+    heap_lock();
+    faults_bad_call(call->thread, FAULT_NEGATIVE_SIZE, call->function->name, size);
+    heap_unlock();
+}
+
+// The program's own function is left to fail, since it knows errno, new-handlers and bad_alloc. It
+// is given a size that it must refuse, but for an operator of the C++ library, which tries malloc
+// again after each call of the new-handler.
+static void fail(const Call *call) {
+    const AllocatorFunction *function = call->function;
+    check_sign(call);
+    if (is_operator(function) && size_asked(call) != UINT64_MAX) return;
+    if (function->action == ALLOCATOR_RESIZES) *calls_block_argument(call->thread, function) = 0;
+    if (function->count) *hook_argument(call->thread, function->count) = REFUSED_SIZE;
+    *hook_argument(call->thread, function->size) = REFUSED_SIZE;
+}
+
+static GuestAddress allocate(Call *call, uint64_t size_bytes) {
     take_backtrace(call, recorder.settings.heap.max_frames);
     bool is_dirty = false;
     heap_lock();
@@ -69,7 +93,8 @@ static GuestAddress allocate(Call *call) {
 }
 
 static void give(Call *call) {
-    GuestAddress block = allocate(call);
+    if (allocators_leave_new_blocks(call->thread)) return;
+    GuestAddress block = allocate(call, size_asked(call));
     if (block)
         hook_return(call->thread, block);
     else
@@ -77,28 +102,36 @@ static void give(Call *call) {
 }
 
 static void give_through(Call *call) {
+    if (allocators_leave_new_blocks(call->thread)) return;
     uint64_t alignment = argument(call, call->function->alignment, 0);
     if (alignment < sizeof(void *) || (alignment & (alignment - 1))) {
         hook_return(call->thread, EINVAL);
         return;
     }
-    GuestAddress block = allocate(call);
+    GuestAddress block = allocate(call, size_asked(call));
+    if (!block) check_sign(call);
     if (block) guest_write(argument(call, 1, 0), &block, sizeof block);
     hook_return(call->thread, block ? 0 : ENOMEM);
 }
 
-static bool find_live(GuestAddress address, Slot *slot) {
-    if (!in_heap(address)) return false;
-    *slot = slot_of(address);
-    return slot->start == address && slot->block->state == BLOCK_LIVE;
+static bool families_agree(HeapFamily allocated, HeapFamily freed) {
+    return allocated == freed || allocated >= FAMILY_ANY || freed >= FAMILY_ANY ||
+           !allocators_tell_families();
 }
 
 // Reports whatever is wrong with freeing it. Returns whether it can be freed all the same.
 static bool check_free(const Call *call, GuestAddress address, Slot *slot) {
-    bool is_live = find_live(address, slot);
-    if (!is_live || (slot->block->family != call->function->family && calls_tell_families()))
-        messages_bad_free(call->thread, call->function->name, address);
-    return is_live;
+    const char *name = call->function->name;
+    if (blocks_find_live(address, slot)) {
+        if (!families_agree(slot->block->family, call->function->family))
+            faults_bad_call(call->thread, FAULT_MISMATCHED_FREE, name, address);
+        return true;
+    }
+    TreeBlock *announced = client_block_find(CLIENT_MALLOCLIKE, NULL, address);
+    faults_bad_call(call->thread, announced ? FAULT_MISMATCHED_FREE : FAULT_INVALID_FREE, name,
+                    address);
+    if (announced) client_block_end(announced, 0);
+    return false;
 }
 
 // Where a block was freed matters little if no access is checked, so less of that is kept.
@@ -108,87 +141,86 @@ static unsigned frames_for_free(void) {
     return heap_checks_accesses() || most < BRIEF_FRAMES ? most : BRIEF_FRAMES;
 }
 
+static void free_block(Call *call, GuestAddress address) {
+    take_backtrace(call, frames_for_free());
+    Slot slot;
+    heap_lock();
+    if (check_free(call, address, &slot))
+        blocks_free(slot, stacks_intern(&call->trace, call->function->name));
+    heap_unlock();
+}
+
+static bool is_allocators_own(const Call *call, GuestAddress address) {
+    return !in_heap(address) && allocators_claim_block(call->thread, address);
+}
+
 static void release(Call *call) {
-    GuestAddress address = argument(call, 1, 0);
-    if (address) {
-        take_backtrace(call, frames_for_free());
-        Slot slot;
-        heap_lock();
-        if (check_free(call, address, &slot))
-            blocks_free(slot, stacks_intern(&call->trace, call->function->name));
-        heap_unlock();
-    }
+    GuestAddress address = block_argument(call);
+    if (address && is_allocators_own(call, address)) return;
+    if (address) free_block(call, address);
     hook_return(call->thread, 0);
 }
 
-static void resize(Call *call) {
-    GuestAddress address = argument(call, 1, 0), block = 0;
-    uint64_t size_bytes = size_asked(call);
-    if (!address || !size_bytes) {
-        (address ? release : give)(call);
-        return;
-    }
+// Returns false if there is no memory. `block` is 0 after that, and after an error.
+static bool resize_block(Call *call, GuestAddress address, GuestAddress *block) {
     take_backtrace(call, recorder.settings.heap.max_frames);
     Slot slot;
     heap_lock();
     bool is_live = check_free(call, address, &slot);
-    if (is_live)
-        block = blocks_resize(slot, size_bytes, stacks_intern(&call->trace, call->function->name));
+    *block = is_live ? blocks_resize(slot, size_asked(call), alignment_asked(call),
+                                     call->function->family,
+                                     stacks_intern(&call->trace, call->function->name))
+                     : 0;
     heap_unlock();
-    if (is_live && !block)
-        fail(call);
-    else
-        hook_return(call->thread, block);
+    return *block || !is_live;
+}
+
+static void resize(Call *call) {
+    GuestAddress address = block_argument(call), block;
+    if (!address) return give(call);
+    if (is_allocators_own(call, address)) return;
+    if (!size_asked(call) && !allocators_keep_empty_blocks(call->thread)) return release(call);
+    if (resize_block(call, address, &block)) return hook_return(call->thread, block);
+    if (call->function->frees_on_failure) free_block(call, address);
+    fail(call);
 }
 
 static void measure(Call *call) {
+    GuestAddress address = block_argument(call);
     Slot slot;
-    hook_return(call->thread, find_live(argument(call, 1, 0), &slot) ? slot.block->size_bytes : 0);
+    if (address && is_allocators_own(call, address)) return;
+    hook_return(call->thread, blocks_find_live(address, &slot) ? slot.block->size_bytes : 0);
 }
 
-static void handle_call(Thread *thread, const void *function) {
+// The backtrace is too large to clear.
+#define START_CALL(name, of_thread, of_function)                                                   \
+    Call name;                                                                                     \
+    (name).thread = (of_thread);                                                                   \
+    (name).function = (of_function)
+
+void calls_replace(Thread *thread, const void *function) {
     static void (*const actions[])(Call *) = {
         [ALLOCATOR_GIVES] = give,       [ALLOCATOR_GIVES_THROUGH] = give_through,
         [ALLOCATOR_RESIZES] = resize,   [ALLOCATOR_FREES] = release,
         [ALLOCATOR_MEASURES] = measure,
     };
-    Call call; // the backtrace is too large to clear
-    call.thread = thread;
-    call.function = function;
-    if (call.function->family == FAMILY_MALLOC || !found_own_operators)
-        actions[call.function->action](&call);
+    START_CALL(call, thread, function);
+    actions[call.function->action](&call);
 }
 
-static bool holds_cxx_runtime(const Module *module) {
-    static const char *const sign[] = {"_ZSt15get_new_handlerv"};
-    ElfSymbol found;
-    elf_view_find(&module->view, NAME_TABLE(sign), &found);
-    return found.address;
+GuestAddress calls_allocate(Thread *thread, const AllocatorFunction *function,
+                            uint64_t size_bytes) {
+    START_CALL(call, thread, function);
+    return allocate(&call, size_bytes);
 }
 
-void calls_hook(const Module *module) {
-    ElfSymbol found[ALLOCATOR_FUNCTION_COUNT];
-    elf_view_find(&module->view, NAME_TABLE(allocator_functions), found);
-    bool has_operators = false;
-    for (size_t i = 0; i < ALLOCATOR_FUNCTION_COUNT; i++) {
-        GuestAddress entry = module->bias + found[i].address;
-        if (!found[i].address || found[i].is_resolver || modules_find(entry) != module) continue;
-        const AllocatorFunction *alias = hooks_find(entry).data;
-        families_share_code |= alias && alias->family != allocator_functions[i].family;
-        hooks_add(entry, (Hook){handle_call, &allocator_functions[i]});
-        found_malloc |= i == ALLOCATOR_MALLOC;
-        has_operators |= allocator_functions[i].family != FAMILY_MALLOC;
-    }
-    // A program's own operators and the library's may call each other, so then all are left to run.
-    // An allocator library's operators use its own insides, so they must be replaced as well.
-    bool is_allocator = found[ALLOCATOR_MALLOC].address && module->kind != MODULE_STATIC_PROGRAM;
-    found_own_operators |= has_operators && !is_allocator && !holds_cxx_runtime(module);
+bool calls_resize(Thread *thread, const AllocatorFunction *function, GuestAddress old,
+                  GuestAddress *block) {
+    START_CALL(call, thread, function);
+    return resize_block(&call, old, block);
 }
 
-bool calls_found_malloc(void) {
-    return found_malloc;
-}
-
-bool calls_tell_families(void) {
-    return !found_own_operators && !families_share_code;
+void calls_free(Thread *thread, const AllocatorFunction *function, GuestAddress block) {
+    START_CALL(call, thread, function);
+    free_block(&call, block);
 }

@@ -1,12 +1,19 @@
-// Stands in for the program's allocation functions.
+// Stands in for the program's allocation functions, with the blocks of blocks.h. All of these are
+// for a handler at a function's entry, and take the heap's lock themselves.
 #pragma once
 
-#include "recorder/heap/modules.h"
+#include "recorder/hooks.h"
 
-void calls_hook(const Module *module);
+// The whole of a function, whose AllocatorFunction is the data. The function's own code runs only
+// to fail, or where allocators.h says so.
+HookHandler calls_replace;
 
-// Whether any file had a malloc.
-bool calls_found_malloc(void);
+// The parts, for extensions that do more. They report bad frees, and do not return to the caller.
 
-// Whether malloc, new and new[] can be told apart, which they cannot if the program brings its own.
-bool calls_tell_families(void);
+uint64_t *calls_block_argument(Thread *thread, const AllocatorFunction *function);
+// Gives a zeroed block, or 0 if there is no memory.
+GuestAddress calls_allocate(Thread *thread, const AllocatorFunction *function, uint64_t size_bytes);
+// To the size that the arguments give. Returns false if there is no memory.
+bool calls_resize(Thread *thread, const AllocatorFunction *function, GuestAddress old,
+                  GuestAddress *block);
+void calls_free(Thread *thread, const AllocatorFunction *function, GuestAddress block);

@@ -1,8 +1,10 @@
 #include "recorder/heap/ending.h"
 
-#include "recorder/code_cache.h"
-#include "recorder/heap/calls.h"
+#include "recorder/heap/allocators.h"
+#include "recorder/heap/faults.h"
+#include "recorder/heap/filter.h"
 #include "recorder/heap/heap.h"
+#include "recorder/heap/heap_lock.h"
 #include "recorder/heap/leak_scan.h"
 #include "recorder/heap/mappings.h"
 #include "recorder/heap/messages.h"
@@ -26,7 +28,9 @@ static _Atomic bool exit_was_called;
 // Under the recorder's lock.
 static struct {
     Thread *thread; // that is ending the process, or NULL
-    bool is_cleaning;
+    bool is_cleaning, others_have_stopped;
+    unsigned naps;                              // of its clean-ups
+    long exit_call;                             // SYS_exit or SYS_exit_group
     uint64_t status, registers[REGISTER_COUNT]; // at its system call
 } ending;
 
@@ -61,16 +65,23 @@ void ending_cancel(void) {
 }
 
 // Its registers stay as they are, for the leak scan.
-static void stop_if_another_ends(const Thread *thread) {
+void ending_stop_if_another_ends(const Thread *thread) {
     if (!ending.thread || ending.thread == thread || thread->own_process) return;
     recorder_unlock();
-    for (uint32_t never = 0;;) SYS(SYS_futex, &never, FUTEX_WAIT_PRIVATE, 0);
+    for (uint32_t never = 0;;)
+        if (filter_allows(NEEDS_FUTEX)) SYS(SYS_futex, &never, FUTEX_WAIT_PRIVATE, 0);
 }
 
 static void begin_ending(Thread *thread) {
-    stop_if_another_ends(thread);
+    ending_stop_if_another_ends(thread);
     ending.thread = thread;
-    cache_evict_threads();
+    ending.others_have_stopped = leak_scan_stop_threads();
+}
+
+static bool has_company(const Thread *thread) {
+    for (const Thread *other = thread_first(); other; other = other->next)
+        if (other != thread && !other->heap.has_exited) return true;
+    return false;
 }
 
 static void report_peaks(Thread *thread) {
@@ -82,26 +93,35 @@ static void report_peaks(Thread *thread) {
     }
 }
 
-// No other thread can be in a handler, or get the recorder's lock, so the heap stands still.
-static void report(Thread *thread, bool was_interrupted) {
-    if (heap_ledger.usage.at_end.blocks) leak_scan(thread, was_interrupted);
-    report_peaks(thread);
-    messages_end(thread, (HeapEnd){heap_ledger.usage, mapping_ledger.usage, mappings_taken_bytes(),
-                                   .followed = calls_found_malloc(),
-                                   .has_own_operators = !calls_tell_families()});
+// Returns the exit status that the host asks for, or 0. `signal` is 0 at an exit.
+static uint32_t report(Thread *thread, int signal) {
+    const HeapSettings *settings = &recorder.settings.heap;
+    heap_lock();
+    if (ending.others_have_stopped && !settings->skips_last_search)
+        leak_scan(thread, signal ? SCAN_AT_DEATH : SCAN_AT_EXIT);
+    if (!settings->is_memcheck) report_peaks(thread);
+    HeapAnswer answer = messages_end(
+        thread, (HeapEnd){heap_ledger.usage, mapping_ledger.usage, mappings_taken_bytes(),
+                          (uint8_t)signal, allocators_coverage(), !allocators_tell_families(),
+                          .was_searched = ending.others_have_stopped});
+    heap_unlock();
+    return answer.exit_status;
 }
 
+// With the program's own call, since a filter may allow only that one.
 static _Noreturn void report_and_exit(Thread *thread) {
     memcpy(thread->context.registers, ending.registers, sizeof ending.registers);
-    report(thread, false);
+    uint32_t status = report(thread, 0);
     thread_close(thread);
-    for (;;) SYS(SYS_exit_group, ending.status);
+    for (;;) SYS(ending.exit_call, status ? status : ending.status);
 }
 
-// A clean-up flushes streams, which a program that calls _exit does not want.
 static void run_next_cleanup(Thread *thread) {
     Context *context = &thread->context;
-    for (size_t i = 0; exit_was_called && i < CLEANUP_COUNT; i++) {
+    // A stopped thread may hold a spin lock of an allocator that runs its own code.
+    bool is_safe = ending.others_have_stopped &&
+                   (allocators_coverage() == COVERAGE_WHOLE || !has_company(thread));
+    for (size_t i = 0; is_safe && i < CLEANUP_COUNT; i++) {
         GuestAddress sp = round_down(ending.registers[RSP] - RED_ZONE_BYTES, 16) - 8;
         if (!cleanups[i] || !guest_write(sp, &(GuestAddress){CLEANUP_DONE}, 8)) continue;
         context->registers[RSP] = sp;
@@ -113,66 +133,88 @@ static void run_next_cleanup(Thread *thread) {
 }
 
 void ending_before_entry(Thread *thread) {
-    stop_if_another_ends(thread);
+    ending_stop_if_another_ends(thread);
     // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the thread is never null
     if (ending.thread == thread && thread->context.pc == CLEANUP_DONE) run_next_cleanup(thread);
-}
-
-// Whether the thread only borrows its parent's memory, and if so tells the host.
-static bool ends_as_guest(Thread *thread) {
-    if (thread->own_process) messages_end(thread, (HeapEnd){.borrowed = true});
-    return thread->own_process;
 }
 
 static void exit_process(Syscall *call) {
     Thread *thread = call->thread;
     begin_ending(thread);
+    ending.exit_call = recorder.filtered ? call->number : SYS_exit_group;
     ending.status = call->arguments[0];
     ending.is_cleaning = true;
     memcpy(ending.registers, thread->context.registers, sizeof ending.registers);
     // None of the program's handlers may run now, not even for a fault.
     if (!recorder.filtered) signals_set_mask(thread, ~(SignalSet)0);
+    // After _exit, the program need not have kept its streams' buffers.
+    thread->heap.muted += !exit_was_called;
     run_next_cleanup(thread);
     call->replaced_registers = true;
 }
 
-static bool waits_on_futex(const Syscall *call) {
+// Whether a clean-up seems to wait for a lock of a stopped thread.
+static bool is_stuck(const Syscall *call) {
+    enum { MOST_NAPS = 100 };
     int operation = (int)call->arguments[1] & FUTEX_CMD_MASK;
-    return call->number == SYS_futex && (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET);
+    if (call->number == SYS_futex) return operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET;
+    return (call->number == SYS_sched_yield || call->number == SYS_nanosleep ||
+            call->number == SYS_clock_nanosleep) &&
+           ++ending.naps > MOST_NAPS;
 }
 
-bool ending_takes_syscall(Syscall *call) {
+// The program would not have made a clean-up's calls. So after _exit, which must not flush streams,
+// and under a filter, which might kill, they do not reach the kernel.
+static bool pretends_call(const Syscall *call, long *result) {
+    if (exit_was_called && !recorder.filtered) return false;
+    const uint64_t *a = call->arguments;
+    if (call->number == SYS_munmap) regions_change(a[0], a[0] + a[1], REGION_READ, 0); // no root
+    *result = call->number == SYS_munmap || call->number == SYS_futex ? 0 : -EPERM;
+    return true;
+}
+
+bool ending_takes_syscall(Syscall *call, long *result) {
     Thread *thread = call->thread;
     bool exits = call->number == SYS_exit_group || call->number == SYS_exit;
-    if (exits ? ends_as_guest(thread) : !ending.is_cleaning) return false;
+    // A thread that only borrows its parent's memory has nothing to report.
+    if (thread->own_process || (!exits && !ending.is_cleaning)) return false;
     recorder_lock();
-    // A clean-up that waits for a lock of a stopped thread is given up.
-    if (ending.thread == thread && (exits || waits_on_futex(call))) report_and_exit(thread);
-    if (call->number == SYS_exit_group || (exits && thread_is_alone()))
+    bool is_taken = false;
+    if (ending.thread == thread) {
+        if (exits || is_stuck(call)) report_and_exit(thread);
+        is_taken = pretends_call(call, result);
+    } else if (call->number == SYS_exit_group || (exits && !has_company(thread))) {
         exit_process(call);
-    else if (exits)
+        is_taken = true;
+    } else if (exits) {
         mappings_set_stack_end(thread, thread->context.registers[RSP]);
+        thread->heap.has_exited = true;
+    }
     recorder_unlock();
-    return call->replaced_registers;
+    return is_taken;
+}
+
+// The first two real-time signals are the thread library's.
+static bool ends_without_fault(int signal) {
+    enum { FIRST_FREE_REAL_TIME = 34 };
+    return signal_kills_by_default(signal) || signal >= FIRST_FREE_REAL_TIME;
 }
 
 bool heap_outlasts_signal(int signal) {
-    return heap_is_checked() &&
-           (signal == SIGABRT || signal == SIGINT || signal == SIGTERM || signal == SIGHUP ||
-            signal == SIGQUIT || signal == SIGPIPE || signal == SIGALRM);
-}
-
-static bool is_crash(const siginfo_t *info) {
-    return info->si_signo == SIGABRT || !heap_outlasts_signal(info->si_signo);
+    return heap_is_checked() && ends_without_fault(signal) &&
+           filter_allows(NEEDS_RAISE | NEEDS_SIGRETURN);
 }
 
 void heap_before_death(Thread *thread, const siginfo_t *info) {
-    if (ends_as_guest(thread)) return;
+    if (thread->own_process) return;
     recorder_lock();
     // The program had ended well, and a crash of a clean-up does not change that.
     if (ending.thread == thread) report_and_exit(thread);
     begin_ending(thread);
-    if (is_crash(info)) messages_crash(thread, info);
-    report(thread, true);
+    heap_lock();
+    if (info->si_signo == SIGABRT || !ends_without_fault(info->si_signo))
+        faults_crash(thread, info);
+    heap_unlock();
+    report(thread, info->si_signo);
     recorder_unlock();
 }

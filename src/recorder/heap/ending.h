@@ -6,12 +6,14 @@
 #include "recorder/linux/syscalls.h"
 #include "recorder/thread.h"
 
-// Returns true if the thread has been sent elsewhere, and the call is not to be made.
-bool ending_takes_syscall(Syscall *call);
+// Returns true if the call is not to be made: the thread has been sent elsewhere, or gets `result`.
+bool ending_takes_syscall(Syscall *call, long *result);
 
 // The caller holds the recorder's lock for these.
 void ending_hook(const Module *module);
 void ending_remove(AddressRange range);
 void ending_before_entry(Thread *thread);
+// Does not return once another thread is ending the process.
+void ending_stop_if_another_ends(const Thread *thread);
 // In the child of a fork, where the thread that was ending its parent does not exist.
 void ending_cancel(void);

@@ -5,3 +5,7 @@
 
 // Before the call is made. It takes the heap's lock to report an error.
 void kernel_buffers_check(const Syscall *call);
+
+// After the call has failed with EFAULT: reports its buffers that are not mapped, as Memcheck does.
+// It takes both locks.
+void kernel_buffers_check_mapped(const Syscall *call);

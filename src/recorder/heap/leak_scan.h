@@ -5,7 +5,15 @@
 //     definite   the other lost blocks, and the oldest of each lost cycle
 #pragma once
 
-#include "recorder/thread.h"
+#include "recorder/heap/roots.h"
 
-// As for roots_visit. It is for the end of the process: its memory is not given back.
-void leak_scan(Thread *thread, bool was_interrupted);
+// The caller holds the recorder's lock for all of these.
+
+void leak_scan_init(void);
+
+// Makes the other threads leave the code cache. Returns false if a system-call filter prevents
+// that, in which case there can be no scan. The caller must not hold the heap's lock.
+bool leak_scan_stop_threads(void);
+
+// The caller holds the heap's lock too.
+void leak_scan(Thread *thread, ScanOccasion occasion);

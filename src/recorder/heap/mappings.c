@@ -1,5 +1,6 @@
 #include "recorder/heap/mappings.h"
 
+#include "recorder/heap/allocators.h"
 #include "recorder/heap/heap_lock.h"
 #include "recorder/heap/reserve.h"
 #include "recorder/linux/sys.h"
@@ -21,8 +22,9 @@ typedef struct {
 // By falling address, since new ones mostly go below the others.
 static Mapping *mappings;
 static size_t count;
-static AddressRange first_stack_dead, break_range;
-static uint64_t mapped_bytes;
+static AddressRange first_stack_dead;
+static GuestAddress highest_break;
+static uint64_t taken_bytes;
 
 void mappings_init(void) {
     mappings = reserve(MAX_MAPPINGS * sizeof *mappings);
@@ -50,6 +52,19 @@ bool mappings_hold(GuestAddress address) {
     return find(address);
 }
 
+bool mappings_is_stack(GuestAddress address) {
+    const Mapping *mapping = find(address);
+    return (mapping && mapping->is_stack) || (regions_flags(address, address + 1) & REGION_STACK);
+}
+
+uint64_t mappings_room(GuestAddress start, uint64_t wanted) {
+    GuestAddress at = start;
+    for (const Region *region;
+         at - start < wanted && (region = regions_find(at)) && !(region->flags & REGION_RECORDER);)
+        at = region->end;
+    return at - start;
+}
+
 static void insert(Mapping mapping) {
     if (count == MAX_MAPPINGS)
         recorder_fail(STATUS_FAILED,
@@ -70,16 +85,21 @@ void mappings_add(Thread *thread, AddressRange range, bool is_stack) {
     ledger_add(&mapping_ledger, stack, range.end - range.start);
     heap_unlock();
     insert((Mapping){range.start, range.end, 0, stack, is_stack, true});
-    if (!is_stack) mapped_bytes += range.end - range.start;
+    if (!is_stack && !allocators_made_call(trace.frames, trace.count))
+        taken_bytes += range.end - range.start;
 }
 
-void mappings_note_break(GuestAddress address) {
-    if (!break_range.start) break_range.start = address;
-    break_range.end = max_u64(break_range.end, address);
+void mappings_note_break(Thread *thread, GuestAddress address) {
+    Backtrace trace;
+    unwind(&thread->context, thread->context.pc - 1, recorder.settings.heap.max_frames, &trace);
+    if (highest_break && address > highest_break &&
+        !allocators_made_call(trace.frames, trace.count))
+        taken_bytes += address - highest_break;
+    highest_break = max_u64(highest_break, address);
 }
 
 uint64_t mappings_taken_bytes(void) {
-    return mapped_bytes + break_range.end - break_range.start;
+    return taken_bytes;
 }
 
 // Takes the range out of one mapping, which it overlaps.
@@ -115,6 +135,14 @@ void mappings_set_stack_end(const Thread *thread, GuestAddress lowest) {
     for (const Region *part; (part = regions_find(start - 1)) && (part->flags & REGION_STACK);)
         start = part->start;
     if (start != sp) first_stack_dead = (AddressRange){start, lowest};
+}
+
+void mappings_clear_stack_end(const Thread *thread) {
+    Mapping *own = find(thread->context.fs_base);
+    if (own) own->dead_end = 0;
+    if (regions_flags(thread->context.registers[RSP], thread->context.registers[RSP] + 1) &
+        REGION_STACK)
+        first_stack_dead = (AddressRange){0};
 }
 
 bool mappings_next_dead(GuestAddress address, AddressRange *dead) {

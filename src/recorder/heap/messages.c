@@ -1,13 +1,63 @@
 #include "recorder/heap/messages.h"
 
-#include "recorder/heap/blocks.h"
-#include "recorder/heap/heap_lock.h"
+#include "recorder/heap/filter.h"
 #include "recorder/linux/sys.h"
 #include "recorder/recorder.h"
+#include "recorder/stand_in.h"
 
+#include <linux/futex.h>
 #include <string.h>
+#include <time.h>
 
 enum { MAX_STACK_BYTES = sizeof(HeapStackHeader) + HEAP_MAX_FRAMES * sizeof(HeapFrame) };
+
+static uint32_t program, forked_program;
+static uint64_t fault_count;
+
+static bool start_is_due;
+static struct {
+    HeapMessage message;
+    char text[VALGRIND_TEXT_BYTES];
+} start;
+
+static uint32_t claim_program(void) {
+    return atomic_fetch_add(&recorder.arena->heap_programs, 1) + 1;
+}
+
+static void send_payload(Thread *thread, const void *payload, size_t size_bytes) {
+    thread_send_event(thread, EVENT_HEAP, payload, size_bytes);
+    ring_publish(&thread->ring);
+}
+
+void messages_init(const Launch *launch) {
+    HeapStart *facts = &start.message.start;
+    const char *words = stand_in_program_words(launch, &facts->text_bytes);
+    memcpy(start.text, words, facts->text_bytes);
+    if (recorder.settings.heap.is_memcheck) facts->parent_pid = (int32_t)SYS(SYS_getppid);
+    program = claim_program();
+    start_is_due = true;
+}
+
+void messages_start_if_new(Thread *thread) {
+    if (!start_is_due) return;
+    start_is_due = false;
+    start.message.program = program;
+    send_payload(thread, &start, sizeof start.message + start.message.start.text_bytes);
+    ring_publish_now(&thread->ring);
+}
+
+void messages_before_fork(Thread *thread) {
+    forked_program = claim_program();
+    if (recorder.settings.heap.is_memcheck)
+        messages_ask(thread, (HeapMessage){HEAP_SAYS_FORK, .child = forked_program});
+}
+
+void messages_in_forked_child(void) {
+    start.message.start = (HeapStart){.forked_from = program};
+    program = forked_program;
+    fault_count = 0;
+    start_is_due = true;
+}
 
 static uint8_t *append_stack(uint8_t *to, StackId id) {
     const Stack *stack = stacks_get(id); // stack 0 is empty
@@ -17,74 +67,62 @@ static uint8_t *append_stack(uint8_t *to, StackId id) {
     return mempcpy(to, stack->frames, stack->frame_count * sizeof(HeapFrame));
 }
 
-static void send(Thread *thread, const HeapMessage *message, const StackId *stacks, size_t count) {
-    uint8_t payload[sizeof *message + 3 * MAX_STACK_BYTES];
-    uint8_t *end = mempcpy(payload, message, sizeof *message);
+void messages_send(Thread *thread, HeapMessage message, const StackId *stacks, size_t count) {
+    uint8_t payload[sizeof message + 3 * MAX_STACK_BYTES];
+    message.program = program;
+    uint8_t *end = mempcpy(payload, &message, sizeof message);
     for (size_t i = 0; i < count; i++) end = append_stack(end, stacks[i]);
-    thread_send_event(thread, EVENT_HEAP, payload, (size_t)(end - payload));
-    ring_publish(&thread->ring);
+    send_payload(thread, payload, (size_t)(end - payload));
 }
 
-// `nearest` is NULL if no block is.
-static void send_fault(Thread *thread, HeapFault fault, const char *function, const Slot *nearest) {
-    Backtrace trace;
-    unwind(&thread->context, thread->context.pc - (fault.actor == BY_KERNEL),
-           recorder.settings.heap.max_frames, &trace);
-    StackId stacks[3] = {stacks_intern(&trace, function)};
-    if (nearest) {
-        fault.block = nearest->start;
-        fault.block_bytes = nearest->block->size_bytes;
-        stacks[1] = nearest->block->allocated_at;
-        if (nearest->block->state == BLOCK_FREED) stacks[2] = nearest->block->freed_at;
-    }
-    send(thread, &(HeapMessage){HEAP_SAYS_FAULT, .fault = fault}, stacks, COUNT_OF(stacks));
-}
-
-void messages_bad_access(Thread *thread, const BadAccess *access) {
-    HeapFault fault = {access->address, access->size_bytes, .kind = FAULT_OUT_OF_BOUNDS,
-                       .actor = access->actor, .writes = access->writes};
-    Slot slot;
-    heap_lock();
-    bool is_near = blocks_nearest(access->address, &slot);
-    if (is_near && slot.block->state == BLOCK_FREED &&
-        access->address - slot.start <= slot.block->size_bytes)
-        fault.kind = FAULT_USE_AFTER_FREE;
-    send_fault(thread, fault, access->routine, is_near ? &slot : NULL);
-    heap_unlock();
-}
-
-void messages_bad_free(Thread *thread, const char *function, GuestAddress address) {
-    HeapFault fault = {address, .kind = FAULT_INVALID_FREE, .actor = BY_ROUTINE};
-    Slot slot;
-    bool is_near = blocks_nearest(address, &slot);
-    if (is_near && slot.start == address)
-        fault.kind = slot.block->state == BLOCK_FREED ? FAULT_DOUBLE_FREE : FAULT_MISMATCHED_FREE;
-    send_fault(thread, fault, function, is_near ? &slot : NULL);
-}
-
-void messages_crash(Thread *thread, const siginfo_t *info) {
-    bool has_address = (info->si_signo == SIGSEGV || info->si_signo == SIGBUS) &&
-                       info->si_code > 0 && info->si_code != SI_KERNEL;
-    HeapDeath death = {has_address ? (GuestAddress)info->si_addr : 0, (uint32_t)info->si_signo,
-                       has_address};
-    // After a call through a bad pointer, only the return address tells where the thread was.
-    Context *context = &thread->context;
-    GuestAddress address = context->pc, sp = context->registers[RSP], back;
-    if (has_address && death.address == address && guest_read(&back, sp, sizeof back)) {
-        address = min_u64(back - 1, USER_ADDRESS_LIMIT - 1);
-        context->registers[RSP] += sizeof back;
-    }
-    Backtrace trace;
-    unwind(context, address, recorder.settings.heap.max_frames, &trace);
-    context->registers[RSP] = sp;
-    StackId stack = stacks_intern(&trace, NULL);
-    send(thread, &(HeapMessage){HEAP_SAYS_DEATH, .death = death}, &stack, 1);
+void messages_fault(Thread *thread, const HeapFault *fault, const StackId stacks[3], bool is_new) {
+    messages_send(thread, (HeapMessage){HEAP_SAYS_FAULT, .fault = *fault}, stacks, 3);
+    if (is_new) ring_publish_now(&thread->ring);
+    fault_count += thread->ring.slot != NO_SLOT;
 }
 
 void messages_holding(Thread *thread, StackId stack, HeapHolding holding) {
-    send(thread, &(HeapMessage){HEAP_SAYS_HOLDING, .holding = holding}, &stack, 1);
+    messages_send(thread, (HeapMessage){HEAP_SAYS_HOLDING, .holding = holding}, &stack, 1);
 }
 
-void messages_end(Thread *thread, HeapEnd end) {
-    send(thread, &(HeapMessage){HEAP_SAYS_END, .end = end}, NULL, 0);
+// Returns the place in the ring where the host will answer.
+static HeapAnswer *send_question(Thread *thread, HeapMessage message, HeapAnswerState state) {
+    struct {
+        HeapMessage message;
+        HeapAnswer answer;
+    } question = {message, {.state = state}};
+    question.message.program = program;
+    question.message.fault_count = state == ANSWER_AWAITED ? fault_count : 0;
+    thread_send_event(thread, EVENT_HEAP, &question, sizeof question);
+    HeapAnswer *answer = (HeapAnswer *)thread->ring.next - 1;
+    ring_publish_now(&thread->ring);
+    return answer;
+}
+
+// The host reads a ring only when a chunk is full, unless it is told otherwise.
+static void hurry_other_rings(void) {
+    for (const Thread *other = thread_first(); other; other = other->next)
+        if (!other->heap.has_exited)
+            atomic_store(&other->ring.control->urgent, atomic_load(&other->ring.control->head));
+}
+
+HeapAnswer messages_ask(Thread *thread, HeapMessage question) {
+    // The time-out is for noticing that the host has died.
+    static const struct timespec timeout = {.tv_nsec = 100000000};
+    while (thread->ring.slot != NO_SLOT && recorder_attached()) {
+        if (fault_count) hurry_other_rings();
+        HeapAnswer *answer = send_question(thread, question, ANSWER_AWAITED);
+        while (answer->state == ANSWER_AWAITED && recorder_attached())
+            if (filter_allows(NEEDS_FUTEX))
+                SYS(SYS_futex, &answer->state, FUTEX_WAIT, ANSWER_AWAITED, &timeout);
+        if (answer->state == ANSWER_GIVEN) return *answer;
+    }
+    return (HeapAnswer){0};
+}
+
+HeapAnswer messages_end(Thread *thread, HeapEnd end) {
+    HeapMessage message = {HEAP_SAYS_END, .end = end};
+    if (recorder.settings.heap.is_memcheck) return messages_ask(thread, message);
+    send_question(thread, message, ANSWER_NOT_AWAITED);
+    return (HeapAnswer){0};
 }

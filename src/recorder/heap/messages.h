@@ -1,25 +1,28 @@
-// Sends findings to the host, as trace/heap.h lays them out. Each goes at once, so that a process
-// which is killed loses none.
+// Sends findings and questions to the host, as trace/heap.h lays them out. Each goes at once, so
+// that a process which is killed loses none.
 #pragma once
 
 #include "recorder/heap/stacks.h"
+#include "recorder/linux/loader.h"
 #include "recorder/thread.h"
 
-typedef struct {
-    GuestAddress
-        address; // of the first byte that may not be touched, or of the instruction's access
-    uint64_t size_bytes;
-    bool writes;
-    HeapActor actor;
-    const char *routine; // for BY_ROUTINE
-} BadAccess;
+// Notes what the program's first message will say.
+void messages_init(const Launch *launch);
+// Sends that message, if it is due. The caller holds the recorder's lock.
+void messages_start_if_new(Thread *thread);
 
-// The thread is at the instruction or at the routine's entry. This takes the heap's lock.
-void messages_bad_access(Thread *thread, const BadAccess *access);
+// The caller holds both locks for these.
+void messages_before_fork(Thread *thread);
+void messages_in_forked_child(void);
 
-// The caller holds the heap's lock for these.
-void messages_bad_free(Thread *thread, const char *function, GuestAddress address);
-void messages_crash(Thread *thread, const siginfo_t *info);
+// Fills in the program. Up to three stacks follow the message.
+void messages_send(Thread *thread, HeapMessage message, const StackId *stacks, size_t count);
+// The caller holds the heap's lock. `is_new` has the host log it at once.
+void messages_fault(Thread *thread, const HeapFault *fault, const StackId stacks[3], bool is_new);
 void messages_holding(Thread *thread, StackId stack, HeapHolding holding);
 
-void messages_end(Thread *thread, HeapEnd end);
+// Waits for the answer, which is all zeros if nobody reads this thread's messages. The caller holds
+// the recorder's lock, and no other thread can send a fault.
+HeapAnswer messages_ask(Thread *thread, HeapMessage question);
+// The same, but only Memcheck's rules need the answer.
+HeapAnswer messages_end(Thread *thread, HeapEnd end);

@@ -1,6 +1,6 @@
 #include "recorder/heap/modules.h"
 
-#include "recorder/heap/calls.h"
+#include "recorder/heap/allocators.h"
 #include "recorder/heap/ending.h"
 #include "recorder/heap/heap.h"
 #include "recorder/heap/string_routines.h"
@@ -54,12 +54,14 @@ const Module *modules_add(const Region *region, int fd, uint64_t file_offset) {
         return NULL;
     }
     Module *module = free_entry();
-    *module =
-        (Module){code.start, 0, bias, region->mapping, kind_of(&view), view, eh_frame_open(&view)};
+    *module = (Module){
+        code.start, 0, bias, region->mapping, kind_of(&view), view, .frames = eh_frame_open(&view)};
     module->end = code.end;
     // The loader's allocator only lasts until libc's is bound.
     if (module->kind == MODULE_LOADER || !heap_is_checked()) return module;
-    calls_hook(module);
+    AddressRange extent = elf_view_extent(&view);
+    module->image = (AddressRange){bias + extent.start, bias + extent.end};
+    allocators_hook(module);
     ending_hook(module);
     if (module->kind != MODULE_PLAIN && heap_checks_accesses()) string_routines_hook(module);
     return module;
@@ -77,10 +79,22 @@ bool modules_remove(AddressRange range) {
     return any;
 }
 
-const Module *modules_find(GuestAddress address) {
-    for (const Module *module = modules; module < modules + module_count; module++)
+Module *modules_find(GuestAddress address) {
+    for (Module *module = modules; module < modules + module_count; module++)
         if (address < module->end && address >= module->start) return module;
     return NULL;
+}
+
+bool modules_hold_data(GuestAddress address) {
+    for (const Module *module = modules; module < modules + module_count; module++)
+        if (module->end && address >= module->image.start && address < module->image.end)
+            return true;
+    return false;
+}
+
+// It is the first file to be mapped.
+bool modules_have_static_program(void) {
+    return modules[0].kind == MODULE_STATIC_PROGRAM;
 }
 
 HeapFrame modules_frame(GuestAddress address) {

@@ -12,6 +12,18 @@ typedef enum {
     MODULE_LOADER,         // glibc's ld.so
 } ModuleKind;
 
+// Whose malloc a file defines.
+typedef enum {
+    ALLOCATOR_ABSENT,
+    ALLOCATOR_GLIBC,
+    ALLOCATOR_MUSL,
+    ALLOCATOR_JEMALLOC,
+    ALLOCATOR_TCMALLOC,
+    ALLOCATOR_MIMALLOC,
+    ALLOCATOR_TBB,
+    ALLOCATOR_UNKNOWN,
+} AllocatorKind;
+
 typedef struct {
     _Atomic GuestAddress start, end; // `end` is 0 in a free entry
     uint64_t bias;
@@ -19,6 +31,10 @@ typedef struct {
     ModuleKind kind;
     ElfView view;
     EhFrame frames;
+    // These only while the heap is checked.
+    AddressRange image; // with its data
+    AllocatorKind allocator;
+    bool is_vetted; // observed.c has made sure that it will see every use of this file's allocator
 } Module;
 
 // These two need the recorder's lock. The first may give NULL. The second removes those that lie
@@ -27,5 +43,7 @@ const Module *modules_add(const Region *region, int fd, uint64_t file_offset);
 bool modules_remove(AddressRange range);
 
 // These need none. The first may give NULL.
-const Module *modules_find(GuestAddress address);
+Module *modules_find(GuestAddress address);
+bool modules_hold_data(GuestAddress address); // whether it is in the image of any
+bool modules_have_static_program(void);
 HeapFrame modules_frame(GuestAddress address);

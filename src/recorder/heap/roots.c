@@ -76,11 +76,16 @@ static bool may_hold_pointers(const Region *region) {
     return region->flags & (REGION_WRITE | REGION_WAS_WRITABLE);
 }
 
-void roots_visit(Thread *ending_thread, bool was_interrupted, RangeVisitor *visit) {
-    for (Thread *thread = thread_first(); thread; thread = thread->next) {
-        bool exits = thread == ending_thread && !was_interrupted;
-        visit_thread(thread, exits, exits || thread->ring.control->in_syscall, visit);
-    }
+// A function that calls others keeps nothing in its red zone. If one does use it, then the
+// request's own arguments are there.
+static void visit_requester(Thread *thread, RangeVisitor *visit) {
+    const uint64_t *registers = thread->context.registers;
+    visit_thread(thread, false, true, visit);
+    if (registers[RAX] < registers[RSP])
+        mappings_set_stack_end(thread, registers[RSP] - RED_ZONE_BYTES);
+}
+
+static void visit_memory(RangeVisitor *visit) {
     AddressRange dead;
     bool has_dead = mappings_next_dead(0, &dead);
     const Region *region;
@@ -97,4 +102,17 @@ void roots_visit(Thread *ending_thread, bool was_interrupted, RangeVisitor *visi
                                                                                           visit);
         at = range.end;
     }
+}
+
+void roots_visit(Thread *caller, ScanOccasion occasion, RangeVisitor *visit) {
+    for (Thread *thread = thread_first(); thread; thread = thread->next) {
+        bool exits = thread == caller && occasion == SCAN_AT_EXIT;
+        if (thread == caller && occasion == SCAN_AT_REQUEST)
+            visit_requester(thread, visit);
+        else if (exits || !thread->heap.has_exited)
+            visit_thread(thread, exits, exits || thread->ring.control->in_syscall, visit);
+    }
+    visit_memory(visit);
+    for (Thread *thread = thread_first(); thread; thread = thread->next)
+        if (!thread->heap.has_exited) mappings_clear_stack_end(thread);
 }

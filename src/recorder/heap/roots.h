@@ -6,8 +6,10 @@
 
 typedef void RangeVisitor(AddressRange range);
 
-// `was_interrupted` is false if the calling thread is in a system call.
-void roots_visit(Thread *ending_thread, bool was_interrupted, RangeVisitor *visit);
+// What the calling thread is doing.
+typedef enum { SCAN_AT_EXIT, SCAN_AT_DEATH, SCAN_AT_REQUEST } ScanOccasion;
+
+void roots_visit(Thread *caller, ScanOccasion occasion, RangeVisitor *visit);
 
 // Visits as much of a range of private memory as can be read and may have been written.
 void roots_visit_readable(AddressRange range, RangeVisitor *visit);

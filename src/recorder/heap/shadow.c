@@ -21,6 +21,10 @@ bool shadow_open(GuestAddress start, uint64_t size_bytes) {
     return !SYS(SYS_mprotect, shadow_of(start), size_bytes / GRANULE_BYTES, PROT_READ | PROT_WRITE);
 }
 
+void shadow_set(GuestAddress granule, uint64_t room_bytes) {
+    *shadow_of(granule) = (uint8_t)(SHADOW_REACH - room_bytes);
+}
+
 void shadow_allow(GuestAddress start, uint64_t size_bytes) {
     uint8_t *shadow = shadow_of(start);
     uint64_t index = 0;

@@ -4,7 +4,7 @@
 //
 // The shadow of heap that was never used is closed: it cannot be read, which forbids at no cost.
 //
-// The shadow only picks out accesses for a closer look; blocks.h has the truth.
+// The shadow only picks out accesses for a closer look; marks.h has the truth.
 #pragma once
 
 #include "recorder/x86_64/context.h"
@@ -23,6 +23,9 @@ enum {
 // These ranges are whole spans. What is opened allows everything; false if the kernel refuses.
 void shadow_close(GuestAddress start, uint64_t size_bytes);
 bool shadow_open(GuestAddress start, uint64_t size_bytes);
+
+// Says how far the program may go from the start of this granule, which is at most SHADOW_REACH.
+void shadow_set(GuestAddress granule, uint64_t room_bytes);
 
 // Both ranges start at a granule. Of a huge range, only the first part and the end are forbidden.
 void shadow_allow(GuestAddress start, uint64_t size_bytes);

@@ -105,6 +105,12 @@ static void take_from(HeapAmount *amount, HeapAmount taken) {
     amount->blocks -= taken.blocks;
 }
 
+static void note_peak(Ledger *ledger) {
+    if (ledger->usage.at_end.bytes <= ledger->usage.peak.bytes) return;
+    ledger->usage.peak = ledger->usage.at_end;
+    ledger->peak_number++;
+}
+
 void ledger_add(Ledger *ledger, StackId id, uint64_t size_bytes) {
     HeapUsage *usage = &ledger->usage;
     Stack *stack = before_change(ledger, id);
@@ -112,9 +118,15 @@ void ledger_add(Ledger *ledger, StackId id, uint64_t size_bytes) {
     add_to(&stack->held, size_bytes);
     add_to(&usage->allocated, size_bytes);
     add_to(&usage->at_end, size_bytes);
-    if (usage->at_end.bytes <= usage->peak.bytes) return;
-    usage->peak = usage->at_end;
-    ledger->peak_number++;
+    note_peak(ledger);
+}
+
+void ledger_change(StackId id, HeapAmount before, HeapAmount after) {
+    if (id < first_own) return;
+    HeapAmount loss = {before.bytes - after.bytes, before.blocks - after.blocks}; // may wrap
+    take_from(&before_change(&heap_ledger, id)->held, loss);
+    take_from(&heap_ledger.usage.at_end, loss);
+    note_peak(&heap_ledger);
 }
 
 void ledger_remove(Ledger *ledger, StackId id, HeapAmount amount) {

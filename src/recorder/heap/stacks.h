@@ -44,4 +44,6 @@ extern Ledger heap_ledger, mapping_ledger;
 
 void ledger_add(Ledger *ledger, StackId id, uint64_t size_bytes);
 void ledger_remove(Ledger *ledger, StackId id, HeapAmount amount);
+// For a block of the heap's ledger that changes without being allocated or freed.
+void ledger_change(StackId id, HeapAmount before, HeapAmount after);
 HeapAmount ledger_held_at_peak(const Stack *stack);

@@ -1,7 +1,7 @@
 #include "recorder/heap/string_checks.h"
 
-#include "recorder/heap/blocks.h"
-#include "recorder/heap/messages.h"
+#include "recorder/heap/faults.h"
+#include "recorder/heap/marks.h"
 #include "recorder/heap/string_routines.h"
 #include "recorder/linux/sys.h"
 #include "recorder/recorder.h"
@@ -28,9 +28,10 @@ enum { READS, WRITES };
 
 // Returns whether that many elements are all there.
 static bool touch(StringCall *call, GuestAddress start, uint64_t count, bool writes) {
-    uint64_t room = blocks_room(start), size_bytes;
+    uint64_t size_bytes;
     if (__builtin_mul_overflow(count, call->routine->element_bytes, &size_bytes))
         size_bytes = UINT64_MAX;
+    uint64_t room = marks_room(start, size_bytes);
     if (size_bytes <= room) return true;
     if (!call->bad[writes].size_bytes)
         call->bad[writes] =
@@ -48,8 +49,9 @@ static uint64_t elements_in(const StringCall *call, uint64_t size_bytes) {
 }
 
 // Whether a routine that stops at a zero, or at its limit, is sure to stay in bounds.
-static bool is_surely_safe(const StringCall *call, GuestAddress start) {
-    if (!in_heap(start)) return true;
+static inline bool is_surely_safe(const StringCall *call, GuestAddress start) {
+    if (!in_heap(start)) return !marks.exist_outside_heap;
+    if (marks.exist) return false;
     uint64_t count = elements_in(call, blocks_room(start));
     return call->limit <= count ||
            (count && (call->routine->traits & STOPS_AT_ZERO) && !element(call, start, count - 1));
@@ -81,18 +83,24 @@ static void check_length(StringCall *call) {
     if (!is_surely_safe(call, call->first)) read_string(call, call->first, call->limit);
 }
 
+// How many elements a search or comparison needs to look at to find its first error, if it has
+// one. Marks can be anywhere, so with those it must go as far as the routine does.
+static uint64_t search_limit(const StringCall *call, GuestAddress start) {
+    return marks.exist ? call->limit : min_u64(call->limit, elements_in(call, blocks_room(start)));
+}
+
 // Takes no longer than the routine, which may find its value early in a long string.
 static void check_search(StringCall *call) {
     if (is_surely_safe(call, call->first)) return;
-    uint64_t count = elements_in(call, blocks_room(call->first)), index = 0;
+    uint64_t count = search_limit(call, call->first), index = 0;
     uint32_t value =
         call->routine->element_bytes == 1 ? (uint8_t)call->second : (uint32_t)call->second;
     bool stops_at_zero = call->routine->traits & STOPS_AT_ZERO;
     for (; index < count; index++) {
         uint32_t found = element(call, call->first, index);
-        if (found == value || (!found && stops_at_zero)) return;
+        if (found == value || (!found && stops_at_zero)) break;
     }
-    touch(call, call->first, index + 1, READS);
+    touch(call, call->first, min_u64(index + 1, call->limit), READS);
 }
 
 static uint32_t folded(const StringCall *call, uint32_t letter) {
@@ -101,15 +109,16 @@ static uint32_t folded(const StringCall *call, uint32_t letter) {
 
 static void check_comparison(StringCall *call) {
     if (is_surely_safe(call, call->first) && is_surely_safe(call, call->second)) return;
-    uint64_t count =
-        elements_in(call, min_u64(blocks_room(call->first), blocks_room(call->second)));
-    for (uint64_t index = 0; index < count; index++) {
+    uint64_t count = min_u64(search_limit(call, call->first), search_limit(call, call->second));
+    uint64_t index = 0;
+    for (; index < count; index++) {
         uint32_t left = element(call, call->first, index);
-        if (index + 1 >= call->limit || (!left && (call->routine->traits & STOPS_AT_ZERO)) ||
+        if ((!left && (call->routine->traits & STOPS_AT_ZERO)) ||
             folded(call, left) != folded(call, element(call, call->second, index)))
-            return;
+            break;
     }
-    if (touch(call, call->first, count + 1, READS)) touch(call, call->second, count + 1, READS);
+    count = min_u64(index + 1, call->limit);
+    if (touch(call, call->first, count, READS)) touch(call, call->second, count, READS);
 }
 
 static void check_copy(StringCall *call) {
@@ -202,22 +211,23 @@ static void run_check(void *argument) {
 
 // A routine may call another or jump to it, and has been judged as a whole already.
 static void report_unless_nested(Thread *thread, const StringCall *call) {
-    FaultyRoutine *last = &thread->faulty_routine;
+    FaultyRoutine *last = &thread->heap.faulty_routine;
     const BadAccess *bad = &call->bad[call->bad[WRITES].size_bytes ? WRITES : READS];
-    FaultyRoutine now = {call->routine, .slot = slot_of(bad->address).start};
+    FaultyRoutine now = {call->routine, .place = in_heap(bad->address) ? slot_of(bad->address).start
+                                                                       : bad->address};
     guest_read(&now.returns_to, thread->context.registers[RSP], sizeof now.returns_to);
     bool was_jumped_to = now.routine != last->routine && now.returns_to == last->returns_to &&
-                         now.slot == last->slot;
+                         now.place == last->place;
     if (was_jumped_to || string_routines_hold(now.returns_to - 1)) return;
     *last = now;
-    if (call->bad[READS].size_bytes) messages_bad_access(thread, &call->bad[READS]);
-    if (call->bad[WRITES].size_bytes) messages_bad_access(thread, &call->bad[WRITES]);
+    if (call->bad[READS].size_bytes) faults_bad_access(thread, &call->bad[READS]);
+    if (call->bad[WRITES].size_bytes) faults_bad_access(thread, &call->bad[WRITES]);
 }
 
 void string_routine_check(Thread *thread, const void *data) {
     const StringRoutine *routine = data;
     GuestAddress first = *hook_argument(thread, 1), second = *hook_argument(thread, 2);
-    if (!in_heap(first) && !in_heap(second)) return;
+    if (!in_heap(first) && !in_heap(second) && !marks.exist_outside_heap) return;
     StringCall call = {routine, first, second,
                        .limit =
                            routine->limit ? *hook_argument(thread, routine->limit) : UINT64_MAX};

@@ -1,8 +1,13 @@
 // What the checker does around the program's system calls.
+#include "recorder/heap/accesses.h"
+#include "recorder/heap/blocks.h"
 #include "recorder/heap/ending.h"
+#include "recorder/heap/filter.h"
 #include "recorder/heap/heap.h"
+#include "recorder/heap/heap_lock.h"
 #include "recorder/heap/kernel_buffers.h"
 #include "recorder/heap/mappings.h"
+#include "recorder/heap/messages.h"
 #include "recorder/linux/sys.h"
 
 #include <sys/mman.h>
@@ -16,11 +21,12 @@ static long map_and_note(Syscall *call) {
         is_remap ? mappings_hold(a[0]) : (a[3] & (MAP_ANONYMOUS | MAP_FIXED)) == MAP_ANONYMOUS;
     recorder_unlock();
     long result = syscall_handle(call);
-    if (!counts || sys_failed(result)) return result;
+    if (sys_failed(result)) return result;
     GuestAddress start = (GuestAddress)result;
+    AddressRange range = {start, start + round_up(a[1 + is_remap], PAGE_BYTES)};
     recorder_lock();
-    mappings_add(call->thread, (AddressRange){start, start + round_up(a[1 + is_remap], PAGE_BYTES)},
-                 !is_remap && (a[3] & MAP_STACK));
+    heap_forget_marks(range);
+    if (counts) mappings_add(call->thread, range, !is_remap && (a[3] & MAP_STACK));
     recorder_unlock();
     return result;
 }
@@ -28,23 +34,73 @@ static long map_and_note(Syscall *call) {
 static long move_break_and_note(Syscall *call) {
     long result = syscall_handle(call);
     recorder_lock();
-    mappings_note_break((GuestAddress)result);
+    mappings_note_break(call->thread, (GuestAddress)result);
     recorder_unlock();
     return result;
 }
 
-long heap_syscall(Syscall *call) {
-    if (ending_takes_syscall(call)) return 0;
-    if (heap_checks_accesses()) kernel_buffers_check(call);
+// As in Memcheck, memory that is given any rights may be touched again.
+static long protect_and_note(Syscall *call) {
+    const uint64_t *a = call->arguments;
+    long result = syscall_handle(call);
+    if (result != 0 || a[2] == PROT_NONE) return result;
+    recorder_lock();
+    heap_forget_marks((AddressRange){a[0], a[0] + round_up(a[1], PAGE_BYTES)});
+    recorder_unlock();
+    return result;
+}
+
+// A thread that borrows its parent's memory does not end its parent's program.
+static long exec_and_tell(Syscall *call) {
+    Thread *thread = call->thread;
+    if (thread->own_process) return syscall_handle(call);
+    messages_send(thread, (HeapMessage){.kind = HEAP_SAYS_EXEC}, NULL, 0);
+    long result = syscall_handle(call);
+    messages_send(thread, (HeapMessage){.kind = HEAP_SAYS_EXEC_FAILED}, NULL, 0);
+    return result;
+}
+
+// Makes now the calls that a new filter would refuse later.
+static void prepare_for_filter(const Thread *thread) {
+    static bool catches_signals = true;
+    recorder_lock();
+    heap_lock();
+    if (heap_checks_accesses() && !filter_allows(NEEDS_MPROTECT)) blocks_open_all();
+    heap_unlock();
+    if (!filter_allows(NEEDS_SIGRETURN)) accesses_widen(NO_PROBES);
+    accesses_apply_widening();
+    if (catches_signals && !heap_outlasts_signal(SIGTERM)) signals_install_defaults(thread);
+    catches_signals = heap_outlasts_signal(SIGTERM);
+    recorder_unlock();
+    if (!filter_allows(NEEDS_FUTEX)) recorder_lock_without_futex();
+}
+
+static long make_call(Syscall *call) {
     switch (call->number) {
     case SYS_mmap:
     case SYS_mremap:
         return map_and_note(call);
+    case SYS_mprotect:
+        return protect_and_note(call);
     case SYS_brk:
         return move_break_and_note(call);
     case SYS_mlockall: // it would fill all the reserved address space
         return 0;
+    case SYS_execve:
+    case SYS_execveat:
+        return exec_and_tell(call);
     default:
+        if (filter_note(call)) prepare_for_filter(call->thread);
         return syscall_handle(call);
     }
+}
+
+long heap_syscall(Syscall *call) {
+    long result = 0;
+    if (ending_takes_syscall(call, &result)) return result;
+    if (heap_checks_accesses()) kernel_buffers_check(call);
+    result = make_call(call);
+    call->thread->heap.has_exited = false; // an exit comes back if a signal must be handled first
+    if (result == -EFAULT && recorder.settings.heap.is_memcheck) kernel_buffers_check_mapped(call);
+    return result;
 }

@@ -16,3 +16,12 @@ void unwind_forget_rules(void);
 
 // `address` is within the instruction that the thread is at.
 void unwind(const Context *context, GuestAddress address, unsigned max_frames, Backtrace *trace);
+
+// Tells a frame from those that were in its place before and after.
+typedef struct {
+    GuestAddress slot, returns_to; // where its return address is, and what that is
+} FrameIdentity;
+
+// Finds the frame of the calling thread that holds the data. `address` is as for unwind().
+bool unwind_find_frame(const Context *context, GuestAddress address, GuestAddress data,
+                       FrameIdentity *found);

@@ -21,7 +21,7 @@ static SignalSet blockable(SignalSet set) {
 }
 
 // Real-time signals are left out: they are many, and hardly ever end a program.
-static bool kills_by_default(int signal) {
+bool signal_kills_by_default(int signal) {
     static const int signals[] = {SIGHUP,  SIGINT,  SIGQUIT,   SIGABRT, SIGUSR1,
                                   SIGUSR2, SIGPIPE, SIGALRM,   SIGTERM, SIGXCPU,
                                   SIGXFSZ, SIGPROF, SIGVTALRM, SIGIO,   SIGPWR};
@@ -35,14 +35,14 @@ static bool kills_by_default(int signal) {
 bool signals_catches_default(int signal) {
     if (thread_current()->pid == 1) return false;
     return heap_is_checked() ? heap_outlasts_signal(signal)
-                             : !recorder.filtered && kills_by_default(signal);
+                             : !recorder.filtered && signal_kills_by_default(signal);
 }
 
 void signals_install_defaults(const Thread *thread) {
     for (int signal = 1; signal <= LAST_SIGNAL; signal++) {
         const SignalAction *action = &thread->signals.actions->of[signal];
         if (action->handler == HANDLER_DEFAULT &&
-            (kills_by_default(signal) || heap_outlasts_signal(signal)))
+            (signal_kills_by_default(signal) || heap_outlasts_signal(signal)))
             signals_install(signal, action);
     }
 }

@@ -45,6 +45,9 @@ static inline SignalSet signal_bit(int signal) {
     return (SignalSet)1 << (signal - 1);
 }
 
+// For the standard signals that are no fault of an instruction, and that can be caught.
+bool signal_kills_by_default(int signal);
+
 // Takes over the dispositions and the mask that the process started with.
 void signals_init(struct Thread *thread);
 

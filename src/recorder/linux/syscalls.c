@@ -65,7 +65,6 @@ static long install_filter(Syscall *call, bool strict) {
     for (Thread *thread = thread_first(); thread; thread = thread->next)
         ring_guard_all(&thread->ring);
     definitions_guard_all();
-    if (heap_is_checked()) heap_before_filter();
     bool is_first = !recorder.filtered;
     recorder.filtered = true;
     if (is_first && !heap_is_checked()) signals_install_defaults(call->thread);

@@ -1,5 +1,6 @@
 #include "recorder/objects/objects.h"
 
+#include "recorder/allocator_calls.h"
 #include "recorder/heap/unwind.h"
 #include "recorder/hooks.h"
 #include "recorder/linux/memory.h"
@@ -103,7 +104,7 @@ void objects_unmapped(AddressRange range) {
 
 static ObjectEventKind kind_of_mapping(const Syscall *call) {
     uint64_t flags = call->number == SYS_mmap ? call->arguments[3] : MAP_ANONYMOUS;
-    if (allocations_in_progress(call->thread)) return OBJECT_MAP_HEAP;
+    if (allocator_call_is_in_progress(call->thread)) return OBJECT_MAP_HEAP;
     if (flags & MAP_STACK) return OBJECT_MAP_STACK;
     return flags & MAP_ANONYMOUS ? OBJECT_MAP_ANONYMOUS : OBJECT_MAP_FILE;
 }

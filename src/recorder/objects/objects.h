@@ -50,4 +50,3 @@ void objects_send(Thread *thread, ObjectEvent event, const GuestAddress *frames)
 void objects_send_with_callers(Thread *thread, ObjectEvent event, GuestAddress address);
 // Returns whether the module has a malloc.
 bool allocations_hook(const Module *module);
-bool allocations_in_progress(const Thread *thread);

@@ -13,6 +13,9 @@ void heap_checks_emit(Builder *builder, const Instruction *instruction, const In
 // Whether the fault came from a probe. The code is in the cache.
 bool heap_probe_faulted(const siginfo_t *info, const ucontext_t *interrupted);
 
+// The size of the access at which the thread has just faulted, or 1 if that is not known.
+unsigned heap_describe_faulting_access(const Thread *thread, bool *writes);
+
 // In heap_exact_check.c, which is compiled to leave the vector registers alone.
 
 // The exact check, as the handler of a hook whose data is an Access.

@@ -1,7 +1,7 @@
 // This runs between any two instructions of the program, so it is compiled to use no vector
 // register, and saves them before it calls anything that may.
-#include "recorder/heap/blocks.h"
-#include "recorder/heap/messages.h"
+#include "recorder/heap/faults.h"
+#include "recorder/heap/marks.h"
 #include "recorder/x86_64/heap_checks.h"
 
 static void save_vectors(const Context *context) {
@@ -27,22 +27,25 @@ static uint64_t address_of(const Context *context, const Memory *memory) {
 
 static void report(Thread *thread, const AccessDefinition *definition, GuestAddress address) {
     save_vectors(&thread->context);
-    messages_bad_access(thread,
-                        &(BadAccess){address, definition->size_bytes,
-                                     definition->kind != ACCESS_LOAD, BY_INSTRUCTION, NULL});
+    faults_bad_access(thread, &(BadAccess){address, definition->size_bytes,
+                                           definition->kind != ACCESS_LOAD, BY_INSTRUCTION, NULL});
     restore_vectors(&thread->context);
 }
 
-// Code that scans a word at a time may load one that a block ends in: it cannot cross a page.
+// Code that scans a word at a time may load one that it only partly owns: it cannot cross a page.
 static bool is_harmless(const AccessDefinition *definition, GuestAddress address, uint64_t room) {
     uint64_t size_bytes = definition->size_bytes;
-    return room && definition->kind == ACCESS_LOAD && size_bytes >= 4 &&
-           !((address | size_bytes) & (size_bytes - 1));
+    if (definition->kind != ACCESS_LOAD || size_bytes < 4 ||
+        ((address | size_bytes) & (size_bytes - 1)))
+        return false;
+    for (uint64_t offset = 1; !room && marks.exist && offset < size_bytes; offset++)
+        room = marks_room(address + offset, 1);
+    return room;
 }
 
 static void check_element(Thread *thread, const AccessDefinition *definition,
                           GuestAddress address) {
-    uint64_t room = blocks_room(address);
+    uint64_t room = marks_room(address, definition->size_bytes);
     if (room < definition->size_bytes && !is_harmless(definition, address, room))
         report(thread, definition, address);
 }
@@ -51,11 +54,17 @@ static void check_string(Thread *thread, const Access *access, GuestAddress addr
     enum { DIRECTION_FLAG = 0x400 };
     const AccessDefinition *definition = &access->definition;
     uint64_t count = thread->context.registers[RCX], size_bytes = definition->size_bytes;
-    if (!count || !in_heap(address)) return;
-    if (definition->lanes) count = 1;
-    uint64_t fitting = blocks_room(address) / size_bytes;
+    if (!count || (!in_heap(address) && !marks.exist_outside_heap)) return;
     bool downwards = thread->context.flags & DIRECTION_FLAG;
-    if (downwards && fitting) fitting = (address - slot_of(address).start) / size_bytes + 1;
+    // Downwards is rare, and is checked element by element, so a wild count must be cut short.
+    count = definition->lanes ? 1 : min_u64(count, downwards ? UINT32_MAX : USER_ADDRESS_LIMIT);
+    uint64_t fitting = 0;
+    if (downwards)
+        while (fitting < count &&
+               marks_room(address - fitting * size_bytes, size_bytes) >= size_bytes)
+            fitting++;
+    else
+        fitting = marks_room(address, count * size_bytes) / size_bytes;
     if (fitting < count)
         report(thread, definition, address + (downwards ? -fitting : fitting) * size_bytes);
 }
@@ -72,14 +81,14 @@ void heap_check_access(Thread *thread, const void *data) {
     const AccessDefinition *definition = &access->definition;
     const Context *context = &thread->context;
     GuestAddress address = address_of(context, &access->address.memory);
+    uint64_t span_bytes = (uint64_t)definition->lanes * definition->size_bytes;
     if (definition->form == FORM_PLAIN) {
         check_element(thread, definition, address);
     } else if (definition->form == FORM_BIT_STRING) {
         check_element(thread, definition, address + bit_string_offset(context, definition));
     } else if (definition->form == FORM_STRING) {
         check_string(thread, access, address);
-    } else if (definition->form == FORM_GATHER ||
-               blocks_room(address) < (uint64_t)definition->lanes * definition->size_bytes) {
+    } else if (definition->form == FORM_GATHER || marks_room(address, span_bytes) < span_bytes) {
         save_vectors(context);
         heap_check_lanes(thread, access, address);
         restore_vectors(context);

@@ -1,6 +1,6 @@
 // Checks the lanes of a masked access or a gather, from the registers as xsave has laid them out.
-#include "recorder/heap/blocks.h"
-#include "recorder/heap/messages.h"
+#include "recorder/heap/faults.h"
+#include "recorder/heap/marks.h"
 #include "recorder/x86_64/heap_checks.h"
 
 #include <cpuid.h>
@@ -49,10 +49,10 @@ void heap_check_lanes(Thread *thread, const Access *access, GuestAddress base) {
             offset = definition->scale * (uint64_t)element(context, access->second,
                                                            lane * definition->index_bytes,
                                                            definition->index_bytes);
-        if (blocks_room(base + offset) >= size_bytes) continue;
-        messages_bad_access(thread,
-                            &(BadAccess){base + offset, size_bytes, definition->kind != ACCESS_LOAD,
-                                         BY_INSTRUCTION, NULL});
+        if (marks_room(base + offset, size_bytes) >= size_bytes) continue;
+        faults_bad_access(thread,
+                          &(BadAccess){base + offset, size_bytes, definition->kind != ACCESS_LOAD,
+                                       BY_INSTRUCTION, NULL});
         return;
     }
 }

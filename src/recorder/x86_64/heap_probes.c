@@ -16,7 +16,7 @@ static void emit_probe(Builder *builder, Memory memory, unsigned size_bytes) {
     Emitter *code = &builder->code;
     Register address = memory.base;
     if (memory.index != NO_REGISTER || memory.displacement || memory.address32 || address == R10 ||
-        address == R11) {
+        address == R11 || address == RSP || address == NO_REGISTER) {
         builder_compute_address(builder, (Address){memory, SEGMENT_NONE});
         address = R10;
     }
@@ -46,19 +46,37 @@ static unsigned span_bytes(const AccessDefinition *definition) {
     return definition->size_bytes * (definition->lanes ? definition->lanes : 1U);
 }
 
-static bool may_touch_heap(const Access *access) {
+unsigned heap_describe_faulting_access(const Thread *thread, bool *writes) {
+    enum { FAULT_WAS_WRITE = 2 };
+    uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
+    size_t size_bytes =
+        sizeof bytes - faulting_copy(bytes, (const void *)thread->context.pc, sizeof bytes);
+    Instruction instruction;
+    library_enter();
+    bool has_access =
+        instruction_decode(&instruction, thread->context.pc, bytes, size_bytes) == DECODE_OK &&
+        instruction.access_count;
+    library_leave();
+    *writes = thread->signals.frame_facts.error_code & FAULT_WAS_WRITE;
+    if (!has_access) return 1;
+    const Access *access = &instruction.accesses[*writes ? instruction.access_count - 1 : 0];
+    *writes |= access->definition.kind == ACCESS_STORE;
+    return access->definition.size_bytes;
+}
+
+static bool may_be_forbidden(const Access *access) {
     const Memory *memory = &access->address.memory;
-    if (access->address.segment != SEGMENT_NONE || access->adds_al || memory->base == RSP)
-        return false;
+    if (access->address.segment != SEGMENT_NONE || access->adds_al) return false;
+    if (memory->base == RSP) return accesses_have(ALSO_STACK);
     return memory->base != NO_REGISTER || memory->index != NO_REGISTER ||
-           access->definition.form == FORM_GATHER;
+           access->definition.form == FORM_GATHER || accesses_have(ALSO_GLOBALS);
 }
 
 static bool needs_check(const Access *access, CheckScope scope) {
     enum { VECTOR_BYTES = 16 };
     const AccessDefinition *definition = &access->definition;
-    return may_touch_heap(access) && (scope == CHECK_ALL || definition->kind != ACCESS_LOAD ||
-                                      span_bytes(definition) < VECTOR_BYTES);
+    return may_be_forbidden(access) && (scope == CHECK_ALL || definition->kind != ACCESS_LOAD ||
+                                        span_bytes(definition) < VECTOR_BYTES);
 }
 
 static bool can_probe(const AccessDefinition *definition) {

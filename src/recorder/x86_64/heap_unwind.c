@@ -2,8 +2,10 @@
 
 #include "recorder/heap/modules.h"
 #include "recorder/heap/reserve.h"
+#include "recorder/hooks.h"
 #include "recorder/linux/sys.h"
 #include "recorder/x86_64/frame_rule.h"
+#include "recorder/x86_64/signal_frame.h"
 
 #include <stdatomic.h>
 #include <ucontext.h>
@@ -30,6 +32,9 @@ static FrameRule work_out_rule(GuestAddress address) {
     const Module *module = modules_find(address);
     FrameRule rule;
     if (module && frame_rule_find(&module->frames, address - module->bias, &rule)) return rule;
+    // musl has no tables, but a replaced function has not yet touched the stack.
+    if (hooks_find(address).data && hooks_find(address).handler != hook_keeping_vectors)
+        return (FrameRule){RULE_FROM_RSP, .words = 1};
     return (FrameRule){RULE_GUESS, .rbp_words = 2, .words = 2};
 }
 
@@ -63,7 +68,7 @@ static bool is_just_above(const uint64_t *pointer, const uint64_t *sp) {
     return (uint64_t)pointer % 8 == 0 && (uint64_t)pointer - (uint64_t)sp < MAX_GUESSED_FRAME_BYTES;
 }
 
-static bool step(Frame *frame) {
+static inline __attribute__((always_inline)) bool step(Frame *frame) {
     FrameRule rule = rule_at(frame->address);
     const uint64_t *top;
     if (__builtin_expect(rule.kind == RULE_FROM_RSP, true)) {
@@ -116,4 +121,38 @@ void unwind(const Context *context, GuestAddress address, unsigned max_frames, B
     Frame first = {address, (const uint64_t *)context->registers[RSP],
                    (const uint64_t *)context->registers[RBP]};
     guest_try(walk_stack, &(Walk){first, max_frames, trace});
+}
+
+enum { MAX_SEARCHED_STACK_BYTES = 64 << 20 };
+
+typedef struct {
+    Frame first;
+    GuestAddress data;
+    FrameIdentity found;
+} FrameSearch;
+
+// It gives up where the frames do not follow each other, as on a signal's own stack.
+static void search_frames(void *argument) {
+    FrameSearch *search = argument;
+    Frame frame = search->first;
+    for (const uint64_t *below = frame.sp; step(&frame); below = frame.sp) {
+        if (frame.sp <= below || (uint64_t)frame.sp - (uint64_t)below > MAX_SEARCHED_STACK_BYTES ||
+            frame.address - PAGE_BYTES >= USER_ADDRESS_LIMIT - PAGE_BYTES)
+            return;
+        if ((GuestAddress)frame.sp <= search->data) continue;
+        if (frame.sp[-1] == frame.address + 1)
+            search->found = (FrameIdentity){(GuestAddress)(frame.sp - 1), frame.address + 1};
+        return;
+    }
+}
+
+bool unwind_find_frame(const Context *context, GuestAddress address, GuestAddress data,
+                       FrameIdentity *found) {
+    GuestAddress sp = context->registers[RSP];
+    if (data - (sp - RED_ZONE_BYTES) > MAX_SEARCHED_STACK_BYTES) return false;
+    FrameSearch search = {
+        {address, (const uint64_t *)sp, (const uint64_t *)context->registers[RBP]}, .data = data};
+    guest_try(search_frames, &search);
+    *found = search.found;
+    return found->slot;
 }

@@ -58,7 +58,8 @@ typedef struct {
     const SimCounts *counts; // the thread's, so far
 } SimMark;
 
-// The payload of an EVENT_HEAP, in memory that the program can still write.
+// The payload of an EVENT_HEAP, in memory that the program can still write, and where it may wait
+// for an answer.
 typedef struct {
     const uint8_t *bytes;
     size_t size_bytes;

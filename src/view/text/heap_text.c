@@ -59,20 +59,30 @@ static void append_place(GString *text, const HeapError *error) {
 
 // "operator delete[]", without its parameters.
 static void append_function(GString *text, const CallStack *stack) {
-    g_autofree char *name = symbol_short_name(stack && stack->function ? stack->function : "?");
+    g_autofree char *name =
+        symbol_short_name(stack && stack->function ? stack->function : "a client request");
     g_string_append(text, name);
 }
 
 char *heap_error_description(const HeapError *error) {
     const HeapFault *fault = &error->fault;
     GString *text = g_string_new(NULL);
-    if (fault->size_bytes)
+    if (fault->size_bytes && fault->actor == BY_REQUEST)
+        g_string_append_printf(text, "check of %s", counted(fault->size_bytes, "byte").text);
+    else if (fault->size_bytes)
         g_string_append_printf(
             text, "%s%s of %s", fault->actor == BY_KERNEL ? "system call's " : "",
             fault->writes ? "write" : "read", counted(fault->size_bytes, "byte").text);
+    else if (fault->actor == BY_REQUEST)
+        g_string_append(text, "client request");
     else
         append_function(text, error->stack);
-    append_place(text, error);
+    if (fault->kind == FAULT_UNKNOWN_POOL)
+        g_string_append_printf(text, " about 0x%" PRIx64 ", which is no pool", fault->address);
+    else
+        append_place(text, error);
+    if (fault->block_kind == BLOCK_IS_NAMED)
+        g_string_append_printf(text, " named '%s'", fault->block_name);
     if (fault->kind == FAULT_MISMATCHED_FREE) {
         g_string_append(text, " from ");
         append_function(text, error->allocated);
@@ -234,6 +244,9 @@ static void append_summary(const Page *page) {
             findings->searched_count, findings->process_count);
     if (findings->searched_count && findings->heap.usage.allocated.blocks) append_totals(page);
     append_error_count(page);
+    if (findings->is_incomplete)
+        g_string_append_printf(page->out, " %sPart of the program was not checked.%s\n",
+                               page->colour->yellow, page->colour->reset);
 }
 
 void heap_text(GString *out, const HeapFindings *findings, HeapView view, const Palette *palette) {

@@ -2,123 +2,121 @@
 
 #include "source/simulated/attribution/code_map.h"
 #include "source/simulated/heap/message_reader.h"
+#include "source/simulated/heap/summary.h"
 
-// Errors are one if they agree in this many frames, as in Memcheck.
-enum { ERROR_FRAMES = 4 };
-// Less than this is the C library's own business.
-enum { NOTABLE_UNFOLLOWED_BYTES = 64 << 10 };
+#include <linux/futex.h>
+#include <stdatomic.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
-typedef struct {
-    bool has_ended;
-    HeapEnd end;
-    char name[16];
-    GPtrArray *peak_holders[2]; // of blocks and of mappings, until it ends
-} CheckedProcess;
+enum { FIRST_PROGRAM = 1 };
 
 struct Collector {
     GMutex lock;
+    const HeapCheckOptions *options;
     HeapFindings *findings;
-    GHashTable *processes;      // CheckedProcess, by pid
-    GHashTable *errors, *leaks; // sets of those in the findings
+    Suppressor *suppressor;
+    Summary *summary;
+    // CheckedPrograms by number. A child of fork may start after its parent has ended, so those
+    // that have ended stay too, without their lists.
+    GHashTable *programs;
+    pid_t first_pid;
 };
 
-static guint hash_error(const void *error) {
-    return call_stack_hash(((const HeapError *)error)->stack, ERROR_FRAMES);
+static CheckedProgram *program_numbered(const Collector *collector, uint32_t number) {
+    return g_hash_table_lookup(collector->programs, GUINT_TO_POINTER(number));
 }
 
-static gboolean errors_equal(const void *left, const void *right) {
-    const HeapError *a = left, *b = right;
-    return a->fault.kind == b->fault.kind && a->fault.writes == b->fault.writes &&
-           call_stack_equal(a->stack, b->stack, ERROR_FRAMES);
+static void add_program(Collector *collector, uint32_t number, CheckedProgram *program) {
+    g_hash_table_insert(collector->programs, GUINT_TO_POINTER(number), program);
 }
 
-static guint hash_holder(const void *holder) {
-    return g_direct_hash(((const HeapHolder *)holder)->stack);
+// By Memcheck's rules, a child of fork has been made already, from its parent at that moment.
+static void take_start(Collector *collector, const UnpackedMessage *unpacked, pid_t pid) {
+    const HeapMessage *message = &unpacked->message;
+    const HeapStart *start = &message->start;
+    CheckedProgram *program = program_numbered(collector, message->program);
+    const CheckedProgram *parent = program_numbered(collector, start->forked_from);
+    if (!program) {
+        program = program_new(unpacked->text, start->text_bytes);
+        add_program(collector, message->program, program);
+        if (parent) {
+            g_strfreev(program->command);
+            program->command = g_strdupv(parent->command);
+        }
+    }
+    program->pid = pid;
+    program->parent_pid = parent ? parent->pid : start->parent_pid;
+    if (message->program == FIRST_PROGRAM) collector->first_pid = pid;
+    const HeapListener *listener = collector->options->listener;
+    if (listener) listener->start(listener->self, program);
 }
 
-static gboolean holders_equal(const void *left, const void *right) {
-    const HeapHolder *a = left, *b = right;
-    return a->stack == b->stack && a->holding.kind == b->holding.kind;
-}
-
-static void free_process(void *data) {
-    CheckedProcess *process = data;
-    for (size_t i = 0; i < G_N_ELEMENTS(process->peak_holders); i++)
-        g_ptr_array_unref(process->peak_holders[i]);
-    g_free(process);
-}
-
-static CheckedProcess *process_of(Collector *collector, pid_t pid) {
-    CheckedProcess *process = g_hash_table_lookup(collector->processes, GINT_TO_POINTER(pid));
-    if (process) return process;
-    process = g_new0(CheckedProcess, 1);
-    for (size_t i = 0; i < G_N_ELEMENTS(process->peak_holders); i++)
-        process->peak_holders[i] = g_ptr_array_new_with_free_func(g_free);
-    g_hash_table_insert(collector->processes, GINT_TO_POINTER(pid), process);
-    return process;
-}
-
-static void add_error(Collector *collector, const UnpackedMessage *unpacked, pid_t pid) {
+static void take_fault(Collector *collector, CheckedProgram *program,
+                       const UnpackedMessage *unpacked, pid_t pid) {
     CallStack *const *stacks = unpacked->stacks;
-    HeapError found = {unpacked->message.fault, stacks[0], stacks[1], stacks[2], pid, .count = 0};
-    HeapError *error = g_hash_table_lookup(collector->errors, &found);
-    if (!error) {
-        error = g_memdup2(&found, sizeof found);
-        g_hash_table_add(collector->errors, error);
-        g_ptr_array_add(collector->findings->errors, error);
-    }
-    error->count++;
+    HeapError found = {unpacked->message.fault, stacks[0], stacks[1], stacks[2], .pid = pid};
+    const HeapError *error = program_add_error(program, &found, collector->suppressor);
+    summary_add_error(collector->summary, &found, error->is_suppressed);
+    const HeapListener *listener = collector->options->listener;
+    if (listener && error->count == 1 && !error->is_suppressed)
+        listener->error(listener->self, program, error);
 }
 
-static gboolean crashes_equal(const void *left, const void *right) {
-    const HeapCrash *a = left, *b = right;
-    return a->stack == b->stack && a->death.signal == b->death.signal;
+static void take_death(Collector *collector, CheckedProgram *program, HeapCrash crash) {
+    program->has_crashed = true;
+    summary_add_crash(collector->summary, crash);
+    const HeapListener *listener = collector->options->listener;
+    if (listener) listener->crash(listener->self, program, &crash);
 }
 
-static void add_crash(GPtrArray *crashes, HeapCrash found) {
-    guint index = crashes->len;
-    if (!g_ptr_array_find_with_equal_func(crashes, &found, crashes_equal, &index))
-        g_ptr_array_add(crashes, g_memdup2(&found, sizeof found));
-    ((HeapCrash *)crashes->pdata[index])->count++;
+static void take_search(Collector *collector, CheckedProgram *program, HeapSearch search) {
+    program_finish_search(program, search, collector->options->rules.error_classes,
+                          collector->suppressor);
+    g_array_set_size(program->holders, 0);
+    const HeapListener *listener = collector->options->listener;
+    if (listener) listener->search(listener->self, program);
 }
 
-static void add_holder(Collector *collector, HeapHolder found, pid_t pid) {
-    if (found.holding.kind >= LEAK_CLASS_COUNT) {
-        GPtrArray **holders = process_of(collector, pid)->peak_holders;
-        g_ptr_array_add(holders[found.holding.kind == HELD_MAPPED_AT_PEAK],
-                        g_memdup2(&found, sizeof found));
+static void conclude(Collector *collector, CheckedProgram *program) {
+    summary_add_program(collector->summary, program, program->pid == collector->first_pid);
+    const HeapListener *listener = collector->options->listener;
+    if (listener) listener->end(listener->self, program);
+    program_drop_lists(program);
+}
+
+static void take_end(Collector *collector, CheckedProgram *program, const HeapEnd *end) {
+    const MemcheckRules *rules = &collector->options->rules;
+    program->has_ended = true;
+    program->end = *end;
+    program_finish_search(program, (HeapSearch){SEARCH_ALL, rules->leak_check != LEAK_CHECK_FULL},
+                          rules->error_classes, collector->suppressor);
+    conclude(collector, program);
+}
+
+static void give_answer(HeapAnswer *place, HeapAnswerState state) {
+    atomic_store(&place->state, state);
+    syscall(SYS_futex, &place->state, FUTEX_WAKE, 1);
+}
+
+static void take_question(Collector *collector, CheckedProgram *program,
+                          const UnpackedMessage *unpacked) {
+    const HeapMessage *message = &unpacked->message;
+    HeapAnswer *answer = unpacked->answer;
+    if (answer && program->faults_read < message->fault_count) {
+        give_answer(answer, ANSWER_ASK_AGAIN);
         return;
     }
-    HeapHolder *holder = g_hash_table_lookup(collector->leaks, &found);
-    if (holder) {
-        heap_amount_add(&holder->holding.amount, found.holding.amount);
-        holder->holding.indirect_bytes += found.holding.indirect_bytes;
-        return;
-    }
-    holder = g_memdup2(&found, sizeof found);
-    g_hash_table_add(collector->leaks, holder);
-    g_ptr_array_add(collector->findings->leaks, holder);
-}
-
-static void add_usage(HeapAccount *account, const HeapUsage *usage, GPtrArray **holders) {
-    heap_amount_add(&account->usage.allocated, usage->allocated);
-    heap_amount_add(&account->usage.at_end, usage->at_end);
-    account->usage.free_count += usage->free_count;
-    if (usage->peak.bytes > account->usage.peak.bytes) {
-        GPtrArray *smaller = account->peak_holders;
-        account->usage.peak = usage->peak;
-        account->peak_holders = *holders;
-        *holders = smaller;
-    }
-    g_ptr_array_set_size(*holders, 0);
-}
-
-static void end_process(Collector *collector, const HeapEnd *end, pid_t pid) {
-    CheckedProcess *process = process_of(collector, pid);
-    process->has_ended = true;
-    process->end = *end;
-    add_usage(&collector->findings->heap, &end->heap, &process->peak_holders[0]);
-    add_usage(&collector->findings->mapped, &end->mapped, &process->peak_holders[1]);
+    if (message->kind == HEAP_SAYS_FORK && !program_numbered(collector, message->child))
+        add_program(collector, message->child, program_fork(program));
+    if (message->kind == HEAP_SAYS_SEARCH) take_search(collector, program, message->search);
+    if (message->kind == HEAP_SAYS_END) take_end(collector, program, &message->end);
+    if (!answer) return;
+    answer->error_count = program->counts.errors;
+    answer->exit_status = program->counts.errors ? collector->options->rules.error_exitcode : 0;
+    memcpy(answer->leaks, program->report.totals.classes, sizeof answer->leaks);
+    answer->suppressed_leaks = program->report.totals.suppressed;
+    give_answer(answer, ANSWER_GIVEN);
 }
 
 static bool on_message(void *self, const SimHeapMessage *packed) {
@@ -127,13 +125,18 @@ static bool on_message(void *self, const SimHeapMessage *packed) {
     UnpackedMessage unpacked;
     if (!message_unpack(packed, collector->findings, &unpacked)) return false;
     const HeapMessage *message = &unpacked.message;
-    if (message->kind == HEAP_SAYS_FAULT) add_error(collector, &unpacked, packed->pid);
+    if (message->kind == HEAP_SAYS_START) take_start(collector, &unpacked, packed->pid);
+    CheckedProgram *program = program_numbered(collector, message->program);
+    if (!program) return false;
+    CallStack *stack = unpacked.stacks[0];
+    if (message->kind == HEAP_SAYS_FAULT) take_fault(collector, program, &unpacked, packed->pid);
     if (message->kind == HEAP_SAYS_HOLDING)
-        add_holder(collector, (HeapHolder){message->holding, unpacked.stacks[0]}, packed->pid);
+        g_array_append_vals(program->holders, &(HeapHolder){message->holding, stack}, 1);
     if (message->kind == HEAP_SAYS_DEATH)
-        add_crash(collector->findings->crashes,
-                  (HeapCrash){message->death, unpacked.stacks[0], packed->pid, .count = 0});
-    if (message->kind == HEAP_SAYS_END) end_process(collector, &message->end, packed->pid);
+        take_death(collector, program, (HeapCrash){message->death, stack, .pid = packed->pid});
+    if (message->kind == HEAP_SAYS_EXEC || message->kind == HEAP_SAYS_EXEC_FAILED)
+        program->is_in_exec = message->kind == HEAP_SAYS_EXEC;
+    if (message->kind >= HEAP_FIRST_QUESTION) take_question(collector, program, &unpacked);
     return true;
 }
 
@@ -142,10 +145,7 @@ static void on_mapping(void *self, const SimMapping *mapping) {
 }
 
 static void *on_thread_begin(void *self, const SimThread *thread) {
-    Collector *collector = self;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&collector->lock);
-    CheckedProcess *process = process_of(collector, thread->pid);
-    if (thread->tid == thread->pid) g_strlcpy(process->name, thread->name, sizeof process->name);
+    (void)self, (void)thread;
     return NULL;
 }
 
@@ -153,21 +153,17 @@ static void on_thread_end(void *state) {
     (void)state;
 }
 
-Collector *collector_new(HeapFindings *findings, SimObserver *observer) {
-    findings->warnings = g_ptr_array_new_with_free_func(g_free);
-    findings->errors = g_ptr_array_new_with_free_func(g_free);
-    findings->crashes = g_ptr_array_new_with_free_func(g_free);
-    findings->leaks = g_ptr_array_new_with_free_func(g_free);
-    findings->heap.peak_holders = g_ptr_array_new_with_free_func(g_free);
-    findings->mapped.peak_holders = g_ptr_array_new_with_free_func(g_free);
+Collector *collector_new(const HeapCheckOptions *options, HeapFindings *findings,
+                         SimObserver *observer) {
     findings->stacks = message_stacks_new();
     findings->code = code_map_new(NULL);
     Collector *collector = g_new0(Collector, 1);
     g_mutex_init(&collector->lock);
+    collector->options = options;
     collector->findings = findings;
-    collector->processes = g_hash_table_new_full(NULL, NULL, NULL, free_process);
-    collector->errors = g_hash_table_new(hash_error, errors_equal);
-    collector->leaks = g_hash_table_new(hash_holder, holders_equal);
+    collector->suppressor = suppressor_new(options->suppressions);
+    collector->summary = summary_new(findings);
+    collector->programs = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)program_free);
     *observer = (SimObserver){.self = collector,
                               .mapping = on_mapping,
                               .thread_begin = on_thread_begin,
@@ -178,87 +174,19 @@ Collector *collector_new(HeapFindings *findings, SimObserver *observer) {
 
 void collector_free(Collector *collector) {
     g_mutex_clear(&collector->lock);
-    g_hash_table_unref(collector->processes);
-    g_hash_table_unref(collector->errors);
-    g_hash_table_unref(collector->leaks);
+    g_hash_table_unref(collector->programs);
+    suppressor_free(collector->suppressor);
+    summary_free(collector->summary);
     g_free(collector);
 }
 
-static int compare_holders(const void *left, const void *right) {
-    const HeapHolding *a = &(*(HeapHolder *const *)left)->holding;
-    const HeapHolding *b = &(*(HeapHolder *const *)right)->holding;
-    if (a->kind != b->kind) return a->kind < b->kind ? -1 : 1;
-    uint64_t a_bytes = a->amount.bytes + a->indirect_bytes;
-    uint64_t b_bytes = b->amount.bytes + b->indirect_bytes;
-    return (a_bytes < b_bytes) - (a_bytes > b_bytes);
-}
-
-static LeakSearch search_of(const CheckedProcess *process) {
-    if (!process->has_ended) return LEAKS_NOT_SOUGHT;
-    return process->end.followed ? LEAKS_SOUGHT : LEAKS_NOT_FOLLOWED;
-}
-
-// Of the processes that one warning is about.
-typedef struct {
-    unsigned count;
-    const char *example;
-} Tally;
-
-static void tally_if(Tally *tally, bool holds, const CheckedProcess *process) {
-    tally->count += holds;
-    if (holds) tally->example = process->name;
-}
-
-static void warn(HeapFindings *findings, Tally tally, const char *what) {
-    if (tally.count == 1)
-        g_ptr_array_add(findings->warnings, g_strdup_printf("%s %s", tally.example, what));
-    if (tally.count > 1)
-        g_ptr_array_add(findings->warnings, g_strdup_printf("%u processes, such as %s, each %s",
-                                                            tally.count, tally.example, what));
-}
-
-static void survey_processes(Collector *collector, const CheckedProcess *first) {
-    HeapFindings *findings = collector->findings;
-    Tally unsought = {0}, unfollowed = {0}, own_operators = {0}, own_memory = {0};
+void collector_finish(Collector *collector) {
     GHashTableIter each;
-    g_hash_table_iter_init(&each, collector->processes);
+    g_hash_table_iter_init(&each, collector->programs);
     for (void *value; g_hash_table_iter_next(&each, NULL, &value);) {
-        const CheckedProcess *process = value;
-        if (process->end.borrowed) continue;
-        LeakSearch search = search_of(process);
-        findings->process_count++;
-        findings->searched_count += search == LEAKS_SOUGHT;
-        tally_if(&unsought, search == LEAKS_NOT_SOUGHT, process);
-        tally_if(&unfollowed, search == LEAKS_NOT_FOLLOWED && process != first, process);
-        tally_if(&own_operators, process->end.has_own_operators, process);
-        tally_if(&own_memory,
-                 search == LEAKS_SOUGHT &&
-                     process->end.unfollowed_bytes >= NOTABLE_UNFOLLOWED_BYTES,
-                 process);
+        CheckedProgram *program = value;
+        if (program->pid && !program->has_ended && !program->is_in_exec)
+            conclude(collector, program);
     }
-    warn(findings, unsought,
-         "was killed outright, left running or replaced by a program that ran natively, so its "
-         "leaks were not sought");
-    warn(findings, unfollowed,
-         "had no malloc that misscope could find, so its allocator was not followed");
-    warn(findings, own_operators,
-         "had its own operator new or delete, so mismatched frees were not sought");
-    warn(findings, own_memory,
-         "also took memory straight from the kernel; if that feeds an allocator of its own, "
-         "misscope cannot follow it, and has not checked its blocks");
-}
-
-void collector_finish(Collector *collector, pid_t first_pid) {
-    HeapFindings *findings = collector->findings;
-    code_map_files(findings->code);
-    g_ptr_array_sort(findings->leaks, compare_holders);
-    g_ptr_array_sort(findings->heap.peak_holders, compare_holders);
-    g_ptr_array_sort(findings->mapped.peak_holders, compare_holders);
-    const CheckedProcess *first = process_of(collector, first_pid);
-    findings->search = search_of(first);
-    survey_processes(collector, first);
-    if (findings->searched_count && !findings->heap.usage.allocated.blocks)
-        g_ptr_array_add(findings->warnings,
-                        g_strdup("the program never called malloc or new; if it has an "
-                                 "allocator of its own, misscope cannot follow it"));
+    summary_finish(collector->summary);
 }

@@ -13,6 +13,7 @@ typedef struct {
     CallStack *allocated, *freed; // either may be NULL
     pid_t pid;
     uint64_t count;
+    bool is_suppressed;
 } HeapError;
 
 // Where processes died of a fault or of abort(), with the details of the first.
@@ -37,7 +38,7 @@ typedef struct {
 
 typedef enum {
     LEAKS_SOUGHT,
-    LEAKS_NOT_SOUGHT, // the process was killed outright, or went on in a program that ran natively
+    LEAKS_NOT_SOUGHT,   // the process was killed outright, say, or went on in a native program
     LEAKS_NOT_FOLLOWED, // it had no malloc that could be found
 } LeakSearch;
 
@@ -46,7 +47,10 @@ typedef struct {
     HeapMode mode;
     int exit_status, signal; // as in SimResult
     GPtrArray *warnings;     // sentences
-    LeakSearch search;       // in the first process
+    // Some process or some allocator's blocks were not checked, as the first few warnings say.
+    bool is_incomplete;
+    guint grave_warning_count;
+    LeakSearch search; // in the first process
     uint32_t process_count, searched_count;
 
     GPtrArray *errors;  // HeapError, in the order found
@@ -54,8 +58,8 @@ typedef struct {
     GPtrArray *leaks;   // HeapHolder, worst class first, then largest first
     HeapAccount heap, mapped;
 
-    // What has been taken out of `errors` and `leaks`.
-    uint64_t suppressed_errors, suppressed_contexts; // with their repeats, and without
+    // What is left out of `errors` and `leaks`.
+    uint64_t suppressed_errors; // with their repeats
     HeapAmount suppressed_leaks;
 
     // These own the stacks and their files.
@@ -67,3 +71,14 @@ static inline void heap_amount_add(HeapAmount *sum, HeapAmount amount) {
     sum->bytes += amount.bytes;
     sum->blocks += amount.blocks;
 }
+
+static inline void heap_holding_add(HeapHolding *sum, const HeapHolding *holding) {
+    heap_amount_add(&sum->amount, holding->amount);
+    sum->indirect_bytes += holding->indirect_bytes;
+}
+
+// A set for HeapHolders, in which those of one kind and one stack are one. It does not own them.
+GHashTable *heap_holders_new(void);
+
+void heap_findings_free(HeapFindings *findings);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(HeapFindings, heap_findings_free)

@@ -1,10 +1,17 @@
 #include "source/simulated/heap/heap_check.h"
 
 #include "base/error.h"
-#include "source/simulated/attribution/code_map.h"
 #include "source/simulated/cpu_model_file.h"
 #include "source/simulated/heap/collector.h"
 #include "source/simulated/simulation.h"
+
+#include <sys/sysinfo.h>
+
+static uint64_t machine_memory_bytes(void) {
+    struct sysinfo machine = {0};
+    sysinfo(&machine);
+    return ((uint64_t)machine.totalram + machine.totalswap) * machine.mem_unit;
+}
 
 HeapFindings *heap_check_run(const HeapCheckOptions *options, GError **error) {
     CpuModel model; // nothing is simulated, but a run has one
@@ -13,7 +20,7 @@ HeapFindings *heap_check_run(const HeapCheckOptions *options, GError **error) {
     findings->argv = options->argv;
     findings->mode = options->settings.mode;
     SimObserver observer;
-    g_autoptr(Collector) collector = collector_new(findings, &observer);
+    g_autoptr(Collector) collector = collector_new(options, findings, &observer);
     SimOptions simulation = {
         .argv = options->argv,
         .model = &model,
@@ -22,13 +29,15 @@ HeapFindings *heap_check_run(const HeapCheckOptions *options, GError **error) {
         .valgrind = options->valgrind,
         .observer = &observer,
     };
+    simulation.heap.memory_bytes = machine_memory_bytes();
     g_autoptr(SimResult) result = simulation_run(&simulation, error);
     if (!result) return NULL;
     findings->exit_status = result->exit_status;
     findings->signal = result->signal;
+    findings->is_incomplete |= result->incomplete;
     for (guint i = 0; i < result->warnings->len; i++)
         g_ptr_array_add(findings->warnings, g_strdup(result->warnings->pdata[i]));
-    collector_finish(collector, result->pid);
+    collector_finish(collector);
     return g_steal_pointer(&findings);
 }
 
@@ -41,16 +50,4 @@ bool heap_check_followed(const HeapFindings *findings, GError **error) {
             "it dynamically",
             findings->argv[0]);
     return true;
-}
-
-void heap_findings_free(HeapFindings *findings) {
-    g_ptr_array_unref(findings->warnings);
-    g_ptr_array_unref(findings->errors);
-    g_ptr_array_unref(findings->crashes);
-    g_ptr_array_unref(findings->leaks);
-    g_ptr_array_unref(findings->heap.peak_holders);
-    g_ptr_array_unref(findings->mapped.peak_holders);
-    g_hash_table_unref(findings->stacks);
-    code_map_free(findings->code);
-    g_free(findings);
 }

@@ -54,20 +54,42 @@ static bool take_stack(SimHeapMessage *rest, HeapFindings *findings, CallStack *
     return true;
 }
 
+static bool check_fault(HeapFault *fault) {
+    fault->parameter[sizeof fault->parameter - 1] = 0;
+    fault->block_name[sizeof fault->block_name - 1] = 0;
+    return fault->kind < FAULT_KIND_COUNT && fault->actor < BY_COUNT &&
+           fault->block_kind < BLOCK_KIND_COUNT;
+}
+
+static bool unpack_question(const SimHeapMessage *rest, UnpackedMessage *unpacked) {
+    const HeapMessage *message = &unpacked->message;
+    if (rest->size_bytes != sizeof(HeapAnswer)) return false;
+    HeapAnswer *answer = (HeapAnswer *)rest->bytes;
+    if (answer->state == ANSWER_AWAITED) unpacked->answer = answer;
+    if (message->kind == HEAP_SAYS_SEARCH) return message->search.scope < SEARCH_SCOPE_COUNT;
+    return message->kind != HEAP_SAYS_END ||
+           (message->end.coverage < COVERAGE_COUNT && message->end.signal < NSIG);
+}
+
 bool message_unpack(const SimHeapMessage *packed, HeapFindings *findings,
                     UnpackedMessage *unpacked) {
     SimHeapMessage rest = *packed;
     *unpacked = (UnpackedMessage){0};
-    const HeapMessage *message = &unpacked->message;
-    if (!take(&rest, &unpacked->message, sizeof *message)) return false;
+    HeapMessage *message = &unpacked->message;
+    if (!take(&rest, message, sizeof *message) || message->kind >= HEAP_MESSAGE_KIND_COUNT)
+        return false;
+    if (message->kind >= HEAP_FIRST_QUESTION) return unpack_question(&rest, unpacked);
+    if (message->kind == HEAP_SAYS_START) {
+        unpacked->text = (const char *)rest.bytes;
+        return message->start.text_bytes <= rest.size_bytes;
+    }
     for (size_t i = 0; rest.size_bytes; i++)
         if (i == G_N_ELEMENTS(unpacked->stacks) ||
             !take_stack(&rest, findings, &unpacked->stacks[i]))
             return false;
-    if (message->kind == HEAP_SAYS_END) return true;
+    if (message->kind == HEAP_SAYS_EXEC || message->kind == HEAP_SAYS_EXEC_FAILED) return true;
     if (!unpacked->stacks[0]) return false;
     if (message->kind == HEAP_SAYS_DEATH) return message->death.signal < NSIG;
     if (message->kind == HEAP_SAYS_HOLDING) return message->holding.kind < HELD_KIND_COUNT;
-    return message->kind == HEAP_SAYS_FAULT && message->fault.kind < FAULT_KIND_COUNT &&
-           message->fault.actor < BY_COUNT;
+    return check_fault(&message->fault);
 }

@@ -7,6 +7,8 @@
 typedef struct {
     HeapMessage message;
     CallStack *stacks[3]; // NULL for an empty one
+    const char *text;     // of a start, in the ring
+    HeapAnswer *answer;   // in the ring, if this is a question that is waited for
 } UnpackedMessage;
 
 // A set for HeapFindings.stacks.
