@@ -163,11 +163,18 @@ def test_a_map_that_a_spreadsheet_saved(count, with_lists):
     assert values(count("-e", "walks", "true", env=machine.env))["walks"] == pytest.approx(machine.expected("dTLB-load-misses"))
 
 
+def test_a_list_for_an_unnamed_kind_of_core_is_used_on_no_other(count, with_lists):
+    machine = with_lists("hybrid_intel", INTEL | {"mapfile.csv": INTEL["mapfile.csv"].replace(",Atom", ",")})
+    count("-e", "walks", "true", env=machine.env)
+    assert [(each.pmu, each.config) for each in machine.used()] == [("cpu_core", 0xE12)]
+
+
 @pytest.mark.parametrize("files, inner, complaint", [
     (INTEL, "", "has no list for this processor (AuthenticAMD-26-2-1)"),
     (INTEL, "SERVER", "has no mapfile.csv"),
     (INTEL, "mapfile.csv", "is not a folder"),
     (PERF | {"pmu-events/arch/x86/zen/decode.json": "[\n{,"}, "", "zen/decode.json:2: this is not JSON"),
+    ({"mapfile.csv": "core,/zen.json,v1,AuthenticAMD-26-2"}, "", "has no rows of the form"),
     ({"mapfile.csv": "AuthenticAMD-26-2,v1,/gone.json,core"}, "", "gone.json"),
 ])  # fmt: skip
 def test_a_folder_that_is_of_no_use(misscope, count, with_lists, files, inner, complaint):

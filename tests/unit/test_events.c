@@ -14,6 +14,7 @@ static const char *const machine[][2] = {
     {PMUS "cpu/format/ldlat", "config1:0-15"},
     {PMUS "cpu/format/future", "config9:0"},
     {PMUS "cpu/events/mem-loads", "event=0xcd,umask=0x1,ldlat=3"},
+    {PMUS "cpu/events/by-node", "event=1,umask=?"},
     {PMUS "imc_0/type", "20"},
     {PMUS "imc_0/cpumask", "0"},
     {PMUS "imc_1/type", "21"},
@@ -64,6 +65,8 @@ static void test_spellings(void) {
          "cycles:u=0:0-kernel@1 faults:pu=1:2-kernel+p1@1 cs=1:3 cycles=0:0@2"},
         {"irq:exit:k,irq:*", "irq:exit:k=2:8-user irq:enter=2:7 irq:exit=2:8"},
         {"returns,arm_spe_0//", "returns? arm_spe_0//?"},
+        {"imc_?/config=5/,*\xca\xfc//", "imc_?/config=5/=20:5=21:5 *\xca\xfc//?"},
+        {"cs/name='a,b'/,cycles:W", "a,b=1:3 cycles:W=0:0"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(GError) error = NULL;
@@ -88,6 +91,7 @@ static void test_faults(void) {
         {"cpu/umask=256/", "the most is 0xff"},
         {"cpu/event=ten/", "needs a number"},
         {"cpu/colour=1/", "its terms are config, edge, event"},
+        {"by-node", "write cpu/by-node,umask=?/"},
         {"cpu/future/", "cannot set"},
         {"cpu/event=1/x", "write pmu/term=value"},
         {"cycles/umask=1/", "takes the terms"},

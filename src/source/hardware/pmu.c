@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "source/hardware/kernel_files.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -85,7 +86,7 @@ static char *family_name(const Pmu *pmu) {
 bool pmu_matches(const Pmu *pmu, const char *typed) {
     if (g_str_equal(typed, "cpu")) return pmu->kind == PMU_CORE;
     g_autofree char *family = family_name(pmu), *longer = g_strconcat("uncore_", typed, NULL);
-    return g_pattern_match_simple(typed, pmu->name) || g_pattern_match_simple(longer, pmu->name) ||
+    return fnmatch(typed, pmu->name, 0) == 0 || fnmatch(longer, pmu->name, 0) == 0 ||
            g_str_equal(typed, family) || g_str_equal(longer, family);
 }
 
