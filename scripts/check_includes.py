@@ -9,7 +9,8 @@ from pathlib import Path
 # A folder may include from itself and from those before it.
 LAYERS = [
     "base", "trace", "recorder", "model", "profile", "symbols", "format",
-    "source", "measure", "analysis", "probe", "experiment", "view", "cli",
+    "source", "measure", "analysis", "probe", "selftest", "jobs", "history", "regress", "tune",
+    "view", "cli",
 ]  # fmt: skip
 RECORDER_MAY_INCLUDE = {"trace", "recorder"}
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')

@@ -1,6 +1,6 @@
 #include "base/error.h"
 #include "cli/command.h"
-#include "experiment/jobs/worker.h"
+#include "jobs/worker.h"
 
 static int run(char **words, GError **error) {
     if (g_strv_length(words) != 1)

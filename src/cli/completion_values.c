@@ -1,7 +1,7 @@
 #include "cli/completion_values.h"
 
-#include "experiment/git.h"
 #include "format/suppressions.h"
+#include "history/git.h"
 #include "model/event.h"
 #include "source/simulated/cpu_model_file.h"
 #include "source/simulated/cpu_model_keys.h"

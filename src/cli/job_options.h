@@ -1,7 +1,7 @@
 // -j and --launcher, for the commands that run many jobs.
 #pragma once
 
-#include "experiment/jobs/pool.h"
+#include "jobs/pool.h"
 
 extern const GOptionEntry job_options[];
 

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "cli/message.h"
-#include "experiment/git.h"
+#include "history/git.h"
 
 static char *suite_path, *source_name, *work_parent, *history_path, *machine, **benchmark_names;
 static gboolean json, deterministic;

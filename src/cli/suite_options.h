@@ -7,7 +7,7 @@
 
 #include "cli/job_options.h"
 #include "cli/run_options.h"
-#include "experiment/runner.h"
+#include "regress/runner.h"
 
 extern const GOptionEntry suite_options[];     // --suite, --source, --work-dir, --json
 extern const GOptionEntry storing_options[];   // --db, --machine

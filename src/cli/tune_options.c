@@ -3,10 +3,10 @@
 #include "base/error.h"
 #include "cli/job_options.h"
 #include "cli/run_options.h"
-#include "experiment/suite_values.h"
-#include "experiment/tune/compiler_space.h"
-#include "experiment/tune/template.h"
+#include "regress/suite_values.h"
 #include "source/simulated/event_request.h"
+#include "tune/compiler_space.h"
+#include "tune/template.h"
 
 #include <limits.h>
 #include <math.h>

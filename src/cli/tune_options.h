@@ -1,7 +1,7 @@
 // The options of `tune`, checked and turned into what the lab needs.
 #pragma once
 
-#include "experiment/tune/tuning.h"
+#include "tune/tuning.h"
 
 extern const GOptionEntry tune_command_options[], tune_space_options[], tune_search_options[];
 

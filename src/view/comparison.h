@@ -1,7 +1,7 @@
 // The results of bench, compare and bisect: as text, Markdown and JSON.
 #pragma once
 
-#include "experiment/bisect.h"
+#include "regress/bisect.h"
 #include "view/text/colour.h"
 
 typedef struct {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "experiment/trends.h"
+#include "history/trends.h"
 #include "view/chart.h"
 
 // A graph spans at least this share of its values, so that a flat series looks flat.

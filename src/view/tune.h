@@ -1,8 +1,8 @@
 // The results of `tune` and `tune ablate` for a terminal, for scripts and as a page.
 #pragma once
 
-#include "experiment/tune/ablation.h"
-#include "experiment/tune/tuning.h"
+#include "tune/ablation.h"
+#include "tune/tuning.h"
 #include "view/text/colour.h"
 
 #include <jansson.h>

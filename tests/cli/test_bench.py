@@ -301,4 +301,4 @@ def test_fuzz(root, tmp_path, misscope_path):
     seeds = [CLEAN, *SAME_AS_CLEAN, *(text for text, _ in MISTAKES[:-2])]
     # The names of events and the CPU model come from the usual build.
     libraries = [misscope_path.parent / "libmisscope_core.a", "-lglib-2.0", "-lpfm"]
-    fuzz(root, tmp_path, "suite", [seed.encode() for seed in seeds], ["src/experiment/suite*.c"], libraries)
+    fuzz(root, tmp_path, "suite", [seed.encode() for seed in seeds], ["src/regress/suite*.c"], libraries)

@@ -169,4 +169,4 @@ def test_make_and_cmake(project, build, run):
 @pytest.mark.needs("clang", "pkg-config")
 def test_fuzz(root, tmp_path):
     seeds = [CLEAN, *KNOBS, *(text for text, _ in BAD_SPACES[:-2])]
-    fuzz(root, tmp_path, "flag_space", [seed.encode() for seed in seeds], ["src/experiment/tune/flag_space*.c"])
+    fuzz(root, tmp_path, "flag_space", [seed.encode() for seed in seeds], ["src/tune/flag_space*.c"])

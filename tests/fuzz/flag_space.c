@@ -1,5 +1,5 @@
 // The libFuzzer target of tune's search space. tests/cli/test_tune_input.py builds and runs it.
-#include "experiment/tune/flag_space.h"
+#include "tune/flag_space.h"
 #include "base/text_file.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

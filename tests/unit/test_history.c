@@ -1,5 +1,5 @@
 // The history's store, as the commands that run benchmarks use it.
-#include "experiment/history.h"
+#include "history/history.h"
 
 #include <glib/gstdio.h>
 #include <math.h>

@@ -1,5 +1,5 @@
 // The two searches, on made-up costs whose best setting is known.
-#include "experiment/tune/explore.h"
+#include "tune/explore.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 // The history in the terminal.
 #pragma once
 
-#include "experiment/trends.h"
+#include "history/trends.h"
 #include "view/text/colour.h"
 
 // The changes by commit, oldest first, and the series whose newest result is a failure.

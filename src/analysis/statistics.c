@@ -1,0 +1,49 @@
+#include "analysis/statistics.h"
+
+#include "base/sample.h"
+
+#include <glib.h>
+#include <math.h>
+
+// The 97.5% point of Student's t. Past the table, Fisher's expansion is right to 0.1%.
+static double student_t(double freedom) {
+    static const double first[] = {12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262};
+    size_t whole = (size_t)MAX(freedom + 1e-9, 1);
+    if (whole <= G_N_ELEMENTS(first)) return first[whole - 1];
+    return 1.95996 + 2.37227 / freedom + 2.8225 / (freedom * freedom);
+}
+
+SampleSummary statistics_summarise(const double *values, size_t count) {
+    g_autofree double *copy = g_memdup2(values, count * sizeof *values);
+    return (SampleSummary){sample_median(copy, count), sample_deviation(values, count),
+                           (uint32_t)count};
+}
+
+static Ratio with_interval(double ratio, double log_error, double freedom) {
+    double factor = exp(student_t(freedom) * log_error);
+    return (Ratio){ratio, ratio / factor, ratio * factor};
+}
+
+// A median varies more than a mean does: by pi / 2, for normal noise.
+static double variance_of_log_median(SampleSummary summary) {
+    return summary.deviation > 0
+               ? G_PI_2 * pow(summary.deviation / summary.median, 2) / summary.count
+               : 0;
+}
+
+Ratio statistics_ratio(SampleSummary old, SampleSummary new) {
+    double ratio = new.median == old.median ? 1 : new.median / old.median;
+    double a = variance_of_log_median(old), b = variance_of_log_median(new);
+    if (old.count < 2 || new.count < 2 || !isfinite(a + b)) return (Ratio){ratio, 0, INFINITY};
+    if (a + b == 0) return (Ratio){ratio, ratio, ratio};
+    double freedom = pow(a + b, 2) / (a * a / (old.count - 1) + b * b / (new.count - 1));
+    return with_interval(ratio, sqrt(a + b), freedom);
+}
+
+Ratio statistics_paired_ratio(const double *old, const double *new, size_t count) {
+    g_autofree double *logs = g_new(double, count);
+    double sum = 0, pairs = (double)count;
+    for (size_t i = 0; i < count; i++) sum += logs[i] = log(new[i] / old[i]);
+    if (count < 2) return (Ratio){exp(sum), 0, INFINITY};
+    return with_interval(exp(sum / pairs), sample_deviation(logs, count) / sqrt(pairs), pairs - 1);
+}

@@ -1,0 +1,189 @@
+// The history's file: its schema, opening it, and transactions. It keeps SQLite's rollback journal,
+// so it is one file at rest, which can be cached or copied, and needs no shared memory.
+#include "base/error.h"
+#include "format/file_kind.h"
+#include "history/history_parts.h"
+
+enum {
+    VERSION = 1,
+    WAIT_FOR_LOCK_MINUTES = 10,
+    CACHE_KIB = 65536, // an import by commit writes to every series' pages in turn
+};
+
+static const char schema[] =
+    "CREATE TABLE commits (\n"
+    "  id INTEGER PRIMARY KEY,\n"
+    "  hash TEXT NOT NULL UNIQUE,\n"
+    "  subject TEXT NOT NULL,\n"
+    "  date INTEGER NOT NULL,\n"
+    "  depth INTEGER NOT NULL);\n"
+    "CREATE TABLE series (\n"
+    "  id INTEGER PRIMARY KEY,\n"
+    "  benchmark TEXT NOT NULL,\n"
+    "  metric TEXT NOT NULL,\n"
+    "  unit TEXT NOT NULL,\n"
+    "  better TEXT NOT NULL,\n"
+    "  origin TEXT NOT NULL,\n"
+    "  machine TEXT NOT NULL,\n"
+    "  cpu_model TEXT NOT NULL,\n"
+    "  UNIQUE (benchmark, metric, machine, cpu_model, unit, better, origin));\n"
+    "CREATE TABLE results (\n"
+    "  series_id INTEGER NOT NULL REFERENCES series,\n"
+    "  commit_id INTEGER NOT NULL REFERENCES commits,\n"
+    "  number INTEGER NOT NULL,\n"
+    "  configuration TEXT NOT NULL,\n"
+    "  status TEXT NOT NULL,\n"
+    "  message TEXT NOT NULL,\n"
+    "  value NUMERIC,\n"
+    "  spread REAL NOT NULL,\n"
+    "  repeats INTEGER NOT NULL,\n"
+    "  in_trend INTEGER NOT NULL,\n"
+    "  source TEXT NOT NULL,\n"
+    "  PRIMARY KEY (series_id, commit_id, number),\n"
+    "  CHECK ((status = 'ok') = (value IS NOT NULL))) WITHOUT ROWID;\n"
+    "CREATE INDEX imports ON results (source) WHERE source <> '';\n"
+    "CREATE VIEW history AS\n"
+    "  SELECT hash, datetime(date, 'unixepoch') AS date, depth, subject, benchmark, metric,\n"
+    "    value, unit, spread, repeats, better, origin, machine, cpu_model, status, message,\n"
+    "    configuration, in_trend\n"
+    "  FROM results JOIN series ON series.id = series_id JOIN commits ON commits.id = commit_id;\n";
+
+bool history_fail(const History *history, const char *verb, GError **error) {
+    const char *path = history->path, *cause = sqlite3_errmsg(history->database);
+    int system_error = sqlite3_system_errno(history->database);
+    switch (sqlite3_errcode(history->database)) {
+    case SQLITE_NOTADB:
+        return error_set(error, ERROR_BAD_INPUT, "%s is not a history; name another file with --db",
+                         path);
+    case SQLITE_CORRUPT:
+    case SQLITE_ERROR:
+        return error_set(error, ERROR_BAD_INPUT,
+                         "%s is damaged (%s); sqlite3's .recover may save its results", path,
+                         cause);
+    case SQLITE_CANTOPEN:
+        return error_set(error, ERROR_BAD_INPUT, "cannot open the history %s: %s", path,
+                         system_error ? g_strerror(system_error) : cause);
+    case SQLITE_BUSY:
+        return error_set(error, ERROR_FAILED,
+                         "another process has kept %s locked for %d minutes; end it and try again",
+                         path, WAIT_FOR_LOCK_MINUTES);
+    default:
+        return error_set(error, ERROR_FAILED, "cannot %s %s: %s; what it held before is unchanged",
+                         verb, path, cause);
+    }
+}
+
+sqlite3_stmt *history_statement(History *history, const char *sql, GError **error) {
+    sqlite3_stmt *statement = g_hash_table_lookup(history->statements, sql);
+    if (statement)
+        sqlite3_reset(statement);
+    else if (sqlite3_prepare_v2(history->database, sql, -1, &statement, NULL) == SQLITE_OK)
+        g_hash_table_insert(history->statements, (void *)sql, statement);
+    else
+        history_fail(history, "read", error);
+    return statement;
+}
+
+void history_bind_text(sqlite3_stmt *statement, int parameter, const char *text) {
+    sqlite3_bind_text(statement, parameter, text ? text : "", -1, SQLITE_STATIC);
+}
+
+void history_bind_series(sqlite3_stmt *statement, const SeriesKey *key) {
+    const char *texts[] = {
+        key->benchmark,           key->metric,  key->unit,     direction_name(key->better),
+        origin_name(key->origin), key->machine, key->cpu_model};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        history_bind_text(statement, (int)i + 1, texts[i]);
+}
+
+static bool execute(History *history, const char *sql, GError **error) {
+    return sqlite3_exec(history->database, sql, NULL, NULL, NULL) == SQLITE_OK ||
+           history_fail(history, "write", error);
+}
+
+bool history_transact(History *history, HistoryWork *work, void *data, GError **error) {
+    if (!execute(history, "BEGIN IMMEDIATE", error)) return false;
+    if (work(history, data, error) && execute(history, "COMMIT", error)) return true;
+    sqlite3_exec(history->database, "ROLLBACK", NULL, NULL, NULL);
+    return false;
+}
+
+// A file is blank when it is new, or when its creator was killed.
+static bool check_format(History *history, bool *is_blank, GError **error) {
+    sqlite3_stmt *row =
+        history_statement(history,
+                          "SELECT application_id, user_version, (SELECT count(*) FROM "
+                          "sqlite_schema) FROM pragma_application_id, pragma_user_version",
+                          error);
+    if (!row) return false;
+    if (sqlite3_step(row) != SQLITE_ROW) return history_fail(history, "read", error);
+    int application = sqlite3_column_int(row, 0), version = sqlite3_column_int(row, 1);
+    *is_blank = application == 0 && sqlite3_column_int(row, 2) == 0;
+    sqlite3_reset(row);
+    if (*is_blank) return true;
+    if (application != HISTORY_APPLICATION_ID)
+        return error_set(
+            error, ERROR_BAD_INPUT, "%s is %s, not a history; name one with --db", history->path,
+            application == SCHEMA_APPLICATION_ID ? "a profile" : "some other database");
+    return version == VERSION ||
+           error_set(error, ERROR_BAD_INPUT,
+                     "%s is a history of version %d, and this misscope knows only version %d; "
+                     "use a newer misscope",
+                     history->path, version, VERSION);
+}
+
+static bool create_tables(History *history, G_GNUC_UNUSED void *data, GError **error) {
+    bool is_blank = false; // another process may have come first
+    if (!check_format(history, &is_blank, error)) return false;
+    g_autofree char *sql =
+        g_strdup_printf("PRAGMA application_id = %d; PRAGMA user_version = %d; %s",
+                        HISTORY_APPLICATION_ID, VERSION, schema);
+    return !is_blank || execute(history, sql, error);
+}
+
+static bool refuse_absent(const char *path, GError **error) {
+    return error_set(error, ERROR_BAD_INPUT,
+                     "there is no history in %s; 'misscope bench' and 'misscope history import' "
+                     "start one, and --db names another",
+                     path);
+}
+
+static bool connect_to_file(History *history, HistoryMode mode, GError **error) {
+    bool may_create = mode == HISTORY_MAY_CREATE, is_blank = false;
+    if (!may_create && !g_file_test(history->path, G_FILE_TEST_EXISTS))
+        return refuse_absent(history->path, error);
+    // Even a reader asks to write, if it may: it has to undo what a killed writer left.
+    int flags = SQLITE_OPEN_READWRITE | (may_create ? SQLITE_OPEN_CREATE : 0);
+    if (schema_open_database(history->path, flags, &history->database) != SQLITE_OK)
+        return history_fail(history, "open", error);
+    sqlite3_busy_timeout(history->database, WAIT_FOR_LOCK_MINUTES * 60 * 1000);
+    if (!check_format(history, &is_blank, error)) return false;
+    if (is_blank && !may_create) return refuse_absent(history->path, error);
+    g_autofree char *settings =
+        g_strdup_printf("PRAGMA synchronous = EXTRA; PRAGMA cache_size = -%d", CACHE_KIB);
+    return execute(history, settings, error) &&
+           (!is_blank || history_transact(history, create_tables, NULL, error));
+}
+
+static void finalize_statement(void *statement) {
+    sqlite3_finalize(statement);
+}
+
+History *history_open(const char *path, HistoryMode mode, GError **error) {
+    g_autoptr(History) history = g_new0(History, 1);
+    history->path = g_strdup(path);
+    history->statements = g_hash_table_new_full(NULL, NULL, NULL, finalize_statement);
+    history->texts = g_string_chunk_new(4096);
+    history->commit_indices = g_hash_table_new(NULL, NULL);
+    return connect_to_file(history, mode, error) ? g_steal_pointer(&history) : NULL;
+}
+
+void history_close(History *history) {
+    g_hash_table_unref(history->statements);
+    sqlite3_close(history->database);
+    g_string_chunk_free(history->texts);
+    g_clear_pointer(&history->commits, g_array_unref);
+    g_hash_table_unref(history->commit_indices);
+    g_free(history->path);
+    g_free(history);
+}

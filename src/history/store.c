@@ -1,0 +1,129 @@
+#include "base/error.h"
+#include "history/history_parts.h"
+
+#include <math.h>
+
+typedef struct {
+    const Result *results;
+    size_t count, added;
+} Batch;
+
+// Runs a statement to its end. `first` gets the first column of its row, or 0 if it has none.
+static bool run(History *history, sqlite3_stmt *statement, int64_t *first, GError **error) {
+    int status;
+    if (first) *first = 0;
+    while ((status = sqlite3_step(statement)) == SQLITE_ROW)
+        if (first) *first = sqlite3_column_int64(statement, 0);
+    return status == SQLITE_DONE || history_fail(history, "write", error);
+}
+
+// What git says of a commit, which comes with a depth, replaces what a file said.
+static bool store_commit(History *history, const Commit *commit, int64_t *id, GError **error) {
+    static const char upsert[] =
+        "INSERT INTO commits (hash, subject, date, depth) VALUES (?1, ?2, ?3, ?4) "
+        "ON CONFLICT (hash) DO UPDATE SET subject = ?2, date = iif(?4 > 0, ?3, date), depth = ?4 "
+        "WHERE depth = 0 AND (?4 > 0 OR (subject = '' AND ?2 <> ''))";
+    sqlite3_stmt *insert = history_statement(history, upsert, error);
+    if (!insert) return false;
+    sqlite3_stmt *select =
+        history_statement(history, "SELECT id FROM commits WHERE hash = ?1", error);
+    if (!select) return false;
+    history_bind_text(insert, 1, commit->hash);
+    history_bind_text(insert, 2, commit->subject);
+    sqlite3_bind_int64(insert, 3, commit->date_s);
+    sqlite3_bind_int64(insert, 4, commit->depth);
+    history_bind_text(select, 1, commit->hash);
+    return run(history, insert, NULL, error) && run(history, select, id, error);
+}
+
+static bool store_series(History *history, const SeriesKey *key, int64_t *id, GError **error) {
+    static const char *const attempts[] = {
+        "SELECT id FROM series WHERE " HISTORY_SERIES_MATCHES,
+        "INSERT INTO series (benchmark, metric, unit, better, origin, machine, cpu_model) "
+        "VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) RETURNING id",
+    };
+    *id = 0;
+    for (size_t i = 0; !*id && i < G_N_ELEMENTS(attempts); i++) {
+        sqlite3_stmt *statement = history_statement(history, attempts[i], error);
+        if (!statement) return false;
+        history_bind_series(statement, key);
+        if (!run(history, statement, id, error)) return false;
+    }
+    return true;
+}
+
+typedef struct {
+    int64_t series, commit;
+} ResultIds;
+
+static bool run_on_result(History *history, const char *sql, const Result *result, ResultIds ids,
+                          int64_t *first, GError **error) {
+    sqlite3_stmt *statement = history_statement(history, sql, error);
+    if (!statement) return false;
+    sqlite3_bind_int64(statement, 1, ids.series);
+    sqlite3_bind_int64(statement, 2, ids.commit);
+    history_bind_text(statement, 3, result->configuration);
+    history_bind_text(statement, 4, result_status_name(result->status));
+    history_bind_text(statement, 5, result->message);
+    if (result->status == RESULT_OK)
+        sqlite3_bind_double(statement, 6, result->value);
+    else
+        sqlite3_bind_null(statement, 6);
+    sqlite3_bind_int64(statement, 7, MAX(result->repeats, 1));
+    sqlite3_bind_int(statement, 8, !result->off_trend);
+    if (sqlite3_bind_parameter_count(statement) > 8) {
+        sqlite3_bind_double(statement, 9, isfinite(result->spread) ? result->spread : 0);
+        history_bind_text(statement, 10, result->source);
+    }
+    return run(history, statement, first, error);
+}
+
+// Older versions stored imported results without their variant.
+#define SAME_RESULT                                                                                \
+    "series_id = ?1 AND commit_id = ?2 AND (configuration = ?3 OR (configuration = '' AND "        \
+    "instr(?3, '" HISTORY_VARIANT_PREFIX "') = 1)) AND status = ?4 AND "                           \
+    "message = ?5 AND value IS ?6 AND repeats = ?7"
+
+static bool store_result(History *history, const Result *result, ResultIds ids, size_t *added,
+                         GError **error) {
+    enum { ABSENT, PRESENT, PRESENT_OFF_TREND };
+    int64_t state = ABSENT;
+    if (!run_on_result(history, "SELECT iif(in_trend < ?8, 2, 1) FROM results WHERE " SAME_RESULT,
+                       result, ids, &state, error))
+        return false;
+    if (state == PRESENT) return true;
+    if (state == PRESENT_OFF_TREND)
+        return run_on_result(history, "UPDATE results SET in_trend = ?8 WHERE " SAME_RESULT, result,
+                             ids, NULL, error);
+    ++*added;
+    return run_on_result(
+        history,
+        "INSERT INTO results VALUES (?1, ?2, (SELECT coalesce(max(number), 0) + 1 FROM results "
+        "WHERE series_id = ?1 AND commit_id = ?2), ?3, ?4, ?5, ?6, ?9, ?7, ?8, ?10)",
+        result, ids, NULL, error);
+}
+
+static bool store_batch(History *history, void *data, GError **error) {
+    Batch *batch = data;
+    ResultIds ids = {0};
+    for (size_t i = 0; i < batch->count; i++) {
+        const Result *result = &batch->results[i];
+        if (result->status == RESULT_OK && !isfinite(result->value))
+            return error_set(error, ERROR_FAILED, "the %s of %s is not a finite number",
+                             result->series.metric, result->series.benchmark);
+        bool same_commit = i > 0 && result->commit.hash == result[-1].commit.hash;
+        if ((!same_commit && !store_commit(history, &result->commit, &ids.commit, error)) ||
+            !store_series(history, &result->series, &ids.series, error) ||
+            !store_result(history, result, ids, &batch->added, error))
+            return false;
+    }
+    return true;
+}
+
+bool history_add(History *history, const Result *results, size_t count, size_t *added,
+                 GError **error) {
+    Batch batch = {results, count, 0};
+    if (!history_transact(history, store_batch, &batch, error)) return false;
+    if (added) *added = batch.added;
+    return true;
+}

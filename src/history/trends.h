@@ -1,0 +1,73 @@
+// The history as people look at it: each chosen series with its changes, and the suite's means.
+#pragma once
+
+#include "analysis/changes/changes.h"
+#include "history/history.h"
+
+typedef struct {
+    char *const *benchmarks; // names or patterns with * and ?; all if there is none
+    char *const *metrics;    // the same; or NULL
+    const char *machine;     // or NULL
+    double least_share;      // as in ChangeSettings
+    guint last_count;        // keeps only so many of the newest commits, after the search; or 0
+} TrendChoice;
+
+typedef struct {
+    Change levels;     // its index is in the trend's points
+    uint32_t previous; // the last commit at the old level; the cause is after it
+    bool is_worse;
+    bool is_reconfigured; // the benchmark was run in another way from here on
+} TrendChange;
+
+typedef struct {
+    SeriesKey key;
+    GArray *points;     // Point; at least one
+    GArray *changes;    // TrendChange
+    bool is_failing;    // its newest point is a failure, and nothing has passed in its place since
+    guint member_count; // of a mean; else 0
+} Trend;
+
+// Its commits and text are the History's.
+typedef struct {
+    const GArray *commits;
+    GPtrArray *series; // Trend
+    GPtrArray *means;  // Trend; empty until trends_add_means()
+} Trends;
+
+// It is an error if a name in `choice` matches nothing.
+Trends *trends_load(History *history, const TrendChoice *choice, GError **error);
+void trends_free(Trends *trends);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trends, trends_free)
+
+// Adds the geometric mean of each set of series that differ only in their benchmark. It is chained
+// from commit to commit, so a benchmark that joins, leaves or fails makes no step in it.
+void trends_add_means(Trends *trends, const TrendChoice *choice);
+
+// Takes the points, and finds their changes.
+Trend *trend_new(SeriesKey key, GArray *points, double least_share);
+
+static inline const Point *trend_point(const Trend *trend, size_t index) {
+    return &g_array_index(trend->points, Point, index);
+}
+
+static inline const Point *trend_newest(const Trend *trend) {
+    return trend_point(trend, trend->points->len - 1);
+}
+
+static inline const TrendChange *trend_change(const Trend *trend, size_t index) {
+    return &g_array_index(trend->changes, TrendChange, index);
+}
+
+static inline const Commit *trends_commit(const Trends *trends, uint32_t index) {
+    return &g_array_index(trends->commits, Commit, index);
+}
+
+typedef struct {
+    guint series; // its index
+    const Trend *trend;
+    const TrendChange *change;
+    uint32_t commit; // the first at the new level
+} ListedChange;
+
+// The changes of all series, oldest first, as ListedChange.
+GArray *trends_list_changes(const Trends *trends);

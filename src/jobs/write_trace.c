@@ -1,0 +1,143 @@
+#include "jobs/write_trace.h"
+
+#include "base/error.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { NONE = -1, SYSTEM_CALL_STOP = SIGTRAP | 0x80, LONGEST_TICK_US = 10000 };
+
+// The system calls that name a file which they, or later writes, may change.
+typedef struct {
+    long number;
+    int folder_argument, path_argument;
+    int flags_argument; // of open(); NONE if the call always counts
+} NamingCall;
+
+static const NamingCall naming_calls[] = {
+    {SYS_openat, 0, 1, 2},      {SYS_openat2, 0, 1, NONE},  {SYS_renameat2, 2, 3, NONE},
+    {SYS_renameat, 2, 3, NONE}, {SYS_linkat, 2, 3, NONE},   {SYS_truncate, NONE, 0, NONE},
+#ifdef SYS_open
+    {SYS_open, NONE, 0, 1},     {SYS_creat, NONE, 0, NONE}, {SYS_rename, NONE, 1, NONE},
+    {SYS_link, NONE, 1, NONE},
+#endif
+};
+
+// A read that reaches unmapped memory stops there, and returns what came before.
+static char *read_path(pid_t thread, uint64_t address) {
+    char text[PATH_MAX + 1] = "";
+    g_autofree char *memory_path = g_strdup_printf("/proc/%d/mem", thread);
+    int memory = open(memory_path, O_RDONLY | O_CLOEXEC);
+    if (memory < 0) return NULL;
+    ssize_t size = pread(memory, text, PATH_MAX, (off_t)address);
+    close(memory);
+    return size > 0 ? g_strdup(text) : NULL;
+}
+
+// The file need not exist yet, but its folder does.
+static char *resolve(pid_t thread, int folder_descriptor, const char *path) {
+    g_autofree char *whole =
+        g_path_is_absolute(path) ? g_strdup(path)
+        : folder_descriptor == AT_FDCWD
+            ? g_strdup_printf("/proc/%d/cwd/%s", thread, path)
+            : g_strdup_printf("/proc/%d/fd/%d/%s", thread, folder_descriptor, path);
+    g_autofree char *folder = g_path_get_dirname(whole), *name = g_path_get_basename(whole);
+    g_autofree char *real_folder = realpath(folder, NULL);
+    return real_folder ? g_build_filename(real_folder, name, NULL) : NULL;
+}
+
+// `named` maps each path to its state before the command first named it; all zero if it was absent.
+static void note_system_call(GHashTable *named, pid_t thread) {
+    struct __ptrace_syscall_info call;
+    if (ptrace(PTRACE_GET_SYSCALL_INFO, thread, sizeof call, &call) <= 0 ||
+        call.op != PTRACE_SYSCALL_INFO_ENTRY)
+        return;
+    const uint64_t *arguments = call.entry.args;
+    for (size_t i = 0; i < G_N_ELEMENTS(naming_calls); i++) {
+        const NamingCall *kind = &naming_calls[i];
+        if (call.entry.nr != (uint64_t)kind->number ||
+            (kind->flags_argument != NONE &&
+             (arguments[kind->flags_argument] & O_ACCMODE) == O_RDONLY))
+            continue;
+        int folder =
+            kind->folder_argument == NONE ? AT_FDCWD : (int)arguments[kind->folder_argument];
+        g_autofree char *typed = read_path(thread, arguments[kind->path_argument]);
+        g_autofree char *path = typed ? resolve(thread, folder, typed) : NULL;
+        if (!path || g_hash_table_contains(named, path)) continue;
+        struct stat *before = g_new0(struct stat, 1);
+        stat(path, before);
+        g_hash_table_insert(named, g_steal_pointer(&path), before);
+    }
+}
+
+// The signal to deliver as a stopped thread goes on. A new thread begins with a SIGSTOP of the
+// tracing's own, and the stops at a fork or an exec are no signals.
+static int signal_to_pass(int status) {
+    int signal = WSTOPSIG(status);
+    return signal == SYSTEM_CALL_STOP || signal == SIGSTOP || status >> 16 ? 0 : signal;
+}
+
+static int follow(pid_t command, GHashTable *named) {
+    for (;;) {
+        int status;
+        pid_t thread = (pid_t)TEMP_FAILURE_RETRY(waitpid(-1, &status, __WALL));
+        if (thread < 0 || (thread == command && !WIFSTOPPED(status))) return status;
+        if (!WIFSTOPPED(status)) continue;
+        if (WSTOPSIG(status) == SYSTEM_CALL_STOP) note_system_call(named, thread);
+        ptrace(PTRACE_SYSCALL, thread, 0, signal_to_pass(status));
+    }
+}
+
+// A database that was opened for writing but only read is left out, and so are /dev/stdout and the
+// settings in /proc and /sys.
+static bool was_written(const char *path, const struct stat *before) {
+    struct stat after;
+    bool is_virtual = g_str_has_prefix(path, "/proc/") || g_str_has_prefix(path, "/sys/") ||
+                      (g_str_has_prefix(path, "/dev/") && !g_str_has_prefix(path, "/dev/shm/"));
+    return !is_virtual && stat(path, &after) == 0 && S_ISREG(after.st_mode) &&
+           (after.st_ino != before->st_ino || after.st_size != before->st_size ||
+            memcmp(&after.st_mtim, &before->st_mtim, sizeof after.st_mtim) != 0);
+}
+
+static GStrv written_paths(GHashTable *named) {
+    g_autoptr(GStrvBuilder) written = g_strv_builder_new();
+    g_autoptr(GList) paths = g_list_sort(g_hash_table_get_keys(named), (GCompareFunc)strcmp);
+    for (GList *path = paths; path; path = path->next)
+        if (was_written(path->data, g_hash_table_lookup(named, path->data)))
+            g_strv_builder_add(written, path->data);
+    return g_strv_builder_end(written);
+}
+
+GStrv write_trace_run(char **argv, int *wait_status, GError **error) {
+    // A file's time moves only at the kernel's tick, so one must pass since the build wrote it.
+    g_usleep(LONGEST_TICK_US);
+    pid_t command = fork();
+    if (command == 0) {
+        if (ptrace(PTRACE_TRACEME, 0, 0, 0) != 0) _exit(errno);
+        raise(SIGSTOP);
+        execvp(argv[0], argv);
+        _exit(ERROR_NOT_FOUND);
+    }
+    int status = 0;
+    if (command < 0 || waitpid(command, &status, 0) < 0 || !WIFSTOPPED(status)) {
+        error_set(error, ERROR_FAILED, "cannot trace its system calls: %s",
+                  g_strerror(status ? WEXITSTATUS(status) : errno));
+        return NULL;
+    }
+    ptrace(PTRACE_SETOPTIONS, command, 0,
+           PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
+               PTRACE_O_TRACEEXEC | PTRACE_O_EXITKILL);
+    ptrace(PTRACE_SYSCALL, command, 0, 0);
+    g_autoptr(GHashTable) named = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    *wait_status = follow(command, named);
+    return written_paths(named);
+}

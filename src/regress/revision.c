@@ -1,0 +1,134 @@
+#include "regress/revision.h"
+
+#include "base/error.h"
+#include "history/git.h"
+
+#include <string.h>
+
+Revision *revision_new(const Commit *commit, const Suite *suite) {
+    Revision *revision = g_new(Revision, 1);
+    *revision = (Revision){*commit, g_new0(Outcome, suite->benchmarks->len), suite->benchmarks->len,
+                           g_string_chunk_new(128)};
+    revision->commit.hash = g_string_chunk_insert(revision->texts, commit->hash);
+    revision->commit.subject = g_string_chunk_insert(revision->texts, commit->subject);
+    return revision;
+}
+
+void revision_free(Revision *revision) {
+    for (guint i = 0; i < revision->outcome_count; i++) {
+        Outcome *outcome = &revision->outcomes[i];
+        if (outcome->functions) g_hash_table_unref(outcome->functions);
+        g_free(outcome->results);
+        g_free(outcome->log);
+    }
+    g_string_chunk_free(revision->texts);
+    g_free(revision->outcomes);
+    g_free(revision);
+}
+
+// `failure` is git's, or NULL if it merely listed no commit.
+static void explain_unknown(const char *checkout, const char *name, const GError *failure,
+                            GError **error) {
+    g_autoptr(GError) cause = NULL;
+    const char *words[] = {"rev-parse", "--is-shallow-repository", NULL};
+    g_autofree char *shallow = git_output(checkout, words, &cause);
+    if (!shallow)
+        error_set(error, ERROR_BAD_INPUT, "the suite must be in a git repository: %s",
+                  cause->message);
+    else
+        error_set(error, ERROR_BAD_INPUT, "git cannot find '%s'%s%s%s", name,
+                  strcmp(shallow, "true") == 0
+                      ? " in this shallow clone; run 'git fetch --unshallow'"
+                      : "; 'git log --oneline' lists the commits",
+                  failure ? ". " : "", failure ? failure->message : "");
+}
+
+// `limit` is an option of rev-list.
+static GPtrArray *list_revisions(const char *checkout, const char *limit, const char *range,
+                                 const Suite *suite, GError **error) {
+    const char *words[] = {"rev-list",
+                           limit,
+                           "--reverse",
+                           "--format=%H %ct %s",
+                           "--encoding=UTF-8",
+                           "--no-commit-header",
+                           "--end-of-options",
+                           range,
+                           "--",
+                           NULL};
+    g_autoptr(GError) failure = NULL;
+    g_autofree char *text = git_output(checkout, words, &failure);
+    if (!text) {
+        explain_unknown(checkout, range, failure, error);
+        return NULL;
+    }
+    GPtrArray *revisions = g_ptr_array_new_with_free_func((GDestroyNotify)revision_free);
+    for (char *rest = *text ? text : NULL, *line; (line = strsep(&rest, "\n"));) {
+        const char *hash = strsep(&line, " "), *date = strsep(&line, " ");
+        if (!date) continue;
+        Commit commit = {hash, line ? line : "", g_ascii_strtoll(date, NULL, 10), 0};
+        g_ptr_array_add(revisions, revision_new(&commit, suite));
+    }
+    return revisions;
+}
+
+Revision *revision_named(const char *checkout, const char *name, const Suite *suite,
+                         GError **error) {
+    if (strstr(name, "..")) {
+        error_set(error, ERROR_BAD_INPUT, "'%s' is a range; name its two ends apart", name);
+        return NULL;
+    }
+    g_autoptr(GPtrArray) one = list_revisions(checkout, "-1", name, suite, error);
+    if (one && one->len) return g_ptr_array_steal_index(one, 0);
+    if (one) explain_unknown(checkout, name, NULL, error);
+    return NULL;
+}
+
+GPtrArray *revisions_in_range(const char *checkout, const char *range, const Suite *suite,
+                              GError **error) {
+    return list_revisions(checkout, "--first-parent", range, suite, error);
+}
+
+// Takes the first of a commit's parents that is among `later`.
+static Revision *take_parent(GHashTable *later, char *parents, const char *oldest) {
+    for (const char *hash; (hash = strsep(&parents, " ")) && strcmp(hash, oldest) != 0;) {
+        void *parent;
+        if (g_hash_table_steal_extended(later, hash, NULL, &parent)) return parent;
+    }
+    return NULL;
+}
+
+// git's --first-parent would leave the descendants of `oldest` where it came in by a merge.
+GPtrArray *revisions_descending(const char *checkout, const char *oldest, const char *newest,
+                                const Suite *suite, GError **error) {
+    g_autofree char *range = g_strconcat(oldest, "..", newest, NULL);
+    const char *words[] = {"rev-list", "--ancestry-path", "--parents", range, "--", NULL};
+    g_autofree char *graph = git_output(checkout, words, error);
+    if (!graph) return NULL;
+    GPtrArray *line = list_revisions(checkout, "--ancestry-path", range, suite, error);
+    if (!line) return NULL;
+    g_autoptr(GHashTable) parents = g_hash_table_new(g_str_hash, g_str_equal);
+    for (char *rest = graph, *row; (row = strsep(&rest, "\n"));) {
+        char *hash = strsep(&row, " ");
+        g_hash_table_insert(parents, hash, row);
+    }
+    g_autoptr(GHashTable) later =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)revision_free);
+    while (line->len) {
+        Revision *revision = g_ptr_array_steal_index(line, line->len - 1);
+        g_hash_table_insert(later, (void *)revision->commit.hash, revision);
+    }
+    g_autofree char *start = g_strdup(newest);
+    GQueue path = G_QUEUE_INIT;
+    for (Revision *step = take_parent(later, start, oldest); step;
+         step = take_parent(later, g_hash_table_lookup(parents, step->commit.hash), oldest))
+        g_queue_push_head(&path, step);
+    while (path.length) g_ptr_array_add(line, g_queue_pop_head(&path));
+    return line;
+}
+
+bool revision_was_built(const Revision *revision) {
+    for (guint i = 0; i < revision->outcome_count; i++)
+        if (revision->outcomes[i].state == OUTCOME_FRESH) return true;
+    return false;
+}

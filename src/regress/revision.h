@@ -1,0 +1,50 @@
+// A commit, and what a suite's benchmarks gave at it.
+#pragma once
+
+#include "format/results/result.h"
+#include "regress/suite.h"
+
+typedef enum { OUTCOME_ABSENT, OUTCOME_STORED, OUTCOME_FRESH } OutcomeState;
+
+// One benchmark's. All of its results have the same status.
+typedef struct {
+    OutcomeState state;
+    Result *results;    // one for each metric
+    bool is_incomplete; // it ran, but was not counted whole. Its results are failures, never stored
+    char *log;          // the last lines of a command that has just failed; or NULL
+
+    // NULL and zeros unless it was simulated by function.
+    GHashTable *functions;            // see function_counts.h
+    uint8_t columns[SIM_EVENT_COUNT]; // where their counts have each event
+    double totals[SIM_EVENT_COUNT];
+} Outcome;
+
+typedef struct {
+    Commit commit;     // its depth is 0 until it has been built
+    Outcome *outcomes; // one for each benchmark
+    guint outcome_count;
+    GStringChunk *texts;
+} Revision;
+
+Revision *revision_new(const Commit *commit, const Suite *suite);
+void revision_free(Revision *revision);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Revision, revision_free)
+
+// These ask git in the folder `checkout`. The list is of Revision, along first parents, oldest
+// first.
+Revision *revision_named(const char *checkout, const char *name, const Suite *suite,
+                         GError **error);
+GPtrArray *revisions_in_range(const char *checkout, const char *range, const Suite *suite,
+                              GError **error);
+
+// A line of commits from a child of `oldest` up to `newest` (both full hashes), along first parents
+// wherever those descend from `oldest`. It is empty if `newest` does not.
+GPtrArray *revisions_descending(const char *checkout, const char *oldest, const char *newest,
+                                const Suite *suite, GError **error);
+
+// Whether any of its outcomes is fresh.
+bool revision_was_built(const Revision *revision);
+
+static inline bool outcome_succeeded(const Outcome *outcome) {
+    return outcome->state != OUTCOME_ABSENT && outcome->results[0].status == RESULT_OK;
+}
