@@ -180,14 +180,18 @@ static void reach_clients(GuestAddress pointer, GuestAddress at) {
     }
 }
 
+// Most words are no pointers, so the loops do as little as they can for those.
 static void scan_range(AddressRange range) {
-    GuestAddress lowest = scan.hull.start;
-    uint64_t hull_bytes = scan.hull.end - lowest;
-    for (GuestAddress at = round_up(range.start, 8); at + 8 <= range.end; at += 8) {
+    GuestAddress first = round_up(range.start, 8);
+    for (GuestAddress at = first; at + 8 <= range.end; at += 8) {
         GuestAddress pointer = *(const GuestAddress *)at;
         Candidate block;
-        if (pointer - lowest < hull_bytes) reach_clients(pointer, at);
-        if (find_in_heap(pointer, &block)) reach(&block, pointer, at);
+        if (find_in_heap(pointer, &block) && *block.mark < HELD_REACHABLE)
+            reach(&block, pointer, at);
+    }
+    for (GuestAddress at = first; client_count() && at + 8 <= range.end; at += 8) {
+        GuestAddress pointer = *(const GuestAddress *)at;
+        if (pointer >= scan.hull.start && pointer < scan.hull.end) reach_clients(pointer, at);
     }
 }
 
