@@ -86,6 +86,19 @@ def test_deadlines_are_converted(way, guest, run):
     assert time.monotonic() - start > 0.29
 
 
+def test_every_timed_wait_moves_the_clock(guest, run):
+    """An unconverted deadline would come at once, or hang the program."""
+    program = guest("run_out_of_time.c", "-luring")
+    names = run.native(program).expect().stdout.decode().split()[::2]
+    outcome = run.translated(program, options=PINNED).expect()
+    seen = {name: int(ms) for name, ms in map(str.split, outcome.stdout.decode().splitlines())}
+    unusual = dict(socket_no_wait=0, terminal_read=100, ring_chain=40, ring_in_time=0)
+    # A kernel with 300 ticks a second rounds a socket's limit up by one.
+    assert seen == {name: pytest.approx(unusual.get(name, 20) + 2, abs=2) for name in names}
+    if "ring_relative" not in seen:
+        pytest.skip("this machine lacks io_uring")
+
+
 def test_polling_the_clock_ends(guest, run):
     command = [guest("wait_for_deadline.c"), "poll", 2]
     first, second = (run.translated(*command, options=PINNED).expect() for _ in range(2))

@@ -5,6 +5,7 @@
 #include "recorder/code_cache.h"
 #include "recorder/definitions.h"
 #include "recorder/heap/heap.h"
+#include "recorder/linux/placement.h"
 #include "recorder/linux/sys.h"
 #include "recorder/objects/objects.h"
 #include "recorder/recorder.h"
@@ -47,49 +48,43 @@ static uint64_t real_protection(uint64_t protection) {
     return protection & PROT_EXEC ? protection | PROT_READ : protection;
 }
 
-static GuestAddress choose_address(GuestAddress hint, uint64_t size_bytes, int flags) {
-    enum { LOWEST_HINT = 0x10000 };
-    hint = round_down(hint, PAGE_BYTES);
-    if (hint >= LOWEST_HINT &&
-        hint < USER_ADDRESS_LIMIT - min_u64(size_bytes, USER_ADDRESS_LIMIT) &&
-        !(flags & MAP_32BIT) && regions_free(hint, hint + size_bytes))
-        return hint;
-    if (flags & MAP_32BIT) return regions_find_room(1U << 30, 1U << 31, size_bytes, PAGE_BYTES);
-    // As Linux does since 6.7, so that the whole mapping can have huge pages.
-    bool huge =
-        (flags & MAP_HUGETLB) || ((flags & MAP_ANONYMOUS) && size_bytes % HUGE_PAGE_BYTES == 0);
-    return memory_find_room(size_bytes, huge ? HUGE_PAGE_BYTES : PAGE_BYTES);
-}
-
 // A mere hint would not do: since 6.7 Linux drops one that leaves no room to align a large file for
-// huge pages. It is the second try, for what the kernel knows and the region map does not.
-static long map_at_choice(GuestAddress choice, uint64_t size_bytes, uint64_t protection, int flags,
-                          int fd, uint64_t offset) {
-    long result = choice ? SYS(SYS_mmap, choice, size_bytes, protection,
-                               flags | MAP_FIXED_NOREPLACE, fd, offset)
+// huge pages. If the kernel refuses the choice, it gets the call as the program made it: the file
+// may have rules for its address, and the kernel may know of mappings that the region map does not.
+static long map_at_choice(GuestAddress choice, const uint64_t arguments[6]) {
+    const uint64_t *a = arguments;
+    long result = choice ? SYS(SYS_mmap, choice, a[1], a[2], a[3] | MAP_FIXED_NOREPLACE, a[4], a[5])
                          : -ENOMEM;
-    return sys_failed(result) ? SYS(SYS_mmap, choice, size_bytes, protection, flags, fd, offset)
-                              : result;
+    if (!sys_failed(result)) return result;
+    return result == -EINVAL && !a[0] && a[1] && !(a[3] & MAP_ANONYMOUS)
+               ? placement_steer_kernel(SYS_mmap, arguments, a[1])
+               : SYS(SYS_mmap, a[0], a[1], a[2], a[3], a[4], a[5]);
 }
 
 long memory_map(GuestAddress address, uint64_t size_bytes, int protection, int flags, int fd,
                 uint64_t offset) {
-    uint64_t whole_bytes = round_up(size_bytes, flags & MAP_HUGETLB ? HUGE_PAGE_BYTES : PAGE_BYTES);
+    uint64_t page_bytes = placement_page_bytes(flags, fd);
+    uint64_t whole_bytes = round_up(size_bytes, page_bytes);
     unsigned region_flags = ((unsigned)protection & REGION_PROTECTION) |
                             (flags & MAP_SHARED ? REGION_SHARED : 0) |
-                            (flags & MAP_HUGETLB ? REGION_HUGE : 0);
+                            (page_bytes > PAGE_BYTES ? REGION_HUGE : 0);
     bool replaces = (flags & MAP_FIXED) && !(flags & MAP_FIXED_NOREPLACE);
     if (replaces) protect_recorder("mmap", address, address + whole_bytes);
     if ((!replaces || regions_free(address, address + whole_bytes)) &&
         !memory_within_limits(whole_bytes, region_flags))
         return -ENOMEM;
-    uint64_t real = real_protection((uint64_t)protection);
+    const uint64_t a[6] = {address,         size_bytes,   real_protection((uint64_t)protection),
+                           (uint32_t)flags, (uint64_t)fd, offset};
     long result = flags & (MAP_FIXED | MAP_FIXED_NOREPLACE)
-                      ? SYS(SYS_mmap, address, size_bytes, real, flags, fd, offset)
-                      : map_at_choice(choose_address(address, whole_bytes, flags), size_bytes, real,
-                                      flags, fd, offset);
+                      ? SYS(SYS_mmap, a[0], a[1], a[2], a[3], a[4], a[5])
+                      : map_at_choice(placement_choose(address, whole_bytes, page_bytes, flags), a);
     if (sys_failed(result)) return result;
     Region region = {(GuestAddress)result, (GuestAddress)result + whole_bytes, region_flags, 0};
+    if (!memory_lock_new(region.start, region.end)) {
+        SYS(SYS_munmap, region.start, whole_bytes);
+        forget(region.start, region.end);
+        return -EAGAIN;
+    }
     bool is_file_code = (protection & PROT_EXEC) && !(flags & MAP_ANONYMOUS);
     if (is_file_code) region.mapping = define_file_mapping(region.start, region.end, fd, offset);
     remember(region);
@@ -125,12 +120,15 @@ static long grow_or_move(GuestAddress old, uint64_t old_bytes, uint64_t new_byte
         long result = SYS(SYS_mremap, old, old_bytes, new_bytes, flags & ~MREMAP_MAYMOVE);
         if (result != -ENOMEM) return result;
     }
-    long place = map_at_choice(choose_address(0, new_bytes, MAP_ANONYMOUS), new_bytes, PROT_NONE,
-                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    const uint64_t reservation[6] = {0, new_bytes, PROT_NONE,
+                                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, (uint64_t)-1};
+    long place =
+        map_at_choice(placement_choose(0, new_bytes, PAGE_BYTES, MAP_ANONYMOUS), reservation);
     if (sys_failed(place)) return place;
     long result = SYS(SYS_mremap, old, old_bytes, new_bytes, flags | MREMAP_FIXED, place);
     if (sys_failed(result)) SYS(SYS_munmap, place, new_bytes);
-    return result;
+    // The mapping may have rules for its address.
+    return result == -EINVAL ? SYS(SYS_mremap, old, old_bytes, new_bytes, flags) : result;
 }
 
 long memory_mremap(Syscall *call) {
@@ -263,23 +261,47 @@ long memory_brk(Syscall *call) {
 // shmdt is given only an address.
 static AddressRange attached[4096];
 
+// Nothing tells that a segment has huge pages, but that it is refused at an address that is not
+// aligned for them.
+static long attach_anywhere(uint64_t id, uint64_t size_bytes, uint64_t flags) {
+    static const uint64_t page_sizes[] = {PAGE_BYTES, HUGE_PAGE_BYTES, 1 << 30};
+    long result = -EINVAL;
+    for (size_t i = 0; i < COUNT_OF(page_sizes) && result == -EINVAL; i++) {
+        uint64_t page_bytes = page_sizes[i];
+        result =
+            SYS(SYS_shmat, id,
+                placement_choose(0, round_up(size_bytes, page_bytes), page_bytes, MAP_ANONYMOUS),
+                flags);
+    }
+    return result == -EINVAL ? SYS(SYS_shmat, id, 0, flags) : result;
+}
+
+// The remapping changes nothing, and is refused only within a huge page.
+static bool has_huge_pages(GuestAddress start) {
+    return start % HUGE_PAGE_BYTES == 0 &&
+           SYS(SYS_mremap, start + PAGE_BYTES, PAGE_BYTES, PAGE_BYTES, 0) == -EINVAL;
+}
+
 long memory_shmat(Syscall *call) {
     struct shmid_ds segment = {0};
-    long result = SYS(SYS_shmctl, call->arguments[0], IPC_STAT, &segment);
+    uint64_t id = call->arguments[0], flags = call->arguments[2];
+    long result = SYS(SYS_shmctl, id, IPC_STAT, &segment);
     if (result) return result;
-    uint64_t size_bytes = round_up(segment.shm_segsz, PAGE_BYTES), flags = call->arguments[2];
+    uint64_t size_bytes = round_up(segment.shm_segsz, PAGE_BYTES);
     GuestAddress address = call->arguments[1];
+    if (flags & SHM_RND) address = round_down(address, PAGE_BYTES);
     recorder_lock();
     if (flags & SHM_REMAP) protect_recorder("shmat", address, address + size_bytes);
-    if (!address) address = choose_address(0, size_bytes, MAP_ANONYMOUS);
-    result = SYS(SYS_shmat, call->arguments[0], address, flags);
-    if (result == -EINVAL && !call->arguments[1])
-        result = SYS(SYS_shmat, call->arguments[0], 0, flags);
+    if (!memory_within_limits(size_bytes, REGION_SHARED)) return unlock_and_return(-ENOMEM);
+    result = address || (flags & SHM_REMAP) ? SYS(SYS_shmat, id, address, flags)
+                                            : attach_anywhere(id, size_bytes, flags);
     if (sys_failed(result)) return unlock_and_return(result);
+    bool is_huge = has_huge_pages((GuestAddress)result);
+    if (is_huge) size_bytes = round_up(size_bytes, HUGE_PAGE_BYTES);
     AddressRange range = {(GuestAddress)result, (GuestAddress)result + size_bytes};
     remember((Region){range.start, range.end,
                       REGION_READ | REGION_SHARED | (flags & SHM_RDONLY ? 0 : REGION_WRITE) |
-                          (flags & SHM_EXEC ? REGION_EXECUTE : 0),
+                          (flags & SHM_EXEC ? REGION_EXECUTE : 0) | (is_huge ? REGION_HUGE : 0),
                       0});
     size_t index = 0;
     while (index + 1 < COUNT_OF(attached) && attached[index].end) index++;
@@ -296,4 +318,39 @@ long memory_shmdt(Syscall *call) {
         attached[i] = (AddressRange){0};
     }
     return unlock_and_return(result);
+}
+
+// The id of an aio context is the address of a ring that the kernel maps. Returns an empty range if
+// there is none.
+static AddressRange aio_ring_at(GuestAddress id) {
+    enum { HEADER_BYTES = 32, EVENT_BYTES = 32, COUNT_OFFSET = 4 };
+    uint32_t event_count;
+    if (!guest_read(&event_count, id + COUNT_OFFSET, sizeof event_count)) return (AddressRange){0};
+    return (AddressRange){id, end_of(id, HEADER_BYTES + (uint64_t)event_count * EVENT_BYTES)};
+}
+
+long memory_io_setup(Syscall *call) {
+    enum { MOST_BYTES_PER_EVENT = 64, LEAST_BYTES = 1 << 20 }; // the kernel rounds the count up
+    const uint64_t *a = call->arguments;
+    recorder_lock();
+    long result = placement_steer_kernel(
+        SYS_io_setup, a, LEAST_BYTES + MOST_BYTES_PER_EVENT * (uint64_t)(uint32_t)a[0]);
+    GuestAddress id;
+    if (result == 0 && guest_read(&id, a[1], sizeof id)) {
+        AddressRange ring = aio_ring_at(id);
+        remember((Region){ring.start, ring.end, REGION_READ | REGION_WRITE | REGION_SHARED, 0});
+    }
+    return unlock_and_return(result);
+}
+
+// The call waits for the requests in flight, so it cannot be made under the lock. Afterwards
+// another thread may already have been given the ring's addresses, so they are forgotten first.
+long memory_io_destroy(Syscall *call) {
+    AddressRange ring = aio_ring_at(call->arguments[0]);
+    recorder_lock();
+    const Region *region = regions_find(ring.start);
+    if (region && (region->flags & REGION_SHARED) && ring.end <= region->end)
+        regions_clear(ring.start, ring.end);
+    recorder_unlock();
+    return syscall_pass(call);
 }

@@ -4,6 +4,8 @@
 //     0x5500_5555_4000  a position-independent image, then the break, growing up
 //                       mappings, growing down from below the stack's room
 //     0x5554_ffff_f000  the top of the stack
+//                       a window for the few mappings whose address the kernel insists on choosing
+//     0x5555_4000_0000  the top of that window
 //
 // The kernel puts nothing there by itself, sanitizers accept it as program memory, and the low 32
 // bits are those of a native run without randomisation. The recorder's own memory lies wherever
@@ -16,6 +18,7 @@
 
 #define IMAGE_BASE UINT64_C(0x550055554000)
 #define STACK_TOP UINT64_C(0x5554fffff000)
+#define KERNELS_WINDOW_TOP UINT64_C(0x555540000000)
 
 // The program's limits on address space and data, which the kernel would apply to the recorder too.
 typedef struct {
@@ -48,12 +51,16 @@ void memory_set_break(GuestAddress start);
 GuestAddress memory_break_start(void);
 
 SyscallHandler memory_mmap, memory_munmap, memory_mremap, memory_mprotect, memory_madvise;
-SyscallHandler memory_brk, memory_shmat, memory_shmdt, memory_rlimit;
+SyscallHandler memory_brk, memory_shmat, memory_shmdt, memory_io_setup, memory_io_destroy;
+SyscallHandler memory_rlimit, memory_mlockall, memory_munlockall;
 
 // Read-only code can be changed through /proc/self/mem, as Julia's compiler does. Once the program
 // has opened that, memory_write_file drops the translations at the offsets that it writes.
 void memory_watch_writes(void);
 SyscallHandler memory_write_file;
+
+// In memory_locks.c. Locks a new mapping if mlockall has asked for that; false if it cannot.
+bool memory_lock_new(GuestAddress start, GuestAddress end);
 
 // In memory_limits.c. The caller holds the lock.
 bool memory_within_limits(uint64_t more_bytes, unsigned region_flags);

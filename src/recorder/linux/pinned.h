@@ -24,5 +24,5 @@ PinnedClock pinned_clock_save(struct Thread *thread);
 void pinned_clock_restore(PinnedClock clock);
 uint64_t pinned_uptime_ns(struct Thread *thread);
 
-// Handles any call, pinning it if it is about time.
+// Handles any call, pinning it if it is about time. pinned_parts.h says which file does what.
 SyscallHandler pinned_clock_syscall;

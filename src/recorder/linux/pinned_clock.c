@@ -1,15 +1,14 @@
-// The clocks, waits and timers of a deterministic run, as pinned.h describes them.
-#include "recorder/linux/pinned.h"
+// The clocks and timers of a deterministic run, as pinned.h describes them.
+#include "recorder/linux/pinned_parts.h"
 
 #include "recorder/linux/sys.h"
 #include "recorder/recorder.h"
 #include "recorder/thread.h"
 
-#include <linux/futex.h>
 #include <sys/resource.h>
 #include <sys/time.h>
 #include <sys/times.h>
-#include <time.h>
+#include <sys/timex.h>
 
 // 2036-01-01: later than the files that the program will meet, and within 32 bits.
 static const uint64_t start_date_ns = UINT64_C(2082758400) * NS_PER_S;
@@ -24,39 +23,42 @@ typedef struct {
     uint64_t interval_ns;
 } Timer;
 
-static Timer timers[64];
+static Timer timers[4096];
 static _Atomic unsigned timer_count;
 
-static uint64_t to_ns(struct timespec time, uint64_t ns_per_fraction) {
+uint64_t time_to_ns(struct timespec time, TimeUnit unit) {
     if ((uint64_t)time.tv_sec >= never_ns / NS_PER_S) return never_ns;
-    return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec * ns_per_fraction;
+    return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec * unit;
 }
 
-// Also a struct timeval, with 1000 ns per fraction.
-static struct timespec from_ns(uint64_t ns, uint64_t ns_per_fraction) {
-    return (struct timespec){(time_t)(ns / NS_PER_S), (long)(ns % NS_PER_S / ns_per_fraction)};
+struct timespec time_from_ns(uint64_t ns, TimeUnit unit) {
+    return (struct timespec){(time_t)(ns / NS_PER_S), (long)(ns % NS_PER_S / unit)};
 }
 
-static uint64_t real_ns(int clock) {
+bool time_is_valid(struct timespec time, TimeUnit unit) {
+    return time.tv_sec >= 0 && (uint64_t)time.tv_nsec < NS_PER_S / unit;
+}
+
+uint64_t real_clock_ns(int clock) {
     struct timespec now = {0};
     SYS(SYS_clock_gettime, clock, &now);
-    return to_ns(now, 1);
+    return time_to_ns(now, 1);
 }
 
-static void advance_to(uint64_t due_ns) {
+void pinned_advance_to(uint64_t due_ns) {
     uint64_t now = elapsed_ns;
     while (now < due_ns && !atomic_compare_exchange_weak(&elapsed_ns, &now, due_ns)) {
     }
 }
 
 static void follow_timers(void) {
-    uint64_t now = real_ns(CLOCK_MONOTONIC);
+    uint64_t now = real_clock_ns(CLOCK_MONOTONIC);
     recorder_lock();
     for (Timer *timer = timers; timer < timers + timer_count; timer++) {
         if (!timer->real_due_ns || now < timer->real_due_ns) continue;
         uint64_t interval = timer->interval_ns;
         uint64_t late = interval ? (now - timer->real_due_ns) / interval * interval : 0;
-        advance_to(timer->due_ns + late);
+        pinned_advance_to(timer->due_ns + late);
         timer->due_ns += late + interval;
         timer->real_due_ns = interval ? timer->real_due_ns + late + interval : 0;
     }
@@ -70,14 +72,15 @@ static void charge_work(Thread *thread) {
     elapsed_ns += work;
 }
 
-static uint64_t elapsed_now(Thread *thread) {
+uint64_t pinned_now(Thread *thread) {
     charge_work(thread);
     if (timer_count) follow_timers();
+    pinned_io_uring_catch_up();
     return elapsed_ns;
 }
 
 uint64_t pinned_uptime_ns(Thread *thread) {
-    return start_uptime_ns + elapsed_now(thread);
+    return start_uptime_ns + pinned_now(thread);
 }
 
 PinnedClock pinned_clock_save(Thread *thread) {
@@ -91,7 +94,7 @@ void pinned_clock_restore(PinnedClock clock) {
 }
 
 static uint64_t read_clock(Thread *thread, int clock) {
-    uint64_t elapsed = elapsed_now(thread);
+    uint64_t elapsed = pinned_now(thread);
     if (clock < 0 || clock == CLOCK_PROCESS_CPUTIME_ID || clock == CLOCK_THREAD_CPUTIME_ID)
         return worked_ns;
     bool is_date = clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE ||
@@ -99,8 +102,16 @@ static uint64_t read_clock(Thread *thread, int clock) {
     return (is_date ? start_date_ns : start_uptime_ns) + elapsed;
 }
 
-static void write_time(GuestAddress to, uint64_t ns, uint64_t ns_per_fraction) {
-    struct timespec time = from_ns(ns, ns_per_fraction);
+uint64_t pinned_time_until(Thread *thread, int clock, uint64_t deadline_ns) {
+    return deadline_ns - min_u64(deadline_ns, read_clock(thread, clock));
+}
+
+int pinned_clock_of(uint64_t deadline_ns) {
+    return deadline_ns > start_date_ns / 2 ? CLOCK_REALTIME : CLOCK_MONOTONIC;
+}
+
+static void write_time(GuestAddress to, uint64_t ns, TimeUnit unit) {
+    struct timespec time = time_from_ns(ns, unit);
     if (to) guest_write(to, &time, sizeof time);
 }
 
@@ -111,10 +122,10 @@ static long pin_reading(const Syscall *call, long result) {
     const uint64_t *a = call->arguments;
     switch (call->number) {
     case SYS_clock_gettime:
-        write_time(a[1], read_clock(thread, (int)a[0]), 1);
+        write_time(a[1], read_clock(thread, (int)a[0]), TIMESPEC);
         return result;
     case SYS_gettimeofday:
-        write_time(a[0], read_clock(thread, CLOCK_REALTIME), 1000);
+        write_time(a[0], read_clock(thread, CLOCK_REALTIME), TIMEVAL);
         return result;
     case SYS_time:
         result = (long)(read_clock(thread, CLOCK_REALTIME) / NS_PER_S);
@@ -129,108 +140,31 @@ static long pin_reading(const Syscall *call, long result) {
     case SYS_getrusage:
         guest_write(a[1], &(struct rusage){0}, sizeof(struct rusage));
         if ((int)a[0] != RUSAGE_CHILDREN)
-            write_time(a[1], read_clock(thread, CLOCK_PROCESS_CPUTIME_ID), 1000);
+            write_time(a[1], read_clock(thread, CLOCK_PROCESS_CPUTIME_ID), TIMEVAL);
         return result;
+    case SYS_wait4:
+    case SYS_waitid: { // what the child has used
+        GuestAddress usage = a[call->number == SYS_wait4 ? 3 : 4];
+        if (usage) guest_write(usage, &(struct rusage){0}, sizeof(struct rusage));
+        return result;
+    }
+    case SYS_adjtimex:
+    case SYS_clock_adjtime: {
+        GuestAddress state = a[call->number == SYS_clock_adjtime];
+        int status = 0;
+        guest_read(&status, state + offsetof(struct timex, status), sizeof status);
+        write_time(state + offsetof(struct timex, time), read_clock(thread, CLOCK_REALTIME),
+                   status & STA_NANO ? TIMESPEC : TIMEVAL);
+        return result;
+    }
     default:
         return result;
     }
-}
-
-typedef enum { TIMESPEC = 1, TIMEVAL = 1000, MILLISECONDS = 1000000 } TimeUnit;
-enum { RELATIVE = -1000, NO_TIMEOUT = -1 };
-
-typedef struct {
-    int argument; // or NO_TIMEOUT
-    TimeUnit unit;
-    int clock;    // of a deadline, or RELATIVE
-    long expired; // the result when the time runs out
-} Wait;
-
-static Wait describe_futex(int operation) {
-    int clock = operation & FUTEX_CLOCK_REALTIME ? CLOCK_REALTIME : CLOCK_MONOTONIC;
-    switch (operation & FUTEX_CMD_MASK) {
-    case FUTEX_WAIT:
-        return (Wait){3, TIMESPEC, RELATIVE, -ETIMEDOUT};
-    case FUTEX_LOCK_PI:
-        return (Wait){3, TIMESPEC, CLOCK_REALTIME, -ETIMEDOUT};
-    case FUTEX_WAIT_BITSET:
-    case FUTEX_WAIT_REQUEUE_PI:
-    case FUTEX_LOCK_PI2:
-        return (Wait){3, TIMESPEC, clock, -ETIMEDOUT};
-    default:
-        return (Wait){.argument = NO_TIMEOUT};
-    }
-}
-
-static Wait describe_wait(const Syscall *call) {
-    const uint64_t *a = call->arguments;
-    switch (call->number) {
-    case SYS_nanosleep:
-        return (Wait){0, TIMESPEC, RELATIVE, 0};
-    case SYS_clock_nanosleep:
-        return (Wait){2, TIMESPEC, a[1] & TIMER_ABSTIME ? (int)a[0] : RELATIVE, 0};
-    case SYS_poll:
-        return (Wait){2, MILLISECONDS, RELATIVE, 0};
-    case SYS_ppoll:
-        return (Wait){2, TIMESPEC, RELATIVE, 0};
-    case SYS_select:
-        return (Wait){4, TIMEVAL, RELATIVE, 0};
-    case SYS_pselect6:
-        return (Wait){4, TIMESPEC, RELATIVE, 0};
-    case SYS_epoll_wait:
-    case SYS_epoll_pwait:
-        return (Wait){3, MILLISECONDS, RELATIVE, 0};
-    case SYS_epoll_pwait2:
-        return (Wait){3, TIMESPEC, RELATIVE, 0};
-    case SYS_rt_sigtimedwait:
-        return (Wait){2, TIMESPEC, RELATIVE, -EAGAIN};
-    case SYS_semtimedop:
-        return (Wait){3, TIMESPEC, RELATIVE, -EAGAIN};
-    case SYS_mq_timedsend:
-    case SYS_mq_timedreceive:
-        return (Wait){4, TIMESPEC, CLOCK_REALTIME, -ETIMEDOUT};
-    case SYS_futex:
-        return describe_futex((int)a[1]);
-    case NR_FUTEX_WAITV:
-        return (Wait){3, TIMESPEC, (int)a[4], -ETIMEDOUT};
-    case NR_FUTEX_WAIT:
-        return (Wait){4, TIMESPEC, (int)a[5], -ETIMEDOUT};
-    default:
-        return (Wait){.argument = NO_TIMEOUT};
-    }
-}
-
-static bool is_valid(struct timespec time, uint64_t ns_per_fraction) {
-    return time.tv_sec >= 0 && (uint64_t)time.tv_nsec < NS_PER_S / ns_per_fraction;
-}
-
-static uint64_t time_until(Thread *thread, int clock, uint64_t deadline_ns) {
-    return deadline_ns - min_u64(deadline_ns, read_clock(thread, clock));
-}
-
-static long pin_wait(Syscall *call, Wait wait) {
-    uint64_t *argument = &call->arguments[wait.argument];
-    struct timespec time;
-    if (wait.unit == MILLISECONDS)
-        time = (struct timespec){(int)*argument / 1000, (int)*argument % 1000};
-    else if (!*argument || !guest_read(&time, *argument, sizeof time))
-        return syscall_handle(call);
-    if (!is_valid(time, wait.unit)) return syscall_handle(call);
-    uint64_t length_ns = to_ns(time, wait.unit);
-    if (wait.clock != RELATIVE) {
-        length_ns = time_until(call->thread, wait.clock, length_ns);
-        time = from_ns(real_ns(wait.clock) + length_ns, 1);
-        *argument = (uint64_t)&time;
-    }
-    uint64_t due_ns = elapsed_now(call->thread) + length_ns;
-    long result = syscall_handle(call);
-    if (result == wait.expired) advance_to(due_ns);
-    return result;
 }
 
 static void note_timer(Thread *thread, long call, long id, uint64_t length_ns, uint64_t interval_ns,
                        uint64_t real_start_ns) {
-    uint64_t now = elapsed_now(thread);
+    uint64_t now = pinned_now(thread);
     recorder_lock();
     Timer *found = NULL;
     for (Timer *timer = timers; timer < timers + timer_count; timer++)
@@ -243,29 +177,29 @@ static void note_timer(Thread *thread, long call, long id, uint64_t length_ns, u
     recorder_unlock();
 }
 
-// A deadline becomes a length of time. Its size tells which clock it is on.
+// A deadline becomes a length of time.
 static long pin_timer(Syscall *call) {
     uint64_t *a = call->arguments;
     bool is_interval_timer = call->number == SYS_setitimer;
-    uint64_t *argument = &a[is_interval_timer ? 1 : 2],
-             unit = is_interval_timer ? TIMEVAL : TIMESPEC;
+    uint64_t *argument = &a[is_interval_timer ? 1 : 2];
+    TimeUnit unit = is_interval_timer ? TIMEVAL : TIMESPEC;
     struct itimerspec setting;
     if ((is_interval_timer && (int)a[0] != ITIMER_REAL) ||
-        !guest_read(&setting, *argument, sizeof setting) || !is_valid(setting.it_value, unit))
+        !guest_read(&setting, *argument, sizeof setting) || !time_is_valid(setting.it_value, unit))
         return syscall_handle(call);
-    uint64_t length_ns = to_ns(setting.it_value, unit);
+    uint64_t length_ns = time_to_ns(setting.it_value, unit);
     if (!is_interval_timer && (a[1] & TIMER_ABSTIME) && length_ns) {
-        int clock = length_ns > start_date_ns / 2 ? CLOCK_REALTIME : CLOCK_MONOTONIC;
-        length_ns = max_u64(time_until(call->thread, clock, length_ns), 1);
-        setting.it_value = from_ns(length_ns, 1);
+        int clock = pinned_clock_of(length_ns);
+        length_ns = max_u64(pinned_time_until(call->thread, clock, length_ns), 1);
+        setting.it_value = time_from_ns(length_ns, 1);
         a[1] = 0;
         *argument = (uint64_t)&setting;
     }
-    uint64_t real_start_ns = real_ns(CLOCK_MONOTONIC);
+    uint64_t real_start_ns = real_clock_ns(CLOCK_MONOTONIC);
     long result = syscall_handle(call);
     if (result == 0)
         note_timer(call->thread, call->number, (int)a[0], length_ns,
-                   to_ns(setting.it_interval, unit), real_start_ns);
+                   time_to_ns(setting.it_interval, unit), real_start_ns);
     return result;
 }
 
@@ -276,12 +210,16 @@ long pinned_clock_syscall(Syscall *call) {
         return pin_timer(call);
     if (number == SYS_alarm)
         note_timer(call->thread, SYS_setitimer, ITIMER_REAL, (uint64_t)(unsigned)id * NS_PER_S, 0,
-                   real_ns(CLOCK_MONOTONIC));
+                   real_clock_ns(CLOCK_MONOTONIC));
     if (timer_count && (number == SYS_timer_delete || number == SYS_close))
         note_timer(call->thread, number == SYS_close ? SYS_timerfd_settime : SYS_timer_settime, id,
                    0, 0, 0);
-    Wait wait = describe_wait(call);
-    if (wait.argument != NO_TIMEOUT) return pin_wait(call, wait);
-    long result = syscall_handle(call);
+    if (number == SYS_munmap) pinned_io_uring_unmapped(call);
+    long result = number == SYS_io_uring_setup      ? pinned_io_uring_setup(call)
+                  : number == SYS_io_uring_register ? pinned_io_uring_register(call)
+                  : number == SYS_io_uring_enter    ? pinned_io_uring_enter(call)
+                                                    : pinned_wait(call);
+    if (number == SYS_mmap && result >= 0) pinned_io_uring_mapped(call, (GuestAddress)result);
+    pinned_io_uring_catch_up();
     return result < 0 ? result : pin_reading(call, result);
 }

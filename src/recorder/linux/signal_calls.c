@@ -6,6 +6,7 @@
 #include "recorder/recorder.h"
 #include "recorder/thread.h"
 
+#include <linux/io_uring.h>
 #include <linux/sched.h>
 
 const int fault_signals[FAULT_SIGNAL_COUNT] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP};
@@ -173,16 +174,20 @@ static const struct {
     int argument;
     bool in_structure; // whose first field is the pointer
 } masked_waits[] = {
-    {SYS_rt_sigsuspend, 0, false}, {SYS_ppoll, 3, false},        {SYS_pselect6, 5, true},
-    {SYS_epoll_pwait, 4, false},   {SYS_epoll_pwait2, 4, false}, {SYS_io_pgetevents, 5, true},
+    {SYS_rt_sigsuspend, 0, false},  {SYS_ppoll, 3, false},        {SYS_pselect6, 5, true},
+    {SYS_epoll_pwait, 4, false},    {SYS_epoll_pwait2, 4, false}, {SYS_io_pgetevents, 5, true},
+    {SYS_io_uring_enter, 4, false},
 };
 
 static void note_wait_mask(const Syscall *call) {
     ThreadSignals *signals = &call->thread->signals;
+    bool has_structure =
+        call->number == SYS_io_uring_enter && (call->arguments[3] & IORING_ENTER_EXT_ARG);
     for (size_t i = 0; i < COUNT_OF(masked_waits); i++) {
         if (masked_waits[i].number != call->number) continue;
         GuestAddress mask = call->arguments[masked_waits[i].argument];
-        if (mask && masked_waits[i].in_structure && !guest_read(&mask, mask, sizeof mask)) return;
+        has_structure |= masked_waits[i].in_structure;
+        if (mask && has_structure && !guest_read(&mask, mask, sizeof mask)) return;
         signals->has_wait_mask = mask && guest_read(&signals->wait_mask, mask, sizeof(SignalSet));
     }
 }

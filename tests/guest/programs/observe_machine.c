@@ -2,6 +2,7 @@
 #include "../cases/check.h"
 
 #include <cpuid.h>
+#include <linux/io_uring.h>
 #include <sched.h>
 #include <sys/auxv.h>
 #include <sys/random.h>
@@ -79,6 +80,15 @@ static void show_processor(void) {
     show("cpuid.v4", !!__builtin_cpu_supports("avx512f"));
 }
 
+// The kernel insists on choosing these addresses.
+static void show_rings(void) {
+    uintptr_t aio = 0;
+    syscall(SYS_io_setup, 1, &aio);
+    show("address.aio", aio);
+    long ring = syscall(SYS_io_uring_setup, 4, &(struct io_uring_params){0});
+    show("address.io_uring", (uintptr_t)mmap(NULL, PAGE, READ_WRITE, MAP_SHARED, (int)ring, 0));
+}
+
 int main(void) {
     show_randomness();
     show_clocks();
@@ -93,5 +103,6 @@ int main(void) {
     // The kernel has its own ideas of where a file that could have huge pages should go.
     int file = open("/proc/self/exe", O_RDONLY);
     show("address.large_file", (uintptr_t)mmap(NULL, 5 * MIB, PROT_READ, MAP_PRIVATE, file, 0));
+    show_rings();
     return 0;
 }

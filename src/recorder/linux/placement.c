@@ -1,0 +1,81 @@
+#include "recorder/linux/placement.h"
+
+#include "recorder/linux/memory.h"
+#include "recorder/linux/sys.h"
+#include "recorder/recorder.h"
+#include "recorder/regions.h"
+#include "trace/record.h"
+
+#include <linux/magic.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+
+uint64_t placement_page_bytes(int flags, int fd) {
+    if (flags & MAP_ANONYMOUS) {
+        if (!(flags & MAP_HUGETLB)) return PAGE_BYTES;
+        unsigned shift = (unsigned)flags >> MAP_HUGE_SHIFT & MAP_HUGE_MASK;
+        return shift ? UINT64_C(1) << shift : HUGE_PAGE_BYTES;
+    }
+    // The cheap question comes first, since a network file system passes the other to its server.
+    struct stat file = {0};
+    struct statfs mount = {0};
+    if (!recorder.filtered) SYS(SYS_fstat, fd, &file);
+    if (file.st_blksize >= HUGE_PAGE_BYTES) SYS(SYS_fstatfs, fd, &mount);
+    return mount.f_type == HUGETLBFS_MAGIC ? (uint64_t)file.st_blksize : PAGE_BYTES;
+}
+
+GuestAddress placement_choose(GuestAddress hint, uint64_t size_bytes, uint64_t page_bytes,
+                              int flags) {
+    enum { LOWEST_HINT = 0x10000 };
+    uint64_t ceiling = flags & MAP_32BIT ? UINT64_C(1) << 31 : USER_ADDRESS_LIMIT;
+    hint = round_up(round_down(hint, PAGE_BYTES), page_bytes);
+    if (hint >= LOWEST_HINT && hint <= ceiling - min_u64(size_bytes, ceiling) &&
+        regions_free(hint, hint + size_bytes))
+        return hint;
+    if (flags & MAP_32BIT) return regions_find_room(ceiling / 2, ceiling, size_bytes, page_bytes);
+    // As Linux does since 6.7, so that the whole mapping can have huge pages.
+    bool could_be_huge = (flags & MAP_ANONYMOUS) && size_bytes % HUGE_PAGE_BYTES == 0;
+    return memory_find_room(size_bytes, max_u64(page_bytes, could_be_huge ? HUGE_PAGE_BYTES : 0));
+}
+
+typedef struct {
+    AddressRange ranges[512];
+    size_t count;
+} Plugs;
+
+static long reserve(GuestAddress address, uint64_t size_bytes, int flags) {
+    return SYS(SYS_mmap, address, size_bytes, PROT_NONE,
+               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | flags, -1, 0);
+}
+
+// The kernel takes the highest gap that is large enough. So this asks it for ever smaller pieces of
+// address space, and keeps those that lie above the window, until no gap is left there.
+static void plug_gaps_above_window(Plugs *plugs) {
+    uint64_t size_bytes = UINT64_C(1) << 45;
+    while (size_bytes >= PAGE_BYTES && plugs->count < COUNT_OF(plugs->ranges)) {
+        long start = reserve(0, size_bytes, 0);
+        if (!sys_failed(start) && (GuestAddress)start >= KERNELS_WINDOW_TOP) {
+            plugs->ranges[plugs->count++] =
+                (AddressRange){(GuestAddress)start, (GuestAddress)start + size_bytes};
+            continue;
+        }
+        if (!sys_failed(start)) SYS(SYS_munmap, start, size_bytes);
+        size_bytes /= 2;
+    }
+}
+
+long placement_steer_kernel(long number, const uint64_t arguments[6], uint64_t size_bytes) {
+    static Plugs plugs;
+    plugs.count = 0;
+    // What does not fit in the window would be put in the room of the stack, below it.
+    if (size_bytes < KERNELS_WINDOW_TOP - STACK_TOP &&
+        regions_find_room(STACK_TOP, KERNELS_WINDOW_TOP, 2 * size_bytes + HUGE_PAGE_BYTES,
+                          PAGE_BYTES))
+        plug_gaps_above_window(&plugs);
+    const uint64_t *a = arguments;
+    long result = SYS(number, a[0], a[1], a[2], a[3], a[4], a[5]);
+    for (const AddressRange *plug = plugs.ranges; plug < plugs.ranges + plugs.count; plug++)
+        SYS(SYS_munmap, plug->start, plug->end - plug->start);
+    return result;
+}
