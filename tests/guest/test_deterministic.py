@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import COUNT_ONLY, FULL, SLOW_TIMEOUT_S, require_cpu
+from harness import COUNT_ONLY, FULL, SLOW_TIMEOUT_S, cpu_has, require_cpu
 from short_workloads import SINGLE_THREADED
 
 PINNED = ["--deterministic"]
@@ -112,6 +112,36 @@ def test_cpuid_is_x86_64_v3(observe):
     assert not seen["cpuid.1.ecx"] & rdrand
     assert not seen["cpuid.7.ebx"] & (rdseed | sha)
     assert not seen["cpuid.7.ecx"] & vaes
+
+
+@pytest.mark.parametrize("way", ["stat", "instructions", "valgrind"])
+def test_state_is_that_of_the_processor_shown(way, guest, misscope_path, run):
+    """This bites where the host has more, such as AVX-512, protection keys or AMX."""
+    newer = "newer" if cpu_has("xsaveopt", "xsavec", "xgetbv1") else "older"
+    command = [guest("save_state.c", "-Wl,-z,now"), newer]
+    run.native(*command).expect()
+    if way == "valgrind":
+        outcome = run.native(misscope_path.with_name("misscope-valgrind"), "--tool=callgrind", *command)
+    else:
+        outcome = run.translated(*command, options=PINNED, mode=FULL if way == "stat" else COUNT_ONLY)
+    assert outcome.expect().stdout == b"components 7\n"
+
+
+def test_avx512_state_is_kept_for_a_program_that_ignores_cpuid(compile_program, run):
+    require_cpu("avx512f")
+    text = """#include <signal.h>
+    static _Alignas(64) char area[2752];
+    static void clobber(int number) { __asm__ volatile("kxorw %k1, %k1, %k1"); }
+    int main(void) {
+        int after_signal, after_restore;
+        signal(SIGTRAP, clobber);
+        __asm__ volatile("kxnorw %%k1, %%k1, %%k1; int3; kmovw %%k1, %0; xsave (%2);"
+                         "kxorw %%k1, %%k1, %%k1; xrstor (%2); kmovw %%k1, %1"
+                         : "=&r"(after_signal), "=&r"(after_restore)
+                         : "r"(area), "a"(0xe7), "d"(0) : "memory");
+        return after_signal != 0xffff || after_restore != 0xffff;
+    }"""
+    run.translated(compile_program("masks.c", text=text), options=PINNED).expect()
 
 
 def test_results_say_which_processor_the_program_saw(run):

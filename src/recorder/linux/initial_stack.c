@@ -29,8 +29,9 @@ static const char *argument(const Launch *launch, const Program *program, unsign
 
 static bool is_passed_on(uint64_t type) {
     enum { RSEQ_FEATURE_SIZE = 27, RSEQ_ALIGN = 28 };
-    return !recorder.settings.deterministic || (type != AT_SYSINFO_EHDR && type != AT_MINSIGSTKSZ &&
-                                                type != RSEQ_FEATURE_SIZE && type != RSEQ_ALIGN);
+    if (type == AT_MINSIGSTKSZ) return !cpuid_is_pinned(); // libc then works it out from CPUID
+    return !recorder.settings.deterministic ||
+           (type != AT_SYSINFO_EHDR && type != RSEQ_FEATURE_SIZE && type != RSEQ_ALIGN);
 }
 
 typedef struct {
@@ -78,7 +79,7 @@ static uint64_t auxiliary_value(const Elf64_auxv_t *own, const Program *program,
         memcpy((void *)layout->random, (const void *)own->a_un.a_val, RANDOM_BYTES);
         return layout->random;
     case AT_HWCAP:
-        if (!recorder.settings.deterministic) return own->a_un.a_val;
+        if (!cpuid_is_pinned()) return own->a_un.a_val;
         cpuid_answer(1, 0, answer);
         return answer[3];
     default:

@@ -133,7 +133,14 @@ long pinned_io_uring_setup(Syscall *call) {
     // As an older kernel would. Newer flags change the layout of the queues.
     if (setup.flags & ~(uint32_t)SETUP_KNOWN_FLAGS) return -EINVAL;
     uint32_t flags = setup.flags;
-    if (flags & IORING_SETUP_SQPOLL) setup.flags &= ~(IORING_SETUP_SQPOLL | IORING_SETUP_SQ_AFF);
+    if (flags & IORING_SETUP_SQPOLL) {
+        // The kernel refuses these beside a polling thread, and programs try them first to find
+        // out.
+        if (flags &
+            (IORING_SETUP_COOP_TASKRUN | IORING_SETUP_TASKRUN_FLAG | IORING_SETUP_DEFER_TASKRUN))
+            return -EINVAL;
+        setup.flags &= ~(IORING_SETUP_SQPOLL | IORING_SETUP_SQ_AFF);
+    }
     call->arguments[1] = (uint64_t)&setup;
     long result = syscall_handle(call);
     if (result < 0) return result;

@@ -14,6 +14,8 @@
 #include "recorder/objects/objects.h"
 #include "recorder/recorder.h"
 #include "recorder/thread.h"
+#include "recorder/x86_64/emulate.h"
+#include "recorder/x86_64/pinned_state.h"
 
 #include <asm/prctl.h>
 #include <linux/seccomp.h>
@@ -53,9 +55,16 @@ static long handle_arch_prctl(Syscall *call) {
     }
     if (code == SET_CPUID) return -ENODEV;
     if (code >= FIRST_SHADOW_STACK && code <= LAST_SHADOW_STACK) return -EINVAL;
-    long result = SYS(SYS_arch_prctl, code, value);
+    long result;
+    if (cpuid_is_pinned() && pinned_state_arch_prctl(code, value, &result)) return result;
+    result = SYS(SYS_arch_prctl, code, value);
     if (code == ARCH_SET_FS && result == 0) context->fs_base = value;
     return result;
+}
+
+// The pinned processor has no protection keys, and its signal frames no room for their rights.
+static long handle_pkey_alloc(Syscall *call) {
+    return cpuid_is_pinned() ? -ENOSPC : syscall_pass(call);
 }
 
 // A filter binds the recorder too, so it makes now the calls that it would have needed later.
@@ -168,6 +177,7 @@ static SyscallHandler *const handlers[SYSCALL_TABLE_SIZE] = {
     [SYS_statx] = identity_follow_path,
 
     [SYS_arch_prctl] = handle_arch_prctl,
+    [SYS_pkey_alloc] = handle_pkey_alloc,
     [SYS_prctl] = handle_prctl,
     [SYS_seccomp] = handle_seccomp,
     [SYS_rseq] = refuse_rseq,

@@ -1,6 +1,7 @@
 #include "recorder/x86_64/context.h"
 
 #include "recorder/linux/sys.h"
+#include "recorder/x86_64/pinned_state.h"
 
 #include <asm/hwcap2.h>
 #include <asm/prctl.h>
@@ -70,6 +71,7 @@ void context_init(Context *context, uint8_t *vector_state) {
         .flags = DEFAULT_FLAGS,
         .vector_state = vector_state,
         .leave_cache = cache_leave,
+        .pinned_components = pinned_state_components(),
     };
     context_reset_vectors(context);
 }

@@ -61,6 +61,7 @@ typedef struct {
     uint64_t fs_base, gs_base;
     uint64_t work; // instructions run, kept only for the pinned clock
     void (*leave_cache)(void);
+    uint32_t pinned_components; // pinned_state_components(), where translated code can reach it
 } Context;
 
 static inline Context *context_current(void) {

@@ -1,6 +1,8 @@
 // Copies an instruction as it is, but for a memory operand that would not mean the same here:
-// one relative to rip, or to GS.
+// one relative to rip, or to GS. Under a pinned CPUID, xsave and its kin also get a narrower mask.
 #include "recorder/x86_64/builder.h"
+
+#include "recorder/x86_64/emulate.h"
 
 // Where the encoding keeps the bit that extends the base register, or 0 if it has none.
 typedef struct {
@@ -118,6 +120,28 @@ static void emit_rip_relative(Builder *builder, const Instruction *instruction) 
     emit_with_base(code, instruction, base);
 }
 
+static bool takes_component_mask(const ZydisDecodedInstruction *decoded) {
+    return (decoded->meta.category == ZYDIS_CATEGORY_XSAVE ||
+            decoded->meta.category == ZYDIS_CATEGORY_XSAVEOPT) &&
+           decoded->raw.modrm.mod != 3; // which leaves out xgetbv and xsetbv
+}
+
+// pinned_state.h says why. No component has a bit in edx, so only eax needs narrowing. Extracting
+// bits and depositing them again is an AND that keeps the flags; a pinned processor has both.
+static void emit_with_pinned_components(Builder *builder, const Instruction *instruction) {
+    enum { PEXT = 0x7a, PDEP = 0x7b, REX_B = 0x41 };
+    const ZydisDecodedInstruction *decoded = &instruction->decoded;
+    Emitter *code = &builder->code;
+    builder_compute_address(builder, instruction->operand_address);
+    builder_spill(builder, RAX);
+    for (uint8_t operation = PEXT; operation <= PDEP; operation++) {
+        EMIT(code, 0x65, 0xc4, 0xe2, operation, 0xf5, 0x04, 0x25); // eax, eax, gs:[disp32]
+        emit_32(code, SLOT(pinned_components));
+    }
+    EMIT(code, (uint8_t)(REX_B | decoded->raw.rex.W << 3), 0x0f, decoded->opcode,
+         (uint8_t)modrm(0, decoded->raw.modrm.reg, R10));
+}
+
 // The slots are the only lasting home of the program's r10 and r11.
 static void put_registers_back(Builder *builder) {
     Mark *state = &builder->state;
@@ -149,6 +173,8 @@ void copy_instruction(Builder *builder, const Instruction *instruction) {
     const ZydisDecodedInstruction *decoded = &instruction->decoded;
     if (decoded->mnemonic == ZYDIS_MNEMONIC_NOP || decoded->mnemonic == ZYDIS_MNEMONIC_ENDBR64) {
         // Counted, but with nothing to run.
+    } else if (takes_component_mask(decoded) && cpuid_is_pinned()) {
+        emit_with_pinned_components(builder, instruction);
     } else if (instruction->gs_through_fs) {
         emit_gs_through_fs(builder, instruction);
     } else if (instruction->has_operand_address &&

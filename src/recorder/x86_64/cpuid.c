@@ -3,6 +3,7 @@
 #include "recorder/linux/sys.h"
 #include "recorder/recorder.h"
 #include "recorder/x86_64/emulate.h"
+#include "recorder/x86_64/pinned_state.h"
 
 #include <cpuid.h>
 #include <string.h>
@@ -44,8 +45,8 @@ static const Leaf pinned[] = {
     {7, 0, {0, V3_LEAF7_EBX | ERMS}},
     {0xb, 0, {0, 1, 0x100}},
     {0xb, 1, {0, 1, 0x201}},
-    // xsave still runs for real, so there must be room for a host's AVX-512 state.
-    {0xd, 0, {7, 2752, 2752}},
+    // With room for AVX-512: see pinned_state.h.
+    {0xd, 0, {X87_SSE_AVX, PINNED_STATE_BYTES, PINNED_STATE_BYTES}},
     {0xd, 2, {256, 576}},
     {0xd, 5, {64, 1088}},
     {0xd, 6, {512, 1152}},
@@ -79,8 +80,12 @@ static bool shows_valgrinds_processor(void) {
     return can_pin == YES;
 }
 
+bool cpuid_is_pinned(void) {
+    return recorder.settings.deterministic || shows_valgrinds_processor();
+}
+
 void cpuid_answer(uint32_t leaf, uint32_t subleaf, uint32_t answer[4]) {
-    if (recorder.settings.deterministic || shows_valgrinds_processor()) {
+    if (cpuid_is_pinned()) {
         uint32_t host[4] = {0};
         if (leaf == 1 && !recorder.settings.deterministic) ask_host(leaf, subleaf, host);
         memcpy(answer, find_leaf(pinned, COUNT_OF(pinned), leaf, subleaf), 4 * sizeof *answer);

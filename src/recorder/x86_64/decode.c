@@ -1,6 +1,8 @@
 #include "recorder/x86_64/decode.h"
 
 #include "recorder/recorder.h"
+#include "recorder/x86_64/emulate.h"
+#include "recorder/x86_64/pinned_state.h"
 
 Register general_register(ZydisRegister reg) {
     if (reg >= ZYDIS_REGISTER_RAX && reg <= ZYDIS_REGISTER_R15) return reg - ZYDIS_REGISTER_RAX;
@@ -115,7 +117,7 @@ static Operation classify(Instruction *instruction) {
     case ZYDIS_MNEMONIC_RDTSCP:
         return emulated_if_pinned(instruction, EXIT_RDTSCP);
     case ZYDIS_MNEMONIC_XGETBV:
-        return emulated_if_pinned(instruction, EXIT_XGETBV);
+        return cpuid_is_pinned() ? emulated(instruction, EXIT_XGETBV) : OP_COPY;
     case ZYDIS_MNEMONIC_RDGSBASE:
         return emulated(instruction, EXIT_READ_GS);
     case ZYDIS_MNEMONIC_WRGSBASE:
@@ -204,6 +206,10 @@ DecodeResult instruction_decode(Instruction *instruction, GuestAddress pc, const
     find_registers(instruction);
     instruction->operation = classify(instruction);
     instruction_find_accesses(instruction);
+    if ((decoded->meta.isa_ext == ZYDIS_ISA_EXT_AVX512EVEX ||
+         decoded->meta.isa_ext == ZYDIS_ISA_EXT_AVX512VEX) &&
+        cpuid_is_pinned())
+        pinned_state_add_avx512();
     if (instruction->gs_through_fs && !context_has_base_instructions())
         instruction->operation = OP_UNSUPPORTED;
     return DECODE_OK;

@@ -3,6 +3,7 @@
 #include "recorder/linux/pinned.h"
 #include "recorder/recorder.h"
 #include "recorder/requests.h"
+#include "recorder/x86_64/pinned_state.h"
 
 static void set_edx_eax(uint64_t *registers, uint64_t value) {
     registers[RAX] = (uint32_t)value;
@@ -19,7 +20,7 @@ static void emulate_cpuid(uint64_t *registers) {
 }
 
 void emulate_instruction(Thread *thread, const Exit *exit) {
-    enum { X87_SSE_AVX = 7, TICKS_PER_NS = 2 };
+    enum { TICKS_PER_NS = 2 };
     Context *context = &thread->context;
     uint64_t *registers = context->registers;
     uint64_t operand_mask = exit->operand_32 ? UINT32_MAX : UINT64_MAX;
@@ -32,7 +33,7 @@ void emulate_instruction(Thread *thread, const Exit *exit) {
         set_edx_eax(registers, TICKS_PER_NS * pinned_uptime_ns(thread));
         if (exit->kind == EXIT_RDTSCP) registers[RCX] = 0;
         break;
-    case EXIT_XGETBV:
+    case EXIT_XGETBV: // asked which components are in use, a processor may name them all
         set_edx_eax(registers, X87_SSE_AVX);
         break;
     case EXIT_READ_GS:

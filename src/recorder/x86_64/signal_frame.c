@@ -2,6 +2,8 @@
 
 #include "recorder/linux/sys.h"
 #include "recorder/recorder.h"
+#include "recorder/x86_64/emulate.h"
+#include "recorder/x86_64/pinned_state.h"
 
 #include <string.h>
 
@@ -55,9 +57,14 @@ void frame_facts_take(FrameFacts *facts, const ucontext_t *kernel_frame) {
     };
 }
 
+static uint64_t frame_components(const FrameFacts *facts) {
+    return cpuid_is_pinned() ? pinned_state_components()
+                             : facts->vector_features | context_vector_mask;
+}
+
 // Components that the recorder never disturbs, such as PKRU and AMX tiles, stay in the processor.
 static uint64_t live_components(const FrameFacts *facts) {
-    return facts->vector_features & ~context_vector_mask;
+    return frame_components(facts) & ~context_vector_mask;
 }
 
 static void save_components(VectorArea *area, uint64_t mask) {
@@ -69,17 +76,18 @@ static void load_components(const VectorArea *area, uint64_t mask) {
 }
 
 static size_t vector_bytes(const FrameFacts *facts) {
+    if (cpuid_is_pinned()) return pinned_state_bytes();
     return facts->vector_bytes ? facts->vector_bytes : context_vector_state_bytes();
 }
 
-static bool write_vectors(Context *context, const FrameFacts *facts, GuestAddress to) {
+static bool write_vectors(Context *context, const FrameFacts *facts, GuestAddress to,
+                          uint32_t size_bytes) {
     VectorArea *area = (VectorArea *)context->vector_state;
-    uint32_t size_bytes = (uint32_t)vector_bytes(facts);
     save_components(area, live_components(facts));
     area->description = (struct _fpx_sw_bytes){
         .magic1 = FP_XSTATE_MAGIC1,
         .extended_size = size_bytes + 4,
-        .xstate_bv = facts->vector_features | context_vector_mask,
+        .xstate_bv = frame_components(facts),
         .xstate_size = size_bytes,
     };
     area->present = (area->present | X87_AND_SSE) & area->description.xstate_bv;
@@ -88,7 +96,8 @@ static bool write_vectors(Context *context, const FrameFacts *facts, GuestAddres
 }
 
 bool frame_push(Context *context, const FrameFacts *facts, const FrameRequest *request) {
-    GuestAddress vectors = round_down(request->top - vector_bytes(facts) - 4, 64);
+    uint32_t size_bytes = (uint32_t)vector_bytes(facts); // once: another thread may make it grow
+    GuestAddress vectors = round_down(request->top - size_bytes - 4, 64);
     GuestAddress address = round_down(vectors - sizeof(Frame), 16) - 8;
     if (request->bottom && address <= request->bottom) return false;
     Frame frame = {
@@ -109,7 +118,8 @@ bool frame_push(Context *context, const FrameFacts *facts, const FrameRequest *r
     saved[REG_TRAPNO] = (greg_t)facts->trap_number;
     saved[REG_OLDMASK] = (greg_t)request->state.mask;
     saved[REG_CR2] = (greg_t)facts->fault_address;
-    if (!write_vectors(context, facts, vectors) || !guest_write(address, &frame, sizeof frame))
+    if (!write_vectors(context, facts, vectors, size_bytes) ||
+        !guest_write(address, &frame, sizeof frame))
         return false;
 
     context->registers[RAX] = 0;
@@ -138,7 +148,7 @@ static bool read_vectors(Context *context, const FrameFacts *facts, GuestAddress
     // What xrstor would fault on.
     valid = valid && !(area->mxcsr & ~mxcsr_mask);
     area->mxcsr_mask = mxcsr_mask;
-    area->present &= facts->vector_features | context_vector_mask;
+    area->present &= frame_components(facts);
     memset(area->reserved, 0, sizeof area->reserved);
     if (valid)
         load_components(area, live_components(facts));

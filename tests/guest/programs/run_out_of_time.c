@@ -199,6 +199,7 @@ int main(void) {
     MEASURE(ring_linked), MEASURE(ring_in_time), MEASURE(ring_updated), MEASURE(ring_polled);
     MEASURE(ring_wait), MEASURE(ring_wait_for_more), MEASURE(ring_registered);
     io_uring_queue_exit(&ring);
+    CHECK(io_uring_queue_init(8, &ring, IORING_SETUP_SQPOLL | IORING_SETUP_COOP_TASKRUN) < 0);
     if (!io_uring_queue_init(8, &ring, IORING_SETUP_SQPOLL)) MEASURE(ring_kernel_thread);
     return 0;
 }
