@@ -12,7 +12,7 @@
 typedef struct {
     ArenaHeader *arena;
     RecorderSettings settings; // a private copy
-    // The program has installed a system-call filter, so the recorder makes no call it can avoid.
+    // A system-call filter may punish the recorder's calls, so it makes none that it can avoid.
     bool filtered;
 } Recorder;
 

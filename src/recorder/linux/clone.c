@@ -172,7 +172,7 @@ static long clone_copying_memory(Thread *thread, const Request *request) {
     recorder_lock();
     SpawnEvent event = announce(thread, request->flags);
     if (heap_is_checked()) heap_before_fork();
-    long result = SYS(request->number, a[0], a[1], a[2], a[3], a[4]);
+    long result = SYS_FOR_PROGRAM(request->number, a[0], a[1], a[2], a[3], a[4]);
     if (heap_is_checked()) heap_after_fork(result == 0);
     if (result == 0) become_forked_child(thread, request, &event);
     if (sys_failed(result)) close_unused_slot(event.slot);
@@ -220,5 +220,6 @@ void clone_prepare_to_end_process(Thread *thread) {
 
 long clone_exit_process(Syscall *call) {
     clone_prepare_to_end_process(call->thread);
+    SYS_FOR_PROGRAM(SYS_exit_group, call->arguments[0]);
     for (;;) SYS(SYS_exit_group, call->arguments[0]);
 }

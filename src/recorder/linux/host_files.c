@@ -169,7 +169,7 @@ static long close_around_parked(const Syscall *call) {
     const int *fds = call->thread->parked.fds;
     uint64_t first = (uint32_t)call->arguments[0], last = (uint32_t)call->arguments[1];
     // An empty range, for the kernel to check the flags and to act on CLOSE_RANGE_UNSHARE.
-    long result = SYS(SYS_close_range, UINT32_MAX, UINT32_MAX, call->arguments[2]);
+    long result = SYS_FOR_PROGRAM(SYS_close_range, UINT32_MAX, UINT32_MAX, call->arguments[2]);
     uint64_t a = (uint64_t)fds[PARKED_ARENA], b = (uint64_t)fds[PARKED_RECORDER];
     const uint64_t stops[] = {min_u64(a, b), max_u64(a, b), last + 1};
     for (size_t i = 0; result == 0 && i < COUNT_OF(stops); i++) {

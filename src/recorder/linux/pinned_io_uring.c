@@ -395,7 +395,8 @@ static long submit(const Syscall *call, Uring *ring, uint32_t most) {
     while (submitted < most) {
         read_submissions(&batch, most - (uint32_t)submitted);
         if (!batch.count) break;
-        long result = SYS(SYS_io_uring_enter, call->arguments[0], batch.count, 0, flags);
+        long result =
+            SYS_FOR_PROGRAM(SYS_io_uring_enter, call->arguments[0], batch.count, 0, flags);
         undo_patches(&batch);
         if (result < 0) return submitted ? submitted : result;
         submitted += result;

@@ -74,7 +74,7 @@ long placement_steer_kernel(long number, const uint64_t arguments[6], uint64_t s
                           PAGE_BYTES))
         plug_gaps_above_window(&plugs);
     const uint64_t *a = arguments;
-    long result = SYS(number, a[0], a[1], a[2], a[3], a[4], a[5]);
+    long result = SYS_FOR_PROGRAM(number, a[0], a[1], a[2], a[3], a[4], a[5]);
     for (const AddressRange *plug = plugs.ranges; plug < plugs.ranges + plugs.count; plug++)
         SYS(SYS_munmap, plug->start, plug->end - plug->start);
     return result;

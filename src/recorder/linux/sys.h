@@ -9,9 +9,11 @@
 #include <stdint.h>
 #include <sys/syscall.h>
 
-#define SYS(...) SYS_SIX_ARGUMENTS(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
-#define SYS_SIX_ARGUMENTS(name, a, b, c, d, e, f, ...)                                             \
-    raw_syscall(name, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+#define SYS(...) SYS_SIX_ARGUMENTS(own_syscall, __VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+// A call that the program asked for, and that its filters must therefore see (linux/seccomp.h).
+#define SYS_FOR_PROGRAM(...) SYS_SIX_ARGUMENTS(filtered_syscall, __VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+#define SYS_SIX_ARGUMENTS(function, name, a, b, c, d, e, f, ...)                                   \
+    function(name, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 
 static inline bool sys_failed(long result) {
     return (unsigned long)result > -4096UL;

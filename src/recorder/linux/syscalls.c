@@ -1,6 +1,5 @@
 #include "recorder/linux/syscalls.h"
 
-#include "recorder/definitions.h"
 #include "recorder/heap/heap.h"
 #include "recorder/linux/clone.h"
 #include "recorder/linux/confinement.h"
@@ -10,6 +9,7 @@
 #include "recorder/linux/memory.h"
 #include "recorder/linux/outliving.h"
 #include "recorder/linux/pinned.h"
+#include "recorder/linux/seccomp.h"
 #include "recorder/linux/sys.h"
 #include "recorder/objects/objects.h"
 #include "recorder/recorder.h"
@@ -18,7 +18,6 @@
 #include "recorder/x86_64/pinned_state.h"
 
 #include <asm/prctl.h>
-#include <linux/seccomp.h>
 #include <sys/prctl.h>
 
 long syscall_pass(Syscall *call) {
@@ -57,7 +56,7 @@ static long handle_arch_prctl(Syscall *call) {
     if (code >= FIRST_SHADOW_STACK && code <= LAST_SHADOW_STACK) return -EINVAL;
     long result;
     if (cpuid_is_pinned() && pinned_state_arch_prctl(code, value, &result)) return result;
-    result = SYS(SYS_arch_prctl, code, value);
+    result = SYS_FOR_PROGRAM(SYS_arch_prctl, code, value);
     if (code == ARCH_SET_FS && result == 0) context->fs_base = value;
     return result;
 }
@@ -67,34 +66,13 @@ static long handle_pkey_alloc(Syscall *call) {
     return cpuid_is_pinned() ? -ENOSPC : syscall_pass(call);
 }
 
-// A filter binds the recorder too, so it makes now the calls that it would have needed later.
-static long install_filter(Syscall *call, bool strict) {
-    if (!strict && !call->arguments[2]) return syscall_pass(call); // only a test for support
-    recorder_lock();
-    for (Thread *thread = thread_first(); thread; thread = thread->next)
-        ring_guard_all(&thread->ring);
-    definitions_guard_all();
-    bool is_first = !recorder.filtered;
-    recorder.filtered = true;
-    if (is_first && !heap_is_checked()) signals_install_defaults(call->thread);
-    recorder_unlock();
-    return syscall_pass(call);
-}
-
-static long handle_seccomp(Syscall *call) {
-    if (call->arguments[0] > SECCOMP_SET_MODE_FILTER) return syscall_pass(call);
-    return install_filter(call,
-                          call->arguments[0] == SECCOMP_SET_MODE_STRICT && !call->arguments[1]);
-}
-
 static long handle_prctl(Syscall *call) {
     enum { SET_SYSCALL_USER_DISPATCH = 59, SET_MEMORY_DENY_WRITE_EXECUTE = 65 };
     int option = (int)call->arguments[0];
     // One works by the address of the call, and the other would forbid the code cache.
     if (option == SET_SYSCALL_USER_DISPATCH || option == SET_MEMORY_DENY_WRITE_EXECUTE)
         return -EINVAL;
-    if (option == PR_SET_SECCOMP)
-        return install_filter(call, call->arguments[1] == SECCOMP_MODE_STRICT);
+    if (option == PR_SET_SECCOMP) return seccomp_handle(call);
     confinement_prepare_prctl(call->thread, option);
     long result = syscall_pass(call);
     SlotControl *control = call->thread->ring.control;
@@ -179,7 +157,7 @@ static SyscallHandler *const handlers[SYSCALL_TABLE_SIZE] = {
     [SYS_arch_prctl] = handle_arch_prctl,
     [SYS_pkey_alloc] = handle_pkey_alloc,
     [SYS_prctl] = handle_prctl,
-    [SYS_seccomp] = handle_seccomp,
+    [SYS_seccomp] = seccomp_handle,
     [SYS_rseq] = refuse_rseq,
     [NR_MAP_SHADOW_STACK] = not_implemented,
 };
@@ -187,6 +165,8 @@ static SyscallHandler *const handlers[SYSCALL_TABLE_SIZE] = {
 long syscall_handle(Syscall *call) {
     SyscallHandler *handler = NULL;
     if ((unsigned long)call->number < SYSCALL_TABLE_SIZE) handler = handlers[call->number];
+    long result;
+    if (seccomp_refuses(call, &result)) return result;
     return (handler ? handler : syscall_pass)(call);
 }
 

@@ -126,6 +126,8 @@ long clone_and_start(long number, const uint64_t arguments[6], void (*start)(voi
 _Noreturn void call_on_stack(void (*start)(void *), void *argument, void *stack_top);
 _Noreturn void unmap_and_exit(void *memory, size_t size_bytes, long status);
 void signal_restorer(void);
+// Where the recorder's own system calls return to, by which a filter can know them.
+extern const uint8_t own_syscall_return[], unmap_and_exit_return[], signal_restorer_return[];
 // signals_catch, without the alignment checking that the program may have turned on.
 void signal_entry(void);
 

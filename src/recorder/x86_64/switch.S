@@ -162,6 +162,18 @@ LABEL(guest_try_failed)
     xor %eax, %eax
     ret
 
+LABEL(own_syscall)
+    mov %rdi, %rax
+    mov %rsi, %rdi
+    mov %rdx, %rsi
+    mov %rcx, %rdx
+    mov %r8, %r10
+    mov %r9, %r8
+    mov 8(%rsp), %r9
+    syscall
+LABEL(own_syscall_return)
+    ret
+
 LABEL(interruptible_syscall)
     mov %rdi, %rax
     mov %rsi, %r11
@@ -212,6 +224,7 @@ LABEL(call_on_stack)
 LABEL(unmap_and_exit)
     mov $SYS_munmap, %eax
     syscall
+LABEL(unmap_and_exit_return)
     mov %rdx, %rdi
     mov $SYS_exit, %eax
     syscall
@@ -225,6 +238,7 @@ LABEL(signal_entry)
 LABEL(signal_restorer)
     mov $SYS_rt_sigreturn, %eax
     syscall
+LABEL(signal_restorer_return)
     ud2
 
     .section .note.GNU-stack, "", @progbits
