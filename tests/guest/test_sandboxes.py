@@ -27,7 +27,7 @@ SANDBOXES = {
     "nested-namespaces": "unshare -Urpfnmi unshare -Urpf --mount-proc ./dynamic",
     "chroot": "unshare -r --root . /static",
     "chroot-as-another": "chroot --userspec 5:5 . /static",
-    "bwrap-empty": "bwrap --unshare-all --ro-bind . / /static",
+    "bwrap-empty": "bwrap --unshare-all --die-with-parent --ro-bind . / /static",
     "bwrap-proc": f"bwrap --unshare-all {LIBRARIES} --ro-bind . /app --proc /proc /usr/bin/env /app/dynamic",
     "bwrap-own-copy": f"bwrap --unshare-all {LIBRARIES} --ro-bind . /app /usr/bin/sh -c 'cp /app/dynamic /; /dynamic'",
     "close-all": "./confine close-all /static",

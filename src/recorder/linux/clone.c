@@ -6,6 +6,7 @@
 #include "recorder/heap/heap.h"
 #include "recorder/linux/confinement.h"
 #include "recorder/linux/memory.h"
+#include "recorder/linux/outliving.h"
 #include "recorder/linux/pinned.h"
 #include "recorder/linux/sys.h"
 #include "recorder/objects/objects.h"
@@ -195,6 +196,8 @@ long clone_handle(Syscall *call) {
         result = clone_sharing_memory(call->thread, &request);
     else
         result = clone_copying_memory(call->thread, &request);
+    if (result > 0 && (request.flags & CLONE_NEWPID))
+        outliving_note_namespace(call->thread, (int)result);
     signals_unblock(call->thread);
     return result;
 }

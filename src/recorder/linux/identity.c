@@ -65,7 +65,11 @@ static bool is_own_exe(const Thread *thread, int directory, const char *path) {
     if (strcmp(last_component(path), "exe") != 0 || names_other_process(thread, path)) return false;
     char target[PATH_MAX] = "";
     SYS(SYS_readlinkat, directory, path, target, sizeof target - 1);
-    return strstr(last_component(target), RECORDER_NAME); // also as "memfd:NAME (deleted)"
+    // It may be "memfd:NAME (deleted)". libc's strstr would need a thread pointer, which the
+    // program's loader has not set yet when it asks.
+    const char *name = last_component(target);
+    if (strncmp(name, "memfd:", strlen("memfd:")) == 0) name += strlen("memfd:");
+    return strncmp(name, RECORDER_NAME, strlen(RECORDER_NAME)) == 0;
 }
 
 const char *identity_resolve(const Thread *thread, int directory, const char *path) {

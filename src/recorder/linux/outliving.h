@@ -7,6 +7,8 @@
 
 #include "recorder/thread.h"
 
+// The thread has started a child as the init of a new PID namespace.
+void outliving_note_namespace(const Thread *thread, int init_pid);
 // The thread is about to call exit, or exit_group if `ends_process`.
 void outliving_note_exit(Thread *thread, bool ends_process);
 // The thread is about to end its process with this signal.

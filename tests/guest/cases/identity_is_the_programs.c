@@ -1,4 +1,6 @@
-// Every spelling of /proc/self describes the program.
+// flags: -Wl,-rpath,$ORIGIN
+// Every spelling of /proc/self describes the program. With those flags ld.so asks too, before it
+// has set a thread pointer.
 #include "check.h"
 
 #include <limits.h>
