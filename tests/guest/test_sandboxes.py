@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import COUNT_ONLY, Runner
+from harness import COUNT_ONLY, HERE, Runner
 
 MILLION = 10**6
 NOBODY = 65534
@@ -129,6 +129,11 @@ def test_child_that_outlives_in_a_sandbox_is_reported(allowed, run, jail):
     allowed("unshare -Urpf true")
     outcome = run.translated("unshare", "-Urp", "sh", "-c", "sleep 2 &", cwd=jail).expect()
     assert not outcome.report["complete"]
+
+
+def test_exec_is_followed_after_the_program_took_the_recorders_numbers(compile_program, run):
+    case = compile_program(HERE / "cases" / "confined_program_owns_descriptors.c", "-ldl", "-lm")
+    assert run.translated(case, mode=COUNT_ONLY).expect().report["complete"]
 
 
 def test_child_runs_natively_where_the_recorder_cannot_start(allowed, run, jail):

@@ -134,8 +134,8 @@ static void emit_with_pinned_components(Builder *builder, const Instruction *ins
     Emitter *code = &builder->code;
     builder_compute_address(builder, instruction->operand_address);
     builder_spill(builder, RAX);
-    for (uint8_t operation = PEXT; operation <= PDEP; operation++) {
-        EMIT(code, 0x65, 0xc4, 0xe2, operation, 0xf5, 0x04, 0x25); // eax, eax, gs:[disp32]
+    for (unsigned operation = PEXT; operation <= PDEP; operation++) {
+        EMIT(code, 0x65, 0xc4, 0xe2, (uint8_t)operation, 0xf5, 0x04, 0x25); // eax, eax, gs:[disp32]
         emit_32(code, SLOT(pinned_components));
     }
     EMIT(code, (uint8_t)(REX_B | decoded->raw.rex.W << 3), 0x0f, decoded->opcode,

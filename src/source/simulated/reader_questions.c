@@ -6,8 +6,11 @@ static void tell_host_pid(Front *front) {
     pid_t pid = arena_find_lock_holder(front->run->arena, front->reader->ring.slot);
     if (pid <= 0) return;
     SimThread *identity = &front_parcel(front)->identity;
-    identity->tid = control->tid = control->tid == control->pid ? pid : control->tid;
-    identity->pid = control->pid = control->host_pid = pid;
+    if (control->tid == control->pid) control->tid = pid;
+    control->pid = pid;
+    control->host_pid = pid;
+    identity->pid = pid;
+    identity->tid = control->tid;
     copy_text(identity->name, control->name, sizeof control->name);
 }
 

@@ -16,7 +16,8 @@ static int use_landlock(void) {
     struct landlock_ruleset_attr handled = {.handled_access_fs = rights};
     struct landlock_path_beneath_attr here = {rights, open(".", O_PATH | O_CLOEXEC)};
     long rules = syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
-    return rules < 0 || syscall(SYS_landlock_add_rule, rules, LANDLOCK_RULE_PATH_BENEATH, &here, 0) ||
+    return rules < 0 ||
+           syscall(SYS_landlock_add_rule, rules, LANDLOCK_RULE_PATH_BENEATH, &here, 0) ||
            syscall(SYS_landlock_restrict_self, rules, 0);
 }
 
@@ -43,7 +44,9 @@ int main(int argc, char **argv) {
         syscall(SYS_close_range, 0, ~0U, 0);
     }
     if (!strcmp(way, "no-execveat") && refuse_call(SYS_execveat)) return UNAVAILABLE;
-    if (!strcmp(way, "fexecve")) fexecve(open(argv[2], O_RDONLY | O_CLOEXEC), argv + 2, environ);
-    else execv(argv[2], argv + 2);
+    if (!strcmp(way, "fexecve"))
+        fexecve(open(argv[2], O_RDONLY | O_CLOEXEC), argv + 2, environ);
+    else
+        execv(argv[2], argv + 2);
     return 1;
 }
