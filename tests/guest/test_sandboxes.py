@@ -74,6 +74,8 @@ def allowed(run, jail):
         words = shlex.split(line)
         if not shutil.which(words[0]) and not (jail / words[0]).exists():
             pytest.skip(f"{words[0]} is not installed")
+        if words[0] == "su" and os.geteuid():
+            pytest.skip("su would ask for a password")
         if run.native(*words, cwd=jail).status:
             pytest.skip(f"this machine or user may not run: {line}")
         return words
