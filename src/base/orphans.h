@@ -13,12 +13,13 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-// A script that kills its server and exits does not wait for it to end. That takes a moment.
-enum { ORPHAN_GRACE_MS = 250 };
+// Many commands end a moment before their helpers: a script kills its server and does not wait, and
+// Python's resource tracker exits when it sees that Python has. This is enough on a loaded machine.
+enum { ORPHAN_GRACE_MS = 500 };
 
 #define ORPHANS_WARNING                                                                            \
-    "some processes were still running when the command ended; they go on, and are counted only "  \
-    "up to that point"
+    "some processes were still running when the command ended; they go on, and are not counted "   \
+    "to their end; have the command wait for them"
 
 typedef struct Orphans Orphans;
 

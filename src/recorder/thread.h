@@ -26,7 +26,6 @@ typedef struct Thread {
     int pid, tid;
     int host_pid; // its pid in the host's namespace, or 0 if that is not known
     ParkedFiles parked;
-    bool in_first_process;
     bool vforked;         // its parent waits for it, and frees it
     bool own_process;     // it shares this memory, but not the process, of the other threads
     bool clears_handlers; // when it begins

@@ -61,8 +61,6 @@ typedef struct {
     _Atomic uint32_t doorbell;       // futex: changes when there is work for the host
     _Atomic uint32_t host_sleepers;
     _Atomic uint32_t rseq_was_wanted;
-    // A process that exits when the first is set sets the second.
-    _Atomic uint32_t first_process_ended, was_outlived;
     _Atomic uint32_t object_spaces; // the last ObjectEvent.space
     _Atomic uint32_t heap_programs; // the last HeapMessage.program
     _Atomic uint32_t failure_state;

@@ -80,7 +80,7 @@ def test_32_bit_child_runs_natively(guest, run):
 @pytest.mark.parametrize(
     "way, complete",
     [
-        ("exits-after", False),
+        ("exits-after", True),
         ("exits-before", True),
         ("terminated-asleep", True),
         ("terminated-busy", True),
@@ -91,6 +91,13 @@ def test_completeness_is_no_race(way, complete, guest, run):
     for mode in FULL, COUNT_ONLY, FULL, COUNT_ONLY:
         outcome = run.translated(guest("leave_child.c"), way, mode=mode).expect()
         assert outcome.report["complete"] == complete, outcome.stderr
+
+
+def test_child_that_ends_just_after_the_command_is_counted_whole(guest, run):
+    work = [guest("family.c"), "work", 1, 100]
+    waited = run.translated("sh", "-c", '"$@" & wait', "sh", *work, mode=COUNT_ONLY).expect()
+    left = run.translated("sh", "-c", '"$@" &', "sh", *work, mode=COUNT_ONLY).expect()
+    assert not left.report["complete"] or left["instructions"] == pytest.approx(waited["instructions"], abs=20000)
 
 
 def test_child_that_never_ran_has_not_outlived(guest, run):

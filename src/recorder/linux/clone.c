@@ -6,7 +6,7 @@
 #include "recorder/heap/heap.h"
 #include "recorder/linux/confinement.h"
 #include "recorder/linux/memory.h"
-#include "recorder/linux/outliving.h"
+#include "recorder/linux/namespace_init.h"
 #include "recorder/linux/pinned.h"
 #include "recorder/linux/sys.h"
 #include "recorder/objects/objects.h"
@@ -79,7 +79,6 @@ static void become_child(Thread *child, const Request *request) {
     if (request->flags & CLONE_THREAD) return;
     child->foreign_pid |= child->foreign_children || (request->flags & CLONE_NEWPID);
     child->host_pid = 0;
-    child->in_first_process = false;
 }
 
 static void begin_child(Thread *child) {
@@ -126,7 +125,6 @@ static long clone_sharing_memory(Thread *parent, Request *request) {
     child->random_state = pinned_random(parent);
     child->pid = parent->pid;
     child->host_pid = parent->host_pid;
-    child->in_first_process = parent->in_first_process;
     child->foreign_pid = parent->foreign_pid;
     child->foreign_children = parent->foreign_children;
     become_child(child, request);
@@ -197,7 +195,7 @@ long clone_handle(Syscall *call) {
     else
         result = clone_copying_memory(call->thread, &request);
     if (result > 0 && (request.flags & CLONE_NEWPID))
-        outliving_note_namespace(call->thread, (int)result);
+        namespace_init_note(call->thread, (int)result);
     signals_unblock(call->thread);
     return result;
 }

@@ -17,7 +17,7 @@
 
 // What the kernel would keep across an exec, if it were not the recorder that knew it.
 typedef struct {
-    bool present, foreign_pid, foreign_children, in_first_process;
+    bool present, foreign_pid, foreign_children;
     int host_pid;
     VdsoLayout vdso;
     MemoryLimits limits;
@@ -33,7 +33,6 @@ static void leave_state(Thread *thread) {
         .present = true,
         .foreign_pid = thread->foreign_pid,
         .foreign_children = thread->foreign_children,
-        .in_first_process = thread->in_first_process,
         .host_pid = thread->host_pid,
         .vdso = memory_vdso_layout,
         .limits = memory_limits,
@@ -63,7 +62,6 @@ bool exec_arrive(Thread *thread) {
     memory_limits = carried.present ? carried.limits : real_limits();
     thread->foreign_pid = carried.foreign_pid;
     thread->foreign_children = carried.foreign_children;
-    thread->in_first_process = carried.in_first_process || !carried.present;
     thread->host_pid = carried.host_pid;
     memory_vdso_layout = carried.vdso;
     thread->random_state = carried.random_state;

@@ -4,7 +4,6 @@
 #include "recorder/code_cache.h"
 #include "recorder/heap/heap.h"
 #include "recorder/linux/clone.h"
-#include "recorder/linux/outliving.h"
 #include "recorder/linux/sys.h"
 #include "recorder/recorder.h"
 #include "recorder/x86_64/heap_checks.h"
@@ -116,9 +115,8 @@ static _Noreturn void cause_fault(int signal) {
 }
 
 // By the same signal, so that the parent sees the true status.
-static _Noreturn void die(Thread *thread, const siginfo_t *info, bool is_fault) {
+static _Noreturn void die(Thread *thread, const siginfo_t *info) {
     int signal = info->si_signo;
-    outliving_note_death(thread, info, is_fault);
     if (heap_is_checked()) heap_before_death(thread, info);
     thread_send_event(thread, EVENT_PAUSE, NULL, 0);
     clone_prepare_to_end_process(thread);
@@ -188,11 +186,11 @@ static bool deliver(Thread *thread, siginfo_t info, bool is_fault) {
     int signal = info.si_signo;
     SignalAction action = take_action(thread, signal);
     if (is_fault && (action.handler <= HANDLER_IGNORE || (signals->mask & signal_bit(signal))))
-        die(thread, &info, true);
+        die(thread, &info);
     if (action.handler == HANDLER_IGNORE) return true;
     if (action.handler == HANDLER_DEFAULT) {
         if (thread->pid == 1) return true;
-        if (fault_index(signal) >= 0 || signals_catches_default(signal)) die(thread, &info, false);
+        if (fault_index(signal) >= 0 || signals_catches_default(signal)) die(thread, &info);
         SYS(SYS_tgkill, thread->pid, thread->tid, signal); // its handler went while it was held
         return true;
     }
@@ -208,9 +206,9 @@ static void deliver_or_crash(Thread *thread, siginfo_t *slot, bool is_fault) {
     siginfo_t info = *slot;
     slot->si_signo = 0;
     if (deliver(thread, info, is_fault)) return;
-    if (info.si_signo == SIGSEGV) die(thread, &info, true);
+    if (info.si_signo == SIGSEGV) die(thread, &info);
     info = (siginfo_t){.si_signo = SIGSEGV, .si_code = SI_KERNEL};
-    if (!deliver(thread, info, true)) die(thread, &info, true);
+    if (!deliver(thread, info, true)) die(thread, &info);
 }
 
 void signals_deliver(Thread *thread) {

@@ -7,7 +7,7 @@
 #include "recorder/linux/host_files.h"
 #include "recorder/linux/identity.h"
 #include "recorder/linux/memory.h"
-#include "recorder/linux/outliving.h"
+#include "recorder/linux/namespace_init.h"
 #include "recorder/linux/pinned.h"
 #include "recorder/linux/seccomp.h"
 #include "recorder/linux/sys.h"
@@ -197,8 +197,7 @@ void syscall_run(Thread *thread) {
                              : recorder.settings.deterministic ? pinned_syscall
                                                                : syscall_handle;
     if (!context->signal_waiting) {
-        if (call.number == SYS_exit || call.number == SYS_exit_group)
-            outliving_note_exit(thread, call.number == SYS_exit_group);
+        if (call.number == SYS_exit_group) namespace_init_await(thread);
         result = objects_are_followed() ? objects_syscall(&call, handle) : handle(&call);
     }
     if (call.replaced_registers) return;

@@ -2,6 +2,7 @@
 // sent to misscope are passed on, and when the program stops, so does misscope.
 #include "source/simulated/run.h"
 
+#include "base/orphans.h"
 #include "base/signals.h"
 
 #include <errno.h>
@@ -19,7 +20,6 @@ enum {
     SURVEY_US = 50000, // between looks for processes that were killed
     PROGRESS_US = 200000,
     PASS_DELAY_US = 50000,
-    TIME_TO_DIE_US = 500000, // enough for a killed process on a loaded machine
     DEATH_POLL_US = 500,
 };
 
@@ -220,19 +220,15 @@ static void follow_stop(const Launch *launch, int signal) {
     kill(launch->pid, SIGCONT);
 }
 
-// A process that exits after the first one says so itself (recorder/linux/outliving.h). What
-// remains is to tell those that go on from those that were killed in time and are still being torn
-// down.
+// Processes that end within the grace are counted to their end, as in a native run.
 static bool is_outlived(const Run *run) {
-    ArenaHeader *header = arena_header(run->arena);
-    header->first_process_ended = 1;
     if (run->settings.no_inherit || run->failed) return false;
-    int64_t deadline_us = g_get_monotonic_time() + TIME_TO_DIE_US;
-    while (!header->was_outlived && arena_has_recorders(run->arena)) {
+    int64_t deadline_us = g_get_monotonic_time() + ORPHAN_GRACE_MS * G_TIME_SPAN_MILLISECOND;
+    while (arena_has_recorders(run->arena)) {
         if (g_get_monotonic_time() > deadline_us) return true;
         g_usleep(DEATH_POLL_US);
     }
-    return header->was_outlived;
+    return false;
 }
 
 void launch_watch(Launch *launch, Run *run) {
@@ -247,10 +243,7 @@ void launch_watch(Launch *launch, Run *run) {
     }
     check_header(run);
     run->was_outlived = is_outlived(run);
-    if (run->was_outlived)
-        run_warn_incomplete(run, "some processes were still running when the command ended; they "
-                                 "go on, and are not counted to their end; have the command wait "
-                                 "for them");
+    if (run->was_outlived) run_warn_incomplete(run, ORPHANS_WARNING);
     check_header(run);
     workers_finish(run);
     SimResult *result = run->result;
