@@ -8,8 +8,8 @@ from pathlib import Path
 
 # A folder may include from itself and from those before it.
 LAYERS = [
-    "base", "trace", "recorder", "model", "profile", "symbols", "format",
-    "source", "measure", "analysis", "probe", "selftest", "jobs", "history", "regress", "tune",
+    "base", "trace", "recorder", "model", "engine", "profile", "symbols", "format",
+    "collect", "measure", "analysis", "probe", "selftest", "jobs", "history", "regress", "tune",
     "view", "cli",
 ]  # fmt: skip
 RECORDER_MAY_INCLUDE = {"trace", "recorder"}

@@ -1,8 +1,8 @@
 // What the findings of a heap check amount to.
 #pragma once
 
+#include "collect/heap/findings.h"
 #include "format/suppressions.h"
-#include "source/simulated/heap/findings.h"
 
 extern const char *const heap_fault_names[FAULT_KIND_COUNT];
 

@@ -1,8 +1,8 @@
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/message.h"
+#include "collect/heap/heap_check.h"
 #include "format/output.h"
-#include "source/simulated/heap/heap_check.h"
 #include "view/heap.h"
 
 #include <string.h>

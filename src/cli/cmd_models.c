@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/run_options.h"
-#include "source/simulated/cpu_model_file.h"
+#include "model/config/cpu_model_file.h"
 
 #include <stdio.h>
 

@@ -3,10 +3,10 @@
 #include "cli/message.h"
 #include "cli/target_options.h"
 #include "measure/source_choice.h"
+#include "model/config/cpu_model_file.h"
+#include "model/config/cpu_model_host.h"
 #include "probe/host_model.h"
 #include "probe/stride_counts.h"
-#include "source/simulated/cpu_model_file.h"
-#include "source/simulated/cpu_model_host.h"
 #include "view/probe.h"
 #include "view/text/progress.h"
 

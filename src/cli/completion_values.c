@@ -2,9 +2,9 @@
 
 #include "format/suppressions.h"
 #include "history/git.h"
+#include "model/config/cpu_model_file.h"
+#include "model/config/cpu_model_keys.h"
 #include "model/event.h"
-#include "source/simulated/cpu_model_file.h"
-#include "source/simulated/cpu_model_keys.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 
 #include "cli/message.h"
 #include "cli/target_options.h"
-#include "source/simulated/cpu_model_file.h"
+#include "model/config/cpu_model_file.h"
 #include "view/text/progress.h"
 
 // Filename arguments reach us as the bytes that were typed, whatever the locale.

@@ -1,7 +1,7 @@
 // What `record` and `top` share when they sample: their options.
 #pragma once
 
-#include "source/hardware/sampling/settings.h"
+#include "collect/pmu/sampling/settings.h"
 
 extern const GOptionEntry sample_options[]; // -F, --strict-freq, -c, -m
 

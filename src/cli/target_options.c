@@ -1,7 +1,7 @@
 #include "cli/target_options.h"
 
 #include "base/error.h"
-#include "source/hardware/kernel_files.h"
+#include "collect/pmu/kernel_files.h"
 
 #include <string.h>
 

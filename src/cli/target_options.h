@@ -1,7 +1,7 @@
 // -p, -a, -C and --pin: what a command watches, and where its program runs.
 #pragma once
 
-#include "source/hardware/target.h"
+#include "collect/pmu/target.h"
 
 extern const GOptionEntry target_options[];
 

@@ -3,8 +3,8 @@
 #include "base/error.h"
 #include "cli/job_options.h"
 #include "cli/run_options.h"
+#include "measure/event_request.h"
 #include "regress/suite_values.h"
-#include "source/simulated/event_request.h"
 #include "tune/compiler_space.h"
 #include "tune/template.h"
 

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "analysis/function_counts.h"
-#include "model/cpu_model.h"
+#include "model/config/cpu_model.h"
 #include "profile/counts.h"
 
 typedef enum {

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/folder.h"
-#include "source/simulated/cpu_model_file.h"
+#include "model/config/cpu_model_file.h"
 
 #include <errno.h>
 #include <fcntl.h>

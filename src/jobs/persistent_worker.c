@@ -2,10 +2,10 @@
 
 #include "base/error.h"
 #include "base/pages.h"
+#include "collect/pmu/target.h"
 #include "jobs/job_files.h"
 #include "jobs/job_run.h"
 #include "jobs/worker_parts.h"
-#include "source/hardware/target.h"
 
 #include <errno.h>
 #include <fcntl.h>

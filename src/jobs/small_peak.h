@@ -2,7 +2,7 @@
 // a fork of misscope is several MiB. This starts a command from a process that holds under one.
 #pragma once
 
-#include "source/hardware/target.h"
+#include "collect/pmu/target.h"
 
 enum { SMALL_PEAK_BYTES = 32 << 20 }; // a peak above this is surely the command's own
 

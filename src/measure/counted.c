@@ -1,9 +1,9 @@
 // A native run, on counters or with only the clock.
 #include "base/error.h"
+#include "collect/pmu/counting.h"
+#include "collect/pmu/topdown.h"
 #include "measure/backends.h"
 #include "measure/measurement.h"
-#include "source/hardware/counting.h"
-#include "source/hardware/topdown.h"
 
 static bool check_every_event_has_a_value(const Counts *counts, GError **error) {
     for (guint i = 0; i < counts->shown; i++) {

@@ -11,10 +11,10 @@
 // `warnings.incomplete`.
 #pragma once
 
+#include "collect/pmu/sampling/settings.h"
 #include "measure/source_choice.h"
 #include "profile/counts.h"
 #include "profile/profile.h"
-#include "source/hardware/sampling/settings.h"
 
 typedef struct {
     unsigned runs; // 0 means 1. A run that ends otherwise than the first ends the series

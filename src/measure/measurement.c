@@ -2,9 +2,9 @@
 
 #include "base/error.h"
 #include "base/orphans.h"
-#include "source/hardware/counting.h"
-#include "source/hardware/topdown.h"
-#include "source/simulated/simulation.h"
+#include "collect/pmu/counting.h"
+#include "collect/pmu/topdown.h"
+#include "engine/simulation.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 #include "measure/sampled.h"
 
+#include "collect/pmu/sampling/sampler.h"
 #include "measure/backends.h"
 #include "measure/measurement.h"
 #include "profile/builder.h"
-#include "source/hardware/sampling/sampler.h"
 
 enum {
     STEP_MS = 100,

@@ -1,12 +1,12 @@
 // Runs in the simulator, as counts and as a profile.
 #include "base/error.h"
 #include "base/text.h"
+#include "collect/attribution/attribution.h"
 #include "measure/backends.h"
 #include "measure/measurement.h"
+#include "measure/sim_totals.h"
+#include "model/config/cpu_model_file.h"
 #include "profile/builder.h"
-#include "source/simulated/attribution/attribution.h"
-#include "source/simulated/cpu_model_file.h"
-#include "source/simulated/sim_totals.h"
 
 #include <signal.h>
 
@@ -72,7 +72,7 @@ static Attribution *attribution_for(const MeasurePlan *plan, SimNeeds needs) {
 static SimResult *simulate(const MeasurePlan *plan, SimOptions options, Attribution *attribution,
                            GError **error) {
     options.observer = attribution_observer(attribution);
-    if (options.observer->batch) options.needs |= NEED_BLOCKS;
+    if (options.observer->batch_result) options.needs |= NEED_BLOCKS;
     g_autoptr(SimResult) result = simulation_run(&options, error);
     if (plan->clear_progress) plan->clear_progress();
     return result && attribution_finish(attribution, result, error) ? g_steal_pointer(&result)

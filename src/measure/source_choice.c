@@ -1,8 +1,8 @@
 #include "measure/source_choice.h"
 
 #include "base/error.h"
-#include "source/hardware/event_open.h"
-#include "source/simulated/simulation.h"
+#include "collect/pmu/event_open.h"
+#include "engine/simulation.h"
 
 bool source_parse(const char *name, Source *source, GError **error) {
     static const char *const names[] = {"auto", "hardware", "simulated"};

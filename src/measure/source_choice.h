@@ -1,8 +1,8 @@
 // The rule behind --source, and the events of -e as the chosen source wants them.
 #pragma once
 
-#include "source/hardware/event.h"
-#include "source/simulated/event_request.h"
+#include "collect/pmu/event.h"
+#include "measure/event_request.h"
 
 typedef enum { SOURCE_AUTO, SOURCE_HARDWARE, SOURCE_SIMULATED } Source;
 

@@ -1,59 +1,53 @@
-// What the simulation tells its observers: which blocks one thread ran, and what they missed.
-//
-// An instruction's counts are its static counts (block_instruction_counts) times the runs of its
-// blocks, plus its share of their work (block_share_work), plus its charges. Summed over every
-// batch, they equal the run's totals exactly.
+// A run of one thread's blocks, on its way from the front half of a core to the back half.
 #pragma once
 
-#include "model/event.h"
-#include "trace/branch.h"
+#include "model/batch_result.h"
+#include "model/touch.h"
+
+enum {
+    BATCH_MAX_BLOCKS = 8192,
+    BATCH_SPARE_BLOCKS = 128, // it counts as full with this much room left
+    BATCH_FULL_MISSES = 4096,
+    // One block can add this many, and so can compiled blocks before they next check.
+    BATCH_SPARE_MISSES = 4608,
+    BATCH_MAX_MISSES = BATCH_FULL_MISSES + BATCH_SPARE_MISSES,
+    OWNER_POSITION_SHIFT = 8, // an owner is a position in the batch and an instruction there
+};
+
+typedef enum {
+    MISS_CACHE = 1 << 0,
+    MISS_TLB = 1 << 1,
+    MISS_HUGE_PAGE = 1 << 2,
+    MISS_SECOND_LINE = 1 << 3, // of one access, where that counts as another
+    MISS_SAME_ACCESS = 1 << 4, // as the Miss before, where it does not
+    MISS_ONLY_COUNTS = 1 << 5, // no access: `touch` is a count, and the bits from 8 up its SimEvent
+} MissFlags;
+
+// Something that the first level passes on: mostly an access that missed it.
+typedef struct {
+    Touch touch;
+    uint32_t owner;
+    uint32_t flags; // MissFlags
+} Miss;
+
+// Whether a load or store missed the first level's MISS_CACHE or MISS_TLB.
+static inline bool miss_is_of_data(const Miss *miss, MissFlags table) {
+    return (miss->flags & (table | MISS_ONLY_COUNTS)) == table && !(miss->touch & TOUCH_FETCH);
+}
 
 typedef struct {
-    uint8_t size_bytes;
-    uint8_t loads, stores; // by the model's counting rules; those that vary come as charges
-    bool is_uncounted;     // by those rules it is a part of the next instruction
-} BlockInstruction;
-
-// Straight-line code; only its last instruction can be a branch. Blocks may overlap. Equal blocks
-// of all processes are one Block, which never changes or moves during the run.
-typedef struct {
-    uint64_t address;
-    uint32_t number;  // dense, from 0
-    uint32_t mapping; // the number of the SimMapping that held the code
-    uint16_t size_bytes;
-    uint8_t instruction_count;
-    uint8_t branch;  // BranchKind
-    bool unfinished; // a part of a string instruction's work, which counts as no instruction
-    const BlockInstruction *instructions;
-    const uint8_t *code;
-} Block;
-
-// Adds what `runs` runs of one instruction of the block count, before any charge.
-void block_instruction_counts(const Block *block, unsigned instruction, uint64_t runs,
-                              SimCounts *counts);
-
-// Divides the work of any number of runs among the block's instructions, with nothing left over.
-void block_share_work(const Block *block, uint64_t centicycles, uint64_t shares[]);
-
-// Something that one run of one instruction added: a miss, the cycles that it cost, the second line
-// of an access, or the accesses and iterations of a string or gather instruction.
-typedef struct {
-    uint16_t position; // in Batch.blocks
-    uint8_t instruction;
-    uint8_t event; // a primary SimEvent
-    uint32_t count;
-} Charge;
-
-typedef struct {
-    const Block *const *table; // by Block.number; valid for the whole run
-    const uint32_t *blocks;    // Block.number of each block run, in order
-    uint32_t block_count;
-    // Where the last block went. The others went to the start of the next one.
-    uint64_t next_address;
-    // For each block that ends in a call or a return, in order: the address of the stack slot with
-    // the return address. Present if an observer asks for it.
-    const uint64_t *return_slots;
-    const Charge *charges; // in no order
-    uint32_t charge_count;
-    const uint32_t *work; // of each block run, in hundredths of a cycle; zeros without NEED_TIMING
+    uint32_t block_count, miss_count, return_slot_count;
+    uint64_t next_address;                  // where the last block went; its reader sets this
+    uint32_t blocks[BATCH_MAX_BLOCKS + 18]; // a vector can be read from any position
+    uint64_t return_slots[BATCH_MAX_BLOCKS + 1];
+    Miss misses[BATCH_MAX_MISSES];
 } Batch;
+
+static inline void batch_clear(Batch *batch) {
+    batch->block_count = batch->miss_count = batch->return_slot_count = 0;
+}
+
+static inline bool batch_is_full(const Batch *batch) {
+    return batch->block_count >= BATCH_MAX_BLOCKS - BATCH_SPARE_BLOCKS ||
+           batch->miss_count >= BATCH_FULL_MISSES;
+}

@@ -2,7 +2,7 @@
 // Adding takes a lock; a block may be read without one by whoever has been given its number.
 #pragma once
 
-#include "model/batch.h"
+#include "model/batch_result.h"
 #include "model/touch.h"
 #include "trace/definition.h"
 #include "trace/record.h"

@@ -17,10 +17,10 @@ void compiled_front_free(CompiledFront *front);
 // Takes records from `start`, which is that of a known block, for as long as their blocks are hot.
 // Returns where it stopped: at `start` if that block is left to the caller.
 const uint64_t *compiled_front_run(CompiledFront *front, BlockIds ids, const uint64_t *start,
-                                   const uint64_t *end, Stretch *stretch);
+                                   const uint64_t *end, Batch *batch);
 #else
 // There is no recorder there, so only the tests have records to take.
 #define compiled_front_new(core) NULL
 #define compiled_front_free(front) (void)(front)
-#define compiled_front_run(front, ids, start, end, stretch) (start)
+#define compiled_front_run(front, ids, start, end, batch) (start)
 #endif

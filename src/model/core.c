@@ -100,37 +100,37 @@ void scratch_free(Scratch *scratch) {
 
 // Where no addresses are recorded, a record is only its header.
 static const uint64_t *take_bare_records(BlockIds ids, const uint64_t *start, const uint64_t *end,
-                                         Stretch *stretch) {
-    uint32_t *block = stretch->blocks + stretch->block_count;
-    size_t room = MIN((size_t)(end - start), STRETCH_MAX_BLOCKS - stretch->block_count), count = 0;
+                                         Batch *batch) {
+    uint32_t *block = batch->blocks + batch->block_count;
+    size_t room = MIN((size_t)(end - start), BATCH_MAX_BLOCKS - batch->block_count), count = 0;
     for (; count < room; count++) {
         uint64_t header = ((const volatile uint64_t *)start)[count];
         if (record_block_id(header) - 1 >= ids.count || record_words(header) != 1) break;
         block[count] = ids.numbers[record_block_id(header) - 1];
     }
-    stretch->block_count += (uint32_t)count;
+    batch->block_count += (uint32_t)count;
     return start + count;
 }
 
 // Returns where it stopped, which may be `start`.
 static const uint64_t *take_quickly(Core *core, BlockIds ids, const uint64_t *start,
-                                    const uint64_t *end, Stretch *stretch) {
+                                    const uint64_t *end, Batch *batch) {
     // A thread that does little never pays for the tables of compiled blocks.
     enum { BLOCKS_BEFORE_COMPILING = 4096 };
-    if (!core->settings.has_addresses) return take_bare_records(ids, start, end, stretch);
+    if (!core->settings.has_addresses) return take_bare_records(ids, start, end, batch);
     if (core->blocks_taken++ == BLOCKS_BEFORE_COMPILING &&
         optimisation_on(core->settings.disabled, OPTIMISATION_COMPILED_BLOCKS))
         core->compiled = compiled_front_new(core);
     if (!core->compiled) return start;
-    core->first.stretch = stretch;
+    core->first.batch = batch;
     first_level_rewind_if_late(&core->first);
-    return compiled_front_run(core->compiled, ids, start, end, stretch);
+    return compiled_front_run(core->compiled, ids, start, end, batch);
 }
 
 const uint64_t *core_take_records(Core *core, BlockIds ids, const uint64_t *start,
-                                  const uint64_t *end, Stretch *stretch) {
-    while (start < end && !stretch_is_full(stretch)) {
-        const uint64_t *stop = take_quickly(core, ids, start, end, stretch);
+                                  const uint64_t *end, Batch *batch) {
+    while (start < end && !batch_is_full(batch)) {
+        const uint64_t *stop = take_quickly(core, ids, start, end, batch);
         if (stop != start) {
             start = stop;
             continue;
@@ -138,8 +138,7 @@ const uint64_t *core_take_records(Core *core, BlockIds ids, const uint64_t *star
         const Block *block =
             block_of_header(core->settings.blocks, ids, *(const volatile uint64_t *)start);
         if (!block) break;
-        if (core_take_block(core, block, start, stretch))
-            start += block_detail(block)->record_words;
+        if (core_take_block(core, block, start, batch)) start += block_detail(block)->record_words;
     }
     return start;
 }
@@ -152,57 +151,58 @@ void core_set_huge_ranges(Core *core, const AddressRange *ranges, size_t count) 
     if (core->first.has_tlbs) first_level_set_huge_ranges(&core->first, ranges, count);
 }
 
-static Charge branch_charge(const BlockFlow *flow, size_t position) {
+static AttributedEvent branch_charge(const BlockFlow *flow, size_t position) {
     SimEvent event = flow->kind & FLOW_CONDITIONAL ? SIM_CONDITIONAL_MISSES
                      : flow->kind & FLOW_RETURNS   ? SIM_RETURN_MISSES
                                                    : SIM_INDIRECT_MISSES;
-    return (Charge){(uint16_t)position, (uint8_t)(flow->instructions - 1), (uint8_t)event, 1};
+    return (AttributedEvent){(uint16_t)position, (uint8_t)(flow->instructions - 1), (uint8_t)event,
+                             1};
 }
 
 // Adds the mispredictions and the timing's charges to those for memory. Returns the new count.
-static uint32_t gather_charges(const Core *core, Scratch *scratch, const Stretch *stretch) {
+static uint32_t gather_charges(const Core *core, Scratch *scratch, const Batch *batch) {
     const BlockFlow *flows = core->settings.blocks->flows;
-    Charge *to = scratch->charges + scratch->memory_charge_count;
-    for (size_t word = 0; word * 64 < stretch->block_count; word++) {
+    AttributedEvent *to = scratch->charges + scratch->memory_charge_count;
+    for (size_t word = 0; word * 64 < batch->block_count; word++) {
         for (uint64_t bits = scratch->mispredicted[word]; bits; bits &= bits - 1) {
             size_t position = 64 * word + (size_t)__builtin_ctzll(bits);
-            *to++ = branch_charge(&flows[stretch->blocks[position]], position);
+            *to++ = branch_charge(&flows[batch->blocks[position]], position);
         }
     }
     memcpy(to, scratch->timing_charges, scratch->timing_charge_count * sizeof *to);
     return (uint32_t)(to - scratch->charges) + scratch->timing_charge_count;
 }
 
-static void take_blocks(Core *core, Scratch *scratch, const Stretch *stretch, SimCounts *counts) {
+static void take_blocks(Core *core, Scratch *scratch, const Batch *batch, SimCounts *counts) {
     const Kernels *kernels = core->kernels;
     if (core_is_tagged(core)) {
-        kernels->sort_branches(core, scratch, stretch, counts);
-        kernels->predict_branches(core, scratch, stretch, counts);
+        kernels->sort_branches(core, scratch, batch, counts);
+        kernels->predict_branches(core, scratch, batch, counts);
         return;
     }
-    kernels->sort_simply(core, scratch, stretch, counts);
-    if (core->has_predictor) kernels->predict_simply(core, scratch, stretch, counts);
+    kernels->sort_simply(core, scratch, batch, counts);
+    if (core->has_predictor) kernels->predict_simply(core, scratch, batch, counts);
 }
 
-Batch core_finish_stretch(Core *core, Scratch *scratch, const Stretch *stretch, SimCounts *counts) {
-    static uint32_t no_work[STRETCH_MAX_BLOCKS];
-    memset(scratch->mispredicted, 0, (stretch->block_count + 63) / 64 * sizeof(uint64_t));
-    core->kernels->run_lower_levels(core, scratch, stretch, counts);
+BatchResult core_finish_batch(Core *core, Scratch *scratch, const Batch *batch, SimCounts *counts) {
+    static uint32_t no_work[BATCH_MAX_BLOCKS];
+    memset(scratch->mispredicted, 0, (batch->block_count + 63) / 64 * sizeof(uint64_t));
+    core->kernels->run_lower_levels(core, scratch, batch, counts);
     uint64_t instructions_before = counts->of[SIM_INSTRUCTIONS];
-    if (stretch->block_count) take_blocks(core, scratch, stretch, counts);
+    if (batch->block_count) take_blocks(core, scratch, batch, counts);
     if (core->timing)
-        timing_take_stretch(core->timing, scratch, stretch,
-                            counts->of[SIM_INSTRUCTIONS] - instructions_before,
-                            core->settings.wants_batches, counts);
-    if (!core->settings.wants_batches) return (Batch){0};
-    return (Batch){
+        timing_take_batch(core->timing, scratch, batch,
+                          counts->of[SIM_INSTRUCTIONS] - instructions_before,
+                          core->settings.wants_batch_results, counts);
+    if (!core->settings.wants_batch_results) return (BatchResult){0};
+    return (BatchResult){
         .table = core->settings.blocks->blocks,
-        .blocks = stretch->blocks,
-        .block_count = stretch->block_count,
-        .next_address = stretch->next_address,
-        .return_slots = core->settings.wants_return_slots ? stretch->return_slots : NULL,
+        .blocks = batch->blocks,
+        .block_count = batch->block_count,
+        .next_address = batch->next_address,
+        .return_slots = core->settings.wants_return_slots ? batch->return_slots : NULL,
         .charges = scratch->charges,
-        .charge_count = gather_charges(core, scratch, stretch),
+        .charge_count = gather_charges(core, scratch, batch),
         .work = core->timing ? scratch->work : no_work,
     };
 }

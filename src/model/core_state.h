@@ -55,34 +55,34 @@ struct Core {
 };
 
 // One Miss is at most a second line's load and store, two TLB levels and three cache levels.
-enum { MAX_MEMORY_CHARGES = 7 * STRETCH_MAX_MISSES };
+enum { MAX_MEMORY_CHARGES = 7 * BATCH_MAX_MISSES };
 
 // A Miss also has cache cycles, TLB cycles, and fetch cycles or a chained miss; a branch has its
 // cycles.
-enum { MAX_TIMING_CHARGES = 3 * STRETCH_MAX_MISSES + STRETCH_MAX_BLOCKS };
+enum { MAX_TIMING_CHARGES = 3 * BATCH_MAX_MISSES + BATCH_MAX_BLOCKS };
 
 struct Scratch {
     SortedBranches sorted;
-    uint64_t mispredicted[STRETCH_MAX_BLOCKS / 64];
+    uint64_t mispredicted[BATCH_MAX_BLOCKS / 64];
 
     // Of the misses.
-    uint16_t to_tlb[STRETCH_MAX_MISSES + 16], to_cache[STRETCH_MAX_MISSES + 16];
-    uint16_t to_last_level[STRETCH_MAX_MISSES + 16];
-    uint16_t unusual[STRETCH_MAX_MISSES]; // those that are not simply one access of one line
+    uint16_t to_tlb[BATCH_MAX_MISSES + 16], to_cache[BATCH_MAX_MISSES + 16];
+    uint16_t to_last_level[BATCH_MAX_MISSES + 16];
+    uint16_t unusual[BATCH_MAX_MISSES]; // those that are not simply one access of one line
     uint32_t unusual_count;
-    _Alignas(64) uint8_t outcomes[STRETCH_MAX_MISSES + 64];
+    _Alignas(64) uint8_t outcomes[BATCH_MAX_MISSES + 64];
     uint32_t memory_charge_count; // the first of `charges`
     uint32_t timing_charge_count;
-    Charge timing_charges[MAX_TIMING_CHARGES + 1];
+    AttributedEvent timing_charges[MAX_TIMING_CHARGES + 1];
     Column work; // by position
-    Charge charges[MAX_MEMORY_CHARGES + STRETCH_MAX_BLOCKS + MAX_TIMING_CHARGES];
+    AttributedEvent charges[MAX_MEMORY_CHARGES + BATCH_MAX_BLOCKS + MAX_TIMING_CHARGES];
 };
 
 static inline void note_mispredicted(Scratch *scratch, size_t position, bool missed) {
     scratch->mispredicted[position / 64] |= (uint64_t)missed << position % 64;
 }
 
-typedef void RunBackPart(Core *core, Scratch *scratch, const Stretch *stretch, SimCounts *counts);
+typedef void RunBackPart(Core *core, Scratch *scratch, const Batch *batch, SimCounts *counts);
 
 struct Kernels {
     TakeTouch *take_data, *take_code_line, *take_code_page;

@@ -2,7 +2,7 @@
 // those, so the counts of parts (threads, instructions, call paths) add up to the whole.
 #pragma once
 
-#include "model/cpu_model.h"
+#include "model/config/cpu_model.h"
 
 // What must be simulated to count an event. Instructions need nothing.
 typedef enum {

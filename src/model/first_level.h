@@ -7,8 +7,8 @@
 // Whoever finds no short cut calls a kernel, which searches, passes on any miss, and mends it.
 #pragma once
 
+#include "model/batch.h"
 #include "model/lru.h"
-#include "model/stretch.h"
 #include "trace/record.h"
 
 enum { SIDE_DATA, SIDE_CODE, SIDES };
@@ -43,7 +43,7 @@ typedef struct {
 
 typedef struct {
     uint32_t now, step;
-    Stretch *stretch; // takes the misses
+    Batch *batch; // takes the misses
     bool has_caches, has_tlbs, counts_second_lines;
     bool damaged;
     unsigned line_shift, page_shift;

@@ -5,7 +5,7 @@
 // smallest such key finds both a hit and the victim.
 #pragma once
 
-#include "model/cpu_model.h"
+#include "model/config/cpu_model.h"
 
 #include <stddef.h>
 

@@ -5,15 +5,15 @@
 // Cachegrind's predictor has no such buffer, and kernels/sort_simply.c makes its lists.
 #pragma once
 
+#include "model/batch.h"
 #include "model/lru.h"
-#include "model/stretch.h"
 
 // In place of a distance: the branch has gone to more than one place.
 #define DISTANCE_VARIES UINT32_C(0x80000000)
 
-// A `place` is a position in the stretch, these flags, and the branch's slot.
+// A `place` is a position in the batch, these flags, and the branch's slot.
 enum {
-    PLACE_POSITION = STRETCH_MAX_BLOCKS - 1,
+    PLACE_POSITION = BATCH_MAX_BLOCKS - 1,
     PLACE_TAKEN = 1 << 13,
     PLACE_RETURNS = 1 << 14,
     PLACE_JUST_VARIED = 1 << 15,
@@ -63,7 +63,7 @@ typedef struct {
     uint32_t *path;
     uint32_t history_weights[CPU_TAGGED_TABLES];
     uint32_t *return_stack, return_top; // with one spare entry
-    bool is_mostly_sure;                // few counters changed in the last stretch
+    bool is_mostly_sure;                // few counters changed in the last batch
 } TaggedPredictor;
 
 enum { PATH_MULTIPLIER = 5 };
@@ -78,9 +78,9 @@ typedef struct {
 
 enum { CACHEGRIND_COUNTERS = 1 << 14, CACHEGRIND_TARGETS = 1 << 9 };
 
-// Room for a value for each block of a stretch, and for a vector to be stored at the end. The odd
+// Room for a value for each block of a batch, and for a vector to be stored at the end. The odd
 // size keeps arrays that are walked together out of the same sets of the host's cache.
-typedef uint32_t Column[STRETCH_MAX_BLOCKS + 80];
+typedef uint32_t Column[BATCH_MAX_BLOCKS + 80];
 
 typedef struct {
     Column places;
@@ -92,14 +92,14 @@ typedef struct {
     size_t groups, taken, conditionals, indirects, stack_moves;
 } ListCounts;
 
-// The branches of a stretch that need more than the target buffer.
+// The branches of a batch that need more than the target buffer.
 typedef struct {
     VaryingBranches conditionals, indirects;
     Column keys[CPU_TAGGED_TABLES]; // of each conditional
     Column indirect_targets;
     Column stack_moves, stack_addresses; // places; what each call pushes, and where a return went
-    uint32_t path[CPU_MAX_HISTORY + 1 + STRETCH_MAX_BLOCKS + 32]; // the history, then the new
+    uint32_t path[CPU_MAX_HISTORY + 1 + BATCH_MAX_BLOCKS + 32]; // the history, then the new
     // For each vector of blocks.
-    uint16_t taken_before[STRETCH_MAX_BLOCKS / 4], conditionals_before[STRETCH_MAX_BLOCKS / 4];
+    uint16_t taken_before[BATCH_MAX_BLOCKS / 4], conditionals_before[BATCH_MAX_BLOCKS / 4];
     ListCounts counts;
 } SortedBranches;

@@ -10,7 +10,7 @@ enum { STRING_PART_LINES = 256, NO_LINE = 1 };
 
 typedef struct {
     Core *core;
-    Stretch *stretch;
+    Batch *batch;
     const uint64_t *record;
     uint64_t line_bytes;
     uint32_t owner;
@@ -31,7 +31,7 @@ static void add_touch(Taker *taker, Touch touch, uint64_t flags) {
 
 static void add_count(Taker *taker, SimEvent event, uint64_t count) {
     if (!count) return;
-    taker->stretch->misses[taker->stretch->miss_count++] =
+    taker->batch->misses[taker->batch->miss_count++] =
         (Miss){count, taker->owner, MISS_ONLY_COUNTS | (uint32_t)event << 8};
 }
 
@@ -193,16 +193,16 @@ static bool take_string(Taker *taker, const BlockDetail *detail) {
     return done;
 }
 
-bool core_take_block(Core *core, const Block *block, const uint64_t *record, Stretch *stretch) {
+bool core_take_block(Core *core, const Block *block, const uint64_t *record, Batch *batch) {
     const BlockDetail *detail = block_detail(block);
-    Taker taker = {core, stretch, record, core->model->line_bytes, 0};
-    core->first.stretch = stretch;
+    Taker taker = {core, batch, record, core->model->line_bytes, 0};
+    core->first.batch = batch;
     first_level_rewind_if_late(&core->first);
     const AccessDefinition *access = detail->accesses, *end = access + detail->access_count;
     uint64_t address = block->address, last_line = NO_LINE;
     bool done = true;
     for (unsigned i = 0; i < block->instruction_count; i++) {
-        taker.owner = stretch->block_count << OWNER_POSITION_SHIFT | i;
+        taker.owner = batch->block_count << OWNER_POSITION_SHIFT | i;
         touch_lines(&taker, address, block->instructions[i].size_bytes, TOUCH_FETCH, &last_line);
         address += block->instructions[i].size_bytes;
         if (access < end && access->form == FORM_STRING) {
@@ -212,7 +212,7 @@ bool core_take_block(Core *core, const Block *block, const uint64_t *record, Str
         for (; access < end && access->instruction == i; access++) take_access(&taker, access);
     }
     if (block_has_return_slot(block))
-        stretch->return_slots[stretch->return_slot_count++] = base_of(&taker, end - 1);
-    stretch->blocks[stretch->block_count++] = done ? block->number : detail->unfinished_number;
+        batch->return_slots[batch->return_slot_count++] = base_of(&taker, end - 1);
+    batch->blocks[batch->block_count++] = done ? block->number : detail->unfinished_number;
     return done;
 }

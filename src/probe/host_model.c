@@ -1,10 +1,10 @@
 #include "probe/host_model.h"
 
 #include "base/error.h"
-#include "source/simulated/cpu_model_file.h"
-#include "source/simulated/cpu_model_host.h"
-#include "source/simulated/cpu_model_keys.h"
-#include "source/simulated/cpu_model_values.h"
+#include "model/config/cpu_model_file.h"
+#include "model/config/cpu_model_host.h"
+#include "model/config/cpu_model_keys.h"
+#include "model/config/cpu_model_values.h"
 
 #include <errno.h>
 #include <math.h>

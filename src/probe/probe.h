@@ -1,7 +1,7 @@
 // Measures this machine by timing alone. docs/probe.md has the method.
 #pragma once
 
-#include "model/cpu_model.h"
+#include "model/config/cpu_model.h"
 #include "probe/figures.h"
 
 typedef enum { COUNT_TLB1_MISSES, COUNT_WALKS, COUNT_IPC, STRIDE_COUNTS } StrideCount;

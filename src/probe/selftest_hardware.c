@@ -4,8 +4,8 @@
 #include "base/error.h"
 #include "base/numbers.h"
 #include "base/text.h"
-#include "source/hardware/counters.h"
-#include "source/hardware/kernel_files.h"
+#include "collect/pmu/counters.h"
+#include "collect/pmu/kernel_files.h"
 
 #include <stdlib.h>
 

@@ -2,9 +2,9 @@
 #include "probe/selftest.h"
 
 #include "base/error.h"
+#include "engine/simulation.h"
 #include "measure/measure.h"
-#include "source/simulated/cpu_model_file.h"
-#include "source/simulated/simulation.h"
+#include "model/config/cpu_model_file.h"
 
 #include <misscope.h>
 

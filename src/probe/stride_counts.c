@@ -2,11 +2,11 @@
 
 #include "base/error.h"
 #include "base/pages.h"
+#include "collect/pmu/counters.h"
+#include "collect/pmu/event_open.h"
+#include "engine/simulation.h"
 #include "measure/measure.h"
 #include "probe/kernels.h"
-#include "source/hardware/counters.h"
-#include "source/hardware/event_open.h"
-#include "source/simulated/simulation.h"
 
 #include <math.h>
 #include <misscope.h>

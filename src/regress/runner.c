@@ -3,8 +3,8 @@
 // needs get a copy of a finished build, and take some of its benchmarks.
 #include "analysis/statistics.h"
 #include "base/error.h"
+#include "engine/simulation.h"
 #include "regress/runner_parts.h"
-#include "source/simulated/simulation.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "base/text.h"
+#include "model/config/cpu_model_file.h"
 #include "regress/runner_parts.h"
-#include "source/simulated/cpu_model_file.h"
 
 #include <string.h>
 #include <sys/utsname.h>

@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "base/suggest.h"
-#include "source/hardware/event.h"
-#include "source/simulated/event_request.h"
+#include "collect/pmu/event.h"
+#include "measure/event_request.h"
 
 #include <math.h>
 #include <string.h>

@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/folder.h"
 #include "base/text.h"
-#include "source/simulated/cpu_model_file.h"
+#include "model/config/cpu_model_file.h"
 #include "tune/template.h"
 
 #include <math.h>

@@ -1,8 +1,8 @@
 #include "view/probe_sections.h"
 
 #include "base/text.h"
+#include "model/config/cpu_model_values.h"
 #include "probe/host_model.h"
-#include "source/simulated/cpu_model_values.h"
 
 #include <math.h>
 

@@ -197,4 +197,4 @@ def test_a_processor_that_libpfm_does_not_know(misscope, boot, event):
 @pytest.mark.needs("clang")
 def test_fuzz(root, tmp_path):
     seeds = [(each if isinstance(each, str) else json.dumps(each)).encode() for files in (INTEL, PERF, ARM) for each in files.values()]
-    fuzz(root, tmp_path, "vendor_lists", seeds, [f"src/source/hardware/vendor/{name}.c" for name in ("list_entries", "mapfile")])
+    fuzz(root, tmp_path, "vendor_lists", seeds, [f"src/collect/pmu/vendor/{name}.c" for name in ("list_entries", "mapfile")])

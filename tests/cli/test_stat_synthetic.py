@@ -151,5 +151,5 @@ def test_fuzz_event_lists(root, tmp_path, boot, monkeypatch):
     monkeypatch.setenv("MISSCOPE_KERNEL_ROOT", str(boot("hybrid_intel").folder))
     seeds = [b"{cycles:u,cs}:kW,r01c2", b"cpu_core/slots,event=0x3c,name='a'/pp", b"irq:*,cycles/period=9/,mem-loads/ldlat=9/"]
     parts = ("event", "event_terms", "generic_events", "kernel_files", "pmu", "tracepoints", "vendor/*")
-    sources = [f"src/source/hardware/{part}.c" for part in parts] + ["src/model/event.c"]
+    sources = [f"src/collect/pmu/{part}.c" for part in parts] + ["src/model/event.c"]
     fuzz(root, tmp_path, "event_list", seeds, sources, ["-lpfm"])

@@ -1,6 +1,6 @@
 // The libFuzzer target of misscope.ini. tests/cli/test_bench.py builds and runs it.
 #include "regress/suite.h"
-#include "source/simulated/cpu_model_file.h"
+#include "model/config/cpu_model_file.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static CpuModel model;

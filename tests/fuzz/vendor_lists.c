@@ -1,7 +1,7 @@
 // The libFuzzer target of the vendors' event lists and their map. tests/cli/test_event_lists.py
 // builds and runs it.
-#include "source/hardware/vendor/list_entries.h"
-#include "source/hardware/vendor/mapfile.h"
+#include "collect/pmu/vendor/list_entries.h"
+#include "collect/pmu/vendor/mapfile.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     g_autofree char *text = g_strndup(size ? (const char *)data : "", size);

@@ -1,7 +1,7 @@
 // Made-up programs, whose true stacks the test knows, run through the attribution. A naive counter
 // that walks the true stack at each block gives the expected costs.
+#include "collect/attribution/attribution.h"
 #include "profile/builder.h"
-#include "source/simulated/attribution/attribution.h"
 
 #include <glib/gstdio.h>
 #include <stdlib.h>
@@ -88,15 +88,15 @@ static void expect(Program *program, int number, unsigned instruction, const Sim
 }
 
 static void flush(Program *program, uint64_t next_address) {
-    Batch batch = {table,
-                   (void *)program->blocks->data,
-                   program->blocks->len,
-                   next_address,
-                   (void *)program->slots->data,
-                   (void *)program->charges->data,
-                   program->charges->len,
-                   (void *)program->work->data};
-    if (batch.block_count) program->observer->batch(program->state, &batch);
+    BatchResult batch_result = {table,
+                                (void *)program->blocks->data,
+                                program->blocks->len,
+                                next_address,
+                                (void *)program->slots->data,
+                                (void *)program->charges->data,
+                                program->charges->len,
+                                (void *)program->work->data};
+    if (batch_result.block_count) program->observer->batch_result(program->state, &batch_result);
     program->blocks->len = program->slots->len = program->charges->len = program->work->len = 0;
 }
 
@@ -110,9 +110,9 @@ static void run_block(Program *program, int kind) {
         SimCounts counts = {.of[SIM_WORK_CYCLES] = work / 2};
         block_instruction_counts(&blocks[number], i, 1, &counts);
         if (!choose(program, 4)) {
-            Charge charge = {(uint16_t)program->blocks->len, i,
-                             (uint8_t)choose(program, SIM_PRIMARY_COUNT),
-                             1U + (uint32_t)choose(program, 3)};
+            AttributedEvent charge = {(uint16_t)program->blocks->len, i,
+                                      (uint8_t)choose(program, SIM_PRIMARY_COUNT),
+                                      1U + (uint32_t)choose(program, 3)};
             g_array_append_val(program->charges, charge);
             counts.of[charge.event] += charge.count;
         }
@@ -343,7 +343,7 @@ static void check_seed(const Case *test, guint32 seed) {
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
     g_autoptr(GArray) numbers = g_array_sized_new(FALSE, FALSE, sizeof(uint32_t), 1);
     g_autoptr(GArray) slots = g_array_sized_new(FALSE, FALSE, sizeof(uint64_t), 1);
-    g_autoptr(GArray) charges = g_array_sized_new(FALSE, FALSE, sizeof(Charge), 1);
+    g_autoptr(GArray) charges = g_array_sized_new(FALSE, FALSE, sizeof(AttributedEvent), 1);
     g_autoptr(GArray) work = g_array_sized_new(FALSE, FALSE, sizeof(uint32_t), 1);
     Program program = {random,
                        attribution_observer(attribution),

@@ -1,5 +1,5 @@
-#include "source/simulated/cpu_model_file.h"
-#include "source/simulated/cpu_model_host.h"
+#include "model/config/cpu_model_file.h"
+#include "model/config/cpu_model_host.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 // The spellings of -e, on a made-up machine.
 #include "base/folder.h"
-#include "source/hardware/event.h"
-#include "source/hardware/kernel_files.h"
+#include "collect/pmu/event.h"
+#include "collect/pmu/kernel_files.h"
 #include "support/kernel_root.h"
 
 #include <string.h>

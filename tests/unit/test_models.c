@@ -1,8 +1,8 @@
 // Holds the fast models exactly equal to their naive twins. One random run goes to the twin and to
 // a core for each way of setting one up. With `-m slow`, it tries many more seeds.
+#include "model/config/cpu_model_file.h"
 #include "model/core_state.h"
 #include "naive/naive.h"
-#include "source/simulated/cpu_model_file.h"
 #include "support/random_program.h"
 
 enum { SPAN_WORDS = 40000, ROOMY_CODE_BYTES = 16 << 20 };
@@ -54,7 +54,7 @@ static const Scenario scenarios[] = {
 typedef struct {
     CoreSettings settings;
     Core *core;
-    Stretch *stretch;
+    Batch *batch;
     SimCounts counts;
     NaiveTotals observed; // in its batches
 } Subject;
@@ -85,13 +85,13 @@ static void add_subject(Trial *trial, SimNeeds needs, DisabledSet disabled, size
         .blocks = trial->table,
         .needs = NEED_BLOCKS | (bare ? needs & NEED_PREDICTOR : needs),
         .has_addresses = !bare,
-        .wants_batches = observed,
+        .wants_batch_results = observed,
         .wants_return_slots = observed && !bare,
         .disabled = disabled,
         .code_bytes = code_bytes,
     };
     subject->core = core_new(&subject->settings);
-    subject->stretch = g_new0(Stretch, 1);
+    subject->batch = g_new0(Batch, 1);
 }
 
 static Trial *trial_new(const Scenario *scenario, uint32_t seed) {
@@ -117,7 +117,7 @@ static Trial *trial_new(const Scenario *scenario, uint32_t seed) {
 static void trial_free(Trial *trial) {
     EACH_SUBJECT(trial) {
         core_free(subject->core);
-        g_free(subject->stretch);
+        g_free(subject->batch);
     }
     scratch_free(trial->scratch);
     naive_core_clear(&trial->twin);
@@ -133,18 +133,18 @@ static void observe_count(NaiveTotals *totals, unsigned event, uint64_t count, u
 }
 
 // Adds up a batch as an observer would.
-static void observe(NaiveTotals *totals, Batch batch) {
-    for (const Charge *charge = batch.charges; charge < batch.charges + batch.charge_count;
-         charge++) {
-        g_assert_cmpuint(charge->position, <, batch.block_count);
-        const Block *block = batch.table[batch.blocks[charge->position]];
+static void observe(NaiveTotals *totals, BatchResult batch_result) {
+    for (const AttributedEvent *charge = batch_result.charges;
+         charge < batch_result.charges + batch_result.charge_count; charge++) {
+        g_assert_cmpuint(charge->position, <, batch_result.block_count);
+        const Block *block = batch_result.table[batch_result.blocks[charge->position]];
         uint64_t address = block->address;
         for (unsigned i = 0; i < charge->instruction; i++)
             address += block->instructions[i].size_bytes;
         observe_count(totals, charge->event, charge->count, address);
     }
-    for (uint32_t position = 0; position < batch.block_count; position++) {
-        const Block *block = batch.table[batch.blocks[position]];
+    for (uint32_t position = 0; position < batch_result.block_count; position++) {
+        const Block *block = batch_result.table[batch_result.blocks[position]];
         uint64_t addresses[BLOCK_MAX_INSTRUCTIONS + 1] = {block->address};
         for (unsigned i = 0; i < block->instruction_count; i++) {
             SimCounts own = {0};
@@ -153,18 +153,18 @@ static void observe(NaiveTotals *totals, Batch batch) {
                 observe_count(totals, event, own.of[event], addresses[i]);
             addresses[i + 1] = addresses[i] + block->instructions[i].size_bytes;
         }
-        totals->counts[SIM_WORK_CYCLES] += batch.work[position];
-        if (batch.return_slots && block_has_return_slot(block))
-            totals->return_slots = 3 * totals->return_slots + *batch.return_slots++;
+        totals->counts[SIM_WORK_CYCLES] += batch_result.work[position];
+        if (batch_result.return_slots && block_has_return_slot(block))
+            totals->return_slots = 3 * totals->return_slots + *batch_result.return_slots++;
     }
 }
 
-static void finish_stretch(Trial *trial, Subject *subject, uint64_t next_address) {
-    subject->stretch->next_address = next_address;
-    Batch batch =
-        core_finish_stretch(subject->core, trial->scratch, subject->stretch, &subject->counts);
-    if (subject->settings.wants_batches) observe(&subject->observed, batch);
-    stretch_clear(subject->stretch);
+static void finish_batch(Trial *trial, Subject *subject, uint64_t next_address) {
+    subject->batch->next_address = next_address;
+    BatchResult batch_result =
+        core_finish_batch(subject->core, trial->scratch, subject->batch, &subject->counts);
+    if (subject->settings.wants_batch_results) observe(&subject->observed, batch_result);
+    batch_clear(subject->batch);
 }
 
 // Returns where the core stopped.
@@ -172,8 +172,8 @@ static const uint64_t *take_span(Trial *trial, Subject *subject) {
     const uint64_t *at = trial->span;
     for (const Block *next;
          at < trial->span_end && (next = block_of_header(trial->table, trial->ids, *at));) {
-        if (stretch_is_full(subject->stretch)) finish_stretch(trial, subject, next->address);
-        at = core_take_records(subject->core, trial->ids, at, trial->span_end, subject->stretch);
+        if (batch_is_full(subject->batch)) finish_batch(trial, subject, next->address);
+        at = core_take_records(subject->core, trial->ids, at, trial->span_end, subject->batch);
     }
     return at;
 }
@@ -207,8 +207,8 @@ static void run_partial_block(Trial *trial) {
                                   : trial->table->blocks[block_detail(whole)->unfinished_number];
     EACH_SUBJECT(trial) {
         do {
-            if (stretch_is_full(subject->stretch)) finish_stretch(trial, subject, part->address);
-        } while (!core_take_block(subject->core, part, record, subject->stretch));
+            if (batch_is_full(subject->batch)) finish_batch(trial, subject, part->address);
+        } while (!core_take_block(subject->core, part, record, subject->batch));
     }
 }
 
@@ -248,14 +248,14 @@ static void compare_estimates(const Trial *trial, const Subject *subject) {
     for (SimEvent event = SIM_EXACT_COUNT; event < SIM_PRIMARY_COUNT; event++) {
         uint64_t count = subject->counts.of[event];
         g_assert_cmpuint(count, ==, trial->subjects[USUAL].counts.of[event]);
-        if (subject->settings.wants_batches)
+        if (subject->settings.wants_batch_results)
             g_assert_cmpuint(subject->observed.counts[event], ==, count);
     }
 }
 
 static void compare(Trial *trial, Subject *subject) {
     const NaiveTotals *naive = &trial->twin.totals, *observed = &subject->observed;
-    finish_stretch(trial, subject, random_run_next_address(trial->program));
+    finish_batch(trial, subject, random_run_next_address(trial->program));
     g_assert_false(core_saw_damage(subject->core));
     for (SimEvent event = 0; event < SIM_EVENT_COUNT; event++) {
         if (!is_counted(subject, event)) continue;
@@ -263,7 +263,7 @@ static void compare(Trial *trial, Subject *subject) {
         assert_same(trial, subject, name,
                     sim_counts_value(&subject->counts, &trial->table->model, event),
                     naive->counts[event]);
-        if (!subject->settings.wants_batches || event >= SIM_PRIMARY_COUNT) continue;
+        if (!subject->settings.wants_batch_results || event >= SIM_PRIMARY_COUNT) continue;
         g_autofree char *charged = g_strconcat("the charged ", name, NULL);
         g_autofree char *places = g_strconcat("the sum of the places of ", name, NULL);
         assert_same(trial, subject, charged, observed->counts[event], naive->counts[event]);
@@ -364,9 +364,9 @@ static const Block *add_largest_block(BlockTable *table) {
     return block_table_add(table, &(BlockSource){whole, accesses, sizes, code});
 }
 
-// The kernels add up counts in narrow fields, which no random run fills. The lengths end a stretch
+// The kernels add up counts in narrow fields, which no random run fills. The lengths end a batch
 // in every lane of the widest vector.
-static void test_fullest_stretches(void) {
+static void test_fullest_batches(void) {
     const DisabledSet forms[] = {0, 1U << OPTIMISATION_WIDE_VECTORS, 1U << OPTIMISATION_VECTORS};
     Trial *trial = trial_new(&scenarios[0], 1);
     const Block *block = add_largest_block(trial->table);
@@ -377,10 +377,10 @@ static void test_fullest_stretches(void) {
     EACH_SUBJECT(trial) {
         const uint64_t *counts = subject->counts.of;
         uint64_t runs = 0;
-        for (uint32_t length = STRETCH_MAX_BLOCKS - 16; length <= STRETCH_MAX_BLOCKS; length++) {
-            for (uint32_t i = 0; i < length; i++) subject->stretch->blocks[i] = block->number;
-            runs += subject->stretch->block_count = length;
-            finish_stretch(trial, subject, block->address);
+        for (uint32_t length = BATCH_MAX_BLOCKS - 16; length <= BATCH_MAX_BLOCKS; length++) {
+            for (uint32_t i = 0; i < length; i++) subject->batch->blocks[i] = block->number;
+            runs += subject->batch->block_count = length;
+            finish_batch(trial, subject, block->address);
         }
         g_assert_cmpuint(counts[SIM_INSTRUCTIONS], ==, runs * BLOCK_MAX_INSTRUCTIONS);
         g_assert_cmpuint(counts[SIM_LOADS], ==, runs * BLOCK_MAX_ACCESSES);
@@ -399,11 +399,11 @@ static void test_share_of_last_level(const void *changes) {
     for (uint32_t lines = SHARE_LINES; lines <= SHARE_LINES + 1; lines++) {
         Trial *trial = trial_new(&scenario, 1);
         add_subject(trial, NEED_CACHES, 0, ROOMY_CODE_BYTES, false);
-        Stretch *stretch = trial->subjects->stretch;
+        Batch *batch = trial->subjects->batch;
         for (uint64_t i = 0; i <= lines; i++)
-            stretch->misses[stretch->miss_count++] =
+            batch->misses[batch->miss_count++] =
                 (Miss){touch_make(SAME_SET_BYTES * (i % lines), 0, TOUCH_DATA), 0, MISS_CACHE};
-        finish_stretch(trial, trial->subjects, 0);
+        finish_batch(trial, trial->subjects, 0);
         g_assert_cmpuint(trial->scratch->outcomes[lines] & (MISSED_LLC | BEYOND_SHARE), ==,
                          lines > SHARE_LINES ? BEYOND_SHARE : 0);
         trial_free(trial);
@@ -465,7 +465,7 @@ static void test_endless_string(void) {
     record[2] = record[3] = record[4] = 0;
     Subject *subject = trial->subjects;
     const Block *block = block_of_header(trial->table, trial->ids, *record);
-    g_assert_true(core_take_block(subject->core, block, record, subject->stretch));
+    g_assert_true(core_take_block(subject->core, block, record, subject->batch));
     g_assert_true(core_saw_damage(subject->core));
     trial_free(trial);
 }
@@ -495,7 +495,7 @@ int main(int argc, char **argv) {
         g_autofree char *path = g_strconcat("/models/twins/", scenarios[i].name, NULL);
         g_test_add_data_func(path, &scenarios[i], test_agreement);
     }
-    g_test_add_func("/models/fullest-stretches", test_fullest_stretches);
+    g_test_add_func("/models/fullest-batches", test_fullest_batches);
     g_test_add_data_func("/models/share/narrow-tags", "llc.size=8M,llc.share=2M",
                          test_share_of_last_level);
     g_test_add_data_func("/models/share/wide-tags", "llc.size=1K,llc.share=256",

@@ -1,6 +1,6 @@
 // The two structures behind access patterns, against a list in order of use.
-#include "source/simulated/patterns/reuse.h"
-#include "source/simulated/patterns/shadow_cache.h"
+#include "collect/patterns/reuse.h"
+#include "collect/patterns/shadow_cache.h"
 
 #include <glib.h>
 

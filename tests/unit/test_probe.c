@@ -1,8 +1,8 @@
 // The curves here are computed from made-up processors, whose sizes and costs the probe must find.
+#include "model/config/cpu_model_file.h"
+#include "model/config/cpu_model_host.h"
 #include "probe/host_model.h"
 #include "probe/kernels.h"
-#include "source/simulated/cpu_model_file.h"
-#include "source/simulated/cpu_model_host.h"
 #include "view/probe.h"
 
 #include <math.h>

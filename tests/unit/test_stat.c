@@ -1,7 +1,7 @@
 // stat's arithmetic and its three forms, on constructed results.
-#include "source/simulated/cpu_model_file.h"
-#include "source/simulated/event_request.h"
-#include "source/simulated/sim_totals.h"
+#include "measure/event_request.h"
+#include "measure/sim_totals.h"
+#include "model/config/cpu_model_file.h"
 #include "view/stat.h"
 
 #include <jansson.h>

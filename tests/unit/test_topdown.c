@@ -1,7 +1,7 @@
 // The top-down events of made-up machines, and the shares that follow from counts by arithmetic.
 #include "base/folder.h"
-#include "source/hardware/event.h"
-#include "source/hardware/topdown.h"
+#include "collect/pmu/event.h"
+#include "collect/pmu/topdown.h"
 #include "support/kernel_root.h"
 
 #include <string.h>

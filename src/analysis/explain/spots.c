@@ -1,6 +1,6 @@
 #include "analysis/explain/spots.h"
 
-#include "source/simulated/cpu_model_file.h"
+#include "model/config/cpu_model_file.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/selection.h"
-#include "model/cpu_model.h"
+#include "model/config/cpu_model.h"
 
 typedef enum {
     FACT_INSTRUCTIONS,

@@ -4,8 +4,8 @@
 #pragma once
 
 #include "cli/valgrind/options.h"
+#include "collect/valgrind/ledger.h"
 #include "format/output.h"
-#include "source/simulated/valgrind/ledger.h"
 
 typedef struct {
     const ValgrindOptions *options;

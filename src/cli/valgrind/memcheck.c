@@ -2,7 +2,7 @@
 // exits with the status that its errors call for, so its parent sees both as under Memcheck.
 #include "base/error.h"
 #include "cli/valgrind/tools.h"
-#include "source/simulated/heap/heap_check.h"
+#include "collect/heap/heap_check.h"
 
 #include <signal.h>
 #include <unistd.h>

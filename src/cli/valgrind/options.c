@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/suggest.h"
 #include "cli/valgrind/option_table.h"
-#include "source/simulated/heap/heap_check.h"
+#include "collect/heap/heap_check.h"
 
 #include <string.h>
 #include <sys/stat.h>

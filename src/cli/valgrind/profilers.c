@@ -1,9 +1,9 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/valgrind/tools.h"
+#include "engine/simulation.h"
 #include "format/callgrind.h"
-#include "source/simulated/cpu_model_file.h"
-#include "source/simulated/simulation.h"
+#include "model/config/cpu_model_file.h"
 
 #include <unistd.h>
 

@@ -117,10 +117,10 @@ ALWAYS_INLINE uint32_t tick(FirstLevel *first) {
 }
 
 ALWAYS_INLINE void pass_on(FirstLevel *first, Touch touch, uint32_t owner, unsigned flags) {
-    Stretch *stretch = first->stretch;
-    uint32_t count = stretch->miss_count;
-    stretch->misses[count] = (Miss){touch, owner, flags};
-    stretch->miss_count = count + (flags != 0);
+    Batch *batch = first->batch;
+    uint32_t count = batch->miss_count;
+    batch->misses[count] = (Miss){touch, owner, flags};
+    batch->miss_count = count + (flags != 0);
 }
 
 // Returns MissFlags.

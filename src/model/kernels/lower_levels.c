@@ -98,12 +98,12 @@ static size_t keep_second_level_misses(Scratch *scratch, size_t count) {
     return left;
 }
 
-static void find_outcomes(Core *core, Scratch *scratch, const Stretch *stretch) {
+static void find_outcomes(Core *core, Scratch *scratch, const Batch *batch) {
     LowerLevels *lower = &core->lower;
     const unsigned with_l1_miss = lower->l2.sets ? 0 : MISSED_L2;
     size_t to_tlb = 0, to_cache = 0, unusual = 0;
-    for (size_t i = 0, count = stretch->miss_count; i < count; i++) {
-        const Miss *miss = &stretch->misses[i];
+    for (size_t i = 0, count = batch->miss_count; i < count; i++) {
+        const Miss *miss = &batch->misses[i];
         unsigned kind = miss->touch & TOUCH_FETCH ? 2 : (miss->touch & TOUCH_STORE) != 0;
         unsigned flags = miss->flags & (MISS_CACHE | MISS_TLB);
         scratch->outcomes[i] =
@@ -114,26 +114,26 @@ static void find_outcomes(Core *core, Scratch *scratch, const Stretch *stretch) 
         if (UNLIKELY(miss->flags & UNUSUAL)) scratch->unusual[unusual++] = (uint16_t)i;
     }
     scratch->unusual_count = (uint32_t)unusual;
-    run_tlb(core, scratch, stretch->misses, to_tlb);
+    run_tlb(core, scratch, batch->misses, to_tlb);
     if (!lower->l2.sets) {
-        run_cache(lower, scratch, stretch->misses, scratch->to_cache, to_cache, true);
+        run_cache(lower, scratch, batch->misses, scratch->to_cache, to_cache, true);
         return;
     }
-    run_cache(lower, scratch, stretch->misses, scratch->to_cache, to_cache, false);
-    run_cache(lower, scratch, stretch->misses, scratch->to_last_level,
+    run_cache(lower, scratch, batch->misses, scratch->to_cache, to_cache, false);
+    run_cache(lower, scratch, batch->misses, scratch->to_last_level,
               keep_second_level_misses(scratch, to_cache), true);
 }
 
-ALWAYS_INLINE Charge *add_charge(Charge *charge, const Miss *miss, unsigned event, uint64_t count,
-                                 SimCounts *counts) {
+ALWAYS_INLINE AttributedEvent *add_charge(AttributedEvent *charge, const Miss *miss, unsigned event,
+                                          uint64_t count, SimCounts *counts) {
     counts->of[event] += count;
-    *charge = (Charge){(uint16_t)(miss->owner >> OWNER_POSITION_SHIFT), (uint8_t)miss->owner,
-                       (uint8_t)event, (uint32_t)count};
+    *charge = (AttributedEvent){(uint16_t)(miss->owner >> OWNER_POSITION_SHIFT),
+                                (uint8_t)miss->owner, (uint8_t)event, (uint32_t)count};
     return charge + 1;
 }
 
-ALWAYS_INLINE Charge *charge_miss(Charge *charge, const Miss *miss, const uint8_t *outcome,
-                                  SimCounts *counts) {
+ALWAYS_INLINE AttributedEvent *charge_miss(AttributedEvent *charge, const Miss *miss,
+                                           const uint8_t *outcome, SimCounts *counts) {
     if (miss->flags & MISS_ONLY_COUNTS)
         return add_charge(charge, miss, miss->flags >> 8, miss->touch, counts);
     uint32_t events = events_of(*outcome);
@@ -172,13 +172,13 @@ static void count_outcomes(uint8_t *outcomes, size_t count, SimCounts *counts) {
 
 // What charge_miss() would write for the usual misses, with no branch on their outcomes. Only the
 // outcomes in `wanted`, a constant, are charged.
-ALWAYS_INLINE Charge *charge_usual_misses(Charge *charge, const Scratch *scratch,
-                                          const Stretch *stretch, unsigned wanted) {
-    for (size_t i = 0, count = stretch->miss_count; i < count; i++) {
-        const Miss *miss = &stretch->misses[i];
+ALWAYS_INLINE AttributedEvent *charge_usual_misses(AttributedEvent *charge, const Scratch *scratch,
+                                                   const Batch *batch, unsigned wanted) {
+    for (size_t i = 0, count = batch->miss_count; i < count; i++) {
+        const Miss *miss = &batch->misses[i];
         unsigned outcome = miss->flags & UNUSUAL ? 0 : scratch->outcomes[i];
-        Charge own = {(uint16_t)(miss->owner >> OWNER_POSITION_SHIFT), (uint8_t)miss->owner,
-                      (uint8_t)(outcome >> KIND_SHIFT), 1};
+        AttributedEvent own = {(uint16_t)(miss->owner >> OWNER_POSITION_SHIFT),
+                               (uint8_t)miss->owner, (uint8_t)(outcome >> KIND_SHIFT), 1};
 #pragma GCC unroll 5
         for (unsigned bit = 0; bit < MISS_BITS; bit++) {
             if (!(wanted >> bit & 1)) continue;
@@ -190,22 +190,21 @@ ALWAYS_INLINE Charge *charge_usual_misses(Charge *charge, const Scratch *scratch
     return charge;
 }
 
-void KERNEL(run_lower_levels)(Core *core, Scratch *scratch, const Stretch *stretch,
-                              SimCounts *counts) {
+void KERNEL(run_lower_levels)(Core *core, Scratch *scratch, const Batch *batch, SimCounts *counts) {
     scratch->memory_charge_count = scratch->unusual_count = 0;
-    if (!stretch->miss_count) return;
-    find_outcomes(core, scratch, stretch);
-    count_outcomes(scratch->outcomes, stretch->miss_count, counts);
-    Charge *charge = scratch->charges;
+    if (!batch->miss_count) return;
+    find_outcomes(core, scratch, batch);
+    count_outcomes(scratch->outcomes, batch->miss_count, counts);
+    AttributedEvent *charge = scratch->charges;
     if (core->settings.wants_only_cache_misses)
-        charge = charge_usual_misses(charge, scratch, stretch, MISSED_L1 | MISSED_LLC);
-    else if (core->settings.wants_batches)
-        charge = charge_usual_misses(charge, scratch, stretch, ~0U);
+        charge = charge_usual_misses(charge, scratch, batch, MISSED_L1 | MISSED_LLC);
+    else if (core->settings.wants_batch_results)
+        charge = charge_usual_misses(charge, scratch, batch, ~0U);
     for (size_t i = 0; i < scratch->unusual_count; i++) {
         const uint8_t *outcome = &scratch->outcomes[scratch->unusual[i]];
         for (uint32_t events = events_of(*outcome); events; events &= events - 1)
             counts->of[__builtin_ctz(events)]--;
-        charge = charge_miss(charge, &stretch->misses[scratch->unusual[i]], outcome, counts);
+        charge = charge_miss(charge, &batch->misses[scratch->unusual[i]], outcome, counts);
     }
     scratch->memory_charge_count = (uint32_t)(charge - scratch->charges);
 }

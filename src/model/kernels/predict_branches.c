@@ -165,7 +165,7 @@ static __attribute__((noinline)) size_t skip_sure(const Counters *shared,
 }
 
 static __attribute__((noinline)) uint64_t predict_conditionals(Core *core, Scratch *scratch) {
-    // Skipping pays only where it seldom stops: the last stretch tells.
+    // Skipping pays only where it seldom stops: the last batch tells.
     enum { SKIPS_FOR_EACH_STOP = 12 };
     SortedBranches *sorted = &scratch->sorted;
     Counters shared = {
@@ -256,9 +256,8 @@ static __attribute__((noinline)) uint64_t predict_returns(Core *core, Scratch *s
     return misses;
 }
 
-void KERNEL(predict_branches)(Core *core, Scratch *scratch, const Stretch *stretch,
-                              SimCounts *counts) {
-    (void)stretch;
+void KERNEL(predict_branches)(Core *core, Scratch *scratch, const Batch *batch, SimCounts *counts) {
+    (void)batch;
     hash_path(&core->tagged, &scratch->sorted);
     make_keys(core, &scratch->sorted);
     counts->of[SIM_CONDITIONAL_MISSES] += predict_conditionals(core, scratch);

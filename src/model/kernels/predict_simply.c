@@ -70,9 +70,8 @@ static uint64_t predict_indirects(CachegrindPredictor *predictor, Scratch *scrat
     return misses;
 }
 
-void KERNEL(predict_simply)(Core *core, Scratch *scratch, const Stretch *stretch,
-                            SimCounts *counts) {
-    (void)stretch;
+void KERNEL(predict_simply)(Core *core, Scratch *scratch, const Batch *batch, SimCounts *counts) {
+    (void)batch;
     counts->of[SIM_CONDITIONAL_MISSES] += predict_conditionals(&core->cachegrind, scratch);
     counts->of[SIM_INDIRECT_MISSES] += predict_indirects(&core->cachegrind, scratch);
 }

@@ -1,6 +1,6 @@
 // Adds up the static counts, runs the target buffer and lists the branches that it does not settle.
 //
-// A slice of the stretch goes through three loops, a vector of blocks at a time. They are apart
+// A slice of the batch goes through three loops, a vector of blocks at a time. They are apart
 // because a load that follows a store to a computed address may have to wait for that address.
 #include "model/kernels/vectors.h"
 #include "model/target_buffer.h"
@@ -13,9 +13,9 @@ enum { FLOW_VARIES = FLOW_KNOWN };
 typedef struct {
     Core *core;
     Scratch *scratch;
-    const Stretch *stretch;
+    const Batch *batch;
     SimCounts *totals;
-    size_t first, count; // in the stretch
+    size_t first, count; // in the batch
     size_t stamped;
     // These are by position in the slice, and as in a CoreFlow.
     _Alignas(64) uint32_t starts[SLICE_BLOCKS + 2 * LANES];
@@ -72,13 +72,13 @@ ALWAYS_INLINE uint32_t surprise(Slice *slice, size_t index, uint32_t block, uint
 
 // Takes a block that is new, is last, goes to a new one, or surprises.
 static __attribute__((noinline)) void settle(Slice *slice, size_t index) {
-    const Stretch *stretch = slice->stretch;
-    const uint32_t *block = &stretch->blocks[slice->first + index];
+    const Batch *batch = slice->batch;
+    const uint32_t *block = &batch->blocks[slice->first + index];
     const CoreFlow *flows = slice->core->buffer.flows, *flow = &flows[*block];
-    bool is_last = slice->first + index + 1 == stretch->block_count;
+    bool is_last = slice->first + index + 1 == batch->block_count;
     for (int i = 0; i < 2 - is_last; i++)
         if (UNLIKELY(!flows[block[i]].facts)) target_buffer_meet_block(slice->core, block[i]);
-    uint32_t target = is_last ? (uint32_t)stretch->next_address : flows[block[1]].start;
+    uint32_t target = is_last ? (uint32_t)batch->next_address : flows[block[1]].start;
     uint32_t distance = target - flow->start - flow->size_bytes, flags = 0;
     if (flow->distance != distance && flow->distance != DISTANCE_VARIES)
         flags = surprise(slice, index, *block, distance);
@@ -91,10 +91,10 @@ static __attribute__((noinline)) void settle(Slice *slice, size_t index) {
 
 // Fills the slice's columns, and returns where it stopped: at a block that needs settling, or at
 // the slice's last or past it. A block that the core has not met starts at 0, which also shows as
-// its predecessor's target. Lanes past the stretch's end hold old blocks, which do no harm.
+// its predecessor's target. Lanes past the batch's end hold old blocks, which do no harm.
 ALWAYS_INLINE size_t load_flows(Slice *slice, size_t index) {
     const CoreFlow *flows = slice->core->buffer.flows;
-    const uint32_t *blocks = slice->stretch->blocks + slice->first;
+    const uint32_t *blocks = slice->batch->blocks + slice->first;
     for (const size_t last = slice->count - 1; index < last; index += LANES) {
         LaneRows rows = lanes_load_rows(flows, blocks + index);
         Lanes starts = rows.columns[0], expected = rows.columns[1], counts = rows.columns[2];
@@ -194,15 +194,14 @@ static __attribute__((noinline)) void list_slice(SortedBranches *sorted, const S
     sorted->counts = listed;
 }
 
-void KERNEL(sort_branches)(Core *core, Scratch *scratch, const Stretch *stretch,
-                           SimCounts *counts) {
+void KERNEL(sort_branches)(Core *core, Scratch *scratch, const Batch *batch, SimCounts *counts) {
     TargetBuffer *buffer = &core->buffer;
     if (buffer->now >= LRU_LATE) buffer->now = lru_rewind(&buffer->ways, buffer->step);
-    Slice slice = {.core = core, .scratch = scratch, .stretch = stretch, .totals = counts};
+    Slice slice = {.core = core, .scratch = scratch, .batch = batch, .totals = counts};
     Sums sums = {0};
     scratch->sorted.counts = (ListCounts){0};
-    for (; slice.first < stretch->block_count; slice.first += SLICE_BLOCKS) {
-        size_t left = stretch->block_count - slice.first;
+    for (; slice.first < batch->block_count; slice.first += SLICE_BLOCKS) {
+        size_t left = batch->block_count - slice.first;
         slice.count = left < SLICE_BLOCKS ? left : SLICE_BLOCKS;
         slice.stamped = 0;
         fill_slice(&slice);

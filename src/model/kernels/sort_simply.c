@@ -62,10 +62,10 @@ ALWAYS_INLINE size_t take_known(Progress *shared, SortedBranches *sorted, const 
     return i;
 }
 
-void KERNEL(sort_simply)(Core *core, Scratch *scratch, const Stretch *stretch, SimCounts *counts) {
+void KERNEL(sort_simply)(Core *core, Scratch *scratch, const Batch *batch, SimCounts *counts) {
     const CoreFlow *flows = core->buffer.flows;
-    const uint32_t *blocks = stretch->blocks;
-    const size_t last = stretch->block_count - 1;
+    const uint32_t *blocks = batch->blocks;
+    const size_t last = batch->block_count - 1;
     SortedBranches *sorted = core->has_predictor ? &scratch->sorted : NULL;
     Progress progress = {0};
     size_t i = 0;
@@ -78,12 +78,12 @@ void KERNEL(sort_simply)(Core *core, Scratch *scratch, const Stretch *stretch, S
         empty_sums(&progress, counts);
     }
     meet_blocks(core, blocks + i, last + 1 - i);
-    // Lanes past the stretch's end hold old blocks.
+    // Lanes past the batch's end hold old blocks.
     LaneRows rows = lanes_load_rows(flows, blocks + i);
     Lanes positions = lane_numbers() + (uint32_t)i;
     for (size_t column = 1; column < 4; column++)
         rows.columns[column] &= (Lanes)(positions <= (uint32_t)last);
-    Lanes targets = lanes_blend(1U << (last - i), lanes_all((uint32_t)stretch->next_address),
+    Lanes targets = lanes_blend(1U << (last - i), lanes_all((uint32_t)batch->next_address),
                                 lanes_next(rows.columns[0], 0));
     take_vector(&progress, sorted, rows, targets, positions);
     scratch->sorted.counts =

@@ -2,7 +2,7 @@
 // It knows no instruction set.
 #pragma once
 
-#include "model/batch.h"
+#include "model/batch_result.h"
 
 typedef enum {
     OP_FREE, // takes a place in the pipeline but no time: a copy, a constant, a plain load or store

@@ -268,18 +268,16 @@ static void run_block(Pipeline *pipeline, const Block *block, BlockMisses *misse
             (BlockRun){block->number, pipeline->retired[IDEAL] - before};
 }
 
-bool pipeline_run(Pipeline *pipeline, const Scratch *scratch, const Stretch *stretch,
-                  Cursor *cursor) {
-    for (; cursor->block < stretch->block_count && pipeline->steps < WINDOW_STEPS;
-         cursor->block++) {
-        uint32_t position = cursor->block, number = stretch->blocks[position];
-        BlockMisses misses = {.next = &stretch->misses[cursor->miss],
+bool pipeline_run(Pipeline *pipeline, const Scratch *scratch, const Batch *batch, Cursor *cursor) {
+    for (; cursor->block < batch->block_count && pipeline->steps < WINDOW_STEPS; cursor->block++) {
+        uint32_t position = cursor->block, number = batch->blocks[position];
+        BlockMisses misses = {.next = &batch->misses[cursor->miss],
                               .outcome = &scratch->outcomes[cursor->miss],
                               .flow = &pipeline->prices->flows[number]};
-        while (cursor->miss < stretch->miss_count &&
-               stretch->misses[cursor->miss].owner >> OWNER_POSITION_SHIFT == position)
+        while (cursor->miss < batch->miss_count &&
+               batch->misses[cursor->miss].owner >> OWNER_POSITION_SHIFT == position)
             cursor->miss++;
-        misses.end = &stretch->misses[cursor->miss];
+        misses.end = &batch->misses[cursor->miss];
         run_block(pipeline, pipeline->blocks->blocks[number], &misses,
                   scratch->mispredicted[position / 64] >> position % 64 & 1);
         if (pipeline->is_warm || pipeline->steps < WARM_STEPS) continue;

@@ -14,18 +14,17 @@ Pipeline *pipeline_new(BlockTable *blocks, Prices *prices);
 void pipeline_free(Pipeline *pipeline);
 
 // Shows the prefetchers the misses that come just before a window.
-void pipeline_train(Pipeline *pipeline, const Stretch *stretch, size_t from_miss, size_t to_miss);
+void pipeline_train(Pipeline *pipeline, const Batch *batch, size_t from_miss, size_t to_miss);
 
 void pipeline_begin_window(Pipeline *pipeline);
 
-// A place in a stretch: a block, and the first miss that is not before it.
+// A place in a batch: a block, and the first miss that is not before it.
 typedef struct {
     uint32_t block, miss;
 } Cursor;
 
-// Moves the cursor on until the window is full, which it returns, or the stretch ends.
-bool pipeline_run(Pipeline *pipeline, const Scratch *scratch, const Stretch *stretch,
-                  Cursor *cursor);
+// Moves the cursor on until the window is full, which it returns, or the batch ends.
+bool pipeline_run(Pipeline *pipeline, const Scratch *scratch, const Batch *batch, Cursor *cursor);
 
 // Prices change here and nowhere else.
 void pipeline_end_window(Pipeline *pipeline);

@@ -10,9 +10,9 @@
 // A miss that holds nothing up by itself still has this much of a share in the delay.
 #define HIDDEN_WEIGHT 0.125F
 
-void pipeline_train(Pipeline *pipeline, const Stretch *stretch, size_t from_miss, size_t to_miss) {
-    for (const Miss *miss = stretch->misses + from_miss; miss < stretch->misses + to_miss; miss++)
-        memory_train(&pipeline->memory, miss, miss_site_key(pipeline->prices, stretch, miss));
+void pipeline_train(Pipeline *pipeline, const Batch *batch, size_t from_miss, size_t to_miss) {
+    for (const Miss *miss = batch->misses + from_miss; miss < batch->misses + to_miss; miss++)
+        memory_train(&pipeline->memory, miss, miss_site_key(pipeline->prices, batch, miss));
 }
 
 static bool is_next(const BlockMisses *misses, unsigned instruction) {

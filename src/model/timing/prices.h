@@ -67,9 +67,8 @@ static inline uint32_t site_key(const CoreFlow *flow, unsigned instruction) {
     return flow->start + instruction * 0x01000193U;
 }
 
-static inline uint32_t miss_site_key(const Prices *prices, const Stretch *stretch,
-                                     const Miss *miss) {
-    const CoreFlow *flow = &prices->flows[stretch->blocks[miss->owner >> OWNER_POSITION_SHIFT]];
+static inline uint32_t miss_site_key(const Prices *prices, const Batch *batch, const Miss *miss) {
+    const CoreFlow *flow = &prices->flows[batch->blocks[miss->owner >> OWNER_POSITION_SHIFT]];
     uint32_t key = site_key(flow, (uint8_t)miss->owner);
     return key & ((uint32_t)(miss->touch / TOUCH_FETCH & 1) - 1); // with no branch to mispredict
 }

@@ -19,11 +19,11 @@ struct Timing {
     Delays carried;     // less than a cycle each, not yet charged
 };
 
-// A part of a stretch over which no price changes.
+// A part of a batch over which no price changes.
 typedef struct {
     Timing *timing;
     Scratch *scratch;
-    const Stretch *stretch;
+    const Batch *batch;
     SimCounts *counts;
     uint32_t from, to;           // blocks
     uint32_t from_miss, to_miss; // theirs
@@ -49,9 +49,9 @@ typedef struct {
     uint32_t chained; // 0 or 1
 } MissPrice;
 
-static inline MissPrice plain_price(const Prices *prices, const Stretch *stretch, const Miss *miss,
+static inline MissPrice plain_price(const Prices *prices, const Batch *batch, const Miss *miss,
                                     unsigned outcome) {
-    const Site *site = prices_site(prices, miss_site_key(prices, stretch, miss));
+    const Site *site = prices_site(prices, miss_site_key(prices, batch, miss));
     uint32_t cache = site->prices[prices->cache_kinds[outcome]];
     return (MissPrice){cache >> PRICE_FLAG_BITS,
                        site->prices[prices->tlb_kinds[outcome]] >> PRICE_FLAG_BITS,
@@ -60,10 +60,10 @@ static inline MissPrice plain_price(const Prices *prices, const Stretch *stretch
 
 // An access across two lines that counts as one costs as much as the dearer line.
 static G_GNUC_NO_INLINE MissPrice second_line_price(const Part *part, size_t index) {
-    const Miss *miss = &part->stretch->misses[index];
+    const Miss *miss = &part->batch->misses[index];
     const uint8_t *outcome = &part->scratch->outcomes[index];
-    MissPrice own = plain_price(&part->timing->prices, part->stretch, miss, outcome[0]);
-    MissPrice first = plain_price(&part->timing->prices, part->stretch, miss, outcome[-1]);
+    MissPrice own = plain_price(&part->timing->prices, part->batch, miss, outcome[0]);
+    MissPrice first = plain_price(&part->timing->prices, part->batch, miss, outcome[-1]);
     return (MissPrice){own.cache - MIN(own.cache, first.cache), own.tlb - MIN(own.tlb, first.tlb),
                        own.chained && !(outcome[-1] & MISSED_L1)};
 }
@@ -77,14 +77,14 @@ static G_GNUC_NO_INLINE uint64_t counted_work(const Part *part, const Miss *miss
     const BlockTable *table = part->timing->blocks;
     const CpuModel *model = &table->model;
     if (miss->flags >> 8 == SIM_INSTRUCTIONS) return miss->touch * model->costs.instruction;
-    const Block *block = table->blocks[part->stretch->blocks[miss->owner >> OWNER_POSITION_SHIFT]];
+    const Block *block = table->blocks[part->batch->blocks[miss->owner >> OWNER_POSITION_SHIFT]];
     bool is_timed_string = model->core.window && block_detail(block)->accesses->form == FORM_STRING;
     return is_timed_string ? miss->touch * model->intervals.string_line : 0;
 }
 
 static uint32_t branch_price(const Part *part, size_t position) {
     const Prices *prices = &part->timing->prices;
-    uint32_t key = branch_site_key(&prices->flows[part->stretch->blocks[position]]);
+    uint32_t key = branch_site_key(&prices->flows[part->batch->blocks[position]]);
     return prices_site(prices, key)->prices[PRICE_BRANCH] >> PRICE_FLAG_BITS;
 }
 
@@ -104,23 +104,23 @@ static uint64_t whole_cycles(uint64_t *carried, uint64_t hundredths) {
 
 static G_GNUC_NO_INLINE void add_up_misses(const Part *part) {
     const Prices *prices = &part->timing->prices;
-    const Stretch *stretch = part->stretch;
+    const Batch *batch = part->batch;
     const Scratch *scratch = part->scratch;
     uint64_t cache = 0, tlb = 0, fetch = 0, chained = 0, *of = part->counts->of;
     for (size_t i = part->from_miss, end = part->to_miss; i < end; i++) {
-        MissPrice price = plain_price(prices, stretch, &stretch->misses[i], scratch->outcomes[i]);
+        MissPrice price = plain_price(prices, batch, &batch->misses[i], scratch->outcomes[i]);
         cache += price.cache;
         tlb += price.tlb;
-        fetch += fetch_part(&stretch->misses[i], price);
+        fetch += fetch_part(&batch->misses[i], price);
         chained += price.chained;
     }
     for (size_t u = 0; u < scratch->unusual_count && scratch->unusual[u] < part->to_miss; u++) {
         size_t i = scratch->unusual[u];
-        const Miss *miss = &stretch->misses[i];
+        const Miss *miss = &batch->misses[i];
         if (i < part->from_miss) continue;
         if (miss->flags & MISS_ONLY_COUNTS) of[SIM_WORK_CYCLES] += counted_work(part, miss);
         if (!(miss->flags & MISS_SAME_ACCESS)) continue;
-        MissPrice added = plain_price(prices, stretch, miss, scratch->outcomes[i]);
+        MissPrice added = plain_price(prices, batch, miss, scratch->outcomes[i]);
         MissPrice due = second_line_price(part, i);
         cache -= added.cache - due.cache;
         tlb -= added.tlb - due.tlb;
@@ -152,7 +152,7 @@ static int64_t sum_extra_work(const int32_t *extra_work, const uint32_t *blocks,
 
 static void add_up(const Part *part) {
     part->counts->of[SIM_WORK_CYCLES] += (uint64_t)sum_extra_work(
-        part->timing->prices.extra_work, part->stretch->blocks + part->from, part->to - part->from);
+        part->timing->prices.extra_work, part->batch->blocks + part->from, part->to - part->from);
     add_up_misses(part);
     uint64_t branch = 0;
     for (size_t word = part->from / 64; word * 64 < part->to; word++)
@@ -164,7 +164,7 @@ static void add_up(const Part *part) {
 static inline void charge(const Part *part, uint32_t owner, SimEvent event, uint64_t count) {
     Scratch *scratch = part->scratch;
     part->counts->of[event] += count;
-    scratch->timing_charges[scratch->timing_charge_count] = (Charge){
+    scratch->timing_charges[scratch->timing_charge_count] = (AttributedEvent){
         (uint16_t)(owner >> OWNER_POSITION_SHIFT), (uint8_t)owner, (uint8_t)event, (uint32_t)count};
     scratch->timing_charge_count += count != 0;
 }
@@ -173,7 +173,7 @@ static inline void charge(const Part *part, uint32_t owner, SimEvent event, uint
 static size_t itemise_misses(const Part *part, size_t index, size_t end) {
     Timing *timing = part->timing;
     for (; index < part->to_miss; index++) {
-        const Miss *miss = &part->stretch->misses[index];
+        const Miss *miss = &part->batch->misses[index];
         if (miss->owner >> OWNER_POSITION_SHIFT >= end) break;
         if (G_UNLIKELY(miss->flags & MISS_ONLY_COUNTS)) {
             charge(part, miss->owner, SIM_WORK_CYCLES, counted_work(part, miss));
@@ -182,7 +182,7 @@ static size_t itemise_misses(const Part *part, size_t index, size_t end) {
         MissPrice price =
             G_UNLIKELY(miss->flags & MISS_SAME_ACCESS)
                 ? second_line_price(part, index)
-                : plain_price(&timing->prices, part->stretch, miss, part->scratch->outcomes[index]);
+                : plain_price(&timing->prices, part->batch, miss, part->scratch->outcomes[index]);
         charge(part, miss->owner, SIM_CACHE_CYCLES,
                whole_cycles(&timing->carried.cache, price.cache));
         charge(part, miss->owner, SIM_TLB_CYCLES, whole_cycles(&timing->carried.tlb, price.tlb));
@@ -198,7 +198,7 @@ static size_t itemise_misses(const Part *part, size_t index, size_t end) {
 // Adds exactly what add_up() does.
 static void itemise(const Part *part) {
     const Prices *prices = &part->timing->prices;
-    const uint32_t *blocks = part->stretch->blocks;
+    const uint32_t *blocks = part->batch->blocks;
     int64_t work = 0;
     for (size_t i = part->from; i < part->to; i++) {
         int32_t extra = prices->extra_work[blocks[i]];
@@ -220,10 +220,10 @@ static void itemise(const Part *part) {
     itemise_misses(part, miss, part->to);
 }
 
-static uint32_t first_miss_from(const Stretch *stretch, uint32_t low, uint32_t position) {
-    for (uint32_t count = stretch->miss_count - low; count;) {
+static uint32_t first_miss_from(const Batch *batch, uint32_t low, uint32_t position) {
+    for (uint32_t count = batch->miss_count - low; count;) {
         uint32_t half = count / 2;
-        bool is_before = stretch->misses[low + half].owner >> OWNER_POSITION_SHIFT < position;
+        bool is_before = batch->misses[low + half].owner >> OWNER_POSITION_SHIFT < position;
         low += is_before * (count - half);
         count = half;
     }
@@ -233,40 +233,40 @@ static uint32_t first_miss_from(const Stretch *stretch, uint32_t low, uint32_t p
 static void note_last_miss(const Part *part) {
     Schedule *schedule = &part->timing->schedule;
     const Prices *prices = &part->timing->prices;
-    const Miss *miss = &part->stretch->misses[part->to_miss - 1];
-    const Site *site = prices_site(prices, miss_site_key(prices, part->stretch, miss));
+    const Miss *miss = &part->batch->misses[part->to_miss - 1];
+    const Site *site = prices_site(prices, miss_site_key(prices, part->batch, miss));
     PriceKind kind = prices->cache_kinds[part->scratch->outcomes[part->to_miss - 1]];
     schedule->last_miss_was_guessed = kind && !(site->prices[kind] & PRICE_LEARNT);
-    schedule->last_miss_block = part->stretch->blocks[miss->owner >> OWNER_POSITION_SHIFT];
+    schedule->last_miss_block = part->batch->blocks[miss->owner >> OWNER_POSITION_SHIFT];
 }
 
-// Extends the part to the end of the schedule's step, which it returns, or of the stretch.
+// Extends the part to the end of the schedule's step, which it returns, or of the batch.
 static bool run_step(Part *part) {
     Timing *timing = part->timing;
     Schedule *schedule = &timing->schedule;
     if (schedule->phase == PHASE_TIMING) {
         Cursor cursor = {part->to, part->to_miss};
-        bool is_full = pipeline_run(timing->pipeline, part->scratch, part->stretch, &cursor);
+        bool is_full = pipeline_run(timing->pipeline, part->scratch, part->batch, &cursor);
         part->to = cursor.block;
         part->to_miss = cursor.miss;
         return is_full;
     }
     uint32_t from = part->to, from_miss = part->to_miss;
-    part->to = MIN(from + schedule->blocks_left, part->stretch->block_count);
-    part->to_miss = first_miss_from(part->stretch, from_miss, part->to);
+    part->to = MIN(from + schedule->blocks_left, part->batch->block_count);
+    part->to_miss = first_miss_from(part->batch, from_miss, part->to);
     schedule_earn(schedule, part->to - from, part->to_miss - from_miss);
     if (part->to_miss > from_miss) note_last_miss(part);
-    if (schedule->trains) pipeline_train(timing->pipeline, part->stretch, from_miss, part->to_miss);
+    if (schedule->trains) pipeline_train(timing->pipeline, part->batch, from_miss, part->to_miss);
     return !schedule->blocks_left;
 }
 
-// Runs the schedule until a window is full, which it returns, or the stretch ends.
+// Runs the schedule until a window is full, which it returns, or the batch ends.
 static bool run_schedule(Part *part) {
     Timing *timing = part->timing;
     Schedule *schedule = &timing->schedule;
-    while (part->to < part->stretch->block_count && run_step(part)) {
+    while (part->to < part->batch->block_count && run_step(part)) {
         bool was_timing = schedule->phase == PHASE_TIMING;
-        schedule_advance(schedule, &timing->prices, part->stretch->blocks[part->to - 1]);
+        schedule_advance(schedule, &timing->prices, part->batch->blocks[part->to - 1]);
         if (was_timing) return true;
         if (schedule->trains && !timing->pipeline)
             timing->pipeline = pipeline_new(timing->blocks, &timing->prices);
@@ -275,18 +275,18 @@ static bool run_schedule(Part *part) {
     return false;
 }
 
-void timing_take_stretch(Timing *timing, Scratch *scratch, const Stretch *stretch,
-                         uint64_t instructions, bool itemises, SimCounts *counts) {
+void timing_take_batch(Timing *timing, Scratch *scratch, const Batch *batch, uint64_t instructions,
+                       bool itemises, SimCounts *counts) {
     counts->of[SIM_WORK_CYCLES] += instructions * timing->prices.instruction;
     scratch->timing_charge_count = 0;
-    Part part = {timing, scratch, stretch, counts, 0, 0, 0, 0};
+    Part part = {timing, scratch, batch, counts, 0, 0, 0, 0};
     while (timing->blocks->model.core.window && run_schedule(&part)) {
         (itemises ? itemise : add_up)(&part);
         pipeline_end_window(timing->pipeline);
         part.from = part.to;
         part.from_miss = part.to_miss;
     }
-    part.to = stretch->block_count;
-    part.to_miss = stretch->miss_count;
+    part.to = batch->block_count;
+    part.to_miss = batch->miss_count;
     (itemises ? itemise : add_up)(&part);
 }

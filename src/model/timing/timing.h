@@ -2,7 +2,7 @@
 //
 // Every block run, miss and misprediction is charged the price that its place in the code has at
 // that moment. What is charged depends only on what the thread has run so far, not on where
-// stretches end. docs/cycles.md describes the model.
+// batches end. docs/cycles.md describes the model.
 #pragma once
 
 #include "model/core.h"
@@ -14,7 +14,7 @@ typedef struct Timing Timing;
 Timing *timing_new(BlockTable *blocks, const CoreFlow *flows);
 void timing_free(Timing *timing);
 
-// Takes a stretch whose outcomes and mispredictions are in `scratch`, and whose blocks have this
+// Takes a batch whose outcomes and mispredictions are in `scratch`, and whose blocks have this
 // many instructions. If `itemises`, it also leaves its charges and each block's work there.
-void timing_take_stretch(Timing *timing, Scratch *scratch, const Stretch *stretch,
-                         uint64_t instructions, bool itemises, SimCounts *counts);
+void timing_take_batch(Timing *timing, Scratch *scratch, const Batch *batch, uint64_t instructions,
+                       bool itemises, SimCounts *counts);

@@ -20,7 +20,7 @@ typedef struct {
 } BlockRun;
 
 // A window's last block may go past its end.
-enum { WINDOW_MAX_DELAYS = WINDOW_STEPS + 2 * STRETCH_MAX_MISSES };
+enum { WINDOW_MAX_DELAYS = WINDOW_STEPS + 2 * BATCH_MAX_MISSES };
 
 typedef struct {
     uint32_t number; // from 1

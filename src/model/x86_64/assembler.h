@@ -1,7 +1,7 @@
 // The little that front_code.c and front_body.c need to write x86-64 code, and its registers:
 //     rsi  the record        rbx  FirstLevel.times         r13  what bextr needs for a line's index
-//     rdi  in Stretch.blocks rbp  FirstLevel.indexed_ways  r14  the limit of rsi
-//     edx  the time          r12  FirstLevel.line_starts   r15  in Stretch.return_slots
+//     rdi  in Batch.blocks rbp  FirstLevel.indexed_ways  r14  the limit of rsi
+//     edx  the time          r12  FirstLevel.line_starts   r15  in Batch.return_slots
 // rax, rcx, r8 and r9 are scratch.
 #pragma once
 

@@ -19,7 +19,7 @@ enum {
     ID_TABLE_BYTES = (RECORD_MAX_BLOCK_ID + 1) * sizeof(uint32_t),
     FRAME_BYTES = 4096,
 };
-_Static_assert((int)OVERRUN_WORDS < STRETCH_SPARE_BLOCKS, "a stretch that is not full has room");
+_Static_assert((int)OVERRUN_WORDS < BATCH_SPARE_BLOCKS, "a batch that is not full has room");
 
 // One mapping holds the hot code, the rare code, the frame, the cells and the tables by block id,
 // so that all are within reach of 32-bit displacements.
@@ -182,10 +182,10 @@ static uint32_t find_edge(CompiledFront *front, BlockIds ids, const uint64_t *st
 }
 
 const uint64_t *compiled_front_run(CompiledFront *front, BlockIds ids, const uint64_t *start,
-                                   const uint64_t *end, Stretch *stretch) {
+                                   const uint64_t *end, Batch *batch) {
     FrontCode *code = &front->code;
-    // A record has at least one word, so this also keeps the stretch from overflowing.
-    size_t words = MIN((size_t)(end - start), STRETCH_MAX_BLOCKS - stretch->block_count);
+    // A record has at least one word, so this also keeps the batch from overflowing.
+    size_t words = MIN((size_t)(end - start), BATCH_MAX_BLOCKS - batch->block_count);
     uint32_t edge = words > OVERRUN_WORDS ? find_edge(front, ids, start, end) : 0;
     front->unlinked_record = NULL;
     if (!edge) return start;
@@ -195,13 +195,13 @@ const uint64_t *compiled_front_run(CompiledFront *front, BlockIds ids, const uin
     *frame = (FrontFrame){
         .record = start,
         .limit = start + words - OVERRUN_WORDS,
-        .block = stretch->blocks + stretch->block_count,
-        .return_slot = stretch->return_slots + stretch->return_slot_count,
+        .block = batch->blocks + batch->block_count,
+        .return_slot = batch->return_slots + batch->return_slot_count,
         .id_count = ids.count,
     };
     code->enter(code->memory + edge);
-    stretch->block_count = (uint32_t)(frame->block - stretch->blocks);
-    stretch->return_slot_count = (uint32_t)(frame->return_slot - stretch->return_slots);
+    batch->block_count = (uint32_t)(frame->block - batch->blocks);
+    batch->return_slot_count = (uint32_t)(frame->return_slot - batch->return_slots);
     if (frame->exit_stub) {
         front->unlinked = front_code_branch_at(frame->exit_stub);
         front->unlinked_record = frame->record;

@@ -58,27 +58,27 @@ static void put_enter(FrontCode *code) {
     PUT(at, 0x8b, 0x10, 0xff, 0xe1); // mov edx, [rax]; jmp rcx
 }
 
-// Called with a touch in rax, its instruction in cl and a cell in r8d. Once the stretch has enough
+// Called with a touch in rax, its instruction in cl and a cell in r8d. Once the batch has enough
 // misses, it makes the next check of the limit leave.
 static const uint8_t *put_kernel_entry(FrontCode *code, TakeTouch *kernel) {
-    enum { NOW = offsetof(FirstLevel, now), STRETCH = offsetof(FirstLevel, stretch) };
+    enum { NOW = offsetof(FirstLevel, now), BATCH = offsetof(FirstLevel, batch) };
     uint8_t **at = &code->hot;
     const uint8_t *start = *at;
-    PUT(at, 0x56, 0x57);                                         // push rsi; push rdi
-    PUT(at, 0x48, 0x89, 0xc6);                                   // mov rsi, rax
-    PUT(at, 0x8d, 0x47, -(int)offsetof(Stretch, blocks) & 0xff); // lea eax, [rdi - blocks]
+    PUT(at, 0x56, 0x57);                                       // push rsi; push rdi
+    PUT(at, 0x48, 0x89, 0xc6);                                 // mov rsi, rax
+    PUT(at, 0x8d, 0x47, -(int)offsetof(Batch, blocks) & 0xff); // lea eax, [rdi - blocks]
     put_constant(at, RDI, (uintptr_t)&code->core->first);
     PUT(at, 0x89, 0x57, NOW);                      // mov [rdi + now], edx
-    PUT(at, 0x2b, 0x47, STRETCH);                  // sub eax, [rdi + stretch]
+    PUT(at, 0x2b, 0x47, BATCH);                    // sub eax, [rdi + batch]
     PUT(at, 0xc1, 0xe0, OWNER_POSITION_SHIFT - 2); // shl eax
     PUT(at, 0x0f, 0xb6, 0xd1, 0x09, 0xc2);         // movzx edx, cl; or edx, eax
     PUT(at, 0x44, 0x89, 0xc1);                     // mov ecx, r8d
     put_constant(at, RAX, (uintptr_t)kernel);
     PUT(at, 0xff, 0xd0); // call rax
     put_constant(at, RAX, (uintptr_t)&code->core->first);
-    PUT(at, 0x8b, 0x50, NOW, 0x48, 0x8b, 0x40, STRETCH); // mov edx, [rax + now]; mov rax, [...]
-    PUT(at, 0x81, 0x78, offsetof(Stretch, miss_count));  // cmp dword [rax + miss_count], full
-    put_32(at, STRETCH_FULL_MISSES);
+    PUT(at, 0x8b, 0x50, NOW, 0x48, 0x8b, 0x40, BATCH); // mov edx, [rax + now]; mov rax, [...]
+    PUT(at, 0x81, 0x78, offsetof(Batch, miss_count));  // cmp dword [rax + miss_count], full
+    put_32(at, BATCH_FULL_MISSES);
     PUT(at, 0x4c, 0x0f, 0x43, 0x74, 0x24, 8); // cmovae r14, [rsp + 8], which is the record
     PUT(at, 0x5f, 0x5e, 0xc3);                // pop rdi; pop rsi; ret
     return start;

@@ -13,7 +13,7 @@
 typedef struct {
     const uint64_t *record;
     const uint64_t *limit; // a check of the limit leaves if `record` has reached it
-    uint32_t *block;       // in Stretch.blocks
+    uint32_t *block;       // in Batch.blocks
     uint64_t *return_slot;
     uint64_t id_count;
     const uint8_t *exit_stub; // where an unlinked Branch left, if one did

@@ -1,0 +1,314 @@
+#include "collect/attribution/profile_fill.h"
+
+#include "base/text.h"
+#include "collect/attribution/cycle_rounding.h"
+#include "model/core.h"
+#include "profile/builder.h"
+#include "symbols/symbolizer.h"
+#include "trace/definition.h"
+
+enum { MIN_THREAD_PATHS = 256 };
+
+// What one count of a primary event adds to an event of the profile.
+typedef struct {
+    uint32_t event;
+    uint64_t weight; // in hundredths for cycles
+} Share;
+
+typedef struct {
+    Profile *profile;
+    const SimEvent *events;
+    const CpuModel *model;
+    CodeMap *code;
+    Symbolizer *symbolizer;
+    Share shares[SIM_PRIMARY_COUNT][SIM_EVENT_COUNT];
+    unsigned share_count[SIM_PRIMARY_COUNT];
+    uint32_t *first_of_block; // in `instructions`, or 0 if not yet there
+    GArray *instructions;     // ids, block after block
+    uint32_t thread;
+    bool has_paths, only_costs, merges_by_line;
+    Inventory *inventory;
+} Filler;
+
+static void find_shares(Filler *filler) {
+    for (uint32_t event = 0; event < filler->profile->events.count; event++) {
+        for (int primary = 0; primary < SIM_PRIMARY_COUNT; primary++) {
+            SimCounts one = {0};
+            one.of[primary] = sim_event_has_fraction(filler->events[event]) ? 100 : 1;
+            uint64_t weight = sim_counts_value(&one, filler->model, filler->events[event]);
+            if (weight)
+                filler->shares[primary][filler->share_count[primary]++] = (Share){event, weight};
+        }
+    }
+}
+
+static uint32_t function_id(Filler *filler, FunctionId id) {
+    if (id == FUNCTION_FOLDED)
+        return profile_add_function(filler->profile, &(ProfileFunction){.name = "[light paths]"});
+    const CodeFunction *function = code_map_function(filler->code, id);
+    return symbolizer_function(filler->symbolizer, function->file, function->symbol);
+}
+
+static void add_block(Filler *filler, const CodePlace *place) {
+    const Block *block = place->block;
+    const CodeFunction *function = code_map_function(filler->code, place->function);
+    const Symbol *symbol = function->symbol;
+    filler->first_of_block[block->number] = filler->instructions->len;
+    for (unsigned i = 0, offset = 0; i < block->instruction_count; i++) {
+        uint64_t address = place->address + offset;
+        unsigned size_bytes = block->instructions[i].size_bytes;
+        // Code can run on into the next function, and a gap can have got names since.
+        if (address >= symbol->end) symbol = code_file_symbol(function->file, address);
+        uint32_t id = symbolizer_instruction(filler->symbolizer, function->file, symbol, address);
+        g_array_append_val(filler->instructions, id);
+        if (!filler->only_costs)
+            symbolizer_offer_code(filler->symbolizer, function->file, symbol, address,
+                                  block->code + offset, size_bytes);
+        offset += size_bytes;
+    }
+}
+
+static uint32_t instruction_id(Filler *filler, uint32_t block, unsigned instruction) {
+    if (!filler->first_of_block[block]) add_block(filler, code_map_placed(filler->code, block));
+    return g_array_index(filler->instructions, uint32_t,
+                         filler->first_of_block[block] + instruction);
+}
+
+// A block that ran only outside the chosen regions has none.
+static uint32_t counted_instruction(void *data, uint32_t block, unsigned instruction) {
+    Filler *filler = data;
+    bool is_counted = block < code_map_block_limit(filler->code) && filler->first_of_block[block];
+    return is_counted ? instruction_id(filler, block, instruction) : 0;
+}
+
+static uint32_t branch_id(Filler *filler, uint32_t block) {
+    if (block == SITE_NONE) return 0;
+    return instruction_id(filler, block,
+                          code_map_placed(filler->code, block)->block->instruction_count - 1U);
+}
+
+// Cycles go in as hundredths, until round_cycles().
+static void charge(Filler *filler, uint32_t block, unsigned instruction, const SimCounts *counts,
+                   int from, int to) {
+    Profile *profile = filler->profile;
+    ProfileSite key = {filler->thread, instruction_id(filler, block, instruction), 0};
+    uint32_t site = profile_add_site(profile, &key), total = 0;
+    // Paths know a block by the function that it starts in, as that was named at the time.
+    uint32_t function = profile_instruction(profile, key.instruction)->function;
+    if (filler->has_paths && !filler->only_costs &&
+        function != function_id(filler, code_map_placed(filler->code, block)->function))
+        total = profile_add_total(profile, &(ProfileTotal){filler->thread, function});
+    for (int primary = from; primary < to; primary++) {
+        for (unsigned i = 0; counts->of[primary] && i < filler->share_count[primary]; i++) {
+            Share share = filler->shares[primary][i];
+            uint64_t cost = counts->of[primary] * share.weight;
+            profile_charge(profile, site, share.event, cost);
+            if (total) profile_add_cost(&profile->totals, total, share.event, cost);
+        }
+    }
+}
+
+// In the order of the blocks, neighbours in the profile's tables are filled together.
+static GArray *sorted_entries(const KeyCounts *table) {
+    GArray *entries = g_array_sized_new(FALSE, FALSE, sizeof(KeyCount), table->used);
+    KEY_COUNTS_FOREACH(entry, table) g_array_append_vals(entries, entry, 1);
+    g_array_sort(entries, key_count_compare);
+    return entries;
+}
+
+static void add_sites(Filler *filler, const ThreadCosts *costs) {
+    g_autoptr(GArray) runs = sorted_entries(&costs->runs);
+    for (guint i = 0; i < runs->len; i++) {
+        const KeyCount *entry = &g_array_index(runs, KeyCount, i);
+        const Block *block = code_map_placed(filler->code, (uint32_t)entry->key)->block;
+        uint64_t work[BLOCK_MAX_INSTRUCTIONS];
+        block_share_work(block, key_counts_get(&costs->work, entry->key), work);
+        for (unsigned instruction = 0; instruction < block->instruction_count; instruction++) {
+            SimCounts counts = {.of[SIM_WORK_CYCLES] = work[instruction]};
+            block_instruction_counts(block, instruction, entry->count, &counts);
+            charge(filler, block->number, instruction, &counts, 0, SIM_WORK_CYCLES + 1);
+        }
+        // add_branches() takes off those that were taken.
+        if (block->branch == BRANCH_CONDITIONAL && !filler->only_costs)
+            profile_add_branch(filler->profile, &(ProfileBranch){branch_id(filler, block->number),
+                                                                 .not_taken = entry->count});
+    }
+    g_autoptr(GArray) charges = sorted_entries(&costs->charges);
+    SimCounts counts = {0};
+    for (guint i = 0; i < charges->len; i++) {
+        const KeyCount *entry = &g_array_index(charges, KeyCount, i);
+        int event = (uint8_t)entry->key;
+        counts.of[event] = entry->count;
+        charge(filler, (uint32_t)(entry->key >> 16), (uint8_t)(entry->key >> 8), &counts, event,
+               event + 1);
+    }
+}
+
+static void move_cost(Filler *filler, uint32_t from, uint32_t to, int primary, uint64_t count) {
+    for (unsigned i = 0; i < filler->share_count[primary]; i++) {
+        Share share = filler->shares[primary][i];
+        profile_add_cost(&filler->profile->sites, from, share.event, -count * share.weight);
+        profile_add_cost(&filler->profile->sites, to, share.event, count * share.weight);
+    }
+}
+
+// Takes the misses whose object is known from their instruction's site to the object's.
+static void split_sites(Filler *filler, const KeyCounts *counts) {
+    Profile *profile = filler->profile;
+    g_autoptr(GArray) entries = sorted_entries(counts);
+    for (guint i = 0; i < entries->len; i++) {
+        const KeyCount *entry = &g_array_index(entries, KeyCount, i);
+        DataKey key = data_key_parts(entry->key);
+        ProfileSite site = {filler->thread, instruction_id(filler, key.block, key.instruction), 0};
+        uint32_t from = profile_add_site(profile, &site);
+        site.data = inventory_profile_row(filler->inventory, key.object, profile);
+        uint32_t to = profile_add_site(profile, &site);
+        for (uint32_t events = core_outcome_events(key.outcome); events; events &= events - 1)
+            move_cost(filler, from, to, __builtin_ctz(events), entry->count);
+    }
+}
+
+static void add_branches(Filler *filler, const BranchCounts *branches) {
+    KEY_COUNTS_FOREACH(entry, &branches->taken) {
+        uint32_t block = (uint32_t)entry->key;
+        bool is_conditional =
+            code_map_placed(filler->code, block)->block->branch == BRANCH_CONDITIONAL;
+        ProfileBranch branch = {branch_id(filler, block), .taken = entry->count,
+                                .not_taken = is_conditional ? -entry->count : 0};
+        profile_add_branch(filler->profile, &branch);
+    }
+    KEY_COUNTS_FOREACH(entry, &branches->targets) {
+        // A target just outside a region may be a block that was never placed.
+        uint32_t target = (uint32_t)entry->key;
+        bool is_known = target < code_map_block_limit(filler->code) &&
+                        code_map_placed(filler->code, target)->block;
+        ProfileBranch branch = {branch_id(filler, (uint32_t)(entry->key >> 32)),
+                                is_known ? instruction_id(filler, target, 0) : 0,
+                                .taken = entry->count};
+        profile_add_branch(filler->profile, &branch);
+    }
+}
+
+static void add_costs(Filler *filler, ProfileTable *table, uint32_t id, const SimCounts *counts) {
+    for (int primary = 0; primary < SIM_PRIMARY_COUNT; primary++)
+        for (unsigned i = 0; counts->of[primary] && i < filler->share_count[primary]; i++)
+            profile_add_cost(table, id, filler->shares[primary][i].event,
+                             counts->of[primary] * filler->shares[primary][i].weight);
+}
+
+static void add_paths(Filler *filler, const PathTree *tree) {
+    Profile *profile = filler->profile;
+    g_autofree bool *is_used = g_new0(bool, tree->count);
+    for (uint32_t i = tree->count - 1; i > PATH_ROOT; i--) {
+        is_used[i] |= has_costs(&tree->costs[i].self);
+        is_used[tree->nodes[i].parent] |= is_used[i];
+    }
+    g_autofree uint32_t *ids = g_new0(uint32_t, tree->count);
+    for (uint32_t i = 1; i < tree->count; i++) {
+        const PathNode *node = &tree->nodes[i];
+        if (!is_used[i]) continue;
+        ProfilePath path = {ids[node->parent], filler->thread, function_id(filler, node->function),
+                            branch_id(filler, node->site), tree->costs[i].entered};
+        ids[i] = profile_add_path(profile, &path);
+        add_costs(filler, &profile->paths, ids[i], &tree->costs[i].self);
+    }
+}
+
+static void add_inclusive(Filler *filler, const PathTree *tree) {
+    Profile *profile = filler->profile;
+    for (uint32_t i = 0; i < tree->calls.count; i++) {
+        const Inclusive *row = profile_table_row(&tree->calls, i);
+        if (row->caller == FUNCTION_ROOT || !(row->count || has_costs(&row->costs))) continue;
+        ProfileCall call = {filler->thread, function_id(filler, row->caller),
+                            function_id(filler, row->callee), branch_id(filler, row->site),
+                            row->count};
+        add_costs(filler, &profile->calls, profile_add_call(profile, &call), &row->costs);
+    }
+    for (uint32_t i = 0; !filler->only_costs && i < tree->totals.count; i++) {
+        const Inclusive *row = profile_table_row(&tree->totals, i);
+        if (!has_costs(&row->costs)) continue;
+        ProfileTotal total = {filler->thread, function_id(filler, row->callee)};
+        add_costs(filler, &profile->totals, profile_add_total(profile, &total), &row->costs);
+    }
+}
+
+static void add_thread(Filler *filler, ThreadCosts *costs, uint32_t path_budget) {
+    const SimThread *thread = &costs->thread;
+    filler->thread =
+        profile_add_thread(filler->profile, &(ProfileThread){thread->name, (uint32_t)thread->pid,
+                                                             (uint32_t)thread->tid});
+    filler->has_paths = costs->paths != NULL;
+    add_sites(filler, costs);
+    split_sites(filler, &costs->data);
+    if (!costs->paths) return;
+    if (costs->paths->count > path_budget) path_tree_prune(costs->paths, path_budget, NULL);
+    path_tree_close(costs->paths);
+    if (!filler->only_costs) add_paths(filler, costs->paths);
+    add_inclusive(filler, costs->paths);
+}
+
+static void add_notes(Profile *profile, const GPtrArray *threads) {
+    uint64_t merged = 0;
+    bool was_cut = false;
+    for (guint i = 0; i < threads->len; i++) {
+        const ThreadCosts *costs = threads->pdata[i];
+        merged += costs->merged;
+        was_cut |= costs->paths && costs->paths->was_cut;
+    }
+    if (merged)
+        profile_add_note(profile,
+                         "the %s lightest threads are merged by name, with process and thread id "
+                         "0; 'misscope stat --per-thread' counts each of them",
+                         text_thousands(merged).text);
+    if (was_cut)
+        profile_add_note(profile,
+                         "call paths were cut at %d functions; callers below that depth "
+                         "lack the costs of their callees",
+                         PATH_MAX_DEPTH);
+}
+
+static void fill(Filler filler, ThreadStore *store, const Patterns *patterns,
+                 uint32_t path_budget) {
+    Profile *profile = filler.profile;
+    CodeMap *code = filler.code;
+    g_autoptr(Symbolizer) symbolizer = symbolizer_new(profile, "x86_64");
+    if (filler.only_costs) symbolizer_keep_only_lines(symbolizer);
+    if (filler.merges_by_line) symbolizer_merge_by_line(symbolizer);
+    g_autoptr(GArray) instructions =
+        g_array_set_size(g_array_new(FALSE, TRUE, sizeof(uint32_t)), 1);
+    g_autofree uint32_t *first_of_block = g_new0(uint32_t, code_map_block_limit(code));
+    filler.symbolizer = symbolizer;
+    filler.first_of_block = first_of_block;
+    filler.instructions = instructions;
+    find_shares(&filler);
+    code_map_files(code);
+    g_autoptr(GPtrArray) threads = thread_store_list(store);
+    add_notes(profile, threads);
+    double all = 1;
+    for (guint i = 0; i < threads->len; i++)
+        all += (double)((ThreadCosts *)threads->pdata[i])->thread.counts.of[SIM_INSTRUCTIONS];
+    for (guint i = 0; i < threads->len; i++) {
+        ThreadCosts *costs = threads->pdata[i];
+        double share = (double)costs->thread.counts.of[SIM_INSTRUCTIONS] / all;
+        add_thread(&filler, costs,
+                   MAX(MIN(MIN_THREAD_PATHS, path_budget), (uint32_t)(share * path_budget)));
+        thread_costs_clear(costs);
+    }
+    add_branches(&filler, &store->branches);
+    if (patterns) patterns_fill(patterns, profile, counted_instruction, &filler);
+    for (uint32_t event = 0; event < profile->events.count; event++)
+        if (sim_event_has_fraction(filler.events[event])) round_cycles(profile, event);
+}
+
+void profile_fill(Profile *profile, const SimEvent *events, ThreadStore *store, CodeMap *code,
+                  const Patterns *patterns, Inventory *inventory, uint32_t path_budget) {
+    fill((Filler){profile, events, store->model, code, .inventory = inventory}, store, patterns,
+         path_budget);
+}
+
+void profile_fill_costs(Profile *profile, const SimEvent *events, ThreadStore *store, CodeMap *code,
+                        bool keeps_addresses) {
+    fill((Filler){profile, events, store->model, code, .only_costs = true,
+                  .merges_by_line = !keeps_addresses},
+         store, NULL, MIN_THREAD_PATHS);
+}

@@ -1,0 +1,260 @@
+#include "collect/attribution/shadow_stack.h"
+
+#include "base/numbers.h"
+
+#include <string.h>
+
+enum {
+    FRAME_REACH_BYTES = 64 << 20, // the largest frame that a function is believed to have
+    NEAR_BYTES = 4096,            // how far below its top frame a stack is believed to resume
+    PUSHED_RETURN_BYTES = 1024,   // a return this close below the top frame is only a jump
+    MAX_FRAMES = 1 << 20,         // past this the outer half is forgotten
+    MAX_PARKED = 1 << 17,
+    MAX_TAIL_CALLS = 8, // in a row; a further one replaces the last
+    MAX_LANDING_SEARCH = 256,
+};
+
+static Frames frames_new(uint64_t above_slot) {
+    Frame *frames = g_new(Frame, 16);
+    *frames = (Frame){above_slot | 1, PATH_ROOT, FUNCTION_ROOT, SITE_NONE, FRAME_BASE, 0};
+    return (Frames){frames, frames, frames + 16, false};
+}
+
+static void free_parked(void *frames) {
+    g_free(((Frames *)frames)->frames);
+    g_free(frames);
+}
+
+static int compare_slots(const void *a, const void *b, G_GNUC_UNUSED void *data) {
+    return COMPARE((uintptr_t)a, (uintptr_t)b);
+}
+
+static void set_adrift(ShadowStack *stack, bool adrift) {
+    stack->reach = adrift ? 0 : FRAME_REACH_BYTES;
+    if (!adrift) stack->landing = -1;
+}
+
+void shadow_stack_init(ShadowStack *stack, PathTree *tree) {
+    *stack = (ShadowStack){.tree = tree,
+                           .current = frames_new(0),
+                           .departure = LEFT_BY_CALL,
+                           .landing = -1,
+                           .parked = g_tree_new_full(compare_slots, NULL, NULL, free_parked)};
+}
+
+void shadow_stack_copy(ShadowStack *copy, const ShadowStack *original, PathTree *tree) {
+    const Frames *from = &original->current;
+    Frame *frames = g_new(Frame, (size_t)(from->end - from->frames));
+    memcpy(frames, from->frames, (size_t)(from->top + 1 - from->frames) * sizeof(Frame));
+    *copy = *original;
+    copy->tree = tree;
+    copy->current = (Frames){frames, frames + (from->top - from->frames),
+                             frames + (from->end - from->frames), from->had_signal};
+    copy->parked = g_tree_new_full(compare_slots, NULL, NULL, free_parked);
+}
+
+void shadow_stack_clear(ShadowStack *stack) {
+    g_free(stack->current.frames);
+    g_tree_unref(stack->parked);
+}
+
+void shadow_stack_make_room(Frames *frames) {
+    size_t count = (size_t)(frames->end - frames->frames);
+    if (count >= MAX_FRAMES) {
+        memmove(frames->frames + 1, frames->frames + count / 2, count / 2 * sizeof(Frame));
+        frames->top = frames->frames + count / 2;
+        frames->frames->slot = (frames->frames[1].slot + 8) | 1;
+        frames->frames[1].kind = FRAME_CALL;
+        return;
+    }
+    frames->frames = g_renew(Frame, frames->frames, 2 * count);
+    frames->top = frames->frames + count - 1;
+    frames->end = frames->frames + 2 * count;
+}
+
+// Goes back to the caller in `frame`, dropping it and those above.
+static void pop_through(ShadowStack *stack, Frame *frame) {
+    stack->path = frame->path;
+    stack->function = frame->function;
+    stack->current.top = frame - 1;
+}
+
+// The innermost frame that is live if the stack pointer is at `slot`, or NULL if that is on another
+// stack. A signal handler may have a stack of its own.
+static Frame *live_frame(const Frames *frames, uint64_t slot) {
+    uint64_t lowest = frames->top->slot;
+    if (!frames->had_signal && (slot + NEAR_BYTES < lowest || slot > frames->frames->slot))
+        return NULL;
+    for (Frame *frame = frames->top;; frame--) {
+        if (slot < frame->slot && slot + NEAR_BYTES >= lowest) return frame;
+        if (frame->kind == FRAME_BASE) return NULL;
+        if (frame->kind == FRAME_SIGNAL) lowest = frame[-1].slot;
+    }
+}
+
+// Suspends the current stack and resumes another, or starts one above `slot` if `next` is NULL.
+static void switch_stack(ShadowStack *stack, Frames *next, uint64_t slot) {
+    Frames left = stack->current;
+    if (next) g_tree_steal(stack->parked, GSIZE_TO_POINTER(next->top->slot));
+    stack->current = next ? *next : frames_new(slot + 8);
+    g_free(next);
+    stack->landing = -1;
+    if (left.top->slot & 1) { // it is in no call, so nothing can return to it
+        g_free(left.frames);
+        return;
+    }
+    if (g_tree_nnodes(stack->parked) >= MAX_PARKED) g_tree_remove_all(stack->parked);
+    g_tree_insert(stack->parked, GSIZE_TO_POINTER(left.top->slot), g_memdup2(&left, sizeof left));
+}
+
+static uint64_t distance_to_top(const Frames *frames, uint64_t slot) {
+    return MAX(frames->top->slot, slot) - MIN(frames->top->slot, slot);
+}
+
+// Stacks can lie within each other, as arrays in a frame, so the one with the nearest top wins.
+static Frames *stack_holding(ShadowStack *stack, uint64_t slot) {
+    GTreeNode *above = g_tree_upper_bound(stack->parked, GSIZE_TO_POINTER(slot));
+    GTreeNode *below = above ? g_tree_node_previous(above) : g_tree_node_last(stack->parked);
+    Frames *candidates[] = {&stack->current, below ? g_tree_node_value(below) : NULL,
+                            above ? g_tree_node_value(above) : NULL};
+    Frames *best = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(candidates); i++)
+        if (candidates[i] && live_frame(candidates[i], slot) &&
+            (!best || distance_to_top(candidates[i], slot) < distance_to_top(best, slot)))
+            best = candidates[i];
+    return best;
+}
+
+// Returns false if the function is not among those that led here by tail calls.
+static bool undo_tail_calls(ShadowStack *stack, FunctionId function) {
+    for (Frame *frame = stack->current.top; frame->kind == FRAME_TAIL_CALL; frame--) {
+        if (frame->function != function) continue;
+        pop_through(stack, frame);
+        return true;
+    }
+    return false;
+}
+
+static void tail_call(ShadowStack *stack, FunctionId function) {
+    const Frame *top = stack->current.top;
+    ptrdiff_t in_a_row = 0;
+    while (top[-in_a_row].kind == FRAME_TAIL_CALL) in_a_row++;
+    // The loader ends with an indirect jump to the program, and is not its caller.
+    bool replaces = (stack->function & FUNCTION_IS_STUB) || in_a_row == MAX_TAIL_CALLS ||
+                    (top->kind == FRAME_BASE && stack->departure != LEFT_BY_JUMP);
+    if (!replaces) shadow_stack_push(stack, FRAME_TAIL_CALL, top->slot, stack->site);
+    shadow_stack_descend(stack, function);
+}
+
+// Makes the stack agree with `function` running with its stack pointer at `slot`.
+static void settle(ShadowStack *stack, uint64_t slot, FunctionId function) {
+    Frames *holder = stack_holding(stack, slot);
+    bool switches = holder != &stack->current;
+    if (switches) switch_stack(stack, holder, slot);
+    Frame *live = holder ? live_frame(&stack->current, slot) : stack->current.top;
+    if (stack->landing >= 0) live = MIN(live, stack->current.frames + stack->landing);
+    set_adrift(stack, false);
+    stack->site = SITE_NONE;
+    if (live < stack->current.top) {
+        pop_through(stack, live + 1);
+    } else if (switches) {
+        shadow_stack_descend(stack, function);
+    }
+    if (function != stack->function && !undo_tail_calls(stack, function))
+        tail_call(stack, function);
+}
+
+void shadow_stack_find_place(ShadowStack *stack, uint64_t slot) {
+    if (stack->current.top->slot == 1 && stack->current.top->kind != FRAME_SIGNAL &&
+        !stack->current.had_signal) { // the thread's first call
+        for (Frame *frame = stack->current.frames; frame <= stack->current.top; frame++)
+            frame->slot = (slot + 8) | 1;
+        set_adrift(stack, false);
+        return;
+    }
+    stack->departure = LEFT_BY_JUMP;
+    settle(stack, slot, stack->function);
+}
+
+void shadow_stack_return_slowly(ShadowStack *stack, uint64_t slot) {
+    if (stack->current.top->slot != slot) {
+        Frames *fiber = g_tree_lookup(stack->parked, GSIZE_TO_POINTER(slot));
+        if (fiber) switch_stack(stack, fiber, slot);
+    }
+    Frame *live = live_frame(&stack->current, slot);
+    if (live && live < stack->current.top && live[1].slot == slot) {
+        pop_through(stack, live + 1);
+        set_adrift(stack, false);
+    } else {
+        stack->departure = LEFT_BY_STRAY_RETURN;
+        stack->stray_slot = slot;
+    }
+}
+
+// A jump into the middle of a function further out is a longjmp or a caught exception, unless it
+// resumes a fiber that is in the same function. So the frames stay until a slot tells.
+static bool land(ShadowStack *stack, FunctionId function) {
+    Frame *frame = stack->current.top;
+    for (int i = 0; i < MAX_LANDING_SEARCH && frame->kind != FRAME_BASE; i++, frame--) {
+        if (frame->function != function) continue;
+        stack->path = frame->path;
+        stack->function = function;
+        stack->landing = frame - 1 - stack->current.frames;
+        return true;
+    }
+    return false;
+}
+
+void shadow_stack_arrive_slowly(ShadowStack *stack, FunctionId function, bool is_entry) {
+    if (stack->departure == LEFT_BY_STRAY_RETURN &&
+        stack->current.top->slot - stack->stray_slot > PUSHED_RETURN_BYTES) {
+        if (is_entry) { // how makecontext starts a fiber
+            switch_stack(stack, NULL, stack->stray_slot);
+            set_adrift(stack, false);
+            shadow_stack_descend(stack, function);
+        } else {
+            settle(stack, stack->stray_slot, function);
+        }
+        return;
+    }
+    if (function == stack->function || undo_tail_calls(stack, function)) return;
+    if (!is_entry && stack->departure != LEFT_BY_JUMP && !(stack->function & FUNCTION_IS_STUB)) {
+        set_adrift(stack, true);
+        if (land(stack, function)) return;
+    }
+    tail_call(stack, function);
+}
+
+void shadow_stack_signal_enter(ShadowStack *stack, uint64_t slot) {
+    shadow_stack_push(stack, FRAME_SIGNAL, (slot + 8) | 1, SITE_NONE);
+    stack->current.top->departure = (uint8_t)stack->departure;
+    stack->current.had_signal = true;
+    shadow_stack_push(stack, FRAME_CALL, slot, SITE_NONE);
+    stack->departure = LEFT_BY_CALL;
+    set_adrift(stack, false);
+}
+
+void shadow_stack_signal_return(ShadowStack *stack) {
+    Frame *frame = stack->current.top;
+    while (frame->kind != FRAME_SIGNAL && frame->kind != FRAME_BASE) frame--;
+    set_adrift(stack, frame->kind != FRAME_SIGNAL);
+    shadow_stack_jump(stack, true, SITE_NONE);
+    if (frame->kind != FRAME_SIGNAL) return;
+    if (frame->departure != LEFT_BY_STRAY_RETURN) stack->departure = frame->departure;
+    pop_through(stack, frame);
+}
+
+static gboolean hold_frames(G_GNUC_UNUSED void *key, void *value, void *held) {
+    Frames *frames = value;
+    for (Frame *frame = frames->frames; frame <= frames->top; frame++)
+        g_ptr_array_add(held, &frame->path);
+    return FALSE;
+}
+
+GPtrArray *shadow_stack_held_paths(ShadowStack *stack) {
+    GPtrArray *held = g_ptr_array_new();
+    g_ptr_array_add(held, &stack->path);
+    hold_frames(NULL, &stack->current, held);
+    g_tree_foreach(stack->parked, hold_frames, held);
+    return held;
+}

@@ -1,0 +1,571 @@
+// A batch is taken in chunks. The first pass over a chunk has no unpredictable branch: it counts
+// each block's exit and cuts the chunk into segments, each of which ends where the thread calls,
+// returns, jumps indirectly or enters another function. Later passes work per segment and per
+// charge.
+#include "collect/attribution/thread_counter.h"
+
+#include "base/pages.h"
+#include "collect/attribution/shadow_stack.h"
+#include "collect/attribution/thread_store.h"
+#include "model/batch.h"
+
+enum {
+    // A block's static counts are packed in 64 bits, so that one addition sums them. No field
+    // overflows within a chunk.
+    CHUNK_BLOCKS = 255,
+    PACKED_INSTRUCTIONS = 0,
+    PACKED_LOADS = 16,
+    PACKED_STORES = 32,
+    PACKED_BRANCHES = 48,
+    PACKED_CONDITIONALS = 56,
+    MAX_PACKED_ACCESSES = UINT16_MAX / CHUNK_BLOCKS,
+
+    PATH_RUN = 16,          // blocks whose path is written at once
+    FLUSH_BLOCKS = 1 << 30, // before an exit's count can overflow
+    MIN_PATHS = 1024,       // for each thread, however many there are
+    MAX_AWAITED = 16,
+    PREFETCH_CHARGES = 16,
+};
+
+// All zero until the thread first runs the block.
+typedef struct {
+    uint64_t exits; // runs in the low half; in the high half, those that did not go straight on
+    uint64_t work;
+    uint32_t start; // the low half of the address
+    uint16_t size_bytes;
+    uint8_t branch;
+    bool is_entry : 1;
+    bool is_unpacked : 1; // it has too many accesses, which `packed` leaves out
+    FunctionId function;
+    FunctionId continues_in; // a segment goes on if the next block is in this function
+    uint64_t packed;
+} BlockState;
+
+// With `only_costs`, these are kept apart from a block's state, and so take less of the cache.
+typedef struct {
+    uint32_t runs, mispredictions;
+} Tally;
+
+typedef struct {
+    uint32_t from, count; // blocks of the batch
+    uint32_t segment_count;
+    uint8_t last[CHUNK_BLOCKS]; // by segment
+    // By block.
+    uint64_t packed_before[CHUNK_BLOCKS + 1], work_before[CHUNK_BLOCKS + 1];
+    uint32_t *path; // in the batch's; PATH_ROOT where nothing is counted
+} Chunk;
+
+// An indirect branch that ended a batch, until the block at its target shows up.
+typedef struct {
+    uint32_t block;
+    uint64_t address;
+} AwaitedTarget;
+
+struct ThreadCounter {
+    CounterSetup *setup;
+    BlockState *states; // by block; large ones come from mmap, so only what is touched takes memory
+    Tally *tallies;     // likewise
+    uint32_t state_count;
+    GArray *seen; // the numbers of the blocks with a state
+    uint32_t unflushed_blocks, paths_after_pruning;
+    bool is_on;
+    bool *counted_flags; // or NULL
+    ThreadCosts costs;
+    BranchCounts branches;
+    ShadowStack stack;
+    AwaitedTarget awaited[MAX_AWAITED];
+    unsigned awaited_count;
+    const Block *const *table;
+    // Within the current batch.
+    const uint64_t *next_slot;
+};
+
+static SimCounts static_counts(const Block *block, uint64_t runs) {
+    SimCounts counts = {0};
+    for (unsigned i = 0; i < block->instruction_count; i++)
+        block_instruction_counts(block, i, runs, &counts);
+    return counts;
+}
+
+static void grow_states(ThreadCounter *counter, uint32_t number) {
+    g_autofree BlockState *old = counter->states;
+    g_autofree Tally *old_tallies = counter->tallies;
+    counter->state_count = MAX(2 * counter->state_count, number + 4096);
+    counter->states = g_new0(BlockState, counter->state_count);
+    if (counter->setup->only_costs) counter->tallies = g_new0(Tally, counter->state_count);
+    if (counter->seen->len > counter->state_count / 8)
+        pages_want_huge_block(counter->states, counter->state_count * sizeof(BlockState));
+    for (guint i = 0; i < counter->seen->len; i++) {
+        uint32_t seen = g_array_index(counter->seen, uint32_t, i);
+        counter->states[seen] = old[seen];
+        if (old_tallies) counter->tallies[seen] = old_tallies[seen];
+    }
+}
+
+static G_GNUC_NO_INLINE void add_state(ThreadCounter *counter, const Block *block) {
+    if (block->number >= counter->state_count) grow_states(counter, block->number);
+    g_array_append_val(counter->seen, block->number);
+    CodePlace place = code_map_place(counter->setup->code, block);
+    SimCounts counts = static_counts(block, 1);
+    const uint64_t *of = counts.of;
+    bool is_unpacked = MAX(of[SIM_LOADS], of[SIM_STORES]) > MAX_PACKED_ACCESSES;
+    bool ends_segment = is_unpacked || block->branch > BRANCH_JUMP;
+    if (!counter->setup->follows_calls) {
+        place.function = FUNCTION_FIRST;
+        ends_segment = branch_is_indirect(block->branch);
+    }
+    counter->states[block->number] = (BlockState){
+        .start = (uint32_t)block->address,
+        .size_bytes = block->size_bytes,
+        .branch = block->branch,
+        .is_entry = place.is_entry,
+        .is_unpacked = is_unpacked,
+        .function = place.function,
+        .continues_in = ends_segment ? 0 : place.function,
+        .packed =
+            of[SIM_INSTRUCTIONS] << PACKED_INSTRUCTIONS | of[SIM_BRANCHES] << PACKED_BRANCHES |
+            of[SIM_CONDITIONALS] << PACKED_CONDITIONALS |
+            (is_unpacked ? 0 : of[SIM_LOADS] << PACKED_LOADS | of[SIM_STORES] << PACKED_STORES),
+    };
+}
+
+static inline bool has_state(const BlockState *states, uint32_t count, uint32_t number) {
+    return number < count && states[number].function;
+}
+
+static void ensure_state(ThreadCounter *counter, const BatchResult *batch_result, uint32_t number) {
+    if (!has_state(counter->states, counter->state_count, number))
+        add_state(counter, batch_result->table[number]);
+}
+
+static inline void count_exit(BlockState *state, uint32_t next_start, uint32_t work) {
+    state->work += work;
+    state->exits += 1 + ((uint64_t)(next_start != state->start + state->size_bytes) << 32);
+}
+
+// Where the block at this position went.
+static uint32_t next_start(ThreadCounter *counter, const BatchResult *batch_result,
+                           uint32_t position) {
+    if (position + 1 == batch_result->block_count) return (uint32_t)batch_result->next_address;
+    ensure_state(counter, batch_result, batch_result->blocks[position + 1]);
+    return counter->states[batch_result->blocks[position + 1]].start;
+}
+
+// Takes the blocks of the chunk from `from` to before `to`, at most 64 and each with a successor in
+// the batch. Returns a bit for each that ends a segment, from the highest down.
+//
+// No store's address depends on a block's state: many virtual machines hold every load
+// back until the addresses of all earlier stores are known.
+static inline __attribute__((always_inline)) uint64_t
+scan_blocks(ThreadCounter *counter, const BatchResult *batch_result, Chunk *chunk, size_t from,
+            size_t to, bool counts_exits, bool follows_calls, bool only_costs) {
+    const uint32_t *numbers = batch_result->blocks + chunk->from;
+    const uint32_t *work = batch_result->work + chunk->from;
+    BlockState *states = counter->states, *state = &states[numbers[from]];
+    uint32_t state_count = counter->state_count;
+    uint64_t sum = chunk->packed_before[from], work_sum = only_costs ? 0 : chunk->work_before[from],
+             ends = 0;
+    for (size_t i = from; i < to; i++) {
+        uint32_t number = numbers[i + 1];
+        if (G_UNLIKELY(!has_state(states, state_count, number))) {
+            add_state(counter, batch_result->table[number]);
+            states = counter->states, state_count = counter->state_count;
+            state = &states[numbers[i]];
+        }
+        BlockState *next = &states[number];
+        ends = 2 * ends + (state->continues_in != next->function);
+        if (follows_calls) chunk->packed_before[i + 1] = sum += state->packed;
+        if (follows_calls && !only_costs) chunk->work_before[i + 1] = work_sum += work[i];
+        if (counts_exits && only_costs) state->exits++;
+        if (counts_exits && !only_costs) count_exit(state, next->start, work[i]);
+        state = next;
+    }
+    return ends << (64 - (to - from));
+}
+
+// The flags are constants at each call, which gives each use a loop of its own.
+static inline __attribute__((always_inline)) void cut_chunk(ThreadCounter *counter,
+                                                            const BatchResult *batch_result,
+                                                            Chunk *chunk, bool counts_exits,
+                                                            bool follows_calls, bool only_costs) {
+    const size_t last = chunk->count - 1;
+    uint32_t segment = 0;
+    chunk->packed_before[0] = chunk->work_before[0] = 0;
+    for (size_t from = 0; from < last; from += 64) {
+        uint64_t ends = scan_blocks(counter, batch_result, chunk, from, MIN(from + 64, last),
+                                    counts_exits, follows_calls, only_costs);
+        for (int bit; ends; ends ^= 1UL << bit) {
+            bit = 63 - __builtin_clzll(ends);
+            chunk->last[segment++] = (uint8_t)(from + 63 - (size_t)bit);
+        }
+    }
+    uint32_t after_last = next_start(counter, batch_result, chunk->from + (uint32_t)last);
+    BlockState *state = &counter->states[batch_result->blocks[chunk->from + last]];
+    uint32_t work = only_costs ? 0 : batch_result->work[chunk->from + last];
+    if (counts_exits) count_exit(state, after_last, work);
+    if (follows_calls && !only_costs)
+        chunk->work_before[last + 1] = chunk->work_before[last] + work;
+    if (follows_calls) chunk->packed_before[last + 1] = chunk->packed_before[last] + state->packed;
+    chunk->last[segment] = (uint8_t)last;
+    chunk->segment_count = segment + 1;
+}
+
+static void count_target(ThreadCounter *counter, const BatchResult *batch_result,
+                         uint32_t position) {
+    uint32_t number = batch_result->blocks[position];
+    if (position + 1 < batch_result->block_count) {
+        key_counts_add(&counter->branches.targets,
+                       target_key(number, batch_result->blocks[position + 1]), 1);
+        return;
+    }
+    if (counter->awaited_count == MAX_AWAITED) counter->awaited_count = 0; // they all faulted
+    counter->awaited[counter->awaited_count++] =
+        (AwaitedTarget){number, batch_result->next_address};
+}
+
+// Signal handlers can come between a branch and its target.
+static void count_awaited_target(ThreadCounter *counter, const Block *first) {
+    for (unsigned i = counter->awaited_count; i-- > 0;) {
+        if (counter->awaited[i].address != first->address) continue;
+        key_counts_add(&counter->branches.targets,
+                       target_key(counter->awaited[i].block, first->number), 1);
+        counter->awaited_count = i;
+        return;
+    }
+}
+
+static inline void add_segment(SimCounts *counts, uint64_t packed, unsigned branch) {
+    counts->of[SIM_INSTRUCTIONS] += (uint16_t)(packed >> PACKED_INSTRUCTIONS);
+    counts->of[SIM_BRANCHES] += (uint8_t)(packed >> PACKED_BRANCHES);
+    counts->of[SIM_CONDITIONALS] += (uint8_t)(packed >> PACKED_CONDITIONALS);
+    counts->of[SIM_INDIRECTS] += branch_is_indirect(branch);
+    counts->of[SIM_RETURNS] += branch == BRANCH_RETURN;
+    counts->of[SIM_LOADS] += (uint16_t)(packed >> PACKED_LOADS);
+    counts->of[SIM_STORES] += (uint16_t)(packed >> PACKED_STORES);
+}
+
+static G_GNUC_NO_INLINE void add_unpacked(SimCounts *counts, const Block *block) {
+    SimCounts whole = static_counts(block, 1);
+    counts->of[SIM_LOADS] += whole.of[SIM_LOADS];
+    counts->of[SIM_STORES] += whole.of[SIM_STORES];
+}
+
+// Most segments fit in one run, so writing too many spares a mispredicted loop.
+static inline void set_path(Chunk *chunk, size_t first, size_t last, uint32_t path) {
+    for (uint32_t *run = chunk->path + first; run <= chunk->path + last; run += PATH_RUN) {
+#pragma GCC unroll 16
+        for (size_t i = 0; i < PATH_RUN; i++) run[i] = path;
+    }
+}
+
+static void follow_segments(ThreadCounter *counter, const BatchResult *batch_result, Chunk *chunk) {
+    const bool only_costs = counter->setup->only_costs;
+    ShadowStack *stack = &counter->stack;
+    const uint32_t *numbers = batch_result->blocks + chunk->from;
+    const BlockState *states = counter->states;
+    for (uint32_t segment = 0, first = 0; segment < chunk->segment_count; segment++) {
+        const BlockState *entered = &states[numbers[first]];
+        shadow_stack_arrive(stack, entered->function, entered->is_entry);
+        uint32_t last = chunk->last[segment], number = numbers[last];
+        unsigned branch = states[number].branch;
+        bool is_counted = shadow_stack_counts(stack, stack->path);
+        set_path(chunk, first, last, is_counted ? stack->path : PATH_ROOT);
+        const uint64_t *costs = stack->tree->costs[stack->path].self.of;
+        __builtin_prefetch(costs);
+        __builtin_prefetch(costs + SIM_STATIC_COUNT - 1);
+        if (!only_costs) {
+            __builtin_prefetch(costs + SIM_WORK_CYCLES);
+            if (branch_is_indirect(branch) && is_counted)
+                count_target(counter, batch_result, chunk->from + last);
+        }
+        if (branch == BRANCH_RETURN)
+            shadow_stack_return(stack, *counter->next_slot++);
+        else if (branch == BRANCH_CALL || branch == BRANCH_INDIRECT_CALL)
+            shadow_stack_call(stack, *counter->next_slot++, number);
+        else
+            shadow_stack_jump(stack, branch == BRANCH_INDIRECT_JUMP, number);
+        first = last + 1;
+    }
+}
+
+// Apart from following them, so that it need not wait for the paths' costs to reach the cache.
+static void add_segments(ThreadCounter *counter, const BatchResult *batch_result,
+                         const Chunk *chunk) {
+    const uint32_t *numbers = batch_result->blocks + chunk->from;
+    PathCosts *costs = counter->costs.paths->costs;
+    const bool only_costs = counter->setup->only_costs;
+    for (size_t segment = 0, first = 0, last; segment < chunk->segment_count;
+         segment++, first = last + 1) {
+        last = chunk->last[segment];
+        if (chunk->path[last] == PATH_ROOT) continue;
+        const BlockState *state = &counter->states[numbers[last]];
+        SimCounts *counts = &costs[chunk->path[last]].self;
+        add_segment(counts, chunk->packed_before[last + 1] - chunk->packed_before[first],
+                    state->branch);
+        if (!only_costs)
+            counts->of[SIM_WORK_CYCLES] += chunk->work_before[last + 1] - chunk->work_before[first];
+        if (G_UNLIKELY(state->is_unpacked))
+            add_unpacked(counts, batch_result->table[numbers[last]]);
+    }
+}
+
+static void count_exits_of_counted_segments(ThreadCounter *counter, const BatchResult *batch_result,
+                                            const Chunk *chunk) {
+    for (uint32_t segment = 0, i = 0; segment < chunk->segment_count; segment++) {
+        for (; i <= chunk->last[segment] && chunk->path[i] != PATH_ROOT; i++) {
+            uint32_t next = next_start(counter, batch_result, chunk->from + i);
+            if (counter->counted_flags) counter->counted_flags[chunk->from + i] = true;
+            count_exit(&counter->states[batch_result->blocks[chunk->from + i]], next,
+                       batch_result->work[chunk->from + i]);
+        }
+        i = chunk->last[segment] + 1U;
+    }
+}
+
+static inline bool is_misprediction(unsigned event) {
+    return event == SIM_CONDITIONAL_MISSES || event == SIM_INDIRECT_MISSES;
+}
+
+// With `paths`, only where those are counted.
+static inline __attribute__((always_inline)) void
+charge_instructions(ThreadCounter *counter, const BatchResult *batch_result,
+                    const uint32_t *paths) {
+    const uint32_t *blocks = batch_result->blocks;
+    Tally *tallies = counter->tallies;
+    for (size_t from = 0; from < batch_result->charge_count; from += KEY_COUNTS_GROUP) {
+        KeyCount group[KEY_COUNTS_GROUP];
+        size_t count = 0;
+        const AttributedEvent *end =
+            batch_result->charges + MIN(from + KEY_COUNTS_GROUP, batch_result->charge_count);
+        for (const AttributedEvent *charge = batch_result->charges + from; charge < end; charge++) {
+            if (paths && paths[charge->position] == PATH_ROOT) continue;
+            uint32_t block = blocks[charge->position];
+            if (tallies && is_misprediction(charge->event))
+                tallies[block].mispredictions++;
+            else
+                group[count++] = (KeyCount){charge_key(block, charge->instruction, charge->event),
+                                            charge->count};
+        }
+        key_counts_add_group(&counter->costs.charges, group, count);
+    }
+}
+
+static void charge_paths(ThreadCounter *counter, const BatchResult *batch_result,
+                         const uint32_t *paths) {
+    PathCosts *costs = counter->costs.paths->costs;
+    const AttributedEvent *end = batch_result->charges + batch_result->charge_count;
+    for (const AttributedEvent *charge = batch_result->charges; charge != end; charge++) {
+        if (end - charge > PREFETCH_CHARGES) {
+            const AttributedEvent *ahead = charge + PREFETCH_CHARGES;
+            __builtin_prefetch(&costs[paths[ahead->position]].self.of[ahead->event]);
+        }
+        uint32_t path = paths[charge->position];
+        if (path != PATH_ROOT) costs[path].self.of[charge->event] += charge->count;
+    }
+}
+
+static void count_chunk(ThreadCounter *counter, const BatchResult *batch_result, Chunk *chunk) {
+    if (!counter->setup->follows_calls) {
+        cut_chunk(counter, batch_result, chunk, true, false, false);
+        for (uint32_t segment = 0; segment < chunk->segment_count; segment++) {
+            uint32_t position = chunk->from + chunk->last[segment];
+            if (branch_is_indirect(counter->states[batch_result->blocks[position]].branch))
+                count_target(counter, batch_result, position);
+        }
+        return;
+    }
+    const bool *where = counter->stack.counts_where;
+    bool counts_all = counter->is_on && where[false] && where[true];
+    if (!counts_all)
+        cut_chunk(counter, batch_result, chunk, false, true, false);
+    else if (counter->setup->only_costs)
+        cut_chunk(counter, batch_result, chunk, true, true, true);
+    else
+        cut_chunk(counter, batch_result, chunk, true, true, false);
+    follow_segments(counter, batch_result, chunk);
+    if (!counts_all) count_exits_of_counted_segments(counter, batch_result, chunk);
+    add_segments(counter, batch_result, chunk);
+}
+
+static void count_chunks(ThreadCounter *counter, const BatchResult *batch_result, uint32_t *paths) {
+    Chunk chunk;
+    for (chunk.from = 0; chunk.from < batch_result->block_count; chunk.from += chunk.count) {
+        chunk.count = MIN(CHUNK_BLOCKS, batch_result->block_count - chunk.from);
+        chunk.path = paths + chunk.from;
+        count_chunk(counter, batch_result, &chunk);
+    }
+}
+
+// Returns where it stopped: at `end`, or at a block that has not run since the last flush.
+static const uint32_t *count_known_runs(Tally *tallies, size_t tally_count, const uint32_t *number,
+                                        const uint32_t *end) {
+#pragma GCC unroll 8
+    for (; number < end; number++) {
+        size_t own = *number;
+        if (G_UNLIKELY(own >= tally_count || !tallies[own].runs)) break;
+        tallies[own].runs++;
+    }
+    return number;
+}
+
+// All that is needed without calls, branches and work.
+static void count_runs(ThreadCounter *counter, const BatchResult *batch_result) {
+    const uint32_t *number = batch_result->blocks, *end = number + batch_result->block_count;
+    while ((number = count_known_runs(counter->tallies, counter->state_count, number, end)) < end) {
+        ensure_state(counter, batch_result, *number);
+        counter->tallies[*number++].runs++;
+    }
+}
+
+static void flush_tally(ThreadCounter *counter, uint32_t number) {
+    const Block *block = counter->table[number];
+    Tally *tally = &counter->tallies[number];
+    SimEvent event =
+        branch_is_indirect(block->branch) ? SIM_INDIRECT_MISSES : SIM_CONDITIONAL_MISSES;
+    key_counts_add(&counter->costs.runs, number, tally->runs);
+    key_counts_add(&counter->costs.charges,
+                   charge_key(number, (uint8_t)(block->instruction_count - 1), (uint8_t)event),
+                   tally->mispredictions);
+    *tally = (Tally){0};
+}
+
+static void flush_exits(ThreadCounter *counter) {
+    for (guint i = 0; i < counter->seen->len; i++) {
+        uint32_t number = g_array_index(counter->seen, uint32_t, i);
+        BlockState *state = &counter->states[number];
+        uint64_t runs = (uint32_t)state->exits;
+        key_counts_add(&counter->costs.runs, number, runs);
+        if (counter->tallies) {
+            flush_tally(counter, number);
+        } else {
+            key_counts_add(&counter->costs.work, number, state->work);
+            if (state->branch == BRANCH_CONDITIONAL)
+                key_counts_add(&counter->branches.taken, number, state->exits >> 32);
+            else if (state->branch == BRANCH_JUMP || state->branch == BRANCH_CALL)
+                key_counts_add(&counter->branches.taken, number, runs);
+        }
+        state->exits = state->work = 0;
+    }
+    counter->unflushed_blocks = 0;
+}
+
+static void prune_if_over_budget(ThreadCounter *counter) {
+    PathTree *tree = counter->costs.paths;
+    uint32_t share =
+        counter->setup->path_budget / (uint32_t)g_atomic_int_get(&counter->setup->running);
+    uint32_t limit = MAX(share, MIN(MIN_PATHS, counter->setup->path_budget));
+    if (tree->link_count < MAX(limit, 2 * counter->paths_after_pruning)) return;
+    g_autoptr(GPtrArray) held = shadow_stack_held_paths(&counter->stack);
+    path_tree_prune(tree, limit / 8, held);
+    counter->paths_after_pruning = tree->count;
+}
+
+void thread_counter_batch(ThreadCounter *counter, const BatchResult *batch_result) {
+    bool follows_calls = counter->setup->follows_calls;
+    if (!batch_result->block_count) return;
+    count_awaited_target(counter, batch_result->table[batch_result->blocks[0]]);
+    if (!counter->is_on && !follows_calls) return;
+    ensure_state(counter, batch_result, batch_result->blocks[0]);
+    counter->table = batch_result->table;
+    counter->next_slot = batch_result->return_slots;
+    uint32_t paths[BATCH_MAX_BLOCKS + PATH_RUN];
+    if (counter->setup->only_costs && !follows_calls)
+        count_runs(counter, batch_result);
+    else
+        count_chunks(counter, batch_result, paths);
+    if (follows_calls) {
+        charge_instructions(counter, batch_result, paths);
+        charge_paths(counter, batch_result, paths);
+        prune_if_over_budget(counter);
+    } else {
+        charge_instructions(counter, batch_result, NULL);
+    }
+    counter->unflushed_blocks += batch_result->block_count;
+    if (counter->unflushed_blocks > FLUSH_BLOCKS) flush_exits(counter);
+}
+
+void thread_counter_signal(ThreadCounter *counter, const SimMark *mark) {
+    if (!counter->setup->follows_calls) return;
+    if (mark->kind == MARK_SIGNAL_ENTER)
+        shadow_stack_signal_enter(&counter->stack, mark->address);
+    else
+        shadow_stack_signal_return(&counter->stack);
+}
+
+void thread_counter_set_on(ThreadCounter *counter, bool on) {
+    counter->is_on = counter->stack.counts_calls = on;
+}
+
+void thread_counter_set_places(ThreadCounter *counter, bool outside, bool inside) {
+    counter->stack.counts_where[false] = outside;
+    counter->stack.counts_where[true] = inside;
+}
+
+void thread_counter_forget_calls(ThreadCounter *counter) {
+    if (!counter->setup->follows_calls) return;
+    ShadowStack old = counter->stack;
+    shadow_stack_init(&counter->stack, old.tree);
+    thread_counter_set_on(counter, counter->is_on);
+    thread_counter_set_places(counter, old.counts_where[false], old.counts_where[true]);
+    shadow_stack_clear(&old);
+}
+
+ThreadCounter *thread_counter_copy(ThreadCounter *counter) {
+    flush_exits(counter);
+    ThreadCounter *copy = g_new(ThreadCounter, 1);
+    *copy = (ThreadCounter){counter->setup, .seen = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+                            .is_on = counter->is_on, .table = counter->table};
+    thread_costs_merge_blocks(&copy->costs, &counter->costs);
+    if (counter->setup->follows_calls) {
+        copy->costs.paths = path_tree_copy(counter->costs.paths);
+        shadow_stack_copy(&copy->stack, &counter->stack, copy->costs.paths);
+    }
+    g_atomic_int_inc(&counter->setup->running);
+    return copy;
+}
+
+void thread_counter_zero(ThreadCounter *counter) {
+    flush_exits(counter);
+    PathTree *paths = g_steal_pointer(&counter->costs.paths);
+    thread_costs_clear(&counter->costs);
+    branch_counts_clear(&counter->branches);
+    counter->costs.paths = paths;
+    if (paths) path_tree_zero(paths);
+}
+
+void thread_counter_flag_counted(ThreadCounter *counter, bool *flags) {
+    counter->counted_flags = flags;
+}
+
+ThreadCounter *thread_counter_new(CounterSetup *setup) {
+    ThreadCounter *counter = g_new0(ThreadCounter, 1);
+    counter->setup = setup;
+    counter->seen = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    if (setup->follows_calls) {
+        counter->costs.paths = path_tree_new();
+        shadow_stack_init(&counter->stack, counter->costs.paths);
+        thread_counter_set_places(counter, !setup->only_in_chosen, true);
+    }
+    thread_counter_set_on(counter, true);
+    g_atomic_int_inc(&setup->running);
+    return counter;
+}
+
+void thread_counter_finish(ThreadCounter *counter, ThreadCosts *costs, BranchCounts *branches) {
+    flush_exits(counter);
+    *costs = counter->costs;
+    *branches = counter->branches;
+    SimCounts *sum = &costs->thread.counts;
+    KEY_COUNTS_FOREACH(entry, &costs->charges) sum->of[(uint8_t)entry->key] += entry->count;
+    KEY_COUNTS_FOREACH(entry, &costs->work) sum->of[SIM_WORK_CYCLES] += entry->count;
+    KEY_COUNTS_FOREACH(entry, &costs->runs) {
+        SimCounts counts = static_counts(counter->table[entry->key], entry->count);
+        sim_counts_add(sum, &counts);
+    }
+    g_atomic_int_add(&counter->setup->running, -1);
+    if (counter->setup->follows_calls) shadow_stack_clear(&counter->stack);
+    g_array_unref(counter->seen);
+    g_free(counter->states);
+    g_free(counter->tallies);
+    g_free(counter);
+}

@@ -1,0 +1,41 @@
+// The hot loop of attribution: counts one thread's batches by block, instruction and call path.
+#pragma once
+
+#include "collect/attribution/thread_costs.h"
+
+typedef struct {
+    CodeMap *code;
+    bool follows_calls;   // batches then need their return slots
+    bool only_in_chosen;  // count only within a FUNCTION_IS_CHOSEN; needs follows_calls
+    bool only_costs;      // leave out BranchCounts and the cycles of work
+    uint32_t path_budget; // the nodes that all running threads may have between them
+    int running;          // threads; atomic
+} CounterSetup;
+
+typedef struct ThreadCounter ThreadCounter;
+
+ThreadCounter *thread_counter_new(CounterSetup *setup);
+
+// While it is off, calls are followed but nothing is counted.
+void thread_counter_set_on(ThreadCounter *counter, bool on);
+
+// Where it counts while it is on, by PathNode.is_inside; needs follows_calls.
+void thread_counter_set_places(ThreadCounter *counter, bool outside, bool inside);
+
+// For after a gap in the batches: goes on as if in no call.
+void thread_counter_forget_calls(ThreadCounter *counter);
+
+// One that is in the same calls and has the same costs so far, but no BranchCounts.
+ThreadCounter *thread_counter_copy(ThreadCounter *counter);
+
+// Takes away all costs so far.
+void thread_counter_zero(ThreadCounter *counter);
+
+// Where only some of a batch is counted, the flags of those blocks are set, by position.
+void thread_counter_flag_counted(ThreadCounter *counter, bool *flags);
+
+void thread_counter_batch(ThreadCounter *counter, const BatchResult *batch_result);
+void thread_counter_signal(ThreadCounter *counter, const SimMark *mark);
+
+// Frees the counter. The caller takes over all that is put in `costs` and `branches`.
+void thread_counter_finish(ThreadCounter *counter, ThreadCosts *costs, BranchCounts *branches);

@@ -1,0 +1,95 @@
+#include "collect/heap/message_reader.h"
+
+#include "collect/attribution/code_map.h"
+
+#include <signal.h>
+#include <string.h>
+
+static guint hash_stack(const void *stack) {
+    return call_stack_hash(stack, HEAP_MAX_FRAMES);
+}
+
+static gboolean stacks_equal(const void *left, const void *right) {
+    return call_stack_equal(left, right, HEAP_MAX_FRAMES);
+}
+
+GHashTable *message_stacks_new(void) {
+    return g_hash_table_new_full(hash_stack, stacks_equal, (GDestroyNotify)call_stack_free, NULL);
+}
+
+static bool take(SimHeapMessage *rest, void *to, size_t size_bytes) {
+    if (size_bytes > rest->size_bytes) return false;
+    memcpy(to, rest->bytes, size_bytes);
+    rest->bytes += size_bytes;
+    rest->size_bytes -= size_bytes;
+    return true;
+}
+
+static CodePoint point_of(const SimHeapMessage *message, CodeMap *code, HeapFrame frame) {
+    CodePoint point = {NULL, heap_frame_address(frame)};
+    uint32_t mapping;
+    if (message->find_mapping(message->space, frame >> HEAP_FRAME_ADDRESS_BITS, &mapping))
+        point.file = code_map_locate(code, mapping, &point.address);
+    return point;
+}
+
+static bool take_stack(SimHeapMessage *rest, HeapFindings *findings, CallStack **stack) {
+    HeapStackHeader header;
+    CodePoint points[HEAP_MAX_FRAMES];
+    if (!take(rest, &header, sizeof header) || header.frame_count > HEAP_MAX_FRAMES ||
+        header.function[sizeof header.function - 1])
+        return false;
+    for (size_t i = 0; i < header.frame_count; i++) {
+        HeapFrame frame;
+        if (!take(rest, &frame, sizeof frame)) return false;
+        points[i] = point_of(rest, findings->code, frame);
+    }
+    if (!header.frame_count) return true;
+    CallStack *new = call_stack_new(header.function[0] ? g_intern_string(header.function) : NULL,
+                                    points, (guint)header.frame_count);
+    if ((*stack = g_hash_table_lookup(findings->stacks, new)))
+        call_stack_free(new);
+    else
+        g_hash_table_add(findings->stacks, *stack = new);
+    return true;
+}
+
+static bool check_fault(HeapFault *fault) {
+    fault->parameter[sizeof fault->parameter - 1] = 0;
+    fault->block_name[sizeof fault->block_name - 1] = 0;
+    return fault->kind < FAULT_KIND_COUNT && fault->actor < BY_COUNT &&
+           fault->block_kind < BLOCK_KIND_COUNT;
+}
+
+static bool unpack_question(const SimHeapMessage *rest, UnpackedMessage *unpacked) {
+    const HeapMessage *message = &unpacked->message;
+    if (rest->size_bytes != sizeof(HeapAnswer)) return false;
+    HeapAnswer *answer = (HeapAnswer *)rest->bytes;
+    if (answer->state == ANSWER_AWAITED) unpacked->answer = answer;
+    if (message->kind == HEAP_SAYS_SEARCH) return message->search.scope < SEARCH_SCOPE_COUNT;
+    return message->kind != HEAP_SAYS_END ||
+           (message->end.coverage < COVERAGE_COUNT && message->end.signal < NSIG);
+}
+
+bool message_unpack(const SimHeapMessage *packed, HeapFindings *findings,
+                    UnpackedMessage *unpacked) {
+    SimHeapMessage rest = *packed;
+    *unpacked = (UnpackedMessage){0};
+    HeapMessage *message = &unpacked->message;
+    if (!take(&rest, message, sizeof *message) || message->kind >= HEAP_MESSAGE_KIND_COUNT)
+        return false;
+    if (message->kind >= HEAP_FIRST_QUESTION) return unpack_question(&rest, unpacked);
+    if (message->kind == HEAP_SAYS_START) {
+        unpacked->text = (const char *)rest.bytes;
+        return message->start.text_bytes <= rest.size_bytes;
+    }
+    for (size_t i = 0; rest.size_bytes; i++)
+        if (i == G_N_ELEMENTS(unpacked->stacks) ||
+            !take_stack(&rest, findings, &unpacked->stacks[i]))
+            return false;
+    if (message->kind == HEAP_SAYS_EXEC || message->kind == HEAP_SAYS_EXEC_FAILED) return true;
+    if (!unpacked->stacks[0]) return false;
+    if (message->kind == HEAP_SAYS_DEATH) return message->death.signal < NSIG;
+    if (message->kind == HEAP_SAYS_HOLDING) return message->holding.kind < HELD_KIND_COUNT;
+    return check_fault(&message->fault);
+}

@@ -1,0 +1,19 @@
+// Checks and unpacks one message of trace/heap.h, which the program may have overwritten.
+#pragma once
+
+#include "collect/heap/findings.h"
+#include "engine/observer.h"
+
+typedef struct {
+    HeapMessage message;
+    CallStack *stacks[3]; // NULL for an empty one
+    const char *text;     // of a start, in the ring
+    HeapAnswer *answer;   // in the ring, if this is a question that is waited for
+} UnpackedMessage;
+
+// A set for HeapFindings.stacks.
+GHashTable *message_stacks_new(void);
+
+// The stacks are kept in the findings. Returns false if the message makes no sense.
+bool message_unpack(const SimHeapMessage *packed, HeapFindings *findings,
+                    UnpackedMessage *unpacked);

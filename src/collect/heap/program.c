@@ -1,0 +1,177 @@
+#include "collect/heap/program.h"
+
+#include "base/numbers.h"
+
+#include <string.h>
+
+// Errors are one if they agree in this many frames, as in Memcheck.
+enum { ERROR_FRAMES = 4 };
+
+static guint hash_error(const void *error) {
+    return call_stack_hash(((const HeapError *)error)->stack, ERROR_FRAMES);
+}
+
+static gboolean errors_equal(const void *left, const void *right) {
+    const HeapError *a = left, *b = right;
+    return a->fault.kind == b->fault.kind && a->fault.writes == b->fault.writes &&
+           call_stack_equal(a->stack, b->stack, ERROR_FRAMES);
+}
+
+GHashTable *heap_errors_new(GDestroyNotify free_error) {
+    return g_hash_table_new_full(hash_error, errors_equal, free_error, NULL);
+}
+
+// Takes words up to an empty one if `stops_at_empty`, and else up to the end.
+static GStrv take_words(const char **word, const char *end, bool stops_at_empty) {
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    while (*word < end) {
+        const char *taken = *word;
+        *word += strlen(taken) + 1;
+        if (stops_at_empty && !*taken) break;
+        g_strv_builder_add(words, taken);
+    }
+    return g_strv_builder_end(words);
+}
+
+static CheckedProgram *empty_program(void) {
+    CheckedProgram *program = g_new0(CheckedProgram, 1);
+    program->begun_us = g_get_monotonic_time();
+    program->errors = heap_errors_new(g_free);
+    program->holders = g_array_new(FALSE, FALSE, sizeof(HeapHolder));
+    program->report.records = g_array_new(FALSE, FALSE, sizeof(LeakRecord));
+    return program;
+}
+
+CheckedProgram *program_new(const char *text, size_t text_bytes) {
+    CheckedProgram *program = empty_program();
+    g_autofree char *copy = memcpy(g_malloc0(text_bytes + 1), text, text_bytes);
+    const char *word = copy + strlen(copy) + 1;
+    program->folder = g_strdup(copy);
+    program->variables = take_words(&word, copy + text_bytes, true);
+    program->command = take_words(&word, copy + text_bytes, false);
+    return program;
+}
+
+CheckedProgram *program_fork(const CheckedProgram *parent) {
+    CheckedProgram *child = empty_program();
+    child->is_forked = true;
+    child->folder = g_strdup(parent->folder);
+    child->variables = g_strdupv(parent->variables);
+    child->command = g_strdupv(parent->command);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, parent->errors);
+    for (void *error; g_hash_table_iter_next(&each, &error, NULL);)
+        g_hash_table_add(child->errors, g_memdup2(error, sizeof(HeapError)));
+    child->counts = parent->counts;
+    child->report.totals = parent->report.totals;
+    g_array_append_vals(child->report.records, parent->report.records->data,
+                        parent->report.records->len);
+    return child;
+}
+
+void program_drop_lists(CheckedProgram *program) {
+    g_hash_table_remove_all(program->errors);
+    g_free(g_array_steal(program->holders, NULL));
+    g_free(g_array_steal(program->report.records, NULL));
+}
+
+void program_free(CheckedProgram *program) {
+    g_free(program->folder);
+    g_strfreev(program->variables);
+    g_strfreev(program->command);
+    g_hash_table_unref(program->errors);
+    g_array_unref(program->holders);
+    g_array_unref(program->report.records);
+    g_free(program);
+}
+
+static void count_error(ErrorCounts *counts, bool is_suppressed, bool is_new) {
+    *(is_suppressed ? &counts->suppressed_errors : &counts->errors) += 1;
+    *(is_suppressed ? &counts->suppressed_contexts : &counts->contexts) += is_new;
+}
+
+const HeapError *program_add_error(CheckedProgram *program, const HeapError *found,
+                                   Suppressor *suppressor) {
+    HeapError *error = g_hash_table_lookup(program->errors, found);
+    if (!error) {
+        error = g_memdup2(found, sizeof *found);
+        error->is_suppressed = suppressor_takes_error(suppressor, error);
+        g_hash_table_add(program->errors, error);
+    }
+    error->count++;
+    program->faults_read++;
+    count_error(&program->counts, error->is_suppressed, error->count == 1);
+    return error;
+}
+
+static uint64_t lost_bytes(const HeapHolding *holding) {
+    return holding->amount.bytes + holding->indirect_bytes;
+}
+
+// Memcheck's order, in which the worse class comes later.
+static int compare_records(const void *left, const void *right) {
+    const HeapHolding *a = &((const LeakRecord *)left)->now.holding;
+    const HeapHolding *b = &((const LeakRecord *)right)->now.holding;
+    if (lost_bytes(a) != lost_bytes(b)) return COMPARE(lost_bytes(a), lost_bytes(b));
+    if (a->kind != b->kind) return COMPARE(b->kind, a->kind);
+    return COMPARE(a->amount.blocks, b->amount.blocks);
+}
+
+static bool is_in_scope(const LeakRecord *record, HeapSearchScope scope) {
+    const HeapHolding *now = &record->now.holding, *before = &record->before;
+    if (scope == SEARCH_ALL) return now->amount.blocks;
+    if (scope == SEARCH_CHANGED)
+        return now->amount.bytes != before->amount.bytes ||
+               now->amount.blocks != before->amount.blocks ||
+               now->indirect_bytes != before->indirect_bytes;
+    return now->amount.bytes > before->amount.bytes || now->amount.blocks > before->amount.blocks ||
+           now->indirect_bytes > before->indirect_bytes;
+}
+
+// The records of the last search stay for one more, with nothing in them if their blocks have gone.
+// Two stacks of a recorder can be one here, when a library has been unloaded between them.
+static void renew_records(GArray *records, const GArray *holders) {
+    guint count = 0;
+    for (guint i = 0; i < records->len; i++) {
+        LeakRecord old = g_array_index(records, LeakRecord, i);
+        if (old.now.holding.amount.blocks)
+            g_array_index(records, LeakRecord, count++) = (LeakRecord){
+                {{.kind = old.now.holding.kind}, old.now.stack}, .before = old.now.holding};
+    }
+    // The table points into the array, which must therefore not move.
+    g_array_set_size(records, count + holders->len);
+    LeakRecord *all = (LeakRecord *)(void *)records->data;
+    g_autoptr(GHashTable) known = heap_holders_new();
+    for (guint i = 0; i < count; i++) g_hash_table_add(known, &all[i].now);
+    for (guint i = 0; i < holders->len; i++) {
+        const HeapHolder *holder = &g_array_index(holders, HeapHolder, i);
+        if (holder->holding.kind >= LEAK_CLASS_COUNT) continue;
+        HeapHolder *same = g_hash_table_lookup(known, holder);
+        if (same) {
+            heap_holding_add(&same->holding, &holder->holding);
+        } else {
+            all[count] = (LeakRecord){.now = *holder};
+            g_hash_table_add(known, &all[count++].now);
+        }
+    }
+    g_array_set_size(records, count);
+}
+
+void program_finish_search(CheckedProgram *program, HeapSearch search, unsigned error_classes,
+                           Suppressor *suppressor) {
+    LeakReport *report = &program->report;
+    *report = (LeakReport){search.scope, report->records, .totals_before = report->totals};
+    renew_records(report->records, program->holders);
+    g_array_sort(report->records, compare_records);
+    for (guint i = 0; i < report->records->len; i++) {
+        LeakRecord *record = &g_array_index(report->records, LeakRecord, i);
+        const HeapHolding *holding = &record->now.holding;
+        record->is_suppressed = suppressor_takes_leak(suppressor, &record->now);
+        record->is_in_scope = !search.is_summary && is_in_scope(record, search.scope);
+        heap_amount_add(record->is_suppressed ? &report->totals.suppressed
+                                              : &report->totals.classes[holding->kind],
+                        holding->amount);
+        if (record->is_in_scope && error_classes >> holding->kind & 1)
+            count_error(&program->counts, record->is_suppressed, true);
+    }
+}

@@ -1,0 +1,74 @@
+// What is known of one checked program, as trace/heap.h defines that: its errors, its searches for
+// leaks, and how many of those count against it once suppressions are applied.
+#pragma once
+
+#include "collect/heap/suppressor.h"
+
+typedef enum { LEAK_CHECK_NO, LEAK_CHECK_SUMMARY, LEAK_CHECK_FULL } LeakCheck;
+
+// When leaks are errors, and what errors do to a process's status.
+typedef struct {
+    LeakCheck leak_check;   // at the end of a process; only a full one makes errors of leaks
+    unsigned error_classes; // a bit for each HeldKind
+    unsigned error_exitcode;
+} MemcheckRules;
+
+// The leaks of one class from one stack.
+typedef struct {
+    HeapHolder now;
+    HeapHolding before; // in the search before this one
+    bool is_suppressed;
+    bool is_in_scope; // the search is a full one, and about this record
+} LeakRecord;
+
+typedef struct {
+    HeapAmount classes[LEAK_CLASS_COUNT], suppressed;
+} LeakTotals;
+
+typedef struct {
+    HeapSearchScope scope;
+    GArray *records; // LeakRecord, smallest first
+    LeakTotals totals, totals_before;
+} LeakReport;
+
+// Errors are counted with their repeats; a context is an error without them.
+typedef struct {
+    uint64_t errors, contexts, suppressed_errors, suppressed_contexts;
+} ErrorCounts;
+
+typedef struct {
+    pid_t pid, parent_pid; // 0 until it starts
+    bool is_forked;
+    char *folder;
+    GStrv command, variables; // as in NEWS_PROGRAM
+    int64_t begun_us;
+
+    GHashTable *errors; // a set of HeapErrors, which are kept for their first occurrence only
+    ErrorCounts counts;
+    uint64_t faults_read;
+
+    GArray *holders; // HeapHolder, of the search or the peaks that are being sent
+    LeakReport report;
+
+    bool is_in_exec, has_crashed, has_ended;
+    HeapEnd end;
+} CheckedProgram;
+
+// The text is that of HEAP_SAYS_START.
+CheckedProgram *program_new(const char *text, size_t text_bytes);
+// The child inherits its parent's errors and its last search.
+CheckedProgram *program_fork(const CheckedProgram *parent);
+// Frees what is not needed once it has ended, since a run may have many thousands.
+void program_drop_lists(CheckedProgram *program);
+void program_free(CheckedProgram *program);
+
+// A set for HeapErrors, in which those of one kind that agree in their first frames are one.
+GHashTable *heap_errors_new(GDestroyNotify free_error);
+
+// Counts an occurrence. Returns the error's first occurrence, whose count is 1 if this is it.
+const HeapError *program_add_error(CheckedProgram *program, const HeapError *found,
+                                   Suppressor *suppressor);
+
+// Turns the holders of leak classes into the report, and counts its errors.
+void program_finish_search(CheckedProgram *program, HeapSearch search, unsigned error_classes,
+                           Suppressor *suppressor);

@@ -1,0 +1,18 @@
+// Adds up what all programs of a run have found, and says what was not checked.
+#pragma once
+
+#include "collect/heap/program.h"
+
+typedef struct Summary Summary;
+
+// Starts the findings' lists, which the calls below fill.
+Summary *summary_new(HeapFindings *findings);
+void summary_free(Summary *summary);
+
+void summary_add_error(Summary *summary, const HeapError *occurrence, bool is_suppressed);
+void summary_add_crash(Summary *summary, HeapCrash crash);
+// For each program that was not replaced by another, when it has ended or the run has.
+void summary_add_program(Summary *summary, const CheckedProgram *program, bool is_first);
+
+// Puts the lists in order, and adds the warnings.
+void summary_finish(Summary *summary);

@@ -1,0 +1,213 @@
+#include "collect/patterns/patterns.h"
+
+#include "collect/patterns/replay.h"
+#include "collect/patterns/reuse.h"
+#include "profile/builder.h"
+
+#include <math.h>
+
+enum {
+    SAMPLE_BATCHES = 4,
+    SHORT_THREAD_BATCHES = 4, // a thread with no more pays for nothing
+    LINE_SHIFT = 7,           // in a long run, one line in 2^7 is followed
+    PAGE_SHIFT = 5,
+    MIN_EVIDENCE = 256, // an instruction with fewer misses or contended accesses gets no pattern
+};
+
+struct Patterns {
+    const CpuModel *model;
+    Sharing *sharing;
+    GMutex lock; // for `sites`
+    Sites sites;
+};
+
+struct ThreadPatterns {
+    Patterns *patterns;
+    SharingThread *sharing;
+    uint64_t batch_count;
+    Sites sites;
+    Replay *replay;                 // NULL until the first sample
+    bool had_records, is_in_sample; // at the last batch
+    Reuse lines, pages;
+    uint32_t *huge_tlb; // direct-mapped, of the second level's size
+    uint32_t huge_tlb_mask;
+};
+
+// One sample is taken from each period, at a place that no loop of the program keeps step with. The
+// period doubles whenever the thread's age does.
+static bool is_sampled(uint64_t batch_number, uint64_t per_doubling, uint64_t longest_period) {
+    uint64_t group = batch_number / SAMPLE_BATCHES;
+    uint64_t period = MIN(longest_period, UINT64_C(1) << g_bit_storage(group / per_doubling / 2));
+    return batch_number >= SHORT_THREAD_BATCHES &&
+           group % period == (reuse_hash(group / period) >> 32) % period;
+}
+
+bool patterns_sample_sparsely(uint64_t batch_number) {
+    return is_sampled(batch_number, 4, 512);
+}
+
+bool patterns_sample_densely(uint64_t batch_number) {
+    return is_sampled(batch_number, 8, 64);
+}
+
+Patterns *patterns_new(const CpuModel *model) {
+    Patterns *patterns = g_new0(Patterns, 1);
+    patterns->model = model;
+    patterns->sharing = sharing_new();
+    g_mutex_init(&patterns->lock);
+    sites_init(&patterns->sites);
+    return patterns;
+}
+
+void patterns_free(Patterns *patterns) {
+    sharing_free(patterns->sharing);
+    g_mutex_clear(&patterns->lock);
+    sites_clear(&patterns->sites);
+    g_free(patterns);
+}
+
+ThreadPatterns *patterns_thread_begin(Patterns *patterns, const SimThread *identity) {
+    ThreadPatterns *thread = g_new0(ThreadPatterns, 1);
+    thread->patterns = patterns;
+    thread->sharing = sharing_thread_begin(patterns->sharing, identity);
+    sites_init(&thread->sites);
+    reuse_init(&thread->lines, LINE_SHIFT);
+    reuse_init(&thread->pages, PAGE_SHIFT);
+    thread->huge_tlb_mask = (1U << g_bit_storage(patterns->model->l2tlb.entries / 2)) - 1;
+    return thread;
+}
+
+static uint32_t site_of(ThreadPatterns *thread, const BatchResult *batch_result, const Miss *miss) {
+    const Block *block =
+        batch_result->table[batch_result->blocks[miss->owner >> OWNER_POSITION_SHIFT]];
+    return sites_find(&thread->sites, block, (uint8_t)miss->owner);
+}
+
+// A line's two notes are about the last two sites that missed it: which, where in the line, and
+// whether that place has ever changed.
+enum { NOTE_MOVED = CPU_MAX_LINE_BYTES, NOTE_SITE_SHIFT = 8 };
+
+static void note_visit(uint32_t *notes, uint32_t site, uint32_t offset, ProfilePattern *pattern) {
+    uint32_t note = site << NOTE_SITE_SHIFT | offset;
+    uint32_t before = (notes[0] ^ note) >> NOTE_SITE_SHIFT ? notes[1] : notes[0];
+    if (before != notes[0]) notes[1] = notes[0];
+    if (!((before ^ note) >> NOTE_SITE_SHIFT)) {
+        note |= before == note ? 0 : NOTE_MOVED;
+        pattern->own_reuses++;
+        pattern->moved += (note & NOTE_MOVED) != 0;
+    }
+    notes[0] = note;
+}
+
+static G_GNUC_NO_INLINE void follow_line(ThreadPatterns *thread, const BatchResult *batch_result,
+                                         const Miss *miss, uint64_t hash) {
+    uint32_t line_bytes = thread->patterns->model->line_bytes,
+             id = site_of(thread, batch_result, miss);
+    PatternSite *site = sites_row(&thread->sites, id);
+    uint64_t distance;
+    ReuseItem *line = reuse_use(&thread->lines, hash, &distance);
+    uint64_t weight = UINT64_C(1) << thread->lines.shift;
+    site->pattern.followed += weight;
+    site->pattern.reuses += distance ? weight : 0;
+    site->pattern.repeats += line->uses > 2 ? weight : 0;
+    if (distance) site->log_bytes += (float)weight * log2f((float)(distance * line_bytes));
+    note_visit(line->notes, id, (uint32_t)miss->touch & (line_bytes - 1), &site->pattern);
+}
+
+static G_GNUC_NO_INLINE void follow_page(ThreadPatterns *thread, const BatchResult *batch_result,
+                                         const Miss *miss, uint64_t hash) {
+    uint64_t distance;
+    reuse_use(&thread->pages, hash, &distance);
+    if (!distance) return;
+    PatternSite *site = sites_row(&thread->sites, site_of(thread, batch_result, miss));
+    uint64_t weight = UINT64_C(1) << thread->pages.shift;
+    site->page_reuses += weight;
+    site->log_pages += (float)weight * log2f((float)distance);
+}
+
+static void follow_misses(ThreadPatterns *thread, const BatchResult *batch_result,
+                          const Batch *batch) {
+    const CpuModel *model = thread->patterns->model;
+    const int line_shift = __builtin_ctz(model->line_bytes);
+    const int page_shift = __builtin_ctz(model->page_bytes);
+    if (!thread->huge_tlb) thread->huge_tlb = g_new0(uint32_t, thread->huge_tlb_mask + 1);
+    for (const Miss *miss = batch->misses; miss < batch->misses + batch->miss_count; miss++) {
+        // The rare conditions come first, since the kind of a miss is hard to predict.
+        uint64_t address = miss->touch & TOUCH_ADDRESS;
+        uint64_t line = reuse_hash(address >> line_shift), page = reuse_hash(address >> page_shift);
+        if (reuse_follows(&thread->lines, line) && miss_is_of_data(miss, MISS_CACHE))
+            follow_line(thread, batch_result, miss, line);
+        if (reuse_follows(&thread->pages, page) && miss_is_of_data(miss, MISS_TLB))
+            follow_page(thread, batch_result, miss, page);
+        uint32_t huge_page = (uint32_t)(address / CPU_HUGE_PAGE_BYTES);
+        uint32_t *entry = &thread->huge_tlb[huge_page & thread->huge_tlb_mask];
+        if (G_LIKELY(*entry == huge_page) || !miss_is_of_data(miss, MISS_TLB)) continue;
+        *entry = huge_page;
+        sites_row(&thread->sites, site_of(thread, batch_result, miss))->pattern.huge_walks++;
+    }
+}
+
+// Whether a good part of the batch's misses are by instructions with too few in earlier samples.
+static bool has_news(ThreadPatterns *thread, const BatchResult *batch_result, const Batch *batch) {
+    enum { LOOKS = 32, MIN_NEWS = 3, ENOUGH_MISSES = 256, MISSES_PER_SAMPLED = 256 };
+    unsigned news = 0;
+    for (uint32_t i = 0; i < batch->miss_count; i += batch->miss_count / LOOKS | 1) {
+        if (!miss_is_of_data(&batch->misses[i], MISS_CACHE)) continue;
+        uint32_t site = site_of(thread, batch_result, &batch->misses[i]);
+        const ProfilePattern *pattern = &sites_row(&thread->sites, site)->pattern;
+        news += pattern->misses < MAX(ENOUGH_MISSES, pattern->followed / MISSES_PER_SAMPLED);
+    }
+    return news >= MIN_NEWS;
+}
+
+void patterns_take(ThreadPatterns *thread, const BatchResult *batch_result, const Batch *batch,
+                   const uint64_t *records) {
+    if (++thread->batch_count <= SHORT_THREAD_BATCHES) return;
+    follow_misses(thread, batch_result, batch);
+    bool was_in_sample = thread->is_in_sample;
+    if (records && !thread->had_records)
+        thread->is_in_sample =
+            sharing_has_company(thread->sharing) || has_news(thread, batch_result, batch);
+    thread->had_records = records != NULL;
+    thread->is_in_sample &= thread->had_records;
+    if (was_in_sample && !thread->is_in_sample) replay_end_sample(thread->replay);
+    if (!thread->is_in_sample) return;
+    if (!thread->replay)
+        thread->replay = replay_new(thread->patterns->model, &thread->sites, thread->sharing);
+    replay_batch(thread->replay, batch_result->table, batch, records);
+}
+
+void patterns_thread_end(ThreadPatterns *thread) {
+    if (thread->replay) {
+        replay_end_sample(thread->replay);
+        replay_free(thread->replay);
+    }
+    sharing_thread_end(thread->sharing);
+    g_mutex_lock(&thread->patterns->lock);
+    sites_merge(&thread->patterns->sites, &thread->sites);
+    g_mutex_unlock(&thread->patterns->lock);
+    sites_clear(&thread->sites);
+    reuse_clear(&thread->lines);
+    reuse_clear(&thread->pages);
+    g_free(thread->huge_tlb);
+    g_free(thread);
+}
+
+static uint64_t geometric_mean(double log_sum, uint64_t count) {
+    return count ? (uint64_t)llround(exp2(log_sum / (double)count)) : 0;
+}
+
+void patterns_fill(const Patterns *patterns, Profile *profile, InstructionFinder *find,
+                   void *data) {
+    for (uint32_t id = 1; id < patterns->sites.rows.count; id++) {
+        const PatternSite *site = sites_row(&patterns->sites, id);
+        ProfilePattern pattern = site->pattern;
+        if (pattern.misses + pattern.contended + pattern.followed + site->page_reuses <
+            MIN_EVIDENCE)
+            continue;
+        pattern.instruction = find(data, site->block, site->instruction);
+        pattern.reuse_bytes = geometric_mean(site->log_bytes, pattern.reuses);
+        pattern.reuse_pages = geometric_mean(site->log_pages, site->page_reuses);
+        if (pattern.instruction) profile_add_pattern(profile, &pattern);
+    }
+}

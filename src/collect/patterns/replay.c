@@ -1,0 +1,220 @@
+#include "collect/patterns/replay.h"
+
+#include "collect/patterns/shadow_cache.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    NEARBY_LINES = 2,
+    PREFETCHED_STRIDE_BYTES = 512,
+    // A miss further back has had time to arrive. This allows for other misses between two links.
+    CHAIN_MISSES = 4,
+};
+
+struct Replay {
+    const CpuModel *model;
+    Sites *sites;
+    SharingThread *sharing;
+    unsigned line_shift, part_shift; // a line has at most 64 parts
+    ShadowCache cache;
+    Dependences dependences;
+    uint32_t miss_number; // within the sample
+    bool is_warm, has_company;
+    const Miss *miss, *misses_end; // the next that the real caches had
+};
+
+// One line's share of an access.
+typedef struct {
+    uint32_t site;
+    AccessKind kind;
+    uint64_t address, size_bytes;
+    uint32_t address_source;
+    bool missed, is_strided, is_nearby;
+} Access;
+
+Replay *replay_new(const CpuModel *model, Sites *sites, SharingThread *sharing) {
+    Replay *replay = g_new(Replay, 1);
+    *replay = (Replay){.model = model,
+                       .sites = sites,
+                       .sharing = sharing,
+                       .line_shift = (unsigned)__builtin_ctz(model->line_bytes),
+                       .part_shift = model->line_bytes > 64};
+    shadow_cache_init(&replay->cache, model->l1d.entries);
+    return replay;
+}
+
+void replay_free(Replay *replay) {
+    shadow_cache_clear(&replay->cache);
+    g_free(replay);
+}
+
+static void settle_use(Replay *replay, ShadowLine *line) {
+    if (line->site)
+        sites_row(replay->sites, line->site)->pattern.used_bytes +=
+            (uint64_t)__builtin_popcountll(line->used) << replay->part_shift;
+    line->site = line->source = 0;
+    line->used = 0;
+}
+
+void replay_end_sample(Replay *replay) {
+    for (uint32_t way = 1; way <= replay->cache.capacity; way++)
+        settle_use(replay, &replay->cache.lines[way]);
+    shadow_cache_empty(&replay->cache);
+    memset(&replay->dependences, 0, sizeof replay->dependences);
+    replay->miss_number = 0;
+    replay->is_warm = false;
+}
+
+static uint64_t parts_of(const Replay *replay, const Access *access) {
+    uint64_t offset = access->address & (replay->model->line_bytes - 1);
+    uint64_t first = offset >> replay->part_shift;
+    uint64_t last = (offset + access->size_bytes - 1) >> replay->part_shift;
+    return (UINT64_MAX >> (63 - last)) & (UINT64_MAX << first);
+}
+
+static void count_miss(Replay *replay, const Access *access, ShadowLine *line, bool was_present) {
+    PatternSite *site = sites_row(replay->sites, access->site);
+    // Nothing waits for a line that a prefetcher has seen coming.
+    bool is_foreseen =
+        access->is_nearby ||
+        (access->is_strided && llabs((int64_t)site->last_step) <= PREFETCHED_STRIDE_BYTES);
+    bool is_chained = !is_foreseen && access->address_source &&
+                      replay->miss_number - access->address_source < CHAIN_MISSES;
+    if (!is_foreseen) line->source = ++replay->miss_number;
+    if (!replay->is_warm) return;
+    line->site = access->site;
+    site->pattern.misses++;
+    site->pattern.strided += access->is_strided;
+    site->pattern.nearby += access->is_nearby;
+    site->pattern.conflicts += was_present;
+    site->pattern.chained += is_chained;
+    if (access->is_strided) site_vote(site, site->last_step, 1);
+}
+
+static void count_sharing(Replay *replay, const Access *access, uint64_t parts) {
+    uint64_t others = sharing_access(replay->sharing, access->address >> replay->line_shift, parts,
+                                     access->kind != ACCESS_LOAD);
+    if (!others) return;
+    ProfilePattern *pattern = &sites_row(replay->sites, access->site)->pattern;
+    pattern->contended++;
+    pattern->own_parts = parts;
+    pattern->other_parts = others;
+}
+
+// Returns the source of the line's data.
+static uint32_t use_line(Replay *replay, const Access *access) {
+    bool was_present;
+    ShadowLine *line =
+        shadow_cache_use(&replay->cache, access->address >> replay->line_shift, &was_present);
+    if (access->missed || !was_present) settle_use(replay, line);
+    if (access->missed) count_miss(replay, access, line, was_present);
+    uint64_t parts = parts_of(replay, access);
+    line->used |= parts;
+    if (replay->has_company) count_sharing(replay, access, parts);
+    return line->source;
+}
+
+// The next miss of the data cache by this owner, or NULL. It is not yet taken.
+static const Miss *next_miss(Replay *replay, uint32_t owner) {
+    for (; replay->miss < replay->misses_end && replay->miss->owner <= owner; replay->miss++)
+        if (replay->miss->owner == owner && miss_is_of_data(replay->miss, MISS_CACHE))
+            return replay->miss;
+    return NULL;
+}
+
+static void note_step(Replay *replay, Access *access) {
+    PatternSite *site = sites_row(replay->sites, access->site);
+    uint64_t step = access->address - site->last_address;
+    site->pattern.accesses++;
+    if (!step) return;
+    access->is_strided = step == site->last_step;
+    access->is_nearby = llabs((int64_t)step) <= NEARBY_LINES << replay->line_shift;
+    site->last_address = access->address;
+    site->last_step = step;
+}
+
+static uint32_t take_regular(Replay *replay, Access access, uint32_t owner) {
+    uint32_t source = 0;
+    for (uint64_t end = access.address + access.size_bytes; access.address < end;) {
+        uint64_t line = access.address >> replay->line_shift;
+        const Miss *miss = next_miss(replay, owner);
+        access.missed = miss && (miss->touch & TOUCH_ADDRESS) >> replay->line_shift == line;
+        replay->miss += access.missed;
+        access.size_bytes = MIN(end, (line + 1) << replay->line_shift) - access.address;
+        uint32_t line_source = use_line(replay, &access);
+        source = MAX(source, line_source);
+        access.address += access.size_bytes;
+    }
+    return source;
+}
+
+// Of strings, gathers and masked vectors only the misses are known, each as a whole line.
+static void take_irregular(Replay *replay, Access access, const AccessDefinition *definition,
+                           uint32_t owner) {
+    access.missed = true;
+    access.size_bytes =
+        definition->form == FORM_GATHER ? definition->size_bytes : replay->model->line_bytes;
+    for (const Miss *miss; (miss = next_miss(replay, owner)); replay->miss++) {
+        access.address = miss->touch & TOUCH_ADDRESS & -(uint64_t)replay->model->line_bytes;
+        note_step(replay, &access);
+        access.is_nearby |= definition->form == FORM_STRING;
+        use_line(replay, &access);
+    }
+}
+
+// Returns the source of the instruction's results, given that of its other inputs.
+static uint32_t take_access(Replay *replay, const PlannedInstruction *planned,
+                            const AccessDefinition *definition, const uint64_t *record,
+                            uint32_t owner, uint32_t source) {
+    Access access = {
+        .site = planned->site,
+        .kind = definition->kind,
+        .address = (definition->offset + (definition->word ? record[definition->word] : 0)) &
+                   TOUCH_ADDRESS,
+        .size_bytes = definition->size_bytes,
+        .address_source = dependences_source(&replay->dependences, planned->registers.address),
+    };
+    if (!access_is_regular(definition, replay->model)) {
+        take_irregular(replay, access, definition, owner);
+        return source;
+    }
+    note_step(replay, &access);
+    uint32_t loaded = take_regular(replay, access, owner);
+    StoredSource *stored = dependences_stored(&replay->dependences, access.address);
+    if (stored->address == access.address) loaded = MAX(loaded, stored->source);
+    if (access.kind != ACCESS_STORE) source = MAX(source, MAX(loaded, access.address_source));
+    if (access.kind != ACCESS_LOAD) *stored = (StoredSource){access.address, source};
+    return source;
+}
+
+static void take_block(Replay *replay, const Block *block, const uint64_t *record,
+                       uint32_t position) {
+    const BlockPlan *plan = sites_plan(replay->sites, block);
+    const BlockDetail *detail = block_detail(block);
+    const AccessDefinition *access = detail->accesses, *end = access + detail->access_count;
+    for (unsigned i = 0; i < block->instruction_count; i++) {
+        const PlannedInstruction *planned = &plan->instructions[i];
+        uint32_t source = dependences_source(&replay->dependences, planned->registers.read);
+        for (; access < end && access->instruction == i; access++)
+            source = take_access(replay, planned, access, record,
+                                 position << OWNER_POSITION_SHIFT | i, source);
+        dependences_write(&replay->dependences, planned->registers.written, source);
+    }
+}
+
+void replay_batch(Replay *replay, const Block *const *table, const Batch *batch,
+                  const uint64_t *records) {
+    // A part of a string instruction has no record, and needs none.
+    static const uint64_t no_record[RECORD_MAX_WORDS];
+    replay->miss = batch->misses;
+    replay->misses_end = batch->misses + batch->miss_count;
+    replay->has_company = sharing_epoch_begin(replay->sharing);
+    for (uint32_t position = 0; position < batch->block_count; position++) {
+        const Block *block = table[batch->blocks[position]];
+        take_block(replay, block, block->unfinished ? no_record : records, position);
+        if (!block->unfinished) records += block_detail(block)->record_words;
+    }
+    if (replay->has_company) sharing_epoch_end(replay->sharing);
+    replay->is_warm = true;
+}

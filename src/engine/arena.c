@@ -1,0 +1,226 @@
+#include "engine/arena.h"
+
+#include "base/error.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+struct Arena {
+    int fd;
+    ArenaHeader *header;
+    RecorderSettings settings;
+    uint32_t host_tid; // what the header should hold
+    // Tells the kernel to clear header->host_tid if this thread dies. A pthread mutex would keep
+    // pointers in memory that the program can overwrite.
+    struct robust_list_head robust_head, *libc_robust_head;
+    struct robust_list robust_entry;
+    struct {
+        SlotControl *control; // mapped on first use, and kept
+        _Atomic bool open;
+    } slots[ARENA_SLOTS];
+};
+
+static long futex(_Atomic uint32_t *word, int operation, uint32_t value,
+                  const struct timespec *timeout) {
+    return syscall(SYS_futex, word, operation, value, timeout, NULL, 0);
+}
+
+static void announce_host(Arena *arena) {
+    size_t size_bytes;
+    syscall(SYS_get_robust_list, 0, &arena->libc_robust_head, &size_bytes);
+    arena->robust_entry.next = &arena->robust_head.list;
+    arena->robust_head.list.next = &arena->robust_entry;
+    arena->robust_head.futex_offset =
+        (long)((uintptr_t)&arena->header->host_tid - (uintptr_t)&arena->robust_entry);
+    arena->header->host_tid = arena->host_tid = (uint32_t)gettid();
+    syscall(SYS_set_robust_list, &arena->robust_head, sizeof arena->robust_head);
+}
+
+static void *map_part(int fd, uint64_t offset, size_t size_bytes) {
+    void *part = mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)offset);
+    return part == MAP_FAILED ? NULL : part;
+}
+
+bool memory_file_set_size(int fd, uint64_t size_bytes) {
+    struct rlimit limit;
+    getrlimit(RLIMIT_FSIZE, &limit);
+    if (limit.rlim_max < size_bytes) {
+        errno = EFBIG;
+        return false;
+    }
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+    bool done = ftruncate(fd, (off_t)size_bytes) == 0;
+    setrlimit(RLIMIT_FSIZE, &limit);
+    return done;
+}
+
+Arena *arena_new(const RecorderSettings *settings, GError **error) {
+    int fd = memfd_create("misscope-trace", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    ArenaHeader *header = NULL;
+    // Sealed, because a program that cut it short would crash the host.
+    if (fd >= 0 && memory_file_set_size(fd, slot_offset_bytes(ARENA_SLOTS)) &&
+        fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0)
+        header = map_part(fd, 0, ARENA_HEADER_BYTES);
+    if (!header) {
+        error_set(error, ERROR_FAILED,
+                  "cannot make shared memory for the trace (%s); lift any hard limit on the size "
+                  "of files (ulimit -f) or on address space (ulimit -v)",
+                  g_strerror(errno));
+        if (fd >= 0) close(fd);
+        return NULL;
+    }
+    Arena *arena = g_new0(Arena, 1);
+    arena->fd = fd;
+    arena->header = header;
+    memcpy(&arena->settings, settings, sizeof *settings);
+    memcpy(&header->settings, &arena->settings, sizeof *settings);
+    header->magic = header->end_magic = ARENA_MAGIC;
+    header->claimed[0] = 1;
+    announce_host(arena);
+    return arena;
+}
+
+void arena_free(Arena *arena) {
+    arena_detach(arena);
+    syscall(SYS_set_robust_list, arena->libc_robust_head, sizeof arena->robust_head);
+    for (size_t slot = 0; slot < ARENA_SLOTS; slot++)
+        if (arena->slots[slot].control) munmap(arena->slots[slot].control, SLOT_BYTES);
+    munmap(arena->header, ARENA_HEADER_BYTES);
+    close(arena->fd);
+    g_free(arena);
+}
+
+int arena_fd(const Arena *arena) {
+    return arena->fd;
+}
+
+ArenaHeader *arena_header(const Arena *arena) {
+    return arena->header;
+}
+
+bool arena_header_is_intact(const Arena *arena) {
+    const ArenaHeader *header = arena->header;
+    // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): one is a copy of the other's bytes
+    bool same_settings = memcmp(&header->settings, &arena->settings, sizeof arena->settings) == 0;
+    return same_settings && header->magic == ARENA_MAGIC && header->end_magic == ARENA_MAGIC &&
+           header->failure_state <= FAILURE_WRITTEN && header->host_tid == arena->host_tid;
+}
+
+int arena_open_for_recorder(const Arena *arena) {
+    // A lock belongs to an opening of the file, so a mere copy of the host's descriptor would not
+    // do.
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", arena->fd);
+    int fd = open(path, O_RDWR | O_CLOEXEC);
+    if (fd >= 0 && flock(fd, LOCK_SH) != 0) close(g_steal_fd(&fd));
+    return fd;
+}
+
+bool arena_has_recorders(const Arena *arena) {
+    return flock(arena->fd, LOCK_EX | LOCK_NB) != 0;
+}
+
+pid_t arena_find_lock_holder(const Arena *arena, uint32_t slot) {
+    struct flock lock = {.l_type = F_WRLCK, .l_start = slot, .l_len = 1};
+    return fcntl(arena->fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK ? lock.l_pid : 0;
+}
+
+void arena_detach(Arena *arena) {
+    arena->host_tid = 0;
+    atomic_store(&arena->header->host_tid, 0);
+}
+
+void arena_ring_doorbell(Arena *arena, int threads) {
+    atomic_fetch_add(&arena->header->doorbell, 1);
+    futex(&arena->header->doorbell, FUTEX_WAKE, (uint32_t)threads, NULL);
+}
+
+void arena_wait_for_doorbell(Arena *arena, uint32_t seen) {
+    // The time-out is for programs whose system-call filter keeps them from ringing.
+    static const struct timespec timeout = {.tv_nsec = 5000000};
+    atomic_fetch_add(&arena->header->host_sleepers, 1);
+    futex(&arena->header->doorbell, FUTEX_WAIT, seen, &timeout);
+    atomic_fetch_sub(&arena->header->host_sleepers, 1);
+}
+
+bool ring_open(RingReader *ring, Arena *arena, uint64_t slot) {
+    if (slot >= ARENA_SLOTS || atomic_exchange(&arena->slots[slot].open, true)) return false;
+    SlotControl **control = &arena->slots[slot].control;
+    if (!*control) *control = map_part(arena->fd, slot_offset_bytes((uint32_t)slot), SLOT_BYTES);
+    if (!*control) return false;
+    *ring = (RingReader){.control = *control, .slot = (uint32_t)slot};
+    // Its writer may not have started yet.
+    (*control)->magic = (*control)->end_magic = ARENA_MAGIC;
+    return true;
+}
+
+void ring_release(RingReader *ring, Arena *arena) {
+    // Writers take the lowest free slot, so a high one was for a burst, and its pages can go.
+    enum { KEPT_SLOTS = 64 };
+    if (ring->slot < KEPT_SLOTS || madvise(ring->control, SLOT_BYTES, MADV_REMOVE) != 0)
+        memset(ring->control, 0, sizeof *ring->control);
+    atomic_store(&arena->slots[ring->slot].open, false);
+    atomic_fetch_and(&arena->header->claimed[ring->slot / 64], ~(UINT64_C(1) << ring->slot % 64));
+}
+
+bool ring_is_intact(const RingReader *ring) {
+    return ring->control->magic == ARENA_MAGIC && ring->control->end_magic == ARENA_MAGIC;
+}
+
+void ring_answer(const RingReader *ring) {
+    atomic_store(&ring->control->awaits_answer, 0);
+    futex(&ring->control->awaits_answer, FUTEX_WAKE, 1, NULL);
+}
+
+bool ring_peek(const RingReader *ring, uint64_t head, RingSpan *span) {
+    uint64_t sequence = ring->position / CHUNK_BYTES, start = ring->position % CHUNK_BYTES;
+    uint64_t end = head % CHUNK_BYTES;
+    span->ends_chunk = head / CHUNK_BYTES != sequence;
+    if (span->ends_chunk) {
+        const volatile SlotControl *control = ring->control;
+        end = control->finished[sequence % RING_CHUNKS].size_bytes;
+        span->next_address = control->finished[sequence % RING_CHUNKS].next_address;
+    }
+    if (!ring_is_intact(ring) || head - ring->position > (uint64_t)RING_CHUNKS * CHUNK_BYTES ||
+        end < start || end > CHUNK_BYTES || end % 8)
+        return false;
+    const uint64_t *chunk = slot_chunk(ring->control, sequence);
+    span->start = chunk + start / 8;
+    span->end = chunk + end / 8;
+    return true;
+}
+
+void ring_advance(RingReader *ring, const RingSpan *span, const uint64_t *stop) {
+    if (stop != span->end || !span->ends_chunk) {
+        ring->position += 8 * (uint64_t)(stop - span->start);
+        return;
+    }
+    SlotControl *control = ring->control;
+    uint64_t sequence = ring->position / CHUNK_BYTES + 1;
+    ring->position = sequence * CHUNK_BYTES;
+    atomic_store(&control->chunks_read, (uint32_t)sequence);
+}
+
+uint32_t ring_unread_chunks(const RingReader *ring) {
+    return (uint32_t)(atomic_load(&ring->control->head) / CHUNK_BYTES) - ring->control->chunks_read;
+}
+
+WriterState ring_writer_state(const RingReader *ring) {
+    SlotControl *control = ring->control;
+    if (!atomic_load(&control->writer_sleeps))
+        return control->in_syscall || control->closed ? WRITER_AWAY : WRITER_RUNS;
+    uint32_t unread = ring_unread_chunks(ring);
+    if (unread <= RING_CHUNKS / 4) return WRITER_IS_NEEDED;
+    return unread <= RING_CHUNKS - RING_CHUNKS / 4 ? WRITER_HAS_ROOM : WRITER_AWAY;
+}
+
+void ring_wake_writer(const RingReader *ring) {
+    atomic_store(&ring->control->writer_sleeps, 0);
+    futex(&ring->control->writer_sleeps, FUTEX_WAKE, 1, NULL);
+}

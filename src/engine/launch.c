@@ -1,0 +1,260 @@
+// Starts the recorder on the program, and stands in for the program until it ends: signals that are
+// sent to misscope are passed on, and when the program stops, so does misscope.
+#include "engine/run.h"
+
+#include "base/orphans.h"
+#include "base/signals.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    TICK_US = 5000,
+    SURVEY_US = 50000, // between looks for processes that were killed
+    PROGRESS_US = 200000,
+    PASS_DELAY_US = 50000,
+    DEATH_POLL_US = 500,
+};
+
+struct Launch {
+    pid_t pid;
+    sigset_t awaited;
+    SavedSignals saved_signals;
+    int64_t start_us, last_tick_us, last_survey_us, last_progress_us;
+    struct {
+        int64_t received_us, caught_us; // by misscope, and by a handler of the program; or 0
+    } signals[PASSED_SIGNAL_COUNT];
+};
+
+// As a shell does. A file that is found but cannot be run is left for the recorder to explain.
+static char *find_program(const char *name, GError **error) {
+    if (strchr(name, '/')) return g_strdup(name);
+    const char *path = g_getenv("PATH");
+    g_auto(GStrv) folders = g_strsplit(path ? path : "/bin:/usr/bin", ":", 0);
+    char *found = NULL;
+    for (char **folder = folders; name[0] && *folder; folder++) {
+        g_autofree char *file = g_strconcat(**folder ? *folder : ".", "/", name, NULL);
+        if (!g_file_test(file, G_FILE_TEST_IS_REGULAR)) continue;
+        bool runnable = access(file, X_OK) == 0;
+        if (runnable) g_clear_pointer(&found, g_free);
+        if (!found) found = g_steal_pointer(&file);
+        if (runnable) break;
+    }
+    if (!found)
+        error_set(error, ERROR_NOT_FOUND, "cannot find the program '%s' in PATH%s%s", name,
+                  g_file_test(name, G_FILE_TEST_IS_REGULAR) ? "; for the one here, say ./" : "",
+                  g_file_test(name, G_FILE_TEST_IS_REGULAR) ? name
+                                                            : "; check its name, or give its path");
+    return found;
+}
+
+static GStrv recorder_arguments(const Run *run, int arena_descriptor, const char *file) {
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    RecorderLaunch launch = {
+        .arena_fd = arena_descriptor,
+        .recorder_fd = -1,
+        .program_fd = -1,
+        .argument_count = g_strv_length(run->options->argv),
+        .host = {getpid(), arena_fd(run->arena), recorder_file_fd(run->recorder_file)},
+    };
+    g_autofree char *text = g_strdup_printf(RECORDER_LAUNCH_FORMAT, RECORDER_LAUNCH_FIELDS(launch));
+    g_strv_builder_add_many(words, recorder_file_path(run->recorder_file), text, file, NULL);
+    g_strv_builder_addv(words, (const char **)run->options->argv);
+    g_strv_builder_addv(words, (const char **)environ);
+    return g_strv_builder_end(words);
+}
+
+static _Noreturn void exec_recorder(const Launch *launch, const Run *run, int arena_descriptor,
+                                    char **arguments) {
+    signals_restore(&launch->saved_signals);
+    // A harness that kills Valgrind on a timeout thereby kills the program.
+    if (run->settings.valgrind.tool) prctl(PR_SET_PDEATHSIG, SIGKILL);
+    fcntl(arena_descriptor, F_SETFD, 0);
+    execve(arguments[0], arguments, (char *[]){RECORDER_ENVIRONMENT, NULL});
+    ArenaHeader *header = arena_header(run->arena);
+    g_snprintf(header->failure, sizeof header->failure,
+               "cannot start the recorder %s (%s); it belongs beside misscope, so build or install "
+               "misscope again",
+               arguments[0], strerrordesc_np(errno));
+    header->failure_status = ERROR_FAILED;
+    header->failure_state = FAILURE_WRITTEN;
+    _exit(ERROR_FAILED);
+}
+
+Launch *launch_start(Run *run, GError **error) {
+    g_autofree char *file = find_program(run->options->argv[0], error);
+    if (!file) return NULL;
+    int arena_descriptor = arena_open_for_recorder(run->arena);
+    if (arena_descriptor < 0) {
+        error_set(error, ERROR_FAILED, "cannot open the trace's memory through /proc: %s",
+                  g_strerror(errno));
+        return NULL;
+    }
+    g_auto(GStrv) arguments = recorder_arguments(run, arena_descriptor, file);
+    g_autofree Launch *launch = g_new0(Launch, 1);
+    launch->awaited = signals_awaited();
+    launch->saved_signals = signals_hold(&launch->awaited);
+    launch->start_us = launch->last_tick_us = launch->last_survey_us = launch->last_progress_us =
+        g_get_monotonic_time();
+    launch->pid = fork();
+    if (launch->pid == 0) exec_recorder(launch, run, arena_descriptor, arguments);
+    int fork_error = errno;
+    close(arena_descriptor);
+    if (launch->pid > 0) return g_steal_pointer(&launch);
+    error_set(error, ERROR_FAILED, "cannot start a process for %s: %s", file,
+              g_strerror(fork_error));
+    signals_restore(&launch->saved_signals);
+    return NULL;
+}
+
+static bool process_has_ended(pid_t pid) {
+    // A descriptor also knows about a process that nobody has waited for yet.
+    struct pollfd process = {.fd = (int)syscall(SYS_pidfd_open, pid, 0), .events = POLLIN};
+    if (process.fd < 0) return kill(pid, 0) != 0 && errno == ESRCH;
+    bool ended = poll(&process, 1, 0) == 1;
+    close(process.fd);
+    return ended;
+}
+
+// A signal to the whole process group has reached the program already, and must not come twice.
+// Its sender cannot be asked, so this waits a moment to see whether the program catches it.
+static void pass_signals(Launch *launch, const Run *run, int64_t now_us) {
+    uint32_t caught = atomic_exchange(&arena_header(run->arena)->signals_caught, 0);
+    for (size_t i = 0; i < PASSED_SIGNAL_COUNT; i++) {
+        if (caught >> passed_signals[i] & 1) launch->signals[i].caught_us = now_us;
+        int64_t received_us = launch->signals[i].received_us;
+        if (!received_us || now_us < received_us + PASS_DELAY_US) continue;
+        if (launch->signals[i].caught_us < received_us - TICK_US)
+            kill(launch->pid, passed_signals[i]);
+        launch->signals[i].received_us = 0;
+    }
+}
+
+static void wait_a_tick(Launch *launch) {
+    siginfo_t info;
+    int signal = sigtimedwait(&launch->awaited, &info, &(struct timespec){0, TICK_US * 1000L});
+    // The terminal signals the whole group; and what the program sends, it does not want back.
+    if (signal < 0 || info.si_code == SI_KERNEL || info.si_pid == launch->pid) return;
+    for (size_t i = 0; i < PASSED_SIGNAL_COUNT; i++)
+        if (passed_signals[i] == signal && !launch->signals[i].received_us)
+            launch->signals[i].received_us = g_get_monotonic_time();
+}
+
+typedef struct {
+    bool all_in_syscalls;
+    uint64_t instructions; // of live threads, where blocks are not recorded
+} Survey;
+
+static Survey survey_threads(Run *run, bool look_for_ended) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&run->lock);
+    Survey survey = {.all_in_syscalls = true};
+    if (!run->settings.record_blocks)
+        survey.instructions = run->result->counts.of[SIM_INSTRUCTIONS];
+    const Process *asked = NULL;
+    for (GList *link = run->readers.head; link; link = link->next) {
+        Reader *reader = link->data;
+        if (reader->front_done || reader->process->ended) continue;
+        const SlotControl *control = reader->ring.control;
+        if (!control->in_syscall) survey.all_in_syscalls = false;
+        survey.instructions += control->instructions - reader->first_instructions;
+        pid_t pid = control->host_pid;
+        if (!look_for_ended || reader->process == asked || pid <= 0) continue;
+        asked = reader->process;
+        if (process_has_ended(pid)) reader->process->ended = true;
+    }
+    return survey;
+}
+
+static void check_header(Run *run) {
+    const ArenaHeader *header = arena_header(run->arena);
+    if (!arena_header_is_intact(run->arena)) {
+        run_fail_damaged(run, "its header was overwritten");
+    } else if (header->failure_state == FAILURE_WRITTEN) {
+        int status = header->failure_status;
+        run_fail(run,
+                 status == ERROR_NOT_FOUND || status == ERROR_NOT_EXECUTABLE ? (ErrorCode)status
+                                                                             : ERROR_FAILED,
+                 "%.*s", (int)sizeof header->failure, header->failure);
+    }
+    if (run->failed) arena_detach(run->arena);
+}
+
+static void tick(Launch *launch, Run *run) {
+    int64_t now_us = g_get_monotonic_time();
+    check_header(run);
+    pass_signals(launch, run, now_us);
+    if (run->options->timeout_ms && !run->result->timed_out &&
+        now_us >= launch->start_us + run->options->timeout_ms * G_TIME_SPAN_MILLISECOND)
+        run->result->timed_out = kill(launch->pid, SIGTERM) == 0;
+    bool look_for_ended = now_us >= launch->last_survey_us + SURVEY_US;
+    if (look_for_ended) launch->last_survey_us = now_us;
+    Survey survey = survey_threads(run, look_for_ended);
+    if (survey.all_in_syscalls)
+        run->result->outside_s += (double)(now_us - launch->last_tick_us) / 1e6;
+    launch->last_tick_us = now_us;
+    if (!run->options->progress || now_us < launch->last_progress_us + PROGRESS_US) return;
+    launch->last_progress_us = now_us;
+    run->options->progress(survey.instructions + run->instructions_simulated,
+                           (double)(now_us - launch->start_us) / 1e6);
+}
+
+static bool is_foreground_job(void) {
+    int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC);
+    if (terminal < 0) return false;
+    bool foreground = tcgetpgrp(terminal) == getpgrp();
+    close(terminal);
+    return foreground;
+}
+
+// The shell sees only misscope. A SIGSTOP from elsewhere is undone from elsewhere.
+static void follow_stop(const Launch *launch, int signal) {
+    if (signal == SIGSTOP && !is_foreground_job()) return;
+    raise(signal);
+    kill(launch->pid, SIGCONT);
+}
+
+// Processes that end within the grace are counted to their end, as in a native run.
+static bool is_outlived(const Run *run) {
+    if (run->settings.no_inherit || run->failed) return false;
+    int64_t deadline_us = g_get_monotonic_time() + ORPHAN_GRACE_MS * G_TIME_SPAN_MILLISECOND;
+    while (arena_has_recorders(run->arena)) {
+        if (g_get_monotonic_time() > deadline_us) return true;
+        g_usleep(DEATH_POLL_US);
+    }
+    return false;
+}
+
+void launch_watch(Launch *launch, Run *run) {
+    int status = 0;
+    for (;;) {
+        wait_a_tick(launch);
+        if (waitpid(launch->pid, &status, WNOHANG | WUNTRACED) == launch->pid) {
+            if (!WIFSTOPPED(status)) break;
+            follow_stop(launch, WSTOPSIG(status));
+        }
+        tick(launch, run);
+    }
+    check_header(run);
+    run->was_outlived = is_outlived(run);
+    if (run->was_outlived) run_warn_incomplete(run, ORPHANS_WARNING);
+    check_header(run);
+    workers_finish(run);
+    SimResult *result = run->result;
+    result->elapsed_s = (double)(g_get_monotonic_time() - launch->start_us) / 1e6;
+    result->pid = launch->pid;
+    if (result->timed_out && WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM) status = 0;
+    result->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    result->exit_status = result->signal ? 128 + result->signal : WEXITSTATUS(status);
+    // A Ctrl-C that ended the program is not meant to take its counts away too.
+    while (sigtimedwait(&launch->awaited, NULL, &(struct timespec){0}) > 0) {
+    }
+    signals_restore(&launch->saved_signals);
+    g_free(launch);
+}

@@ -1,0 +1,203 @@
+#include "engine/simulation.h"
+
+#include "base/debug.h"
+#include "base/numbers.h"
+#include "base/switches.h"
+#include "engine/run.h"
+
+#include <string.h>
+
+#ifndef MISSCOPE_RECORDER
+#define MISSCOPE_RECORDER ""
+#endif
+
+const char *simulation_unavailable(void) {
+    return MISSCOPE_RECORDER[0] ? NULL : "this build has no recorder: only x86-64 can be simulated";
+}
+
+void run_fail(Run *run, ErrorCode code, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&run->lock);
+    if (!run->error) run->error = g_error_new_valist(MISSCOPE_ERROR, (int)code, format, arguments);
+    va_end(arguments);
+    run->failed = true;
+}
+
+void run_fail_damaged(Run *run, const char *what) {
+    run_fail(run, ERROR_FAILED,
+             "the trace is damaged (%s), so there are no counts: the program probably wrote to "
+             "memory that is not its own; look for that with a memory checker",
+             what);
+}
+
+void run_fail_full(Run *run) {
+    run_fail(run, ERROR_FAILED,
+             "the run has more than %d different blocks of code, which is the most that misscope "
+             "can simulate; count a part of it, or only `-e instructions`",
+             BLOCK_TABLE_MAX_BLOCKS);
+}
+
+G_GNUC_PRINTF(3, 0)
+static void add_warning(Run *run, bool is_incomplete, const char *format, va_list arguments) {
+    enum { MAX_WARNINGS = 20 };
+    g_autofree char *warning = g_strdup_vprintf(format, arguments);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&run->lock);
+    run->result->incomplete |= is_incomplete;
+    GPtrArray *warnings = run->result->warnings;
+    if (warnings->len > MAX_WARNINGS ||
+        g_ptr_array_find_with_equal_func(warnings, warning, g_str_equal, NULL))
+        return;
+    g_ptr_array_add(warnings, warnings->len == MAX_WARNINGS
+                                  ? g_strdup("further warnings are left out")
+                                  : g_steal_pointer(&warning));
+}
+
+void run_warn(Run *run, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    add_warning(run, false, format, arguments);
+    va_end(arguments);
+}
+
+void run_warn_incomplete(Run *run, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    add_warning(run, true, format, arguments);
+    va_end(arguments);
+}
+
+// A processor gets one of the two ways to prefetch the ring; docs/architecture.md says why.
+static DisabledSet useless_on_host(void) {
+#ifdef __x86_64__
+    if (__builtin_cpu_is("intel")) return 1U << OPTIMISATION_STREAMED_RING;
+#endif
+    return 1U << OPTIMISATION_FETCHED_RING;
+}
+
+static bool read_disabled(DisabledSet *disabled, GError **error) {
+    static const char *const names[] = {
+#define X(id, name) name,
+        OPTIMISATIONS(X)
+#undef X
+            NULL,
+    };
+    *disabled = useless_on_host();
+    return switches_read("MISSCOPE_DISABLE", "optimisation", names, disabled, error);
+}
+
+static bool read_code_cache_size(uint32_t *size_bytes, GError **error) {
+    enum { LEAST_KB = 64, DEFAULT_KB = 96 * 1024, MOST_KB = 1024 * 1024 };
+    const char *text = g_getenv("MISSCOPE_CODE_CACHE_KB");
+    guint64 size_kb = DEFAULT_KB;
+    if (text && !g_ascii_string_to_unsigned(text, 10, LEAST_KB, MOST_KB, &size_kb, NULL))
+        return error_set(error, ERROR_BAD_INPUT,
+                         "MISSCOPE_CODE_CACHE_KB is '%s'; give a number from %d to %d", text,
+                         LEAST_KB, MOST_KB);
+    *size_bytes = (uint32_t)size_kb * 1024;
+    return true;
+}
+
+static bool choose_settings(RecorderSettings *settings, const SimOptions *options, GError **error) {
+    if (!debug_init(error) || !read_disabled(&settings->disabled, error) ||
+        !read_code_cache_size(&settings->code_cache_bytes, error))
+        return false;
+    const SimObserver *observer = options->observer;
+    // Cachegrind's rules count the iterations of a string instruction, which its addresses tell.
+    settings->record_addresses = (options->needs & (NEED_CACHES | NEED_TLBS)) ||
+                                 options->model->rules != RULES_HARDWARE ||
+                                 (observer && observer->wants_return_slots);
+    settings->omit_data_addresses = !(options->needs & (NEED_CACHES | NEED_TLBS));
+    settings->omit_return_slots = !(observer && observer->wants_return_slots);
+    settings->record_blocks = options->needs || settings->record_addresses ||
+                              (observer && observer->batch_result) ||
+                              !optimisation_on(settings->disabled, OPTIMISATION_COUNT_ONLY);
+    settings->follow_objects = observer && observer->objects;
+    settings->heap = options->heap;
+    settings->valgrind = options->valgrind;
+    settings->record_blocks &= options->heap.mode == HEAP_UNCHECKED;
+    settings->deterministic = options->deterministic;
+    settings->no_inherit = options->no_inherit;
+    settings->opens_code_files = observer && observer->mapping;
+    return true;
+}
+
+static SimResult *result_new(const SimOptions *options) {
+    SimResult *result = g_new0(SimResult, 1);
+    result->threads = g_array_new(FALSE, FALSE, sizeof(SimThread));
+    result->warnings = g_ptr_array_new_with_free_func(g_free);
+    result->mappings = g_ptr_array_new_with_free_func(g_free);
+    result->blocks = block_table_new(options->model);
+    return result;
+}
+
+void sim_result_free(SimResult *result) {
+    if (!result) return;
+    g_array_unref(result->threads);
+    g_ptr_array_unref(result->warnings);
+    g_ptr_array_unref(result->mappings);
+    block_table_free(result->blocks);
+    g_free(result);
+}
+
+static int compare_order(const void *left, const void *right) {
+    size_t a = ((const SimThread *)left)->order, b = ((const SimThread *)right)->order;
+    return COMPARE(a, b);
+}
+
+static void run_program(Run *run) {
+    Reader *first = reader_new_first(run);
+    if (!first) {
+        run_fail(run, ERROR_FAILED, "cannot map memory for the trace; check `ulimit -v`");
+        return;
+    }
+    Launch *launch = launch_start(run, &run->error);
+    if (!launch) {
+        reader_free(first);
+        return;
+    }
+    workers_add_reader(run, first);
+    workers_start(run);
+    launch_watch(launch, run);
+    if (arena_header(run->arena)->rseq_was_wanted)
+        run_warn(run,
+                 "the program asked for restartable sequences (rseq), which cannot be simulated; "
+                 "the counts are those of its slower path without them");
+    g_array_sort(run->result->threads, compare_order);
+    if (run->readers_made == 1)
+        run_fail(run, ERROR_FAILED, "the recorder %s ended with status %d before it loaded %s",
+                 recorder_file_path(run->recorder_file), run->result->exit_status,
+                 run->options->argv[0]);
+}
+
+SimResult *simulation_run(const SimOptions *options, GError **error) {
+    if (simulation_unavailable()) {
+        error_set(error, ERROR_FAILED, "cannot simulate %s: %s", options->argv[0],
+                  simulation_unavailable());
+        return NULL;
+    }
+    g_autoptr(RecorderFile) recorder_file = recorder_file_open(MISSCOPE_RECORDER, error);
+    Run run = {.options = options, .recorder_file = recorder_file};
+    if (!recorder_file || !choose_settings(&run.settings, options, error) ||
+        !(run.arena = arena_new(&run.settings, error)))
+        return NULL;
+    g_autoptr(SimResult) result = run.result = result_new(options);
+    g_autoptr(GHashTable) known_mappings = run.known_mappings =
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+    run.core_settings = (CoreSettings){
+        .blocks = result->blocks,
+        .needs = options->needs,
+        .has_addresses = !run.settings.omit_data_addresses || !run.settings.omit_return_slots,
+        .wants_batch_results = options->observer && options->observer->batch_result,
+        .wants_return_slots = options->observer && options->observer->wants_return_slots,
+        .wants_only_cache_misses = options->observer && options->observer->wants_only_cache_misses,
+        .disabled = run.settings.disabled,
+        .code_bytes = run.settings.code_cache_bytes,
+    };
+    run_program(&run);
+    arena_free(run.arena);
+    debug_print_totals();
+    if (!run.error) return g_steal_pointer(&result);
+    g_propagate_error(error, run.error);
+    return NULL;
+}

@@ -1,0 +1,155 @@
+#include "measure/sim_totals.h"
+
+#include "collect/attribution/regions.h"
+#include "collect/pmu/sampling/running.h"
+#include "measure/event_request.h"
+
+#include <string.h>
+
+static void append_event(Counts *counts, const EventRequest *request) {
+    Count count = {.name = request->name, .event = request->name, .reason = request->unavailable};
+    if (request->event != SIM_NONE) {
+        const SimEventInfo *info = &sim_events[request->event];
+        count.event = info->name;
+        count.share_of = info->share_of == SIM_NONE ? NULL : sim_events[info->share_of].name;
+    }
+    if (!request->unavailable)
+        count.origin = sim_event_is_estimate(request->event) ? ORIGIN_ESTIMATED : ORIGIN_SIMULATED;
+    g_array_append_val(counts->events, count);
+}
+
+static bool is_simulated(const SimOptions *options, SimEvent event) {
+    return !(sim_events[event].needs & ~options->needs) &&
+           !sim_event_unavailable(options->model, event);
+}
+
+Counts *sim_totals_new(const GArray *requests, const SimOptions *options) {
+    Counts *counts = counts_new();
+    counts->command = options->argv;
+    counts->source = "simulated";
+    counts->cpu_model = options->model->name;
+    g_autofree char *host = running_processor_name();
+    counts->cpuid = options->deterministic ? "x86-64-v3" : g_intern_string(host);
+    counts->clock_mhz = options->model->clock_mhz;
+    counts->shown = requests->len;
+    for (guint i = 0; i < requests->len; i++)
+        append_event(counts, &g_array_index(requests, EventRequest, i));
+    for (SimEvent event = 0; event < SIM_EVENT_COUNT; event++)
+        if (is_simulated(options, event))
+            append_event(counts, &(EventRequest){(char *)sim_events[event].name, event, NULL});
+    return counts;
+}
+
+// The simulated event behind each of the counts; SIM_NONE for those with no value.
+static SimEvent *events_behind(const Counts *counts) {
+    SimEvent *events = g_new0(SimEvent, counts->events->len);
+    for (guint i = 0; i < counts->events->len; i++) {
+        const Count *count = counts_event(counts, i);
+        events[i] = count->origin == ORIGIN_NONE ? SIM_NONE : 0;
+        while (events[i] != SIM_NONE && strcmp(sim_events[events[i]].name, count->event) != 0)
+            events[i]++;
+    }
+    return events;
+}
+
+// One SimThread for each pid, named after the last program that it ran.
+static GArray *merge_processes(const GArray *threads) {
+    GArray *processes = g_array_sized_new(FALSE, FALSE, sizeof(SimThread), threads->len);
+    g_autoptr(GHashTable) by_pid = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < threads->len; i++) {
+        const SimThread *thread = &g_array_index(threads, SimThread, i);
+        SimThread *process = g_hash_table_lookup(by_pid, GINT_TO_POINTER(thread->pid));
+        if (!process) {
+            g_array_append_val(processes, *thread); // never moves: there is room for all
+            g_hash_table_insert(by_pid, GINT_TO_POINTER(thread->pid),
+                                &g_array_index(processes, SimThread, processes->len - 1));
+            continue;
+        }
+        sim_counts_add(&process->counts, &thread->counts);
+        process->syscalls += thread->syscalls;
+        if (thread->tid == thread->pid) memcpy(process->name, thread->name, sizeof process->name);
+    }
+    return processes;
+}
+
+static void add_parts(Counts *counts, PartKind kind, const GArray *threads, const CpuModel *model) {
+    g_autofree SimEvent *events = events_behind(counts);
+    for (guint i = 0; i < threads->len; i++) {
+        const SimThread *thread = &g_array_index(threads, SimThread, i);
+        g_autofree char *name = g_strndup(thread->name, sizeof thread->name);
+        CountsPart *part = counts_add_part(counts, kind, name);
+        part->pid = (uint32_t)thread->pid;
+        part->tid = (uint32_t)thread->tid;
+        part->syscalls = thread->syscalls;
+        for (guint e = 0; e < counts->events->len; e++)
+            if (events[e] != SIM_NONE)
+                part->values[e] = sim_counts_value(&thread->counts, model, events[e]);
+    }
+}
+
+static void add_events(Counts *counts, const CpuModel *model, const SimCounts *totals) {
+    g_autofree SimEvent *events = events_behind(counts);
+    for (guint i = 0; i < counts->events->len; i++)
+        if (events[i] != SIM_NONE)
+            tally_add(&counts_event(counts, i)->tally, sim_counts_value(totals, model, events[i]));
+}
+
+void sim_totals_add_regions(Counts *counts, const CpuModel *model, const GPtrArray *regions) {
+    g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < counts->regions->len; i++) {
+        CountsRegion *known = counts->regions->pdata[i];
+        g_hash_table_insert(by_name, known->name, known);
+    }
+    for (guint i = 0; i < regions->len; i++) {
+        const Region *region = regions->pdata[i];
+        if (!region->entries) continue;
+        CountsRegion *sum = g_hash_table_lookup(by_name, region->name);
+        if (!sum) sum = counts_add_region(counts, region->name);
+        tally_add(&sum->entries, region->entries);
+        add_events(sum->counts, model, &region->counts);
+    }
+}
+
+void sim_totals_add(Counts *counts, const SimOptions *options, const SimResult *result) {
+    add_events(counts, options->model, &result->counts);
+    counts->exit_status = result->exit_status;
+    tally_add(&counts->elapsed_ns, (uint64_t)(result->elapsed_s * 1e9));
+    tally_add(&counts->outside_ns, (uint64_t)(result->outside_s * 1e9));
+    tally_add(&counts->syscalls, result->syscalls);
+    tally_add(&counts->threads, result->thread_count);
+    tally_add(&counts->processes, result->process_count);
+    if (counts->parts[PART_THREAD]) add_parts(counts, PART_THREAD, result->threads, options->model);
+    if (counts->parts[PART_PROCESS]) {
+        g_autoptr(GArray) processes = merge_processes(result->threads);
+        add_parts(counts, PART_PROCESS, processes, options->model);
+    }
+}
+
+// Instructions retire in the cycles that they would take at the core's full width. The rest of the
+// work is waiting for operands and units, which is the back end's, as are the misses of data.
+GArray *sim_totals_topdown(const Counts *counts, const CpuModel *model) {
+    GArray *breakdowns = g_array_new(false, false, sizeof(TopdownBreakdown));
+    double cycles = counts_value(counts, "cycles");
+    if (!(cycles > 0)) return breakdowns;
+    uint32_t hundredths =
+        model->core.window ? model->intervals.instruction : model->costs.instruction;
+    double cycles_per_slot = MAX(hundredths, 1) / 100.0;
+    double retiring = MIN(counts_value(counts, "instructions") * cycles_per_slot,
+                          counts_value(counts, "work-cycles"));
+    double bad_speculation = counts_value(counts, "branch-cycles");
+    double front_end =
+        MIN(counts_value(counts, "fetch-cycles"), cycles - retiring - bad_speculation);
+    TopdownBreakdown breakdown = {
+        .origin = ORIGIN_ESTIMATED,
+        .slots = cycles / cycles_per_slot,
+        .shares =
+            {
+                [TOPDOWN_RETIRING] = retiring / cycles,
+                [TOPDOWN_BAD_SPECULATION] = bad_speculation / cycles,
+                [TOPDOWN_FRONTEND_BOUND] = front_end / cycles,
+                [TOPDOWN_BACKEND_BOUND] =
+                    (cycles - retiring - bad_speculation - front_end) / cycles,
+            },
+    };
+    return g_array_append_val(breakdowns, breakdown);
+}

@@ -1,0 +1,29 @@
+// CPU models by name, from files and as text. docs/cpu-models.md describes the format.
+#pragma once
+
+#include "model/config/cpu_model.h"
+
+#include <glib.h>
+
+// `name` is a built-in model, "host" or a file. `changes` is NULL or "key=value,key=value". The
+// model's name tells of both. An error names the key at fault.
+bool cpu_model_load(const char *name, const char *changes, CpuModel *model, GError **error);
+
+// A complete model file, from which cpu_model_from_text gives the same model.
+char *cpu_model_to_text(const CpuModel *model);
+bool cpu_model_from_text(const char *text, CpuModel *model, GError **error);
+
+// The keys that `host` sets itself, without those of its base, each under its section.
+GKeyFile *cpu_model_host_keys(GError **error);
+
+// A file of data/cpu-models/.
+typedef struct {
+    const char *name;
+    const char *text;
+} BuiltInModel;
+
+// Ends with a NULL name.
+extern const BuiltInModel built_in_models[];
+
+// A value of the model's [cpu] section, such as its "description"; or NULL.
+char *built_in_model_property(const BuiltInModel *model, const char *key);

@@ -1,0 +1,24 @@
+// The keys of a CPU model, such as l1d.size: their values as typed, and as a checked CpuModel.
+#pragma once
+
+#include "model/config/cpu_model.h"
+
+#include <glib.h>
+
+enum { CPU_KEY_COUNT = 71 };
+
+// A model that is being put together: a base, then layers (a file, --set) that change it.
+typedef struct {
+    uint32_t value[CPU_KEY_COUNT];
+    unsigned set_in[CPU_KEY_COUNT]; // the layer that last set each key
+    unsigned layer;
+} CpuDraft;
+
+bool cpu_draft_set(CpuDraft *draft, const char *key, const char *text, GError **error);
+
+// Checks the keys against each other, and fills all of `model` but its name. Where a table was
+// resized and its old number of ways does not fit, the power of two below is taken, and added to
+// `adjusted` as ",l1d.ways=8".
+bool cpu_draft_finish(const CpuDraft *draft, CpuModel *model, GString *adjusted, GError **error);
+
+void cpu_keys_write(const CpuModel *model, GKeyFile *file);
