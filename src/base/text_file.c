@@ -4,9 +4,11 @@
 #include "base/text.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 static void unify_line_ends(char *text) {
     char *out = text;
@@ -63,4 +65,18 @@ char *text_file_read(const char *path, size_t most_bytes, GError **error) {
     else
         return text_file_decode(bytes->str, bytes->len, error);
     return NULL;
+}
+
+char *text_file_last_lines(const char *path, unsigned line_count) {
+    enum { TAIL_BYTES = 4096 };
+    char tail[TAIL_BYTES + 1] = "";
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0) return g_strdup("");
+    off_t size = lseek(file, 0, SEEK_END);
+    ssize_t got = pread(file, tail, TAIL_BYTES, MAX(size - TAIL_BYTES, 0));
+    close(file);
+    tail[MAX(got, 0)] = '\0';
+    const char *start = tail + strlen(g_strchomp(tail));
+    while (start > tail && (start[-1] != '\n' || --line_count)) start--;
+    return g_strdup(start);
 }

@@ -21,17 +21,11 @@ static const GOptionEntry options[] = {
 typedef struct {
     guint total, done, reused, failed; // revisions
     bool is_shown;
-} Progress;
-
-static const Result *first_failure(const Revision *revision) {
-    for (guint i = 0; i < revision->outcome_count; i++)
-        if (!outcome_succeeded(&revision->outcomes[i])) return revision->outcomes[i].results;
-    return NULL;
-}
+} BenchProgress;
 
 static void show_progress(const Revision *revision, void *data) {
-    Progress *progress = data;
-    const Result *failure = first_failure(revision);
+    BenchProgress *progress = data;
+    const Result *failure = revision_first_failure(revision);
     bool is_fresh = revision_was_built(revision);
     progress->done++;
     progress->reused += !is_fresh;
@@ -42,22 +36,7 @@ static void show_progress(const Revision *revision, void *data) {
                  failure ? failure->message : "");
 }
 
-static GPtrArray *list_revisions(const SuitePlan *plan, GError **error) {
-    if (!range) {
-        Revision *head = revision_named(plan->checkout, "HEAD", plan->suite, error);
-        if (!head) return NULL;
-        suite_plan_note_changes(plan);
-        GPtrArray *one = g_ptr_array_new_with_free_func((GDestroyNotify)revision_free);
-        g_ptr_array_add(one, head);
-        return one;
-    }
-    g_autoptr(GPtrArray) revisions = revisions_in_range(plan->checkout, range, plan->suite, error);
-    if (!revisions || revisions->len) return g_steal_pointer(&revisions);
-    error_set(error, ERROR_BAD_INPUT, "%s holds no commit; name the older revision first", range);
-    return NULL;
-}
-
-static void note_summary(const SuitePlan *plan, const Progress *progress) {
+static void note_summary(const SuitePlan *plan, const BenchProgress *progress) {
     if (runner_warnings(plan->runner)->incomplete)
         message_note(
             "a benchmark that could not be counted whole has no result, and will be run again");
@@ -75,10 +54,11 @@ static void note_summary(const SuitePlan *plan, const Progress *progress) {
 static int run(char **words, GError **error) {
     g_auto(SuitePlan) plan = {0};
     if (!suite_plan_read(&plan, words, error)) return ERROR_BAD_INPUT;
-    g_autoptr(GPtrArray) revisions = list_revisions(&plan, error);
+    g_autoptr(GPtrArray) revisions = revisions_in_range(plan.checkout, range, plan.suite, error);
+    if (revisions && !range) suite_plan_note_changes(&plan);
     if (!revisions || !suite_plan_start(&plan, HISTORY_KEPT, error)) return ERROR_BAD_INPUT;
-    Progress progress = {.total = revisions->len, .is_shown = range && isatty(STDERR_FILENO)};
-    Measuring measuring = {
+    BenchProgress progress = {.total = revisions->len, .is_shown = range && isatty(STDERR_FILENO)};
+    RunnerRequest request = {
         .reuse = again             ? REUSE_NOTHING
                  : retry || !range ? REUSE_SUCCESSES
                                    : REUSE_EVERYTHING,
@@ -86,7 +66,7 @@ static int run(char **words, GError **error) {
         .on_done = show_progress,
         .data = &progress,
     };
-    if (!runner_measure(plan.runner, revisions, &measuring, error)) {
+    if (!runner_measure(plan.runner, revisions, &request, error)) {
         message_note("what has finished is in %s, and the same command goes on from there",
                      plan.history_path);
         return ERROR_FAILED;
@@ -100,7 +80,7 @@ static int run(char **words, GError **error) {
     fputs(text->str, stdout);
     fflush(stdout);
     if (!plan.json) note_summary(&plan, &progress);
-    return first_failure(newest) || runner_warnings(plan.runner)->incomplete;
+    return revision_first_failure(newest) || runner_warnings(plan.runner)->incomplete;
 }
 
 const Command cmd_bench = {

@@ -40,7 +40,7 @@ static int run(char **words, GError **error) {
     if (!head) return ERROR_BAD_INPUT;
     if (!words[1]) suite_plan_note_changes(&plan);
     if (!suite_plan_start(&plan, HISTORY_UNUSED, error) ||
-        !runner_measure_two(plan.runner, base, head, &(Measuring){.by_function = true}, error))
+        !runner_measure_two(plan.runner, base, head, &(RunnerRequest){.by_function = true}, error))
         return ERROR_FAILED;
     g_autoptr(GArray) changes = compare_revisions(plan.suite, base, head);
     show(&plan, &(Comparison){base, head, changes, plan.model.name, runner_warnings(plan.runner)});

@@ -5,6 +5,7 @@
 #include "format/output.h"
 #include "format/results/spelling.h"
 #include "history/import.h"
+#include "history/trend_means.h"
 #include "view/html/history.h"
 #include "view/text/trends.h"
 #include "view/trend.h"
@@ -81,9 +82,12 @@ static bool read_import_options(ImportOptions *options, GError **error) {
     if (!choose("decimal", decimal_mark, "point", "comma", &mark, error) ||
         !choose("dates", date_order, "day-first", "month-first", &order, error))
         return false;
-    *options = (ImportOptions){{benchmark, "\0.,"[mark], (DateOrder)order}, revision, 0, machine};
+    static const char marks[] = {'\0', '.', ','};
+    ResultHints hints = {benchmark, marks[mark], (DateOrder)order};
+    *options = (ImportOptions){.hints = hints, .revision = revision, .machine = machine};
     if (revision && !*revision)
         return error_set(error, ERROR_BAD_INPUT, "--commit is empty; name a revision");
+    // A date is taken only if it means the same with the day first and with the month first.
     int64_t other_s;
     return !date ||
            (spelling_date(date, DATES_DAY_FIRST, &options->date_s) &&
@@ -145,23 +149,13 @@ static int with_trends(char **names, int (*view)(Trends *, const TrendChoice *, 
     return trends ? view(trends, &choice, error) : ERROR_BAD_INPUT;
 }
 
-static bool has_fault(const Trends *trends) {
-    for (guint i = 0; i < trends->series->len; i++) {
-        const Trend *trend = trends->series->pdata[i];
-        if (trend->is_failing) return true;
-        for (guint j = 0; j < trend->changes->len; j++)
-            if (trend_change(trend, j)->is_worse) return true;
-    }
-    return false;
-}
-
 static int view_changes(Trends *trends, G_GNUC_UNUSED const TrendChoice *choice, GError **error) {
     g_autoptr(GString) out = g_string_new(NULL);
     if (json)
         trends_print_changes_json(out, trends);
     else
         trends_print_changes(out, trends, palette_for(STDOUT_FILENO));
-    return print(out, error) ? ERROR_FAILED : check && has_fault(trends);
+    return print(out, error) ? ERROR_FAILED : check && trends_have_regression(trends);
 }
 
 static int write_page(const Trends *trends, GError **error) {

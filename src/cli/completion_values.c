@@ -59,17 +59,9 @@ static void offer_models(Completion *completion) {
 }
 
 static void offer_model_keys(Completion *completion) {
-    CpuModel model;
-    if (!cpu_model_load("generic", NULL, &model, NULL)) return;
-    g_autoptr(GKeyFile) file = g_key_file_new();
-    cpu_keys_write(&model, file);
-    g_auto(GStrv) sections = g_key_file_get_groups(file, NULL);
-    for (char **section = sections; *section; section++) {
-        g_auto(GStrv) keys = g_key_file_get_keys(file, *section, NULL, NULL);
-        for (char **key = keys; *key; key++) {
-            g_autofree char *word = g_strdup_printf("%s.%s=", *section, *key);
-            completion_offer(completion, word, NULL);
-        }
+    for (size_t i = 0; i < CPU_KEY_COUNT; i++) {
+        g_autofree char *word = g_strconcat(cpu_key_name(i), "=", NULL);
+        completion_offer(completion, word, NULL);
     }
 }
 

@@ -1,4 +1,5 @@
-// What bench, compare and bisect share: their options, the suite, and a runner for it.
+// The options that bench, compare and bisect share, and the suite and the runner that they
+// describe.
 //
 //     g_auto(SuitePlan) plan = {0};
 //     suite_plan_read(&plan, names, error);   // quick: a wrong command line ends here
@@ -17,24 +18,14 @@ typedef struct {
     bool json;
     CpuModel model;
     Suite *suite;
-    char *checkout; // the suite's folder
+    const char *suite_path, *history_path;
+    char *checkout; // the suite's folder, as an absolute path
     JobPoolOptions jobs;
-
-    const char *history_path;
-    Workspace *workspace;
-    History *history;
-    Runner *runner;
+    Runner *runner; // once it has been started
 } SuitePlan;
 
 // `names` are benchmarks to keep, in place of those of -b; or NULL.
 bool suite_plan_read(SuitePlan *plan, char **names, GError **error);
-
-typedef enum {
-    HISTORY_UNUSED,
-    HISTORY_KEPT,
-    HISTORY_CACHE, // as HISTORY_KEPT if there is one or --db names one; else in the workspace
-} HistoryUse;
-
 bool suite_plan_start(SuitePlan *plan, HistoryUse use, GError **error);
 
 // Says so if the checkout has changes, which no commit holds.

@@ -1,10 +1,10 @@
 #include "cli/tune_options.h"
 
 #include "base/error.h"
+#include "base/typed_number.h"
 #include "cli/job_options.h"
 #include "cli/run_options.h"
 #include "measure/event_request.h"
-#include "regress/suite_values.h"
 #include "tune/compiler_space.h"
 #include "tune/template.h"
 
@@ -182,11 +182,11 @@ static bool read_limits(TunePlan *plan, GError **error) {
     lab->trials = trials == UNSET ? UINT_MAX : (unsigned)trials;
     lab->budget_s = trials == UNSET ? DEFAULT_BUDGET_S : 0;
     lab->threshold = NAN;
-    if (!read_value("--budget", budget, suite_parse_duration, &lab->budget_s, error)) return false;
+    if (!read_value("--budget", budget, typed_number_duration, &lab->budget_s, error)) return false;
     if (!lab->budget_s) lab->budget_s = INFINITY;
-    return read_value("--time-limit", time_limit, suite_parse_duration, &lab->time_limit_s,
+    return read_value("--time-limit", time_limit, typed_number_duration, &lab->time_limit_s,
                       error) &&
-           read_value("--threshold", threshold, suite_parse_share, &lab->threshold, error);
+           read_value("--threshold", threshold, typed_number_share, &lab->threshold, error);
 }
 
 bool tune_plan_read_rest(TunePlan *plan, GError **error) {

@@ -3,7 +3,7 @@
 #include "engine/run.h"
 
 #include "base/orphans.h"
-#include "base/signals.h"
+#include "base/process.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -33,28 +33,6 @@ struct Launch {
     } signals[PASSED_SIGNAL_COUNT];
 };
 
-// As a shell does. A file that is found but cannot be run is left for the recorder to explain.
-static char *find_program(const char *name, GError **error) {
-    if (strchr(name, '/')) return g_strdup(name);
-    const char *path = g_getenv("PATH");
-    g_auto(GStrv) folders = g_strsplit(path ? path : "/bin:/usr/bin", ":", 0);
-    char *found = NULL;
-    for (char **folder = folders; name[0] && *folder; folder++) {
-        g_autofree char *file = g_strconcat(**folder ? *folder : ".", "/", name, NULL);
-        if (!g_file_test(file, G_FILE_TEST_IS_REGULAR)) continue;
-        bool runnable = access(file, X_OK) == 0;
-        if (runnable) g_clear_pointer(&found, g_free);
-        if (!found) found = g_steal_pointer(&file);
-        if (runnable) break;
-    }
-    if (!found)
-        error_set(error, ERROR_NOT_FOUND, "cannot find the program '%s' in PATH%s%s", name,
-                  g_file_test(name, G_FILE_TEST_IS_REGULAR) ? "; for the one here, say ./" : "",
-                  g_file_test(name, G_FILE_TEST_IS_REGULAR) ? name
-                                                            : "; check its name, or give its path");
-    return found;
-}
-
 static GStrv recorder_arguments(const Run *run, int arena_descriptor, const char *file) {
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     RecorderLaunch launch = {
@@ -71,25 +49,40 @@ static GStrv recorder_arguments(const Run *run, int arena_descriptor, const char
     return g_strv_builder_end(words);
 }
 
-static _Noreturn void exec_recorder(const Launch *launch, const Run *run, int arena_descriptor,
-                                    char **arguments) {
-    signals_restore(&launch->saved_signals);
+typedef struct {
+    int arena_descriptor;
+    bool ends_with_misscope;
+} RecorderSetUp;
+
+static void set_up_recorder(void *data) {
+    const RecorderSetUp *set_up = data;
+    if (set_up->ends_with_misscope) prctl(PR_SET_PDEATHSIG, SIGKILL);
+    fcntl(set_up->arena_descriptor, F_SETFD, 0);
+}
+
+static bool start_recorder(Launch *launch, const Run *run, int arena_descriptor, char **arguments,
+                           GError **error) {
     // A harness that kills Valgrind on a timeout thereby kills the program.
-    if (run->settings.valgrind.tool) prctl(PR_SET_PDEATHSIG, SIGKILL);
-    fcntl(arena_descriptor, F_SETFD, 0);
-    execve(arguments[0], arguments, (char *[]){RECORDER_ENVIRONMENT, NULL});
-    ArenaHeader *header = arena_header(run->arena);
-    g_snprintf(header->failure, sizeof header->failure,
-               "cannot start the recorder %s (%s); it belongs beside misscope, so build or install "
-               "misscope again",
-               arguments[0], strerrordesc_np(errno));
-    header->failure_status = ERROR_FAILED;
-    header->failure_state = FAILURE_WRITTEN;
-    _exit(ERROR_FAILED);
+    RecorderSetUp set_up = {arena_descriptor, .ends_with_misscope = run->settings.valgrind.tool};
+    ProcessPlan plan = {.file = arguments[0],
+                        .argv = arguments,
+                        .environment = (char *[]){RECORDER_ENVIRONMENT, NULL},
+                        .signals = &launch->saved_signals,
+                        .set_up = set_up_recorder,
+                        .data = &set_up};
+    g_autoptr(GError) cause = NULL;
+    launch->pid = process_start(&plan, &cause);
+    if (launch->pid) return true;
+    if (cause->code == ERROR_FAILED) return error_set(error, ERROR_FAILED, "%s", cause->message);
+    return error_set(error, ERROR_FAILED,
+                     "cannot start the recorder (%s); it belongs beside misscope, so build or "
+                     "install misscope again",
+                     cause->message);
 }
 
 Launch *launch_start(Run *run, GError **error) {
-    g_autofree char *file = find_program(run->options->argv[0], error);
+    // A file that is found but cannot be run is left for the recorder to explain.
+    g_autofree char *file = process_find_program(run->options->argv[0], error);
     if (!file) return NULL;
     int arena_descriptor = arena_open_for_recorder(run->arena);
     if (arena_descriptor < 0) {
@@ -103,13 +96,9 @@ Launch *launch_start(Run *run, GError **error) {
     launch->saved_signals = signals_hold(&launch->awaited);
     launch->start_us = launch->last_tick_us = launch->last_survey_us = launch->last_progress_us =
         g_get_monotonic_time();
-    launch->pid = fork();
-    if (launch->pid == 0) exec_recorder(launch, run, arena_descriptor, arguments);
-    int fork_error = errno;
+    bool has_started = start_recorder(launch, run, arena_descriptor, arguments, error);
     close(arena_descriptor);
-    if (launch->pid > 0) return g_steal_pointer(&launch);
-    error_set(error, ERROR_FAILED, "cannot start a process for %s: %s", file,
-              g_strerror(fork_error));
+    if (has_started) return g_steal_pointer(&launch);
     signals_restore(&launch->saved_signals);
     return NULL;
 }
@@ -250,8 +239,9 @@ void launch_watch(Launch *launch, Run *run) {
     result->elapsed_s = (double)(g_get_monotonic_time() - launch->start_us) / 1e6;
     result->pid = launch->pid;
     if (result->timed_out && WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM) status = 0;
-    result->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-    result->exit_status = result->signal ? 128 + result->signal : WEXITSTATUS(status);
+    ProcessEnding ending = process_ending(status);
+    result->signal = ending.signal;
+    result->exit_status = ending.exit_status;
     // A Ctrl-C that ended the program is not meant to take its counts away too.
     while (sigtimedwait(&launch->awaited, NULL, &(struct timespec){0}) > 0) {
     }

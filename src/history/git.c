@@ -8,13 +8,13 @@
 typedef struct {
     char *output, *complaint;
     int wait_status;
-} Reply;
+} GitReply;
 
-static void reply_clear(Reply *reply) {
+static void reply_clear(GitReply *reply) {
     g_free(reply->output);
     g_free(reply->complaint);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reply, reply_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(GitReply, reply_clear)
 
 static char **git_environment(void) {
     // These change what our pathspecs mean, or what a checkout writes.
@@ -30,7 +30,7 @@ static char **git_environment(void) {
 }
 
 // Fails only if git cannot be started.
-static bool run_git(const char *folder, const char *const *words, Reply *reply, GError **error) {
+static bool run_git(const char *folder, const char *const *words, GitReply *reply, GError **error) {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_strv_builder_add(builder, "git");
     g_strv_builder_addv(builder, (const char **)words);
@@ -47,7 +47,8 @@ static bool run_git(const char *folder, const char *const *words, Reply *reply, 
     return true;
 }
 
-static bool pass_on_failure(const char *const *words, const Reply *reply, GError **error) {
+static bool pass_on_failure(const char *const *words, const GitReply *reply, GError **error) {
+    // The message names git's subcommand, which follows any options of git's own.
     while (**words == '-') words += strcmp(*words, "-c") == 0 ? 2 : 1;
     g_autoptr(GError) ending = NULL;
     g_spawn_check_wait_status(reply->wait_status, &ending);
@@ -58,7 +59,7 @@ static bool pass_on_failure(const char *const *words, const Reply *reply, GError
 }
 
 char *git_output(const char *folder, const char *const *words, GError **error) {
-    g_auto(Reply) reply = {0};
+    g_auto(GitReply) reply = {0};
     if (!run_git(folder, words, &reply, error)) return NULL;
     if (reply.wait_status == 0) return g_steal_pointer(&reply.output);
     pass_on_failure(words, &reply, error);
@@ -67,7 +68,7 @@ char *git_output(const char *folder, const char *const *words, GError **error) {
 
 bool git_optional_output(const char *folder, const char *const *words, char **output,
                          GError **error) {
-    g_auto(Reply) reply = {0};
+    g_auto(GitReply) reply = {0};
     *output = NULL;
     if (!run_git(folder, words, &reply, error)) return false;
     if (reply.wait_status == 0) *output = g_steal_pointer(&reply.output);
@@ -75,7 +76,8 @@ bool git_optional_output(const char *folder, const char *const *words, char **ou
     return *output || says_none || pass_on_failure(words, &reply, error);
 }
 
-// Git says "not a git repository" of a damaged one too, and says nothing if it is not installed.
+// Whether the current folder seems to be in a repository. Git cannot settle that: it says "not a
+// git repository" of a damaged one too, and it may not be installed.
 static bool is_below_dot_git(void) {
     g_auto(GStrv) ceilings = g_strsplit(
         g_getenv("GIT_CEILING_DIRECTORIES") ? g_getenv("GIT_CEILING_DIRECTORIES") : "", ":", -1);
@@ -93,7 +95,7 @@ static bool is_below_dot_git(void) {
 bool git_look_up(const char *revision, GitKnowledge *knowledge, GError **error) {
     g_autofree char *peeled = g_strconcat(revision, "^{commit}", NULL);
     const char *words[] = {"rev-parse", "--verify", "--end-of-options", peeled, NULL};
-    g_auto(Reply) reply = {0};
+    g_auto(GitReply) reply = {0};
     *knowledge = GIT_NO_REPOSITORY;
     g_autofree char *program = g_find_program_in_path("git");
     if (!program && !is_below_dot_git()) return true;
@@ -105,49 +107,60 @@ bool git_look_up(const char *revision, GitKnowledge *knowledge, GError **error) 
     return reply.wait_status == 0 || is_merely_unknown || pass_on_failure(words, &reply, error);
 }
 
-// The attributes that a commit holds itself still apply, since they are the same for everyone.
-static const char *const plain_checkout_settings[] = {
-    "core.hooksPath=/dev/null",  "core.fsmonitor=false",
-    "core.sparseCheckout=false", "index.sparse=false",
-    "core.autocrlf=false",       "core.eol=lf",
-    "core.symlinks=true",        "core.attributesFile=/dev/null",
-    "core.useReplaceRefs=false", NULL,
-};
-
-// Otherwise a user's settings could leave Git LFS's short pointer in the place of a large input.
-static const char *const large_file_settings[] = {
-    "filter.lfs.process=git-lfs filter-process",
-    "filter.lfs.required=true",
-    "lfs.fetchinclude=",
-    "lfs.fetchexclude=",
-    "lfs.skipdownloaderrors=false",
-    NULL,
-};
-
-static void add_settings(GStrvBuilder *builder, const char *const *settings) {
-    for (; *settings; settings++) g_strv_builder_add_many(builder, "-c", *settings, NULL);
+GArray *git_list_commits(const char *folder, const char *limit, const char *range,
+                         GStringChunk *texts, GError **error) {
+    const char *words[] = {"rev-list",
+                           limit,
+                           "--reverse",
+                           "--format=%H %ct %s",
+                           "--encoding=UTF-8",
+                           "--no-commit-header",
+                           "--end-of-options",
+                           range,
+                           "--",
+                           NULL};
+    g_autofree char *lines = git_output(folder, words, error);
+    if (!lines) return NULL;
+    GArray *commits = g_array_new(false, false, sizeof(Commit));
+    for (char *rest = lines, *line; (line = strsep(&rest, "\n"));) {
+        const char *hash = strsep(&line, " "), *date = strsep(&line, " ");
+        if (!date) continue;
+        Commit commit = {
+            .hash = g_string_chunk_insert_const(texts, hash),
+            .subject = g_string_chunk_insert_const(texts, line ? line : ""),
+            .date_s = g_ascii_strtoll(date, NULL, 10),
+        };
+        g_array_append_val(commits, commit);
+    }
+    return commits;
 }
 
-static bool run_with_plain_settings(const char *folder, const char *const *words, GError **error) {
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_autofree char *large_file_program = g_find_program_in_path("git-lfs");
-    add_settings(builder, plain_checkout_settings);
-    if (large_file_program) add_settings(builder, large_file_settings);
-    g_strv_builder_addv(builder, (const char **)words);
-    g_auto(GStrv) all_words = g_strv_builder_end(builder);
-    g_autofree char *output = git_output(folder, (const char *const *)all_words, error);
-    return output != NULL;
+bool git_check_shallow(const char *folder, bool *is_shallow, GError **error) {
+    g_autofree char *answer =
+        git_output(folder, (const char *[]){"rev-parse", "--is-shallow-repository", NULL}, error);
+    *is_shallow = g_strcmp0(answer, "true") == 0;
+    return answer != NULL;
 }
 
-// Checking out in a second step avoids the post-checkout hooks that newer versions of git take
-// from the configuration, whatever core.hooksPath says.
-bool git_add_worktree(const char *folder, const char *tree, const char *hash, GError **error) {
-    const char *add[] = {"worktree", "add",           "--quiet", "--force", "--force",
-                         "--detach", "--no-checkout", tree,      hash,      NULL};
-    const char *fill[] = {"--work-tree=.",           "read-tree", "--reset", "-u",
-                          "--no-recurse-submodules", "HEAD",      NULL};
-    return run_with_plain_settings(folder, add, error) &&
-           run_with_plain_settings(tree, fill, error);
+// A shallow clone counts only the commits that it has, which says nothing about their order.
+static bool find_depth(const char *folder, Commit *commit, GError **error) {
+    bool is_shallow;
+    if (!git_check_shallow(folder, &is_shallow, error)) return false;
+    if (is_shallow) return true;
+    g_autofree char *count = git_output(
+        folder, (const char *[]){"rev-list", "--count", commit->hash, "--", NULL}, error);
+    if (count) commit->depth = g_ascii_strtoll(count, NULL, 10);
+    return count != NULL;
+}
+
+bool git_describe_commit(const char *folder, const char *revision, GStringChunk *texts,
+                         Commit *commit, GError **error) {
+    g_autofree char *peeled = g_strconcat(revision, "^{commit}", NULL);
+    g_autoptr(GArray) found = git_list_commits(folder, "-1", peeled, texts, error);
+    if (!found) return false;
+    if (!found->len) return error_set(error, ERROR_BAD_INPUT, "'%s' names no commit", revision);
+    *commit = g_array_index(found, Commit, 0);
+    return find_depth(folder, commit, error);
 }
 
 void git_forget_outer_command(void) {

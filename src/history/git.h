@@ -1,8 +1,7 @@
 // Asks git. Wherever git fails, the error is ERROR_BAD_INPUT with git's own message.
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
+#include "format/results/result.h"
 
 // What `git WORDS...` prints in `folder` (NULL for the current one), without the last newline. The
 // words end with NULL.
@@ -19,9 +18,16 @@ typedef enum { GIT_KNOWS_COMMIT, GIT_KNOWS_NO_SUCH_COMMIT, GIT_NO_REPOSITORY } G
 // is an error, and so is an ambiguous name.
 bool git_look_up(const char *revision, GitKnowledge *knowledge, GError **error);
 
-// Makes `tree` a worktree with every file of the commit, as it was committed. No setting of the
-// user's hides or converts files there, and no hook runs.
-bool git_add_worktree(const char *folder, const char *tree, const char *hash, GError **error);
+// Describes a revision of the repository that `folder` is in. The text goes into `texts`. In a
+// shallow clone, the depth is 0.
+bool git_describe_commit(const char *folder, const char *revision, GStringChunk *texts,
+                         Commit *commit, GError **error);
+
+// The commits that `git rev-list LIMIT RANGE` gives, oldest first, as Commit with a depth of 0.
+GArray *git_list_commits(const char *folder, const char *limit, const char *range,
+                         GStringChunk *texts, GError **error);
+
+bool git_check_shallow(const char *folder, bool *is_shallow, GError **error);
 
 // Drops the variables that git gives a hook. With them, git would check out into the user's index,
 // and take any folder for the top of the repository.

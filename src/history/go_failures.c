@@ -12,18 +12,20 @@ bool go_is_failure_series(const SeriesKey *key) {
 typedef struct {
     char *package;
     const char *benchmark;
-} Name;
+} GoName;
 
-static void name_clear(Name *name) {
+static void name_clear(GoName *name) {
     g_free(name->package);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Name, name_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(GoName, name_clear)
 
-static Name split_name(const char *stored) {
+static GoName split_name(const char *stored) {
     const char *benchmark = go_name_after_package(stored);
-    if (!benchmark) return (Name){g_strdup(strcmp(stored, GO_UNKNOWN_NAME) == 0 ? "" : stored), ""};
-    return (Name){g_strndup(stored, (size_t)(benchmark - stored) - (benchmark > stored)),
-                  benchmark};
+    if (!benchmark)
+        return (GoName){g_strdup(strcmp(stored, GO_UNKNOWN_NAME) == 0 ? "" : stored), ""};
+    size_t package_length =
+        benchmark > stored ? (size_t)(benchmark - stored) - 1 : 0; // less a separator
+    return (GoName){g_strndup(stored, package_length), benchmark};
 }
 
 static char *scope_text(const char *machine, const char *package, const char *benchmark,
@@ -31,12 +33,12 @@ static char *scope_text(const char *machine, const char *package, const char *be
     return g_strdup_printf("%s\n%s\n%.*s", machine, package, (int)length, benchmark);
 }
 
-// Calls `visit` for a part of the benchmark's name with and without its machine and its package,
-// since a failure may lack either. `visit` takes the text.
+// `visit` is given each scope of the first `length` bytes of the benchmark's name, and must free
+// it.
 typedef void ScopeVisitor(GHashTable *table, char *scope, void *data);
 
-static void visit_scopes(const SeriesKey *key, const Name *name, size_t length, ScopeVisitor *visit,
-                         GHashTable *table, void *data) {
+static void visit_scopes(const SeriesKey *key, const GoName *name, size_t length,
+                         ScopeVisitor *visit, GHashTable *table, void *data) {
     const char *machines[] = {"", key->machine}, *packages[] = {"", name->package};
     for (int i = 0; i < (*key->machine ? 2 : 1); i++)
         for (int j = 0; j < (*name->package ? 2 : 1); j++)
@@ -46,10 +48,10 @@ static void visit_scopes(const SeriesKey *key, const Name *name, size_t length, 
 typedef struct {
     const char *cpu_model;
     void *data;
-} Candidate;
+} FiledSeries;
 
 struct GoSeries {
-    GHashTable *candidates; // from a scope to an array of Candidate
+    GHashTable *candidates; // from a scope to an array of FiledSeries
 };
 
 GoSeries *go_series_new(void) {
@@ -70,28 +72,28 @@ static void add_candidate(GHashTable *table, char *scope, void *candidate) {
         g_free(scope);
     else
         g_hash_table_insert(table, scope,
-                            candidates = g_array_new(false, false, sizeof(Candidate)));
+                            candidates = g_array_new(false, false, sizeof(FiledSeries)));
     g_array_append_vals(candidates, candidate, 1);
 }
 
 void go_series_add(GoSeries *all, const SeriesKey *key, void *data) {
     if (!go_is_failure_series(key)) return;
-    g_auto(Name) name = split_name(key->benchmark);
+    g_auto(GoName) name = split_name(key->benchmark);
     size_t length = strlen(name.benchmark), stem_length = go_name_stem_length(name.benchmark);
-    Candidate candidate = {key->cpu_model, data};
+    FiledSeries candidate = {key->cpu_model, data};
     if (length) visit_scopes(key, &name, length, add_candidate, all->candidates, &candidate);
     if (stem_length < length)
         visit_scopes(key, &name, stem_length, add_candidate, all->candidates, &candidate);
 }
 
 void *go_series_find(const GoSeries *all, const SeriesKey *failure) {
-    g_auto(Name) name = split_name(failure->benchmark);
+    g_auto(GoName) name = split_name(failure->benchmark);
     g_autofree char *scope =
         scope_text(failure->machine, name.package, name.benchmark, strlen(name.benchmark));
     const GArray *candidates = g_hash_table_lookup(all->candidates, scope);
     void *found = NULL;
     for (guint i = 0; candidates && i < candidates->len; i++) {
-        const Candidate *candidate = &g_array_index(candidates, Candidate, i);
+        const FiledSeries *candidate = &g_array_index(candidates, FiledSeries, i);
         if (*failure->cpu_model && strcmp(failure->cpu_model, candidate->cpu_model) != 0) continue;
         if (found) return NULL;
         found = candidate->data;
@@ -120,8 +122,9 @@ static void note_success(GHashTable *newest, char *scope, void *commit) {
 }
 
 void go_successes_add(GoSuccesses *successes, const SeriesKey *key, uint32_t commit) {
-    g_auto(Name) name = split_name(key->benchmark);
+    g_auto(GoName) name = split_name(key->benchmark);
     if (!*name.benchmark) return;
+    // The scopes are the package alone, the whole name, its stem, and each parent benchmark.
     size_t lengths[3 + GO_MOST_LEVELS] = {0, strlen(name.benchmark),
                                           go_name_stem_length(name.benchmark)};
     size_t count = 3;
@@ -135,7 +138,7 @@ void go_successes_add(GoSuccesses *successes, const SeriesKey *key, uint32_t com
 
 bool go_successes_clear_failure(const GoSuccesses *successes, const SeriesKey *failure,
                                 uint32_t commit) {
-    g_auto(Name) name = split_name(failure->benchmark);
+    g_auto(GoName) name = split_name(failure->benchmark);
     // The narrowest scope that ever had a result decides. What never had one, such as a package
     // with only tests, would fail anew in any later run of the scope around it.
     const struct {

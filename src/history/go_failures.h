@@ -1,5 +1,9 @@
-// Relates Go's failures to the results of the same benchmarks. A failure often has only a part of
-// their name and machine; format/results/go_name.h says why.
+// Relates the failures in `go test -bench` output to the results of the same benchmarks.
+//
+// Go often reports a failure with only part of the benchmark's name, or with no package or machine
+// (format/results/go_name.h says why). So each result is filed under several *scopes*: its name and
+// parts of it, each with and without its package and its machine. A failure is looked up in the one
+// scope that it names.
 #pragma once
 
 #include "format/results/result.h"

@@ -5,9 +5,12 @@
 #include "history/git.h"
 #include "history/import_continuity.h"
 #include "history/import_variants.h"
+#include "history/store.h"
 
 #include <string.h>
 #include <sys/stat.h>
+
+enum { FILE_DIGEST_DIGITS = 32 }; // that the history keeps, to know a file again
 
 typedef struct {
     const ImportOptions *options;
@@ -37,7 +40,7 @@ static bool look_up(ResultFile *file, const char *revision, GitKnowledge *knowle
                     GError **error) {
     return git_look_up(revision, knowledge, error) &&
            (*knowledge != GIT_KNOWS_COMMIT ||
-            history_describe_commit(NULL, revision, file->texts, commit, error));
+            git_describe_commit(NULL, revision, file->texts, commit, error));
 }
 
 // Whether results may be stored under a name that git does not know. A hash, a version or a build
@@ -96,10 +99,11 @@ static bool was_written_since(const char *path, const Commit *commit) {
 // before: then it stays where it went. Outside a repository it is named after its content.
 static bool place_unnamed(const Importer *importer, ResultFile *file, const char *path,
                           GError **error) {
-    const char *source = g_string_chunk_insert_len(file->texts, file->digest, 32), *earlier;
+    const char *source = g_string_chunk_insert_len(file->texts, file->digest, FILE_DIGEST_DIGITS),
+               *earlier;
     GitKnowledge knowledge;
     Commit commit = {0};
-    if (!history_find_source(importer->history, source, &earlier, error) ||
+    if (!history_find_imported_file(importer->history, source, &earlier, error) ||
         !look_up(file, "HEAD", &knowledge, &commit, error))
         return false;
     bool is_new_run =

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "format/results/file.h"
-#include "history/history.h"
 
 typedef struct {
     ResultHints hints;

@@ -5,7 +5,8 @@
 
 #include <string.h>
 
-// Stored in the series of its benchmark, a failure is in order with that commit's other results.
+// Gives each of Go's failures the key of its benchmark's series. Only within one series does the
+// history know whether a failure was stored before or after a success at the same commit.
 static void complete_go_failures(const GArray *stored, GArray *results) {
     g_autoptr(GoSeries) all = go_series_new();
     for (guint i = 0; i < stored->len; i++) {
@@ -27,10 +28,15 @@ static void complete_go_failures(const GArray *stored, GArray *results) {
     }
 }
 
+// It owns its keys.
+static GHashTable *text_table_new(void) {
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+}
+
 // A file that says nothing of the direction does not undo what an earlier one said.
 static void keep_directions(const GArray *stored, GArray *results) {
     g_autoptr(GHashTable) metrics = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GHashTable) higher = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) higher = text_table_new();
     for (guint i = 0; i < stored->len; i++) {
         const SeriesKey *key = &g_array_index(stored, StoredSeries, i).key;
         if (key->better != HIGHER_IS_BETTER) continue;
@@ -51,7 +57,9 @@ static char *name_text(const SeriesKey *key) {
     return g_strconcat(key->benchmark, "\n", key->metric, NULL);
 }
 
-// `unit_rival` has the same names as `key`, and so has `machine_rival`, which may be NULL.
+// Why `key` does not continue a series with the same benchmark and metric; or NULL. Its unit is
+// compared with that of `unit_rival`, and its machine with that of `machine_rival`, if there is
+// one.
 static char *explain_new_series(const SeriesKey *key, const SeriesKey *unit_rival,
                                 const SeriesKey *machine_rival) {
     if (series_unit(key).dimension != series_unit(unit_rival).dimension)
@@ -69,27 +77,28 @@ static char *explain_new_series(const SeriesKey *key, const SeriesKey *unit_riva
 static void warn_of_new_series(const GArray *stored, const GArray *results, bool is_machine_chosen,
                                GPtrArray *warnings) {
     enum { MOST_WARNINGS = 10 };
-    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(GHashTable) older = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(GHashTable) newer = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) seen_spellings = text_table_new();
+    g_autoptr(GHashTable) known_identities = text_table_new();
+    g_autoptr(GHashTable) stored_by_name = text_table_new();
+    g_autoptr(GHashTable) imported_by_name = text_table_new();
     for (guint i = 0; i < stored->len; i++) {
         SeriesKey *key = &g_array_index(stored, StoredSeries, i).key;
-        g_hash_table_add(known, series_loose_identity(key));
-        g_hash_table_insert(older, name_text(key), key);
+        g_hash_table_add(known_identities, series_loose_identity(key));
+        g_hash_table_insert(stored_by_name, name_text(key), key);
     }
     for (guint i = 0; i < results->len && warnings->len < MOST_WARNINGS; i++) {
         Result *result = &g_array_index(results, Result, i);
         SeriesKey *key = &result->series;
         g_autofree char *name = name_text(key);
-        // The first test only spares most results the second, which is slow.
+        // An identity is slow to work out, so each spelling is looked at only once.
         if (result->status != RESULT_OK ||
-            !g_hash_table_add(seen, g_strjoin("\n", name, key->unit, key->machine, NULL)) ||
-            !g_hash_table_add(known, series_loose_identity(key)))
+            !g_hash_table_add(seen_spellings,
+                              g_strjoin("\n", name, key->unit, key->machine, NULL)) ||
+            !g_hash_table_add(known_identities, series_loose_identity(key)))
             continue;
-        const SeriesKey *old = g_hash_table_lookup(older, name);
-        const SeriesKey *rival = old ? old : g_hash_table_lookup(newer, name);
-        g_hash_table_insert(newer, g_steal_pointer(&name), key);
+        const SeriesKey *old = g_hash_table_lookup(stored_by_name, name);
+        const SeriesKey *rival = old ? old : g_hash_table_lookup(imported_by_name, name);
+        g_hash_table_insert(imported_by_name, g_steal_pointer(&name), key);
         g_autofree char *warning =
             rival ? explain_new_series(key, rival, is_machine_chosen ? NULL : old) : NULL;
         if (warning && !g_ptr_array_find_with_equal_func(warnings, warning, g_str_equal, NULL))

@@ -1,7 +1,7 @@
 // Makes imported results continue the stored series where their files say too little to do so.
 #pragma once
 
-#include "history/history.h"
+#include "history/series.h"
 
 // Completes the keys of `results` from `stored`, which is from history_series(). Adds a sentence to
 // `warnings` for a result that has a stored series' names and still cannot continue it.

@@ -5,7 +5,7 @@
 // the newcomer is renamed to "NAME (VARIANT)", and keeps that name from then on.
 #pragma once
 
-#include "history/history.h"
+#include "history/series.h"
 
 // Renames results, which have their commits and machines, and turns their variants into
 // configurations that history_is_imported() knows. New text goes into `texts`. `stored` is from

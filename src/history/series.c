@@ -1,8 +1,7 @@
-// Joins the rows of the table `series` that are one series in different spellings. The file keeps
-// each as it was imported, so this also mends histories that older versions wrote.
+#include "history/series.h"
+
 #include "base/numbers.h"
 #include "history/go_failures.h"
-#include "history/history_parts.h"
 #include "history/series_identity.h"
 
 #include <string.h>
@@ -16,16 +15,16 @@ static const SeriesSpelling *spelling_at(const StoredSeries *series, guint index
 }
 
 static SeriesKey read_series_key(History *history, sqlite3_stmt *row) {
-    const char *better = history_keep_text(history, row, 4);
+    const char *better = history_column_text(history, row, 4);
     SeriesKey key = {
-        .benchmark = history_keep_text(history, row, 1),
-        .metric = history_keep_text(history, row, 2),
-        .unit = history_keep_text(history, row, 3),
+        .benchmark = history_column_text(history, row, 1),
+        .metric = history_column_text(history, row, 2),
+        .unit = history_column_text(history, row, 3),
         .better = strcmp(better, direction_name(HIGHER_IS_BETTER)) == 0 ? HIGHER_IS_BETTER
                                                                         : LOWER_IS_BETTER,
-        .origin = origin_named(history_keep_text(history, row, 5)),
-        .machine = history_keep_text(history, row, 6),
-        .cpu_model = history_keep_text(history, row, 7),
+        .origin = origin_named(history_column_text(history, row, 5)),
+        .machine = history_column_text(history, row, 6),
+        .cpu_model = history_column_text(history, row, 7),
     };
     if (key.origin == ORIGIN_NONE) key.origin = ORIGIN_MEASURED; // someone's own SQL wrote it
     return key;
@@ -82,7 +81,8 @@ static bool claim_commits(History *history, StoredSeries *series, GHashTable *ow
     return true;
 }
 
-// "Parse" after "parse" is a new spelling. "ls -R" beside "ls -r", at one commit, is not.
+// Joins series whose names look alike, unless two of them have results at the same commit. "Parse"
+// after "parse" is a new spelling, but "ls -R" beside "ls -r" is another benchmark.
 static bool join_unless_side_by_side(History *history, StoredSeries **lookalikes, guint count,
                                      GError **error) {
     g_autoptr(GHashTable) owners = g_hash_table_new(NULL, NULL);
@@ -130,6 +130,7 @@ static bool check_for_values(History *history, const StoredSeries *series, bool 
     return true;
 }
 
+// Gives a series that has only Go's failures to the series with that benchmark's values.
 static bool join_go_failures(History *history, GArray *all, GError **error) {
     g_autoptr(GoSeries) with_values = go_series_new();
     g_autoptr(GPtrArray) only_failed = g_ptr_array_new();
@@ -154,7 +155,7 @@ static bool join_go_failures(History *history, GArray *all, GError **error) {
     return true;
 }
 
-// A direction that came later is a correction.
+// Whether higher or lower is better. If the spellings differ, the newest is taken for a correction.
 static Direction newest_direction(const StoredSeries *series) {
     const SeriesSpelling *newest = spelling_at(series, 0);
     for (guint i = 1; i < series->spellings->len; i++)
@@ -169,7 +170,8 @@ static char *identity_without_unit(const StoredSeries *series) {
     return series_exact_identity(&key);
 }
 
-// A row of CSV that says "failed" has no reason to give a unit or an origin.
+// A row of CSV that says "failed" often has no unit or origin, and so gets a series of its own.
+// This gives such a series to the one that has the same names, and values.
 static bool join_bare_failures(History *history, GArray *all, GError **error) {
     g_autoptr(GHashTable) homes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GPtrArray) bare = g_ptr_array_new();
@@ -208,7 +210,7 @@ static void settle_key(History *history, StoredSeries *series) {
         if (other->origin == ORIGIN_SCALED) key->origin = ORIGIN_SCALED;
         if (!*other->machine || g_ascii_strcasecmp(other->machine, key->machine) == 0) continue;
         g_autofree char *kind = series_machine_identity(other->machine);
-        key->machine = g_string_chunk_insert_const(history->texts, kind);
+        key->machine = history_keep_text(history, kind);
     }
 }
 

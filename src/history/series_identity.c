@@ -38,7 +38,8 @@ char *series_machine_identity(const char *machine) {
     return g_strdup(github && *github ? "a GitHub runner" : "a container");
 }
 
-// The lengths keep a name with a line break in it from passing for two.
+// The lengths keep a name with a line break in it from passing for two. A dimension is identified
+// by its address.
 static char *identity_of(const SeriesKey *key, const char *benchmark, const char *metric) {
     g_autofree char *machine = series_machine_identity(key->machine);
     g_autofree char *cpu_model = spelling_plain_name(key->cpu_model);

@@ -1,12 +1,13 @@
+#include "history/store.h"
+
 #include "base/error.h"
-#include "history/history_parts.h"
 
 #include <math.h>
 
 typedef struct {
     const Result *results;
     size_t count, added;
-} Batch;
+} Addition;
 
 // Runs a statement to its end. `first` gets the first column of its row, or 0 if it has none.
 static bool run(History *history, sqlite3_stmt *statement, int64_t *first, GError **error) {
@@ -56,6 +57,9 @@ typedef struct {
     int64_t series, commit;
 } ResultIds;
 
+// Runs a statement whose parameters are the result's fields: 1 series_id, 2 commit_id,
+// 3 configuration, 4 status, 5 message, 6 value, 7 repeats and 8 in_trend. Only the INSERT goes on
+// to 9 spread and 10 source.
 static bool run_on_result(History *history, const char *sql, const Result *result, ResultIds ids,
                           int64_t *first, GError **error) {
     sqlite3_stmt *statement = history_statement(history, sql, error);
@@ -103,18 +107,18 @@ static bool store_result(History *history, const Result *result, ResultIds ids, 
         result, ids, NULL, error);
 }
 
-static bool store_batch(History *history, void *data, GError **error) {
-    Batch *batch = data;
+static bool store_results(History *history, void *data, GError **error) {
+    Addition *addition = data;
     ResultIds ids = {0};
-    for (size_t i = 0; i < batch->count; i++) {
-        const Result *result = &batch->results[i];
+    for (size_t i = 0; i < addition->count; i++) {
+        const Result *result = &addition->results[i];
         if (result->status == RESULT_OK && !isfinite(result->value))
             return error_set(error, ERROR_FAILED, "the %s of %s is not a finite number",
                              result->series.metric, result->series.benchmark);
         bool same_commit = i > 0 && result->commit.hash == result[-1].commit.hash;
         if ((!same_commit && !store_commit(history, &result->commit, &ids.commit, error)) ||
             !store_series(history, &result->series, &ids.series, error) ||
-            !store_result(history, result, ids, &batch->added, error))
+            !store_result(history, result, ids, &addition->added, error))
             return false;
     }
     return true;
@@ -122,8 +126,23 @@ static bool store_batch(History *history, void *data, GError **error) {
 
 bool history_add(History *history, const Result *results, size_t count, size_t *added,
                  GError **error) {
-    Batch batch = {results, count, 0};
-    if (!history_transact(history, store_batch, &batch, error)) return false;
-    if (added) *added = batch.added;
+    Addition addition = {results, count, 0};
+    if (!history_transact(history, store_results, &addition, error)) return false;
+    if (added) *added = addition.added;
     return true;
+}
+
+// The test for '' lets SQLite use the index `imports`, which leaves such rows out.
+bool history_find_imported_file(History *history, const char *digest, const char **hash,
+                                GError **error) {
+    sqlite3_stmt *row = history_statement(history,
+                                          "SELECT hash FROM results JOIN commits ON id = commit_id "
+                                          "WHERE source = ?1 AND source <> '' LIMIT 1",
+                                          error);
+    if (!row) return false;
+    history_bind_text(row, 1, digest);
+    int status;
+    *hash = NULL;
+    while ((status = sqlite3_step(row)) == SQLITE_ROW) *hash = history_column_text(history, row, 0);
+    return status == SQLITE_DONE || history_fail(history, "read", error);
 }

@@ -1,10 +1,11 @@
-// The suite's geometric means. From one commit to the next, a mean moves by the mean ratio of the
-// benchmarks that have a value both before and from there on; a gap repeats the last value. It
-// equals the plain geometric mean at the newest of the commits that the most benchmarks span.
+#include "history/trend_means.h"
+
 #include "history/series_identity.h"
-#include "history/trends.h"
 
 #include <math.h>
+
+// Ratios along a chain can add up to anything, and a mean must stay a finite number.
+#define MAX_LOG 300
 
 // Sums over the members, at one commit, of the logarithms of their values.
 typedef struct {
@@ -12,7 +13,7 @@ typedef struct {
     double joined, leaving; // of those that have their first or their last value here
     guint joined_count, leaving_count;
     bool has_value;
-} Step;
+} MeanStep;
 
 // A series that is ever 0 or below has no geometric mean.
 static bool can_join(const Trend *trend) {
@@ -24,18 +25,22 @@ static bool can_join(const Trend *trend) {
     return has_value;
 }
 
-static void add_member(const Trend *trend, Unit unit, Step *steps) {
+static void add_member(const Trend *trend, Unit unit, MeanStep *steps) {
     double unit_log = log(series_unit(&trend->key).scale / unit.scale);
-    Step *last = NULL;
+    MeanStep *last = NULL;
     double last_log = 0;
     for (guint i = 0; i < trend->points->len; i++) {
         const Point *point = trend_point(trend, i);
         if (point->status != RESULT_OK) continue;
-        Step *step = &steps[point->commit];
+        MeanStep *step = &steps[point->commit];
         double its_log = log(point->value) + unit_log;
         step->has_value = true;
-        step->joined_count += !last;
-        *(last ? &step->moves : &step->joined) += its_log - last_log;
+        if (last) {
+            step->moves += its_log - last_log;
+        } else {
+            step->joined += its_log;
+            step->joined_count++;
+        }
         last = step;
         last_log = its_log;
     }
@@ -44,30 +49,35 @@ static void add_member(const Trend *trend, Unit unit, Step *steps) {
     last->leaving_count++;
 }
 
-static GArray *chain_steps(const Step *steps, guint commit_count) {
+static GArray *chain_steps(const MeanStep *steps, guint commit_count) {
     GArray *points = g_array_new(false, false, sizeof(Point));
-    double level = 0, sum = 0, offset = 0;
+    double level = 0;  // the chained mean, from an arbitrary start
+    double offset = 0; // that makes it equal the plain mean where the most members are present
+    double sum = 0;    // over the members that are present
     guint count = 0, most = 0;
     for (uint32_t commit = 0; commit < commit_count; commit++) {
-        const Step *step = &steps[commit];
+        const MeanStep *step = &steps[commit];
         if (!step->has_value) continue;
         if (count) level += step->moves / count;
         sum += step->moves + step->joined;
         count += step->joined_count;
-        if (count >= most) offset = sum / (most = count) - level;
+        if (count >= most) {
+            most = count;
+            offset = sum / count - level;
+        }
         g_array_append_val(points, ((Point){commit, RESULT_OK, "", "", level, 0, 1}));
         sum -= step->leaving;
         count -= step->leaving_count;
     }
     for (guint i = 0; i < points->len; i++) {
         Point *point = &g_array_index(points, Point, i);
-        point->value = exp(CLAMP(point->value + offset, -300, 300)); // finite, whatever the chain
+        point->value = exp(CLAMP(point->value + offset, -MAX_LOG, MAX_LOG));
     }
     return points;
 }
 
 static void add_mean(Trends *trends, const GPtrArray *members, double least_share) {
-    g_autofree Step *steps = g_new0(Step, trends->commits->len);
+    g_autofree MeanStep *steps = g_new0(MeanStep, trends->commits->len);
     SeriesKey key = ((const Trend *)members->pdata[0])->key;
     for (guint i = 0; i < members->len; i++) {
         const Trend *member = members->pdata[i];

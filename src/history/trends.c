@@ -1,6 +1,7 @@
 #include "history/trends.h"
 
 #include "base/error.h"
+#include "base/numbers.h"
 #include "base/suggest.h"
 #include "history/go_failures.h"
 
@@ -10,21 +11,22 @@ Trend *trend_new(SeriesKey key, GArray *points, double least_share) {
     Trend *trend = g_new(Trend, 1);
     *trend = (Trend){key, points, g_array_new(false, false, sizeof(TrendChange)), false, 0};
     trend->is_failing = trend_newest(trend)->status != RESULT_OK;
+    // Changes are sought among the successes alone.
     g_autofree double *values = g_new(double, points->len);
-    g_autofree guint *places = g_new(guint, points->len);
+    g_autofree guint *point_indices = g_new(guint, points->len);
     size_t count = 0;
     for (guint i = 0; i < points->len; i++)
         if (trend_point(trend, i)->status == RESULT_OK) {
             values[count] = trend_point(trend, i)->value;
-            places[count++] = i;
+            point_indices[count++] = i;
         }
     ChangeSettings settings = {key.origin == ORIGIN_SIMULATED || key.origin == ORIGIN_ESTIMATED,
                                least_share};
     g_autoptr(GArray) found = changes_find(values, count, settings);
     for (guint i = 0; i < found->len; i++) {
         Change levels = g_array_index(found, Change, i);
-        const Point *old = trend_point(trend, places[levels.index - 1]);
-        levels.index = places[levels.index];
+        const Point *old = trend_point(trend, point_indices[levels.index - 1]);
+        levels.index = point_indices[levels.index];
         TrendChange change = {
             .levels = levels,
             .previous = old->commit,
@@ -123,12 +125,13 @@ static void keep_last(Trends *trends, guint count) {
     }
 }
 
-// Of every series, also those that were not chosen.
-static GoSuccesses *load_go_successes(History *history, const GArray *all, GError **error) {
+// It looks at every series, also those that were not chosen.
+static GoSuccesses *load_go_successes(History *history, const CommitOrder *order, const GArray *all,
+                                      GError **error) {
     g_autoptr(GoSuccesses) successes = go_successes_new();
     for (guint i = 0; i < all->len; i++) {
         const StoredSeries *series = &g_array_index(all, StoredSeries, i);
-        g_autoptr(GArray) points = history_points(history, series, error);
+        g_autoptr(GArray) points = history_points(history, order, series, error);
         if (!points) return NULL;
         guint end = points->len;
         while (end > 0 && g_array_index(points, Point, end - 1).status != RESULT_OK) end--;
@@ -138,14 +141,16 @@ static GoSuccesses *load_go_successes(History *history, const GArray *all, GErro
     return g_steal_pointer(&successes);
 }
 
-// The failure of a parent or a package stays the newest point of its series for ever, since only
-// the benchmarks in it have results.
-static bool clear_go_failures(Trends *trends, History *history, const GArray *all, GError **error) {
+// A parent benchmark or a package has no values of its own, so its failure stays the newest point
+// of its series for ever. It stops counting as failing once something within it has passed.
+static bool clear_go_failures(Trends *trends, History *history, const CommitOrder *order,
+                              const GArray *all, GError **error) {
     g_autoptr(GoSuccesses) successes = NULL;
     for (guint i = 0; i < trends->series->len; i++) {
         Trend *trend = trends->series->pdata[i];
         if (!trend->is_failing || !go_is_failure_series(&trend->key)) continue;
-        if (!successes && !(successes = load_go_successes(history, all, error))) return false;
+        if (!successes && !(successes = load_go_successes(history, order, all, error)))
+            return false;
         trend->is_failing =
             !go_successes_clear_failure(successes, &trend->key, trend_newest(trend)->commit);
     }
@@ -155,14 +160,14 @@ static bool clear_go_failures(Trends *trends, History *history, const GArray *al
 Trends *trends_load(History *history, const TrendChoice *choice, GError **error) {
     char *machines[] = {(char *)choice->machine, NULL};
     g_autoptr(GArray) all = history_series(history, error);
-    const GArray *commits = all ? history_commits(history, error) : NULL;
-    if (!commits ||
+    g_autoptr(CommitOrder) order = all ? commit_order_load(history, error) : NULL;
+    if (!order ||
         !check_names(all, choice->benchmarks, offsetof(SeriesKey, benchmark), "benchmark", error) ||
         !check_names(all, choice->metrics, offsetof(SeriesKey, metric), "metric", error) ||
         !check_names(all, machines, offsetof(SeriesKey, machine), "machine", error))
         return NULL;
     g_autoptr(Trends) trends = g_new(Trends, 1);
-    *trends = (Trends){commits, g_ptr_array_new_with_free_func(trend_free),
+    *trends = (Trends){g_array_ref(order->list), g_ptr_array_new_with_free_func(trend_free),
                        g_ptr_array_new_with_free_func(trend_free)};
     for (guint i = 0; i < all->len; i++) {
         const StoredSeries *series = &g_array_index(all, StoredSeries, i);
@@ -170,26 +175,36 @@ Trends *trends_load(History *history, const TrendChoice *choice, GError **error)
             !is_chosen(series, choice->metrics, offsetof(SeriesKey, metric)) ||
             !is_chosen(series, machines, offsetof(SeriesKey, machine)))
             continue;
-        g_autoptr(GArray) points = history_points(history, series, error);
+        g_autoptr(GArray) points = history_points(history, order, series, error);
         if (!points) return NULL;
         if (points->len)
             g_ptr_array_add(trends->series,
                             trend_new(series->key, g_steal_pointer(&points), choice->least_share));
     }
-    if (!clear_go_failures(trends, history, all, error)) return NULL;
+    if (!clear_go_failures(trends, history, order, all, error)) return NULL;
     if (choice->last_count) keep_last(trends, choice->last_count);
     return g_steal_pointer(&trends);
 }
 
 void trends_free(Trends *trends) {
+    g_array_unref(trends->commits);
     g_ptr_array_unref(trends->series);
     g_ptr_array_unref(trends->means);
     g_free(trends);
 }
 
+bool trends_have_regression(const Trends *trends) {
+    for (guint i = 0; i < trends->series->len; i++) {
+        const Trend *trend = trends->series->pdata[i];
+        if (trend->is_failing) return true;
+        for (guint j = 0; j < trend->changes->len; j++)
+            if (trend_change(trend, j)->is_worse) return true;
+    }
+    return false;
+}
+
 static int compare_commits(const void *a, const void *b) {
-    uint32_t left = ((const ListedChange *)a)->commit, right = ((const ListedChange *)b)->commit;
-    return (left > right) - (left < right);
+    return COMPARE(((const ListedChange *)a)->commit, ((const ListedChange *)b)->commit);
 }
 
 GArray *trends_list_changes(const Trends *trends) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/changes/changes.h"
-#include "history/history.h"
+#include "history/points.h"
 
 typedef struct {
     char *const *benchmarks; // names or patterns with * and ?; all if there is none
@@ -27,11 +27,11 @@ typedef struct {
     guint member_count; // of a mean; else 0
 } Trend;
 
-// Its commits and text are the History's.
+// Its text is the History's.
 typedef struct {
-    const GArray *commits;
+    GArray *commits;   // Commit, oldest first
     GPtrArray *series; // Trend
-    GPtrArray *means;  // Trend; empty until trends_add_means()
+    GPtrArray *means;  // Trend; empty until trend_means.h adds them
 } Trends;
 
 // It is an error if a name in `choice` matches nothing.
@@ -39,9 +39,8 @@ Trends *trends_load(History *history, const TrendChoice *choice, GError **error)
 void trends_free(Trends *trends);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trends, trends_free)
 
-// Adds the geometric mean of each set of series that differ only in their benchmark. It is chained
-// from commit to commit, so a benchmark that joins, leaves or fails makes no step in it.
-void trends_add_means(Trends *trends, const TrendChoice *choice);
+// Whether any series is failing, or has a change for the worse.
+bool trends_have_regression(const Trends *trends);
 
 // Takes the points, and finds their changes.
 Trend *trend_new(SeriesKey key, GArray *points, double least_share);

@@ -1,9 +1,11 @@
-// One command to run and measure, here or on another machine, and what came of it. pool.h runs
-// them. A command that fails is a result; only a failure of misscope or the launcher, or a full
-// disk, is an error.
+// A job is one command to run and measure, on this machine or another. pool.h runs jobs.
+//
+// A command that fails gives a result with that status. Errors are for what is not the command's
+// fault: a failure of misscope or of the launcher, or a full disk.
 #pragma once
 
 #include "analysis/function_counts.h"
+#include "base/process.h"
 #include "model/config/cpu_model.h"
 #include "profile/counts.h"
 
@@ -19,18 +21,20 @@ typedef struct {
     char **argv;        // never given to a shell; argv[0] is looked up in the job's own PATH
     char **environment; // all of it; NULL for this process's
     const char *folder; // where it runs; NULL for the current one
-    // If both are set, the command finds the first folder's files at the second's path, so that
-    // jobs in different folders see the same one. That takes a mount namespace: see JobResult.
-    const char *own_folder, *seen_at;
+
+    // If these are set, the command finds the first folder's files at the second's path. Jobs in
+    // different folders can so all see the same path.
+    const char *mounted_folder, *mount_point;
+
     double time_limit_s;      // for each run, not counting any wait in a queue; 0 for none
     bool keeps_output;        // else its standard output goes to /dev/null
-    bool may_leave_processes; // since its cost is not judged, as a build's is not
+    bool may_leave_processes; // without being incomplete, since nobody judges its cost
     bool writes_shared_files; // so no other such job runs beside it, on any machine
     char **events;            // one name each, as for -e, and none twice; or NULL
 
     // For JOB_NATIVE.
     uint32_t runs;   // 0 means 1. The first that fails is the last
-    bool wants_peak; // of memory. A command that needs under 32 MiB then runs once more each time
+    bool wants_peak; // of memory
     bool is_timed;   // so no other job runs beside it on this machine
 
     // For JOB_SIMULATED.
@@ -40,28 +44,24 @@ typedef struct {
 
 typedef enum {
     JOB_SUCCEEDED,
-    JOB_EXITED,
+    JOB_EXITED, // with a status other than 0
     JOB_KILLED,
     JOB_TIMED_OUT,
     JOB_NOT_STARTED,
-    JOB_INCOMPLETE, // it exited with status 0, but part of its work was not measured
+    JOB_INCOMPLETE,    // it exited with status 0, but part of its work was not measured
+    JOB_MOUNT_REFUSED, // the system allows no mount namespace, so the command was not tried
 } JobStatus;
 
+// One quantity, as each run measured it.
 typedef struct {
-    GArray *values; // double, one for each run
+    GArray *values; // double
     Origin origin;
 } JobSeries;
 
 typedef struct {
-    void *tag; // as given to job_pool_add()
     JobStatus status;
-    int exit_status;   // or 128 + signal
-    char *message;     // of a failure, such as "exited with status 1"; else ""
+    char *message;     // of a failure, such as "exited with status 1"
     Warnings warnings; // of all its runs
-    bool saw_own_path; // the system allows no mount namespace, so it ran in `own_folder` as such
-    char *output_path; // its standard output, if kept. These two are of the last run, and last as
-    char *errors_path; // long as the result
-    double elapsed_s;  // from the start of its worker or launcher until the result was read
 
     // These are complete only for JOB_SUCCEEDED.
     JobSeries *events; // in the job's order
@@ -70,12 +70,30 @@ typedef struct {
     GHashTable *functions;        // see function_counts.h; NULL unless asked for
     char **written_files;         // of JOB_TRACED; see write_trace.h
 
-    char *job_folder;
+    // The rest is set only in a result that has come from the pool.
+    void *tag;        // as given to job_pool_add()
+    double elapsed_s; // from the start of its worker or launcher until the result was read
+    char *job_folder; // which is removed when the result is freed
+    char *output_path, *errors_path; // in that folder: the streams of the last run
 } JobResult;
+
+// A success with no values yet.
+JobResult *job_result_new(size_t event_count);
+void job_result_free(JobResult *result);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(JobResult, job_result_free)
+
+// All of its series by number: the events, then the wall time and the peak memory.
+enum { JOB_SERIES_BESIDE_EVENTS = 2 };
+size_t job_result_series_count(const JobResult *result);
+JobSeries *job_result_series(const JobResult *result, size_t index);
+
+// The message completes a sentence that begins "the run".
+G_GNUC_PRINTF(3, 4)
+void job_result_fail(JobResult *result, JobStatus status, const char *format, ...);
+
+// Sets the status by how a run ended, and by whether the result's warnings call it incomplete.
+void job_result_note_ending(JobResult *result, ProcessEnding ending);
 
 // The last lines that the command wrote to standard error, or if there are none to the output that
 // was kept, as they are; or "". The caller frees it.
 char *job_result_last_lines(const JobResult *result, unsigned line_count);
-
-void job_result_free(JobResult *result);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(JobResult, job_result_free)

@@ -1,7 +1,6 @@
 #include "jobs/job_files.h"
 
 #include "base/error.h"
-#include "base/folder.h"
 #include "model/config/cpu_model_file.h"
 
 #include <errno.h>
@@ -10,12 +9,16 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#define JOB_FILE "job"
+#define RESULT_FILE "result"
+#define CLAIM_FILE "claim"
+
+// Each file has a type string for reading it, and a format string for its fields. Texts are byte
+// strings (ay), since arguments and paths need not be UTF-8.
 #define JOB_TYPE "(uaayaayaayayayayaydbubbb)"
 #define JOB_FORMAT "(u^aay^aay^aay^ay^ay^ay^aydbubbb)"
-#define RESULT_TYPE "(iayuiba(uad)a(ayat)aayaay)"
-#define RESULT_FORMAT "(i^ayuib@a(uad)@a(ayat)@aay^aay)"
-
-enum { TAIL_BYTES = 4096 };
+#define RESULT_TYPE "(iayua(uad)a(ayat)aayaay)"
+#define RESULT_FORMAT "(i^ayu@a(uad)@a(ayat)@aay^aay)"
 
 // The file appears whole, but is not forced to disk: it means nothing after a crash.
 static bool write_variant(GVariant *floating, const char *folder, const char *name,
@@ -50,19 +53,19 @@ bool job_write(const Job *job, const char *folder, GError **error) {
     return write_variant(g_variant_new(JOB_FORMAT, job->kind, job->argv,
                                        job->environment ? job->environment : environ,
                                        job->events ? job->events : (char *[]){NULL}, where,
-                                       or_empty(job->own_folder), or_empty(job->seen_at),
+                                       or_empty(job->mounted_folder), or_empty(job->mount_point),
                                        or_empty(model), job->time_limit_s, job->keeps_output,
-                                       model ? 1 : MAX(job->runs, 1), job->by_function,
-                                       job->wants_peak, job->may_leave_processes),
-                         folder, "job", error);
+                                       job->kind == JOB_NATIVE ? MAX(job->runs, 1) : 1,
+                                       job->by_function, job->wants_peak, job->may_leave_processes),
+                         folder, JOB_FILE, error);
 }
 
 // The lock makes the others wait, so that a launcher which returns with any one of them has waited
 // for the job. It is held until this process ends. The claim alone decides who runs the job, since
 // not every shared file system has locks.
 bool job_claim(const char *folder, bool *is_ours, GError **error) {
-    g_autofree char *job_path = g_build_filename(folder, "job", NULL);
-    g_autofree char *claim_path = g_build_filename(folder, "claim", NULL);
+    g_autofree char *job_path = g_build_filename(folder, JOB_FILE, NULL);
+    g_autofree char *claim_path = g_build_filename(folder, CLAIM_FILE, NULL);
     flock(open(job_path, O_RDWR | O_CLOEXEC), LOCK_EX);
     int claim = open(claim_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     *is_ours = claim >= 0;
@@ -71,73 +74,53 @@ bool job_claim(const char *folder, bool *is_ours, GError **error) {
            error_set(error, ERROR_FAILED, "cannot create %s: %s", claim_path, g_strerror(errno));
 }
 
-const Job *job_read(const char *folder, GError **error) {
-    static Job job;
-    static CpuModel model;
-    g_autoptr(GVariant) value = read_variant(JOB_TYPE, folder, "job", error);
+static void forget_if_empty(const char **text) {
+    if (!**text) g_free((char *)g_steal_pointer(text));
+}
+
+StoredJob *job_read(const char *folder, GError **error) {
+    g_autoptr(GVariant) value = read_variant(JOB_TYPE, folder, JOB_FILE, error);
     if (!value) return NULL;
-    char **lists[] = {job.argv, job.environment, job.events};
-    const char *texts[] = {job.folder, job.own_folder, job.seen_at};
-    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) g_strfreev(lists[i]);
-    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) g_free((char *)texts[i]);
+    g_autoptr(StoredJob) stored = g_new0(StoredJob, 1);
+    Job *job = &stored->job;
     g_autofree char *model_text = NULL;
     gboolean keeps_output, by_function, wants_peak, may_leave_processes;
-    g_variant_get(value, JOB_FORMAT, &job.kind, &job.argv, &job.environment, &job.events,
-                  &job.folder, &job.own_folder, &job.seen_at, &model_text, &job.time_limit_s,
-                  &keeps_output, &job.runs, &by_function, &wants_peak, &may_leave_processes);
-    job.may_leave_processes = may_leave_processes;
-    job.wants_peak = wants_peak;
-    job.keeps_output = keeps_output;
-    job.by_function = by_function;
-    job.model = &model;
-    if (!job.argv[0]) {
+    g_variant_get(value, JOB_FORMAT, &job->kind, &job->argv, &job->environment, &job->events,
+                  &job->folder, &job->mounted_folder, &job->mount_point, &model_text,
+                  &job->time_limit_s, &keeps_output, &job->runs, &by_function, &wants_peak,
+                  &may_leave_processes);
+    forget_if_empty(&job->mounted_folder);
+    forget_if_empty(&job->mount_point);
+    job->may_leave_processes = may_leave_processes;
+    job->wants_peak = wants_peak;
+    job->keeps_output = keeps_output;
+    job->by_function = by_function;
+    job->model = &stored->model;
+    if (!job->argv[0]) {
         error_set(error, ERROR_BAD_INPUT, "%s holds no job of this misscope", folder);
         return NULL;
     }
-    return job.kind != JOB_SIMULATED || cpu_model_from_text(model_text, &model, error) ? &job
-                                                                                       : NULL;
+    if (job->kind == JOB_SIMULATED && !cpu_model_from_text(model_text, &stored->model, error))
+        return NULL;
+    return g_steal_pointer(&stored);
 }
 
-// The events, then the time and the memory.
-static size_t series_count(const JobResult *result) {
-    return result->event_count + 2;
-}
-
-static JobSeries *series_at(const JobResult *result, size_t index) {
-    return index < result->event_count    ? &result->events[index]
-           : index == result->event_count ? (JobSeries *)&result->wall_s
-                                          : (JobSeries *)&result->peak_bytes;
-}
-
-JobResult *job_result_new(size_t event_count) {
-    JobResult *result = g_new0(JobResult, 1);
-    result->events = g_new0(JobSeries, event_count);
-    result->event_count = event_count;
-    for (size_t i = 0; i < series_count(result); i++)
-        *series_at(result, i) =
-            (JobSeries){g_array_new(false, false, sizeof(double)), ORIGIN_MEASURED};
-    return result;
-}
-
-void job_result_free(JobResult *result) {
-    for (size_t i = 0; i < series_count(result); i++) g_array_unref(series_at(result, i)->values);
-    if (result->functions) g_hash_table_unref(result->functions);
-    if (result->job_folder) folder_remove(result->job_folder, NULL);
-    g_free(result->job_folder);
-    warnings_clear(&result->warnings);
-    g_strfreev(result->written_files);
-    g_free(result->events);
-    g_free(result->message);
-    g_free(result->output_path);
-    g_free(result->errors_path);
-    g_free(result);
+void stored_job_free(StoredJob *stored) {
+    Job *job = &stored->job;
+    g_strfreev(job->argv);
+    g_strfreev(job->environment);
+    g_strfreev(job->events);
+    g_free((char *)job->folder);
+    g_free((char *)job->mounted_folder);
+    g_free((char *)job->mount_point);
+    g_free(stored);
 }
 
 static GVariant *pack_series(const JobResult *result) {
     GVariantBuilder all;
     g_variant_builder_init(&all, G_VARIANT_TYPE("a(uad)"));
-    for (size_t i = 0; i < series_count(result); i++) {
-        const JobSeries *series = series_at(result, i);
+    for (size_t i = 0; i < job_result_series_count(result); i++) {
+        const JobSeries *series = job_result_series(result, i);
         g_variant_builder_add(&all, "(u@ad)", series->origin,
                               g_variant_new_fixed_array(G_VARIANT_TYPE_DOUBLE, series->values->data,
                                                         series->values->len, sizeof(double)));
@@ -145,6 +128,7 @@ static GVariant *pack_series(const JobResult *result) {
     return g_variant_builder_end(&all);
 }
 
+// A FunctionCounts is copied as plain words: one of its own, and then one for each event.
 static GVariant *pack_functions(const JobResult *result) {
     GVariantBuilder all;
     g_variant_builder_init(&all, G_VARIANT_TYPE("a(ayat)"));
@@ -169,22 +153,22 @@ bool job_result_write(const JobResult *result, const GError *failure, const char
     int code = !failure ? 0 : failure->domain == MISSCOPE_ERROR ? failure->code : ERROR_FAILED;
     return write_variant(
         g_variant_new(RESULT_FORMAT, code, failure ? failure->message : or_empty(result->message),
-                      result->status, result->exit_status, result->saw_own_path,
-                      pack_series(result), pack_functions(result), pack_warnings(&result->warnings),
+                      result->status, pack_series(result), pack_functions(result),
+                      pack_warnings(&result->warnings),
                       result->written_files ? result->written_files : (char *[]){NULL}),
-        folder, "result", error);
+        folder, RESULT_FILE, error);
 }
 
 bool job_has_result(const char *folder) {
     // Opening the folder makes NFS look at it again.
     g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
-    g_autofree char *path = g_build_filename(folder, "result", NULL);
+    g_autofree char *path = g_build_filename(folder, RESULT_FILE, NULL);
     return listing && g_file_test(path, G_FILE_TEST_EXISTS);
 }
 
 static void unpack_series(GVariant *all, JobResult *result) {
     for (size_t i = 0; i < g_variant_n_children(all); i++) {
-        JobSeries *series = series_at(result, i);
+        JobSeries *series = job_result_series(result, i);
         g_autoptr(GVariant) values = NULL;
         g_variant_get_child(all, i, "(u@ad)", &series->origin, &values);
         size_t count;
@@ -212,51 +196,29 @@ static void unpack_warnings(GVariant *all, JobResult *result) {
 }
 
 JobResult *job_result_read(const char *folder, GError **error) {
-    g_autoptr(GVariant) value = read_variant(RESULT_TYPE, folder, "result", error);
+    g_autoptr(GVariant) value = read_variant(RESULT_TYPE, folder, RESULT_FILE, error);
     if (!value) return NULL;
     g_autoptr(GVariant) series = NULL, functions = NULL, warnings = NULL;
     g_auto(GStrv) written_files = NULL;
     g_autofree char *message = NULL;
     JobStatus status;
-    int code, exit_status;
-    gboolean saw_own_path;
-    g_variant_get(value, RESULT_FORMAT, &code, &message, &status, &exit_status, &saw_own_path,
-                  &series, &functions, &warnings, &written_files);
-    if (code || g_variant_n_children(series) < 2) {
+    int code;
+    g_variant_get(value, RESULT_FORMAT, &code, &message, &status, &series, &functions, &warnings,
+                  &written_files);
+    if (code || g_variant_n_children(series) < JOB_SERIES_BESIDE_EVENTS) {
         error_set(error, code ? (ErrorCode)code : ERROR_FAILED, "%s",
                   code ? message : "a job's result is damaged");
         return NULL;
     }
-    JobResult *result = job_result_new(g_variant_n_children(series) - 2);
+    JobResult *result = job_result_new(g_variant_n_children(series) - JOB_SERIES_BESIDE_EVENTS);
     result->status = status;
-    result->exit_status = exit_status;
     result->message = g_steal_pointer(&message);
-    result->saw_own_path = saw_own_path;
     result->job_folder = g_strdup(folder);
-    result->output_path = g_build_filename(folder, "output", NULL);
-    result->errors_path = g_build_filename(folder, "errors", NULL);
+    result->output_path = g_build_filename(folder, JOB_FILE_OUTPUT, NULL);
+    result->errors_path = g_build_filename(folder, JOB_FILE_ERRORS, NULL);
     unpack_series(series, result);
     unpack_functions(functions, result);
     unpack_warnings(warnings, result);
     result->written_files = g_steal_pointer(&written_files);
     return result;
-}
-
-char *job_file_last_lines(const char *path, unsigned line_count) {
-    char tail[TAIL_BYTES + 1] = "";
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0) return g_strdup("");
-    off_t size = lseek(file, 0, SEEK_END);
-    ssize_t got = pread(file, tail, TAIL_BYTES, MAX(size - TAIL_BYTES, 0));
-    close(file);
-    tail[MAX(got, 0)] = '\0';
-    const char *start = tail + strlen(g_strchomp(tail));
-    while (start > tail && (start[-1] != '\n' || --line_count)) start--;
-    return g_strdup(start);
-}
-
-char *job_result_last_lines(const JobResult *result, unsigned line_count) {
-    g_autofree char *errors = job_file_last_lines(result->errors_path, line_count);
-    return *errors ? g_steal_pointer(&errors)
-                   : job_file_last_lines(result->output_path, line_count);
 }

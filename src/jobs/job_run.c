@@ -1,99 +1,148 @@
 #include "jobs/job_run.h"
 
 #include "base/error.h"
-#include "jobs/small_peak.h"
+#include "jobs/disk_space.h"
+#include "jobs/job_files.h"
+#include "jobs/private_mount.h"
 #include "jobs/write_trace.h"
 #include "measure/measure.h"
 
-#include <string.h>
-#include <sys/wait.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
 
+// A refused mount or a missing folder is the job's result, not an error.
+static bool enter_folder(const Job *job, JobResult *result, GError **error) {
+    if (job->mounted_folder && !private_mount(job->mounted_folder, job->mount_point)) {
+        job_result_fail(result, JOB_MOUNT_REFUSED, "needs a mount namespace");
+        return true;
+    }
+    if (chdir(job->folder) == 0) return true;
+    if (errno != ENOENT && errno != ENOTDIR)
+        return error_set(error, ERROR_FAILED, "cannot enter %s: %s", job->folder,
+                         g_strerror(errno));
+    job_result_fail(result, JOB_NOT_STARTED, "did not start: there is no folder %s", job->folder);
+    return true;
+}
+
+static bool redirect(int stream, const char *path, GError **error) {
+    int file = open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    return (file >= 0 && dup2(file, stream) >= 0 && close(file) == 0) ||
+           error_set(error, ERROR_FAILED, "cannot open %s: %s", path, g_strerror(errno));
+}
+
+// The command inherits these. Each run starts its files afresh.
+static bool redirect_streams(const Job *job, const char *job_folder, GError **error) {
+    g_autofree char *output = g_build_filename(job_folder, JOB_FILE_OUTPUT, NULL);
+    g_autofree char *errors = g_build_filename(job_folder, JOB_FILE_ERRORS, NULL);
+    return redirect(STDIN_FILENO, "/dev/null", error) &&
+           redirect(STDOUT_FILENO, job->keeps_output ? output : "/dev/null", error) &&
+           redirect(STDERR_FILENO, errors, error);
+}
+
+// One scaled value makes the whole series scaled.
 static void add_value(JobSeries *series, double value, Origin origin) {
     g_array_append_val(series->values, value);
     if (origin != ORIGIN_MEASURED) series->origin = origin;
 }
 
-bool job_note_ending(JobResult *result, int exit_status, int signal) {
-    result->exit_status = exit_status;
-    if (signal) {
-        result->status = JOB_KILLED;
-        result->message = g_strdup_printf("was killed by signal %d (%s)", signal,
-                                          sigdescr_np(signal) ? sigdescr_np(signal) : "real-time");
-    } else if (exit_status) {
-        result->status = JOB_EXITED;
-        result->message = g_strdup_printf("exited with status %d", exit_status);
-    } else if (result->warnings.incomplete) {
-        g_autofree char *reasons = warnings_joined(&result->warnings);
-        result->status = JOB_INCOMPLETE;
-        result->message = g_strconcat("could not be counted whole: ", reasons, NULL);
-    }
-    return result->status == JOB_SUCCEEDED;
-}
-
-void job_note_not_started(JobResult *result, const GError *cause) {
-    result->status = JOB_NOT_STARTED;
-    result->exit_status = cause->code;
-    result->message = g_strconcat("did not start: ", cause->message, NULL);
-}
-
-static bool add_peak(const Job *job, uint64_t peak_bytes, JobResult *result, GError **error) {
-    TargetResult run = {.peak_bytes = peak_bytes};
-    if (peak_bytes < SMALL_PEAK_BYTES && !small_peak_measure(job->argv, &run, error)) return false;
-    add_value(&result->peak_bytes, (double)run.peak_bytes, ORIGIN_MEASURED);
-    job_note_ending(result, run.exit_status, run.signal);
-    return true;
-}
-
-static bool measure_once(const Job *job, JobResult *result, GError **error) {
-    bool simulates = job->kind == JOB_SIMULATED;
+static Measurement *measure_command(const Job *job, RunGroup *group, GError **error) {
+    bool simulates = job->kind == JOB_SIMULATED, has_events = job->events[0] != NULL;
     g_autofree char *events = g_strjoinv(",", job->events);
     MeasurePlan plan = {
         .target.argv = job->argv,
+        // This spares a build the wait for any daemon that it starts.
+        .target.no_inherit = job->may_leave_processes && !has_events,
+        .target.wants_peak = job->wants_peak,
+        .target.command_id = run_group_command_id(group),
         .source = simulates ? SOURCE_SIMULATED : SOURCE_HARDWARE,
         .events = events,
-        .counts_no_events = !job->events[0],
+        .counts_no_events = !has_events,
         .needs_every_event = true,
         .model = job->model,
         .deterministic = simulates,
         .profile = simulates && job->by_function ? &(ProfilePlan){0} : NULL,
     };
-    g_autoptr(Measurement) run = measure(&plan, error);
+    return measure(&plan, error);
+}
+
+static bool measure_once(const Job *job, RunGroup *group, JobResult *result, GError **error) {
+    g_autoptr(Measurement) run = measure_command(job, group, error);
     if (!run) return false;
-    if (!simulates)
+    bool is_native = job->kind == JOB_NATIVE;
+    if (is_native)
         add_value(&result->wall_s, (double)tally_mean(&run->counts->elapsed_ns) / 1e9,
                   ORIGIN_MEASURED);
     if (!job->may_leave_processes) warnings_add_all(&result->warnings, &run->warnings);
-    if (!job_note_ending(result, run->exit_status, run->signal)) return true;
+    job_result_note_ending(result, (ProcessEnding){run->exit_status, run->signal});
+    if (result->status != JOB_SUCCEEDED) return true;
     for (guint i = 0; i < run->counts->shown; i++) {
         const Count *count = counts_event(run->counts, i);
         add_value(&result->events[i], (double)tally_mean(&count->tally), count->origin);
     }
-    if (run->profile) return (result->functions = function_counts_of(run->profile, error)) != NULL;
-    return simulates || !job->wants_peak || add_peak(job, run->peak_bytes, result, error);
+    if (is_native && job->wants_peak)
+        add_value(&result->peak_bytes, (double)run->peak_bytes, ORIGIN_MEASURED);
+    return !run->profile || (result->functions = function_counts_of(run->profile, error)) != NULL;
 }
 
-// A system that forbids tracing is a reason for this job to fail, and for no other.
-static bool trace_once(const Job *job, JobResult *result) {
-    g_autoptr(GError) cause = NULL;
-    int status;
-    if (!(result->written_files = write_trace_run(job->argv, &status, &cause))) {
-        job_note_not_started(result, cause);
-        return true;
-    }
-    int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-    job_note_ending(result, signal ? 128 + signal : WEXITSTATUS(status), signal);
-    return true;
+static bool trace_once(const Job *job, JobResult *result, GError **error) {
+    ProcessEnding ending;
+    result->written_files = write_trace_run(job->argv, &ending, error);
+    if (result->written_files) job_result_note_ending(result, ending);
+    return result->written_files != NULL;
 }
 
-bool job_measure_run(const Job *job, JobResult *result, GError **error) {
+// Adds to the result's series, or sets its status.
+static bool run_once(const Job *job, RunGroup *group, JobResult *result, GError **error) {
     g_autoptr(GError) cause = NULL;
-    if (job->kind == JOB_TRACED ? trace_once(job, result) : measure_once(job, result, &cause))
-        return true;
-    if (!g_error_matches(cause, MISSCOPE_ERROR, ERROR_NOT_FOUND) &&
-        !g_error_matches(cause, MISSCOPE_ERROR, ERROR_NOT_EXECUTABLE)) {
+    run_group_begin_run(group);
+    bool has_run = job->kind == JOB_TRACED ? trace_once(job, result, &cause)
+                                           : measure_once(job, group, result, &cause);
+    run_group_end_run(group);
+    if (has_run) return true;
+    // A system that forbids tracing fails this job, but leaves the others possible.
+    bool is_result = job->kind == JOB_TRACED ||
+                     g_error_matches(cause, MISSCOPE_ERROR, ERROR_NOT_FOUND) ||
+                     g_error_matches(cause, MISSCOPE_ERROR, ERROR_NOT_EXECUTABLE);
+    if (is_result)
+        job_result_fail(result, JOB_NOT_STARTED, "did not start: %s", cause->message);
+    else
         g_propagate_error(error, g_steal_pointer(&cause));
-        return false;
-    }
-    job_note_not_started(result, cause);
-    return true;
+    return is_result;
+}
+
+// These are the folders in which commands usually write.
+static bool check_disk_space(const Job *job, const char *job_folder, uint64_t written_bytes,
+                             GError **error) {
+    const char *temporary = g_environ_getenv(job->environment, "TMPDIR");
+    return disk_space_check(job->folder, written_bytes, error) &&
+           disk_space_check(job_folder, written_bytes, error) &&
+           disk_space_check(temporary ? temporary : "/tmp", written_bytes, error) &&
+           disk_space_check_quota(job_folder, written_bytes, error);
+}
+
+static bool do_runs(const Job *job, const char *job_folder, RunGroup *group, JobResult *result,
+                    GError **error) {
+    if (!enter_folder(job, result, error)) return false;
+    uint64_t written_before = disk_space_bytes_written();
+    for (uint32_t run = 0; run < job->runs && result->status == JOB_SUCCEEDED; run++)
+        if (!redirect_streams(job, job_folder, error) || !run_once(job, group, result, error))
+            return false;
+    // A program that writes through a mapping gets SIGBUS from a full disk.
+    bool may_lack_space = result->status == JOB_EXITED || result->status == JOB_KILLED;
+    return !may_lack_space ||
+           check_disk_space(job, job_folder, disk_space_bytes_written() - written_before, error);
+}
+
+bool job_run(const char *job_folder, RunGroup *group, GError **error) {
+    g_autoptr(StoredJob) stored = job_read(job_folder, error);
+    if (!stored) return false;
+    const Job *job = &stored->job;
+    g_autoptr(JobResult) result = job_result_new(g_strv_length(job->events));
+    g_autoptr(GError) failure = NULL;
+    char **own_environment = environ;
+    environ = job->environment;
+    do_runs(job, job_folder, group, result, &failure);
+    environ = own_environment;
+    return job_result_write(result, failure, job_folder, error);
 }

@@ -1,12 +1,13 @@
-// One run of a job's command, in a process that already has the job's folder, environment and
-// streams.
+// Does one job in the calling process, which is a worker's measuring process (supervisor.h).
 #pragma once
 
-#include "jobs/job.h"
+#include "jobs/run_group.h"
 
-// Adds to the result's series, or sets its status and message.
-bool job_measure_run(const Job *job, JobResult *result, GError **error);
+#include <stdbool.h>
 
-// Sets the status by how a run ended, and by the result's warnings. Returns whether it succeeded.
-bool job_note_ending(JobResult *result, int exit_status, int signal);
-void job_note_not_started(JobResult *result, const GError *cause);
+// Reads the job in this folder, measures each of its runs in `group`, and writes its result. Fails
+// only if the job cannot be read or the result cannot be written.
+//
+// The process is left with the job's working folder and streams. After a job with a mount it is
+// also left with that, and must do no other.
+bool job_run(const char *job_folder, RunGroup *group, GError **error);

@@ -1,24 +1,24 @@
-// A worker that stays, for jobs that need only a wall time. It starts each command itself and
-// copies no process to do so, which makes a job about five times cheaper. Otherwise it is as in
-// worker.h.
+// A worker on this machine that does one job after another. Starting `misscope job` takes
+// milliseconds, which is as long as some of the programs that `tune` times thousands of times.
 #pragma once
 
 #include <glib.h>
 #include <stdbool.h>
 #include <sys/types.h>
 
-typedef struct {
-    pid_t pid;
-    int socket;
-} Resident;
+typedef struct PersistentWorker PersistentWorker;
 
-// A child that ends if this process does, or after SIGTERM while it has a job. If it cannot write a
-// result, it ends too, and says why in the job's log.
-Resident *resident_new(GError **error);
+// A child that ends if this process does, or at a SIGTERM while it has a job. If it cannot write a
+// result it ends too, and says why in the job's log.
+PersistentWorker *persistent_worker_new(GError **error);
+pid_t persistent_worker_id(const PersistentWorker *worker);
 
-// It sends SIGCHLD when it has done the job.
-void resident_give(Resident *resident, const char *job_folder);
-bool resident_is_done(Resident *resident);
+// The job must have no mount, which would stay for the next. When it is done, the worker sends this
+// process a SIGCHLD, just as the end of any other worker does.
+void persistent_worker_give(PersistentWorker *worker, const char *job_folder);
+
+// True once for each job. It never blocks.
+bool persistent_worker_is_done(PersistentWorker *worker);
 
 // Waits for it to end, so it must be idle or have ended.
-void resident_free(Resident *resident);
+void persistent_worker_free(PersistentWorker *worker);

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/folder.h"
 #include "base/text.h"
+#include "base/text_file.h"
 #include "jobs/job_files.h"
 #include "jobs/persistent_worker.h"
 
@@ -23,34 +24,35 @@ enum {
 };
 
 static const int taken_signals[] = {SIGCHLD, SIGINT, SIGTERM, SIGHUP};
-static volatile sig_atomic_t interruption;
+static volatile sig_atomic_t interruption; // the signal that asked us to stop, or 0
 
 typedef struct {
     char *folder;
     void *tag;
-    bool runs_alone, writes_shared_files, needs_only_time;
-    Resident *resident; // while one has the job
-    pid_t pid;
+    bool runs_alone, writes_shared_files, suits_persistent_worker;
+    PersistentWorker *worker; // while a persistent worker has the job
+    pid_t pid;                // of its worker or launcher
     int wait_status;
     gint64 started_us;
-} Entry;
+} PoolJob;
 
 struct JobPool {
     JobPoolOptions options;
     char *folder, *executable;
-    GQueue waiting, running; // Entry
-    GQueue idle;             // Resident
-    unsigned long added;
+    GQueue waiting, running; // PoolJob
+    GQueue idle_workers;     // PersistentWorker
+    unsigned long added_count;
     struct sigaction old_actions[G_N_ELEMENTS(taken_signals)];
 };
 
-static void entry_free(Entry *entry) {
-    if (entry->resident) resident_free(entry->resident);
-    g_free(entry->folder);
-    g_free(entry);
+static void pool_job_free(PoolJob *pool_job) {
+    if (pool_job->worker) persistent_worker_free(pool_job->worker);
+    g_free(pool_job->folder);
+    g_free(pool_job);
 }
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Entry, entry_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PoolJob, pool_job_free)
 
+// SIGCHLD has a handler only so that it ends the sigsuspend() in await_any().
 static void note_signal(int number) {
     if (number != SIGCHLD) interruption = number;
 }
@@ -71,27 +73,28 @@ JobPool *job_pool_new(const JobPoolOptions *options, const char *parent_folder, 
     struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
     for (size_t i = 0; i < G_N_ELEMENTS(taken_signals); i++) {
         sigaction(taken_signals[i], NULL, &pool->old_actions[i]);
-        if (taken_signals[i] != SIGHUP || pool->old_actions[i].sa_handler != SIG_IGN) // nohup
-            sigaction(taken_signals[i], &action, NULL);
+        bool is_nohup = taken_signals[i] == SIGHUP && pool->old_actions[i].sa_handler == SIG_IGN;
+        if (!is_nohup) sigaction(taken_signals[i], &action, NULL);
     }
     return pool;
 }
 
-static bool has_ended(JobPool *pool, Entry *entry) {
-    if (entry->resident && resident_is_done(entry->resident)) {
-        g_queue_push_head(&pool->idle, g_steal_pointer(&entry->resident));
+static bool has_ended(JobPool *pool, PoolJob *pool_job) {
+    if (pool_job->worker && persistent_worker_is_done(pool_job->worker)) {
+        g_queue_push_head(&pool->idle_workers, g_steal_pointer(&pool_job->worker));
         return true;
     }
-    return waitpid(entry->pid, &entry->wait_status, WNOHANG) != 0;
+    return waitpid(pool_job->pid, &pool_job->wait_status, WNOHANG) != 0;
 }
 
+// Asks each worker or launcher to stop, and kills those that have not done so after the grace.
 static void end_running(JobPool *pool) {
     for (GList *link = pool->running.head; link; link = link->next)
-        kill(((Entry *)link->data)->pid, SIGTERM);
+        kill(((PoolJob *)link->data)->pid, SIGTERM);
     for (int waited_ms = 0; pool->running.length;) {
-        g_autoptr(Entry) entry = g_queue_pop_head(&pool->running);
-        for (; !has_ended(pool, entry); waited_ms += POLL_MS) {
-            if (waited_ms >= GRACE_MS) kill(-entry->pid, SIGKILL);
+        g_autoptr(PoolJob) pool_job = g_queue_pop_head(&pool->running);
+        for (; !has_ended(pool, pool_job); waited_ms += POLL_MS) {
+            if (waited_ms >= GRACE_MS) kill(-pool_job->pid, SIGKILL);
             g_usleep(POLL_MS * 1000UL);
         }
     }
@@ -99,8 +102,8 @@ static void end_running(JobPool *pool) {
 
 void job_pool_free(JobPool *pool) {
     end_running(pool);
-    g_queue_clear_full(&pool->idle, (GDestroyNotify)resident_free);
-    g_queue_clear_full(&pool->waiting, (GDestroyNotify)entry_free);
+    g_queue_clear_full(&pool->idle_workers, (GDestroyNotify)persistent_worker_free);
+    g_queue_clear_full(&pool->waiting, (GDestroyNotify)pool_job_free);
     folder_remove(pool->folder, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(taken_signals); i++)
         sigaction(taken_signals[i], &pool->old_actions[i], NULL);
@@ -109,9 +112,10 @@ void job_pool_free(JobPool *pool) {
     g_free(pool);
 }
 
-// One word is what every launcher passes on intact, whether or not it uses a shell.
+// A launcher gets a script rather than `misscope job FOLDER`, because a single word is all that
+// every launcher passes on intact, whether or not it uses a shell.
 static bool write_script(const JobPool *pool, const char *folder, GError **error) {
-    g_autofree char *path = g_build_filename(folder, "run.sh", NULL);
+    g_autofree char *path = g_build_filename(folder, JOB_FILE_SCRIPT, NULL);
     g_autofree char *program = g_shell_quote(pool->executable), *argument = g_shell_quote(folder);
     g_autofree char *script = g_strdup_printf("#!/bin/sh\nexec %s job %s\n", program, argument);
     g_autoptr(GError) cause = NULL;
@@ -119,18 +123,25 @@ static bool write_script(const JobPool *pool, const char *folder, GError **error
            error_set(error, ERROR_FAILED, "%s", cause->message);
 }
 
+// Builds and plain timed runs are the many short jobs. Any other gets a fresh worker: a mount
+// cannot be undone, the simulator and the counters keep state, and a peak needs a parent that is
+// small.
+static bool suits_persistent_worker(const Job *job) {
+    bool has_events = job->events && job->events[0];
+    return job->kind == JOB_NATIVE && !has_events && !job->wants_peak && !job->mounted_folder;
+}
+
 bool job_pool_add(JobPool *pool, const Job *job, void *tag, GError **error) {
-    g_autoptr(Entry) entry = g_new0(Entry, 1);
-    entry->folder = g_strdup_printf("%s/%lu", pool->folder, ++pool->added);
-    entry->tag = tag;
-    entry->runs_alone = job->is_timed && !pool->options.launcher;
-    entry->writes_shared_files = job->writes_shared_files;
-    entry->needs_only_time = job->kind == JOB_NATIVE && !(job->events && job->events[0]) &&
-                             !job->wants_peak && !job->own_folder;
-    if (!folder_make(entry->folder, error) || !job_write(job, entry->folder, error) ||
-        (pool->options.launcher && !write_script(pool, entry->folder, error)))
+    g_autoptr(PoolJob) pool_job = g_new0(PoolJob, 1);
+    pool_job->folder = g_strdup_printf("%s/%lu", pool->folder, ++pool->added_count);
+    pool_job->tag = tag;
+    pool_job->runs_alone = job->is_timed && !pool->options.launcher;
+    pool_job->writes_shared_files = job->writes_shared_files;
+    pool_job->suits_persistent_worker = suits_persistent_worker(job) && !pool->options.launcher;
+    if (!folder_make(pool_job->folder, error) || !job_write(job, pool_job->folder, error) ||
+        (pool->options.launcher && !write_script(pool, pool_job->folder, error)))
         return false;
-    g_queue_push_tail(&pool->waiting, g_steal_pointer(&entry));
+    g_queue_push_tail(&pool->waiting, g_steal_pointer(&pool_job));
     return true;
 }
 
@@ -138,55 +149,55 @@ unsigned job_pool_pending(const JobPool *pool) {
     return pool->waiting.length + pool->running.length;
 }
 
-// In a group of its own, a job is out of reach of whatever kills ours, and can clear up after it.
+// In a process group of its own, a worker survives whatever kills ours for long enough to clear up.
 static void set_up_child(G_GNUC_UNUSED void *data) {
     setpgid(0, 0);
     prctl(PR_SET_PDEATHSIG, SIGTERM);
 }
 
-static GStrv command_for(const JobPool *pool, const Entry *entry) {
+static GStrv command_for(const JobPool *pool, const PoolJob *pool_job) {
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    g_autofree char *script = g_build_filename(entry->folder, "run.sh", NULL);
+    g_autofree char *script = g_build_filename(pool_job->folder, JOB_FILE_SCRIPT, NULL);
     if (pool->options.launcher) {
         g_strv_builder_addv(words, (const char **)pool->options.launcher);
         g_strv_builder_add(words, script);
     } else {
-        g_strv_builder_add_many(words, pool->executable, "job", entry->folder, NULL);
+        g_strv_builder_add_many(words, pool->executable, "job", pool_job->folder, NULL);
     }
     return g_strv_builder_end(words);
 }
 
-static bool give_to_resident(JobPool *pool, Entry *entry, GError **error) {
-    entry->resident = pool->idle.length ? g_queue_pop_head(&pool->idle) : resident_new(error);
-    if (!entry->resident) return false;
-    entry->pid = entry->resident->pid;
-    resident_give(entry->resident, entry->folder);
+static bool give_to_persistent_worker(JobPool *pool, PoolJob *pool_job, GError **error) {
+    pool_job->worker = pool->idle_workers.length ? g_queue_pop_head(&pool->idle_workers)
+                                                 : persistent_worker_new(error);
+    if (!pool_job->worker) return false;
+    pool_job->pid = persistent_worker_id(pool_job->worker);
+    persistent_worker_give(pool_job->worker, pool_job->folder);
     return true;
 }
 
-static bool start(JobPool *pool, Entry *entry, GError **error) {
-    entry->started_us = g_get_monotonic_time();
-    if (entry->needs_only_time && !pool->options.launcher)
-        return give_to_resident(pool, entry, error);
-    g_auto(GStrv) command = command_for(pool, entry);
-    g_autofree char *log_path = g_build_filename(entry->folder, "log", NULL);
+static bool start(JobPool *pool, PoolJob *pool_job, GError **error) {
+    pool_job->started_us = g_get_monotonic_time();
+    if (pool_job->suits_persistent_worker) return give_to_persistent_worker(pool, pool_job, error);
+    g_auto(GStrv) command = command_for(pool, pool_job);
+    g_autofree char *log_path = g_build_filename(pool_job->folder, JOB_FILE_LOG, NULL);
     int log = open(log_path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     if (log < 0)
         return error_set(error, ERROR_FAILED, "cannot create %s: %s", log_path, g_strerror(errno));
     g_autoptr(GError) cause = NULL;
     // Some launchers leave files where they are started, so that is the job's folder.
-    bool started = g_spawn_async_with_fds(entry->folder, command, NULL,
+    bool started = g_spawn_async_with_fds(pool_job->folder, command, NULL,
                                           G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD,
-                                          set_up_child, NULL, &entry->pid, -1, log, log, &cause);
+                                          set_up_child, NULL, &pool_job->pid, -1, log, log, &cause);
     close(log);
     return started || error_set(error, ERROR_FAILED, "cannot start a job: %s", cause->message);
 }
 
 static bool may_start_next(JobPool *pool) {
-    const Entry *next = g_queue_peek_head(&pool->waiting);
+    const PoolJob *next = g_queue_peek_head(&pool->waiting);
     if (!next || pool->running.length >= pool->options.parallel) return false;
     for (const GList *link = pool->running.head; link; link = link->next) {
-        const Entry *running = link->data;
+        const PoolJob *running = link->data;
         if (next->runs_alone || running->runs_alone ||
             (next->writes_shared_files && running->writes_shared_files))
             return false;
@@ -202,32 +213,32 @@ static bool start_what_fits(JobPool *pool, GError **error) {
     return true;
 }
 
-static Entry *take_ended(JobPool *pool) {
+static PoolJob *take_ended(JobPool *pool) {
     for (GList *link = pool->running.head; link; link = link->next) {
-        Entry *entry = link->data;
-        if (!has_ended(pool, entry)) continue;
+        PoolJob *pool_job = link->data;
+        if (!has_ended(pool, pool_job)) continue;
         g_queue_delete_link(&pool->running, link);
-        return entry;
+        return pool_job;
     }
     return NULL;
 }
 
 // NULL after an interruption.
-static Entry *await_any(JobPool *pool) {
+static PoolJob *await_any(JobPool *pool) {
     sigset_t taken, usual, sleeping;
     sigemptyset(&taken);
     for (size_t i = 0; i < G_N_ELEMENTS(taken_signals); i++) sigaddset(&taken, taken_signals[i]);
     sigprocmask(SIG_BLOCK, &taken, &usual);
     sigemptyset(&sleeping);
-    Entry *entry = NULL;
-    while (!interruption && !(entry = take_ended(pool))) sigsuspend(&sleeping);
+    PoolJob *pool_job = NULL;
+    while (!interruption && !(pool_job = take_ended(pool))) sigsuspend(&sleeping);
     sigprocmask(SIG_SETMASK, &usual, NULL);
-    return entry;
+    return pool_job;
 }
 
-static void explain_missing_result(const JobPool *pool, const Entry *entry, GError **error) {
-    g_autofree char *log_path = g_build_filename(entry->folder, "log", NULL);
-    g_autofree char *log = job_file_last_lines(log_path, LOG_LINES);
+static void explain_missing_result(const JobPool *pool, const PoolJob *pool_job, GError **error) {
+    g_autofree char *log_path = g_build_filename(pool_job->folder, JOB_FILE_LOG, NULL);
+    g_autofree char *log = text_file_last_lines(log_path, LOG_LINES);
     g_autofree char *launcher =
         pool->options.launcher ? text_command_line(pool->options.launcher) : NULL;
     g_autofree char *advice = launcher
@@ -236,33 +247,31 @@ static void explain_missing_result(const JobPool *pool, const Entry *entry, GErr
                                                     "wait for it, on a machine that has %s and %s",
                                                     launcher, pool->executable, pool->folder)
                                   : NULL;
-    int status = entry->wait_status;
-    error_set(error, ERROR_FAILED, "a job ended with %s %d and left no result%s%s%s",
-              WIFSIGNALED(status) ? "signal" : "status",
-              WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status), advice ? advice : "",
-              *log ? ":\n" : "", log);
+    g_autofree char *ending = process_ending_text(process_ending(pool_job->wait_status));
+    error_set(error, ERROR_FAILED, "a job ended with %s and left no result%s%s%s", ending,
+              advice ? advice : "", *log ? ":\n" : "", log);
 }
 
-static JobResult *collect(const JobPool *pool, const Entry *entry, GError **error) {
-    for (int waited_ms = 0; !job_has_result(entry->folder); waited_ms += POLL_MS) {
-        if (entry->wait_status != 0 || waited_ms >= LATE_RESULT_MS) {
-            explain_missing_result(pool, entry, error);
+static JobResult *collect(const JobPool *pool, const PoolJob *pool_job, GError **error) {
+    for (int waited_ms = 0; !job_has_result(pool_job->folder); waited_ms += POLL_MS) {
+        if (pool_job->wait_status != 0 || waited_ms >= LATE_RESULT_MS) {
+            explain_missing_result(pool, pool_job, error);
             return NULL;
         }
         g_usleep(POLL_MS * 1000UL);
     }
-    JobResult *result = job_result_read(entry->folder, error);
+    JobResult *result = job_result_read(pool_job->folder, error);
     if (!result) return NULL;
-    result->tag = entry->tag;
-    result->elapsed_s = (double)(g_get_monotonic_time() - entry->started_us) / G_USEC_PER_SEC;
+    result->tag = pool_job->tag;
+    result->elapsed_s = (double)(g_get_monotonic_time() - pool_job->started_us) / G_USEC_PER_SEC;
     return result;
 }
 
 JobResult *job_pool_next(JobPool *pool, GError **error) {
     g_assert(job_pool_pending(pool) > 0);
     if (!start_what_fits(pool, error)) return NULL;
-    g_autoptr(Entry) entry = await_any(pool);
-    if (entry) return collect(pool, entry, error);
+    g_autoptr(PoolJob) pool_job = await_any(pool);
+    if (pool_job) return collect(pool, pool_job, error);
     error_set(error, (ErrorCode)(128 + interruption), "interrupted");
     return NULL;
 }

@@ -7,7 +7,7 @@
 //     }
 //
 // Jobs start in the order in which they were added, and only within job_pool_next(). Each goes
-// to `misscope job` or to a resident worker, which end if this process does. While the pool
+// to `misscope job` or to a persistent worker, which end if this process does. While the pool
 // exists, SIGINT, SIGTERM and SIGHUP make job_pool_next() fail, so that its caller can clear up.
 // One pool at a time.
 #pragma once

@@ -14,7 +14,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { NONE = -1, SYSTEM_CALL_STOP = SIGTRAP | 0x80, LONGEST_TICK_US = 10000 };
+enum {
+    NONE = -1,
+    SYSTEM_CALL_STOP = SIGTRAP | 0x80, // with PTRACE_O_TRACESYSGOOD
+    PTRACE_EVENT_SHIFT = 16,           // where a wait status has the PTRACE_EVENT_* of a stop
+    LONGEST_TICK_US = 10000,           // of the kernel's timer, at 100 Hz
+};
 
 // The system calls that name a file which they, or later writes, may change.
 typedef struct {
@@ -83,9 +88,13 @@ static void note_system_call(GHashTable *named, pid_t thread) {
 // tracing's own, and the stops at a fork or an exec are no signals.
 static int signal_to_pass(int status) {
     int signal = WSTOPSIG(status);
-    return signal == SYSTEM_CALL_STOP || signal == SIGSTOP || status >> 16 ? 0 : signal;
+    bool is_tracing_stop =
+        signal == SYSTEM_CALL_STOP || signal == SIGSTOP || status >> PTRACE_EVENT_SHIFT;
+    return is_tracing_stop ? 0 : signal;
 }
 
+// Lets every thread and child run from system call to system call. Returns the command's wait
+// status.
 static int follow(pid_t command, GHashTable *named) {
     for (;;) {
         int status;
@@ -117,27 +126,35 @@ static GStrv written_paths(GHashTable *named) {
     return g_strv_builder_end(written);
 }
 
-GStrv write_trace_run(char **argv, int *wait_status, GError **error) {
+// The child then stops at its exec. If it may not be traced, its exit status says why.
+static void ask_to_be_traced(G_GNUC_UNUSED void *data) {
+    if (ptrace(PTRACE_TRACEME, 0, 0, 0) != 0) _exit(errno);
+}
+
+// The command, stopped before its first instruction; or 0.
+static pid_t start_traced(char **argv, GError **error) {
+    g_autofree char *file = process_find_program(argv[0], error);
+    if (!file) return 0;
+    pid_t command = process_start(&(ProcessPlan){file, argv, .set_up = ask_to_be_traced}, error);
+    if (!command) return 0;
+    int status = 0;
+    waitpid(command, &status, 0);
+    if (WIFSTOPPED(status)) return command;
+    error_set(error, ERROR_FAILED, "cannot trace its system calls: %s",
+              g_strerror(WEXITSTATUS(status)));
+    return 0;
+}
+
+GStrv write_trace_run(char **argv, ProcessEnding *ending, GError **error) {
     // A file's time moves only at the kernel's tick, so one must pass since the build wrote it.
     g_usleep(LONGEST_TICK_US);
-    pid_t command = fork();
-    if (command == 0) {
-        if (ptrace(PTRACE_TRACEME, 0, 0, 0) != 0) _exit(errno);
-        raise(SIGSTOP);
-        execvp(argv[0], argv);
-        _exit(ERROR_NOT_FOUND);
-    }
-    int status = 0;
-    if (command < 0 || waitpid(command, &status, 0) < 0 || !WIFSTOPPED(status)) {
-        error_set(error, ERROR_FAILED, "cannot trace its system calls: %s",
-                  g_strerror(status ? WEXITSTATUS(status) : errno));
-        return NULL;
-    }
+    pid_t command = start_traced(argv, error);
+    if (!command) return NULL;
     ptrace(PTRACE_SETOPTIONS, command, 0,
            PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
                PTRACE_O_TRACEEXEC | PTRACE_O_EXITKILL);
     ptrace(PTRACE_SYSCALL, command, 0, 0);
     g_autoptr(GHashTable) named = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    *wait_status = follow(command, named);
+    *ending = process_ending(follow(command, named));
     return written_paths(named);
 }

@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "model/config/cpu_model_file.h"
 #include "model/config/cpu_model_host.h"
-#include "model/config/cpu_model_keys.h"
 #include "model/config/cpu_model_values.h"
 
 #include <errno.h>
@@ -99,34 +98,7 @@ Output *host_model_open(GError **error) {
     return NULL;
 }
 
-static GKeyFile *every_key(const char *changes, GError **error) {
-    CpuModel model;
-    if (!cpu_model_load("host", changes, &model, error)) return NULL;
-    GKeyFile *file = g_key_file_new();
-    cpu_keys_write(&model, file);
-    return file;
-}
-
-// A new size may need other ways than those that the file has or inherits.
-static void copy_key(GKeyFile *to, GKeyFile *from, const char *change) {
-    g_auto(GStrv) words = g_strsplit_set(change, ".=", 3);
-    const char *const names[] = {words[1], "ways"};
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        g_autofree char *value = g_key_file_get_value(from, words[0], names[i], NULL);
-        if (value) g_key_file_set_value(to, words[0], names[i], value);
-    }
-}
-
 bool host_model_save(Output *file, const char *changes, GError **error) {
-    g_autoptr(GKeyFile) changed = every_key(changes, error);
-    g_autoptr(GKeyFile) own = changed ? cpu_model_host_keys(error) : NULL;
-    if (!own) return false;
-    // Results must not go on bearing the name of the built-in model.
-    g_autofree char *path = cpu_host_saved_path();
-    if (!g_file_test(path, G_FILE_TEST_EXISTS)) g_key_file_remove_key(own, "cpu", "name", NULL);
-    g_auto(GStrv) list = g_strsplit(changes, ",", -1);
-    for (char **change = list; *change; change++) copy_key(own, changed, *change);
-    gsize size_bytes;
-    g_autofree char *text = g_key_file_to_data(own, &size_bytes, NULL);
-    return output_write(file, text, size_bytes, error);
+    g_autofree char *text = cpu_model_changed_host_text(changes, error);
+    return text && output_write(file, text, strlen(text), error);
 }

@@ -5,34 +5,35 @@
 
 #include <string.h>
 
-typedef enum { MARK_UNKNOWN, MARK_GOOD, MARK_SLOW, MARK_SKIPPED } Mark;
+typedef enum { JUDGED_NOT_YET, JUDGED_GOOD, JUDGED_SLOW, JUDGED_SKIPPED } Judgement;
 typedef enum { SEARCH_FAILED, SEARCH_FOUND, SEARCH_NOT_SLOWER, SEARCH_CONTRADICTED } SearchEnd;
 
+// Indices in a line of commits. The first slow one is after `good`, and at most `slow`.
 typedef struct {
     guint good, slow;
-} Span;
+} CommitSpan;
 
 typedef struct {
     Runner *runner;
     const Suite *suite;
     const char *checkout;
     BisectProgress *on_step;
-    Measuring measuring;
+    RunnerRequest request;
     Bisection *found;
 
     // For one line of commits.
     GPtrArray *line; // Revision, from the good one to the bad one
     GArray *overall; // MetricChange between those two
-    Mark *marks;
-    Span span;
-} Search;
+    Judgement *judgements;
+    CommitSpan span;
+} BisectSearch;
 
-static Revision *revision_at(const Search *search, guint index) {
+static Revision *revision_at(const BisectSearch *search, guint index) {
     return search->line->pdata[index];
 }
 
 // Whether the metric is one of those that got worse from end to end.
-static bool is_watched(const Search *search, const MetricChange *change) {
+static bool is_watched(const BisectSearch *search, const MetricChange *change) {
     for (guint i = 0; i < search->overall->len; i++) {
         const MetricChange *whole = &g_array_index(search->overall, MetricChange, i);
         if (whole->benchmark == change->benchmark && whole->metric == change->metric)
@@ -41,36 +42,38 @@ static bool is_watched(const Search *search, const MetricChange *change) {
     return false;
 }
 
-static Mark mark_against(const Search *search, const Revision *base, const Revision *revision) {
+static Judgement judge_against(const BisectSearch *search, const Revision *base,
+                               const Revision *revision) {
     for (guint i = 0; i < revision->outcome_count; i++)
-        if (runner_lacks(revision, i, &search->measuring)) return MARK_UNKNOWN;
+        if (runner_lacks(revision, i, &search->request)) return JUDGED_NOT_YET;
     g_autoptr(GArray) changes = compare_revisions(search->suite, base, revision);
-    Mark mark = MARK_GOOD;
+    Judgement judgement = JUDGED_GOOD;
     for (guint i = 0; i < changes->len; i++) {
         const MetricChange *change = &g_array_index(changes, MetricChange, i);
         if (!is_watched(search, change)) continue;
-        if (change->verdict == VERDICT_WORSE) return MARK_SLOW;
+        if (change->verdict == VERDICT_WORSE) return JUDGED_SLOW;
         if (change->verdict == VERDICT_FAILS || change->verdict == VERDICT_INCOMPLETE)
-            mark = MARK_SKIPPED;
+            judgement = JUDGED_SKIPPED;
     }
-    return mark;
+    return judgement;
 }
 
-static Mark mark_of(const Search *search, const Revision *revision) {
-    return mark_against(search, revision_at(search, 0), revision);
+static Judgement judgement_of(const BisectSearch *search, const Revision *revision) {
+    return judge_against(search, revision_at(search, 0), revision);
 }
 
-static void apply_mark(Search *search, guint index, Mark mark) {
-    search->marks[index] = mark;
-    if (mark == MARK_GOOD) search->span.good = index;
-    if (mark == MARK_SLOW) search->span.slow = index;
+static void apply_judgement(BisectSearch *search, guint index, Judgement judgement) {
+    search->judgements[index] = judgement;
+    if (judgement == JUDGED_GOOD) search->span.good = index;
+    if (judgement == JUDGED_SLOW) search->span.slow = index;
 }
 
-// The middle of the longest run of unknown commits, which steps over a broken stretch; or 0.
-static guint choose(const Search *search, Span span) {
+// The middle of the longest run of unjudged commits in the span, or 0 if there is none. That halves
+// the span as usual, and steps around commits that had to be skipped.
+static guint choose(const BisectSearch *search, CommitSpan span) {
     guint chosen = 0, longest = 0, run = 0;
     for (guint i = span.good + 1; i < span.slow; i++) {
-        run = search->marks[i] == MARK_UNKNOWN ? run + 1 : 0;
+        run = search->judgements[i] == JUDGED_NOT_YET ? run + 1 : 0;
         if (run <= longest) continue;
         longest = run;
         chosen = i - run / 2;
@@ -78,55 +81,57 @@ static guint choose(const Search *search, Span span) {
     return chosen;
 }
 
-// The next commit, and as many of those that may follow it as there are jobs.
-static GPtrArray *choose_ahead(const Search *search) {
+// The commit to judge next, and then those that the search may need after it, breadth first, until
+// there is one for each job.
+static GPtrArray *choose_ahead(const BisectSearch *search) {
     GPtrArray *chosen = g_ptr_array_new();
-    g_autoptr(GArray) spans = g_array_new(false, false, sizeof(Span));
+    g_autoptr(GArray) spans = g_array_new(false, false, sizeof(CommitSpan));
     g_array_append_val(spans, search->span);
     unsigned parallel = runner_options(search->runner)->jobs.parallel;
     for (guint i = 0; i < spans->len && chosen->len < parallel; i++) {
-        Span span = g_array_index(spans, Span, i);
+        CommitSpan span = g_array_index(spans, CommitSpan, i);
         guint middle = choose(search, span);
         if (!middle) continue;
-        if (mark_of(search, revision_at(search, middle)) == MARK_UNKNOWN)
+        if (judgement_of(search, revision_at(search, middle)) == JUDGED_NOT_YET)
             g_ptr_array_add(chosen, revision_at(search, middle));
-        Span halves[] = {{span.good, middle}, {middle, span.slow}};
+        CommitSpan halves[] = {{span.good, middle}, {middle, span.slow}};
         g_array_append_vals(spans, halves, 2);
     }
     return chosen;
 }
 
-static bool narrow_by_history(Search *search, GError **error) {
+// Judges every commit that has stored results, up to the first slow one.
+static bool narrow_by_history(BisectSearch *search, GError **error) {
     for (guint i = 1; i < search->span.slow; i++) {
-        if (!runner_recall(search->runner, revision_at(search, i), &search->measuring, error))
+        if (!runner_recall(search->runner, revision_at(search, i), &search->request, error))
             return false;
-        Mark mark = mark_of(search, revision_at(search, i));
-        search->found->reused += mark != MARK_UNKNOWN;
-        apply_mark(search, i, mark);
+        Judgement judgement = judgement_of(search, revision_at(search, i));
+        search->found->reused += judgement != JUDGED_NOT_YET;
+        apply_judgement(search, i, judgement);
     }
     return true;
 }
 
-static bool narrow(Search *search, GError **error) {
+static bool narrow(BisectSearch *search, GError **error) {
     static const char *const words[] = {
-        [MARK_GOOD] = "good", [MARK_SLOW] = "slow", [MARK_SKIPPED] = "skipped"};
+        [JUDGED_GOOD] = "good", [JUDGED_SLOW] = "slow", [JUDGED_SKIPPED] = "skipped"};
     for (guint index; (index = choose(search, search->span));) {
         const Revision *revision = revision_at(search, index);
-        if (mark_of(search, revision) == MARK_UNKNOWN) {
+        if (judgement_of(search, revision) == JUDGED_NOT_YET) {
             g_autoptr(GPtrArray) ahead = choose_ahead(search);
-            if (!runner_measure(search->runner, ahead, &search->measuring, error)) return false;
+            if (!runner_measure(search->runner, ahead, &search->request, error)) return false;
         }
-        Mark mark = mark_of(search, revision);
-        apply_mark(search, index, mark);
-        search->on_step(revision, words[mark], search->span.slow - search->span.good);
+        Judgement judgement = judgement_of(search, revision);
+        apply_judgement(search, index, judgement);
+        search->on_step(revision, words[judgement], search->span.slow - search->span.good);
     }
     return true;
 }
 
-static SearchEnd explain_not_slower(const Search *search, GError **error) {
+static SearchEnd explain_not_slower(const BisectSearch *search, GError **error) {
     for (guint i = 0; i < search->overall->len; i++) {
         const MetricChange *change = &g_array_index(search->overall, MetricChange, i);
-        const Outcome *obstacle = change_obstacle(change);
+        const BenchmarkOutcome *obstacle = change_obstacle(change);
         if (!obstacle) continue;
         const char *log = obstacle->log ? obstacle->log : "";
         error_set(error, obstacle->is_incomplete ? ERROR_INCOMPLETE : ERROR_BAD_INPUT,
@@ -142,7 +147,7 @@ static SearchEnd explain_not_slower(const Search *search, GError **error) {
     return SEARCH_NOT_SLOWER;
 }
 
-static const MetricChange *main_change(const Search *search, const GArray *changes) {
+static const MetricChange *main_change(const BisectSearch *search, const GArray *changes) {
     const MetricChange *main = changes_worst(changes);
     // The last of many small steps is itself within the threshold.
     for (guint i = 0; !main && i < changes->len; i++)
@@ -158,18 +163,20 @@ static void clear_finding(Bisection *found) {
     g_clear_pointer(&found->untested, g_ptr_array_unref);
 }
 
-static SearchEnd confirm(Search *search, GError **error) {
-    Span span = search->span;
+// Measures both ends of the final span again, by function, and makes them the finding.
+static SearchEnd confirm(BisectSearch *search, GError **error) {
+    CommitSpan span = search->span;
     g_autoptr(Revision) before =
         revision_new(&revision_at(search, span.good)->commit, search->suite);
     g_autoptr(Revision) culprit =
         revision_new(&revision_at(search, span.slow)->commit, search->suite);
-    Measuring anew = search->measuring;
+    RunnerRequest anew = search->request;
     anew.reuse = REUSE_NOTHING;
     anew.storing = STORE_NOTHING;
     anew.by_function = true;
     if (!runner_measure_two(search->runner, before, culprit, &anew, error)) return SEARCH_FAILED;
-    if (mark_of(search, before) != MARK_GOOD || mark_of(search, culprit) != MARK_SLOW) {
+    if (judgement_of(search, before) != JUDGED_GOOD ||
+        judgement_of(search, culprit) != JUDGED_SLOW) {
         error_set(
             error, ERROR_FAILED,
             "the search ended at %s, but measuring it and the commit before it again gave "
@@ -182,7 +189,7 @@ static SearchEnd confirm(Search *search, GError **error) {
     found->changes = compare_revisions(search->suite, before, culprit);
     found->main = main_change(search, found->changes);
     found->slower_later |=
-        mark_against(search, culprit, revision_at(search, search->line->len - 1)) == MARK_SLOW;
+        judge_against(search, culprit, revision_at(search, search->line->len - 1)) == JUDGED_SLOW;
     found->before = g_steal_pointer(&before);
     found->culprit = g_steal_pointer(&culprit);
     found->untested = g_ptr_array_new_with_free_func((GDestroyNotify)revision_free);
@@ -192,7 +199,7 @@ static SearchEnd confirm(Search *search, GError **error) {
     return SEARCH_FOUND;
 }
 
-static GPtrArray *list_line(const Search *search, const char *good, const char *bad,
+static GPtrArray *list_line(const BisectSearch *search, const char *good, const char *bad,
                             GError **error) {
     g_autoptr(Revision) first = revision_named(search->checkout, good, search->suite, error);
     g_autoptr(Revision) last =
@@ -212,19 +219,22 @@ static GPtrArray *list_line(const Search *search, const char *good, const char *
 }
 
 // `search` is a copy, whose part for one line of commits lasts as long as the call.
-static SearchEnd search_line(Search search, const char *good, const char *bad, GError **error) {
+static SearchEnd search_line(BisectSearch search, const char *good, const char *bad,
+                             GError **error) {
     g_autoptr(GPtrArray) line = search.line = list_line(&search, good, bad, error);
     if (!line) return SEARCH_FAILED;
-    search.span = (Span){0, line->len - 1};
+    search.span = (CommitSpan){0, line->len - 1};
     Revision *first = line->pdata[0], *last = line->pdata[line->len - 1];
-    Measuring at_ends = search.measuring;
+    RunnerRequest at_ends = search.request;
+    // A stored failure at either end would stop the whole search, so it is tried again.
     at_ends.reuse = MIN(at_ends.reuse, REUSE_SUCCESSES);
     if (!runner_measure_two(search.runner, first, last, &at_ends, error)) return SEARCH_FAILED;
     g_autoptr(GArray) overall = search.overall = compare_revisions(search.suite, first, last);
     if (!changes_worst(overall)) return explain_not_slower(&search, error);
-    g_autofree Mark *marks = search.marks = g_new0(Mark, line->len);
+    g_autofree Judgement *judgements = search.judgements = g_new0(Judgement, line->len);
+    // From here on, only the benchmarks that got worse are run.
     g_autofree bool *wanted = g_new0(bool, search.suite->benchmarks->len);
-    search.measuring.wanted = wanted;
+    search.request.wanted = wanted;
     for (guint i = 0; i < overall->len; i++) {
         const MetricChange *change = &g_array_index(overall, MetricChange, i);
         wanted[change->benchmark - suite_benchmark(search.suite, 0)] |=
@@ -234,23 +244,24 @@ static SearchEnd search_line(Search search, const char *good, const char *bad, G
                                                                        : SEARCH_FAILED;
 }
 
-// A new compiler, say, makes stored results differ from new ones, which can also hide a slowdown.
-static SearchEnd search_and_check(Search search, const char *good, const char *bad,
+// If a search that used stored results finds nothing, it is repeated without them. After a change
+// of compiler, say, they differ from new results, and can hide a slowdown or feign one.
+static SearchEnd search_and_check(BisectSearch search, const char *good, const char *bad,
                                   GError **error) {
     guint reused = search.found->reused;
     SearchEnd end = search_line(search, good, bad, error);
     if (end == SEARCH_FOUND || end == SEARCH_FAILED || search.found->reused == reused) return end;
     g_clear_error(error);
     search.found->reused = reused;
-    search.measuring.reuse = REUSE_NOTHING;
-    search.measuring.storing = STORE_NOTHING;
+    search.request.reuse = REUSE_NOTHING;
+    search.request.storing = STORE_NOTHING;
     end = search_line(search, good, bad, error);
     search.found->was_stale |= end == SEARCH_FOUND;
     return end;
 }
 
 // Searches each branch that the culprit merges into the commit before it, until one is slower.
-static SearchEnd search_branches(const Search *search, GError **error) {
+static SearchEnd search_branches(const BisectSearch *search, GError **error) {
     const Bisection *found = search->found;
     g_autofree char *all = g_strconcat(found->culprit->commit.hash, "^@", NULL);
     g_autofree char *parents =
@@ -273,7 +284,7 @@ static SearchEnd search_branches(const Search *search, GError **error) {
 }
 
 // The merge itself stays the answer if no branch alone is slower.
-static bool search_merged_branches(const Search *search, GError **error) {
+static bool search_merged_branches(const BisectSearch *search, GError **error) {
     for (Bisection *found = search->found; !found->untested->len;) {
         g_autoptr(Revision) merge = revision_new(&found->culprit->commit, search->suite);
         SearchEnd end = search_branches(search, error);
@@ -291,12 +302,12 @@ static void count_revision(const Revision *revision, void *data) {
 Bisection *bisect(Runner *runner, const char *good, const char *bad, BisectProgress *on_step,
                   GError **error) {
     g_autoptr(Bisection) found = g_new0(Bisection, 1);
-    Search search = {
+    BisectSearch search = {
         .runner = runner,
         .suite = runner_options(runner)->suite,
-        .checkout = workspace_checkout(runner_options(runner)->workspace),
+        .checkout = runner_options(runner)->checkout,
         .on_step = on_step,
-        .measuring = {REUSE_EVERYTHING, STORE_OFF_TREND, .on_done = count_revision, .data = found},
+        .request = {REUSE_EVERYTHING, STORE_OFF_TREND, .on_done = count_revision, .data = found},
         .found = found,
     };
     bool is_found = search_and_check(search, good, bad, error) == SEARCH_FOUND &&

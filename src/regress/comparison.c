@@ -4,15 +4,19 @@
 
 #include <math.h>
 
-// Moved code runs slightly other numbers of instructions: padding, and the loader's work.
+// When code merely moves, the number of instructions still changes by up to this share, since
+// padding and the loader's work change.
 #define LAYOUT_INSTRUCTION_SHARE 0.001
+
+// A change is put down to more or less work if the instructions account for this much of it.
+#define WORK_SHARE 0.5
 
 static SampleSummary summary_of(const Result *result) {
     return (SampleSummary){result->value, result->spread, result->repeats};
 }
 
-static Verdict judge(MetricChange *change) {
-    const Outcome *obstacle = change_obstacle(change);
+static ChangeVerdict judge(MetricChange *change) {
+    const BenchmarkOutcome *obstacle = change_obstacle(change);
     if (obstacle)
         return obstacle->is_incomplete           ? VERDICT_INCOMPLETE
                : obstacle == change->new_outcome ? VERDICT_FAILS
@@ -36,7 +40,7 @@ static SimEvent main_part_of_cycles(const double *old, const double *new) {
 }
 
 static void explain(MetricChange *change) {
-    const Outcome *old = change->old_outcome, *new = change->new_outcome;
+    const BenchmarkOutcome *old = change->old_outcome, *new = change->new_outcome;
     SimEvent event = change->metric->simulated;
     if (event == SIM_NONE || !old->functions || !new->functions || !outcome_succeeded(old) ||
         !outcome_succeeded(new) || change->old->value == change->new->value)
@@ -45,7 +49,7 @@ static void explain(MetricChange *change) {
         function_counts_changes(old->functions, new->functions, old->columns[event]);
     if (event == SIM_CYCLES) change->main_part = main_part_of_cycles(old->totals, new->totals);
     double work = change_share(old->totals[SIM_INSTRUCTIONS], new->totals[SIM_INSTRUCTIONS]);
-    if (work / change_share(change->old->value, change->new->value) >= 0.5)
+    if (work / change_share(change->old->value, change->new->value) >= WORK_SHARE)
         change->reason = REASON_WORK;
     else if (fabs(work) <= LAYOUT_INSTRUCTION_SHARE &&
              function_counts_same_code(old->functions, new->functions))
@@ -63,7 +67,7 @@ GArray *compare_revisions(const Suite *suite, const Revision *old, const Revisio
     g_array_set_clear_func(changes, (GDestroyNotify)change_clear);
     for (guint b = 0; b < suite->benchmarks->len; b++) {
         const Benchmark *benchmark = suite_benchmark(suite, b);
-        const Outcome *before = &old->outcomes[b], *after = &new->outcomes[b];
+        const BenchmarkOutcome *before = &old->outcomes[b], *after = &new->outcomes[b];
         if (before->state == OUTCOME_ABSENT || after->state == OUTCOME_ABSENT) continue;
         for (guint m = 0; m < benchmark->metrics->len; m++) {
             MetricChange change = {
@@ -83,21 +87,24 @@ GArray *compare_revisions(const Suite *suite, const Revision *old, const Revisio
     return changes;
 }
 
-guint changes_count(const GArray *changes, Verdict verdict) {
+guint changes_count(const GArray *changes, ChangeVerdict verdict) {
     guint count = 0;
     for (guint i = 0; i < changes->len; i++)
         count += g_array_index(changes, MetricChange, i).verdict == verdict;
     return count;
 }
 
+static bool goes_before(const MetricChange *change, const MetricChange *other) {
+    bool is_explained = change->functions != NULL, other_is_explained = other->functions != NULL;
+    if (is_explained != other_is_explained) return is_explained;
+    return change->ratio.value > other->ratio.value;
+}
+
 const MetricChange *changes_worst(const GArray *changes) {
     const MetricChange *worst = NULL;
     for (guint i = 0; i < changes->len; i++) {
         const MetricChange *change = &g_array_index(changes, MetricChange, i);
-        if (change->verdict != VERDICT_WORSE) continue;
-        if (!worst ||
-            (!change->functions == !worst->functions ? change->ratio.value > worst->ratio.value
-                                                     : change->functions != NULL))
+        if (change->verdict == VERDICT_WORSE && (!worst || goes_before(change, worst)))
             worst = change;
     }
     return worst;

@@ -7,8 +7,8 @@
 
 Revision *revision_new(const Commit *commit, const Suite *suite) {
     Revision *revision = g_new(Revision, 1);
-    *revision = (Revision){*commit, g_new0(Outcome, suite->benchmarks->len), suite->benchmarks->len,
-                           g_string_chunk_new(128)};
+    *revision = (Revision){*commit, g_new0(BenchmarkOutcome, suite->benchmarks->len),
+                           suite->benchmarks->len, g_string_chunk_new(128)};
     revision->commit.hash = g_string_chunk_insert(revision->texts, commit->hash);
     revision->commit.subject = g_string_chunk_insert(revision->texts, commit->subject);
     return revision;
@@ -16,7 +16,7 @@ Revision *revision_new(const Commit *commit, const Suite *suite) {
 
 void revision_free(Revision *revision) {
     for (guint i = 0; i < revision->outcome_count; i++) {
-        Outcome *outcome = &revision->outcomes[i];
+        BenchmarkOutcome *outcome = &revision->outcomes[i];
         if (outcome->functions) g_hash_table_unref(outcome->functions);
         g_free(outcome->results);
         g_free(outcome->log);
@@ -30,45 +30,30 @@ void revision_free(Revision *revision) {
 static void explain_unknown(const char *checkout, const char *name, const GError *failure,
                             GError **error) {
     g_autoptr(GError) cause = NULL;
-    const char *words[] = {"rev-parse", "--is-shallow-repository", NULL};
-    g_autofree char *shallow = git_output(checkout, words, &cause);
-    if (!shallow)
+    bool is_shallow;
+    if (!git_check_shallow(checkout, &is_shallow, &cause))
         error_set(error, ERROR_BAD_INPUT, "the suite must be in a git repository: %s",
                   cause->message);
     else
         error_set(error, ERROR_BAD_INPUT, "git cannot find '%s'%s%s%s", name,
-                  strcmp(shallow, "true") == 0
-                      ? " in this shallow clone; run 'git fetch --unshallow'"
-                      : "; 'git log --oneline' lists the commits",
+                  is_shallow ? " in this shallow clone; run 'git fetch --unshallow'"
+                             : "; 'git log --oneline' lists the commits",
                   failure ? ". " : "", failure ? failure->message : "");
 }
 
 // `limit` is an option of rev-list.
 static GPtrArray *list_revisions(const char *checkout, const char *limit, const char *range,
                                  const Suite *suite, GError **error) {
-    const char *words[] = {"rev-list",
-                           limit,
-                           "--reverse",
-                           "--format=%H %ct %s",
-                           "--encoding=UTF-8",
-                           "--no-commit-header",
-                           "--end-of-options",
-                           range,
-                           "--",
-                           NULL};
     g_autoptr(GError) failure = NULL;
-    g_autofree char *text = git_output(checkout, words, &failure);
-    if (!text) {
+    g_autoptr(GStringChunk) texts = g_string_chunk_new(4096);
+    g_autoptr(GArray) commits = git_list_commits(checkout, limit, range, texts, &failure);
+    if (!commits) {
         explain_unknown(checkout, range, failure, error);
         return NULL;
     }
     GPtrArray *revisions = g_ptr_array_new_with_free_func((GDestroyNotify)revision_free);
-    for (char *rest = *text ? text : NULL, *line; (line = strsep(&rest, "\n"));) {
-        const char *hash = strsep(&line, " "), *date = strsep(&line, " ");
-        if (!date) continue;
-        Commit commit = {hash, line ? line : "", g_ascii_strtoll(date, NULL, 10), 0};
-        g_ptr_array_add(revisions, revision_new(&commit, suite));
-    }
+    for (guint i = 0; i < commits->len; i++)
+        g_ptr_array_add(revisions, revision_new(&g_array_index(commits, Commit, i), suite));
     return revisions;
 }
 
@@ -86,10 +71,16 @@ Revision *revision_named(const char *checkout, const char *name, const Suite *su
 
 GPtrArray *revisions_in_range(const char *checkout, const char *range, const Suite *suite,
                               GError **error) {
-    return list_revisions(checkout, "--first-parent", range, suite, error);
+    if (!range) return list_revisions(checkout, "-1", "HEAD", suite, error);
+    g_autoptr(GPtrArray) revisions =
+        list_revisions(checkout, "--first-parent", range, suite, error);
+    if (!revisions || revisions->len) return g_steal_pointer(&revisions);
+    error_set(error, ERROR_BAD_INPUT, "%s holds no commit; name the older revision first", range);
+    return NULL;
 }
 
-// Takes the first of a commit's parents that is among `later`.
+// Takes the first of `parents` (hashes between spaces) that is among `later`, the descendants of
+// `oldest`. NULL if `oldest` itself comes first.
 static Revision *take_parent(GHashTable *later, char *parents, const char *oldest) {
     for (const char *hash; (hash = strsep(&parents, " ")) && strcmp(hash, oldest) != 0;) {
         void *parent;
@@ -98,7 +89,8 @@ static Revision *take_parent(GHashTable *later, char *parents, const char *oldes
     return NULL;
 }
 
-// git's --first-parent would leave the descendants of `oldest` where it came in by a merge.
+// This walks back from `newest` by itself. If `oldest` came in through a merge, git's
+// --first-parent would walk past it.
 GPtrArray *revisions_descending(const char *checkout, const char *oldest, const char *newest,
                                 const Suite *suite, GError **error) {
     g_autofree char *range = g_strconcat(oldest, "..", newest, NULL);
@@ -125,6 +117,12 @@ GPtrArray *revisions_descending(const char *checkout, const char *oldest, const 
         g_queue_push_head(&path, step);
     while (path.length) g_ptr_array_add(line, g_queue_pop_head(&path));
     return line;
+}
+
+const Result *revision_first_failure(const Revision *revision) {
+    for (guint i = 0; i < revision->outcome_count; i++)
+        if (!outcome_succeeded(&revision->outcomes[i])) return revision->outcomes[i].results;
+    return NULL;
 }
 
 bool revision_was_built(const Revision *revision) {

@@ -6,7 +6,7 @@
 
 typedef enum { OUTCOME_ABSENT, OUTCOME_STORED, OUTCOME_FRESH } OutcomeState;
 
-// One benchmark's. All of its results have the same status.
+// What one benchmark gave. All of its results have the same status.
 typedef struct {
     OutcomeState state;
     Result *results;    // one for each metric
@@ -17,11 +17,11 @@ typedef struct {
     GHashTable *functions;            // see function_counts.h
     uint8_t columns[SIM_EVENT_COUNT]; // where their counts have each event
     double totals[SIM_EVENT_COUNT];
-} Outcome;
+} BenchmarkOutcome;
 
 typedef struct {
-    Commit commit;     // its depth is 0 until it has been built
-    Outcome *outcomes; // one for each benchmark
+    Commit commit;              // its depth is 0 until it has been built
+    BenchmarkOutcome *outcomes; // one for each benchmark
     guint outcome_count;
     GStringChunk *texts;
 } Revision;
@@ -31,7 +31,7 @@ void revision_free(Revision *revision);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Revision, revision_free)
 
 // These ask git in the folder `checkout`. The list is of Revision, along first parents, oldest
-// first.
+// first. A range with no commit is an error, and NULL stands for HEAD alone.
 Revision *revision_named(const char *checkout, const char *name, const Suite *suite,
                          GError **error);
 GPtrArray *revisions_in_range(const char *checkout, const char *range, const Suite *suite,
@@ -45,6 +45,9 @@ GPtrArray *revisions_descending(const char *checkout, const char *oldest, const 
 // Whether any of its outcomes is fresh.
 bool revision_was_built(const Revision *revision);
 
-static inline bool outcome_succeeded(const Outcome *outcome) {
+// A result of the first benchmark that did not succeed, or NULL. All must have an outcome.
+const Result *revision_first_failure(const Revision *revision);
+
+static inline bool outcome_succeeded(const BenchmarkOutcome *outcome) {
     return outcome->state != OUTCOME_ABSENT && outcome->results[0].status == RESULT_OK;
 }

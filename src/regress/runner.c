@@ -1,56 +1,89 @@
-// Each place of the workspace has one job at a time. It builds a revision, then takes that
-// revision's benchmarks in turn: a simulated run, then the native runs. Places that no revision
-// needs get a copy of a finished build, and take some of its benchmarks.
+// Each slot of the workspace has one job at a time, and goes through these stages:
+//
+//     idle -> build -> simulate -> native runs -> idle
+//                      `- for each benchmark -'
+//
+// When no revision is left for an idle slot, it gets a copy of another's finished build, and takes
+// some of that revision's benchmarks.
+#include "regress/runner.h"
+
 #include "analysis/statistics.h"
 #include "base/error.h"
+#include "history/git.h"
+#include "regress/shell_command.h"
+#include "regress/workspace.h"
 #include "engine/simulation.h"
-#include "regress/runner_parts.h"
 
 #include <math.h>
 #include <string.h>
 
 enum { LOG_LINES = 10 };
 
+struct Runner {
+    RunnerOptions options;
+    Workspace *workspace;
+    ResultStore *store;
+    JobPool *pool;
+    Warnings warnings;
+};
+
+// A revision that has benchmarks to run.
 typedef struct {
     Revision *revision;
-    guint next;       // the first benchmark that no place has looked at
+    guint next;       // the first benchmark that no slot has looked at
     guint unfinished; // benchmarks
-} Task;
+} RevisionTask;
 
-typedef enum { STEP_IDLE, STEP_BUILD, STEP_SIMULATE, STEP_NATIVE } Step;
+typedef enum { STAGE_IDLE, STAGE_BUILD, STAGE_SIMULATE, STAGE_NATIVE } SlotStage;
 
 typedef struct {
     unsigned number;
-    Step step;
-    Task *task;
+    SlotStage stage;
+    RevisionTask *task;
     guint benchmark;
-} Place;
+} RunnerSlot;
 
+// One call of runner_measure().
 typedef struct {
     Runner *runner;
-    const Measuring *measuring;
+    const RunnerRequest *request;
     const Suite *suite;
-    Task *next_task, *end_of_tasks;
-    Place *places, *end_of_places;
-} Round;
+    RevisionTask *next_task, *end_of_tasks;
+    RunnerSlot *slots, *end_of_slots;
+} MeasuringRound;
+
+static History *open_history(const Runner *runner, GError **error) {
+    const RunnerOptions *options = &runner->options;
+    if (options->history_path)
+        return history_open(options->history_path, HISTORY_MAY_CREATE, error);
+    bool is_private = options->history_use == HISTORY_CACHE &&
+                      !g_file_test(HISTORY_DEFAULT_PATH, G_FILE_TEST_EXISTS);
+    g_autofree char *path = g_build_filename(is_private ? workspace_folder(runner->workspace) : "",
+                                             HISTORY_DEFAULT_PATH, NULL);
+    return history_open(path, HISTORY_MAY_CREATE, error);
+}
 
 Runner *runner_new(const RunnerOptions *options, GError **error) {
-    JobPool *pool = job_pool_new(&options->jobs, workspace_scratch(options->workspace), error);
-    if (!pool) return NULL;
-    Runner *runner = g_new0(Runner, 1);
+    g_autoptr(Runner) runner = g_new0(Runner, 1);
     runner->options = *options;
-    runner->pool = pool;
-    runner->environment = workspace_environment(options->workspace, options->suite->environment);
-    runner->texts = g_string_chunk_new(1024);
-    runner_name_series(runner);
-    return runner;
+    runner->workspace =
+        workspace_open(options->checkout, options->work_parent, options->on_wait, error);
+    if (!runner->workspace) return NULL;
+    History *history = NULL;
+    if (options->history_use != HISTORY_UNUSED && !(history = open_history(runner, error)))
+        return NULL;
+    RunConditions conditions = {options->suite, options->model,
+                                workspace_subfolder(runner->workspace), options->machine,
+                                options->jobs.launcher};
+    runner->store = result_store_new(history, &conditions);
+    runner->pool = job_pool_new(&options->jobs, workspace_scratch(runner->workspace), error);
+    return runner->pool ? g_steal_pointer(&runner) : NULL;
 }
 
 void runner_free(Runner *runner) {
-    job_pool_free(runner->pool);
-    g_strfreev(runner->environment);
-    g_string_chunk_free(runner->texts);
-    g_free(runner->configurations);
+    g_clear_pointer(&runner->pool, job_pool_free);
+    g_clear_pointer(&runner->store, result_store_free);
+    g_clear_pointer(&runner->workspace, workspace_close);
     warnings_clear(&runner->warnings);
     g_free(runner);
 }
@@ -63,21 +96,31 @@ const Warnings *runner_warnings(const Runner *runner) {
     return &runner->warnings;
 }
 
-static const Benchmark *benchmark_at(const Round *round, const Place *place) {
-    return suite_benchmark(round->suite, place->benchmark);
+bool runner_recall(Runner *runner, Revision *revision, const RunnerRequest *request,
+                   GError **error) {
+    for (guint i = 0; i < revision->outcome_count; i++)
+        if (runner_lacks(revision, i, request) &&
+            !result_store_recall(runner->store, revision, i, request->reuse, request->storing,
+                                 error))
+            return false;
+    return true;
 }
 
-static Outcome *outcome_at(const Place *place) {
-    return &place->task->revision->outcomes[place->benchmark];
+static const Benchmark *benchmark_at(const MeasuringRound *round, const RunnerSlot *slot) {
+    return suite_benchmark(round->suite, slot->benchmark);
 }
 
-static bool step_gives(Step step, const Metric *metric) {
-    return (metric->kind == METRIC_SIMULATED) == (step == STEP_SIMULATE);
+static BenchmarkOutcome *outcome_at(const RunnerSlot *slot) {
+    return &slot->task->revision->outcomes[slot->benchmark];
 }
 
-static bool needs_step(const Benchmark *benchmark, Step step) {
+static bool stage_gives(SlotStage stage, const Metric *metric) {
+    return (metric->kind == METRIC_SIMULATED) == (stage == STAGE_SIMULATE);
+}
+
+static bool needs_stage(const Benchmark *benchmark, SlotStage stage) {
     for (guint i = 0; i < benchmark->metrics->len; i++)
-        if (step_gives(step, benchmark_metric(benchmark, i))) return true;
+        if (stage_gives(stage, benchmark_metric(benchmark, i))) return true;
     return false;
 }
 
@@ -88,10 +131,10 @@ static bool has_peak_memory(const Benchmark *benchmark) {
 }
 
 // To explain a change takes every event that the model has.
-static GStrv events_for(const Round *round, const Place *place) {
+static GStrv events_for(const MeasuringRound *round, const RunnerSlot *slot) {
     g_autoptr(GStrvBuilder) names = g_strv_builder_new();
-    const Benchmark *benchmark = benchmark_at(round, place);
-    if (place->step == STEP_SIMULATE && round->measuring->by_function) {
+    const Benchmark *benchmark = benchmark_at(round, slot);
+    if (slot->stage == STAGE_SIMULATE && round->request->by_function) {
         for (SimEvent event = 0; event < SIM_EVENT_COUNT; event++)
             if (!sim_event_unavailable(round->runner->options.model, event))
                 g_strv_builder_add(names, sim_events[event].name);
@@ -99,120 +142,132 @@ static GStrv events_for(const Round *round, const Place *place) {
     }
     for (guint i = 0; i < benchmark->metrics->len; i++) {
         const Metric *metric = benchmark_metric(benchmark, i);
-        if (metric->event && step_gives(place->step, metric))
+        if (metric->event && stage_gives(slot->stage, metric))
             g_strv_builder_add(names, metric->event);
     }
     return g_strv_builder_end(names);
 }
 
-static bool submit(Round *round, Place *place, const char *command, Job job, GError **error) {
-    g_auto(GStrv) words = job.argv = suite_command_words(command);
-    job.environment = round->runner->environment;
-    workspace_place_job(round->runner->options.workspace, place->number, &job);
-    return job_pool_add(round->runner->pool, &job, place, error);
+static bool submit(MeasuringRound *round, RunnerSlot *slot, const char *command, Job job,
+                   GError **error) {
+    g_auto(GStrv) words = shell_command_words(command);
+    g_auto(SlotView) view =
+        workspace_slot_view(round->runner->workspace, slot->number, round->suite->environment);
+    job.argv = words;
+    job.environment = view.environment;
+    job.folder = view.working_folder;
+    job.mounted_folder = view.mounted_folder;
+    job.mount_point = view.mount_point;
+    return job_pool_add(round->runner->pool, &job, slot, error);
 }
 
-static bool start_run(Round *round, Place *place, Step step, GError **error) {
-    const Benchmark *benchmark = benchmark_at(round, place);
-    place->step = step;
-    g_auto(GStrv) events = events_for(round, place);
+static bool start_build(MeasuringRound *round, RunnerSlot *slot, GError **error) {
+    Job job = {.time_limit_s = round->suite->build_time_limit_s,
+               .keeps_output = true,
+               .may_leave_processes = true};
+    return submit(round, slot, round->suite->build, job, error);
+}
+
+static bool start_run(MeasuringRound *round, RunnerSlot *slot, SlotStage stage, GError **error) {
+    const Benchmark *benchmark = benchmark_at(round, slot);
+    slot->stage = stage;
+    g_auto(GStrv) events = events_for(round, slot);
     Job job = {
-        .kind = step == STEP_SIMULATE ? JOB_SIMULATED : JOB_NATIVE,
+        .kind = stage == STAGE_SIMULATE ? JOB_SIMULATED : JOB_NATIVE,
         .time_limit_s = benchmark->time_limit_s,
         .events = events,
         .runs = benchmark->repeats,
         .wants_peak = has_peak_memory(benchmark),
-        .is_timed = step == STEP_NATIVE,
+        .is_timed = stage == STAGE_NATIVE,
         .model = round->runner->options.model,
-        .by_function = round->measuring->by_function,
+        .by_function = round->request->by_function,
     };
-    return submit(round, place, benchmark->run, job, error);
+    return submit(round, slot, benchmark->run, job, error);
 }
 
-// Gives the place its task's next benchmark, if there is one.
-static bool take_benchmark(const Round *round, Place *place) {
-    for (Task *task = place->task; task->next < round->suite->benchmarks->len;) {
-        place->benchmark = task->next++;
-        if (!runner_lacks(task->revision, place->benchmark, round->measuring)) continue;
-        runner_label_results(round->runner, task->revision, place->benchmark);
+// Gives the slot its task's next benchmark, if there is one.
+static bool take_benchmark(const MeasuringRound *round, RunnerSlot *slot) {
+    for (RevisionTask *task = slot->task; task->next < round->suite->benchmarks->len;) {
+        slot->benchmark = task->next++;
+        if (!runner_lacks(task->revision, slot->benchmark, round->request)) continue;
+        result_store_label(round->runner->store, task->revision, slot->benchmark);
         return true;
     }
-    place->step = STEP_IDLE;
+    slot->stage = STAGE_IDLE;
     return false;
 }
 
-static bool start_next_benchmark(Round *round, Place *place, GError **error) {
-    if (!take_benchmark(round, place)) return true;
-    bool simulates = needs_step(benchmark_at(round, place), STEP_SIMULATE);
-    return start_run(round, place, simulates ? STEP_SIMULATE : STEP_NATIVE, error);
+static bool start_next_benchmark(MeasuringRound *round, RunnerSlot *slot, GError **error) {
+    if (!take_benchmark(round, slot)) return true;
+    bool simulates = needs_stage(benchmark_at(round, slot), STAGE_SIMULATE);
+    return start_run(round, slot, simulates ? STAGE_SIMULATE : STAGE_NATIVE, error);
 }
 
-static bool start_benchmarks(Round *round, Place *built, GError **error) {
-    guint spare = round->next_task == round->end_of_tasks ? built->task->unfinished - 1 : 0;
-    for (Place *place = round->places; spare && place < round->end_of_places; place++) {
-        if (place->step != STEP_IDLE) continue;
-        place->task = built->task;
+static bool start_benchmarks(MeasuringRound *round, RunnerSlot *built, GError **error) {
+    bool tasks_are_waiting = round->next_task < round->end_of_tasks;
+    guint spare = tasks_are_waiting ? 0 : built->task->unfinished - 1; // benchmarks to give away
+    for (RunnerSlot *slot = round->slots; spare && slot < round->end_of_slots; slot++) {
+        if (slot->stage != STAGE_IDLE) continue;
+        slot->task = built->task;
         spare--;
-        if (!workspace_copy(round->runner->options.workspace, built->number, place->number,
-                            error) ||
-            !start_next_benchmark(round, place, error))
+        if (!workspace_copy(round->runner->workspace, built->number, slot->number, error) ||
+            !start_next_benchmark(round, slot, error))
             return false;
     }
     return start_next_benchmark(round, built, error);
 }
 
-static bool start_task(Round *round, Place *place, GError **error) {
-    Workspace *workspace = round->runner->options.workspace;
-    Revision *revision = place->task->revision;
-    place->step = STEP_BUILD;
-    if ((round->measuring->storing != STORE_NOTHING &&
-         !history_describe_commit(workspace_checkout(workspace), revision->commit.hash,
-                                  revision->texts, &revision->commit, error)) ||
-        !workspace_check_out(workspace, place->number, revision->commit.hash, error))
+static bool start_task(MeasuringRound *round, RunnerSlot *slot, GError **error) {
+    Workspace *workspace = round->runner->workspace;
+    Revision *revision = slot->task->revision;
+    slot->stage = STAGE_BUILD;
+    // The history needs the commit's depth, which takes git a while to count.
+    if ((round->request->storing != STORE_NOTHING &&
+         !git_describe_commit(workspace_checkout(workspace), revision->commit.hash, revision->texts,
+                              &revision->commit, error)) ||
+        !workspace_check_out(workspace, slot->number, revision->commit.hash, error))
         return false;
-    if (!round->suite->build) return start_benchmarks(round, place, error);
-    Job job = {.time_limit_s = round->suite->build_time_limit_s,
-               .keeps_output = true,
-               .may_leave_processes = true};
-    return submit(round, place, round->suite->build, job, error);
+    if (!round->suite->build) return start_benchmarks(round, slot, error);
+    return start_build(round, slot, error);
 }
 
-static void announce(const Round *round, const Task *task) {
-    if (!task->unfinished && round->measuring->on_done)
-        round->measuring->on_done(task->revision, round->measuring->data);
+static void announce(const MeasuringRound *round, const RevisionTask *task) {
+    if (!task->unfinished && round->request->on_done)
+        round->request->on_done(task->revision, round->request->data);
 }
 
-static bool fill_idle_places(Round *round, GError **error) {
-    for (Place *place = round->places; place < round->end_of_places; place++)
-        while (place->step == STEP_IDLE && round->next_task < round->end_of_tasks) {
-            place->task = round->next_task++;
-            if (!start_task(round, place, error)) return false;
+static bool fill_idle_slots(MeasuringRound *round, GError **error) {
+    for (RunnerSlot *slot = round->slots; slot < round->end_of_slots; slot++)
+        while (slot->stage == STAGE_IDLE && round->next_task < round->end_of_tasks) {
+            slot->task = round->next_task++;
+            if (!start_task(round, slot, error)) return false;
         }
     return true;
 }
 
-static bool finish_benchmark(Round *round, Place *place, GError **error) {
-    outcome_at(place)->state = OUTCOME_FRESH;
-    if (!runner_store(round->runner, place->task->revision, place->benchmark,
-                      round->measuring->storing, error))
+static bool finish_benchmark(MeasuringRound *round, RunnerSlot *slot, GError **error) {
+    outcome_at(slot)->state = OUTCOME_FRESH;
+    if (!result_store_add(round->runner->store, slot->task->revision, slot->benchmark,
+                          round->request->storing, error))
         return false;
-    place->task->unfinished--;
-    announce(round, place->task);
+    slot->task->unfinished--;
+    announce(round, slot->task);
     return true;
 }
 
-static void take_failure(const Round *round, const Place *place, const JobResult *job) {
-    bool in_build = place->step == STEP_BUILD;
+static void take_failure(const MeasuringRound *round, const RunnerSlot *slot,
+                         const JobResult *job) {
+    bool in_build = slot->stage == STAGE_BUILD;
     g_autofree char *message =
         g_strconcat(in_build ? "the build " : "the run ", job->message, NULL);
-    Outcome *outcome = outcome_at(place);
+    BenchmarkOutcome *outcome = outcome_at(slot);
     outcome->is_incomplete = job->status == JOB_INCOMPLETE;
     if (!outcome->is_incomplete) outcome->log = job_result_last_lines(job, LOG_LINES);
-    runner_label_results(round->runner, place->task->revision, place->benchmark);
-    for (guint i = 0; i < benchmark_at(round, place)->metrics->len; i++) {
+    result_store_label(round->runner->store, slot->task->revision, slot->benchmark);
+    for (guint i = 0; i < benchmark_at(round, slot)->metrics->len; i++) {
         Result *result = &outcome->results[i];
         result->status = in_build ? RESULT_BUILD_FAILED : RESULT_RUN_FAILED;
-        result->message = g_string_chunk_insert_const(place->task->revision->texts, message);
+        result->message = g_string_chunk_insert_const(slot->task->revision->texts, message);
         result->value = NAN;
     }
 }
@@ -223,7 +278,7 @@ static const JobSeries *series_named(const JobResult *job, char **events, const 
     return &job->events[index];
 }
 
-static void take_functions(const Round *round, Outcome *outcome, JobResult *job) {
+static void take_functions(const MeasuringRound *round, BenchmarkOutcome *outcome, JobResult *job) {
     outcome->functions = g_steal_pointer(&job->functions);
     uint8_t column = 0;
     for (SimEvent event = 0; event < SIM_EVENT_COUNT; event++) {
@@ -233,79 +288,88 @@ static void take_functions(const Round *round, Outcome *outcome, JobResult *job)
     }
 }
 
-static void take_values(const Round *round, const Place *place, JobResult *job) {
-    const Benchmark *benchmark = benchmark_at(round, place);
-    g_auto(GStrv) events = events_for(round, place);
+static void take_values(const MeasuringRound *round, const RunnerSlot *slot, JobResult *job) {
+    const Benchmark *benchmark = benchmark_at(round, slot);
+    g_auto(GStrv) events = events_for(round, slot);
     for (guint i = 0; i < benchmark->metrics->len; i++) {
         const Metric *metric = benchmark_metric(benchmark, i);
-        if (!step_gives(place->step, metric)) continue;
+        if (!stage_gives(slot->stage, metric)) continue;
         const JobSeries *series = metric->event ? series_named(job, events, metric->event)
                                   : metric->kind == METRIC_WALL_TIME ? &job->wall_s
                                                                      : &job->peak_bytes;
         SampleSummary summary =
             statistics_summarise((double *)series->values->data, series->values->len);
-        Result *result = &outcome_at(place)->results[i];
+        Result *result = &outcome_at(slot)->results[i];
         result->series.origin = series->origin;
         result->value = summary.median;
         result->spread = summary.deviation;
         result->repeats = summary.count;
     }
-    if (job->functions) take_functions(round, outcome_at(place), job);
+    if (job->functions) take_functions(round, outcome_at(slot), job);
 }
 
-static bool after_build(Round *round, Place *place, const JobResult *job, GError **error) {
-    if (job->status == JOB_SUCCEEDED) return start_benchmarks(round, place, error);
-    while (take_benchmark(round, place)) {
-        take_failure(round, place, job);
-        if (!finish_benchmark(round, place, error)) return false;
+static bool after_build(MeasuringRound *round, RunnerSlot *slot, const JobResult *job,
+                        GError **error) {
+    if (job->status == JOB_SUCCEEDED) return start_benchmarks(round, slot, error);
+    while (take_benchmark(round, slot)) {
+        take_failure(round, slot, job);
+        if (!finish_benchmark(round, slot, error)) return false;
     }
     return true;
 }
 
-static bool after_run(Round *round, Place *place, JobResult *job, GError **error) {
+static bool after_run(MeasuringRound *round, RunnerSlot *slot, JobResult *job, GError **error) {
     if (job->status != JOB_SUCCEEDED) {
-        take_failure(round, place, job);
+        take_failure(round, slot, job);
     } else {
-        take_values(round, place, job);
-        if (place->step == STEP_SIMULATE && needs_step(benchmark_at(round, place), STEP_NATIVE))
-            return start_run(round, place, STEP_NATIVE, error);
+        take_values(round, slot, job);
+        if (slot->stage == STAGE_SIMULATE && needs_stage(benchmark_at(round, slot), STAGE_NATIVE))
+            return start_run(round, slot, STAGE_NATIVE, error);
     }
-    return finish_benchmark(round, place, error) && start_next_benchmark(round, place, error);
+    return finish_benchmark(round, slot, error) && start_next_benchmark(round, slot, error);
 }
 
-static void take_warnings(const Round *round, const Place *place, const JobResult *job) {
+static void take_warnings(const MeasuringRound *round, const RunnerSlot *slot,
+                          const JobResult *job) {
     Warnings *warnings = &round->runner->warnings;
     guint known = warnings_count(warnings);
-    if (job->saw_own_path)
+    if (job->status == JOB_MOUNT_REFUSED)
         warnings_add(warnings,
                      "mount namespaces are not allowed here, so the jobs' paths differ in a "
                      "number; leave out -j if the counts depend on the path's letters");
     for (guint i = 0; i < warnings_count(&job->warnings); i++)
-        warnings_add(warnings, "%s: %s", benchmark_at(round, place)->name,
+        warnings_add(warnings, "%s: %s", benchmark_at(round, slot)->name,
                      warnings_at(&job->warnings, i));
     warnings->incomplete |= job->warnings.incomplete;
     while (known < warnings_count(warnings))
         round->runner->options.warn(warnings_at(warnings, known++));
 }
 
-static bool handle_next_job(Round *round, GError **error) {
-    g_autoptr(JobResult) job = job_pool_next(round->runner->pool, error);
-    if (!job) return false;
-    Place *place = job->tag;
-    take_warnings(round, place, job);
-    return place->step == STEP_BUILD ? after_build(round, place, job, error)
-                                     : after_run(round, place, job, error);
+static bool restart_without_mount(MeasuringRound *round, RunnerSlot *slot, GError **error) {
+    workspace_stop_mounting(round->runner->workspace);
+    return slot->stage == STAGE_BUILD ? start_build(round, slot, error)
+                                      : start_run(round, slot, slot->stage, error);
 }
 
-static bool plan_tasks(Round *round, const GPtrArray *revisions, GError **error) {
+static bool handle_next_job(MeasuringRound *round, GError **error) {
+    g_autoptr(JobResult) job = job_pool_next(round->runner->pool, error);
+    if (!job) return false;
+    RunnerSlot *slot = job->tag;
+    take_warnings(round, slot, job);
+    if (job->status == JOB_MOUNT_REFUSED) return restart_without_mount(round, slot, error);
+    return slot->stage == STAGE_BUILD ? after_build(round, slot, job, error)
+                                      : after_run(round, slot, job, error);
+}
+
+static bool plan_tasks(MeasuringRound *round, const GPtrArray *revisions, GError **error) {
     for (guint i = 0; i < revisions->len; i++) {
-        Task task = {.revision = revisions->pdata[i]};
-        if (!runner_recall(round->runner, task.revision, round->measuring, error)) return false;
+        RevisionTask task = {.revision = revisions->pdata[i]};
+        if (!runner_recall(round->runner, task.revision, round->request, error)) return false;
         for (guint benchmark = 0; benchmark < task.revision->outcome_count; benchmark++) {
-            if (!runner_lacks(task.revision, benchmark, round->measuring)) continue;
+            if (!runner_lacks(task.revision, benchmark, round->request)) continue;
             task.unfinished++;
             if (simulation_unavailable() &&
-                needs_step(suite_benchmark(round->suite, benchmark), STEP_SIMULATE))
+                needs_stage(suite_benchmark(round->suite, benchmark), STAGE_SIMULATE))
                 return error_set(error, ERROR_FAILED, "%s; use --source hardware, or wall-time",
                                  simulation_unavailable());
         }
@@ -315,26 +379,33 @@ static bool plan_tasks(Round *round, const GPtrArray *revisions, GError **error)
     return true;
 }
 
-bool runner_measure(Runner *runner, const GPtrArray *revisions, const Measuring *measuring,
+bool runner_measure(Runner *runner, const GPtrArray *revisions, const RunnerRequest *request,
                     GError **error) {
-    unsigned place_count = runner->options.jobs.parallel;
-    g_autofree Task *tasks = g_new(Task, revisions->len);
-    g_autofree Place *places = g_new0(Place, place_count);
-    for (unsigned i = 0; i < place_count; i++) places[i].number = i;
-    Round round = {runner, measuring, runner->options.suite, tasks,
-                   tasks,  places,    places + place_count};
+    unsigned slot_count = runner->options.jobs.parallel;
+    g_autofree RevisionTask *tasks = g_new(RevisionTask, revisions->len);
+    g_autofree RunnerSlot *slots = g_new0(RunnerSlot, slot_count);
+    for (unsigned i = 0; i < slot_count; i++) slots[i].number = i;
+    MeasuringRound round = {
+        .runner = runner,
+        .request = request,
+        .suite = runner->options.suite,
+        .next_task = tasks,
+        .end_of_tasks = tasks,
+        .slots = slots,
+        .end_of_slots = slots + slot_count,
+    };
     if (!plan_tasks(&round, revisions, error)) return false;
     for (;;) {
-        if (!fill_idle_places(&round, error)) return false;
+        if (!fill_idle_slots(&round, error)) return false;
         if (!job_pool_pending(runner->pool)) return true;
         if (!handle_next_job(&round, error)) return false;
     }
 }
 
 bool runner_measure_two(Runner *runner, Revision *first, Revision *second,
-                        const Measuring *measuring, GError **error) {
+                        const RunnerRequest *request, GError **error) {
     g_autoptr(GPtrArray) pair = g_ptr_array_new();
     g_ptr_array_add(pair, first);
     g_ptr_array_add(pair, second);
-    return runner_measure(runner, pair, measuring, error);
+    return runner_measure(runner, pair, request, error);
 }

@@ -2,20 +2,29 @@
 // reads and writes the history: each benchmark's results are stored as soon as it has run.
 #pragma once
 
-#include "history/history.h"
 #include "jobs/pool.h"
-#include "regress/revision.h"
-#include "regress/workspace.h"
+#include "regress/result_store.h"
+
+typedef enum {
+    HISTORY_UNUSED,
+    HISTORY_KEPT,
+    // As HISTORY_KEPT if a history is named or the usual one exists. Otherwise results are kept in
+    // the workspace, where they spare later runs without leaving a file in the user's folder.
+    HISTORY_CACHE,
+} HistoryUse;
 
 // What these point to must outlive the Runner, and its results.
 typedef struct {
     const Suite *suite;
     const CpuModel *model;
-    Workspace *workspace;
+    const char *checkout;    // the suite's folder
+    const char *work_parent; // see workspace_open()
     JobPoolOptions jobs;
-    const char *machine; // NULL for the usual names
-    History *history;    // or NULL
+    HistoryUse history_use;
+    const char *history_path; // NULL for HISTORY_DEFAULT_PATH
+    const char *machine;      // NULL for the usual names
     void (*warn)(const char *sentence);
+    void (*on_wait)(const char *folder); // for another process to leave the workspace
 } RunnerOptions;
 
 typedef struct Runner Runner;
@@ -30,9 +39,7 @@ const RunnerOptions *runner_options(const Runner *runner);
 // Those of every run so far, each with its benchmark's name. `warn` has been given them.
 const Warnings *runner_warnings(const Runner *runner);
 
-typedef enum { REUSE_NOTHING, REUSE_SUCCESSES, REUSE_EVERYTHING } Reuse;
-typedef enum { STORE_NOTHING, STORE_OFF_TREND, STORE_IN_TREND } Storing;
-
+// What to measure, and how to use the history. All zero runs every benchmark and stores nothing.
 typedef struct {
     Reuse reuse;
     Storing storing;
@@ -41,19 +48,21 @@ typedef struct {
     // Called when a revision has all of its outcomes, which may be out of order; or NULL.
     void (*on_done)(const Revision *revision, void *data);
     void *data;
-} Measuring;
+} RunnerRequest;
 
 // Fills the absent outcomes of these Revisions, from the history or else by running them.
-bool runner_measure(Runner *runner, const GPtrArray *revisions, const Measuring *measuring,
+bool runner_measure(Runner *runner, const GPtrArray *revisions, const RunnerRequest *request,
                     GError **error);
 bool runner_measure_two(Runner *runner, Revision *first, Revision *second,
-                        const Measuring *measuring, GError **error);
+                        const RunnerRequest *request, GError **error);
 
-// Only from the history.
-bool runner_recall(Runner *runner, Revision *revision, const Measuring *measuring, GError **error);
+// Fills those that the history has, and runs nothing.
+bool runner_recall(Runner *runner, Revision *revision, const RunnerRequest *request,
+                   GError **error);
 
+// Whether the benchmark is wanted, and has no outcome at the revision yet.
 static inline bool runner_lacks(const Revision *revision, guint benchmark,
-                                const Measuring *measuring) {
+                                const RunnerRequest *request) {
     return revision->outcomes[benchmark].state == OUTCOME_ABSENT &&
-           (!measuring->wanted || measuring->wanted[benchmark]);
+           (!request->wanted || request->wanted[benchmark]);
 }

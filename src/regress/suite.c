@@ -1,61 +1,60 @@
-// The file is read line by line here because GKeyFile silently merges two sections of one name,
-// drops the first of two keys, and knows no line numbers.
+#include "regress/suite.h"
+
 #include "base/error.h"
+#include "base/ini.h"
 #include "base/suggest.h"
 #include "base/text_file.h"
-#include "regress/suite_values.h"
+#include "base/typed_number.h"
+#include "regress/shell_command.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
 #define DEFAULT_METRICS "instructions, cycles"
+#define DEFAULT_THRESHOLD 0.01
 
-enum { MAX_FILE_BYTES = 1 << 20, MAX_BENCHMARKS = 10000 };
+enum { DEFAULT_REPEATS = 10, DEFAULT_RUN_LIMIT_S = 3600, DEFAULT_BUILD_LIMIT_S = 6 * 3600 };
+enum { MAX_FILE_BYTES = 1 << 20, MAX_BENCHMARKS = 10000, MAX_REPEATS = 10000 };
 
 typedef enum {
+    // Only under [suite].
     SUITE_KEY_BUILD,
     SUITE_KEY_BUILD_TIMEOUT,
     SUITE_KEY_ENVIRONMENT,
-    SUITE_KEY_METRICS, // from here on, [suite] gives every benchmark's default
+    // Under a benchmark, or under [suite] as every benchmark's default.
+    SUITE_KEY_METRICS,
     SUITE_KEY_THRESHOLD,
     SUITE_KEY_REPEATS,
     SUITE_KEY_TIMEOUT,
-    SUITE_KEY_RUN, // except this one's
+    // Only under a benchmark.
+    SUITE_KEY_RUN,
     SUITE_KEY_COUNT
 } SuiteKey;
 
 static const char *const key_names[SUITE_KEY_COUNT + 1] = {
     "build", "build-timeout", "environment", "metrics", "threshold", "repeats", "timeout", "run"};
 
+// The file is read in two passes, since [suite] may come after the benchmarks that take its
+// defaults. The first sorts the values into these, and the second parses them.
 typedef struct {
     const char *name; // NULL for [suite]
-    unsigned line;    // 0 while there is no such section
+    unsigned line;    // of a benchmark's header
     const char *values[SUITE_KEY_COUNT];
     unsigned lines[SUITE_KEY_COUNT];
-} Section;
+} SuiteSection;
 
 typedef struct {
     Suite *suite;
-    SuiteSource source;
-    Section common, *current;
-    GPtrArray *sections; // Section, of benchmarks
+    MetricSource source;
+    SuiteSection common, *current;
+    GPtrArray *sections; // SuiteSection, of benchmarks
     GHashTable *by_name;
     unsigned line; // that an error is about; 0 for the whole file
-} Parser;
+} SuiteParser;
 
-// Without a comment at its end, or quotes around all of it.
-static char *plain_value(char *text) {
-    for (char *at = text; *at; at++)
-        if (strchr("#;", *at) && at > text && g_ascii_isspace(at[-1])) at[0] = '\0';
-    size_t length = strlen(g_strstrip(text));
-    if (length < 2 || !strchr("\"'", text[0]) || text[length - 1] != text[0]) return text;
-    text[length - 1] = '\0';
-    return g_strstrip(text + 1);
-}
-
-static bool add_benchmark(Parser *parser, const char *name, GError **error) {
-    const Section *twin = g_hash_table_lookup(parser->by_name, name);
+static bool add_benchmark(SuiteParser *parser, const char *name, GError **error) {
+    const SuiteSection *twin = g_hash_table_lookup(parser->by_name, name);
     if (!*name)
         return error_set(error, ERROR_BAD_INPUT, "a benchmark needs a name: [benchmark parse]");
     if (twin)
@@ -64,26 +63,24 @@ static bool add_benchmark(Parser *parser, const char *name, GError **error) {
     if (parser->sections->len == MAX_BENCHMARKS)
         return error_set(error, ERROR_BAD_INPUT, "a suite has at most %d benchmarks",
                          MAX_BENCHMARKS);
-    Section *section = parser->current = g_new0(Section, 1);
-    *section =
-        (Section){.name = g_string_chunk_insert(parser->suite->texts, name), .line = parser->line};
+    SuiteSection *section = parser->current = g_new0(SuiteSection, 1);
+    *section = (SuiteSection){.name = g_string_chunk_insert(parser->suite->texts, name),
+                              .line = parser->line};
     g_ptr_array_add(parser->sections, section);
     g_hash_table_insert(parser->by_name, (void *)section->name, section);
     return true;
 }
 
-static bool read_header(Parser *parser, char *line, GError **error) {
-    g_autoptr(GRegex) shape = g_regex_new("^\\[\\s*(\\w*)(.*?)\\]\\s*([#;].*)?$", 0, 0, NULL);
-    g_autoptr(GMatchInfo) parts = NULL;
-    if (!g_regex_match(shape, line, 0, &parts))
-        return error_set(error, ERROR_BAD_INPUT, "expected ] at the end of the section's header");
-    g_autofree char *kind = g_match_info_fetch(parts, 1), *name = g_match_info_fetch(parts, 2);
-    if (g_ascii_strcasecmp(kind, "benchmark") == 0 && strchr(" \t:.", *name))
-        return add_benchmark(parser, plain_value(g_strchug(name + (*name != '\0'))), error);
-    if (g_ascii_strcasecmp(kind, "suite") != 0 || *g_strchomp(name))
+// A space, a colon or a point may part "benchmark" from its name.
+static bool read_header(SuiteParser *parser, const char *header, GError **error) {
+    size_t length = strlen("benchmark");
+    if (g_ascii_strncasecmp(header, "benchmark", length) == 0 && strchr(" \t:.", header[length])) {
+        g_autofree char *name = g_strdup(header[length] ? header + length + 1 : "");
+        return add_benchmark(parser, ini_plain_value(g_strchug(name)), error);
+    }
+    if (g_ascii_strcasecmp(header, "suite") != 0)
         return error_set(error, ERROR_BAD_INPUT,
-                         "unknown section [%s%s]; expected [suite] or [benchmark NAME]", kind,
-                         name);
+                         "unknown section [%s]; expected [suite] or [benchmark NAME]", header);
     parser->current = &parser->common;
     return true;
 }
@@ -98,42 +95,16 @@ static bool find_key(const char *typed, SuiteKey *key, GError **error) {
                      *hint ? hint : "; the keys are ", *hint ? "" : all);
 }
 
-// The words of a comment must not make a command seem to need a shell. Past a substitution it
-// needs one anyway, and only the shell knows where a comment starts.
-static void cut_shell_comment(char *text) {
-    char quote = 0;
-    for (bool starts_word = true; *text && !strchr("$`", *text); text++) {
-        if (*text == '#' && starts_word) {
-            *text = '\0';
-            return;
-        }
-        starts_word = !quote && g_ascii_isspace(*text);
-        if (*text == '\\' && quote != '\'' && text[1])
-            text++;
-        else if (*text == quote)
-            quote = 0;
-        else if (!quote && strchr("\"'", *text))
-            quote = *text;
-    }
-}
-
 // Other INI files take such quotes off, and a shell makes one word of what is within them.
 static bool is_quoted_whole(const char *value) {
     return *value && strchr("\"'", *value) &&
            strchr(value + 1, *value) == value + strlen(value) - 1 && strpbrk(value, " \t");
 }
 
-static bool read_entry(Parser *parser, char *line, GError **error) {
-    char *value = strpbrk(line, "=:");
-    if (!value)
-        return error_set(error, ERROR_BAD_INPUT,
-                         "expected KEY = VALUE or a [section], not '%.60s'; a comment starts with "
-                         "#, and a line that goes on ends with \\",
-                         line);
-    *value++ = '\0';
+static bool read_entry(SuiteParser *parser, const IniLine *line, GError **error) {
     SuiteKey key;
-    if (!find_key(g_strchomp(line), &key, error)) return false;
-    Section *section = parser->current;
+    if (!find_key(line->key, &key, error)) return false;
+    SuiteSection *section = parser->current;
     if (section->name ? key < SUITE_KEY_METRICS : key == SUITE_KEY_RUN)
         return error_set(error, ERROR_BAD_INPUT, "%s belongs under %s", key_names[key],
                          section->name ? "[suite]" : "[benchmark NAME]");
@@ -142,82 +113,94 @@ static bool read_entry(Parser *parser, char *line, GError **error) {
                          section->lines[key], key_names[key]);
     bool is_for_shell =
         key == SUITE_KEY_BUILD || key == SUITE_KEY_RUN || key == SUITE_KEY_ENVIRONMENT;
-    if (is_for_shell) cut_shell_comment(value);
+    g_autofree char *value = g_strdup(line->value);
+    if (is_for_shell) shell_command_cut_comment(value);
     if (is_for_shell && is_quoted_whole(g_strstrip(value)))
         return error_set(error, ERROR_BAD_INPUT,
                          "the quotes make one word of the whole value; leave them out or, if it "
                          "is one word, quote only a part, as in %s",
                          key == SUITE_KEY_ENVIRONMENT ? "CFLAGS='-O2 -g'" : "./'my program'");
     section->values[key] =
-        g_string_chunk_insert(parser->suite->texts, is_for_shell ? value : plain_value(value));
+        g_string_chunk_insert(parser->suite->texts, is_for_shell ? value : ini_plain_value(value));
     section->lines[key] = parser->line;
     return true;
 }
 
-// Every line ends with \n, and has only plain spaces.
-static GStrv split_lines(const char *bytes, size_t size_bytes, GError **error) {
-    const char *end;
-    if (!g_utf8_validate_len(bytes, size_bytes, &end)) {
-        error_set(error, ERROR_BAD_INPUT, "it is not UTF-8 text (see byte %td); save it as UTF-8",
-                  end - bytes + 1);
-        return NULL;
-    }
-    g_autofree char *text = g_strndup(bytes, size_bytes);
-    g_autoptr(GRegex) odd_space = g_regex_new("[\\x{feff}\\x{a0}\\x{202f}\\x1a]", 0, 0, NULL);
-    g_autofree char *plain = g_regex_replace_literal(odd_space, text, -1, 0, " ", 0, NULL);
-    return g_regex_split_simple("\r*\n|\r", plain, G_REGEX_RAW, 0);
+// Names and values go into the history and JSON, which hold only UTF-8.
+static bool check_encoding(const IniLine *line, GError **error) {
+    const char *text = line->key ? line->value : line->section;
+    return g_utf8_validate(text, -1, NULL) ||
+           error_set(error, ERROR_BAD_INPUT, "it is not UTF-8 text; save it as UTF-8");
 }
 
-static bool read_lines(Parser *parser, char **lines, GError **error) {
-    g_autoptr(GString) whole = g_string_new("");
-    for (char **line = lines; *line; line++) {
-        if (strchr("#;", *g_strstrip(*line)) && !whole->len) continue;
-        if (!whole->len) parser->line = (unsigned)(line - lines) + 1;
-        g_string_append(whole, *line);
-        if (whole->str[whole->len - 1] == '\\' && line[1]) {
-            whole->str[whole->len - 1] = ' ';
-            continue;
-        }
-        if (!(whole->str[0] == '[' ? read_header : read_entry)(parser, whole->str, error))
+static bool read_sections(SuiteParser *parser, const Ini *file, GError **error) {
+    for (guint i = 0; i < file->lines->len; i++) {
+        const IniLine *line = ini_line(file, i);
+        parser->line = line->number;
+        if (!check_encoding(line, error) ||
+            !(line->key ? read_entry(parser, line, error)
+                        : read_header(parser, line->section, error)))
             return false;
-        g_string_truncate(whole, 0);
     }
     return true;
 }
 
-// The section's value or NULL, after which an error is about its line.
-static const char *value_of(Parser *parser, const Section *section, SuiteKey key) {
+static bool parse_repeats(const char *text, uint32_t *repeats, GError **error) {
+    double number;
+    if (!typed_number_whole(text, &number) || number < 2 || number > MAX_REPEATS)
+        return error_set(error, ERROR_BAD_INPUT,
+                         "expected from 2 to %d runs, which show how large the noise is, not '%s'",
+                         MAX_REPEATS, text);
+    *repeats = (uint32_t)number;
+    return true;
+}
+
+static char **parse_environment(const char *text, GError **error) {
+    g_auto(GStrv) words = NULL;
+    bool is_valid = g_shell_parse_argv(text, NULL, &words, NULL);
+    for (char **word = words; is_valid && *word; word++)
+        is_valid = g_regex_match_simple("^[A-Za-z_]\\w*(=|$)", *word, G_REGEX_RAW, 0) &&
+                   !g_str_has_suffix(*word, ",");
+    if (is_valid) return g_steal_pointer(&words);
+    error_set(error, ERROR_BAD_INPUT,
+              "expected words between spaces, each NAME=VALUE or a NAME to pass on, such as "
+              "CC=clang CFLAGS='-O2 -g' CCACHE_DIR");
+    return NULL;
+}
+
+// The section's value for the key, or NULL. Any error that follows is blamed on that value's line.
+static const char *value_of(SuiteParser *parser, const SuiteSection *section, SuiteKey key) {
     parser->line = section->lines[key];
     return section->values[key];
 }
 
-// `benchmark` has the defaults, and a reference to their metrics.
-static bool read_settings(Parser *parser, const Section *section, Benchmark *benchmark,
+// Changes `benchmark`, which comes with the defaults, by what the section sets.
+static bool read_settings(SuiteParser *parser, const SuiteSection *section, Benchmark *benchmark,
                           GError **error) {
     const char *text = value_of(parser, section, SUITE_KEY_METRICS);
     if (text || (!benchmark->metrics && section->name)) {
-        GArray *own = suite_parse_metrics(text ? text : DEFAULT_METRICS, parser->source,
-                                          parser->suite->texts, error);
+        GArray *own = metrics_parse(text ? text : DEFAULT_METRICS, parser->source,
+                                    parser->suite->texts, error);
         if (!own) return false;
         if (benchmark->metrics) g_array_unref(benchmark->metrics);
         benchmark->metrics = own;
     }
     text = value_of(parser, section, SUITE_KEY_THRESHOLD);
-    if (text && !suite_parse_share(text, &benchmark->threshold, error)) return false;
+    if (text && !typed_number_share(text, &benchmark->threshold, error)) return false;
     text = value_of(parser, section, SUITE_KEY_REPEATS);
-    if (text && !suite_parse_repeats(text, &benchmark->repeats, error)) return false;
+    if (text && !parse_repeats(text, &benchmark->repeats, error)) return false;
     text = value_of(parser, section, SUITE_KEY_TIMEOUT);
-    return !text || suite_parse_duration(text, &benchmark->time_limit_s, error);
+    return !text || typed_number_duration(text, &benchmark->time_limit_s, error);
 }
 
-static bool read_common(Parser *parser, GError **error) {
+static bool read_common(SuiteParser *parser, GError **error) {
     Suite *suite = parser->suite;
     const char *text = value_of(parser, &parser->common, SUITE_KEY_BUILD);
     suite->build = text && *text ? text : NULL;
     text = value_of(parser, &parser->common, SUITE_KEY_BUILD_TIMEOUT);
-    if (text && !suite_parse_duration(text, &suite->build_time_limit_s, error)) return false;
+    if (text && !typed_number_duration(text, &suite->build_time_limit_s, error)) return false;
     text = value_of(parser, &parser->common, SUITE_KEY_ENVIRONMENT);
-    suite->environment = text && *text ? suite_parse_environment(text, error) : g_new0(char *, 1);
+    suite->environment = text && *text ? parse_environment(text, error) : g_new0(char *, 1);
     return suite->environment != NULL;
 }
 
@@ -226,11 +209,13 @@ static void benchmark_clear(Benchmark *benchmark) {
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Benchmark, benchmark_clear)
 
-static bool read_benchmarks(Parser *parser, GError **error) {
-    g_auto(Benchmark) defaults = {.threshold = 0.01, .repeats = 10, .time_limit_s = 3600};
+static bool read_benchmarks(SuiteParser *parser, GError **error) {
+    g_auto(Benchmark) defaults = {.threshold = DEFAULT_THRESHOLD,
+                                  .repeats = DEFAULT_REPEATS,
+                                  .time_limit_s = DEFAULT_RUN_LIMIT_S};
     if (!read_settings(parser, &parser->common, &defaults, error)) return false;
     for (guint i = 0; i < parser->sections->len; i++) {
-        const Section *section = parser->sections->pdata[i];
+        const SuiteSection *section = parser->sections->pdata[i];
         g_array_append_val(parser->suite->benchmarks, defaults);
         Benchmark *benchmark = suite_benchmark(parser->suite, i);
         if (benchmark->metrics) g_array_ref(benchmark->metrics);
@@ -249,19 +234,20 @@ static bool read_benchmarks(Parser *parser, GError **error) {
                      "it has no benchmark; add [benchmark NAME] and 'run = ./program input'");
 }
 
-Suite *suite_parse(const char *bytes, size_t size_bytes, const char *path, SuiteSource source,
+Suite *suite_parse(const char *bytes, size_t size_bytes, const char *path, MetricSource source,
                    GError **error) {
     g_autoptr(Suite) suite = g_new0(Suite, 1);
     suite->texts = g_string_chunk_new(1024);
     suite->benchmarks = g_array_new(false, false, sizeof(Benchmark));
     g_array_set_clear_func(suite->benchmarks, (GDestroyNotify)benchmark_clear);
-    suite->build_time_limit_s = 6 * 3600;
+    suite->build_time_limit_s = DEFAULT_BUILD_LIMIT_S;
     g_autoptr(GPtrArray) sections = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
-    Parser parser = {.suite = suite, .source = source, .sections = sections, .by_name = by_name};
+    SuiteParser parser = {
+        .suite = suite, .source = source, .sections = sections, .by_name = by_name};
     parser.current = &parser.common;
-    g_auto(GStrv) lines = split_lines(bytes, size_bytes, error);
-    if (lines && read_lines(&parser, lines, error) && read_common(&parser, error) &&
+    g_autoptr(Ini) file = ini_parse(bytes, size_bytes, INI_COMMANDS, &parser.line, error);
+    if (file && read_sections(&parser, file, error) && read_common(&parser, error) &&
         read_benchmarks(&parser, error))
         return g_steal_pointer(&suite);
     if (parser.line)
@@ -271,7 +257,7 @@ Suite *suite_parse(const char *bytes, size_t size_bytes, const char *path, Suite
     return NULL;
 }
 
-Suite *suite_read(const char *path, SuiteSource source, GError **error) {
+Suite *suite_read(const char *path, MetricSource source, GError **error) {
     int cause;
     g_autoptr(GString) bytes = text_file_bytes(path, MAX_FILE_BYTES, &cause);
     if (!cause && bytes->len <= MAX_FILE_BYTES)
@@ -305,14 +291,4 @@ void suite_free(Suite *suite) {
     g_strfreev(suite->environment);
     g_string_chunk_free(suite->texts);
     g_free(suite);
-}
-
-char **suite_command_words(const char *command) {
-    // A shell would be counted too, so a program with plain or quoted arguments goes without.
-    g_auto(GStrv) words = NULL;
-    if (!strpbrk(command, "|&;<>()$`*?[]{}~!") && g_shell_parse_argv(command, NULL, &words, NULL) &&
-        !strchr(words[0], '=') &&
-        !g_strv_contains((const char *[]){"cd", "exec", "exit", ":", ".", NULL}, words[0]))
-        return g_steal_pointer(&words);
-    return g_strdupv((char *[]){"/bin/sh", "-c", (char *)command, NULL});
 }

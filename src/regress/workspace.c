@@ -3,6 +3,8 @@
 #include "base/error.h"
 #include "base/folder.h"
 #include "history/git.h"
+#include "jobs/pool.h"
+#include "regress/worktree.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,27 +13,32 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-enum { KEY_DIGITS = 12 };
+enum { KEY_DIGITS = 12 }; // of the digest of the repository's path, which names its workspace
 
-// FOLDER/lock, FOLDER/run/NNN/tree and FOLDER/run/NNN/tmp. A place's own folder stays while jobs
-// run, because removing it would undo their mounts.
+//     FOLDER/lock
+//     FOLDER/run/             the scratch folder
+//     FOLDER/run/NNN/tree     a slot's worktree
+//     FOLDER/run/NNN/tmp      and its TMPDIR
+//
+// A slot's own folder stays while jobs run, because removing it would undo their mounts.
 struct Workspace {
     char *checkout, *subfolder, *folder, *scratch;
-    const char *first_place, *job_folder;
     int lock;
-    GStringChunk *texts;
+    bool can_mount; // until a job finds otherwise
 };
 
-// All are equally long, which keeps most counts the same even where a job must see its own.
-static const char *place_path(Workspace *workspace, unsigned place) {
-    g_autofree char *path = g_strdup_printf("%s/%03u", workspace->scratch, place);
-    return g_string_chunk_insert_const(workspace->texts, path);
+// `name` may be NULL, for the slot's own folder.
+static char *slot_path(const Workspace *workspace, unsigned slot, const char *name) {
+    G_STATIC_ASSERT(JOB_POOL_MAX_PARALLEL <= 1000); // so that three digits number every slot
+    g_autofree char *folder = g_strdup_printf("%s/%03u", workspace->scratch, slot);
+    return g_build_filename(folder, name, NULL);
 }
 
-// Also those that a killed run left. Git is told even where it knows none, and then only complains.
-static bool remove_places(const Workspace *workspace, GError **error) {
-    g_autoptr(GDir) places = g_dir_open(workspace->scratch, 0, NULL);
-    for (const char *name; places && (name = g_dir_read_name(places));) {
+// This also removes the slots that a killed run left. Git must forget each worktree, and its
+// complaint about one that it never knew does not matter.
+static bool remove_slots(const Workspace *workspace, GError **error) {
+    g_autoptr(GDir) slots = g_dir_open(workspace->scratch, 0, NULL);
+    for (const char *name; slots && (name = g_dir_read_name(slots));) {
         if (!g_ascii_isdigit(*name)) continue;
         g_autofree char *tree = g_build_filename(workspace->scratch, name, "tree", NULL);
         if (!folder_remove(tree, error)) return false;
@@ -82,24 +89,20 @@ Workspace *workspace_open(const char *checkout, const char *parent,
                           void (*on_wait)(const char *folder), GError **error) {
     g_autoptr(Workspace) workspace = g_new0(Workspace, 1);
     workspace->lock = -1;
-    workspace->texts = g_string_chunk_new(1024);
+    workspace->can_mount = true;
     workspace->checkout = g_canonicalize_filename(checkout, NULL);
     if (!find_folder(workspace, parent, error) || !take_lock(workspace, on_wait, error) ||
-        !remove_places(workspace, error))
+        !remove_slots(workspace, error))
         return NULL;
-    workspace->first_place = place_path(workspace, 0);
-    g_autofree char *relative = g_build_filename("tree", workspace->subfolder, NULL);
-    g_autofree char *job_folder = g_canonicalize_filename(relative, workspace->first_place);
-    workspace->job_folder = g_string_chunk_insert(workspace->texts, job_folder);
-    return folder_make(workspace->first_place, error) ? g_steal_pointer(&workspace) : NULL;
+    g_autofree char *mount_point = slot_path(workspace, 0, NULL);
+    return folder_make(mount_point, error) ? g_steal_pointer(&workspace) : NULL;
 }
 
 void workspace_close(Workspace *workspace) {
     if (workspace->lock >= 0) {
-        remove_places(workspace, NULL);
+        remove_slots(workspace, NULL);
         close(workspace->lock);
     }
-    g_string_chunk_free(workspace->texts);
     g_free(workspace->checkout);
     g_free(workspace->subfolder);
     g_free(workspace->folder);
@@ -124,26 +127,26 @@ const char *workspace_scratch(const Workspace *workspace) {
 }
 
 // Returns the path of its tree, which is now absent.
-static char *empty_place(Workspace *workspace, unsigned place, GError **error) {
-    g_autofree char *tree = g_build_filename(place_path(workspace, place), "tree", NULL);
-    g_autofree char *temporary = g_build_filename(place_path(workspace, place), "tmp", NULL);
+static char *empty_slot(Workspace *workspace, unsigned slot, GError **error) {
+    g_autofree char *tree = slot_path(workspace, slot, "tree");
+    g_autofree char *temporary = slot_path(workspace, slot, "tmp");
     bool is_empty = folder_remove(tree, error) && folder_remove(temporary, error) &&
                     folder_make(temporary, error);
     return is_empty ? g_steal_pointer(&tree) : NULL;
 }
 
-bool workspace_check_out(Workspace *workspace, unsigned place, const char *hash, GError **error) {
-    g_autofree char *tree = empty_place(workspace, place, error);
+bool workspace_check_out(Workspace *workspace, unsigned slot, const char *hash, GError **error) {
+    g_autofree char *tree = empty_slot(workspace, slot, error);
     if (!tree) return false;
     g_autoptr(GError) cause = NULL;
-    return git_add_worktree(workspace->checkout, tree, hash, &cause) ||
+    return worktree_add(workspace->checkout, tree, hash, &cause) ||
            error_set(error, ERROR_FAILED, "cannot check out %s in %s: %s", hash, tree,
                      cause->message);
 }
 
 bool workspace_copy(Workspace *workspace, unsigned from, unsigned to, GError **error) {
-    g_autofree char *source = g_build_filename(place_path(workspace, from), "tree", NULL);
-    g_autofree char *target = empty_place(workspace, to, error), *complaint = NULL;
+    g_autofree char *source = slot_path(workspace, from, "tree");
+    g_autofree char *target = empty_slot(workspace, to, error), *complaint = NULL;
     char *words[] = {"cp", "-a", "--reflink=auto", source, target, NULL};
     int status;
     return target &&
@@ -154,23 +157,17 @@ bool workspace_copy(Workspace *workspace, unsigned from, unsigned to, GError **e
                       g_strchomp(complaint)));
 }
 
-void workspace_place_job(Workspace *workspace, unsigned place, Job *job) {
-    job->folder = workspace->job_folder;
-    job->own_folder = place_path(workspace, place);
-    job->seen_at = workspace->first_place;
-}
-
 static char **pass_on(char **environment, const char *name) {
     return g_getenv(name) ? g_environ_setenv(environment, name, g_getenv(name), true) : environment;
 }
 
-char **workspace_environment(const Workspace *workspace, char *const *additions) {
+static char **make_environment(const Workspace *workspace, const char *working_folder,
+                               const char *temporary, char *const *additions) {
     // The date is what compilers put for __DATE__ and __TIME__.
     char **all =
         g_strdupv((char *[]){"LC_ALL=C.UTF-8", "TZ=UTC0", "SOURCE_DATE_EPOCH=1700000000", NULL});
-    g_autofree char *temporary = g_build_filename(workspace->first_place, "tmp", NULL);
     all = pass_on(pass_on(all, "PATH"), "HOME");
-    all = g_environ_setenv(all, "PWD", workspace->job_folder, true);
+    all = g_environ_setenv(all, "PWD", working_folder, true);
     all = g_environ_setenv(all, "TMPDIR", temporary, true);
     all = g_environ_setenv(all, "MISSCOPE_CHECKOUT", workspace->checkout, true);
     for (char *const *addition = additions; *addition; addition++) {
@@ -178,4 +175,27 @@ char **workspace_environment(const Workspace *workspace, char *const *additions)
         all = parts[1] ? g_environ_setenv(all, parts[0], parts[1], true) : pass_on(all, parts[0]);
     }
     return all;
+}
+
+SlotView workspace_slot_view(const Workspace *workspace, unsigned slot, char *const *additions) {
+    unsigned seen_slot = workspace->can_mount ? 0 : slot;
+    g_autofree char *tree = slot_path(workspace, seen_slot, "tree");
+    g_autofree char *temporary = slot_path(workspace, seen_slot, "tmp");
+    SlotView view = {.working_folder = g_canonicalize_filename(workspace->subfolder, tree)};
+    view.environment = make_environment(workspace, view.working_folder, temporary, additions);
+    if (seen_slot == slot) return view;
+    view.mounted_folder = slot_path(workspace, slot, NULL);
+    view.mount_point = slot_path(workspace, seen_slot, NULL);
+    return view;
+}
+
+void slot_view_clear(SlotView *view) {
+    g_free(view->working_folder);
+    g_free(view->mounted_folder);
+    g_free(view->mount_point);
+    g_strfreev(view->environment);
+}
+
+void workspace_stop_mounting(Workspace *workspace) {
+    workspace->can_mount = false;
 }

@@ -1,11 +1,13 @@
 // Where revisions are built: git worktrees in a folder of the repository's own, outside the user's
 // checkout. One process at a time has it.
 //
-// Each job that runs beside another needs its own numbered *place*. A job sees its place at the
-// path of place 0, so paths in its executables and its environment are the same wherever it runs.
+// Each job that runs beside another needs a numbered *slot*, with its own tree and temporary
+// folder. A path that gets into an executable or the environment can change counts. So every slot
+// is mounted at the path of slot 0 for its own jobs.
 #pragma once
 
-#include "jobs/job.h"
+#include <glib.h>
+#include <stdbool.h>
 
 typedef struct Workspace Workspace;
 
@@ -23,12 +25,23 @@ const char *workspace_subfolder(const Workspace *workspace); // of the checkout,
 const char *workspace_folder(const Workspace *workspace);    // files here last between runs
 const char *workspace_scratch(const Workspace *workspace);   // and here they do not
 
-// These two replace all that the place held.
-bool workspace_check_out(Workspace *workspace, unsigned place, const char *hash, GError **error);
+// These two replace all that the slot held.
+bool workspace_check_out(Workspace *workspace, unsigned slot, const char *hash, GError **error);
 bool workspace_copy(Workspace *workspace, unsigned from, unsigned to, GError **error);
 
-// Sets the job's folders, to text that lasts as long as the workspace.
-void workspace_place_job(Workspace *workspace, unsigned place, Job *job);
+// How a job sees its slot. See Job for what the fields mean.
+typedef struct {
+    char *working_folder;
+    char *mounted_folder, *mount_point; // NULL if the job sees the slot's own path
+    char **environment;
+} SlotView;
 
-// The few variables that every job gets, then these: NAME=VALUE, or a NAME to pass on.
-char **workspace_environment(const Workspace *workspace, char *const *additions);
+// The environment has the few variables that every job gets, and then the `additions`: NAME=VALUE,
+// or a NAME to pass on.
+SlotView workspace_slot_view(const Workspace *workspace, unsigned slot, char *const *additions);
+void slot_view_clear(SlotView *view);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SlotView, slot_view_clear)
+
+// For a system that allows no mounts: from now on, jobs see their slots' own paths. Those are
+// equally long, which keeps most counts the same.
+void workspace_stop_mounting(Workspace *workspace);

@@ -4,13 +4,6 @@
 #include "regress/bisect.h"
 #include "view/text/colour.h"
 
-typedef struct {
-    const Revision *base, *head;
-    const GArray *changes; // MetricChange
-    const char *cpu_model;
-    const Warnings *warnings;
-} Comparison;
-
 // In text/comparison_text.c.
 void revision_print_table(GString *out, const Suite *suite, const Revision *revision,
                           const Palette *colour);
@@ -30,8 +23,9 @@ void bisection_print_json(GString *out, const Bisection *found, const char *cpu_
 
 // In comparison_words.c, for all of them. The caller frees what is not const.
 char *revision_title(const Revision *revision); // printable: its short hash and subject
-char *result_value_text(const Outcome *outcome, const Result *result); // or "failed", "incomplete"
-const char *verdict_words(Verdict verdict);                            // "" for VERDICT_SAME
+char *result_value_text(const BenchmarkOutcome *outcome,
+                        const Result *result);    // or "failed", "incomplete"
+const char *verdict_words(ChangeVerdict verdict); // "" for VERDICT_SAME
 char *change_size_text(const MetricChange *change);
 char *change_reason_text(const MetricChange *change); // or NULL
 char *comparison_summary(const GArray *changes);

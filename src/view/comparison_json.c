@@ -21,7 +21,7 @@ static json_t *commit_json(const Revision *revision) {
                      json_text(revision->commit.subject));
 }
 
-static json_t *result_json(const Outcome *outcome, const Result *result) {
+static json_t *result_json(const BenchmarkOutcome *outcome, const Result *result) {
     const SeriesKey *series = &result->series;
     bool ran = result->status == RESULT_OK;
     return json_pack(
@@ -41,7 +41,7 @@ void revisions_print_json(GString *out, const Suite *suite, const GPtrArray *rev
     for (guint i = 0; i < revisions->len; i++) {
         const Revision *revision = revisions->pdata[i];
         for (guint b = 0; b < revision->outcome_count; b++) {
-            const Outcome *outcome = &revision->outcomes[b];
+            const BenchmarkOutcome *outcome = &revision->outcomes[b];
             for (guint m = 0; m < suite_benchmark(suite, b)->metrics->len; m++)
                 json_array_append_new(results, result_json(outcome, &outcome->results[m]));
         }
@@ -70,7 +70,7 @@ static json_t *change_json(const MetricChange *change) {
                                            [VERDICT_INCOMPLETE] = "incomplete"};
     static const char *const reasons[] = {
         [REASON_WORK] = "work", [REASON_LAYOUT] = "layout", [REASON_COST] = "cost"};
-    const Outcome *obstacle = change_obstacle(change);
+    const BenchmarkOutcome *obstacle = change_obstacle(change);
     Ratio ratio = obstacle ? (Ratio){NAN, NAN, NAN} : change->ratio;
     return json_pack("{so so ss ss so so so s[oo] sf ss ss? ss? so* so}", "benchmark",
                      json_text(change->benchmark->name), "metric", json_text(change->metric->name),

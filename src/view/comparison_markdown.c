@@ -60,7 +60,7 @@ static void append_functions(GString *out, const MetricChange *change) {
 }
 
 static void append_failure(GString *out, const MetricChange *change) {
-    const Outcome *outcome = change_obstacle(change);
+    const BenchmarkOutcome *outcome = change_obstacle(change);
     g_string_append_printf(out, " %s at the %s revision\n\n",
                            outcome->is_incomplete ? "is incomplete" : "failed",
                            outcome == change->new_outcome ? "new" : "old");

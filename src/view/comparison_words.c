@@ -12,12 +12,12 @@ char *revision_title(const Revision *revision) {
     return text_printable(title);
 }
 
-char *result_value_text(const Outcome *outcome, const Result *result) {
+char *result_value_text(const BenchmarkOutcome *outcome, const Result *result) {
     return result->status == RESULT_OK ? trend_value_text(result->series.unit, result->value)
                                        : g_strdup(outcome->is_incomplete ? "incomplete" : "failed");
 }
 
-const char *verdict_words(Verdict verdict) {
+const char *verdict_words(ChangeVerdict verdict) {
     static const char *const words[] = {[VERDICT_SAME] = "",
                                         [VERDICT_UNCLEAR] = "within the noise",
                                         [VERDICT_BETTER] = "better",

@@ -145,7 +145,7 @@ def test_native_metrics_have_repeats(repository, tmp_path):
     assert (nap["repeats"], nap["unit"], nap["source"]) == (3, "s", "measured") and nap["value"] >= 0.05
     assert (tmp_path / "runs").read_text() == "\n" * 3
     for peak in peaks:
-        assert -1 < peak["value"] / 2**20 - int(peak["benchmark"]) < 2.5
+        assert -1 < peak["value"] / 2**20 - int(peak["benchmark"]) < 1.5
 
 
 def test_events_of_counters(repository, misscope):
@@ -178,6 +178,22 @@ def test_an_interrupted_run_resumes(repository, tmp_path, number):
     repository.run("bench", "--revisions", "HEAD")
     assert repository.stored("status") == [("ok",)] * 3 and repository.builds() == 4
     assert repository.git("worktree", "list").count("\n") == 0
+
+
+def test_a_failure_that_only_speaks_of_a_full_disk_is_stored(repository):
+    repository.commit()
+    repository.suite(ONE, "echo No space left on device >&2; exit 1", "metrics = wall-time")
+    repository.run("bench", status=1)
+    assert repository.stored("status") == [("build failed",)]
+
+
+@pytest.mark.needs("timeout")
+def test_a_time_limit_also_ends_a_command_with_its_own_process_group(repository, tmp_path):
+    repository.commit()
+    run = f"exec timeout 600 sh -c 'echo $$ > {tmp_path}/child; exec sleep 600'"
+    repository.suite(f"[benchmark a]\nrun = {run}\n", "true", "metrics = peak-memory\ntimeout = 1s")
+    assert "time limit" in repository.run("bench", status=1).stdout
+    wait_until(lambda: not is_running((tmp_path / "child").read_text().strip()))
 
 
 @pytest.mark.needs("unshare")
@@ -301,4 +317,4 @@ def test_fuzz(root, tmp_path, misscope_path):
     seeds = [CLEAN, *SAME_AS_CLEAN, *(text for text, _ in MISTAKES[:-2])]
     # The names of events and the CPU model come from the usual build.
     libraries = [misscope_path.parent / "libmisscope_core.a", "-lglib-2.0", "-lpfm"]
-    fuzz(root, tmp_path, "suite", [seed.encode() for seed in seeds], ["src/regress/suite*.c"], libraries)
+    fuzz(root, tmp_path, "suite", [seed.encode() for seed in seeds], [f"src/regress/{name}.c" for name in ("suite", "metric", "shell_command")], libraries)

@@ -88,7 +88,7 @@ def test_an_impossible_model_names_the_key(misscope, change):
     [
         (b"[l1d]\nszie = 64K\n", "did you mean 'l1d.size'"),
         (b"[l1d]\nsize = 64K\nsize = 32K\n", "l1d.size is given twice"),
-        (b"[l1d]\nsize: 64K\n", "key = value"),
+        (b"[l1d]\nsize 64K\n", "line 2: expected KEY = VALUE"),
         (b"base = zen6\n", "did you mean 'zen3', 'zen4' or 'zen5'"),
         (b"base = zen3\nBASE = zen4\n", "cpu.base is given twice"),
         (b"base = mine.ini\n", "its own base"),

@@ -1,5 +1,6 @@
 // The libFuzzer target of misscope.ini. tests/cli/test_bench.py builds and runs it.
 #include "regress/suite.h"
+#include "regress/shell_command.h"
 #include "model/config/cpu_model_file.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
@@ -8,11 +9,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (!has_model) has_model = cpu_model_load("generic", NULL, &model, NULL);
     g_autoptr(GError) error = NULL;
     g_autoptr(Suite) suite =
-        suite_parse((const char *)data, size, "input", (SuiteSource){&model, false}, &error);
+        suite_parse((const char *)data, size, "input", (MetricSource){&model, false}, &error);
     g_assert(!suite != !error);
     for (guint i = 0; suite && i < suite->benchmarks->len; i++) {
         const Benchmark *benchmark = suite_benchmark(suite, i);
-        g_auto(GStrv) words = suite_command_words(benchmark->run);
+        g_auto(GStrv) words = shell_command_words(benchmark->run);
         g_assert(words[0] && *benchmark->name && benchmark->metrics->len);
         g_assert(benchmark->threshold >= 0 && benchmark->time_limit_s >= 0);
     }

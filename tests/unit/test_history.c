@@ -1,5 +1,6 @@
 // The history's store, as the commands that run benchmarks use it.
-#include "history/history.h"
+#include "history/points.h"
+#include "history/store.h"
 
 #include <glib/gstdio.h>
 #include <math.h>
@@ -43,10 +44,11 @@ static size_t add(Store *store, Result result) {
 static void assert_trends(const Store *store, const char *expected) {
     g_autoptr(History) history = history_open(store->path, HISTORY_MUST_EXIST, NULL);
     g_autoptr(GArray) all = history_series(history, NULL);
+    g_autoptr(CommitOrder) order = commit_order_load(history, NULL);
     g_autoptr(GString) text = g_string_new(NULL);
     for (guint i = 0; i < all->len; i++) {
         g_autoptr(GArray) points =
-            history_points(history, &g_array_index(all, StoredSeries, i), NULL);
+            history_points(history, order, &g_array_index(all, StoredSeries, i), NULL);
         if (i) g_string_append(text, "| ");
         for (guint j = 0; j < points->len; j++)
             g_string_append_printf(text, "%.15g ", g_array_index(points, Point, j).value);

@@ -225,7 +225,9 @@ static bool watch(Counting *counting, Target *target, GError **error) {
 static Target *open_target(Counting *counting, GError **error) {
     for (int attempt = 1;; attempt++) {
         g_clear_pointer(&counting->counters, counters_free);
-        g_autoptr(Target) target = target_new(counting->options.target, error);
+        g_autoptr(Target) target = counting->plan.counted->len
+                                       ? target_new(counting->options.target, error)
+                                       : target_new_without_events(counting->options.target, error);
         if (!target) return NULL;
         counting->counters = counters_open(counting->plan.counted, target_watched(target), error);
         if (!counting->counters) return NULL;

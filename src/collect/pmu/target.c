@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/orphans.h"
-#include "base/signals.h"
+#include "base/process.h"
 #include "collect/pmu/kernel_files.h"
 
 #include <errno.h>
@@ -12,7 +12,6 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -21,8 +20,9 @@
 struct Target {
     const TargetOptions *options;
     Watched watched;
-    pid_t command;
-    int gate; // the held command waits for a byte here, and answers if its exec fails; or -1
+    char *program;     // the command's file; NULL with no command
+    HeldProcess *held; // NULL if the command starts only at target_release()
+    pid_t command;     // 0 unless its process exists
     // struct pollfd: the signalfd, then one for each attached process that has not ended
     GArray *awaited;
     Window *window;
@@ -70,31 +70,23 @@ static bool take_signals(Target *target, GError **error) {
            error_set(error, ERROR_FAILED, "cannot wait for signals: %s", g_strerror(errno));
 }
 
-static _Noreturn void exec_when_released(const Target *target, int gate) {
-    signals_restore(&target->saved_signals);
+static void restore_file_limit(G_GNUC_UNUSED void *data) {
     hardware_event_restore_file_limit();
-    char go;
-    if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1) _exit(ERROR_FAILED);
-    execvp(target->options->argv[0], target->options->argv);
-    int cause = errno;
-    send(gate, &cause, sizeof cause, MSG_NOSIGNAL);
-    _exit(ERROR_FAILED);
 }
 
-static bool hold_command(Target *target, GError **error) {
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-        return error_set(error, ERROR_FAILED, "cannot make a socket: %s", g_strerror(errno));
-    pid_t command = fork();
-    int cause = errno;
-    close(ends[command == 0 ? 0 : 1]);
-    if (command == 0) exec_when_released(target, ends[1]);
-    target->gate = ends[0];
-    if (command < 0)
-        return error_set(error, ERROR_FAILED, "cannot start a process for %s: %s",
-                         target->options->argv[0], g_strerror(cause));
-    target->command = command;
-    return !target->options->pinned || pin_thread(command, target->options->pin_cpu, error);
+static ProcessPlan plan_command(const Target *target) {
+    return (ProcessPlan){target->program, target->options->argv, .signals = &target->saved_signals,
+                         .set_up = restore_file_limit, .wants_peak = target->options->wants_peak};
+}
+
+static bool prepare_command(Target *target, bool has_events, GError **error) {
+    const TargetOptions *options = target->options;
+    if (!(target->program = process_find_program(options->argv[0], error))) return false;
+    if (!has_events && !options->pinned && !options->wants_peak) return true;
+    ProcessPlan plan = plan_command(target);
+    if (!(target->held = process_hold(&plan, error))) return false;
+    target->command = held_process_id(target->held);
+    return !options->pinned || pin_thread(target->command, options->pin_cpu, error);
 }
 
 static bool append_threads(pid_t process, GArray *threads) {
@@ -119,13 +111,12 @@ static bool attach(Target *target, pid_t process, GError **error) {
                      process);
 }
 
-Target *target_new(const TargetOptions *options, GError **error) {
+static Target *make_target(const TargetOptions *options, bool has_events, GError **error) {
     Window *window = window_new(&options->window, error);
     if (!window) return NULL;
     g_autoptr(Target) target = g_new0(Target, 1);
     target->window = window;
     target->options = options;
-    target->gate = -1;
     target->awaited = g_array_new(FALSE, FALSE, sizeof(struct pollfd));
     Watched *watched = &target->watched;
     watched->cpus = options->cpus ? g_array_ref(options->cpus) : cpu_list_online();
@@ -135,19 +126,26 @@ Target *target_new(const TargetOptions *options, GError **error) {
     bool watches_command = !options->cpus && !options->processes;
     watched->from_exec = watches_command && window_is_open(window);
     if (watches_command && watched->inherit) target->orphans = orphans_adopt();
-    if (!take_signals(target, error) || (options->argv && !hold_command(target, error)))
+    if (!take_signals(target, error) ||
+        (options->argv && !prepare_command(target, has_events, error)))
         return NULL;
-    if (watches_command) g_array_append_val(watched->threads, target->command);
+    if (watches_command && target->command) g_array_append_val(watched->threads, target->command);
     for (guint i = 0; options->processes && i < options->processes->len; i++)
         if (!attach(target, g_array_index(options->processes, pid_t, i), error)) return NULL;
     return g_steal_pointer(&target);
 }
 
+Target *target_new(const TargetOptions *options, GError **error) {
+    return make_target(options, true, error);
+}
+
+Target *target_new_without_events(const TargetOptions *options, GError **error) {
+    return make_target(options, false, error);
+}
+
 void target_free(Target *target) {
-    if (target->gate >= 0) {
-        close(target->gate);
-        if (target->command) waitpid(target->command, NULL, 0);
-    }
+    g_clear_pointer(&target->held, held_process_free);
+    g_free(target->program);
     // A Ctrl-C that ended the program is not meant to take its counts away too.
     struct signalfd_siginfo signal;
     while (read(g_array_index(target->awaited, struct pollfd, 0).fd, &signal, sizeof signal) > 0) {
@@ -207,28 +205,14 @@ void watched_follow(const Watched *watched, struct perf_event_attr *attr) {
     attr->inherit_thread = watched->inherit_thread;
 }
 
-bool target_refuse_command(const char *name, int cause, GError **error) {
-    if (cause != ENOENT && cause != ENOTDIR)
-        return error_set(error, ERROR_NOT_EXECUTABLE, "cannot run %s: %s", name, g_strerror(cause));
-    bool is_here = g_file_test(name, G_FILE_TEST_IS_REGULAR);
-    if (strchr(name, '/'))
-        return error_set(error, ERROR_NOT_FOUND, "cannot run %s: %s", name,
-                         is_here ? "its interpreter is missing" : g_strerror(cause));
-    return error_set(error, ERROR_NOT_FOUND, "cannot find the program '%s' in PATH; %s%s", name,
-                     is_here ? "for the one here, say ./" : "check its name, or give its path",
-                     is_here ? name : "");
-}
-
 bool target_release(Target *target, GError **error) {
     target->start_ns = now_ns();
-    if (!target->command) return true;
-    int cause;
-    send(target->gate, "", 1, MSG_NOSIGNAL);
-    if (TEMP_FAILURE_RETRY(read(target->gate, &cause, sizeof cause)) == sizeof cause)
-        return target_refuse_command(target->options->argv[0], cause, error);
-    close(target->gate);
-    target->gate = -1;
-    return true;
+    if (!target->program) return true;
+    ProcessPlan plan = plan_command(target);
+    bool runs = target->held ? held_process_release(target->held, error)
+                             : (target->command = process_start(&plan, error)) != 0;
+    if (runs && target->options->command_id) *target->options->command_id = target->command;
+    return runs;
 }
 
 uint64_t target_elapsed_ns(const Target *target) {
@@ -257,11 +241,12 @@ static void reap_command(Target *target) {
     target->command = 0;
     TargetResult *result = &target->result;
     if (result->timed_out && WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM) status = 0;
-    result->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-    result->exit_status = result->signal ? 128 + result->signal : WEXITSTATUS(status);
+    ProcessEnding ending = process_ending(status);
+    result->signal = ending.signal;
+    result->exit_status = ending.exit_status;
     result->user_ns = nanoseconds(usage.ru_utime);
     result->system_ns = nanoseconds(usage.ru_stime);
-    result->peak_bytes = (uint64_t)usage.ru_maxrss * 1024;
+    if (target->options->wants_peak) result->peak_bytes = (uint64_t)usage.ru_maxrss * 1024;
 }
 
 static void handle_signals(Target *target, int descriptor) {

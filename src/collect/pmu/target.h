@@ -25,6 +25,10 @@ typedef struct {
     bool pinned; // the command runs only on `pin_cpu`
     int pin_cpu;
     WindowOptions window;
+    bool wants_peak; // of memory
+    // Unless it is NULL, the command's process id is stored here as soon as the command runs. In
+    // shared memory, that lets another process kill it.
+    volatile pid_t *command_id;
 } TargetOptions;
 
 typedef struct {
@@ -51,12 +55,16 @@ typedef struct {
     bool left_processes; // the command has ended, but some of its descendants go on
     uint64_t elapsed_ns;
     uint64_t user_ns, system_ns; // of the command, and of the children that it waited for
-    uint64_t peak_bytes;         // the resident size of the largest of those
+    uint64_t peak_bytes;         // the resident size of the largest of those, if `wants_peak`
 } TargetResult;
 
 typedef struct Target Target;
 
 Target *target_new(const TargetOptions *options, GError **error);
+
+// The same for a run on which no event will be opened. Its command need not be held, which makes
+// it cheaper to start.
+Target *target_new_without_events(const TargetOptions *options, GError **error);
 
 // A command that is still held never runs. One that is running is left to run.
 void target_free(Target *target);
@@ -96,6 +104,3 @@ bool target_escaped_events(const TargetOptions *options, const TargetResult *res
 
 // Holds the calling thread, and what it starts, to one CPU.
 bool pin_to_cpu(int cpu, GError **error);
-
-// Sets the error for an exec that failed with this errno, and returns false.
-bool target_refuse_command(const char *name, int cause, GError **error);

@@ -25,84 +25,83 @@ typedef struct {
 static bool load_named(Loader *loader, const char *name, const char *folder, GError **error);
 
 // Keys before the first section belong to [cpu], unless they are written whole: l1d.size = 64K.
-static GKeyFile *parse_ini(const char *text, GError **error) {
-    g_autoptr(GKeyFile) file = g_key_file_new();
-    g_autofree char *whole = g_strconcat("[cpu]\n", text, NULL);
-    g_autoptr(GError) cause = NULL;
-    if (g_key_file_load_from_data(file, whole, strlen(whole), G_KEY_FILE_NONE, &cause))
-        return g_steal_pointer(&file);
-    error_set(error, ERROR_BAD_INPUT, "%s; expected [section] or key = value", cause->message);
+static char *whole_key(const IniLine *line) {
+    if (strchr(line->key, '.')) return g_strdup(line->key);
+    return g_strconcat(line->section ? line->section : "cpu", ".", line->key, NULL);
+}
+
+// The keys in lower case, each once and under its own section.
+static Ini *normalise_keys(const Ini *typed, GError **error) {
+    g_autoptr(Ini) keys = ini_new();
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < typed->lines->len; i++) {
+        const IniLine *line = ini_line(typed, i);
+        if (!line->key) continue;
+        g_autofree char *whole = whole_key(line), *name = g_ascii_strdown(whole, -1);
+        if (g_hash_table_contains(seen, name)) {
+            error_set(error, ERROR_BAD_INPUT, "%s is given twice; keep one", name);
+            return NULL;
+        }
+        g_auto(GStrv) parts = g_strsplit(name, ".", 2);
+        ini_append(keys, parts[0], parts[1], line->value);
+        g_hash_table_add(seen, g_steal_pointer(&name));
+    }
+    return g_steal_pointer(&keys);
+}
+
+static Ini *parse_keys(const char *bytes, size_t size_bytes, IniValues values, GError **error) {
+    unsigned error_line;
+    g_autoptr(Ini) typed = ini_parse(bytes, size_bytes, values, &error_line, error);
+    if (error_line) g_prefix_error(error, "line %u: ", error_line);
+    return typed ? normalise_keys(typed, error) : NULL;
+}
+
+static Ini *parse_own_text(const char *text, GError **error) {
+    return parse_keys(text, strlen(text), INI_VERBATIM, error);
+}
+
+static Ini *read_model_file(const char *path, GError **error) {
+    int cause;
+    g_autoptr(GString) bytes = text_file_bytes(path, MAX_FILE_BYTES, &cause);
+    if (!cause && bytes->len <= MAX_FILE_BYTES)
+        return parse_keys(bytes->str, bytes->len, INI_WORDS, error);
+    error_set(error, ERROR_BAD_INPUT, "%s",
+              cause ? g_strerror(cause) : "it is larger than 64K, so it is no CPU model");
     return NULL;
 }
 
 char *built_in_model_property(const BuiltInModel *model, const char *key) {
-    g_autoptr(GKeyFile) file = parse_ini(model->text, NULL);
-    return g_key_file_get_value(file, "cpu", key, NULL);
+    g_autoptr(Ini) keys = parse_own_text(model->text, NULL);
+    return g_strdup(ini_get(keys, "cpu", key));
 }
 
-typedef struct {
-    char *key; // whole, and in lower case
-    char *value;
-} Entry;
-
-static void entry_clear(void *entry) {
-    g_free(((Entry *)entry)->key);
-    g_free(((Entry *)entry)->value);
-}
-
-static GArray *parse_entries(const char *text, GError **error) {
-    g_autoptr(GKeyFile) file = parse_ini(text, error);
-    if (!file) return NULL;
-    GArray *entries = g_array_new(TRUE, FALSE, sizeof(Entry));
-    g_array_set_clear_func(entries, entry_clear);
-    g_auto(GStrv) sections = g_key_file_get_groups(file, NULL);
-    for (char **section = sections; *section; section++) {
-        g_auto(GStrv) keys = g_key_file_get_keys(file, *section, NULL, NULL);
-        for (char **key = keys; *key; key++) {
-            char *value = g_key_file_get_value(file, *section, *key, NULL);
-            g_autofree char *whole =
-                strchr(*key, '.') ? g_strdup(*key) : g_strconcat(*section, ".", *key, NULL);
-            Entry entry = {g_ascii_strdown(whole, -1), g_strstrip(value)};
-            g_array_append_val(entries, entry);
-        }
-    }
-    return entries;
-}
-
-static bool check_repeats(const GArray *entries, GError **error) {
-    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-    for (const Entry *entry = (Entry *)entries->data; entry->key; entry++)
-        if (!g_hash_table_add(seen, entry->key))
-            return error_set(error, ERROR_BAD_INPUT, "%s is given twice; keep one", entry->key);
-    return true;
-}
-
-static const char *find_value(const GArray *entries, const char *key) {
-    for (const Entry *entry = (Entry *)entries->data; entry->key; entry++)
-        if (strcmp(entry->key, key) == 0) return entry->value;
-    return NULL;
-}
-
-// Applies the text's base, then its own keys. Other files that it names are relative to `folder`.
-static bool load_text(Loader *loader, const char *text, const char *name, const char *folder,
+// Applies the model's base, then its own keys. Other files that it names are relative to `folder`.
+static bool load_keys(Loader *loader, const Ini *keys, const char *name, const char *folder,
                       GError **error) {
     static const char *const not_values[] = {"cpu.base", "cpu.name", "cpu.description",
                                              "cpu.matches", NULL};
-    g_autoptr(GArray) entries = parse_entries(text, error);
-    if (!entries || !check_repeats(entries, error)) return false;
-    if (entries->len == 0)
+    if (keys->lines->len == 0)
         return error_set(error, ERROR_BAD_INPUT,
                          "it has no keys; 'misscope models generic' prints a model to start from");
-    const char *base = find_value(entries, "cpu.base"), *own_name = find_value(entries, "cpu.name");
+    const char *base = ini_get(keys, "cpu", "base"), *own_name = ini_get(keys, "cpu", "name");
     bool is_root = !folder && strcmp(name, "generic") == 0;
     if (!is_root && !load_named(loader, base ? base : "generic", folder, error)) return false;
     loader->draft.layer++;
-    for (const Entry *entry = (Entry *)entries->data; entry->key; entry++)
-        if (!g_strv_contains(not_values, entry->key) &&
-            !cpu_draft_set(&loader->draft, entry->key, entry->value, error))
+    for (guint i = 0; i < keys->lines->len; i++) {
+        const IniLine *line = ini_line(keys, i);
+        g_autofree char *key = g_strconcat(line->section, ".", line->key, NULL);
+        if (!g_strv_contains(not_values, key) &&
+            !cpu_draft_set(&loader->draft, key, line->value, error))
             return false;
+    }
     g_string_assign(loader->name, own_name && *own_name ? own_name : name);
     return true;
+}
+
+// For a built-in model, or another text that misscope wrote.
+static bool load_text(Loader *loader, const char *text, const char *name, GError **error) {
+    g_autoptr(Ini) keys = parse_own_text(text, error);
+    return keys && load_keys(loader, keys, name, NULL, error);
 }
 
 static bool apply_changes(Loader *loader, const char *changes, GError **error) {
@@ -119,29 +118,10 @@ static bool apply_changes(Loader *loader, const char *changes, GError **error) {
     return true;
 }
 
-// The text without its byte order mark, comments, quotes and no-break spaces.
-static char *read_model_file(const char *path, GError **error) {
-    int cause;
-    g_autoptr(GString) bytes = text_file_bytes(path, MAX_FILE_BYTES, &cause);
-    char *text = bytes->str;
-    const char *fault = cause ? g_strerror(cause)
-                        : bytes->len > MAX_FILE_BYTES
-                            ? "it is larger than 64K, so it is no CPU model"
-                        : strlen(text) < bytes->len ? "it is not UTF-8 text; save it as UTF-8"
-                                                    : NULL;
-    if (fault) {
-        error_set(error, ERROR_BAD_INPUT, "%s", fault);
-        return NULL;
-    }
-    g_autoptr(GRegex) noise = g_regex_new("\xef\xbb\xbf|(^|[ \t]+|(?<=\xbf))[#;].*|\"|\xc2\xa0",
-                                          G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
-    return g_regex_replace_literal(noise, g_strdelimit(text, "\r", '\n'), -1, 0, "", 0, error);
-}
-
 static bool load_file(Loader *loader, const char *path, const char *name, GError **error) {
-    g_autofree char *text = read_model_file(path, error);
+    g_autoptr(Ini) keys = read_model_file(path, error);
     g_autofree char *folder = g_path_get_dirname(path);
-    if (text && load_text(loader, text, name, folder, error)) return true;
+    if (keys && load_keys(loader, keys, name, folder, error)) return true;
     if (loader->depth <= MAX_BASES) g_prefix_error(error, "%s: ", path);
     return false;
 }
@@ -150,7 +130,7 @@ static bool load_host(Loader *loader, GError **error) {
     g_autofree char *saved = cpu_host_saved_path();
     if (g_file_test(saved, G_FILE_TEST_EXISTS)) return load_file(loader, saved, "host", error);
     g_autofree char *text = cpu_host_model_text("/");
-    return load_text(loader, text, "host", NULL, error);
+    return load_text(loader, text, "host", error);
 }
 
 static bool load_named(Loader *loader, const char *name, const char *folder, GError **error) {
@@ -162,7 +142,7 @@ static bool load_named(Loader *loader, const char *name, const char *folder, GEr
     const char *names[G_N_ELEMENTS(built_in_models) + 1] = {"host"};
     for (const BuiltInModel *model = built_in_models; model->name; model++) {
         if (g_ascii_strcasecmp(name, model->name) == 0)
-            return load_text(loader, model->text, model->name, NULL, error);
+            return load_text(loader, model->text, model->name, error);
         names[1 + model - built_in_models] = model->name;
     }
     g_autofree char *path =
@@ -198,26 +178,50 @@ bool cpu_model_load(const char *name, const char *changes, CpuModel *model, GErr
 bool cpu_model_from_text(const char *text, CpuModel *model, GError **error) {
     g_autoptr(GString) model_name = g_string_new("");
     Loader loader = {.name = model_name};
-    return load_text(&loader, text, "unnamed", NULL, error) && finish(&loader, NULL, model, error);
+    return load_text(&loader, text, "unnamed", error) && finish(&loader, NULL, model, error);
 }
 
-GKeyFile *cpu_model_host_keys(GError **error) {
-    g_autofree char *saved = cpu_host_saved_path();
-    g_autofree char *text = g_file_test(saved, G_FILE_TEST_EXISTS) ? read_model_file(saved, error)
-                                                                   : cpu_host_model_text("/");
-    g_autoptr(GArray) entries = text ? parse_entries(text, error) : NULL;
-    if (!entries) return NULL;
-    GKeyFile *file = g_key_file_new();
-    for (const Entry *entry = (Entry *)entries->data; entry->key; entry++) {
-        g_auto(GStrv) name = g_strsplit(entry->key, ".", 2);
-        g_key_file_set_value(file, name[0], name[1], entry->value);
-    }
-    return file;
+static Ini *every_key(const CpuModel *model) {
+    Ini *keys = ini_new();
+    ini_append(keys, "cpu", "name", model->name);
+    cpu_keys_write(model, keys);
+    return keys;
 }
 
 char *cpu_model_to_text(const CpuModel *model) {
-    g_autoptr(GKeyFile) file = g_key_file_new();
-    g_key_file_set_value(file, "cpu", "name", model->name);
-    cpu_keys_write(model, file);
-    return g_key_file_to_data(file, NULL, NULL);
+    g_autoptr(Ini) keys = every_key(model);
+    return ini_to_text(keys);
+}
+
+// The keys that `host` sets itself. Until it is first saved it may bear the name of a built-in
+// model, which it must lose once it differs from that.
+static Ini *own_keys_of_host(GError **error) {
+    g_autofree char *saved = cpu_host_saved_path();
+    if (g_file_test(saved, G_FILE_TEST_EXISTS)) return read_model_file(saved, error);
+    g_autofree char *text = cpu_host_model_text("/");
+    Ini *keys = parse_own_text(text, error);
+    for (guint i = keys ? keys->lines->len : 0; i-- > 0;)
+        if (g_str_equal(ini_line(keys, i)->key, "name")) g_array_remove_index(keys->lines, i);
+    return keys;
+}
+
+// `change` is "section.key=value". A new size may need other ways than the file has or inherits.
+static void copy_changed_key(Ini *to, const Ini *from, const char *change) {
+    g_auto(GStrv) words = g_strsplit_set(change, ".=", 3);
+    const char *const names[] = {words[1], "ways"};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        const char *value = ini_get(from, words[0], names[i]);
+        if (value) ini_set(to, words[0], names[i], value);
+    }
+}
+
+char *cpu_model_changed_host_text(const char *changes, GError **error) {
+    CpuModel model;
+    if (!cpu_model_load("host", changes, &model, error)) return NULL;
+    g_autoptr(Ini) own = own_keys_of_host(error);
+    if (!own) return NULL;
+    g_autoptr(Ini) changed = every_key(&model);
+    g_auto(GStrv) list = g_strsplit(changes, ",", -1);
+    for (char **change = list; *change; change++) copy_changed_key(own, changed, *change);
+    return ini_to_text(own);
 }

@@ -13,8 +13,9 @@ bool cpu_model_load(const char *name, const char *changes, CpuModel *model, GErr
 char *cpu_model_to_text(const CpuModel *model);
 bool cpu_model_from_text(const char *text, CpuModel *model, GError **error);
 
-// The keys that `host` sets itself, without those of its base, each under its section.
-GKeyFile *cpu_model_host_keys(GError **error);
+// A file to save as the `host` model: the keys that it sets now, with these changes. Keys that it
+// inherits from its base stay out.
+char *cpu_model_changed_host_text(const char *changes, GError **error);
 
 // A file of data/cpu-models/.
 typedef struct {

@@ -194,13 +194,17 @@ bool cpu_draft_finish(const CpuDraft *draft, CpuModel *model, GString *adjusted,
     return check_whole(model, error);
 }
 
-void cpu_keys_write(const CpuModel *model, GKeyFile *file) {
+const char *cpu_key_name(size_t index) {
+    return keys[index].name;
+}
+
+void cpu_keys_write(const CpuModel *model, Ini *file) {
     for (const Key *key = keys; key < keys + CPU_KEY_COUNT; key++) {
         uint64_t value = (uint64_t)*field_of(model, key) * unit_of(model, key);
         if (key->kind == VALUE_WAYS && value == 0) continue;
         if (key->kind == VALUE_WAYS && value == *field_of(model, key - 1)) value = WAYS_FULL;
         g_auto(GStrv) name = g_strsplit(key->name, ".", 2);
         g_autofree char *text = cpu_value_format(key->kind, value);
-        g_key_file_set_value(file, name[0], name[1], text);
+        ini_append(file, name[0], name[1], text);
     }
 }

@@ -1,9 +1,8 @@
 // The keys of a CPU model, such as l1d.size: their values as typed, and as a checked CpuModel.
 #pragma once
 
+#include "base/ini.h"
 #include "model/config/cpu_model.h"
-
-#include <glib.h>
 
 enum { CPU_KEY_COUNT = 71 };
 
@@ -21,4 +20,8 @@ bool cpu_draft_set(CpuDraft *draft, const char *key, const char *text, GError **
 // `adjusted` as ",l1d.ways=8".
 bool cpu_draft_finish(const CpuDraft *draft, CpuModel *model, GString *adjusted, GError **error);
 
-void cpu_keys_write(const CpuModel *model, GKeyFile *file);
+// Appends every key of the model, each under its section.
+void cpu_keys_write(const CpuModel *model, Ini *file);
+
+// The whole name of a key, by a number below CPU_KEY_COUNT.
+const char *cpu_key_name(size_t index);

@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-static void print_failure(GString *out, const char *name, const char *where, const Outcome *outcome,
-                          const Palette *colour) {
+static void print_failure(GString *out, const char *name, const char *where,
+                          const BenchmarkOutcome *outcome, const Palette *colour) {
     const Result *result = &outcome->results[0];
     g_autofree char *heading = g_strconcat(
         result->status == RESULT_BUILD_FAILED ? "No benchmark" : name,
@@ -22,7 +22,7 @@ static void print_failure(GString *out, const char *name, const char *where, con
     }
 }
 
-static void add_result_line(Grid *grid, const Outcome *outcome, const Result *result,
+static void add_result_line(Grid *grid, const BenchmarkOutcome *outcome, const Result *result,
                             const Palette *colour) {
     g_autofree char *value = result_value_text(outcome, result);
     grid_left(grid, "", "%s", result->series.benchmark);
@@ -51,14 +51,14 @@ void revision_print_table(GString *out, const Suite *suite, const Revision *revi
                             colour);
     grid_print(grid, out);
     for (guint b = 0; b < revision->outcome_count; b++) {
-        const Outcome *outcome = &revision->outcomes[b];
+        const BenchmarkOutcome *outcome = &revision->outcomes[b];
         if (outcome_succeeded(outcome)) continue;
         print_failure(out, suite_benchmark(suite, b)->name, "", outcome, colour);
         if (outcome->results[0].status == RESULT_BUILD_FAILED) break;
     }
 }
 
-static const char *verdict_colour(Verdict verdict, const Palette *colour) {
+static const char *verdict_colour(ChangeVerdict verdict, const Palette *colour) {
     return verdict_fails_gate(verdict) ? colour->red
            : verdict == VERDICT_BETTER ? colour->green
                                        : colour->dim;

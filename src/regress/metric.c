@@ -1,16 +1,15 @@
-#include "regress/suite_values.h"
+#include "regress/metric.h"
 
 #include "base/error.h"
 #include "base/suggest.h"
 #include "collect/pmu/event.h"
 #include "measure/event_request.h"
 
-#include <math.h>
 #include <string.h>
 
 #define COUNTER_PREFIX "hardware:"
 
-enum { MAX_METRICS = 100, MAX_REPEATS = 10000, MAX_SECONDS = 1000 * 24 * 3600 };
+enum { MAX_METRICS = 100 };
 
 static const Metric native_metrics[] = {
     {METRIC_WALL_TIME, "wall-time", NULL, "s", SIM_NONE},
@@ -39,8 +38,8 @@ static bool parse_counter(const char *typed, GStringChunk *texts, Metric *metric
     return true;
 }
 
-static bool parse_metric(const char *typed, SuiteSource source, GStringChunk *texts, Metric *metric,
-                         GError **error) {
+static bool parse_metric(const char *typed, MetricSource source, GStringChunk *texts,
+                         Metric *metric, GError **error) {
     g_autofree char *plain = g_strdelimit(g_ascii_strdown(typed, -1), "_", '-');
     for (size_t i = 0; i < G_N_ELEMENTS(native_metrics); i++) {
         *metric = native_metrics[i];
@@ -73,8 +72,7 @@ static size_t name_length(const char *text) {
     return length;
 }
 
-GArray *suite_parse_metrics(const char *list, SuiteSource source, GStringChunk *texts,
-                            GError **error) {
+GArray *metrics_parse(const char *list, MetricSource source, GStringChunk *texts, GError **error) {
     g_autoptr(GArray) metrics = g_array_new(false, false, sizeof(Metric));
     size_t count = 0;
     for (const char *at = list; *at; at += MAX(name_length(at), 1)) {
@@ -87,67 +85,5 @@ GArray *suite_parse_metrics(const char *list, SuiteSource source, GStringChunk *
     }
     if (count >= 1 && count <= MAX_METRICS) return g_steal_pointer(&metrics);
     error_set(error, ERROR_BAD_INPUT, "expected from 1 to %d metrics", MAX_METRICS);
-    return NULL;
-}
-
-// A number from 0 up, with a point or a comma, and the lower-case rest. NULL if there is no number,
-// or if its comma could part thousands.
-static char *split_number(const char *text, double *number) {
-    size_t whole = strspn(text, "0123456789");
-    if (text[whole] == ',' && text[0] != '0' && strspn(text + whole + 1, "0123456789") == 3)
-        return NULL;
-    g_autofree char *plain = g_strdelimit(g_ascii_strdown(text, -1), ",", '.');
-    char *rest;
-    *number = g_ascii_strtod(plain, &rest);
-    return rest > plain && isfinite(*number) && *number >= 0 ? g_strchug(g_strdup(rest)) : NULL;
-}
-
-bool suite_parse_share(const char *text, double *share, GError **error) {
-    g_autofree char *unit = split_number(text, share);
-    if (!unit || (strcmp(unit, "%") != 0 && (*unit || *share != 0)))
-        return error_set(error, ERROR_BAD_INPUT,
-                         "expected a percentage with its sign, such as 1%% or 0.5%%, not '%s'",
-                         text);
-    *share /= 100;
-    return true;
-}
-
-bool suite_parse_duration(const char *text, double *seconds, GError **error) {
-    static const struct {
-        const char *names[6];
-        double seconds;
-    } units[] = {{{"ms"}, 0.001},
-                 {{"", "s", "sec", "second", "seconds"}, 1},
-                 {{"m", "min", "minute", "minutes"}, 60},
-                 {{"h", "hour", "hours"}, 3600}};
-    g_autofree char *unit = split_number(text, seconds);
-    for (size_t i = 0; unit && i < G_N_ELEMENTS(units); i++)
-        if (g_strv_contains(units[i].names, unit) && (*seconds *= units[i].seconds) <= MAX_SECONDS)
-            return true;
-    return error_set(error, ERROR_BAD_INPUT,
-                     "expected a time such as 90s, 10min or 2h, or 0 for no limit, not '%s'", text);
-}
-
-bool suite_parse_repeats(const char *text, uint32_t *repeats, GError **error) {
-    double number;
-    g_autofree char *rest = split_number(text, &number);
-    if (!rest || *rest || number != floor(number) || number < 2 || number > MAX_REPEATS)
-        return error_set(error, ERROR_BAD_INPUT,
-                         "expected from 2 to %d runs, which show how large the noise is, not '%s'",
-                         MAX_REPEATS, text);
-    *repeats = (uint32_t)number;
-    return true;
-}
-
-char **suite_parse_environment(const char *text, GError **error) {
-    g_auto(GStrv) words = NULL;
-    bool is_valid = g_shell_parse_argv(text, NULL, &words, NULL);
-    for (char **word = words; is_valid && *word; word++)
-        is_valid = g_regex_match_simple("^[A-Za-z_]\\w*(=|$)", *word, G_REGEX_RAW, 0) &&
-                   !g_str_has_suffix(*word, ",");
-    if (is_valid) return g_steal_pointer(&words);
-    error_set(error, ERROR_BAD_INPUT,
-              "expected words between spaces, each NAME=VALUE or a NAME to pass on, such as "
-              "CC=clang CFLAGS='-O2 -g' CCACHE_DIR");
     return NULL;
 }

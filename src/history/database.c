@@ -1,8 +1,17 @@
-// The history's file: its schema, opening it, and transactions. It keeps SQLite's rollback journal,
-// so it is one file at rest, which can be cached or copied, and needs no shared memory.
+// The file keeps SQLite's rollback journal, not its write-ahead log. So it is one file at rest,
+// which can be cached or copied, and it needs no shared memory.
+#include "history/database.h"
+
 #include "base/error.h"
 #include "format/file_kind.h"
-#include "history/history_parts.h"
+#include "profile/schema.h"
+
+struct History {
+    char *path;
+    sqlite3 *database;
+    GHashTable *statements; // by the address of their SQL
+    GStringChunk *texts;
+};
 
 enum {
     VERSION = 1,
@@ -96,6 +105,14 @@ void history_bind_series(sqlite3_stmt *statement, const SeriesKey *key) {
         history_bind_text(statement, (int)i + 1, texts[i]);
 }
 
+const char *history_keep_text(History *history, const char *text) {
+    return text && *text ? g_string_chunk_insert_const(history->texts, text) : "";
+}
+
+const char *history_column_text(History *history, sqlite3_stmt *row, int column) {
+    return history_keep_text(history, (const char *)sqlite3_column_text(row, column));
+}
+
 static bool execute(History *history, const char *sql, GError **error) {
     return sqlite3_exec(history->database, sql, NULL, NULL, NULL) == SQLITE_OK ||
            history_fail(history, "write", error);
@@ -174,7 +191,6 @@ History *history_open(const char *path, HistoryMode mode, GError **error) {
     history->path = g_strdup(path);
     history->statements = g_hash_table_new_full(NULL, NULL, NULL, finalize_statement);
     history->texts = g_string_chunk_new(4096);
-    history->commit_indices = g_hash_table_new(NULL, NULL);
     return connect_to_file(history, mode, error) ? g_steal_pointer(&history) : NULL;
 }
 
@@ -182,8 +198,6 @@ void history_close(History *history) {
     g_hash_table_unref(history->statements);
     sqlite3_close(history->database);
     g_string_chunk_free(history->texts);
-    g_clear_pointer(&history->commits, g_array_unref);
-    g_hash_table_unref(history->commit_indices);
     g_free(history->path);
     g_free(history);
 }

@@ -1,0 +1,26 @@
+// Reads the history's results as points.
+//
+// A commit may have several results in a series. They make one point: the median of those that
+// succeeded with the configuration that was stored last, or a failure if none did. Imported results
+// count as one configuration, and among them a failure that was stored last stands.
+#pragma once
+
+#include "history/commits.h"
+#include "history/series.h"
+
+typedef struct {
+    uint32_t commit; // its index in the CommitOrder
+    ResultStatus status;
+    const char *message, *configuration; // the History owns them; equal texts are one pointer
+    double value, spread;                // the value of a failure is NAN
+    uint32_t repeats;
+} Point;
+
+// The trend of a series, oldest first, as Point. It leaves out commits that the order lacks.
+GArray *history_points(History *history, const CommitOrder *order, const StoredSeries *series,
+                       GError **error);
+
+// Looks for the point of `result`'s commit hash, series and configuration, on or off the trend. If
+// `*found`, it has set the status, message, value, spread and repeats; the message lasts as long as
+// the History. Returns false only for an error.
+bool history_find(History *history, Result *result, bool *found, GError **error);

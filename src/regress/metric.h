@@ -1,0 +1,25 @@
+// What a benchmark is judged by: an event, the wall time or the peak memory.
+#pragma once
+
+#include "model/event.h"
+
+#include <glib.h>
+
+typedef enum { METRIC_SIMULATED, METRIC_WALL_TIME, METRIC_PEAK_MEMORY, METRIC_COUNTER } MetricKind;
+
+typedef struct {
+    MetricKind kind;
+    const char *name;   // its usual one, as the history has it: "cycles", "hardware:cycles"
+    const char *event;  // as for -e; NULL if it is no event
+    const char *unit;   // "" for a count
+    SimEvent simulated; // SIM_NONE for the other kinds
+} Metric;
+
+// Where the events that a suite names are to come from.
+typedef struct {
+    const CpuModel *model; // that must have the simulated events
+    bool prefers_counters; // so "cycles" means "hardware:cycles"
+} MetricSource;
+
+// An array of Metric, none twice. Their names go into `texts`.
+GArray *metrics_parse(const char *list, MetricSource source, GStringChunk *texts, GError **error);

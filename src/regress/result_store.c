@@ -1,0 +1,174 @@
+#include "regress/result_store.h"
+
+#include "base/text.h"
+#include "history/points.h"
+#include "history/store.h"
+#include "model/config/cpu_model_file.h"
+
+#include <string.h>
+#include <sys/utsname.h>
+
+enum { CONFIGURATION_DIGITS = 16 };
+
+// Native and simulated results depend on different things, so each kind has its own labels.
+typedef struct {
+    const char *machine, *cpu_model;
+    const char **configurations; // for each benchmark
+} ResultLabels;
+
+struct ResultStore {
+    History *history;
+    const Suite *suite;
+    ResultLabels native, simulated;
+    GStringChunk *texts;
+};
+
+// Simulated counts depend on the compiler and the libraries, and not on the host. So they stay in
+// one series on hosted runners, whose names change every time.
+static char *system_name(void) {
+    g_autofree char *id = g_get_os_info(G_OS_INFO_KEY_ID);
+    g_autofree char *version = g_get_os_info(G_OS_INFO_KEY_VERSION_ID);
+    struct utsname kernel;
+    uname(&kernel);
+    return g_strdup_printf("%s%s%s %s", id ? id : "linux", version ? " " : "",
+                           version ? version : "", kernel.machine);
+}
+
+static char *host_name(char **launcher_words) {
+    if (!launcher_words) return g_strdup(g_get_host_name());
+    g_autofree char *launcher = text_command_line(launcher_words);
+    return g_strconcat(g_get_host_name(), " through ", launcher, NULL);
+}
+
+// With its null, so that the texts cannot run together.
+static void add_text(GChecksum *digest, const char *text) {
+    if (!text) text = "";
+    g_checksum_update(digest, (const guchar *)text, (gssize)strlen(text) + 1);
+}
+
+// A digest of all that decides the benchmark's values. `model_text` is NULL for native runs, which
+// do not depend on misscope's version either.
+static const char *configuration_of(ResultStore *store, const RunConditions *conditions,
+                                    const Benchmark *benchmark, const char *model_text) {
+    const Suite *suite = store->suite;
+    g_autoptr(GChecksum) digest = g_checksum_new(G_CHECKSUM_SHA256);
+    const char *texts[] = {model_text ? MISSCOPE_VERSION : NULL, model_text, suite->build,
+                           benchmark->run, conditions->subfolder};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) add_text(digest, texts[i]);
+    for (char **variable = suite->environment; *variable; variable++) {
+        add_text(digest, *variable);
+        add_text(digest, strchr(*variable, '=') ? NULL : g_getenv(*variable));
+    }
+    return g_string_chunk_insert_len(store->texts, g_checksum_get_string(digest),
+                                     CONFIGURATION_DIGITS);
+}
+
+// `model` is NULL for native runs.
+static ResultLabels make_labels(ResultStore *store, const RunConditions *conditions,
+                                const CpuModel *model) {
+    g_autofree char *usual_machine = model ? system_name() : host_name(conditions->launcher);
+    g_autofree char *model_text = model ? cpu_model_to_text(model) : NULL;
+    guint count = store->suite->benchmarks->len;
+    ResultLabels labels = {
+        .machine = g_string_chunk_insert(store->texts,
+                                         conditions->machine ? conditions->machine : usual_machine),
+        .cpu_model = model ? model->name : "",
+        .configurations = g_new(const char *, count),
+    };
+    for (guint i = 0; i < count; i++)
+        labels.configurations[i] =
+            configuration_of(store, conditions, suite_benchmark(store->suite, i), model_text);
+    return labels;
+}
+
+ResultStore *result_store_new(History *history, const RunConditions *conditions) {
+    ResultStore *store = g_new(ResultStore, 1);
+    *store = (ResultStore){history, conditions->suite, .texts = g_string_chunk_new(1024)};
+    store->native = make_labels(store, conditions, NULL);
+    store->simulated = make_labels(store, conditions, conditions->model);
+    return store;
+}
+
+void result_store_free(ResultStore *store) {
+    g_clear_pointer(&store->history, history_close);
+    g_free(store->native.configurations);
+    g_free(store->simulated.configurations);
+    g_string_chunk_free(store->texts);
+    g_free(store);
+}
+
+static Origin usual_origin(const Metric *metric) {
+    return metric->kind != METRIC_SIMULATED           ? ORIGIN_MEASURED
+           : sim_event_is_estimate(metric->simulated) ? ORIGIN_ESTIMATED
+                                                      : ORIGIN_SIMULATED;
+}
+
+void result_store_label(const ResultStore *store, Revision *revision, guint benchmark_index) {
+    const Benchmark *benchmark = suite_benchmark(store->suite, benchmark_index);
+    BenchmarkOutcome *outcome = &revision->outcomes[benchmark_index];
+    outcome->results = g_renew(Result, outcome->results, benchmark->metrics->len);
+    for (guint i = 0; i < benchmark->metrics->len; i++) {
+        const Metric *metric = benchmark_metric(benchmark, i);
+        const ResultLabels *labels =
+            metric->kind == METRIC_SIMULATED ? &store->simulated : &store->native;
+        outcome->results[i] = (Result){
+            .commit = revision->commit,
+            .series = {benchmark->name, metric->name, metric->unit, LOWER_IS_BETTER,
+                       usual_origin(metric), labels->machine, labels->cpu_model},
+            .configuration = labels->configurations[benchmark_index],
+            .message = "",
+        };
+    }
+}
+
+// A stored result joins the trend when an equal one is added. A recalled point equals its stored
+// result only if that was a single run, since a point of several is their merger. So only single
+// runs are ever stored off the trend, or added again.
+static bool belongs_in_history(const Result *result, OutcomeState state, Storing storing) {
+    bool is_single = result->repeats <= 1;
+    return state == OUTCOME_FRESH ? storing == STORE_IN_TREND || is_single
+                                  : storing == STORE_IN_TREND && is_single;
+}
+
+bool result_store_add(ResultStore *store, Revision *revision, guint benchmark, Storing storing,
+                      GError **error) {
+    const BenchmarkOutcome *outcome = &revision->outcomes[benchmark];
+    if (!store->history || storing == STORE_NOTHING || outcome->is_incomplete) return true;
+    g_autoptr(GArray) results = g_array_new(false, false, sizeof(Result));
+    for (guint i = 0; i < suite_benchmark(store->suite, benchmark)->metrics->len; i++) {
+        Result result = outcome->results[i];
+        result.off_trend = storing == STORE_OFF_TREND;
+        if (belongs_in_history(&result, outcome->state, storing))
+            g_array_append_val(results, result);
+    }
+    return !results->len ||
+           history_add(store->history, (Result *)results->data, results->len, NULL, error);
+}
+
+// A counter's result may have been stored as scaled.
+static bool find_result(History *history, const Metric *metric, Result *result, bool *found,
+                        GError **error) {
+    if (!history_find(history, result, found, error)) return false;
+    if (*found || metric->kind != METRIC_COUNTER) return true;
+    result->series.origin = ORIGIN_SCALED;
+    return history_find(history, result, found, error);
+}
+
+bool result_store_recall(ResultStore *store, Revision *revision, guint benchmark_index, Reuse reuse,
+                         Storing storing, GError **error) {
+    if (!store->history || reuse == REUSE_NOTHING) return true;
+    const Benchmark *benchmark = suite_benchmark(store->suite, benchmark_index);
+    BenchmarkOutcome *outcome = &revision->outcomes[benchmark_index];
+    result_store_label(store, revision, benchmark_index);
+    for (guint i = 0; i < benchmark->metrics->len; i++) {
+        Result *result = &outcome->results[i];
+        bool found;
+        if (!find_result(store->history, benchmark_metric(benchmark, i), result, &found, error))
+            return false;
+        if (!found || result->status != outcome->results[0].status ||
+            (result->status != RESULT_OK && reuse != REUSE_EVERYTHING))
+            return true;
+    }
+    outcome->state = OUTCOME_STORED;
+    return result_store_add(store, revision, benchmark_index, storing, error);
+}

@@ -1,0 +1,37 @@
+// A suite's results in the history: which series each belongs to, and finding and storing them.
+#pragma once
+
+#include "history/database.h"
+#include "regress/revision.h"
+
+// Which stored results spare a run, from the fewest to the most.
+typedef enum { REUSE_NOTHING, REUSE_SUCCESSES, REUSE_EVERYTHING } Reuse;
+typedef enum { STORE_NOTHING, STORE_OFF_TREND, STORE_IN_TREND } Storing;
+
+// What decides a result, beside its commit. The suite and the model must outlive the store.
+typedef struct {
+    const Suite *suite;
+    const CpuModel *model;
+    const char *subfolder; // of the repository, in which the commands run
+    const char *machine;   // NULL for the usual names
+    char **launcher;       // or NULL
+} RunConditions;
+
+typedef struct ResultStore ResultStore;
+
+// It takes the history. With NULL, it still labels results, but finds and keeps none.
+ResultStore *result_store_new(History *history, const RunConditions *conditions);
+void result_store_free(ResultStore *store);
+
+// Gives a benchmark's outcome new results that say what they are of, and have no values yet. They
+// point into the store.
+void result_store_label(const ResultStore *store, Revision *revision, guint benchmark);
+
+// An incomplete outcome is never stored.
+bool result_store_add(ResultStore *store, Revision *revision, guint benchmark, Storing storing,
+                      GError **error);
+
+// Fills the benchmark's outcome if the history has all of its metrics, and `reuse` allows it. With
+// STORE_IN_TREND, results that were off the trend then join it.
+bool result_store_recall(ResultStore *store, Revision *revision, guint benchmark, Reuse reuse,
+                         Storing storing, GError **error);

@@ -1,0 +1,47 @@
+#include "regress/suite_source.h"
+
+#include "collect/pmu/event_open.h"
+
+static Suite *read_selected(const char *path, char *const *names, MetricSource source,
+                            GError **error) {
+    g_autoptr(Suite) suite = suite_read(path, source, error);
+    return suite && suite_select(suite, names, error) ? g_steal_pointer(&suite) : NULL;
+}
+
+// As a list for -e.
+static char *simulated_events(const Suite *suite) {
+    GString *list = g_string_new("");
+    for (guint b = 0; b < suite->benchmarks->len; b++) {
+        const Benchmark *benchmark = suite_benchmark(suite, b);
+        for (guint m = 0; m < benchmark->metrics->len; m++) {
+            const Metric *metric = benchmark_metric(benchmark, m);
+            if (metric->kind == METRIC_SIMULATED)
+                g_string_append_printf(list, "%s%s", list->len ? "," : "", metric->event);
+        }
+    }
+    return g_string_free(list, false);
+}
+
+static Source choose_source(const char *list, const CpuModel *model, char **reason) {
+    g_autoptr(GPtrArray) events = hardware_events_parse(list, NULL);
+    if (!events) {
+        *reason = g_strdup("counters lack some of the events");
+        return SOURCE_SIMULATED;
+    }
+    for (guint i = 0; i < events->len; i++) hardware_event_probe(events->pdata[i], false);
+    return source_choose(events, model, reason);
+}
+
+Suite *suite_read_for_source(const char *path, char *const *names, Source source,
+                             const CpuModel *model, char **note, GError **error) {
+    g_autoptr(Suite) suite =
+        read_selected(path, names, (MetricSource){model, source == SOURCE_HARDWARE}, error);
+    if (!suite || source != SOURCE_AUTO) return g_steal_pointer(&suite);
+    g_autofree char *events = simulated_events(suite), *reason = NULL;
+    if (!*events) return g_steal_pointer(&suite);
+    bool uses_counters = choose_source(events, model, &reason) == SOURCE_HARDWARE;
+    *note = g_strdup_printf("events are %s, because %s", uses_counters ? "measured" : "simulated",
+                            reason);
+    if (!uses_counters) return g_steal_pointer(&suite);
+    return read_selected(path, names, (MetricSource){model, .prefers_counters = true}, error);
+}
