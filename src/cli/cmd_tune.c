@@ -22,8 +22,8 @@ static const GOptionEntry options[] = {
     {0},
 };
 
-static void show_progress(const Lab *lab) {
-    g_autofree char *text = lab_progress_text(lab);
+static void show_progress(const SearchStatus *status) {
+    g_autofree char *text = search_progress_text(status);
     progress_status(text);
 }
 
@@ -38,28 +38,29 @@ static void list_space(GString *out, const FlagSpace *space) {
     }
 }
 
-static Lab *open_lab(TunePlan *plan, GError **error) {
-    if (!tune_plan_read_rest(plan, error)) return NULL;
-    plan->lab.show_progress = progress_wanted() ? show_progress : NULL;
-    Lab *lab = lab_new(&plan->lab, plan->space, error);
+static Evaluator *begin_search(const TunePlan *plan, GError **error) {
+    Evaluator *evaluator =
+        evaluator_new(&plan->setup, plan->space, progress_wanted() ? show_progress : NULL, error);
     progress_status(NULL);
-    if (!lab) return NULL;
-    guint earlier = g_hash_table_size(lab->journal->trials);
-    if (earlier) message_note("resuming after %u trials; --restart would forget them", earlier);
-    if (lab->journal->was_stale)
+    if (!evaluator) return NULL;
+    SearchStatus status = evaluator_status(evaluator);
+    if (status.earlier_count)
+        message_note("resuming after %u trials; --restart would forget them", status.earlier_count);
+    if (status.journal_was_stale)
         message_note("the base has changed since this search was interrupted, so it starts afresh");
-    for (guint i = 0; i < warnings_count(&lab->warnings); i++)
-        message_warning("%s", warnings_at(&lab->warnings, i));
-    return lab;
+    for (guint i = 0; i < warnings_count(status.warnings); i++)
+        message_warning("%s", warnings_at(status.warnings, i));
+    return evaluator;
 }
 
-static bool close_lab(Lab *lab, GError **error) {
+static bool end_search(Evaluator *evaluator, GError **error) {
     progress_status(NULL);
-    if (!lab_finish(lab, error)) return false;
-    if (lab->tried->len == 1)
+    if (!evaluator_finish(evaluator, error)) return false;
+    const TrialLog *log = evaluator_log(evaluator);
+    if (log->tried->len == 1)
         message_warning(
             "the base alone used up the budget; raise --budget, or use a smaller input");
-    else if (lab->distinct->len == 1)
+    else if (log->distinct->len == 1)
         message_warning(
             "every setting gave the base's binary; if that is a surprise, check that the "
             "build uses {flags} and rebuilds everything, as with make -B");
@@ -67,32 +68,35 @@ static bool close_lab(Lab *lab, GError **error) {
 }
 
 static bool tune(TunePlan *plan, GString *out, GError **error) {
-    g_autoptr(Lab) lab = open_lab(plan, error);
-    if (!lab) return false;
-    Tuning tuning = tuning_run(lab, &plan->tuning);
-    if (!close_lab(lab, error)) return false;
+    g_autoptr(Evaluator) evaluator =
+        tune_plan_read_rest(plan, false, error) ? begin_search(plan, error) : NULL;
+    if (!evaluator) return false;
+    Tuning tuning = tuning_run(evaluator, &plan->tuning);
+    if (!end_search(evaluator, error)) return false;
+    SearchStatus status = evaluator_status(evaluator);
     if (json)
-        print_json(out, tuning_json(lab, &tuning));
+        print_json(out, tuning_json(&status, &tuning));
     else
-        tuning_text(out, lab, &tuning, palette_for(STDOUT_FILENO));
+        tuning_text(out, &status, &tuning, palette_for(STDOUT_FILENO));
     return true;
 }
 
 static bool ablate(TunePlan *plan, GString *out, GError **error) {
+    if (!tune_plan_read_rest(plan, true, error)) return false;
     OutputPlan page_plan = {FILE_PAGE, (const char *const *)plan->space_files,
-                            .command = plan->lab.run[INPUT_MAIN]};
+                            .command = plan->setup.run[INPUT_MAIN]};
     g_autoptr(Output) page_file = html_path ? output_open(html_path, &page_plan, error) : NULL;
-    plan->lab.by_function = true;
-    g_autoptr(Lab) lab = *error ? NULL : open_lab(plan, error);
-    if (!lab) return false;
+    g_autoptr(Evaluator) evaluator = html_path && !page_file ? NULL : begin_search(plan, error);
+    if (!evaluator) return false;
     if (plan->tuning.runs > 0) message_warning("ablate judges by the metric, so it ignores --runs");
-    g_autoptr(Ablation) ablation = ablation_run(lab);
-    if (!close_lab(lab, error)) return false;
+    g_autoptr(Ablation) ablation = ablation_run(evaluator);
+    if (!end_search(evaluator, error)) return false;
+    SearchStatus status = evaluator_status(evaluator);
     if (json)
-        print_json(out, ablation_json(lab, ablation));
+        print_json(out, ablation_json(&status, ablation));
     else
-        ablation_text(out, lab, ablation, palette_for(STDOUT_FILENO));
-    g_autoptr(GString) page = page_file ? ablation_page_new(lab, ablation) : NULL;
+        ablation_text(out, &status, ablation, palette_for(STDOUT_FILENO));
+    g_autoptr(GString) page = page_file ? ablation_page_new(&status, ablation) : NULL;
     return !page || output_write(page_file, page->str, page->len, error);
 }
 

@@ -6,6 +6,7 @@
 #include "cli/run_options.h"
 #include "measure/event_request.h"
 #include "tune/compiler_space.h"
+#include "tune/flag_space_read.h"
 #include "tune/template.h"
 
 #include <limits.h>
@@ -67,34 +68,25 @@ const GOptionEntry tune_search_options[] = {
     {0},
 };
 
-static bool read_base(LabOptions *lab, GError **error) {
+static bool read_base(TuneSetup *setup, GError **error) {
     g_autoptr(GError) cause = NULL;
-    if (g_shell_parse_argv(base ? base : "", NULL, &lab->base, &cause)) return true;
-    lab->base = g_new0(char *, 1);
+    if (g_shell_parse_argv(base ? base : "", NULL, &setup->base, &cause)) return true;
+    setup->base = g_new0(char *, 1);
     return cause->code == G_SHELL_ERROR_EMPTY_STRING ||
            error_set(error, ERROR_BAD_INPUT, "cannot read --base: %s", cause->message);
 }
 
-static bool read_builds(LabOptions *lab, GError **error) {
-    lab->build = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
+static bool read_builds(TuneSetup *setup, GError **error) {
+    setup->build = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
     for (char **text = builds; text && *text; text++)
-        if (!template_parse_steps("--build", *text, lab->build, error)) return false;
+        if (!template_parse_steps("--build", *text, setup->build, error)) return false;
     return true;
-}
-
-static bool add_compilers_flags(TunePlan *plan, GError **error) {
-    const LabOptions *lab = &plan->lab;
-    g_autofree char *name = compiler ? g_strdup(compiler) : compiler_guess(lab->build);
-    g_auto(GStrv) words =
-        lab->build->len ? template_fill(lab->build->pdata[0], lab->base, "") : NULL;
-    bool has_flags = words && g_strv_contains(lab->build->pdata[0], TEMPLATE_FLAGS);
-    return compiler_space_add(plan->space, name, has_flags ? words : lab->base, unsafe, error);
 }
 
 bool tune_plan_read_space(TunePlan *plan, GError **error) {
     plan->space = flag_space_new();
     plan->space_files = space_files;
-    if (!read_base(&plan->lab, error) || !read_builds(&plan->lab, error)) return false;
+    if (!read_base(&plan->setup, error) || !read_builds(&plan->setup, error)) return false;
     for (char **path = space_files; path && *path; path++)
         if (!flag_space_add_file(plan->space, *path, error)) return false;
     for (char **flag = flags; flag && *flag; flag++) {
@@ -102,15 +94,17 @@ bool tune_plan_read_space(TunePlan *plan, GError **error) {
         g_prefix_error(error, "--flag: ");
         return false;
     }
-    if (compiler || !plan->space->knobs->len) return add_compilers_flags(plan, error);
+    if (compiler || !plan->space->knobs->len)
+        return compiler_space_add(plan->space, compiler, plan->setup.build, plan->setup.base,
+                                  unsafe, error);
     return !unsafe || error_set(error, ERROR_BAD_INPUT,
                                 "--unsafe widens the compiler's own flags, so with --flag or "
                                 "--space it needs --compiler");
 }
 
-static bool any_build_has(const LabOptions *lab, const char *slot) {
-    for (guint i = 0; i < lab->build->len; i++)
-        if (template_has(lab->build->pdata[i], slot)) return true;
+static bool any_build_has(const TuneSetup *setup, const char *slot) {
+    for (guint i = 0; i < setup->build->len; i++)
+        if (template_has(setup->build->pdata[i], slot)) return true;
     return false;
 }
 
@@ -123,42 +117,42 @@ static bool read_run(const char *option, const char *text, char ***template, GEr
                                    option));
 }
 
-static bool read_commands(LabOptions *lab, GError **error) {
+static bool read_commands(TuneSetup *setup, GError **error) {
     if (!builds || !run)
         return error_set(error, ERROR_BAD_INPUT,
                          "tune needs both commands, as in --build 'gcc {flags} app.c -o {out}' "
                          "--run '{out} input'");
-    if (!any_build_has(lab, TEMPLATE_FLAGS))
+    if (!any_build_has(setup, TEMPLATE_FLAGS))
         return error_set(
             error, ERROR_BAD_INPUT,
             "--build has no {flags}, so every candidate would be the same; write it as "
             "in 'gcc {flags} app.c -o {out}' or 'make -B CFLAGS={flags}'");
-    if (!any_build_has(lab, TEMPLATE_OUT))
+    if (!any_build_has(setup, TEMPLATE_OUT))
         return error_set(
             error, ERROR_BAD_INPUT,
             "--build has no {out}, where each candidate must go; write -o {out}, or add "
             "a step such as --build 'cp app {out}'");
     if (ignored &&
-        !(lab->ignored = g_regex_new(ignored, G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, error))) {
+        !(setup->ignored = g_regex_new(ignored, G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, error))) {
         g_prefix_error(error, "--ignore: ");
         return false;
     }
-    return read_run("--run", run, &lab->run[INPUT_MAIN], error) &&
-           (!held_out || read_run("--held-out", held_out, &lab->run[INPUT_HELD_OUT], error));
+    return read_run("--run", run, &setup->run[INPUT_MAIN], error) &&
+           (!held_out || read_run("--held-out", held_out, &setup->run[INPUT_HELD_OUT], error));
 }
 
 static bool read_metric(TunePlan *plan, GError **error) {
-    LabOptions *lab = &plan->lab;
-    lab->metric = metric ? metric : "cycles";
-    lab->cost_kind = g_str_equal(lab->metric, "code-size") ? COST_CODE_SIZE
-                     : g_str_equal(lab->metric, "time")    ? COST_TIME
-                                                           : COST_EVENT;
-    lab->model = &plan->model;
+    TuneSetup *setup = &plan->setup;
+    setup->metric = metric ? metric : "cycles";
+    setup->cost_kind = g_str_equal(setup->metric, "code-size") ? COST_CODE_SIZE
+                       : g_str_equal(setup->metric, "time")    ? COST_TIME
+                                                               : COST_EVENT;
+    setup->model = &plan->model;
     if (!run_options_model("host", &plan->model, error)) return false;
-    if (lab->cost_kind != COST_EVENT) return true;
-    g_autoptr(GArray) events = event_requests_parse(lab->metric, lab->model, error);
+    if (setup->cost_kind != COST_EVENT) return true;
+    g_autoptr(GArray) events = event_requests_parse(setup->metric, setup->model, error);
     if (events && events->len == 1) return true;
-    if (events) error_set(error, ERROR_BAD_INPUT, "'%s' is more than one", lab->metric);
+    if (events) error_set(error, ERROR_BAD_INPUT, "'%s' is more than one", setup->metric);
     g_prefix_error(error, "--metric takes code-size, time or a simulated event: ");
     return false;
 }
@@ -172,35 +166,37 @@ static bool read_value(const char *option, const char *text,
 }
 
 static bool read_limits(TunePlan *plan, GError **error) {
-    LabOptions *lab = &plan->lab;
+    TuneSetup *setup = &plan->setup;
     if (trials != UNSET && trials < 1)
         return error_set(error, ERROR_BAD_INPUT, "--trials needs a number from 1");
     if (runs != UNSET && (runs < 0 || runs == 1 || runs > MOST_RUNS))
         return error_set(error, ERROR_BAD_INPUT,
                          "--runs needs a number from 2 to %d, or 0 for no timing", MOST_RUNS);
     plan->tuning = (TuningOptions){(uint32_t)seed, runs == UNSET ? TUNING_RUNS_AUTO : runs};
-    lab->trials = trials == UNSET ? UINT_MAX : (unsigned)trials;
-    lab->budget_s = trials == UNSET ? DEFAULT_BUDGET_S : 0;
-    lab->threshold = NAN;
-    if (!read_value("--budget", budget, typed_number_duration, &lab->budget_s, error)) return false;
-    if (!lab->budget_s) lab->budget_s = INFINITY;
-    return read_value("--time-limit", time_limit, typed_number_duration, &lab->time_limit_s,
+    setup->trials = trials == UNSET ? UINT_MAX : (unsigned)trials;
+    setup->budget_s = trials == UNSET ? DEFAULT_BUDGET_S : 0;
+    setup->threshold = NAN;
+    if (!read_value("--budget", budget, typed_number_duration, &setup->budget_s, error))
+        return false;
+    if (!setup->budget_s) setup->budget_s = INFINITY;
+    return read_value("--time-limit", time_limit, typed_number_duration, &setup->time_limit_s,
                       error) &&
-           read_value("--threshold", threshold, typed_number_share, &lab->threshold, error);
+           read_value("--threshold", threshold, typed_number_share, &setup->threshold, error);
 }
 
-bool tune_plan_read_rest(TunePlan *plan, GError **error) {
-    plan->lab.folder = folder ? folder : ".misscope-tune";
-    plan->lab.restarts = restarts;
-    plan->lab.ignored_files = ignored_files;
-    return read_commands(&plan->lab, error) && read_metric(plan, error) &&
-           read_limits(plan, error) && job_options_read(&plan->lab.jobs, error);
+bool tune_plan_read_rest(TunePlan *plan, bool by_function, GError **error) {
+    plan->setup.by_function = by_function;
+    plan->setup.folder = folder ? folder : ".misscope-tune";
+    plan->setup.restarts = restarts;
+    plan->setup.ignored_files = ignored_files;
+    return read_commands(&plan->setup, error) && read_metric(plan, error) &&
+           read_limits(plan, error) && job_options_read(&plan->setup.jobs, error);
 }
 
 void tune_plan_clear(TunePlan *plan) {
     if (plan->space) flag_space_free(plan->space);
-    if (plan->lab.build) g_ptr_array_unref(plan->lab.build);
-    if (plan->lab.ignored) g_regex_unref(plan->lab.ignored);
-    for (Input input = 0; input < INPUT_COUNT; input++) g_strfreev(plan->lab.run[input]);
-    g_strfreev(plan->lab.base);
+    if (plan->setup.build) g_ptr_array_unref(plan->setup.build);
+    if (plan->setup.ignored) g_regex_unref(plan->setup.ignored);
+    for (TuneInput input = 0; input < INPUT_COUNT; input++) g_strfreev(plan->setup.run[input]);
+    g_strfreev(plan->setup.base);
 }

@@ -2,7 +2,7 @@
 // arise. A change is a share of the cost: -0.25 is a quarter less.
 #pragma once
 
-#include "tune/lab.h"
+#include "tune/evaluator.h"
 
 typedef struct {
     const char *symbol;
@@ -11,13 +11,14 @@ typedef struct {
 
 typedef struct {
     const Setting *setting; // of one choice, or of two for an interaction
-    // Of an interaction: against the product of the two effects, and then `together` is the pair's
-    // change against the base.
+    // Both are against the base, except that an interaction's `change` is against the product of
+    // its two choices' effects.
     double change, together;
     bool is_base_binary;
     GArray *parts; // EffectPart: the largest few, largest first
 } Effect;
 
+// A function that another setting makes cheaper than the winner does.
 typedef struct {
     const char *symbol;
     const Setting *setting; // under which it costs least
@@ -25,19 +26,16 @@ typedef struct {
     double share; // of the winner's total that the difference is
 } Opportunity;
 
-// It points into the lab.
+// It points into the evaluator.
 typedef struct {
     GArray *effects, *interactions; // Effect, largest change first
     size_t choice_count, tried_choice_count, pair_count, tried_pair_count;
-    const Outcome *winner;
+    const Candidate *winner;
     GArray *opportunities; // Opportunity, largest first
     GStringChunk *symbols;
 } Ablation;
 
-// See lab_finish() for failures.
-Ablation *ablation_run(Lab *lab);
+// See evaluator_finish() for failures.
+Ablation *ablation_run(Evaluator *evaluator);
 void ablation_free(Ablation *ablation);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ablation, ablation_free)
-
-// Fills in the effects' parts and the opportunities, if the lab counts by function.
-void ablation_attribute(Ablation *ablation, const Lab *lab);

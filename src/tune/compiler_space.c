@@ -1,6 +1,8 @@
 #include "tune/compiler_space.h"
 
 #include "base/error.h"
+#include "tune/flag_space_read.h"
+#include "tune/template.h"
 
 #include <string.h>
 
@@ -65,7 +67,8 @@ static bool matches_any(const char *const *patterns, const char *name) {
     return false;
 }
 
-char *compiler_guess(const GPtrArray *commands) {
+// A compiler's name may have a folder, a cross prefix and a version: /opt/bin/arm-linux-gcc-12.
+static char *guess_compiler(const GPtrArray *commands) {
     g_autoptr(GRegex) name = g_regex_new(
         "(?:^|[= ])((?:[^= ]*/)?(?:\\w[\\w.]*-)*(?:gcc|cc|[gc]\\+\\+|clang(?:\\+\\+)?|gfortran)"
         "(?:-[\\d.]+)?)(?:$| )",
@@ -83,7 +86,7 @@ char *compiler_guess(const GPtrArray *commands) {
     return g_strdup(g_getenv("CC") ? g_getenv("CC") : "cc");
 }
 
-// NULL if it fails.
+// What the command prints, or NULL if it fails.
 static char *ask(char **argv) {
     g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "LC_ALL", "C", true);
     g_autofree char *answer = NULL;
@@ -149,13 +152,14 @@ static bool add_kept(FlagSpace *space, const char *name, GError **error) {
     return flag_space_add_lines(space, kept_lists[i].text, error);
 }
 
-bool compiler_space_add(FlagSpace *space, const char *compiler, char *const *words, bool unsafe,
-                        GError **error) {
+static bool add_flags_of(FlagSpace *space, const char *compiler, char *const *words, bool unsafe,
+                         GError **error) {
     g_autofree char *version = ask((char *[]){(char *)compiler, "--version", NULL});
     bool is_clang = version && strstr(version, "clang");
     g_autofree char *at_base = version && !is_clang ? ask_optimisers(compiler, words, NULL) : NULL;
     g_autofree char *at_o3 = at_base ? ask_optimisers(compiler, words, "-O3") : NULL;
-    if (version && !is_clang && !at_o3) { // the base's own build will show what is wrong with it
+    // If gcc rejects the base's flags, it is asked without them. The base's build will say why.
+    if (version && !is_clang && !at_o3) {
         g_free(at_base);
         at_base = ask_optimisers(compiler, (char *[]){NULL}, "-O2");
         at_o3 = ask_optimisers(compiler, (char *[]){NULL}, "-O3");
@@ -171,4 +175,14 @@ bool compiler_space_add(FlagSpace *space, const char *compiler, char *const *wor
     space->likely_count = space->knobs->len;
     return is_clang ? add_kept(space, "clang-rest", error)
                     : add_reported(space, at_base, at_o3, unsafe, error);
+}
+
+// Where the first command takes {flags} as words of its own, it is the compiler's command line, and
+// may have further flags.
+bool compiler_space_add(FlagSpace *space, const char *compiler, const GPtrArray *build,
+                        char *const *base, bool unsafe, GError **error) {
+    g_autofree char *name = compiler ? g_strdup(compiler) : guess_compiler(build);
+    bool is_command_line = build->len && g_strv_contains(build->pdata[0], TEMPLATE_FLAGS);
+    g_auto(GStrv) words = is_command_line ? template_fill(build->pdata[0], base, "") : NULL;
+    return add_flags_of(space, name, words ? words : base, unsafe, error);
 }

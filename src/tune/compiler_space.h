@@ -4,10 +4,8 @@
 
 #include "tune/flag_space.h"
 
-// The first compiler that these commands (GStrv) name, else $CC, else cc. The caller frees it.
-char *compiler_guess(const GPtrArray *commands);
-
-// `words` are those of the base's build, whose flags decide what is already on. Flags that change
-// the language's meaning are left out unless `unsafe`.
-bool compiler_space_add(FlagSpace *space, const char *compiler, char *const *words, bool unsafe,
-                        GError **error);
+// Adds the flags of a compiler. If that is NULL, it is the first that the templates in `build`
+// name, else $CC, else cc. The flags that the base is built with decide what is already on. Flags
+// that change the language's meaning are left out unless `unsafe`.
+bool compiler_space_add(FlagSpace *space, const char *compiler, const GPtrArray *build,
+                        char *const *base, bool unsafe, GError **error);

@@ -10,14 +10,14 @@ typedef struct {
     bool programs_only;
     unsigned file_count;
     uint64_t code_bytes, disk_bytes;
-} Walk;
+} DigestWalk;
 
 static void add_bytes(GChecksum *checksum, const void *bytes, size_t size) {
     if (size) g_checksum_update(checksum, bytes, (gssize)size);
 }
 
 // Returns whether it has any section that is loaded.
-static bool add_sections(Walk *walk, Elf *elf) {
+static bool add_sections(DigestWalk *walk, Elf *elf) {
     bool has_any = false;
     GElf_Shdr header;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
@@ -34,7 +34,7 @@ static bool add_sections(Walk *walk, Elf *elf) {
     return has_any;
 }
 
-static void add_file(Walk *walk, const char *path) {
+static void add_file(DigestWalk *walk, const char *path) {
     g_autoptr(GMappedFile) file = g_mapped_file_new(path, false, NULL);
     if (!file) return;
     char *bytes = g_mapped_file_get_contents(file);
@@ -58,7 +58,7 @@ static int compare_paths(const void *a, const void *b) {
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-static void add_path(Walk *walk, const char *path) {
+static void add_path(DigestWalk *walk, const char *path) {
     if (g_file_test(path, G_FILE_TEST_IS_REGULAR)) add_file(walk, path);
     g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
@@ -73,10 +73,10 @@ static void add_path(Walk *walk, const char *path) {
 BuildDigest digest_build(const char *path) {
     elf_version(EV_CURRENT);
     g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_MD5);
-    Walk walk = {.checksum = checksum, .programs_only = true};
+    DigestWalk walk = {.checksum = checksum, .programs_only = true};
     add_path(&walk, path);
     if (!walk.file_count) {
-        walk = (Walk){.checksum = checksum};
+        walk = (DigestWalk){.checksum = checksum};
         add_path(&walk, path);
     }
     return (BuildDigest){walk.file_count ? g_strdup(g_checksum_get_string(checksum)) : NULL,

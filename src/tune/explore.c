@@ -1,6 +1,7 @@
 #include "tune/explore.h"
 
 #include "base/numbers.h"
+#include "tune/reduce.h"
 
 #include <math.h>
 
@@ -9,42 +10,48 @@ enum {
     BROOD_PER_WORKER = 3, // so that few wait for the slowest of a brood
     LIKELY_FACTOR = 3,    // how much more often a likely knob is turned
 };
-static const double CHARGE_PER_CHOICE = 2e-4;
+static const double PENALTY_PER_CHOICE = 2e-4; // so fifty flags must gain 1% to be worth having
+
+// The shares of children that are made from the base, from two parents, and from half of a parent's
+// choices. The rest are mutations of a parent.
 static const double FRESH_SHARE = 0.25, CROSSED_SHARE = 0.15, THINNED_SHARE = 0.1;
+
+// The share of the knobs that a mutation turns: at least, at most, and at most from the base.
 static const double LEAST_DENSITY = 0.02, MOST_DENSITY = 0.3, MOST_FRESH_DENSITY = 0.5;
 
 typedef struct {
     const Setting *setting;
     double cost;
-} Parent;
+} ParentSetting;
 
 typedef struct {
     const Judge *judge;
     GRand *random;
     const Setting *base;
-    GArray *parents;      // Parent, from the best
+    GArray *parents;      // ParentSetting, from the best
     GPtrArray *forbidden; // Settings that were rejected, and from which nothing could be dropped
     GHashTable *seen;
     size_t fruitless; // trials since the last gain
 } Exploration;
 
 double explore_score(const Setting *setting, double cost) {
-    return cost * (1 + CHARGE_PER_CHOICE * (double)setting->count);
+    return cost * (1 + PENALTY_PER_CHOICE * (double)setting->count);
 }
 
 static int compare_parents(const void *first, const void *second) {
-    const Parent *a = first, *b = second;
+    const ParentSetting *a = first, *b = second;
     return COMPARE(explore_score(a->setting, a->cost), explore_score(b->setting, b->cost));
 }
 
-// Equal costs mean one binary, which must not crowd out the others.
-static void consider(Exploration *exploration, Parent child) {
+// Makes the child a parent if it is among the best. Equal costs mean the same binary, of which only
+// the shortest setting is kept, so that one binary cannot crowd out the others.
+static void consider(Exploration *exploration, ParentSetting child) {
     GArray *parents = exploration->parents;
-    if (parents->len &&
-        child.cost < g_array_index(parents, Parent, 0).cost * (1 - exploration->judge->threshold))
+    if (parents->len && child.cost < g_array_index(parents, ParentSetting, 0).cost *
+                                         (1 - exploration->judge->threshold))
         exploration->fruitless = 0;
     for (guint i = 0; i < parents->len; i++) {
-        const Parent *twin = &g_array_index(parents, Parent, i);
+        const ParentSetting *twin = &g_array_index(parents, ParentSetting, i);
         if (twin->cost != child.cost) continue;
         if (twin->setting->count <= child.setting->count) return;
         g_array_remove_index(parents, i);
@@ -70,7 +77,7 @@ static bool try_all(Exploration *exploration, const Setting *const *settings, si
     for (size_t i = 0; i < count; i++) {
         const Setting *setting = settings[i];
         if (!isinf(costs[i])) {
-            consider(exploration, (Parent){setting, costs[i]});
+            consider(exploration, (ParentSetting){setting, costs[i]});
         } else if (!forbidden_part(exploration, setting)) {
             if (!search_reduce(judge, &setting) || !setting->count) return false;
             g_ptr_array_add(exploration->forbidden, (void *)setting);
@@ -83,11 +90,11 @@ static guint random_below(Exploration *exploration, size_t limit) {
     return (guint)g_rand_int_range(exploration->random, 0, (gint32)limit);
 }
 
-// The better ones more often.
+// The better a parent is, the more often it is picked.
 static const Setting *pick_parent(Exploration *exploration) {
     guint count = exploration->parents->len;
     guint rank = random_below(exploration, random_below(exploration, count) + 1);
-    return g_array_index(exploration->parents, Parent, rank).setting;
+    return g_array_index(exploration->parents, ParentSetting, rank).setting;
 }
 
 static GArray *some_choices(Exploration *exploration, const Setting *setting, double share) {
@@ -103,6 +110,7 @@ static const Setting *thin(Exploration *exploration, const Setting *setting, dou
     return setting_without(setting, (Choice *)dropped->data, dropped->len);
 }
 
+// Keeps what two parents share, and about half of what each has alone.
 static const Setting *cross(Exploration *exploration) {
     const Setting *first = pick_parent(exploration), *second = pick_parent(exploration);
     g_autoptr(GArray) own = some_choices(exploration, first, 0.5);
@@ -113,7 +121,8 @@ static const Setting *cross(Exploration *exploration) {
                         (Choice *)taken->data, taken->len);
 }
 
-// Turns a share of the knobs, which is even on a logarithmic scale.
+// Turns a random share of the knobs. That share is uniform on a logarithmic scale, so that small
+// mutations are as common as large ones.
 static const Setting *mutate(Exploration *exploration, const Setting *setting, double most_share) {
     const FlagSpace *space = setting->space;
     double share =
@@ -151,7 +160,7 @@ static const Setting *new_child(Exploration *exploration) {
 
 void explore_run(const GPtrArray *known, const Judge *judge, uint32_t seed) {
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
-    g_autoptr(GArray) parents = g_array_new(false, false, sizeof(Parent));
+    g_autoptr(GArray) parents = g_array_new(false, false, sizeof(ParentSetting));
     g_autoptr(GPtrArray) forbidden = g_ptr_array_new();
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     Exploration exploration = {judge, random, known->pdata[0], parents, forbidden, seen, 0};

@@ -41,7 +41,8 @@ void flag_space_free(FlagSpace *space) {
     g_free(space);
 }
 
-// A limit matters most while it is small, so most rungs are near the start.
+// Of a long range, only about ten values are tried at first: the rungs of a ladder. Such a number
+// is usually a limit, which matters most while it is small, so most rungs are near the start.
 static bool is_on_ladder(const Knob *knob, guint value) {
     guint count = knob->values->len;
     if (!knob->is_range || count <= SHORT_RANGE) return true;

@@ -18,8 +18,8 @@ typedef struct {
     GPtrArray *knobs;
     guint likely_count; // the first knobs, which often matter; 0 if nothing is known of any
 
-    guint value_count;
-    GHashTable *settings;
+    guint value_count;    // of all the knobs
+    GHashTable *settings; // every Setting that has been made in this space
 } FlagSpace;
 
 FlagSpace *flag_space_new(void);
@@ -29,13 +29,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlagSpace, flag_space_free)
 static inline const Knob *flag_space_knob(const FlagSpace *space, guint index) {
     return space->knobs->pdata[index];
 }
-
-// A knob that the space already has is not added again.
-bool flag_space_add(FlagSpace *space, const char *knob, GError **error);
-
-// A knob on each line, with comments. Errors name the line.
-bool flag_space_add_lines(FlagSpace *space, const char *text, GError **error);
-bool flag_space_add_file(FlagSpace *space, const char *path, GError **error);
 
 typedef struct {
     uint32_t knob, value;

@@ -1,6 +1,4 @@
-// Knobs from text. No shell reads them, so quotes stay in the flag; they only keep the spaces,
-// braces and # within them from meaning anything.
-#include "tune/flag_space.h"
+#include "tune/flag_space_read.h"
 
 #include "base/error.h"
 #include "base/text_file.h"
@@ -8,7 +6,7 @@
 #include <string.h>
 
 enum { MAX_FILE_BYTES = 1 << 20 };
-#define MAX_NUMBER 1000000000000000
+#define MAX_NUMBER 1000000000000000 // so that no step through a range can overflow
 
 // Options whose value is a word of its own, though it has no dash.
 static const char *const separate_options[] = {
@@ -25,22 +23,28 @@ static const char *step(const char *text) {
     return *end ? end + 1 : text + 1;
 }
 
+// The first of these characters that is neither quoted nor escaped, or the end of the text.
 static const char *find_bare(const char *text, const char *characters) {
     while (*text && !strchr(characters, *text)) text = step(text);
     return text;
 }
 
+// A space ends a word only before another flag, or after an option that takes a word of its own. So
+// -DGREETING=hello world is one word.
 static GStrv split_words(const char *text) {
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     g_autoptr(GString) word = g_string_new("");
     for (const char *at = text + strspn(text, " \t"); *at;) {
         const char *next = at + strspn(at, " \t");
-        if (next > at && (!*next || *next == '-' || g_strv_contains(separate_options, word->str))) {
+        bool ends_word =
+            next > at && (!*next || *next == '-' || g_strv_contains(separate_options, word->str));
+        if (ends_word) {
             g_strv_builder_add(words, word->str);
             g_string_truncate(word, 0);
         } else {
             next = next > at ? next : step(at);
-            at += at[0] == '\\' && at[1] && strchr("{},# ", at[1]);
+            bool is_our_escape = at[0] == '\\' && at[1] && strchr("{},# ", at[1]);
+            if (is_our_escape) at++;
             g_string_append_len(word, at, next - at);
         }
         at = next;
@@ -66,7 +70,7 @@ static bool expand_range(const char *text, GPtrArray *fillings, GError **error) 
     gint64 low, high, stride = 1;
     if (!read_number(parts[0], &low) || !read_number(parts[1], &high) ||
         (parts[2] && !read_number(parts[2] + multiplies, &stride)) || low > high ||
-        stride <= multiplies || (multiplies && low < 1))
+        stride < (multiplies ? 2 : 1) || (multiplies && low < 1))
         return error_set(error, ERROR_BAD_INPUT,
                          "{%s} is no rising range of whole numbers; write {1..16}, {0..100..10} or "
                          "{1..1024..x2}",
@@ -140,9 +144,10 @@ bool flag_space_add(FlagSpace *space, const char *text, GError **error) {
 }
 
 static void cut_comment(char *line) {
-    const char *mark = find_bare(line, "#");
-    while (*mark && mark > line && !g_ascii_isspace(mark[-1])) mark = find_bare(mark + 1, "#");
-    line[mark - line] = '\0';
+    const char *hash_sign = find_bare(line, "#");
+    while (*hash_sign && hash_sign > line && !g_ascii_isspace(hash_sign[-1]))
+        hash_sign = find_bare(hash_sign + 1, "#");
+    line[hash_sign - line] = '\0';
 }
 
 // A title, or what a word processor made of a flag, would otherwise be searched in vain.

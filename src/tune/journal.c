@@ -13,6 +13,11 @@
 
 enum { SCHEMA = 1 };
 
+struct Journal {
+    char *path;
+    int file;
+};
+
 static bool refuse_writing(const Journal *journal, GError **error) {
     return error_set(error, ERROR_FAILED, "cannot write %s: %s; --work-dir chooses another folder",
                      journal->path, g_strerror(errno));
@@ -21,8 +26,6 @@ static bool refuse_writing(const Journal *journal, GError **error) {
 Journal *journal_open(const char *path, GError **error) {
     g_autoptr(Journal) journal = g_new0(Journal, 1);
     journal->path = g_strdup(path);
-    journal->trials = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    journal->settings = g_ptr_array_new();
     journal->file = open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
     if (journal->file < 0)
         refuse_writing(journal, error);
@@ -36,10 +39,21 @@ Journal *journal_open(const char *path, GError **error) {
 
 void journal_free(Journal *journal) {
     if (journal->file >= 0) close(journal->file);
-    g_hash_table_unref(journal->trials);
-    g_ptr_array_unref(journal->settings);
     g_free(journal->path);
     g_free(journal);
+}
+
+bool journal_is_empty(const Journal *journal) {
+    return lseek(journal->file, 0, SEEK_END) == 0;
+}
+
+bool journal_forget(Journal *journal, GError **error) {
+    return ftruncate(journal->file, 0) == 0 || refuse_writing(journal, error);
+}
+
+void journal_contents_clear(JournalContents *contents) {
+    g_clear_pointer(&contents->trials, g_hash_table_unref);
+    g_clear_pointer(&contents->settings, g_ptr_array_unref);
 }
 
 static bool append(Journal *journal, json_t *value, GError **error) {
@@ -75,19 +89,19 @@ static GHashTable *read_functions(const json_t *rows) {
     return functions;
 }
 
-bool journal_add_outcome(Journal *journal, const Outcome *outcome, GError **error) {
-    bool is_good = outcome->verdict == VERDICT_GOOD;
+bool journal_add_candidate(Journal *journal, const Candidate *candidate, GError **error) {
+    bool is_good = candidate->verdict == CANDIDATE_GOOD;
     return append(journal,
-                  json_pack("{s:s, s:s, s:o, s:o*, s:f, s:f, s:o*}", "binary", outcome->digest,
-                            "verdict", verdict_names[outcome->verdict], "reason",
-                            json_text(is_good ? "" : outcome->reason), "cost",
-                            isfinite(outcome->cost) ? json_real(outcome->cost) : NULL, "code_bytes",
-                            outcome->code_bytes, "run_s", outcome->run_s, "functions",
-                            functions_value(outcome->functions)),
+                  json_pack("{s:s, s:s, s:o, s:o*, s:f, s:f, s:o*}", "binary", candidate->digest,
+                            "verdict", candidate_verdict_names[candidate->verdict], "reason",
+                            json_text(is_good ? "" : candidate->reason), "cost",
+                            isfinite(candidate->cost) ? json_real(candidate->cost) : NULL,
+                            "code_bytes", candidate->code_bytes, "run_s", candidate->run_s,
+                            "functions", functions_value(candidate->functions)),
                   error);
 }
 
-bool journal_add_trial(Journal *journal, const Setting *setting, const Outcome *outcome,
+bool journal_add_trial(Journal *journal, const Setting *setting, const Candidate *candidate,
                        double spent_s, GError **error) {
     g_autofree char *flags = setting_text(setting);
     json_t *choices = json_array();
@@ -95,12 +109,12 @@ bool journal_add_trial(Journal *journal, const Setting *setting, const Outcome *
         json_array_append_new(
             choices, json_pack("[i i]", setting->choices[i].knob, setting->choices[i].value));
     return append(journal,
-                  json_pack("{s:s, s:s, s:f, s:o}", "flags", flags, "binary", outcome->digest,
+                  json_pack("{s:s, s:s, s:f, s:o}", "flags", flags, "binary", candidate->digest,
                             "spent_s", spent_s, "choices", choices),
                   error);
 }
 
-static bool read_outcome(json_t *line, GHashTable *outcomes) {
+static bool read_candidate(json_t *line, GHashTable *candidates) {
     const char *digest, *verdict_name, *reason;
     json_t *functions = NULL;
     double cost = NAN, code_bytes, run_s;
@@ -108,16 +122,18 @@ static bool read_outcome(json_t *line, GHashTable *outcomes) {
                     &verdict_name, "reason", &reason, "cost", &cost, "code_bytes", &code_bytes,
                     "run_s", &run_s, "functions", &functions) != 0)
         return false;
-    Verdict verdict = 0;
-    while (verdict < VERDICT_COUNT && !g_str_equal(verdict_names[verdict], verdict_name)) verdict++;
-    if (verdict == VERDICT_COUNT) return false;
-    if (g_hash_table_contains(outcomes, digest)) return true;
-    Outcome *outcome = outcomes_get(outcomes, digest);
-    outcome->cost = cost;
-    outcome->code_bytes = code_bytes;
-    outcome->run_s = run_s;
-    outcome->functions = functions ? read_functions(functions) : NULL;
-    if (verdict != VERDICT_GOOD) outcome_reject(outcome, verdict, g_strdup(reason));
+    CandidateVerdict verdict = 0;
+    while (verdict < CANDIDATE_VERDICT_COUNT &&
+           !g_str_equal(candidate_verdict_names[verdict], verdict_name))
+        verdict++;
+    if (verdict == CANDIDATE_VERDICT_COUNT) return false;
+    if (g_hash_table_contains(candidates, digest)) return true;
+    Candidate *candidate = candidates_get(candidates, digest);
+    candidate->cost = cost;
+    candidate->code_bytes = code_bytes;
+    candidate->run_s = run_s;
+    candidate->functions = functions ? read_functions(functions) : NULL;
+    if (verdict != CANDIDATE_GOOD) candidate_reject(candidate, verdict, g_strdup(reason));
     return true;
 }
 
@@ -139,34 +155,38 @@ static const Setting *read_setting(const json_t *rows, FlagSpace *space, const c
     return g_str_equal(text, flags) ? setting : NULL;
 }
 
-static bool read_trial(Journal *journal, json_t *line, FlagSpace *space, GHashTable *outcomes) {
+static bool read_trial(JournalContents *contents, json_t *line, FlagSpace *space,
+                       GHashTable *candidates) {
     const char *flags, *digest;
     if (json_unpack(line, "{s:s, s:s, s:F}", "flags", &flags, "binary", &digest, "spent_s",
-                    &journal->spent_s) != 0)
+                    &contents->spent_s) != 0)
         return false;
-    Outcome *outcome = g_hash_table_lookup(outcomes, digest);
-    if (!outcome) return true;
-    g_hash_table_insert(journal->trials, g_strdup(flags), outcome);
+    Candidate *candidate = g_hash_table_lookup(candidates, digest);
+    if (!candidate) return true;
+    g_hash_table_insert(contents->trials, g_strdup(flags), candidate);
     const Setting *setting = read_setting(json_object_get(line, "choices"), space, flags);
-    if (setting) g_ptr_array_add(journal->settings, (void *)setting);
+    if (setting) g_ptr_array_add(contents->settings, (void *)setting);
     return true;
 }
 
 bool journal_start(Journal *journal, const char *base_digest, FlagSpace *space,
-                   GHashTable *outcomes, GError **error) {
+                   GHashTable *candidates, JournalContents *contents, GError **error) {
+    *contents =
+        (JournalContents){.trials = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                          .settings = g_ptr_array_new()};
     g_autofree char *text = NULL;
     size_t size, intact = 0;
     if (!g_file_get_contents(journal->path, &text, &size, error)) return false;
     json_auto_t *header = json_pack("{s:i, s:s}", "schema", SCHEMA, "base", base_digest);
     for (const char *end; (end = memchr(text + intact, '\n', size - intact));) {
         json_auto_t *line = json_loadb(text + intact, (size_t)(end - text) - intact, 0, NULL);
-        if (intact == 0
-                ? !json_equal(line, header)
-                : !read_trial(journal, line, space, outcomes) && !read_outcome(line, outcomes))
-            break;
+        bool is_valid = intact == 0 ? json_equal(line, header)
+                                    : read_trial(contents, line, space, candidates) ||
+                                          read_candidate(line, candidates);
+        if (!is_valid) break;
         intact = (size_t)(end + 1 - text);
     }
-    journal->was_stale = size && !intact;
+    contents->was_stale = size && !intact;
     if (ftruncate(journal->file, (off_t)intact) != 0) return refuse_writing(journal, error);
     return intact || append(journal, json_incref(header), error);
 }

@@ -5,33 +5,51 @@
 #include <math.h>
 
 enum { HEAT_ROUNDS = 2 };          // of the race's first heat; each later one has one more
-static const double NARROW = 1.01; // an interval's upper end divided by its lower
+static const double NARROW = 1.01; // a narrow interval's upper end divided by its lower
 
-static void entrant_clear(void *entrant) {
-    g_array_unref(((Entrant *)entrant)->seconds);
+typedef struct {
+    Candidate *candidate;
+    GArray *seconds; // double, one for each run
+} TimedCandidate;
+
+static void timed_candidate_clear(void *timed) {
+    g_array_unref(((TimedCandidate *)timed)->seconds);
 }
 
-static void enter(GArray *entrants, Outcome *outcome) {
-    Entrant entrant = {outcome, g_array_new(false, false, sizeof(double))};
-    g_array_append_val(entrants, entrant);
+static void enter(GArray *field, Candidate *candidate) {
+    TimedCandidate timed = {candidate, g_array_new(false, false, sizeof(double))};
+    g_array_append_val(field, timed);
 }
 
 // `first` may be NULL.
-static GArray *entrants_new(Outcome *first, const GPtrArray *others) {
-    GArray *entrants = g_array_new(false, false, sizeof(Entrant));
-    g_array_set_clear_func(entrants, entrant_clear);
-    if (first) enter(entrants, first);
-    for (guint i = 0; i < others->len; i++) enter(entrants, others->pdata[i]);
-    return entrants;
+static GArray *field_new(Candidate *first, const GPtrArray *others) {
+    GArray *field = g_array_new(false, false, sizeof(TimedCandidate));
+    g_array_set_clear_func(field, timed_candidate_clear);
+    if (first) enter(field, first);
+    for (guint i = 0; i < others->len; i++) enter(field, others->pdata[i]);
+    return field;
 }
 
-static bool is_good(const Entrant *entrant) {
-    return entrant->outcome->verdict == VERDICT_GOOD;
+// Adds `rounds` times to each candidate that is not rejected. Each round starts with the next one,
+// so that none always runs after the same other. Returns false if the evaluator has failed.
+static bool time_in_turn(Evaluator *evaluator, TuneInput input, GArray *field, unsigned rounds) {
+    for (unsigned round = 0; round < rounds; round++) {
+        for (guint i = 0; i < field->len; i++) {
+            TimedCandidate *timed = &g_array_index(field, TimedCandidate, (round + i) % field->len);
+            double seconds = evaluator_time(evaluator, input, timed->candidate);
+            if (!isnan(seconds)) g_array_append_val(timed->seconds, seconds);
+        }
+    }
+    return !evaluator_has_failed(evaluator);
 }
 
-static double median_s(const Entrant *entrant) {
-    if (!is_good(entrant) || !entrant->seconds->len) return INFINITY;
-    return statistics_summarise((double *)entrant->seconds->data, entrant->seconds->len).median;
+static bool is_good(const TimedCandidate *timed) {
+    return timed->candidate->verdict == CANDIDATE_GOOD;
+}
+
+static double median_s(const TimedCandidate *timed) {
+    if (!is_good(timed) || !timed->seconds->len) return INFINITY;
+    return statistics_summarise((double *)timed->seconds->data, timed->seconds->len).median;
 }
 
 static int compare_medians(const void *a, const void *b) {
@@ -39,81 +57,84 @@ static int compare_medians(const void *a, const void *b) {
     return COMPARE(a_s, b_s);
 }
 
-Outcome *contest_race(Lab *lab, const GPtrArray *finalists) {
-    g_autoptr(GArray) entrants = entrants_new(NULL, finalists);
-    for (unsigned rounds = HEAT_ROUNDS; entrants->len > 1; rounds++) {
-        lab_time(lab, INPUT_MAIN, (Entrant *)entrants->data, entrants->len, rounds);
-        g_array_sort(entrants, compare_medians);
-        g_array_set_size(entrants, (entrants->len + 1) / 2);
+Candidate *race_finalists(Evaluator *evaluator, const GPtrArray *finalists) {
+    g_autoptr(GArray) field = field_new(NULL, finalists);
+    for (unsigned rounds = HEAT_ROUNDS; field->len > 1; rounds++) {
+        time_in_turn(evaluator, INPUT_MAIN, field, rounds);
+        g_array_sort(field, compare_medians);
+        g_array_set_size(field, (field->len + 1) / 2);
     }
-    return g_array_index(entrants, Entrant, 0).outcome;
+    return g_array_index(field, TimedCandidate, 0).candidate;
 }
 
-static Ratio speedup_of(const Entrant *old, const Entrant *new) {
+static Ratio speedup_of(const TimedCandidate *old, const TimedCandidate *new) {
     return statistics_paired_ratio((double *)new->seconds->data, (double *)old->seconds->data,
                                    new->seconds->len);
 }
 
-bool contest_is_clear_gain(const Lab *lab, Ratio speedup) {
-    return speedup.low > 1 && speedup.value > 1 + lab->threshold;
+bool race_is_clear_gain(Ratio speedup, double threshold) {
+    return speedup.low > 1 && speedup.value > 1 + threshold;
 }
 
-static bool are_narrow(const GArray *entrants) {
-    const Entrant *all = (const Entrant *)entrants->data;
-    for (guint i = 1; i < entrants->len; i++) {
+static bool are_narrow(const GArray *field) {
+    const TimedCandidate *all = (const TimedCandidate *)field->data;
+    for (guint i = 1; i < field->len; i++) {
         Ratio speedup = is_good(&all[i]) ? speedup_of(all, &all[i]) : (Ratio){1, 1, 1};
         if (speedup.high > NARROW * speedup.low) return false;
     }
     return true;
 }
 
-// The base is the first entrant. Whether there is a gain plays no part in when it stops.
-static bool time_afresh(Lab *lab, Input input, GArray *entrants, Runs runs) {
-    Entrant *all = (Entrant *)entrants->data;
-    for (guint i = 0; i < entrants->len; i++) g_array_set_size(all[i].seconds, 0);
+// The base comes first among those timed. Only the width of the intervals decides when to stop:
+// stopping as soon as there seems to be a gain would find gains that are not there.
+static bool time_afresh(Evaluator *evaluator, TuneInput input, GArray *field, RunRange runs) {
+    TimedCandidate *all = (TimedCandidate *)field->data;
+    for (guint i = 0; i < field->len; i++) g_array_set_size(all[i].seconds, 0);
     for (unsigned done = 0, rounds = runs.least; rounds;
-         rounds = MIN(entrants->len, runs.most - done)) {
-        if (!lab_time(lab, input, all, entrants->len, rounds)) return false;
+         rounds = MIN(field->len, runs.most - done)) {
+        if (!time_in_turn(evaluator, input, field, rounds)) return false;
         done += rounds;
-        if (done < runs.most && are_narrow(entrants)) break;
+        if (done < runs.most && are_narrow(field)) break;
     }
     return true;
 }
 
-static bool displaces(const Lab *lab, const Entrant *base, const Entrant *holder,
-                      const Entrant *challenger) {
+// A longer list of flags must be clearly faster, or be a clear gain where the shorter one is none.
+static bool displaces(const TimedCandidate *base, const TimedCandidate *holder,
+                      const TimedCandidate *challenger, double threshold) {
     if (!is_good(holder) || !is_good(challenger) || !base->seconds->len) return !is_good(holder);
-    return speedup_of(holder, challenger).low > 1 + lab->threshold ||
-           (contest_is_clear_gain(lab, speedup_of(base, challenger)) &&
-            !contest_is_clear_gain(lab, speedup_of(base, holder)));
+    return speedup_of(holder, challenger).low > 1 + threshold ||
+           (race_is_clear_gain(speedup_of(base, challenger), threshold) &&
+            !race_is_clear_gain(speedup_of(base, holder), threshold));
 }
 
-// Also gives the one that it displaced, or 0.
-static guint choose(const Lab *lab, const GArray *entrants, guint *displaced) {
-    const Entrant *all = (const Entrant *)entrants->data;
+// Returns the index of the chosen one, and sets that of the good one that it displaced, or 0.
+static guint choose(const Evaluator *evaluator, const GArray *field, guint *displaced) {
+    const TimedCandidate *all = (const TimedCandidate *)field->data;
+    double threshold = evaluator_log(evaluator)->threshold;
     guint chosen = 1;
     *displaced = 0;
-    for (guint i = 2; i < entrants->len; i++) {
-        if (!displaces(lab, all, &all[chosen], &all[i])) continue;
+    for (guint i = 2; i < field->len; i++) {
+        if (!displaces(all, &all[chosen], &all[i], threshold)) continue;
         *displaced = is_good(&all[chosen]) ? chosen : 0;
         chosen = i;
     }
     return chosen;
 }
 
-Outcome *contest_confirm(Lab *lab, Input input, const GPtrArray *contenders, Runs runs,
-                         Speedup *speedup) {
-    g_autoptr(GArray) entrants = entrants_new(lab->base, contenders);
-    if (!time_afresh(lab, input, entrants, runs)) return NULL;
-    guint displaced, chosen = choose(lab, entrants, &displaced);
-    // One interval in forty shows a gain that is not there.
+Candidate *race_confirm(Evaluator *evaluator, TuneInput input, const GPtrArray *contenders,
+                        RunRange runs, Speedup *speedup) {
+    g_autoptr(GArray) field = field_new(evaluator_log(evaluator)->base, contenders);
+    if (!time_afresh(evaluator, input, field, runs)) return NULL;
+    guint displaced, chosen = choose(evaluator, field, &displaced);
+    // One 95% interval in forty shows a gain that is not there, so the two are timed once more.
     if (displaced) {
-        for (guint i = entrants->len - 1; i > 0; i--)
-            if (i != chosen && i != displaced) g_array_remove_index(entrants, i);
-        if (!time_afresh(lab, input, entrants, runs)) return NULL;
-        chosen = choose(lab, entrants, &displaced);
+        for (guint i = field->len - 1; i > 0; i--)
+            if (i != chosen && i != displaced) g_array_remove_index(field, i);
+        if (!time_afresh(evaluator, input, field, runs)) return NULL;
+        chosen = choose(evaluator, field, &displaced);
     }
-    const Entrant *base = (Entrant *)entrants->data, *winner = base + chosen;
+    const TimedCandidate *base = (TimedCandidate *)field->data, *winner = base + chosen;
     if (!is_good(winner)) return NULL;
     speedup->runs = winner->seconds->len;
     if (speedup->runs) {
@@ -121,5 +142,5 @@ Outcome *contest_confirm(Lab *lab, Input input, const GPtrArray *contenders, Run
         speedup->base_s = median_s(base);
         speedup->candidate_s = median_s(winner);
     }
-    return winner->outcome;
+    return winner->candidate;
 }

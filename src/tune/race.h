@@ -1,7 +1,9 @@
-// Decides between binaries on the clock, in runs that alternate and have the machine to themselves.
+// Decides between candidates on the clock, in runs that alternate and have the machine to
+// themselves.
 #pragma once
 
-#include "tune/lab.h"
+#include "analysis/statistics.h"
+#include "tune/evaluator.h"
 
 // Speed-ups are the base's figure divided by the candidate's.
 typedef struct {
@@ -11,19 +13,21 @@ typedef struct {
     double base_s, candidate_s; // medians
 } Speedup;
 
-// Of each side. It stops between the two once the intervals are narrow.
+// How many runs each candidate gets. Between the two, timing stops once the intervals are narrow.
 typedef struct {
     unsigned least, most;
-} Runs;
+} RunRange;
 
 enum { RACE_RUNS_PER_FINALIST = 6 }; // on average
 
-// The fastest of some Outcomes. The slower half drops out after each heat.
-Outcome *contest_race(Lab *lab, const GPtrArray *finalists);
+// The fastest of some Candidates. The slower half drops out after each heat.
+Candidate *race_finalists(Evaluator *evaluator, const GPtrArray *finalists);
 
-// Times Outcomes, which come from the simplest, against the base. One stands unless a later one is
-// clearly faster twice. With no runs it is the first. NULL if all are rejected.
-Outcome *contest_confirm(Lab *lab, Input input, const GPtrArray *contenders, Runs runs,
-                         Speedup *speedup);
+// Times Candidates against the base, and chooses one. They come simplest first, and an earlier one
+// stands unless a later one is clearly faster twice. With no runs, the first is chosen. NULL if all
+// are rejected.
+Candidate *race_confirm(Evaluator *evaluator, TuneInput input, const GPtrArray *contenders,
+                        RunRange runs, Speedup *speedup);
 
-bool contest_is_clear_gain(const Lab *lab, Ratio speedup);
+// Whether the whole interval shows a gain, and its middle is past the threshold.
+bool race_is_clear_gain(Ratio speedup, double threshold);

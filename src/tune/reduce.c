@@ -1,6 +1,4 @@
-// Delta debugging: a part that cannot be dropped whole is halved, so a few choices that matter are
-// found among many in a logarithmic number of trials.
-#include "tune/search.h"
+#include "tune/reduce.h"
 
 #include <math.h>
 
@@ -22,7 +20,8 @@ static bool drop_halves(Reduction *reduction, const Choice *part, size_t count) 
     size_t half = count / 2;
     const Setting *both[] = {setting_without(reduction->setting, part, half),
                              setting_without(reduction->setting, part + half, count - half)};
-    double costs[2]; // of no use yet, but a second processor would be idle
+    // Both halves are measured ahead, since a second processor would otherwise be idle.
+    double costs[2];
     if (judge->width > 1 && !judge->measure(judge->data, both, 2, costs)) return false;
     return drop(reduction, part + half, count - half) && drop(reduction, part, half);
 }

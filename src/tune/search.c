@@ -1,8 +1,14 @@
-// A climb by adaptive group testing. Most flags do nothing to a given program and some do harm, so
-// each move adds to the leader as many choices as leave an even chance that none harms. Choices
-// that proved harmless then ride along with most moves, which finds those that help only together.
-// A move that gains is reduced to its cause, and so is one that is rejected.
+// A hill climb by adaptive group testing. The *leader* is the best setting so far, and a *move* is
+// a set of choices to lay over it.
+//
+// Most flags do nothing to a given program, and some do harm. So the search keeps, for each choice,
+// the chance that it harms, and puts as many into a move as leave an even chance that none does.
+// Choices that proved harmless then ride along with most moves, which finds those that help only
+// together. A move that gains is reduced to its cause, and so is one that is rejected.
 #include "tune/search.h"
+
+#include "base/numbers.h"
+#include "tune/reduce.h"
 
 #include <math.h>
 
@@ -10,18 +16,23 @@ enum {
     FEW_OPTIONS = 32, // up to here, each is tried alone first
     RANK_DELAY = 6,   // a knob's next value is tried alone this many knobs later
 };
-static const double PRIOR_HARM = 0.08, LIKELY_HARM = 0.4, MAX_HARM = 0.99;
-static const double MASKED_HARM =
-    0.15; // the chance that a move with a harmful choice loses nothing
-static const double PAIR_SHARE = 0.25, RIDER_SHARE = 0.7;
+// The chance that a choice harms: at first, at first for a likely knob, and its bounds. It never
+// reaches 0 or 1, from which no evidence could move it.
+static const double PRIOR_HARM = 0.08, LIKELY_HARM = 0.4, MIN_HARM = 1e-3, MAX_HARM = 0.99;
+// The chance that a move with a harmful choice loses nothing all the same.
+static const double MASKED_HARM = 0.15;
+// How many of the random moves are pairs, and the weight that even a harmless choice has in them.
+static const double PAIR_SHARE = 0.25, LEAST_PAIR_WEIGHT = 0.01;
+// The chance that a choice which fits into a group is taken, so that groups vary.
+static const double RIDER_SHARE = 0.7;
 
 typedef struct {
     Choice choice;
-    double harm; // the chance that it makes the leader worse
-    double turn; // the lowest is first
+    double harm;     // the chance that it makes the leader worse
+    double priority; // the lowest is tried first
     unsigned tries;
-    bool is_banned;
-} Option;
+    bool is_banned; // it is rejected even alone
+} SearchOption;
 
 typedef struct {
     const Judge *judge;
@@ -33,37 +44,37 @@ typedef struct {
     GQueue planned; // moves: Settings to lay over the leader
     GHashTable *seen;
     size_t fruitless; // trials since the last gain
-} Search;
+} HillClimb;
 
-static const Setting *after(const Search *search, const Setting *move) {
+static const Setting *after(const HillClimb *search, const Setting *move) {
     return setting_with(search->leader, move->choices, move->count);
 }
 
-static bool gains(const Search *search, double cost, double before) {
+static bool gains(const HillClimb *search, double cost, double before) {
     return cost < before * (1 - search->judge->threshold);
 }
 
-static int compare_turns(const void *first, const void *second) {
-    const Option *a = *(Option *const *)first, *b = *(Option *const *)second;
-    return (a->turn > b->turn) - (a->turn < b->turn);
+static int compare_priorities(const void *first, const void *second) {
+    const SearchOption *a = *(SearchOption *const *)first, *b = *(SearchOption *const *)second;
+    return COMPARE(a->priority, b->priority);
 }
 
-static bool is_open(const Search *search, const Option *option) {
+static bool is_open(const HillClimb *search, const SearchOption *option) {
     return !option->is_banned && !setting_has(search->leader, option->choice);
 }
 
 // The least tried options come first.
-static const Setting *random_group(Search *search) {
+static const Setting *random_group(HillClimb *search) {
     for (guint i = 0; i < search->options->len; i++) {
-        Option *option = search->options->pdata[i];
-        option->turn = (option->tries + 1) * g_rand_double(search->random);
+        SearchOption *option = search->options->pdata[i];
+        option->priority = (option->tries + 1) * g_rand_double(search->random);
     }
-    g_ptr_array_sort(search->options, compare_turns);
+    g_ptr_array_sort(search->options, compare_priorities);
     g_autoptr(GArray) group = g_array_new(false, false, sizeof(Choice));
     g_autofree bool *is_taken = g_new0(bool, search->base->space->knobs->len);
     double harmless = 1;
     for (guint i = 0; i < search->options->len; i++) {
-        const Option *option = search->options->pdata[i];
+        const SearchOption *option = search->options->pdata[i];
         if (is_taken[option->choice.knob] || !is_open(search, option) ||
             harmless * (1 - option->harm) < 0.5 || g_rand_double(search->random) > RIDER_SHARE)
             continue;
@@ -74,16 +85,17 @@ static const Setting *random_group(Search *search) {
     return setting_with(search->base, (Choice *)group->data, group->len);
 }
 
-// Groups avoid what harms, yet two such choices may help together, or one under a new leader.
-static const Setting *random_pair(Search *search) {
+// Groups avoid harmful choices. Yet two of those may help together, or one may help under a new
+// leader. So pairs are drawn too, with each choice weighted by its harm.
+static const Setting *random_pair(HillClimb *search) {
     Choice pair[2];
     size_t count = 0;
     for (size_t pick = 0; pick < G_N_ELEMENTS(pair); pick++) {
         double total = 0;
         for (guint i = 0; i < search->options->len; i++) {
-            const Option *option = search->options->pdata[i];
+            const SearchOption *option = search->options->pdata[i];
             if (!is_open(search, option)) continue;
-            double weight = option->harm + 0.01;
+            double weight = option->harm + LEAST_PAIR_WEIGHT;
             total += weight;
             if (g_rand_double(search->random) * total <= weight) pair[count] = option->choice;
         }
@@ -93,7 +105,7 @@ static const Setting *random_pair(Search *search) {
 }
 
 // NULL if there seems to be nothing new to try.
-static const Setting *next_move(Search *search) {
+static const Setting *next_move(HillClimb *search) {
     for (unsigned repeats = 0; repeats < SEARCH_MAX_REPEATS;) {
         const Setting *move = g_queue_pop_head(&search->planned);
         repeats += !move;
@@ -105,29 +117,30 @@ static const Setting *next_move(Search *search) {
     return NULL;
 }
 
-// Bayes' rule, taking the options to be independent.
-static void learn(Search *search, const Setting *move, bool lost) {
+// Updates the harm of the move's choices by Bayes' rule, taking them to be independent.
+static void learn(HillClimb *search, const Setting *move, bool lost) {
     g_autoptr(GPtrArray) members = g_ptr_array_new();
     double harmless = 1;
     for (guint i = 0; i < search->options->len; i++) {
-        Option *option = search->options->pdata[i];
+        SearchOption *option = search->options->pdata[i];
         if (!setting_has(move, option->choice)) continue;
         g_ptr_array_add(members, option);
         harmless *= 1 - option->harm;
     }
     for (guint i = 0; i < members->len; i++) {
-        Option *option = members->pdata[i];
+        SearchOption *option = members->pdata[i];
         double harm = option->harm;
         harm = lost ? harm / (1 - harmless) : harm * MASKED_HARM / (1 - harm + harm * MASKED_HARM);
-        option->harm = CLAMP(harm, 1e-3, MAX_HARM);
+        option->harm = CLAMP(harm, MIN_HARM, MAX_HARM);
         option->tries++;
     }
 }
 
-static bool blame(Search *search, const Setting *move, const Setting *rejected) {
+// Finds which of the move's choices get the setting rejected, and avoids them from now on.
+static bool blame(HillClimb *search, const Setting *move, const Setting *rejected) {
     if (!search_reduce(search->judge, &rejected)) return false;
     for (guint i = 0; i < search->options->len; i++) {
-        Option *option = search->options->pdata[i];
+        SearchOption *option = search->options->pdata[i];
         if (!setting_has(rejected, option->choice) || !setting_has(move, option->choice)) continue;
         option->harm = MAX_HARM;
         option->is_banned = rejected->count == 1;
@@ -135,7 +148,8 @@ static bool blame(Search *search, const Setting *move, const Setting *rejected) 
     return true;
 }
 
-static bool adopt(Search *search, const Setting *setting, bool reduces) {
+// Makes the setting the leader. Like the functions below, it returns false to end the search.
+static bool adopt(HillClimb *search, const Setting *setting, bool reduces) {
     const Judge *judge = search->judge;
     bool goes_on = !reduces || search_reduce(judge, &setting);
     if (!judge->measure(judge->data, &setting, 1, &search->leader_cost)) return false;
@@ -149,7 +163,7 @@ static bool adopt(Search *search, const Setting *setting, bool reduces) {
     return goes_on;
 }
 
-static bool try_moves(Search *search, const Setting *const *moves, size_t count) {
+static bool try_moves(HillClimb *search, const Setting *const *moves, size_t count) {
     g_autofree const Setting **settings = g_new(const Setting *, count);
     g_autofree double *costs = g_new(double, count);
     for (size_t i = 0; i < count; i++) settings[i] = after(search, moves[i]);
@@ -164,15 +178,17 @@ static bool try_moves(Search *search, const Setting *const *moves, size_t count)
         return false;
     for (size_t i = 0; i < count; i++) {
         if (isinf(costs[i]) && !blame(search, moves[i], settings[i])) return false;
-        if (!isinf(costs[i])) learn(search, moves[i], gains(search, before, costs[i]));
+        bool has_lost = gains(search, before, costs[i]);
+        if (!isinf(costs[i])) learn(search, moves[i], has_lost);
+        // A lesser gain may add to the one that was adopted, so it is tried again on that.
         if (i != best && gains(search, costs[i], before))
             g_queue_push_head(&search->planned, (void *)moves[i]);
     }
     return true;
 }
 
-// A pattern search: the step halves when neither side gains.
-static bool refine_range(Search *search, Choice choice) {
+// Tries values on both sides of the leader's. The step halves when neither side gains.
+static bool refine_range(HillClimb *search, Choice choice) {
     uint32_t last = flag_space_knob(search->base->space, choice.knob)->values->len - 1;
     for (uint32_t step = choice.value / 2 + 1; step > 0;) {
         Choice sides[] = {{choice.knob, choice.value - MIN(step, choice.value)},
@@ -192,7 +208,7 @@ static bool refine_range(Search *search, Choice choice) {
     return true;
 }
 
-static bool refine_ranges(Search *search) {
+static bool refine_ranges(HillClimb *search) {
     const Setting *start = search->leader;
     for (size_t i = 0; i < start->count; i++)
         if (flag_space_knob(start->space, start->choices[i].knob)->is_range &&
@@ -202,7 +218,7 @@ static bool refine_ranges(Search *search) {
     return true;
 }
 
-static bool advance(Search *search) {
+static bool advance(HillClimb *search) {
     if (!search->planned.length) {
         if (search->refined != search->leader && !refine_ranges(search)) return false;
         if (search->fruitless > search_patience(search->options->len)) return false;
@@ -215,19 +231,19 @@ static bool advance(Search *search) {
 }
 
 // Plans to try alone the first values of the likely knobs, or all of a small space.
-static void add_options(Search *search, const FlagSpace *space) {
+static void add_options(HillClimb *search, const FlagSpace *space) {
     g_autoptr(GArray) choices = flag_space_choices(space);
     for (guint i = 0, rank = 0; i < choices->len; i++) {
-        Option *option = g_new0(Option, 1);
+        SearchOption *option = g_new0(SearchOption, 1);
         option->choice = g_array_index(choices, Choice, i);
         rank = option->choice.value ? rank + 1 : 0;
-        option->turn = option->choice.knob + RANK_DELAY * rank;
+        option->priority = option->choice.knob + RANK_DELAY * rank;
         option->harm = option->choice.knob < space->likely_count ? LIKELY_HARM : PRIOR_HARM;
         g_ptr_array_add(search->options, option);
     }
-    g_ptr_array_sort(search->options, compare_turns);
+    g_ptr_array_sort(search->options, compare_priorities);
     for (guint i = 0; i < search->options->len; i++) {
-        const Option *option = search->options->pdata[i];
+        const SearchOption *option = search->options->pdata[i];
         if (choices->len <= FEW_OPTIONS || option->choice.knob < space->likely_count)
             g_queue_push_tail(&search->planned,
                               (void *)setting_with(search->base, &option->choice, 1));
@@ -239,13 +255,13 @@ const Setting *search_run(FlagSpace *space, const Judge *judge, uint32_t seed) {
     g_autoptr(GPtrArray) options = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) leaders = g_ptr_array_new();
-    Search search = {.judge = judge,
-                     .random = random,
-                     .base = setting_base(space),
-                     .leader = setting_base(space),
-                     .leaders = leaders,
-                     .options = options,
-                     .seen = seen};
+    HillClimb search = {.judge = judge,
+                        .random = random,
+                        .base = setting_base(space),
+                        .leader = setting_base(space),
+                        .leaders = leaders,
+                        .options = options,
+                        .seen = seen};
     add_options(&search, space);
     if (adopt(&search, search.base, false))
         while (advance(&search)) continue;

@@ -7,6 +7,7 @@
 
 #define TEMPLATE_FLAGS "{flags}"
 #define TEMPLATE_OUT "{out}"
+#define TEMPLATE_OUT_NAME "out" // what {out} is called within a candidate's folder
 
 // `option` names it in errors.
 GStrv template_parse(const char *option, const char *text, GError **error);

@@ -11,9 +11,9 @@ typedef struct {
     int runs; // of each side when confirming; with 0 the metric alone decides
 } TuningOptions;
 
-// It points into the lab.
+// It points into the evaluator.
 typedef struct {
-    const Outcome *candidate; // the winner, or else what came closest, or NULL
+    const Candidate *candidate; // the winner, or else what came closest, or NULL
     bool wins;
     bool clock_decides;
     bool is_reduced; // the budget allowed dropping every flag that does not matter
@@ -21,5 +21,5 @@ typedef struct {
     bool overfits;
 } Tuning;
 
-// See lab_finish() for failures.
-Tuning tuning_run(Lab *lab, const TuningOptions *options);
+// See evaluator_finish() for failures.
+Tuning tuning_run(Evaluator *evaluator, const TuningOptions *options);

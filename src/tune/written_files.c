@@ -1,6 +1,7 @@
 #include "tune/written_files.h"
 
 #include "tune/digests.h"
+#include "tune/template.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -11,8 +12,9 @@
 enum { BACKDATING_S = 4 };
 
 typedef struct {
-    char *path;                 // absolute if it is shared; else within the candidate's folder
-    char *name;                 // for messages
+    char *path; // absolute if it is shared; else within the candidate's folder
+    char *name; // for messages
+
     char *digest;               // of the base's
     struct timespec stale_time; // a file that still has this time was left by an earlier run
 } WrittenFile;
@@ -20,6 +22,7 @@ typedef struct {
 struct WrittenFiles {
     GPtrArray *list;
     const GRegex *ignored;
+    bool are_shared; // also if the shared file is no longer compared
 };
 
 static void file_free(void *data) {
@@ -53,18 +56,24 @@ static const char *part_within(const char *path, const char *folder) {
     return *rest == '/' ? rest + 1 : NULL;
 }
 
+// As the user would write it: after {out}, or relative to the current folder.
+static char *name_for_messages(const char *path, const char *folder) {
+    const char *own = part_within(path, folder), *local = part_within(path, ".");
+    if (own && g_str_has_prefix(own, TEMPLATE_OUT_NAME))
+        return g_strconcat(TEMPLATE_OUT, own + strlen(TEMPLATE_OUT_NAME), NULL);
+    return g_strdup(own ? own : local ? local : path);
+}
+
 WrittenFiles *written_files_new(char *const *paths, const char *folder, const GRegex *ignored) {
     WrittenFiles *files = g_new(WrittenFiles, 1);
-    *files = (WrittenFiles){g_ptr_array_new_with_free_func(file_free), ignored};
+    *files =
+        (WrittenFiles){g_ptr_array_new_with_free_func(file_free), ignored, .are_shared = false};
     for (; *paths; paths++) {
-        const char *own = part_within(*paths, folder), *local = part_within(*paths, ".");
+        const char *own = part_within(*paths, folder);
         WrittenFile *file = g_new0(WrittenFile, 1);
         file->path = g_strdup(own ? own : *paths);
-        file->name = own && g_str_has_prefix(own, "out")
-                         ? g_strconcat("{out}", own + strlen("out"), NULL)
-                         : g_strdup(own     ? own
-                                    : local ? local
-                                            : *paths);
+        file->name = name_for_messages(*paths, folder);
+        files->are_shared |= !own;
         file->digest = fresh_digest(files, file, folder);
         g_ptr_array_add(files->list, file);
     }
@@ -81,9 +90,7 @@ guint written_files_count(const WrittenFiles *files) {
 }
 
 bool written_files_are_shared(const WrittenFiles *files) {
-    for (guint i = 0; i < files->list->len; i++)
-        if (g_path_is_absolute(((WrittenFile *)files->list->pdata[i])->path)) return true;
-    return false;
+    return files->are_shared;
 }
 
 char *written_files_digest(const WrittenFiles *files) {

@@ -1,8 +1,8 @@
 // The files that the base's program writes, which every candidate must write alike.
 //
 // A file within the candidate's own folder, such as {out}.png, is another one for each candidate.
-// Any other is shared, so runs must take turns, and what one run has left there must not pass for
-// the next one's work.
+// Any other is shared, so only one run can go on at a time, and what one run has left there must
+// not pass for the next one's work.
 #pragma once
 
 #include <glib.h>

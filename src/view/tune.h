@@ -7,19 +7,21 @@
 
 #include <jansson.h>
 
-void tuning_text(GString *out, const Lab *lab, const Tuning *tuning, const Palette *colour);
-void ablation_text(GString *out, const Lab *lab, const Ablation *ablation, const Palette *colour);
+void tuning_text(GString *out, const SearchStatus *status, const Tuning *tuning,
+                 const Palette *colour);
+void ablation_text(GString *out, const SearchStatus *status, const Ablation *ablation,
+                   const Palette *colour);
 
 json_t *space_json(const FlagSpace *space);
-json_t *tuning_json(const Lab *lab, const Tuning *tuning);
-json_t *ablation_json(const Lab *lab, const Ablation *ablation);
+json_t *tuning_json(const SearchStatus *status, const Tuning *tuning);
+json_t *ablation_json(const SearchStatus *status, const Ablation *ablation);
 
-GString *ablation_page_new(const Lab *lab, const Ablation *ablation);
+GString *ablation_page_new(const SearchStatus *status, const Ablation *ablation);
 
 // One line: the phase, the time and the best so far.
-char *lab_progress_text(const Lab *lab);
+char *search_progress_text(const SearchStatus *status);
 
 // For the two texts: a setting's flags or "the base", and the closing part with the rejected flags
 // and what the search took. The caller frees the first.
 char *setting_name(const Setting *setting);
-void lab_text(GString *out, const Lab *lab, const Palette *colour);
+void search_summary_text(GString *out, const SearchStatus *status, const Palette *colour);

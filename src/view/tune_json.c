@@ -29,32 +29,34 @@ json_t *space_json(const FlagSpace *space) {
     return json_pack("{s:i, s:o}", "schema", 1, "space", knobs);
 }
 
-static json_t *rejections_value(const Lab *lab) {
-    g_autoptr(GPtrArray) rejections = lab_rejections(lab);
+static json_t *rejections_value(const SearchStatus *status) {
+    g_autoptr(GPtrArray) rejections = trial_log_rejections(status->log);
     json_t *rows = json_array();
     for (guint i = 0; i < rejections->len; i++) {
-        const Outcome *outcome = rejections->pdata[i];
-        json_array_append_new(
-            rows, json_pack("{s:o, s:s, s:o}", "flags", flags_value(outcome->simplest), "verdict",
-                            verdict_names[outcome->verdict], "reason", json_text(outcome->reason)));
+        const Candidate *candidate = rejections->pdata[i];
+        json_array_append_new(rows, json_pack("{s:o, s:s, s:o}", "flags",
+                                              flags_value(candidate->simplest), "verdict",
+                                              candidate_verdict_names[candidate->verdict], "reason",
+                                              json_text(candidate->reason)));
     }
     return rows;
 }
 
-static json_t *lab_value(const Lab *lab) {
-    const LabOptions *options = lab->options;
-    const LabSeconds *seconds = &lab->seconds;
+static json_t *search_value(const SearchStatus *status) {
+    const TuneSetup *setup = status->setup;
+    const TuneSeconds *seconds = &status->seconds;
     json_t *object = json_pack(
         "{s:i, s:o, s:s, s:s, s:o?, s:f, s:f, s:i, s:i, s:i, s:o, s:{s:f, s:f, s:f, s:f, s:f}}",
-        "schema", 1, "base", json_words(options->base), "metric", options->metric, "source",
-        origin_name(lab->origin), "cpu_model",
-        options->cost_kind == COST_EVENT ? json_text(options->model->name) : NULL, "base_value",
-        isfinite(lab->base->cost) ? lab->base->cost : 0, "threshold", lab->threshold, "trials",
-        lab->tried->len - 1, "distinct", lab->distinct->len - 1, "resumed", lab->resumed_count,
-        "rejected", rejections_value(lab), "seconds", "elapsed", lab_spent_s(lab), "building",
+        "schema", 1, "base", json_words(setup->base), "metric", setup->metric, "source",
+        origin_name(status->origin), "cpu_model",
+        setup->cost_kind == COST_EVENT ? json_text(setup->model->name) : NULL, "base_value",
+        isfinite(status->log->base->cost) ? status->log->base->cost : 0, "threshold",
+        status->log->threshold, "trials", status->log->tried->len - 1, "distinct",
+        status->log->distinct->len - 1, "resumed", status->resumed_count, "rejected",
+        rejections_value(status), "seconds", "elapsed", status->spent_s, "building",
         seconds->building, "running", seconds->running, "simulating", seconds->simulating, "own",
         seconds->own);
-    json_add_warnings(object, &lab->warnings);
+    json_add_warnings(object, status->warnings);
     return object;
 }
 
@@ -70,12 +72,12 @@ static json_t *speedup_value(const Speedup *speedup) {
                      timed);
 }
 
-static json_t *candidate_value(const Lab *lab, const Tuning *tuning) {
+static json_t *candidate_value(const SearchStatus *status, const Tuning *tuning) {
     if (!tuning->candidate) return NULL;
     json_t *value = speedup_value(&tuning->speedups[INPUT_MAIN]);
     json_object_set_new(value, "flags", flags_value(tuning->candidate->simplest));
     json_object_set_new(value, "is_reduced", json_boolean(tuning->is_reduced));
-    if (tuning->wins && lab->options->run[INPUT_HELD_OUT]) {
+    if (tuning->wins && status->setup->run[INPUT_HELD_OUT]) {
         json_t *held_out = speedup_value(&tuning->speedups[INPUT_HELD_OUT]);
         json_object_set_new(held_out, "overfits", json_boolean(tuning->overfits));
         json_object_set_new(value, "held_out", held_out);
@@ -83,16 +85,16 @@ static json_t *candidate_value(const Lab *lab, const Tuning *tuning) {
     return value;
 }
 
-json_t *tuning_json(const Lab *lab, const Tuning *tuning) {
+json_t *tuning_json(const SearchStatus *status, const Tuning *tuning) {
     const Speedup *main = &tuning->speedups[INPUT_MAIN];
     double speedup = !tuning->wins ? 1 : tuning->clock_decides ? main->timed.value : main->screened;
-    json_t *value = lab_value(lab);
+    json_t *value = search_value(status);
     json_object_update_new(
         value, json_pack("{s:o, s:o, s:s, s:o?}", "flags",
                          tuning->wins ? flags_value(tuning->candidate->simplest) : json_array(),
                          "speedup", json_number(speedup), "speedup_source",
-                         origin_name(tuning->clock_decides ? ORIGIN_MEASURED : lab->origin),
-                         "candidate", candidate_value(lab, tuning)));
+                         origin_name(tuning->clock_decides ? ORIGIN_MEASURED : status->origin),
+                         "candidate", candidate_value(status, tuning)));
     return value;
 }
 
@@ -131,18 +133,18 @@ static json_t *opportunities_value(const GArray *opportunities) {
     return rows;
 }
 
-json_t *ablation_json(const Lab *lab, const Ablation *ablation) {
-    json_t *value = lab_value(lab);
+json_t *ablation_json(const SearchStatus *status, const Ablation *ablation) {
+    json_t *value = search_value(status);
     json_object_update_new(value,
                            json_pack("{s:o, s:o, s:{s:o, s:f}, s:o, s:{s:o, s:o, s:o, s:o}}",
                                      "effects", effects_value(ablation->effects), "interactions",
                                      effects_value(ablation->interactions), "winner", "flags",
                                      flags_value(ablation->winner->simplest), "change",
-                                     lab_change(lab, ablation->winner), "opportunities",
-                                     opportunities_value(ablation->opportunities), "coverage",
-                                     "flags", json_count(ablation->choice_count), "flags_tried",
-                                     json_count(ablation->tried_choice_count), "pairs",
-                                     json_count(ablation->pair_count), "pairs_tried",
+                                     trial_log_change(status->log, ablation->winner),
+                                     "opportunities", opportunities_value(ablation->opportunities),
+                                     "coverage", "flags", json_count(ablation->choice_count),
+                                     "flags_tried", json_count(ablation->tried_choice_count),
+                                     "pairs", json_count(ablation->pair_count), "pairs_tried",
                                      json_count(ablation->tried_pair_count)));
     return value;
 }

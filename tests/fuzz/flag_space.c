@@ -1,6 +1,6 @@
 // The libFuzzer target of tune's search space. tests/cli/test_tune_input.py builds and runs it.
-#include "tune/flag_space.h"
 #include "base/text_file.h"
+#include "tune/flag_space_read.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     g_autofree char *text = text_file_decode((const char *)data, size, NULL);

@@ -1,5 +1,8 @@
 // The two searches, on made-up costs whose best setting is known.
 #include "tune/explore.h"
+#include "tune/flag_space_read.h"
+#include "tune/reduce.h"
+#include "tune/search.h"
 
 #include <math.h>
 

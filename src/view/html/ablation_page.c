@@ -3,10 +3,10 @@
 #include "base/text.h"
 #include "view/html/page.h"
 
-GString *ablation_page_new(const Lab *lab, const Ablation *ablation) {
-    g_autofree char *command = text_command_line(lab->options->run[INPUT_MAIN]);
+GString *ablation_page_new(const SearchStatus *status, const Ablation *ablation) {
+    g_autofree char *command = text_command_line(status->setup->run[INPUT_MAIN]);
     g_autofree char *title = g_strconcat("Flags and their interactions: ", command, NULL);
     g_autoptr(GString) data = g_string_new("");
-    page_add_data(data, "ablation", ablation_json(lab, ablation));
+    page_add_data(data, "ablation", ablation_json(status, ablation));
     return page_new("ablation", title, data);
 }

@@ -10,18 +10,18 @@ static const double LEAST_SHOWN = 0.0005; // rounds to 0.1%
 
 typedef struct {
     GString *out;
-    const Lab *lab;
+    const SearchStatus *status;
     const Palette *colour;
-} Printer;
+} AblationPrinter;
 
-static void add_change(const Printer *printer, Grid *grid, double change) {
+static void add_change(const AblationPrinter *printer, Grid *grid, double change) {
     const Palette *colour = printer->colour;
     const char *tint = change < 0 ? colour->green : colour->red;
-    grid_right(grid, fabs(change) > printer->lab->threshold ? tint : colour->dim, "  %+.1f%%",
-               100 * change);
+    grid_right(grid, fabs(change) > printer->status->log->threshold ? tint : colour->dim,
+               "  %+.1f%%", 100 * change);
 }
 
-static void add_effect(const Printer *printer, Grid *grid, const Effect *effect) {
+static void add_effect(const AblationPrinter *printer, Grid *grid, const Effect *effect) {
     g_autofree char *flags = setting_text(effect->setting);
     g_autoptr(GString) parts = g_string_new("");
     for (guint i = 0; i < MIN(effect->parts->len, SHOWN_PARTS); i++) {
@@ -36,19 +36,20 @@ static void add_effect(const Printer *printer, Grid *grid, const Effect *effect)
     grid_end_line(grid);
 }
 
-static void print_heading(const Printer *printer, const char *title, const char *explanation) {
+static void print_heading(const AblationPrinter *printer, const char *title,
+                          const char *explanation) {
     g_string_append_printf(printer->out, "%s%s%s (%s)\n", printer->colour->bold, title,
                            printer->colour->reset, explanation);
 }
 
-static void print_effects(const Printer *printer, const GArray *effects, bool are_pairs) {
+static void print_effects(const AblationPrinter *printer, const GArray *effects, bool are_pairs) {
     const char *dim = printer->colour->dim;
     g_autoptr(Grid) grid = grid_new(printer->colour);
     grid_allow_width(grid, FLAGS_WIDTH);
     grid_right(grid, dim, are_pairs ? "  Interaction" : "  Change");
     if (are_pairs) grid_right(grid, dim, "Together");
     grid_left(grid, dim, "Flags");
-    grid_left(grid, dim, "%s", printer->lab->base->functions ? "Where" : "");
+    grid_left(grid, dim, "%s", printer->status->log->base->functions ? "Where" : "");
     grid_end_line(grid);
     guint large = 0;
     for (; large < effects->len; large++) {
@@ -66,7 +67,7 @@ static void print_effects(const Printer *printer, const GArray *effects, bool ar
     g_string_append(printer->out, effects->len ? "\n" : "  None\n\n");
 }
 
-static void print_opportunities(const Printer *printer, const GArray *opportunities) {
+static void print_opportunities(const AblationPrinter *printer, const GArray *opportunities) {
     if (!opportunities->len) return;
     const char *dim = printer->colour->dim;
     print_heading(printer, "Missed opportunities", "functions that cost less in another setting");
@@ -89,21 +90,22 @@ static void print_opportunities(const Printer *printer, const GArray *opportunit
     g_string_append_c(printer->out, '\n');
 }
 
-void ablation_text(GString *out, const Lab *lab, const Ablation *ablation, const Palette *colour) {
-    Printer printer = {out, lab, colour};
-    g_autofree char *base = text_command_line(lab->options->base);
+void ablation_text(GString *out, const SearchStatus *status, const Ablation *ablation,
+                   const Palette *colour) {
+    AblationPrinter printer = {out, status, colour};
+    g_autofree char *base = text_command_line(status->setup->base);
     g_string_append_printf(out, "Changes in %s (%s) against the base (%s), which has %s%s\n\n",
-                           lab->options->metric, origin_name(lab->origin),
+                           status->setup->metric, origin_name(status->origin),
                            *base ? base : "no flags",
-                           text_thousands((uint64_t)lab->base->cost).text,
-                           lab->options->cost_kind == COST_TIME ? " ns" : "");
+                           text_thousands((uint64_t)status->log->base->cost).text,
+                           status->setup->cost_kind == COST_TIME ? " ns" : "");
     print_heading(&printer, "Effects", "each flag alone");
     print_effects(&printer, ablation->effects, false);
     print_heading(&printer, "Interactions", "what a pair does beyond its two effects");
     print_effects(&printer, ablation->interactions, true);
     g_autofree char *winner = setting_name(ablation->winner->simplest);
     g_string_append_printf(out, "%sWinner%s: %s (%+.1f%%)\n\n", colour->bold, colour->reset, winner,
-                           100 * lab_change(lab, ablation->winner));
+                           100 * trial_log_change(status->log, ablation->winner));
     print_opportunities(&printer, ablation->opportunities);
     if (ablation->tried_choice_count < ablation->choice_count ||
         ablation->tried_pair_count < ablation->pair_count)
@@ -111,5 +113,5 @@ void ablation_text(GString *out, const Lab *lab, const Ablation *ablation, const
             out, "%sThe budget allowed %zu of %zu flags, and %zu of their %zu pairs.%s\n\n",
             colour->yellow, ablation->tried_choice_count, ablation->choice_count,
             ablation->tried_pair_count, ablation->pair_count, colour->reset);
-    lab_text(out, lab, colour);
+    search_summary_text(out, status, colour);
 }

@@ -11,33 +11,35 @@ char *setting_name(const Setting *setting) {
     return setting->count ? setting_text(setting) : g_strdup("the base");
 }
 
-char *lab_progress_text(const Lab *lab) {
+char *search_progress_text(const SearchStatus *status) {
     GString *text = g_string_new("");
-    g_string_printf(text, "%s: %.0f s", lab->phase, lab_spent_s(lab));
-    if (!lab->tried->len) return g_string_free(text, false);
-    bool by_clock = lab->retimes && lab->skips_simulation;
-    const Outcome *best = by_clock ? lab->fastest : lab->best;
-    double change = by_clock ? best->run_s / lab->base->run_s - 1 : lab_change(lab, best);
+    g_string_printf(text, "%s: %.0f s", status->phase, status->spent_s);
+    if (!status->log->tried->len) return g_string_free(text, false);
+    bool by_clock = status->judges_by_clock;
+    const Candidate *best = by_clock ? status->log->fastest : status->log->best;
+    double change =
+        by_clock ? best->run_s / status->log->base->run_s - 1 : trial_log_change(status->log, best);
     g_autofree char *name = setting_name(best->simplest);
-    g_string_append_printf(text, ", %u trials; best %s %+.1f%% (%s) with %s", lab->tried->len - 1,
-                           by_clock ? "time" : lab->options->metric, 100 * change,
-                           origin_name(by_clock ? ORIGIN_MEASURED : lab->origin), name);
+    g_string_append_printf(text, ", %u trials; best %s %+.1f%% (%s) with %s",
+                           status->log->tried->len - 1, by_clock ? "time" : status->setup->metric,
+                           100 * change, origin_name(by_clock ? ORIGIN_MEASURED : status->origin),
+                           name);
     return g_string_free(text, false);
 }
 
-static void print_rejections(GString *out, const Lab *lab, const Palette *colour) {
-    g_autoptr(GPtrArray) rejections = lab_rejections(lab);
+static void print_rejections(GString *out, const SearchStatus *status, const Palette *colour) {
+    g_autoptr(GPtrArray) rejections = trial_log_rejections(status->log);
     if (!rejections->len) return;
     g_autoptr(Grid) grid = grid_new(colour);
     grid_allow_width(grid, FLAGS_WIDTH);
     bool ran_any = false;
     for (guint i = 0; i < MIN(rejections->len, MOST_REJECTIONS); i++) {
-        const Outcome *outcome = rejections->pdata[i];
-        g_autofree char *flags = setting_text(outcome->simplest);
+        const Candidate *candidate = rejections->pdata[i];
+        g_autofree char *flags = setting_text(candidate->simplest);
         grid_left(grid, colour->yellow, "  %s", flags);
-        grid_left(grid, "", "%s", outcome->reason);
+        grid_left(grid, "", "%s", candidate->reason);
         grid_end_line(grid);
-        ran_any |= outcome->verdict != VERDICT_BUILD_FAILED;
+        ran_any |= candidate->verdict != CANDIDATE_BUILD_FAILED;
     }
     g_string_append_printf(out, "%sRejected%s%s\n", colour->bold, colour->reset,
                            ran_any ? " (a wrong run can be a compiler bug, or undefined behaviour)"
@@ -49,15 +51,15 @@ static void print_rejections(GString *out, const Lab *lab, const Palette *colour
     g_string_append_c(out, '\n');
 }
 
-void lab_text(GString *out, const Lab *lab, const Palette *colour) {
-    const LabSeconds *seconds = &lab->seconds;
+void search_summary_text(GString *out, const SearchStatus *status, const Palette *colour) {
+    const TuneSeconds *seconds = &status->seconds;
     double percent =
         (seconds->building + seconds->running + seconds->simulating + seconds->own) / 100;
-    print_rejections(out, lab, colour);
+    print_rejections(out, status, colour);
     g_string_append_printf(out, "%s%u trial%s in %s; %u gave a binary already seen.", colour->dim,
-                           lab->tried->len - 1, lab->tried->len == 2 ? "" : "s",
-                           text_duration(lab_spent_s(lab)).text,
-                           lab->tried->len - lab->distinct->len);
+                           status->log->tried->len - 1, status->log->tried->len == 2 ? "" : "s",
+                           text_duration(status->spent_s).text,
+                           status->log->tried->len - status->log->distinct->len);
     g_string_append_printf(
         out,
         "\nMeasured: %.0f%% building, %.0f%% running, %.0f%% simulating, %.1f%% the tuner.%s\n",
@@ -65,9 +67,9 @@ void lab_text(GString *out, const Lab *lab, const Palette *colour) {
         seconds->own / percent, colour->reset);
 }
 
-static void add_speedup(Grid *grid, const Lab *lab, const char *input, const Speedup *speedup,
-                        const Palette *colour) {
-    const LabOptions *options = lab->options;
+static void add_speedup(Grid *grid, const SearchStatus *status, const char *input,
+                        const Speedup *speedup, const Palette *colour) {
+    const TuneSetup *setup = status->setup;
     if (speedup->runs) {
         Ratio timed = speedup->timed;
         grid_left(grid, "", "  %stime", input);
@@ -79,30 +81,31 @@ static void add_speedup(Grid *grid, const Lab *lab, const char *input, const Spe
                   text_duration(speedup->candidate_s).text, speedup->runs);
         grid_end_line(grid);
     }
-    if (isnan(speedup->screened) || (options->cost_kind == COST_TIME && speedup->runs)) return;
-    grid_left(grid, "", "  %s%s", input, options->metric);
+    if (isnan(speedup->screened) || (setup->cost_kind == COST_TIME && speedup->runs)) return;
+    grid_left(grid, "", "  %s%s", input, setup->metric);
     grid_right(grid, "", "%.3fx", speedup->screened);
-    grid_left(grid, "", "%s", origin_name(lab->origin));
-    if (options->cost_kind == COST_EVENT)
-        grid_left(grid, colour->dim, "on the CPU model %s", options->model->name);
+    grid_left(grid, "", "%s", origin_name(status->origin));
+    if (setup->cost_kind == COST_EVENT)
+        grid_left(grid, colour->dim, "on the CPU model %s", setup->model->name);
     grid_end_line(grid);
 }
 
-static void print_candidate(GString *out, const Lab *lab, const Tuning *tuning,
+static void print_candidate(GString *out, const SearchStatus *status, const Tuning *tuning,
                             const Palette *colour) {
     g_autofree char *flags = setting_text(tuning->candidate->simplest);
     g_string_append_printf(out, "\n  %s%s%s\n\nThe base's figure divided by theirs:\n",
                            tuning->wins ? colour->bold : "", flags, colour->reset);
     g_autoptr(Grid) grid = grid_new(colour);
-    add_speedup(grid, lab, "", &tuning->speedups[INPUT_MAIN], colour);
-    add_speedup(grid, lab, "held-out ", &tuning->speedups[INPUT_HELD_OUT], colour);
+    add_speedup(grid, status, "", &tuning->speedups[INPUT_MAIN], colour);
+    add_speedup(grid, status, "held-out ", &tuning->speedups[INPUT_HELD_OUT], colour);
     grid_print(grid, out);
     if (tuning->overfits)
         g_string_append_printf(out,
                                "\n%sLess than half of the gain carries over to the held-out input: "
                                "these flags overfit.%s\n",
                                colour->yellow, colour->reset);
-    if (!tuning->wins && tuning->clock_decides && lab_beats_base(lab, tuning->candidate))
+    if (!tuning->wins && tuning->clock_decides &&
+        trial_log_beats_base(status->log, tuning->candidate))
         g_string_append(out,
                         "\nThe clock did not confirm the metric's gain. A longer input or more "
                         "--runs would narrow the interval,\nand with -r0 the metric decides.\n");
@@ -111,8 +114,9 @@ static void print_candidate(GString *out, const Lab *lab, const Tuning *tuning,
                         "\nThe budget ended before each of these flags was shown to matter.\n");
 }
 
-void tuning_text(GString *out, const Lab *lab, const Tuning *tuning, const Palette *colour) {
-    g_autofree char *base = text_command_line(lab->options->base);
+void tuning_text(GString *out, const SearchStatus *status, const Tuning *tuning,
+                 const Palette *colour) {
+    g_autofree char *base = text_command_line(status->setup->base);
     const char *name = *base ? base : "no flags";
     if (tuning->wins)
         g_string_append_printf(out, "The best flags to add to the base (%s):\n", name);
@@ -120,7 +124,7 @@ void tuning_text(GString *out, const Lab *lab, const Tuning *tuning, const Palet
         g_string_append_printf(out, "%sNothing beats the base (%s).%s%s\n", colour->bold, name,
                                colour->reset,
                                tuning->candidate ? " These came closest, with no clear gain:" : "");
-    if (tuning->candidate) print_candidate(out, lab, tuning, colour);
+    if (tuning->candidate) print_candidate(out, status, tuning, colour);
     g_string_append_c(out, '\n');
-    lab_text(out, lab, colour);
+    search_summary_text(out, status, colour);
 }
