@@ -207,20 +207,19 @@ void ring_advance(RingReader *ring, const RingSpan *span, const uint64_t *stop) 
     atomic_store(&control->chunks_read, (uint32_t)sequence);
 }
 
-uint32_t ring_unread_chunks(const RingReader *ring) {
-    return (uint32_t)(atomic_load(&ring->control->head) / CHUNK_BYTES) - ring->control->chunks_read;
+uint32_t slot_unread_chunks(SlotControl *control) {
+    return (uint32_t)(atomic_load(&control->head) / CHUNK_BYTES) - control->chunks_read;
 }
 
-WriterState ring_writer_state(const RingReader *ring) {
-    SlotControl *control = ring->control;
+WriterState slot_writer_state(SlotControl *control) {
     if (!atomic_load(&control->writer_sleeps))
         return control->in_syscall || control->closed ? WRITER_AWAY : WRITER_RUNS;
-    uint32_t unread = ring_unread_chunks(ring);
+    uint32_t unread = slot_unread_chunks(control);
     if (unread <= RING_CHUNKS / 4) return WRITER_IS_NEEDED;
     return unread <= RING_CHUNKS - RING_CHUNKS / 4 ? WRITER_HAS_ROOM : WRITER_AWAY;
 }
 
-void ring_wake_writer(const RingReader *ring) {
-    atomic_store(&ring->control->writer_sleeps, 0);
-    futex(&ring->control->writer_sleeps, FUTEX_WAKE, 1, NULL);
+void slot_wake_writer(SlotControl *control) {
+    atomic_store(&control->writer_sleeps, 0);
+    futex(&control->writer_sleeps, FUTEX_WAKE, 1, NULL);
 }

@@ -67,6 +67,6 @@ typedef enum {
     WRITER_HAS_ROOM,  // asleep, and worth an idle processor
     WRITER_IS_NEEDED, // asleep, with its ring nearly empty
 } WriterState;
-WriterState ring_writer_state(const RingReader *ring);
-void ring_wake_writer(const RingReader *ring);
-uint32_t ring_unread_chunks(const RingReader *ring); // of those that the writer has finished
+WriterState slot_writer_state(SlotControl *control);
+void slot_wake_writer(SlotControl *control);
+uint32_t slot_unread_chunks(SlotControl *control); // of those that the writer has finished

@@ -137,27 +137,31 @@ static void wait_a_tick(Launch *launch) {
 }
 
 typedef struct {
+    bool looks_for_ended;
+    const Process *asked; // the last whose end was looked for
     bool all_in_syscalls;
-    uint64_t instructions; // of live threads, where blocks are not recorded
+    uint64_t instructions; // where blocks are not recorded
 } Survey;
 
-static Survey survey_threads(Run *run, bool look_for_ended) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&run->lock);
-    Survey survey = {.all_in_syscalls = true};
+static void survey_thread(void *live_reader, void *data) {
+    const Reader *reader = live_reader;
+    Survey *survey = data;
+    const SlotControl *control = reader->ring.control;
+    if (!control->in_syscall) survey->all_in_syscalls = false;
+    survey->instructions += control->instructions - reader->first_instructions;
+    pid_t pid = control->host_pid;
+    if (!survey->looks_for_ended || reader->process == survey->asked || pid <= 0) return;
+    survey->asked = reader->process;
+    if (process_has_ended(pid)) reader->process->ended = true;
+}
+
+static Survey survey_threads(Run *run, bool looks_for_ended) {
+    Survey survey = {.looks_for_ended = looks_for_ended, .all_in_syscalls = true};
+    g_mutex_lock(&run->result_lock);
     if (!run->settings.record_blocks)
         survey.instructions = run->result->counts.of[SIM_INSTRUCTIONS];
-    const Process *asked = NULL;
-    for (GList *link = run->readers.head; link; link = link->next) {
-        Reader *reader = link->data;
-        if (reader->front_done || reader->process->ended) continue;
-        const SlotControl *control = reader->ring.control;
-        if (!control->in_syscall) survey.all_in_syscalls = false;
-        survey.instructions += control->instructions - reader->first_instructions;
-        pid_t pid = control->host_pid;
-        if (!look_for_ended || reader->process == asked || pid <= 0) continue;
-        asked = reader->process;
-        if (process_has_ended(pid)) reader->process->ended = true;
-    }
+    g_mutex_unlock(&run->result_lock);
+    scheduler_visit_live_threads(run->scheduler, survey_thread, &survey);
     return survey;
 }
 
@@ -234,7 +238,8 @@ void launch_watch(Launch *launch, Run *run) {
     run->was_outlived = is_outlived(run);
     if (run->was_outlived) run_warn_incomplete(run, ORPHANS_WARNING);
     check_header(run);
-    workers_finish(run);
+    run->ending = true;
+    scheduler_finish(g_steal_pointer(&run->scheduler));
     SimResult *result = run->result;
     result->elapsed_s = (double)(g_get_monotonic_time() - launch->start_us) / 1e6;
     result->pid = launch->pid;

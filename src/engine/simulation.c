@@ -18,7 +18,7 @@ const char *simulation_unavailable(void) {
 void run_fail(Run *run, ErrorCode code, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&run->lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&run->result_lock);
     if (!run->error) run->error = g_error_new_valist(MISSCOPE_ERROR, (int)code, format, arguments);
     va_end(arguments);
     run->failed = true;
@@ -42,7 +42,7 @@ G_GNUC_PRINTF(3, 0)
 static void add_warning(Run *run, bool is_incomplete, const char *format, va_list arguments) {
     enum { MAX_WARNINGS = 20 };
     g_autofree char *warning = g_strdup_vprintf(format, arguments);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&run->lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&run->result_lock);
     run->result->incomplete |= is_incomplete;
     GPtrArray *warnings = run->result->warnings;
     if (warnings->len > MAX_WARNINGS ||
@@ -145,6 +145,22 @@ static int compare_order(const void *left, const void *right) {
     return COMPARE(a, b);
 }
 
+static void start_scheduler(Run *run) {
+    unsigned processors = scheduler_processor_count();
+    DisabledSet disabled = run->settings.disabled;
+    run->scheduler = scheduler_new(&(SchedulerOptions){
+        .stages = &reader_stages,
+        .arena = run->arena,
+        .processor_count = processors,
+        .has_slow_observers = run->core_settings.wants_batch_results,
+        .disabled = disabled,
+    });
+    // Each processor may serve two threads by turns, both with a full queue.
+    run->batches =
+        batch_pool_new(2 * SCHEDULER_MAX_QUEUED_BATCHES * processors,
+                       processors > 1 && optimisation_on(disabled, OPTIMISATION_CLAIMED_PARCELS));
+}
+
 static void run_program(Run *run) {
     Reader *first = reader_new_first(run);
     if (!first) {
@@ -156,15 +172,16 @@ static void run_program(Run *run) {
         reader_free(first);
         return;
     }
-    workers_add_reader(run, first);
-    workers_start(run);
+    start_scheduler(run);
+    reader_start(first);
     launch_watch(launch, run);
+    batch_pool_free(run->batches);
     if (arena_header(run->arena)->rseq_was_wanted)
         run_warn(run,
                  "the program asked for restartable sequences (rseq), which cannot be simulated; "
                  "the counts are those of its slower path without them");
     g_array_sort(run->result->threads, compare_order);
-    if (run->readers_made == 1)
+    if (run->readers_started == 1)
         run_fail(run, ERROR_FAILED, "the recorder %s ended with status %d before it loaded %s",
                  recorder_file_path(run->recorder_file), run->result->exit_status,
                  run->options->argv[0]);

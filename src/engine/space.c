@@ -241,7 +241,8 @@ static bool read_definitions(Run *run, Space *space) {
             if (!(at = read_definition(run, space, at, span.end))) return false;
         ring_advance(&space->ring, &span, span.end);
         space->chunks_read = space->ring.position / CHUNK_BYTES;
-        if (ring_writer_state(&space->ring) >= WRITER_HAS_ROOM) ring_wake_writer(&space->ring);
+        if (slot_writer_state(space->ring.control) >= WRITER_HAS_ROOM)
+            slot_wake_writer(space->ring.control);
     } while (space->ring.position != head);
     return true;
 }
