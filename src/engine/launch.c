@@ -239,7 +239,7 @@ void launch_watch(Launch *launch, Run *run) {
     if (run->was_outlived) run_warn_incomplete(run, ORPHANS_WARNING);
     check_header(run);
     run->ending = true;
-    scheduler_finish(g_steal_pointer(&run->scheduler));
+    scheduler_finish(run->scheduler);
     SimResult *result = run->result;
     result->elapsed_s = (double)(g_get_monotonic_time() - launch->start_us) / 1e6;
     result->pid = launch->pid;
