@@ -4,15 +4,27 @@
 
 enum { MAX_ESTIMATED_DEPTH = 1024 };
 
-// Lists of rows by a number that they have in common. Row 0 is in none, and ends each.
+// IdLists of rows by a number that they have in common. Row 0 is in none, and ends each.
 typedef struct {
     uint32_t *first, *next;
-} Lists;
+} IdLists;
 
-// One place in the profile's paths where a node's chain of calls occurs.
+// One occurrence, in the profile's paths, of a node's chain of calls.
+
 typedef struct {
     uint32_t inner, outer; // the paths of its last callee and its first caller
-} Chain;
+} CallChain;
+
+// Every TreeNode is the start of one of these.
+typedef struct {
+    TreeNode node;
+    GPtrArray *children; // NULL until they are asked for
+    GArray *chains;      // from which they are found; NULL afterwards
+} GrowingNode;
+
+static GrowingNode *growing(TreeNode *node) {
+    return (GrowingNode *)node;
+}
 
 struct CallTree {
     const Profile *profile;
@@ -22,19 +34,20 @@ struct CallTree {
     // By function.
     uint64_t *self, *total;
     TreeNode **child_of_function; // while a node's children are gathered; otherwise all NULL
-    Lists calls[2];               // by TreeDirection: the calls that it makes, and those of it
-    Lists paths_of_function;
-    // By path. The paths below one have the ranks from its own to rank + size - 1.
-    Lists subpaths;
+    IdLists calls[2];             // by TreeDirection: the calls that it makes, and those of it
+    IdLists paths_of_function;
+    // By path. Ranks number the paths depth first, so a path and those below it have the `size`
+    // ranks that start at its own.
+    IdLists subpaths;
     uint64_t *path_cost;
     uint32_t *rank, *size;
 };
 
-static Lists lists_new(uint32_t list_count, uint32_t row_count) {
-    return (Lists){g_new0(uint32_t, list_count), g_new0(uint32_t, row_count)};
+static IdLists lists_new(uint32_t list_count, uint32_t row_count) {
+    return (IdLists){g_new0(uint32_t, list_count), g_new0(uint32_t, row_count)};
 }
 
-static void lists_add(Lists *lists, uint32_t list, uint32_t row) {
+static void lists_add(IdLists *lists, uint32_t list, uint32_t row) {
     lists->next[row] = lists->first[list];
     lists->first[list] = row;
 }
@@ -99,8 +112,8 @@ static void index_paths(CallTree *tree) {
 
 static void node_free(void *pointer) {
     TreeNode *node = pointer;
-    g_clear_pointer(&node->children, g_ptr_array_unref);
-    g_clear_pointer(&node->chains, g_array_unref);
+    g_clear_pointer(&growing(node)->children, g_ptr_array_unref);
+    g_clear_pointer(&growing(node)->chains, g_array_unref);
     g_free(node);
 }
 
@@ -123,7 +136,8 @@ CallTree *call_tree_new(Profile *profile, const Selection *selection, GError **e
 
 void call_tree_free(CallTree *tree) {
     if (!tree) return;
-    const Lists lists[] = {tree->calls[0], tree->calls[1], tree->paths_of_function, tree->subpaths};
+    const IdLists lists[] = {tree->calls[0], tree->calls[1], tree->paths_of_function,
+                             tree->subpaths};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
         g_free(lists[i].first);
         g_free(lists[i].next);
@@ -136,8 +150,8 @@ void call_tree_free(CallTree *tree) {
 }
 
 static TreeNode *node_new(CallTree *tree, TreeNode fields) {
-    TreeNode *node = g_memdup2(&fields, sizeof fields);
-    node->chains = g_array_new(false, false, sizeof(Chain));
+    TreeNode *node = g_memdup2(&(GrowingNode){.node = fields}, sizeof(GrowingNode));
+    growing(node)->chains = g_array_new(false, false, sizeof(CallChain));
     g_ptr_array_add(tree->nodes, node);
     return node;
 }
@@ -145,7 +159,7 @@ static TreeNode *node_new(CallTree *tree, TreeNode fields) {
 TreeNode *call_tree_whole(CallTree *tree) {
     TreeNode *root = node_new(tree, (TreeNode){.is_whole = true});
     for (uint32_t id = 0; id < tree->profile->functions.count; id++) root->cost += tree->self[id];
-    g_array_append_val(root->chains, (Chain){0});
+    g_array_append_val(growing(root)->chains, (CallChain){0});
     return root;
 }
 
@@ -153,9 +167,9 @@ TreeNode *call_tree_of(CallTree *tree, uint32_t function, TreeDirection directio
     TreeNode *root = node_new(
         tree,
         (TreeNode){.function = function, .cost = tree->total[function], .direction = direction});
-    const Lists *paths = &tree->paths_of_function;
+    const IdLists *paths = &tree->paths_of_function;
     for (uint32_t id = paths->first[function]; id; id = paths->next[id])
-        g_array_append_vals(root->chains, &(Chain){id, id}, 1);
+        g_array_append_vals(growing(root)->chains, &(CallChain){id, id}, 1);
     return root;
 }
 
@@ -170,19 +184,19 @@ static TreeNode *child_for(CallTree *tree, TreeNode *node, uint32_t function) {
     if (*child) return *child;
     *child = node_new(tree, (TreeNode){node, function, node->depth + 1,
                                        .direction = node->direction, .is_whole = node->is_whole});
-    g_ptr_array_add(node->children, *child);
+    g_ptr_array_add(growing(node)->children, *child);
     return *child;
 }
 
-static TreeNode *add_chain(CallTree *tree, TreeNode *node, Chain chain, uint32_t end) {
+static TreeNode *add_chain(CallTree *tree, TreeNode *node, CallChain chain, uint32_t end) {
     TreeNode *child = child_for(tree, node, profile_path(tree->profile, end)->function);
-    g_array_append_val(child->chains, chain);
+    g_array_append_val(growing(child)->chains, chain);
     return child;
 }
 
 static int compare_ranks(const void *a, const void *b, void *ranks) {
-    uint32_t first = ((uint32_t *)ranks)[((const Chain *)a)->inner];
-    uint32_t second = ((uint32_t *)ranks)[((const Chain *)b)->inner];
+    uint32_t first = ((uint32_t *)ranks)[((const CallChain *)a)->inner];
+    uint32_t second = ((uint32_t *)ranks)[((const CallChain *)b)->inner];
     return COMPARE(first, second);
 }
 
@@ -191,7 +205,7 @@ static uint64_t cost_of_chains(const CallTree *tree, GArray *chains) {
     g_array_sort_with_data(chains, compare_ranks, tree->rank);
     uint64_t cost = 0;
     for (uint32_t i = 0, counted_up_to = 0; i < chains->len; i++) {
-        uint32_t path = g_array_index(chains, Chain, i).inner;
+        uint32_t path = g_array_index(chains, CallChain, i).inner;
         if (tree->rank[path] < counted_up_to) continue;
         counted_up_to = tree->rank[path] + tree->size[path];
         cost += tree->path_cost[path];
@@ -203,36 +217,36 @@ static uint64_t cost_of_chains(const CallTree *tree, GArray *chains) {
 // The calls that entered that path count once.
 static void add_callers(CallTree *tree, TreeNode *node) {
     g_autoptr(GHashTable) counted = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < node->chains->len; i++) {
-        Chain chain = g_array_index(node->chains, Chain, i);
+    for (guint i = 0; i < growing(node)->chains->len; i++) {
+        CallChain chain = g_array_index(growing(node)->chains, CallChain, i);
         const ProfilePath *outer = profile_path(tree->profile, chain.outer);
         if (!outer->parent) continue;
         TreeNode *caller =
-            add_chain(tree, node, (Chain){chain.inner, outer->parent}, outer->parent);
+            add_chain(tree, node, (CallChain){chain.inner, outer->parent}, outer->parent);
         if (g_hash_table_add(counted, GUINT_TO_POINTER(chain.outer))) caller->calls += outer->count;
     }
 }
 
 static void add_callees(CallTree *tree, TreeNode *node) {
-    for (guint i = 0; i < node->chains->len; i++) {
-        Chain chain = g_array_index(node->chains, Chain, i);
+    for (guint i = 0; i < growing(node)->chains->len; i++) {
+        CallChain chain = g_array_index(growing(node)->chains, CallChain, i);
         for (uint32_t sub = tree->subpaths.first[chain.inner]; sub; sub = tree->subpaths.next[sub])
-            add_chain(tree, node, (Chain){sub, chain.outer}, sub)->calls +=
+            add_chain(tree, node, (CallChain){sub, chain.outer}, sub)->calls +=
                 profile_path(tree->profile, sub)->count;
     }
 }
 
 static void expand_by_paths(CallTree *tree, TreeNode *node) {
     (node->direction == TREE_CALLERS ? add_callers : add_callees)(tree, node);
-    for (guint i = 0; i < node->children->len; i++) {
-        TreeNode *child = node->children->pdata[i];
-        child->cost = cost_of_chains(tree, child->chains);
+    for (guint i = 0; i < growing(node)->children->len; i++) {
+        TreeNode *child = growing(node)->children->pdata[i];
+        child->cost = cost_of_chains(tree, growing(child)->chains);
     }
 }
 
 // Gives the node's children the whole cost of the calls between the two functions.
 static void expand_by_calls(CallTree *tree, TreeNode *node) {
-    const Lists *calls = &tree->calls[node->direction];
+    const IdLists *calls = &tree->calls[node->direction];
     for (uint32_t id = calls->first[node->function]; id; id = calls->next[id]) {
         const ProfileCall *call = profile_call(tree->profile, id);
         uint32_t other = node->direction == TREE_CALLERS ? call->caller : call->callee;
@@ -244,19 +258,20 @@ static void expand_by_calls(CallTree *tree, TreeNode *node) {
     }
 }
 
-// Paths are the better source, since they tell nested calls apart, unless they lack some calls.
+// Calls are exact, but count a recursive call's cost again at each level. Paths tell nested calls
+// apart, so for a recursive child they are used, unless they lack some of its calls.
 static void expand_root(CallTree *tree, TreeNode *node) {
     expand_by_paths(tree, node);
-    guint count = node->children->len;
+    guint count = growing(node)->children->len;
     g_autofree TreeNode *by_paths = g_new(TreeNode, count);
     for (guint i = 0; i < count; i++) {
-        TreeNode *child = node->children->pdata[i];
+        TreeNode *child = growing(node)->children->pdata[i];
         by_paths[i] = *child;
         child->cost = child->calls = 0;
     }
     expand_by_calls(tree, node);
     for (guint i = 0; i < count; i++) {
-        TreeNode *child = node->children->pdata[i];
+        TreeNode *child = growing(node)->children->pdata[i];
         if (by_paths[i].calls >= child->calls && tree_node_is_recursive(child))
             *child = by_paths[i];
     }
@@ -266,11 +281,11 @@ static void expand_root(CallTree *tree, TreeNode *node) {
 // more; they are then scaled down further, or the tree would grow without bound.
 static void share_out(TreeNode *node, uint64_t own_cost, uint64_t whole) {
     unsigned __int128 sum = own_cost;
-    for (guint i = 0; i < node->children->len; i++)
-        sum += ((TreeNode *)node->children->pdata[i])->cost;
+    for (guint i = 0; i < growing(node)->children->len; i++)
+        sum += ((TreeNode *)growing(node)->children->pdata[i])->cost;
     whole = (uint64_t)MIN(MAX(sum, whole), UINT64_MAX);
-    for (guint i = 0; i < node->children->len; i++) {
-        TreeNode *child = node->children->pdata[i];
+    for (guint i = 0; i < growing(node)->children->len; i++) {
+        TreeNode *child = growing(node)->children->pdata[i];
         child->is_estimated = node->is_estimated || node->cost < whole;
         if (node->cost < whole)
             child->cost = (uint64_t)((unsigned __int128)child->cost * node->cost / whole);
@@ -280,7 +295,7 @@ static void share_out(TreeNode *node, uint64_t own_cost, uint64_t whole) {
 
 // The program starts in the functions that have more cost than their callers account for.
 static void expand_to_entry_points(CallTree *tree, TreeNode *root) {
-    const Lists *calls = &tree->calls[TREE_CALLERS];
+    const IdLists *calls = &tree->calls[TREE_CALLERS];
     for (uint32_t function = 0; function < tree->profile->functions.count; function++) {
         uint64_t cost = tree->total[function];
         for (uint32_t id = calls->first[function]; id; id = calls->next[id])
@@ -312,10 +327,10 @@ static int compare_nodes(const void *first, const void *second) {
 }
 
 const GPtrArray *call_tree_children(CallTree *tree, TreeNode *node) {
-    if (node->children) return node->children;
-    GPtrArray *children = node->children = g_ptr_array_new();
+    if (growing(node)->children) return growing(node)->children;
+    GPtrArray *children = growing(node)->children = g_ptr_array_new();
     expand(tree, node);
-    g_clear_pointer(&node->chains, g_array_unref);
+    g_clear_pointer(&growing(node)->chains, g_array_unref);
     for (guint i = 0; i < children->len; i++)
         tree->child_of_function[((TreeNode *)children->pdata[i])->function] = NULL;
     g_ptr_array_sort(children, compare_nodes);

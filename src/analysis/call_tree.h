@@ -18,11 +18,8 @@ typedef struct TreeNode {
     uint64_t calls; // between this function and the parent's; 0 if not known
     bool is_estimated;
 
-    // Private.
     TreeDirection direction;
-    bool is_whole; // under the root of the whole program
-    GPtrArray *children;
-    GArray *chains;
+    bool is_whole; // it is under the root of the whole program
 } TreeNode;
 
 typedef struct CallTree CallTree;

@@ -5,11 +5,13 @@
 
 #include <string.h>
 
+enum { HELD_BY_OLD = 1, HELD_BY_NEW = 2, HELD_BY_BOTH = HELD_BY_OLD | HELD_BY_NEW };
+
 typedef struct {
     SortKeys keys;
     GArray *rows;
     GHashTable *row_of_key; // text -> index + 1
-    GHashTable *texts_held; // a file's base name -> 1 if the old profile has it | 2 if the new one
+    GHashTable *texts_held; // a file's base name -> which profiles hold its text
 } Differ;
 
 static void note_texts_held(Differ *differ, const Profile *profile, guint bit) {
@@ -53,7 +55,8 @@ static char *key_of(const Differ *differ, SourceTexts *texts, const Row *row,
     g_string_printf(key, "%s\n%s\n%s\n%s\n", row->symbol ? row->symbol : "", file,
                     keys & KEY_DSO ? path_base_name(named->dso) : "",
                     keys & KEY_COMMAND ? row->command : "");
-    if (keys & KEY_LINE && GPOINTER_TO_UINT(g_hash_table_lookup(differ->texts_held, file)) == 3)
+    if (keys & KEY_LINE &&
+        GPOINTER_TO_UINT(g_hash_table_lookup(differ->texts_held, file)) == HELD_BY_BOTH)
         append_line_identity(key, texts, row);
     else if (keys & KEY_LINE)
         g_string_append_printf(key, "%u", row->line);
@@ -91,7 +94,8 @@ static void add_row(Differ *differ, SourceTexts *texts, const Row *row, bool is_
     *(is_new ? &sum->new : &sum->old) += row->self[0];
 }
 
-// A second event that everything has brings in the rows that ran without the first.
+// Instructions are selected as a second event. That brings in the rows which ran at no cost in the
+// first, so that they are not taken for new or gone.
 static bool add_side(Differ *differ, DiffSide side, bool is_new, GError **error) {
     Selection selection = *side.selection;
     selection.events[1] = (uint32_t)MAX(0, selection_find_event(side.profile, "instructions"));
@@ -113,6 +117,18 @@ static int compare_changes(const void *first, const void *second) {
     return g_strcmp0(a->symbol, b->symbol);
 }
 
+bool diff_choose_common_event(const Profile *old, Selection *in_old, const Profile *new,
+                              Selection *in_new) {
+    for (uint32_t event = 0; event < new->events.count; event++) {
+        int same = selection_find_event(old, profile_event(new, event)->name);
+        if (same < 0) continue;
+        in_old->events[0] = (uint32_t)same;
+        in_new->events[0] = event;
+        return true;
+    }
+    return false;
+}
+
 GArray *diff_profiles(DiffSide old, DiffSide new, SortKeys keys, GError **error) {
     if (keys & (KEY_PROCESS | KEY_THREAD | KEY_ADDRESS | KEY_OBJECT)) {
         error_set(error, ERROR_BAD_INPUT,
@@ -124,8 +140,8 @@ GArray *diff_profiles(DiffSide old, DiffSide new, SortKeys keys, GError **error)
     g_autoptr(GHashTable) row_of_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) texts_held = g_hash_table_new(g_str_hash, g_str_equal);
     Differ differ = {keys, rows, row_of_key, texts_held};
-    note_texts_held(&differ, old.profile, 1);
-    note_texts_held(&differ, new.profile, 2);
+    note_texts_held(&differ, old.profile, HELD_BY_OLD);
+    note_texts_held(&differ, new.profile, HELD_BY_NEW);
     if (!add_side(&differ, old, false, error) || !add_side(&differ, new, true, error)) return NULL;
     g_array_sort(rows, compare_changes);
     while (rows->len && !g_array_index(rows, DiffRow, rows->len - 1).old &&

@@ -17,6 +17,11 @@ typedef struct {
     bool in_old, in_new; // whether it ran there at all, even at no cost in this event
 } DiffRow;
 
+// Makes both selections start with the first event of the new profile that the old one has too.
+// Returns false if there is none.
+bool diff_choose_common_event(const Profile *old, Selection *in_old, const Profile *new,
+                              Selection *in_new);
+
 // DiffRow, the largest change first, with those that did not change last.
 //
 // The keys are symbol, inlined, line, file, dso and command. Functions are matched by name alone,

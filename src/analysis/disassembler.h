@@ -9,13 +9,31 @@
 
 typedef enum { SYNTAX_DEFAULT, SYNTAX_INTEL } Syntax; // the default is objdump's
 
+enum { DISASSEMBLED_MAX_VARIABLES = 6 };
+
 typedef struct {
     uint32_t size_bytes; // at least 1: bytes that are no instruction have the text "(bad)"
     BranchKind branch;
     uint64_t target; // of a direct jump or call
+    bool is_nop;
+    bool has_relative_address; // a memory operand is given by its distance from the instruction
+
+    // The operands as numbers, which are equal where the operands are. Neither they nor
+    // `constants` depend on where the instruction or its data lies.
+    uint64_t variables[DISASSEMBLED_MAX_VARIABLES]; // registers and memory, in the default syntax's
+                                                    // order
+    uint32_t variable_count;
+    uint64_t constants; // a digest of the numbers that it computes with
+
+    // The text is for people.
     char mnemonic[48];
     char operands[160]; // a target is in hexadecimal, without 0x
 } Disassembled;
+
+// One step of the FNV-1a hash, for a whole word.
+static inline uint64_t digest_mix(uint64_t digest, uint64_t value) {
+    return (digest ^ value) * 0x100000001b3U;
+}
 
 // Decodes the first instruction of at least one byte.
 typedef void Disassembler(const uint8_t *bytes, size_t size_bytes, uint64_t address, Syntax syntax,

@@ -8,23 +8,25 @@ static const double min_estimated_percent = 0.001;
 typedef struct {
     TreeNode *node;
     uint64_t cost; // the node's, cut to what its parent has left
-} Pending;
+} PendingFrame;
 
 // Returns the cost that stays with the node.
-static uint64_t push_children(CallTree *tree, Pending parent, double min_cost, GArray *pending) {
+static uint64_t push_children(CallTree *tree, PendingFrame parent, double min_cost,
+                              GArray *pending) {
     const GPtrArray *children = call_tree_children(tree, parent.node);
     guint first = pending->len;
     for (guint i = 0; i < children->len; i++) {
         TreeNode *node = children->pdata[i];
-        Pending child = {node, MIN(node->cost, parent.cost)};
+        PendingFrame child = {node, MIN(node->cost, parent.cost)};
         if (!child.cost || (node->depth > 1 && (double)child.cost < min_cost)) break;
         parent.cost -= child.cost;
         g_array_append_val(pending, child);
     }
     for (guint last = pending->len; first + 1 < last; first++, last--) { // heaviest on top
-        Pending heavier = g_array_index(pending, Pending, first);
-        g_array_index(pending, Pending, first) = g_array_index(pending, Pending, last - 1);
-        g_array_index(pending, Pending, last - 1) = heavier;
+        PendingFrame heavier = g_array_index(pending, PendingFrame, first);
+        g_array_index(pending, PendingFrame, first) =
+            g_array_index(pending, PendingFrame, last - 1);
+        g_array_index(pending, PendingFrame, last - 1) = heavier;
     }
     return parent.cost;
 }
@@ -37,11 +39,11 @@ GArray *flame_frames(Profile *profile, const Selection *selection, double min_pe
     if (!profile->has_paths) min_percent = MAX(min_percent, min_estimated_percent);
     double min_cost = (double)root->cost * min_percent / 100;
     GArray *frames = g_array_new(false, false, sizeof(StackFrame));
-    g_autoptr(GArray) pending = g_array_new(false, false, sizeof(Pending));
+    g_autoptr(GArray) pending = g_array_new(false, false, sizeof(PendingFrame));
     StackFrame unknown = {0, 0,
-                          push_children(tree, (Pending){root, root->cost}, min_cost, pending)};
+                          push_children(tree, (PendingFrame){root, root->cost}, min_cost, pending)};
     while (pending->len) {
-        Pending next = g_array_index(pending, Pending, pending->len - 1);
+        PendingFrame next = g_array_index(pending, PendingFrame, pending->len - 1);
         g_array_set_size(pending, pending->len - 1);
         StackFrame frame = {next.node->function, next.node->depth - 1,
                             push_children(tree, next, min_cost, pending)};
@@ -49,4 +51,21 @@ GArray *flame_frames(Profile *profile, const Selection *selection, double min_pe
     }
     if (unknown.cost) g_array_append_val(frames, unknown);
     return frames;
+}
+
+static void clear_stacks(void *stacks) {
+    g_array_unref(((Stacks *)stacks)->frames);
+}
+
+GArray *flame_stacks(Profile *profile, const Selection *selection, double min_percent,
+                     GError **error) {
+    g_autoptr(GArray) all = g_array_new(false, false, sizeof(Stacks));
+    g_array_set_clear_func(all, clear_stacks);
+    for (uint32_t i = 0; i < selection->event_count; i++) {
+        Selection one = {{selection->events[i]}, 1, selection->threads, NULL};
+        Stacks stacks = {one.events[0], flame_frames(profile, &one, min_percent, error)};
+        if (!stacks.frames) return NULL;
+        g_array_append_val(all, stacks);
+    }
+    return g_steal_pointer(&all);
 }

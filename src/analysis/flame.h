@@ -9,3 +9,7 @@
 // stacks are estimated, and that limit is at least 0.001.
 GArray *flame_frames(Profile *profile, const Selection *selection, double min_percent,
                      GError **error);
+
+// The same for each of the selection's events, as Stacks.
+GArray *flame_stacks(Profile *profile, const Selection *selection, double min_percent,
+                     GError **error);

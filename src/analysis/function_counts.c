@@ -9,20 +9,13 @@ GHashTable *function_counts_new(void) {
     return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 }
 
-static uint64_t mix_text(uint64_t digest, const char *text, size_t length) {
-    for (size_t i = 0; i < length; i++) digest = (digest ^ (uint8_t)text[i]) * 0x100000001b3U;
-    return digest;
-}
-
-// Numbers that are addresses are left out: a branch's target, and an offset from rip.
+// Padding is left out, since it changes when code moves.
 static uint64_t mix_instruction(uint64_t digest, const Disassembled *instruction) {
-    if (strstr(instruction->mnemonic, "nop")) return digest;
-    digest = mix_text(digest, instruction->mnemonic, strlen(instruction->mnemonic));
-    if (instruction->target) return digest;
-    const char *operands = instruction->operands, *base = strstr(operands, "(%rip)");
-    const char *rest = base ? base : operands, *offset = rest;
-    while (offset > operands && !strchr(", *", offset[-1])) offset--;
-    return mix_text(mix_text(digest, operands, (size_t)(offset - operands)), rest, strlen(rest));
+    if (instruction->is_nop) return digest;
+    digest = digest_mix(digest, g_str_hash(instruction->mnemonic));
+    for (uint32_t i = 0; i < instruction->variable_count; i++)
+        digest = digest_mix(digest, instruction->variables[i]);
+    return digest_mix(digest, instruction->constants);
 }
 
 static uint64_t digest_code(Profile *profile, uint32_t function) {

@@ -1,4 +1,5 @@
-// From a name that someone typed to functions of the profile.
+#include "analysis/function_search.h"
+
 #include "analysis/rows.h"
 #include "base/error.h"
 #include "base/numbers.h"
@@ -83,4 +84,16 @@ GArray *functions_named(Profile *profile, const Selection *selection, const char
         if (marked[id]) g_array_append_val(found, id);
     g_array_sort_with_data(found, compare_costs, costs);
     return found;
+}
+
+GArray *functions_hottest(Profile *profile, const Selection *selection, double min_percent,
+                          GError **error) {
+    g_autoptr(Rows) rows = rows_new(profile, selection, KEY_SYMBOL, error);
+    if (!rows) return NULL;
+    uint64_t total = profile_event(profile, selection->events[0])->total;
+    GArray *functions = g_array_new(false, false, sizeof(uint32_t));
+    for (const Row *row = rows->rows; row < rows->rows + rows->count && row->self[0]; row++)
+        if (!functions->len || percent_of(row->self[0], total) >= min_percent)
+            g_array_append_val(functions, row->function);
+    return functions;
 }

@@ -1,159 +1,9 @@
-// Gathers what the profile knows about each instruction of a function.
-#include "analysis/listing_parts.h"
+#include "analysis/listing.h"
 
+#include "analysis/listing_code.h"
+#include "analysis/listing_costs.h"
+#include "analysis/listing_source.h"
 #include "base/numbers.h"
-
-static void clear_row(void *row) {
-    g_clear_pointer(&((ListingRow *)row)->targets, g_array_unref);
-}
-
-static GArray *listing_rows_new(void) {
-    GArray *rows = g_array_new(false, false, sizeof(ListingRow));
-    g_array_set_clear_func(rows, clear_row);
-    return rows;
-}
-
-ListingRow listing_blank_row(Listing *listing, ListingKind kind) {
-    uint64_t *costs = g_new0(uint64_t, listing->event_count);
-    g_ptr_array_add(listing->allocations, costs);
-    return (ListingRow){kind, costs, .mnemonic = "", .operands = ""};
-}
-
-void listing_add_costs(const Listing *listing, uint64_t *sum, const uint64_t *costs) {
-    for (uint32_t i = 0; i < listing->event_count; i++) sum[i] += costs[i];
-}
-
-void listing_add_target(ListingRow *row, ListingTarget target) {
-    if (!row->targets) row->targets = g_array_new(false, false, sizeof(ListingTarget));
-    for (guint i = 0; i < row->targets->len; i++) {
-        ListingTarget *known = &g_array_index(row->targets, ListingTarget, i);
-        if (known->function != target.function || known->address != target.address) continue;
-        known->count += target.count;
-        known->cost += target.cost;
-        return;
-    }
-    g_array_append_val(row->targets, target);
-}
-
-bool listing_is_in_kernel(const Profile *profile, uint32_t function) {
-    return profile_object(profile, profile_function(profile, function)->object)->is_kernel;
-}
-
-typedef struct {
-    Listing *listing;
-    Profile *profile;
-    const Selection *selection;
-    GArray *rows;
-    uint32_t *row_of_instruction; // plus 1
-    // The events that rates come from: executions, then one or two kinds of miss.
-    uint32_t rate_events[3], rate_event_count;
-} Gatherer;
-
-static ListingRow *row_of(const Gatherer *gatherer, uint32_t instruction) {
-    uint32_t row = gatherer->row_of_instruction[instruction];
-    return row ? listing_row(gatherer->rows, row - 1) : NULL;
-}
-
-// Samples land near a branch, not on it, so only counted events give rates.
-static bool add_rate_event(Gatherer *gatherer, const char *name) {
-    int event = selection_find_event(gatherer->profile, name);
-    if (event < 0 || profile_event(gatherer->profile, (uint32_t)event)->samples) return false;
-    gatherer->rate_events[gatherer->rate_event_count++] = (uint32_t)event;
-    return true;
-}
-
-static void find_rate_events(Gatherer *gatherer) {
-    if (!add_rate_event(gatherer, "instructions") || add_rate_event(gatherer, "branch-misses"))
-        return;
-    if (!add_rate_event(gatherer, "conditional-branch-misses") ||
-        !add_rate_event(gatherer, "indirect-branch-misses"))
-        gatherer->rate_event_count = 1;
-}
-
-static void add_instructions(Gatherer *gatherer) {
-    const Profile *profile = gatherer->profile;
-    for (uint32_t id = 0; id < profile->instructions.count; id++) {
-        const ProfileInstruction *instruction = profile_instruction(profile, id);
-        if (instruction->function != gatherer->listing->function) continue;
-        const ProfileLocation *location = profile_location(profile, instruction->location);
-        ListingRow row = listing_blank_row(gatherer->listing, LISTING_INSTRUCTION);
-        row.address = instruction->address;
-        row.file = location->file;
-        row.line = location->line;
-        row.inlined = location->inlined_at ? location->function : 0;
-        row.knows_executed = gatherer->rate_event_count > 0;
-        row.knows_missed = gatherer->rate_event_count > 1;
-        g_array_append_val(gatherer->rows, row);
-        gatherer->row_of_instruction[id] = gatherer->rows->len;
-    }
-}
-
-static void add_sites(Gatherer *gatherer) {
-    const ProfileTable *sites = &gatherer->profile->sites;
-    const Selection *selection = gatherer->selection;
-    for (uint32_t id = 0; id < sites->count; id++) {
-        const ProfileSite *site = profile_site(gatherer->profile, id);
-        ListingRow *row = row_of(gatherer, site->instruction);
-        if (!row) continue;
-        for (uint32_t i = 0; i < gatherer->rate_event_count; i++)
-            *(i ? &row->missed : &row->executed) +=
-                profile_cost(sites, id, gatherer->rate_events[i]);
-        if (!selection_has_thread(selection, site->thread)) continue;
-        for (uint32_t i = 0; i < selection->event_count; i++)
-            row->costs[i] += profile_cost(sites, id, selection->events[i]);
-    }
-}
-
-static void add_branches(Gatherer *gatherer) {
-    const Profile *profile = gatherer->profile;
-    bool sees_not_taken = false, sees_misses = false, has_events = gatherer->rate_event_count;
-    for (uint32_t id = 1; id < profile->branches.count; id++) {
-        const ProfileBranch *branch = profile_branch(profile, id);
-        sees_not_taken |= branch->not_taken != 0;
-        sees_misses |= branch->missed != 0;
-        ListingRow *row = row_of(gatherer, branch->instruction);
-        if (!row) continue;
-        row->taken += branch->taken;
-        if (!has_events) row->executed += branch->taken + branch->not_taken;
-        if (!row->knows_missed) row->missed += branch->missed;
-        const ProfileInstruction *to = profile_instruction(profile, branch->target);
-        if (branch->target && branch->taken)
-            listing_add_target(row,
-                               (ListingTarget){to->function, to->address, -1, branch->taken, 0});
-    }
-    for (guint i = 0; i < gatherer->rows->len; i++) {
-        ListingRow *row = listing_row(gatherer->rows, i);
-        row->knows_taken = profile->branches.count > 1 && (has_events || sees_not_taken);
-        row->knows_missed |= sees_misses;
-    }
-}
-
-// A call that the branches have told of only gains its cost.
-static void add_call(ListingRow *row, ListingTarget call) {
-    for (guint i = 0; row->taken && row->targets && i < row->targets->len; i++) {
-        ListingTarget *known = &g_array_index(row->targets, ListingTarget, i);
-        if (known->function != call.function && row->targets->len > 1) continue;
-        known->cost += call.cost;
-        return;
-    }
-    listing_add_target(row, call);
-}
-
-static void add_calls(Gatherer *gatherer) {
-    const Profile *profile = gatherer->profile;
-    for (uint32_t id = 1; id < profile->calls.count; id++) {
-        const ProfileCall *call = profile_call(profile, id);
-        ListingRow *row = call->instruction ? row_of(gatherer, call->instruction) : NULL;
-        if (!row || !selection_has_thread(gatherer->selection, call->thread)) continue;
-        uint64_t cost = profile_cost(&profile->calls, id, gatherer->selection->events[0]);
-        add_call(row, (ListingTarget){call->callee, 0, -1, call->count, cost});
-    }
-}
-
-static int compare_addresses(const void *a, const void *b) {
-    uint64_t first = ((const ListingRow *)a)->address, second = ((const ListingRow *)b)->address;
-    return COMPARE(first, second);
-}
 
 static int compare_targets(const void *first, const void *second) {
     const ListingTarget *a = first, *b = second;
@@ -167,57 +17,26 @@ static void sort_targets(GArray *rows) {
             g_array_sort(listing_row(rows, i)->targets, compare_targets);
 }
 
-static bool gather(Gatherer *gatherer, GError **error) {
-    Profile *profile = gatherer->profile;
-    const Selection *selection = gatherer->selection;
-    find_rate_events(gatherer);
-    g_autoptr(GArray) events = g_array_new(false, false, sizeof(uint32_t));
-    g_array_append_vals(events, selection->events, selection->event_count);
-    g_array_append_vals(events, gatherer->rate_events, gatherer->rate_event_count);
-    ProfileParts parts = PROFILE_INSTRUCTIONS | PROFILE_LOCATIONS | PROFILE_BRANCHES;
-    if (!profile_load(profile, PROFILE_SITES, (uint32_t *)events->data, events->len, error) ||
-        !profile_load(profile, parts | PROFILE_CALLS, selection->events, 1, error))
-        return false;
-    gatherer->row_of_instruction = g_new0(uint32_t, profile->instructions.count);
-    add_instructions(gatherer);
-    add_sites(gatherer);
-    add_branches(gatherer);
-    add_calls(gatherer);
-    g_free(gatherer->row_of_instruction);
-    g_array_sort(gatherer->rows, compare_addresses);
-    return true;
-}
-
-static Listing *empty_listing(Profile *profile, uint32_t function, uint32_t event_count) {
-    Listing *listing = g_new0(Listing, 1);
-    listing->function = function;
-    listing->event_count = event_count;
-    listing->totals = g_new0(uint64_t, event_count);
-    listing->code = listing_rows_new();
-    listing->source = listing_rows_new();
-    listing->notes = g_ptr_array_new_with_free_func(g_free);
-    listing->allocations = g_ptr_array_new_with_free_func(g_free);
-    listing->strings = g_string_chunk_new(4096);
-    source_texts_init(&listing->texts, profile);
-    return listing;
-}
-
 Listing *listing_new(Profile *profile, const Selection *selection, uint32_t function, Syntax syntax,
                      GError **error) {
-    g_autoptr(Listing) listing = empty_listing(profile, function, selection->event_count);
-    g_autoptr(GArray) measured = listing_rows_new();
-    Gatherer gatherer = {listing, profile, selection, .rows = measured};
-    if (!gather(&gatherer, error)) return NULL;
-    GError *failure = NULL;
-    const GArray *code = profile_code(profile, function, &failure);
-    if (failure) {
-        g_propagate_error(error, failure);
-        return NULL;
-    }
+    g_autoptr(Listing) listing = g_new(Listing, 1);
+    *listing = (Listing){
+        .function = function,
+        .event_count = selection->event_count,
+        .totals = g_new0(uint64_t, selection->event_count),
+        .notes = g_ptr_array_new_with_free_func(g_free),
+        .store = listing_store_new(profile, selection->event_count),
+    };
+    g_autoptr(GArray) measured =
+        listing_costs_gather(listing->store, profile, selection, function, error);
+    if (!measured) return NULL;
     for (guint i = 0; i < measured->len; i++)
-        listing_add_costs(listing, listing->totals, listing_row(measured, i)->costs);
-    listing_make_source(listing, profile, measured);
-    listing_make_code(listing, profile, measured, code, syntax);
+        listing_store_add_costs(listing->store, listing->totals, listing_row(measured, i)->costs);
+    listing->source =
+        listing_source_new(listing->store, profile, function, measured, listing->notes);
+    listing->code = listing_code_new(listing->store, profile, function, measured, syntax,
+                                     listing->notes, error);
+    if (!listing->code) return NULL;
     sort_targets(listing->source);
     sort_targets(listing->code);
     return g_steal_pointer(&listing);
@@ -225,12 +44,10 @@ Listing *listing_new(Profile *profile, const Selection *selection, uint32_t func
 
 void listing_free(Listing *listing) {
     if (!listing) return;
-    source_texts_clear(&listing->texts);
-    g_string_chunk_free(listing->strings);
-    g_ptr_array_unref(listing->allocations);
+    g_clear_pointer(&listing->source, g_array_unref);
+    g_clear_pointer(&listing->code, g_array_unref);
+    listing_store_free(listing->store);
     g_ptr_array_unref(listing->notes);
-    g_array_unref(listing->source);
-    g_array_unref(listing->code);
     g_free(listing->totals);
     g_free(listing);
 }

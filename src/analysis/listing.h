@@ -2,44 +2,8 @@
 #pragma once
 
 #include "analysis/disassembler.h"
+#include "analysis/listing_rows.h"
 #include "analysis/selection.h"
-#include "analysis/source_text.h"
-
-typedef enum {
-    LISTING_SOURCE,
-    LISTING_INSTRUCTION,
-    LISTING_GAP, // code or lines that are left out
-} ListingKind;
-
-// Where a branch went, or what a line called.
-typedef struct {
-    uint32_t function;
-    uint64_t address; // 0 if not known
-    int row;          // in `code` for a jump within the function, else -1
-    uint64_t count;   // 0 if not known
-    uint64_t cost;    // of a call, with all below it, in the first event
-} ListingTarget;
-
-typedef struct {
-    ListingKind kind;
-    uint64_t *costs; // one for each selected event
-    uint32_t file, line;
-    uint32_t inlined; // the function that the line is from, if it was inlined; else 0
-    // Of a source line: its text, or NULL if that is missing. Untrusted, and may hold tabs.
-    const char *text;
-    // ListingTarget, the most frequent first, or NULL. A direct jump or call has one even if it was
-    // never taken. A line of `source` has those that it calls.
-    GArray *targets;
-
-    // Of an instruction. The texts are "" if the profile has no code for it.
-    uint64_t address;
-    const char *mnemonic, *operands;
-    BranchKind branch;
-    bool is_jump_target;
-    // Over all threads. The rates are `taken` and `missed` out of `executed`.
-    bool knows_executed, knows_taken, knows_missed;
-    uint64_t executed, taken, missed;
-} ListingRow;
 
 typedef struct {
     uint32_t function;
@@ -53,10 +17,7 @@ typedef struct {
     GArray *source;
     GPtrArray *notes; // sentences to show, such as that a source file has changed
 
-    // Private.
-    SourceTexts texts;
-    GStringChunk *strings;
-    GPtrArray *allocations;
+    ListingStore *store;
 } Listing;
 
 // The selection's threads apply, and its functions do not.
@@ -65,7 +26,3 @@ Listing *listing_new(Profile *profile, const Selection *selection, uint32_t func
 
 void listing_free(Listing *listing);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Listing, listing_free)
-
-static inline ListingRow *listing_row(const GArray *rows, guint index) {
-    return &g_array_index(rows, ListingRow, index);
-}

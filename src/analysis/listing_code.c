@@ -1,13 +1,13 @@
-// The instructions of a listing: the function's code, merged with what was measured in it.
-#include "analysis/listing_parts.h"
+#include "analysis/listing_code.h"
 
 typedef struct {
-    Listing *listing;
+    ListingStore *store;
     const Profile *profile;
-    GArray *measured;
-    guint next;         // the first measured row that is not in the listing yet
-    ListingRow pattern; // the last measured row, for what an unmeasured one takes after it
-    int source_row;     // that the instructions now stand under, or -1
+    uint32_t function;
+    GArray *rows, *measured;
+    guint next;               // the first measured row that is not in the listing yet
+    ListingRow last_measured; // an unmeasured row knows what this one does about rates
+    int source_row;           // that the instructions now stand under, or -1
 } Merger;
 
 static const ListingRow *next_measured(const Merger *merger) {
@@ -17,17 +17,17 @@ static const ListingRow *next_measured(const Merger *merger) {
 
 static ListingRow take_measured(Merger *merger) {
     ListingRow *row = listing_row(merger->measured, merger->next++);
-    merger->pattern = *row;
+    merger->last_measured = *row;
     row->targets = NULL;
-    return merger->pattern;
+    return merger->last_measured;
 }
 
 // An instruction that the profile has no row for is on no known line, and never ran.
 static ListingRow unmeasured(Merger *merger, uint64_t address) {
-    ListingRow row = listing_blank_row(merger->listing, LISTING_INSTRUCTION);
+    ListingRow row = listing_store_blank_row(merger->store, LISTING_INSTRUCTION);
     row.address = address;
-    row.knows_executed = merger->pattern.knows_executed;
-    row.knows_taken = merger->pattern.knows_taken;
+    row.knows_executed = merger->last_measured.knows_executed;
+    row.knows_taken = merger->last_measured.knows_taken;
     return row;
 }
 
@@ -37,41 +37,42 @@ static bool is_on_line(const ListingRow *row, const ListingRow *source) {
 }
 
 static void append_instruction(Merger *merger, ListingRow row) {
-    Listing *listing = merger->listing;
-    GArray *code = listing->code;
+    GArray *code = merger->rows;
     if (row.line && (merger->source_row < 0 ||
                      !is_on_line(&row, listing_row(code, (guint)merger->source_row)))) {
-        ListingRow source = listing_blank_row(listing, LISTING_SOURCE);
+        ListingRow source = listing_store_blank_row(merger->store, LISTING_SOURCE);
         source.file = row.file;
         source.line = row.line;
         source.inlined = row.inlined;
-        source.text = source_text_line(source_texts_get(&listing->texts, row.file), row.line);
+        source.text = source_text_line(listing_store_source(merger->store, row.file), row.line);
         merger->source_row = (int)code->len;
         g_array_append_val(code, source);
     }
     if (row.line)
-        listing_add_costs(listing, listing_row(code, (guint)merger->source_row)->costs, row.costs);
+        listing_store_add_costs(merger->store, listing_row(code, (guint)merger->source_row)->costs,
+                                row.costs);
     g_array_append_val(code, row);
 }
 
 // An interrupt or fault that strikes at a branch is not where that branch leads.
 static void drop_kernel_targets(const Profile *profile, ListingRow *row) {
     for (guint i = row->targets ? row->targets->len : 0; i--;)
-        if (listing_is_in_kernel(profile, g_array_index(row->targets, ListingTarget, i).function))
+        if (profile_function_is_in_kernel(profile,
+                                          g_array_index(row->targets, ListingTarget, i).function))
             g_array_remove_index(row->targets, i);
     if (row->targets && !row->targets->len) g_clear_pointer(&row->targets, g_array_unref);
 }
 
 static void describe(Merger *merger, ListingRow *row, const Disassembled *decoded) {
-    row->mnemonic = g_string_chunk_insert_const(merger->listing->strings, decoded->mnemonic);
-    row->operands = g_string_chunk_insert(merger->listing->strings, decoded->operands);
+    row->mnemonic = listing_store_keep_text(merger->store, decoded->mnemonic);
+    row->operands = listing_store_keep_text(merger->store, decoded->operands);
     row->branch = decoded->branch;
     if (row->branch == BRANCH_NONE) return;
-    if (!listing_is_in_kernel(merger->profile, merger->listing->function))
+    if (!profile_function_is_in_kernel(merger->profile, merger->function))
         drop_kernel_targets(merger->profile, row);
     if (!decoded->target) return;
-    // A source need not name the target of a direct branch.
-    if (!row->targets) listing_add_target(row, (ListingTarget){.row = -1, .count = row->taken});
+    // The profile need not name the target of a direct branch.
+    if (!row->targets) listing_row_add_target(row, (ListingTarget){.row = -1, .count = row->taken});
     g_array_index(row->targets, ListingTarget, 0).address = decoded->target;
 }
 
@@ -106,24 +107,23 @@ static uint32_t function_at(const Profile *profile, uint32_t object, uint64_t ad
 
 static void resolve_target(Merger *merger, GHashTable *row_at, const ListingRow *from,
                            ListingTarget *target) {
-    Listing *listing = merger->listing;
-    if (!target->address || (target->function && target->function != listing->function)) return;
+    if (!target->address || (target->function && target->function != merger->function)) return;
     ListingRow *to = g_hash_table_lookup(row_at, &target->address);
     if (!to && !target->function) {
-        uint32_t object = profile_function(merger->profile, listing->function)->object;
+        uint32_t object = profile_function(merger->profile, merger->function)->object;
         target->function = function_at(merger->profile, object, target->address);
     }
     if (!to) return;
-    target->function = listing->function;
+    target->function = merger->function;
     if (from->branch == BRANCH_CALL || from->branch == BRANCH_INDIRECT_CALL ||
         from->branch == BRANCH_RETURN)
         return;
-    target->row = (int)(to - listing_row(listing->code, 0));
+    target->row = (int)(to - listing_row(merger->rows, 0));
     to->is_jump_target = true;
 }
 
 static void resolve_targets(Merger *merger) {
-    GArray *code = merger->listing->code;
+    GArray *code = merger->rows;
     g_autoptr(GHashTable) row_at = g_hash_table_new(g_int64_hash, g_int64_equal);
     for (guint i = 0; i < code->len; i++)
         if (listing_row(code, i)->kind == LISTING_INSTRUCTION)
@@ -135,30 +135,49 @@ static void resolve_targets(Merger *merger) {
     }
 }
 
-void listing_make_code(Listing *listing, const Profile *profile, GArray *measured,
-                       const GArray *code, Syntax syntax) {
-    if (!measured->len || (!code && !listing_row(measured, measured->len - 1)->address)) return;
-    const ProfileFunction *function = profile_function(profile, listing->function);
-    const char *architecture = profile_object(profile, function->object)->architecture;
-    Disassembler *disassemble = disassembler_for(architecture);
-    if (!code && listing_is_in_kernel(profile, listing->function))
-        g_ptr_array_add(listing->notes,
+static void note_missing_code(const Profile *profile, uint32_t function, bool has_code,
+                              const char *architecture, GPtrArray *notes) {
+    if (has_code)
+        g_ptr_array_add(notes,
+                        g_strdup_printf("misscope cannot disassemble '%s' code.", architecture));
+    else if (profile_function_is_in_kernel(profile, function))
+        g_ptr_array_add(notes,
                         g_strdup("The kernel's code comes from /proc/kcore, which only root may "
                                  "read, or from a vmlinux with its build id."));
-    else if (!code)
-        g_ptr_array_add(listing->notes, g_strdup("The profile holds no code of this function."));
-    else if (!disassemble)
-        g_ptr_array_add(listing->notes,
-                        g_strdup_printf("misscope cannot disassemble '%s' code.", architecture));
-    Merger merger = {listing, profile, measured, 0, *listing_row(measured, 0), -1};
+    else
+        g_ptr_array_add(notes, g_strdup("The profile holds no code of this function."));
+}
+
+GArray *listing_code_new(ListingStore *store, Profile *profile, uint32_t function, GArray *measured,
+                         Syntax syntax, GPtrArray *notes, GError **error) {
+    GError *failure = NULL;
+    const GArray *code = profile_code(profile, function, &failure);
+    if (failure) {
+        g_propagate_error(error, failure);
+        return NULL;
+    }
+    GArray *rows = listing_rows_new();
+    if (!measured->len) return rows;
+    bool knows_only_lines = !code && !listing_row(measured, measured->len - 1)->address;
+    if (knows_only_lines) return rows;
+    const char *architecture =
+        profile_object(profile, profile_function(profile, function)->object)->architecture;
+    Disassembler *disassemble = disassembler_for(architecture);
+    if (!code || !disassemble)
+        note_missing_code(profile, function, code != NULL, architecture, notes);
+    Merger merger = {store,           profile,
+                     function,        rows,
+                     measured,        .last_measured = *listing_row(measured, 0),
+                     .source_row = -1};
     for (guint i = 0; code && disassemble && i < code->len; i++) {
         if (i) {
-            ListingRow gap = listing_blank_row(listing, LISTING_GAP);
-            g_array_append_val(listing->code, gap);
+            ListingRow gap = listing_store_blank_row(store, LISTING_GAP);
+            g_array_append_val(rows, gap);
             merger.source_row = -1;
         }
         merge_run(&merger, &g_array_index(code, ProfileCode, i), disassemble, syntax);
     }
     while (next_measured(&merger)) append_instruction(&merger, take_measured(&merger));
     resolve_targets(&merger);
+    return rows;
 }

@@ -40,6 +40,7 @@ bool sort_keys_parse(const char *list, SortKeys *keys, GError **error) {
     return true;
 }
 
+// A row in the making. Its key is compared byte by byte, so it must have no padding.
 typedef struct {
     struct {
         const char *command, *symbol;
@@ -50,7 +51,7 @@ typedef struct {
     bool has_thread, has_several_commands;
     uint32_t hottest_function;
     uint64_t hottest_cost, samples, calls;
-} Group;
+} RowGroup;
 
 typedef struct {
     const Profile *profile;
@@ -59,7 +60,8 @@ typedef struct {
     ProfileTable groups; // a column for each event's self cost, then one for its children
 } Grouping;
 
-static void set_code_key(Group *group, const Grouping *grouping, ProfileInstruction instruction) {
+static void set_code_key(RowGroup *group, const Grouping *grouping,
+                         ProfileInstruction instruction) {
     const Profile *profile = grouping->profile;
     SortKeys keys = grouping->keys;
     const ProfileFunction *function = profile_function(profile, instruction.function);
@@ -81,7 +83,7 @@ static void set_code_key(Group *group, const Grouping *grouping, ProfileInstruct
 }
 
 // A process or a thread is named after its last exec, and a process after its main thread.
-static void note_thread(Group *group, const Profile *profile, uint32_t id) {
+static void note_thread(RowGroup *group, const Profile *profile, uint32_t id) {
     const ProfileThread *thread = profile_thread(profile, id);
     const ProfileThread *named = profile_thread(profile, group->thread);
     bool is_main = thread->pid == thread->tid, named_is_main = named->pid == named->tid;
@@ -92,8 +94,9 @@ static void note_thread(Group *group, const Profile *profile, uint32_t id) {
 }
 
 // Adds a row of a table of costs to its group. Returns that, or NULL if there was nothing to add.
-static Group *add_costs(Grouping *grouping, const ProfileTable *table, uint32_t id,
-                        ProfileSite site, ProfileInstruction instruction, uint32_t first_column) {
+static RowGroup *add_costs(Grouping *grouping, const ProfileTable *table, uint32_t id,
+                           ProfileSite site, ProfileInstruction instruction,
+                           uint32_t first_column) {
     const Selection *selection = grouping->selection;
     bool has_cost = false;
     for (uint32_t i = 0; i < selection->event_count && !has_cost; i++)
@@ -102,7 +105,7 @@ static Group *add_costs(Grouping *grouping, const ProfileTable *table, uint32_t 
         !selection_has_function(selection, instruction.function))
         return NULL;
     const ProfileThread *thread = profile_thread(grouping->profile, site.thread);
-    Group wanted = {.hottest_function = instruction.function};
+    RowGroup wanted = {.hottest_function = instruction.function};
     if (grouping->keys & KEY_COMMAND) wanted.key.command = thread->name;
     if (grouping->keys & (KEY_PROCESS | KEY_THREAD)) wanted.key.pid = thread->pid;
     if (grouping->keys & KEY_THREAD) wanted.key.tid = thread->tid;
@@ -112,7 +115,7 @@ static Group *add_costs(Grouping *grouping, const ProfileTable *table, uint32_t 
     for (uint32_t i = 0; i < selection->event_count; i++)
         profile_table_add(&grouping->groups, found, first_column + i,
                           profile_cost(table, id, selection->events[i]));
-    Group *group = profile_table_row(&grouping->groups, found);
+    RowGroup *group = profile_table_row(&grouping->groups, found);
     note_thread(group, grouping->profile, site.thread);
     return group;
 }
@@ -123,7 +126,7 @@ static void add_sites(Grouping *grouping) {
     for (uint32_t id = 0; id < profile->sites.count; id++) {
         const ProfileSite *site = profile_site(profile, id);
         const ProfileInstruction *instruction = profile_instruction(profile, site->instruction);
-        Group *group = add_costs(grouping, &profile->sites, id, *site, *instruction, 0);
+        RowGroup *group = add_costs(grouping, &profile->sites, id, *site, *instruction, 0);
         if (!group) continue;
         group->samples += profile_site_samples(profile, id, event);
         if (profile_cost(&profile->sites, id, event) <= group->hottest_cost) continue;
@@ -151,7 +154,7 @@ static void count_calls(Grouping *grouping) {
             calls[call->callee] += call->count;
     }
     for (uint32_t id = 0; id < grouping->groups.count; id++) {
-        Group *group = profile_table_row(&grouping->groups, id);
+        RowGroup *group = profile_table_row(&grouping->groups, id);
         group->calls = calls[group->key.function];
     }
 }
@@ -168,16 +171,16 @@ static void add_calls_made(Grouping *grouping) {
     }
 }
 
-typedef enum { CHILDREN_NONE, CHILDREN_OF_FUNCTIONS, CHILDREN_OF_CALLS } Children;
+typedef enum { CHILDREN_NONE, CHILDREN_OF_FUNCTIONS, CHILDREN_OF_CALLS } ChildrenKind;
 
-static Children children_for(const Profile *profile, SortKeys keys) {
+static ChildrenKind children_for(const Profile *profile, SortKeys keys) {
     if (!profile->has_calls || keys & KEY_OBJECT) return CHILDREN_NONE;
     if (keys & (KEY_LINE | KEY_ADDRESS)) return CHILDREN_OF_CALLS;
     return keys & KEY_SYMBOL && !(keys & (KEY_INLINED | KEY_FILE)) ? CHILDREN_OF_FUNCTIONS
                                                                    : CHILDREN_NONE;
 }
 
-static Row row_of_group(const Grouping *grouping, const Group *group) {
+static Row row_of_group(const Grouping *grouping, const RowGroup *group) {
     const Profile *profile = grouping->profile;
     Row row = {
         .pid = group->key.pid,
@@ -203,12 +206,15 @@ static Row row_of_group(const Grouping *grouping, const Group *group) {
     return row;
 }
 
-static Rows *collect_rows(const Grouping *grouping, Children children) {
+static Rows *collect_rows(const Grouping *grouping, ChildrenKind children) {
     const ProfileTable *groups = &grouping->groups;
     uint32_t events = grouping->selection->event_count;
     Rows *rows = g_new(Rows, 1);
-    *rows = (Rows){grouping->keys, g_new(Row, MAX(groups->count, 1)), groups->count,
-                   events,         children != CHILDREN_NONE,         NULL};
+    *rows = (Rows){.keys = grouping->keys,
+                   .rows = g_new(Row, MAX(groups->count, 1)),
+                   .count = groups->count,
+                   .event_count = events,
+                   .has_children = children != CHILDREN_NONE};
     rows->costs = g_new(uint64_t, (size_t)groups->count * events * 2);
     for (uint32_t id = 0; id < groups->count; id++) {
         Row *row = &rows->rows[id];
@@ -228,7 +234,7 @@ static Rows *collect_rows(const Grouping *grouping, Children children) {
 }
 
 Rows *rows_new(Profile *profile, const Selection *selection, SortKeys keys, GError **error) {
-    Children children = children_for(profile, keys);
+    ChildrenKind children = children_for(profile, keys);
     bool counts_calls = children && !(keys & ~(SortKeys)(KEY_SYMBOL | KEY_DSO));
     ProfileParts parts = PROFILE_SITES | PROFILE_INSTRUCTIONS;
     if (keys & (KEY_INLINED | KEY_FILE | KEY_LINE | KEY_ADDRESS)) parts |= PROFILE_LOCATIONS;
@@ -237,7 +243,7 @@ Rows *rows_new(Profile *profile, const Selection *selection, SortKeys keys, GErr
     if (!profile_load(profile, parts, selection->events, selection->event_count, error))
         return NULL;
     Grouping grouping = {profile, selection, keys, {0}};
-    profile_table_init(&grouping.groups, sizeof(Group), sizeof(((Group *)NULL)->key));
+    profile_table_init(&grouping.groups, sizeof(RowGroup), sizeof(((RowGroup *)NULL)->key));
     add_sites(&grouping);
     if (children == CHILDREN_OF_FUNCTIONS) add_function_totals(&grouping);
     if (children == CHILDREN_OF_CALLS) add_calls_made(&grouping);
@@ -251,7 +257,7 @@ Rows *rows_new(Profile *profile, const Selection *selection, SortKeys keys, GErr
 typedef struct {
     uint32_t column;
     bool by_children;
-} Order;
+} RowOrder;
 
 static int descending(uint64_t a, uint64_t b) {
     return COMPARE(b, a);
@@ -259,18 +265,20 @@ static int descending(uint64_t a, uint64_t b) {
 
 static int compare_rows(const void *first, const void *second, void *context) {
     const Row *a = first, *b = second;
-    const Order *order = context;
+    const RowOrder *order = context;
     int by_self = descending(a->self[order->column], b->self[order->column]);
     int by_children = descending(a->children[order->column], b->children[order->column]);
     if (by_children && (order->by_children || !by_self)) return by_children;
     if (by_self) return by_self;
     int by_name = g_strcmp0(a->symbol, b->symbol);
+    // The costs lie in the order in which the rows were made, so their addresses settle a tie.
     return by_name ? by_name : COMPARE(a->self, b->self);
 }
 
 void rows_sort(Rows *rows, uint32_t column, bool by_children) {
     if (rows->count)
-        qsort_r(rows->rows, rows->count, sizeof(Row), compare_rows, &(Order){column, by_children});
+        qsort_r(rows->rows, rows->count, sizeof(Row), compare_rows,
+                &(RowOrder){column, by_children});
 }
 
 void rows_free(Rows *rows) {

@@ -43,7 +43,7 @@ typedef struct {
     uint32_t count;
     uint32_t event_count;
     bool has_children; // the profile has calls, and these keys allow them to be added up
-    uint64_t *costs;
+    uint64_t *costs;   // what the rows' `self` and `children` point into
 } Rows;
 
 Rows *rows_new(Profile *profile, const Selection *selection, SortKeys keys, GError **error);
@@ -53,9 +53,3 @@ void rows_sort(Rows *rows, uint32_t column, bool by_children);
 
 void rows_free(Rows *rows);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rows, rows_free)
-
-// The functions that people would mean by this name, as uint32_t, the most costly first. The name
-// may lack its parameters or namespaces. For a function that was only inlined, these are the
-// functions that it was inlined into. An error, with suggestions, if there is none.
-GArray *functions_named(Profile *profile, const Selection *selection, const char *name,
-                        GError **error);

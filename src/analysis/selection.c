@@ -133,9 +133,9 @@ typedef struct {
     bool (*matches)(const Profile *profile, uint32_t id, const char *pattern);
     bool **kept;
     uint32_t count;
-} Filter;
+} AppliedFilter;
 
-static bool apply_filter(const Profile *profile, const Filter *filter, GError **error) {
+static bool apply_filter(const Profile *profile, const AppliedFilter *filter, GError **error) {
     g_autoptr(GPtrArray) patterns = split_list(filter->list, false);
     g_autofree bool *kept = g_new0(bool, filter->count);
     for (guint i = 0; i < patterns->len; i++) {
@@ -157,7 +157,7 @@ static bool apply_filter(const Profile *profile, const Filter *filter, GError **
 bool selection_set_filters(Selection *selection, const Profile *profile, const Filters *filters,
                            GError **error) {
     uint32_t threads = profile->threads.count, functions = profile->functions.count;
-    const Filter table[] = {
+    const AppliedFilter table[] = {
         {filters->commands, "command", "comm", command_matches, &selection->threads, threads},
         {filters->pids, "process", "process", pid_matches, &selection->threads, threads},
         {filters->tids, "thread", "thread", tid_matches, &selection->threads, threads},

@@ -1,3 +1,4 @@
+#include "analysis/function_search.h"
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/profile_options.h"
@@ -40,18 +41,6 @@ static bool check_options(char **words, GError **error) {
     return true;
 }
 
-// The hottest function, and any others that pass the limit.
-static GArray *hottest_functions(const TextView *view, GError **error) {
-    g_autoptr(Rows) rows = rows_new(view->profile, view->selection, KEY_SYMBOL, error);
-    if (!rows) return NULL;
-    double limit = view->has_min_percent ? view->min_percent : default_min_percent;
-    GArray *functions = g_array_new(false, false, sizeof(uint32_t));
-    for (const Row *row = rows->rows; row < rows->rows + rows->count && row->self[0]; row++)
-        if (!functions->len || percent_of(row->self[0], profile_text_total(view, 0)) >= limit)
-            g_array_append_val(functions, row->function);
-    return functions;
-}
-
 static bool show(const TextView *view, const GArray *functions, ListingOptions how,
                  GError **error) {
     bool is_json = profile_options.json;
@@ -86,9 +75,10 @@ static int run(char **words, GError **error) {
     g_auto(OpenProfile) open = {0};
     if (!check_options(words, error) || !open_profile(&open, NULL, NULL, error))
         return ERROR_BAD_INPUT;
+    double min_percent = open.view.has_min_percent ? open.view.min_percent : default_min_percent;
     g_autoptr(GArray) functions =
         symbol ? functions_named(open.view.profile, &open.selection, symbol, error)
-               : hottest_functions(&open.view, error);
+               : functions_hottest(open.view.profile, &open.selection, min_percent, error);
     if (!functions) return ERROR_BAD_INPUT;
     ListingOptions how = {{no_source, no_code, full},
                           g_strcmp0(syntax_name, "intel") == 0 ? SYNTAX_INTEL : SYNTAX_DEFAULT};

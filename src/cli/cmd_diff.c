@@ -12,19 +12,12 @@ static const GOptionEntry options[] = {
     {0},
 };
 
-// With no -e, the first event of the new profile that the old one has too.
 static bool choose_event(OpenProfile *old, OpenProfile *new, GError **error) {
     if (new->selection.event_count > 1)
         return error_set(error, ERROR_BAD_INPUT, "diff compares one event at a time");
-    if (profile_options.events) return true;
-    const Profile *profile = new->view.profile;
-    for (uint32_t event = 0; event < profile->events.count; event++) {
-        int same = selection_find_event(old->view.profile, profile_event(profile, event)->name);
-        if (same < 0) continue;
-        old->selection.events[0] = (uint32_t)same;
-        new->selection.events[0] = event;
+    if (profile_options.events || diff_choose_common_event(old->view.profile, &old->selection,
+                                                           new->view.profile, &new->selection))
         return true;
-    }
     return error_set(
         error, ERROR_BAD_INPUT,
         "the profiles have no event in common; 'misscope report --header-only -i FILE' "

@@ -35,26 +35,13 @@ static bool export_cachegrind(const TextView *view, GError **error) {
     return export_valgrind(view, DIALECT_CACHEGRIND, error);
 }
 
-static void clear_stacks(void *stacks) {
-    g_array_unref(((Stacks *)stacks)->frames);
-}
-
 static GArray *stacks_of_events(const TextView *view, GError **error) {
     if (!view->profile->has_paths)
         message_note(
             view->profile->has_calls
                 ? "the profile has calls but no paths, so the stacks are estimated"
                 : "the profile has no call paths (record -g), so each stack is one function");
-    g_autoptr(GArray) all = g_array_new(false, false, sizeof(Stacks));
-    g_array_set_clear_func(all, clear_stacks);
-    for (uint32_t i = 0; i < view->selection->event_count; i++) {
-        Selection one = {{view->selection->events[i]}, 1, view->selection->threads, NULL};
-        Stacks stacks = {one.events[0],
-                         flame_frames(view->profile, &one, view->min_percent, error)};
-        if (!stacks.frames) return NULL;
-        g_array_append_val(all, stacks);
-    }
-    return g_steal_pointer(&all);
+    return flame_stacks(view->profile, view->selection, view->min_percent, error);
 }
 
 static bool export_folded(const TextView *view, GError **error) {
@@ -76,16 +63,16 @@ typedef struct {
     FileKind kind;
     const char *default_events; // NULL for the profile's first
     bool (*write)(const TextView *view, GError **error);
-} Format;
+} ExportFormat;
 
-static const Format formats[] = {
+static const ExportFormat formats[] = {
     {"callgrind", FILE_CALLGRIND, "all", export_callgrind},
     {"cachegrind", FILE_CALLGRIND, "all", export_cachegrind},
     {"folded", FILE_RESULTS, NULL, export_folded},
     {"speedscope", FILE_RESULTS, NULL, export_speedscope},
 };
 
-static const Format *find_format(GError **error) {
+static const ExportFormat *find_format(GError **error) {
     g_autoptr(GString) names = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
         if (format_name && g_ascii_strcasecmp(format_name, formats[i].name) == 0)
@@ -105,7 +92,7 @@ static int run(char **words, GError **error) {
         return error_set(error, ERROR_BAD_INPUT,
                          "what is '%s'? Name the profile with -i, and the output with -o",
                          words[0]);
-    const Format *format = find_format(error);
+    const ExportFormat *format = find_format(error);
     g_autoptr(Output) output =
         format ? profile_options_open_output(output_path ? output_path : "-", format->kind, error)
                : NULL;

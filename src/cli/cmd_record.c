@@ -51,8 +51,8 @@ static void print_json(const Profile *profile, const char *path, int exit_status
     json_t *events = json_object();
     for (uint32_t id = 0; id < profile->events.count; id++) {
         const ProfileEvent *event = profile_event(profile, id);
-        json_t *facts =
-            json_pack("{so ss}", "value", json_count(event->total), "source", event->origin);
+        json_t *facts = json_pack("{so ss}", "value", json_count(event->total), "source",
+                                  origin_name(event->origin));
         if (strcmp(profile->source, "hardware") == 0)
             json_object_set_new(facts, "samples", json_count(event->samples));
         json_object_set_new(events, event->name, facts);
@@ -83,7 +83,7 @@ static void print_summary(const Measurement *measurement, const char *path) {
                  !is_sampled           ? ""
                  : first->samples == 1 ? "sample of "
                                        : "samples of ",
-                 first->name, first->origin, why ? why : "",
+                 first->name, origin_name(first->origin), why ? why : "",
                  measurement->warnings.incomplete ? "; incomplete" : "", path, next);
 }
 

@@ -31,10 +31,10 @@ static char **words_of(const char *text) {
 }
 
 // Valgrind's tools simulate. Of other tools' numbers, nothing is known.
-static const char *origin_of(const CallgrindParser *parser, const char *first_event) {
+static Origin origin_of(const CallgrindParser *parser, const char *first_event) {
     return g_str_has_prefix(parser->creator, "callgrind") || strcmp(first_event, "Ir") == 0
-               ? "simulated"
-               : "imported";
+               ? ORIGIN_SIMULATED
+               : ORIGIN_IMPORTED;
 }
 
 static bool read_events(CallgrindParser *parser, const char *value) {

@@ -87,7 +87,7 @@ static void append_header(Writer *writer) {
     for (uint32_t i = 0; writer->is_callgrind && i < writer->event_count; i++) {
         const ProfileEvent *event = profile_event(profile, writer->events[i]);
         g_autofree char *line =
-            g_strdup_printf("%s : %s (%s)", names[i], event->name, event->origin);
+            g_strdup_printf("%s : %s (%s)", names[i], event->name, origin_name(event->origin));
         append_text(writer, "event: ", line);
     }
 }

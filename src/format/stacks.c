@@ -95,7 +95,7 @@ bool speedscope_write(const Profile *profile, const Stacks *stacks, uint32_t eve
     g_string_append(out, ",\"profiles\":[");
     for (uint32_t i = 0; i < event_count; i++) {
         const ProfileEvent *event = profile_event(profile, stacks[i].event);
-        g_autofree char *name = g_strdup_printf("%s (%s)", event->name, event->origin);
+        g_autofree char *name = g_strdup_printf("%s (%s)", event->name, origin_name(event->origin));
         append_json(out, i ? ",{\"name\":" : "{\"name\":", json_text(name));
         g_string_append(out, ",\"type\":\"sampled\",\"unit\":\"none\",\"samples\":[");
         if (!append_stacks(stacks[i].frames, &(Spelling){labels, ',', append_sample}, out, error))

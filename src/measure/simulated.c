@@ -121,7 +121,7 @@ static bool make_profile(const CpuModel *model, Measurement *measurement, Attrib
         const EventRequest *request =
             &g_array_index(measurement->simulated_events, EventRequest, i);
         if (request->unavailable) continue;
-        const char *origin = sim_event_is_estimate(request->event) ? "estimated" : "simulated";
+        Origin origin = sim_event_is_estimate(request->event) ? ORIGIN_ESTIMATED : ORIGIN_SIMULATED;
         events[profile_add_event(profile, sim_events[request->event].name, origin)] =
             request->event;
     }

@@ -13,8 +13,9 @@ void profile_add_note(Profile *profile, const char *format, ...) {
     va_end(arguments);
 }
 
-uint32_t profile_add_event(Profile *profile, const char *name, const char *origin) {
-    ProfileEvent row = {profile_text(profile, name), profile_text(profile, origin), 0, 0};
+uint32_t profile_add_event(Profile *profile, const char *name, Origin origin) {
+    g_assert(origin != ORIGIN_NONE);
+    ProfileEvent row = {profile_text(profile, name), origin, 0, 0};
     uint32_t event = profile_table_intern(&profile->events, &row);
     g_assert(event < PROFILE_MAX_EVENTS);
     return event;

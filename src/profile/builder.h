@@ -9,7 +9,7 @@ G_GNUC_PRINTF(2, 3) void profile_add_note(Profile *profile, const char *format, 
 
 // Ids count from 0, up to PROFILE_MAX_EVENTS. Anything that adds up is an event: the sum of sampled
 // latencies is one too. The views take rates from the events that have the simulator's names.
-uint32_t profile_add_event(Profile *profile, const char *name, const char *origin);
+uint32_t profile_add_event(Profile *profile, const char *name, Origin origin);
 
 uint32_t profile_add_thread(Profile *profile, const ProfileThread *thread);
 uint32_t profile_add_object(Profile *profile, const ProfileObject *object);

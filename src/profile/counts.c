@@ -4,7 +4,8 @@
 #include <string.h>
 
 const char *origin_name(Origin origin) {
-    static const char *const names[] = {NULL, "measured", "scaled", "simulated", "estimated"};
+    static const char *const names[] = {NULL,        "measured",  "scaled",
+                                        "simulated", "estimated", "imported"};
     return names[origin];
 }
 

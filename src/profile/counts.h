@@ -13,7 +13,8 @@ typedef enum {
     ORIGIN_MEASURED,
     ORIGIN_SCALED,
     ORIGIN_SIMULATED,
-    ORIGIN_ESTIMATED
+    ORIGIN_ESTIMATED,
+    ORIGIN_IMPORTED, // only in a profile: another tool's file does not say how it counted
 } Origin;
 
 // NULL for ORIGIN_NONE.

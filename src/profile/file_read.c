@@ -104,6 +104,13 @@ typedef struct {
     GArray *columns;
 } Scan;
 
+// A word that someone's own SQL has put there says nothing that we know.
+static Origin origin_in_file(const char *word) {
+    Origin origin = ORIGIN_MEASURED;
+    while (origin < ORIGIN_IMPORTED && !g_str_equal(word, origin_name(origin))) origin++;
+    return origin;
+}
+
 static bool read_fields(Profile *profile, const Scan *scan, uint32_t id) {
     uint64_t row[SCHEMA_MAX_FIELDS] = {0};
     for (int i = 0; i < scan->field_count; i++) {
@@ -111,6 +118,11 @@ static bool read_fields(Profile *profile, const Scan *scan, uint32_t id) {
         if (field->type == FIELD_TEXT) {
             const char *text = column_text(profile, scan->statement, i + 1);
             memcpy((char *)row + field->offset, &text, sizeof text);
+            continue;
+        }
+        if (field->type == FIELD_ORIGIN) {
+            Origin origin = origin_in_file(column_text(profile, scan->statement, i + 1));
+            memcpy((char *)row + field->offset, &origin, sizeof origin);
             continue;
         }
         uint64_t value = (uint64_t)sqlite3_column_int64(scan->statement, i + 1);

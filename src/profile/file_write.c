@@ -46,6 +46,9 @@ static void insert(Writer *writer, sqlite3_stmt *statement) {
 static void bind_field(sqlite3_stmt *statement, int at, const SchemaField *field, void *row) {
     if (field->type == FIELD_TEXT)
         sqlite3_bind_text(statement, at, G_STRUCT_MEMBER(char *, row, field->offset), -1, NULL);
+    else if (field->type == FIELD_ORIGIN)
+        sqlite3_bind_text(statement, at, origin_name(G_STRUCT_MEMBER(Origin, row, field->offset)),
+                          -1, NULL);
     else if (field->type == FIELD_U32)
         sqlite3_bind_int64(statement, at, G_STRUCT_MEMBER(uint32_t, row, field->offset));
     else
@@ -58,8 +61,8 @@ static sqlite3_stmt *create_table(Writer *writer, const SchemaTable *table, cons
     g_string_printf(create, "CREATE TABLE %s (id INTEGER PRIMARY KEY", table->name);
     g_string_printf(add, "INSERT INTO %s VALUES (?", table->name);
     for (const SchemaField *field = table->fields; field->name; field++) {
-        g_string_append_printf(create, ", %s %s", field->name,
-                               field->type == FIELD_TEXT ? "TEXT" : "INTEGER");
+        bool is_text = field->type == FIELD_TEXT || field->type == FIELD_ORIGIN;
+        g_string_append_printf(create, ", %s %s", field->name, is_text ? "TEXT" : "INTEGER");
         if (field->references) g_string_append_printf(create, " REFERENCES %s", field->references);
         g_string_append(add, ", ?");
     }

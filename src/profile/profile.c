@@ -93,11 +93,6 @@ const uint32_t *profile_every_event(void) {
     return events;
 }
 
-bool profile_load_all(Profile *profile, GError **error) {
-    return profile_load(profile, PROFILE_EVERYTHING, profile_every_event(), profile->events.count,
-                        error);
-}
-
 const GArray *profile_code(Profile *profile, uint32_t function, GError **error) {
     if (profile->store && !g_hash_table_contains(profile->code, GUINT_TO_POINTER(function)) &&
         !profile->store->load_code(profile, function, error))

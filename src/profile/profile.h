@@ -19,6 +19,7 @@
 #pragma once
 
 #include "base/warnings.h"
+#include "profile/counts.h"
 #include "profile/table.h"
 
 #include <stdbool.h>
@@ -27,7 +28,7 @@ enum { PROFILE_MAX_EVENTS = 256 };
 
 typedef struct {
     const char *name;
-    const char *origin; // "measured", "scaled", "simulated", "estimated", or "imported" if unknown
+    Origin origin;
     uint64_t total;
     uint64_t samples; // 0 for an event that was counted, not sampled
 } ProfileEvent;
@@ -240,7 +241,10 @@ const uint32_t *profile_every_event(void);
 // Makes these parts readable, with their costs for these events. Nothing is fetched twice.
 bool profile_load(Profile *profile, ProfileParts parts, const uint32_t *events,
                   uint32_t event_count, GError **error);
-bool profile_load_all(Profile *profile, GError **error);
+
+static inline bool profile_function_is_in_kernel(const Profile *profile, uint32_t function) {
+    return profile_object(profile, profile_function(profile, function)->object)->is_kernel;
+}
 
 // Where an object's code was copied from, as a source for base/privacy.h.
 const char *profile_code_source(const Profile *profile, uint32_t object);

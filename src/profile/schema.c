@@ -2,6 +2,7 @@
 
 // clang-format off
 #define TEXT(Type, name) {#name, FIELD_TEXT, offsetof(Profile##Type, name), NULL}
+#define ORIGIN(Type, name) {#name, FIELD_ORIGIN, offsetof(Profile##Type, name), NULL}
 #define U32(Type, name) {#name, FIELD_U32, offsetof(Profile##Type, name), NULL}
 #define U64(Type, name) {#name, FIELD_U64, offsetof(Profile##Type, name), NULL}
 #define ID(Type, name, table) {#name, FIELD_U32, offsetof(Profile##Type, name), #table}
@@ -10,7 +11,7 @@
 
 const SchemaTable schema_tables[SCHEMA_TABLE_COUNT] = {
     TABLE(events, 0, false,
-          TEXT(Event, name), TEXT(Event, origin), U64(Event, total), U64(Event, samples)),
+          TEXT(Event, name), ORIGIN(Event, origin), U64(Event, total), U64(Event, samples)),
     TABLE(threads, 0, false, TEXT(Thread, name), U32(Thread, pid), U32(Thread, tid)),
     TABLE(objects, 0, false,
           TEXT(Object, path), TEXT(Object, build_id), TEXT(Object, architecture),

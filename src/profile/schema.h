@@ -13,7 +13,8 @@ enum {
     SCHEMA_MAX_FIELDS = 20,
 };
 
-typedef enum { FIELD_TEXT, FIELD_U32, FIELD_U64 } FieldType;
+// The file holds an Origin as its name.
+typedef enum { FIELD_TEXT, FIELD_U32, FIELD_U64, FIELD_ORIGIN } FieldType;
 
 typedef struct {
     const char *name; // NULL ends the list

@@ -32,8 +32,8 @@ static void set_event_of(json_t *object, const TextView *view, uint32_t column, 
 }
 
 static json_t *event_json(const ProfileEvent *event) {
-    json_t *object =
-        json_pack("{so so}", "total", json_count(event->total), "source", json_text(event->origin));
+    json_t *object = json_pack("{so so}", "total", json_count(event->total), "source",
+                               json_text(origin_name(event->origin)));
     if (event->samples) json_object_set_new(object, "samples", json_count(event->samples));
     return object;
 }
@@ -246,7 +246,7 @@ json_t *profile_json_diff(const TextView *old, const TextView *new, const GArray
     return object;
 }
 
-static json_t *place_json(const Profile *profile, SourcePlace place) {
+static json_t *place_json(const Profile *profile, FindingLocation place) {
     const ProfileFunction *function = profile_function(profile, place.function);
     json_t *object = json_pack("{so}", "symbol", json_text(function->name));
     set_place(object, profile, place.file, place.line);
@@ -268,7 +268,7 @@ static json_t *finding_json(const Profile *profile, const Finding *finding) {
     for (uint32_t i = 0; i < finding->other_line_count; i++)
         json_array_append_new(others, place_json(profile, finding->other_lines[i]));
     json_t *object = json_pack("{ss}", "kind", finding_kind_name(finding->kind));
-    json_object_update_new(object, place_json(profile, finding->place));
+    json_object_update_new(object, place_json(profile, finding->location));
     json_object_update_new(
         object,
         json_pack("{sf so so so so so so so}", "share", round(finding->share * 1e4) / 1e4,

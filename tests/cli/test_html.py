@@ -195,13 +195,13 @@ def test_text_stays_text(show, browser, sample):
     raw, shown = markup.encode() + b"\xff\xe2\x80\xa8\xc3\xa9", markup + "\\xff\\u2028é"
     places = [
         "functions SET name", "objects SET path", "files SET path", "info SET value",
-        "events SET origin", "sources SET text",
+        "sources SET text",
     ]  # fmt: skip
     edit(sample, *((f"UPDATE {place} = CAST(? AS TEXT)", [raw]) for place in places))
     edit(sample, ("UPDATE events SET name = CAST(? AS TEXT) WHERE id = 1", [raw]))
     show(sample)
     assert browser.driver.title == f"{shown} · misscope"
-    for selector in ("h1", "#notes p", ".origin", NAMES, "#listing-title", ".line .text"):
+    for selector in ("h1", "#notes p", NAMES, "#listing-title", ".line .text"):
         assert browser.texts(selector)[0] == shown
     browser.select("#event", shown)
     assert browser.text("#table-status").endswith(f"100.00% of {shown}.")

@@ -328,7 +328,7 @@ static Profile *profile_of(Attribution *attribution) {
     Profile *profile = profile_new();
     SimEvent events[SIM_EVENT_COUNT];
     for (SimEvent event = 0; event < SIM_EVENT_COUNT; event++)
-        events[profile_add_event(profile, sim_events[event].name, "simulated")] = event;
+        events[profile_add_event(profile, sim_events[event].name, ORIGIN_SIMULATED)] = event;
     attribution_fill_profile(attribution, profile, events);
     profile_finish(profile);
     return profile;

@@ -19,7 +19,7 @@ static char letter(uint32_t function) {
 
 static Profile *empty_profile(void) {
     Profile *profile = profile_new();
-    profile_add_event(profile, "cycles", "measured");
+    profile_add_event(profile, "cycles", ORIGIN_MEASURED);
     for (uint32_t id = 1; id <= FUNCTIONS; id++) {
         profile_add_function(profile, &(ProfileFunction){.name = (char[]){letter(id), 0}});
         profile_add_instruction(profile, &(ProfileInstruction){id, id, 0});

@@ -57,7 +57,7 @@ static void assert_same_table(const Profile *a, const Profile *b, const SchemaTa
             if (field->type == FIELD_TEXT)
                 g_assert_cmpstr(*(char **)x, ==, *(char **)y);
             else
-                g_assert_true(memcmp(x, y, field->type == FIELD_U32 ? 4 : 8) == 0);
+                g_assert_true(memcmp(x, y, field->type == FIELD_U64 ? 8 : 4) == 0);
         }
         for (uint32_t column = 0; column < 2 * PROFILE_MAX_EVENTS; column++)
             g_assert_cmpuint(profile_table_value(first, id, column), ==,
@@ -70,7 +70,7 @@ static void assert_file_holds(const char *file, Profile *expected) {
     g_autoptr(Profile) found = profile_open(file, &error);
     g_assert_no_error(error);
     g_assert_true(profile_load(found, PROFILE_SITES, (uint32_t[]){1}, 1, NULL)); // a part first
-    g_assert_true(profile_load_all(found, NULL));
+    g_assert_true(load_whole_profile(found));
     for (int i = 0; i < SCHEMA_TABLE_COUNT; i++)
         assert_same_table(found, expected, &schema_tables[i]);
     g_assert_cmpstr(found->command, ==, expected->command);
@@ -94,7 +94,7 @@ static int empty_folder(void) {
 
 static Profile *sampled_profile(void) {
     Profile *profile = sample_profile_new();
-    uint32_t event = profile_add_event(profile, "cpu/a=\"1\"/'; --", "measured");
+    uint32_t event = profile_add_event(profile, "cpu/a=\"1\"/'; --", ORIGIN_MEASURED);
     profile_charge_samples(profile, 2, event, UINT64_MAX - 7, 1);
     profile_charge_samples(profile, 2, event, 5, 1);
     return profile;
@@ -167,7 +167,7 @@ static void test_damaged_files(void) {
             bytes[page * 4096 + 4095 - g_rand_int_range(random, 0, 100)] = (char)g_rand_int(random);
         g_assert_true(g_file_set_contents_full(path, bytes, (gssize)size, 0, 0600, NULL));
         g_autoptr(Profile) profile = profile_open(path, NULL);
-        refused += !profile || !profile_load_all(profile, NULL);
+        refused += !profile || !load_whole_profile(profile);
         if (profile) run_every_view(profile);
     }
     g_assert_cmpint(refused, >, rounds / 10);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 enum { INSTRUCTION_BYTES = 4 };
+#define NOP_WORD 0xd503201fU
 
 // Branches are read from their bits, since Capstone 4 lacks those with pointer authentication. A
 // direct one has a signed distance, in instructions.
@@ -81,6 +82,20 @@ static void write_target(Disassembled *result) {
                result->target);
 }
 
+// Capstone's details of operands differ between its versions, but its text does not: commas part
+// the operands, and a constant starts with #.
+static void describe_operands(Disassembled *result) {
+    for (const char *at = result->operands; *at; at += strspn(at, ", ")) {
+        bool is_constant = *at == '#';
+        uint64_t digest = 0;
+        for (; *at && *at != ','; at++) digest = digest_mix(digest, (uint8_t)*at);
+        if (is_constant || result->variable_count == DISASSEMBLED_MAX_VARIABLES)
+            result->constants = digest_mix(result->constants, digest);
+        else
+            result->variables[result->variable_count++] = digest;
+    }
+}
+
 void disassemble_arm64(const uint8_t *bytes, size_t size_bytes, uint64_t address,
                        G_GNUC_UNUSED Syntax syntax, Disassembled *result) {
     *result = (Disassembled){.size_bytes = (uint32_t)MIN(size_bytes, INSTRUCTION_BYTES),
@@ -89,6 +104,8 @@ void disassemble_arm64(const uint8_t *bytes, size_t size_bytes, uint64_t address
     uint32_t word;
     memcpy(&word, bytes, sizeof word);
     write_text(bytes, word, address, result);
+    describe_operands(result);
+    result->is_nop = word == NOP_WORD;
     for (size_t i = 0; i < G_N_ELEMENTS(branches); i++) {
         if ((word & branches[i].mask) != branches[i].bits) continue;
         result->branch = branches[i].kind;
@@ -97,6 +114,7 @@ void disassemble_arm64(const uint8_t *bytes, size_t size_bytes, uint64_t address
         int32_t distance =
             (int32_t)(word >> branches[i].distance_shift << (32 - width)) >> (32 - width);
         result->target = address + (uint64_t)((int64_t)distance * INSTRUCTION_BYTES);
+        result->constants = 0; // the target was among them
         if (result->mnemonic[0] != '.') write_target(result);
     }
 }

@@ -5,6 +5,7 @@
 #include <glib.h>
 #include <math.h>
 
+// A *stay* is a run of consecutive values on one side of the middle between the two levels.
 enum {
     REACH = 256,               // how far to look on each side
     FEWEST_STAYS = 4,          // in each mode

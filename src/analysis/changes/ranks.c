@@ -6,9 +6,10 @@
 typedef struct {
     double value;
     size_t index;
-} Entry;
+} IndexedValue;
 
-static void merge(const Entry *from, size_t first, size_t middle, size_t end, Entry *to) {
+static void merge(const IndexedValue *from, size_t first, size_t middle, size_t end,
+                  IndexedValue *to) {
     size_t left = first, right = middle, out = first;
     while (left < middle && right < end) {
         size_t takes_right = from[right].value < from[left].value;
@@ -22,11 +23,11 @@ static void merge(const Entry *from, size_t first, size_t middle, size_t end, En
 
 // Sorting is most of the detector's time. A merge with no branch on the values, which would be
 // mispredicted half of the time, is several times as fast as qsort().
-static const Entry *sort(Entry *entries, Entry *spare, size_t count) {
+static const IndexedValue *sort(IndexedValue *entries, IndexedValue *spare, size_t count) {
     for (size_t width = 1; width < count; width *= 2) {
         for (size_t first = 0; first < count; first += 2 * width)
             merge(entries, first, MIN(first + width, count), MIN(first + 2 * width, count), spare);
-        Entry *merged = spare;
+        IndexedValue *merged = spare;
         spare = entries;
         entries = merged;
     }
@@ -36,9 +37,9 @@ static const Entry *sort(Entry *entries, Entry *spare, size_t count) {
 // Ranks less their mean. Equal values share theirs.
 static void centred_ranks(const double *values, size_t count, double *ranks) {
     g_assert(count <= RANKS_MAX_COUNT);
-    Entry entries[RANKS_MAX_COUNT], spare[RANKS_MAX_COUNT];
-    for (size_t i = 0; i < count; i++) entries[i] = spare[i] = (Entry){values[i], i};
-    const Entry *sorted = sort(entries, spare, count);
+    IndexedValue entries[RANKS_MAX_COUNT], spare[RANKS_MAX_COUNT];
+    for (size_t i = 0; i < count; i++) entries[i] = spare[i] = (IndexedValue){values[i], i};
+    const IndexedValue *sorted = sort(entries, spare, count);
     for (size_t first = 0, end = 0; first < count; first = end) {
         // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): `count` are set
         while (end < count && sorted[end].value == sorted[first].value) end++;

@@ -1,5 +1,6 @@
-// Branches that are mispredicted.
-#include "analysis/explain/suspects.h"
+#include "analysis/explain/branches.h"
+
+#include "analysis/explain/locations.h"
 #include "base/text.h"
 
 enum { SHOWN_TARGETS = 3 };
@@ -32,9 +33,10 @@ static void add_neighbours(const Suspect *suspect, Finding *finding) {
 static bool shares_its_line(const Spots *spots, const Suspect *suspect, const Finding *finding) {
     for (guint i = 0; i < suspect->blames->len; i++) {
         const Blame *blame = &g_array_index(suspect->blames, Blame, i);
-        SourcePlace place = place_of(spots->profile, blame->spot->instruction);
-        if (blame->spot != suspect->lead && blame->cycles > suspect->cycles / 10 && place.line &&
-            place.line == finding->place.line && place.file == finding->place.file)
+        FindingLocation location =
+            location_of_instruction(spots->profile, blame->spot->instruction);
+        if (blame->spot != suspect->lead && blame->cycles > suspect->cycles / 10 && location.line &&
+            location.line == finding->location.line && location.file == finding->location.file)
             return true;
     }
     return false;
@@ -67,11 +69,11 @@ static void describe_conditional(const Spots *spots, const Suspect *suspect, Fin
 }
 
 static char *describe_target(const Profile *profile, const Finding *finding, uint32_t target) {
-    SourcePlace place = place_of(profile, target);
-    if (!target || place.function != finding->place.function)
-        return g_strdup(profile_function(profile, place.function)->name);
-    return place.line ? g_strdup_printf("line %u", place.line)
-                      : g_strdup_printf("0x%" G_GINT64_MODIFIER "x", place.address);
+    FindingLocation location = location_of_instruction(profile, target);
+    if (!target || location.function != finding->location.function)
+        return g_strdup(profile_function(profile, location.function)->name);
+    return location.line ? g_strdup_printf("line %u", location.line)
+                         : g_strdup_printf("0x%" G_GINT64_MODIFIER "x", location.address);
 }
 
 // Returns the commonest one's share.
@@ -105,12 +107,13 @@ static void describe_indirect(const Spots *spots, const Suspect *suspect, Findin
                      "Or test for the commonest case first, and handle it inline.");
 }
 
-static const Cause cause_conditional = {FINDING_UNPREDICTABLE_BRANCH, describe_conditional};
-static const Cause cause_indirect = {FINDING_UNPREDICTABLE_INDIRECT, describe_indirect};
+static const SlowCause cause_conditional = {FINDING_UNPREDICTABLE_BRANCH, describe_conditional};
+static const SlowCause cause_indirect = {FINDING_UNPREDICTABLE_INDIRECT, describe_indirect};
 
-// A sample lands a little after its branch, on an instruction that is none. It is then taken for a
-// conditional's, as most misses are. No advice helps a return.
-static const Cause *cause_of(const Step *step) {
+// A sample often lands a little after its branch, on an instruction that is no branch. Its misses
+// are then taken for a conditional branch's, as most are. A return has no cause, as no advice
+// helps.
+static const SlowCause *cause_of(const FlowStep *step) {
     const double *facts = step->spot->facts;
     BranchKind branch = step->decoded.branch;
     if (facts[FACT_RETURN_MISSES] > 0 || branch == BRANCH_RETURN) return NULL;
@@ -121,9 +124,9 @@ static const Cause *cause_of(const Step *step) {
 }
 
 void find_branch_suspects(Suspects *suspects, const Flow *flow) {
-    for (const Step *step = flow->steps; step < flow->steps + flow->count; step++) {
+    for (const FlowStep *step = flow->steps; step < flow->steps + flow->count; step++) {
         double cycles = step->spot->cycles[COST_BRANCHES];
-        const Cause *cause = cycles > 0 ? cause_of(step) : NULL;
+        const SlowCause *cause = cycles > 0 ? cause_of(step) : NULL;
         if (!cause) continue;
         // The dispatch of a threaded interpreter is spread over the whole function.
         Suspect *suspect = suspects_get(

@@ -1,43 +1,30 @@
-#include "analysis/explain/suspects.h"
+#include "analysis/explain/explain.h"
+
+#include "analysis/explain/branches.h"
+#include "analysis/explain/footprint.h"
+#include "analysis/explain/layout.h"
+#include "analysis/explain/locations.h"
+#include "analysis/explain/memory.h"
+#include "analysis/explain/sharing.h"
 #include "base/text.h"
 
 enum {
     MAX_FINDINGS = 10,
     // Less is not worth anyone's time, and the start of any process has that many misses.
     MIN_CYCLES = 300000,
-    MAX_SPEEDUP = 100,
-    SMALLEST_PART = 50, // of the smallest finding, that is looked at
+    // Small suspects may add up to a finding, so all are kept down to this fraction of the limit.
+    SMALLEST_PART = 50,
 };
-
-const char *finding_kind_name(FindingKind kind) {
-    static const char *const names[] = {
-#define X(id, name) name,
-        FINDING_KINDS(X)
-#undef X
-    };
-    return names[kind];
-}
-
-double finding_max_speedup(const Finding *finding) {
-    return 1 / MAX(1 - finding->share, 1.0 / MAX_SPEEDUP);
-}
-
-static void finding_free(void *data) {
-    Finding *finding = data;
-    g_string_free(finding->evidence, TRUE);
-    g_string_free(finding->advice, TRUE);
-    g_free(finding);
-}
 
 typedef struct {
     const Spot *first;
     uint32_t count;
     Spot sum;
     bool is_contended;
-} Function;
+} FunctionSpots;
 
-static Function function_at(const Spots *spots, const Spot *first) {
-    Function function = {.first = first};
+static FunctionSpots function_at(const Spots *spots, const Spot *first) {
+    FunctionSpots function = {.first = first};
     for (const Spot *spot = first;
          spot < spots->spots + spots->count &&
          spot_instruction(spots, spot)->function == spot_instruction(spots, first)->function;
@@ -48,7 +35,8 @@ static Function function_at(const Spots *spots, const Spot *first) {
     return function;
 }
 
-// Nobody can change how it looks up symbols, and every short run has some of that.
+// The dynamic loader gets no findings. Nobody can change how it looks up symbols, and every short
+// run has some of that.
 static bool is_in_loader(const Spots *spots, const Spot *spot) {
     const Profile *profile = spots->profile;
     uint32_t object = profile_function(profile, spot_instruction(spots, spot)->function)->object;
@@ -56,15 +44,15 @@ static bool is_in_loader(const Spots *spots, const Spot *spot) {
 }
 
 // Returns the function that takes the most time.
-static Function find_suspects(Suspects *suspects, double min_cycles) {
+static FunctionSpots find_suspects(Suspects *suspects, double min_cycles) {
     const Spots *spots = suspects->spots;
-    Function hottest = {0};
+    FunctionSpots hottest = {0};
     for (const Spot *spot = spots->spots; spot < spots->spots + spots->count;) {
-        Function function = function_at(spots, spot);
+        FunctionSpots function = function_at(spots, spot);
         spot += function.count;
         if (function.sum.time > hottest.sum.time) hottest = function;
         double cycles = 0;
-        for (Cost cost = 0; cost < COST_COUNT; cost++) cycles += function.sum.cycles[cost];
+        for (CycleUse cost = 0; cost < COST_COUNT; cost++) cycles += function.sum.cycles[cost];
         if ((cycles < min_cycles && !function.is_contended) || is_in_loader(spots, function.first))
             continue;
         g_auto(Flow) flow;
@@ -97,11 +85,11 @@ static void merge_suspects_of_one_line(Suspects *suspects) {
     g_ptr_array_sort(suspects->suspects, compare_suspects);
     for (guint i = 0; i < suspects->suspects->len; i++) {
         Suspect *suspect = suspects->suspects->pdata[i];
-        Finding placed = {0};
-        place_finding(suspects->spots, suspect, &placed);
-        if (!placed.place.line) continue;
+        Finding located = {0};
+        locate_finding(suspects->spots, suspect, &located);
+        if (!located.location.line) continue;
         g_autofree char *key = g_strdup_printf("%p %u %u", (const void *)suspect->cause,
-                                               placed.place.file, placed.place.line);
+                                               located.location.file, located.location.line);
         Suspect *first = g_hash_table_lookup(by_line, key);
         if (first)
             absorb(first, suspect);
@@ -146,19 +134,15 @@ static bool add_findings(Explanation *explanation, Suspects *suspects, double mi
     for (guint i = 0; i < MIN(suspects->suspects->len, MAX_FINDINGS); i++) {
         Suspect *suspect = suspects->suspects->pdata[i];
         if (suspect->cycles < min_cycles) break;
-        Finding *finding = g_new(Finding, 1);
-        *finding = (Finding){.kind = suspect->cause->kind,
-                             .share = MIN(1, suspect->cycles / total),
-                             .evidence = g_string_new(NULL),
-                             .advice = g_string_new(NULL)};
+        Finding *finding = finding_new(suspect->cause->kind, MIN(1, suspect->cycles / total));
         g_ptr_array_add(explanation->findings, finding);
-        place_finding(spots, suspect, finding);
+        locate_finding(spots, suspect, finding);
         if (suspect->gathered)
             add_sentence(finding->evidence,
                          "This is the largest of %.0f places, which count together.",
                          finding_number(finding, "places", suspect->gathered + 1));
         suspect->cause->describe(spots, suspect, finding);
-        if (!place_caller(spots->profile, finding, error)) return false;
+        if (!locate_caller(spots->profile, finding, error)) return false;
     }
     return true;
 }
@@ -178,7 +162,7 @@ static char *describe_basis(const Suspects *suspects) {
 }
 
 static bool knows_misses(const Spots *spots) {
-    for (Fact fact = FACT_L1_MISSES; fact <= FACT_CODE_WALKS; fact++)
+    for (SpotFact fact = FACT_L1_MISSES; fact <= FACT_CODE_WALKS; fact++)
         if (spots->has[fact]) return true;
     return spots->has[FACT_BRANCH_MISSES];
 }
@@ -202,21 +186,22 @@ static void add_verdict(GString *text, const Spots *spots, double min_percent) {
                      min_percent);
 }
 
-// Someone who has seen the misses would otherwise take it that they were overlooked.
+// Names the largest suspect that missed the limit. Someone who has seen its misses would otherwise
+// think that they were overlooked.
 static void add_runner_up(GString *text, const Suspects *suspects, double min_percent) {
     if (!suspects->suspects->len) return;
     const Spots *spots = suspects->spots;
     Suspect *largest = suspects->suspects->pdata[0];
     double percent = 100 * ratio(largest->cycles, spots->total_cycles + suspects->unseen_cycles);
     if (largest->cycles < MIN_CYCLES || percent < min_percent / 2) return;
-    Finding placed = {0};
-    place_finding(spots, largest, &placed);
-    g_autofree char *place = place_describe(spots->profile, placed.place);
+    Finding located = {0};
+    locate_finding(spots, largest, &located);
+    g_autofree char *location = location_describe(spots->profile, located.location);
     add_sentence(text, "The nearest is %s, %.1f%%, in %s; a lower --percent-limit shows it.",
-                 finding_kind_name(largest->cause->kind), percent, place);
+                 finding_kind_name(largest->cause->kind), percent, location);
 }
 
-static char *summarise(const Suspects *suspects, const Function *hottest, bool has_findings,
+static char *summarise(const Suspects *suspects, const FunctionSpots *hottest, bool has_findings,
                        double min_percent) {
     const Spots *spots = suspects->spots;
     GString *text = g_string_new(NULL);
@@ -237,9 +222,10 @@ static char *summarise(const Suspects *suspects, const Function *hottest, bool h
         const Spot *top = hottest->first;
         for (const Spot *spot = top; spot < hottest->first + hottest->count; spot++)
             if (spot->time > top->time) top = spot;
-        g_autofree char *place =
-            place_describe(spots->profile, place_of(spots->profile, top->instruction));
-        add_sentence(text, "The most time, %.0f%%, is in %s.", hottest->sum.time * percent, place);
+        g_autofree char *location = location_describe(
+            spots->profile, location_of_instruction(spots->profile, top->instruction));
+        add_sentence(text, "The most time, %.0f%%, is in %s.", hottest->sum.time * percent,
+                     location);
     }
     return g_string_free(text, FALSE);
 }
@@ -280,10 +266,10 @@ Explanation *explain_profile(Profile *profile, const Selection *selection, doubl
     if (!spots_init(&spots, profile, selection, error)) return NULL;
     g_auto(Suspects) suspects;
     suspects_init(&suspects, &spots);
-    Function hottest =
+    FunctionSpots hottest =
         find_suspects(&suspects, spots.total_cycles * min_percent / 100 / SMALLEST_PART);
     g_autoptr(Explanation) explanation = g_new0(Explanation, 1);
-    explanation->findings = g_ptr_array_new_with_free_func(finding_free);
+    explanation->findings = g_ptr_array_new_with_free_func((GDestroyNotify)finding_free);
     explanation->unknowns = list_unknowns(&spots);
     if (!add_findings(explanation, &suspects, min_percent, error)) return NULL;
     explanation->basis = describe_basis(&suspects);

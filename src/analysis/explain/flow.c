@@ -6,7 +6,8 @@
 
 #include <stdlib.h>
 
-static void decode(Step *step, const GArray *code, guint *run_index, Disassembler *disassemble) {
+static void decode(FlowStep *step, const GArray *code, guint *run_index,
+                   Disassembler *disassemble) {
     for (; code && disassemble && *run_index < code->len; ++*run_index) {
         const ProfileCode *run = &g_array_index(code, ProfileCode, *run_index);
         if (step->address < run->address) return;
@@ -19,31 +20,32 @@ static void decode(Step *step, const GArray *code, guint *run_index, Disassemble
 }
 
 static int compare_address(const void *address, const void *step) {
-    uint64_t a = *(const uint64_t *)address, b = ((const Step *)step)->address;
+    uint64_t a = *(const uint64_t *)address, b = ((const FlowStep *)step)->address;
     return COMPARE(a, b);
 }
 
 static void find_targets(Flow *flow) {
-    for (Step *step = flow->steps; step < flow->steps + flow->count; step++)
+    for (FlowStep *step = flow->steps; step < flow->steps + flow->count; step++)
         if (step->decoded.branch == BRANCH_CONDITIONAL || step->decoded.branch == BRANCH_JUMP)
-            step->target = bsearch(&step->decoded.target, flow->steps, flow->count, sizeof(Step),
-                                   compare_address);
+            step->target = bsearch(&step->decoded.target, flow->steps, flow->count,
+                                   sizeof(FlowStep), compare_address);
 }
 
 typedef struct {
-    Step *first, *last;
-} Range;
+    FlowStep *first, *last;
+} LoopRange;
 
-// Each is before those that hold it.
+// Inner loops come before those that hold them. A range that was merged into a later one is left
+// with no `first`.
 static GArray *find_ranges(Flow *flow) {
-    GArray *ranges = g_array_new(FALSE, FALSE, sizeof(Range));
+    GArray *ranges = g_array_new(FALSE, FALSE, sizeof(LoopRange));
     g_autoptr(GArray) outermost = g_array_new(FALSE, FALSE, sizeof(guint));
-    for (Step *step = flow->steps; step < flow->steps + flow->count; step++) {
+    for (FlowStep *step = flow->steps; step < flow->steps + flow->count; step++) {
         if (!step->target || step->target > step) continue;
-        Range range = {flow->steps + (step->target - flow->steps), step};
+        LoopRange range = {flow->steps + (step->target - flow->steps), step};
         for (; outermost->len; g_array_set_size(outermost, outermost->len - 1)) {
-            Range *other =
-                &g_array_index(ranges, Range, g_array_index(outermost, guint, outermost->len - 1));
+            LoopRange *other = &g_array_index(ranges, LoopRange,
+                                              g_array_index(outermost, guint, outermost->len - 1));
             if (other->last < range.first) break;
             if (other->first > range.first) continue;
             range.first = other->first;
@@ -58,8 +60,8 @@ static GArray *find_ranges(Flow *flow) {
 static void find_loops(Flow *flow) {
     g_autoptr(GArray) ranges = find_ranges(flow);
     for (guint i = 0; i < ranges->len; i++) {
-        const Range *range = &g_array_index(ranges, Range, i);
-        for (Step *step = range->first; step && step <= range->last; step++) {
+        const LoopRange *range = &g_array_index(ranges, LoopRange, i);
+        for (FlowStep *step = range->first; step && step <= range->last; step++) {
             if (step->is_in_loop) {
                 step += step->loop_last - step;
                 continue;
@@ -77,10 +79,10 @@ void flow_init(Flow *flow, const Spots *spots, const Spot *first, uint32_t count
     const GArray *code = profile_code(profile, function, NULL);
     Disassembler *disassemble = disassembler_for(
         profile_object(profile, profile_function(profile, function)->object)->architecture);
-    *flow = (Flow){g_new0(Step, count), count};
+    *flow = (Flow){g_new0(FlowStep, count), count};
     guint run_index = 0;
     for (uint32_t i = 0; i < count; i++) {
-        Step *step = &flow->steps[i];
+        FlowStep *step = &flow->steps[i];
         step->spot = &first[i];
         step->address = spot_instruction(spots, step->spot)->address;
         step->loop_first = flow->steps;
@@ -99,13 +101,13 @@ void flow_clear(Flow *flow) {
     g_free(flow->steps);
 }
 
-const Step *flow_next(const Flow *flow, const Step *step) {
+const FlowStep *flow_next(const Flow *flow, const FlowStep *step) {
     bool follows = step + 1 < flow->steps + flow->count &&
                    step[1].address == step->address + step->decoded.size_bytes;
     return follows ? step + 1 : NULL;
 }
 
-bool step_exits_loop(const Step *step) {
+bool step_exits_loop(const FlowStep *step) {
     return step->is_in_loop && step->decoded.branch == BRANCH_CONDITIONAL &&
            (step == step->loop_last || !step->target || step->target < step->loop_first ||
             step->target > step->loop_last);

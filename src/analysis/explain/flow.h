@@ -4,19 +4,19 @@
 #include "analysis/disassembler.h"
 #include "analysis/explain/spots.h"
 
-typedef struct Step {
+typedef struct FlowStep {
     const Spot *spot;
     uint64_t address;
-    Disassembled decoded;      // its size is 0 if the profile has no code for it
-    double taken, not_taken;   // in the profile's sample of branches, which may be all
-    const struct Step *target; // of a direct jump within the function, or NULL
+    Disassembled decoded;          // its size is 0 if the profile has no code for it
+    double taken, not_taken;       // in the profile's sample of branches, which may be all
+    const struct FlowStep *target; // of a direct jump within the function, or NULL
     // The innermost loop, as a range of steps. Outside any, it is the whole function.
-    const struct Step *loop_first, *loop_last;
+    const struct FlowStep *loop_first, *loop_last;
     bool is_in_loop;
-} Step;
+} FlowStep;
 
 typedef struct {
-    Step *steps; // by address
+    FlowStep *steps; // by address
     uint32_t count;
 } Flow;
 
@@ -26,7 +26,7 @@ void flow_clear(Flow *flow);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Flow, flow_clear)
 
 // The instruction after it in memory, if that ran; else NULL.
-const Step *flow_next(const Flow *flow, const Step *step);
+const FlowStep *flow_next(const Flow *flow, const FlowStep *step);
 
 // Whether it is a conditional jump that ends its loop one way and stays in it the other.
-bool step_exits_loop(const Step *step);
+bool step_exits_loop(const FlowStep *step);

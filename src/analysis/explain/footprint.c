@@ -1,6 +1,5 @@
-// Code that outgrows the instruction cache or its TLB. That is a fault of all hot code together, so
-// it is one finding, placed in the function that waits most.
-#include "analysis/explain/suspects.h"
+#include "analysis/explain/footprint.h"
+
 #include "base/text.h"
 
 enum {
@@ -24,7 +23,7 @@ static void describe(const Spots *spots, const Suspect *suspect, Finding *findin
                      100 * finding_number(finding, "line_use", use),
                      text_size((double)model->l1i.entries * model->line_bytes).text);
     static const struct {
-        Fact fact;
+        SpotFact fact;
         const char *number, *table;
     } counts[] = {
         {FACT_CODE_L1_MISSES, "l1i_misses", "L1I"},
@@ -43,7 +42,7 @@ static void describe(const Spots *spots, const Suspect *suspect, Finding *findin
                  "over many items before the next.");
 }
 
-static const Cause cause = {FINDING_CODE_FOOTPRINT, describe};
+static const SlowCause cause = {FINDING_CODE_FOOTPRINT, describe};
 
 // A line's worth of one function.
 typedef struct {
@@ -113,7 +112,8 @@ static void measure_hot_code(const Spots *spots, const GArray *lines, double min
     details[HOT_FUNCTIONS] = g_hash_table_size(functions);
 }
 
-// Its misses are then conflicts, which a real core's cache of decoded instructions mostly hides.
+// Whether the hot code would fit L1I. Its misses are then conflicts, which a real core's cache of
+// decoded instructions mostly hides.
 static bool fits(const Spots *spots, double hot_bytes) {
     const double *facts = spots->sum.facts;
     return spots->basis == BASIS_MODEL &&

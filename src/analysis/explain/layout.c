@@ -1,8 +1,6 @@
-// Branches that are predicted well and still cost: a long chain of comparisons before the common
-// case, and a hot path that keeps jumping. Both need every branch's count.
-//
-// A loop that is tested at its top is not among them: it takes no more jumps than an inverted one.
-#include "analysis/explain/suspects.h"
+#include "analysis/explain/layout.h"
+
+#include "analysis/explain/locations.h"
 #include "base/text.h"
 
 #include <string.h>
@@ -15,52 +13,48 @@ enum {
 enum { CHAIN_TESTS, CHAIN_ENTERED, CHAIN_PASSED };
 enum { JUMPS_AVOIDABLE, JUMPS_TAKEN, JUMPS_INSTRUCTIONS };
 
-static double executed(const Step *step) {
+static double executed(const FlowStep *step) {
     return step->spot->facts[FACT_INSTRUCTIONS];
 }
 
 // The instructions that lead up to a conditional jump, and the jump.
 typedef struct {
-    const Step *steps[MAX_TEST_STEPS];
+    const FlowStep *steps[MAX_TEST_STEPS];
     uint32_t count;
-    char *text, *shape; // of all but the jump; the shape has no constants
-} Test;
+    // The operands of all but the jump.
+    uint64_t variables[MAX_TEST_STEPS * DISASSEMBLED_MAX_VARIABLES];
+    uint32_t variable_count;
+    uint64_t constants;
+} ChainTest;
 
-static void clear_test(void *data) {
-    Test *test = data;
-    g_free(test->text);
-    g_free(test->shape);
-}
-
-static const Step *jump_of(const Test *test) {
+static const FlowStep *jump_of(const ChainTest *test) {
     return test->steps[test->count - 1];
 }
 
-// A displacement is part of the shape, since it tells one variable from another.
-static void append_shape(GString *shape, const Disassembled *decoded) {
-    bool is_constant = !strcmp(decoded->mnemonic, "lea");
-    for (const char *at = decoded->operands; *at; at++) {
-        is_constant = *at == '$' || *at == '#' || (is_constant && *at != ',' && *at != '(');
-        if (!is_constant) g_string_append_c(shape, *at);
+// An instruction that names a global variable adds no variables, and counts as having a constant of
+// its own, since nothing here tells one such variable from another.
+static void gather_operands(ChainTest *test) {
+    for (uint32_t i = 0; i + 1 < test->count; i++) {
+        const FlowStep *step = test->steps[i];
+        const Disassembled *decoded = &step->decoded;
+        if (decoded->branch != BRANCH_NONE) continue;
+        test->constants = digest_mix(
+            test->constants, decoded->has_relative_address ? step->address : decoded->constants);
+        for (uint32_t j = 0; !decoded->has_relative_address && j < decoded->variable_count; j++)
+            test->variables[test->variable_count++] = decoded->variables[j];
     }
 }
 
-static void spell_test(Test *test) {
-    GString *text = g_string_new(NULL), *shape = g_string_new(NULL);
-    for (uint32_t i = 0; i + 1 < test->count; i++) {
-        const Disassembled *decoded = &test->steps[i]->decoded;
-        if (decoded->branch != BRANCH_NONE) continue;
-        g_string_append(text, decoded->operands);
-        // A variable at a fixed address is another distance away each time.
-        if (!strstr(decoded->operands, "%rip")) append_shape(shape, decoded);
-    }
-    test->text = g_string_free(text, FALSE);
-    test->shape = g_string_free(shape, FALSE);
+// Whether the shorter list of variables is the end of the longer.
+static bool variables_end_alike(const ChainTest *a, const ChainTest *b) {
+    uint32_t count = MIN(a->variable_count, b->variable_count);
+    return memcmp(a->variables + a->variable_count - count,
+                  b->variables + b->variable_count - count, count * sizeof *a->variables) == 0;
 }
 
 // False if the code from `step` on does more than test.
-static bool read_test(const Flow *flow, const Step *step, Test *test) {
-    for (*test = (Test){0}; step && test->count < MAX_TEST_STEPS;) {
+static bool read_test(const Flow *flow, const FlowStep *step, ChainTest *test) {
+    for (*test = (ChainTest){0}; step && test->count < MAX_TEST_STEPS;) {
         test->steps[test->count++] = step;
         BranchKind branch = step->decoded.branch;
         if (branch == BRANCH_CONDITIONAL) return true;
@@ -70,20 +64,19 @@ static bool read_test(const Flow *flow, const Step *step, Test *test) {
     return false;
 }
 
-static double commoner_way(const Step *jump) {
+static double commoner_way(const FlowStep *jump) {
     return MAX(jump->taken, jump->not_taken);
 }
 
 // The tests that most runs of `first` go through, one straight after the other.
-static GArray *follow_chain(const Flow *flow, const Step *first, bool *is_in_chain) {
-    GArray *tests = g_array_new(FALSE, FALSE, sizeof(Test));
-    g_array_set_clear_func(tests, clear_test);
-    Test test = {.steps = {first - 1, first}, .count = 2};
+static GArray *follow_chain(const Flow *flow, const FlowStep *first, bool *is_in_chain) {
+    GArray *tests = g_array_new(FALSE, FALSE, sizeof(ChainTest));
+    ChainTest test = {.steps = {first - 1, first}, .count = 2};
     do {
-        const Step *jump = jump_of(&test);
+        const FlowStep *jump = jump_of(&test);
         if (is_in_chain[jump - flow->steps] || executed(jump) < executed(first) / 2) break;
         is_in_chain[jump - flow->steps] = true;
-        spell_test(&test);
+        gather_operands(&test);
         g_array_append_val(tests, test);
         if (!read_test(flow, jump->taken > jump->not_taken ? jump->target : flow_next(flow, jump),
                        &test))
@@ -94,18 +87,17 @@ static GArray *follow_chain(const Flow *flow, const Step *first, bool *is_in_cha
 
 // Whether they compare the same thing with different constants. A jump straight after another
 // shares its comparison. The first test may also load the value, or have been read only in part.
-static bool are_alike(const Test *test, const Test *model, bool is_first) {
+static bool are_alike(const ChainTest *test, const ChainTest *model, bool is_first) {
     if (test == model || test->count == 1) return true;
-    bool has_shape = !strcmp(test->shape, model->shape) ||
-                     (is_first && (g_str_has_suffix(test->shape, model->shape) ||
-                                   g_str_has_suffix(model->shape, test->shape)));
-    return has_shape && strcmp(test->text, model->text) != 0;
+    if (!variables_end_alike(test, model)) return false;
+    if (test->variable_count != model->variable_count) return is_first;
+    return test->constants != model->constants;
 }
 
-static uint32_t count_alike(const GArray *tests, const Test *model) {
+static uint32_t count_alike(const GArray *tests, const ChainTest *model) {
     uint32_t count = 0;
     for (guint i = 0; i < tests->len; i++)
-        count += are_alike(&g_array_index(tests, Test, i), model, count == 0);
+        count += are_alike(&g_array_index(tests, ChainTest, i), model, count == 0);
     return count;
 }
 
@@ -124,20 +116,21 @@ static void describe_chain(G_GNUC_UNUSED const Spots *spots, const Suspect *susp
                                   "switch with dense values, or a table.");
 }
 
-static const Cause cause_chain = {FINDING_BRANCH_LAYOUT, describe_chain};
+static const SlowCause cause_chain = {FINDING_BRANCH_LAYOUT, describe_chain};
 
-// The whole cost goes to the first test, since that is where the change belongs.
+// The *model* is the early test that the most others are like. The cost of all but the first of
+// those goes to the first, since that is where the change belongs.
 static void blame_chain(Suspects *suspects, const GArray *tests) {
-    const Test *model = NULL, *first = NULL, *last = NULL;
+    const ChainTest *model = NULL, *first = NULL, *last = NULL;
     uint32_t count = MIN_CHAIN_TESTS - 1;
     for (guint i = 1; i < MIN(tests->len, 2 * MIN_CHAIN_TESTS); i++) {
-        const Test *test = &g_array_index(tests, Test, i);
+        const ChainTest *test = &g_array_index(tests, ChainTest, i);
         if (test->count == 1 || count_alike(tests, test) <= count) continue;
         count = count_alike(tests, model = test);
     }
     double cycles = 0;
     for (guint i = 0; model && i < tests->len; i++) {
-        const Test *test = &g_array_index(tests, Test, i);
+        const ChainTest *test = &g_array_index(tests, ChainTest, i);
         if (!are_alike(test, model, !first)) continue;
         for (uint32_t step = 0; first && step < test->count; step++)
             cycles += test->steps[step]->spot->cycles[COST_WORK];
@@ -145,7 +138,7 @@ static void blame_chain(Suspects *suspects, const GArray *tests) {
         last = test;
     }
     if (!first) return;
-    const Step *start = jump_of(first);
+    const FlowStep *start = jump_of(first);
     Suspect *suspect = suspects_get(suspects, &cause_chain, start->spot);
     suspect->details[CHAIN_TESTS] = count;
     suspect->details[CHAIN_ENTERED] = executed(start);
@@ -154,18 +147,19 @@ static void blame_chain(Suspects *suspects, const GArray *tests) {
                   cycles * ratio(suspect->details[CHAIN_PASSED], executed(start)));
 }
 
-// Wherever the compiler put them, fewer runs reach a chain's later tests, on later lines.
+// Puts a chain's first test before its others, wherever the compiler has laid them: fewer runs
+// reach the later tests, and they are on later lines.
 static int compare_jumps(const void *left, const void *right, void *profile) {
-    const Step *a = *(const Step *const *)left, *b = *(const Step *const *)right;
+    const FlowStep *a = *(const FlowStep *const *)left, *b = *(const FlowStep *const *)right;
     if (executed(a) != executed(b)) return executed(a) > executed(b) ? -1 : 1;
-    uint32_t a_line = place_of(profile, a->spot->instruction).line;
-    uint32_t b_line = place_of(profile, b->spot->instruction).line;
+    uint32_t a_line = location_of_instruction(profile, a->spot->instruction).line;
+    uint32_t b_line = location_of_instruction(profile, b->spot->instruction).line;
     return (a_line > b_line) - (a_line < b_line);
 }
 
 static void find_chains(Suspects *suspects, const Flow *flow) {
     g_autoptr(GPtrArray) jumps = g_ptr_array_new();
-    for (Step *step = flow->steps + 1; step < flow->steps + flow->count; step++)
+    for (FlowStep *step = flow->steps + 1; step < flow->steps + flow->count; step++)
         if (step->decoded.branch == BRANCH_CONDITIONAL) g_ptr_array_add(jumps, step);
     g_ptr_array_sort_with_data(jumps, compare_jumps, suspects->spots->profile);
     g_autofree bool *is_in_chain = g_new0(bool, flow->count);
@@ -194,25 +188,26 @@ static void describe_jumps(G_GNUC_UNUSED const Spots *spots, const Suspect *susp
                  "__builtin_expect (correct any that is there), or build with -fprofile-use.");
 }
 
-static const Cause cause_jumps = {FINDING_BRANCH_LAYOUT, describe_jumps};
+static const SlowCause cause_jumps = {FINDING_BRANCH_LAYOUT, describe_jumps};
 
 // The jumps that would go if the commoner way fell through. A loop needs its jump back.
-static double avoidable_jumps(const Step *step) {
+static double avoidable_jumps(const FlowStep *step) {
     if (!step->target || (step->is_in_loop && step->target == step->loop_first)) return 0;
     if (step->decoded.branch == BRANCH_JUMP) return step->taken;
-    return step->taken > 9 * step->not_taken ? step->taken - step->not_taken : 0;
+    bool is_steady = step->taken > 9 * step->not_taken; // so more than 90% of the time
+    return is_steady ? step->taken - step->not_taken : 0;
 }
 
 // The instructions of a loop that are in no inner one.
 typedef struct {
-    const Step *first;
+    const FlowStep *first;
     double rounds, instructions, work_cycles;
     double jumps, avoidable, avoidable_conditionals;
-} Loop;
+} LoopCosts;
 
-static Loop measure_loop(const Step *first) {
-    Loop loop = {.first = first};
-    for (const Step *step = first; step <= first->loop_last; step++) {
+static LoopCosts measure_loop(const FlowStep *first) {
+    LoopCosts loop = {.first = first};
+    for (const FlowStep *step = first; step <= first->loop_last; step++) {
         if (step->loop_first != first) continue;
         loop.rounds = MAX(loop.rounds, executed(step));
         loop.instructions += executed(step);
@@ -227,12 +222,14 @@ static Loop measure_loop(const Step *first) {
 
 // A core takes about one jump a cycle, and does other work meanwhile. So jumps cost only where
 // they are what limits the loop.
-static void blame_jumps(Suspects *suspects, const Loop *loop) {
-    if (loop->avoidable_conditionals < 0.8 * loop->rounds || loop->avoidable < 1.6 * loop->rounds ||
-        loop->instructions > 6 * loop->jumps || loop->work_cycles > 3 * loop->jumps)
-        return;
+static void blame_jumps(Suspects *suspects, const LoopCosts *loop) {
+    bool most_rounds_go_round = loop->avoidable_conditionals >= 0.8 * loop->rounds;
+    bool rounds_could_lose_two = loop->avoidable >= 1.6 * loop->rounds;
+    bool is_little_but_jumps =
+        loop->instructions <= 6 * loop->jumps && loop->work_cycles <= 3 * loop->jumps;
+    if (!most_rounds_go_round || !rounds_could_lose_two || !is_little_but_jumps) return;
     double cycles = loop->avoidable * MIN(1, loop->work_cycles / loop->jumps);
-    for (const Step *step = loop->first; step <= loop->first->loop_last; step++) {
+    for (const FlowStep *step = loop->first; step <= loop->first->loop_last; step++) {
         if (step->loop_first != loop->first || step->decoded.branch != BRANCH_CONDITIONAL ||
             avoidable_jumps(step) <= 0)
             continue;
@@ -251,11 +248,11 @@ void find_layout_suspects(Suspects *suspects, const Flow *flow) {
     if (instructions < 0 || profile_event(profile, (uint32_t)instructions)->samples) return;
     guint before = suspects->suspects->len;
     find_chains(suspects, flow);
-    // The jumps of a chain go with it.
+    // Reordering a chain also removes its jumps, so they are no finding of their own.
     if (suspects->suspects->len > before) return;
-    for (const Step *step = flow->steps; step < flow->steps + flow->count; step++) {
+    for (const FlowStep *step = flow->steps; step < flow->steps + flow->count; step++) {
         if (step != step->loop_first) continue;
-        Loop loop = measure_loop(step);
+        LoopCosts loop = measure_loop(step);
         blame_jumps(suspects, &loop);
     }
 }

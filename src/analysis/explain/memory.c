@@ -1,44 +1,16 @@
-// Why a load or store waits. One access often has several symptoms: down a column it misses the
-// caches and the TLB, wastes its lines and may conflict. So the rules look for the one change that
-// would cure the most, and blame that for all that it would cure.
 #include "analysis/explain/memory.h"
+
+#include "analysis/explain/habit.h"
+#include "analysis/explain/memory_causes.h"
 
 #include <math.h>
 
-enum {
-    MIN_SAMPLED_MISSES = 8,
-    MIN_RETURNS = 4,
-    LARGEST_RECORD_BYTES = 1024, // a longer stride is more likely a row than a struct
-};
+enum { LARGEST_RECORD_BYTES = 1024 }; // a longer stride is more likely a row than a struct
 
 static const double MOST = 0.5;
 
-Habit habit_of(const Spots *spots, const Spot *spot) {
-    const ProfilePattern *pattern = spot->pattern;
-    if (!pattern || pattern->misses < MIN_SAMPLED_MISSES) return (Habit){0};
-    double misses = (double)pattern->misses;
-    return (Habit){
-        .is_known = true,
-        .has_stride = (double)pattern->strided > MOST * misses,
-        .stride_bytes = fabs((double)(int64_t)pattern->stride),
-        .line_use = (double)pattern->used_bytes / (misses * spots->model.line_bytes),
-        .conflicts = (double)pattern->conflicts / misses,
-        .chained = (double)pattern->chained / misses,
-        .nearby = (double)pattern->nearby / misses,
-        .repeats = ratio((double)pattern->repeats, (double)pattern->followed),
-        .knows_returns = pattern->own_reuses >= MIN_RETURNS,
-        .returns_for_more = pattern->own_reuses >= MIN_RETURNS &&
-                            (double)pattern->moved > MOST * (double)pattern->own_reuses,
-        .reuse_bytes = (double)pattern->reuse_bytes,
-    };
-}
-
-bool wastes_lines(const Habit *habit) {
-    return habit->is_known && habit->line_use < 0.45;
-}
-
 // Its lines would fit the second level with room to spare, but miss there.
-static bool conflicts_in_l2(const Spots *spots, const Spot *spot, const Habit *habit) {
+static bool conflicts_in_l2(const Spots *spots, const Spot *spot, const AccessHabit *habit) {
     return habit->has_stride && habit->reuse_bytes > 0 &&
            fmod(habit->stride_bytes, 4.0 * spots->model.line_bytes) == 0 &&
            habit->reuse_bytes < 0.75 * cache_bytes(&spots->model, spots->model.l2) &&
@@ -46,7 +18,7 @@ static bool conflicts_in_l2(const Spots *spots, const Spot *spot, const Habit *h
 }
 
 // It fetches a line or two from each page, and has too many pages.
-static bool is_spread_over_pages(const Spot *spot, const Habit *habit) {
+static bool is_spread_over_pages(const Spot *spot, const AccessHabit *habit) {
     bool is_sparse =
         habit->has_stride ? habit->stride_bytes >= LARGEST_RECORD_BYTES : habit->nearby < MOST;
     return is_sparse && spot->facts[FACT_WALKS] > 0.2 * spot->facts[FACT_L1_MISSES];
@@ -54,7 +26,7 @@ static bool is_spread_over_pages(const Spot *spot, const Habit *habit) {
 
 // A column whose lines stay in the cache until the next one, but whose pages do not stay in the
 // TLB.
-static bool is_tall_column(const Spot *spot, const Habit *habit) {
+static bool is_tall_column(const Spot *spot, const AccessHabit *habit) {
     const double *facts = spot->facts;
     return habit->has_stride && habit->nearby < MOST &&
            facts[FACT_TLB_MISSES] > 0.2 * facts[FACT_ACCESSES] &&
@@ -62,7 +34,7 @@ static bool is_tall_column(const Spot *spot, const Habit *habit) {
 }
 
 // NULL for misses that no layout would avoid, such as those of one pass over new data.
-static const Cause *cause_of(const Spots *spots, const Spot *spot, const Habit *habit) {
+static const SlowCause *cause_of(const Spots *spots, const Spot *spot, const AccessHabit *habit) {
     bool waits_for_tlb = spot->cycles[COST_TLBS] > spot->cycles[COST_CACHES];
     bool is_wasteful = wastes_lines(habit);
     if (habit->conflicts > MOST) return &cause_l1_conflict;
@@ -82,7 +54,9 @@ static const Cause *cause_of(const Spots *spots, const Spot *spot, const Habit *
     return habit->repeats > 0.3 && !is_prefetched ? &cause_working_set : NULL;
 }
 
-static const Cause *cause_from_counts(const Spots *spots, const Spot *spot) {
+// For an instruction with too few samples. If the profile has samples of others, it misses too
+// rarely to matter.
+static const SlowCause *cause_from_counts(const Spots *spots, const Spot *spot) {
     if (spots->profile->patterns.count > 1) return NULL;
     bool is_chained = spot->facts[FACT_CHAINED_MISSES] > MOST * spot->facts[FACT_L1_MISSES];
     return is_chained ? &cause_pointer_chasing : &cause_unexplained_misses;
@@ -90,7 +64,7 @@ static const Cause *cause_from_counts(const Spots *spots, const Spot *spot) {
 
 // The estimate can hide misses entirely behind a slow loop's other work, which real cores often
 // cannot. A share is the most that could be gained, so these plain mistakes get a least cost.
-static double least_cycles(const Cause *cause, const Spot *spot) {
+static double least_cycles(const SlowCause *cause, const Spot *spot) {
     const double *facts = spot->facts;
     if (cause == &cause_stride)
         return 0.5 * (facts[FACT_L1_MISSES] + facts[FACT_TLB_MISSES]) + 4 * facts[FACT_L2_MISSES];
@@ -98,16 +72,16 @@ static double least_cycles(const Cause *cause, const Spot *spot) {
     return cause == &cause_working_set ? 2 * facts[FACT_LLC_MISSES] : 0;
 }
 
-static void blame_access(Suspects *suspects, const Step *step) {
+static void blame_access(Suspects *suspects, const FlowStep *step) {
     const Spots *spots = suspects->spots;
     const Spot *spot = step->spot;
     double caches = spot->cycles[COST_CACHES], tlbs = spot->cycles[COST_TLBS];
-    Habit habit = habit_of(spots, spot);
-    const Cause *cause =
+    AccessHabit habit = habit_of(spots, spot);
+    const SlowCause *cause =
         habit.is_known ? cause_of(spots, spot, &habit) : cause_from_counts(spots, spot);
-    // Padding leaves the pages as they are.
+    // A better layout also cures TLB misses, but the padding that cures a conflict does not.
     bool cures_tlb = cause && cause->kind != FINDING_CACHE_CONFLICT && habit.is_known;
-    double cycles = MAX(caches + cures_tlb * tlbs, least_cycles(cause, spot));
+    double cycles = MAX(caches + (cures_tlb ? tlbs : 0), least_cycles(cause, spot));
     if (cause && cycles > 0) suspects_blame(suspects, cause, step, cycles);
     // A page that is walked through once, in order, costs a walk whatever is done.
     if (!cures_tlb && tlbs > 0 && habit.nearby < MOST)
@@ -117,7 +91,7 @@ static void blame_access(Suspects *suspects, const Step *step) {
 }
 
 void find_memory_suspects(Suspects *suspects, const Flow *flow) {
-    for (const Step *step = flow->steps; step < flow->steps + flow->count; step++)
+    for (const FlowStep *step = flow->steps; step < flow->steps + flow->count; step++)
         if (step->spot->pattern ||
             step->spot->cycles[COST_CACHES] + step->spot->cycles[COST_TLBS] > 0)
             blame_access(suspects, step);

@@ -1,5 +1,5 @@
-// False sharing. The simulated cores have no coherence, so its cycles come on top of the profile's.
-#include "analysis/explain/suspects.h"
+#include "analysis/explain/sharing.h"
+
 #include "base/text.h"
 
 // A line takes a hundred cycles or more to change cores, but serves several accesses each time.
@@ -10,6 +10,7 @@ static double contended_accesses(const Spot *spot) {
            spot->facts[FACT_INSTRUCTIONS];
 }
 
+// `parts` has a bit for each 64th of a line that was used.
 static char *describe_bytes(const Spots *spots, uint64_t parts) {
     int part_bytes = MAX(1, (int)spots->model.line_bytes / 64);
     int first = __builtin_ctzll(parts | 1ULL << 63) * part_bytes;
@@ -37,10 +38,10 @@ static void describe(const Spots *spots, const Suspect *suspect, Finding *findin
                  spots->model.line_bytes);
 }
 
-static const Cause cause = {FINDING_FALSE_SHARING, describe};
+static const SlowCause cause = {FINDING_FALSE_SHARING, describe};
 
 void find_sharing_suspects(Suspects *suspects, const Flow *flow) {
-    for (const Step *step = flow->steps; step < flow->steps + flow->count; step++) {
+    for (const FlowStep *step = flow->steps; step < flow->steps + flow->count; step++) {
         const ProfilePattern *pattern = step->spot->pattern;
         if (!pattern || pattern->contended < MIN_SAMPLED) continue;
         double cycles = contended_accesses(step->spot) * CONTENDED_ACCESS_CYCLES;

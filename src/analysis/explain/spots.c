@@ -11,7 +11,7 @@ enum { MAX_CHOICES = 3, TYPICAL_CYCLES_PER_NS = 3 };
 // clang-format off
 static const struct {
     const char *choices[MAX_CHOICES][2];
-    Cost cost;
+    CycleUse cost;
     double cycles;
 } facts[FACT_COUNT] = {
     [FACT_INSTRUCTIONS] = {{{"instructions"}, {"operations"}}, COST_WORK, 0.35},
@@ -42,14 +42,14 @@ static const struct {
 
 typedef struct {
     uint32_t events[2 * FACT_COUNT];
-    Fact facts[2 * FACT_COUNT];
+    SpotFact facts[2 * FACT_COUNT];
     double scales[2 * FACT_COUNT];
     uint32_t count;
-} Inputs;
+} FactInputs;
 
-static Inputs choose_inputs(Spots *spots) {
-    Inputs inputs = {0};
-    for (Fact fact = 0; fact < FACT_COUNT; fact++) {
+static FactInputs choose_inputs(Spots *spots) {
+    FactInputs inputs = {0};
+    for (SpotFact fact = 0; fact < FACT_COUNT; fact++) {
         for (int choice = 0; choice < MAX_CHOICES && !spots->has[fact]; choice++) {
             for (int i = 0; i < 2 && facts[fact].choices[choice][i]; i++) {
                 int event = selection_find_event(spots->profile, facts[fact].choices[choice][i]);
@@ -65,9 +65,9 @@ static Inputs choose_inputs(Spots *spots) {
     return inputs;
 }
 
-static double typical_cycles(const Spot *spot, Fact from, Fact to) {
+static double typical_cycles(const Spot *spot, SpotFact from, SpotFact to) {
     double cycles = 0;
-    for (Fact fact = from; fact <= to; fact++) cycles += spot->facts[fact] * facts[fact].cycles;
+    for (SpotFact fact = from; fact <= to; fact++) cycles += spot->facts[fact] * facts[fact].cycles;
     return cycles;
 }
 
@@ -77,13 +77,14 @@ double spot_lower_level_part(const Spot *spot) {
 }
 
 // The model's cycles for caches and for TLBs are of code and data together.
-static void split_model_cycles(Spot *spot, Cost cost, Fact cycles, double data, double code) {
+static void split_model_cycles(Spot *spot, CycleUse cost, SpotFact cycles, double data,
+                               double code) {
     double fetch = spot->facts[cycles] * ratio(code, code + data);
     spot->cycles[cost] = spot->facts[cycles] - fetch;
     spot->cycles[COST_FETCH] += fetch;
 }
 
-static void price(Spot *spot, Basis basis) {
+static void estimate_cycles(Spot *spot, CycleBasis basis) {
     if (basis == BASIS_MODEL) {
         spot->cycles[COST_WORK] = spot->facts[FACT_WORK_CYCLES];
         spot->cycles[COST_BRANCHES] = spot->facts[FACT_BRANCH_CYCLES];
@@ -94,20 +95,20 @@ static void price(Spot *spot, Basis basis) {
                            typical_cycles(spot, FACT_TLB_MISSES, FACT_WALKS),
                            typical_cycles(spot, FACT_CODE_TLB_MISSES, FACT_CODE_WALKS));
     } else {
-        for (Fact fact = 0; fact < FACT_COUNT; fact++)
+        for (SpotFact fact = 0; fact < FACT_COUNT; fact++)
             spot->cycles[facts[fact].cost] += typical_cycles(spot, fact, fact);
     }
-    for (Cost cost = 0; cost < COST_COUNT; cost++) spot->time += spot->cycles[cost];
+    for (CycleUse cost = 0; cost < COST_COUNT; cost++) spot->time += spot->cycles[cost];
     if (basis == BASIS_MEASURED) spot->time = spot->facts[FACT_CYCLES];
 }
 
 void spot_add(Spot *sum, const Spot *part) {
-    for (Fact fact = 0; fact < FACT_COUNT; fact++) sum->facts[fact] += part->facts[fact];
-    for (Cost cost = 0; cost < COST_COUNT; cost++) sum->cycles[cost] += part->cycles[cost];
+    for (SpotFact fact = 0; fact < FACT_COUNT; fact++) sum->facts[fact] += part->facts[fact];
+    for (CycleUse cost = 0; cost < COST_COUNT; cost++) sum->cycles[cost] += part->cycles[cost];
     sum->time += part->time;
 }
 
-static void find_total(Spots *spots, const Inputs *inputs) {
+static void find_total(Spots *spots, const FactInputs *inputs) {
     const bool *has = spots->has;
     spots->basis = has[FACT_WORK_CYCLES] && has[FACT_BRANCH_CYCLES] && has[FACT_CACHE_CYCLES] &&
                            has[FACT_TLB_CYCLES]
@@ -119,10 +120,10 @@ static void find_total(Spots *spots, const Inputs *inputs) {
     for (uint32_t i = 0; i < inputs->count; i++)
         whole.facts[inputs->facts[i]] +=
             inputs->scales[i] * (double)profile_event(spots->profile, inputs->events[i])->total;
-    price(&whole, spots->basis);
+    estimate_cycles(&whole, spots->basis);
     // Misses cannot take longer than the run did, however much they typically cost.
     double stalls = 0;
-    for (Cost cost = COST_WORK + 1; cost < COST_COUNT; cost++) stalls += whole.cycles[cost];
+    for (CycleUse cost = COST_WORK + 1; cost < COST_COUNT; cost++) stalls += whole.cycles[cost];
     spots->total_cycles = MAX(whole.time, stalls);
 }
 
@@ -171,7 +172,7 @@ static void name_objects(const ProfileTable *misses, Spot **spot_of) {
     }
 }
 
-static void add_sites(Spots *spots, const Selection *selection, const Inputs *inputs,
+static void add_sites(Spots *spots, const Selection *selection, const FactInputs *inputs,
                       Spot **spot_of) {
     const Profile *profile = spots->profile;
     ProfileTable of_objects;
@@ -214,7 +215,7 @@ static void add_branches(Spots *spots, Spot **spot_of) {
 
 bool spots_init(Spots *spots, Profile *profile, const Selection *selection, GError **error) {
     *spots = (Spots){.profile = profile};
-    Inputs inputs = choose_inputs(spots);
+    FactInputs inputs = choose_inputs(spots);
     spots->has_model =
         *profile->model_file && cpu_model_from_text(profile->model_file, &spots->model, NULL);
     if ((!spots->has_model && !cpu_model_load("generic", NULL, &spots->model, error)) ||
@@ -232,7 +233,7 @@ bool spots_init(Spots *spots, Profile *profile, const Selection *selection, GErr
         if (spot_of[pattern->instruction]) spot_of[pattern->instruction]->pattern = pattern;
     }
     for (Spot *spot = spots->spots; spot < spots->spots + spots->count; spot++) {
-        price(spot, spots->basis);
+        estimate_cycles(spot, spots->basis);
         spot_add(&spots->sum, spot);
     }
     return true;

@@ -1,4 +1,6 @@
-// A profile's costs by instruction, in the same terms whatever its source and its events' names.
+// A profile's costs by instruction, in the same terms whatever counted them and however its
+// events are named. A *spot* is one instruction with its costs, and a *fact* is one of those
+// counts.
 #pragma once
 
 #include "analysis/selection.h"
@@ -29,18 +31,18 @@ typedef enum {
     FACT_CACHE_CYCLES,
     FACT_TLB_CYCLES,
     FACT_COUNT,
-} Fact;
+} SpotFact;
 
 // What cycles are spent on. Caches and TLBs are those for data.
-typedef enum { COST_WORK, COST_BRANCHES, COST_CACHES, COST_TLBS, COST_FETCH, COST_COUNT } Cost;
+typedef enum { COST_WORK, COST_BRANCHES, COST_CACHES, COST_TLBS, COST_FETCH, COST_COUNT } CycleUse;
 
 // An instruction, or several added up.
 typedef struct {
     uint32_t instruction;
-    uint32_t data; // that its costliest site accessed
+    uint32_t data; // the data object with most of its misses, or 0
     double facts[FACT_COUNT];
     double cycles[COST_COUNT];
-    double time;                   // all its cycles; in a profile of time alone, that
+    double time;                   // its cycles in all: as measured, if the profile has them
     const ProfilePattern *pattern; // or NULL
     // For a branch: its ProfileBranch rows, the most often taken first.
     const ProfileBranch *const *branches;
@@ -52,7 +54,7 @@ typedef enum {
     BASIS_MEASURED, // typical costs of misses, against measured cycles or time
     BASIS_COUNTS,   // typical costs of instructions and misses
     BASIS_MISSES,   // typical costs of misses, against their sum
-} Basis;
+} CycleBasis;
 
 typedef struct {
     Profile *profile;
@@ -60,7 +62,7 @@ typedef struct {
     uint32_t count;
     Spot sum;
     bool has[FACT_COUNT];
-    Basis basis;
+    CycleBasis basis;
     double total_cycles; // of the whole profile, whatever was selected
     bool has_model;      // else `model` is only a typical one
     CpuModel model;
@@ -82,4 +84,8 @@ double spot_lower_level_part(const Spot *spot);
 
 static inline double ratio(double part, double whole) {
     return whole > 0 ? part / whole : 0;
+}
+
+static inline double cache_bytes(const CpuModel *model, CpuTable cache) {
+    return (double)cache.entries * model->line_bytes;
 }

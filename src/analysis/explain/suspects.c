@@ -20,7 +20,7 @@ void suspects_clear(Suspects *suspects) {
     if (suspects->by_loop) g_hash_table_unref(suspects->by_loop);
 }
 
-Suspect *suspects_get(Suspects *suspects, const Cause *cause, const Spot *loop) {
+Suspect *suspects_get(Suspects *suspects, const SlowCause *cause, const Spot *loop) {
     const void *pair[] = {cause, loop};
     g_autoptr(GBytes) key = g_bytes_new(pair, sizeof pair);
     Suspect *suspect = g_hash_table_lookup(suspects->by_loop, key);
@@ -37,20 +37,4 @@ void suspect_blame(Suspect *suspect, const Spot *spot, double cycles) {
     g_array_append_vals(suspect->blames, &(Blame){spot, cycles}, 1);
     suspect->cycles += cycles;
     spot_add(&suspect->sum, spot);
-}
-
-void add_sentence(GString *text, const char *format, ...) {
-    if (text->len) g_string_append_c(text, ' ');
-    va_list arguments;
-    va_start(arguments, format);
-    g_string_append_vprintf(text, format, arguments);
-    va_end(arguments);
-}
-
-double finding_number(Finding *finding, const char *name, double value) {
-    FindingNumber *number = finding->numbers;
-    while (number->name) number++;
-    g_assert(number < finding->numbers + FINDING_MAX_NUMBERS);
-    *number = (FindingNumber){name, value};
-    return value;
 }

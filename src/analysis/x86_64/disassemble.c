@@ -106,6 +106,41 @@ static void format(const ZydisDecodedInstruction *instruction, const ZydisDecode
                    is_indirect && syntax != SYNTAX_INTEL && space[1] != '*' ? "*" : "", space + 1);
 }
 
+static uint64_t identify_memory(const ZydisDecodedOperand *operand, int64_t displacement) {
+    const ZydisDecodedOperandMem *memory = &operand->mem;
+    const uint64_t parts[] = {memory->segment, memory->base, memory->index, memory->scale,
+                              (uint64_t)displacement};
+    uint64_t identity = ZYDIS_OPERAND_TYPE_MEMORY;
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) identity = digest_mix(identity, parts[i]);
+    return identity;
+}
+
+// A displacement tells one variable from another, except in lea, which only adds it.
+static void describe_operand(const ZydisDecodedOperand *operand, Disassembled *result) {
+    if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER) {
+        result->variables[result->variable_count++] = operand->reg.value;
+    } else if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY) {
+        bool is_relative = operand->mem.base == ZYDIS_REGISTER_RIP;
+        bool only_adds = operand->mem.type == ZYDIS_MEMOP_TYPE_AGEN;
+        int64_t displacement = is_relative ? 0 : operand->mem.disp.value;
+        result->has_relative_address |= is_relative;
+        result->variables[result->variable_count++] =
+            identify_memory(operand, only_adds ? 0 : displacement);
+        if (only_adds) result->constants = digest_mix(result->constants, (uint64_t)displacement);
+    } else if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE && !operand->imm.is_relative) {
+        result->constants = digest_mix(result->constants, operand->imm.value.u);
+    }
+}
+
+// Zydis lists operands in Intel's order, which is the reverse of AT&T's.
+static void describe_operands(const ZydisDecodedInstruction *instruction,
+                              const ZydisDecodedOperand *operands, Disassembled *result) {
+    G_STATIC_ASSERT(ZYDIS_MAX_OPERAND_COUNT_VISIBLE <= DISASSEMBLED_MAX_VARIABLES);
+    result->is_nop = instruction->mnemonic == ZYDIS_MNEMONIC_NOP;
+    for (int i = result->is_nop ? 0 : instruction->operand_count_visible; i-- > 0;)
+        describe_operand(&operands[i], result);
+}
+
 void disassemble_x86_64(const uint8_t *bytes, size_t size_bytes, uint64_t address, Syntax syntax,
                         Disassembled *result) {
     ZydisDecoder decoder;
@@ -118,6 +153,7 @@ void disassemble_x86_64(const uint8_t *bytes, size_t size_bytes, uint64_t addres
     bool is_direct = instruction.raw.imm[0].is_relative;
     result->size_bytes = instruction.length;
     result->branch = branch_kind(&instruction, is_direct);
+    describe_operands(&instruction, operands, result);
     format(&instruction, operands, syntax, result);
     if (!is_direct) return;
     result->target = address + instruction.length + (uint64_t)instruction.raw.imm[0].value.s;

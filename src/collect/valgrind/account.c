@@ -77,7 +77,7 @@ static void hand_over(Account *account, void *key, LedgerPart part) {
     if (!store) return;
     g_autoptr(Profile) profile = profile_new();
     for (const SimEvent *event = options->events; *event != SIM_NONE; event++)
-        profile_add_event(profile, sim_events[*event].name, "simulated");
+        profile_add_event(profile, sim_events[*event].name, ORIGIN_SIMULATED);
     g_autoptr(GPtrArray) threads = thread_store_list(store);
     for (guint i = 0; i < threads->len; i++)
         sim_counts_add(&account->process.counts,

@@ -37,7 +37,7 @@ static uint32_t add_event(Profile *profile, const char *name) {
     if (profile->events.count == PROFILE_MAX_EVENTS) return 0;
     g_autofree char *numbered = g_strdup_printf("%s#%u", name, profile->events.count + 1);
     return 1 + profile_add_event(profile, profile_find_event(profile, name) < 0 ? name : numbered,
-                                 "measured");
+                                 ORIGIN_MEASURED);
 }
 
 static int compare_events(const void *left, const void *right, void *context) {

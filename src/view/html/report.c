@@ -133,8 +133,8 @@ static json_t *events_json(const Profile *profile) {
         const ProfileEvent *event = profile_event(profile, id);
         json_t *object =
             json_pack("{si so so so so}", "id", (int)id, "name", page_text(event->name), "origin",
-                      page_text(event->origin), "total", page_count(event->total), "samples",
-                      page_count(event->samples));
+                      page_text(origin_name(event->origin)), "total", page_count(event->total),
+                      "samples", page_count(event->samples));
         describe_simulated(object, profile, event->name);
         json_array_append_new(array, object);
     }

@@ -6,7 +6,7 @@
 #include "view/text/profile_text.h"
 
 static json_t *finding_json(Report *report, SourceTexts *texts, const Finding *finding) {
-    SourcePlace place = finding->place;
+    FindingLocation place = finding->location;
     g_autofree char *where = profile_text_finding_places(report->profile, finding);
     g_autofree char *source = profile_text_source(
         source_text_line(source_texts_get(texts, place.file), place.line), false);

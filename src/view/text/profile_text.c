@@ -37,9 +37,9 @@ void profile_text_remarks(const TextView *view) {
 }
 
 char *profile_text_origin(const ProfileEvent *event) {
-    if (!event->samples) return g_strdup_printf("(%s)", event->origin);
-    return g_strdup_printf("(%s, %s sample%s)", event->origin, text_thousands(event->samples).text,
-                           event->samples == 1 ? "" : "s");
+    if (!event->samples) return g_strdup_printf("(%s)", origin_name(event->origin));
+    return g_strdup_printf("(%s, %s sample%s)", origin_name(event->origin),
+                           text_thousands(event->samples).text, event->samples == 1 ? "" : "s");
 }
 
 static void print_totals(const TextView *view) {

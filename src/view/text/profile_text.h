@@ -4,6 +4,7 @@
 #include "analysis/call_tree.h"
 #include "analysis/diff.h"
 #include "analysis/explain/explain.h"
+#include "analysis/explain/locations.h"
 #include "analysis/listing.h"
 #include "analysis/rows.h"
 #include "base/numbers.h"

@@ -54,14 +54,14 @@ static const ProfileEvent *event_of(const TextView *view) {
 
 static void print_heading(const TextView *old, const TextView *new) {
     profile_text_comment(old, "Old: %s  (%s, %s)", old->profile->command, event_of(old)->name,
-                         event_of(old)->origin);
+                         origin_name(event_of(old)->origin));
     profile_text_remarks(old);
     profile_text_comment(new, "New: %s  (%s, %s)", new->profile->command, event_of(new)->name,
-                         event_of(new)->origin);
+                         origin_name(event_of(new)->origin));
     profile_text_remarks(new);
     g_autoptr(GPtrArray) notes = g_ptr_array_new();
     if (strcmp(old->profile->cpu_model, new->profile->cpu_model) != 0 ||
-        strcmp(event_of(old)->origin, event_of(new)->origin) != 0)
+        event_of(old)->origin != event_of(new)->origin)
         g_ptr_array_add(notes, "The two are from different CPUs, models or sources, which alone "
                                "changes the counts.");
     if (event_of(old)->samples || event_of(new)->samples)

@@ -29,16 +29,16 @@ static void add_paragraph(const TextView *view, const char *colour, const char *
 
 char *profile_text_finding_places(const Profile *profile, const Finding *finding) {
     GString *text = g_string_new(NULL);
-    g_autofree char *place = place_describe(profile, finding->place);
+    g_autofree char *place = location_describe(profile, finding->location);
     g_string_append(text, place);
     for (uint32_t i = 0; i < finding->other_line_count; i++) {
-        const SourcePlace *other = &finding->other_lines[i];
+        const FindingLocation *other = &finding->other_lines[i];
         g_autofree char *line =
             other->line ? profile_text_place(profile_file(profile, other->file)->path, other->line)
-                        : place_describe(profile, *other);
+                        : location_describe(profile, *other);
         g_string_append_printf(text, "%s%s", i ? ", " : "; also ", line);
     }
-    g_autofree char *caller = place_describe(profile, finding->caller);
+    g_autofree char *caller = location_describe(profile, finding->caller);
     if (finding->caller.line) g_string_append_printf(text, "; called from %s", caller);
     g_autofree char *data = profile_text_data(profile, finding->data);
     if (finding->data) g_string_append_printf(text, "; data: %s", data);
@@ -55,8 +55,9 @@ static void add_finding(const TextView *view, SourceTexts *texts, guint number,
                            speedup < 1.95 ? 2 : speedup < 9.95, speedup);
     g_autofree char *places = profile_text_finding_places(view->profile, finding);
     add_paragraph(view, palette->dim, "   Where     ", places);
-    const SourceText *file = source_texts_get(texts, finding->place.file);
-    g_autofree char *line = profile_text_source(source_text_line(file, finding->place.line), false);
+    const SourceText *file = source_texts_get(texts, finding->location.file);
+    g_autofree char *line =
+        profile_text_source(source_text_line(file, finding->location.line), false);
     if (*line) add_paragraph(view, palette->dim, "   Line      ", line);
     add_paragraph(view, palette->dim, "   Evidence  ", finding->evidence->str);
     add_paragraph(view, palette->green, "   Change    ", finding->advice->str);
@@ -71,9 +72,9 @@ void profile_text_explanation(const TextView *view, const Explanation *explanati
     for (guint i = 0; i < explanation->findings->len; i++) {
         const Finding *finding = explanation->findings->pdata[i];
         add_finding(view, &texts, i + 1, finding);
-        lacks_lines |= !finding->place.line && !finding->caller.line;
+        lacks_lines |= !finding->location.line && !finding->caller.line;
         lacks_callers |=
-            !view->profile->has_paths && !place_is_users(view->profile, finding->place);
+            !view->profile->has_paths && !location_is_users(view->profile, finding->location);
     }
     source_texts_clear(&texts);
     g_string_append_c(view->out, '\n');

@@ -55,7 +55,7 @@ void page_show_events(Screen *opener) {
         grid_left(grid, colour, "%c %s", is_chosen(&opener->selection, id) ? '*' : ' ',
                   event->name);
         grid_right(grid, colour, "%s", text_thousands(event->total).text);
-        grid_left(grid, palette->dim, "%s", event->origin);
+        grid_left(grid, palette->dim, "%s", origin_name(event->origin));
         grid_end_line(grid);
     }
     menu_show_grid(

@@ -39,7 +39,7 @@ static void run_exports(const TextView *view) {
 }
 
 void run_every_view(Profile *profile) {
-    if (!profile_load_all(profile, NULL)) return;
+    if (!load_whole_profile(profile)) return;
     g_auto(Selection) selection = {.event_count = 1};
     g_autoptr(GString) out = g_string_new(NULL);
     TextView view = {profile, &selection, palette_for(-1), .is_unicode = true, .out = out};

@@ -5,3 +5,8 @@
 
 // Makes each report, listing, tree, diff and export, and throws it away. Stops at the first error.
 void run_every_view(Profile *profile);
+
+static inline bool load_whole_profile(Profile *profile) {
+    return profile_load(profile, PROFILE_EVERYTHING, profile_every_event(), profile->events.count,
+                        NULL);
+}

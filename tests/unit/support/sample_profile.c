@@ -65,9 +65,9 @@ static const struct {
 };
 
 static void add_names(Profile *profile) {
-    profile_add_event(profile, "instructions", "simulated");
-    profile_add_event(profile, "branch-misses", "simulated");
-    profile_add_event(profile, "dTLB-load-misses", "simulated");
+    profile_add_event(profile, "instructions", ORIGIN_SIMULATED);
+    profile_add_event(profile, "branch-misses", ORIGIN_SIMULATED);
+    profile_add_event(profile, "dTLB-load-misses", ORIGIN_SIMULATED);
     profile_add_thread(profile, &(ProfileThread){"demo", 70, 70});
     profile_add_thread(profile, &(ProfileThread){"worker", 70, 71});
     uint32_t demo = profile_add_object(profile, &(ProfileObject){"bin/demo", "ab12", "x86_64", 0});

@@ -1,6 +1,5 @@
-// Which source lines a finding names. People cannot change a system header, so where there is a
-// choice, it is their own line.
-#include "analysis/explain/suspects.h"
+
+#include "analysis/explain/locations.h"
 
 #include "symbols/ownership.h"
 
@@ -8,8 +7,9 @@ static bool is_users(const Profile *profile, uint32_t file) {
     return file != 0 && !source_is_system(profile_file(profile, file)->path);
 }
 
-// A compiler gives line 0 to an instruction that it has merged or moved. Its result is mostly used
-// by the next with a line, and a function's instructions mostly have ids in their order.
+// A compiler gives line 0 to an instruction that it has merged or moved. Such an instruction mostly
+// serves the next one that has a line, so it takes that line. Within a function, ids mostly follow
+// the order of addresses.
 static uint32_t nearest_location(const Profile *profile, uint32_t id) {
     enum { MAX_AHEAD = 8, MAX_BYTES_AHEAD = 64 };
     const ProfileInstruction *own = profile_instruction(profile, id);
@@ -22,57 +22,61 @@ static uint32_t nearest_location(const Profile *profile, uint32_t id) {
     return own->location;
 }
 
-SourcePlace place_of(const Profile *profile, uint32_t id) {
+FindingLocation location_of_instruction(const Profile *profile, uint32_t id) {
     const ProfileInstruction *instruction = profile_instruction(profile, id);
     const ProfileLocation *innermost = profile_location(profile, nearest_location(profile, id));
     const ProfileLocation *location = innermost;
     while (!is_users(profile, location->file) && location->inlined_at)
         location = profile_location(profile, location->inlined_at);
     if (!is_users(profile, location->file)) location = innermost;
-    return (SourcePlace){instruction->function, location->file, location->line,
-                         instruction->address};
+    return (FindingLocation){instruction->function, location->file, location->line,
+                             instruction->address};
 }
 
-char *place_describe(const Profile *profile, SourcePlace place) {
-    const char *name = profile_function(profile, place.function)->name;
-    uint32_t object = profile_function(profile, place.function)->object;
-    if (!place.line && strstr(name, "+0x")) return g_strdup(name); // it is named after its object
-    if (!place.line)
+char *location_describe(const Profile *profile, FindingLocation location) {
+    const char *name = profile_function(profile, location.function)->name;
+    uint32_t object = profile_function(profile, location.function)->object;
+    if (!location.line && strstr(name, "+0x"))
+        return g_strdup(name); // it is named after its object
+    if (!location.line)
         return g_strdup_printf("%s (%s)", name,
                                path_base_name(profile_object(profile, object)->path));
     return g_strdup_printf("%s (%s:%u)", name,
-                           path_base_name(profile_file(profile, place.file)->path), place.line);
+                           path_base_name(profile_file(profile, location.file)->path),
+                           location.line);
 }
 
 typedef struct {
-    SourcePlace place;
+    FindingLocation location;
     const Spot *spot; // the costliest
     double cycles;
-} Line;
+} BlamedLine;
 
 static int compare_lines(const void *left, const void *right) {
-    const SourcePlace *a = &((const Line *)left)->place, *b = &((const Line *)right)->place;
+    const FindingLocation *a = &((const BlamedLine *)left)->location,
+                          *b = &((const BlamedLine *)right)->location;
     if (a->file != b->file) return a->file < b->file ? -1 : 1;
     if (a->line != b->line) return a->line < b->line ? -1 : 1;
     return a->line ? 0 : (a->function > b->function) - (a->function < b->function);
 }
 
 static int compare_cycles(const void *left, const void *right) {
-    double a = ((const Line *)left)->cycles, b = ((const Line *)right)->cycles;
+    double a = ((const BlamedLine *)left)->cycles, b = ((const BlamedLine *)right)->cycles;
     return (a < b) - (a > b);
 }
 
 // The costliest first. It relies on GLib's sort being stable.
 static GArray *blamed_lines(const Profile *profile, const Suspect *suspect) {
-    GArray *lines = g_array_new(FALSE, FALSE, sizeof(Line));
+    GArray *lines = g_array_new(FALSE, FALSE, sizeof(BlamedLine));
     for (guint i = 0; i < suspect->blames->len; i++) {
         const Blame *blame = &g_array_index(suspect->blames, Blame, i);
-        Line line = {place_of(profile, blame->spot->instruction), blame->spot, blame->cycles};
+        BlamedLine line = {location_of_instruction(profile, blame->spot->instruction), blame->spot,
+                           blame->cycles};
         g_array_append_val(lines, line);
     }
     g_array_sort(lines, compare_cycles);
     g_array_sort(lines, compare_lines);
-    Line *all = (Line *)(void *)lines->data;
+    BlamedLine *all = (BlamedLine *)(void *)lines->data;
     guint count = 0;
     for (guint i = 0; i < lines->len; i++) {
         if (count && !compare_lines(&all[count - 1], &all[i]))
@@ -84,35 +88,36 @@ static GArray *blamed_lines(const Profile *profile, const Suspect *suspect) {
     return lines;
 }
 
-void place_finding(const Spots *spots, Suspect *suspect, Finding *finding) {
+void locate_finding(const Spots *spots, Suspect *suspect, Finding *finding) {
     g_autoptr(GArray) lines = blamed_lines(spots->profile, suspect);
-    const Line *first = &g_array_index(lines, Line, 0);
+    const BlamedLine *first = &g_array_index(lines, BlamedLine, 0);
     suspect->lead = first->spot;
-    finding->place = first->place;
+    finding->location = first->location;
     finding->data = first->spot->data;
     for (guint i = 1; i < MIN(lines->len, FINDING_MAX_OTHER_LINES + 1); i++)
         if (first[i].cycles >= suspect->cycles / 20)
-            finding->other_lines[finding->other_line_count++] = first[i].place;
+            finding->other_lines[finding->other_line_count++] = first[i].location;
 }
 
-bool place_is_users(const Profile *profile, SourcePlace place) {
-    const ProfileFunction *function = profile_function(profile, place.function);
+bool location_is_users(const Profile *profile, FindingLocation location) {
+    const ProfileFunction *function = profile_function(profile, location.function);
     const char *object = profile_object(profile, function->object)->path;
-    return is_users(profile, place.file) && !binary_is_system(object);
+    return is_users(profile, location.file) && !binary_is_system(object);
 }
 
-// Of the paths into the function, it takes the user's last line on the costliest.
-bool place_caller(Profile *profile, Finding *finding, GError **error) {
-    if (!profile->has_paths || place_is_users(profile, finding->place)) return true;
+// The caller is the user's last line on the costliest of the paths into the function.
+bool locate_caller(Profile *profile, Finding *finding, GError **error) {
+    if (!profile->has_paths || location_is_users(profile, finding->location)) return true;
     uint32_t event = (uint32_t)MAX(0, selection_find_event(profile, "cycles")), best = 0;
     if (!profile_load(profile, PROFILE_PATHS, &event, 1, error)) return false;
     for (uint32_t id = 1; id < profile->paths.count; id++)
-        if (profile_path(profile, id)->function == finding->place.function &&
+        if (profile_path(profile, id)->function == finding->location.function &&
             profile_cost(&profile->paths, id, event) > profile_cost(&profile->paths, best, event))
             best = id;
     for (; best && !finding->caller.line; best = profile_path(profile, best)->parent) {
-        SourcePlace call = place_of(profile, profile_path(profile, best)->instruction);
-        if (place_is_users(profile, call)) finding->caller = call;
+        FindingLocation call =
+            location_of_instruction(profile, profile_path(profile, best)->instruction);
+        if (location_is_users(profile, call)) finding->caller = call;
     }
     return true;
 }

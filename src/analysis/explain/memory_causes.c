@@ -1,5 +1,6 @@
-// The evidence and the advice for each cause of waiting for data.
-#include "analysis/explain/memory.h"
+#include "analysis/explain/memory_causes.h"
+
+#include "analysis/explain/habit.h"
 #include "base/text.h"
 
 #include <math.h>
@@ -10,7 +11,7 @@ static NumberText count_text(double count) {
 
 static void add_misses(const Spots *spots, const Suspect *suspect, Finding *finding) {
     static const struct {
-        Fact fact;
+        SpotFact fact;
         const char *number, *words;
     } levels[] = {
         {FACT_L1_MISSES, "l1_misses", "L1"},
@@ -36,13 +37,13 @@ static void add_misses(const Spots *spots, const Suspect *suspect, Finding *find
             100 * finding_number(finding, "share_in_estimate", estimated / spots->total_cycles));
 }
 
-static void add_stride(const Habit *habit, Finding *finding) {
+static void add_stride(const AccessHabit *habit, Finding *finding) {
     if (habit->has_stride)
         add_sentence(finding->evidence, "Each access is %s bytes from the one before.",
                      count_text(finding_number(finding, "stride_bytes", habit->stride_bytes)).text);
 }
 
-static void add_line_use(const Spots *spots, const Habit *habit, Finding *finding) {
+static void add_line_use(const Spots *spots, const AccessHabit *habit, Finding *finding) {
     finding_number(finding, "line_use", habit->line_use);
     add_sentence(finding->evidence, "Of each %u-byte line that is fetched, %.0f bytes are used.",
                  spots->model.line_bytes, habit->line_use * spots->model.line_bytes);
@@ -55,7 +56,7 @@ static void add_walks(const Suspect *suspect, Finding *finding) {
 }
 
 static void describe_stride(const Spots *spots, const Suspect *suspect, Finding *finding) {
-    Habit habit = habit_of(spots, suspect->lead);
+    AccessHabit habit = habit_of(spots, suspect->lead);
     add_stride(&habit, finding);
     add_line_use(spots, &habit, finding);
     if (!wastes_lines(&habit))
@@ -75,7 +76,7 @@ static void describe_stride(const Spots *spots, const Suspect *suspect, Finding 
                        "loops if an outer one steps to the next element in memory.");
 }
 
-static void describe_conflict(const Spots *spots, const Habit *habit, const char *level,
+static void describe_conflict(const Spots *spots, const AccessHabit *habit, const char *level,
                               CpuTable cache, Finding *finding) {
     uint64_t line_bytes = spots->model.line_bytes, stride = (uint64_t)habit->stride_bytes;
     uint32_t sets = cache.entries / cache.ways, reached = 1;
@@ -101,7 +102,7 @@ static void describe_conflict(const Spots *spots, const Habit *habit, const char
 }
 
 static void describe_l1_conflict(const Spots *spots, const Suspect *suspect, Finding *finding) {
-    Habit habit = habit_of(spots, suspect->lead);
+    AccessHabit habit = habit_of(spots, suspect->lead);
     add_sentence(finding->evidence,
                  "A fully associative L1 of the same size would not have %.0f%% of these misses.",
                  100 * finding_number(finding, "conflict_share", habit.conflicts));
@@ -110,7 +111,7 @@ static void describe_l1_conflict(const Spots *spots, const Suspect *suspect, Fin
 }
 
 static void describe_l2_conflict(const Spots *spots, const Suspect *suspect, Finding *finding) {
-    Habit habit = habit_of(spots, suspect->lead);
+    AccessHabit habit = habit_of(spots, suspect->lead);
     add_sentence(finding->evidence,
                  "About %s are fetched between two uses of a line, so a fully associative L2 of %s "
                  "would keep it.",
@@ -120,7 +121,7 @@ static void describe_l2_conflict(const Spots *spots, const Suspect *suspect, Fin
     add_misses(spots, suspect, finding);
 }
 
-static void add_footprint(const Spots *spots, const Habit *habit, Finding *finding) {
+static void add_footprint(const Spots *spots, const AccessHabit *habit, Finding *finding) {
     const CpuModel *model = &spots->model;
     if (habit->reuse_bytes <= 0) return;
     g_autofree char *l2 = g_strdup_printf(", L2 %s", text_size(cache_bytes(model, model->l2)).text);
@@ -134,7 +135,7 @@ static void add_footprint(const Spots *spots, const Habit *habit, Finding *findi
 
 static void describe_working_set(const Spots *spots, const Suspect *suspect, Finding *finding) {
     const CpuModel *model = &spots->model;
-    Habit habit = habit_of(spots, suspect->lead);
+    AccessHabit habit = habit_of(spots, suspect->lead);
     add_sentence(finding->evidence, "The same data is fetched again and again, %s.",
                  habit.nearby > 0.5 || habit.has_stride
                      ? "in order"
@@ -156,7 +157,7 @@ static void describe_working_set(const Spots *spots, const Suspect *suspect, Fin
 }
 
 static void describe_low_line_use(const Spots *spots, const Suspect *suspect, Finding *finding) {
-    Habit habit = habit_of(spots, suspect->lead);
+    AccessHabit habit = habit_of(spots, suspect->lead);
     add_line_use(spots, &habit, finding);
     add_stride(&habit, finding);
     add_misses(spots, suspect, finding);
@@ -168,7 +169,7 @@ static void describe_low_line_use(const Spots *spots, const Suspect *suspect, Fi
 }
 
 static void describe_pointer_chasing(const Spots *spots, const Suspect *suspect, Finding *finding) {
-    Habit habit = habit_of(spots, suspect->lead);
+    AccessHabit habit = habit_of(spots, suspect->lead);
     const double *facts = suspect->sum.facts;
     double chained =
         habit.is_known ? habit.chained : ratio(facts[FACT_CHAINED_MISSES], facts[FACT_L1_MISSES]);
@@ -223,7 +224,7 @@ static bool add_huge_pages(const Spots *spots, const Suspect *suspect, Finding *
 
 static void describe_tlb(const Spots *spots, const Suspect *suspect, Finding *finding) {
     const double *facts = suspect->sum.facts;
-    Habit habit = habit_of(spots, suspect->lead);
+    AccessHabit habit = habit_of(spots, suspect->lead);
     NumberText walks = count_text(finding_number(finding, "page_walks", facts[FACT_WALKS]));
     if (spots->has[FACT_TLB_MISSES])
         add_sentence(
@@ -259,11 +260,11 @@ static void describe_unexplained_misses(const Spots *spots, const Suspect *suspe
                  "block the loop.");
 }
 
-const Cause cause_stride = {FINDING_STRIDED_ACCESS, describe_stride};
-const Cause cause_l1_conflict = {FINDING_CACHE_CONFLICT, describe_l1_conflict};
-const Cause cause_l2_conflict = {FINDING_CACHE_CONFLICT, describe_l2_conflict};
-const Cause cause_working_set = {FINDING_WORKING_SET, describe_working_set};
-const Cause cause_low_line_use = {FINDING_LOW_LINE_USE, describe_low_line_use};
-const Cause cause_pointer_chasing = {FINDING_POINTER_CHASING, describe_pointer_chasing};
-const Cause cause_tlb = {FINDING_TLB_THRASHING, describe_tlb};
-const Cause cause_unexplained_misses = {FINDING_WORKING_SET, describe_unexplained_misses};
+const SlowCause cause_stride = {FINDING_STRIDED_ACCESS, describe_stride};
+const SlowCause cause_l1_conflict = {FINDING_CACHE_CONFLICT, describe_l1_conflict};
+const SlowCause cause_l2_conflict = {FINDING_CACHE_CONFLICT, describe_l2_conflict};
+const SlowCause cause_working_set = {FINDING_WORKING_SET, describe_working_set};
+const SlowCause cause_low_line_use = {FINDING_LOW_LINE_USE, describe_low_line_use};
+const SlowCause cause_pointer_chasing = {FINDING_POINTER_CHASING, describe_pointer_chasing};
+const SlowCause cause_tlb = {FINDING_TLB_THRASHING, describe_tlb};
+const SlowCause cause_unexplained_misses = {FINDING_WORKING_SET, describe_unexplained_misses};
