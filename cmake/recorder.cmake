@@ -7,7 +7,7 @@ add_custom_command(OUTPUT generated/zydis.s
   COMMAND library_to_assembly ${ZYDIS_LIBRARY} generated/zydis.s
   DEPENDS library_to_assembly ${ZYDIS_LIBRARY})
 file(GLOB_RECURSE recorder_sources CONFIGURE_DEPENDS src/recorder/*.c src/recorder/*.S)
-add_executable(misscope-recorder ${recorder_sources} generated/zydis.s)
+add_executable(misscope-recorder ${recorder_sources} src/isa/x86_64/assembler.c generated/zydis.s)
 set_target_properties(misscope-recorder PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_options(misscope-recorder PRIVATE
   -fno-stack-protector -U_FORTIFY_SOURCE -fcf-protection=none -fvisibility=hidden)

@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Checks that includes under src/ point one way, and that host and recorder share only trace/."""
+"""Checks that includes under src/ point one way, and what the host and the recorder share."""
 
 import re
 import sys
@@ -8,11 +8,13 @@ from pathlib import Path
 
 # A folder may include from itself and from those before it.
 LAYERS = [
-    "base", "trace", "recorder", "model", "engine", "profile", "symbols", "format",
+    "base", "trace", "isa", "recorder", "model", "engine", "profile", "symbols", "format",
     "collect", "measure", "analysis", "probe", "selftest", "jobs", "history", "regress", "tune",
     "view", "cli",
 ]  # fmt: skip
 RECORDER_MAY_INCLUDE = {"trace", "recorder"}
+# These need no library, so the recorder may use them too.
+FREESTANDING_HEADERS = {"isa/x86_64/assembler.h", "isa/x86_64/registers.h"}
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 
 
@@ -21,10 +23,10 @@ def fault(layer: str, header: str) -> str | None:
     target = header.split("/")[0]
     if ".." in header.split("/"):
         return "name headers by their path from src/"
-    if target not in LAYERS:
+    if target not in LAYERS or (layer == "recorder" and header in FREESTANDING_HEADERS):
         return None
     if layer == "recorder" and target not in RECORDER_MAY_INCLUDE:
-        return "the recorder shares only trace/ with the host"
+        return "the recorder shares only trace/ and the assembler with the host"
     if target == "recorder" and layer != "recorder":
         return "the host never includes the recorder"
     if LAYERS.index(target) > LAYERS.index(layer):
