@@ -1,7 +1,7 @@
 #include "analysis/function_counts.h"
 
-#include "analysis/disassembler.h"
 #include "analysis/rows.h"
+#include "isa/disassembler.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 // One function, annotated: its instructions and its source lines, each with its costs.
 #pragma once
 
-#include "analysis/disassembler.h"
 #include "analysis/listing_rows.h"
 #include "analysis/selection.h"
+#include "isa/disassembler.h"
 
 typedef struct {
     uint32_t function;

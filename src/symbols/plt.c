@@ -1,40 +1,15 @@
 // A stub jumps through a slot of the GOT, and that slot's relocation names the function.
 #include "symbols/plt.h"
 
+#include "isa/plt_stub.h"
 #include "symbols/elf_file.h"
 #include "symbols/symbol.h"
 
 #include <string.h>
 
-enum { STUB_BYTES = 16 };
-
-// The GOT slot that a stub beginning with these STUB_BYTES bytes jumps through, or 0.
-typedef uint64_t (*SlotDecoder)(const uint8_t *code, uint64_t address);
-
-// [endbr64] [bnd] jmp *slot(%rip)
-static uint64_t x86_64_slot(const uint8_t *code, uint64_t address) {
-    size_t at = memcmp(code, "\xf3\x0f\x1e\xfa", 4) == 0 ? 4 : 0;
-    at += code[at] == 0xf2;
-    if (code[at] != 0xff || code[at + 1] != 0x25) return 0;
-    int32_t displacement;
-    memcpy(&displacement, code + at + 2, sizeof displacement);
-    return address + at + 6 + (uint64_t)displacement;
-}
-
-// [bti c] adrp x16, page; ldr x17, [x16, offset]
-static uint64_t aarch64_slot(const uint8_t *code, uint64_t address) {
-    uint32_t words[3];
-    memcpy(words, code, sizeof words);
-    unsigned at = words[0] == 0xd503245f;
-    uint32_t adrp = words[at], ldr = words[at + 1];
-    if ((adrp & 0x9f00001f) != 0x90000010 || (ldr & 0xffc003ff) != 0xf9400211) return 0;
-    int64_t pages = (int32_t)((adrp >> 5 & 0x7ffff) << 13 | (adrp >> 29 & 3) << 11) >> 11;
-    return ((address + 4UL * at) & ~0xfffUL) + (uint64_t)pages * 4096 + (ldr >> 10 & 0xfff) * 8UL;
-}
-
 typedef struct {
     Elf *elf;
-    SlotDecoder decode;
+    PltStubDecoder *decode;
     GHashTable *slot_names;
     GArray *symbols;
     GStringChunk *names;
@@ -85,12 +60,12 @@ static void read_stubs(StubReader *reader, const char *section_name) {
     uint64_t end = header.sh_addr + data->d_size;
     gboolean first_is_named = FALSE;
     for (size_t at = 0; at < data->d_size; at += 8) {
-        uint8_t code[STUB_BYTES] = {0};
+        uint8_t code[PLT_STUB_BYTES] = {0};
         memcpy(code, (const uint8_t *)data->d_buf + at, MIN(sizeof code, data->d_size - at));
         uint64_t slot = reader->decode(code, header.sh_addr + at);
         const char *name = g_hash_table_lookup(reader->slot_names, GSIZE_TO_POINTER(slot));
         if (!slot || !name) continue;
-        add_stub(reader, header.sh_addr + at, MIN(end, header.sh_addr + at + STUB_BYTES),
+        add_stub(reader, header.sh_addr + at, MIN(end, header.sh_addr + at + PLT_STUB_BYTES),
                  g_strdup_printf("%.*s@plt", (int)strcspn(name, "@"), name));
         first_is_named |= at == 0;
     }
@@ -101,10 +76,10 @@ static void read_stubs(StubReader *reader, const char *section_name) {
 void plt_add_stubs(Elf *elf, GArray *symbols, GStringChunk *names) {
     GElf_Ehdr file;
     if (!gelf_getehdr(elf, &file)) return;
-    if (file.e_machine != EM_X86_64 && file.e_machine != EM_AARCH64) return;
+    PltStubDecoder *decode = plt_stub_decoder_for(file.e_machine);
+    if (!decode) return;
     g_autoptr(GHashTable) slot_names = g_hash_table_new(NULL, NULL);
-    StubReader reader = {elf, file.e_machine == EM_X86_64 ? x86_64_slot : aarch64_slot, slot_names,
-                         symbols, names};
+    StubReader reader = {elf, decode, slot_names, symbols, names};
     GElf_Shdr header;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
         if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA &&

@@ -1,8 +1,8 @@
 #include "symbols/symbolizer.h"
 
+#include "isa/x86_64/instruction_starts.h"
 #include "profile/builder.h"
 #include "symbols/address_search.h"
-#include "symbols/x86_64/instruction_starts.h"
 
 #include <string.h>
 

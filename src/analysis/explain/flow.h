@@ -1,8 +1,8 @@
 // The instructions of one function that ran, decoded, with the loops that they form.
 #pragma once
 
-#include "analysis/disassembler.h"
 #include "analysis/explain/spots.h"
+#include "isa/disassembler.h"
 
 typedef struct FlowStep {
     const Spot *spot;

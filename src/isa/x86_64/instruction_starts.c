@@ -1,4 +1,4 @@
-#include "symbols/x86_64/instruction_starts.h"
+#include "isa/x86_64/instruction_starts.h"
 
 #include <Zydis/Zydis.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "analysis/disassembler.h"
+#include "isa/disassembler.h"
 
 #include <glib.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 // arm64 through Capstone. There is one syntax.
-#include "analysis/disassembler.h"
+#include "isa/disassembler.h"
 
 #include <capstone/capstone.h>
 #include <glib.h>
