@@ -2,11 +2,11 @@
 #include "cli/command.h"
 #include "cli/message.h"
 #include "cli/target_options.h"
-#include "measure/source_choice.h"
+
 #include "model/config/cpu_model_file.h"
 #include "model/config/cpu_model_host.h"
 #include "probe/host_model.h"
-#include "probe/stride_counts.h"
+
 #include "view/probe.h"
 #include "view/text/progress.h"
 
@@ -44,9 +44,9 @@ static bool read_stride(const char *text, uint32_t *stride, GError **error) {
                      "the stride D is '%s', but must be a number from 1 to %d", text, STRIDE_MAX);
 }
 
-static bool read_operands(char **words, Probe *probe, GError **error) {
+static bool read_operands(char **words, ProbeOptions *probe, GError **error) {
     static const char *const names[] = {"tlb", "cache", "branch", NULL};
-    probe->parts = PART_ALL;
+    probe->parts = PROBE_ALL;
     if (!*words) return true;
     int part = 0;
     while (names[part] && !g_str_equal(*words, names[part])) part++;
@@ -54,14 +54,14 @@ static bool read_operands(char **words, Probe *probe, GError **error) {
         return error_set(error, ERROR_BAD_INPUT,
                          "cannot probe '%s'; name tlb, cache or branch, or nothing for all three",
                          *words);
-    probe->parts = PART_TLB << part;
-    if (*++words && probe->parts == PART_TLB && !read_stride(*words++, &probe->only_stride, error))
+    probe->parts = PROBE_TLB << part;
+    if (*++words && probe->parts == PROBE_TLB && !read_stride(*words++, &probe->only_stride, error))
         return false;
     return !*words || error_set(error, ERROR_BAD_INPUT, "probe %s takes no argument such as '%s'",
                                 names[part], *words);
 }
 
-static bool read_options(Probe *probe, Source *source, GError **error) {
+static bool read_options(ProbeOptions *probe, GError **error) {
     if (save && probe->only_stride)
         return error_set(error, ERROR_BAD_INPUT, "one stride finds nothing to --save; leave out %u",
                          probe->only_stride);
@@ -73,23 +73,14 @@ static bool read_options(Probe *probe, Source *source, GError **error) {
                          "--seconds is '%s', but must be a number above 0 and up to %d", seconds,
                          MAX_SECONDS);
     probe->cpu = sched_getcpu();
-    return source_parse(source_name, source, error) &&
+    return source_parse(source_name, &probe->count_source, error) &&
            (!pin || target_options_read_pin(pin, &probe->cpu, error));
 }
 
 static int run_strides(char **words, GError **error) {
     for (uint32_t stride; *words && read_stride(*words, &stride, error); words++)
-        stride_counts_run_marked(stride);
+        stride_table_run_row(stride);
     return 0;
-}
-
-static bool count_strides(Probe *probe, Source source, GError **error) {
-    g_autofree char *reason = NULL;
-    if (source == SOURCE_AUTO) source = source_choose(NULL, &probe->model, &reason);
-    if (source == SOURCE_HARDWARE) return stride_counts_hardware(probe, error);
-    g_autofree char *self = g_file_read_link("/proc/self/exe", error);
-    return self &&
-           stride_counts_simulated(probe, (char *[]){self, "probe", RUN_STRIDES, NULL}, error);
 }
 
 static void show_progress(double share) {
@@ -97,14 +88,6 @@ static void show_progress(double share) {
     if ((int)(100 * share) == shown) return;
     shown = (int)(100 * share);
     fprintf(stderr, "\r\033[KTiming: %d%%", shown);
-}
-
-static bool measure(Probe *probe, Source source, GError **error) {
-    if (!pin_to_cpu(probe->cpu, error)) return false;
-    bool shows_progress = progress_wanted();
-    probe_measure(probe, shows_progress ? show_progress : NULL);
-    if (shows_progress) fputs("\r\033[K", stderr);
-    return !probe->row_count || count_strides(probe, source, error);
 }
 
 static bool save_model(Output *file, const char *changes, GError **error) {
@@ -129,16 +112,20 @@ static void print_results(const Probe *probe, const char *saved) {
 
 static int run(char **words, GError **error) {
     if (words[0] && g_str_equal(words[0], RUN_STRIDES)) return run_strides(words + 1, error);
-    g_autofree Probe *probe = g_new0(Probe, 1);
-    g_autoptr(Output) page_file = NULL, model_file = NULL;
-    Source source = SOURCE_AUTO;
-    if (!read_operands(words, probe, error) || !read_options(probe, &source, error) ||
-        !cpu_model_load("host", NULL, &probe->model, error))
+    g_autofree char *self = g_file_read_link("/proc/self/exe", error);
+    if (!self) return ERROR_FAILED;
+    ProbeOptions wanted = {.stride_command = (char *[]){self, "probe", RUN_STRIDES, NULL},
+                           .progress = progress_wanted() ? show_progress : NULL};
+    if (!read_operands(words, &wanted, error) || !read_options(&wanted, error) ||
+        !cpu_model_load("host", NULL, &wanted.model, error))
         return ERROR_BAD_INPUT;
+    g_autoptr(Output) page_file = NULL, model_file = NULL;
     if (html_path) page_file = output_open(html_path, &(OutputPlan){.kind = FILE_PAGE}, error);
     if (save && !*error) model_file = host_model_open(error);
     if (*error) return ERROR_BAD_INPUT;
-    if (!measure(probe, source, error)) return ERROR_FAILED;
+    g_autofree Probe *probe = probe_run(&wanted, error);
+    if (wanted.progress) fputs("\r\033[K", stderr);
+    if (!probe) return ERROR_FAILED;
     g_autofree char *changes = save ? host_model_changes(probe) : NULL;
     print_results(probe, changes);
     g_autoptr(GString) page = page_file ? probe_page_new(probe) : NULL;

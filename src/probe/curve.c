@@ -47,16 +47,16 @@ static double width_of(const Curve *curve, Plateau plateau) {
     return curve->x[plateau.last] / curve->x[plateau.first];
 }
 
-// The widest flat stretch of the points that are not taken; a level of 0 if none is wide enough.
-static Plateau widest_stretch(const Curve *rising, const bool *taken) {
+// The widest flat run of the points that are not taken; a level of 0 if none is wide enough.
+static Plateau widest_plateau(const Curve *rising, const bool *taken) {
     Plateau best = {0};
     for (size_t first = 0; first < rising->count; first++)
         for (size_t last = first; last < rising->count && !taken[last] &&
                                   rising->y[last] <= rising->y[first] * flat_rise;
              last++) {
-            Plateau stretch = {first, last, rising->y[(first + last) / 2]};
-            double width = width_of(rising, stretch);
-            if (width >= least_width && width > width_of(rising, best)) best = stretch;
+            Plateau flat = {first, last, rising->y[(first + last) / 2]};
+            double width = width_of(rising, flat);
+            if (width >= least_width && width > width_of(rising, best)) best = flat;
         }
     return best;
 }
@@ -78,7 +78,7 @@ size_t curve_plateaus(const Curve *curve, double least_step, Plateau plateaus[CU
     bool taken[CURVE_MAX_POINTS] = {0};
     size_t count = 0;
     while (count < CURVE_MAX_PLATEAUS) {
-        Plateau found = widest_stretch(&rising, taken);
+        Plateau found = widest_plateau(&rising, taken);
         if (found.level == 0) break;
         for (size_t i = found.first; i <= found.last; i++) taken[i] = true;
         count = insert_plateau(plateaus, count, found, least_step);
@@ -86,8 +86,8 @@ size_t curve_plateaus(const Curve *curve, double least_step, Plateau plateaus[CU
     return count;
 }
 
-// Between the difference, which favours the top of a soft step, and the factor, which favours its
-// foot.
+// Of the rise between two neighbouring points. Their difference would be largest at the top of a
+// soft step, and their ratio at its foot; the difference of their roots lies between.
 static double steepness(const double *two) {
     return sqrt(two[1]) - sqrt(two[0]);
 }

@@ -29,8 +29,8 @@ typedef struct {
     double level;       // their median
 } Plateau;
 
-// The stretches where the curve is flat, from left to right, each at least `least_step` times as
-// high as the one before. Returns how many.
+// The runs of points where the curve is flat, from left to right, each at least `least_step` times
+// as high as the one before. Returns how many.
 size_t curve_plateaus(const Curve *curve, double least_step, Plateau plateaus[CURVE_MAX_PLATEAUS]);
 
 // The x after which the curve rises most steeply on its way from the plateau to `ceiling`.

@@ -3,20 +3,19 @@
 #include <math.h>
 
 const FigureInfo figure_infos[FIGURE_COUNT] = {
-#define X(id, name, part, unit, tolerance, label)                                                  \
-    {name, PART_##part, UNIT_##unit, tolerance, label},
+#define X(id, name, part, unit, tolerance, label) {name, PROBE_##part, IN_##unit, tolerance, label},
     FIGURES(X)
 #undef X
 };
 
 // The three finders give times in nanoseconds.
 
-// A knee is sought only until a load has become this much slower. Otherwise a later level that has
-// no plateau would lend it its own knee.
+// A knee is sought only until a load has become this much slower. Otherwise the knee of a later
+// level that has no plateau would be taken for this level's.
 static const double knee_rise = 2.5;
 
-// Walks have no plateau: they slow down as the page tables outgrow the caches. So one is priced at
-// this many times the TLB's entries.
+// Walks have no plateau: they slow down as the page tables outgrow the caches. So a walk's cost
+// is read at this many times the TLB's entries.
 static const double walk_distance = 1.5;
 
 static void find_tlbs(const Curves *curves, double *values) {
@@ -82,7 +81,7 @@ void figures_find(const Curves *curves, double values[FIGURE_COUNT]) {
     find_caches(&curves->of[CURVE_CACHE], values);
     find_predictor(&curves->of[CURVE_PATTERN], values);
     for (FigureKind kind = 0; kind < FIGURE_COUNT; kind++)
-        if (figure_infos[kind].unit == UNIT_CYCLES)
+        if (figure_infos[kind].unit == IN_CYCLES)
             values[kind] *= figure_cycles_per_ns(curves, kind);
 }
 

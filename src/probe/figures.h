@@ -4,13 +4,13 @@
 #include "probe/sweeps.h"
 
 typedef enum {
-    PART_TLB = 1 << 0,
-    PART_CACHE = 1 << 1,
-    PART_BRANCH = 1 << 2,
-    PART_ALL = (1 << 3) - 1,
+    PROBE_TLB = 1 << 0,
+    PROBE_CACHE = 1 << 1,
+    PROBE_BRANCH = 1 << 2,
+    PROBE_ALL = (1 << 3) - 1,
 } ProbeParts;
 
-typedef enum { UNIT_GHZ, UNIT_PAGES, UNIT_BYTES, UNIT_CYCLES, UNIT_BRANCHES } FigureUnit;
+typedef enum { IN_GHZ, IN_PAGES, IN_BYTES, IN_CYCLES, IN_BRANCHES } FigureUnit;
 
 // X(identifier, name, part, unit, the share by which two measurements may differ, label)
 // clang-format off

@@ -32,10 +32,10 @@ static const struct {
     CpuValueKind kind;
     double scale;
 } spellings[] = {
-    [UNIT_GHZ] = {VALUE_CLOCK, 1000},
-    [UNIT_PAGES] = {VALUE_COUNT, 1},
-    [UNIT_BYTES] = {VALUE_BYTES, 1},
-    [UNIT_CYCLES] = {VALUE_CYCLES, 100},
+    [IN_GHZ] = {VALUE_CLOCK, 1000},
+    [IN_PAGES] = {VALUE_COUNT, 1},
+    [IN_BYTES] = {VALUE_BYTES, 1},
+    [IN_CYCLES] = {VALUE_CYCLES, 100},
 };
 
 // The key of such a figure holds only what it adds to the figure before.
@@ -49,17 +49,17 @@ double host_model_figure(const CpuModel *model, FigureKind kind) {
     double field = G_STRUCT_MEMBER(uint32_t, model, keys[kind].offset);
     if (field == 0) return NAN;
     while (is_cumulative(kind)) field += G_STRUCT_MEMBER(uint32_t, model, keys[--kind].offset);
-    return field * (unit == UNIT_BYTES ? model->line_bytes : 1) / spellings[unit].scale;
+    return field * (unit == IN_BYTES ? model->line_bytes : 1) / spellings[unit].scale;
 }
 
 bool figure_is_a_share(const Probe *probe, FigureKind kind) {
     return kind == FIGURE_L3_BYTES &&
-           probe->figures[kind].value < host_model_figure(&probe->model, kind);
+           probe->figures[kind].value < host_model_figure(&probe->options.model, kind);
 }
 
 // A second level that is indexed by a hash or by physical address starts to miss before it is full.
 static bool is_soft_knee(const Probe *probe, FigureKind kind) {
-    double part = probe->figures[kind].value / host_model_figure(&probe->model, kind);
+    double part = probe->figures[kind].value / host_model_figure(&probe->options.model, kind);
     return (kind == FIGURE_TLB2_PAGES || kind == FIGURE_L2_BYTES) && part > 0.8 && part < 1;
 }
 
@@ -71,7 +71,7 @@ static void add_change(GString *changes, const char *key, CpuValueKind kind, dou
 char *host_model_changes(const Probe *probe) {
     GString *changes = g_string_new("");
     // A latency builds on those before it as they will be saved, measured or not.
-    CpuModel model = probe->model;
+    CpuModel model = probe->options.model;
     for (FigureKind kind = 0; kind < FIGURE_COUNT; kind++) {
         if (isnan(host_model_figure(&model, kind))) continue;
         const Figure *figure = &probe->figures[kind];
@@ -82,7 +82,7 @@ char *host_model_changes(const Probe *probe) {
         bool is_share = figure_is_a_share(probe, kind);
         add_change(changes, is_share ? "llc.share" : keys[kind].name, spellings[unit].kind, value);
         if (kind == FIGURE_L3_BYTES && !is_share) add_change(changes, "llc.share", VALUE_BYTES, 0);
-        if (unit == UNIT_CYCLES)
+        if (unit == IN_CYCLES)
             G_STRUCT_MEMBER(uint32_t, &model, keys[kind].offset) = (uint32_t)value;
     }
     return g_string_free(changes, false);

@@ -1,59 +1,61 @@
 #include "probe/probe.h"
 
+#include "collect/pmu/target.h"
+
 #include <math.h>
-#include <unistd.h>
 
 typedef struct {
-    const Probe *probe;
+    const ProbeOptions *options;
     Sweeper *sweeper;
     Curves *curves; // of this period
-} Run;
+} TimingPeriod;
 
 // Knees need the most tries, as they show only while nothing else uses the core. So most sweeps
 // stop a little beyond the last one. An unknown knee is NAN, which a sweep takes as no limit.
-static double limit_after(const Run *run, FigureKind knee, double factor, unsigned sweep) {
+static double limit_after(const TimingPeriod *period, FigureKind knee, double factor,
+                          unsigned sweep) {
     enum { WHOLE_EVERY = 64 };
     double values[FIGURE_COUNT];
-    figures_find(run->curves, values);
+    figures_find(period->curves, values);
     return sweep % WHOLE_EVERY ? values[knee] * factor : INFINITY;
 }
 
-static void take_strides(const Run *run, unsigned sweep G_GNUC_UNUSED) {
-    sweep_stride(run->curves, 1);
-    if (run->probe->only_stride)
-        sweep_stride(run->curves, run->probe->only_stride);
+static void take_strides(const TimingPeriod *period, unsigned sweep G_GNUC_UNUSED) {
+    sweep_stride(period->curves, 1);
+    if (period->options->only_stride)
+        sweep_stride(period->curves, period->options->only_stride);
     else
-        for (int row = 1; row < STRIDE_ROWS; row++) sweep_stride(run->curves, 1U << row);
+        for (int row = 1; row < STRIDE_ROWS; row++) sweep_stride(period->curves, 1U << row);
 }
 
-static void take_tlb(const Run *run, unsigned sweep) {
-    sweep_tlb(run->sweeper, run->curves, limit_after(run, FIGURE_TLB2_PAGES, 2, sweep));
+static void take_tlb(const TimingPeriod *period, unsigned sweep) {
+    sweep_tlb(period->sweeper, period->curves, limit_after(period, FIGURE_TLB2_PAGES, 2, sweep));
 }
 
-static void take_caches(const Run *run, unsigned sweep) {
+static void take_caches(const TimingPeriod *period, unsigned sweep) {
     enum { LAST_LEVEL_EVERY = 16 };
-    double limit = limit_after(run, FIGURE_L2_BYTES, 2, sweep);
+    double limit = limit_after(period, FIGURE_L2_BYTES, 2, sweep);
     if (sweep % LAST_LEVEL_EVERY == 0)
-        limit = fmax(4 * limit, limit_after(run, FIGURE_L3_BYTES, 2, sweep));
-    sweep_caches(run->sweeper, run->curves, limit);
+        limit = fmax(4 * limit, limit_after(period, FIGURE_L3_BYTES, 2, sweep));
+    sweep_caches(period->sweeper, period->curves, limit);
 }
 
-static void take_branch(const Run *run, unsigned sweep) {
+static void take_branch(const TimingPeriod *period, unsigned sweep) {
     enum { WHOLE_EVERY = 4 };
-    sweep_branch(run->sweeper, run->curves,
-                 limit_after(run, FIGURE_PATTERN, 2, sweep % WHOLE_EVERY));
+    sweep_branch(period->sweeper, period->curves,
+                 limit_after(period, FIGURE_PATTERN, 2, sweep % WHOLE_EVERY));
 }
 
 // The first is the stride table.
 static const struct {
     ProbeParts part;
     double seconds;
-    void (*take)(const Run *run, unsigned sweep);
+    void (*take)(const TimingPeriod *period, unsigned sweep);
 } experiments[] = {
-    {PART_TLB, 1, take_strides},
-    {PART_TLB, 8, take_tlb},
-    {PART_CACHE, 10, take_caches},
-    {PART_BRANCH, 3, take_branch},
+    {PROBE_TLB, 1, take_strides},
+    {PROBE_TLB, 8, take_tlb},
+    {PROBE_CACHE, 10, take_caches},
+    {PROBE_BRANCH, 3, take_branch},
 };
 
 enum { EXPERIMENTS = G_N_ELEMENTS(experiments) };
@@ -73,62 +75,69 @@ static double now_s(void) {
     return (double)g_get_monotonic_time() / G_USEC_PER_SEC;
 }
 
-// The experiments take turns, so that each gets its part of every quiet spell.
-static void run_period(const Run *run, double start_s, double end_s, void (*progress)(double)) {
-    const Probe *probe = run->probe;
-    double served[EXPERIMENTS];
+// The experiments alternate, so that each gets its part of every quiet spell on the machine. The
+// next is the one that has had the least of its time.
+static void run_period(const TimingPeriod *period, double start_s, double end_s) {
+    const ProbeOptions *options = period->options;
+    double served[EXPERIMENTS]; // as a share of the experiment's seconds
     unsigned sweeps[EXPERIMENTS] = {0};
     for (size_t i = 0; i < EXPERIMENTS; i++)
-        served[i] = is_wanted(i, probe->parts, probe->only_stride) ? 0 : INFINITY;
+        served[i] = is_wanted(i, options->parts, options->only_stride) ? 0 : INFINITY;
     for (;;) {
         size_t next = 0;
         for (size_t i = 1; i < EXPERIMENTS; i++)
             if (served[i] < served[next]) next = i;
         double before_s = now_s();
         if (before_s >= end_s && sweeps[next]) return;
-        if (progress) progress(fmin((before_s - start_s) / probe->seconds, 1));
-        sweep_clock(run->curves);
-        experiments[next].take(run, sweeps[next]++);
+        if (options->progress) options->progress(fmin((before_s - start_s) / options->seconds, 1));
+        sweep_clock(period->curves);
+        experiments[next].take(period, sweeps[next]++);
         served[next] += (now_s() - before_s) / experiments[next].seconds;
     }
 }
 
-static void fill_rows(Probe *probe) {
-    const Curve *curve = &probe->curves.of[CURVE_STRIDES];
-    uint64_t page_bytes = (uint64_t)getpagesize();
-    for (size_t i = probe->only_stride > 1; i < curve->count; i++) {
-        uint32_t stride = (uint32_t)curve->x[i];
-        uint64_t last_offset = stride_array_bytes(stride) - stride * sizeof(int32_t);
-        probe->rows[probe->row_count++] = (StrideRow){
-            .stride = stride,
-            .pages = MIN(last_offset / page_bytes + 1, STRIDE_INCREMENTS),
-            .increment_ns = curve->y[i],
-            .relative_throughput = curve->y[0] / curve->y[i],
-            .counts = {NAN, NAN, NAN},
-        };
-    }
-}
-
-void probe_measure(Probe *probe, void (*progress)(double share)) {
-    g_autoptr(Sweeper) sweeper = sweeper_new(probe->model.line_bytes);
+static void time_figures(Probe *probe) {
+    const ProbeOptions *options = &probe->options;
+    g_autoptr(Sweeper) sweeper = sweeper_new(options->model.line_bytes);
     g_autofree Curves *periods = g_new0(Curves, PROBE_PERIODS);
     double start_s = now_s();
     for (int i = 0; i < PROBE_PERIODS; i++)
-        run_period(&(Run){probe, sweeper, &periods[i]}, start_s,
-                   start_s + probe->seconds * (i + 1) / PROBE_PERIODS, progress);
+        run_period(&(TimingPeriod){options, sweeper, &periods[i]}, start_s,
+                   start_s + options->seconds * (i + 1) / PROBE_PERIODS);
     probe->elapsed_s = now_s() - start_s;
     figures_judge(periods, &probe->curves, probe->figures);
-    fill_rows(probe);
+}
+
+static bool count_strides(StrideTable *table, const ProbeOptions *options, GError **error) {
+    g_autofree char *reason = NULL;
+    Source source = options->count_source;
+    if (source == SOURCE_AUTO) source = source_choose(NULL, &options->model, &reason);
+    return source == SOURCE_HARDWARE
+               ? stride_table_count(table, error)
+               : stride_table_simulate(table, &options->model, options->stride_command, error);
+}
+
+Probe *probe_run(const ProbeOptions *options, GError **error) {
+    if (!pin_to_cpu(options->cpu, error)) return NULL;
+    g_autofree Probe *probe = g_new0(Probe, 1);
+    probe->options = *options;
+    time_figures(probe);
+    probe->strides =
+        stride_table_of_times(&probe->curves.of[CURVE_STRIDES], options->only_stride <= 1);
+    if (probe->strides.row_count && !count_strides(&probe->strides, options, error)) return NULL;
+    return g_steal_pointer(&probe);
 }
 
 bool probe_has_figure(const Probe *probe, FigureKind kind) {
-    return probe->only_stride ? kind == FIGURE_CLOCK : figure_infos[kind].parts & probe->parts;
+    return probe->options.only_stride ? kind == FIGURE_CLOCK
+                                      : figure_infos[kind].parts & probe->options.parts;
 }
 
 int probe_row_knee(const Probe *probe, size_t row) {
     for (int level = 2; row > 0 && level > 0; level--) {
         double pages = probe->figures[FIGURE_TLB1_PAGES + level - 1].value;
-        if ((double)probe->rows[row - 1].pages <= pages && pages < (double)probe->rows[row].pages)
+        if ((double)probe->strides.rows[row - 1].pages <= pages &&
+            pages < (double)probe->strides.rows[row].pages)
             return level;
     }
     return 0;

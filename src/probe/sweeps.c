@@ -1,7 +1,7 @@
 #include "probe/sweeps.h"
 
 #include "base/pages.h"
-#include "probe/kernels.h"
+#include "probe/timed_loops.h"
 
 #include <math.h>
 #include <string.h>
@@ -66,11 +66,11 @@ static size_t next_size(size_t size, size_t steps_per_doubling) {
 }
 
 void sweep_clock(Curves *curves) {
-    enum { ITERATIONS = 1000, CYCLES = ITERATIONS * KERNEL_CHAIN_LENGTH };
+    enum { ITERATIONS = 1000, CYCLES = ITERATIONS * LOOP_CHAIN_LENGTH };
     double ghz = 0;
     for (int i = 0; i < SAMPLES; i++) {
         int64_t start_ns = now_ns();
-        kernel_add_chain(ITERATIONS);
+        loop_add_chain(ITERATIONS);
         ghz = fmax(ghz, CYCLES / elapsed_ns(start_ns));
     }
     curves->peak_ghz = fmax(curves->peak_ghz, ghz);
@@ -85,10 +85,10 @@ size_t stride_array_bytes(uint32_t stride) {
 void sweep_stride(Curves *curves, uint32_t stride) {
     enum { PASSES = 8 };
     void *array = pages_new(stride_array_bytes(stride));
-    kernel_stride(PASSES, array, STRIDE_INCREMENTS, stride * sizeof(int32_t));
+    loop_stride(PASSES, array, STRIDE_INCREMENTS, stride * sizeof(int32_t));
     for (int i = 0; i < SAMPLES; i++) {
         int64_t start_ns = now_ns();
-        kernel_stride(PASSES, array, STRIDE_INCREMENTS, stride * sizeof(int32_t));
+        loop_stride(PASSES, array, STRIDE_INCREMENTS, stride * sizeof(int32_t));
         add_sample(&curves->of[CURVE_STRIDES], stride, start_ns,
                    (size_t)PASSES * STRIDE_INCREMENTS);
     }
@@ -101,17 +101,17 @@ typedef struct {
     char *memory;
     size_t spacing_bytes; // a line or a page
     size_t count;
-} Ring;
+} PointerRing;
 
 // A line in a page of its own is at the offset that it would have if packed, so that both layouts
 // fill the first-level cache's sets alike.
-static void **ring_line(const Ring *ring, size_t index) {
+static void **ring_line(const PointerRing *ring, size_t index) {
     size_t offset = index * ring->sweeper->line_bytes & (ring->spacing_bytes - 1);
     return (void **)(ring->memory + index * ring->spacing_bytes + offset);
 }
 
 // Putting each new line after a random one makes every cycle equally likely.
-static void ring_grow(Ring *ring, size_t count) {
+static void ring_grow(PointerRing *ring, size_t count) {
     if (!ring->count) *ring_line(ring, ring->count++) = ring->memory;
     for (; ring->count < count; ring->count++) {
         size_t before = (uint64_t)g_rand_int(ring->sweeper->random) * ring->count >> 32;
@@ -121,21 +121,21 @@ static void ring_grow(Ring *ring, size_t count) {
 }
 
 // A ring that is too slow for this limit fits no cache, so it has nothing to warm.
-static void *ring_warm(const Ring *ring) {
+static void *ring_warm(const PointerRing *ring) {
     enum { LAPS = 4, LIMIT_NS = 25 * 1000 * 1000 };
     void *line = ring->memory;
     int64_t end_ns = now_ns() + LIMIT_NS;
     for (size_t steps = 0; steps < LAPS * ring->count && now_ns() < end_ns; steps += SAMPLE_STEPS)
-        line = kernel_chase(SAMPLE_STEPS, line);
+        line = loop_chase(SAMPLE_STEPS, line);
     return line;
 }
 
-static void ring_time(Ring *ring, size_t count, Curve *curve, size_t x) {
+static void ring_time(PointerRing *ring, size_t count, Curve *curve, size_t x) {
     ring_grow(ring, count);
     void *line = ring_warm(ring);
     for (int i = 0; i < SAMPLES; i++) {
         int64_t start_ns = now_ns();
-        line = kernel_chase(SAMPLE_STEPS, line);
+        line = loop_chase(SAMPLE_STEPS, line);
         add_sample(curve, x, start_ns, SAMPLE_STEPS);
     }
 }
@@ -161,8 +161,8 @@ void sweep_tlb(Sweeper *sweeper, Curves *curves, double limit) {
     size_t most = (size_t)fmin(limit, (double)sweeper->spread_pages);
     size_t first_page = random_place(sweeper, sweeper->spread_pages, most, 1);
     char *memory = spread_memory(sweeper) + first_page * sweeper->page_bytes;
-    Ring spread = {sweeper, memory, sweeper->page_bytes, 0};
-    Ring packed = {sweeper, pages_new(most * sweeper->line_bytes), sweeper->line_bytes, 0};
+    PointerRing spread = {sweeper, memory, sweeper->page_bytes, 0};
+    PointerRing packed = {sweeper, pages_new(most * sweeper->line_bytes), sweeper->line_bytes, 0};
     for (size_t pages = FEWEST_PAGES; pages <= most; pages = next_size(pages, 8)) {
         ring_time(&spread, pages, &curves->of[CURVE_SPREAD], pages);
         ring_time(&packed, pages, &curves->of[CURVE_PACKED], pages);
@@ -183,7 +183,7 @@ void sweep_caches(Sweeper *sweeper, Curves *curves, double limit) {
     enum { COARSE_FROM_BYTES = 128 << 20 };
     size_t most = (size_t)fmin(limit, MOST_BYTES);
     char *memory = cache_memory(sweeper) + random_place(sweeper, MOST_BYTES, most, HUGE_PAGE_BYTES);
-    Ring ring = {sweeper, memory, sweeper->line_bytes, 0};
+    PointerRing ring = {sweeper, memory, sweeper->line_bytes, 0};
     for (size_t bytes = FEWEST_BYTES; bytes <= most;
          bytes = next_size(bytes, bytes < COARSE_FROM_BYTES ? 4 : 2))
         ring_time(&ring, bytes / sweeper->line_bytes, &curves->of[CURVE_CACHE], bytes);
@@ -205,7 +205,7 @@ static void time_pattern(Sweeper *sweeper, Curve *curve, uint8_t *bytes, size_t 
     for (; steps < FEWEST_STEPS; steps *= 2) memcpy(bytes + steps, bytes, steps);
     for (size_t pass = 0; pass < TRAINING_PASSES && pass * steps < TRAINING_STEPS; pass++) {
         int64_t start_ns = now_ns();
-        kernel_pattern(steps, bytes);
+        loop_pattern(steps, bytes);
         add_sample(curve, length, start_ns, steps);
     }
 }

@@ -8,16 +8,16 @@
 
 static json_t *figure_number(FigureKind kind, double value) {
     FigureUnit unit = figure_infos[kind].unit;
-    bool is_whole = !isnan(value) && unit != UNIT_GHZ && unit != UNIT_CYCLES;
+    bool is_whole = !isnan(value) && unit != IN_GHZ && unit != IN_CYCLES;
     return is_whole ? json_integer((json_int_t)value) : json_number(value);
 }
 
 static json_t *figures_json(const Probe *probe) {
-    static const char *const units[] = {[UNIT_GHZ] = "GHz",
-                                        [UNIT_PAGES] = "pages",
-                                        [UNIT_BYTES] = "bytes",
-                                        [UNIT_CYCLES] = "cycles",
-                                        [UNIT_BRANCHES] = "branches"};
+    static const char *const units[] = {[IN_GHZ] = "GHz",
+                                        [IN_PAGES] = "pages",
+                                        [IN_BYTES] = "bytes",
+                                        [IN_CYCLES] = "cycles",
+                                        [IN_BRANCHES] = "branches"};
     json_t *figures = json_object();
     for (FigureKind kind = 0; kind < FIGURE_COUNT; kind++) {
         if (!probe_has_figure(probe, kind)) continue;
@@ -25,13 +25,13 @@ static json_t *figures_json(const Probe *probe) {
         json_t *periods = json_array();
         for (int i = 0; i < PROBE_PERIODS; i++)
             json_array_append_new(periods, figure_number(kind, figure->periods[i]));
-        json_object_set_new(figures, figure_infos[kind].name,
-                            json_pack("{s:o, s:s, s:s, s:b, s:b, s:o, s:o}", "value",
-                                      figure_number(kind, figure->value), "unit",
-                                      units[figure_infos[kind].unit], "source", "measured", "noisy",
-                                      figure->is_noisy, "varies", figure_is_a_share(probe, kind),
-                                      "periods", periods, "model",
-                                      figure_number(kind, host_model_figure(&probe->model, kind))));
+        json_object_set_new(
+            figures, figure_infos[kind].name,
+            json_pack("{s:o, s:s, s:s, s:b, s:b, s:o, s:o}", "value",
+                      figure_number(kind, figure->value), "unit", units[figure_infos[kind].unit],
+                      "source", "measured", "noisy", figure->is_noisy, "varies",
+                      figure_is_a_share(probe, kind), "periods", periods, "model",
+                      figure_number(kind, host_model_figure(&probe->options.model, kind))));
     }
     return figures;
 }
@@ -57,7 +57,7 @@ static json_t *row_json(const Probe *probe, const StrideRow *row) {
     for (int i = 0; i < STRIDE_COUNTS; i++)
         json_object_set_new(object, names[i],
                             json_pack("{s:o, s:s?}", "value", json_number(row->counts[i]), "source",
-                                      probe->count_origins[i]));
+                                      origin_name(probe->strides.origins[i])));
     return object;
 }
 
@@ -90,15 +90,15 @@ static json_t *saved_json(const char *saved) {
 
 void probe_json(GString *out, const Probe *probe, const char *saved) {
     json_t *rows = json_array();
-    for (size_t i = 0; i < probe->row_count; i++)
-        json_array_append_new(rows, row_json(probe, &probe->rows[i]));
+    for (size_t i = 0; i < probe->strides.row_count; i++)
+        json_array_append_new(rows, row_json(probe, &probe->strides.rows[i]));
     json_append_document(
         out,
         json_pack("{s:i, s:i, s:f, s:i, s:o, s:o, s:o, s:o, s:o*, s:o, s:o*}", "schema", 1, "cpu",
-                  probe->cpu, "elapsed_s", probe->elapsed_s, "page_bytes", getpagesize(),
-                  "cpu_model", json_text(probe->model.name), "figures", figures_json(probe),
+                  probe->options.cpu, "elapsed_s", probe->elapsed_s, "page_bytes", getpagesize(),
+                  "cpu_model", json_text(probe->options.model.name), "figures", figures_json(probe),
                   "knees", knees_json(probe), "rows", rows, "counts_absent",
-                  *probe->counts_absent ? json_text(probe->counts_absent) : NULL, "curves",
-                  curves_json(probe), "saved", saved ? saved_json(saved) : NULL),
+                  *probe->strides.why_no_counts ? json_text(probe->strides.why_no_counts) : NULL,
+                  "curves", curves_json(probe), "saved", saved ? saved_json(saved) : NULL),
         JSON_REAL_PRECISION(6));
 }

@@ -46,11 +46,11 @@ static GPtrArray *add_heading(Section *section, const char *const *words) {
 static char *figure_text(FigureKind kind, double value) {
     if (isnan(value)) return g_strdup("-");
     FigureUnit unit = figure_infos[kind].unit;
-    if (unit == UNIT_GHZ) return g_strdup_printf("%.2f GHz", value);
-    if (unit == UNIT_CYCLES) return g_strdup_printf("%.*f cycles", value < 100, value);
-    if (unit == UNIT_BYTES) return cpu_value_format(VALUE_BYTES, (uint64_t)value);
+    if (unit == IN_GHZ) return g_strdup_printf("%.2f GHz", value);
+    if (unit == IN_CYCLES) return g_strdup_printf("%.*f cycles", value < 100, value);
+    if (unit == IN_BYTES) return cpu_value_format(VALUE_BYTES, (uint64_t)value);
     return g_strdup_printf("%s %s", text_thousands((uint64_t)value).text,
-                           unit == UNIT_PAGES ? "pages" : "branches");
+                           unit == IN_PAGES ? "pages" : "branches");
 }
 
 static char *figure_remark(const Probe *probe, FigureKind kind) {
@@ -72,14 +72,14 @@ static void add_figures(Section *section, const Probe *probe, ProbeParts part) {
     for (FigureKind kind = 0; kind < FIGURE_COUNT; kind++) {
         if (figure_infos[kind].parts != part) continue;
         double value = probe->figures[kind].value;
-        bool is_time = figure_infos[kind].unit == UNIT_CYCLES && !isnan(value);
+        bool is_time = figure_infos[kind].unit == IN_CYCLES && !isnan(value);
         GPtrArray *cells = add_line(section, probe->figures[kind].is_noisy);
         g_ptr_array_add(cells, g_strdup(figure_infos[kind].label));
         g_ptr_array_add(cells, figure_text(kind, value));
         g_ptr_array_add(cells, is_time ? g_strdup_printf("%.1f", value / figure_cycles_per_ns(
                                                                              &probe->curves, kind))
                                        : g_strdup(""));
-        g_ptr_array_add(cells, figure_text(kind, host_model_figure(&probe->model, kind)));
+        g_ptr_array_add(cells, figure_text(kind, host_model_figure(&probe->options.model, kind)));
         g_ptr_array_add(cells, figure_remark(probe, kind));
     }
 }
@@ -102,7 +102,7 @@ static void add_marker(Section *section, const Probe *probe, FigureKind kind, co
 
 static void add_stride_row(Section *section, const Probe *probe, size_t index) {
     static const char *const remarks[] = {"", "L1 TLB knee", "L2 TLB knee"};
-    const StrideRow *row = &probe->rows[index];
+    const StrideRow *row = &probe->strides.rows[index];
     GPtrArray *cells = add_line(section, false);
     g_ptr_array_add(cells, g_strdup_printf("%u", row->stride));
     g_ptr_array_add(cells, cpu_value_format(VALUE_BYTES, stride_array_bytes(row->stride)));
@@ -111,7 +111,7 @@ static void add_stride_row(Section *section, const Probe *probe, size_t index) {
                     g_strdup(text_thousands((uint64_t)round(1000 / row->increment_ns)).text));
     g_ptr_array_add(cells, g_strdup_printf("%.3f", row->relative_throughput));
     for (int i = 0; i < STRIDE_COUNTS; i++)
-        if (probe->count_origins[i])
+        if (probe->strides.origins[i])
             g_ptr_array_add(cells,
                             isnan(row->counts[i])
                                 ? g_strdup("-")
@@ -126,25 +126,25 @@ static void add_strides(Section *section, const Probe *probe) {
     GPtrArray *origins =
         add_heading(section, (const char *[]){"", "", "", "measured", "measured", NULL});
     for (int i = 0; i < STRIDE_COUNTS; i++) {
-        if (!probe->count_origins[i]) continue;
+        if (!probe->strides.origins[i]) continue;
         g_ptr_array_add(names, g_strdup(counts[i]));
-        g_ptr_array_add(origins, g_strdup(probe->count_origins[i]));
+        g_ptr_array_add(origins, g_strdup(origin_name(probe->strides.origins[i])));
     }
     g_ptr_array_add(names, g_strdup(""));
     g_ptr_array_add(origins, g_strdup(""));
-    for (size_t i = 0; i < probe->row_count; i++) add_stride_row(section, probe, i);
-    g_ptr_array_add(section->notes, *probe->counts_absent
+    for (size_t i = 0; i < probe->strides.row_count; i++) add_stride_row(section, probe, i);
+    g_ptr_array_add(section->notes, *probe->strides.why_no_counts
                                         ? g_strdup_printf("There are no TLB misses or IPC: %s.",
-                                                          probe->counts_absent)
+                                                          probe->strides.why_no_counts)
                                         : g_strdup("Misses and walks are for each increment."));
-    if (!probe->only_stride)
+    if (!probe->options.only_stride)
         g_ptr_array_add(
             section->notes,
             g_strdup("The knees are from the pointer chase: this loop outgrows the caches too."));
 }
 
 static void add_tlb(Section *section, const Probe *probe) {
-    add_figures(section, probe, PART_TLB);
+    add_figures(section, probe, PROBE_TLB);
     section->chart.x = (ChartAxis){.title = "lines", .is_log = true};
     section->chart.y = (ChartAxis){.title = "ns a load", .is_log = true};
     add_curve(section, probe, CURVE_SPREAD, "a page for each line");
@@ -154,7 +154,7 @@ static void add_tlb(Section *section, const Probe *probe) {
 }
 
 static void add_caches(Section *section, const Probe *probe) {
-    add_figures(section, probe, PART_CACHE);
+    add_figures(section, probe, PROBE_CACHE);
     section->chart.x = (ChartAxis){.title = "bytes", .is_log = true, .is_bytes = true};
     section->chart.y = (ChartAxis){.title = "ns a load", .is_log = true};
     add_curve(section, probe, CURVE_CACHE, NULL);
@@ -164,7 +164,7 @@ static void add_caches(Section *section, const Probe *probe) {
 }
 
 static void add_branches(Section *section, const Probe *probe) {
-    add_figures(section, probe, PART_BRANCH);
+    add_figures(section, probe, PROBE_BRANCH);
     section->chart.x = (ChartAxis){.title = "length", .is_log = true, .is_bytes = true};
     section->chart.y = (ChartAxis){.title = "ns a branch", .from_zero = true};
     add_curve(section, probe, CURVE_PATTERN, NULL);
@@ -173,7 +173,7 @@ static void add_branches(Section *section, const Probe *probe) {
 
 GPtrArray *probe_sections(const Probe *probe) {
     GPtrArray *sections = g_ptr_array_new_with_free_func(section_free);
-    if (probe->row_count)
+    if (probe->strides.row_count)
         add_strides(add_section(sections,
                                 "Strides: " G_STRINGIFY(STRIDE_INCREMENTS) " increments a[i*D]++"),
                     probe);
@@ -189,10 +189,11 @@ GPtrArray *probe_sections(const Probe *probe) {
 
 char *probe_summary(const Probe *probe) {
     const Figure *clock = &probe->figures[FIGURE_CLOCK];
-    g_autofree char *name = text_printable(probe->model.name);
+    g_autofree char *name = text_printable(probe->options.model.name);
     return g_strdup_printf(
         "Timed CPU %d for %.1f s. Its clock measures %.2f GHz%s. The host model is '%s'.",
-        probe->cpu, probe->elapsed_s, clock->value, clock->is_noisy ? " (noisy)" : "", name);
+        probe->options.cpu, probe->elapsed_s, clock->value, clock->is_noisy ? " (noisy)" : "",
+        name);
 }
 
 char *probe_noise_warning(const Probe *probe) {

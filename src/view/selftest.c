@@ -4,8 +4,8 @@
 #include "base/text.h"
 #include "view/text/grid.h"
 
-static void add_check(Grid *grid, const Check *check, const Palette *colour) {
-    bool absent = check->verdict == VERDICT_ABSENT;
+static void add_check(Grid *grid, const CounterCheck *check, const Palette *colour) {
+    bool absent = check->verdict == CHECK_ABSENT;
     const char *tint = absent ? colour->dim : "";
     grid_left(grid, tint, "  %s%s%s", check->event, check->counter ? "=" : "",
               check->counter ? check->counter : "");
@@ -16,29 +16,29 @@ static void add_check(Grid *grid, const Check *check, const Palette *colour) {
                absent || !check->has_kernel ? "-" : text_thousands(check->kernel).text);
     if (absent)
         grid_left(grid, tint, "absent: %s", check->reason);
-    else if (check->verdict == VERDICT_WRONG)
+    else if (check->verdict == CHECK_WRONG)
         grid_left(grid, colour->red, "WRONG: not within %s to %s",
                   text_thousands(check->least).text, text_thousands(check->most).text);
     else
-        grid_left(grid, colour->green, "%s", verdict_name(check->verdict));
+        grid_left(grid, colour->green, "%s", check_verdict_name(check->verdict));
     grid_end_line(grid);
 }
 
-static void add_trial(Grid *grid, const Selftest *selftest, const Trial *trial,
+static void add_trial(Grid *grid, const CheckList *list, const SelftestTrial *trial,
                       const Palette *colour) {
     grid_left(grid, colour->bold, "%s: %s", trial->name, trial->description);
     grid_end_line(grid);
     for (const Expectation *each = trial->expectations; each->event; each++)
-        for (guint i = 0; i < selftest->checks->len; i++) {
-            const Check *check = &g_array_index(selftest->checks, Check, i);
+        for (guint i = 0; i < list->checks->len; i++) {
+            const CounterCheck *check = &g_array_index(list->checks, CounterCheck, i);
             if (check->trial == trial && check->event == each->event)
                 add_check(grid, check, colour);
         }
 }
 
-void selftest_table(GString *out, const Selftest *selftest, const Palette *colour) {
+void selftest_table(GString *out, const CheckList *list, const Palette *colour) {
     g_string_append_printf(
-        out, "Loops with known counts, on CPU %d. The verdict is on user mode.\n\n", selftest->cpu);
+        out, "Loops with known counts, on CPU %d. The verdict is on user mode.\n\n", list->cpu);
     g_autoptr(Grid) grid = grid_new(colour);
     grid_left(grid, colour->dim, "  event");
     grid_left(grid, colour->dim, "source");
@@ -47,38 +47,38 @@ void selftest_table(GString *out, const Selftest *selftest, const Palette *colou
     grid_right(grid, colour->dim, "in kernel");
     grid_left(grid, colour->dim, "verdict");
     grid_end_line(grid);
-    for (const Trial *trial = trials; trial->name; trial++)
-        add_trial(grid, selftest, trial, colour);
+    for (const SelftestTrial *trial = selftest_trials; trial->name; trial++)
+        add_trial(grid, list, trial, colour);
     grid_print(grid, out);
-    for (guint i = 0; i < selftest->notes->len; i++) {
-        g_autofree char *note = text_printable(selftest->notes->pdata[i]);
+    for (guint i = 0; i < list->notes->len; i++) {
+        g_autofree char *note = text_printable(list->notes->pdata[i]);
         g_string_append_printf(out, "\n%s\n", note);
     }
-    for (Verdict verdict = 0; verdict <= VERDICT_ABSENT; verdict++)
+    for (CheckVerdict verdict = 0; verdict <= CHECK_ABSENT; verdict++)
         g_string_append_printf(out, "%s%u %s", verdict ? ", " : "\n",
-                               selftest_count(selftest, verdict), verdict_name(verdict));
+                               check_list_count(list, verdict), check_verdict_name(verdict));
     g_string_append(out, ".\n");
 }
 
-static json_t *check_json(const Check *check) {
-    bool absent = check->verdict == VERDICT_ABSENT;
+static json_t *check_json(const CounterCheck *check) {
+    bool absent = check->verdict == CHECK_ABSENT;
     return json_pack("{s:s, s:s, s:s, s:o*, s:o, s:o, s:o, s:o?, s:o?, s:s, s:o*}", "trial",
                      check->trial->name, "event", check->event, "source", check->source, "counter",
                      check->counter ? json_text(check->counter) : NULL, "expected",
                      json_count(check->expected), "least", json_count(check->least), "most",
                      json_count(check->most), "counted", absent ? NULL : json_count(check->counted),
                      "kernel", absent || !check->has_kernel ? NULL : json_count(check->kernel),
-                     "verdict", verdict_name(check->verdict), "reason",
+                     "verdict", check_verdict_name(check->verdict), "reason",
                      absent ? json_text(check->reason) : NULL);
 }
 
-void selftest_json(GString *out, const Selftest *selftest) {
+void selftest_json(GString *out, const CheckList *list) {
     json_t *checks = json_array();
-    for (guint i = 0; i < selftest->checks->len; i++)
-        json_array_append_new(checks, check_json(&g_array_index(selftest->checks, Check, i)));
+    for (guint i = 0; i < list->checks->len; i++)
+        json_array_append_new(checks, check_json(&g_array_index(list->checks, CounterCheck, i)));
     json_append_document(out,
                          json_pack("{s:i, s:b, s:i, s:o, s:o}", "schema", 1, "passed",
-                                   !selftest_count(selftest, VERDICT_WRONG), "cpu", selftest->cpu,
-                                   "checks", checks, "notes", json_texts(selftest->notes)),
+                                   !check_list_count(list, CHECK_WRONG), "cpu", list->cpu, "checks",
+                                   checks, "notes", json_texts(list->notes)),
                          0);
 }

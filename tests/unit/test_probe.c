@@ -2,7 +2,7 @@
 #include "model/config/cpu_model_file.h"
 #include "model/config/cpu_model_host.h"
 #include "probe/host_model.h"
-#include "probe/kernels.h"
+#include "probe/timed_loops.h"
 #include "view/probe.h"
 
 #include <math.h>
@@ -83,17 +83,17 @@ static Probe *imagine_probe(const Machine *const seen[PROBE_PERIODS], guint32 se
     g_autofree Curves *periods = g_new(Curves, PROBE_PERIODS);
     for (int i = 0; i < PROBE_PERIODS; i++) imagine(seen[i], random, &periods[i]);
     Probe *probe = g_new0(Probe, 1);
-    probe->parts = PART_ALL;
-    g_assert_true(cpu_model_load("generic", NULL, &probe->model, NULL));
+    probe->options.parts = PROBE_ALL;
+    g_assert_true(cpu_model_load("generic", NULL, &probe->options.model, NULL));
     figures_judge(periods, &probe->curves, probe->figures);
     return probe;
 }
 
 static bool is_right(const Machine *machine, FigureKind kind, double found) {
     double truth = machine->figures[kind];
-    double slack = figure_infos[kind].unit != UNIT_CYCLES ? 0
-                   : machine->evicts_at_random            ? 0.35
-                                                          : 0.06;
+    double slack = figure_infos[kind].unit != IN_CYCLES ? 0
+                   : machine->evicts_at_random          ? 0.35
+                                                        : 0.06;
     return isnan(truth) ? isnan(found) : fabs(found - truth) <= slack * truth;
 }
 
@@ -160,7 +160,7 @@ static void test_noise_is_told_and_not_saved(void) {
 static void test_knees_in_the_stride_table(void) {
     g_autofree Probe *probe = probe_beside_a_neighbour(0);
     for (size_t row = 0; row < STRIDE_ROWS; row++) {
-        probe->rows[row].pages = 8U << row;
+        probe->strides.rows[row].pages = 8U << row;
         g_assert_cmpint(probe_row_knee(probe, row), ==, row == 4 ? 1 : row == 10 ? 2 : 0);
     }
 }
@@ -168,7 +168,7 @@ static void test_knees_in_the_stride_table(void) {
 static void save_and_load(const Machine *machine, CpuModel *model) {
     g_autofree Probe *probe = imagine_probe((const Machine *[]){machine, machine, machine}, 1);
     g_autoptr(GError) error = NULL;
-    g_assert_true(cpu_model_load("host", NULL, &probe->model, &error));
+    g_assert_true(cpu_model_load("host", NULL, &probe->options.model, &error));
     g_autoptr(Output) file = host_model_open(&error);
     g_autofree char *changes = host_model_changes(probe);
     host_model_save(file, changes, &error);
@@ -226,7 +226,7 @@ static void test_save_drops_an_old_share(void) {
 
 static void test_a_latency_builds_on_the_model_where_one_is_noisy(void) {
     Probe probe = {0};
-    g_assert_true(cpu_model_load("generic", "cost.l1_miss=10", &probe.model, NULL));
+    g_assert_true(cpu_model_load("generic", "cost.l1_miss=10", &probe.options.model, NULL));
     probe.figures[FIGURE_L1_LATENCY].value = 5;
     probe.figures[FIGURE_L2_LATENCY] = (Figure){.value = 30, .is_noisy = true};
     probe.figures[FIGURE_L3_LATENCY].value = 60;
@@ -237,7 +237,7 @@ static void test_a_latency_builds_on_the_model_where_one_is_noisy(void) {
 
 static void test_a_soft_knee_leaves_the_models_size(void) {
     Probe probe = {0};
-    g_assert_true(cpu_model_load("generic", "l2tlb.entries=2048", &probe.model, NULL));
+    g_assert_true(cpu_model_load("generic", "l2tlb.entries=2048", &probe.options.model, NULL));
     probe.figures[FIGURE_TLB2_PAGES].value = 1664;
     g_autofree char *soft = host_model_changes(&probe);
     g_assert_cmpstr(soft, ==, "");
@@ -264,12 +264,12 @@ static void test_a_slow_rise_is_not_misprediction(void) {
     }
 }
 
-static void test_kernels(void) {
+static void test_loops(void) {
     int32_t array[7] = {0};
-    kernel_stride(5, array, 2, 3 * sizeof *array);
+    loop_stride(5, array, 2, 3 * sizeof *array);
     g_assert_true(memcmp(array, (int32_t[7]){5, 0, 0, 5}, sizeof array) == 0);
     void *ring[3] = {&ring[2], &ring[0], &ring[1]};
-    g_assert_true(kernel_chase(5, ring) == &ring[1]);
+    g_assert_true(loop_chase(5, ring) == &ring[1]);
 }
 
 int main(int argc, char **argv) {
@@ -290,7 +290,7 @@ int main(int argc, char **argv) {
                     test_a_soft_knee_leaves_the_models_size);
     g_test_add_func("/probe/a-slow-rise-is-not-misprediction",
                     test_a_slow_rise_is_not_misprediction);
-    g_test_add_func("/probe/kernels", test_kernels);
+    g_test_add_func("/probe/loops", test_loops);
     int status = g_test_run();
     g_autofree char *inner = g_build_filename(folder, "misscope", NULL);
     remove(inner);

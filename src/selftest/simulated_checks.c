@@ -1,5 +1,4 @@
-// The trials run in a second misscope, under the recorder, each in a region of its own.
-#include "probe/selftest.h"
+#include "selftest/simulated_checks.h"
 
 #include "base/error.h"
 #include "engine/simulation.h"
@@ -11,7 +10,7 @@
 // The sizes of the trials are chosen against this model's caches, which no flush reaches.
 #define MODEL "generic"
 
-static char *region_name(const Trial *trial, bool is_base) {
+static char *region_name(const SelftestTrial *trial, bool is_base) {
     return g_strconcat(trial->name, is_base ? " base" : NULL, NULL);
 }
 
@@ -19,12 +18,12 @@ __attribute__((noinline)) static void run_in_region(const TrialRun *run, const c
                                                     uint64_t iterations) {
     trial_run_prepare(run);
     misscope_begin(name);
-    trial_run_kernel(run, iterations);
+    trial_run_loop(run, iterations);
     misscope_end(name);
 }
 
-bool selftest_run_marked(GError **error) {
-    for (const Trial *trial = trials; trial->name; trial++) {
+bool simulated_checks_run_trials(GError **error) {
+    for (const SelftestTrial *trial = selftest_trials; trial->name; trial++) {
         g_auto(TrialRun) run = {0};
         g_autofree char *base = region_name(trial, true), *whole = region_name(trial, false);
         if (!trial_run_open(&run, trial, error)) return false;
@@ -34,16 +33,16 @@ bool selftest_run_marked(GError **error) {
     return true;
 }
 
-static uint64_t region_value(const Counts *counts, const Trial *trial, bool is_base,
+static uint64_t region_value(const Counts *counts, const SelftestTrial *trial, bool is_base,
                              SimEvent event) {
     g_autofree char *name = region_name(trial, is_base);
     const CountsRegion *region = counts_region(counts, name);
     return region ? (uint64_t)counts_value(region->counts, sim_events[event].name) : 0;
 }
 
-// A simulation has no noise. Only the misses of the code around a kernel can differ between its two
+// A simulation has no noise. Only the misses of the code around a loop can differ between its two
 // regions.
-static void narrow_bounds(Check *check, const Expectation *expectation, SimEvent event) {
+static void narrow_bounds(CounterCheck *check, const Expectation *expectation, SimEvent event) {
     enum { STRAY_MISSES = 16 };
     uint64_t slack = expectation->random        ? check->expected / 50
                      : event < SIM_STATIC_COUNT ? 0
@@ -53,9 +52,9 @@ static void narrow_bounds(Check *check, const Expectation *expectation, SimEvent
 }
 
 // `counts` is NULL if this build cannot simulate.
-static void add_check(Selftest *selftest, const Trial *trial, const Expectation *expectation,
+static void add_check(CheckList *list, const SelftestTrial *trial, const Expectation *expectation,
                       const CpuModel *model, const Counts *counts) {
-    Check *check = selftest_add(selftest, "simulated", trial, expectation, trial->iterations);
+    CounterCheck *check = check_list_add(list, "simulated", trial, expectation, trial->iterations);
     g_autoptr(GArray) requests = event_requests_parse(expectation->event, model, NULL);
     const EventRequest *request = &g_array_index(requests, EventRequest, 0);
     if (!counts || request->unavailable) {
@@ -68,7 +67,7 @@ static void add_check(Selftest *selftest, const Trial *trial, const Expectation 
     check_judge(check, whole - MIN(base, whole));
 }
 
-bool selftest_simulated(Selftest *selftest, char **command, GError **error) {
+bool simulated_checks_run(CheckList *list, char **command, GError **error) {
     CpuModel model;
     if (!cpu_model_load(MODEL, NULL, &model, error)) return false;
     MeasurePlan plan = {.target.argv = command, .source = SOURCE_SIMULATED, .model = &model};
@@ -79,8 +78,8 @@ bool selftest_simulated(Selftest *selftest, char **command, GError **error) {
             return error_set(error, ERROR_FAILED, "the simulated trials ended with status %d",
                              result->exit_status);
     }
-    for (const Trial *trial = trials; trial->name; trial++)
+    for (const SelftestTrial *trial = selftest_trials; trial->name; trial++)
         for (const Expectation *each = trial->expectations; each->event; each++)
-            add_check(selftest, trial, each, &model, result ? result->counts : NULL);
+            add_check(list, trial, each, &model, result ? result->counts : NULL);
     return true;
 }

@@ -1,5 +1,4 @@
-// One event is counted at a time, so that none has to share a counter.
-#include "probe/selftest.h"
+#include "selftest/hardware_checks.h"
 
 #include "base/error.h"
 #include "base/numbers.h"
@@ -14,19 +13,19 @@ enum { USER, KERNEL, MODE_COUNT, ATTEMPTS = 3 };
 typedef struct {
     uint64_t of[MODE_COUNT];
     bool shared; // a counter was not ours for all of the time
-} Taken;
+} ModeCounts;
 
 typedef struct {
-    Selftest *selftest;
-    GHashTable *stand_ins;
+    CheckList *list;
+    GHashTable *substitutes;
     Watched watched;
-} Tester;
+} CounterTester;
 
-static void note_once(Selftest *selftest, char *note) {
-    if (g_ptr_array_find_with_equal_func(selftest->notes, note, g_str_equal, NULL))
+static void note_once(CheckList *list, char *note) {
+    if (g_ptr_array_find_with_equal_func(list->notes, note, g_str_equal, NULL))
         g_free(note);
     else
-        g_ptr_array_add(selftest->notes, note);
+        g_ptr_array_add(list->notes, note);
 }
 
 // On a hybrid processor, the other kinds of core do not matter.
@@ -40,8 +39,8 @@ static void keep_own_core(HardwareEvent *event, int cpu) {
         event->unavailable = g_strdup("this CPU has no counter for it");
 }
 
-// The event in each mode, probed.
-static GPtrArray *events_for(const Tester *tester, const char *name, GError **error) {
+// The event for user mode and for the kernel. Each has been tried, so it knows if it is available.
+static GPtrArray *events_for(const CounterTester *tester, const char *name, GError **error) {
     g_autoptr(GPtrArray) parsed = hardware_events_parse(name, error);
     if (!parsed) return NULL;
     HardwareEvent *event = parsed->pdata[0];
@@ -49,25 +48,25 @@ static GPtrArray *events_for(const Tester *tester, const char *name, GError **er
         error_set(error, ERROR_BAD_INPUT, "--use takes one event with no :u or :k, not %s", name);
         return NULL;
     }
-    keep_own_core(event, tester->selftest->cpu);
+    keep_own_core(event, tester->list->cpu);
     GPtrArray *modes = g_ptr_array_new_with_free_func((GDestroyNotify)hardware_event_free);
     for (int mode = 0; mode < MODE_COUNT; mode++) {
         HardwareEvent *twin = hardware_event_in_mode(event, mode == KERNEL);
         g_ptr_array_add(modes, twin);
         if (hardware_event_probe(twin, false) || !twin->refused || !twin->remedy) continue;
-        note_once(tester->selftest, g_strdup_printf("%s was not counted: %s; %s.",
-                                                    mode == USER ? "User mode" : "The kernel",
-                                                    twin->unavailable, twin->remedy));
+        note_once(tester->list, g_strdup_printf("%s was not counted: %s; %s.",
+                                                mode == USER ? "User mode" : "The kernel",
+                                                twin->unavailable, twin->remedy));
         if (mode == USER) break;
     }
     return modes;
 }
 
-static bool take(Counters *counters, const TrialRun *run, uint64_t iterations, Taken *taken,
+static bool take(Counters *counters, const TrialRun *run, uint64_t iterations, ModeCounts *taken,
                  GError **error) {
     trial_run_prepare(run);
     if (!counters_start(counters, error)) return false;
-    trial_run_kernel(run, iterations);
+    trial_run_loop(run, iterations);
     if (!counters_stop(counters, error) || !counters_read(counters, error)) return false;
     for (guint mode = 0; mode < MODE_COUNT; mode++) {
         Reading reading = counters_value(counters, mode, (Slice){.since_last_read = true});
@@ -77,10 +76,11 @@ static bool take(Counters *counters, const TrialRun *run, uint64_t iterations, T
     return true;
 }
 
-// The first count also pays for binding symbols and for the faults of our own code.
-static bool attempt(Counters *counters, const TrialRun *run, uint64_t iterations, Taken *net,
+// Subtracts the count of one iteration. That is taken twice, because the first time also pays for
+// binding symbols and for the page faults of our own code.
+static bool attempt(Counters *counters, const TrialRun *run, uint64_t iterations, ModeCounts *net,
                     GError **error) {
-    Taken base;
+    ModeCounts base;
     for (int i = 0; i < 2; i++)
         if (!take(counters, run, 1, &base, error)) return false;
     if (!take(counters, run, 1 + iterations, net, error)) return false;
@@ -91,21 +91,21 @@ static bool attempt(Counters *counters, const TrialRun *run, uint64_t iterations
 }
 
 static int compare_user_counts(const void *a, const void *b) {
-    uint64_t first = ((const Taken *)a)->of[USER], second = ((const Taken *)b)->of[USER];
+    uint64_t first = ((const ModeCounts *)a)->of[USER], second = ((const ModeCounts *)b)->of[USER];
     return COMPARE(first, second);
 }
 
 // A count that is out of bounds may have been disturbed, so then the median of three is judged.
-static bool measure(Check *check, Counters *counters, const TrialRun *run, uint64_t iterations,
-                    GError **error) {
-    Taken taken[ATTEMPTS];
+static bool measure(CounterCheck *check, Counters *counters, const TrialRun *run,
+                    uint64_t iterations, GError **error) {
+    ModeCounts taken[ATTEMPTS];
     size_t count = 0;
     do {
         if (!attempt(counters, run, iterations, &taken[count++], error)) return false;
         check_judge(check, taken[0].of[USER]);
-    } while (count < ATTEMPTS && (check->verdict == VERDICT_WRONG || taken[0].shared));
+    } while (count < ATTEMPTS && (check->verdict == CHECK_WRONG || taken[0].shared));
     qsort(taken, count, sizeof *taken, compare_user_counts);
-    const Taken *median = &taken[count / 2];
+    const ModeCounts *median = &taken[count / 2];
     check_judge(check, median->of[USER]);
     check->kernel = median->of[KERNEL];
     if (median->shared)
@@ -114,17 +114,17 @@ static bool measure(Check *check, Counters *counters, const TrialRun *run, uint6
 }
 
 // Only branch-misses needs a loop that is long enough to meet interrupts.
-static uint64_t iterations_for(const Trial *trial, const Expectation *expectation) {
+static uint64_t iterations_for(const SelftestTrial *trial, const Expectation *expectation) {
     return trial->native_iterations && expectation->expected == 0 ? trial->native_iterations
                                                                   : trial->iterations;
 }
 
-static void explain_interrupts(Selftest *selftest, const Check *check) {
-    if (check->trial->kernel == NULL || check->expected || check->counter ||
-        check->verdict >= VERDICT_WRONG || check->kernel <= check->counted)
+static void explain_interrupts(CheckList *list, const CounterCheck *check) {
+    if (check->trial->loop == NULL || check->expected || check->counter ||
+        check->verdict >= CHECK_WRONG || check->kernel <= check->counted)
         return;
     g_ptr_array_add(
-        selftest->notes,
+        list->notes,
         g_strdup_printf(
             "The empty loop had %s %s in the kernel and %s in user mode. It makes no "
             "system calls: the kernel's come from interrupts, such as the timer's, which "
@@ -133,11 +133,11 @@ static void explain_interrupts(Selftest *selftest, const Check *check) {
             check->event));
 }
 
-static bool run_check(const Tester *tester, const Trial *trial, const Expectation *expectation,
-                      GError **error) {
+static bool run_check(const CounterTester *tester, const SelftestTrial *trial,
+                      const Expectation *expectation, GError **error) {
     uint64_t iterations = iterations_for(trial, expectation);
-    Check *check = selftest_add(tester->selftest, "hardware", trial, expectation, iterations);
-    check->counter = g_strdup(g_hash_table_lookup(tester->stand_ins, expectation->event));
+    CounterCheck *check = check_list_add(tester->list, "hardware", trial, expectation, iterations);
+    check->counter = g_strdup(g_hash_table_lookup(tester->substitutes, expectation->event));
     g_autoptr(GPtrArray) modes =
         events_for(tester, check->counter ? check->counter : check->event, error);
     if (!modes) return false;
@@ -153,16 +153,16 @@ static bool run_check(const Tester *tester, const Trial *trial, const Expectatio
     if (!counters || !trial_run_open(&run, trial, error) ||
         !measure(check, counters, &run, iterations, error))
         return false;
-    explain_interrupts(tester->selftest, check);
+    explain_interrupts(tester->list, check);
     return true;
 }
 
-bool selftest_hardware(Selftest *selftest, GHashTable *stand_ins, GError **error) {
+bool hardware_checks_run(CheckList *list, GHashTable *substitutes, GError **error) {
     g_autoptr(GArray) this_thread = g_array_new(FALSE, TRUE, sizeof(pid_t));
     g_array_set_size(this_thread, 1);
-    const Tester tester = {selftest, stand_ins, {.threads = this_thread}};
-    if (!pin_to_cpu(selftest->cpu, error)) return false;
-    for (const Trial *trial = trials; trial->name; trial++)
+    const CounterTester tester = {list, substitutes, {.threads = this_thread}};
+
+    for (const SelftestTrial *trial = selftest_trials; trial->name; trial++)
         for (const Expectation *each = trial->expectations; each->event; each++)
             if (!run_check(&tester, trial, each, error)) return false;
     return true;

@@ -1,4 +1,4 @@
-// The selftest's trials: a kernel, the memory it runs on, and the counts that it must give.
+// The selftest's trials: a loop, the memory it runs on, and the counts that it must give.
 #pragma once
 
 #include <glib.h>
@@ -23,29 +23,29 @@ typedef enum {
 
 typedef struct {
     const char *name, *description;
-    void (*kernel)(uint64_t iterations); // or NULL, to walk the memory
+    void (*loop)(uint64_t iterations); // or NULL, to walk the memory
     uint64_t iterations;
     uint64_t native_iterations; // if a native run needs more; else 0
     TrialMemory memory;
     uint64_t slots;
     Expectation expectations[5];
-} Trial;
+} SelftestTrial;
 
 // Ending with a NULL name.
-extern const Trial trials[];
+extern const SelftestTrial selftest_trials[];
 
 // A count is taken twice: around 1 iteration, and around that and the trial's iterations. The
 // difference is free of the cost of starting and stopping.
 typedef struct {
-    const Trial *trial;
+    const SelftestTrial *trial;
     uint8_t *memory;
     uint64_t slot_bits;
 } TrialRun;
 
-bool trial_run_open(TrialRun *run, const Trial *trial, GError **error);
+bool trial_run_open(TrialRun *run, const SelftestTrial *trial, GError **error);
 void trial_run_close(TrialRun *run);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TrialRun, trial_run_close)
 
-// Brings the memory into its state; call it before each trial_run_kernel().
+// Brings the memory into its state; call it before each trial_run_loop().
 void trial_run_prepare(const TrialRun *run);
-void trial_run_kernel(const TrialRun *run, uint64_t iterations);
+void trial_run_loop(const TrialRun *run, uint64_t iterations);

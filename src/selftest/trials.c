@@ -1,7 +1,7 @@
-#include "probe/trials.h"
+#include "selftest/trials.h"
 
 #include "base/error.h"
-#include "probe/kernels.h"
+#include "selftest/known_loops.h"
 
 #include <errno.h>
 #include <sys/mman.h>
@@ -19,13 +19,13 @@
     { event, 1, 0.7, 3, false }
 
 // The walks of pages go once through all slots but one, which the extra iteration takes.
-const Trial trials[] = {
-    {"loop", "an empty loop, which is always predicted", kernel_empty_loop, 1000000, 400000000,
+const SelftestTrial selftest_trials[] = {
+    {"loop", "an empty loop, which is always predicted", loop_empty, 1000000, 400000000,
      .expectations = {EXACT("instructions", 2), EXACT("branches", 1),
                       NEXT_TO_NONE("branch-misses", 0.00001)}},
-    {"calls", "a call, a return and two jumps", kernel_calls, 1000000,
+    {"calls", "a call, a return and two jumps", loop_calls, 1000000,
      .expectations = {EXACT("instructions", 6), EXACT("branches", 4)}},
-    {"coin", "a branch on a random bit, which misses half the time", kernel_coin, 1000000,
+    {"coin", "a branch on a random bit, which misses half the time", loop_coin, 1000000,
      .expectations = {{"branch-misses", 0.5, 0.45, 0.7, true}}},
     {"hits",
      "loads within 4 KiB, which hit in every cache and TLB",
@@ -77,7 +77,7 @@ static size_t memory_bytes(const TrialRun *run) {
     return run->trial->slots << run->slot_bits;
 }
 
-bool trial_run_open(TrialRun *run, const Trial *trial, GError **error) {
+bool trial_run_open(TrialRun *run, const SelftestTrial *trial, GError **error) {
     uint64_t slot_bytes = trial->memory == MEMORY_LINES ? 64 : (uint64_t)getpagesize();
     *run = (TrialRun){trial, NULL, (uint64_t)__builtin_ctzll(slot_bytes)};
     if (trial->memory == MEMORY_NONE) return true;
@@ -100,16 +100,16 @@ void trial_run_close(TrialRun *run) {
 }
 
 void trial_run_prepare(const TrialRun *run) {
-    const Trial *trial = run->trial;
-    trial_run_kernel(run, trial->kernel ? 1000 : trial->slots);
+    const SelftestTrial *trial = run->trial;
+    trial_run_loop(run, trial->loop ? 1000 : trial->slots);
     if (trial->memory == MEMORY_FRESH_PAGES) madvise(run->memory, memory_bytes(run), MADV_DONTNEED);
     for (uint64_t slot = 0; trial->memory == MEMORY_FLUSHED && slot < trial->slots; slot++)
-        kernel_flush_line(run->memory + (slot << run->slot_bits));
+        flush_cache_line(run->memory + (slot << run->slot_bits));
 }
 
-void trial_run_kernel(const TrialRun *run, uint64_t iterations) {
-    if (run->trial->kernel)
-        run->trial->kernel(iterations);
+void trial_run_loop(const TrialRun *run, uint64_t iterations) {
+    if (run->trial->loop)
+        run->trial->loop(iterations);
     else
-        kernel_walk(iterations, run->memory, run->trial->slots - 1, run->slot_bits);
+        loop_walk(iterations, run->memory, run->trial->slots - 1, run->slot_bits);
 }

@@ -1,0 +1,53 @@
+#include "probe/timed_loops.h"
+
+#include "base/asm_function.h"
+
+#include <glib.h>
+
+// clang-format off
+ASM_FUNCTION(loop_add_chain,
+    "1: .rept " G_STRINGIFY(LOOP_CHAIN_LENGTH) "\n"
+    "   add %rsi, %rax\n"
+    "   .endr\n"
+    "   dec %rdi\n"
+    "   jnz 1b\n"
+    "   ret\n");
+
+ASM_FUNCTION(loop_chase,
+    "   mov %rsi, %rax\n"
+    "1: mov (%rax), %rax\n"
+    "   dec %rdi\n"
+    "   jnz 1b\n"
+    "   ret\n");
+
+ASM_FUNCTION(loop_stride,
+    "1: mov %rsi, %rax\n"
+    "   mov %rdx, %r8\n"
+    "2: addl $1, (%rax)\n"
+    "   add %rcx, %rax\n"
+    "   dec %r8\n"
+    "   jnz 2b\n"
+    "   dec %rdi\n"
+    "   jnz 1b\n"
+    "   ret\n");
+
+ASM_FUNCTION(loop_pattern,
+    "   xor %r8d, %r8d\n"
+    "   xor %r9d, %r9d\n"
+    "   xor %r10d, %r10d\n"
+    "   xor %r11d, %r11d\n"
+    "   .p2align 6\n"
+    "1: test %r8d, %r8d\n"
+    "   mov %r9d, %r8d\n"
+    "   mov %r10d, %r9d\n"
+    "   mov %r11d, %r10d\n"
+    "   movzbl (%rsi), %r11d\n"
+    "   lea 1(%rsi), %rsi\n"
+    "   je 2f\n"
+    "   dec %rdi\n"
+    "   jnz 1b\n"
+    "   ret\n"
+    "2: dec %rdi\n"
+    "   jnz 1b\n"
+    "   ret\n");
+// clang-format on

@@ -1,0 +1,16 @@
+// Runs loops whose counts are known, and checks what the counters and the simulator say of them.
+// docs/selftest.md has the method.
+#pragma once
+
+#include "measure/source_choice.h"
+#include "selftest/checks.h"
+
+typedef struct {
+    Source count_source; // SOURCE_AUTO tests both
+    int cpu;
+    char **substitutes;   // each is "EVENT=OTHER", to count OTHER where a trial has EVENT; or NULL
+    char **trial_command; // see simulated_checks_run()
+} SelftestOptions;
+
+// Leaves the caller pinned to the options' CPU. It is an error if nothing could be checked.
+CheckList *selftest_run(const SelftestOptions *options, GError **error);
