@@ -18,7 +18,8 @@ target_link_libraries(misscope_core PUBLIC pfm capstone csv)
 target_include_directories(misscope_core PUBLIC ${CMAKE_BINARY_DIR}/generated)
 if(MISSCOPE_SANITIZE)
   set(sanitize -fsanitize=address,undefined -fno-sanitize-recover=all)
-  target_compile_options(misscope_core PUBLIC ${sanitize} -O1 -fno-omit-frame-pointer)
+  target_compile_options(misscope_core PUBLIC ${sanitize} -O1 -fno-omit-frame-pointer
+    -DMISSCOPE_SLOW_ASSERTS)
   # Optimising doubles the time to compile, and only the models' tests run long enough to repay it.
   list(FILTER core_sources EXCLUDE REGEX "/src/model/")
   set_source_files_properties(${core_sources} PROPERTIES COMPILE_OPTIONS -O0)

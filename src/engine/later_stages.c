@@ -23,7 +23,8 @@ static void take_identity(SimThread *thread, const SimThread *identity) {
     memcpy(thread->name, identity->name, sizeof thread->name);
 }
 
-void reader_run_outer_stage(Reader *reader, QueuedBatch *queued, Scratch *scratch, bool is_kept) {
+void reader_run_outer_stage(Reader *reader, QueuedBatch *queued, CoreScratch *scratch,
+                            bool is_kept) {
     Run *run = reader->run;
     queued->counts = (SimCounts){0};
     queued->batch_result = (BatchResult){0};
@@ -34,8 +35,8 @@ void reader_run_outer_stage(Reader *reader, QueuedBatch *queued, Scratch *scratc
     run->instructions_simulated += queued->counts.of[SIM_INSTRUCTIONS];
     if (queued->objects) core_data_outcomes(scratch, &queued->batch, queued->objects->outcomes);
     if (!is_kept) return;
-    batch_result->charges = g_memdup2(batch_result->charges,
-                                      batch_result->charge_count * sizeof *batch_result->charges);
+    batch_result->events =
+        g_memdup2(batch_result->events, batch_result->event_count * sizeof *batch_result->events);
     if (run->core_settings.needs & NEED_TIMING)
         batch_result->work =
             g_memdup2(batch_result->work, batch_result->block_count * sizeof *batch_result->work);
@@ -96,6 +97,6 @@ void reader_run_observer_stage(Reader *reader, QueuedBatch *queued) {
     if (queued->objects) g_array_unref(queued->objects->events);
     g_clear_pointer(&queued->objects, g_free);
     if (!queued->owns_batch) return;
-    g_free((void *)queued->batch_result.charges);
+    g_free((void *)queued->batch_result.events);
     if (run->core_settings.needs & NEED_TIMING) g_free((void *)queued->batch_result.work);
 }

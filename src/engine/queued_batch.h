@@ -24,7 +24,7 @@ typedef struct {
     // From the outer stage.
     SimCounts counts;
     BatchResult batch_result;
-    bool owns_batch; // its charges and work, which else are in a Scratch
+    bool owns_batch; // its charges and work, which else are in a CoreScratch
 
     Batch batch;
 } QueuedBatch;

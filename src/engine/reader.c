@@ -72,11 +72,11 @@ static void retire(void *reader) {
 }
 
 static void *new_scratch(void) {
-    return scratch_new();
+    return core_scratch_new();
 }
 
 static void free_scratch(void *scratch) {
-    scratch_free(scratch);
+    core_scratch_free(scratch);
 }
 
 const SchedulerStages reader_stages = {

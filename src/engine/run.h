@@ -103,7 +103,8 @@ bool reader_writer_has_ended(const Reader *reader);
 
 // In l1_stage.c and later_stages.c; see SchedulerStages.
 bool reader_run_l1_stage(Reader *reader);
-void reader_run_outer_stage(Reader *reader, QueuedBatch *queued, Scratch *scratch, bool is_kept);
+void reader_run_outer_stage(Reader *reader, QueuedBatch *queued, CoreScratch *scratch,
+                            bool is_kept);
 void reader_run_observer_stage(Reader *reader, QueuedBatch *queued);
 
 // In space.c. A Space is counted by reference. These return NULL after failing the run.

@@ -170,12 +170,12 @@ static bool access_is_valid(const BlockDefinition *block, const AccessDefinition
                        MAX(1U, (unsigned)access->lanes * access->mask_bytes));
 }
 
-static bool block_is_valid(const BlockSource *source) {
+static bool block_is_valid(const ParsedBlock *source) {
     const BlockDefinition *block = &source->block;
     if (!block->instruction_count || block->instruction_count > BLOCK_MAX_INSTRUCTIONS ||
         block->access_count > BLOCK_MAX_ACCESSES || block->branch >= BRANCH_KIND_COUNT ||
         !block->record_words || block->record_words > RECORD_MAX_WORDS ||
-        block->size_bytes > BLOCK_MAX_BYTES || block->address > TOUCH_ADDRESS)
+        block->size_bytes > BLOCK_MAX_BYTES || block->address > ACCESS_ADDRESS_MASK)
         return false;
     unsigned size_bytes = 0;
     for (unsigned i = 0; i < block->instruction_count; i++)
@@ -197,7 +197,7 @@ static bool add_block(Run *run, Space *space, const void *words, size_t size_byt
     if (sizeof *block + access_bytes + block->instruction_count + block->size_bytes > size_bytes ||
         block->mapping - 1 >= space->mappings->len || space->count == RECORD_MAX_BLOCK_ID)
         return false;
-    BlockSource source = {.block = *block, .accesses = (const AccessDefinition *)(block + 1)};
+    ParsedBlock source = {.block = *block, .accesses = (const AccessDefinition *)(block + 1)};
     source.block.mapping = g_array_index(space->mappings, uint32_t, block->mapping - 1);
     source.instruction_bytes = (const uint8_t *)source.accesses + access_bytes;
     source.code = source.instruction_bytes + block->instruction_count;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/batch_result.h"
-#include "model/touch.h"
+#include "model/memory_access.h"
 
 enum {
     BATCH_MAX_BLOCKS = 8192,
@@ -25,14 +25,14 @@ typedef enum {
 
 // Something that the first level passes on: mostly an access that missed it.
 typedef struct {
-    Touch touch;
+    MemoryAccess access;
     uint32_t owner;
     uint32_t flags; // MissFlags
 } Miss;
 
 // Whether a load or store missed the first level's MISS_CACHE or MISS_TLB.
 static inline bool miss_is_of_data(const Miss *miss, MissFlags table) {
-    return (miss->flags & (table | MISS_ONLY_COUNTS)) == table && !(miss->touch & TOUCH_FETCH);
+    return (miss->flags & (table | MISS_ONLY_COUNTS)) == table && !(miss->access & ACCESS_IS_FETCH);
 }
 
 typedef struct {

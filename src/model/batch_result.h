@@ -53,7 +53,7 @@ typedef struct {
     // For each block that ends in a call or a return, in order: the address of the stack slot with
     // the return address. Present if an observer asks for it.
     const uint64_t *return_slots;
-    const AttributedEvent *charges; // in no order
-    uint32_t charge_count;
+    const AttributedEvent *events; // in no order
+    uint32_t event_count;
     const uint32_t *work; // of each block run, in hundredths of a cycle; zeros without NEED_TIMING
 } BatchResult;

@@ -48,12 +48,12 @@ void block_table_free(BlockTable *table) {
     g_free(table);
 }
 
-uint64_t access_touch_flags(const AccessDefinition *access, const CpuModel *model) {
+uint64_t access_flags(const AccessDefinition *access, const CpuModel *model) {
     if (access->kind == ACCESS_STORE ||
         (access->kind == ACCESS_MODIFY && model->rules == RULES_CALLGRIND))
-        return TOUCH_DATA | TOUCH_STORE;
+        return ACCESS_IS_DATA | ACCESS_IS_STORE;
     bool also_stores = access->kind == ACCESS_MODIFY && model->rules == RULES_HARDWARE;
-    return TOUCH_DATA | (also_stores ? TOUCH_MODIFY : 0);
+    return ACCESS_IS_DATA | (also_stores ? ACCESS_IS_MODIFY : 0);
 }
 
 static void *store(BlockIndex *index, const void *data, size_t size_bytes) {
@@ -67,7 +67,7 @@ static void *store(BlockIndex *index, const void *data, size_t size_bytes) {
     return memcpy(index->free_start - rounded, data, size_bytes);
 }
 
-static bool is_same(const BlockDetail *known, const BlockSource *source, bool unfinished) {
+static bool is_same(const BlockDetail *known, const ParsedBlock *source, bool unfinished) {
     const Block *block = &known->block;
     const BlockDefinition *wanted = &source->block;
     return block->address == wanted->address && block->mapping == wanted->mapping &&
@@ -80,7 +80,7 @@ static bool is_same(const BlockDetail *known, const BlockSource *source, bool un
 }
 
 // To Valgrind a client request is one instruction. It always ends a block.
-static void join_request(const BlockSource *source, BlockInstruction *instructions) {
+static void join_request(const ParsedBlock *source, BlockInstruction *instructions) {
     const BlockDefinition *block = &source->block;
     if (block->instruction_count <= VALGRIND_REQUEST_ROTATIONS ||
         block->size_bytes < VALGRIND_REQUEST_BYTES || block->branch != BRANCH_NONE ||
@@ -91,7 +91,7 @@ static void join_request(const BlockSource *source, BlockInstruction *instructio
         instructions[block->instruction_count - 1 - i].is_uncounted = true;
 }
 
-static BlockDetail *store_block(BlockTable *table, const BlockSource *source, bool unfinished) {
+static BlockDetail *store_block(BlockTable *table, const ParsedBlock *source, bool unfinished) {
     const BlockDefinition *definition = &source->block;
     BlockInstruction instructions[BLOCK_MAX_INSTRUCTIONS];
     for (unsigned i = 0; i < definition->instruction_count; i++)
@@ -104,9 +104,10 @@ static BlockDetail *store_block(BlockTable *table, const BlockSource *source, bo
             is_regular = false;
             continue;
         }
-        uint64_t flags = access_touch_flags(access, &table->model);
-        if (!(flags & TOUCH_STORE)) instructions[access->instruction].loads++;
-        if (flags & (TOUCH_STORE | TOUCH_MODIFY)) instructions[access->instruction].stores++;
+        uint64_t flags = access_flags(access, &table->model);
+        if (!(flags & ACCESS_IS_STORE)) instructions[access->instruction].loads++;
+        if (flags & (ACCESS_IS_STORE | ACCESS_IS_MODIFY))
+            instructions[access->instruction].stores++;
     }
     BlockIndex *index = table->index;
     BlockDetail *detail = store(index, &(BlockDetail){0}, sizeof(BlockDetail));
@@ -153,7 +154,7 @@ static BlockFlow flow_of(const Block *block, uint32_t branch_number) {
     };
 }
 
-static const Block *add(BlockTable *table, const BlockSource *source, bool unfinished) {
+static const Block *add(BlockTable *table, const ParsedBlock *source, bool unfinished) {
     BlockIndex *index = table->index;
     const BlockDefinition *definition = &source->block;
     uint64_t end = definition->address + definition->size_bytes;
@@ -186,7 +187,7 @@ static const Block *add(BlockTable *table, const BlockSource *source, bool unfin
     return &detail->block;
 }
 
-const Block *block_table_add(BlockTable *table, const BlockSource *source) {
+const Block *block_table_add(BlockTable *table, const ParsedBlock *source) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&table->index->lock);
     return add(table, source, false);
 }
@@ -194,7 +195,7 @@ const Block *block_table_add(BlockTable *table, const BlockSource *source) {
 const Block *block_table_add_prefix(BlockTable *table, const Block *whole, unsigned instructions) {
     const BlockDetail *detail = block_detail(whole);
     uint8_t instruction_bytes[BLOCK_MAX_INSTRUCTIONS];
-    BlockSource source = {
+    ParsedBlock source = {
         .block = {.address = whole->address,
                   .mapping = whole->mapping,
                   .instruction_count = (uint8_t)instructions,

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "model/batch_result.h"
-#include "model/touch.h"
+#include "model/memory_access.h"
 #include "trace/definition.h"
 #include "trace/record.h"
 
@@ -33,7 +33,7 @@ typedef struct {
     BlockDefinition block; // with a mapping number of the whole run
     const AccessDefinition *accesses;
     const uint8_t *instruction_bytes, *code;
-} BlockSource;
+} ParsedBlock;
 
 // Everything about a block. A pointer to the Block is a pointer to this.
 typedef struct {
@@ -56,7 +56,7 @@ BlockTable *block_table_new(const CpuModel *model);
 void block_table_free(BlockTable *table);
 
 // These return NULL if the table is full.
-const Block *block_table_add(BlockTable *table, const BlockSource *source);
+const Block *block_table_add(BlockTable *table, const ParsedBlock *source);
 // The block's first instructions, with no branch.
 const Block *block_table_add_prefix(BlockTable *table, const Block *whole, unsigned instructions);
 
@@ -88,18 +88,19 @@ static inline bool block_has_return_slot(const Block *block) {
             block->branch == BRANCH_RETURN);
 }
 
-// Whether the access is one Touch, and counted in its BlockInstruction.
+// Whether the access is one MemoryAccess, and counted in its BlockInstruction.
 static inline bool access_is_regular(const AccessDefinition *access, const CpuModel *model) {
     return access->form == FORM_PLAIN && access->size_bytes <= model->line_bytes;
 }
 
 // The flags of an access's touches, by the model's counting rules.
-uint64_t access_touch_flags(const AccessDefinition *access, const CpuModel *model);
+uint64_t access_flags(const AccessDefinition *access, const CpuModel *model);
 
 // Of a regular access, before its base is added.
-static inline Touch access_touch(const AccessDefinition *access, const CpuModel *model) {
-    return touch_make(access->offset, model->line_bytes - access->size_bytes,
-                      access_touch_flags(access, model));
+static inline MemoryAccess access_without_base(const AccessDefinition *access,
+                                               const CpuModel *model) {
+    return access_make(access->offset, model->line_bytes - access->size_bytes,
+                       access_flags(access, model));
 }
 
 #define ADDRESS_HASH_MULTIPLIER 0x9e3779b1U

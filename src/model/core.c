@@ -16,7 +16,7 @@ static const Kernels *choose_kernels(DisabledSet disabled) {
 }
 
 static void carve_lower_levels(Core *core, Carver *carver) {
-    const unsigned address_bits = (unsigned)__builtin_popcountll(TOUCH_ADDRESS);
+    const unsigned address_bits = (unsigned)__builtin_popcountll(ACCESS_ADDRESS_MASK);
     const CpuModel *model = core->model;
     LowerLevels *lower = &core->lower;
     lower->line_shift = (unsigned)__builtin_ctz(model->line_bytes);
@@ -90,12 +90,12 @@ void core_free(Core *core) {
     pages_free(core, core->size_bytes);
 }
 
-Scratch *scratch_new(void) {
-    return pages_new(sizeof(Scratch));
+CoreScratch *core_scratch_new(void) {
+    return pages_new(sizeof(CoreScratch));
 }
 
-void scratch_free(Scratch *scratch) {
-    pages_free(scratch, sizeof(Scratch));
+void core_scratch_free(CoreScratch *scratch) {
+    pages_free(scratch, sizeof(CoreScratch));
 }
 
 // Where no addresses are recorded, a record is only its header.
@@ -160,7 +160,7 @@ static AttributedEvent branch_charge(const BlockFlow *flow, size_t position) {
 }
 
 // Adds the mispredictions and the timing's charges to those for memory. Returns the new count.
-static uint32_t gather_charges(const Core *core, Scratch *scratch, const Batch *batch) {
+static uint32_t gather_charges(const Core *core, CoreScratch *scratch, const Batch *batch) {
     const BlockFlow *flows = core->settings.blocks->flows;
     AttributedEvent *to = scratch->charges + scratch->memory_charge_count;
     for (size_t word = 0; word * 64 < batch->block_count; word++) {
@@ -173,7 +173,7 @@ static uint32_t gather_charges(const Core *core, Scratch *scratch, const Batch *
     return (uint32_t)(to - scratch->charges) + scratch->timing_charge_count;
 }
 
-static void take_blocks(Core *core, Scratch *scratch, const Batch *batch, SimCounts *counts) {
+static void take_blocks(Core *core, CoreScratch *scratch, const Batch *batch, SimCounts *counts) {
     const Kernels *kernels = core->kernels;
     if (core_is_tagged(core)) {
         kernels->sort_branches(core, scratch, batch, counts);
@@ -184,7 +184,8 @@ static void take_blocks(Core *core, Scratch *scratch, const Batch *batch, SimCou
     if (core->has_predictor) kernels->predict_simply(core, scratch, batch, counts);
 }
 
-BatchResult core_finish_batch(Core *core, Scratch *scratch, const Batch *batch, SimCounts *counts) {
+BatchResult core_finish_batch(Core *core, CoreScratch *scratch, const Batch *batch,
+                              SimCounts *counts) {
     static uint32_t no_work[BATCH_MAX_BLOCKS];
     memset(scratch->mispredicted, 0, (batch->block_count + 63) / 64 * sizeof(uint64_t));
     core->kernels->run_lower_levels(core, scratch, batch, counts);
@@ -201,8 +202,8 @@ BatchResult core_finish_batch(Core *core, Scratch *scratch, const Batch *batch, 
         .block_count = batch->block_count,
         .next_address = batch->next_address,
         .return_slots = core->settings.wants_return_slots ? batch->return_slots : NULL,
-        .charges = scratch->charges,
-        .charge_count = gather_charges(core, scratch, batch),
+        .events = scratch->charges,
+        .event_count = gather_charges(core, scratch, batch),
         .work = core->timing ? scratch->work : no_work,
     };
 }

@@ -28,9 +28,9 @@ Core *core_new(const CoreSettings *settings);
 void core_free(Core *core);
 
 // Working memory for back halves, one for each host thread.
-typedef struct Scratch Scratch;
-Scratch *scratch_new(void);
-void scratch_free(Scratch *scratch);
+typedef struct CoreScratch CoreScratch;
+CoreScratch *core_scratch_new(void);
+void core_scratch_free(CoreScratch *scratch);
 
 // Takes block records until `end`, until the batch is full, or until a word that is not the
 // header of a known block, and returns where it stopped. That is past `end` if a record was,
@@ -51,9 +51,10 @@ void core_set_huge_ranges(Core *core, const AddressRange *ranges, size_t count);
 
 // The back half. Adds to `counts`. The BatchResult, if wanted, has its charges in `scratch`, and
 // with NEED_TIMING its work too.
-BatchResult core_finish_batch(Core *core, Scratch *scratch, const Batch *batch, SimCounts *counts);
+BatchResult core_finish_batch(Core *core, CoreScratch *scratch, const Batch *batch,
+                              SimCounts *counts);
 
 // After core_finish_batch: a byte for each Miss, which is 0 unless a load or store missed.
-void core_data_outcomes(const Scratch *scratch, const Batch *batch, uint8_t *outcomes);
+void core_data_outcomes(const CoreScratch *scratch, const Batch *batch, uint8_t *outcomes);
 // A bit for each SimEvent that such a byte has added one to.
 uint32_t core_outcome_events(uint8_t outcome);

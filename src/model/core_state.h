@@ -61,7 +61,7 @@ enum { MAX_MEMORY_CHARGES = 7 * BATCH_MAX_MISSES };
 // cycles.
 enum { MAX_TIMING_CHARGES = 3 * BATCH_MAX_MISSES + BATCH_MAX_BLOCKS };
 
-struct Scratch {
+struct CoreScratch {
     SortedBranches sorted;
     uint64_t mispredicted[BATCH_MAX_BLOCKS / 64];
 
@@ -78,11 +78,11 @@ struct Scratch {
     AttributedEvent charges[MAX_MEMORY_CHARGES + BATCH_MAX_BLOCKS + MAX_TIMING_CHARGES];
 };
 
-static inline void note_mispredicted(Scratch *scratch, size_t position, bool missed) {
+static inline void note_mispredicted(CoreScratch *scratch, size_t position, bool missed) {
     scratch->mispredicted[position / 64] |= (uint64_t)missed << position % 64;
 }
 
-typedef void RunBackPart(Core *core, Scratch *scratch, const Batch *batch, SimCounts *counts);
+typedef void RunBackPart(Core *core, CoreScratch *scratch, const Batch *batch, SimCounts *counts);
 
 struct Kernels {
     TakeTouch *take_data, *take_code_line, *take_code_page;

@@ -94,7 +94,7 @@ static inline bool first_level_is_simple(const FirstLevel *first, int side) {
 }
 
 // The kernels. `cell` is for code only, and may be NO_CELL.
-typedef void TakeTouch(FirstLevel *first, Touch touch, uint32_t owner, uint32_t cell);
+typedef void TakeTouch(FirstLevel *first, MemoryAccess touch, uint32_t owner, uint32_t cell);
 
 static inline size_t line_index(const FirstLevel *first, uint64_t address) {
     return (address >> first->line_shift) % LINE_INDEX_ENTRIES;

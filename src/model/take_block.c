@@ -18,10 +18,10 @@ typedef struct {
 } Taker;
 
 // `flags` tells the side, since a damaged address can set any bit of the touch.
-static void add_touch(Taker *taker, Touch touch, uint64_t flags) {
+static void add_touch(Taker *taker, MemoryAccess touch, uint64_t flags) {
     FirstLevel *first = &taker->core->first;
     const Kernels *kernels = taker->core->kernels;
-    if (flags != TOUCH_FETCH) {
+    if (flags != ACCESS_IS_FETCH) {
         if (taker->core->has_memory) kernels->take_data(first, touch, taker->owner, NO_CELL);
         return;
     }
@@ -36,8 +36,8 @@ static void add_count(Taker *taker, SimEvent event, uint64_t count) {
 }
 
 static void count_accesses(Taker *taker, uint64_t flags, uint64_t count) {
-    if (!(flags & TOUCH_STORE)) add_count(taker, SIM_LOADS, count);
-    if (flags & (TOUCH_STORE | TOUCH_MODIFY)) add_count(taker, SIM_STORES, count);
+    if (!(flags & ACCESS_IS_STORE)) add_count(taker, SIM_LOADS, count);
+    if (flags & (ACCESS_IS_STORE | ACCESS_IS_MODIFY)) add_count(taker, SIM_STORES, count);
 }
 
 static uint64_t line_of(const Taker *taker, uint64_t address) {
@@ -51,7 +51,7 @@ static uint64_t touch_lines(Taker *taker, uint64_t start, uint64_t size_bytes, u
     for (uint64_t line = line_of(taker, start); size_bytes && line < start + size_bytes;
          line += taker->line_bytes) {
         if (line == *last_line) continue;
-        add_touch(taker, touch_make(line, 0, flags), flags);
+        add_touch(taker, access_make(line, 0, flags), flags);
         *last_line = line;
         count++;
     }
@@ -104,7 +104,7 @@ static uint64_t touch_live_lanes(Taker *taker, uint64_t base, uint64_t lane_byte
 
 static void take_irregular(Taker *taker, const AccessDefinition *access) {
     const CpuModel *model = taker->core->model;
-    uint64_t flags = access_touch_flags(access, model), base = base_of(taker, access);
+    uint64_t flags = access_flags(access, model), base = base_of(taker, access);
     uint64_t live = live_lanes(taker, access), lines = 0;
     uint64_t elements = access->form >= FORM_MASKED ? (unsigned)__builtin_popcountll(live) : 1;
     if (access->form == FORM_BIT_STRING) base += bit_string_offset(taker, access);
@@ -127,8 +127,9 @@ static void take_access(Taker *taker, const AccessDefinition *access) {
     const CpuModel *model = taker->core->model;
     if (access_is_regular(access, model))
         add_touch(taker,
-                  access_touch(access, model) + (access->word ? taker->record[access->word] : 0),
-                  TOUCH_DATA);
+                  access_without_base(access, model) +
+                      (access->word ? taker->record[access->word] : 0),
+                  ACCESS_IS_DATA);
     else
         take_irregular(taker, access);
 }
@@ -142,7 +143,7 @@ static StringWalk string_walk(Taker *taker, const AccessDefinition *access) {
     uint64_t from = base_of(taker, access), to = taker->record[access->second_word];
     if (from == to) return (StringWalk){0};
     // Over a TiB means that one end was overwritten, and would take hours to walk.
-    if (MAX(from, to) > TOUCH_ADDRESS || (MAX(from, to) - MIN(from, to)) >> 40) {
+    if (MAX(from, to) > ACCESS_ADDRESS_MASK || (MAX(from, to) - MIN(from, to)) >> 40) {
         taker->core->first.damaged = true;
         return (StringWalk){0};
     }
@@ -164,7 +165,7 @@ static bool take_string(Taker *taker, const BlockDetail *detail) {
     uint64_t flags[2] = {0};
     for (unsigned i = 0; i < detail->access_count; i++) {
         walks[i] = string_walk(taker, &detail->accesses[i]);
-        flags[i] = access_touch_flags(&detail->accesses[i], core->model);
+        flags[i] = access_flags(&detail->accesses[i], core->model);
     }
     uint64_t all = MAX(walks[0].lines, walks[1].lines), from = core->string_lines_done;
     uint64_t to = MIN(all, from + STRING_PART_LINES);
@@ -172,7 +173,7 @@ static bool take_string(Taker *taker, const BlockDetail *detail) {
         for (int i = 0; i < 2; i++)
             if (line < walks[i].lines)
                 add_touch(taker,
-                          touch_make(walks[i].first_line + line * walks[i].step, 0, flags[i]),
+                          access_make(walks[i].first_line + line * walks[i].step, 0, flags[i]),
                           flags[i]);
     bool done = to == all;
     core->string_lines_done = done ? 0 : to;
@@ -188,7 +189,7 @@ static bool take_string(Taker *taker, const BlockDetail *detail) {
                         (from ? MIN(from * per_line, walks[0].elements - 1) : 0);
     for (unsigned i = 0; i < detail->access_count; i++) count_accesses(taker, flags[i], elements);
     bool last_is_static =
-        done && elements && !detail->block.unfinished && !((flags[0] | flags[1]) & TOUCH_STORE);
+        done && elements && !detail->block.unfinished && !((flags[0] | flags[1]) & ACCESS_IS_STORE);
     add_count(taker, SIM_INSTRUCTIONS, elements - last_is_static);
     return done;
 }
@@ -203,7 +204,8 @@ bool core_take_block(Core *core, const Block *block, const uint64_t *record, Bat
     bool done = true;
     for (unsigned i = 0; i < block->instruction_count; i++) {
         taker.owner = batch->block_count << OWNER_POSITION_SHIFT | i;
-        touch_lines(&taker, address, block->instructions[i].size_bytes, TOUCH_FETCH, &last_line);
+        touch_lines(&taker, address, block->instructions[i].size_bytes, ACCESS_IS_FETCH,
+                    &last_line);
         address += block->instructions[i].size_bytes;
         if (access < end && access->form == FORM_STRING) {
             done = take_string(&taker, detail);

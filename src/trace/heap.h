@@ -8,6 +8,8 @@
 // waits until the host has filled it in.
 #pragma once
 
+#include "trace/address.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -36,7 +38,7 @@ typedef enum {
 
 // An address within an instruction, under the number of its mapping, which is 0 if unknown.
 typedef uint64_t HeapFrame;
-enum { HEAP_FRAME_ADDRESS_BITS = 47 };
+enum { HEAP_FRAME_ADDRESS_BITS = USER_ADDRESS_BITS };
 
 static inline uint64_t heap_frame_address(HeapFrame frame) {
     return frame & ((UINT64_C(1) << HEAP_FRAME_ADDRESS_BITS) - 1);

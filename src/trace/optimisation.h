@@ -11,7 +11,7 @@
     X(SHARED_BASES, "shared-bases") \
     X(COUNT_ONLY, "count-only") \
     X(COMPILED_BLOCKS, "compiled-blocks") \
-    X(MERGED_TOUCHES, "merged-touches") \
+    X(MERGED_ACCESSES, "merged-touches") \
     X(STREAMED_RING, "streamed-ring") \
     X(FETCHED_RING, "fetched-ring") \
     X(VICTIM_QUEUE, "victim-queue") \

@@ -68,7 +68,7 @@ typedef struct {
     BlockTable *table;
     BlockIds ids;
     NaiveCore twin;
-    Scratch *scratch;
+    CoreScratch *scratch;
     Subject subjects[OPTIMISATION_COUNT + 8], *subjects_end;
     uint64_t records;
     uint64_t span[SPAN_WORDS + 2 * RECORD_MAX_WORDS], *span_end;
@@ -109,7 +109,7 @@ static Trial *trial_new(const Scenario *scenario, uint32_t seed) {
         numbers[i] = block_table_add(trial->table, &trial->program->blocks[i].source)->number;
     trial->ids = (BlockIds){numbers, scenario->block_count};
     trial->twin = naive_core_new(&model);
-    trial->scratch = scratch_new();
+    trial->scratch = core_scratch_new();
     trial->subjects_end = trial->subjects;
     return trial;
 }
@@ -119,7 +119,7 @@ static void trial_free(Trial *trial) {
         core_free(subject->core);
         g_free(subject->batch);
     }
-    scratch_free(trial->scratch);
+    core_scratch_free(trial->scratch);
     naive_core_clear(&trial->twin);
     g_free((void *)trial->ids.numbers);
     block_table_free(trial->table);
@@ -134,8 +134,8 @@ static void observe_count(NaiveTotals *totals, unsigned event, uint64_t count, u
 
 // Adds up a batch as an observer would.
 static void observe(NaiveTotals *totals, BatchResult batch_result) {
-    for (const AttributedEvent *charge = batch_result.charges;
-         charge < batch_result.charges + batch_result.charge_count; charge++) {
+    for (const AttributedEvent *charge = batch_result.events;
+         charge < batch_result.events + batch_result.event_count; charge++) {
         g_assert_cmpuint(charge->position, <, batch_result.block_count);
         const Block *block = batch_result.table[batch_result.blocks[charge->position]];
         uint64_t address = block->address;
@@ -197,7 +197,7 @@ static void run_span(Trial *trial, size_t words) {
 static void run_partial_block(Trial *trial) {
     uint64_t record[RECORD_MAX_WORDS];
     uint32_t next = trial->program->next;
-    const BlockSource *source = &random_run_block(trial->program, record)->source;
+    const ParsedBlock *source = &random_run_block(trial->program, record)->source;
     trial->program->next = next;
     unsigned completed = random_below(trial->program, source->block.instruction_count);
     if (!completed && source->accesses[0].form != FORM_STRING) return;
@@ -361,7 +361,7 @@ static const Block *add_largest_block(BlockTable *table) {
         .record_words = 1,
         .branch = BRANCH_CONDITIONAL,
     };
-    return block_table_add(table, &(BlockSource){whole, accesses, sizes, code});
+    return block_table_add(table, &(ParsedBlock){whole, accesses, sizes, code});
 }
 
 // The kernels add up counts in narrow fields, which no random run fills. The lengths end a batch
@@ -402,7 +402,7 @@ static void test_share_of_last_level(const void *changes) {
         Batch *batch = trial->subjects->batch;
         for (uint64_t i = 0; i <= lines; i++)
             batch->misses[batch->miss_count++] =
-                (Miss){touch_make(SAME_SET_BYTES * (i % lines), 0, TOUCH_DATA), 0, MISS_CACHE};
+                (Miss){access_make(SAME_SET_BYTES * (i % lines), 0, ACCESS_IS_DATA), 0, MISS_CACHE};
         finish_batch(trial, trial->subjects, 0);
         g_assert_cmpuint(trial->scratch->outcomes[lines] & (MISSED_LLC | BEYOND_SHARE), ==,
                          lines > SHARE_LINES ? BEYOND_SHARE : 0);

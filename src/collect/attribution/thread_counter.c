@@ -332,12 +332,12 @@ charge_instructions(ThreadCounter *counter, const BatchResult *batch_result,
                     const uint32_t *paths) {
     const uint32_t *blocks = batch_result->blocks;
     Tally *tallies = counter->tallies;
-    for (size_t from = 0; from < batch_result->charge_count; from += KEY_COUNTS_GROUP) {
+    for (size_t from = 0; from < batch_result->event_count; from += KEY_COUNTS_GROUP) {
         KeyCount group[KEY_COUNTS_GROUP];
         size_t count = 0;
         const AttributedEvent *end =
-            batch_result->charges + MIN(from + KEY_COUNTS_GROUP, batch_result->charge_count);
-        for (const AttributedEvent *charge = batch_result->charges + from; charge < end; charge++) {
+            batch_result->events + MIN(from + KEY_COUNTS_GROUP, batch_result->event_count);
+        for (const AttributedEvent *charge = batch_result->events + from; charge < end; charge++) {
             if (paths && paths[charge->position] == PATH_ROOT) continue;
             uint32_t block = blocks[charge->position];
             if (tallies && is_misprediction(charge->event))
@@ -353,8 +353,8 @@ charge_instructions(ThreadCounter *counter, const BatchResult *batch_result,
 static void charge_paths(ThreadCounter *counter, const BatchResult *batch_result,
                          const uint32_t *paths) {
     PathCosts *costs = counter->costs.paths->costs;
-    const AttributedEvent *end = batch_result->charges + batch_result->charge_count;
-    for (const AttributedEvent *charge = batch_result->charges; charge != end; charge++) {
+    const AttributedEvent *end = batch_result->events + batch_result->event_count;
+    for (const AttributedEvent *charge = batch_result->events; charge != end; charge++) {
         if (end - charge > PREFETCH_CHARGES) {
             const AttributedEvent *ahead = charge + PREFETCH_CHARGES;
             __builtin_prefetch(&costs[paths[ahead->position]].self.of[ahead->event]);

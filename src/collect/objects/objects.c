@@ -244,7 +244,7 @@ static void add_misses(Part *part, const Batch *batch, const uint8_t *outcomes,
         uint32_t position = miss->owner >> OWNER_POSITION_SHIFT;
         if (!outcomes[i] || (is_counted && !is_counted[position])) continue;
         DataKey key = {batch->blocks[position], (uint8_t)miss->owner, outcomes[i], 0};
-        part->misses[part->miss_count++] = (DataMiss){miss->touch & TOUCH_ADDRESS, data_key(key)};
+        part->misses[part->miss_count++] = (DataMiss){access_address(miss->access), data_key(key)};
     }
 }
 

@@ -111,7 +111,7 @@ static G_GNUC_NO_INLINE void follow_line(ThreadPatterns *thread, const BatchResu
     site->pattern.reuses += distance ? weight : 0;
     site->pattern.repeats += line->uses > 2 ? weight : 0;
     if (distance) site->log_bytes += (float)weight * log2f((float)(distance * line_bytes));
-    note_visit(line->notes, id, (uint32_t)miss->touch & (line_bytes - 1), &site->pattern);
+    note_visit(line->notes, id, (uint32_t)miss->access & (line_bytes - 1), &site->pattern);
 }
 
 static G_GNUC_NO_INLINE void follow_page(ThreadPatterns *thread, const BatchResult *batch_result,
@@ -133,7 +133,7 @@ static void follow_misses(ThreadPatterns *thread, const BatchResult *batch_resul
     if (!thread->huge_tlb) thread->huge_tlb = g_new0(uint32_t, thread->huge_tlb_mask + 1);
     for (const Miss *miss = batch->misses; miss < batch->misses + batch->miss_count; miss++) {
         // The rare conditions come first, since the kind of a miss is hard to predict.
-        uint64_t address = miss->touch & TOUCH_ADDRESS;
+        uint64_t address = access_address(miss->access);
         uint64_t line = reuse_hash(address >> line_shift), page = reuse_hash(address >> page_shift);
         if (reuse_follows(&thread->lines, line) && miss_is_of_data(miss, MISS_CACHE))
             follow_line(thread, batch_result, miss, line);

@@ -139,7 +139,7 @@ static uint32_t take_regular(Replay *replay, Access access, uint32_t owner) {
     for (uint64_t end = access.address + access.size_bytes; access.address < end;) {
         uint64_t line = access.address >> replay->line_shift;
         const Miss *miss = next_miss(replay, owner);
-        access.missed = miss && (miss->touch & TOUCH_ADDRESS) >> replay->line_shift == line;
+        access.missed = miss && access_address(miss->access) >> replay->line_shift == line;
         replay->miss += access.missed;
         access.size_bytes = MIN(end, (line + 1) << replay->line_shift) - access.address;
         uint32_t line_source = use_line(replay, &access);
@@ -156,7 +156,7 @@ static void take_irregular(Replay *replay, Access access, const AccessDefinition
     access.size_bytes =
         definition->form == FORM_GATHER ? definition->size_bytes : replay->model->line_bytes;
     for (const Miss *miss; (miss = next_miss(replay, owner)); replay->miss++) {
-        access.address = miss->touch & TOUCH_ADDRESS & -(uint64_t)replay->model->line_bytes;
+        access.address = access_address(miss->access) & -(uint64_t)replay->model->line_bytes;
         note_step(replay, &access);
         access.is_nearby |= definition->form == FORM_STRING;
         use_line(replay, &access);
@@ -171,7 +171,7 @@ static uint32_t take_access(Replay *replay, const PlannedInstruction *planned,
         .site = planned->site,
         .kind = definition->kind,
         .address = (definition->offset + (definition->word ? record[definition->word] : 0)) &
-                   TOUCH_ADDRESS,
+                   ACCESS_ADDRESS_MASK,
         .size_bytes = definition->size_bytes,
         .address_source = dependences_source(&replay->dependences, planned->registers.address),
     };

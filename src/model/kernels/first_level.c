@@ -116,7 +116,7 @@ ALWAYS_INLINE uint32_t tick(FirstLevel *first) {
     return first->now - first->step;
 }
 
-ALWAYS_INLINE void pass_on(FirstLevel *first, Touch touch, uint32_t owner, unsigned flags) {
+ALWAYS_INLINE void pass_on(FirstLevel *first, MemoryAccess touch, uint32_t owner, unsigned flags) {
     Batch *batch = first->batch;
     uint32_t count = batch->miss_count;
     batch->misses[count] = (Miss){touch, owner, flags};
@@ -155,12 +155,12 @@ ALWAYS_INLINE bool hits_index(FirstLevel *first, uint64_t address, uint64_t slac
     return true;
 }
 
-static __attribute__((noinline)) void take_two_lines(FirstLevel *first, Touch touch,
+static __attribute__((noinline)) void take_two_lines(FirstLevel *first, MemoryAccess touch,
                                                      uint32_t owner) {
     const uint64_t line_bytes = UINT64_C(1) << first->line_shift;
     unsigned flags = 0;
     for (int second = 0; second < 2; second++, touch += line_bytes) {
-        uint64_t address = touch & TOUCH_ADDRESS;
+        uint64_t address = touch & ACCESS_ADDRESS_MASK;
         unsigned before = flags;
         flags = hits_index(first, address, line_bytes - 1) ? 0 : use_data_line(first, address);
         if (second && first->counts_second_lines)
@@ -171,16 +171,15 @@ static __attribute__((noinline)) void take_two_lines(FirstLevel *first, Touch to
     }
 }
 
-static __attribute__((noinline)) void take_one_line(FirstLevel *first, Touch touch,
+static __attribute__((noinline)) void take_one_line(FirstLevel *first, MemoryAccess touch,
                                                     uint32_t owner) {
-    pass_on(first, touch, owner, use_data_line(first, touch & TOUCH_ADDRESS));
+    pass_on(first, touch, owner, use_data_line(first, touch & ACCESS_ADDRESS_MASK));
 }
 
-void KERNEL(take_data)(FirstLevel *first, Touch touch, uint32_t owner, uint32_t cell) {
+void KERNEL(take_data)(FirstLevel *first, MemoryAccess touch, uint32_t owner, uint32_t cell) {
     (void)cell;
-    uint64_t address = touch & TOUCH_ADDRESS, slack_bytes = touch >> TOUCH_SLACK_SHIFT;
-    if (UNLIKELY((touch & (TOUCH_DAMAGED | TOUCH_DATA | TOUCH_FETCH)) != TOUCH_DATA))
-        first->damaged = true;
+    uint64_t address = touch & ACCESS_ADDRESS_MASK, slack_bytes = touch >> ACCESS_SLACK_SHIFT;
+    if (UNLIKELY(data_access_is_damaged(touch))) first->damaged = true;
     if (hits_index(first, address, slack_bytes)) return;
     if (UNLIKELY((address & first->line_mask) > slack_bytes))
         take_two_lines(first, touch, owner);
@@ -188,7 +187,7 @@ void KERNEL(take_data)(FirstLevel *first, Touch touch, uint32_t owner, uint32_t 
         take_one_line(first, touch, owner);
 }
 
-ALWAYS_INLINE void use_code_way(FirstLevel *first, Found found, Touch touch, uint32_t owner,
+ALWAYS_INLINE void use_code_way(FirstLevel *first, Found found, MemoryAccess touch, uint32_t owner,
                                 uint32_t cell) {
     // A hit with no cell of its own leaves the way's cell as it is.
     if (cell || found.flags) {
@@ -200,15 +199,15 @@ ALWAYS_INLINE void use_code_way(FirstLevel *first, Found found, Touch touch, uin
     pass_on(first, touch, owner, found.flags);
 }
 
-void KERNEL(take_code_line)(FirstLevel *first, Touch touch, uint32_t owner, uint32_t cell) {
-    Found line = find_line(first, SIDE_CODE, touch & TOUCH_ADDRESS);
-    first->tags[line.way] = line_tag(first, touch & TOUCH_ADDRESS);
+void KERNEL(take_code_line)(FirstLevel *first, MemoryAccess touch, uint32_t owner, uint32_t cell) {
+    Found line = find_line(first, SIDE_CODE, touch & ACCESS_ADDRESS_MASK);
+    first->tags[line.way] = line_tag(first, touch & ACCESS_ADDRESS_MASK);
     use_code_way(first, line, touch, owner, cell);
 }
 
-void KERNEL(take_code_page)(FirstLevel *first, Touch touch, uint32_t owner, uint32_t cell) {
-    Found page = find_page(first, SIDE_CODE, touch & TOUCH_ADDRESS);
-    if (page.flags) bring_page_in(first, SIDE_CODE, touch & TOUCH_ADDRESS, page);
+void KERNEL(take_code_page)(FirstLevel *first, MemoryAccess touch, uint32_t owner, uint32_t cell) {
+    Found page = find_page(first, SIDE_CODE, touch & ACCESS_ADDRESS_MASK);
+    if (page.flags) bring_page_in(first, SIDE_CODE, touch & ACCESS_ADDRESS_MASK, page);
     use_code_way(first, page, touch, owner, cell);
 }
 
@@ -227,11 +226,12 @@ ALWAYS_INLINE size_t simple_victim(const FirstLevel *first, int side, uint64_t a
 }
 
 // With no TLBs, nothing reads the siblings.
-void KERNEL(take_simple_data)(FirstLevel *first, Touch touch, uint32_t owner, uint32_t cell) {
-    uint64_t address = touch & TOUCH_ADDRESS;
+void KERNEL(take_simple_data)(FirstLevel *first, MemoryAccess touch, uint32_t owner,
+                              uint32_t cell) {
+    uint64_t address = touch & ACCESS_ADDRESS_MASK;
     size_t way = simple_victim(first, SIDE_DATA, address);
-    if (UNLIKELY(way == NO_WAY || (address & SIMPLE_LINE_MASK) > touch >> TOUCH_SLACK_SHIFT ||
-                 (touch & (TOUCH_DAMAGED | TOUCH_DATA | TOUCH_FETCH)) != TOUCH_DATA)) {
+    if (UNLIKELY(way == NO_WAY || (address & SIMPLE_LINE_MASK) > touch >> ACCESS_SLACK_SHIFT ||
+                 data_access_is_damaged(touch))) {
         KERNEL(take_data)(first, touch, owner, cell);
         return;
     }
@@ -245,12 +245,13 @@ void KERNEL(take_simple_data)(FirstLevel *first, Touch touch, uint32_t owner, ui
     first->line_starts[index] = address & ~(uint64_t)SIMPLE_LINE_MASK;
 }
 
-void KERNEL(take_simple_code_line)(FirstLevel *first, Touch touch, uint32_t owner, uint32_t cell) {
-    size_t way = simple_victim(first, SIDE_CODE, touch & TOUCH_ADDRESS);
+void KERNEL(take_simple_code_line)(FirstLevel *first, MemoryAccess touch, uint32_t owner,
+                                   uint32_t cell) {
+    size_t way = simple_victim(first, SIDE_CODE, touch & ACCESS_ADDRESS_MASK);
     if (UNLIKELY(way == NO_WAY)) {
         KERNEL(take_code_line)(first, touch, owner, cell);
         return;
     }
-    first->tags[way] = (touch & TOUCH_ADDRESS) | SIMPLE_LINE_MASK;
+    first->tags[way] = (touch & ACCESS_ADDRESS_MASK) | SIMPLE_LINE_MASK;
     use_code_way(first, (Found){(uint32_t)way, MISS_CACHE}, touch, owner, cell);
 }

@@ -59,29 +59,30 @@ ALWAYS_INLINE uint32_t use(const Recency *table, uint64_t number, bool is_huge_p
     return use_ways(table->tags + set, (1U << table->ways) - 1, (uint32_t)tag, (uint32_t)tag);
 }
 
-static void run_tlb(Core *core, Scratch *scratch, const Miss *all, size_t count) {
+static void run_tlb(Core *core, CoreScratch *scratch, const Miss *all, size_t count) {
     const Recency tlb = core->lower.tlb;
     const unsigned page_shift = core->lower.page_shift;
     for (size_t i = 0; i < count; i++) {
         size_t index = scratch->to_tlb[i];
         bool huge = all[index].flags & MISS_HUGE_PAGE;
         unsigned shift = huge ? __builtin_ctz(CPU_HUGE_PAGE_BYTES) : page_shift;
-        bool walks = use(&tlb, (all[index].touch & TOUCH_ADDRESS) >> shift, huge) >= ABSENT;
+        bool walks = use(&tlb, (all[index].access & ACCESS_ADDRESS_MASK) >> shift, huge) >= ABSENT;
         scratch->outcomes[index] |= (uint8_t)(walks * WALKED);
     }
 }
 
-ALWAYS_INLINE void run_cache(const LowerLevels *lower, Scratch *scratch, const Miss *all,
+ALWAYS_INLINE void run_cache(const LowerLevels *lower, CoreScratch *scratch, const Miss *all,
                              uint16_t *list, size_t count, bool is_last) {
     const Recency cache = is_last ? lower->llc : lower->l2;
     const uint32_t shift = lower->line_shift, share_ways = lower->share_ways;
     memset(list + count, 0, LOOK_AHEAD * sizeof *list);
     for (size_t i = 0; i < count; i++) {
         if (is_last && cache.tags) {
-            Touch ahead = all[list[i + LOOK_AHEAD]].touch;
-            __builtin_prefetch(cache.tags + recency_set(&cache, (ahead & TOUCH_ADDRESS) >> shift));
+            MemoryAccess ahead = all[list[i + LOOK_AHEAD]].access;
+            __builtin_prefetch(cache.tags +
+                               recency_set(&cache, (ahead & ACCESS_ADDRESS_MASK) >> shift));
         }
-        uint32_t depth = use(&cache, (all[list[i]].touch & TOUCH_ADDRESS) >> shift, false);
+        uint32_t depth = use(&cache, (all[list[i]].access & ACCESS_ADDRESS_MASK) >> shift, false);
         unsigned outcome = depth < ABSENT ? 0 : is_last ? MISSED_LLC : MISSED_L2;
         if (is_last) outcome |= (depth >= share_ways) * (unsigned)BEYOND_SHARE;
         scratch->outcomes[list[i]] |= (uint8_t)outcome;
@@ -89,7 +90,7 @@ ALWAYS_INLINE void run_cache(const LowerLevels *lower, Scratch *scratch, const M
 }
 
 // Apart from the look-ups, which would else each wait for the address of a store to the list.
-static size_t keep_second_level_misses(Scratch *scratch, size_t count) {
+static size_t keep_second_level_misses(CoreScratch *scratch, size_t count) {
     size_t left = 0;
     for (size_t i = 0; i < count; i++) {
         uint16_t index = scratch->to_last_level[left] = scratch->to_cache[i];
@@ -98,13 +99,13 @@ static size_t keep_second_level_misses(Scratch *scratch, size_t count) {
     return left;
 }
 
-static void find_outcomes(Core *core, Scratch *scratch, const Batch *batch) {
+static void find_outcomes(Core *core, CoreScratch *scratch, const Batch *batch) {
     LowerLevels *lower = &core->lower;
     const unsigned with_l1_miss = lower->l2.sets ? 0 : MISSED_L2;
     size_t to_tlb = 0, to_cache = 0, unusual = 0;
     for (size_t i = 0, count = batch->miss_count; i < count; i++) {
         const Miss *miss = &batch->misses[i];
-        unsigned kind = miss->touch & TOUCH_FETCH ? 2 : (miss->touch & TOUCH_STORE) != 0;
+        unsigned kind = miss->access & ACCESS_IS_FETCH ? 2 : (miss->access & ACCESS_IS_STORE) != 0;
         unsigned flags = miss->flags & (MISS_CACHE | MISS_TLB);
         scratch->outcomes[i] =
             (uint8_t)(kind << KIND_SHIFT | flags | (flags & MISS_CACHE) * with_l1_miss);
@@ -135,12 +136,12 @@ ALWAYS_INLINE AttributedEvent *add_charge(AttributedEvent *charge, const Miss *m
 ALWAYS_INLINE AttributedEvent *charge_miss(AttributedEvent *charge, const Miss *miss,
                                            const uint8_t *outcome, SimCounts *counts) {
     if (miss->flags & MISS_ONLY_COUNTS)
-        return add_charge(charge, miss, miss->flags >> 8, miss->touch, counts);
+        return add_charge(charge, miss, miss->flags >> 8, miss->access, counts);
     uint32_t events = events_of(*outcome);
     if (miss->flags & MISS_SAME_ACCESS) events &= ~events_of(outcome[-1]);
     if (miss->flags & MISS_SECOND_LINE)
-        events |= (miss->touch & TOUCH_STORE ? 0 : 1U << SIM_LOADS) |
-                  (miss->touch & (TOUCH_STORE | TOUCH_MODIFY) ? 1U << SIM_STORES : 0);
+        events |= (miss->access & ACCESS_IS_STORE ? 0 : 1U << SIM_LOADS) |
+                  (miss->access & (ACCESS_IS_STORE | ACCESS_IS_MODIFY) ? 1U << SIM_STORES : 0);
     for (; events; events &= events - 1)
         charge = add_charge(charge, miss, (unsigned)__builtin_ctz(events), 1, counts);
     return charge;
@@ -172,8 +173,9 @@ static void count_outcomes(uint8_t *outcomes, size_t count, SimCounts *counts) {
 
 // What charge_miss() would write for the usual misses, with no branch on their outcomes. Only the
 // outcomes in `wanted`, a constant, are charged.
-ALWAYS_INLINE AttributedEvent *charge_usual_misses(AttributedEvent *charge, const Scratch *scratch,
-                                                   const Batch *batch, unsigned wanted) {
+ALWAYS_INLINE AttributedEvent *charge_usual_misses(AttributedEvent *charge,
+                                                   const CoreScratch *scratch, const Batch *batch,
+                                                   unsigned wanted) {
     for (size_t i = 0, count = batch->miss_count; i < count; i++) {
         const Miss *miss = &batch->misses[i];
         unsigned outcome = miss->flags & UNUSUAL ? 0 : scratch->outcomes[i];
@@ -190,7 +192,8 @@ ALWAYS_INLINE AttributedEvent *charge_usual_misses(AttributedEvent *charge, cons
     return charge;
 }
 
-void KERNEL(run_lower_levels)(Core *core, Scratch *scratch, const Batch *batch, SimCounts *counts) {
+void KERNEL(run_lower_levels)(Core *core, CoreScratch *scratch, const Batch *batch,
+                              SimCounts *counts) {
     scratch->memory_charge_count = scratch->unusual_count = 0;
     if (!batch->miss_count) return;
     find_outcomes(core, scratch, batch);

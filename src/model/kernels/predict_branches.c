@@ -110,8 +110,8 @@ ALWAYS_INLINE uint16_t *find_counters(const Counters *counters, const SortedBran
 }
 
 // Apart, and finding its entries again, so that the loop need not keep them.
-static __attribute__((noinline)) void learn_from_miss(const Counters *counters, Scratch *scratch,
-                                                      size_t index) {
+static __attribute__((noinline)) void learn_from_miss(const Counters *counters,
+                                                      CoreScratch *scratch, size_t index) {
     uint16_t *entries[CPU_TAGGED_TABLES];
     uint32_t keys[CPU_TAGGED_TABLES], place = scratch->sorted.conditionals.places[index];
     uint16_t *provider = find_counters(counters, &scratch->sorted, index, entries, keys);
@@ -124,8 +124,8 @@ static __attribute__((noinline)) void learn_from_miss(const Counters *counters, 
 }
 
 // Returns whether the counter changed. `shared` is where `counters` came from.
-ALWAYS_INLINE bool predict_one(const Counters *counters, const Counters *shared, Scratch *scratch,
-                               size_t index, uint64_t *misses) {
+ALWAYS_INLINE bool predict_one(const Counters *counters, const Counters *shared,
+                               CoreScratch *scratch, size_t index, uint64_t *misses) {
     uint32_t place = scratch->sorted.conditionals.places[index], keys[CPU_TAGGED_TABLES];
     bool taken = place & PLACE_TAKEN;
     if (UNLIKELY(place & PLACE_JUST_VARIED)) {
@@ -164,7 +164,7 @@ static __attribute__((noinline)) size_t skip_sure(const Counters *shared,
     }
 }
 
-static __attribute__((noinline)) uint64_t predict_conditionals(Core *core, Scratch *scratch) {
+static __attribute__((noinline)) uint64_t predict_conditionals(Core *core, CoreScratch *scratch) {
     // Skipping pays only where it seldom stops: the last batch tells.
     enum { SKIPS_FOR_EACH_STOP = 12 };
     SortedBranches *sorted = &scratch->sorted;
@@ -200,7 +200,8 @@ static void allocate_target(IndirectEntry *const entries[], const uint32_t keys[
     for (int table = from; table < CPU_TAGGED_TABLES; table++) entries[table]->confident = false;
 }
 
-static __attribute__((noinline)) uint64_t predict_indirects(const Core *core, Scratch *scratch) {
+static __attribute__((noinline)) uint64_t predict_indirects(const Core *core,
+                                                            CoreScratch *scratch) {
     const TaggedPredictor *predictor = &core->tagged;
     const SortedBranches *sorted = &scratch->sorted;
     const unsigned index_shift =
@@ -235,7 +236,7 @@ static __attribute__((noinline)) uint64_t predict_indirects(const Core *core, Sc
     return misses;
 }
 
-static __attribute__((noinline)) uint64_t predict_returns(Core *core, Scratch *scratch) {
+static __attribute__((noinline)) uint64_t predict_returns(Core *core, CoreScratch *scratch) {
     const SortedBranches *sorted = &scratch->sorted;
     uint32_t *stack = core->tagged.return_stack;
     const uint32_t size = core->model->predictor.return_stack;
@@ -256,7 +257,8 @@ static __attribute__((noinline)) uint64_t predict_returns(Core *core, Scratch *s
     return misses;
 }
 
-void KERNEL(predict_branches)(Core *core, Scratch *scratch, const Batch *batch, SimCounts *counts) {
+void KERNEL(predict_branches)(Core *core, CoreScratch *scratch, const Batch *batch,
+                              SimCounts *counts) {
     (void)batch;
     hash_path(&core->tagged, &scratch->sorted);
     make_keys(core, &scratch->sorted);

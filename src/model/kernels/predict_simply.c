@@ -26,7 +26,7 @@ static uint32_t find_keys(uint32_t history, const uint32_t *places, size_t count
 
 // Returns how many of the branches are mispredicted.
 static uint64_t train(uint8_t *doubts, const uint32_t *keys, const uint32_t *places, size_t count,
-                      Scratch *scratch) {
+                      CoreScratch *scratch) {
     uint64_t misses = 0;
 #pragma GCC unroll 8
     for (size_t i = 0; i < count; i++) {
@@ -40,7 +40,7 @@ static uint64_t train(uint8_t *doubts, const uint32_t *keys, const uint32_t *pla
     return misses;
 }
 
-static uint64_t predict_conditionals(CachegrindPredictor *predictor, Scratch *scratch) {
+static uint64_t predict_conditionals(CachegrindPredictor *predictor, CoreScratch *scratch) {
     if (!predictor->has_begun)
         for (size_t key = KEY_TAKEN; key < 2 * CACHEGRIND_COUNTERS; key += 2 * KEY_TAKEN)
             memset(predictor->doubts + key, MOST_DOUBT, KEY_TAKEN);
@@ -57,7 +57,7 @@ static uint64_t predict_conditionals(CachegrindPredictor *predictor, Scratch *sc
     return misses;
 }
 
-static uint64_t predict_indirects(CachegrindPredictor *predictor, Scratch *scratch) {
+static uint64_t predict_indirects(CachegrindPredictor *predictor, CoreScratch *scratch) {
     const SortedBranches *sorted = &scratch->sorted;
     uint64_t misses = 0;
     for (size_t i = 0, count = sorted->counts.indirects; i < count; i++) {
@@ -70,7 +70,8 @@ static uint64_t predict_indirects(CachegrindPredictor *predictor, Scratch *scrat
     return misses;
 }
 
-void KERNEL(predict_simply)(Core *core, Scratch *scratch, const Batch *batch, SimCounts *counts) {
+void KERNEL(predict_simply)(Core *core, CoreScratch *scratch, const Batch *batch,
+                            SimCounts *counts) {
     (void)batch;
     counts->of[SIM_CONDITIONAL_MISSES] += predict_conditionals(&core->cachegrind, scratch);
     counts->of[SIM_INDIRECT_MISSES] += predict_indirects(&core->cachegrind, scratch);

@@ -12,7 +12,7 @@ enum { FLOW_VARIES = FLOW_KNOWN };
 
 typedef struct {
     Core *core;
-    Scratch *scratch;
+    CoreScratch *scratch;
     const Batch *batch;
     SimCounts *totals;
     size_t first, count; // in the batch
@@ -194,7 +194,8 @@ static __attribute__((noinline)) void list_slice(SortedBranches *sorted, const S
     sorted->counts = listed;
 }
 
-void KERNEL(sort_branches)(Core *core, Scratch *scratch, const Batch *batch, SimCounts *counts) {
+void KERNEL(sort_branches)(Core *core, CoreScratch *scratch, const Batch *batch,
+                           SimCounts *counts) {
     TargetBuffer *buffer = &core->buffer;
     if (buffer->now >= LRU_LATE) buffer->now = lru_rewind(&buffer->ways, buffer->step);
     Slice slice = {.core = core, .scratch = scratch, .batch = batch, .totals = counts};

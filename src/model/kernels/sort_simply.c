@@ -62,7 +62,7 @@ ALWAYS_INLINE size_t take_known(Progress *shared, SortedBranches *sorted, const 
     return i;
 }
 
-void KERNEL(sort_simply)(Core *core, Scratch *scratch, const Batch *batch, SimCounts *counts) {
+void KERNEL(sort_simply)(Core *core, CoreScratch *scratch, const Batch *batch, SimCounts *counts) {
     const CoreFlow *flows = core->buffer.flows;
     const uint32_t *blocks = batch->blocks;
     const size_t last = batch->block_count - 1;

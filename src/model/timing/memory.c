@@ -35,7 +35,7 @@ static bool has_just_missed(Memory *memory, uint64_t line) {
 }
 
 Foresight memory_train(Memory *memory, const Miss *miss, uint32_t site_key) {
-    uint64_t address = miss->touch & TOUCH_ADDRESS, line = address >> memory->line_shift;
+    uint64_t address = access_address(miss->access), line = address >> memory->line_shift;
     uint32_t reach_bytes = memory->model->core.prefetch_bytes;
     if (!(miss->flags & MISS_CACHE) || !reach_bytes) return UNFORESEEN;
     bool has_neighbour = has_just_missed(memory, line - 1) || has_just_missed(memory, line + 1);
@@ -78,7 +78,7 @@ static float line_interval(const Memory *memory, const Request *request) {
 }
 
 unsigned memory_set_of(const Memory *memory, const Miss *miss) {
-    return (miss->touch >> memory->line_shift) % TIMED_SETS;
+    return (miss->access >> memory->line_shift) % TIMED_SETS;
 }
 
 void memory_note_store(Memory *memory, unsigned set) {
@@ -90,7 +90,7 @@ void memory_note_store(Memory *memory, unsigned set) {
 // Lines that go to one set of the first level wait for each other.
 static float turn_at_set(Memory *memory, const Request *request, float extra) {
     const CpuIntervals *intervals = &memory->model->intervals;
-    bool writes = request->miss->touch & (TOUCH_STORE | TOUCH_MODIFY);
+    bool writes = request->miss->access & (ACCESS_IS_STORE | ACCESS_IS_MODIFY);
     float interval =
         extra + in_cycles(writes ? intervals->same_set_store : intervals->same_set_load);
     float *set = &memory->busy.sets[memory_set_of(memory, request->miss)];

@@ -268,7 +268,8 @@ static void run_block(Pipeline *pipeline, const Block *block, BlockMisses *misse
             (BlockRun){block->number, pipeline->retired[IDEAL] - before};
 }
 
-bool pipeline_run(Pipeline *pipeline, const Scratch *scratch, const Batch *batch, Cursor *cursor) {
+bool pipeline_run(Pipeline *pipeline, const CoreScratch *scratch, const Batch *batch,
+                  Cursor *cursor) {
     for (; cursor->block < batch->block_count && pipeline->steps < WINDOW_STEPS; cursor->block++) {
         uint32_t position = cursor->block, number = batch->blocks[position];
         BlockMisses misses = {.next = &batch->misses[cursor->miss],

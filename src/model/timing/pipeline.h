@@ -24,7 +24,8 @@ typedef struct {
 } Cursor;
 
 // Moves the cursor on until the window is full, which it returns, or the batch ends.
-bool pipeline_run(Pipeline *pipeline, const Scratch *scratch, const Batch *batch, Cursor *cursor);
+bool pipeline_run(Pipeline *pipeline, const CoreScratch *scratch, const Batch *batch,
+                  Cursor *cursor);
 
 // Prices change here and nowhere else.
 void pipeline_end_window(Pipeline *pipeline);

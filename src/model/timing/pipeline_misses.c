@@ -36,7 +36,7 @@ static Request next_request(Pipeline *pipeline, BlockMisses *misses, uint32_t ke
 float pipeline_take_fetches(Pipeline *pipeline, BlockMisses *misses, unsigned instruction) {
     const Memory *memory = &pipeline->memory;
     float exposed = pipeline->follows_misprediction ? 1 : FETCH_EXPOSED, delay = 0;
-    while (is_next(misses, instruction) && misses->next->touch & TOUCH_FETCH) {
+    while (is_next(misses, instruction) && misses->next->access & ACCESS_IS_FETCH) {
         Request request = next_request(pipeline, misses, FETCH_SITE_KEY);
         float tlb = memory->latencies[request.tlb];
         float cache =
@@ -89,7 +89,7 @@ Times pipeline_take_accesses(Pipeline *pipeline, BlockMisses *misses, unsigned i
         pipeline_add_delay(pipeline, (Delay){key, request.cache, is_chained, misses->is_known,
                                              weight_of(pipeline, request.cache, waits.cache)});
         float arrival = issued + waits.tlb + waits.cache + pipeline->cycles.load;
-        if (request.miss->touch & TOUCH_STORE) {
+        if (request.miss->access & ACCESS_IS_STORE) {
             arrival -= (1 - STORE_EXPOSED) *
                        (request.foresight ? 0 : pipeline->memory.latencies[request.cache]);
         } else {

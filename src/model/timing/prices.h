@@ -70,7 +70,8 @@ static inline uint32_t site_key(const CoreFlow *flow, unsigned instruction) {
 static inline uint32_t miss_site_key(const Prices *prices, const Batch *batch, const Miss *miss) {
     const CoreFlow *flow = &prices->flows[batch->blocks[miss->owner >> OWNER_POSITION_SHIFT]];
     uint32_t key = site_key(flow, (uint8_t)miss->owner);
-    return key & ((uint32_t)(miss->touch / TOUCH_FETCH & 1) - 1); // with no branch to mispredict
+    return key &
+           ((uint32_t)(miss->access / ACCESS_IS_FETCH & 1) - 1); // with no branch to mispredict
 }
 
 // Blocks that end in the same branch share its site.

@@ -22,7 +22,7 @@ struct Timing {
 // A part of a batch over which no price changes.
 typedef struct {
     Timing *timing;
-    Scratch *scratch;
+    CoreScratch *scratch;
     const Batch *batch;
     SimCounts *counts;
     uint32_t from, to;           // blocks
@@ -69,17 +69,17 @@ static G_GNUC_NO_INLINE MissPrice second_line_price(const Part *part, size_t ind
 }
 
 static inline uint32_t fetch_part(const Miss *miss, MissPrice price) {
-    return (price.cache + price.tlb) * (uint32_t)(miss->touch / TOUCH_FETCH & 1);
+    return (price.cache + price.tlb) * (uint32_t)(miss->access / ACCESS_IS_FETCH & 1);
 }
 
 // The work of the iterations or the lines that a Miss only counts.
 static G_GNUC_NO_INLINE uint64_t counted_work(const Part *part, const Miss *miss) {
     const BlockTable *table = part->timing->blocks;
     const CpuModel *model = &table->model;
-    if (miss->flags >> 8 == SIM_INSTRUCTIONS) return miss->touch * model->costs.instruction;
+    if (miss->flags >> 8 == SIM_INSTRUCTIONS) return miss->access * model->costs.instruction;
     const Block *block = table->blocks[part->batch->blocks[miss->owner >> OWNER_POSITION_SHIFT]];
     bool is_timed_string = model->core.window && block_detail(block)->accesses->form == FORM_STRING;
-    return is_timed_string ? miss->touch * model->intervals.string_line : 0;
+    return is_timed_string ? miss->access * model->intervals.string_line : 0;
 }
 
 static uint32_t branch_price(const Part *part, size_t position) {
@@ -88,7 +88,7 @@ static uint32_t branch_price(const Part *part, size_t position) {
     return prices_site(prices, key)->prices[PRICE_BRANCH] >> PRICE_FLAG_BITS;
 }
 
-// The bits of one word of Scratch.mispredicted that belong to the part.
+// The bits of one word of CoreScratch.mispredicted that belong to the part.
 static uint64_t mispredicted_bits(const Part *part, size_t word) {
     uint64_t bits = part->scratch->mispredicted[word];
     if (word == part->from / 64) bits &= UINT64_MAX << part->from % 64;
@@ -105,7 +105,7 @@ static uint64_t whole_cycles(uint64_t *carried, uint64_t hundredths) {
 static G_GNUC_NO_INLINE void add_up_misses(const Part *part) {
     const Prices *prices = &part->timing->prices;
     const Batch *batch = part->batch;
-    const Scratch *scratch = part->scratch;
+    const CoreScratch *scratch = part->scratch;
     uint64_t cache = 0, tlb = 0, fetch = 0, chained = 0, *of = part->counts->of;
     for (size_t i = part->from_miss, end = part->to_miss; i < end; i++) {
         MissPrice price = plain_price(prices, batch, &batch->misses[i], scratch->outcomes[i]);
@@ -162,7 +162,7 @@ static void add_up(const Part *part) {
 }
 
 static inline void charge(const Part *part, uint32_t owner, SimEvent event, uint64_t count) {
-    Scratch *scratch = part->scratch;
+    CoreScratch *scratch = part->scratch;
     part->counts->of[event] += count;
     scratch->timing_charges[scratch->timing_charge_count] = (AttributedEvent){
         (uint16_t)(owner >> OWNER_POSITION_SHIFT), (uint8_t)owner, (uint8_t)event, (uint32_t)count};
@@ -186,7 +186,7 @@ static size_t itemise_misses(const Part *part, size_t index, size_t end) {
         charge(part, miss->owner, SIM_CACHE_CYCLES,
                whole_cycles(&timing->carried.cache, price.cache));
         charge(part, miss->owner, SIM_TLB_CYCLES, whole_cycles(&timing->carried.tlb, price.tlb));
-        if (miss->touch & TOUCH_FETCH)
+        if (miss->access & ACCESS_IS_FETCH)
             charge(part, miss->owner, SIM_FETCH_CYCLES,
                    whole_cycles(&timing->carried.fetch, fetch_part(miss, price)));
         else
@@ -275,8 +275,8 @@ static bool run_schedule(Part *part) {
     return false;
 }
 
-void timing_take_batch(Timing *timing, Scratch *scratch, const Batch *batch, uint64_t instructions,
-                       bool itemises, SimCounts *counts) {
+void timing_take_batch(Timing *timing, CoreScratch *scratch, const Batch *batch,
+                       uint64_t instructions, bool itemises, SimCounts *counts) {
     counts->of[SIM_WORK_CYCLES] += instructions * timing->prices.instruction;
     scratch->timing_charge_count = 0;
     Part part = {timing, scratch, batch, counts, 0, 0, 0, 0};

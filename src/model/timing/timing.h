@@ -16,5 +16,5 @@ void timing_free(Timing *timing);
 
 // Takes a batch whose outcomes and mispredictions are in `scratch`, and whose blocks have this
 // many instructions. If `itemises`, it also leaves its charges and each block's work there.
-void timing_take_batch(Timing *timing, Scratch *scratch, const Batch *batch, uint64_t instructions,
-                       bool itemises, SimCounts *counts);
+void timing_take_batch(Timing *timing, CoreScratch *scratch, const Batch *batch,
+                       uint64_t instructions, bool itemises, SimCounts *counts);

@@ -15,8 +15,8 @@ static uint32_t cell_for(FrontCode *code, uint64_t key) {
     return GPOINTER_TO_UINT(cell);
 }
 
-static void put_kernel_call(FrontCode *code, const uint8_t *kernel, Touch touch, unsigned word,
-                            uint8_t instruction) {
+static void put_kernel_call(FrontCode *code, const uint8_t *kernel, MemoryAccess touch,
+                            unsigned word, uint8_t instruction) {
     PUT(&code->rare, 0x48, 0xb8); // mov rax, touch
     put_64(&code->rare, touch);
     if (word) PUT(&code->rare, 0x48, 0x03, 0x46, (uint8_t)(8 * word)); // add rax, [rsi + 8 * word]
@@ -34,7 +34,7 @@ static void put_cell_use(FrontCode *code, uint32_t cell, const uint8_t *kernel, 
     put_tick(code);
     PUT(&code->rare, 0x41, 0xb8); // mov r8d, cell
     put_32(&code->rare, cell);
-    put_kernel_call(code, kernel, touch_make(line, 0, TOUCH_FETCH), 0, instruction);
+    put_kernel_call(code, kernel, access_make(line, 0, ACCESS_IS_FETCH), 0, instruction);
     put_transfer(&code->rare, OPCODE_JUMP, code->hot);
 }
 
@@ -109,7 +109,7 @@ static void put_group(FrontCode *code, const Group *group) {
     }
     for (unsigned i = 0; i < group->check_count; i++) put_stamps(code, i);
     for (const AccessDefinition *access = group->first; access < group->end; access++)
-        put_kernel_call(code, code->take_data, access_touch(access, code->core->model),
+        put_kernel_call(code, code->take_data, access_without_base(access, code->core->model),
                         access->word, access->instruction);
     put_transfer(&code->rare, OPCODE_JUMP, code->hot);
 }
@@ -146,7 +146,7 @@ static bool merge(const CpuModel *model, const uint64_t *sample, Group *group) {
 
 static void put_accesses(FrontCode *code, const AccessDefinition *access,
                          const AccessDefinition *end, const uint64_t *sample) {
-    bool merges = optimisation_on(code->core->settings.disabled, OPTIMISATION_MERGED_TOUCHES);
+    bool merges = optimisation_on(code->core->settings.disabled, OPTIMISATION_MERGED_ACCESSES);
     while (code->core->has_memory && access < end) {
         Group group = {.first = access, .end = access + 1};
         while (merges && group.end < end && group.end->word == access->word) group.end++;

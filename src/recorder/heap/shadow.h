@@ -8,6 +8,7 @@
 #pragma once
 
 #include "recorder/x86_64/context.h"
+#include "trace/address.h"
 
 enum {
     GRANULE_SHIFT = 5,
@@ -18,7 +19,7 @@ enum {
     SHADOW_PAGE_SPAN = 4096 * GRANULE_BYTES, // what one page of shadow describes
 };
 
-#define SHADOW_BYTES (UINT64_C(1) << (47 - GRANULE_SHIFT))
+#define SHADOW_BYTES (UINT64_C(1) << (USER_ADDRESS_BITS - GRANULE_SHIFT))
 
 // These ranges are whole spans. What is opened allows everything; false if the kernel refuses.
 void shadow_close(GuestAddress start, uint64_t size_bytes);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "recorder/x86_64/syscall.h"
+#include "trace/address.h"
 
 #include <errno.h>
 #include <stdbool.h>
@@ -29,7 +30,7 @@ enum {
 
 enum { PAGE_BYTES = 4096, HUGE_PAGE_BYTES = 2 << 20 };
 
-#define USER_ADDRESS_LIMIT UINT64_C(0x7ffffffff000)
+#define USER_ADDRESS_LIMIT ((UINT64_C(1) << USER_ADDRESS_BITS) - PAGE_BYTES)
 
 static inline uint64_t round_down(uint64_t value, uint64_t alignment) {
     return value & ~(alignment - 1);

@@ -6,13 +6,14 @@
 #include "recorder/linux/sys.h"
 #include "recorder/x86_64/frame_rule.h"
 #include "recorder/x86_64/signal_frame.h"
+#include "trace/address.h"
 
 #include <stdatomic.h>
 #include <ucontext.h>
 
 // A cache of two ways, indexed by an address's low bits. An entry is one word, so threads share it
 // without a lock: the rule, over the rest of the address.
-enum { SET_BITS = 16, SETS = 1 << SET_BITS, WAYS = 2, TAG_BITS = 47 - SET_BITS };
+enum { SET_BITS = 16, SETS = 1 << SET_BITS, WAYS = 2, TAG_BITS = USER_ADDRESS_BITS - SET_BITS };
 
 typedef union {
     uint64_t word;

@@ -122,7 +122,7 @@ static void run_scalar(NaiveCore *core, const AccessDefinition *access, const ui
     count_accesses(core, access->kind, lines.count, 1);
 }
 
-static void run_string(NaiveCore *core, const BlockSource *block, const uint64_t *record,
+static void run_string(NaiveCore *core, const ParsedBlock *block, const uint64_t *record,
                        bool finishes) {
     Lines lines[2];
     lines[0].count = lines[1].count = 0;
@@ -150,7 +150,7 @@ static void run_string(NaiveCore *core, const BlockSource *block, const uint64_t
 }
 
 // With `completed` 0, the block is a string instruction that did not finish.
-void naive_core_run_part(NaiveCore *core, const BlockSource *block, const uint64_t *record,
+void naive_core_run_part(NaiveCore *core, const ParsedBlock *block, const uint64_t *record,
                          unsigned completed) {
     const AccessDefinition *access = block->accesses, *end = access + block->block.access_count;
     core->instruction = block->block.address;
@@ -170,7 +170,7 @@ void naive_core_run_part(NaiveCore *core, const BlockSource *block, const uint64
     }
 }
 
-void naive_core_run(NaiveCore *core, const BlockSource *block, const uint64_t *record,
+void naive_core_run(NaiveCore *core, const ParsedBlock *block, const uint64_t *record,
                     uint64_t next_address) {
     static const struct {
         SimEvent runs, misses;

@@ -55,8 +55,8 @@ typedef struct {
 
 NaiveCore naive_core_new(const CpuModel *model);
 void naive_core_clear(NaiveCore *core);
-void naive_core_run(NaiveCore *core, const BlockSource *block, const uint64_t *record,
+void naive_core_run(NaiveCore *core, const ParsedBlock *block, const uint64_t *record,
                     uint64_t next_address);
 // A block that a signal cut short; `completed` is as in a PartialEvent.
-void naive_core_run_part(NaiveCore *core, const BlockSource *block, const uint64_t *record,
+void naive_core_run_part(NaiveCore *core, const ParsedBlock *block, const uint64_t *record,
                          unsigned completed);

@@ -110,7 +110,7 @@ static void make_block(RandomProgram *program, uint32_t index, uint64_t address,
     RandomBlock *block = &program->blocks[index];
     block->id = index + 1;
     block->follower = block->id % program->block_count;
-    block->source = (BlockSource){
+    block->source = (ParsedBlock){
         {.address = address, .record_words = 1}, block->accesses, block->instruction_bytes, code};
     if (has_addresses && random_one_in(program, 40)) {
         add_instructions(program, block, 1);

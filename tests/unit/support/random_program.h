@@ -10,7 +10,7 @@
 enum { RANDOM_MAX_TARGETS = 6, RANDOM_STACK_DEPTH = 64 };
 
 typedef struct {
-    BlockSource source; // points into this
+    ParsedBlock source; // points into this
     AccessDefinition accesses[BLOCK_MAX_ACCESSES];
     uint8_t instruction_bytes[BLOCK_MAX_INSTRUCTIONS];
     uint64_t anchors[RECORD_MAX_WORDS]; // by word: the least offset that may be added to it
