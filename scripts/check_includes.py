@@ -8,7 +8,7 @@ from pathlib import Path
 
 # A folder may include from itself and from those before it.
 LAYERS = [
-    "base", "trace", "isa", "recorder", "model", "engine", "profile", "symbols", "format",
+    "base", "trace", "isa", "recorder", "model", "engine", "profile", "symbols", "samples", "format",
     "collect", "measure", "analysis", "probe", "selftest", "jobs", "history", "regress", "tune",
     "view", "cli",
 ]  # fmt: skip

@@ -66,7 +66,7 @@ bool live_sampling_was_interrupted(const LiveSampling *live) {
 
 void live_sampling_fill(LiveSampling *live, Profile *profile, unsigned fills_kept) {
     fill(live, profile);
-    sample_tally_age(&sampler_stream(live->sampler)->tally, fills_kept);
+    sampler_end_interval(live->sampler, fills_kept);
 }
 
 // SPE's events all come from the samples of the first.

@@ -1,7 +1,7 @@
 #include "measure/sim_totals.h"
 
 #include "collect/attribution/regions.h"
-#include "collect/pmu/sampling/running.h"
+#include "collect/pmu/processor.h"
 #include "measure/event_request.h"
 
 #include <string.h>
@@ -28,7 +28,7 @@ Counts *sim_totals_new(const GArray *requests, const SimOptions *options) {
     counts->command = options->argv;
     counts->source = "simulated";
     counts->cpu_model = options->model->name;
-    g_autofree char *host = running_processor_name();
+    g_autofree char *host = processor_name();
     counts->cpuid = options->deterministic ? "x86-64-v3" : g_intern_string(host);
     counts->clock_mhz = options->model->clock_mhz;
     counts->shown = requests->len;

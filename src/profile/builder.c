@@ -66,14 +66,18 @@ uint32_t profile_add_total(Profile *profile, const ProfileTotal *total) {
     return profile_table_intern(&profile->totals, total);
 }
 
-uint32_t profile_add_branch(Profile *profile, const ProfileBranch *branch) {
+uint32_t profile_table_add_branch(ProfileTable *branches, const ProfileBranch *branch) {
     ProfileBranch key = {.instruction = branch->instruction, .target = branch->target};
-    uint32_t id = profile_table_intern(&profile->branches, &key);
-    ProfileBranch *row = profile_table_row(&profile->branches, id);
+    uint32_t id = profile_table_intern(branches, &key);
+    ProfileBranch *row = profile_table_row(branches, id);
     row->taken += branch->taken;
     row->not_taken += branch->not_taken;
     row->missed += branch->missed;
     return id;
+}
+
+uint32_t profile_add_branch(Profile *profile, const ProfileBranch *branch) {
+    return profile_table_add_branch(&profile->branches, branch);
 }
 
 uint32_t profile_add_pattern(Profile *profile, const ProfilePattern *pattern) {

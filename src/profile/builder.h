@@ -28,6 +28,9 @@ uint32_t profile_add_branch(Profile *profile, const ProfileBranch *branch);
 uint32_t profile_add_path(Profile *profile, const ProfilePath *path);
 uint32_t profile_add_call(Profile *profile, const ProfileCall *call);
 
+// As profile_add_branch(), for a table of ProfileBranch rows that is no part of a profile.
+uint32_t profile_table_add_branch(ProfileTable *branches, const ProfileBranch *branch);
+
 // Of two patterns of one instruction, that with more accesses stays.
 uint32_t profile_add_pattern(Profile *profile, const ProfilePattern *pattern);
 

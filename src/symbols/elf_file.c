@@ -55,6 +55,11 @@ GStrv elf_file_debug_roots(void) {
     return g_strsplit(joined, ":", 0);
 }
 
+char *elf_file_perf_cache_path(const char *build_id, const char *name) {
+    return g_strdup_printf("%s/.debug/.build-id/%.2s/%s/%s", g_get_home_dir(), build_id,
+                           build_id + 2, name);
+}
+
 static GPtrArray *debug_candidates(const char *path, const char *build_id, const char *link) {
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
     g_autofree char *directory = g_path_get_dirname(path);

@@ -18,5 +18,9 @@ GStrv elf_file_debug_roots(void);
 // sought under those, and beside the file.
 Elf *elf_file_find_debug(Elf *elf, const char *path);
 
+// Where `perf record` keeps its copy of a file that had samples. `name` is "elf", "vdso" or
+// "kallsyms", and `build_id` has at least two digits. The caller frees it.
+char *elf_file_perf_cache_path(const char *build_id, const char *name);
+
 // The section with this name and with contents in the file, or NULL.
 Elf_Scn *elf_file_section(Elf *elf, const char *name, GElf_Shdr *header);

@@ -29,8 +29,7 @@ static GPtrArray *candidates_for(const char *build_id) {
     add_matches(paths, "/lib/modules", "*/build/vmlinux");
     add_matches(paths, "/boot", "vmlinux*");
     g_ptr_array_add(paths, g_strdup("vmlinux"));
-    g_ptr_array_add(paths, g_strdup_printf("%s/.debug/.build-id/%.2s/%s/elf", g_get_home_dir(),
-                                           build_id, build_id + 2));
+    g_ptr_array_add(paths, elf_file_perf_cache_path(build_id, "elf"));
     return paths;
 }
 

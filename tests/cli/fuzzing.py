@@ -7,7 +7,8 @@ import tempfile
 from pathlib import Path
 
 SECONDS = os.environ.get("FUZZ_SECONDS", "15")
-SOURCES = ["src/base/*.c", "src/profile/*.c", "src/symbols/**/*.c", "src/format/**/*.c", "src/analysis/**/*.c"]
+SOURCES = ["src/base/*.c", "src/profile/*.c", "src/symbols/**/*.c", "src/samples/*.c"]
+SOURCES += ["src/format/**/*.c", "src/analysis/**/*.c"]
 SOURCES += ["src/view/profile_json.c", "tests/unit/support/every_view.c"]
 SOURCES += [f"src/view/text/{name}*.c" for name in ("colour", "grid", "jump", "profile_text")]
 PACKAGES = ["glib-2.0", "jansson", "sqlite3", "libdw", "libelf", "zlib", "libzstd", "capstone"]

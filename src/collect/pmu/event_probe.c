@@ -3,6 +3,7 @@
 #include "collect/pmu/event_names.h"
 #include "collect/pmu/event_open_parts.h"
 #include "collect/pmu/kernel_files.h"
+#include "format/perf/events.h"
 
 enum {
     TRIAL_PERIOD = 1 << 20,
@@ -63,19 +64,13 @@ static int settle_uses(const HardwareEvent *event, const EventEncoding *asked, P
     return settle_guests(event, tried, place);
 }
 
-// These happen only in the kernel, so in user mode they would read as a false 0.
-static bool needs_kernel(const struct perf_event_attr *attr) {
-    return attr->type == PERF_TYPE_TRACEPOINT ||
-           (attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
-                                                 attr->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
-                                                 attr->config == PERF_COUNT_SW_CGROUP_SWITCHES));
-}
-
+// Where the user may not watch the kernel, the event is tried in user mode alone. That is not done
+// for one that happens only in the kernel, since it would read as a false 0.
 static int settle_modes(HardwareEvent *event, EventEncoding *encoding, Place place,
                         EventEncoding *tried) {
     int cause = settle_uses(event, encoding, place, tried);
     if (errno_is_denial(cause) && !event->modes_chosen && place.thread >= 0 &&
-        !needs_kernel(&encoding->attr)) {
+        !perf_attr_needs_kernel(&encoding->attr)) {
         EventEncoding user = *encoding, user_tried;
         user.attr.exclude_kernel = user.attr.exclude_hv = true;
         int user_cause = settle_uses(event, &user, place, &user_tried);

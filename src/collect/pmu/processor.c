@@ -40,3 +40,10 @@ char *processor_id(const Processor *processor) {
     return g_strdup_printf("%s-%u-%X-%X", processor->vendor, processor->family, processor->model,
                            processor->stepping);
 }
+
+char *processor_name(void) {
+    g_autofree char *text = kernel_file_read("/proc/cpuinfo");
+    const char *line = text ? strstr(text, "model name") : NULL;
+    const char *name = line ? strstr(line, ": ") : NULL;
+    return name ? g_strndup(name + 2, strcspn(name + 2, "\n")) : NULL;
+}

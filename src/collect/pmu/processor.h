@@ -17,6 +17,9 @@ Processor processor_of(const Pmu *core);
 // "AuthenticAMD-26-2-1" or "0x410fd4f1", as the vendors' map files write it. The caller frees it.
 char *processor_id(const Processor *processor);
 
+// The name of the first CPU as text for people, or NULL. The caller frees it.
+char *processor_name(void);
+
 // Who designed an Arm core, and which core it is: 0x41d4f is Arm's Neoverse V2.
 static inline uint32_t midr_design(uint32_t midr) {
     return (midr >> 24) << 12 | (midr >> 4 & 0xfff);

@@ -17,7 +17,7 @@ void perf_events_clear(PerfEvents *events) {
     g_hash_table_unref(events->by_id);
 }
 
-PerfEvent *perf_events_add(PerfEvents *events, Cursor attr) {
+PerfEvent *perf_events_add(PerfEvents *events, ByteCursor attr) {
     PerfEvent *event = g_new0(PerfEvent, 1);
     memcpy(&event->attr, attr.at, MIN(cursor_left(&attr), sizeof event->attr));
     event->index = events->list->len;
@@ -29,33 +29,44 @@ void perf_events_add_id(PerfEvents *events, PerfEvent *event, uint64_t id) {
     g_hash_table_insert(events->by_id, GSIZE_TO_POINTER(id), event);
 }
 
-static size_t words_for(uint64_t fields) {
-    return (size_t)__builtin_popcountll(fields);
+void perf_events_add_ids(PerfEvents *events, PerfEvent *event, ByteCursor ids) {
+    while (cursor_left(&ids) >= sizeof(uint64_t))
+        perf_events_add_id(events, event, cursor_u64(&ids));
 }
 
-// All events of a recording have their id in the same place: counted from the start of a sample,
-// and from the end of any other record.
-const PerfEvent *perf_events_of_record(const PerfEvents *events, uint32_t type, Cursor body) {
+// All events of a recording have their id at the same position: counted from the start of a sample,
+// and from the end of any other record. PERF_SAMPLE_IDENTIFIER is the very first or last field.
+static uint64_t id_in_record(uint64_t fields, bool is_sample, ByteCursor body) {
+    const uint64_t before_id =
+        PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR;
+    const uint64_t after_id = PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU;
+    if (fields & PERF_SAMPLE_IDENTIFIER) fields = 0;
+    if (is_sample)
+        cursor_take(&body, perf_field_count(fields & before_id), 8);
+    else
+        cursor_take(&body, cursor_left(&body) - 8 * (1 + perf_field_count(fields & after_id)), 1);
+    return cursor_u64(&body);
+}
+
+const PerfEvent *perf_events_of_record(const PerfEvents *events, uint32_t type, ByteCursor body) {
+    g_assert(events->list->len);
     const PerfEvent *first = events->list->pdata[0];
     uint64_t fields = first->attr.sample_type;
     bool is_sample = type == PERF_RECORD_SAMPLE;
     if (events->list->len == 1 || (!is_sample && !first->attr.sample_id_all)) return first;
     if (!(fields & (PERF_SAMPLE_ID | PERF_SAMPLE_IDENTIFIER))) return is_sample ? NULL : first;
-    if (fields & PERF_SAMPLE_IDENTIFIER) fields = 0;
-    if (is_sample)
-        cursor_take(&body,
-                    words_for(fields & (PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
-                                        PERF_SAMPLE_ADDR)),
-                    8);
-    else
-        cursor_take(&body,
-                    cursor_left(&body) - 8 -
-                        8 * words_for(fields & (PERF_SAMPLE_CPU | PERF_SAMPLE_STREAM_ID)),
-                    1);
-    uint64_t id = cursor_u64(&body);
+    uint64_t id = id_in_record(fields, is_sample, body);
     return id ? perf_events_with_id(events, id) : first; // perf gives 0 to records that it makes
 }
 
+bool perf_attr_needs_kernel(const struct perf_event_attr *attr) {
+    return attr->type == PERF_TYPE_TRACEPOINT ||
+           (attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+                                                 attr->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
+                                                 attr->config == PERF_COUNT_SW_CGROUP_SWITCHES));
+}
+
+// These two lists are in the order of the kernel's numbers.
 static const char *const hardware_names[] = {
     "cycles",
     "instructions",
@@ -74,6 +85,7 @@ static const char *const software_names[] = {
     "minor-faults", "major-faults", "alignment-faults", "emulation-faults", "dummy",
 };
 
+// The config has a byte each for the cache, the operation and whether it missed. NULL if unknown.
 static char *cache_name(uint64_t config) {
     static const char *const caches[] = {"L1-dcache", "L1-icache", "LLC", "dTLB",
                                          "iTLB",      "branch",    "node"};

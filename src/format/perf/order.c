@@ -1,15 +1,14 @@
 #include "format/perf/order.h"
 
 void perf_order_init(PerfOrder *order, PerfDeliver *deliver, void *context) {
-    *order = (PerfOrder){
-        deliver, context,
-        .blocks = {g_ptr_array_new_with_free_func(g_free), g_ptr_array_new_with_free_func(g_free)}};
+    *order = (PerfOrder){deliver, context, .new_memory = g_ptr_array_new_with_free_func(g_free),
+                         .old_memory = g_ptr_array_new_with_free_func(g_free)};
 }
 
 void perf_order_clear(PerfOrder *order) {
     g_free(order->waiting);
-    g_ptr_array_unref(order->blocks[0]);
-    g_ptr_array_unref(order->blocks[1]);
+    g_ptr_array_unref(order->new_memory);
+    g_ptr_array_unref(order->old_memory);
 }
 
 void perf_order_add(PerfOrder *order, const PerfRecord *record, bool is_sample) {
@@ -22,14 +21,15 @@ void perf_order_add(PerfOrder *order, const PerfRecord *record, bool is_sample) 
         order->waiting = g_renew(PerfRecord, order->waiting, order->capacity);
     }
     order->waiting[order->count++] = *record;
-    order->newest = MAX(order->newest, record->time);
+    order->newest_time = MAX(order->newest_time, record->time);
     order->needs_sorting |= !is_sample;
 }
 
-void perf_order_keep(PerfOrder *order, void *block) {
-    g_ptr_array_add(order->blocks[0], block);
+void perf_order_keep(PerfOrder *order, void *memory) {
+    g_ptr_array_add(order->new_memory, memory);
 }
 
+// Where the run of rising times that begins at `start` ends.
 static size_t end_of_run(const PerfRecord *records, size_t start, size_t count) {
     while (++start < count && records[start - 1].time <= records[start].time) continue;
     return MIN(start, count);
@@ -59,7 +59,7 @@ static void sort_waiting(PerfOrder *order) {
 }
 
 static bool is_sample(const PerfRecord *record) {
-    Cursor header = cursor_over(record->bytes, sizeof(struct perf_event_header));
+    ByteCursor header = cursor_over(record->bytes, sizeof(struct perf_event_header));
     return cursor_u32(&header) == PERF_RECORD_SAMPLE;
 }
 
@@ -69,7 +69,7 @@ void perf_order_deliver(PerfOrder *order) {
     size_t kept = 0;
     for (size_t i = 0; i < order->count; i++) {
         const PerfRecord *record = &order->waiting[i];
-        if (record->time <= order->due) {
+        if (record->time <= order->due_time) {
             order->deliver(order->context, record);
         } else {
             order->needs_sorting |= !is_sample(record);
@@ -80,9 +80,9 @@ void perf_order_deliver(PerfOrder *order) {
 }
 
 void perf_order_next_round(PerfOrder *order) {
-    order->due = order->newest;
-    GPtrArray *delivered = order->blocks[1];
+    order->due_time = order->newest_time;
+    GPtrArray *delivered = order->old_memory;
     g_ptr_array_set_size(delivered, 0);
-    order->blocks[1] = order->blocks[0];
-    order->blocks[0] = delivered;
+    order->old_memory = order->new_memory;
+    order->new_memory = delivered;
 }

@@ -3,12 +3,16 @@
 #include <glib.h>
 #include <string.h>
 
-// A header is one byte, whose bits 4 and 5 give the payload's size. Addresses and counters may have
-// a byte before it with two more bits of their index.
-enum { EXTENSION = 0x20, EXTENSION_MASK = 0xfc };
+// A packet is [EXTENSION] HEADER PAYLOAD. Bits 4 and 5 of the header are the logarithm of the
+// payload's size, and its lowest bits may be an index. Only addresses and counters, whose index has
+// three bits, may have the extension byte, which adds two more. Padding and the end of a record are
+// single bytes.
+enum { PADDING_BYTE = 0, END_BYTE = 1, EXTENSION = 0x20, EXTENSION_MASK = 0xfc };
+enum { EXTENSIBLE_INDEX_MASK = 7 };
 
 static const struct {
-    uint8_t header, mask, index_mask;
+    uint8_t header, mask; // a header is of this kind if its bits under the mask are these
+    uint8_t index_mask;
     SpePacketKind kind;
 } headers[] = {
     {0xb0, 0xf8, 7, SPE_ADDRESS},     {0x98, 0xf8, 7, SPE_COUNTER}, {0x71, 0xff, 0, SPE_TIMESTAMP},
@@ -17,14 +21,17 @@ static const struct {
 };
 
 SpePacket spe_packet(const uint8_t *bytes, size_t size_bytes) {
-    if (*bytes <= 1) return (SpePacket){*bytes ? SPE_END : SPE_PADDING, .size_bytes = 1};
+    if (*bytes == PADDING_BYTE) return (SpePacket){SPE_PADDING, .size_bytes = 1};
+    if (*bytes == END_BYTE) return (SpePacket){SPE_END, .size_bytes = 1};
     unsigned is_extended = (*bytes & EXTENSION_MASK) == EXTENSION && size_bytes > 1;
     unsigned header = bytes[is_extended], payload_bytes = 1U << (header >> 4 & 3);
     for (size_t i = 0; i < G_N_ELEMENTS(headers); i++) {
         if ((header & headers[i].mask) != headers[i].header) continue;
         SpePacket packet = {headers[i].kind, header & headers[i].index_mask,
                             is_extended + 1 + payload_bytes, 0};
-        if (packet.size_bytes > size_bytes || (is_extended && headers[i].index_mask != 7)) break;
+        if (packet.size_bytes > size_bytes ||
+            (is_extended && headers[i].index_mask != EXTENSIBLE_INDEX_MASK))
+            break;
         if (is_extended) packet.index |= (*bytes & 3U) << 3;
         memcpy(&packet.payload, bytes + is_extended + 1, payload_bytes);
         return packet;
@@ -32,13 +39,15 @@ SpePacket spe_packet(const uint8_t *bytes, size_t size_bytes) {
     return (SpePacket){SPE_BAD, .size_bytes = 1};
 }
 
-// The top byte holds the exception level of code, or the tag of data.
+// An address has 56 bits, and is signed. The top byte holds the exception level of code, or the tag
+// of data.
 static uint64_t address_of(uint64_t payload) {
     return (uint64_t)((int64_t)(payload << 8) >> 8);
 }
 
 static void add_address(SpeRecord *record, const SpePacket *packet) {
-    bool is_kernel = packet->payload >> 61 & 3;
+    uint64_t exception_level = packet->payload >> 61 & 3;
+    bool is_kernel = exception_level != 0;
     if (packet->index == SPE_ADDRESS_PC) {
         record->pc = address_of(packet->payload);
         record->is_kernel = is_kernel;

@@ -18,24 +18,24 @@ static size_t bytes_of(unsigned pages) {
     return pages * (size_t)sysconf(_SC_PAGESIZE);
 }
 
-// Mapping it writable tells the kernel not to overwrite what has not been read.
+// ModuleMapping it writable tells the kernel not to overwrite what has not been read.
 static void *map_shared(int descriptor, size_t size_bytes, size_t offset) {
     void *memory =
         mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, (off_t)offset);
     return memory == MAP_FAILED ? NULL : memory;
 }
 
-static void unmap(Ring *ring) {
+static void unmap(SampleRing *ring) {
     if (ring->aux) munmap(g_steal_pointer(&ring->aux), ring->aux_bytes);
     if (ring->control) munmap(g_steal_pointer(&ring->control), ring->size_bytes);
 }
 
-static int first_writer(const Ring *ring) {
+static int first_writer(const SampleRing *ring) {
     return g_array_index(ring->writers, int, 0);
 }
 
 // 0, or the error's number.
-static int map(Ring *ring, RingSizes sizes) {
+static int map(SampleRing *ring, RingSizes sizes) {
     size_t beside_aux = MAX(BESIDE_AUX_BYTES, bytes_of(1));
     ring->size_bytes = bytes_of(1) + (ring->has_aux ? beside_aux : bytes_of(sizes.pages));
     ring->aux_bytes = ring->has_aux ? bytes_of(MAX(sizes.aux_pages, LEAST_AUX_PAGES)) : 0;
@@ -48,7 +48,7 @@ static int map(Ring *ring, RingSizes sizes) {
     return ring->aux ? 0 : errno;
 }
 
-static bool refuse(const Ring *ring, int cause, GError **error) {
+static bool refuse(const SampleRing *ring, int cause, GError **error) {
     size_t size_kib = (ring->size_bytes + ring->aux_bytes) >> 10;
     if (cause != EPERM)
         return error_set(error, ERROR_FAILED,
@@ -76,7 +76,7 @@ static bool shrink(RingSizes *sizes) {
     return aux_can || records_can;
 }
 
-static bool connect_writers(const Ring *ring, GError **error) {
+static bool connect_writers(const SampleRing *ring, GError **error) {
     for (guint i = 1; i < ring->writers->len; i++)
         if (ioctl(g_array_index(ring->writers, int, i), PERF_EVENT_IOC_SET_OUTPUT,
                   first_writer(ring)) != 0)
@@ -101,25 +101,25 @@ bool rings_map(const GPtrArray *rings, RingSizes sizes, GError **error) {
     return true;
 }
 
-Ring *ring_new(int cpu, bool has_aux) {
-    Ring ring = {cpu, .has_aux = has_aux, .writers = g_array_new(FALSE, FALSE, sizeof(int))};
+SampleRing *ring_new(int cpu, bool has_aux) {
+    SampleRing ring = {cpu, .has_aux = has_aux, .writers = g_array_new(FALSE, FALSE, sizeof(int))};
     return g_memdup2(&ring, sizeof ring);
 }
 
-void ring_free(Ring *ring) {
+void ring_free(SampleRing *ring) {
     unmap(ring);
     g_array_unref(ring->writers);
     g_free(ring);
 }
 
-int ring_descriptor(const Ring *ring) {
+int ring_descriptor(const SampleRing *ring) {
     return ring->hung_up < ring->writers->len ? g_array_index(ring->writers, int, ring->hung_up)
                                               : -1;
 }
 
 // Copies what is between tail and head into memory that the stream keeps, and frees that room.
-static Cursor take(PerfStream *stream, const uint8_t *buffer, size_t size_bytes, const __u64 *head,
-                   __u64 *tail) {
+static ByteCursor take(PerfStream *stream, const uint8_t *buffer, size_t size_bytes,
+                       const __u64 *head, __u64 *tail) {
     uint64_t end = __atomic_load_n(head, __ATOMIC_ACQUIRE);
     size_t count = MIN(end - *tail, size_bytes), start = *tail & (size_bytes - 1);
     if (!count) return cursor_over(buffer, 0);
@@ -128,7 +128,7 @@ static Cursor take(PerfStream *stream, const uint8_t *buffer, size_t size_bytes,
     memcpy(copy, buffer + start, before_wrap);
     memcpy(copy + before_wrap, buffer, count - before_wrap);
     __atomic_store_n(tail, end, __ATOMIC_RELEASE);
-    perf_order_keep(&stream->order, copy);
+    perf_stream_keep(stream, copy);
     return cursor_over(copy, count);
 }
 
@@ -138,10 +138,11 @@ static SpeClock clock_of(const struct perf_event_mmap_page *control) {
                       control->time_cycles, control->cap_user_time_short ? control->time_mask : 0};
 }
 
-bool ring_read(Ring *ring, PerfStream *stream) {
+bool ring_read(SampleRing *ring, PerfStream *stream) {
     struct perf_event_mmap_page *control = ring->control;
-    Cursor records = take(stream, (uint8_t *)control + bytes_of(1), ring->size_bytes - bytes_of(1),
-                          &control->data_head, &control->data_tail);
+    ByteCursor records =
+        take(stream, (uint8_t *)control + bytes_of(1), ring->size_bytes - bytes_of(1),
+             &control->data_head, &control->data_tail);
     for (struct perf_event_header header; cursor_left(&records) >= sizeof header;) {
         memcpy(&header, records.at, sizeof header);
         const uint8_t *record = cursor_take(&records, header.size, 1);
@@ -149,10 +150,10 @@ bool ring_read(Ring *ring, PerfStream *stream) {
         perf_stream_add(stream, record, 0);
     }
     if (!ring->aux) return false;
-    SpeChunk chunk = {
-        (uint32_t)ring->cpu, PERF_NO_ID,
-        take(stream, ring->aux, ring->aux_bytes, &control->aux_head, &control->aux_tail)};
-    stream->spe.clock = clock_of(control);
-    if (cursor_left(&chunk.bytes)) perf_stream_add_spe(stream, &chunk);
-    return cursor_left(&chunk.bytes) != 0;
+    ByteCursor aux =
+        take(stream, ring->aux, ring->aux_bytes, &control->aux_head, &control->aux_tail);
+    SpeChunk chunk = {(uint32_t)ring->cpu, SAMPLE_NO_ID, aux.at, cursor_left(&aux)};
+    perf_stream_set_spe_clock(stream, clock_of(control));
+    if (chunk.size_bytes) perf_stream_add_spe(stream, &chunk);
+    return chunk.size_bytes != 0;
 }

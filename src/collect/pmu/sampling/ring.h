@@ -13,11 +13,11 @@ typedef struct {
     size_t aux_bytes;
     GArray *writers; // the descriptors that write here, as int; they stay the caller's
     guint hung_up;   // the first so many of them watch threads that have ended
-} Ring;
+} SampleRing;
 
 // With no writers, and not yet mapped.
-Ring *ring_new(int cpu, bool has_aux);
-void ring_free(Ring *ring);
+SampleRing *ring_new(int cpu, bool has_aux);
+void ring_free(SampleRing *ring);
 
 // In pages, and powers of two.
 typedef struct {
@@ -26,12 +26,12 @@ typedef struct {
     unsigned least_pages; // to which `pages` may shrink; 0 if neither size may
 } RingSizes;
 
-// Maps all the Rings, and leads their writers into them. The memory that a user may lock is one
-// allowance for all CPUs, so where it is too small they all shrink alike.
+// Maps all the SampleRings, and leads their writers into them. The memory that a user may lock is
+// one allowance for all CPUs, so where it is too small they all shrink alike.
 bool rings_map(const GPtrArray *rings, RingSizes sizes, GError **error);
 
 // One that becomes readable when the ring fills; or -1.
-int ring_descriptor(const Ring *ring);
+int ring_descriptor(const SampleRing *ring);
 
 // Moves what the ring holds to the stream. Returns whether there was anything in the AUX buffer.
-bool ring_read(Ring *ring, PerfStream *stream);
+bool ring_read(SampleRing *ring, PerfStream *stream);

@@ -1,13 +1,11 @@
 #include "collect/pmu/sampling/running.h"
 
-#include "collect/pmu/kernel_files.h"
-
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/utsname.h>
 
-// Never NULL. The caller frees it.
+// The lines of a file, and none if it cannot be read. The caller frees them.
 G_GNUC_PRINTF(1, 2) static GStrv lines_of(const char *path_format, ...) {
     va_list arguments;
     va_start(arguments, path_format);
@@ -17,12 +15,13 @@ G_GNUC_PRINTF(1, 2) static GStrv lines_of(const char *path_format, ...) {
     return g_strsplit(text ? text : "", "\n", -1);
 }
 
-void running_add_machine(PerfStream *stream) {
+void running_add_machine(SampledSystem *system) {
     struct utsname machine;
     uname(&machine);
-    perf_stream_set_architecture(stream, machine.machine);
-    stream->modules.is_live = true;
-    stream->modules.host = HOST_SAME;
+    sampled_system_set_architecture(system, machine.machine);
+    system->facts.is_live = true;
+    system->facts.host = HOST_SAME;
+    // A line is NAME SIZE USERS DEPENDENTS STATE ADDRESS. The address is 0 if it is kept secret.
     g_auto(GStrv) lines = lines_of("/proc/modules");
     for (char **line = lines; *line; line++) {
         char name[64];
@@ -31,15 +30,17 @@ void running_add_machine(PerfStream *stream) {
             !start)
             continue;
         g_autofree char *path = g_strdup_printf("[%s]", name);
-        perf_stream_map_kernel(stream, path, (Mapping){start, .end = start + size});
+        sampled_system_map_kernel_extension(system, path,
+                                            (ModuleMapping){start, .end = start + size});
     }
 }
 
-static void add_mappings(PerfStream *stream, uint32_t pid, bool with_data) {
+// A line is START-END MODES OFFSET DEVICE INODE PATH.
+static void add_mappings(SampledSystem *system, uint32_t pid, bool with_data) {
     g_auto(GStrv) lines = lines_of("/proc/%u/maps", pid);
     for (char **line = lines; *line; line++) {
-        Mapping mapping;
-        Module module = {.pid = pid};
+        ModuleMapping mapping;
+        CodeModule module = {.pid = pid};
         char modes[5];
         int path_at = 0;
         if (sscanf(*line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n",
@@ -47,8 +48,8 @@ static void add_mappings(PerfStream *stream, uint32_t pid, bool with_data) {
                    &path_at) != 5)
             continue;
         module.path = *line + path_at;
-        if (modes[2] == 'x' || with_data)
-            perf_stream_map(stream, pid, module, mapping, modes[2] == 'x');
+        bool is_code = modes[2] == 'x';
+        if (is_code || with_data) sampled_system_map(system, pid, module, mapping, is_code);
     }
 }
 
@@ -56,27 +57,20 @@ static uint32_t number_of(const char *name) {
     return (uint32_t)strtoul(name, NULL, 10);
 }
 
-static void add_process(PerfStream *stream, uint32_t pid, bool with_data) {
+static void add_process(SampledSystem *system, uint32_t pid, bool with_data) {
     g_autofree char *path = g_strdup_printf("/proc/%u/task", pid);
     g_autoptr(GDir) threads = g_dir_open(path, 0, NULL);
     for (const char *tid; threads && (tid = g_dir_read_name(threads));) {
         g_auto(GStrv) name = lines_of("%s/%s/comm", path, tid);
-        if (*name) tasks_name(&stream->tasks, pid, number_of(tid), *name, false, 0);
+        if (*name) tasks_name(system->tasks, pid, number_of(tid), *name, false, 0);
     }
-    add_mappings(stream, pid, with_data);
+    add_mappings(system, pid, with_data);
 }
 
-void running_add_processes(PerfStream *stream, const GArray *processes, bool with_data) {
+void running_add_processes(SampledSystem *system, const GArray *processes, bool with_data) {
     for (guint i = 0; processes && i < processes->len; i++)
-        add_process(stream, (uint32_t)g_array_index(processes, pid_t, i), with_data);
+        add_process(system, (uint32_t)g_array_index(processes, pid_t, i), with_data);
     g_autoptr(GDir) all = processes ? NULL : g_dir_open("/proc", 0, NULL);
     for (const char *name; all && (name = g_dir_read_name(all));)
-        if (number_of(name)) add_process(stream, number_of(name), with_data);
-}
-
-char *running_processor_name(void) {
-    g_autofree char *text = kernel_file_read("/proc/cpuinfo");
-    const char *line = text ? strstr(text, "model name") : NULL;
-    const char *name = line ? strstr(line, ": ") : NULL;
-    return name ? g_strndup(name + 2, strcspn(name + 2, "\n")) : NULL;
+        if (number_of(name)) add_process(system, number_of(name), with_data);
 }

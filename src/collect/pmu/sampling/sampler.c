@@ -4,6 +4,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "collect/pmu/event_groups.h"
+#include "collect/pmu/processor.h"
 #include "collect/pmu/sampling/ring.h"
 #include "collect/pmu/sampling/running.h"
 #include "profile/builder.h"
@@ -23,15 +24,15 @@ struct Sampler {
     const TargetOptions *options;
     Target *target;
     PerfStream *stream;
-    const PerfEvent *news;
-    GArray *opened; // OpenedEvent, tagged with those indexes
+    const PerfEvent *side_band; // the dummy event that brings the records of mappings and threads
+    GArray *opened;             // OpenedEvent, tagged with those indexes
     GPtrArray *rings;
     bool may_lack_threads;
     uint64_t wanted_hz, allowed_hz; // if the rate was lowered
 };
 
 static bool has_spe(const Sampler *sampler) {
-    return sampler->stream->spe.switches != NULL;
+    return perf_stream_has_spe(sampler->stream);
 }
 
 static const OpenedEvent *opened_at(const Sampler *sampler, guint index) {
@@ -53,19 +54,19 @@ static RingSizes ring_sizes(const Sampler *sampler) {
 
 // Each CPU has one ring for all events, and one more for SPE.
 static bool make_rings(Sampler *sampler, GError **error) {
-    g_autoptr(GHashTable) by_place = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) by_cpu_and_kind = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < sampler->opened->len; i++) {
         const OpenedEvent *opened = opened_at(sampler, i);
         if (opened->tag == OPENED_AS_LEADER) continue;
         uint64_t id = 0;
         ioctl(opened->descriptor, PERF_EVENT_IOC_ID, &id);
-        PerfEvents *events = &sampler->stream->events;
+        PerfEvents *events = perf_stream_events(sampler->stream);
         perf_events_add_id(events, events->list->pdata[opened->tag], id);
         bool is_spe = pmu_is(opened->pmu, PMU_SPE);
         void *key = GINT_TO_POINTER(2 * opened->place.cpu + is_spe);
-        Ring *ring = g_hash_table_lookup(by_place, key);
+        SampleRing *ring = g_hash_table_lookup(by_cpu_and_kind, key);
         if (!ring) {
-            g_hash_table_insert(by_place, key, ring = ring_new(opened->place.cpu, is_spe));
+            g_hash_table_insert(by_cpu_and_kind, key, ring = ring_new(opened->place.cpu, is_spe));
             g_ptr_array_add(sampler->rings, ring);
         }
         g_array_append_val(ring->writers, opened->descriptor);
@@ -74,7 +75,8 @@ static bool make_rings(Sampler *sampler, GError **error) {
 }
 
 static PerfEvent *add_to_stream(Sampler *sampler, const struct perf_event_attr *attr) {
-    return perf_events_add(&sampler->stream->events, cursor_over((const void *)attr, sizeof *attr));
+    return perf_events_add(perf_stream_events(sampler->stream),
+                           cursor_over((const void *)attr, sizeof *attr));
 }
 
 static bool limit_rate(Sampler *sampler, struct perf_event_attr *attr, GError **error) {
@@ -126,24 +128,24 @@ static bool start_spe(Sampler *sampler, const GPtrArray *events, GError **error)
                              "call paths");
         struct perf_event_attr attr = sampling_attr(
             sampler->settings, hardware_event_encoding(event, 0), target_watched(sampler->target));
-        spe_samples_start(&sampler->stream->spe, &sampler->stream->tally, attr.sample_period);
+        perf_stream_start_spe(sampler->stream, attr.sample_period);
     }
     return true;
 }
 
-static void request_news(Sampler *sampler, GArray *requests) {
+static void request_side_band(Sampler *sampler, GArray *requests) {
     static const HardwareEvent event = {.name = "mappings and threads"};
     SampleSettings settings = *sampler->settings;
     settings.with_data |= has_spe(sampler);
     struct perf_event_attr attr =
-        sampling_news_attr(&settings, target_watched(sampler->target), has_spe(sampler));
-    sampler->news = add_to_stream(sampler, &attr);
-    OpenRequest request = {&event, {NULL, attr}, sampler->news->index};
+        sampling_side_band_attr(&settings, target_watched(sampler->target), has_spe(sampler));
+    sampler->side_band = add_to_stream(sampler, &attr);
+    OpenRequest request = {&event, {NULL, attr}, sampler->side_band->index};
     g_array_append_val(requests, request);
 }
 
-// Otherwise the recording would be empty, with no sign of why.
-static bool check_places(const Sampler *sampler, GError **error) {
+// An event that is on none of the chosen CPUs would give an empty recording, with no sign of why.
+static bool check_cpus(const Sampler *sampler, GError **error) {
     for (guint index = 0; sampler->options->cpus && index < sampler->events->len; index++) {
         guint i = 0;
         while (i < sampler->opened->len && opened_at(sampler, i)->tag != index) i++;
@@ -160,11 +162,11 @@ static bool open_all(Sampler *sampler, GError **error) {
     if (!start_spe(sampler, sampler->events, error)) return false;
     for (guint i = 0; i < sampler->events->len; i++)
         if (!request_event(sampler, sampler->events->pdata[i], requests, error)) return false;
-    request_news(sampler, requests);
+    request_side_band(sampler, requests);
     sampler->opened = event_groups_open(requests, target_watched(sampler->target), true, error);
     if (!sampler->opened) return false;
     sampler->may_lack_threads = target_has_new_threads(sampler->target);
-    return check_places(sampler, error) && make_rings(sampler, error);
+    return check_cpus(sampler, error) && make_rings(sampler, error);
 }
 
 static Sampler *sampler_open(const GPtrArray *events, const SampleSettings *settings,
@@ -178,7 +180,7 @@ static Sampler *sampler_open(const GPtrArray *events, const SampleSettings *sett
         perf_stream_new(),
         .rings = g_ptr_array_new_with_free_func((GDestroyNotify)ring_free),
     };
-    running_add_machine(sampler->stream);
+    running_add_machine(perf_stream_system(sampler->stream));
     return sampler->target && open_all(sampler, error) ? g_steal_pointer(&sampler) : NULL;
 }
 
@@ -199,20 +201,21 @@ void sampler_free(Sampler *sampler) {
     g_free(sampler);
 }
 
-static void control(const Sampler *sampler, unsigned long request, bool of_news) {
+// Sends an ioctl to the side-band event, or else to all the others.
+static void control(const Sampler *sampler, unsigned long request, bool of_side_band) {
     for (guint i = 0; i < sampler->opened->len; i++) {
         const OpenedEvent *opened = opened_at(sampler, i);
-        if (opened->leads && (opened->tag == sampler->news->index) == of_news)
+        if (opened->leads && (opened->tag == sampler->side_band->index) == of_side_band)
             ioctl(opened->descriptor, request, 0);
     }
 }
 
-// News comes first, so that no mapping falls between it and what /proc shows.
+// The side-band event starts before /proc is read, so that every mapping is in one or the other.
 bool sampler_start(Sampler *sampler, GError **error) {
     if (!target_watched(sampler->target)->from_exec) {
         control(sampler, PERF_EVENT_IOC_ENABLE, true);
-        running_add_processes(sampler->stream, sampler->options->processes,
-                              sampler->news->attr.mmap_data);
+        running_add_processes(perf_stream_system(sampler->stream), sampler->options->processes,
+                              sampler->side_band->attr.mmap_data);
         control(sampler, PERF_EVENT_IOC_ENABLE, false);
     }
     return target_release(sampler->target, error);
@@ -225,12 +228,13 @@ static bool wait_for_records(Sampler *sampler, int timeout_ms) {
         descriptors[i] = (struct pollfd){ring_descriptor(sampler->rings->pdata[i]), POLLIN, 0};
     bool has_ended = target_wait(sampler->target, descriptors, count, timeout_ms);
     for (guint i = 0; i < count; i++)
-        ((Ring *)sampler->rings->pdata[i])->hung_up += (descriptors[i].revents & POLLHUP) != 0;
+        ((SampleRing *)sampler->rings->pdata[i])->hung_up +=
+            (descriptors[i].revents & POLLHUP) != 0;
     return has_ended;
 }
 
-// Stopping also makes SPE hand over what it has. The kernel stops it by itself when its buffer is
-// full.
+// Stopping the events at the end also makes SPE hand over what it has. Before the end, the kernel
+// stops SPE by itself whenever its buffer is full, so it is started again after each read.
 bool sampler_step(Sampler *sampler, int timeout_ms) {
     bool has_ended = wait_for_records(sampler, timeout_ms);
     if (has_ended) {
@@ -238,7 +242,7 @@ bool sampler_step(Sampler *sampler, int timeout_ms) {
         control(sampler, PERF_EVENT_IOC_DISABLE, true);
     }
     for (guint i = 0; i < sampler->rings->len; i++) {
-        Ring *ring = sampler->rings->pdata[i];
+        SampleRing *ring = sampler->rings->pdata[i];
         if (!ring_read(ring, sampler->stream) || has_ended) continue;
         for (guint writer = 0; writer < ring->writers->len; writer++)
             ioctl(g_array_index(ring->writers, int, writer), PERF_EVENT_IOC_ENABLE, 0);
@@ -247,32 +251,37 @@ bool sampler_step(Sampler *sampler, int timeout_ms) {
     return has_ended;
 }
 
-// How long each descriptor ran. The stream also gets to know of all losses.
+// Returns how long each descriptor ran, and tells the stream how many records were lost in all.
 static uint64_t *read_counters(Sampler *sampler) {
     uint64_t *running_ns = g_new0(uint64_t, sampler->opened->len);
-    sampler->stream->mishaps.lost_in_total = 0;
+    uint64_t lost_records = 0;
     for (guint i = 0; i < sampler->opened->len; i++) {
         struct {
             uint64_t count, running_ns, lost;
         } values = {0};
         if (read(opened_at(sampler, i)->descriptor, &values, sizeof values) < 0) continue;
         running_ns[i] = values.running_ns;
-        sampler->stream->mishaps.lost_in_total += values.lost;
+        lost_records += values.lost;
     }
+    perf_stream_set_lost_records(sampler->stream, lost_records);
     return running_ns;
 }
 
-// The event for news needs no counter, so it runs for all the time that is watched on its CPU.
+// How much of the watched time an event was sampled for. The side-band event needs no counter, so
+// the time for which it ran on a CPU is all the time that was watched there.
 typedef struct {
-    uint64_t running_ns, on_its_cpus_ns, anywhere_ns;
-} Coverage;
+    uint64_t running_ns;     // the event had a counter
+    uint64_t on_its_cpus_ns; // watched on the CPUs that have the event
+    uint64_t anywhere_ns;    // watched on any CPU
+} SamplingCoverage;
 
-static Coverage coverage_of(const Sampler *sampler, guint index, const uint64_t *running_ns) {
-    Coverage coverage = {0};
+static SamplingCoverage coverage_of(const Sampler *sampler, guint index,
+                                    const uint64_t *running_ns) {
+    SamplingCoverage coverage = {0};
     for (guint i = 0; i < sampler->opened->len; i++) {
         const OpenedEvent *opened = opened_at(sampler, i);
         if (opened->tag == index) coverage.running_ns += running_ns[i];
-        if (opened->tag != sampler->news->index) continue;
+        if (opened->tag != sampler->side_band->index) continue;
         coverage.anywhere_ns += running_ns[i];
         if (hardware_event_is_on_cpu(sampler->events->pdata[index], opened->place.cpu))
             coverage.on_its_cpus_ns += running_ns[i];
@@ -280,13 +289,14 @@ static Coverage coverage_of(const Sampler *sampler, guint index, const uint64_t 
     return coverage;
 }
 
-static void warn_of_gaps(const Sampler *sampler, guint index, Coverage coverage,
+static void warn_of_gaps(const Sampler *sampler, guint index, SamplingCoverage coverage,
                          Warnings *warnings) {
-    const uint64_t slack_ns = 50000000; // news starts earlier
+    const uint64_t slack_ns = 50000000; // the side-band event starts earlier
+    const double least_percent = 90;
     const HardwareEvent *event = sampler->events->pdata[index];
     if (event->kind == EVENT_SOFTWARE || event->kind == EVENT_TRACEPOINT) return;
     double percent = percent_of(coverage.running_ns, coverage.on_its_cpus_ns);
-    if (percent < 90 && coverage.on_its_cpus_ns - coverage.running_ns > slack_ns)
+    if (percent < least_percent && coverage.on_its_cpus_ns - coverage.running_ns > slack_ns)
         warnings_add_incomplete(warnings,
                                 "%s had a counter for only %.0f%% of the time, so its total is too "
                                 "low; record fewer events at once",
@@ -298,7 +308,7 @@ static void warn_of_gaps(const Sampler *sampler, guint index, Coverage coverage,
 }
 
 static void add_warnings(const Sampler *sampler, const uint64_t *running_ns, Warnings *warnings) {
-    Coverage coverage = {0};
+    SamplingCoverage coverage = {0};
     for (guint i = 0; i < sampler->events->len; i++) {
         coverage = coverage_of(sampler, i, running_ns);
         warn_of_gaps(sampler, i, coverage, warnings);
@@ -314,7 +324,7 @@ void sampler_fill(Sampler *sampler, Profile *profile) {
     profile_forget_costs(profile);
     perf_stream_fill(sampler->stream, profile);
     if (!*profile->source) {
-        g_autofree char *processor = running_processor_name();
+        g_autofree char *processor = processor_name();
         profile->cpu_model = profile_text(profile, processor);
         profile->source = profile_text(profile, "hardware");
     }
@@ -327,8 +337,8 @@ void sampler_fill(Sampler *sampler, Profile *profile) {
     add_warnings(sampler, running_ns, &profile->warnings);
 }
 
-PerfStream *sampler_stream(Sampler *sampler) {
-    return sampler->stream;
+void sampler_end_interval(Sampler *sampler, unsigned intervals_kept) {
+    sample_tally_end_interval(&perf_stream_system(sampler->stream)->tally, intervals_kept);
 }
 
 const Target *sampler_target(const Sampler *sampler) {

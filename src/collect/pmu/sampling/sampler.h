@@ -7,7 +7,7 @@
 #pragma once
 
 #include "collect/pmu/sampling/settings.h"
-#include "format/perf/stream.h"
+#include "profile/profile.h"
 
 typedef struct Sampler Sampler;
 
@@ -25,5 +25,8 @@ bool sampler_step(Sampler *sampler, int timeout_ms);
 // Replaces the profile's costs and notes with those so far. Always the same profile.
 void sampler_fill(Sampler *sampler, Profile *profile);
 
-PerfStream *sampler_stream(Sampler *sampler);
+// For a sliding window: later fills have only the samples of the last `intervals_kept` intervals
+// that this has ended, and those since.
+void sampler_end_interval(Sampler *sampler, unsigned intervals_kept);
+
 const Target *sampler_target(const Sampler *sampler);

@@ -90,8 +90,8 @@ struct perf_event_attr sampling_attr(const SampleSettings *settings, const Event
     return attr;
 }
 
-struct perf_event_attr sampling_news_attr(const SampleSettings *settings, const Watched *watched,
-                                          bool with_switches) {
+struct perf_event_attr sampling_side_band_attr(const SampleSettings *settings,
+                                               const Watched *watched, bool with_switches) {
     struct perf_event_attr attr = dummy_event_attr();
     attr.build_id = true; // since 5.12
     attr.build_id = kernel_accepts(attr);

@@ -24,5 +24,5 @@ struct perf_event_attr sampling_attr(const SampleSettings *settings, const Event
                                      const Watched *watched);
 
 // An event that counts nothing, but brings the records of mappings and threads.
-struct perf_event_attr sampling_news_attr(const SampleSettings *settings, const Watched *watched,
-                                          bool with_switches);
+struct perf_event_attr sampling_side_band_attr(const SampleSettings *settings,
+                                               const Watched *watched, bool with_switches);
