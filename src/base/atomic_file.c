@@ -14,8 +14,6 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#define ACCESS_LIST "system.posix_acl_access"
-
 enum { MAX_LINKS = 40 }; // as many as the kernel follows
 
 struct AtomicFile {
@@ -82,9 +80,10 @@ static mode_t mode_for_sources(const AtomicFile *file, const GPtrArray *sources)
 // the list would grant that to the whole group.
 static bool copy_access_list(const AtomicFile *file) {
     g_autofree char *list = g_malloc(XATTR_SIZE_MAX);
-    ssize_t size = getxattr(file->target, ACCESS_LIST, list, XATTR_SIZE_MAX);
-    if (size > 0) return fsetxattr(file->descriptor, ACCESS_LIST, list, (size_t)size, 0) == 0;
-    fremovexattr(file->descriptor, ACCESS_LIST); // one inherited from the folder
+    ssize_t size = getxattr(file->target, ACCESS_LIST_ATTRIBUTE, list, XATTR_SIZE_MAX);
+    if (size > 0)
+        return fsetxattr(file->descriptor, ACCESS_LIST_ATTRIBUTE, list, (size_t)size, 0) == 0;
+    fremovexattr(file->descriptor, ACCESS_LIST_ATTRIBUTE); // one inherited from the folder
     return true;
 }
 

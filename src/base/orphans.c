@@ -4,12 +4,24 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 struct Orphans {
     GHashTable *earlier_children; // such as the `tee` of a shell's 2> >(tee log)
+    struct rusage usage;          // of the orphans that have been reaped
 };
+
+static void add_usage(struct rusage *sum, const struct rusage *part) {
+    timeradd(&sum->ru_utime, &part->ru_utime, &sum->ru_utime);
+    timeradd(&sum->ru_stime, &part->ru_stime, &sum->ru_stime);
+    sum->ru_maxrss = MAX(sum->ru_maxrss, part->ru_maxrss);
+}
+
+void orphans_add_usage(const Orphans *orphans, struct rusage *usage) {
+    add_usage(usage, &orphans->usage);
+}
 
 static bool has_children(void) {
     return waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT) == 0;
@@ -33,7 +45,7 @@ static GHashTable *list_children(void) {
 
 Orphans *orphans_adopt(void) {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    return g_memdup2(&(Orphans){list_children()}, sizeof(Orphans));
+    return g_memdup2(&(Orphans){.earlier_children = list_children()}, sizeof(Orphans));
 }
 
 void orphans_free(Orphans *orphans) {
@@ -47,8 +59,10 @@ void orphans_reap(Orphans *orphans, pid_t command) {
         siginfo_t ended = {0};
         waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT);
         if (!ended.si_pid || ended.si_pid == command) return;
-        waitpid(ended.si_pid, NULL, 0);
-        g_hash_table_remove(orphans->earlier_children, GINT_TO_POINTER(ended.si_pid));
+        struct rusage usage = {0};
+        wait4(ended.si_pid, NULL, 0, &usage);
+        if (!g_hash_table_remove(orphans->earlier_children, GINT_TO_POINTER(ended.si_pid)))
+            add_usage(&orphans->usage, &usage);
     }
 }
 

@@ -11,6 +11,7 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <sys/resource.h>
 #include <sys/types.h>
 
 // Many commands end a moment before their helpers: a script kills its server and does not wait, and
@@ -29,6 +30,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Orphans, orphans_free)
 
 // Reaps those that have ended, as init would.
 void orphans_reap(Orphans *orphans, pid_t command);
+
+// Adds those that have been reaped to the command's usage: their times, and the largest peak.
+void orphans_add_usage(const Orphans *orphans, struct rusage *usage);
 
 typedef enum {
     ORPHANS_NONE,

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 
 enum { EVERYONE = S_IRWXG | S_IRWXO };
 
@@ -14,6 +15,8 @@ enum { EVERYONE = S_IRWXG | S_IRWXO };
 static mode_t classes_with_permission(const char *path, mode_t wanted, gid_t group) {
     struct stat status;
     if (stat(path, &status) != 0) return EVERYONE;
+    // An access list can deny anyone, and the mode then shows only the most that it grants.
+    if (getxattr(path, ACCESS_LIST_ATTRIBUTE, NULL, 0) > 0) return 0;
     bool group_may = status.st_mode & (wanted << 3), others_may = status.st_mode & wanted;
     if (status.st_gid != group) return group_may && others_may ? EVERYONE : 0;
     return (group_may ? S_IRWXG : 0U) | (others_may ? S_IRWXO : 0U);

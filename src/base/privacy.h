@@ -8,6 +8,8 @@
 // and its addresses, which are kept secret to hinder attacks.
 #define PRIVACY_OWNER_ONLY "[owner only]"
 
+#define ACCESS_LIST_ATTRIBUTE "system.posix_acl_access"
+
 // Which of S_IRWXG and S_IRWXO a copy of `source` may have, if it lies in `folder` and belongs to
 // `group`. A source is also kept from those who cannot enter the folders above it, unless they
 // cannot enter `folder` either. A source that does not exist restricts nothing.

@@ -1,5 +1,6 @@
 #include "format/file_kind.h"
 
+#include "base/atomic_file.h"
 #include "format/callgrind.h"
 #include "format/perf/file.h"
 #include "profile/schema.h"
@@ -21,7 +22,7 @@ static const struct {
     {FILE_PAGE, "(?i)\\A\\s*<(!doctype )?html"},
     // JSON, the tables of stat and the views, stat -x, and Valgrind's log.
     {FILE_RESULTS,
-     "\\A(\\{\\s*\"(schema|interval|counter-value)\"|\n .*\n Counts are |# Command: |"
+     "\\A(\\{\n  \"schema\": 1,\n|\\{.*\"counter-value\": |\n .*\n Counts are |# Command: |"
      ".*\\d\\.\\d\\d.*\\((simulated|estimated|measured|scaled)[^()]*\\)\n|==\\d+== )"},
     {FILE_SUITE, "(?im)^\\s*\\[(suite|benchmark .*)\\]"},
     {FILE_CPU_MODEL, "(?im)^\\s*\\[(cpu|l1[id]|l2|llc|[id]tlb|l2tlb|btb|predictor)\\]"},
@@ -29,8 +30,9 @@ static const struct {
 };
 
 static const char source_names[] =
-    "(\\.(c|h|cc|hh|cpp|hpp|cxx|inc|s|S|asm|rs|go|zig|f|f90|java|js|ts|py|pl|rb|lua|sh)"
-    "|(^|/)([Mm]akefile|CMakeLists\\.txt))$";
+    "(?i)(\\.([ch](c|h|pp|xx|\\+\\+|u|uh)?|[it]pp|inc|inl|s|asm|m|mm|rs|go|zig|d|f|f[0-9]{2}|ad[bs]"
+    "|java|kt|"
+    "swift|hs|ml|js|ts|py|pl|rb|lua|sh)|(^|/)(makefile|CMakeLists\\.txt))$";
 
 static FileKind database_kind(const char *head) {
     uint32_t id;
@@ -53,7 +55,8 @@ FileKind file_kind_of(const char *path) {
     for (size_t i = 0; i < G_N_ELEMENTS(signatures); i++)
         if (g_regex_match_simple(signatures[i].pattern, head, G_REGEX_RAW, 0))
             return signatures[i].kind;
-    return g_regex_match_simple(source_names, path, G_REGEX_RAW, 0) ? FILE_SOURCE : FILE_UNKNOWN;
+    g_autofree char *target = atomic_file_target(path);
+    return g_regex_match_simple(source_names, target, G_REGEX_RAW, 0) ? FILE_SOURCE : FILE_UNKNOWN;
 }
 
 const char *file_kind_name(FileKind kind) {

@@ -79,8 +79,8 @@ static bool is_an_argument(char *const *command, const struct stat *file) {
     return false;
 }
 
-// What the file is to the command, or NULL if it is none of its inputs. An argument that names an
-// earlier output of the same kind is taken for chance, as in `stat -o fast ./bench fast`.
+// What the file is to the command, or NULL if it is none of its inputs. A profile is kept when it
+// is replaced, so an argument may name one.
 static const char *role_as_input(const OutputPlan *plan, const struct stat *file, FileKind kind) {
     for (const char *const *input = plan->inputs; input && *input; input++)
         if (path_names(*input, file)) return "an input of this command";
@@ -88,9 +88,8 @@ static const char *role_as_input(const OutputPlan *plan, const struct stat *file
     if (!plan->command || !plan->command[0]) return NULL;
     g_autofree char *program = g_find_program_in_path(plan->command[0]);
     if (path_names(program, file)) return "the program to run";
-    bool is_earlier_output = kind == plan->kind && kind != FILE_UNKNOWN;
-    return !is_earlier_output && is_an_argument(plan->command, file) ? "an argument of the program"
-                                                                     : NULL;
+    bool is_kept = kind == FILE_PROFILE && plan->kind == FILE_PROFILE;
+    return !is_kept && is_an_argument(plan->command, file) ? "an argument of the program" : NULL;
 }
 
 // Printed results have no format of their own, and anything may take their place.

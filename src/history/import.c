@@ -140,6 +140,25 @@ static bool place_file(const Importer *importer, ResultFile *file, const char *p
     return true;
 }
 
+// Such files may be repeats of one benchmark or different benchmarks, and nothing tells which.
+static bool check_names_differ(char *const *paths, const Import *import, GError **error) {
+    g_autoptr(GHashTable) path_by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < import->files->len; i++) {
+        ResultFile *file = import->files->pdata[i];
+        if (!file->is_named_after_itself || !file->results->len) continue;
+        const char *name = file_result(file, 0)->series.benchmark;
+        const char *other = g_hash_table_lookup(path_by_name, name);
+        if (other && strcmp(other, paths[i]) != 0)
+            return error_set(
+                error, ERROR_BAD_INPUT,
+                "%s and %s name no benchmark, and would both become '%s'; if they are repeats, add "
+                "--benchmark %s, and else import each with a --benchmark of its own",
+                other, paths[i], name, name);
+        g_hash_table_insert(path_by_name, (char *)name, paths[i]);
+    }
+    return true;
+}
+
 static bool read_files(char *const *paths, const ImportOptions *options, Import *import,
                        GError **error) {
     for (char *const *path = paths; *path; path++) {
@@ -151,7 +170,7 @@ static bool read_files(char *const *paths, const ImportOptions *options, Import 
                              "%s names its own commits and dates; leave out --commit and --date",
                              *path);
     }
-    return true;
+    return check_names_differ(paths, import, error);
 }
 
 bool history_import(const char *history_path, char *const *paths, const ImportOptions *options,

@@ -117,13 +117,34 @@ static bool was_written(const char *path, const struct stat *before) {
             memcmp(&after.st_mtim, &before->st_mtim, sizeof after.st_mtim) != 0);
 }
 
+// A folder that was moved into place brings all of its files.
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the folders
+static void add_written(GTree *written, const char *path, const struct stat *before) {
+    if (was_written(path, before)) g_tree_insert(written, g_strdup(path), NULL);
+    struct stat after;
+    if (lstat(path, &after) != 0 || !S_ISDIR(after.st_mode) || after.st_ino == before->st_ino)
+        return;
+    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+    for (const char *name; folder && (name = g_dir_read_name(folder));) {
+        g_autofree char *inner = g_build_filename(path, name, NULL);
+        add_written(written, inner, &(struct stat){0});
+    }
+}
+
+static int compare_paths(const void *a, const void *b, G_GNUC_UNUSED void *data) {
+    return strcmp(a, b);
+}
+
 static GStrv written_paths(GHashTable *named) {
-    g_autoptr(GStrvBuilder) written = g_strv_builder_new();
-    g_autoptr(GList) paths = g_list_sort(g_hash_table_get_keys(named), (GCompareFunc)strcmp);
-    for (GList *path = paths; path; path = path->next)
-        if (was_written(path->data, g_hash_table_lookup(named, path->data)))
-            g_strv_builder_add(written, path->data);
-    return g_strv_builder_end(written);
+    g_autoptr(GTree) written = g_tree_new_full(compare_paths, NULL, g_free, NULL);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, named);
+    for (void *path, *before; g_hash_table_iter_next(&each, &path, &before);)
+        add_written(written, path, before);
+    g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
+    for (GTreeNode *node = g_tree_node_first(written); node; node = g_tree_node_next(node))
+        g_strv_builder_add(paths, g_tree_node_key(node));
+    return g_strv_builder_end(paths);
 }
 
 // The child then stops at its exec. If it may not be traced, its exit status says why.

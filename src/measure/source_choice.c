@@ -12,10 +12,28 @@ bool source_parse(const char *name, Source *source, GError **error) {
                      "unknown --source '%s'; use auto, hardware or simulated", name);
 }
 
+// The event without its terms, which for a generic one only name it and set its rate: "cycles" for
+// "cycles/period=1000/". Any other event with terms starts with its PMU, which is no simulated
+// event.
+static GArray *parse_generic_name(const HardwareEvent *event, const CpuModel *model) {
+    g_autofree char *name = g_strndup(event->bare_name, strcspn(event->bare_name, "/"));
+    return event_requests_parse(name, model, NULL);
+}
+
+// Its name and modifiers as the simulator takes them. A label of name= has hidden the modifiers,
+// but they can still be told from what it leaves out.
+static char *simulated_spelling(const HardwareEvent *event) {
+    if (!strchr(event->bare_name, '/')) return g_strdup(event->name);
+    bool wants_kernel = event->modes_chosen && event->encodings->len &&
+                        !hardware_event_encoding(event, 0)->attr.exclude_kernel;
+    return g_strdup_printf("%.*s%s", (int)strcspn(event->bare_name, "/"), event->bare_name,
+                           wants_kernel ? ":k" : "");
+}
+
 static bool simulator_has_any(const GPtrArray *events, const CpuModel *model) {
     for (guint i = 0; i < events->len; i++) {
         const HardwareEvent *event = events->pdata[i];
-        g_autoptr(GArray) known = event_requests_parse(event->bare_name, model, NULL);
+        g_autoptr(GArray) known = parse_generic_name(event, model);
         if (known && !g_array_index(known, EventRequest, 0).unavailable) return true;
     }
     return false;
@@ -76,8 +94,9 @@ GArray *source_simulated_events(const char *list, const CpuModel *model, GError 
     for (guint i = 0; i < events->len; i++) {
         const HardwareEvent *event = events->pdata[i];
         EventRequest request = {NULL, SIM_NONE, "only a native run has this event"};
-        g_autoptr(GArray) bare = event_requests_parse(event->bare_name, model, NULL);
-        g_autoptr(GArray) typed = bare ? event_requests_parse(event->name, model, error) : NULL;
+        g_autoptr(GArray) bare = parse_generic_name(event, model);
+        g_autofree char *spelling = simulated_spelling(event);
+        g_autoptr(GArray) typed = bare ? event_requests_parse(spelling, model, error) : NULL;
         if (bare && !typed) return NULL;
         if (typed) request = g_array_index(typed, EventRequest, 0);
         request.name = g_strdup(event->name);

@@ -147,9 +147,9 @@ static WrittenFiles *run_first(const BaseTrial *trial, TuneInput input, GError *
     return files_to_compare(trial, traced->written_files);
 }
 
-static void drop_unsteady_files(const BaseTrial *trial, WrittenFiles *files) {
+static void drop_unsteady_files(const BaseTrial *trial, WrittenFiles *files, unsigned runs) {
     g_autoptr(GPtrArray) dropped = g_ptr_array_new_with_free_func(g_free);
-    written_files_drop_unsteady(files, trial->folder, dropped);
+    written_files_drop_unsteady(files, trial->folder, runs, dropped);
     if (dropped->len)
         warnings_add(
             trial->warnings,
@@ -173,7 +173,7 @@ static bool run_twice(const BaseTrial *trial, TuneInput input, GError **error) {
     if (written_files_count(files)) g_usleep(G_USEC_PER_SEC);
     g_autoptr(JobResult) second = run(trial, input, error);
     if (!second) return false;
-    drop_unsteady_files(trial, files);
+    drop_unsteady_files(trial, files, second->wall_s.values->len);
     written_files_prepare_for_next_run(files, trial->folder);
     if (input == INPUT_MAIN && !written_files_count(files) && printed_nothing(second))
         warnings_add(trial->warnings,

@@ -100,9 +100,15 @@ char *digest_output(const char *path, const char *own_path, const GRegex *ignore
         error_set(error, ERROR_FAILED, "cannot read a run's output: %s", cause->message);
         return NULL;
     }
+    return digest_text(g_mapped_file_get_contents(file), g_mapped_file_get_length(file), own_path,
+                       ignored);
+}
+
+char *digest_text(const char *text, size_t size_bytes, const char *own_path,
+                  const GRegex *ignored) {
     g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_MD5);
-    const char *part = g_mapped_file_get_contents(file);
-    for (size_t left = g_mapped_file_get_length(file); left;) {
+    const char *part = text;
+    for (size_t left = size_bytes; left;) {
         const char *newline = ignored ? memchr(part, '\n', left) : NULL;
         size_t length = newline ? (size_t)(newline + 1 - part) : left;
         if (!ignored || !g_regex_match_full(ignored, part, (gssize)length, 0, 0, NULL, NULL))

@@ -17,3 +17,6 @@ BuildDigest digest_build(const char *path);
 // Of a program's output, without `own_path`, which differs between candidates, and without the
 // lines that `ignored` (or NULL) matches. The caller frees it.
 char *digest_output(const char *path, const char *own_path, const GRegex *ignored, GError **error);
+
+// The same for output that is in memory.
+char *digest_text(const char *text, size_t size_bytes, const char *own_path, const GRegex *ignored);

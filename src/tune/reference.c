@@ -44,9 +44,9 @@ bool reference_has_shared_files(const Reference *reference) {
 }
 
 const char *reference_find_wrong_file(const Reference *reference, TuneInput input,
-                                      const char *folder) {
+                                      const char *folder, unsigned runs) {
     const WrittenFiles *files = reference->files[input];
-    return files ? written_files_find_difference(files, folder) : NULL;
+    return files ? written_files_find_difference(files, folder, runs) : NULL;
 }
 
 // Both inputs may write the same file.

@@ -23,7 +23,7 @@ bool reference_has_shared_files(const Reference *reference);
 
 // After a run: the name of a file that it left unwritten or different, or NULL.
 const char *reference_find_wrong_file(const Reference *reference, TuneInput input,
-                                      const char *folder);
+                                      const char *folder, unsigned runs);
 
 // Call it after every run and simulation, before the next one starts.
 void reference_prepare_for_next_run(Reference *reference, const char *folder);

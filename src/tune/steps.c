@@ -120,9 +120,10 @@ static void count_time(StepRunner *runner, TuneStep *step, const JobResult *resu
 // This must be done before the next run starts. A simulation writes the files too, but they are not
 // compared, since its clocks and random bytes are pinned.
 static void look_at_written_files(Reference *reference, TuneStep *step) {
-    step->wrong_file = step->kind == STEP_RUN
-                           ? reference_find_wrong_file(reference, step->input, step->folder)
-                           : NULL;
+    step->wrong_file =
+        step->kind == STEP_RUN
+            ? reference_find_wrong_file(reference, step->input, step->folder, MAX(step->runs, 1))
+            : NULL;
     reference_prepare_for_next_run(reference, step->folder);
 }
 

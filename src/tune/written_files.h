@@ -22,12 +22,15 @@ bool written_files_are_shared(const WrittenFiles *files);
 // Changes whenever the reference does. The caller frees it.
 char *written_files_digest(const WrittenFiles *files);
 
-// After a run in `folder`: the name of a file that it left unwritten or different, or NULL.
-const char *written_files_find_difference(const WrittenFiles *files, const char *folder);
+// After a job of `runs` runs in `folder`: the name of a file that it left unwritten or different,
+// or NULL.
+const char *written_files_find_difference(const WrittenFiles *files, const char *folder,
+                                          unsigned runs);
 
-// After another run of the base: stops comparing the files that are not the same every time, and
-// adds their names to `dropped`.
-void written_files_drop_unsteady(WrittenFiles *files, const char *folder, GPtrArray *dropped);
+// After another such job of the base: learns which files are appended to or numbered, stops
+// comparing the files that are not the same every time, and adds their names to `dropped`.
+void written_files_drop_unsteady(WrittenFiles *files, const char *folder, unsigned runs,
+                                 GPtrArray *dropped);
 
 // Call it after every run, once that has been judged.
 void written_files_prepare_for_next_run(WrittenFiles *files, const char *folder);

@@ -250,3 +250,12 @@ def test_fuzz(root, tmp_path):
     long = HEADER + "".join(f"{i},45353,b,m,{i // 20 * 9 + i * 7 % 5 + 1}\n" for i in range(40))
     seeds = [long, *SAMPLES, *SAME_AS_CLEAN.values(), *go.SEEDS, *perf.SEEDS, *series.SEEDS]
     fuzz(root, tmp_path, "results", [seed if isinstance(seed, bytes) else seed.encode() for seed in seeds])
+
+
+def test_files_that_would_give_one_name_to_different_results_are_refused(misscope, tmp_path):
+    for folder, faults in ("small", 48), ("large", 3022):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "stat.csv").write_text(f"{faults},,page-faults,1000,100.00,,\n")
+    words = ["history", "import", "--commit", "v1", "small/stat.csv", "large/stat.csv"]
+    assert "would both become 'stat'" in misscope(*words, cwd=tmp_path).stderr
+    assert misscope(*words, "--benchmark", "one", cwd=tmp_path).returncode == 0

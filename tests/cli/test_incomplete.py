@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 
 import pytest
@@ -117,6 +118,13 @@ def test_bisect_steps_over_an_incomplete_commit_and_names_it(repository):
     assert (document["commit"], [each["commit"] for each in document["untested"]]) == (slow, [partial])
 
 
+def test_peak_memory_covers_a_child_that_nobody_waits_for(repository, compile_program):
+    text = "#include <string.h>\nchar held[80 << 20];\nint main(void) { return !memset(held, 1, sizeof held); }\n"
+    repository.suite("[benchmark job]\nrun = sh job.sh", build="true", common="metrics = peak-memory\nrepeats = 2")
+    commit_job(repository, f"({compile_program('hold.c', text=text)} &) | cat")
+    assert repository.json("bench")["results"][0]["value"] >= 80 << 20
+
+
 def test_a_build_may_leave_its_compilers_server_behind(repository):
     repository.suite("[benchmark job]\nrun = true", build=BACKGROUND, common="metrics = wall-time\nrepeats = 2")
     repository.commit()
@@ -167,16 +175,21 @@ def test_tune_judges_no_partial_count(project):
         ('echo TEXT >"$0.png"', "{out}.png"),
         ("mkdir -p a/b; cd a; sh -c 'echo TEXT >t.$$; mv t.$$ b/result'", "a/b/result"),
         ("echo TEXT >FOLDER/result", "FOLDER/result"),
+        ("mkdir new; echo TEXT >new/result; rm -rf done; mv new done", "done/result"),
+        ("echo TEXT >>results", "results"),
+        ('echo TEXT >>"$0.log"', "{out}.log"),
+        ("echo TEXT >out-$$.txt", "out-N.txt"),
     ],
 )
 def test_tune_rejects_a_candidate_that_corrupts_or_omits_a_file(project, tmp_path_factory, write, name):
     elsewhere = str(tmp_path_factory.mktemp("elsewhere"))
     write, name = write.replace("FOLDER", elsewhere), name.replace("FOLDER", elsewhere)
-    document = tune(project, write.replace("TEXT", "right"), "-j2", corrupts=write.replace("TEXT", "no"), omits=":")
+    document = tune(project, write.replace("TEXT", "right"), "-j2", corrupts=write.replace("TEXT", "wrong"), omits=":")
     if any("cannot trace" in warning for warning in document["warnings"]):
         pytest.skip("this system forbids ptrace")
     wrong = ("wrong-output", f"the file {name} differs from the base's")
-    assert rejections(document) == {"-corrupts": wrong, "-omits": wrong}
+    found = {flag: (verdict, re.sub(r"out-\d+", "out-N", reason)) for flag, (verdict, reason) in rejections(document).items()}
+    assert found == {"-corrupts": wrong, "-omits": wrong}
     assert (document["flags"], document["warnings"]) == (["-right"], [])
 
 

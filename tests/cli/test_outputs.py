@@ -19,6 +19,7 @@ pytestmark = pytest.mark.simulator
 
 RECORD = ["record", "-e", "instructions"]
 STAT = ["stat", "-e", "instructions"]
+EARLIER_RESULTS = '{\n  "schema": 1,\n  "command": []\n}\n'
 SECRET = "a private remark"
 
 
@@ -47,6 +48,8 @@ def valuables(misscope, tmp_path_factory, root):
     (folder / "misscope.ini").write_text("# mine\n[benchmark one]\nrun = true\n")
     (folder / "leaks").write_text("{\n  mine\n  Memcheck:Leak\n  fun:malloc\n}\n")
     (folder / "script").write_text("#!/bin/sh\n")
+    (folder / "kernel.CU").write_text("int x;\n")
+    (folder / "link").symlink_to("main.c")
     (folder / "main.c").write_text("int main(void) {}\n")
     assert misscope(*RECORD, "true", cwd=folder).returncode == 0
     assert misscope("report", "--html", "page", cwd=folder).returncode == 0
@@ -91,13 +94,13 @@ def test_valgrinds_files_obey_the_rule(misscope_path, valuables, option):
 @pytest.mark.parametrize("command", [["cat", "input"], ["dd", "if=link"], ["cat", "./hard"], ["./input"]])
 @pytest.mark.parametrize("writer", [STAT, RECORD, ["heap"]])
 def test_no_output_replaces_an_input_of_the_program(run, tmp_path, writer, command):
-    (tmp_path / "input").write_text("true\n")
+    (tmp_path / "input").write_text(EARLIER_RESULTS)
     (tmp_path / "input").chmod(0o755)
     (tmp_path / "link").symlink_to("input")
     os.link(tmp_path / "input", tmp_path / "hard")
     result = run(*writer, "-o", "input", "--", *command)
-    assert result.returncode == 2 and "input is a file and" in result.stderr
-    assert (tmp_path / "input").read_text() == "true\n"
+    assert result.returncode == 2 and "input is results and" in result.stderr
+    assert (tmp_path / "input").read_text() == EARLIER_RESULTS
 
 
 def test_no_output_replaces_what_the_command_reads_or_has_just_made(run, tmp_path, valuables):
@@ -119,7 +122,7 @@ def test_the_previous_profile_does_not_move_onto_a_history(run, tmp_path, valuab
 @pytest.mark.parametrize("form", [[], ["--json"], ["-x,"]])
 def test_results_replace_earlier_results_whatever_their_name(run, form):
     for _ in range(2):
-        assert run(*STAT, *form, "-o", "fast.py", "true", "fast.py").returncode == 0
+        assert run(*STAT, *form, "-o", "fast.py", "true").returncode == 0
 
 
 def test_a_file_that_the_program_prints_to_keeps_both(run, tmp_path):
@@ -180,16 +183,28 @@ def test_a_replaced_file_keeps_a_mode_that_was_chosen_but_not_the_usual_one(run,
     assert [mode(tmp_path / name) for name in names] == [0o660, 0o600, 0o600]
 
 
-def test_a_replaced_file_keeps_its_access_list_and_owner(run, tmp_path):
+def share_with_one_user(path):
+    """As `setfacl -m u:12345:r` after `chmod 600`. Returns the list."""
     owner, user, group, mask, other, nobody = 0x01, 0x02, 0x04, 0x10, 0x20, 2**32 - 1
     entries = [(owner, 6, nobody), (user, 4, 12345), (group, 0, nobody), (mask, 4, nobody), (other, 0, nobody)]
     access = struct.pack("<I", 2) + b"".join(struct.pack("<HHI", *entry) for entry in entries)
-    counts = tmp_path / "counts"
-    counts.touch()
     try:
-        os.setxattr(counts, "system.posix_acl_access", access)
+        os.setxattr(path, "system.posix_acl_access", access)
     except OSError:
         pytest.skip("this file system has no access lists")
+    return access
+
+
+def test_an_access_lists_mask_is_not_the_groups_right_to_read(run, tmp_path):
+    program = build(tmp_path, 0o600)
+    share_with_one_user(tmp_path / "main.c")
+    assert run(*RECORD, program).returncode == 0 and mode(tmp_path / "misscope.prof") == 0o600
+
+
+def test_a_replaced_file_keeps_its_access_list_and_owner(run, tmp_path):
+    counts = tmp_path / "counts"
+    counts.touch()
+    access = share_with_one_user(counts)
     ids = (4321, 4321) if os.geteuid() == 0 else (os.geteuid(), os.getegid())
     os.chown(counts, *ids)
     assert run(*STAT, "-o", counts, "true").returncode == 0

@@ -175,3 +175,10 @@ def test_options_that_tune_sampling_do_not_stop_a_simulation(misscope, tmp_path,
     result = misscope("record", *tuning, "-e", "branch-misses:u,branch-instructions:u", "true", cwd=tmp_path)
     assert result.returncode == 0 and "branch-misses (simulated" in result.stderr
     assert f"{tuning[0]} has no effect" in result.stderr
+
+
+def test_terms_that_tune_sampling_or_name_an_event_do_not_either(misscope, stat, tmp_path):
+    assert "cycles (estimated" in misscope("record", "-e", "cycles/freq=1000/u", "true", cwd=tmp_path).stderr
+    counts = stat("true", options=["-e", "instructions,instructions/name=mine,period=9/"])
+    assert counts["mine"] == counts["instructions"]
+    assert "user mode only" in misscope("stat", "-e", "cycles/name=mine/k", "true").stderr

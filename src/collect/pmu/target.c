@@ -238,6 +238,7 @@ static void reap_command(Target *target) {
     OrphansState orphans = target->orphans ? orphans_await(target->orphans) : ORPHANS_NONE;
     if (orphans == ORPHANS_ENDED) target->result.elapsed_ns = now_ns() - target->start_ns;
     target->result.left_processes = orphans == ORPHANS_RUNNING;
+    if (target->orphans) orphans_add_usage(target->orphans, &usage);
     target->command = 0;
     TargetResult *result = &target->result;
     if (result->timed_out && WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM) status = 0;

@@ -54,7 +54,7 @@ typedef struct {
     bool was_counted;    // the window was open at some time
     bool left_processes; // the command has ended, but some of its descendants go on
     uint64_t elapsed_ns;
-    uint64_t user_ns, system_ns; // of the command, and of the children that it waited for
+    uint64_t user_ns, system_ns; // of the command and its descendants that have ended
     uint64_t peak_bytes;         // the resident size of the largest of those, if `wants_peak`
 } TargetResult;
 

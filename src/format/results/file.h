@@ -22,10 +22,11 @@ typedef struct {
     // another benchmark of the same name, such as the executable. That is no part of the name,
     // since it may also change while the benchmark stays the same.
     GArray *results;
-    bool has_many_commits; // or may have: each result names its own
-    int64_t date_s;        // when the benchmarks ran, or 0
-    char *digest;          // of the content
-    GPtrArray *warnings;   // sentences
+    bool is_named_after_itself; // its benchmark is, for want of another name
+    bool has_many_commits;      // or may have: each result names its own
+    int64_t date_s;             // when the benchmarks ran, or 0
+    char *digest;               // of the content
+    GPtrArray *warnings;        // sentences
     GStringChunk *texts;
 } ResultFile;
 

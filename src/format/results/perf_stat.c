@@ -107,6 +107,7 @@ static bool add_run(const Run *run, GError **error) {
     g_autofree char *command = read_title(run->title->str, &result.repeats);
     const char *chosen = run->reading->hints->benchmark;
     result.series.benchmark = chosen ? chosen : command ? command : file_name;
+    if (!chosen && !command) run->reading->file->is_named_after_itself = true;
     result.configuration = chosen ? command : NULL;
     return add_totals(run, result, error);
 }
