@@ -1,6 +1,6 @@
 #include "model/batch_result.h"
 
-#include "model/timing/operation.h"
+#include "isa/macro_op.h"
 #include "trace/definition.h"
 
 void block_instruction_counts(const Block *block, unsigned instruction, uint64_t runs,
@@ -16,6 +16,16 @@ void block_instruction_counts(const Block *block, unsigned instruction, uint64_t
     if (block->branch == BRANCH_RETURN) counts->of[SIM_RETURNS] += runs;
 }
 
+void block_decode(const Block *block, MacroOp ops[]) {
+    for (unsigned i = 0, offset = 0; i < block->instruction_count; i++) {
+        size_t size_bytes = block->instructions[i].size_bytes;
+        ops[i] = macro_op_decode(block->code + offset, size_bytes, block->address + offset,
+                                 i ? &ops[i - 1] : NULL)
+                     .op;
+        offset += block->instructions[i].size_bytes;
+    }
+}
+
 // Slow instructions get more, by their usual latency.
 static void weigh_instructions(const Block *block, unsigned weights[]) {
     static const uint8_t slow[OP_KINDS] = {
@@ -25,8 +35,8 @@ static void weigh_instructions(const Block *block, unsigned weights[]) {
         [OP_GATHER] = 30,        [OP_TRANSCENDENTAL] = 150, [OP_LOCKED] = 50,
         [OP_STRING] = 50,        [OP_FENCE] = 150,          [OP_SYSCALL] = 255,
     };
-    Operation operations[BLOCK_MAX_INSTRUCTIONS];
-    operations_decode(block, operations);
+    MacroOp operations[BLOCK_MAX_INSTRUCTIONS];
+    block_decode(block, operations);
     for (unsigned i = 0; i < block->instruction_count; i++)
         weights[i] += slow[operations[i].kind] + (operations[i].flags & OP_LOADS ? 1U : 0U);
 }

@@ -5,6 +5,7 @@
 // batch, they equal the run's totals exactly.
 #pragma once
 
+#include "isa/macro_op.h"
 #include "model/event.h"
 #include "trace/branch.h"
 
@@ -31,6 +32,8 @@ typedef struct {
 // Adds what `runs` runs of one instruction of the block count, before any charge.
 void block_instruction_counts(const Block *block, unsigned instruction, uint64_t runs,
                               SimCounts *counts);
+
+void block_decode(const Block *block, MacroOp ops[]);
 
 // Divides the work of any number of runs among the block's instructions, with nothing left over.
 void block_share_work(const Block *block, uint64_t centicycles, uint64_t shares[]);

@@ -1,7 +1,7 @@
 #include "model/block_table.h"
 
 #include "base/pages.h"
-#include "model/timing/operation.h"
+#include "isa/macro_op.h"
 #include "trace/valgrind.h"
 
 #include <glib.h>
@@ -214,12 +214,12 @@ const Block *block_table_add_prefix(BlockTable *table, const Block *whole, unsig
     return block_table_add(table, &source);
 }
 
-const Operation *block_table_operations(BlockTable *table, const Block *block) {
+const MacroOp *block_table_operations(BlockTable *table, const Block *block) {
     BlockDetail *detail = (BlockDetail *)block;
-    const Operation *known = detail->operations;
+    const MacroOp *known = detail->operations;
     if (known) return known;
-    Operation operations[BLOCK_MAX_INSTRUCTIONS];
-    operations_decode(block, operations);
+    MacroOp operations[BLOCK_MAX_INSTRUCTIONS];
+    block_decode(block, operations);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&table->index->lock);
     known = store(table->index, operations, block->instruction_count * sizeof *operations);
     detail->operations = known;

@@ -2,6 +2,7 @@
 // Adding takes a lock; a block may be read without one by whoever has been given its number.
 #pragma once
 
+#include "base/address_hash.h"
 #include "model/batch_result.h"
 #include "model/memory_access.h"
 #include "trace/definition.h"
@@ -42,7 +43,7 @@ typedef struct {
     uint8_t access_count, record_words;
     bool is_regular;            // all its accesses are
     uint32_t unfinished_number; // for a string instruction: its twin that counts as no instruction
-    const struct Operation *_Atomic operations; // or NULL; see block_table_operations
+    const MacroOp *_Atomic operations; // or NULL; see block_table_operations
 } BlockDetail;
 
 typedef struct BlockTable {
@@ -61,7 +62,7 @@ const Block *block_table_add(BlockTable *table, const ParsedBlock *source);
 const Block *block_table_add_prefix(BlockTable *table, const Block *whole, unsigned instructions);
 
 // The block decoded for the pipeline, which is done when someone first asks.
-const struct Operation *block_table_operations(BlockTable *table, const Block *block);
+const MacroOp *block_table_operations(BlockTable *table, const Block *block);
 
 static inline const BlockDetail *block_detail(const Block *block) {
     return (const BlockDetail *)block;
@@ -101,13 +102,4 @@ static inline MemoryAccess access_without_base(const AccessDefinition *access,
                                                const CpuModel *model) {
     return access_make(access->offset, model->line_bytes - access->size_bytes,
                        access_flags(access, model));
-}
-
-#define ADDRESS_HASH_MULTIPLIER 0x9e3779b1U
-enum { ADDRESS_HASH_SHIFT = 15 };
-
-// Spreads an address over 32 bits.
-static inline uint32_t address_hash(uint32_t address) {
-    uint32_t mixed = address * ADDRESS_HASH_MULTIPLIER;
-    return mixed ^ mixed >> ADDRESS_HASH_SHIFT;
 }

@@ -2,6 +2,9 @@
 //
 // A value's `source` is the number of the latest miss that it was computed from, or 0. Unoptimised
 // code keeps every pointer on the stack, so a stored value keeps its source too.
+//
+// The cycle estimate's pipeline uses the same decoder but not this tracker: it follows when each
+// value is ready, through made-up addresses, where this follows real addresses and knows no time.
 #pragma once
 
 #include <stdbool.h>
@@ -15,7 +18,6 @@ typedef struct {
     uint32_t address, read, written;
 } InstructionRegisters;
 
-// In the recorder's architecture's folder.
 InstructionRegisters instruction_registers(const uint8_t *code, size_t size_bytes);
 
 typedef struct {

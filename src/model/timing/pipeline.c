@@ -48,7 +48,7 @@ void pipeline_begin_window(Pipeline *pipeline) {
     pipeline->last_branch = BRANCH_NONE;
     pipeline->front = pipeline->last_taken = pipeline->retired = (Times){0};
     memset(pipeline->units, 0, sizeof pipeline->units);
-    for (uint32_t i = 0; i < REGISTERS; i++)
+    for (uint32_t i = 0; i < OPERAND_COUNT; i++)
         pipeline->registers[i] = (Register){.value = address_hash(address_hash(i))};
     pipeline->entries = pipeline->model->core.window;
     memset(pipeline->retirements, 0, pipeline->entries * sizeof(Times));
@@ -64,13 +64,13 @@ static inline Times take_unit(Pipeline *pipeline, Unit unit, Times front, float 
 }
 
 // How many times a unit is needed for a vector of the operation's size.
-static inline float passes(const Pipeline *pipeline, const Operation *op) {
+static inline float passes(const Pipeline *pipeline, const MacroOp *op) {
     return (float)(1 + ((op->size_bytes - 1) >> pipeline->vector_shift));
 }
 
-static inline void find_address(Pipeline *pipeline, const Operation *op, Times front) {
+static inline void find_address(Pipeline *pipeline, const MacroOp *op, Times front) {
     const Register *base = &pipeline->registers[op->base], *index = &pipeline->registers[op->index];
-    pipeline->registers[REGISTER_ADDRESS] = (Register){
+    pipeline->registers[OPERAND_ADDRESS] = (Register){
         .ready = later(front, later(base->ready, index->ready)),
         .last_miss = MAX(base->last_miss, index->last_miss),
         .value = base->value + index->value * op->scale + op->displacement,
@@ -78,12 +78,12 @@ static inline void find_address(Pipeline *pipeline, const Operation *op, Times f
 }
 
 // Another field of an object whose line is on its way is a hit, but has to wait too.
-static inline Pending *line_near(Pipeline *pipeline, const Operation *op, uint32_t address) {
+static inline Pending *line_near(Pipeline *pipeline, const MacroOp *op, uint32_t address) {
     return pending_at(pipeline->lines, address - (op->base ? op->displacement : 0));
 }
 
-static inline void load(Pipeline *pipeline, const Operation *op, Times front) {
-    const Register *address = &pipeline->registers[REGISTER_ADDRESS];
+static inline void load(Pipeline *pipeline, const MacroOp *op, Times front) {
+    const Register *address = &pipeline->registers[OPERAND_ADDRESS];
     bool is_vector = op->size_bytes > 8;
     float interval = is_vector ? MAX(pipeline->cycles.load_interval, 0.5F) * passes(pipeline, op)
                                : pipeline->cycles.load_interval;
@@ -105,10 +105,10 @@ static inline void load(Pipeline *pipeline, const Operation *op, Times front) {
         loaded.ready = later(loaded.ready, line->data.ready);
         loaded.last_miss = MAX(loaded.last_miss, line->data.last_miss);
     }
-    pipeline->registers[REGISTER_LOADED] = loaded;
+    pipeline->registers[OPERAND_LOADED] = loaded;
 }
 
-static inline Register compute(Pipeline *pipeline, const Operation *op, Times front) {
+static inline Register compute(Pipeline *pipeline, const MacroOp *op, Times front) {
     const OperationCost *cost = &pipeline->costs[op->kind];
     const Register *a = &pipeline->registers[op->sources[0]],
                    *b = &pipeline->registers[op->sources[1]];
@@ -125,9 +125,9 @@ static inline Register compute(Pipeline *pipeline, const Operation *op, Times fr
 }
 
 // Returns when it is done.
-static inline Times store_or_prefetch(Pipeline *pipeline, const Operation *op, Times front,
+static inline Times store_or_prefetch(Pipeline *pipeline, const MacroOp *op, Times front,
                                       Register data) {
-    const Register *address = &pipeline->registers[REGISTER_ADDRESS];
+    const Register *address = &pipeline->registers[OPERAND_ADDRESS];
     bool is_prefetch = op->flags & OP_PREFETCHES;
     if (is_prefetch) data = *address;
     if (pipeline->follows_misprediction && op->flags & OP_COPIES)
@@ -143,13 +143,13 @@ static inline Times store_or_prefetch(Pipeline *pipeline, const Operation *op, T
     return later(address->ready, take_unit(pipeline, UNIT_STORE, front, interval));
 }
 
-static G_GNUC_NO_INLINE Times take_misses(Pipeline *pipeline, const Operation *op,
+static G_GNUC_NO_INLINE Times take_misses(Pipeline *pipeline, const MacroOp *op,
                                           BlockMisses *misses, unsigned instruction, Times front) {
-    Register *loaded = &pipeline->registers[REGISTER_LOADED];
+    Register *loaded = &pipeline->registers[OPERAND_LOADED];
     const Miss *first = misses->next;
     misses->is_string = op->kind == OP_STRING;
     Times done = pipeline_take_accesses(pipeline, misses, instruction, front, loaded);
-    uint32_t address = pipeline->registers[REGISTER_ADDRESS].value;
+    uint32_t address = pipeline->registers[OPERAND_ADDRESS].value;
     if (op->flags & OP_LOADS)
         *line_near(pipeline, op, address) = (Pending){
             .data = {done, loaded->last_miss, 0},
@@ -166,7 +166,7 @@ static inline bool has_miss(const BlockMisses *misses, unsigned instruction) {
 }
 
 // Returns when its result is ready.
-static inline Times run_operation(Pipeline *pipeline, const Operation *op, BlockMisses *misses,
+static inline Times run_operation(Pipeline *pipeline, const MacroOp *op, BlockMisses *misses,
                                   unsigned instruction) {
     Times front = pipeline->front + (op->flags & OP_FUSED ? 0 : pipeline->cycles.slot), done = {0};
     if (has_miss(misses, instruction))
@@ -182,8 +182,8 @@ static inline Times run_operation(Pipeline *pipeline, const Operation *op, Block
     if (op->flags & (OP_STORES | OP_PREFETCHES))
         done = later(done, store_or_prefetch(pipeline, op, front, result));
     if (G_UNLIKELY(op->flags & OP_LEAVES_FRAME))
-        registers[REGISTER_STACK].value = registers[REGISTER_ADDRESS].value + 8;
-    registers[REGISTER_STACK].value += (uint32_t)op->stack_change;
+        registers[OPERAND_STACK_POINTER].value = registers[OPERAND_ADDRESS].value + 8;
+    registers[OPERAND_STACK_POINTER].value += (uint32_t)op->stack_change;
     registers[op->results[1]] = result;
     registers[op->results[1]].value = ~result.value;
     registers[op->results[0]] = result;
@@ -194,7 +194,7 @@ static inline Times run_operation(Pipeline *pipeline, const Operation *op, Block
     retired[AHEAD] = retired[REAL];
     pipeline->retirements[pipeline->entries % CPU_MAX_WINDOW] = pipeline->retired = retired;
     // What limits a real window is mostly its registers, which branches and stores do not need.
-    pipeline->entries += op->results[0] != REGISTER_UNUSED;
+    pipeline->entries += op->results[0] != OPERAND_DISCARDED;
     pipeline->serial++;
     return result.ready;
 }
@@ -229,9 +229,9 @@ static void mispredict(Pipeline *pipeline, const BlockMisses *misses, Times reso
 
 // What the block after a misprediction copies is the branch's choice, as in a binary search. The
 // wrong path has not got that.
-static void hold_back_choices(Pipeline *pipeline, const Operation *ops, unsigned count) {
-    bool is_written[REGISTERS] = {0};
-    for (const Operation *op = ops + count; op-- > ops;) {
+static void hold_back_choices(Pipeline *pipeline, const MacroOp *ops, unsigned count) {
+    bool is_written[OPERAND_COUNT] = {0};
+    for (const MacroOp *op = ops + count; op-- > ops;) {
         Times *ready = &pipeline->registers[op->results[0]].ready;
         if (op->flags & OP_COPIES && !is_written[op->results[0]]) (*ready)[AHEAD] = (*ready)[REAL];
         is_written[op->results[0]] = true;
@@ -239,7 +239,7 @@ static void hold_back_choices(Pipeline *pipeline, const Operation *ops, unsigned
 }
 
 // NULL for a block that this core has hardly seen.
-static const Operation *operations_if_hot(Pipeline *pipeline, const Block *block) {
+static const MacroOp *operations_if_hot(Pipeline *pipeline, const Block *block) {
     BlockHistory *history = &pipeline->prices->block_histories[block->number];
     if (history->sightings >= SIGHTINGS_BEFORE_DECODING)
         return block_table_operations(pipeline->blocks, block);
@@ -249,7 +249,7 @@ static const Operation *operations_if_hot(Pipeline *pipeline, const Block *block
 
 static void run_block(Pipeline *pipeline, const Block *block, BlockMisses *misses,
                       bool is_mispredicted) {
-    const Operation *ops = operations_if_hot(pipeline, block), unknown = OPERATION_UNKNOWN;
+    const MacroOp *ops = operations_if_hot(pipeline, block), unknown = MACRO_OP_UNKNOWN;
     float before = pipeline->retired[IDEAL];
     misses->is_known = ops != NULL;
     enter_block(pipeline, misses->flow);

@@ -73,7 +73,7 @@ static void weigh_stall(Pipeline *pipeline, uint32_t first, Times done) {
 
 Times pipeline_take_accesses(Pipeline *pipeline, BlockMisses *misses, unsigned instruction,
                              Times front, Register *loaded) {
-    const Register *address = &pipeline->registers[REGISTER_ADDRESS];
+    const Register *address = &pipeline->registers[OPERAND_ADDRESS];
     const uint32_t key = site_key(misses->flow, instruction), first = pipeline->window.delay_count;
     const bool is_chained = pipeline->serial - address->last_miss < CPU_MAX_WINDOW / 2;
     const float issued = issue_time(pipeline, address);

@@ -65,7 +65,7 @@ struct Pipeline {
     uint8_t last_branch; // BranchKind
     Times front, last_taken, retired, retired_when_warm;
     Times units[UNITS];
-    Register registers[REGISTERS];
+    Register registers[OPERAND_COUNT];
     Times retirements[CPU_MAX_WINDOW];
     Pending stores[PENDING], lines[PENDING];
     Memory memory;

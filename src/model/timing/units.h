@@ -1,7 +1,8 @@
 // What each kind of operation takes on a CPU model, in cycles.
 #pragma once
 
-#include "model/timing/operation.h"
+#include "isa/macro_op.h"
+#include "model/config/cpu_model.h"
 
 typedef enum {
     UNIT_NONE,

@@ -1,12 +1,14 @@
-#include "model/x86_64/operation_kind.h"
+#include "isa/x86_64/macro_op_kind.h"
 
 #include <glib.h>
 #include <string.h>
 
-// Vector and x87 mnemonics, without a leading v. The first that matches the start of one counts.
+// How vector and x87 mnemonics start, after any leading v. The first match counts, so a longer
+// start comes before a shorter one that it begins with. A family goes to the kind that is nearest
+// in timing, whatever it computes.
 // clang-format off
 static const struct {
-    OperationKind kind;
+    MacroOpKind kind;
     const char *starts[16];
 } families[] = {
     {OP_SHUFFLE, {"movhl", "movlh", "movhp", "movlp", "movddup", "movshdup", "movsldup"}},
@@ -27,7 +29,7 @@ static const struct {
 };
 // clang-format on
 
-static OperationKind search_families(ZydisMnemonic mnemonic) {
+static MacroOpKind search_families(ZydisMnemonic mnemonic) {
     const char *name = ZydisMnemonicGetString(mnemonic);
     name += *name == 'v';
     for (size_t i = 0; i < G_N_ELEMENTS(families); i++)
@@ -36,7 +38,7 @@ static OperationKind search_families(ZydisMnemonic mnemonic) {
     return OP_VECTOR;
 }
 
-static OperationKind general_kind(ZydisMnemonic mnemonic) {
+static MacroOpKind general_kind(ZydisMnemonic mnemonic) {
     switch (mnemonic) {
     case ZYDIS_MNEMONIC_MOV:
     case ZYDIS_MNEMONIC_PUSH:
@@ -78,17 +80,19 @@ static OperationKind general_kind(ZydisMnemonic mnemonic) {
     }
 }
 
-OperationKind operation_kind(const ZydisDecodedInstruction *instruction, RegisterUse use) {
+MacroOpKind macro_op_kind(const ZydisDecodedInstruction *instruction, RegisterClasses classes) {
     enum { REPEATS = ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE };
-    bool has_memory =
-        instruction->attributes & ZYDIS_ATTRIB_HAS_MODRM && instruction->raw.modrm.mod != 3;
+    enum { MOD_REGISTER = 3 };
+    bool has_memory = instruction->attributes & ZYDIS_ATTRIB_HAS_MODRM &&
+                      instruction->raw.modrm.mod != MOD_REGISTER;
     if (instruction->attributes & ZYDIS_ATTRIB_HAS_LOCK ||
         (instruction->mnemonic == ZYDIS_MNEMONIC_XCHG && has_memory))
         return OP_LOCKED;
     if (instruction->meta.category == ZYDIS_CATEGORY_STRINGOP && instruction->attributes & REPEATS)
         return OP_STRING;
-    if (use.vector) return use.general ? OP_CONVERT : search_families(instruction->mnemonic);
-    // A load widens for nothing.
+    if (classes.vector)
+        return classes.general ? OP_CONVERT : search_families(instruction->mnemonic);
+    // A load that extends its value takes no longer than a plain one.
     bool only_loads = instruction->meta.category == ZYDIS_CATEGORY_DATAXFER && has_memory;
     return only_loads ? OP_FREE : general_kind(instruction->mnemonic);
 }

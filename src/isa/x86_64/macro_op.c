@@ -1,0 +1,256 @@
+#include "isa/macro_op.h"
+
+#include "base/address_hash.h"
+#include "isa/x86_64/macro_op_kind.h"
+#include "isa/x86_64/registers.h"
+
+#include <glib.h>
+
+enum { FRAME_POINTER = OPERAND_FIRST_GENERAL + RBP, VECTOR_REGISTERS = 32 };
+
+// One instruction, while its operands are gone through.
+typedef struct {
+    ZydisDecodedInstruction instruction;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+    MacroOp *op;
+    RegisterFlow *flow;
+    unsigned source_count, result_count;
+    uint32_t immediate;
+    bool has_immediate;
+    RegisterClasses classes;
+} Decoding;
+
+// The flags are not among these: each instruction lists the flags that it uses apart.
+static uint8_t register_number(ZydisRegister reg) {
+    if (reg >= ZYDIS_REGISTER_AL && reg <= ZYDIS_REGISTER_R15) {
+        ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg);
+        if (whole == ZYDIS_REGISTER_RSP) return OPERAND_STACK_POINTER;
+        return (uint8_t)(OPERAND_FIRST_GENERAL + whole - ZYDIS_REGISTER_RAX);
+    }
+    if (reg >= ZYDIS_REGISTER_XMM0 && reg <= ZYDIS_REGISTER_ZMM31)
+        return (uint8_t)(OPERAND_FIRST_VECTOR + (reg - ZYDIS_REGISTER_XMM0) % VECTOR_REGISTERS);
+    if (reg >= ZYDIS_REGISTER_K0 && reg <= ZYDIS_REGISTER_K7)
+        return (uint8_t)(OPERAND_FIRST_MASK + reg - ZYDIS_REGISTER_K0);
+    return reg >= ZYDIS_REGISTER_ST0 && reg <= ZYDIS_REGISTER_ST7 ? OPERAND_FLOAT_STACK
+                                                                  : OPERAND_NONE;
+}
+
+static void add_source(Decoding *decoded, uint8_t number) {
+    if (decoded->source_count < G_N_ELEMENTS(decoded->op->sources))
+        decoded->op->sources[decoded->source_count++] = number;
+}
+
+static void add_result(Decoding *decoded, uint8_t number) {
+    if (decoded->result_count < G_N_ELEMENTS(decoded->op->results))
+        decoded->op->results[decoded->result_count++] = number;
+}
+
+// Whether a write keeps a part of the register's old value, and so waits for it.
+static bool merges(const Decoding *decoded, const ZydisDecodedOperand *operand, uint8_t number) {
+    if (operand->actions & ZYDIS_OPERAND_ACTION_CONDWRITE) return true;
+    if (number < OPERAND_FIRST_MASK) return operand->size < 32;
+    // A scalar SSE instruction keeps the other lanes, unless it is a load.
+    bool loads = decoded->instruction.meta.category == ZYDIS_CATEGORY_DATAXFER &&
+                 decoded->operands[1].type == ZYDIS_OPERAND_TYPE_MEMORY;
+    return decoded->instruction.encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY &&
+           operand->size < 128 && !loads;
+}
+
+static OperandSet set_of(ZydisRegister reg) {
+    bool is_flags = ZydisRegisterGetClass(reg) == ZYDIS_REGCLASS_FLAGS;
+    uint8_t number = is_flags ? OPERAND_FLAGS : register_number(reg);
+    return number == OPERAND_NONE ? 0 : UINT64_C(1) << number;
+}
+
+static void add_to_flow(RegisterFlow *flow, const ZydisDecodedOperand *operand) {
+    if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY) {
+        bool is_accessed = operand->mem.type != ZYDIS_MEMOP_TYPE_AGEN;
+        *(is_accessed ? &flow->address : &flow->read) |=
+            set_of(operand->mem.base) | set_of(operand->mem.index);
+    } else if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER) {
+        // After a conditional write, the register may still have its old value.
+        if (operand->actions & (ZYDIS_OPERAND_ACTION_MASK_READ | ZYDIS_OPERAND_ACTION_CONDWRITE))
+            flow->read |= set_of(operand->reg.value);
+        if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
+            flow->written |= set_of(operand->reg.value);
+    }
+}
+
+static void take_register(Decoding *decoded, const ZydisDecodedOperand *operand) {
+    uint8_t number = register_number(operand->reg.value);
+    bool is_hidden = operand->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN;
+    // A processor follows pushes and pops apart, at no cost: see MacroOp.stack_change.
+    if (number == OPERAND_NONE || (number == OPERAND_STACK_POINTER && is_hidden)) return;
+    bool is_vector = number >= OPERAND_FIRST_MASK || number == OPERAND_FLOAT_STACK;
+    *(is_vector ? &decoded->classes.vector : &decoded->classes.general) = true;
+    decoded->op->size_bytes = (uint8_t)MAX(decoded->op->size_bytes, operand->size / 8);
+    bool writes = operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
+    if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ || merges(decoded, operand, number))
+        add_source(decoded, number);
+    if (writes) add_result(decoded, number);
+}
+
+// `end` is the address after the instruction.
+static void take_memory(Decoding *decoded, const ZydisDecodedOperand *operand, uint32_t end) {
+    MacroOp *op = decoded->op;
+    bool writes = operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
+    if (operand->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN &&
+        operand->mem.base == ZYDIS_REGISTER_RSP) {
+        op->stack_change = writes ? -8 : 8;
+        if (op->flags & (OP_LOADS | OP_STORES)) return; // a MacroOp has only one address
+    }
+    op->base = register_number(operand->mem.base);
+    op->index = register_number(operand->mem.index);
+    op->scale = operand->mem.scale;
+    uint32_t below_stack_pointer = (uint32_t)MIN(op->stack_change, 0); // where a push stores
+    op->displacement = (uint32_t)operand->mem.disp.value + below_stack_pointer +
+                       (operand->mem.base == ZYDIS_REGISTER_RIP ? end : 0);
+    if (operand->mem.type == ZYDIS_MEMOP_TYPE_AGEN) {
+        add_source(decoded, OPERAND_ADDRESS);
+        return;
+    }
+    if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ) {
+        op->flags |= OP_LOADS;
+        add_source(decoded, OPERAND_LOADED);
+    }
+    if (writes) op->flags |= OP_STORES;
+    if (operand->size == 32 || operand->size == 64) op->flags |= OP_WHOLE_WORD;
+}
+
+static void take_operands(Decoding *decoded, uint32_t end) {
+    for (unsigned i = 0; i < decoded->instruction.operand_count; i++) {
+        const ZydisDecodedOperand *operand = &decoded->operands[i];
+        add_to_flow(decoded->flow, operand);
+        if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER) take_register(decoded, operand);
+        if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY) take_memory(decoded, operand, end);
+        if (operand->type != ZYDIS_OPERAND_TYPE_IMMEDIATE) continue;
+        decoded->immediate = (uint32_t)operand->imm.value.u;
+        decoded->has_immediate = true;
+    }
+    if (decoded->classes.vector) decoded->op->flags &= (uint8_t)~OP_WHOLE_WORD;
+    const ZydisAccessedFlags *flags = decoded->instruction.cpu_flags;
+    if (!flags) return;
+    if (flags->tested) add_source(decoded, OPERAND_FLAGS);
+    if (flags->modified | flags->set_0 | flags->set_1) add_result(decoded, OPERAND_FLAGS);
+}
+
+static ValueFormula formula_of(const Decoding *decoded) {
+    uint32_t immediate = decoded->immediate;
+    switch (decoded->instruction.mnemonic) {
+    case ZYDIS_MNEMONIC_MOV:
+    case ZYDIS_MNEMONIC_MOVSXD:
+    case ZYDIS_MNEMONIC_MOVSX:
+    case ZYDIS_MNEMONIC_MOVZX:
+    case ZYDIS_MNEMONIC_LEA:
+    case ZYDIS_MNEMONIC_CDQE:
+    case ZYDIS_MNEMONIC_PUSH:
+    case ZYDIS_MNEMONIC_POP:
+    case ZYDIS_MNEMONIC_ADD:
+        return (ValueFormula){1, 1, immediate};
+    case ZYDIS_MNEMONIC_SUB:
+        return (ValueFormula){1, -1U, -immediate};
+    case ZYDIS_MNEMONIC_INC:
+        return (ValueFormula){1, 0, 1};
+    case ZYDIS_MNEMONIC_DEC:
+        return (ValueFormula){1, 0, -1U};
+    case ZYDIS_MNEMONIC_SHL:
+        // A longer shift would lose so many of the 32 bits that unrelated values became equal.
+        if (decoded->has_immediate && immediate < 16) return (ValueFormula){1U << immediate, 0, 0};
+        break;
+    default:
+        break;
+    }
+    // Odd factors lose no bit of the operands.
+    uint32_t hash = address_hash(address_hash(decoded->instruction.mnemonic) + immediate);
+    return (ValueFormula){hash | 1, address_hash(hash) | 1, hash};
+}
+
+// Such as xor eax, eax: the result does not wait for the operands.
+static bool is_zeroing(const Decoding *decoded) {
+    const uint8_t *sources = decoded->op->sources;
+    switch (decoded->instruction.mnemonic) {
+    case ZYDIS_MNEMONIC_XOR:
+    case ZYDIS_MNEMONIC_SUB:
+    case ZYDIS_MNEMONIC_PXOR:
+    case ZYDIS_MNEMONIC_XORPS:
+    case ZYDIS_MNEMONIC_XORPD:
+    case ZYDIS_MNEMONIC_VPXOR:
+    case ZYDIS_MNEMONIC_VXORPS:
+    case ZYDIS_MNEMONIC_VXORPD:
+        return sources[0] == sources[1];
+    case ZYDIS_MNEMONIC_VPXORD:
+    case ZYDIS_MNEMONIC_VPXORQ:
+        return sources[1] == sources[2]; // after the mask
+    default:
+        return false;
+    }
+}
+
+// The two forms of zeroing that a RegisterFlow shows as reading nothing.
+static bool is_xor_with_itself(const Decoding *decoded) {
+    const ZydisDecodedOperand *operands = decoded->operands;
+    return (decoded->instruction.mnemonic == ZYDIS_MNEMONIC_XOR ||
+            decoded->instruction.mnemonic == ZYDIS_MNEMONIC_PXOR) &&
+           operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+           operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+           operands[0].reg.value == operands[1].reg.value;
+}
+
+static bool copies(const Decoding *decoded) {
+    const MacroOp *op = decoded->op;
+    if (decoded->instruction.mnemonic == ZYDIS_MNEMONIC_LEA)
+        return !op->index && op->results[0] != op->base;
+    return decoded->instruction.mnemonic == ZYDIS_MNEMONIC_MOV && !(op->flags & OP_LOADS);
+}
+
+static void treat_special_cases(const Decoding *decoded) {
+    MacroOp *op = decoded->op;
+    ZydisInstructionCategory category = decoded->instruction.meta.category;
+    if (category == ZYDIS_CATEGORY_WIDENOP || category == ZYDIS_CATEGORY_NOP) {
+        *op = MACRO_OP_UNKNOWN;
+        op->kind = OP_FREE;
+    } else if (category == ZYDIS_CATEGORY_PREFETCH) {
+        op->flags = OP_PREFETCHES;
+        op->sources[0] = OPERAND_NONE;
+    } else if (is_zeroing(decoded)) {
+        *op = (MacroOp){.size_bytes = 8, .results = {op->results[0], op->results[1]}};
+    } else if (decoded->instruction.mnemonic == ZYDIS_MNEMONIC_LEAVE) {
+        *op = (MacroOp){.flags = OP_LOADS | OP_WHOLE_WORD | OP_LEAVES_FRAME,
+                        .size_bytes = 8,
+                        .sources = {OPERAND_LOADED},
+                        .results = {FRAME_POINTER, OPERAND_DISCARDED},
+                        .base = FRAME_POINTER,
+                        .value = {.first = 1}};
+    } else if (copies(decoded)) {
+        op->flags |= OP_COPIES;
+    }
+}
+
+static bool fuses_with_branch(ZydisMnemonic mnemonic) {
+    return mnemonic == ZYDIS_MNEMONIC_CMP || mnemonic == ZYDIS_MNEMONIC_TEST ||
+           mnemonic == ZYDIS_MNEMONIC_ADD || mnemonic == ZYDIS_MNEMONIC_SUB ||
+           mnemonic == ZYDIS_MNEMONIC_DEC;
+}
+
+DecodedDependences macro_op_decode(const uint8_t *code, size_t size_bytes, uint64_t address,
+                                   const MacroOp *before) {
+    DecodedDependences result = {.op = MACRO_OP_UNKNOWN};
+    Decoding decoded = {.op = &result.op, .flow = &result.registers};
+    ZydisDecoder decoder;
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    if (ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, code, size_bytes, &decoded.instruction,
+                                           decoded.operands)))
+        return result;
+    take_operands(&decoded, (uint32_t)(address + size_bytes));
+    result.op.kind = macro_op_kind(&decoded.instruction, decoded.classes);
+    result.op.value = formula_of(&decoded);
+    treat_special_cases(&decoded);
+    if (is_xor_with_itself(&decoded)) result.registers.read = 0;
+    if (fuses_with_branch(decoded.instruction.mnemonic)) result.op.flags |= OP_CAN_FUSE;
+    if (decoded.instruction.meta.category == ZYDIS_CATEGORY_COND_BR && before &&
+        before->flags & OP_CAN_FUSE) {
+        result.op.flags |= OP_FUSED;
+        result.op.kind = OP_FREE;
+    }
+    return result;
+}
