@@ -19,8 +19,10 @@ static void test_load_and_add(void) {
     DecodedDependences add = DECODE("\x48\x03\x44\xce\x08", NULL); // add rax, [rsi + 8 * rcx + 8]
     g_assert_cmpint(add.op.kind, ==, OP_INTEGER);
     g_assert_cmpint(add.op.flags & (OP_LOADS | OP_STORES), ==, OP_LOADS);
-    g_assert_cmpmem(add.op.sources, 4, ((uint8_t[4]){general(RAX), OPERAND_LOADED}), 4);
-    g_assert_cmpmem(add.op.results, 2, ((uint8_t[2]){general(RAX), OPERAND_FLAGS}), 2);
+    g_assert_cmpuint(add.op.sources[0], ==, general(RAX));
+    g_assert_cmpuint(add.op.sources[1], ==, OPERAND_LOADED);
+    g_assert_cmpuint(add.op.results[0], ==, general(RAX));
+    g_assert_cmpuint(add.op.results[1], ==, OPERAND_FLAGS);
     g_assert_true(add.op.base == general(RSI) && add.op.index == general(RCX));
     g_assert_true(add.op.scale == 8 && add.op.displacement == 8);
     g_assert_cmphex(add.registers.address, ==, only(general(RSI)) | only(general(RCX)));
@@ -37,7 +39,8 @@ static void test_lea_makes_no_access(void) {
 
 static void test_partial_write_waits(void) {
     DecodedDependences move = DECODE("\x88\xd8", NULL); // mov al, bl
-    g_assert_cmpmem(move.op.sources, 4, ((uint8_t[4]){general(RAX), general(RBX)}), 4);
+    g_assert_cmpuint(move.op.sources[0], ==, general(RAX));
+    g_assert_cmpuint(move.op.sources[1], ==, general(RBX));
     g_assert_cmphex(move.registers.read, ==, only(general(RBX)));
 }
 
