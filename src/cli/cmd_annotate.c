@@ -2,8 +2,10 @@
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/profile_options.h"
-#include "view/profile_json.h"
-#include "view/tui/browse.h"
+#include "view/json/profile.h"
+#include "view/text/profile_listing.h"
+#include "view/text/profile_text.h"
+#include "view/tui/browser.h"
 
 #include <string.h>
 
@@ -41,7 +43,7 @@ static bool check_options(char **words, GError **error) {
     return true;
 }
 
-static bool show(const TextView *view, const GArray *functions, ListingOptions how,
+static bool show(const ProfileView *view, const GArray *functions, ListingOptions how,
                  GError **error) {
     bool is_json = profile_options.json;
     guint count =

@@ -2,7 +2,10 @@
 #include "cli/command.h"
 #include "cli/message.h"
 #include "cli/suite_options.h"
-#include "view/comparison.h"
+#include "view/common/comparison_words.h"
+#include "view/common/palette.h"
+#include "view/json/comparison.h"
+#include "view/text/comparison.h"
 
 #include <stdio.h>
 #include <unistd.h>

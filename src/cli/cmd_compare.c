@@ -1,7 +1,10 @@
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/suite_options.h"
-#include "view/comparison.h"
+#include "view/common/palette.h"
+#include "view/json/comparison.h"
+#include "view/text/comparison.h"
+#include "view/text/comparison_markdown.h"
 
 #include <stdio.h>
 #include <unistd.h>

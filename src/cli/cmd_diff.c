@@ -2,7 +2,8 @@
 #include "cli/command.h"
 #include "cli/profile_options.h"
 #include "profile/file.h"
-#include "view/profile_json.h"
+#include "view/json/profile.h"
+#include "view/text/profile_diff.h"
 
 static char *sort_list;
 
@@ -48,7 +49,7 @@ static int run(char **words, GError **error) {
                       (DiffSide){new.view.profile, &new.selection}, keys, error);
     if (!rows) return ERROR_BAD_INPUT;
     open_profile_limit_for_terminal(&new, 0.01);
-    TextView before = old.view;
+    ProfileView before = old.view;
     before.out = new.view.out;
     if (profile_options.json)
         profile_json_print(&new.view, profile_json_diff(&before, &new.view, rows));

@@ -3,7 +3,9 @@
 #include "cli/profile_options.h"
 #include "cli/run_options.h"
 #include "format/output.h"
-#include "view/profile_json.h"
+#include "view/common/palette.h"
+#include "view/json/profile.h"
+#include "view/text/profile_findings.h"
 
 #include <unistd.h>
 
@@ -19,7 +21,7 @@ static const GOptionEntry options[] = {
     {0},
 };
 
-static bool show(TextView *view, const Selection *selection, Output *output, GError **error) {
+static bool show(ProfileView *view, const Selection *selection, Output *output, GError **error) {
     g_autoptr(Explanation) explanation =
         explain_profile(view->profile, selection,
                         view->has_min_percent ? view->min_percent : EXPLAIN_DEFAULT_PERCENT, error);

@@ -17,7 +17,7 @@ static const GOptionEntry options[] = {
     {0},
 };
 
-static bool export_valgrind(const TextView *view, CallgrindDialect dialect, GError **error) {
+static bool export_valgrind(const ProfileView *view, CallgrindDialect dialect, GError **error) {
     const Selection *selection = view->selection;
     if (selection->threads || view->has_min_percent)
         return error_set(error, ERROR_BAD_INPUT,
@@ -27,15 +27,15 @@ static bool export_valgrind(const TextView *view, CallgrindDialect dialect, GErr
                            view->out, error);
 }
 
-static bool export_callgrind(const TextView *view, GError **error) {
+static bool export_callgrind(const ProfileView *view, GError **error) {
     return export_valgrind(view, DIALECT_CALLGRIND, error);
 }
 
-static bool export_cachegrind(const TextView *view, GError **error) {
+static bool export_cachegrind(const ProfileView *view, GError **error) {
     return export_valgrind(view, DIALECT_CACHEGRIND, error);
 }
 
-static GArray *stacks_of_events(const TextView *view, GError **error) {
+static GArray *stacks_of_events(const ProfileView *view, GError **error) {
     if (!view->profile->has_paths)
         message_note(
             view->profile->has_calls
@@ -44,7 +44,7 @@ static GArray *stacks_of_events(const TextView *view, GError **error) {
     return flame_stacks(view->profile, view->selection, view->min_percent, error);
 }
 
-static bool export_folded(const TextView *view, GError **error) {
+static bool export_folded(const ProfileView *view, GError **error) {
     if (view->selection->event_count > 1)
         return error_set(error, ERROR_BAD_INPUT,
                          "the folded format holds one event; name one with -e");
@@ -52,7 +52,7 @@ static bool export_folded(const TextView *view, GError **error) {
     return stacks && folded_write(view->profile, (Stacks *)stacks->data, view->out, error);
 }
 
-static bool export_speedscope(const TextView *view, GError **error) {
+static bool export_speedscope(const ProfileView *view, GError **error) {
     g_autoptr(GArray) stacks = stacks_of_events(view, error);
     return stacks &&
            speedscope_write(view->profile, (Stacks *)stacks->data, stacks->len, view->out, error);
@@ -62,7 +62,7 @@ typedef struct {
     const char *name;
     FileKind kind;
     const char *default_events; // NULL for the profile's first
-    bool (*write)(const TextView *view, GError **error);
+    bool (*write)(const ProfileView *view, GError **error);
 } ExportFormat;
 
 static const ExportFormat formats[] = {

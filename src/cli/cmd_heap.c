@@ -3,7 +3,9 @@
 #include "cli/message.h"
 #include "collect/heap/heap_check.h"
 #include "format/output.h"
-#include "view/heap.h"
+#include "view/common/palette.h"
+#include "view/json/heap.h"
+#include "view/text/heap.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -6,9 +6,11 @@
 #include "format/results/spelling.h"
 #include "history/import.h"
 #include "history/trend_means.h"
+#include "view/common/palette.h"
+#include "view/common/trend_words.h"
 #include "view/html/history.h"
+#include "view/json/trends.h"
 #include "view/text/trends.h"
-#include "view/trend.h"
 
 #include <stdio.h>
 #include <string.h>

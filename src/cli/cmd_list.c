@@ -2,7 +2,9 @@
 #include "cli/command.h"
 #include "cli/message.h"
 #include "cli/run_options.h"
-#include "view/event_list.h"
+#include "view/common/palette.h"
+#include "view/json/event_list.h"
+#include "view/text/event_list.h"
 
 #include <stdio.h>
 #include <unistd.h>

@@ -7,7 +7,10 @@
 #include "model/config/cpu_model_host.h"
 #include "probe/host_model.h"
 
-#include "view/probe.h"
+#include "view/common/palette.h"
+#include "view/html/probe_page.h"
+#include "view/json/probe.h"
+#include "view/text/probe.h"
 #include "view/text/progress.h"
 
 #include <sched.h>

@@ -10,7 +10,7 @@
 #include "format/output.h"
 #include "profile/builder.h"
 #include "profile/file.h"
-#include "view/profile_json.h"
+#include "view/json/profile.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,9 +1,12 @@
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/profile_options.h"
-#include "cli/report_html.h"
-#include "view/profile_json.h"
-#include "view/tui/browse.h"
+
+#include "view/html/report.h"
+#include "view/json/profile.h"
+#include "view/text/profile_report.h"
+#include "view/text/profile_text.h"
+#include "view/tui/browser.h"
 
 #include <string.h>
 
@@ -75,16 +78,8 @@ static bool check_options(const Profile *profile, SortKeys keys, GError **error)
     return true;
 }
 
-static void show_text(const TextView *view, const Rows *rows, const ReportStyle *style) {
-    profile_text_heading(view);
-    if (style->tree && !view->profile->has_paths)
-        profile_text_comment(view, "The profile has calls but no paths, so shares marked ~ are "
-                                   "estimated.");
-    if (whole_tree) profile_text_whole_tree(view, style->tree);
-    if (rows && rows->keys & KEY_OBJECT && strcmp(view->profile->source, "simulated") == 0)
-        profile_text_comment(view,
-                             "Only the cache and TLB misses of loads and stores have objects.");
-    if (rows) profile_text_rows(view, rows, style);
+static void show_text(const ProfileView *view, const Rows *rows, const ReportStyle *style) {
+    profile_text_report(view, rows, style);
     if (rows && !profile_options.events && view->profile->events.count > 1)
         profile_text_comment(view,
                              "-e shows another of the profile's %u events; --header-only "
@@ -92,22 +87,14 @@ static void show_text(const TextView *view, const Rows *rows, const ReportStyle 
                              view->profile->events.count);
 }
 
-static void show_json(const TextView *view, const Rows *rows, const ReportStyle *style) {
-    json_t *document = profile_json_heading(view);
-    if (whole_tree)
-        json_object_set_new(document, "tree",
-                            profile_json_tree(view, style->tree, call_tree_whole(style->tree)));
-    if (rows) json_object_set_new(document, "rows", profile_json_rows(view, rows, style));
-    profile_json_print(view, document);
-}
-
 static ReportStyle style_with(CallTree *tree) {
     bool downwards = callees || (by_children && !callers);
-    return (ReportStyle){no_children, by_children, tree, downwards ? TREE_CALLEES : TREE_CALLERS};
+    return (ReportStyle){no_children, by_children, tree, downwards ? TREE_CALLEES : TREE_CALLERS,
+                         whole_tree};
 }
 
-static int browse(const TextView *view, SortKeys keys, GError **error) {
-    RowsOptions rows = {keys, style_with(NULL), whole_tree, callers || callees || call_graph};
+static int browse(const ProfileView *view, SortKeys keys, GError **error) {
+    RowsOptions rows = {keys, style_with(NULL), callers || callees || call_graph};
     return browse_rows(view, rows, error) ? 0 : ERROR_BAD_INPUT;
 }
 
@@ -123,13 +110,32 @@ static bool show(OpenProfile *open, SortKeys keys, GError **error) {
     if (rows && by_children) rows_sort(rows, 0, true);
     ReportStyle style = style_with(tree);
     open_profile_limit_for_terminal(open, tree ? 1 : 0.1);
-    (profile_options.json ? show_json : show_text)(&open->view, rows, &style);
+    if (profile_options.json)
+        profile_json_print(&open->view, profile_json_report(&open->view, rows, &style));
+    else
+        show_text(&open->view, rows, &style);
     return true;
 }
 
 static bool has_text_options(void) {
     return sort_list || by_children || no_children || callers || callees || whole_tree ||
            call_graph || header_only;
+}
+
+static int write_page(const OpenProfile *open, GError **error) {
+    if (has_text_options() || profile_options.json || profile_options.stdio) {
+        error_set(error, ERROR_BAD_INPUT,
+                  "--html goes with -i, -e, --percent-limit and the filters only; "
+                  "the page itself sorts, and shows calls");
+        return ERROR_BAD_INPUT;
+    }
+    g_autoptr(Output) output = profile_options_open_output(html_path, FILE_PAGE, error);
+    if (!output) return ERROR_BAD_INPUT;
+    if (!open->view.profile->omits_sources) output_add_profile_sources(output, open->view.profile);
+    g_autoptr(GString) page =
+        report_page_new(open->view.profile, &open->selection, open->view.min_percent, error);
+    if (!page) return ERROR_BAD_INPUT;
+    return output_write(output, page->str, page->len, error) ? 0 : ERROR_FAILED;
 }
 
 static int run(char **words, GError **error) {
@@ -148,7 +154,7 @@ static int run(char **words, GError **error) {
         return ERROR_BAD_INPUT;
     if (keys & KEY_OBJECT && !profile_options.events)
         selection_prefer_data_event(&open.selection, open.view.profile);
-    if (html_path) return report_html_write(&open, html_path, has_text_options(), error);
+    if (html_path) return write_page(&open, error);
     if (!header_only && profile_options_want_browser()) return browse(&open.view, keys, error);
     if (!show(&open, keys, error)) return ERROR_BAD_INPUT;
     return open_profile_print(&open, error);

@@ -3,7 +3,9 @@
 #include "cli/target_options.h"
 #include "selftest/selftest.h"
 #include "selftest/simulated_checks.h"
-#include "view/selftest.h"
+#include "view/common/palette.h"
+#include "view/json/selftest.h"
+#include "view/text/selftest.h"
 
 #include <sched.h>
 #include <stdio.h>

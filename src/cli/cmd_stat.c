@@ -3,7 +3,10 @@
 #include "cli/run_options.h"
 #include "cli/target_options.h"
 #include "format/output.h"
-#include "view/stat.h"
+#include "view/common/palette.h"
+#include "view/json/stat.h"
+#include "view/text/stat_rows.h"
+#include "view/text/stat_table.h"
 
 #include <string.h>
 #include <unistd.h>

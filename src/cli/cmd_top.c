@@ -6,8 +6,13 @@
 #include "cli/target_options.h"
 #include "measure/sampled.h"
 #include "profile/builder.h"
-#include "view/profile_json.h"
-#include "view/tui/browse.h"
+#include "view/common/palette.h"
+#include "view/json/profile.h"
+#include "view/text/profile_report.h"
+#include "view/text/profile_text.h"
+#include "view/tui/browser.h"
+#include "view/tui/screen_stack.h"
+#include "view/tui/terminal.h"
 
 #include <unistd.h>
 
@@ -84,7 +89,7 @@ static void sample_for(Top *top, double interval_s) {
 }
 
 static bool print_table(Top *top, GError **error) {
-    const TextView *view = &top->open.view;
+    const ProfileView *view = &top->open.view;
     g_autoptr(Rows) rows = rows_new(view->profile, view->selection, top->keys, error);
     if (!rows) return false;
     rows->count = MIN(rows->count, (uint32_t)entries);
@@ -118,30 +123,29 @@ static bool print_tables(Top *top, GError **error) {
 }
 
 // When the watched processes end, the last picture stays to be read.
-static void follow(Top *top, Browser *browser) {
-    for (bool is_final = top->has_ended; browser_step(browser, STEP_MS);) {
+static void follow(Top *top, ScreenStack *stack) {
+    for (bool is_final = top->has_ended; browser_step(stack, STEP_MS);) {
         top->has_ended = live_sampling_step(top->sampling, 0);
         if (live_sampling_was_interrupted(top->sampling)) return;
         if (is_final || !is_due(top, delay_s)) continue;
-        if (!browser_can_follow(browser)) {
-            browser_tell(browser, with_paths ? "Paused while zoomed in or a tree is open"
-                                             : "Paused while zoomed in; q goes back");
+        if (!screen_stack_can_follow(stack)) {
+            screen_stack_tell(stack, with_paths ? "Paused while zoomed in or a tree is open"
+                                                : "Paused while zoomed in; q goes back");
             continue;
         }
         update(top);
-        browser_follow(browser);
+        screen_stack_follow(stack);
         is_final = top->has_ended;
-        if (is_final) browser_tell(browser, "Nothing is left to watch; q quits");
+        if (is_final) screen_stack_tell(stack, "Nothing is left to watch; q quits");
     }
 }
 
 static bool browse(Top *top, GError **error) {
     sample_for(top, MIN(delay_s, FIRST_INTERVAL_MS / 1e3));
-    g_autoptr(Browser) browser = browser_new(&top->open.view);
     RowsOptions shown = {.keys = top->keys, .style.direction = TREE_CALLERS};
-    Screen *rows = rows_screen_new(browser, &top->open.selection, shown);
-    if (!browser_push(browser, rows, error) || !terminal_open(error)) return false;
-    follow(top, browser);
+    g_autoptr(ScreenStack) stack = browser_start_rows(&top->open.view, shown, error);
+    if (!stack || !terminal_open(error)) return false;
+    follow(top, stack);
     terminal_close();
     return true;
 }
@@ -175,8 +179,8 @@ static int run(char **words, GError **error) {
     if (!sampling) return ERROR_FAILED;
     top.watched = request.watched;
     top.starts_us[0] = g_get_monotonic_time();
-    top.open.view = (TextView){profile_new(), &top.open.selection, palette_for(STDOUT_FILENO),
-                               .is_unicode = g_get_charset(NULL), .out = g_string_new(NULL)};
+    top.open.view = (ProfileView){profile_new(), &top.open.selection, palette_for(STDOUT_FILENO),
+                                  .is_unicode = g_get_charset(NULL), .out = g_string_new(NULL)};
     bool is_shown =
         (profile_options_want_browser() && !iterations ? browse : print_tables)(&top, error);
     open_profile_clear(&top.open);

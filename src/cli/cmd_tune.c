@@ -7,8 +7,13 @@
 #include "cli/run_options.h"
 #include "cli/tune_options.h"
 #include "format/output.h"
+#include "view/common/palette.h"
+#include "view/html/ablation_page.h"
+#include "view/json/tune.h"
+#include "view/text/ablation.h"
 #include "view/text/progress.h"
-#include "view/tune.h"
+#include "view/text/search_status.h"
+#include "view/text/tuning.h"
 
 #include <stdio.h>
 #include <unistd.h>

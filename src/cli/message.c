@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/signals.h"
 #include "base/text.h"
-#include "view/text/colour.h"
+#include "view/common/palette.h"
 
 #include <locale.h>
 #include <stdio.h>

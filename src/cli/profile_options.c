@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "format/reader.h"
 #include "profile/file.h"
+#include "view/common/palette.h"
 #include "view/tui/terminal.h"
 
 #include <string.h>
@@ -46,7 +47,7 @@ const GOptionEntry profile_output_options[] = {
     {0},
 };
 
-bool profile_options_read_limit(TextView *view, GError **error) {
+bool profile_options_read_limit(ProfileView *view, GError **error) {
     const char *text = profile_options.percent_limit;
     view->has_min_percent = text != NULL;
     if (!text) return true;
@@ -60,10 +61,10 @@ bool profile_options_read_limit(TextView *view, GError **error) {
 }
 
 bool open_profile(OpenProfile *open, const char *path, const char *events, GError **error) {
-    open->view = (TextView){.selection = &open->selection,
-                            .palette = palette_for(STDOUT_FILENO),
-                            .is_unicode = g_get_charset(NULL),
-                            .out = g_string_new(NULL)};
+    open->view = (ProfileView){.selection = &open->selection,
+                               .palette = palette_for(STDOUT_FILENO),
+                               .is_unicode = g_get_charset(NULL),
+                               .out = g_string_new(NULL)};
     if (!profile_options_read_limit(&open->view, error)) return false;
     Profile *profile = open->view.profile =
         profile_read(path ? path : profile_options.input, error);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "format/output.h"
-#include "view/text/profile_text.h"
+#include "view/common/profile_view.h"
 
 extern const GOptionEntry profile_input_options[];  // -i
 extern const GOptionEntry profile_select_options[]; // -e, the filters of threads, --percent-limit
@@ -22,14 +22,14 @@ extern ProfileOptions profile_options;
 // A profile with what the options select of it, and a view of that for standard output.
 typedef struct {
     Selection selection;
-    TextView view;
+    ProfileView view;
 } OpenProfile;
 
 // `path` is NULL for that of -i. `events` stands in where there is no -e, and may be NULL.
 bool open_profile(OpenProfile *open, const char *path, const char *events, GError **error);
 
 // Sets the view's limit if --percent-limit was given. open_profile() does so itself.
-bool profile_options_read_limit(TextView *view, GError **error);
+bool profile_options_read_limit(ProfileView *view, GError **error);
 
 // Opens an output for a view of the profile of -i, which it may not replace, and keeps it as
 // private as that profile.

@@ -9,8 +9,9 @@ from pathlib import Path
 SECONDS = os.environ.get("FUZZ_SECONDS", "15")
 SOURCES = ["src/base/*.c", "src/profile/*.c", "src/symbols/**/*.c", "src/samples/*.c"]
 SOURCES += ["src/format/**/*.c", "src/analysis/**/*.c"]
-SOURCES += ["src/view/profile_json.c", "tests/unit/support/every_view.c"]
-SOURCES += [f"src/view/text/{name}*.c" for name in ("colour", "grid", "jump", "profile_text")]
+SOURCES += ["src/view/json/profile.c", "tests/unit/support/every_view.c"]
+SOURCES += [f"src/view/common/{name}*.c" for name in ("palette", "jump", "profile")]
+SOURCES += [f"src/view/text/{name}*.c" for name in ("grid", "profile", "rows")]
 PACKAGES = ["glib-2.0", "jansson", "sqlite3", "libdw", "libelf", "zlib", "libzstd", "capstone"]
 
 

@@ -1,3 +1,5 @@
+#include "view/common/chart.h"
+#include "view/common/palette.h"
 #include "view/html/chart.h"
 #include "view/text/chart.h"
 

@@ -3,7 +3,8 @@
 #include "model/config/cpu_model_host.h"
 #include "probe/host_model.h"
 #include "probe/timed_loops.h"
-#include "view/probe.h"
+#include "view/common/palette.h"
+#include "view/text/probe.h"
 
 #include <math.h>
 #include <stdio.h>

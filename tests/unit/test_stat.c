@@ -2,7 +2,10 @@
 #include "measure/event_request.h"
 #include "measure/sim_totals.h"
 #include "model/config/cpu_model_file.h"
-#include "view/stat.h"
+#include "view/common/palette.h"
+#include "view/json/stat.h"
+#include "view/text/stat_rows.h"
+#include "view/text/stat_table.h"
 
 #include <jansson.h>
 #include <string.h>

@@ -1,7 +1,8 @@
 // Valgrind's command line, as far as misscope can honour it.
 #pragma once
 
-#include "view/valgrind.h"
+#include "trace/valgrind.h"
+#include "view/text/valgrind_memcheck.h"
 
 typedef struct {
     ValgrindTool tool;

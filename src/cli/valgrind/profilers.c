@@ -4,6 +4,7 @@
 #include "engine/simulation.h"
 #include "format/callgrind.h"
 #include "model/config/cpu_model_file.h"
+#include "view/text/valgrind_summary.h"
 
 #include <unistd.h>
 

@@ -1,7 +1,9 @@
-#include "view/tune.h"
+#include "view/html/ablation_page.h"
+
+#include "view/html/page.h"
+#include "view/json/tune.h"
 
 #include "base/text.h"
-#include "view/html/page.h"
 
 GString *ablation_page_new(const SearchStatus *status, const Ablation *ablation) {
     g_autofree char *command = text_command_line(status->setup->run[INPUT_MAIN]);

@@ -1,4 +1,6 @@
-// The page gets positions from 0 to 1 and finished labels, so only view/chart.c knows of scales.
+// The page gets positions from 0 to 1 and finished labels, so only view/common/chart.c knows of
+// scales.
+
 #include "view/html/chart.h"
 
 #include "view/html/page.h"

@@ -2,7 +2,7 @@
 // page_chart.js makes it an inline SVG that follows the page's width and theme.
 #pragma once
 
-#include "view/chart.h"
+#include "view/common/chart.h"
 
 #include <jansson.h>
 

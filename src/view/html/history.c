@@ -1,10 +1,12 @@
 // The part "history" lists the commits, trends and changes. Each trend's chart is a part of its
 // own, "trend-N", which the page unpacks only when it shows that trend.
+
 #include "view/html/history.h"
 
+#include "view/common/trend_chart.h"
+#include "view/common/trend_words.h"
 #include "view/html/chart.h"
 #include "view/html/page.h"
-#include "view/trend.h"
 
 static json_t *owned_text(char *text) {
     g_autofree char *owned = text;
@@ -50,7 +52,7 @@ static json_t *summary_of(const Trend *trend) {
     return json_pack("{s:o, s:o, s:s, s:s, s:o, s:i, s:i, s:i, s:o, s:b, s:o, s:o}", "benchmark",
                      page_text(key->benchmark), "metric", page_text(key->metric), "origin",
                      origin_name(key->origin), "better", direction_name(key->better), "place",
-                     owned_text(series_place(key)), "members", trend->member_count, "first",
+                     owned_text(series_machine_text(key)), "members", trend->member_count, "first",
                      trend_point(trend, 0)->commit, "last", newest->commit, "newest", newest_text,
                      "isFailing", trend->is_failing, "message", page_text(newest->message),
                      "changes", change_list(trend));

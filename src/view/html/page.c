@@ -1,3 +1,4 @@
+
 #include "view/html/page.h"
 
 #include "base/json.h"

@@ -1,17 +1,17 @@
-#include "view/probe.h"
+#include "view/html/probe_page.h"
 
+#include "view/common/probe_sections.h"
 #include "view/html/chart.h"
 #include "view/html/page.h"
-#include "view/probe_sections.h"
 
 static json_t *texts_value(const GPtrArray *texts) {
     return page_texts((char *const *)texts->pdata, texts->len);
 }
 
-static json_t *section_value(const Section *section) {
+static json_t *section_value(const ProbeSection *section) {
     json_t *headings = json_array(), *rows = json_array();
     for (guint i = 0; i < section->lines->len; i++) {
-        const SectionLine *line = &g_array_index(section->lines, SectionLine, i);
+        const ProbeSectionLine *line = &g_array_index(section->lines, ProbeSectionLine, i);
         json_array_append_new(i < section->heading_count ? headings : rows,
                               json_pack("{s:o, s:b}", "cells", texts_value(line->cells),
                                         "isWarning", line->is_warning));

@@ -3,13 +3,18 @@
 //   summary    the run, its events, and `names`: {function: [name, object, file, line]}
 //   table-N    for event N, the `self` and `children` of each function in the summary's `rows`,
 //              and `rest`, the cost of those that were left out
+
 #include "view/html/report.h"
 
 #include "analysis/rows.h"
 #include "base/numbers.h"
 #include "model/event.h"
-#include "view/html/report_parts.h"
-#include "view/text/profile_text.h"
+#include "view/html/page.h"
+#include "view/html/report_data.h"
+#include "view/html/report_findings.h"
+#include "view/html/report_flame.h"
+#include "view/html/report_listing.h"
+#include "view/html/report_objects.h"
 
 #include <string.h>
 
@@ -24,7 +29,7 @@ enum {
     CHOSEN_WEIGHT = 8, // a share of a chosen event counts as this many of another
 };
 
-static bool is_chosen(const Report *report, uint32_t event) {
+static bool is_chosen(const ReportData *report, uint32_t event) {
     for (uint32_t i = 0; i < report->chosen->event_count; i++)
         if (report->chosen->events[i] == event) return true;
     return false;
@@ -33,22 +38,22 @@ static bool is_chosen(const Report *report, uint32_t event) {
 typedef struct {
     const Row *row;
     double weight;
-} Ranked;
+} RankedRow;
 
 static int compare_weights(const void *first, const void *second) {
-    double a = ((const Ranked *)first)->weight, b = ((const Ranked *)second)->weight;
+    double a = ((const RankedRow *)first)->weight, b = ((const RankedRow *)second)->weight;
     return COMPARE(b, a);
 }
 
-// Ranked rows, by their largest share of any event: their own, or with their callees' times
+// RankedRow rows, by their largest share of any event: their own, or with their callees' times
 // `children_weight`. Those under the user's limit are left out.
-static GArray *rank_rows(const Report *report, const Rows *rows, double children_weight) {
+static GArray *rank_rows(const ReportData *report, const Rows *rows, double children_weight) {
     double weights[PROFILE_MAX_EVENTS];
     for (uint32_t event = 0; event < rows->event_count; event++)
         weights[event] = is_chosen(report, event) ? CHOSEN_WEIGHT : 1;
-    GArray *ranking = g_array_new(false, false, sizeof(Ranked));
+    GArray *ranking = g_array_new(false, false, sizeof(RankedRow));
     for (const Row *row = rows->rows; row < rows->rows + rows->count; row++) {
-        Ranked ranked = {row, 0};
+        RankedRow ranked = {row, 0};
         for (uint32_t event = 0; event < rows->event_count; event++) {
             uint64_t total = profile_event(report->profile, event)->total;
             double children = percent_of(row->children[event], total);
@@ -63,10 +68,10 @@ static GArray *rank_rows(const Report *report, const Rows *rows, double children
 }
 
 static const Row *ranked_row(const GArray *ranking, guint index) {
-    return g_array_index(ranking, Ranked, index).row;
+    return g_array_index(ranking, RankedRow, index).row;
 }
 
-static void add_table(Report *report, const Rows *rows, const GArray *kept, uint32_t event) {
+static void add_table(ReportData *report, const Rows *rows, const GArray *kept, uint32_t event) {
     json_t *self = json_array(), *children = json_array();
     uint64_t rest = 0;
     for (uint32_t i = 0; i < rows->count; i++) rest += rows->rows[i].self[event];
@@ -83,7 +88,7 @@ static void add_table(Report *report, const Rows *rows, const GArray *kept, uint
 }
 
 // Returns the summary's `rows`: [function, calls].
-static json_t *add_tables(Report *report, const Rows *rows) {
+static json_t *add_tables(ReportData *report, const Rows *rows) {
     g_autoptr(GArray) kept = rank_rows(report, rows, 1);
     g_array_set_size(kept, MIN(kept->len, MIN(MAX_ROWS, MAX_TABLE_CELLS / rows->event_count)));
     for (uint32_t event = 0; event < rows->event_count; event++)
@@ -97,7 +102,7 @@ static json_t *add_tables(Report *report, const Rows *rows) {
     return array;
 }
 
-static bool add_flames(Report *report, GError **error) {
+static bool add_flames(ReportData *report, GError **error) {
     for (uint32_t event = 0; event < report->all.event_count; event++) {
         uint32_t frames = MIN(CHOSEN_FRAMES, OTHER_FRAMES / report->all.event_count);
         if (is_chosen(report, event))
@@ -107,7 +112,7 @@ static bool add_flames(Report *report, GError **error) {
     return true;
 }
 
-static bool add_listings(Report *report, const Rows *rows, GError **error) {
+static bool add_listings(ReportData *report, const Rows *rows, GError **error) {
     // People also click on wide frames that cost little themselves.
     g_autoptr(GArray) ranking = rank_rows(report, rows, 0.01);
     size_t end = report->data->len + MAX_LISTINGS_BYTES;
@@ -141,7 +146,7 @@ static json_t *events_json(const Profile *profile) {
     return array;
 }
 
-static json_t *names_json(const Report *report) {
+static json_t *names_json(const ReportData *report) {
     const Profile *profile = report->profile;
     json_t *names = json_object();
     for (uint32_t id = 0; id < profile->functions.count; id++) {
@@ -157,7 +162,7 @@ static json_t *names_json(const Report *report) {
     return names;
 }
 
-static json_t *notes_json(const Report *report) {
+static json_t *notes_json(const ReportData *report) {
     const Profile *profile = report->profile;
     json_t *notes = json_array();
     if (profile->warnings.incomplete)
@@ -175,7 +180,7 @@ static json_t *notes_json(const Report *report) {
     return notes;
 }
 
-static void add_summary(Report *report, json_t *rows, uint32_t function_count) {
+static void add_summary(ReportData *report, json_t *rows, uint32_t function_count) {
     const Profile *profile = report->profile;
     json_t *chosen = json_array();
     for (uint32_t i = 0; i < report->chosen->event_count; i++)
@@ -196,7 +201,7 @@ GString *report_page_new(Profile *profile, const Selection *selection, double mi
                          GError **error) {
     g_autoptr(GString) data = g_string_new(NULL);
     g_autofree bool *is_named = g_new0(bool, profile->functions.count);
-    Report report = {profile, selection, *selection, min_percent, data, is_named};
+    ReportData report = {profile, selection, *selection, min_percent, data, is_named};
     profile->is_for_sharing = true;
     report.all.event_count = profile->events.count;
     memcpy(report.all.events, profile_every_event(), profile->events.count * sizeof(uint32_t));

@@ -1,15 +1,16 @@
-// Writes one part of the page's data:
-//
-//   findings   what `explain` says: {basis, summary, unknowns, findings: [...]}
-#include "analysis/source_text.h"
-#include "view/html/report_parts.h"
-#include "view/text/profile_text.h"
+#include "view/html/report_findings.h"
 
-static json_t *finding_json(Report *report, SourceTexts *texts, const Finding *finding) {
+#include "analysis/explain/explain.h"
+
+#include "analysis/source_text.h"
+#include "view/common/profile_words.h"
+#include "view/html/page.h"
+
+static json_t *finding_json(ReportData *report, SourceTexts *texts, const Finding *finding) {
     FindingLocation place = finding->location;
-    g_autofree char *where = profile_text_finding_places(report->profile, finding);
-    g_autofree char *source = profile_text_source(
-        source_text_line(source_texts_get(texts, place.file), place.line), false);
+    g_autofree char *where = finding_locations_text(report->profile, finding);
+    g_autofree char *source =
+        source_line_text(source_text_line(source_texts_get(texts, place.file), place.line), false);
     return json_pack("{ss sf sf so so so so so}", "kind", finding_kind_name(finding->kind), "share",
                      finding->share, "maxSpeedup", finding_max_speedup(finding), "function",
                      report_function(report, place.function), "where", page_text(where), "source",
@@ -17,7 +18,7 @@ static json_t *finding_json(Report *report, SourceTexts *texts, const Finding *f
                      page_text(finding->advice->str));
 }
 
-bool report_add_findings(Report *report, GError **error) {
+bool report_add_findings(ReportData *report, GError **error) {
     g_autoptr(Explanation) explanation =
         explain_profile(report->profile, report->chosen, EXPLAIN_DEFAULT_PERCENT, error);
     if (!explanation) return false;

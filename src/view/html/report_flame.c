@@ -1,53 +1,49 @@
-// The part flame-N: the heaviest frames of event N's call tree, in pre-order from the root.
-//
-//   functions, depths, costs   a number for each frame; a cost includes the callees'
-//   leftOut                    the cost of the frames that did not fit
-//   heaviestLeftOut            the largest of those
+#include "view/html/report_flame.h"
+
 #include "analysis/call_tree.h"
 #include "base/numbers.h"
-#include "view/html/report_parts.h"
-#include "view/text/profile_text.h"
+#include "view/html/page.h"
 
 enum { MAX_DEPTH = 500 };
 
-typedef struct Frame {
+typedef struct FlameFrame {
     TreeNode *node;
     uint64_t cost; // the node's, cut to what its caller has left
     bool is_kept;
-    struct Frame *first_callee, *next; // callees come heaviest first
-} Frame;
+    struct FlameFrame *first_callee, *next; // callees come heaviest first
+} FlameFrame;
 
 typedef struct {
-    Report *report;
+    ReportData *report;
     CallTree *tree;
     GPtrArray *frames;  // owns them
     GSequence *waiting; // frames whose caller and heavier siblings are kept, the heaviest first
     json_t *functions, *depths, *costs;
     uint64_t left_out, heaviest_left_out;
-} Flame;
+} FlameWriter;
 
-static Frame *frame_new(Flame *flame, TreeNode *node, uint64_t cost) {
-    Frame *frame = g_memdup2(&(Frame){.node = node, .cost = cost}, sizeof *frame);
+static FlameFrame *frame_new(FlameWriter *flame, TreeNode *node, uint64_t cost) {
+    FlameFrame *frame = g_memdup2(&(FlameFrame){.node = node, .cost = cost}, sizeof *frame);
     g_ptr_array_add(flame->frames, frame);
     return frame;
 }
 
 static int compare_frames(const void *first, const void *second, G_GNUC_UNUSED void *data) {
-    const Frame *a = first, *b = second;
+    const FlameFrame *a = first, *b = second;
     if (a->cost != b->cost) return COMPARE(b->cost, a->cost);
     return COMPARE(a->node->depth, b->node->depth);
 }
 
-static void offer(Flame *flame, Frame *frame) {
+static void offer(FlameWriter *flame, FlameFrame *frame) {
     if (frame && frame->node->depth <= MAX_DEPTH)
         g_sequence_insert_sorted(flame->waiting, frame, compare_frames, NULL);
 }
 
-static void keep(Flame *flame, Frame *frame) {
+static void keep(FlameWriter *flame, FlameFrame *frame) {
     frame->is_kept = true;
     const GPtrArray *children = call_tree_children(flame->tree, frame->node);
     uint64_t left = frame->cost;
-    Frame **link = &frame->first_callee;
+    FlameFrame **link = &frame->first_callee;
     for (guint i = 0; i < children->len && left; i++, link = &(*link)->next) {
         TreeNode *child = children->pdata[i];
         *link = frame_new(flame, child, MIN(child->cost, left));
@@ -58,11 +54,12 @@ static void keep(Flame *flame, Frame *frame) {
 }
 
 // The tree grows only where it is kept, so millions of light paths cost nothing.
-static void keep_heaviest(Flame *flame, Frame *root, uint32_t max_frames, uint64_t total) {
+static void keep_heaviest(FlameWriter *flame, FlameFrame *root, uint32_t max_frames,
+                          uint64_t total) {
     keep(flame, root);
     for (uint32_t kept = 1; kept < max_frames && !g_sequence_is_empty(flame->waiting); kept++) {
         GSequenceIter *first = g_sequence_get_begin_iter(flame->waiting);
-        Frame *frame = g_sequence_get(first);
+        FlameFrame *frame = g_sequence_get(first);
         if (percent_of(frame->cost, total) < flame->report->min_percent) break;
         g_sequence_remove(first);
         keep(flame, frame);
@@ -70,7 +67,7 @@ static void keep_heaviest(Flame *flame, Frame *root, uint32_t max_frames, uint64
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): no deeper than MAX_DEPTH
-static void write_frame(Flame *flame, const Frame *frame) {
+static void write_frame(FlameWriter *flame, const FlameFrame *frame) {
     if (!frame->is_kept) {
         flame->left_out += frame->cost;
         flame->heaviest_left_out = MAX(flame->heaviest_left_out, frame->cost);
@@ -79,25 +76,25 @@ static void write_frame(Flame *flame, const Frame *frame) {
     json_array_append_new(flame->functions, report_function(flame->report, frame->node->function));
     json_array_append_new(flame->depths, json_integer(frame->node->depth));
     json_array_append_new(flame->costs, page_count(frame->cost));
-    for (const Frame *callee = frame->first_callee; callee; callee = callee->next)
+    for (const FlameFrame *callee = frame->first_callee; callee; callee = callee->next)
         write_frame(flame, callee);
 }
 
-bool report_add_flame(Report *report, uint32_t event, uint32_t max_frames, GError **error) {
+bool report_add_flame(ReportData *report, uint32_t event, uint32_t max_frames, GError **error) {
     Selection selection = {.events = {event}, .event_count = 1, .threads = report->all.threads};
     g_autoptr(CallTree) tree = call_tree_new(report->profile, &selection, error);
     if (!tree) return false;
     g_autoptr(GPtrArray) frames = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GSequence) waiting = g_sequence_new(NULL);
-    Flame flame = {report,
-                   tree,
-                   frames,
-                   waiting,
-                   .functions = json_array(),
-                   .depths = json_array(),
-                   .costs = json_array()};
+    FlameWriter flame = {report,
+                         tree,
+                         frames,
+                         waiting,
+                         .functions = json_array(),
+                         .depths = json_array(),
+                         .costs = json_array()};
     TreeNode *whole = call_tree_whole(tree);
-    Frame *root = frame_new(&flame, whole, whole->cost);
+    FlameFrame *root = frame_new(&flame, whole, whole->cost);
     keep_heaviest(&flame, root, max_frames, profile_event(report->profile, event)->total);
     write_frame(&flame, root);
     g_autofree char *name = g_strdup_printf("flame-%u", event);

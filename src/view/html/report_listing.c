@@ -1,17 +1,9 @@
-// The part listing-N: function N, annotated for every event. Costs are {event: count}, and every
-// field that is unknown or does not apply is absent.
-//
-//   totals, notes   as in a Listing
-//   files           {file: path}
-//   source, code    rows: a gap {}, a line {file, line, text, inlined, costs}, or an instruction
-//                   {address, mnemonic, operands, file, line, costs, branch, executed, taken,
-//                   missed, targets: [{function, address, count, isLocal}]}
-//   lanes           the lines of jumps, for each row of `code`
-//   calls           [{function, address, file, line, count, costs}], with all that is below them
+#include "view/html/report_listing.h"
+
 #include "analysis/listing.h"
-#include "view/html/report_parts.h"
-#include "view/text/jump_lanes.h"
-#include "view/text/profile_text.h"
+#include "view/common/jump_lanes.h"
+#include "view/common/profile_words.h"
+#include "view/html/page.h"
 
 #include <inttypes.h>
 
@@ -35,14 +27,14 @@ static void set_by_id(json_t *object, uint32_t id, json_t *value) {
     json_object_set_new(object, key, value);
 }
 
-static json_t *costs_json(const Report *report, const uint64_t *costs) {
+static json_t *costs_json(const ReportData *report, const uint64_t *costs) {
     json_t *object = json_object();
     for (uint32_t event = 0; event < report->all.event_count; event++)
         if (costs[event]) set_by_id(object, event, page_count(costs[event]));
     return object;
 }
 
-static json_t *targets_json(Report *report, const GArray *targets) {
+static json_t *targets_json(ReportData *report, const GArray *targets) {
     json_t *array = json_array();
     for (guint i = 0; i < MIN(targets->len, MAX_TARGETS); i++) {
         const ListingTarget *target = &g_array_index(targets, ListingTarget, i);
@@ -56,7 +48,7 @@ static json_t *targets_json(Report *report, const GArray *targets) {
     return array;
 }
 
-static void set_branch(Report *report, json_t *object, const ListingRow *row) {
+static void set_branch(ReportData *report, json_t *object, const ListingRow *row) {
     static const char *const kinds[BRANCH_KIND_COUNT] = {
         [BRANCH_CONDITIONAL] = "conditional",
         [BRANCH_JUMP] = "direct",
@@ -79,12 +71,12 @@ static void set_branch(Report *report, json_t *object, const ListingRow *row) {
     set_count(object, "moreTargets", row->targets->len - MIN(row->targets->len, MAX_TARGETS));
 }
 
-static json_t *row_json(Report *report, const ListingRow *row) {
+static json_t *row_json(ReportData *report, const ListingRow *row) {
     if (row->kind == LISTING_GAP) return json_object();
     json_t *object = json_pack("{so so so}", "file", page_count(row->file), "line",
                                page_count(row->line), "costs", costs_json(report, row->costs));
     if (row->kind == LISTING_SOURCE) {
-        g_autofree char *text = profile_text_source(row->text, true);
+        g_autofree char *text = source_line_text(row->text, true);
         if (row->text) json_object_set_new(object, "text", page_text(text));
         if (row->inlined)
             json_object_set_new(object, "inlined", report_function(report, row->inlined));
@@ -98,7 +90,7 @@ static json_t *row_json(Report *report, const ListingRow *row) {
     return object;
 }
 
-static json_t *rows_json(Report *report, const GArray *rows) {
+static json_t *rows_json(ReportData *report, const GArray *rows) {
     json_t *array = json_array();
     for (guint i = 0; i < rows->len; i++)
         json_array_append_new(array, row_json(report, listing_row(rows, i)));
@@ -116,7 +108,7 @@ static json_t *files_json(const Profile *profile, const GArray *source) {
 }
 
 // Sums the function's calls over threads. A row is a ProfileCall, and a column an event.
-static void gather_calls(const Report *report, uint32_t function, ProfileTable *sums) {
+static void gather_calls(const ReportData *report, uint32_t function, ProfileTable *sums) {
     const ProfileTable *calls = &report->profile->calls;
     for (uint32_t id = 1; id < calls->count; id++) {
         const ProfileCall *call = profile_call(report->profile, id);
@@ -129,7 +121,7 @@ static void gather_calls(const Report *report, uint32_t function, ProfileTable *
     }
 }
 
-static json_t *call_json(Report *report, const ProfileTable *sums, uint32_t id) {
+static json_t *call_json(ReportData *report, const ProfileTable *sums, uint32_t id) {
     const ProfileCall *call = profile_table_row(sums, id);
     const ProfileInstruction *from = profile_instruction(report->profile, call->instruction);
     const ProfileLocation *location = profile_location(report->profile, from->location);
@@ -144,7 +136,7 @@ static json_t *call_json(Report *report, const ProfileTable *sums, uint32_t id) 
     return object;
 }
 
-static json_t *calls_json(Report *report, Listing *listing) {
+static json_t *calls_json(ReportData *report, Listing *listing) {
     ProfileTable sums;
     profile_table_init(&sums, sizeof(ProfileCall), offsetof(ProfileCall, count));
     gather_calls(report, listing->function, &sums);
@@ -159,7 +151,7 @@ static json_t *calls_json(Report *report, Listing *listing) {
     return array;
 }
 
-bool report_add_listing(Report *report, uint32_t function, GError **error) {
+bool report_add_listing(ReportData *report, uint32_t function, GError **error) {
     g_autoptr(Listing) listing =
         listing_new(report->profile, &report->all, function, SYNTAX_DEFAULT, error);
     if (!listing) return false;

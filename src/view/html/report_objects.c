@@ -1,14 +1,13 @@
-// Writes one part of the page's data:
-//
-//   objects   the data objects with the most misses: {events: [id], rows: [{name, self: [count]}]}
+#include "view/html/report_objects.h"
+
 #include "analysis/rows.h"
-#include "view/html/report_parts.h"
-#include "view/text/profile_text.h"
+#include "view/common/profile_words.h"
+#include "view/html/page.h"
 
 enum { ROWS_PER_EVENT = 8 };
 
 static json_t *row_json(const Profile *profile, const Rows *rows, const Row *row) {
-    g_autofree char *name = profile_text_data(profile, row->data);
+    g_autofree char *name = data_object_text(profile, row->data);
     json_t *self = json_array();
     for (uint32_t i = 0; i < rows->event_count; i++)
         json_array_append_new(self, page_count(row->self[i]));
@@ -29,7 +28,7 @@ static json_t *rows_json(const Profile *profile, Rows *rows) {
     return array;
 }
 
-bool report_add_objects(Report *report, GError **error) {
+bool report_add_objects(ReportData *report, GError **error) {
     Profile *profile = report->profile;
     Selection misses = *report->chosen;
     misses.event_count = 0;

@@ -1,3 +1,4 @@
+
 #include "view/text/chart.h"
 
 #include "base/text.h"
@@ -6,19 +7,19 @@
 
 typedef struct {
     const char *symbol, *colour; // NULL where nothing is drawn
-} Cell;
+} PlotCell;
 
 typedef struct {
     const Chart *chart;
     const Palette *colour;
     ChartScale x, y;
     int columns, rows, margin;
-    Cell *cells; // from the bottom row up
+    PlotCell *cells; // from the bottom row up
 } Plot;
 
-static Cell series_cell(const Plot *plot, size_t series) {
+static PlotCell series_cell(const Plot *plot, size_t series) {
     const Palette *colour = plot->colour;
-    const Cell looks[] = {
+    const PlotCell looks[] = {
         {"●", colour->cyan}, {"○", colour->yellow}, {"+", colour->green}, {"x", colour->magenta}};
     return looks[series % G_N_ELEMENTS(looks)];
 }
@@ -31,7 +32,7 @@ static int row_of(const Plot *plot, double y) {
     return (int)lround(chart_position(&plot->y, y) * (plot->rows - 1));
 }
 
-static Cell *cell_at(const Plot *plot, long column, long row) {
+static PlotCell *cell_at(const Plot *plot, long column, long row) {
     return &plot->cells[row * plot->columns + column];
 }
 
@@ -44,13 +45,14 @@ static bool is_shown(const Plot *plot, const ChartMarker *marker) {
 }
 
 // A point in each column from one of the data's points to the next.
-static void draw_between(const Plot *plot, const double from[2], const double to[2], Cell look) {
+static void draw_between(const Plot *plot, const double from[2], const double to[2],
+                         PlotCell look) {
     int first = column_of(plot, from[0]), last = column_of(plot, to[0]);
     double start = chart_position(&plot->y, from[1]), end = chart_position(&plot->y, to[1]);
     for (int column = first + 1; column < last; column++) {
         double height = start + (end - start) * (column - first) / (last - first);
-        Cell *cell = cell_at(plot, column, lround(height * (plot->rows - 1)));
-        if (!cell->symbol) *cell = (Cell){"·", look.colour};
+        PlotCell *cell = cell_at(plot, column, lround(height * (plot->rows - 1)));
+        if (!cell->symbol) *cell = (PlotCell){"·", look.colour};
     }
 }
 
@@ -74,12 +76,12 @@ static const char *marker_colour(const Plot *plot, const ChartMarker *marker) {
 
 static void draw_marker(const Plot *plot, const ChartMarker *marker) {
     for (int row = 0; is_shown(plot, marker) && row < plot->rows; row++) {
-        Cell *cell = cell_at(plot, column_of(plot, marker->x), row);
-        if (!cell->symbol) *cell = (Cell){"┊", marker_colour(plot, marker)};
+        PlotCell *cell = cell_at(plot, column_of(plot, marker->x), row);
+        if (!cell->symbol) *cell = (PlotCell){"┊", marker_colour(plot, marker)};
     }
 }
 
-static void print_cell(GString *out, const Plot *plot, Cell cell) {
+static void print_cell(GString *out, const Plot *plot, PlotCell cell) {
     g_string_append_printf(out, "%s%s%s", cell.colour, cell.symbol, plot->colour->reset);
 }
 
@@ -109,7 +111,7 @@ static void print_row(GString *out, const Plot *plot, int row) {
     g_string_append_printf(out, "%*s%s %s", plot->margin - 2 - width_of(label), "", label,
                            *label ? "┤" : "│");
     for (int column = 0, printed = 0; column < plot->columns; column++) {
-        const Cell *cell = cell_at(plot, column, row);
+        const PlotCell *cell = cell_at(plot, column, row);
         if (!cell->symbol) continue;
         g_string_append_printf(out, "%*s", column - printed, "");
         print_cell(out, plot, *cell);
@@ -149,7 +151,7 @@ static void print_marker_labels(GString *out, const Plot *plot) {
             printed = 0;
         }
         g_string_append_printf(out, "%*s", start - printed, "");
-        print_cell(out, plot, (Cell){"↑", marker_colour(plot, marker)});
+        print_cell(out, plot, (PlotCell){"↑", marker_colour(plot, marker)});
         g_string_append_printf(out, " %s", label);
         printed = start + 2 + width_of(label);
     }
@@ -157,7 +159,7 @@ static void print_marker_labels(GString *out, const Plot *plot) {
 }
 
 void chart_print(GString *out, const Chart *chart, int columns, int rows, const Palette *colour) {
-    g_autofree Cell *cells = g_new0(Cell, (size_t)columns * (size_t)rows);
+    g_autofree PlotCell *cells = g_new0(PlotCell, (size_t)columns * (size_t)rows);
     Plot plot = {
         .chart = chart, .colour = colour, .columns = columns, .rows = rows, .cells = cells};
     if (!chart_scales(chart, &plot.x, &plot.y)) return;

@@ -1,3 +1,4 @@
+
 #include "view/text/grid.h"
 
 #include "base/text.h"
@@ -9,7 +10,7 @@ typedef struct {
     const char *colour;
     guint width;
     bool is_right;
-} Cell;
+} GridCell;
 
 struct Grid {
     const Palette *palette;
@@ -19,12 +20,12 @@ struct Grid {
 };
 
 static void clear_cell(void *cell) {
-    g_free(((Cell *)cell)->text);
+    g_free(((GridCell *)cell)->text);
 }
 
 Grid *grid_new(const Palette *palette) {
     Grid *grid = g_new(Grid, 1);
-    *grid = (Grid){palette, g_array_new(false, false, sizeof(Cell)),
+    *grid = (Grid){palette, g_array_new(false, false, sizeof(GridCell)),
                    g_array_new(false, true, sizeof(guint)), MAX_COLUMN_WIDTH};
     g_array_set_clear_func(grid->cells, clear_cell);
     return grid;
@@ -52,7 +53,7 @@ static guint width_of(const char *text) {
 }
 
 static void add_cell(Grid *grid, const char *colour, bool is_right, char *untrusted) {
-    Cell cell = {untrusted, colour, 0, is_right};
+    GridCell cell = {untrusted, colour, 0, is_right};
     // Nearly all text is plain ASCII, and a search in the browser lays out every row.
     while (g_ascii_isprint(untrusted[cell.width])) cell.width++;
     if (untrusted[cell.width]) {
@@ -82,13 +83,13 @@ void grid_skip(Grid *grid, guint cell_count) {
 }
 
 void grid_end_line(Grid *grid) {
-    g_array_append_val(grid->cells, (Cell){0});
+    g_array_append_val(grid->cells, (GridCell){0});
 }
 
 static GArray *column_widths(const Grid *grid) {
     GArray *widths = g_array_copy(grid->kept_widths);
     for (guint i = 0, column = 0; i < grid->cells->len; i++) {
-        const Cell *cell = &g_array_index(grid->cells, Cell, i);
+        const GridCell *cell = &g_array_index(grid->cells, GridCell, i);
         if (column == widths->len) g_array_set_size(widths, column + 1);
         guint *width = &g_array_index(widths, guint, column);
         if (cell->text && (cell->is_right || cell[1].text))
@@ -113,7 +114,7 @@ void grid_print(const Grid *grid, GString *out) {
     g_autoptr(GArray) widths = column_widths(grid);
     guint column = 0, column_start = 0, printed = 0;
     for (guint i = 0; i < grid->cells->len; i++) {
-        const Cell *cell = &g_array_index(grid->cells, Cell, i);
+        const GridCell *cell = &g_array_index(grid->cells, GridCell, i);
         if (!cell->text) {
             g_string_append_c(out, '\n');
             column = column_start = printed = 0;

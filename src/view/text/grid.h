@@ -1,7 +1,7 @@
 // Lines of cells, printed in columns that are as wide as they need to be.
 #pragma once
 
-#include "view/text/colour.h"
+#include "view/common/palette.h"
 
 #include <glib.h>
 #include <stdbool.h>

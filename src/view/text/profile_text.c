@@ -1,14 +1,16 @@
+
 #include "view/text/profile_text.h"
 
 #include "base/text.h"
+#include "view/common/profile_words.h"
 
 #include <string.h>
 
-static const char *comment_mark(const TextView *view) {
+static const char *comment_mark(const ProfileView *view) {
     return view->is_browsed ? " " : "# ";
 }
 
-void profile_text_comment(const TextView *view, const char *format, ...) {
+void profile_text_comment(const ProfileView *view, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
@@ -18,17 +20,17 @@ void profile_text_comment(const TextView *view, const char *format, ...) {
                            printable, view->palette->reset);
 }
 
-static void print_remark(const TextView *view, const char *kind, const char *sentence) {
+static void print_remark(const ProfileView *view, const char *kind, const char *sentence) {
     g_autofree char *printable = text_printable(sentence);
     g_string_append_printf(view->out, "%s%s%s: %s%s\n", view->palette->yellow, comment_mark(view),
                            kind, printable, view->palette->reset);
 }
 
-void profile_text_notes(const TextView *view, const GPtrArray *notes) {
+void profile_text_notes(const ProfileView *view, const GPtrArray *notes) {
     for (guint i = 0; i < notes->len; i++) print_remark(view, "Note", notes->pdata[i]);
 }
 
-void profile_text_remarks(const TextView *view) {
+void profile_text_remarks(const ProfileView *view) {
     const Warnings *warnings = &view->profile->warnings;
     if (warnings->incomplete) print_remark(view, "Incomplete", WARNINGS_INCOMPLETE);
     for (guint i = 0; i < warnings_count(warnings); i++)
@@ -36,20 +38,14 @@ void profile_text_remarks(const TextView *view) {
     profile_text_notes(view, view->profile->notes);
 }
 
-char *profile_text_origin(const ProfileEvent *event) {
-    if (!event->samples) return g_strdup_printf("(%s)", origin_name(event->origin));
-    return g_strdup_printf("(%s, %s sample%s)", origin_name(event->origin),
-                           text_thousands(event->samples).text, event->samples == 1 ? "" : "s");
-}
-
-static void print_totals(const TextView *view) {
+static void print_totals(const ProfileView *view) {
     g_autoptr(Grid) grid = grid_new(view->palette);
     for (uint32_t i = 0; i < view->selection->event_count; i++) {
         const ProfileEvent *event = profile_event(view->profile, view->selection->events[i]);
         grid_left(grid, view->palette->dim, "%s%s", comment_mark(view), i ? "       " : "Total: ");
         grid_right(grid, view->palette->bold, "%s", text_thousands(event->total).text);
         grid_left(grid, view->palette->bold, "%s", event->name);
-        g_autofree char *origin = profile_text_origin(event);
+        g_autofree char *origin = event_origin_text(event);
         grid_left(grid, view->palette->dim, "%s", origin);
         grid_end_line(grid);
     }
@@ -61,7 +57,7 @@ static int first_line_length(const char *text) {
     return (int)strcspn(text, "\n");
 }
 
-void profile_text_origin_lines(const TextView *view) {
+void profile_text_origin_lines(const ProfileView *view) {
     const Profile *profile = view->profile;
     if (*profile->command) profile_text_comment(view, "Command: %s", profile->command);
     profile_text_comment(view, "Source:  %s%s%.*s", profile->source,
@@ -69,7 +65,7 @@ void profile_text_origin_lines(const TextView *view) {
                          profile->cpu_model);
 }
 
-void profile_text_heading(const TextView *view) {
+void profile_text_heading(const ProfileView *view) {
     profile_text_origin_lines(view);
     print_totals(view);
     profile_text_remarks(view);
@@ -80,36 +76,8 @@ const char *heat_colour(const Palette *palette, double percent) {
     return percent >= 5 ? palette->red : percent >= 0.5 ? palette->green : "";
 }
 
-void profile_text_share(const TextView *view, Grid *grid, uint64_t part, uint64_t whole) {
+void profile_text_share(const ProfileView *view, Grid *grid, uint64_t part, uint64_t whole) {
     double percent = percent_of(part, whole);
     grid_right(grid, part ? heat_colour(view->palette, percent) : view->palette->dim, "%.2f%%",
                percent);
-}
-
-char *profile_text_place(const char *path, uint32_t line) {
-    const char *name = path && *path ? path_base_name(path) : "??";
-    return line ? g_strdup_printf("%s:%u", name, line) : g_strdup(name);
-}
-
-char *profile_text_function_place(const Profile *profile, uint32_t id) {
-    const ProfileFunction *function = profile_function(profile, id);
-    GString *place = g_string_new(profile_object(profile, function->object)->path);
-    if (function->file)
-        g_string_append_printf(place, ", %s", profile_file(profile, function->file)->path);
-    if (function->file && function->line) g_string_append_printf(place, ":%u", function->line);
-    return g_string_free(place, false);
-}
-
-char *profile_text_source(const char *line, bool is_indented) {
-    enum { TAB_WIDTH = 4, MAX_BYTES = 400 }; // generated code may be all on one line
-    GString *text = g_string_new(NULL);
-    for (const char *at = !line ? "" : is_indented ? line : line + strspn(line, " \t"); *at; at++) {
-        if (text->len >= MAX_BYTES && (*at & 0xc0) != 0x80) {
-            g_string_append(text, "...");
-            break;
-        }
-        g_string_append_c(text, *at == '\t' ? ' ' : *at);
-        while (*at == '\t' && text->len % TAB_WIDTH) g_string_append_c(text, ' ');
-    }
-    return g_strchomp(g_string_free(text, false));
 }

@@ -1,5 +1,6 @@
 // The line is drawn at the right edge and the cursor is put back, so the program's output goes on
 // where it was, and a prompt of the program's is not erased.
+
 #include "view/text/progress.h"
 
 #include <glib.h>

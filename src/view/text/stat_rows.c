@@ -3,7 +3,7 @@
 // The columns are [interval's end] [name-id] value, unit, event, [spread], time counted, share of
 // time counted, metric, metric's unit. The last one also gives the origin, for which perf has no
 // column.
-#include "view/stat.h"
+#include "view/text/stat_rows.h"
 
 #include "base/json.h"
 #include "base/text.h"
@@ -17,7 +17,7 @@ typedef struct {
     GString *out;
     const Counts *counts;
     const char *separator; // NULL for JSON
-} Rows;
+} StatRowPrinter;
 
 typedef struct {
     const char *label_kind, *label; // a thread, a process or a region; NULL for the whole run
@@ -27,7 +27,7 @@ typedef struct {
     int metric_decimals;
     const char *metric_unit;
     Origin origin;
-} Row;
+} StatRow;
 
 // perf gives its two clocks in milliseconds.
 static bool is_clock(const Count *count) {
@@ -38,7 +38,7 @@ static const char *unit_of(const Count *count) {
     return is_clock(count) ? "msec" : count->unit ? count->unit : "";
 }
 
-static char *value_text(const Row *row, bool is_json) {
+static char *value_text(const StatRow *row, bool is_json) {
     const Count *count = row->count;
     if (count->origin == ORIGIN_NONE)
         return g_strdup(count->supported ? "<not counted>" : "<not supported>");
@@ -64,7 +64,7 @@ static char *as_field(const char *chosen, const char *separator) {
     return name;
 }
 
-static void append_columns(const Rows *rows, const Row *row) {
+static void append_columns(const StatRowPrinter *rows, const StatRow *row) {
     const Counts *counts = rows->counts;
     const char *separator = rows->separator;
     GString *out = rows->out;
@@ -100,7 +100,7 @@ static void append_columns(const Rows *rows, const Row *row) {
     g_string_append_c(out, '\n');
 }
 
-static void append_json_line(const Rows *rows, const Row *row) {
+static void append_json_line(const StatRowPrinter *rows, const StatRow *row) {
     const Counts *counts = rows->counts;
     json_t *line = json_object();
     if (counts->interval_end_ns)
@@ -128,19 +128,19 @@ static void append_json_line(const Rows *rows, const Row *row) {
     g_string_append_c(rows->out, '\n');
 }
 
-static void append_row(const Rows *rows, Row row) {
+static void append_row(const StatRowPrinter *rows, StatRow row) {
     if (row.count) row.origin = row.count->origin;
     (rows->separator ? append_columns : append_json_line)(rows, &row);
 }
 
-static void append_whole_count(const Rows *rows, const Count *count) {
+static void append_whole_count(const StatRowPrinter *rows, const Count *count) {
     const Counts *counts = rows->counts;
     g_autofree char *rate_unit = g_strconcat("of all ", count->share_of, NULL);
-    Row row = {.count = count,
-               .value = tally_mean(&count->tally),
-               .metric = 100 * counts_miss_rate(counts, count),
-               .metric_decimals = 2,
-               .metric_unit = rate_unit};
+    StatRow row = {.count = count,
+                   .value = tally_mean(&count->tally),
+                   .metric = 100 * counts_miss_rate(counts, count),
+                   .metric_decimals = 2,
+                   .metric_unit = rate_unit};
     if (strcmp(count->event, "instructions") == 0) {
         row.metric = counts_ipc(counts, count->modes);
         row.metric_unit = "insn per cycle";
@@ -152,7 +152,7 @@ static void append_whole_count(const Rows *rows, const Count *count) {
     append_row(rows, row);
 }
 
-static void append_total(const Rows *rows, const Count *count) {
+static void append_total(const StatRowPrinter *rows, const Count *count) {
     append_whole_count(rows, count);
     if (!rows->counts->split_kernel || count->modes != MODES_ALL) return;
     for (CountModes modes = MODES_USER; modes <= MODES_KERNEL; modes++) {
@@ -161,40 +161,40 @@ static void append_total(const Rows *rows, const Count *count) {
     }
 }
 
-static void append_parts(const Rows *rows, PartKind kind, guint event) {
+static void append_parts(const StatRowPrinter *rows, PartKind kind, guint event) {
     const GArray *parts = rows->counts->parts[kind];
     for (guint i = 0; parts && i < parts->len; i++) {
         const CountsPart *part = &g_array_index(parts, CountsPart, i);
         g_autofree char *label =
             g_strdup_printf("%s-%u", part->name, kind == PART_THREAD ? part->tid : part->pid);
-        append_row(rows,
-                   (Row){kind == PART_THREAD ? "thread" : "process", label,
-                         counts_event(rows->counts, event), part->values[event], .metric = NAN});
+        append_row(rows, (StatRow){kind == PART_THREAD ? "thread" : "process", label,
+                                   counts_event(rows->counts, event), part->values[event],
+                                   .metric = NAN});
     }
 }
 
-static void append_region(const Rows *rows, const CountsRegion *region) {
+static void append_region(const StatRowPrinter *rows, const CountsRegion *region) {
     for (guint e = 0; e < rows->counts->shown; e++) {
         const Count *count = counts_event(region->counts, e);
-        append_row(rows,
-                   (Row){"region", region->name, count, tally_mean(&count->tally), .metric = NAN});
+        append_row(rows, (StatRow){"region", region->name, count, tally_mean(&count->tally),
+                                   .metric = NAN});
     }
 }
 
-static void append_topdown(const Rows *rows, const TopdownBreakdown *breakdown) {
+static void append_topdown(const StatRowPrinter *rows, const TopdownBreakdown *breakdown) {
     for (TopdownPart part = 0; part < TOPDOWN_PART_COUNT; part++) {
         const char *kind = breakdown->core_kind;
         g_autofree char *unit =
             g_strconcat("% ", topdown_part_names[part], kind ? " on " : NULL, kind, NULL);
-        append_row(rows, (Row){.metric = 100 * breakdown->shares[part],
-                               .metric_decimals = 1,
-                               .metric_unit = unit,
-                               .origin = breakdown->origin});
+        append_row(rows, (StatRow){.metric = 100 * breakdown->shares[part],
+                                   .metric_decimals = 1,
+                                   .metric_unit = unit,
+                                   .origin = breakdown->origin});
     }
 }
 
 void stat_rows(GString *out, const Counts *counts, const char *separator) {
-    const Rows rows = {out, counts, separator};
+    const StatRowPrinter rows = {out, counts, separator};
     for (guint e = 0; e < counts->shown; e++) {
         if (!counts->parts[PART_THREAD] && !counts->parts[PART_PROCESS])
             append_total(&rows, counts_event(counts, e));

@@ -1,5 +1,5 @@
 // The table of `stat`, for people.
-#include "view/stat.h"
+#include "view/text/stat_table.h"
 
 #include "base/text.h"
 
@@ -42,11 +42,11 @@ typedef struct {
     const Counts *counts;
     const Palette *colour;
     bool plain_numbers;
-} Table;
+} StatTable;
 
 #define PRINT(...) g_string_append_printf(table->out, __VA_ARGS__)
 
-static bool repeated(const Table *table) {
+static bool repeated(const StatTable *table) {
     return table->counts->elapsed_ns.runs > 1;
 }
 
@@ -55,20 +55,20 @@ static bool is_simulated(const Counts *counts) {
 }
 
 // Vendors' names are long.
-static int name_width(const Table *table) {
+static int name_width(const StatTable *table) {
     size_t width = NAME_WIDTH;
     for (guint i = 0; i < table->counts->shown; i++)
         width = MAX(width, strlen(counts_event(table->counts, i)->name));
     return (int)width;
 }
 
-static NumberText whole_number(const Table *table, uint64_t value) {
+static NumberText whole_number(const StatTable *table, uint64_t value) {
     NumberText text = text_thousands(value);
     if (table->plain_numbers) g_snprintf(text.text, sizeof text.text, "%" PRIu64, value);
     return text;
 }
 
-static NumberText value_text(const Table *table, const Count *count, uint64_t value) {
+static NumberText value_text(const StatTable *table, const Count *count, uint64_t value) {
     NumberText text = whole_number(table, value);
     if (g_strcmp0(count->unit, "ns") == 0 && !count->scale)
         return text_duration((double)value / 1e9);
@@ -78,14 +78,14 @@ static NumberText value_text(const Table *table, const Count *count, uint64_t va
     return text;
 }
 
-static void end_line(const Table *table) {
+static void end_line(const StatTable *table) {
     GString *out = table->out;
     while (out->len && out->str[out->len - 1] == ' ') g_string_truncate(out, out->len - 1);
     g_string_append_c(out, '\n');
 }
 
 // A few misses must not read as none.
-static void print_figure(const Table *table, int width, double figure, const char *unit) {
+static void print_figure(const StatTable *table, int width, double figure, const char *unit) {
     char text[32] = "";
     if (figure > 0 && figure < 0.005)
         g_snprintf(text, sizeof text, "<0.01%s", unit);
@@ -94,11 +94,11 @@ static void print_figure(const Table *table, int width, double figure, const cha
     PRINT("%*s", width, text);
 }
 
-static void print_spread(const Table *table, const Tally *tally) {
+static void print_spread(const StatTable *table, const Tally *tally) {
     if (repeated(table)) PRINT("  +- %.2f%%", 100 * tally_spread(tally));
 }
 
-static void print_source(const Table *table) {
+static void print_source(const StatTable *table) {
     const Counts *counts = table->counts;
     g_autofree char *model = counts->cpu_model ? text_printable(counts->cpu_model) : NULL;
     if (model)
@@ -109,7 +109,7 @@ static void print_source(const Table *table) {
     if (reason) PRINT("\n Chosen because %s.", reason);
 }
 
-static void print_title(const Table *table) {
+static void print_title(const StatTable *table) {
     const Counts *counts = table->counts;
     g_autofree char *command = counts->command ? text_command_line(counts->command) : NULL;
     PRINT("\n %s%s%s", table->colour->bold, counts->watched ? counts->watched : command,
@@ -127,7 +127,7 @@ static void print_title(const Table *table) {
     PRINT(" Events are counted only within %s.\n", scope);
 }
 
-static void print_heading(const Table *table, const char *title, bool has_figures) {
+static void print_heading(const StatTable *table, const char *title, bool has_figures) {
     const Palette *colour = table->colour;
     if (has_figures)
         PRINT("\n %s%-*s%s%s%*s%*s%s\n", colour->bold, VALUE_WIDTH + name_width(table) + 1, title,
@@ -145,12 +145,12 @@ static bool has_figures(const Counts *counts, const Count *count) {
 }
 
 // Misses are coloured by how often they happen, since a high rate of rare accesses costs nothing.
-static const char *heat(const Table *table, const Count *count, double per_thousand) {
+static const char *heat(const StatTable *table, const Count *count, double per_thousand) {
     if (!count->share_of) return "";
     return per_thousand >= 20 ? table->colour->red : per_thousand >= 2 ? table->colour->yellow : "";
 }
 
-static void print_figures(const Table *table, const Count *count) {
+static void print_figures(const StatTable *table, const Count *count) {
     const Counts *counts = table->counts;
     double ipc = counts_ipc(counts, count->modes), cpus = counts_cpus_used(counts, count);
     char text[64] = "";
@@ -168,7 +168,7 @@ static void print_figures(const Table *table, const Count *count) {
 }
 
 // What the name alone does not say.
-static void print_marks(const Table *table, const Count *count) {
+static void print_marks(const StatTable *table, const Count *count) {
     if (count->origin == ORIGIN_ESTIMATED && strcmp(count->event, "cycles") != 0)
         PRINT("  (estimated)");
     if (count->modes_unasked)
@@ -181,7 +181,7 @@ static void print_marks(const Table *table, const Count *count) {
         PRINT("  (scaled from %.1f%% of the time)", percent);
 }
 
-static void print_count(const Table *table, const Count *count) {
+static void print_count(const StatTable *table, const Count *count) {
     const Counts *counts = table->counts;
     const Palette *colour = table->colour;
     g_autofree char *name = text_printable(count->name);
@@ -205,7 +205,7 @@ static void print_count(const Table *table, const Count *count) {
 }
 
 // The events with these usual names, in that order; or all, for NULL.
-static void print_section(const Table *table, const char *title, const char *const *events,
+static void print_section(const StatTable *table, const char *title, const char *const *events,
                           bool *printed) {
     const Counts *counts = table->counts;
     g_autoptr(GPtrArray) members = g_ptr_array_new();
@@ -222,7 +222,7 @@ static void print_section(const Table *table, const char *title, const char *con
     for (guint i = 0; i < members->len; i++) print_count(table, members->pdata[i]);
 }
 
-static void print_events(const Table *table) {
+static void print_events(const StatTable *table) {
     g_autofree bool *printed = g_new0(bool, table->counts->shown);
     for (size_t s = 0; s < G_N_ELEMENTS(sections) && !table->counts->events_chosen; s++)
         print_section(table, sections[s].title, sections[s].events, printed);
@@ -233,7 +233,7 @@ static void print_events(const Table *table) {
     print_section(table, NULL, NULL, printed);
 }
 
-static void print_modes(const Table *table) {
+static void print_modes(const StatTable *table) {
     const Counts *counts = table->counts;
     if (!counts->split_kernel) return;
     PRINT("\n%s%*s%*s%*s%s\n", table->colour->bold, VALUE_WIDTH, "user mode", VALUE_WIDTH, "kernel",
@@ -255,7 +255,7 @@ static void print_modes(const Table *table) {
     }
 }
 
-static void print_core_kinds(const Table *table) {
+static void print_core_kinds(const StatTable *table) {
     bool has_heading = false;
     for (guint i = 0; i < table->counts->shown; i++) {
         const Count *count = counts_event(table->counts, i);
@@ -270,7 +270,7 @@ static void print_core_kinds(const Table *table) {
     }
 }
 
-static void print_causes(const Table *table) {
+static void print_causes(const StatTable *table) {
     enum { EVENT_WIDTH = 14, CAUSE_WIDTH = 23, BAR_WIDTH = 14 };
     static const char *const names[CAUSE_COUNT] = {"executing", "mispredicted branches",
                                                    "cache misses", "TLB misses"};
@@ -287,7 +287,7 @@ static void print_causes(const Table *table) {
     }
 }
 
-static void print_topdown(const Table *table) {
+static void print_topdown(const StatTable *table) {
     enum { PART_WIDTH = 18, BAR_WIDTH = 30 };
     const GArray *breakdowns = table->counts->topdown;
     for (guint i = 0; breakdowns && i < breakdowns->len; i++) {
@@ -307,7 +307,7 @@ static void print_topdown(const Table *table) {
 }
 
 // The width of an event's column among the parts, or 0 if it has none.
-static int part_column_width(const Table *table, guint index) {
+static int part_column_width(const StatTable *table, guint index) {
     const Counts *counts = table->counts;
     const Count *count = counts_event(counts, index);
     if (count->origin == ORIGIN_NONE ||
@@ -317,7 +317,7 @@ static int part_column_width(const Table *table, guint index) {
            (int)MAX(strlen(count->name), strlen(value_text(table, count, count->tally.max).text));
 }
 
-static void print_parts(const Table *table, PartKind kind) {
+static void print_parts(const StatTable *table, PartKind kind) {
     const Counts *counts = table->counts;
     if (!counts->parts[kind]) return;
     PRINT("\n %s%8s", table->colour->bold, kind == PART_THREAD ? "tid" : "pid");
@@ -337,8 +337,9 @@ static void print_parts(const Table *table, PartKind kind) {
     }
 }
 
-static void print_region(const Table *whole, const CountsRegion *region) {
-    const Table *table = &(Table){whole->out, region->counts, whole->colour, whole->plain_numbers};
+static void print_region(const StatTable *whole, const CountsRegion *region) {
+    const StatTable *table =
+        &(StatTable){whole->out, region->counts, whole->colour, whole->plain_numbers};
     g_autofree char *name = text_printable(region->name);
     uint64_t entries = tally_mean(&region->entries);
     PRINT("\n %sRegion %s%s, entered %s time%s", table->colour->bold, name, table->colour->reset,
@@ -349,7 +350,7 @@ static void print_region(const Table *whole, const CountsRegion *region) {
         if (part_column_width(table, e)) print_count(table, counts_event(region->counts, e));
 }
 
-static void print_time(const Table *table, const Tally *nanoseconds, const char *what) {
+static void print_time(const StatTable *table, const Tally *nanoseconds, const char *what) {
     if (!nanoseconds->runs) return;
     PRINT("%*s  %s, measured", VALUE_WIDTH,
           text_duration((double)tally_mean(nanoseconds) / 1e9).text, what);
@@ -357,7 +358,7 @@ static void print_time(const Table *table, const Tally *nanoseconds, const char 
     PRINT("\n");
 }
 
-static void print_simulated_run(const Table *table) {
+static void print_simulated_run(const StatTable *table) {
     const Counts *counts = table->counts;
     uint64_t threads = tally_mean(&counts->threads), processes = tally_mean(&counts->processes);
     PRINT("%*s  system calls, measured", VALUE_WIDTH,
@@ -371,7 +372,7 @@ static void print_simulated_run(const Table *table) {
               threads > 1 ? ", summed over threads" : "");
 }
 
-static void print_run(const Table *table) {
+static void print_run(const StatTable *table) {
     const Counts *counts = table->counts;
     PRINT("\n");
     if (is_simulated(counts)) print_simulated_run(table);
@@ -382,7 +383,7 @@ static void print_run(const Table *table) {
     PRINT("\n");
 }
 
-static void print_advice(const Table *table) {
+static void print_advice(const StatTable *table) {
     bool any_scaled = false;
     for (guint i = 0; i < table->counts->shown; i++)
         any_scaled |= counts_event(table->counts, i)->origin == ORIGIN_SCALED;
@@ -394,7 +395,7 @@ static void print_advice(const Table *table) {
 }
 
 void stat_interval_lines(GString *out, const Counts *interval, StatStyle style) {
-    const Table *table = &(Table){out, interval, style.colour, style.plain_numbers};
+    const StatTable *table = &(StatTable){out, interval, style.colour, style.plain_numbers};
     for (guint i = 0; i < interval->events->len; i++) {
         const Count *count = counts_event(interval, i);
         if (!count->supported || (i >= interval->shown && !interval->split_kernel)) continue;
@@ -405,7 +406,7 @@ void stat_interval_lines(GString *out, const Counts *interval, StatStyle style) 
 }
 
 void stat_table(GString *out, const Counts *counts, StatStyle style) {
-    const Table table = {out, counts, style.colour, style.plain_numbers};
+    const StatTable table = {out, counts, style.colour, style.plain_numbers};
     print_title(&table);
     print_events(&table);
     print_modes(&table);

@@ -1,9 +1,11 @@
+
 #include "view/text/trends.h"
 
 #include "base/sample.h"
+#include "view/common/trend_chart.h"
+#include "view/common/trend_words.h"
 #include "view/text/chart.h"
 #include "view/text/grid.h"
-#include "view/trend.h"
 
 #include <math.h>
 #include <string.h>
@@ -45,7 +47,7 @@ static void add_share(Grid *grid, const TrendChange *change, const Palette *colo
 
 static void add_origin(Grid *grid, const Trend *trend, bool with_place, const char *remark,
                        const Palette *colour) {
-    g_autofree char *place = with_place ? series_place(&trend->key) : g_strdup("");
+    g_autofree char *place = with_place ? series_machine_text(&trend->key) : g_strdup("");
     grid_left(grid, colour->dim, "%s%s%s%s", origin_name(trend->key.origin), *place ? " on " : "",
               place, remark);
 }
@@ -212,7 +214,7 @@ static void print_charts(GString *out, const Trends *trends, int columns, const 
     for (guint i = 0; i < trends->series->len; i++) {
         const Trend *trend = trends->series->pdata[i];
         if (trend->points->len < 2) continue;
-        g_autofree char *place = series_place(&trend->key);
+        g_autofree char *place = series_machine_text(&trend->key);
         g_autofree char *words = g_strconcat(trend->key.benchmark, ": ", trend->key.metric,
                                              *place ? " on " : "", place, NULL);
         g_autofree char *title = text_printable(words);

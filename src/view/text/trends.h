@@ -2,7 +2,7 @@
 #pragma once
 
 #include "history/trends.h"
-#include "view/text/colour.h"
+#include "view/common/palette.h"
 
 // The changes by commit, oldest first, and the series whose newest result is a failure.
 void trends_print_changes(GString *out, const Trends *trends, const Palette *colour);

@@ -1,6 +1,7 @@
+#include "view/text/valgrind_memcheck.h"
+
 #include "base/text.h"
-#include "view/heap.h"
-#include "view/valgrind.h"
+#include "view/common/heap_words.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,8 @@
+#include "view/text/valgrind_summary.h"
+
 #include "base/numbers.h"
 #include "base/text.h"
 #include "format/valgrind_events.h"
-#include "view/valgrind.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -10,28 +11,29 @@ typedef struct {
     GString *out;
     bool is_callgrind;
     int widths[3]; // of a total, and of its two parts
-} Summary;
+} SummaryPrinter;
 
 // Reads and writes, or conditional and indirect branches.
 typedef struct {
     uint64_t first, second;
-} Pair;
+} CountPair;
 
 static int width_of(uint64_t number) {
     return (int)strlen(text_thousands(number).text);
 }
 
-static void append_count(const Summary *summary, const char *label, uint64_t count) {
+static void append_count(const SummaryPrinter *summary, const char *label, uint64_t count) {
     g_string_append_printf(summary->out, "%-15s%*s\n", label, summary->widths[0],
                            text_thousands(count).text);
 }
 
-static void append_rate(const Summary *summary, const char *label, uint64_t part, uint64_t whole) {
+static void append_rate(const SummaryPrinter *summary, const char *label, uint64_t part,
+                        uint64_t whole) {
     g_string_append_printf(summary->out, "%-15s%*.2f%%\n", label, summary->widths[0],
                            percent_of(part, whole));
 }
 
-static void append_pair(const Summary *summary, const char *label, Pair pair,
+static void append_pair(const SummaryPrinter *summary, const char *label, CountPair pair,
                         const char *const units[2]) {
     const int *widths = summary->widths;
     g_string_append_printf(summary->out, "%-15s%*s  (%*s %s + %*s %s)\n", label, widths[0],
@@ -40,8 +42,8 @@ static void append_pair(const Summary *summary, const char *label, Pair pair,
                            text_thousands(pair.second).text, units[1]);
 }
 
-static void append_rates(const Summary *summary, const char *label, Pair part, Pair whole,
-                         const char *const units[2]) {
+static void append_rates(const SummaryPrinter *summary, const char *label, CountPair part,
+                         CountPair whole, const char *const units[2]) {
     const int *widths = summary->widths;
     g_string_append_printf(
         summary->out, "%-15s%*.1f%% (%*.1f%%%*s + %*.1f%%%*s)\n", label, widths[0],
@@ -50,11 +52,11 @@ static void append_rates(const Summary *summary, const char *label, Pair part, P
         percent_of(part.second, whole.second), (int)strlen(units[1]), "");
 }
 
-static void append_caches(const Summary *summary, const uint64_t *of) {
+static void append_caches(const SummaryPrinter *summary, const uint64_t *of) {
     const char *const units[] = {summary->is_callgrind ? "rd" : "rd  ", "wr"};
-    Pair data = {of[SIM_LOADS], of[SIM_STORES]};
-    Pair first = {of[SIM_L1_LOAD_MISSES], of[SIM_L1_STORE_MISSES]};
-    Pair last = {of[SIM_LLC_LOAD_MISSES], of[SIM_LLC_STORE_MISSES]};
+    CountPair data = {of[SIM_LOADS], of[SIM_STORES]};
+    CountPair first = {of[SIM_L1_LOAD_MISSES], of[SIM_L1_STORE_MISSES]};
+    CountPair last = {of[SIM_LLC_LOAD_MISSES], of[SIM_LLC_STORE_MISSES]};
     append_count(summary, "I1  misses:", of[SIM_L1_FETCH_MISSES]);
     append_count(summary, "LLi misses:", of[SIM_LLC_FETCH_MISSES]);
     append_rate(summary, "I1  miss rate:", of[SIM_L1_FETCH_MISSES], of[SIM_INSTRUCTIONS]);
@@ -74,10 +76,10 @@ static void append_caches(const Summary *summary, const uint64_t *of) {
     append_rates(summary, "LL miss rate:", last, data, units);
 }
 
-static void append_branches(const Summary *summary, const uint64_t *of) {
+static void append_branches(const SummaryPrinter *summary, const uint64_t *of) {
     const char *const units[] = {"cond", "ind"};
-    Pair all = {of[SIM_CONDITIONALS], of[SIM_INDIRECTS]};
-    Pair missed = {of[SIM_CONDITIONAL_MISSES], of[SIM_INDIRECT_MISSES]};
+    CountPair all = {of[SIM_CONDITIONALS], of[SIM_INDIRECTS]};
+    CountPair missed = {of[SIM_CONDITIONAL_MISSES], of[SIM_INDIRECT_MISSES]};
     g_string_append_c(summary->out, '\n');
     append_pair(summary, "Branches:", all, units);
     append_pair(summary, "Mispredicts:", missed, units);
@@ -100,7 +102,7 @@ void valgrind_summary(GString *out, ValgrindTool tool, const SimEvent *events,
     SimNeeds needs = 0;
     for (const SimEvent *event = events; *event != SIM_NONE; event++)
         needs |= sim_events[*event].needs;
-    Summary summary = {
+    SummaryPrinter summary = {
         out,
         tool == TOOL_CALLGRIND,
         {width_of(of[SIM_INSTRUCTIONS]),

@@ -2,19 +2,25 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
-#include "view/tui/browser.h"
+#include "view/common/profile_view.h"
+#include "view/common/profile_words.h"
+#include "view/text/grid.h"
+#include "view/text/profile_listing.h"
+#include "view/text/profile_text.h"
 #include "view/tui/menu.h"
+#include "view/tui/screen_stack.h"
+#include "view/tui/terminal.h"
 
 typedef struct {
     Screen screen;
     uint32_t function;
-    ListingPlace start;
+    ListingPosition start;
     ListingOptions options;
     Listing *listing;
     char **texts;    // the titles, then the lines
     GArray *lines;   // ListingLine
     GArray *heat;    // the indexes of the lines with a cost, the hottest first
-    GArray *origins; // ListingPlace: the jumps that were followed
+    GArray *origins; // ListingPosition: the jumps that were followed
 } ListingScreen;
 
 static const ListingLine *line_at(const ListingScreen *self, guint index) {
@@ -38,10 +44,10 @@ static int by_heat(const void *a, const void *b, void *self) {
     return COMPARE(second, first);
 }
 
-static ListingPlace cursor_place(const ListingScreen *self) {
-    if (!self->screen.count) return (ListingPlace){0};
+static ListingPosition cursor_position(const ListingScreen *self) {
+    if (!self->screen.count) return (ListingPosition){0};
     const ListingRow *row = line_at(self, self->screen.cursor)->row;
-    return (ListingPlace){row->address, row->file, row->line};
+    return (ListingPosition){row->address, row->file, row->line};
 }
 
 static void go_to_hottest(Screen *screen) {
@@ -49,16 +55,16 @@ static void go_to_hottest(Screen *screen) {
     screen_go_to(screen, heat->len ? g_array_index(heat, guint, 0) : 0);
 }
 
-// Of the several places that a source line may have, the hottest is taken.
-static void go_to_place(ListingScreen *self, ListingPlace place) {
-    bool by_address = place.address && shows_code(self);
+// A source line may stand in the listing several times. The hottest of those is taken.
+static void go_to_position(ListingScreen *self, ListingPosition position) {
+    bool by_address = position.address && shows_code(self);
     const ListingRow *best = NULL;
     guint best_index = 0;
     for (guint i = 0; i < self->lines->len; i++) {
         const ListingRow *row = line_at(self, i)->row;
-        bool matches = by_address
-                           ? row->address == place.address
-                           : place.line && row->file == place.file && row->line == place.line;
+        bool matches =
+            by_address ? row->address == position.address
+                       : position.line && row->file == position.file && row->line == position.line;
         if (!matches || !is_counted(self, i) || (best && row->costs[0] <= best->costs[0])) continue;
         best = row;
         best_index = i;
@@ -79,9 +85,9 @@ static void write_heading(ListingScreen *self) {
     g_string_append_c(screen->heading, '\n');
     screen_say(screen, "", " %s %s, %.2f%% of the total", text_thousands(total).text,
                profile_event(profile, screen->selection.events[0])->name,
-               percent_of(total, profile_text_total(&screen->view, 0)));
-    g_autofree char *place = profile_text_function_place(profile, self->function);
-    screen_say(screen, terminal_palette.dim, "  In %s", place);
+               percent_of(total, profile_view_total(&screen->view, 0)));
+    g_autofree char *position = function_location_text(profile, self->function);
+    screen_say(screen, terminal_palette.dim, "  In %s", position);
     g_string_append_c(screen->heading, '\n');
     profile_text_notes(&screen->view, self->listing->notes);
     profile_text_remarks(&screen->view);
@@ -105,18 +111,18 @@ static void lay_out(ListingScreen *self) {
     g_array_sort_with_data(self->heat, by_heat, self);
 }
 
-static bool load(Screen *screen, bool keeps_place, GError **error) {
+static bool load(Screen *screen, bool keeps_cursor, GError **error) {
     ListingScreen *self = (ListingScreen *)screen;
     Listing *listing = listing_new(screen->view.profile, &screen->selection, self->function,
                                    self->options.syntax, error);
     if (!listing) return false;
-    ListingPlace place = keeps_place ? cursor_place(self) : self->start;
-    self->start = (ListingPlace){0};
+    ListingPosition position = keeps_cursor ? cursor_position(self) : self->start;
+    self->start = (ListingPosition){0};
     listing_free(self->listing);
     self->listing = listing;
     lay_out(self);
     write_heading(self);
-    go_to_place(self, place);
+    go_to_position(self, position);
     return true;
 }
 
@@ -137,7 +143,7 @@ static char *detail(Screen *screen) {
     if (row->line)
         g_string_append_printf(text, "%s%s:%u", *rates ? "; " : "",
                                profile_file(screen->view.profile, row->file)->path, row->line);
-    return screen_styled(terminal_palette.dim, text->str);
+    return styled_text(terminal_palette.dim, text->str);
 }
 
 static void follow_target(Screen *screen, guint index) {
@@ -145,18 +151,18 @@ static void follow_target(Screen *screen, guint index) {
     const ListingRow *row = line_at(self, screen->cursor)->row;
     const ListingTarget *target = &g_array_index(row->targets, ListingTarget, index);
     if (target->row >= 0 && shows_code(self)) {
-        ListingPlace origin = cursor_place(self);
+        ListingPosition origin = cursor_position(self);
         g_array_append_val(self->origins, origin);
-        go_to_place(self, (ListingPlace){.address = target->address});
+        go_to_position(self, (ListingPosition){.address = target->address});
     } else if (target->function) {
         // A function is opened at its hottest line, unless the jump leads into its middle.
         bool is_entry =
             target->address == profile_function(screen->view.profile, target->function)->address;
-        ListingPlace place = {.address = is_entry ? 0 : target->address};
-        browser_show(screen->browser, listing_screen_new(screen->browser, &screen->selection,
-                                                         target->function, place));
+        ListingPosition position = {.address = is_entry ? 0 : target->address};
+        screen_stack_show(screen->stack, listing_screen_new(screen->stack, &screen->selection,
+                                                            target->function, position));
     } else {
-        browser_tell(screen->browser, "The profile has nothing of the code that this leads to");
+        screen_stack_tell(screen->stack, "The profile has nothing of the code that this leads to");
     }
 }
 
@@ -166,7 +172,7 @@ static void show_targets(Screen *screen, const ListingRow *row) {
         g_autofree char *target =
             profile_text_target(&screen->view, ((ListingScreen *)screen)->listing, row,
                                 &g_array_index(row->targets, ListingTarget, i));
-        g_autofree char *styled = screen_styled("", target);
+        g_autofree char *styled = styled_text("", target);
         g_string_append_printf(text, "%s\n", styled);
     }
     menu_show(screen, text->str, (MenuOptions){.title = "Targets", .choose = follow_target});
@@ -175,10 +181,10 @@ static void show_targets(Screen *screen, const ListingRow *row) {
 static void go_back_along_jump(Screen *screen) {
     ListingScreen *self = (ListingScreen *)screen;
     if (!self->origins->len) {
-        browser_tell(screen->browser, "No jump has been followed in this function; q leaves it");
+        screen_stack_tell(screen->stack, "No jump has been followed in this function; q leaves it");
         return;
     }
-    go_to_place(self, g_array_index(self->origins, ListingPlace, self->origins->len - 1));
+    go_to_position(self, g_array_index(self->origins, ListingPosition, self->origins->len - 1));
     g_array_set_size(self->origins, self->origins->len - 1);
 }
 
@@ -187,7 +193,7 @@ static void follow(Screen *screen) {
         screen->count ? line_at((ListingScreen *)screen, screen->cursor) : NULL;
     const GArray *targets = line ? line->row->targets : NULL;
     if (!targets)
-        browser_tell(screen->browser, "This line has no jump or call with a known target");
+        screen_stack_tell(screen->stack, "This line has no jump or call with a known target");
     else if (line->target)
         follow_target(screen, (guint)(line->target - &g_array_index(targets, ListingTarget, 0)));
     else if (targets->len == 1)
@@ -199,7 +205,7 @@ static void follow(Screen *screen) {
 static void step_through_heat(Screen *screen, bool to_colder) {
     const GArray *heat = ((ListingScreen *)screen)->heat;
     if (!heat->len) {
-        browser_tell(screen->browser, "No line has any of this event");
+        screen_stack_tell(screen->stack, "No line has any of this event");
         return;
     }
     guint rank = 0;
@@ -224,19 +230,19 @@ static bool has_code(const Screen *screen) {
 static void change_style(Screen *screen) {
     ListingScreen *self = (ListingScreen *)screen;
     ListingStyle *style = &self->options.style;
-    ListingPlace place = cursor_place(self);
+    ListingPosition position = cursor_position(self);
     *style = (ListingStyle){.hides_source = style->hides_code,
                             .hides_code = !style->hides_code && !style->hides_source};
-    screen->browser->listing = self->options;
+    screen_stack_set_listing_options(screen->stack, self->options);
     lay_out(self);
-    go_to_place(self, place);
+    go_to_position(self, position);
 }
 
 static void change_syntax(Screen *screen) {
     ListingOptions *options = &((ListingScreen *)screen)->options;
     options->syntax = options->syntax == SYNTAX_INTEL ? SYNTAX_DEFAULT : SYNTAX_INTEL;
-    screen->browser->listing = *options;
-    browser_reload(screen, true);
+    screen_stack_set_listing_options(screen->stack, *options);
+    screen_stack_reload(screen, true);
 }
 
 static void clear(Screen *screen) {
@@ -260,15 +266,16 @@ static const Binding bindings[] = {
     {0},
 };
 
-Screen *listing_screen_new(Browser *browser, const Selection *selection, uint32_t function,
-                           ListingPlace place) {
-    static const ScreenKind kind = {bindings, load, line, titles, detail, clear};
-    ListingScreen *self = screen_new(&kind, sizeof *self, browser, selection);
+Screen *listing_screen_new(ScreenStack *stack, const Selection *selection, uint32_t function,
+                           ListingPosition position) {
+    static const ScreenKind kind = {bindings, load, line, titles, detail, clear, NULL};
+    ListingScreen *self =
+        screen_new(&kind, sizeof *self, stack, screen_stack_view(stack), selection);
     self->function = function;
-    self->start = place;
-    self->options = browser->listing;
+    self->start = position;
+    self->options = screen_stack_listing_options(stack);
     self->lines = g_array_new(false, false, sizeof(ListingLine));
     self->heat = g_array_new(false, false, sizeof(guint));
-    self->origins = g_array_new(false, false, sizeof(ListingPlace));
+    self->origins = g_array_new(false, false, sizeof(ListingPosition));
     return &self->screen;
 }

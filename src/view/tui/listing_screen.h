@@ -7,8 +7,8 @@
 typedef struct {
     uint64_t address;
     uint32_t file, line;
-} ListingPlace;
+} ListingPosition;
 
 // Of the selection's threads, the browser's events and its ListingOptions.
-Screen *listing_screen_new(Browser *browser, const Selection *selection, uint32_t function,
-                           ListingPlace place);
+Screen *listing_screen_new(ScreenStack *stack, const Selection *selection, uint32_t function,
+                           ListingPosition position);

@@ -1,6 +1,7 @@
 #include "view/tui/menu.h"
 
-#include "view/tui/browser.h"
+#include "view/tui/screen_stack.h"
+#include "view/tui/terminal.h"
 
 #include <string.h>
 
@@ -15,7 +16,7 @@ typedef struct {
 static void close_and_call(Screen *screen, void (*action)(Screen *opener, guint index)) {
     Screen *opener = ((Menu *)screen)->opener;
     guint index = screen->cursor;
-    browser_pop(screen->browser);
+    screen_stack_pop(screen->stack);
     action(opener, index);
 }
 
@@ -62,7 +63,8 @@ static const ScreenKind menu_kind = {
 };
 
 static void show(Screen *opener, const char *styled, bool has_titles, MenuOptions options) {
-    Menu *menu = screen_new(&menu_kind, sizeof *menu, opener->browser, &(Selection){0});
+    Menu *menu = screen_new(&menu_kind, sizeof *menu, opener->stack,
+                            screen_stack_view(opener->stack), &(Selection){0});
     menu->opener = opener;
     menu->options = options;
     menu->lines = g_strsplit(styled, "\n", -1);
@@ -71,7 +73,7 @@ static void show(Screen *opener, const char *styled, bool has_titles, MenuOption
     screen_say(&menu->screen, terminal_palette.bold, " %s", options.title);
     g_string_append_c(menu->screen.heading, '\n');
     screen_go_to(&menu->screen, options.cursor);
-    browser_show(opener->browser, &menu->screen);
+    screen_stack_show(opener->stack, &menu->screen);
 }
 
 void menu_show(Screen *opener, const char *styled, MenuOptions options) {

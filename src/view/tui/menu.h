@@ -1,6 +1,7 @@
 // A screen of fixed lines, to read or to choose from.
 #pragma once
 
+#include "view/text/grid.h"
 #include "view/tui/screen.h"
 
 typedef struct {

@@ -1,11 +1,13 @@
 #include "view/tui/outline.h"
 
-#include "view/tui/screen.h"
+#include "view/text/profile_text.h"
+#include "view/text/profile_tree.h"
+#include "view/tui/terminal.h"
 
 enum { MAX_LEVELS_AT_ONCE = 128 };
 static const double deep_share = 0.02; // of the opened item's cost
 
-void outline_init(Outline *outline, const TextView *view, TreeDirection direction) {
+void outline_init(Outline *outline, const ProfileView *view, TreeDirection direction) {
     *outline = (Outline){view, NULL, direction, g_array_new(false, false, sizeof(OutlineItem)),
                          g_string_chunk_new(4096)};
 }
@@ -36,11 +38,11 @@ typedef struct {
     GArray *items;
     double min_cost; // of a fork that is opened too
     guint max_depth;
-} Opening;
+} TreeOpening;
 
 // As in the text, a chain without forks is not indented.
 // NOLINTNEXTLINE(misc-no-recursion): no deeper than MAX_LEVELS_AT_ONCE
-static void add_children(Opening *opening, const OutlineItem *parent) {
+static void add_children(TreeOpening *opening, const OutlineItem *parent) {
     Outline *outline = opening->outline;
     const GPtrArray *children = call_tree_children(outline->tree, parent->node);
     for (guint i = 0; i < children->len; i++) {
@@ -65,7 +67,7 @@ static void open_item(Outline *outline, guint index, double min_cost) {
     outline_close(outline, index);
     OutlineItem *item = outline_item(outline, index);
     g_autoptr(GArray) below = g_array_new(false, false, sizeof(OutlineItem));
-    add_children(&(Opening){outline, below, min_cost, item->depth + MAX_LEVELS_AT_ONCE}, item);
+    add_children(&(TreeOpening){outline, below, min_cost, item->depth + MAX_LEVELS_AT_ONCE}, item);
     item->is_open = below->len > 0;
     g_array_insert_vals(outline->items, index + 1, below->data, below->len);
 }
@@ -124,9 +126,9 @@ char *outline_node_line(const Outline *outline, guint index) {
     const Palette *palette = outline->view->palette;
     const OutlineItem *item = outline_item(outline, index);
     TreeNode *node = item->node;
-    double percent = percent_of(node->cost, profile_text_total(outline->view, 0));
+    double percent = percent_of(node->cost, profile_view_total(outline->view, 0));
     g_autofree char *name = profile_text_node_name(outline->view, node);
-    g_autofree char *styled = screen_styled("", name);
+    g_autofree char *styled = styled_text("", name);
     const char *mark = item->is_open                                  ? "-"
                        : call_tree_children(outline->tree, node)->len ? "+"
                                                                       : " ";

@@ -1,7 +1,7 @@
 // The lines of a screen of rows, with the call trees that have been opened under them.
 #pragma once
 
-#include "view/text/profile_text.h"
+#include "view/common/profile_view.h"
 
 typedef struct {
     const Row *row; // NULL for a node of a tree
@@ -12,14 +12,14 @@ typedef struct {
 } OutlineItem;
 
 typedef struct {
-    const TextView *view;
+    const ProfileView *view;
     CallTree *tree; // the outline's own; NULL until it is needed
     TreeDirection direction;
     GArray *items;
     GStringChunk *margins;
 } Outline;
 
-void outline_init(Outline *outline, const TextView *view, TreeDirection direction);
+void outline_init(Outline *outline, const ProfileView *view, TreeDirection direction);
 void outline_clear(Outline *outline);
 
 static inline OutlineItem *outline_item(const Outline *outline, guint index) {

@@ -1,13 +1,16 @@
 #include "view/tui/pages.h"
 
 #include "base/text.h"
-#include "view/tui/browser.h"
+#include "view/text/grid.h"
+#include "view/text/profile_text.h"
 #include "view/tui/menu.h"
+#include "view/tui/screen_stack.h"
+#include "view/tui/terminal.h"
 
 void page_show_help(Screen *opener, const GPtrArray *bindings) {
     static const char title[] = "Keys";
     if (menu_is_titled(opener, title)) {
-        browser_pop(opener->browser);
+        screen_stack_pop(opener->stack);
         return;
     }
     g_autoptr(Grid) grid = grid_new(&terminal_palette);
@@ -29,16 +32,16 @@ static bool is_chosen(const Selection *selection, uint32_t event) {
 }
 
 static void choose_event(Screen *opener, guint event) {
-    browser_set_events(opener->browser, &event, 1);
+    screen_stack_set_events(opener->stack, &event, 1);
 }
 
 static void toggle_event(Screen *opener, guint event) {
-    const Selection *chosen = &opener->browser->selection;
+    const Selection *chosen = screen_stack_view(opener->stack)->selection;
     uint32_t events[PROFILE_MAX_EVENTS], count = 0;
     for (uint32_t i = 0; i < chosen->event_count; i++)
         if (chosen->events[i] != event) events[count++] = chosen->events[i];
     if (count == chosen->event_count || !count) events[count++] = event;
-    browser_set_events(opener->browser, events, count);
+    screen_stack_set_events(opener->stack, events, count);
 }
 
 void page_show_events(Screen *opener) {
@@ -68,7 +71,7 @@ void page_show_about(Screen *opener) {
     g_autoptr(GString) text = g_string_new(NULL);
     Palette undimmed = terminal_palette;
     undimmed.dim = "";
-    TextView view = opener->view;
+    ProfileView view = opener->view;
     view.out = text;
     view.palette = &undimmed;
     if (*view.profile->recorded_at)

@@ -1,64 +1,76 @@
-// What the rows screen shows.
+#include "view/tui/rows_screen.h"
+
 #include "base/text.h"
-#include "view/tui/rows_screen_parts.h"
+#include "view/common/profile_view.h"
+#include "view/text/grid.h"
+#include "view/text/profile_text.h"
+#include "view/text/rows_table.h"
+#include "view/tui/listing_screen.h"
+#include "view/tui/outline.h"
+#include "view/tui/screen_stack.h"
+#include "view/tui/sort_menu.h"
+#include "view/tui/terminal.h"
+#include "view/tui/zoom.h"
 
 enum {
     NARROW_WIDTH = 100, // below which the symbol needs the room of Calls and Shared Object
     SYMBOL_LENGTH_BEFORE_SOURCE = 24,
     ROWS_MEASURED = 100, // at the start, so that the columns seldom move while scrolling
+    THREAD_KEYS = KEY_COMMAND | KEY_THREAD | KEY_PROCESS,
 };
 
-const SortChoice sort_choices[] = {
-    {KEY_SYMBOL, "symbol", "functions", "A function as compiled"},
-    {KEY_INLINED, "inlined", "functions as written",
-     "A function as written, wherever it was inlined"},
-    {KEY_LINE, "line", "lines", "A source line"},
-    {KEY_ADDRESS, "address", "instructions", "An instruction"},
-    {KEY_FILE, "file", "source files", "A source file"},
-    {KEY_DSO, "dso", "shared objects", "An executable or a library"},
-    {KEY_COMMAND, "command", "commands", "All threads with one name"},
-    {KEY_THREAD, "thread", "threads", "A thread"},
-    {KEY_PROCESS, "process", "processes", "A process"},
-    {KEY_OBJECT, "object", "data objects", "The data that was accessed"},
-    {0},
-};
+typedef struct {
+    Screen screen;
+    RowsOptions options;
+    char *scope; // the name of what it was zoomed into; or NULL
+    Rows *rows;  // NULL for the whole tree
+    Outline outline;
 
-bool rows_screen_has_trees(const RowsScreen *self) {
+    // Made when the rows are first drawn, and again when the terminal's width changes.
+    RowsTable *table;
+    RowsColumns columns;
+    Grid *grid;
+    int table_width;
+} RowsScreen;
+
+// What the screen shows.
+
+// Whether its lines can be opened.
+static bool can_show_trees(const RowsScreen *self) {
     return self->screen.view.profile->has_calls &&
-           (self->options.is_whole_tree || (self->options.keys & ~(SortKeys)KEY_DSO) == KEY_SYMBOL);
+           (self->options.style.is_whole_tree ||
+            (self->options.keys & ~(SortKeys)KEY_DSO) == KEY_SYMBOL);
 }
 
-const OutlineItem *rows_screen_item(const RowsScreen *self) {
+// NULL if there are no lines.
+static const OutlineItem *cursor_item(const RowsScreen *self) {
     return self->screen.count ? outline_item(&self->outline, self->screen.cursor) : NULL;
 }
 
-int64_t rows_screen_function(const RowsScreen *self) {
-    const OutlineItem *item = rows_screen_item(self);
+// The function that the cursor's line names; or -1.
+static int64_t cursor_function(const RowsScreen *self) {
+    const OutlineItem *item = cursor_item(self);
     if (!item || (item->row && !item->row->symbol)) return -1;
     return item->row ? item->row->function : item->node->function;
 }
 
 static void say_what_rows_are(RowsScreen *self) {
-    g_autoptr(GString) nouns = g_string_new(NULL);
-    for (const SortChoice *choice = sort_choices; choice->key; choice++)
-        if (choice->key & self->options.keys)
-            g_string_append_printf(nouns, "%s%s", nouns->len ? " and " : "", choice->noun);
-    nouns->str[0] = g_ascii_toupper(nouns->str[0]);
-    screen_say(&self->screen, terminal_palette.bold, " %s", nouns->str);
+    g_autofree char *noun = sort_keys_noun(self->options.keys);
+    screen_say(&self->screen, terminal_palette.bold, " %s", noun);
     if (self->scope) screen_say(&self->screen, terminal_palette.bold, " of %s", self->scope);
     if (self->rows->has_children)
         screen_say(&self->screen, "", " by %s",
                    self->options.style.sorted_by_children ? "Children" : "Self");
     if (self->screen.view.min_percent > 0)
         screen_say(&self->screen, "", ", from %g%%", self->screen.view.min_percent);
-    if (!rows_screen_has_trees(self)) return;
+    if (!can_show_trees(self)) return;
     bool is_upwards = self->outline.direction == TREE_CALLERS;
     screen_say(&self->screen, "", ", with their %s", is_upwards ? "callers" : "callees");
     screen_say(&self->screen, terminal_palette.dim, " (c for %s)",
                is_upwards ? "callees" : "callers");
 }
 
-void rows_screen_write_heading(RowsScreen *self) {
+static void write_heading(RowsScreen *self) {
     Screen *screen = &self->screen;
     const Profile *profile = screen->view.profile;
     g_string_truncate(screen->heading, 0);
@@ -69,7 +81,7 @@ void rows_screen_write_heading(RowsScreen *self) {
                    self->scope ? self->scope : "the whole program");
     if (!self->scope && (screen->selection.threads || screen->selection.functions))
         screen_say(screen, "", " (filtered)");
-    if (rows_screen_has_trees(self) && !profile->has_paths)
+    if (can_show_trees(self) && !profile->has_paths)
         screen_say(screen, terminal_palette.dim, "; shares marked ~ are estimated");
     if (!screen->count) screen_say(screen, terminal_palette.yellow, "  Nothing was counted.");
     g_string_append_c(screen->heading, '\n');
@@ -84,41 +96,46 @@ static bool is_same_row(const Row *a, const Row *b, SortKeys keys) {
 }
 
 static const Row *row_above_cursor(const RowsScreen *self) {
-    const OutlineItem *item = rows_screen_item(self);
+    const OutlineItem *item = cursor_item(self);
     while (item && item->depth) item--;
     return item ? item->row : NULL;
 }
 
 static bool fill_with_rows(RowsScreen *self, Outline *outline, Rows **made, GError **error) {
-    const TextView *view = &self->screen.view;
+    const ProfileView *view = &self->screen.view;
     const ReportStyle *style = &self->options.style;
     Rows *rows = *made = rows_new(view->profile, view->selection, self->options.keys, error);
     if (!rows) return false;
     if (style->sorted_by_children) rows_sort(rows, 0, true);
     for (const Row *row = rows->rows; row < rows->rows + rows->count; row++) {
         bool looks_empty = style->hides_children && !row->self[0] && rows->event_count == 1;
-        if (!looks_empty && profile_text_shows_row(view, row, style)) outline_add_row(outline, row);
+        if (!looks_empty && profile_view_shows_row(view, row, style)) outline_add_row(outline, row);
     }
     return true;
 }
 
+static void forget_table(RowsScreen *self) {
+    g_clear_pointer(&self->table, rows_table_free);
+    g_clear_pointer(&self->grid, grid_free);
+}
+
 static void forget_rows(RowsScreen *self) {
     outline_clear(&self->outline);
-    rows_table_clear(&self->table);
+    forget_table(self);
     g_clear_pointer(&self->rows, rows_free);
 }
 
-static bool load(Screen *screen, bool keeps_place, GError **error) {
+static bool load(Screen *screen, bool keeps_cursor, GError **error) {
     RowsScreen *self = (RowsScreen *)screen;
     Outline outline;
     Rows *rows = NULL;
     outline_init(&outline, &screen->view, self->options.style.direction);
-    if (self->options.is_whole_tree ? !outline_add_whole_tree(&outline, error)
-                                    : !fill_with_rows(self, &outline, &rows, error)) {
+    if (self->options.style.is_whole_tree ? !outline_add_whole_tree(&outline, error)
+                                          : !fill_with_rows(self, &outline, &rows, error)) {
         outline_clear(&outline);
         return false;
     }
-    const Row *before = keeps_place ? row_above_cursor(self) : NULL;
+    const Row *before = keeps_cursor ? row_above_cursor(self) : NULL;
     guint cursor = 0;
     for (guint i = 0; before && i < outline.items->len && !cursor; i++)
         if (is_same_row(before, outline_item(&outline, i)->row, self->options.keys)) cursor = i;
@@ -130,15 +147,16 @@ static bool load(Screen *screen, bool keeps_place, GError **error) {
     self->options.opens_first_row = false;
     screen->count = outline.items->len;
     screen_go_to(screen, cursor);
-    rows_screen_write_heading(self);
+    write_heading(self);
     return true;
 }
 
-static void measure(RowsScreen *self, guint first, guint end) {
+// Widens the columns to fit these lines.
+static void widen_columns(RowsScreen *self, guint first, guint end) {
     for (guint i = first; i < end; i++)
         if (outline_item(&self->outline, i)->row)
-            rows_table_add_row(&self->table, outline_item(&self->outline, i)->row);
-    grid_clear_keeping_widths(self->table.grid);
+            rows_table_add_row(self->table, outline_item(&self->outline, i)->row);
+    grid_clear_keeping_widths(self->grid);
 }
 
 static bool has_one_command(const Rows *rows) {
@@ -148,22 +166,27 @@ static bool has_one_command(const Rows *rows) {
 }
 
 // A column that is left out says nothing new, or is in the line of detail.
-static RowsTable *table_of(RowsScreen *self) {
-    RowsTable *table = &self->table;
-    if (table->grid && self->table_width == terminal_width()) return table;
-    self->table_width = terminal_width();
-    rows_table_clear(table);
-    rows_table_init(table, &self->screen.view, self->rows, &self->options.style);
+static RowsColumns columns_for_width(const RowsScreen *self, int width) {
+    RowsColumns columns = rows_columns_for(&self->screen.view, self->rows, &self->options.style);
     SortKeys keys = self->options.keys;
-    bool is_narrow = self->table_width < NARROW_WIDTH;
-    if (!(keys & (KEY_COMMAND | KEY_THREAD | KEY_PROCESS)) &&
-        (is_narrow || has_one_command(self->rows)))
-        table->shows_command = false;
-    if (is_narrow && !(keys & KEY_DSO)) table->shows_dso = table->shows_calls = false;
-    if (keys & KEY_LINE) table->max_symbol_length = SYMBOL_LENGTH_BEFORE_SOURCE;
-    rows_table_add_titles(table);
-    measure(self, 0, MIN(self->screen.count, ROWS_MEASURED));
-    return table;
+    bool is_narrow = width < NARROW_WIDTH;
+    if (!(keys & THREAD_KEYS) && (is_narrow || has_one_command(self->rows)))
+        columns.shows_command = false;
+    if (is_narrow && !(keys & KEY_DSO)) columns.shows_dso = columns.shows_calls = false;
+    if (keys & KEY_LINE) columns.max_symbol_length = SYMBOL_LENGTH_BEFORE_SOURCE;
+    return columns;
+}
+
+static RowsTable *table_of(RowsScreen *self) {
+    if (self->table && self->table_width == terminal_width()) return self->table;
+    forget_table(self);
+    self->table_width = terminal_width();
+    self->columns = columns_for_width(self, self->table_width);
+    self->grid = grid_new(self->screen.view.palette);
+    self->table = rows_table_new(&self->screen.view, self->rows, self->columns, self->grid);
+    rows_table_add_titles(self->table);
+    widen_columns(self, 0, MIN(self->screen.count, ROWS_MEASURED));
+    return self->table;
 }
 
 static char *take_line(Grid *grid, const char *margin) {
@@ -177,9 +200,9 @@ static char *titles(Screen *screen, guint end) {
     RowsScreen *self = (RowsScreen *)screen;
     if (!self->rows) return g_strdup("");
     RowsTable *table = table_of(self);
-    measure(self, screen->top, end);
+    widen_columns(self, screen->top, end);
     rows_table_add_titles(table);
-    return take_line(table->grid, "  ");
+    return take_line(self->grid, "  ");
 }
 
 static char *line(Screen *screen, guint index) {
@@ -188,36 +211,33 @@ static char *line(Screen *screen, guint index) {
     if (!item->row) return outline_node_line(&self->outline, index);
     RowsTable *table = table_of(self);
     rows_table_add_row(table, item->row);
-    return take_line(table->grid, !rows_screen_has_trees(self) ? "  "
-                                  : item->is_open              ? "- "
-                                                               : "+ ");
+    return take_line(self->grid, !can_show_trees(self) ? "  " : item->is_open ? "- " : "+ ");
 }
 
 static char *detail(Screen *screen) {
     const RowsScreen *self = (RowsScreen *)screen;
     const Profile *profile = screen->view.profile;
-    const OutlineItem *item = rows_screen_item(self);
+    const OutlineItem *item = cursor_item(self);
     const Row *row = item->row;
     g_autoptr(GString) text = g_string_new(" ");
     if (!row)
         g_string_append_printf(text, "%s%s %s; ", item->node->is_estimated ? "~" : "",
                                text_thousands(item->node->cost).text,
                                profile_event(profile, screen->selection.events[0])->name);
-    else if (row->calls && !self->table.shows_calls)
+    else if (row->calls && !self->columns.shows_calls)
         g_string_append_printf(text, "%s call%s; ", text_thousands(row->calls).text,
                                row->calls == 1 ? "" : "s");
     if (row && !row->symbol) {
         if (row->object) g_string_append(text, profile_object(profile, row->object)->path);
-        return screen_styled(terminal_palette.dim, text->str);
+        return styled_text(terminal_palette.dim, text->str);
     }
-    const ProfileFunction *function =
-        profile_function(profile, (uint32_t)rows_screen_function(self));
+    const ProfileFunction *function = profile_function(profile, (uint32_t)cursor_function(self));
     uint32_t file = row ? row->file : function->file, number = row ? row->line : function->line;
     g_string_append(text, path_base_name(profile_object(profile, function->object)->path));
     if (file) g_string_append_printf(text, ", %s", profile_file(profile, file)->path);
     if (file && number) g_string_append_printf(text, ":%u", number);
-    if (row && self->table.max_symbol_length) g_string_append_printf(text, ", %s", row->symbol);
-    return screen_styled(terminal_palette.dim, text->str);
+    if (row && self->columns.max_symbol_length) g_string_append_printf(text, ", %s", row->symbol);
+    return styled_text(terminal_palette.dim, text->str);
 }
 
 static void clear(Screen *screen) {
@@ -225,17 +245,214 @@ static void clear(Screen *screen) {
     g_free(((RowsScreen *)screen)->scope);
 }
 
-Screen *rows_screen_new(Browser *browser, const Selection *selection, RowsOptions options) {
-    static const ScreenKind kind = {rows_screen_bindings, load, line, titles, detail, clear};
-    RowsScreen *self = screen_new(&kind, sizeof *self, browser, selection);
-    self->options = options;
-    return &self->screen;
-}
-
-bool rows_screen_has_open_tree(const Screen *screen) {
-    if (screen->kind->load != load) return false;
+static bool has_open_tree(const Screen *screen) {
     const Outline *outline = &((const RowsScreen *)screen)->outline;
     for (guint i = 0; i < outline->items->len; i++)
         if (outline_item(outline, i)->is_open) return true;
     return false;
+}
+
+// What its keys do.
+
+static const RowsScreen *rows_of(const Screen *screen) {
+    return (const RowsScreen *)screen;
+}
+
+static bool has_rows(const Screen *screen) {
+    return rows_of(screen)->rows != NULL;
+}
+
+static bool has_trees(const Screen *screen) {
+    return screen->count && can_show_trees(rows_of(screen));
+}
+
+static bool has_trees_of_rows(const Screen *screen) {
+    return has_rows(screen) && has_trees(screen);
+}
+
+static bool has_children(const Screen *screen) {
+    return has_rows(screen) && rows_of(screen)->rows->has_children;
+}
+
+static bool has_whole_tree(const Screen *screen) {
+    return has_rows(screen) && screen->view.profile->has_calls;
+}
+
+static bool names_function(const Screen *screen) {
+    return cursor_function(rows_of(screen)) >= 0;
+}
+
+static bool names_function_without_tree(const Screen *screen) {
+    return names_function(screen) && !has_trees(screen);
+}
+
+static bool names_group(const Screen *screen) {
+    return screen->count && !names_function(screen) &&
+           !(rows_of(screen)->options.keys & (KEY_FILE | KEY_OBJECT));
+}
+
+static void open_tree(RowsScreen *self, bool is_deep) {
+    Screen *screen = &self->screen;
+    guint count = screen->count;
+    g_autoptr(GError) error = NULL;
+    if (!outline_open(&self->outline, screen->cursor, is_deep, &error))
+        screen_stack_tell(screen->stack, "%s", error->message);
+    else if (!cursor_item(self)->is_open)
+        screen_stack_tell(screen->stack, "It has no %s with any of this event",
+                          self->rows && self->outline.direction == TREE_CALLERS ? "callers"
+                                                                                : "callees");
+    screen->count = self->outline.items->len;
+    // Brings what was opened into sight; drawing keeps the cursor there too.
+    guint end = screen->cursor + 1 + screen->count - MIN(count, screen->count);
+    if (end > screen->top + screen->page) screen->top = end - screen->page;
+}
+
+static void collapse(Screen *screen) {
+    RowsScreen *self = (RowsScreen *)screen;
+    if (!cursor_item(self)->is_open)
+        screen_go_to(screen, outline_parent(&self->outline, screen->cursor));
+    outline_close(&self->outline, screen->cursor);
+    screen->count = self->outline.items->len;
+}
+
+static void toggle(Screen *screen) {
+    if (cursor_item(rows_of(screen))->is_open)
+        collapse(screen);
+    else
+        open_tree((RowsScreen *)screen, false);
+}
+
+static void expand_deeply(Screen *screen) {
+    open_tree((RowsScreen *)screen, true);
+}
+
+static void collapse_all(Screen *screen) {
+    RowsScreen *self = (RowsScreen *)screen;
+    screen_go_to(screen, outline_close_all(&self->outline, screen->cursor));
+    screen->count = self->outline.items->len;
+}
+
+static void reverse_trees(Screen *screen) {
+    RowsScreen *self = (RowsScreen *)screen;
+    collapse_all(screen);
+    for (guint i = 0; i < screen->count; i++) outline_item(&self->outline, i)->node = NULL;
+    self->outline.direction = self->options.style.direction =
+        self->outline.direction == TREE_CALLERS ? TREE_CALLEES : TREE_CALLERS;
+    write_heading(self);
+    open_tree(self, false);
+}
+
+static void annotate(Screen *screen) {
+    const RowsScreen *self = rows_of(screen);
+    const Row *row = cursor_item(self)->row;
+    ListingPosition position = {0};
+    if (row && self->options.keys & (KEY_LINE | KEY_ADDRESS))
+        position = (ListingPosition){row->address, row->file, row->line};
+    screen_stack_show(screen->stack, listing_screen_new(screen->stack, &screen->selection,
+                                                        (uint32_t)cursor_function(self), position));
+}
+
+static void change_options(RowsScreen *self, RowsOptions options) {
+    RowsOptions before = self->options;
+    self->options = options;
+    if (!screen_stack_reload(&self->screen, false)) self->options = before;
+}
+
+static void change_order(Screen *screen) {
+    RowsOptions options = rows_of(screen)->options;
+    options.style.sorted_by_children ^= true;
+    options.style.hides_children = false;
+    change_options((RowsScreen *)screen, options);
+}
+
+static void choose_sort_key(Screen *screen, guint index) {
+    RowsOptions options = rows_of(screen)->options;
+    options.keys = sort_menu_key(index);
+    if (options.keys & KEY_OBJECT)
+        selection_prefer_data_event(&screen->selection, screen->view.profile);
+    screen->left = 0;
+    change_options((RowsScreen *)screen, options);
+}
+
+static void show_sort_keys(Screen *screen) {
+    sort_menu_show(screen, rows_of(screen)->options.keys, choose_sort_key);
+}
+
+static Zoom zoom_of(const Screen *screen) {
+    return zoom_copy(screen->view.profile, &screen->selection, rows_of(screen)->scope);
+}
+
+// Opens a screen of the zoom's functions, which is otherwise like this one.
+static void show_functions(Screen *screen, const Zoom *zoom, bool as_whole_tree) {
+    RowsOptions options = rows_of(screen)->options;
+    options.keys = KEY_SYMBOL;
+    options.style.is_whole_tree = as_whole_tree;
+    screen_stack_show(screen->stack,
+                      rows_screen_new(screen->stack, &zoom->selection, zoom->name, options));
+}
+
+static void zoom_into_row(Screen *screen) {
+    const Row *row = cursor_item(rows_of(screen))->row;
+    SortKeys keys = rows_of(screen)->options.keys;
+    g_auto(Zoom) zoom = zoom_of(screen);
+    if (keys & THREAD_KEYS) zoom_into_threads(&zoom, screen->view.profile, row, keys);
+    if (keys & KEY_DSO) zoom_into_binary(&zoom, screen->view.profile, row->object);
+    show_functions(screen, &zoom, false);
+}
+
+static void zoom_into_its_binary(Screen *screen) {
+    const Profile *profile = screen->view.profile;
+    uint32_t function = (uint32_t)cursor_function(rows_of(screen));
+    g_auto(Zoom) zoom = zoom_of(screen);
+    zoom_into_binary(&zoom, profile, profile_function(profile, function)->object);
+    show_functions(screen, &zoom, false);
+}
+
+// The tree has every function, so of a zoom only its threads remain.
+static void show_whole_tree(Screen *screen) {
+    g_auto(Zoom) zoom = zoom_of(screen);
+    zoom_out_of_functions(&zoom);
+    show_functions(screen, &zoom, true);
+}
+
+static void step_event(Screen *screen, bool is_forwards) {
+    uint32_t count = screen->view.profile->events.count;
+    uint32_t event = (screen->selection.events[0] + (is_forwards ? 1 : count - 1)) % count;
+    screen_stack_set_events(screen->stack, &event, 1);
+}
+
+static void next_event(Screen *screen) {
+    step_event(screen, true);
+}
+
+static void previous_event(Screen *screen) {
+    step_event(screen, false);
+}
+
+static const Binding bindings[] = {
+    {"Enter +", "Expand or collapse the call tree", "expand", toggle, has_trees},
+    {"Enter", "Annotate the function", NULL, annotate, names_function_without_tree},
+    {"Enter", "List its functions", "functions", zoom_into_row, names_group},
+    {"a", "Annotate the function", "annotate", annotate, names_function},
+    {"-", "Collapse this, or the node that it is under", NULL, collapse, has_trees},
+    {"E", "Expand every costly path under this line", NULL, expand_deeply, has_trees},
+    {"C", "Collapse everything", NULL, collapse_all, has_trees},
+    {"c", "Switch the trees between callers and callees", NULL, reverse_trees, has_trees_of_rows},
+    {"T", "The whole program as one call tree", NULL, show_whole_tree, has_whole_tree},
+    {"s", "Choose the sort key: lines, libraries, threads...", "sort", show_sort_keys, has_rows},
+    {"o", "Order by Self or by Children", NULL, change_order, has_children},
+    {"d", "List only the functions of this shared object", NULL, zoom_into_its_binary,
+     names_function},
+    {"Tab", "The next event", .act = next_event},
+    {"Shift-Tab", "The event before", .act = previous_event},
+    {0},
+};
+
+Screen *rows_screen_new(ScreenStack *stack, const Selection *selection, const char *scope,
+                        RowsOptions options) {
+    static const ScreenKind kind = {bindings, load, line, titles, detail, clear, has_open_tree};
+    RowsScreen *self = screen_new(&kind, sizeof *self, stack, screen_stack_view(stack), selection);
+    self->options = options;
+    self->scope = g_strdup(scope);
+    return &self->screen;
 }

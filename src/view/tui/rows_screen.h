@@ -5,13 +5,11 @@
 
 typedef struct {
     SortKeys keys;
-    ReportStyle style;  // its `tree` is not used
-    bool is_whole_tree; // no rows, but the program as one tree from the top
+    ReportStyle style; // its `tree` is not used
     bool opens_first_row;
 } RowsOptions;
 
-// Of the selection's threads and functions, and the browser's events.
-Screen *rows_screen_new(Browser *browser, const Selection *selection, RowsOptions options);
-
-// False for any other kind of screen.
-bool rows_screen_has_open_tree(const Screen *screen);
+// Of the selection's threads and functions, and the browser's events. `scope` is NULL, or names the
+// part of the profile that the selection stands for.
+Screen *rows_screen_new(ScreenStack *stack, const Selection *selection, const char *scope,
+                        RowsOptions options);

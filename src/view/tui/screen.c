@@ -1,16 +1,15 @@
 #include "view/tui/screen.h"
 
 #include "base/text.h"
-#include "view/tui/browser.h"
+#include "view/tui/terminal.h"
 
 enum { SIDEWAYS_STEP = 16, MAX_HEADING_LINES = 5, MIN_LIST_LINES = 3, CURSOR_MARGIN = 2 };
 
-void *screen_new(const ScreenKind *kind, size_t size, Browser *browser,
+void *screen_new(const ScreenKind *kind, size_t size, ScreenStack *stack, const ProfileView *view,
                  const Selection *selection) {
-    const Profile *profile = browser->view.profile;
+    const Profile *profile = view->profile;
     Screen *screen = g_malloc0(size);
-    *screen =
-        (Screen){kind, browser, browser->selection, browser->view, g_string_new(NULL), .page = 1};
+    *screen = (Screen){kind, stack, *view->selection, *view, g_string_new(NULL), .page = 1};
     screen->selection.threads = g_memdup2(selection->threads, profile->threads.count);
     screen->selection.functions = g_memdup2(selection->functions, profile->functions.count);
     screen->view.selection = &screen->selection;
@@ -25,17 +24,12 @@ void screen_free(Screen *screen) {
     g_free(screen);
 }
 
-char *screen_styled(const char *colour, const char *untrusted) {
-    g_autofree char *printable = text_printable(untrusted);
-    return g_strconcat(colour, printable, terminal_palette.reset, NULL);
-}
-
 void screen_say(Screen *screen, const char *colour, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    g_autofree char *styled = screen_styled(colour, text);
+    g_autofree char *styled = styled_text(colour, text);
     g_string_append(screen->heading, styled);
 }
 
@@ -77,7 +71,7 @@ static void draw_list(Screen *screen, int y, const char *wanted) {
         guint index = screen->top + i;
         g_autofree char *line = index < screen->count ? screen->kind->line(screen, index) : NULL;
         LineStyle style = line && index == screen->cursor ? LINE_CURSOR : LINE_PLAIN;
-        screen->is_cut |=
+        screen->is_clipped |=
             terminal_draw(y + (int)i, line ? line : "", (LineOptions){style, screen->left, wanted});
     }
 }
@@ -89,14 +83,14 @@ void screen_draw(Screen *screen, int y, int height, const char *wanted) {
     int heading_lines = CLAMP((int)g_strv_length(heading) - 1, 0, spare - has_titles);
     bool has_detail = screen->kind->detail && spare - has_titles - heading_lines > 0;
     screen->page = (guint)(height - has_titles - heading_lines - has_detail);
-    screen->is_cut = false;
+    screen->is_clipped = false;
     scroll_to_cursor(screen);
     for (int i = 0; i < heading_lines; i++) terminal_draw(y++, heading[i], (LineOptions){0});
     if (screen->kind->titles) {
         g_autofree char *titles =
             screen->kind->titles(screen, MIN(screen->count, screen->top + screen->page));
         if (has_titles)
-            screen->is_cut |=
+            screen->is_clipped |=
                 terminal_draw(y++, titles, (LineOptions){.skipped_columns = screen->left});
     }
     draw_list(screen, y, wanted);
@@ -141,7 +135,7 @@ static void scroll_left(Screen *screen) {
 }
 
 static void scroll_right(Screen *screen) {
-    if (screen->is_cut) screen->left += sideways_step();
+    if (screen->is_clipped) screen->left += sideways_step();
 }
 
 const Binding screen_movements[] = {

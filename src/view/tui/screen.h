@@ -5,10 +5,9 @@
 // long.
 #pragma once
 
-#include "view/text/profile_text.h"
-#include "view/tui/terminal.h"
+#include "view/common/profile_view.h"
 
-typedef struct Browser Browser;
+typedef struct ScreenStack ScreenStack; // in screen_stack.h; a screen only holds it for its keys
 typedef struct Screen Screen;
 
 // Both the help and the hints at the screen's foot are made from these.
@@ -24,41 +23,41 @@ typedef struct {
 typedef struct {
     const Binding *bindings; // ends with {0}
     // Reads the profile for the screen's selection, and sets `count` and `heading`. The cursor
-    // stays on the same thing if `keeps_place`, and else goes to the hottest. After an error the
+    // stays on the same thing if `keeps_cursor`, and else goes to the hottest. After an error the
     // screen is as it was. NULL for a screen that does not follow the choice of events.
-    bool (*load)(Screen *screen, bool keeps_place, GError **error);
+    bool (*load)(Screen *screen, bool keeps_cursor, GError **error);
     char *(*line)(Screen *screen, guint index);
     // The columns' titles. Optional. It is called before lines `top` to `end` are drawn.
     char *(*titles)(Screen *screen, guint end);
     // More about the cursor's line. Optional.
     char *(*detail)(Screen *screen);
     void (*clear)(Screen *screen);
+    // Whether a call tree is being read, which loading again would close. Optional.
+    bool (*has_open_tree)(const Screen *screen);
 } ScreenKind;
 
 struct Screen {
     const ScreenKind *kind;
-    Browser *browser;
+    ScreenStack *stack;
     Selection selection; // its own threads and functions, and the browser's events
-    TextView view;       // of that selection
+    ProfileView view;    // of that selection
     GString *heading;    // styled lines, each with its newline
     guint count, cursor, top;
     int left;
     guint page;        // the number of lines that there was room for
-    bool is_cut;       // a line in sight went on past the right edge
+    bool is_clipped;   // a line in sight went on past the right edge
     bool is_stale;     // it must be loaded before it is drawn
     bool wants_middle; // the cursor has leapt out of sight
 };
 
 // Allocates a kind's structure of `size` bytes, which begins with a Screen. It has the threads and
-// functions of `selection`.
-void *screen_new(const ScreenKind *kind, size_t size, Browser *browser, const Selection *selection);
+// functions of `selection`, and all else of `view`.
+void *screen_new(const ScreenKind *kind, size_t size, ScreenStack *stack, const ProfileView *view,
+                 const Selection *selection);
 void screen_free(Screen *screen);
 
 // Adds to the heading. The text is made printable.
 G_GNUC_PRINTF(3, 4) void screen_say(Screen *screen, const char *colour, const char *format, ...);
-
-// Styled text from untrusted text.
-char *screen_styled(const char *colour, const char *untrusted);
 
 // Puts the cursor there, and scrolls that line to the middle if it is out of sight.
 void screen_go_to(Screen *screen, guint index);

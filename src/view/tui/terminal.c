@@ -1,6 +1,7 @@
 #include "view/tui/terminal.h"
 
 #include "base/error.h"
+#include "base/text.h"
 
 #define NCURSES_WIDECHAR 1
 #include <curses.h>
@@ -168,8 +169,9 @@ static attr_t match_attributes(attr_t around) {
     return (around & A_REVERSE) | A_UNDERLINE | A_BOLD;
 }
 
-// Or a number that an edge has cut would pass for a smaller one.
-static void mark_cut(int y, int x, LineStyle style) {
+// Shows where an edge has clipped a line. Without it, a clipped number would pass for a smaller
+// one.
+static void draw_ellipsis(int y, int x, LineStyle style) {
     const wchar_t ellipsis = 0x2026;
     attrset((int)mark_attributes(MARK_DIM, style));
     mvaddnwstr(y, x, wcwidth(ellipsis) == 1 ? &ellipsis : L"$", 1);
@@ -181,8 +183,8 @@ bool terminal_draw(int y, const char *styled, LineOptions options) {
     mvhline(y, 0, ' ' | attributes, COLS);
     const char *match = styled_find(styled, options.wanted), *match_end = styled;
     int x = -options.skipped_columns;
-    // A mark gets a cell of its own: ncurses cannot write over half of a wide character.
-    bool is_cut_left = false, is_cut_right = x + styled_width(styled) > COLS;
+    // An ellipsis gets a cell of its own: ncurses cannot write over half of a wide character.
+    bool is_clipped_left = false, is_clipped_right = x + styled_width(styled) > COLS;
     for (const char *at = styled; *at; at = g_utf8_next_char(at)) {
         if (match && at >= match) {
             match_end = match + strlen(options.wanted);
@@ -194,17 +196,17 @@ bool terminal_draw(int y, const char *styled, LineOptions options) {
         }
         wchar_t character = character_at(at);
         int width = wcwidth(character);
-        is_cut_left |= x < 0 && character != L' ';
-        if (x + width > COLS - is_cut_right) break;
+        is_clipped_left |= x < 0 && character != L' ';
+        if (x + width > COLS - is_clipped_right) break;
         attrset((int)(at < match_end ? match_attributes(attributes) : attributes));
         // An accent joins the character before it, if that is on the screen.
-        if (x >= is_cut_left + !width) mvaddnwstr(y, x, &character, 1);
+        if (x >= is_clipped_left + !width) mvaddnwstr(y, x, &character, 1);
         x += width;
     }
-    if (is_cut_left) mark_cut(y, 0, options.style);
-    if (is_cut_right) mark_cut(y, COLS - 1, options.style);
+    if (is_clipped_left) draw_ellipsis(y, 0, options.style);
+    if (is_clipped_right) draw_ellipsis(y, COLS - 1, options.style);
     move(y, CLAMP(x, 0, COLS - 1));
-    return is_cut_right;
+    return is_clipped_right;
 }
 
 void terminal_ask_for_text(void) {
@@ -221,10 +223,10 @@ void terminal_show(void) {
     terminal.asks_for_text = false;
 }
 
-static Key key_for(int code) {
+static KeyPress key_for(int code) {
     static const struct {
         int code;
-        Key key;
+        KeyPress key;
     } named[] = {
         {KEY_UP, {"Up"}},          {KEY_DOWN, {"Down"}},
         {KEY_LEFT, {"Left"}},      {KEY_RIGHT, {"Right"}},
@@ -238,7 +240,7 @@ static Key key_for(int code) {
     };
     for (size_t i = 0; i < G_N_ELEMENTS(named); i++)
         if (named[i].code == code) return named[i].key;
-    Key key = {0};
+    KeyPress key = {0};
     if (code >= 1 && code <= 26) g_snprintf(key.name, sizeof key.name, "Ctrl-%c", 'A' + code - 1);
     if (code > ' ' && code <= 0xff) key.name[0] = (char)code;
     return key;
@@ -257,7 +259,7 @@ static int skip_unknown_sequence(void) {
 }
 
 // SIGWINCH is held back between the look for a key and the wait, or a resize there would be missed.
-bool terminal_read_key(int timeout_ms, Key *key) {
+bool terminal_read_key(int timeout_ms, KeyPress *key) {
     sigset_t resize, usual;
     sigemptyset(&resize);
     sigaddset(&resize, SIGWINCH);
@@ -272,4 +274,9 @@ bool terminal_read_key(int timeout_ms, Key *key) {
     pthread_sigmask(SIG_SETMASK, &usual, NULL);
     *key = key_for(code == 0x1b ? skip_unknown_sequence() : code);
     return !(keyboard.revents & (POLLHUP | POLLERR | POLLNVAL));
+}
+
+char *styled_text(const char *colour, const char *untrusted) {
+    g_autofree char *printable = text_printable(untrusted);
+    return g_strconcat(colour, printable, terminal_palette.reset, NULL);
 }

@@ -2,7 +2,7 @@
 // ncurses. The terminal is put back as it was on closing, and on any signal that ends the process.
 #pragma once
 
-#include "view/text/colour.h"
+#include "view/common/palette.h"
 
 #include <glib.h>
 #include <stdbool.h>
@@ -28,7 +28,7 @@ typedef struct {
 // It is "" after a resize, a time-out or a key that has no name.
 typedef struct {
     char name[12];
-} Key;
+} KeyPress;
 
 // Whether standard output is a terminal that can show screens, and there is a keyboard.
 bool terminal_is_usable(void);
@@ -49,10 +49,13 @@ void terminal_ask_for_text(void);
 void terminal_repaint(void);
 
 // Waits for ever if the time is negative. False when the terminal has gone.
-bool terminal_read_key(int timeout_ms, Key *key);
+bool terminal_read_key(int timeout_ms, KeyPress *key);
 
 // The number of columns that the text takes.
 int styled_width(const char *styled);
 
 // Where `wanted` first occurs, or NULL. Letter case matters only if it has a capital.
 const char *styled_find(const char *styled, const char *wanted);
+
+// Styled text from untrusted text.
+char *styled_text(const char *colour, const char *untrusted);

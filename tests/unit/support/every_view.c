@@ -2,9 +2,15 @@
 
 #include "analysis/flame.h"
 #include "format/callgrind.h"
-#include "view/profile_json.h"
+#include "view/common/palette.h"
+#include "view/json/profile.h"
+#include "view/text/profile_diff.h"
+#include "view/text/profile_listing.h"
+#include "view/text/profile_report.h"
+#include "view/text/profile_text.h"
+#include "view/text/profile_tree.h"
 
-static void run_reports(const TextView *view, CallTree *tree) {
+static void run_reports(const ProfileView *view, CallTree *tree) {
     static const SortKeys keys[] = {KEY_SYMBOL, KEY_LINE, KEY_ADDRESS | KEY_THREAD, KEY_OBJECT};
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
         g_autoptr(Rows) rows = rows_new(view->profile, view->selection, keys[i], NULL);
@@ -19,7 +25,7 @@ static void run_reports(const TextView *view, CallTree *tree) {
     profile_text_diff(view, view, changes, KEY_LINE);
 }
 
-static void run_listings(const TextView *view) {
+static void run_listings(const ProfileView *view) {
     for (uint32_t function = 0; function < MIN(view->profile->functions.count, 8); function++) {
         g_autoptr(Listing) listing =
             listing_new(view->profile, view->selection, function, SYNTAX_DEFAULT, NULL);
@@ -29,7 +35,7 @@ static void run_listings(const TextView *view) {
     }
 }
 
-static void run_exports(const TextView *view) {
+static void run_exports(const ProfileView *view) {
     Profile *profile = view->profile;
     g_autoptr(GArray) frames = flame_frames(profile, view->selection, 0.1, NULL);
     folded_write(profile, &(Stacks){0, frames}, view->out, NULL);
@@ -42,7 +48,7 @@ void run_every_view(Profile *profile) {
     if (!load_whole_profile(profile)) return;
     g_auto(Selection) selection = {.event_count = 1};
     g_autoptr(GString) out = g_string_new(NULL);
-    TextView view = {profile, &selection, palette_for(-1), .is_unicode = true, .out = out};
+    ProfileView view = {profile, &selection, palette_for(-1), .is_unicode = true, .out = out};
     g_autoptr(CallTree) tree = call_tree_new(profile, &selection, NULL);
     profile_text_heading(&view);
     run_reports(&view, tree);

@@ -1,0 +1,23 @@
+// The wording that the views of a profile share. The caller frees each text, which is untrusted.
+#pragma once
+
+#include "analysis/explain/finding.h"
+#include "profile/profile.h"
+
+// "(simulated)" or "(measured, 1,200 samples)".
+char *event_origin_text(const ProfileEvent *event);
+
+// "heap from main (file.c:12), 3 blocks, 1.5K in all"
+char *data_object_text(const Profile *profile, uint32_t id);
+
+// "file.c:12", with "??" for what is not known.
+char *file_line_text(const char *path, uint32_t line);
+
+// A source line with spaces for its tabs, and its indentation if that is wanted. "" for NULL.
+char *source_line_text(const char *line, bool is_indented);
+
+// "/bin/a, /src/a.c:12": the function's object, and where it is defined.
+char *function_location_text(const Profile *profile, uint32_t id);
+
+// "f (a.c:12); also a.c:14; called from main (a.c:30)".
+char *finding_locations_text(const Profile *profile, const Finding *finding);

@@ -1,0 +1,6 @@
+// The selftest's results as JSON, which docs/selftest.md describes.
+#pragma once
+
+#include "selftest/checks.h"
+
+void selftest_json(GString *out, const CheckList *list);

@@ -1,0 +1,6 @@
+// The output of `stat --json`, which docs/stat.md describes.
+#pragma once
+
+#include "profile/counts.h"
+
+void stat_json(GString *out, const Counts *counts);

@@ -1,0 +1,8 @@
+// The results of `tune` as text.
+#pragma once
+
+#include "tune/tuning.h"
+#include "view/common/palette.h"
+
+void tuning_text(GString *out, const SearchStatus *status, const Tuning *tuning,
+                 const Palette *colour);
