@@ -12,9 +12,9 @@ typedef struct {
     GArray *rows;
     GHashTable *row_of_key; // text -> index + 1
     GHashTable *texts_held; // a file's base name -> which profiles hold its text
-} Differ;
+} DiffBuilder;
 
-static void note_texts_held(Differ *differ, const Profile *profile, guint bit) {
+static void note_texts_held(DiffBuilder *differ, const Profile *profile, guint bit) {
     for (uint32_t id = 1; id < profile->files.count; id++) {
         const ProfileFile *file = profile_file(profile, id);
         char *name = (char *)path_base_name(file->path);
@@ -46,7 +46,7 @@ static void append_line_identity(GString *key, SourceTexts *texts, const Row *ro
     g_string_append_printf(key, "%u:%s", equals, unindented(text));
 }
 
-static char *key_of(const Differ *differ, SourceTexts *texts, const Row *row,
+static char *key_of(const DiffBuilder *differ, SourceTexts *texts, const Row *row,
                     const DiffRow *named) {
     SortKeys keys = differ->keys;
     const char *file =
@@ -63,7 +63,7 @@ static char *key_of(const Differ *differ, SourceTexts *texts, const Row *row,
     return g_string_free(key, false);
 }
 
-static void add_row(Differ *differ, SourceTexts *texts, const Row *row, bool is_new) {
+static void add_row(DiffBuilder *differ, SourceTexts *texts, const Row *row, bool is_new) {
     Profile *profile = texts->profile;
     DiffRow named = {
         .symbol = row->symbol,
@@ -96,7 +96,7 @@ static void add_row(Differ *differ, SourceTexts *texts, const Row *row, bool is_
 
 // Instructions are selected as a second event. That brings in the rows which ran at no cost in the
 // first, so that they are not taken for new or gone.
-static bool add_side(Differ *differ, DiffSide side, bool is_new, GError **error) {
+static bool add_side(DiffBuilder *differ, DiffSide side, bool is_new, GError **error) {
     Selection selection = *side.selection;
     selection.events[1] = (uint32_t)MAX(0, selection_find_event(side.profile, "instructions"));
     selection.event_count = 2;
@@ -139,7 +139,7 @@ GArray *diff_profiles(DiffSide old, DiffSide new, SortKeys keys, GError **error)
     g_autoptr(GArray) rows = g_array_new(false, false, sizeof(DiffRow));
     g_autoptr(GHashTable) row_of_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) texts_held = g_hash_table_new(g_str_hash, g_str_equal);
-    Differ differ = {keys, rows, row_of_key, texts_held};
+    DiffBuilder differ = {keys, rows, row_of_key, texts_held};
     note_texts_held(&differ, old.profile, HELD_BY_OLD);
     note_texts_held(&differ, new.profile, HELD_BY_NEW);
     if (!add_side(&differ, old, false, error) || !add_side(&differ, new, true, error)) return NULL;

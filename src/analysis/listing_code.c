@@ -8,14 +8,14 @@ typedef struct {
     guint next;               // the first measured row that is not in the listing yet
     ListingRow last_measured; // an unmeasured row knows what this one does about rates
     int source_row;           // that the instructions now stand under, or -1
-} Merger;
+} CodeMerger;
 
-static const ListingRow *next_measured(const Merger *merger) {
+static const ListingRow *next_measured(const CodeMerger *merger) {
     return merger->next < merger->measured->len ? listing_row(merger->measured, merger->next)
                                                 : NULL;
 }
 
-static ListingRow take_measured(Merger *merger) {
+static ListingRow take_measured(CodeMerger *merger) {
     ListingRow *row = listing_row(merger->measured, merger->next++);
     merger->last_measured = *row;
     row->targets = NULL;
@@ -23,7 +23,7 @@ static ListingRow take_measured(Merger *merger) {
 }
 
 // An instruction that the profile has no row for is on no known line, and never ran.
-static ListingRow unmeasured(Merger *merger, uint64_t address) {
+static ListingRow unmeasured(CodeMerger *merger, uint64_t address) {
     ListingRow row = listing_store_blank_row(merger->store, LISTING_INSTRUCTION);
     row.address = address;
     row.knows_executed = merger->last_measured.knows_executed;
@@ -36,7 +36,7 @@ static bool is_on_line(const ListingRow *row, const ListingRow *source) {
            row->inlined == source->inlined;
 }
 
-static void append_instruction(Merger *merger, ListingRow row) {
+static void append_instruction(CodeMerger *merger, ListingRow row) {
     GArray *code = merger->rows;
     if (row.line && (merger->source_row < 0 ||
                      !is_on_line(&row, listing_row(code, (guint)merger->source_row)))) {
@@ -63,7 +63,7 @@ static void drop_kernel_targets(const Profile *profile, ListingRow *row) {
     if (row->targets && !row->targets->len) g_clear_pointer(&row->targets, g_array_unref);
 }
 
-static void describe(Merger *merger, ListingRow *row, const Disassembled *decoded) {
+static void describe(CodeMerger *merger, ListingRow *row, const Disassembled *decoded) {
     row->mnemonic = listing_store_keep_text(merger->store, decoded->mnemonic);
     row->operands = listing_store_keep_text(merger->store, decoded->operands);
     row->branch = decoded->branch;
@@ -76,7 +76,7 @@ static void describe(Merger *merger, ListingRow *row, const Disassembled *decode
     g_array_index(row->targets, ListingTarget, 0).address = decoded->target;
 }
 
-static void merge_run(Merger *merger, const ProfileCode *run, Disassembler *disassemble,
+static void merge_run(CodeMerger *merger, const ProfileCode *run, Disassembler *disassemble,
                       Syntax syntax) {
     for (uint64_t offset = 0; offset < run->bytes->len;) {
         uint64_t address = run->address + offset;
@@ -105,7 +105,7 @@ static uint32_t function_at(const Profile *profile, uint32_t object, uint64_t ad
     return 0;
 }
 
-static void resolve_target(Merger *merger, GHashTable *row_at, const ListingRow *from,
+static void resolve_target(CodeMerger *merger, GHashTable *row_at, const ListingRow *from,
                            ListingTarget *target) {
     if (!target->address || (target->function && target->function != merger->function)) return;
     ListingRow *to = g_hash_table_lookup(row_at, &target->address);
@@ -122,7 +122,7 @@ static void resolve_target(Merger *merger, GHashTable *row_at, const ListingRow 
     to->is_jump_target = true;
 }
 
-static void resolve_targets(Merger *merger) {
+static void resolve_targets(CodeMerger *merger) {
     GArray *code = merger->rows;
     g_autoptr(GHashTable) row_at = g_hash_table_new(g_int64_hash, g_int64_equal);
     for (guint i = 0; i < code->len; i++)
@@ -165,10 +165,10 @@ GArray *listing_code_new(ListingStore *store, Profile *profile, uint32_t functio
     Disassembler *disassemble = disassembler_for(architecture);
     if (!code || !disassemble)
         note_missing_code(profile, function, code != NULL, architecture, notes);
-    Merger merger = {store,           profile,
-                     function,        rows,
-                     measured,        .last_measured = *listing_row(measured, 0),
-                     .source_row = -1};
+    CodeMerger merger = {store,           profile,
+                         function,        rows,
+                         measured,        .last_measured = *listing_row(measured, 0),
+                         .source_row = -1};
     for (guint i = 0; code && disassemble && i < code->len; i++) {
         if (i) {
             ListingRow gap = listing_store_blank_row(store, LISTING_GAP);

@@ -11,22 +11,22 @@ typedef struct {
     uint32_t *row_of_instruction; // plus 1
     // The events that rates come from: executions, then one or two kinds of miss.
     uint32_t rate_events[3], rate_event_count;
-} Gatherer;
+} CostGatherer;
 
-static ListingRow *row_of(const Gatherer *gatherer, uint32_t instruction) {
+static ListingRow *row_of(const CostGatherer *gatherer, uint32_t instruction) {
     uint32_t row = gatherer->row_of_instruction[instruction];
     return row ? listing_row(gatherer->rows, row - 1) : NULL;
 }
 
 // Samples land near a branch, not on it, so only counted events give rates.
-static bool add_rate_event(Gatherer *gatherer, const char *name) {
+static bool add_rate_event(CostGatherer *gatherer, const char *name) {
     int event = selection_find_event(gatherer->profile, name);
     if (event < 0 || profile_event(gatherer->profile, (uint32_t)event)->samples) return false;
     gatherer->rate_events[gatherer->rate_event_count++] = (uint32_t)event;
     return true;
 }
 
-static void find_rate_events(Gatherer *gatherer) {
+static void find_rate_events(CostGatherer *gatherer) {
     if (!add_rate_event(gatherer, "instructions") || add_rate_event(gatherer, "branch-misses"))
         return;
     if (!add_rate_event(gatherer, "conditional-branch-misses") ||
@@ -34,7 +34,7 @@ static void find_rate_events(Gatherer *gatherer) {
         gatherer->rate_event_count = 1;
 }
 
-static void add_instructions(Gatherer *gatherer) {
+static void add_instructions(CostGatherer *gatherer) {
     const Profile *profile = gatherer->profile;
     for (uint32_t id = 0; id < profile->instructions.count; id++) {
         const ProfileInstruction *instruction = profile_instruction(profile, id);
@@ -52,7 +52,7 @@ static void add_instructions(Gatherer *gatherer) {
     }
 }
 
-static void add_sites(Gatherer *gatherer) {
+static void add_sites(CostGatherer *gatherer) {
     const ProfileTable *sites = &gatherer->profile->sites;
     const Selection *selection = gatherer->selection;
     for (uint32_t id = 0; id < sites->count; id++) {
@@ -72,7 +72,7 @@ static void add_sites(Gatherer *gatherer) {
     }
 }
 
-static void add_branches(Gatherer *gatherer) {
+static void add_branches(CostGatherer *gatherer) {
     const Profile *profile = gatherer->profile;
     bool sees_not_taken = false, sees_misses = false, has_events = gatherer->rate_event_count;
     for (uint32_t id = 1; id < profile->branches.count; id++) {
@@ -107,7 +107,7 @@ static void add_call(ListingRow *row, ListingTarget call) {
     listing_row_add_target(row, call);
 }
 
-static void add_calls(Gatherer *gatherer) {
+static void add_calls(CostGatherer *gatherer) {
     const Profile *profile = gatherer->profile;
     for (uint32_t id = 1; id < profile->calls.count; id++) {
         const ProfileCall *call = profile_call(profile, id);
@@ -123,7 +123,7 @@ static int compare_addresses(const void *a, const void *b) {
     return COMPARE(first, second);
 }
 
-static bool gather(Gatherer *gatherer, GError **error) {
+static bool gather(CostGatherer *gatherer, GError **error) {
     Profile *profile = gatherer->profile;
     const Selection *selection = gatherer->selection;
     find_rate_events(gatherer);
@@ -147,6 +147,6 @@ static bool gather(Gatherer *gatherer, GError **error) {
 GArray *listing_costs_gather(ListingStore *store, Profile *profile, const Selection *selection,
                              uint32_t function, GError **error) {
     g_autoptr(GArray) rows = listing_rows_new();
-    Gatherer gatherer = {store, profile, selection, function, .rows = rows};
+    CostGatherer gatherer = {store, profile, selection, function, .rows = rows};
     return gather(&gatherer, error) ? g_steal_pointer(&rows) : NULL;
 }

@@ -58,9 +58,9 @@ typedef struct {
     const Selection *selection;
     SortKeys keys;
     ProfileTable groups; // a column for each event's self cost, then one for its children
-} Grouping;
+} RowGrouping;
 
-static void set_code_key(RowGroup *group, const Grouping *grouping,
+static void set_code_key(RowGroup *group, const RowGrouping *grouping,
                          ProfileInstruction instruction) {
     const Profile *profile = grouping->profile;
     SortKeys keys = grouping->keys;
@@ -94,7 +94,7 @@ static void note_thread(RowGroup *group, const Profile *profile, uint32_t id) {
 }
 
 // Adds a row of a table of costs to its group. Returns that, or NULL if there was nothing to add.
-static RowGroup *add_costs(Grouping *grouping, const ProfileTable *table, uint32_t id,
+static RowGroup *add_costs(RowGrouping *grouping, const ProfileTable *table, uint32_t id,
                            ProfileSite site, ProfileInstruction instruction,
                            uint32_t first_column) {
     const Selection *selection = grouping->selection;
@@ -120,7 +120,7 @@ static RowGroup *add_costs(Grouping *grouping, const ProfileTable *table, uint32
     return group;
 }
 
-static void add_sites(Grouping *grouping) {
+static void add_sites(RowGrouping *grouping) {
     const Profile *profile = grouping->profile;
     uint32_t event = grouping->selection->events[0];
     for (uint32_t id = 0; id < profile->sites.count; id++) {
@@ -135,7 +135,7 @@ static void add_sites(Grouping *grouping) {
     }
 }
 
-static void add_function_totals(Grouping *grouping) {
+static void add_function_totals(RowGrouping *grouping) {
     const Profile *profile = grouping->profile;
     for (uint32_t id = 0; id < profile->totals.count; id++) {
         const ProfileTotal *total = profile_total(profile, id);
@@ -145,7 +145,7 @@ static void add_function_totals(Grouping *grouping) {
     }
 }
 
-static void count_calls(Grouping *grouping) {
+static void count_calls(RowGrouping *grouping) {
     const Profile *profile = grouping->profile;
     g_autofree uint64_t *calls = g_new0(uint64_t, profile->functions.count);
     for (uint32_t id = 1; id < profile->calls.count; id++) {
@@ -160,7 +160,7 @@ static void count_calls(Grouping *grouping) {
 }
 
 // A function's call of itself is left out: its cost is that of the function's other lines.
-static void add_calls_made(Grouping *grouping) {
+static void add_calls_made(RowGrouping *grouping) {
     const Profile *profile = grouping->profile;
     for (uint32_t id = 1; id < profile->calls.count; id++) {
         const ProfileCall *call = profile_call(profile, id);
@@ -180,7 +180,7 @@ static ChildrenKind children_for(const Profile *profile, SortKeys keys) {
                                                                    : CHILDREN_NONE;
 }
 
-static Row row_of_group(const Grouping *grouping, const RowGroup *group) {
+static Row row_of_group(const RowGrouping *grouping, const RowGroup *group) {
     const Profile *profile = grouping->profile;
     Row row = {
         .pid = group->key.pid,
@@ -206,7 +206,7 @@ static Row row_of_group(const Grouping *grouping, const RowGroup *group) {
     return row;
 }
 
-static Rows *collect_rows(const Grouping *grouping, ChildrenKind children) {
+static Rows *collect_rows(const RowGrouping *grouping, ChildrenKind children) {
     const ProfileTable *groups = &grouping->groups;
     uint32_t events = grouping->selection->event_count;
     Rows *rows = g_new(Rows, 1);
@@ -242,7 +242,7 @@ Rows *rows_new(Profile *profile, const Selection *selection, SortKeys keys, GErr
     if (children == CHILDREN_OF_CALLS || counts_calls) parts |= PROFILE_CALLS;
     if (!profile_load(profile, parts, selection->events, selection->event_count, error))
         return NULL;
-    Grouping grouping = {profile, selection, keys, {0}};
+    RowGrouping grouping = {profile, selection, keys, {0}};
     profile_table_init(&grouping.groups, sizeof(RowGroup), sizeof(((RowGroup *)NULL)->key));
     add_sites(&grouping);
     if (children == CHILDREN_OF_FUNCTIONS) add_function_totals(&grouping);

@@ -1,6 +1,6 @@
 #include "base/error.h"
 #include "base/json.h"
-#include "base/text.h"
+
 #include "cli/command.h"
 #include "cli/job_options.h"
 #include "cli/message.h"
@@ -34,13 +34,6 @@ static void show_progress(const SearchStatus *status) {
 
 static void print_json(GString *out, json_t *value) {
     json_append_document(out, value, JSON_REAL_PRECISION(12));
-}
-
-static void list_space(GString *out, const FlagSpace *space) {
-    for (guint i = 0; i < space->knobs->len; i++) {
-        g_autofree char *line = text_printable(flag_space_knob(space, i)->text);
-        g_string_append_printf(out, "%s\n", line);
-    }
 }
 
 static Evaluator *begin_search(const TunePlan *plan, GError **error) {
@@ -124,7 +117,7 @@ static int run(char **words, GError **error) {
     else if (json)
         print_json(out, space_json(plan.space));
     else
-        list_space(out, plan.space);
+        space_text(out, plan.space);
     fputs(out->str, stdout);
     return 0;
 }

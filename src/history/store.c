@@ -7,7 +7,7 @@
 typedef struct {
     const Result *results;
     size_t count, added;
-} Addition;
+} ResultsToAdd;
 
 // Runs a statement to its end. `first` gets the first column of its row, or 0 if it has none.
 static bool run(History *history, sqlite3_stmt *statement, int64_t *first, GError **error) {
@@ -108,7 +108,7 @@ static bool store_result(History *history, const Result *result, ResultIds ids, 
 }
 
 static bool store_results(History *history, void *data, GError **error) {
-    Addition *addition = data;
+    ResultsToAdd *addition = data;
     ResultIds ids = {0};
     for (size_t i = 0; i < addition->count; i++) {
         const Result *result = &addition->results[i];
@@ -126,7 +126,7 @@ static bool store_results(History *history, void *data, GError **error) {
 
 bool history_add(History *history, const Result *results, size_t count, size_t *added,
                  GError **error) {
-    Addition addition = {results, count, 0};
+    ResultsToAdd addition = {results, count, 0};
     if (!history_transact(history, store_results, &addition, error)) return false;
     if (added) *added = addition.added;
     return true;

@@ -36,5 +36,5 @@ bool job_result_write(const JobResult *result, const GError *failure, const char
                       GError **error);
 bool job_has_result(const char *folder);
 
-// The result takes charge of the folder. A failure that was written becomes the error.
+// The result owns the folder from then on. A failure that was written becomes the error.
 JobResult *job_result_read(const char *folder, GError **error);

@@ -124,14 +124,14 @@ void result_store_label(const ResultStore *store, Revision *revision, guint benc
 // A stored result joins the trend when an equal one is added. A recalled point equals its stored
 // result only if that was a single run, since a point of several is their merger. So only single
 // runs are ever stored off the trend, or added again.
-static bool belongs_in_history(const Result *result, OutcomeState state, Storing storing) {
+static bool belongs_in_history(const Result *result, OutcomeState state, ResultStoring storing) {
     bool is_single = result->repeats <= 1;
     return state == OUTCOME_FRESH ? storing == STORE_IN_TREND || is_single
                                   : storing == STORE_IN_TREND && is_single;
 }
 
-bool result_store_add(ResultStore *store, Revision *revision, guint benchmark, Storing storing,
-                      GError **error) {
+bool result_store_add(ResultStore *store, Revision *revision, guint benchmark,
+                      ResultStoring storing, GError **error) {
     const BenchmarkOutcome *outcome = &revision->outcomes[benchmark];
     if (!store->history || storing == STORE_NOTHING || outcome->is_incomplete) return true;
     g_autoptr(GArray) results = g_array_new(false, false, sizeof(Result));
@@ -154,8 +154,8 @@ static bool find_result(History *history, const Metric *metric, Result *result, 
     return history_find(history, result, found, error);
 }
 
-bool result_store_recall(ResultStore *store, Revision *revision, guint benchmark_index, Reuse reuse,
-                         Storing storing, GError **error) {
+bool result_store_recall(ResultStore *store, Revision *revision, guint benchmark_index,
+                         ResultReuse reuse, ResultStoring storing, GError **error) {
     if (!store->history || reuse == REUSE_NOTHING) return true;
     const Benchmark *benchmark = suite_benchmark(store->suite, benchmark_index);
     BenchmarkOutcome *outcome = &revision->outcomes[benchmark_index];

@@ -5,8 +5,8 @@
 #include "regress/revision.h"
 
 // Which stored results spare a run, from the fewest to the most.
-typedef enum { REUSE_NOTHING, REUSE_SUCCESSES, REUSE_EVERYTHING } Reuse;
-typedef enum { STORE_NOTHING, STORE_OFF_TREND, STORE_IN_TREND } Storing;
+typedef enum { REUSE_NOTHING, REUSE_SUCCESSES, REUSE_EVERYTHING } ResultReuse;
+typedef enum { STORE_NOTHING, STORE_OFF_TREND, STORE_IN_TREND } ResultStoring;
 
 // What decides a result, beside its commit. The suite and the model must outlive the store.
 typedef struct {
@@ -28,10 +28,10 @@ void result_store_free(ResultStore *store);
 void result_store_label(const ResultStore *store, Revision *revision, guint benchmark);
 
 // An incomplete outcome is never stored.
-bool result_store_add(ResultStore *store, Revision *revision, guint benchmark, Storing storing,
-                      GError **error);
+bool result_store_add(ResultStore *store, Revision *revision, guint benchmark,
+                      ResultStoring storing, GError **error);
 
 // Fills the benchmark's outcome if the history has all of its metrics, and `reuse` allows it. With
 // STORE_IN_TREND, results that were off the trend then join it.
-bool result_store_recall(ResultStore *store, Revision *revision, guint benchmark, Reuse reuse,
-                         Storing storing, GError **error);
+bool result_store_recall(ResultStore *store, Revision *revision, guint benchmark, ResultReuse reuse,
+                         ResultStoring storing, GError **error);

@@ -41,8 +41,8 @@ const Warnings *runner_warnings(const Runner *runner);
 
 // What to measure, and how to use the history. All zero runs every benchmark and stores nothing.
 typedef struct {
-    Reuse reuse;
-    Storing storing;
+    ResultReuse reuse;
+    ResultStoring storing;
     bool by_function;
     const bool *wanted; // for each benchmark; NULL for all
     // Called when a revision has all of its outcomes, which may be out of order; or NULL.

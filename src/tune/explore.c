@@ -16,7 +16,7 @@ static const double PENALTY_PER_CHOICE = 2e-4; // so fifty flags must gain 1% to
 // choices. The rest are mutations of a parent.
 static const double FRESH_SHARE = 0.25, CROSSED_SHARE = 0.15, THINNED_SHARE = 0.1;
 
-// The share of the knobs that a mutation turns: at least, at most, and at most from the base.
+// The share of the knobs that a mutation changes: at least, at most, and at most from the base.
 static const double LEAST_DENSITY = 0.02, MOST_DENSITY = 0.3, MOST_FRESH_DENSITY = 0.5;
 
 typedef struct {
@@ -121,7 +121,7 @@ static const Setting *cross(Exploration *exploration) {
                         (Choice *)taken->data, taken->len);
 }
 
-// Turns a random share of the knobs. That share is uniform on a logarithmic scale, so that small
+// Changes a random share of the knobs. That share is uniform on a logarithmic scale, so that small
 // mutations are as common as large ones.
 static const Setting *mutate(Exploration *exploration, const Setting *setting, double most_share) {
     const FlagSpace *space = setting->space;

@@ -17,10 +17,10 @@ typedef struct {
     double lengths[REACH + 1];
     size_t count;
     size_t longest_near; // of those near the index
-} Stays;
+} ModeStays;
 
 // Outliers make stays of one value, and the rank test already allows for those.
-static bool are_usual(Stays *stays) {
+static bool are_usual(ModeStays *stays) {
     if (stays->count < FEWEST_STAYS) return false;
     double usual = sample_median(stays->lengths, stays->count);
     return usual > 1 && usual <= LONGEST_USUAL_STAY &&
@@ -32,7 +32,7 @@ bool modes_explain(const double *values, size_t count, size_t index, double low,
     size_t first = index - MIN(index, REACH);
     size_t end = MIN(count, index + REACH), between = 0;
     double middle = low / 2 + high / 2;
-    Stays stays[2] = {0};
+    ModeStays stays[2] = {0};
     for (size_t i = first, began = first; i < end; i++) {
         bool is_high = values[i] > middle;
         between += fabs(values[i] - middle) < (high - low) / 6;

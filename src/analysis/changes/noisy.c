@@ -19,8 +19,8 @@ enum {
 
 static const double evidence_to_propose = 4.5;
 
-// A longer series has more places for chance. This lets about 1% of flat series of any length
-// raise an alarm.
+// A longer series has more points at which noise can look like a change. This lets about 1% of flat
+// series of any length raise an alarm.
 static double evidence_needed(size_t count) {
     return 1.5 + 1.4 * log((double)count);
 }
@@ -34,13 +34,13 @@ typedef struct {
     Quartiles before, after; // of the values next to it
     double evidence;
     bool is_sound;
-} Split;
+} CandidateSplit;
 
 typedef struct {
     const double *values;
     size_t count;
     double least_share;
-    GArray *splits; // Split, in order
+    GArray *splits; // CandidateSplit, in order
 } ChangeSearch;
 
 // Small windows go first, since they are the least likely to hold two changes. A larger one only
@@ -68,7 +68,7 @@ static void propose_splits(ChangeSearch *search) {
         if (size >= search->count) break;
     }
     for (size_t i = 0; i < search->count; i++)
-        if (is_split[i]) g_array_append_val(search->splits, ((Split){.change.index = i}));
+        if (is_split[i]) g_array_append_val(search->splits, ((CandidateSplit){.change.index = i}));
 }
 
 static void find_quartiles(const double *values, size_t count, Quartiles quartiles) {
@@ -80,7 +80,7 @@ static void find_quartiles(const double *values, size_t count, Quartiles quartil
 
 // The levels are the medians. But with two modes, one median may fall in each, and then it moves
 // much further than a quartile.
-static void measure_levels(const ChangeSearch *search, Split *split) {
+static void measure_levels(const ChangeSearch *search, CandidateSplit *split) {
     size_t at = split->change.index, before_count = MIN(at - split->first, LEVEL_COUNT);
     find_quartiles(search->values + at - before_count, before_count, split->before);
     find_quartiles(search->values + at, MIN(split->end - at, LEVEL_COUNT), split->after);
@@ -100,9 +100,9 @@ static double distance_to(const Quartiles quartiles, LevelFit fit, double value)
     return fmin(fabs(value - quartiles[LOWER]), fabs(value - quartiles[UPPER]));
 }
 
-// The place where the values are nearest to their own side's level. Ranks alone would often miss a
-// large step by a value or two. No outlier counts for more than the step's height.
-static size_t nearest_fit(const ChangeSearch *search, const Split *split, LevelFit fit) {
+// The index at which the values are nearest to their own side's level. Ranks alone would often miss
+// a large step by a value or two. No outlier counts for more than the step's height.
+static size_t nearest_fit(const ChangeSearch *search, const CandidateSplit *split, LevelFit fit) {
     double height = fabs(split->change.after - split->change.before), sum = 0, best_sum = -INFINITY;
     size_t best = split->change.index;
     for (size_t index = split->first + 1; index < split->end; index++) {
@@ -116,12 +116,12 @@ static size_t nearest_fit(const ChangeSearch *search, const Split *split, LevelF
     return best;
 }
 
-static double evidence_at(const ChangeSearch *search, const Split *split, size_t index) {
+static double evidence_at(const ChangeSearch *search, const CandidateSplit *split, size_t index) {
     return ranks_evidence(search->values + split->first, split->end - split->first,
                           index - split->first);
 }
 
-static void move_to_fit(const ChangeSearch *search, Split *split, LevelFit fit) {
+static void move_to_fit(const ChangeSearch *search, CandidateSplit *split, LevelFit fit) {
     const double tolerance = 0.8; // of the evidence, which a fit to poor levels would lose
     size_t index = nearest_fit(search, split, fit);
     if (index == split->change.index) return;
@@ -132,7 +132,7 @@ static void move_to_fit(const ChangeSearch *search, Split *split, LevelFit fit) 
     measure_levels(search, split);
 }
 
-static void position_split(const ChangeSearch *search, Split *split) {
+static void position_split(const ChangeSearch *search, CandidateSplit *split) {
     split->evidence = evidence_at(search, split, split->change.index);
     double evidence;
     size_t index =
@@ -148,7 +148,7 @@ static void position_split(const ChangeSearch *search, Split *split) {
 
 // The standard deviation that the smaller steps from one value to the next imply. Outliers, changes
 // and flips between modes make only larger ones.
-static double noise_around(const ChangeSearch *search, const Split *split) {
+static double noise_around(const ChangeSearch *search, const CandidateSplit *split) {
     const double lower_quartile_of_normal = 0.4506;
     double steps[RANKS_MAX_COUNT];
     size_t count = 0;
@@ -158,7 +158,7 @@ static double noise_around(const ChangeSearch *search, const Split *split) {
 }
 
 // A slight drift, or a move of one mode that is nothing beside the gap to the other, is no change.
-static bool is_large(const ChangeSearch *search, const Split *split) {
+static bool is_large(const ChangeSearch *search, const CandidateSplit *split) {
     const double least_deviations = 1.25, least_share_of_spread = 0.01;
     const Change *change = &split->change;
     double height = fabs(change->after - change->before);
@@ -171,7 +171,7 @@ static bool is_large(const ChangeSearch *search, const Split *split) {
 
 // Judges each split whose neighbours are not what they were.
 static void judge_splits(ChangeSearch *search) {
-    Split *splits = (Split *)search->splits->data;
+    CandidateSplit *splits = (CandidateSplit *)search->splits->data;
     for (size_t i = 0, count = search->splits->len; i < count; i++) {
         size_t at = splits[i].change.index;
         size_t first = MAX(i ? splits[i - 1].change.index : 0, at - MIN(at, REACH));
@@ -187,7 +187,7 @@ static void judge_splits(ChangeSearch *search) {
 
 // A split may fail only because a false one is near, so no two neighbours go at once.
 static bool remove_weakest(ChangeSearch *search) {
-    Split *splits = (Split *)search->splits->data;
+    CandidateSplit *splits = (CandidateSplit *)search->splits->data;
     guint count = search->splits->len, kept = 0;
     bool removed_last = false;
     for (guint i = 0; i < count; i++) {
@@ -203,7 +203,7 @@ static bool remove_weakest(ChangeSearch *search) {
 void changes_find_in_noise(const double *values, size_t count, double least_share, size_t offset,
                            GArray *changes) {
     if (count < 2) return;
-    g_autoptr(GArray) splits = g_array_new(false, false, sizeof(Split));
+    g_autoptr(GArray) splits = g_array_new(false, false, sizeof(CandidateSplit));
     ChangeSearch search = {values, count, least_share, splits};
     propose_splits(&search);
     for (int calm_rounds = 0; calm_rounds < ROUNDS_TO_SETTLE;) {
@@ -211,7 +211,7 @@ void changes_find_in_noise(const double *values, size_t count, double least_shar
         calm_rounds = remove_weakest(&search) ? 0 : calm_rounds + 1;
     }
     for (guint i = 0; i < splits->len; i++) {
-        Split *split = &g_array_index(splits, Split, i);
+        CandidateSplit *split = &g_array_index(splits, CandidateSplit, i);
         if (modes_explain(values, count, split->change.index,
                           fmin(split->before[LOWER], split->after[LOWER]),
                           fmax(split->before[UPPER], split->after[UPPER])))

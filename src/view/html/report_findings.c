@@ -7,15 +7,15 @@
 #include "view/html/page.h"
 
 static json_t *finding_json(ReportData *report, SourceTexts *texts, const Finding *finding) {
-    FindingLocation place = finding->location;
+    FindingLocation location = finding->location;
     g_autofree char *where = finding_locations_text(report->profile, finding);
-    g_autofree char *source =
-        source_line_text(source_text_line(source_texts_get(texts, place.file), place.line), false);
+    g_autofree char *source = source_line_text(
+        source_text_line(source_texts_get(texts, location.file), location.line), false);
     return json_pack("{ss sf sf so so so so so}", "kind", finding_kind_name(finding->kind), "share",
                      finding->share, "maxSpeedup", finding_max_speedup(finding), "function",
-                     report_function(report, place.function), "where", page_text(where), "source",
-                     page_text(source), "evidence", page_text(finding->evidence->str), "advice",
-                     page_text(finding->advice->str));
+                     report_function(report, location.function), "where", page_text(where),
+                     "source", page_text(source), "evidence", page_text(finding->evidence->str),
+                     "advice", page_text(finding->advice->str));
 }
 
 bool report_add_findings(ReportData *report, GError **error) {

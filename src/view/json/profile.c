@@ -61,7 +61,8 @@ json_t *profile_json_heading(const ProfileView *view) {
     return object;
 }
 
-static void set_place(json_t *object, const Profile *profile, uint32_t file, uint32_t line) {
+static void set_file_and_line(json_t *object, const Profile *profile, uint32_t file,
+                              uint32_t line) {
     json_object_set_new(object, "file", text_or_null(profile_file(profile, file)->path));
     json_object_set_new(object, "line", count_or_null(line));
 }
@@ -86,7 +87,7 @@ static json_t *row_json(const ProfileView *view, const Rows *rows, const Row *ro
     json_t *object =
         json_pack("{so so}", "symbol", text_or_null(row->symbol ? row->symbol : data), "dso",
                   row->symbol || rows->keys & KEY_DSO ? dso_of(profile, row->object) : json_null());
-    set_place(object, profile, row->file, row->line);
+    set_file_and_line(object, profile, row->file, row->line);
     json_object_update_new(object, costs_json(rows, row, 0));
     json_object_set_new(object, "command", text_or_null(row->command));
     const char *host = profile_function(profile, row->function)->name;
@@ -118,7 +119,7 @@ static json_t *nodes_json(const ProfileView *view, CallTree *tree, TreeNode *par
         TreeNode *node = children->pdata[i];
         if ((double)node->cost < min_cost) break;
         const ProfileFunction *function = profile_function(view->profile, node->function);
-        bool is_cut =
+        bool is_pruned =
             node->depth >= MAX_TREE_DEPTH || (!node->is_whole && tree_node_is_recursive(node));
         json_array_append_new(
             array,
@@ -126,7 +127,7 @@ static json_t *nodes_json(const ProfileView *view, CallTree *tree, TreeNode *par
                       dso_of(view->profile, function->object), "cost", json_count(node->cost),
                       "calls", count_or_null(node->calls), "estimated", node->is_estimated,
                       node->direction == TREE_CALLERS ? "callers" : "callees",
-                      is_cut ? json_null() : nodes_json(view, tree, node, min_cost)));
+                      is_pruned ? json_null() : nodes_json(view, tree, node, min_cost)));
     }
     return array;
 }
@@ -185,7 +186,7 @@ static json_t *listing_row_json(const ProfileView *view, const ListingRow *row) 
     bool is_instruction = row->kind == LISTING_INSTRUCTION;
     g_autofree char *code = g_strchomp(g_strjoin(" ", row->mnemonic, row->operands, NULL));
     if (is_instruction) json_object_set_new(object, "address", address_or_null(row->address));
-    set_place(object, view->profile, row->file, row->line);
+    set_file_and_line(object, view->profile, row->file, row->line);
     json_object_set_new(object, "text", text_or_null(is_instruction ? code : row->text));
     json_object_set_new(object, "self", json_count(row->costs[0]));
     for (uint32_t i = 0; view->selection->event_count > 1 && i < view->selection->event_count; i++)
@@ -211,7 +212,7 @@ json_t *profile_json_listing(const ProfileView *view, const Listing *listing) {
     const ProfileFunction *function = profile_function(view->profile, listing->function);
     json_t *object = json_pack("{so so}", "symbol", json_text(function->name), "dso",
                                dso_of(view->profile, function->object));
-    set_place(object, view->profile, function->file, function->line);
+    set_file_and_line(object, view->profile, function->file, function->line);
     json_object_update_new(
         object, json_pack("{so so so so}", "self", json_count(listing->totals[0]), "notes",
                           json_texts(listing->notes), "lines",
@@ -248,12 +249,12 @@ json_t *profile_json_diff(const ProfileView *old, const ProfileView *new, const 
     return object;
 }
 
-static json_t *place_json(const Profile *profile, FindingLocation place) {
-    const ProfileFunction *function = profile_function(profile, place.function);
+static json_t *location_json(const Profile *profile, FindingLocation location) {
+    const ProfileFunction *function = profile_function(profile, location.function);
     json_t *object = json_pack("{so}", "symbol", json_text(function->name));
-    set_place(object, profile, place.file, place.line);
+    set_file_and_line(object, profile, location.file, location.line);
     json_object_set_new(object, "dso", dso_of(profile, function->object));
-    json_object_set_new(object, "address", address_or_null(place.address));
+    json_object_set_new(object, "address", address_or_null(location.address));
     return object;
 }
 
@@ -268,16 +269,16 @@ static json_t *finding_json(const Profile *profile, const Finding *finding) {
     for (const FindingNumber *number = finding->numbers; number->name; number++)
         json_object_set_new(numbers, number->name, estimate_json(number->value));
     for (uint32_t i = 0; i < finding->other_line_count; i++)
-        json_array_append_new(others, place_json(profile, finding->other_lines[i]));
+        json_array_append_new(others, location_json(profile, finding->other_lines[i]));
     json_t *object = json_pack("{ss}", "kind", finding_kind_name(finding->kind));
-    json_object_update_new(object, place_json(profile, finding->location));
+    json_object_update_new(object, location_json(profile, finding->location));
     json_object_update_new(
         object,
         json_pack("{sf so so so so so so so}", "share", round(finding->share * 1e4) / 1e4,
                   "max_speedup", estimate_json(finding_max_speedup(finding)), "evidence",
                   json_text(finding->evidence->str), "advice", json_text(finding->advice->str),
                   "numbers", numbers, "other_lines", others, "caller",
-                  finding->caller.line ? place_json(profile, finding->caller) : json_null(),
+                  finding->caller.line ? location_json(profile, finding->caller) : json_null(),
                   "object",
                   text_or_null(finding->data ? profile_data(profile, finding->data)->name : NULL)));
     return object;

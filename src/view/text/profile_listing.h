@@ -7,7 +7,7 @@
 
 typedef struct {
     bool hides_source, hides_code;
-    bool is_full; // else the cold stretches of a long listing are left out
+    bool is_full; // else the cold parts of a long listing are left out
 } ListingStyle;
 
 void profile_text_listing(const ProfileView *view, const Listing *listing,

@@ -45,11 +45,11 @@ static void add_share(Grid *grid, const TrendChange *change, const Palette *colo
                change->is_worse ? "worse" : "better");
 }
 
-static void add_origin(Grid *grid, const Trend *trend, bool with_place, const char *remark,
+static void add_origin(Grid *grid, const Trend *trend, bool with_machine, const char *remark,
                        const Palette *colour) {
-    g_autofree char *place = with_place ? series_machine_text(&trend->key) : g_strdup("");
-    grid_left(grid, colour->dim, "%s%s%s%s", origin_name(trend->key.origin), *place ? " on " : "",
-              place, remark);
+    g_autofree char *machine = with_machine ? series_machine_text(&trend->key) : g_strdup("");
+    grid_left(grid, colour->dim, "%s%s%s%s", origin_name(trend->key.origin), *machine ? " on " : "",
+              machine, remark);
 }
 
 static void print_commit(GString *out, const Commit *commit, const Palette *colour) {
@@ -69,7 +69,7 @@ static char *change_remark(const Trends *trends, const ListedChange *listed) {
 }
 
 static void add_change_row(Grid *grid, const Trends *trends, const ListedChange *listed,
-                           bool with_place, const Palette *colour) {
+                           bool with_machine, const Palette *colour) {
     const Trend *trend = listed->trend;
     g_autofree char *remark = change_remark(trends, listed);
     grid_left(grid, "", "  %s", trend->key.benchmark);
@@ -78,7 +78,7 @@ static void add_change_row(Grid *grid, const Trends *trends, const ListedChange 
     grid_left(grid, colour->dim, "→");
     add_value(grid, trend, listed->change->levels.after);
     add_share(grid, listed->change, colour);
-    add_origin(grid, trend, with_place, remark, colour);
+    add_origin(grid, trend, with_machine, remark, colour);
     grid_end_line(grid);
 }
 
@@ -86,15 +86,15 @@ static void add_change_row(Grid *grid, const Trends *trends, const ListedChange 
 static void print_change_list(GString *out, const Trends *trends, const GArray *list,
                               const Palette *colour) {
     const ListedChange *changes = (const ListedChange *)list->data;
-    bool with_place = has_many_places(trends);
+    bool with_machine = has_many_places(trends);
     g_autoptr(Grid) grid = table_new(colour);
     for (guint i = 0; i < list->len; i++)
-        add_change_row(grid, trends, &changes[i], with_place, colour);
+        add_change_row(grid, trends, &changes[i], with_machine, colour);
     grid_clear_keeping_widths(grid);
     for (guint i = 0; i < list->len; i++) {
         if (i == 0 || changes[i].commit != changes[i - 1].commit)
             print_commit(out, trends_commit(trends, changes[i].commit), colour);
-        add_change_row(grid, trends, &changes[i], with_place, colour);
+        add_change_row(grid, trends, &changes[i], with_machine, colour);
         grid_print(grid, out);
         grid_clear(grid);
     }
@@ -134,7 +134,7 @@ void trends_print_changes(GString *out, const Trends *trends, const Palette *col
     print_failing(out, trends, colour);
 }
 
-// The median of a stretch of points, or NAN if all of them failed.
+// The median of a range of points, or NAN if all of them failed.
 static double level_of(const Trend *trend, size_t first, size_t end) {
     g_autofree double *values = g_new(double, end - first);
     size_t count = 0;
@@ -162,7 +162,7 @@ static void add_sparkline(Grid *grid, const Trend *trend, const Palette *colour)
     grid_left(grid, colour->cyan, "%s", line->str);
 }
 
-static void add_trend_row(Grid *grid, const Trends *trends, const Trend *trend, bool with_place,
+static void add_trend_row(Grid *grid, const Trends *trends, const Trend *trend, bool with_machine,
                           const Palette *colour) {
     if (trend->member_count)
         grid_left(grid, colour->bold, "%s of %u", trend->key.benchmark, trend->member_count);
@@ -186,7 +186,7 @@ static void add_trend_row(Grid *grid, const Trends *trends, const Trend *trend, 
     } else {
         grid_skip(grid, 2);
     }
-    add_origin(grid, trend, with_place, "", colour);
+    add_origin(grid, trend, with_machine, "", colour);
     grid_end_line(grid);
 }
 
@@ -197,15 +197,15 @@ static void print_table(GString *out, const Trends *trends, const Palette *colou
     } columns[] = {{"benchmark", false}, {"metric", false}, {"commits", true},
                    {"trend", false},     {"newest", true},  {"last change", false},
                    {"at", false},        {"origin", false}};
-    bool with_place = has_many_places(trends);
+    bool with_machine = has_many_places(trends);
     g_autoptr(Grid) grid = table_new(colour);
     for (size_t i = 0; i < G_N_ELEMENTS(columns); i++)
         (columns[i].is_right ? grid_right : grid_left)(grid, colour->bold, "%s", columns[i].title);
     grid_end_line(grid);
     for (guint i = 0; i < trends->series->len; i++)
-        add_trend_row(grid, trends, trends->series->pdata[i], with_place, colour);
+        add_trend_row(grid, trends, trends->series->pdata[i], with_machine, colour);
     for (guint i = 0; i < trends->means->len; i++)
-        add_trend_row(grid, trends, trends->means->pdata[i], with_place, colour);
+        add_trend_row(grid, trends, trends->means->pdata[i], with_machine, colour);
     grid_print(grid, out);
 }
 
@@ -214,9 +214,9 @@ static void print_charts(GString *out, const Trends *trends, int columns, const 
     for (guint i = 0; i < trends->series->len; i++) {
         const Trend *trend = trends->series->pdata[i];
         if (trend->points->len < 2) continue;
-        g_autofree char *place = series_machine_text(&trend->key);
+        g_autofree char *machine = series_machine_text(&trend->key);
         g_autofree char *words = g_strconcat(trend->key.benchmark, ": ", trend->key.metric,
-                                             *place ? " on " : "", place, NULL);
+                                             *machine ? " on " : "", machine, NULL);
         g_autofree char *title = text_printable(words);
         g_string_append_printf(out, "%s%s%s\n", colour->bold, title, colour->reset);
         chart_print(out, trend_chart(charts, trend), MAX(columns - CHART_MARGINS, 20), CHART_ROWS,

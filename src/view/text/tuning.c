@@ -54,6 +54,13 @@ static void print_candidate(GString *out, const SearchStatus *status, const Tuni
                         "\nThe budget ended before each of these flags was shown to matter.\n");
 }
 
+void space_text(GString *out, const FlagSpace *space) {
+    for (guint i = 0; i < space->knobs->len; i++) {
+        g_autofree char *line = text_printable(flag_space_knob(space, i)->text);
+        g_string_append_printf(out, "%s\n", line);
+    }
+}
+
 void tuning_text(GString *out, const SearchStatus *status, const Tuning *tuning,
                  const Palette *colour) {
     g_autofree char *base = text_command_line(status->setup->base);

@@ -85,7 +85,7 @@ static void draw_foot(const ScreenStack *stack, const char *typed, int y) {
 void frame_draw(ScreenStack *stack) {
     Screen *screen = screen_stack_top(stack);
     if (screen->is_stale) screen_stack_reload(screen, true);
-    const Search *search = screen_stack_search(stack);
+    const TextSearch *search = screen_stack_search(stack);
     g_autofree char *typed = search_typed(search);
     int height = terminal_height();
     bool has_bar = height >= 2, has_foot = height >= 3;

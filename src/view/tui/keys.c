@@ -19,7 +19,7 @@ static void quit(Screen *screen) {
 
 // People press Esc to be rid of something, and once too often must not lose them the browser.
 static void escape(Screen *screen) {
-    Search *search = screen_stack_search(screen->stack);
+    TextSearch *search = screen_stack_search(screen->stack);
     if (search_highlighted(search))
         search_clear_highlights(search);
     else if (screen_stack_depth(screen->stack) > 1)
@@ -102,7 +102,7 @@ static void press(Screen *screen, const char *key) {
 }
 
 void keys_take(ScreenStack *stack, const char *key) {
-    Search *search = screen_stack_search(stack);
+    TextSearch *search = screen_stack_search(stack);
     if (!search_is_typing(search))
         press(screen_stack_top(stack), key);
     else if (search_type_key(search, key))

@@ -10,7 +10,7 @@ struct ScreenStack {
     ProfileView view;
     ListingOptions listing;
     GPtrArray *screens;
-    Search *search;
+    TextSearch *search;
     char *message;
 };
 
@@ -40,7 +40,7 @@ const ProfileView *screen_stack_view(const ScreenStack *stack) {
     return &stack->view;
 }
 
-Search *screen_stack_search(const ScreenStack *stack) {
+TextSearch *screen_stack_search(const ScreenStack *stack) {
     return stack->search;
 }
 

@@ -18,7 +18,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScreenStack, screen_stack_free)
 
 // Its selection has the chosen events, and no filters.
 const ProfileView *screen_stack_view(const ScreenStack *stack);
-Search *screen_stack_search(const ScreenStack *stack);
+TextSearch *screen_stack_search(const ScreenStack *stack);
 ListingOptions screen_stack_listing_options(const ScreenStack *stack);
 void screen_stack_set_listing_options(ScreenStack *stack, ListingOptions options);
 

@@ -6,40 +6,40 @@
 
 enum { MAX_SEARCH_BYTES = 200 };
 
-struct Search {
+struct TextSearch {
     GString *typed; // while a search is being typed; else NULL
     char *wanted;   // the last search
     bool highlights;
 };
 
-static void stop_typing(Search *search) {
+static void stop_typing(TextSearch *search) {
     if (search->typed) g_string_free(g_steal_pointer(&search->typed), true);
 }
 
-Search *search_new(void) {
-    return g_new0(Search, 1);
+TextSearch *search_new(void) {
+    return g_new0(TextSearch, 1);
 }
 
-void search_free(Search *search) {
+void search_free(TextSearch *search) {
     stop_typing(search);
     g_free(search->wanted);
     g_free(search);
 }
 
-void search_start_typing(Search *search) {
+void search_start_typing(TextSearch *search) {
     g_assert(!search->typed);
     search->typed = g_string_new(NULL);
 }
 
-char *search_typed(const Search *search) {
+char *search_typed(const TextSearch *search) {
     return search->typed ? text_printable(search->typed->str) : NULL;
 }
 
-bool search_is_typing(const Search *search) {
+bool search_is_typing(const TextSearch *search) {
     return search->typed != NULL;
 }
 
-static void finish_typing(Search *search) {
+static void finish_typing(TextSearch *search) {
     if (search->typed->len) {
         g_free(search->wanted);
         search->wanted = search_typed(search);
@@ -47,7 +47,7 @@ static void finish_typing(Search *search) {
     stop_typing(search);
 }
 
-bool search_type_key(Search *search, const char *key) {
+bool search_type_key(TextSearch *search, const char *key) {
     GString *typed = search->typed;
     const char *last = g_utf8_find_prev_char(typed->str, typed->str + typed->len);
     bool is_enter = strcmp(key, "Enter") == 0;
@@ -65,7 +65,7 @@ bool search_type_key(Search *search, const char *key) {
     return is_enter;
 }
 
-char *search_go_to_match(Search *search, Screen *screen, bool is_forwards) {
+char *search_go_to_match(TextSearch *search, Screen *screen, bool is_forwards) {
     guint from = screen->cursor;
     search->highlights = search->wanted != NULL;
     if (!search->wanted) return g_strdup("Nothing has been searched for; / begins a search");
@@ -77,10 +77,10 @@ char *search_go_to_match(Search *search, Screen *screen, bool is_forwards) {
     return g_strdup_printf("The search went on from the %s", is_forwards ? "top" : "bottom");
 }
 
-const char *search_highlighted(const Search *search) {
+const char *search_highlighted(const TextSearch *search) {
     return search->highlights ? search->wanted : NULL;
 }
 
-void search_clear_highlights(Search *search) {
+void search_clear_highlights(TextSearch *search) {
     search->highlights = false;
 }

@@ -4,25 +4,25 @@
 
 #include "view/tui/screen.h"
 
-typedef struct Search Search;
+typedef struct TextSearch TextSearch;
 
-Search *search_new(void);
-void search_free(Search *search);
+TextSearch *search_new(void);
+void search_free(TextSearch *search);
 
-void search_start_typing(Search *search);
+void search_start_typing(TextSearch *search);
 
 // The printable text so far, which the caller frees; NULL unless a search is being typed.
-char *search_typed(const Search *search);
-bool search_is_typing(const Search *search);
+char *search_typed(const TextSearch *search);
+bool search_is_typing(const TextSearch *search);
 
 // Takes a key while typing. True if that was Enter, so that the search should now be made. With
 // nothing typed, that is the last search again.
-bool search_type_key(Search *search, const char *key);
+bool search_type_key(TextSearch *search, const char *key);
 
 // Moves the screen's cursor to the next match. Returns what to tell the user, which the caller
 // frees; or NULL.
-char *search_go_to_match(Search *search, Screen *screen, bool is_forwards);
+char *search_go_to_match(TextSearch *search, Screen *screen, bool is_forwards);
 
 // The text whose matches are highlighted; or NULL.
-const char *search_highlighted(const Search *search);
-void search_clear_highlights(Search *search);
+const char *search_highlighted(const TextSearch *search);
+void search_clear_highlights(TextSearch *search);
