@@ -3,6 +3,9 @@
 #include "base/error.h"
 #include "base/orphans.h"
 #include "collect/pmu/counting.h"
+#include "collect/pmu/event_negotiation.h"
+#include "collect/pmu/event_parser.h"
+#include "collect/pmu/refusal.h"
 #include "collect/pmu/topdown.h"
 #include "engine/simulation.h"
 
@@ -33,7 +36,7 @@ bool measurement_set_hardware_events(Measurement *measurement, const MeasurePlan
     g_clear_pointer(&measurement->hardware_events, g_ptr_array_unref);
     GPtrArray *events = measurement->hardware_events = hardware_events_parse(list, error);
     for (guint i = 0; events && i < events->len; i++)
-        hardware_event_probe(events->pdata[i], plan->target.cpus != NULL);
+        hardware_event_negotiate(events->pdata[i], plan->target.cpus != NULL);
     return events != NULL;
 }
 

@@ -1,7 +1,8 @@
 #include "measure/source_choice.h"
 
 #include "base/error.h"
-#include "collect/pmu/event_open.h"
+#include "collect/pmu/event_negotiation.h"
+#include "collect/pmu/event_parser.h"
 #include "engine/simulation.h"
 
 bool source_parse(const char *name, Source *source, GError **error) {
@@ -51,8 +52,8 @@ static char *describe_obstacle(const HardwareEvent *event, bool named) {
 static char *hardware_obstacle(const GPtrArray *events) {
     if (!events) {
         g_autoptr(GPtrArray) basic = hardware_events_parse("instructions,cycles", NULL);
-        if (hardware_event_probe(basic->pdata[0], false) ||
-            hardware_event_probe(basic->pdata[1], false))
+        if (hardware_event_negotiate(basic->pdata[0], false) ||
+            hardware_event_negotiate(basic->pdata[1], false))
             return NULL;
         return describe_obstacle(basic->pdata[0], false);
     }

@@ -3,7 +3,8 @@
 #include "base/error.h"
 #include "base/pages.h"
 #include "collect/pmu/counters.h"
-#include "collect/pmu/event_open.h"
+#include "collect/pmu/event_negotiation.h"
+#include "collect/pmu/event_parser.h"
 #include "engine/simulation.h"
 #include "measure/measure.h"
 #include "probe/timed_loops.h"
@@ -47,7 +48,7 @@ static void *warm_array(uint32_t stride) {
 #define HARDWARE_EVENTS "instructions:u,cycles:u,dTLB-load-misses:u,dTLB-store-misses:u"
 enum { INSTRUCTIONS, CYCLES, LOAD_WALKS, STORE_WALKS, HARDWARE_EVENT_COUNT };
 
-static bool count_row(StrideTable *table, StrideRow *row, Counters *counters,
+static bool count_row(StrideTable *table, StrideRow *row, OpenCounters *counters,
                       const GPtrArray *events, GError **error) {
     void *array = warm_array(row->stride);
     bool started = counters_start(counters, error), scaled = false;
@@ -57,9 +58,9 @@ static bool count_row(StrideTable *table, StrideRow *row, Counters *counters,
     if (!counted) return false;
     double values[HARDWARE_EVENT_COUNT];
     for (guint i = 0; i < HARDWARE_EVENT_COUNT; i++) {
-        Reading reading = {.never_ran = true};
+        CounterReading reading = {.never_ran = true};
         if (!((HardwareEvent *)events->pdata[i])->unavailable)
-            reading = counters_value(counters, i, (Slice){.since_last_read = true});
+            reading = counters_value(counters, i, (CounterSlice){.since_last_read = true});
         values[i] = reading.never_ran ? NAN : (double)reading.value;
         scaled |= reading.scaled;
     }
@@ -76,7 +77,7 @@ bool stride_table_count(StrideTable *table, GError **error) {
     if (!events) return false;
     bool has_any = false;
     for (guint i = 0; i < events->len; i++)
-        has_any |= hardware_event_probe(events->pdata[i], false);
+        has_any |= hardware_event_negotiate(events->pdata[i], false);
     if (!has_any) {
         g_strlcpy(table->why_no_counts, ((HardwareEvent *)events->pdata[0])->unavailable,
                   sizeof table->why_no_counts);
@@ -84,7 +85,7 @@ bool stride_table_count(StrideTable *table, GError **error) {
     }
     g_autoptr(GArray) this_thread = g_array_new(FALSE, TRUE, sizeof(pid_t));
     Watched watched = {.threads = g_array_set_size(this_thread, 1)};
-    g_autoptr(Counters) counters = counters_open(events, &watched, error);
+    g_autoptr(OpenCounters) counters = counters_open(events, &watched, error);
     for (size_t i = 0; counters && i < table->row_count; i++)
         if (!count_row(table, &table->rows[i], counters, events, error)) return false;
     return counters != NULL;

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/suggest.h"
-#include "collect/pmu/event.h"
+#include "collect/pmu/event_parser.h"
 #include "measure/event_request.h"
 
 #include <string.h>

@@ -1,6 +1,7 @@
 #include "regress/suite_source.h"
 
-#include "collect/pmu/event_open.h"
+#include "collect/pmu/event_negotiation.h"
+#include "collect/pmu/event_parser.h"
 
 static Suite *read_selected(const char *path, char *const *names, MetricSource source,
                             GError **error) {
@@ -28,7 +29,7 @@ static Source choose_source(const char *list, const CpuModel *model, char **reas
         *reason = g_strdup("counters lack some of the events");
         return SOURCE_SIMULATED;
     }
-    for (guint i = 0; i < events->len; i++) hardware_event_probe(events->pdata[i], false);
+    for (guint i = 0; i < events->len; i++) hardware_event_negotiate(events->pdata[i], false);
     return source_choose(events, model, reason);
 }
 

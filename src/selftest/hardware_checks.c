@@ -4,6 +4,8 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "collect/pmu/counters.h"
+#include "collect/pmu/event_negotiation.h"
+#include "collect/pmu/event_parser.h"
 #include "collect/pmu/kernel_files.h"
 
 #include <stdlib.h>
@@ -53,7 +55,7 @@ static GPtrArray *events_for(const CounterTester *tester, const char *name, GErr
     for (int mode = 0; mode < MODE_COUNT; mode++) {
         HardwareEvent *twin = hardware_event_in_mode(event, mode == KERNEL);
         g_ptr_array_add(modes, twin);
-        if (hardware_event_probe(twin, false) || !twin->refused || !twin->remedy) continue;
+        if (hardware_event_negotiate(twin, false) || !twin->refused || !twin->remedy) continue;
         note_once(tester->list, g_strdup_printf("%s was not counted: %s; %s.",
                                                 mode == USER ? "User mode" : "The kernel",
                                                 twin->unavailable, twin->remedy));
@@ -62,14 +64,15 @@ static GPtrArray *events_for(const CounterTester *tester, const char *name, GErr
     return modes;
 }
 
-static bool take(Counters *counters, const TrialRun *run, uint64_t iterations, ModeCounts *taken,
-                 GError **error) {
+static bool take(OpenCounters *counters, const TrialRun *run, uint64_t iterations,
+                 ModeCounts *taken, GError **error) {
     trial_run_prepare(run);
     if (!counters_start(counters, error)) return false;
     trial_run_loop(run, iterations);
     if (!counters_stop(counters, error) || !counters_read(counters, error)) return false;
     for (guint mode = 0; mode < MODE_COUNT; mode++) {
-        Reading reading = counters_value(counters, mode, (Slice){.since_last_read = true});
+        CounterReading reading =
+            counters_value(counters, mode, (CounterSlice){.since_last_read = true});
         taken->of[mode] = reading.value;
         if (mode == USER) taken->shared = reading.running_ns < reading.enabled_ns;
     }
@@ -78,8 +81,8 @@ static bool take(Counters *counters, const TrialRun *run, uint64_t iterations, M
 
 // Subtracts the count of one iteration. That is taken twice, because the first time also pays for
 // binding symbols and for the page faults of our own code.
-static bool attempt(Counters *counters, const TrialRun *run, uint64_t iterations, ModeCounts *net,
-                    GError **error) {
+static bool attempt(OpenCounters *counters, const TrialRun *run, uint64_t iterations,
+                    ModeCounts *net, GError **error) {
     ModeCounts base;
     for (int i = 0; i < 2; i++)
         if (!take(counters, run, 1, &base, error)) return false;
@@ -96,7 +99,7 @@ static int compare_user_counts(const void *a, const void *b) {
 }
 
 // A count that is out of bounds may have been disturbed, so then the median of three is judged.
-static bool measure(CounterCheck *check, Counters *counters, const TrialRun *run,
+static bool measure(CounterCheck *check, OpenCounters *counters, const TrialRun *run,
                     uint64_t iterations, GError **error) {
     ModeCounts taken[ATTEMPTS];
     size_t count = 0;
@@ -149,7 +152,7 @@ static bool run_check(const CounterTester *tester, const SelftestTrial *trial,
     }
     check->has_kernel = !((HardwareEvent *)modes->pdata[KERNEL])->unavailable;
     g_auto(TrialRun) run = {0};
-    g_autoptr(Counters) counters = counters_open(modes, &tester->watched, error);
+    g_autoptr(OpenCounters) counters = counters_open(modes, &tester->watched, error);
     if (!counters || !trial_run_open(&run, trial, error) ||
         !measure(check, counters, &run, iterations, error))
         return false;

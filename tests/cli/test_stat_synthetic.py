@@ -150,6 +150,6 @@ def test_vendor_names(count, misscope, plain):
 def test_fuzz_event_lists(root, tmp_path, boot, monkeypatch):
     monkeypatch.setenv("MISSCOPE_KERNEL_ROOT", str(boot("hybrid_intel").folder))
     seeds = [b"{cycles:u,cs}:kW,r01c2", b"cpu_core/slots,event=0x3c,name='a'/pp", b"irq:*,cycles/period=9/,mem-loads/ldlat=9/"]
-    parts = ("event", "event_terms", "generic_events", "kernel_files", "pmu", "tracepoints", "vendor/*")
+    parts = ("event", "event_parser", "event_terms", "generic_events", "kernel_files", "pmu", "pmu_events", "tracepoints", "vendor/*")
     sources = [f"src/collect/pmu/{part}.c" for part in parts] + ["src/model/event.c"]
     fuzz(root, tmp_path, "event_list", seeds, sources, ["-lpfm"])

@@ -1,5 +1,5 @@
 // The libFuzzer target of the parser of -e. tests/cli/test_stat_synthetic.py builds and runs it.
-#include "collect/pmu/event.h"
+#include "collect/pmu/event_parser.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     g_autofree char *list = g_strndup((const char *)data, size);

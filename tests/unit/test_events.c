@@ -1,6 +1,6 @@
 // The spellings of -e, on a made-up machine.
 #include "base/folder.h"
-#include "collect/pmu/event.h"
+#include "collect/pmu/event_parser.h"
 #include "collect/pmu/kernel_files.h"
 #include "support/kernel_root.h"
 

@@ -1,6 +1,6 @@
 // The top-down events of made-up machines, and the shares that follow from counts by arithmetic.
 #include "base/folder.h"
-#include "collect/pmu/event.h"
+#include "collect/pmu/event_parser.h"
 #include "collect/pmu/topdown.h"
 #include "support/kernel_root.h"
 

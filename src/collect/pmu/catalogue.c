@@ -1,14 +1,17 @@
 #include "collect/pmu/catalogue.h"
 
-#include "collect/pmu/event_names.h"
-#include "collect/pmu/event_open.h"
+#include "collect/pmu/event_negotiation.h"
+#include "collect/pmu/event_parser.h"
+#include "collect/pmu/generic_events.h"
+#include "collect/pmu/tracepoints.h"
+#include "collect/pmu/vendor/vendor_events.h"
 #include "engine/simulation.h"
 #include "model/event.h"
 
 #include <fnmatch.h>
 #include <string.h>
 
-const char *event_kind_name(EventKind kind) {
+const char *event_kind_name(HardwareEventKind kind) {
     static const char *const names[] = {"hardware",   "cache", "software", "software",
                                         "tracepoint", "pmu",   "vendor",   "simulated"};
     return names[kind];
@@ -22,7 +25,7 @@ static void entry_clear(void *data) {
     g_free(entry->remedy);
 }
 
-static CatalogueEntry *add(GArray *entries, EventKind kind, const char *name,
+static CatalogueEntry *add(GArray *entries, HardwareEventKind kind, const char *name,
                            const char *description) {
     CatalogueEntry entry = {
         .kind = kind, .name = g_strdup(name), .description = g_strdup(description)};
@@ -31,7 +34,7 @@ static CatalogueEntry *add(GArray *entries, EventKind kind, const char *name,
 }
 
 static void add_generic(GArray *entries) {
-    for (EventKind kind = EVENT_HARDWARE; kind <= EVENT_TIME; kind++)
+    for (HardwareEventKind kind = EVENT_HARDWARE; kind <= EVENT_TIME; kind++)
         for (const GenericEvent *event = generic_events(); event->name; event++)
             if (event->kind == kind)
                 add(entries, kind, event->name, event->description)->alias = event->alias;
@@ -78,7 +81,8 @@ static void add_simulated(GArray *entries, const CpuModel *model) {
                                               : sim_event_unavailable(model, event));
 }
 
-static void probe(CatalogueEntry *entry) {
+// Opens the event, to find out whether and how far it works here.
+static void try_entry(CatalogueEntry *entry) {
     g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) events = hardware_events_parse(entry->name, &error);
     if (!events) {
@@ -88,10 +92,10 @@ static void probe(CatalogueEntry *entry) {
         return;
     }
     HardwareEvent *event = events->pdata[0];
-    const Pmu *pmu = event->encodings->len ? hardware_event_encoding(event, 0)->pmu : NULL;
+    const Pmu *pmu = hardware_event_pmu(event);
     bool needs_cpus = pmu_is(pmu, PMU_UNCORE);
     if (needs_cpus) g_array_set_size(event->encodings, 1); // a server has dozens of each unit
-    hardware_event_probe(event, needs_cpus);
+    hardware_event_negotiate(event, needs_cpus);
     entry->unavailable = g_steal_pointer(&event->unavailable);
     if (event->refused) entry->remedy = g_steal_pointer(&event->remedy);
     if (entry->unavailable) return;
@@ -104,9 +108,10 @@ static void probe(CatalogueEntry *entry) {
     entry->caveat = g_intern_string(caveat);
 }
 
-// Closing a tracepoint takes the kernel tens of milliseconds, so one of the usual kind stands for
-// all.
-static void probe_all(GArray *entries) {
+// Closing a tracepoint takes the kernel tens of milliseconds, and there are thousands. So only one
+// is tried, and the others are taken to be like it, except for ftrace's, which have their own
+// rules.
+static void try_entries(GArray *entries) {
     const CatalogueEntry *tracepoint = NULL;
     for (guint i = 0; i < entries->len; i++) {
         CatalogueEntry *entry = &g_array_index(entries, CatalogueEntry, i);
@@ -116,13 +121,13 @@ static void probe_all(GArray *entries) {
             entry->unavailable = g_strdup(tracepoint->unavailable);
             entry->remedy = g_strdup(tracepoint->remedy);
         } else {
-            probe(entry);
+            try_entry(entry);
         }
         if (usual) tracepoint = entry;
     }
 }
 
-static bool is_kind(const char *filter, EventKind kind) {
+static bool is_kind(const char *filter, HardwareEventKind kind) {
     const char *in_perf = kind == EVENT_HARDWARE                         ? "hw"
                           : kind == EVENT_SOFTWARE || kind == EVENT_TIME ? "sw"
                                                                          : NULL;
@@ -166,6 +171,6 @@ GArray *catalogue_new(char *const *filters, const CpuModel *model) {
         else
             entry_clear(entry);
     }
-    probe_all(entries);
+    try_entries(entries);
     return entries;
 }

@@ -5,7 +5,7 @@
 #include "model/config/cpu_model.h"
 
 typedef struct {
-    EventKind kind;
+    HardwareEventKind kind;
     char *name, *description;
     const char *alias;  // or NULL
     char *unavailable;  // why it does not work here, or NULL
@@ -13,7 +13,7 @@ typedef struct {
     const char *caveat; // if it works only in part; or NULL
 } CatalogueEntry;
 
-const char *event_kind_name(EventKind kind);
+const char *event_kind_name(HardwareEventKind kind);
 
 // CatalogueEntries, by kind. With `filters`, only those that match one: it is a kind's name, a glob
 // pattern for the event's name, or a part of that; failing any such, a part of the description.

@@ -1,5 +1,8 @@
 #include "collect/pmu/counter_plan.h"
 
+#include "collect/pmu/event_negotiation.h"
+#include "collect/pmu/refusal.h"
+
 #include <string.h>
 
 static void add_row(GArray *rows, const HardwareEvent *event, guint first, guint count) {
@@ -12,13 +15,14 @@ static bool can_split(const HardwareEvent *event) {
            !hardware_event_is_clock(event);
 }
 
-// NULL if the PMU cannot tell the modes apart.
+// The event in one mode only, or NULL if that cannot be counted.
 static HardwareEvent *make_twin(CounterPlan *plan, const HardwareEvent *event, bool kernel) {
     HardwareEvent *twin = hardware_event_in_mode(event, kernel);
     g_ptr_array_add(plan->twins, twin);
-    // Twice the events might not fit one group.
+    // Both twins of every member might not fit one group. So the kernel's get a group of their own,
+    // with a number that no group of the user's can have.
     if (kernel && twin->group) twin->group += HARDWARE_EVENT_LIMIT;
-    return hardware_event_probe(twin, plan->options->target->cpus != NULL) ? twin : NULL;
+    return hardware_event_negotiate(twin, plan->options->target->cpus != NULL) ? twin : NULL;
 }
 
 static void count_twin(CounterPlan *plan, GArray *twin_rows, HardwareEvent *twin) {
@@ -29,7 +33,7 @@ static void count_twin(CounterPlan *plan, GArray *twin_rows, HardwareEvent *twin
 // Counting branch-misses:u as well tells whether they are the kernel's. It takes a counter, so it
 // is left out where that might turn the counts that the user chose into scaled ones.
 static bool wants_user_twin(const CounterPlan *plan, const HardwareEvent *event) {
-    enum { COUNTERS_EVERYWHERE = 4 };
+    enum { COUNTERS_EVERYWHERE = 4 }; // every processor has at least so many
     guint on_pmu = 0;
     for (guint i = 0; i < plan->options->events->len; i++) {
         const HardwareEvent *other = plan->options->events->pdata[i];
@@ -42,7 +46,7 @@ static bool wants_user_twin(const CounterPlan *plan, const HardwareEvent *event)
 
 static bool plan_event(CounterPlan *plan, HardwareEvent *event, GArray *twin_rows, GError **error) {
     guint first = plan->counted->len;
-    const Pmu *pmu = event->encodings->len ? hardware_event_encoding(event, 0)->pmu : NULL;
+    const Pmu *pmu = hardware_event_pmu(event);
     if (!event->unavailable && (pmu_is(pmu, PMU_IBS) || pmu_is(pmu, PMU_SPE)))
         event->unavailable = g_strdup("it only takes samples; use 'misscope record'");
     if (hardware_event_is_clock(event)) event->kernel_denied = false;

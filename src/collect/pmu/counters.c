@@ -14,18 +14,18 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-// As read() gives it.
+// What read() gives for a counter.
 typedef struct {
     uint64_t value, enabled_ns, running_ns;
-} RawCount;
+} KernelCount;
 
 typedef struct {
     OpenedEvent opened;
-    RawCount latest, previous;
+    KernelCount latest, previous;
     bool is_lost; // it was pinned, and the kernel could not keep it on a counter
 } Counter;
 
-struct Counters {
+struct OpenCounters {
     const GPtrArray *events;
     GArray *opened, *opened_clocks; // OpenedEvent; they own the descriptors
     GArray *all;                    // Counter, for both of those
@@ -41,7 +41,7 @@ static void add_request(GArray *requests, const HardwareEvent *event, EventEncod
     g_array_append_val(requests, request);
 }
 
-static bool open_events(Counters *counters, const Watched *watched, GError **error) {
+static bool open_events(OpenCounters *counters, const Watched *watched, GError **error) {
     g_autoptr(GArray) requests = g_array_new(FALSE, FALSE, sizeof(OpenRequest));
     for (guint i = 0; i < counters->events->len; i++) {
         const HardwareEvent *event = counters->events->pdata[i];
@@ -54,10 +54,10 @@ static bool open_events(Counters *counters, const Watched *watched, GError **err
 }
 
 static bool needs_cpu_clocks(const OpenedEvent *opened) {
-    return opened->place.thread >= 0 && pmu_is_hybrid(opened->pmu);
+    return opened->scope.thread >= 0 && pmu_is_hybrid(opened->pmu);
 }
 
-static bool open_cpu_clocks(Counters *counters, const Watched *watched, GError **error) {
+static bool open_cpu_clocks(OpenCounters *counters, const Watched *watched, GError **error) {
     static const HardwareEvent clock = {.name = "the time on each kind of core"};
     bool is_needed = false;
     for (guint i = 0; i < counters->opened->len; i++)
@@ -72,15 +72,15 @@ static bool open_cpu_clocks(Counters *counters, const Watched *watched, GError *
     return counters->opened_clocks != NULL;
 }
 
-static Counter *counter_at(const Counters *counters, guint index) {
+static Counter *counter_at(const OpenCounters *counters, guint index) {
     return &g_array_index(counters->all, Counter, index);
 }
 
-static GPtrArray *clocks_of(const Counters *counters, pid_t thread) {
+static GPtrArray *clocks_of(const OpenCounters *counters, pid_t thread) {
     return g_hash_table_lookup(counters->clocks_of_thread, GINT_TO_POINTER(thread));
 }
 
-static void index_counters(Counters *counters) {
+static void index_counters(OpenCounters *counters) {
     guint count = counters->opened->len;
     g_array_set_size(counters->all, count + counters->opened_clocks->len);
     for (guint i = 0; i < counters->events->len; i++)
@@ -94,7 +94,7 @@ static void index_counters(Counters *counters) {
     for (guint i = 0; i < counters->opened_clocks->len; i++) {
         Counter *clock = counter_at(counters, count + i);
         clock->opened = g_array_index(counters->opened_clocks, OpenedEvent, i);
-        pid_t thread = clock->opened.place.thread;
+        pid_t thread = clock->opened.scope.thread;
         if (!clocks_of(counters, thread))
             g_hash_table_insert(counters->clocks_of_thread, GINT_TO_POINTER(thread),
                                 g_ptr_array_new());
@@ -102,19 +102,19 @@ static void index_counters(Counters *counters) {
     }
 }
 
-Counters *counters_open(const GPtrArray *events, const Watched *watched, GError **error) {
+OpenCounters *counters_open(const GPtrArray *events, const Watched *watched, GError **error) {
     GDestroyNotify unref = (GDestroyNotify)g_ptr_array_unref;
-    g_autoptr(Counters) counters = g_new(Counters, 1);
-    *counters = (Counters){events, .all = g_array_new(FALSE, TRUE, sizeof(Counter)),
-                           .of_event = g_ptr_array_new_with_free_func(unref),
-                           .clocks_of_thread = g_hash_table_new_full(NULL, NULL, NULL, unref)};
+    g_autoptr(OpenCounters) counters = g_new(OpenCounters, 1);
+    *counters = (OpenCounters){events, .all = g_array_new(FALSE, TRUE, sizeof(Counter)),
+                               .of_event = g_ptr_array_new_with_free_func(unref),
+                               .clocks_of_thread = g_hash_table_new_full(NULL, NULL, NULL, unref)};
     if (!open_events(counters, watched, error) || !open_cpu_clocks(counters, watched, error))
         return NULL;
     index_counters(counters);
     return g_steal_pointer(&counters);
 }
 
-void counters_free(Counters *counters) {
+void counters_free(OpenCounters *counters) {
     g_clear_pointer(&counters->opened, g_array_unref);
     g_clear_pointer(&counters->opened_clocks, g_array_unref);
     g_array_unref(counters->all);
@@ -123,7 +123,7 @@ void counters_free(Counters *counters) {
     g_free(counters);
 }
 
-static bool for_each_counter(Counters *counters, bool (*action)(Counter *), const char *verb,
+static bool for_each_counter(OpenCounters *counters, bool (*action)(Counter *), const char *verb,
                              GError **error) {
     for (guint i = 0; i < counters->all->len; i++)
         if (!action(counter_at(counters, i)))
@@ -150,23 +150,23 @@ static bool read_counter(Counter *counter) {
     return size >= 0;
 }
 
-bool counters_start(Counters *counters, GError **error) {
+bool counters_start(OpenCounters *counters, GError **error) {
     return for_each_counter(counters, start_counter, "start", error);
 }
 
-bool counters_stop(Counters *counters, GError **error) {
+bool counters_stop(OpenCounters *counters, GError **error) {
     return for_each_counter(counters, stop_counter, "stop", error);
 }
 
-bool counters_read(Counters *counters, GError **error) {
+bool counters_read(OpenCounters *counters, GError **error) {
     return for_each_counter(counters, read_counter, "read", error);
 }
 
-static RawCount count_in(const Counter *counter, Slice slice) {
-    RawCount base = slice.since_last_read ? counter->previous : (RawCount){0};
-    return (RawCount){counter->latest.value - base.value,
-                      counter->latest.enabled_ns - base.enabled_ns,
-                      counter->latest.running_ns - base.running_ns};
+static KernelCount count_in(const Counter *counter, CounterSlice slice) {
+    KernelCount base = slice.since_last_read ? counter->previous : (KernelCount){0};
+    return (KernelCount){counter->latest.value - base.value,
+                         counter->latest.enabled_ns - base.enabled_ns,
+                         counter->latest.running_ns - base.running_ns};
 }
 
 static uint64_t scale(uint64_t value, uint64_t whole_ns, uint64_t part_ns) {
@@ -175,9 +175,9 @@ static uint64_t scale(uint64_t value, uint64_t whole_ns, uint64_t part_ns) {
 }
 
 // How long the counter's thread ran on this kind of core.
-static uint64_t time_on(const Counters *counters, const Counter *counter, const Pmu *kind,
-                        Slice slice) {
-    const GPtrArray *clocks = clocks_of(counters, counter->opened.place.thread);
+static uint64_t time_on(const OpenCounters *counters, const Counter *counter, const Pmu *kind,
+                        CounterSlice slice) {
+    const GPtrArray *clocks = clocks_of(counters, counter->opened.scope.thread);
     uint64_t time_ns = 0;
     for (guint i = 0; clocks && i < clocks->len; i++) {
         const Counter *clock = clocks->pdata[i];
@@ -188,18 +188,20 @@ static uint64_t time_on(const Counters *counters, const Counter *counter, const 
 
 // The time for which the counter would have run, had there been counters enough. The clocks start
 // and stop a little apart from it, so a tiny difference is no sign of multiplexing.
-static uint64_t wanted_ns(const Counters *counters, const Counter *counter, Slice slice) {
-    RawCount raw = count_in(counter, slice);
+static uint64_t wanted_ns(const OpenCounters *counters, const Counter *counter,
+                          CounterSlice slice) {
+    KernelCount raw = count_in(counter, slice);
     if (!needs_cpu_clocks(&counter->opened)) return MAX(raw.enabled_ns, raw.running_ns);
     uint64_t on_kind_ns =
         MIN(time_on(counters, counter, counter->opened.pmu, slice), raw.enabled_ns);
-    return on_kind_ns > raw.running_ns + raw.enabled_ns / 1000 ? on_kind_ns : raw.running_ns;
+    uint64_t tolerance_ns = raw.enabled_ns / 1000;
+    return on_kind_ns > raw.running_ns + tolerance_ns ? on_kind_ns : raw.running_ns;
 }
 
 // How long the counter's thread ran on kinds of core that the event leaves out. Only one of a
 // thread's counters answers, so that the time is not added twice.
-static uint64_t time_elsewhere(const Counters *counters, const HardwareEvent *event,
-                               const Counter *counter, Slice slice) {
+static uint64_t time_elsewhere(const OpenCounters *counters, const HardwareEvent *event,
+                               const Counter *counter, CounterSlice slice) {
     if (slice.pmu || !needs_cpu_clocks(&counter->opened) ||
         counter->opened.pmu != hardware_event_encoding(event, 0)->pmu)
         return 0;
@@ -212,16 +214,17 @@ static uint64_t time_elsewhere(const Counters *counters, const HardwareEvent *ev
     return time_ns;
 }
 
-Reading counters_value(const Counters *counters, guint event_index, Slice slice) {
+CounterReading counters_value(const OpenCounters *counters, guint event_index, CounterSlice slice) {
+    g_assert(event_index < counters->of_event->len);
     const GPtrArray *own = counters->of_event->pdata[event_index];
-    Reading reading = {.never_ran = !own->len};
+    CounterReading reading = {.never_ran = !own->len};
     uint64_t covered_ns = 0; // the part of the wanted time whose counters ran at all
     for (guint i = 0; i < own->len; i++) {
         const Counter *counter = own->pdata[i];
         if ((slice.pmu && counter->opened.pmu != slice.pmu) ||
-            (slice.thread && counter->opened.place.thread != slice.thread))
+            (slice.thread && counter->opened.scope.thread != slice.thread))
             continue;
-        RawCount raw = count_in(counter, slice);
+        KernelCount raw = count_in(counter, slice);
         uint64_t wanted = wanted_ns(counters, counter, slice);
         reading.elsewhere_ns +=
             time_elsewhere(counters, counters->events->pdata[event_index], counter, slice);
@@ -232,6 +235,7 @@ Reading counters_value(const Counters *counters, guint event_index, Slice slice)
         reading.value += raw.running_ns ? scale(raw.value, wanted, raw.running_ns) : raw.value;
     }
     reading.scaled = reading.running_ns < reading.enabled_ns;
+    // A counter that never ran has no value of its own to scale. The others stand in for it.
     if (reading.scaled && covered_ns)
         reading.value = scale(reading.value, reading.enabled_ns, covered_ns);
     reading.enabled_ns += reading.elsewhere_ns;

@@ -10,7 +10,7 @@ struct Counting {
     CounterPlan plan;
 
     // Of the last run.
-    Counters *counters;
+    OpenCounters *counters;
     TargetResult result;
     GArray *threads; // CountsPart with no values, when processes are watched
     bool may_lack_threads;
@@ -97,11 +97,11 @@ Counts *counting_new_counts(const Counting *counting) {
     return counts;
 }
 
-static Reading read_time(const Counting *counting, const PlannedRow *row, Slice slice,
-                         uint64_t elapsed_ns) {
+static CounterReading read_time(const Counting *counting, const PlannedRow *row, CounterSlice slice,
+                                uint64_t elapsed_ns) {
     const char *name = row->event->usual_name;
     bool is_duration = strcmp(name, "duration_time") == 0;
-    return (Reading){
+    return (CounterReading){
         .value = is_duration                      ? elapsed_ns
                  : strcmp(name, "user_time") == 0 ? counting->result.user_ns
                                                   : counting->result.system_ns,
@@ -111,26 +111,28 @@ static Reading read_time(const Counting *counting, const PlannedRow *row, Slice 
     };
 }
 
-// The sum of user mode and the kernel is as good as the worse of them.
-static Reading read_row(const Counting *counting, const PlannedRow *row, Slice slice,
-                        uint64_t elapsed_ns) {
+// A row that is the sum of user mode and the kernel is only as trustworthy as the one that was
+// scaled more, so it takes that one's times.
+static CounterReading read_row(const Counting *counting, const PlannedRow *row, CounterSlice slice,
+                               uint64_t elapsed_ns) {
     if (row->event->kind == EVENT_TIME) return read_time(counting, row, slice, elapsed_ns);
-    Reading sum = counters_value(counting->counters, row->first, slice);
+    CounterReading sum = counters_value(counting->counters, row->first, slice);
     if (row->count == 1) return sum;
-    Reading other = counters_value(counting->counters, row->first + 1, slice);
-    Reading worse =
+    CounterReading other = counters_value(counting->counters, row->first + 1, slice);
+    CounterReading worse =
         other.scaled && (!sum.scaled || other.running_ns < sum.running_ns) ? other : sum;
     worse.value = sum.value + other.value;
     worse.never_ran = sum.never_ran || other.never_ran;
     return worse;
 }
 
-static void add_events(const Counting *counting, Counts *counts, Slice slice, uint64_t elapsed_ns) {
+static void add_events(const Counting *counting, Counts *counts, CounterSlice slice,
+                       uint64_t elapsed_ns) {
     tally_add(&counts->elapsed_ns, elapsed_ns);
     for (guint i = 0; i < counting->plan.rows->len; i++) {
         const PlannedRow *row = &g_array_index(counting->plan.rows, PlannedRow, i);
         Count *count = counts_event(counts, i);
-        Reading reading = read_row(counting, row, slice, elapsed_ns);
+        CounterReading reading = read_row(counting, row, slice, elapsed_ns);
         bool never_enabled = !slice.since_last_read && !counting->result.was_counted;
         if (never_enabled && count->supported) count->reason = "counting was never enabled";
         if (reading.never_ran || never_enabled) continue;
@@ -140,7 +142,8 @@ static void add_events(const Counting *counting, Counts *counts, Slice slice, ui
         tally_add(&count->enabled_ns, reading.enabled_ns);
         tally_add(&count->running_ns, reading.running_ns);
         for (guint k = 0; k < COUNT_MAX_CORE_KINDS && count->core_kinds[k].name; k++) {
-            Slice on_kind = {slice.since_last_read, hardware_event_encoding(row->event, k)->pmu, 0};
+            CounterSlice on_kind = {slice.since_last_read,
+                                    hardware_event_encoding(row->event, k)->pmu, 0};
             tally_add(&count->core_kinds[k].tally, read_row(counting, row, on_kind, 0).value);
         }
     }
@@ -155,13 +158,13 @@ static void add_threads(const Counting *counting, Counts *counts) {
         for (guint i = 0; i < counting->plan.rows->len; i++)
             part->values[i] =
                 read_row(counting, &g_array_index(counting->plan.rows, PlannedRow, i),
-                         (Slice){.thread = (pid_t)part->tid}, counting->result.elapsed_ns)
+                         (CounterSlice){.thread = (pid_t)part->tid}, counting->result.elapsed_ns)
                     .value;
     }
 }
 
 void counting_add(const Counting *counting, Counts *counts) {
-    add_events(counting, counts, (Slice){0}, counting->result.elapsed_ns);
+    add_events(counting, counts, (CounterSlice){0}, counting->result.elapsed_ns);
     counts->exit_status = counting->result.exit_status;
     if (counts->parts[PART_THREAD]) add_threads(counting, counts);
     if (!watches_command(counting)) return;
@@ -169,7 +172,7 @@ void counting_add(const Counting *counting, Counts *counts) {
     tally_add(&counts->system_ns, counting->result.system_ns);
 }
 
-// They may be gone by the end.
+// Threads are named before the run, since they may be gone by its end.
 static void name_threads(Counting *counting, const GArray *threads) {
     g_array_set_size(counting->threads, 0);
     for (guint i = 0; i < threads->len; i++) {
@@ -188,7 +191,7 @@ static void name_threads(Counting *counting, const GArray *threads) {
 
 static void report_interval(const Counting *counting, uint64_t start_ns, uint64_t end_ns) {
     Counts *interval = counting_new_counts(counting);
-    add_events(counting, interval, (Slice){.since_last_read = true}, end_ns - start_ns);
+    add_events(counting, interval, (CounterSlice){.since_last_read = true}, end_ns - start_ns);
     interval->interval_end_ns = end_ns;
     counting->options.on_interval(interval, counting->options.data);
 }
@@ -253,10 +256,11 @@ bool counting_run(Counting *counting, TargetResult *result, GError **error) {
     return true;
 }
 
+// Whether the kernel stopped counting part of the command, as it does for a set-user-ID program.
 static bool lost_sight(const Counting *counting) {
     uint64_t seen_ns = 0;
     for (guint i = 0; i < counting->plan.counted->len; i++)
-        seen_ns = MAX(seen_ns, counters_value(counting->counters, i, (Slice){0}).enabled_ns);
+        seen_ns = MAX(seen_ns, counters_value(counting->counters, i, (CounterSlice){0}).enabled_ns);
     return target_escaped_events(counting->options.target, &counting->result, seen_ns);
 }
 
@@ -267,10 +271,11 @@ static bool missed_some_cores(const Counting *counting, guint index) {
         return false;
     for (guint i = 0; cpus && i < cpus->len; i++)
         if (!hardware_event_is_on_cpu(event, g_array_index(cpus, int, i))) return true;
-    return counters_value(counting->counters, index, (Slice){0}).elsewhere_ns > 0;
+    return counters_value(counting->counters, index, (CounterSlice){0}).elsewhere_ns > 0;
 }
 
-// Among the usual events, one that a kind of core lacks is only marked, since the rest are whole.
+// An event that a kind of core lacks makes the result incomplete only if the user asked for it.
+// Among the default events it is just marked in its row, since the others are whole.
 void counting_add_warnings(const Counting *counting, Warnings *warnings) {
     if (lost_sight(counting)) warnings_add_incomplete(warnings, TARGET_ESCAPED_WARNING);
     if (counting->may_lack_threads) warnings_add_incomplete(warnings, TARGET_NEW_THREADS_WARNING);

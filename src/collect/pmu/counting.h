@@ -10,7 +10,7 @@
 
 // What these point to must outlive the Counting, which must outlive its Counts.
 typedef struct {
-    const GPtrArray *events; // HardwareEvent, probed
+    const GPtrArray *events; // HardwareEvent, negotiated
     bool events_chosen;
     const TargetOptions *target;
     bool split_kernel;

@@ -1,4 +1,10 @@
-// Events of perf_event_open, from the spellings of -e (docs/counters.md has them).
+// An event of perf_event_open: what the user called it, and how to ask the kernel for it.
+//
+//     text --event_parser.h--> event --event_negotiation.h--> event --event_groups.h--> descriptors
+//
+// For the meaning of a name, the parser asks *resolvers*, one for each family of names. A resolver
+// returns whether it knew the name. If so, it has set the event's kind, and either its encodings or
+// why it is unavailable. One that knows the name but cannot use it returns false with an error.
 #pragma once
 
 #include "collect/pmu/pmu.h"
@@ -12,7 +18,7 @@ typedef enum {
     EVENT_PMU, // a raw code, pmu/terms/, or a name from /sys
     EVENT_VENDOR,
     EVENT_SIMULATED,
-} EventKind;
+} HardwareEventKind;
 
 // An event on one PMU. Of `attr`, only what was typed is set: size, type, config*, the modifiers'
 // bits, and sample_period and freq for the terms period= and freq=.
@@ -21,7 +27,7 @@ typedef struct {
     struct perf_event_attr attr;
 } EventEncoding;
 
-// Its config is the kernel's number for an event such as `cycles`, not a code of the PMU's.
+// Whether its config is the kernel's number for an event such as `cycles`, not a code of the PMU's.
 static inline bool event_encoding_is_generic(const EventEncoding *encoding) {
     return encoding->attr.type == PERF_TYPE_HARDWARE || encoding->attr.type == PERF_TYPE_HW_CACHE;
 }
@@ -31,7 +37,7 @@ static inline bool event_encoding_is_on_core(const EventEncoding *encoding) {
            pmu_is(encoding->pmu, PMU_CORE);
 }
 
-// Without what only sampling takes.
+// A copy without the settings that only sampling takes.
 static inline EventEncoding event_encoding_for_counting(const EventEncoding *encoding) {
     EventEncoding counted = *encoding;
     counted.attr.sample_period = 0;
@@ -45,7 +51,7 @@ typedef struct {
     char *bare_name;        // without modifiers
     const char *usual_name; // "branches" for "branch-instructions:u"; else the bare name
     const char *share_of;   // for misses: the usual name of what missed; else NULL
-    EventKind kind;
+    HardwareEventKind kind;
     // EventEncoding. Their counts add up: there is one for each kind of core on a hybrid processor.
     GArray *encodings;
     guint group;           // events with the same number are counted together; 0 for none
@@ -57,43 +63,55 @@ typedef struct {
     double scale;          // a count times this is in `unit`
     char *unit;            // or NULL
 
-    // Set by the parser where it can tell, and by hardware_event_probe().
+    // These are set by the parser where it can tell, and else by hardware_event_negotiate().
     char *unavailable;  // a short reason why there will be no value, or NULL
     char *remedy;       // what to do about that, or NULL
     bool refused;       // for want of permission, rather than absent
     bool kernel_denied; // it now leaves out the kernel, which the user may not watch
 } HardwareEvent;
 
-enum { HARDWARE_EVENT_LIMIT = 4096 };
+enum { HARDWARE_EVENT_LIMIT = 4096 }; // in one list
 
-// The HardwareEvents of a list such as "cycles:u,{branches,branch-misses},cpu/event=0x3c/k", in
-// order and each name once. A name that nothing knows is an error; one that this machine cannot
-// count is not.
-GPtrArray *hardware_events_parse(const char *list, GError **error);
+// For listing the names that a resolver knows. `description` may be NULL.
+typedef void EventNameVisitor(const char *name, const char *description, void *data);
 
+// With no encodings yet.
+HardwareEvent *hardware_event_new(const char *name, const char *bare_name);
 void hardware_event_free(HardwareEvent *event);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HardwareEvent, hardware_event_free)
 
-// The same event, restricted to user mode or to the kernel.
+// The result is valid until the next is added.
+EventEncoding *hardware_event_add_encoding(HardwareEvent *event, const Pmu *pmu, uint32_t type,
+                                           uint64_t config);
+
+// Applies modifiers such as "upp" to all of its encodings, on top of those that it has.
+void hardware_event_apply_modifiers(HardwareEvent *event, const char *modifiers);
+
+// A copy of the event that is restricted to user mode or to the kernel.
 HardwareEvent *hardware_event_in_mode(const HardwareEvent *event, bool kernel);
 
 static inline EventEncoding *hardware_event_encoding(const HardwareEvent *event, guint index) {
     return &g_array_index(event->encodings, EventEncoding, index);
 }
 
-// cpu-clock and task-clock, whose counts take no notice of :u and :k.
+// The PMU of its first encoding. NULL if it has none, or if the kernel chooses.
+const Pmu *hardware_event_pmu(const HardwareEvent *event);
+
+// Whether it is cpu-clock or task-clock, whose counts take no notice of :u and :k.
 bool hardware_event_is_clock(const HardwareEvent *event);
 
 bool hardware_event_is_on(const HardwareEvent *event, const Pmu *pmu);
 bool hardware_event_is_on_cpu(const HardwareEvent *event, int cpu);
 
-// On a hybrid processor: it leaves out a kind of core, which lacks the event or was not asked for.
+// Whether it leaves out one of a hybrid processor's kinds of core, because that kind lacks the
+// event or was not asked for.
 bool hardware_event_on_some_cores(const HardwareEvent *event);
 
 // For such an event, the kinds that it covers, as "cpu_core"; else NULL. The text is never freed.
 const char *hardware_event_core_kinds(const HardwareEvent *event);
 
-// For a result that misses what ran on the other kinds. It takes the event's name and those kinds.
+// The warning for a result that misses what ran on the other kinds. Its arguments are the event's
+// name and hardware_event_core_kinds().
 #define SOME_CORES_WARNING                                                                         \
     "%s exists only on %s, so what ran on other cores is left out; --pin keeps a program on one "  \
     "CPU"

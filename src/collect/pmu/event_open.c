@@ -1,5 +1,5 @@
-#include "collect/pmu/event_open_parts.h"
-
+#include "collect/pmu/event_open.h"
+#include <errno.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -21,9 +21,9 @@ void hardware_event_restore_file_limit(void) {
     if (original_file_limit.rlim_max) setrlimit(RLIMIT_NOFILE, &original_file_limit);
 }
 
-int event_open(struct perf_event_attr attr, Place place, int leader) {
+int event_open(struct perf_event_attr attr, EventScope scope, int leader) {
     for (;;) {
-        long descriptor = syscall(SYS_perf_event_open, &attr, place.thread, place.cpu, leader,
+        long descriptor = syscall(SYS_perf_event_open, &attr, scope.thread, scope.cpu, leader,
                                   PERF_FLAG_FD_CLOEXEC);
         int cause = errno;
         if (descriptor >= 0) return (int)descriptor;
@@ -56,17 +56,17 @@ const Pmu *encoding_ibs_pmu(const EventEncoding *encoding) {
                                                                             : NULL;
 }
 
-int event_try(const EventEncoding *encoding, Place place) {
+int event_try(const EventEncoding *encoding, EventScope scope) {
     EventEncoding stopped = *encoding;
     stopped.attr.disabled = true;
     stopped.attr.enable_on_exec = false;
     int leader = -1;
     if (encoding_needs_slots(encoding)) {
-        leader = event_open(slots_leader_for(&stopped), place, -1);
+        leader = event_open(slots_leader_for(&stopped), scope, -1);
         if (leader < 0) return -leader;
         stopped.attr.pinned = stopped.attr.exclusive = false;
     }
-    int descriptor = event_open(stopped.attr, place, leader);
+    int descriptor = event_open(stopped.attr, scope, leader);
     if (descriptor >= 0) close(descriptor);
     if (leader >= 0) close(leader);
     return descriptor < 0 ? -descriptor : 0;
@@ -82,5 +82,5 @@ struct perf_event_attr dummy_event_attr(void) {
 }
 
 bool kernel_accepts(struct perf_event_attr attr) {
-    return event_try(&(EventEncoding){NULL, attr}, (Place){0, -1}) == 0;
+    return event_try(&(EventEncoding){NULL, attr}, (EventScope){0, -1}) == 0;
 }

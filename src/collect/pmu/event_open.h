@@ -1,4 +1,4 @@
-// Opens events, and explains the kernel's refusals. misscope never changes a setting of the kernel.
+// The call of perf_event_open, and the rules of particular PMUs that every caller must follow.
 #pragma once
 
 #include "collect/pmu/event.h"
@@ -9,25 +9,25 @@
 typedef struct {
     pid_t thread; // 0 for the caller, -1 for whatever runs on `cpu`
     int cpu;      // -1 for any
-} Place;
+} EventScope;
 
-// Finds out whether the event can be counted, for a thread or else for whole CPUs, by opening it.
-// One that asks for precision, or whose PMU only samples, must also be fit for sampling.
-//
-// It adjusts the encodings to what works: whether guests can be left out, user mode alone where no
-// mode was chosen and the kernel may not be watched (`kernel_denied`), and only those kinds of core
-// that have the event. Otherwise it sets `unavailable` and returns false. Probe an event before
-// opening it.
-bool hardware_event_probe(HardwareEvent *event, bool whole_cpus);
+// Returns a descriptor that is closed on exec, or minus the error's number. `leader` is the
+// descriptor of the group's leader, or -1.
+int event_open(struct perf_event_attr attr, EventScope scope, int leader);
 
-// Adjusts a probed event's encoding, whose `attr` now says how to sample it, to what the kernel
-// takes: the precision of :P, and what AMD's IBS needs. The PMU becomes the one that will take the
-// samples. If nothing works, opening it will give the error.
-void hardware_event_fit_sampling(const HardwareEvent *event, EventEncoding *encoding,
-                                 bool whole_cpus);
+// Opens the event stopped, behind the leader that it needs if any, and closes it again. Returns 0
+// or the error's number.
+int event_try(const EventEncoding *encoding, EventScope scope);
 
-// The error for an event that is unavailable, with its remedy. Returns false.
-bool hardware_event_refuse(const HardwareEvent *event, GError **error);
+// Intel works out its top-down events from the counter `slots`, and opens them only in a group
+// that it leads (intel_pmu_hw_config in the kernel).
+bool encoding_is_slots(const EventEncoding *encoding);
+bool encoding_needs_slots(const EventEncoding *encoding);
+struct perf_event_attr slots_leader_for(const EventEncoding *encoding);
+
+// The PMU of IBS that would take this encoding's samples, or NULL. AMD's counters have no precise
+// mode, so the kernel hands such events on (forward_event_to_ibs).
+const Pmu *encoding_ibs_pmu(const EventEncoding *encoding);
 
 // An event that counts nothing, needs no counter, and may be opened by anyone who may open any.
 struct perf_event_attr dummy_event_attr(void);
@@ -38,7 +38,3 @@ bool kernel_accepts(struct perf_event_attr attr);
 // The limit on open files is raised as events need it. This puts it back, in a child that is about
 // to run the user's program.
 void hardware_event_restore_file_limit(void);
-
-// "kernel.perf_event_paranoid is 2", and how to get it down to `needed`.
-char *paranoid_setting(void);
-char *paranoid_remedy(int needed);

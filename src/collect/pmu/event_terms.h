@@ -1,14 +1,26 @@
-// Events that are written with terms: pmu/term=value,.../ and name/period=N/.
+// The *terms* of an event: what stands between the slashes in cpu/event=0x3c,edge,name=busy/. Most
+// set a field of the event's config, whose bits the PMU describes in /sys. A term may also be the
+// name of one of the PMU's events, which stands for that event's own terms.
 #pragma once
 
 #include "collect/pmu/event.h"
 
-// Applies terms such as "event=0x3c,edge,name=busy" to the event and one of its encodings.
-bool event_terms_apply(const char *terms, HardwareEvent *event, EventEncoding *encoding,
+// Applies terms with commas between them to the event and one of its encodings.
+bool event_terms_apply(const char *text, HardwareEvent *event, EventEncoding *encoding,
                        GError **error);
 
-// The resolvers of event_names.h for PMUs. `head` is for pmu_matches().
-bool pmu_terms_resolve(const char *head, const char *terms, HardwareEvent *event, GError **error);
+// The same in two steps. A name in quotes may hold commas. The caller frees the list.
+GStrv event_terms_split(const char *text);
+bool event_terms_apply_list(char *const *terms, HardwareEvent *event, EventEncoding *encoding,
+                            GError **error);
 
-// A name that PMUs list in /sys. It means the cores' event if they have one.
-bool pmu_event_resolve(const char *name, HardwareEvent *event, GError **error);
+// Applies the terms of an event that the encoding's PMU names. Those that the PMU writes as
+// "term=?" must be among `typed`, the user's own, which this does not apply.
+bool event_terms_apply_named(const char *name, char *const *typed, HardwareEvent *event,
+                             EventEncoding *encoding, GError **error);
+
+// Whether it is name=, period= or freq=, which every event takes.
+bool event_term_is_common(const char *term);
+
+// Reads a raw code such as "r01c2", which can be a term as well as a whole event.
+bool raw_code_read(const char *name, uint64_t *config);

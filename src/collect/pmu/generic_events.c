@@ -1,5 +1,5 @@
-// The event names that are the same on every machine, and raw codes.
-#include "collect/pmu/event_names.h"
+#include "collect/pmu/generic_events.h"
+
 #include "collect/pmu/event_terms.h"
 
 #include <string.h>
@@ -71,7 +71,7 @@ static void append_cache_events(GArray *events, uint64_t cache, uint64_t operati
     GenericEvent accesses = {
         .name = lasting_text("%s-%s", name, operations[operation].many),
         .kind = EVENT_CACHE,
-        .config = cache | operation << 8,
+        .config = cache | operation << 8, // as linux/perf_event.h describes
         .description = lasting_text("%s that reach %s", what, caches[cache].description),
     };
     GenericEvent misses = {
@@ -105,28 +105,22 @@ const GenericEvent *generic_event_find(const char *name) {
     return NULL;
 }
 
-EventEncoding *event_add_encoding(HardwareEvent *event, const Pmu *pmu, uint32_t type,
-                                  uint64_t config) {
-    EventEncoding encoding = {pmu, {.size = sizeof encoding.attr, .type = type, .config = config}};
-    g_array_append_val(event->encodings, encoding);
-    return hardware_event_encoding(event, event->encodings->len - 1);
-}
-
 // On a hybrid processor a generic event names its PMU in the upper half of its config, and a raw
 // code takes the PMU's type.
 static void add_on_cores(HardwareEvent *event, const Pmu *only, uint32_t type, uint64_t config) {
     if (pmus_core_count() < 2) {
-        event_add_encoding(event, type == PERF_TYPE_RAW ? pmu_of_type(type) : NULL, type, config);
+        hardware_event_add_encoding(event, type == PERF_TYPE_RAW ? pmu_of_type(type) : NULL, type,
+                                    config);
         return;
     }
     for (guint i = 0; i < pmus_all()->len; i++) {
         const Pmu *pmu = pmus_all()->pdata[i];
         if (pmu->kind != PMU_CORE || (only && pmu != only)) continue;
         if (type == PERF_TYPE_RAW)
-            event_add_encoding(event, pmu, pmu->type, config);
+            hardware_event_add_encoding(event, pmu, pmu->type, config);
         else
-            event_add_encoding(event, pmu, type,
-                               config | (uint64_t)pmu->type << PERF_PMU_TYPE_SHIFT);
+            hardware_event_add_encoding(event, pmu, type,
+                                        config | (uint64_t)pmu->type << PERF_PMU_TYPE_SHIFT);
     }
 }
 
@@ -137,7 +131,7 @@ void generic_event_resolve(const GenericEvent *generic, const Pmu *pmu, Hardware
         event->share_of = generic->share_of;
     }
     if (generic->kind == EVENT_SOFTWARE)
-        event_add_encoding(event, NULL, PERF_TYPE_SOFTWARE, generic->config);
+        hardware_event_add_encoding(event, NULL, PERF_TYPE_SOFTWARE, generic->config);
     else if (generic->kind != EVENT_TIME)
         add_on_cores(event, pmu,
                      generic->kind == EVENT_CACHE ? PERF_TYPE_HW_CACHE : PERF_TYPE_HARDWARE,
@@ -173,7 +167,7 @@ static const char *const architected_events[][2] = {
 
 bool generic_event_to_architected(HardwareEvent *event, EventEncoding *encoding) {
     struct perf_event_attr *attr = &encoding->attr;
-    EventKind kind = attr->type == PERF_TYPE_HW_CACHE ? EVENT_CACHE : EVENT_HARDWARE;
+    HardwareEventKind kind = attr->type == PERF_TYPE_HW_CACHE ? EVENT_CACHE : EVENT_HARDWARE;
     for (size_t i = 0; i < G_N_ELEMENTS(architected_events); i++) {
         const GenericEvent *generic = generic_event_find(architected_events[i][0]);
         if (generic->kind != kind || generic->config != (attr->config & PERF_HW_EVENT_MASK) ||
@@ -184,12 +178,6 @@ bool generic_event_to_architected(HardwareEvent *event, EventEncoding *encoding)
         return event_terms_apply(architected_events[i][1], event, encoding, NULL);
     }
     return false;
-}
-
-bool raw_code_read(const char *name, uint64_t *config) {
-    return name[0] == 'r' &&
-           g_ascii_string_to_unsigned(name + (g_str_has_prefix(name, "r0x") ? 3 : 1), 16, 0,
-                                      G_MAXUINT64, config, NULL);
 }
 
 bool raw_event_resolve(const char *name, HardwareEvent *event) {

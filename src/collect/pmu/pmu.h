@@ -1,4 +1,6 @@
-// The PMUs (sources of events) that the kernel lists in /sys/bus/event_source/devices.
+// The PMUs that the kernel lists in /sys/bus/event_source/devices. A PMU (performance monitoring
+// unit) is anything that provides events: the counters of the cores, a memory controller, or the
+// kernel itself.
 #pragma once
 
 #include <glib.h>
@@ -36,7 +38,7 @@ static inline bool pmu_is(const Pmu *pmu, PmuKind kind) {
     return pmu && pmu->kind == kind;
 }
 
-// It is that of one kind of core, on a hybrid processor.
+// Whether it belongs to one of the kinds of core of a hybrid processor.
 static inline bool pmu_is_hybrid(const Pmu *pmu) {
     return pmu_is(pmu, PMU_CORE) && pmus_core_count() > 1;
 }
@@ -45,8 +47,8 @@ static inline bool pmu_is_hybrid(const Pmu *pmu) {
 // without "uncore_" and the number of its instance; a glob pattern; or "cpu" for any core's PMU.
 bool pmu_matches(const Pmu *pmu, const char *typed);
 
-// They are instances of one unit, such as uncore_imc_0 and uncore_imc_1, or kinds of core. So it
-// makes sense to add up their counts.
+// Whether it makes sense to add up their counts: they are instances of one unit, such as
+// uncore_imc_0 and uncore_imc_1, or both are kinds of core.
 bool pmus_are_alike(const Pmu *a, const Pmu *b);
 
 // The names of its events. Never NULL.

@@ -1,6 +1,6 @@
-// Turns the few error numbers of perf_event_open into a cause and a remedy.
+#include "collect/pmu/refusal.h"
+
 #include "base/error.h"
-#include "collect/pmu/event_open_parts.h"
 #include "collect/pmu/kernel_files.h"
 
 #include <stdlib.h>
@@ -34,8 +34,8 @@ char *paranoid_remedy(int needed) {
                            needed, needed_capability());
 }
 
-static Refusal refusal(const char *reason, const char *remedy) {
-    return (Refusal){g_strdup(reason), g_strdup(remedy)};
+static EventRefusal refusal(const char *reason, const char *remedy) {
+    return (EventRefusal){g_strdup(reason), g_strdup(remedy)};
 }
 
 // Intel's term `any` also counts the core's other thread, which takes the right to watch CPUs.
@@ -45,20 +45,20 @@ static bool counts_both_threads(const EventEncoding *encoding) {
            pmu_set_term(encoding->pmu, "any", 1, &any, NULL) && encoding->attr.config & any.config;
 }
 
-static Refusal explain_denial(const EventEncoding *encoding, Place place, int cause) {
+static EventRefusal explain_denial(const EventEncoding *encoding, EventScope scope, int cause) {
     g_autofree char *setting = paranoid_setting();
-    bool watches_cpus = place.thread < 0 || counts_both_threads(encoding);
+    bool watches_cpus = scope.thread < 0 || counts_both_threads(encoding);
     bool watches_kernel = !encoding->attr.exclude_kernel;
     int needed = watches_cpus ? PARANOID_CPUS : watches_kernel ? PARANOID_KERNEL : PARANOID_USER;
     const char *what = watches_cpus ? "whole CPUs" : watches_kernel ? "the kernel" : "anything";
     // perf_event_paranoid gives EACCES; containers' filters give EPERM.
     if (cause == EACCES && paranoid_level() > needed)
-        return (Refusal){g_strdup_printf("%s, so this user may not watch %s", setting, what),
-                         paranoid_remedy(needed)};
-    if (cause == EACCES && place.thread > 0)
-        return (Refusal){g_strdup_printf("this user may not trace process %d", place.thread),
-                         g_strdup("run misscope as that process's user, or as root")};
-    return (Refusal){
+        return (EventRefusal){g_strdup_printf("%s, so this user may not watch %s", setting, what),
+                              paranoid_remedy(needed)};
+    if (cause == EACCES && scope.thread > 0)
+        return (EventRefusal){g_strdup_printf("this user may not trace process %d", scope.thread),
+                              g_strdup("run misscope as that process's user, or as root")};
+    return (EventRefusal){
         g_strdup_printf("permission was denied (%s, but a container's seccomp filter or a security "
                         "module may forbid perf_event_open)",
                         setting),
@@ -66,7 +66,7 @@ static Refusal explain_denial(const EventEncoding *encoding, Place place, int ca
                         needed_capability(), needed_capability())};
 }
 
-static Refusal explain_absence(const EventEncoding *encoding, int cause) {
+static EventRefusal explain_absence(const EventEncoding *encoding, int cause) {
     const struct perf_event_attr *attr = &encoding->attr;
     bool on_core = event_encoding_is_on_core(encoding);
     if (on_core && !pmus_core_count())
@@ -89,21 +89,22 @@ static Refusal explain_absence(const EventEncoding *encoding, int cause) {
     if (cause == ENOENT || event_encoding_is_generic(encoding))
         return refusal(on_core ? "this processor lacks the event" : "this kernel lacks the event",
                        "'misscope list' shows what works here");
-    return (Refusal){g_strdup_printf("the kernel rejected it (%s)", g_strerror(cause)),
-                     g_strdup("check its terms; some PMUs take no :u or :k")};
+    return (EventRefusal){g_strdup_printf("the kernel rejected it (%s)", g_strerror(cause)),
+                          g_strdup("check its terms; some PMUs take no :u or :k")};
 }
 
-static Refusal explain_file_limit(void) {
+static EventRefusal explain_file_limit(void) {
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);
-    return (Refusal){g_strdup_printf("each event needs a descriptor for each thread or CPU, and "
-                                     "the limit on open files (ulimit -Hn) is %ju",
-                                     (uintmax_t)limit.rlim_max),
-                     g_strdup("raise it, or name fewer events")};
+    return (EventRefusal){
+        g_strdup_printf("each event needs a descriptor for each thread or CPU, and "
+                        "the limit on open files (ulimit -Hn) is %ju",
+                        (uintmax_t)limit.rlim_max),
+        g_strdup("raise it, or name fewer events")};
 }
 
-Refusal refusal_explain(const EventEncoding *encoding, Place place, int cause) {
-    if (errno_is_denial(cause)) return explain_denial(encoding, place, cause);
+EventRefusal refusal_explain(const EventEncoding *encoding, EventScope scope, int cause) {
+    if (errno_is_denial(cause)) return explain_denial(encoding, scope, cause);
     if (cause == ENOSYS)
         return refusal("this kernel, or the sandbox around misscope, has no perf_event_open",
                        "use --source simulated");

@@ -180,22 +180,22 @@ bool target_has_new_threads(const Target *target) {
     return false;
 }
 
-GArray *watched_places(const Watched *watched, const EventEncoding *encoding, bool each_cpu) {
-    GArray *places = g_array_new(FALSE, FALSE, sizeof(Place));
+GArray *watched_scopes(const Watched *watched, const EventEncoding *encoding, bool each_cpu) {
+    GArray *scopes = g_array_new(FALSE, FALSE, sizeof(EventScope));
     const GArray *own_cpus = encoding->pmu ? encoding->pmu->cpus : NULL;
     g_autoptr(GArray) cpus = watched->cpus ? g_array_ref(watched->cpus) : cpu_list_online();
     for (guint t = 0; t < (watched->threads ? watched->threads->len : 1); t++) {
-        Place place = {watched->threads ? g_array_index(watched->threads, pid_t, t) : -1, -1};
+        EventScope scope = {watched->threads ? g_array_index(watched->threads, pid_t, t) : -1, -1};
         if (watched->threads && !each_cpu) {
-            g_array_append_val(places, place);
+            g_array_append_val(scopes, scope);
             continue;
         }
         for (guint c = 0; c < cpus->len; c++) {
-            place.cpu = g_array_index(cpus, int, c);
-            if (!own_cpus || cpu_list_has(own_cpus, place.cpu)) g_array_append_val(places, place);
+            scope.cpu = g_array_index(cpus, int, c);
+            if (!own_cpus || cpu_list_has(own_cpus, scope.cpu)) g_array_append_val(scopes, scope);
         }
     }
-    return places;
+    return scopes;
 }
 
 void watched_follow(const Watched *watched, struct perf_event_attr *attr) {

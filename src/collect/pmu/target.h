@@ -2,7 +2,7 @@
 // processes or CPUs, a command only sets the duration.
 //
 //     g_autoptr(Target) target = target_new(&options, error);  // a command is held before its exec
-//     ... open each encoding at watched_places(target_watched(target), ...) ...
+//     ... open each encoding at watched_scopes(target_watched(target), ...) ...
 //     target_release(target, error);                           // then enable, unless `from_exec`
 //     while (!target_wait(target, descriptors, count, timeout_ms)) ...
 //     target_result(target);
@@ -39,9 +39,9 @@ typedef struct {
     bool from_exec;      // the events start by themselves, at the command's exec
 } Watched;
 
-// The Places at which to open an encoding. `each_cpu` gives a thread a place on every CPU, which an
-// inherited event needs if it is to have a buffer.
-GArray *watched_places(const Watched *watched, const EventEncoding *encoding, bool each_cpu);
+// The EventScopes at which to open an encoding. `each_cpu` gives a thread one for every CPU, which
+// an inherited event needs if it is to have a buffer.
+GArray *watched_scopes(const Watched *watched, const EventEncoding *encoding, bool each_cpu);
 
 // Makes the event start stopped, and follow the threads and children that it should.
 void watched_follow(const Watched *watched, struct perf_event_attr *attr);

@@ -5,9 +5,10 @@
 
 #include <string.h>
 
-enum { MOST_INPUTS = 7 };
+enum { MOST_INPUTS = 7 };        // Arm's formula takes so many counts
+enum { IMPLEMENTER_ARM = 0x41 }; // the top byte of a MIDR
 
-// Arm's events charge the cycles after a mispredicted branch to the front or the back end. Arm
+// Arm's events attribute the cycles after a mispredicted branch to the front or the back end. Arm
 // publishes for each design how many of them to move to bad speculation.
 typedef struct {
     uint32_t design; // see midr_design()
@@ -18,21 +19,23 @@ typedef struct {
 } ArmCore;
 
 static const ArmCore arm_cores[] = {
-    {0x41d40, 8, 4, 0, false, 0},    // Neoverse V1
-    {0x41d49, 5, 1, 3, false, 0x03}, // Neoverse N2
-    {0x41d4f, 8, 1, 3, false, 0},    // Neoverse V2
-    {0x41d84, 10, 1, 0, true, 0},    // Neoverse V3
-    {0x41d8e, 5, 1, 0, true, 0},     // Neoverse N3
+    // Neoverse V1, N2, V2, V3 and N3
+    {0x41d40, .slots = 8, .frontend_flush_cycles = 4},
+    {0x41d49, .slots = 5, .frontend_flush_cycles = 1, .backend_flush_cycles = 3, .sound_from = 3},
+    {0x41d4f, .slots = 8, .frontend_flush_cycles = 1, .backend_flush_cycles = 3},
+    {0x41d84, .slots = 10, .frontend_flush_cycles = 1, .counts_flush_cycles = true},
+    {0x41d8e, .slots = 5, .frontend_flush_cycles = 1, .counts_flush_cycles = true},
 };
 
 typedef struct CoreKind CoreKind;
 
 // Turns the counts of a method's events, in their order, into slots.
-typedef void Formula(const CoreKind *kind, const double *counts, double parts[TOPDOWN_PART_COUNT]);
+typedef void TopdownFormula(const CoreKind *kind, const double *counts,
+                            double parts[TOPDOWN_PART_COUNT]);
 
 struct CoreKind {
     const Pmu *pmu;
-    Formula *formula;
+    TopdownFormula *formula;
     GPtrArray *inputs; // the names of its Counts
     ArmCore arm;
     bool overcounts_frontend;
@@ -72,8 +75,9 @@ static void arm(const CoreKind *kind, const double *counts, double *parts) {
     const ArmCore *core = &kind->arm;
     double cycles = counts[0], excess = kind->overcounts_frontend ? cycles : 0;
     double stalled = counts[1] - excess, frontend = counts[2] - excess, backend = counts[3];
-    double retired_share = counts[5] > 0 ? counts[4] / counts[5] : 1;
-    double used = cycles * core->slots - stalled, flush_slots = counts[6] * core->slots;
+    double retired = counts[4], speculated = counts[5], flushes = counts[6];
+    double retired_share = speculated > 0 ? retired / speculated : 1;
+    double used = cycles * core->slots - stalled, flush_slots = flushes * core->slots;
     double from_frontend = flush_slots * core->frontend_flush_cycles;
     double from_backend = flush_slots * core->backend_flush_cycles;
     parts[TOPDOWN_RETIRING] = used * retired_share;
@@ -126,6 +130,7 @@ static const char *plan_older_intel(CoreKind *kind, GString *list, bool all_cpus
     return NULL;
 }
 
+// Family 0x19 is shared with Zen 3, and 0x1a with Zen 6. AMD gives out models in series of sixteen.
 static bool is_zen_4_or_5(const Processor *processor) {
     unsigned series = processor->model >> 4;
     if (processor->family == 0x19) return series == 1 || series == 3 || series >= 6;
@@ -156,7 +161,7 @@ static const char *plan_arm(CoreKind *kind, GString *list, const Processor *proc
         if (arm_cores[i].design == midr_design(processor->midr)) kind->arm = arm_cores[i];
     if (!has_slot_events || !kind->arm.slots)
         return "this core, or the virtual machine around it, does not count stalled slots";
-    if (processor->midr >> 24 != 0x41)
+    if (processor->midr >> 24 != IMPLEMENTER_ARM)
         return "the top-down formulas are known only for cores that Arm designed";
     kind->formula = arm;
     kind->overcounts_frontend = midr_version(processor->midr) < kind->arm.sound_from;

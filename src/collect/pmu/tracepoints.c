@@ -1,5 +1,5 @@
-// Tracepoints by name, from tracefs.
-#include "collect/pmu/event_names.h"
+#include "collect/pmu/tracepoints.h"
+
 #include "collect/pmu/kernel_files.h"
 
 #include <errno.h>
@@ -54,7 +54,8 @@ bool tracepoint_resolve(const char *name, HardwareEvent *event) {
     if (folder && !id && !(denied = errno == EACCES)) return false;
     event->kind = EVENT_TRACEPOINT;
     if (id) {
-        event_add_encoding(event, NULL, PERF_TYPE_TRACEPOINT, g_ascii_strtoull(id, NULL, 10));
+        hardware_event_add_encoding(event, NULL, PERF_TYPE_TRACEPOINT,
+                                    g_ascii_strtoull(id, NULL, 10));
         return true;
     }
     const char *unavailable, *remedy;

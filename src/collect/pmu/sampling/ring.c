@@ -117,9 +117,11 @@ int ring_descriptor(const SampleRing *ring) {
                                               : -1;
 }
 
-// Copies what is between tail and head into memory that the stream keeps, and frees that room.
+// Copies what is between tail and head into memory that the stream keeps, and gives that room back
+// to the kernel. The positions count bytes from the start of the recording, and never wrap.
 static ByteCursor take(PerfStream *stream, const uint8_t *buffer, size_t size_bytes,
                        const __u64 *head, __u64 *tail) {
+    g_assert(!(size_bytes & (size_bytes - 1)));
     uint64_t end = __atomic_load_n(head, __ATOMIC_ACQUIRE);
     size_t count = MIN(end - *tail, size_bytes), start = *tail & (size_bytes - 1);
     if (!count) return cursor_over(buffer, 0);

@@ -1,4 +1,4 @@
-// The memory through which the kernel hands over one processor's records, and for SPE the AUX
+// The memory through which the kernel hands over one CPU's records, and for SPE the AUX
 // buffer beside it, which the processor writes itself.
 #pragma once
 
@@ -12,7 +12,7 @@ typedef struct {
     uint8_t *aux;
     size_t aux_bytes;
     GArray *writers; // the descriptors that write here, as int; they stay the caller's
-    guint hung_up;   // the first so many of them watch threads that have ended
+    guint hung_up;   // how many of them, from the first on, watch threads that have ended
 } SampleRing;
 
 // With no writers, and not yet mapped.
@@ -30,7 +30,7 @@ typedef struct {
 // one allowance for all CPUs, so where it is too small they all shrink alike.
 bool rings_map(const GPtrArray *rings, RingSizes sizes, GError **error);
 
-// One that becomes readable when the ring fills; or -1.
+// A descriptor that becomes readable when the ring fills; or -1 once all its writers have hung up.
 int ring_descriptor(const SampleRing *ring);
 
 // Moves what the ring holds to the stream. Returns whether there was anything in the AUX buffer.

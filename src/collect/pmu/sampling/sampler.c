@@ -4,7 +4,9 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "collect/pmu/event_groups.h"
+#include "collect/pmu/event_negotiation.h"
 #include "collect/pmu/processor.h"
+#include "collect/pmu/refusal.h"
 #include "collect/pmu/sampling/ring.h"
 #include "collect/pmu/sampling/running.h"
 #include "profile/builder.h"
@@ -13,8 +15,8 @@
 #include <unistd.h>
 
 enum {
-    RING_BYTES = 512 << 10, // what perf_event_mlock_kb allows anyone by default
-    LARGE_RING_BYTES = 4 << 20,
+    RING_BYTES = 512 << 10,     // what perf_event_mlock_kb allows anyone by default
+    LARGE_RING_BYTES = 4 << 20, // for SPE, and for samples with a copy of the stack
     LEAST_RING_BYTES = 32 << 10,
 };
 
@@ -63,10 +65,10 @@ static bool make_rings(Sampler *sampler, GError **error) {
         PerfEvents *events = perf_stream_events(sampler->stream);
         perf_events_add_id(events, events->list->pdata[opened->tag], id);
         bool is_spe = pmu_is(opened->pmu, PMU_SPE);
-        void *key = GINT_TO_POINTER(2 * opened->place.cpu + is_spe);
+        void *key = GINT_TO_POINTER(2 * opened->scope.cpu + is_spe);
         SampleRing *ring = g_hash_table_lookup(by_cpu_and_kind, key);
         if (!ring) {
-            g_hash_table_insert(by_cpu_and_kind, key, ring = ring_new(opened->place.cpu, is_spe));
+            g_hash_table_insert(by_cpu_and_kind, key, ring = ring_new(opened->scope.cpu, is_spe));
             g_ptr_array_add(sampler->rings, ring);
         }
         g_array_append_val(ring->writers, opened->descriptor);
@@ -283,7 +285,7 @@ static SamplingCoverage coverage_of(const Sampler *sampler, guint index,
         if (opened->tag == index) coverage.running_ns += running_ns[i];
         if (opened->tag != sampler->side_band->index) continue;
         coverage.anywhere_ns += running_ns[i];
-        if (hardware_event_is_on_cpu(sampler->events->pdata[index], opened->place.cpu))
+        if (hardware_event_is_on_cpu(sampler->events->pdata[index], opened->scope.cpu))
             coverage.on_its_cpus_ns += running_ns[i];
     }
     return coverage;

@@ -11,7 +11,7 @@
 
 typedef struct Sampler Sampler;
 
-// `events` are HardwareEvents that were probed. All three must outlive the sampler.
+// `events` are HardwareEvents that were negotiated. All three must outlive the sampler.
 Sampler *sampler_new(const GPtrArray *events, const SampleSettings *settings,
                      const TargetOptions *options, GError **error);
 void sampler_free(Sampler *sampler);

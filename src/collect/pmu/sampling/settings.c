@@ -7,7 +7,8 @@
 #include <unistd.h>
 
 enum {
-    DEFAULT_FREQUENCY_HZ = 4000,
+    DEFAULT_FREQUENCY_HZ = 4000,    // as in perf
+    SPE_INTERVAL_STEP = 256,        // the hardware ignores the lower bits of its interval
     DEFAULT_SPE_INTERVAL = 1 << 16, // some tens of thousands of records a second
 };
 
@@ -20,7 +21,8 @@ bool sampling_is_spe(const EventEncoding *encoding) {
     return pmu_is(encoding->pmu, PMU_SPE);
 }
 
-// The kernel tells of a loss only with the next record that fits. Since 6.0 it can be asked.
+// The kernel tells of lost records only with the next record that fits, so a loss at the very end
+// would go unnoticed. Since Linux 6.0, reading the event gives their number too.
 static uint64_t read_format(void) {
     struct perf_event_attr attr = dummy_event_attr();
     attr.read_format = PERF_FORMAT_LOST;
@@ -35,7 +37,8 @@ static void set_common(struct perf_event_attr *attr, const Watched *watched) {
     watched_follow(watched, attr);
 }
 
-// A software event that has a fixed period and is asked for it gives a sample every time instead.
+// Samples carry their period only where it varies. If a software event with a fixed period were
+// asked for that field, the kernel would sample its every occurrence instead.
 static void set_rate(struct perf_event_attr *attr, const SampleSettings *settings) {
     if (!attr->sample_period && settings->period) attr->sample_period = settings->period;
     bool takes_all = !attr->sample_period && !settings->frequency_hz &&
@@ -50,7 +53,8 @@ static void set_rate(struct perf_event_attr *attr, const SampleSettings *setting
 
 static void set_call_paths(struct perf_event_attr *attr, const SampleSettings *settings) {
     if (settings->call_paths != CALL_PATHS_NONE) attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
-    // Newer kernels take their own part of a call chain for watching the kernel.
+    // To newer kernels, asking for the kernel's part of a call chain counts as watching the kernel,
+    // which this user may not be allowed to do.
     attr->exclude_callchain_kernel = attr->exclude_kernel;
     struct utsname here;
     uname(&here);
@@ -67,9 +71,10 @@ static void set_spe(struct perf_event_attr *attr, const SampleSettings *settings
     if (attr->freq || !attr->sample_period)
         attr->sample_period = settings->period ? settings->period : DEFAULT_SPE_INTERVAL;
     g_autofree char *least = pmu_capability(pmu, "min_interval");
-    // The hardware counts in steps of 256.
-    attr->sample_period = MAX(MIN(attr->sample_period, UINT32_MAX) & ~UINT64_C(255),
-                              least ? g_ascii_strtoull(least, NULL, 10) : 256);
+    uint64_t interval =
+        MIN(attr->sample_period, UINT32_MAX) / SPE_INTERVAL_STEP * SPE_INTERVAL_STEP;
+    attr->sample_period =
+        MAX(interval, least ? g_ascii_strtoull(least, NULL, 10) : SPE_INTERVAL_STEP);
     attr->freq = false;
     attr->sample_type |= PERF_SAMPLE_CPU;
     pmu_set_term(pmu, "ts_enable", 1, attr, NULL);
