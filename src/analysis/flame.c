@@ -38,14 +38,14 @@ GArray *flame_frames(Profile *profile, const Selection *selection, double min_pe
     TreeNode *root = call_tree_whole(tree);
     if (!profile->has_paths) min_percent = MAX(min_percent, min_estimated_percent);
     double min_cost = (double)root->cost * min_percent / 100;
-    GArray *frames = g_array_new(false, false, sizeof(StackFrame));
+    GArray *frames = g_array_new(false, false, sizeof(FlameFrame));
     g_autoptr(GArray) pending = g_array_new(false, false, sizeof(PendingFrame));
-    StackFrame unknown = {0, 0,
+    FlameFrame unknown = {0, 0,
                           push_children(tree, (PendingFrame){root, root->cost}, min_cost, pending)};
     while (pending->len) {
         PendingFrame next = g_array_index(pending, PendingFrame, pending->len - 1);
         g_array_set_size(pending, pending->len - 1);
-        StackFrame frame = {next.node->function, next.node->depth - 1,
+        FlameFrame frame = {next.node->function, next.node->depth - 1,
                             push_children(tree, next, min_cost, pending)};
         g_array_append_val(frames, frame);
     }
@@ -54,16 +54,16 @@ GArray *flame_frames(Profile *profile, const Selection *selection, double min_pe
 }
 
 static void clear_stacks(void *stacks) {
-    g_array_unref(((Stacks *)stacks)->frames);
+    g_array_unref(((FlameStacks *)stacks)->frames);
 }
 
 GArray *flame_stacks(Profile *profile, const Selection *selection, double min_percent,
                      GError **error) {
-    g_autoptr(GArray) all = g_array_new(false, false, sizeof(Stacks));
+    g_autoptr(GArray) all = g_array_new(false, false, sizeof(FlameStacks));
     g_array_set_clear_func(all, clear_stacks);
     for (uint32_t i = 0; i < selection->event_count; i++) {
         Selection one = {{selection->events[i]}, 1, selection->threads, NULL};
-        Stacks stacks = {one.events[0], flame_frames(profile, &one, min_percent, error)};
+        FlameStacks stacks = {one.events[0], flame_frames(profile, &one, min_percent, error)};
         if (!stacks.frames) return NULL;
         g_array_append_val(all, stacks);
     }

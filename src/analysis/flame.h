@@ -4,12 +4,12 @@
 #include "analysis/selection.h"
 #include "format/stacks.h"
 
-// StackFrame, for the selection's first event; their costs add up to its total. Stacks with less
-// than `min_percent` of it are merged into their callers. Where the profile has calls but no paths,
-// stacks are estimated, and that limit is at least 0.001.
+// FlameFrame, for the selection's first event; their costs add up to its total. FlameStacks with
+// less than `min_percent` of it are merged into their callers. Where the profile has calls but no
+// paths, stacks are estimated, and that limit is at least 0.001.
 GArray *flame_frames(Profile *profile, const Selection *selection, double min_percent,
                      GError **error);
 
-// The same for each of the selection's events, as Stacks.
+// The same for each of the selection's events, as FlameStacks.
 GArray *flame_stacks(Profile *profile, const Selection *selection, double min_percent,
                      GError **error);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "collect/heap/findings.h"
-#include "format/suppressions.h"
 
 extern const char *const heap_fault_names[FAULT_KIND_COUNT];
 

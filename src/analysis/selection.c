@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/suggest.h"
-#include "format/valgrind_events.h"
+#include "format/callgrind/valgrind_events.h"
 
 #include <string.h>
 

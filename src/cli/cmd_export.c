@@ -3,7 +3,7 @@
 #include "cli/command.h"
 #include "cli/message.h"
 #include "cli/profile_options.h"
-#include "format/callgrind.h"
+#include "format/callgrind/write.h"
 #include "format/output.h"
 #include "profile/file.h"
 
@@ -49,13 +49,13 @@ static bool export_folded(const ProfileView *view, GError **error) {
         return error_set(error, ERROR_BAD_INPUT,
                          "the folded format holds one event; name one with -e");
     g_autoptr(GArray) stacks = stacks_of_events(view, error);
-    return stacks && folded_write(view->profile, (Stacks *)stacks->data, view->out, error);
+    return stacks && folded_write(view->profile, (FlameStacks *)stacks->data, view->out, error);
 }
 
 static bool export_speedscope(const ProfileView *view, GError **error) {
     g_autoptr(GArray) stacks = stacks_of_events(view, error);
-    return stacks &&
-           speedscope_write(view->profile, (Stacks *)stacks->data, stacks->len, view->out, error);
+    return stacks && speedscope_write(view->profile, (FlameStacks *)stacks->data, stacks->len,
+                                      view->out, error);
 }
 
 typedef struct {

@@ -3,6 +3,8 @@
 #include "cli/message.h"
 #include "collect/heap/heap_check.h"
 #include "format/output.h"
+#include "format/suppressions.h"
+#include "profile/leak_classes.h"
 #include "view/common/palette.h"
 #include "view/json/heap.h"
 #include "view/text/heap.h"

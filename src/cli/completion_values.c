@@ -1,10 +1,10 @@
 #include "cli/completion_values.h"
 
-#include "format/suppressions.h"
 #include "history/git.h"
 #include "model/config/cpu_model_file.h"
 #include "model/config/cpu_model_keys.h"
 #include "model/event.h"
+#include "profile/leak_classes.h"
 
 #include <string.h>
 

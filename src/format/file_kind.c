@@ -1,7 +1,7 @@
 #include "format/file_kind.h"
 
 #include "base/atomic_file.h"
-#include "format/callgrind.h"
+#include "format/callgrind/read.h"
 #include "format/perf/file.h"
 #include "profile/schema.h"
 

@@ -1,7 +1,7 @@
 #include "format/reader.h"
 
 #include "base/error.h"
-#include "format/callgrind.h"
+#include "format/callgrind/read.h"
 #include "format/perf/file.h"
 #include "profile/file.h"
 
@@ -10,30 +10,33 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { HEAD_BYTES = 4096 };
+#define GZIP_MAGIC "\x1f\x8b"
+
+enum { HEAD_BYTES = 4096 }; // of a file, by which its format is known
 
 typedef struct {
     const char *name;
     bool (*matches)(const char *head, size_t size_bytes); // sees up to HEAD_BYTES
     Profile *(*read)(const char *path, GError **error);   // always gets a regular file
-} Reader;
+} ProfileFormat;
 
-static const Reader readers[] = {
+static const ProfileFormat formats[] = {
     {"misscope", profile_file_matches, profile_open},
     {"perf.data", perf_file_matches, perf_file_read},
     {"callgrind or cachegrind", callgrind_matches, callgrind_read},
 };
 
-static const Reader *find_reader(const char *path, const char *head, size_t size, GError **error) {
+static const ProfileFormat *find_format(const char *path, const char *head, size_t size,
+                                        GError **error) {
     g_autoptr(GString) names = g_string_new(NULL);
-    for (size_t i = 0; i < G_N_ELEMENTS(readers); i++) {
-        if (readers[i].matches(head, size)) return &readers[i];
-        g_string_append_printf(names, "%s%s", i ? ", " : "", readers[i].name);
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
+        if (formats[i].matches(head, size)) return &formats[i];
+        g_string_append_printf(names, "%s%s", i ? ", " : "", formats[i].name);
     }
     if (!size)
         error_set(error, ERROR_BAD_INPUT, "%s is empty, perhaps truncated. Copy or record it again",
                   path);
-    else if (size > 1 && memcmp(head, "\x1f\x8b", 2) == 0)
+    else if (size > 1 && memcmp(head, GZIP_MAGIC, 2) == 0)
         error_set(error, ERROR_BAD_INPUT, "%s is compressed: unpack it with gunzip", path);
     else
         error_set(error, ERROR_BAD_INPUT,
@@ -41,6 +44,7 @@ static const Reader *find_reader(const char *path, const char *head, size_t size
     return NULL;
 }
 
+// Writes the `size` bytes in `buffer` and then the rest of `from`, and closes `to`.
 static bool copy_rest(FILE *from, char *buffer, size_t size, FILE *to) {
     while (size && fwrite(buffer, 1, size, to) == size) size = fread(buffer, 1, HEAD_BYTES, from);
     bool copied = !size && !ferror(from);
@@ -48,14 +52,14 @@ static bool copy_rest(FILE *from, char *buffer, size_t size, FILE *to) {
 }
 
 // Readers may seek, so a pipe is read through a temporary file.
-static Profile *read_pipe(const Reader *reader, const char *name, FILE *stream, char *head,
+static Profile *read_pipe(const ProfileFormat *format, const char *name, FILE *stream, char *head,
                           size_t size, GError **error) {
     g_autofree char *path = NULL;
     int descriptor = g_file_open_tmp("misscope-XXXXXX", &path, error);
     if (descriptor < 0) return NULL;
     Profile *profile = NULL;
     if (copy_rest(stream, head, size, fdopen(descriptor, "w")))
-        profile = reader->read(path, error);
+        profile = format->read(path, error);
     else
         error_set(error, ERROR_FAILED, "cannot copy it to %s: %s", g_get_tmp_dir(),
                   error_write_reason(errno));
@@ -71,11 +75,11 @@ static Profile *read_stream(const char *path, FILE *stream, GError **error) {
         error_set(error, ERROR_BAD_INPUT, "cannot read %s: %s", path, g_strerror(errno));
         return NULL;
     }
-    const Reader *reader = find_reader(path, head, size, error);
-    if (!reader) return NULL;
+    const ProfileFormat *format = find_format(path, head, size, error);
+    if (!format) return NULL;
     if (stream != stdin && g_file_test(path, G_FILE_TEST_IS_REGULAR))
-        return reader->read(path, error);
-    return read_pipe(reader, path, stream, head, size, error);
+        return format->read(path, error);
+    return read_pipe(format, path, stream, head, size, error);
 }
 
 static const char *advice_without_profile(void) {
@@ -87,7 +91,7 @@ static const char *advice_without_profile(void) {
 Profile *profile_read(const char *path, GError **error) {
     if (g_strcmp0(path, "-") == 0) return read_stream("standard input", stdin, error);
     const char *name = path ? path : PROFILE_DEFAULT_PATH;
-    // `perf record --threads` writes a folder, and the file in it tells so.
+    // `perf record --threads` writes a folder. Reading the file in it gives an error that says so.
     g_autofree char *inner = g_build_filename(name, "data", NULL);
     if (g_file_test(inner, G_FILE_TEST_IS_REGULAR)) name = inner;
     FILE *stream = fopen(name, "re");

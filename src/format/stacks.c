@@ -13,25 +13,25 @@ typedef struct {
     char **labels; // by function
     char separator;
     void (*append)(GString *out, const GString *stack, uint64_t cost);
-} Spelling;
+} StackSyntax;
 
-static bool append_stacks(const GArray *frames, const Spelling *spelling, GString *out,
+static bool append_stacks(const GArray *frames, const StackSyntax *syntax, GString *out,
                           GError **error) {
     g_autoptr(GString) stack = g_string_new(NULL);
     g_autoptr(GArray) lengths = g_array_new(false, true, sizeof(gsize)); // of `stack`, by depth
     for (guint i = 0; i < frames->len; i++) {
-        const StackFrame *frame = &g_array_index(frames, StackFrame, i);
+        const FlameFrame *frame = &g_array_index(frames, FlameFrame, i);
         g_array_set_size(lengths, frame->depth + 2);
         g_string_truncate(stack, g_array_index(lengths, gsize, frame->depth));
-        if (frame->depth) g_string_append_c(stack, spelling->separator);
-        g_string_append(stack, spelling->labels[frame->function]);
+        if (frame->depth) g_string_append_c(stack, syntax->separator);
+        g_string_append(stack, syntax->labels[frame->function]);
         g_array_index(lengths, gsize, frame->depth + 1) = stack->len;
         if (!frame->cost) continue;
         if (out->len + stack->len > MAX_OUTPUT_BYTES)
             return error_set(error, ERROR_BAD_INPUT,
                              "the stacks take more than 1 GiB; merge the light ones into their "
                              "callers with an option such as --percent-limit 0.001");
-        spelling->append(out, stack, frame->cost);
+        syntax->append(out, stack, frame->cost);
     }
     return true;
 }
@@ -41,11 +41,11 @@ static void append_folded(GString *out, const GString *stack, uint64_t cost) {
     g_string_append_printf(out, " %" PRIu64 "\n", cost);
 }
 
-bool folded_write(const Profile *profile, const Stacks *stacks, GString *out, GError **error) {
+bool folded_write(const Profile *profile, const FlameStacks *stacks, GString *out, GError **error) {
     g_auto(GStrv) labels = g_new0(char *, profile->functions.count + 1);
     for (uint32_t id = 0; id < profile->functions.count; id++)
         labels[id] = g_strdelimit(text_printable(profile_function(profile, id)->name), ";", ':');
-    return append_stacks(stacks->frames, &(Spelling){labels, ';', append_folded}, out, error);
+    return append_stacks(stacks->frames, &(StackSyntax){labels, ';', append_folded}, out, error);
 }
 
 static void append_json(GString *out, const char *before, json_t *value) {
@@ -75,7 +75,7 @@ static void append_weights(const GArray *frames, GString *out) {
     uint64_t sum = 0;
     g_string_append(out, "],\"weights\":[");
     for (guint i = 0; i < frames->len; i++) {
-        uint64_t cost = g_array_index(frames, StackFrame, i).cost;
+        uint64_t cost = g_array_index(frames, FlameFrame, i).cost;
         if (cost) g_string_append_printf(out, "%s%" PRIu64, sum ? "," : "", cost);
         sum += cost;
     }
@@ -83,7 +83,7 @@ static void append_weights(const GArray *frames, GString *out) {
 }
 
 // The samples are written as text, since a JSON value for each frame would take 30 times the room.
-bool speedscope_write(const Profile *profile, const Stacks *stacks, uint32_t event_count,
+bool speedscope_write(const Profile *profile, const FlameStacks *stacks, uint32_t event_count,
                       GString *out, GError **error) {
     g_auto(GStrv) labels = g_new0(char *, profile->functions.count + 1);
     for (uint32_t id = 0; id < profile->functions.count; id++)
@@ -98,7 +98,8 @@ bool speedscope_write(const Profile *profile, const Stacks *stacks, uint32_t eve
         g_autofree char *name = g_strdup_printf("%s (%s)", event->name, origin_name(event->origin));
         append_json(out, i ? ",{\"name\":" : "{\"name\":", json_text(name));
         g_string_append(out, ",\"type\":\"sampled\",\"unit\":\"none\",\"samples\":[");
-        if (!append_stacks(stacks[i].frames, &(Spelling){labels, ',', append_sample}, out, error))
+        if (!append_stacks(stacks[i].frames, &(StackSyntax){labels, ',', append_sample}, out,
+                           error))
             return false;
         append_weights(stacks[i].frames, out);
     }

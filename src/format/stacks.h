@@ -8,15 +8,15 @@ typedef struct {
     uint32_t function;
     uint32_t depth; // from 0
     uint64_t cost;  // its own, without that of the frames under it
-} StackFrame;
+} FlameFrame;
 
 typedef struct {
     uint32_t event;
-    GArray *frames; // StackFrame
-} Stacks;
+    GArray *frames; // FlameFrame
+} FlameStacks;
 
 // Every stack is spelt out in full, so the text can be far larger than the tree. These refuse to
 // write more than 1 GiB. The folded format has room for one event only.
-bool folded_write(const Profile *profile, const Stacks *stacks, GString *out, GError **error);
-bool speedscope_write(const Profile *profile, const Stacks *stacks, uint32_t event_count,
+bool folded_write(const Profile *profile, const FlameStacks *stacks, GString *out, GError **error);
+bool speedscope_write(const Profile *profile, const FlameStacks *stacks, uint32_t event_count,
                       GString *out, GError **error);

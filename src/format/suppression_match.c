@@ -1,10 +1,9 @@
-// Files that were written for Valgrind name frames as it saw them, so a frame answers to each name
-// that it may have had there.
-#include "format/suppressions.h"
+#include "format/suppression_match.h"
 
 #include <string.h>
 
-// Only the last * is ever gone back to, so the time is at most the product of the lengths.
+// Matches * and ?. After a mismatch only the last * is tried again, with one more character, so the
+// time is at most the product of the two lengths.
 static bool glob_fits(const char *pattern, const char *text) {
     const char *after_star = NULL, *starred = NULL;
     while (*text) {
@@ -33,16 +32,16 @@ static bool fits_inlined(const char *pattern, const StackFrame *frame) {
 }
 
 // Some functions have another name under Valgrind, or pass their call on to another.
-static bool fits_stand_in(const char *pattern, const char *name) {
-    static const char *const stand_ins[][2] = {
+static bool fits_valgrind_name(const char *pattern, const char *name) {
+    static const char *const valgrind_names[][2] = {
         {"realloc", "malloc"},  {"posix_memalign", "memalign"},
         {"valloc", "memalign"}, {"memcpy", "memmove"},
         {"memmove", "memcpy"},  {"strchr", "index"},
         {"strrchr", "rindex"},  {"memcmp", "bcmp"},
         {"clone3", "clone"},    {"__clone3", "clone"},
     };
-    for (size_t i = 0; i < G_N_ELEMENTS(stand_ins); i++)
-        if (strcmp(name, stand_ins[i][0]) == 0 && strcmp(pattern, stand_ins[i][1]) == 0)
+    for (size_t i = 0; i < G_N_ELEMENTS(valgrind_names); i++)
+        if (strcmp(name, valgrind_names[i][0]) == 0 && strcmp(pattern, valgrind_names[i][1]) == 0)
             return true;
     return false;
 }
@@ -52,7 +51,7 @@ static bool fits_function(const char *pattern, const StackFrame *frame, bool is_
         glob_fits(pattern, frame->name) || (is_below_main && glob_fits(pattern, "(below main)")))
         return true;
     if (frame->is_inlined) return fits_inlined(pattern, frame);
-    if (fits_stand_in(pattern, frame->name)) return true;
+    if (fits_valgrind_name(pattern, frame->name)) return true;
     CodeFile *file = frame->point.file;
     if (!file || !frame->linker_name) return false;
     // Valgrind may have chosen another of the function's names, such as a constructor's second.
@@ -67,7 +66,7 @@ static bool fits_function(const char *pattern, const StackFrame *frame, bool is_
     return false;
 }
 
-static bool fits_object(const char *pattern, const StackFrame *frame) {
+static bool fits_binary(const char *pattern, const StackFrame *frame) {
     // Valgrind runs its own versions of the functions that the recorder names.
     return glob_fits(pattern, frame->point.file ? code_file_path(frame->point.file) : "???") ||
            (frame->is_given && strstr(pattern, "vgpreload"));
@@ -85,12 +84,13 @@ static bool fits_frame(const FramePattern *pattern, const CallStack *stack, guin
     const StackFrame *frame = &g_array_index(stack->frames, StackFrame, index);
     if (pattern->kind == PATTERN_FUNCTION)
         return fits_function(pattern->text, frame, index >= stack->shown_count);
-    return pattern->kind == PATTERN_OBJECT ? fits_object(pattern->text, frame)
+    return pattern->kind == PATTERN_BINARY ? fits_binary(pattern->text, frame)
                                            : fits_source(pattern, frame);
 }
 
-// `ends[i]` says whether the patterns so far can cover the first i frames. An inlined frame may be
-// passed over, since Valgrind does not always see it.
+// Takes one more pattern, and returns whether a match is still possible. `ends[i]` says whether the
+// patterns so far can cover exactly the first i frames; keeping all of these at once avoids going
+// back at each "...". An inlined frame may be passed over, since Valgrind does not always see it.
 static bool advance(const FramePattern *pattern, const CallStack *stack, bool *ends) {
     guint count = stack->frames->len;
     bool is_any = pattern->kind == PATTERN_ANY_FRAMES, goes_on = is_any;
@@ -108,18 +108,19 @@ static bool advance(const FramePattern *pattern, const CallStack *stack, bool *e
     return goes_on;
 }
 
-// Whether it starts with two frames that are one here, as memalign called by posix_memalign.
-static bool starts_with_stand_in(const Suppression *suppression, const CallStack *stack) {
+// Whether the suppression starts with two frames of Valgrind's that are one frame here, as memalign
+// called by posix_memalign. The first is then skipped.
+static bool starts_with_extra_frame(const Suppression *suppression, const CallStack *stack) {
     const FramePattern *patterns = &g_array_index(suppression->patterns, FramePattern, 0);
     return stack->function && suppression->patterns->len > 1 && patterns[0].text &&
-           fits_stand_in(patterns[0].text, stack->function) &&
+           fits_valgrind_name(patterns[0].text, stack->function) &&
            g_strcmp0(patterns[1].text, stack->function) == 0;
 }
 
 bool suppression_fits_stack(const Suppression *suppression, CallStack *stack) {
     g_autofree bool *ends = g_new0(bool, call_stack_frames(stack)->len + 1);
     ends[0] = true;
-    for (guint i = starts_with_stand_in(suppression, stack); i < suppression->patterns->len; i++)
+    for (guint i = starts_with_extra_frame(suppression, stack); i < suppression->patterns->len; i++)
         if (!advance(&g_array_index(suppression->patterns, FramePattern, i), stack, ends))
             return false;
     return true;

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text_file.h"
+#include "profile/leak_classes.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -28,13 +29,15 @@ static const struct {
 
 typedef struct {
     const char *name;
-    char *rest; // NULL at the end
-    char *line; // the last that says something, without the space around it; NULL at the end
-    unsigned number, entry_number;
+    char *line;      // the current one, without the space around it; NULL at the end of the file
+    char *rest;      // the text after it, or NULL
+    unsigned number; // of that line
+    unsigned entry_number; // of the line on which the current suppression starts
     GError **error;
-} Parser;
+} SuppressionParser;
 
-static bool next_line(Parser *parser) {
+// Moves to the next line that is neither blank nor a comment.
+static bool next_line(SuppressionParser *parser) {
     while ((parser->line = parser->rest)) {
         char *end = parser->line + strcspn(parser->line, "\r\n");
         parser->rest = *end ? end + 1 + (end[0] == '\r' && end[1] == '\n') : NULL;
@@ -48,7 +51,7 @@ static bool next_line(Parser *parser) {
     return false;
 }
 
-static bool refuse(const Parser *parser, const char *expected) {
+static bool refuse(const SuppressionParser *parser, const char *expected) {
     if (!parser->line)
         return error_set(parser->error, ERROR_BAD_INPUT,
                          "%s:%u: the file ends inside the suppression that starts on this line; "
@@ -58,11 +61,11 @@ static bool refuse(const Parser *parser, const char *expected) {
                      parser->name, parser->number, parser->line, expected);
 }
 
-static bool is_brace(const Parser *parser) {
+static bool is_brace(const SuppressionParser *parser) {
     return strcmp(parser->line, "{") == 0 || strcmp(parser->line, "}") == 0;
 }
 
-static bool next_line_inside(Parser *parser, const char *expected) {
+static bool next_line_inside(SuppressionParser *parser, const char *expected) {
     return (next_line(parser) && !is_brace(parser)) || refuse(parser, expected);
 }
 
@@ -80,7 +83,8 @@ static bool names_memcheck(const char *tools, size_t length) {
     return false;
 }
 
-static bool parse_kind(Parser *parser, const char *text, Suppression *entry, bool *is_sought) {
+static bool parse_kind(SuppressionParser *parser, const char *text, Suppression *entry,
+                       bool *is_sought) {
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
         const char *rest = after(text + strspn(text, " \t"), kinds[i].name);
         guint64 size = 0;
@@ -95,9 +99,9 @@ static bool parse_kind(Parser *parser, const char *text, Suppression *entry, boo
     return refuse(parser, "a kind of error that Memcheck has, such as Leak, Free or Addr8");
 }
 
-static bool parse_pattern(const Parser *parser, GArray *patterns) {
+static bool parse_pattern(const SuppressionParser *parser, GArray *patterns) {
     static const char *const prefixes[] = {
-        [PATTERN_FUNCTION] = "fun:", [PATTERN_OBJECT] = "obj:", [PATTERN_SOURCE] = "src:"};
+        [PATTERN_FUNCTION] = "fun:", [PATTERN_BINARY] = "obj:", [PATTERN_SOURCE] = "src:"};
     FramePattern pattern = {.kind = PATTERN_FUNCTION};
     const char *text = NULL;
     while (pattern.kind < PATTERN_ANY_FRAMES &&
@@ -120,7 +124,7 @@ static bool parse_pattern(const Parser *parser, GArray *patterns) {
     return true;
 }
 
-static bool parse_frames(Parser *parser, Suppression *entry) {
+static bool parse_frames(SuppressionParser *parser, Suppression *entry) {
     next_line(parser);
     const char *classes = parser->line ? after(parser->line, "match-leak-kinds:") : NULL;
     if (classes && !leak_classes_parse(classes, &entry->leak_classes))
@@ -135,7 +139,7 @@ static bool parse_frames(Parser *parser, Suppression *entry) {
     return names_a_frame || refuse(parser, "a frame other than ..., such as fun:malloc");
 }
 
-static bool skip_entry(Parser *parser) {
+static bool skip_entry(SuppressionParser *parser) {
     while (next_line(parser) && !is_brace(parser)) {
     }
     return (parser->line && *parser->line == '}') || refuse(parser, "}");
@@ -150,7 +154,7 @@ static void free_suppression(void *entry) {
     g_free(entry);
 }
 
-static bool parse_entry(Parser *parser, GPtrArray *list) {
+static bool parse_entry(SuppressionParser *parser, GPtrArray *list) {
     static const char tool_and_kind[] = "a tool and a kind of error, such as Memcheck:Leak";
     parser->entry_number = parser->number;
     if (strcmp(parser->line, "{") != 0) return refuse(parser, "{ on a line of its own");
@@ -189,7 +193,7 @@ bool suppressions_parse(GPtrArray *list, const char *name, const char *text, siz
             "is UTF-16, save it as UTF-8",
             name);
     g_autofree char *copy = g_strndup(text, size_bytes);
-    Parser parser = {name, copy, .error = error};
+    SuppressionParser parser = {name, .rest = copy, .error = error};
     while (next_line(&parser))
         if (!parse_entry(&parser, list)) return false;
     return true;

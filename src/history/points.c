@@ -88,7 +88,7 @@ static bool read_spelling(History *history, const CommitOrder *order, const Stor
     sqlite3_bind_int64(row, 1, spelling->id);
     guint first = results->len;
     if (!read_results(history, order, row, results, error)) return false;
-    Unit from = series_unit(&spelling->key), to = series_unit(&series->key);
+    ResultUnit from = series_unit(&spelling->key), to = series_unit(&series->key);
     for (guint i = first; i < results->len; i++) {
         Point *result = &g_array_index(results, Point, i);
         if (result->status != RESULT_OK) continue;

@@ -5,16 +5,16 @@
 #include <string.h>
 
 // Sets `stem_length` to the length of the metric's name without a unit that agrees with the key's.
-static Unit find_unit(const SeriesKey *key, size_t *stem_length) {
+static ResultUnit find_unit(const SeriesKey *key, size_t *stem_length) {
     size_t length = 0;
     g_autofree char *ending = unit_ending_name(key->metric, &length);
-    Unit own = unit_named(key->unit);
+    ResultUnit own = unit_named(key->unit);
     bool is_unit = ending && (!*key->unit || unit_named(ending).dimension == own.dimension);
     *stem_length = is_unit ? length : strlen(key->metric);
     return is_unit && !*key->unit ? unit_named(ending) : own;
 }
 
-Unit series_unit(const SeriesKey *key) {
+ResultUnit series_unit(const SeriesKey *key) {
     size_t stem_length;
     return find_unit(key, &stem_length);
 }

@@ -5,7 +5,7 @@
 #include "format/results/unit.h"
 
 // The unit of the series' values. If the key has none, its metric's name may, as "time_ms" does.
-Unit series_unit(const SeriesKey *key);
+ResultUnit series_unit(const SeriesKey *key);
 
 // Each of these returns a text that is equal for two keys if they agree in the respect named, and
 // that the caller frees. Units agree if they can be converted.

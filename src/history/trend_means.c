@@ -25,7 +25,7 @@ static bool can_join(const Trend *trend) {
     return has_value;
 }
 
-static void add_member(const Trend *trend, Unit unit, MeanStep *steps) {
+static void add_member(const Trend *trend, ResultUnit unit, MeanStep *steps) {
     double unit_log = log(series_unit(&trend->key).scale / unit.scale);
     MeanStep *last = NULL;
     double last_log = 0;

@@ -1,6 +1,7 @@
 // The libFuzzer target of the callgrind reader. tests/cli/test_callgrind_files.py builds and runs
 // it.
-#include "format/callgrind.h"
+
+#include "format/callgrind/read.h"
 
 #include "../unit/support/every_view.h"
 

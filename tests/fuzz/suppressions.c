@@ -1,6 +1,7 @@
 // The libFuzzer target of the parser of suppression files, and of matching what it accepts.
 // tests/cli/test_heap_suppressions.py builds and runs it.
-#include "format/suppressions.h"
+
+#include "format/suppression_match.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static const CodePoint points[] = {{NULL, 0x1000}, {NULL, 0x2000}, {NULL, 0x3000}};

@@ -1,4 +1,5 @@
-#include "format/callgrind.h"
+#include "format/callgrind/read.h"
+
 #include "support/every_view.h"
 
 #include <string.h>

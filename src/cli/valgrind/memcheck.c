@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "cli/valgrind/tools.h"
 #include "collect/heap/heap_check.h"
+#include "format/suppressions.h"
 
 #include <signal.h>
 #include <unistd.h>

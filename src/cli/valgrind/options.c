@@ -4,6 +4,7 @@
 #include "base/suggest.h"
 #include "cli/valgrind/option_table.h"
 #include "collect/heap/heap_check.h"
+#include "profile/leak_classes.h"
 
 #include <string.h>
 #include <sys/stat.h>

@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "cli/valgrind/tools.h"
 #include "engine/simulation.h"
-#include "format/callgrind.h"
+#include "format/callgrind/write.h"
 #include "model/config/cpu_model_file.h"
 #include "view/text/valgrind_summary.h"
 

@@ -1,6 +1,6 @@
 #include "collect/heap/suppressor.h"
 
-#include "format/suppressions.h"
+#include "format/suppression_match.h"
 
 struct Suppressor {
     const GPtrArray *suppressions;

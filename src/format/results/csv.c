@@ -1,5 +1,7 @@
 // What the cells of a CSV file mean. A column is read in one way throughout: the only one that fits
 // all of its cells. If two fit and disagree, the user must choose.
+#include "format/results/csv.h"
+
 #include "base/numbers.h"
 #include "format/results/csv_parameters.h"
 #include "format/results/spelling.h"
@@ -7,14 +9,17 @@
 
 #include <string.h>
 
-enum { WAY_COUNT = 2, EITHER_WAY = -1 };
+// A *way* is 0 for a decimal point or for the day first, and 1 for a decimal comma or the month
+// first.
+enum { EITHER_WAY = -1 };
 
 // A column whose cells can be read in two ways.
 typedef struct {
-    Column column;
+    CsvColumn column;
     bool (*parse)(const char *cell, int way, double *value);
-    const char *expected, *choice;
-} Ambiguity;
+    const char *expected,
+        *choice; // for errors: what a cell should hold, and the options that decide
+} AmbiguousColumn;
 
 static bool means_failure(const char *cell) {
     return g_ascii_strcasecmp(cell, "failed") == 0;
@@ -32,24 +37,25 @@ static bool parse_date(const char *cell, int way, double *value) {
     return is_date;
 }
 
-static const Ambiguity values = {COLUMN_VALUE, parse_value,
-                                 "a number, perhaps with a unit such as ms or MB/s, or 'failed'",
-                                 "--decimal point or --decimal comma"};
-static const Ambiguity dates = {COLUMN_DATE, parse_date,
-                                "a date such as 2024-03-31 or 2024-03-31 14:05",
-                                "--dates day-first or --dates month-first"};
+static const AmbiguousColumn values = {
+    COLUMN_VALUE, parse_value, "a number, perhaps with a unit such as ms or MB/s, or 'failed'",
+    "--decimal point or --decimal comma"};
+static const AmbiguousColumn dates = {COLUMN_DATE, parse_date,
+                                      "a date such as 2024-03-31 or 2024-03-31 14:05",
+                                      "--dates day-first or --dates month-first"};
 
 static const CsvRow *row_at(const CsvTable *table, guint index) {
     return &g_array_index(table->rows, CsvRow, index);
 }
 
-static bool refuse_cell(const CsvRow *row, Column column, const char *expected, GError **error) {
+static bool refuse_cell(const CsvRow *row, CsvColumn column, const char *expected, GError **error) {
     return error_set(error, ERROR_BAD_INPUT, "line %u: the %s is '%s'; write %s", row->line,
                      csv_column_names[column], row->cells[column], expected);
 }
 
 // Reads the column in one way, as far as that fits. Returns the number of rows that did.
-static guint read_one_way(const CsvTable *table, const Ambiguity *kind, int way, double *numbers) {
+static guint read_one_way(const CsvTable *table, const AmbiguousColumn *kind, int way,
+                          double *numbers) {
     g_autoptr(GHashTable) earlier = g_hash_table_new(NULL, NULL); // dates are slow, and repeat
     for (guint i = 0; i < table->rows->len; i++) {
         const char *cell = row_at(table, i)->cells[kind->column];
@@ -64,7 +70,9 @@ static guint read_one_way(const CsvTable *table, const Ambiguity *kind, int way,
     return table->rows->len;
 }
 
-static double *read_column(const CsvTable *table, const Ambiguity *kind, int way, GError **error) {
+// Returns a number for each row, or NULL with an error. `way` may be EITHER_WAY.
+static double *read_column(const CsvTable *table, const AmbiguousColumn *kind, int way,
+                           GError **error) {
     guint count = table->rows->len;
     g_autofree double *first = g_new0(double, count), *second = g_new0(double, count);
     guint first_fits = way != 1 ? read_one_way(table, kind, 0, first) : 0;
@@ -85,7 +93,9 @@ static double *read_column(const CsvTable *table, const Ambiguity *kind, int way
     return first_fits == count ? g_steal_pointer(&first) : g_steal_pointer(&second);
 }
 
-// 1.234 is a thousand only where commas are decimal marks, and then semicolons part the cells.
+// 1.234 can mean 1234 only where the comma is the decimal mark. Files from there have semicolons
+// between their cells, or a comma in some value. Without either sign, the point is the decimal
+// mark.
 static int way_of_values(const CsvTable *table, char decimal_mark) {
     if (decimal_mark) return decimal_mark == ',';
     if (table->separator == ';') return EITHER_WAY;
@@ -106,7 +116,7 @@ static bool read_words(const CsvRow *row, SeriesKey *key, GError **error) {
 }
 
 static bool check_names(const CsvRow *row, GError **error) {
-    for (Column column = 0; column <= COLUMN_VALUE; column++)
+    for (CsvColumn column = 0; column <= COLUMN_VALUE; column++)
         if (!*row->cells[column])
             return error_set(error, ERROR_BAD_INPUT,
                              "line %u: the %s is empty; fill it in, or remove the row", row->line,
@@ -117,7 +127,7 @@ static bool check_names(const CsvRow *row, GError **error) {
                        error);
 }
 
-static bool add_row(Reading *reading, const CsvRow *row, double date_s, double value,
+static bool add_row(ResultReading *reading, const CsvRow *row, double date_s, double value,
                     GError **error) {
     const char *const *cells = row->cells;
     Result result = {
@@ -156,7 +166,7 @@ static char *series_text(const CsvRow *row) {
 }
 
 // From each series_text() to the last row that has the column filled in.
-static GHashTable *filled_rows(const CsvTable *table, Column column) {
+static GHashTable *filled_rows(const CsvTable *table, CsvColumn column) {
     GHashTable *rows = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < table->rows->len; i++)
         if (*row_at(table, i)->cells[column])
@@ -164,9 +174,10 @@ static GHashTable *filled_rows(const CsvTable *table, Column column) {
     return rows;
 }
 
-// An empty cell would begin a series of its own. The direction is that of the series' other rows,
-// and a failure needs no unit. A value's unit cannot be guessed, since it may differ by row.
-static bool fill_gaps(CsvTable *table, Column column, GError **error) {
+// A row with an empty unit or direction would begin a series of its own, so it takes that of the
+// series' other rows. A value's unit cannot be taken like that, since it may differ from row to
+// row; only a failure, which has no value, gets one.
+static bool fill_gaps(CsvTable *table, CsvColumn column, GError **error) {
     guint empty = 0;
     for (guint i = 0; i < table->rows->len; i++) empty += !*row_at(table, i)->cells[column];
     if (empty == 0 || empty == table->rows->len) return true;
@@ -188,7 +199,7 @@ static bool fill_gaps(CsvTable *table, Column column, GError **error) {
     return true;
 }
 
-static void warn_of_lookalikes(Reading *reading, const CsvTable *table, Column column) {
+static void warn_of_lookalikes(ResultReading *reading, const CsvTable *table, CsvColumn column) {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) by_look = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < table->rows->len; i++) {
@@ -205,18 +216,19 @@ static void warn_of_lookalikes(Reading *reading, const CsvTable *table, Column c
     }
 }
 
-// Commits of one date keep the order in which they are added, so such a file is read backwards.
+// Commits of one date keep the order in which they are added. So a file that has the newest first
+// must be read backwards.
 static bool is_newest_first(const double *date_s, guint count) {
     int trend = 0;
     for (guint i = 1; i < count; i++) trend += COMPARE(date_s[i], date_s[i - 1]);
     return trend < 0;
 }
 
-bool results_csv_matches(const Reading *reading) {
+bool results_csv_matches(const ResultReading *reading) {
     return !reading->json && csv_table_has_header(reading->text);
 }
 
-bool results_csv_read(Reading *reading, GError **error) {
+bool results_csv_read(ResultReading *reading, GError **error) {
     g_auto(CsvTable) table = {0};
     if (!csv_table_read(&table, reading, error)) return false;
     reading->file->has_many_commits = true;

@@ -9,18 +9,18 @@
 // All texts of a table that are equal are one pointer, so tuples of them are compared as such.
 typedef struct {
     const void *parts[6];
-} Tuple;
+} CellTuple;
 
 static guint hash_tuple(const void *data) {
-    const Tuple *tuple = data;
+    const CellTuple *tuple = data;
     uint64_t hash = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(tuple->parts); i++)
-        hash = (hash + (uintptr_t)tuple->parts[i]) * 0x9e3779b97f4a7c15;
+        hash = (hash + (uintptr_t)tuple->parts[i]) * HASH_MULTIPLIER;
     return (guint)(hash >> 32);
 }
 
 static gboolean are_equal_tuples(const void *a, const void *b) {
-    return memcmp(a, b, sizeof(Tuple)) == 0;
+    return memcmp(a, b, sizeof(CellTuple)) == 0;
 }
 
 // The rows of one benchmark, in groups that nothing has told apart so far.
@@ -29,49 +29,51 @@ typedef struct {
     GPtrArray *rows;
     guint *groups; // of each row, numbered from 0
     guint group_count;
-} Grouping;
+} RowGrouping;
 
 // Numbers the distinct tuples from 0, and returns how many there are.
-static guint number_tuples(const Tuple *tuples, guint count, guint *numbers) {
+static guint number_tuples(const CellTuple *tuples, guint count, guint *numbers) {
     g_autoptr(GHashTable) firsts = g_hash_table_new(hash_tuple, are_equal_tuples);
     for (guint i = 0; i < count; i++) {
-        const Tuple *first = g_hash_table_lookup(firsts, &tuples[i]);
+        const CellTuple *first = g_hash_table_lookup(firsts, &tuples[i]);
         numbers[i] = first ? numbers[first - tuples] : g_hash_table_size(firsts);
         if (!first) g_hash_table_add(firsts, (void *)&tuples[i]);
     }
     return g_hash_table_size(firsts);
 }
 
-static void group_by_known_columns(Grouping *grouping) {
-    g_autofree Tuple *tuples = g_new(Tuple, grouping->rows->len);
+static void group_by_known_columns(RowGrouping *grouping) {
+    g_autofree CellTuple *tuples = g_new(CellTuple, grouping->rows->len);
     for (guint i = 0; i < grouping->rows->len; i++) {
         const char *const *cells = ((const CsvRow *)grouping->rows->pdata[i])->cells;
-        tuples[i] = (Tuple){{cells[COLUMN_COMMIT], cells[COLUMN_BENCHMARK], cells[COLUMN_METRIC],
-                             cells[COLUMN_MACHINE], cells[COLUMN_CPU_MODEL], cells[COLUMN_ORIGIN]}};
+        tuples[i] =
+            (CellTuple){{cells[COLUMN_COMMIT], cells[COLUMN_BENCHMARK], cells[COLUMN_METRIC],
+                         cells[COLUMN_MACHINE], cells[COLUMN_CPU_MODEL], cells[COLUMN_ORIGIN]}};
     }
     grouping->group_count = number_tuples(tuples, grouping->rows->len, grouping->groups);
 }
 
 // Returns whether the column split any group.
-static bool split_groups(Grouping *grouping, guint extra) {
-    g_autofree Tuple *tuples = g_new(Tuple, grouping->rows->len);
+static bool split_groups(RowGrouping *grouping, guint extra) {
+    g_autofree CellTuple *tuples = g_new(CellTuple, grouping->rows->len);
     for (guint i = 0; i < grouping->rows->len; i++)
-        tuples[i] = (Tuple){{GUINT_TO_POINTER(grouping->groups[i]),
-                             csv_extra_cell(grouping->table, grouping->rows->pdata[i], extra)}};
+        tuples[i] = (CellTuple){{GUINT_TO_POINTER(grouping->groups[i]),
+                                 csv_extra_cell(grouping->table, grouping->rows->pdata[i], extra)}};
     guint before = grouping->group_count;
     grouping->group_count = number_tuples(tuples, grouping->rows->len, grouping->groups);
     return grouping->group_count > before;
 }
 
 typedef struct {
-    guint extra, value_count;
+    guint extra;       // the column, as an index in the table's `extra_names`
+    guint value_count; // how many different ones it has
     bool is_parameter;
-} Candidate;
+} ParameterCandidate;
 
 // A parameter takes much the same values at every commit. A measurement or an identifier has new
 // ones each time, and would make a series of every row. With one commit, there is no telling.
-static bool could_be_parameter(const Grouping *grouping, Candidate *candidate) {
-    g_autofree Tuple *pairs = g_new(Tuple, grouping->rows->len);
+static bool could_be_parameter(const RowGrouping *grouping, ParameterCandidate *candidate) {
+    g_autofree CellTuple *pairs = g_new(CellTuple, grouping->rows->len);
     g_autoptr(GHashTable) seen = g_hash_table_new(hash_tuple, are_equal_tuples);
     g_autoptr(GHashTable) values = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) counts_by_commit = g_hash_table_new(NULL, NULL);
@@ -80,7 +82,7 @@ static bool could_be_parameter(const Grouping *grouping, Candidate *candidate) {
         const CsvRow *row = grouping->rows->pdata[i];
         const char *value = csv_extra_cell(grouping->table, row, candidate->extra);
         void *commit = (void *)row->cells[COLUMN_COMMIT];
-        pairs[i] = (Tuple){{commit, value}};
+        pairs[i] = (CellTuple){{commit, value}};
         if (!*value || !g_hash_table_add(seen, &pairs[i])) continue;
         g_hash_table_add(values, (void *)value);
         guint count = GPOINTER_TO_UINT(g_hash_table_lookup(counts_by_commit, commit)) + 1;
@@ -94,24 +96,25 @@ static bool could_be_parameter(const Grouping *grouping, Candidate *candidate) {
 }
 
 static int compare_value_counts(const void *a, const void *b) {
-    return COMPARE(((const Candidate *)a)->value_count, ((const Candidate *)b)->value_count);
+    return COMPARE(((const ParameterCandidate *)a)->value_count,
+                   ((const ParameterCandidate *)b)->value_count);
 }
 
 static int compare_columns(const void *a, const void *b) {
-    return COMPARE(((const Candidate *)a)->extra, ((const Candidate *)b)->extra);
+    return COMPARE(((const ParameterCandidate *)a)->extra, ((const ParameterCandidate *)b)->extra);
 }
 
 // Columns with few values go first. A column that then tells nothing more apart is no parameter.
-static GArray *find_candidates(Grouping *grouping, const GArray *meaningful) {
-    GArray *candidates = g_array_new(false, false, sizeof(Candidate));
+static GArray *find_candidates(RowGrouping *grouping, const GArray *meaningful) {
+    GArray *candidates = g_array_new(false, false, sizeof(ParameterCandidate));
     for (guint i = 0; i < meaningful->len; i++) {
-        Candidate candidate = {.extra = g_array_index(meaningful, guint, i)};
+        ParameterCandidate candidate = {.extra = g_array_index(meaningful, guint, i)};
         if (could_be_parameter(grouping, &candidate)) g_array_append_val(candidates, candidate);
     }
     if (candidates->len) group_by_known_columns(grouping);
     g_array_sort(candidates, compare_value_counts);
     for (guint i = 0; i < candidates->len; i++) {
-        Candidate *candidate = &g_array_index(candidates, Candidate, i);
+        ParameterCandidate *candidate = &g_array_index(candidates, ParameterCandidate, i);
         candidate->is_parameter = split_groups(grouping, candidate->extra);
     }
     g_array_sort(candidates, compare_columns);
@@ -121,7 +124,7 @@ static GArray *find_candidates(Grouping *grouping, const GArray *meaningful) {
 static void label_row(CsvTable *table, CsvRow *row, const GArray *candidates) {
     g_autoptr(GString) parameters = g_string_new(NULL), others = g_string_new(NULL);
     for (guint i = 0; i < candidates->len; i++) {
-        const Candidate *candidate = &g_array_index(candidates, Candidate, i);
+        const ParameterCandidate *candidate = &g_array_index(candidates, ParameterCandidate, i);
         const char *value = csv_extra_cell(table, row, candidate->extra);
         GString *list = candidate->is_parameter ? parameters : others;
         if (*value)
@@ -138,9 +141,10 @@ static void label_row(CsvTable *table, CsvRow *row, const GArray *candidates) {
 static void label_benchmark(CsvTable *table, GPtrArray *rows, const GArray *meaningful,
                             bool *is_used) {
     g_autofree guint *groups = g_new(guint, rows->len);
-    g_autoptr(GArray) candidates = find_candidates(&(Grouping){table, rows, groups, 0}, meaningful);
+    g_autoptr(GArray) candidates =
+        find_candidates(&(RowGrouping){table, rows, groups, 0}, meaningful);
     for (guint i = 0; i < candidates->len; i++) {
-        const Candidate *candidate = &g_array_index(candidates, Candidate, i);
+        const ParameterCandidate *candidate = &g_array_index(candidates, ParameterCandidate, i);
         is_used[candidate->extra] |= candidate->is_parameter;
     }
     for (guint i = 0; candidates->len && i < rows->len; i++)
@@ -167,7 +171,7 @@ static GHashTable *rows_by_benchmark(const CsvTable *table) {
     return all;
 }
 
-void csv_apply_parameters(CsvTable *table, Reading *reading) {
+void csv_apply_parameters(CsvTable *table, ResultReading *reading) {
     guint extra_count = table->extra_names->len;
     if (!extra_count) return;
     g_autoptr(GArray) meaningful = g_array_new(false, false, sizeof(guint));

@@ -9,4 +9,4 @@
 
 // Adds parameters to the rows' benchmarks, as in "parse (threads=4)", and sets their variants to
 // the other columns that might tell them from the rows of another file.
-void csv_apply_parameters(CsvTable *table, Reading *reading);
+void csv_apply_parameters(CsvTable *table, ResultReading *reading);

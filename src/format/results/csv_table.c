@@ -22,9 +22,9 @@ const char *csv_extra_cell(const CsvTable *table, const CsvRow *row, guint extra
 }
 
 // COLUMN_COUNT if it names none. "CPU model" is cpu_model.
-static Column column_named(const char *cell) {
+static CsvColumn column_named(const char *cell) {
     g_autofree char *name = g_strdelimit(g_ascii_strdown(cell, -1), " -", '_');
-    Column column = 0;
+    CsvColumn column = 0;
     while (column < COLUMN_COUNT &&
            strcmp(name + strspn(name, "#_"), csv_column_names[column]) != 0)
         column++;
@@ -32,18 +32,18 @@ static Column column_named(const char *cell) {
 }
 
 // Splits records into trimmed cells, for a function that returns false to stop.
-typedef struct Splitter {
+typedef struct CsvSplitter {
     GPtrArray *cells;
     GStringChunk *texts;
     unsigned line;
     bool is_stopped;
-    bool (*take)(struct Splitter *splitter, void *data, GError **error);
+    bool (*take)(struct CsvSplitter *splitter, void *data, GError **error);
     void *data;
     GError **error;
-} Splitter;
+} CsvSplitter;
 
 static void end_cell(void *bytes, size_t size, void *data) {
-    Splitter *splitter = data;
+    CsvSplitter *splitter = data;
     char *start = size ? bytes : "", *end = start + size;
     while (start < end && g_unichar_isspace(g_utf8_get_char(start)))
         start = g_utf8_next_char(start);
@@ -55,7 +55,7 @@ static void end_cell(void *bytes, size_t size, void *data) {
 }
 
 static void end_record(G_GNUC_UNUSED int terminator, void *data) {
-    Splitter *splitter = data;
+    CsvSplitter *splitter = data;
     if (!splitter->is_stopped)
         splitter->is_stopped = !splitter->take(splitter, splitter->data, splitter->error);
     g_ptr_array_set_size(splitter->cells, 0);
@@ -65,8 +65,8 @@ static int is_padding(unsigned char character) {
     return character == ' ';
 }
 
-// It is fed a line at a time, to know the line's number.
-static bool split(Splitter *splitter, const char *text, char separator) {
+// libcsv is fed a line at a time, since it does not count lines itself.
+static bool split(CsvSplitter *splitter, const char *text, char separator) {
     g_autoptr(GPtrArray) cells = splitter->cells = g_ptr_array_new();
     struct csv_parser parser;
     csv_init(&parser, CSV_STRICT | CSV_STRICT_FINI | CSV_APPEND_NULL);
@@ -90,7 +90,7 @@ static bool split(Splitter *splitter, const char *text, char separator) {
                      splitter->line);
 }
 
-static bool count_required(Splitter *splitter, void *count, G_GNUC_UNUSED GError **error) {
+static bool count_required(CsvSplitter *splitter, void *count, G_GNUC_UNUSED GError **error) {
     for (guint i = 0; i < splitter->cells->len; i++)
         *(int *)count += (int)column_named(splitter->cells->pdata[i]) < REQUIRED_COUNT;
     return true;
@@ -100,22 +100,22 @@ typedef struct {
     const char *start; // NULL if there is none
     unsigned lines_before;
     char separator;
-} Header;
+} CsvHeader;
 
-static Header find_header(const char *text) {
+static CsvHeader find_header(const char *text) {
     g_autoptr(GStringChunk) texts = g_string_chunk_new(256);
     for (unsigned number = 0; *text && number < MOST_TITLE_LINES; number++) {
         g_autofree char *line = g_strndup(text, strcspn(text, "\n"));
         for (const char *separator = ",;\t|"; *separator; separator++) {
             int count = 0;
-            split(&(Splitter){.texts = texts, .take = count_required, .data = &count}, line,
+            split(&(CsvSplitter){.texts = texts, .take = count_required, .data = &count}, line,
                   *separator);
-            if (count >= FEWEST_IN_A_HEADER) return (Header){text, number, *separator};
+            if (count >= FEWEST_IN_A_HEADER) return (CsvHeader){text, number, *separator};
         }
         text += strlen(line);
         text += *text == '\n';
     }
-    return (Header){0};
+    return (CsvHeader){0};
 }
 
 bool csv_table_has_header(const char *text) {
@@ -129,7 +129,7 @@ typedef struct {
     // For each of the header's cells: a Column, COLUMN_COUNT plus an index in `extra_names`, or
     // UNNAMED_COLUMN.
     GArray *columns;
-} Loader;
+} CsvTableLoader;
 
 static int extra_column(CsvTable *table, const char *name) {
     if (!*name) return UNNAMED_COLUMN;
@@ -139,7 +139,7 @@ static int extra_column(CsvTable *table, const char *name) {
     return COLUMN_COUNT + (int)index;
 }
 
-static bool take_header(Loader *loader, const Splitter *splitter, GError **error) {
+static bool take_header(CsvTableLoader *loader, const CsvSplitter *splitter, GError **error) {
     bool has_column[COLUMN_COUNT] = {0};
     g_array_set_size(loader->columns, 0);
     for (guint i = 0; i < splitter->cells->len; i++) {
@@ -169,7 +169,7 @@ static bool take_header(Loader *loader, const Splitter *splitter, GError **error
 }
 
 // Files that were joined have a header more than once, and perhaps with other columns.
-static bool is_header(Splitter *splitter) {
+static bool is_header(CsvSplitter *splitter) {
     bool mentions_metric = false; // a quick test, since every row comes here
     for (guint i = 0; i < splitter->cells->len; i++)
         mentions_metric |= g_ascii_strcasecmp(splitter->cells->pdata[i], "metric") == 0;
@@ -183,14 +183,14 @@ static void set_extra_cell(CsvTable *table, CsvRow *row, guint extra, const char
     table->extra_cells->pdata[row->first_extra + extra] = (void *)cell;
 }
 
-static bool take_record(Splitter *splitter, void *data, GError **error) {
-    Loader *loader = data;
+static bool take_record(CsvSplitter *splitter, void *data, GError **error) {
+    CsvTableLoader *loader = data;
     if (splitter->cells->len > MOST_COLUMNS)
         return error_set(error, ERROR_BAD_INPUT, "line %u has more than %d cells", splitter->line,
                          MOST_COLUMNS);
     if (!loader->columns->len || is_header(splitter)) return take_header(loader, splitter, error);
     CsvRow row = {.line = splitter->line, .first_extra = loader->table->extra_cells->len};
-    for (Column column = 0; column < COLUMN_COUNT; column++) row.cells[column] = "";
+    for (CsvColumn column = 0; column < COLUMN_COUNT; column++) row.cells[column] = "";
     bool is_empty = true;
     for (guint i = 0; i < splitter->cells->len; i++) {
         const char *cell = splitter->cells->pdata[i];
@@ -212,7 +212,7 @@ static bool take_record(Splitter *splitter, void *data, GError **error) {
 }
 
 // Sorting a file, or appending a header to one that had none, leaves results above the header.
-static bool resembles_result(Splitter *splitter, void *data, G_GNUC_UNUSED GError **error) {
+static bool resembles_result(CsvSplitter *splitter, void *data, G_GNUC_UNUSED GError **error) {
     guint filled = 0, numeric = 0;
     for (guint i = 0; i < splitter->cells->len; i++) {
         const char *cell = splitter->cells->pdata[i];
@@ -224,12 +224,13 @@ static bool resembles_result(Splitter *splitter, void *data, G_GNUC_UNUSED GErro
     return true;
 }
 
-static void warn_of_results_above(Reading *reading, const Header *header, GStringChunk *texts) {
+static void warn_of_results_above(ResultReading *reading, const CsvHeader *header,
+                                  GStringChunk *texts) {
     unsigned number = 1;
     for (const char *text = reading->text; text < header->start; number++) {
         g_autofree char *line = g_strndup(text, strcspn(text, "\n"));
         bool is_result = false;
-        split(&(Splitter){.texts = texts, .take = resembles_result, .data = &is_result}, line,
+        split(&(CsvSplitter){.texts = texts, .take = resembles_result, .data = &is_result}, line,
               header->separator);
         if (is_result)
             reading_warn(reading, "line %u is above the header, so it is left out", number);
@@ -237,19 +238,19 @@ static void warn_of_results_above(Reading *reading, const Header *header, GStrin
     }
 }
 
-bool csv_table_read(CsvTable *table, Reading *reading, GError **error) {
-    Header header = find_header(reading->text);
+bool csv_table_read(CsvTable *table, ResultReading *reading, GError **error) {
+    CsvHeader header = find_header(reading->text);
     g_assert(header.start);
     *table = (CsvTable){header.separator, g_array_new(false, false, sizeof(CsvRow)),
                         g_ptr_array_new(), g_ptr_array_new(), g_string_chunk_new(4096)};
     warn_of_results_above(reading, &header, table->texts);
     g_autoptr(GArray) columns = g_array_new(false, false, sizeof(int));
-    Loader loader = {table, columns};
-    Splitter splitter = {.texts = table->texts,
-                         .line = header.lines_before,
-                         .take = take_record,
-                         .data = &loader,
-                         .error = error};
+    CsvTableLoader loader = {table, columns};
+    CsvSplitter splitter = {.texts = table->texts,
+                            .line = header.lines_before,
+                            .take = take_record,
+                            .data = &loader,
+                            .error = error};
     return split(&splitter, header.start, header.separator);
 }
 

@@ -1,7 +1,7 @@
 // The cells of a CSV file of results, under a header that may have titles above it.
 #pragma once
 
-#include "format/results/readers.h"
+#include "format/results/reading.h"
 
 typedef enum {
     COLUMN_COMMIT,
@@ -16,7 +16,7 @@ typedef enum {
     COLUMN_CPU_MODEL,
     COLUMN_SUBJECT,
     COLUMN_COUNT
-} Column;
+} CsvColumn;
 
 typedef struct {
     unsigned line;
@@ -40,7 +40,7 @@ const char *csv_extra_cell(const CsvTable *table, const CsvRow *row, guint extra
 // Whether an early line names most of the required columns.
 bool csv_table_has_header(const char *text);
 
-bool csv_table_read(CsvTable *table, Reading *reading, GError **error);
+bool csv_table_read(CsvTable *table, ResultReading *reading, GError **error);
 
 void csv_table_clear(CsvTable *table);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CsvTable, csv_table_clear)

@@ -6,13 +6,13 @@
 
 // The values that parameters have had. A key maps to the only one so far, or to NULL after a
 // second.
-typedef GHashTable Values;
+typedef GHashTable ParameterValues;
 
-static Values *values_new(void) {
+static ParameterValues *values_new(void) {
     return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 }
 
-static void values_note(Values *values, const char *key, const char *value) {
+static void values_note(ParameterValues *values, const char *key, const char *value) {
     void *earlier;
     if (!g_hash_table_lookup_extended(values, key, NULL, &earlier))
         g_hash_table_insert(values, g_strdup(key), g_strdup(value));
@@ -20,7 +20,7 @@ static void values_note(Values *values, const char *key, const char *value) {
         g_hash_table_insert(values, g_strdup(key), NULL);
 }
 
-static bool values_vary(Values *values, const char *key) {
+static bool values_vary(ParameterValues *values, const char *key) {
     return g_hash_table_lookup(values, key) == NULL;
 }
 
@@ -39,10 +39,10 @@ static char *value_text(const json_t *value) {
 
 typedef struct {
     const EntryLayout *layout;
-    Values *in_file, *by_name; // the keys are "PARAMETER" and "NAME\nPARAMETER"
-} Parameters;
+    ParameterValues *in_file, *by_name; // the keys are "PARAMETER" and "NAME\nPARAMETER"
+} EntryParameters;
 
-static void note_parameters(Parameters *parameters, json_t *entry) {
+static void note_parameters(EntryParameters *parameters, json_t *entry) {
     const char *parameter;
     json_t *value;
     json_object_foreach(json_object_get(entry, parameters->layout->parameters_field), parameter,
@@ -57,7 +57,7 @@ static void note_parameters(Parameters *parameters, json_t *entry) {
 
 // A parameter with one value in the whole file may have another in the next file. So the name
 // must show it too.
-static char *name_with_parameters(const Parameters *parameters, json_t *entry) {
+static char *name_with_parameters(const EntryParameters *parameters, json_t *entry) {
     const EntryLayout *layout = parameters->layout;
     const char *name = own_name(entry, layout), *parameter;
     g_autoptr(GString) list = g_string_new(NULL);
@@ -75,7 +75,7 @@ static char *name_with_parameters(const Parameters *parameters, json_t *entry) {
 GPtrArray *entry_names(json_t *entries, const EntryLayout *layout) {
     g_autoptr(GHashTable) in_file = values_new(), by_name = values_new();
     g_autoptr(GHashTable) counts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Parameters parameters = {layout, in_file, by_name};
+    EntryParameters parameters = {layout, in_file, by_name};
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
     size_t index;
     json_t *entry;

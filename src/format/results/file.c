@@ -1,27 +1,33 @@
-#include "format/results/readers.h"
+#include "format/results/file.h"
 
 #include "base/text_file.h"
+#include "format/results/csv.h"
+#include "format/results/go_benchmark.h"
+#include "format/results/google_benchmark.h"
+#include "format/results/hyperfine.h"
+#include "format/results/perf_stat.h"
+#include "format/results/pytest_benchmark.h"
 
 #include <string.h>
 
 static const struct {
     const char *name;
-    bool (*matches)(const Reading *reading);
-    bool (*read)(Reading *reading, GError **error);
+    bool (*matches)(const ResultReading *reading);
+    bool (*read)(ResultReading *reading, GError **error);
 } formats[] = {
     {"pytest-benchmark", pytest_benchmark_matches, pytest_benchmark_read},
     {"Google Benchmark", google_benchmark_matches, google_benchmark_read},
     {"hyperfine", hyperfine_matches, hyperfine_read},
-    {"go test -json", go_events_match, go_events_read},
+    {"go test -json", go_events_matches, go_events_read},
     {"CSV", results_csv_matches, results_csv_read},
     {"Go benchmarks", go_benchmark_matches, go_benchmark_read},
     {"perf stat", perf_stat_matches, perf_stat_read},
 };
 
 // Google Benchmark and Python write NaN and Infinity, which JSON does not have.
-static bool decode_json(Reading *reading, GError **error) {
+static bool decode_json(ResultReading *reading, GError **error) {
     const char *start = reading->text + strspn(reading->text, " \t\n");
-    if (*start != '{' || perf_stat_matches(reading) || go_events_match(reading)) return true;
+    if (*start != '{' || perf_stat_matches(reading) || go_events_matches(reading)) return true;
     g_autoptr(GRegex) not_finite = g_regex_new("(?<=\": )-?(NaN|Infinity|nan|inf)(?=,?$)",
                                                G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
     g_autofree char *text =
@@ -34,7 +40,7 @@ static bool decode_json(Reading *reading, GError **error) {
                                       fault.line, fault.text);
 }
 
-static bool read_results(Reading *reading, GError **error) {
+static bool read_results(ResultReading *reading, GError **error) {
     g_autoptr(GString) names = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
         g_string_append_printf(names, "%s%s", i ? ", " : "", formats[i].name);
@@ -63,7 +69,7 @@ ResultFile *result_file_parse(const char *bytes, size_t size_bytes, const char *
     file->results = g_array_new(false, false, sizeof(Result));
     file->warnings = g_ptr_array_new_with_free_func(g_free);
     file->texts = g_string_chunk_new(4096);
-    Reading reading = {file, hints, path, NULL, NULL};
+    ResultReading reading = {file, hints, path, NULL, NULL};
     g_autofree char *mended = perf_stat_mend_group_marks(bytes, size_bytes);
     reading.text = text_file_decode(mended ? mended : bytes, size_bytes, error);
     bool is_read = reading.text != NULL;

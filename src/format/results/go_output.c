@@ -1,7 +1,7 @@
 // Go prints a result in two steps, and whatever the benchmark prints goes in between:
 //
-//     NAME-8 <tab>                                  before the timed iterations; with -v, after
-//     them ITERATIONS <tab> VALUE UNIT <tab> VALUE UNIT  after them; or "--- FAIL: NAME-8"
+//     NAME-8 <tab>                        before the timed iterations; with -v, after them
+//     ITERATIONS <tab> VALUE UNIT ...     after them; or "--- FAIL: NAME-8"
 //
 // The first iteration runs before either, and if it fails, the only line is "--- FAIL: NAME". With
 // -v, a line "NAME" comes before it. A panic or an exit ends the output anywhere. The run's last
@@ -11,11 +11,12 @@
 
 #include "format/results/go_name.h"
 #include "format/results/go_run.h"
+#include "format/results/spelling.h"
 
 #include <string.h>
 
 struct GoOutput {
-    Reading *reading;
+    ResultReading *reading;
     GStringChunk *texts;
     GHashTable *directions; // of the units that a line "Unit" described
     const char *usual_package;
@@ -30,7 +31,7 @@ struct GoOutput {
     const char *last_message; // since the running benchmark began; -v prints it before the failure
 };
 
-GoOutput *go_output_new(Reading *reading, const char *package) {
+GoOutput *go_output_new(ResultReading *reading, const char *package) {
     GoOutput *output = g_new0(GoOutput, 1);
     output->reading = reading;
     output->texts = g_string_chunk_new(1024);
@@ -60,22 +61,18 @@ static const char *skip_blanks(const char *text) {
     return text + strspn(text, " \t");
 }
 
-static bool is_digits(const char *word) {
-    return *word && !word[strspn(word, G_CSET_DIGITS)];
-}
-
 static bool is_not_finite(const char *word) {
     return g_strv_contains((const char *[]){"NaN", "+Inf", "-Inf", NULL}, word);
 }
 
 static bool is_value(const char *word) {
     double value;
-    return reading_number(word, &value) || is_not_finite(word);
+    return spelling_c_number(word, &value) || is_not_finite(word);
 }
 
 // Whether the words are a number of iterations, and then pairs of a value and its unit.
 static bool is_result(char **words) {
-    if (!words[0] || !is_digits(words[0]) || !words[1]) return false;
+    if (!words[0] || !spelling_is_digits(words[0]) || !words[1]) return false;
     for (char **pair = words + 1; *pair; pair += 2)
         if (!pair[1] || !is_value(pair[0])) return false;
     return true;
@@ -88,13 +85,13 @@ static char **result_at_end(const char *line) {
     guint count = g_strv_length(fields), first = count;
     size_t start = strlen(line) + 1;
     for (; first > 1; first--) {
-        g_auto(GStrv) pair = reading_words(fields[first - 1]);
+        g_auto(GStrv) pair = spelling_words(fields[first - 1]);
         if (g_strv_length(pair) != 2 || !is_value(pair[0])) break;
         start -= strlen(fields[first - 1]) + 1;
     }
     if (first == count) return NULL;
     for (start--; start > 0 && g_ascii_isdigit(line[start - 1]);) start--;
-    g_auto(GStrv) words = reading_words(line + start);
+    g_auto(GStrv) words = spelling_words(line + start);
     return is_result(words) ? g_steal_pointer(&words) : NULL;
 }
 
@@ -114,7 +111,7 @@ static void add_result(GoOutput *output, const char *name, char **words) {
     run->has_results = true;
     for (char **pair = words + 1; *pair; pair += 2) {
         GoOutcome outcome = {name, keep(output, pair[1]), 0, NULL};
-        if (reading_number(pair[0], &outcome.value))
+        if (spelling_c_number(pair[0], &outcome.value))
             g_array_append_val(run->outcomes, outcome);
         else
             reading_warn_not_a_number(output->reading, name, pair[1]);
@@ -142,14 +139,14 @@ static bool settle_waiting_name(GoOutput *output, bool may_have_died, GError **e
     if (!text) return true;
     output->after_name = NULL;
     if (may_have_died && (output->run.crash || output->run.has_failed)) return true;
-    g_auto(GStrv) words = reading_words(text);
+    g_auto(GStrv) words = spelling_words(text);
     if (is_result(words)) {
         add_result(output, name, words);
         return true;
     }
     // b.ReportMetric(0, "ns/op") can leave nothing but the iterations.
-    bool has_no_metric =
-        words[0] && !words[1] && is_digits(words[0]) && (!may_have_died || output->run.has_passed);
+    bool has_no_metric = words[0] && !words[1] && spelling_is_digits(words[0]) &&
+                         (!may_have_died || output->run.has_passed);
     if (!has_no_metric && words[0] && (g_ascii_isdigit(*words[0]) || has_usual_unit(text)))
         return refuse_result(name, text, output->name_line_number, error);
     if (may_have_died && !output->run.has_passed) return true;
@@ -269,7 +266,7 @@ static bool read_package_verdict(GoOutput *output, const char *line, GError **er
 }
 
 static void read_unit_directions(GoOutput *output, const char *line) {
-    g_auto(GStrv) words = reading_words(line);
+    g_auto(GStrv) words = spelling_words(line);
     for (char **word = words + 1; *word; word++)
         if (g_str_has_prefix(*word, "better="))
             g_hash_table_insert(output->directions, keep(output, words[1]),
@@ -328,14 +325,14 @@ static const char *find_padded_name(const char *line) {
 // A name with no tab after it: the announcement of -v, or a result from another tool.
 static bool read_unpadded_name(GoOutput *output, const char *line, GError **error) {
     const char *name = keep_word(output, line), *rest = line + strlen(name);
-    g_auto(GStrv) words = reading_words(rest);
+    g_auto(GStrv) words = spelling_words(rest);
     if (!words[0]) return begin_benchmark(output, name, error);
     if (is_result(words)) {
         if (!begin_benchmark(output, name, error)) return false;
         add_result(output, name, words);
         return true;
     }
-    bool has_numbers = is_digits(words[0]) && (!words[1] || g_ascii_isdigit(*words[1]));
+    bool has_numbers = spelling_is_digits(words[0]) && (!words[1] || g_ascii_isdigit(*words[1]));
     return !(has_numbers || has_usual_unit(rest)) ||
            refuse_result(name, rest, output->line_number, error);
 }

@@ -1,12 +1,12 @@
 // Reads the lines of `go test -bench`, with or without -v, for one package after another.
 #pragma once
 
-#include "format/results/readers.h"
+#include "format/results/reading.h"
 
 typedef struct GoOutput GoOutput;
 
 // `package` stands where the output names none. It may be NULL, and is not copied.
-GoOutput *go_output_new(Reading *reading, const char *package);
+GoOutput *go_output_new(ResultReading *reading, const char *package);
 void go_output_free(GoOutput *output);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GoOutput, go_output_free)
 

@@ -63,7 +63,7 @@ static const char *stored_unit(const char *metric) {
     return strcmp(metric, "MB/s") == 0 ? metric : NULL;
 }
 
-static bool add_outcome(const GoRun *run, const GoOutcome *outcome, Reading *reading,
+static bool add_outcome(const GoRun *run, const GoOutcome *outcome, ResultReading *reading,
                         GHashTable *directions, GError **error) {
     const GoLabels *labels = &run->labels;
     const char *package = package_of(run);
@@ -93,7 +93,7 @@ static bool add_outcome(const GoRun *run, const GoOutcome *outcome, Reading *rea
     return reading_add(reading, result, better != NULL, error);
 }
 
-bool go_run_finish(GoRun *run, Reading *reading, GHashTable *directions, GError **error) {
+bool go_run_finish(GoRun *run, ResultReading *reading, GHashTable *directions, GError **error) {
     add_unreported_failure(run);
     g_autoptr(GHashTable) parents = parents_of_failures(run);
     for (guint i = 0; i < run->outcomes->len; i++) {

@@ -2,7 +2,7 @@
 // which benchmarks passed and which failed. go_output.h reads the lines.
 #pragma once
 
-#include "format/results/readers.h"
+#include "format/results/reading.h"
 
 // The go command's name for files that it was given one by one. Their results have no package.
 #define GO_LOOSE_FILES "command-line-arguments"
@@ -43,4 +43,4 @@ void go_run_clear(GoRun *run);
 
 // Adds the run's results to the file, and makes it a new run on the same machine. `directions` maps
 // a unit to "higher" or "lower".
-bool go_run_finish(GoRun *run, Reading *reading, GHashTable *directions, GError **error);
+bool go_run_finish(GoRun *run, ResultReading *reading, GHashTable *directions, GError **error);

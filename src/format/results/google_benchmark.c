@@ -1,9 +1,8 @@
-// The JSON of Google Benchmark. Each entry is a repetition, or an aggregate of the repetitions, of
-// one *instance*: a benchmark with its arguments. Nothing stops two instances from having one name.
+#include "format/results/google_benchmark.h"
+
 #include "base/numbers.h"
 #include "format/results/entry_names.h"
 #include "format/results/json_fields.h"
-#include "format/results/readers.h"
 #include "format/results/spelling.h"
 
 #include <string.h>
@@ -20,7 +19,7 @@ static const char *const times[] = {"real_time", "cpu_time", NULL};
 static const char *const sizes[] = {"max_bytes_used", "total_allocated_bytes", "net_heap_growth",
                                     NULL};
 
-bool google_benchmark_matches(const Reading *reading) {
+bool google_benchmark_matches(const ResultReading *reading) {
     return json_is_array(json_object_get(reading->json, "benchmarks"));
 }
 
@@ -34,7 +33,7 @@ static double time_in_ns(const json_t *entry, const char *field) {
     return NAN;
 }
 
-static bool add_entry(Reading *reading, json_t *entry, Result result, GError **error) {
+static bool add_entry(ResultReading *reading, json_t *entry, Result result, GError **error) {
     if (json_is_true(json_object_get(entry, "skipped"))) {
         reading_warn(reading, "%s was skipped, so it has no result", result.series.benchmark);
         return true;
@@ -70,18 +69,24 @@ static bool add_entry(Reading *reading, json_t *entry, Result result, GError **e
 
 // An instance is read from the best kind of entry that it has. With
 // --benchmark_report_aggregates_only it has no repetitions, and old versions wrote no median.
-typedef enum { ENTRY_FIT, ENTRY_OTHER_AGGREGATE, ENTRY_MEAN, ENTRY_MEDIAN, ENTRY_REPETITION } Kind;
+typedef enum {
+    ENTRY_FIT,
+    ENTRY_OTHER_AGGREGATE,
+    ENTRY_MEAN,
+    ENTRY_MEDIAN,
+    ENTRY_REPETITION
+} BenchmarkEntryKind;
 
 typedef struct {
     json_t *json;
-    Kind kind;
+    BenchmarkEntryKind kind;
     const char *name; // of its instance; equal names are one pointer
     // These tell instances of one name apart, in the order in which they were registered.
     uint32_t order[4];
-} Entry;
+} BenchmarkEntry;
 
 // Before there was a run_type, only a suffix told an aggregate, and a _mean came with a _stddev.
-static Kind kind_of(const json_t *entry, GHashTable *names, size_t *name_length) {
+static BenchmarkEntryKind kind_of(const json_t *entry, GHashTable *names, size_t *name_length) {
     const char *name = text_field(entry, "name"), *type = text_field(entry, "run_type");
     const char *run_name = text_field(entry, "run_name"), *suffix = strrchr(name, '_');
     *name_length = strlen(name);
@@ -111,8 +116,8 @@ static uint32_t earlier_namesakes(const json_t *entry, GHashTable *counts) {
     return count;
 }
 
-// The entries but the fits of complexity, as Entry.
-static GArray *list_entries(Reading *reading, GError **error) {
+// The entries but the fits of complexity, as BenchmarkEntry.
+static GArray *list_entries(ResultReading *reading, GError **error) {
     json_t *all = json_object_get(reading->json, "benchmarks"), *json;
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) counts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -124,22 +129,22 @@ static GArray *list_entries(Reading *reading, GError **error) {
         }
         g_hash_table_add(names, (void *)text_field(json, "name"));
     }
-    GArray *entries = g_array_new(false, false, sizeof(Entry));
+    GArray *entries = g_array_new(false, false, sizeof(BenchmarkEntry));
     json_array_foreach(all, index, json) {
-        Kind kind = kind_of(json, names, &length);
+        BenchmarkEntryKind kind = kind_of(json, names, &length);
         g_autofree char *name = g_strndup(text_field(json, "name"), length);
-        Entry entry = {json,
-                       kind,
-                       g_string_chunk_insert_const(reading->file->texts, name),
-                       {count_field(json, "family_index"),
-                        count_field(json, "per_family_instance_index"),
-                        earlier_namesakes(json, counts), MAX(count_field(json, "threads"), 1)}};
+        BenchmarkEntry entry = {
+            json,
+            kind,
+            g_string_chunk_insert_const(reading->file->texts, name),
+            {count_field(json, "family_index"), count_field(json, "per_family_instance_index"),
+             earlier_namesakes(json, counts), MAX(count_field(json, "threads"), 1)}};
         if (kind != ENTRY_FIT) g_array_append_val(entries, entry);
     }
     return entries;
 }
 
-static int compare_instances(const Entry *a, const Entry *b) {
+static int compare_instances(const BenchmarkEntry *a, const BenchmarkEntry *b) {
     if (a->name != b->name) return strcmp(a->name, b->name);
     for (size_t i = 0; i < G_N_ELEMENTS(a->order); i++)
         if (a->order[i] != b->order[i]) return COMPARE(a->order[i], b->order[i]);
@@ -147,21 +152,21 @@ static int compare_instances(const Entry *a, const Entry *b) {
 }
 
 static int compare_best_first(const void *left, const void *right) {
-    const Entry *a = left, *b = right;
+    const BenchmarkEntry *a = left, *b = right;
     int order = compare_instances(a, b);
     return order ? order : COMPARE(b->kind, a->kind);
 }
 
-bool google_benchmark_read(Reading *reading, GError **error) {
+bool google_benchmark_read(ResultReading *reading, GError **error) {
     const json_t *context = json_object_get(reading->json, "context");
     reading->file->date_s = spelling_optional_date(text_field(context, "date"));
     g_autoptr(GArray) entries = list_entries(reading, error);
     if (!entries) return false;
     g_array_sort(entries, compare_best_first);
-    const Entry *best = NULL;
+    const BenchmarkEntry *best = NULL;
     guint number = 0;
     for (guint i = 0; i < entries->len; i++) {
-        const Entry *entry = &g_array_index(entries, Entry, i);
+        const BenchmarkEntry *entry = &g_array_index(entries, BenchmarkEntry, i);
         if (!best || compare_instances(best, entry) != 0) {
             number = best && best->name == entry->name ? number + 1 : 1;
             best = entry;

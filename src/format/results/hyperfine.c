@@ -1,14 +1,14 @@
-// The JSON of hyperfine. Both schemas give the same series, under the second one's names.
+#include "format/results/hyperfine.h"
+
 #include "format/results/entry_names.h"
 #include "format/results/json_fields.h"
-#include "format/results/readers.h"
 #include "format/results/spelling.h"
 
 #include <string.h>
 
 enum { NEWEST_SCHEMA = 2 };
 
-bool hyperfine_matches(const Reading *reading) {
+bool hyperfine_matches(const ResultReading *reading) {
     return text_field(json_array_get(json_object_get(reading->json, "results"), 0), "command");
 }
 
@@ -26,7 +26,8 @@ static void check_exit(Result *result, const json_t *code) {
     result->message = "the command did not exit with 0";
 }
 
-static bool read_first_schema(Reading *reading, json_t *entry, Result result, GError **error) {
+static bool read_first_schema(ResultReading *reading, json_t *entry, Result result,
+                              GError **error) {
     size_t index;
     json_t *each;
     json_array_foreach(json_object_get(entry, "exit_codes"), index, each) check_exit(&result, each);
@@ -52,7 +53,8 @@ static const char *unit_symbol(const char *unit) {
     return g_strcmp0(unit, "second") == 0 ? "s" : g_strcmp0(unit, "byte") == 0 ? "B" : unit;
 }
 
-static bool read_second_schema(Reading *reading, json_t *entry, Result result, GError **error) {
+static bool read_second_schema(ResultReading *reading, json_t *entry, Result result,
+                               GError **error) {
     size_t index;
     const char *metric;
     json_t *each, *summaries = json_object_get(entry, "summary");
@@ -72,7 +74,7 @@ static bool read_second_schema(Reading *reading, json_t *entry, Result result, G
     return true;
 }
 
-bool hyperfine_read(Reading *reading, GError **error) {
+bool hyperfine_read(ResultReading *reading, GError **error) {
     uint32_t schema = count_field(reading->json, "schema_version");
     if (schema > NEWEST_SCHEMA)
         return error_set(error, ERROR_BAD_INPUT,

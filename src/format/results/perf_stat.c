@@ -1,5 +1,5 @@
-// The output of perf stat: its table, -x or -j. A file may hold several runs. The intervals and
-// CPUs of one run add up to its total.
+#include "format/results/perf_stat.h"
+
 #include "format/results/entry_names.h"
 #include "format/results/perf_stat_line.h"
 
@@ -16,26 +16,28 @@ typedef enum {
     LAYOUT_TIMES,     // the list of each run's time that --table adds there
     LAYOUT_FOOTER,    // after the elapsed time
     LAYOUT_INTERVALS, // a table of intervals, which has no end
-} Layout;
+} PerfStatLayout;
 
 typedef struct {
     PerfCount count;
     guint occurrence; // 2 for the second count of its event in the run, and so on
-} Total;
+} PerfStatTotal;
 
 typedef struct {
-    Reading *reading;
+    ResultReading *reading;
     bool has_decimal_commas;
-    Layout layout;
+    PerfStatLayout layout;
     GString *title;      // or empty
     bool has_beginning;  // otherwise these counts may be of several runs, one after the other
     double time_s;       // of the last interval
     GHashTable *seen;    // how often each part of each event has come in this run
     GHashTable *by_name; // the totals, by event and occurrence
-    GPtrArray *totals;   // Total
-} Run;
+    GPtrArray *totals;   // PerfStatTotal
+} PerfStatRun;
 
-bool perf_stat_matches(const Reading *reading) {
+// The last alternative is a line of -x: a value, a unit, an event, and later the time counted and
+// its share, all with one separator.
+bool perf_stat_matches(const ResultReading *reading) {
     return reading_has_line(reading,
                             "^ *+" TABLE_TITLE "|" INTERVAL_TITLE "|^{.*\"counter-value\" ?:|"
                             "(\\d|counted>|supported>)([,;|\t])[a-zA-Z]*+\\2[a-zA-Z].{0,200}\\2\\d+"
@@ -54,17 +56,17 @@ char *perf_stat_mend_group_marks(const char *bytes, size_t size_bytes) {
 }
 
 static void free_total(void *total) {
-    perf_count_clear(&((Total *)total)->count);
+    perf_count_clear(&((PerfStatTotal *)total)->count);
     g_free(total);
 }
 
 // Runs of -x or -j that were appended to a file have nothing between them, but then every event
 // comes equally often.
-static bool holds_repeated_runs(const Run *run) {
+static bool holds_repeated_runs(const PerfStatRun *run) {
     if (run->has_beginning) return false;
     guint events = 0, most = 0;
     for (guint i = 0; i < run->totals->len; i++) {
-        const Total *total = run->totals->pdata[i];
+        const PerfStatTotal *total = run->totals->pdata[i];
         events += total->occurrence == 1;
         most = MAX(most, total->occurrence);
     }
@@ -72,10 +74,10 @@ static bool holds_repeated_runs(const Run *run) {
 }
 
 // Within one run, an event that comes twice may have had two filters, which perf does not print.
-static bool add_totals(const Run *run, Result result, GError **error) {
+static bool add_totals(const PerfStatRun *run, Result result, GError **error) {
     bool are_repeats = holds_repeated_runs(run);
     for (guint i = 0; i < run->totals->len; i++) {
-        const Total *total = run->totals->pdata[i];
+        const PerfStatTotal *total = run->totals->pdata[i];
         const PerfCount *count = &total->count;
         g_autofree char *metric =
             entry_numbered_name(count->event, are_repeats ? 1 : total->occurrence);
@@ -99,7 +101,7 @@ static char *read_title(const char *title, uint32_t *repeats) {
     return first == title && first < last ? g_strndup(first + 1, (size_t)(last - first - 1)) : NULL;
 }
 
-static bool add_run(const Run *run, GError **error) {
+static bool add_run(const PerfStatRun *run, GError **error) {
     g_autofree char *file_name = g_path_get_basename(run->reading->path);
     char *extension = strrchr(file_name + 1, '.');
     if (extension) *extension = '\0';
@@ -112,7 +114,7 @@ static bool add_run(const Run *run, GError **error) {
     return add_totals(run, result, error);
 }
 
-static bool finish_run(Run *run, GError **error) {
+static bool finish_run(PerfStatRun *run, GError **error) {
     if (run->layout == LAYOUT_TITLE || run->layout == LAYOUT_TABLE || run->layout == LAYOUT_TIMES)
         return error_set(error, ERROR_BAD_INPUT,
                          "a table has no elapsed time; was the file cut short?");
@@ -125,14 +127,14 @@ static bool finish_run(Run *run, GError **error) {
     return is_added;
 }
 
-static bool begin_run(Run *run, Layout layout, bool has_beginning, GError **error) {
+static bool begin_run(PerfStatRun *run, PerfStatLayout layout, bool has_beginning, GError **error) {
     if (!finish_run(run, error)) return false;
     run->layout = layout;
     run->has_beginning = has_beginning;
     return true;
 }
 
-static bool add_count(Run *run, PerfCount *count, GError **error) {
+static bool add_count(PerfStatRun *run, PerfCount *count, GError **error) {
     if (g_str_has_prefix(count->part, "summary ")) return true; // the sum of the intervals
     if (run->time_s > 0 && count->time_s == 0) {
         reading_warn(run->reading,
@@ -144,14 +146,14 @@ static bool add_count(Run *run, PerfCount *count, GError **error) {
     if (count->time_s < run->time_s && !finish_run(run, error)) return false;
     run->time_s = count->time_s;
     run->has_beginning |= count->time_s > 0;
-    char *place = g_strconcat(count->part, "\n", count->event, NULL);
-    guint occurrence = GPOINTER_TO_UINT(g_hash_table_lookup(run->seen, place)) + 1;
-    g_hash_table_insert(run->seen, place, GUINT_TO_POINTER(occurrence));
+    char *part_and_event = g_strconcat(count->part, "\n", count->event, NULL);
+    guint occurrence = GPOINTER_TO_UINT(g_hash_table_lookup(run->seen, part_and_event)) + 1;
+    g_hash_table_insert(run->seen, part_and_event, GUINT_TO_POINTER(occurrence));
     g_autofree char *name = g_strdup_printf("%u %s", occurrence, count->event);
-    Total *total = g_hash_table_lookup(run->by_name, name);
+    PerfStatTotal *total = g_hash_table_lookup(run->by_name, name);
     if (!total) {
-        total = g_new(Total, 1);
-        *total = (Total){*count, occurrence};
+        total = g_new(PerfStatTotal, 1);
+        *total = (PerfStatTotal){*count, occurrence};
         *count = (PerfCount){0};
         g_ptr_array_add(run->totals, total);
         g_hash_table_insert(run->by_name, g_steal_pointer(&name), total);
@@ -165,13 +167,13 @@ static bool add_count(Run *run, PerfCount *count, GError **error) {
     return true;
 }
 
-static void extend_title(Run *run, const char *line) {
+static void extend_title(PerfStatRun *run, const char *line) {
     g_string_append_printf(run->title, "%s%s", run->title->len ? "\n" : "", line);
     if (g_str_has_suffix(line, "':") || g_str_has_suffix(line, " runs):"))
         run->layout = LAYOUT_TABLE;
 }
 
-static bool read_comment(Run *run, const char *line, GError **error) {
+static bool read_comment(PerfStatRun *run, const char *line, GError **error) {
     if (g_str_has_prefix(line, "# started on")) return begin_run(run, LAYOUT_LINES, true, error);
     if (run->layout == LAYOUT_TABLE && g_str_has_prefix(line, "# Table of individual"))
         run->layout = LAYOUT_TIMES;
@@ -183,7 +185,7 @@ static bool read_comment(Run *run, const char *line, GError **error) {
            begin_run(run, LAYOUT_INTERVALS, true, error);
 }
 
-static bool read_count(Run *run, const char *line, bool is_cut_short, GError **error) {
+static bool read_count(PerfStatRun *run, const char *line, bool is_cut_short, GError **error) {
     g_auto(PerfCount) count = {0};
     bool is_table = run->layout == LAYOUT_TABLE || run->layout == LAYOUT_INTERVALS ||
                     (run->layout == LAYOUT_FOOTER && (g_str_has_suffix(line, " seconds user") ||
@@ -210,7 +212,7 @@ static bool read_count(Run *run, const char *line, bool is_cut_short, GError **e
     return add_count(run, &count, error);
 }
 
-static bool read_line(Run *run, const char *line, bool is_cut_short, GError **error) {
+static bool read_line(PerfStatRun *run, const char *line, bool is_cut_short, GError **error) {
     if (g_str_has_prefix(line, TABLE_TITLE)) {
         if (!begin_run(run, LAYOUT_TITLE, true, error)) return false;
         line += strlen(TABLE_TITLE);
@@ -223,15 +225,15 @@ static bool read_line(Run *run, const char *line, bool is_cut_short, GError **er
     return !*line || run->layout == LAYOUT_TIMES || read_count(run, line, is_cut_short, error);
 }
 
-bool perf_stat_read(Reading *reading, GError **error) {
+bool perf_stat_read(ResultReading *reading, GError **error) {
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GPtrArray) totals = g_ptr_array_new_with_free_func(free_total);
     g_autoptr(GString) title = g_string_new(NULL);
     // Every line of `-x,` has the share of the time that was counted, with two decimals.
     bool has_decimal_commas = !reading_has_line(reading, ",\\d++,\\d++(\\.|\u066b)\\d\\d(,|$)");
-    Run run = {reading,      has_decimal_commas, .title = title,
-               .seen = seen, .by_name = by_name, .totals = totals};
+    PerfStatRun run = {reading,      has_decimal_commas, .title = title,
+                       .seen = seen, .by_name = by_name, .totals = totals};
     char *rest = reading->text;
     for (unsigned number = 1; rest; number++) {
         const char *line = g_strstrip(strsep(&rest, "\n"));

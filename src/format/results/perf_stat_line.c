@@ -1,12 +1,13 @@
 // In the table and with -x, the fields of a count are:
 //
-//     [TIME] [PLACE [CPUS]] VALUE UNIT EVENT [CGROUP] ...
+//     [TIME] [SCOPE [CPUS]] VALUE UNIT EVENT [CGROUP] ...
 //
-// TIME is the end of an interval. PLACE is a CPU, a thread, or a core or larger part, which comes
+// TIME is the end of an interval. SCOPE is a CPU, a thread, or a core or larger part, which comes
 // with its number of CPUs. Numbers follow perf's locale, except for TIME.
 #include "format/results/perf_stat_line.h"
 
 #include "format/results/json_fields.h"
+#include "format/results/spelling.h"
 
 #include <string.h>
 
@@ -24,8 +25,9 @@ static bool is_decimal_mark(gunichar character) {
 }
 
 static bool is_group_mark(gunichar character) {
-    return character == '.' || character == ',' || character == '\'' || character == 0x2019 ||
-           character == ARABIC_GROUP_MARK || g_unichar_isspace(character);
+    return character == '.' || character == ',' || character == '\'' ||
+           character == TYPOGRAPHIC_APOSTROPHE || character == ARABIC_GROUP_MARK ||
+           g_unichar_isspace(character);
 }
 
 // Locales that group with a point or a comma end a whole number with three digits or four (1,234 or
@@ -52,7 +54,7 @@ static bool read_number(const char *text, bool may_group, double *value) {
         mark = g_utf8_get_char(text);
     }
     *out = '\0';
-    return reading_number(plain, value);
+    return spelling_c_number(plain, value);
 }
 
 static bool read_value(const char *text, double *value) {
@@ -64,21 +66,19 @@ static bool read_decimal(const char *text, double *value) {
     return read_number(text, false, value);
 }
 
-static bool is_digits(const char *text) {
-    return *text && !text[strspn(text, G_CSET_DIGITS)];
-}
-
-// S0, N1, S0-D0-C3, S0-D0-L3-ID0 and the like.
-static bool has_number_of_cpus(const char *place) {
-    return (*place == 'S' || *place == 'N') && g_ascii_isdigit(place[1]) &&
-           !place[strspn(place, G_CSET_A_2_Z G_CSET_DIGITS "-")];
+// Whether the scope is one that is followed by its number of CPUs: S0, N1, S0-D0-C3, S0-D0-L3-ID0
+// and the like.
+static bool has_number_of_cpus(const char *scope) {
+    return (*scope == 'S' || *scope == 'N') && g_ascii_isdigit(scope[1]) &&
+           !scope[strspn(scope, G_CSET_A_2_Z G_CSET_DIGITS "-")];
 }
 
 // A thread is NAME-ID, and its name may hold spaces and digits.
-static bool ends_place(const char *word) {
+static bool ends_scope(const char *word) {
     const char *dash = strrchr(word, '-');
-    return has_number_of_cpus(word) || (g_str_has_prefix(word, "CPU") && is_digits(word + 3)) ||
-           (dash && is_digits(dash + 1));
+    return has_number_of_cpus(word) ||
+           (g_str_has_prefix(word, "CPU") && spelling_is_digits(word + 3)) ||
+           (dash && spelling_is_digits(dash + 1));
 }
 
 static char *join_fields(char **fields, size_t count) {
@@ -133,27 +133,28 @@ static char **table_words(const char *line) {
     }
     g_string_replace(text, "<not ", "<not-", 1);
     g_string_replace(text, " (msec)", "", 1);
-    return reading_words(text->str);
+    return spelling_words(text->str);
 }
 
 // Some locales part the groups with plain spaces. Returns the number of words, or 0.
 static size_t read_value_words(char **words, double *value) {
     size_t count = 1;
-    while (words[count] && is_digits(words[count - 1]) && strlen(words[count - 1]) <= 4 &&
+    while (words[count] && spelling_is_digits(words[count - 1]) && strlen(words[count - 1]) <= 4 &&
            g_ascii_isdigit(*words[count]) && words[count + 1] && read_value(words[count], value))
         count++;
     g_autofree char *text = g_strchomp(join_fields(words, count));
     return read_value(text, value) ? count : 0;
 }
 
-static size_t skip_table_place(char **words, size_t at) {
+static size_t skip_table_scope(char **words, size_t at) {
     enum { MOST_WORDS_IN_A_NAME = 8 };
     double number;
     if (!words[at] || read_value(words[at], &number)) return at;
     for (size_t last = at; words[last] && last < at + MOST_WORDS_IN_A_NAME; last++) {
-        if (!ends_place(words[last])) continue;
+        if (!ends_scope(words[last])) continue;
         char **after = words + last + 1;
-        bool has_cpus = has_number_of_cpus(words[last]) && after[0] && is_digits(after[0]) &&
+        bool has_cpus = has_number_of_cpus(words[last]) && after[0] &&
+                        spelling_is_digits(after[0]) &&
                         (!after[1] || g_ascii_isdigit(*after[1]) || *after[1] == '<');
         return last + 1 + has_cpus;
     }
@@ -169,7 +170,7 @@ PerfLine perf_count_from_table(const char *line, bool has_time, PerfCount *count
     if (read_seconds(words, count)) return PERF_LINE_COUNT;
     size_t at = has_time && strchr(words[0], '.') && read_decimal(words[0], &count->time_s);
     if (has_time && !at) return g_ascii_isdigit(*line) ? PERF_LINE_UNREADABLE : PERF_LINE_OTHER;
-    at = skip_table_place(words, at);
+    at = skip_table_scope(words, at);
     size_t value_words = words[at] ? read_value_words(words + at, &count->value) : 0;
     char **name = words + at + value_words;
     double number;
@@ -180,7 +181,7 @@ PerfLine perf_count_from_table(const char *line, bool has_time, PerfCount *count
         set_unit(count, unit, strstr(line, " (msec)") != NULL);
         return PERF_LINE_COUNT;
     }
-    // A line that only continues the remarks has no number after its time and place.
+    // A line that only continues the remarks has no number after its time and scope.
     for (; words[at]; at++)
         if (g_ascii_isdigit(*words[at]) || *words[at] == '<') return PERF_LINE_UNREADABLE;
     return PERF_LINE_OTHER;
@@ -196,39 +197,39 @@ typedef struct {
     char **next;
     const char *separator;
     bool splits_decimals; // the separator is the decimal mark too
-} Fields;
+} SeparatedFields;
 
-static bool has_decimals_next(const Fields *fields, const char *ending) {
+static bool has_decimals_next(const SeparatedFields *fields, const char *ending) {
     const char *decimals = fields->next[0] ? fields->next[1] : NULL;
     return fields->splits_decimals && decimals && strspn(decimals, G_CSET_DIGITS) == 2 &&
            strcmp(decimals + 2, ending) == 0;
 }
 
 // A number with its decimals. `ending` is "%" or "". The caller frees it.
-static char *take_number(Fields *fields, const char *ending) {
+static char *take_number(SeparatedFields *fields, const char *ending) {
     bool has_decimals = has_decimals_next(fields, ending);
     char *text = g_strjoin(".", fields->next[0], has_decimals ? fields->next[1] : NULL, NULL);
     fields->next += 1 + has_decimals;
     return text;
 }
 
-static bool is_spread_next(const Fields *fields) {
+static bool is_spread_next(const SeparatedFields *fields) {
     return *fields->next &&
            (g_str_has_suffix(*fields->next, "%") || has_decimals_next(fields, "%"));
 }
 
 // A cgroup whose name is a number differs from the time counted only in what follows it.
-static bool is_cgroup_next(const Fields *fields) {
+static bool is_cgroup_next(const SeparatedFields *fields) {
     char **next = fields->next;
     if (!next[0] || is_spread_next(fields)) return false;
-    if (!is_digits(next[0])) return true;
-    return next[1] &&
-           (g_str_has_suffix(next[1], "%") ||
-            (is_digits(next[1]) && next[2] && g_ascii_isdigit(*next[2]) && !is_digits(next[2])));
+    if (!spelling_is_digits(next[0])) return true;
+    return next[1] && (g_str_has_suffix(next[1], "%") ||
+                       (spelling_is_digits(next[1]) && next[2] && g_ascii_isdigit(*next[2]) &&
+                        !spelling_is_digits(next[2])));
 }
 
 // From the event on: the event, perhaps a cgroup, perhaps a spread, the time counted and its share.
-static bool read_separated_event(Fields *fields, const char *unit, PerfCount *count) {
+static bool read_separated_event(SeparatedFields *fields, const char *unit, PerfCount *count) {
     enum { MOST_FIELDS = 32 };
     g_autoptr(GString) event = g_string_new(*fields->next++);
     for (int i = 0; i < MOST_FIELDS && *fields->next && has_open_terms(event->str); i++)
@@ -236,7 +237,7 @@ static bool read_separated_event(Fields *fields, const char *unit, PerfCount *co
     bool is_marked_msec = g_string_replace(event, " (msec)", "", 1);
     if (is_cgroup_next(fields)) g_string_append_printf(event, " %s", *fields->next++);
     if (is_spread_next(fields)) g_free(take_number(fields, "%"));
-    if (!fields->next[0] || !fields->next[1] || !is_digits(*fields->next++)) return false;
+    if (!fields->next[0] || !fields->next[1] || !spelling_is_digits(*fields->next++)) return false;
     g_autofree char *share = take_number(fields, "");
     double percent;
     if (!read_decimal(share, &percent) || percent > 100) return false;
@@ -246,14 +247,18 @@ static bool read_separated_event(Fields *fields, const char *unit, PerfCount *co
     return true;
 }
 
-static bool read_separated(const char *line, Fields fields, PerfCount *count) {
+static bool read_separated(const char *line, SeparatedFields fields, PerfCount *count) {
     g_auto(GStrv) all = g_strsplit(line, fields.separator, -1);
     for (char **field = all; *field; field++) g_strstrip(*field);
-    if (g_strv_length(all) < 5) return false;
+    enum { FEWEST_FIELDS = 5 }; // value, unit, event, time counted and its share
+    if (g_strv_length(all) < FEWEST_FIELDS) return false;
     char **at = all;
     double number;
-    if (strchr(*at, '.') && strlen(strchr(*at, '.')) > 3 && read_decimal(*at, &number) && *at[1] &&
-        !g_str_equal(at[1], "msec")) {
+    // A first field with many decimals is the time of an interval, unless a count's unit follows
+    // it.
+    bool has_many_decimals = strchr(*at, '.') && strlen(strchr(*at, '.')) > 3;
+    bool unit_follows = !*at[1] || g_str_equal(at[1], "msec");
+    if (has_many_decimals && !unit_follows && read_decimal(*at, &number)) {
         count->time_s = number;
         at++;
     } else if (strcmp(*at, "summary") == 0) {
@@ -285,7 +290,7 @@ PerfLine perf_count_from_separated(const char *line, bool has_decimal_commas, Pe
     static const char *const separators[] = {";", "\t", "|", ","};
     for (size_t i = 0; i < G_N_ELEMENTS(separators); i++) {
         perf_count_clear(count);
-        Fields fields = {NULL, separators[i], has_decimal_commas && *separators[i] == ','};
+        SeparatedFields fields = {NULL, separators[i], has_decimal_commas && *separators[i] == ','};
         if (!read_separated(line, fields, count)) continue;
         // `misscope stat -x` writes this layout too.
         if (g_str_has_suffix(line, "(simulated)")) count->origin = ORIGIN_SIMULATED;
@@ -310,7 +315,7 @@ static json_t *load_json(const char *line) {
 }
 
 PerfLine perf_count_from_json(const char *line, PerfCount *count) {
-    static const char *const places[] = {"cpu", "core",   "cache", "cluster",
+    static const char *const scopes[] = {"cpu", "core",   "cache", "cluster",
                                          "die", "socket", "node",  "thread"};
     if (!strstr(line, "\"counter-value\"")) return PERF_LINE_OTHER;
     json_t *object = load_json(line);
@@ -326,10 +331,10 @@ PerfLine perf_count_from_json(const char *line, PerfCount *count) {
         const char *source = text_field(object, "source");
         if (source && origin_named(source) != ORIGIN_NONE) count->origin = origin_named(source);
         count->is_incomplete = json_is_false(json_object_get(object, "complete"));
-        const char *place = NULL;
-        for (size_t i = 0; !place && i < G_N_ELEMENTS(places); i++)
-            place = text_field(object, places[i]);
-        count->part = g_strdup_printf("%.9f %s", count->time_s, place ? place : "");
+        const char *scope = NULL;
+        for (size_t i = 0; !scope && i < G_N_ELEMENTS(scopes); i++)
+            scope = text_field(object, scopes[i]);
+        count->part = g_strdup_printf("%.9f %s", count->time_s, scope ? scope : "");
     }
     json_decref(object);
     return is_count ? PERF_LINE_COUNT : PERF_LINE_UNREADABLE;

@@ -1,7 +1,7 @@
 // One count in the output of perf stat, in each of its three layouts.
 #pragma once
 
-#include "format/results/readers.h"
+#include "format/results/reading.h"
 
 typedef struct {
     char *event, *unit;

@@ -1,12 +1,12 @@
-// The JSON of pytest-benchmark, which names its machine and its commit.
+#include "format/results/pytest_benchmark.h"
+
 #include "format/results/entry_names.h"
 #include "format/results/json_fields.h"
-#include "format/results/readers.h"
 #include "format/results/spelling.h"
 
 #include <string.h>
 
-bool pytest_benchmark_matches(const Reading *reading) {
+bool pytest_benchmark_matches(const ResultReading *reading) {
     return json_object_get(reading->json, "machine_info") &&
            json_object_get(reading->json, "benchmarks");
 }
@@ -29,7 +29,7 @@ static char *name_python(const json_t *machine) {
                            version);
 }
 
-bool pytest_benchmark_read(Reading *reading, GError **error) {
+bool pytest_benchmark_read(ResultReading *reading, GError **error) {
     const json_t *machine = json_object_get(reading->json, "machine_info");
     const json_t *cpu = json_object_get(machine, "cpu");
     const char *brand = text_field(cpu, "brand_raw");

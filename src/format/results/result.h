@@ -9,7 +9,7 @@ typedef struct {
     const char *subject; // the first line of its message
     int64_t date_s;      // since 1970, in UTC
     // How many commits it descends from, itself included: more than any ancestor's, whatever the
-    // dates say. 0 if that is not known, and then the date gives its place.
+    // dates say. 0 if that is not known, and then its date decides its position.
     int64_t depth;
 } Commit;
 

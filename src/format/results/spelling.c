@@ -1,15 +1,32 @@
 #include "format/results/spelling.h"
 
-#include "format/results/readers.h"
-
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { LONGEST_SPELLING = 120 };
 
+char **spelling_words(const char *line) {
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    g_autofree char *copy = g_strdup(line);
+    for (char *rest = copy, *word; (word = strsep(&rest, " \t"));)
+        if (*word) g_strv_builder_add(words, word);
+    return g_strv_builder_end(words);
+}
+
+bool spelling_c_number(const char *text, double *value) {
+    char *end;
+    *value = g_ascii_strtod(text, &end);
+    return end > text && !*end && !text[strspn(text, "0123456789+-.eE")] && isfinite(*value);
+}
+
+bool spelling_is_digits(const char *text) {
+    return *text && !text[strspn(text, G_CSET_DIGITS)];
+}
+
 static bool parts_thousands(gunichar character, char decimal_mark) {
     return character == (decimal_mark == '.' ? ',' : '.') || character == '\'' ||
-           character == 0x2019 || g_unichar_isspace(character);
+           character == TYPOGRAPHIC_APOSTROPHE || g_unichar_isspace(character);
 }
 
 bool spelling_number(const char *text, char decimal_mark, double *value) {
@@ -37,7 +54,7 @@ bool spelling_number(const char *text, char decimal_mark, double *value) {
         text++;
     }
     g_strlcpy(out, text, sizeof plain - (size_t)(out - plain));
-    return !strchr(text, '.') && reading_number(plain, value);
+    return !strchr(text, '.') && spelling_c_number(plain, value);
 }
 
 static char *fold_case(const char *name) {
@@ -57,12 +74,15 @@ char *spelling_plain_name(const char *name) {
     return plain;
 }
 
+// A spreadsheet's day number, or seconds or milliseconds since 1970. For the dates that commits can
+// have, the three ranges are far apart.
 static bool date_from_number(double number, int64_t *date_s) {
     const double day_s = 86400, spreadsheet_day_of_1970 = 25569;
-    if (number > spreadsheet_day_of_1970 && number < 1e5)
+    const double most_days = 1e5, least_seconds = 1e8, least_ms = 1e11, most_ms = 1e14;
+    if (number > spreadsheet_day_of_1970 && number < most_days)
         *date_s = (int64_t)((number - spreadsheet_day_of_1970) * day_s + 0.5);
-    else if (number >= 1e8 && number < 1e14)
-        *date_s = (int64_t)(number < 1e11 ? number : number / 1000);
+    else if (number >= least_seconds && number < most_ms)
+        *date_s = (int64_t)(number < least_ms ? number : number / 1000);
     else
         return false;
     return true;

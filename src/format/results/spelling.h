@@ -4,10 +4,22 @@
 
 #include "format/results/file.h"
 
+enum { TYPOGRAPHIC_APOSTROPHE = 0x2019 }; // Swiss locales part the thousands with it
+
+// The words between spaces and tabs, to be freed with g_strfreev().
+char **spelling_words(const char *line);
+
+// Whether the text is one or more digits, and nothing else.
+bool spelling_is_digits(const char *text);
+
+// Whether all of the text is a finite number as C writes one in decimal.
+bool spelling_c_number(const char *text, double *value);
+
 // `decimal_mark` is '.' or ','. The other one, a space or an apostrophe may part the thousands.
 bool spelling_number(const char *text, char decimal_mark, double *value);
 
-// The same for all ways to type a name: in any letter case, with more spaces or a last full stop.
+// A form of the name that is the same for all ways to type it: in any letter case, with more spaces
+// or with a last full stop.
 // The caller frees it.
 char *spelling_plain_name(const char *name);
 

@@ -12,12 +12,12 @@ enum { LONGEST_UNIT = 60 };
 typedef struct {
     const char *spellings;
     double scale;
-} Prefix;
+} UnitPrefix;
 
-static const Prefix no_prefixes[] = {{0}};
-static const Prefix small_prefixes[] = {
+static const UnitPrefix no_prefixes[] = {{0}};
+static const UnitPrefix small_prefixes[] = {
     {" p pico ", 1e-12}, {" n nano ", 1e-9}, {" u μ micro ", 1e-6}, {" m milli ", 1e-3}, {0}};
-static const Prefix large_prefixes[] = {
+static const UnitPrefix large_prefixes[] = {
     {" k kilo thousand ", 1e3}, {" m mega million ", 1e6}, {" g giga billion ", 1e9},
     {" t tera ", 1e12},         {" ki kibi ", 0x1p10},     {" mi mebi ", 0x1p20},
     {" gi gibi ", 0x1p30},      {" ti tebi ", 0x1p40},     {0}};
@@ -29,7 +29,7 @@ static const Prefix large_prefixes[] = {
 static const struct {
     const char *spellings, *dimension;
     double scale;
-    const Prefix *prefixes;
+    const UnitPrefix *prefixes;
 } bases[] = {
     {" s sec second ", TIME, 1, small_prefixes},
     {" milli ", TIME, 1e-3, no_prefixes},
@@ -58,7 +58,7 @@ static bool list_has(const char *list, const char *word, size_t length) {
 }
 
 // 0 if the text is no such prefix.
-static double prefix_scale(const Prefix *prefixes, const char *text, size_t length) {
+static double prefix_scale(const UnitPrefix *prefixes, const char *text, size_t length) {
     if (length && text[length - 1] == ' ') length--;
     for (; length && prefixes->spellings; prefixes++)
         if (list_has(prefixes->spellings, text, length)) return prefixes->scale;
@@ -72,14 +72,14 @@ static bool is_spelt(const char *spellings, const char *word) {
 }
 
 // `term` is in lower case. If it is not known, `unit` becomes a dimension named after it.
-static bool read_term(const char *term, Unit *unit) {
-    *unit = (Unit){COUNT, 1};
+static bool read_term(const char *term, ResultUnit *unit) {
+    *unit = (ResultUnit){COUNT, 1};
     if (!*term) return true;
     for (size_t split = 0; term[split]; split++)
         for (size_t i = 0; i < G_N_ELEMENTS(bases); i++) {
             double prefix = prefix_scale(bases[i].prefixes, term, split);
             if (prefix == 0 || !is_spelt(bases[i].spellings, term + split)) continue;
-            *unit = (Unit){bases[i].dimension, prefix * bases[i].scale};
+            *unit = (ResultUnit){bases[i].dimension, prefix * bases[i].scale};
             return true;
         }
     unit->dimension = term;
@@ -117,28 +117,28 @@ static bool counts_bits(const char *spelling) {
     return b > spelling && g_ascii_isupper(*spelling);
 }
 
-static bool read_unit(const char *spelling, GStringChunk *texts, Unit *unit) {
+static bool read_unit(const char *spelling, GStringChunk *texts, ResultUnit *unit) {
     g_autoptr(GString) text = plain_spelling(spelling);
     char *rest = text->str, *top_term = g_strstrip(strsep(&rest, "/"));
-    Unit top, bottom;
+    ResultUnit top, bottom;
     bool is_known = read_term(top_term, &top);
     is_known &= read_term(rest ? g_strstrip(rest) : "", &bottom);
     bool is_rate = strcmp(bottom.dimension, TIME) == 0;
     double multiple = is_known ? 0 : prefix_scale(large_prefixes, top_term, strlen(top_term));
-    if (is_rate && multiple != 0) top = (Unit){COUNT, multiple}; // as in "K/sec"
+    if (is_rate && multiple != 0) top = (ResultUnit){COUNT, multiple}; // as in "K/sec"
     if (is_rate && strcmp(top.dimension, SIZE) == 0 && counts_bits(spelling)) top.scale /= 8;
     g_autofree char *dimension = g_strconcat(top.dimension, "/", bottom.dimension, NULL);
-    *unit = (Unit){g_string_chunk_insert_const(texts, dimension), top.scale / bottom.scale};
+    *unit = (ResultUnit){g_string_chunk_insert_const(texts, dimension), top.scale / bottom.scale};
     return is_known;
 }
 
 typedef struct {
-    Unit unit;
+    ResultUnit unit;
     bool is_known;
-} Meaning;
+} UnitMeaning;
 
 // A file has millions of results but few units, so each spelling is read once.
-static Meaning meaning_of(const char *spelling) {
+static UnitMeaning meaning_of(const char *spelling) {
     static GHashTable *meanings;
     static GStringChunk *texts;
     G_LOCK_DEFINE_STATIC(meanings);
@@ -148,11 +148,11 @@ static Meaning meaning_of(const char *spelling) {
         meanings = g_hash_table_new(g_str_hash, g_str_equal);
         texts = g_string_chunk_new(1024);
     }
-    Meaning *meaning = g_hash_table_lookup(meanings, spelling);
+    UnitMeaning *meaning = g_hash_table_lookup(meanings, spelling);
     if (!meaning) {
         char *kept = g_string_chunk_insert_const(texts, spelling);
-        meaning = g_new(Meaning, 1);
-        *meaning = (Meaning){{kept, 1}, false};
+        meaning = g_new(UnitMeaning, 1);
+        *meaning = (UnitMeaning){{kept, 1}, false};
         if (strlen(spelling) <= LONGEST_UNIT)
             meaning->is_known = read_unit(spelling, texts, &meaning->unit);
         g_hash_table_insert(meanings, kept, meaning);
@@ -161,7 +161,7 @@ static Meaning meaning_of(const char *spelling) {
     return *meaning;
 }
 
-Unit unit_named(const char *spelling) {
+ResultUnit unit_named(const char *spelling) {
     return meaning_of(spelling).unit;
 }
 
@@ -178,7 +178,7 @@ bool unit_is_rate(const char *spelling) {
     return g_str_has_suffix(dimension, "/" TIME) && !g_str_has_prefix(dimension, TIME "/");
 }
 
-double unit_convert(double value, Unit from, Unit to) {
+double unit_convert(double value, ResultUnit from, ResultUnit to) {
     g_assert(from.dimension == to.dimension);
     if (from.scale == to.scale) return value;
     char digits[G_ASCII_DTOSTR_BUF_SIZE];

@@ -9,17 +9,17 @@
 typedef struct {
     const char *dimension; // equal dimensions are one pointer
     double scale;
-} Unit;
+} ResultUnit;
 
 // A unit that is not known is a dimension of its own, in any letter case. NULL means "".
-Unit unit_named(const char *spelling);
+ResultUnit unit_named(const char *spelling);
 
 bool unit_is_known(const char *spelling);
 bool unit_is_time(const char *spelling);
 bool unit_is_rate(const char *spelling); // of anything, per any unit of time
 
 // Between units of one dimension. It leaves no rounding error behind: 0.95 s are exactly 950 ms.
-double unit_convert(double value, Unit from, Unit to);
+double unit_convert(double value, ResultUnit from, ResultUnit to);
 
 // The unit of time or size at the end of a name such as "time (ms)", "rss_kb" or "MB/op", or NULL.
 // `stem_length` is then that of the name before it and its punctuation. The caller frees it.

@@ -1,6 +1,7 @@
 #include "view/json/heap.h"
 
 #include "base/json.h"
+#include "profile/leak_classes.h"
 
 static json_t *text_or_null(const char *text) {
     return text ? json_text(text) : json_null();

@@ -2,7 +2,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
-#include "format/valgrind_events.h"
+#include "format/callgrind/valgrind_events.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "every_view.h"
+#include "format/callgrind/write.h"
 
 #include "analysis/flame.h"
-#include "format/callgrind.h"
 #include "view/common/palette.h"
 #include "view/json/profile.h"
 #include "view/text/profile_diff.h"
@@ -38,8 +38,8 @@ static void run_listings(const ProfileView *view) {
 static void run_exports(const ProfileView *view) {
     Profile *profile = view->profile;
     g_autoptr(GArray) frames = flame_frames(profile, view->selection, 0.1, NULL);
-    folded_write(profile, &(Stacks){0, frames}, view->out, NULL);
-    speedscope_write(profile, &(Stacks){0, frames}, 1, view->out, NULL);
+    folded_write(profile, &(FlameStacks){0, frames}, view->out, NULL);
+    speedscope_write(profile, &(FlameStacks){0, frames}, 1, view->out, NULL);
     callgrind_write(profile, profile_every_event(), profile->events.count, DIALECT_CALLGRIND,
                     view->out, NULL);
 }

@@ -1,4 +1,4 @@
-#include "format/valgrind_events.h"
+#include "format/callgrind/valgrind_events.h"
 
 #include <string.h>
 

@@ -1,13 +1,14 @@
-#include "format/results/readers.h"
+#include "format/results/reading.h"
 
+#include "base/numbers.h"
 #include "base/sample.h"
 #include "format/results/unit.h"
 
 #include <math.h>
 #include <string.h>
 
-// Equal texts become one pointer.
-static void keep(Reading *reading, const char **text) {
+// Replaces the text with the file's own copy, so that equal texts are one pointer.
+static void keep(ResultReading *reading, const char **text) {
     *text = *text && **text ? g_string_chunk_insert_const(reading->file->texts, *text) : "";
 }
 
@@ -26,7 +27,7 @@ static bool names_a_rate(const char *name) {
     return false;
 }
 
-bool reading_add(Reading *reading, Result result, bool knows_direction, GError **error) {
+bool reading_add(ResultReading *reading, Result result, bool knows_direction, GError **error) {
     const double largest = 1e100; // so that no sum or square overflows
     SeriesKey *key = &result.series;
     const char **texts[] = {&key->benchmark, &key->metric,         &key->unit,
@@ -51,7 +52,8 @@ bool reading_add(Reading *reading, Result result, bool knows_direction, GError *
     return true;
 }
 
-static guint hash_place(const void *data) {
+// These two compare pointers, since reading_add() has made equal texts one.
+static guint hash_identity(const void *data) {
     const Result *result = data;
     const void *parts[] = {result->commit.hash,
                            result->series.benchmark,
@@ -62,11 +64,11 @@ static guint hash_place(const void *data) {
                            unit_named(result->series.unit).dimension};
     uint64_t hash = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
-        hash = (hash + (uintptr_t)parts[i]) * 0x9e3779b97f4a7c15;
+        hash = (hash + (uintptr_t)parts[i]) * HASH_MULTIPLIER;
     return (guint)(hash >> 32);
 }
 
-static gboolean have_same_place(const void *left, const void *right) {
+static gboolean are_repeats(const void *left, const void *right) {
     const Result *one = left, *other = right;
     const SeriesKey *a = &one->series, *b = &other->series;
     return one->commit.hash == other->commit.hash && one->configuration == other->configuration &&
@@ -76,7 +78,7 @@ static gboolean have_same_place(const void *left, const void *right) {
            a->machine == b->machine && a->cpu_model == b->cpu_model;
 }
 
-// `values` maps the first result of a place to all of its values, once there are two.
+// `values` maps the first of some repeats to the values of all of them, once there are two.
 static void merge_repeat(Result *first, const Result *repeat, GHashTable *values) {
     GArray *its = g_hash_table_lookup(values, first);
     if (!its) {
@@ -102,9 +104,9 @@ static void summarise(void *key, void *value, G_GNUC_UNUSED void *data) {
     result->value = sample_median((double *)values->data, values->len);
 }
 
-void reading_merge_repeats(Reading *reading) {
+void reading_merge_repeats(ResultReading *reading) {
     Result *results = (Result *)reading->file->results->data;
-    g_autoptr(GHashTable) firsts = g_hash_table_new(hash_place, have_same_place);
+    g_autoptr(GHashTable) firsts = g_hash_table_new(hash_identity, are_repeats);
     g_autoptr(GHashTable) values = g_hash_table_new(NULL, NULL);
     guint kept = 0;
     for (guint i = 0; i < reading->file->results->len; i++) {
@@ -120,7 +122,7 @@ void reading_merge_repeats(Reading *reading) {
     g_array_set_size(reading->file->results, kept);
 }
 
-void reading_warn(Reading *reading, const char *format, ...) {
+void reading_warn(ResultReading *reading, const char *format, ...) {
     enum { MOST_WARNINGS = 20 };
     va_list arguments;
     va_start(arguments, format);
@@ -135,7 +137,7 @@ void reading_warn(Reading *reading, const char *format, ...) {
                                   : g_strdup("there are more warnings, which are not shown"));
 }
 
-void reading_warn_not_a_number(Reading *reading, const char *benchmark, const char *metric) {
+void reading_warn_not_a_number(ResultReading *reading, const char *benchmark, const char *metric) {
     reading_warn(reading, "the %s of %s is not a finite number, so it is left out", metric,
                  benchmark);
 }
@@ -153,20 +155,6 @@ bool reading_is_incidental(const char *name) {
     return g_regex_match_simple(pattern, name, G_REGEX_CASELESS | G_REGEX_RAW, 0);
 }
 
-char **reading_words(const char *line) {
-    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    g_autofree char *copy = g_strdup(line);
-    for (char *rest = copy, *word; (word = strsep(&rest, " \t"));)
-        if (*word) g_strv_builder_add(words, word);
-    return g_strv_builder_end(words);
-}
-
-bool reading_number(const char *text, double *value) {
-    char *end;
-    *value = g_ascii_strtod(text, &end);
-    return end > text && !*end && !text[strspn(text, "0123456789+-.eE")] && isfinite(*value);
-}
-
-bool reading_has_line(const Reading *reading, const char *pattern) {
+bool reading_has_line(const ResultReading *reading, const char *pattern) {
     return g_regex_match_simple(pattern, reading->text, G_REGEX_MULTILINE | G_REGEX_RAW, 0);
 }

@@ -1,13 +1,7 @@
-// The text format of Callgrind, and the subset of it that Cachegrind writes.
+// Writes a profile in Callgrind's text format, or in the subset of it that Cachegrind uses.
 #pragma once
 
 #include "profile/profile.h"
-
-bool callgrind_matches(const char *head, size_t size_bytes);
-Profile *callgrind_read(const char *path, GError **error);
-
-// `name` is for messages.
-Profile *callgrind_parse(const char *text, size_t size_bytes, const char *name, GError **error);
 
 typedef enum { DIALECT_CALLGRIND, DIALECT_CACHEGRIND } CallgrindDialect;
 
@@ -15,16 +9,18 @@ typedef enum { DIALECT_CALLGRIND, DIALECT_CACHEGRIND } CallgrindDialect;
 bool callgrind_write(Profile *profile, const uint32_t *events, uint32_t event_count,
                      CallgrindDialect dialect, GString *out, GError **error);
 
-// After "desc: ", before the warnings of an incomplete profile.
+// The warnings of an incomplete profile are written on a line "desc: " after this word, so that
+// they survive being exported and read again.
 #define CALLGRIND_INCOMPLETE "Incomplete: "
 
 #define CALLGRIND_FILE_START                                                                       \
     "# callgrind format\nversion: 1\ncreator: misscope-" MISSCOPE_VERSION "\n"
 
-// All but the first apply to Callgrind's dialect only.
 typedef struct {
     CallgrindDialect dialect;
-    bool repeats_names, omits_lines;
+    // These two apply only to Callgrind's dialect.
+    bool repeats_names; // each time in full, and not as "(7)"
+    bool omits_lines;   // positions are addresses alone
 } CallgrindStyle;
 
 // For a caller that writes its own header: appends what follows it, from the positions and events

@@ -1,29 +1,40 @@
-// Splits a callgrind file into lines, reads its headers, and checks the whole at the end.
-#include "base/error.h"
-#include "base/text.h"
-#include "format/callgrind.h"
-#include "format/callgrind_parser.h"
+// This file splits the text into lines, reads the headers, and checks the whole at the end.
+#include "format/callgrind/read.h"
 
-#include <inttypes.h>
+#include "base/text.h"
+#include "format/callgrind/body.h"
+#include "format/callgrind/write.h"
+#include "profile/builder.h"
+
 #include <string.h>
 
 static const char byte_order_mark[] = "\xef\xbb\xbf";
 
+// What a file says that its costs add up to, over all its parts.
+typedef struct {
+    bool is_stated;
+    uint64_t costs[PROFILE_MAX_EVENTS];
+} StatedCosts;
+
+typedef struct {
+    Profile *profile;
+    CallgrindScanner scanner;
+    CallgrindBody *body;
+
+    // From the header lines so far.
+    ProfileThread thread;
+    const char *creator;
+    GString *caches; // their descriptions, which become the profile's CPU model
+    StatedCosts summary, totals;
+} CallgrindParser;
+
+// After any blank lines and comments, a file begins with a header line that the format defines.
 bool callgrind_matches(const char *head, size_t size_bytes) {
     g_autofree char *text = g_strndup(head, size_bytes);
     return g_regex_match_simple(
         "\\A(\xef\xbb\xbf)?(\\s|#[^\r\n]*+|====[^\r\n]*+)*"
         "(# callgrind format|(version|creator|pid|cmd|part|desc|positions|events?):)",
         text, G_REGEX_RAW, 0);
-}
-
-bool callgrind_fail(CallgrindParser *parser, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *problem = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    return error_set(parser->error, ERROR_BAD_INPUT, "%s, line %" PRIu64 ": %s", parser->name,
-                     parser->line_number, problem);
 }
 
 static char **words_of(const char *text) {
@@ -39,34 +50,36 @@ static Origin origin_of(const CallgrindParser *parser, const char *first_event) 
 
 static bool read_events(CallgrindParser *parser, const char *value) {
     g_auto(GStrv) names = words_of(value);
-    parser->event_count = 0;
+    parser->scanner.event_count = 0;
     for (char **name = names; *name; name++) {
         int known = profile_find_event(parser->profile, *name);
         if (known < 0 && parser->profile->events.count == PROFILE_MAX_EVENTS)
-            return callgrind_fail(parser, "more than %d events", PROFILE_MAX_EVENTS);
-        for (uint32_t i = 0; i < parser->event_count; i++)
-            if ((int)parser->events[i] == known)
-                return callgrind_fail(parser, "the event '%.40s' is listed twice", *name);
-        parser->events[parser->event_count++] =
+            return callgrind_fail(&parser->scanner, "more than %d events", PROFILE_MAX_EVENTS);
+        for (uint32_t i = 0; i < parser->scanner.event_count; i++)
+            if ((int)parser->scanner.events[i] == known)
+                return callgrind_fail(&parser->scanner, "the event '%.40s' is listed twice", *name);
+        parser->scanner.events[parser->scanner.event_count++] =
             profile_add_event(parser->profile, *name, origin_of(parser, names[0]));
     }
-    return parser->event_count || callgrind_fail(parser, "'events:' names no event");
+    return parser->scanner.event_count ||
+           callgrind_fail(&parser->scanner, "'events:' names no event");
 }
 
 static bool read_positions(CallgrindParser *parser, const char *value) {
     g_auto(GStrv) names = words_of(value);
     guint count = g_strv_length(names);
     if (!count || count > CALLGRIND_MAX_POSITIONS)
-        return callgrind_fail(parser, "'positions:' needs one to three of instr, bb and line");
-    parser->position_count = (int)count;
-    parser->address_position = parser->line_position = -1;
+        return callgrind_fail(&parser->scanner,
+                              "'positions:' needs one to three of instr, bb and line");
+    parser->scanner.position_count = (int)count;
+    parser->scanner.address_position = parser->scanner.line_position = CALLGRIND_NO_POSITION;
     for (int i = 0; names[i]; i++) {
         if (strcmp(names[i], "line") == 0)
-            parser->line_position = i;
+            parser->scanner.line_position = i;
         else if (strcmp(names[i], "instr") == 0 || strcmp(names[i], "addr") == 0)
-            parser->address_position = i;
+            parser->scanner.address_position = i;
         else if (strcmp(names[i], "bb") != 0)
-            return callgrind_fail(parser, "the position '%.40s' is not instr, bb or line",
+            return callgrind_fail(&parser->scanner, "the position '%.40s' is not instr, bb or line",
                                   names[i]);
     }
     return true;
@@ -74,17 +87,18 @@ static bool read_positions(CallgrindParser *parser, const char *value) {
 
 static bool read_stated(CallgrindParser *parser, const char *value, StatedCosts *stated) {
     uint64_t costs[PROFILE_MAX_EVENTS];
-    if (!callgrind_costs(parser, value, costs)) return false;
-    for (uint32_t i = 0; i < parser->event_count; i++) stated->costs[parser->events[i]] += costs[i];
+    if (!callgrind_costs(&parser->scanner, value, costs)) return false;
+    for (uint32_t i = 0; i < parser->scanner.event_count; i++)
+        stated->costs[parser->scanner.events[i]] += costs[i];
     stated->is_stated = true;
     return true;
 }
 
 static bool read_id(CallgrindParser *parser, const char *value, uint32_t *id) {
     uint64_t number;
-    if (!callgrind_number(parser, &value, &number)) return false;
+    if (!callgrind_number(&parser->scanner, &value, &number)) return false;
     *id = (uint32_t)number;
-    parser->thread_id = 0;
+    callgrind_body_set_thread(parser->body, parser->thread);
     return true;
 }
 
@@ -93,7 +107,7 @@ static void read_command(CallgrindParser *parser, const char *value) {
     g_autofree char *name = g_path_get_basename(program);
     parser->profile->command = profile_text(parser->profile, value);
     parser->thread.name = *program ? profile_text(parser->profile, name) : parser->thread.name;
-    parser->thread_id = 0;
+    callgrind_body_set_thread(parser->body, parser->thread);
 }
 
 // Keeps such as "D1 cache: 32768 B, 64 B, 8-way associative", from the first part, and the warnings
@@ -103,7 +117,8 @@ static void read_description(CallgrindParser *parser, const char *value) {
         warnings_add_incomplete(&parser->profile->warnings, "%s",
                                 value + strlen(CALLGRIND_INCOMPLETE));
     g_auto(GStrv) words = words_of(value);
-    if (parser->event_count || g_strv_length(words) < 3 || strcmp(words[1], "cache:") != 0) return;
+    if (parser->scanner.event_count || g_strv_length(words) < 3 || strcmp(words[1], "cache:") != 0)
+        return;
     g_autofree char *text = g_strjoinv(" ", words);
     g_string_append_printf(parser->caches, "%s%s", parser->caches->len ? "; " : "", text);
 }
@@ -116,7 +131,7 @@ static bool read_header_line(CallgrindParser *parser, const char *key, const cha
     if (strcmp(key, "pid") == 0) return read_id(parser, value, &parser->thread.pid);
     if (strcmp(key, "thread") == 0) return read_id(parser, value, &parser->thread.tid);
     if (strcmp(key, "version") == 0 && g_ascii_strtoull(value, NULL, 10) > 1)
-        return callgrind_fail(parser,
+        return callgrind_fail(&parser->scanner,
                               "this is version %.20s of the format, newer than the "
                               "version 1 that misscope reads",
                               value);
@@ -128,19 +143,21 @@ static bool read_header_line(CallgrindParser *parser, const char *key, const cha
 
 static bool read_line(CallgrindParser *parser, char *line) {
     if (!*line || *line == '#' || g_str_has_prefix(line, "====")) return true;
-    if (g_ascii_isdigit(*line) || strchr("+-*", *line)) return callgrind_cost_line(parser, line);
-    if (parser->awaits == AWAITS_CALL_COST)
-        return callgrind_fail(parser, "a line of costs must follow 'calls='");
-    parser->awaits = AWAITS_NOTHING;
+    if (g_ascii_isdigit(*line) || strchr("+-*", *line))
+        return callgrind_body_read_costs(parser->body, line);
+    if (!callgrind_body_end_entry(parser->body))
+        return callgrind_fail(&parser->scanner, "a line of costs must follow 'calls='");
     char *end = line;
     while (g_ascii_isalnum(*end) || *end == '_' || *end == '-') end++;
     char separator = *end;
     if (separator != '=' && separator != ':')
-        return callgrind_fail(parser, "expected costs, 'key=' or 'key:', and found '%.40s'", line);
+        return callgrind_fail(&parser->scanner,
+                              "expected costs, 'key=' or 'key:', and found '%.40s'", line);
     *end++ = '\0';
     for (char *letter = line; *letter; letter++) *letter = g_ascii_tolower(*letter);
-    return (separator == '=' ? callgrind_body_line : read_header_line)(parser, line,
-                                                                       g_strchug(end));
+    const char *value = g_strchug(end);
+    return separator == '=' ? callgrind_body_read_key(parser->body, line, value)
+                            : read_header_line(parser, line, value);
 }
 
 static bool read_lines(CallgrindParser *parser, const char *at, const char *end) {
@@ -148,20 +165,25 @@ static bool read_lines(CallgrindParser *parser, const char *at, const char *end)
     while (at < end) {
         const char *stop = at;
         while (stop < end && *stop != '\n' && *stop != '\r' && *stop) stop++;
-        parser->line_number++;
-        if (stop < end && !*stop) return callgrind_fail(parser, "a NUL byte: the file is damaged");
+        parser->scanner.line_number++;
+        if (stop < end && !*stop)
+            return callgrind_fail(&parser->scanner, "a NUL byte: the file is damaged");
         g_string_append_len(g_string_truncate(line, 0), at, stop - at);
         if (!read_line(parser, g_strstrip(line->str))) return false;
-        at = stop + MIN(end - stop, 1 + (end - stop > 1 && stop[0] == '\r' && stop[1] == '\n'));
+        bool is_crlf = end - stop > 1 && stop[0] == '\r' && stop[1] == '\n';
+        at = stop == end ? end : stop + (is_crlf ? 2 : 1);
     }
-    if (parser->awaits == AWAITS_CALL_COST)
-        return callgrind_fail(parser, "the file is truncated after 'calls='");
-    return parser->event_count ||
-           callgrind_fail(parser, "the file ends with no 'events:' line, so it is truncated or "
-                                  "not a callgrind profile");
+    if (!callgrind_body_end_entry(parser->body))
+        return callgrind_fail(&parser->scanner, "the file is truncated after 'calls='");
+    return parser->scanner.event_count ||
+           callgrind_fail(&parser->scanner,
+                          "the file ends with no 'events:' line, so it is truncated or "
+                          "not a callgrind profile");
 }
 
-// The format lets a summary be more than the lines hold, and its other readers show the summary.
+// Compares an event's costs with what the file says that they add up to. The format lets a summary
+// be more than the lines hold. Its other readers then show the summary, so the rest is added as
+// unknown.
 static bool apply_stated(CallgrindParser *parser, uint32_t event) {
     Profile *profile = parser->profile;
     const char *name = profile_event(profile, event)->name;
@@ -177,7 +199,7 @@ static bool apply_stated(CallgrindParser *parser, uint32_t event) {
                          text_thousands(summary).text, name, text_thousands(sum).text);
     if (summary <= sum) return true;
     if (!parser->totals.is_stated && g_str_has_prefix(parser->creator, "callgrind"))
-        return callgrind_fail(parser, "the file is truncated: it ends after %s of %s %s",
+        return callgrind_fail(&parser->scanner, "the file is truncated: it ends after %s of %s %s",
                               text_thousands(sum).text, text_thousands(summary).text, name);
     profile_charge(profile, 0, event, summary - sum);
     profile_add_note(profile,
@@ -188,18 +210,20 @@ static bool apply_stated(CallgrindParser *parser, uint32_t event) {
 }
 
 // Cachegrind lists a function under every file that was inlined into it. Its own file is taken to
-// be the one that most of its lines are in, which one pass of votes finds.
+// be the one that most of its lines are in, which Boyer and Moore's majority vote finds in one
+// pass.
 static void elect_files(Profile *profile) {
     g_autofree uint32_t *votes = g_new0(uint32_t, profile->functions.count);
     for (uint32_t id = 1; id < profile->locations.count; id++) {
         const ProfileLocation *location = profile_location(profile, id);
         ProfileFunction *function = profile_table_row(&profile->functions, location->function);
-        uint32_t *lead = &votes[location->function];
-        if (!*lead) function->file = location->file;
-        *lead = function->file == location->file ? *lead + 1 : *lead - 1;
+        uint32_t *margin = &votes[location->function];
+        if (!*margin) function->file = location->file;
+        *margin = function->file == location->file ? *margin + 1 : *margin - 1;
     }
 }
 
+// The format does not say where a function is defined, so its lowest line stands for that.
 static void find_first_lines(Profile *profile) {
     for (uint32_t id = 1; id < profile->locations.count; id++) {
         const ProfileLocation *location = profile_location(profile, id);
@@ -212,7 +236,7 @@ static void find_first_lines(Profile *profile) {
 
 // callgrind_annotate takes the costs after calls=0 for the caller's own. Where the file states no
 // total to settle the matter, this follows it, and says what difference that makes.
-static void charge_uncounted_calls(Profile *profile, uint32_t event) {
+static void attribute_uncounted_calls(Profile *profile, uint32_t event) {
     uint64_t before = profile_event(profile, event)->total;
     for (uint32_t id = 1; id < profile->calls.count; id++) {
         const ProfileCall *call = profile_call(profile, id);
@@ -243,28 +267,27 @@ static bool finish(CallgrindParser *parser) {
     profile->cpu_model = profile_text(profile, parser->caches->str);
     profile_finish(profile);
     for (uint32_t event = 0; !states_total && event < profile->events.count; event++)
-        charge_uncounted_calls(profile, event);
+        attribute_uncounted_calls(profile, event);
     return true;
 }
 
 Profile *callgrind_parse(const char *text, size_t size_bytes, const char *name, GError **error) {
     g_autoptr(Profile) profile = profile_new();
     g_autoptr(GString) caches = g_string_new(NULL);
-    CallgrindParser parser = {profile,
-                              name,
-                              .error = error,
-                              .position_count = 1,
-                              .address_position = -1,
-                              .thread = *profile_thread(profile, 0),
-                              .creator = "",
-                              .caches = caches};
-    for (int kind = 0; kind < NAME_KINDS; kind++)
-        parser.abbreviations[kind] = g_hash_table_new(NULL, NULL);
-    size_t mark = sizeof byte_order_mark - 1;
-    if (size_bytes < mark || memcmp(text, byte_order_mark, mark) != 0) mark = 0;
-    bool parsed = read_lines(&parser, text + mark, text + size_bytes) && finish(&parser);
-    for (int kind = 0; kind < NAME_KINDS; kind++) g_hash_table_unref(parser.abbreviations[kind]);
-    return parsed ? g_steal_pointer(&profile) : NULL;
+    CallgrindParser parser = {
+        .profile = profile,
+        // Until a header says otherwise, the only position is the line.
+        .scanner = {name, .error = error, .position_count = 1,
+                    .address_position = CALLGRIND_NO_POSITION, .line_position = 0},
+        .thread = *profile_thread(profile, 0),
+        .creator = "",
+        .caches = caches,
+    };
+    g_autoptr(CallgrindBody) body = parser.body = callgrind_body_new(profile, &parser.scanner);
+    size_t start = strlen(byte_order_mark);
+    if (size_bytes < start || memcmp(text, byte_order_mark, start) != 0) start = 0;
+    bool is_read = read_lines(&parser, text + start, text + size_bytes) && finish(&parser);
+    return is_read ? g_steal_pointer(&profile) : NULL;
 }
 
 Profile *callgrind_read(const char *path, GError **error) {

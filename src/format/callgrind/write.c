@@ -1,7 +1,7 @@
-// Writes a profile in Callgrind's or Cachegrind's format.
+#include "format/callgrind/write.h"
+
 #include "base/text.h"
-#include "format/callgrind.h"
-#include "format/valgrind_events.h"
+#include "format/callgrind/valgrind_events.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -12,7 +12,9 @@ typedef struct {
     uint32_t is_call, callee;
     uint32_t id;
     uint64_t address;
-} Entry;
+} CostEntry;
+
+typedef enum { BINARY_NAME, FILE_NAME, FUNCTION_NAME, NAME_KIND_COUNT } WrittenNameKind;
 
 typedef struct {
     const Profile *profile;
@@ -20,18 +22,18 @@ typedef struct {
     CallgrindStyle style;
     GString *out;
     uint32_t events[PROFILE_MAX_EVENTS], event_count;
-    GHashTable *numbers[3]; // of the names of objects, files and functions: text -> number
-} Writer;
+    GHashTable *numbers[NAME_KIND_COUNT]; // name -> the number that abbreviates it
+} CallgrindWriter;
 
-static void append_text(Writer *writer, const char *before, const char *text) {
+static void append_text(CallgrindWriter *writer, const char *before, const char *text) {
     g_autofree char *printable = text_printable(text);
     g_string_append_printf(writer->out, "%s%s\n", before, printable);
 }
 
-enum { OBJECT, FILE_NAME, FUNCTION };
-
-static void append_name(Writer *writer, const char *key, int kind, uint32_t id) {
-    const char *name = kind == OBJECT      ? profile_object(writer->profile, id)->path
+// Writes "key=(7) name" the first time, and "key=(7)" from then on.
+static void append_name(CallgrindWriter *writer, const char *key, WrittenNameKind kind,
+                        uint32_t id) {
+    const char *name = kind == BINARY_NAME ? profile_object(writer->profile, id)->path
                        : kind == FILE_NAME ? profile_file(writer->profile, id)->path
                                            : profile_function(writer->profile, id)->name;
     if (!id || !*name) name = "???";
@@ -58,7 +60,8 @@ static char *short_name(const char *name, GHashTable *taken) {
     return g_string_free(text, false);
 }
 
-static void order_events(Writer *writer, const uint32_t *events, uint32_t count) {
+// Valgrind's events come in its order. The NULL that ends its list matches all the others.
+static void order_events(CallgrindWriter *writer, const uint32_t *events, uint32_t count) {
     for (const ValgrindEvent *known = valgrind_events;; known++) {
         for (uint32_t i = 0; i < count; i++)
             if (valgrind_event_name(profile_event(writer->profile, events[i])->name) ==
@@ -68,7 +71,7 @@ static void order_events(Writer *writer, const uint32_t *events, uint32_t count)
     }
 }
 
-static GStrv short_names(const Writer *writer) {
+static GStrv short_names(const CallgrindWriter *writer) {
     g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
     GStrv names = g_new0(char *, writer->event_count + 1);
     for (uint32_t i = 0; i < writer->event_count; i++)
@@ -76,7 +79,7 @@ static GStrv short_names(const Writer *writer) {
     return names;
 }
 
-static void append_header(Writer *writer) {
+static void append_header(CallgrindWriter *writer) {
     const Profile *profile = writer->profile;
     if (writer->is_callgrind) g_string_append(writer->out, CALLGRIND_FILE_START);
     if (*profile->cpu_model) append_text(writer, "desc: CPU: ", profile->cpu_model);
@@ -92,7 +95,7 @@ static void append_header(Writer *writer) {
     }
 }
 
-static void append_columns(Writer *writer) {
+static void append_columns(CallgrindWriter *writer) {
     if (writer->is_callgrind)
         append_text(writer, "positions: ",
                     !writer->has_addresses      ? "line"
@@ -104,7 +107,7 @@ static void append_columns(Writer *writer) {
 }
 
 // Callgrind's readers take missing costs for 0, and some of Cachegrind's want them all.
-static void append_costs(Writer *writer, const uint64_t *costs, bool all) {
+static void append_costs(CallgrindWriter *writer, const uint64_t *costs, bool all) {
     uint32_t count = writer->event_count;
     while (!all && count > 1 && !costs[count - 1]) count--;
     for (uint32_t i = 0; i < count; i++) {
@@ -116,7 +119,7 @@ static void append_costs(Writer *writer, const uint64_t *costs, bool all) {
     g_string_append_c(writer->out, '\n');
 }
 
-static void append_totals(Writer *writer, const char *key) {
+static void append_totals(CallgrindWriter *writer, const char *key) {
     uint64_t totals[PROFILE_MAX_EVENTS];
     for (uint32_t i = 0; i < writer->event_count; i++)
         totals[i] = profile_event(writer->profile, writer->events[i])->total;
@@ -124,7 +127,8 @@ static void append_totals(Writer *writer, const char *key) {
     append_costs(writer, totals, true);
 }
 
-static void add_entry(Writer *writer, GArray *entries, uint32_t instruction, Entry entry) {
+static void add_entry(CallgrindWriter *writer, GArray *entries, uint32_t instruction,
+                      CostEntry entry) {
     const ProfileInstruction *at = profile_instruction(writer->profile, instruction);
     entry.file = profile_location(writer->profile, at->location)->file;
     entry.line = profile_location(writer->profile, at->location)->line;
@@ -135,7 +139,7 @@ static void add_entry(Writer *writer, GArray *entries, uint32_t instruction, Ent
 }
 
 static int compare_entries(const void *first, const void *second) {
-    const Entry *a = first, *b = second;
+    const CostEntry *a = first, *b = second;
     const uint64_t keys[][2] = {{a->function, b->function}, {a->address, b->address},
                                 {a->file, b->file},         {a->line, b->line},
                                 {a->is_call, b->is_call},   {a->callee, b->callee}};
@@ -144,97 +148,101 @@ static int compare_entries(const void *first, const void *second) {
     return 0;
 }
 
-static GArray *sorted_entries(Writer *writer) {
+static GArray *sorted_entries(CallgrindWriter *writer) {
     const Profile *profile = writer->profile;
-    GArray *entries = g_array_new(false, false, sizeof(Entry));
+    GArray *entries = g_array_new(false, false, sizeof(CostEntry));
     for (uint32_t id = 0; id < profile->sites.count; id++)
-        add_entry(writer, entries, profile_site(profile, id)->instruction, (Entry){.id = id});
+        add_entry(writer, entries, profile_site(profile, id)->instruction, (CostEntry){.id = id});
     for (uint32_t id = 1; writer->is_callgrind && id < profile->calls.count; id++) {
         const ProfileCall *call = profile_call(profile, id);
         add_entry(writer, entries, call->instruction,
-                  (Entry){call->caller, .is_call = true, .callee = call->callee, .id = id});
+                  (CostEntry){call->caller, .is_call = true, .callee = call->callee, .id = id});
     }
     g_array_sort(entries, compare_entries);
     return entries;
 }
 
-static void append_place(Writer *writer, const Entry *entry, const Entry *last) {
+// Names whatever differs from the last entry that was written. "fi" and "fe" go into and out of the
+// file of an inlined function.
+static void append_location_names(CallgrindWriter *writer, const CostEntry *entry,
+                                  const CostEntry *last) {
     const ProfileFunction *function = profile_function(writer->profile, entry->function);
     bool is_new = !last || last->function != entry->function;
     if (!writer->is_callgrind) {
         if (!last || last->file != entry->file) append_name(writer, "fl", FILE_NAME, entry->file);
         if (is_new || last->file != entry->file)
-            append_name(writer, "fn", FUNCTION, entry->function);
+            append_name(writer, "fn", FUNCTION_NAME, entry->function);
         return;
     }
     if (is_new) {
         g_string_append_c(writer->out, '\n');
-        append_name(writer, "ob", OBJECT, function->object);
+        append_name(writer, "ob", BINARY_NAME, function->object);
         append_name(writer, "fl", FILE_NAME, function->file);
-        append_name(writer, "fn", FUNCTION, entry->function);
+        append_name(writer, "fn", FUNCTION_NAME, entry->function);
     }
     if (entry->file != (is_new ? function->file : last->file))
         append_name(writer, entry->file == function->file ? "fe" : "fi", FILE_NAME, entry->file);
 }
 
-static void append_position(Writer *writer, uint64_t address, uint32_t line) {
+static void append_position(CallgrindWriter *writer, uint64_t address, uint32_t line) {
     if (writer->has_addresses) g_string_append_printf(writer->out, "0x%" PRIx64, address);
     if (writer->has_addresses && writer->style.omits_lines) return;
     g_string_append_printf(writer->out, writer->has_addresses ? " %u" : "%u", line);
 }
 
-// To callgrind_annotate, calls=0 means that the costs are the caller's own.
-static void append_call(Writer *writer, uint32_t id, uint64_t count) {
+// A count that is not known is written as 1, since to callgrind_annotate calls=0 means that the
+// costs are the caller's own.
+static void append_call(CallgrindWriter *writer, uint32_t id, uint64_t count) {
     const ProfileFunction *callee = profile_function(writer->profile, id);
-    append_name(writer, "cob", OBJECT, callee->object);
+    append_name(writer, "cob", BINARY_NAME, callee->object);
     append_name(writer, "cfi", FILE_NAME, callee->file);
-    append_name(writer, "cfn", FUNCTION, id);
+    append_name(writer, "cfn", FUNCTION_NAME, id);
     g_string_append_printf(writer->out, "calls=%" PRIu64 " ", MAX(count, 1));
     append_position(writer, callee->address, callee->line);
     g_string_append_c(writer->out, '\n');
 }
 
 // Writes one line for equal entries, which are those of different threads, if they cost anything.
-static bool append_entries(Writer *writer, const Entry *entry, const Entry *end,
-                           const Entry *last) {
+static bool append_entries(CallgrindWriter *writer, const CostEntry *entry, const CostEntry *end,
+                           const CostEntry *last) {
     const Profile *profile = writer->profile;
     const ProfileTable *table = entry->is_call ? &profile->calls : &profile->sites;
     uint64_t costs[PROFILE_MAX_EVENTS], count = 0, any = 0;
     for (uint32_t i = 0; i < writer->event_count; i++) {
         costs[i] = 0;
-        for (const Entry *part = entry; part < end; part++)
+        for (const CostEntry *part = entry; part < end; part++)
             any |= costs[i] += profile_cost(table, part->id, writer->events[i]);
     }
-    for (const Entry *part = entry; entry->is_call && part < end; part++)
+    for (const CostEntry *part = entry; entry->is_call && part < end; part++)
         count += profile_call(profile, part->id)->count;
     if (!any && !count) return false;
-    append_place(writer, entry, last);
+    append_location_names(writer, entry, last);
     if (entry->is_call) append_call(writer, entry->callee, count);
     append_position(writer, entry->address, entry->line);
     append_costs(writer, costs, !writer->is_callgrind);
     return true;
 }
 
-static void append_body(Writer *writer) {
-    for (int kind = 0; kind <= FUNCTION; kind++)
+static void append_body(CallgrindWriter *writer) {
+    for (int kind = 0; kind < NAME_KIND_COUNT; kind++)
         writer->numbers[kind] = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) entries = sorted_entries(writer);
     append_columns(writer);
     if (writer->is_callgrind) append_totals(writer, "summary:");
-    const Entry *entry = &g_array_index(entries, Entry, 0), *end = entry + entries->len;
-    for (const Entry *next = entry, *last = NULL; entry < end; entry = next) {
+    const CostEntry *entry = &g_array_index(entries, CostEntry, 0), *end = entry + entries->len;
+    for (const CostEntry *next = entry, *last = NULL; entry < end; entry = next) {
         while (next < end && compare_entries(entry, next) == 0) next++;
         if (append_entries(writer, entry, next, last)) last = entry;
     }
     append_totals(writer, writer->is_callgrind ? "\ntotals:" : "summary:");
-    for (int kind = 0; kind <= FUNCTION; kind++) g_hash_table_unref(writer->numbers[kind]);
+    for (int kind = 0; kind < NAME_KIND_COUNT; kind++) g_hash_table_unref(writer->numbers[kind]);
 }
 
 bool callgrind_write(Profile *profile, const uint32_t *events, uint32_t event_count,
                      CallgrindDialect dialect, GString *out, GError **error) {
     ProfileParts parts = PROFILE_INSTRUCTIONS | PROFILE_LOCATIONS | PROFILE_SITES | PROFILE_CALLS;
     if (!profile_load(profile, parts, events, event_count, error)) return false;
-    Writer writer = {profile, dialect == DIALECT_CALLGRIND, .out = out};
+    CallgrindWriter writer = {profile, dialect == DIALECT_CALLGRIND, .out = out};
     order_events(&writer, events, event_count);
     append_header(&writer);
     append_body(&writer);
@@ -242,7 +250,8 @@ bool callgrind_write(Profile *profile, const uint32_t *events, uint32_t event_co
 }
 
 void callgrind_write_costs(const Profile *profile, CallgrindStyle style, GString *out) {
-    Writer writer = {profile, style.dialect == DIALECT_CALLGRIND, .style = style, .out = out};
+    CallgrindWriter writer = {profile, style.dialect == DIALECT_CALLGRIND, .style = style,
+                              .out = out};
     for (; writer.event_count < profile->events.count; writer.event_count++)
         writer.events[writer.event_count] = writer.event_count;
     append_body(&writer);
