@@ -11,7 +11,7 @@ add_executable(misscope-recorder ${recorder_sources} src/isa/x86_64/assembler.c 
 set_target_properties(misscope-recorder PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_options(misscope-recorder PRIVATE
   -fno-stack-protector -U_FORTIFY_SOURCE -fcf-protection=none -fvisibility=hidden)
-set_source_files_properties(src/recorder/x86_64/heap_exact_check.c PROPERTIES
+set_source_files_properties(src/recorder/tools/heap/x86_64/exact_check.c PROPERTIES
   COMPILE_OPTIONS "-mgeneral-regs-only;-fno-builtin")
 target_link_options(misscope-recorder PRIVATE -static-pie -Wl,-z,separate-code
   -Wl,-T,${CMAKE_CURRENT_LIST_DIR}/library_to_assembly.ld)

@@ -15,11 +15,28 @@ LAYERS = [
 RECORDER_MAY_INCLUDE = {"trace", "recorder"}
 # These need no library, so the recorder may use them too.
 FREESTANDING_HEADERS = {"isa/x86_64/assembler.h", "isa/x86_64/registers.h"}
+PROTOCOL = re.compile(r"recorder/tools/\w+/protocol\.h")
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 
 
-def fault(layer: str, header: str) -> str | None:
-    """Why a file in `layer` may not include `header`, if it may not."""
+def tool_of(path: str) -> str | None:
+    """The folder of recorder/tools/ that holds the file, if any."""
+    match = re.match(r"recorder/tools/(\w+)/", path)
+    return match[1] if match else None
+
+
+def tool_fault(file: str, header: str) -> str | None:
+    """The same as fault(), for a file of the recorder and a header of it."""
+    if PROTOCOL.fullmatch(file) and not PROTOCOL.fullmatch(header):
+        return "the host includes a tool's protocol.h, so that includes no more of the recorder"
+    if tool_of(header) in (None, tool_of(file)) or (tool_of(file) and tool_of(header) == "common"):
+        return None
+    return "nothing in the recorder knows a tool but that tool; tools share tools/common/"
+
+
+def fault(file: str, header: str) -> str | None:
+    """Why `file` may not include `header`, if it may not. Both are paths from src/."""
+    layer = file.split("/")[0]
     target = header.split("/")[0]
     if ".." in header.split("/"):
         return "name headers by their path from src/"
@@ -27,8 +44,10 @@ def fault(layer: str, header: str) -> str | None:
         return None
     if layer == "recorder" and target not in RECORDER_MAY_INCLUDE:
         return "the recorder shares only trace/ and the assembler with the host"
-    if target == "recorder" and layer != "recorder":
-        return "the host never includes the recorder"
+    if target == "recorder" and layer == "recorder":
+        return tool_fault(file, header)
+    if target == "recorder" and not PROTOCOL.fullmatch(header):
+        return "of the recorder, the host includes only a tool's protocol.h"
     if LAYERS.index(target) > LAYERS.index(layer):
         return f"{target}/ is built on {layer}/, not the other way round"
     return None
@@ -36,12 +55,13 @@ def fault(layer: str, header: str) -> str | None:
 
 def faults(source_root: Path) -> Iterator[str]:
     for path in sorted(source_root.rglob("*.[chS]")):
-        layer = path.relative_to(source_root).parts[0]
+        file = path.relative_to(source_root)
+        layer = file.parts[0]
         if layer not in LAYERS:
             yield f"{path}: {layer} is not one of the layers in {Path(__file__).name}"
             continue
         for number, line in enumerate(path.read_text().splitlines(), 1):
-            if (match := INCLUDE.match(line)) and (reason := fault(layer, match[1])):
+            if (match := INCLUDE.match(line)) and (reason := fault(str(file), match[1])):
                 yield f"{path}:{number}: includes {match[1]}: {reason}"
 
 

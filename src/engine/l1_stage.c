@@ -89,8 +89,7 @@ static void check_for_lost_trace(Run *run, const Reader *reader) {
     if (control->ends_process || control->execs_natively) process->ended_in_order = true;
     if (control->pid && !control->closed && !control->in_syscall) process->was_running = true;
     if (--process->reader_count || !process->was_running || process->ended_in_order ||
-        !reader->space || (run->was_outlived && !process->ended) ||
-        run->settings.heap.mode != HEAP_UNCHECKED)
+        !reader->space || (run->was_outlived && !process->ended) || run->options->heap)
         return;
     run_warn_incomplete(run, "a process was killed in the midst of its work by a signal that "
                              "misscope could not catch, such as SIGKILL; the last of that work is "

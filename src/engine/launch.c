@@ -63,7 +63,7 @@ static void set_up_recorder(void *data) {
 static bool start_recorder(Launch *launch, const Run *run, int arena_descriptor, char **arguments,
                            GError **error) {
     // A harness that kills Valgrind on a timeout thereby kills the program.
-    RecorderSetUp set_up = {arena_descriptor, .ends_with_misscope = run->settings.valgrind.tool};
+    RecorderSetUp set_up = {arena_descriptor, .ends_with_misscope = run->options->valgrind.tool};
     ProcessPlan plan = {.file = arguments[0],
                         .argv = arguments,
                         .environment = (char *[]){RECORDER_ENVIRONMENT, NULL},

@@ -5,8 +5,9 @@
 #pragma once
 
 #include "model/batch.h"
-#include "trace/objects.h"
-#include "trace/valgrind.h"
+#include "recorder/tools/objects/protocol.h"
+#include "recorder/tools/regions/protocol.h"
+#include "recorder/tools/valgrind/protocol.h"
 
 #include <glib.h>
 #include <sys/types.h>

@@ -15,7 +15,7 @@ typedef struct {
     Sequel sequel;
     SimMark mark;
     struct Reader *child; // for THEN_SPAWN: not yet started
-    char mark_name[REGION_NAME_BYTES];
+    char mark_name[REGION_NAME_BYTES + 1];
     uint64_t instructions;  // so far, where blocks are not recorded
     SimThread identity;     // as last known
     GArray *records;        // the words of the batch, if the observer wants them; else NULL

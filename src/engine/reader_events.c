@@ -37,7 +37,8 @@ static bool take_mark(L1Visit *visit, const EventHeader *header, const void *pay
     if (kind == MARK_SIGNAL_ENTER || kind == MARK_SIGNAL_RETURN) {
         memcpy(&queued->mark.address, payload, sizeof queued->mark.address);
     } else {
-        copy_text(queued->mark_name, payload, sizeof queued->mark_name);
+        memcpy(queued->mark_name, ((const RegionMessage *)payload)->name, REGION_NAME_BYTES);
+        queued->mark_name[REGION_NAME_BYTES] = 0;
         queued->mark.name = queued->mark_name;
     }
     l1_send(visit, THEN_MARK, header->next_address);
@@ -47,9 +48,7 @@ static bool take_mark(L1Visit *visit, const EventHeader *header, const void *pay
 static bool take_valgrind_news(L1Visit *visit, const EventHeader *header, const void *payload) {
     size_t size_bytes = 8 * (size_t)header->words - sizeof *header;
     g_autofree ValgrindNews *news = memcpy(g_malloc0(size_bytes + 1), payload, size_bytes);
-    if (!visit->run->settings.valgrind.tool || news->text_bytes > size_bytes - sizeof *news)
-        return false;
-    visit->reader->skips_blocks = !news->instrumented;
+    if (news->text_bytes > size_bytes - sizeof *news) return false;
     l1_batch(visit)->mark = (SimMark){.kind = MARK_VALGRIND, .news = g_steal_pointer(&news)};
     l1_send(visit, THEN_MARK, header->next_address);
     return true;
@@ -106,6 +105,22 @@ static bool take_object_event(L1Visit *visit, const EventHeader *header, const v
     return true;
 }
 
+static bool take_tool_message(L1Visit *visit, const EventHeader *header, const void *payload) {
+    const RecorderSettings *settings = &visit->run->settings;
+    if (header->tool >= settings->tool_count) return false;
+    const char *tool = settings->tools[header->tool].name;
+    size_t size_bytes = 8 * (size_t)header->words - sizeof *header;
+    if (g_str_equal(tool, OBJECTS_TOOL_NAME))
+        return size_bytes >= sizeof(ObjectEvent) && take_object_event(visit, header, payload);
+    if (g_str_equal(tool, HEAP_TOOL_NAME)) return take_heap_message(visit, header, payload);
+    if (g_str_equal(tool, VALGRIND_TOOL_NAME))
+        return size_bytes >= sizeof(ValgrindNews) && take_valgrind_news(visit, header, payload);
+    return size_bytes == sizeof(RegionMessage) &&
+           take_mark(visit, header, payload,
+                     ((const RegionMessage *)payload)->begins ? MARK_REGION_BEGIN
+                                                              : MARK_REGION_END);
+}
+
 // Returns the reader that goes on with the slot, for the caller to start.
 static Reader *take_exec(L1Visit *visit, const EventHeader *header, const void *payload) {
     Reader *old = visit->reader;
@@ -135,12 +150,9 @@ static const struct {
     [EVENT_PARTIAL] = {sizeof(PartialEvent)},
     [EVENT_SIGNAL_ENTER] = {8, true, MARK_SIGNAL_ENTER},
     [EVENT_SIGNAL_RETURN] = {8, true, MARK_SIGNAL_RETURN},
-    [EVENT_REGION_BEGIN] = {REGION_NAME_BYTES, true, MARK_REGION_BEGIN},
-    [EVENT_REGION_END] = {REGION_NAME_BYTES, true, MARK_REGION_END},
     [EVENT_SPAWN] = {sizeof(SpawnEvent)},
     [EVENT_EXEC] = {sizeof(ExecEvent)},
-    [EVENT_VALGRIND] = {sizeof(ValgrindNews)},
-    [EVENT_OBJECT] = {sizeof(ObjectEvent)},
+    [EVENT_SKIP_BLOCKS] = {8},
     [EVENT_QUESTION] = {8},
 };
 
@@ -151,12 +163,14 @@ static bool act_on_event(L1Visit *visit, const EventHeader *header, const void *
     if (events[header->kind].is_mark)
         return take_mark(visit, header, payload, events[header->kind].mark);
     if (header->kind == EVENT_SPAWN) return take_spawn(visit, payload);
-    if (header->kind == EVENT_HEAP) return take_heap_message(visit, header, payload);
-    if (header->kind == EVENT_VALGRIND) return take_valgrind_news(visit, header, payload);
+    if (header->kind == EVENT_TOOL_MESSAGE) return take_tool_message(visit, header, payload);
+    if (header->kind == EVENT_SKIP_BLOCKS) {
+        reader->skips_blocks = *(const uint64_t *)payload;
+        return true;
+    }
     if (header->kind == EVENT_QUESTION) return l1_answer(visit, payload);
     if (header->kind == EVENT_PAUSE) return true;
     if (!reader->core) return false;
-    if (header->kind == EVENT_OBJECT) return take_object_event(visit, header, payload);
     if (header->kind == EVENT_PARTIAL) return take_partial(visit, payload);
     size_t count = (8 * (size_t)header->words - sizeof *header) / sizeof(AddressRange);
     core_set_huge_ranges(reader->core, payload, count);

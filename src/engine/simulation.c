@@ -4,6 +4,7 @@
 #include "base/numbers.h"
 #include "base/switches.h"
 #include "engine/run.h"
+#include "recorder/tools/deterministic/protocol.h"
 
 #include <string.h>
 
@@ -98,6 +99,17 @@ static bool read_code_cache_size(uint32_t *size_bytes, GError **error) {
     return true;
 }
 
+static void add_tool(RecorderSettings *settings, size_t *used_bytes, const char *name,
+                     const void *own, size_t size_bytes) {
+    g_assert(settings->tool_count < RUN_MAX_TOOLS &&
+             *used_bytes + size_bytes <= TOOL_SETTINGS_BYTES);
+    ToolRequest *request = &settings->tools[settings->tool_count++];
+    g_strlcpy(request->name, name, sizeof request->name);
+    request->settings_offset = (uint32_t)*used_bytes;
+    if (size_bytes) memcpy(settings->tool_settings + *used_bytes, own, size_bytes);
+    *used_bytes += (size_bytes + 7) / 8 * 8;
+}
+
 static bool choose_settings(RecorderSettings *settings, const SimOptions *options, GError **error) {
     if (!debug_init(error) || !read_disabled(&settings->disabled, error) ||
         !read_code_cache_size(&settings->code_cache_bytes, error))
@@ -112,11 +124,17 @@ static bool choose_settings(RecorderSettings *settings, const SimOptions *option
     settings->record_blocks = options->needs || settings->record_addresses ||
                               (observer && observer->batch_result) ||
                               !optimisation_on(settings->disabled, OPTIMISATION_COUNT_ONLY);
-    settings->follow_objects = observer && observer->objects;
-    settings->heap = options->heap;
-    settings->valgrind = options->valgrind;
-    settings->record_blocks &= options->heap.mode == HEAP_UNCHECKED;
-    settings->deterministic = options->deterministic;
+    settings->record_blocks &= !options->heap;
+    size_t used_bytes = 0;
+    if (observer && observer->objects) add_tool(settings, &used_bytes, OBJECTS_TOOL_NAME, NULL, 0);
+    if (options->heap)
+        add_tool(settings, &used_bytes, HEAP_TOOL_NAME, options->heap, sizeof *options->heap);
+    if (options->valgrind.tool)
+        add_tool(settings, &used_bytes, VALGRIND_TOOL_NAME, &options->valgrind,
+                 sizeof options->valgrind);
+    if (!options->heap && !options->valgrind.tool)
+        add_tool(settings, &used_bytes, REGIONS_TOOL_NAME, NULL, 0);
+    if (options->deterministic) add_tool(settings, &used_bytes, DETERMINISTIC_TOOL_NAME, NULL, 0);
     settings->no_inherit = options->no_inherit;
     settings->opens_code_files = observer && observer->mapping;
     return true;

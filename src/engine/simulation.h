@@ -5,7 +5,7 @@
 #pragma once
 
 #include "engine/observer.h"
-#include "trace/heap.h"
+#include "recorder/tools/heap/protocol.h"
 
 #include <glib.h>
 
@@ -16,7 +16,7 @@ typedef struct {
     bool deterministic;
     bool no_inherit;
     int timeout_ms;              // after which the program is sent SIGTERM; 0 for none
-    HeapSettings heap;           // with a mode, the heap is checked and nothing is counted
+    const HeapSettings *heap;    // NULL, or the heap is checked and nothing is counted
     ValgrindSettings valgrind;   // with a tool, the observer gets MARK_VALGRIND
     bool keep_threads;           // fill SimResult.threads
     const SimObserver *observer; // or NULL

@@ -175,6 +175,7 @@ static bool block_is_valid(const ParsedBlock *source) {
     if (!block->instruction_count || block->instruction_count > BLOCK_MAX_INSTRUCTIONS ||
         block->access_count > BLOCK_MAX_ACCESSES || block->branch >= BRANCH_KIND_COUNT ||
         !block->record_words || block->record_words > RECORD_MAX_WORDS ||
+        block->request_prefix_count >= block->instruction_count ||
         block->size_bytes > BLOCK_MAX_BYTES || block->address > ACCESS_ADDRESS_MASK)
         return false;
     unsigned size_bytes = 0;

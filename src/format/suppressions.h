@@ -2,7 +2,7 @@
 // not look for, are checked and then left out. suppression_match.h applies the others.
 #pragma once
 
-#include "trace/heap.h"
+#include "recorder/tools/heap/protocol.h"
 
 #include <glib.h>
 #include <stdbool.h>

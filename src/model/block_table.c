@@ -2,7 +2,6 @@
 
 #include "base/pages.h"
 #include "isa/macro_op.h"
-#include "trace/valgrind.h"
 
 #include <glib.h>
 #include <string.h>
@@ -82,12 +81,7 @@ static bool is_same(const BlockDetail *known, const ParsedBlock *source, bool un
 // To Valgrind a client request is one instruction. It always ends a block.
 static void join_request(const ParsedBlock *source, BlockInstruction *instructions) {
     const BlockDefinition *block = &source->block;
-    if (block->instruction_count <= VALGRIND_REQUEST_ROTATIONS ||
-        block->size_bytes < VALGRIND_REQUEST_BYTES || block->branch != BRANCH_NONE ||
-        memcmp(source->code + block->size_bytes - VALGRIND_REQUEST_BYTES, VALGRIND_REQUEST_CODE,
-               VALGRIND_REQUEST_BYTES) != 0)
-        return;
-    for (unsigned i = 1; i <= VALGRIND_REQUEST_ROTATIONS; i++)
+    for (unsigned i = 1; i <= block->request_prefix_count; i++)
         instructions[block->instruction_count - 1 - i].is_uncounted = true;
 }
 

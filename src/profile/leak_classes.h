@@ -1,7 +1,7 @@
 // The classes of leaked blocks, by the names that options, suppression files and JSON use.
 #pragma once
 
-#include "trace/heap.h"
+#include "recorder/tools/heap/protocol.h"
 
 #include <stdbool.h>
 

@@ -46,7 +46,7 @@ static void send(DefinitionKind kind, const Part *parts, size_t part_count) {
 }
 
 static bool host_wants_mappings(void) {
-    return recorder.settings.record_blocks || recorder.settings.heap.mode != HEAP_UNCHECKED;
+    return recorder.settings.record_blocks || recorder.settings.opens_code_files;
 }
 
 static uint32_t send_mapping(const MappingDefinition *mapping, const char *path) {

@@ -1,11 +1,10 @@
 #include "recorder/dispatch.h"
 
+#include "recorder/active_tools.h"
 #include "recorder/code_cache.h"
-#include "recorder/heap/heap.h"
+#include "recorder/hooks.h"
 #include "recorder/linux/syscalls.h"
-#include "recorder/objects/objects.h"
 #include "recorder/recorder.h"
-#include "recorder/stand_in.h"
 #include "recorder/x86_64/emulate.h"
 #include "recorder/x86_64/link.h"
 #include "recorder/x86_64/recover.h"
@@ -15,10 +14,9 @@ static Exit run_translated(Thread *thread, Arrival *arrival) {
     Context *context = &thread->context;
     FetchFault fault;
     recorder_lock();
-    if (heap_is_checked()) heap_before_entry(thread);
-    if (objects_are_followed()) objects_before_entry(thread);
+    TOOLS_CALL(before_entry, thread);
+    hooks_add_wanted(thread);
     thread_send_huge_pages(thread);
-    stand_in_catch_up(thread);
     const uint8_t *entry = cache_entry(context->pc, arrival, &fault);
     atomic_store_explicit(&thread->in_cache, entry != NULL, memory_order_relaxed);
     recorder_unlock();

@@ -1,5 +1,6 @@
 #include "recorder/hooks.h"
 
+#include "recorder/code_cache.h"
 #include "recorder/linux/sys.h"
 #include "recorder/recorder.h"
 
@@ -43,6 +44,20 @@ void hooks_add(GuestAddress pc, Hook hook) {
                   "the program has more than %d allocation functions and calls of them, which is "
                   "the most that misscope can follow",
                   TABLE_SIZE);
+}
+
+void hooks_add_at_next_entry(Thread *thread, GuestAddress pc, Hook hook) {
+    thread->wanted_hook.pc = pc;
+    thread->wanted_hook.hook = hook;
+}
+
+// In this order, a thread that finds the hook cannot meet a translation without it.
+void hooks_add_wanted(Thread *thread) {
+    GuestAddress pc = thread->wanted_hook.pc;
+    if (!pc) return;
+    cache_invalidate(pc, pc + 1);
+    hooks_add(pc, thread->wanted_hook.hook);
+    thread->wanted_hook.pc = 0;
 }
 
 void hooks_remove(AddressRange range) {

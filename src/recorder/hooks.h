@@ -11,19 +11,19 @@
 
 #include "recorder/thread.h"
 
-typedef void HookHandler(Thread *thread, const void *data);
-
-typedef struct {
-    HookHandler *handler;
-    const void *data;
-} Hook;
-
 // These three need no lock. A hook takes effect in code that is translated after it is added. The
 // first at an address stays.
 void hooks_add(GuestAddress pc, Hook hook);
 void hooks_remove(AddressRange range);
 // Its handler is NULL if there is none.
 Hook hooks_find(GuestAddress pc);
+
+// For an address that may have been translated already. That takes the lock, so the hook is added
+// only when the thread next enters the code cache: see hook_leave_cache(). A thread can wait for
+// one hook at a time.
+void hooks_add_at_next_entry(Thread *thread, GuestAddress pc, Hook hook);
+// The dispatcher's part of that. The caller holds the lock.
+void hooks_add_wanted(Thread *thread);
 
 // A handler whose `data` is another Hook, which it runs without losing the vector registers.
 HookHandler hook_keeping_vectors;

@@ -1,15 +1,13 @@
 // Starts the recorder in place of a program, as trace/arena.h describes.
+#include "recorder/active_tools.h"
 #include "recorder/code_cache.h"
 #include "recorder/definitions.h"
 #include "recorder/dispatch.h"
-#include "recorder/heap/heap.h"
 #include "recorder/linux/exec.h"
 #include "recorder/linux/loader.h"
 #include "recorder/linux/memory.h"
 #include "recorder/linux/sys.h"
-#include "recorder/objects/objects.h"
 #include "recorder/recorder.h"
-#include "recorder/stand_in.h"
 #include "recorder/x86_64/emulate.h"
 
 #include <stdio.h>
@@ -44,16 +42,16 @@ static void announce_exec(Thread *thread) {
 
 static void start_program(void *argument) {
     Thread *thread = argument;
-    bool is_first = !exec_arrive(thread);
+    ToolCarried carried[RUN_MAX_TOOLS];
+    bool is_first = !exec_arrive(thread, carried);
     memory_survey(own_arguments);
     announce_exec(thread);
     cache_init();
-    if (heap_is_checked()) heap_init(&launch);
-    if (objects_are_followed()) objects_init(thread);
+    tools_before_load(thread, &launch, carried);
     host_files_arrive(thread, own_arguments[0], &own_launch, is_first);
     load_program(thread, &launch);
     thread_begin(thread);
-    stand_in_announce_program(thread, &launch);
+    TOOLS_CALL(after_load, thread, &launch);
     signals_init(thread);
     library_leave();
     dispatch(thread);
@@ -81,7 +79,8 @@ int main(int argc, char **argv) {
 
     if (!context_probe())
         recorder_fail(STATUS_FAILED, "this processor has no XSAVE, which the simulator needs");
-    if (recorder.settings.deterministic && !cpuid_can_pin())
+    tools_configure();
+    if (tool_needs.processor == PROCESSOR_BASELINE && !cpuid_can_pin())
         recorder_fail(STATUS_FAILED, "--deterministic shows the program an x86-64-v3 processor, "
                                      "and this one lacks some of that; run without the option");
     Thread *thread = thread_new(own_launch.slot);

@@ -13,9 +13,8 @@ typedef enum {
     REGION_HUGE = 1 << 4,  // the program asked for huge pages
     REGION_STACK = 1 << 5, // the room that the main stack may grow into
     REGION_RECORDER = 1 << 6,
-    // These two only while the heap is checked.
-    REGION_HEAP = 1 << 7,
-    REGION_WAS_WRITABLE = 1 << 8,
+    REGION_LENT = 1 << 7, // a tool's memory that the program may use; no limit or lock applies
+    REGION_FIRST_TOOL_FLAG = 1 << 8, // from here up, the flags mean nothing to the recorder
 } RegionFlags;
 
 typedef struct {

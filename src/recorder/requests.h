@@ -5,6 +5,5 @@
 
 void request_region(Thread *thread, bool begins, GuestAddress name);
 
-// Requests that are not served keep their default result, so the program is told that it is not
-// running under Valgrind, unless misscope stands in for it or checks the heap.
-void request_valgrind(Thread *thread, GuestAddress arguments);
+// A request that no tool serves keeps the default in `result`, as in a native run.
+void request_valgrind(Thread *thread, GuestAddress arguments, uint64_t *result);

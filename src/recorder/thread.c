@@ -39,11 +39,8 @@ static uint8_t *signal_stack_bottom(const Thread *thread) {
 void thread_attach(Thread *thread, uint32_t slot) {
     ring_attach(&thread->ring, (char *)thread + THREAD_CONTROL_OFFSET, slot);
     thread->context.cursor = thread->ring.control->instructions;
-    thread->work_charged = thread_work(thread);
     thread->huge_version = 0;
     thread->syscalls_owed = 0;
-    thread->in_valgrind_region = false;
-    thread->valgrind_version = 0;
 }
 
 Thread *thread_new(uint32_t slot) {
@@ -141,18 +138,29 @@ uint64_t thread_work(const Thread *thread) {
     return recorder.settings.record_blocks ? thread->context.work : thread->context.cursor;
 }
 
-void thread_send_event(Thread *thread, EventKind kind, const void *payload, size_t size_bytes) {
+static void send(Thread *thread, EventKind kind, uint8_t tool, const void *payload,
+                 size_t size_bytes) {
     GuestAddress next_address = thread->context.pc;
     size_t words = (sizeof(EventHeader) + size_bytes + 7) / 8;
     EventHeader header = {
         .words = (uint16_t)words,
         .kind = kind,
+        .tool = tool,
         .tag = EVENT_TAG,
         .next_address = next_address,
         .instructions = recorder.settings.record_blocks ? 0 : thread->context.cursor,
     };
     void *to = mempcpy(ring_append(&thread->ring, words, next_address), &header, sizeof header);
     if (size_bytes) memcpy(to, payload, size_bytes);
+}
+
+void thread_send_event(Thread *thread, EventKind kind, const void *payload, size_t size_bytes) {
+    send(thread, kind, 0, payload, size_bytes);
+}
+
+void thread_send_tool_message(Thread *thread, uint8_t tool, const void *message,
+                              size_t size_bytes) {
+    send(thread, EVENT_TOOL_MESSAGE, tool, message, size_bytes);
 }
 
 void thread_ask_host(Thread *thread, HostQuestion question) {

@@ -3,19 +3,21 @@
 // so that translated code reaches both the Thread and the slot's control page through GS.
 #pragma once
 
-#include "recorder/allocator_functions.h"
-#include "recorder/heap/thread_state.h"
 #include "recorder/linux/host_files.h"
 #include "recorder/linux/signals.h"
 #include "recorder/ring.h"
 #include "trace/record.h"
 
-// A call of the program's own allocator, whose result is awaited.
+struct Thread;
+
+// See hooks.h.
+typedef void HookHandler(struct Thread *thread, const void *data);
 typedef struct {
-    const AllocatorFunction *function; // NULL if there is none
-    GuestAddress slot, returns_to;     // where the return address is, and what it is
-    uint64_t first_argument, size_bytes;
-} AllocatorCall;
+    HookHandler *handler;
+    const void *data;
+} Hook;
+
+enum { THREAD_TOOL_STATE_BYTES = 512 }; // for all of a run's tools together
 
 typedef struct Thread {
     Context context;
@@ -31,22 +33,18 @@ typedef struct Thread {
     bool clears_handlers; // when it begins
     // Its pid, or those of its children, are from a namespace that the host cannot see into.
     bool foreign_pid, foreign_children;
-    bool in_valgrind_region;
-    unsigned valgrind_parts_done;
-    uint32_t valgrind_number, valgrind_version; // see stand_in.c
-    uint32_t huge_version;                      // of the huge ranges that its trace last gave
+    uint32_t huge_version;  // of the huge ranges that its trace last gave
     unsigned syscalls_owed; // system-call instructions that were counted but did not run
-    uint64_t random_state;  // for pinned random bytes
-    uint64_t work_charged;  // the part of its work that is already on the pinned clock
     struct {
         void *memory;
         size_t size_bytes;
-    } exec_arguments;           // outlives a successful exec when memory is shared
-    GuestAddress probe_faulted; // the instruction whose check of the heap made it leave the cache
-    HeapThread heap;
-    AllocatorCall allocator_call;
-    GuestAddress wanted_hook; // a return address of the allocator that has none yet
+    } exec_arguments; // outlives a successful exec when memory is shared
+    struct {
+        GuestAddress pc; // or 0
+        Hook hook;
+    } wanted_hook; // see hooks_add_at_next_entry()
     ThreadSignals signals;
+    _Alignas(8) uint8_t tool_state[THREAD_TOOL_STATE_BYTES]; // see tool_thread_state()
 } Thread;
 
 enum {
@@ -81,10 +79,11 @@ _Noreturn void thread_exit(Thread *thread, long status);
 void thread_take_cursor(Thread *thread);
 void thread_give_cursor(Thread *thread);
 
-// Instructions run, for the pinned clock.
+// Instructions run. Where blocks are recorded, they are counted only for Tool.read_clock_ns.
 uint64_t thread_work(const Thread *thread);
 
 void thread_send_event(Thread *thread, EventKind kind, const void *payload, size_t size_bytes);
+void thread_send_tool_message(Thread *thread, uint8_t tool, const void *message, size_t size_bytes);
 // Returns when the host has answered, or is gone. The caller may hold the lock.
 void thread_ask_host(Thread *thread, HostQuestion question);
 // Tells the host which ranges have huge pages, if they have changed. The caller holds the lock.

@@ -13,9 +13,7 @@
 //   The kernel names the holder of such a lock by its pid in the namespace of whoever asks.
 #pragma once
 
-#include "trace/heap.h"
 #include "trace/optimisation.h"
-#include "trace/valgrind.h"
 
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -35,20 +33,32 @@ enum {
     NO_SLOT = ARENA_SLOTS,
 };
 
+enum {
+    RUN_MAX_TOOLS = 8,
+    TOOL_NAME_BYTES = 16,
+    TOOL_SETTINGS_BYTES = 8192, // for all of a run's tools together
+};
+
+// A tool that the host turns on (recorder/tool.h). Its index in RecorderSettings.tools is its
+// number in this run. Only the tool's own protocol.h knows what its settings and messages mean.
+typedef struct {
+    char name[TOOL_NAME_BYTES];
+    uint32_t settings_offset; // in RecorderSettings.tool_settings; a multiple of 8
+} ToolRequest;
+
 // What the host asks of every recorder.
 typedef struct {
     bool record_blocks; // else only count instructions
     bool record_addresses;
     // Without caches, only string instructions need theirs, or only calls and returns, or both.
     bool omit_data_addresses, omit_return_slots;
-    bool deterministic;
     bool no_inherit;
-    bool follow_objects;
     bool opens_code_files; // the host looks for names in the files that are mapped
-    HeapSettings heap;     // checking it excludes recording blocks, and counts no instructions
-    ValgrindSettings valgrind;
     DisabledSet disabled;
     uint32_t code_cache_bytes;
+    uint32_t tool_count;
+    ToolRequest tools[RUN_MAX_TOOLS];
+    _Alignas(8) uint8_t tool_settings[TOOL_SETTINGS_BYTES];
 } RecorderSettings;
 
 typedef enum { FAILURE_NONE, FAILURE_BEING_WRITTEN, FAILURE_WRITTEN } FailureState;
@@ -61,8 +71,7 @@ typedef struct {
     _Atomic uint32_t doorbell;       // futex: changes when there is work for the host
     _Atomic uint32_t host_sleepers;
     _Atomic uint32_t rseq_was_wanted;
-    _Atomic uint32_t object_spaces; // the last ObjectEvent.space
-    _Atomic uint32_t heap_programs; // the last HeapMessage.program
+    _Atomic uint32_t tool_serials[RUN_MAX_TOOLS]; // the last of each tool_next_serial()
     _Atomic uint32_t failure_state;
     int32_t failure_status; // the exit status that the failure calls for
     char failure[1024];
@@ -90,7 +99,7 @@ typedef struct {
     uint8_t execs_natively;
     char name[16];
     char native_exec[512]; // if the thread execs a program that is not followed: which, and why
-    uint64_t carried[32];  // the recorder's own state across an exec
+    uint64_t carried[64];  // the recorder's own state across an exec
 
     // Both cover the whole life of the slot, across execs.
     _Alignas(64) _Atomic uint64_t instructions; // only when blocks are not recorded

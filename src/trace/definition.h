@@ -82,7 +82,10 @@ typedef struct {
     uint8_t instruction_count, access_count;
     uint8_t record_words;
     uint8_t branch; // BranchKind
-    uint8_t unused[6];
+    // If the block ends in a client request of Valgrind's: how many instructions before the last
+    // one belong to that request. Valgrind counts the whole of it as one.
+    uint8_t request_prefix_count;
+    uint8_t unused[5];
     uint32_t mapping;
 } BlockDefinition;
 

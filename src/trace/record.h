@@ -12,7 +12,6 @@ enum {
     RECORD_WORD_BITS = 5,
     // The header is a positive 32-bit number. Ids start at 1 in each address space.
     RECORD_MAX_BLOCK_ID = (1 << (31 - RECORD_WORD_BITS)) - 1,
-    REGION_NAME_BYTES = 64,
     MAX_HUGE_RANGES = 4096,
 };
 
@@ -33,15 +32,12 @@ typedef enum {
     EVENT_PARTIAL,       // PartialEvent
     EVENT_SIGNAL_ENTER,  // the address of the handler's return-address slot
     EVENT_SIGNAL_RETURN, // the restored stack pointer
-    EVENT_REGION_BEGIN,  // REGION_NAME_BYTES of name
-    EVENT_REGION_END,
-    EVENT_HUGE_PAGES, // every AddressRange with huge pages from now on, rising
-    EVENT_SPAWN,      // SpawnEvent
-    EVENT_EXEC,       // ExecEvent
-    EVENT_HEAP,       // HeapMessage, and its stacks
-    EVENT_VALGRIND,   // ValgrindNews, and its words
-    EVENT_OBJECT,     // ObjectEvent, and its frames
-    EVENT_QUESTION,   // a HostQuestion; the thread waits while SlotControl.awaits_answer is set
+    EVENT_HUGE_PAGES,    // every AddressRange with huge pages from now on, rising
+    EVENT_SPAWN,         // SpawnEvent
+    EVENT_EXEC,          // ExecEvent
+    EVENT_SKIP_BLOCKS,  // 1 if the models are to pass over the thread's blocks from here on, else 0
+    EVENT_TOOL_MESSAGE, // whatever EventHeader.tool has to say
+    EVENT_QUESTION,     // a HostQuestion; the thread waits while SlotControl.awaits_answer is set
     EVENT_KIND_COUNT,
 } EventKind;
 
@@ -57,7 +53,8 @@ typedef enum {
 // Read as a block header, it has an id that no block has. The payload follows.
 typedef struct {
     uint16_t words; // with this header
-    uint16_t kind;
+    uint8_t kind;   // EventKind
+    uint8_t tool;   // the sender of an EVENT_TOOL_MESSAGE: an index into RecorderSettings.tools
     uint32_t tag;
     uint64_t next_address; // where the block before the event went
     uint64_t instructions; // SlotControl.instructions at this point

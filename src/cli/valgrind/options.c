@@ -223,12 +223,12 @@ void valgrind_options_help(GString *out) {
 }
 
 ValgrindSettings valgrind_options_settings(const ValgrindOptions *options) {
-    ValgrindSettings settings = {options->tool, !options->instrumented_at_start, "*", ""};
+    ValgrindSettings settings = {options->tool, !options->instrumented_at_start, .skipped = "*"};
     const char *patterns[] = {options->out_file, options->log_file};
     for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++) {
         for (const char *at = patterns[i]; at && (at = strstr(at, "%q{")); at++) {
             g_autofree char *name = g_strndup(at + 2, strcspn(at + 2, "}") + 1);
-            g_strlcat(settings.variables, name, sizeof settings.variables);
+            g_strlcat(settings.variables.names, name, sizeof settings.variables.names);
         }
     }
     if (options->trace_children)

@@ -1,7 +1,7 @@
 // Valgrind's command line, as far as misscope can honour it.
 #pragma once
 
-#include "trace/valgrind.h"
+#include "recorder/tools/valgrind/protocol.h"
 #include "view/text/valgrind_memcheck.h"
 
 typedef struct {

@@ -49,7 +49,7 @@ static bool is_restricted(const Attribution *attribution) {
 
 static void on_mapping(void *self, const SimMapping *mapping) {
     Attribution *attribution = self;
-    if (attribution->observer.batch_result) code_map_add_mapping(attribution->setup.code, mapping);
+    code_map_add_mapping(attribution->setup.code, mapping);
 }
 
 static void *on_thread_begin(void *self, const SimThread *thread) {
@@ -156,7 +156,7 @@ Attribution *attribution_new(const AttributionOptions *given) {
     attribution->observer = (SimObserver){
         .self = attribution,
         .wants_return_slots = attribution->setup.follows_calls,
-        .mapping = on_mapping,
+        .mapping = options->for_profile || options->functions ? on_mapping : NULL,
         .thread_begin = on_thread_begin,
         .batch_result = options->for_profile || options->functions ? on_batch : NULL,
         .accesses = options->samples_patterns ? on_accesses : NULL,

@@ -1,8 +1,8 @@
 // What a check of a program's heap found, over all its processes.
 #pragma once
 
+#include "recorder/tools/heap/protocol.h"
 #include "symbols/call_stack.h"
-#include "trace/heap.h"
 
 #include <sys/types.h>
 

@@ -21,15 +21,17 @@ HeapFindings *heap_check_run(const HeapCheckOptions *options, GError **error) {
     findings->mode = options->settings.mode;
     SimObserver observer;
     g_autoptr(Collector) collector = collector_new(options, findings, &observer);
+    HeapSettings settings = options->settings;
+    settings.memory_bytes = machine_memory_bytes();
+    settings.variables = options->valgrind.variables;
     SimOptions simulation = {
         .argv = options->argv,
         .model = &model,
-        .heap = options->settings,
+        .heap = &settings,
         .no_inherit = options->no_inherit,
         .valgrind = options->valgrind,
         .observer = &observer,
     };
-    simulation.heap.memory_bytes = machine_memory_bytes();
     g_autoptr(SimResult) result = simulation_run(&simulation, error);
     if (!result) return NULL;
     findings->exit_status = result->exit_status;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collect/heap/program.h"
-#include "trace/valgrind.h"
+#include "recorder/tools/valgrind/protocol.h"
 
 enum { HEAP_DEFAULT_FRAMES = 12 };
 

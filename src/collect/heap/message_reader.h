@@ -1,4 +1,4 @@
-// Checks and unpacks one message of trace/heap.h, which the program may have overwritten.
+// Checks and unpacks one message of tools/heap/protocol.h, which the program may have overwritten.
 #pragma once
 
 #include "collect/heap/findings.h"

@@ -1,17 +1,14 @@
 #include "recorder/linux/clone.h"
 
+#include "recorder/active_tools.h"
 #include "recorder/code_cache.h"
 #include "recorder/definitions.h"
 #include "recorder/dispatch.h"
-#include "recorder/heap/heap.h"
 #include "recorder/linux/confinement.h"
 #include "recorder/linux/memory.h"
 #include "recorder/linux/namespace_init.h"
-#include "recorder/linux/pinned.h"
 #include "recorder/linux/sys.h"
-#include "recorder/objects/objects.h"
 #include "recorder/recorder.h"
-#include "recorder/stand_in.h"
 
 #include <linux/sched.h>
 #include <string.h>
@@ -85,7 +82,7 @@ static void begin_child(Thread *child) {
     int parent_pid = child->pid;
     thread_begin(child);
     if ((parent_pid == 1) != (child->pid == 1)) signals_install_defaults(child);
-    if (objects_are_followed()) objects_tell_time(child);
+    TOOLS_CALL(child_begins, child);
     if (child->clears_handlers) signals_reset_handlers(child);
     signals_unblock(child);
 }
@@ -104,25 +101,28 @@ static SpawnEvent announce(Thread *parent, uint64_t flags) {
     if (!(flags & CLONE_VM)) event.definitions_slot = ring_claim_slot();
     definitions_count(&event);
     thread_send_event(parent, EVENT_SPAWN, &event, sizeof event);
-    if (objects_are_followed()) objects_spawn(parent, flags & CLONE_VM);
     ring_publish_now(&parent->ring);
     return event;
 }
 
+static Spawn tell_tools(Thread *parent, uint64_t flags, const SpawnEvent *event) {
+    Spawn spawn = {flags & CLONE_VM, flags & CLONE_THREAD, .is_followed = event->slot != NO_SLOT};
+    TOOLS_CALL(before_spawn, parent, &spawn);
+    return spawn;
+}
+
 static long clone_sharing_memory(Thread *parent, Request *request) {
     recorder_lock();
-    Thread *child = thread_new(announce(parent, request->flags).slot);
+    SpawnEvent event = announce(parent, request->flags);
+    Spawn spawn = tell_tools(parent, request->flags, &event);
+    Thread *child = thread_new(event.slot);
     signals_inherit(child, parent, request->flags);
     host_files_inherit(child, parent, request->flags & CLONE_FILES);
-    if (request->flags & CLONE_THREAD)
-        stand_in_number_thread(child);
-    else
-        child->valgrind_number = parent->valgrind_number;
+    TOOLS_CALL(inherit, child, parent, &spawn);
     recorder_unlock();
     context_copy(&child->context, &parent->context);
     child->vforked = request->flags & CLONE_VFORK;
     child->own_process = parent->own_process || !(request->flags & CLONE_THREAD);
-    child->random_state = pinned_random(parent);
     child->pid = parent->pid;
     child->host_pid = parent->host_pid;
     child->foreign_pid = parent->foreign_pid;
@@ -153,31 +153,28 @@ static void become_forked_child(Thread *thread, const Request *request, const Sp
     thread->vforked = thread->own_process = false;
     thread_attach(thread, event->slot);
     definitions_open(event->definitions_slot);
-    if (objects_are_followed()) objects_enter_forked_space();
     become_child(thread, request);
 }
 
 // A slot that was announced for a child that never ran.
 static void close_unused_slot(uint32_t slot) {
     if (slot == NO_SLOT) return;
-    Thread *stand_in = thread_new(slot);
-    ring_close(&stand_in->ring);
-    thread_free(stand_in);
+    Thread *unborn = thread_new(slot);
+    ring_close(&unborn->ring);
+    thread_free(unborn);
 }
 
 static long clone_copying_memory(Thread *thread, const Request *request) {
     const uint64_t *a = request->arguments;
-    uint64_t child_random_state = pinned_random(thread);
     recorder_lock();
     SpawnEvent event = announce(thread, request->flags);
-    if (heap_is_checked()) heap_before_fork();
+    tell_tools(thread, request->flags, &event);
     long result = SYS_FOR_PROGRAM(request->number, a[0], a[1], a[2], a[3], a[4]);
-    if (heap_is_checked()) heap_after_fork(result == 0);
     if (result == 0) become_forked_child(thread, request, &event);
+    TOOLS_CALL(after_fork, thread, result == 0);
     if (sys_failed(result)) close_unused_slot(event.slot);
     recorder_unlock();
     if (result != 0) return result;
-    thread->random_state = child_random_state;
     begin_child(thread);
     return 0;
 }

@@ -1,12 +1,11 @@
 #include "recorder/linux/exec.h"
 
+#include "recorder/active_tools.h"
 #include "recorder/linux/clone.h"
 #include "recorder/linux/identity.h"
 #include "recorder/linux/memory.h"
-#include "recorder/linux/pinned.h"
 #include "recorder/linux/sys.h"
 #include "recorder/recorder.h"
-#include "recorder/stand_in.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -22,8 +21,7 @@ typedef struct {
     VdsoLayout vdso;
     MemoryLimits limits;
     SignalSet ignored_faults;
-    PinnedClock clock;
-    uint64_t random_state;
+    ToolCarried tools[RUN_MAX_TOOLS];
 } Carried;
 
 _Static_assert(sizeof(Carried) <= sizeof(((SlotControl *)0)->carried), "it fits in the slot");
@@ -37,9 +35,8 @@ static void leave_state(Thread *thread) {
         .vdso = memory_vdso_layout,
         .limits = memory_limits,
         .ignored_faults = signals_ignored_faults(thread),
-        .clock = pinned_clock_save(thread),
-        .random_state = thread->random_state,
     };
+    tools_before_exec(thread, carried.tools);
     memcpy(thread->ring.control->carried, &carried, sizeof carried);
 }
 
@@ -55,7 +52,7 @@ static void set_real_limits(const MemoryLimits *limits) {
     SYS(SYS_setrlimit, RLIMIT_DATA, &limits->data);
 }
 
-bool exec_arrive(Thread *thread) {
+bool exec_arrive(Thread *thread, ToolCarried for_tools[RUN_MAX_TOOLS]) {
     Carried carried;
     memcpy(&carried, thread->ring.control->carried, sizeof carried);
     atomic_store(&thread->ring.control->in_syscall, 0);
@@ -64,8 +61,7 @@ bool exec_arrive(Thread *thread) {
     thread->foreign_children = carried.foreign_children;
     thread->host_pid = carried.host_pid;
     memory_vdso_layout = carried.vdso;
-    thread->random_state = carried.random_state;
-    pinned_clock_restore(carried.clock);
+    memcpy(for_tools, carried.tools, sizeof carried.tools);
     signals_ignore_faults(thread, carried.ignored_faults, true);
     return carried.present;
 }
@@ -204,7 +200,7 @@ long exec_handle(Syscall *call) {
     if (!read_target(&target, call)) return exec_natively(call, &target, NULL);
     const char *path = identity_resolve(thread, target.directory, target.path);
     if (path != target.path) call->arguments[call->number == SYS_execveat] = (uint64_t)path;
-    if (thread->ring.slot == NO_SLOT || !recorder_attached() || stand_in_skips(target.name))
+    if (thread->ring.slot == NO_SLOT || !recorder_attached() || tools_want_native_exec(target.name))
         return exec_natively(call, &target, NULL);
     if (target.flags & ~(AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW))
         return exec_natively(call, &target, "was started with flags that misscope does not know");

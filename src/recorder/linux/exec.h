@@ -2,10 +2,10 @@
 // to the kernel, which runs it natively or gives the program its error.
 #pragma once
 
-#include "recorder/linux/syscalls.h"
+#include "recorder/tool.h"
 
 SyscallHandler exec_handle;
 
 // In a new recorder: takes up what the one before left in the thread's slot, and returns false if
 // there was none.
-bool exec_arrive(struct Thread *thread);
+bool exec_arrive(Thread *thread, ToolCarried for_tools[RUN_MAX_TOOLS]);

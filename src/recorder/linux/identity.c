@@ -1,5 +1,6 @@
 #include "recorder/linux/identity.h"
 
+#include "recorder/active_tools.h"
 #include "recorder/linux/memory.h"
 #include "recorder/linux/sys.h"
 #include "recorder/recorder.h"
@@ -89,12 +90,8 @@ long identity_readlink(Syscall *call) {
 
 // The contents to show in place of a file's, or an empty range.
 static AddressRange substitute_contents(const Thread *thread, const char *path) {
-    static const char one_cpu[] = "0\n", cpus[] = "/sys/devices/system/cpu/";
-    const char *name = last_component(path);
-    if (recorder.settings.deterministic && name == path + strlen(cpus) &&
-        strncmp(path, cpus, strlen(cpus)) == 0 &&
-        (!strcmp(name, "online") || !strcmp(name, "possible") || !strcmp(name, "present")))
-        return (AddressRange){(uint64_t)one_cpu, (uint64_t)one_cpu + strlen(one_cpu)};
+    const char *text = tools_file_contents(path), *name = last_component(path);
+    if (text) return (AddressRange){(uint64_t)text, (uint64_t)text + strlen(text)};
     if (strncmp(path, "/proc/", 6) != 0 || name == path + 6 || names_other_process(thread, path))
         return (AddressRange){0};
     if (!strcmp(name, "cmdline")) return untold_stack.arguments;

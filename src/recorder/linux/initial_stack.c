@@ -1,10 +1,10 @@
 // The stack that a program starts with, byte for byte as the kernel lays it out. From the top:
 //     the file's name | environment | arguments | platform | random bytes | vectors | argc
-// In a deterministic run the parts start at fixed addresses, whatever their sizes.
+// With ToolNeeds.fixes_stack_layout, the parts start at fixed addresses, whatever their sizes.
 #include "recorder/linux/loader.h"
 
+#include "recorder/active_tools.h"
 #include "recorder/linux/memory.h"
-#include "recorder/linux/pinned.h"
 #include "recorder/linux/sys.h"
 #include "recorder/recorder.h"
 #include "recorder/x86_64/emulate.h"
@@ -30,8 +30,8 @@ static const char *argument(const Launch *launch, const Program *program, unsign
 static bool is_passed_on(uint64_t type) {
     enum { RSEQ_FEATURE_SIZE = 27, RSEQ_ALIGN = 28 };
     if (type == AT_MINSIGSTKSZ) return !cpuid_is_pinned(); // libc then works it out from CPUID
-    return !recorder.settings.deterministic ||
-           (type != AT_SYSINFO_EHDR && type != RSEQ_FEATURE_SIZE && type != RSEQ_ALIGN);
+    if (type == AT_SYSINFO_EHDR) return !tools_clock_keeper();
+    return !tool_needs.fixes_stack_layout || (type != RSEQ_FEATURE_SIZE && type != RSEQ_ALIGN);
 }
 
 typedef struct {
@@ -46,7 +46,7 @@ static Layout lay_out(const Launch *launch, const Program *program) {
         string_bytes += strlen(*entry) + 1;
     for (const Elf64_auxv_t *entry = launch->auxiliary; entry->a_type != AT_NULL; entry++)
         if (is_passed_on(entry->a_type)) words += 2;
-    bool pinned = recorder.settings.deterministic;
+    bool pinned = tool_needs.fixes_stack_layout;
     Layout layout = {.strings = STACK_TOP - round_up(string_bytes, pinned ? PINNED_PART_BYTES : 1)};
     layout.platform = round_down(layout.strings, 16) - sizeof platform;
     layout.random = layout.platform - RANDOM_BYTES;
@@ -118,6 +118,6 @@ InitialStack initial_stack_build(Thread *thread, const Launch *launch, const Pro
             own->a_type == AT_EXECFN ? file_name : auxiliary_value(own, program, image, &layout);
     }
     stack.auxiliary.end = (GuestAddress)(word + 2); // the stack is zero there: AT_NULL
-    if (recorder.settings.deterministic) pinned_fill_random(thread, layout.random, RANDOM_BYTES);
+    TOOLS_CALL(fill_random, thread, layout.random, RANDOM_BYTES);
     return stack;
 }

@@ -1,5 +1,6 @@
 #include "recorder/linux/loader.h"
 
+#include "recorder/active_tools.h"
 #include "recorder/linux/identity.h"
 #include "recorder/linux/memory.h"
 #include "recorder/linux/sys.h"
@@ -98,7 +99,7 @@ void load_program(Thread *thread, const Launch *launch) {
         .interpreter_base = dynamic ? map_file(&program.interpreter, 0) : 0,
     };
     // Its clocks cannot be pinned, and its code differs between kernels.
-    if (!recorder.settings.deterministic) image.vdso = memory_place_vdso();
+    if (!tools_clock_keeper()) image.vdso = memory_place_vdso();
 
     InitialStack stack = initial_stack_build(thread, launch, &program, &image);
     identity_assume(launch->file, file->fd, &stack,

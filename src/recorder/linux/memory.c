@@ -2,12 +2,11 @@
 // and the code cache change together with the kernel's map.
 #include "recorder/linux/memory.h"
 
+#include "recorder/active_tools.h"
 #include "recorder/code_cache.h"
 #include "recorder/definitions.h"
-#include "recorder/heap/heap.h"
 #include "recorder/linux/placement.h"
 #include "recorder/linux/sys.h"
-#include "recorder/objects/objects.h"
 #include "recorder/recorder.h"
 #include "recorder/regions.h"
 #include "recorder/thread.h"
@@ -33,8 +32,7 @@ static void protect_recorder(const char *call, GuestAddress start, GuestAddress 
 
 static void forget(GuestAddress start, GuestAddress end) {
     cache_invalidate(start, end);
-    if (heap_is_checked()) heap_unmapped((AddressRange){start, end});
-    if (objects_are_followed()) objects_unmapped((AddressRange){start, end});
+    TOOLS_CALL(unmapping, (AddressRange){start, end});
     regions_clear(start, end);
 }
 
@@ -88,8 +86,7 @@ long memory_map(GuestAddress address, uint64_t size_bytes, int protection, int f
     bool is_file_code = (protection & PROT_EXEC) && !(flags & MAP_ANONYMOUS);
     if (is_file_code) region.mapping = define_file_mapping(region.start, region.end, fd, offset);
     remember(region);
-    if (is_file_code && heap_is_checked()) heap_code_mapped(&region, fd, offset);
-    if (is_file_code && objects_are_followed()) objects_code_mapped(&region, fd, offset);
+    if (is_file_code) TOOLS_CALL(code_mapped, &region, fd, offset);
     return result;
 }
 
@@ -165,10 +162,9 @@ static void note_protection(GuestAddress start, GuestAddress end, unsigned prote
         if (!region || region->start >= end) break;
         GuestAddress from = max_u64(at, region->start);
         at = min_u64(region->end, end);
-        if ((region->flags ^ protection) & (REGION_WRITE | REGION_EXECUTE))
-            cache_invalidate(from, at);
-        if (heap_is_checked() && (region->flags & ~protection & REGION_WRITE))
-            regions_change(from, at, REGION_WAS_WRITABLE, REGION_WAS_WRITABLE);
+        unsigned old_flags = region->flags;
+        if ((old_flags ^ protection) & (REGION_WRITE | REGION_EXECUTE)) cache_invalidate(from, at);
+        TOOLS_CALL(protecting, (AddressRange){from, at}, old_flags, protection);
     }
     regions_change(start, end, REGION_PROTECTION, protection);
 }

@@ -1,9 +1,9 @@
 // What is in the address space before the program, and where things go.
 #include "recorder/linux/memory.h"
 
+#include "recorder/active_tools.h"
 #include "recorder/definitions.h"
 #include "recorder/linux/sys.h"
-#include "recorder/objects/objects.h"
 #include "recorder/recorder.h"
 #include "recorder/regions.h"
 
@@ -90,7 +90,7 @@ void memory_map_stack(uint64_t initial_bytes, bool executable) {
         recorder_fail(STATUS_FAILED, "cannot map the program's stack (%s); check `ulimit -v`",
                       strerrordesc_np((int)-result));
     regions_set((Region){bottom, STACK_TOP, protection | REGION_STACK, 0});
-    if (objects_are_followed()) objects_stack_mapped((AddressRange){bottom, STACK_TOP});
+    TOOLS_CALL(stack_mapped, (AddressRange){bottom, STACK_TOP});
 }
 
 GuestAddress memory_find_room(uint64_t size_bytes, uint64_t alignment) {

@@ -9,7 +9,7 @@
 MemoryLimits memory_limits;
 
 bool memory_within_limits(uint64_t more_bytes, unsigned region_flags) {
-    enum { UNCOUNTED = REGION_RECORDER | REGION_STACK | REGION_HEAP };
+    enum { UNCOUNTED = REGION_RECORDER | REGION_STACK | REGION_LENT };
     enum { KIND = REGION_WRITE | REGION_SHARED };
     uint64_t most = memory_limits.address_space.rlim_cur;
     if (most != RLIM_INFINITY && regions_total_bytes(UNCOUNTED, 0) + more_bytes > most)

@@ -35,7 +35,7 @@ static long lock_range(GuestAddress start, GuestAddress end, int flags) {
 
 static long lock_program(int flags) {
     for (const Region *region = regions_next(0); region; region = regions_next(region->end)) {
-        if (region->flags & (REGION_RECORDER | REGION_HEAP)) continue;
+        if (region->flags & (REGION_RECORDER | REGION_LENT)) continue;
         GuestAddress start =
             region->flags & REGION_STACK ? lowest_mapped_page(region) : region->start;
         long result = lock_range(start, region->end, flags);

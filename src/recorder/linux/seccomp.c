@@ -1,7 +1,7 @@
 #include "recorder/linux/seccomp.h"
 
+#include "recorder/active_tools.h"
 #include "recorder/definitions.h"
-#include "recorder/heap/heap.h"
 #include "recorder/linux/sys.h"
 #include "recorder/recorder.h"
 #include "recorder/thread.h"
@@ -19,7 +19,7 @@ static void avoid_calls_from_now_on(const Thread *caller) {
         ring_guard_all(&thread->ring);
     definitions_guard_all();
     recorder.filtered = true;
-    if (!heap_is_checked()) signals_install_defaults(caller);
+    if (!tool_needs.obeys_seccomp_filters) signals_install_defaults(caller);
     recorder_unlock();
 }
 
@@ -62,8 +62,8 @@ static long install_filter(Syscall *call) {
     struct sock_fprog filter = {.filter = rules};
     bool exempts_recorder = build_filter(&filter, call->arguments[2]);
     if (exempts_recorder) call->arguments[2] = (uint64_t)&filter;
-    // The heap checker also runs code of the program's libraries that the program would not.
-    if (!exempts_recorder || heap_is_checked()) avoid_calls_from_now_on(call->thread);
+    if (!exempts_recorder || tool_needs.obeys_seccomp_filters)
+        avoid_calls_from_now_on(call->thread);
     has_filter = true;
     return syscall_pass(call);
 }

@@ -1,7 +1,7 @@
 // The system calls that read and change the program's signal state.
 #include "recorder/linux/signals.h"
 
-#include "recorder/heap/heap.h"
+#include "recorder/active_tools.h"
 #include "recorder/linux/sys.h"
 #include "recorder/recorder.h"
 #include "recorder/thread.h"
@@ -35,15 +35,14 @@ bool signal_kills_by_default(int signal) {
 // system-call filter might forbid the calls that are needed to die of it.
 bool signals_catches_default(int signal) {
     if (thread_current()->pid == 1) return false;
-    return heap_is_checked() ? heap_outlasts_signal(signal)
-                             : !recorder.filtered && signal_kills_by_default(signal);
+    return tools_catch_signal(signal, !recorder.filtered && signal_kills_by_default(signal));
 }
 
 void signals_install_defaults(const Thread *thread) {
     for (int signal = 1; signal <= LAST_SIGNAL; signal++) {
         const SignalAction *action = &thread->signals.actions->of[signal];
         if (action->handler == HANDLER_DEFAULT &&
-            (signal_kills_by_default(signal) || heap_outlasts_signal(signal)))
+            (signal_kills_by_default(signal) || tools_catch_signal(signal, false)))
             signals_install(signal, action);
     }
 }

@@ -1,12 +1,11 @@
 // From the kernel's call of the recorder's handler to the first instruction of the program's.
 #include "recorder/linux/signals.h"
 
+#include "recorder/active_tools.h"
 #include "recorder/code_cache.h"
-#include "recorder/heap/heap.h"
 #include "recorder/linux/clone.h"
 #include "recorder/linux/sys.h"
 #include "recorder/recorder.h"
-#include "recorder/x86_64/heap_checks.h"
 #include "recorder/x86_64/recover.h"
 
 #include <string.h>
@@ -51,11 +50,7 @@ static bool absorb_fault(Thread *thread, const siginfo_t *info, ucontext_t *inte
                       thread->context.pc);
     if (info->si_signo == SIGBUS && info->si_code == BUS_ADRALN)
         return recover_misaligned_check(interrupted);
-    if (heap_checks_accesses() && heap_probe_faulted(info, interrupted)) {
-        recover_leave_cache(thread, interrupted);
-        thread->probe_faulted = thread->context.pc;
-        return true;
-    }
+    if (tools_absorb_fault(thread, info, interrupted)) return true;
     if (info->si_signo != SIGSEGV) return false;
     if (cache_holds(info->si_addr) && (saved[REG_ERR] & FAULT_WAS_FETCH)) {
         recover_leave_cache(thread, interrupted); // evicted
@@ -117,7 +112,7 @@ static _Noreturn void cause_fault(int signal) {
 // By the same signal, so that the parent sees the true status.
 static _Noreturn void die(Thread *thread, const siginfo_t *info) {
     int signal = info->si_signo;
-    if (heap_is_checked()) heap_before_death(thread, info);
+    TOOLS_CALL(before_death, thread, info);
     thread_send_event(thread, EVENT_PAUSE, NULL, 0);
     clone_prepare_to_end_process(thread);
     SignalSet only_this = ~signal_bit(signal);

@@ -1,6 +1,6 @@
 #include "recorder/linux/syscalls.h"
 
-#include "recorder/heap/heap.h"
+#include "recorder/active_tools.h"
 #include "recorder/linux/clone.h"
 #include "recorder/linux/confinement.h"
 #include "recorder/linux/exec.h"
@@ -8,10 +8,8 @@
 #include "recorder/linux/identity.h"
 #include "recorder/linux/memory.h"
 #include "recorder/linux/namespace_init.h"
-#include "recorder/linux/pinned.h"
 #include "recorder/linux/seccomp.h"
 #include "recorder/linux/sys.h"
-#include "recorder/objects/objects.h"
 #include "recorder/recorder.h"
 #include "recorder/thread.h"
 #include "recorder/x86_64/emulate.h"
@@ -193,12 +191,9 @@ void syscall_run(Thread *thread) {
     count_syscall(thread, 1);
 
     long result = SYSCALL_NOT_STARTED;
-    SyscallHandler *handle = heap_is_checked()                 ? heap_syscall
-                             : recorder.settings.deterministic ? pinned_syscall
-                                                               : syscall_handle;
     if (!context->signal_waiting) {
         if (call.number == SYS_exit_group) namespace_init_await(thread);
-        result = objects_are_followed() ? objects_syscall(&call, handle) : handle(&call);
+        result = tool_continue_syscall(&call);
     }
     if (call.replaced_registers) return;
     if (result == SYSCALL_NOT_STARTED) {

@@ -10,6 +10,7 @@ typedef struct {
     long number;
     uint64_t arguments[6];
     bool replaced_registers; // the call has loaded a whole context, result register included
+    unsigned next_tool;      // see tool_continue_syscall()
 } Syscall;
 
 // Returns the result, or SYSCALL_NOT_STARTED or SYSCALL_RESTART if a signal must be handled first.
@@ -22,5 +23,5 @@ void syscall_run(struct Thread *thread);
 
 // Hands the call to the kernel, which may block.
 SyscallHandler syscall_pass;
-// The same as syscall_run's choice for a run that is not deterministic.
+// Does the call, once the tools have seen it.
 SyscallHandler syscall_handle;

@@ -14,7 +14,7 @@ typedef struct {
     int64_t delta;
 } KnownValue;
 
-typedef struct {
+typedef struct Builder {
     CodeSpace *space;
     Emitter code;
     Fragment fragment;
@@ -29,7 +29,6 @@ typedef struct {
         bool wide;
     } record_offsets[RECORD_MAX_WORDS];
     unsigned record_offset_count;
-    uint64_t probed; // a bit for each instruction that an earlier one's check of the heap covers
 } Builder;
 
 void builder_mark(Builder *builder);

@@ -1,5 +1,6 @@
 // What CPUID tells the program: the host's answer less what cannot be translated, or, in a
 // deterministic run, one processor with the features of x86-64-v3.
+#include "recorder/active_tools.h"
 #include "recorder/linux/sys.h"
 #include "recorder/recorder.h"
 #include "recorder/x86_64/emulate.h"
@@ -72,22 +73,22 @@ static void ask_host(uint32_t leaf, uint32_t subleaf, uint32_t answer[4]) {
     __cpuid_count(leaf, subleaf, answer[EAX], answer[EBX], answer[ECX], answer[EDX]);
 }
 
-// Valgrind shows a Haswell, so libraries pick the routines that they would pick there.
-static bool shows_valgrinds_processor(void) {
+static bool shows_near_baseline(void) {
     static enum { UNKNOWN, YES, NO } can_pin;
-    if (!recorder.settings.valgrind.tool) return false;
+    if (tool_needs.processor != PROCESSOR_NEAR_BASELINE) return false;
     if (can_pin == UNKNOWN) can_pin = cpuid_can_pin() ? YES : NO;
     return can_pin == YES;
 }
 
 bool cpuid_is_pinned(void) {
-    return recorder.settings.deterministic || shows_valgrinds_processor();
+    return tool_needs.processor == PROCESSOR_BASELINE || shows_near_baseline();
 }
 
 void cpuid_answer(uint32_t leaf, uint32_t subleaf, uint32_t answer[4]) {
     if (cpuid_is_pinned()) {
         uint32_t host[4] = {0};
-        if (leaf == 1 && !recorder.settings.deterministic) ask_host(leaf, subleaf, host);
+        if (leaf == 1 && tool_needs.processor == PROCESSOR_NEAR_BASELINE)
+            ask_host(leaf, subleaf, host);
         memcpy(answer, find_leaf(pinned, COUNT_OF(pinned), leaf, subleaf), 4 * sizeof *answer);
         answer[ECX] |= host[ECX] & (bit_PCLMUL | bit_AES | bit_RDRND);
         return;

@@ -1,5 +1,6 @@
 #include "recorder/x86_64/decode.h"
 
+#include "recorder/active_tools.h"
 #include "recorder/recorder.h"
 #include "recorder/x86_64/emulate.h"
 #include "recorder/x86_64/pinned_state.h"
@@ -57,7 +58,7 @@ static Operation emulated(Instruction *instruction, ExitKind kind) {
 }
 
 static Operation emulated_if_pinned(Instruction *instruction, ExitKind kind) {
-    return recorder.settings.deterministic ? emulated(instruction, kind) : OP_COPY;
+    return tools_clock_keeper() ? emulated(instruction, kind) : OP_COPY;
 }
 
 static Operation classify_nop(Instruction *instruction) {

@@ -44,9 +44,14 @@ typedef struct {
     ZydisRegister mask;
 } Access;
 
+// A client request on x86-64: rotations of rdi that add up to nothing, then `xchg rbx, rbx`.
+#define VALGRIND_REQUEST_CODE                                                                      \
+    "\x48\xc1\xc7\x03\x48\xc1\xc7\x0d\x48\xc1\xc7\x3d\x48\xc1\xc7\x33\x48\x87\xdb"
+enum { VALGRIND_REQUEST_BYTES = sizeof VALGRIND_REQUEST_CODE - 1, VALGRIND_REQUEST_ROTATIONS = 4 };
+
 enum { INSTRUCTION_MAX_ACCESSES = 3 };
 
-typedef struct {
+typedef struct Instruction {
     GuestAddress pc;
     const uint8_t *bytes;
     ZydisDecodedInstruction decoded;

@@ -1,6 +1,6 @@
 #include "recorder/x86_64/emulate.h"
 
-#include "recorder/linux/pinned.h"
+#include "recorder/active_tools.h"
 #include "recorder/recorder.h"
 #include "recorder/requests.h"
 #include "recorder/x86_64/pinned_state.h"
@@ -30,7 +30,7 @@ void emulate_instruction(Thread *thread, const Exit *exit) {
         break;
     case EXIT_RDTSC:
     case EXIT_RDTSCP:
-        set_edx_eax(registers, TICKS_PER_NS * pinned_uptime_ns(thread));
+        set_edx_eax(registers, TICKS_PER_NS * tools_clock_keeper()->read_clock_ns(thread));
         if (exit->kind == EXIT_RDTSCP) registers[RCX] = 0;
         break;
     case EXIT_XGETBV: // asked which components are in use, a processor may name them all
@@ -51,7 +51,7 @@ void emulate_instruction(Thread *thread, const Exit *exit) {
         request_region(thread, exit->kind == EXIT_REGION_BEGIN, registers[RAX]);
         break;
     case EXIT_VALGRIND_REQUEST:
-        request_valgrind(thread, registers[RAX]);
+        request_valgrind(thread, registers[RAX], &registers[RDX]);
         break;
     default:
         break;

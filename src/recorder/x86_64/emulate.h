@@ -10,5 +10,5 @@ void emulate_instruction(Thread *thread, const Exit *exit);
 void cpuid_answer(uint32_t leaf, uint32_t subleaf, uint32_t answer[4]);
 // Whether this processor can run what the pinned answers promise.
 bool cpuid_can_pin(void);
-// Whether the program gets them: in a deterministic run, and in place of Valgrind.
+// Whether the program gets them: see ToolNeeds.processor.
 bool cpuid_is_pinned(void);

@@ -1,8 +1,8 @@
 #include "recorder/x86_64/recover.h"
 
+#include "recorder/active_tools.h"
 #include "recorder/code_cache.h"
 #include "recorder/linux/sys.h"
-#include "recorder/objects/objects.h"
 #include "recorder/recorder.h"
 #include "recorder/x86_64/emit.h"
 #include "recorder/x86_64/signal_frame.h"
@@ -132,10 +132,10 @@ bool recover_full_chunk(Thread *thread, ucontext_t *interrupted, uint64_t addres
         record + fragment->record_words <= end)
         return false; // a wild access by the program itself
     ring->next = record;
-    if (objects_are_followed())
-        objects_next_chunk(thread, fragment->pc);
-    else
-        ring_next_chunk(ring, fragment->pc);
+    TOOLS_CALL(chunk_filled, thread);
+    ring_next_chunk(ring, fragment->pc);
+    thread->context.pc = fragment->pc; // a message says where the last block went
+    TOOLS_CALL(chunk_begun, thread);
     memcpy(ring->next, record, 8 * (size_t)(end - record));
     thread->context.cursor = (uint64_t)(ring->next + passed_words);
     saved[REG_R11] = (greg_t)thread->context.cursor;

@@ -1,11 +1,10 @@
 #include "recorder/x86_64/translate.h"
 
-#include "recorder/heap/heap.h"
+#include "recorder/active_tools.h"
 #include "recorder/linux/sys.h"
 #include "recorder/recorder.h"
 #include "recorder/regions.h"
 #include "recorder/x86_64/builder.h"
-#include "recorder/x86_64/heap_checks.h"
 #include "recorder/x86_64/link.h"
 
 #include <signal.h>
@@ -169,7 +168,7 @@ static uint8_t *emit_prologue(Builder *builder) {
         EMIT(code, 0x41, 0x0f, 0x0d, 0x8b); // prefetchw [r11 + disp32]
         emit_32(code, AHEAD_BYTES);
     }
-    if (header && recorder.settings.deterministic) {
+    if (header && tools_clock_keeper()) {
         emit_slot(code, OPCODE_LOAD, R10, SLOT(work));
         emit_memory(code, OPCODE_LEA, R10, memory_at(R10, instruction_count));
         emit_slot(code, OPCODE_STORE, R10, SLOT(work));
@@ -187,6 +186,10 @@ static void finish_prologue(Builder *builder, const Source *source, uint8_t *hea
     facts->block.record_words = fragment->record_words;
     for (unsigned i = 0; i < instruction_count; i++)
         facts->instruction_bytes[i] = instructions[i].decoded.length;
+    const Instruction *last = &instructions[instruction_count - 1];
+    if (last->operation == OP_EMULATED && last->exit.kind == EXIT_VALGRIND_REQUEST &&
+        instruction_count > VALGRIND_REQUEST_ROTATIONS)
+        facts->block.request_prefix_count = VALGRIND_REQUEST_ROTATIONS;
     memcpy(facts->code, source->bytes, fragment->size_bytes);
     uint32_t value = record_header(define_block(facts), fragment->record_words);
     memcpy(header, &value, 4);
@@ -228,7 +231,7 @@ Fragment translate_block(CodeSpace *space, const Source *source) {
     uint8_t *header = emit_prologue(&builder);
     const Instruction *last = &instructions[instruction_count - 1];
     for (const Instruction *instruction = instructions; instruction <= last; instruction++) {
-        if (heap_checks_accesses()) heap_checks_emit(&builder, instruction, last + 1);
+        TOOLS_CALL(instrument, &builder, instruction, last + 1);
         accesses_record_before(&builder, instruction);
         if (!is_copied(instruction)) break;
         copy_instruction(&builder, instruction);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "model/event.h"
-#include "trace/valgrind.h"
+#include "recorder/tools/valgrind/protocol.h"
 
 #include <glib.h>
 

@@ -1,0 +1,29 @@
+// Walks the calling thread's stack by the program's unwind tables, or by frame pointers where there
+// are none. The rule for each address is worked out once, so a frame costs a few loads. No lock is
+// needed.
+#pragma once
+
+#include "recorder/x86_64/context.h"
+
+enum { BACKTRACE_MAX_FRAMES = 500 };
+
+typedef struct {
+    unsigned count;
+    uint64_t hash;
+    GuestAddress
+        frames[BACKTRACE_MAX_FRAMES]; // an address within each instruction, innermost first
+} Backtrace;
+
+void unwind_forget_rules(void);
+
+// `address` is within the instruction that the thread is at.
+void unwind(const Context *context, GuestAddress address, unsigned max_frames, Backtrace *trace);
+
+// Tells a frame from those that were in its place before and after.
+typedef struct {
+    GuestAddress slot, returns_to; // where its return address is, and what that is
+} FrameIdentity;
+
+// Finds the frame of the calling thread that holds the data. `address` is as for unwind().
+bool unwind_find_frame(const Context *context, GuestAddress address, GuestAddress data,
+                       FrameIdentity *found);

@@ -1,0 +1,113 @@
+#include "recorder/tools/deterministic/time_calls.h"
+
+#include "recorder/linux/sys.h"
+#include "recorder/tools/deterministic/clock.h"
+#include "recorder/tools/deterministic/io_uring.h"
+#include "recorder/tools/deterministic/waits.h"
+
+#include <sys/resource.h>
+#include <sys/time.h>
+#include <sys/times.h>
+#include <sys/timex.h>
+
+static void write_time(GuestAddress to, uint64_t ns, TimeUnit unit) {
+    struct timespec time = time_from_ns(ns, unit);
+    if (to) guest_write(to, &time, sizeof time);
+}
+
+// Replaces what the kernel answered.
+static long pin_reading(const Syscall *call, long result) {
+    enum { NS_PER_TICK = NS_PER_S / 100 };
+    Thread *thread = call->thread;
+    const uint64_t *a = call->arguments;
+    switch (call->number) {
+    case SYS_clock_gettime:
+        write_time(a[1], pinned_read_clock(thread, (int)a[0]), TIMESPEC);
+        return result;
+    case SYS_gettimeofday:
+        write_time(a[0], pinned_read_clock(thread, CLOCK_REALTIME), TIMEVAL);
+        return result;
+    case SYS_time:
+        result = (long)(pinned_read_clock(thread, CLOCK_REALTIME) / NS_PER_S);
+        if (a[0]) guest_write(a[0], &result, sizeof result);
+        return result;
+    case SYS_times:
+        result = (long)(pinned_uptime_ns(thread) / NS_PER_TICK);
+        if (a[0])
+            guest_write(
+                a[0],
+                &(struct tms){.tms_utime = (clock_t)(pinned_clock_save().worked_ns / NS_PER_TICK)},
+                sizeof(struct tms));
+        return result;
+    case SYS_getrusage:
+        guest_write(a[1], &(struct rusage){0}, sizeof(struct rusage));
+        if ((int)a[0] != RUSAGE_CHILDREN)
+            write_time(a[1], pinned_read_clock(thread, CLOCK_PROCESS_CPUTIME_ID), TIMEVAL);
+        return result;
+    case SYS_wait4:
+    case SYS_waitid: { // what the child has used
+        GuestAddress usage = a[call->number == SYS_wait4 ? 3 : 4];
+        if (usage) guest_write(usage, &(struct rusage){0}, sizeof(struct rusage));
+        return result;
+    }
+    case SYS_adjtimex:
+    case SYS_clock_adjtime: {
+        GuestAddress state = a[call->number == SYS_clock_adjtime];
+        int status = 0;
+        guest_read(&status, state + offsetof(struct timex, status), sizeof status);
+        write_time(state + offsetof(struct timex, time), pinned_read_clock(thread, CLOCK_REALTIME),
+                   status & STA_NANO ? TIMESPEC : TIMEVAL);
+        return result;
+    }
+    default:
+        return result;
+    }
+}
+
+// A deadline becomes a length of time.
+static long pin_timer(Syscall *call) {
+    uint64_t *a = call->arguments;
+    bool is_interval_timer = call->number == SYS_setitimer;
+    uint64_t *argument = &a[is_interval_timer ? 1 : 2];
+    TimeUnit unit = is_interval_timer ? TIMEVAL : TIMESPEC;
+    struct itimerspec setting;
+    if ((is_interval_timer && (int)a[0] != ITIMER_REAL) ||
+        !guest_read(&setting, *argument, sizeof setting) || !time_is_valid(setting.it_value, unit))
+        return tool_continue_syscall(call);
+    uint64_t length_ns = time_to_ns(setting.it_value, unit);
+    if (!is_interval_timer && (a[1] & TIMER_ABSTIME) && length_ns) {
+        int clock = pinned_clock_of(length_ns);
+        length_ns = max_u64(pinned_time_until(call->thread, clock, length_ns), 1);
+        setting.it_value = time_from_ns(length_ns, 1);
+        a[1] = 0;
+        *argument = (uint64_t)&setting;
+    }
+    uint64_t real_start_ns = real_clock_ns(CLOCK_MONOTONIC);
+    long result = tool_continue_syscall(call);
+    if (result == 0)
+        pinned_set_timer(call->thread, call->number, (int)a[0], length_ns,
+                         time_to_ns(setting.it_interval, unit), real_start_ns);
+    return result;
+}
+
+long pinned_clock_syscall(Syscall *call) {
+    long number = call->number, id = (int)call->arguments[0];
+    pinned_count_work(call->thread);
+    if (number == SYS_setitimer || number == SYS_timer_settime || number == SYS_timerfd_settime)
+        return pin_timer(call);
+    if (number == SYS_alarm)
+        pinned_set_timer(call->thread, SYS_setitimer, ITIMER_REAL,
+                         (uint64_t)(unsigned)id * NS_PER_S, 0, real_clock_ns(CLOCK_MONOTONIC));
+    if (pinned_has_timers() && (number == SYS_timer_delete || number == SYS_close))
+        pinned_set_timer(call->thread,
+                         number == SYS_close ? SYS_timerfd_settime : SYS_timer_settime, id, 0, 0,
+                         0);
+    if (number == SYS_munmap) pinned_io_uring_unmapped(call);
+    long result = number == SYS_io_uring_setup      ? pinned_io_uring_setup(call)
+                  : number == SYS_io_uring_register ? pinned_io_uring_register(call)
+                  : number == SYS_io_uring_enter    ? pinned_io_uring_enter(call)
+                                                    : pinned_wait(call);
+    if (number == SYS_mmap && result >= 0) pinned_io_uring_mapped(call, (GuestAddress)result);
+    pinned_io_uring_catch_up();
+    return result < 0 ? result : pin_reading(call, result);
+}

@@ -1,0 +1,34 @@
+// Decides how each instruction's accesses are checked. Most get a probe: a few instructions that
+// fault if the shadow has doubts. One whose probe has faulted is translated again with a call of
+// the exact check, which reports what is really an error. The caller holds the recorder's lock.
+#pragma once
+
+#include "recorder/tools/heap/shadow.h"
+
+// A probe reads up to a page below this address if all is well, and else from the page above it.
+enum { PROBE_LIMIT = SHADOW_BASE - 4096 };
+
+typedef enum {
+    CHECK_NOTHING,
+    CHECK_BUT_VECTOR_LOADS, // the C library may have a routine that string_routines.c does not know
+    CHECK_ALL,
+} CheckScope;
+
+void accesses_init(void);
+
+CheckScope accesses_scope(GuestAddress pc);
+
+// Ordinary programs need none of these. Each stays on, and has all code translated again.
+typedef enum {
+    ALSO_GLOBALS = 1 << 0, // accesses at constant addresses are checked
+    ALSO_STACK = 1 << 1,   // and those from the stack pointer
+    NO_PROBES = 1 << 2,    // every check is exact, because no signal can be survived
+} Widening;
+
+// The first only notes the wish, so its caller may hold the heap's lock. The second's must not.
+void accesses_widen(Widening widening);
+void accesses_apply_widening(void);
+bool accesses_have(Widening widening);
+
+void accesses_check_exactly(GuestAddress pc);
+bool accesses_are_checked_exactly(GuestAddress pc);

@@ -1,0 +1,226 @@
+#include "recorder/tools/heap/calls.h"
+
+#include "recorder/linux/sys.h"
+#include "recorder/tools/heap/allocators.h"
+#include "recorder/tools/heap/blocks.h"
+#include "recorder/tools/heap/client_blocks.h"
+#include "recorder/tools/heap/faults.h"
+#include "recorder/tools/heap/heap_lock.h"
+#include "recorder/tools/heap/state.h"
+
+#include <string.h>
+
+typedef struct {
+    Thread *thread;
+    const AllocatorFunction *function;
+    Backtrace trace;
+} Call;
+
+uint64_t *calls_block_argument(Thread *thread, const AllocatorFunction *function) {
+    return hook_argument(thread, function->block ? function->block : 1);
+}
+
+static uint64_t argument(const Call *call, unsigned number, uint64_t otherwise) {
+    return number ? *hook_argument(call->thread, number) : otherwise;
+}
+
+static GuestAddress block_argument(const Call *call) {
+    return *calls_block_argument(call->thread, call->function);
+}
+
+static void take_backtrace(Call *call, unsigned max_frames) {
+    unwind(&call->thread->context, call->thread->context.pc, max_frames, &call->trace);
+}
+
+static uint64_t size_asked(const Call *call) {
+    const AllocatorFunction *function = call->function;
+    uint64_t size_bytes;
+    if (__builtin_mul_overflow(argument(call, function->size, 0),
+                               argument(call, function->count, 1), &size_bytes) ||
+        size_bytes > INT64_MAX)
+        return UINT64_MAX;
+    return function->whole_pages ? round_up(size_bytes, PAGE_BYTES) : size_bytes;
+}
+
+// One that is no power of two is rounded up, as glibc does.
+static uint64_t alignment_asked(const Call *call) {
+    if (call->function->page_aligned) return PAGE_BYTES;
+    uint64_t alignment = argument(call, call->function->alignment, 0);
+    if (call->function->alignment_in_flags) alignment = UINT64_C(1) << alignment % 64;
+    if (alignment <= MIN_ALIGNMENT) return MIN_ALIGNMENT;
+    return UINT64_C(2) << min_u64(63 - (uint64_t)__builtin_clzll(alignment - 1), 62);
+}
+
+static bool is_operator(const AllocatorFunction *function) {
+    return function->family == FAMILY_NEW || function->family == FAMILY_NEW_ARRAY;
+}
+
+// Memcheck takes such a size for a mistake, though a program may ask for one to see malloc fail.
+// The size that fail() passes on comes back through calls within the allocator, so it is none.
+#define REFUSED_SIZE (UINT64_MAX - 0x5ca1e)
+
+static void check_sign(const Call *call) {
+    uint64_t size =
+        max_u64(argument(call, call->function->size, 0), argument(call, call->function->count, 0));
+    if (!heap_settings.is_memcheck || size <= INT64_MAX || size == REFUSED_SIZE) return;
+    heap_lock();
+    faults_bad_call(call->thread, FAULT_NEGATIVE_SIZE, call->function->name, size);
+    heap_unlock();
+}
+
+// The program's own function is left to fail, since it knows errno, new-handlers and bad_alloc. It
+// is given a size that it must refuse, but for an operator of the C++ library, which tries malloc
+// again after each call of the new-handler.
+static void fail(const Call *call) {
+    const AllocatorFunction *function = call->function;
+    check_sign(call);
+    if (is_operator(function) && size_asked(call) != UINT64_MAX) return;
+    if (function->action == ALLOCATOR_RESIZES) *calls_block_argument(call->thread, function) = 0;
+    if (function->count) *hook_argument(call->thread, function->count) = REFUSED_SIZE;
+    *hook_argument(call->thread, function->size) = REFUSED_SIZE;
+}
+
+static GuestAddress allocate(Call *call, uint64_t size_bytes) {
+    take_backtrace(call, heap_settings.max_frames);
+    bool is_dirty = false;
+    heap_lock();
+    GuestAddress block =
+        blocks_allocate(size_bytes, alignment_asked(call), call->function->family,
+                        stacks_intern(&call->trace, call->function->name), &is_dirty);
+    heap_unlock();
+    if (is_dirty) memset((void *)block, 0, size_bytes);
+    return block;
+}
+
+static void give(Call *call) {
+    if (allocators_leave_new_blocks(call->thread)) return;
+    GuestAddress block = allocate(call, size_asked(call));
+    if (block)
+        hook_return(call->thread, block);
+    else
+        fail(call);
+}
+
+static void give_through(Call *call) {
+    if (allocators_leave_new_blocks(call->thread)) return;
+    uint64_t alignment = argument(call, call->function->alignment, 0);
+    if (alignment < sizeof(void *) || (alignment & (alignment - 1))) {
+        hook_return(call->thread, EINVAL);
+        return;
+    }
+    GuestAddress block = allocate(call, size_asked(call));
+    if (!block) check_sign(call);
+    if (block) guest_write(argument(call, 1, 0), &block, sizeof block);
+    hook_return(call->thread, block ? 0 : ENOMEM);
+}
+
+static bool families_agree(AllocatorFamily allocated, AllocatorFamily freed) {
+    return allocated == freed || allocated >= FAMILY_ANY || freed >= FAMILY_ANY ||
+           !allocators_tell_families();
+}
+
+// Reports whatever is wrong with freeing it. Returns whether it can be freed all the same.
+static bool check_free(const Call *call, GuestAddress address, Slot *slot) {
+    const char *name = call->function->name;
+    if (blocks_find_live(address, slot)) {
+        if (!families_agree(slot->block->family, call->function->family))
+            faults_bad_call(call->thread, FAULT_MISMATCHED_FREE, name, address);
+        return true;
+    }
+    TreeBlock *announced = client_block_find(CLIENT_MALLOCLIKE, NULL, address);
+    faults_bad_call(call->thread, announced ? FAULT_MISMATCHED_FREE : FAULT_INVALID_FREE, name,
+                    address);
+    if (announced) client_block_end(announced, 0);
+    return false;
+}
+
+// Where a block was freed matters little if no access is checked, so less of that is kept.
+static unsigned frames_for_free(void) {
+    enum { BRIEF_FRAMES = 4 };
+    unsigned most = heap_settings.max_frames;
+    return heap_checks_accesses() || most < BRIEF_FRAMES ? most : BRIEF_FRAMES;
+}
+
+static void free_block(Call *call, GuestAddress address) {
+    take_backtrace(call, frames_for_free());
+    Slot slot;
+    heap_lock();
+    if (check_free(call, address, &slot))
+        blocks_free(slot, stacks_intern(&call->trace, call->function->name));
+    heap_unlock();
+}
+
+static bool is_allocators_own(const Call *call, GuestAddress address) {
+    return !in_heap(address) && allocators_claim_block(call->thread, address);
+}
+
+static void release(Call *call) {
+    GuestAddress address = block_argument(call);
+    if (address && is_allocators_own(call, address)) return;
+    if (address) free_block(call, address);
+    hook_return(call->thread, 0);
+}
+
+// Returns false if there is no memory. `block` is 0 after that, and after an error.
+static bool resize_block(Call *call, GuestAddress address, GuestAddress *block) {
+    take_backtrace(call, heap_settings.max_frames);
+    Slot slot;
+    heap_lock();
+    bool is_live = check_free(call, address, &slot);
+    *block = is_live ? blocks_resize(slot, size_asked(call), alignment_asked(call),
+                                     call->function->family,
+                                     stacks_intern(&call->trace, call->function->name))
+                     : 0;
+    heap_unlock();
+    return *block || !is_live;
+}
+
+static void resize(Call *call) {
+    GuestAddress address = block_argument(call), block;
+    if (!address) return give(call);
+    if (is_allocators_own(call, address)) return;
+    if (!size_asked(call) && !allocators_keep_empty_blocks(call->thread)) return release(call);
+    if (resize_block(call, address, &block)) return hook_return(call->thread, block);
+    if (call->function->frees_on_failure) free_block(call, address);
+    fail(call);
+}
+
+static void measure(Call *call) {
+    GuestAddress address = block_argument(call);
+    Slot slot;
+    if (address && is_allocators_own(call, address)) return;
+    hook_return(call->thread, blocks_find_live(address, &slot) ? slot.block->size_bytes : 0);
+}
+
+// The backtrace is too large to clear.
+#define START_CALL(name, of_thread, of_function)                                                   \
+    Call name;                                                                                     \
+    (name).thread = (of_thread);                                                                   \
+    (name).function = (of_function)
+
+void calls_replace(Thread *thread, const void *function) {
+    static void (*const actions[])(Call *) = {
+        [ALLOCATOR_GIVES] = give,       [ALLOCATOR_GIVES_THROUGH] = give_through,
+        [ALLOCATOR_RESIZES] = resize,   [ALLOCATOR_FREES] = release,
+        [ALLOCATOR_MEASURES] = measure,
+    };
+    START_CALL(call, thread, function);
+    actions[call.function->action](&call);
+}
+
+GuestAddress calls_allocate(Thread *thread, const AllocatorFunction *function,
+                            uint64_t size_bytes) {
+    START_CALL(call, thread, function);
+    return allocate(&call, size_bytes);
+}
+
+bool calls_resize(Thread *thread, const AllocatorFunction *function, GuestAddress old,
+                  GuestAddress *block) {
+    START_CALL(call, thread, function);
+    return resize_block(&call, old, block);
+}
+
+void calls_free(Thread *thread, const AllocatorFunction *function, GuestAddress block) {
+    START_CALL(call, thread, function);
+    free_block(&call, block);
+}

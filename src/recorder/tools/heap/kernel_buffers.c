@@ -1,0 +1,157 @@
+#include "recorder/tools/heap/kernel_buffers.h"
+
+#include "recorder/linux/sys.h"
+#include "recorder/recorder.h"
+#include "recorder/tools/heap/faults.h"
+#include "recorder/tools/heap/mappings.h"
+#include "recorder/tools/heap/marks.h"
+
+#include <limits.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+
+// The argument of an ARRAY or a VECTOR is followed by its count. A MESSAGE is a struct msghdr.
+typedef enum { NO_BUFFER, FIXED, ARRAY, VECTOR, MESSAGE, PATH } BufferForm;
+
+enum { READ, WRITTEN };
+
+typedef struct {
+    const char *name; // as in Memcheck's reports
+    uint8_t form, argument;
+    bool is_written;
+    uint16_t element_bytes;
+} Buffer;
+
+static const Buffer buffers[SYSCALL_TABLE_SIZE][2] = {
+    [SYS_read] = {{"read(buf)", ARRAY, 1, WRITTEN, 1}},
+    [SYS_pread64] = {{"pread64(buf)", ARRAY, 1, WRITTEN, 1}},
+    [SYS_recvfrom] = {{"socketcall.recvfrom(buf)", ARRAY, 1, WRITTEN, 1}},
+    [SYS_getdents64] = {{"getdents64(dirp)", ARRAY, 1, WRITTEN, 1}},
+    [SYS_getcwd] = {{"getcwd(buf)", ARRAY, 0, WRITTEN, 1}},
+    [SYS_getrandom] = {{"getrandom(buf)", ARRAY, 0, WRITTEN, 1}},
+    [SYS_write] = {{"write(buf)", ARRAY, 1, READ, 1}},
+    [SYS_pwrite64] = {{"pwrite64(buf)", ARRAY, 1, READ, 1}},
+    [SYS_sendto] = {{"socketcall.sendto(msg)", ARRAY, 1, READ, 1}},
+    [SYS_setsockopt] = {{"socketcall.setsockopt(optval)", ARRAY, 3, READ, 1}},
+    [SYS_sendmsg] = {{"sendmsg(msg.msg_iov[...])", MESSAGE, 1, READ, 1}},
+    [SYS_recvmsg] = {{"recvmsg(msg.msg_iov[...])", MESSAGE, 1, WRITTEN, 1}},
+    [SYS_readv] = {{"readv(vector[...])", VECTOR, 1, WRITTEN, 1}},
+    [SYS_preadv] = {{"preadv(vector[...])", VECTOR, 1, WRITTEN, 1}},
+    [SYS_preadv2] = {{"preadv2(vector[...])", VECTOR, 1, WRITTEN, 1}},
+    [SYS_writev] = {{"writev(vector[...])", VECTOR, 1, READ, 1}},
+    [SYS_pwritev] = {{"pwritev(vector[...])", VECTOR, 1, READ, 1}},
+    [SYS_pwritev2] = {{"pwritev2(vector[...])", VECTOR, 1, READ, 1}},
+    [SYS_poll] = {{"poll(ufds.revents)", ARRAY, 0, WRITTEN, sizeof(struct pollfd)}},
+    [SYS_ppoll] = {{"ppoll(ufds.revents)", ARRAY, 0, WRITTEN, sizeof(struct pollfd)}},
+    [SYS_epoll_wait] = {{"epoll_wait(events)", ARRAY, 1, WRITTEN, sizeof(struct epoll_event)}},
+    [SYS_epoll_pwait] = {{"epoll_pwait(events)", ARRAY, 1, WRITTEN, sizeof(struct epoll_event)}},
+    [SYS_pipe] = {{"pipe(filedes)", FIXED, 0, WRITTEN, sizeof(int[2])}},
+    [SYS_pipe2] = {{"pipe2(filedes)", FIXED, 0, WRITTEN, sizeof(int[2])}},
+    [SYS_socketpair] = {{"socketcall.socketpair(sv)", FIXED, 3, WRITTEN, sizeof(int[2])}},
+    [SYS_open] = {{"open(filename)", PATH, 0, READ, 1}},
+    [SYS_creat] = {{"creat(pathname)", PATH, 0, READ, 1}},
+    [SYS_access] = {{"access(pathname)", PATH, 0, READ, 1}},
+    [SYS_chdir] = {{"chdir(path)", PATH, 0, READ, 1}},
+    [SYS_mkdir] = {{"mkdir(pathname)", PATH, 0, READ, 1}},
+    [SYS_rmdir] = {{"rmdir(pathname)", PATH, 0, READ, 1}},
+    [SYS_unlink] = {{"unlink(pathname)", PATH, 0, READ, 1}},
+    [SYS_chmod] = {{"chmod(path)", PATH, 0, READ, 1}},
+    [SYS_truncate] = {{"truncate(path)", PATH, 0, READ, 1}},
+    [SYS_execve] = {{"execve(filename)", PATH, 0, READ, 1}},
+    [SYS_openat] = {{"openat(filename)", PATH, 1, READ, 1}},
+    [SYS_faccessat] = {{"faccessat(pathname)", PATH, 1, READ, 1}},
+    [SYS_faccessat2] = {{"faccessat2(pathname)", PATH, 1, READ, 1}},
+    [SYS_mkdirat] = {{"mkdirat(pathname)", PATH, 1, READ, 1}},
+    [SYS_unlinkat] = {{"unlinkat(pathname)", PATH, 1, READ, 1}},
+    [SYS_statx] = {{"statx(filename)", PATH, 1, READ, 1},
+                   {"statx(buf)", FIXED, 4, WRITTEN, sizeof(struct statx)}},
+    [SYS_rename] = {{"rename(oldpath)", PATH, 0, READ, 1}, {"rename(newpath)", PATH, 1, READ, 1}},
+    [SYS_link] = {{"link(oldpath)", PATH, 0, READ, 1}, {"link(newpath)", PATH, 1, READ, 1}},
+    [SYS_symlink] = {{"symlink(oldpath)", PATH, 0, READ, 1},
+                     {"symlink(newpath)", PATH, 1, READ, 1}},
+    [SYS_renameat] = {{"renameat(oldpath)", PATH, 1, READ, 1},
+                      {"renameat(newpath)", PATH, 3, READ, 1}},
+    [SYS_renameat2] = {{"renameat2(oldpath)", PATH, 1, READ, 1},
+                       {"renameat2(newpath)", PATH, 3, READ, 1}},
+    [SYS_linkat] = {{"linkat(oldpath)", PATH, 1, READ, 1}, {"linkat(newpath)", PATH, 3, READ, 1}},
+    [SYS_readlink] = {{"readlink(path)", PATH, 0, READ, 1},
+                      {"readlink(buf)", ARRAY, 1, WRITTEN, 1}},
+    [SYS_readlinkat] = {{"readlinkat(path)", PATH, 1, READ, 1},
+                        {"readlinkat(buf)", ARRAY, 2, WRITTEN, 1}},
+    [SYS_fstat] = {{"fstat(buf)", FIXED, 1, WRITTEN, sizeof(struct stat)}},
+    [SYS_stat] = {{"stat(file_name)", PATH, 0, READ, 1},
+                  {"stat(buf)", FIXED, 1, WRITTEN, sizeof(struct stat)}},
+    [SYS_lstat] = {{"lstat(file_name)", PATH, 0, READ, 1},
+                   {"lstat(buf)", FIXED, 1, WRITTEN, sizeof(struct stat)}},
+    [SYS_newfstatat] = {{"fstatat(file_name)", PATH, 1, READ, 1},
+                        {"fstatat(buf)", FIXED, 2, WRITTEN, sizeof(struct stat)}},
+};
+
+typedef struct {
+    Thread *thread;
+    const Buffer *buffer;
+    uint64_t (*room)(GuestAddress start, uint64_t wanted); // as marks_room
+} Check;
+
+static void check_range(const Check *check, GuestAddress start, uint64_t size_bytes) {
+    uint64_t room = check->room(start, size_bytes);
+    if (room < size_bytes)
+        faults_bad_access(check->thread,
+                          &(BadAccess){start + room, size_bytes - room, check->buffer->is_written,
+                                       BY_KERNEL, check->buffer->name});
+}
+
+static void check_vector(const Check *check, GuestAddress parts, uint64_t count) {
+    struct iovec part;
+    if (count > UIO_MAXIOV) return; // the kernel refuses
+    check_range(check, parts, count * sizeof part);
+    for (uint64_t i = 0; i < count && guest_read(&part, parts + i * sizeof part, sizeof part); i++)
+        check_range(check, (GuestAddress)part.iov_base, part.iov_len);
+}
+
+static void check_message(const Check *check, GuestAddress header) {
+    struct msghdr message;
+    if (guest_read(&message, header, sizeof message))
+        check_vector(check, (GuestAddress)message.msg_iov, message.msg_iovlen);
+}
+
+// The kernel reads no more than PATH_MAX bytes.
+static void check_path(const Check *check, GuestAddress start) {
+    char path[PATH_MAX];
+    uint64_t room = check->room(start, sizeof path);
+    if (room < sizeof path && guest_read(path, start, room) && !memchr(path, 0, room))
+        check_range(check, start, room + 1);
+}
+
+static void check_buffers(const Syscall *call, Check check) {
+    if ((unsigned long)call->number >= SYSCALL_TABLE_SIZE) return;
+    for (size_t i = 0; i < COUNT_OF(buffers[0]); i++) {
+        const Buffer *buffer = check.buffer = &buffers[call->number][i];
+        const uint64_t *at = call->arguments + buffer->argument;
+        // Counts of anything but bytes are ints, whose registers may hold more. So is the size of a
+        // socket's option.
+        bool is_int = buffer->element_bytes > 1 || call->number == SYS_setsockopt;
+        uint64_t count = buffer->form == FIXED ? 1 : is_int ? (uint32_t)at[1] : at[1];
+        if (buffer->form == FIXED || buffer->form == ARRAY)
+            check_range(&check, at[0], count * buffer->element_bytes);
+        if (buffer->form == VECTOR) check_vector(&check, at[0], count);
+        if (buffer->form == MESSAGE) check_message(&check, at[0]);
+        if (buffer->form == PATH) check_path(&check, at[0]);
+    }
+}
+
+void kernel_buffers_check(const Syscall *call) {
+    check_buffers(call, (Check){call->thread, .room = marks_room});
+}
+
+// Rust's library calls statx with null pointers to learn whether the kernel has it.
+void kernel_buffers_check_mapped(const Syscall *call) {
+    if (call->number == SYS_statx) return;
+    recorder_lock();
+    check_buffers(call, (Check){call->thread, .room = mappings_room});
+    recorder_unlock();
+}

@@ -1,0 +1,28 @@
+// Sends findings and questions to the host, as protocol.h lays them out. Each goes at once, so
+// that a process which is killed loses none.
+#pragma once
+
+#include "recorder/linux/loader.h"
+#include "recorder/thread.h"
+#include "recorder/tools/heap/stacks.h"
+
+// Notes what the program's first message will say.
+void messages_init(const Launch *launch);
+// Sends that message, if it is due. The caller holds the recorder's lock.
+void messages_start_if_new(Thread *thread);
+
+// The caller holds both locks for these.
+void messages_before_fork(Thread *thread);
+void messages_in_forked_child(void);
+
+// Fills in the program. Up to three stacks follow the message.
+void messages_send(Thread *thread, HeapMessage message, const StackId *stacks, size_t count);
+// The caller holds the heap's lock. `is_new` has the host log it at once.
+void messages_fault(Thread *thread, const HeapFault *fault, const StackId stacks[3], bool is_new);
+void messages_holding(Thread *thread, StackId stack, HeapHolding holding);
+
+// Waits for the answer, which is all zeros if nobody reads this thread's messages. The caller holds
+// the recorder's lock, and no other thread can send a fault.
+HeapAnswer messages_ask(Thread *thread, HeapMessage question);
+// The same, but only Memcheck's rules need the answer.
+HeapAnswer messages_end(Thread *thread, HeapEnd end);

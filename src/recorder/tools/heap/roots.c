@@ -1,0 +1,119 @@
+#include "recorder/tools/heap/roots.h"
+
+#include "recorder/linux/sys.h"
+#include "recorder/recorder.h"
+#include "recorder/regions.h"
+#include "recorder/tools/heap/mappings.h"
+#include "recorder/tools/heap/state.h"
+
+#include <fcntl.h>
+
+typedef struct {
+    AddressRange range;
+    RangeVisitor *visit;
+} Visit;
+
+static void run_visit(void *argument) {
+    const Visit *visit = argument;
+    visit->visit(visit->range);
+}
+
+static void visit_despite_faults(AddressRange range, RangeVisitor *visit) {
+    if (range.start >= range.end || guest_try(run_visit, &(Visit){range, visit})) return;
+    for (GuestAddress at = range.start, end; at < range.end; at = end) {
+        end = min_u64(round_down(at, PAGE_BYTES) + PAGE_BYTES, range.end);
+        guest_try(run_visit, &(Visit){{at, end}, visit});
+    }
+}
+
+// Visits the pages that are in memory or in swap. Returns how far it got.
+static GuestAddress visit_used_pages(long pagemap, AddressRange range, RangeVisitor *visit) {
+    enum { PRESENT_OR_SWAPPED_SHIFT = 62 };
+    static uint64_t pages[8192];
+    GuestAddress at = range.start;
+    while (at < range.end) {
+        size_t count = min_u64(COUNT_OF(pages), (range.end - 1) / PAGE_BYTES - at / PAGE_BYTES + 1);
+        if (SYS(SYS_pread64, pagemap, pages, 8 * count, at / PAGE_BYTES * 8) != (long)(8 * count))
+            break;
+        for (size_t i = 0; i < count; i++) {
+            GuestAddress end = min_u64(round_down(at, PAGE_BYTES) + PAGE_BYTES, range.end);
+            if (pages[i] >> PRESENT_OR_SWAPPED_SHIFT)
+                visit_despite_faults((AddressRange){at, end}, visit);
+            at = end;
+        }
+    }
+    return at;
+}
+
+void roots_visit_readable(AddressRange range, RangeVisitor *visit) {
+    enum { SPARSE_BYTES = 256 << 10 };
+    if (range.start + SPARSE_BYTES <= range.end && !recorder.filtered) {
+        long pagemap = SYS(SYS_open, "/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC);
+        if (pagemap >= 0) {
+            range.start = visit_used_pages(pagemap, range, visit);
+            SYS(SYS_close, pagemap);
+        }
+    }
+    visit_despite_faults(range, visit);
+}
+
+// A thread that was stopped at a system call has nothing live in its red zone or its vectors, and
+// one that exits has nothing in any register.
+static void visit_thread(Thread *thread, bool exits, bool in_syscall, RangeVisitor *visit) {
+    const Context *context = &thread->context;
+    GuestAddress registers = (GuestAddress)context->registers;
+    GuestAddress bases = (GuestAddress)&context->fs_base;
+    GuestAddress vectors = (GuestAddress)context->vector_state;
+    if (!exits) visit((AddressRange){registers, registers + sizeof context->registers});
+    visit((AddressRange){bases, (GuestAddress)(&context->gs_base + 1)});
+    if (!in_syscall) visit((AddressRange){vectors, vectors + context_vector_state_bytes()});
+    mappings_set_stack_end(thread, context->registers[RSP] - (in_syscall ? 0 : RED_ZONE_BYTES));
+}
+
+// A program may write pointers and then protect them, as the loader does.
+static bool may_hold_pointers(const Region *region) {
+    if (!(region->flags & REGION_READ) || (region->flags & (REGION_LENT | REGION_RECORDER)))
+        return false;
+    return region->flags & (REGION_WRITE | REGION_WAS_WRITABLE);
+}
+
+// A function that calls others keeps nothing in its red zone. If one does use it, then the
+// request's own arguments are there.
+static void visit_requester(Thread *thread, RangeVisitor *visit) {
+    const uint64_t *registers = thread->context.registers;
+    visit_thread(thread, false, true, visit);
+    if (registers[RAX] < registers[RSP])
+        mappings_set_stack_end(thread, registers[RSP] - RED_ZONE_BYTES);
+}
+
+static void visit_memory(RangeVisitor *visit) {
+    AddressRange dead;
+    bool has_dead = mappings_next_dead(0, &dead);
+    const Region *region;
+    for (GuestAddress at = 0; (region = regions_next(at));) {
+        at = max_u64(at, region->start);
+        if (has_dead && dead.end <= at) has_dead = mappings_next_dead(at, &dead);
+        if (has_dead && dead.start <= at) {
+            at = dead.end;
+            continue;
+        }
+        AddressRange range = {at, has_dead ? min_u64(region->end, dead.start) : region->end};
+        if (may_hold_pointers(region))
+            (region->flags & REGION_SHARED ? visit_despite_faults : roots_visit_readable)(range,
+                                                                                          visit);
+        at = range.end;
+    }
+}
+
+void roots_visit(Thread *caller, ScanOccasion occasion, RangeVisitor *visit) {
+    for (Thread *thread = thread_first(); thread; thread = thread->next) {
+        bool exits = thread == caller && occasion == SCAN_AT_EXIT;
+        if (thread == caller && occasion == SCAN_AT_REQUEST)
+            visit_requester(thread, visit);
+        else if (exits || !heap_thread(thread)->has_exited)
+            visit_thread(thread, exits, exits || thread->ring.control->in_syscall, visit);
+    }
+    visit_memory(visit);
+    for (Thread *thread = thread_first(); thread; thread = thread->next)
+        if (!heap_thread(thread)->has_exited) mappings_clear_stack_end(thread);
+}

@@ -1,0 +1,238 @@
+#include "recorder/tools/heap/string_checks.h"
+
+#include "recorder/linux/sys.h"
+#include "recorder/recorder.h"
+#include "recorder/tools/heap/faults.h"
+#include "recorder/tools/heap/marks.h"
+#include "recorder/tools/heap/state.h"
+#include "recorder/tools/heap/string_routines.h"
+
+#include <string.h>
+#include <wchar.h>
+
+enum {
+    STOPS_AT_ZERO = 1 << 0,
+    FOLDS_CASE = 1 << 2,
+    APPENDS = 1 << 3,
+    SPANS_SET = 1 << 4, // goes on while in the set, rather than until in it
+};
+
+typedef struct StringCall {
+    const StringRoutine *routine;
+    GuestAddress first, second;
+    uint64_t limit;
+    // A routine gets no further than its first bad read and its first bad write.
+    BadAccess bad[2];
+} StringCall;
+
+enum { READS, WRITES };
+
+// Returns whether that many elements are all there.
+static bool touch(StringCall *call, GuestAddress start, uint64_t count, bool writes) {
+    uint64_t size_bytes;
+    if (__builtin_mul_overflow(count, call->routine->element_bytes, &size_bytes))
+        size_bytes = UINT64_MAX;
+    uint64_t room = marks_room(start, size_bytes);
+    if (size_bytes <= room) return true;
+    if (!call->bad[writes].size_bytes)
+        call->bad[writes] =
+            (BadAccess){start + room, size_bytes - room, writes, BY_ROUTINE, call->routine->name};
+    return false;
+}
+
+static uint32_t element(const StringCall *call, GuestAddress start, uint64_t index) {
+    return call->routine->element_bytes == 1 ? ((const uint8_t *)start)[index]
+                                             : ((const uint32_t *)start)[index];
+}
+
+static uint64_t elements_in(const StringCall *call, uint64_t size_bytes) {
+    return call->routine->element_bytes == 1 ? size_bytes : size_bytes / sizeof(wchar_t);
+}
+
+// Whether a routine that stops at a zero, or at its limit, is sure to stay in bounds.
+static inline bool is_surely_safe(const StringCall *call, GuestAddress start) {
+    if (!in_heap(start)) return !marks.exist_outside_heap;
+    if (marks.exist) return false;
+    uint64_t count = elements_in(call, blocks_room(start));
+    return call->limit <= count ||
+           (count && (call->routine->traits & STOPS_AT_ZERO) && !element(call, start, count - 1));
+}
+
+// Returns the length of the string, up to the limit, after checking that it can be read.
+static uint64_t read_string(StringCall *call, GuestAddress start, uint64_t limit) {
+    limit = min_u64(limit, USER_ADDRESS_LIMIT / sizeof(wchar_t));
+    uint64_t length = call->routine->element_bytes == 1 ? strnlen((const char *)start, limit)
+                                                        : wcsnlen((const wchar_t *)start, limit);
+    touch(call, start, min_u64(length + 1, limit), READS);
+    return length;
+}
+
+static void check_move(StringCall *call) {
+    touch(call, call->second, call->limit, READS);
+    touch(call, call->first, call->limit, WRITES);
+}
+
+static void check_fill(StringCall *call) {
+    touch(call, call->first, call->limit, WRITES);
+}
+
+static void check_read(StringCall *call) {
+    touch(call, call->first, call->limit, READS);
+}
+
+static void check_length(StringCall *call) {
+    if (!is_surely_safe(call, call->first)) read_string(call, call->first, call->limit);
+}
+
+// How many elements a search or comparison needs to look at to find its first error, if it has
+// one. Marks can be anywhere, so with those it must go as far as the routine does.
+static uint64_t search_limit(const StringCall *call, GuestAddress start) {
+    return marks.exist ? call->limit : min_u64(call->limit, elements_in(call, blocks_room(start)));
+}
+
+// Takes no longer than the routine, which may find its value early in a long string.
+static void check_search(StringCall *call) {
+    if (is_surely_safe(call, call->first)) return;
+    uint64_t count = search_limit(call, call->first), index = 0;
+    uint32_t value =
+        call->routine->element_bytes == 1 ? (uint8_t)call->second : (uint32_t)call->second;
+    bool stops_at_zero = call->routine->traits & STOPS_AT_ZERO;
+    for (; index < count; index++) {
+        uint32_t found = element(call, call->first, index);
+        if (found == value || (!found && stops_at_zero)) break;
+    }
+    touch(call, call->first, min_u64(index + 1, call->limit), READS);
+}
+
+static uint32_t folded(const StringCall *call, uint32_t letter) {
+    return (call->routine->traits & FOLDS_CASE) && letter - 'A' < 26 ? letter - 'A' + 'a' : letter;
+}
+
+static void check_comparison(StringCall *call) {
+    if (is_surely_safe(call, call->first) && is_surely_safe(call, call->second)) return;
+    uint64_t count = min_u64(search_limit(call, call->first), search_limit(call, call->second));
+    uint64_t index = 0;
+    for (; index < count; index++) {
+        uint32_t left = element(call, call->first, index);
+        if ((!left && (call->routine->traits & STOPS_AT_ZERO)) ||
+            folded(call, left) != folded(call, element(call, call->second, index)))
+            break;
+    }
+    count = min_u64(index + 1, call->limit);
+    if (touch(call, call->first, count, READS)) touch(call, call->second, count, READS);
+}
+
+static void check_copy(StringCall *call) {
+    const StringRoutine *routine = call->routine;
+    bool appends = routine->traits & APPENDS;
+    uint64_t count = appends ? read_string(call, call->first, UINT64_MAX) : 0;
+    count += read_string(call, call->second, call->limit) + 1;
+    touch(call, call->first, routine->limit && !appends ? call->limit : count, WRITES);
+}
+
+static void check_span(StringCall *call) {
+    if (!is_surely_safe(call, call->second)) read_string(call, call->second, UINT64_MAX);
+    if (is_surely_safe(call, call->first)) return;
+    size_t length = (call->routine->traits & SPANS_SET ? strspn : strcspn)(
+        (const char *)call->first, (const char *)call->second);
+    touch(call, call->first, length + 1, READS);
+}
+
+static void check_substring(StringCall *call) {
+    uint64_t length = read_string(call, call->second, UINT64_MAX);
+    if (is_surely_safe(call, call->first)) return;
+    const char *found = strstr((const char *)call->first, (const char *)call->second);
+    if (found)
+        touch(call, call->first, (GuestAddress)found - call->first + length, READS);
+    else
+        read_string(call, call->first, UINT64_MAX);
+}
+
+enum { WIDE = sizeof(wchar_t), ZERO = STOPS_AT_ZERO };
+
+// Where two names share their code, the first that is resolved names it.
+const StringRoutine string_routines[STRING_ROUTINE_COUNT] = {
+    {"memcpy", check_move, 1, 3, 0},
+    {"memmove", check_move, 1, 3, 0},
+    {"mempcpy", check_move, 1, 3, 0},
+    {"memset", check_fill, 1, 3, 0},
+    {"wmemset", check_fill, WIDE, 3, 0},
+    {"memrchr", check_read, 1, 3, 0},
+
+    {"strlen", check_length, 1, 0, ZERO},
+    {"strnlen", check_length, 1, 2, ZERO},
+    {"strrchr", check_length, 1, 0, ZERO},
+    {"wcslen", check_length, WIDE, 0, ZERO},
+    {"wcsnlen", check_length, WIDE, 2, ZERO},
+    {"wcsrchr", check_length, WIDE, 0, ZERO},
+
+    {"strchr", check_search, 1, 0, ZERO},
+    {"strchrnul", check_search, 1, 0, ZERO},
+    {"wcschr", check_search, WIDE, 0, ZERO},
+    {"memchr", check_search, 1, 3, 0},
+    {"rawmemchr", check_search, 1, 0, 0},
+    {"wmemchr", check_search, WIDE, 3, 0},
+
+    {"memcmp", check_comparison, 1, 3, 0},
+    {"__memcmpeq", check_comparison, 1, 3, 0},
+    {"wmemcmp", check_comparison, WIDE, 3, 0},
+    {"strcmp", check_comparison, 1, 0, ZERO},
+    {"strncmp", check_comparison, 1, 3, ZERO},
+    {"strcasecmp", check_comparison, 1, 0, ZERO | FOLDS_CASE},
+    {"strncasecmp", check_comparison, 1, 3, ZERO | FOLDS_CASE},
+    {"wcscmp", check_comparison, WIDE, 0, ZERO},
+    {"wcsncmp", check_comparison, WIDE, 3, ZERO},
+    // The two above run on into these, which would report each error a second time.
+    {"strcasecmp_l", NULL, 1, 0, 0},
+    {"strncasecmp_l", NULL, 1, 0, 0},
+
+    {"strcpy", check_copy, 1, 0, 0},
+    {"stpcpy", check_copy, 1, 0, 0},
+    {"strncpy", check_copy, 1, 3, 0},
+    {"stpncpy", check_copy, 1, 3, 0},
+    {"strcat", check_copy, 1, 0, APPENDS},
+    {"strncat", check_copy, 1, 3, APPENDS},
+    {"wcscpy", check_copy, WIDE, 0, 0},
+    {"wcpcpy", check_copy, WIDE, 0, 0},
+    {"wcsncpy", check_copy, WIDE, 3, 0},
+    {"wcpncpy", check_copy, WIDE, 3, 0},
+    {"wcscat", check_copy, WIDE, 0, APPENDS},
+    {"wcsncat", check_copy, WIDE, 3, APPENDS},
+
+    {"strspn", check_span, 1, 0, ZERO | SPANS_SET},
+    {"strcspn", check_span, 1, 0, ZERO},
+    {"strpbrk", check_span, 1, 0, ZERO},
+    {"strstr", check_substring, 1, 0, ZERO},
+};
+
+static void run_check(void *argument) {
+    StringCall *call = argument;
+    call->routine->check(call);
+}
+
+// A routine may call another or jump to it, and has been judged as a whole already.
+static void report_unless_nested(Thread *thread, const StringCall *call) {
+    FaultyRoutine *last = &heap_thread(thread)->faulty_routine;
+    const BadAccess *bad = &call->bad[call->bad[WRITES].size_bytes ? WRITES : READS];
+    FaultyRoutine now = {call->routine, .place = in_heap(bad->address) ? slot_of(bad->address).start
+                                                                       : bad->address};
+    guest_read(&now.returns_to, thread->context.registers[RSP], sizeof now.returns_to);
+    bool was_jumped_to = now.routine != last->routine && now.returns_to == last->returns_to &&
+                         now.place == last->place;
+    if (was_jumped_to || string_routines_hold(now.returns_to - 1)) return;
+    *last = now;
+    if (call->bad[READS].size_bytes) faults_bad_access(thread, &call->bad[READS]);
+    if (call->bad[WRITES].size_bytes) faults_bad_access(thread, &call->bad[WRITES]);
+}
+
+void string_routine_check(Thread *thread, const void *data) {
+    const StringRoutine *routine = data;
+    GuestAddress first = *hook_argument(thread, 1), second = *hook_argument(thread, 2);
+    if (!in_heap(first) && !in_heap(second) && !marks.exist_outside_heap) return;
+    StringCall call = {routine, first, second,
+                       .limit =
+                           routine->limit ? *hook_argument(thread, routine->limit) : UINT64_MAX};
+    guest_try(run_check, &call); // after a fault, the routine has the same one
+    if (call.bad[READS].size_bytes || call.bad[WRITES].size_bytes)
+        report_unless_nested(thread, &call);
+}

@@ -1,0 +1,150 @@
+// The heap checker's hooks. docs/heap.md describes the design.
+//
+//     allocators.c       recognises each allocator, and has it replaced or observed
+//     calls.c            the standard allocation functions, replaced; extensions.c has the others
+//     blocks.c           the allocator behind them, with shadow.h
+//     observed.c         an unknown allocator, which is left in place
+//     client_requests.c  Memcheck's requests, with pools.c and named_ranges.c
+//     client_blocks.c    the blocks of those two
+//     marks.c            bytes that the program has forbidden or allowed, with stack_marks.c
+//     string_routines.c  memcpy and its like, checked by what they are asked to do
+//     accesses.c         which instructions are checked, and how; x86_64/ does it
+//     stacks.c           call stacks, and what each holds
+//     system_calls.c     around each call: kernel_buffers.c checks, mappings.c counts
+//     filter.c           what the program's seccomp filters leave to the checker
+//     ending.c           stops the program, for roots.c and leak_scan.c
+//     faults.c           describes errors, which messages.c takes to the host
+#include "recorder/tools/common/modules.h"
+#include "recorder/tools/common/unwind.h"
+#include "recorder/tools/heap/access_checks.h"
+#include "recorder/tools/heap/accesses.h"
+#include "recorder/tools/heap/allocators.h"
+#include "recorder/tools/heap/client_blocks.h"
+#include "recorder/tools/heap/client_requests.h"
+#include "recorder/tools/heap/ending.h"
+#include "recorder/tools/heap/heap_lock.h"
+#include "recorder/tools/heap/leak_scan.h"
+#include "recorder/tools/heap/mappings.h"
+#include "recorder/tools/heap/marks.h"
+#include "recorder/tools/heap/messages.h"
+#include "recorder/tools/heap/module_facts.h"
+#include "recorder/tools/heap/stack_marks.h"
+#include "recorder/tools/heap/stacks.h"
+#include "recorder/tools/heap/state.h"
+#include "recorder/tools/heap/string_routines.h"
+#include "recorder/tools/heap/system_calls.h"
+
+HeapSettings heap_settings;
+
+// At its end, the checker runs the libraries' clean-ups, which the program would not.
+static void configure(const void *settings, ToolNeeds *needs) {
+    heap_settings = *(const HeapSettings *)settings;
+    needs->obeys_seccomp_filters = true;
+    if (!heap_checks_accesses()) return;
+    heap_tool.instrument = heap_checks_emit;
+    heap_tool.absorb_fault = heap_checks_absorb_fault;
+}
+
+static void before_load(Thread *thread, const Launch *launch, const ToolCarried *carried) {
+    (void)thread, (void)carried;
+    if (heap_checks_accesses()) {
+        heap_checks_init();
+        accesses_init();
+    }
+    blocks_init();
+    stacks_init();
+    mappings_init();
+    marks_init();
+    block_trees_init();
+    leak_scan_init();
+    messages_init(launch);
+}
+
+static void at_return_address(Thread *thread, const void *unused) {
+    (void)unused;
+    stack_marks_at_return(thread);
+    if (!allocator_call_has_returned(&heap_thread(thread)->allocator_call, thread)) return;
+    if (heap_thread(thread)->on_result) heap_thread(thread)->on_result(thread);
+    heap_thread(thread)->allocator_call.function = NULL;
+}
+
+const Hook heap_return_hook = {hook_keeping_vectors, &(Hook){at_return_address, NULL}};
+
+static void before_entry(Thread *thread) {
+    messages_start_if_new(thread);
+    ending_before_entry(thread);
+    if (heap_thread(thread)->probe_faulted)
+        accesses_check_exactly(heap_thread(thread)->probe_faulted);
+    heap_thread(thread)->probe_faulted = 0;
+}
+
+static void forget_code(AddressRange range) {
+    if (!modules_remove(range)) return;
+    string_routines_remove(range);
+    ending_remove(range);
+    unwind_forget_rules();
+    heap_lock();
+    stacks_forget_addresses();
+    heap_unlock();
+}
+
+static void code_mapped(const Region *region, int fd, uint64_t file_offset) {
+    forget_code((AddressRange){region->start, region->end});
+    const Module *module = modules_add(region, fd, file_offset);
+    if (!module) return;
+    if (module->sanitizer)
+        recorder_fail(STATUS_FAILED,
+                      "cannot follow the allocator of a program that is built with a sanitizer "
+                      "(it defines %s); build it without -fsanitize",
+                      module->sanitizer);
+    *module_facts(module) = (ModuleFacts){0};
+    // The loader's allocator only lasts until libc's is bound.
+    if (module->kind == MODULE_LOADER) return;
+    allocators_hook(module);
+    ending_hook(module);
+    if (module->kind != MODULE_PLAIN && heap_checks_accesses()) string_routines_hook(module);
+}
+
+static void unmapping(AddressRange range) {
+    if (regions_flags(range.start, range.end) & REGION_EXECUTE) forget_code(range);
+    system_calls_unmapping(range);
+}
+
+static void protecting(AddressRange range, unsigned old_flags, unsigned new_protection) {
+    if (old_flags & ~new_protection & REGION_WRITE)
+        regions_change(range.start, range.end, REGION_WAS_WRITABLE, REGION_WAS_WRITABLE);
+}
+
+// The heap's lock is held across a fork, so that the child gets the tables in one piece.
+static void before_spawn(Thread *parent, const Spawn *spawn) {
+    if (spawn->shares_memory) return;
+    heap_lock();
+    messages_before_fork(parent);
+}
+
+static void after_fork(Thread *thread, bool is_child) {
+    (void)thread;
+    if (is_child) {
+        if (!heap_settings.is_memcheck) stacks_disown();
+        messages_in_forked_child();
+        ending_cancel();
+    }
+    heap_unlock();
+}
+
+Tool heap_tool = {
+    .name = HEAP_TOOL_NAME,
+    .thread_state_bytes = sizeof(HeapThread),
+    .configure = configure,
+    .before_load = before_load,
+    .before_death = ending_before_death,
+    .before_spawn = before_spawn,
+    .after_fork = after_fork,
+    .wrap_syscall = system_calls_wrap,
+    .catches_signal = ending_outlasts_signal,
+    .code_mapped = code_mapped,
+    .unmapping = unmapping,
+    .protecting = protecting,
+    .before_entry = before_entry,
+    .client_request = client_requests_serve,
+};

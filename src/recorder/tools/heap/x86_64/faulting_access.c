@@ -1,0 +1,22 @@
+#include "recorder/tools/heap/faulting_access.h"
+
+#include "recorder/tools/heap/state.h"
+#include "recorder/x86_64/decode.h"
+
+unsigned heap_describe_faulting_access(const Thread *thread, bool *writes) {
+    enum { FAULT_WAS_WRITE = 2 };
+    uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
+    size_t size_bytes =
+        sizeof bytes - faulting_copy(bytes, (const void *)thread->context.pc, sizeof bytes);
+    Instruction instruction;
+    library_enter();
+    bool has_access =
+        instruction_decode(&instruction, thread->context.pc, bytes, size_bytes) == DECODE_OK &&
+        instruction.access_count;
+    library_leave();
+    *writes = thread->signals.frame_facts.error_code & FAULT_WAS_WRITE;
+    if (!has_access) return 1;
+    const Access *access = &instruction.accesses[*writes ? instruction.access_count - 1 : 0];
+    *writes |= access->definition.kind == ACCESS_STORE;
+    return access->definition.size_bytes;
+}

@@ -1,0 +1,10 @@
+// Checks the lanes of a masked access or a gather, from the registers as xsave has laid them out.
+#pragma once
+
+#include "recorder/thread.h"
+#include "recorder/x86_64/decode.h"
+
+void lanes_init(void);
+
+// Checks the live lanes. The thread's vector state has been saved.
+void heap_check_lanes(Thread *thread, const Access *access, GuestAddress base);

@@ -1,0 +1,13 @@
+// Every tool that the recorder has. An earlier tool's wrap_syscall is around those of later ones.
+#include "recorder/tool.h"
+
+extern Tool regions_tool, valgrind_tool, objects_tool, heap_tool, deterministic_tool;
+
+Tool *const all_tools[] = {
+    &regions_tool,       // the regions that a program names with misscope.h
+    &valgrind_tool,      // Cachegrind's and Callgrind's client requests, for misscope-valgrind
+    &objects_tool,       // where the program's data objects lie
+    &heap_tool,          // the heap checker
+    &deterministic_tool, // clocks and random bytes that are the same in every run
+    NULL,
+};

@@ -1,0 +1,41 @@
+// The settings and messages of the tool that does what misscope-valgrind needs of a recorder: it
+// shows the program Valgrind's processor, and serves Cachegrind's and Callgrind's client requests.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "recorder/tools/common/protocol.h"
+
+#define VALGRIND_TOOL_NAME "valgrind"
+
+typedef enum { TOOL_NONE, TOOL_CACHEGRIND, TOOL_CALLGRIND, TOOL_MEMCHECK } ValgrindTool;
+
+enum { VALGRIND_PATTERNS_BYTES = 2048 };
+
+typedef struct {
+    ValgrindTool tool;
+    bool starts_uninstrumented;
+    // Programs that run natively after an exec: patterns with * and ?, separated by commas.
+    char skipped[VALGRIND_PATTERNS_BYTES];
+    WantedVariables variables; // those that files are named after
+} ValgrindSettings;
+
+typedef enum {
+    NEWS_STATE,   // only the state below; each thread sends one before its first block
+    NEWS_PROGRAM, // a program has started; the words are its description
+    NEWS_TOGGLE,
+    NEWS_ZERO,
+    NEWS_DUMP, // with a word for its label, if it has one
+} ValgrindNewsKind;
+
+// Words follow, each ending in a zero byte. A change of the whole process's state reaches every
+// thread's trace before that thread's next block.
+typedef struct {
+    uint32_t kind; // ValgrindNewsKind
+    uint32_t text_bytes;
+    uint32_t thread_number; // from 1; that of an ended thread is given out again
+    int32_t parent_pid;     // for NEWS_PROGRAM
+    uint32_t cuts;          // the zeros and dumps of the whole process so far, with this one
+    uint32_t instrumented;  // whether the whole process is
+} ValgrindNews;

@@ -1,0 +1,180 @@
+// Does in the recorder what Valgrind would: see protocol.h.
+//
+// Instrumentation, zeros and dumps are about the whole process, but each thread has a trace of its
+// own. So a change makes every thread leave the code cache, and each sends the new state before it
+// goes back in. The recorder's lock guards that state.
+#include "recorder/tool.h"
+#include "recorder/code_cache.h"
+#include "recorder/linux/sys.h"
+#include "recorder/tools/common/program_description.h"
+#include "recorder/tools/common/valgrind_requests.h"
+#include "recorder/tools/valgrind/protocol.h"
+
+#include <limits.h>
+#include <string.h>
+
+typedef struct {
+    uint32_t number;       // as Valgrind would number the thread
+    uint32_t sent_version; // of the process's state
+    bool skips_blocks;     // as its trace last said
+} ValgrindThread;
+
+extern Tool valgrind_tool;
+
+static const ValgrindSettings *settings;
+
+// The state of the whole process, and the next message.
+static struct {
+    ValgrindNews news;
+    char text[PROGRAM_DESCRIPTION_BYTES];
+} message;
+static uint32_t version; // of the state; 0 for Memcheck, where nothing is sent
+
+static ValgrindThread *state_of(const Thread *thread) {
+    return tool_thread_state(&valgrind_tool, thread);
+}
+
+static void send(Thread *thread, ValgrindNewsKind kind) {
+    ValgrindThread *own = state_of(thread);
+    if (own->skips_blocks != !message.news.instrumented) {
+        own->skips_blocks = !own->skips_blocks;
+        thread_send_event(thread, EVENT_SKIP_BLOCKS, &(uint64_t){own->skips_blocks}, 8);
+    }
+    message.news.kind = kind;
+    message.news.thread_number = own->number;
+    tool_send(&valgrind_tool, thread, &message, sizeof message.news + message.news.text_bytes);
+    message.news.text_bytes = 0;
+    own->sent_version = version;
+}
+
+// Valgrind shows a Haswell, so libraries pick the routines that they would pick there.
+static void configure(const void *given, ToolNeeds *needs) {
+    settings = given;
+    if (needs->processor == PROCESSOR_OF_HOST) needs->processor = PROCESSOR_NEAR_BASELINE;
+}
+
+static void announce_program(Thread *thread, const Launch *launch) {
+    if (settings->tool == TOOL_MEMCHECK) return; // the heap tool does that
+    version = state_of(thread)->number = 1;
+    message.news.instrumented = !settings->starts_uninstrumented;
+    message.news.parent_pid = (int32_t)SYS(SYS_getppid);
+    message.news.text_bytes = program_describe(launch, &settings->variables, message.text);
+    send(thread, NEWS_PROGRAM);
+    ring_publish_now(&thread->ring);
+}
+
+// The pattern ends at `end`.
+static bool matches(const char *pattern, const char *end, const char *text) {
+    const char *after_star = NULL, *taken = NULL;
+    while (*text) {
+        if (pattern < end && *pattern == '*') {
+            after_star = ++pattern;
+            taken = text;
+        } else if (pattern < end && (*pattern == '?' || *pattern == *text)) {
+            pattern++, text++;
+        } else if (after_star) {
+            pattern = after_star;
+            text = ++taken;
+        } else {
+            return false;
+        }
+    }
+    while (pattern < end && *pattern == '*') pattern++;
+    return pattern == end;
+}
+
+static bool is_skipped(const char *path) {
+    for (const char *pattern = settings->skipped; *pattern;) {
+        const char *end = strchrnul(pattern, ',');
+        if (matches(pattern, end, path)) return true;
+        pattern = end + (*end == ',');
+    }
+    return false;
+}
+
+static uint32_t lowest_free_number(void) {
+    static bool is_taken[ARENA_SLOTS + 2];
+    for (const Thread *other = thread_first(); other; other = other->next)
+        is_taken[state_of(other)->number] = true;
+    uint32_t number = 1;
+    while (is_taken[number] && number <= ARENA_SLOTS) number++;
+    for (const Thread *other = thread_first(); other; other = other->next)
+        is_taken[state_of(other)->number] = false;
+    return number;
+}
+
+static void number_child(Thread *child, const Thread *parent, const Spawn *spawn) {
+    if (!version) return;
+    state_of(child)->number = spawn->same_process ? lowest_free_number() : state_of(parent)->number;
+}
+
+// The child of a fork has a new trace, which has said nothing yet.
+static void after_fork(Thread *thread, bool is_child) {
+    if (is_child) *state_of(thread) = (ValgrindThread){.number = state_of(thread)->number};
+}
+
+static void send_state_if_changed(Thread *thread) {
+    if (state_of(thread)->sent_version != version) send(thread, NEWS_STATE);
+}
+
+static void change_for_all_threads(void) {
+    version = version % UINT32_MAX + 1;
+    cache_evict_threads();
+}
+
+static void set_instrumented(bool on) {
+    if (message.news.instrumented == on) return;
+    message.news.instrumented = on;
+    change_for_all_threads();
+}
+
+static void send_boundary(Thread *thread, ValgrindNewsKind kind) {
+    message.news.cuts++;
+    change_for_all_threads();
+    send(thread, kind);
+}
+
+// `label` is 0 for none.
+static void dump(Thread *thread, GuestAddress label) {
+    if (label) {
+        guest_read_string(message.text, label, PATH_MAX - 1);
+        message.news.text_bytes = (uint32_t)strlen(message.text) + 1;
+    }
+    send_boundary(thread, NEWS_DUMP);
+    ring_publish_now(&thread->ring);
+}
+
+static void serve_callgrind_request(Thread *thread, uint64_t request, uint64_t argument) {
+    if (request == CALLGRIND_START || request == CALLGRIND_STOP)
+        set_instrumented(request == CALLGRIND_START);
+    if (request == CALLGRIND_TOGGLE) send(thread, NEWS_TOGGLE);
+    if (request == CALLGRIND_ZERO) send_boundary(thread, NEWS_ZERO);
+    if (request == CALLGRIND_DUMP) dump(thread, 0);
+    if (request == CALLGRIND_DUMP_AT) dump(thread, argument);
+}
+
+// Each of Valgrind's tools ignores the requests of the others.
+static void client_request(Thread *thread, const uint64_t words[CLIENT_REQUEST_WORDS],
+                           uint64_t *result) {
+    uint64_t request = words[0];
+    if (request == RUNNING_ON_VALGRIND) *result = 1;
+    if (settings->tool == TOOL_MEMCHECK) return;
+    recorder_lock();
+    if (settings->tool == TOOL_CALLGRIND)
+        serve_callgrind_request(thread, request, words[1]);
+    else if (request == CACHEGRIND_START || request == CACHEGRIND_STOP)
+        set_instrumented(request == CACHEGRIND_START);
+    recorder_unlock();
+}
+
+Tool valgrind_tool = {
+    .name = VALGRIND_TOOL_NAME,
+    .thread_state_bytes = sizeof(ValgrindThread),
+    .configure = configure,
+    .after_load = announce_program,
+    .runs_natively = is_skipped,
+    .inherit = number_child,
+    .after_fork = after_fork,
+    .before_entry = send_state_if_changed,
+    .client_request = client_request,
+};
