@@ -61,7 +61,7 @@ static bool check_unknown_name(const ImportOptions *options, GitKnowledge knowle
         name, is_in_repository ? "" : " outside a repository");
 }
 
-static bool place_at_revision(const Importer *importer, ResultFile *file, GError **error) {
+static bool assign_revision(const Importer *importer, ResultFile *file, GError **error) {
     const char *revision = importer->options->revision;
     GitKnowledge knowledge;
     Commit commit = unknown_commit(importer, file, revision);
@@ -97,8 +97,8 @@ static bool was_written_since(const char *path, const Commit *commit) {
 
 // A file that names no commit belongs to the one that is checked out, unless it was imported
 // before: then it stays where it went. Outside a repository it is named after its content.
-static bool place_unnamed(const Importer *importer, ResultFile *file, const char *path,
-                          GError **error) {
+static bool assign_unnamed(const Importer *importer, ResultFile *file, const char *path,
+                           GError **error) {
     const char *source = g_string_chunk_insert_len(file->texts, file->digest, FILE_DIGEST_DIGITS),
                *earlier;
     GitKnowledge knowledge;
@@ -125,15 +125,15 @@ static bool place_unnamed(const Importer *importer, ResultFile *file, const char
     return true;
 }
 
-static bool place_file(const Importer *importer, ResultFile *file, const char *path,
-                       GError **error) {
+static bool assign_commit(const Importer *importer, ResultFile *file, const char *path,
+                          GError **error) {
     const char *machine = importer->options->machine;
     for (guint i = 0; machine && i < file->results->len; i++)
         file_result(file, i)->series.machine = machine;
     if (file->has_many_commits) return true;
-    if (importer->options->revision) return place_at_revision(importer, file, error);
+    if (importer->options->revision) return assign_revision(importer, file, error);
     Commit commit = file_result(file, 0)->commit;
-    if (!commit.hash) return place_unnamed(importer, file, path, error);
+    if (!commit.hash) return assign_unnamed(importer, file, path, error);
     GitKnowledge knowledge;
     if (!look_up(file, commit.hash, &knowledge, &commit, error)) return false;
     set_commit(file, commit, NULL);
@@ -143,7 +143,7 @@ static bool place_file(const Importer *importer, ResultFile *file, const char *p
 // Such files may be repeats of one benchmark or different benchmarks, and nothing tells which.
 static bool check_names_differ(char *const *paths, const Import *import, GError **error) {
     g_autoptr(GHashTable) path_by_name = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; i < import->files->len; i++) {
+    for (guint i = 0; paths[i]; i++) {
         ResultFile *file = import->files->pdata[i];
         if (!file->is_named_after_itself || !file->results->len) continue;
         const char *name = file_result(file, 0)->series.benchmark;
@@ -184,7 +184,7 @@ bool history_import(const char *history_path, char *const *paths, const ImportOp
     g_autoptr(GArray) results = g_array_new(false, false, sizeof(Result));
     for (guint i = 0; i < import->files->len; i++) {
         ResultFile *file = import->files->pdata[i];
-        if (!place_file(&importer, file, paths[i], error)) return false;
+        if (!assign_commit(&importer, file, paths[i], error)) return false;
         g_array_append_vals(results, file->results->data, file->results->len);
     }
     g_autoptr(GArray) stored = history_series(history, error);

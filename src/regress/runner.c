@@ -9,10 +9,10 @@
 
 #include "analysis/statistics.h"
 #include "base/error.h"
+#include "engine/simulation.h"
 #include "history/git.h"
 #include "regress/shell_command.h"
 #include "regress/workspace.h"
-#include "engine/simulation.h"
 
 #include <math.h>
 #include <string.h>
