@@ -67,7 +67,7 @@ static void add_row(DiffBuilder *differ, SourceTexts *texts, const Row *row, boo
     Profile *profile = texts->profile;
     DiffRow named = {
         .symbol = row->symbol,
-        .dso = row->symbol || differ->keys & KEY_DSO ? profile_object(profile, row->object)->path
+        .dso = row->symbol || differ->keys & KEY_DSO ? profile_binary(profile, row->binary)->path
                                                      : NULL,
         .file = row->file ? profile_file(profile, row->file)->path : NULL,
         .command = row->command,

@@ -19,9 +19,9 @@ static uint64_t mix_instruction(uint64_t digest, const Disassembled *instruction
 }
 
 static uint64_t digest_code(Profile *profile, uint32_t function) {
-    const ProfileObject *object =
-        profile_object(profile, profile_function(profile, function)->object);
-    Disassembler *disassemble = disassembler_for(object->architecture);
+    const ProfileBinary *binary =
+        profile_binary(profile, profile_function(profile, function)->binary);
+    Disassembler *disassemble = disassembler_for(binary->architecture);
     const GArray *runs = disassemble ? profile_code(profile, function, NULL) : NULL;
     uint64_t digest = 0;
     for (guint i = 0; runs && i < runs->len; i++) {

@@ -97,10 +97,10 @@ static void merge_run(CodeMerger *merger, const ProfileCode *run, Disassembler *
 }
 
 // A call that never ran can still be named, if its callee ran.
-static uint32_t function_at(const Profile *profile, uint32_t object, uint64_t address) {
+static uint32_t function_at(const Profile *profile, uint32_t binary, uint64_t address) {
     for (uint32_t id = 1; id < profile->functions.count; id++)
         if (profile_function(profile, id)->address == address &&
-            profile_function(profile, id)->object == object)
+            profile_function(profile, id)->binary == binary)
             return id;
     return 0;
 }
@@ -110,8 +110,8 @@ static void resolve_target(CodeMerger *merger, GHashTable *row_at, const Listing
     if (!target->address || (target->function && target->function != merger->function)) return;
     ListingRow *to = g_hash_table_lookup(row_at, &target->address);
     if (!to && !target->function) {
-        uint32_t object = profile_function(merger->profile, merger->function)->object;
-        target->function = function_at(merger->profile, object, target->address);
+        uint32_t binary = profile_function(merger->profile, merger->function)->binary;
+        target->function = function_at(merger->profile, binary, target->address);
     }
     if (!to) return;
     target->function = merger->function;
@@ -161,7 +161,7 @@ GArray *listing_code_new(ListingStore *store, Profile *profile, uint32_t functio
     bool knows_only_lines = !code && !listing_row(measured, measured->len - 1)->address;
     if (knows_only_lines) return rows;
     const char *architecture =
-        profile_object(profile, profile_function(profile, function)->object)->architecture;
+        profile_binary(profile, profile_function(profile, function)->binary)->architecture;
     Disassembler *disassemble = disassembler_for(architecture);
     if (!code || !disassemble)
         note_missing_code(profile, function, code != NULL, architecture, notes);

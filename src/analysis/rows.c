@@ -45,7 +45,7 @@ typedef struct {
     struct {
         const char *command, *symbol;
         uint64_t address;
-        uint32_t pid, tid, object, function, file, line, data, unused;
+        uint32_t pid, tid, binary, function, file, line, data, unused;
     } key;
     uint32_t thread; // the one to name the row by
     bool has_thread, has_several_commands;
@@ -66,7 +66,7 @@ static void set_code_key(RowGroup *group, const RowGrouping *grouping,
     SortKeys keys = grouping->keys;
     const ProfileFunction *function = profile_function(profile, instruction.function);
     if (keys & (KEY_DSO | KEY_SYMBOL | KEY_INLINED | KEY_LINE | KEY_ADDRESS))
-        group->key.object = function->object;
+        group->key.binary = function->binary;
     if (keys & (KEY_SYMBOL | KEY_ADDRESS)) {
         group->key.function = instruction.function;
         group->key.symbol = function->name;
@@ -185,7 +185,7 @@ static Row row_of_group(const RowGrouping *grouping, const RowGroup *group) {
     Row row = {
         .pid = group->key.pid,
         .tid = group->key.tid,
-        .object = group->key.object,
+        .binary = group->key.binary,
         .symbol = group->key.symbol,
         .function = group->key.symbol ? group->hottest_function : 0,
         .file = group->key.file,

@@ -23,7 +23,7 @@ bool sort_keys_parse(const char *list, SortKeys *keys, GError **error);
 typedef struct {
     const char *command; // NULL if the row has several
     uint32_t pid, tid;
-    uint32_t object;
+    uint32_t binary;
     // By line or inlined function, `symbol` is the function as written, and `function` is the one
     // to annotate: that which holds the row's hottest instruction.
     const char *symbol;

@@ -111,7 +111,7 @@ static bool tid_matches(const Profile *profile, uint32_t thread, const char *pat
 }
 
 static bool dso_matches(const Profile *profile, uint32_t function, const char *pattern) {
-    const char *path = profile_object(profile, profile_function(profile, function)->object)->path;
+    const char *path = profile_binary(profile, profile_function(profile, function)->binary)->path;
     return g_pattern_match_simple(pattern, path) ||
            g_pattern_match_simple(pattern, path_base_name(path));
 }
@@ -181,7 +181,7 @@ const char *const selection_data_events[] = {
 };
 
 void selection_prefer_data_event(Selection *selection, const Profile *profile) {
-    if (strcmp(profile->source, "simulated") != 0 ||
+    if (strcmp(profile->count_source, "simulated") != 0 ||
         g_str_has_suffix(profile_event(profile, selection->events[0])->name, "-misses"))
         return;
     for (const char *const *name = selection_data_events; *name; name++) {

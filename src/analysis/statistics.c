@@ -1,6 +1,6 @@
 #include "analysis/statistics.h"
 
-#include "base/sample.h"
+#include "base/summaries.h"
 
 #include <glib.h>
 #include <math.h>
@@ -15,7 +15,7 @@ static double student_t(double freedom) {
 
 SampleSummary statistics_summarise(const double *values, size_t count) {
     g_autofree double *copy = g_memdup2(values, count * sizeof *values);
-    return (SampleSummary){sample_median(copy, count), sample_deviation(values, count),
+    return (SampleSummary){summary_median(copy, count), summary_deviation(values, count),
                            (uint32_t)count};
 }
 
@@ -45,5 +45,5 @@ Ratio statistics_paired_ratio(const double *old, const double *new, size_t count
     double sum = 0, pairs = (double)count;
     for (size_t i = 0; i < count; i++) sum += logs[i] = log(new[i] / old[i]);
     if (count < 2) return (Ratio){exp(sum), 0, INFINITY};
-    return with_interval(exp(sum / pairs), sample_deviation(logs, count) / sqrt(pairs), pairs - 1);
+    return with_interval(exp(sum / pairs), summary_deviation(logs, count) / sqrt(pairs), pairs - 1);
 }

@@ -1,4 +1,4 @@
-// Jansson's values from ours.
+// Makes Jansson's JSON values from misscope's texts and numbers, and prints them.
 #pragma once
 
 #include "base/warnings.h"

@@ -23,12 +23,13 @@ void pages_want_huge(void *pages, size_t size_bytes) {
         madvise((char *)pages + SMALL_BYTES, size_bytes - SMALL_BYTES, MADV_HUGEPAGE);
 }
 
-// Advice for only a part of its pages would keep realloc() from moving the block without a copy.
-void pages_want_huge_block(void *block, size_t size_bytes) {
-    enum { LARGE_BYTES = 4 << 20 };
+// The advice covers every page that the allocation is on. Advice for only some would split its
+// mapping in two, and realloc() could then no longer move it without a copy.
+void pages_want_huge_allocation(void *memory, size_t size_bytes) {
+    enum { LARGE_BYTES = 4 << 20 }; // sure to hold an aligned page of 2 MiB
     if (size_bytes < LARGE_BYTES) return;
-    size_t before = (uintptr_t)block % (size_t)sysconf(_SC_PAGESIZE);
-    madvise((char *)block - before, before + size_bytes, MADV_HUGEPAGE);
+    size_t before = (uintptr_t)memory % (size_t)sysconf(_SC_PAGESIZE);
+    madvise((char *)memory - before, before + size_bytes, MADV_HUGEPAGE);
 }
 
 void pages_free(void *pages, size_t size_bytes) {

@@ -28,7 +28,8 @@ static void do_nothing(int signal) {
     (void)signal;
 }
 
-// A handler is dropped at exec, where an ignored signal would stay ignored.
+// The signal gets a handler and is not ignored, because exec resets a handler to the default,
+// whereas an ignored signal would stay ignored in the program.
 void signals_survive_file_size_limit(void) {
     struct sigaction old;
     sigaction(SIGXFSZ, NULL, &old);

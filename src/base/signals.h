@@ -1,9 +1,10 @@
-// Holding back signals while misscope stands in for a program that it has started.
+// While misscope runs a program, signals that are sent to misscope are meant for that program.
+// These functions hold them back, so that they can be waited for and passed on.
 #pragma once
 
 #include <signal.h>
 
-// Those that are sent to misscope, but meant for the program.
+// The signals that are passed on.
 enum { PASSED_SIGNAL_COUNT = 6 };
 extern const int passed_signals[PASSED_SIGNAL_COUNT];
 

@@ -10,7 +10,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-// They are named, since the child may well need another library that the user has preloaded.
+// The libraries with large tables. Leaving out all but the C library would be wrong, since the
+// child may well need one that the user has preloaded.
 static const char *const libraries_left_out[] = {
     "/libcapstone.", "/libpfm.", "/libZydis.", "/libsqlite3.", "/libdw.", "/libtinfo.",
 };

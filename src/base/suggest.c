@@ -5,7 +5,8 @@
 
 enum { MAX_SUGGESTIONS = 3, MAX_TYPED_BYTES = 255, FAR = G_MAXINT };
 
-// Insertions, deletions, replacements and swaps of neighbours, ignoring letter case.
+// The number of insertions, deletions, replacements and swaps of neighbours that turn one into the
+// other, ignoring letter case. Of the usual table, only the last three rows are kept.
 static size_t edit_distance(const char *typed, const char *name) {
     size_t rows[3][MAX_TYPED_BYTES + 1];
     size_t typed_length = strlen(typed), name_length = strlen(name);
@@ -23,7 +24,8 @@ static size_t edit_distance(const char *typed, const char *name) {
     return rows[name_length % 3][typed_length];
 }
 
-// Slips of the finger come first, then names that contain what was typed.
+// Lower for a likelier meaning. Slips of the finger come first, of which one is allowed and one
+// more for every four letters. Then come names that contain what was typed, and the rest are FAR.
 static size_t remoteness(const char *typed, const char *name) {
     size_t length = strlen(typed), name_length = strlen(name), allowed = 1 + length / 4;
     if (name_length <= length + allowed && length <= name_length + allowed) {

@@ -12,6 +12,7 @@ bool switches_read(const char *variable, const char *noun, const char *const *na
         unsigned index = 0;
         while (names[index] && strcmp(names[index], *word) != 0) index++;
         if (names[index]) {
+            g_assert(index < 32);
             *set |= 1U << index;
         } else if (strcmp(*word, "all") == 0) {
             *set = UINT32_MAX;

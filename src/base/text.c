@@ -51,6 +51,7 @@ NumberText text_thousands(uint64_t number) {
     return result;
 }
 
+// Here and in text_duration(), each limit is the value from which three digits would round up.
 NumberText text_size(double bytes) {
     static const char *const units[] = {"", "K", "M", "G", "T"};
     size_t unit = 0;

@@ -1,7 +1,7 @@
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/profile_options.h"
-#include "profile/file.h"
+#include "profile/file_write.h"
 #include "view/json/profile.h"
 #include "view/text/profile_diff.h"
 

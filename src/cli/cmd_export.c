@@ -5,7 +5,6 @@
 #include "cli/profile_options.h"
 #include "format/callgrind/write.h"
 #include "format/output.h"
-#include "profile/file.h"
 
 static char *format_name, *output_path;
 

@@ -9,7 +9,7 @@
 #include "cli/target_options.h"
 #include "format/output.h"
 #include "profile/builder.h"
-#include "profile/file.h"
+#include "profile/file_write.h"
 #include "view/json/profile.h"
 
 #include <stdio.h>
@@ -53,7 +53,7 @@ static void print_json(const Profile *profile, const char *path, int exit_status
         const ProfileEvent *event = profile_event(profile, id);
         json_t *facts = json_pack("{so ss}", "value", json_count(event->total), "source",
                                   origin_name(event->origin));
-        if (strcmp(profile->source, "hardware") == 0)
+        if (strcmp(profile->count_source, "hardware") == 0)
             json_object_set_new(facts, "samples", json_count(event->samples));
         json_object_set_new(events, event->name, facts);
     }

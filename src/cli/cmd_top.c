@@ -5,7 +5,7 @@
 #include "cli/sample_options.h"
 #include "cli/target_options.h"
 #include "measure/sampled.h"
-#include "profile/builder.h"
+#include "profile/finish.h"
 #include "view/common/palette.h"
 #include "view/json/profile.h"
 #include "view/text/profile_report.h"

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "format/reader.h"
-#include "profile/file.h"
+#include "profile/file_write.h"
 #include "view/common/palette.h"
 #include "view/tui/terminal.h"
 
@@ -87,8 +87,8 @@ Output *profile_options_open_output(const char *path, FileKind kind, GError **er
 void output_add_profile_sources(Output *output, const Profile *profile) {
     for (uint32_t file = 1; file < profile->files.count; file++)
         output_add_source(output, profile_file(profile, file)->path);
-    for (uint32_t object = 1; object < profile->objects.count; object++)
-        output_add_source(output, profile_code_source(profile, object));
+    for (uint32_t binary = 1; binary < profile->binaries.count; binary++)
+        output_add_source(output, profile_code_copied_from(profile, binary));
 }
 
 bool profile_options_want_browser(void) {

@@ -3,7 +3,8 @@
 #include "base/error.h"
 #include "format/callgrind/read.h"
 #include "format/perf/file.h"
-#include "profile/file.h"
+#include "profile/file_read.h"
+#include "profile/file_write.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "history/points.h"
 
 #include "base/numbers.h"
-#include "base/sample.h"
+#include "base/summaries.h"
 #include "history/series_identity.h"
 #include "history/store.h"
 
@@ -71,8 +71,8 @@ static Point merge_results(const Point *results, size_t count, GArray *values) {
         g_array_append_val(values, result->value);
     }
     if (values->len > 1) {
-        point.spread = sample_deviation((double *)values->data, values->len);
-        point.value = sample_median((double *)values->data, values->len);
+        point.spread = summary_deviation((double *)values->data, values->len);
+        point.value = summary_median((double *)values->data, values->len);
     }
     return point;
 }

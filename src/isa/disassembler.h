@@ -39,7 +39,7 @@ static inline uint64_t digest_mix(uint64_t digest, uint64_t value) {
 typedef void Disassembler(const uint8_t *bytes, size_t size_bytes, uint64_t address, Syntax syntax,
                           Disassembled *result);
 
-// For a ProfileObject's architecture, or NULL if there is none.
+// For a ProfileBinary's architecture, or NULL if there is none.
 Disassembler *disassembler_for(const char *architecture);
 
 Disassembler disassemble_x86_64, disassemble_arm64;

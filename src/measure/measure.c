@@ -4,6 +4,7 @@
 #include "measure/backends.h"
 #include "measure/measurement.h"
 #include "profile/builder.h"
+#include "profile/finish.h"
 
 static void describe_counts(const MeasurePlan *plan, Measurement *measurement) {
     Counts *counts = measurement->counts;

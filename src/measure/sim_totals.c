@@ -26,7 +26,7 @@ static bool is_simulated(const SimOptions *options, SimEvent event) {
 Counts *sim_totals_new(const GArray *requests, const SimOptions *options) {
     Counts *counts = counts_new();
     counts->command = options->argv;
-    counts->source = "simulated";
+    counts->count_source = "simulated";
     counts->cpu_model = options->model->name;
     g_autofree char *host = processor_name();
     counts->cpuid = options->deterministic ? "x86-64-v3" : g_intern_string(host);

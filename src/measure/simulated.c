@@ -126,7 +126,7 @@ static bool make_profile(const CpuModel *model, Measurement *measurement, Attrib
             request->event;
     }
     g_autofree char *model_file = cpu_model_to_text(model);
-    profile->source = profile_text(profile, "simulated");
+    profile->count_source = profile_text(profile, "simulated");
     profile->cpu_model = profile_text(profile, model->name);
     profile->model_file = profile_text(profile, model_file);
     attribution_fill_profile(attribution, profile, events);

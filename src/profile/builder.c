@@ -26,11 +26,11 @@ uint32_t profile_add_thread(Profile *profile, const ProfileThread *thread) {
     return profile_table_intern(&profile->threads, &row);
 }
 
-uint32_t profile_add_object(Profile *profile, const ProfileObject *object) {
-    ProfileObject row = {profile_text(profile, object->path),
-                         profile_text(profile, object->build_id),
-                         profile_text(profile, object->architecture), object->is_kernel};
-    return profile_table_intern(&profile->objects, &row);
+uint32_t profile_add_binary(Profile *profile, const ProfileBinary *binary) {
+    ProfileBinary row = {profile_text(profile, binary->path),
+                         profile_text(profile, binary->build_id),
+                         profile_text(profile, binary->architecture), binary->is_kernel};
+    return profile_table_intern(&profile->binaries, &row);
 }
 
 uint32_t profile_add_file(Profile *profile, const char *path) {
@@ -45,6 +45,7 @@ uint32_t profile_add_function(Profile *profile, const ProfileFunction *function)
 }
 
 uint32_t profile_add_location(Profile *profile, const ProfileLocation *location) {
+    g_assert(location->inlined_at < profile->locations.count);
     return profile_table_intern(&profile->locations, location);
 }
 
@@ -88,6 +89,7 @@ uint32_t profile_add_pattern(Profile *profile, const ProfilePattern *pattern) {
 }
 
 uint32_t profile_add_path(Profile *profile, const ProfilePath *path) {
+    g_assert(path->parent < profile->paths.count);
     ProfilePath key = {path->parent, path->thread, path->function, path->instruction, 0};
     uint32_t id = profile_table_intern(&profile->paths, &key);
     ((ProfilePath *)profile_table_row(&profile->paths, id))->count += path->count;
@@ -105,7 +107,7 @@ static void clear_code(void *code) {
     g_byte_array_unref(((ProfileCode *)code)->bytes);
 }
 
-// Appends what lies past the run's end, unless there would be a gap.
+// Appends those of the bytes that lie past the run's end. False if that would leave a gap.
 static bool extend_run(ProfileCode *run, uint64_t address, const uint8_t *bytes, size_t size) {
     if (address - run->address > run->bytes->len) return false;
     size_t known = run->bytes->len - (address - run->address);
@@ -126,6 +128,8 @@ void profile_add_code(Profile *profile, uint32_t function, uint64_t address, con
                       size_t size_bytes) {
     if (!size_bytes) return;
     GArray *runs = runs_of(profile, function);
+    // The bytes extend the last run that starts at or before them, or else are a new one. That run
+    // then takes in those after it that it has reached.
     guint next = runs->len;
     while (next && g_array_index(runs, ProfileCode, next - 1).address > address) next--;
     if (!next ||
@@ -166,14 +170,15 @@ void profile_keep_source_files(Profile *profile) {
     }
 }
 
-void profile_charge(Profile *profile, uint32_t site, uint32_t event, uint64_t cost) {
+void profile_attribute(Profile *profile, uint32_t site, uint32_t event, uint64_t cost) {
+    g_assert(event < profile->events.count);
     profile_table_add(&profile->sites, site, event, cost);
     ((ProfileEvent *)profile_table_row(&profile->events, event))->total += cost;
 }
 
-void profile_charge_samples(Profile *profile, uint32_t site, uint32_t event, uint64_t cost,
-                            uint64_t samples) {
-    profile_charge(profile, site, event, cost);
+void profile_attribute_samples(Profile *profile, uint32_t site, uint32_t event, uint64_t cost,
+                               uint64_t samples) {
+    profile_attribute(profile, site, event, cost);
     profile_table_add(&profile->sites, site, PROFILE_MAX_EVENTS + event, samples);
     ((ProfileEvent *)profile_table_row(&profile->events, event))->samples += samples;
 }

@@ -1,6 +1,6 @@
 // Fills a profile. Each profile_add_ROW() returns the row's id, and the same id for the same row
-// again, so a source needs no tables of its own. Text is copied, and may be NULL. Nothing here is
-// safe to call from two threads at once. End with profile_finish().
+// again, so its callers need no tables of their own. Text is copied, and may be NULL. Nothing here
+// is safe to call from two threads at once. End with profile/finish.h.
 #pragma once
 
 #include "profile/profile.h"
@@ -12,7 +12,7 @@ G_GNUC_PRINTF(2, 3) void profile_add_note(Profile *profile, const char *format, 
 uint32_t profile_add_event(Profile *profile, const char *name, Origin origin);
 
 uint32_t profile_add_thread(Profile *profile, const ProfileThread *thread);
-uint32_t profile_add_object(Profile *profile, const ProfileObject *object);
+uint32_t profile_add_binary(Profile *profile, const ProfileBinary *binary);
 uint32_t profile_add_file(Profile *profile, const char *path); // 0 for NULL or ""
 uint32_t profile_add_function(Profile *profile, const ProfileFunction *function);
 uint32_t profile_add_location(Profile *profile, const ProfileLocation *location);
@@ -35,7 +35,7 @@ uint32_t profile_table_add_branch(ProfileTable *branches, const ProfileBranch *b
 uint32_t profile_add_pattern(Profile *profile, const ProfilePattern *pattern);
 
 // Code of a function: all of it at once, or in pieces in any order, each of which begins with an
-// instruction. Pieces that touch or overlap are joined. Listings show all the code that is given.
+// instruction. Pieces that meet or overlap are joined. Listings show all the code that is given.
 void profile_add_code(Profile *profile, uint32_t function, uint64_t address, const void *bytes,
                       size_t size_bytes);
 
@@ -49,9 +49,9 @@ GBytes *profile_read_source_file(const char *path);
 void profile_keep_source_files(Profile *profile);
 
 // Adds to a site's cost and to the event's total. The second also counts the samples.
-void profile_charge(Profile *profile, uint32_t site, uint32_t event, uint64_t cost);
-void profile_charge_samples(Profile *profile, uint32_t site, uint32_t event, uint64_t cost,
-                            uint64_t samples);
+void profile_attribute(Profile *profile, uint32_t site, uint32_t event, uint64_t cost);
+void profile_attribute_samples(Profile *profile, uint32_t site, uint32_t event, uint64_t cost,
+                               uint64_t samples);
 
 // Adds to a row of `paths` (the function's own cost), `calls` or `totals` (with all below).
 static inline void profile_add_cost(ProfileTable *table, uint32_t id, uint32_t event,
@@ -62,6 +62,3 @@ static inline void profile_add_cost(ProfileTable *table, uint32_t id, uint32_t e
 // For a live view: takes away all costs, notes and warnings. Events, threads and code keep their
 // ids.
 void profile_forget_costs(Profile *profile);
-
-// Derives what the source did not give: calls and totals from paths, or totals from calls.
-void profile_finish(Profile *profile);

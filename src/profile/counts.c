@@ -201,7 +201,8 @@ static double kernel_share(const Counts *counts, const char *event) {
 char *counts_kernel_hint(const Counts *counts) {
     // Starting a process is mostly the kernel's work, which surprises nobody; and counts that were
     // scaled from a few moments cannot be compared.
-    enum { SHORTEST_RUN_NS = 50000000, LITTLE_SYSTEM_TIME = 50 };
+    enum { SHORTEST_RUN_NS = 50000000 };
+    enum { LITTLE_SYSTEM_TIME = 50 }; // less than one part in so many of the user time
 
     for (guint i = 0; i < counts->shown; i++) {
         const Count *count = counts_event(counts, i);

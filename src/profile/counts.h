@@ -50,23 +50,23 @@ typedef struct {
     // From counters only.
     bool supported; // with ORIGIN_NONE: it was opened, but never counted
     CountModes modes;
-    bool modes_unasked;           // they are not those that its name says
+    bool modes_unasked;           // its name does not show these modes, which the kernel forced
     const char *only_on;          // the kinds of core that it covers, if not all; else NULL
     const char *unit;             // or NULL
     double scale;                 // turns the tally into that unit; 0 if it is in it already
-    Tally enabled_ns, running_ns; // it was wanted for the first, and counted for the second
+    Tally enabled_ns, running_ns; // how long it was wanted, and how long it was counted
     struct {
         const char *name; // NULL after the last
         Tally tally;
     } core_kinds[COUNT_MAX_CORE_KINDS]; // its parts, on a hybrid processor
 } Count;
 
-// From 0 to 1.
+// The share of the time for which it had a counter, from 0 to 1.
 double count_time_share(const Count *count);
 
 typedef enum { PART_PROCESS, PART_THREAD, PART_KIND_COUNT } PartKind;
 
-// A share of a single run.
+// What one process or thread counted, in a single run.
 typedef struct {
     char *name;
     uint32_t pid, tid;
@@ -107,7 +107,7 @@ typedef struct {
     // These outlive the Counts.
     char *const *command;      // or NULL
     const char *watched;       // the processes or CPUs, if the command is not what was counted
-    const char *source;        // "simulated" or "hardware"
+    const char *count_source;  // "simulated" or "hardware"
     const char *source_reason; // why it was chosen; or NULL
     const char *cpu_model;     // or NULL
     const char *cpuid;         // the processor that a simulated program saw; or NULL

@@ -1,8 +1,7 @@
-// Opens a profile's file and fetches its parts on demand. Every id that is read is checked here,
-// so that the rest of the program can follow ids without a test.
+#include "profile/file_read.h"
+
 #include "base/error.h"
 #include "profile/builder.h"
-#include "profile/file.h"
 #include "profile/schema.h"
 
 #include <errno.h>
@@ -29,18 +28,18 @@ typedef struct {
     uint32_t page_count;
     uint8_t unused2[28];
     uint32_t user_version, unused3, application_id;
-} Header;
+} SqliteHeader;
 
 static bool truncated(const char *path, uint64_t size, uint64_t whole_size, GError **error) {
     return error_set(error, ERROR_BAD_INPUT,
                      "%s is truncated: it has %" G_GUINT64_FORMAT " of %s%" G_GUINT64_FORMAT
                      " bytes. Copy or record it again",
-                     path, size, size < sizeof(Header) ? "at least " : "", whole_size);
+                     path, size, size < sizeof(SqliteHeader) ? "at least " : "", whole_size);
 }
 
-// SQLite itself would report all of these as a malformed database, if at all.
+// SQLite would report each of these faults as just a malformed database, if it noticed them at all.
 static bool check_header(const char *path, GError **error) {
-    Header header = {0};
+    SqliteHeader header = {0};
     struct stat status;
     FILE *stream = stat(path, &status) == 0 ? fopen(path, "re") : NULL;
     if (!stream)
@@ -70,7 +69,7 @@ bool profile_file_matches(const char *head, size_t size) {
     return size && memcmp(head, magic, MIN(size, sizeof magic)) == 0;
 }
 
-// A NULL problem is SQLite's last error.
+// Sets the error, and returns false. With no `problem`, it gives SQLite's last error.
 static bool damaged(FileStore *file, const char *table, const char *problem, GError **error) {
     return error_set(error, ERROR_BAD_INPUT,
                      "%s is damaged: reading its table '%s' found: %s. Copy or record it again",
@@ -88,21 +87,23 @@ static const char *column_text(Profile *profile, sqlite3_stmt *statement, int at
     return profile_text(profile, (const char *)sqlite3_column_text(statement, at));
 }
 
+// For NULL, a number that is above every 32-bit field.
 static uint64_t row_count_of(const FileStore *file, const char *table) {
     for (int i = 0; table && i < SCHEMA_TABLE_COUNT; i++)
         if (strcmp(schema_tables[i].name, table) == 0) return file->tables[i].row_count;
     return (uint64_t)UINT32_MAX + 1;
 }
 
+// One pass over a table of the file.
 typedef struct {
     const SchemaTable *schema;
     ProfileTable *rows;
     sqlite3_stmt *statement; // selects the id, the fields if they are wanted, then the columns
     int field_count;
-    uint64_t limits[SCHEMA_MAX_FIELDS];
-    bool is_own_id[SCHEMA_MAX_FIELDS]; // refers to an earlier row of the same table
-    GArray *columns;
-} Scan;
+    uint64_t limits[SCHEMA_MAX_FIELDS]; // each 32-bit field must be below this
+    bool is_own_id[SCHEMA_MAX_FIELDS];  // refers to an earlier row of the same table
+    GArray *columns;                    // of costs, as uint32_t
+} TableScan;
 
 // A word that someone's own SQL has put there says nothing that we know.
 static Origin origin_in_file(const char *word) {
@@ -111,7 +112,9 @@ static Origin origin_in_file(const char *word) {
     return origin;
 }
 
-static bool read_fields(Profile *profile, const Scan *scan, uint32_t id) {
+// Appends the statement's current row. False if it refers to a row that is not there.
+static bool read_fields(Profile *profile, const TableScan *scan, uint32_t id) {
+    g_assert(scan->rows->row_size <= SCHEMA_MAX_FIELDS * sizeof(uint64_t));
     uint64_t row[SCHEMA_MAX_FIELDS] = {0};
     for (int i = 0; i < scan->field_count; i++) {
         const SchemaField *field = &scan->schema->fields[i];
@@ -137,7 +140,7 @@ static bool read_fields(Profile *profile, const Scan *scan, uint32_t id) {
     return true;
 }
 
-static bool run_scan(Profile *profile, const Scan *scan, GError **error) {
+static bool run_scan(Profile *profile, const TableScan *scan, GError **error) {
     FileStore *file = (FileStore *)profile->store;
     const char *name = scan->schema->name;
     uint64_t row_count = row_count_of(file, name);
@@ -157,7 +160,7 @@ static bool run_scan(Profile *profile, const Scan *scan, GError **error) {
     return (status == SQLITE_DONE && id == row_count) || damaged(file, name, "missing rows", error);
 }
 
-static void select_fields(const FileStore *file, Scan *scan, GString *sql) {
+static void select_fields(const FileStore *file, TableScan *scan, GString *sql) {
     for (const SchemaField *field = scan->schema->fields; field->name; field++) {
         g_string_append_printf(sql, ", %s", field->name);
         scan->limits[scan->field_count] = row_count_of(file, field->references);
@@ -173,7 +176,7 @@ static bool load_table(Profile *profile, int table, const uint32_t *events, uint
     const SchemaTable *schema = &schema_tables[table];
     g_autoptr(GArray) wanted = schema_cost_columns(profile, schema, events, event_count);
     g_autoptr(GArray) missing = g_array_new(false, false, sizeof(uint32_t));
-    Scan scan = {schema, G_STRUCT_MEMBER_P(profile, schema->offset), .columns = missing};
+    TableScan scan = {schema, G_STRUCT_MEMBER_P(profile, schema->offset), .columns = missing};
     g_autoptr(GString) sql = g_string_new("SELECT id");
     if (!file->tables[table].has_rows) select_fields(file, &scan, sql);
     file->tables[table].has_rows = true;
@@ -214,14 +217,14 @@ static bool load_code(Profile *profile, uint32_t function, GError **error) {
     return status == SQLITE_DONE || damaged(file, "code", NULL, error);
 }
 
-static bool load_text(Profile *profile, uint32_t source, GError **error) {
+static bool load_text(Profile *profile, uint32_t source_file, GError **error) {
     FileStore *file = (FileStore *)profile->store;
     g_autoptr(sqlite3_stmt) statement = prepare(file, "SELECT text FROM sources WHERE file = ?");
-    sqlite3_bind_int64(statement, 1, source);
+    sqlite3_bind_int64(statement, 1, source_file);
     int status = sqlite3_step(statement);
     if (status != SQLITE_ROW) return status == SQLITE_DONE || damaged(file, "sources", NULL, error);
     const void *text = sqlite3_column_blob(statement, 0);
-    g_hash_table_insert(profile->texts, GUINT_TO_POINTER(source),
+    g_hash_table_insert(profile->texts, GUINT_TO_POINTER(source_file),
                         g_bytes_new(text, (gsize)sqlite3_column_bytes(statement, 0)));
     return true;
 }

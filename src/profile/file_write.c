@@ -1,7 +1,7 @@
-// Writes a profile to a temporary file, and only then puts that in its place.
+#include "profile/file_write.h"
+
 #include "base/atomic_file.h"
 #include "base/error.h"
-#include "profile/file.h"
 #include "profile/schema.h"
 
 #include <errno.h>
@@ -12,9 +12,9 @@ typedef struct {
     sqlite3 *database;
     int status;       // SQLITE_OK, or the first failure; every later step then does nothing
     int system_error; // errno of that failure, or 0
-} Writer;
+} DatabaseWriter;
 
-static void check(Writer *writer, int status) {
+static void check(DatabaseWriter *writer, int status) {
     if (writer->status != SQLITE_OK || status == SQLITE_OK || status == SQLITE_DONE) return;
     writer->status = status;
     // sqlite3_system_errno() knows nothing of a write that failed during a commit.
@@ -25,19 +25,19 @@ static void check(Writer *writer, int status) {
                              &writer->system_error);
 }
 
-static void execute(Writer *writer, const char *sql) {
+static void execute(DatabaseWriter *writer, const char *sql) {
     if (writer->status == SQLITE_OK)
         check(writer, sqlite3_exec(writer->database, sql, NULL, NULL, NULL));
 }
 
-static sqlite3_stmt *prepare(Writer *writer, const char *sql) {
+static sqlite3_stmt *prepare(DatabaseWriter *writer, const char *sql) {
     sqlite3_stmt *statement = NULL;
     if (writer->status == SQLITE_OK)
         check(writer, sqlite3_prepare_v2(writer->database, sql, -1, &statement, NULL));
     return statement;
 }
 
-static void insert(Writer *writer, sqlite3_stmt *statement) {
+static void insert(DatabaseWriter *writer, sqlite3_stmt *statement) {
     if (writer->status != SQLITE_OK) return;
     check(writer, sqlite3_step(statement));
     sqlite3_reset(statement);
@@ -56,7 +56,8 @@ static void bind_field(sqlite3_stmt *statement, int at, const SchemaField *field
 }
 
 // Creates the table, and returns the statement that adds a row to it.
-static sqlite3_stmt *create_table(Writer *writer, const SchemaTable *table, const GArray *columns) {
+static sqlite3_stmt *create_table(DatabaseWriter *writer, const SchemaTable *table,
+                                  const GArray *columns) {
     g_autoptr(GString) create = g_string_new(NULL), add = g_string_new(NULL);
     g_string_printf(create, "CREATE TABLE %s (id INTEGER PRIMARY KEY", table->name);
     g_string_printf(add, "INSERT INTO %s VALUES (?", table->name);
@@ -75,7 +76,7 @@ static sqlite3_stmt *create_table(Writer *writer, const SchemaTable *table, cons
     return prepare(writer, g_string_append_c(add, ')')->str);
 }
 
-static void write_table(Writer *writer, const SchemaTable *table) {
+static void write_table(DatabaseWriter *writer, const SchemaTable *table) {
     const Profile *profile = writer->profile;
     const ProfileTable *rows = G_STRUCT_MEMBER_P(profile, table->offset);
     g_autoptr(GArray) columns =
@@ -87,7 +88,8 @@ static void write_table(Writer *writer, const SchemaTable *table) {
         sqlite3_bind_int64(statement, at++, id);
         for (const SchemaField *field = table->fields; field->name; field++)
             bind_field(statement, at++, field, profile_table_row(rows, id));
-        // Most costs are 0, like the one above, and a binding lasts.
+        // A binding lasts from row to row, and most costs are 0 like that of the row before. So
+        // only those that differ are bound again.
         for (guint i = 0; i < columns->len; i++, at++) {
             uint64_t cost = profile_table_value(rows, id, g_array_index(columns, uint32_t, i));
             if (!id || cost != bound[i]) sqlite3_bind_int64(statement, at, (int64_t)cost);
@@ -97,14 +99,14 @@ static void write_table(Writer *writer, const SchemaTable *table) {
     }
 }
 
-static void add_info(Writer *writer, const char *key, const char *value) {
+static void add_info(DatabaseWriter *writer, const char *key, const char *value) {
     g_autoptr(sqlite3_stmt) statement = prepare(writer, "INSERT INTO info VALUES (?, ?)");
     sqlite3_bind_text(statement, 1, key, -1, NULL);
     sqlite3_bind_text(statement, 2, value, -1, NULL);
     insert(writer, statement);
 }
 
-static void write_info(Writer *writer) {
+static void write_info(DatabaseWriter *writer) {
     const Profile *profile = writer->profile;
     execute(writer, "CREATE TABLE info (key TEXT, value TEXT)");
     add_info(writer, "writer", "misscope " MISSCOPE_VERSION);
@@ -119,7 +121,7 @@ static void write_info(Writer *writer) {
         add_info(writer, "note", profile->notes->pdata[i]);
 }
 
-static void write_code(Writer *writer) {
+static void write_code(DatabaseWriter *writer) {
     execute(writer, "CREATE TABLE code (function INTEGER REFERENCES functions, address INTEGER,"
                     " bytes BLOB); CREATE INDEX code_by_function ON code (function)");
     g_autoptr(sqlite3_stmt) statement = prepare(writer, "INSERT INTO code VALUES (?, ?, ?)");
@@ -135,7 +137,7 @@ static void write_code(Writer *writer) {
     }
 }
 
-static void write_sources(Writer *writer) {
+static void write_sources(DatabaseWriter *writer) {
     execute(writer, "CREATE TABLE sources (file INTEGER PRIMARY KEY REFERENCES files, text BLOB)");
     g_autoptr(sqlite3_stmt) statement = prepare(writer, "INSERT INTO sources VALUES (?, ?)");
     for (uint32_t file = 0; file < writer->profile->files.count; file++) {
@@ -149,7 +151,7 @@ static void write_sources(Writer *writer) {
 }
 
 // For people's own queries: the sites, with names in place of ids.
-static void write_costs_view(Writer *writer) {
+static void write_costs_view(DatabaseWriter *writer) {
     sqlite3_str *sql = sqlite3_str_new(NULL);
     sqlite3_str_appendall(sql,
                           "CREATE VIEW costs AS SELECT t.name AS command, t.pid, t.tid,"
@@ -167,9 +169,10 @@ static void write_costs_view(Writer *writer) {
     sqlite3_free(sqlite3_str_finish(sql));
 }
 
-// Returns NULL, or why it failed. Nobody sees the file until it is whole, so it needs no journal.
+// Returns NULL, or why it failed. The file is a temporary one that nobody sees until it is whole,
+// so it needs no journal.
 static const char *write_database(const Profile *profile, const char *path) {
-    Writer writer = {.profile = profile};
+    DatabaseWriter writer = {.profile = profile};
     check(&writer, schema_open_database(path, SQLITE_OPEN_READWRITE, &writer.database));
     g_autofree char *begin =
         g_strdup_printf("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN;"
@@ -188,13 +191,14 @@ static const char *write_database(const Profile *profile, const char *path) {
                                : sqlite3_errstr(writer.status);
 }
 
+// The files of which the profile holds copies. It is kept as private as they are.
 static GPtrArray *source_paths(const Profile *profile) {
     GPtrArray *paths = g_ptr_array_new();
     for (uint32_t file = 1; file < profile->files.count; file++)
         if (g_hash_table_contains(profile->texts, GUINT_TO_POINTER(file)))
             g_ptr_array_add(paths, (char *)profile_file(profile, file)->path);
-    for (uint32_t object = 1; object < profile->objects.count; object++)
-        g_ptr_array_add(paths, (char *)profile_code_source(profile, object));
+    for (uint32_t binary = 1; binary < profile->binaries.count; binary++)
+        g_ptr_array_add(paths, (char *)profile_code_copied_from(profile, binary));
     return paths;
 }
 

@@ -13,9 +13,9 @@ static const struct {
 } tables[] = {
     TABLE(events, ProfileEvent, name),
     TABLE(threads, ProfileThread, tid),
-    TABLE(objects, ProfileObject, build_id),
+    TABLE(binaries, ProfileBinary, build_id),
     TABLE(files, ProfileFile, path),
-    TABLE(functions, ProfileFunction, object),
+    TABLE(functions, ProfileFunction, binary),
     TABLE(locations, ProfileLocation, inlined_at),
     TABLE(instructions, ProfileInstruction, location),
     TABLE(data, ProfileData, line),
@@ -30,7 +30,7 @@ static const struct {
 static void add_unknown_rows(Profile *profile) {
     const char *unknown = profile_text(profile, "[unknown]"), *none = profile_text(profile, "");
     profile_table_append(&profile->threads, &(ProfileThread){.name = unknown});
-    profile_table_append(&profile->objects, &(ProfileObject){unknown, none, none, false});
+    profile_table_append(&profile->binaries, &(ProfileBinary){unknown, none, none, false});
     profile_table_append(&profile->files, &(ProfileFile){none, none});
     profile_table_append(&profile->functions, &(ProfileFunction){.name = unknown});
     profile_table_append(&profile->locations, &(ProfileLocation){0});
@@ -47,7 +47,7 @@ static void add_unknown_rows(Profile *profile) {
 Profile *profile_new(void) {
     Profile *profile = g_new0(Profile, 1);
     profile->strings = g_string_chunk_new(1 << 16);
-    profile->source = profile->command = profile_text(profile, "");
+    profile->count_source = profile->command = profile_text(profile, "");
     profile->cpu_model = profile->model_file = profile->recorded_at = profile_text(profile, "");
     profile->notes = g_ptr_array_new_with_free_func(g_free);
     profile->code = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
@@ -107,7 +107,7 @@ GBytes *profile_file_text(Profile *profile, uint32_t file, GError **error) {
     return g_hash_table_lookup(profile->texts, GUINT_TO_POINTER(file));
 }
 
-const char *profile_code_source(const Profile *profile, uint32_t object) {
-    const ProfileObject *row = profile_object(profile, object);
+const char *profile_code_copied_from(const Profile *profile, uint32_t binary) {
+    const ProfileBinary *row = profile_binary(profile, binary);
     return row->is_kernel ? PRIVACY_OWNER_ONLY : row->path;
 }

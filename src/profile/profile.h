@@ -1,13 +1,14 @@
-// A profile, whatever its source: simulated, sampled or read from another tool's file.
+// A profile, whatever its count source: simulated, sampled or read from another tool's file.
 //
 // It is a set of tables whose rows refer to each other by id. Row 0 of every table stands for
-// "unknown" or "none", so an id can always be followed, and a source leaves at 0 what it does not
-// know. Text belongs to the profile and is never NULL. Sources fill a profile through builder.h.
+// "unknown" or "none", so an id can always be followed, and what is not known is left at 0. Text
+// belongs to the profile and is never NULL. builder.h fills a profile.
 //
 // Four tables carry costs, a number for each row and event:
 //
 //   sites    what each instruction cost in each thread. An event's sites add up to its total.
-//   paths    the tree of call paths, with the cost of each path's last function alone. A source may
+//   paths    the tree of call paths, with the cost of each path's last function alone. A profile
+//   may
 //            fold light, deep paths into their callers, or have no paths at all.
 //   calls    what each call cost, with everything below it
 //   totals   what each function cost, with everything below it
@@ -45,18 +46,18 @@ typedef struct {
     const char *build_id;     // in hexadecimal
     const char *architecture; // as uname spells it: "x86_64", "aarch64"
     uint32_t is_kernel;
-} ProfileObject;
+} ProfileBinary;
 
 typedef struct {
     const char *path;
     const char *sha256; // of the text when it was recorded, or ""
 } ProfileFile;
 
-// A function is known by its name, object and address. One that is only ever inlined has address 0.
+// A function is known by its name, binary and address. One that is only ever inlined has address 0.
 typedef struct {
     const char *name; // demangled
     uint64_t address;
-    uint32_t object;
+    uint32_t binary;
     uint32_t file, line; // where it is defined
 } ProfileFunction;
 
@@ -67,7 +68,7 @@ typedef struct {
 } ProfileLocation;
 
 typedef struct {
-    uint64_t address;  // in its object, as objdump shows it; 0 from sources that know only lines
+    uint64_t address;  // in its binary, as objdump shows it; 0 if only its line is known
     uint32_t function; // whose code it is part of
     uint32_t location; // the innermost
 } ProfileInstruction;
@@ -85,19 +86,19 @@ typedef struct {
 } ProfileSite;
 
 // Where a branch went and how often. A conditional jump's executions are its sites' count of
-// "conditional-branches", or `taken` + `not_taken` where a source sees both.
+// "conditional-branches", or `taken` + `not_taken` where both are known.
 typedef struct {
     uint32_t instruction;
     uint32_t target; // an instruction, or 0
     uint64_t taken, not_taken;
-    uint64_t missed; // for sources with no event that counts misses, such as branch stacks
+    uint64_t missed; // where no event counts misses, as with branch stacks
 } ProfileBranch;
 
-// The counts of a ProfilePattern. Each group is of a sample of its own, so only their ratios mean
-// anything.
+// The counts of a ProfilePattern. They come in groups, each of which counts a different sample of
+// the run. So only ratios within a group mean anything.
 // clang-format off
 #define PROFILE_PATTERN_COUNTS(X) \
-    X(accesses)   /* in the sampled stretches; of those: */ \
+    X(accesses)   /* in the sampled batches; of those: */ \
     X(contended)  /* to a line of which another thread was using other bytes */ \
     X(misses)     /* in the first-level cache; of those: */ \
     X(strided)    /* as far from the access before as that was from its own */ \
@@ -147,7 +148,7 @@ typedef struct {
     GByteArray *bytes;
 } ProfileCode;
 
-// What profile_load() can be asked for. Events, threads, objects, files, functions and data are
+// What profile_load() can be asked for. Events, threads, binaries, files, functions and data are
 // always there.
 typedef enum {
     PROFILE_INSTRUCTIONS = 1 << 0,
@@ -163,7 +164,7 @@ typedef enum {
 
 typedef struct Profile Profile;
 
-// Where a profile that was opened from a file gets the rest.
+// How a profile that was opened from a file fetches the parts that it does not have yet.
 typedef struct ProfileStore {
     bool (*load)(Profile *profile, ProfileParts parts, const uint32_t *events, uint32_t event_count,
                  GError **error);
@@ -174,19 +175,19 @@ typedef struct ProfileStore {
 
 struct Profile {
     // Set these with profile_text().
-    const char *source;      // "simulated", "hardware", or the format that it was imported from
-    const char *command;     // quoted for a shell
-    const char *cpu_model;   // the simulated model or the real processor, as text for people
-    const char *model_file;  // the simulated model in full, as a CPU model file; or ""
-    const char *recorded_at; // ISO 8601
-    GPtrArray *notes;        // sentences that every view shows, such as how the program ended
-    Warnings warnings;       // every view shows these too
+    const char *count_source; // "simulated", "hardware", or the format that it was imported from
+    const char *command;      // quoted for a shell
+    const char *cpu_model;    // the simulated model or the real processor, as text for people
+    const char *model_file;   // the simulated model in full, as a CPU model file; or ""
+    const char *recorded_at;  // ISO 8601
+    GPtrArray *notes;         // sentences that every view shows, such as how the program ended
+    Warnings warnings;        // every view shows these too
     bool has_paths, has_calls;
     bool omits_sources;  // it was recorded without their text, on purpose
     bool is_for_sharing; // the view will be passed on, so it too leaves out what was omitted
 
     // Events have no "unknown" row, and the first is the one that views show by default.
-    ProfileTable events, threads, objects, files, functions, locations, instructions, data;
+    ProfileTable events, threads, binaries, files, functions, locations, instructions, data;
     ProfileTable sites, branches, patterns, paths, calls, totals;
 
     GStringChunk *strings;
@@ -209,7 +210,7 @@ const char *profile_text(Profile *profile, const char *text);
     }
 PROFILE_ROW(ProfileEvent, event, events)
 PROFILE_ROW(ProfileThread, thread, threads)
-PROFILE_ROW(ProfileObject, object, objects)
+PROFILE_ROW(ProfileBinary, binary, binaries)
 PROFILE_ROW(ProfileFile, file, files)
 PROFILE_ROW(ProfileFunction, function, functions)
 PROFILE_ROW(ProfileLocation, location, locations)
@@ -243,11 +244,12 @@ bool profile_load(Profile *profile, ProfileParts parts, const uint32_t *events,
                   uint32_t event_count, GError **error);
 
 static inline bool profile_function_is_in_kernel(const Profile *profile, uint32_t function) {
-    return profile_object(profile, profile_function(profile, function)->object)->is_kernel;
+    return profile_binary(profile, profile_function(profile, function)->binary)->is_kernel;
 }
 
-// Where an object's code was copied from, as a source for base/privacy.h.
-const char *profile_code_source(const Profile *profile, uint32_t object);
+// The file that a binary's code was copied from, for base/privacy.h. The kernel's is its owner's
+// alone.
+const char *profile_code_copied_from(const Profile *profile, uint32_t binary);
 
 // A function's ProfileCode runs in address order, or NULL if the profile has none or on an error.
 const GArray *profile_code(Profile *profile, uint32_t function, GError **error);

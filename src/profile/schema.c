@@ -7,18 +7,21 @@
 #define U64(Type, name) {#name, FIELD_U64, offsetof(Profile##Type, name), NULL}
 #define ID(Type, name, table) {#name, FIELD_U32, offsetof(Profile##Type, name), #table}
 #define PATTERN_COUNT(name) U64(Pattern, name),
-#define TABLE(name, part, has_costs, ...) {#name, offsetof(Profile, name), part, has_costs, {__VA_ARGS__}}
+#define TABLE_AS(sql_name, name, part, has_costs, ...) {sql_name, offsetof(Profile, name), part, has_costs, {__VA_ARGS__}}
+#define TABLE(name, ...) TABLE_AS(#name, name, __VA_ARGS__)
+// The file calls a binary an object, as in "shared object".
+#define BINARY_ID(Type) {"object", FIELD_U32, offsetof(Profile##Type, binary), "objects"}
 
 const SchemaTable schema_tables[SCHEMA_TABLE_COUNT] = {
     TABLE(events, 0, false,
           TEXT(Event, name), ORIGIN(Event, origin), U64(Event, total), U64(Event, samples)),
     TABLE(threads, 0, false, TEXT(Thread, name), U32(Thread, pid), U32(Thread, tid)),
-    TABLE(objects, 0, false,
-          TEXT(Object, path), TEXT(Object, build_id), TEXT(Object, architecture),
-          U32(Object, is_kernel)),
+    TABLE_AS("objects", binaries, 0, false,
+          TEXT(Binary, path), TEXT(Binary, build_id), TEXT(Binary, architecture),
+          U32(Binary, is_kernel)),
     TABLE(files, 0, false, TEXT(File, path), TEXT(File, sha256)),
     TABLE(functions, 0, false,
-          TEXT(Function, name), U64(Function, address), ID(Function, object, objects),
+          TEXT(Function, name), U64(Function, address), BINARY_ID(Function),
           ID(Function, file, files), U32(Function, line)),
     TABLE(data, 0, false,
           TEXT(Data, name), U64(Data, address), ID(Data, file, files), U32(Data, line),
@@ -49,7 +52,7 @@ const SchemaTable schema_tables[SCHEMA_TABLE_COUNT] = {
 // clang-format on
 
 const SchemaInfo schema_info[SCHEMA_INFO_COUNT] = {
-    {"source", offsetof(Profile, source)},           {"command", offsetof(Profile, command)},
+    {"source", offsetof(Profile, count_source)},     {"command", offsetof(Profile, command)},
     {"cpu_model", offsetof(Profile, cpu_model)},     {"model_file", offsetof(Profile, model_file)},
     {"recorded_at", offsetof(Profile, recorded_at)},
 };

@@ -1,5 +1,6 @@
 #include "profile/table.h"
 
+#include "base/numbers.h"
 #include "base/pages.h"
 
 #include <string.h>
@@ -22,7 +23,7 @@ uint32_t profile_table_append(ProfileTable *table, const void *row) {
     if (table->count == table->capacity) {
         table->capacity = MAX(16, table->capacity * 2);
         table->rows = g_realloc_n(table->rows, table->capacity, table->row_size);
-        pages_want_huge_block(table->rows, (size_t)table->capacity * table->row_size);
+        pages_want_huge_allocation(table->rows, (size_t)table->capacity * table->row_size);
     }
     memcpy(profile_table_row(table, table->count), row, table->row_size);
     return table->count++;
@@ -33,13 +34,19 @@ static uint32_t hash_key(const char *key, uint32_t size) {
     for (uint32_t at = 0; at < size; at += sizeof(uint32_t)) {
         uint32_t word;
         memcpy(&word, key + at, sizeof word);
-        hash = (hash ^ hash >> 29 ^ word) * 0x9e3779b97f4a7c15;
+        hash = (hash ^ hash >> 29 ^ word) * HASH_MULTIPLIER;
     }
     return (uint32_t)(hash >> 32);
 }
 
-// The slot that holds this key, or the free one where it belongs. A row's number leaves a slot's
-// top bits free for those of the hash, which saves looking at nearly every other row.
+// The index is a hash table with open addressing, and is never more than half full. A slot is 0, or
+//
+//     | the upper bits of the key's hash | the row's id + 1 |
+//                                        <-- slot_count - 1 is the mask of these bits
+//
+// With the hash's bits at hand, a search hardly ever reads a row that is not the one it seeks.
+
+// The slot that holds this key, or the free one where it belongs.
 static uint32_t *find_slot(const ProfileTable *table, const void *key, uint32_t hash) {
     uint32_t mask = table->slot_count - 1;
     for (uint32_t at = hash;; at++) {
@@ -61,7 +68,7 @@ static void update_index(ProfileTable *table) {
         table->slot_count = 1U << g_bit_storage(MAX(table->count, 8) * 2UL);
         g_free(table->slots);
         table->slots = g_new0(uint32_t, table->slot_count);
-        pages_want_huge_block(table->slots, table->slot_count * sizeof *table->slots);
+        pages_want_huge_allocation(table->slots, table->slot_count * sizeof *table->slots);
         table->indexed_count = 0;
     }
     for (; table->indexed_count < table->count; table->indexed_count++) {
@@ -81,7 +88,8 @@ uint32_t profile_table_intern(ProfileTable *table, const void *row) {
     return (*slot & (table->slot_count - 1)) - 1;
 }
 
-// Fresh zeroed memory, unlike a cleared reallocation, stays untouched where a column is sparse.
+// Most columns are sparse. Fresh zeroed memory takes no pages where it stays 0, as memory that was
+// reallocated and then cleared would.
 static void grow_column(ProfileColumn *column, uint32_t capacity) {
     uint64_t *values = g_new0(uint64_t, capacity);
     for (uint32_t id = 0; id < column->capacity; id++)
@@ -92,6 +100,7 @@ static void grow_column(ProfileColumn *column, uint32_t capacity) {
 
 void profile_table_add(ProfileTable *table, uint32_t id, uint32_t column, uint64_t amount) {
     if (!amount) return;
+    g_assert(id < table->count);
     if (column >= table->column_count) {
         table->columns = g_renew(ProfileColumn, table->columns, column + 1);
         while (table->column_count <= column)

@@ -14,13 +14,15 @@ typedef struct {
     char *rows;
     uint32_t count, capacity;
     uint32_t row_size, key_size; // keys are compared as bytes, so they have no padding
-    uint32_t *slots;             // open addressing: row + 1 under the hash's top bits, or 0
+    uint32_t *slots;             // the index by key; table.c describes it
     uint32_t slot_count, indexed_count;
     ProfileColumn *columns;
     uint32_t column_count;
 } ProfileTable;
 
 void profile_table_init(ProfileTable *table, size_t row_size, size_t key_size);
+
+// Frees all that it holds. It is then an empty table again.
 void profile_table_clear(ProfileTable *table);
 
 // Valid until the next row is added.
@@ -40,4 +42,5 @@ static inline uint64_t profile_table_value(const ProfileTable *table, uint32_t i
     return table->columns[column].values[id];
 }
 
+// Adds to the row's number in a column.
 void profile_table_add(ProfileTable *table, uint32_t id, uint32_t column, uint64_t amount);

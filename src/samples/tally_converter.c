@@ -169,7 +169,8 @@ static void add_cost(TallyConverter *converter, const TallyCost *cost) {
                         convert_instruction(converter, at.instruction),
                         convert_data(converter, at.data)};
     uint64_t samples = tally_event(converter, cost->event)->has_no_samples ? 0 : cost->samples;
-    profile_charge_samples(profile, profile_add_site(profile, &site), event, cost->cost, samples);
+    profile_attribute_samples(profile, profile_add_site(profile, &site), event, cost->cost,
+                              samples);
     if (converter->tally->has_stacks) {
         uint32_t path = add_path(converter, (TallyFrame){at.thread, at.caller, at.instruction});
         profile_add_cost(&profile->paths, path, event, cost->cost);

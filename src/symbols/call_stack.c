@@ -72,7 +72,10 @@ const GArray *call_stack_frames(CallStack *stack) {
                             .is_given = true};
         g_array_append_val(stack->frames, given);
     }
-    // The C library's DWARF takes long to read, and main()'s callers are not shown.
+    // The frames that lead up to main() are not shown: those after it, and from __libc_start_main
+    // on if the binary is stripped. They get no source lines, since the C library's DWARF takes
+    // long to read. The first two points are always shown, so that no stack is left without its own
+    // code.
     bool is_shown = true;
     for (guint i = stack->shown_count = stack->frames->len; i < stack->count; i++) {
         add_frames(stack->frames, stack->points[i], is_shown);

@@ -21,8 +21,8 @@ typedef struct {
 
 typedef struct {
     const char *function; // the linker's name for the first point's function; or NULL to look it up
-    GArray *frames;
-    guint shown_count;
+    GArray *frames;       // NULL until call_stack_frames()
+    guint shown_count;    // of those
     guint count;
     CodePoint points[]; // innermost first
 } CallStack;
@@ -35,5 +35,6 @@ void call_stack_free(CallStack *stack);
 guint call_stack_hash(const CallStack *stack, guint count);
 bool call_stack_equal(const CallStack *left, const CallStack *right, guint count);
 
-// StackFrames, innermost first, with inlined calls. Those from `shown_count` on started main().
+// StackFrames, innermost first, with inlined calls. Those from `shown_count` on only led up to
+// main().
 const GArray *call_stack_frames(CallStack *stack);

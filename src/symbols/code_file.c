@@ -31,7 +31,9 @@ struct CodeFile {
     DebugInfo *debug_info;
     Dwarf_CFI *eh_frame;
     KernelMemory *kernel_memory;
-    uint64_t ran_shift, memory_shift; // from a kernel's address to its offset, and to its memory
+    // For a kernel: what to add to an address in the file to get the one at which it ran, and the
+    // one at which it is in `kernel_memory`.
+    uint64_t ran_shift, memory_shift;
     bool sought_debug_info, overwritten, is_kernel;
 };
 
@@ -68,7 +70,8 @@ static const char *map_file(CodeFile *file, const char *path, const FileIdentity
     return file->elf ? NULL : "it is not an ELF file";
 }
 
-// Every process of one architecture gets the same image, which ends with its section headers.
+// Every process of one architecture gets the same vDSO, so our own will do. It ends with its
+// section headers.
 static const char *map_vdso(CodeFile *file) {
     const Elf64_Ehdr *header = GSIZE_TO_POINTER(getauxval(AT_SYSINFO_EHDR));
     if (!header) return "this kernel provides none";
@@ -218,6 +221,7 @@ uint64_t code_file_address(const CodeFile *file, uint64_t offset) {
     return offset;
 }
 
+// NULL if the file has no bytes for the address.
 static const GElf_Phdr *segment_at(const CodeFile *file, uint64_t address) {
     for (guint i = 0; i < file->segments->len; i++) {
         const GElf_Phdr *segment = &g_array_index(file->segments, GElf_Phdr, i);
@@ -254,7 +258,7 @@ const Symbol *code_file_symbol(CodeFile *file, uint64_t address) {
 }
 
 char *code_file_symbol_name(const CodeFile *file, const Symbol *symbol) {
-    // A runtime's names are final, and may hold an @.
+    // A JIT runtime's names need no demangling, and an @ in one is no symbol version.
     if (file->perf_map) return g_strdup(symbol->name ? symbol->name : "[JIT]");
     if (symbol->name) return symbol_demangle(symbol->name);
     g_autofree char *base = g_path_get_basename(file->path);

@@ -2,7 +2,7 @@
 // its addresses. Opening is cheap, and tables are read when first needed. For one thread at a time.
 //
 // Opening never fails. Where the file cannot be trusted, code_file_problem() says why, addresses
-// are file offsets, and all of them lie in one gap.
+// are file offsets, and all of them lie in one gap (SYMBOL_GAP).
 #pragma once
 
 #include "symbols/debug_info.h"

@@ -5,14 +5,16 @@
 
 #include <dwarf.h>
 
-enum { MAX_NESTING = 1024 };
+enum { MAX_NESTING = 1024 }; // of scopes; it keeps a damaged file from overflowing the stack
 
-// Addresses that belong to a unit or to a scope.
+// Addresses that belong to a unit or to a scope. Ranges nest. They are kept sorted by their starts,
+// so the innermost one at an address is the last that starts at or before it, or one that encloses
+// that.
 typedef struct {
     uint64_t start, end;
     void *owner;
-    int32_t enclosing; // the range that was open where this one starts, or -1
-} Range;
+    int32_t enclosing; // the index of the range that was open where this one starts, or -1
+} OwnedRange;
 
 typedef struct {
     uint64_t address;
@@ -23,15 +25,15 @@ typedef struct {
     Dwarf_Die die;
     Dwarf_Die contents; // the same, unless the unit's entries are in a .dwo file
     GArray *rows;       // LineRow; NULL until the unit is read
-    GArray *ranges;     // of Scope
-} Unit;
+    GArray *ranges;     // OwnedRange, whose owners are FunctionScopes
+} CompilationUnit;
 
 // Names are looked up only for the scopes that are asked for.
 typedef struct {
-    SourceScope source;
+    SourceScope source; // first, so that a `caller` can be cast back
     Dwarf_Die die;
     bool described;
-} Scope;
+} FunctionScope;
 
 struct DebugInfo {
     Dwarf *dwarf;
@@ -45,18 +47,18 @@ static void add_ranges(GArray *ranges, Dwarf_Die *die, void *owner) {
     // The linker leaves the ranges of code that it dropped at address 0 or 1.
     for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
         if (start > 1 && start < end)
-            g_array_append_vals(ranges, &(Range){start, end, owner, -1}, 1);
+            g_array_append_vals(ranges, &(OwnedRange){start, end, owner, -1}, 1);
 }
 
 static int compare_starts(const void *left, const void *right) {
-    const Range *a = left, *b = right;
+    const OwnedRange *a = left, *b = right;
     return COMPARE(a->start, b->start);
 }
 
 // The sort is stable, so at one address an outer scope stays before those within it.
 static void index_ranges(GArray *array) {
     g_array_sort(array, compare_starts);
-    Range *ranges = (Range *)(void *)array->data;
+    OwnedRange *ranges = (OwnedRange *)(void *)array->data;
     for (int32_t i = 1; i < (int32_t)array->len; i++) {
         int32_t open = i - 1;
         while (open >= 0 && ranges[open].end <= ranges[i].start) open = ranges[open].enclosing;
@@ -65,14 +67,14 @@ static void index_ranges(GArray *array) {
 }
 
 static void *innermost_owner(const GArray *ranges, uint64_t address) {
-    const Range *range = address_floor(ranges, sizeof(Range), address);
+    const OwnedRange *range = address_floor(ranges, sizeof(OwnedRange), address);
     while (range && address >= range->end)
-        range = range->enclosing < 0 ? NULL : &g_array_index(ranges, Range, range->enclosing);
+        range = range->enclosing < 0 ? NULL : &g_array_index(ranges, OwnedRange, range->enclosing);
     return range ? range->owner : NULL;
 }
 
 static void unit_free(void *data) {
-    Unit *unit = data;
+    CompilationUnit *unit = data;
     if (unit->rows) g_array_unref(unit->rows);
     if (unit->ranges) g_array_unref(unit->ranges);
     g_free(unit);
@@ -82,15 +84,16 @@ DebugInfo *debug_info_new(Elf *elf) {
     Dwarf *dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
     if (!dwarf) return NULL;
     DebugInfo *info = g_new(DebugInfo, 1);
-    *info = (DebugInfo){
-        dwarf, g_ptr_array_new_with_free_func(unit_free), g_ptr_array_new_with_free_func(g_free),
-        g_array_new(FALSE, FALSE, sizeof(Range)), g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    *info = (DebugInfo){dwarf, g_ptr_array_new_with_free_func(unit_free),
+                        g_ptr_array_new_with_free_func(g_free),
+                        g_array_new(FALSE, FALSE, sizeof(OwnedRange)),
+                        g_hash_table_new_full(NULL, NULL, NULL, g_free)};
     // Clang writes no .debug_aranges, so each unit is asked for its own ranges.
     Dwarf_Die die;
     uint8_t type;
     for (Dwarf_CU *cu = NULL; dwarf_get_units(dwarf, cu, &cu, NULL, &type, &die, NULL) == 0;) {
         if (type != DW_UT_compile && type != DW_UT_skeleton) continue;
-        Unit *unit = g_new0(Unit, 1);
+        CompilationUnit *unit = g_new0(CompilationUnit, 1);
         unit->die = unit->contents = die;
         g_ptr_array_add(info->units, unit);
         add_ranges(info->unit_ranges, &die, unit);
@@ -108,7 +111,7 @@ void debug_info_free(DebugInfo *info) {
     g_free(info);
 }
 
-static const char *full_path(DebugInfo *info, Unit *unit, const char *name) {
+static const char *full_path(DebugInfo *info, CompilationUnit *unit, const char *name) {
     if (!name) return NULL;
     char *path = g_hash_table_lookup(info->paths, name);
     if (path) return path;
@@ -122,7 +125,7 @@ static const char *full_path(DebugInfo *info, Unit *unit, const char *name) {
     return path;
 }
 
-static void read_lines(DebugInfo *info, Unit *unit) {
+static void read_lines(DebugInfo *info, CompilationUnit *unit) {
     Dwarf_Lines *lines;
     size_t count;
     if (dwarf_getsrclines(&unit->die, &lines, &count) != 0) return;
@@ -148,16 +151,17 @@ static bool may_hold_code(int tag) {
            tag == DW_TAG_enumeration_type || tag == DW_TAG_try_block || tag == DW_TAG_catch_block;
 }
 
-static void read_scopes(DebugInfo *info, Unit *unit, Dwarf_Die *parent, Scope *outer, int depth) {
+static void read_scopes(DebugInfo *info, CompilationUnit *unit, Dwarf_Die *parent,
+                        FunctionScope *outer, int depth) {
     Dwarf_Die die;
     if (depth > MAX_NESTING || dwarf_child(parent, &die) != 0) return;
     do {
         int tag = dwarf_tag(&die);
         if (!may_hold_code(tag)) continue;
-        Scope *scope = outer;
+        FunctionScope *scope = outer;
         if ((tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine) &&
             (dwarf_hasattr(&die, DW_AT_low_pc) || dwarf_hasattr(&die, DW_AT_ranges))) {
-            scope = g_new0(Scope, 1);
+            scope = g_new0(FunctionScope, 1);
             scope->die = die;
             if (tag == DW_TAG_inlined_subroutine && outer) scope->source.caller = &outer->source;
             g_ptr_array_add(info->scopes, scope);
@@ -167,10 +171,10 @@ static void read_scopes(DebugInfo *info, Unit *unit, Dwarf_Die *parent, Scope *o
     } while (dwarf_siblingof(&die, &die) == 0);
 }
 
-static Unit *read_unit(DebugInfo *info, Unit *unit) {
+static CompilationUnit *read_unit(DebugInfo *info, CompilationUnit *unit) {
     if (!unit || unit->rows) return unit;
     unit->rows = g_array_new(FALSE, FALSE, sizeof(LineRow));
-    unit->ranges = g_array_new(FALSE, FALSE, sizeof(Range));
+    unit->ranges = g_array_new(FALSE, FALSE, sizeof(OwnedRange));
     Dwarf_Die split;
     if (dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 && split.cu)
         unit->contents = split;
@@ -182,16 +186,17 @@ static Unit *read_unit(DebugInfo *info, Unit *unit) {
 
 SourceLine debug_info_line(DebugInfo *info, uint64_t address, uint64_t *next) {
     *next = UINT64_MAX;
-    Unit *unit = read_unit(info, innermost_owner(info->unit_ranges, address));
+    CompilationUnit *unit = read_unit(info, innermost_owner(info->unit_ranges, address));
     const LineRow *row = unit ? address_floor(unit->rows, sizeof(LineRow), address) : NULL;
     if (!row) return (SourceLine){0};
     if (row != &g_array_index(unit->rows, LineRow, unit->rows->len - 1)) *next = row[1].address;
     return row->line;
 }
 
-// A file's number counts in the unit that holds the attribute, which after LTO or dwz is another.
-static SourceLine line_attribute(DebugInfo *info, Unit *unit, Dwarf_Die *die, unsigned file_name,
-                                 unsigned line_name) {
+// A file's number is an index in the table of the unit that holds the attribute. After link-time
+// optimisation or dwz, that may be another unit than the one whose code this is.
+static SourceLine line_attribute(DebugInfo *info, CompilationUnit *unit, Dwarf_Die *die,
+                                 unsigned file_name, unsigned line_name) {
     Dwarf_Attribute attribute;
     Dwarf_Word file, line = 0;
     Dwarf_Die holder;
@@ -216,10 +221,10 @@ static const char *function_name(Dwarf_Die *die) {
 }
 
 const SourceScope *debug_info_scope(DebugInfo *info, uint64_t address) {
-    Unit *unit = read_unit(info, innermost_owner(info->unit_ranges, address));
-    Scope *innermost = unit ? innermost_owner(unit->ranges, address) : NULL;
-    for (Scope *scope = innermost; scope && !scope->described;
-         scope = (Scope *)scope->source.caller) {
+    CompilationUnit *unit = read_unit(info, innermost_owner(info->unit_ranges, address));
+    FunctionScope *innermost = unit ? innermost_owner(unit->ranges, address) : NULL;
+    for (FunctionScope *scope = innermost; scope && !scope->described;
+         scope = (FunctionScope *)scope->source.caller) {
         Dwarf_Die *die = &scope->die;
         scope->source.name = function_name(die);
         scope->source.source_name = dwarf_diename(die);
@@ -234,7 +239,7 @@ const SourceScope *debug_info_scope(DebugInfo *info, uint64_t address) {
 void debug_info_add_inlined_names(DebugInfo *info, GHashTable *names) {
     for (guint i = 0; i < info->units->len; i++) read_unit(info, info->units->pdata[i]);
     for (guint i = 0; i < info->scopes->len; i++) {
-        Scope *scope = info->scopes->pdata[i];
+        FunctionScope *scope = info->scopes->pdata[i];
         if (scope->source.caller) g_hash_table_add(names, (char *)function_name(&scope->die));
     }
 }

@@ -7,9 +7,12 @@
 #include <elfutils/libdw.h>
 #include <string.h>
 
+// The parts of a DW_EH_PE_ encoding: how large a pointer is, and what it is relative to.
+enum { ENCODING_SIZE_MASK = 0x07, ENCODING_BASE_MASK = 0x70 };
+
 // The size of a pointer in this encoding, or 0 for those that compilers do not use for code.
 static size_t encoded_size(unsigned encoding, const unsigned char *ident) {
-    switch (encoding & 7) {
+    switch (encoding & ENCODING_SIZE_MASK) {
     case DW_EH_PE_absptr:
         return ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
     case DW_EH_PE_udata4:
@@ -57,7 +60,7 @@ void eh_frame_add_functions(Elf *elf, GArray *symbols) {
         size_t size = encoded_size(encoding, ident);
         if (!size || (size_t)(entry.fde.end - entry.fde.start) < 2 * size) continue;
         Symbol symbol = {read_encoded(entry.fde.start, encoding, size), .kind = SYMBOL_UNNAMED};
-        if ((encoding & 0x70) == DW_EH_PE_pcrel)
+        if ((encoding & ENCODING_BASE_MASK) == DW_EH_PE_pcrel)
             symbol.start += header.sh_addr + (uint64_t)(entry.fde.start - (uint8_t *)data->d_buf);
         symbol.end = symbol.start + read_encoded(entry.fde.start + size, encoding, size);
         if (symbol.end > symbol.start) g_array_append_val(symbols, symbol);

@@ -24,9 +24,9 @@ static bool is_variable(G_GNUC_UNUSED Elf *elf, const GElf_Sym *entry,
            entry->st_shndx != SHN_UNDEF && entry->st_shndx < SHN_LORESERVE;
 }
 
-typedef bool IsWanted(Elf *elf, const GElf_Sym *entry, GElf_Shdr *section);
+typedef bool SymbolFilter(Elf *elf, const GElf_Sym *entry, GElf_Shdr *section);
 
-static void add_table(Elf *elf, Elf_Scn *table, size_t strings, IsWanted *is_wanted,
+static void add_table(Elf *elf, Elf_Scn *table, size_t strings, SymbolFilter *is_wanted,
                       GArray *symbols, GStringChunk *names) {
     Elf_Data *entries = elf_getdata(table, NULL);
     GElf_Sym entry;
@@ -47,7 +47,7 @@ static void add_table(Elf *elf, Elf_Scn *table, size_t strings, IsWanted *is_wan
     }
 }
 
-static bool add_symbols(Elf *elf, GElf_Word type, IsWanted *is_wanted, GArray *symbols,
+static bool add_symbols(Elf *elf, GElf_Word type, SymbolFilter *is_wanted, GArray *symbols,
                         GStringChunk *names) {
     guint before = symbols->len;
     GElf_Shdr header;
@@ -69,19 +69,20 @@ static int compare_symbols(const void *left, const void *right) {
     return order ? order : strcmp(a->name, b->name);
 }
 
-// Takes the next symbol in address order into the table.
-static void place(FunctionTable *table, const Symbol *symbol) {
+// Takes the next symbol in address order into the table, so that no two functions overlap.
+static void add_next(FunctionTable *table, const Symbol *symbol) {
     GArray *functions = table->functions;
     Symbol *last = functions->len ? &g_array_index(functions, Symbol, functions->len - 1) : NULL;
     if (last && last->start == symbol->start) {
         if (symbol->name)
             g_array_append_vals(table->aliases, symbol, 1);
         else if (last->binding & BINDING_UNSIZED)
-            last->end = symbol->end;
+            last->end = symbol->end; // an unwind entry gives a label its size
         return;
     }
     if (last && symbol->start < last->end) {
-        // A label or an unwind entry within a function is part of it; a function ends it.
+        // A label or an unwind entry within a sized function is just part of that. In any other
+        // overlap, the earlier symbol ends where the later one starts.
         bool is_function = symbol->name && !(symbol->binding & BINDING_UNSIZED);
         if (!is_function && last->name && !(last->binding & BINDING_UNSIZED)) return;
         last->end = symbol->start;
@@ -94,11 +95,11 @@ static FunctionTable *table_of(GArray *symbols, GStringChunk *names) {
     *table = (FunctionTable){g_array_new(FALSE, FALSE, sizeof(Symbol)),
                              g_array_new(FALSE, FALSE, sizeof(Symbol)), names};
     g_array_sort(symbols, compare_symbols);
-    for (guint i = 0; i < symbols->len; i++) place(table, &g_array_index(symbols, Symbol, i));
+    for (guint i = 0; i < symbols->len; i++) add_next(table, &g_array_index(symbols, Symbol, i));
     return table;
 }
 
-static GArray *read_symbols(Elf *elf, Elf *debug, IsWanted *is_wanted, GStringChunk *names) {
+static GArray *read_symbols(Elf *elf, Elf *debug, SymbolFilter *is_wanted, GStringChunk *names) {
     GArray *symbols = g_array_new(FALSE, FALSE, sizeof(Symbol));
     if (!add_symbols(debug, SHT_SYMTAB, is_wanted, symbols, names)) {
         // A file can be stripped of some symbols and keep them as dynamic ones.

@@ -7,8 +7,9 @@
 #include <string.h>
 #include <unistd.h>
 
-// kallsyms gives no sizes, so the last function of a module seems to reach whatever comes next.
-// Such a range is told by its length, or by the unmapped page between, which reads as zeros.
+// kallsyms gives no sizes, so the last function of a module seems to reach up to whatever comes
+// next. Such a range must not be copied. It shows by being longer than any real function, or by
+// holding an unmapped page, which reads as zeros.
 enum { MOST_FUNCTION_BYTES = 128 << 10, SMALLEST_PAGE_BYTES = 4096 };
 
 struct KernelMemory {

@@ -3,7 +3,8 @@
 
 #include <stdbool.h>
 
-// Of a system header or a language's library.
+// Whether it is a system header, or part of a language's standard library.
 bool source_is_system(const char *path);
-// Of an installed executable or library.
+
+// Whether it is an executable or a library of the system's.
 bool binary_is_system(const char *path);

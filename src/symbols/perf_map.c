@@ -14,7 +14,7 @@ struct PerfMap {
     GStringChunk *names;
 };
 
-// Symbols that overlap are equal, so a look-up finds any that is in the way.
+// Symbols that overlap compare as equal, so a look-up finds any symbol that is in the way.
 static int compare_extents(const void *left, const void *right) {
     const Symbol *a = left, *b = right;
     return (a->start >= b->end) - (a->end <= b->start);

@@ -1,4 +1,4 @@
-// Names the stubs through which calls reach other shared objects.
+// Names the stubs through which calls reach other binaries.
 #pragma once
 
 #include <gelf.h>

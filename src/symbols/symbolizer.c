@@ -6,14 +6,14 @@
 
 #include <string.h>
 
-// An unsized label can stretch over megabytes; of such a function only what ran is kept.
+// An unsized label can cover megabytes; of such a function only what ran is kept.
 enum { MAX_WHOLE_FUNCTION_BYTES = 1 << 20 };
 
 // The tables hold the profile's ids, none of which is 0.
 struct Symbolizer {
     Profile *profile;
     const char *architecture;
-    GHashTable *objects;   // by CodeFile
+    GHashTable *binaries;  // by CodeFile
     GHashTable *functions; // by Symbol
     GHashTable *inlined;   // functions, by SourceScope
     GHashTable *files;     // by DebugInfo's pointer to the path
@@ -44,7 +44,7 @@ void symbolizer_merge_by_line(Symbolizer *symbolizer) {
 }
 
 void symbolizer_free(Symbolizer *symbolizer) {
-    g_hash_table_unref(symbolizer->objects);
+    g_hash_table_unref(symbolizer->binaries);
     g_hash_table_unref(symbolizer->functions);
     g_hash_table_unref(symbolizer->inlined);
     g_hash_table_unref(symbolizer->files);
@@ -61,17 +61,17 @@ static uint32_t remember(GHashTable *table, const void *key, uint32_t id) {
     return id;
 }
 
-static uint32_t object_id(Symbolizer *symbolizer, CodeFile *file) {
-    uint32_t id = recall(symbolizer->objects, file);
+static uint32_t binary_id(Symbolizer *symbolizer, CodeFile *file) {
+    uint32_t id = recall(symbolizer->binaries, file);
     if (id) return id;
     if (code_file_problem(file))
         profile_add_note(symbolizer->profile, "%s", code_file_problem(file));
     const char *architecture = code_file_architecture(file);
-    ProfileObject object = {.path = code_file_path(file),
+    ProfileBinary binary = {.path = code_file_path(file),
                             .build_id = code_file_build_id(file),
                             .architecture = architecture ? architecture : symbolizer->architecture,
                             .is_kernel = code_file_is_kernel(file)};
-    return remember(symbolizer->objects, file, profile_add_object(symbolizer->profile, &object));
+    return remember(symbolizer->binaries, file, profile_add_binary(symbolizer->profile, &binary));
 }
 
 static uint32_t file_id(Symbolizer *symbolizer, const char *path) {
@@ -82,7 +82,7 @@ static uint32_t file_id(Symbolizer *symbolizer, const char *path) {
 
 static uint32_t add_function(Symbolizer *symbolizer, CodeFile *file, char *name, uint64_t address,
                              SourceLine definition) {
-    ProfileFunction function = {name, address, object_id(symbolizer, file),
+    ProfileFunction function = {name, address, binary_id(symbolizer, file),
                                 file_id(symbolizer, definition.file), definition.line};
     uint32_t id = profile_add_function(symbolizer->profile, &function);
     g_free(name);
@@ -164,7 +164,8 @@ uint32_t symbolizer_instruction(Symbolizer *symbolizer, CodeFile *file, const Sy
                            &next);
 }
 
-// Other bytes hardly ever spell a call that leads to the very start of a function.
+// Whether a direct call ends at `end`. Decoding backwards is ambiguous, but other bytes hardly ever
+// spell a call that leads to the very start of a function.
 static bool ends_direct_call(CodeFile *file, const Symbol *symbol, const uint8_t *code,
                              uint64_t end) {
     int32_t distance;
@@ -173,11 +174,12 @@ static bool ends_direct_call(CodeFile *file, const Symbol *symbol, const uint8_t
     return callee->kind != SYMBOL_GAP && callee->start == end + (uint64_t)distance;
 }
 
+// Where the instruction that holds this byte starts; or the address itself if that cannot be told.
 static uint64_t instruction_holding(Symbolizer *symbolizer, CodeFile *file, const Symbol *symbol,
                                     uint64_t address) {
     const char *architecture = code_file_architecture(file);
     if (strcmp(architecture ? architecture : symbolizer->architecture, "aarch64") == 0)
-        return address & ~UINT64_C(3);
+        return address & ~UINT64_C(3); // every instruction has four bytes
     const uint8_t *code = whole_code(file, symbol);
     if (!code || g_strcmp0(architecture, "x86_64") != 0) return address;
     if (ends_direct_call(file, symbol, code, address + 1))

@@ -1,5 +1,5 @@
-// Fills a profile's objects, functions, locations, instructions and code from raw addresses, for
-// any source. The files that it is given must outlive it.
+// Fills a profile's binaries, functions, locations, instructions and code from raw addresses, for
+// any count source. The files that it is given must outlive it.
 #pragma once
 
 #include "profile/profile.h"

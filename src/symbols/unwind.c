@@ -5,37 +5,76 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_OPERANDS = 8 };
+// Unwind tables describe each frame by its *CFA* (canonical frame address), which is what the stack
+// pointer was just before the call. For each address of code they have a rule that gives the CFA,
+// and rules that find the caller's registers from it:
+//
+//     CFA ->  | the caller's frame |
+//             | return address     |    rules: CFA = sp + 32, return address at CFA - 8,
+//             | saved rbx          |           rbx at CFA - 16
+//     sp -->  | locals             |
+//
+// The return address counts as one more register, which is called `link` here.
 
+enum { MAX_OPERANDS = 8 }; // the expressions in unwind tables need two or three
+
+// Registers are known by DWARF's numbers, except where a sample's are meant.
 struct UnwindMachine {
     const char *architecture;
     int register_count;
-    uint8_t sampled_as[UNWIND_REGISTERS]; // the kernel's number for each of DWARF's
+    uint8_t sampled_as[UNWIND_REGISTERS]; // each register's number in a sample
     uint8_t sampled_pc;
     int stack_pointer, frame_pointer;
-    uint32_t preserved; // by a called function; only these can matter to its caller
+    uint32_t preserved; // a bit for each that a called function preserves, as only those matter
     uint64_t code_mask; // a signed return address has its signature above this
 };
 
+// clang-format off
+
+// From the x86-64 psABI, and from the kernel's asm/perf_regs.h.
+enum { X86_RAX, X86_RDX, X86_RCX, X86_RBX, X86_RSI, X86_RDI, X86_RBP, X86_RSP,
+       X86_R8, X86_R9, X86_R10, X86_R11, X86_R12, X86_R13, X86_R14, X86_R15, X86_RETURN_ADDRESS,
+       X86_REGISTER_COUNT };
+enum { SAMPLED_RAX, SAMPLED_RBX, SAMPLED_RCX, SAMPLED_RDX, SAMPLED_RSI, SAMPLED_RDI, SAMPLED_RBP,
+       SAMPLED_RSP, SAMPLED_RIP, SAMPLED_R8 = 16 };
+
+// On arm64 both number x0 to x30 and sp alike.
+enum { ARM_X19 = 19, ARM_FP = 29, ARM_LR, ARM_SP, ARM_REGISTER_COUNT, ARM_SAMPLED_PC = 32 };
+enum { ARM_ADDRESS_BITS = 48 };
+
+#define REGISTERS(first, last) ((2U << (last)) - (1U << (first)))
+
 static const UnwindMachine machines[] = {
-    {"x86_64",
-     17,
-     {0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8},
-     8,
-     7,
-     6,
-     0xf048,
-     UINT64_MAX},
-    {"aarch64",
-     32,
-     {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15,
-      16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31},
-     32,
-     31,
-     29,
-     0x7ff80000,
-     (UINT64_C(1) << 48) - 1},
+    {
+        .architecture = "x86_64",
+        .register_count = X86_REGISTER_COUNT,
+        .sampled_as = {
+            [X86_RAX] = SAMPLED_RAX, [X86_RDX] = SAMPLED_RDX, [X86_RCX] = SAMPLED_RCX,
+            [X86_RBX] = SAMPLED_RBX, [X86_RSI] = SAMPLED_RSI, [X86_RDI] = SAMPLED_RDI,
+            [X86_RBP] = SAMPLED_RBP, [X86_RSP] = SAMPLED_RSP,
+            [X86_R8] = SAMPLED_R8, SAMPLED_R8 + 1, SAMPLED_R8 + 2, SAMPLED_R8 + 3,
+            SAMPLED_R8 + 4, SAMPLED_R8 + 5, SAMPLED_R8 + 6, SAMPLED_R8 + 7,
+            [X86_RETURN_ADDRESS] = SAMPLED_RIP,
+        },
+        .sampled_pc = SAMPLED_RIP,
+        .stack_pointer = X86_RSP,
+        .frame_pointer = X86_RBP,
+        .preserved = 1U << X86_RBX | 1U << X86_RBP | REGISTERS(X86_R12, X86_R15),
+        .code_mask = UINT64_MAX,
+    },
+    {
+        .architecture = "aarch64",
+        .register_count = ARM_REGISTER_COUNT,
+        .sampled_as = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15,
+                       16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31},
+        .sampled_pc = ARM_SAMPLED_PC,
+        .stack_pointer = ARM_SP,
+        .frame_pointer = ARM_FP,
+        .preserved = REGISTERS(ARM_X19, ARM_LR),
+        .code_mask = (UINT64_C(1) << ARM_ADDRESS_BITS) - 1,
+    },
 };
+// clang-format on
 
 const UnwindMachine *unwind_machine(const char *architecture) {
     for (size_t i = 0; i < G_N_ELEMENTS(machines); i++)
@@ -49,6 +88,7 @@ uint64_t unwind_register_mask(const UnwindMachine *machine) {
     return mask;
 }
 
+// A sample has only the registers in its mask, in the order of their numbers. 0 for any other.
 static uint64_t sampled_register(uint64_t mask, const uint8_t *values, unsigned number) {
     uint64_t value = 0, bit = UINT64_C(1) << number;
     if (mask & bit) memcpy(&value, values + 8 * __builtin_popcountll(mask & (bit - 1)), 8);
@@ -74,7 +114,10 @@ static bool read_stack(const Unwinder *unwinder, uint64_t address, uint64_t *val
     return true;
 }
 
-// The operations that compilers and linkers use in unwind tables, in three kinds.
+// DWARF's expressions are programs for a stack machine. The next three functions have those
+// operations that compilers and linkers use in unwind tables: the ones that push a value, change
+// the top one, and combine the top two. Each returns false for an operation that is not of its
+// kind.
 static bool push_value(const Unwinder *unwinder, const Dwarf_Op *op, uint64_t cfa, uint64_t *top) {
     if (op->atom == DW_OP_call_frame_cfa)
         *top = cfa;
@@ -166,8 +209,8 @@ static bool caller_by_expressions(const Unwinder *unwinder, Dwarf_Frame *rules, 
         !evaluate(unwinder, ops, count, 0, &cfa) ||
         !restore(unwinder, rules, link, cfa, &caller->registers[link]))
         return false;
-    // After an epilogue's pop, a register's rule can point below the copy, and the register is
-    // right.
+    // A failure is ignored. After an epilogue has popped a register, its rule can still point below
+    // the stack pointer, and so outside the copy. The register itself is then right.
     for (int i = 0; i < machine->register_count; i++)
         if (i != link && (is_signal || machine->preserved >> i & 1))
             restore(unwinder, rules, i, cfa, &caller->registers[i]);
@@ -181,18 +224,21 @@ static bool caller_by_expressions(const Unwinder *unwinder, Dwarf_Frame *rules, 
 // offsets. Such rules are kept in that form, which saves asking libdw again at each step.
 struct UnwindRules {
     Dwarf_Frame *expressions; // NULL if the fields below say it all
-    uint64_t base_offset;
+    uint64_t base_offset;     // the CFA is the register `base` plus this
     uint8_t base, link, saved_count;
     struct {
         uint8_t number;
-        int16_t offset;
+        int16_t offset; // from the CFA
     } saved[UNWIND_REGISTERS];
 };
 
+// False if the register's rule does not have the simple form.
 static bool add_saved(UnwindRules *rules, Dwarf_Frame *frame, int number) {
     Dwarf_Op space[3], *ops;
     size_t count;
     if (dwarf_frame_register(frame, number, space, &ops, &count) != 0) return false;
+    // With no operations the register is unchanged, or if `ops` is set, undefined. An undefined
+    // return address marks the outermost function.
     if (!count) return !ops || number != rules->link;
     if (count != 2 || ops[0].atom != DW_OP_call_frame_cfa || ops[1].atom != DW_OP_plus_uconst ||
         (int64_t)ops[1].number != (int16_t)ops[1].number)
@@ -248,13 +294,14 @@ static bool caller_by_rules(const Unwinder *unwinder, const UnwindRules *rules, 
     return true;
 }
 
+// On both architectures the frame pointer points to the caller's, and the return address follows.
 static bool caller_by_frame_pointer(const Unwinder *unwinder, Unwinder *caller) {
     const UnwindMachine *machine = unwinder->machine;
     uint64_t frame = unwinder->registers[machine->frame_pointer];
-    caller->registers[machine->stack_pointer] = frame + 16;
+    caller->registers[machine->stack_pointer] = frame + 2 * sizeof(uint64_t);
     caller->is_return = true;
     return read_stack(unwinder, frame, &caller->registers[machine->frame_pointer]) &&
-           read_stack(unwinder, frame + 8, &caller->pc);
+           read_stack(unwinder, frame + sizeof(uint64_t), &caller->pc);
 }
 
 bool unwinder_step(Unwinder *unwinder, const UnwindRules *rules) {
@@ -263,7 +310,8 @@ bool unwinder_step(Unwinder *unwinder, const UnwindRules *rules) {
                 : caller_by_frame_pointer(unwinder, &caller)))
         return false;
     caller.pc &= unwinder->machine->code_mask;
-    // Only an interrupted function can have no frame. Anything else that does not rise is a loop.
+    // The stack pointer must rise, or the walk could loop for ever. It may stay the same only for a
+    // function that was interrupted, since that may not have set up a frame.
     int number = unwinder->machine->stack_pointer;
     uint64_t from = unwinder->registers[number], to = caller.registers[number];
     if (!caller.pc || to < from || (to == from && unwinder->is_return)) return false;

@@ -1,6 +1,6 @@
 // The libFuzzer target of the SPE decoder. tests/cli/test_spe.py builds and runs it.
 #include "format/spe/samples.h"
-#include "profile/builder.h"
+#include "profile/finish.h"
 
 #include "../unit/support/every_view.h"
 

@@ -2,6 +2,7 @@
 // that walks the true stack at each block gives the expected costs.
 #include "collect/attribution/attribution.h"
 #include "profile/builder.h"
+#include "profile/finish.h"
 
 #include <glib/gstdio.h>
 #include <stdlib.h>

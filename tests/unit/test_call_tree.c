@@ -2,6 +2,7 @@
 #include "analysis/call_tree.h"
 #include "analysis/flame.h"
 #include "profile/builder.h"
+#include "profile/finish.h"
 
 #include <string.h>
 
@@ -28,7 +29,7 @@ static Profile *empty_profile(void) {
 }
 
 static void charge(Profile *profile, uint32_t function, uint64_t cost) {
-    profile_charge(profile, profile_add_site(profile, &(ProfileSite){0, function, 0}), 0, cost);
+    profile_attribute(profile, profile_add_site(profile, &(ProfileSite){0, function, 0}), 0, cost);
 }
 
 static Profile *random_profile(GRand *random, Stack *stacks) {

@@ -1,5 +1,6 @@
 #include "profile/builder.h"
-#include "profile/file.h"
+#include "profile/file_read.h"
+#include "profile/file_write.h"
 #include "profile/schema.h"
 #include "support/every_view.h"
 #include "support/sample_profile.h"
@@ -95,8 +96,8 @@ static int empty_folder(void) {
 static Profile *sampled_profile(void) {
     Profile *profile = sample_profile_new();
     uint32_t event = profile_add_event(profile, "cpu/a=\"1\"/'; --", ORIGIN_MEASURED);
-    profile_charge_samples(profile, 2, event, UINT64_MAX - 7, 1);
-    profile_charge_samples(profile, 2, event, 5, 1);
+    profile_attribute_samples(profile, 2, event, UINT64_MAX - 7, 1);
+    profile_attribute_samples(profile, 2, event, 5, 1);
     return profile;
 }
 

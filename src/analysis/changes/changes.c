@@ -1,7 +1,7 @@
 #include "analysis/changes/changes.h"
 
 #include "analysis/changes/noisy.h"
-#include "base/sample.h"
+#include "base/summaries.h"
 
 #include <math.h>
 
@@ -27,7 +27,7 @@ static double step_share(const double *values, size_t index) {
 static double jitter_of(const double *values, size_t count) {
     g_autofree double *steps = g_new(double, count - 1);
     for (size_t i = 1; i < count; i++) steps[i - 1] = fmin(step_share(values, i), 1);
-    return sample_median(steps, count - 1);
+    return summary_median(steps, count - 1);
 }
 
 // Whether the series ever jumps and soon comes back, which in measured values is an outlier.

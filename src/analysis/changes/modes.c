@@ -1,6 +1,6 @@
 #include "analysis/changes/modes.h"
 
-#include "base/sample.h"
+#include "base/summaries.h"
 
 #include <glib.h>
 #include <math.h>
@@ -22,7 +22,7 @@ typedef struct {
 // Outliers make stays of one value, and the rank test already allows for those.
 static bool are_usual(ModeStays *stays) {
     if (stays->count < FEWEST_STAYS) return false;
-    double usual = sample_median(stays->lengths, stays->count);
+    double usual = summary_median(stays->lengths, stays->count);
     return usual > 1 && usual <= LONGEST_USUAL_STAY &&
            (double)stays->longest_near <= LONGEST_STAY_IN_USUAL * usual;
 }

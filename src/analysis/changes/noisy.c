@@ -5,7 +5,7 @@
 
 #include "analysis/changes/modes.h"
 #include "analysis/changes/ranks.h"
-#include "base/sample.h"
+#include "base/summaries.h"
 
 #include <math.h>
 #include <string.h>
@@ -75,7 +75,7 @@ static void find_quartiles(const double *values, size_t count, Quartiles quartil
     double copy[LEVEL_COUNT];
     memcpy(copy, values, count * sizeof *values);
     for (int i = 0; i < QUARTILE_COUNT; i++)
-        quartiles[i] = sample_quantile(copy, count, (i + 1) / 4.0);
+        quartiles[i] = summary_quantile(copy, count, (i + 1) / 4.0);
 }
 
 // The levels are the medians. But with two modes, one median may fall in each, and then it moves
@@ -154,7 +154,7 @@ static double noise_around(const ChangeSearch *search, const CandidateSplit *spl
     size_t count = 0;
     for (size_t i = split->first + 1; i < split->end; i++)
         steps[count++] = fabs(search->values[i] - search->values[i - 1]);
-    return sample_quantile(steps, count, 0.25) / lower_quartile_of_normal;
+    return summary_quantile(steps, count, 0.25) / lower_quartile_of_normal;
 }
 
 // A slight drift, or a move of one mode that is nothing beside the gap to the other, is no change.

@@ -39,8 +39,8 @@ static FunctionSpots function_at(const Spots *spots, const Spot *first) {
 // run has some of that.
 static bool is_in_loader(const Spots *spots, const Spot *spot) {
     const Profile *profile = spots->profile;
-    uint32_t object = profile_function(profile, spot_instruction(spots, spot)->function)->object;
-    return g_str_has_prefix(path_base_name(profile_object(profile, object)->path), "ld-linux");
+    uint32_t binary = profile_function(profile, spot_instruction(spots, spot)->function)->binary;
+    return g_str_has_prefix(path_base_name(profile_binary(profile, binary)->path), "ld-linux");
 }
 
 // Returns the function that takes the most time.

@@ -78,7 +78,7 @@ void flow_init(Flow *flow, const Spots *spots, const Spot *first, uint32_t count
     uint32_t function = spot_instruction(spots, first)->function;
     const GArray *code = profile_code(profile, function, NULL);
     Disassembler *disassemble = disassembler_for(
-        profile_object(profile, profile_function(profile, function)->object)->architecture);
+        profile_binary(profile, profile_function(profile, function)->binary)->architecture);
     *flow = (Flow){g_new0(FlowStep, count), count};
     guint run_index = 0;
     for (uint32_t i = 0; i < count; i++) {

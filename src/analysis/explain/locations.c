@@ -35,12 +35,12 @@ FindingLocation location_of_instruction(const Profile *profile, uint32_t id) {
 
 char *location_describe(const Profile *profile, FindingLocation location) {
     const char *name = profile_function(profile, location.function)->name;
-    uint32_t object = profile_function(profile, location.function)->object;
+    uint32_t binary = profile_function(profile, location.function)->binary;
     if (!location.line && strstr(name, "+0x"))
         return g_strdup(name); // it is named after its object
     if (!location.line)
         return g_strdup_printf("%s (%s)", name,
-                               path_base_name(profile_object(profile, object)->path));
+                               path_base_name(profile_binary(profile, binary)->path));
     return g_strdup_printf("%s (%s:%u)", name,
                            path_base_name(profile_file(profile, location.file)->path),
                            location.line);
@@ -101,8 +101,8 @@ void locate_finding(const Spots *spots, Suspect *suspect, Finding *finding) {
 
 bool location_is_users(const Profile *profile, FindingLocation location) {
     const ProfileFunction *function = profile_function(profile, location.function);
-    const char *object = profile_object(profile, function->object)->path;
-    return is_users(profile, location.file) && !binary_is_system(object);
+    const char *binary = profile_binary(profile, function->binary)->path;
+    return is_users(profile, location.file) && !binary_is_system(binary);
 }
 
 // The caller is the user's last line on the costliest of the paths into the function.

@@ -5,7 +5,7 @@
 
 static void resize(KeyCounts *table, uint32_t capacity) {
     KeyCounts larger = {g_new0(KeyCount, capacity), capacity, 0};
-    pages_want_huge_block(larger.entries, capacity * sizeof(KeyCount));
+    pages_want_huge_allocation(larger.entries, capacity * sizeof(KeyCount));
     KEY_COUNTS_FOREACH(entry, table) key_counts_add(&larger, entry->key, entry->count);
     g_free(table->entries);
     *table = larger;

@@ -11,7 +11,7 @@ static uint32_t add_node(PathTree *tree, PathNode node) {
         tree->capacity = MAX(16, tree->capacity * 2);
         tree->nodes = g_renew(PathNode, tree->nodes, tree->capacity);
         tree->costs = g_renew(PathCosts, tree->costs, tree->capacity);
-        pages_want_huge_block(tree->costs, tree->capacity * sizeof(PathCosts));
+        pages_want_huge_allocation(tree->costs, tree->capacity * sizeof(PathCosts));
     }
     tree->nodes[tree->count] = node;
     tree->costs[tree->count] = (PathCosts){0};
@@ -53,7 +53,7 @@ static PathLink *insert_link(PathTree *tree, PathLink link) {
         g_autofree PathLink *old = tree->links;
         uint32_t old_count = tree->link_mask + 1;
         tree->links = g_new0(PathLink, 2 * (size_t)old_count);
-        pages_want_huge_block(tree->links, 2 * sizeof(PathLink) * old_count);
+        pages_want_huge_allocation(tree->links, 2 * sizeof(PathLink) * old_count);
         tree->link_mask = 2 * old_count - 1;
         for (uint32_t i = 0; i < old_count; i++)
             if (old[i].child) place_link(tree, old[i]);

@@ -102,7 +102,7 @@ static void charge(Filler *filler, uint32_t block, unsigned instruction, const S
         for (unsigned i = 0; counts->of[primary] && i < filler->share_count[primary]; i++) {
             Share share = filler->shares[primary][i];
             uint64_t cost = counts->of[primary] * share.weight;
-            profile_charge(profile, site, share.event, cost);
+            profile_attribute(profile, site, share.event, cost);
             if (total) profile_add_cost(&profile->totals, total, share.event, cost);
         }
     }

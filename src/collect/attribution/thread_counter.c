@@ -94,7 +94,7 @@ static void grow_states(ThreadCounter *counter, uint32_t number) {
     counter->states = g_new0(BlockState, counter->state_count);
     if (counter->setup->only_costs) counter->tallies = g_new0(Tally, counter->state_count);
     if (counter->seen->len > counter->state_count / 8)
-        pages_want_huge_block(counter->states, counter->state_count * sizeof(BlockState));
+        pages_want_huge_allocation(counter->states, counter->state_count * sizeof(BlockState));
     for (guint i = 0; i < counter->seen->len; i++) {
         uint32_t seen = g_array_index(counter->seen, uint32_t, i);
         counter->states[seen] = old[seen];

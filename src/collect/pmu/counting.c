@@ -86,7 +86,7 @@ static Count count_for(const HardwareEvent *event) {
 Counts *counting_new_counts(const Counting *counting) {
     Counts *counts = counts_new();
     counts->command = counting->options.target->argv;
-    counts->source = "hardware";
+    counts->count_source = "hardware";
     counts->events_chosen = counting->options.events_chosen;
     counts->split_kernel = counting->options.split_kernel;
     counts->shown = counting->options.events->len;

@@ -82,7 +82,7 @@ static uint32_t add_function(Profile *profile, CallgrindNames names) {
     ProfileFunction row = *profile_function(profile, 0);
     if (known(names.function)) row.name = names.function;
     if (known(names.binary))
-        row.object = profile_add_object(profile, &(ProfileObject){.path = names.binary});
+        row.binary = profile_add_binary(profile, &(ProfileBinary){.path = names.binary});
     row.file = profile_add_file(profile, known(names.file));
     return profile_add_function(profile, &row);
 }
@@ -106,7 +106,7 @@ static bool attribute_costs(CallgrindBody *body, uint32_t instruction, const uin
     for (uint32_t i = 0; i < body->scanner->event_count; i++) {
         if (costs[i] > UINT64_MAX - profile_event(profile, body->scanner->events[i])->total)
             return callgrind_fail(body->scanner, "the costs add up to more than 64 bits hold");
-        profile_charge(profile, site, body->scanner->events[i], costs[i]);
+        profile_attribute(profile, site, body->scanner->events[i], costs[i]);
     }
     return true;
 }

@@ -5,6 +5,7 @@
 #include "format/callgrind/body.h"
 #include "format/callgrind/write.h"
 #include "profile/builder.h"
+#include "profile/finish.h"
 
 #include <string.h>
 
@@ -201,7 +202,7 @@ static bool apply_stated(CallgrindParser *parser, uint32_t event) {
     if (!parser->totals.is_stated && g_str_has_prefix(parser->creator, "callgrind"))
         return callgrind_fail(&parser->scanner, "the file is truncated: it ends after %s of %s %s",
                               text_thousands(sum).text, text_thousands(summary).text, name);
-    profile_charge(profile, 0, event, summary - sum);
+    profile_attribute(profile, 0, event, summary - sum);
     profile_add_note(profile,
                      "%s %s of the file's summary are on none of its lines, and are "
                      "shown as [unknown].",
@@ -243,7 +244,7 @@ static void attribute_uncounted_calls(Profile *profile, uint32_t event) {
         uint64_t cost = profile_cost(&profile->calls, id, event);
         if (call->count || cost > UINT64_MAX - profile_event(profile, event)->total) continue;
         ProfileSite site = {call->thread, call->instruction, 0};
-        profile_charge(profile, profile_add_site(profile, &site), event, cost);
+        profile_attribute(profile, profile_add_site(profile, &site), event, cost);
     }
     if (profile_event(profile, event)->total > before)
         profile_add_note(profile,
@@ -263,7 +264,7 @@ static bool finish(CallgrindParser *parser) {
     if (is_cachegrind && !states_total)
         warnings_add(&profile->warnings, "The file has no summary line, so it may be truncated.");
     find_first_lines(profile);
-    profile->source = profile_text(profile, is_cachegrind ? "cachegrind" : "callgrind");
+    profile->count_source = profile_text(profile, is_cachegrind ? "cachegrind" : "callgrind");
     profile->cpu_model = profile_text(profile, parser->caches->str);
     profile_finish(profile);
     for (uint32_t event = 0; !states_total && event < profile->events.count; event++)

@@ -33,7 +33,7 @@ static void append_text(CallgrindWriter *writer, const char *before, const char 
 // Writes "key=(7) name" the first time, and "key=(7)" from then on.
 static void append_name(CallgrindWriter *writer, const char *key, WrittenNameKind kind,
                         uint32_t id) {
-    const char *name = kind == BINARY_NAME ? profile_object(writer->profile, id)->path
+    const char *name = kind == BINARY_NAME ? profile_binary(writer->profile, id)->path
                        : kind == FILE_NAME ? profile_file(writer->profile, id)->path
                                            : profile_function(writer->profile, id)->name;
     if (!id || !*name) name = "???";
@@ -176,7 +176,7 @@ static void append_location_names(CallgrindWriter *writer, const CostEntry *entr
     }
     if (is_new) {
         g_string_append_c(writer->out, '\n');
-        append_name(writer, "ob", BINARY_NAME, function->object);
+        append_name(writer, "ob", BINARY_NAME, function->binary);
         append_name(writer, "fl", FILE_NAME, function->file);
         append_name(writer, "fn", FUNCTION_NAME, entry->function);
     }
@@ -194,7 +194,7 @@ static void append_position(CallgrindWriter *writer, uint64_t address, uint32_t 
 // costs are the caller's own.
 static void append_call(CallgrindWriter *writer, uint32_t id, uint64_t count) {
     const ProfileFunction *callee = profile_function(writer->profile, id);
-    append_name(writer, "cob", BINARY_NAME, callee->object);
+    append_name(writer, "cob", BINARY_NAME, callee->binary);
     append_name(writer, "cfi", FILE_NAME, callee->file);
     append_name(writer, "cfn", FUNCTION_NAME, id);
     g_string_append_printf(writer->out, "calls=%" PRIu64 " ", MAX(count, 1));

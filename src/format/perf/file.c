@@ -13,6 +13,7 @@
 #include "format/perf/data_section.h"
 #include "format/perf/features.h"
 #include "profile/builder.h"
+#include "profile/finish.h"
 
 #include <sys/stat.h>
 
@@ -169,7 +170,7 @@ Profile *perf_file_parse(const uint8_t *bytes, size_t size_bytes, const char *na
     g_autoptr(PerfStream) stream = perf_stream_new();
     g_autoptr(Profile) profile = profile_new();
     PerfFileReader reader = {{bytes, size_bytes, name}, stream, profile, .error = error};
-    profile->source = profile_text(profile, "perf.data");
+    profile->count_source = profile_text(profile, "perf.data");
     perf_stream_system(stream)->facts.ended_s = written_s;
     return take_file(&reader) && finish(&reader) ? g_steal_pointer(&profile) : NULL;
 }

@@ -1,7 +1,7 @@
 #include "format/results/reading.h"
 
 #include "base/numbers.h"
-#include "base/sample.h"
+#include "base/summaries.h"
 #include "format/results/unit.h"
 
 #include <math.h>
@@ -100,8 +100,8 @@ static void summarise(void *key, void *value, G_GNUC_UNUSED void *data) {
     Result *result = key;
     g_autoptr(GArray) values = value;
     if (result->status != RESULT_OK) return;
-    result->spread = sample_deviation((double *)values->data, values->len);
-    result->value = sample_median((double *)values->data, values->len);
+    result->spread = summary_deviation((double *)values->data, values->len);
+    result->value = summary_median((double *)values->data, values->len);
 }
 
 void reading_merge_repeats(ResultReading *reading) {

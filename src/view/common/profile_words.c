@@ -19,7 +19,7 @@ char *file_line_text(const char *path, uint32_t line) {
 
 char *function_location_text(const Profile *profile, uint32_t id) {
     const ProfileFunction *function = profile_function(profile, id);
-    GString *location = g_string_new(profile_object(profile, function->object)->path);
+    GString *location = g_string_new(profile_binary(profile, function->binary)->path);
     if (function->file)
         g_string_append_printf(location, ", %s", profile_file(profile, function->file)->path);
     if (function->file && function->line) g_string_append_printf(location, ":%u", function->line);

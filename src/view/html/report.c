@@ -123,7 +123,7 @@ static bool add_listings(ReportData *report, const Rows *rows, GError **error) {
 
 // Another source may mean something else by the same name.
 static void describe_simulated(json_t *object, const Profile *profile, const char *name) {
-    if (strcmp(profile->source, "simulated") != 0) return;
+    if (strcmp(profile->count_source, "simulated") != 0) return;
     for (const SimEventInfo *info = sim_events; info < sim_events + SIM_EVENT_COUNT; info++) {
         if (strcmp(info->name, name) != 0) continue;
         json_object_set_new(object, "description", json_string(info->description));
@@ -152,7 +152,7 @@ static json_t *names_json(const ReportData *report) {
     for (uint32_t id = 0; id < profile->functions.count; id++) {
         if (!report->is_named[id]) continue;
         const ProfileFunction *function = profile_function(profile, id);
-        const char *object = path_base_name(profile_object(profile, function->object)->path);
+        const char *object = path_base_name(profile_binary(profile, function->binary)->path);
         const char *file = path_base_name(profile_file(profile, function->file)->path);
         g_autofree char *key = g_strdup_printf("%u", id);
         json_object_set_new(names, key,
@@ -187,7 +187,7 @@ static void add_summary(ReportData *report, json_t *rows, uint32_t function_coun
         json_array_append_new(chosen, json_integer(report->chosen->events[i]));
     json_t *summary =
         json_pack("{so so so so sb sb}", "command", page_text(profile->command), "source",
-                  page_text(profile->source), "cpuModel", page_text(profile->cpu_model),
+                  page_text(profile->count_source), "cpuModel", page_text(profile->cpu_model),
                   "recordedAt", page_text(profile->recorded_at), "hasCalls", profile->has_calls,
                   "hasPaths", profile->has_paths);
     json_object_update_new(summary, json_pack("{so so so so so so}", "notes", notes_json(report),
@@ -215,5 +215,5 @@ GString *report_page_new(Profile *profile, const Selection *selection, double mi
         !report_add_findings(&report, error) || !report_add_objects(&report, error))
         return NULL;
     add_summary(&report, add_tables(&report, rows), rows->count);
-    return page_new("report", *profile->command ? profile->command : profile->source, data);
+    return page_new("report", *profile->command ? profile->command : profile->count_source, data);
 }

@@ -67,8 +67,8 @@ static void set_file_and_line(json_t *object, const Profile *profile, uint32_t f
     json_object_set_new(object, "line", count_or_null(line));
 }
 
-static json_t *dso_of(const Profile *profile, uint32_t object) {
-    return json_text(path_base_name(profile_object(profile, object)->path));
+static json_t *dso_of(const Profile *profile, uint32_t binary) {
+    return json_text(path_base_name(profile_binary(profile, binary)->path));
 }
 
 static json_t *costs_json(const Rows *rows, const Row *row, uint32_t column) {
@@ -86,14 +86,14 @@ static json_t *row_json(const ProfileView *view, const Rows *rows, const Row *ro
     const char *data = rows->keys & KEY_OBJECT ? profile_data(profile, row->data)->name : NULL;
     json_t *object =
         json_pack("{so so}", "symbol", text_or_null(row->symbol ? row->symbol : data), "dso",
-                  row->symbol || rows->keys & KEY_DSO ? dso_of(profile, row->object) : json_null());
+                  row->symbol || rows->keys & KEY_DSO ? dso_of(profile, row->binary) : json_null());
     set_file_and_line(object, profile, row->file, row->line);
     json_object_update_new(object, costs_json(rows, row, 0));
     json_object_set_new(object, "command", text_or_null(row->command));
     const char *host = profile_function(profile, row->function)->name;
     if (row->symbol && row->symbol != host)
         json_object_set_new(object, "inlined_into", json_text(host));
-    if (profile_object(profile, row->object)->is_kernel)
+    if (profile_binary(profile, row->binary)->is_kernel)
         json_object_set_new(object, "kernel", json_true());
     if (event_in(view, 0)->samples)
         json_object_set_new(object, "samples", json_count(row->samples));
@@ -124,7 +124,7 @@ static json_t *nodes_json(const ProfileView *view, CallTree *tree, TreeNode *par
         json_array_append_new(
             array,
             json_pack("{so so so so sb so}", "symbol", json_text(function->name), "dso",
-                      dso_of(view->profile, function->object), "cost", json_count(node->cost),
+                      dso_of(view->profile, function->binary), "cost", json_count(node->cost),
                       "calls", count_or_null(node->calls), "estimated", node->is_estimated,
                       node->direction == TREE_CALLERS ? "callers" : "callees",
                       is_pruned ? json_null() : nodes_json(view, tree, node, min_cost)));
@@ -211,7 +211,7 @@ static json_t *listing_rows_json(const ProfileView *view, const GArray *rows, Li
 json_t *profile_json_listing(const ProfileView *view, const Listing *listing) {
     const ProfileFunction *function = profile_function(view->profile, listing->function);
     json_t *object = json_pack("{so so}", "symbol", json_text(function->name), "dso",
-                               dso_of(view->profile, function->object));
+                               dso_of(view->profile, function->binary));
     set_file_and_line(object, view->profile, function->file, function->line);
     json_object_update_new(
         object, json_pack("{so so so so}", "self", json_count(listing->totals[0]), "notes",
@@ -253,7 +253,7 @@ static json_t *location_json(const Profile *profile, FindingLocation location) {
     const ProfileFunction *function = profile_function(profile, location.function);
     json_t *object = json_pack("{so}", "symbol", json_text(function->name));
     set_file_and_line(object, profile, location.file, location.line);
-    json_object_set_new(object, "dso", dso_of(profile, function->object));
+    json_object_set_new(object, "dso", dso_of(profile, function->binary));
     json_object_set_new(object, "address", address_or_null(location.address));
     return object;
 }

@@ -159,7 +159,7 @@ void stat_json(GString *out, const Counts *counts) {
         {"schema", json_integer(1)},
         {"command", json_words(counts->command)},
         {"exit_status", json_integer(counts->exit_status)},
-        {"source", json_string(counts->source)},
+        {"source", json_string(counts->count_source)},
         {"source_reason", counts->source_reason ? json_text(counts->source_reason) : NULL},
         {"cpu_model", counts->cpu_model ? json_text(counts->cpu_model) : json_null()},
         {"cpuid", counts->cpuid ? json_text(counts->cpuid) : NULL},

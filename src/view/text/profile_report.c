@@ -44,7 +44,7 @@ void profile_text_report(const ProfileView *view, const Rows *rows, const Report
                                    "estimated.");
     if (style->is_whole_tree) profile_text_whole_tree(view, style->tree);
     if (!rows) return;
-    if (rows->keys & KEY_OBJECT && strcmp(view->profile->source, "simulated") == 0)
+    if (rows->keys & KEY_OBJECT && strcmp(view->profile->count_source, "simulated") == 0)
         profile_text_comment(view,
                              "Only the cache and TLB misses of loads and stores have objects.");
     profile_text_rows(view, rows, style);

@@ -60,7 +60,7 @@ static int first_line_length(const char *text) {
 void profile_text_origin_lines(const ProfileView *view) {
     const Profile *profile = view->profile;
     if (*profile->command) profile_text_comment(view, "Command: %s", profile->command);
-    profile_text_comment(view, "Source:  %s%s%.*s", profile->source,
+    profile_text_comment(view, "Source:  %s%s%.*s", profile->count_source,
                          *profile->cpu_model ? ", " : "", first_line_length(profile->cpu_model),
                          profile->cpu_model);
 }

@@ -29,7 +29,7 @@ static void command_cell(RowsTable *table, const Row *row) {
 }
 
 static void dso_cell(RowsTable *table, const Row *row) {
-    const char *path = profile_object(table->view->profile, row->object)->path;
+    const char *path = profile_binary(table->view->profile, row->binary)->path;
     grid_left(table->grid, "", "%s", path_base_name(path));
 }
 
@@ -57,7 +57,7 @@ static void symbol_cell(RowsTable *table, const Row *row) {
         g_strlcpy(g_utf8_offset_to_pointer(shortened, table->columns.max_symbol_length - 3), "...",
                   4);
     grid_left(table->grid, "", "[%c] %s%s",
-              profile_object(profile, row->object)->is_kernel ? 'k' : '.',
+              profile_binary(profile, row->binary)->is_kernel ? 'k' : '.',
               shortened ? shortened : row->symbol, is_inlined ? " (inlined)" : "");
 }
 

@@ -51,7 +51,7 @@ static bool repeated(const StatTable *table) {
 }
 
 static bool is_simulated(const Counts *counts) {
-    return g_strcmp0(counts->source, "simulated") == 0;
+    return g_strcmp0(counts->count_source, "simulated") == 0;
 }
 
 // Vendors' names are long.
@@ -102,7 +102,7 @@ static void print_source(const StatTable *table) {
     const Counts *counts = table->counts;
     g_autofree char *model = counts->cpu_model ? text_printable(counts->cpu_model) : NULL;
     if (model)
-        PRINT("Counts are %s, user mode only. CPU model: %s", counts->source, model);
+        PRINT("Counts are %s, user mode only. CPU model: %s", counts->count_source, model);
     else
         PRINT("Counts are measured on a native run, in user mode and the kernel unless marked.");
     g_autofree char *reason = counts->source_reason ? text_printable(counts->source_reason) : NULL;

@@ -1,7 +1,7 @@
 
 #include "view/text/trends.h"
 
-#include "base/sample.h"
+#include "base/summaries.h"
 #include "view/common/trend_chart.h"
 #include "view/common/trend_words.h"
 #include "view/text/chart.h"
@@ -141,7 +141,7 @@ static double level_of(const Trend *trend, size_t first, size_t end) {
     for (size_t i = first; i < end; i++)
         if (trend_point(trend, i)->status == RESULT_OK)
             values[count++] = trend_point(trend, i)->value;
-    return count ? sample_median(values, count) : NAN;
+    return count ? summary_median(values, count) : NAN;
 }
 
 static void add_sparkline(Grid *grid, const Trend *trend, const Palette *colour) {

@@ -34,8 +34,9 @@ static void draw_bar(const ProfileView *view) {
         append_styled(events, "", total);
     }
     g_autofree char *model = g_strndup(profile->cpu_model, strcspn(profile->cpu_model, "\n"));
-    g_autofree char *run = g_strdup_printf("    %s %s    %s", *model ? "CPU:" : "From:",
-                                           *model ? model : profile->source, profile->command);
+    g_autofree char *run = g_strdup_printf(
+        "    %s %s    %s", *model ? "CPU:" : "From:", *model ? model : profile->count_source,
+        profile->command);
     append_styled(events, "", g_strchomp(run));
     terminal_draw(0, events->str, (LineOptions){.style = LINE_BAR});
 }

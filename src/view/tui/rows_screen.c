@@ -89,7 +89,7 @@ static void write_heading(RowsScreen *self) {
 }
 
 static bool is_same_row(const Row *a, const Row *b, SortKeys keys) {
-    return a->symbol == b->symbol && a->object == b->object && a->file == b->file &&
+    return a->symbol == b->symbol && a->binary == b->binary && a->file == b->file &&
            a->line == b->line && a->address == b->address && a->data == b->data &&
            a->pid == b->pid && a->tid == b->tid &&
            (!(keys & KEY_COMMAND) || a->command == b->command);
@@ -228,12 +228,12 @@ static char *detail(Screen *screen) {
         g_string_append_printf(text, "%s call%s; ", text_thousands(row->calls).text,
                                row->calls == 1 ? "" : "s");
     if (row && !row->symbol) {
-        if (row->object) g_string_append(text, profile_object(profile, row->object)->path);
+        if (row->binary) g_string_append(text, profile_binary(profile, row->binary)->path);
         return styled_text(terminal_palette.dim, text->str);
     }
     const ProfileFunction *function = profile_function(profile, (uint32_t)cursor_function(self));
     uint32_t file = row ? row->file : function->file, number = row ? row->line : function->line;
-    g_string_append(text, path_base_name(profile_object(profile, function->object)->path));
+    g_string_append(text, path_base_name(profile_binary(profile, function->binary)->path));
     if (file) g_string_append_printf(text, ", %s", profile_file(profile, file)->path);
     if (file && number) g_string_append_printf(text, ":%u", number);
     if (row && self->columns.max_symbol_length) g_string_append_printf(text, ", %s", row->symbol);
@@ -396,7 +396,7 @@ static void zoom_into_row(Screen *screen) {
     SortKeys keys = rows_of(screen)->options.keys;
     g_auto(Zoom) zoom = zoom_of(screen);
     if (keys & THREAD_KEYS) zoom_into_threads(&zoom, screen->view.profile, row, keys);
-    if (keys & KEY_DSO) zoom_into_binary(&zoom, screen->view.profile, row->object);
+    if (keys & KEY_DSO) zoom_into_binary(&zoom, screen->view.profile, row->binary);
     show_functions(screen, &zoom, false);
 }
 
@@ -404,7 +404,7 @@ static void zoom_into_its_binary(Screen *screen) {
     const Profile *profile = screen->view.profile;
     uint32_t function = (uint32_t)cursor_function(rows_of(screen));
     g_auto(Zoom) zoom = zoom_of(screen);
-    zoom_into_binary(&zoom, profile, profile_function(profile, function)->object);
+    zoom_into_binary(&zoom, profile, profile_function(profile, function)->binary);
     show_functions(screen, &zoom, false);
 }
 

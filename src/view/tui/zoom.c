@@ -30,8 +30,8 @@ static void add_name(Zoom *zoom, const char *name) {
 void zoom_into_binary(Zoom *zoom, const Profile *profile, uint32_t binary) {
     for (uint32_t id = 0; id < profile->functions.count; id++)
         narrow(&zoom->selection.functions, profile->functions.count, id,
-               profile_function(profile, id)->object == binary);
-    add_name(zoom, path_base_name(profile_object(profile, binary)->path));
+               profile_function(profile, id)->binary == binary);
+    add_name(zoom, path_base_name(profile_binary(profile, binary)->path));
 }
 
 void zoom_into_threads(Zoom *zoom, const Profile *profile, const Row *row, SortKeys keys) {

@@ -1,4 +1,5 @@
 #include "sample_profile.h"
+#include "profile/finish.h"
 
 #include "profile/builder.h"
 
@@ -70,8 +71,8 @@ static void add_names(Profile *profile) {
     profile_add_event(profile, "dTLB-load-misses", ORIGIN_SIMULATED);
     profile_add_thread(profile, &(ProfileThread){"demo", 70, 70});
     profile_add_thread(profile, &(ProfileThread){"worker", 70, 71});
-    uint32_t demo = profile_add_object(profile, &(ProfileObject){"bin/demo", "ab12", "x86_64", 0});
-    uint32_t kernel = profile_add_object(profile, &(ProfileObject){"[kernel]", NULL, "x86_64", 1});
+    uint32_t demo = profile_add_binary(profile, &(ProfileBinary){"bin/demo", "ab12", "x86_64", 0});
+    uint32_t kernel = profile_add_binary(profile, &(ProfileBinary){"[kernel]", NULL, "x86_64", 1});
     uint32_t file = profile_add_file(profile, "demo.c");
     g_autoptr(GBytes) text = g_bytes_new_static(source, strlen(source));
     profile_set_file_text(profile, file, text);
@@ -98,8 +99,8 @@ static void add_instructions(Profile *profile) {
         profile_add_code(profile, function, at.address, instructions[i].bytes,
                          instructions[i].size_bytes);
         for (uint32_t event = 0; event < EVENTS; event++)
-            profile_charge(profile, profile_add_site(profile, &site), event,
-                           instructions[i].costs[event]);
+            profile_attribute(profile, profile_add_site(profile, &site), event,
+                              instructions[i].costs[event]);
     }
     profile_add_branch(profile, &(ProfileBranch){LOOP_JUMP, LOOP, 198, 2, 0});
     profile_add_branch(profile, &(ProfileBranch){GOTO, CALL_HELPER, 1, 0, 0});
@@ -107,7 +108,7 @@ static void add_instructions(Profile *profile) {
 
 Profile *sample_profile_new(void) {
     Profile *profile = profile_new();
-    profile->source = profile_text(profile, "simulated");
+    profile->count_source = profile_text(profile, "simulated");
     profile->command = profile_text(profile, "./demo 100");
     profile->cpu_model = profile_text(profile, "generic");
     profile_add_note(profile, "These counts are made up.");

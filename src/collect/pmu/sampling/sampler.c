@@ -325,10 +325,10 @@ void sampler_fill(Sampler *sampler, Profile *profile) {
     g_autofree uint64_t *running_ns = read_counters(sampler);
     profile_forget_costs(profile);
     perf_stream_fill(sampler->stream, profile);
-    if (!*profile->source) {
+    if (!*profile->count_source) {
         g_autofree char *processor = processor_name();
         profile->cpu_model = profile_text(profile, processor);
-        profile->source = profile_text(profile, "hardware");
+        profile->count_source = profile_text(profile, "hardware");
     }
     if (sampler->wanted_hz)
         profile_add_note(profile,

@@ -1,15 +1,17 @@
-// Derives the costs that include callees, for sources that do not give them.
+#include "profile/finish.h"
+
 #include "profile/builder.h"
 
 #include <string.h>
 
-// Gives each path the row that its cost counts towards, or 0 if a path above it already has that
-// row: under recursion, the outermost call holds the cost of all those within.
+// `rows` has, for each path, the row that its cost counts towards. This sets it to 0 wherever a
+// path above has the same row: under recursion, the outermost call holds the cost of all those
+// within. The tree is walked depth first, with a loop since it can be far deeper than the stack.
 static void keep_outermost(const Profile *profile, uint32_t *rows, uint32_t row_count) {
     uint32_t count = profile->paths.count;
     g_autofree uint32_t *first_child = g_new0(uint32_t, count);
     g_autofree uint32_t *next_sibling = g_new0(uint32_t, count);
-    g_autofree bool *is_open = g_new0(bool, row_count);
+    g_autofree bool *is_open = g_new0(bool, row_count); // a path above this one has the row
     for (uint32_t path = 1; path < count; path++) {
         next_sibling[path] = first_child[profile_path(profile, path)->parent];
         first_child[profile_path(profile, path)->parent] = path;
@@ -21,6 +23,7 @@ static void keep_outermost(const Profile *profile, uint32_t *rows, uint32_t row_
             path = first_child[path];
             continue;
         }
+        // Leaves this path, and each one above of which it is the last descendant.
         for (; path && !next_sibling[path]; path = profile_path(profile, path)->parent)
             is_open[rows[path]] = false;
         is_open[rows[path]] = false;
@@ -39,6 +42,8 @@ static uint32_t total_of_path(Profile *profile, const ProfilePath *path) {
     return profile_add_total(profile, &(ProfileTotal){path->thread, path->function});
 }
 
+// Fills `table`, which is the calls or the totals. Children have higher ids than their parents, so
+// one pass downwards adds up the cost below each path.
 static void derive_from_paths(Profile *profile, ProfileTable *table,
                               uint32_t (*row_of)(Profile *, const ProfilePath *)) {
     uint32_t count = profile->paths.count;
@@ -57,8 +62,8 @@ static void derive_from_paths(Profile *profile, ProfileTable *table,
     }
 }
 
-// Mutual recursion counts a cost more than once, and calls alone cannot tell how often. No total
-// is allowed past the whole, at least.
+// Mutual recursion counts a cost more than once, and calls alone cannot tell how often. The best
+// that can be done is to let no total exceed that of the whole profile.
 static void add_to_total(Profile *profile, ProfileTotal key, const ProfileTable *from,
                          uint32_t id) {
     uint32_t total = profile_add_total(profile, &key);

@@ -1,11 +1,14 @@
-#include "base/sample.h"
+#include "base/summaries.h"
 
+#include <glib.h>
 #include <math.h>
 #include <stdint.h>
 
 // Hoare's selection: puts at `rank` the value that sorting would, with none larger before it.
 static void select_rank(double *values, ptrdiff_t count, ptrdiff_t rank) {
-    uint64_t random = 1; // pivots in fixed places would be slow on series that rise and fall
+    // Pivots at fixed positions would be slow on series that rise and fall, so they come from
+    // Knuth's linear congruential generator.
+    uint64_t random = 1;
     for (ptrdiff_t first = 0, last = count - 1; first < last;) {
         random = random * 6364136223846793005U + 1442695040888963407U;
         double pivot = values[first + (ptrdiff_t)((random >> 32) * (uint64_t)(last - first) >> 32)];
@@ -23,20 +26,24 @@ static void select_rank(double *values, ptrdiff_t count, ptrdiff_t rank) {
     }
 }
 
-double sample_quantile(double *values, size_t count, double share) {
-    double place = share * (double)(count - 1), beyond = ceil(place) - place;
-    size_t rank = (size_t)ceil(place);
+// A position between two ranks gives a weighted mean of their values.
+double summary_quantile(double *values, size_t count, double share) {
+    g_assert(count && share >= 0 && share <= 1);
+    double position = share * (double)(count - 1), lower_weight = ceil(position) - position;
+    size_t rank = (size_t)ceil(position);
     select_rank(values, (ptrdiff_t)count, (ptrdiff_t)rank);
     double upper = values[rank], lower = values[0];
     for (size_t i = 1; i < rank; i++) lower = values[i] > lower ? values[i] : lower;
-    return lower == upper ? upper : lower * beyond + upper * (1 - beyond);
+    return lower == upper ? upper : lower * lower_weight + upper * (1 - lower_weight);
 }
 
-double sample_median(double *values, size_t count) {
-    return sample_quantile(values, count, 0.5);
+double summary_median(double *values, size_t count) {
+    return summary_quantile(values, count, 0.5);
 }
 
-double sample_deviation(const double *values, size_t count) {
+// Adding up differences from the first value keeps the mean exact when large values are all equal.
+double summary_deviation(const double *values, size_t count) {
+    g_assert(count);
     double sum = 0, squares = 0;
     for (size_t i = 0; i < count; i++) sum += values[i] - values[0];
     double mean = values[0] + sum / (double)count;

@@ -1,4 +1,4 @@
-// A profile's own file: one SQLite database, described in docs/profile-format.md.
+// Writes a profile's own file: one SQLite database, described in docs/profile-format.md.
 #pragma once
 
 #include "profile/profile.h"
@@ -10,10 +10,3 @@
 // new one, and the previous one is kept as `path`.old. The file is as private as the sources whose
 // text it holds (base/atomic_file.h).
 bool profile_write(const Profile *profile, const char *path, GError **error);
-
-// Reads the small tables, and keeps the file open for the rest. Views use format/reader.h, which
-// also knows other tools' files.
-Profile *profile_open(const char *path, GError **error);
-
-// Whether a file that begins with these bytes is one for profile_open() to judge.
-bool profile_file_matches(const char *head, size_t size);
