@@ -1,14 +1,14 @@
 // Starts the recorder in place of a program, as trace/arena.h describes.
-#include "recorder/active_tools.h"
-#include "recorder/code_cache.h"
-#include "recorder/definitions.h"
-#include "recorder/dispatch.h"
+#include "recorder/arch/x86_64/emulate.h"
+#include "recorder/core/active_tools.h"
+#include "recorder/core/code_cache.h"
+#include "recorder/core/definitions.h"
+#include "recorder/core/dispatch.h"
+#include "recorder/core/recorder.h"
 #include "recorder/linux/exec.h"
 #include "recorder/linux/loader.h"
 #include "recorder/linux/memory.h"
 #include "recorder/linux/sys.h"
-#include "recorder/recorder.h"
-#include "recorder/x86_64/emulate.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -16,7 +16,7 @@
 
 static char **own_arguments;
 static RecorderLaunch own_launch;
-static Launch launch;
+static ProgramLaunch launch;
 
 static bool attach_arena(int fd) {
     long arena = SYS(SYS_mmap, 0, ARENA_HEADER_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);

@@ -10,11 +10,11 @@
 // Its static variables belong to one address space: a fork copies them, and an exec starts afresh.
 #pragma once
 
+#include "recorder/core/address_map.h"
+#include "recorder/core/recorder.h"
+#include "recorder/core/thread.h"
 #include "recorder/linux/loader.h"
 #include "recorder/linux/syscalls.h"
-#include "recorder/recorder.h"
-#include "recorder/regions.h"
-#include "recorder/thread.h"
 
 // The translator's, for a tool's machine-specific code.
 struct Builder;
@@ -61,9 +61,9 @@ typedef struct {
 
     // Comes first, when there is no Thread yet. `settings` are the host's, and stay valid.
     void (*configure)(const void *settings, ToolNeeds *needs);
-    void (*before_load)(Thread *thread, const Launch *launch, const ToolCarried *carried);
+    void (*before_load)(Thread *thread, const ProgramLaunch *launch, const ToolCarried *carried);
     void (*stack_mapped)(AddressRange room); // all that the first thread's stack may grow into
-    void (*after_load)(Thread *thread, const Launch *launch);
+    void (*after_load)(Thread *thread, const ProgramLaunch *launch);
     // Whether the program that an exec of this path starts must run without the recorder.
     bool (*runs_natively)(const char *path);
     void (*before_exec)(Thread *thread, ToolCarried *carried); // the exec may still fail
@@ -96,8 +96,8 @@ typedef struct {
     // The address space. All are locked, or come from the loader. To be called at a function's
     // entry, a tool finds the function in code_mapped, and gives its address to hooks.h.
 
-    void (*code_mapped)(const Region *region, int fd, uint64_t file_offset); // from a file
-    // These two come before the region map changes. The flags are RegionFlags.
+    void (*code_mapped)(const Mapping *mapping, int fd, uint64_t file_offset); // from a file
+    // These two come before the address map changes. The flags are MappingFlags.
     void (*unmapping)(AddressRange range);
     void (*protecting)(AddressRange range, unsigned old_flags, unsigned new_protection);
 

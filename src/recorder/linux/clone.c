@@ -1,14 +1,14 @@
 #include "recorder/linux/clone.h"
 
-#include "recorder/active_tools.h"
-#include "recorder/code_cache.h"
-#include "recorder/definitions.h"
-#include "recorder/dispatch.h"
+#include "recorder/core/active_tools.h"
+#include "recorder/core/code_cache.h"
+#include "recorder/core/definitions.h"
+#include "recorder/core/dispatch.h"
+#include "recorder/core/recorder.h"
 #include "recorder/linux/confinement.h"
 #include "recorder/linux/memory.h"
 #include "recorder/linux/namespace_init.h"
 #include "recorder/linux/sys.h"
-#include "recorder/recorder.h"
 
 #include <linux/sched.h>
 #include <string.h>

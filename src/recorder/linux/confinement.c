@@ -1,9 +1,9 @@
 #include "recorder/linux/confinement.h"
 
+#include "recorder/core/recorder.h"
+#include "recorder/core/thread.h"
 #include "recorder/linux/host_files.h"
 #include "recorder/linux/sys.h"
-#include "recorder/recorder.h"
-#include "recorder/thread.h"
 
 #include <linux/sched.h>
 #include <sys/prctl.h>

@@ -1,11 +1,11 @@
 #include "recorder/linux/exec.h"
 
-#include "recorder/active_tools.h"
+#include "recorder/core/active_tools.h"
+#include "recorder/core/recorder.h"
 #include "recorder/linux/clone.h"
 #include "recorder/linux/identity.h"
 #include "recorder/linux/memory.h"
 #include "recorder/linux/sys.h"
-#include "recorder/recorder.h"
 
 #include <fcntl.h>
 #include <limits.h>

@@ -1,8 +1,8 @@
 #include "recorder/linux/host_files.h"
 
+#include "recorder/core/recorder.h"
+#include "recorder/core/thread.h"
 #include "recorder/linux/sys.h"
-#include "recorder/recorder.h"
-#include "recorder/thread.h"
 
 #include <dirent.h>
 #include <fcntl.h>

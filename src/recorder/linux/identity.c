@@ -1,9 +1,9 @@
 #include "recorder/linux/identity.h"
 
-#include "recorder/active_tools.h"
+#include "recorder/core/active_tools.h"
+#include "recorder/core/recorder.h"
 #include "recorder/linux/memory.h"
 #include "recorder/linux/sys.h"
-#include "recorder/recorder.h"
 
 #include <fcntl.h>
 #include <limits.h>

@@ -3,11 +3,11 @@
 // With ToolNeeds.fixes_stack_layout, the parts start at fixed addresses, whatever their sizes.
 #include "recorder/linux/loader.h"
 
-#include "recorder/active_tools.h"
+#include "recorder/arch/x86_64/emulate.h"
+#include "recorder/core/active_tools.h"
+#include "recorder/core/recorder.h"
 #include "recorder/linux/memory.h"
 #include "recorder/linux/sys.h"
-#include "recorder/recorder.h"
-#include "recorder/x86_64/emulate.h"
 
 #include <string.h>
 
@@ -15,13 +15,13 @@ enum { RANDOM_BYTES = 16, PINNED_PART_BYTES = 64 * 1024 };
 
 static const char platform[] = "x86_64";
 
-static unsigned argument_count(const Launch *launch, const Program *program) {
+static unsigned argument_count(const ProgramLaunch *launch, const Program *program) {
     // A program started with no arguments gets one empty one.
     unsigned given = (unsigned)max_u64(launch->argument_count, 1);
     return program->script_word_count ? program->script_word_count + given - 1 : given;
 }
 
-static const char *argument(const Launch *launch, const Program *program, unsigned index) {
+static const char *argument(const ProgramLaunch *launch, const Program *program, unsigned index) {
     unsigned words = program->script_word_count;
     if (index < words) return program->script_words[words - 1 - index];
     return launch->argument_count ? launch->arguments[words ? index - words + 1 : index] : "";
@@ -38,7 +38,7 @@ typedef struct {
     GuestAddress strings, platform, random, vectors;
 } Layout;
 
-static Layout lay_out(const Launch *launch, const Program *program) {
+static Layout lay_out(const ProgramLaunch *launch, const Program *program) {
     uint64_t string_bytes = strlen(launch->file) + 1 + 8, words = 1 + 1 + 1 + 2;
     for (unsigned i = 0; i < argument_count(launch, program); i++, words++)
         string_bytes += strlen(argument(launch, program, i)) + 1;
@@ -55,7 +55,7 @@ static Layout lay_out(const Launch *launch, const Program *program) {
     return layout;
 }
 
-uint64_t initial_stack_bytes(const Launch *launch, const Program *program) {
+uint64_t initial_stack_bytes(const ProgramLaunch *launch, const Program *program) {
     return STACK_TOP - lay_out(launch, program).vectors;
 }
 
@@ -93,8 +93,8 @@ static GuestAddress put_string(GuestAddress *at, const char *text) {
     return start;
 }
 
-InitialStack initial_stack_build(Thread *thread, const Launch *launch, const Program *program,
-                                 const LoadedImage *image) {
+InitialStack initial_stack_build(Thread *thread, const ProgramLaunch *launch,
+                                 const Program *program, const LoadedImage *image) {
     Layout layout = lay_out(launch, program);
     InitialStack stack = {.pointer = layout.vectors, .arguments.start = layout.strings};
     uint64_t *word = (uint64_t *)layout.vectors;

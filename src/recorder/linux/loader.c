@@ -1,10 +1,10 @@
 #include "recorder/linux/loader.h"
 
-#include "recorder/active_tools.h"
+#include "recorder/core/active_tools.h"
+#include "recorder/core/recorder.h"
 #include "recorder/linux/identity.h"
 #include "recorder/linux/memory.h"
 #include "recorder/linux/sys.h"
-#include "recorder/recorder.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -77,7 +77,7 @@ static GuestAddress program_headers_address(const ElfFile *file) {
     return 0;
 }
 
-void load_program(Thread *thread, const Launch *launch) {
+void load_program(Thread *thread, const ProgramLaunch *launch) {
     static Program program;
     int fd = launch->fd >= 0 ? launch->fd : program_open_file(AT_FDCWD, launch->file, 0);
     if (!program_open(&program, fd, launch->file))

@@ -1,15 +1,15 @@
-// The system calls that change the address space. Each runs under the lock, so that the region map
+// The system calls that change the address space. Each runs under the lock, so that the address map
 // and the code cache change together with the kernel's map.
 #include "recorder/linux/memory.h"
 
-#include "recorder/active_tools.h"
-#include "recorder/code_cache.h"
-#include "recorder/definitions.h"
+#include "recorder/core/active_tools.h"
+#include "recorder/core/address_map.h"
+#include "recorder/core/code_cache.h"
+#include "recorder/core/definitions.h"
+#include "recorder/core/recorder.h"
+#include "recorder/core/thread.h"
 #include "recorder/linux/placement.h"
 #include "recorder/linux/sys.h"
-#include "recorder/recorder.h"
-#include "recorder/regions.h"
-#include "recorder/thread.h"
 
 #include <sys/mman.h>
 #include <sys/shm.h>
@@ -23,7 +23,7 @@ static GuestAddress end_of(GuestAddress start, uint64_t size_bytes) {
 
 static void protect_recorder(const char *call, GuestAddress start, GuestAddress end) {
     if (start % PAGE_BYTES || end > USER_ADDRESS_LIMIT) return; // the kernel will refuse
-    if (regions_flags(start, end) & REGION_RECORDER)
+    if (address_map_flags(start, end) & MAPPING_RECORDER)
         recorder_fail(STATUS_FAILED,
                       "the program called %s on 0x%lx-0x%lx, which holds misscope's own memory; "
                       "a program that needs those addresses can only use hardware counters",
@@ -33,12 +33,12 @@ static void protect_recorder(const char *call, GuestAddress start, GuestAddress 
 static void forget(GuestAddress start, GuestAddress end) {
     cache_invalidate(start, end);
     TOOLS_CALL(unmapping, (AddressRange){start, end});
-    regions_clear(start, end);
+    address_map_clear(start, end);
 }
 
-static void remember(Region region) {
-    cache_invalidate(region.start, region.end);
-    regions_set(region);
+static void remember(Mapping mapping) {
+    cache_invalidate(mapping.start, mapping.end);
+    address_map_set(mapping);
 }
 
 // The translator must be able to read code.
@@ -48,7 +48,8 @@ static uint64_t real_protection(uint64_t protection) {
 
 // A mere hint would not do: since 6.7 Linux drops one that leaves no room to align a large file for
 // huge pages. If the kernel refuses the choice, it gets the call as the program made it: the file
-// may have rules for its address, and the kernel may know of mappings that the region map does not.
+// may have rules for its address, and the kernel may know of mappings that the address map does
+// not.
 static long map_at_choice(GuestAddress choice, const uint64_t arguments[6]) {
     const uint64_t *a = arguments;
     long result = choice ? SYS(SYS_mmap, choice, a[1], a[2], a[3] | MAP_FIXED_NOREPLACE, a[4], a[5])
@@ -63,13 +64,13 @@ long memory_map(GuestAddress address, uint64_t size_bytes, int protection, int f
                 uint64_t offset) {
     uint64_t page_bytes = placement_page_bytes(flags, fd);
     uint64_t whole_bytes = round_up(size_bytes, page_bytes);
-    unsigned region_flags = ((unsigned)protection & REGION_PROTECTION) |
-                            (flags & MAP_SHARED ? REGION_SHARED : 0) |
-                            (page_bytes > PAGE_BYTES ? REGION_HUGE : 0);
+    unsigned mapping_flags = ((unsigned)protection & MAPPING_PROTECTION) |
+                             (flags & MAP_SHARED ? MAPPING_SHARED : 0) |
+                             (page_bytes > PAGE_BYTES ? MAPPING_HUGE : 0);
     bool replaces = (flags & MAP_FIXED) && !(flags & MAP_FIXED_NOREPLACE);
     if (replaces) protect_recorder("mmap", address, address + whole_bytes);
-    if ((!replaces || regions_free(address, address + whole_bytes)) &&
-        !memory_within_limits(whole_bytes, region_flags))
+    if ((!replaces || address_map_is_free(address, address + whole_bytes)) &&
+        !memory_within_limits(whole_bytes, mapping_flags))
         return -ENOMEM;
     const uint64_t a[6] = {address,         size_bytes,   real_protection((uint64_t)protection),
                            (uint32_t)flags, (uint64_t)fd, offset};
@@ -77,16 +78,17 @@ long memory_map(GuestAddress address, uint64_t size_bytes, int protection, int f
                       ? SYS(SYS_mmap, a[0], a[1], a[2], a[3], a[4], a[5])
                       : map_at_choice(placement_choose(address, whole_bytes, page_bytes, flags), a);
     if (sys_failed(result)) return result;
-    Region region = {(GuestAddress)result, (GuestAddress)result + whole_bytes, region_flags, 0};
-    if (!memory_lock_new(region.start, region.end)) {
-        SYS(SYS_munmap, region.start, whole_bytes);
-        forget(region.start, region.end);
+    Mapping mapping = {(GuestAddress)result, (GuestAddress)result + whole_bytes, mapping_flags, 0};
+    if (!memory_lock_new(mapping.start, mapping.end)) {
+        SYS(SYS_munmap, mapping.start, whole_bytes);
+        forget(mapping.start, mapping.end);
         return -EAGAIN;
     }
     bool is_file_code = (protection & PROT_EXEC) && !(flags & MAP_ANONYMOUS);
-    if (is_file_code) region.mapping = define_file_mapping(region.start, region.end, fd, offset);
-    remember(region);
-    if (is_file_code) TOOLS_CALL(code_mapped, &region, fd, offset);
+    if (is_file_code)
+        mapping.definition = define_file_mapping(mapping.start, mapping.end, fd, offset);
+    remember(mapping);
+    if (is_file_code) TOOLS_CALL(code_mapped, &mapping, fd, offset);
     return result;
 }
 
@@ -113,7 +115,7 @@ long memory_munmap(Syscall *call) {
 // Tries in place, and else moves to an address of the recorder's choice, which it first reserves.
 static long grow_or_move(GuestAddress old, uint64_t old_bytes, uint64_t new_bytes, int flags) {
     if (old_bytes && !(flags & MREMAP_DONTUNMAP) &&
-        (new_bytes <= old_bytes || regions_free(old + old_bytes, old + new_bytes))) {
+        (new_bytes <= old_bytes || address_map_is_free(old + old_bytes, old + new_bytes))) {
         long result = SYS(SYS_mremap, old, old_bytes, new_bytes, flags & ~MREMAP_MAYMOVE);
         if (result != -ENOMEM) return result;
     }
@@ -136,8 +138,8 @@ long memory_mremap(Syscall *call) {
     recorder_lock();
     protect_recorder("mremap", old, old + old_bytes);
     if (flags & MREMAP_FIXED) protect_recorder("mremap", a[4], a[4] + new_bytes);
-    const Region *found = regions_find(old);
-    Region moved = found ? *found : (Region){0};
+    const Mapping *found = address_map_find(old);
+    Mapping moved = found ? *found : (Mapping){0};
     if (new_bytes > old_bytes && !memory_within_limits(new_bytes - old_bytes, moved.flags))
         return unlock_and_return(-ENOMEM);
     long result = (flags & (MREMAP_MAYMOVE | MREMAP_FIXED)) == MREMAP_MAYMOVE
@@ -148,7 +150,7 @@ long memory_mremap(Syscall *call) {
         cache_invalidate(old, old + old_bytes);
     else
         forget(old, old + old_bytes);
-    if ((GuestAddress)result != old) moved.mapping = 0; // its file offsets no longer hold
+    if ((GuestAddress)result != old) moved.definition = 0; // its file offsets no longer hold
     moved.start = (GuestAddress)result;
     moved.end = moved.start + new_bytes;
     remember(moved);
@@ -158,19 +160,21 @@ long memory_mremap(Syscall *call) {
 static void note_protection(GuestAddress start, GuestAddress end, unsigned protection) {
     // Translations stay good for as long as their code can be run, and changed or not, as before.
     for (GuestAddress at = start; at < end;) {
-        const Region *region = regions_next(at);
-        if (!region || region->start >= end) break;
-        GuestAddress from = max_u64(at, region->start);
-        at = min_u64(region->end, end);
-        unsigned old_flags = region->flags;
-        if ((old_flags ^ protection) & (REGION_WRITE | REGION_EXECUTE)) cache_invalidate(from, at);
+        const Mapping *mapping = address_map_next(at);
+        if (!mapping || mapping->start >= end) break;
+        GuestAddress from = max_u64(at, mapping->start);
+        at = min_u64(mapping->end, end);
+        unsigned old_flags = mapping->flags;
+        if ((old_flags ^ protection) & (MAPPING_WRITE | MAPPING_EXECUTE))
+            cache_invalidate(from, at);
         TOOLS_CALL(protecting, (AddressRange){from, at}, old_flags, protection);
     }
-    regions_change(start, end, REGION_PROTECTION, protection);
+    address_map_change(start, end, MAPPING_PROTECTION, protection);
 }
 
 static GuestAddress end_of_mapped_run(GuestAddress start, GuestAddress end) {
-    for (const Region *region; start < end && (region = regions_find(start));) start = region->end;
+    for (const Mapping *mapping; start < end && (mapping = address_map_find(start));)
+        start = mapping->end;
     return min_u64(start, end);
 }
 
@@ -183,9 +187,9 @@ long memory_mprotect(Syscall *call) {
     // The kernel stops at a hole, and keeps what it has done.
     GuestAddress mapped_end = result == -ENOMEM ? end_of_mapped_run(start, end) : end;
     if (result == 0 || mapped_end < end) {
-        const Region *first = regions_find(start);
+        const Mapping *first = address_map_find(start);
         if ((a[2] & PROT_GROWSDOWN) && first) start = first->start;
-        note_protection(start, mapped_end, a[2] & REGION_PROTECTION);
+        note_protection(start, mapped_end, a[2] & MAPPING_PROTECTION);
     }
     return unlock_and_return(result);
 }
@@ -204,7 +208,7 @@ long memory_madvise(Syscall *call) {
     if (discards)
         cache_invalidate(start, end);
     else if (start % PAGE_BYTES == 0) // what is asked for is simulated, whatever this host grants
-        regions_change(start, end, REGION_HUGE, asks_huge ? REGION_HUGE : 0);
+        address_map_change(start, end, MAPPING_HUGE, asks_huge ? MAPPING_HUGE : 0);
     return unlock_and_return(result);
 }
 
@@ -243,7 +247,7 @@ static bool move_break(GuestAddress wanted) {
         forget(new_end, old_end);
     }
     return new_end <= old_end ||
-           (regions_free(old_end, new_end + PAGE_BYTES) &&
+           (address_map_is_free(old_end, new_end + PAGE_BYTES) &&
             !sys_failed(memory_map(old_end, new_end - old_end, PROT_READ | PROT_WRITE,
                                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0)));
 }
@@ -288,17 +292,17 @@ long memory_shmat(Syscall *call) {
     if (flags & SHM_RND) address = round_down(address, PAGE_BYTES);
     recorder_lock();
     if (flags & SHM_REMAP) protect_recorder("shmat", address, address + size_bytes);
-    if (!memory_within_limits(size_bytes, REGION_SHARED)) return unlock_and_return(-ENOMEM);
+    if (!memory_within_limits(size_bytes, MAPPING_SHARED)) return unlock_and_return(-ENOMEM);
     result = address || (flags & SHM_REMAP) ? SYS(SYS_shmat, id, address, flags)
                                             : attach_anywhere(id, size_bytes, flags);
     if (sys_failed(result)) return unlock_and_return(result);
     bool is_huge = has_huge_pages((GuestAddress)result);
     if (is_huge) size_bytes = round_up(size_bytes, HUGE_PAGE_BYTES);
     AddressRange range = {(GuestAddress)result, (GuestAddress)result + size_bytes};
-    remember((Region){range.start, range.end,
-                      REGION_READ | REGION_SHARED | (flags & SHM_RDONLY ? 0 : REGION_WRITE) |
-                          (flags & SHM_EXEC ? REGION_EXECUTE : 0) | (is_huge ? REGION_HUGE : 0),
-                      0});
+    remember((Mapping){range.start, range.end,
+                       MAPPING_READ | MAPPING_SHARED | (flags & SHM_RDONLY ? 0 : MAPPING_WRITE) |
+                           (flags & SHM_EXEC ? MAPPING_EXECUTE : 0) | (is_huge ? MAPPING_HUGE : 0),
+                       0});
     size_t index = 0;
     while (index + 1 < COUNT_OF(attached) && attached[index].end) index++;
     attached[index] = range;
@@ -334,7 +338,7 @@ long memory_io_setup(Syscall *call) {
     GuestAddress id;
     if (result == 0 && guest_read(&id, a[1], sizeof id)) {
         AddressRange ring = aio_ring_at(id);
-        remember((Region){ring.start, ring.end, REGION_READ | REGION_WRITE | REGION_SHARED, 0});
+        remember((Mapping){ring.start, ring.end, MAPPING_READ | MAPPING_WRITE | MAPPING_SHARED, 0});
     }
     return unlock_and_return(result);
 }
@@ -344,9 +348,9 @@ long memory_io_setup(Syscall *call) {
 long memory_io_destroy(Syscall *call) {
     AddressRange ring = aio_ring_at(call->arguments[0]);
     recorder_lock();
-    const Region *region = regions_find(ring.start);
-    if (region && (region->flags & REGION_SHARED) && ring.end <= region->end)
-        regions_clear(ring.start, ring.end);
+    const Mapping *mapping = address_map_find(ring.start);
+    if (mapping && (mapping->flags & MAPPING_SHARED) && ring.end <= mapping->end)
+        address_map_clear(ring.start, ring.end);
     recorder_unlock();
     return syscall_pass(call);
 }

@@ -36,7 +36,7 @@ typedef struct {
 // Only /proc tells this, and a sandbox may have none, so each recorder tells the next.
 extern VdsoLayout memory_vdso_layout;
 
-// Enters in the region map what the kernel mapped for the recorder, whose argv is given. Call
+// Enters in the address map what the kernel mapped for the recorder, whose argv is given. Call
 // it while the thread pointer is still the recorder's.
 void memory_survey(char **own_arguments);
 
@@ -63,4 +63,4 @@ SyscallHandler memory_write_file;
 bool memory_lock_new(GuestAddress start, GuestAddress end);
 
 // In memory_limits.c. The caller holds the lock.
-bool memory_within_limits(uint64_t more_bytes, unsigned region_flags);
+bool memory_within_limits(uint64_t more_bytes, unsigned mapping_flags);

@@ -1,11 +1,11 @@
 // What is in the address space before the program, and where things go.
 #include "recorder/linux/memory.h"
 
-#include "recorder/active_tools.h"
-#include "recorder/definitions.h"
+#include "recorder/core/active_tools.h"
+#include "recorder/core/address_map.h"
+#include "recorder/core/definitions.h"
+#include "recorder/core/recorder.h"
 #include "recorder/linux/sys.h"
-#include "recorder/recorder.h"
-#include "recorder/regions.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -38,9 +38,9 @@ static VdsoLayout read_vdso_layout(void) {
 }
 
 static void mark_as_recorders(uint64_t start, uint64_t end) {
-    regions_set((Region){.start = round_down(start, PAGE_BYTES),
-                         .end = round_up(end, PAGE_BYTES),
-                         .flags = REGION_RECORDER});
+    address_map_set((Mapping){.start = round_down(start, PAGE_BYTES),
+                              .end = round_up(end, PAGE_BYTES),
+                              .flags = MAPPING_RECORDER});
 }
 
 static void locate_vdso(void) {
@@ -89,12 +89,12 @@ void memory_map_stack(uint64_t initial_bytes, bool executable) {
     if (sys_failed(result))
         recorder_fail(STATUS_FAILED, "cannot map the program's stack (%s); check `ulimit -v`",
                       strerrordesc_np((int)-result));
-    regions_set((Region){bottom, STACK_TOP, protection | REGION_STACK, 0});
+    address_map_set((Mapping){bottom, STACK_TOP, protection | MAPPING_STACK, 0});
     TOOLS_CALL(stack_mapped, (AddressRange){bottom, STACK_TOP});
 }
 
 GuestAddress memory_find_room(uint64_t size_bytes, uint64_t alignment) {
-    return regions_find_room(UINT64_C(1) << 32, mappings_top, size_bytes, alignment);
+    return address_map_find_room(UINT64_C(1) << 32, mappings_top, size_bytes, alignment);
 }
 
 static bool move_part(size_t index, uint64_t from_shift, uint64_t to_shift) {
@@ -115,9 +115,10 @@ GuestAddress memory_place_vdso(void) {
         while (moved) move_part(--moved, shift, 0);
         shift = 0;
     }
-    regions_clear(start, code.end);
-    regions_set((Region){start + shift, code.start + shift, REGION_READ, 0});
-    regions_set((Region){code.start + shift, code.end + shift, REGION_READ | REGION_EXECUTE,
-                         define_named_mapping(code.start + shift, code.end + shift, "[vdso]")});
+    address_map_clear(start, code.end);
+    address_map_set((Mapping){start + shift, code.start + shift, MAPPING_READ, 0});
+    address_map_set(
+        (Mapping){code.start + shift, code.end + shift, MAPPING_READ | MAPPING_EXECUTE,
+                  define_named_mapping(code.start + shift, code.end + shift, "[vdso]")});
     return code.start + shift;
 }

@@ -1,22 +1,22 @@
 // RLIMIT_AS and RLIMIT_DATA, kept as numbers and applied to the program's own mappings.
 #include "recorder/linux/memory.h"
 
+#include "recorder/core/address_map.h"
+#include "recorder/core/recorder.h"
+#include "recorder/core/thread.h"
 #include "recorder/linux/sys.h"
-#include "recorder/recorder.h"
-#include "recorder/regions.h"
-#include "recorder/thread.h"
 
 MemoryLimits memory_limits;
 
-bool memory_within_limits(uint64_t more_bytes, unsigned region_flags) {
-    enum { UNCOUNTED = REGION_RECORDER | REGION_STACK | REGION_LENT };
-    enum { KIND = REGION_WRITE | REGION_SHARED };
+bool memory_within_limits(uint64_t more_bytes, unsigned mapping_flags) {
+    enum { UNCOUNTED = MAPPING_RECORDER | MAPPING_STACK | MAPPING_LENT };
+    enum { KIND = MAPPING_WRITE | MAPPING_SHARED };
     uint64_t most = memory_limits.address_space.rlim_cur;
-    if (most != RLIM_INFINITY && regions_total_bytes(UNCOUNTED, 0) + more_bytes > most)
+    if (most != RLIM_INFINITY && address_map_total_bytes(UNCOUNTED, 0) + more_bytes > most)
         return false;
     most = memory_limits.data.rlim_cur;
-    return most == RLIM_INFINITY || (region_flags & KIND) != REGION_WRITE ||
-           regions_total_bytes(UNCOUNTED | KIND, REGION_WRITE) + more_bytes <= most;
+    return most == RLIM_INFINITY || (mapping_flags & KIND) != MAPPING_WRITE ||
+           address_map_total_bytes(UNCOUNTED | KIND, MAPPING_WRITE) + more_bytes <= most;
 }
 
 // The kernel's own limits only ever rise.

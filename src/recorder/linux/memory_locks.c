@@ -2,10 +2,10 @@
 // are far more than any limit allows, and mostly never touched.
 #include "recorder/linux/memory.h"
 
+#include "recorder/core/address_map.h"
+#include "recorder/core/recorder.h"
+#include "recorder/core/thread.h"
 #include "recorder/linux/sys.h"
-#include "recorder/recorder.h"
-#include "recorder/regions.h"
-#include "recorder/thread.h"
 
 #include <sys/mman.h>
 
@@ -13,7 +13,7 @@
 static struct { int pid, flags; } locking;
 
 // The stack has room below it that is not mapped yet. It passes its lock on to what it grows by.
-static GuestAddress lowest_mapped_page(const Region *stack) {
+static GuestAddress lowest_mapped_page(const Mapping *stack) {
     GuestAddress low = stack->start, high = stack->end - PAGE_BYTES;
     while (low < high) {
         GuestAddress middle = round_down(low + (high - low) / 2, PAGE_BYTES);
@@ -34,11 +34,12 @@ static long lock_range(GuestAddress start, GuestAddress end, int flags) {
 }
 
 static long lock_program(int flags) {
-    for (const Region *region = regions_next(0); region; region = regions_next(region->end)) {
-        if (region->flags & (REGION_RECORDER | REGION_LENT)) continue;
+    for (const Mapping *mapping = address_map_next(0); mapping;
+         mapping = address_map_next(mapping->end)) {
+        if (mapping->flags & (MAPPING_RECORDER | MAPPING_LENT)) continue;
         GuestAddress start =
-            region->flags & REGION_STACK ? lowest_mapped_page(region) : region->start;
-        long result = lock_range(start, region->end, flags);
+            mapping->flags & MAPPING_STACK ? lowest_mapped_page(mapping) : mapping->start;
+        long result = lock_range(start, mapping->end, flags);
         if (result == 0) continue;
         SYS(SYS_munlockall);
         return result;

@@ -1,7 +1,7 @@
 #include "recorder/linux/namespace_init.h"
 
+#include "recorder/core/recorder.h"
 #include "recorder/linux/sys.h"
-#include "recorder/recorder.h"
 
 #include <sys/wait.h>
 

@@ -5,7 +5,7 @@
 // killed in the midst of its work would make the result incomplete.
 #pragma once
 
-#include "recorder/thread.h"
+#include "recorder/core/thread.h"
 
 // The thread has started a child as the init of a new PID namespace.
 void namespace_init_note(const Thread *thread, int init_pid);

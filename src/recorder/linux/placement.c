@@ -1,9 +1,9 @@
 #include "recorder/linux/placement.h"
 
+#include "recorder/core/address_map.h"
+#include "recorder/core/recorder.h"
 #include "recorder/linux/memory.h"
 #include "recorder/linux/sys.h"
-#include "recorder/recorder.h"
-#include "recorder/regions.h"
 #include "trace/record.h"
 
 #include <linux/magic.h>
@@ -31,9 +31,10 @@ GuestAddress placement_choose(GuestAddress hint, uint64_t size_bytes, uint64_t p
     uint64_t ceiling = flags & MAP_32BIT ? UINT64_C(1) << 31 : USER_ADDRESS_LIMIT;
     hint = round_up(round_down(hint, PAGE_BYTES), page_bytes);
     if (hint >= LOWEST_HINT && hint <= ceiling - min_u64(size_bytes, ceiling) &&
-        regions_free(hint, hint + size_bytes))
+        address_map_is_free(hint, hint + size_bytes))
         return hint;
-    if (flags & MAP_32BIT) return regions_find_room(ceiling / 2, ceiling, size_bytes, page_bytes);
+    if (flags & MAP_32BIT)
+        return address_map_find_room(ceiling / 2, ceiling, size_bytes, page_bytes);
     // As Linux does since 6.7, so that the whole mapping can have huge pages.
     bool could_be_huge = (flags & MAP_ANONYMOUS) && size_bytes % HUGE_PAGE_BYTES == 0;
     return memory_find_room(size_bytes, max_u64(page_bytes, could_be_huge ? HUGE_PAGE_BYTES : 0));
@@ -70,8 +71,8 @@ long placement_steer_kernel(long number, const uint64_t arguments[6], uint64_t s
     plugs.count = 0;
     // What does not fit in the window would be put in the room of the stack, below it.
     if (size_bytes < KERNELS_WINDOW_TOP - STACK_TOP &&
-        regions_find_room(STACK_TOP, KERNELS_WINDOW_TOP, 2 * size_bytes + HUGE_PAGE_BYTES,
-                          PAGE_BYTES))
+        address_map_find_room(STACK_TOP, KERNELS_WINDOW_TOP, 2 * size_bytes + HUGE_PAGE_BYTES,
+                              PAGE_BYTES))
         plug_gaps_above_window(&plugs);
     const uint64_t *a = arguments;
     long result = SYS_FOR_PROGRAM(number, a[0], a[1], a[2], a[3], a[4], a[5]);

@@ -1,7 +1,7 @@
 #include "recorder/linux/program.h"
 
+#include "recorder/core/recorder.h"
 #include "recorder/linux/sys.h"
-#include "recorder/recorder.h"
 
 #include <fcntl.h>
 #include <linux/securebits.h>

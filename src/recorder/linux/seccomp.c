@@ -1,10 +1,10 @@
 #include "recorder/linux/seccomp.h"
 
-#include "recorder/active_tools.h"
-#include "recorder/definitions.h"
+#include "recorder/core/active_tools.h"
+#include "recorder/core/definitions.h"
+#include "recorder/core/recorder.h"
+#include "recorder/core/thread.h"
 #include "recorder/linux/sys.h"
-#include "recorder/recorder.h"
-#include "recorder/thread.h"
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>

@@ -1,10 +1,10 @@
 // The system calls that read and change the program's signal state.
 #include "recorder/linux/signals.h"
 
-#include "recorder/active_tools.h"
+#include "recorder/core/active_tools.h"
+#include "recorder/core/recorder.h"
+#include "recorder/core/thread.h"
 #include "recorder/linux/sys.h"
-#include "recorder/recorder.h"
-#include "recorder/thread.h"
 
 #include <linux/io_uring.h>
 #include <linux/sched.h>

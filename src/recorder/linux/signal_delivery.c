@@ -1,12 +1,12 @@
 // From the kernel's call of the recorder's handler to the first instruction of the program's.
 #include "recorder/linux/signals.h"
 
-#include "recorder/active_tools.h"
-#include "recorder/code_cache.h"
+#include "recorder/arch/x86_64/recover.h"
+#include "recorder/core/active_tools.h"
+#include "recorder/core/code_cache.h"
+#include "recorder/core/recorder.h"
 #include "recorder/linux/clone.h"
 #include "recorder/linux/sys.h"
-#include "recorder/recorder.h"
-#include "recorder/x86_64/recover.h"
 
 #include <string.h>
 

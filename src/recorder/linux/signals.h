@@ -7,8 +7,8 @@
 // kills by default is caught too, so that the trace is published before the process dies of it.
 #pragma once
 
+#include "recorder/arch/x86_64/signal_frame.h"
 #include "recorder/linux/syscalls.h"
-#include "recorder/x86_64/signal_frame.h"
 
 enum { LAST_SIGNAL = 64, FAULT_SIGNAL_COUNT = 5 };
 

@@ -2,7 +2,7 @@
 // the program. A failure is a negated errno.
 #pragma once
 
-#include "recorder/x86_64/syscall.h"
+#include "recorder/arch/x86_64/syscall.h"
 #include "trace/address.h"
 
 #include <errno.h>

@@ -1,6 +1,10 @@
 #include "recorder/linux/syscalls.h"
 
-#include "recorder/active_tools.h"
+#include "recorder/arch/x86_64/emulate.h"
+#include "recorder/arch/x86_64/pinned_state.h"
+#include "recorder/core/active_tools.h"
+#include "recorder/core/recorder.h"
+#include "recorder/core/thread.h"
 #include "recorder/linux/clone.h"
 #include "recorder/linux/confinement.h"
 #include "recorder/linux/exec.h"
@@ -10,10 +14,6 @@
 #include "recorder/linux/namespace_init.h"
 #include "recorder/linux/seccomp.h"
 #include "recorder/linux/sys.h"
-#include "recorder/recorder.h"
-#include "recorder/thread.h"
-#include "recorder/x86_64/emulate.h"
-#include "recorder/x86_64/pinned_state.h"
 
 #include <asm/prctl.h>
 #include <sys/prctl.h>

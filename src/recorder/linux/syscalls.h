@@ -1,7 +1,7 @@
 // The program's system calls. Most go to the kernel as they are; a table names the others.
 #pragma once
 
-#include "recorder/x86_64/context.h"
+#include "recorder/arch/x86_64/context.h"
 
 struct Thread;
 

@@ -1,6 +1,6 @@
 #include "recorder/tools/common/allocator_calls.h"
 
-#include "recorder/recorder.h"
+#include "recorder/core/recorder.h"
 
 bool allocator_call_await(AllocatorCall *awaited, Thread *thread, const AllocatorFunction *function,
                           Hook at_return) {

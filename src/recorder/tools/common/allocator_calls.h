@@ -5,7 +5,7 @@
 // call at a time, in an AllocatorCall that its tool keeps for it.
 #pragma once
 
-#include "recorder/hooks.h"
+#include "recorder/core/hooks.h"
 #include "recorder/tools/common/allocator_functions.h"
 
 typedef struct {

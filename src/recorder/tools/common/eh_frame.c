@@ -1,7 +1,7 @@
 #include "recorder/tools/common/eh_frame.h"
 
+#include "recorder/core/recorder.h"
 #include "recorder/linux/sys.h"
-#include "recorder/recorder.h"
 #include "recorder/tools/common/sort.h"
 
 #include <string.h>

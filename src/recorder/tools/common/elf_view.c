@@ -1,7 +1,7 @@
 #include "recorder/tools/common/elf_view.h"
 
+#include "recorder/core/recorder.h"
 #include "recorder/linux/sys.h"
-#include "recorder/recorder.h"
 
 #include <elf.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 #include "recorder/tools/common/modules.h"
 
-#include "recorder/hooks.h"
+#include "recorder/core/hooks.h"
+#include "recorder/core/recorder.h"
 #include "recorder/linux/sys.h"
-#include "recorder/recorder.h"
 
 static Module modules[MAX_MODULES];
 static _Atomic unsigned module_count;
@@ -36,9 +36,9 @@ static Module *free_entry(void) {
     return &modules[module_count++];
 }
 
-const Module *modules_add(const Region *region, int fd, uint64_t file_offset) {
+const Module *modules_add(const Mapping *mapping, int fd, uint64_t file_offset) {
     ElfView view;
-    AddressRange code = {region->start, region->end};
+    AddressRange code = {mapping->start, mapping->end};
     uint64_t bias;
     if (!elf_view_open(&view, fd)) return NULL;
     if (!elf_view_locate(&view, file_offset, &code, &bias)) {
@@ -49,7 +49,7 @@ const Module *modules_add(const Region *region, int fd, uint64_t file_offset) {
     AddressRange extent = elf_view_extent(&view);
     *module = (Module){.start = code.start,
                        .bias = bias,
-                       .mapping = region->mapping,
+                       .mapping = mapping->definition,
                        .view = view,
                        .frames = eh_frame_open(&view),
                        .image = {bias + extent.start, bias + extent.end}};

@@ -2,7 +2,7 @@
 // one tool of a run can keep it.
 #pragma once
 
-#include "recorder/regions.h"
+#include "recorder/core/address_map.h"
 #include "recorder/tools/common/eh_frame.h"
 
 typedef enum {
@@ -27,7 +27,7 @@ typedef struct {
 
 // These two need the recorder's lock. The first may give NULL. The second removes those that lie
 // wholly in the range, with their hooks, and returns whether there were any.
-const Module *modules_add(const Region *region, int fd, uint64_t file_offset);
+const Module *modules_add(const Mapping *mapping, int fd, uint64_t file_offset);
 bool modules_remove(AddressRange range);
 
 // The rest needs no lock.

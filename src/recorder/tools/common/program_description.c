@@ -22,7 +22,7 @@ static bool is_wanted(const WantedVariables *wanted, const char *assignment) {
     return false;
 }
 
-uint32_t program_describe(const Launch *launch, const WantedVariables *wanted,
+uint32_t program_describe(const ProgramLaunch *launch, const WantedVariables *wanted,
                           char text[PROGRAM_DESCRIPTION_BYTES]) {
     char folder[PATH_MAX];
     uint32_t size_bytes =

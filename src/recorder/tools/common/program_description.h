@@ -5,5 +5,5 @@
 #include "recorder/tools/common/protocol.h"
 
 // Returns the size of the text.
-uint32_t program_describe(const Launch *launch, const WantedVariables *wanted,
+uint32_t program_describe(const ProgramLaunch *launch, const WantedVariables *wanted,
                           char text[PROGRAM_DESCRIPTION_BYTES]);

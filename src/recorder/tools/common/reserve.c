@@ -1,13 +1,13 @@
 #include "recorder/tools/common/reserve.h"
 
+#include "recorder/core/address_map.h"
+#include "recorder/core/recorder.h"
 #include "recorder/linux/sys.h"
-#include "recorder/recorder.h"
-#include "recorder/regions.h"
 
 #include <string.h>
 #include <sys/mman.h>
 
-static void *map(GuestAddress address, size_t size_bytes, unsigned region_flags) {
+static void *map(GuestAddress address, size_t size_bytes, unsigned mapping_flags) {
     int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (address ? MAP_FIXED_NOREPLACE : 0);
     long memory = SYS(SYS_mmap, address, size_bytes, PROT_READ | PROT_WRITE, flags, -1, 0);
     if (sys_failed(memory))
@@ -17,18 +17,18 @@ static void *map(GuestAddress address, size_t size_bytes, unsigned region_flags)
                       "vm.overcommit_memory to 0 or 1",
                       strerrordesc_np((int)-memory));
     SYS(SYS_madvise, memory, size_bytes, MADV_DONTDUMP); // a core dump would visit every page
-    regions_set((Region){.start = (uint64_t)memory,
-                         .end = (uint64_t)memory + round_up(size_bytes, PAGE_BYTES),
-                         .flags = region_flags});
+    address_map_set((Mapping){.start = (uint64_t)memory,
+                              .end = (uint64_t)memory + round_up(size_bytes, PAGE_BYTES),
+                              .flags = mapping_flags});
     return (void *)memory;
 }
 
 void *reserve(size_t size_bytes) {
-    return map(0, size_bytes, REGION_RECORDER);
+    return map(0, size_bytes, MAPPING_RECORDER);
 }
 
-void reserve_at(GuestAddress address, size_t size_bytes, unsigned region_flags) {
-    map(address, size_bytes, region_flags);
+void reserve_at(GuestAddress address, size_t size_bytes, unsigned mapping_flags) {
+    map(address, size_bytes, mapping_flags);
 }
 
 void reserve_clear(void *memory, size_t size_bytes) {

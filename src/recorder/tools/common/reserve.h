@@ -2,11 +2,11 @@
 // room for its limit at the start, and is touched as it grows.
 #pragma once
 
-#include "recorder/x86_64/context.h"
+#include "recorder/arch/x86_64/context.h"
 
 // Both need the recorder's lock, and end the run if there is no room.
 void *reserve(size_t size_bytes);
-void reserve_at(GuestAddress address, size_t size_bytes, unsigned region_flags);
+void reserve_at(GuestAddress address, size_t size_bytes, unsigned mapping_flags);
 
 // Zeroes memory, and gives back the pages that lie wholly within it.
 void reserve_clear(void *memory, size_t size_bytes);

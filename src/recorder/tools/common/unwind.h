@@ -3,7 +3,7 @@
 // needed.
 #pragma once
 
-#include "recorder/x86_64/context.h"
+#include "recorder/arch/x86_64/context.h"
 
 enum { BACKTRACE_MAX_FRAMES = 500 };
 

@@ -6,9 +6,9 @@
 // each reading of the clock, and moves the clock for those that expired.
 #include "recorder/tools/deterministic/io_uring.h"
 
+#include "recorder/core/recorder.h"
+#include "recorder/core/thread.h"
 #include "recorder/linux/sys.h"
-#include "recorder/recorder.h"
-#include "recorder/thread.h"
 #include "recorder/tools/deterministic/clock.h"
 
 #include <linux/io_uring.h>

@@ -108,7 +108,7 @@ static void begin_thread(Thread *thread, uint64_t random_state) {
 
 enum { CARRIED_ELAPSED, CARRIED_WORKED, CARRIED_RANDOM }; // the words of a ToolCarried
 
-static void before_load(Thread *thread, const Launch *launch, const ToolCarried *carried) {
+static void before_load(Thread *thread, const ProgramLaunch *launch, const ToolCarried *carried) {
     (void)launch;
     const uint64_t *words = carried->words;
     pinned_clock_restore((PinnedClock){words[CARRIED_ELAPSED], words[CARRIED_WORKED]});

@@ -2,9 +2,9 @@
 // clock jumps to its deadline.
 #include "recorder/tools/deterministic/waits.h"
 
+#include "recorder/core/recorder.h"
+#include "recorder/core/thread.h"
 #include "recorder/linux/sys.h"
-#include "recorder/recorder.h"
-#include "recorder/thread.h"
 #include "recorder/tools/deterministic/clock.h"
 
 #include <asm/ioctls.h>

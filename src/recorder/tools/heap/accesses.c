@@ -1,8 +1,8 @@
 #include "recorder/tools/heap/accesses.h"
 
-#include "recorder/code_cache.h"
+#include "recorder/core/code_cache.h"
+#include "recorder/core/recorder.h"
 #include "recorder/linux/sys.h"
-#include "recorder/recorder.h"
 #include "recorder/tools/common/modules.h"
 #include "recorder/tools/common/reserve.h"
 #include "recorder/tools/heap/state.h"
@@ -19,7 +19,7 @@ static unsigned wanted_widenings, widenings;
 
 void accesses_init(void) {
     GuestAddress start = PROBE_LIMIT - PAGE_BYTES;
-    reserve_at(start, SHADOW_BASE - start + SHADOW_BYTES, REGION_RECORDER);
+    reserve_at(start, SHADOW_BASE - start + SHADOW_BYTES, MAPPING_RECORDER);
     SYS(SYS_mprotect, PROBE_LIMIT, PAGE_BYTES, PROT_NONE);
     exact = reserve((1 << EXACT_BITS) / 8);
 }

@@ -7,7 +7,7 @@
 // - Any other is left in place, and observed.c watches it. So are a program's own C++ operators.
 #pragma once
 
-#include "recorder/thread.h"
+#include "recorder/core/thread.h"
 #include "recorder/tools/common/modules.h"
 #include "recorder/tools/heap/protocol.h"
 

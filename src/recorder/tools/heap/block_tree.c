@@ -1,7 +1,7 @@
 #include "recorder/tools/heap/block_tree.h"
 
+#include "recorder/core/recorder.h"
 #include "recorder/linux/sys.h"
-#include "recorder/recorder.h"
 #include "recorder/tools/common/reserve.h"
 
 enum { LOWER, HIGHER };

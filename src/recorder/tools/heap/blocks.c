@@ -67,7 +67,7 @@ static void init_class(SizeClass *class, uint64_t slot_bytes, uint8_t **tables) 
 }
 
 void blocks_init(void) {
-    reserve_at(HEAP_BASE, HEAP_BYTES, REGION_LENT | REGION_READ | REGION_WRITE);
+    reserve_at(HEAP_BASE, HEAP_BYTES, MAPPING_LENT | MAPPING_READ | MAPPING_WRITE);
     if (heap_checks_accesses()) shadow_close(HEAP_BASE, HEAP_BYTES);
     uint8_t *tables = reserve(8 * CLASS_AREA_BYTES); // the classes need 4.6 areas
     for (unsigned number = 0; number < CLASS_COUNT; number++)

@@ -1,6 +1,6 @@
 #include "recorder/tools/heap/byte_set.h"
 
-#include "recorder/recorder.h"
+#include "recorder/core/recorder.h"
 #include "recorder/tools/common/reserve.h"
 
 #include <string.h>

@@ -5,8 +5,8 @@
 // Changes need the heap's lock. Reading needs none, and uses no vector register.
 #pragma once
 
+#include "recorder/arch/x86_64/context.h"
 #include "recorder/linux/sys.h"
-#include "recorder/x86_64/context.h"
 #include "trace/record.h"
 
 enum { BYTE_CHUNK_SHIFT = 16, BYTE_CHUNK_BYTES = 1 << BYTE_CHUNK_SHIFT };

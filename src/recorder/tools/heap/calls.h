@@ -2,7 +2,7 @@
 // for a handler at a function's entry, and take the heap's lock themselves.
 #pragma once
 
-#include "recorder/hooks.h"
+#include "recorder/core/hooks.h"
 #include "recorder/tools/common/allocator_functions.h"
 
 // The whole of a function, whose AllocatorFunction is the data. The function's own code runs only

@@ -1,7 +1,7 @@
 #include "recorder/tools/heap/client_blocks.h"
 
+#include "recorder/core/recorder.h"
 #include "recorder/linux/sys.h"
-#include "recorder/recorder.h"
 #include "recorder/tools/heap/marks.h"
 #include "recorder/tools/heap/state.h"
 

@@ -1,6 +1,6 @@
 #include "recorder/tools/heap/ending.h"
 
-#include "recorder/hooks.h"
+#include "recorder/core/hooks.h"
 #include "recorder/linux/clone.h"
 #include "recorder/linux/sys.h"
 #include "recorder/tools/heap/allocators.h"
@@ -168,7 +168,8 @@ static bool is_stuck(const Syscall *call) {
 static bool pretends_call(const Syscall *call, long *result) {
     if (exit_was_called && !recorder.filtered) return false;
     const uint64_t *a = call->arguments;
-    if (call->number == SYS_munmap) regions_change(a[0], a[0] + a[1], REGION_READ, 0); // no root
+    if (call->number == SYS_munmap)
+        address_map_change(a[0], a[0] + a[1], MAPPING_READ, 0); // no root
     *result = call->number == SYS_munmap || call->number == SYS_futex ? 0 : -EPERM;
     return true;
 }

@@ -2,8 +2,8 @@
 // for themselves, and reports what is left.
 #pragma once
 
+#include "recorder/core/thread.h"
 #include "recorder/linux/syscalls.h"
-#include "recorder/thread.h"
 #include "recorder/tools/common/modules.h"
 
 // Returns true if the call is not to be made: the thread has been sent elsewhere, or gets `result`.

@@ -1,7 +1,7 @@
 #include "recorder/tools/heap/extension_calls.h"
 
+#include "recorder/core/recorder.h"
 #include "recorder/linux/sys.h"
-#include "recorder/recorder.h"
 #include "recorder/tools/heap/allocators.h"
 #include "recorder/tools/heap/blocks.h"
 #include "recorder/tools/heap/calls.h"

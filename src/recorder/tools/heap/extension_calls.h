@@ -2,7 +2,7 @@
 // AllocatorFunction. Each leaves a block that is not in the checker's heap to the function itself.
 #pragma once
 
-#include "recorder/hooks.h"
+#include "recorder/core/hooks.h"
 
 // As calls_replace, but it never gives a new block in place of the allocator.
 HookHandler extension_takes_block;

@@ -2,7 +2,7 @@
 // own folder.
 #pragma once
 
-#include "recorder/thread.h"
+#include "recorder/core/thread.h"
 
 // Returns the size of the access, or 1 if that is not known.
 unsigned heap_describe_faulting_access(const Thread *thread, bool *writes);

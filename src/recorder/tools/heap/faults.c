@@ -1,6 +1,6 @@
 #include "recorder/tools/heap/faults.h"
 
-#include "recorder/recorder.h"
+#include "recorder/core/recorder.h"
 #include "recorder/tools/heap/client_blocks.h"
 #include "recorder/tools/heap/faulting_access.h"
 #include "recorder/tools/heap/heap_lock.h"
@@ -103,7 +103,7 @@ void faults_failed_check(Thread *thread, GuestAddress address, uint64_t size_byt
 // Memcheck counts the access that kills a program as an error, if nothing is mapped there.
 static void report_fatal_access(Thread *thread, GuestAddress address) {
     HeapFault fault = {address, .kind = FAULT_BAD_JUMP, .actor = BY_INSTRUCTION};
-    if (regions_find(address)) return;
+    if (address_map_find(address)) return;
     if (address != thread->context.pc) {
         fault.kind = FAULT_OUT_OF_BOUNDS;
         bool writes;

@@ -2,7 +2,7 @@
 // unless the program has turned that off.
 #pragma once
 
-#include "recorder/thread.h"
+#include "recorder/core/thread.h"
 #include "recorder/tools/heap/stacks.h"
 
 typedef struct {

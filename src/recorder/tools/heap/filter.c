@@ -1,7 +1,7 @@
 #include "recorder/tools/heap/filter.h"
 
+#include "recorder/core/recorder.h"
 #include "recorder/linux/sys.h"
-#include "recorder/recorder.h"
 
 #include <linux/audit.h>
 #include <linux/filter.h>

@@ -1,7 +1,7 @@
 #include "recorder/tools/heap/heap_lock.h"
 
+#include "recorder/core/recorder.h"
 #include "recorder/linux/sys.h"
-#include "recorder/recorder.h"
 
 #include <time.h>
 

@@ -1,7 +1,7 @@
 // Guards the blocks and the stacks. It may be taken under the recorder's lock, but not the reverse.
 #pragma once
 
-#include "recorder/thread.h"
+#include "recorder/core/thread.h"
 
 extern _Atomic bool heap_is_locked;
 

@@ -1,14 +1,14 @@
 #include "recorder/tools/heap/interior_pointers.h"
 
-#include "recorder/recorder.h"
+#include "recorder/core/recorder.h"
 #include "recorder/tools/common/modules.h"
 
 // A pointer to a table that starts with functions, of which the first two may be left empty.
 static bool is_vtable(GuestAddress table) {
     GuestAddress functions[3];
-    const Region *region = regions_find(table);
-    if (!region || !(region->flags & REGION_READ) || (region->flags & REGION_LENT) || table % 8 ||
-        !guest_read(functions, table, sizeof functions))
+    const Mapping *mapping = address_map_find(table);
+    if (!mapping || !(mapping->flags & MAPPING_READ) || (mapping->flags & MAPPING_LENT) ||
+        table % 8 || !guest_read(functions, table, sizeof functions))
         return false;
     return modules_find(functions[0] ? functions[0] : functions[1] ? functions[1] : functions[2]);
 }

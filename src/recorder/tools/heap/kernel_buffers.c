@@ -1,7 +1,7 @@
 #include "recorder/tools/heap/kernel_buffers.h"
 
+#include "recorder/core/recorder.h"
 #include "recorder/linux/sys.h"
-#include "recorder/recorder.h"
 #include "recorder/tools/heap/faults.h"
 #include "recorder/tools/heap/mappings.h"
 #include "recorder/tools/heap/marks.h"

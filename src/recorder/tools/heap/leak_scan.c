@@ -1,7 +1,7 @@
 #include "recorder/tools/heap/leak_scan.h"
 
-#include "recorder/code_cache.h"
-#include "recorder/recorder.h"
+#include "recorder/core/code_cache.h"
+#include "recorder/core/recorder.h"
 #include "recorder/tools/common/reserve.h"
 #include "recorder/tools/common/sort.h"
 #include "recorder/tools/heap/allocators.h"

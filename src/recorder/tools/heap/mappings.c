@@ -1,8 +1,8 @@
 #include "recorder/tools/heap/mappings.h"
 
+#include "recorder/core/address_map.h"
+#include "recorder/core/recorder.h"
 #include "recorder/linux/sys.h"
-#include "recorder/recorder.h"
-#include "recorder/regions.h"
 #include "recorder/tools/common/reserve.h"
 #include "recorder/tools/heap/allocators.h"
 #include "recorder/tools/heap/heap_lock.h"
@@ -18,10 +18,10 @@ typedef struct {
     StackId made_at;
     bool is_stack;
     bool is_counted; // of the pieces of one mapping, only one is
-} Mapping;
+} TrackedMapping;
 
 // By falling address, since new ones mostly go below the others.
-static Mapping *mappings;
+static TrackedMapping *mappings;
 static size_t count;
 static AddressRange first_stack_dead;
 static GuestAddress highest_break;
@@ -44,7 +44,7 @@ static size_t count_above(GuestAddress address) {
     return low;
 }
 
-static Mapping *find(GuestAddress address) {
+static TrackedMapping *find(GuestAddress address) {
     size_t above = count_above(address);
     return above && mappings[above - 1].start <= address ? &mappings[above - 1] : NULL;
 }
@@ -54,19 +54,20 @@ bool mappings_hold(GuestAddress address) {
 }
 
 bool mappings_is_stack(GuestAddress address) {
-    const Mapping *mapping = find(address);
-    return (mapping && mapping->is_stack) || (regions_flags(address, address + 1) & REGION_STACK);
+    const TrackedMapping *mapping = find(address);
+    return (mapping && mapping->is_stack) ||
+           (address_map_flags(address, address + 1) & MAPPING_STACK);
 }
 
 uint64_t mappings_room(GuestAddress start, uint64_t wanted) {
     GuestAddress at = start;
-    for (const Region *region;
-         at - start < wanted && (region = regions_find(at)) && !(region->flags & REGION_RECORDER);)
-        at = region->end;
+    for (const Mapping *mapping; at - start < wanted && (mapping = address_map_find(at)) &&
+                                 !(mapping->flags & MAPPING_RECORDER);)
+        at = mapping->end;
     return at - start;
 }
 
-static void insert(Mapping mapping) {
+static void insert(TrackedMapping mapping) {
     if (count == MAX_MAPPINGS)
         recorder_fail(STATUS_FAILED,
                       "the program has more than %d anonymous mappings, which is the most that "
@@ -85,7 +86,7 @@ void mappings_add(Thread *thread, AddressRange range, bool is_stack) {
     StackId stack = stacks_intern(&trace, NULL);
     ledger_add(&mapping_ledger, stack, range.end - range.start);
     heap_unlock();
-    insert((Mapping){range.start, range.end, 0, stack, is_stack, true});
+    insert((TrackedMapping){range.start, range.end, 0, stack, is_stack, true});
     if (!is_stack && !allocators_made_call(trace.frames, trace.count))
         taken_bytes += range.end - range.start;
 }
@@ -105,7 +106,7 @@ uint64_t mappings_taken_bytes(void) {
 
 // Takes the range out of one mapping, which it overlaps.
 static void cut(size_t index, AddressRange range) {
-    Mapping whole = mappings[index], below = whole, above = whole;
+    TrackedMapping whole = mappings[index], below = whole, above = whole;
     memmove(mappings + index, mappings + index + 1, (--count - index) * sizeof whole);
     below.end = max_u64(range.start, whole.start);
     above.start = min_u64(range.end, whole.end);
@@ -129,20 +130,21 @@ void mappings_remove(AddressRange range) {
 void mappings_set_stack_end(const Thread *thread, GuestAddress lowest) {
     GuestAddress sp = thread->context.registers[RSP];
     bool is_nested = on_alternate_stack(&thread->signals, sp);
-    Mapping *own = find(thread->context.fs_base);
+    TrackedMapping *own = find(thread->context.fs_base);
     if (own && own->is_stack) own->dead_end = own == find(sp) && !is_nested ? lowest : 0;
     if (is_nested) return;
     GuestAddress start = sp; // the program may have changed the protection of parts
-    for (const Region *part; (part = regions_find(start - 1)) && (part->flags & REGION_STACK);)
+    for (const Mapping *part;
+         (part = address_map_find(start - 1)) && (part->flags & MAPPING_STACK);)
         start = part->start;
     if (start != sp) first_stack_dead = (AddressRange){start, lowest};
 }
 
 void mappings_clear_stack_end(const Thread *thread) {
-    Mapping *own = find(thread->context.fs_base);
+    TrackedMapping *own = find(thread->context.fs_base);
     if (own) own->dead_end = 0;
-    if (regions_flags(thread->context.registers[RSP], thread->context.registers[RSP] + 1) &
-        REGION_STACK)
+    if (address_map_flags(thread->context.registers[RSP], thread->context.registers[RSP] + 1) &
+        MAPPING_STACK)
         first_stack_dead = (AddressRange){0};
 }
 

@@ -2,7 +2,7 @@
 // The caller holds the recorder's lock.
 #pragma once
 
-#include "recorder/thread.h"
+#include "recorder/core/thread.h"
 #include "recorder/tools/heap/stacks.h"
 
 void mappings_init(void);

@@ -1,7 +1,7 @@
 #include "recorder/tools/heap/messages.h"
 
+#include "recorder/core/recorder.h"
 #include "recorder/linux/sys.h"
-#include "recorder/recorder.h"
 #include "recorder/tools/common/program_description.h"
 #include "recorder/tools/heap/filter.h"
 #include "recorder/tools/heap/state.h"
@@ -26,7 +26,7 @@ static void send_payload(Thread *thread, const void *payload, size_t size_bytes)
     ring_publish(&thread->ring);
 }
 
-void messages_init(const Launch *launch) {
+void messages_init(const ProgramLaunch *launch) {
     HeapStart *facts = &start.message.start;
     facts->text_bytes = program_describe(launch, &heap_settings.variables, start.text);
     if (heap_settings.is_memcheck) facts->parent_pid = (int32_t)SYS(SYS_getppid);

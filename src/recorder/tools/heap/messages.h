@@ -2,12 +2,12 @@
 // that a process which is killed loses none.
 #pragma once
 
+#include "recorder/core/thread.h"
 #include "recorder/linux/loader.h"
-#include "recorder/thread.h"
 #include "recorder/tools/heap/stacks.h"
 
 // Notes what the program's first message will say.
-void messages_init(const Launch *launch);
+void messages_init(const ProgramLaunch *launch);
 // Sends that message, if it is due. The caller holds the recorder's lock.
 void messages_start_if_new(Thread *thread);
 

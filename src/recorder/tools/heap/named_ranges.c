@@ -1,7 +1,7 @@
 #include "recorder/tools/heap/named_ranges.h"
 
+#include "recorder/core/recorder.h"
 #include "recorder/linux/sys.h"
-#include "recorder/recorder.h"
 
 enum { MAX_NAMED_RANGES = 1 << 16 };
 

@@ -1,6 +1,6 @@
 #include "recorder/tools/heap/observed.h"
 
-#include "recorder/recorder.h"
+#include "recorder/core/recorder.h"
 #include "recorder/tools/heap/allocators.h"
 #include "recorder/tools/heap/client_blocks.h"
 #include "recorder/tools/heap/faults.h"

@@ -7,7 +7,7 @@
 // *trusted*: while nothing suggests that blocks also come or go by a function that is not watched.
 #pragma once
 
-#include "recorder/hooks.h"
+#include "recorder/core/hooks.h"
 #include "recorder/tools/common/modules.h"
 #include "recorder/tools/heap/stacks.h"
 

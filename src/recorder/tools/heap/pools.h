@@ -2,7 +2,7 @@
 // manual describes them. Each reports its own errors. The caller holds both locks.
 #pragma once
 
-#include "recorder/thread.h"
+#include "recorder/core/thread.h"
 
 // Marks bytes as not to be touched, for a request of the thread.
 void pools_forbid(Thread *thread, GuestAddress start, uint64_t size_bytes);

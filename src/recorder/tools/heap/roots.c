@@ -1,8 +1,8 @@
 #include "recorder/tools/heap/roots.h"
 
+#include "recorder/core/address_map.h"
+#include "recorder/core/recorder.h"
 #include "recorder/linux/sys.h"
-#include "recorder/recorder.h"
-#include "recorder/regions.h"
 #include "recorder/tools/heap/mappings.h"
 #include "recorder/tools/heap/state.h"
 
@@ -71,10 +71,10 @@ static void visit_thread(Thread *thread, bool exits, bool in_syscall, RangeVisit
 }
 
 // A program may write pointers and then protect them, as the loader does.
-static bool may_hold_pointers(const Region *region) {
-    if (!(region->flags & REGION_READ) || (region->flags & (REGION_LENT | REGION_RECORDER)))
+static bool may_hold_pointers(const Mapping *mapping) {
+    if (!(mapping->flags & MAPPING_READ) || (mapping->flags & (MAPPING_LENT | MAPPING_RECORDER)))
         return false;
-    return region->flags & (REGION_WRITE | REGION_WAS_WRITABLE);
+    return mapping->flags & (MAPPING_WRITE | MAPPING_WAS_WRITABLE);
 }
 
 // A function that calls others keeps nothing in its red zone. If one does use it, then the
@@ -89,18 +89,18 @@ static void visit_requester(Thread *thread, RangeVisitor *visit) {
 static void visit_memory(RangeVisitor *visit) {
     AddressRange dead;
     bool has_dead = mappings_next_dead(0, &dead);
-    const Region *region;
-    for (GuestAddress at = 0; (region = regions_next(at));) {
-        at = max_u64(at, region->start);
+    const Mapping *mapping;
+    for (GuestAddress at = 0; (mapping = address_map_next(at));) {
+        at = max_u64(at, mapping->start);
         if (has_dead && dead.end <= at) has_dead = mappings_next_dead(at, &dead);
         if (has_dead && dead.start <= at) {
             at = dead.end;
             continue;
         }
-        AddressRange range = {at, has_dead ? min_u64(region->end, dead.start) : region->end};
-        if (may_hold_pointers(region))
-            (region->flags & REGION_SHARED ? visit_despite_faults : roots_visit_readable)(range,
-                                                                                          visit);
+        AddressRange range = {at, has_dead ? min_u64(mapping->end, dead.start) : mapping->end};
+        if (may_hold_pointers(mapping))
+            (mapping->flags & MAPPING_SHARED ? visit_despite_faults : roots_visit_readable)(range,
+                                                                                            visit);
         at = range.end;
     }
 }

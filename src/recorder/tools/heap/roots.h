@@ -2,7 +2,7 @@
 // heap, less the dead parts of stacks. The caller holds the recorder's lock, and no thread runs.
 #pragma once
 
-#include "recorder/thread.h"
+#include "recorder/core/thread.h"
 
 typedef void RangeVisitor(AddressRange range);
 

@@ -7,7 +7,7 @@
 // The shadow only picks out accesses for a closer look; marks.h has the truth.
 #pragma once
 
-#include "recorder/x86_64/context.h"
+#include "recorder/arch/x86_64/context.h"
 #include "trace/address.h"
 
 enum {

@@ -1,7 +1,7 @@
 #include "recorder/tools/heap/stack_marks.h"
 
-#include "recorder/hooks.h"
-#include "recorder/recorder.h"
+#include "recorder/core/hooks.h"
+#include "recorder/core/recorder.h"
 #include "recorder/tools/heap/accesses.h"
 #include "recorder/tools/heap/heap_lock.h"
 #include "recorder/tools/heap/mappings.h"

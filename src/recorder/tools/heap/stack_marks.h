@@ -2,7 +2,7 @@
 // notes the frame that holds each marked range, and lifts the mark when that frame is gone.
 #pragma once
 
-#include "recorder/thread.h"
+#include "recorder/core/thread.h"
 
 // The thread, at a client request, is about to forbid the range. Returns false if it must not,
 // because the range is on a stack where its frame cannot be found. The caller holds both locks.

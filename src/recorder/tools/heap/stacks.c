@@ -1,6 +1,6 @@
 #include "recorder/tools/heap/stacks.h"
 
-#include "recorder/recorder.h"
+#include "recorder/core/recorder.h"
 #include "recorder/tools/common/modules.h"
 #include "recorder/tools/common/reserve.h"
 #include "recorder/tools/heap/state.h"

@@ -14,8 +14,8 @@ static inline bool heap_checks_accesses(void) {
     return heap_settings.mode == HEAP_ALL_CHECKS;
 }
 
-// In the region map: the program could once write there, so the memory may hold pointers.
-enum { REGION_WAS_WRITABLE = REGION_FIRST_TOOL_FLAG };
+// In the address map: the program could once write there, so the memory may hold pointers.
+enum { MAPPING_WAS_WRITABLE = MAPPING_FIRST_TOOL_FLAG };
 
 // A thread's last call of a string routine that was reported, so that it is reported only once.
 typedef struct {

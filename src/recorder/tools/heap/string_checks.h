@@ -1,7 +1,7 @@
 // What each string routine must read and write for a call, as the C standard describes it.
 #pragma once
 
-#include "recorder/hooks.h"
+#include "recorder/core/hooks.h"
 
 struct StringCall;
 

@@ -1,6 +1,6 @@
 #include "recorder/tools/heap/string_routines.h"
 
-#include "recorder/hooks.h"
+#include "recorder/core/hooks.h"
 #include "recorder/linux/sys.h"
 #include "recorder/tools/heap/string_checks.h"
 

@@ -45,7 +45,7 @@ static void configure(const void *settings, ToolNeeds *needs) {
     heap_tool.absorb_fault = heap_checks_absorb_fault;
 }
 
-static void before_load(Thread *thread, const Launch *launch, const ToolCarried *carried) {
+static void before_load(Thread *thread, const ProgramLaunch *launch, const ToolCarried *carried) {
     (void)thread, (void)carried;
     if (heap_checks_accesses()) {
         heap_checks_init();
@@ -88,9 +88,9 @@ static void forget_code(AddressRange range) {
     heap_unlock();
 }
 
-static void code_mapped(const Region *region, int fd, uint64_t file_offset) {
-    forget_code((AddressRange){region->start, region->end});
-    const Module *module = modules_add(region, fd, file_offset);
+static void code_mapped(const Mapping *mapping, int fd, uint64_t file_offset) {
+    forget_code((AddressRange){mapping->start, mapping->end});
+    const Module *module = modules_add(mapping, fd, file_offset);
     if (!module) return;
     if (module->sanitizer)
         recorder_fail(STATUS_FAILED,
@@ -106,13 +106,13 @@ static void code_mapped(const Region *region, int fd, uint64_t file_offset) {
 }
 
 static void unmapping(AddressRange range) {
-    if (regions_flags(range.start, range.end) & REGION_EXECUTE) forget_code(range);
+    if (address_map_flags(range.start, range.end) & MAPPING_EXECUTE) forget_code(range);
     system_calls_unmapping(range);
 }
 
 static void protecting(AddressRange range, unsigned old_flags, unsigned new_protection) {
-    if (old_flags & ~new_protection & REGION_WRITE)
-        regions_change(range.start, range.end, REGION_WAS_WRITABLE, REGION_WAS_WRITABLE);
+    if (old_flags & ~new_protection & MAPPING_WRITE)
+        address_map_change(range.start, range.end, MAPPING_WAS_WRITABLE, MAPPING_WAS_WRITABLE);
 }
 
 // The heap's lock is held across a fork, so that the child gets the tables in one piece.

@@ -15,7 +15,7 @@ static ObjectEvent range_event(ObjectEventKind kind, GuestAddress start, GuestAd
     return (ObjectEvent){.kind = kind, .start = start, .end = end};
 }
 
-static void before_load(Thread *thread, const Launch *launch, const ToolCarried *carried) {
+static void before_load(Thread *thread, const ProgramLaunch *launch, const ToolCarried *carried) {
     (void)launch, (void)carried;
     events_enter_space(tool_next_serial(&objects_tool));
     events_send(thread, (ObjectEvent){.kind = OBJECT_START}, NULL);
@@ -58,10 +58,10 @@ static void forget_code(AddressRange range) {
     if (modules_remove(range)) unwind_forget_rules();
 }
 
-static void code_mapped(const Region *region, int fd, uint64_t file_offset) {
+static void code_mapped(const Mapping *mapping, int fd, uint64_t file_offset) {
     Thread *thread = thread_current();
-    forget_code((AddressRange){region->start, region->end});
-    const Module *module = modules_add(region, fd, file_offset);
+    forget_code((AddressRange){mapping->start, mapping->end});
+    const Module *module = modules_add(mapping, fd, file_offset);
     if (!module || !module->mapping) return;
     ObjectEvent event = range_event(OBJECT_IMAGE, module->start, module->end);
     event.other = module->mapping;
@@ -73,7 +73,7 @@ static void code_mapped(const Region *region, int fd, uint64_t file_offset) {
 }
 
 static void unmapping(AddressRange range) {
-    if (regions_flags(range.start, range.end) & REGION_EXECUTE) forget_code(range);
+    if (address_map_flags(range.start, range.end) & MAPPING_EXECUTE) forget_code(range);
     events_send(thread_current(), range_event(OBJECT_UNMAP, range.start, range.end), NULL);
 }
 

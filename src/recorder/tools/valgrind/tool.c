@@ -4,7 +4,7 @@
 // own. So a change makes every thread leave the code cache, and each sends the new state before it
 // goes back in. The recorder's lock guards that state.
 #include "recorder/tool.h"
-#include "recorder/code_cache.h"
+#include "recorder/core/code_cache.h"
 #include "recorder/linux/sys.h"
 #include "recorder/tools/common/program_description.h"
 #include "recorder/tools/common/valgrind_requests.h"
@@ -53,7 +53,7 @@ static void configure(const void *given, ToolNeeds *needs) {
     if (needs->processor == PROCESSOR_OF_HOST) needs->processor = PROCESSOR_NEAR_BASELINE;
 }
 
-static void announce_program(Thread *thread, const Launch *launch) {
+static void announce_program(Thread *thread, const ProgramLaunch *launch) {
     if (settings->tool == TOOL_MEMCHECK) return; // the heap tool does that
     version = state_of(thread)->number = 1;
     message.news.instrumented = !settings->starts_uninstrumented;

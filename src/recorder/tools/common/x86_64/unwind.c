@@ -1,11 +1,11 @@
 #include "recorder/tools/common/unwind.h"
 
-#include "recorder/hooks.h"
+#include "recorder/arch/x86_64/signal_frame.h"
+#include "recorder/core/hooks.h"
 #include "recorder/linux/sys.h"
 #include "recorder/tools/common/modules.h"
 #include "recorder/tools/common/reserve.h"
 #include "recorder/tools/common/x86_64/frame_rule.h"
-#include "recorder/x86_64/signal_frame.h"
 #include "trace/address.h"
 
 #include <stdatomic.h>

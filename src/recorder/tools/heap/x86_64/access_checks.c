@@ -2,16 +2,16 @@
 // granule, and reads that far beyond a point just below a protected page. Nothing counts
 // instructions while the heap is checked, so r11 is free as well as r10.
 #include "recorder/tools/heap/access_checks.h"
-#include "recorder/code_cache.h"
+#include "recorder/arch/x86_64/builder.h"
+#include "recorder/arch/x86_64/recover.h"
+#include "recorder/core/code_cache.h"
+#include "recorder/core/recorder.h"
 #include "recorder/linux/sys.h"
-#include "recorder/recorder.h"
 #include "recorder/tools/heap/accesses.h"
 #include "recorder/tools/heap/state.h"
 #include "recorder/tools/heap/string_routines.h"
 #include "recorder/tools/heap/x86_64/exact_check.h"
 #include "recorder/tools/heap/x86_64/lanes.h"
-#include "recorder/x86_64/builder.h"
-#include "recorder/x86_64/recover.h"
 
 #include <cpuid.h>
 

@@ -1,10 +1,10 @@
 // Decides from a file's code whether its unknown allocator has other ways in than the standard
 // functions. An extension, or a copy of malloc or free that the compiler has inlined, must use the
 // allocator's variables or call its inner functions. Whatever is in doubt counts as another way in.
+#include "recorder/arch/x86_64/decode.h"
 #include "recorder/linux/sys.h"
 #include "recorder/tools/common/allocator_functions.h"
 #include "recorder/tools/heap/observed.h"
-#include "recorder/x86_64/decode.h"
 
 #include <elf.h>
 

@@ -1,7 +1,7 @@
 #include "recorder/tools/heap/faulting_access.h"
 
+#include "recorder/arch/x86_64/decode.h"
 #include "recorder/tools/heap/state.h"
-#include "recorder/x86_64/decode.h"
 
 unsigned heap_describe_faulting_access(const Thread *thread, bool *writes) {
     enum { FAULT_WAS_WRITE = 2 };

@@ -1,8 +1,8 @@
 // Checks the lanes of a masked access or a gather, from the registers as xsave has laid them out.
 #pragma once
 
-#include "recorder/thread.h"
-#include "recorder/x86_64/decode.h"
+#include "recorder/arch/x86_64/decode.h"
+#include "recorder/core/thread.h"
 
 void lanes_init(void);
 

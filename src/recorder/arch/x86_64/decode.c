@@ -1,0 +1,217 @@
+#include "recorder/arch/x86_64/decode.h"
+
+#include "recorder/arch/x86_64/emulate.h"
+#include "recorder/arch/x86_64/pinned_state.h"
+#include "recorder/core/active_tools.h"
+#include "recorder/core/recorder.h"
+
+Register general_register(ZydisRegister reg) {
+    if (reg >= ZYDIS_REGISTER_RAX && reg <= ZYDIS_REGISTER_R15) return reg - ZYDIS_REGISTER_RAX;
+    if (reg >= ZYDIS_REGISTER_EAX && reg <= ZYDIS_REGISTER_R15D) return reg - ZYDIS_REGISTER_EAX;
+    if (reg >= ZYDIS_REGISTER_AX && reg <= ZYDIS_REGISTER_R15W) return reg - ZYDIS_REGISTER_AX;
+    if (reg >= ZYDIS_REGISTER_AH && reg <= ZYDIS_REGISTER_R15B) return reg - ZYDIS_REGISTER_AH;
+    if (reg >= ZYDIS_REGISTER_AL && reg <= ZYDIS_REGISTER_BL) return reg - ZYDIS_REGISTER_AL;
+    return NO_REGISTER;
+}
+
+static uint16_t register_bit(ZydisRegister reg) {
+    return (uint16_t)(1U << general_register(reg)); // NO_REGISTER falls off the end
+}
+
+// Others, such as bsf, keep the old value in cases that the decoder does not describe.
+static bool replaces_destination(ZydisMnemonic mnemonic) {
+    return mnemonic == ZYDIS_MNEMONIC_MOV || mnemonic == ZYDIS_MNEMONIC_LEA ||
+           mnemonic == ZYDIS_MNEMONIC_MOVZX || mnemonic == ZYDIS_MNEMONIC_MOVSX ||
+           mnemonic == ZYDIS_MNEMONIC_MOVSXD || mnemonic == ZYDIS_MNEMONIC_POP;
+}
+
+static void find_registers(Instruction *instruction) {
+    uint16_t needed = 0, written = 0;
+    for (unsigned i = 0; i < instruction->decoded.operand_count; i++) {
+        const ZydisDecodedOperand *operand = &instruction->operands[i];
+        if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
+            needed |= register_bit(operand->mem.base) | register_bit(operand->mem.index);
+        if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER) continue;
+        uint16_t bit = register_bit(operand->reg.value);
+        if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) written |= bit;
+        if (operand->actions != ZYDIS_OPERAND_ACTION_WRITE || operand->size < 32 ||
+            !replaces_destination(instruction->decoded.mnemonic))
+            needed |= bit;
+    }
+    // The decoder leaves out the pointers that some string instructions move.
+    if (instruction->decoded.meta.category == ZYDIS_CATEGORY_STRINGOP)
+        written |= needed & (1 << RSI | 1 << RDI);
+    if (instruction->decoded.mnemonic == ZYDIS_MNEMONIC_XLAT) needed |= 1 << RAX;
+    instruction->needed = needed;
+    instruction->written = written;
+    instruction->used = needed | written;
+}
+
+static Operation emulated(Instruction *instruction, ExitKind kind) {
+    const ZydisDecodedOperand *first = &instruction->operands[0];
+    instruction->exit = (Exit){.pc = instruction_end(instruction), .kind = kind};
+    if (instruction->decoded.operand_count && first->type == ZYDIS_OPERAND_TYPE_REGISTER) {
+        instruction->exit.operand = general_register(first->reg.value);
+        instruction->exit.operand_32 = first->size == 32;
+    }
+    return OP_EMULATED;
+}
+
+static Operation emulated_if_pinned(Instruction *instruction, ExitKind kind) {
+    return tools_clock_keeper() ? emulated(instruction, kind) : OP_COPY;
+}
+
+static Operation classify_nop(Instruction *instruction) {
+    // include/misscope.h
+    static const uint8_t begin[] = {0x0f, 0x1f, 0x80, 1, 'M', 'S', 'C'};
+    static const uint8_t end[] = {0x0f, 0x1f, 0x80, 2, 'M', 'S', 'C'};
+    if (instruction->decoded.length != sizeof begin) return OP_COPY;
+    if (memcmp(instruction->bytes, begin, sizeof begin) == 0)
+        return emulated(instruction, EXIT_REGION_BEGIN);
+    if (memcmp(instruction->bytes, end, sizeof end) == 0)
+        return emulated(instruction, EXIT_REGION_END);
+    return OP_COPY;
+}
+
+static bool ends_valgrind_request(const Instruction *instruction) {
+    uint8_t found[VALGRIND_REQUEST_BYTES];
+    return instruction->used == 1 << RBX &&
+           guest_read(found, instruction_end(instruction) - sizeof found, sizeof found) &&
+           memcmp(found, VALGRIND_REQUEST_CODE, sizeof found) == 0;
+}
+
+static bool loads_fs_or_gs(const Instruction *instruction) {
+    const ZydisDecodedOperand *first = &instruction->operands[0];
+    return first->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+           (first->reg.value == ZYDIS_REGISTER_FS || first->reg.value == ZYDIS_REGISTER_GS);
+}
+
+static Operation classify_branch(Instruction *instruction) {
+    const ZydisDecodedInstruction *decoded = &instruction->decoded;
+    if (decoded->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR) return OP_UNSUPPORTED;
+    bool direct = decoded->raw.imm[0].is_relative;
+    instruction->target = instruction_end(instruction) + decoded->raw.imm[0].value.u;
+    switch (decoded->mnemonic) {
+    case ZYDIS_MNEMONIC_JMP:
+        return direct ? OP_JUMP : OP_INDIRECT_JUMP;
+    case ZYDIS_MNEMONIC_CALL:
+        return direct ? OP_CALL : OP_INDIRECT_CALL;
+    case ZYDIS_MNEMONIC_RET:
+        return OP_RETURN;
+    case ZYDIS_MNEMONIC_XBEGIN:
+        return OP_XBEGIN;
+    default:
+        if (!direct) return OP_COPY; // xend and xabort, outside any transaction
+        return decoded->opcode >= 0xe0 ? OP_LOOP : OP_CONDITIONAL;
+    }
+}
+
+static Operation classify(Instruction *instruction) {
+    const ZydisDecodedInstruction *decoded = &instruction->decoded;
+    switch (decoded->mnemonic) {
+    case ZYDIS_MNEMONIC_SYSCALL:
+        return emulated(instruction, EXIT_SYSCALL);
+    case ZYDIS_MNEMONIC_CPUID:
+        return emulated(instruction, EXIT_CPUID);
+    case ZYDIS_MNEMONIC_RDTSC:
+        return emulated_if_pinned(instruction, EXIT_RDTSC);
+    case ZYDIS_MNEMONIC_RDTSCP:
+        return emulated_if_pinned(instruction, EXIT_RDTSCP);
+    case ZYDIS_MNEMONIC_XGETBV:
+        return cpuid_is_pinned() ? emulated(instruction, EXIT_XGETBV) : OP_COPY;
+    case ZYDIS_MNEMONIC_RDGSBASE:
+        return emulated(instruction, EXIT_READ_GS);
+    case ZYDIS_MNEMONIC_WRGSBASE:
+        return emulated(instruction, EXIT_WRITE_GS);
+    case ZYDIS_MNEMONIC_WRFSBASE:
+        return emulated(instruction, EXIT_WRITE_FS);
+    case ZYDIS_MNEMONIC_NOP:
+        return classify_nop(instruction);
+    case ZYDIS_MNEMONIC_XCHG:
+        return ends_valgrind_request(instruction) ? emulated(instruction, EXIT_VALGRIND_REQUEST)
+                                                  : OP_COPY;
+    case ZYDIS_MNEMONIC_MOV:
+    case ZYDIS_MNEMONIC_POP:
+        return loads_fs_or_gs(instruction) ? OP_UNSUPPORTED : OP_COPY;
+    case ZYDIS_MNEMONIC_INT:
+        return decoded->raw.imm[0].value.u == 0x80 ? OP_UNSUPPORTED : OP_TRAP;
+    case ZYDIS_MNEMONIC_INT1:
+    case ZYDIS_MNEMONIC_INT3:
+    case ZYDIS_MNEMONIC_UD0:
+    case ZYDIS_MNEMONIC_UD1:
+    case ZYDIS_MNEMONIC_UD2:
+    case ZYDIS_MNEMONIC_HLT:
+        return OP_TRAP;
+    case ZYDIS_MNEMONIC_IRET:
+    case ZYDIS_MNEMONIC_IRETD:
+    case ZYDIS_MNEMONIC_IRETQ:
+    case ZYDIS_MNEMONIC_UIRET:
+    case ZYDIS_MNEMONIC_SYSENTER:
+    case ZYDIS_MNEMONIC_LFS:
+    case ZYDIS_MNEMONIC_LGS:
+        return OP_UNSUPPORTED;
+    default:
+        break;
+    }
+    switch (decoded->meta.category) {
+    case ZYDIS_CATEGORY_COND_BR:
+    case ZYDIS_CATEGORY_UNCOND_BR:
+    case ZYDIS_CATEGORY_CALL:
+    case ZYDIS_CATEGORY_RET:
+        return classify_branch(instruction);
+    case ZYDIS_CATEGORY_STRINGOP:
+        return decoded->attributes &
+                       (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE)
+                   ? OP_STRING
+                   : OP_COPY;
+    default:
+        return OP_COPY;
+    }
+}
+
+// New instructions appear only behind these escapes, so whatever else fails to decode is invalid.
+static bool may_be_new(const uint8_t *bytes, size_t size_bytes) {
+    static const uint8_t prefixes[] = {0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65, 0x66, 0x67, 0xf2, 0xf3};
+    static const uint8_t escapes[] = {0x62, 0xc4, 0xc5, 0xd5};
+    static const uint8_t second_bytes[] = {0x00, 0x01, 0x38, 0x3a, 0xae, 0xc7};
+    size_t i = 0;
+    while (i + 1 < size_bytes &&
+           (bytes[i] >> 4 == 4 || memchr(prefixes, bytes[i], sizeof prefixes)))
+        i++;
+    return memchr(escapes, bytes[i], sizeof escapes) ||
+           (bytes[i] == 0x0f && i + 1 < size_bytes &&
+            memchr(second_bytes, bytes[i + 1], sizeof second_bytes));
+}
+
+DecodeResult instruction_decode(Instruction *instruction, GuestAddress pc, const uint8_t *bytes,
+                                size_t size_bytes) {
+    static ZydisDecoder decoder;
+    static bool decoder_ready;
+    if (!decoder_ready) {
+        ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+        // No current processor has MPX; its instructions are no-ops.
+        ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MPX, ZYAN_FALSE);
+        decoder_ready = true;
+    }
+    ZydisDecoderContext context;
+    ZydisDecodedInstruction *decoded = &instruction->decoded;
+    ZyanStatus status =
+        ZydisDecoderDecodeInstruction(&decoder, &context, bytes, size_bytes, decoded);
+    if (status == ZYDIS_STATUS_NO_MORE_DATA) return DECODE_TRUNCATED;
+    if (ZYAN_FAILED(status) ||
+        ZYAN_FAILED(ZydisDecoderDecodeOperands(&decoder, &context, decoded, instruction->operands,
+                                               decoded->operand_count)))
+        return may_be_new(bytes, size_bytes) ? DECODE_UNKNOWN : DECODE_INVALID;
+    instruction->pc = pc;
+    instruction->bytes = bytes;
+    find_registers(instruction);
+    instruction->operation = classify(instruction);
+    instruction_find_accesses(instruction);
+    if ((decoded->meta.isa_ext == ZYDIS_ISA_EXT_AVX512EVEX ||
+         decoded->meta.isa_ext == ZYDIS_ISA_EXT_AVX512VEX) &&
+        cpuid_is_pinned())
+        pinned_state_add_avx512();
+    if (instruction->gs_through_fs && !context_has_base_instructions())
+        instruction->operation = OP_UNSUPPORTED;
+    return DECODE_OK;
+}

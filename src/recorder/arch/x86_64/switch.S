@@ -1,0 +1,244 @@
+// The ways into and out of translated code, and other steps that C cannot express.
+// context.h states each contract.
+#include "recorder/arch/x86_64/context.h"
+
+#include <sys/syscall.h>
+
+#define REGISTER(number) %gs:CONTEXT_REGISTERS + 8 * number
+#define DIRECTION_FLAG 0x400
+#define OVERFLOW_FLAG 0x800
+#define LABEL(name) .globl name; .hidden name; name:
+
+// Applies `op` to each of the program's registers that translated code keeps in place.
+.macro each_register op
+    \op rax, 0
+    \op rcx, 1
+    \op rdx, 2
+    \op rbx, 3
+    \op rsp, 4
+    \op rbp, 5
+    \op rsi, 6
+    \op rdi, 7
+    \op r8, 8
+    \op r9, 9
+    \op r12, 12
+    \op r13, 13
+    \op r14, 14
+    \op r15, 15
+.endm
+.macro load_register name, number
+    mov REGISTER(\number), %\name
+.endm
+.macro save_register name, number
+    mov %\name, REGISTER(\number)
+.endm
+.macro vector_state op
+    mov %gs:CONTEXT_VECTOR_STATE, %rcx
+    mov context_vector_mask(%rip), %eax
+    xor %edx, %edx
+    \op (%rcx)
+.endm
+// From the array at r11.
+.macro load_syscall_arguments
+    mov (%r11), %rdi
+    mov 8(%r11), %rsi
+    mov 16(%r11), %rdx
+    mov 24(%r11), %r10
+    mov 32(%r11), %r8
+    mov 40(%r11), %r9
+.endm
+
+    .text
+
+LABEL(cache_enter)
+    .irp name, rbx, rbp, r12, r13, r14, r15
+    push %\name
+    .endr
+    mov %rsp, %gs:CONTEXT_RECORDER_SP
+    mov %rdi, %gs:CONTEXT_ENTRY
+LABEL(cache_enter_check)
+    cmpq $0, %gs:CONTEXT_SIGNAL_WAITING
+    jne cache_enter_abort
+    vector_state xrstor64
+    pushq %gs:CONTEXT_FLAGS
+    popfq
+    each_register load_register
+    mov %gs:CONTEXT_CURSOR, %r11
+    jmp *%gs:CONTEXT_ENTRY
+LABEL(cache_enter_end)
+
+LABEL(cache_enter_abort)
+    movq $0, %gs:CONTEXT_EXIT
+    mov %gs:CONTEXT_RECORDER_SP, %rsp
+    jmp 1f
+
+LABEL(cache_lookup_missed)
+    mov %r10, %gs:CONTEXT_PC
+    mov %gs:CONTEXT_SPILL, %rcx
+    lea exit_lookup(%rip), %r10
+LABEL(cache_leave)
+    mov %r10, %gs:CONTEXT_EXIT
+    mov %r11, %gs:CONTEXT_CURSOR
+    each_register save_register
+    mov %gs:CONTEXT_RECORDER_SP, %rsp
+    pushfq
+    popq %gs:CONTEXT_FLAGS
+save_vectors:
+    vector_state xsave64
+1:  pushq $2                            // C needs the direction and alignment-check flags clear
+    popfq
+    .irp name, r15, r14, r13, r12, rbp, rbx
+    pop %\name
+    .endr
+    ret
+
+LABEL(hook_call)
+    mov %r11, %gs:CONTEXT_CURSOR
+    each_register save_register
+    mov %gs:CONTEXT_RECORDER_SP, %rsp
+    pushfq                              // also aligns the stack
+    mov (%rsp), %rax
+    mov %rax, %gs:CONTEXT_FLAGS
+    test $(DIRECTION_FLAG), %eax
+    jz 1f
+    cld
+1:  mov HOOK_SITE_PC(%r10), %rax
+    mov %rax, %gs:CONTEXT_PC
+    mov HOOK_SITE_RESUME(%r10), %rax
+    mov %rax, %gs:CONTEXT_ENTRY
+    mov %gs:CONTEXT_SELF, %rdi
+    mov HOOK_SITE_DATA(%r10), %rsi
+    call *HOOK_SITE_HANDLER(%r10)
+LABEL(hook_check)
+    cmpq $0, %gs:CONTEXT_SIGNAL_WAITING
+    jne hook_abort
+    mov (%rsp), %eax                    // popfq would take longer than all the rest
+    test $(DIRECTION_FLAG), %eax
+    jz 1f
+    std
+1:  xchg %al, %ah
+    and $(OVERFLOW_FLAG >> 8), %al
+    add $0x78, %al                      // overflows if that bit was set
+    sahf
+    each_register load_register
+    mov %gs:CONTEXT_PC, %r10
+    mov %gs:CONTEXT_CURSOR, %r11
+    jmp *%gs:CONTEXT_ENTRY
+LABEL(hook_end)
+
+LABEL(hook_abort)
+    movq $0, %gs:CONTEXT_EXIT
+    mov %gs:CONTEXT_RECORDER_SP, %rsp
+    jmp save_vectors
+
+LABEL(hook_keeping_vectors)
+    push %rsi                           // aligns the stack
+    vector_state xsave64
+    mov %rsi, %rax
+    mov HOOK_SITE_DATA - HOOK_SITE_HANDLER(%rax), %rsi
+    call *(%rax)
+    vector_state xrstor64
+    pop %rsi
+    ret
+
+LABEL(guest_try)
+    .irp name, rbx, rbp, r12, r13, r14, r15, rax
+    push %\name
+    .endr
+    mov %rsp, %gs:CONTEXT_TRY_SP
+    xchg %rdi, %rsi
+    call *%rsi
+    movq $0, %gs:CONTEXT_TRY_SP
+    add $7 * 8, %rsp
+    mov $1, %eax
+    ret
+
+LABEL(guest_try_failed)
+    mov %gs:CONTEXT_TRY_SP, %rsp
+    movq $0, %gs:CONTEXT_TRY_SP
+    .irp name, rax, r15, r14, r13, r12, rbp, rbx
+    pop %\name
+    .endr
+    xor %eax, %eax
+    ret
+
+LABEL(own_syscall)
+    mov %rdi, %rax
+    mov %rsi, %rdi
+    mov %rdx, %rsi
+    mov %rcx, %rdx
+    mov %r8, %r10
+    mov %r9, %r8
+    mov 8(%rsp), %r9
+    syscall
+LABEL(own_syscall_return)
+    ret
+
+LABEL(interruptible_syscall)
+    mov %rdi, %rax
+    mov %rsi, %r11
+    load_syscall_arguments
+    xor %ecx, %ecx                      // syscall sets rcx, which tells a restart from a first try
+LABEL(syscall_check)
+    cmpq $0, %gs:CONTEXT_SIGNAL_WAITING
+    jne 1f
+LABEL(syscall_instruction)
+    syscall
+LABEL(syscall_return)
+    ret
+1:  mov $SYSCALL_NOT_STARTED, %rax
+    ret
+
+LABEL(faulting_copy)
+    mov %rdx, %rcx
+LABEL(faulting_copy_instruction)
+    rep movsb
+LABEL(faulting_copy_return)
+    mov %rcx, %rax
+    ret
+
+LABEL(clone_and_start)
+    push %rbx
+    push %rbp
+    mov %rdx, %rbx
+    mov %rcx, %rbp
+    mov %rdi, %rax
+    mov %rsi, %r11
+    load_syscall_arguments
+    syscall
+    test %rax, %rax
+    jz 1f
+    pop %rbp
+    pop %rbx
+    ret
+1:  mov %rbp, %rdi
+    call *%rbx
+    ud2
+
+LABEL(call_on_stack)
+    mov %rdx, %rsp
+    xchg %rdi, %rsi
+    call *%rsi
+    ud2
+
+LABEL(unmap_and_exit)
+    mov $SYS_munmap, %eax
+    syscall
+LABEL(unmap_and_exit_return)
+    mov %rdx, %rdi
+    mov $SYS_exit, %eax
+    syscall
+    ud2
+
+LABEL(signal_entry)
+    pushq $2
+    popfq
+    jmp signals_catch
+
+LABEL(signal_restorer)
+    mov $SYS_rt_sigreturn, %eax
+    syscall
+LABEL(signal_restorer_return)
+    ud2
+
+    .section .note.GNU-stack, "", @progbits

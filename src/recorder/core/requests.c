@@ -1,0 +1,21 @@
+#include "recorder/core/requests.h"
+
+#include "recorder/core/active_tools.h"
+#include "recorder/core/code_cache.h"
+
+void request_region(Thread *thread, bool begins, GuestAddress name) {
+    TOOLS_CALL(region_request, thread, begins, name);
+}
+
+void request_valgrind(Thread *thread, GuestAddress arguments, uint64_t *result) {
+    enum { DISCARD_TRANSLATIONS = 0x1002 }; // of an address and a size, from a compiler at run time
+    uint64_t words[CLIENT_REQUEST_WORDS];
+    if (!guest_read(words, arguments, sizeof words)) return;
+    if (words[0] != DISCARD_TRANSLATIONS) {
+        TOOLS_CALL(client_request, thread, words, result);
+        return;
+    }
+    recorder_lock();
+    cache_invalidate(words[1], words[1] + words[2]);
+    recorder_unlock();
+}

@@ -1,0 +1,151 @@
+#include "recorder/core/ring.h"
+
+#include "recorder/core/recorder.h"
+#include "recorder/linux/sys.h"
+
+#include <linux/futex.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <time.h>
+
+static void ring_doorbell(void) {
+    atomic_fetch_add(&recorder.arena->doorbell, 1);
+    if (atomic_load(&recorder.arena->host_sleepers) && !recorder.filtered)
+        SYS(SYS_futex, &recorder.arena->doorbell, FUTEX_WAKE, 1);
+}
+
+uint32_t ring_claim_slot(void) {
+    if (!recorder_attached()) return NO_SLOT;
+    for (uint32_t word = 0; word < ARENA_SLOTS / 64; word++) {
+        _Atomic uint64_t *claimed = &recorder.arena->claimed[word];
+        for (uint64_t bits = atomic_load(claimed); ~bits;) {
+            unsigned bit = (unsigned)__builtin_ctzll(~bits);
+            if (atomic_compare_exchange_weak(claimed, &bits, bits | UINT64_C(1) << bit))
+                return word * 64 + bit;
+        }
+    }
+    recorder_fail(STATUS_FAILED,
+                  "the program has more than %d threads and processes at once, which is the most "
+                  "that misscope can follow",
+                  ARENA_SLOTS);
+}
+
+// No descriptor is kept open, so a slot is reached by duplicating the header's mapping, grown.
+static long map_slot(void *place, uint32_t slot) {
+    uint64_t offset = slot_offset_bytes(slot);
+    long view = SYS(SYS_mremap, recorder.arena, 0, offset + SLOT_BYTES, MREMAP_MAYMOVE);
+    if (sys_failed(view)) return view;
+    long result = SYS(SYS_mremap, (uint64_t)view + offset, SLOT_BYTES, SLOT_BYTES,
+                      MREMAP_MAYMOVE | MREMAP_FIXED, place);
+    SYS(SYS_munmap, view, offset);
+    return result;
+}
+
+static void check_mapped(long result) {
+    if (sys_failed(result))
+        recorder_fail(STATUS_FAILED,
+                      "the recorder could not map a trace buffer (%s); raise the limit on address "
+                      "space (ulimit -v) or on mappings (vm.max_map_count)",
+                      strerrordesc_np((int)-result));
+}
+
+static void guard_chunk(Ring *ring, uint64_t sequence) {
+    uint32_t bit = 1U << sequence % RING_CHUNKS;
+    if (ring->guarded & bit) return;
+    check_mapped(SYS(SYS_mprotect, slot_chunk(ring->control, sequence) + CHUNK_BYTES / 8,
+                     ARENA_PAGE_BYTES, PROT_NONE));
+    ring->guarded |= bit;
+}
+
+void ring_guard_all(Ring *ring) {
+    for (unsigned chunk = 0; chunk < RING_CHUNKS; chunk++) guard_chunk(ring, chunk);
+}
+
+void ring_attach(Ring *ring, void *place, uint32_t slot) {
+    check_mapped(slot != NO_SLOT
+                     ? map_slot(place, slot)
+                     : SYS(SYS_mmap, place, SLOT_BYTES, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0));
+    SlotControl *control = place;
+    control->magic = control->end_magic = ARENA_MAGIC;
+    uint64_t head = atomic_load(&control->head);
+    *ring = (Ring){.control = control, .slot = slot, .sequence = head / CHUNK_BYTES};
+    ring->next = slot_chunk(control, ring->sequence) + head % CHUNK_BYTES / 8;
+    guard_chunk(ring, ring->sequence);
+    if (recorder.filtered) ring_guard_all(ring);
+}
+
+static bool is_read(const Ring *ring) {
+    // If the slot has been overwritten, the host will say so.
+    return ring->slot != NO_SLOT && recorder_attached() && ring->control->end_magic == ARENA_MAGIC;
+}
+
+static bool must_wait(const Ring *ring) {
+    return is_read(ring) &&
+           (uint32_t)ring->sequence - atomic_load(&ring->control->chunks_read) >= RING_CHUNKS;
+}
+
+// The time-out is for noticing that the host has died.
+static void sleep_while_set(_Atomic uint32_t *flag) {
+    SYS(SYS_futex, flag, FUTEX_WAIT, 1, &(struct timespec){.tv_nsec = 100000000});
+}
+
+void ring_await_answer(Ring *ring) {
+    SlotControl *control = ring->control;
+    atomic_store(&control->in_syscall, 1);
+    while (is_read(ring) && atomic_load(&control->awaits_answer))
+        if (!recorder.filtered) sleep_while_set(&control->awaits_answer);
+    atomic_store(&control->in_syscall, 0);
+}
+
+static void wait_for_free_chunk(Ring *ring) {
+    _Atomic uint32_t *sleeps = &ring->control->writer_sleeps;
+    while (must_wait(ring)) {
+        if (recorder.filtered) continue;
+        SYS(SYS_getcpu, &ring->control->processor, NULL, NULL);
+        atomic_store(sleeps, 1);
+        ring_doorbell();
+        if (must_wait(ring)) sleep_while_set(sleeps);
+        atomic_store(sleeps, 0);
+    }
+}
+
+static uint64_t bytes_in_chunk(const Ring *ring) {
+    return 8 * (uint64_t)(ring->next - slot_chunk(ring->control, ring->sequence));
+}
+
+void ring_next_chunk(Ring *ring, uint64_t next_address) {
+    SlotControl *control = ring->control;
+    control->finished[ring->sequence % RING_CHUNKS].size_bytes = bytes_in_chunk(ring);
+    control->finished[ring->sequence % RING_CHUNKS].next_address = next_address;
+    ring->next = slot_chunk(control, ++ring->sequence);
+    atomic_store(&control->head, ring->sequence * CHUNK_BYTES);
+    if (ring->slot != NO_SLOT && !atomic_load(&control->being_read)) ring_doorbell();
+    wait_for_free_chunk(ring);
+    guard_chunk(ring, ring->sequence);
+}
+
+uint64_t *ring_append(Ring *ring, size_t words, uint64_t next_address) {
+    if (ring->next + words > ring_chunk_end(ring)) ring_next_chunk(ring, next_address);
+    ring->next += words;
+    return ring->next - words;
+}
+
+void ring_publish(Ring *ring) {
+    // A position at the very end of a chunk would read as the start of the next.
+    if (ring->next == ring_chunk_end(ring)) ring_next_chunk(ring, context_current()->pc);
+    atomic_store_explicit(&ring->control->head, ring->sequence * CHUNK_BYTES + bytes_in_chunk(ring),
+                          memory_order_release);
+}
+
+void ring_publish_now(Ring *ring) {
+    ring_publish(ring);
+    atomic_store(&ring->control->urgent, atomic_load(&ring->control->head));
+    if (ring->slot != NO_SLOT) ring_doorbell();
+}
+
+void ring_close(Ring *ring) {
+    ring_publish(ring);
+    atomic_store(&ring->control->closed, 1);
+    if (ring->slot != NO_SLOT) ring_doorbell();
+}

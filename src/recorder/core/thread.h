@@ -1,0 +1,90 @@
+// A thread of the program, as the recorder knows it. Each has one mapping of its own:
+//     guard page | recorder stack | signal stack | vector state | Thread | its slot of the arena
+// so that translated code reaches both the Thread and the slot's control page through GS.
+#pragma once
+
+#include "recorder/core/ring.h"
+#include "recorder/linux/host_files.h"
+#include "recorder/linux/signals.h"
+#include "trace/record.h"
+
+struct Thread;
+
+// See hooks.h.
+typedef void HookHandler(struct Thread *thread, const void *data);
+typedef struct {
+    HookHandler *handler;
+    const void *data;
+} Hook;
+
+enum { THREAD_TOOL_STATE_BYTES = 512 }; // for all of a run's tools together
+
+typedef struct Thread {
+    Context context;
+    Ring ring;
+    // Set, under the lock, before the thread enters the cache; cleared when it is done with it.
+    _Atomic bool in_cache;
+    struct Thread *next, *previous;
+    int pid, tid;
+    int host_pid; // its pid in the host's namespace, or 0 if that is not known
+    ParkedFiles parked;
+    bool vforked;         // its parent waits for it, and frees it
+    bool own_process;     // it shares this memory, but not the process, of the other threads
+    bool clears_handlers; // when it begins
+    // Its pid, or those of its children, are from a namespace that the host cannot see into.
+    bool foreign_pid, foreign_children;
+    uint32_t huge_version;  // of the huge ranges that its trace last gave
+    unsigned syscalls_owed; // system-call instructions that were counted but did not run
+    struct {
+        void *memory;
+        size_t size_bytes;
+    } exec_arguments; // outlives a successful exec when memory is shared
+    struct {
+        GuestAddress pc; // or 0
+        Hook hook;
+    } wanted_hook; // see hooks_add_at_next_entry()
+    ThreadSignals signals;
+    _Alignas(8) uint8_t tool_state[THREAD_TOOL_STATE_BYTES]; // see tool_thread_state()
+} Thread;
+
+enum {
+    THREAD_BYTES = 4096,
+    THREAD_CONTROL_OFFSET = THREAD_BYTES,
+    THREAD_STACK_BYTES = 128 * 1024,
+    THREAD_SIGNAL_STACK_BYTES = 64 * 1024,
+};
+
+static inline Thread *thread_current(void) {
+    return (Thread *)context_current();
+}
+
+// The caller holds the lock for these.
+Thread *thread_new(uint32_t slot);
+void thread_free(Thread *thread);
+Thread *thread_first(void);
+
+bool thread_is_alone(void);
+
+void *thread_stack_bottom(const Thread *thread);
+// Gives the thread another slot, in the child of a fork.
+void thread_attach(Thread *thread, uint32_t slot);
+// Takes the calling thread's ids and name, and tells the host.
+void thread_begin(Thread *thread);
+// Closes the slot. The thread must then leave the process without running more of the program.
+void thread_close(Thread *thread);
+// Frees the calling thread, whose signals are blocked, and ends it.
+_Noreturn void thread_exit(Thread *thread, long status);
+
+// Translated code moves context.cursor; C code writes through the ring. These hand over.
+void thread_take_cursor(Thread *thread);
+void thread_give_cursor(Thread *thread);
+
+// Instructions run. Where blocks are recorded, they are counted only for Tool.read_clock_ns.
+uint64_t thread_work(const Thread *thread);
+
+void thread_send_event(Thread *thread, EventKind kind, const void *payload, size_t size_bytes);
+void thread_send_tool_message(Thread *thread, uint8_t tool, const void *message, size_t size_bytes);
+// Returns when the host has answered, or is gone. The caller may hold the lock.
+void thread_ask_host(Thread *thread, HostQuestion question);
+// Tells the host which ranges have huge pages, if they have changed. The caller holds the lock.
+void thread_send_huge_pages(Thread *thread);

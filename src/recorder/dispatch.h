@@ -1,6 +1,0 @@
-// The loop that each thread runs: translated code, then whatever made it exit.
-#pragma once
-
-#include "recorder/thread.h"
-
-_Noreturn void dispatch(Thread *thread);
