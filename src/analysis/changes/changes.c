@@ -15,10 +15,6 @@ enum {
     LONGEST_BLIP = 2,
 };
 
-double change_share(double before, double after) {
-    return after == before ? 0 : (after - before) / fabs(before);
-}
-
 static double step_share(const double *values, size_t index) {
     return fabs(change_share(values[index - 1], values[index]));
 }

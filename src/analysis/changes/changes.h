@@ -5,13 +5,10 @@
 // outliers and a second mode from counting. Time is linear in the length of the series.
 #pragma once
 
+#include "analysis/changes/change.h"
+
 #include <glib.h>
 #include <stdbool.h>
-
-typedef struct {
-    size_t index;         // of the first value at the new level
-    double before, after; // the levels next to it
-} Change;
 
 typedef struct {
     bool is_repeatable; // the same commit would give the same value again, as in a simulation
@@ -20,6 +17,3 @@ typedef struct {
 
 // The changes among finite values, in order, as Change.
 GArray *changes_find(const double *values, size_t count, ChangeSettings settings);
-
-// How far `after` is above `before`, as a share of it. Infinite for a step away from 0.
-double change_share(double before, double after);

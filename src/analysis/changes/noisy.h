@@ -1,7 +1,9 @@
 // The changes of a noisy series, for changes.c.
 #pragma once
 
-#include "analysis/changes/changes.h"
+#include "analysis/changes/change.h"
+
+#include <glib.h>
 
 // Appends them to `changes`, in order, with `offset` added to each index.
 void changes_find_in_noise(const double *values, size_t count, double least_share, size_t offset,
