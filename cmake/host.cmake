@@ -8,9 +8,9 @@ file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER core_sources EXCLUDE REGEX "/src/(recorder|cli)/")
 # Code that runs on another architecture is left out. Its disassembler is not.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-  list(FILTER core_sources EXCLUDE REGEX "/src/(model|probe|selftest)/arm64/")
+  list(FILTER core_sources EXCLUDE REGEX "/src/(probe|selftest)/arm64/")
 else()
-  list(FILTER core_sources EXCLUDE REGEX "/src/(model|probe|selftest)/x86_64/")
+  list(FILTER core_sources EXCLUDE REGEX "/src/(model/.*|probe|selftest)/x86_64/|/src/model/jit/")
 endif()
 add_library(misscope_core STATIC ${core_sources})
 target_link_libraries(misscope_core PUBLIC PkgConfig::HOST Threads::Threads Zydis iberty m)
@@ -24,6 +24,22 @@ if(MISSCOPE_SANITIZE)
   list(FILTER core_sources EXCLUDE REGEX "/src/model/")
   set_source_files_properties(${core_sources} PROPERTIES COMPILE_OPTIONS -O0)
   target_link_options(misscope_core PUBLIC ${sanitize})
+endif()
+
+# The models' inner loops are compiled again for each kind of vector: see src/model/vectors/form.h.
+function(add_vector_form form)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/model/*.simd.c)
+  add_library(misscope_${form} OBJECT ${sources})
+  target_link_libraries(misscope_${form} PRIVATE PkgConfig::HOST)
+  target_compile_options(misscope_${form} PRIVATE -mavx2 -mbmi -mbmi2 ${ARGN}
+    -fno-tree-slp-vectorize # it packs pairs of scalar stores, which makes them slower
+    $<TARGET_PROPERTY:misscope_core,INTERFACE_COMPILE_OPTIONS>)
+  target_compile_definitions(misscope_${form} PRIVATE BUILT_FOR_${form})
+  target_sources(misscope_core PRIVATE $<TARGET_OBJECTS:misscope_${form}>)
+endfunction()
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  add_vector_form(AVX2)
+  add_vector_form(AVX512 -mavx512f -mavx512vl -mavx512bw -mavx512dq -mavx512vpopcntdq)
 endif()
 
 # Writes generated/OUTPUT: a C initialiser with the name and the text of each matching file.

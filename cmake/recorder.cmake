@@ -17,16 +17,3 @@ target_link_options(misscope-recorder PRIVATE -static-pie -Wl,-z,separate-code
   -Wl,-T,${CMAKE_CURRENT_LIST_DIR}/library_to_assembly.ld)
 add_dependencies(misscope misscope-recorder)
 target_compile_definitions(misscope_core PRIVATE MISSCOPE_RECORDER="misscope-recorder")
-
-# The models' inner loops are compiled again for each kind of vector, and chosen at run time.
-file(GLOB kernel_sources CONFIGURE_DEPENDS src/model/kernels/*.c)
-function(add_kernels form)
-  add_library(misscope_kernels_${form} OBJECT ${kernel_sources})
-  target_compile_options(misscope_kernels_${form} PRIVATE -mavx2 -mbmi -mbmi2 ${ARGN}
-    -fno-tree-slp-vectorize # it packs pairs of scalar stores, which makes them slower
-    $<TARGET_PROPERTY:misscope_core,INTERFACE_COMPILE_OPTIONS>)
-  target_compile_definitions(misscope_kernels_${form} PRIVATE KERNELS_${form})
-  target_sources(misscope_core PRIVATE $<TARGET_OBJECTS:misscope_kernels_${form}>)
-endfunction()
-add_kernels(AVX2)
-add_kernels(AVX512 -mavx512f -mavx512vl -mavx512bw -mavx512dq -mavx512vpopcntdq)

@@ -12,6 +12,8 @@ LAYERS = [
     "collect", "measure", "analysis", "probe", "selftest", "jobs", "history", "regress", "tune",
     "view", "cli",
 ]  # fmt: skip
+# The same within model/. "" is its loose files, but for core.c and core.h, which compose the rest.
+MODEL_LAYERS = ["config", "vectors", "", "cache", "branch", "timing", "jit", "core"]
 RECORDER_MAY_INCLUDE = {"trace", "recorder"}
 # These need no library, so the recorder may use them too.
 FREESTANDING_HEADERS = {"isa/x86_64/assembler.h", "isa/x86_64/registers.h"}
@@ -34,6 +36,14 @@ def tool_fault(file: str, header: str) -> str | None:
     return "nothing in the recorder knows a tool but that tool; tools share tools/common/"
 
 
+def model_rank(path: str) -> int:
+    """The place of a file of model/ in MODEL_LAYERS. A folder that is not listed comes last."""
+    _, part, *rest = path.split("/")
+    if not rest:
+        part = "core" if part.startswith("core.") else ""
+    return MODEL_LAYERS.index(part) if part in MODEL_LAYERS else len(MODEL_LAYERS)
+
+
 def fault(file: str, header: str) -> str | None:
     """Why `file` may not include `header`, if it may not. Both are paths from src/."""
     layer = file.split("/")[0]
@@ -48,6 +58,8 @@ def fault(file: str, header: str) -> str | None:
         return tool_fault(file, header)
     if target == "recorder" and not PROTOCOL.fullmatch(header):
         return "of the recorder, the host includes only a tool's protocol.h"
+    if target == layer == "model" and model_rank(header) > model_rank(file):
+        return "within model/, includes follow MODEL_LAYERS"
     if LAYERS.index(target) > LAYERS.index(layer):
         return f"{target}/ is built on {layer}/, not the other way round"
     return None

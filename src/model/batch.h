@@ -1,34 +1,75 @@
-// A run of one thread's blocks, on its way from the front half of a core to the back half.
+// A run of one thread's blocks with their first-level misses, on its way from the L1 stage of a
+// core to the outer stage. Hits leave no trace in it.
 #pragma once
 
 #include "model/batch_result.h"
 #include "model/memory_access.h"
+#include "model/vectors/form.h"
 
 enum {
+    // Enough to repay each pass's start, and few enough for the lists to stay in the host's L2.
     BATCH_MAX_BLOCKS = 8192,
-    BATCH_SPARE_BLOCKS = 128, // it counts as full with this much room left
     BATCH_FULL_MISSES = 4096,
-    // One block can add this many, and so can compiled blocks before they next check.
+    // Compiled code checks for room only now and then, and no block is taken in halves. So a batch
+    // counts as full while it has this much room left. The most misses come from a block of 64
+    // accesses that each miss 65 short lines. interpreter.c and jit.c assert that these suffice.
+    BATCH_SPARE_BLOCKS = 128,
     BATCH_SPARE_MISSES = 4608,
     BATCH_MAX_MISSES = BATCH_FULL_MISSES + BATCH_SPARE_MISSES,
-    OWNER_POSITION_SHIFT = 8, // an owner is a position in the batch and an instruction there
 };
+
+// An *owner* names one run of one instruction: its block's position in the batch, above a byte with
+// its index in the block. Owners rise in the order of the program.
+enum { OWNER_POSITION_SHIFT = 8 };
+
+static inline uint32_t owner_make(uint32_t position, unsigned instruction) {
+    return position << OWNER_POSITION_SHIFT | instruction;
+}
+
+static inline uint32_t owner_position(uint32_t owner) {
+    return owner >> OWNER_POSITION_SHIFT;
+}
+
+static inline uint8_t owner_instruction(uint32_t owner) {
+    return (uint8_t)owner;
+}
+
+static inline AttributedEvent event_of_owner(uint32_t owner, unsigned event, uint64_t count) {
+    return (AttributedEvent){(uint16_t)owner_position(owner), owner_instruction(owner),
+                             (uint8_t)event, (uint32_t)count};
+}
 
 typedef enum {
     MISS_CACHE = 1 << 0,
     MISS_TLB = 1 << 1,
     MISS_HUGE_PAGE = 1 << 2,
-    MISS_SECOND_LINE = 1 << 3, // of one access, where that counts as another
-    MISS_SAME_ACCESS = 1 << 4, // as the Miss before, where it does not
-    MISS_ONLY_COUNTS = 1 << 5, // no access: `touch` is a count, and the bits from 8 up its SimEvent
+    // The second line of an access across two, under rules that count it as another access. It is
+    // passed on even if it hit, so that it is counted.
+    MISS_SECOND_LINE = 1 << 3,
+    // The second line under rules that count one access, if the first missed too: that is the Miss
+    // before. What both lines missed counts once.
+    MISS_SAME_ACCESS = 1 << 4,
+    // No access at all, but a count that only the L1 stage knows: see miss_that_only_counts().
+    MISS_ONLY_COUNTS = 1 << 5,
 } MissFlags;
 
-// Something that the first level passes on: mostly an access that missed it.
+// Something that the L1 stage passes on: mostly an access that missed a first-level cache or TLB.
 typedef struct {
     MemoryAccess access;
     uint32_t owner;
     uint32_t flags; // MissFlags
 } Miss;
+
+enum { MISS_EVENT_SHIFT = 8 };
+
+// For the accesses and iterations of a string or gather instruction. `access` holds the count.
+static inline Miss miss_that_only_counts(uint32_t owner, SimEvent event, uint64_t count) {
+    return (Miss){count, owner, MISS_ONLY_COUNTS | (uint32_t)event << MISS_EVENT_SHIFT};
+}
+
+static inline SimEvent miss_counted_event(const Miss *miss) {
+    return miss->flags >> MISS_EVENT_SHIFT;
+}
 
 // Whether a load or store missed the first level's MISS_CACHE or MISS_TLB.
 static inline bool miss_is_of_data(const Miss *miss, MissFlags table) {
@@ -37,10 +78,12 @@ static inline bool miss_is_of_data(const Miss *miss, MissFlags table) {
 
 typedef struct {
     uint32_t block_count, miss_count, return_slot_count;
-    uint64_t next_address;                  // where the last block went; its reader sets this
-    uint32_t blocks[BATCH_MAX_BLOCKS + 18]; // a vector can be read from any position
-    uint64_t return_slots[BATCH_MAX_BLOCKS + 1];
-    Miss misses[BATCH_MAX_MISSES];
+    uint64_t next_address; // where the last block went; whoever reads the trace sets this
+    // Block.number of each block run. A whole vector can be read from any position. What lies past
+    // `block_count` is zeros, or is left from earlier batches.
+    uint32_t blocks[BATCH_MAX_BLOCKS + VECTOR_MAX_LANES];
+    uint64_t return_slots[BATCH_MAX_BLOCKS]; // as in BatchResult
+    Miss misses[BATCH_MAX_MISSES];           // in the order of the program
 } Batch;
 
 static inline void batch_clear(Batch *batch) {

@@ -1,7 +1,6 @@
 #include "model/block_table.h"
 
 #include "base/pages.h"
-#include "isa/macro_op.h"
 
 #include <glib.h>
 #include <string.h>
@@ -13,12 +12,14 @@ enum { STORE_CHUNK_BYTES = 1 << 20 };
 typedef struct BlockIndex {
     GMutex lock;
     uint32_t count, branch_count;
-    uint32_t *buckets, *next; // number + 1, or 0
-    GPtrArray *chunks;
+    uint32_t *buckets, *next; // each link is a Block.number plus 1, or 0 at the end of a chain
+    GPtrArray *chunks;        // of memory for store(), which never moves
     char *free_start, *free_end;
 } BlockIndex;
 
-enum { BUCKETS = 1 << 21 };
+// A chain is chosen by the address itself, so that neighbouring blocks use the same page of
+// buckets. Few blocks are shorter than a bucket.
+enum { BUCKETS = 1 << 21, BUCKET_BYTES = 4 };
 
 BlockTable *block_table_new(const CpuModel *model) {
     BlockTable *table = g_new0(BlockTable, 1);
@@ -28,7 +29,6 @@ BlockTable *block_table_new(const CpuModel *model) {
     table->blocks = pages_new(BLOCK_TABLE_MAX_BLOCKS * sizeof(Block *));
     BlockIndex *index = table->index = g_new0(BlockIndex, 1);
     g_mutex_init(&index->lock);
-
     index->buckets = pages_new(BUCKETS * sizeof(uint32_t));
     index->next = pages_new(BLOCK_TABLE_MAX_BLOCKS * sizeof(uint32_t));
     index->chunks = g_ptr_array_new_with_free_func(g_free);
@@ -55,7 +55,9 @@ uint64_t access_flags(const AccessDefinition *access, const CpuModel *model) {
     return ACCESS_IS_DATA | (also_stores ? ACCESS_IS_MODIFY : 0);
 }
 
+// Returns a lasting copy, aligned to a word. The caller holds the lock.
 static void *store(BlockIndex *index, const void *data, size_t size_bytes) {
+    g_assert(size_bytes <= STORE_CHUNK_BYTES);
     size_t rounded = (size_bytes + 7) & ~(size_t)7;
     if (!index->free_start || rounded > (size_t)(index->free_end - index->free_start)) {
         index->free_start = g_malloc(STORE_CHUNK_BYTES);
@@ -66,34 +68,37 @@ static void *store(BlockIndex *index, const void *data, size_t size_bytes) {
     return memcpy(index->free_start - rounded, data, size_bytes);
 }
 
-static bool is_same(const BlockDetail *known, const ParsedBlock *source, bool unfinished) {
+static bool is_same(const BlockDetail *known, const ParsedBlock *parsed, bool unfinished) {
     const Block *block = &known->block;
-    const BlockDefinition *wanted = &source->block;
+    const BlockDefinition *wanted = &parsed->block;
     return block->address == wanted->address && block->mapping == wanted->mapping &&
            block->branch == wanted->branch && block->unfinished == unfinished &&
            known->record_words == wanted->record_words &&
            known->access_count == wanted->access_count &&
-           memcmp(block->code, source->code, wanted->size_bytes) == 0 &&
-           memcmp(known->accesses, source->accesses,
+           memcmp(block->code, parsed->code, wanted->size_bytes) == 0 &&
+           memcmp(known->accesses, parsed->accesses,
                   wanted->access_count * sizeof(AccessDefinition)) == 0;
 }
 
 // To Valgrind a client request is one instruction. It always ends a block.
-static void join_request(const ParsedBlock *source, BlockInstruction *instructions) {
-    const BlockDefinition *block = &source->block;
+static void join_request(const ParsedBlock *parsed, BlockInstruction *instructions) {
+    const BlockDefinition *block = &parsed->block;
     for (unsigned i = 1; i <= block->request_prefix_count; i++)
         instructions[block->instruction_count - 1 - i].is_uncounted = true;
 }
 
-static BlockDetail *store_block(BlockTable *table, const ParsedBlock *source, bool unfinished) {
-    const BlockDefinition *definition = &source->block;
+static BlockDetail *store_block(BlockTable *table, const ParsedBlock *parsed, bool unfinished) {
+    const BlockDefinition *definition = &parsed->block;
+    g_assert(definition->instruction_count <= BLOCK_MAX_INSTRUCTIONS);
+    g_assert(definition->access_count <= BLOCK_MAX_ACCESSES);
+    g_assert(definition->size_bytes <= BLOCK_MAX_BYTES);
     BlockInstruction instructions[BLOCK_MAX_INSTRUCTIONS];
     for (unsigned i = 0; i < definition->instruction_count; i++)
-        instructions[i] = (BlockInstruction){.size_bytes = source->instruction_bytes[i]};
-    if (table->model.rules != RULES_HARDWARE) join_request(source, instructions);
+        instructions[i] = (BlockInstruction){.size_bytes = parsed->instruction_bytes[i]};
+    if (table->model.rules != RULES_HARDWARE) join_request(parsed, instructions);
     bool is_regular = true;
     for (unsigned i = 0; i < definition->access_count; i++) {
-        const AccessDefinition *access = &source->accesses[i];
+        const AccessDefinition *access = &parsed->accesses[i];
         if (!access_is_regular(access, &table->model)) {
             is_regular = false;
             continue;
@@ -116,9 +121,9 @@ static BlockDetail *store_block(BlockTable *table, const ParsedBlock *source, bo
     };
     detail->block.instructions =
         store(index, instructions, definition->instruction_count * sizeof *instructions);
-    detail->block.code = store(index, source->code, definition->size_bytes);
+    detail->block.code = store(index, parsed->code, definition->size_bytes);
     detail->accesses =
-        store(index, source->accesses, definition->access_count * sizeof(AccessDefinition));
+        store(index, parsed->accesses, definition->access_count * sizeof(AccessDefinition));
     detail->access_count = definition->access_count;
     detail->record_words = definition->record_words;
     detail->is_regular = is_regular;
@@ -148,21 +153,22 @@ static BlockFlow flow_of(const Block *block, uint32_t branch_number) {
     };
 }
 
-static const Block *add(BlockTable *table, const ParsedBlock *source, bool unfinished) {
+// The caller holds the lock.
+static const Block *add(BlockTable *table, const ParsedBlock *parsed, bool unfinished) {
     BlockIndex *index = table->index;
-    const BlockDefinition *definition = &source->block;
+    const BlockDefinition *definition = &parsed->block;
     uint64_t end = definition->address + definition->size_bytes;
-    uint32_t *bucket = &index->buckets[(end >> 2) % BUCKETS], branch_number = 0;
+    uint32_t *bucket = &index->buckets[end / BUCKET_BYTES % BUCKETS], branch_number = 0;
     for (uint32_t link = *bucket; link; link = index->next[link - 1]) {
         const Block *known = table->blocks[link - 1];
         if (known->address + known->size_bytes != end) continue;
-        if (is_same(block_detail(known), source, unfinished)) return known;
+        if (is_same(block_detail(known), parsed, unfinished)) return known;
         if (known->branch == definition->branch)
             branch_number = table->flows[known->number].branch_number;
     }
     uint32_t unfinished_number = 0;
-    if (!unfinished && definition->access_count && source->accesses[0].form == FORM_STRING) {
-        const Block *twin = add(table, source, true);
+    if (!unfinished && definition->access_count && parsed->accesses[0].form == FORM_STRING) {
+        const Block *twin = add(table, parsed, true);
         if (!twin) return NULL;
         unfinished_number = twin->number;
     }
@@ -170,7 +176,7 @@ static const Block *add(BlockTable *table, const ParsedBlock *source, bool unfin
     if (!branch_number && definition->branch != BRANCH_NONE && definition->branch != BRANCH_RETURN)
         branch_number = ++index->branch_count;
 
-    BlockDetail *detail = store_block(table, source, unfinished);
+    BlockDetail *detail = store_block(table, parsed, unfinished);
     uint32_t number = index->count++;
     detail->unfinished_number = unfinished ? number : unfinished_number;
     table->blocks[number] = &detail->block;
@@ -181,15 +187,16 @@ static const Block *add(BlockTable *table, const ParsedBlock *source, bool unfin
     return &detail->block;
 }
 
-const Block *block_table_add(BlockTable *table, const ParsedBlock *source) {
+const Block *block_table_add(BlockTable *table, const ParsedBlock *parsed) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&table->index->lock);
-    return add(table, source, false);
+    return add(table, parsed, false);
 }
 
 const Block *block_table_add_prefix(BlockTable *table, const Block *whole, unsigned instructions) {
     const BlockDetail *detail = block_detail(whole);
+    g_assert(instructions <= whole->instruction_count);
     uint8_t instruction_bytes[BLOCK_MAX_INSTRUCTIONS];
-    ParsedBlock source = {
+    ParsedBlock parsed = {
         .block = {.address = whole->address,
                   .mapping = whole->mapping,
                   .instruction_count = (uint8_t)instructions,
@@ -200,22 +207,22 @@ const Block *block_table_add_prefix(BlockTable *table, const Block *whole, unsig
     };
     for (unsigned i = 0; i < instructions; i++) {
         instruction_bytes[i] = whole->instructions[i].size_bytes;
-        source.block.size_bytes = (uint16_t)(source.block.size_bytes + instruction_bytes[i]);
+        parsed.block.size_bytes = (uint16_t)(parsed.block.size_bytes + instruction_bytes[i]);
     }
-    while (source.block.access_count < detail->access_count &&
-           detail->accesses[source.block.access_count].instruction < instructions)
-        source.block.access_count++;
-    return block_table_add(table, &source);
+    while (parsed.block.access_count < detail->access_count &&
+           detail->accesses[parsed.block.access_count].instruction < instructions)
+        parsed.block.access_count++;
+    return block_table_add(table, &parsed);
 }
 
-const MacroOp *block_table_operations(BlockTable *table, const Block *block) {
+const MacroOp *block_table_ops(BlockTable *table, const Block *block) {
     BlockDetail *detail = (BlockDetail *)block;
-    const MacroOp *known = detail->operations;
+    const MacroOp *known = detail->ops;
     if (known) return known;
-    MacroOp operations[BLOCK_MAX_INSTRUCTIONS];
-    block_decode(block, operations);
+    MacroOp ops[BLOCK_MAX_INSTRUCTIONS];
+    block_decode(block, ops); // outside the lock; two threads may both do it, harmlessly
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&table->index->lock);
-    known = store(table->index, operations, block->instruction_count * sizeof *operations);
-    detail->operations = known;
+    known = store(table->index, ops, block->instruction_count * sizeof *ops);
+    detail->ops = known;
     return known;
 }

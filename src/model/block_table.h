@@ -2,8 +2,7 @@
 // Adding takes a lock; a block may be read without one by whoever has been given its number.
 #pragma once
 
-#include "base/address_hash.h"
-#include "model/batch_result.h"
+#include "model/block.h"
 #include "model/memory_access.h"
 #include "trace/definition.h"
 #include "trace/record.h"
@@ -20,13 +19,13 @@ typedef enum {
     FLOW_MOVES_STACK = 1 << 4, // a call or a return
 } FlowKind;
 
-// What the predictor and the static counts need. Addresses are cut to 32 bits.
+// What the branch unit needs to know of a block. Addresses are cut to 32 bits.
 typedef struct {
     uint32_t start, end;
     // Blocks that end in the same branch share this. It is 0 for a return, or no branch.
     uint32_t branch_number;
-    uint8_t kind; // FlowKind
-    uint8_t instructions, loads, stores;
+    uint8_t kind;                        // FlowKind
+    uint8_t instructions, loads, stores; // the static counts of one run
 } BlockFlow;
 
 // A block's definition, taken apart. The caller has checked that it is consistent.
@@ -41,9 +40,9 @@ typedef struct {
     Block block;
     const AccessDefinition *accesses;
     uint8_t access_count, record_words;
-    bool is_regular;            // all its accesses are
+    bool is_regular;            // access_is_regular() holds for all its accesses
     uint32_t unfinished_number; // for a string instruction: its twin that counts as no instruction
-    const MacroOp *_Atomic operations; // or NULL; see block_table_operations
+    const MacroOp *_Atomic ops; // NULL until block_table_ops() decodes them
 } BlockDetail;
 
 typedef struct BlockTable {
@@ -57,12 +56,12 @@ BlockTable *block_table_new(const CpuModel *model);
 void block_table_free(BlockTable *table);
 
 // These return NULL if the table is full.
-const Block *block_table_add(BlockTable *table, const ParsedBlock *source);
+const Block *block_table_add(BlockTable *table, const ParsedBlock *parsed);
 // The block's first instructions, with no branch.
 const Block *block_table_add_prefix(BlockTable *table, const Block *whole, unsigned instructions);
 
 // The block decoded for the pipeline, which is done when someone first asks.
-const MacroOp *block_table_operations(BlockTable *table, const Block *block);
+const MacroOp *block_table_ops(BlockTable *table, const Block *block);
 
 static inline const BlockDetail *block_detail(const Block *block) {
     return (const BlockDetail *)block;
@@ -82,22 +81,23 @@ static inline const Block *block_of_header(const BlockTable *table, BlockIds ids
     return block_detail(block)->record_words == record_words(header) ? block : NULL;
 }
 
-// Whether its last access is to the slot of a return address.
+// Whether the block's last access is to the stack slot of a return address.
 static inline bool block_has_return_slot(const Block *block) {
     return block_detail(block)->access_count &&
            (block->branch == BRANCH_CALL || block->branch == BRANCH_INDIRECT_CALL ||
             block->branch == BRANCH_RETURN);
 }
 
-// Whether the access is one MemoryAccess, and counted in its BlockInstruction.
+// A regular access is always one MemoryAccess, and its BlockInstruction counts it. How many lines
+// any other one uses is known only when it runs.
 static inline bool access_is_regular(const AccessDefinition *access, const CpuModel *model) {
     return access->form == FORM_PLAIN && access->size_bytes <= model->line_bytes;
 }
 
-// The flags of an access's touches, by the model's counting rules.
+// The ACCESS_IS_ flags of an access, by the model's counting rules.
 uint64_t access_flags(const AccessDefinition *access, const CpuModel *model);
 
-// Of a regular access, before its base is added.
+// Adding the word of the record that holds its base completes a regular access.
 static inline MemoryAccess access_without_base(const AccessDefinition *access,
                                                const CpuModel *model) {
     return access_make(access->offset, model->line_bytes - access->size_bytes,

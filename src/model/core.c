@@ -1,102 +1,97 @@
-#include "model/core_state.h"
+#include "model/core.h"
 
+#include "base/debug.h"
 #include "base/pages.h"
-#include "model/compiled_front.h"
-#include "model/target_buffer.h"
+#include "model/branch/branch_unit.h"
+#include "model/cache/interpreter.h"
+#include "model/cache/lower_levels.h"
+#include "model/cache/miss_events.h"
+#include "model/jit/jit.h"
 #include "model/timing/timing.h"
 
-#include <glib.h>
-#include <string.h>
+// The two stages run on different processors, so their parts share no line of the host's cache, nor
+// the pair of lines that some hosts fetch together.
+enum { STAGE_ALIGNMENT = 2 * HOST_LINE_BYTES };
 
-static const Kernels *choose_kernels(DisabledSet disabled) {
-    static const Kernels plain = KERNELS(plain);
-    const Kernels *vectors =
-        optimisation_on(disabled, OPTIMISATION_VECTORS) ? vector_kernels(disabled) : NULL;
-    return vectors ? vectors : &plain;
-}
+// It is the start of one mapping, which also holds all its tables.
+struct Core {
+    CoreSettings settings;
+    VectorForm form;
+    size_t size_bytes;
 
-static void carve_lower_levels(Core *core, Carver *carver) {
-    const unsigned address_bits = (unsigned)__builtin_popcountll(ACCESS_ADDRESS_MASK);
-    const CpuModel *model = core->model;
-    LowerLevels *lower = &core->lower;
-    lower->line_shift = (unsigned)__builtin_ctz(model->line_bytes);
-    lower->page_shift = (unsigned)__builtin_ctz(model->page_bytes);
-    uint32_t share_lines = model->llc_share ? model->llc_share : model->llc.entries;
-    lower->share_ways = MAX(1, share_lines / (model->llc.entries / model->llc.ways));
-    recency_init(&lower->l2, model->l2, address_bits - lower->line_shift, carver);
-    recency_init(&lower->llc, model->llc, address_bits - lower->line_shift, carver);
-    recency_init(&lower->tlb, model->l2tlb, address_bits - lower->page_shift, carver);
-}
+    _Alignas(STAGE_ALIGNMENT) FirstLevel first;
+    BlockInterpreter interpreter;
+    Jit *jit; // or NULL
+    JitStatistics jit_statistics;
+    uint64_t blocks_interpreted, compiled_code_runs;
 
-static void carve_tagged_predictor(Core *core, Carver *carver) {
-    const CpuPredictor *shape = &core->model->predictor;
-    TaggedPredictor *predictor = &core->tagged;
-    for (int table = 0; table < CPU_TAGGED_TABLES; table++) {
-        predictor->counters[table] = carve(carver, shape->tagged_entries, sizeof(uint16_t));
-        predictor->indirect[table] = carve(carver, shape->indirect_entries, sizeof(IndirectEntry));
-        predictor->history_weights[table] = 1;
-        for (uint32_t i = 0; i < shape->history[table]; i++)
-            predictor->history_weights[table] *= PATH_MULTIPLIER;
-    }
-    predictor->path = carve(carver, CPU_MAX_HISTORY + 1, sizeof(uint32_t));
-    predictor->return_stack = carve(carver, shape->return_stack + 1, sizeof(uint32_t));
-    predictor->last_targets = carve(carver, shape->target_buffer.entries, sizeof(uint32_t));
-    predictor->own_counters = carve(carver, shape->target_buffer.entries + 1, sizeof(uint16_t));
-}
+    _Alignas(STAGE_ALIGNMENT) SecondLevel second;
+    LastLevel last;
+    BranchUnit branches;
+    Timing timing; // with NEED_TIMING
+};
 
-static void carve_tables(Core *core, Carver *carver) {
+struct CoreScratch {
+    BranchLists branch_lists;
+    MissLists miss_lists;
+    MissOutcomes outcomes;
+    uint32_t work[BATCH_MAX_BLOCKS];
+    AttributedEvent events[MAX_MISS_EVENTS + BATCH_MAX_BLOCKS + MAX_TIMING_EVENTS];
+};
+
+static void carve_parts(Core *core, Carver *carver) {
+    const CoreSettings *settings = &core->settings;
+    const CpuModel *model = &settings->blocks->model;
     carve(carver, 1, sizeof *core);
-    if (core->has_memory) {
-        first_level_init(&core->first, core->model,
-                         optimisation_on(core->settings.disabled, OPTIMISATION_VICTIM_QUEUE),
-                         carver);
-        carve_lower_levels(core, carver);
+    first_level_init(&core->first, model, settings->needs, settings->disabled, carver);
+    if (first_level_is_used(&core->first)) {
+        second_level_init(&core->second, model, carver);
+        last_level_init(&core->last, model, carver);
     }
-    if (core_is_tagged(core)) {
-        carve_tagged_predictor(core, carver);
-    } else if (core->has_predictor) {
-        core->cachegrind.doubts = carve(carver, CACHEGRIND_COUNTERS, 2);
-        core->cachegrind.targets = carve(carver, CACHEGRIND_TARGETS, sizeof(uint32_t));
-    }
-    target_buffer_init(core, carver);
+    branch_unit_init(&core->branches, settings->blocks, settings->needs, settings->disabled,
+                     carver);
+    if (settings->needs & NEED_TIMING)
+        timing_init(&core->timing, settings->blocks, core->branches.flows, carver);
 }
 
 Core *core_new(const CoreSettings *settings) {
-    Core outline = {
-        .settings = *settings,
-        .model = &settings->blocks->model,
-        .kernels = choose_kernels(settings->disabled),
-        .first.has_caches = settings->needs & NEED_CACHES,
-        .first.has_tlbs = (settings->needs & NEED_TLBS) && settings->blocks->model.dtlb.entries,
-        .has_predictor = settings->needs & NEED_PREDICTOR,
-    };
-    outline.has_memory = outline.first.has_caches || outline.first.has_tlbs;
     Carver measure = {0};
-    carve_tables(&outline, &measure);
-    outline.size_bytes = measure.used_bytes;
-    Core *core = pages_new(outline.size_bytes);
-    *core = outline;
-    carve_tables(core, &(Carver){.memory = (char *)core});
-    if (settings->needs & NEED_TIMING)
-        core->timing = timing_new(settings->blocks, core->buffer.flows);
+    carve_parts(&(Core){.settings = *settings}, &measure);
+    Core *core = pages_new(measure.used_bytes);
+    core->settings = *settings;
+    core->form = vector_form_choose(settings->disabled);
+    core->size_bytes = measure.used_bytes;
+    Carver carver = {.memory = (char *)core};
+    carve_parts(core, &carver);
+    g_assert(carver.used_bytes == measure.used_bytes);
+    core->interpreter = (BlockInterpreter){.model = &settings->blocks->model,
+                                           .first = &core->first,
+                                           .lookups = IN_FORM(core->form, first_level_lookups)};
     return core;
+}
+
+static void count_statistics(CoreStatistics statistics) {
+    debug_count("model: cores", 1);
+    debug_count("model: block runs interpreted", statistics.blocks_interpreted);
+    debug_count("model: entries into compiled code", statistics.compiled_code_runs);
+    debug_count("model: blocks compiled", statistics.blocks_compiled);
+    debug_count("model: bytes of hot code compiled", statistics.bytes_compiled);
+    debug_count("model: flushes of compiled code", statistics.flushes);
+    debug_count("model: rewinds of a clock",
+                statistics.first_level_rewinds + statistics.target_buffer_rewinds);
+    debug_count("model: windows timed", statistics.windows_timed);
 }
 
 void core_free(Core *core) {
     if (!core) return;
-    compiled_front_free(core->compiled);
-    timing_free(core->timing);
+    count_statistics(core_statistics(core));
+    jit_free(core->jit);
+    timing_clear(&core->timing);
     first_level_clear(&core->first);
     pages_free(core, core->size_bytes);
 }
 
-CoreScratch *core_scratch_new(void) {
-    return pages_new(sizeof(CoreScratch));
-}
-
-void core_scratch_free(CoreScratch *scratch) {
-    pages_free(scratch, sizeof(CoreScratch));
-}
+// ---- The L1 stage ----
 
 // Where no addresses are recorded, a record is only its header.
 static const uint64_t *take_bare_records(BlockIds ids, const uint64_t *start, const uint64_t *end,
@@ -112,19 +107,22 @@ static const uint64_t *take_bare_records(BlockIds ids, const uint64_t *start, co
     return start + count;
 }
 
-// Returns where it stopped, which may be `start`.
+static void start_jit(Core *core) {
+    const CoreSettings *settings = &core->settings;
+    if (!optimisation_on(settings->disabled, OPTIMISATION_COMPILED_BLOCKS)) return;
+    const JitTarget target = {settings->blocks, &core->first, core->interpreter.lookups,
+                              settings->wants_return_slots, settings->disabled};
+    core->jit = jit_new(&target, settings->code_bytes, &core->jit_statistics);
+}
+
+// Takes what needs no interpreter. Returns where it stopped, which may be `start`.
 static const uint64_t *take_quickly(Core *core, BlockIds ids, const uint64_t *start,
                                     const uint64_t *end, Batch *batch) {
-    // A thread that does little never pays for the tables of compiled blocks.
-    enum { BLOCKS_BEFORE_COMPILING = 4096 };
     if (!core->settings.has_addresses) return take_bare_records(ids, start, end, batch);
-    if (core->blocks_taken++ == BLOCKS_BEFORE_COMPILING &&
-        optimisation_on(core->settings.disabled, OPTIMISATION_COMPILED_BLOCKS))
-        core->compiled = compiled_front_new(core);
-    if (!core->compiled) return start;
-    core->first.batch = batch;
-    first_level_rewind_if_late(&core->first);
-    return compiled_front_run(core->compiled, ids, start, end, batch);
+    if (!core->jit) return start;
+    const uint64_t *stop = jit_take_records(core->jit, ids, start, end, batch);
+    core->compiled_code_runs += stop != start;
+    return stop;
 }
 
 const uint64_t *core_take_records(Core *core, BlockIds ids, const uint64_t *start,
@@ -143,67 +141,106 @@ const uint64_t *core_take_records(Core *core, BlockIds ids, const uint64_t *star
     return start;
 }
 
+bool core_take_block(Core *core, const Block *block, const uint64_t *record, Batch *batch) {
+    // A thread that does little never pays for the tables of compiled blocks.
+    enum { BLOCKS_BEFORE_COMPILING = 4096 };
+    if (++core->blocks_interpreted == BLOCKS_BEFORE_COMPILING && core->settings.has_addresses)
+        start_jit(core);
+    return interpreter_take_block(&core->interpreter, block, record, batch);
+}
+
 bool core_saw_damage(const Core *core) {
     return core->first.damaged;
 }
 
 void core_set_huge_ranges(Core *core, const AddressRange *ranges, size_t count) {
-    if (core->first.has_tlbs) first_level_set_huge_ranges(&core->first, ranges, count);
+    first_level_set_huge_ranges(&core->first, ranges, count);
 }
 
-static AttributedEvent branch_charge(const BlockFlow *flow, size_t position) {
-    SimEvent event = flow->kind & FLOW_CONDITIONAL ? SIM_CONDITIONAL_MISSES
-                     : flow->kind & FLOW_RETURNS   ? SIM_RETURN_MISSES
-                                                   : SIM_INDIRECT_MISSES;
-    return (AttributedEvent){(uint16_t)position, (uint8_t)(flow->instructions - 1), (uint8_t)event,
-                             1};
+// ---- The outer stage ----
+
+CoreScratch *core_scratch_new(void) {
+    return pages_new(sizeof(CoreScratch));
 }
 
-// Adds the mispredictions and the timing's charges to those for memory. Returns the new count.
-static uint32_t gather_charges(const Core *core, CoreScratch *scratch, const Batch *batch) {
-    const BlockFlow *flows = core->settings.blocks->flows;
-    AttributedEvent *to = scratch->charges + scratch->memory_charge_count;
-    for (size_t word = 0; word * 64 < batch->block_count; word++) {
-        for (uint64_t bits = scratch->mispredicted[word]; bits; bits &= bits - 1) {
-            size_t position = 64 * word + (size_t)__builtin_ctzll(bits);
-            *to++ = branch_charge(&flows[batch->blocks[position]], position);
-        }
-    }
-    memcpy(to, scratch->timing_charges, scratch->timing_charge_count * sizeof *to);
-    return (uint32_t)(to - scratch->charges) + scratch->timing_charge_count;
+void core_scratch_free(CoreScratch *scratch) {
+    pages_free(scratch, sizeof(CoreScratch));
 }
 
-static void take_blocks(Core *core, CoreScratch *scratch, const Batch *batch, SimCounts *counts) {
-    const Kernels *kernels = core->kernels;
-    if (core_is_tagged(core)) {
-        kernels->sort_branches(core, scratch, batch, counts);
-        kernels->predict_branches(core, scratch, batch, counts);
-        return;
-    }
-    kernels->sort_simply(core, scratch, batch, counts);
-    if (core->has_predictor) kernels->predict_simply(core, scratch, batch, counts);
+static MissAttribution miss_attribution(const CoreSettings *settings) {
+    if (settings->wants_only_cache_misses) return ATTRIBUTE_CACHE_MISSES;
+    return settings->wants_batch_results ? ATTRIBUTE_ALL_MISSES : ATTRIBUTE_NO_MISSES;
+}
+
+// Returns the end of the events that it has written.
+static AttributedEvent *run_caches(Core *core, CoreScratch *scratch, const Batch *batch,
+                                   SimCounts *counts) {
+    MissOutcomes *outcomes = &scratch->outcomes;
+    MissList *l2_misses =
+        IN_FORM(core->form, second_level_run)(&core->second, batch, &scratch->miss_lists, outcomes);
+    IN_FORM(core->form, last_level_run)(&core->last, batch, l2_misses, outcomes);
+    return IN_FORM(core->form, miss_events_count)(
+        batch, outcomes, miss_attribution(&core->settings), scratch->events, counts);
 }
 
 BatchResult core_finish_batch(Core *core, CoreScratch *scratch, const Batch *batch,
                               SimCounts *counts) {
     static uint32_t no_work[BATCH_MAX_BLOCKS];
-    memset(scratch->mispredicted, 0, (batch->block_count + 63) / 64 * sizeof(uint64_t));
-    core->kernels->run_lower_levels(core, scratch, batch, counts);
-    uint64_t instructions_before = counts->of[SIM_INSTRUCTIONS];
-    if (batch->block_count) take_blocks(core, scratch, batch, counts);
-    if (core->timing)
-        timing_take_batch(core->timing, scratch, batch,
+    const CoreSettings *settings = &core->settings;
+    const bool attributes = settings->wants_batch_results, is_timed = settings->needs & NEED_TIMING;
+    g_assert(batch->block_count <= BATCH_MAX_BLOCKS && batch->miss_count <= BATCH_MAX_MISSES);
+    AttributedEvent *events_end = run_caches(core, scratch, batch, counts);
+
+    const uint64_t instructions_before = counts->of[SIM_INSTRUCTIONS];
+    const Mispredictions *mispredicted =
+        branch_unit_run(&core->branches, batch, &scratch->branch_lists, counts);
+    if (attributes)
+        events_end = branch_unit_attribute(&core->branches, batch, mispredicted, events_end);
+
+    if (is_timed) {
+        TimingAttribution attribution = {events_end, scratch->work};
+        timing_take_batch(&core->timing, &(SimulatedBatch){batch, &scratch->outcomes, mispredicted},
                           counts->of[SIM_INSTRUCTIONS] - instructions_before,
-                          core->settings.wants_batch_results, counts);
-    if (!core->settings.wants_batch_results) return (BatchResult){0};
+                          attributes ? &attribution : NULL, counts);
+        events_end = attribution.next_event;
+    }
+    g_assert(events_end < scratch->events + G_N_ELEMENTS(scratch->events));
+    if (!attributes) return (BatchResult){0};
     return (BatchResult){
-        .table = core->settings.blocks->blocks,
+        .table = settings->blocks->blocks,
         .blocks = batch->blocks,
         .block_count = batch->block_count,
         .next_address = batch->next_address,
-        .return_slots = core->settings.wants_return_slots ? batch->return_slots : NULL,
-        .events = scratch->charges,
-        .event_count = gather_charges(core, scratch, batch),
-        .work = core->timing ? scratch->work : no_work,
+        .return_slots = settings->wants_return_slots ? batch->return_slots : NULL,
+        .events = scratch->events,
+        .event_count = (uint32_t)(events_end - scratch->events),
+        .work = is_timed ? scratch->work : no_work,
     };
+}
+
+void core_data_outcomes(const CoreScratch *scratch, const Batch *batch, uint8_t *outcomes) {
+    outcomes_of_data(&scratch->outcomes, batch, outcomes);
+}
+
+// ---- For debugging and tests ----
+
+CoreStatistics core_statistics(const Core *core) {
+    return (CoreStatistics){
+        .blocks_interpreted = core->blocks_interpreted,
+        .compiled_code_runs = core->compiled_code_runs,
+        .blocks_compiled = core->jit_statistics.blocks_compiled,
+        .bytes_compiled = core->jit_statistics.bytes_compiled,
+        .flushes = core->jit_statistics.flushes,
+        .first_level_rewinds = core->first.rewind_count,
+        .target_buffer_rewinds = core->branches.buffer.rewind_count,
+        .windows_timed = core->timing.schedule.window_count,
+    };
+}
+
+void core_age_clocks(Core *core) {
+    // The first level's clock then runs out in the midst of some records, and not at their start.
+    enum { TICKS_LEFT = 100 };
+    if (first_level_is_used(&core->first))
+        core->first.now = MAX(core->first.now, LRU_LATE - TICKS_LEFT * core->first.step);
+    core->branches.buffer.now = MAX(core->branches.buffer.now, LRU_LATE);
 }

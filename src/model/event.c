@@ -12,7 +12,8 @@ void sim_counts_add(SimCounts *sum, const SimCounts *part) {
     for (int event = 0; event < SIM_PRIMARY_COUNT; event++) sum->of[event] += part->of[event];
 }
 
-// Each kind of miss is three neighbouring events.
+// Each kind of miss is three neighbouring events: of loads, stores and fetches, or of conditional
+// branches, indirect ones and returns.
 static uint64_t sum_of_three(const SimCounts *counts, SimEvent first) {
     return counts->of[first] + counts->of[first + 1] + counts->of[first + 2];
 }

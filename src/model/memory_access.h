@@ -9,7 +9,8 @@
 //
 // All but the address is known from a block's definition. So an access is first made from its
 // constant offset, and one addition of the recorded base register completes it. The program can
-// overwrite its trace, and a base that no program could have used shows in the zeros or the flags.
+// overwrite its trace, and a base that no program could have used mostly shows in the zeros or the
+// flags.
 #pragma once
 
 #include "trace/address.h"

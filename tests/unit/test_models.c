@@ -1,10 +1,13 @@
 // Holds the fast models exactly equal to their naive twins. One random run goes to the twin and to
 // a core for each way of setting one up. With `-m slow`, it tries many more seeds.
+#include "model/cache/lower_levels.h"
 #include "model/config/cpu_model_file.h"
-#include "model/core_state.h"
+#include "model/core.h"
 #include "naive/naive.h"
 #include "support/random_program.h"
 
+// A span is the records that are written before the cores take any. The longest fills several
+// batches.
 enum { SPAN_WORDS = 40000, ROOMY_CODE_BYTES = 16 << 20 };
 
 typedef struct {
@@ -56,10 +59,10 @@ typedef struct {
     Core *core;
     Batch *batch;
     SimCounts counts;
-    NaiveTotals observed; // in its batches
+    NaiveTotals observed; // as added up from its BatchResults
 } Subject;
 
-enum { USUAL, CRAMPED }; // the first two subjects
+enum { USUAL, CRAMPED }; // the first two subjects; the second has little room for compiled code
 
 typedef struct {
     const Scenario *scenario;
@@ -106,7 +109,7 @@ static Trial *trial_new(const Scenario *scenario, uint32_t seed) {
     trial->table = block_table_new(&model);
     uint32_t *numbers = g_new(uint32_t, scenario->block_count);
     for (uint32_t i = scenario->block_count; i--;) // backwards, so that numbers are not ids
-        numbers[i] = block_table_add(trial->table, &trial->program->blocks[i].source)->number;
+        numbers[i] = block_table_add(trial->table, &trial->program->blocks[i].parsed)->number;
     trial->ids = (BlockIds){numbers, scenario->block_count};
     trial->twin = naive_core_new(&model);
     trial->scratch = core_scratch_new();
@@ -129,22 +132,22 @@ static void trial_free(Trial *trial) {
 
 static void observe_count(NaiveTotals *totals, unsigned event, uint64_t count, uint64_t address) {
     totals->counts[event] += count;
-    totals->places[event] += count * address;
+    totals->address_sums[event] += count * address;
 }
 
 // Adds up a batch as an observer would.
-static void observe(NaiveTotals *totals, BatchResult batch_result) {
-    for (const AttributedEvent *charge = batch_result.events;
-         charge < batch_result.events + batch_result.event_count; charge++) {
-        g_assert_cmpuint(charge->position, <, batch_result.block_count);
-        const Block *block = batch_result.table[batch_result.blocks[charge->position]];
+static void observe(NaiveTotals *totals, BatchResult result) {
+    for (const AttributedEvent *event = result.events; event < result.events + result.event_count;
+         event++) {
+        g_assert_cmpuint(event->position, <, result.block_count);
+        const Block *block = result.table[result.blocks[event->position]];
         uint64_t address = block->address;
-        for (unsigned i = 0; i < charge->instruction; i++)
+        for (unsigned i = 0; i < event->instruction; i++)
             address += block->instructions[i].size_bytes;
-        observe_count(totals, charge->event, charge->count, address);
+        observe_count(totals, event->event, event->count, address);
     }
-    for (uint32_t position = 0; position < batch_result.block_count; position++) {
-        const Block *block = batch_result.table[batch_result.blocks[position]];
+    for (uint32_t position = 0; position < result.block_count; position++) {
+        const Block *block = result.table[result.blocks[position]];
         uint64_t addresses[BLOCK_MAX_INSTRUCTIONS + 1] = {block->address};
         for (unsigned i = 0; i < block->instruction_count; i++) {
             SimCounts own = {0};
@@ -153,17 +156,17 @@ static void observe(NaiveTotals *totals, BatchResult batch_result) {
                 observe_count(totals, event, own.of[event], addresses[i]);
             addresses[i + 1] = addresses[i] + block->instructions[i].size_bytes;
         }
-        totals->counts[SIM_WORK_CYCLES] += batch_result.work[position];
-        if (batch_result.return_slots && block_has_return_slot(block))
-            totals->return_slots = 3 * totals->return_slots + *batch_result.return_slots++;
+        totals->counts[SIM_WORK_CYCLES] += result.work[position];
+        if (result.return_slots && block_has_return_slot(block))
+            totals->return_slots = 3 * totals->return_slots + *result.return_slots++;
     }
 }
 
 static void finish_batch(Trial *trial, Subject *subject, uint64_t next_address) {
     subject->batch->next_address = next_address;
-    BatchResult batch_result =
+    BatchResult result =
         core_finish_batch(subject->core, trial->scratch, subject->batch, &subject->counts);
-    if (subject->settings.wants_batch_results) observe(&subject->observed, batch_result);
+    if (subject->settings.wants_batch_results) observe(&subject->observed, result);
     batch_clear(subject->batch);
 }
 
@@ -182,9 +185,9 @@ static const uint64_t *take_span(Trial *trial, Subject *subject) {
 static void write_span(Trial *trial, size_t words) {
     for (trial->span_end = trial->span; trial->span_end < trial->span + words; trial->records++) {
         const RandomBlock *block = random_run_block(trial->program, trial->span_end);
-        naive_core_run(&trial->twin, &block->source, trial->span_end,
+        naive_core_run(&trial->twin, &block->parsed, trial->span_end,
                        random_run_next_address(trial->program));
-        trial->span_end += block->source.block.record_words;
+        trial->span_end += block->parsed.block.record_words;
     }
 }
 
@@ -197,11 +200,11 @@ static void run_span(Trial *trial, size_t words) {
 static void run_partial_block(Trial *trial) {
     uint64_t record[RECORD_MAX_WORDS];
     uint32_t next = trial->program->next;
-    const ParsedBlock *source = &random_run_block(trial->program, record)->source;
+    const ParsedBlock *parsed = &random_run_block(trial->program, record)->parsed;
     trial->program->next = next;
-    unsigned completed = random_below(trial->program, source->block.instruction_count);
-    if (!completed && source->accesses[0].form != FORM_STRING) return;
-    naive_core_run_part(&trial->twin, source, record, completed);
+    unsigned completed = random_below(trial->program, parsed->block.instruction_count);
+    if (!completed && parsed->accesses[0].form != FORM_STRING) return;
+    naive_core_run_part(&trial->twin, parsed, record, completed);
     const Block *whole = block_of_header(trial->table, trial->ids, record[0]);
     const Block *part = completed ? block_table_add_prefix(trial->table, whole, completed)
                                   : trial->table->blocks[block_detail(whole)->unfinished_number];
@@ -219,15 +222,6 @@ static void change_huge_pages(Trial *trial) {
     EACH_SUBJECT(trial) core_set_huge_ranges(subject->core, ranges, count);
 }
 
-// No test could wait for the clocks to run out.
-static void make_clocks_late(Trial *trial) {
-    EACH_SUBJECT(trial) {
-        Core *core = subject->core;
-        core->first.now = MAX(core->first.now, LRU_LATE - 100 * core->first.step);
-        core->buffer.now = MAX(core->buffer.now, LRU_LATE);
-    }
-}
-
 static void assert_same(const Trial *trial, const Subject *subject, const char *what, uint64_t fast,
                         uint64_t naive) {
     if (fast == naive) return;
@@ -243,7 +237,14 @@ static bool is_counted(const Subject *subject, SimEvent event) {
            !sim_event_unavailable(&subject->settings.blocks->model, event);
 }
 
-// The estimate has no twin. It must be the same in every core, and be charged in full.
+// The cycle estimate has no twin. A twin is worth having where a plain definition stands behind
+// fast code. The estimate has no such definition: it is a set of approximations in floating point,
+// whose code is already the plain form, so a twin would be a copy with the same faults. Instead:
+// - Here, it must be equal in every core, however its batches are cut, and whether it only adds up
+//   or attributes. What is attributed must add up to the total.
+// - tests/cli/test_cycles.py checks it on loops whose cycles follow from the CPU model by
+// arithmetic.
+// - `make bench-accuracy` compares it with the clock.
 static void compare_estimates(const Trial *trial, const Subject *subject) {
     for (SimEvent event = SIM_EXACT_COUNT; event < SIM_PRIMARY_COUNT; event++) {
         uint64_t count = subject->counts.of[event];
@@ -264,10 +265,11 @@ static void compare(Trial *trial, Subject *subject) {
                     sim_counts_value(&subject->counts, &trial->table->model, event),
                     naive->counts[event]);
         if (!subject->settings.wants_batch_results || event >= SIM_PRIMARY_COUNT) continue;
-        g_autofree char *charged = g_strconcat("the charged ", name, NULL);
-        g_autofree char *places = g_strconcat("the sum of the places of ", name, NULL);
-        assert_same(trial, subject, charged, observed->counts[event], naive->counts[event]);
-        assert_same(trial, subject, places, observed->places[event], naive->places[event]);
+        g_autofree char *attributed = g_strconcat("the attributed ", name, NULL);
+        g_autofree char *addresses = g_strconcat("the sum of the addresses of ", name, NULL);
+        assert_same(trial, subject, attributed, observed->counts[event], naive->counts[event]);
+        assert_same(trial, subject, addresses, observed->address_sums[event],
+                    naive->address_sums[event]);
     }
     if (subject->settings.needs & NEED_TIMING)
         compare_estimates(trial, subject);
@@ -291,16 +293,18 @@ static void assert_coverage(Trial *trial) {
     const Subject *usual = &trial->subjects[USUAL];
     for (SimEvent event = 0; event < SIM_EVENT_COUNT; event++)
         if (is_counted(usual, event)) g_assert_cmpuint(trial->twin.totals.counts[event], >, 0);
-    const Core *core = usual->core;
-    if (core->model->predictor.kind == PREDICTOR_TAGGED)
-        g_assert_cmpuint(core->buffer.now, <, LRU_LATE);
+    const CoreStatistics statistics = core_statistics(usual->core);
+    if (trial->table->model.predictor.kind == PREDICTOR_TAGGED)
+        g_assert_cmpuint(statistics.target_buffer_rewinds, >, 0);
     if (trial->scenario->is_bare) return;
-    g_assert_cmpuint(core->first.now, <, LRU_LATE / 2);
+    g_assert_cmpuint(statistics.first_level_rewinds, >, 0);
+    if (trial->table->model.core.window) g_assert_cmpuint(statistics.windows_timed, >, 0);
     if (!can_compile()) return;
-    // This counts the records that compiled code did not take, and each entry into it. It is higher
-    // with little room for code, since blocks must get hot again after each flush.
-    g_assert_cmpuint(core->blocks_taken, <, trial->records / 2);
-    g_assert_cmpuint(trial->subjects[CRAMPED].core->blocks_taken, >, core->blocks_taken);
+    // Compiled code took most records, and many at a time.
+    g_assert_cmpuint(statistics.blocks_interpreted + statistics.compiled_code_runs, <,
+                     trial->records / 2);
+    g_assert_cmpuint(statistics.flushes, ==, 0);
+    g_assert_cmpuint(core_statistics(trial->subjects[CRAMPED].core).flushes, >, 0);
 }
 
 static void add_every_subject(Trial *trial) {
@@ -325,7 +329,8 @@ static void run_trial(const Scenario *scenario, uint32_t seed) {
     for (unsigned round = 0; trial->records < RECORDS; round++) {
         if (random_one_in(program, 2)) random_run_new_phase(program);
         if (random_one_in(program, 6)) change_huge_pages(trial);
-        if (round % 8 == 4) make_clocks_late(trial);
+        // No test could wait for the clocks to run out by themselves.
+        if (round % 8 == 4) EACH_SUBJECT(trial) core_age_clocks(subject->core);
         run_partial_block(trial);
         uint32_t most_words = (uint32_t)RANDOM_PICK(program, 100, 2000, 8000, 8000);
         run_span(trial, round == 20 ? SPAN_WORDS : 1 + random_below(program, most_words));
@@ -364,7 +369,7 @@ static const Block *add_largest_block(BlockTable *table) {
     return block_table_add(table, &(ParsedBlock){whole, accesses, sizes, code});
 }
 
-// The kernels add up counts in narrow fields, which no random run fills. The lengths end a batch
+// The passes add up counts in narrow fields, which no random run fills. The lengths end a batch
 // in every lane of the widest vector.
 static void test_fullest_batches(void) {
     const DisabledSet forms[] = {0, 1U << OPTIMISATION_WIDE_VECTORS, 1U << OPTIMISATION_VECTORS};
@@ -392,26 +397,37 @@ static void test_fullest_batches(void) {
     trial_free(trial);
 }
 
-// The twin has no share. A loop over the lines of one set keeps to it only if they all fit.
-static void test_share_of_last_level(const void *changes) {
-    enum { SHARE_LINES = 4, SAME_SET_BYTES = 1 << 20 };
-    const Scenario scenario = {"share", "cachegrind", changes, 40, false};
-    for (uint32_t lines = SHARE_LINES; lines <= SHARE_LINES + 1; lines++) {
-        Trial *trial = trial_new(&scenario, 1);
-        add_subject(trial, NEED_CACHES, 0, ROOMY_CODE_BYTES, false);
-        Batch *batch = trial->subjects->batch;
-        for (uint64_t i = 0; i <= lines; i++)
-            batch->misses[batch->miss_count++] =
-                (Miss){access_make(SAME_SET_BYTES * (i % lines), 0, ACCESS_IS_DATA), 0, MISS_CACHE};
-        finish_batch(trial, trial->subjects, 0);
-        g_assert_cmpuint(trial->scratch->outcomes[lines] & (MISSED_LLC | BEYOND_SHARE), ==,
-                         lines > SHARE_LINES ? BEYOND_SHARE : 0);
-        trial_free(trial);
+// Returns the outcome of the first line's second use, in a loop over this many lines of one set.
+static unsigned outcome_after_loop(const CpuModel *model, uint32_t lines) {
+    enum { SAME_SET_BYTES = 1 << 20 };
+    LastLevel last;
+    Carver measure = {0};
+    last_level_init(&last, model, &measure);
+    g_autofree char *tables = g_malloc0(measure.used_bytes);
+    last_level_init(&last, model, &(Carver){.memory = tables});
+    static Batch batch;
+    static MissList list;
+    static MissOutcomes outcomes;
+    for (list.count = 0; list.count <= lines; list.count++) {
+        size_t i = list.indexes[list.count] = (uint16_t)list.count;
+        batch.misses[i].access = access_make(SAME_SET_BYTES * (i % lines), 0, ACCESS_IS_DATA);
+        outcomes.of[i] = 0;
     }
+    IN_FORM(vector_form_choose(0), last_level_run)(&last, &batch, &list, &outcomes);
+    return outcomes.of[lines];
 }
 
-// With hot blocks, and a span that has not been taken yet. Returns a record in it that has an
-// access to a recorded base.
+// The twin has no share of the last level, since that changes only cycles. Here the share is four
+// ways of each set, and a loop keeps to it only if its lines fit.
+static void test_share_of_last_level(const void *changes) {
+    CpuModel model;
+    g_assert_true(cpu_model_load("cachegrind", changes, &model, NULL));
+    g_assert_cmpuint(outcome_after_loop(&model, 4), ==, 0);
+    g_assert_cmpuint(outcome_after_loop(&model, 5), ==, BEYOND_SHARE);
+}
+
+// Makes blocks hot, and then writes a span that is not taken yet. Returns a record in it that has
+// an access to a recorded base.
 static uint64_t *prepare_damage(Trial *trial, DisabledSet disabled) {
     add_subject(trial, NEED_ALL, disabled, ROOMY_CODE_BYTES, true);
     run_span(trial, SPAN_WORDS);
@@ -443,8 +459,9 @@ static const Scenario simple = {"simple damage", "cachegrind", SIMPLE, 40, false
 
 static void test_damaged_address(const void *scenario) {
     const uint64_t to_absent_line = UINT64_C(1) << 36;
-    const uint64_t additions[] = {UINT64_C(1) << 47, UINT64_C(1) << 51, UINT64_C(0xff) << 48,
-                                  UINT64_C(0x81) << 48, UINT64_C(0xdead) << 48};
+    const uint64_t additions[] = {UINT64_C(1) << USER_ADDRESS_BITS, UINT64_C(1) << 51,
+                                  UINT64_C(0xff) << 48, UINT64_C(0x81) << 48,
+                                  UINT64_C(0xdead) << 48};
     for (uint32_t i = 0; i < 3 * G_N_ELEMENTS(additions); i++) {
         Trial *trial = trial_new(scenario, i);
         uint64_t *record = prepare_damage(trial, i % 3 == 1 ? ~0U : 0);

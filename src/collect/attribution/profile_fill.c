@@ -163,7 +163,7 @@ static void split_sites(Filler *filler, const KeyCounts *counts) {
         uint32_t from = profile_add_site(profile, &site);
         site.data = inventory_profile_row(filler->inventory, key.object, profile);
         uint32_t to = profile_add_site(profile, &site);
-        for (uint32_t events = core_outcome_events(key.outcome); events; events &= events - 1)
+        for (uint32_t events = outcome_events(key.outcome); events; events &= events - 1)
             move_cost(filler, from, to, __builtin_ctz(events), entry->count);
     }
 }

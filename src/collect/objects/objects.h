@@ -12,7 +12,7 @@
 typedef struct {
     uint32_t block;
     uint8_t instruction;
-    uint8_t outcome; // for core_outcome_events()
+    uint8_t outcome; // for outcome_events()
     ObjectId object;
 } DataKey;
 

@@ -1,32 +1,43 @@
 // Decides which parts of a thread go through the pipeline, from nothing but what it has run.
 //
-// A thread earns windows as it runs, at the model's rate and faster at first. It keeps a few in
-// reserve for code that has become hot while its price is still a guess.
+// A thread earns *credit* as it runs, and spends it on windows: at the model's rate, and faster at
+// first. It keeps credit for a few windows in reserve, for code that becomes hot while its cost is
+// still a guess. The thread is divided into *periods*, and the schedule decides after each:
+//
+//     idle, idle, ..., idle, training, timing, idle, ...
 #pragma once
 
-#include "model/timing/prices.h"
+#include "model/timing/cost_table.h"
 
 typedef enum {
     PHASE_IDLE,
-    PHASE_TRAINING, // a short step, before a window
-    PHASE_TIMING,
-} Phase;
+    PHASE_TRAINING, // a short period in which the prefetcher learns, before a window
+    PHASE_TIMING,   // the window, which lasts until the pipeline says that it is full
+} SchedulePhase;
 
 typedef struct {
-    Phase phase;
-    bool trains;          // the prefetchers see this step's misses
-    uint32_t blocks_left; // in this step of an idle or training phase
-    uint32_t step_misses;
-    uint32_t random, windows, one_in;
-    int64_t credit; // in instructions that may run untimed
-    bool last_miss_was_guessed;
+    SchedulePhase phase;
+    bool trains;          // the prefetcher is to see this period's misses
+    uint32_t blocks_left; // in an idle or training period
+    uint32_t period_misses;
+    bool last_miss_was_guessed; // the cost of this period's last miss was
     uint32_t last_miss_block;
-} Schedule;
 
-void schedule_init(Schedule *schedule, const CpuModel *model);
+    uint32_t random, window_count, one_in;
+    int64_t credit;    // in instructions that have run untimed
+    uint8_t *requests; // by Block.number: how often it has asked for a window since its last
+} WindowSchedule;
 
-// Notes blocks that have run, and their misses.
-void schedule_earn(Schedule *schedule, uint32_t blocks, uint32_t misses);
+void schedule_init(WindowSchedule *schedule, const CpuModel *model, Carver *carver);
 
-// Starts the next step, once `blocks_left` is 0 or a window is full. `block` has just run.
-void schedule_advance(Schedule *schedule, Prices *prices, uint32_t block);
+// Notes blocks of an idle or training period that have run, and how many misses they had.
+void schedule_earn(WindowSchedule *schedule, uint32_t blocks, uint32_t misses);
+
+// Notes the last miss so far of such a period.
+static inline void schedule_note_miss(WindowSchedule *schedule, uint32_t block, bool was_guessed) {
+    schedule->last_miss_block = block;
+    schedule->last_miss_was_guessed = was_guessed;
+}
+
+// Starts the next period, once `blocks_left` is 0 or the window is full. `block` has just run.
+void schedule_advance(WindowSchedule *schedule, const CostTable *costs, uint32_t block);

@@ -1,20 +1,46 @@
 // The cycle estimate of one core. It reads what the other models found, and changes none of it.
 //
-// Every block run, miss and misprediction is charged the price that its place in the code has at
-// that moment. What is charged depends only on what the thread has run so far, not on where
-// batches end. docs/cycles.md describes the model.
+// A pipeline is too slow to run all the time. So it times a short *window* now and then, to learn
+// what each block, miss and misprediction costs, and all of them are counted at those costs.
+//
+//     schedule.h --when--> pipeline.h --window.h--> cost_table.h --> every block and miss
+//                              |
+//                         miss_timer.h: prefetcher.h, memory_timing.h
+//
+// The result depends only on what the thread has run so far, and not on where batches end.
+// docs/cycles.md describes the model.
 #pragma once
 
-#include "model/core.h"
-#include "model/predictor.h"
+#include "model/timing/pipeline.h"
+#include "model/timing/schedule.h"
 
-typedef struct Timing Timing;
+typedef struct {
+    BlockTable *blocks;
+    CostTable costs;
+    WindowSchedule schedule;
+    Pipeline *pipeline; // NULL until it is needed
+    // Delays are counted in whole cycles. These are the hundredths that are left over so far.
+    struct {
+        uint64_t branch, cache, tlb, fetch;
+    } carried;
+} Timing;
 
-// `flows` are the core's, and have each block by the time it comes here.
-Timing *timing_new(BlockTable *blocks, const CoreFlow *flows);
-void timing_free(Timing *timing);
+// `flows` are the core's, and have each block by the time that it comes here.
+void timing_init(Timing *timing, BlockTable *blocks, const CoreFlow *flows, Carver *carver);
+// This is also safe for one that is all zeros.
+void timing_clear(Timing *timing);
 
-// Takes a batch whose outcomes and mispredictions are in `scratch`, and whose blocks have this
-// many instructions. If `itemises`, it also leaves its charges and each block's work there.
-void timing_take_batch(Timing *timing, CoreScratch *scratch, const Batch *batch,
-                       uint64_t instructions, bool itemises, SimCounts *counts);
+// A Miss has cache cycles, TLB cycles, and either fetch cycles or a chained miss. A branch has its
+// cycles. One more event may be written and not kept.
+enum { MAX_TIMING_EVENTS = 3 * BATCH_MAX_MISSES + BATCH_MAX_BLOCKS + 1 };
+
+// Where the estimate says which instructions its cycles belong to.
+typedef struct {
+    AttributedEvent *next_event; // it moves past those that are written
+    uint32_t *work;              // as in a BatchResult
+} TimingAttribution;
+
+// Adds to `counts` the cycles of a batch whose blocks have this many instructions. `attribution`
+// may be NULL, which is quicker and gives the same counts.
+void timing_take_batch(Timing *timing, const SimulatedBatch *simulated, uint64_t instructions,
+                       TimingAttribution *attribution, SimCounts *counts);

@@ -2,15 +2,16 @@
 
 #include <string.h>
 
-// Kinds with no key of their own keep the proportions that they have on most cores.
-void operation_costs(const CpuModel *model, OperationCost costs[OP_KINDS]) {
+// A kind with no key of its own in a CPU model gets the cycles that it has on most recent cores, or
+// its usual proportion to a kind that has one.
+void macro_op_timings(const CpuModel *model, MacroOpTiming timings[OP_KINDS]) {
     const CpuLatencies *latency = &model->latencies;
     const CpuIntervals *interval = &model->intervals;
     const float vector = in_cycles(interval->vector), floating = in_cycles(interval->floating);
     const float multiply = in_cycles(latency->float_multiply);
     const float divide = in_cycles(latency->float_divide),
                 divider = in_cycles(interval->float_divide);
-    const OperationCost table[OP_KINDS] = {
+    const MacroOpTiming table[OP_KINDS] = {
         [OP_INTEGER] = {1, in_cycles(interval->integer), UNIT_INTEGER},
         [OP_MULTIPLY] = {3, in_cycles(interval->multiply), UNIT_MULTIPLY},
         [OP_DIVIDE] = {in_cycles(latency->divide), in_cycles(interval->divide), UNIT_DIVIDE},
@@ -30,5 +31,5 @@ void operation_costs(const CpuModel *model, OperationCost costs[OP_KINDS]) {
         [OP_FENCE] = {in_cycles(latency->fence)},
         [OP_SYSCALL] = {in_cycles(latency->syscall)},
     };
-    memcpy(costs, table, sizeof table);
+    memcpy(timings, table, sizeof table);
 }

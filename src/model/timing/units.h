@@ -1,11 +1,11 @@
-// What each kind of operation takes on a CPU model, in cycles.
+// Which unit each kind of MacroOp needs on a CPU model, and for how many cycles.
 #pragma once
 
 #include "isa/macro_op.h"
 #include "model/config/cpu_model.h"
 
 typedef enum {
-    UNIT_NONE,
+    UNIT_NONE, // for those with no interval
     UNIT_INTEGER,
     UNIT_MULTIPLY,
     UNIT_DIVIDE,
@@ -15,17 +15,17 @@ typedef enum {
     UNIT_FLOAT_DIVIDE,
     UNIT_LOAD,
     UNIT_STORE,
-    UNITS,
-} Unit;
+    UNIT_COUNT,
+} ExecutionUnit;
 
 typedef struct {
-    float latency;
+    float latency;  // from its operands to its result
     float interval; // for which it holds its unit
-    Unit unit;
-} OperationCost;
+    ExecutionUnit unit;
+} MacroOpTiming;
 
 static inline float in_cycles(uint32_t hundredths) {
     return (float)hundredths / 100;
 }
 
-void operation_costs(const CpuModel *model, OperationCost costs[OP_KINDS]);
+void macro_op_timings(const CpuModel *model, MacroOpTiming timings[OP_KINDS]);

@@ -2,21 +2,27 @@
 
 #include <glib.h>
 
-void window_set_prices(const Window *window, float branch_cycles, float miss_cycles,
-                       Prices *prices) {
-    for (const BlockRun *run = window->runs; run < window->runs + window->run_count; run++)
-        prices_learn_work(prices, run->block, run->cycles, window->number);
-    const Delay *end = window->delays + window->delay_count;
-    // Misses, then branches.
-    const float cycles[2] = {MAX(miss_cycles, 0), MAX(branch_cycles, 0)};
-    float weights[2] = {0};
-    for (const Delay *delay = window->delays; delay < end; delay++)
-        weights[delay->kind == PRICE_BRANCH] += delay->weight;
-    for (const Delay *delay = window->delays; delay < end; delay++) {
-        int side = delay->kind == PRICE_BRANCH;
-        float share = weights[side] > 0 ? delay->weight / weights[side] : 0;
-        if (delay->is_known)
-            prices_learn(prices, delay->site_key, delay->kind, share * cycles[side],
-                         delay->is_chained, window->number);
+enum { CAUSE_MISS, CAUSE_BRANCH, CAUSES };
+
+static int cause_of(const WindowDelay *delay) {
+    return delay->kind == COST_BRANCH ? CAUSE_BRANCH : CAUSE_MISS;
+}
+
+void window_teach_costs(const TimedWindow *window, float branch_cycles, float miss_cycles,
+                        CostTable *costs) {
+    for (const TimedBlockRun *run = window->runs; run < window->runs + window->run_count; run++)
+        cost_table_learn_work(costs, run->block, run->cycles, window->number);
+    const WindowDelay *end = window->delays + window->delay_count;
+    const float cycles[CAUSES] = {
+        [CAUSE_MISS] = MAX(miss_cycles, 0), [CAUSE_BRANCH] = MAX(branch_cycles, 0)};
+    float weights[CAUSES] = {0};
+    for (const WindowDelay *delay = window->delays; delay < end; delay++)
+        weights[cause_of(delay)] += delay->weight;
+    for (const WindowDelay *delay = window->delays; delay < end; delay++) {
+        int cause = cause_of(delay);
+        float share = weights[cause] > 0 ? delay->weight / weights[cause] : 0;
+        if (delay->is_decoded)
+            cost_table_learn(costs, delay->site_key, delay->kind, share * cycles[cause],
+                             delay->is_chained, window->number);
     }
 }

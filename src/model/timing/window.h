@@ -1,33 +1,56 @@
-// What one window of the pipeline has seen, until it becomes prices.
+// What the pipeline has seen in one window, until the window ends and that becomes costs.
 //
-// The pipeline knows how long all of a window's misses delayed it, but overlapping misses have no
+// The pipeline knows how long all of a window's misses delayed it, but misses that overlap have no
 // delay of their own. So each gets a share of the whole, by its weight; mispredictions likewise.
 #pragma once
 
-#include "model/timing/pipeline.h"
+#include "base/slow_assert.h"
+#include "model/timing/cost_table.h"
 
+// A window's length is in *steps*, which follow the time that timing it takes. An instruction is
+// one step. That is a few times what a core has in flight, so most of a window runs on a full
+// pipeline.
+enum { WINDOW_STEPS = 2048, STEPS_OF_MISS = 2 };
+
+// One miss of a cache or a TLB, or one misprediction.
 typedef struct {
     uint32_t site_key;
-    uint8_t kind; // PriceKind
+    uint8_t kind; // CostKind
     bool is_chained;
-    bool is_known; // its block was decoded, so its price is worth learning
+    bool is_decoded; // its block was, so its cost is worth learning
     float weight;
-} Delay;
+} WindowDelay;
 
 typedef struct {
     uint32_t block;
-    float cycles;
-} BlockRun;
+    float cycles; // if nothing had missed or been mispredicted
+} TimedBlockRun;
 
-// A window's last block may go past its end.
-enum { WINDOW_MAX_DELAYS = WINDOW_STEPS + 2 * BATCH_MAX_MISSES };
+// There is at most one delay for each step, but a window's last block may go past its end.
+enum { WINDOW_MAX_DELAYS = WINDOW_STEPS + STEPS_OF_MISS * BATCH_MAX_MISSES };
 
 typedef struct {
     uint32_t number; // from 1
     uint32_t run_count, delay_count;
-    BlockRun runs[WINDOW_STEPS];
-    Delay delays[WINDOW_MAX_DELAYS];
-} Window;
+    TimedBlockRun runs[WINDOW_STEPS];
+    WindowDelay delays[WINDOW_MAX_DELAYS];
+} TimedWindow;
 
-void window_set_prices(const Window *window, float branch_cycles, float miss_cycles,
-                       Prices *prices);
+static inline void window_forget(TimedWindow *window) {
+    window->run_count = window->delay_count = 0;
+}
+
+static inline void window_add_run(TimedWindow *window, TimedBlockRun run) {
+    slow_assert(window->run_count < WINDOW_STEPS);
+    window->runs[window->run_count++] = run;
+}
+
+// A delay of COST_NONE is left out.
+static inline void window_add_delay(TimedWindow *window, WindowDelay delay) {
+    slow_assert(window->delay_count < WINDOW_MAX_DELAYS);
+    if (delay.kind != COST_NONE) window->delays[window->delay_count++] = delay;
+}
+
+// The cycles are what all its mispredictions added, and what all its misses added to that.
+void window_teach_costs(const TimedWindow *window, float branch_cycles, float miss_cycles,
+                        CostTable *costs);

@@ -16,7 +16,7 @@ void naive_core_clear(NaiveCore *core) {
 
 static void count(NaiveCore *core, SimEvent event, uint64_t times) {
     core->totals.counts[event] += times;
-    core->totals.places[event] += times * core->instruction;
+    core->totals.address_sums[event] += times * core->instruction;
 }
 
 static void count_each(NaiveCore *core, EventSet events) {
@@ -42,16 +42,16 @@ static void count_accesses(NaiveCore *core, AccessKind kind, uint64_t lines, uin
 typedef struct {
     size_t count;
     uint64_t starts[4096];
-} Lines;
+} LineList;
 
-static void add_byte(const NaiveCore *core, Lines *lines, uint64_t address) {
+static void add_byte(const NaiveCore *core, LineList *lines, uint64_t address) {
     uint64_t start = address & ~(uint64_t)(core->model.line_bytes - 1);
     if (lines->count && lines->starts[lines->count - 1] == start) return;
     g_assert(lines->count < G_N_ELEMENTS(lines->starts));
     lines->starts[lines->count++] = start;
 }
 
-static void add_bytes(const NaiveCore *core, Lines *lines, uint64_t start, uint64_t size_bytes) {
+static void add_bytes(const NaiveCore *core, LineList *lines, uint64_t start, uint64_t size_bytes) {
     for (uint64_t i = 0; i < size_bytes; i++) add_byte(core, lines, start + i);
 }
 
@@ -59,7 +59,7 @@ static NaiveUse use_of(const AccessDefinition *access) {
     return access->kind == ACCESS_STORE ? NAIVE_STORE : NAIVE_LOAD;
 }
 
-static void use_lines(NaiveCore *core, NaiveUse use, const Lines *lines, bool as_one) {
+static void use_lines(NaiveCore *core, NaiveUse use, const LineList *lines, bool as_one) {
     EventSet so_far = 0;
     for (size_t i = 0; i < lines->count; i++) {
         EventSet events = naive_memory_use(core->memory, use, lines->starts[i]);
@@ -86,7 +86,7 @@ static bool is_live(const AccessDefinition *access, const uint64_t *record, unsi
 
 static void run_lanes(NaiveCore *core, const AccessDefinition *access, const uint64_t *record) {
     uint64_t base = base_of(access, record), size = access->size_bytes, live = 0;
-    Lines lines;
+    LineList lines;
     lines.count = 0;
     for (unsigned lane = 0; lane < access->lanes; lane++) {
         if (!is_live(access, record, lane)) continue;
@@ -113,7 +113,7 @@ static void run_scalar(NaiveCore *core, const AccessDefinition *access, const ui
         int64_t width = 8 * access->size_bytes, element = bit / width - (bit % width < 0);
         start += (uint64_t)element * access->size_bytes;
     }
-    Lines lines;
+    LineList lines;
     lines.count = 0;
     add_bytes(core, &lines, start, access->size_bytes);
     use_lines(core, use_of(access), &lines,
@@ -124,7 +124,7 @@ static void run_scalar(NaiveCore *core, const AccessDefinition *access, const ui
 
 static void run_string(NaiveCore *core, const ParsedBlock *block, const uint64_t *record,
                        bool finishes) {
-    Lines lines[2];
+    LineList lines[2];
     lines[0].count = lines[1].count = 0;
     uint64_t elements = 0;
     bool stores = false;
@@ -156,7 +156,7 @@ void naive_core_run_part(NaiveCore *core, const ParsedBlock *block, const uint64
     core->instruction = block->block.address;
     for (unsigned i = 0; i < MAX(completed, 1); i++) {
         if (i) core->instruction += block->instruction_bytes[i - 1];
-        Lines lines;
+        LineList lines;
         lines.count = 0;
         add_bytes(core, &lines, core->instruction, block->instruction_bytes[i]);
         use_lines(core, NAIVE_FETCH, &lines, false);

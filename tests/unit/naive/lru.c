@@ -8,9 +8,9 @@ NaiveLru naive_lru_new(CpuTable shape) {
 bool naive_lru_use(NaiveLru *table, uint64_t number, uint64_t key) {
     if (!table->sets) return false;
     uint64_t *set = table->keys + number % table->sets * table->ways, moving = key + 1;
-    for (uint32_t place = 0; place < table->ways && moving; place++) {
-        uint64_t older = set[place];
-        set[place] = moving;
+    for (uint32_t way = 0; way < table->ways && moving; way++) {
+        uint64_t older = set[way];
+        set[way] = moving;
         if (older == key + 1) return true;
         moving = older;
     }
@@ -19,7 +19,7 @@ bool naive_lru_use(NaiveLru *table, uint64_t number, uint64_t key) {
 
 bool naive_lru_holds(const NaiveLru *table, uint64_t number, uint64_t key) {
     const uint64_t *set = table->keys + number % table->sets * table->ways;
-    for (uint32_t place = 0; place < table->ways; place++)
-        if (set[place] == key + 1) return true;
+    for (uint32_t way = 0; way < table->ways; way++)
+        if (set[way] == key + 1) return true;
     return false;
 }

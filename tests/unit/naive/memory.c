@@ -1,31 +1,70 @@
-// The hierarchy of caches, and the two levels of TLBs.
+// Puts the hierarchy together:
+//
+//     l1i -+-> l2 -> llc          itlb -+-> l2tlb
+//     l1d -+                      dtlb -+
 #include "naive.h"
 
 struct NaiveMemory {
     CpuModel model;
-    NaiveLru l1i, l1d, l2, llc, itlb, dtlb, l2tlb;
+    GPtrArray *levels; // owns them all
+    NaiveCache *l1i, *l1d, *itlb, *dtlb;
     AddressRange *huge_ranges;
     size_t huge_count;
 };
 
+static EventSet only(SimEvent event) {
+    return (EventSet)1 << event;
+}
+
+// What a miss counts as: one event for each kind of use, and others for all of them.
+typedef struct {
+    SimEvent load, store, fetch;
+    EventSet any;
+} MissNames;
+
+static NaiveCache *add_level(NaiveMemory *memory, CpuTable shape, NaiveCache *parent,
+                             MissNames names) {
+    NaiveCache *cache = g_new(NaiveCache, 1);
+    *cache = (NaiveCache){naive_lru_new(shape),
+                          parent,
+                          {[NAIVE_LOAD] = only(names.load) | names.any,
+                           [NAIVE_STORE] = only(names.store) | names.any,
+                           [NAIVE_FETCH] = only(names.fetch) | names.any}};
+    g_ptr_array_add(memory->levels, cache);
+    return cache;
+}
+
+static void free_level(void *cache) {
+    g_free(((NaiveCache *)cache)->table.keys);
+    g_free(cache);
+}
+
+// An absent level stays in the hierarchy, and always misses.
 NaiveMemory *naive_memory_new(const CpuModel *model) {
-    NaiveMemory memory = {
-        .model = *model,
-        .l1i = naive_lru_new(model->l1i),
-        .l1d = naive_lru_new(model->l1d),
-        .l2 = naive_lru_new(model->l2),
-        .llc = naive_lru_new(model->llc),
-        .itlb = naive_lru_new(model->itlb),
-        .dtlb = naive_lru_new(model->dtlb),
-        .l2tlb = naive_lru_new(model->l2tlb),
-    };
-    return g_memdup2(&memory, sizeof memory);
+    const MissNames of_l1 = {SIM_L1_LOAD_MISSES, SIM_L1_STORE_MISSES, SIM_L1_FETCH_MISSES,
+                             only(SIM_L2_ACCESSES)};
+    const MissNames of_l2 = {SIM_LLC_LOADS, SIM_LLC_STORES, SIM_LLC_FETCHES,
+                             only(SIM_L2_MISSES) | only(SIM_CACHE_REFERENCES)};
+    const MissNames of_llc = {SIM_LLC_LOAD_MISSES, SIM_LLC_STORE_MISSES, SIM_LLC_FETCH_MISSES,
+                              only(SIM_CACHE_MISSES)};
+    const MissNames of_l1_tlb = {SIM_TLB_LOAD_MISSES, SIM_TLB_STORE_MISSES, SIM_TLB_FETCH_MISSES,
+                                 0};
+    const MissNames of_l2_tlb = {SIM_LOAD_WALKS, SIM_STORE_WALKS, SIM_FETCH_WALKS, 0};
+
+    NaiveMemory *memory = g_new(NaiveMemory, 1);
+    *memory = (NaiveMemory){.model = *model, .levels = g_ptr_array_new_with_free_func(free_level)};
+    NaiveCache *llc = add_level(memory, model->llc, NULL, of_llc);
+    NaiveCache *l2 = add_level(memory, model->l2, llc, of_l2);
+    memory->l1i = add_level(memory, model->l1i, l2, of_l1);
+    memory->l1d = add_level(memory, model->l1d, l2, of_l1);
+    NaiveCache *l2tlb = add_level(memory, model->l2tlb, NULL, of_l2_tlb);
+    memory->itlb = add_level(memory, model->itlb, l2tlb, of_l1_tlb);
+    memory->dtlb = add_level(memory, model->dtlb, l2tlb, of_l1_tlb);
+    return memory;
 }
 
 void naive_memory_free(NaiveMemory *memory) {
-    NaiveLru tables[] = {memory->l1i,  memory->l1d,  memory->l2,   memory->llc,
-                         memory->itlb, memory->dtlb, memory->l2tlb};
-    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) g_free(tables[i].keys);
+    g_ptr_array_unref(memory->levels);
     g_free(memory->huge_ranges);
     g_free(memory);
 }
@@ -36,42 +75,19 @@ void naive_memory_set_huge_ranges(NaiveMemory *memory, const AddressRange *range
     memory->huge_count = count;
 }
 
-static const struct {
-    SimEvent l1_miss, llc_use, llc_miss, l1_tlb_miss, walk;
-} names[] = {
-    [NAIVE_LOAD] = {SIM_L1_LOAD_MISSES, SIM_LLC_LOADS, SIM_LLC_LOAD_MISSES, SIM_TLB_LOAD_MISSES,
-                    SIM_LOAD_WALKS},
-    [NAIVE_STORE] = {SIM_L1_STORE_MISSES, SIM_LLC_STORES, SIM_LLC_STORE_MISSES,
-                     SIM_TLB_STORE_MISSES, SIM_STORE_WALKS},
-    [NAIVE_FETCH] = {SIM_L1_FETCH_MISSES, SIM_LLC_FETCHES, SIM_LLC_FETCH_MISSES,
-                     SIM_TLB_FETCH_MISSES, SIM_FETCH_WALKS},
-};
-
-static EventSet only(SimEvent event) {
-    return (EventSet)1 << event;
-}
-
-static EventSet use_caches(NaiveMemory *memory, NaiveUse use, uint64_t address) {
-    uint64_t line = address / memory->model.line_bytes;
-    if (naive_lru_use(use == NAIVE_FETCH ? &memory->l1i : &memory->l1d, line, line)) return 0;
-    EventSet events = only(names[use].l1_miss) | only(SIM_L2_ACCESSES);
-    if (naive_lru_use(&memory->l2, line, line)) return events;
-    events |= only(SIM_L2_MISSES) | only(names[use].llc_use) | only(SIM_CACHE_REFERENCES);
-    if (naive_lru_use(&memory->llc, line, line)) return events;
-    return events | only(names[use].llc_miss) | only(SIM_CACHE_MISSES);
-}
-
-static EventSet use_tlbs(NaiveMemory *memory, NaiveUse use, uint64_t address) {
-    uint64_t page_bytes = memory->model.page_bytes;
+static uint64_t page_bytes_at(const NaiveMemory *memory, uint64_t address) {
     for (size_t i = 0; i < memory->huge_count; i++)
         if (memory->huge_ranges[i].start <= address && address < memory->huge_ranges[i].end)
-            page_bytes = MAX(page_bytes, 2 << 20);
-    uint64_t page = address / page_bytes, key = 2 * page + (page_bytes != memory->model.page_bytes);
-    if (naive_lru_use(use == NAIVE_FETCH ? &memory->itlb : &memory->dtlb, page, key)) return 0;
-    if (naive_lru_use(&memory->l2tlb, page, key)) return only(names[use].l1_tlb_miss);
-    return only(names[use].l1_tlb_miss) | only(names[use].walk);
+            return MAX(memory->model.page_bytes, 2 << 20);
+    return memory->model.page_bytes;
 }
 
 EventSet naive_memory_use(NaiveMemory *memory, NaiveUse use, uint64_t address) {
-    return use_caches(memory, use, address) | use_tlbs(memory, use, address);
+    uint64_t line = address / memory->model.line_bytes;
+    uint64_t page_bytes = page_bytes_at(memory, address), page = address / page_bytes;
+    // A huge page is not the small page that has the same number.
+    uint64_t page_key = 2 * page + (page_bytes != memory->model.page_bytes);
+    bool is_fetch = use == NAIVE_FETCH;
+    return naive_cache_use(is_fetch ? memory->l1i : memory->l1d, use, line, line) |
+           naive_cache_use(is_fetch ? memory->itlb : memory->dtlb, use, page, page_key);
 }

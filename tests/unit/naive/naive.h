@@ -9,7 +9,7 @@
 // Each set is a list of keys, from the most recently used. An absent table holds nothing.
 typedef struct {
     uint32_t sets, ways;
-    uint64_t *keys; // plus one, so that 0 is an empty place
+    uint64_t *keys; // plus one, so that 0 is an empty way
 } NaiveLru;
 
 NaiveLru naive_lru_new(CpuTable shape);
@@ -17,9 +17,21 @@ NaiveLru naive_lru_new(CpuTable shape);
 bool naive_lru_use(NaiveLru *table, uint64_t number, uint64_t key);
 bool naive_lru_holds(const NaiveLru *table, uint64_t number, uint64_t key);
 
-typedef enum { NAIVE_LOAD, NAIVE_STORE, NAIVE_FETCH } NaiveUse;
+typedef enum { NAIVE_LOAD, NAIVE_STORE, NAIVE_FETCH, NAIVE_USES } NaiveUse;
 typedef uint64_t EventSet; // a bit for each SimEvent
 
+// A level of caches or of TLBs. It passes each miss on to its parent, which several may share.
+typedef struct NaiveCache NaiveCache;
+struct NaiveCache {
+    NaiveLru table;
+    NaiveCache *parent;               // NULL where memory or the page walker comes next
+    EventSet miss_events[NAIVE_USES]; // what a miss here counts as
+};
+
+// Looks up a line or a page, here and in the parents as far as it misses. Returns the events.
+EventSet naive_cache_use(NaiveCache *cache, NaiveUse use, uint64_t number, uint64_t key);
+
+// One core's caches and TLBs.
 typedef struct NaiveMemory NaiveMemory;
 NaiveMemory *naive_memory_new(const CpuModel *model);
 void naive_memory_free(NaiveMemory *memory);
@@ -40,9 +52,9 @@ bool naive_predictor_misses(NaivePredictor *predictor, NaiveBranch branch);
 
 // The counts, and checksums of where they arose.
 typedef struct {
-    uint64_t counts[SIM_EVENT_COUNT]; // all but cycles
-    uint64_t places[SIM_EVENT_COUNT]; // the sum of the instruction's address, over each occurrence
-    uint64_t return_slots;            // for each slot in turn: times 3, plus its address
+    uint64_t counts[SIM_EVENT_COUNT];       // all but cycles
+    uint64_t address_sums[SIM_EVENT_COUNT]; // of the instruction, for each occurrence
+    uint64_t return_slots;                  // for each slot in turn: times 3, plus its address
 } NaiveTotals;
 
 typedef struct {

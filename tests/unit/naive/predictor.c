@@ -11,20 +11,20 @@ typedef struct {
     int counter; // from -4 to 3; taken from 0 up
     uint32_t target;
     bool confident;
-} Entry;
+} TableEntry;
 
 // What the target buffer knows of a branch.
 typedef struct {
     uint64_t key;
     bool varies;
-    Entry own;
-} Known;
+    TableEntry own;
+} KnownBranch;
 
 struct NaivePredictor {
     CpuPredictor shape;
     NaiveLru buffer;
     GHashTable *known; // also of branches that have left the buffer
-    Entry *directions[TABLES], *targets[TABLES];
+    TableEntry *directions[TABLES], *targets[TABLES];
     uint32_t footprints[CPU_MAX_HISTORY]; // from the newest
     uint32_t stack[CPU_MAX_RETURN_STACK]; // from the top
     struct {
@@ -40,8 +40,8 @@ NaivePredictor *naive_predictor_new(const CpuPredictor *shape) {
     predictor->buffer = naive_lru_new(shape->target_buffer);
     predictor->known = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
     for (int table = 0; table < TABLES; table++) {
-        predictor->directions[table] = g_new0(Entry, shape->tagged_entries);
-        predictor->targets[table] = g_new0(Entry, shape->indirect_entries);
+        predictor->directions[table] = g_new0(TableEntry, shape->tagged_entries);
+        predictor->targets[table] = g_new0(TableEntry, shape->indirect_entries);
     }
     return predictor;
 }
@@ -70,15 +70,15 @@ static bool is_taken(NaiveBranch branch) {
 }
 
 typedef struct {
-    Entry *entries[TABLES], *provider;
+    TableEntry *entries[TABLES], *provider;
     uint32_t tags[TABLES];
     int longer; // the first table with a longer history than the provider's
-} Lookup;
+} TableLookup;
 
-static Lookup look_up(const NaivePredictor *predictor, NaiveBranch branch, Entry *own) {
+static TableLookup look_up(const NaivePredictor *predictor, NaiveBranch branch, TableEntry *own) {
     bool indirect = is_indirect(branch);
     uint64_t size = indirect ? predictor->shape.indirect_entries : predictor->shape.tagged_entries;
-    Lookup found = {.provider = own};
+    TableLookup found = {.provider = own};
     for (int table = 0; table < TABLES; table++) {
         uint32_t key = hash(branch.end), weight = 1;
         for (uint32_t age = 0; age < predictor->shape.history[table]; age++, weight *= 5)
@@ -93,13 +93,13 @@ static Lookup look_up(const NaivePredictor *predictor, NaiveBranch branch, Entry
     return found;
 }
 
-static bool direction_misses(Lookup found, bool taken) {
+static bool direction_misses(TableLookup found, bool taken) {
     int counter = found.provider->counter;
     found.provider->counter = taken ? MIN(counter + 1, 3) : MAX(counter - 1, -4);
     if ((counter >= 0) == taken) return false;
     for (int table = found.longer; table < TABLES; table++) {
         if (found.entries[table]->counter > 0 || found.entries[table]->counter < -1) continue;
-        *found.entries[table] = (Entry){.tag = found.tags[table], .counter = taken ? 0 : -1};
+        *found.entries[table] = (TableEntry){.tag = found.tags[table], .counter = taken ? 0 : -1};
         return true;
     }
     for (int table = found.longer; table < TABLES; table++)
@@ -107,7 +107,7 @@ static bool direction_misses(Lookup found, bool taken) {
     return true;
 }
 
-static bool target_misses(Lookup found, Entry *own, uint32_t target) {
+static bool target_misses(TableLookup found, TableEntry *own, uint32_t target) {
     bool missed = found.provider->target != target;
     if (!found.provider->confident) found.provider->target = target;
     found.provider->confident = !missed;
@@ -115,7 +115,7 @@ static bool target_misses(Lookup found, Entry *own, uint32_t target) {
     if (!missed) return false;
     for (int table = found.longer; table < TABLES; table++) {
         if (found.entries[table]->confident) continue;
-        *found.entries[table] = (Entry){.tag = found.tags[table], .target = target};
+        *found.entries[table] = (TableEntry){.tag = found.tags[table], .target = target};
         return true;
     }
     for (int table = found.longer; table < TABLES; table++) found.entries[table]->confident = false;
@@ -128,14 +128,15 @@ static bool buffer_misses(NaivePredictor *predictor, NaiveBranch branch) {
     if (!is_taken(branch) && !naive_lru_holds(&predictor->buffer, hash(branch.end), key))
         return false;
     if (!naive_lru_use(&predictor->buffer, hash(branch.end), key)) {
-        Known *fresh = g_memdup2(&(Known){.key = key, .own.target = target}, sizeof *fresh);
+        KnownBranch *fresh =
+            g_memdup2(&(KnownBranch){.key = key, .own.target = target}, sizeof *fresh);
         g_hash_table_replace(predictor->known, &fresh->key, fresh);
         return true;
     }
-    Known *known = g_hash_table_lookup(predictor->known, &key);
+    KnownBranch *known = g_hash_table_lookup(predictor->known, &key);
     if (!known->varies) {
         known->varies = known->own.target != target;
-        known->own = (Entry){.counter = is_taken(branch) ? 0 : -1, .target = target};
+        known->own = (TableEntry){.counter = is_taken(branch) ? 0 : -1, .target = target};
         return known->varies;
     }
     if (is_indirect(branch))

@@ -11,7 +11,7 @@ uint64_t random_word(RandomProgram *program) {
 }
 
 static void add_instructions(RandomProgram *program, RandomBlock *block, unsigned count) {
-    BlockDefinition *whole = &block->source.block;
+    BlockDefinition *whole = &block->parsed.block;
     unsigned most_bytes = (unsigned)RANDOM_PICK(program, 4, 7, 15);
     most_bytes = MIN(most_bytes, BLOCK_MAX_BYTES / count);
     while (whole->instruction_count < count) {
@@ -23,7 +23,7 @@ static void add_instructions(RandomProgram *program, RandomBlock *block, unsigne
 
 // Runs of accesses near one base, as to a stack frame or the fields of a structure.
 static void add_plain_accesses(RandomProgram *program, RandomBlock *block) {
-    BlockDefinition *whole = &block->source.block;
+    BlockDefinition *whole = &block->parsed.block;
     unsigned count = random_below(program, whole->instruction_count + 3U), word = 0, reach = 1;
     if (random_one_in(program, 100)) count = BLOCK_MAX_ACCESSES;
     whole->access_count = (uint8_t)MIN(count, BLOCK_MAX_ACCESSES);
@@ -53,7 +53,7 @@ static void add_plain_accesses(RandomProgram *program, RandomBlock *block) {
 
 // Word 1 is the base; word 2 a string's end or a bit number; words 3 to 6 a mask; then indices.
 static void add_special_accesses(RandomProgram *program, RandomBlock *block) {
-    BlockDefinition *whole = &block->source.block;
+    BlockDefinition *whole = &block->parsed.block;
     AccessDefinition *access = &block->accesses[0];
     whole->access_count = 1;
     whole->record_words = RECORD_MAX_WORDS;
@@ -79,7 +79,7 @@ static void add_special_accesses(RandomProgram *program, RandomBlock *block) {
 }
 
 static void choose_branch(RandomProgram *program, RandomBlock *block) {
-    block->source.block.branch = (uint8_t)RANDOM_PICK(
+    block->parsed.block.branch = (uint8_t)RANDOM_PICK(
         program, BRANCH_NONE, BRANCH_CONDITIONAL, BRANCH_CONDITIONAL, BRANCH_CONDITIONAL,
         BRANCH_CONDITIONAL, BRANCH_CONDITIONAL, BRANCH_JUMP, BRANCH_CALL, BRANCH_INDIRECT_JUMP,
         BRANCH_INDIRECT_CALL, BRANCH_RETURN, BRANCH_RETURN);
@@ -93,8 +93,8 @@ static void choose_branch(RandomProgram *program, RandomBlock *block) {
 // A jump into the middle of a block makes another that ends in the same place: mostly in the same
 // branch, but in another if the code has been changed.
 static void make_tail(RandomProgram *program, RandomBlock *block, RandomBlock *before) {
-    BlockDefinition *whole = &block->source.block;
-    const BlockDefinition *longer = &before->source.block;
+    BlockDefinition *whole = &block->parsed.block;
+    const BlockDefinition *longer = &before->parsed.block;
     whole->instruction_count = 1;
     whole->size_bytes = block->instruction_bytes[0] =
         before->instruction_bytes[longer->instruction_count - 1];
@@ -110,7 +110,7 @@ static void make_block(RandomProgram *program, uint32_t index, uint64_t address,
     RandomBlock *block = &program->blocks[index];
     block->id = index + 1;
     block->follower = block->id % program->block_count;
-    block->source = (ParsedBlock){
+    block->parsed = (ParsedBlock){
         {.address = address, .record_words = 1}, block->accesses, block->instruction_bytes, code};
     if (has_addresses && random_one_in(program, 40)) {
         add_instructions(program, block, 1);
@@ -118,7 +118,7 @@ static void make_block(RandomProgram *program, uint32_t index, uint64_t address,
         return;
     }
     choose_branch(program, block);
-    const BlockDefinition *before = index ? &block[-1].source.block : NULL;
+    const BlockDefinition *before = index ? &block[-1].parsed.block : NULL;
     if (before && before->address + before->size_bytes == address &&
         before->instruction_count > 1 && random_one_in(program, 10))
         make_tail(program, block, block - 1);
@@ -143,7 +143,7 @@ RandomProgram *random_program_new(const CpuModel *model, uint32_t seed, uint32_t
         }
         if (i == block_count / 2) address += 0x7f0000000000;
         make_block(program, i, address, has_addresses);
-        const BlockDefinition *made = &program->blocks[i].source.block;
+        const BlockDefinition *made = &program->blocks[i].parsed.block;
         address = made->address + made->size_bytes;
     }
     random_run_new_phase(program);

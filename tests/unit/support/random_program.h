@@ -10,7 +10,7 @@
 enum { RANDOM_MAX_TARGETS = 6, RANDOM_STACK_DEPTH = 64 };
 
 typedef struct {
-    ParsedBlock source; // points into this
+    ParsedBlock parsed; // points into this
     AccessDefinition accesses[BLOCK_MAX_ACCESSES];
     uint8_t instruction_bytes[BLOCK_MAX_INSTRUCTIONS];
     uint64_t anchors[RECORD_MAX_WORDS]; // by word: the least offset that may be added to it
@@ -63,5 +63,5 @@ const RandomBlock *random_run_block(RandomProgram *program, uint64_t *record);
 size_t random_run_huge_ranges(RandomProgram *program, AddressRange ranges[static 16]);
 
 static inline uint64_t random_run_next_address(const RandomProgram *program) {
-    return program->blocks[program->next].source.block.address;
+    return program->blocks[program->next].parsed.block.address;
 }

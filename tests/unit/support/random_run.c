@@ -1,7 +1,7 @@
 // Where a RandomProgram goes, and which data it uses.
 #include "random_program.h"
 
-#include "model/first_level.h"
+#include "model/cache/first_level.h"
 
 // From half of a table's size to half as much again, where the order of its entries matters most.
 static uint32_t about(RandomProgram *program, uint32_t entries) {
@@ -88,7 +88,7 @@ static void write_special(RandomProgram *program, const AccessDefinition *access
 static uint32_t choose_next(RandomProgram *program, RandomBlock *block) {
     uint32_t turn = block->period ? block->runs++ % block->period : random_below(program, 6);
     if (program->phase.is_steady) turn = 0;
-    BranchKind kind = block->source.block.branch;
+    BranchKind kind = block->parsed.block.branch;
     if (kind == BRANCH_CALL || kind == BRANCH_INDIRECT_CALL)
         program->stack[++program->depth % RANDOM_STACK_DEPTH] = block->follower;
     switch (kind) {
@@ -108,7 +108,7 @@ static uint32_t choose_next(RandomProgram *program, RandomBlock *block) {
 
 const RandomBlock *random_run_block(RandomProgram *program, uint64_t *record) {
     RandomBlock *block = &program->blocks[program->next];
-    const BlockDefinition *whole = &block->source.block;
+    const BlockDefinition *whole = &block->parsed.block;
     const RandomPhase *phase = &program->phase;
     record[0] = record_header(block->id, whole->record_words);
     if (block->accesses[0].form == FORM_STRING)

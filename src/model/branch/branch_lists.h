@@ -1,0 +1,52 @@
+// The branches of one batch that a predictor must look at, sorted into a list for each kind.
+//
+// The target buffer's pass writes the lists, or scan.h's does where there is no target buffer. A
+// predictor then takes each list in a loop of its own, which has no branch on the kind. This is
+// working memory, and holds nothing from one batch to the next.
+#pragma once
+
+#include "model/branch/core_flow.h"
+#include "model/branch/mispredictions.h"
+#include "model/carver.h"
+
+// A value for each block of a batch. After them there is room to store a whole vector, and then
+// four more lines of the host's cache. With an odd number of lines in each, columns that are walked
+// together do not meet in the same sets of that cache.
+typedef uint32_t
+    BranchColumn[BATCH_MAX_BLOCKS + VECTOR_MAX_LANES + 4 * HOST_LINE_BYTES / sizeof(uint32_t)];
+
+// Branches that have gone to more than one target. Cachegrind's predictor uses only `runs`.
+typedef struct {
+    BranchColumn runs;   // BranchRun
+    BranchColumn hashes; // of the address after each
+    BranchColumn ranks;  // how many taken branches of the batch came before each
+} VaryingBranches;
+
+typedef struct {
+    size_t groups, taken, conditionals, indirects, stack_moves;
+} BranchListCounts;
+
+enum {
+    PATH_KEPT = CPU_MAX_HISTORY + 1,           // running hashes that pass from batch to batch
+    MOST_BRANCH_GROUPS = BATCH_MAX_BLOCKS / 4, // the narrowest vector has four lanes
+};
+
+typedef struct {
+    VaryingBranches conditionals, indirects;
+    BranchColumn keys[CPU_TAGGED_TABLES]; // of each conditional; the tagged predictor writes these
+    BranchColumn indirect_targets;
+    BranchColumn stack_moves;     // a BranchRun for each call and return
+    BranchColumn stack_addresses; // what each call pushes, and where each return went
+    // From PATH_KEPT on, the footprint of each taken branch. The tagged predictor puts its history
+    // before them, and turns them into running hashes.
+    uint32_t path[PATH_KEPT + BATCH_MAX_BLOCKS + 2 * VECTOR_MAX_LANES];
+    // A *group* is one vector of blocks. These count what came before each group.
+    uint16_t taken_before[MOST_BRANCH_GROUPS], conditionals_before[MOST_BRANCH_GROUPS];
+    BranchListCounts counts;
+
+    Mispredictions mispredicted; // the result, to which each pass adds
+} BranchLists;
+
+static inline void branch_lists_note(BranchLists *lists, BranchRun run, bool missed) {
+    mispredictions_note(&lists->mispredicted, run & RUN_POSITION_MASK, missed);
+}

@@ -1,0 +1,41 @@
+// Predicts the branches that vary, from tagged tables that see ever longer histories, as TAGE does;
+// and returns, from a stack. docs/models.md defines it.
+//
+// A table's key needs a hash of the last N taken branches: f0 + 5 * f1 + 25 * f2 + ..., from the
+// newest footprint. That hash is linear. So one *running hash* of all branches so far serves every
+// table: the hash of the last N is the newest running hash, less 5^N times the one N branches
+// earlier. Keys thus depend only on what the program did, and are made a vector at a time before
+// any branch is predicted.
+#pragma once
+
+#include "model/branch/branch_lists.h"
+
+enum { PATH_MULTIPLIER = 5 };
+
+typedef struct {
+    uint32_t target;
+    uint16_t tag;
+    bool confident;
+} IndirectEntry;
+
+typedef struct {
+    const CpuPredictor *shape;
+    // Each branch's own entries, by its slot in the target buffer. They are set when it first
+    // varies.
+    uint32_t *last_targets;
+    uint16_t *own_counters;
+    uint16_t *counters[CPU_TAGGED_TABLES]; // a tag above a signed 3-bit counter
+    IndirectEntry *indirect[CPU_TAGGED_TABLES];
+    uint32_t *path; // the running hash after each of the last PATH_KEPT taken branches
+    uint32_t history_weights[CPU_TAGGED_TABLES]; // 5^N, for each table's N
+    uint32_t *return_stack, return_top;          // a ring, and then a spare entry
+    bool may_skip_sure;                          // OPTIMISATION_SURE_BRANCHES
+    bool is_mostly_sure;                         // few counters changed in the last batch
+} TaggedPredictor;
+
+void tagged_predictor_init(TaggedPredictor *predictor, const CpuPredictor *shape,
+                           DisabledSet disabled, Carver *carver);
+
+// Takes the target buffer's lists. It notes its misses there, and adds them to `counts`.
+typedef void TaggedPredictorPass(TaggedPredictor *predictor, BranchLists *lists, SimCounts *counts);
+TaggedPredictorPass IN_EACH_FORM(tagged_predictor_run);

@@ -1,0 +1,43 @@
+#include "model/branch/target_buffer.h"
+
+#include <glib.h>
+
+void target_buffer_init(TargetBuffer *buffer, const BlockTable *blocks, CoreFlow *flows,
+                        Carver *carver) {
+    const CpuTable shape = blocks->model.predictor.target_buffer;
+    g_assert(shape.entries <= CPU_MAX_SMALL_ENTRIES);
+    buffer->blocks = blocks;
+    buffer->flows = flows;
+    lru_init(&buffer->ways, shape, carver);
+    buffer->no_slot = shape.entries; // the first way of the padding
+    buffer->now = buffer->step = buffer->ways.way_mask + 1;
+    // Branches are numbered from 1.
+    buffer->first_blocks = carve(carver, BLOCK_TABLE_MAX_BLOCKS + 1, sizeof(uint32_t));
+    buffer->next_blocks = carve(carver, BLOCK_TABLE_MAX_BLOCKS, sizeof(uint32_t));
+}
+
+static void join_ring(TargetBuffer *buffer, uint32_t block, uint32_t branch_number) {
+    CoreFlow *flow = &buffer->flows[block];
+    if (!buffer->first_blocks[branch_number]) {
+        buffer->first_blocks[branch_number] = block + 1;
+        flow->distance = 0;
+        return;
+    }
+    uint32_t first = buffer->first_blocks[branch_number] - 1;
+    CoreFlow *known = &buffer->flows[first];
+    buffer->next_blocks[block] =
+        known->facts & FLOW_SHARES_BRANCH ? buffer->next_blocks[first] : first;
+    buffer->next_blocks[first] = block;
+    flow->facts = known->facts |= FLOW_SHARES_BRANCH;
+    flow->distance = known->distance;
+    // If the branch is in the buffer, its handle there must get FLOW_SHARES_BRANCH too.
+    if (flow->distance)
+        buffer->ways.tags[flow->facts >> RUN_SLOT_SHIFT] = branch_handle(buffer, block);
+}
+
+void target_buffer_meet_block(TargetBuffer *buffer, uint32_t block) {
+    const BlockFlow *shared = &buffer->blocks->flows[block];
+    g_assert(!buffer->flows[block].facts);
+    buffer->flows[block] = core_flow_new(shared, buffer->no_slot);
+    if (shared->branch_number) join_ring(buffer, block, shared->branch_number);
+}

@@ -1,0 +1,56 @@
+// The branch target buffer, which settles every branch that has only ever gone one way.
+//
+// That is most branches, so the check must be cheap. It searches no table: what the buffer knows of
+// a branch is copied into the CoreFlow of each block that ends in it, and a block is settled if the
+// next one starts where its flow expects. Only a surprise changes the buffer, apart from the time
+// of each use. Branches that have gone to several targets are listed for the tagged predictor.
+#pragma once
+
+#include "model/branch/branch_lists.h"
+#include "model/cache/lru.h"
+
+// A branch's *slot* is its way in `ways`. A tag there is a BranchHandle, or 0 if the way is empty.
+typedef struct {
+    const BlockTable *blocks;
+    CoreFlow *flows; // by Block.number
+    // The blocks that the core has met and that end in one branch form a ring.
+    uint32_t *first_blocks; // by BlockFlow.branch_number: Block.number + 1, or 0
+    uint32_t *next_blocks;  // by Block.number, for those with FLOW_SHARES_BRANCH
+    Lru ways;
+    uint32_t no_slot; // of blocks that are not in the buffer; it has a time, which nothing reads
+    uint32_t now, step;
+    uint64_t rewind_count; // of the clock
+} TargetBuffer;
+
+// `flows` has room for every block of the table, and is all zeros.
+void target_buffer_init(TargetBuffer *buffer, const BlockTable *blocks, CoreFlow *flows,
+                        Carver *carver);
+
+// Takes a batch of at least one block. It adds the static counts and its own misses to `counts`,
+// notes those misses in `lists`, and fills the lists.
+typedef void TargetBufferPass(TargetBuffer *buffer, const Batch *batch, BranchLists *lists,
+                              SimCounts *counts);
+TargetBufferPass IN_EACH_FORM(target_buffer_run);
+
+// ---- The upkeep of the flows, which that pass uses ----
+
+// Makes the flow of a block that the core has not met before.
+void target_buffer_meet_block(TargetBuffer *buffer, uint32_t block);
+
+// The number of one block that ends in a branch, above the low half of its facts. With those at
+// hand, an eviction need not wait to read them.
+typedef uint64_t BranchHandle;
+
+static inline BranchHandle branch_handle(const TargetBuffer *buffer, uint32_t block) {
+    return (uint64_t)block << 32 | (uint16_t)buffer->flows[block].facts;
+}
+
+// Gives every block in the branch's ring this distance and slot.
+static inline void target_buffer_set(const TargetBuffer *buffer, BranchHandle branch,
+                                     uint32_t distance, uint32_t slot) {
+    uint32_t first = (uint32_t)(branch >> 32), block = first;
+    do {
+        buffer->flows[block].distance = distance;
+        buffer->flows[block].facts = (uint16_t)branch | slot << RUN_SLOT_SHIFT;
+    } while ((branch & FLOW_SHARES_BRANCH) && (block = buffer->next_blocks[block]) != first);
+}

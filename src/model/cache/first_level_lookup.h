@@ -1,0 +1,30 @@
+// The first level's full look-ups, for an access that has no short cut. Each searches, makes the
+// access the most recent, adds any miss to the batch, and restores the short cut.
+#pragma once
+
+#include "model/cache/first_level.h"
+
+// The batch must have room for two misses. `cell` is for code only, and may be NO_CELL.
+typedef void FirstLevelLookup(FirstLevel *first, MemoryAccess access, uint32_t owner,
+                              uint32_t cell);
+
+typedef struct {
+    FirstLevelLookup *data; // in the cache and the TLB
+    // A fetch looks up its page only if there are TLBs, and then its line only if there are caches.
+    FirstLevelLookup *code_page, *code_line;
+    // The same as `data` and `code_line` where first_level_is_simple(), and quicker for a miss.
+    FirstLevelLookup *simple_data, *simple_code_line;
+} FirstLevelLookups;
+
+extern const FirstLevelLookups IN_EACH_FORM(first_level_lookups);
+
+// Most first-level caches have this shape, which the simple look-ups have as constants. The one for
+// data also needs there to be no TLBs, as in Cachegrind's model.
+enum { SIMPLE_WAYS = 8, SIMPLE_LINE_SHIFT = 6 };
+
+static inline bool first_level_is_simple(const FirstLevel *first, int side) {
+    const Lru *cache = &first->caches[side];
+    return first->has_caches && first->line_shift == SIMPLE_LINE_SHIFT &&
+           cache->ways == SIMPLE_WAYS && cache->sets_are_power_of_two &&
+           (side == SIDE_CODE || !first->has_tlbs);
+}

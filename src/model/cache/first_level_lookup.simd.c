@@ -1,0 +1,294 @@
+// Each look-up does all its searches before it changes anything, since a load that follows a store
+// to a computed address may have to wait for that address.
+#include "model/cache/first_level_lookup.h"
+
+#include "base/slow_assert.h"
+#include "model/cache/lru_search.h"
+
+static bool is_in_huge_page(const FirstLevel *first, uint64_t address) {
+    size_t low = 0, high = first->huge_range_count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (first->huge_ranges[middle].end <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < first->huge_range_count && first->huge_ranges[low].start <= address;
+}
+
+// The way that holds a line or page; or, with flags, the way that it will replace.
+typedef struct {
+    uint32_t way;
+    uint32_t flags; // MissFlags
+} FoundWay;
+
+ALWAYS_INLINE uint64_t line_tag(const FirstLevel *first, uint64_t address) {
+    return address | first->line_mask;
+}
+
+ALWAYS_INLINE FoundWay find_line(const FirstLevel *first, int side, uint64_t address) {
+    const Lru *cache = &first->caches[side];
+    size_t set = lru_set(cache, address >> first->line_shift);
+    uint32_t key = lru_search(cache, set, line_tag(first, address));
+    uint32_t way = first->cache_starts[side] + (uint32_t)set + (key & cache->way_mask);
+    // Where only the TLBs are wanted, the data cache still runs, for the index, but reports
+    // nothing.
+    uint32_t missed = key / LRU_MISS & first->has_caches;
+    return (FoundWay){way, missed * MISS_CACHE};
+}
+
+ALWAYS_INLINE PageHint *page_hint(const FirstLevel *first, int side, uint64_t address) {
+    return &first->page_hints[side][(address >> first->page_shift) % PAGE_HINTS];
+}
+
+enum { HUGE_SHIFT = __builtin_ctz(CPU_HUGE_PAGE_BYTES) };
+
+ALWAYS_INLINE uint64_t page_mask(const FirstLevel *first, bool is_huge) {
+    return is_huge ? (CPU_HUGE_PAGE_BYTES - 1) | HUGE_PAGE_TAG
+                   : (UINT64_C(1) << first->page_shift) - 1;
+}
+
+NEVER_INLINE FoundWay search_page(FirstLevel *first, int side, uint64_t address) {
+    const Lru *tlb = &first->tlbs[side];
+    bool huge = first->page_shift < HUGE_SHIFT && is_in_huge_page(first, address);
+    size_t set = lru_set(tlb, address >> (huge ? HUGE_SHIFT : first->page_shift));
+    uint32_t key = lru_search(tlb, set, address | page_mask(first, huge));
+    uint32_t way = first->tlb_starts[side] + (uint32_t)set + (key & tlb->way_mask);
+    if (key & LRU_MISS) return (FoundWay){way, MISS_TLB | (huge ? MISS_HUGE_PAGE : 0U)};
+    page_hint(first, side, address)->way = way;
+    return (FoundWay){way, 0};
+}
+
+// Sorts the keys with no branch: a way's rank is the number of ways that are newer.
+NEVER_INLINE void queue_victims(VictimQueue *queue, const Lru *tlb) {
+    typedef int32_t Signed __attribute__((vector_size(sizeof(Lanes))));
+    enum { AT_ONCE = 4 }; // vectors of ranks, which stay in registers
+    uint32_t keys[MOST_QUEUED_WAYS] = {0}, ranks[MOST_QUEUED_WAYS];
+    const size_t ways = queue->left = tlb->ways;
+    for (size_t way = 0; way < ways; way += LANES)
+        lanes_store(keys + way, lanes_load(tlb->times + way) | lanes_load(tlb->way_keys + way));
+    for (size_t way = 0; way < ways; way += (size_t)AT_ONCE * LANES) {
+        Signed newer[AT_ONCE] = {0};
+#pragma GCC unroll 4
+        for (size_t other = 0; other < ways; other++)
+#pragma GCC unroll 4
+            for (size_t i = 0; i < AT_ONCE; i++)
+                newer[i] -= (Signed)(lanes_load(keys + way + i * LANES) - keys[other]) >> 31;
+        memcpy(ranks + way, newer, sizeof newer);
+    }
+#pragma GCC unroll 4
+    for (size_t way = 0; way < ways; way++) queue->keys[ranks[way]] = keys[way];
+}
+
+// The victim for a small page, counted from the TLB's first way.
+ALWAYS_INLINE uint32_t victim_page(FirstLevel *first, int side, uint64_t address) {
+    const Lru *tlb = &first->tlbs[side];
+    VictimQueue *queue = &first->victims[side];
+    if (!queue->is_used) {
+        size_t set = lru_set(tlb, address >> first->page_shift);
+        return (uint32_t)set + lru_oldest(tlb, set);
+    }
+    for (;;) {
+        if (UNLIKELY(!queue->left)) queue_victims(queue, tlb);
+        uint32_t key = queue->keys[--queue->left], way = key & tlb->way_mask;
+        if (tlb->times[way] + way == key) return way;
+    }
+}
+
+ALWAYS_INLINE FoundWay find_page(FirstLevel *first, int side, uint64_t address) {
+    PageHint hint = *page_hint(first, side, address);
+    bool is_surely_absent = !hint.page_count && !first->huge_range_count;
+    if (is_surely_absent)
+        return (FoundWay){first->tlb_starts[side] + victim_page(first, side, address), MISS_TLB};
+    if (UNLIKELY((address | first->page_masks[hint.way]) != first->tags[hint.way]))
+        return search_page(first, side, address);
+    return (FoundWay){hint.way, 0};
+}
+
+ALWAYS_INLINE void bring_page_in(FirstLevel *first, int side, uint64_t address, FoundWay page) {
+    bool huge = page.flags & MISS_HUGE_PAGE;
+    PageHint *hint = page_hint(first, side, address);
+    hint->page_count += !huge;
+    uint64_t old_tag = first->tags[page.way], mask = page_mask(first, huge);
+    hint->way = page.way;
+    first->tags[page.way] = address | mask;
+    first->page_masks[page.way] = mask;
+    // One comparison leaves out both a huge page and an empty way, whose tag of 0 wraps round.
+    bool evicts_small_page = old_tag - 1 < HUGE_PAGE_TAG;
+    slow_assert(page_hint(first, side, old_tag)->page_count >= evicts_small_page);
+    page_hint(first, side, old_tag)->page_count -= evicts_small_page;
+}
+
+// Returns the time of this use.
+ALWAYS_INLINE uint32_t tick(FirstLevel *first) {
+    slow_assert(first->now < LRU_MISS);
+    first->now += first->step;
+    return first->now - first->step;
+}
+
+// The Miss is written in any case, and kept only if it has a flag.
+ALWAYS_INLINE void pass_on(FirstLevel *first, MemoryAccess access, uint32_t owner, unsigned flags) {
+    Batch *batch = first->batch;
+    uint32_t count = batch->miss_count;
+    slow_assert(count < BATCH_MAX_MISSES);
+    batch->misses[count] = (Miss){access, owner, flags};
+    batch->miss_count = count + (flags != 0);
+}
+
+// Looks up one line and its page, and puts the line in the index. Returns MissFlags.
+ALWAYS_INLINE unsigned use_data_line(FirstLevel *first, uint64_t address) {
+    FoundWay line = find_line(first, SIDE_DATA, address);
+    FoundWay page = first->has_tlbs ? find_page(first, SIDE_DATA, address) : (FoundWay){NO_WAY};
+
+    // Whatever is in the line's way leaves the index and its page's ring.
+    SiblingWays *siblings = first->siblings, old = siblings[line.way];
+    unindex_line(first, line.way);
+    siblings[old.next].previous = old.previous;
+    siblings[old.previous].next = old.next;
+
+    // The line joins its own page's ring, which is emptied first if the page replaces another.
+    uint16_t next = siblings[page.way].next;
+    if (page.flags) {
+        bring_page_in(first, SIDE_DATA, address, page);
+        unindex_ring(first, page.way, next);
+        next = (uint16_t)page.way;
+    }
+    siblings[line.way] = (SiblingWays){next, (uint16_t)page.way};
+    siblings[next].previous = siblings[page.way].next = (uint16_t)line.way;
+
+    first->tags[line.way] = line_tag(first, address);
+    first->times[line.way] = first->times[page.way] = tick(first);
+    size_t index = line_index(address, first->line_shift);
+    first->line_starts[index] = address & ~first->line_mask;
+    first->indexed_ways[index] = (IndexedWays){(uint16_t)line.way, (uint16_t)page.way};
+    return line.flags | page.flags;
+}
+
+ALWAYS_INLINE bool ways_hold(const FirstLevel *first, IndexedWays ways, uint64_t address) {
+    return first->tags[ways.line] == line_tag(first, address) &&
+           (!first->has_tlbs || first->tags[ways.page] == (address | first->page_masks[ways.page]));
+}
+
+// The short cut, as compiled code takes it too.
+ALWAYS_INLINE bool hits_index(FirstLevel *first, uint64_t address, uint64_t slack_bytes) {
+    size_t index = line_index(address, first->line_shift);
+    if (address - first->line_starts[index] > slack_bytes) return false;
+    IndexedWays ways = first->indexed_ways[index];
+    // Only a damaged trace gives more slack than a line has, and then any count will do.
+    slow_assert(slack_bytes > first->line_mask || ways_hold(first, ways, address));
+    first->times[ways.line] = first->times[ways.page] = tick(first);
+    return true;
+}
+
+NEVER_INLINE void use_two_lines(FirstLevel *first, MemoryAccess access, uint32_t owner) {
+    const uint64_t line_bytes = UINT64_C(1) << first->line_shift;
+    unsigned flags = 0;
+    for (int second = 0; second < 2; second++, access += line_bytes) {
+        uint64_t address = access_address(access);
+        unsigned first_line_flags = flags;
+        flags = hits_index(first, address, line_bytes - 1) ? 0 : use_data_line(first, address);
+        if (second && first->counts_second_lines)
+            flags |= MISS_SECOND_LINE;
+        else if (first_line_flags && flags)
+            flags |= MISS_SAME_ACCESS;
+        pass_on(first, access, owner, flags);
+    }
+}
+
+NEVER_INLINE void use_one_line(FirstLevel *first, MemoryAccess access, uint32_t owner) {
+    pass_on(first, access, owner, use_data_line(first, access_address(access)));
+}
+
+NEVER_INLINE void look_up_data(FirstLevel *first, MemoryAccess access, uint32_t owner,
+                               uint32_t cell) {
+    (void)cell;
+    uint64_t address = access_address(access), slack_bytes = access_slack_bytes(access);
+    if (UNLIKELY(data_access_is_damaged(access))) first->damaged = true;
+    if (hits_index(first, address, slack_bytes)) return;
+    if (UNLIKELY((address & first->line_mask) > slack_bytes))
+        use_two_lines(first, access, owner);
+    else
+        use_one_line(first, access, owner);
+}
+
+ALWAYS_INLINE void use_code_way(FirstLevel *first, FoundWay found, MemoryAccess access,
+                                uint32_t owner, uint32_t cell) {
+    // The way's old cell is emptied, and the new one takes its place. But a hit that brings no cell
+    // leaves the old one, which is still right.
+    if (cell || found.flags) {
+        first->cells[first->cell_of[found.way]] = NO_WAY;
+        first->cells[cell] = found.way;
+        first->cell_of[found.way] = cell;
+    }
+    first->times[found.way] = tick(first);
+    pass_on(first, access, owner, found.flags);
+}
+
+NEVER_INLINE void look_up_code_line(FirstLevel *first, MemoryAccess access, uint32_t owner,
+                                    uint32_t cell) {
+    FoundWay line = find_line(first, SIDE_CODE, access_address(access));
+    first->tags[line.way] = line_tag(first, access_address(access));
+    use_code_way(first, line, access, owner, cell);
+}
+
+static void look_up_code_page(FirstLevel *first, MemoryAccess access, uint32_t owner,
+                              uint32_t cell) {
+    FoundWay page = find_page(first, SIDE_CODE, access_address(access));
+    if (page.flags) bring_page_in(first, SIDE_CODE, access_address(access), page);
+    use_code_way(first, page, access, owner, cell);
+}
+
+// The simple look-ups take only plain misses, and leave all else to the general ones above.
+enum { SIMPLE_LINE_MASK = (1 << SIMPLE_LINE_SHIFT) - 1 };
+
+// The way to replace, or NO_WAY if the line is there.
+ALWAYS_INLINE size_t simple_victim(const FirstLevel *first, int side, uint64_t address) {
+    slow_assert(first_level_is_simple(first, side));
+    Lru cache = first->caches[side]; // a copy, in which the compiler sees the constants
+    cache.ways = SIMPLE_WAYS;
+    cache.way_mask = SIMPLE_WAYS - 1;
+    cache.sets_are_power_of_two = true;
+    size_t set = lru_set(&cache, address >> SIMPLE_LINE_SHIFT);
+    if (UNLIKELY(eight_ways_hold(cache.tags + set, address | SIMPLE_LINE_MASK))) return NO_WAY;
+    return first->cache_starts[side] + set + lru_oldest(&cache, set);
+}
+
+// With no TLBs, no page is ever evicted, so the rings need no upkeep.
+static void look_up_simple_data(FirstLevel *first, MemoryAccess access, uint32_t owner,
+                                uint32_t cell) {
+    uint64_t address = access_address(access);
+    size_t way = simple_victim(first, SIDE_DATA, address);
+    if (UNLIKELY(way == NO_WAY || (address & SIMPLE_LINE_MASK) > access_slack_bytes(access) ||
+                 data_access_is_damaged(access))) {
+        look_up_data(first, access, owner, cell);
+        return;
+    }
+    size_t index = line_index(address, SIMPLE_LINE_SHIFT);
+    size_t old_index = line_index(first->tags[way], SIMPLE_LINE_SHIFT);
+    pass_on(first, access, owner, MISS_CACHE);
+    first->times[way] = tick(first);
+    first->tags[way] = address | SIMPLE_LINE_MASK;
+    first->indexed_ways[index] = (IndexedWays){(uint16_t)way, NO_WAY};
+    first->line_starts[old_index] = unused_line_start(old_index, SIMPLE_LINE_SHIFT);
+    first->line_starts[index] = address & ~(uint64_t)SIMPLE_LINE_MASK;
+}
+
+static void look_up_simple_code_line(FirstLevel *first, MemoryAccess access, uint32_t owner,
+                                     uint32_t cell) {
+    size_t way = simple_victim(first, SIDE_CODE, access_address(access));
+    if (UNLIKELY(way == NO_WAY)) {
+        look_up_code_line(first, access, owner, cell);
+        return;
+    }
+    first->tags[way] = access_address(access) | SIMPLE_LINE_MASK;
+    use_code_way(first, (FoundWay){(uint32_t)way, MISS_CACHE}, access, owner, cell);
+}
+
+const FirstLevelLookups IN_THIS_FORM(first_level_lookups) = {
+    .data = look_up_data,
+    .code_page = look_up_code_page,
+    .code_line = look_up_code_line,
+    .simple_data = look_up_simple_data,
+    .simple_code_line = look_up_simple_code_line,
+};

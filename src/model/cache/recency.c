@@ -1,0 +1,33 @@
+#include "model/cache/recency.h"
+
+#include <string.h>
+
+void recency_init(Recency *table, CpuTable shape, unsigned number_bits, Carver *carver) {
+    if (!shape.entries) return;
+    uint32_t sets = shape.entries / shape.ways;
+    *table = (Recency){
+        .ways = shape.ways,
+        .sets = sets,
+        .stride = shape.ways,
+        .tag_shift = 31 - (unsigned)__builtin_clz(sets),
+        .sets_are_power_of_two = !(sets & (sets - 1)),
+    };
+    bool tags_fit = number_bits <= 31 + table->tag_shift; // and leave a sign bit for huge pages
+    bool is_mostly_padding = shape.ways < RECENCY_LANES / 4;
+    if (!tags_fit || is_mostly_padding) {
+        table->wide_tags = carve(carver, shape.entries, sizeof *table->wide_tags);
+        return;
+    }
+    table->stride = (shape.ways + RECENCY_LANES - 1) / RECENCY_LANES * RECENCY_LANES;
+    table->tags = carve(carver, (size_t)sets * table->stride, sizeof *table->tags);
+}
+
+uint32_t recency_use_wide(const Recency *table, size_t set, uint64_t tag) {
+    uint64_t *tags = table->wide_tags + set;
+    size_t way = 0;
+    while (way < table->ways - 1 && tags[way] != tag) way++;
+    bool missed = tags[way] != tag;
+    memmove(tags + 1, tags, way * sizeof *tags);
+    tags[0] = tag;
+    return (uint32_t)way + missed;
+}

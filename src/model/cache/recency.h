@@ -1,0 +1,39 @@
+// A set-associative table with exact LRU replacement, for a level that searches at every look-up.
+//
+// A set is a list of tags from the most recent to the oldest, so a look-up is one vector comparison
+// and one shift, and needs no times. The first level cannot afford even that for its hits: see
+// lru.h. The table starts as zeros, and no tag is 0.
+#pragma once
+
+#include "model/carver.h"
+#include "model/config/cpu_model.h"
+
+enum { RECENCY_LANES = 16 }; // tags that a look-up takes at once: one line of the host's cache
+
+typedef struct {
+    uint32_t *tags;      // each set is padded to `stride`
+    uint64_t *wide_tags; // in place of those, where they would not fit or be mostly padding
+    uint32_t ways, sets, stride;
+    unsigned tag_shift;
+    bool sets_are_power_of_two;
+} Recency;
+
+// Its line or page numbers will have at most `number_bits`. An absent level gets no sets.
+void recency_init(Recency *table, CpuTable shape, unsigned number_bits, Carver *carver);
+
+// The index of the first tag of the set for a line or page number.
+static inline size_t recency_set(const Recency *table, uint64_t number) {
+    return table->stride *
+           (table->sets_are_power_of_two ? number & (table->sets - 1) : number % table->sets);
+}
+
+// Numbers of one set lie at least `sets` apart, so their low bits can be left out. A huge page's
+// tag is negative, so that it equals no small page's.
+static inline uint64_t recency_tag(const Recency *table, uint64_t number, bool is_huge_page) {
+    uint64_t tag = (number >> table->tag_shift) + 1;
+    return is_huge_page ? -tag : tag;
+}
+
+// For a table with wide tags. Makes the tag the most recent of its set, and returns its old index
+// in the set: `ways` if it was not there.
+uint32_t recency_use_wide(const Recency *table, size_t set, uint64_t tag);

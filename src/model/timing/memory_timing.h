@@ -1,0 +1,50 @@
+// When the line of a miss arrives, given each level's latency and bandwidth, the page walker and
+// the miss buffers. Times are in cycles. Which level has the line is the cache models' decision.
+#pragma once
+
+#include "model/timing/cost_table.h"
+#include "model/timing/prefetcher.h"
+
+enum { TIMED_SETS = 64 }; // a first-level cache has this many wherever its ways are a page long
+
+typedef struct {
+    const CpuModel *model;
+    unsigned line_shift;
+    float latencies[COST_KINDS];
+    float intervals[COST_KINDS]; // from one line or translation to the next
+    // When each of these is next free.
+    struct {
+        float links[COST_KINDS]; // to each level, and the page walker
+        float sets[TIMED_SETS], buffers[CPU_MAX_MISS_BUFFERS];
+        unsigned next_buffer;
+    } busy;
+} MemoryTiming;
+
+void memory_timing_init(MemoryTiming *memory, const CpuModel *model);
+
+// Time starts again from 0, with nothing busy.
+void memory_timing_restart(MemoryTiming *memory);
+
+typedef struct {
+    const Miss *miss;
+    unsigned outcome;
+    CostKind cache, tlb; // either may be COST_NONE
+    Prefetched prefetched;
+    bool is_string;
+    float dispatched; // when its instruction entered the pipeline
+    float issued;     // when its address was known
+} MissRequest;
+
+// What the translation and then the line add to a hit.
+typedef struct {
+    float tlb, cache;
+} MissWaits;
+
+MissWaits memory_timing_serve(MemoryTiming *memory, const MissRequest *request);
+
+// The set of the first level that a miss goes to.
+unsigned memory_timing_set_of(const MemoryTiming *memory, const Miss *miss);
+
+// A store has hit a line that a load brought to this set. The line must now be written back, so it
+// holds the set for as long as if the store had missed.
+void memory_timing_note_store(MemoryTiming *memory, unsigned set);

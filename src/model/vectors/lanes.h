@@ -1,0 +1,142 @@
+// The vector operations that NAME.simd.c files are written in; form.h explains those files. The
+// plain versions here define what each operation does, and x86_64/ has the faster ones.
+#pragma once
+
+#include "model/vectors/form.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define NEVER_INLINE static __attribute__((noinline))
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+#if defined BUILT_FOR_AVX512
+#define IN_THIS_FORM(name) name##_avx512
+#define LANES 16
+#elif defined BUILT_FOR_AVX2
+#define IN_THIS_FORM(name) name##_avx2
+#define LANES 8
+#else
+#define IN_THIS_FORM(name) name##_plain
+#define LANES 4
+#endif
+
+_Static_assert(LANES <= VECTOR_MAX_LANES, "lists are padded for every form");
+
+typedef uint32_t Lanes __attribute__((vector_size(4 * LANES)));
+typedef unsigned LaneSet; // a bit for each lane
+#define ALL_LANES ((1U << LANES) - 1)
+
+ALWAYS_INLINE Lanes lanes_load(const uint32_t *from) {
+    Lanes lanes;
+    memcpy(&lanes, from, sizeof lanes);
+    return lanes;
+}
+
+ALWAYS_INLINE void lanes_store(uint32_t *to, Lanes lanes) {
+    memcpy(to, &lanes, sizeof lanes);
+}
+
+ALWAYS_INLINE Lanes lanes_all(uint32_t value) {
+    return (Lanes){0} + value;
+}
+
+ALWAYS_INLINE Lanes lane_numbers(void) {
+    static const uint32_t numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return lanes_load(numbers);
+}
+
+// Lane N of `columns[K]` is word K of a row.
+typedef struct {
+    Lanes columns[4];
+} LaneRows;
+
+#if defined BUILT_FOR_AVX512
+#include "model/vectors/x86_64/avx512.h"
+#elif defined BUILT_FOR_AVX2
+#include "model/vectors/x86_64/avx2.h"
+#else
+#define EACH_LANE _Pragma("GCC unroll 4") for (unsigned lane = 0; lane < LANES; lane++)
+
+ALWAYS_INLINE LaneSet lanes_equal(Lanes a, Lanes b) {
+    LaneSet set = 0;
+    EACH_LANE set |= (LaneSet)(a[lane] == b[lane]) << lane;
+    return set;
+}
+
+// The lanes that have `bit`, which is a constant.
+ALWAYS_INLINE LaneSet lanes_with(Lanes lanes, uint32_t bit) {
+    return lanes_equal(lanes & bit, lanes_all(bit));
+}
+
+// `inside` in the lanes of the set, and `outside` in the others.
+ALWAYS_INLINE Lanes lanes_blend(LaneSet set, Lanes inside, Lanes outside) {
+    EACH_LANE outside[lane] = set >> lane & 1 ? inside[lane] : outside[lane];
+    return outside;
+}
+
+// Each lane takes the lane of `from` that its index names, modulo LANES.
+ALWAYS_INLINE Lanes lanes_pick(Lanes from, Lanes indices) {
+    EACH_LANE indices[lane] = from[indices[lane] % LANES];
+    return indices;
+}
+
+// The lanes of the set, moved to the front. The others hold anything.
+ALWAYS_INLINE Lanes lanes_pack(Lanes lanes, LaneSet set) {
+    uint32_t packed[LANES] = {0}, count = 0;
+    EACH_LANE {
+        packed[count] = lanes[lane];
+        count += set >> lane & 1;
+    }
+    return lanes_load(packed);
+}
+
+// For each lane, how many of the set come before it.
+ALWAYS_INLINE Lanes lanes_rank(LaneSet set) {
+    return (Lanes){0, set & 1, (set & 1) + (set >> 1 & 1),
+                   (set & 1) + (set >> 1 & 1) + (set >> 2 & 1)};
+}
+
+// Loads the row of four words that each lane's number names, and turns the rows into columns.
+ALWAYS_INLINE LaneRows lanes_load_rows(const void *table, const uint32_t *numbers) {
+    Lanes own[LANES];
+    EACH_LANE own[lane] = lanes_load((const uint32_t *)table + 4 * (size_t)numbers[lane]);
+    LaneRows rows;
+    EACH_LANE rows.columns[lane] = (Lanes){own[0][lane], own[1][lane], own[2][lane], own[3][lane]};
+    return rows;
+}
+
+#endif
+
+// `bits & mask ? if_any : if_none`, with no branch for the host to mispredict. A compiler cannot be
+// relied on to leave the branch out.
+ALWAYS_INLINE uintptr_t choose(uint32_t bits, uint32_t mask, uintptr_t if_any, uintptr_t if_none) {
+#if defined BUILT_FOR_AVX2 || defined BUILT_FOR_AVX512
+    __asm__("test %2, %1; cmovz %3, %0"
+            : "+r"(if_any)
+            : "r"(bits), "ir"(mask), "r"(if_none)
+            : "cc");
+    return if_any;
+#else
+    return __builtin_expect_with_probability((bits & mask) != 0, 1, 0.5) ? if_any : if_none;
+#endif
+}
+
+// Each lane takes the value of the one after it, and the last takes `after`.
+ALWAYS_INLINE Lanes lanes_next(Lanes lanes, uint32_t after) {
+    return lanes_blend(1U << (LANES - 1), lanes_all(after), lanes_pick(lanes, lane_numbers() + 1));
+}
+
+// Appends the set's lanes, and returns the list's new count. It always stores a whole vector.
+ALWAYS_INLINE size_t lanes_append(uint32_t *list, size_t count, Lanes lanes, LaneSet set) {
+    lanes_store(list + count, lanes_pack(lanes, set));
+    return count + (size_t)__builtin_popcount(set);
+}
+
+ALWAYS_INLINE uint32_t lanes_sum(Lanes lanes) {
+    uint32_t sum = 0;
+    for (unsigned lane = 0; lane < LANES; lane++) sum += lanes[lane];
+    return sum;
+}

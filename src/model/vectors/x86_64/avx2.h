@@ -1,0 +1,50 @@
+// The AVX2 versions of the operations that model/vectors/lanes.h describes. Include that.
+#pragma once
+
+#include "model/vectors/x86_64/avx2_tables.h"
+
+#include <immintrin.h>
+
+static inline LaneSet lanes_equal(Lanes a, Lanes b) {
+    return (LaneSet)_mm256_movemask_ps((__m256)(a == b));
+}
+
+static inline LaneSet lanes_with(Lanes lanes, uint32_t bit) {
+    return (LaneSet)_mm256_movemask_ps((__m256)(lanes << __builtin_clz(bit)));
+}
+
+static inline Lanes lanes_blend(LaneSet set, Lanes inside, Lanes outside) {
+    return (Lanes)_mm256_blendv_ps((__m256)outside, (__m256)inside,
+                                   (__m256)(lanes_all(set) << (31 - lane_numbers())));
+}
+
+static inline Lanes lanes_pick(Lanes from, Lanes indices) {
+    return (Lanes)_mm256_permutevar8x32_epi32((__m256i)from, (__m256i)indices);
+}
+
+static inline Lanes lanes_pack(Lanes lanes, LaneSet set) {
+    return lanes_pick(lanes, lanes_load(avx2_members[set]));
+}
+
+static inline Lanes lanes_rank(LaneSet set) {
+    return lanes_load(avx2_ranks[set]);
+}
+
+static inline __m128i load_row(const void *table, uint32_t number) {
+    return _mm_loadu_si128((const __m128i *)table + number);
+}
+
+// Each 128 bits of the four vectors hold a square of four rows, which the unpacking transposes.
+static inline LaneRows lanes_load_rows(const void *table, const uint32_t *numbers) {
+    __m256i rows[4];
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; i++)
+        rows[i] = _mm256_inserti128_si256(_mm256_castsi128_si256(load_row(table, numbers[i])),
+                                          load_row(table, numbers[i + 4]), 1);
+    __m256i a = _mm256_unpacklo_epi32(rows[0], rows[1]);
+    __m256i b = _mm256_unpacklo_epi32(rows[2], rows[3]);
+    __m256i c = _mm256_unpackhi_epi32(rows[0], rows[1]);
+    __m256i d = _mm256_unpackhi_epi32(rows[2], rows[3]);
+    return (LaneRows){{(Lanes)_mm256_unpacklo_epi64(a, b), (Lanes)_mm256_unpackhi_epi64(a, b),
+                       (Lanes)_mm256_unpacklo_epi64(c, d), (Lanes)_mm256_unpackhi_epi64(c, d)}};
+}
