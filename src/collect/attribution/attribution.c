@@ -100,7 +100,7 @@ static void on_mark(void *data, const SimMark *mark) {
 }
 
 static void store_costs(void *data, KeyCounts of_objects) {
-    g_autofree EndedCosts *ended = data;
+    EndedCosts *ended = data;
     Attribution *attribution = ended->attribution;
     ended->costs.data = of_objects;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&attribution->lock);
@@ -110,6 +110,7 @@ static void store_costs(void *data, KeyCounts of_objects) {
         thread_costs_clear(&ended->costs);
         branch_counts_clear(&ended->branches);
     }
+    g_free(ended);
 }
 
 static void on_thread_end(void *data) {

@@ -74,6 +74,7 @@ static guint read_one_way(const CsvTable *table, const AmbiguousColumn *kind, in
 static double *read_column(const CsvTable *table, const AmbiguousColumn *kind, int way,
                            GError **error) {
     guint count = table->rows->len;
+    g_assert(count);
     g_autofree double *first = g_new0(double, count), *second = g_new0(double, count);
     guint first_fits = way != 1 ? read_one_way(table, kind, 0, first) : 0;
     guint second_fits = way != 0 ? read_one_way(table, kind, 1, second) : 0;

@@ -14,9 +14,9 @@
 enum { LONGEST_NUMBER = 100, ARABIC_DECIMAL_MARK = 0x66b, ARABIC_GROUP_MARK = 0x66c };
 
 void perf_count_clear(PerfCount *count) {
-    g_free(count->event);
-    g_free(count->unit);
-    g_free(count->part);
+    g_clear_pointer(&count->event, g_free);
+    g_clear_pointer(&count->unit, g_free);
+    g_clear_pointer(&count->part, g_free);
     *count = (PerfCount){0};
 }
 
