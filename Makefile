@@ -36,6 +36,7 @@ unit-test: configure
 
 test: all unit-test
 	@scripts/install-packages test
+	@cmake --build $(BUILD) --target tsan-programs
 	$(PYTEST) --dist loadfile -m 'not slow'
 
 test-slow: all

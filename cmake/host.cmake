@@ -69,8 +69,10 @@ foreach(source ${cli_sources})
 endforeach()
 file(CONFIGURE OUTPUT generated/commands.inc CONTENT "${command_list}")
 # It writes misscope-valgrind's man page and completion too.
-add_executable(misscope ${cli_sources} src/cli/valgrind/option_table.c)
-target_link_libraries(misscope PRIVATE misscope_core)
+add_library(misscope_cli OBJECT ${cli_sources} src/cli/valgrind/option_table.c)
+target_link_libraries(misscope_cli PUBLIC misscope_core)
+add_executable(misscope)
+target_link_libraries(misscope PRIVATE misscope_cli)
 
 file(GLOB valgrind_sources CONFIGURE_DEPENDS src/cli/valgrind/*.c)
 add_executable(misscope-valgrind ${valgrind_sources} src/cli/message.c)
