@@ -63,7 +63,8 @@ def root():
 
 @pytest.fixture(scope="session")
 def shared_data():
-    """Other people's recordings, which are kept beside the checkout."""
+    """Other people's recordings. They are not ours to ship, so they are kept beside the checkout, and the
+    tests that read them are extra: the same readers are tested everywhere on files that the tests make."""
     path = ROOT.parent / "shared" / "data"
     if not path.is_dir():
         pytest.skip("../shared/data is absent")

@@ -103,6 +103,9 @@ def test_large_step_shows_within_four_results(history):
 
 
 def test_talos(history, shared_data):
+    """The constants were chosen with these series in view, so this guards against a change for the worse,
+    and does not show how well new series are judged. Nobody knows which of the alarms beyond Perfherder's
+    are false, but there must be no more of them than docs/history.md says."""
     folder = shared_data / "change-points/mozilla-talos"
     dates = json.loads((folder / "expected.json").read_text())
     runs = {name: json.loads((folder / name).read_text())["test_runs"] for name in dates}
@@ -110,8 +113,9 @@ def test_talos(history, shared_data):
     changes = history.changes()
     expected = [(name, [run[2] for run in runs[name]].index(date)) for name in dates for date in dates[name]]
     found = sum(is_found(at, changes.get(name, [])) for name, at in expected)
-    print(f"{found} of {len(expected)} found, and {sum(map(len, changes.values())) - found} more: {changes}")
-    assert found >= 0.9 * len(expected) and "runs5.json" not in changes
+    extra = sum(map(len, changes.values())) - found
+    print(f"{found} of {len(expected)} found, and {extra} more: {changes}")
+    assert found == len(expected) and extra <= 18 and "runs5.json" not in changes
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,8 @@
-"""The tutorial's commands print what it shows."""
+"""The tutorial's commands print what it shows.
+
+This keeps the page fresh, and is no evidence that the numbers are right: the page was made from misscope's
+own output. They may be 15% off, since another compiler makes other code of the examples.
+"""
 
 import re
 import shlex

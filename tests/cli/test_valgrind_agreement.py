@@ -12,8 +12,13 @@ from suite import VALGRIND_CACHES
 
 pytestmark = [pytest.mark.slow, pytest.mark.simulator]
 
-# Valgrind's preloaded library costs each program's start-up about this much, at most.
+# Under Valgrind, the loader also links a preloaded library, reads more environment, and finds another
+# processor. That takes 15,000 to 20,000 instructions more, depending on the machine.
 START_UP = 40_000
+# Elsewhere, what differs is that library's destructor, and whether a thread has to wait for another.
+AFTER_START_UP = 1_000
+# Debian 12 has 3.19. test_valgrind.py checks that option by arithmetic, with any version.
+NO_INSTR_AT_START = "Cachegrind has --instr-at-start only from Valgrind 3.22 on; name one with VALGRIND=PATH"
 WHOLE_NAMES = ["--callgrind:compress-strings=no", "--callgrind:compress-pos=no"]
 
 
@@ -49,14 +54,15 @@ def valgrind(tmp_path):
 )
 def test_same_files_and_totals(stand_in, valgrind, actor, options, script):
     if "--instr-at-start" in options and not valgrind.is_current:
-        pytest.skip("Valgrind is older than 3.22")
+        pytest.skip(NO_INSTR_AT_START)
     ours, theirs = (tool(*options.split(), *WHOLE_NAMES, actor, script) for tool in (stand_in, valgrind))
     assert {name: bool(text) for name, text in ours.files.items()} == {name: bool(text) for name, text in theirs.files.items()}
     for name in (name for name, text in theirs.files.items() if text and ".out." in name):
         for our, their in zip(ours.parts(name), theirs.parts(name), strict=True):
             for key in ("cmd", "part", "thread", "events"):
                 assert our.header.get(key) == their.header.get(key)
-            assert our.totals["Ir"] == pytest.approx(their.totals["Ir"], abs=START_UP)
+            slack = START_UP if our.own["_start", "Ir"] else AFTER_START_UP
+            assert our.totals["Ir"] == pytest.approx(their.totals["Ir"], abs=slack)
             # To Callgrind, a loop back to a function's first instruction is recursion.
             assert our.own["spin", "Ir"] == their.own["spin", "Ir"] + their.own["spin'2", "Ir"]
 
@@ -67,9 +73,9 @@ def test_a_toggled_function_is_exact(stand_in, valgrind, actor):
     assert [ours[event] for event in ("Ir", "Dr", "Dw")] == [theirs[event] for event in ("Ir", "Dr", "Dw")]
 
 
-def test_a_requested_stretch_is_exact(stand_in, valgrind, actor):
+def test_a_requested_part_is_exact(stand_in, valgrind, actor):
     if not valgrind.is_current:
-        pytest.skip("Valgrind is older than 3.22")
+        pytest.skip(NO_INSTR_AT_START)
     options = ["--tool=cachegrind", "--instr-at-start=no", "--vex-guest-chase=no"]
     ours, theirs = (tool(*options, actor, "w[nurs]w").part("cachegrind.out.P").totals for tool in (stand_in, valgrind))
     assert ours == theirs

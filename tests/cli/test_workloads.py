@@ -1,6 +1,7 @@
 """The benchmark's programs behave as natively, and Callgrind agrees with their counts."""
 
 import os
+import random
 import subprocess
 from collections import Counter
 
@@ -9,7 +10,7 @@ from recording import record  # noqa: F401
 from short_workloads import SINGLE_THREADED
 from suite import VALGRIND_CACHES
 
-pytestmark = [pytest.mark.slow, pytest.mark.simulator]
+pytestmark = pytest.mark.simulator
 
 DATA_MISSES = ["L1-dcache-load-misses", "L1-dcache-store-misses"]
 
@@ -22,6 +23,7 @@ SAME_CODE = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workload", [*SINGLE_THREADED, "node"], indirect=True)
 def test_native_output_and_status(stat, workload):
     native = subprocess.run(workload.command, cwd=workload.folder, stdin=subprocess.DEVNULL, capture_output=True)
@@ -67,7 +69,7 @@ def instructions_by_address(lines):
     return runs
 
 
-def check_top_functions(profile, lines, exempt):
+def check_top_functions(profile, lines, bound_for_worst):
     """Callgrind names stripped code after its call targets, so functions are compared by extent."""
     theirs = instructions_by_address(lines)
     functions = profile.query(
@@ -75,7 +77,9 @@ def check_top_functions(profile, lines, exempt):
         "JOIN instructions i ON instruction = i.id JOIN functions f ON i.function = f.id "
         "JOIN objects o ON object = o.id GROUP BY f.id ORDER BY cost DESC LIMIT 20"
     )
-    # In a program with one hot loop, the rest is start-up. Under Valgrind, ld.so finds no vDSO.
+    # In a program with one hot loop, the rest is start-up, which is not the same work under Valgrind.
+    # Nor is any of the loader's: it finds no vDSO there, and seeks each symbol in a preloaded library
+    # too. Both are still part of the totals, which are held to 0.5%.
     floor = sum(theirs.values()) / 10000
     differences = {}
     for symbol, path, first, last, cost in functions:
@@ -85,9 +89,24 @@ def check_top_functions(profile, lines, exempt):
             differences[symbol] = abs(cost / expected - 1)
     worst = sorted(differences.values(), reverse=True)
     print(f"the top {len(worst)} functions differ by at most {worst[0]:.4%}, then {worst[1]:.4%}")
-    assert worst[exempt] < 0.01 and worst[0] < 0.1, differences
+    assert worst[0] < bound_for_worst and worst[1] < 0.01, differences
 
 
+@pytest.mark.needs("valgrind", "xz")
+def test_a_short_real_program_agrees_with_callgrind(stat, tmp_path):
+    """The quick one, which every change must pass. xz's tables are far larger than the first-level cache."""
+    generator = random.Random(1)
+    words = [f"{generator.getrandbits(24):x}" for _ in range(2000)]
+    (tmp_path / "text").write_text(" ".join(generator.choices(words, k=6000)))
+    command = ["xz", "-T1", "-6", "-c", "text"]
+    output = callgrind(tmp_path / "callgrind.out", tmp_path, *command)
+    options = ["-e", ",".join(["instructions", *DATA_MISSES])]
+    ours = stat(*command, options=options, model="cachegrind", cwd=tmp_path, env=os.environ | SAME_CODE, text=False)
+    assert ours.stdout == output
+    check_totals(ours, (tmp_path / "callgrind.out").read_text(errors="replace").splitlines())
+
+
+@pytest.mark.slow
 @pytest.mark.needs("valgrind")
 @pytest.mark.parametrize("workload", SINGLE_THREADED, indirect=True)
 def test_counts_agree_with_callgrind(stat, record, workload, tmp_path):
@@ -97,6 +116,6 @@ def test_counts_agree_with_callgrind(stat, record, workload, tmp_path):
     setting = dict(model="cachegrind", cwd=folder, env=environment_under_valgrind(folder), stdout=subprocess.DEVNULL)
     check_totals(stat(*command, options=["-e", ",".join(["instructions", *DATA_MISSES])], **setting), lines)
     # Python's free() takes a longer path in the part of an arena that lies past a megabyte's
-    # boundary, and Valgrind puts the arenas elsewhere.
-    exempt = 1 if workload.name == "python" else 0
-    check_top_functions(record(*command, options=["-e", "instructions"], **setting), lines, exempt)
+    # boundary, and Valgrind puts the arenas elsewhere. That moves this one function by 3%.
+    bound_for_worst = 0.05 if workload.name == "python" else 0.01
+    check_top_functions(record(*command, options=["-e", "instructions"], **setting), lines, bound_for_worst)

@@ -5,8 +5,9 @@ import re
 import pytest
 from harness import HERE, MODES
 
-# The recorder refuses rseq, as an old kernel would.
-MAY_SKIP_TRANSLATED = {"rseq_aborts_on_signal"}
+# The kernel aborts a restartable sequence by its address, so it would never abort the translated copy.
+# The only right answer is to refuse rseq, as an old kernel would. This case must see that, and say so.
+TRANSLATED_OUTPUTS = {"rseq_aborts_on_signal": b"SKIP rseq\nok\n"}
 
 
 def builds():
@@ -50,7 +51,5 @@ def test_native(native_output):
 def test_translated(case, mode, native_output, run):
     outcome = run.translated(case, mode=mode).expect()
     assert outcome["instructions"] > 1000
-    if case.name in MAY_SKIP_TRANSLATED and outcome.stdout.startswith(b"SKIP"):
-        return
-    assert outcome.stdout == native_output
+    assert outcome.stdout == TRANSLATED_OUTPUTS.get(case.name, native_output)
     skip_if_case_did(native_output)

@@ -71,6 +71,8 @@ CACHEGRIND_EVENTS = {
     "Bim": "indirect-branch-misses",
 }
 PTRACE_UNAVAILABLE = 77
+# A step takes several system calls, so the few programs that run longer than this would take seconds each.
+MOST_SINGLE_STEPS = 20_000
 
 
 def header(source, key, default=""):
@@ -115,11 +117,11 @@ def program(source, compile_program):
 
 @pytest.fixture
 def single_step(guest, run):
-    def count(program, **options):
+    def count(program, status=0, **options):
         outcome = run.native(guest("single_step.c"), program, timeout=300, **options)
         if outcome.status == PTRACE_UNAVAILABLE:
             pytest.skip("ptrace or a fixed address layout is not allowed here")
-        return int(outcome.expect().stdout.split()[-1])
+        return int(outcome.expect(status).stdout.split()[-1])
 
     return count
 
@@ -129,8 +131,8 @@ def test_native_run_agrees_with_paper(source, program, run, single_step):
     status = int(header(source, "status", "0"))
     run.native(program).expect(status)
     instructions = paper_counts(source, program)["instructions"]
-    if not status and instructions < 20000 and source.stem not in ("fork", "handled_faults"):
-        assert single_step(program) == instructions
+    if instructions < MOST_SINGLE_STEPS:
+        assert single_step(program, status) == instructions
 
 
 @pytest.mark.parametrize("mode", ALL_EVENT_MODES, ids=str)

@@ -1,12 +1,21 @@
-// single_step PROGRAM...: counts a program's instructions with ptrace, and prints the count last.
-// Like the recorder, it refuses rseq and fixes the address layout. A REP string counts once.
+// single_step PROGRAM...: counts the instructions of a program, its threads and its children with
+// ptrace, prints the count last, and exits as the program did. Like the recorder, it refuses rseq
+// and fixes the address layout. A REP string counts once, and an instruction that faults not at
+// all.
 #include "../cases/check.h"
 
 #include <sys/personality.h>
 #include <sys/ptrace.h>
 #include <sys/user.h>
 
-enum { UNAVAILABLE = 77, SYSCALL_OPCODE = 0x050f };
+enum { UNAVAILABLE = 77, SYSCALL_OPCODE = 0x050f, MAX_TASKS = 16 };
+
+typedef struct {
+    pid_t tid;
+    unsigned long long previous_pc;
+} SteppedTask;
+
+static unsigned long long count;
 
 static pid_t start_traced(char **argv) {
     pid_t child = fork();
@@ -27,23 +36,50 @@ static int stops_part_way(unsigned long code) {
            ((code & 0xff) >= 0xaa && (code & 0xff) <= 0xaf);
 }
 
+static SteppedTask *task_of(pid_t tid) {
+    static SteppedTask tasks[MAX_TASKS];
+    int at = 0;
+    while (tasks[at].tid && tasks[at].tid != tid) CHECK(++at < MAX_TASKS);
+    tasks[at].tid = tid;
+    return &tasks[at];
+}
+
+// The task has stopped before an instruction, which is counted now.
+static void count_next_instruction(SteppedTask *task) {
+    struct user_regs_struct r;
+    CHECK(!ptrace(PTRACE_GETREGS, task->tid, 0, &r));
+    count += r.rip != task->previous_pc || !stops_part_way(code_at(task->tid, r.rip));
+    task->previous_pc = r.rip;
+    if (r.rax == SYS_rseq && (code_at(task->tid, r.rip) & 0xffff) == SYSCALL_OPCODE) {
+        r.rax = 9999; // no such call
+        CHECK(!ptrace(PTRACE_SETREGS, task->tid, 0, &r));
+    }
+}
+
+// Returns the signal to deliver to the task as it goes on, or 0.
+static int take_stop(SteppedTask *task, int status) {
+    int signal = WSTOPSIG(status);
+    if (status >> 16) return 0;                   // in the middle of a fork or clone
+    if (signal == SIGTRAP || signal == SIGSTOP) { // after a step, or at the start of a new task
+        count_next_instruction(task);
+        return 0;
+    }
+    CHECK(signal == SIGSEGV || signal == SIGCHLD);
+    count -= signal == SIGSEGV; // that instruction did not finish
+    return signal;
+}
+
 int main(int argc, char **argv) {
-    int status;
-    unsigned long long count = 0, previous_pc = 0;
     CHECK(argc > 1);
-    pid_t child = start_traced(argv + 1);
-    while (waitpid(child, &status, 0) == child && WIFSTOPPED(status)) {
-        struct user_regs_struct r;
-        CHECK(WSTOPSIG(status) == SIGTRAP && !ptrace(PTRACE_GETREGS, child, 0, &r));
-        count += r.rip != previous_pc || !stops_part_way(code_at(child, r.rip));
-        previous_pc = r.rip;
-        if (r.rax == SYS_rseq && (code_at(child, r.rip) & 0xffff) == SYSCALL_OPCODE) {
-            r.rax = 9999; // no such call
-            CHECK(!ptrace(PTRACE_SETREGS, child, 0, &r));
-        }
-        CHECK(!ptrace(PTRACE_SINGLESTEP, child, 0, 0));
+    pid_t first = start_traced(argv + 1);
+    int status, first_status = 0;
+    for (pid_t tid; (tid = waitpid(-1, &status, __WALL)) > 0;) {
+        if (tid == first) first_status = status;
+        if (!WIFSTOPPED(status)) continue;
+        if (!count)
+            CHECK(!ptrace(PTRACE_SETOPTIONS, tid, 0, PTRACE_O_TRACEFORK | PTRACE_O_TRACECLONE));
+        CHECK(!ptrace(PTRACE_SINGLESTEP, tid, 0, take_stop(task_of(tid), status)));
     }
     printf("%llu\n", count);
-    CHECK(WIFEXITED(status));
-    return WEXITSTATUS(status);
+    return WIFEXITED(first_status) ? WEXITSTATUS(first_status) : 128 + WTERMSIG(first_status);
 }
