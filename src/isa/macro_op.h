@@ -9,7 +9,7 @@
 
 // The few kinds of computation whose timing differs.
 typedef enum {
-    OP_FREE, // takes a place in the pipeline but no time: a copy, a constant, a plain load or store
+    OP_FREE, // takes a slot in the pipeline but no time: a copy, a constant, a plain load or store
     OP_INTEGER,
     OP_MULTIPLY,
     OP_DIVIDE,
@@ -53,7 +53,7 @@ typedef enum {
     OP_LOADS = 1 << 0,
     OP_STORES = 1 << 1,
     OP_PREFETCHES = 1 << 2,
-    OP_FUSED = 1 << 3,        // a branch that shares the place of the instruction before
+    OP_FUSED = 1 << 3,        // a branch that shares the slot of the instruction before
     OP_COPIES = 1 << 4,       // its result is another register, or that plus a constant
     OP_WHOLE_WORD = 1 << 5,   // its access is of 4 or 8 bytes, and of a general register
     OP_LEAVES_FRAME = 1 << 6, // the stack pointer moves to just above its access

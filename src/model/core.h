@@ -2,8 +2,8 @@
 //
 //     L1 stage      records --> jit/, or cache/interpreter.h --> cache/first_level.h --> a Batch
 //
-//     outer stage   a Batch's misses --> cache/lower_levels.h --> outcomes -----+
-//                   a Batch's blocks --> branch/branch_unit.h --> mispredictions +--> timing/
+//     outer stage   a Batch's misses --> cache/lower_levels.h --> outcomes -------+
+//                   a Batch's blocks --> branch/branch_unit.h --> mispredictions -+--> timing/
 //                                        all three give counts, and the events of a BatchResult
 //
 // Each stage takes its input in order, from one host thread at a time. The parts know nothing of

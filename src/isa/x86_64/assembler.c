@@ -6,7 +6,7 @@
 // names a register or, with SIB and the displacement, memory. Each register field has three bits,
 // and its fourth is in the REX, VEX or EVEX prefix.
 //
-// The encoders take the place to write at and return the next, so that it stays in a register.
+// The encoders take the address to write at and return the next, so that it stays in a register.
 #include "isa/x86_64/assembler.h"
 
 #include <string.h>

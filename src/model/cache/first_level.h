@@ -43,8 +43,7 @@ enum {
     NO_CELL = 0,
     // Two present lines that share an entry push each other out, and then hit only after a search.
     // This makes that rare: it is 64 entries for each line of a 32 KiB cache, and twice the lines
-    // of
-    // the largest that a model may have. Only entries in use take room in the host's cache.
+    // of the largest that a model may have. Only entries in use take room in the host's cache.
     LINE_INDEX_BITS = 15,
     LINE_INDEX_ENTRIES = 1 << LINE_INDEX_BITS,
     // About ten for each entry of a usual TLB, so that most absent pages find their hint unused.

@@ -70,11 +70,11 @@ typedef struct {
     uint32_t window; // instructions in flight; if 0, cycles are the plain sum of the costs
     uint32_t miss_buffers, vector_bytes;
     uint32_t prefetch_bytes; // the longest stride that is prefetched; 0 for no prefetching
-    uint32_t timed_one_in;   // instructions go through the pipeline
+    uint32_t timed_one_in;   // one instruction in this many goes through the pipeline
 } CpuCore;
 
 typedef enum {
-    RULES_HARDWARE,   // REP is one instruction; an access counts once for each line it touches
+    RULES_HARDWARE,   // REP is one instruction; an access counts once for each line that it uses
     RULES_CACHEGRIND, // each REP iteration counts; one access across lines; a modify is one read
     RULES_CALLGRIND,  // the same, but a modify is one write
 } CountingRules;

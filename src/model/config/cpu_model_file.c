@@ -6,6 +6,7 @@
 #include "model/config/cpu_model_host.h"
 #include "model/config/cpu_model_keys.h"
 
+#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -19,10 +20,10 @@ const BuiltInModel built_in_models[] = {
 typedef struct {
     CpuDraft draft;
     GString *name;
-    unsigned depth;
-} Loader;
+    unsigned depth; // how many models have been entered, to stop a circle of bases
+} ModelLoader;
 
-static bool load_named(Loader *loader, const char *name, const char *folder, GError **error);
+static bool load_named(ModelLoader *loader, const char *name, const char *folder, GError **error);
 
 // Keys before the first section belong to [cpu], unless they are written whole: l1d.size = 64K.
 static char *whole_key(const IniLine *line) {
@@ -76,7 +77,7 @@ char *built_in_model_property(const BuiltInModel *model, const char *key) {
 }
 
 // Applies the model's base, then its own keys. Other files that it names are relative to `folder`.
-static bool load_keys(Loader *loader, const Ini *keys, const char *name, const char *folder,
+static bool load_keys(ModelLoader *loader, const Ini *keys, const char *name, const char *folder,
                       GError **error) {
     static const char *const not_values[] = {"cpu.base", "cpu.name", "cpu.description",
                                              "cpu.matches", NULL};
@@ -99,12 +100,12 @@ static bool load_keys(Loader *loader, const Ini *keys, const char *name, const c
 }
 
 // For a built-in model, or another text that misscope wrote.
-static bool load_text(Loader *loader, const char *text, const char *name, GError **error) {
+static bool load_text(ModelLoader *loader, const char *text, const char *name, GError **error) {
     g_autoptr(Ini) keys = parse_own_text(text, error);
     return keys && load_keys(loader, keys, name, NULL, error);
 }
 
-static bool apply_changes(Loader *loader, const char *changes, GError **error) {
+static bool apply_changes(ModelLoader *loader, const char *changes, GError **error) {
     g_auto(GStrv) list = g_strsplit(changes, ",", -1);
     for (char **change = list; *change; change++) {
         if (!*g_strstrip(*change)) continue;
@@ -118,7 +119,7 @@ static bool apply_changes(Loader *loader, const char *changes, GError **error) {
     return true;
 }
 
-static bool load_file(Loader *loader, const char *path, const char *name, GError **error) {
+static bool load_file(ModelLoader *loader, const char *path, const char *name, GError **error) {
     g_autoptr(Ini) keys = read_model_file(path, error);
     g_autofree char *folder = g_path_get_dirname(path);
     if (keys && load_keys(loader, keys, name, folder, error)) return true;
@@ -126,14 +127,40 @@ static bool load_file(Loader *loader, const char *path, const char *name, GError
     return false;
 }
 
-static bool load_host(Loader *loader, GError **error) {
+static const char *matching_built_in(const char *root) {
+    g_autofree char *identity = cpu_host_identity(root);
+    for (const BuiltInModel *model = built_in_models; model->name; model++) {
+        g_autofree char *matches = built_in_model_property(model, "matches");
+        g_auto(GStrv) patterns = g_strsplit(matches ? matches : "", " ", -1);
+        for (char **pattern = patterns; *pattern; pattern++)
+            if (fnmatch(*pattern, identity, 0) == 0) return model->name;
+    }
+    return NULL;
+}
+
+char *cpu_host_model_text(const char *root) {
+    const char *built_in = matching_built_in(root);
+    if (built_in) return g_strdup_printf("base = %s\nname = %s\n", built_in, built_in);
+    GString *text = g_string_new("name = generic with this machine's caches\n");
+    g_auto(GStrv) sections = cpu_host_cache_sections(root);
+    for (char **section = sections; *section; section++) {
+        gsize length = text->len;
+        g_string_append(text, *section);
+        // Virtual machines can report impossible caches; those keep generic's values.
+        CpuModel trial;
+        if (!cpu_model_from_text(text->str, &trial, NULL)) g_string_truncate(text, length);
+    }
+    return g_string_free(text, FALSE);
+}
+
+static bool load_host(ModelLoader *loader, GError **error) {
     g_autofree char *saved = cpu_host_saved_path();
     if (g_file_test(saved, G_FILE_TEST_EXISTS)) return load_file(loader, saved, "host", error);
     g_autofree char *text = cpu_host_model_text("/");
     return load_text(loader, text, "host", error);
 }
 
-static bool load_named(Loader *loader, const char *name, const char *folder, GError **error) {
+static bool load_named(ModelLoader *loader, const char *name, const char *folder, GError **error) {
     if (++loader->depth > MAX_BASES)
         return error_set(error, ERROR_BAD_INPUT,
                          "cpu.base leads through more than %d models at %s; is one its own base?",
@@ -153,7 +180,7 @@ static bool load_named(Loader *loader, const char *name, const char *folder, GEr
                      *hint ? hint : "; 'misscope models' lists the built-in ones");
 }
 
-static bool finish(Loader *loader, const char *changes, CpuModel *model, GError **error) {
+static bool finish(ModelLoader *loader, const char *changes, CpuModel *model, GError **error) {
     g_autoptr(GString) all_changes = g_string_new(changes);
     loader->draft.layer++;
     if (!apply_changes(loader, all_changes->str, error) ||
@@ -168,7 +195,7 @@ static bool finish(Loader *loader, const char *changes, CpuModel *model, GError 
 
 bool cpu_model_load(const char *name, const char *changes, CpuModel *model, GError **error) {
     g_autoptr(GString) model_name = g_string_new("");
-    Loader loader = {.name = model_name};
+    ModelLoader loader = {.name = model_name};
     if (load_named(&loader, name, NULL, error) && finish(&loader, changes, model, error))
         return true;
     g_prefix_error(error, "cannot use the CPU model: ");
@@ -177,7 +204,7 @@ bool cpu_model_load(const char *name, const char *changes, CpuModel *model, GErr
 
 bool cpu_model_from_text(const char *text, CpuModel *model, GError **error) {
     g_autoptr(GString) model_name = g_string_new("");
-    Loader loader = {.name = model_name};
+    ModelLoader loader = {.name = model_name};
     return load_text(&loader, text, "unnamed", error) && finish(&loader, NULL, model, error);
 }
 

@@ -13,6 +13,11 @@ bool cpu_model_load(const char *name, const char *changes, CpuModel *model, GErr
 char *cpu_model_to_text(const CpuModel *model);
 bool cpu_model_from_text(const char *text, CpuModel *model, GError **error);
 
+// What `host` stands for until it is saved: a model file with the built-in model for this
+// processor, or else `generic` with the kernel's cache sizes. /proc and /sys are looked for under
+// `root`.
+char *cpu_host_model_text(const char *root);
+
 // A file to save as the `host` model: the keys that it sets now, with these changes. Keys that it
 // inherits from its base stay out.
 char *cpu_model_changed_host_text(const char *changes, GError **error);

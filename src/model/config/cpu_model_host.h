@@ -1,9 +1,14 @@
-// What the `host` CPU model stands for.
+// What this machine says of its processor, from which the `host` CPU model is made. /proc and /sys
+// are looked for under `root`.
 #pragma once
+
+#include <glib.h>
 
 // Where the user's own description of this machine is kept; it wins if it exists.
 char *cpu_host_saved_path(void);
 
-// A model file: the built-in model for this processor, else `generic` with the kernel's cache
-// sizes. /proc and /sys are looked for under `root`.
-char *cpu_host_model_text(const char *root);
+// The first processor's vendor, family and model, the last two in hexadecimal: AuthenticAMD-19-01.
+char *cpu_host_identity(const char *root);
+
+// A section of a model file for each cache that the kernel lists. Their values are not checked.
+GStrv cpu_host_cache_sections(const char *root);

@@ -20,10 +20,10 @@ typedef struct {
     CpuValueKind kind;
     uint32_t min, max;
     KeyFlags flags;
-} Key;
+} ModelKey;
 
 enum {
-    MAX_COST = 100000 * 100,
+    MAX_COST = 100000 * 100, // these two are in hundredths of a cycle
     MAX_LATENCY = 10000 * 100,
     MAX_CLOCK_MHZ = 20000,
     MIN_TAGGED = 16,
@@ -43,7 +43,7 @@ enum {
 #define LATENCY(name) KEY("latency." #name, latencies.name, VALUE_CYCLES, 0, MAX_LATENCY, PLAIN)
 #define INTERVAL(name) KEY("interval." #name, intervals.name, VALUE_CYCLES, 0, MAX_LATENCY, PLAIN)
 
-static const Key keys[] = {
+static const ModelKey keys[] = {
     KEY("cpu.rules", rules, VALUE_RULES, 0, RULES_CALLGRIND, PLAIN),
     KEY("cpu.clock", clock_mhz, VALUE_CLOCK, 1, MAX_CLOCK_MHZ, PLAIN),
     KEY("line.size", line_bytes, VALUE_BYTES, CPU_MIN_LINE_BYTES, CPU_MAX_LINE_BYTES, POWER_OF_TWO),
@@ -87,15 +87,15 @@ G_STATIC_ASSERT(CPU_TAGGED_TABLES == 3);
 G_STATIC_ASSERT(sizeof(CountingRules) == sizeof(uint32_t) &&
                 sizeof(PredictorKind) == sizeof(uint32_t));
 
-static uint32_t *field_of(const CpuModel *model, const Key *key) {
+static uint32_t *field_of(const CpuModel *model, const ModelKey *key) {
     return G_STRUCT_MEMBER_P(model, key->offset);
 }
 
-static uint32_t unit_of(const CpuModel *model, const Key *key) {
+static uint32_t unit_of(const CpuModel *model, const ModelKey *key) {
     return key->flags & IN_LINES ? model->line_bytes : 1;
 }
 
-static const Key *find_key(const char *name, GError **error) {
+static const ModelKey *find_key(const char *name, GError **error) {
     const char *names[CPU_KEY_COUNT + 1] = {0};
     for (size_t i = 0; i < CPU_KEY_COUNT; i++) {
         if (g_ascii_strcasecmp(name, keys[i].name) == 0) return &keys[i];
@@ -108,7 +108,7 @@ static const Key *find_key(const char *name, GError **error) {
 }
 
 bool cpu_draft_set(CpuDraft *draft, const char *name, const char *text, GError **error) {
-    const Key *key = find_key(name, error);
+    const ModelKey *key = find_key(name, error);
     if (!key) return false;
     ptrdiff_t i = key - keys;
     if (draft->set_in[i] == draft->layer)
@@ -119,7 +119,7 @@ bool cpu_draft_set(CpuDraft *draft, const char *name, const char *text, GError *
                      cpu_value_expected(key->kind));
 }
 
-static bool check_value(const Key *key, uint32_t value, uint32_t unit, GError **error) {
+static bool check_value(const ModelKey *key, uint32_t value, uint32_t unit, GError **error) {
     if (value == 0 && key->flags & MAY_BE_ABSENT) return true;
     g_autofree char *found = cpu_value_format(key->kind, value);
     if (value / unit < key->min || value / unit > key->max) {
@@ -140,13 +140,14 @@ static bool check_value(const Key *key, uint32_t value, uint32_t unit, GError **
 
 static bool finish_ways(const CpuDraft *draft, size_t i, CpuModel *model, GString *adjusted,
                         GError **error) {
-    const Key *key = &keys[i], *size_key = &keys[i - 1];
+    const ModelKey *key = &keys[i], *size_key = &keys[i - 1];
     uint32_t entries = *field_of(model, size_key);
     if (entries == 0) return true;
     uint32_t ways = draft->value[i] == WAYS_FULL ? entries : draft->value[i];
     if (!check_value(key, ways, 1, error)) return false;
-    uint32_t fewer = 1U << (g_bit_storage(ways) - 1);
-    if (entries % ways && draft->set_in[i] < draft->set_in[i - 1] && entries % fewer == 0) {
+    uint32_t fewer = 1U << (g_bit_storage(ways) - 1); // the power of two below
+    bool was_resized = draft->set_in[i] < draft->set_in[i - 1];
+    if (entries % ways && was_resized && entries % fewer == 0) {
         ways = fewer;
         g_string_append_printf(adjusted, ",%s=%u", key->name, ways);
     }
@@ -199,7 +200,7 @@ const char *cpu_key_name(size_t index) {
 }
 
 void cpu_keys_write(const CpuModel *model, Ini *file) {
-    for (const Key *key = keys; key < keys + CPU_KEY_COUNT; key++) {
+    for (const ModelKey *key = keys; key < keys + CPU_KEY_COUNT; key++) {
         uint64_t value = (uint64_t)*field_of(model, key) * unit_of(model, key);
         if (key->kind == VALUE_WAYS && value == 0) continue;
         if (key->kind == VALUE_WAYS && value == *field_of(model, key - 1)) value = WAYS_FULL;

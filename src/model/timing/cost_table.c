@@ -8,16 +8,16 @@ enum { MAX_COST = 1000000000 }; // so that it fits in 32 bits with its flags
 // rests on about the last seven windows.
 #define KEPT_WEIGHT 0.85F
 
-uint32_t full_cost(const CpuModel *model, CostKind kind) {
+uint32_t full_cost(const CpuModel *model, DelayKind kind) {
     const CpuCosts *cost = &model->costs;
     uint32_t from_llc = cost->l1_miss + (model->l2.entries ? cost->l2_miss : 0);
-    const uint32_t costs[COST_KINDS] = {
-        [COST_FROM_L2] = cost->l1_miss,
-        [COST_FROM_LLC] = from_llc,
-        [COST_FROM_MEMORY] = from_llc + cost->llc_miss,
-        [COST_FROM_L2_TLB] = cost->l1_tlb_miss,
-        [COST_WALK] = cost->l1_tlb_miss + cost->page_walk,
-        [COST_BRANCH] = cost->branch_miss,
+    const uint32_t costs[DELAY_KINDS] = {
+        [DELAY_FROM_L2] = cost->l1_miss,
+        [DELAY_FROM_LLC] = from_llc,
+        [DELAY_FROM_MEMORY] = from_llc + cost->llc_miss,
+        [DELAY_FROM_L2_TLB] = cost->l1_tlb_miss,
+        [DELAY_WALK] = cost->l1_tlb_miss + cost->page_walk,
+        [DELAY_BRANCH] = cost->branch_miss,
     };
     return costs[kind];
 }
@@ -26,12 +26,12 @@ uint32_t full_cost(const CpuModel *model, CostKind kind) {
 static CostSite guessed_site(const CpuModel *model) {
     // The percentages of the full cost that are typical after overlap. A misprediction also waits
     // for the branch's operands.
-    static const uint32_t typical[COST_KINDS] = {
-        [COST_FROM_L2] = 40,     [COST_FROM_LLC] = 40, [COST_FROM_MEMORY] = 25,
-        [COST_FROM_L2_TLB] = 40, [COST_WALK] = 40,     [COST_BRANCH] = 120,
+    static const uint32_t typical[DELAY_KINDS] = {
+        [DELAY_FROM_L2] = 40,     [DELAY_FROM_LLC] = 40, [DELAY_FROM_MEMORY] = 25,
+        [DELAY_FROM_L2_TLB] = 40, [DELAY_WALK] = 40,     [DELAY_BRANCH] = 120,
     };
     CostSite guess = {0};
-    for (CostKind kind = 0; kind < COST_KINDS; kind++) {
+    for (DelayKind kind = 0; kind < DELAY_KINDS; kind++) {
         uint32_t full = full_cost(model, kind);
         guess.costs[kind] = (model->core.window ? full * typical[kind] / 100 : full)
                             << COST_FLAG_BITS;
@@ -39,15 +39,15 @@ static CostSite guessed_site(const CpuModel *model) {
     return guess;
 }
 
-static CostKind cache_kind(unsigned outcome) {
-    if (outcome & (MISSED_LLC | BEYOND_SHARE)) return COST_FROM_MEMORY;
-    if (outcome & MISSED_L2) return COST_FROM_LLC;
-    return outcome & MISSED_L1 ? COST_FROM_L2 : COST_NONE;
+static DelayKind cache_kind(unsigned outcome) {
+    if (outcome & (MISSED_LLC | BEYOND_SHARE)) return DELAY_FROM_MEMORY;
+    if (outcome & MISSED_L2) return DELAY_FROM_LLC;
+    return outcome & MISSED_L1 ? DELAY_FROM_L2 : DELAY_NONE;
 }
 
-static CostKind tlb_kind(unsigned outcome) {
-    if (outcome & MISSED_L2_TLB) return COST_WALK;
-    return outcome & MISSED_L1_TLB ? COST_FROM_L2_TLB : COST_NONE;
+static DelayKind tlb_kind(unsigned outcome) {
+    if (outcome & MISSED_L2_TLB) return DELAY_WALK;
+    return outcome & MISSED_L1_TLB ? DELAY_FROM_L2_TLB : DELAY_NONE;
 }
 
 void cost_table_init(CostTable *table, const CpuModel *model, const CoreFlow *flows,
@@ -87,9 +87,9 @@ void cost_table_learn_work(CostTable *table, uint32_t block, float cycles, uint3
     table->extra_work[block] = (int32_t)cost - (int32_t)guess;
 }
 
-void cost_table_learn(CostTable *table, uint32_t site_key, CostKind kind, float cycles,
+void cost_table_learn(CostTable *table, uint32_t site_key, DelayKind kind, float cycles,
                       bool is_chained, uint32_t window) {
-    g_assert(kind != COST_NONE);
+    g_assert(kind != DELAY_NONE);
     CostSite *site = &table->sites[site_index(site_key)];
     SiteMeans *means = &table->site_means[site_index(site_key)];
     if (site->key != site_key) {
@@ -98,7 +98,7 @@ void cost_table_learn(CostTable *table, uint32_t site_key, CostKind kind, float 
         *means = (SiteMeans){0};
     }
     uint32_t cost = in_hundredths(add_to_mean(&means->costs[kind], cycles, window));
-    bool is_of_cache = kind <= COST_FROM_MEMORY;
+    bool is_of_cache = kind <= DELAY_FROM_MEMORY;
     bool is_mostly_chained = is_of_cache && add_to_mean(&means->chained, is_chained, window) > 0.5F;
     site->costs[kind] =
         cost << COST_FLAG_BITS | COST_IS_LEARNT | (is_mostly_chained ? COST_IS_CHAINED : 0);

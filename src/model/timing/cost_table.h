@@ -7,24 +7,24 @@
 #include "model/cache/outcomes.h"
 
 typedef enum {
-    COST_NONE, // always 0
-    COST_FROM_L2,
-    COST_FROM_LLC,
-    COST_FROM_MEMORY,
-    COST_FROM_L2_TLB,
-    COST_WALK,
-    COST_BRANCH,
-    COST_KINDS,
-} CostKind;
+    DELAY_NONE, // always 0
+    DELAY_FROM_L2,
+    DELAY_FROM_LLC,
+    DELAY_FROM_MEMORY,
+    DELAY_FROM_L2_TLB,
+    DELAY_WALK,
+    DELAY_BRANCH,
+    DELAY_KINDS,
+} DelayKind;
 
 // What a miss or misprediction adds to a hit when nothing overlaps it.
-uint32_t full_cost(const CpuModel *model, CostKind kind);
+uint32_t full_cost(const CpuModel *model, DelayKind kind);
 
 // A *site* is an instruction that has missed or been mispredicted. All fetches share one, since the
 // cost of a fetch depends little on which instruction it is for.
 typedef struct {
     uint32_t key;
-    uint32_t costs[COST_KINDS]; // each shifted left, above these flags:
+    uint32_t costs[DELAY_KINDS]; // each shifted left, above these flags:
 } CostSite;
 
 enum {
@@ -44,7 +44,7 @@ typedef struct {
 } FadingMean;
 
 typedef struct {
-    FadingMean costs[COST_KINDS], chained;
+    FadingMean costs[DELAY_KINDS], chained;
 } SiteMeans;
 
 typedef struct {
@@ -56,7 +56,7 @@ typedef struct {
     // What the costs come from. They are apart because they are seldom read.
     FadingMean *work_means;
     SiteMeans *site_means;
-    uint8_t cache_kinds[OUTCOME_COUNT], tlb_kinds[OUTCOME_COUNT]; // CostKind, by outcome
+    uint8_t cache_kinds[OUTCOME_COUNT], tlb_kinds[OUTCOME_COUNT]; // DelayKind, by outcome
 } CostTable;
 
 void cost_table_init(CostTable *table, const CpuModel *model, const CoreFlow *flows,
@@ -64,7 +64,7 @@ void cost_table_init(CostTable *table, const CpuModel *model, const CoreFlow *fl
 
 // These each add one observation. Windows are numbered from 1.
 void cost_table_learn_work(CostTable *table, uint32_t block, float cycles, uint32_t window);
-void cost_table_learn(CostTable *table, uint32_t site_key, CostKind kind, float cycles,
+void cost_table_learn(CostTable *table, uint32_t site_key, DelayKind kind, float cycles,
                       bool is_chained, uint32_t window);
 
 static inline bool cost_table_knows_work(const CostTable *table, uint32_t block) {

@@ -14,13 +14,13 @@
 void memory_timing_init(MemoryTiming *memory, const CpuModel *model) {
     memory->model = model;
     memory->line_shift = (unsigned)__builtin_ctz(model->line_bytes);
-    for (CostKind kind = 0; kind < COST_KINDS; kind++)
+    for (DelayKind kind = 0; kind < DELAY_KINDS; kind++)
         memory->latencies[kind] = in_cycles(full_cost(model, kind));
-    memory->intervals[COST_FROM_L2] = in_cycles(model->intervals.l2_line);
-    memory->intervals[COST_FROM_LLC] = in_cycles(model->intervals.llc_line);
-    memory->intervals[COST_FROM_MEMORY] = in_cycles(model->intervals.memory_line);
-    memory->intervals[COST_FROM_L2_TLB] = in_cycles(model->intervals.l2_tlb);
-    memory->intervals[COST_WALK] = in_cycles(model->intervals.page_walk);
+    memory->intervals[DELAY_FROM_L2] = in_cycles(model->intervals.l2_line);
+    memory->intervals[DELAY_FROM_LLC] = in_cycles(model->intervals.llc_line);
+    memory->intervals[DELAY_FROM_MEMORY] = in_cycles(model->intervals.memory_line);
+    memory->intervals[DELAY_FROM_L2_TLB] = in_cycles(model->intervals.l2_tlb);
+    memory->intervals[DELAY_WALK] = in_cycles(model->intervals.page_walk);
 }
 
 void memory_timing_restart(MemoryTiming *memory) {
@@ -36,7 +36,7 @@ static float reserve(float *free_at, float earliest, float interval) {
 static float translate(MemoryTiming *memory, const MissRequest *request) {
     if (!request->tlb) return request->issued;
     // A prefetcher has started the walk early, so only the second-level TLB's latency is left.
-    float latency = memory->latencies[request->prefetched ? COST_FROM_L2_TLB : request->tlb];
+    float latency = memory->latencies[request->prefetched ? DELAY_FROM_L2_TLB : request->tlb];
     float served = reserve(&memory->busy.links[request->tlb], request->dispatched,
                            memory->intervals[request->tlb]);
     return MAX(request->issued + latency, served);
@@ -44,10 +44,10 @@ static float translate(MemoryTiming *memory, const MissRequest *request) {
 
 static float line_interval(const MemoryTiming *memory, const MissRequest *request) {
     float interval = memory->intervals[request->cache];
-    if (request->cache == COST_FROM_MEMORY && request->prefetched &&
+    if (request->cache == DELAY_FROM_MEMORY && request->prefetched &&
         !(request->outcome & MISSED_LLC))
-        interval = BEYOND_SHARE_FACTOR * memory->intervals[COST_FROM_LLC];
-    else if (request->cache == COST_FROM_MEMORY && request->prefetched != PREFETCHED_IN_STREAM)
+        interval = BEYOND_SHARE_FACTOR * memory->intervals[DELAY_FROM_LLC];
+    else if (request->cache == DELAY_FROM_MEMORY && request->prefetched != PREFETCHED_IN_STREAM)
         interval *= SCATTERED_FACTOR;
     // A string instruction moves lines while it waits, and that time is counted as work.
     return MAX(
@@ -87,7 +87,7 @@ static float fetch_line(MemoryTiming *memory, const MissRequest *request, float 
         return MAX(MAX(start, set), served);
     }
     float served = reserve(link, request->dispatched, interval);
-    if (request->cache == COST_FROM_L2) return MAX(MAX(start + latency, set), served);
+    if (request->cache == DELAY_FROM_L2) return MAX(MAX(start + latency, set), served);
     // A miss of L2 also holds a miss buffer for its whole latency.
     float *buffer = &memory->busy.buffers[memory->busy.next_buffer];
     if (++memory->busy.next_buffer == memory->model->core.miss_buffers)

@@ -10,11 +10,11 @@ enum { TIMED_SETS = 64 }; // a first-level cache has this many wherever its ways
 typedef struct {
     const CpuModel *model;
     unsigned line_shift;
-    float latencies[COST_KINDS];
-    float intervals[COST_KINDS]; // from one line or translation to the next
+    float latencies[DELAY_KINDS];
+    float intervals[DELAY_KINDS]; // from one line or translation to the next
     // When each of these is next free.
     struct {
-        float links[COST_KINDS]; // to each level, and the page walker
+        float links[DELAY_KINDS]; // to each level, and the page walker
         float sets[TIMED_SETS], buffers[CPU_MAX_MISS_BUFFERS];
         unsigned next_buffer;
     } busy;
@@ -28,7 +28,7 @@ void memory_timing_restart(MemoryTiming *memory);
 typedef struct {
     const Miss *miss;
     unsigned outcome;
-    CostKind cache, tlb; // either may be COST_NONE
+    DelayKind cache, tlb; // either may be DELAY_NONE
     Prefetched prefetched;
     bool is_string;
     float dispatched; // when its instruction entered the pipeline

@@ -38,7 +38,7 @@ static MissRequest next_request(MissTimer *timer, BlockMisses *misses, uint32_t 
     };
 }
 
-static void add_fetch_delay(MissTimer *timer, CostKind kind, float cycles) {
+static void add_fetch_delay(MissTimer *timer, DelayKind kind, float cycles) {
     window_add_delay(timer->window,
                      (WindowDelay){FETCH_SITE_KEY, kind, .is_decoded = true, cycles});
 }
@@ -50,7 +50,7 @@ float miss_timer_take_fetches(MissTimer *timer, BlockMisses *misses, unsigned in
     while (next_miss_is_of(misses, instruction) && misses->next->access & ACCESS_IS_FETCH) {
         MissRequest request = next_request(timer, misses, FETCH_SITE_KEY);
         float tlb = latencies[request.tlb];
-        float cache = exposed * latencies[request.prefetched ? COST_FROM_L2 : request.cache];
+        float cache = exposed * latencies[request.prefetched ? DELAY_FROM_L2 : request.cache];
         add_fetch_delay(timer, request.tlb, tlb);
         add_fetch_delay(timer, request.cache, cache);
         delay += tlb + cache;
@@ -59,7 +59,7 @@ float miss_timer_take_fetches(MissTimer *timer, BlockMisses *misses, unsigned in
 }
 
 // Time in a queue is left out, or the misses of one full queue would take all the blame.
-static float weight_of(const MissTimer *timer, CostKind kind, float wait) {
+static float weight_of(const MissTimer *timer, DelayKind kind, float wait) {
     return MIN(wait, timer->memory.latencies[kind]) + timer->memory.intervals[kind];
 }
 

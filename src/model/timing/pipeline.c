@@ -356,7 +356,7 @@ static void mispredict(Pipeline *pipeline, const BlockMisses *misses, Times reso
     pipeline->front = later(front, resumed);
     float weight = MIN(resumed[MISPREDICTS] - front[MISPREDICTS],
                        MOST_MISPREDICTION_WEIGHT * pipeline->cycles.refill);
-    window_add_delay(&pipeline->window, (WindowDelay){branch_site_key(misses->flow), COST_BRANCH,
+    window_add_delay(&pipeline->window, (WindowDelay){branch_site_key(misses->flow), DELAY_BRANCH,
                                                       false, misses->is_decoded, weight});
 }
 

@@ -72,7 +72,7 @@ static G_GNUC_NO_INLINE uint64_t counted_work(const BatchPart *part, const Miss 
 static uint32_t misprediction_cost(const BatchPart *part, size_t position) {
     const CostTable *costs = &part->timing->costs;
     uint32_t key = branch_site_key(&costs->flows[part->batch->blocks[position]]);
-    return cost_table_site(costs, key)->costs[COST_BRANCH] >> COST_FLAG_BITS;
+    return cost_table_site(costs, key)->costs[DELAY_BRANCH] >> COST_FLAG_BITS;
 }
 
 // The bits of one word of the mispredictions that belong to the part.
@@ -241,9 +241,9 @@ static void note_last_miss(const BatchPart *part) {
     const CostTable *costs = &part->timing->costs;
     const Miss *miss = &part->batch->misses[part->to.miss - 1];
     const CostSite *site = cost_table_site(costs, miss_site_key(costs, part->batch, miss));
-    CostKind kind = costs->cache_kinds[part->outcomes->of[part->to.miss - 1]];
+    DelayKind kind = costs->cache_kinds[part->outcomes->of[part->to.miss - 1]];
     schedule_note_miss(&part->timing->schedule, part->batch->blocks[owner_position(miss->owner)],
-                       kind != COST_NONE && !(site->costs[kind] & COST_IS_LEARNT));
+                       kind != DELAY_NONE && !(site->costs[kind] & COST_IS_LEARNT));
 }
 
 // Extends the part to the end of the schedule's period, or of the batch. Returns whether the period

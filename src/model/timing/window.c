@@ -5,7 +5,7 @@
 enum { CAUSE_MISS, CAUSE_BRANCH, CAUSES };
 
 static int cause_of(const WindowDelay *delay) {
-    return delay->kind == COST_BRANCH ? CAUSE_BRANCH : CAUSE_MISS;
+    return delay->kind == DELAY_BRANCH ? CAUSE_BRANCH : CAUSE_MISS;
 }
 
 void window_teach_costs(const TimedWindow *window, float branch_cycles, float miss_cycles,

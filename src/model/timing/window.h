@@ -15,7 +15,7 @@ enum { WINDOW_STEPS = 2048, STEPS_OF_MISS = 2 };
 // One miss of a cache or a TLB, or one misprediction.
 typedef struct {
     uint32_t site_key;
-    uint8_t kind; // CostKind
+    uint8_t kind; // DelayKind
     bool is_chained;
     bool is_decoded; // its block was, so its cost is worth learning
     float weight;
@@ -45,10 +45,10 @@ static inline void window_add_run(TimedWindow *window, TimedBlockRun run) {
     window->runs[window->run_count++] = run;
 }
 
-// A delay of COST_NONE is left out.
+// A delay of DELAY_NONE is left out.
 static inline void window_add_delay(TimedWindow *window, WindowDelay delay) {
     slow_assert(window->delay_count < WINDOW_MAX_DELAYS);
-    if (delay.kind != COST_NONE) window->delays[window->delay_count++] = delay;
+    if (delay.kind != DELAY_NONE) window->delays[window->delay_count++] = delay;
 }
 
 // The cycles are what all its mispredictions added, and what all its misses added to that.
