@@ -16,7 +16,7 @@ LAYERS = [
 MODEL_LAYERS = ["config", "vectors", "", "cache", "branch", "timing", "jit", "core"]
 RECORDER_MAY_INCLUDE = {"trace", "recorder"}
 # These need no library, so the recorder may use them too.
-FREESTANDING_HEADERS = {"isa/x86_64/assembler.h", "isa/x86_64/registers.h"}
+FREESTANDING_HEADERS = {"base/debug_topics.h", "isa/x86_64/assembler.h", "isa/x86_64/registers.h"}
 PROTOCOL = re.compile(r"recorder/tools/\w+/protocol\.h")
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 

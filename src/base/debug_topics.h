@@ -13,7 +13,8 @@
     X(SIGNALS, "signals")       /* its signals, and how their state is recovered */                \
     X(TRANSLATED_CODE, "translated-code") /* a disassembly of what the translator writes */        \
     X(COMPILED_CODE, "compiled-code")     /* and of what the models compile */                     \
-    X(STATISTICS, "statistics")           /* totals, at the end of a run */
+    X(STATISTICS, "statistics")           /* totals, at the end of a run */                        \
+    X(ASSERTIONS, "assertions") /* prints nothing, but runs the recorder's costly checks */
 
 typedef enum {
 #define X(id, name) DEBUG_##id,

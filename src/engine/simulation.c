@@ -114,6 +114,7 @@ static bool choose_settings(RecorderSettings *settings, const SimOptions *option
     if (!debug_init(error) || !read_disabled(&settings->disabled, error) ||
         !read_code_cache_size(&settings->code_cache_bytes, error))
         return false;
+    settings->debug_topics = debug_topics;
     const SimObserver *observer = options->observer;
     // Cachegrind's rules count the iterations of a string instruction, which its addresses tell.
     settings->record_addresses = (options->needs & (NEED_CACHES | NEED_TLBS)) ||

@@ -1,13 +1,13 @@
 // Starts the recorder in place of a program, as trace/arena.h describes.
-#include "recorder/arch/x86_64/emulate.h"
 #include "recorder/core/active_tools.h"
 #include "recorder/core/code_cache.h"
 #include "recorder/core/definitions.h"
 #include "recorder/core/dispatch.h"
 #include "recorder/core/recorder.h"
+#include "recorder/linux/clone.h"
 #include "recorder/linux/exec.h"
 #include "recorder/linux/loader.h"
-#include "recorder/linux/memory.h"
+#include "recorder/linux/memory_layout.h"
 #include "recorder/linux/sys.h"
 
 #include <stdio.h>
@@ -44,7 +44,7 @@ static void start_program(void *argument) {
     Thread *thread = argument;
     ToolCarried carried[RUN_MAX_TOOLS];
     bool is_first = !exec_arrive(thread, carried);
-    memory_survey(own_arguments);
+    memory_layout_survey(own_arguments);
     announce_exec(thread);
     cache_init();
     tools_before_load(thread, &launch, carried);
@@ -53,7 +53,9 @@ static void start_program(void *argument) {
     thread_begin(thread);
     TOOLS_CALL(after_load, thread, &launch);
     signals_init(thread);
-    library_leave();
+    clone_init(dispatch);
+    arch_leave_library();
+    recorder.program_has_started = true;
     dispatch(thread);
 }
 
@@ -75,15 +77,19 @@ int main(int argc, char **argv) {
     launch.arguments = argv + 3;
     launch.argument_count = own_launch.argument_count;
     launch.environment = launch.arguments + launch.argument_count;
-    launch.auxiliary = (const Elf64_auxv_t *)(argv + argc + 1 + 2); // after RECORDER_ENVIRONMENT
+    // The auxiliary vector follows two lists that each end in NULL: the arguments, and the
+    // recorder's own environment, which is only RECORDER_ENVIRONMENT.
+    char **own_environment = argv + argc + 1;
+    launch.auxiliary = (const Elf64_auxv_t *)(own_environment + 1 + 1);
 
-    if (!context_probe())
-        recorder_fail(STATUS_FAILED, "this processor has no XSAVE, which the simulator needs");
-    tools_configure();
-    if (tool_needs.processor == PROCESSOR_BASELINE && !cpuid_can_pin())
-        recorder_fail(STATUS_FAILED, "--deterministic shows the program an x86-64-v3 processor, "
-                                     "and this one lacks some of that; run without the option");
+    const char *problem = arch_init();
+    if (!problem) {
+        tools_configure();
+        problem = arch_show_processor(tool_needs.processor);
+    }
+    if (problem) recorder_fail(STATUS_FAILED, "%s", problem);
     Thread *thread = thread_new(own_launch.slot);
-    context_install(&thread->context);
-    call_on_stack(start_program, thread, (char *)thread_stack_bottom(thread) + THREAD_STACK_BYTES);
+    arch_install_context(&thread->context);
+    arch_call_on_stack(start_program, thread,
+                       (char *)thread_stack_bottom(thread) + THREAD_STACK_BYTES);
 }

@@ -13,20 +13,12 @@
 #include "recorder/core/address_map.h"
 #include "recorder/core/recorder.h"
 #include "recorder/core/thread.h"
-#include "recorder/linux/loader.h"
+#include "recorder/linux/program.h"
 #include "recorder/linux/syscalls.h"
 
 // The translator's, for a tool's machine-specific code.
 struct Builder;
 struct Instruction;
-
-typedef enum {
-    PROCESSOR_OF_HOST,
-    // The architecture's baseline processor and the host's instructions for cryptography, if the
-    // host can run all of that.
-    PROCESSOR_NEAR_BASELINE,
-    PROCESSOR_BASELINE, // exactly that; the run fails on a host that cannot run it
-} ProcessorShown;
 
 // What the tools of a run need the recorder to do differently. All zero asks for nothing.
 typedef struct {

@@ -13,6 +13,8 @@
 //   The kernel names the holder of such a lock by its pid in the namespace of whoever asks.
 #pragma once
 
+#include "base/debug_topics.h"
+#include "trace/address.h"
 #include "trace/optimisation.h"
 
 #include <stdatomic.h>
@@ -22,7 +24,7 @@
 #define ARENA_MAGIC UINT64_C(0x316563617274736d)
 
 enum {
-    ARENA_PAGE_BYTES = 4096,
+    ARENA_PAGE_BYTES = MAX_PAGE_BYTES,
     ARENA_HEADER_BYTES = 4 * ARENA_PAGE_BYTES,
     ARENA_SLOTS = 32768,
     RING_CHUNKS = 16,
@@ -55,6 +57,7 @@ typedef struct {
     bool no_inherit;
     bool opens_code_files; // the host looks for names in the files that are mapped
     DisabledSet disabled;
+    DebugTopicSet debug_topics;
     uint32_t code_cache_bytes;
     uint32_t tool_count;
     ToolRequest tools[RUN_MAX_TOOLS];

@@ -137,7 +137,7 @@ class Process:
 
 class Runner:
     """Starts each command in a new empty folder, unless `cwd` is given, and with the same
-    environment natively as translated. `env` adds to it."""
+    environment natively as translated. `env` adds to it. The recorder runs its costly checks too."""
 
     def __init__(self, misscope_path, folder):
         self.misscope_path = misscope_path
@@ -145,7 +145,8 @@ class Runner:
         self.processes = []
 
     def start(self, *command, env=None, cwd=None, **options):
-        environment = {**os.environ, "DEBUGINFOD_URLS": "", **(env or {})}
+        ours = {"DEBUGINFOD_URLS": "", "MISSCOPE_DEBUG": "assertions"}
+        environment = {**os.environ, **ours, **(env or {})}
         cwd = cwd or tempfile.mkdtemp(dir=self.folder)
         self.processes.append(Process(command, env=environment, cwd=cwd, **options))
         return self.processes[-1]

@@ -1,10 +1,11 @@
 """The program is killed, misscope is killed, or the program overwrites its trace."""
 
 import os
+import re
 import signal
 
 import pytest
-from harness import COUNT_ONLY, FULL, wait_until
+from harness import COUNT_ONLY, FULL, ROOT, wait_until
 
 MILLION = 10**6
 
@@ -63,4 +64,14 @@ def test_program_goes_on_when_misscope_is_killed(activity, guest, run, tmp_path)
 def test_overwritten_trace_is_an_error(fill, mode, guest, run):
     outcome = run.translated(guest("overwrite_trace.c"), fill, mode=mode).expect(125)
     assert "trace" in outcome.stderr
+    assert not outcome.report
+
+
+def test_failed_assertion_is_reported_by_the_host(guest, run):
+    program = guest("overwrite_recorder.c", "-D_GNU_SOURCE", f"-I{ROOT}/src")
+    outcome = run.translated(program, env={"MISSCOPE_DEBUG": ""}).expect(125)
+    file, line, condition = re.search(r"failed \((\S+):(\d+): (.+)\): ", outcome.stderr).groups()
+    source = "src/recorder/core/ring.c"
+    assert file.endswith(source)
+    assert f"recorder_assert({condition});" in (ROOT / source).read_text().splitlines()[int(line) - 1]
     assert not outcome.report

@@ -227,6 +227,9 @@ static void check_immediate(OperandWidth width, Register reg, int64_t value) {
     asm_cmp_mi(code, width, memory, value);
     expect("cmp %s, %" PRIu64, spelt(memory), cut(width, value));
     g_assert_cmpuint(decoded.operand_width, ==, 8 * width);
+    asm_cmp_mi_full(code, width, memory, value);
+    expect("cmp %s, %" PRIu64, spelt(memory), cut(width, value));
+    g_assert_cmpuint(decoded.raw.imm[0].size, ==, 8 * MIN(width, 4));
     asm_mov_mi(code, width, memory, value);
     expect("mov %s, %" PRIu64, spelt(memory), cut(width, value));
     g_assert_cmpuint(decoded.operand_width, ==, 8 * width);

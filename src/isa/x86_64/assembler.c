@@ -534,12 +534,17 @@ void asm_cmp_ri(Assembler *code, OperandWidth width, Register left, int64_t righ
     arithmetic_ri(code, CMP, width, left, right);
 }
 
+void asm_cmp_mi_full(Assembler *code, OperandWidth width, MemoryOperand left, int64_t right) {
+    encode_mi(code, width, sized(OPCODE_ARITHMETIC_RM_I, width), CMP, left,
+              checked_immediate(code, width, right), immediate_bytes(width));
+}
+
 void asm_cmp_mi(Assembler *code, OperandWidth width, MemoryOperand left, int64_t right) {
     right = checked_immediate(code, width, right);
-    bool is_short = width != BYTE && fits_int8(right);
-    encode_mi(code, width,
-              is_short ? OPCODE_ARITHMETIC_RM_I8 : sized(OPCODE_ARITHMETIC_RM_I, width), CMP, left,
-              right, is_short ? 1 : immediate_bytes(width));
+    if (width != BYTE && fits_int8(right))
+        encode_mi(code, width, OPCODE_ARITHMETIC_RM_I8, CMP, left, right, 1);
+    else
+        asm_cmp_mi_full(code, width, left, right);
 }
 
 void asm_test_rr(Assembler *code, OperandWidth width, Register left, Register right) {

@@ -162,6 +162,8 @@ void asm_cmp_rr(Assembler *code, OperandWidth width, Register left, Register rig
 void asm_cmp_rm(Assembler *code, OperandWidth width, Register left, MemoryOperand right);
 void asm_cmp_ri(Assembler *code, OperandWidth width, Register left, int64_t right);
 void asm_cmp_mi(Assembler *code, OperandWidth width, MemoryOperand left, int64_t right);
+// The immediate is as wide as the operand, but at most 4 bytes, whatever its value.
+void asm_cmp_mi_full(Assembler *code, OperandWidth width, MemoryOperand left, int64_t right);
 void asm_test_rr(Assembler *code, OperandWidth width, Register left, Register right);
 void asm_test_ri(Assembler *code, OperandWidth width, Register left, int64_t right);
 

@@ -37,18 +37,6 @@ void tools_configure(void) {
                       state_bytes, THREAD_TOOL_STATE_BYTES);
 }
 
-long tool_continue_syscall(Syscall *call) {
-    unsigned first = call->next_tool;
-    for (unsigned i = first; active_tools[i]; i++) {
-        if (!active_tools[i]->wrap_syscall) continue;
-        call->next_tool = i + 1;
-        long result = active_tools[i]->wrap_syscall(call);
-        call->next_tool = first;
-        return result;
-    }
-    return syscall_handle(call);
-}
-
 void tools_before_load(Thread *thread, const ProgramLaunch *launch,
                        const ToolCarried carried[RUN_MAX_TOOLS]) {
     FOR_EACH_TOOL_WITH(before_load, tool) tool->before_load(thread, launch, &carried[tool->number]);

@@ -1,17 +1,36 @@
 #include "recorder/core/address_map.h"
 
+#include "recorder/core/assert.h"
 #include "recorder/core/recorder.h"
 #include "recorder/linux/sys.h"
 
 #include <string.h>
 #include <sys/mman.h>
 
-// Sorted, disjoint, and with no two neighbours that could be one.
+// A sorted array, in which no two mappings overlap, and no two neighbours could be one. It starts
+// in static memory, since mapping a larger one makes an entry in it.
 static Mapping first_mappings[1024];
 static Mapping *mappings = first_mappings;
 static size_t count, capacity = COUNT_OF(first_mappings);
 static _Atomic uint32_t huge_version;
 
+static bool can_join(const Mapping *lower, const Mapping *upper) {
+    return lower->end == upper->start && lower->flags == upper->flags &&
+           lower->definition == upper->definition;
+}
+
+// Whether that holds for the entries in [first, last) and the two around them.
+static bool is_in_order(size_t first, size_t last) {
+    for (size_t i = first; i <= last && i < count; i++) {
+        if (mappings[i].start >= mappings[i].end) return false;
+        if (i &&
+            (mappings[i - 1].end > mappings[i].start || can_join(&mappings[i - 1], &mappings[i])))
+            return false;
+    }
+    return true;
+}
+
+// The index of the lowest mapping that ends above `address`, or `count`.
 static size_t index_after(GuestAddress address) {
     size_t low = 0, high = count;
     while (low < high) {
@@ -26,21 +45,24 @@ static size_t index_after(GuestAddress address) {
 
 // Runs before every change, and leaves room for that change and for mapping the larger array.
 static void make_room(void) {
-    enum { MARGIN = 16 };
+    enum { MARGIN = 16, GROWTH = 4 }; // a change adds at most two entries
     static bool growing;
+    recorder_assert(recorder_is_locked());
     if (count + MARGIN <= capacity || growing) return;
     growing = true;
     Mapping *old = mappings;
     size_t old_capacity = capacity;
-    Mapping *larger = recorder_map(4 * capacity * sizeof(Mapping), PROT_READ | PROT_WRITE);
+    Mapping *larger = recorder_map(GROWTH * capacity * sizeof(Mapping), PROT_READ | PROT_WRITE);
     mappings = memcpy(larger, old, count * sizeof(Mapping));
-    capacity *= 4;
+    capacity *= GROWTH;
     if (old != first_mappings) recorder_unmap(old, old_capacity * sizeof(Mapping));
     growing = false;
 }
 
 // Puts `new_count` undefined entries in place of those in [first, last).
 static void splice(size_t first, size_t last, size_t new_count) {
+    recorder_assert(first <= last && last <= count &&
+                    count + new_count - (last - first) <= capacity);
     memmove(mappings + first + new_count, mappings + last, (count - last) * sizeof(Mapping));
     count = count + new_count - (last - first);
 }
@@ -62,15 +84,16 @@ static void join(size_t first, size_t last) {
     size_t kept = first ? first - 1 : 0, end = min_u64(last + 1, count);
     for (size_t i = kept + 1; i < end; i++) {
         Mapping *before = &mappings[kept];
-        if (before->end == mappings[i].start && before->flags == mappings[i].flags &&
-            before->definition == mappings[i].definition)
+        if (can_join(before, &mappings[i]))
             before->end = mappings[i].end;
         else
             mappings[++kept] = mappings[i];
     }
     splice(kept + 1, end, 0);
+    recorder_slow_assert(is_in_order(first, kept + 1));
 }
 
+// Puts `new_count` undefined entries in place of the range, and returns the index of the first.
 static size_t replace_range(GuestAddress start, GuestAddress end, size_t new_count) {
     make_room();
     if (address_map_flags(start, end) & MAPPING_HUGE) huge_version++;
@@ -146,4 +169,23 @@ uint64_t address_map_total_bytes(unsigned mask, unsigned flags) {
 
 uint32_t address_map_huge_version(void) {
     return atomic_load_explicit(&huge_version, memory_order_relaxed);
+}
+
+void *recorder_map(size_t size_bytes, int protection) {
+    long memory = SYS(SYS_mmap, 0, size_bytes, protection,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (sys_failed(memory))
+        recorder_fail(STATUS_FAILED,
+                      "the recorder could not map %zu KiB of memory (%s); raise the limit on "
+                      "address space (ulimit -v) or on mappings (vm.max_map_count)",
+                      size_bytes / 1024, strerrordesc_np((int)-memory));
+    address_map_set((Mapping){.start = (uint64_t)memory,
+                              .end = (uint64_t)memory + round_up(size_bytes, arch_page_bytes()),
+                              .flags = MAPPING_RECORDER});
+    return (void *)memory;
+}
+
+void recorder_unmap(void *memory, size_t size_bytes) {
+    SYS(SYS_munmap, memory, size_bytes);
+    address_map_clear((uint64_t)memory, (uint64_t)memory + round_up(size_bytes, arch_page_bytes()));
 }

@@ -1,8 +1,10 @@
 // The map of the address space: what is the program's, what is the recorder's, and what may be run.
+// The kernel would tell that only through /proc, slowly, and not at all in a sandbox.
+//
 // Callers hold the recorder's lock. A pointer to a Mapping is valid until the map next changes.
 #pragma once
 
-#include "recorder/arch/x86_64/context.h"
+#include "recorder/core/guest_memory.h"
 
 typedef enum {
     MAPPING_READ = 1 << 0, // these three equal PROT_*
@@ -20,7 +22,7 @@ typedef enum {
 typedef struct {
     GuestAddress start, end;
     unsigned flags;
-    uint32_t definition; // its number in the definitions, or 0 for anonymous memory
+    uint32_t definition; // its number in core/definitions.h, or 0 for anonymous memory
 } Mapping;
 
 // Replaces whatever was in its range.
@@ -43,3 +45,8 @@ uint64_t address_map_total_bytes(unsigned mask, unsigned flags);
 
 // Changes whenever the set of huge mappings may have. May be read without the lock.
 uint32_t address_map_huge_version(void);
+
+// Maps zeroed pages for the recorder's own use, and enters them so that the program may not map
+// over them. They are touched lazily. Ends the run if the kernel refuses.
+void *recorder_map(size_t size_bytes, int protection);
+void recorder_unmap(void *memory, size_t size_bytes);

@@ -1,72 +1,89 @@
 #include "recorder/core/code_cache.h"
 
-#include "recorder/arch/x86_64/link.h"
-#include "recorder/arch/x86_64/translate.h"
 #include "recorder/core/address_map.h"
-#include "recorder/core/recorder.h"
+#include "recorder/core/assert.h"
 #include "recorder/core/thread.h"
 #include "recorder/linux/sys.h"
-#include "trace/definition.h"
 
 #include <sys/mman.h>
 
-// A program address that has been translated since the last flush.
+// An address of the program at which a block has been translated since the last flush. Fragments
+// and block starts are named by their index, from 1, so that 0 means none.
 typedef struct {
     GuestAddress pc;
     uint32_t next;     // in its bucket
-    uint32_t fragment; // the live translation, or 0
+    uint32_t fragment; // the live translation
     // The first translation. Once dead it jumps to the live one, and the other dead ones jump to
     // it, so that chains stay short however often the code changes.
     uint32_t first_fragment;
     bool in_lookup_table;
-} Site;
+} BlockStart;
 
-// Neighbouring addresses share a bucket or a page of buckets, so a range is quick to search.
-enum { BUCKET_SHIFT = 2, BUCKETS = 1 << 20 };
+// The hash of an address is just its middle bits. So the blocks of a range are in a run of buckets,
+// and invalidating a page need not look at the others. Few blocks are shorter than a bucket's 4
+// bytes, and addresses share a bucket only if they are a multiple of 4 MiB apart.
+enum { BUCKET_SHIFT = 2, BUCKET_BYTES = 1 << BUCKET_SHIFT, BUCKETS = 1 << 20 };
+
+// The host chooses the room for code, and the other tables are sized from that. These ratios are
+// close to what real programs need, since whichever table fills first causes the flush. All are
+// touched lazily, so room that is never used costs only address space.
+enum { CODE_BYTES_PER_STUB_BYTE = 2, CODE_BYTES_PER_FRAGMENT = 64, CODE_BYTES_PER_POINT = 8 };
 
 static struct {
-    uint8_t *code, *code_end, *stubs, *stubs_end;
-    uint32_t *buckets;
-    Site *sites;         // from index 1
-    Fragment *fragments; // from index 1, by rising address
-    Mark *marks, *marks_end;
-    uint32_t site_count, capacity;
-    _Atomic uint32_t fragment_count;
-    uint32_t generation;
     CodeSpace space;
+    Translator *translator;
+    RecoveryPoint *points;
+    Fragment *fragments; // by rising address
+    _Atomic uint32_t fragment_count;
+    uint32_t *buckets;
+    BlockStart *starts;
+    uint32_t start_count;
+    uint32_t capacity; // of `fragments`, and so of `starts`, of which there are never more
+    uint32_t generation;
 } cache;
 
 static void start_empty(void) {
-    cache.site_count = 0;
+    cache.start_count = 0;
     cache.fragment_count = 0;
-    cache.space = (CodeSpace){
-        .code = cache.code,
-        .stubs = cache.stubs,
-        .marks = cache.marks,
-        .lookup_table = cache.space.lookup_table,
-    };
-    lookup_table_reset(&cache.space);
+    cache.space.code.next = cache.space.code.start;
+    cache.space.stubs.next = cache.space.stubs.start;
+    cache.space.next_point = cache.points;
+    cache.space.tail = (BranchTail){0};
+    arch_reset_lookup_table(&cache.space);
+}
+
+// One mapping holds all that must be within reach of a direct branch:
+//     padding | code | padding | look-up table | stubs
+// It asks for huge pages, since a large program's translation is far beyond the reach of the TLB.
+static void map_code(size_t code_bytes) {
+    size_t alignment = max_u64(arch_huge_page_bytes(), ARCH_LOOKUP_TABLE_BYTES);
+    size_t padded_code_bytes = round_up(code_bytes, alignment);
+    size_t stub_bytes = code_bytes / CODE_BYTES_PER_STUB_BYTE;
+    size_t total_bytes = alignment + padded_code_bytes + ARCH_LOOKUP_TABLE_BYTES + stub_bytes;
+    uint8_t *memory = recorder_map(total_bytes, PROT_READ | PROT_WRITE | PROT_EXEC);
+    SYS(SYS_madvise, memory, total_bytes, MADV_HUGEPAGE);
+    uint8_t *code = (uint8_t *)round_up((uint64_t)memory, alignment);
+    uint8_t *table = code + padded_code_bytes, *stubs = table + ARCH_LOOKUP_TABLE_BYTES;
+    cache.space.code = (CodeArea){.start = code, .end = code + code_bytes};
+    cache.space.lookup_table = (const uint8_t **)table;
+    cache.space.stubs = (CodeArea){.start = stubs, .end = stubs + stub_bytes};
+}
+
+static void *map_table(size_t count, size_t element_bytes) {
+    return recorder_map(count * element_bytes, PROT_READ | PROT_WRITE);
 }
 
 void cache_init(void) {
-    enum { RW = PROT_READ | PROT_WRITE };
-    size_t code_bytes = round_up(recorder.settings.code_cache_bytes, PAGE_BYTES);
-    size_t code_room = round_up(code_bytes, HUGE_PAGE_BYTES), stub_bytes = code_bytes / 2;
-    size_t total_bytes = code_room + LOOKUP_TABLE_BYTES + stub_bytes + HUGE_PAGE_BYTES;
-    uint8_t *memory = recorder_map(total_bytes, RW | PROT_EXEC);
-    SYS(SYS_madvise, memory, total_bytes, MADV_HUGEPAGE);
-    cache.code = (uint8_t *)round_up((uint64_t)memory, HUGE_PAGE_BYTES);
-    cache.code_end = cache.code + code_bytes;
-    cache.space.lookup_table = (const uint8_t **)(cache.code + code_room);
-    cache.stubs = cache.code + code_room + LOOKUP_TABLE_BYTES;
-    cache.stubs_end = cache.stubs + stub_bytes;
-
-    cache.capacity = (uint32_t)(code_bytes / 64);
-    cache.buckets = recorder_map(BUCKETS * sizeof *cache.buckets, RW);
-    cache.sites = recorder_map(cache.capacity * sizeof(Site), RW);
-    cache.fragments = recorder_map(cache.capacity * sizeof(Fragment), RW);
-    cache.marks = recorder_map(code_bytes / 8 * sizeof(Mark), RW);
-    cache.marks_end = cache.marks + code_bytes / 8;
+    size_t code_bytes = round_up(recorder.settings.code_cache_bytes, arch_page_bytes());
+    size_t point_capacity = code_bytes / CODE_BYTES_PER_POINT;
+    map_code(code_bytes);
+    cache.capacity = (uint32_t)(code_bytes / CODE_BYTES_PER_FRAGMENT);
+    cache.buckets = map_table(BUCKETS, sizeof *cache.buckets);
+    cache.starts = map_table(cache.capacity, sizeof *cache.starts);
+    cache.fragments = map_table(cache.capacity, sizeof *cache.fragments);
+    cache.points = map_table(point_capacity, sizeof *cache.points);
+    cache.space.points_end = cache.points + point_capacity;
+    cache.translator = arch_new_translator();
     start_empty();
 }
 
@@ -74,16 +91,17 @@ uint32_t cache_generation(void) {
     return cache.generation;
 }
 
-const uint8_t *cache_lookup_entry(GuestAddress pc) {
-    return __atomic_load_n(&cache.space.lookup_table[pc % LOOKUP_TABLE_ENTRIES], __ATOMIC_ACQUIRE);
+const uint8_t *const *cache_lookup_table(void) {
+    return cache.space.lookup_table;
 }
 
 bool cache_holds(const uint8_t *code) {
-    return code >= cache.code && code < cache.code_end;
+    return code_area_holds(&cache.space.code, code);
 }
 
 const Fragment *cache_fragment_at(const uint8_t *code) {
     uint32_t low = 1, high = atomic_load_explicit(&cache.fragment_count, memory_order_acquire);
+    recorder_assert(cache_holds(code) && high >= low);
     while (low < high) {
         uint32_t middle = (low + high + 1) / 2;
         if (cache.fragments[middle].start <= code)
@@ -100,24 +118,30 @@ static bool any_thread_in_cache(void) {
     return false;
 }
 
-// A thread faults at its next instruction, and its signal handler takes it out.
+// While the code is not executable, a thread faults at its next instruction, and its signal handler
+// takes it out. None comes back in, since that needs the lock.
 void cache_evict_threads(void) {
+    recorder_assert(recorder_is_locked());
     if (!any_thread_in_cache()) return;
-    size_t size_bytes = (size_t)(cache.code_end - cache.code);
-    SYS(SYS_mprotect, cache.code, size_bytes, PROT_READ | PROT_WRITE);
+    const CodeArea *code = &cache.space.code;
+    SYS(SYS_mprotect, code->start, code->end - code->start, PROT_READ | PROT_WRITE);
     while (any_thread_in_cache()) SYS(SYS_sched_yield);
-    SYS(SYS_mprotect, cache.code, size_bytes, PROT_READ | PROT_WRITE | PROT_EXEC);
+    SYS(SYS_mprotect, code->start, code->end - code->start, PROT_READ | PROT_WRITE | PROT_EXEC);
 }
 
-static void flush_if_full(void) {
-    // A step adds at most a look-up entry and a block.
-    if (cache.space.code + FRAGMENT_MAX_BYTES <= cache.code_end &&
-        cache.space.stubs + FRAGMENT_MAX_STUB_BYTES <= cache.stubs_end &&
-        cache.space.marks + FRAGMENT_MAX_MARKS <= cache.marks_end &&
-        cache.fragment_count + 3 < cache.capacity)
-        return;
+// Whether there is room to kill one block, and to add another with its look-up entry.
+static bool has_room(void) {
+    enum { MOST_NEW_FRAGMENTS = 2, UNUSED_FRAGMENTS = 1 }; // index 0 is never used
+    const CodeSpace *space = &cache.space;
+    return space->code.end - space->code.next >= FRAGMENT_MAX_BYTES &&
+           space->stubs.end - space->stubs.next >= FRAGMENT_MAX_STUB_BYTES &&
+           space->points_end - space->next_point >= FRAGMENT_MAX_POINTS &&
+           cache.fragment_count + MOST_NEW_FRAGMENTS + UNUSED_FRAGMENTS < cache.capacity;
+}
+
+static void flush(void) {
     cache_evict_threads();
-    SYS(SYS_madvise, cache.buckets, BUCKETS * sizeof *cache.buckets, MADV_DONTNEED);
+    SYS(SYS_madvise, cache.buckets, BUCKETS * sizeof *cache.buckets, MADV_DONTNEED); // zeroes them
     cache.generation++;
     start_empty();
 }
@@ -126,109 +150,136 @@ static uint32_t *bucket_of(GuestAddress pc) {
     return &cache.buckets[(pc >> BUCKET_SHIFT) % BUCKETS];
 }
 
-static Site *find_site(GuestAddress pc) {
-    for (uint32_t index = *bucket_of(pc); index; index = cache.sites[index].next)
-        if (cache.sites[index].pc == pc) return &cache.sites[index];
+static BlockStart *find_start(GuestAddress pc) {
+    for (uint32_t index = *bucket_of(pc); index; index = cache.starts[index].next)
+        if (cache.starts[index].pc == pc) return &cache.starts[index];
     return NULL;
 }
 
-uint8_t *cache_find(GuestAddress pc) {
-    const Site *site = find_site(pc);
-    return site && site->fragment ? cache.fragments[site->fragment].entry : NULL;
+static BlockStart *add_start(GuestAddress pc) {
+    BlockStart *start = &cache.starts[++cache.start_count];
+    *start = (BlockStart){.pc = pc, .next = *bucket_of(pc)};
+    *bucket_of(pc) = cache.start_count;
+    return start;
 }
 
+static uint8_t *live_entry(const BlockStart *start) {
+    return start && start->fragment ? cache.fragments[start->fragment].entry : NULL;
+}
+
+static uint8_t *find_entry(GuestAddress pc) {
+    return live_entry(find_start(pc));
+}
+
+// Lets signal handlers find the fragment, and returns its index.
 static uint32_t publish(const Fragment *fragment) {
     uint32_t index = cache.fragment_count + 1;
+    recorder_assert(index < cache.capacity && fragment->start >= cache.fragments[index - 1].start);
     cache.fragments[index] = *fragment;
     atomic_store_explicit(&cache.fragment_count, index, memory_order_release);
     return index;
 }
 
-static void kill_block(Site *site) {
-    uint8_t *first = cache.fragments[site->first_fragment].entry;
-    uint8_t *entry = cache.fragments[site->fragment].entry;
-    cache.space.tail.jump = NULL;
-    link_divert_entry(first, link_entry_stub(&cache.space, site->pc));
-    if (entry != first) link_divert_entry(entry, first);
-    site->fragment = 0;
+static void kill_block(BlockStart *start) {
+    CodeSpace *space = &cache.space;
+    uint8_t *first = cache.fragments[start->first_fragment].entry, *entry = live_entry(start);
+    space->tail = (BranchTail){0}; // it may be this block's
+    arch_divert_entry(space, first, arch_emit_forwarding_stub(space, start->pc));
+    if (entry != first) arch_divert_entry(space, entry, first);
+    start->fragment = 0;
 }
 
 // Returns false if it had to flush, which leaves nothing to invalidate.
-static bool kill_if_overlapping(Site *site, GuestAddress start, GuestAddress end) {
-    if (!site->fragment || site->pc >= end ||
-        site->pc + cache.fragments[site->fragment].size_bytes <= start)
+static bool kill_if_overlapping(BlockStart *start, AddressRange range) {
+    if (!start->fragment || start->pc >= range.end ||
+        start->pc + cache.fragments[start->fragment].size_bytes <= range.start)
         return true;
-    uint32_t generation = cache.generation;
-    flush_if_full();
-    if (generation != cache.generation) return false;
-    kill_block(site);
+    if (!has_room()) {
+        flush();
+        return false;
+    }
+    kill_block(start);
     return true;
 }
 
+// It looks through all blocks or through the range's buckets, whichever are fewer.
 void cache_invalidate(GuestAddress start, GuestAddress end) {
+    recorder_assert(recorder_is_locked());
     if (!(address_map_flags(start, end) & MAPPING_EXECUTE)) return;
-    GuestAddress lowest = start - min_u64(start, BLOCK_MAX_BYTES);
-    if ((end - lowest) >> BUCKET_SHIFT > cache.site_count) {
-        for (uint32_t index = 1; index <= cache.site_count; index++)
-            if (!kill_if_overlapping(&cache.sites[index], start, end)) return;
+    AddressRange range = {start, end};
+    GuestAddress lowest =
+        start - min_u64(start, BLOCK_MAX_BYTES); // from which a block can reach in
+    if ((end - lowest) / BUCKET_BYTES > cache.start_count) {
+        for (uint32_t index = 1; index <= cache.start_count; index++)
+            if (!kill_if_overlapping(&cache.starts[index], range)) return;
         return;
     }
-    for (GuestAddress pc = round_down(lowest, 1 << BUCKET_SHIFT); pc < end; pc += 1 << BUCKET_SHIFT)
-        for (uint32_t index = *bucket_of(pc); index; index = cache.sites[index].next)
-            if (!kill_if_overlapping(&cache.sites[index], start, end)) return;
+    for (GuestAddress pc = round_down(lowest, BUCKET_BYTES); pc < end; pc += BUCKET_BYTES)
+        for (uint32_t index = *bucket_of(pc); index; index = cache.starts[index].next)
+            if (!kill_if_overlapping(&cache.starts[index], range)) return;
 }
 
-static Site *add_site(GuestAddress pc) {
-    Site *site = &cache.sites[++cache.site_count];
-    *site = (Site){.pc = pc, .next = *bucket_of(pc)};
-    *bucket_of(pc) = cache.site_count;
-    return site;
+// Returns false, with the fault, if the program cannot run the instruction at `pc`.
+static bool decode_block(GuestCode *code, GuestAddress pc, FetchFault *fault) {
+    guest_code_fetch(code, pc);
+    BlockDecoding decoding = arch_decode_block(cache.translator, code);
+    if (decoding == BLOCK_TRUNCATED) *fault = guest_code_fault_at_end(code);
+    if (decoding == BLOCK_INVALID) *fault = (FetchFault){SIGILL, ILL_ILLOPN, pc};
+    return decoding == BLOCK_DECODED;
 }
 
-static Site *add_block(Site *site, const Source *source) {
-    Fragment fragment = translate_block(&cache.space, source);
-    if (!site) site = add_site(source->pc);
-    site->fragment = publish(&fragment);
-    if (site->first_fragment)
-        link_divert_entry(cache.fragments[site->first_fragment].entry, fragment.entry);
+// Translates the block that has just been decoded, and returns its entry.
+static uint8_t *add_decoded_block(BlockStart *start) {
+    Fragment fragment;
+    arch_translate_block(cache.translator, &cache.space, find_entry, &fragment);
+    recorder_slow_assert(cache.space.code.next - fragment.start < FRAGMENT_MAX_BYTES &&
+                         fragment.point_count < FRAGMENT_MAX_POINTS);
+    start->fragment = publish(&fragment);
+    if (start->first_fragment)
+        arch_divert_entry(&cache.space, cache.fragments[start->first_fragment].entry,
+                          fragment.entry);
     else
-        site->first_fragment = site->fragment;
-    return site;
+        start->first_fragment = start->fragment;
+    return fragment.entry;
 }
 
-static bool still_valid(const Arrival *arrival, ArrivalKind kind) {
+// Whether the thread arrived in this way, from code that is still there.
+static bool arrived_from_site(const Arrival *arrival, ArrivalKind kind) {
     return arrival->kind == kind && arrival->generation == cache.generation;
 }
 
 const uint8_t *cache_entry(GuestAddress pc, const Arrival *arrival, FetchFault *fault) {
-    flush_if_full();
-    Site *site = find_site(pc);
-    if (still_valid(arrival, ARRIVED_STALE) &&
-        cache_fragment_at(arrival->site) == &cache.fragments[site->fragment])
-        kill_block(site);
+    recorder_assert(recorder_is_locked());
+    if (!has_room()) flush();
+    BlockStart *start = find_start(pc);
+    // Another thread may have replaced the stale block already.
+    if (arrived_from_site(arrival, ARRIVED_STALE) &&
+        cache_fragment_at(arrival->site)->entry == live_entry(start))
+        kill_block(start);
 
-    uint8_t *entry = cache_find(pc);
-    Source source;
-    if (!entry && !source_fetch(&source, pc, fault)) return NULL;
+    uint8_t *entry = live_entry(start);
+    GuestCode code;
+    if (!entry && !decode_block(&code, pc, fault)) return NULL;
+    if (!start) start = add_start(pc);
 
-    bool needs_link = still_valid(arrival, ARRIVED_BY_LINK) && recorder_uses(OPTIMISATION_LINKING);
-    bool needs_lookup = arrival->kind == ARRIVED_BY_LOOKUP && !(site && site->in_lookup_table) &&
-                        recorder_uses(OPTIMISATION_INLINE_LOOKUP);
+    // A new block is laid straight after the branch or the look-up entry that leads to it, so those
+    // are dealt with before it is translated.
+    bool needs_link =
+        arrived_from_site(arrival, ARRIVED_BY_LINK) && recorder_uses(OPTIMISATION_LINKING);
     if (needs_link && !entry && thread_is_alone() && recorder_uses(OPTIMISATION_FALL_THROUGH))
-        needs_link = !link_fall_through(&cache.space, arrival->site);
-    Fragment lookup;
+        needs_link = !arch_fall_through(&cache.space, arrival->site);
+    bool needs_lookup = arrival->kind == ARRIVED_BY_LOOKUP && !start->in_lookup_table &&
+                        recorder_uses(OPTIMISATION_INLINE_LOOKUP);
+    Fragment lookup_entry;
     if (needs_lookup) {
-        lookup = lookup_entry_emit(&cache.space, pc, entry);
-        publish(&lookup);
+        arch_emit_lookup_entry(&cache.space, pc, entry, &lookup_entry);
+        publish(&lookup_entry);
     }
-    if (!entry) {
-        site = add_block(site, &source);
-        entry = cache.fragments[site->fragment].entry;
-    }
+    if (!entry) entry = add_decoded_block(start);
     if (needs_lookup) {
-        lookup_table_add(&cache.space, &lookup);
-        site->in_lookup_table = true;
+        arch_add_to_lookup_table(&cache.space, &lookup_entry);
+        start->in_lookup_table = true;
     }
-    if (needs_link) link_patch(arrival->site, entry);
+    if (needs_link) arch_link(&cache.space, arrival->site, entry);
     return entry;
 }

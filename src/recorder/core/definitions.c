@@ -1,9 +1,12 @@
 #include "recorder/core/definitions.h"
 
+#include "recorder/core/address_map.h"
+#include "recorder/core/assert.h"
 #include "recorder/core/recorder.h"
 #include "recorder/core/thread.h"
 #include "recorder/linux/sys.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -29,15 +32,17 @@ void definitions_guard_all(void) {
 typedef struct {
     const void *data;
     size_t size_bytes;
-} Part;
+} DefinitionPart;
 
 // The first part begins with room for the header.
-static void send(DefinitionKind kind, const Part *parts, size_t part_count) {
+static void send(DefinitionKind kind, const DefinitionPart *parts, size_t part_count) {
+    recorder_assert(recorder_is_locked());
     size_t size_bytes = 0;
     for (size_t i = 0; i < part_count; i++) size_bytes += parts[i].size_bytes;
     unsigned words = (unsigned)(size_bytes + 7) / 8;
+    recorder_assert(words <= DEFINITION_MAX_WORDS);
     uint64_t *start = ring_append(&ring, words, 0);
-    start[words - 1] = 0;
+    start[words - 1] = 0; // the checksum covers the padding
     char *to = (char *)start;
     for (size_t i = 0; i < part_count; i++) to = mempcpy(to, parts[i].data, parts[i].size_bytes);
     DefinitionHeader header = {kind, (uint16_t)words, definition_checksum(start + 1, words - 1)};
@@ -51,7 +56,8 @@ static bool host_wants_mappings(void) {
 
 static uint32_t send_mapping(const MappingDefinition *mapping, const char *path) {
     if (!host_wants_mappings()) return 0;
-    send(DEFINE_MAPPING, (Part[]){{mapping, sizeof *mapping}, {path, strlen(path) + 1}}, 2);
+    send(DEFINE_MAPPING, (DefinitionPart[]){{mapping, sizeof *mapping}, {path, strlen(path) + 1}},
+         2);
     return ++mapping_count;
 }
 
@@ -60,7 +66,7 @@ uint32_t define_file_mapping(GuestAddress start, GuestAddress end, int fd, uint6
     char link[32], path[MAPPING_MAX_PATH_BYTES];
     format_text(link, sizeof link, "/proc/thread-self/fd/%d", fd);
     struct stat file = {0};
-    long length = SYS(SYS_readlink, link, path, sizeof path - 1);
+    long length = SYS(SYS_readlinkat, AT_FDCWD, link, path, sizeof path - 1);
     if (SYS(SYS_fstat, fd, &file) != 0) return 0;
     if (length > 0)
         path[length] = 0;
@@ -92,17 +98,19 @@ uint32_t define_named_mapping(GuestAddress start, GuestAddress end, const char *
 }
 
 uint32_t define_block(const BlockFacts *facts) {
+    // One definition covers all anonymous memory, up to the limit of five-level page tables.
+    const uint64_t anonymous_end = UINT64_C(1) << 57;
     BlockDefinition block = facts->block;
     if (!block.mapping && !anonymous_mapping)
         anonymous_mapping = send_mapping(
-            &(MappingDefinition){.end = UINT64_C(1) << 57, .pid = thread_current()->pid}, "");
+            &(MappingDefinition){.end = anonymous_end, .pid = thread_current()->pid}, "");
     if (!block.mapping) block.mapping = anonymous_mapping;
     if (block_count == RECORD_MAX_BLOCK_ID)
         recorder_fail(STATUS_FAILED,
                       "one process has run more than %d different blocks of code, which is the "
                       "most that misscope can follow; `-e instructions` has no such limit",
                       RECORD_MAX_BLOCK_ID);
-    Part parts[] = {
+    DefinitionPart parts[] = {
         {&block, sizeof block},
         {facts->accesses, block.access_count * sizeof(AccessDefinition)},
         {facts->instruction_bytes, block.instruction_count},

@@ -1,7 +1,7 @@
 // Sends this address space's mappings and blocks to the host. Callers hold the recorder's lock.
 #pragma once
 
-#include "recorder/arch/x86_64/context.h"
+#include "recorder/core/guest_memory.h"
 #include "trace/definition.h"
 #include "trace/record.h"
 
@@ -17,6 +17,7 @@ typedef struct {
 void definitions_open(uint32_t slot);
 // Tells a SpawnEvent how many definitions a child of fork inherits.
 void definitions_count(SpawnEvent *spawn);
+// As ring_guard_all().
 void definitions_guard_all(void);
 
 // These return the mapping's number, or 0 if the host has no use for it.

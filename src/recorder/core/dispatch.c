@@ -1,48 +1,50 @@
 #include "recorder/core/dispatch.h"
 
-#include "recorder/arch/x86_64/emulate.h"
-#include "recorder/arch/x86_64/link.h"
-#include "recorder/arch/x86_64/recover.h"
 #include "recorder/core/active_tools.h"
 #include "recorder/core/code_cache.h"
 #include "recorder/core/hooks.h"
 #include "recorder/core/recorder.h"
-#include "recorder/linux/syscalls.h"
+#include "recorder/core/recovery.h"
+#include "recorder/linux/signal_delivery.h"
+#include "recorder/linux/syscall_dispatch.h"
 
-// Runs from context.pc until the thread leaves the cache. Returns why it did.
-static Exit run_translated(Thread *thread, Arrival *arrival) {
-    Context *context = &thread->context;
+// Returns where the thread enters the cache, or NULL if it has been given a signal instead.
+static const uint8_t *find_entry(Thread *thread, const Arrival *arrival) {
     FetchFault fault;
     recorder_lock();
     TOOLS_CALL(before_entry, thread);
-    hooks_add_wanted(thread);
+    // In this order, a thread that finds the new hook cannot meet a translation without it.
+    GuestAddress hooked_pc = thread->wanted_hook.pc;
+    if (hooked_pc) {
+        cache_invalidate(hooked_pc, hooked_pc + 1);
+        hooks_add_wanted(thread);
+    }
     thread_send_huge_pages(thread);
-    const uint8_t *entry = cache_entry(context->pc, arrival, &fault);
+    const uint8_t *entry = cache_entry(thread->context.pc, arrival, &fault);
     atomic_store_explicit(&thread->in_cache, entry != NULL, memory_order_relaxed);
     recorder_unlock();
-    Exit exit = {.kind = EXIT_INTERRUPTED};
-    *arrival = (Arrival){ARRIVED_OTHERWISE};
-    if (!entry) {
-        signals_raise_fault(thread, fault.signal, fault.code, fault.address);
-        return exit;
-    }
+    if (!entry) signals_raise_fault(thread, fault.signal, fault.code, fault.address);
+    return entry;
+}
 
+// Runs from `entry` until the thread leaves the cache, and returns why it did. That is a copy,
+// since the cache may be flushed as soon as the thread is out.
+static Exit run_translated(Thread *thread, const uint8_t *entry, Arrival *arrival) {
     thread_give_cursor(thread);
-    cache_enter(entry);
-    if (context->exit == &exit_lookup) {
-        exit = exit_lookup;
-    } else if (context->exit) {
-        exit = *context->exit;
-        context->pc = exit.pc;
-        arrival->site = exit_site(context->exit);
+    const Exit *taken = arch_run_translated(entry);
+    Exit exit = taken ? *taken : (Exit){.kind = EXIT_INTERRUPTED};
+    if (taken && exit.kind != EXIT_LOOKUP) {
+        thread->context.pc = exit.pc;
+        arrival->site = exit_site(taken);
         arrival->generation = cache_generation();
-        if (exit.kind == EXIT_SYSCALL && thread->syscalls_owed) {
-            thread->syscalls_owed--;
-            recover_uncount_last(thread, cache_fragment_at(arrival->site));
-        }
+    }
+    if (exit.kind == EXIT_SYSCALL && thread->syscalls_owed) {
+        thread->syscalls_owed--;
+        recovery_uncount_last(thread, cache_fragment_at(arrival->site));
     }
     thread_take_cursor(thread);
-    // Another thread may end the process before this one is next in the cache.
+    // Another thread may end the process before this one is next in the cache. A published trace
+    // must say where its last branch went, and a block that ends in a system call has none.
     if (!thread_is_alone()) {
         if (exit.kind != EXIT_SYSCALL) thread_send_event(thread, EVENT_PAUSE, NULL, 0);
         ring_publish(&thread->ring);
@@ -55,11 +57,14 @@ void dispatch(Thread *thread) {
     Arrival arrival = {ARRIVED_OTHERWISE};
     for (;;) {
         if (thread->context.signal_waiting) {
-            signals_deliver(thread);
+            signal_delivery_run(thread);
             arrival.kind = ARRIVED_OTHERWISE;
         }
-        Exit exit = run_translated(thread, &arrival);
-        switch (exit.kind) {
+        const uint8_t *entry = find_entry(thread, &arrival);
+        arrival.kind = ARRIVED_OTHERWISE;
+        if (!entry) continue;
+        Exit exit = run_translated(thread, entry, &arrival);
+        switch ((ExitKind)exit.kind) {
         case EXIT_LINK:
             arrival.kind = ARRIVED_BY_LINK;
             break;
@@ -70,10 +75,14 @@ void dispatch(Thread *thread) {
             arrival.kind = ARRIVED_STALE;
             break;
         case EXIT_SYSCALL:
-            syscall_run(thread);
+            syscall_dispatch(thread);
             break;
-        default:
-            emulate_instruction(thread, &exit);
+        case EXIT_EMULATE:
+            arch_emulate(thread, exit.emulated);
+            break;
+        case EXIT_FORWARD:
+        case EXIT_INTERRUPTED:
+            break;
         }
     }
 }

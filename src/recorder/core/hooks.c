@@ -1,11 +1,12 @@
 #include "recorder/core/hooks.h"
 
-#include "recorder/core/code_cache.h"
 #include "recorder/core/recorder.h"
-#include "recorder/linux/sys.h"
 
+// A hash table with open addressing. It cannot grow, because handlers add to it with no lock. Its
+// memory is touched lazily.
 enum { TABLE_BITS = 16, TABLE_SIZE = 1 << TABLE_BITS };
-// In place of an address. Searches go on past these.
+// A slot holds one of these in place of an address, or 0 if it has never been used. Only a 0 ends a
+// search.
 enum { SLOT_REMOVED = 1, SLOT_BEING_WRITTEN };
 
 static struct {
@@ -15,7 +16,8 @@ static struct {
 static _Atomic bool any_added;
 
 static size_t slot_of(GuestAddress pc, size_t attempt) {
-    return ((pc * UINT64_C(0x9e3779b97f4a7c15) >> (64 - TABLE_BITS)) + attempt) % TABLE_SIZE;
+    const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15); // Fibonacci hashing
+    return ((pc * golden_ratio >> (64 - TABLE_BITS)) + attempt) % TABLE_SIZE;
 }
 
 Hook hooks_find(GuestAddress pc) {
@@ -51,12 +53,8 @@ void hooks_add_at_next_entry(Thread *thread, GuestAddress pc, Hook hook) {
     thread->wanted_hook.hook = hook;
 }
 
-// In this order, a thread that finds the hook cannot meet a translation without it.
 void hooks_add_wanted(Thread *thread) {
-    GuestAddress pc = thread->wanted_hook.pc;
-    if (!pc) return;
-    cache_invalidate(pc, pc + 1);
-    hooks_add(pc, thread->wanted_hook.hook);
+    hooks_add(thread->wanted_hook.pc, thread->wanted_hook.hook);
     thread->wanted_hook.pc = 0;
 }
 

@@ -1,4 +1,7 @@
-// A lock between the threads of one address space, which needs no thread pointer.
+// A lock between the threads of one address space. Unlike libc's, it needs no thread pointer.
+//
+// It is a futex with three states. A thread that has to wait sets LOCK_CONTENDED, so only then does
+// the release need a system call.
 #pragma once
 
 #include "recorder/linux/sys.h"
@@ -15,8 +18,8 @@ typedef struct {
 } Lock;
 
 static inline void lock_take(Lock *lock) {
-    // Nobody wakes a thread that was asleep when the lock began to spin.
-    static const struct timespec timeout = {.tv_nsec = 50000000};
+    // Nobody wakes a thread that was asleep when the lock began to spin, so a sleep has a limit.
+    static const struct timespec timeout = {.tv_nsec = 50 * 1000 * 1000};
     uint32_t expected = LOCK_FREE;
     if (atomic_compare_exchange_strong(&lock->state, &expected, LOCK_TAKEN)) return;
     while (atomic_exchange(&lock->state, LOCK_CONTENDED) != LOCK_FREE)

@@ -1,19 +1,24 @@
-// The recorder: runs inside the program's process, translates its code, and writes the trace.
+// The recorder runs inside the program's process, translates its code, and writes the trace. This
+// is what all of its parts share: the host's settings, one lock, and the way to fail.
 //
-// It shares threads with the program, so it uses no thread-local storage, no malloc and no
-// descriptors but those of linux/host_files.h, and makes its system calls raw. Signals never run
-// recorder code that takes the lock.
+// The recorder runs on the program's threads, and the program owns the thread pointer, the break
+// and the table of descriptors. So the recorder uses no thread-local storage, no malloc and no
+// lasting descriptors but those of linux/host_files.h, and it makes its system calls through
+// linux/sys.h. Its signal handler never takes the lock, since it may have interrupted the holder.
 #pragma once
 
-#include "recorder/arch/x86_64/context.h"
+#include "recorder/arch.h"
+#include "recorder/core/numbers.h"
 #include "trace/arena.h"
 
 // The state of one address space.
 typedef struct {
     ArenaHeader *arena;
-    RecorderSettings settings; // a private copy
-    // A system-call filter may punish the recorder's calls, so it makes none that it can avoid.
+    RecorderSettings settings; // a private copy, which the program cannot change through the arena
+    // The program has a system-call filter that also binds the recorder. It may kill the process
+    // for any call, so the recorder makes none that it can avoid.
     bool filtered;
+    bool program_has_started; // until then there is one thread, and it needs no lock
 } Recorder;
 
 extern Recorder recorder;
@@ -22,32 +27,31 @@ static inline bool recorder_uses(Optimisation optimisation) {
     return optimisation_on(recorder.settings.disabled, optimisation);
 }
 
+static inline bool recorder_debugs(DebugTopic topic) {
+    return __builtin_expect(debug_set_has(recorder.settings.debug_topics, topic), false);
+}
+
 // Guards the code cache, the address map, the definitions and the list of threads. It is never held
-// while the program's own code runs or its system call may block.
+// while the program's own code runs or its system call may block. It is not recursive.
 void recorder_lock(void);
 void recorder_unlock(void);
-// From now on, threads spin while they wait for it.
+// For assertions: whether the calling thread may use what the lock guards.
+bool recorder_is_locked(void);
+// From now on, threads spin while they wait for the lock.
 void recorder_lock_without_futex(void);
 
 // Whether the host is still there.
 bool recorder_attached(void);
 
+// As a shell uses them.
 enum { STATUS_FAILED = 125, STATUS_NOT_EXECUTABLE = 126, STATUS_NOT_FOUND = 127 };
 
 // Ends the process, and has the host report the message in place of counts.
 __attribute__((format(printf, 2, 3))) _Noreturn void recorder_fail(int status, const char *format,
                                                                    ...);
+// The same, for an invariant that does not hold. See core/assert.h.
+__attribute__((cold)) _Noreturn void recorder_fail_check(const char *check);
 
 // snprintf, for code that runs with the program's thread pointer.
 __attribute__((format(printf, 3, 4))) void format_text(char *text, size_t size_bytes,
                                                        const char *format, ...);
-
-// Zeroed pages, touched lazily, that the program may not map over. The caller holds the lock.
-void *recorder_map(size_t size_bytes, int protection);
-void recorder_unmap(void *memory, size_t size_bytes);
-
-// These return false where the program would have faulted.
-bool guest_read(void *to, GuestAddress from, size_t size_bytes);
-bool guest_write(GuestAddress to, const void *from, size_t size_bytes);
-// Also false if the string and its end do not fit; `to` then holds as much as does.
-bool guest_read_string(char *to, GuestAddress from, size_t size_bytes);

@@ -1,5 +1,6 @@
 #include "recorder/core/ring.h"
 
+#include "recorder/core/assert.h"
 #include "recorder/core/recorder.h"
 #include "recorder/linux/sys.h"
 
@@ -8,6 +9,7 @@
 #include <sys/mman.h>
 #include <time.h>
 
+// Tells the host that there is work. A host that cannot be woken finds it at its next time-out.
 static void ring_doorbell(void) {
     atomic_fetch_add(&recorder.arena->doorbell, 1);
     if (atomic_load(&recorder.arena->host_sleepers) && !recorder.filtered)
@@ -30,13 +32,15 @@ uint32_t ring_claim_slot(void) {
                   ARENA_SLOTS);
 }
 
-// No descriptor is kept open, so a slot is reached by duplicating the header's mapping, grown.
-static long map_slot(void *place, uint32_t slot) {
+// No descriptor for the arena is kept open. But mremap with an old size of 0 makes a second mapping
+// of the same file, of any length. So this maps the arena up to the slot's end, and keeps only the
+// slot.
+static long map_slot(void *address, uint32_t slot) {
     uint64_t offset = slot_offset_bytes(slot);
     long view = SYS(SYS_mremap, recorder.arena, 0, offset + SLOT_BYTES, MREMAP_MAYMOVE);
     if (sys_failed(view)) return view;
     long result = SYS(SYS_mremap, (uint64_t)view + offset, SLOT_BYTES, SLOT_BYTES,
-                      MREMAP_MAYMOVE | MREMAP_FIXED, place);
+                      MREMAP_MAYMOVE | MREMAP_FIXED, address);
     SYS(SYS_munmap, view, offset);
     return result;
 }
@@ -61,12 +65,12 @@ void ring_guard_all(Ring *ring) {
     for (unsigned chunk = 0; chunk < RING_CHUNKS; chunk++) guard_chunk(ring, chunk);
 }
 
-void ring_attach(Ring *ring, void *place, uint32_t slot) {
+void ring_attach(Ring *ring, void *address, uint32_t slot) {
     check_mapped(slot != NO_SLOT
-                     ? map_slot(place, slot)
-                     : SYS(SYS_mmap, place, SLOT_BYTES, PROT_READ | PROT_WRITE,
+                     ? map_slot(address, slot)
+                     : SYS(SYS_mmap, address, SLOT_BYTES, PROT_READ | PROT_WRITE,
                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0));
-    SlotControl *control = place;
+    SlotControl *control = address;
     control->magic = control->end_magic = ARENA_MAGIC;
     uint64_t head = atomic_load(&control->head);
     *ring = (Ring){.control = control, .slot = slot, .sequence = head / CHUNK_BYTES};
@@ -75,6 +79,7 @@ void ring_attach(Ring *ring, void *place, uint32_t slot) {
     if (recorder.filtered) ring_guard_all(ring);
 }
 
+// Whether the host is reading, and so whether it makes sense to wait for it.
 static bool is_read(const Ring *ring) {
     // If the slot has been overwritten, the host will say so.
     return ring->slot != NO_SLOT && recorder_attached() && ring->control->end_magic == ARENA_MAGIC;
@@ -87,7 +92,7 @@ static bool must_wait(const Ring *ring) {
 
 // The time-out is for noticing that the host has died.
 static void sleep_while_set(_Atomic uint32_t *flag) {
-    SYS(SYS_futex, flag, FUTEX_WAIT, 1, &(struct timespec){.tv_nsec = 100000000});
+    SYS(SYS_futex, flag, FUTEX_WAIT, 1, &(struct timespec){.tv_nsec = 100 * 1000 * 1000});
 }
 
 void ring_await_answer(Ring *ring) {
@@ -101,7 +106,8 @@ void ring_await_answer(Ring *ring) {
 static void wait_for_free_chunk(Ring *ring) {
     _Atomic uint32_t *sleeps = &ring->control->writer_sleeps;
     while (must_wait(ring)) {
-        if (recorder.filtered) continue;
+        if (recorder.filtered) continue; // it may only spin
+        // The host may hand this processor to one of its workers.
         SYS(SYS_getcpu, &ring->control->processor, NULL, NULL);
         atomic_store(sleeps, 1);
         ring_doorbell();
@@ -111,7 +117,12 @@ static void wait_for_free_chunk(Ring *ring) {
 }
 
 static uint64_t bytes_in_chunk(const Ring *ring) {
-    return 8 * (uint64_t)(ring->next - slot_chunk(ring->control, ring->sequence));
+    return (uint64_t)ring->next - (uint64_t)slot_chunk(ring->control, ring->sequence);
+}
+
+void ring_set_position(Ring *ring, uint64_t *next) {
+    ring->next = next;
+    recorder_assert(bytes_in_chunk(ring) <= CHUNK_BYTES);
 }
 
 void ring_next_chunk(Ring *ring, uint64_t next_address) {
@@ -126,6 +137,7 @@ void ring_next_chunk(Ring *ring, uint64_t next_address) {
 }
 
 uint64_t *ring_append(Ring *ring, size_t words, uint64_t next_address) {
+    recorder_assert(bytes_in_chunk(ring) <= CHUNK_BYTES && words <= CHUNK_BYTES / 8);
     if (ring->next + words > ring_chunk_end(ring)) ring_next_chunk(ring, next_address);
     ring->next += words;
     return ring->next - words;
@@ -133,7 +145,7 @@ uint64_t *ring_append(Ring *ring, size_t words, uint64_t next_address) {
 
 void ring_publish(Ring *ring) {
     // A position at the very end of a chunk would read as the start of the next.
-    if (ring->next == ring_chunk_end(ring)) ring_next_chunk(ring, context_current()->pc);
+    if (ring->next == ring_chunk_end(ring)) ring_next_chunk(ring, arch_current_context()->pc);
     atomic_store_explicit(&ring->control->head, ring->sequence * CHUNK_BYTES + bytes_in_chunk(ring),
                           memory_order_release);
 }

@@ -1,4 +1,7 @@
-// The writer's end of a slot (trace/arena.h). When the host is gone, writing goes on and is lost.
+// The writer's end of a slot (trace/arena.h). Only one thread at a time uses a Ring.
+//
+// The writer fills one chunk after another, and waits when it is a whole ring ahead of the host.
+// When the host is gone, writing goes on and is lost, so that the program outlives its profiler.
 #pragma once
 
 #include "trace/arena.h"
@@ -16,11 +19,14 @@ typedef struct {
 // Claims a free slot, or returns NO_SLOT if the host is gone.
 uint32_t ring_claim_slot(void);
 
-// Maps the slot at `place`, over what was there, and goes on where its last writer stopped.
-void ring_attach(Ring *ring, void *place, uint32_t slot);
+// Maps the slot at `address`, over what was there, and goes on where its last writer stopped.
+void ring_attach(Ring *ring, void *address, uint32_t slot);
 
 // Returns room for a record of that many words. `next_address` is where the last block went.
 uint64_t *ring_append(Ring *ring, size_t words, uint64_t next_address);
+
+// Goes on at `next`, within the present chunk, after translated code has written up to there.
+void ring_set_position(Ring *ring, uint64_t *next);
 
 // Ends the chunk at ring->next and starts another, waiting for the host if none is free.
 void ring_next_chunk(Ring *ring, uint64_t next_address);

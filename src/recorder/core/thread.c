@@ -1,6 +1,7 @@
 #include "recorder/core/thread.h"
 
 #include "recorder/core/address_map.h"
+#include "recorder/core/assert.h"
 #include "recorder/core/recorder.h"
 #include "recorder/linux/sys.h"
 
@@ -16,8 +17,8 @@ static Thread *threads;
 static _Atomic unsigned thread_count;
 
 static size_t bytes_below_thread(void) {
-    return PAGE_BYTES + THREAD_STACK_BYTES + THREAD_SIGNAL_STACK_BYTES +
-           round_up(context_vector_state_bytes() + 64, PAGE_BYTES);
+    return arch_page_bytes() + THREAD_STACK_BYTES + THREAD_SIGNAL_STACK_BYTES +
+           round_up(arch_vector_area_bytes(), arch_page_bytes());
 }
 
 static size_t mapping_bytes(void) {
@@ -29,7 +30,7 @@ static uint8_t *mapping_of(const Thread *thread) {
 }
 
 void *thread_stack_bottom(const Thread *thread) {
-    return mapping_of(thread) + PAGE_BYTES;
+    return mapping_of(thread) + arch_page_bytes();
 }
 
 static uint8_t *signal_stack_bottom(const Thread *thread) {
@@ -45,9 +46,9 @@ void thread_attach(Thread *thread, uint32_t slot) {
 
 Thread *thread_new(uint32_t slot) {
     uint8_t *memory = recorder_map(mapping_bytes(), PROT_READ | PROT_WRITE);
-    SYS(SYS_mprotect, memory, PAGE_BYTES, PROT_NONE);
+    SYS(SYS_mprotect, memory, arch_page_bytes(), PROT_NONE);
     Thread *thread = (Thread *)(memory + bytes_below_thread());
-    context_init(&thread->context, signal_stack_bottom(thread) + THREAD_SIGNAL_STACK_BYTES);
+    arch_init_context(&thread->context, signal_stack_bottom(thread) + THREAD_SIGNAL_STACK_BYTES);
     thread_attach(thread, slot);
     thread->next = threads;
     if (threads) threads->previous = thread;
@@ -57,6 +58,7 @@ Thread *thread_new(uint32_t slot) {
 }
 
 static void unlist(Thread *thread) {
+    recorder_assert(recorder_is_locked());
     thread_count--;
     if (thread->next) thread->next->previous = thread->previous;
     *(thread->previous ? &thread->previous->next : &threads) = thread->next;
@@ -77,7 +79,8 @@ bool thread_is_alone(void) {
     return thread_count == 1;
 }
 
-// trace/arena.h says how the lock tells the host.
+// Returns the process's pid in the host's namespace, or 0. The host reads it off a lock on the
+// arena's file, as trace/arena.h describes.
 static int ask_for_host_pid(Thread *thread) {
     if (!files_are_parked(&thread->parked) || recorder.filtered) return 0;
     int arena_fd = thread->parked.fds[PARKED_ARENA];
@@ -90,7 +93,7 @@ static int ask_for_host_pid(Thread *thread) {
 }
 
 void thread_begin(Thread *thread) {
-    context_install(&thread->context);
+    arch_install_context(&thread->context);
     stack_t stack = {.ss_sp = signal_stack_bottom(thread), .ss_size = THREAD_SIGNAL_STACK_BYTES};
     SYS(SYS_sigaltstack, &stack, NULL);
     thread->pid = (int)SYS(SYS_getpid);
@@ -112,6 +115,7 @@ void thread_close(Thread *thread) {
 }
 
 void thread_exit(Thread *thread, long status) {
+    // The parent of a vfork frees its child. Under a filter, the memory is given up.
     if (thread->vforked || recorder.filtered)
         for (;;) SYS(SYS_exit, status);
     uint8_t *memory = mapping_of(thread);
@@ -119,12 +123,12 @@ void thread_exit(Thread *thread, long status) {
     unlist(thread);
     address_map_clear((uint64_t)memory, (uint64_t)memory + mapping_bytes());
     recorder_unlock();
-    unmap_and_exit(memory, mapping_bytes(), status);
+    arch_unmap_and_exit(memory, mapping_bytes(), status);
 }
 
 void thread_take_cursor(Thread *thread) {
     if (recorder.settings.record_blocks)
-        thread->ring.next = (uint64_t *)thread->context.cursor;
+        ring_set_position(&thread->ring, (uint64_t *)thread->context.cursor);
     else
         atomic_store_explicit(&thread->ring.control->instructions, thread->context.cursor,
                               memory_order_relaxed);
@@ -142,6 +146,7 @@ static void send(Thread *thread, EventKind kind, uint8_t tool, const void *paylo
                  size_t size_bytes) {
     GuestAddress next_address = thread->context.pc;
     size_t words = (sizeof(EventHeader) + size_bytes + 7) / 8;
+    recorder_assert(words <= UINT16_MAX);
     EventHeader header = {
         .words = (uint16_t)words,
         .kind = kind,
@@ -173,14 +178,15 @@ void thread_ask_host(Thread *thread, HostQuestion question) {
 
 void thread_send_huge_pages(Thread *thread) {
     static AddressRange ranges[MAX_HUGE_RANGES];
+    recorder_assert(recorder_is_locked());
     if (thread->huge_version == address_map_huge_version() || !recorder.settings.record_addresses)
         return;
     thread->huge_version = address_map_huge_version();
     size_t count = 0;
     for (const Mapping *mapping = address_map_next(0); mapping;
          mapping = address_map_next(mapping->end)) {
-        GuestAddress start = round_up(mapping->start, HUGE_PAGE_BYTES);
-        GuestAddress end = round_down(mapping->end, HUGE_PAGE_BYTES);
+        GuestAddress start = round_up(mapping->start, arch_huge_page_bytes());
+        GuestAddress end = round_down(mapping->end, arch_huge_page_bytes());
         if (!(mapping->flags & MAPPING_HUGE) || start >= end) continue;
         if (count && ranges[count - 1].end == start) start = ranges[--count].start;
         if (count == MAX_HUGE_RANGES)

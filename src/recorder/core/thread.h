@@ -1,6 +1,8 @@
 // A thread of the program, as the recorder knows it. Each has one mapping of its own:
 //     guard page | recorder stack | signal stack | vector state | Thread | its slot of the arena
-// so that translated code reaches both the Thread and the slot's control page through GS.
+// so that translated code reaches both the Thread and the slot's control page at fixed distances
+// from the thread's Context. It never uses the program's stack, which may be full or no stack at
+// all.
 #pragma once
 
 #include "recorder/core/ring.h"
@@ -20,7 +22,7 @@ typedef struct {
 enum { THREAD_TOOL_STATE_BYTES = 512 }; // for all of a run's tools together
 
 typedef struct Thread {
-    Context context;
+    Context context; // first, so that a thread is found by its context
     Ring ring;
     // Set, under the lock, before the thread enters the cache; cleared when it is done with it.
     _Atomic bool in_cache;
@@ -29,16 +31,18 @@ typedef struct Thread {
     int host_pid; // its pid in the host's namespace, or 0 if that is not known
     ParkedFiles parked;
     bool vforked;         // its parent waits for it, and frees it
-    bool own_process;     // it shares this memory, but not the process, of the other threads
-    bool clears_handlers; // when it begins
+    bool own_process;     // it shares the memory of the other threads, but is a process of its own
+    bool clears_handlers; // CLONE_CLEAR_SIGHAND: it resets its signal handlers when it begins
     // Its pid, or those of its children, are from a namespace that the host cannot see into.
     bool foreign_pid, foreign_children;
-    uint32_t huge_version;  // of the huge ranges that its trace last gave
-    unsigned syscalls_owed; // system-call instructions that were counted but did not run
+    uint32_t huge_version; // address_map_huge_version() when it last sent the huge pages
+    // System-call instructions that were counted, but that a signal kept from running. The next
+    // ones that do run are left uncounted in their stead.
+    unsigned syscalls_owed;
     struct {
         void *memory;
         size_t size_bytes;
-    } exec_arguments; // outlives a successful exec when memory is shared
+    } exec_arguments; // after the exec of a child of vfork, its parent frees these
     struct {
         GuestAddress pc; // or 0
         Hook hook;
@@ -48,14 +52,16 @@ typedef struct Thread {
 } Thread;
 
 enum {
-    THREAD_BYTES = 4096,
+    THREAD_BYTES = ARENA_PAGE_BYTES,
     THREAD_CONTROL_OFFSET = THREAD_BYTES,
+    // The deepest frames hold a seccomp filter of 32 KiB, or the headers of two ELF files.
     THREAD_STACK_BYTES = 128 * 1024,
+    // The kernel's frame holds all vector registers, which can take over 10 KiB.
     THREAD_SIGNAL_STACK_BYTES = 64 * 1024,
 };
 
 static inline Thread *thread_current(void) {
-    return (Thread *)context_current();
+    return (Thread *)arch_current_context();
 }
 
 // The caller holds the lock for these.
@@ -82,6 +88,7 @@ void thread_give_cursor(Thread *thread);
 // Instructions run. Where blocks are recorded, they are counted only for Tool.read_clock_ns.
 uint64_t thread_work(const Thread *thread);
 
+// An event also tells the host that the thread's last block went to context.pc.
 void thread_send_event(Thread *thread, EventKind kind, const void *payload, size_t size_bytes);
 void thread_send_tool_message(Thread *thread, uint8_t tool, const void *message, size_t size_bytes);
 // Returns when the host has answered, or is gone. The caller may hold the lock.

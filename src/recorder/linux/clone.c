@@ -1,31 +1,36 @@
 #include "recorder/linux/clone.h"
 
 #include "recorder/core/active_tools.h"
-#include "recorder/core/code_cache.h"
 #include "recorder/core/definitions.h"
-#include "recorder/core/dispatch.h"
 #include "recorder/core/recorder.h"
 #include "recorder/linux/confinement.h"
-#include "recorder/linux/memory.h"
+#include "recorder/linux/memory_limits.h"
 #include "recorder/linux/namespace_init.h"
 #include "recorder/linux/sys.h"
 
 #include <linux/sched.h>
 #include <string.h>
 
-// Any of the four calls, with the child's stack taken out so that the recorder can put in another.
+static void (*run_thread)(Thread *child);
+
+void clone_init(void (*run)(Thread *child)) {
+    run_thread = run;
+}
+
+// Any of the calls as a clone or a clone3, with the child's stack taken out so that the recorder
+// can put in another.
 typedef struct {
     long number;
-    uint64_t arguments[6];
+    uint64_t arguments[SYSCALL_ARGUMENT_COUNT];
     union {
         struct clone_args fields;
-        char bytes[256]; // the kernel checks what this build does not know
+        char bytes[256]; // room for fields that are newer than this build, which the kernel checks
     } clone3;
     uint64_t flags, tls;
     GuestAddress stack_pointer; // or 0 to keep the parent's
-} Request;
+} CloneRequest;
 
-static long read_clone3(Request *request, GuestAddress address, uint64_t size_bytes) {
+static long read_clone3(CloneRequest *request, GuestAddress address, uint64_t size_bytes) {
     if (size_bytes > sizeof request->clone3) return -E2BIG;
     if (size_bytes < CLONE_ARGS_SIZE_VER0) return -EINVAL;
     if (!guest_read(&request->clone3, address, size_bytes)) return -EFAULT;
@@ -40,23 +45,24 @@ static long read_clone3(Request *request, GuestAddress address, uint64_t size_by
     return 0;
 }
 
-static long read_request(Request *request, const Syscall *call) {
-    *request = (Request){.number = call->number == SYS_clone3 ? SYS_clone3 : SYS_clone};
+static long read_request(CloneRequest *request, const Syscall *call) {
+    *request = (CloneRequest){.number = call->number == SYS_clone3 ? SYS_clone3 : SYS_clone};
     uint64_t *arguments = request->arguments;
     if (call->number == SYS_clone3)
         return read_clone3(request, call->arguments[0], call->arguments[1]);
-    if (call->number == SYS_clone)
-        memcpy(arguments, call->arguments, sizeof request->arguments);
-    else
-        arguments[0] = SIGCHLD | (call->number == SYS_vfork ? CLONE_VM | CLONE_VFORK : 0);
+    if (call->number == SYS_clone) memcpy(arguments, call->arguments, sizeof request->arguments);
+#if ARCH_HAS_LEGACY_SYSCALLS
+    if (call->number == SYS_fork) arguments[0] = SIGCHLD;
+    if (call->number == SYS_vfork) arguments[0] = SIGCHLD | CLONE_VM | CLONE_VFORK;
+#endif
     request->flags = (uint32_t)arguments[0];
     request->stack_pointer = arguments[1];
-    request->tls = arguments[4];
+    request->tls = arguments[ARCH_CLONE_TLS_ARGUMENT];
     arguments[1] = 0;
     return 0;
 }
 
-static void give_stack(Request *request, const Thread *child) {
+static void give_stack(CloneRequest *request, const Thread *child) {
     uint64_t bottom = (uint64_t)thread_stack_bottom(child);
     if (request->number == SYS_clone) {
         request->arguments[1] = bottom + THREAD_STACK_BYTES;
@@ -67,11 +73,11 @@ static void give_stack(Request *request, const Thread *child) {
 }
 
 // Leaves the registers as the kernel does in the child.
-static void become_child(Thread *child, const Request *request) {
+static void become_child(Thread *child, const CloneRequest *request) {
     Context *context = &child->context;
-    context->registers[RAX] = 0;
-    if (request->stack_pointer) context->registers[RSP] = request->stack_pointer;
-    if (request->flags & CLONE_SETTLS) context->fs_base = request->tls;
+    arch_set_syscall_result(context, 0);
+    if (request->stack_pointer) arch_set_sp(context, request->stack_pointer);
+    if (request->flags & CLONE_SETTLS) arch_note_thread_pointer(context, request->tls);
     child->clears_handlers = request->flags & CLONE_CLEAR_SIGHAND;
     if (request->flags & CLONE_THREAD) return;
     child->foreign_pid |= child->foreign_children || (request->flags & CLONE_NEWPID);
@@ -81,6 +87,7 @@ static void become_child(Thread *child, const Request *request) {
 static void begin_child(Thread *child) {
     int parent_pid = child->pid;
     thread_begin(child);
+    // The init of a PID namespace catches other signals than the rest.
     if ((parent_pid == 1) != (child->pid == 1)) signals_install_defaults(child);
     TOOLS_CALL(child_begins, child);
     if (child->clears_handlers) signals_reset_handlers(child);
@@ -89,7 +96,7 @@ static void begin_child(Thread *child) {
 
 static void run_child(void *child) {
     begin_child(child);
-    dispatch(child);
+    run_thread(child);
 }
 
 // Claims the child's slots and tells the host, if the child is to be counted.
@@ -111,16 +118,16 @@ static Spawn tell_tools(Thread *parent, uint64_t flags, const SpawnEvent *event)
     return spawn;
 }
 
-static long clone_sharing_memory(Thread *parent, Request *request) {
+static long clone_sharing_memory(Thread *parent, CloneRequest *request) {
     recorder_lock();
     SpawnEvent event = announce(parent, request->flags);
     Spawn spawn = tell_tools(parent, request->flags, &event);
     Thread *child = thread_new(event.slot);
+    arch_copy_context(&child->context, &parent->context);
     signals_inherit(child, parent, request->flags);
     host_files_inherit(child, parent, request->flags & CLONE_FILES);
     TOOLS_CALL(inherit, child, parent, &spawn);
     recorder_unlock();
-    context_copy(&child->context, &parent->context);
     child->vforked = request->flags & CLONE_VFORK;
     child->own_process = parent->own_process || !(request->flags & CLONE_THREAD);
     child->pid = parent->pid;
@@ -130,11 +137,13 @@ static long clone_sharing_memory(Thread *parent, Request *request) {
     become_child(child, request);
     give_stack(request, child);
 
-    MemoryLimits limits = memory_limits; // a child of vfork changes only its own
+    // A child of vfork shares this variable, but the limits that it sets are only its own.
+    MemoryLimits limits = memory_limits;
     atomic_store(&parent->ring.control->in_syscall, 1);
-    long result = clone_and_start(request->number, request->arguments, run_child, child);
+    long result = arch_clone(request->number, request->arguments, run_child, child);
     atomic_store(&parent->ring.control->in_syscall, 0);
     if (!sys_failed(result) && !(request->flags & CLONE_VFORK)) return result;
+    // There is no child, or it was one of vfork and has ended or made an exec.
     memory_limits = limits;
     if (sys_failed(result)) ring_close(&child->ring);
     atomic_store(&child->in_cache, false); // it may have been killed there
@@ -144,7 +153,8 @@ static long clone_sharing_memory(Thread *parent, Request *request) {
     return result;
 }
 
-static void become_forked_child(Thread *thread, const Request *request, const SpawnEvent *event) {
+static void become_forked_child(Thread *thread, const CloneRequest *request,
+                                const SpawnEvent *event) {
     signals_inherit(thread, thread, request->flags);
     for (Thread *other = thread_first(), *next; other; other = next) {
         next = other->next;
@@ -156,7 +166,7 @@ static void become_forked_child(Thread *thread, const Request *request, const Sp
     become_child(thread, request);
 }
 
-// A slot that was announced for a child that never ran.
+// The host waits for every slot that was announced, also if its child never ran.
 static void close_unused_slot(uint32_t slot) {
     if (slot == NO_SLOT) return;
     Thread *unborn = thread_new(slot);
@@ -164,7 +174,8 @@ static void close_unused_slot(uint32_t slot) {
     thread_free(unborn);
 }
 
-static long clone_copying_memory(Thread *thread, const Request *request) {
+// The lock is held across the call, so that the child gets all that it guards in one piece.
+static long clone_copying_memory(Thread *thread, const CloneRequest *request) {
     const uint64_t *a = request->arguments;
     recorder_lock();
     SpawnEvent event = announce(thread, request->flags);
@@ -180,11 +191,11 @@ static long clone_copying_memory(Thread *thread, const Request *request) {
 }
 
 long clone_handle(Syscall *call) {
-    Request request;
+    CloneRequest request;
     long result = read_request(&request, call);
     if (result) return result;
     confinement_prepare_namespaces(call->thread, request.flags);
-    // The child must not take a signal before it has a GS base and a signal stack of its own.
+    // The child must not take a signal before it has a context and a signal stack of its own.
     if (!signals_block(true))
         result = SYSCALL_NOT_STARTED;
     else if (request.flags & CLONE_VM)
@@ -195,29 +206,4 @@ long clone_handle(Syscall *call) {
         namespace_init_note(call->thread, (int)result);
     signals_unblock(call->thread);
     return result;
-}
-
-long clone_exit_thread(Syscall *call) {
-    if (!recorder.filtered && !signals_block(true)) return SYSCALL_NOT_STARTED;
-    thread_close(call->thread);
-    thread_exit(call->thread, (long)call->arguments[0]);
-}
-
-void clone_publish_other_threads(const Thread *thread) {
-    if (thread->own_process) return;
-    recorder_lock();
-    cache_evict_threads();
-    recorder_unlock();
-}
-
-void clone_prepare_to_end_process(Thread *thread) {
-    clone_publish_other_threads(thread);
-    thread->ring.control->ends_process = true;
-    thread_close(thread);
-}
-
-long clone_exit_process(Syscall *call) {
-    clone_prepare_to_end_process(call->thread);
-    SYS_FOR_PROGRAM(SYS_exit_group, call->arguments[0]);
-    for (;;) SYS(SYS_exit_group, call->arguments[0]);
 }

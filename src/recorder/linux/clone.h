@@ -1,4 +1,4 @@
-// The beginnings and ends of threads and processes.
+// The beginnings of threads and processes.
 //
 // A child that shares memory gets a Thread of its own and starts on its recorder stack. A child
 // with a copy of memory keeps the caller's Thread and the code cache, and moves to new slots.
@@ -6,9 +6,8 @@
 
 #include "recorder/linux/syscalls.h"
 
-SyscallHandler clone_handle, clone_exit_thread, clone_exit_process;
+// Gives the function that a child which shares memory runs for all of its life.
+void clone_init(void (*run)(struct Thread *child));
 
-// Gets the last of every thread's trace to the host, and closes the caller's.
-void clone_prepare_to_end_process(struct Thread *thread);
-// Only the first half of that, before an exec, which may fail.
-void clone_publish_other_threads(const struct Thread *thread);
+// For clone and clone3, and for fork and vfork where they exist.
+SyscallHandler clone_handle;

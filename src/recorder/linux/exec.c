@@ -1,10 +1,12 @@
 #include "recorder/linux/exec.h"
 
 #include "recorder/core/active_tools.h"
+#include "recorder/core/address_map.h"
 #include "recorder/core/recorder.h"
-#include "recorder/linux/clone.h"
+#include "recorder/linux/exit.h"
 #include "recorder/linux/identity.h"
-#include "recorder/linux/memory.h"
+#include "recorder/linux/memory_layout.h"
+#include "recorder/linux/memory_limits.h"
 #include "recorder/linux/sys.h"
 
 #include <fcntl.h>
@@ -14,7 +16,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-// What the kernel would keep across an exec, if it were not the recorder that knew it.
+// The state of a process that lasts across an exec, and that the recorder keeps in the kernel's
+// place. One recorder leaves it for the next in the thread's slot.
 typedef struct {
     bool present, foreign_pid, foreign_children;
     int host_pid;
@@ -22,17 +25,17 @@ typedef struct {
     MemoryLimits limits;
     SignalSet ignored_faults;
     ToolCarried tools[RUN_MAX_TOOLS];
-} Carried;
+} CarriedState;
 
-_Static_assert(sizeof(Carried) <= sizeof(((SlotControl *)0)->carried), "it fits in the slot");
+_Static_assert(sizeof(CarriedState) <= sizeof(((SlotControl *)0)->carried), "it fits in the slot");
 
 static void leave_state(Thread *thread) {
-    Carried carried = {
+    CarriedState carried = {
         .present = true,
         .foreign_pid = thread->foreign_pid,
         .foreign_children = thread->foreign_children,
         .host_pid = thread->host_pid,
-        .vdso = memory_vdso_layout,
+        .vdso = memory_layout_vdso,
         .limits = memory_limits,
         .ignored_faults = signals_ignored_faults(thread),
     };
@@ -53,14 +56,14 @@ static void set_real_limits(const MemoryLimits *limits) {
 }
 
 bool exec_arrive(Thread *thread, ToolCarried for_tools[RUN_MAX_TOOLS]) {
-    Carried carried;
+    CarriedState carried;
     memcpy(&carried, thread->ring.control->carried, sizeof carried);
     atomic_store(&thread->ring.control->in_syscall, 0);
     memory_limits = carried.present ? carried.limits : real_limits();
     thread->foreign_pid = carried.foreign_pid;
     thread->foreign_children = carried.foreign_children;
     thread->host_pid = carried.host_pid;
-    memory_vdso_layout = carried.vdso;
+    memory_layout_vdso = carried.vdso;
     memcpy(for_tools, carried.tools, sizeof carried.tools);
     signals_ignore_faults(thread, carried.ignored_faults, true);
     return carried.present;
@@ -71,9 +74,9 @@ typedef struct {
     GuestAddress arguments, environment;
     char path[PATH_MAX];
     char name[PATH_MAX + 32]; // as the new program is told it
-} Target;
+} ExecTarget;
 
-static bool read_target(Target *target, const Syscall *call) {
+static bool read_target(ExecTarget *target, const Syscall *call) {
     bool at = call->number == SYS_execveat;
     const uint64_t *arguments = call->arguments + at;
     target->directory = at ? (int)call->arguments[0] : AT_FDCWD;
@@ -89,8 +92,9 @@ static bool read_target(Target *target, const Syscall *call) {
     return true;
 }
 
+// The new program must inherit the program's own mask and pending signals.
 static long exec_with_true_signals(Thread *thread, long number, const uint64_t *arguments) {
-    clone_publish_other_threads(thread);
+    exit_publish_other_threads(thread);
     atomic_store(&thread->ring.control->in_syscall, 1);
     long result = signals_syscall_with_true_mask(thread, number, arguments);
     atomic_store(&thread->ring.control->in_syscall, 0);
@@ -98,7 +102,7 @@ static long exec_with_true_signals(Thread *thread, long number, const uint64_t *
 }
 
 // `problem` ends a sentence about the target; NULL if the user needs no warning.
-static long exec_natively(Syscall *call, const Target *target, const char *problem) {
+static long exec_natively(Syscall *call, const ExecTarget *target, const char *problem) {
     Thread *thread = call->thread;
     SlotControl *control = thread->ring.control;
     if (problem)
@@ -106,11 +110,13 @@ static long exec_natively(Syscall *call, const Target *target, const char *probl
                     problem);
     control->execs_natively = true;
     ring_publish_now(&thread->ring);
-    // Other threads need SIGSEGV for as long as they live.
+    // The new program inherits the signals that are ignored, but the kernel cannot be told of the
+    // fault signals among them while other threads need those.
     bool alone = thread->own_process || thread_is_alone();
     SignalSet ignored = alone ? signals_ignored_faults(thread) : 0;
     signals_ignore_faults(thread, ignored, true);
-    // Only the soft limits, since a hard one could not be raised again if the exec fails.
+    // It also inherits the limits. Only the soft ones are lowered, since a hard one could not be
+    // raised again if the exec fails.
     MemoryLimits before = real_limits(), lowered = before;
     lowered.address_space.rlim_cur = memory_limits.address_space.rlim_cur;
     lowered.data.rlim_cur = memory_limits.data.rlim_cur;
@@ -133,7 +139,7 @@ static long count_vector(GuestAddress vector) {
     return count;
 }
 
-static long exec_recorder(Thread *thread, const Target *target, const char *recorder_path,
+static long exec_recorder(Thread *thread, const ExecTarget *target, const char *recorder_path,
                           RecorderLaunch launch) {
     long argument_count = count_vector(target->arguments);
     long environment_count = count_vector(target->environment);
@@ -142,7 +148,8 @@ static long exec_recorder(Thread *thread, const Target *target, const char *reco
     char launch_text[RECORDER_LAUNCH_BYTES];
     format_text(launch_text, sizeof launch_text, RECORDER_LAUNCH_FORMAT,
                 RECORDER_LAUNCH_FIELDS(launch));
-    size_t size_bytes = 8 * (size_t)(3 + argument_count + environment_count + 1);
+    enum { OWN_ARGUMENTS = 3 }; // PATH LAUNCH FILE, as in trace/arena.h
+    size_t size_bytes = 8 * (size_t)(OWN_ARGUMENTS + argument_count + environment_count + 1);
     recorder_lock();
     const char **words = recorder_map(size_bytes, PROT_READ | PROT_WRITE);
     thread->exec_arguments.memory = words;
@@ -151,15 +158,18 @@ static long exec_recorder(Thread *thread, const Target *target, const char *reco
     words[0] = recorder_path;
     words[1] = launch_text;
     words[2] = target->name;
-    guest_read(words + 3, target->arguments, 8 * (size_t)argument_count);
-    guest_read(words + 3 + argument_count, target->environment, 8 * (size_t)environment_count);
+    guest_read(words + OWN_ARGUMENTS, target->arguments, 8 * (size_t)argument_count);
+    guest_read(words + OWN_ARGUMENTS + argument_count, target->environment,
+               8 * (size_t)environment_count);
 
     leave_state(thread);
     SYS(SYS_fcntl, launch.program_fd, F_SETFD, 0);
     const char *environment[] = {RECORDER_ENVIRONMENT, NULL};
-    uint64_t by_name[6] = {(uint64_t)recorder_path, (uint64_t)words, (uint64_t)environment};
-    uint64_t by_fd[6] = {(uint64_t)launch.recorder_fd, (uint64_t) "", (uint64_t)words,
-                         (uint64_t)environment, AT_EMPTY_PATH};
+    uint64_t by_name[SYSCALL_ARGUMENT_COUNT] = {(uint64_t)recorder_path, (uint64_t)words,
+                                                (uint64_t)environment};
+    uint64_t by_fd[SYSCALL_ARGUMENT_COUNT] = {(uint64_t)launch.recorder_fd, (uint64_t) "",
+                                              (uint64_t)words, (uint64_t)environment,
+                                              AT_EMPTY_PATH};
     long result = launch.recorder_fd < 0 ? exec_with_true_signals(thread, SYS_execve, by_name)
                                          : exec_with_true_signals(thread, SYS_execveat, by_fd);
     recorder_lock();
@@ -170,7 +180,7 @@ static long exec_recorder(Thread *thread, const Target *target, const char *reco
 }
 
 // Returns only if the exec did not happen: with a negated errno, or because of a signal.
-static long follow_exec(Thread *thread, const Target *target, int program_fd) {
+static long follow_exec(Thread *thread, const ExecTarget *target, int program_fd) {
     RecorderLaunch launch = {.program_fd = program_fd, .slot = thread->ring.slot};
     const char *recorder_path = host_files_hand_over(thread, &launch);
     if (!recorder_path) return -EACCES;
@@ -186,8 +196,9 @@ static void describe_failure(Program *program, long result) {
                 error ? error : "unknown error");
 }
 
-// The kernel refuses a script that its interpreter could not open.
-static bool is_unreachable_script(const Target *target, const Program *program) {
+// The interpreter of a script that is run through a descriptor is given /dev/fd/N as its name. The
+// kernel refuses that if the exec would close the descriptor.
+static bool is_unreachable_script(const ExecTarget *target, const Program *program) {
     return program->script_word_count && strcmp(target->name, target->path) != 0 &&
            (SYS(SYS_fcntl, target->directory, F_GETFD) & FD_CLOEXEC);
 }
@@ -196,7 +207,7 @@ static bool is_unreachable_script(const Target *target, const Program *program) 
 // too, and with which error.
 long exec_handle(Syscall *call) {
     Thread *thread = call->thread;
-    Target target;
+    ExecTarget target;
     if (!read_target(&target, call)) return exec_natively(call, &target, NULL);
     const char *path = identity_resolve(thread, target.directory, target.path);
     if (path != target.path) call->arguments[call->number == SYS_execveat] = (uint64_t)path;

@@ -6,6 +6,6 @@
 
 SyscallHandler exec_handle;
 
-// In a new recorder: takes up what the one before left in the thread's slot, and returns false if
-// there was none.
+// In a new recorder: restores the state that the one before left in the thread's slot, and returns
+// false if there was none.
 bool exec_arrive(Thread *thread, ToolCarried for_tools[RUN_MAX_TOOLS]);

@@ -17,7 +17,7 @@
 static const char *recorder_path;
 static HostDescriptors host;
 
-static _Atomic uint64_t last_table;
+static _Atomic uint64_t last_table; // see ParkedFiles.table
 
 typedef struct {
     char text[48];
@@ -37,7 +37,8 @@ static bool is_arena(long fd) {
 
 // Returns -1 if it is out of reach. trace/arena.h says what the lock is for.
 static long open_arena(void) {
-    long fd = SYS(SYS_open, path_of_host_fd(host.arena_fd).text, O_RDWR | O_CLOEXEC | O_NONBLOCK);
+    long fd = SYS(SYS_openat, AT_FDCWD, path_of_host_fd(host.arena_fd).text,
+                  O_RDWR | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0) return -1;
     if (is_arena(fd) && SYS(SYS_flock, fd, LOCK_SH | LOCK_NB) == 0) return fd;
     SYS(SYS_close, fd);
@@ -58,7 +59,8 @@ static int move_high(long fd) {
     return moved < 0 ? 0 : (int)moved;
 }
 
-// Tells every thread that shares the table. One file is of no use without the other.
+// Gives the files to every thread that shares the table of descriptors. One is of no use without
+// the other, so it is closed.
 static void set_parked(const Thread *thread, ParkedFiles files) {
     bool is_whole = files.fds[PARKED_ARENA] && files.fds[PARKED_RECORDER];
     for (int i = 0; i < PARKED_COUNT && !is_whole; i++) {
@@ -70,12 +72,14 @@ static void set_parked(const Thread *thread, ParkedFiles files) {
         if (other->parked.table == files.table) other->parked = files;
 }
 
+// Takes over `arena_fd`, which is -1 if the arena is out of reach.
 static void park(Thread *thread, long arena_fd) {
     if (arena_fd < 0) return;
     ParkedFiles files = {.fds[PARKED_ARENA] = move_high(arena_fd)};
     thread_ask_host(thread, ASK_TO_SEAL_RECORDER);
-    long fd = SYS(SYS_open, path_of_host_fd(host.recorder_fd).text, O_RDONLY | O_CLOEXEC);
-    if (fd < 0) fd = SYS(SYS_open, recorder_path, O_RDONLY | O_CLOEXEC);
+    long fd =
+        SYS(SYS_openat, AT_FDCWD, path_of_host_fd(host.recorder_fd).text, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) fd = SYS(SYS_openat, AT_FDCWD, recorder_path, O_RDONLY | O_CLOEXEC);
     files.fds[PARKED_RECORDER] = move_high(fd);
     set_parked(thread, files);
 }
@@ -101,7 +105,8 @@ void host_files_arrive(Thread *thread, const char *path, const RecorderLaunch *l
     if (launch->recorder_fd >= 0) {
         set_kept_at_exec(launch, false);
         thread->parked = (ParkedFiles){.fds = {launch->arena_fd, launch->recorder_fd}};
-    } else if (is_first && SYS(SYS_access, path_of_host_fd(host.arena_fd).text, W_OK) != 0) {
+    } else if (is_first &&
+               SYS(SYS_faccessat, AT_FDCWD, path_of_host_fd(host.arena_fd).text, W_OK) != 0) {
         // The kernel hides the descriptors of a host that has been given capabilities, for one.
         park(thread, launch->arena_fd);
     } else {
@@ -191,9 +196,10 @@ long host_files_close_range(Syscall *call) {
 
 // Whether this is the entry for a parked descriptor in a process's `fd` or `fdinfo` folder.
 static bool lists_parked(const Thread *thread, uint64_t folder, const char *name) {
+    enum { MAX_DIGITS = 9 }; // so that the number fits an int
     int fd = 0;
     for (size_t i = 0; name[i]; i++) {
-        if (name[i] < '0' || name[i] > '9' || i == 9) return false;
+        if (name[i] < '0' || name[i] > '9' || i == MAX_DIGITS) return false;
         fd = 10 * fd + (name[i] - '0');
     }
     if (!is_parked(thread, (uint64_t)fd)) return false;

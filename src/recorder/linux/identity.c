@@ -21,11 +21,11 @@ static const char *last_component(const char *path) {
     return slash ? slash + 1 : path;
 }
 
-// A sandbox may mount its /proc only later.
+// A sandbox may have no /proc yet, and the path is then made from the name that exec was given.
 static void find_program_path(const char *file, int fd) {
     char link[32], folder[PATH_MAX] = "";
     format_text(link, sizeof link, "/proc/self/fd/%d", fd);
-    if (SYS(SYS_readlink, link, program_path, sizeof program_path - 1) > 0) return;
+    if (SYS(SYS_readlinkat, AT_FDCWD, link, program_path, sizeof program_path - 1) > 0) return;
     if (file[0] != '/') SYS(SYS_getcwd, folder, sizeof folder);
     format_text(program_path, sizeof program_path, "%s%s%s", folder, strlen(folder) > 1 ? "/" : "",
                 file);
@@ -62,6 +62,7 @@ static bool names_other_process(const Thread *thread, const char *path) {
     return pid && pid != thread->pid && pid != thread->tid;
 }
 
+// Whether the path is this process's exe link, which the kernel points at the recorder.
 static bool is_own_exe(const Thread *thread, int directory, const char *path) {
     if (strcmp(last_component(path), "exe") != 0 || names_other_process(thread, path)) return false;
     char target[PATH_MAX] = "";
@@ -110,8 +111,10 @@ static uint64_t open_flags(const Syscall *call) {
     const uint64_t *arguments = call->arguments;
     uint64_t flags = 0;
     switch (call->number) {
+#if ARCH_HAS_LEGACY_SYSCALLS
     case SYS_open:
         return arguments[1];
+#endif
     case SYS_openat:
         return arguments[2];
     case SYS_openat2:
@@ -127,7 +130,8 @@ static uint64_t open_flags(const Syscall *call) {
 }
 
 long identity_follow_path(Syscall *call) {
-    bool has_directory = call->number != SYS_open && call->number != SYS_stat;
+    bool has_directory = call->number == SYS_openat || call->number == SYS_openat2 ||
+                         call->number == SYS_newfstatat || call->number == SYS_statx;
     uint64_t *path_argument = &call->arguments[has_directory], flags = open_flags(call);
     char path[PATH_MAX];
     if (!*path_argument || !guest_read_string(path, *path_argument, sizeof path))

@@ -1,7 +1,7 @@
 // Makes /proc describe the program, where the kernel would describe the recorder.
 #pragma once
 
-#include "recorder/linux/loader.h"
+#include "recorder/linux/initial_stack.h"
 
 // `file` is the name given to exec, and `fd` the image that was loaded at `image`.
 void identity_assume(const char *file, int fd, const InitialStack *stack, AddressRange image);

@@ -1,19 +1,16 @@
-// The stack that a program starts with, byte for byte as the kernel lays it out. From the top:
-//     the file's name | environment | arguments | platform | random bytes | vectors | argc
-// With ToolNeeds.fixes_stack_layout, the parts start at fixed addresses, whatever their sizes.
-#include "recorder/linux/loader.h"
+#include "recorder/linux/initial_stack.h"
 
-#include "recorder/arch/x86_64/emulate.h"
 #include "recorder/core/active_tools.h"
 #include "recorder/core/recorder.h"
-#include "recorder/linux/memory.h"
 #include "recorder/linux/sys.h"
 
 #include <string.h>
 
-enum { RANDOM_BYTES = 16, PINNED_PART_BYTES = 64 * 1024 };
+enum { RANDOM_BYTES = 16, STACK_ALIGNMENT_BYTES = 16 };
+// In a fixed layout, the sizes of these two parts are rounded up to more than they usually need.
+enum { FIXED_STRING_BYTES = 64 * 1024, FIXED_VECTOR_BYTES = 16 * 1024 };
 
-static const char platform[] = "x86_64";
+static const char platform[] = ARCH_PLATFORM;
 
 static unsigned argument_count(const ProgramLaunch *launch, const Program *program) {
     // A program started with no arguments gets one empty one.
@@ -29,39 +26,43 @@ static const char *argument(const ProgramLaunch *launch, const Program *program,
 
 static bool is_passed_on(uint64_t type) {
     enum { RSEQ_FEATURE_SIZE = 27, RSEQ_ALIGN = 28 };
-    if (type == AT_MINSIGSTKSZ) return !cpuid_is_pinned(); // libc then works it out from CPUID
+    if (!arch_passes_auxiliary(type)) return false;
     if (type == AT_SYSINFO_EHDR) return !tools_clock_keeper();
+    // Only newer kernels have these two.
     return !tool_needs.fixes_stack_layout || (type != RSEQ_FEATURE_SIZE && type != RSEQ_ALIGN);
 }
 
 typedef struct {
     GuestAddress strings, platform, random, vectors;
-} Layout;
+} StackLayout;
 
-static Layout lay_out(const ProgramLaunch *launch, const Program *program) {
-    uint64_t string_bytes = strlen(launch->file) + 1 + 8, words = 1 + 1 + 1 + 2;
+static StackLayout lay_out(const ProgramLaunch *launch, const Program *program) {
+    enum { TOP_PADDING_BYTES = 8 };
+    enum { FIXED_WORDS = 5 }; // argc, the ends of two lists, and the two words of AT_NULL
+    uint64_t string_bytes = strlen(launch->file) + 1 + TOP_PADDING_BYTES, words = FIXED_WORDS;
     for (unsigned i = 0; i < argument_count(launch, program); i++, words++)
         string_bytes += strlen(argument(launch, program, i)) + 1;
     for (char **entry = launch->environment; *entry; entry++, words++)
         string_bytes += strlen(*entry) + 1;
     for (const Elf64_auxv_t *entry = launch->auxiliary; entry->a_type != AT_NULL; entry++)
         if (is_passed_on(entry->a_type)) words += 2;
-    bool pinned = tool_needs.fixes_stack_layout;
-    Layout layout = {.strings = STACK_TOP - round_up(string_bytes, pinned ? PINNED_PART_BYTES : 1)};
-    layout.platform = round_down(layout.strings, 16) - sizeof platform;
+    bool is_fixed = tool_needs.fixes_stack_layout;
+    StackLayout layout = {.strings = ARCH_STACK_TOP -
+                                     round_up(string_bytes, is_fixed ? FIXED_STRING_BYTES : 1)};
+    layout.platform = round_down(layout.strings, STACK_ALIGNMENT_BYTES) - sizeof platform;
     layout.random = layout.platform - RANDOM_BYTES;
     layout.vectors =
-        round_down(layout.random - round_up(8 * words, pinned ? PINNED_PART_BYTES / 4 : 1), 16);
+        round_down(layout.random - round_up(8 * words, is_fixed ? FIXED_VECTOR_BYTES : 1),
+                   STACK_ALIGNMENT_BYTES);
     return layout;
 }
 
 uint64_t initial_stack_bytes(const ProgramLaunch *launch, const Program *program) {
-    return STACK_TOP - lay_out(launch, program).vectors;
+    return ARCH_STACK_TOP - lay_out(launch, program).vectors;
 }
 
 static uint64_t auxiliary_value(const Elf64_auxv_t *own, const Program *program,
-                                const LoadedImage *image, const Layout *layout) {
-    uint32_t answer[4];
+                                const LoadedImage *image, const StackLayout *layout) {
     switch (own->a_type) {
     case AT_PHDR:
         return image->program_headers;
@@ -78,12 +79,8 @@ static uint64_t auxiliary_value(const Elf64_auxv_t *own, const Program *program,
     case AT_RANDOM:
         memcpy((void *)layout->random, (const void *)own->a_un.a_val, RANDOM_BYTES);
         return layout->random;
-    case AT_HWCAP:
-        if (!cpuid_is_pinned()) return own->a_un.a_val;
-        cpuid_answer(1, 0, answer);
-        return answer[3];
     default:
-        return own->a_un.a_val;
+        return arch_auxiliary_value(own->a_type, own->a_un.a_val);
     }
 }
 
@@ -95,7 +92,7 @@ static GuestAddress put_string(GuestAddress *at, const char *text) {
 
 InitialStack initial_stack_build(Thread *thread, const ProgramLaunch *launch,
                                  const Program *program, const LoadedImage *image) {
-    Layout layout = lay_out(launch, program);
+    StackLayout layout = lay_out(launch, program);
     InitialStack stack = {.pointer = layout.vectors, .arguments.start = layout.strings};
     uint64_t *word = (uint64_t *)layout.vectors;
     GuestAddress text = layout.strings;

@@ -1,5 +1,3 @@
-// The system calls that change the address space. Each runs under the lock, so that the address map
-// and the code cache change together with the kernel's map.
 #include "recorder/linux/memory.h"
 
 #include "recorder/core/active_tools.h"
@@ -8,6 +6,8 @@
 #include "recorder/core/definitions.h"
 #include "recorder/core/recorder.h"
 #include "recorder/core/thread.h"
+#include "recorder/linux/memory_limits.h"
+#include "recorder/linux/memory_locks.h"
 #include "recorder/linux/placement.h"
 #include "recorder/linux/sys.h"
 
@@ -18,11 +18,12 @@
 static GuestAddress break_start, break_end;
 
 static GuestAddress end_of(GuestAddress start, uint64_t size_bytes) {
-    return start + round_up(size_bytes, PAGE_BYTES);
+    return start + round_up(size_bytes, arch_page_bytes());
 }
 
+// Ends the run if the program's call would change the recorder's own memory.
 static void protect_recorder(const char *call, GuestAddress start, GuestAddress end) {
-    if (start % PAGE_BYTES || end > USER_ADDRESS_LIMIT) return; // the kernel will refuse
+    if (start % arch_page_bytes() || end > USER_ADDRESS_LIMIT) return; // the kernel will refuse
     if (address_map_flags(start, end) & MAPPING_RECORDER)
         recorder_fail(STATUS_FAILED,
                       "the program called %s on 0x%lx-0x%lx, which holds misscope's own memory; "
@@ -46,18 +47,18 @@ static uint64_t real_protection(uint64_t protection) {
     return protection & PROT_EXEC ? protection | PROT_READ : protection;
 }
 
-// A mere hint would not do: since 6.7 Linux drops one that leaves no room to align a large file for
-// huge pages. If the kernel refuses the choice, it gets the call as the program made it: the file
-// may have rules for its address, and the kernel may know of mappings that the address map does
-// not.
-static long map_at_choice(GuestAddress choice, const uint64_t arguments[6]) {
+// Makes an mmap that leaves the address open, at the recorder's choice. To pass that as a mere hint
+// would not do: since 6.7, Linux drops one that leaves no room to align a large file for huge
+// pages. If the kernel refuses the choice, it gets the call as the program made it. The file may
+// have rules for its address, and the kernel may know of mappings that the address map does not.
+static long map_at_choice(GuestAddress choice, const uint64_t arguments[SYSCALL_ARGUMENT_COUNT]) {
     const uint64_t *a = arguments;
     long result = choice ? SYS(SYS_mmap, choice, a[1], a[2], a[3] | MAP_FIXED_NOREPLACE, a[4], a[5])
                          : -ENOMEM;
     if (!sys_failed(result)) return result;
-    return result == -EINVAL && !a[0] && a[1] && !(a[3] & MAP_ANONYMOUS)
-               ? placement_steer_kernel(SYS_mmap, arguments, a[1])
-               : SYS(SYS_mmap, a[0], a[1], a[2], a[3], a[4], a[5]);
+    bool file_wants_kernels_choice = result == -EINVAL && !a[0] && a[1] && !(a[3] & MAP_ANONYMOUS);
+    return file_wants_kernels_choice ? placement_steer_kernel(SYS_mmap, arguments, a[1])
+                                     : SYS(SYS_mmap, a[0], a[1], a[2], a[3], a[4], a[5]);
 }
 
 long memory_map(GuestAddress address, uint64_t size_bytes, int protection, int flags, int fd,
@@ -66,20 +67,21 @@ long memory_map(GuestAddress address, uint64_t size_bytes, int protection, int f
     uint64_t whole_bytes = round_up(size_bytes, page_bytes);
     unsigned mapping_flags = ((unsigned)protection & MAPPING_PROTECTION) |
                              (flags & MAP_SHARED ? MAPPING_SHARED : 0) |
-                             (page_bytes > PAGE_BYTES ? MAPPING_HUGE : 0);
+                             (page_bytes > arch_page_bytes() ? MAPPING_HUGE : 0);
     bool replaces = (flags & MAP_FIXED) && !(flags & MAP_FIXED_NOREPLACE);
     if (replaces) protect_recorder("mmap", address, address + whole_bytes);
     if ((!replaces || address_map_is_free(address, address + whole_bytes)) &&
-        !memory_within_limits(whole_bytes, mapping_flags))
+        !memory_limits_allow(whole_bytes, mapping_flags))
         return -ENOMEM;
-    const uint64_t a[6] = {address,         size_bytes,   real_protection((uint64_t)protection),
-                           (uint32_t)flags, (uint64_t)fd, offset};
+    const uint64_t a[SYSCALL_ARGUMENT_COUNT] = {
+        address,         size_bytes,   real_protection((uint64_t)protection),
+        (uint32_t)flags, (uint64_t)fd, offset};
     long result = flags & (MAP_FIXED | MAP_FIXED_NOREPLACE)
                       ? SYS(SYS_mmap, a[0], a[1], a[2], a[3], a[4], a[5])
                       : map_at_choice(placement_choose(address, whole_bytes, page_bytes, flags), a);
     if (sys_failed(result)) return result;
     Mapping mapping = {(GuestAddress)result, (GuestAddress)result + whole_bytes, mapping_flags, 0};
-    if (!memory_lock_new(mapping.start, mapping.end)) {
+    if (!memory_locks_add(mapping.start, mapping.end)) {
         SYS(SYS_munmap, mapping.start, whole_bytes);
         forget(mapping.start, mapping.end);
         return -EAGAIN;
@@ -119,13 +121,13 @@ static long grow_or_move(GuestAddress old, uint64_t old_bytes, uint64_t new_byte
         long result = SYS(SYS_mremap, old, old_bytes, new_bytes, flags & ~MREMAP_MAYMOVE);
         if (result != -ENOMEM) return result;
     }
-    const uint64_t reservation[6] = {0, new_bytes, PROT_NONE,
-                                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, (uint64_t)-1};
-    long place =
-        map_at_choice(placement_choose(0, new_bytes, PAGE_BYTES, MAP_ANONYMOUS), reservation);
-    if (sys_failed(place)) return place;
-    long result = SYS(SYS_mremap, old, old_bytes, new_bytes, flags | MREMAP_FIXED, place);
-    if (sys_failed(result)) SYS(SYS_munmap, place, new_bytes);
+    const uint64_t reservation[SYSCALL_ARGUMENT_COUNT] = {
+        0, new_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, (uint64_t)-1};
+    long room = map_at_choice(placement_choose(0, new_bytes, arch_page_bytes(), MAP_ANONYMOUS),
+                              reservation);
+    if (sys_failed(room)) return room;
+    long result = SYS(SYS_mremap, old, old_bytes, new_bytes, flags | MREMAP_FIXED, room);
+    if (sys_failed(result)) SYS(SYS_munmap, room, new_bytes);
     // The mapping may have rules for its address.
     return result == -EINVAL ? SYS(SYS_mremap, old, old_bytes, new_bytes, flags) : result;
 }
@@ -133,14 +135,15 @@ static long grow_or_move(GuestAddress old, uint64_t old_bytes, uint64_t new_byte
 long memory_mremap(Syscall *call) {
     const uint64_t *a = call->arguments;
     GuestAddress old = a[0];
-    uint64_t old_bytes = round_up(a[1], PAGE_BYTES), new_bytes = round_up(a[2], PAGE_BYTES);
+    uint64_t old_bytes = round_up(a[1], arch_page_bytes()),
+             new_bytes = round_up(a[2], arch_page_bytes());
     int flags = (int)a[3];
     recorder_lock();
     protect_recorder("mremap", old, old + old_bytes);
     if (flags & MREMAP_FIXED) protect_recorder("mremap", a[4], a[4] + new_bytes);
     const Mapping *found = address_map_find(old);
     Mapping moved = found ? *found : (Mapping){0};
-    if (new_bytes > old_bytes && !memory_within_limits(new_bytes - old_bytes, moved.flags))
+    if (new_bytes > old_bytes && !memory_limits_allow(new_bytes - old_bytes, moved.flags))
         return unlock_and_return(-ENOMEM);
     long result = (flags & (MREMAP_MAYMOVE | MREMAP_FIXED)) == MREMAP_MAYMOVE
                       ? grow_or_move(old, old_bytes, new_bytes, flags)
@@ -207,7 +210,8 @@ long memory_madvise(Syscall *call) {
     long result = SYS(SYS_madvise, start, call->arguments[1], advice);
     if (discards)
         cache_invalidate(start, end);
-    else if (start % PAGE_BYTES == 0) // what is asked for is simulated, whatever this host grants
+    else if (start % arch_page_bytes() ==
+             0) // what is asked for is simulated, whatever this host grants
         address_map_change(start, end, MAPPING_HUGE, asks_huge ? MAPPING_HUGE : 0);
     return unlock_and_return(result);
 }
@@ -218,11 +222,12 @@ void memory_watch_writes(void) {
     own_memory_is_open = true;
 }
 
-// Descriptors are not followed: if this one is another file's, some code is only translated again.
+// The recorder does not know which descriptor is /proc/self/mem. If this is another, the only harm
+// is that some code is translated again.
 long memory_write_file(Syscall *call) {
     long written = syscall_pass(call);
     if (!own_memory_is_open || written <= 0) return written;
-    long start = (long)call->arguments[3];
+    long start = (long)call->arguments[3]; // for pwritev2, -1 means the file's position
     if (call->number == SYS_write || call->number == SYS_writev || start < 0)
         start = SYS(SYS_lseek, call->arguments[0], 0, SEEK_CUR) - written;
     if (start < 0) return written;
@@ -241,13 +246,14 @@ GuestAddress memory_break_start(void) {
 
 static bool move_break(GuestAddress wanted) {
     if (wanted < break_start || wanted >= USER_ADDRESS_LIMIT) return false;
-    GuestAddress old_end = round_up(break_end, PAGE_BYTES), new_end = round_up(wanted, PAGE_BYTES);
+    GuestAddress old_end = round_up(break_end, arch_page_bytes()),
+                 new_end = round_up(wanted, arch_page_bytes());
     if (new_end < old_end) {
         SYS(SYS_munmap, new_end, old_end - new_end);
         forget(new_end, old_end);
     }
     return new_end <= old_end ||
-           (address_map_is_free(old_end, new_end + PAGE_BYTES) &&
+           (address_map_is_free(old_end, new_end + arch_page_bytes()) &&
             !sys_failed(memory_map(old_end, new_end - old_end, PROT_READ | PROT_WRITE,
                                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0)));
 }
@@ -258,13 +264,14 @@ long memory_brk(Syscall *call) {
     return unlock_and_return((long)break_end);
 }
 
-// shmdt is given only an address.
+// The segments that are attached, since shmdt is given no size. By default a system has at most
+// 4096.
 static AddressRange attached[4096];
 
 // Nothing tells that a segment has huge pages, but that it is refused at an address that is not
 // aligned for them.
 static long attach_anywhere(uint64_t id, uint64_t size_bytes, uint64_t flags) {
-    static const uint64_t page_sizes[] = {PAGE_BYTES, HUGE_PAGE_BYTES, 1 << 30};
+    const uint64_t page_sizes[] = {arch_page_bytes(), arch_huge_page_bytes(), 1 << 30};
     long result = -EINVAL;
     for (size_t i = 0; i < COUNT_OF(page_sizes) && result == -EINVAL; i++) {
         uint64_t page_bytes = page_sizes[i];
@@ -276,10 +283,12 @@ static long attach_anywhere(uint64_t id, uint64_t size_bytes, uint64_t flags) {
     return result == -EINVAL ? SYS(SYS_shmat, id, 0, flags) : result;
 }
 
-// The remapping changes nothing, and is refused only within a huge page.
+// This remaps one small page to its own size. That changes nothing, and is refused only within a
+// huge page.
 static bool has_huge_pages(GuestAddress start) {
-    return start % HUGE_PAGE_BYTES == 0 &&
-           SYS(SYS_mremap, start + PAGE_BYTES, PAGE_BYTES, PAGE_BYTES, 0) == -EINVAL;
+    return start % arch_huge_page_bytes() == 0 &&
+           SYS(SYS_mremap, start + arch_page_bytes(), arch_page_bytes(), arch_page_bytes(), 0) ==
+               -EINVAL;
 }
 
 long memory_shmat(Syscall *call) {
@@ -287,17 +296,17 @@ long memory_shmat(Syscall *call) {
     uint64_t id = call->arguments[0], flags = call->arguments[2];
     long result = SYS(SYS_shmctl, id, IPC_STAT, &segment);
     if (result) return result;
-    uint64_t size_bytes = round_up(segment.shm_segsz, PAGE_BYTES);
+    uint64_t size_bytes = round_up(segment.shm_segsz, arch_page_bytes());
     GuestAddress address = call->arguments[1];
-    if (flags & SHM_RND) address = round_down(address, PAGE_BYTES);
+    if (flags & SHM_RND) address = round_down(address, arch_page_bytes());
     recorder_lock();
     if (flags & SHM_REMAP) protect_recorder("shmat", address, address + size_bytes);
-    if (!memory_within_limits(size_bytes, MAPPING_SHARED)) return unlock_and_return(-ENOMEM);
+    if (!memory_limits_allow(size_bytes, MAPPING_SHARED)) return unlock_and_return(-ENOMEM);
     result = address || (flags & SHM_REMAP) ? SYS(SYS_shmat, id, address, flags)
                                             : attach_anywhere(id, size_bytes, flags);
     if (sys_failed(result)) return unlock_and_return(result);
     bool is_huge = has_huge_pages((GuestAddress)result);
-    if (is_huge) size_bytes = round_up(size_bytes, HUGE_PAGE_BYTES);
+    if (is_huge) size_bytes = round_up(size_bytes, arch_huge_page_bytes());
     AddressRange range = {(GuestAddress)result, (GuestAddress)result + size_bytes};
     remember((Mapping){range.start, range.end,
                        MAPPING_READ | MAPPING_SHARED | (flags & SHM_RDONLY ? 0 : MAPPING_WRITE) |

@@ -1,5 +1,4 @@
-// What is in the address space before the program, and where things go.
-#include "recorder/linux/memory.h"
+#include "recorder/linux/memory_layout.h"
 
 #include "recorder/core/active_tools.h"
 #include "recorder/core/address_map.h"
@@ -12,11 +11,12 @@
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
-VdsoLayout memory_vdso_layout;
+VdsoLayout memory_layout_vdso;
 
-static AddressRange vdso_parts[COUNT_OF(memory_vdso_layout.part_bytes)];
+static AddressRange vdso_parts[COUNT_OF(memory_layout_vdso.part_bytes)];
 static size_t vdso_part_count;
 static GuestAddress mappings_top;
 
@@ -38,28 +38,27 @@ static VdsoLayout read_vdso_layout(void) {
 }
 
 static void mark_as_recorders(uint64_t start, uint64_t end) {
-    address_map_set((Mapping){.start = round_down(start, PAGE_BYTES),
-                              .end = round_up(end, PAGE_BYTES),
+    address_map_set((Mapping){.start = round_down(start, arch_page_bytes()),
+                              .end = round_up(end, arch_page_bytes()),
                               .flags = MAPPING_RECORDER});
 }
 
 static void locate_vdso(void) {
     GuestAddress code = getauxval(AT_SYSINFO_EHDR);
     if (!code) return;
-    if (!memory_vdso_layout.part_count) memory_vdso_layout = read_vdso_layout();
-    vdso_part_count = min_u64(memory_vdso_layout.part_count, COUNT_OF(vdso_parts));
+    if (!memory_layout_vdso.part_count) memory_layout_vdso = read_vdso_layout();
+    vdso_part_count = min_u64(memory_layout_vdso.part_count, COUNT_OF(vdso_parts));
     if (!vdso_part_count) return;
-    GuestAddress end = code + memory_vdso_layout.part_bytes[vdso_part_count - 1];
+    GuestAddress end = code + memory_layout_vdso.part_bytes[vdso_part_count - 1];
     for (size_t i = vdso_part_count; i-- > 0; end = vdso_parts[i].start) {
-        vdso_parts[i] = (AddressRange){end - memory_vdso_layout.part_bytes[i], end};
+        vdso_parts[i] = (AddressRange){end - memory_layout_vdso.part_bytes[i], end};
         mark_as_recorders(vdso_parts[i].start, end);
     }
 }
 
-void memory_survey(char **own_arguments) {
+void memory_layout_survey(char **own_arguments) {
     enum { FIRST_STACK_BYTES = 128 << 10 }; // what the kernel maps below the arguments
-    // NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl*): the linker's names for the image's
-    // ends
+    // These are the linker's names for the two ends of the recorder's image.
     extern const char __ehdr_start[], _end[];
     locate_vdso();
     mark_as_recorders((uint64_t)__ehdr_start, (uint64_t)_end);
@@ -71,30 +70,33 @@ void memory_survey(char **own_arguments) {
                       (uint64_t)file_name + strlen(file_name) + 1);
 }
 
-void memory_map_stack(uint64_t initial_bytes, bool executable) {
+void memory_layout_map_stack(uint64_t initial_bytes, bool executable) {
+    // The kernel leaves at least this much, and an unlimited stack needs some end.
     static const uint64_t least_room = 128 << 20, most_room = UINT64_C(64) << 30;
     // For a program that raises its limit later: as much as a kernel that randomises may leave.
     static const uint64_t later_room = UINT64_C(16) << 30;
+    // As in the kernel: the gap below a stack, and what is mapped at first beyond the arguments.
     enum { GUARD_BYTES = 1 << 20, SPARE_BYTES = 128 << 10 };
     struct rlimit limit = {0};
     SYS(SYS_getrlimit, RLIMIT_STACK, &limit);
-    uint64_t room = round_up(min_u64(limit.rlim_cur, most_room), PAGE_BYTES);
-    GuestAddress bottom = STACK_TOP - max_u64(room + GUARD_BYTES, least_room);
+    uint64_t room = round_up(min_u64(limit.rlim_cur, most_room), arch_page_bytes());
+    GuestAddress bottom = ARCH_STACK_TOP - max_u64(room + GUARD_BYTES, least_room);
     mappings_top = bottom - later_room;
-    uint64_t size_bytes = round_up(initial_bytes, PAGE_BYTES);
+    uint64_t size_bytes = round_up(initial_bytes, arch_page_bytes());
     size_bytes = max_u64(size_bytes, min_u64(size_bytes + SPARE_BYTES, room));
     unsigned protection = PROT_READ | PROT_WRITE | (executable ? PROT_EXEC : 0);
-    long result = SYS(SYS_mmap, STACK_TOP - size_bytes, size_bytes, protection,
+    long result = SYS(SYS_mmap, ARCH_STACK_TOP - size_bytes, size_bytes, protection,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_GROWSDOWN | MAP_FIXED_NOREPLACE, -1, 0);
     if (sys_failed(result))
         recorder_fail(STATUS_FAILED, "cannot map the program's stack (%s); check `ulimit -v`",
                       strerrordesc_np((int)-result));
-    address_map_set((Mapping){bottom, STACK_TOP, protection | MAPPING_STACK, 0});
-    TOOLS_CALL(stack_mapped, (AddressRange){bottom, STACK_TOP});
+    address_map_set((Mapping){bottom, ARCH_STACK_TOP, protection | MAPPING_STACK, 0});
+    TOOLS_CALL(stack_mapped, (AddressRange){bottom, ARCH_STACK_TOP});
 }
 
-GuestAddress memory_find_room(uint64_t size_bytes, uint64_t alignment) {
-    return address_map_find_room(UINT64_C(1) << 32, mappings_top, size_bytes, alignment);
+GuestAddress memory_layout_find_room(uint64_t size_bytes, uint64_t alignment) {
+    const GuestAddress floor = UINT64_C(1) << 32; // below is for fixed images and for MAP_32BIT
+    return address_map_find_room(floor, mappings_top, size_bytes, alignment);
 }
 
 static bool move_part(size_t index, uint64_t from_shift, uint64_t to_shift) {
@@ -104,14 +106,14 @@ static bool move_part(size_t index, uint64_t from_shift, uint64_t to_shift) {
                            MREMAP_MAYMOVE | MREMAP_FIXED, part.start + to_shift));
 }
 
-GuestAddress memory_place_vdso(void) {
+GuestAddress memory_layout_move_vdso(void) {
     if (!vdso_part_count) return 0;
     AddressRange code = vdso_parts[vdso_part_count - 1];
     GuestAddress start = vdso_parts[0].start;
-    uint64_t shift = memory_find_room(code.end - start, PAGE_BYTES) - start;
+    uint64_t shift = memory_layout_find_room(code.end - start, arch_page_bytes()) - start;
     size_t moved = 0;
     while (moved < vdso_part_count && move_part(moved, 0, shift)) moved++;
-    if (moved < vdso_part_count) { // a kernel that seals it: it stays where it is
+    if (moved < vdso_part_count) { // a kernel may seal the vDSO, which then stays where it is
         while (moved) move_part(--moved, shift, 0);
         shift = 0;
     }

@@ -1,5 +1,4 @@
-// RLIMIT_AS and RLIMIT_DATA, kept as numbers and applied to the program's own mappings.
-#include "recorder/linux/memory.h"
+#include "recorder/linux/memory_limits.h"
 
 #include "recorder/core/address_map.h"
 #include "recorder/core/recorder.h"
@@ -8,9 +7,9 @@
 
 MemoryLimits memory_limits;
 
-bool memory_within_limits(uint64_t more_bytes, unsigned mapping_flags) {
+bool memory_limits_allow(uint64_t more_bytes, unsigned mapping_flags) {
     enum { UNCOUNTED = MAPPING_RECORDER | MAPPING_STACK | MAPPING_LENT };
-    enum { KIND = MAPPING_WRITE | MAPPING_SHARED };
+    enum { KIND = MAPPING_WRITE | MAPPING_SHARED }; // data is what is writable and not shared
     uint64_t most = memory_limits.address_space.rlim_cur;
     if (most != RLIM_INFINITY && address_map_total_bytes(UNCOUNTED, 0) + more_bytes > most)
         return false;
@@ -19,7 +18,7 @@ bool memory_within_limits(uint64_t more_bytes, unsigned mapping_flags) {
            address_map_total_bytes(UNCOUNTED | KIND, MAPPING_WRITE) + more_bytes <= most;
 }
 
-// The kernel's own limits only ever rise.
+// The kernel's own limits are raised with the program's, but never lowered.
 static long set_limit(int resource, struct rlimit *kept, struct rlimit wanted) {
     if (wanted.rlim_cur > wanted.rlim_max) return -EINVAL;
     if (wanted.rlim_max > kept->rlim_max && SYS(SYS_geteuid) != 0) return -EPERM;
@@ -32,7 +31,7 @@ static long set_limit(int resource, struct rlimit *kept, struct rlimit wanted) {
     return result;
 }
 
-long memory_rlimit(Syscall *call) {
+long memory_limits_handle(Syscall *call) {
     const uint64_t *arguments = call->arguments;
     bool is_prlimit = call->number == SYS_prlimit64;
     int pid = is_prlimit ? (int)arguments[0] : 0, resource = (int)arguments[is_prlimit];

@@ -1,6 +1,4 @@
-// mlockall, applied to the program's own mappings. The kernel would also lock the recorder's, which
-// are far more than any limit allows, and mostly never touched.
-#include "recorder/linux/memory.h"
+#include "recorder/linux/memory_locks.h"
 
 #include "recorder/core/address_map.h"
 #include "recorder/core/recorder.h"
@@ -12,21 +10,22 @@
 // The flags of the last mlockall, and its caller: a child of fork inherits no locks.
 static struct { int pid, flags; } locking;
 
-// The stack has room below it that is not mapped yet. It passes its lock on to what it grows by.
+// The stack's entry includes room that is not mapped yet, and msync fails for a range with any of
+// that. Only the mapped part needs the lock, since the stack passes it on to what it grows by.
 static GuestAddress lowest_mapped_page(const Mapping *stack) {
-    GuestAddress low = stack->start, high = stack->end - PAGE_BYTES;
+    GuestAddress low = stack->start, high = stack->end - arch_page_bytes();
     while (low < high) {
-        GuestAddress middle = round_down(low + (high - low) / 2, PAGE_BYTES);
+        GuestAddress middle = round_down(low + (high - low) / 2, arch_page_bytes());
         if (SYS(SYS_msync, middle, stack->end - middle, MS_ASYNC) == 0)
             high = middle;
         else
-            low = middle + PAGE_BYTES;
+            low = middle + arch_page_bytes();
     }
     return low;
 }
 
-// Only the first step can meet the limit. As in mlockall, pages that cannot be read in are no
-// error.
+// The first call counts against the limit, and reads nothing in. The second reads the pages in, and
+// as in mlockall, those that cannot be read are no error.
 static long lock_range(GuestAddress start, GuestAddress end, int flags) {
     long result = SYS(SYS_mlock2, start, end - start, MLOCK_ONFAULT);
     if (result == 0 && !(flags & MCL_ONFAULT)) SYS(SYS_mlock, start, end - start);
@@ -47,7 +46,7 @@ static long lock_program(int flags) {
     return 0;
 }
 
-long memory_mlockall(Syscall *call) {
+long memory_locks_lock_all(Syscall *call) {
     int flags = (int)call->arguments[0];
     // The kernel checks the flags and the right to lock anything at all.
     if (!(flags & (MCL_CURRENT | MCL_FUTURE)) ||
@@ -65,12 +64,12 @@ long memory_mlockall(Syscall *call) {
     return result;
 }
 
-long memory_munlockall(Syscall *call) {
+long memory_locks_unlock_all(Syscall *call) {
     locking.flags = 0;
     return syscall_pass(call);
 }
 
-bool memory_lock_new(GuestAddress start, GuestAddress end) {
+bool memory_locks_add(GuestAddress start, GuestAddress end) {
     return !(locking.flags & MCL_FUTURE) || locking.pid != thread_current()->pid ||
            lock_range(start, end, locking.flags) == 0;
 }

@@ -13,7 +13,7 @@ void namespace_init_note(const Thread *thread, int init_pid) {
 }
 
 void namespace_init_await(const Thread *thread) {
-    enum { NAP_NS = 500000, MOST_NAPS = 1000 };
+    enum { NAP_NS = 500 * 1000, MOST_NAPS = 1000 }; // half a second in all
     if (last_init.parent_pid != thread->pid || recorder.filtered) return;
     for (int nap = 0; nap < MOST_NAPS; nap++) {
         siginfo_t ended = {0};

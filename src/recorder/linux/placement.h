@@ -11,5 +11,6 @@ GuestAddress placement_choose(GuestAddress hint, uint64_t size_bytes, uint64_t p
                               int flags);
 
 // Makes a system call in which the kernel chooses the address of a mapping, as it insists on doing
-// for io_uring and aio. Its choice is steered to the window that linux/memory.h shows.
-long placement_steer_kernel(long number, const uint64_t arguments[6], uint64_t size_bytes);
+// for io_uring and aio. Its choice is steered to the window that linux/memory_layout.h shows.
+long placement_steer_kernel(long number, const uint64_t arguments[SYSCALL_ARGUMENT_COUNT],
+                            uint64_t size_bytes);

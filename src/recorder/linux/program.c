@@ -4,6 +4,7 @@
 #include "recorder/linux/sys.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/securebits.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -13,8 +14,8 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-// By the effective ids and capabilities, as exec decides. Linux before 5.8 can only use the real
-// ids.
+// exec decides by the effective ids and capabilities. Before Linux 5.8, a check can only use the
+// real ids.
 static long check_executable(int directory, const char *path) {
     long result = SYS(SYS_faccessat2, directory, path, X_OK, AT_EACCESS | AT_EMPTY_PATH);
     return result == -ENOSYS || result == -EPERM ? SYS(SYS_faccessat, directory, path, X_OK)
@@ -82,7 +83,7 @@ static const char *check_segments(const ElfFile *file, uint64_t file_bytes) {
             return "is truncated: it ends before its last segment does; build or copy it again";
         if (segment->p_filesz > segment->p_memsz || segment->p_memsz >= USER_ADDRESS_LIMIT ||
             segment->p_vaddr >= USER_ADDRESS_LIMIT ||
-            (segment->p_filesz && (segment->p_offset - segment->p_vaddr) % PAGE_BYTES))
+            (segment->p_filesz && (segment->p_offset - segment->p_vaddr) % arch_page_bytes()))
             return "is damaged: a segment cannot be mapped; build or copy it again";
     }
     return elf_find_segment(file, PT_LOAD) ? NULL : "is damaged: it has nothing to load";
@@ -98,10 +99,10 @@ static const char *read_elf(ElfFile *file) {
     if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
         return "is neither an ELF program nor a script with a #! line; name its interpreter too";
     if (header->e_ident[EI_CLASS] == ELFCLASS32)
-        return "is a 32-bit program, and only x86-64 ones can be simulated";
+        return "is a 32-bit program, and only " ARCH_NAME " ones can be simulated";
     if (!whole) return truncated;
-    if (header->e_machine != EM_X86_64)
-        return "is for another processor, and only x86-64 programs can be simulated";
+    if (header->e_machine != ARCH_ELF_MACHINE)
+        return "is for another processor, and only " ARCH_NAME " programs can be simulated";
     if (header->e_type != ET_EXEC && header->e_type != ET_DYN)
         return "is an ELF file, but not a program; link it first";
     if (header->e_phentsize != sizeof(Elf64_Phdr) || header->e_phnum > ELF_MAX_SEGMENTS)
@@ -159,7 +160,7 @@ static const char *check_privileges(int fd) {
 static bool open_interpreter(Program *program) {
     const Elf64_Phdr *segment = elf_find_segment(&program->image, PT_INTERP);
     if (!segment) return true;
-    char path[4096] = "";
+    char path[PATH_MAX] = "";
     if (segment->p_filesz >= sizeof path ||
         !read_exactly(program->image.fd, path, segment->p_filesz, segment->p_offset))
         return refuse(program, "is damaged: the name of its interpreter cannot be read");
@@ -167,7 +168,7 @@ static bool open_interpreter(Program *program) {
     if (fd < 0) return refuse_unopened(program, fd, path);
     program->interpreter.fd = fd;
     return !read_elf(&program->interpreter) ||
-           refuse(program, "has an interpreter that is not an x86-64 program");
+           refuse(program, "has an interpreter that is not an " ARCH_NAME " program");
 }
 
 static bool is_blank(char c) {

@@ -5,7 +5,18 @@
 #include <elf.h>
 #include <stdbool.h>
 
-enum { ELF_MAX_SEGMENTS = 256, SCRIPT_MAX_DEPTH = 5, SCRIPT_LINE_BYTES = 256 };
+// What an exec was given.
+typedef struct {
+    int fd;           // the file, or -1 to open it by name
+    const char *file; // as it was given to exec
+    char **arguments;
+    unsigned argument_count;
+    char **environment;
+    const Elf64_auxv_t *auxiliary; // the recorder's own
+} ProgramLaunch;
+
+enum { ELF_MAX_SEGMENTS = 256 };                        // a linker makes about a dozen
+enum { SCRIPT_MAX_DEPTH = 5, SCRIPT_LINE_BYTES = 256 }; // the kernel's limits
 
 typedef struct {
     int fd; // or -1

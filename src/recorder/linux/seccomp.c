@@ -11,7 +11,7 @@
 
 static _Atomic bool has_filter;
 
-// Makes now the calls that would be needed later.
+// Sets recorder.filtered, after making the calls that would otherwise be needed later.
 static void avoid_calls_from_now_on(const Thread *caller) {
     if (recorder.filtered) return;
     recorder_lock();
@@ -25,7 +25,8 @@ static void avoid_calls_from_now_on(const Thread *caller) {
 
 enum { ANY_CALL = -1 };
 
-// Adds rules that allow a call with this number which returns to this address, and else go on.
+// Adds rules that allow a call with this number which returns to this address. Any other goes on to
+// the rules after them. BPF compares 32 bits at a time, and a jump gives the rules to skip.
 static void add_exemption(struct sock_fprog *filter, const uint8_t *address, long number) {
     enum { ADDRESS = offsetof(struct seccomp_data, instruction_pointer) };
     const struct sock_filter rules[] = {
@@ -36,19 +37,19 @@ static void add_exemption(struct sock_fprog *filter, const uint8_t *address, lon
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (uint32_t)number, 0, number != ANY_CALL),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-        BPF_STMT(BPF_LD | BPF_IMM, 0), // as every filter finds it
+        BPF_STMT(BPF_LD | BPF_IMM, 0), // the program's filter expects to start with 0
     };
     for (size_t i = 0; i < COUNT_OF(rules); i++) filter->filter[filter->len++] = rules[i];
 }
 
 // Returns false if the program's filter cannot be read, or leaves no room.
-static bool build_filter(struct sock_fprog *filter, GuestAddress programs) {
-    add_exemption(filter, own_syscall_return, ANY_CALL);
-    add_exemption(filter, signal_restorer_return, ANY_CALL);
-    add_exemption(filter, unmap_and_exit_return, ANY_CALL);
-    add_exemption(filter, syscall_return, SYS_rt_sigprocmask);
+static bool build_filter(struct sock_fprog *filter, GuestAddress given_address) {
+    add_exemption(filter, arch_own_syscall_return, ANY_CALL);
+    add_exemption(filter, arch_signal_restorer_return, ANY_CALL);
+    add_exemption(filter, arch_unmap_and_exit_return, ANY_CALL);
+    add_exemption(filter, arch_interruptible_syscall_return, SYS_rt_sigprocmask);
     struct sock_fprog given;
-    if (!guest_read(&given, programs, sizeof given) || !given.len ||
+    if (!guest_read(&given, given_address, sizeof given) || !given.len ||
         given.len > BPF_MAXINSNS - filter->len ||
         !guest_read(filter->filter + filter->len, (GuestAddress)given.filter,
                     given.len * sizeof *given.filter))
@@ -79,8 +80,9 @@ long seccomp_handle(Syscall *call) {
     return syscall_pass(call);
 }
 
-// Each of these calls fails with EINVAL, and does nothing, if a bit is set in one argument. Filters
-// look at the others: at the rights and flags, not at an address's lowest bit.
+// The filters are asked about a call by making it in a spoilt form. Each of these calls fails with
+// EINVAL, and does nothing, if one bit is set in one argument. Any other result came from a filter.
+// Filters look at rights and flags, so they judge the spoilt call as they would the real one.
 static const struct {
     long number;
     int argument;

@@ -1,14 +1,12 @@
-// The program's system calls. Most go to the kernel as they are; a table names the others.
+// A system call of the program, as the recorder's handlers and the tools see it.
 #pragma once
 
-#include "recorder/arch/x86_64/context.h"
+#include "recorder/arch.h"
 
-struct Thread;
-
-typedef struct {
+typedef struct Syscall {
     struct Thread *thread;
     long number;
-    uint64_t arguments[6];
+    uint64_t arguments[SYSCALL_ARGUMENT_COUNT];
     bool replaced_registers; // the call has loaded a whole context, result register included
     unsigned next_tool;      // see tool_continue_syscall()
 } Syscall;
@@ -16,12 +14,8 @@ typedef struct {
 // Returns the result, or SYSCALL_NOT_STARTED or SYSCALL_RESTART if a signal must be handled first.
 typedef long SyscallHandler(Syscall *call);
 
+// For tables that are indexed by a call's number. Linux has fewer than 470 calls so far.
 enum { SYSCALL_TABLE_SIZE = 512 };
 
-// Does the call that the thread's registers ask for. context.pc is just past its instruction.
-void syscall_run(struct Thread *thread);
-
-// Hands the call to the kernel, which may block.
+// Hands the call to the kernel, where it may block.
 SyscallHandler syscall_pass;
-// Does the call, once the tools have seen it.
-SyscallHandler syscall_handle;

@@ -29,6 +29,7 @@ static void check_branches(void) {
 
 static void check_stack_operands(void) {
     YIELDS(2, "push $1; push $2; popq (%rsp); pop %rax");
+    YIELDS(2, "push $1; push $2; mov $-0x7ffffffc, %rax; popq 0x7ffffffc(%rsp,%rax); pop %rax");
     YIELDS(1, "push $1; push $2; pushq 8(%rsp); pop %rax; add $16, %rsp");
     YIELDS(0, "push %rsp; pop %rax; sub %rsp, %rax");
     YIELDS(0, "mov %rsp, %rax; push %rax; pop %rsp; sub %rsp, %rax");

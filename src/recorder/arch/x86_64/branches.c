@@ -1,89 +1,90 @@
-// The ends of blocks. The program's stack only ever holds the program's own return addresses, and
-// nothing of the program's state changes before the last access that can fault.
-#include "recorder/arch/x86_64/builder.h"
+#include "recorder/arch/x86_64/branches.h"
+
 #include "recorder/arch/x86_64/link.h"
-#include "recorder/core/code_cache.h"
-#include "recorder/core/recorder.h"
 #include "recorder/core/thread.h"
 
-static void enter_place(Builder *builder, Place place) {
-    builder->state.place = place & 7;
-    builder_mark(builder);
+enum { SITE_BYTES = sizeof(int32_t) }; // a direct branch ends in its displacement
+
+static void enter_phase(Builder *builder, BlockPhase phase) {
+    builder->state.phase = phase & 7;
+    builder_add_point(builder);
 }
 
-// The displacement of a branch whose opcode has just been emitted.
-static uint8_t *emit_destination(Builder *builder, Exit exit) {
-    const uint8_t *target = NULL;
+// Where a branch of this size leads, if it is emitted next: to its target's translation, or else to
+// a new stub.
+static const uint8_t *destination(Builder *builder, Exit exit, unsigned branch_bytes) {
+    const Fragment *own = &builder->fragment;
+    const uint8_t *entry = NULL;
     if (exit.kind == EXIT_LINK && recorder_uses(OPTIMISATION_LINKING))
-        target = exit.pc == builder->fragment.pc ? builder->fragment.entry : cache_find(exit.pc);
-    if (!target) target = link_stub(builder->space, exit, builder->code.at);
-    return emit_displacement(&builder->code, target);
+        entry = exit.pc == own->pc ? own->entry : builder->find_block(exit.pc);
+    const uint8_t *site = builder->code.at + branch_bytes - SITE_BYTES;
+    return entry ? entry : link_emit_stub(builder->space, exit, site);
 }
 
 static void emit_exit(Builder *builder, Exit exit) {
-    enter_place(builder, PLACE_LINK);
+    enter_phase(builder, PHASE_LINK);
     builder->space->tail.start = builder->code.at;
-    emit_patch_padding(&builder->code, 1, 4);
-    emit_8(&builder->code, OPCODE_JUMP);
-    builder->space->tail.jump = emit_destination(builder, exit);
+    link_pad_for_patch(&builder->code, ASM_JMP_BYTES - SITE_BYTES, SITE_BYTES);
+    builder->space->tail.jump = asm_jmp(&builder->code, destination(builder, exit, ASM_JMP_BYTES));
 }
 
 static void emit_link(Builder *builder, GuestAddress target) {
     emit_exit(builder, (Exit){.pc = target, .kind = EXIT_LINK});
 }
 
-void branch_fall_through(Builder *builder, GuestAddress next) {
+void branches_emit_run_on(Builder *builder, GuestAddress next) {
     builder_need_cursor(builder);
     emit_link(builder, next);
 }
 
 static void emit_conditional(Builder *builder, const Instruction *instruction) {
-    emit_patch_padding(&builder->code, 2, 4);
-    EMIT(&builder->code, 0x0f, 0x80 | (instruction->decoded.opcode & 15));
+    FlagCondition condition = instruction->decoded.opcode & 15;
+    Exit taken = {.pc = instruction->target, .kind = EXIT_LINK};
+    link_pad_for_patch(&builder->code, ASM_JCC_BYTES - SITE_BYTES, SITE_BYTES);
     builder->space->tail.conditional =
-        emit_destination(builder, (Exit){.pc = instruction->target, .kind = EXIT_LINK});
+        asm_jcc(&builder->code, condition, destination(builder, taken, ASM_JCC_BYTES));
     emit_link(builder, instruction_end(instruction));
 }
 
+// The instruction reaches only 127 bytes, so it is copied to choose between two jumps.
 static void emit_loop(Builder *builder, const Instruction *instruction) {
-    emit_bytes(&builder->code, instruction->bytes, instruction->decoded.length);
-    uint8_t *after = builder->code.at;
+    asm_bytes(&builder->code, instruction->bytes, instruction->decoded.length);
+    uint8_t *if_taken = builder->code.at - 1;
     emit_link(builder, instruction_end(instruction));
-    after[-1] = (uint8_t)(builder->code.at - after);
+    asm_land_short_jump(&builder->code, if_taken);
     emit_link(builder, instruction->target);
 }
 
-static void emit_push_return_address(Emitter *code, const Instruction *instruction,
+static void emit_push_return_address(Assembler *code, const Instruction *instruction,
                                      Register scratch) {
     GuestAddress address = instruction_end(instruction);
     if (address <= INT32_MAX) {
-        emit_8(code, 0x68);
-        emit_32(code, address);
+        asm_push_i(code, (int32_t)address);
         return;
     }
-    emit_constant(code, scratch, address);
-    if (scratch >= R8) emit_8(code, 0x41);
-    emit_8(code, 0x50 | (scratch & 7));
+    asm_mov_ri(code, QWORD, scratch, address);
+    asm_push_r(code, scratch);
 }
 
+// Leaves an indirect branch's target in r10.
 static void load_target(Builder *builder, const Instruction *instruction) {
     if (!instruction->has_operand_address) {
         Register reg =
             builder_read_register(builder, general_register(instruction->operands[0].reg.value));
-        if (reg != R10) emit_move(&builder->code, R10, reg);
+        if (reg != R10) asm_mov_rr(&builder->code, QWORD, R10, reg);
         return;
     }
-    Address address = instruction->operand_address;
+    OperandAddress address = instruction->operand_address;
     if (address.segment != SEGMENT_NONE || !fits_int32(address.memory.displacement) ||
         instruction->used & (1 << R10 | 1 << R11)) {
         builder_compute_address(builder, address);
         address.memory = memory_at(R10, 0);
     }
-    emit_memory(&builder->code, OPCODE_LOAD, R10, address.memory);
+    asm_mov_rm(&builder->code, QWORD, R10, address.memory);
 }
 
 static void emit_indirect(Builder *builder, const Instruction *instruction) {
-    Emitter *code = &builder->code;
+    Assembler *code = &builder->code;
     bool returns = instruction->operation == OP_RETURN;
     if (!returns) load_target(builder, instruction);
     builder_need_cursor(builder);
@@ -92,16 +93,17 @@ static void emit_indirect(Builder *builder, const Instruction *instruction) {
         emit_push_return_address(code, instruction, RCX);
     if (returns && instruction->decoded.raw.imm[0].size) {
         int64_t popped_bytes = 8 + instruction->decoded.raw.imm[0].value.s;
-        emit_memory(code, OPCODE_LOAD, R10, memory_at(RSP, 0));
-        emit_memory(code, OPCODE_LEA, RSP, memory_at(RSP, popped_bytes));
+        asm_mov_rm(code, QWORD, R10, memory_at(RSP, 0));
+        asm_lea(code, QWORD, RSP, memory_at(RSP, popped_bytes));
     } else if (returns) {
-        EMIT(code, 0x41, 0x5a); // pop r10
+        asm_pop_r(code, R10);
     }
-    enter_place(builder, PLACE_LOOKUP);
-    lookup_emit_jump(builder->space, code);
+    enter_phase(builder, PHASE_LOOKUP);
+    link_emit_lookup(builder->space, code);
 }
 
-// Every loop passes one of these, so the count of a thread that is killed is recent.
+// Whether the branch stores the count of instructions where the host can see it. Every loop has a
+// backward or an indirect jump, so the count of a thread that is killed is recent.
 static bool publishes_count(const Instruction *instruction) {
     if (recorder.settings.record_blocks) return false;
     if (instruction->operation == OP_INDIRECT_JUMP) return true;
@@ -122,12 +124,12 @@ static BranchKind branch_kind(Operation operation) {
     return kinds[operation];
 }
 
-void branch_translate(Builder *builder, const Instruction *instruction) {
+void branches_emit(Builder *builder, const Instruction *instruction) {
     builder->facts.block.branch = branch_kind(instruction->operation);
     builder_need_cursor(builder);
     if (publishes_count(instruction))
-        emit_slot(&builder->code, OPCODE_STORE, R11,
-                  THREAD_CONTROL_OFFSET + offsetof(SlotControl, instructions));
+        asm_mov_mr(&builder->code, QWORD,
+                   memory_in_gs(THREAD_CONTROL_OFFSET + offsetof(SlotControl, instructions)), R11);
     switch (instruction->operation) {
     case OP_CONDITIONAL:
         emit_conditional(builder, instruction);
@@ -140,7 +142,7 @@ void branch_translate(Builder *builder, const Instruction *instruction) {
         emit_link(builder, instruction->target);
         break;
     case OP_XBEGIN: // a transaction may always abort, with no reason given
-        emit_constant(&builder->code, RAX, 0);
+        asm_mov_ri(&builder->code, QWORD, RAX, 0);
         emit_link(builder, instruction->target);
         break;
     case OP_JUMP:

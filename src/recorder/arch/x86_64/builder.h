@@ -1,12 +1,12 @@
-// A block being translated: its code so far, the state that the code is in, and its static facts.
+// A block that is being translated: its code so far, the state that the code leaves the thread in,
+// and its static facts. This module also keeps track of what r10 and r11 hold (machine.h).
 //
-// Whoever emits an instruction that changes where the program's state is kept updates `state` and
-// calls builder_mark straight after it, so that a thread can be stopped between any two.
+// Whoever emits an instruction that changes where the program's state is kept must update `state`,
+// and add a recovery point straight after it. So a thread can be stopped between any two.
 #pragma once
 
-#include "recorder/arch/x86_64/decode.h"
+#include "recorder/arch/x86_64/instruction.h"
 #include "recorder/core/definitions.h"
-#include "recorder/core/hooks.h"
 
 // A register's present value, as a word already in the record plus a constant.
 typedef struct {
@@ -14,55 +14,67 @@ typedef struct {
     int64_t delta;
 } KnownValue;
 
+// The displacement of a store into the record.
+typedef struct {
+    uint8_t *at;
+    uint8_t size_bytes;
+} RecordDisplacement;
+
+// Bytes among the code that are no instructions.
+typedef struct {
+    const uint8_t *start, *end;
+} InlineData;
+
+// The block's hook has one, and a tool may ask for one before each access.
+enum { BLOCK_MAX_INLINE_DATA = 1 + BLOCK_MAX_ACCESSES };
+
 typedef struct Builder {
     CodeSpace *space;
-    Emitter code;
+    BlockFinder *find_block;
+    Assembler code;
     Fragment fragment;
-    Mark state;
+    RecoveryPoint state;
     BlockFacts facts;
-    bool r10_is_programs, r11_is_programs;
-    bool cursor_slot_is_current;
+    bool r10_is_programs,
+        r11_is_programs;  // it holds the same value as the program's in the Context
+    bool cursor_is_saved; // Context.cursor is up to date
+
+    // For record_accesses.c.
     KnownValue known[REGISTER_COUNT], known_segment[SEGMENT_GS + 1];
-    // Displacements into the record, which count from its start until its length is known.
-    struct {
-        uint8_t *at;
-        bool wide;
-    } record_offsets[RECORD_MAX_WORDS];
-    unsigned record_offset_count;
+    RecordDisplacement record_displacements[RECORD_MAX_WORDS];
+    unsigned record_displacement_count;
+
+    InlineData inline_data[BLOCK_MAX_INLINE_DATA];
+    unsigned inline_data_count;
 } Builder;
 
-void builder_mark(Builder *builder);
+// Starts a fragment at the end of the space, for the block that has these instructions.
+void builder_start(Builder *builder, CodeSpace *space, BlockFinder *find_block,
+                   const Instruction *instructions, unsigned count);
+// Takes the fragment's code and recovery points from the space.
+void builder_finish(Builder *builder);
+
+// Makes `state` the state from the next instruction on.
+void builder_add_point(Builder *builder);
+// Changes its StateFlags, and then does that.
 void builder_set_flags(Builder *builder, unsigned set, unsigned clear);
-// From here on, `reg` is the translator's, and its value is in the spill slot.
+
+// Borrows `reg` for the translator, and keeps its value in Context.spill. Only one can be borrowed.
 void builder_spill(Builder *builder, Register reg);
+// Borrows it, and keeps its value in r10.
+void builder_borrow_into_r10(Builder *builder, Register reg);
+// Puts back whichever register is borrowed.
+void builder_return_borrowed(Builder *builder);
 
 // Puts the cursor in r11.
 void builder_need_cursor(Builder *builder);
-// Puts the program's r10 and r11 in place, as far as `needed` has them, and frees those in `used`.
+// Prepares r10 and r11 for an instruction of the program. Those in the set `used` become free for
+// it to overwrite, and those in `needed` get the program's values.
 void builder_need_registers(Builder *builder, unsigned used, unsigned needed);
 // Returns a register that holds the program's `reg`: itself, or r10.
 Register builder_read_register(Builder *builder, Register reg);
-// Leaves the linear address in r10.
-void builder_compute_address(Builder *builder, Address address);
+// Leaves the address in r10, with its segment's base added.
+void builder_compute_address(Builder *builder, OperandAddress address);
 
-// In record_accesses.c.
-
-// The most record words that the instruction needs.
-unsigned accesses_word_count(const Instruction *instruction);
-bool accesses_need_own_block(const Instruction *instruction);
-// Emit the stores into the record that go before and after the instruction.
-void accesses_record_before(Builder *builder, const Instruction *instruction);
-void accesses_record_after(Builder *builder, const Instruction *instruction);
-// Once the record's length is known.
-void accesses_finish(Builder *builder);
-
-// In copy_instruction.c: emits an instruction that is no branch, and counts it as completed.
-void copy_instruction(Builder *builder, const Instruction *instruction);
-
-// In hook_calls.c: emits a call before the next instruction. If `copied_bytes` is not 0, the
-// handler gets a copy of that much of the data.
-void hook_emit_call(Builder *builder, Hook hook, size_t copied_bytes);
-
-// In branches.c: these end the block.
-void branch_translate(Builder *builder, const Instruction *instruction);
-void branch_fall_through(Builder *builder, GuestAddress next);
+// Notes that the bytes from `start` up to here are data.
+void builder_note_data(Builder *builder, const uint8_t *start);

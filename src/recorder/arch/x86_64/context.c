@@ -1,6 +1,6 @@
 #include "recorder/arch/x86_64/context.h"
 
-#include "recorder/arch/x86_64/pinned_state.h"
+#include "recorder/arch/x86_64/switch.h"
 #include "recorder/linux/sys.h"
 
 #include <asm/hwcap2.h>
@@ -22,13 +22,11 @@ CHECK_OFFSET(recorder_sp, CONTEXT_RECORDER_SP);
 CHECK_OFFSET(vector_state, CONTEXT_VECTOR_STATE);
 CHECK_OFFSET(signal_waiting, CONTEXT_SIGNAL_WAITING);
 CHECK_OFFSET(try_sp, CONTEXT_TRY_SP);
+_Static_assert(RESULT_NOT_STARTED == SYSCALL_NOT_STARTED, "switch.S agrees");
 
-enum {
-    X87_SSE_AVX_AVX512 = 0xe7,
-    MXCSR_OFFSET = 24,
-    HEADER_OFFSET = 512,
-    DEFAULT_MXCSR = 0x1f80,
-    DEFAULT_FLAGS = 0x202,
+const uint8_t saved_register_index[REGISTER_COUNT] = {
+    REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI,
+    REG_R8,  REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15,
 };
 
 uint64_t context_vector_mask;
@@ -36,56 +34,65 @@ static size_t vector_state_bytes;
 static bool has_base_instructions, has_protection_keys;
 static uint64_t recorder_fs_base;
 
-bool context_probe(void) {
+const char *arch_init(void) {
     unsigned a, b, c, d;
     __cpuid(1, a, b, c, d);
-    if (!(c & bit_OSXSAVE)) return false;
-    __cpuid_count(0xd, 0, a, b, c, d);
+    if (!(c & bit_OSXSAVE)) return "this processor has no XSAVE, which the simulator needs";
+    __cpuid_count(CPUID_COMPONENT_LEAF, 0, a, b, c, d);
     vector_state_bytes = b;
     __asm__("xgetbv" : "=a"(a), "=d"(d) : "c"(0));
-    context_vector_mask = a & X87_SSE_AVX_AVX512;
+    context_vector_mask = a & COMPONENTS_UP_TO_AVX512;
     __cpuid_count(7, 0, a, b, c, d);
     has_protection_keys = c & bit_OSPKE;
     has_base_instructions = getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE;
-    __asm__("mov %%fs:0, %0" : "=r"(recorder_fs_base));
-    return true;
+    __asm__("mov %%fs:0, %0" : "=r"(recorder_fs_base)); // libc keeps the base itself there
+    return NULL;
 }
 
 size_t context_vector_state_bytes(void) {
     return vector_state_bytes;
 }
 
+size_t arch_vector_area_bytes(void) {
+    enum { FRAME_SLACK_BYTES = 64 }; // the kernel's size for a signal's frame may be rounded up
+    return vector_state_bytes + FRAME_SLACK_BYTES;
+}
+
 bool context_has_base_instructions(void) {
     return has_base_instructions;
 }
 
+// A component whose bit is clear in the area's header is loaded with its initial state. Only MXCSR
+// is loaded from the area in any case.
 void context_reset_vectors(Context *context) {
-    // A component whose bit is clear in the header is restored to its initial state.
-    memset(context->vector_state + HEADER_OFFSET, 0, 64);
-    memcpy(context->vector_state + MXCSR_OFFSET, &(uint32_t){DEFAULT_MXCSR}, 4);
+    enum { MXCSR_OFFSET = 24, HEADER_OFFSET = 512, HEADER_BYTES = 64 };
+    const uint32_t default_mxcsr = 0x1f80; // all exceptions are masked
+    memset(context->vector_state + HEADER_OFFSET, 0, HEADER_BYTES);
+    memcpy(context->vector_state + MXCSR_OFFSET, &default_mxcsr, sizeof default_mxcsr);
 }
 
-void context_init(Context *context, uint8_t *vector_state) {
+void arch_init_context(Context *context, uint8_t *vector_area) {
     *context = (Context){
         .self = context,
-        .flags = DEFAULT_FLAGS,
-        .vector_state = vector_state,
-        .leave_cache = cache_leave,
-        .pinned_components = pinned_state_components(),
+        .flags = FLAG_ALWAYS_SET | FLAG_INTERRUPTS,
+        .vector_state = vector_area,
+        .leave_cache = switch_leave_cache,
+        .pinned_components = COMPONENTS_UP_TO_AVX,
     };
     context_reset_vectors(context);
 }
 
-void context_copy(Context *to, const Context *from) {
+void arch_copy_context(Context *to, const Context *from) {
     memcpy(to->registers, from->registers, sizeof to->registers);
     to->flags = from->flags;
     to->pc = from->pc;
     to->fs_base = from->fs_base;
     to->gs_base = from->gs_base;
+    to->pinned_components = from->pinned_components;
     memcpy(to->vector_state, from->vector_state, vector_state_bytes);
 }
 
-void context_install(Context *context) {
+void arch_install_context(Context *context) {
     if (has_base_instructions)
         __asm__ volatile("wrgsbase %0" : : "r"(context) : "memory");
     else
@@ -99,21 +106,43 @@ static void set_fs_base(uint64_t base) {
         SYS(SYS_arch_prctl, ARCH_SET_FS, base);
 }
 
-void library_enter(void) {
+void context_load_fs_base(const Context *context) {
+    set_fs_base(context->fs_base);
+}
+
+void arch_enter_library(void) {
     set_fs_base(recorder_fs_base);
 }
 
-void library_leave(void) {
-    set_fs_base(context_current()->fs_base);
+void arch_leave_library(void) {
+    context_load_fs_base(arch_current_context());
 }
 
-void protection_keys_restore(uint32_t rights) {
+GuestAddress arch_thread_pointer(const Context *context) {
+    return context->fs_base;
+}
+
+void arch_note_thread_pointer(Context *context, GuestAddress pointer) {
+    context->fs_base = pointer;
+}
+
+AddressRange arch_pointer_registers(const Context *context) {
+    return (AddressRange){(uint64_t)&context->fs_base, (uint64_t)(&context->gs_base + 1)};
+}
+
+AddressRange arch_vector_registers(const Context *context) {
+    uint64_t start = (uint64_t)context->vector_state;
+    return (AddressRange){start, start + vector_state_bytes};
+}
+
+void arch_restore_protection_keys(uint64_t rights) {
     if (has_protection_keys) __asm__ volatile("wrpkru" : : "a"(rights), "c"(0), "d"(0) : "memory");
 }
 
-uint32_t protection_keys_lift(void) {
+uint64_t arch_lift_protection_keys(void) {
+    enum { ALLOW_ALL = 0 };
     uint32_t rights = 0;
     if (has_protection_keys) __asm__ volatile("rdpkru" : "=a"(rights) : "c"(0) : "rdx");
-    protection_keys_restore(0);
+    arch_restore_protection_keys(ALLOW_ALL);
     return rights;
 }

@@ -1,105 +1,117 @@
-// Copies an instruction as it is, but for a memory operand that would not mean the same here:
-// one relative to rip, or to GS. Under a pinned CPUID, xsave and its kin also get a narrower mask.
-#include "recorder/arch/x86_64/builder.h"
+#include "recorder/arch/x86_64/copy_instruction.h"
 
-#include "recorder/arch/x86_64/emulate.h"
+#include "recorder/arch/x86_64/cpuid.h"
+#include "recorder/core/numbers.h"
 
-// Where the encoding keeps the bit that extends the base register, or 0 if it has none.
+// In 64-bit mode, the prefix for DS has no effect.
+enum { PREFIX_DS = 0x3e, PREFIX_FS = 0x64, PREFIX_GS = 0x65, PREFIX_ADDRESS32 = 0x67 };
+
+// Where an encoding keeps the fourth bits of its base and index registers. They are both 0 if it
+// has none, and so cannot name r8 to r15.
 typedef struct {
-    unsigned offset;
+    unsigned offset; // of their byte in the instruction
     uint8_t base_bit, index_bit;
     bool inverted;
-} Extension;
+} RegisterExtension;
 
-static Extension find_extension(const ZydisDecodedInstruction *decoded) {
+static RegisterExtension find_extension(const ZydisDecodedInstruction *decoded) {
+    enum { REX_B = 0x01, REX_X = 0x02, VEX_B = 0x20, VEX_X = 0x40, SHORT_VEX_BYTES = 2 };
     switch (decoded->encoding) {
     case ZYDIS_INSTRUCTION_ENCODING_VEX:
-        if (decoded->raw.vex.size == 2) return (Extension){0};
-        return (Extension){decoded->raw.vex.offset + 1U, 0x20, 0x40, true};
+        if (decoded->raw.vex.size == SHORT_VEX_BYTES) return (RegisterExtension){0};
+        return (RegisterExtension){decoded->raw.vex.offset + 1U, VEX_B, VEX_X, true};
     case ZYDIS_INSTRUCTION_ENCODING_XOP:
-        return (Extension){decoded->raw.xop.offset + 1U, 0x20, 0x40, true};
+        return (RegisterExtension){decoded->raw.xop.offset + 1U, VEX_B, VEX_X, true};
     case ZYDIS_INSTRUCTION_ENCODING_EVEX:
-        return (Extension){decoded->raw.evex.offset + 1U, 0x20, 0x40, true};
+        return (RegisterExtension){decoded->raw.evex.offset + 1U, VEX_B, VEX_X, true};
     default:
-        if (!(decoded->attributes & ZYDIS_ATTRIB_HAS_REX)) return (Extension){0};
-        return (Extension){decoded->raw.rex.offset, 0x01, 0x02, false};
+        if (!(decoded->attributes & ZYDIS_ATTRIB_HAS_REX)) return (RegisterExtension){0};
+        return (RegisterExtension){decoded->raw.rex.offset, REX_B, REX_X, false};
     }
 }
 
-// Emits the instruction with its memory operand replaced by [base], or, if there is no base, by
-// its absolute address. Only an FS prefix still applies to that.
-static void emit_with_base(Emitter *code, const Instruction *instruction, Register base) {
+// Makes the byte with the extension's bits fit an operand with this base and no index.
+static uint8_t extend_to_base(uint8_t byte, RegisterExtension extension, Register base) {
+    unsigned both = extension.base_bit | extension.index_bit;
+    unsigned wanted = base >= R8 && base != NO_REGISTER ? extension.base_bit : 0;
+    return (uint8_t)((byte & ~both) | (extension.inverted ? wanted ^ both : wanted));
+}
+
+// Emits the instruction with its memory operand replaced by [base], or, if there is no base, by its
+// absolute address. Only an FS prefix still applies to that.
+static void emit_with_base(Assembler *code, const Instruction *instruction, Register base) {
     const ZydisDecodedInstruction *decoded = &instruction->decoded;
-    Extension extension = find_extension(decoded);
+    RegisterExtension extension = find_extension(decoded);
     bool is_gs = instruction->operand_address.segment == SEGMENT_GS;
     for (unsigned i = 0; i < decoded->raw.modrm.offset; i++) {
-        unsigned byte = instruction->bytes[i];
-        if (i < decoded->raw.prefix_count && (byte == 0x67 || (is_gs && (byte | 1) == 0x65)))
-            byte = 0x3e; // harmless, and keeps an earlier REX from taking effect
-        if (extension.base_bit && i == extension.offset) {
-            unsigned both = extension.base_bit | extension.index_bit;
-            unsigned wanted = base >= R8 && base != NO_REGISTER ? extension.base_bit : 0;
-            byte = (byte & ~both) | (extension.inverted ? wanted ^ both : wanted);
-        }
-        emit_8(code, byte);
+        uint8_t byte = instruction->bytes[i];
+        bool is_segment = byte == PREFIX_FS || byte == PREFIX_GS;
+        // Such a prefix is replaced. To drop it could make an ignored REX before it take effect.
+        if (i < decoded->raw.prefix_count && (byte == PREFIX_ADDRESS32 || (is_gs && is_segment)))
+            byte = PREFIX_DS;
+        if (extension.base_bit && i == extension.offset)
+            byte = extend_to_base(byte, extension, base);
+        asm_byte(code, byte);
     }
-    if (base == NO_REGISTER) {
-        EMIT(code, (uint8_t)modrm(0, decoded->raw.modrm.reg, 4), 0x25);
-        emit_32(code, (uint64_t)instruction->operand_address.memory.displacement);
-    } else {
-        emit_8(code, modrm(0, decoded->raw.modrm.reg, base));
-    }
-    unsigned tail = decoded->raw.modrm.offset + 1U + decoded->raw.disp.size / 8U +
-                    (decoded->attributes & ZYDIS_ATTRIB_HAS_SIB ? 1 : 0);
-    emit_bytes(code, instruction->bytes + tail, decoded->length - tail);
+    int64_t address = base == NO_REGISTER ? instruction->operand_address.memory.displacement : 0;
+    asm_modrm(code, decoded->raw.modrm.reg, memory_at(base, address));
+    unsigned sib_bytes = decoded->attributes & ZYDIS_ATTRIB_HAS_SIB ? 1 : 0;
+    unsigned operand_end = decoded->raw.modrm.offset + 1U + sib_bytes + decoded->raw.disp.size / 8U;
+    asm_bytes(code, instruction->bytes + operand_end, decoded->length - operand_end);
 }
 
-// One that the instruction does not use, and that any encoding can name as a base.
+// Returns a register that the instruction does not use, and that any encoding can name as a base.
 static Register spare_register(const Instruction *instruction) {
     static const Register candidates[] = {RSI, RDI, RBX, RDX, RCX};
-    for (size_t i = 0; i < sizeof candidates / sizeof *candidates; i++)
+    for (size_t i = 0; i < COUNT_OF(candidates); i++)
         if (!register_in(instruction->used, candidates[i])) return candidates[i];
     return RAX;
 }
 
 static void emit_gs_relative(Builder *builder, const Instruction *instruction) {
-    Address address = instruction->operand_address;
+    OperandAddress address = instruction->operand_address;
+    // The address of its store allows for the stack pointer that a pop leaves.
     if (instruction->decoded.mnemonic == ZYDIS_MNEMONIC_POP)
         address = instruction->accesses[1].address;
     Register base = spare_register(instruction);
     builder_compute_address(builder, address);
     builder_spill(builder, base);
-    emit_move(&builder->code, base, R10);
+    asm_mov_rr(&builder->code, QWORD, base, R10);
     builder_need_registers(builder, instruction->used, instruction->needed);
     emit_with_base(&builder->code, instruction, base);
 }
 
 static void emit_set_fs_base(Builder *builder, Segment from) {
-    emit_slot(&builder->code, OPCODE_LOAD, R10, segment_slot(from));
-    EMIT(&builder->code, 0xf3, 0x49, 0x0f, 0xae, 0xd2); // wrfsbase r10
+    asm_mov_rm(&builder->code, QWORD, R10, context_segment_base(from));
+    asm_wrfsbase(&builder->code, R10);
     builder->r10_is_programs = false;
 }
 
-// Slow, and rare: FS stands in for GS.
+// For an operand that cannot be rewritten, FS gets the program's GS base for one instruction. That
+// is slow, but rare.
 static void emit_gs_through_fs(Builder *builder, const Instruction *instruction) {
     builder_set_flags(builder, STATE_FS_BORROWED, 0);
     emit_set_fs_base(builder, SEGMENT_GS);
     builder_need_registers(builder, instruction->used, instruction->needed);
     for (unsigned i = 0; i < instruction->decoded.length; i++) {
-        bool is_gs = i < instruction->decoded.raw.prefix_count && instruction->bytes[i] == 0x65;
-        emit_8(&builder->code, is_gs ? 0x64 : instruction->bytes[i]);
+        bool is_gs =
+            i < instruction->decoded.raw.prefix_count && instruction->bytes[i] == PREFIX_GS;
+        asm_byte(&builder->code, is_gs ? PREFIX_FS : instruction->bytes[i]);
     }
 }
 
+// The code cache is more than 2 GiB from the program, so the address becomes a constant. These are
+// the ways to use that, from the cheapest.
 static void emit_rip_relative(Builder *builder, const Instruction *instruction) {
     const ZydisDecodedInstruction *decoded = &instruction->decoded;
     int64_t address = instruction->operand_address.memory.displacement;
-    Emitter *code = &builder->code;
+    Assembler *code = &builder->code;
     if (decoded->mnemonic == ZYDIS_MNEMONIC_LEA && decoded->operand_width == 64) {
-        emit_constant(code, general_register(instruction->operands[0].reg.value),
-                      (uint64_t)address);
+        asm_mov_ri(code, QWORD, general_register(instruction->operands[0].reg.value),
+                   (uint64_t)address);
         return;
     }
+    // An absolute operand is one byte longer.
     if (fits_int32(address) && decoded->length < ZYDIS_MAX_INSTRUCTION_LENGTH) {
         emit_with_base(code, instruction, NO_REGISTER);
         return;
@@ -111,55 +123,44 @@ static void emit_rip_relative(Builder *builder, const Instruction *instruction) 
         base = R10;
         builder->r10_is_programs = false;
     } else {
-        emit_move(code, R10, base);
-        builder->r10_is_programs = false;
-        builder->state.borrowed = base & 31;
-        builder_set_flags(builder, STATE_BORROWED_IN_R10, 0);
+        builder_borrow_into_r10(builder, base);
     }
-    emit_constant(code, base, (uint64_t)address);
+    asm_mov_ri(code, QWORD, base, (uint64_t)address);
     emit_with_base(code, instruction, base);
 }
 
 static bool takes_component_mask(const ZydisDecodedInstruction *decoded) {
+    enum { MOD_REGISTER = 3 };
     return (decoded->meta.category == ZYDIS_CATEGORY_XSAVE ||
             decoded->meta.category == ZYDIS_CATEGORY_XSAVEOPT) &&
-           decoded->raw.modrm.mod != 3; // which leaves out xgetbv and xsetbv
+           decoded->raw.modrm.mod != MOD_REGISTER; // which leaves out xgetbv and xsetbv
 }
 
 // pinned_state.h says why. No component has a bit in edx, so only eax needs narrowing. Extracting
 // bits and depositing them again is an AND that keeps the flags; a pinned processor has both.
 static void emit_with_pinned_components(Builder *builder, const Instruction *instruction) {
-    enum { PEXT = 0x7a, PDEP = 0x7b, REX_B = 0x41 };
     const ZydisDecodedInstruction *decoded = &instruction->decoded;
-    Emitter *code = &builder->code;
+    Assembler *code = &builder->code;
     builder_compute_address(builder, instruction->operand_address);
     builder_spill(builder, RAX);
-    for (unsigned operation = PEXT; operation <= PDEP; operation++) {
-        EMIT(code, 0x65, 0xc4, 0xe2, (uint8_t)operation, 0xf5, 0x04, 0x25); // eax, eax, gs:[disp32]
-        emit_32(code, SLOT(pinned_components));
-    }
-    EMIT(code, (uint8_t)(REX_B | decoded->raw.rex.W << 3), 0x0f, decoded->opcode,
-         (uint8_t)modrm(0, decoded->raw.modrm.reg, R10));
+    asm_pext(code, DWORD, RAX, RAX, CONTEXT_FIELD(pinned_components));
+    asm_pdep(code, DWORD, RAX, RAX, CONTEXT_FIELD(pinned_components));
+    asm_0f_group(code, decoded->raw.rex.W ? QWORD : DWORD, decoded->opcode, decoded->raw.modrm.reg,
+                 memory_at(R10, 0));
 }
 
-// The slots are the only lasting home of the program's r10 and r11.
+// Undoes what the instruction needed. A new value of the program's r10 or r11 goes to the Context
+// at once, since the translator may use either register for the next instruction.
 static void put_registers_back(Builder *builder) {
-    Mark *state = &builder->state;
-    if (state->borrowed != NO_REGISTER) {
-        if (state->flags & STATE_BORROWED_IN_R10)
-            emit_move(&builder->code, state->borrowed, R10);
-        else
-            emit_slot(&builder->code, OPCODE_LOAD, state->borrowed, SLOT(spill));
-        state->borrowed = NO_REGISTER;
-        builder_mark(builder);
-    }
+    const RecoveryPoint *state = &builder->state;
+    builder_return_borrowed(builder);
     if (state->flags & STATE_R10_UNSAVED) {
-        emit_slot(&builder->code, OPCODE_STORE, R10, REGISTER_SLOT(R10));
+        asm_mov_mr(&builder->code, QWORD, context_register(R10), R10);
         builder->r10_is_programs = true;
         builder_set_flags(builder, 0, STATE_R10_UNSAVED);
     }
     if (state->flags & STATE_R11_UNSAVED) {
-        emit_slot(&builder->code, OPCODE_STORE, R11, REGISTER_SLOT(R11));
+        asm_mov_mr(&builder->code, QWORD, context_register(R11), R11);
         builder->r11_is_programs = true;
         builder_set_flags(builder, 0, STATE_R11_UNSAVED);
     }
@@ -172,7 +173,7 @@ static void put_registers_back(Builder *builder) {
 void copy_instruction(Builder *builder, const Instruction *instruction) {
     const ZydisDecodedInstruction *decoded = &instruction->decoded;
     if (decoded->mnemonic == ZYDIS_MNEMONIC_NOP || decoded->mnemonic == ZYDIS_MNEMONIC_ENDBR64) {
-        // Counted, but with nothing to run.
+        // It is counted, but there is nothing to run.
     } else if (takes_component_mask(decoded) && cpuid_is_pinned()) {
         emit_with_pinned_components(builder, instruction);
     } else if (instruction->gs_through_fs) {
@@ -185,7 +186,7 @@ void copy_instruction(Builder *builder, const Instruction *instruction) {
         if (instruction->rip_relative)
             emit_rip_relative(builder, instruction);
         else
-            emit_bytes(&builder->code, instruction->bytes, decoded->length);
+            asm_bytes(&builder->code, instruction->bytes, decoded->length);
     }
     builder->state.completed++;
     builder->state.completed_bytes = (uint8_t)(builder->state.completed_bytes + decoded->length);

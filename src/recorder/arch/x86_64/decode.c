@@ -1,24 +1,25 @@
 #include "recorder/arch/x86_64/decode.h"
 
-#include "recorder/arch/x86_64/emulate.h"
+#include "recorder/arch/x86_64/cpuid.h"
+#include "recorder/arch/x86_64/decode_accesses.h"
 #include "recorder/arch/x86_64/pinned_state.h"
 #include "recorder/core/active_tools.h"
 #include "recorder/core/recorder.h"
 
-Register general_register(ZydisRegister reg) {
-    if (reg >= ZYDIS_REGISTER_RAX && reg <= ZYDIS_REGISTER_R15) return reg - ZYDIS_REGISTER_RAX;
-    if (reg >= ZYDIS_REGISTER_EAX && reg <= ZYDIS_REGISTER_R15D) return reg - ZYDIS_REGISTER_EAX;
-    if (reg >= ZYDIS_REGISTER_AX && reg <= ZYDIS_REGISTER_R15W) return reg - ZYDIS_REGISTER_AX;
-    if (reg >= ZYDIS_REGISTER_AH && reg <= ZYDIS_REGISTER_R15B) return reg - ZYDIS_REGISTER_AH;
-    if (reg >= ZYDIS_REGISTER_AL && reg <= ZYDIS_REGISTER_BL) return reg - ZYDIS_REGISTER_AL;
-    return NO_REGISTER;
-}
+#include <string.h>
+
+// A client request (valgrind.h) is four rotations of rdi that add up to nothing, and `xchg rbx,
+// rbx`.
+static const uint8_t client_request[] = {0x48, 0xc1, 0xc7, 3,    0x48, 0xc1, 0xc7, 13,   0x48, 0xc1,
+                                         0xc7, 61,   0x48, 0xc1, 0xc7, 51,   0x48, 0x87, 0xdb};
+enum { CLIENT_REQUEST_ROTATIONS = 4 };
 
 static uint16_t register_bit(ZydisRegister reg) {
     return (uint16_t)(1U << general_register(reg)); // NO_REGISTER falls off the end
 }
 
-// Others, such as bsf, keep the old value in cases that the decoder does not describe.
+// Whether the destination's old value is sure not to matter. Other instructions, such as bsf, keep
+// it in cases that Zydis does not describe.
 static bool replaces_destination(ZydisMnemonic mnemonic) {
     return mnemonic == ZYDIS_MNEMONIC_MOV || mnemonic == ZYDIS_MNEMONIC_LEA ||
            mnemonic == ZYDIS_MNEMONIC_MOVZX || mnemonic == ZYDIS_MNEMONIC_MOVSX ||
@@ -47,39 +48,55 @@ static void find_registers(Instruction *instruction) {
     instruction->used = needed | written;
 }
 
-static Operation emulated(Instruction *instruction, ExitKind kind) {
-    const ZydisDecodedOperand *first = &instruction->operands[0];
+static Operation leaves_cache(Instruction *instruction, ExitKind kind) {
     instruction->exit = (Exit){.pc = instruction_end(instruction), .kind = kind};
+    return OP_EMULATED;
+}
+
+static Operation emulated(Instruction *instruction, EmulatedKind kind) {
+    const ZydisDecodedOperand *first = &instruction->operands[0];
+    leaves_cache(instruction, EXIT_EMULATE);
+    EmulatedInstruction *emulated = &instruction->exit.emulated;
+    emulated->kind = kind;
     if (instruction->decoded.operand_count && first->type == ZYDIS_OPERAND_TYPE_REGISTER) {
-        instruction->exit.operand = general_register(first->reg.value);
-        instruction->exit.operand_32 = first->size == 32;
+        emulated->operand = general_register(first->reg.value);
+        emulated->operand_32 = first->size == 32;
     }
     return OP_EMULATED;
 }
 
-static Operation emulated_if_pinned(Instruction *instruction, ExitKind kind) {
+static Operation classify_clock(Instruction *instruction, EmulatedKind kind) {
     return tools_clock_keeper() ? emulated(instruction, kind) : OP_COPY;
 }
 
 static Operation classify_nop(Instruction *instruction) {
-    // include/misscope.h
+    // include/misscope.h marks a region's ends with long nops that have these displacements.
     static const uint8_t begin[] = {0x0f, 0x1f, 0x80, 1, 'M', 'S', 'C'};
     static const uint8_t end[] = {0x0f, 0x1f, 0x80, 2, 'M', 'S', 'C'};
     if (instruction->decoded.length != sizeof begin) return OP_COPY;
     if (memcmp(instruction->bytes, begin, sizeof begin) == 0)
-        return emulated(instruction, EXIT_REGION_BEGIN);
+        return emulated(instruction, EMULATE_REGION_BEGIN);
     if (memcmp(instruction->bytes, end, sizeof end) == 0)
-        return emulated(instruction, EXIT_REGION_END);
+        return emulated(instruction, EMULATE_REGION_END);
     return OP_COPY;
 }
 
-static bool ends_valgrind_request(const Instruction *instruction) {
-    uint8_t found[VALGRIND_REQUEST_BYTES];
+// The rotations may lie in the block before, so this reads the program's memory.
+static bool ends_client_request(const Instruction *instruction) {
+    uint8_t found[sizeof client_request];
     return instruction->used == 1 << RBX &&
            guest_read(found, instruction_end(instruction) - sizeof found, sizeof found) &&
-           memcmp(found, VALGRIND_REQUEST_CODE, sizeof found) == 0;
+           memcmp(found, client_request, sizeof found) == 0;
 }
 
+unsigned instruction_request_prefix_count(const Instruction *instruction) {
+    bool is_request = instruction->operation == OP_EMULATED &&
+                      instruction->exit.kind == EXIT_EMULATE &&
+                      instruction->exit.emulated.kind == EMULATE_CLIENT_REQUEST;
+    return is_request ? CLIENT_REQUEST_ROTATIONS : 0;
+}
+
+// To load a selector would change the segment's base behind the recorder's back.
 static bool loads_fs_or_gs(const Instruction *instruction) {
     const ZydisDecodedOperand *first = &instruction->operands[0];
     return first->type == ZYDIS_OPERAND_TYPE_REGISTER &&
@@ -87,6 +104,7 @@ static bool loads_fs_or_gs(const Instruction *instruction) {
 }
 
 static Operation classify_branch(Instruction *instruction) {
+    enum { FIRST_LOOP_OPCODE = 0xe0 }; // loopne, loope, loop and jrcxz; every jcc is lower
     const ZydisDecodedInstruction *decoded = &instruction->decoded;
     if (decoded->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR) return OP_UNSUPPORTED;
     bool direct = decoded->raw.imm[0].is_relative;
@@ -102,7 +120,7 @@ static Operation classify_branch(Instruction *instruction) {
         return OP_XBEGIN;
     default:
         if (!direct) return OP_COPY; // xend and xabort, outside any transaction
-        return decoded->opcode >= 0xe0 ? OP_LOOP : OP_CONDITIONAL;
+        return decoded->opcode >= FIRST_LOOP_OPCODE ? OP_LOOP : OP_CONDITIONAL;
     }
 }
 
@@ -110,30 +128,30 @@ static Operation classify(Instruction *instruction) {
     const ZydisDecodedInstruction *decoded = &instruction->decoded;
     switch (decoded->mnemonic) {
     case ZYDIS_MNEMONIC_SYSCALL:
-        return emulated(instruction, EXIT_SYSCALL);
+        return leaves_cache(instruction, EXIT_SYSCALL);
     case ZYDIS_MNEMONIC_CPUID:
-        return emulated(instruction, EXIT_CPUID);
+        return emulated(instruction, EMULATE_CPUID);
     case ZYDIS_MNEMONIC_RDTSC:
-        return emulated_if_pinned(instruction, EXIT_RDTSC);
+        return classify_clock(instruction, EMULATE_RDTSC);
     case ZYDIS_MNEMONIC_RDTSCP:
-        return emulated_if_pinned(instruction, EXIT_RDTSCP);
+        return classify_clock(instruction, EMULATE_RDTSCP);
     case ZYDIS_MNEMONIC_XGETBV:
-        return cpuid_is_pinned() ? emulated(instruction, EXIT_XGETBV) : OP_COPY;
+        return cpuid_is_pinned() ? emulated(instruction, EMULATE_XGETBV) : OP_COPY;
     case ZYDIS_MNEMONIC_RDGSBASE:
-        return emulated(instruction, EXIT_READ_GS);
+        return emulated(instruction, EMULATE_RDGSBASE);
     case ZYDIS_MNEMONIC_WRGSBASE:
-        return emulated(instruction, EXIT_WRITE_GS);
+        return emulated(instruction, EMULATE_WRGSBASE);
     case ZYDIS_MNEMONIC_WRFSBASE:
-        return emulated(instruction, EXIT_WRITE_FS);
+        return emulated(instruction, EMULATE_WRFSBASE);
     case ZYDIS_MNEMONIC_NOP:
         return classify_nop(instruction);
     case ZYDIS_MNEMONIC_XCHG:
-        return ends_valgrind_request(instruction) ? emulated(instruction, EXIT_VALGRIND_REQUEST)
-                                                  : OP_COPY;
+        return ends_client_request(instruction) ? emulated(instruction, EMULATE_CLIENT_REQUEST)
+                                                : OP_COPY;
     case ZYDIS_MNEMONIC_MOV:
     case ZYDIS_MNEMONIC_POP:
         return loads_fs_or_gs(instruction) ? OP_UNSUPPORTED : OP_COPY;
-    case ZYDIS_MNEMONIC_INT:
+    case ZYDIS_MNEMONIC_INT: // int 0x80 is a 32-bit system call
         return decoded->raw.imm[0].value.u == 0x80 ? OP_UNSUPPORTED : OP_TRAP;
     case ZYDIS_MNEMONIC_INT1:
     case ZYDIS_MNEMONIC_INT3:
@@ -169,44 +187,58 @@ static Operation classify(Instruction *instruction) {
     }
 }
 
-// New instructions appear only behind these escapes, so whatever else fails to decode is invalid.
+// New instructions appear only behind EVEX, VEX or REX2, or in a few groups of two-byte opcodes. So
+// whatever else fails to decode is invalid.
 static bool may_be_new(const uint8_t *bytes, size_t size_bytes) {
     static const uint8_t prefixes[] = {0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65, 0x66, 0x67, 0xf2, 0xf3};
     static const uint8_t escapes[] = {0x62, 0xc4, 0xc5, 0xd5};
     static const uint8_t second_bytes[] = {0x00, 0x01, 0x38, 0x3a, 0xae, 0xc7};
+    enum { REX = 0x40, REX_MASK = 0xf0, TWO_BYTE_ESCAPE = 0x0f };
     size_t i = 0;
     while (i + 1 < size_bytes &&
-           (bytes[i] >> 4 == 4 || memchr(prefixes, bytes[i], sizeof prefixes)))
+           ((bytes[i] & REX_MASK) == REX || memchr(prefixes, bytes[i], sizeof prefixes)))
         i++;
     return memchr(escapes, bytes[i], sizeof escapes) ||
-           (bytes[i] == 0x0f && i + 1 < size_bytes &&
+           (bytes[i] == TWO_BYTE_ESCAPE && i + 1 < size_bytes &&
             memchr(second_bytes, bytes[i + 1], sizeof second_bytes));
+}
+
+static const ZydisDecoder *the_decoder(void) {
+    static ZydisDecoder decoder;
+    static bool is_ready;
+    if (!is_ready) {
+        ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+        // No current processor has MPX; its instructions are no-ops.
+        ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MPX, ZYAN_FALSE);
+        is_ready = true;
+    }
+    return &decoder;
+}
+
+unsigned instruction_length(const uint8_t *bytes, size_t size_bytes) {
+    ZydisDecodedInstruction decoded;
+    ZyanStatus status =
+        ZydisDecoderDecodeInstruction(the_decoder(), NULL, bytes, size_bytes, &decoded);
+    return ZYAN_SUCCESS(status) ? decoded.length : 0;
 }
 
 DecodeResult instruction_decode(Instruction *instruction, GuestAddress pc, const uint8_t *bytes,
                                 size_t size_bytes) {
-    static ZydisDecoder decoder;
-    static bool decoder_ready;
-    if (!decoder_ready) {
-        ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-        // No current processor has MPX; its instructions are no-ops.
-        ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MPX, ZYAN_FALSE);
-        decoder_ready = true;
-    }
+    const ZydisDecoder *decoder = the_decoder();
     ZydisDecoderContext context;
     ZydisDecodedInstruction *decoded = &instruction->decoded;
     ZyanStatus status =
-        ZydisDecoderDecodeInstruction(&decoder, &context, bytes, size_bytes, decoded);
+        ZydisDecoderDecodeInstruction(decoder, &context, bytes, size_bytes, decoded);
     if (status == ZYDIS_STATUS_NO_MORE_DATA) return DECODE_TRUNCATED;
     if (ZYAN_FAILED(status) ||
-        ZYAN_FAILED(ZydisDecoderDecodeOperands(&decoder, &context, decoded, instruction->operands,
+        ZYAN_FAILED(ZydisDecoderDecodeOperands(decoder, &context, decoded, instruction->operands,
                                                decoded->operand_count)))
         return may_be_new(bytes, size_bytes) ? DECODE_UNKNOWN : DECODE_INVALID;
     instruction->pc = pc;
     instruction->bytes = bytes;
     find_registers(instruction);
     instruction->operation = classify(instruction);
-    instruction_find_accesses(instruction);
+    decode_accesses(instruction);
     if ((decoded->meta.isa_ext == ZYDIS_ISA_EXT_AVX512EVEX ||
          decoded->meta.isa_ext == ZYDIS_ISA_EXT_AVX512VEX) &&
         cpuid_is_pinned())

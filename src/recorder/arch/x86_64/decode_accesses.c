@@ -1,7 +1,6 @@
-// Which memory an instruction really touches, where that differs from what its operands say.
-#include "recorder/arch/x86_64/decode.h"
+#include "recorder/arch/x86_64/decode_accesses.h"
 
-#include "recorder/linux/sys.h"
+#include "recorder/core/numbers.h"
 
 static bool is_32_bit(ZydisRegister reg) {
     return reg >= ZYDIS_REGISTER_EAX && reg <= ZYDIS_REGISTER_R15D;
@@ -11,9 +10,10 @@ static bool is_rip(ZydisRegister reg) {
     return reg == ZYDIS_REGISTER_RIP || reg == ZYDIS_REGISTER_EIP;
 }
 
-static Address address_of(const Instruction *instruction, const ZydisDecodedOperand *operand) {
+static OperandAddress address_of(const Instruction *instruction,
+                                 const ZydisDecodedOperand *operand) {
     const ZydisDecodedOperandMem *mem = &operand->mem;
-    Memory memory = {
+    MemoryOperand memory = {
         .base = general_register(mem->base),
         .index = general_register(mem->index),
         .scale = mem->scale ? mem->scale : 1,
@@ -29,11 +29,11 @@ static Address address_of(const Instruction *instruction, const ZydisDecodedOper
         segment = SEGMENT_FS;
     if (mem->type != ZYDIS_MEMOP_TYPE_AGEN && mem->segment == ZYDIS_REGISTER_GS)
         segment = SEGMENT_GS;
-    return (Address){memory, segment};
+    return (OperandAddress){memory, segment};
 }
 
 // Hints and cache maintenance name an address, but are no demand access.
-static bool touches_memory(const ZydisDecodedInstruction *decoded) {
+static bool accesses_memory(const ZydisDecodedInstruction *decoded) {
     switch (decoded->meta.category) {
     case ZYDIS_CATEGORY_NOP:
     case ZYDIS_CATEGORY_WIDENOP:
@@ -56,7 +56,7 @@ static void describe_gather(const Instruction *instruction, const ZydisDecodedOp
     uint8_t element_bytes = (evex ? decoded->raw.evex.W : decoded->raw.vex.W) ? 8 : 4;
     definition->form = FORM_GATHER;
     definition->size_bytes = element_bytes;
-    definition->index_bytes = decoded->opcode & 1 ? 8 : 4;
+    definition->index_bytes = decoded->opcode & 1 ? 8 : 4; // the odd opcodes take quadwords
     definition->lanes =
         (uint8_t)(decoded->avx.vector_length / 8 / max_u64(element_bytes, definition->index_bytes));
     definition->scale = access->address.memory.scale;
@@ -74,7 +74,7 @@ static void describe_lanes(Access *access, AccessForm form, unsigned element_byt
     access->mask = mask;
 }
 
-// Whether an AVX-512 mask decides which elements of the memory operand are touched.
+// Whether an AVX-512 mask decides which elements of the memory operand are accessed.
 static bool mask_selects_memory(const ZydisDecodedInstruction *decoded) {
     if (decoded->encoding != ZYDIS_INSTRUCTION_ENCODING_EVEX ||
         decoded->avx.mask.reg <= ZYDIS_REGISTER_K0 ||
@@ -146,19 +146,20 @@ static void add_access(Instruction *instruction, const ZydisDecodedOperand *oper
         .address = address_of(instruction, operand),
         .definition = {.size_bytes = size_bytes, .kind = kind},
     };
-    Memory *memory = &access->address.memory;
+    MemoryOperand *memory = &access->address.memory;
     bool implicit = operand->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN;
+    // A push or a call stores below the stack pointer.
     if (memory->base == RSP && implicit && kind == ACCESS_STORE) memory->displacement = -size_bytes;
     // A pop to memory computes its address from the stack pointer that it leaves.
     if (memory->base == RSP && !implicit && instruction->decoded.mnemonic == ZYDIS_MNEMONIC_POP)
         memory->displacement += size_bytes;
     describe_special(instruction, operand, access);
-    instruction->gs_through_fs |= access->address.segment == SEGMENT_GS &&
-                                  (!(instruction->decoded.attributes & ZYDIS_ATTRIB_HAS_MODRM) ||
-                                   implicit || access->definition.form == FORM_GATHER);
+    bool can_be_rewritten = (instruction->decoded.attributes & ZYDIS_ATTRIB_HAS_MODRM) &&
+                            !implicit && access->definition.form != FORM_GATHER;
+    instruction->gs_through_fs |= access->address.segment == SEGMENT_GS && !can_be_rewritten;
 }
 
-void instruction_find_accesses(Instruction *instruction) {
+void decode_accesses(Instruction *instruction) {
     instruction->access_count = 0;
     instruction->has_operand_address = instruction->rip_relative = instruction->gs_through_fs =
         false;
@@ -174,7 +175,7 @@ void instruction_find_accesses(Instruction *instruction) {
         }
         bool reads = operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ;
         bool writes = operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
-        if (operand->mem.type == ZYDIS_MEMOP_TYPE_AGEN || !touches_memory(&instruction->decoded))
+        if (operand->mem.type == ZYDIS_MEMOP_TYPE_AGEN || !accesses_memory(&instruction->decoded))
             continue;
         if (reads)
             add_access(instruction, operand, writes ? ACCESS_MODIFY : ACCESS_LOAD);

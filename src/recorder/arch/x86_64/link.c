@@ -1,115 +1,153 @@
 #include "recorder/arch/x86_64/link.h"
 
-#include "recorder/core/code_cache.h"
-#include "recorder/linux/sys.h"
+#include "recorder/arch/x86_64/switch.h"
+#include "recorder/core/assert.h"
 
-enum { STUB_CODE_BYTES = 16 };
+#include <string.h>
 
-const Exit exit_lookup = {.kind = EXIT_LOOKUP};
+// A processor fetches code in aligned windows of this size, and sees each one whole. So a store
+// that lies within one window is atomic for a thread that runs the code.
+enum { FETCH_WINDOW_BYTES = 32 };
 
-uint8_t *link_stub(CodeSpace *space, Exit exit, const uint8_t *site) {
-    uint8_t *stub = space->stubs;
-    Exit *record = (Exit *)(stub + STUB_CODE_BYTES);
-    Emitter code = {stub};
-    EMIT(&code, 0x4c, 0x8d, 0x15); // lea r10, [record]
-    emit_displacement(&code, (uint8_t *)record);
-    EMIT(&code, 0x65, 0xff, 0x24, 0x25); // jmp gs:[leave_cache]
-    emit_32(&code, SLOT(leave_cache));
-    exit.site = (int32_t)(site - (uint8_t *)record);
-    *record = exit;
-    space->stubs = (uint8_t *)(record + 1);
+// A stub is this much code and padding, and then its Exit.
+enum { STUB_CODE_BYTES = LINK_STUB_ALIGNMENT_BYTES };
+
+const Exit link_lookup_exit = {.kind = EXIT_LOOKUP};
+
+static Exit *exit_of_stub(uint8_t *stub) {
+    return (Exit *)(stub + STUB_CODE_BYTES);
+}
+
+static void set_site(Exit *exit, const uint8_t *site) {
+    exit->site_offset = (int32_t)(site - (uint8_t *)exit);
+}
+
+uint8_t *link_emit_stub(CodeSpace *space, Exit exit, const uint8_t *site) {
+    Assembler code = link_assembler(&space->stubs);
+    uint8_t *stub = code.at;
+    asm_lea(&code, QWORD, R10, memory_rip_relative(exit_of_stub(stub)));
+    asm_jmp_m(&code, CONTEXT_FIELD(leave_cache));
+    asm_align(&code, STUB_CODE_BYTES);
+    Exit *stored = asm_reserve(&code, sizeof exit);
+    recorder_assert(stored == exit_of_stub(stub));
+    *stored = exit;
+    set_site(stored, site);
+    space->stubs.next = code.at;
     return stub;
 }
 
-uint8_t *link_entry_stub(CodeSpace *space, GuestAddress pc) {
-    return link_stub(space, (Exit){.pc = pc, .kind = EXIT_FORWARD}, space->stubs);
+uint8_t *arch_emit_forwarding_stub(CodeSpace *space, GuestAddress pc) {
+    return link_emit_stub(space, (Exit){.pc = pc, .kind = EXIT_FORWARD}, space->stubs.next);
 }
 
-// Rewrites eight bytes of the window that holds the change, in one store.
-static void patch(uint8_t *at, const void *bytes, size_t count) {
-    uint64_t window_end = round_down((uint64_t)at, FETCH_WINDOW_BYTES) + FETCH_WINDOW_BYTES;
-    uint8_t *word_at = (uint8_t *)min_u64((uint64_t)at, window_end - 8);
+static size_t room_in_window(const uint8_t *at) {
+    return FETCH_WINDOW_BYTES - (uintptr_t)at % FETCH_WINDOW_BYTES;
+}
+
+void link_pad_for_patch(Assembler *code, unsigned skip_bytes, unsigned size_bytes) {
+    size_t room_bytes = room_in_window(code->at + skip_bytes);
+    if (room_bytes < size_bytes) asm_nop(code, (unsigned)room_bytes);
+}
+
+// Makes the change with one store of eight bytes, all within the window that holds it.
+static void patch(uint8_t *at, const void *bytes, size_t size_bytes) {
     uint64_t word;
-    memcpy(&word, word_at, 8);
-    memcpy((uint8_t *)&word + (at - word_at), bytes, count);
-    __asm__ volatile("mov %1, (%0)" : : "r"(word_at), "r"(word) : "memory");
+    size_t room_bytes = room_in_window(at);
+    recorder_assert(size_bytes <= room_bytes);
+    size_t bytes_before = sizeof word - min_u64(room_bytes, sizeof word);
+    memcpy(&word, at - bytes_before, sizeof word);
+    memcpy((uint8_t *)&word + bytes_before, bytes, size_bytes);
+    __asm__ volatile("mov %1, (%0)" : : "r"(at - bytes_before), "r"(word) : "memory");
 }
 
-void link_patch(uint8_t *site, const uint8_t *target) {
-    patch(site, &(int32_t){(int32_t)(target - (site + 4))}, 4);
+static int32_t displacement_to(const CodeSpace *space, const uint8_t *site, const uint8_t *target) {
+    Assembler code = link_assembler(&space->code);
+    recorder_assert(code_area_holds(&space->code, site));
+    return asm_displacement(&code, site, target);
 }
 
-void link_divert_entry(uint8_t *entry, const uint8_t *target) {
-    uint8_t jump[5] = {OPCODE_JUMP};
-    memcpy(jump + 1, &(int32_t){(int32_t)(target - (entry + 5))}, 4);
+void arch_link(const CodeSpace *space, uint8_t *site, const uint8_t *entry) {
+    int32_t displacement = displacement_to(space, site, entry);
+    patch(site, &displacement, sizeof displacement);
+}
+
+void arch_divert_entry(const CodeSpace *space, uint8_t *entry, const uint8_t *target) {
+    uint8_t jump[ASM_JMP_BYTES] = {ASM_JMP_OPCODE};
+    int32_t displacement = displacement_to(space, entry + 1, target);
+    memcpy(jump + 1, &displacement, sizeof displacement);
     patch(entry, jump, sizeof jump);
 }
 
-bool link_fall_through(CodeSpace *space, const uint8_t *site) {
-    uint8_t *jump = space->tail.jump, *conditional = space->tail.conditional;
-    if (!jump || (site != jump && site != conditional)) return false;
-    if (site == conditional) {
-        // The opposite condition takes over the jump's destination.
-        int32_t displacement;
-        memcpy(&displacement, jump, 4);
-        uint8_t *destination = jump + 4 + displacement;
-        conditional[-1] ^= 1;
-        link_patch(conditional, destination);
-        if (!cache_holds(destination)) {
-            Exit *exit = (Exit *)(destination + STUB_CODE_BYTES);
-            exit->site = (int32_t)(conditional - (uint8_t *)exit);
-        }
+// The jump is removed. If it is the conditional branch that should run on, that takes the opposite
+// condition and the jump's destination:
+//     je next; jmp other; next:     becomes     jne other; next:
+bool arch_fall_through(CodeSpace *space, const uint8_t *site) {
+    BranchTail tail = space->tail;
+    if (!tail.jump || (site != tail.jump && site != tail.conditional)) return false;
+    if (site == tail.conditional) {
+        uint8_t *other = asm_target(tail.jump);
+        asm_invert_jcc(tail.conditional);
+        arch_link(space, tail.conditional, other);
+        if (code_area_holds(&space->stubs, other)) set_site(exit_of_stub(other), tail.conditional);
     }
-    space->code = space->tail.start;
-    space->tail.jump = NULL;
+    space->code.next = tail.start;
+    space->tail = (BranchTail){0};
     return true;
 }
 
-void lookup_table_reset(CodeSpace *space) {
-    // The end of every chain: near enough for a direct jump.
-    Emitter code = {space->stubs};
-    EMIT(&code, 0xff, 0x25, 0, 0, 0, 0); // jmp [rip]
-    emit_64(&code, (uint64_t)cache_lookup_missed);
-    for (size_t i = 0; i < LOOKUP_TABLE_ENTRIES; i++) space->lookup_table[i] = space->stubs;
-    space->stubs += STUB_CODE_BYTES;
+// Every chain ends in one stub, since switch.S is too far away for a direct jump.
+void arch_reset_lookup_table(CodeSpace *space) {
+    Assembler code = link_assembler(&space->stubs);
+    uint8_t *stub = code.at;
+    void (*missed)(void) = switch_lookup_missed;
+    asm_jmp_m(&code, memory_rip_relative(stub + sizeof missed));
+    asm_align(&code, sizeof missed);
+    asm_bytes(&code, &missed, sizeof missed);
+    space->stubs.next = code.at;
+    for (size_t i = 0; i < LOOKUP_TABLE_ENTRIES; i++) space->lookup_table[i] = stub;
 }
 
-void lookup_emit_jump(const CodeSpace *space, Emitter *code) {
-    // The table is aligned to its size, so the index merges into its address with no addition.
-    emit_constant(code, RCX, (uint64_t)space->lookup_table / 8);
-    EMIT(code, 0x66, 0x44, 0x89, 0xd1);       // mov cx, r10w
-    EMIT(code, 0xff, 0x24, 0xcd, 0, 0, 0, 0); // jmp [8 * rcx]
+// The table is aligned to its size, so the index merges into its address with no addition, which
+// would change the flags.
+void link_emit_lookup(const CodeSpace *space, Assembler *code) {
+    enum { ENTRY_BYTES = sizeof *space->lookup_table };
+    asm_mov_ri(code, QWORD, RCX, (uint64_t)space->lookup_table / ENTRY_BYTES);
+    asm_mov_rr(code, WORD, RCX, R10);
+    asm_jmp_m(code, memory_indexed(NO_REGISTER, RCX, ENTRY_BYTES, 0));
 }
 
-Fragment lookup_entry_emit(CodeSpace *space, GuestAddress pc, const uint8_t *block) {
-    Fragment fragment = {
-        .start = space->code,
-        .entry = space->code,
+static const uint8_t **chain_of(const CodeSpace *space, GuestAddress pc) {
+    return &space->lookup_table[pc % LOOKUP_TABLE_ENTRIES];
+}
+
+// lea subtracts and jrcxz tests for zero, and neither changes the flags.
+void arch_emit_lookup_entry(CodeSpace *space, GuestAddress pc, const uint8_t *entry,
+                            Fragment *fragment) {
+    Assembler code = link_assembler(&space->code);
+    *fragment = (Fragment){
+        .start = code.at,
+        .entry = code.at,
         .pc = pc,
-        .marks = space->marks,
-        .mark_count = 1,
+        .points = space->next_point,
+        .point_count = 1,
     };
-    *space->marks++ = (Mark){.place = PLACE_LOOKUP, .borrowed = RCX};
-    Emitter code = {space->code};
+    recorder_assert(space->next_point < space->points_end);
+    *space->next_point++ = (RecoveryPoint){.phase = PHASE_LOOKUP, .borrowed = RCX};
     if (pc <= INT32_MAX) {
-        emit_memory(&code, OPCODE_LEA, RCX, memory_at(R10, -(int64_t)pc));
+        asm_lea(&code, QWORD, RCX, memory_at(R10, -(int64_t)pc));
     } else {
-        emit_constant(&code, RCX, -pc);
-        emit_memory(&code, OPCODE_LEA, RCX, memory_sum(RCX, R10));
+        asm_mov_ri(&code, QWORD, RCX, -pc);
+        asm_lea(&code, QWORD, RCX, memory_indexed(RCX, R10, 1, 0));
     }
-    EMIT(&code, 0xe3, 5, OPCODE_JUMP); // jrcxz compares without touching the flags
-    emit_displacement(&code, space->lookup_table[pc % LOOKUP_TABLE_ENTRIES]);
-    emit_slot(&code, OPCODE_LOAD, RCX, SLOT(spill));
-    if (block) {
-        emit_8(&code, OPCODE_JUMP);
-        emit_displacement(&code, block);
-    }
-    space->code = code.at;
-    space->tail.jump = NULL;
-    return fragment;
+    uint8_t *if_equal = asm_jrcxz(&code);
+    asm_jmp(&code, *chain_of(space, pc));
+    asm_land_short_jump(&code, if_equal);
+    asm_mov_rm(&code, QWORD, RCX, CONTEXT_FIELD(spill));
+    if (entry) asm_jmp(&code, entry);
+    space->code.next = code.at;
+    space->tail = (BranchTail){0};
 }
 
-void lookup_table_add(CodeSpace *space, const Fragment *entry) {
-    __atomic_store_n(&space->lookup_table[entry->pc % LOOKUP_TABLE_ENTRIES], entry->entry,
-                     __ATOMIC_RELEASE);
+void arch_add_to_lookup_table(CodeSpace *space, const Fragment *lookup_entry) {
+    __atomic_store_n(chain_of(space, lookup_entry->pc), lookup_entry->entry, __ATOMIC_RELEASE);
 }

@@ -1,34 +1,29 @@
-// How translated blocks reach each other.
-//
-// A direct branch leads to an exit stub until its target is translated, and is then patched.
-// An indirect branch jumps through a table, indexed by the low 16 bits of its target, to a look-up
-// entry: code that compares the target with its own, and else jumps to the next entry of the chain.
+// The x86-64 forms of exit stubs, links and look-up entries, which core/code_cache.h describes.
+// recorder/arch.h has the functions that the cache calls, and this is what the translator needs
+// too.
 #pragma once
 
-#include "recorder/arch/x86_64/emit.h"
-#include "recorder/arch/x86_64/fragment.h"
+#include "recorder/arch/x86_64/context.h"
+#include "recorder/core/fragment.h"
+#include "recorder/core/recorder.h"
 
-enum { LOOKUP_TABLE_ENTRIES = 1 << 16, LOOKUP_TABLE_BYTES = 8 * LOOKUP_TABLE_ENTRIES };
+// Writes from the area's first free byte up to its end. The caller moves `next` when it is done.
+static inline Assembler link_assembler(const CodeArea *area) {
+    return asm_begin(area->next, (size_t)(area->end - area->next), recorder_fail_check);
+}
 
-// Emits a stub that leaves the cache with `exit`, for the jump whose displacement is at `site`.
-uint8_t *link_stub(CodeSpace *space, Exit exit, const uint8_t *site);
-// A stub for a dead block's entry to jump to.
-uint8_t *link_entry_stub(CodeSpace *space, GuestAddress pc);
+// Every stub starts at a multiple of this.
+enum { LINK_STUB_ALIGNMENT_BYTES = 16 };
 
-// These two are safe while other threads run the code.
-void link_patch(uint8_t *site, const uint8_t *target);
-void link_divert_entry(uint8_t *entry, const uint8_t *target);
+// Appends a stub that leaves the cache with `exit`, for the branch whose displacement is at `site`.
+uint8_t *link_emit_stub(CodeSpace *space, Exit exit, const uint8_t *site);
 
-// If `site` is a branch that ends the newest fragment, rearranges that end so that the branch runs
-// on into the next fragment, and returns true. No other thread may exist.
-bool link_fall_through(CodeSpace *space, const uint8_t *site);
+// Pads, so that the `size_bytes` which start `skip_bytes` further on can be patched while other
+// threads run them.
+void link_pad_for_patch(Assembler *code, unsigned skip_bytes, unsigned size_bytes);
 
-// How a thread leaves after missing the table. Its target is then in context.pc.
-extern const Exit exit_lookup;
+// With the target in r10 and rcx spilled, jumps through the look-up table.
+void link_emit_lookup(const CodeSpace *space, Assembler *code);
 
-void lookup_table_reset(CodeSpace *space);
-// With the target in r10 and rcx spilled, jumps through the table.
-void lookup_emit_jump(const CodeSpace *space, Emitter *code);
-// Emits the entry for `pc`, which leads to `block`, or, if that is NULL, into the next fragment.
-Fragment lookup_entry_emit(CodeSpace *space, GuestAddress pc, const uint8_t *block);
-void lookup_table_add(CodeSpace *space, const Fragment *entry);
+// What switch_lookup_missed leaves the cache with.
+extern const Exit link_lookup_exit;

@@ -1,4 +1,4 @@
-// Which components of the processor's state a program has when CPUID is pinned (emulate.h).
+// Which components of the processor's state a program has when CPUID is pinned (cpuid.h).
 //
 // It is told of x87, SSE and AVX, and sizes its areas for xsave by CPUID. The host may have much
 // more, such as AMX's 8 KiB of tiles. So the program's xsave and xrstor, and its signal frames, are
@@ -10,7 +10,8 @@
 
 #include "recorder/arch/x86_64/context.h"
 
-enum { X87_SSE_AVX = 7, PINNED_STATE_BYTES = 2752 };
+// The size that CPUID gives. AVX-512's components end at 2688.
+enum { PINNED_STATE_BYTES = 2752 };
 
 // A bit for each component, as in XCR0; and the size of an area that holds them.
 uint32_t pinned_state_components(void);
@@ -18,6 +19,3 @@ uint32_t pinned_state_bytes(void);
 
 // The program is about to run an instruction of AVX-512. The caller holds the lock.
 void pinned_state_add_avx512(void);
-
-// Answers the calls of arch_prctl that are about components. Returns false for any other.
-bool pinned_state_arch_prctl(int code, uint64_t argument, long *result);

@@ -1,7 +1,10 @@
-// Emits the stores that put an instruction's addresses in its block's record, and describes to the
-// host how to read them. A register is stored once for all the accesses that are based on it.
-#include "recorder/arch/x86_64/builder.h"
-#include "recorder/core/recorder.h"
+#include "recorder/arch/x86_64/record_accesses.h"
+
+#include "recorder/core/assert.h"
+
+#include <string.h>
+
+enum { WORD_BYTES = sizeof(uint64_t) };
 
 static bool is_recorded(const Instruction *instruction) {
     const RecorderSettings *settings = &recorder.settings;
@@ -12,35 +15,40 @@ static bool is_recorded(const Instruction *instruction) {
            (operation == OP_CALL || operation == OP_INDIRECT_CALL || operation == OP_RETURN);
 }
 
-bool accesses_need_own_block(const Instruction *instruction) {
+bool record_accesses_need_own_block(const Instruction *instruction) {
     return is_recorded(instruction) && instruction->access_count &&
            instruction->accesses[0].definition.form != FORM_PLAIN;
 }
 
-unsigned accesses_word_count(const Instruction *instruction) {
+unsigned record_accesses_word_count(const Instruction *instruction) {
     return is_recorded(instruction) ? instruction->access_count : 0;
 }
 
+// Makes the record longer, and returns the index of the first new word.
 static uint8_t take_words(Builder *builder, unsigned count) {
     uint8_t first = builder->fragment.record_words;
+    recorder_assert(first + count <= RECORD_MAX_WORDS);
     builder->fragment.record_words = (uint8_t)(first + count);
     return first;
 }
 
-// The ModRM byte and displacement of an operand in the record.
-static void emit_record_operand(Builder *builder, unsigned reg, uint8_t word, bool wide) {
-    emit_8(&builder->code, modrm(wide ? 2 : 1, reg, R11));
-    unsigned index = builder->record_offset_count++;
-    builder->record_offsets[index].at = builder->code.at;
-    builder->record_offsets[index].wide = wide;
-    emit_bytes(&builder->code, &(int32_t){8 * word}, wide ? 4 : 1);
+// The cursor is past the record, whose length is not known yet. So for now, a store's displacement
+// counts from the record's start. note_store() must follow, so that it is corrected in the end.
+static MemoryOperand word_operand(uint8_t word, uint8_t displacement_bytes) {
+    return memory_with_displacement_bytes(memory_at(R11, word * WORD_BYTES), displacement_bytes);
+}
+
+static void note_store(Builder *builder, MemoryOperand operand) {
+    recorder_assert(builder->record_displacement_count < COUNT_OF(builder->record_displacements));
+    builder->record_displacements[builder->record_displacement_count++] = (RecordDisplacement){
+        builder->code.at - operand.displacement_bytes, operand.displacement_bytes};
 }
 
 static void store_word(Builder *builder, Register reg, uint8_t word) {
+    MemoryOperand operand = word_operand(word, 1);
     builder_need_cursor(builder);
-    emit_8(&builder->code, reg >= R8 ? 0x4d : 0x49);
-    emit_8(&builder->code, OPCODE_STORE);
-    emit_record_operand(builder, reg, word, false);
+    asm_mov_mr(&builder->code, QWORD, operand, reg);
+    note_store(builder, operand);
 }
 
 static uint8_t record_register(Builder *builder, Register reg) {
@@ -50,45 +58,41 @@ static uint8_t record_register(Builder *builder, Register reg) {
 }
 
 static uint8_t record_vector(Builder *builder, ZydisRegister reg) {
-    unsigned number = (unsigned)ZydisRegisterGetId(reg);
     unsigned size_bytes = ZydisRegisterGetWidth(ZYDIS_MACHINE_MODE_LONG_64, reg) / 8U;
-    unsigned length = size_bytes / 32; // 0, 1 or 2
-    unsigned not_r = ~number << 4 & 0x80;
+    uint8_t word = take_words(builder, size_bytes / WORD_BYTES);
+    MemoryOperand operand = word_operand(word, 4);
     builder_need_cursor(builder);
-    Emitter *code = &builder->code;
-    if (number < 16 && length < 2) { // vmovdqu
-        EMIT(code, 0xc4, (uint8_t)(not_r | 0x41), (uint8_t)(0x7a | length << 2), 0x7f);
-    } else { // vmovdqu32
-        EMIT(code, 0x62, (uint8_t)(not_r | 0x41 | (~number & 0x10)), 0x7e,
-             (uint8_t)(0x08 | length << 5), 0x7f);
-    }
-    uint8_t word = take_words(builder, size_bytes / 8);
-    emit_record_operand(builder, number, word, true);
+    asm_vmovdqu_mr(&builder->code, size_bytes, operand, (unsigned)ZydisRegisterGetId(reg));
+    note_store(builder, operand);
     return word;
 }
 
 static uint8_t record_mask(Builder *builder, const Access *access) {
     if (access->definition.mask_bytes) return record_vector(builder, access->mask);
-    builder_need_cursor(builder);
-    // kmovq needs AVX512BW, which every instruction with over 16 lanes needs too; else kmovw.
-    EMIT(&builder->code, 0xc4, 0xc1, access->definition.lanes > 16 ? 0xf8 : 0x78, 0x91);
+    // kmovq needs AVX512BW, but so does every instruction that has more than 16 lanes.
+    OperandWidth width = access->definition.lanes > 16 ? QWORD : WORD;
     uint8_t word = take_words(builder, 1);
-    emit_record_operand(builder, access->mask - ZYDIS_REGISTER_K0, word, false);
+    MemoryOperand operand = word_operand(word, 1);
+    builder_need_cursor(builder);
+    asm_kmov_mr(&builder->code, width, operand, access->mask - ZYDIS_REGISTER_K0);
+    note_store(builder, operand);
     return word;
 }
 
 static void record_xlat_address(Builder *builder, const Access *access,
                                 AccessDefinition *definition) {
-    EMIT(&builder->code, 0x44, 0x0f, 0xb6, 0xd0); // movzx r10d, al
-    builder->r10_is_programs = true;              // so that it is used as it is
-    Address address = access->address;
+    asm_movzx_rr(&builder->code, BYTE, R10, RAX);
+    builder->r10_is_programs = true; // not so, but it keeps the index from being loaded over
+    OperandAddress address = access->address;
     address.memory.index = R10;
     builder_compute_address(builder, address);
     definition->word = record_register(builder, R10);
 }
 
-static void record_address(Builder *builder, Address address, AccessDefinition *definition) {
-    Memory memory = address.memory;
+// A constant address needs no word. One with only a base register, or only a segment, shares the
+// word of that. Any other is computed, and gets a word of its own.
+static void record_address(Builder *builder, OperandAddress address, AccessDefinition *definition) {
+    MemoryOperand memory = address.memory;
     bool constant = memory.base == NO_REGISTER && memory.index == NO_REGISTER;
     definition->offset = (uint64_t)memory.displacement;
     if (constant && address.segment == SEGMENT_NONE) return;
@@ -103,7 +107,7 @@ static void record_address(Builder *builder, Address address, AccessDefinition *
         constant ? &builder->known_segment[address.segment] : &builder->known[memory.base];
     if (!known->word || !recorder_uses(OPTIMISATION_SHARED_BASES)) {
         if (constant) {
-            emit_slot(&builder->code, OPCODE_LOAD, R10, segment_slot(address.segment));
+            asm_mov_rm(&builder->code, QWORD, R10, context_segment_base(address.segment));
             builder->r10_is_programs = false;
         }
         Register holder = constant ? R10 : builder_read_register(builder, memory.base);
@@ -124,10 +128,12 @@ static void record_access(Builder *builder, const Access *access, unsigned index
         record_address(builder, access->address, definition);
     if (definition->form == FORM_STRING) {
         definition->second_word = take_words(builder, 1);
-        builder->fragment.string_registers[index] = access->address.memory.base;
+        FragmentDetails *details = &builder->fragment.details;
+        recorder_assert(index < COUNT_OF(details->string_registers));
+        details->string_registers[index] = access->address.memory.base;
+        details->string_address32 = access->address.memory.address32;
         if (access->address.segment != SEGMENT_NONE)
-            builder->fragment.string_source_base = (uint8_t)segment_slot(access->address.segment);
-        builder->fragment.string_address32 = access->address.memory.address32;
+            details->string_source_segment = access->address.segment;
     }
     if (definition->form == FORM_BIT_STRING)
         definition->second_word = record_register(
@@ -137,14 +143,14 @@ static void record_access(Builder *builder, const Access *access, unsigned index
     if (access->mask) definition->mask_word = record_mask(builder, access);
 }
 
-void accesses_record_before(Builder *builder, const Instruction *instruction) {
+void record_accesses_before(Builder *builder, const Instruction *instruction) {
     if (!is_recorded(instruction)) return;
     for (unsigned i = 0; i < instruction->access_count; i++)
         record_access(builder, &instruction->accesses[i], i);
     if (instruction->operation == OP_STRING) builder_set_flags(builder, STATE_STRING_RUNS, 0);
 }
 
-// Follows a register through the instructions that add a constant to it.
+// Whether all that the instruction does to `reg`, which it writes, is to add a constant.
 static bool adds_constant(const Instruction *instruction, Register reg, int64_t *constant) {
     const ZydisDecodedInstruction *decoded = &instruction->decoded;
     const ZydisDecodedOperand *first = &instruction->operands[0], *second = first + 1;
@@ -168,7 +174,7 @@ static bool adds_constant(const Instruction *instruction, Register reg, int64_t 
     }
 }
 
-void accesses_record_after(Builder *builder, const Instruction *instruction) {
+void record_accesses_after(Builder *builder, const Instruction *instruction) {
     if (!recorder.settings.record_addresses) return;
     for (unsigned written = instruction->written; written; written &= written - 1) {
         Register reg = (Register)__builtin_ctz(written);
@@ -186,10 +192,11 @@ void accesses_record_after(Builder *builder, const Instruction *instruction) {
     builder_set_flags(builder, 0, STATE_STRING_RUNS);
 }
 
-void accesses_finish(Builder *builder) {
-    for (unsigned i = 0; i < builder->record_offset_count; i++) {
-        uint8_t *at = builder->record_offsets[i].at;
-        int32_t offset = at[0] - 8 * builder->fragment.record_words;
-        memcpy(at, &offset, builder->record_offsets[i].wide ? 4 : 1);
+void record_accesses_finish(Builder *builder) {
+    for (unsigned i = 0; i < builder->record_displacement_count; i++) {
+        RecordDisplacement displacement = builder->record_displacements[i];
+        int32_t from_start = displacement.at[0]; // it fits in its lowest byte
+        int32_t from_cursor = from_start - builder->fragment.record_words * WORD_BYTES;
+        memcpy(displacement.at, &from_cursor, displacement.size_bytes);
     }
 }

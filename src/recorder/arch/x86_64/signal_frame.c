@@ -1,16 +1,12 @@
-#include "recorder/arch/x86_64/signal_frame.h"
-
-#include "recorder/arch/x86_64/emulate.h"
+// Builds and reads the frame that the kernel would put on the program's stack for a signal handler,
+// for recorder/arch.h. Programs read and edit these frames, so every byte is as the kernel has it:
+//     lower addresses: restorer | ucontext | siginfo | padding | xsave area | end marker | red zone
+#include "recorder/arch/x86_64/cpuid.h"
 #include "recorder/arch/x86_64/pinned_state.h"
-#include "recorder/core/recorder.h"
-#include "recorder/linux/sys.h"
+#include "recorder/arch/x86_64/switch.h"
+#include "recorder/core/numbers.h"
 
 #include <string.h>
-
-const uint8_t saved_register_index[REGISTER_COUNT] = {
-    REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI,
-    REG_R8,  REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15,
-};
 
 // The kernel's ucontext, whose signal mask is shorter than libc's.
 typedef struct {
@@ -24,7 +20,7 @@ typedef struct {
     GuestAddress restorer;
     KernelContext context;
     siginfo_t info;
-} Frame;
+} SignalFrame;
 
 // The start of an xsave area, with the kernel's description of the rest in its unused bytes.
 typedef struct {
@@ -36,19 +32,23 @@ typedef struct {
 } VectorArea;
 
 enum {
-    UC_XSTATE_AND_STRICT_SS = 7,
-    LEGACY_AREA_BYTES = 512,
-    X87_AND_SSE = 3,
-
-    DEFAULT_PKRU = 0x55555554,
-    FLAGS_CLEARED_FOR_HANDLER = 0x10500, // RF, DF, TF
-    FLAGS_RESTORED = 0x40dd5,            // AC, OF, DF, TF and the arithmetic ones
+    UC_XSTATE_AND_STRICT_SS = 7, // the flags of every ucontext on a processor with xsave
+    LEGACY_AREA_BYTES = 512,     // the part of the area that fxsave writes too
+    END_MARKER_BYTES = FP_XSTATE_MAGIC2_SIZE,
+    VECTOR_ALIGNMENT_BYTES = 64,
+    STACK_ALIGNMENT_BYTES = 16,
+    USER_CODE_SEGMENT = 0x33,
+    USER_STACK_SEGMENT = 0x2b,
+    DEFAULT_PKRU = 0x55555554, // a handler may use only protection key 0
+    FLAGS_CLEARED_FOR_HANDLER = FLAG_RESUME | FLAG_DIRECTION | FLAG_TRAP,
+    FLAGS_RESTORED =
+        FLAG_ALIGNMENT_CHECK | FLAG_OVERFLOW | FLAG_DIRECTION | FLAG_TRAP | FLAGS_OF_LAHF,
 };
 
-void frame_facts_take(FrameFacts *facts, const ucontext_t *kernel_frame) {
-    const greg_t *saved = kernel_frame->uc_mcontext.gregs;
-    const VectorArea *area = (const VectorArea *)kernel_frame->uc_mcontext.fpregs;
-    *facts = (FrameFacts){
+void arch_take_trap_facts(TrapFacts *facts, const ucontext_t *interrupted) {
+    const greg_t *saved = interrupted->uc_mcontext.gregs;
+    const VectorArea *area = (const VectorArea *)interrupted->uc_mcontext.fpregs;
+    *facts = (TrapFacts){
         .error_code = (uint64_t)saved[REG_ERR],
         .trap_number = (uint64_t)saved[REG_TRAPNO],
         .fault_address = (uint64_t)saved[REG_CR2],
@@ -57,50 +57,55 @@ void frame_facts_take(FrameFacts *facts, const ucontext_t *kernel_frame) {
     };
 }
 
-static uint64_t frame_components(const FrameFacts *facts) {
+void arch_invent_trap_facts(TrapFacts *facts, const siginfo_t *info) {
+    enum { INVALID_OPCODE = 6, PAGE_FAULT = 14 };
+    bool is_invalid = info->si_signo == SIGILL;
+    facts->trap_number = is_invalid ? INVALID_OPCODE : PAGE_FAULT;
+    facts->error_code = is_invalid ? 0 : PAGE_FAULT_WAS_USERS | PAGE_FAULT_WAS_FETCH;
+    if (!is_invalid && info->si_code == SEGV_ACCERR) facts->error_code |= PAGE_FAULT_WAS_PRESENT;
+    facts->fault_address = (GuestAddress)info->si_addr;
+}
+
+static uint64_t frame_components(const TrapFacts *facts) {
     return cpuid_is_pinned() ? pinned_state_components()
                              : facts->vector_features | context_vector_mask;
 }
 
 // Components that the recorder never disturbs, such as PKRU and AMX tiles, stay in the processor.
-static uint64_t live_components(const FrameFacts *facts) {
+static uint64_t live_components(const TrapFacts *facts) {
     return frame_components(facts) & ~context_vector_mask;
 }
 
-static void save_components(VectorArea *area, uint64_t mask) {
-    __asm__ volatile("xsave64 (%0)" : : "r"(area), "a"(mask), "d"(mask >> 32) : "memory");
-}
-
-static void load_components(const VectorArea *area, uint64_t mask) {
-    __asm__ volatile("xrstor64 (%0)" : : "r"(area), "a"(mask), "d"(mask >> 32) : "memory");
-}
-
-static size_t vector_bytes(const FrameFacts *facts) {
+static size_t vector_bytes(const TrapFacts *facts) {
     if (cpuid_is_pinned()) return pinned_state_bytes();
     return facts->vector_bytes ? facts->vector_bytes : context_vector_state_bytes();
 }
 
-static bool write_vectors(Context *context, const FrameFacts *facts, GuestAddress to,
+static bool write_vectors(Context *context, const TrapFacts *facts, GuestAddress to,
                           uint32_t size_bytes) {
     VectorArea *area = (VectorArea *)context->vector_state;
     save_components(area, live_components(facts));
     area->description = (struct _fpx_sw_bytes){
         .magic1 = FP_XSTATE_MAGIC1,
-        .extended_size = size_bytes + 4,
+        .extended_size = size_bytes + END_MARKER_BYTES,
         .xstate_bv = frame_components(facts),
         .xstate_size = size_bytes,
     };
-    area->present = (area->present | X87_AND_SSE) & area->description.xstate_bv;
+    area->present = (area->present | COMPONENTS_X87_SSE) & area->description.xstate_bv;
     return guest_write(to, area, size_bytes) &&
-           guest_write(to + size_bytes, &(uint32_t){FP_XSTATE_MAGIC2}, 4);
+           guest_write(to + size_bytes, &(uint32_t){FP_XSTATE_MAGIC2}, END_MARKER_BYTES);
 }
 
-bool frame_push(Context *context, const FrameFacts *facts, const FrameRequest *request) {
+bool arch_push_signal_frame(Context *context, const TrapFacts *facts, const FrameRequest *request) {
+    if (!request->has_restorer) return false;            // on x86-64 the kernel has none of its own
     uint32_t size_bytes = (uint32_t)vector_bytes(facts); // once: another thread may make it grow
-    GuestAddress vectors = round_down(request->top - size_bytes - 4, 64);
-    GuestAddress address = round_down(vectors - sizeof(Frame), 16) - 8;
+    GuestAddress vectors =
+        round_down(request->top - size_bytes - END_MARKER_BYTES, VECTOR_ALIGNMENT_BYTES);
+    // The handler starts as if it had been called, with the restorer as its return address.
+    GuestAddress address =
+        round_down(vectors - sizeof(SignalFrame), STACK_ALIGNMENT_BYTES) - ARCH_CALL_PUSH_BYTES;
     if (request->bottom && address <= request->bottom) return false;
-    Frame frame = {
+    SignalFrame frame = {
         .restorer = request->restorer,
         .context = {.flags = UC_XSTATE_AND_STRICT_SS,
                     .stack = request->state.alternate_stack,
@@ -113,7 +118,7 @@ bool frame_push(Context *context, const FrameFacts *facts, const FrameRequest *r
         saved[saved_register_index[reg]] = (greg_t)context->registers[reg];
     saved[REG_RIP] = (greg_t)context->pc;
     saved[REG_EFL] = (greg_t)context->flags;
-    saved[REG_CSGSFS] = 0x33 | 0x2bLL << 48; // the user code and stack segments
+    saved[REG_CSGSFS] = USER_CODE_SEGMENT | (greg_t)USER_STACK_SEGMENT << 48;
     saved[REG_ERR] = (greg_t)facts->error_code;
     saved[REG_TRAPNO] = (greg_t)facts->trap_number;
     saved[REG_OLDMASK] = (greg_t)request->state.mask;
@@ -124,28 +129,28 @@ bool frame_push(Context *context, const FrameFacts *facts, const FrameRequest *r
 
     context->registers[RAX] = 0;
     context->registers[RDI] = (uint64_t)request->info->si_signo;
-    context->registers[RSI] = address + offsetof(Frame, info);
-    context->registers[RDX] = address + offsetof(Frame, context);
+    context->registers[RSI] = address + offsetof(SignalFrame, info);
+    context->registers[RDX] = address + offsetof(SignalFrame, context);
     context->registers[RSP] = address;
     context->pc = request->handler;
     context->flags &= ~(uint64_t)FLAGS_CLEARED_FOR_HANDLER;
     context_reset_vectors(context);
     load_components((VectorArea *)context->vector_state, live_components(facts));
-    protection_keys_restore(DEFAULT_PKRU);
+    arch_restore_protection_keys(DEFAULT_PKRU);
     return true;
 }
 
-static bool read_vectors(Context *context, const FrameFacts *facts, GuestAddress from) {
+static bool read_vectors(Context *context, const TrapFacts *facts, GuestAddress from) {
     VectorArea *area = (VectorArea *)context->vector_state;
     uint32_t mxcsr_mask = area->mxcsr_mask; // as this thread's last xsave wrote it
     context_reset_vectors(context);
     if (!from) return true;
     bool valid = guest_read(area, from, LEGACY_AREA_BYTES);
-    area->present = X87_AND_SSE;
+    area->present = COMPONENTS_X87_SSE;
     if (valid && area->description.magic1 == FP_XSTATE_MAGIC1)
         valid = guest_read(area, from,
                            min_u64(area->description.xstate_size, context_vector_state_bytes()));
-    // What xrstor would fault on.
+    // xrstor would fault on a reserved bit in MXCSR or in the header.
     valid = valid && !(area->mxcsr & ~mxcsr_mask);
     area->mxcsr_mask = mxcsr_mask;
     area->present &= frame_components(facts);
@@ -157,8 +162,9 @@ static bool read_vectors(Context *context, const FrameFacts *facts, GuestAddress
     return valid;
 }
 
-bool frame_pop(Context *context, const FrameFacts *facts, FrameSignalState *state) {
-    KernelContext frame;
+bool arch_pop_signal_frame(Context *context, const TrapFacts *facts, FrameSignalState *state) {
+    KernelContext
+        frame; // it is on top of the stack, since the handler's return has popped the restorer
     if (!guest_read(&frame, context->registers[RSP], sizeof frame)) return false;
     const greg_t *saved = frame.machine.gregs;
     for (unsigned reg = 0; reg < REGISTER_COUNT; reg++)

@@ -1,12 +1,10 @@
 // The ways into and out of translated code, and other steps that C cannot express.
-// context.h states each contract.
-#include "recorder/arch/x86_64/context.h"
+// recorder/arch.h and switch.h state each contract.
+#include "recorder/arch/x86_64/switch.h"
 
 #include <sys/syscall.h>
 
 #define REGISTER(number) %gs:CONTEXT_REGISTERS + 8 * number
-#define DIRECTION_FLAG 0x400
-#define OVERFLOW_FLAG 0x800
 #define LABEL(name) .globl name; .hidden name; name:
 
 // Applies `op` to each of the program's registers that translated code keeps in place.
@@ -32,11 +30,17 @@
 .macro save_register name, number
     mov %\name, REGISTER(\number)
 .endm
+// Applies xsave64 or xrstor64 to the Context's vector state. It overwrites rax, rcx and rdx.
 .macro vector_state op
     mov %gs:CONTEXT_VECTOR_STATE, %rcx
     mov context_vector_mask(%rip), %eax
     xor %edx, %edx
     \op (%rcx)
+.endm
+// C needs the direction and alignment-check flags clear, and the program may have set them.
+.macro clear_flags
+    pushq $FLAG_ALWAYS_SET
+    popfq
 .endm
 // From the array at r11.
 .macro load_syscall_arguments
@@ -50,33 +54,33 @@
 
     .text
 
-LABEL(cache_enter)
+LABEL(arch_run_translated)
     .irp name, rbx, rbp, r12, r13, r14, r15
     push %\name
     .endr
     mov %rsp, %gs:CONTEXT_RECORDER_SP
     mov %rdi, %gs:CONTEXT_ENTRY
-LABEL(cache_enter_check)
+LABEL(switch_enter_check)
     cmpq $0, %gs:CONTEXT_SIGNAL_WAITING
-    jne cache_enter_abort
+    jne switch_enter_abort
     vector_state xrstor64
     pushq %gs:CONTEXT_FLAGS
     popfq
     each_register load_register
     mov %gs:CONTEXT_CURSOR, %r11
     jmp *%gs:CONTEXT_ENTRY
-LABEL(cache_enter_end)
+LABEL(switch_enter_end)
 
-LABEL(cache_enter_abort)
+LABEL(switch_enter_abort)
     movq $0, %gs:CONTEXT_EXIT
     mov %gs:CONTEXT_RECORDER_SP, %rsp
     jmp 1f
 
-LABEL(cache_lookup_missed)
+LABEL(switch_lookup_missed)
     mov %r10, %gs:CONTEXT_PC
     mov %gs:CONTEXT_SPILL, %rcx
-    lea exit_lookup(%rip), %r10
-LABEL(cache_leave)
+    lea link_lookup_exit(%rip), %r10
+LABEL(switch_leave_cache)
     mov %r10, %gs:CONTEXT_EXIT
     mov %r11, %gs:CONTEXT_CURSOR
     each_register save_register
@@ -85,21 +89,23 @@ LABEL(cache_leave)
     popq %gs:CONTEXT_FLAGS
 save_vectors:
     vector_state xsave64
-1:  pushq $2                            // C needs the direction and alignment-check flags clear
-    popfq
+1:  clear_flags
+    mov %gs:CONTEXT_EXIT, %rax
     .irp name, r15, r14, r13, r12, rbp, rbx
     pop %\name
     .endr
     ret
 
-LABEL(hook_call)
+// This is the cheap way out and back: it leaves the vector registers alone, and restores only the
+// flags that C can change.
+LABEL(switch_call_hook)
     mov %r11, %gs:CONTEXT_CURSOR
     each_register save_register
     mov %gs:CONTEXT_RECORDER_SP, %rsp
     pushfq                              // also aligns the stack
     mov (%rsp), %rax
     mov %rax, %gs:CONTEXT_FLAGS
-    test $(DIRECTION_FLAG), %eax
+    test $(FLAG_DIRECTION), %eax
     jz 1f
     cld
 1:  mov HOOK_SITE_PC(%r10), %rax
@@ -109,29 +115,29 @@ LABEL(hook_call)
     mov %gs:CONTEXT_SELF, %rdi
     mov HOOK_SITE_DATA(%r10), %rsi
     call *HOOK_SITE_HANDLER(%r10)
-LABEL(hook_check)
+LABEL(switch_hook_check)
     cmpq $0, %gs:CONTEXT_SIGNAL_WAITING
-    jne hook_abort
+    jne switch_hook_abort
     mov (%rsp), %eax                    // popfq would take longer than all the rest
-    test $(DIRECTION_FLAG), %eax
+    test $(FLAG_DIRECTION), %eax
     jz 1f
     std
 1:  xchg %al, %ah
-    and $(OVERFLOW_FLAG >> 8), %al
+    and $(FLAG_OVERFLOW >> 8), %al
     add $0x78, %al                      // overflows if that bit was set
     sahf
     each_register load_register
     mov %gs:CONTEXT_PC, %r10
     mov %gs:CONTEXT_CURSOR, %r11
     jmp *%gs:CONTEXT_ENTRY
-LABEL(hook_end)
+LABEL(switch_hook_end)
 
-LABEL(hook_abort)
+LABEL(switch_hook_abort)
     movq $0, %gs:CONTEXT_EXIT
     mov %gs:CONTEXT_RECORDER_SP, %rsp
     jmp save_vectors
 
-LABEL(hook_keeping_vectors)
+LABEL(arch_hook_keeping_vectors)
     push %rsi                           // aligns the stack
     vector_state xsave64
     mov %rsi, %rax
@@ -141,7 +147,8 @@ LABEL(hook_keeping_vectors)
     pop %rsi
     ret
 
-LABEL(guest_try)
+// It saves the registers that a function must keep, which a fault would lose. rax aligns the stack.
+LABEL(arch_try)
     .irp name, rbx, rbp, r12, r13, r14, r15, rax
     push %\name
     .endr
@@ -153,7 +160,7 @@ LABEL(guest_try)
     mov $1, %eax
     ret
 
-LABEL(guest_try_failed)
+LABEL(switch_try_failed)
     mov %gs:CONTEXT_TRY_SP, %rsp
     movq $0, %gs:CONTEXT_TRY_SP
     .irp name, rax, r15, r14, r13, r12, rbp, rbx
@@ -162,7 +169,7 @@ LABEL(guest_try_failed)
     xor %eax, %eax
     ret
 
-LABEL(own_syscall)
+LABEL(arch_own_syscall)
     mov %rdi, %rax
     mov %rsi, %rdi
     mov %rdx, %rsi
@@ -171,33 +178,32 @@ LABEL(own_syscall)
     mov %r9, %r8
     mov 8(%rsp), %r9
     syscall
-LABEL(own_syscall_return)
+LABEL(arch_own_syscall_return)
     ret
 
-LABEL(interruptible_syscall)
+LABEL(arch_interruptible_syscall)
     mov %rdi, %rax
     mov %rsi, %r11
     load_syscall_arguments
-    xor %ecx, %ecx                      // syscall sets rcx, which tells a restart from a first try
-LABEL(syscall_check)
+    xor %ecx, %ecx                      // see arch_turn_back()
+LABEL(switch_syscall_check)
     cmpq $0, %gs:CONTEXT_SIGNAL_WAITING
     jne 1f
-LABEL(syscall_instruction)
     syscall
-LABEL(syscall_return)
+LABEL(arch_interruptible_syscall_return)
     ret
-1:  mov $SYSCALL_NOT_STARTED, %rax
+1:  mov $RESULT_NOT_STARTED, %rax
     ret
 
-LABEL(faulting_copy)
+LABEL(arch_copy_until_fault)
     mov %rdx, %rcx
-LABEL(faulting_copy_instruction)
+LABEL(switch_copy_instruction)
     rep movsb
-LABEL(faulting_copy_return)
+LABEL(switch_copy_failed)
     mov %rcx, %rax
     ret
 
-LABEL(clone_and_start)
+LABEL(arch_clone)
     push %rbx
     push %rbp
     mov %rdx, %rbx
@@ -215,30 +221,29 @@ LABEL(clone_and_start)
     call *%rbx
     ud2
 
-LABEL(call_on_stack)
+LABEL(arch_call_on_stack)
     mov %rdx, %rsp
     xchg %rdi, %rsi
     call *%rsi
     ud2
 
-LABEL(unmap_and_exit)
+LABEL(arch_unmap_and_exit)
     mov $SYS_munmap, %eax
     syscall
-LABEL(unmap_and_exit_return)
+LABEL(arch_unmap_and_exit_return)
     mov %rdx, %rdi
     mov $SYS_exit, %eax
     syscall
     ud2
 
-LABEL(signal_entry)
-    pushq $2
-    popfq
-    jmp signals_catch
+LABEL(arch_signal_entry)
+    clear_flags
+    jmp signal_handler_catch
 
-LABEL(signal_restorer)
+LABEL(arch_signal_restorer)
     mov $SYS_rt_sigreturn, %eax
     syscall
-LABEL(signal_restorer_return)
+LABEL(arch_signal_restorer_return)
     ud2
 
     .section .note.GNU-stack, "", @progbits

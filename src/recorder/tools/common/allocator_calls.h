@@ -10,7 +10,7 @@
 
 typedef struct {
     const AllocatorFunction *function; // NULL if no call is awaited
-    GuestAddress slot, returns_to;     // where the return address is, and what it is
+    GuestAddress entry_sp, returns_to; // as they were at the function's entry
     uint64_t first_argument, size_bytes;
 } AllocatorCall;
 

@@ -1,5 +1,6 @@
 #include "recorder/tools/common/eh_frame.h"
 
+#include "recorder/core/address_map.h"
 #include "recorder/core/recorder.h"
 #include "recorder/linux/sys.h"
 #include "recorder/tools/common/sort.h"

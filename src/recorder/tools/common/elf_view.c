@@ -1,5 +1,6 @@
 #include "recorder/tools/common/elf_view.h"
 
+#include "recorder/core/address_map.h"
 #include "recorder/core/recorder.h"
 #include "recorder/linux/sys.h"
 
@@ -45,9 +46,9 @@ bool elf_view_locate(const ElfView *view, uint64_t file_offset, AddressRange *ra
     for (unsigned i = 0; segments && i < header->e_phnum; i++) {
         const Elf64_Phdr *segment = &segments[i];
         if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X) ||
-            round_down(segment->p_offset, PAGE_BYTES) != file_offset)
+            round_down(segment->p_offset, arch_page_bytes()) != file_offset)
             continue;
-        *bias = range->start - round_down(segment->p_vaddr, PAGE_BYTES);
+        *bias = range->start - round_down(segment->p_vaddr, arch_page_bytes());
         range->end = min_u64(range->end, *bias + segment->p_vaddr + segment->p_filesz);
         return range->start < range->end;
     }

@@ -2,7 +2,7 @@
 // recorder's own. Nothing in the file is trusted. Addresses are the file's: add the bias.
 #pragma once
 
-#include "recorder/arch/x86_64/context.h"
+#include "recorder/core/guest_memory.h"
 #include "trace/record.h"
 
 typedef struct {

@@ -18,7 +18,7 @@ static void *map(GuestAddress address, size_t size_bytes, unsigned mapping_flags
                       strerrordesc_np((int)-memory));
     SYS(SYS_madvise, memory, size_bytes, MADV_DONTDUMP); // a core dump would visit every page
     address_map_set((Mapping){.start = (uint64_t)memory,
-                              .end = (uint64_t)memory + round_up(size_bytes, PAGE_BYTES),
+                              .end = (uint64_t)memory + round_up(size_bytes, arch_page_bytes()),
                               .flags = mapping_flags});
     return (void *)memory;
 }
@@ -33,7 +33,7 @@ void reserve_at(GuestAddress address, size_t size_bytes, unsigned mapping_flags)
 
 void reserve_clear(void *memory, size_t size_bytes) {
     uint64_t start = (uint64_t)memory, end = start + size_bytes;
-    uint64_t first = round_up(start, PAGE_BYTES), last = round_down(end, PAGE_BYTES);
+    uint64_t first = round_up(start, arch_page_bytes()), last = round_down(end, arch_page_bytes());
     if (first >= last || recorder.filtered ||
         SYS(SYS_madvise, first, last - first, MADV_DONTNEED) != 0)
         first = last = end;

@@ -2,7 +2,7 @@
 // room for its limit at the start, and is touched as it grows.
 #pragma once
 
-#include "recorder/arch/x86_64/context.h"
+#include "recorder/core/guest_memory.h"
 
 // Both need the recorder's lock, and end the run if there is no room.
 void *reserve(size_t size_bytes);

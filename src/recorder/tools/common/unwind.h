@@ -3,7 +3,7 @@
 // needed.
 #pragma once
 
-#include "recorder/arch/x86_64/context.h"
+#include "recorder/arch.h"
 
 enum { BACKTRACE_MAX_FRAMES = 500 };
 
@@ -21,7 +21,7 @@ void unwind(const Context *context, GuestAddress address, unsigned max_frames, B
 
 // Tells a frame from those that were in its place before and after.
 typedef struct {
-    GuestAddress slot, returns_to; // where its return address is, and what that is
+    GuestAddress entry_sp, returns_to; // as they were at its function's entry
 } FrameIdentity;
 
 // Finds the frame of the calling thread that holds the data. `address` is as for unwind().

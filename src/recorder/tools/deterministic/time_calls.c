@@ -27,10 +27,12 @@ static long pin_reading(const Syscall *call, long result) {
     case SYS_gettimeofday:
         write_time(a[0], pinned_read_clock(thread, CLOCK_REALTIME), TIMEVAL);
         return result;
+#if ARCH_HAS_LEGACY_SYSCALLS
     case SYS_time:
         result = (long)(pinned_read_clock(thread, CLOCK_REALTIME) / NS_PER_S);
         if (a[0]) guest_write(a[0], &result, sizeof result);
         return result;
+#endif
     case SYS_times:
         result = (long)(pinned_uptime_ns(thread) / NS_PER_TICK);
         if (a[0])
@@ -95,9 +97,11 @@ long pinned_clock_syscall(Syscall *call) {
     pinned_count_work(call->thread);
     if (number == SYS_setitimer || number == SYS_timer_settime || number == SYS_timerfd_settime)
         return pin_timer(call);
+#if ARCH_HAS_LEGACY_SYSCALLS
     if (number == SYS_alarm)
         pinned_set_timer(call->thread, SYS_setitimer, ITIMER_REAL,
                          (uint64_t)(unsigned)id * NS_PER_S, 0, real_clock_ns(CLOCK_MONOTONIC));
+#endif
     if (pinned_has_timers() && (number == SYS_timer_delete || number == SYS_close))
         pinned_set_timer(call->thread,
                          number == SYS_close ? SYS_timerfd_settime : SYS_timer_settime, id, 0, 0,

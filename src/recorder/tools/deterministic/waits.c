@@ -46,15 +46,17 @@ static Wait describe_wait(const Syscall *call) {
         return (Wait){0, TIMESPEC, RELATIVE, 0};
     case SYS_clock_nanosleep:
         return (Wait){2, TIMESPEC, a[1] & TIMER_ABSTIME ? (int)a[0] : RELATIVE, 0};
-    case SYS_poll:
-        return (Wait){2, MILLISECONDS, RELATIVE, 0};
     case SYS_ppoll:
         return (Wait){2, TIMESPEC, RELATIVE, 0};
-    case SYS_select:
-        return (Wait){4, TIMEVAL, RELATIVE, 0};
     case SYS_pselect6:
         return (Wait){4, TIMESPEC, RELATIVE, 0};
+#if ARCH_HAS_LEGACY_SYSCALLS
+    case SYS_poll:
+        return (Wait){2, MILLISECONDS, RELATIVE, 0};
+    case SYS_select:
+        return (Wait){4, TIMEVAL, RELATIVE, 0};
     case SYS_epoll_wait:
+#endif
     case SYS_epoll_pwait:
         return (Wait){3, MILLISECONDS, RELATIVE, 0};
     case SYS_epoll_pwait2:

@@ -18,9 +18,9 @@ static bool any_exact;
 static unsigned wanted_widenings, widenings;
 
 void accesses_init(void) {
-    GuestAddress start = PROBE_LIMIT - PAGE_BYTES;
+    GuestAddress start = PROBE_LIMIT - MAX_PAGE_BYTES;
     reserve_at(start, SHADOW_BASE - start + SHADOW_BYTES, MAPPING_RECORDER);
-    SYS(SYS_mprotect, PROBE_LIMIT, PAGE_BYTES, PROT_NONE);
+    SYS(SYS_mprotect, PROBE_LIMIT, MAX_PAGE_BYTES, PROT_NONE);
     exact = reserve((1 << EXACT_BITS) / 8);
 }
 

@@ -6,7 +6,7 @@
 #include "recorder/tools/heap/shadow.h"
 
 // A probe reads up to a page below this address if all is well, and else from the page above it.
-enum { PROBE_LIMIT = SHADOW_BASE - 4096 };
+enum { PROBE_LIMIT = SHADOW_BASE - MAX_PAGE_BYTES };
 
 typedef enum {
     CHECK_NOTHING,

@@ -174,7 +174,7 @@ bool allocators_claim_block(const Thread *thread, GuestAddress block) {
     if (!found_foreign) return false;
     AllocatorKind kind = kind_at_entry(thread);
     FrameIdentity frame;
-    if ((kind != ALLOCATOR_ABSENT && !is_foreign(kind)) || block < PAGE_BYTES ||
+    if ((kind != ALLOCATOR_ABSENT && !is_foreign(kind)) || block < arch_page_bytes() ||
         (coverage == COVERAGE_WHOLE && modules_hold_data(block)) ||
         unwind_find_frame(&thread->context, thread->context.pc, block, &frame))
         return false;

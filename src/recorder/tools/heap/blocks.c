@@ -63,7 +63,7 @@ static void init_class(SizeClass *class, uint64_t slot_bytes, uint8_t **tables) 
     *class = (SizeClass){slot_bytes, UINT64_MAX / (slot_bytes >> shift) + 1, shift, .used = 1};
     class->blocks = (Block *)*tables;
     class->free_slots = (uint32_t *)(class->blocks + slot_count);
-    *tables += round_up(slot_count * (sizeof(Block) + sizeof(uint32_t)), PAGE_BYTES);
+    *tables += round_up(slot_count * (sizeof(Block) + sizeof(uint32_t)), arch_page_bytes());
 }
 
 void blocks_init(void) {
@@ -101,11 +101,11 @@ static unsigned class_for(uint64_t size_bytes, uint64_t alignment) {
 static void ask_for_huge_pages(unsigned number) {
     const SizeClass *class = &size_classes[number];
     if (class->slot_bytes >= LARGE_BYTES || recorder.filtered) return;
-    SYS(SYS_madvise, slot_at(number, 0).start + HUGE_PAGE_BYTES, CLASS_AREA_BYTES - HUGE_PAGE_BYTES,
-        MADV_HUGEPAGE);
-    SYS(SYS_madvise, (uint8_t *)class->blocks + HUGE_PAGE_BYTES,
-        round_down(CLASS_AREA_BYTES / class->slot_bytes * sizeof(Block), PAGE_BYTES) -
-            HUGE_PAGE_BYTES,
+    SYS(SYS_madvise, slot_at(number, 0).start + arch_huge_page_bytes(),
+        CLASS_AREA_BYTES - arch_huge_page_bytes(), MADV_HUGEPAGE);
+    SYS(SYS_madvise, (uint8_t *)class->blocks + arch_huge_page_bytes(),
+        round_down(CLASS_AREA_BYTES / class->slot_bytes * sizeof(Block), arch_page_bytes()) -
+            arch_huge_page_bytes(),
         MADV_HUGEPAGE);
 }
 
@@ -134,7 +134,7 @@ static uint32_t take_new_slot(unsigned number) {
     if (end_bytes + class->slot_bytes > CLASS_AREA_BYTES || class->used > INT32_MAX ||
         (heap_checks_accesses() && !forbid_new_slot(slot_at(number, class->used))))
         return 0;
-    if (end_bytes - HUGE_PAGE_BYTES < class->slot_bytes) ask_for_huge_pages(number);
+    if (end_bytes - arch_huge_page_bytes() < class->slot_bytes) ask_for_huge_pages(number);
     return class->used++;
 }
 

@@ -5,7 +5,7 @@
 // Changes need the heap's lock. Reading needs none, and uses no vector register.
 #pragma once
 
-#include "recorder/arch/x86_64/context.h"
+#include "recorder/core/guest_memory.h"
 #include "recorder/linux/sys.h"
 #include "trace/record.h"
 

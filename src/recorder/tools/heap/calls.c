@@ -39,12 +39,12 @@ static uint64_t size_asked(const Call *call) {
                                argument(call, function->count, 1), &size_bytes) ||
         size_bytes > INT64_MAX)
         return UINT64_MAX;
-    return function->whole_pages ? round_up(size_bytes, PAGE_BYTES) : size_bytes;
+    return function->whole_pages ? round_up(size_bytes, arch_page_bytes()) : size_bytes;
 }
 
 // One that is no power of two is rounded up, as glibc does.
 static uint64_t alignment_asked(const Call *call) {
-    if (call->function->page_aligned) return PAGE_BYTES;
+    if (call->function->page_aligned) return arch_page_bytes();
     uint64_t alignment = argument(call, call->function->alignment, 0);
     if (call->function->alignment_in_flags) alignment = UINT64_C(1) << alignment % 64;
     if (alignment <= MIN_ALIGNMENT) return MIN_ALIGNMENT;

@@ -1,7 +1,6 @@
 #include "recorder/tools/heap/ending.h"
 
 #include "recorder/core/hooks.h"
-#include "recorder/linux/clone.h"
 #include "recorder/linux/sys.h"
 #include "recorder/tools/heap/allocators.h"
 #include "recorder/tools/heap/faults.h"
@@ -29,20 +28,19 @@ static _Atomic bool exit_was_called;
 static struct {
     Thread *thread; // that is ending the process, or NULL
     bool is_cleaning, others_have_stopped;
-    unsigned naps;                              // of its clean-ups
-    long exit_call;                             // SYS_exit or SYS_exit_group
-    uint64_t status, registers[REGISTER_COUNT]; // at its system call
+    unsigned naps;                                   // of its clean-ups
+    long exit_call;                                  // SYS_exit or SYS_exit_group
+    uint64_t status, registers[ARCH_REGISTER_COUNT]; // at its system call
+    GuestAddress sp;
 } ending;
 
 // The frames of exit() have gaps, in which the pointers of functions that have returned would show.
 static void enter_exit(Thread *thread, const void *unused) {
     static const uint8_t zeros[512];
     (void)unused;
-    uint64_t *registers = thread->context.registers;
     exit_was_called = true;
-    guest_write(registers[RSP] - sizeof zeros, zeros, sizeof zeros);
-    for (unsigned number = 2; number <= 6; number++) *hook_argument(thread, number) = 0;
-    registers[RAX] = registers[R10] = registers[R11] = 0;
+    guest_write(arch_sp(&thread->context) - sizeof zeros, zeros, sizeof zeros);
+    arch_clear_dead_registers(&thread->context);
 }
 
 void ending_hook(const Module *module) {
@@ -122,10 +120,9 @@ static void run_next_cleanup(Thread *thread) {
     bool is_safe = ending.others_have_stopped &&
                    (allocators_coverage() == COVERAGE_WHOLE || !has_company(thread));
     for (size_t i = 0; is_safe && i < CLEANUP_COUNT; i++) {
-        GuestAddress sp = round_down(ending.registers[RSP] - RED_ZONE_BYTES, 16) - 8;
-        if (!cleanups[i] || !guest_write(sp, &(GuestAddress){CLEANUP_DONE}, 8)) continue;
-        context->registers[RSP] = sp;
-        context->pc = cleanups[i];
+        GuestAddress free_top = ending.sp - ARCH_RED_ZONE_BYTES;
+        if (!cleanups[i] || !arch_call_function(context, cleanups[i], free_top, CLEANUP_DONE))
+            continue;
         cleanups[i] = 0;
         return;
     }
@@ -145,6 +142,7 @@ static void exit_process(Syscall *call) {
     ending.status = call->arguments[0];
     ending.is_cleaning = true;
     memcpy(ending.registers, thread->context.registers, sizeof ending.registers);
+    ending.sp = arch_sp(&thread->context);
     // None of the program's handlers may run now, not even for a fault.
     if (!recorder.filtered) signals_set_mask(thread, ~(SignalSet)0);
     // After _exit, the program need not have kept its streams' buffers.
@@ -188,7 +186,7 @@ bool ending_takes_syscall(Syscall *call, long *result) {
         exit_process(call);
         is_taken = true;
     } else if (exits) {
-        mappings_set_stack_end(thread, thread->context.registers[RSP]);
+        mappings_set_stack_end(thread, arch_sp(&thread->context));
         heap_thread(thread)->has_exited = true;
     }
     recorder_unlock();

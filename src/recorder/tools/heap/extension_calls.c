@@ -26,7 +26,7 @@ typedef enum { BY_PROGRAM, BY_ALLOCATOR, BY_EITHER } Caller;
 static Caller caller_of(const Thread *thread) {
     const Module *module = modules_find(thread->context.pc);
     GuestAddress returns_to = 0;
-    guest_read(&returns_to, hook_stack_pointer(thread), sizeof returns_to);
+    arch_return_address(&thread->context, &returns_to);
     if (!module || modules_find(returns_to) != module) return BY_PROGRAM;
     return elf_view_is_program(&module->view) ? BY_EITHER : BY_ALLOCATOR;
 }
@@ -52,7 +52,7 @@ void extension_duplicates(Thread *thread, const void *data) {
                                .limit = function->size ? *hook_argument(thread, function->size)
                                                        : USER_ADDRESS_LIMIT};
     if (!measurement.text || allocators_leave_new_blocks(thread) ||
-        !guest_try(measure_text, &measurement))
+        !arch_try(measure_text, &measurement))
         return;
     GuestAddress copy = calls_allocate(thread, function, measurement.length + 1);
     if (!copy) return;
@@ -83,7 +83,7 @@ void extension_frees_and_measures(Thread *thread, const void *function) {
 
 static void finish_move(Thread *thread) {
     const AllocatorCall *call = &heap_thread(thread)->allocator_call;
-    GuestAddress old = heap_thread(thread)->resized.start, block = hook_result(thread);
+    GuestAddress old = heap_thread(thread)->resized.start, block = arch_result(&thread->context);
     if (block) guest_write(block, (const void *)old, min_u64(size_of(old), call->size_bytes));
     if (block || call->function->frees_on_failure) calls_free(thread, call->function, old);
 }
@@ -165,7 +165,8 @@ void jemalloc_mallctl(Thread *thread, const void *function) {
 }
 
 static void note_default_heap(Thread *thread) {
-    if (!heap_thread(thread)->default_heap) heap_thread(thread)->default_heap = hook_result(thread);
+    if (!heap_thread(thread)->default_heap)
+        heap_thread(thread)->default_heap = arch_result(&thread->context);
 }
 
 // Each of these returns the default heap as it was before the call.

@@ -122,12 +122,12 @@ void faults_crash(Thread *thread, const siginfo_t *info) {
         report_fatal_access(thread, death.address);
     // After a call through a bad pointer, only the return address tells where the thread was.
     Context *context = &thread->context;
-    GuestAddress address = context->pc, sp = context->registers[RSP], back;
-    if (has_address && death.address == address && guest_read(&back, sp, sizeof back)) {
+    GuestAddress address = context->pc, sp = arch_sp(context), back;
+    if (has_address && death.address == address && arch_return_address(context, &back)) {
         address = min_u64(back - 1, USER_ADDRESS_LIMIT - 1);
-        context->registers[RSP] += sizeof back;
+        arch_set_sp(context, sp + ARCH_CALL_PUSH_BYTES);
     }
     StackId stack = stack_at(thread, address, NULL);
-    context->registers[RSP] = sp;
+    arch_set_sp(context, sp);
     messages_send(thread, (HeapMessage){HEAP_SAYS_DEATH, .death = death}, &stack, 1);
 }

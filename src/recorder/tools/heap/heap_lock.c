@@ -17,7 +17,7 @@ void heap_lock_wait(void) {
             SYS(SYS_nanosleep, &(struct timespec){.tv_nsec = SLEEP_NS}, NULL);
             continue;
         }
-        for (unsigned i = 0; i < pauses; i++) __builtin_ia32_pause();
+        for (unsigned i = 0; i < pauses; i++) arch_pause();
         if (pauses <= MOST_PAUSES) pauses *= 4;
     } while (atomic_exchange_explicit(&heap_is_locked, true, memory_order_acquire));
 }

@@ -2,6 +2,6 @@
 // that Memcheck's manual describes, and one of glibc's. The caller holds the recorder's lock.
 #pragma once
 
-#include "recorder/arch/x86_64/context.h"
+#include "recorder/core/guest_memory.h"
 
 bool interior_pointer_is_usual(GuestAddress start, uint64_t size_bytes, GuestAddress pointer);

@@ -128,9 +128,9 @@ void mappings_remove(AddressRange range) {
 }
 
 void mappings_set_stack_end(const Thread *thread, GuestAddress lowest) {
-    GuestAddress sp = thread->context.registers[RSP];
+    GuestAddress sp = arch_sp(&thread->context);
     bool is_nested = on_alternate_stack(&thread->signals, sp);
-    TrackedMapping *own = find(thread->context.fs_base);
+    TrackedMapping *own = find(arch_thread_pointer(&thread->context));
     if (own && own->is_stack) own->dead_end = own == find(sp) && !is_nested ? lowest : 0;
     if (is_nested) return;
     GuestAddress start = sp; // the program may have changed the protection of parts
@@ -141,10 +141,9 @@ void mappings_set_stack_end(const Thread *thread, GuestAddress lowest) {
 }
 
 void mappings_clear_stack_end(const Thread *thread) {
-    TrackedMapping *own = find(thread->context.fs_base);
+    TrackedMapping *own = find(arch_thread_pointer(&thread->context));
     if (own) own->dead_end = 0;
-    if (address_map_flags(thread->context.registers[RSP], thread->context.registers[RSP] + 1) &
-        MAPPING_STACK)
+    if (address_map_flags(arch_sp(&thread->context), arch_sp(&thread->context) + 1) & MAPPING_STACK)
         first_stack_dead = (AddressRange){0};
 }
 

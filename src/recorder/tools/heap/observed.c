@@ -153,7 +153,8 @@ void observed_call(Thread *thread, const void *data) {
     bool has_own_block = old && !in_heap(old);
     if (!gives && function->action != ALLOCATOR_RESIZES && !has_own_block) return;
     // A call that an exception has left looks like one in progress, when it is made again.
-    bool is_again = gives && call->function == function && call->slot == hook_stack_pointer(thread);
+    bool is_again =
+        gives && call->function == function && call->entry_sp == arch_sp(&thread->context);
     bool is_nested = !is_again && heap_call_is_nested(thread);
     if (!is_nested) {
         if (!heap_await_result(thread, function)) return;
@@ -177,7 +178,7 @@ void observed_call(Thread *thread, const void *data) {
 static void on_other_export(Thread *thread, const void *unused) {
     (void)unused;
     GuestAddress returns_to = 0;
-    guest_read(&returns_to, hook_stack_pointer(thread), sizeof returns_to);
+    arch_return_address(&thread->context, &returns_to);
     if (!is_distrusted && !heap_call_is_nested(thread) &&
         modules_find(returns_to) != modules_find(thread->context.pc))
         observed_distrust();
@@ -202,7 +203,7 @@ void observed_watch_exports(const Module *module) {
         if (ELF64_ST_TYPE(symbol->st_info) == STT_TLS)
             observed_distrust();
         else if (modules_find(entry) == module)
-            hooks_add(entry, (Hook){hook_keeping_vectors, &hook});
+            hooks_add(entry, (Hook){arch_hook_keeping_vectors, &hook});
     }
     module_facts(module)->is_vetted = true;
 }

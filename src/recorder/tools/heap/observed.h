@@ -27,6 +27,6 @@ bool observed_is_trusted(void);
 // thread's, or 0 for a quick answer that may miss the allocator's own threads and destructors.
 bool observed_allocator_is_running(const Thread *thread, StackId stack);
 
-// In x86_64/heap_allocator_scan.c: whether only the module's standard functions, and those that
-// they call, use the variables of its allocator. It reads all of the module's code.
+// In the architecture's allocator_scan.c: whether only the module's standard functions, and those
+// that they call, use the variables of its allocator. It reads all of the module's code.
 bool allocator_is_self_contained(const Module *module);

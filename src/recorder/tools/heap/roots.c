@@ -19,10 +19,10 @@ static void run_visit(void *argument) {
 }
 
 static void visit_despite_faults(AddressRange range, RangeVisitor *visit) {
-    if (range.start >= range.end || guest_try(run_visit, &(Visit){range, visit})) return;
+    if (range.start >= range.end || arch_try(run_visit, &(Visit){range, visit})) return;
     for (GuestAddress at = range.start, end; at < range.end; at = end) {
-        end = min_u64(round_down(at, PAGE_BYTES) + PAGE_BYTES, range.end);
-        guest_try(run_visit, &(Visit){{at, end}, visit});
+        end = min_u64(round_down(at, arch_page_bytes()) + arch_page_bytes(), range.end);
+        arch_try(run_visit, &(Visit){{at, end}, visit});
     }
 }
 
@@ -32,11 +32,14 @@ static GuestAddress visit_used_pages(long pagemap, AddressRange range, RangeVisi
     static uint64_t pages[8192];
     GuestAddress at = range.start;
     while (at < range.end) {
-        size_t count = min_u64(COUNT_OF(pages), (range.end - 1) / PAGE_BYTES - at / PAGE_BYTES + 1);
-        if (SYS(SYS_pread64, pagemap, pages, 8 * count, at / PAGE_BYTES * 8) != (long)(8 * count))
+        size_t count = min_u64(COUNT_OF(pages),
+                               (range.end - 1) / arch_page_bytes() - at / arch_page_bytes() + 1);
+        if (SYS(SYS_pread64, pagemap, pages, 8 * count, at / arch_page_bytes() * 8) !=
+            (long)(8 * count))
             break;
         for (size_t i = 0; i < count; i++) {
-            GuestAddress end = min_u64(round_down(at, PAGE_BYTES) + PAGE_BYTES, range.end);
+            GuestAddress end =
+                min_u64(round_down(at, arch_page_bytes()) + arch_page_bytes(), range.end);
             if (pages[i] >> PRESENT_OR_SWAPPED_SHIFT)
                 visit_despite_faults((AddressRange){at, end}, visit);
             at = end;
@@ -48,7 +51,7 @@ static GuestAddress visit_used_pages(long pagemap, AddressRange range, RangeVisi
 void roots_visit_readable(AddressRange range, RangeVisitor *visit) {
     enum { SPARSE_BYTES = 256 << 10 };
     if (range.start + SPARSE_BYTES <= range.end && !recorder.filtered) {
-        long pagemap = SYS(SYS_open, "/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC);
+        long pagemap = SYS(SYS_openat, AT_FDCWD, "/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC);
         if (pagemap >= 0) {
             range.start = visit_used_pages(pagemap, range, visit);
             SYS(SYS_close, pagemap);
@@ -62,12 +65,10 @@ void roots_visit_readable(AddressRange range, RangeVisitor *visit) {
 static void visit_thread(Thread *thread, bool exits, bool in_syscall, RangeVisitor *visit) {
     const Context *context = &thread->context;
     GuestAddress registers = (GuestAddress)context->registers;
-    GuestAddress bases = (GuestAddress)&context->fs_base;
-    GuestAddress vectors = (GuestAddress)context->vector_state;
     if (!exits) visit((AddressRange){registers, registers + sizeof context->registers});
-    visit((AddressRange){bases, (GuestAddress)(&context->gs_base + 1)});
-    if (!in_syscall) visit((AddressRange){vectors, vectors + context_vector_state_bytes()});
-    mappings_set_stack_end(thread, context->registers[RSP] - (in_syscall ? 0 : RED_ZONE_BYTES));
+    visit(arch_pointer_registers(context));
+    if (!in_syscall) visit(arch_vector_registers(context));
+    mappings_set_stack_end(thread, arch_sp(context) - (in_syscall ? 0 : ARCH_RED_ZONE_BYTES));
 }
 
 // A program may write pointers and then protect them, as the loader does.
@@ -80,10 +81,10 @@ static bool may_hold_pointers(const Mapping *mapping) {
 // A function that calls others keeps nothing in its red zone. If one does use it, then the
 // request's own arguments are there.
 static void visit_requester(Thread *thread, RangeVisitor *visit) {
-    const uint64_t *registers = thread->context.registers;
+    GuestAddress sp = arch_sp(&thread->context);
     visit_thread(thread, false, true, visit);
-    if (registers[RAX] < registers[RSP])
-        mappings_set_stack_end(thread, registers[RSP] - RED_ZONE_BYTES);
+    if (arch_client_request(&thread->context) < sp)
+        mappings_set_stack_end(thread, sp - ARCH_RED_ZONE_BYTES);
 }
 
 static void visit_memory(RangeVisitor *visit) {

@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 
 // Huge blocks are often barely touched, and their shadow should not be either.
-enum { HUGE_GRANULES = (256 << 20) / GRANULE_BYTES, END_GRANULES = 2 * PAGE_BYTES };
+enum { HUGE_GRANULES = (256 << 20) / GRANULE_BYTES, END_GRANULES = 2 * MAX_PAGE_BYTES };
 
 static uint8_t *shadow_of(GuestAddress address) {
     return (uint8_t *)(SHADOW_BASE + (address >> GRANULE_SHIFT));

@@ -7,7 +7,7 @@
 // The shadow only picks out accesses for a closer look; marks.h has the truth.
 #pragma once
 
-#include "recorder/arch/x86_64/context.h"
+#include "recorder/core/guest_memory.h"
 #include "trace/address.h"
 
 enum {
@@ -15,8 +15,8 @@ enum {
     GRANULE_BYTES = 1 << GRANULE_SHIFT,
     SHADOW_MAX_ACCESS_BYTES = 64,
     SHADOW_REACH = GRANULE_BYTES + SHADOW_MAX_ACCESS_BYTES,
-    SHADOW_BASE = 0x7fff8000,                // the highest that fits a displacement
-    SHADOW_PAGE_SPAN = 4096 * GRANULE_BYTES, // what one page of shadow describes
+    SHADOW_BASE = INT32_MAX - 8 * MAX_PAGE_BYTES + 1,  // high, but it fits a displacement
+    SHADOW_PAGE_SPAN = MAX_PAGE_BYTES * GRANULE_BYTES, // what one page of shadow describes
 };
 
 #define SHADOW_BYTES (UINT64_C(1) << (USER_ADDRESS_BITS - GRANULE_SHIFT))

@@ -20,7 +20,7 @@ static MarkedFrame frames[MAX_MARKED_FRAMES];
 static _Atomic unsigned frame_count;
 
 static bool is_same(FrameIdentity a, FrameIdentity b) {
-    return a.slot == b.slot && a.returns_to == b.returns_to;
+    return a.entry_sp == b.entry_sp && a.returns_to == b.returns_to;
 }
 
 static void lift(unsigned index) {
@@ -33,10 +33,8 @@ bool stack_marks_lift_stale(Thread *thread, GuestAddress pc, GuestAddress addres
     unsigned old_count = frame_count;
     for (unsigned i = old_count; i--;) {
         const MarkedFrame *marked = &frames[i];
-        GuestAddress there;
         FrameIdentity owner;
-        bool is_stale = !guest_read(&there, marked->frame.slot, sizeof there) ||
-                        there != marked->frame.returns_to;
+        bool is_stale = !arch_call_may_be_pending(marked->frame.entry_sp, marked->frame.returns_to);
         if (!is_stale && address >= marked->range.start && address < marked->range.end)
             is_stale = !unwind_find_frame(&thread->context, pc, address, &owner) ||
                        !is_same(owner, marked->frame);
@@ -47,7 +45,7 @@ bool stack_marks_lift_stale(Thread *thread, GuestAddress pc, GuestAddress addres
 
 void stack_marks_at_return(Thread *thread) {
     if (!frame_count) return;
-    FrameIdentity left = {hook_stack_pointer(thread) - sizeof(GuestAddress), thread->context.pc};
+    FrameIdentity left = {arch_sp(&thread->context) - ARCH_CALL_PUSH_BYTES, thread->context.pc};
     heap_lock();
     for (unsigned i = frame_count; i--;)
         if (is_same(frames[i].frame, left)) lift(i);
@@ -59,7 +57,7 @@ bool stack_marks_admit(Thread *thread, AddressRange range) {
     GuestAddress pc = thread->context.pc - 1;
     if (!unwind_find_frame(&thread->context, pc, range.start, &frame))
         return !mappings_is_stack(range.start);
-    if (range.end > frame.slot) return false;
+    if (range.end > frame.entry_sp) return false;
     stack_marks_lift_stale(thread, pc, range.start);
     unsigned index = 0;
     while (index < frame_count && !is_same(frames[index].frame, frame)) index++;

@@ -216,7 +216,7 @@ static void report_unless_nested(Thread *thread, const StringCall *call) {
     const BadAccess *bad = &call->bad[call->bad[WRITES].size_bytes ? WRITES : READS];
     FaultyRoutine now = {call->routine, .place = in_heap(bad->address) ? slot_of(bad->address).start
                                                                        : bad->address};
-    guest_read(&now.returns_to, thread->context.registers[RSP], sizeof now.returns_to);
+    arch_return_address(&thread->context, &now.returns_to);
     bool was_jumped_to = now.routine != last->routine && now.returns_to == last->returns_to &&
                          now.place == last->place;
     if (was_jumped_to || string_routines_hold(now.returns_to - 1)) return;
@@ -232,7 +232,7 @@ void string_routine_check(Thread *thread, const void *data) {
     StringCall call = {routine, first, second,
                        .limit =
                            routine->limit ? *hook_argument(thread, routine->limit) : UINT64_MAX};
-    guest_try(run_check, &call); // after a fault, the routine has the same one
+    arch_try(run_check, &call); // after a fault, the routine has the same one
     if (call.bad[READS].size_bytes || call.bad[WRITES].size_bytes)
         report_unless_nested(thread, &call);
 }

@@ -40,7 +40,7 @@ static void add_routine(GuestAddress entry, const StringRoutine *routine) {
 // Most routines have a version for each kind of processor, and only their resolver has a symbol.
 static void watch_resolver(Thread *thread, const void *routine) {
     GuestAddress entry;
-    if (!hook_await_result(thread, &entry)) return;
+    if (!arch_hook_await_result(&thread->context, &entry)) return;
     add_routine(entry, routine);
     hook_return(thread, entry);
 }

@@ -40,7 +40,7 @@ static long map_and_note(Syscall *call) {
     long result = tool_continue_syscall(call);
     if (sys_failed(result)) return result;
     GuestAddress start = (GuestAddress)result;
-    AddressRange range = {start, start + round_up(a[1 + is_remap], PAGE_BYTES)};
+    AddressRange range = {start, start + round_up(a[1 + is_remap], arch_page_bytes())};
     recorder_lock();
     forget_marks(range);
     if (counts) mappings_add(call->thread, range, !is_remap && (a[3] & MAP_STACK));
@@ -62,7 +62,7 @@ static long protect_and_note(Syscall *call) {
     long result = tool_continue_syscall(call);
     if (result != 0 || a[2] == PROT_NONE) return result;
     recorder_lock();
-    forget_marks((AddressRange){a[0], a[0] + round_up(a[1], PAGE_BYTES)});
+    forget_marks((AddressRange){a[0], a[0] + round_up(a[1], arch_page_bytes())});
     recorder_unlock();
     return result;
 }

@@ -68,7 +68,7 @@ static void at_return_address(Thread *thread, const void *unused) {
     heap_thread(thread)->allocator_call.function = NULL;
 }
 
-const Hook heap_return_hook = {hook_keeping_vectors, &(Hook){at_return_address, NULL}};
+const Hook heap_return_hook = {arch_hook_keeping_vectors, &(Hook){at_return_address, NULL}};
 
 static void before_entry(Thread *thread) {
     messages_start_if_new(thread);

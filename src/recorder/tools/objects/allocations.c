@@ -31,7 +31,8 @@ static void on_entry(Thread *thread, const void *data) {
     AllocatorCall *call = &objects_thread(thread)->allocator_call;
     GuestAddress first_argument = *hook_argument(thread, 1);
     if (function->action != ALLOCATOR_FREES && !allocator_call_is_in_progress(call, thread) &&
-        !allocator_call_await(call, thread, function, (Hook){hook_keeping_vectors, &at_return}))
+        !allocator_call_await(call, thread, function,
+                              (Hook){arch_hook_keeping_vectors, &at_return}))
         return;
     // This is told first, since another thread may get the address before the function returns.
     bool frees = function->action == ALLOCATOR_FREES || function->action == ALLOCATOR_RESIZES;
@@ -51,7 +52,7 @@ bool allocations_hook(const Module *module) {
             allocator_functions[i].action == ALLOCATOR_MEASURES)
             continue;
         hooks[i] = (Hook){on_entry, &allocator_functions[i]};
-        hooks_add(entry, (Hook){hook_keeping_vectors, &hooks[i]});
+        hooks_add(entry, (Hook){arch_hook_keeping_vectors, &hooks[i]});
     }
     return true;
 }

@@ -88,7 +88,7 @@ static ObjectEventKind kind_of_mapping(const Syscall *call) {
 static void tell_mapping(const Syscall *call, GuestAddress start) {
     uint64_t size_bytes = call->arguments[call->number == SYS_mmap ? 1 : 2];
     ObjectEvent event =
-        range_event(kind_of_mapping(call), start, start + round_up(size_bytes, PAGE_BYTES));
+        range_event(kind_of_mapping(call), start, start + round_up(size_bytes, arch_page_bytes()));
     events_send_with_callers(call->thread, event, call->thread->context.pc - 1);
 }
 

@@ -1,6 +1,5 @@
 #include "recorder/tools/common/unwind.h"
 
-#include "recorder/arch/x86_64/signal_frame.h"
 #include "recorder/core/hooks.h"
 #include "recorder/linux/sys.h"
 #include "recorder/tools/common/modules.h"
@@ -34,7 +33,7 @@ static FrameRule work_out_rule(GuestAddress address) {
     FrameRule rule;
     if (module && frame_rule_find(&module->frames, address - module->bias, &rule)) return rule;
     // musl has no tables, but a replaced function has not yet touched the stack.
-    if (hooks_find(address).data && hooks_find(address).handler != hook_keeping_vectors)
+    if (hooks_find(address).data && hooks_find(address).handler != arch_hook_keeping_vectors)
         return (FrameRule){RULE_FROM_RSP, .words = 1};
     return (FrameRule){RULE_GUESS, .rbp_words = 2, .words = 2};
 }
@@ -113,7 +112,7 @@ static void walk_stack(void *argument) {
         trace->count = ++count;
         trace->hash = hash = (hash << 7 | hash >> 57) + frame.address;
         if (count == max_frames || !step(&frame) ||
-            frame.address - PAGE_BYTES >= USER_ADDRESS_LIMIT - PAGE_BYTES)
+            frame.address - arch_page_bytes() >= USER_ADDRESS_LIMIT - arch_page_bytes())
             return;
     }
 }
@@ -121,7 +120,7 @@ static void walk_stack(void *argument) {
 void unwind(const Context *context, GuestAddress address, unsigned max_frames, Backtrace *trace) {
     Frame first = {address, (const uint64_t *)context->registers[RSP],
                    (const uint64_t *)context->registers[RBP]};
-    guest_try(walk_stack, &(Walk){first, max_frames, trace});
+    arch_try(walk_stack, &(Walk){first, max_frames, trace});
 }
 
 enum { MAX_SEARCHED_STACK_BYTES = 64 << 20 };
@@ -138,7 +137,7 @@ static void search_frames(void *argument) {
     Frame frame = search->first;
     for (const uint64_t *below = frame.sp; step(&frame); below = frame.sp) {
         if (frame.sp <= below || (uint64_t)frame.sp - (uint64_t)below > MAX_SEARCHED_STACK_BYTES ||
-            frame.address - PAGE_BYTES >= USER_ADDRESS_LIMIT - PAGE_BYTES)
+            frame.address - arch_page_bytes() >= USER_ADDRESS_LIMIT - arch_page_bytes())
             return;
         if ((GuestAddress)frame.sp <= search->data) continue;
         if (frame.sp[-1] == frame.address + 1)
@@ -150,10 +149,10 @@ static void search_frames(void *argument) {
 bool unwind_find_frame(const Context *context, GuestAddress address, GuestAddress data,
                        FrameIdentity *found) {
     GuestAddress sp = context->registers[RSP];
-    if (data - (sp - RED_ZONE_BYTES) > MAX_SEARCHED_STACK_BYTES) return false;
+    if (data - (sp - ARCH_RED_ZONE_BYTES) > MAX_SEARCHED_STACK_BYTES) return false;
     FrameSearch search = {
         {address, (const uint64_t *)sp, (const uint64_t *)context->registers[RBP]}, .data = data};
-    guest_try(search_frames, &search);
+    arch_try(search_frames, &search);
     *found = search.found;
-    return found->slot;
+    return found->entry_sp;
 }

@@ -2,8 +2,7 @@
 // granule, and reads that far beyond a point just below a protected page. Nothing counts
 // instructions while the heap is checked, so r11 is free as well as r10.
 #include "recorder/tools/heap/access_checks.h"
-#include "recorder/arch/x86_64/builder.h"
-#include "recorder/arch/x86_64/recover.h"
+#include "recorder/arch/x86_64/hook_site.h"
 #include "recorder/core/code_cache.h"
 #include "recorder/core/recorder.h"
 #include "recorder/linux/sys.h"
@@ -14,10 +13,7 @@
 #include "recorder/tools/heap/x86_64/lanes.h"
 
 #include <cpuid.h>
-
-static const uint8_t load_shadow[] = {0x45, 0x0f, 0xb6, 0x9b}; // movzx r11d, byte [r11 + disp32]
-static const uint8_t load_probe[] = {0x47, 0x0f, 0xb6, 0x94,
-                                     0xda}; // r10d, [r10 + 8 * r11 + disp32]
+#include <string.h>
 
 // A bit for each instruction of the block being translated that an earlier one's check covers.
 static uint64_t covered;
@@ -30,39 +26,50 @@ void heap_checks_init(void) {
     lanes_init();
 }
 
-static void emit_probe(Builder *builder, Memory memory, unsigned size_bytes) {
-    Emitter *code = &builder->code;
+// These two loads are the only instructions of a check that can fault.
+static void emit_load_shadow(Assembler *code) {
+    asm_movzx_rm(code, BYTE, R11, memory_at(R11, SHADOW_BASE));
+}
+
+static void emit_load_near_limit(Assembler *code, unsigned size_bytes) {
+    int64_t displacement = PROBE_LIMIT - 8 * (SHADOW_REACH - size_bytes + 1);
+    asm_movzx_rm(code, BYTE, R10, memory_indexed(R10, R11, 8, displacement));
+}
+
+static void emit_probe(Builder *builder, MemoryOperand memory, unsigned size_bytes) {
+    Assembler *code = &builder->code;
     Register address = memory.base;
     if (memory.index != NO_REGISTER || memory.displacement || memory.address32 || address == R10 ||
         address == R11 || address == RSP || address == NO_REGISTER) {
-        builder_compute_address(builder, (Address){memory, SEGMENT_NONE});
+        builder_compute_address(builder, (OperandAddress){memory, SEGMENT_NONE});
         address = R10;
     }
     builder->r10_is_programs = builder->r11_is_programs = false;
-    emit_constant(code, R11, GRANULE_SHIFT);
-    // shrx r11, address, r11
-    EMIT(code, 0xc4, address >= R8 ? 0x42 : 0x62, 0xa3, 0xf7, (uint8_t)modrm(3, R11, address));
-    emit_bytes(code, load_shadow, sizeof load_shadow);
-    emit_32(code, SHADOW_BASE);
+    asm_mov_ri(code, QWORD, R11, GRANULE_SHIFT);
+    asm_shrx(code, QWORD, R11, address, R11);
+    emit_load_shadow(code);
     // The low byte of eight times the address is eight times its offset in the granule.
-    emit_memory(code, OPCODE_LEA, R10, (Memory){NO_REGISTER, address, .scale = 8});
-    EMIT(code, 0x45, 0x0f, 0xb6, 0xd2); // movzx r10d, r10b
-    emit_bytes(code, load_probe, sizeof load_probe);
-    emit_32(code, PROBE_LIMIT - 8 * (SHADOW_REACH - size_bytes + 1));
+    asm_lea(code, QWORD, R10, memory_indexed(NO_REGISTER, address, 8, 0));
+    asm_movzx_rr(code, BYTE, R10, R10);
+    emit_load_near_limit(code, size_bytes);
 }
 
-// Loading the shadow faults for an address that the instruction itself would fault on.
+// The two loads are known by their bytes, less the second's displacement, which varies. Loading the
+// shadow faults for an address that the instruction itself would fault on.
 static bool probe_faulted(const siginfo_t *info, const ucontext_t *interrupted) {
-    const uint8_t *code = (const uint8_t *)interrupted->uc_mcontext.gregs[REG_RIP];
-    if (memcmp(code, load_probe, sizeof load_probe) == 0)
-        return (GuestAddress)info->si_addr - PROBE_LIMIT < PAGE_BYTES;
-    return !cache_holds(info->si_addr) && memcmp(code, load_shadow, sizeof load_shadow) == 0 &&
-           memcmp(code + sizeof load_shadow, &(uint32_t){SHADOW_BASE}, 4) == 0;
+    uint8_t loads[2 * ASM_MAX_INSTRUCTION_BYTES];
+    Assembler code = asm_begin(loads, sizeof loads, recorder_fail_check);
+    emit_load_shadow(&code);
+    const uint8_t *second = code.at, *faulted = arch_interrupted_pc(interrupted);
+    emit_load_near_limit(&code, 1);
+    if (memcmp(faulted, second, (size_t)(code.at - second) - sizeof(int32_t)) == 0)
+        return (GuestAddress)info->si_addr - PROBE_LIMIT < arch_page_bytes();
+    return !cache_holds(info->si_addr) && memcmp(faulted, loads, (size_t)(second - loads)) == 0;
 }
 
 bool heap_checks_absorb_fault(Thread *thread, const siginfo_t *info, ucontext_t *interrupted) {
     if (!probe_faulted(info, interrupted)) return false;
-    recover_leave_cache(thread, interrupted);
+    arch_leave_cache(thread, interrupted);
     heap_thread(thread)->probe_faulted = thread->context.pc;
     return true;
 }
@@ -72,7 +79,7 @@ static unsigned span_bytes(const AccessDefinition *definition) {
 }
 
 static bool may_be_forbidden(const Access *access) {
-    const Memory *memory = &access->address.memory;
+    const MemoryOperand *memory = &access->address.memory;
     if (access->address.segment != SEGMENT_NONE || access->adds_al) return false;
     if (memory->base == RSP) return accesses_have(ALSO_STACK);
     return memory->base != NO_REGISTER || memory->index != NO_REGISTER ||
@@ -98,10 +105,10 @@ static void emit_exact_check(Builder *builder, const Instruction *instruction, A
         access.definition.lanes = !(instruction->decoded.attributes & ZYDIS_ATTRIB_HAS_REP);
     if (access.definition.form == FORM_BIT_STRING)
         access.definition.second_word = general_register(access.second);
-    hook_emit_call(builder, (Hook){heap_check_access, &access}, sizeof access);
+    hook_site_emit(builder, (Hook){heap_check_access, &access}, sizeof access);
 }
 
-static bool differs_only_in_displacement(const Memory *a, const Memory *b) {
+static bool differs_only_in_displacement(const MemoryOperand *a, const MemoryOperand *b) {
     return a->base == b->base && a->index == b->index && a->scale == b->scale && !a->address32 &&
            !b->address32;
 }
@@ -111,7 +118,7 @@ static bool differs_only_in_displacement(const Memory *a, const Memory *b) {
 // own.
 static void emit_shared_probe(Builder *builder, const Instruction *first, const Instruction *end,
                               CheckScope scope) {
-    Memory memory = first->accesses[0].address.memory;
+    MemoryOperand memory = first->accesses[0].address.memory;
     int64_t limit = memory.displacement + span_bytes(&first->accesses[0].definition);
     unsigned registers = 1U << memory.base | 1U << memory.index;
     for (const Instruction *later = first + 1; later < end && !(later[-1].written & registers);

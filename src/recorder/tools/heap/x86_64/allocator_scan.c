@@ -136,9 +136,9 @@ bool allocator_is_self_contained(const Module *module) {
     if (!table.bytes) return false;
     const Elf64_Sym *symbols = (const Elf64_Sym *)table.bytes;
     Scan scan = {module, symbols, .symbols_end = symbols + table.size_bytes / sizeof *symbols};
-    library_enter();
+    arch_enter_library();
     find_allocator(&scan);
     bool is_contained = frees_leave_traces(&scan) && !others_use_allocator(&scan);
-    library_leave();
+    arch_leave_library();
     return is_contained && !scan.has_doubt;
 }

@@ -1,25 +1,20 @@
 // This runs between any two instructions of the program, so it is compiled to use no vector
 // register, and saves them before it calls anything that may.
 #include "recorder/tools/heap/x86_64/exact_check.h"
+#include "recorder/arch/x86_64/switch.h"
 #include "recorder/tools/heap/faults.h"
 #include "recorder/tools/heap/marks.h"
 #include "recorder/tools/heap/x86_64/lanes.h"
 
 static void save_vectors(const Context *context) {
-    __asm__ volatile("xsave64 (%0)"
-                     :
-                     : "r"(context->vector_state), "a"(context_vector_mask), "d"(0)
-                     : "memory");
+    save_components(context->vector_state, context_vector_mask);
 }
 
 static void restore_vectors(const Context *context) {
-    __asm__ volatile("xrstor64 (%0)"
-                     :
-                     : "r"(context->vector_state), "a"(context_vector_mask), "d"(0)
-                     : "memory");
+    load_components(context->vector_state, context_vector_mask);
 }
 
-static uint64_t address_of(const Context *context, const Memory *memory) {
+static uint64_t address_of(const Context *context, const MemoryOperand *memory) {
     uint64_t address = (uint64_t)memory->displacement;
     if (memory->base != NO_REGISTER) address += context->registers[memory->base];
     if (memory->index != NO_REGISTER) address += context->registers[memory->index] * memory->scale;
@@ -52,11 +47,10 @@ static void check_element(Thread *thread, const AccessDefinition *definition,
 }
 
 static void check_string(Thread *thread, const Access *access, GuestAddress address) {
-    enum { DIRECTION_FLAG = 0x400 };
     const AccessDefinition *definition = &access->definition;
     uint64_t count = thread->context.registers[RCX], size_bytes = definition->size_bytes;
     if (!count || (!in_heap(address) && !marks.exist_outside_heap)) return;
-    bool downwards = thread->context.flags & DIRECTION_FLAG;
+    bool downwards = thread->context.flags & FLAG_DIRECTION;
     // Downwards is rare, and is checked element by element, so a wild count must be cut short.
     count = definition->lanes ? 1 : min_u64(count, downwards ? UINT32_MAX : USER_ADDRESS_LIMIT);
     uint64_t fitting = 0;

@@ -4,17 +4,16 @@
 #include "recorder/tools/heap/state.h"
 
 unsigned heap_describe_faulting_access(const Thread *thread, bool *writes) {
-    enum { FAULT_WAS_WRITE = 2 };
     uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
     size_t size_bytes =
-        sizeof bytes - faulting_copy(bytes, (const void *)thread->context.pc, sizeof bytes);
+        sizeof bytes - arch_copy_until_fault(bytes, (const void *)thread->context.pc, sizeof bytes);
     Instruction instruction;
-    library_enter();
+    arch_enter_library();
     bool has_access =
         instruction_decode(&instruction, thread->context.pc, bytes, size_bytes) == DECODE_OK &&
         instruction.access_count;
-    library_leave();
-    *writes = thread->signals.frame_facts.error_code & FAULT_WAS_WRITE;
+    arch_leave_library();
+    *writes = thread->signals.trap_facts.error_code & PAGE_FAULT_WAS_WRITE;
     if (!has_access) return 1;
     const Access *access = &instruction.accesses[*writes ? instruction.access_count - 1 : 0];
     *writes |= access->definition.kind == ACCESS_STORE;

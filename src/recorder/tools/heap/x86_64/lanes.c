@@ -4,6 +4,7 @@
 #include "recorder/tools/heap/marks.h"
 
 #include <cpuid.h>
+#include <string.h>
 
 // The state components that hold parts of vector registers.
 enum { YMM_UPPER = 2, MASKS = 5, ZMM_UPPER = 6, ZMM_HIGH = 7, COMPONENT_COUNT, XMM_OFFSET = 160 };
@@ -14,7 +15,7 @@ void lanes_init(void) {
     unsigned a, c, d;
     for (unsigned component = YMM_UPPER; component < COMPONENT_COUNT; component++)
         if (context_vector_mask >> component & 1)
-            __cpuid_count(0xd, component, a, component_offsets[component], c, d);
+            __cpuid_count(CPUID_COMPONENT_LEAF, component, a, component_offsets[component], c, d);
 }
 
 // The signed element at that offset of a vector register.

@@ -1,7 +1,7 @@
 // Checks the lanes of a masked access or a gather, from the registers as xsave has laid them out.
 #pragma once
 
-#include "recorder/arch/x86_64/decode.h"
+#include "recorder/arch/x86_64/instruction.h"
 #include "recorder/core/thread.h"
 
 void lanes_init(void);
