@@ -1,9 +1,9 @@
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/message.h"
-#include "collect/heap/heap_check.h"
 #include "format/output.h"
 #include "format/suppressions.h"
+#include "measure/heap.h"
 #include "profile/leak_classes.h"
 #include "view/common/palette.h"
 #include "view/json/heap.h"
@@ -67,8 +67,8 @@ static bool show(const HeapFindings *findings, HeapView view, Output *output, GE
 static int conclude(const HeapFindings *findings, GError **error) {
     // Messages would spoil JSON that shares their stream, and it has the warnings anyway.
     if (!json || output_path) {
-        for (guint i = 0; i < findings->warnings->len; i++)
-            message_warning("%s", (const char *)findings->warnings->pdata[i]);
+        for (guint i = 0; i < warnings_count(&findings->warnings); i++)
+            message_warning("%s", warnings_at(&findings->warnings, i));
         if (findings->signal)
             message_note("%s was killed by signal %d (%s)", findings->argv[0], findings->signal,
                          strsignal(findings->signal));
@@ -88,13 +88,10 @@ static int run(char **words, GError **error) {
     g_autoptr(Output) output = output_path ? output_open(output_path, &plan, error)
                                            : output_open_descriptor(STDERR_FILENO, error);
     if (!output) return ERROR_BAD_INPUT;
-    HeapCheckOptions check = {
-        words,
-        {leaks_only ? HEAP_LEAKS_ONLY : HEAP_ALL_CHECKS, .max_frames = (uint32_t)frame_count},
-        .no_inherit = no_inherit,
-        .suppressions = suppressions,
-    };
-    g_autoptr(HeapFindings) findings = heap_check_run(&check, error);
+    HeapSettings settings = {leaks_only ? HEAP_LEAKS_ONLY : HEAP_ALL_CHECKS,
+                             .max_frames = (uint32_t)frame_count};
+    HeapPlan check = {words, no_inherit, .check = {settings, .suppressions = suppressions}};
+    g_autoptr(HeapFindings) findings = measure_heap(&check, error);
     if (!findings) return ERROR_FAILED;
     bool saw_nothing = findings->search == LEAKS_NOT_FOLLOWED && !findings->searched_count &&
                        !findings->errors->len;

@@ -82,7 +82,7 @@ Arena *arena_new(const RecorderSettings *settings, GError **error) {
     memcpy(&arena->settings, settings, sizeof *settings);
     memcpy(&header->settings, &arena->settings, sizeof *settings);
     header->magic = header->end_magic = ARENA_MAGIC;
-    header->claimed[0] = 1;
+    header->claimed[0] = 1; // slot 0 is the first thread's
     announce_host(arena);
     return arena;
 }
@@ -114,8 +114,7 @@ bool arena_header_is_intact(const Arena *arena) {
 }
 
 int arena_open_for_recorder(const Arena *arena) {
-    // A lock belongs to an opening of the file, so a mere copy of the host's descriptor would not
-    // do.
+    // A flock belongs to an opening of the file, so a copy of the host's descriptor would not do.
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", arena->fd);
     int fd = open(path, O_RDWR | O_CLOEXEC);
     if (fd >= 0 && flock(fd, LOCK_SH) != 0) close(g_steal_fd(&fd));
@@ -161,6 +160,7 @@ bool ring_open(RingReader *ring, Arena *arena, uint64_t slot) {
 }
 
 void ring_release(RingReader *ring, Arena *arena) {
+    g_assert(arena->slots[ring->slot].open);
     // Writers take the lowest free slot, so a high one was for a burst, and its pages can go.
     enum { KEPT_SLOTS = 64 };
     if (ring->slot < KEPT_SLOTS || madvise(ring->control, SLOT_BYTES, MADV_REMOVE) != 0)
@@ -180,6 +180,7 @@ void ring_answer(const RingReader *ring) {
 
 bool ring_peek(const RingReader *ring, uint64_t head, RingSpan *span) {
     uint64_t sequence = ring->position / CHUNK_BYTES, start = ring->position % CHUNK_BYTES;
+    g_assert(start % 8 == 0); // the reader's own position, unlike the writer's, can be trusted
     uint64_t end = head % CHUNK_BYTES;
     span->ends_chunk = head / CHUNK_BYTES != sequence;
     if (span->ends_chunk) {
@@ -197,6 +198,9 @@ bool ring_peek(const RingReader *ring, uint64_t head, RingSpan *span) {
 }
 
 void ring_advance(RingReader *ring, const RingSpan *span, const uint64_t *stop) {
+    const uint64_t *chunk = slot_chunk(ring->control, ring->position / CHUNK_BYTES);
+    g_assert(span->start == chunk + ring->position % CHUNK_BYTES / 8);
+    g_assert(span->start <= stop && stop <= span->end && span->end <= chunk + CHUNK_BYTES / 8);
     if (stop != span->end || !span->ends_chunk) {
         ring->position += 8 * (uint64_t)(stop - span->start);
         return;
@@ -214,6 +218,7 @@ uint32_t slot_unread_chunks(SlotControl *control) {
 WriterState slot_writer_state(SlotControl *control) {
     if (!atomic_load(&control->writer_sleeps))
         return control->in_syscall || control->closed ? WRITER_AWAY : WRITER_RUNS;
+    // Waking a writer for less than a quarter of its ring costs more than it gains.
     uint32_t unread = slot_unread_chunks(control);
     if (unread <= RING_CHUNKS / 4) return WRITER_IS_NEEDED;
     return unread <= RING_CHUNKS - RING_CHUNKS / 4 ? WRITER_HAS_ROOM : WRITER_AWAY;

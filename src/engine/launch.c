@@ -1,9 +1,9 @@
-// Starts the recorder on the program, and stands in for the program until it ends: signals that are
-// sent to misscope are passed on, and when the program stops, so does misscope.
-#include "engine/run.h"
+#include "engine/launch.h"
 
+#include "base/debug.h"
 #include "base/orphans.h"
 #include "base/process.h"
+#include "engine/reader.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,14 +16,14 @@
 #include <unistd.h>
 
 enum {
-    TICK_US = 5000,
-    SURVEY_US = 50000, // between looks for processes that were killed
-    PROGRESS_US = 200000,
-    PASS_DELAY_US = 50000,
-    DEATH_POLL_US = 500,
+    TICK_US = 5000,        // between looks at the program; also the resolution of `outside_s`
+    SURVEY_US = 50000,     // between looks for killed processes, which cost system calls for each
+    PROGRESS_US = 200000,  // between reports of progress
+    PASS_DELAY_US = 50000, // see pass_signals()
+    DEATH_POLL_US = 500,   // between looks for the last processes, which every run waits for
 };
 
-struct Launch {
+struct LaunchedProgram {
     pid_t pid;
     sigset_t awaited;
     SavedSignals saved_signals;
@@ -33,7 +33,7 @@ struct Launch {
     } signals[PASSED_SIGNAL_COUNT];
 };
 
-static GStrv recorder_arguments(const Run *run, int arena_descriptor, const char *file) {
+static GStrv recorder_arguments(const SimRun *run, int arena_descriptor, const char *file) {
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     RecorderLaunch launch = {
         .arena_fd = arena_descriptor,
@@ -60,10 +60,10 @@ static void set_up_recorder(void *data) {
     fcntl(set_up->arena_descriptor, F_SETFD, 0);
 }
 
-static bool start_recorder(Launch *launch, const Run *run, int arena_descriptor, char **arguments,
-                           GError **error) {
-    // A harness that kills Valgrind on a timeout thereby kills the program.
-    RecorderSetUp set_up = {arena_descriptor, .ends_with_misscope = run->options->valgrind.tool};
+static bool start_recorder(LaunchedProgram *launch, const SimRun *run, int arena_descriptor,
+                           char **arguments, GError **error) {
+    RecorderSetUp set_up = {arena_descriptor,
+                            .ends_with_misscope = run->observers.needs.program_ends_with_host};
     ProcessPlan plan = {.file = arguments[0],
                         .argv = arguments,
                         .environment = (char *[]){RECORDER_ENVIRONMENT, NULL},
@@ -80,7 +80,7 @@ static bool start_recorder(Launch *launch, const Run *run, int arena_descriptor,
                      cause->message);
 }
 
-Launch *launch_start(Run *run, GError **error) {
+LaunchedProgram *launch_start(SimRun *run, GError **error) {
     // A file that is found but cannot be run is left for the recorder to explain.
     g_autofree char *file = process_find_program(run->options->argv[0], error);
     if (!file) return NULL;
@@ -91,7 +91,7 @@ Launch *launch_start(Run *run, GError **error) {
         return NULL;
     }
     g_auto(GStrv) arguments = recorder_arguments(run, arena_descriptor, file);
-    g_autofree Launch *launch = g_new0(Launch, 1);
+    g_autofree LaunchedProgram *launch = g_new0(LaunchedProgram, 1);
     launch->awaited = signals_awaited();
     launch->saved_signals = signals_hold(&launch->awaited);
     launch->start_us = launch->last_tick_us = launch->last_survey_us = launch->last_progress_us =
@@ -114,7 +114,7 @@ static bool process_has_ended(pid_t pid) {
 
 // A signal to the whole process group has reached the program already, and must not come twice.
 // Its sender cannot be asked, so this waits a moment to see whether the program catches it.
-static void pass_signals(Launch *launch, const Run *run, int64_t now_us) {
+static void pass_signals(LaunchedProgram *launch, const SimRun *run, int64_t now_us) {
     uint32_t caught = atomic_exchange(&arena_header(run->arena)->signals_caught, 0);
     for (size_t i = 0; i < PASSED_SIGNAL_COUNT; i++) {
         if (caught >> passed_signals[i] & 1) launch->signals[i].caught_us = now_us;
@@ -126,26 +126,27 @@ static void pass_signals(Launch *launch, const Run *run, int64_t now_us) {
     }
 }
 
-static void wait_a_tick(Launch *launch) {
+static void wait_a_tick(LaunchedProgram *launch) {
     siginfo_t info;
     int signal = sigtimedwait(&launch->awaited, &info, &(struct timespec){0, TICK_US * 1000L});
-    // The terminal signals the whole group; and what the program sends, it does not want back.
+    // The terminal's signals have reached the program too, and those that it sent are not for it.
     if (signal < 0 || info.si_code == SI_KERNEL || info.si_pid == launch->pid) return;
     for (size_t i = 0; i < PASSED_SIGNAL_COUNT; i++)
         if (passed_signals[i] == signal && !launch->signals[i].received_us)
             launch->signals[i].received_us = g_get_monotonic_time();
 }
 
+// One look at all the threads that may still write.
 typedef struct {
     bool looks_for_ended;
-    const Process *asked; // the last whose end was looked for
+    const TracedProcess *asked; // the last whose end was looked for
     bool all_in_syscalls;
     uint64_t instructions; // where blocks are not recorded
-} Survey;
+} ThreadSurvey;
 
 static void survey_thread(void *live_reader, void *data) {
-    const Reader *reader = live_reader;
-    Survey *survey = data;
+    const ThreadReader *reader = live_reader;
+    ThreadSurvey *survey = data;
     const SlotControl *control = reader->ring.control;
     if (!control->in_syscall) survey->all_in_syscalls = false;
     survey->instructions += control->instructions - reader->first_instructions;
@@ -155,17 +156,14 @@ static void survey_thread(void *live_reader, void *data) {
     if (process_has_ended(pid)) reader->process->ended = true;
 }
 
-static Survey survey_threads(Run *run, bool looks_for_ended) {
-    Survey survey = {.looks_for_ended = looks_for_ended, .all_in_syscalls = true};
-    g_mutex_lock(&run->result_lock);
-    if (!run->settings.record_blocks)
-        survey.instructions = run->result->counts.of[SIM_INSTRUCTIONS];
-    g_mutex_unlock(&run->result_lock);
+static ThreadSurvey survey_threads(SimRun *run, bool looks_for_ended) {
+    ThreadSurvey survey = {.looks_for_ended = looks_for_ended, .all_in_syscalls = true};
+    if (!run->settings.record_blocks) survey.instructions = run_ended_instructions(run);
     scheduler_visit_live_threads(run->scheduler, survey_thread, &survey);
     return survey;
 }
 
-static void check_header(Run *run) {
+static void check_header(SimRun *run) {
     const ArenaHeader *header = arena_header(run->arena);
     if (!arena_header_is_intact(run->arena)) {
         run_fail_damaged(run, "its header was overwritten");
@@ -179,7 +177,7 @@ static void check_header(Run *run) {
     if (run->failed) arena_detach(run->arena);
 }
 
-static void tick(Launch *launch, Run *run) {
+static void tick(LaunchedProgram *launch, SimRun *run) {
     int64_t now_us = g_get_monotonic_time();
     check_header(run);
     pass_signals(launch, run, now_us);
@@ -188,7 +186,7 @@ static void tick(Launch *launch, Run *run) {
         run->result->timed_out = kill(launch->pid, SIGTERM) == 0;
     bool look_for_ended = now_us >= launch->last_survey_us + SURVEY_US;
     if (look_for_ended) launch->last_survey_us = now_us;
-    Survey survey = survey_threads(run, look_for_ended);
+    ThreadSurvey survey = survey_threads(run, look_for_ended);
     if (survey.all_in_syscalls)
         run->result->outside_s += (double)(now_us - launch->last_tick_us) / 1e6;
     launch->last_tick_us = now_us;
@@ -206,15 +204,17 @@ static bool is_foreground_job(void) {
     return foreground;
 }
 
-// The shell sees only misscope. A SIGSTOP from elsewhere is undone from elsewhere.
-static void follow_stop(const Launch *launch, int signal) {
+// The shell sees only misscope, so that stops with the program, and resumes it when it is resumed
+// itself. Whoever sends SIGSTOP to a program in the background will resume the program directly.
+static void follow_stop(const LaunchedProgram *launch, int signal) {
     if (signal == SIGSTOP && !is_foreground_job()) return;
     raise(signal);
     kill(launch->pid, SIGCONT);
 }
 
-// Processes that end within the grace are counted to their end, as in a native run.
-static bool is_outlived(const Run *run) {
+// Whether a process outlives the first by more than ORPHAN_GRACE_MS. Those that end sooner are
+// counted to their end, as in a native run.
+static bool is_outlived(const SimRun *run) {
     if (run->settings.no_inherit || run->failed) return false;
     int64_t deadline_us = g_get_monotonic_time() + ORPHAN_GRACE_MS * G_TIME_SPAN_MILLISECOND;
     while (arena_has_recorders(run->arena)) {
@@ -224,7 +224,7 @@ static bool is_outlived(const Run *run) {
     return false;
 }
 
-void launch_watch(Launch *launch, Run *run) {
+void launch_watch(LaunchedProgram *launch, SimRun *run) {
     int status = 0;
     for (;;) {
         wait_a_tick(launch);
@@ -238,6 +238,7 @@ void launch_watch(Launch *launch, Run *run) {
     run->was_outlived = is_outlived(run);
     if (run->was_outlived) run_warn_incomplete(run, ORPHANS_WARNING);
     check_header(run);
+    debug_log(DEBUG_ENGINE, "the first process has ended with wait status 0x%x", status);
     run->ending = true;
     scheduler_finish(run->scheduler);
     SimResult *result = run->result;

@@ -1,13 +1,20 @@
-// A further reader of a simulated run, such as attribution or regions.
+// An observer watches a simulated run for more than its totals. A run has a list of them, and the
+// engine knows none by name: each says what it needs, and is called back.
 //
-// Calls for one thread come in the thread's order and never overlap. Calls for different threads
-// come from several host threads at once.
+// An observer may have a tool in the recorder (recorder/tool.h), whose messages only it gets. A
+// message is seen twice. `receive` gets it at once, in the L1 stage, to check it and perhaps answer
+// it. If it asks for that, the message then travels on with the batch that is being filled:
+//
+//     ring --> L1 stage ------> outer stage ------> observer stage
+//              receive                              thread_begin, batch, message, thread_event,
+//                                                   spawn, thread_end
+//
+// The observer stage's calls for one thread come in the thread's order, and never overlap. Each
+// goes to the observers in the order of their list. Calls for different threads come from several
+// host threads at once, and so do all calls of `receive`.
 #pragma once
 
 #include "model/batch.h"
-#include "recorder/tools/objects/protocol.h"
-#include "recorder/tools/regions/protocol.h"
-#include "recorder/tools/valgrind/protocol.h"
 
 #include <glib.h>
 #include <sys/types.h>
@@ -32,81 +39,116 @@ typedef struct {
     size_t order; // in which it began: after its parent, and after its elder siblings
     pid_t pid, tid;
     char name[16];    // as in /proc/PID/comm; final when the thread ends
-    SimCounts counts; // final when the thread ends
+    SimCounts counts; // up to the end of the last batch that the observers were given
     uint64_t syscalls;
     bool follows_exec;
     bool ends_in_exec; // final when the thread ends
-    void *inheritance; // what SimObserver.spawn gave for it; or NULL
-    // By the host's clock. It had begun by the first, and not ended by the second, which rises as
-    // its batches come. So two threads surely overlap if each one's `alive_us` is after both
-    // beginnings.
+    // By the host's clock, the thread had begun by `begun_us`, and had not ended by `alive_us`,
+    // which rises as its batches come. So two threads surely overlap if each one's `alive_us` is
+    // after both beginnings.
     int64_t begun_us, alive_us;
 } SimThread;
 
-typedef enum {
-    MARK_SIGNAL_ENTER,  // the next block starts a handler; `address` is its return-address slot
-    MARK_SIGNAL_RETURN, // the next block resumes; `address` is the restored stack pointer
-    MARK_REGION_BEGIN,  // from misscope.h, with a `name`
-    MARK_REGION_END,
-    MARK_VALGRIND, // with `news`, whose words follow it
-} SimMarkKind;
-
+// Something that happens to a thread between two batches.
 typedef struct {
-    SimMarkKind kind;
+    enum {
+        THREAD_ENTERS_HANDLER, // of a signal; `address` is the slot of its return address
+        THREAD_LEAVES_HANDLER, // `address` is the restored stack pointer
+    } kind;
     uint64_t address;
-    const char *name;
-    ValgrindNews *news;
-    const SimCounts *counts; // the thread's, so far
-} SimMark;
+} ThreadEvent;
 
-// The payload of an EVENT_HEAP, in memory that the program can still write, and where it may wait
-// for an answer.
+// The host's copy of a tool's message. The program could overwrite it while it was in the ring, so
+// nothing in it can be trusted before `receive` has checked it.
 typedef struct {
-    const uint8_t *bytes;
-    size_t size_bytes;
+    uint32_t misses_before; // how many of its batch's L1 misses came before it
+    uint32_t size_bytes;    // as sent, but padded with any bytes to a multiple of 8
+    uint64_t payload[];
+} SimMessage;
+
+// Messages lie one after another.
+static inline SimMessage *sim_message_next(const SimMessage *message) {
+    return (SimMessage *)(message->payload + message->size_bytes / 8);
+}
+
+// Where a message came from. It is valid only during `receive`.
+typedef struct {
     pid_t pid;
+    void *in_ring; // the message itself, for an answer that the sender waits for there
     // Turns the sender's number for a mapping into SimMapping.number. False if it has none such.
     bool (*find_mapping)(void *space, uint64_t own_number, uint32_t *number);
     void *space;
-} SimHeapMessage;
+} SimSender;
 
-// An EVENT_OBJECT that has been checked. In an OBJECT_IMAGE, `other` is a SimMapping.number.
+// What becomes of a message after `receive`.
+typedef enum {
+    MESSAGE_IS_DAMAGED, // the run fails
+    MESSAGE_IS_DONE,
+    MESSAGE_JOINS_BATCH,
+    // The batch ends here, so the message follows exactly the blocks that ran before it. A batch
+    // costs far more than a message.
+    MESSAGE_ENDS_BATCH,
+} MessageFate;
+
+// A run of one thread's blocks, with what they missed.
 typedef struct {
-    uint64_t misses_before; // in its batch
-    ObjectEvent event;
-    uint64_t frames[];
-} SimObjectEvent;
+    const BatchResult *result;
+    const Batch *l1; // with the accesses that missed the first level
+    // NULL, unless SimObserver.wants_records chose this batch. Then the record of each block that
+    // is not `unfinished`.
+    const uint64_t *records;
+    const uint8_t *outcomes; // with ObserverNeeds.outcomes: see core_data_outcomes()
+    const SimMessage *messages, *messages_end; // of the observer's own tool
 
-static inline size_t sim_object_event_words(const SimObjectEvent *event) {
-    return sizeof *event / 8 + event->event.frame_count;
-}
+    // An observer may set these to narrow what is counted, for the observers after it.
+    bool is_excluded;       // none of the batch counts
+    const bool *is_counted; // NULL, or a flag for each of its blocks
+} SimBatch;
 
+// Each of these makes a run slower.
 typedef struct {
-    GArray *events;                     // words, which hold one SimObjectEvent after another
-    uint8_t outcomes[BATCH_MAX_MISSES]; // from core_data_outcomes()
-} SimObjectNews;
+    bool blocks;       // without this, `batch` may not be called, or may get empty results
+    bool return_slots; // in each BatchResult
+    bool outcomes;     // in each SimBatch
+    // With `blocks`: of the events of accesses, more than the misses of L1 and the last level.
+    bool all_memory_events;
+    bool program_ends_with_host; // the program is killed if this process dies
+} ObserverNeeds;
 
+// The tool that an observer turns on in the recorder.
+typedef struct {
+    const char *name;     // NULL for none
+    const void *settings; // which are copied to it
+    size_t settings_bytes;
+} SimTool;
+
+// Any function may be NULL. Those that take a `state` get what `thread_begin` returned for the
+// thread, or `self` if there is no `thread_begin`.
 typedef struct {
     void *self;
-    bool wants_return_slots;
-    bool wants_only_cache_misses; // of memory's charges, any but L1 and LLC misses may be left out
-    // Comes before any batch with a block of this mapping; never two at once.
+    ObserverNeeds needs;
+
+    SimTool tool;
+    // It may change the message. Without this function, every message counts as damage.
+    MessageFate (*receive)(void *self, SimMessage *message, const SimSender *sender);
+
+    // Comes before any batch or message that refers to the mapping; never two at once.
     void (*mapping)(void *self, const SimMapping *mapping);
-    // Returns the `state` of the calls below. The SimThread stays valid until thread_end returns.
-    void *(*thread_begin)(void *self, const SimThread *thread);
-    void (*batch_result)(void *state, const BatchResult *batch_result);
-    // NULL, or follows `batch` with the first level's misses. `records` is NULL, or has the record
-    // of each block that is not `unfinished`, if `wants_records` chose the thread's Nth batch.
-    void (*accesses)(void *state, const BatchResult *batch_result, const Batch *batch,
-                     const uint64_t *records);
+
+    // The SimThread stays valid until thread_end returns. `inheritance` is NULL, or what `spawn`
+    // gave for this thread.
+    void *(*thread_begin)(void *self, const SimThread *thread, void *inheritance);
+    // Comes for each batch that has blocks, or messages for this observer.
+    void (*batch)(void *state, SimBatch *batch);
+    // Whether a thread's Nth batch is to keep its records. The answer depends on the number alone.
     bool (*wants_records)(uint64_t batch_number);
-    // NULL, or has the recorder follow data objects. It comes for every batch, after any `batch`.
-    void (*objects)(void *state, const Batch *batch, const SimObjectNews *news);
-    void (*mark)(void *state, const SimMark *mark); // between two batches
-    // NULL, or comes between two batches where the thread starts another or forks. The child begins
-    // only afterwards, or never if it could not be started.
+    // Comes for each of its messages that travelled with a batch, after all have seen the batch.
+    void (*message)(void *state, const SimMessage *message);
+    void (*thread_event)(void *state, const ThreadEvent *event);
+    // Comes between two batches where the thread starts another or forks. The child begins only
+    // afterwards, or never if it could not be started.
     void *(*spawn)(void *state, bool same_process);
     void (*thread_end)(void *state);
-    // Comes at any time, in order for one thread. Returns false if the message is damaged.
-    bool (*heap_message)(void *self, const SimHeapMessage *message);
 } SimObserver;
+
+enum { SIM_MAX_OBSERVERS = 16 };

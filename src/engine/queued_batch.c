@@ -43,7 +43,7 @@ QueuedBatch *batch_pool_take(BatchPool *pool) {
 
 // A burst of threads must not leave the memory of its backlog behind.
 void batch_pool_give_back(BatchPool *pool, QueuedBatch *queued) {
-    g_assert(!queued->records && !queued->objects);
+    g_assert(!queued->cargo.records && !queued->cargo.outcomes);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pool->lock);
     if (pool->free.length < pool->most_kept)
         g_queue_push_head_link(&pool->free, &queued->link);

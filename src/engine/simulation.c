@@ -3,10 +3,11 @@
 #include "base/debug.h"
 #include "base/numbers.h"
 #include "base/switches.h"
+#include "engine/launch.h"
+#include "engine/mapping_table.h"
+#include "engine/reader.h"
+#include "engine/reader_stages.h"
 #include "engine/run.h"
-#include "recorder/tools/deterministic/protocol.h"
-
-#include <string.h>
 
 #ifndef MISSCOPE_RECORDER
 #define MISSCOPE_RECORDER ""
@@ -14,58 +15,6 @@
 
 const char *simulation_unavailable(void) {
     return MISSCOPE_RECORDER[0] ? NULL : "this build has no recorder: only x86-64 can be simulated";
-}
-
-void run_fail(Run *run, ErrorCode code, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&run->result_lock);
-    if (!run->error) run->error = g_error_new_valist(MISSCOPE_ERROR, (int)code, format, arguments);
-    va_end(arguments);
-    run->failed = true;
-}
-
-void run_fail_damaged(Run *run, const char *what) {
-    run_fail(run, ERROR_FAILED,
-             "the trace is damaged (%s), so there are no counts: the program probably wrote to "
-             "memory that is not its own; look for that with a memory checker",
-             what);
-}
-
-void run_fail_full(Run *run) {
-    run_fail(run, ERROR_FAILED,
-             "the run has more than %d different blocks of code, which is the most that misscope "
-             "can simulate; count a part of it, or only `-e instructions`",
-             BLOCK_TABLE_MAX_BLOCKS);
-}
-
-G_GNUC_PRINTF(3, 0)
-static void add_warning(Run *run, bool is_incomplete, const char *format, va_list arguments) {
-    enum { MAX_WARNINGS = 20 };
-    g_autofree char *warning = g_strdup_vprintf(format, arguments);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&run->result_lock);
-    run->result->incomplete |= is_incomplete;
-    GPtrArray *warnings = run->result->warnings;
-    if (warnings->len > MAX_WARNINGS ||
-        g_ptr_array_find_with_equal_func(warnings, warning, g_str_equal, NULL))
-        return;
-    g_ptr_array_add(warnings, warnings->len == MAX_WARNINGS
-                                  ? g_strdup("further warnings are left out")
-                                  : g_steal_pointer(&warning));
-}
-
-void run_warn(Run *run, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    add_warning(run, false, format, arguments);
-    va_end(arguments);
-}
-
-void run_warn_incomplete(Run *run, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    add_warning(run, true, format, arguments);
-    va_end(arguments);
 }
 
 // A processor gets one of the two ways to prefetch the ring; docs/architecture.md says why.
@@ -99,63 +48,59 @@ static bool read_code_cache_size(uint32_t *size_bytes, GError **error) {
     return true;
 }
 
-static void add_tool(RecorderSettings *settings, size_t *used_bytes, const char *name,
-                     const void *own, size_t size_bytes) {
-    g_assert(settings->tool_count < RUN_MAX_TOOLS &&
-             *used_bytes + size_bytes <= TOOL_SETTINGS_BYTES);
-    ToolRequest *request = &settings->tools[settings->tool_count++];
-    g_strlcpy(request->name, name, sizeof request->name);
-    request->settings_offset = (uint32_t)*used_bytes;
-    if (size_bytes) memcpy(settings->tool_settings + *used_bytes, own, size_bytes);
-    *used_bytes += (size_bytes + 7) / 8 * 8;
-}
-
-static bool choose_settings(RecorderSettings *settings, const SimOptions *options, GError **error) {
+static bool choose_settings(SimRun *run, GError **error) {
+    const SimOptions *options = run->options;
+    RecorderSettings *settings = &run->settings;
     if (!debug_init(error) || !read_disabled(&settings->disabled, error) ||
         !read_code_cache_size(&settings->code_cache_bytes, error))
         return false;
     settings->debug_topics = debug_topics;
-    const SimObserver *observer = options->observer;
-    // Cachegrind's rules count the iterations of a string instruction, which its addresses tell.
-    settings->record_addresses = (options->needs & (NEED_CACHES | NEED_TLBS)) ||
-                                 options->model->rules != RULES_HARDWARE ||
-                                 (observer && observer->wants_return_slots);
-    settings->omit_data_addresses = !(options->needs & (NEED_CACHES | NEED_TLBS));
-    settings->omit_return_slots = !(observer && observer->wants_return_slots);
-    settings->record_blocks = options->needs || settings->record_addresses ||
-                              (observer && observer->batch_result) ||
-                              !optimisation_on(settings->disabled, OPTIMISATION_COUNT_ONLY);
-    settings->record_blocks &= !options->heap;
-    size_t used_bytes = 0;
-    if (observer && observer->objects) add_tool(settings, &used_bytes, OBJECTS_TOOL_NAME, NULL, 0);
-    if (options->heap)
-        add_tool(settings, &used_bytes, HEAP_TOOL_NAME, options->heap, sizeof *options->heap);
-    if (options->valgrind.tool)
-        add_tool(settings, &used_bytes, VALGRIND_TOOL_NAME, &options->valgrind,
-                 sizeof options->valgrind);
-    if (!options->heap && !options->valgrind.tool)
-        add_tool(settings, &used_bytes, REGIONS_TOOL_NAME, NULL, 0);
-    if (options->deterministic) add_tool(settings, &used_bytes, DETERMINISTIC_TOOL_NAME, NULL, 0);
+    observer_list_init(&run->observers, options->observers, settings);
+    const ObserverNeeds *observed = &run->observers.needs;
     settings->no_inherit = options->no_inherit;
-    settings->opens_code_files = observer && observer->mapping;
+    settings->opens_code_files = run->observers.watches_mappings;
+    settings->omit_data_addresses = !(options->needs & (NEED_CACHES | NEED_TLBS));
+    settings->omit_return_slots = !observed->return_slots;
+    if (!options->model) {
+        g_assert(!options->needs && !observed->blocks && !observed->return_slots);
+        return true;
+    }
+    // Cachegrind's rules count the iterations of a string instruction, which its addresses tell.
+    settings->record_addresses = !settings->omit_data_addresses || !settings->omit_return_slots ||
+                                 options->model->rules != RULES_HARDWARE;
+    settings->record_blocks = options->needs || settings->record_addresses || observed->blocks ||
+                              !optimisation_on(settings->disabled, OPTIMISATION_COUNT_ONLY);
     return true;
+}
+
+static CoreSettings choose_core_settings(const SimRun *run) {
+    const ObserverNeeds *observed = &run->observers.needs;
+    return (CoreSettings){
+        .blocks = run->result->blocks,
+        .needs = run->options->needs | (observed->blocks ? NEED_BLOCKS : 0),
+        .has_addresses = !run->settings.omit_data_addresses || !run->settings.omit_return_slots,
+        .wants_batch_results = observed->blocks,
+        .wants_return_slots = observed->return_slots,
+        .wants_only_cache_misses = observed->blocks && !observed->all_memory_events,
+        .disabled = run->settings.disabled,
+        .code_bytes = run->settings.code_cache_bytes,
+    };
 }
 
 static SimResult *result_new(const SimOptions *options) {
     SimResult *result = g_new0(SimResult, 1);
     result->threads = g_array_new(FALSE, FALSE, sizeof(SimThread));
-    result->warnings = g_ptr_array_new_with_free_func(g_free);
     result->mappings = g_ptr_array_new_with_free_func(g_free);
-    result->blocks = block_table_new(options->model);
+    if (options->model) result->blocks = block_table_new(options->model);
     return result;
 }
 
 void sim_result_free(SimResult *result) {
     if (!result) return;
     g_array_unref(result->threads);
-    g_ptr_array_unref(result->warnings);
+    warnings_clear(&result->warnings);
     g_ptr_array_unref(result->mappings);
-    block_table_free(result->blocks);
+    if (result->blocks) block_table_free(result->blocks);
     g_free(result);
 }
 
@@ -164,7 +109,7 @@ static int compare_order(const void *left, const void *right) {
     return COMPARE(a, b);
 }
 
-static void start_scheduler(Run *run) {
+static void start_scheduler(SimRun *run) {
     unsigned processors = scheduler_processor_count();
     DisabledSet disabled = run->settings.disabled;
     run->scheduler = scheduler_new(&(SchedulerOptions){
@@ -174,19 +119,19 @@ static void start_scheduler(Run *run) {
         .has_slow_observers = run->core_settings.wants_batch_results,
         .disabled = disabled,
     });
-    // Each processor may serve two threads by turns, both with a full queue.
+    // Each processor may serve two threads in alternation, both with a full queue.
     run->batches =
         batch_pool_new(2 * SCHEDULER_MAX_QUEUED_BATCHES * processors,
                        processors > 1 && optimisation_on(disabled, OPTIMISATION_CLAIMED_PARCELS));
 }
 
-static void run_program(Run *run) {
-    Reader *first = reader_new_first(run);
+static void run_program(SimRun *run) {
+    ThreadReader *first = reader_new_first(run);
     if (!first) {
         run_fail(run, ERROR_FAILED, "cannot map memory for the trace; check `ulimit -v`");
         return;
     }
-    Launch *launch = launch_start(run, &run->error);
+    LaunchedProgram *launch = launch_start(run, &run->error);
     if (!launch) {
         reader_free(first);
         return;
@@ -194,12 +139,14 @@ static void run_program(Run *run) {
     start_scheduler(run);
     reader_start(first);
     launch_watch(launch, run);
+    if (run->options->progress_ends) run->options->progress_ends();
     batch_pool_free(run->batches);
     if (arena_header(run->arena)->rseq_was_wanted)
         run_warn(run,
                  "the program asked for restartable sequences (rseq), which cannot be simulated; "
                  "the counts are those of its slower path without them");
     g_array_sort(run->result->threads, compare_order);
+    // The first reader lasts until a program has been loaded, and that gets another.
     if (run->readers_started == 1)
         run_fail(run, ERROR_FAILED, "the recorder %s ended with status %d before it loaded %s",
                  recorder_file_path(run->recorder_file), run->result->exit_status,
@@ -213,24 +160,15 @@ SimResult *simulation_run(const SimOptions *options, GError **error) {
         return NULL;
     }
     g_autoptr(RecorderFile) recorder_file = recorder_file_open(MISSCOPE_RECORDER, error);
-    Run run = {.options = options, .recorder_file = recorder_file};
-    if (!recorder_file || !choose_settings(&run.settings, options, error) ||
+    SimRun run = {.options = options, .recorder_file = recorder_file};
+    if (!recorder_file || !choose_settings(&run, error) ||
         !(run.arena = arena_new(&run.settings, error)))
         return NULL;
     g_autoptr(SimResult) result = run.result = result_new(options);
-    g_autoptr(GHashTable) known_mappings = run.known_mappings =
-        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
-    run.core_settings = (CoreSettings){
-        .blocks = result->blocks,
-        .needs = options->needs,
-        .has_addresses = !run.settings.omit_data_addresses || !run.settings.omit_return_slots,
-        .wants_batch_results = options->observer && options->observer->batch_result,
-        .wants_return_slots = options->observer && options->observer->wants_return_slots,
-        .wants_only_cache_misses = options->observer && options->observer->wants_only_cache_misses,
-        .disabled = run.settings.disabled,
-        .code_bytes = run.settings.code_cache_bytes,
-    };
+    run.mappings = mapping_table_new(result->mappings, &run.observers);
+    run.core_settings = choose_core_settings(&run);
     run_program(&run);
+    mapping_table_free(run.mappings);
     arena_free(run.arena);
     debug_print_totals();
     if (!run.error) return g_steal_pointer(&result);

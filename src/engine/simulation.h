@@ -1,27 +1,35 @@
 // Runs a program under the recorder, and the models over its trace.
 //
+// This is the engine's one entry. Behind it, from the outside in:
+//     launch.h         starts the program, and watches it from the calling thread
+//     scheduler.h      runs the stages of each program thread on the host's threads
+//     l1_stage.h       reads a thread's ring, with trace_events.h and batch_filler.h
+//     later_stages.h   finishes its batches, and shows them to observer_list.h
+//     reader.h         what those stages keep for one thread
+//     space.h          an address space's blocks and mappings
+//     run.h            what all of them share
+//
 // The program keeps this process's standard streams, environment and terminal. A program that
 // crashes or is killed is a result, not an error.
 #pragma once
 
+#include "base/warnings.h"
 #include "engine/observer.h"
-#include "recorder/tools/heap/protocol.h"
 
 #include <glib.h>
 
 typedef struct {
     char **argv; // argv[0] is looked up in PATH
+    // Without a model, the program only runs under the observers' tools, and nothing is counted.
     const CpuModel *model;
     SimNeeds needs; // events that need more than this are left at 0 and must not be shown
-    bool deterministic;
     bool no_inherit;
-    int timeout_ms;              // after which the program is sent SIGTERM; 0 for none
-    const HeapSettings *heap;    // NULL, or the heap is checked and nothing is counted
-    ValgrindSettings valgrind;   // with a tool, the observer gets MARK_VALGRIND
-    bool keep_threads;           // fill SimResult.threads
-    const SimObserver *observer; // or NULL
+    int timeout_ms;                      // after which the program is sent SIGTERM; 0 for none
+    bool keep_threads;                   // fill SimResult.threads
+    const SimObserver *const *observers; // NULL, or a list that ends with NULL
     // Called about five times a second with the instructions simulated so far; or NULL.
     void (*progress)(uint64_t instructions, double elapsed_s);
+    void (*progress_ends)(void); // called after the last of those; or NULL
 } SimOptions;
 
 typedef struct {
@@ -33,13 +41,12 @@ typedef struct {
     uint64_t syscalls;
     uint32_t thread_count, process_count;
     GArray *threads;     // SimThread, in the order they began
-    GPtrArray *warnings; // sentences for the user, such as a child that ran natively
-    bool incomplete;     // some of the program was not counted, and a warning says what
+    Warnings warnings;   // such as that a child ran natively
     GPtrArray *mappings; // SimMapping, by number
     // Measured on the simulated run, so mostly longer than natively.
     double elapsed_s;
     double outside_s; // part of elapsed_s with every thread in a system call: unseen by the models
-    struct BlockTable *blocks; // owns what the observer was shown
+    struct BlockTable *blocks; // owns what the observers were shown; NULL without a model
 } SimResult;
 
 // Why this build cannot simulate, or NULL if it can.

@@ -1,8 +1,8 @@
-// A native run, on counters or with only the clock.
+#include "measure/counted.h"
+
 #include "base/error.h"
 #include "collect/pmu/counting.h"
 #include "collect/pmu/topdown.h"
-#include "measure/backends.h"
 #include "measure/measurement.h"
 
 static bool check_every_event_has_a_value(const Counts *counts, GError **error) {

@@ -1,8 +1,10 @@
 #include "measure/measure.h"
 
 #include "base/text.h"
-#include "measure/backends.h"
+#include "measure/counted.h"
 #include "measure/measurement.h"
+#include "measure/sampled.h"
+#include "measure/simulated.h"
 #include "profile/builder.h"
 #include "profile/finish.h"
 

@@ -11,6 +11,7 @@
 // `warnings.incomplete`.
 #pragma once
 
+#include "collect/common/collector.h"
 #include "collect/pmu/sampling/settings.h"
 #include "measure/source_choice.h"
 #include "profile/counts.h"
@@ -29,9 +30,6 @@ typedef struct {
     bool (*on_interval)(const Counts *interval, void *data);
     void *data;
 } CountsPlan;
-
-// How closely the simulator looks at patterns of memory access, which are `explain`'s evidence.
-typedef enum { PATTERNS_NONE, PATTERNS_SPARSE, PATTERNS_DENSE } PatternDetail;
 
 typedef struct {
     bool with_objects;       // needs the simulator

@@ -1,7 +1,6 @@
 #include "measure/sampled.h"
 
 #include "collect/pmu/sampling/sampler.h"
-#include "measure/backends.h"
 #include "measure/measurement.h"
 #include "profile/builder.h"
 

@@ -8,6 +8,10 @@
 
 #include "measure/measure.h"
 
+// For measure(), which has chosen the count source. Fills the measurement, and adds to its warnings
+// and notes.
+bool measure_sampled(const MeasurePlan *plan, Measurement *measurement, GError **error);
+
 typedef struct LiveSampling LiveSampling;
 
 // The plan must demand counters and ask for a profile, and must outlive the result.

@@ -1,7 +1,7 @@
 #include "measure/sim_totals.h"
 
-#include "collect/attribution/regions.h"
 #include "collect/pmu/processor.h"
+#include "collect/regions/regions.h"
 #include "measure/event_request.h"
 
 #include <string.h>
@@ -23,13 +23,13 @@ static bool is_simulated(const SimOptions *options, SimEvent event) {
            !sim_event_unavailable(options->model, event);
 }
 
-Counts *sim_totals_new(const GArray *requests, const SimOptions *options) {
+Counts *sim_totals_new(const GArray *requests, const SimOptions *options, bool deterministic) {
     Counts *counts = counts_new();
     counts->command = options->argv;
     counts->count_source = "simulated";
     counts->cpu_model = options->model->name;
     g_autofree char *host = processor_name();
-    counts->cpuid = options->deterministic ? "x86-64-v3" : g_intern_string(host);
+    counts->cpuid = deterministic ? "x86-64-v3" : g_intern_string(host);
     counts->clock_mhz = options->model->clock_mhz;
     counts->shown = requests->len;
     for (guint i = 0; i < requests->len; i++)
@@ -101,7 +101,7 @@ void sim_totals_add_regions(Counts *counts, const CpuModel *model, const GPtrArr
         g_hash_table_insert(by_name, known->name, known);
     }
     for (guint i = 0; i < regions->len; i++) {
-        const Region *region = regions->pdata[i];
+        const ProgramRegion *region = regions->pdata[i];
         if (!region->entries) continue;
         CountsRegion *sum = g_hash_table_lookup(by_name, region->name);
         if (!sum) sum = counts_add_region(counts, region->name);

@@ -5,12 +5,12 @@
 #include "profile/counts.h"
 
 // Counts of no runs yet, for these EventRequests. They and the options must outlive the Counts.
-Counts *sim_totals_new(const GArray *requests, const SimOptions *options);
+Counts *sim_totals_new(const GArray *requests, const SimOptions *options, bool deterministic);
 
 // Adds a run, and its threads to those lists of parts that have been started.
 void sim_totals_add(Counts *counts, const SimOptions *options, const SimResult *result);
 
-// Adds each Region of a run.
+// Adds each ProgramRegion of a run.
 void sim_totals_add_regions(Counts *counts, const CpuModel *model, const GPtrArray *regions);
 
 // The estimated cycles of all runs so far as one TopdownBreakdown, or none if there are no cycles.

@@ -1,8 +1,9 @@
-// Runs in the simulator, as counts and as a profile.
+#include "measure/simulated.h"
+
 #include "base/error.h"
 #include "base/text.h"
 #include "collect/attribution/attribution.h"
-#include "measure/backends.h"
+#include "measure/collected_run.h"
 #include "measure/measurement.h"
 #include "measure/sim_totals.h"
 #include "model/config/cpu_model_file.h"
@@ -55,28 +56,21 @@ static bool check_plan(const MeasurePlan *plan, SimNeeds needs, GError **error) 
     return true;
 }
 
-static Attribution *attribution_for(const MeasurePlan *plan, SimNeeds needs) {
-    AttributionOptions options = {
-        .model = plan->model, .regions = plan->regions, .functions = plan->functions};
+static Collection collection_for(const MeasurePlan *plan, const SimOptions *options) {
+    Collection collection = {
+        .simulation = *options,
+        .deterministic = plan->deterministic,
+        .lists_regions = true,
+        .regions = plan->regions,
+        .functions = plan->functions,
+    };
     const ProfilePlan *profile = plan->profile;
-    if (!profile) return attribution_new(&options);
-    options.for_profile = true;
-    options.with_paths = profile->sampling.call_paths != CALL_PATHS_NONE;
-    options.with_objects = profile->with_objects;
-    if (profile->patterns != PATTERNS_NONE && needs & NEED_CACHES)
-        options.samples_patterns = profile->patterns == PATTERNS_DENSE ? patterns_sample_densely
-                                                                       : patterns_sample_sparsely;
-    return attribution_new(&options);
-}
-
-static SimResult *simulate(const MeasurePlan *plan, SimOptions options, Attribution *attribution,
-                           GError **error) {
-    options.observer = attribution_observer(attribution);
-    if (options.observer->batch_result) options.needs |= NEED_BLOCKS;
-    g_autoptr(SimResult) result = simulation_run(&options, error);
-    if (plan->clear_progress) plan->clear_progress();
-    return result && attribution_finish(attribution, result, error) ? g_steal_pointer(&result)
-                                                                    : NULL;
+    if (!profile) return collection;
+    collection.for_profile = true;
+    collection.with_paths = profile->sampling.call_paths != CALL_PATHS_NONE;
+    collection.with_objects = profile->with_objects;
+    collection.patterns = profile->patterns;
+    return collection;
 }
 
 // Simulating slows only the program's own instructions, so the time in system calls is weighed
@@ -88,12 +82,6 @@ static bool much_time_is_unseen(const SimOptions *options, const SimResult *resu
         seen_s = MIN(seen_s, (double)sim_counts_value(&result->counts, options->model, SIM_CYCLES) /
                                  (options->model->clock_mhz * 1e6));
     return result->outside_s >= 0.1 && result->outside_s >= seen_s / 2;
-}
-
-static void take_warnings(Measurement *measurement, const SimResult *result) {
-    for (guint i = 0; i < result->warnings->len; i++)
-        warnings_add(&measurement->warnings, "%s", (char *)result->warnings->pdata[i]);
-    measurement->warnings.incomplete |= result->incomplete;
 }
 
 // The simulation counts its totals by itself, which checks the attribution.
@@ -135,13 +123,14 @@ static bool make_profile(const CpuModel *model, Measurement *measurement, Attrib
 
 static bool simulate_runs(const MeasurePlan *plan, const SimOptions *options,
                           Measurement *measurement, GError **error) {
+    Collection collection = collection_for(plan, options);
     for (unsigned run = 1; run <= MAX(plan->counts.runs, 1); run++) {
-        g_autoptr(Attribution) attribution = attribution_for(plan, options->needs);
-        g_autoptr(SimResult) result = simulate(plan, *options, attribution, error);
-        if (!result) return false;
+        g_autoptr(CollectedRun) collected = collected_run(&collection, error);
+        if (!collected) return false;
+        const SimResult *result = collected->result;
         if (!measurement_end_run(measurement, plan, run, result->exit_status, result->signal))
             break;
-        take_warnings(measurement, result);
+        warnings_add_all(&measurement->warnings, &result->warnings);
         if (result->timed_out) measurement_note_timeout(measurement, plan);
         if (run == 1 && much_time_is_unseen(options, result))
             measurement_note(measurement,
@@ -152,9 +141,10 @@ static bool simulate_runs(const MeasurePlan *plan, const SimOptions *options,
         sim_totals_add(measurement->counts, options, result);
         if (!measurement->scope)
             sim_totals_add_regions(measurement->counts, plan->model,
-                                   attribution_regions(attribution));
+                                   collected->collection.found_regions);
         if (plan->profile)
-            return make_profile(plan->model, measurement, attribution, result, error);
+            return make_profile(plan->model, measurement, collected->collection.attribution, result,
+                                error);
         if (result->signal || result->exit_status == 128 + SIGINT) break;
     }
     return true;
@@ -169,16 +159,17 @@ bool measure_simulated(const MeasurePlan *plan, Measurement *measurement, GError
         .needs =
             plan->counts.topdown ? NEED_ALL : event_requests_needs(measurement->simulated_events),
         .timeout_ms = plan->target.window.timeout_ms,
-        .deterministic = plan->deterministic,
         .no_inherit = plan->target.no_inherit,
         .keep_threads = plan->counts.split[PART_THREAD] || plan->counts.split[PART_PROCESS],
         .progress = plan->show_progress,
+        .progress_ends = plan->clear_progress,
     };
     if (!check_plan(plan, options.needs, error) ||
         (plan->target.pinned && !pin_to_cpu(plan->target.pin_cpu, error)))
         return false;
     measurement->scope = describe_scope(plan);
-    Counts *counts = measurement->counts = sim_totals_new(measurement->simulated_events, &options);
+    Counts *counts = measurement->counts =
+        sim_totals_new(measurement->simulated_events, &options, plan->deterministic);
     counts->events_chosen = plan->events != NULL;
     for (PartKind kind = 0; kind < PART_KIND_COUNT; kind++)
         if (plan->counts.split[kind]) counts_split(counts, kind);

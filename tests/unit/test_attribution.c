@@ -97,7 +97,8 @@ static void flush(Program *program, uint64_t next_address) {
                                 (void *)program->charges->data,
                                 program->charges->len,
                                 (void *)program->work->data};
-    if (batch_result.block_count) program->observer->batch_result(program->state, &batch_result);
+    SimBatch batch = {&batch_result, .is_excluded = program->needs_region && !program->in_region};
+    if (batch_result.block_count) program->observer->batch(program->state, &batch);
     program->blocks->len = program->slots->len = program->charges->len = program->work->len = 0;
 }
 
@@ -127,10 +128,9 @@ static void run_with_slot(Program *program, int kind, uint64_t slot) {
     g_array_append_val(program->slots, slot);
 }
 
-static void mark(Program *program, uint64_t next_address, SimMark given) {
+static void send_event(Program *program, uint64_t next_address, ThreadEvent event) {
     flush(program, next_address);
-    given.counts = &program->thread.counts;
-    program->observer->mark(program->state, &given);
+    program->observer->thread_event(program->state, &event);
 }
 
 static void enter(Program *program, int callee) {
@@ -182,13 +182,15 @@ static void tail_call(Program *program) {
 static void take_signal(Program *program) {
     uint64_t base = program->stack->base, resume = address_of(running(program), WIDE);
     program->stack->base = choose(program, 2) ? 0x9000000 : 0x1000000;
-    mark(program, resume, (SimMark){MARK_SIGNAL_ENTER, .address = call_slot(program->stack)});
+    send_event(program, resume,
+               (ThreadEvent){THREAD_ENTERS_HANDLER, .address = call_slot(program->stack)});
     enter(program, choose(program, FUNCTIONS));
     call(program, choose(program, FUNCTIONS), false);
     leave(program);
     leave(program);
     program->stack->base = base;
-    mark(program, 0, (SimMark){MARK_SIGNAL_RETURN, .address = call_slot(program->stack)});
+    send_event(program, 0,
+               (ThreadEvent){THREAD_LEAVES_HANDLER, .address = call_slot(program->stack)});
     run_block(program, WIDE);
 }
 
@@ -218,8 +220,7 @@ static void step(Program *program) {
     else if (choice == 72)
         switch_fiber(program);
     else if (choice == 73) {
-        mark(program, address_of(running(program), WIDE),
-             (SimMark){program->in_region ? MARK_REGION_END : MARK_REGION_BEGIN, .name = "r"});
+        flush(program, address_of(running(program), WIDE));
         program->in_region = !program->in_region;
         run_block(program, WIDE);
     } else
@@ -228,7 +229,8 @@ static void step(Program *program) {
 
 static void run_thread(Program *program, pid_t tid, int steps) {
     program->thread = (SimThread){.pid = 1, .tid = tid, .name = "made-up"};
-    program->state = program->observer->thread_begin(program->observer->self, &program->thread);
+    program->state =
+        program->observer->thread_begin(program->observer->self, &program->thread, NULL);
     for (int i = 0; i < FIBERS; i++)
         program->fibers[i] = (Stack){{i}, 0, 0x4000000 + (uint64_t)(i * 2 % FIBERS) * 0x4000};
     program->stack = program->fibers;
@@ -353,7 +355,7 @@ static void check_seed(const Case *test, guint32 seed) {
                        .charges = charges,
                        .work = work,
                        .only_in = options.functions ? atoi(options.functions[0] + 1) : -1,
-                       .needs_region = options.regions};
+                       .needs_region = options.has_excluded_batches};
     program.observer->mapping(attribution, &(SimMapping){.path = "", .pid = getpid()});
     for (int tid = 1; tid <= test->threads; tid++) run_thread(&program, tid, test->steps);
 
@@ -387,7 +389,7 @@ int main(int argc, char **argv) {
                             .code = (const uint8_t *)"code"};
         table[i] = &blocks[i];
     }
-    static char *const region[] = {"r", NULL}, *const function[] = {"f3", NULL};
+    static char *const function[] = {"f3", NULL};
     static const Case cases[] = {
         {"/attribution/flat", {0}, 2, 20000, 0, 0},
         {"/attribution/paths", {.with_paths = true}, 2, 20000, 0, 0},
@@ -398,10 +400,13 @@ int main(int argc, char **argv) {
          1000,
          0,
          10},
-        {"/attribution/region", {.regions = region}, 2, 20000, 0, 0},
+        {"/attribution/region", {.has_excluded_batches = true}, 2, 20000, 0, 0},
         {"/attribution/only-in", {.functions = function}, 2, 20000, 0, 0},
         {"/attribution/region-and-only-in",
-         {.with_paths = true, .regions = region, .functions = function, .path_budget = 64},
+         {.with_paths = true,
+          .has_excluded_batches = true,
+          .functions = function,
+          .path_budget = 64},
          2,
          20000,
          0,

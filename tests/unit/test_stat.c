@@ -25,7 +25,7 @@ static void set_up(Fixture *fixture, const void *events) {
     fixture->options = (SimOptions){.argv = command,
                                     .model = &fixture->model,
                                     .needs = event_requests_needs(fixture->requests)};
-    fixture->counts = sim_totals_new(fixture->requests, &fixture->options);
+    fixture->counts = sim_totals_new(fixture->requests, &fixture->options, false);
     fixture->counts->events_chosen = events != NULL;
     fixture->out = g_string_new("");
 }

@@ -1,7 +1,8 @@
-// misscope-valgrind: stands in for Valgrind's command in harnesses that were written for that.
+// misscope-valgrind: takes the place of Valgrind's command in harnesses that were written for that.
 #include "base/error.h"
 #include "cli/message.h"
-#include "cli/valgrind/tools.h"
+#include "cli/valgrind/memcheck.h"
+#include "cli/valgrind/profilers.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -18,7 +19,7 @@ static void end_by_signal(int number) {
     raise(number);
 }
 
-static bool run(char **words, Ending *ending, GError **error) {
+static bool run(char **words, ProcessEnding *ending, GError **error) {
     g_autoptr(ValgrindOptions) options = valgrind_options_parse(words, error);
     if (!options) return false;
     if (options->help || options->version) {
@@ -30,16 +31,17 @@ static bool run(char **words, Ending *ending, GError **error) {
         g_autoptr(Output) output = output_open_descriptor(STDOUT_FILENO, error);
         return output && output_write(output, text->str, text->len, error);
     }
-    g_autoptr(Files) files = files_new(options, error);
+    g_autoptr(ValgrindFiles) files = files_new(options, error);
     return files &&
-           (options->tool == TOOL_MEMCHECK ? memcheck_run : profiler_run)(files, ending, error) &&
+           (options->tool == VALGRIND_MEMCHECK ? memcheck_run : profiler_run)(files, ending,
+                                                                              error) &&
            files_check(files, error);
 }
 
 int main(G_GNUC_UNUSED int argc, char **argv) {
     message_init();
     g_autoptr(GError) error = NULL;
-    Ending ending = {0};
+    ProcessEnding ending = {0};
     if (!run(argv + 1, &ending, &error)) return message_failure(error);
     if (ending.signal) end_by_signal(ending.signal);
     return ending.exit_status;

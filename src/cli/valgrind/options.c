@@ -17,10 +17,10 @@ enum {
 };
 
 const char *const valgrind_tool_names[] = {
-    [TOOL_NONE] = "",
-    [TOOL_CACHEGRIND] = "cachegrind",
-    [TOOL_CALLGRIND] = "callgrind",
-    [TOOL_MEMCHECK] = "memcheck",
+    [VALGRIND_NO_TOOL] = "",
+    [VALGRIND_CACHEGRIND] = "cachegrind",
+    [VALGRIND_CALLGRIND] = "callgrind",
+    [VALGRIND_MEMCHECK] = "memcheck",
     NULL,
 };
 
@@ -68,12 +68,12 @@ static bool gather_words(ValgrindOptions *options, char **words, GError **error)
 }
 
 static bool choose_tool(ValgrindOptions *options, GError **error) {
-    const char *name = valgrind_tool_names[TOOL_MEMCHECK];
+    const char *name = valgrind_tool_names[VALGRIND_MEMCHECK];
     for (guint i = 0; i < options->words->len; i++)
         if (g_str_has_prefix(options->words->pdata[i], "--tool="))
             name = (char *)options->words->pdata[i] + strlen("--tool=");
     int tool = index_of(name, valgrind_tool_names);
-    if (tool <= TOOL_NONE)
+    if (tool <= VALGRIND_NO_TOOL)
         return error_set(error, ERROR_BAD_INPUT,
                          "misscope cannot stand in for --tool=%s; it has cachegrind, callgrind and "
                          "memcheck",

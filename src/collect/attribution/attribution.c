@@ -1,145 +1,128 @@
 #include "collect/attribution/attribution.h"
 
 #include "collect/attribution/chosen_functions.h"
-#include "collect/attribution/profile_fill.h"
 #include "collect/attribution/thread_counter.h"
-#include "profile/builder.h"
+#include "collect/common/collector.h"
+#include "collect/common/restricted_counts.h"
 
 #include <string.h>
 
+// These bound the memory of a run and the size of its profile, however long the program runs.
 enum {
     DEFAULT_PATH_BUDGET = 1 << 16,
     DEFAULT_THREAD_ROW_BUDGET = 200000,
-    LIVE_PATHS_PER_STORED = 8
+    // Running threads keep more paths than are stored, since a light one may yet become heavy.
+    LIVE_PATHS_PER_STORED = 8,
 };
 
 struct Attribution {
     AttributionOptions options;
     SimObserver observer;
     CounterSetup setup;
-    Regions *regions;
-    Patterns *patterns; // or NULL
-    Objects *objects;   // or NULL
-    GMutex lock;        // for the rest
+    GArray *extensions; // ProfileExtension
+    unsigned parts_per_thread;
+
+    GMutex lock;         // for the rest
+    GHashTable *pending; // SimThread.order -> EndedThread
     ThreadStore store;
-    SimCounts counts;
-    GHashTable *thread_counts; // SimThread.order -> SimCounts, if they are restricted
+    RestrictedCounts restricted;
 };
 
 typedef struct {
     Attribution *attribution;
     const SimThread *thread;
-    ThreadRegions *regions;
-    ThreadCounter *counter; // NULL if marks are enough
-    ThreadPatterns *patterns;
-    ThreadObjects *objects;
-    bool *is_counted; // by position in the last batch, if the objects need to know
-} ThreadState;
+    ThreadCounter *counter;
+    bool *is_counted; // by position in the last batch; NULL without chosen functions
+} AttributedThread;
 
-// A thread that has ended.
+// A thread's costs are stored once all of their parts have come: its own, and the extra counts if
+// an extension has those.
 typedef struct {
-    Attribution *attribution;
+    unsigned part_count;
     ThreadCosts costs;
     BranchCounts branches;
-} EndedCosts;
+} EndedThread;
 
 static bool is_restricted(const Attribution *attribution) {
-    return attribution->options.regions || attribution->options.functions;
+    return attribution->options.has_excluded_batches || attribution->options.functions;
 }
 
 static void on_mapping(void *self, const SimMapping *mapping) {
-    Attribution *attribution = self;
-    code_map_add_mapping(attribution->setup.code, mapping);
+    code_map_add_mapping(attribution_code_map(self), mapping);
 }
 
-static void *on_thread_begin(void *self, const SimThread *thread) {
+static void *on_thread_begin(void *self, const SimThread *thread, G_GNUC_UNUSED void *inheritance) {
     Attribution *attribution = self;
-    ThreadState *state = g_new(ThreadState, 1);
-    *state = (ThreadState){attribution, thread,
-                           .regions = thread_regions_new(attribution->regions, thread)};
-    if (attribution->patterns)
-        state->patterns = patterns_thread_begin(attribution->patterns, thread);
-    if (!attribution->observer.batch_result) return state;
-    state->counter = thread_counter_new(&attribution->setup);
-    thread_counter_set_on(state->counter, !attribution->options.regions);
-    if (attribution->objects) state->objects = objects_thread_begin(attribution->objects);
-    if (attribution->objects && is_restricted(attribution))
-        state->is_counted = g_new(bool, BATCH_MAX_BLOCKS);
+    AttributedThread *state = g_new(AttributedThread, 1);
+    *state =
+        (AttributedThread){attribution, thread, .counter = thread_counter_new(&attribution->setup)};
+    if (attribution->options.functions) state->is_counted = g_new(bool, BATCH_MAX_BLOCKS);
     thread_counter_flag_counted(state->counter, state->is_counted);
     return state;
 }
 
-static void on_batch(void *data, const BatchResult *batch_result) {
-    ThreadState *state = data;
-    if (state->is_counted)
-        memset(state->is_counted,
-               !state->attribution->options.functions && thread_regions_in_chosen(state->regions),
-               batch_result->block_count);
-    thread_counter_batch(state->counter, batch_result);
-}
-
-static void on_objects(void *data, const Batch *batch, const SimObjectNews *news) {
-    ThreadState *state = data;
-    objects_take(state->objects, batch, news, state->is_counted);
-}
-
-static void on_accesses(void *state, const BatchResult *batch_result, const Batch *batch,
-                        const uint64_t *records) {
-    patterns_take(((ThreadState *)state)->patterns, batch_result, batch, records);
-}
-
-static void on_mark(void *data, const SimMark *mark) {
-    ThreadState *state = data;
-    if (mark->kind == MARK_REGION_BEGIN || mark->kind == MARK_REGION_END) {
-        thread_regions_mark(state->regions, mark);
-        if (state->counter && state->attribution->options.regions)
-            thread_counter_set_on(state->counter, thread_regions_in_chosen(state->regions));
-    } else if (state->counter) {
-        thread_counter_signal(state->counter, mark);
+static void on_batch(void *data, SimBatch *batch) {
+    AttributedThread *state = data;
+    if (state->is_counted) {
+        memset(state->is_counted, false, batch->result->block_count);
+        batch->is_counted = state->is_counted;
     }
+    thread_counter_set_on(state->counter, !batch->is_excluded);
+    thread_counter_batch(state->counter, batch->result);
 }
 
-static void store_costs(void *data, KeyCounts of_objects) {
-    EndedCosts *ended = data;
-    Attribution *attribution = ended->attribution;
-    ended->costs.data = of_objects;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&attribution->lock);
+static void on_thread_event(void *state, const ThreadEvent *event) {
+    thread_counter_signal(((AttributedThread *)state)->counter, event);
+}
+
+// The caller holds the lock for these two.
+static EndedThread *ended_thread(Attribution *attribution, size_t order) {
+    EndedThread *ended = g_hash_table_lookup(attribution->pending, GSIZE_TO_POINTER(order));
+    if (!ended)
+        g_hash_table_insert(attribution->pending, GSIZE_TO_POINTER(order),
+                            ended = g_new0(EndedThread, 1));
+    return ended;
+}
+
+static void count_part(Attribution *attribution, size_t order, EndedThread *ended) {
+    if (++ended->part_count < attribution->parts_per_thread) return;
     if (attribution->options.for_profile && ended->costs.runs.used) {
         thread_store_add(&attribution->store, &ended->costs, &ended->branches);
     } else {
         thread_costs_clear(&ended->costs);
         branch_counts_clear(&ended->branches);
     }
-    g_free(ended);
+    g_hash_table_remove(attribution->pending, GSIZE_TO_POINTER(order));
+}
+
+void attribution_add_extra_counts(Attribution *attribution, size_t thread_order, KeyCounts counts) {
+    g_assert(attribution->parts_per_thread == 2);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&attribution->lock);
+    EndedThread *ended = ended_thread(attribution, thread_order);
+    ended->costs.extra = counts;
+    count_part(attribution, thread_order, ended);
 }
 
 static void on_thread_end(void *data) {
-    g_autofree ThreadState *state = data;
+    g_autofree AttributedThread *state = data;
     Attribution *attribution = state->attribution;
-    SimCounts counts = thread_regions_finish(state->regions, &state->thread->counts);
-    if (state->patterns) patterns_thread_end(state->patterns);
-    ThreadCosts costs = {0};
-    BranchCounts branches = {0};
-    if (state->counter) {
-        thread_counter_finish(state->counter, &costs, &branches);
-        counts = costs.thread.counts;
-    }
+    ThreadCosts costs;
+    BranchCounts branches;
+    thread_counter_finish(state->counter, &costs, &branches);
+    g_free(state->is_counted);
+    SimCounts counted = costs.thread.counts;
     costs.thread = *state->thread;
-    costs.thread.counts = counts;
+    costs.thread.counts = counted;
     if (!attribution->options.with_paths) g_clear_pointer(&costs.paths, path_tree_free);
 
-    EndedCosts *ended = g_memdup2(&(EndedCosts){attribution, costs, branches}, sizeof *ended);
-    if (state->objects)
-        objects_thread_end(state->objects, store_costs, ended);
-    else
-        store_costs(ended, (KeyCounts){0});
-    g_free(state->is_counted);
-
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&attribution->lock);
-    sim_counts_add(&attribution->counts, &counts);
     if (is_restricted(attribution))
-        g_hash_table_insert(attribution->thread_counts, GSIZE_TO_POINTER(state->thread->order),
-                            g_memdup2(&counts, sizeof counts));
+        restricted_counts_add(&attribution->restricted, state->thread, &counted);
+    EndedThread *ended = ended_thread(attribution, state->thread->order);
+    costs.extra = ended->costs.extra;
+    ended->costs = costs;
+    ended->branches = branches;
+    count_part(attribution, state->thread->order, ended);
 }
 
 Attribution *attribution_new(const AttributionOptions *given) {
@@ -156,34 +139,31 @@ Attribution *attribution_new(const AttributionOptions *given) {
     };
     attribution->observer = (SimObserver){
         .self = attribution,
-        .wants_return_slots = attribution->setup.follows_calls,
-        .mapping = options->for_profile || options->functions ? on_mapping : NULL,
+        .needs = {.blocks = true,
+                  .return_slots = attribution->setup.follows_calls,
+                  .all_memory_events = true},
+        .mapping = on_mapping,
         .thread_begin = on_thread_begin,
-        .batch_result = options->for_profile || options->functions ? on_batch : NULL,
-        .accesses = options->samples_patterns ? on_accesses : NULL,
-        .wants_records = options->samples_patterns,
-        .objects = options->with_objects ? on_objects : NULL,
-        .mark = on_mark,
+        .batch = on_batch,
+        .thread_event = on_thread_event,
         .thread_end = on_thread_end,
     };
-    attribution->regions = regions_new(options->regions);
-    if (options->samples_patterns) attribution->patterns = patterns_new(options->model);
-    if (options->with_objects) attribution->objects = objects_new(attribution->setup.code);
+    attribution->extensions = g_array_new(FALSE, FALSE, sizeof(ProfileExtension));
+    attribution->parts_per_thread = 1;
     g_mutex_init(&attribution->lock);
+    attribution->pending = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     thread_store_init(&attribution->store, options->model, options->thread_row_budget,
                       options->path_budget);
-    attribution->thread_counts = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     return attribution;
 }
 
 void attribution_free(Attribution *attribution) {
-    if (attribution->objects) objects_free(attribution->objects);
+    g_hash_table_unref(attribution->pending);
     thread_store_clear(&attribution->store);
+    restricted_counts_clear(&attribution->restricted);
     code_map_free(attribution->setup.code);
-    regions_free(attribution->regions);
-    if (attribution->patterns) patterns_free(attribution->patterns);
+    g_array_unref(attribution->extensions);
     g_mutex_clear(&attribution->lock);
-    g_hash_table_unref(attribution->thread_counts);
     g_free(attribution);
 }
 
@@ -191,32 +171,39 @@ const SimObserver *attribution_observer(const Attribution *attribution) {
     return &attribution->observer;
 }
 
-bool attribution_finish(Attribution *attribution, SimResult *result, GError **error) {
-    if (!regions_finish(attribution->regions, result->warnings, error) ||
-        !chosen_functions_check(attribution->setup.code, attribution->options.functions,
-                                result->warnings, error))
-        return false;
-    const GPtrArray *notes = attribution->objects ? objects_finish(attribution->objects) : NULL;
-    for (guint i = 0; notes && i < notes->len; i++)
-        g_ptr_array_add(result->warnings, g_strdup(notes->pdata[i]));
-    if (!is_restricted(attribution)) return true;
-    result->counts = attribution->counts;
-    for (guint i = 0; result->threads && i < result->threads->len; i++) {
-        SimThread *thread = &g_array_index(result->threads, SimThread, i);
-        const SimCounts *counts =
-            g_hash_table_lookup(attribution->thread_counts, GSIZE_TO_POINTER(thread->order));
-        thread->counts = counts ? *counts : (SimCounts){0};
-    }
-    return true;
+CodeMap *attribution_code_map(const Attribution *attribution) {
+    return attribution->setup.code;
 }
 
-const GPtrArray *attribution_regions(const Attribution *attribution) {
-    return regions_all(attribution->regions);
+void attribution_extend(Attribution *attribution, ProfileExtension extension) {
+    g_array_append_val(attribution->extensions, extension);
+    attribution->parts_per_thread += extension.fill_thread != NULL;
+    g_assert(attribution->parts_per_thread <= 2);
 }
 
 void attribution_fill_profile(Attribution *attribution, Profile *profile, const SimEvent *events) {
-    Objects *objects = attribution->objects;
     profile_fill(profile, events, &attribution->store, attribution->setup.code,
-                 attribution->patterns, objects ? objects_inventory(objects) : NULL,
-                 attribution->options.path_budget);
+                 attribution->extensions, attribution->options.path_budget);
 }
+
+static const SimObserver *start(Collection *collection) {
+    if (!collection->for_profile && !collection->functions) return NULL;
+    collection->attribution = attribution_new(&(AttributionOptions){
+        .model = collection->simulation.model,
+        .for_profile = collection->for_profile,
+        .with_paths = collection->with_paths,
+        .has_excluded_batches = collection->regions != NULL,
+        .functions = collection->functions,
+    });
+    return attribution_observer(collection->attribution);
+}
+
+// A chosen function that the program does not have is an error.
+static bool finish(void *self, SimResult *result, GError **error) {
+    Attribution *attribution = self;
+    if (is_restricted(attribution)) restricted_counts_apply(&attribution->restricted, result);
+    return chosen_functions_check(attribution->setup.code, attribution->options.functions,
+                                  &result->warnings, error);
+}
+
+const Collector attribution_collector = {start, finish, (GDestroyNotify)attribution_free};

@@ -44,15 +44,13 @@ static char *suggest(const char *typed, GHashTable *all) {
     return suggest_names(typed, names);
 }
 
-static bool explain(const GPtrArray *files, const char *typed, GPtrArray *warnings,
-                    GError **error) {
+static bool explain(const GPtrArray *files, const char *typed, Warnings *warnings, GError **error) {
     g_autoptr(GHashTable) all = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     bool exists = has_name(files, add_symbol_names, typed, all);
     bool is_inlined = has_name(files, add_inlined_names, typed, all);
     if (exists) {
-        g_ptr_array_add(warnings,
-                        g_strdup_printf("function '%s' exists but never ran%s", typed,
-                                        is_inlined ? "; its inlined copies are not counted" : ""));
+        warnings_add(warnings, "function '%s' exists but never ran%s", typed,
+                     is_inlined ? "; its inlined copies are not counted" : "");
         return true;
     }
     if (is_inlined)
@@ -66,8 +64,7 @@ static bool explain(const GPtrArray *files, const char *typed, GPtrArray *warnin
                      *near ? near : "; it may be stripped, or inlined and built without -g");
 }
 
-bool chosen_functions_check(CodeMap *map, char *const *chosen, GPtrArray *warnings,
-                            GError **error) {
+bool chosen_functions_check(CodeMap *map, char *const *chosen, Warnings *warnings, GError **error) {
     for (unsigned i = 0; chosen && chosen[i]; i++)
         if (!code_map_chosen_ran(map, i) &&
             !explain(code_map_files(map), chosen[i], warnings, error))

@@ -54,3 +54,10 @@ int key_count_compare(const void *left, const void *right) {
     uint64_t a = ((const KeyCount *)left)->key, b = ((const KeyCount *)right)->key;
     return COMPARE(a, b);
 }
+
+GArray *key_counts_sorted(const KeyCounts *table) {
+    GArray *entries = g_array_sized_new(FALSE, FALSE, sizeof(KeyCount), table->used);
+    KEY_COUNTS_FOREACH(entry, table) g_array_append_vals(entries, entry, 1);
+    g_array_sort(entries, key_count_compare);
+    return entries;
+}

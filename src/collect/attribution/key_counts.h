@@ -49,3 +49,5 @@ void key_counts_add_group(KeyCounts *table, const KeyCount *group, size_t count)
 
 // Orders two KeyCount entries by key.
 int key_count_compare(const void *left, const void *right);
+// Its entries as an array of KeyCount, by rising key.
+GArray *key_counts_sorted(const KeyCounts *table);

@@ -8,7 +8,7 @@
 // totals of functions and calls is settled then, so those stay exact.
 #pragma once
 
-#include "collect/attribution/code_map.h"
+#include "collect/common/code_map.h"
 #include "profile/table.h"
 
 #include <string.h>

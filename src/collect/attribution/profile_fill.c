@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "collect/attribution/cycle_rounding.h"
-#include "model/core.h"
 #include "profile/builder.h"
 #include "symbols/symbolizer.h"
 #include "trace/definition.h"
@@ -13,43 +12,45 @@ enum { MIN_THREAD_PATHS = 256 };
 typedef struct {
     uint32_t event;
     uint64_t weight; // in hundredths for cycles
-} Share;
+} EventShare;
 
-typedef struct {
+struct ProfileFiller {
     Profile *profile;
     const SimEvent *events;
     const CpuModel *model;
     CodeMap *code;
     Symbolizer *symbolizer;
-    Share shares[SIM_PRIMARY_COUNT][SIM_EVENT_COUNT];
+    EventShare shares[SIM_PRIMARY_COUNT][SIM_EVENT_COUNT];
     unsigned share_count[SIM_PRIMARY_COUNT];
     uint32_t *first_of_block; // in `instructions`, or 0 if not yet there
     GArray *instructions;     // ids, block after block
     uint32_t thread;
     bool has_paths, only_costs, merges_by_line;
-    Inventory *inventory;
-} Filler;
+    const ProfileExtension *extensions;
+    size_t extension_count;
+};
 
-static void find_shares(Filler *filler) {
+static void find_shares(ProfileFiller *filler) {
     for (uint32_t event = 0; event < filler->profile->events.count; event++) {
         for (int primary = 0; primary < SIM_PRIMARY_COUNT; primary++) {
             SimCounts one = {0};
             one.of[primary] = sim_event_has_fraction(filler->events[event]) ? 100 : 1;
             uint64_t weight = sim_counts_value(&one, filler->model, filler->events[event]);
             if (weight)
-                filler->shares[primary][filler->share_count[primary]++] = (Share){event, weight};
+                filler->shares[primary][filler->share_count[primary]++] =
+                    (EventShare){event, weight};
         }
     }
 }
 
-static uint32_t function_id(Filler *filler, FunctionId id) {
+static uint32_t function_id(ProfileFiller *filler, FunctionId id) {
     if (id == FUNCTION_FOLDED)
         return profile_add_function(filler->profile, &(ProfileFunction){.name = "[light paths]"});
     const CodeFunction *function = code_map_function(filler->code, id);
     return symbolizer_function(filler->symbolizer, function->file, function->symbol);
 }
 
-static void add_block(Filler *filler, const CodePlace *place) {
+static void add_block(ProfileFiller *filler, const CodePlace *place) {
     const Block *block = place->block;
     const CodeFunction *function = code_map_function(filler->code, place->function);
     const Symbol *symbol = function->symbol;
@@ -68,28 +69,26 @@ static void add_block(Filler *filler, const CodePlace *place) {
     }
 }
 
-static uint32_t instruction_id(Filler *filler, uint32_t block, unsigned instruction) {
+static uint32_t instruction_id(ProfileFiller *filler, uint32_t block, unsigned instruction) {
     if (!filler->first_of_block[block]) add_block(filler, code_map_placed(filler->code, block));
     return g_array_index(filler->instructions, uint32_t,
                          filler->first_of_block[block] + instruction);
 }
 
-// A block that ran only outside the chosen regions has none.
-static uint32_t counted_instruction(void *data, uint32_t block, unsigned instruction) {
-    Filler *filler = data;
+uint32_t profile_filler_instruction(ProfileFiller *filler, uint32_t block, unsigned instruction) {
     bool is_counted = block < code_map_block_limit(filler->code) && filler->first_of_block[block];
     return is_counted ? instruction_id(filler, block, instruction) : 0;
 }
 
-static uint32_t branch_id(Filler *filler, uint32_t block) {
+static uint32_t branch_id(ProfileFiller *filler, uint32_t block) {
     if (block == SITE_NONE) return 0;
     return instruction_id(filler, block,
                           code_map_placed(filler->code, block)->block->instruction_count - 1U);
 }
 
 // Cycles go in as hundredths, until round_cycles().
-static void charge(Filler *filler, uint32_t block, unsigned instruction, const SimCounts *counts,
-                   int from, int to) {
+static void charge(ProfileFiller *filler, uint32_t block, unsigned instruction,
+                   const SimCounts *counts, int from, int to) {
     Profile *profile = filler->profile;
     ProfileSite key = {filler->thread, instruction_id(filler, block, instruction), 0};
     uint32_t site = profile_add_site(profile, &key), total = 0;
@@ -100,7 +99,7 @@ static void charge(Filler *filler, uint32_t block, unsigned instruction, const S
         total = profile_add_total(profile, &(ProfileTotal){filler->thread, function});
     for (int primary = from; primary < to; primary++) {
         for (unsigned i = 0; counts->of[primary] && i < filler->share_count[primary]; i++) {
-            Share share = filler->shares[primary][i];
+            EventShare share = filler->shares[primary][i];
             uint64_t cost = counts->of[primary] * share.weight;
             profile_attribute(profile, site, share.event, cost);
             if (total) profile_add_cost(&profile->totals, total, share.event, cost);
@@ -109,15 +108,8 @@ static void charge(Filler *filler, uint32_t block, unsigned instruction, const S
 }
 
 // In the order of the blocks, neighbours in the profile's tables are filled together.
-static GArray *sorted_entries(const KeyCounts *table) {
-    GArray *entries = g_array_sized_new(FALSE, FALSE, sizeof(KeyCount), table->used);
-    KEY_COUNTS_FOREACH(entry, table) g_array_append_vals(entries, entry, 1);
-    g_array_sort(entries, key_count_compare);
-    return entries;
-}
-
-static void add_sites(Filler *filler, const ThreadCosts *costs) {
-    g_autoptr(GArray) runs = sorted_entries(&costs->runs);
+static void add_sites(ProfileFiller *filler, const ThreadCosts *costs) {
+    g_autoptr(GArray) runs = key_counts_sorted(&costs->runs);
     for (guint i = 0; i < runs->len; i++) {
         const KeyCount *entry = &g_array_index(runs, KeyCount, i);
         const Block *block = code_map_placed(filler->code, (uint32_t)entry->key)->block;
@@ -133,7 +125,7 @@ static void add_sites(Filler *filler, const ThreadCosts *costs) {
             profile_add_branch(filler->profile, &(ProfileBranch){branch_id(filler, block->number),
                                                                  .not_taken = entry->count});
     }
-    g_autoptr(GArray) charges = sorted_entries(&costs->charges);
+    g_autoptr(GArray) charges = key_counts_sorted(&costs->charges);
     SimCounts counts = {0};
     for (guint i = 0; i < charges->len; i++) {
         const KeyCount *entry = &g_array_index(charges, KeyCount, i);
@@ -144,31 +136,29 @@ static void add_sites(Filler *filler, const ThreadCosts *costs) {
     }
 }
 
-static void move_cost(Filler *filler, uint32_t from, uint32_t to, int primary, uint64_t count) {
+static void move_cost(ProfileFiller *filler, uint32_t from, uint32_t to, int primary,
+                      uint64_t count) {
     for (unsigned i = 0; i < filler->share_count[primary]; i++) {
-        Share share = filler->shares[primary][i];
+        EventShare share = filler->shares[primary][i];
         profile_add_cost(&filler->profile->sites, from, share.event, -count * share.weight);
         profile_add_cost(&filler->profile->sites, to, share.event, count * share.weight);
     }
 }
 
-// Takes the misses whose object is known from their instruction's site to the object's.
-static void split_sites(Filler *filler, const KeyCounts *counts) {
-    Profile *profile = filler->profile;
-    g_autoptr(GArray) entries = sorted_entries(counts);
-    for (guint i = 0; i < entries->len; i++) {
-        const KeyCount *entry = &g_array_index(entries, KeyCount, i);
-        DataKey key = data_key_parts(entry->key);
-        ProfileSite site = {filler->thread, instruction_id(filler, key.block, key.instruction), 0};
-        uint32_t from = profile_add_site(profile, &site);
-        site.data = inventory_profile_row(filler->inventory, key.object, profile);
-        uint32_t to = profile_add_site(profile, &site);
-        for (uint32_t events = outcome_events(key.outcome); events; events &= events - 1)
-            move_cost(filler, from, to, __builtin_ctz(events), entry->count);
-    }
+void profile_filler_move_to_data(ProfileFiller *filler, uint32_t block, unsigned instruction,
+                                 uint32_t data, uint32_t events, uint64_t count) {
+    ProfileSite site = {filler->thread, instruction_id(filler, block, instruction), 0};
+    uint32_t from = profile_add_site(filler->profile, &site);
+    site.data = data;
+    uint32_t to = profile_add_site(filler->profile, &site);
+    for (; events; events &= events - 1) move_cost(filler, from, to, __builtin_ctz(events), count);
 }
 
-static void add_branches(Filler *filler, const BranchCounts *branches) {
+Profile *profile_filler_profile(const ProfileFiller *filler) {
+    return filler->profile;
+}
+
+static void add_branches(ProfileFiller *filler, const BranchCounts *branches) {
     KEY_COUNTS_FOREACH(entry, &branches->taken) {
         uint32_t block = (uint32_t)entry->key;
         bool is_conditional =
@@ -189,14 +179,15 @@ static void add_branches(Filler *filler, const BranchCounts *branches) {
     }
 }
 
-static void add_costs(Filler *filler, ProfileTable *table, uint32_t id, const SimCounts *counts) {
+static void add_costs(ProfileFiller *filler, ProfileTable *table, uint32_t id,
+                      const SimCounts *counts) {
     for (int primary = 0; primary < SIM_PRIMARY_COUNT; primary++)
         for (unsigned i = 0; counts->of[primary] && i < filler->share_count[primary]; i++)
             profile_add_cost(table, id, filler->shares[primary][i].event,
                              counts->of[primary] * filler->shares[primary][i].weight);
 }
 
-static void add_paths(Filler *filler, const PathTree *tree) {
+static void add_paths(ProfileFiller *filler, const PathTree *tree) {
     Profile *profile = filler->profile;
     g_autofree bool *is_used = g_new0(bool, tree->count);
     for (uint32_t i = tree->count - 1; i > PATH_ROOT; i--) {
@@ -214,7 +205,7 @@ static void add_paths(Filler *filler, const PathTree *tree) {
     }
 }
 
-static void add_inclusive(Filler *filler, const PathTree *tree) {
+static void add_inclusive(ProfileFiller *filler, const PathTree *tree) {
     Profile *profile = filler->profile;
     for (uint32_t i = 0; i < tree->calls.count; i++) {
         const Inclusive *row = profile_table_row(&tree->calls, i);
@@ -232,14 +223,17 @@ static void add_inclusive(Filler *filler, const PathTree *tree) {
     }
 }
 
-static void add_thread(Filler *filler, ThreadCosts *costs, uint32_t path_budget) {
+static void add_thread(ProfileFiller *filler, ThreadCosts *costs, uint32_t path_budget) {
     const SimThread *thread = &costs->thread;
     filler->thread =
         profile_add_thread(filler->profile, &(ProfileThread){thread->name, (uint32_t)thread->pid,
                                                              (uint32_t)thread->tid});
     filler->has_paths = costs->paths != NULL;
     add_sites(filler, costs);
-    split_sites(filler, &costs->data);
+    for (size_t i = 0; i < filler->extension_count; i++) {
+        const ProfileExtension *extension = &filler->extensions[i];
+        if (extension->fill_thread) extension->fill_thread(extension->self, filler, &costs->extra);
+    }
     if (!costs->paths) return;
     if (costs->paths->count > path_budget) path_tree_prune(costs->paths, path_budget, NULL);
     path_tree_close(costs->paths);
@@ -267,8 +261,7 @@ static void add_notes(Profile *profile, const GPtrArray *threads) {
                          PATH_MAX_DEPTH);
 }
 
-static void fill(Filler filler, ThreadStore *store, const Patterns *patterns,
-                 uint32_t path_budget) {
+static void fill(ProfileFiller filler, ThreadStore *store, uint32_t path_budget) {
     Profile *profile = filler.profile;
     CodeMap *code = filler.code;
     g_autoptr(Symbolizer) symbolizer = symbolizer_new(profile, "x86_64");
@@ -295,20 +288,24 @@ static void fill(Filler filler, ThreadStore *store, const Patterns *patterns,
         thread_costs_clear(costs);
     }
     add_branches(&filler, &store->branches);
-    if (patterns) patterns_fill(patterns, profile, counted_instruction, &filler);
+    for (size_t i = 0; i < filler.extension_count; i++)
+        if (filler.extensions[i].fill)
+            filler.extensions[i].fill(filler.extensions[i].self, &filler);
     for (uint32_t event = 0; event < profile->events.count; event++)
         if (sim_event_has_fraction(filler.events[event])) round_cycles(profile, event);
 }
 
 void profile_fill(Profile *profile, const SimEvent *events, ThreadStore *store, CodeMap *code,
-                  const Patterns *patterns, Inventory *inventory, uint32_t path_budget) {
-    fill((Filler){profile, events, store->model, code, .inventory = inventory}, store, patterns,
-         path_budget);
+                  const GArray *extensions, uint32_t path_budget) {
+    fill((ProfileFiller){profile, events, store->model, code,
+                         .extensions = &g_array_index(extensions, ProfileExtension, 0),
+                         .extension_count = extensions->len},
+         store, path_budget);
 }
 
 void profile_fill_costs(Profile *profile, const SimEvent *events, ThreadStore *store, CodeMap *code,
                         bool keeps_addresses) {
-    fill((Filler){profile, events, store->model, code, .only_costs = true,
-                  .merges_by_line = !keeps_addresses},
-         store, NULL, MIN_THREAD_PATHS);
+    fill((ProfileFiller){profile, events, store->model, code, .only_costs = true,
+                         .merges_by_line = !keeps_addresses},
+         store, MIN_THREAD_PATHS);
 }

@@ -10,7 +10,7 @@ typedef struct {
     KeyCounts runs;    // by block
     KeyCounts work;    // by block, in hundredths of a cycle
     KeyCounts charges; // by charge_key()
-    KeyCounts data;    // the charges that belong to data objects, by data_key()
+    KeyCounts extra;   // those of a ProfileExtension, whose keys only it understands
     PathTree *paths;   // or NULL
 } ThreadCosts;
 

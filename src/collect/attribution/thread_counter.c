@@ -484,10 +484,10 @@ void thread_counter_batch(ThreadCounter *counter, const BatchResult *batch_resul
     if (counter->unflushed_blocks > FLUSH_BLOCKS) flush_exits(counter);
 }
 
-void thread_counter_signal(ThreadCounter *counter, const SimMark *mark) {
+void thread_counter_signal(ThreadCounter *counter, const ThreadEvent *event) {
     if (!counter->setup->follows_calls) return;
-    if (mark->kind == MARK_SIGNAL_ENTER)
-        shadow_stack_signal_enter(&counter->stack, mark->address);
+    if (event->kind == THREAD_ENTERS_HANDLER)
+        shadow_stack_signal_enter(&counter->stack, event->address);
     else
         shadow_stack_signal_return(&counter->stack);
 }

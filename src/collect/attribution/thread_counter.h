@@ -35,7 +35,7 @@ void thread_counter_zero(ThreadCounter *counter);
 void thread_counter_flag_counted(ThreadCounter *counter, bool *flags);
 
 void thread_counter_batch(ThreadCounter *counter, const BatchResult *batch_result);
-void thread_counter_signal(ThreadCounter *counter, const SimMark *mark);
+void thread_counter_signal(ThreadCounter *counter, const ThreadEvent *event);
 
 // Frees the counter. The caller takes over all that is put in `costs` and `branches`.
 void thread_counter_finish(ThreadCounter *counter, ThreadCosts *costs, BranchCounts *branches);

@@ -11,7 +11,7 @@ void thread_costs_clear(ThreadCosts *costs) {
     key_counts_clear(&costs->runs);
     key_counts_clear(&costs->work);
     key_counts_clear(&costs->charges);
-    key_counts_clear(&costs->data);
+    key_counts_clear(&costs->extra);
     g_clear_pointer(&costs->paths, path_tree_free);
 }
 
@@ -19,7 +19,7 @@ void thread_costs_merge_blocks(ThreadCosts *sum, const ThreadCosts *part) {
     key_counts_merge(&sum->runs, &part->runs);
     key_counts_merge(&sum->work, &part->work);
     key_counts_merge(&sum->charges, &part->charges);
-    key_counts_merge(&sum->data, &part->data);
+    key_counts_merge(&sum->extra, &part->extra);
 }
 
 void branch_counts_clear(BranchCounts *branches) {

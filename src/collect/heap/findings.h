@@ -1,6 +1,7 @@
 // What a check of a program's heap found, over all its processes.
 #pragma once
 
+#include "base/warnings.h"
 #include "recorder/tools/heap/protocol.h"
 #include "symbols/call_stack.h"
 
@@ -34,7 +35,7 @@ typedef struct {
 typedef struct {
     HeapUsage usage;         // sums, but for the peak, which is that of the largest process
     GPtrArray *peak_holders; // HeapHolders of that peak, largest first
-} HeapAccount;
+} HeapTotals;
 
 typedef enum {
     LEAKS_SOUGHT,
@@ -46,9 +47,9 @@ typedef struct {
     char **argv;
     HeapMode mode;
     int exit_status, signal; // as in SimResult
-    GPtrArray *warnings;     // sentences
-    // Some process or some allocator's blocks were not checked, as the first few warnings say.
-    bool is_incomplete;
+    // They are incomplete if some process or some allocator's blocks were not checked. The grave
+    // warnings come first, and say what was left out.
+    Warnings warnings;
     guint grave_warning_count;
     LeakSearch search; // in the first process
     uint32_t process_count, searched_count;
@@ -56,7 +57,7 @@ typedef struct {
     GPtrArray *errors;  // HeapError, in the order found
     GPtrArray *crashes; // HeapCrash, in the order found
     GPtrArray *leaks;   // HeapHolder, worst class first, then largest first
-    HeapAccount heap, mapped;
+    HeapTotals heap, mapped;
 
     // What is left out of `errors` and `leaks`.
     uint64_t suppressed_errors; // with their repeats
@@ -80,5 +81,7 @@ static inline void heap_holding_add(HeapHolding *sum, const HeapHolding *holding
 // A set for HeapHolders, in which those of one kind and one stack are one. It does not own them.
 GHashTable *heap_holders_new(void);
 
+// Empty ones. `argv` must outlive them.
+HeapFindings *heap_findings_new(char **argv, HeapMode mode);
 void heap_findings_free(HeapFindings *findings);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HeapFindings, heap_findings_free)

@@ -1,8 +1,7 @@
-// Runs a program with its heap checked. It keeps this process's streams, as in simulation.h.
+// What the heap's collector is asked to do, in Collection.heap. measure/heap.h runs it.
 #pragma once
 
 #include "collect/heap/program.h"
-#include "recorder/tools/valgrind/protocol.h"
 
 enum { HEAP_DEFAULT_FRAMES = 12 };
 
@@ -19,18 +18,10 @@ typedef struct {
     void (*end)(void *self, const CheckedProgram *program);
 } HeapListener;
 
-typedef struct {
-    char **argv; // must outlive the findings
-    HeapSettings settings;
-    bool no_inherit;
-    ValgrindSettings valgrind;
+typedef struct HeapCheck {
+    HeapSettings settings; // the collector fills in `memory_bytes`
     const GPtrArray *suppressions;
     MemcheckRules rules;
     const HeapListener *listener; // or NULL
-} HeapCheckOptions;
-
-// Errors are those of simulation_run.
-HeapFindings *heap_check_run(const HeapCheckOptions *options, GError **error);
-
-// Fails if the first process had no allocator that could be followed.
-bool heap_check_followed(const HeapFindings *findings, GError **error);
+    HeapFindings *findings;       // empty ones, for the collector to fill
+} HeapCheck;

@@ -1,23 +1,18 @@
 #include "collect/heap/message_reader.h"
 
-#include "collect/attribution/code_map.h"
+#include "collect/common/code_map.h"
 
 #include <signal.h>
 #include <string.h>
 
-static guint hash_stack(const void *stack) {
-    return call_stack_hash(stack, HEAP_MAX_FRAMES);
-}
+// What is left to read of a message.
+typedef struct {
+    const SimSender *sender;
+    const uint8_t *bytes;
+    size_t size_bytes;
+} UnreadBytes;
 
-static gboolean stacks_equal(const void *left, const void *right) {
-    return call_stack_equal(left, right, HEAP_MAX_FRAMES);
-}
-
-GHashTable *message_stacks_new(void) {
-    return g_hash_table_new_full(hash_stack, stacks_equal, (GDestroyNotify)call_stack_free, NULL);
-}
-
-static bool take(SimHeapMessage *rest, void *to, size_t size_bytes) {
+static bool take(UnreadBytes *rest, void *to, size_t size_bytes) {
     if (size_bytes > rest->size_bytes) return false;
     memcpy(to, rest->bytes, size_bytes);
     rest->bytes += size_bytes;
@@ -25,15 +20,15 @@ static bool take(SimHeapMessage *rest, void *to, size_t size_bytes) {
     return true;
 }
 
-static CodePoint point_of(const SimHeapMessage *message, CodeMap *code, HeapFrame frame) {
+static CodePoint point_of(const SimSender *sender, CodeMap *code, HeapFrame frame) {
     CodePoint point = {NULL, heap_frame_address(frame)};
     uint32_t mapping;
-    if (message->find_mapping(message->space, frame >> HEAP_FRAME_ADDRESS_BITS, &mapping))
+    if (sender->find_mapping(sender->space, frame >> HEAP_FRAME_ADDRESS_BITS, &mapping))
         point.file = code_map_locate(code, mapping, &point.address);
     return point;
 }
 
-static bool take_stack(SimHeapMessage *rest, HeapFindings *findings, CallStack **stack) {
+static bool take_stack(UnreadBytes *rest, HeapFindings *findings, CallStack **stack) {
     HeapStackHeader header;
     CodePoint points[HEAP_MAX_FRAMES];
     if (!take(rest, &header, sizeof header) || header.frame_count > HEAP_MAX_FRAMES ||
@@ -42,7 +37,7 @@ static bool take_stack(SimHeapMessage *rest, HeapFindings *findings, CallStack *
     for (size_t i = 0; i < header.frame_count; i++) {
         HeapFrame frame;
         if (!take(rest, &frame, sizeof frame)) return false;
-        points[i] = point_of(rest, findings->code, frame);
+        points[i] = point_of(rest->sender, findings->code, frame);
     }
     if (!header.frame_count) return true;
     CallStack *new = call_stack_new(header.function[0] ? g_intern_string(header.function) : NULL,
@@ -61,19 +56,19 @@ static bool check_fault(HeapFault *fault) {
            fault->block_kind < BLOCK_KIND_COUNT;
 }
 
-static bool unpack_question(const SimHeapMessage *rest, UnpackedMessage *unpacked) {
+static bool unpack_question(const UnreadBytes *rest, UnpackedMessage *unpacked) {
     const HeapMessage *message = &unpacked->message;
     if (rest->size_bytes != sizeof(HeapAnswer)) return false;
-    HeapAnswer *answer = (HeapAnswer *)rest->bytes;
+    HeapAnswer *answer = (HeapAnswer *)((HeapMessage *)rest->sender->in_ring + 1);
     if (answer->state == ANSWER_AWAITED) unpacked->answer = answer;
     if (message->kind == HEAP_SAYS_SEARCH) return message->search.scope < SEARCH_SCOPE_COUNT;
     return message->kind != HEAP_SAYS_END ||
            (message->end.coverage < COVERAGE_COUNT && message->end.signal < NSIG);
 }
 
-bool message_unpack(const SimHeapMessage *packed, HeapFindings *findings,
+bool message_unpack(const SimMessage *packed, const SimSender *sender, HeapFindings *findings,
                     UnpackedMessage *unpacked) {
-    SimHeapMessage rest = *packed;
+    UnreadBytes rest = {sender, (const uint8_t *)packed->payload, packed->size_bytes};
     *unpacked = (UnpackedMessage){0};
     HeapMessage *message = &unpacked->message;
     if (!take(&rest, message, sizeof *message) || message->kind >= HEAP_MESSAGE_KIND_COUNT)

@@ -7,13 +7,10 @@
 typedef struct {
     HeapMessage message;
     CallStack *stacks[3]; // NULL for an empty one
-    const char *text;     // of a start, in the ring
+    const char *text;     // a start's description of its program, in the SimMessage
     HeapAnswer *answer;   // in the ring, if this is a question that is waited for
 } UnpackedMessage;
 
-// A set for HeapFindings.stacks.
-GHashTable *message_stacks_new(void);
-
 // The stacks are kept in the findings. Returns false if the message makes no sense.
-bool message_unpack(const SimHeapMessage *packed, HeapFindings *findings,
+bool message_unpack(const SimMessage *packed, const SimSender *sender, HeapFindings *findings,
                     UnpackedMessage *unpacked);

@@ -2,8 +2,6 @@
 
 #include "base/numbers.h"
 
-#include <string.h>
-
 // Errors are one if they agree in this many frames, as in Memcheck.
 enum { ERROR_FRAMES = 4 };
 
@@ -21,21 +19,10 @@ GHashTable *heap_errors_new(GDestroyNotify free_error) {
     return g_hash_table_new_full(hash_error, errors_equal, free_error, NULL);
 }
 
-// Takes words up to an empty one if `stops_at_empty`, and else up to the end.
-static GStrv take_words(const char **word, const char *end, bool stops_at_empty) {
-    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    while (*word < end) {
-        const char *taken = *word;
-        *word += strlen(taken) + 1;
-        if (stops_at_empty && !*taken) break;
-        g_strv_builder_add(words, taken);
-    }
-    return g_strv_builder_end(words);
-}
-
-static CheckedProgram *empty_program(void) {
+static CheckedProgram *empty_program(ProgramInfo info) {
     CheckedProgram *program = g_new0(CheckedProgram, 1);
-    program->begun_us = g_get_monotonic_time();
+    program->info = info;
+    program->info.begun_us = g_get_monotonic_time();
     program->errors = heap_errors_new(g_free);
     program->holders = g_array_new(FALSE, FALSE, sizeof(HeapHolder));
     program->report.records = g_array_new(FALSE, FALSE, sizeof(LeakRecord));
@@ -43,21 +30,13 @@ static CheckedProgram *empty_program(void) {
 }
 
 CheckedProgram *program_new(const char *text, size_t text_bytes) {
-    CheckedProgram *program = empty_program();
-    g_autofree char *copy = memcpy(g_malloc0(text_bytes + 1), text, text_bytes);
-    const char *word = copy + strlen(copy) + 1;
-    program->folder = g_strdup(copy);
-    program->variables = take_words(&word, copy + text_bytes, true);
-    program->command = take_words(&word, copy + text_bytes, false);
+    CheckedProgram *program = empty_program((ProgramInfo){0});
+    program_info_read(&program->info, text, text_bytes);
     return program;
 }
 
 CheckedProgram *program_fork(const CheckedProgram *parent) {
-    CheckedProgram *child = empty_program();
-    child->is_forked = true;
-    child->folder = g_strdup(parent->folder);
-    child->variables = g_strdupv(parent->variables);
-    child->command = g_strdupv(parent->command);
+    CheckedProgram *child = empty_program(program_info_fork(&parent->info));
     GHashTableIter each;
     g_hash_table_iter_init(&each, parent->errors);
     for (void *error; g_hash_table_iter_next(&each, &error, NULL);)
@@ -76,9 +55,7 @@ void program_drop_lists(CheckedProgram *program) {
 }
 
 void program_free(CheckedProgram *program) {
-    g_free(program->folder);
-    g_strfreev(program->variables);
-    g_strfreev(program->command);
+    program_info_clear(&program->info);
     g_hash_table_unref(program->errors);
     g_array_unref(program->holders);
     g_array_unref(program->report.records);

@@ -2,6 +2,7 @@
 // searches for leaks, and how many of those count against it once suppressions are applied.
 #pragma once
 
+#include "collect/common/program_info.h"
 #include "collect/heap/suppressor.h"
 
 typedef enum { LEAK_CHECK_NO, LEAK_CHECK_SUMMARY, LEAK_CHECK_FULL } LeakCheck;
@@ -37,11 +38,7 @@ typedef struct {
 } ErrorCounts;
 
 typedef struct {
-    pid_t pid, parent_pid; // 0 until it starts
-    bool is_forked;
-    char *folder;
-    GStrv command, variables; // as in NEWS_PROGRAM
-    int64_t begun_us;
+    ProgramInfo info; // its pid is 0 until it starts
 
     GHashTable *errors; // a set of HeapErrors, which are kept for their first occurrence only
     ErrorCounts counts;

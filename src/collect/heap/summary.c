@@ -15,7 +15,7 @@ typedef enum {
     CONCERN_OWN_OPERATORS = FIRST_MILD_CONCERN,
     CONCERN_OWN_MEMORY,
     CONCERN_COUNT,
-} Concern;
+} CoverageConcern;
 
 // Each follows the name of a process.
 static const char *const warnings[CONCERN_COUNT] = {
@@ -36,7 +36,7 @@ static const char *const warnings[CONCERN_COUNT] = {
                            "of its own, misscope cannot follow it, and has not checked its blocks",
 };
 
-struct Summary {
+struct HeapSummary {
     HeapFindings *findings;
     GHashTable *errors, *leaks; // sets of those in the findings
     struct {
@@ -45,27 +45,20 @@ struct Summary {
     } concerned[CONCERN_COUNT];
 };
 
-Summary *summary_new(HeapFindings *findings) {
-    findings->warnings = g_ptr_array_new_with_free_func(g_free);
-    findings->errors = g_ptr_array_new_with_free_func(g_free);
-    findings->crashes = g_ptr_array_new_with_free_func(g_free);
-    findings->leaks = g_ptr_array_new_with_free_func(g_free);
-    findings->heap.peak_holders = g_ptr_array_new_with_free_func(g_free);
-    findings->mapped.peak_holders = g_ptr_array_new_with_free_func(g_free);
-    findings->search = LEAKS_NOT_SOUGHT;
-    Summary summary = {findings, heap_errors_new(NULL), .leaks = heap_holders_new()};
+HeapSummary *summary_new(HeapFindings *findings) {
+    HeapSummary summary = {findings, heap_errors_new(NULL), .leaks = heap_holders_new()};
     return g_memdup2(&summary, sizeof summary);
 }
 
-void summary_free(Summary *summary) {
+void summary_free(HeapSummary *summary) {
     g_hash_table_unref(summary->errors);
     g_hash_table_unref(summary->leaks);
-    for (Concern concern = 0; concern < CONCERN_COUNT; concern++)
+    for (CoverageConcern concern = 0; concern < CONCERN_COUNT; concern++)
         g_free(summary->concerned[concern].example);
     g_free(summary);
 }
 
-void summary_add_error(Summary *summary, const HeapError *occurrence, bool is_suppressed) {
+void summary_add_error(HeapSummary *summary, const HeapError *occurrence, bool is_suppressed) {
     summary->findings->suppressed_errors += is_suppressed;
     if (is_suppressed) return;
     HeapError *error = g_hash_table_lookup(summary->errors, occurrence);
@@ -82,7 +75,7 @@ static gboolean crashes_equal(const void *left, const void *right) {
     return a->stack == b->stack && a->death.signal == b->death.signal;
 }
 
-void summary_add_crash(Summary *summary, HeapCrash crash) {
+void summary_add_crash(HeapSummary *summary, HeapCrash crash) {
     GPtrArray *crashes = summary->findings->crashes;
     guint index = crashes->len;
     if (!g_ptr_array_find_with_equal_func(crashes, &crash, crashes_equal, &index))
@@ -90,7 +83,7 @@ void summary_add_crash(Summary *summary, HeapCrash crash) {
     ((HeapCrash *)crashes->pdata[index])->count++;
 }
 
-static void add_leaks(Summary *summary, const LeakReport *report) {
+static void add_leaks(HeapSummary *summary, const LeakReport *report) {
     heap_amount_add(&summary->findings->suppressed_leaks, report->totals.suppressed);
     for (guint i = 0; i < report->records->len; i++) {
         const LeakRecord *record = &g_array_index(report->records, LeakRecord, i);
@@ -106,18 +99,18 @@ static void add_leaks(Summary *summary, const LeakReport *report) {
     }
 }
 
-static void add_usage(HeapAccount *account, const HeapUsage *usage, const GArray *holders,
+static void add_usage(HeapTotals *totals, const HeapUsage *usage, const GArray *holders,
                       HeldKind peak_kind) {
-    heap_amount_add(&account->usage.allocated, usage->allocated);
-    heap_amount_add(&account->usage.at_end, usage->at_end);
-    account->usage.free_count += usage->free_count;
-    if (usage->peak.bytes <= account->usage.peak.bytes) return;
-    account->usage.peak = usage->peak;
-    g_ptr_array_set_size(account->peak_holders, 0);
+    heap_amount_add(&totals->usage.allocated, usage->allocated);
+    heap_amount_add(&totals->usage.at_end, usage->at_end);
+    totals->usage.free_count += usage->free_count;
+    if (usage->peak.bytes <= totals->usage.peak.bytes) return;
+    totals->usage.peak = usage->peak;
+    g_ptr_array_set_size(totals->peak_holders, 0);
     for (guint i = 0; i < holders->len; i++) {
         const HeapHolder *holder = &g_array_index(holders, HeapHolder, i);
         if (holder->holding.kind == peak_kind)
-            g_ptr_array_add(account->peak_holders, g_memdup2(holder, sizeof *holder));
+            g_ptr_array_add(totals->peak_holders, g_memdup2(holder, sizeof *holder));
     }
 }
 
@@ -126,20 +119,21 @@ static LeakSearch search_of(const CheckedProgram *program) {
     return program->end.was_searched ? LEAKS_SOUGHT : LEAKS_NOT_SOUGHT;
 }
 
-static void note_if(Summary *summary, Concern concern, bool holds, const CheckedProgram *program) {
+static void note_if(HeapSummary *summary, CoverageConcern concern, bool holds,
+                    const CheckedProgram *program) {
     if (holds && !summary->concerned[concern].count++)
         summary->concerned[concern].example =
-            g_path_get_basename(program->command[0] ? program->command[0] : "a process");
+            g_path_get_basename(program->info.command[0] ? program->info.command[0] : "a process");
 }
 
-void summary_add_program(Summary *summary, const CheckedProgram *program, bool is_first) {
+void summary_add_program(HeapSummary *summary, const CheckedProgram *program, bool is_first) {
     HeapFindings *findings = summary->findings;
     const HeapEnd *end = &program->end;
     LeakSearch search = search_of(program);
     if (is_first) findings->search = search;
     findings->process_count++;
     findings->searched_count += search == LEAKS_SOUGHT;
-    findings->is_incomplete |= search != LEAKS_SOUGHT;
+    findings->warnings.incomplete |= search != LEAKS_SOUGHT;
     if (program->has_ended) add_leaks(summary, &program->report);
     add_usage(&findings->heap, &end->heap, program->holders, HELD_AT_PEAK);
     add_usage(&findings->mapped, &end->mapped, program->holders, HELD_MAPPED_AT_PEAK);
@@ -162,34 +156,35 @@ static int compare_holders(const void *left, const void *right) {
     return COMPARE(b->amount.bytes + b->indirect_bytes, a->amount.bytes + a->indirect_bytes);
 }
 
-static void warn(Summary *summary, Concern concern) {
+static void warn(HeapSummary *summary, CoverageConcern concern) {
     unsigned count = summary->concerned[concern].count;
     const char *example = summary->concerned[concern].example;
     if (!count) return;
-    g_ptr_array_add(summary->findings->warnings,
-                    count == 1 ? g_strdup_printf("%s %s", example, warnings[concern])
-                               : g_strdup_printf("%u processes, such as %s, each %s", count,
-                                                 example, warnings[concern]));
+    Warnings *all = &summary->findings->warnings;
+    if (count == 1)
+        warnings_add(all, "%s %s", example, warnings[concern]);
+    else
+        warnings_add(all, "%u processes, such as %s, each %s", count, example, warnings[concern]);
 }
 
-void summary_finish(Summary *summary) {
+void summary_finish(HeapSummary *summary) {
     HeapFindings *findings = summary->findings;
     g_ptr_array_sort(findings->leaks, compare_holders);
     g_ptr_array_sort(findings->heap.peak_holders, compare_holders);
     g_ptr_array_sort(findings->mapped.peak_holders, compare_holders);
     findings->process_count = MAX(findings->process_count, 1);
-    for (Concern concern = 0; concern < FIRST_MILD_CONCERN; concern++) {
-        findings->is_incomplete |= summary->concerned[concern].count > 0;
+    for (CoverageConcern concern = 0; concern < FIRST_MILD_CONCERN; concern++) {
+        findings->warnings.incomplete |= summary->concerned[concern].count > 0;
         warn(summary, concern);
     }
-    findings->grave_warning_count = findings->warnings->len;
-    for (Concern concern = FIRST_MILD_CONCERN; concern < CONCERN_COUNT; concern++)
+    findings->grave_warning_count = warnings_count(&findings->warnings);
+    for (CoverageConcern concern = FIRST_MILD_CONCERN; concern < CONCERN_COUNT; concern++)
         warn(summary, concern);
     if (!findings->searched_count || findings->heap.usage.allocated.blocks) return;
     // Its heap is then in the memory that it mapped, or its own malloc has been inlined.
-    findings->is_incomplete |= summary->concerned[CONCERN_OWN_MEMORY].count ||
-                               summary->concerned[CONCERN_OWN_OPERATORS].count;
-    g_ptr_array_add(findings->warnings,
-                    g_strdup("the program never called malloc or new; if it has an allocator of "
-                             "its own, misscope cannot follow it"));
+    findings->warnings.incomplete |= summary->concerned[CONCERN_OWN_MEMORY].count ||
+                                     summary->concerned[CONCERN_OWN_OPERATORS].count;
+    warnings_add(&findings->warnings,
+                 "the program never called malloc or new; if it has an allocator of "
+                 "its own, misscope cannot follow it");
 }

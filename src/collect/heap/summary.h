@@ -3,16 +3,16 @@
 
 #include "collect/heap/program.h"
 
-typedef struct Summary Summary;
+typedef struct HeapSummary HeapSummary;
 
-// Starts the findings' lists, which the calls below fill.
-Summary *summary_new(HeapFindings *findings);
-void summary_free(Summary *summary);
+// The calls below fill the findings.
+HeapSummary *summary_new(HeapFindings *findings);
+void summary_free(HeapSummary *summary);
 
-void summary_add_error(Summary *summary, const HeapError *occurrence, bool is_suppressed);
-void summary_add_crash(Summary *summary, HeapCrash crash);
+void summary_add_error(HeapSummary *summary, const HeapError *occurrence, bool is_suppressed);
+void summary_add_crash(HeapSummary *summary, HeapCrash crash);
 // For each program that was not replaced by another, when it has ended or the run has.
-void summary_add_program(Summary *summary, const CheckedProgram *program, bool is_first);
+void summary_add_program(HeapSummary *summary, const CheckedProgram *program, bool is_first);
 
 // Puts the lists in order, and adds the warnings.
-void summary_finish(Summary *summary);
+void summary_finish(HeapSummary *summary);

@@ -2,8 +2,9 @@
 // threads. Everything that it returns lives as long as it does.
 #pragma once
 
-#include "collect/attribution/code_map.h"
+#include "collect/common/code_map.h"
 #include "profile/profile.h"
+#include "recorder/tools/objects/protocol.h"
 #include "symbols/call_stack.h"
 
 typedef uint32_t ObjectId; // 0 for none

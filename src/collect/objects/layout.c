@@ -82,12 +82,15 @@ static CallSite *site_at(Layout *layout, uint64_t address) {
     return site;
 }
 
-// It belongs to the innermost of the best calls.
-static Range new_range(Layout *layout, const SimObjectEvent *news) {
-    const ObjectEvent *event = &news->event;
+static const uint64_t *frames_of(const ObjectEvent *event) {
+    return (const uint64_t *)(event + 1);
+}
+
+// The range belongs to the call in its stack that has the best rank, and of those to the innermost.
+static Range new_range(Layout *layout, const ObjectEvent *event) {
     CallSite *best = NULL;
     for (unsigned i = 0; i < event->frame_count && !(best && best->rank == SITE_IN_PROGRAM); i++) {
-        CallSite *site = site_at(layout, news->frames[i]);
+        CallSite *site = site_at(layout, frames_of(event)[i]);
         if (!best || site->rank > best->rank) best = site;
     }
     DataObject *object = inventory_object(layout->inventory, event->kind, best);
@@ -115,20 +118,19 @@ static void unmap(Layout *layout, const ObjectEvent *event) {
     range_map_clear(layout->mappings, event->start, event->end);
 }
 
-void layout_apply(Layout *layout, LayoutThread *thread, const SimObjectEvent *news) {
-    const ObjectEvent *event = &news->event;
+void layout_apply(Layout *layout, LayoutThread *thread, const ObjectEvent *event) {
     switch ((ObjectEventKind)event->kind) {
     case OBJECT_SPAWN:
         layout->has_threads |= event->other == event->space;
         return;
     case OBJECT_IMAGE:
-        add_image(layout, event->other, news->frames[0]);
+        add_image(layout, event->other, frames_of(event)[0]);
         return;
     case OBJECT_FOUND_MALLOC:
         layout->has_malloc = true;
         return;
     case OBJECT_ALLOCATE:
-        block_map_add(&layout->blocks, new_range(layout, news));
+        block_map_add(&layout->blocks, new_range(layout, event));
         break;
     case OBJECT_FREE:
         if (block_map_remove(&layout->blocks, event->start, &thread->last_freed))
@@ -145,7 +147,7 @@ void layout_apply(Layout *layout, LayoutThread *thread, const SimObjectEvent *ne
     case OBJECT_MAP_FILE:
     case OBJECT_MAP_MAIN_STACK:
     case OBJECT_MAP_STACK:
-        range_map_set(layout->mappings, new_range(layout, news));
+        range_map_set(layout->mappings, new_range(layout, event));
         // A program that maps the address again does not mean the block that was there.
         if (event->kind != OBJECT_MAP_HEAP) thread->last_freed = (Range){0};
         return;

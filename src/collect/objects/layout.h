@@ -17,7 +17,8 @@ Layout *layout_new(Inventory *inventory);
 void layout_free(Layout *layout);
 void layout_inherit(Layout *child, const Layout *parent);
 
-void layout_apply(Layout *layout, LayoutThread *thread, const SimObjectEvent *news);
+// The event's frames follow it. In an OBJECT_IMAGE, `other` is a SimMapping.number.
+void layout_apply(Layout *layout, LayoutThread *thread, const ObjectEvent *event);
 
 // The object of an access that the thread has made since its last event. `hint` is any number that
 // tends to go with one object, such as the instruction's.

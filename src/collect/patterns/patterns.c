@@ -1,5 +1,11 @@
-#include "collect/patterns/patterns.h"
-
+// Finds out how each instruction of a simulated run goes through memory: the evidence for
+// `explain`. It adds that to attribution's profile.
+//
+// It takes two samples. One is of the lines and pages that miss, which are followed all through the
+// run (reuse.h). The other is of the batches, in which it looks at every access (replay.h). Both
+// thin out as a thread goes on.
+#include "collect/attribution/attribution.h"
+#include "collect/common/collector.h"
 #include "collect/patterns/replay.h"
 #include "collect/patterns/reuse.h"
 #include "profile/builder.h"
@@ -14,14 +20,15 @@ enum {
     MIN_EVIDENCE = 256, // an instruction with fewer misses or contended accesses gets no pattern
 };
 
-struct Patterns {
+typedef struct {
+    SimObserver observer;
     const CpuModel *model;
     Sharing *sharing;
     GMutex lock; // for `sites`
     Sites sites;
-};
+} Patterns;
 
-struct ThreadPatterns {
+typedef struct {
     Patterns *patterns;
     SharingThread *sharing;
     uint64_t batch_count;
@@ -31,7 +38,7 @@ struct ThreadPatterns {
     Reuse lines, pages;
     uint32_t *huge_tlb; // direct-mapped, of the second level's size
     uint32_t huge_tlb_mask;
-};
+} ThreadPatterns;
 
 // One sample is taken from each period, at a place that no loop of the program keeps step with. The
 // period doubles whenever the thread's age does.
@@ -42,31 +49,18 @@ static bool is_sampled(uint64_t batch_number, uint64_t per_doubling, uint64_t lo
            group % period == (reuse_hash(group / period) >> 32) % period;
 }
 
-bool patterns_sample_sparsely(uint64_t batch_number) {
+// The first costs next to nothing, and the second misses less.
+static bool sample_sparsely(uint64_t batch_number) {
     return is_sampled(batch_number, 4, 512);
 }
 
-bool patterns_sample_densely(uint64_t batch_number) {
+static bool sample_densely(uint64_t batch_number) {
     return is_sampled(batch_number, 8, 64);
 }
 
-Patterns *patterns_new(const CpuModel *model) {
-    Patterns *patterns = g_new0(Patterns, 1);
-    patterns->model = model;
-    patterns->sharing = sharing_new();
-    g_mutex_init(&patterns->lock);
-    sites_init(&patterns->sites);
-    return patterns;
-}
-
-void patterns_free(Patterns *patterns) {
-    sharing_free(patterns->sharing);
-    g_mutex_clear(&patterns->lock);
-    sites_clear(&patterns->sites);
-    g_free(patterns);
-}
-
-ThreadPatterns *patterns_thread_begin(Patterns *patterns, const SimThread *identity) {
+static void *on_thread_begin(void *self, const SimThread *identity,
+                             G_GNUC_UNUSED void *inheritance) {
+    Patterns *patterns = self;
     ThreadPatterns *thread = g_new0(ThreadPatterns, 1);
     thread->patterns = patterns;
     thread->sharing = sharing_thread_begin(patterns->sharing, identity);
@@ -160,8 +154,11 @@ static bool has_news(ThreadPatterns *thread, const BatchResult *batch_result, co
     return news >= MIN_NEWS;
 }
 
-void patterns_take(ThreadPatterns *thread, const BatchResult *batch_result, const Batch *batch,
-                   const uint64_t *records) {
+static void on_batch(void *state, SimBatch *seen) {
+    ThreadPatterns *thread = state;
+    const BatchResult *batch_result = seen->result;
+    const Batch *batch = seen->l1;
+    const uint64_t *records = seen->records;
     if (++thread->batch_count <= SHORT_THREAD_BATCHES) return;
     follow_misses(thread, batch_result, batch);
     bool was_in_sample = thread->is_in_sample;
@@ -177,7 +174,8 @@ void patterns_take(ThreadPatterns *thread, const BatchResult *batch_result, cons
     replay_batch(thread->replay, batch_result->table, batch, records);
 }
 
-void patterns_thread_end(ThreadPatterns *thread) {
+static void on_thread_end(void *state) {
+    ThreadPatterns *thread = state;
     if (thread->replay) {
         replay_end_sample(thread->replay);
         replay_free(thread->replay);
@@ -197,17 +195,47 @@ static uint64_t geometric_mean(double log_sum, uint64_t count) {
     return count ? (uint64_t)llround(exp2(log_sum / (double)count)) : 0;
 }
 
-void patterns_fill(const Patterns *patterns, Profile *profile, InstructionFinder *find,
-                   void *data) {
+// Adds the patterns of the instructions that matter.
+static void fill_profile(void *self, ProfileFiller *filler) {
+    const Patterns *patterns = self;
     for (uint32_t id = 1; id < patterns->sites.rows.count; id++) {
         const PatternSite *site = sites_row(&patterns->sites, id);
         ProfilePattern pattern = site->pattern;
         if (pattern.misses + pattern.contended + pattern.followed + site->page_reuses <
             MIN_EVIDENCE)
             continue;
-        pattern.instruction = find(data, site->block, site->instruction);
+        pattern.instruction = profile_filler_instruction(filler, site->block, site->instruction);
         pattern.reuse_bytes = geometric_mean(site->log_bytes, pattern.reuses);
         pattern.reuse_pages = geometric_mean(site->log_pages, site->page_reuses);
-        if (pattern.instruction) profile_add_pattern(profile, &pattern);
+        if (pattern.instruction) profile_add_pattern(profile_filler_profile(filler), &pattern);
     }
 }
+
+static const SimObserver *start(Collection *collection) {
+    if (collection->patterns == PATTERNS_NONE || !(collection->simulation.needs & NEED_CACHES))
+        return NULL;
+    Patterns *patterns = g_new0(Patterns, 1);
+    patterns->model = collection->simulation.model;
+    patterns->sharing = sharing_new();
+    g_mutex_init(&patterns->lock);
+    sites_init(&patterns->sites);
+    patterns->observer = (SimObserver){
+        .self = patterns,
+        .needs.blocks = true,
+        .thread_begin = on_thread_begin,
+        .batch = on_batch,
+        .wants_records = collection->patterns == PATTERNS_DENSE ? sample_densely : sample_sparsely,
+        .thread_end = on_thread_end,
+    };
+    attribution_extend(collection->attribution, (ProfileExtension){patterns, .fill = fill_profile});
+    return &patterns->observer;
+}
+
+static void free_patterns(void *self) {
+    g_autofree Patterns *patterns = self;
+    sharing_free(patterns->sharing);
+    g_mutex_clear(&patterns->lock);
+    sites_clear(&patterns->sites);
+}
+
+const Collector patterns_collector = {start, .free = free_patterns};

@@ -69,7 +69,7 @@ static json_t *holder_json(const HeapHolder *holder) {
     return object;
 }
 
-static json_t *account_json(const HeapAccount *account, HeapView view) {
+static json_t *account_json(const HeapTotals *account, HeapView view) {
     json_t *peak = amount_json(account->usage.peak), *holders = json_array();
     for (guint i = 0; i < MIN(view.peak_holders, account->peak_holders->len); i++)
         json_array_append_new(holders, holder_json(account->peak_holders->pdata[i]));
@@ -92,8 +92,8 @@ void heap_json(GString *out, const HeapFindings *findings, HeapView view) {
     json_t *errors = json_array(), *sites = json_array();
     for (char **word = findings->argv; *word; word++)
         json_array_append_new(command, json_text(*word));
-    for (guint i = 0; i < findings->warnings->len; i++)
-        json_array_append_new(warnings, json_text(findings->warnings->pdata[i]));
+    for (guint i = 0; i < warnings_count(&findings->warnings); i++)
+        json_array_append_new(warnings, json_text(warnings_at(&findings->warnings, i)));
     for (guint i = 0; i < findings->errors->len; i++)
         json_array_append_new(errors, error_json(findings->errors->pdata[i]));
     for (guint i = 0; i < findings->leaks->len; i++) {
@@ -111,7 +111,7 @@ void heap_json(GString *out, const HeapFindings *findings, HeapView view) {
         "leak_sites", sites, "heap", sought ? account_json(&findings->heap, view) : json_null(),
         "mappings", sought ? account_json(&findings->mapped, view) : json_null(), "suppressed",
         "errors", json_count(findings->suppressed_errors), "leaks",
-        amount_json(findings->suppressed_leaks), "complete", !findings->is_incomplete, "warnings",
-        warnings);
+        amount_json(findings->suppressed_leaks), "complete", !findings->warnings.incomplete,
+        "warnings", warnings);
     json_append_document(out, document, 0);
 }

@@ -93,7 +93,7 @@ static void append_leak(const HeapPrinter *printer, const HeapHolder *leak) {
     append_stack(printer, leak->stack);
 }
 
-static void append_peak_holders(const HeapPrinter *printer, const HeapAccount *account,
+static void append_peak_holders(const HeapPrinter *printer, const HeapTotals *account,
                                 const char *title, const char *noun) {
     for (guint i = 0; i < MIN(printer->view.peak_holders, account->peak_holders->len); i++) {
         const HeapHolder *holder = account->peak_holders->pdata[i];
@@ -171,7 +171,7 @@ static void append_summary(const HeapPrinter *printer) {
             findings->searched_count, findings->process_count);
     if (findings->searched_count && findings->heap.usage.allocated.blocks) append_totals(printer);
     append_error_count(printer);
-    if (findings->is_incomplete)
+    if (findings->warnings.incomplete)
         g_string_append_printf(printer->out, " %sPart of the program was not checked.%s\n",
                                printer->colour->yellow, printer->colour->reset);
 }

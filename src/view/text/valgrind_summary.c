@@ -104,7 +104,7 @@ void valgrind_summary(GString *out, ValgrindTool tool, const SimEvent *events,
         needs |= sim_events[*event].needs;
     SummaryPrinter summary = {
         out,
-        tool == TOOL_CALLGRIND,
+        tool == VALGRIND_CALLGRIND,
         {width_of(of[SIM_INSTRUCTIONS]),
          width_of(MAX(of[SIM_LOADS], needs & NEED_PREDICTOR ? of[SIM_CONDITIONALS] : 0)),
          width_of(MAX(of[SIM_STORES], needs & NEED_PREDICTOR ? of[SIM_INDIRECTS] : 0))}};

@@ -9,7 +9,12 @@
 
 #define VALGRIND_TOOL_NAME "valgrind"
 
-typedef enum { TOOL_NONE, TOOL_CACHEGRIND, TOOL_CALLGRIND, TOOL_MEMCHECK } ValgrindTool;
+typedef enum {
+    VALGRIND_NO_TOOL,
+    VALGRIND_CACHEGRIND,
+    VALGRIND_CALLGRIND,
+    VALGRIND_MEMCHECK
+} ValgrindTool;
 
 enum { VALGRIND_PATTERNS_BYTES = 2048 };
 
@@ -22,20 +27,20 @@ typedef struct {
 } ValgrindSettings;
 
 typedef enum {
-    NEWS_STATE,   // only the state below; each thread sends one before its first block
-    NEWS_PROGRAM, // a program has started; the words are its description
-    NEWS_TOGGLE,
-    NEWS_ZERO,
-    NEWS_DUMP, // with a word for its label, if it has one
-} ValgrindNewsKind;
+    VALGRIND_SAYS_STATE,   // only the state below; each thread sends one before its first block
+    VALGRIND_SAYS_PROGRAM, // a program has started; the words are its description
+    VALGRIND_SAYS_TOGGLE,
+    VALGRIND_SAYS_ZERO,
+    VALGRIND_SAYS_DUMP, // with a word for its label, if it has one
+} ValgrindMessageKind;
 
 // Words follow, each ending in a zero byte. A change of the whole process's state reaches every
 // thread's trace before that thread's next block.
 typedef struct {
-    uint32_t kind; // ValgrindNewsKind
+    uint32_t kind; // ValgrindMessageKind
     uint32_t text_bytes;
     uint32_t thread_number; // from 1; that of an ended thread is given out again
-    int32_t parent_pid;     // for NEWS_PROGRAM
-    uint32_t cuts;          // the zeros and dumps of the whole process so far, with this one
-    uint32_t instrumented;  // whether the whole process is
-} ValgrindNews;
+    int32_t parent_pid;     // for VALGRIND_SAYS_PROGRAM
+    uint32_t boundaries;    // the process's zeros and dumps so far, with this one
+    uint32_t instrumented;  // whether the process is; if not, its blocks are skipped
+} ValgrindMessage;

@@ -25,7 +25,7 @@ static const ValgrindSettings *settings;
 
 // The state of the whole process, and the next message.
 static struct {
-    ValgrindNews news;
+    ValgrindMessage header;
     char text[PROGRAM_DESCRIPTION_BYTES];
 } message;
 static uint32_t version; // of the state; 0 for Memcheck, where nothing is sent
@@ -34,16 +34,16 @@ static ValgrindThread *state_of(const Thread *thread) {
     return tool_thread_state(&valgrind_tool, thread);
 }
 
-static void send(Thread *thread, ValgrindNewsKind kind) {
+static void send(Thread *thread, ValgrindMessageKind kind) {
     ValgrindThread *own = state_of(thread);
-    if (own->skips_blocks != !message.news.instrumented) {
+    if (own->skips_blocks != !message.header.instrumented) {
         own->skips_blocks = !own->skips_blocks;
         thread_send_event(thread, EVENT_SKIP_BLOCKS, &(uint64_t){own->skips_blocks}, 8);
     }
-    message.news.kind = kind;
-    message.news.thread_number = own->number;
-    tool_send(&valgrind_tool, thread, &message, sizeof message.news + message.news.text_bytes);
-    message.news.text_bytes = 0;
+    message.header.kind = kind;
+    message.header.thread_number = own->number;
+    tool_send(&valgrind_tool, thread, &message, sizeof message.header + message.header.text_bytes);
+    message.header.text_bytes = 0;
     own->sent_version = version;
 }
 
@@ -54,12 +54,12 @@ static void configure(const void *given, ToolNeeds *needs) {
 }
 
 static void announce_program(Thread *thread, const ProgramLaunch *launch) {
-    if (settings->tool == TOOL_MEMCHECK) return; // the heap tool does that
+    if (settings->tool == VALGRIND_MEMCHECK) return; // the heap tool does that
     version = state_of(thread)->number = 1;
-    message.news.instrumented = !settings->starts_uninstrumented;
-    message.news.parent_pid = (int32_t)SYS(SYS_getppid);
-    message.news.text_bytes = program_describe(launch, &settings->variables, message.text);
-    send(thread, NEWS_PROGRAM);
+    message.header.instrumented = !settings->starts_uninstrumented;
+    message.header.parent_pid = (int32_t)SYS(SYS_getppid);
+    message.header.text_bytes = program_describe(launch, &settings->variables, message.text);
+    send(thread, VALGRIND_SAYS_PROGRAM);
     ring_publish_now(&thread->ring);
 }
 
@@ -114,7 +114,7 @@ static void after_fork(Thread *thread, bool is_child) {
 }
 
 static void send_state_if_changed(Thread *thread) {
-    if (state_of(thread)->sent_version != version) send(thread, NEWS_STATE);
+    if (state_of(thread)->sent_version != version) send(thread, VALGRIND_SAYS_STATE);
 }
 
 static void change_for_all_threads(void) {
@@ -123,13 +123,13 @@ static void change_for_all_threads(void) {
 }
 
 static void set_instrumented(bool on) {
-    if (message.news.instrumented == on) return;
-    message.news.instrumented = on;
+    if (message.header.instrumented == on) return;
+    message.header.instrumented = on;
     change_for_all_threads();
 }
 
-static void send_boundary(Thread *thread, ValgrindNewsKind kind) {
-    message.news.cuts++;
+static void send_boundary(Thread *thread, ValgrindMessageKind kind) {
+    message.header.boundaries++;
     change_for_all_threads();
     send(thread, kind);
 }
@@ -138,17 +138,17 @@ static void send_boundary(Thread *thread, ValgrindNewsKind kind) {
 static void dump(Thread *thread, GuestAddress label) {
     if (label) {
         guest_read_string(message.text, label, PATH_MAX - 1);
-        message.news.text_bytes = (uint32_t)strlen(message.text) + 1;
+        message.header.text_bytes = (uint32_t)strlen(message.text) + 1;
     }
-    send_boundary(thread, NEWS_DUMP);
+    send_boundary(thread, VALGRIND_SAYS_DUMP);
     ring_publish_now(&thread->ring);
 }
 
 static void serve_callgrind_request(Thread *thread, uint64_t request, uint64_t argument) {
     if (request == CALLGRIND_START || request == CALLGRIND_STOP)
         set_instrumented(request == CALLGRIND_START);
-    if (request == CALLGRIND_TOGGLE) send(thread, NEWS_TOGGLE);
-    if (request == CALLGRIND_ZERO) send_boundary(thread, NEWS_ZERO);
+    if (request == CALLGRIND_TOGGLE) send(thread, VALGRIND_SAYS_TOGGLE);
+    if (request == CALLGRIND_ZERO) send_boundary(thread, VALGRIND_SAYS_ZERO);
     if (request == CALLGRIND_DUMP) dump(thread, 0);
     if (request == CALLGRIND_DUMP_AT) dump(thread, argument);
 }
@@ -158,9 +158,9 @@ static void client_request(Thread *thread, const uint64_t words[CLIENT_REQUEST_W
                            uint64_t *result) {
     uint64_t request = words[0];
     if (request == RUNNING_ON_VALGRIND) *result = 1;
-    if (settings->tool == TOOL_MEMCHECK) return;
+    if (settings->tool == VALGRIND_MEMCHECK) return;
     recorder_lock();
-    if (settings->tool == TOOL_CALLGRIND)
+    if (settings->tool == VALGRIND_CALLGRIND)
         serve_callgrind_request(thread, request, words[1]);
     else if (request == CACHEGRIND_START || request == CACHEGRIND_STOP)
         set_instrumented(request == CACHEGRIND_START);

@@ -1,4 +1,4 @@
-#include "collect/attribution/code_map.h"
+#include "collect/common/code_map.h"
 
 #include <inttypes.h>
 

@@ -1,0 +1,42 @@
+// A collector is the host's side of one thing that a simulated run can find out, such as regions or
+// leaks: a folder in collect/ that defines one Collector, and has a row in collect/table.c.
+//
+// Before each run, every collector looks at what the run is for. If it has a part in that, it gives
+// an observer for the run's list (engine/observer.h), which may turn on a tool in the recorder.
+// docs/architecture.md shows how to add one.
+#pragma once
+
+#include "engine/simulation.h"
+
+// How closely patterns of memory access are looked at. They are `explain`'s evidence.
+typedef enum { PATTERNS_NONE, PATTERNS_SPARSE, PATTERNS_DENSE } PatternDetail;
+
+// What a run is for, and where its collectors leave what they find. All that it points to must
+// outlive them.
+typedef struct {
+    SimOptions simulation; // without its observers
+    bool deterministic;
+
+    bool lists_regions;
+    // Count only within any of these regions, and within any of these functions; NULL for all.
+    char *const *regions, *const *functions;
+
+    bool for_profile, with_paths, with_objects;
+    PatternDetail patterns;
+
+    const struct HeapCheck *heap;        // or NULL
+    const struct ValgrindMode *valgrind; // or NULL
+
+    // Collectors set these in `start`, for those after them and for whoever asked for the run.
+    struct Attribution *attribution;
+    const GPtrArray *found_regions; // ProgramRegion; complete after `finish`
+} Collection;
+
+// The last two may be NULL. They get the observer's `self`.
+typedef struct {
+    // Returns NULL if it has no part in this run. The observer must last until `free`.
+    const SimObserver *(*start)(Collection *collection);
+    // After a run that has not failed. It may add warnings to the result, or change its counts.
+    bool (*finish)(void *self, SimResult *result, GError **error);
+    void (*free)(void *self);
+} Collector;

@@ -1,0 +1,23 @@
+// Counts the regions that a program names with misscope.h. It needs no blocks: each message of the
+// recorder's tool ends a batch, so the thread's counts at that moment are known.
+//
+// If Collection.regions chooses some, the run's counts become those within them, and every batch
+// outside them is excluded for the observers that follow.
+#pragma once
+
+#include "model/event.h"
+
+#include <stddef.h>
+
+enum { REGIONS_MAX_NAMES = 10000 };
+
+// Collection.found_regions has them by the eldest thread that names each, and then by first use
+// there.
+typedef struct {
+    char *name;
+    SimCounts counts; // over all threads; time in a region within itself counts once
+    uint64_t entries;
+    uint64_t stray_ends, left_open;
+    size_t first_thread; // SimThread.order of the eldest thread to name it
+    size_t rank_there;   // how many others that thread had named before
+} ProgramRegion;

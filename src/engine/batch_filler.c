@@ -1,0 +1,40 @@
+#include "engine/batch_filler.h"
+
+#include "base/debug.h"
+
+QueuedBatch *filler_batch(BatchFiller *filler) {
+    ThreadReader *reader = filler->reader;
+    if (reader->filling) return reader->filling;
+    QueuedBatch *queued = reader->filling = batch_pool_take(filler->run->batches);
+    const SlotControl *control = reader->ring.control;
+    int64_t now_us = g_get_monotonic_time();
+    if (!reader_writer_has_ended(reader)) reader->alive_us = now_us;
+    queued->identity = (SimThread){.pid = control->pid,
+                                   .tid = control->tid,
+                                   .begun_us = reader->begun_us,
+                                   .alive_us = reader->alive_us};
+    copy_shared_text(queued->identity.name, control->name, sizeof control->name);
+    queued->cargo.batch_number = reader->batches_made++;
+    if (observer_list_wants_records(&filler->run->observers, queued->cargo.batch_number))
+        queued->cargo.records = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    return queued;
+}
+
+void filler_send(BatchFiller *filler, BatchSequel sequel, uint64_t next_address) {
+    QueuedBatch *queued = filler_batch(filler);
+    queued->sequel = sequel;
+    queued->batch.next_address = next_address;
+    debug_count("engine: batches", 1);
+    debug_count("engine: blocks in batches", queued->batch.block_count);
+    debug_count("engine: L1 misses in batches", queued->batch.miss_count);
+    filler->reader->filling = NULL;
+    filler->may_go_on = scheduler_queue_batch(filler->reader->scheduled, &queued->link);
+}
+
+void filler_send_last(BatchFiller *filler, uint64_t instructions, uint64_t syscalls) {
+    QueuedBatch *queued = filler_batch(filler);
+    queued->identity.pid = filler->reader->ring.control->pid;
+    queued->identity.syscalls = syscalls - filler->reader->first_syscalls;
+    queued->instructions = instructions - filler->reader->first_instructions;
+    filler_send(filler, THEN_END, queued->batch.next_address);
+}

@@ -1,0 +1,54 @@
+// What the engine keeps for one thread of the program, from its start or an exec to its end or the
+// next exec.
+//
+// Its three stages may run at once on different host threads, so each has fields of its own. The
+// scheduler lets only one host thread at a time run each stage.
+#pragma once
+
+#include "engine/space.h"
+
+// Threads that end together. It is counted by reference.
+typedef struct {
+    _Atomic bool ended;          // so that nothing more can be written by any of them
+    _Atomic bool ended_in_order; // by an exit, an exec or a caught signal, which publish everything
+    _Atomic bool was_running;    // a thread ended outside a system call, with its slot open
+    _Atomic unsigned reader_count; // of those whose L1 stage has not ended
+} TracedProcess;
+
+#define NO_HEAD UINT64_MAX
+
+typedef struct ThreadReader {
+    // These do not change once it has started.
+    SimRun *run;
+    ScheduledThread *scheduled;
+    Core *core;         // NULL if blocks are not recorded; it has a part for each of two stages
+    TracedSpace *space; // NULL before the first program is loaded
+    TracedProcess *process;
+    uint64_t first_instructions, first_syscalls; // the slot's counts when it began
+    int64_t begun_us;
+
+    // The L1 stage's.
+    RingReader ring;
+    uint64_t last_head;   // all that will be read; NO_HEAD while the thread may write more
+    QueuedBatch *filling; // or NULL
+    uint64_t batches_made;
+    int64_t alive_us;
+    bool releases_slot; // at its end, since nobody can write to it any more
+    bool skips_blocks;  // see EVENT_SKIP_BLOCKS
+
+    // The observer stage's.
+    SimThread thread;
+    ObserverStates observer_states;
+    bool has_begun; // for the observers
+} ThreadReader;
+
+// Takes over the references to `space`, which may be NULL, and to `process`.
+ThreadReader *reader_new(SimRun *run, RingReader ring, TracedSpace *space, TracedProcess *process);
+// The reader of the first recorder, before it has loaded a program; or NULL if there is no memory.
+ThreadReader *reader_new_first(SimRun *run);
+
+// Hands the reader to the scheduler, which frees it after its last batch.
+void reader_start(ThreadReader *reader);
+void reader_free(ThreadReader *reader);
+
+bool reader_writer_has_ended(const ThreadReader *reader);

@@ -1,0 +1,65 @@
+#include "engine/reader_stages.h"
+
+#include "engine/l1_stage.h"
+#include "engine/later_stages.h"
+
+static bool is_urgent(const void *data) {
+    const ThreadReader *reader = data;
+    return reader->run->failed ||
+           atomic_load(&reader->ring.control->urgent) > reader->ring.position ||
+           (reader->space && space_has_backlog(reader->space));
+}
+
+static bool has_input(const void *data) {
+    const ThreadReader *reader = data;
+    bool has_whole_chunk = atomic_load(&reader->ring.control->head) / CHUNK_BYTES !=
+                           reader->ring.position / CHUNK_BYTES;
+    return reader->run->ending || reader_writer_has_ended(reader) || has_whole_chunk ||
+           is_urgent(reader);
+}
+
+static void close_input(void *data) {
+    ThreadReader *reader = data;
+    if (reader->releases_slot) ring_release(&reader->ring, reader->run->arena);
+}
+
+static void recycle(void *reader, void *queued) {
+    batch_pool_give_back(((ThreadReader *)reader)->run->batches, queued);
+}
+
+static bool run_l1_stage(void *reader) {
+    return l1_stage_run(reader);
+}
+
+static void run_outer_stage(void *reader, void *queued, void *scratch, bool runs_ahead) {
+    outer_stage_run(reader, queued, scratch, runs_ahead);
+}
+
+static void run_observer_stage(void *reader, void *queued) {
+    observer_stage_run(reader, queued);
+}
+
+static void retire(void *reader) {
+    reader_free(reader);
+}
+
+static void *new_scratch(void) {
+    return core_scratch_new();
+}
+
+static void free_scratch(void *scratch) {
+    core_scratch_free(scratch);
+}
+
+const SchedulerStages reader_stages = {
+    .has_input = has_input,
+    .is_urgent = is_urgent,
+    .close_input = close_input,
+    .recycle = recycle,
+    .run_l1_stage = run_l1_stage,
+    .run_outer_stage = run_outer_stage,
+    .run_observer_stage = run_observer_stage,
+    .retire = retire,
+    .scratch_new = new_scratch,
+    .scratch_free = free_scratch,
+};
