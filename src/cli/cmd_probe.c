@@ -76,7 +76,7 @@ static bool read_options(ProbeOptions *probe, GError **error) {
                          "--seconds is '%s', but must be a number above 0 and up to %d", seconds,
                          MAX_SECONDS);
     probe->cpu = sched_getcpu();
-    return source_parse(source_name, &probe->count_source, error) &&
+    return count_source_parse(source_name, &probe->count_source, error) &&
            (!pin || target_options_read_pin(pin, &probe->cpu, error));
 }
 

@@ -38,7 +38,7 @@ static int run(char **words, GError **error) {
     SelftestOptions wanted = {.cpu = sched_getcpu(),
                               .substitutes = uses,
                               .trial_command = (char *[]){self, "selftest", RUN_TRIALS, NULL}};
-    if (!source_parse(source_name, &wanted.count_source, error) ||
+    if (!count_source_parse(source_name, &wanted.count_source, error) ||
         (pin && !target_options_read_pin(pin, &wanted.cpu, error)))
         return ERROR_BAD_INPUT;
     if (uses && wanted.count_source == SOURCE_SIMULATED)

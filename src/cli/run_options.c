@@ -62,7 +62,7 @@ bool run_options_were_given(void) {
 }
 
 // The source that the options demand, which may be SOURCE_AUTO.
-static bool demanded_source(const SourceNeeds *needs, Source *source, GError **error) {
+static bool demanded_source(const SourceNeeds *needs, CountSource *source, GError **error) {
     const char *hardware = needs->hardware ? needs->hardware : target_options_need_hardware();
     const char *simulator = regions || functions         ? "--region or --only-in"
                             : needs->simulator           ? needs->simulator
@@ -70,9 +70,9 @@ static bool demanded_source(const SourceNeeds *needs, Source *source, GError **e
                             : run_options_model_option() ? run_options_model_option()
                             : deterministic              ? "--deterministic"
                                                          : NULL;
-    if (!source_settle(source_name, simulator, hardware, source, error)) return false;
+    if (!count_source_settle(source_name, simulator, hardware, source, error)) return false;
     return *source != SOURCE_SIMULATED ||
-           source_settle(source_name, simulator, needs->tunes_hardware, source, error);
+           count_source_settle(source_name, simulator, needs->tunes_hardware, source, error);
 }
 
 bool run_options_read(char **words, const SourceNeeds *needs, RunRequest *request, GError **error) {

@@ -36,9 +36,10 @@ const GOptionEntry benchmark_options[] = {
     {0},
 };
 
-static bool demanded_source(Source *source, GError **error) {
+static bool demanded_source(CountSource *source, GError **error) {
     const char *simulator = deterministic ? "--deterministic" : run_options_model_option();
-    return source_settle(source_name ? source_name : "simulated", simulator, NULL, source, error);
+    return count_source_settle(source_name ? source_name : "simulated", simulator, NULL, source,
+                               error);
 }
 
 bool suite_plan_read(SuitePlan *plan, char **names, GError **error) {
@@ -48,7 +49,7 @@ bool suite_plan_read(SuitePlan *plan, char **names, GError **error) {
     g_autofree char *folder = g_path_get_dirname(plan->suite_path), *source_note = NULL;
     plan->checkout = g_canonicalize_filename(folder, NULL);
     git_forget_outer_command();
-    Source source;
+    CountSource source;
     if (!job_options_read(&plan->jobs, error) || !demanded_source(&source, error) ||
         !run_options_model("generic", &plan->model, error))
         return false;

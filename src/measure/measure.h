@@ -1,6 +1,6 @@
 // The one way to measure a program. A plan goes in; counts or a profile come out, with their
-// warnings and whether they are complete. The plan says which source is demanded, if any, and this
-// module chooses and sets up the simulator or the counters.
+// warnings and whether they are complete. The plan says which count source is demanded, if any, and
+// this module chooses and sets up the simulator or the counters.
 //
 //     MeasurePlan plan = {.target.argv = words, .source = SOURCE_AUTO, .model = &model};
 //     g_autoptr(Measurement) result = measure(&plan, error);
@@ -13,7 +13,7 @@
 
 #include "collect/common/collector.h"
 #include "collect/pmu/sampling/settings.h"
-#include "measure/source_choice.h"
+#include "measure/count_source.h"
 #include "profile/counts.h"
 #include "profile/profile.h"
 
@@ -41,7 +41,7 @@ typedef struct {
 typedef struct {
     TargetOptions target;
     const char *watched; // describes the target's processes or CPUs, if it has any
-    Source source;
+    CountSource source;
     const char *events;     // as for -e; NULL for the source's usual ones
     bool counts_no_events;  // of a native run, only the time and memory are measured
     bool needs_every_event; // one that the source lacks is an error, where it would get a reason
@@ -64,7 +64,7 @@ typedef struct {
 } MeasurePlan;
 
 typedef struct {
-    Source source;       // never SOURCE_AUTO
+    CountSource source;  // never SOURCE_AUTO
     char *source_reason; // why `auto` chose it; NULL if the plan demanded it
     int exit_status;     // the program's own, or 128 + signal
     int signal;          // that killed the program, or 0

@@ -73,16 +73,17 @@ static bool needed_events(Measurement *measurement, const MeasurePlan *plan, cha
 }
 
 // The simulator has no event by the name of a top-down one, yet it can stand in for them.
-static Source choose_source(Measurement *measurement, const MeasurePlan *plan) {
+static CountSource choose_source(Measurement *measurement, const MeasurePlan *plan) {
     if (measurement->topdown && !simulation_unavailable()) {
         g_assert(measurement->hardware_events);
         g_autoptr(GError) cause = NULL;
         if (check_every_event_works(measurement->hardware_events, &cause))
-            return source_choose(NULL, plan->model, &measurement->source_reason);
+            return count_source_choose(NULL, plan->model, &measurement->source_reason);
         measurement->source_reason = g_strconcat("misscope ", cause->message, NULL);
         return SOURCE_SIMULATED;
     }
-    return source_choose(measurement->hardware_events, plan->model, &measurement->source_reason);
+    return count_source_choose(measurement->hardware_events, plan->model,
+                               &measurement->source_reason);
 }
 
 static bool settle_source(Measurement *measurement, const MeasurePlan *plan, GError **error) {

@@ -31,7 +31,7 @@ static bool choose_events(const MeasurePlan *plan, Measurement *measurement, GEr
         plan->events || !plan->counts.topdown ? plan->events : "instructions,cycles";
     g_autofree char *list = chosen ? measurement_detailed_events(plan, chosen) : NULL;
     const GArray *events = measurement->simulated_events =
-        source_simulated_events(list, plan->model, error);
+        count_source_simulated_events(list, plan->model, error);
     if (!events && measurement->source_reason)
         g_prefix_error(error, "%s.\nIn simulation, misscope ", measurement->source_reason);
     if (!events) return false;

@@ -110,8 +110,8 @@ static void time_figures(Probe *probe) {
 
 static bool count_strides(StrideTable *table, const ProbeOptions *options, GError **error) {
     g_autofree char *reason = NULL;
-    Source source = options->count_source;
-    if (source == SOURCE_AUTO) source = source_choose(NULL, &options->model, &reason);
+    CountSource source = options->count_source;
+    if (source == SOURCE_AUTO) source = count_source_choose(NULL, &options->model, &reason);
     return source == SOURCE_HARDWARE
                ? stride_table_count(table, error)
                : stride_table_simulate(table, &options->model, options->stride_command, error);

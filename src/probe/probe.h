@@ -1,7 +1,7 @@
 // Measures this machine by timing alone. docs/probe.md has the method.
 #pragma once
 
-#include "measure/source_choice.h"
+#include "measure/count_source.h"
 #include "probe/figures.h"
 #include "probe/stride_table.h"
 
@@ -11,7 +11,7 @@ typedef struct {
     double seconds;       // to spend on timing; it takes at least one sweep in each period
     CpuModel model;       // `host`, as it was before the probe
     int cpu;
-    Source count_source;            // of the stride table's counts
+    CountSource count_source;       // of the stride table's counts
     char **stride_command;          // see stride_table_simulate()
     void (*progress)(double share); // is told the share of the timing that is done; or NULL
 } ProbeOptions;

@@ -23,17 +23,17 @@ static char *simulated_events(const Suite *suite) {
     return g_string_free(list, false);
 }
 
-static Source choose_source(const char *list, const CpuModel *model, char **reason) {
+static CountSource choose_source(const char *list, const CpuModel *model, char **reason) {
     g_autoptr(GPtrArray) events = hardware_events_parse(list, NULL);
     if (!events) {
         *reason = g_strdup("counters lack some of the events");
         return SOURCE_SIMULATED;
     }
     for (guint i = 0; i < events->len; i++) hardware_event_negotiate(events->pdata[i], false);
-    return source_choose(events, model, reason);
+    return count_source_choose(events, model, reason);
 }
 
-Suite *suite_read_for_source(const char *path, char *const *names, Source source,
+Suite *suite_read_for_source(const char *path, char *const *names, CountSource source,
                              const CpuModel *model, char **note, GError **error) {
     g_autoptr(Suite) suite =
         read_selected(path, names, (MetricSource){model, source == SOURCE_HARDWARE}, error);

@@ -2,11 +2,11 @@
 // docs/selftest.md has the method.
 #pragma once
 
-#include "measure/source_choice.h"
+#include "measure/count_source.h"
 #include "selftest/checks.h"
 
 typedef struct {
-    Source count_source; // SOURCE_AUTO tests both
+    CountSource count_source; // SOURCE_AUTO tests both
     int cpu;
     char **substitutes;   // each is "EVENT=OTHER", to count OTHER where a trial has EVENT; or NULL
     char **trial_command; // see simulated_checks_run()

@@ -1,11 +1,11 @@
-#include "measure/source_choice.h"
+#include "measure/count_source.h"
 
 #include "base/error.h"
 #include "collect/pmu/event_negotiation.h"
 #include "collect/pmu/event_parser.h"
 #include "engine/simulation.h"
 
-bool source_parse(const char *name, Source *source, GError **error) {
+bool count_source_parse(const char *name, CountSource *source, GError **error) {
     static const char *const names[] = {"auto", "hardware", "simulated"};
     for (*source = 0; *source < G_N_ELEMENTS(names); ++*source)
         if (g_str_equal(name ? name : "auto", names[*source])) return true;
@@ -63,7 +63,7 @@ static char *hardware_obstacle(const GPtrArray *events) {
     return NULL;
 }
 
-Source source_choose(const GPtrArray *events, const CpuModel *model, char **reason) {
+CountSource count_source_choose(const GPtrArray *events, const CpuModel *model, char **reason) {
     bool can_simulate = !simulation_unavailable() && (!events || simulator_has_any(events, model));
     if (can_simulate && g_strcmp0(g_getenv("MISSCOPE_PREFER"), "simulated") == 0) {
         *reason = g_strdup("MISSCOPE_PREFER says so");
@@ -85,7 +85,7 @@ static void request_clear(void *request) {
     g_free(((EventRequest *)request)->name);
 }
 
-GArray *source_simulated_events(const char *list, const CpuModel *model, GError **error) {
+GArray *count_source_simulated_events(const char *list, const CpuModel *model, GError **error) {
     GArray *all_known = event_requests_parse(list, model, NULL);
     if (all_known) return all_known;
     g_autoptr(GPtrArray) events = hardware_events_parse(list, error);
@@ -106,9 +106,9 @@ GArray *source_simulated_events(const char *list, const CpuModel *model, GError 
     return g_steal_pointer(&requests);
 }
 
-bool source_settle(const char *name, const char *simulator, const char *hardware, Source *source,
-                   GError **error) {
-    if (!source_parse(name, source, error)) return false;
+bool count_source_settle(const char *name, const char *simulator, const char *hardware,
+                         CountSource *source, GError **error) {
+    if (!count_source_parse(name, source, error)) return false;
     if (simulator && (hardware || *source == SOURCE_HARDWARE))
         return error_set(error, ERROR_BAD_INPUT,
                          "with %s, misscope would need the simulator; leave out %s", simulator,
