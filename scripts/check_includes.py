@@ -18,6 +18,8 @@ RECORDER_MAY_INCLUDE = {"trace", "recorder"}
 # These need no library, so the recorder may use them too.
 FREESTANDING_HEADERS = {"base/debug_topics.h", "isa/x86_64/assembler.h", "isa/x86_64/registers.h"}
 PROTOCOL = re.compile(r"recorder/tools/\w+/protocol\.h")
+# Besides its own, a folder of collect/ may include only common/ and these.
+COLLECTORS_BUILT_ON = {"patterns": "attribution", "objects": "attribution", "valgrind": "attribution"}
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 
 
@@ -44,6 +46,14 @@ def model_rank(path: str) -> int:
     return MODEL_LAYERS.index(part) if part in MODEL_LAYERS else len(MODEL_LAYERS)
 
 
+def collector_fault(file: str, header: str) -> str | None:
+    """The same as fault(), for a file in a folder of collect/ and a header of collect/."""
+    own, other = file.split("/")[1], header.split("/")[1]
+    if other in (own, "common", COLLECTORS_BUILT_ON.get(own)):
+        return None
+    return f"collect/{own}/ is not built on collect/{other}"
+
+
 def fault(file: str, header: str) -> str | None:
     """Why `file` may not include `header`, if it may not. Both are paths from src/."""
     layer = file.split("/")[0]
@@ -60,6 +70,8 @@ def fault(file: str, header: str) -> str | None:
         return "of the recorder, the host includes only a tool's protocol.h"
     if target == layer == "model" and model_rank(header) > model_rank(file):
         return "within model/, includes follow MODEL_LAYERS"
+    if target == layer == "collect" and file.count("/") > 1:
+        return collector_fault(file, header)
     if LAYERS.index(target) > LAYERS.index(layer):
         return f"{target}/ is built on {layer}/, not the other way round"
     return None

@@ -1,7 +1,12 @@
 #include "collect/table.h"
 
-extern const Collector deterministic_collector, regions_collector, attribution_collector,
-    patterns_collector, objects_collector, heap_collector, valgrind_collector;
+extern const Collector deterministic_collector;
+extern const Collector regions_collector;
+extern const Collector attribution_collector;
+extern const Collector patterns_collector;
+extern const Collector objects_collector;
+extern const Collector heap_collector;
+extern const Collector valgrind_collector;
 
 const Collector *const all_collectors[] = {
     &deterministic_collector, // --deterministic

@@ -103,7 +103,7 @@ static void call_for_help(Scheduler *scheduler) {
 
 static bool hands_off(const Scheduler *scheduler) {
     return scheduler->threads.length <= MAX_THREADS_FOR_HAND_OFFS && !scheduler->is_finishing &&
-           is_on(scheduler, OPTIMISATION_TURNS);
+           is_on(scheduler, OPTIMISATION_HAND_OFFS);
 }
 
 // A writer under a seccomp filter spins when its ring is full, and never sleeps.
@@ -116,7 +116,8 @@ static bool reading_can_wait(const ScheduledThread *thread) {
 static Placement placement_of(const ScheduledThread *thread) {
     const Scheduler *scheduler = thread->scheduler;
     if (scheduler->options.processor_count != 2 || scheduler->threads.length > 1 ||
-        !hands_off(scheduler) || !is_on(scheduler, OPTIMISATION_SEATS) || !writer_may_write(thread))
+        !hands_off(scheduler) || !is_on(scheduler, OPTIMISATION_PLACEMENT) ||
+        !writer_may_write(thread))
         return PLACE_ANYWHERE;
     const SlotControl *control = thread->writer.control;
     return placement_choose(&(PlacementFacts){

@@ -122,7 +122,7 @@ static void start_scheduler(SimRun *run) {
     // Each processor may serve two threads in alternation, both with a full queue.
     run->batches =
         batch_pool_new(2 * SCHEDULER_MAX_QUEUED_BATCHES * processors,
-                       processors > 1 && optimisation_on(disabled, OPTIMISATION_CLAIMED_PARCELS));
+                       processors > 1 && optimisation_on(disabled, OPTIMISATION_CLAIMED_BATCHES));
 }
 
 static void run_program(SimRun *run) {

@@ -1,4 +1,5 @@
-// The one way to measure a program. A plan goes in; counts or a profile come out, with their
+// The one way to count or profile a program; heap.h and valgrind.h have the other kinds of run.
+// A plan goes in; counts or a profile come out, with their
 // warnings and whether they are complete. The plan says which count source is demanded, if any, and
 // this module chooses and sets up the simulator or the counters.
 //

@@ -72,7 +72,7 @@ static bool needed_events(Measurement *measurement, const MeasurePlan *plan, cha
     return true;
 }
 
-// The simulator has no event by the name of a top-down one, yet it can stand in for them.
+// The simulator has no event by the name of a top-down one, but it can estimate the breakdown.
 static CountSource choose_source(Measurement *measurement, const MeasurePlan *plan) {
     if (measurement->topdown && !simulation_unavailable()) {
         g_assert(measurement->hardware_events);

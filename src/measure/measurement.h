@@ -6,7 +6,7 @@
 // One with no result yet, but with the plan's source settled. On counters it has its events.
 Measurement *measurement_new(const MeasurePlan *plan, GError **error);
 
-// Parses and probes a list of events for counters, in place of any that it had.
+// Parses and tries a list of events for counters, in place of any that it had.
 bool measurement_set_hardware_events(Measurement *measurement, const MeasurePlan *plan,
                                      const char *list, GError **error);
 

@@ -15,7 +15,7 @@ struct LiveSampling {
     Measurement *measurement; // which has the events; NULL if it is the caller's
 };
 
-// Where the usual event is absent, the timer stands in for it. Returns a note that says so, or
+// Where the usual event is absent, the timer is sampled instead. Returns a note that says so, or
 // NULL.
 static char *fall_back_to_timer(const MeasurePlan *plan, Measurement *measurement) {
     const HardwareEvent *usual = measurement->hardware_events->pdata[0];

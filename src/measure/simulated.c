@@ -84,7 +84,7 @@ static bool much_time_is_unseen(const SimOptions *options, const SimResult *resu
     return result->outside_s >= 0.1 && result->outside_s >= seen_s / 2;
 }
 
-// The simulation counts its totals by itself, which checks the attribution.
+// The engine counts its totals apart from the attribution, so they are a check on that.
 static bool check_totals(const Profile *profile, const SimEvent *events, const CpuModel *model,
                          const SimResult *result, GError **error) {
     for (uint32_t id = 0; id < profile->events.count; id++) {
@@ -100,7 +100,7 @@ static bool check_totals(const Profile *profile, const SimEvent *events, const C
     return true;
 }
 
-// Its events keep their usual names, from which the views take rates.
+// The profile's events keep their usual names, from which the views take rates.
 static bool make_profile(const CpuModel *model, Measurement *measurement, Attribution *attribution,
                          const SimResult *result, GError **error) {
     Profile *profile = measurement->profile = profile_new();

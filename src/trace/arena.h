@@ -6,6 +6,12 @@
 // frees one, once nobody can write to it. The program can overwrite any of this, so the host copies
 // a value once and checks it before use.
 //
+//     | header | slot 0 | slot 1 | ...                     a sparse file in memory
+//              | control | chunk 0 | guard | chunk 1 | guard | ... | chunk 15 | guard |
+//
+// A position counts bytes from the ring's start and never wraps. The reader is at most a whole ring
+// behind `head`, and the writer enters a chunk only when `chunks_read` says that it is free again.
+//
 // Two kinds of lock on the arena's file tell the host about processes, whatever their namespace:
 // - Every recorder maps the arena through a descriptor with a shared flock. The mappings keep that
 //   lock after the descriptor is closed, so it is free only once no recorder is left.
@@ -26,7 +32,9 @@
 enum {
     ARENA_PAGE_BYTES = MAX_PAGE_BYTES,
     ARENA_HEADER_BYTES = 4 * ARENA_PAGE_BYTES,
-    ARENA_SLOTS = 32768,
+    ARENA_SLOTS = 32768, // Linux's traditional limit on pids
+    // A chunk is large enough that the fault at its end costs little, and a ring that a writer runs
+    // for milliseconds before it has to sleep.
     RING_CHUNKS = 16,
     CHUNK_BYTES = 512 * 1024,
     // Each chunk is followed by a page that the writer protects, to learn when the chunk is full.
@@ -52,7 +60,7 @@ typedef struct {
 typedef struct {
     bool record_blocks; // else only count instructions
     bool record_addresses;
-    // Without caches, only string instructions need theirs, or only calls and returns, or both.
+    // These narrow `record_addresses`. String instructions keep their addresses in any case.
     bool omit_data_addresses, omit_return_slots;
     bool no_inherit;
     bool opens_code_files; // the host looks for names in the files that are mapped
@@ -114,7 +122,7 @@ typedef struct {
     _Alignas(64) _Atomic uint32_t chunks_read;
     _Atomic uint32_t writer_sleeps; // futex; the writer sets it
     _Atomic uint32_t awaits_answer; // futex; the writer sets it before an EVENT_QUESTION
-    _Atomic uint32_t being_read;    // so a finished chunk needs no doorbell
+    _Atomic uint32_t being_read; // the host is at this ring, so a finished chunk needs no doorbell
     uint64_t end_magic;
 } SlotControl;
 

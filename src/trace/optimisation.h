@@ -19,9 +19,9 @@
     X(VECTORS, "vectors") \
     X(WIDE_VECTORS, "wide-vectors") \
     X(PIPELINE, "pipeline") \
-    X(TURNS, "turns") \
-    X(SEATS, "seats") \
-    X(CLAIMED_PARCELS, "claimed-parcels")
+    X(HAND_OFFS, "turns") \
+    X(PLACEMENT, "seats") \
+    X(CLAIMED_BATCHES, "claimed-parcels")
 // clang-format on
 
 typedef enum {

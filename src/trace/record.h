@@ -10,7 +10,8 @@
 enum {
     RECORD_MAX_WORDS = 15, // with the header; its size in bytes fits a signed byte
     RECORD_WORD_BITS = 5,
-    // The header is a positive 32-bit number. Ids start at 1 in each address space.
+    // The header is a positive 32-bit number, so that one instruction can store it. Ids start at 1
+    // in each address space.
     RECORD_MAX_BLOCK_ID = (1 << (31 - RECORD_WORD_BITS)) - 1,
     MAX_HUGE_RANGES = 4096,
 };
@@ -28,7 +29,7 @@ static inline unsigned record_words(uint64_t header) {
 }
 
 typedef enum {
-    EVENT_PAUSE,         // nothing: it only tells where the last block went
+    EVENT_PAUSE,         // no payload: its header tells where the last block went
     EVENT_PARTIAL,       // PartialEvent
     EVENT_SIGNAL_ENTER,  // the address of the handler's return-address slot
     EVENT_SIGNAL_RETURN, // the restored stack pointer
@@ -50,7 +51,7 @@ typedef enum {
 
 #define EVENT_TAG 0xe7e47ac3U
 
-// Read as a block header, it has an id that no block has. The payload follows.
+// The tag makes its first word unlike any block's header. The payload follows.
 typedef struct {
     uint16_t words; // with this header
     uint8_t kind;   // EventKind

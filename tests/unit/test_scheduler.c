@@ -141,7 +141,7 @@ static void run(unsigned processors, bool has_slow_observers, DisabledSet disabl
 }
 
 static void test_stages_keep_their_order(void) {
-    const DisabledSet switches[] = {0, 1U << OPTIMISATION_PIPELINE, 1U << OPTIMISATION_TURNS};
+    const DisabledSet switches[] = {0, 1U << OPTIMISATION_PIPELINE, 1U << OPTIMISATION_HAND_OFFS};
     const unsigned processor_counts[] = {1, 2, 4, 16};
     for (size_t s = 0; s < G_N_ELEMENTS(switches); s++)
         for (size_t p = 0; p < G_N_ELEMENTS(processor_counts); p++) {

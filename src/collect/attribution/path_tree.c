@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { FIRST_LINKS = 64, WEIGHT_CLASSES = 65 * 8 };
+enum { FIRST_LINKS = 64, WEIGHT_CLASSES = 65 * 8 }; // see weight_class()
 
 static uint32_t add_node(PathTree *tree, PathNode node) {
     if (tree->count == tree->capacity) {
@@ -96,6 +96,7 @@ static Inclusive *inclusive(ProfileTable *table, FunctionId caller, FunctionId c
     return profile_table_row(table, profile_table_intern(table, &key));
 }
 
+// Moves the links' counts of calls to their nodes and to `calls`.
 static void settle_counts(PathTree *tree) {
     for (uint32_t i = 0; i <= tree->link_mask; i++) {
         PathLink *link = &tree->links[i];
@@ -116,7 +117,7 @@ static void settle_costs(PathTree *tree, const PathNode *node, const SimCounts *
         sim_counts_add(&inclusive(&tree->totals, 0, node->function, SITE_NONE)->costs, costs);
 }
 
-// Eight classes to each power of two.
+// Eight classes to each power of two, which spares sorting the nodes by weight.
 static unsigned weight_class(uint64_t weight) {
     unsigned bits = weight ? 64 - (unsigned)__builtin_clzll(weight) : 0;
     return bits * 8 + (bits > 3 ? (unsigned)(weight >> (bits - 4) & 7) : 0);

@@ -15,10 +15,10 @@
 
 enum {
     PATH_ROOT = 0,
-    PATH_MAX_DEPTH = 2048,   // after folding; deeper calls become siblings, and `was_cut` is set
-    PATH_PROBE_STEP = 40503, // odd, and long enough to leave a crowded part of the table
+    PATH_MAX_DEPTH = 2048,    // after folding; deeper calls become siblings, and `was_cut` is set
+    PATH_SEARCH_STEP = 40503, // odd, and long enough to leave a crowded part of the table
     FUNCTION_ROOT = 0,
-    FUNCTION_FOLDED = 8,
+    FUNCTION_FOLDED = 8, // below FUNCTION_FIRST, and with none of a FunctionId's flags
 };
 
 #define SITE_NONE UINT32_MAX // else a site is the number of the block that ends in the call
@@ -29,6 +29,7 @@ typedef struct {
     uint32_t site;
     uint16_t depth;
     bool is_inside; // a FUNCTION_IS_CHOSEN, or an odd number of FUNCTION_TOGGLES
+    // Whether its function, and its pair of caller and callee, are further up its path too.
     bool repeats_function : 1, repeats_pair : 1;
 } PathNode;
 
@@ -72,14 +73,14 @@ static inline bool has_costs(const SimCounts *counts) {
 PathTree *path_tree_new(void);
 void path_tree_free(PathTree *tree);
 
-// With the same indices.
+// The copy has the same indices.
 PathTree *path_tree_copy(const PathTree *tree);
 // Takes away all costs and counts, and keeps the paths.
 void path_tree_zero(PathTree *tree);
 
 PathLink *path_tree_add_link(PathTree *tree, uint32_t parent, uint32_t site, FunctionId function);
 
-// The link's entry, or the free one where it belongs. The first place tried follows the parent's
+// The link's entry, or the free one where it belongs. The first entry tried follows the parent's
 // index: paths are mostly revisited in the order they were made, which then walks through memory.
 static inline PathLink *path_tree_find(const PathTree *tree, uint32_t parent, uint32_t site,
                                        FunctionId function) {
@@ -88,12 +89,12 @@ static inline PathLink *path_tree_find(const PathTree *tree, uint32_t parent, ui
     for (uint64_t at = (hash + parent * 0x9e3779b97f4a7c15) >> 32;
          link->child &&
          (link->parent != parent || link->site != site || link->function != function);
-         at += PATH_PROBE_STEP)
+         at += PATH_SEARCH_STEP)
         link = &tree->links[at & tree->link_mask];
     return link;
 }
 
-// Valid until the next call.
+// Finds or adds the link. It is valid until the next call.
 static inline PathLink *path_tree_link(PathTree *tree, uint32_t parent, uint32_t site,
                                        FunctionId function) {
     PathLink *link = path_tree_find(tree, parent, site, function);

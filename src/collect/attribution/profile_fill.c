@@ -6,7 +6,7 @@
 #include "symbols/symbolizer.h"
 #include "trace/definition.h"
 
-enum { MIN_THREAD_PATHS = 256 };
+enum { MIN_THREAD_PATHS = 256 }; // however small the thread's share of the run is
 
 // What one count of a primary event adds to an event of the profile.
 typedef struct {
@@ -50,13 +50,13 @@ static uint32_t function_id(ProfileFiller *filler, FunctionId id) {
     return symbolizer_function(filler->symbolizer, function->file, function->symbol);
 }
 
-static void add_block(ProfileFiller *filler, const CodePlace *place) {
-    const Block *block = place->block;
-    const CodeFunction *function = code_map_function(filler->code, place->function);
+static void add_block(ProfileFiller *filler, const LocatedBlock *located) {
+    const Block *block = located->block;
+    const CodeFunction *function = code_map_function(filler->code, located->function);
     const Symbol *symbol = function->symbol;
     filler->first_of_block[block->number] = filler->instructions->len;
     for (unsigned i = 0, offset = 0; i < block->instruction_count; i++) {
-        uint64_t address = place->address + offset;
+        uint64_t address = located->address + offset;
         unsigned size_bytes = block->instructions[i].size_bytes;
         // Code can run on into the next function, and a gap can have got names since.
         if (address >= symbol->end) symbol = code_file_symbol(function->file, address);
@@ -70,7 +70,7 @@ static void add_block(ProfileFiller *filler, const CodePlace *place) {
 }
 
 static uint32_t instruction_id(ProfileFiller *filler, uint32_t block, unsigned instruction) {
-    if (!filler->first_of_block[block]) add_block(filler, code_map_placed(filler->code, block));
+    if (!filler->first_of_block[block]) add_block(filler, code_map_located(filler->code, block));
     return g_array_index(filler->instructions, uint32_t,
                          filler->first_of_block[block] + instruction);
 }
@@ -83,19 +83,21 @@ uint32_t profile_filler_instruction(ProfileFiller *filler, uint32_t block, unsig
 static uint32_t branch_id(ProfileFiller *filler, uint32_t block) {
     if (block == SITE_NONE) return 0;
     return instruction_id(filler, block,
-                          code_map_placed(filler->code, block)->block->instruction_count - 1U);
+                          code_map_located(filler->code, block)->block->instruction_count - 1U);
 }
 
-// Cycles go in as hundredths, until round_cycles().
-static void charge(ProfileFiller *filler, uint32_t block, unsigned instruction,
-                   const SimCounts *counts, int from, int to) {
+// Adds the primary events in [from, to) to the instruction's site. Cycles go in as hundredths,
+// until round_cycles().
+static void add_to_site(ProfileFiller *filler, uint32_t block, unsigned instruction,
+                        const SimCounts *counts, int from, int to) {
     Profile *profile = filler->profile;
     ProfileSite key = {filler->thread, instruction_id(filler, block, instruction), 0};
     uint32_t site = profile_add_site(profile, &key), total = 0;
-    // Paths know a block by the function that it starts in, as that was named at the time.
+    // Paths know a block by the function that it starts in, as that was named at the time. If this
+    // instruction turns out to be in another, no path has added it to that function's total.
     uint32_t function = profile_instruction(profile, key.instruction)->function;
     if (filler->has_paths && !filler->only_costs &&
-        function != function_id(filler, code_map_placed(filler->code, block)->function))
+        function != function_id(filler, code_map_located(filler->code, block)->function))
         total = profile_add_total(profile, &(ProfileTotal){filler->thread, function});
     for (int primary = from; primary < to; primary++) {
         for (unsigned i = 0; counts->of[primary] && i < filler->share_count[primary]; i++) {
@@ -112,27 +114,27 @@ static void add_sites(ProfileFiller *filler, const ThreadCosts *costs) {
     g_autoptr(GArray) runs = key_counts_sorted(&costs->runs);
     for (guint i = 0; i < runs->len; i++) {
         const KeyCount *entry = &g_array_index(runs, KeyCount, i);
-        const Block *block = code_map_placed(filler->code, (uint32_t)entry->key)->block;
+        const Block *block = code_map_located(filler->code, (uint32_t)entry->key)->block;
         uint64_t work[BLOCK_MAX_INSTRUCTIONS];
         block_share_work(block, key_counts_get(&costs->work, entry->key), work);
         for (unsigned instruction = 0; instruction < block->instruction_count; instruction++) {
             SimCounts counts = {.of[SIM_WORK_CYCLES] = work[instruction]};
             block_instruction_counts(block, instruction, entry->count, &counts);
-            charge(filler, block->number, instruction, &counts, 0, SIM_WORK_CYCLES + 1);
+            add_to_site(filler, block->number, instruction, &counts, 0, SIM_WORK_CYCLES + 1);
         }
         // add_branches() takes off those that were taken.
         if (block->branch == BRANCH_CONDITIONAL && !filler->only_costs)
             profile_add_branch(filler->profile, &(ProfileBranch){branch_id(filler, block->number),
                                                                  .not_taken = entry->count});
     }
-    g_autoptr(GArray) charges = key_counts_sorted(&costs->charges);
+    g_autoptr(GArray) attributed = key_counts_sorted(&costs->events);
     SimCounts counts = {0};
-    for (guint i = 0; i < charges->len; i++) {
-        const KeyCount *entry = &g_array_index(charges, KeyCount, i);
+    for (guint i = 0; i < attributed->len; i++) {
+        const KeyCount *entry = &g_array_index(attributed, KeyCount, i);
         int event = (uint8_t)entry->key;
         counts.of[event] = entry->count;
-        charge(filler, (uint32_t)(entry->key >> 16), (uint8_t)(entry->key >> 8), &counts, event,
-               event + 1);
+        add_to_site(filler, (uint32_t)(entry->key >> 16), (uint8_t)(entry->key >> 8), &counts,
+                    event, event + 1);
     }
 }
 
@@ -162,16 +164,16 @@ static void add_branches(ProfileFiller *filler, const BranchCounts *branches) {
     KEY_COUNTS_FOREACH(entry, &branches->taken) {
         uint32_t block = (uint32_t)entry->key;
         bool is_conditional =
-            code_map_placed(filler->code, block)->block->branch == BRANCH_CONDITIONAL;
+            code_map_located(filler->code, block)->block->branch == BRANCH_CONDITIONAL;
         ProfileBranch branch = {branch_id(filler, block), .taken = entry->count,
                                 .not_taken = is_conditional ? -entry->count : 0};
         profile_add_branch(filler->profile, &branch);
     }
     KEY_COUNTS_FOREACH(entry, &branches->targets) {
-        // A target just outside a region may be a block that was never placed.
+        // A target just outside a region may be a block that was never located.
         uint32_t target = (uint32_t)entry->key;
         bool is_known = target < code_map_block_limit(filler->code) &&
-                        code_map_placed(filler->code, target)->block;
+                        code_map_located(filler->code, target)->block;
         ProfileBranch branch = {branch_id(filler, (uint32_t)(entry->key >> 32)),
                                 is_known ? instruction_id(filler, target, 0) : 0,
                                 .taken = entry->count};

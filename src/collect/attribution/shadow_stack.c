@@ -5,23 +5,44 @@
 #include <string.h>
 
 enum {
-    FRAME_REACH_BYTES = 64 << 20, // the largest frame that a function is believed to have
-    NEAR_BYTES = 4096,            // how far below its top frame a stack is believed to resume
-    PUSHED_RETURN_BYTES = 1024,   // a return this close below the top frame is only a jump
-    MAX_FRAMES = 1 << 20,         // past this the outer half is forgotten
+    // A call at most this far below the top frame is on the same stack. It is eight times the usual
+    // limit of a whole stack, so that no large array in a frame is taken for a switch.
+    FRAME_REACH_BYTES = 64 << 20,
+    // The same distance while adrift, when a switch is likely. Fibers' stacks often lie side by
+    // side, and are hardly ever smaller than a page.
+    NEAR_BYTES = 4096,
+    // A return from this close below the top frame is a jump to an address that the function has
+    // pushed, as in a retpoline. One from further away resumes or starts a fiber.
+    PUSHED_RETURN_BYTES = 1024,
+    // A frame takes at least 16 bytes of the program's stack, so this is twice what fits in the
+    // usual 8 MiB. Past it, the outer half is forgotten.
+    MAX_FRAMES = 1 << 20,
+    // Nothing says when a fiber has been destroyed, so past this many, all are forgotten.
     MAX_PARKED = 1 << 17,
-    MAX_TAIL_CALLS = 8, // in a row; a further one replaces the last
+    // An interpreter's handlers may jump to each other for ever. After this many tail calls in a
+    // row, a further one replaces the last.
+    MAX_TAIL_CALLS = 8,
+    // How many frames land() searches, so that a deep stack does not make every jump slow.
     MAX_LANDING_SEARCH = 256,
+
+    FIRST_CAPACITY = 16, // frames; small, since each of many thousands of fibers has that many
+    SLOT_BYTES = 8,
+    UNMATCHED = 1, // a bit that no real slot has
 };
 
-static Frames frames_new(uint64_t above_slot) {
-    Frame *frames = g_new(Frame, 16);
-    *frames = (Frame){above_slot | 1, PATH_ROOT, FUNCTION_ROOT, SITE_NONE, FRAME_BASE, 0};
-    return (Frames){frames, frames, frames + 16, false};
+// A slot for the frame that lies just above a real one, and that no return can match.
+static uint64_t unmatched_above(uint64_t slot) {
+    return (slot + SLOT_BYTES) | UNMATCHED;
+}
+
+static FiberFrames frames_new(uint64_t base_slot) {
+    ShadowFrame *frames = g_new(ShadowFrame, FIRST_CAPACITY);
+    *frames = (ShadowFrame){base_slot, PATH_ROOT, FUNCTION_ROOT, SITE_NONE, FRAME_BASE, 0};
+    return (FiberFrames){frames, frames, frames + FIRST_CAPACITY, false};
 }
 
 static void free_parked(void *frames) {
-    g_free(((Frames *)frames)->frames);
+    g_free(((FiberFrames *)frames)->frames);
     g_free(frames);
 }
 
@@ -36,20 +57,20 @@ static void set_adrift(ShadowStack *stack, bool adrift) {
 
 void shadow_stack_init(ShadowStack *stack, PathTree *tree) {
     *stack = (ShadowStack){.tree = tree,
-                           .current = frames_new(0),
+                           .current = frames_new(UNMATCHED),
                            .departure = LEFT_BY_CALL,
                            .landing = -1,
                            .parked = g_tree_new_full(compare_slots, NULL, NULL, free_parked)};
 }
 
 void shadow_stack_copy(ShadowStack *copy, const ShadowStack *original, PathTree *tree) {
-    const Frames *from = &original->current;
-    Frame *frames = g_new(Frame, (size_t)(from->end - from->frames));
-    memcpy(frames, from->frames, (size_t)(from->top + 1 - from->frames) * sizeof(Frame));
+    const FiberFrames *from = &original->current;
+    ShadowFrame *frames = g_new(ShadowFrame, (size_t)(from->end - from->frames));
+    memcpy(frames, from->frames, (size_t)(from->top + 1 - from->frames) * sizeof(ShadowFrame));
     *copy = *original;
     copy->tree = tree;
-    copy->current = (Frames){frames, frames + (from->top - from->frames),
-                             frames + (from->end - from->frames), from->had_signal};
+    copy->current = (FiberFrames){frames, frames + (from->top - from->frames),
+                                  frames + (from->end - from->frames), from->had_signal};
     copy->parked = g_tree_new_full(compare_slots, NULL, NULL, free_parked);
 }
 
@@ -58,22 +79,23 @@ void shadow_stack_clear(ShadowStack *stack) {
     g_tree_unref(stack->parked);
 }
 
-void shadow_stack_make_room(Frames *frames) {
+void shadow_stack_make_room(FiberFrames *frames) {
     size_t count = (size_t)(frames->end - frames->frames);
     if (count >= MAX_FRAMES) {
-        memmove(frames->frames + 1, frames->frames + count / 2, count / 2 * sizeof(Frame));
+        memmove(frames->frames + 1, frames->frames + count / 2, count / 2 * sizeof(ShadowFrame));
         frames->top = frames->frames + count / 2;
-        frames->frames->slot = (frames->frames[1].slot + 8) | 1;
+        frames->frames->slot = unmatched_above(frames->frames[1].slot);
         frames->frames[1].kind = FRAME_CALL;
         return;
     }
-    frames->frames = g_renew(Frame, frames->frames, 2 * count);
+    frames->frames = g_renew(ShadowFrame, frames->frames, 2 * count);
     frames->top = frames->frames + count - 1;
     frames->end = frames->frames + 2 * count;
 }
 
 // Goes back to the caller in `frame`, dropping it and those above.
-static void pop_through(ShadowStack *stack, Frame *frame) {
+static void pop_through(ShadowStack *stack, ShadowFrame *frame) {
+    g_assert(frame > stack->current.frames && frame <= stack->current.top);
     stack->path = frame->path;
     stack->function = frame->function;
     stack->current.top = frame - 1;
@@ -81,11 +103,11 @@ static void pop_through(ShadowStack *stack, Frame *frame) {
 
 // The innermost frame that is live if the stack pointer is at `slot`, or NULL if that is on another
 // stack. A signal handler may have a stack of its own.
-static Frame *live_frame(const Frames *frames, uint64_t slot) {
+static ShadowFrame *live_frame(const FiberFrames *frames, uint64_t slot) {
     uint64_t lowest = frames->top->slot;
     if (!frames->had_signal && (slot + NEAR_BYTES < lowest || slot > frames->frames->slot))
         return NULL;
-    for (Frame *frame = frames->top;; frame--) {
+    for (ShadowFrame *frame = frames->top;; frame--) {
         if (slot < frame->slot && slot + NEAR_BYTES >= lowest) return frame;
         if (frame->kind == FRAME_BASE) return NULL;
         if (frame->kind == FRAME_SIGNAL) lowest = frame[-1].slot;
@@ -93,13 +115,13 @@ static Frame *live_frame(const Frames *frames, uint64_t slot) {
 }
 
 // Suspends the current stack and resumes another, or starts one above `slot` if `next` is NULL.
-static void switch_stack(ShadowStack *stack, Frames *next, uint64_t slot) {
-    Frames left = stack->current;
+static void switch_stack(ShadowStack *stack, FiberFrames *next, uint64_t slot) {
+    FiberFrames left = stack->current;
     if (next) g_tree_steal(stack->parked, GSIZE_TO_POINTER(next->top->slot));
-    stack->current = next ? *next : frames_new(slot + 8);
+    stack->current = next ? *next : frames_new(unmatched_above(slot));
     g_free(next);
     stack->landing = -1;
-    if (left.top->slot & 1) { // it is in no call, so nothing can return to it
+    if (left.top->slot & UNMATCHED) { // it is in no call, so nothing can return to it
         g_free(left.frames);
         return;
     }
@@ -107,17 +129,17 @@ static void switch_stack(ShadowStack *stack, Frames *next, uint64_t slot) {
     g_tree_insert(stack->parked, GSIZE_TO_POINTER(left.top->slot), g_memdup2(&left, sizeof left));
 }
 
-static uint64_t distance_to_top(const Frames *frames, uint64_t slot) {
+static uint64_t distance_to_top(const FiberFrames *frames, uint64_t slot) {
     return MAX(frames->top->slot, slot) - MIN(frames->top->slot, slot);
 }
 
 // Stacks can lie within each other, as arrays in a frame, so the one with the nearest top wins.
-static Frames *stack_holding(ShadowStack *stack, uint64_t slot) {
+static FiberFrames *stack_holding(ShadowStack *stack, uint64_t slot) {
     GTreeNode *above = g_tree_upper_bound(stack->parked, GSIZE_TO_POINTER(slot));
     GTreeNode *below = above ? g_tree_node_previous(above) : g_tree_node_last(stack->parked);
-    Frames *candidates[] = {&stack->current, below ? g_tree_node_value(below) : NULL,
-                            above ? g_tree_node_value(above) : NULL};
-    Frames *best = NULL;
+    FiberFrames *candidates[] = {&stack->current, below ? g_tree_node_value(below) : NULL,
+                                 above ? g_tree_node_value(above) : NULL};
+    FiberFrames *best = NULL;
     for (size_t i = 0; i < G_N_ELEMENTS(candidates); i++)
         if (candidates[i] && live_frame(candidates[i], slot) &&
             (!best || distance_to_top(candidates[i], slot) < distance_to_top(best, slot)))
@@ -125,9 +147,10 @@ static Frames *stack_holding(ShadowStack *stack, uint64_t slot) {
     return best;
 }
 
-// Returns false if the function is not among those that led here by tail calls.
+// A jump back to a function that led here by tail calls is no further call, but a return, as from a
+// part that the compiler has split off. Returns false if the function is not one of those.
 static bool undo_tail_calls(ShadowStack *stack, FunctionId function) {
-    for (Frame *frame = stack->current.top; frame->kind == FRAME_TAIL_CALL; frame--) {
+    for (ShadowFrame *frame = stack->current.top; frame->kind == FRAME_TAIL_CALL; frame--) {
         if (frame->function != function) continue;
         pop_through(stack, frame);
         return true;
@@ -136,7 +159,7 @@ static bool undo_tail_calls(ShadowStack *stack, FunctionId function) {
 }
 
 static void tail_call(ShadowStack *stack, FunctionId function) {
-    const Frame *top = stack->current.top;
+    const ShadowFrame *top = stack->current.top;
     ptrdiff_t in_a_row = 0;
     while (top[-in_a_row].kind == FRAME_TAIL_CALL) in_a_row++;
     // The loader ends with an indirect jump to the program, and is not its caller.
@@ -148,10 +171,10 @@ static void tail_call(ShadowStack *stack, FunctionId function) {
 
 // Makes the stack agree with `function` running with its stack pointer at `slot`.
 static void settle(ShadowStack *stack, uint64_t slot, FunctionId function) {
-    Frames *holder = stack_holding(stack, slot);
+    FiberFrames *holder = stack_holding(stack, slot);
     bool switches = holder != &stack->current;
     if (switches) switch_stack(stack, holder, slot);
-    Frame *live = holder ? live_frame(&stack->current, slot) : stack->current.top;
+    ShadowFrame *live = holder ? live_frame(&stack->current, slot) : stack->current.top;
     if (stack->landing >= 0) live = MIN(live, stack->current.frames + stack->landing);
     set_adrift(stack, false);
     stack->site = SITE_NONE;
@@ -164,11 +187,12 @@ static void settle(ShadowStack *stack, uint64_t slot, FunctionId function) {
         tail_call(stack, function);
 }
 
-void shadow_stack_find_place(ShadowStack *stack, uint64_t slot) {
-    if (stack->current.top->slot == 1 && stack->current.top->kind != FRAME_SIGNAL &&
-        !stack->current.had_signal) { // the thread's first call
-        for (Frame *frame = stack->current.frames; frame <= stack->current.top; frame++)
-            frame->slot = (slot + 8) | 1;
+void shadow_stack_find_stack(ShadowStack *stack, uint64_t slot) {
+    if (stack->current.top->slot == UNMATCHED && stack->current.top->kind != FRAME_SIGNAL &&
+        !stack->current.had_signal) {
+        // The thread's first call is the first to show where its stack is.
+        for (ShadowFrame *frame = stack->current.frames; frame <= stack->current.top; frame++)
+            frame->slot = unmatched_above(slot);
         set_adrift(stack, false);
         return;
     }
@@ -178,10 +202,10 @@ void shadow_stack_find_place(ShadowStack *stack, uint64_t slot) {
 
 void shadow_stack_return_slowly(ShadowStack *stack, uint64_t slot) {
     if (stack->current.top->slot != slot) {
-        Frames *fiber = g_tree_lookup(stack->parked, GSIZE_TO_POINTER(slot));
+        FiberFrames *fiber = g_tree_lookup(stack->parked, GSIZE_TO_POINTER(slot));
         if (fiber) switch_stack(stack, fiber, slot);
     }
-    Frame *live = live_frame(&stack->current, slot);
+    ShadowFrame *live = live_frame(&stack->current, slot);
     if (live && live < stack->current.top && live[1].slot == slot) {
         pop_through(stack, live + 1);
         set_adrift(stack, false);
@@ -194,7 +218,7 @@ void shadow_stack_return_slowly(ShadowStack *stack, uint64_t slot) {
 // A jump into the middle of a function further out is a longjmp or a caught exception, unless it
 // resumes a fiber that is in the same function. So the frames stay until a slot tells.
 static bool land(ShadowStack *stack, FunctionId function) {
-    Frame *frame = stack->current.top;
+    ShadowFrame *frame = stack->current.top;
     for (int i = 0; i < MAX_LANDING_SEARCH && frame->kind != FRAME_BASE; i++, frame--) {
         if (frame->function != function) continue;
         stack->path = frame->path;
@@ -225,8 +249,9 @@ void shadow_stack_arrive_slowly(ShadowStack *stack, FunctionId function, bool is
     tail_call(stack, function);
 }
 
+// A handler looks like a call, above a frame that keeps the state of the interrupted code.
 void shadow_stack_signal_enter(ShadowStack *stack, uint64_t slot) {
-    shadow_stack_push(stack, FRAME_SIGNAL, (slot + 8) | 1, SITE_NONE);
+    shadow_stack_push(stack, FRAME_SIGNAL, unmatched_above(slot), SITE_NONE);
     stack->current.top->departure = (uint8_t)stack->departure;
     stack->current.had_signal = true;
     shadow_stack_push(stack, FRAME_CALL, slot, SITE_NONE);
@@ -235,7 +260,7 @@ void shadow_stack_signal_enter(ShadowStack *stack, uint64_t slot) {
 }
 
 void shadow_stack_signal_return(ShadowStack *stack) {
-    Frame *frame = stack->current.top;
+    ShadowFrame *frame = stack->current.top;
     while (frame->kind != FRAME_SIGNAL && frame->kind != FRAME_BASE) frame--;
     set_adrift(stack, frame->kind != FRAME_SIGNAL);
     shadow_stack_jump(stack, true, SITE_NONE);
@@ -245,8 +270,8 @@ void shadow_stack_signal_return(ShadowStack *stack) {
 }
 
 static gboolean hold_frames(G_GNUC_UNUSED void *key, void *value, void *held) {
-    Frames *frames = value;
-    for (Frame *frame = frames->frames; frame <= frames->top; frame++)
+    FiberFrames *frames = value;
+    for (ShadowFrame *frame = frames->frames; frame <= frames->top; frame++)
         g_ptr_array_add(held, &frame->path);
     return FALSE;
 }

@@ -5,13 +5,13 @@
 #include "collect/attribution/path_tree.h"
 
 typedef struct {
-    SimThread thread;  // with the counts that are in these tables
-    uint32_t merged;   // how many threads this stands for, or 0 for just that one
-    KeyCounts runs;    // by block
-    KeyCounts work;    // by block, in hundredths of a cycle
-    KeyCounts charges; // by charge_key()
-    KeyCounts extra;   // those of a ProfileExtension, whose keys only it understands
-    PathTree *paths;   // or NULL
+    SimThread thread; // with the counts that are in these tables
+    uint32_t merged;  // how many threads this stands for, or 0 for just that one
+    KeyCounts runs;   // by block
+    KeyCounts work;   // by block, in hundredths of a cycle
+    KeyCounts events; // AttributedEvents, by event_key()
+    KeyCounts extra;  // those of a ProfileExtension, whose keys only it understands
+    PathTree *paths;  // or NULL
 } ThreadCosts;
 
 // Where the branches of all threads went.
@@ -20,7 +20,7 @@ typedef struct {
     KeyCounts targets; // by target_key(), for indirect jumps and calls
 } BranchCounts;
 
-static inline uint64_t charge_key(uint32_t block, uint8_t instruction, uint8_t event) {
+static inline uint64_t event_key(uint32_t block, uint8_t instruction, uint8_t event) {
     return (uint64_t)block << 16 | (uint64_t)instruction << 8 | event;
 }
 

@@ -1,7 +1,14 @@
-// A batch is taken in chunks. The first pass over a chunk has no unpredictable branch: it counts
-// each block's exit and cuts the chunk into segments, each of which ends where the thread calls,
-// returns, jumps indirectly or enters another function. Later passes work per segment and per
-// charge.
+// This is as slow as a stage of the models if done block by block, because the host mispredicts
+// each test of what a block does. So a batch is taken in slices, and each slice in passes:
+//
+//     blocks     a  b  c  call | d  e  return | f  g  jump to another function | h ...
+//     segments   \----- 0 ----/ \---- 1 -----/ \-------------- 2 --------------/
+//
+// The first pass has no branch that depends on the program. It counts how each block was left,
+// keeps running sums of the blocks' static counts, and splits the slice into segments. A segment
+// ends where the thread calls, returns, jumps indirectly or enters another function, so all of it
+// is on one call path. The later passes then work once for each segment, and once for each
+// attributed event.
 #include "collect/attribution/thread_counter.h"
 
 #include "base/pages.h"
@@ -11,20 +18,20 @@
 
 enum {
     // A block's static counts are packed in 64 bits, so that one addition sums them. No field
-    // overflows within a chunk.
-    CHUNK_BLOCKS = 255,
+    // overflows within a slice.
+    SLICE_BLOCKS = 255,
     PACKED_INSTRUCTIONS = 0,
     PACKED_LOADS = 16,
     PACKED_STORES = 32,
     PACKED_BRANCHES = 48,
     PACKED_CONDITIONALS = 56,
-    MAX_PACKED_ACCESSES = UINT16_MAX / CHUNK_BLOCKS,
+    MAX_PACKED_ACCESSES = UINT16_MAX / SLICE_BLOCKS,
 
-    PATH_RUN = 16,          // blocks whose path is written at once
+    PATH_RUN = 16,          // blocks whose path is written at once: a cache line of them
     FLUSH_BLOCKS = 1 << 30, // before an exit's count can overflow
     MIN_PATHS = 1024,       // for each thread, however many there are
-    MAX_AWAITED = 16,
-    PREFETCH_CHARGES = 16,
+    MAX_AWAITED = 16,       // one for each signal handler that runs within another
+    PREFETCH_EVENTS = 16,   // how far ahead a path's costs are fetched
 };
 
 // All zero until the thread first runs the block.
@@ -38,22 +45,22 @@ typedef struct {
     bool is_unpacked : 1; // it has too many accesses, which `packed` leaves out
     FunctionId function;
     FunctionId continues_in; // a segment goes on if the next block is in this function
-    uint64_t packed;
-} BlockState;
+    uint64_t packed;         // its static counts, at the PACKED_ shifts
+} CountedBlock;
 
 // With `only_costs`, these are kept apart from a block's state, and so take less of the cache.
 typedef struct {
     uint32_t runs, mispredictions;
-} Tally;
+} BlockTally;
 
 typedef struct {
     uint32_t from, count; // blocks of the batch
     uint32_t segment_count;
-    uint8_t last[CHUNK_BLOCKS]; // by segment
+    uint8_t last[SLICE_BLOCKS]; // by segment
     // By block.
-    uint64_t packed_before[CHUNK_BLOCKS + 1], work_before[CHUNK_BLOCKS + 1];
+    uint64_t packed_before[SLICE_BLOCKS + 1], work_before[SLICE_BLOCKS + 1];
     uint32_t *path; // in the batch's; PATH_ROOT where nothing is counted
-} Chunk;
+} BatchSlice;
 
 // An indirect branch that ended a batch, until the block at its target shows up.
 typedef struct {
@@ -63,8 +70,9 @@ typedef struct {
 
 struct ThreadCounter {
     CounterSetup *setup;
-    BlockState *states; // by block; large ones come from mmap, so only what is touched takes memory
-    Tally *tallies;     // likewise
+    CountedBlock
+        *states; // by block; large ones come from mmap, so only what is touched takes memory
+    BlockTally *tallies; // likewise
     uint32_t state_count;
     GArray *seen; // the numbers of the blocks with a state
     uint32_t unflushed_blocks, paths_after_pruning;
@@ -88,13 +96,13 @@ static SimCounts static_counts(const Block *block, uint64_t runs) {
 }
 
 static void grow_states(ThreadCounter *counter, uint32_t number) {
-    g_autofree BlockState *old = counter->states;
-    g_autofree Tally *old_tallies = counter->tallies;
+    g_autofree CountedBlock *old = counter->states;
+    g_autofree BlockTally *old_tallies = counter->tallies;
     counter->state_count = MAX(2 * counter->state_count, number + 4096);
-    counter->states = g_new0(BlockState, counter->state_count);
-    if (counter->setup->only_costs) counter->tallies = g_new0(Tally, counter->state_count);
+    counter->states = g_new0(CountedBlock, counter->state_count);
+    if (counter->setup->only_costs) counter->tallies = g_new0(BlockTally, counter->state_count);
     if (counter->seen->len > counter->state_count / 8)
-        pages_want_huge_allocation(counter->states, counter->state_count * sizeof(BlockState));
+        pages_want_huge_allocation(counter->states, counter->state_count * sizeof(CountedBlock));
     for (guint i = 0; i < counter->seen->len; i++) {
         uint32_t seen = g_array_index(counter->seen, uint32_t, i);
         counter->states[seen] = old[seen];
@@ -105,23 +113,23 @@ static void grow_states(ThreadCounter *counter, uint32_t number) {
 static G_GNUC_NO_INLINE void add_state(ThreadCounter *counter, const Block *block) {
     if (block->number >= counter->state_count) grow_states(counter, block->number);
     g_array_append_val(counter->seen, block->number);
-    CodePlace place = code_map_place(counter->setup->code, block);
+    LocatedBlock located = code_map_locate_block(counter->setup->code, block);
     SimCounts counts = static_counts(block, 1);
     const uint64_t *of = counts.of;
     bool is_unpacked = MAX(of[SIM_LOADS], of[SIM_STORES]) > MAX_PACKED_ACCESSES;
     bool ends_segment = is_unpacked || block->branch > BRANCH_JUMP;
     if (!counter->setup->follows_calls) {
-        place.function = FUNCTION_FIRST;
+        located.function = FUNCTION_FIRST;
         ends_segment = branch_is_indirect(block->branch);
     }
-    counter->states[block->number] = (BlockState){
+    counter->states[block->number] = (CountedBlock){
         .start = (uint32_t)block->address,
         .size_bytes = block->size_bytes,
         .branch = block->branch,
-        .is_entry = place.is_entry,
+        .is_entry = located.is_entry,
         .is_unpacked = is_unpacked,
-        .function = place.function,
-        .continues_in = ends_segment ? 0 : place.function,
+        .function = located.function,
+        .continues_in = ends_segment ? 0 : located.function,
         .packed =
             of[SIM_INSTRUCTIONS] << PACKED_INSTRUCTIONS | of[SIM_BRANCHES] << PACKED_BRANCHES |
             of[SIM_CONDITIONALS] << PACKED_CONDITIONALS |
@@ -129,7 +137,7 @@ static G_GNUC_NO_INLINE void add_state(ThreadCounter *counter, const Block *bloc
     };
 }
 
-static inline bool has_state(const BlockState *states, uint32_t count, uint32_t number) {
+static inline bool has_state(const CountedBlock *states, uint32_t count, uint32_t number) {
     return number < count && states[number].function;
 }
 
@@ -138,7 +146,7 @@ static void ensure_state(ThreadCounter *counter, const BatchResult *batch_result
         add_state(counter, batch_result->table[number]);
 }
 
-static inline void count_exit(BlockState *state, uint32_t next_start, uint32_t work) {
+static inline void count_exit(CountedBlock *state, uint32_t next_start, uint32_t work) {
     state->work += work;
     state->exits += 1 + ((uint64_t)(next_start != state->start + state->size_bytes) << 32);
 }
@@ -151,19 +159,20 @@ static uint32_t next_start(ThreadCounter *counter, const BatchResult *batch_resu
     return counter->states[batch_result->blocks[position + 1]].start;
 }
 
-// Takes the blocks of the chunk from `from` to before `to`, at most 64 and each with a successor in
+// Takes the blocks of the slice from `from` to before `to`, at most 64 and each with a successor in
 // the batch. Returns a bit for each that ends a segment, from the highest down.
 //
-// No store's address depends on a block's state: many virtual machines hold every load
-// back until the addresses of all earlier stores are known.
+// It collects bits, and does not append to a list, so that no store's address depends on a block's
+// state. Many virtual machines hold every load back until the addresses of all earlier stores are
+// known.
 static inline __attribute__((always_inline)) uint64_t
-scan_blocks(ThreadCounter *counter, const BatchResult *batch_result, Chunk *chunk, size_t from,
+scan_blocks(ThreadCounter *counter, const BatchResult *batch_result, BatchSlice *slice, size_t from,
             size_t to, bool counts_exits, bool follows_calls, bool only_costs) {
-    const uint32_t *numbers = batch_result->blocks + chunk->from;
-    const uint32_t *work = batch_result->work + chunk->from;
-    BlockState *states = counter->states, *state = &states[numbers[from]];
+    const uint32_t *numbers = batch_result->blocks + slice->from;
+    const uint32_t *work = batch_result->work + slice->from;
+    CountedBlock *states = counter->states, *state = &states[numbers[from]];
     uint32_t state_count = counter->state_count;
-    uint64_t sum = chunk->packed_before[from], work_sum = only_costs ? 0 : chunk->work_before[from],
+    uint64_t sum = slice->packed_before[from], work_sum = only_costs ? 0 : slice->work_before[from],
              ends = 0;
     for (size_t i = from; i < to; i++) {
         uint32_t number = numbers[i + 1];
@@ -172,10 +181,10 @@ scan_blocks(ThreadCounter *counter, const BatchResult *batch_result, Chunk *chun
             states = counter->states, state_count = counter->state_count;
             state = &states[numbers[i]];
         }
-        BlockState *next = &states[number];
+        CountedBlock *next = &states[number];
         ends = 2 * ends + (state->continues_in != next->function);
-        if (follows_calls) chunk->packed_before[i + 1] = sum += state->packed;
-        if (follows_calls && !only_costs) chunk->work_before[i + 1] = work_sum += work[i];
+        if (follows_calls) slice->packed_before[i + 1] = sum += state->packed;
+        if (follows_calls && !only_costs) slice->work_before[i + 1] = work_sum += work[i];
         if (counts_exits && only_costs) state->exits++;
         if (counts_exits && !only_costs) count_exit(state, next->start, work[i]);
         state = next;
@@ -184,30 +193,30 @@ scan_blocks(ThreadCounter *counter, const BatchResult *batch_result, Chunk *chun
 }
 
 // The flags are constants at each call, which gives each use a loop of its own.
-static inline __attribute__((always_inline)) void cut_chunk(ThreadCounter *counter,
-                                                            const BatchResult *batch_result,
-                                                            Chunk *chunk, bool counts_exits,
-                                                            bool follows_calls, bool only_costs) {
-    const size_t last = chunk->count - 1;
+static inline __attribute__((always_inline)) void split_slice(ThreadCounter *counter,
+                                                              const BatchResult *batch_result,
+                                                              BatchSlice *slice, bool counts_exits,
+                                                              bool follows_calls, bool only_costs) {
+    const size_t last = slice->count - 1;
     uint32_t segment = 0;
-    chunk->packed_before[0] = chunk->work_before[0] = 0;
+    slice->packed_before[0] = slice->work_before[0] = 0;
     for (size_t from = 0; from < last; from += 64) {
-        uint64_t ends = scan_blocks(counter, batch_result, chunk, from, MIN(from + 64, last),
+        uint64_t ends = scan_blocks(counter, batch_result, slice, from, MIN(from + 64, last),
                                     counts_exits, follows_calls, only_costs);
         for (int bit; ends; ends ^= 1UL << bit) {
             bit = 63 - __builtin_clzll(ends);
-            chunk->last[segment++] = (uint8_t)(from + 63 - (size_t)bit);
+            slice->last[segment++] = (uint8_t)(from + 63 - (size_t)bit);
         }
     }
-    uint32_t after_last = next_start(counter, batch_result, chunk->from + (uint32_t)last);
-    BlockState *state = &counter->states[batch_result->blocks[chunk->from + last]];
-    uint32_t work = only_costs ? 0 : batch_result->work[chunk->from + last];
+    uint32_t after_last = next_start(counter, batch_result, slice->from + (uint32_t)last);
+    CountedBlock *state = &counter->states[batch_result->blocks[slice->from + last]];
+    uint32_t work = only_costs ? 0 : batch_result->work[slice->from + last];
     if (counts_exits) count_exit(state, after_last, work);
     if (follows_calls && !only_costs)
-        chunk->work_before[last + 1] = chunk->work_before[last] + work;
-    if (follows_calls) chunk->packed_before[last + 1] = chunk->packed_before[last] + state->packed;
-    chunk->last[segment] = (uint8_t)last;
-    chunk->segment_count = segment + 1;
+        slice->work_before[last + 1] = slice->work_before[last] + work;
+    if (follows_calls) slice->packed_before[last + 1] = slice->packed_before[last] + state->packed;
+    slice->last[segment] = (uint8_t)last;
+    slice->segment_count = segment + 1;
 }
 
 static void count_target(ThreadCounter *counter, const BatchResult *batch_result,
@@ -218,7 +227,7 @@ static void count_target(ThreadCounter *counter, const BatchResult *batch_result
                        target_key(number, batch_result->blocks[position + 1]), 1);
         return;
     }
-    if (counter->awaited_count == MAX_AWAITED) counter->awaited_count = 0; // they all faulted
+    if (counter->awaited_count == MAX_AWAITED) counter->awaited_count = 0; // those never arrived
     counter->awaited[counter->awaited_count++] =
         (AwaitedTarget){number, batch_result->next_address};
 }
@@ -250,33 +259,35 @@ static G_GNUC_NO_INLINE void add_unpacked(SimCounts *counts, const Block *block)
     counts->of[SIM_STORES] += whole.of[SIM_STORES];
 }
 
-// Most segments fit in one run, so writing too many spares a mispredicted loop.
-static inline void set_path(Chunk *chunk, size_t first, size_t last, uint32_t path) {
-    for (uint32_t *run = chunk->path + first; run <= chunk->path + last; run += PATH_RUN) {
+// Most segments fit in one run, so writing past their end spares a mispredicted loop. The next
+// segment overwrites the excess.
+static inline void set_path(BatchSlice *slice, size_t first, size_t last, uint32_t path) {
+    for (uint32_t *run = slice->path + first; run <= slice->path + last; run += PATH_RUN) {
 #pragma GCC unroll 16
         for (size_t i = 0; i < PATH_RUN; i++) run[i] = path;
     }
 }
 
-static void follow_segments(ThreadCounter *counter, const BatchResult *batch_result, Chunk *chunk) {
+static void follow_segments(ThreadCounter *counter, const BatchResult *batch_result,
+                            BatchSlice *slice) {
     const bool only_costs = counter->setup->only_costs;
     ShadowStack *stack = &counter->stack;
-    const uint32_t *numbers = batch_result->blocks + chunk->from;
-    const BlockState *states = counter->states;
-    for (uint32_t segment = 0, first = 0; segment < chunk->segment_count; segment++) {
-        const BlockState *entered = &states[numbers[first]];
+    const uint32_t *numbers = batch_result->blocks + slice->from;
+    const CountedBlock *states = counter->states;
+    for (uint32_t segment = 0, first = 0; segment < slice->segment_count; segment++) {
+        const CountedBlock *entered = &states[numbers[first]];
         shadow_stack_arrive(stack, entered->function, entered->is_entry);
-        uint32_t last = chunk->last[segment], number = numbers[last];
+        uint32_t last = slice->last[segment], number = numbers[last];
         unsigned branch = states[number].branch;
         bool is_counted = shadow_stack_counts(stack, stack->path);
-        set_path(chunk, first, last, is_counted ? stack->path : PATH_ROOT);
+        set_path(slice, first, last, is_counted ? stack->path : PATH_ROOT);
         const uint64_t *costs = stack->tree->costs[stack->path].self.of;
         __builtin_prefetch(costs);
         __builtin_prefetch(costs + SIM_STATIC_COUNT - 1);
         if (!only_costs) {
             __builtin_prefetch(costs + SIM_WORK_CYCLES);
             if (branch_is_indirect(branch) && is_counted)
-                count_target(counter, batch_result, chunk->from + last);
+                count_target(counter, batch_result, slice->from + last);
         }
         if (branch == BRANCH_RETURN)
             shadow_stack_return(stack, *counter->next_slot++);
@@ -288,37 +299,38 @@ static void follow_segments(ThreadCounter *counter, const BatchResult *batch_res
     }
 }
 
-// Apart from following them, so that it need not wait for the paths' costs to reach the cache.
+// Adds each segment's static counts to its path. This is a pass of its own, so that the costs which
+// follow_segments() has prefetched have had time to arrive.
 static void add_segments(ThreadCounter *counter, const BatchResult *batch_result,
-                         const Chunk *chunk) {
-    const uint32_t *numbers = batch_result->blocks + chunk->from;
+                         const BatchSlice *slice) {
+    const uint32_t *numbers = batch_result->blocks + slice->from;
     PathCosts *costs = counter->costs.paths->costs;
     const bool only_costs = counter->setup->only_costs;
-    for (size_t segment = 0, first = 0, last; segment < chunk->segment_count;
+    for (size_t segment = 0, first = 0, last; segment < slice->segment_count;
          segment++, first = last + 1) {
-        last = chunk->last[segment];
-        if (chunk->path[last] == PATH_ROOT) continue;
-        const BlockState *state = &counter->states[numbers[last]];
-        SimCounts *counts = &costs[chunk->path[last]].self;
-        add_segment(counts, chunk->packed_before[last + 1] - chunk->packed_before[first],
+        last = slice->last[segment];
+        if (slice->path[last] == PATH_ROOT) continue;
+        const CountedBlock *state = &counter->states[numbers[last]];
+        SimCounts *counts = &costs[slice->path[last]].self;
+        add_segment(counts, slice->packed_before[last + 1] - slice->packed_before[first],
                     state->branch);
         if (!only_costs)
-            counts->of[SIM_WORK_CYCLES] += chunk->work_before[last + 1] - chunk->work_before[first];
+            counts->of[SIM_WORK_CYCLES] += slice->work_before[last + 1] - slice->work_before[first];
         if (G_UNLIKELY(state->is_unpacked))
             add_unpacked(counts, batch_result->table[numbers[last]]);
     }
 }
 
 static void count_exits_of_counted_segments(ThreadCounter *counter, const BatchResult *batch_result,
-                                            const Chunk *chunk) {
-    for (uint32_t segment = 0, i = 0; segment < chunk->segment_count; segment++) {
-        for (; i <= chunk->last[segment] && chunk->path[i] != PATH_ROOT; i++) {
-            uint32_t next = next_start(counter, batch_result, chunk->from + i);
-            if (counter->counted_flags) counter->counted_flags[chunk->from + i] = true;
-            count_exit(&counter->states[batch_result->blocks[chunk->from + i]], next,
-                       batch_result->work[chunk->from + i]);
+                                            const BatchSlice *slice) {
+    for (uint32_t segment = 0, i = 0; segment < slice->segment_count; segment++) {
+        for (; i <= slice->last[segment] && slice->path[i] != PATH_ROOT; i++) {
+            uint32_t next = next_start(counter, batch_result, slice->from + i);
+            if (counter->counted_flags) counter->counted_flags[slice->from + i] = true;
+            count_exit(&counter->states[batch_result->blocks[slice->from + i]], next,
+                       batch_result->work[slice->from + i]);
         }
-        i = chunk->last[segment] + 1U;
+        i = slice->last[segment] + 1U;
     }
 }
 
@@ -326,49 +338,53 @@ static inline bool is_misprediction(unsigned event) {
     return event == SIM_CONDITIONAL_MISSES || event == SIM_INDIRECT_MISSES;
 }
 
-// With `paths`, only where those are counted.
+// `paths` is NULL, or has the path of each block, which is PATH_ROOT where nothing is counted.
 static inline __attribute__((always_inline)) void
-charge_instructions(ThreadCounter *counter, const BatchResult *batch_result,
-                    const uint32_t *paths) {
+attribute_to_instructions(ThreadCounter *counter, const BatchResult *batch_result,
+                          const uint32_t *paths) {
     const uint32_t *blocks = batch_result->blocks;
-    Tally *tallies = counter->tallies;
+    BlockTally *tallies = counter->tallies;
     for (size_t from = 0; from < batch_result->event_count; from += KEY_COUNTS_GROUP) {
         KeyCount group[KEY_COUNTS_GROUP];
         size_t count = 0;
         const AttributedEvent *end =
             batch_result->events + MIN(from + KEY_COUNTS_GROUP, batch_result->event_count);
-        for (const AttributedEvent *charge = batch_result->events + from; charge < end; charge++) {
-            if (paths && paths[charge->position] == PATH_ROOT) continue;
-            uint32_t block = blocks[charge->position];
-            if (tallies && is_misprediction(charge->event))
+        for (const AttributedEvent *attributed = batch_result->events + from; attributed < end;
+             attributed++) {
+            if (paths && paths[attributed->position] == PATH_ROOT) continue;
+            uint32_t block = blocks[attributed->position];
+            if (tallies && is_misprediction(attributed->event))
                 tallies[block].mispredictions++;
             else
-                group[count++] = (KeyCount){charge_key(block, charge->instruction, charge->event),
-                                            charge->count};
+                group[count++] =
+                    (KeyCount){event_key(block, attributed->instruction, attributed->event),
+                               attributed->count};
         }
-        key_counts_add_group(&counter->costs.charges, group, count);
+        key_counts_add_group(&counter->costs.events, group, count);
     }
 }
 
-static void charge_paths(ThreadCounter *counter, const BatchResult *batch_result,
-                         const uint32_t *paths) {
+static void attribute_to_paths(ThreadCounter *counter, const BatchResult *batch_result,
+                               const uint32_t *paths) {
     PathCosts *costs = counter->costs.paths->costs;
     const AttributedEvent *end = batch_result->events + batch_result->event_count;
-    for (const AttributedEvent *charge = batch_result->events; charge != end; charge++) {
-        if (end - charge > PREFETCH_CHARGES) {
-            const AttributedEvent *ahead = charge + PREFETCH_CHARGES;
+    for (const AttributedEvent *attributed = batch_result->events; attributed != end;
+         attributed++) {
+        if (end - attributed > PREFETCH_EVENTS) {
+            const AttributedEvent *ahead = attributed + PREFETCH_EVENTS;
             __builtin_prefetch(&costs[paths[ahead->position]].self.of[ahead->event]);
         }
-        uint32_t path = paths[charge->position];
-        if (path != PATH_ROOT) costs[path].self.of[charge->event] += charge->count;
+        uint32_t path = paths[attributed->position];
+        if (path != PATH_ROOT) costs[path].self.of[attributed->event] += attributed->count;
     }
 }
 
-static void count_chunk(ThreadCounter *counter, const BatchResult *batch_result, Chunk *chunk) {
+static void count_slice(ThreadCounter *counter, const BatchResult *batch_result,
+                        BatchSlice *slice) {
     if (!counter->setup->follows_calls) {
-        cut_chunk(counter, batch_result, chunk, true, false, false);
-        for (uint32_t segment = 0; segment < chunk->segment_count; segment++) {
-            uint32_t position = chunk->from + chunk->last[segment];
+        split_slice(counter, batch_result, slice, true, false, false);
+        for (uint32_t segment = 0; segment < slice->segment_count; segment++) {
+            uint32_t position = slice->from + slice->last[segment];
             if (branch_is_indirect(counter->states[batch_result->blocks[position]].branch))
                 count_target(counter, batch_result, position);
         }
@@ -377,28 +393,28 @@ static void count_chunk(ThreadCounter *counter, const BatchResult *batch_result,
     const bool *where = counter->stack.counts_where;
     bool counts_all = counter->is_on && where[false] && where[true];
     if (!counts_all)
-        cut_chunk(counter, batch_result, chunk, false, true, false);
+        split_slice(counter, batch_result, slice, false, true, false);
     else if (counter->setup->only_costs)
-        cut_chunk(counter, batch_result, chunk, true, true, true);
+        split_slice(counter, batch_result, slice, true, true, true);
     else
-        cut_chunk(counter, batch_result, chunk, true, true, false);
-    follow_segments(counter, batch_result, chunk);
-    if (!counts_all) count_exits_of_counted_segments(counter, batch_result, chunk);
-    add_segments(counter, batch_result, chunk);
+        split_slice(counter, batch_result, slice, true, true, false);
+    follow_segments(counter, batch_result, slice);
+    if (!counts_all) count_exits_of_counted_segments(counter, batch_result, slice);
+    add_segments(counter, batch_result, slice);
 }
 
-static void count_chunks(ThreadCounter *counter, const BatchResult *batch_result, uint32_t *paths) {
-    Chunk chunk;
-    for (chunk.from = 0; chunk.from < batch_result->block_count; chunk.from += chunk.count) {
-        chunk.count = MIN(CHUNK_BLOCKS, batch_result->block_count - chunk.from);
-        chunk.path = paths + chunk.from;
-        count_chunk(counter, batch_result, &chunk);
+static void count_slices(ThreadCounter *counter, const BatchResult *batch_result, uint32_t *paths) {
+    BatchSlice slice;
+    for (slice.from = 0; slice.from < batch_result->block_count; slice.from += slice.count) {
+        slice.count = MIN(SLICE_BLOCKS, batch_result->block_count - slice.from);
+        slice.path = paths + slice.from;
+        count_slice(counter, batch_result, &slice);
     }
 }
 
 // Returns where it stopped: at `end`, or at a block that has not run since the last flush.
-static const uint32_t *count_known_runs(Tally *tallies, size_t tally_count, const uint32_t *number,
-                                        const uint32_t *end) {
+static const uint32_t *count_known_runs(BlockTally *tallies, size_t tally_count,
+                                        const uint32_t *number, const uint32_t *end) {
 #pragma GCC unroll 8
     for (; number < end; number++) {
         size_t own = *number;
@@ -408,7 +424,7 @@ static const uint32_t *count_known_runs(Tally *tallies, size_t tally_count, cons
     return number;
 }
 
-// All that is needed without calls, branches and work.
+// Cachegrind's files have no calls, branches or work, so the runs of each block are enough.
 static void count_runs(ThreadCounter *counter, const BatchResult *batch_result) {
     const uint32_t *number = batch_result->blocks, *end = number + batch_result->block_count;
     while ((number = count_known_runs(counter->tallies, counter->state_count, number, end)) < end) {
@@ -419,20 +435,20 @@ static void count_runs(ThreadCounter *counter, const BatchResult *batch_result) 
 
 static void flush_tally(ThreadCounter *counter, uint32_t number) {
     const Block *block = counter->table[number];
-    Tally *tally = &counter->tallies[number];
+    BlockTally *tally = &counter->tallies[number];
     SimEvent event =
         branch_is_indirect(block->branch) ? SIM_INDIRECT_MISSES : SIM_CONDITIONAL_MISSES;
     key_counts_add(&counter->costs.runs, number, tally->runs);
-    key_counts_add(&counter->costs.charges,
-                   charge_key(number, (uint8_t)(block->instruction_count - 1), (uint8_t)event),
+    key_counts_add(&counter->costs.events,
+                   event_key(number, (uint8_t)(block->instruction_count - 1), (uint8_t)event),
                    tally->mispredictions);
-    *tally = (Tally){0};
+    *tally = (BlockTally){0};
 }
 
 static void flush_exits(ThreadCounter *counter) {
     for (guint i = 0; i < counter->seen->len; i++) {
         uint32_t number = g_array_index(counter->seen, uint32_t, i);
-        BlockState *state = &counter->states[number];
+        CountedBlock *state = &counter->states[number];
         uint64_t runs = (uint32_t)state->exits;
         key_counts_add(&counter->costs.runs, number, runs);
         if (counter->tallies) {
@@ -456,7 +472,7 @@ static void prune_if_over_budget(ThreadCounter *counter) {
     uint32_t limit = MAX(share, MIN(MIN_PATHS, counter->setup->path_budget));
     if (tree->link_count < MAX(limit, 2 * counter->paths_after_pruning)) return;
     g_autoptr(GPtrArray) held = shadow_stack_held_paths(&counter->stack);
-    path_tree_prune(tree, limit / 8, held);
+    path_tree_prune(tree, limit / 8, held); // far below the limit, so that pruning stays rare
     counter->paths_after_pruning = tree->count;
 }
 
@@ -472,13 +488,13 @@ void thread_counter_batch(ThreadCounter *counter, const BatchResult *batch_resul
     if (counter->setup->only_costs && !follows_calls)
         count_runs(counter, batch_result);
     else
-        count_chunks(counter, batch_result, paths);
+        count_slices(counter, batch_result, paths);
     if (follows_calls) {
-        charge_instructions(counter, batch_result, paths);
-        charge_paths(counter, batch_result, paths);
+        attribute_to_instructions(counter, batch_result, paths);
+        attribute_to_paths(counter, batch_result, paths);
         prune_if_over_budget(counter);
     } else {
-        charge_instructions(counter, batch_result, NULL);
+        attribute_to_instructions(counter, batch_result, NULL);
     }
     counter->unflushed_blocks += batch_result->block_count;
     if (counter->unflushed_blocks > FLUSH_BLOCKS) flush_exits(counter);
@@ -496,7 +512,7 @@ void thread_counter_set_on(ThreadCounter *counter, bool on) {
     counter->is_on = counter->stack.counts_calls = on;
 }
 
-void thread_counter_set_places(ThreadCounter *counter, bool outside, bool inside) {
+void thread_counter_set_scope(ThreadCounter *counter, bool outside, bool inside) {
     counter->stack.counts_where[false] = outside;
     counter->stack.counts_where[true] = inside;
 }
@@ -506,7 +522,7 @@ void thread_counter_forget_calls(ThreadCounter *counter) {
     ShadowStack old = counter->stack;
     shadow_stack_init(&counter->stack, old.tree);
     thread_counter_set_on(counter, counter->is_on);
-    thread_counter_set_places(counter, old.counts_where[false], old.counts_where[true]);
+    thread_counter_set_scope(counter, old.counts_where[false], old.counts_where[true]);
     shadow_stack_clear(&old);
 }
 
@@ -544,7 +560,7 @@ ThreadCounter *thread_counter_new(CounterSetup *setup) {
     if (setup->follows_calls) {
         counter->costs.paths = path_tree_new();
         shadow_stack_init(&counter->stack, counter->costs.paths);
-        thread_counter_set_places(counter, !setup->only_in_chosen, true);
+        thread_counter_set_scope(counter, !setup->only_in_chosen, true);
     }
     thread_counter_set_on(counter, true);
     g_atomic_int_inc(&setup->running);
@@ -556,7 +572,7 @@ void thread_counter_finish(ThreadCounter *counter, ThreadCosts *costs, BranchCou
     *costs = counter->costs;
     *branches = counter->branches;
     SimCounts *sum = &costs->thread.counts;
-    KEY_COUNTS_FOREACH(entry, &costs->charges) sum->of[(uint8_t)entry->key] += entry->count;
+    KEY_COUNTS_FOREACH(entry, &costs->events) sum->of[(uint8_t)entry->key] += entry->count;
     KEY_COUNTS_FOREACH(entry, &costs->work) sum->of[SIM_WORK_CYCLES] += entry->count;
     KEY_COUNTS_FOREACH(entry, &costs->runs) {
         SimCounts counts = static_counts(counter->table[entry->key], entry->count);

@@ -19,19 +19,21 @@ ThreadCounter *thread_counter_new(CounterSetup *setup);
 // While it is off, calls are followed but nothing is counted.
 void thread_counter_set_on(ThreadCounter *counter, bool on);
 
-// Where it counts while it is on, by PathNode.is_inside; needs follows_calls.
-void thread_counter_set_places(ThreadCounter *counter, bool outside, bool inside);
+// Whether it counts, while it is on, on the paths without and with PathNode.is_inside. It needs
+// follows_calls.
+void thread_counter_set_scope(ThreadCounter *counter, bool outside, bool inside);
 
 // For after a gap in the batches: goes on as if in no call.
 void thread_counter_forget_calls(ThreadCounter *counter);
 
-// One that is in the same calls and has the same costs so far, but no BranchCounts.
+// A new counter that is in the same calls and has the same costs so far, but no BranchCounts.
 ThreadCounter *thread_counter_copy(ThreadCounter *counter);
 
 // Takes away all costs so far.
 void thread_counter_zero(ThreadCounter *counter);
 
-// Where only some of a batch is counted, the flags of those blocks are set, by position.
+// Where only some paths are counted, each batch then sets the flag at the position of every block
+// that counts. The caller clears them.
 void thread_counter_flag_counted(ThreadCounter *counter, bool *flags);
 
 void thread_counter_batch(ThreadCounter *counter, const BatchResult *batch_result);

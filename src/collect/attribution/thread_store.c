@@ -10,7 +10,7 @@ enum { MAX_MERGED_NAMES = 64 };
 void thread_costs_clear(ThreadCosts *costs) {
     key_counts_clear(&costs->runs);
     key_counts_clear(&costs->work);
-    key_counts_clear(&costs->charges);
+    key_counts_clear(&costs->events);
     key_counts_clear(&costs->extra);
     g_clear_pointer(&costs->paths, path_tree_free);
 }
@@ -18,7 +18,7 @@ void thread_costs_clear(ThreadCosts *costs) {
 void thread_costs_merge_blocks(ThreadCosts *sum, const ThreadCosts *part) {
     key_counts_merge(&sum->runs, &part->runs);
     key_counts_merge(&sum->work, &part->work);
-    key_counts_merge(&sum->charges, &part->charges);
+    key_counts_merge(&sum->events, &part->events);
     key_counts_merge(&sum->extra, &part->extra);
 }
 
@@ -98,7 +98,7 @@ void thread_store_add(ThreadStore *store, const ThreadCosts *costs, BranchCounts
     kept->paths = shrink(store, kept->paths);
     store->separate_rows += rows_of(kept);
     g_sequence_insert_sorted(store->separate, kept, lighter_first, NULL);
-    // The heaviest thread is outside the budget.
+    // The heaviest thread is outside the budget, so a program with one thread is never merged.
     const ThreadCosts *heaviest =
         g_sequence_get(g_sequence_iter_prev(g_sequence_get_end_iter(store->separate)));
     for (uint64_t limit = store->row_budget + rows_of(heaviest); store->separate_rows > limit;) {

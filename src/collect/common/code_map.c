@@ -6,7 +6,7 @@ typedef struct {
     CodeFile *file;
     uint64_t to_offset; // added to an address of the program
     bool has_run;
-} Mapping;
+} MappedFile;
 
 struct CodeMap {
     GMutex lock;
@@ -15,7 +15,9 @@ struct CodeMap {
     bool *chosen_ran;
     GPtrArray *files;
     GHashTable *files_by_identity, *ids_by_symbol;
-    GArray *mappings, *places, *functions;
+    GArray *mappings;  // MappedFile, by SimMapping.number
+    GArray *blocks;    // LocatedBlock, by Block.number
+    GArray *functions; // CodeFunction, by the index in its FunctionId
 };
 
 CodeMap *code_map_new(char *const *chosen) {
@@ -27,8 +29,8 @@ CodeMap *code_map_new(char *const *chosen) {
     map->files = g_ptr_array_new_with_free_func((GDestroyNotify)code_file_free);
     map->files_by_identity = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     map->ids_by_symbol = g_hash_table_new(NULL, NULL);
-    map->mappings = g_array_new(FALSE, TRUE, sizeof(Mapping));
-    map->places = g_array_new(FALSE, TRUE, sizeof(CodePlace));
+    map->mappings = g_array_new(FALSE, TRUE, sizeof(MappedFile));
+    map->blocks = g_array_new(FALSE, TRUE, sizeof(LocatedBlock));
     map->functions = g_array_new(FALSE, TRUE, sizeof(CodeFunction));
     g_array_set_size(map->functions, 1);
     return map;
@@ -41,7 +43,7 @@ void code_map_free(CodeMap *map) {
     g_hash_table_unref(map->files_by_identity);
     g_hash_table_unref(map->ids_by_symbol);
     g_array_unref(map->mappings);
-    g_array_unref(map->places);
+    g_array_unref(map->blocks);
     g_array_unref(map->functions);
     g_free(map);
 }
@@ -67,7 +69,7 @@ static CodeFile *file_of(CodeMap *map, const SimMapping *mapping) {
 void code_map_add_mapping(CodeMap *map, const SimMapping *mapping) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&map->lock);
     if (mapping->number >= map->mappings->len) g_array_set_size(map->mappings, mapping->number + 1);
-    g_array_index(map->mappings, Mapping, mapping->number) = (Mapping){
+    g_array_index(map->mappings, MappedFile, mapping->number) = (MappedFile){
         file_of(map, mapping), *mapping->path ? mapping->file_offset - mapping->start : 0, false};
 }
 
@@ -101,24 +103,25 @@ static FunctionId function_id(CodeMap *map, CodeFile *file, const Symbol *symbol
     return id;
 }
 
-CodePlace code_map_place(CodeMap *map, const Block *block) {
+LocatedBlock code_map_locate_block(CodeMap *map, const Block *block) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&map->lock);
-    if (block->number >= map->places->len) g_array_set_size(map->places, block->number + 1);
-    CodePlace *place = &g_array_index(map->places, CodePlace, block->number);
-    if (place->block) return *place;
-    Mapping *mapping = &g_array_index(map->mappings, Mapping, block->mapping);
+    if (block->number >= map->blocks->len) g_array_set_size(map->blocks, block->number + 1);
+    LocatedBlock *located = &g_array_index(map->blocks, LocatedBlock, block->number);
+    if (located->block) return *located;
+    MappedFile *mapping = &g_array_index(map->mappings, MappedFile, block->mapping);
+    // A compiler at run time names its code as it goes, so its list of symbols is read again.
     if (!mapping->has_run || code_file_is_jit(mapping->file)) code_file_refresh(mapping->file);
     mapping->has_run = true;
     uint64_t address = code_file_address(mapping->file, block->address + mapping->to_offset);
     const Symbol *symbol = code_file_symbol(mapping->file, address);
-    *place = (CodePlace){block, address, function_id(map, mapping->file, symbol),
-                         address == symbol->start};
-    return *place;
+    *located = (LocatedBlock){block, address, function_id(map, mapping->file, symbol),
+                              address == symbol->start};
+    return *located;
 }
 
 CodeFile *code_map_locate(CodeMap *map, uint32_t mapping_number, uint64_t *address) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&map->lock);
-    const Mapping *mapping = &g_array_index(map->mappings, Mapping, mapping_number);
+    const MappedFile *mapping = &g_array_index(map->mappings, MappedFile, mapping_number);
     *address = code_file_address(mapping->file, *address + mapping->to_offset);
     return mapping->file;
 }
@@ -127,12 +130,12 @@ GMutex *code_map_lock(CodeMap *map) {
     return &map->lock;
 }
 
-const CodePlace *code_map_placed(const CodeMap *map, uint32_t block_number) {
-    return &g_array_index(map->places, CodePlace, block_number);
+const LocatedBlock *code_map_located(const CodeMap *map, uint32_t block_number) {
+    return &g_array_index(map->blocks, LocatedBlock, block_number);
 }
 
 uint32_t code_map_block_limit(const CodeMap *map) {
-    return map->places->len;
+    return map->blocks->len;
 }
 
 const CodeFunction *code_map_function(const CodeMap *map, FunctionId function) {

@@ -5,7 +5,8 @@
 #include "engine/observer.h"
 #include "symbols/code_file.h"
 
-// A function's index, shifted past these flags. None is below FUNCTION_FIRST.
+// A function's index, shifted past these flags. Ids below FUNCTION_FIRST belong to no function, and
+// are free for the map's users.
 typedef uint32_t FunctionId;
 
 enum {
@@ -26,7 +27,7 @@ typedef struct {
     uint64_t address; // in the function's file
     FunctionId function;
     bool is_entry; // the function starts here
-} CodePlace;
+} LocatedBlock;
 
 typedef struct CodeMap CodeMap;
 
@@ -39,13 +40,13 @@ void code_map_free(CodeMap *map);
 void code_map_set_toggles(CodeMap *map, char *const *patterns);
 
 void code_map_add_mapping(CodeMap *map, const SimMapping *mapping);
-CodePlace code_map_place(CodeMap *map, const Block *block);
+LocatedBlock code_map_locate_block(CodeMap *map, const Block *block);
 // The mapping's file. Turns an address of the program into the file's.
 CodeFile *code_map_locate(CodeMap *map, uint32_t mapping_number, uint64_t *address);
 
 // The rest is for after the run, or for whoever holds the lock.
 GMutex *code_map_lock(CodeMap *map);
-const CodePlace *code_map_placed(const CodeMap *map, uint32_t block_number);
+const LocatedBlock *code_map_located(const CodeMap *map, uint32_t block_number);
 uint32_t code_map_block_limit(const CodeMap *map); // above every block's number
 const CodeFunction *code_map_function(const CodeMap *map, FunctionId function);
 bool code_map_chosen_ran(const CodeMap *map, unsigned index);

@@ -31,7 +31,7 @@ typedef struct {
     CallStack *stack;
 } HeapHolder;
 
-// Blocks, or anonymous mappings.
+// How much was allocated: either of the heap's blocks, or of anonymous mappings.
 typedef struct {
     HeapUsage usage;         // sums, but for the peak, which is that of the largest process
     GPtrArray *peak_holders; // HeapHolders of that peak, largest first

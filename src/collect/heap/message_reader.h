@@ -1,4 +1,5 @@
-// Checks and unpacks one message of tools/heap/protocol.h, which the program may have overwritten.
+// Checks and unpacks one message of recorder/tools/heap/protocol.h, which the program may have
+// overwritten.
 #pragma once
 
 #include "collect/heap/findings.h"

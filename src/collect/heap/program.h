@@ -1,5 +1,5 @@
-// What is known of one checked program, as tools/heap/protocol.h defines that: its errors, its
-// searches for leaks, and how many of those count against it once suppressions are applied.
+// What is known of one checked program, as recorder/tools/heap/protocol.h defines that: its errors,
+// its searches for leaks, and how many of those count against it once suppressions are applied.
 #pragma once
 
 #include "collect/common/program_info.h"

@@ -2,7 +2,7 @@
 
 #include "base/numbers.h"
 
-// Less than this is the C library's own business.
+// The C library maps less than this for itself, so more suggests an allocator of the program's own.
 enum { NOTABLE_UNFOLLOWED_BYTES = 64 << 10 };
 
 typedef enum {

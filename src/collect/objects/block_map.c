@@ -39,13 +39,13 @@ static guint count_up_to(const GArray *page, uint64_t address) {
 }
 
 // `address` is any in the page.
-static Range block_at(const GArray *page, guint index, uint64_t address) {
+static ValuedRange block_at(const GArray *page, guint index, uint64_t address) {
     SmallBlock block = g_array_index(page, SmallBlock, index);
     uint64_t start = address / PAGE_BYTES * PAGE_BYTES + block.offset;
-    return (Range){start, start + block.size_bytes, block.value, 0};
+    return (ValuedRange){start, start + block.size_bytes, block.value, 0};
 }
 
-void block_map_add(BlockMap *map, Range block) {
+void block_map_add(BlockMap *map, ValuedRange block) {
     if (block.end <= block.start) return;
     if (block.end - block.start > PAGE_BYTES) {
         range_map_set(map->large, block);
@@ -64,7 +64,7 @@ void block_map_add(BlockMap *map, Range block) {
         g_array_insert_val(page, index, small);
 }
 
-bool block_map_remove(BlockMap *map, uint64_t start, Range *removed) {
+bool block_map_remove(BlockMap *map, uint64_t start, ValuedRange *removed) {
     GArray *page = g_hash_table_lookup(map->pages, key_of(start));
     guint count = count_up_to(page, start);
     if (count && block_at(page, count - 1, start).start == start) {
@@ -73,7 +73,7 @@ bool block_map_remove(BlockMap *map, uint64_t start, Range *removed) {
             g_hash_table_remove(map->pages, key_of(start));
         return true;
     }
-    const Range *large = range_map_find(map->large, start);
+    const ValuedRange *large = range_map_find(map->large, start);
     if (!large || large->start != start) return false;
     *removed = *large;
     range_map_clear(map->large, removed->start, removed->end);
@@ -81,19 +81,19 @@ bool block_map_remove(BlockMap *map, uint64_t start, Range *removed) {
 }
 
 // The last small block that starts in the page of `limit`, and not above it.
-static bool find_last(const BlockMap *map, uint64_t limit, Range *found) {
+static bool find_last(const BlockMap *map, uint64_t limit, ValuedRange *found) {
     const GArray *page = g_hash_table_lookup(map->pages, key_of(limit));
     guint count = count_up_to(page, limit);
     if (count) *found = block_at(page, count - 1, limit);
     return count;
 }
 
-bool block_map_find(const BlockMap *map, uint64_t address, Range *found) {
+bool block_map_find(const BlockMap *map, uint64_t address, ValuedRange *found) {
     uint64_t end_of_page_before = address / PAGE_BYTES * PAGE_BYTES - 1;
     if ((find_last(map, address, found) || find_last(map, end_of_page_before, found)) &&
         range_holds(found, address))
         return true;
-    const Range *large = range_map_find(map->large, address);
+    const ValuedRange *large = range_map_find(map->large, address);
     if (large) *found = *large;
     return large != NULL;
 }

@@ -14,8 +14,8 @@ void block_map_clear(BlockMap *map);
 void block_map_add_all(BlockMap *to, const BlockMap *from);
 
 // It replaces a block with the same start. A small block may lie within a large one.
-void block_map_add(BlockMap *map, Range block);
+void block_map_add(BlockMap *map, ValuedRange block);
 
 // These return false if there is no such block.
-bool block_map_remove(BlockMap *map, uint64_t start, Range *removed);
-bool block_map_find(const BlockMap *map, uint64_t address, Range *found);
+bool block_map_remove(BlockMap *map, uint64_t start, ValuedRange *removed);
+bool block_map_find(const BlockMap *map, uint64_t address, ValuedRange *found);

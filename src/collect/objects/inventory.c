@@ -156,7 +156,8 @@ static SiteRank rank_of(const StackFrame *frame, const char *function) {
     return frame->source.file ? SITE_IN_PROGRAM : SITE_WITHOUT_LINE;
 }
 
-// Of the functions that are inlined at the point, it takes the innermost of the best.
+// Several functions may be inlined at the point. The site takes the one with the best rank, and of
+// those the innermost.
 static void describe_site(CallSite *site) {
     if (site->point.file) code_file_refresh(site->point.file);
     CallStack *stack = call_stack_new(NULL, &site->point, 1);
@@ -213,7 +214,7 @@ static int compare_objects(const void *left, const void *right) {
                  : (a->site.address > b->site.address) - (a->site.address < b->site.address);
 }
 
-// Those that would look the same, such as two calls on one line, are numbered by address.
+// Objects that would look the same, such as two calls on one line, are numbered by address.
 static void number_namesakes(Inventory *inventory) {
     guint count = inventory->objects->len;
     g_autofree DataObject **all = g_memdup2(inventory->objects->pdata, count * sizeof(void *));

@@ -3,11 +3,11 @@
 #include "collect/objects/block_map.h"
 
 enum {
-    HINT_BITS = 6,
+    HINT_BITS = 6,             // enough entries for the instructions of an inner loop
     MAX_RECENTLY_FREED = 4096, // in each of two generations
 };
 
-struct Layout {
+struct DataLayout {
     Inventory *inventory;
     // An address is sought in this order.
     BlockMap blocks;
@@ -15,7 +15,7 @@ struct Layout {
     RangeMap *images;   // `value` is the inventory's number, and `detail` the bias
     RangeMap *mappings;
 
-    Range hinted[1 << HINT_BITS]; // blocks; `detail` is `changes` when each was found
+    ValuedRange hinted[1 << HINT_BITS]; // blocks; `detail` is `changes` when each was found
     uint64_t changes;
     GHashTable *sites;        // address -> CallSite
     GHashTable *known_images; // number -> Image, which spares the inventory's lock
@@ -23,8 +23,8 @@ struct Layout {
     bool has_threads, has_malloc, took_memory;
 };
 
-Layout *layout_new(Inventory *inventory) {
-    Layout *layout = g_new0(Layout, 1);
+DataLayout *layout_new(Inventory *inventory) {
+    DataLayout *layout = g_new0(DataLayout, 1);
     layout->inventory = inventory;
     block_map_init(&layout->blocks);
     layout->freed[0] = range_map_new();
@@ -36,7 +36,7 @@ Layout *layout_new(Inventory *inventory) {
     return layout;
 }
 
-void layout_free(Layout *layout) {
+void layout_free(DataLayout *layout) {
     block_map_clear(&layout->blocks);
     g_tree_unref(layout->freed[0]);
     g_tree_unref(layout->freed[1]);
@@ -47,7 +47,7 @@ void layout_free(Layout *layout) {
     g_free(layout);
 }
 
-void layout_inherit(Layout *child, const Layout *parent) {
+void layout_inherit(DataLayout *child, const DataLayout *parent) {
     block_map_add_all(&child->blocks, &parent->blocks);
     range_map_add_all(child->images, parent->images);
     range_map_add_all(child->mappings, parent->mappings);
@@ -55,7 +55,7 @@ void layout_inherit(Layout *child, const Layout *parent) {
     child->has_malloc = parent->has_malloc;
 }
 
-static Image *image_of(Layout *layout, uint32_t number) {
+static Image *image_of(DataLayout *layout, uint32_t number) {
     Image *image = g_hash_table_lookup(layout->known_images, GUINT_TO_POINTER(number));
     if (image) return image;
     image = inventory_image(layout->inventory, number);
@@ -63,18 +63,19 @@ static Image *image_of(Layout *layout, uint32_t number) {
     return image;
 }
 
-static void add_image(Layout *layout, uint32_t mapping, uint64_t bias) {
+static void add_image(DataLayout *layout, uint32_t mapping, uint64_t bias) {
     uint32_t number = inventory_add_image(layout->inventory, mapping);
     const Image *image = image_of(layout, number);
-    range_map_set(layout->images, (Range){bias + image->start, bias + image->end, number, bias});
+    range_map_set(layout->images,
+                  (ValuedRange){bias + image->start, bias + image->end, number, bias});
     g_hash_table_remove_all(layout->sites);
     if (!layout->program) layout->program = image;
 }
 
-static CallSite *site_at(Layout *layout, uint64_t address) {
+static CallSite *site_at(DataLayout *layout, uint64_t address) {
     CallSite *site = g_hash_table_lookup(layout->sites, GSIZE_TO_POINTER(address));
     if (site) return site;
-    const Range *range = range_map_find(layout->images, address);
+    const ValuedRange *range = range_map_find(layout->images, address);
     CodePoint point = {NULL, address};
     if (range) point = (CodePoint){image_of(layout, range->value)->file, address - range->detail};
     site = inventory_site(layout->inventory, point);
@@ -87,7 +88,7 @@ static const uint64_t *frames_of(const ObjectEvent *event) {
 }
 
 // The range belongs to the call in its stack that has the best rank, and of those to the innermost.
-static Range new_range(Layout *layout, const ObjectEvent *event) {
+static ValuedRange new_range(DataLayout *layout, const ObjectEvent *event) {
     CallSite *best = NULL;
     for (unsigned i = 0; i < event->frame_count && !(best && best->rank == SITE_IN_PROGRAM); i++) {
         CallSite *site = site_at(layout, frames_of(event)[i]);
@@ -98,11 +99,12 @@ static Range new_range(Layout *layout, const ObjectEvent *event) {
         object->blocks++;
         object->bytes += event->end - event->start;
     }
-    return (Range){event->start, event->end, object->id, 0};
+    return (ValuedRange){event->start, event->end, object->id, 0};
 }
 
-// Another thread may have used it just before, and have yet to say so.
-static void remember_freed(Layout *layout, Range range, uint64_t number) {
+// Another thread may have used the block just before it was freed, in misses that are still to be
+// looked up.
+static void remember_freed(DataLayout *layout, ValuedRange range, uint64_t number) {
     if (!layout->has_threads) return;
     if (g_tree_nnodes(layout->freed[0]) >= MAX_RECENTLY_FREED) {
         g_tree_unref(layout->freed[1]);
@@ -113,12 +115,12 @@ static void remember_freed(Layout *layout, Range range, uint64_t number) {
     range_map_set(layout->freed[0], range);
 }
 
-static void unmap(Layout *layout, const ObjectEvent *event) {
+static void unmap(DataLayout *layout, const ObjectEvent *event) {
     range_map_clear(layout->images, event->start, event->end);
     range_map_clear(layout->mappings, event->start, event->end);
 }
 
-void layout_apply(Layout *layout, LayoutThread *thread, const ObjectEvent *event) {
+void layout_apply(DataLayout *layout, LayoutThread *thread, const ObjectEvent *event) {
     switch ((ObjectEventKind)event->kind) {
     case OBJECT_SPAWN:
         layout->has_threads |= event->other == event->space;
@@ -149,7 +151,7 @@ void layout_apply(Layout *layout, LayoutThread *thread, const ObjectEvent *event
     case OBJECT_MAP_STACK:
         range_map_set(layout->mappings, new_range(layout, event));
         // A program that maps the address again does not mean the block that was there.
-        if (event->kind != OBJECT_MAP_HEAP) thread->last_freed = (Range){0};
+        if (event->kind != OBJECT_MAP_HEAP) thread->last_freed = (ValuedRange){0};
         return;
     case OBJECT_UNMAP:
         unmap(layout, event);
@@ -160,8 +162,9 @@ void layout_apply(Layout *layout, LayoutThread *thread, const ObjectEvent *event
     layout->changes++;
 }
 
-static ObjectId find_outside_blocks(Layout *layout, const LayoutThread *thread, uint64_t address) {
-    const Range *range;
+static ObjectId find_outside_blocks(DataLayout *layout, const LayoutThread *thread,
+                                    uint64_t address) {
+    const ValuedRange *range;
     for (size_t i = 0; i < G_N_ELEMENTS(layout->freed) && layout->has_threads; i++)
         if ((range = range_map_find(layout->freed[i], address)) &&
             range->detail > thread->last_number)
@@ -174,8 +177,9 @@ static ObjectId find_outside_blocks(Layout *layout, const LayoutThread *thread, 
     return range ? range->value : 0;
 }
 
-ObjectId layout_find(Layout *layout, const LayoutThread *thread, uint64_t address, uint32_t hint) {
-    Range *hinted = &layout->hinted[hint * 0x9e3779b1U >> (32 - HINT_BITS)], found;
+ObjectId layout_find(DataLayout *layout, const LayoutThread *thread, uint64_t address,
+                     uint32_t hint) {
+    ValuedRange *hinted = &layout->hinted[hint * 0x9e3779b1U >> (32 - HINT_BITS)], found;
     if (hinted->detail == layout->changes && range_holds(hinted, address)) return hinted->value;
     if (!block_map_find(&layout->blocks, address, &found))
         return find_outside_blocks(layout, thread, address);
@@ -184,7 +188,7 @@ ObjectId layout_find(Layout *layout, const LayoutThread *thread, uint64_t addres
     return found.value;
 }
 
-const char *layout_unfollowed_program(const Layout *layout) {
+const char *layout_unfollowed_program(const DataLayout *layout) {
     bool is_unfollowed = layout->program && layout->took_memory && !layout->has_malloc;
     return is_unfollowed ? code_file_path(layout->program->file) : NULL;
 }

@@ -5,24 +5,25 @@
 #include "collect/objects/inventory.h"
 #include "collect/objects/range_map.h"
 
-typedef struct Layout Layout;
+typedef struct DataLayout DataLayout;
 
-// What a Layout knows of one thread. It starts as zeros.
+// What a DataLayout knows of one thread. It starts as zeros.
 typedef struct {
-    uint64_t last_number; // of its events
-    Range last_freed;     // which free() still writes to, and realloc() copies from
+    uint64_t last_number;   // of its events
+    ValuedRange last_freed; // which free() still writes to, and realloc() copies from
 } LayoutThread;
 
-Layout *layout_new(Inventory *inventory);
-void layout_free(Layout *layout);
-void layout_inherit(Layout *child, const Layout *parent);
+DataLayout *layout_new(Inventory *inventory);
+void layout_free(DataLayout *layout);
+void layout_inherit(DataLayout *child, const DataLayout *parent);
 
 // The event's frames follow it. In an OBJECT_IMAGE, `other` is a SimMapping.number.
-void layout_apply(Layout *layout, LayoutThread *thread, const ObjectEvent *event);
+void layout_apply(DataLayout *layout, LayoutThread *thread, const ObjectEvent *event);
 
 // The object of an access that the thread has made since its last event. `hint` is any number that
 // tends to go with one object, such as the instruction's.
-ObjectId layout_find(Layout *layout, const LayoutThread *thread, uint64_t address, uint32_t hint);
+ObjectId layout_find(DataLayout *layout, const LayoutThread *thread, uint64_t address,
+                     uint32_t hint);
 
 // The program's path, if it took memory from the kernel and has no malloc that is known; or NULL.
-const char *layout_unfollowed_program(const Layout *layout);
+const char *layout_unfollowed_program(const DataLayout *layout);

@@ -4,7 +4,7 @@
 #include "collect/attribution/attribution.h"
 #include "collect/common/collector.h"
 #include "collect/objects/timeline.h"
-#include "model/core.h"
+#include "model/cache/outcomes.h"
 
 typedef struct {
     SimObserver observer;

@@ -9,9 +9,9 @@ typedef struct {
     uint64_t start, end;
     uint32_t value;
     uint64_t detail;
-} Range;
+} ValuedRange;
 
-static inline bool range_holds(const Range *range, uint64_t address) {
+static inline bool range_holds(const ValuedRange *range, uint64_t address) {
     return address - range->start < range->end - range->start;
 }
 
@@ -21,8 +21,8 @@ RangeMap *range_map_new(void); // free it with g_tree_unref()
 void range_map_add_all(RangeMap *to, RangeMap *from);
 
 // Both cut back the ranges that are in the way.
-void range_map_set(RangeMap *map, Range range);
+void range_map_set(RangeMap *map, ValuedRange range);
 void range_map_clear(RangeMap *map, uint64_t start, uint64_t end);
 
 // NULL, or valid until the map changes.
-const Range *range_map_find(RangeMap *map, uint64_t address);
+const ValuedRange *range_map_find(RangeMap *map, uint64_t address);

@@ -27,7 +27,7 @@ typedef struct {
 typedef struct {
     GMutex lock; // for the rest, and for its threads. A parent's is taken before its child's
     uint32_t number;
-    Layout *layout;
+    DataLayout *layout;
     uint64_t next_number; // of the event that is due; 0 until its parent has forked it
     GTree *waiting;       // the threads with an event in their queue, by that event's number
     size_t waiting_bytes;

@@ -1,7 +1,7 @@
 // Follows values through registers and memory, to tell which miss an address had to wait for.
 //
-// A value's `source` is the number of the latest miss that it was computed from, or 0. Unoptimised
-// code keeps every pointer on the stack, so a stored value keeps its source too.
+// A value's `producer` is the number of the latest miss that it was computed from, or 0.
+// Unoptimised code keeps every pointer on the stack, so a stored value keeps its producer too.
 //
 // The cycle estimate's pipeline uses the same decoder but not this tracker: it follows when each
 // value is ready, through made-up addresses, where this follows real addresses and knows no time.
@@ -22,31 +22,32 @@ InstructionRegisters instruction_registers(const uint8_t *code, size_t size_byte
 
 typedef struct {
     uint64_t address;
-    uint32_t source;
-} StoredSource;
+    uint32_t producer;
+} StoredValue;
 
 // All zeros at first.
 typedef struct {
     uint32_t registers[DEPENDENCE_REGISTERS];
-    StoredSource stores[DEPENDENCE_STORES];
+    StoredValue stores[DEPENDENCE_STORES];
 } Dependences;
 
-static inline uint32_t dependences_source(const Dependences *dependences, uint32_t registers) {
+static inline uint32_t dependences_producer(const Dependences *dependences, uint32_t registers) {
     uint32_t latest = 0;
     for (; registers; registers &= registers - 1) {
-        uint32_t source = dependences->registers[__builtin_ctz(registers)];
-        latest = source > latest ? source : latest;
+        uint32_t producer = dependences->registers[__builtin_ctz(registers)];
+        latest = producer > latest ? producer : latest;
     }
     return latest;
 }
 
 static inline void dependences_write(Dependences *dependences, uint32_t registers,
-                                     uint32_t source) {
+                                     uint32_t producer) {
     for (; registers; registers &= registers - 1)
-        dependences->registers[__builtin_ctz(registers)] = source;
+        dependences->registers[__builtin_ctz(registers)] = producer;
 }
 
-// It is about this address only if it says so.
-static inline StoredSource *dependences_stored(Dependences *dependences, uint64_t address) {
+// The entry that this address shares with others. It holds the last store to any of them, so the
+// caller must compare its `address`.
+static inline StoredValue *dependences_stored(Dependences *dependences, uint64_t address) {
     return &dependences->stores[address / 4 % DEPENDENCE_STORES];
 }

@@ -13,10 +13,10 @@
 #include <math.h>
 
 enum {
-    SAMPLE_BATCHES = 4,
-    SHORT_THREAD_BATCHES = 4, // a thread with no more pays for nothing
+    SAMPLE_BATCHES = 4,       // in a row; the first of them only warms the shadow cache
+    SHORT_THREAD_BATCHES = 4, // are not looked at, so that short threads cost nothing
     LINE_SHIFT = 7,           // in a long run, one line in 2^7 is followed
-    PAGE_SHIFT = 5,
+    PAGE_SHIFT = 5,           // and one page in 2^5
     MIN_EVIDENCE = 256, // an instruction with fewer misses or contended accesses gets no pattern
 };
 
@@ -40,8 +40,9 @@ typedef struct {
     uint32_t huge_tlb_mask;
 } ThreadPatterns;
 
-// One sample is taken from each period, at a place that no loop of the program keeps step with. The
-// period doubles whenever the thread's age does.
+// One sample is taken from each period, at a hashed position, so that no loop of the program keeps
+// step with it. The period doubles whenever the thread's age does, which makes about `per_doubling`
+// samples each time, until it is `longest_period` samples long.
 static bool is_sampled(uint64_t batch_number, uint64_t per_doubling, uint64_t longest_period) {
     uint64_t group = batch_number / SAMPLE_BATCHES;
     uint64_t period = MIN(longest_period, UINT64_C(1) << g_bit_storage(group / per_doubling / 2));
@@ -78,7 +79,7 @@ static uint32_t site_of(ThreadPatterns *thread, const BatchResult *batch_result,
 }
 
 // A line's two notes are about the last two sites that missed it: which, where in the line, and
-// whether that place has ever changed.
+// whether that offset has ever changed.
 enum { NOTE_MOVED = CPU_MAX_LINE_BYTES, NOTE_SITE_SHIFT = 8 };
 
 static void note_visit(uint32_t *notes, uint32_t site, uint32_t offset, ProfilePattern *pattern) {
@@ -141,17 +142,19 @@ static void follow_misses(ThreadPatterns *thread, const BatchResult *batch_resul
     }
 }
 
-// Whether a good part of the batch's misses are by instructions with too few in earlier samples.
-static bool has_news(ThreadPatterns *thread, const BatchResult *batch_result, const Batch *batch) {
-    enum { LOOKS = 32, MIN_NEWS = 3, ENOUGH_MISSES = 256, MISSES_PER_SAMPLED = 256 };
-    unsigned news = 0;
+// Whether a good part of the batch's misses are by instructions with too few in earlier samples. If
+// not, replaying it would tell nothing new.
+static bool has_unsampled_misses(ThreadPatterns *thread, const BatchResult *batch_result,
+                                 const Batch *batch) {
+    enum { LOOKS = 32, MIN_UNSAMPLED = 3, ENOUGH_MISSES = 256, MISSES_PER_SAMPLED = 256 };
+    unsigned unsampled = 0;
     for (uint32_t i = 0; i < batch->miss_count; i += batch->miss_count / LOOKS | 1) {
         if (!miss_is_of_data(&batch->misses[i], MISS_CACHE)) continue;
         uint32_t site = site_of(thread, batch_result, &batch->misses[i]);
         const ProfilePattern *pattern = &sites_row(&thread->sites, site)->pattern;
-        news += pattern->misses < MAX(ENOUGH_MISSES, pattern->followed / MISSES_PER_SAMPLED);
+        unsampled += pattern->misses < MAX(ENOUGH_MISSES, pattern->followed / MISSES_PER_SAMPLED);
     }
-    return news >= MIN_NEWS;
+    return unsampled >= MIN_UNSAMPLED;
 }
 
 static void on_batch(void *state, SimBatch *seen) {
@@ -163,8 +166,8 @@ static void on_batch(void *state, SimBatch *seen) {
     follow_misses(thread, batch_result, batch);
     bool was_in_sample = thread->is_in_sample;
     if (records && !thread->had_records)
-        thread->is_in_sample =
-            sharing_has_company(thread->sharing) || has_news(thread, batch_result, batch);
+        thread->is_in_sample = sharing_has_company(thread->sharing) ||
+                               has_unsampled_misses(thread, batch_result, batch);
     thread->had_records = records != NULL;
     thread->is_in_sample &= thread->had_records;
     if (was_in_sample && !thread->is_in_sample) replay_end_sample(thread->replay);

@@ -6,9 +6,12 @@
 #include <string.h>
 
 enum {
+    // A hardware prefetcher is taken to cover steps this short, and constant strides this long.
     NEARBY_LINES = 2,
     PREFETCHED_STRIDE_BYTES = 512,
-    // A miss further back has had time to arrive. This allows for other misses between two links.
+    // A miss is chained if its address comes from one of this many misses before it. That allows
+    // for
+    // other misses between two links of a list, while an older line has had time to arrive.
     CHAIN_MISSES = 4,
 };
 
@@ -29,9 +32,9 @@ typedef struct {
     uint32_t site;
     AccessKind kind;
     uint64_t address, size_bytes;
-    uint32_t address_source;
+    uint32_t address_producer;
     bool missed, is_strided, is_nearby;
-} Access;
+} LineAccess;
 
 Replay *replay_new(const CpuModel *model, Sites *sites, SharingThread *sharing) {
     Replay *replay = g_new(Replay, 1);
@@ -53,7 +56,7 @@ static void settle_use(Replay *replay, ShadowLine *line) {
     if (line->site)
         sites_row(replay->sites, line->site)->pattern.used_bytes +=
             (uint64_t)__builtin_popcountll(line->used) << replay->part_shift;
-    line->site = line->source = 0;
+    line->site = line->producer = 0;
     line->used = 0;
 }
 
@@ -66,22 +69,23 @@ void replay_end_sample(Replay *replay) {
     replay->is_warm = false;
 }
 
-static uint64_t parts_of(const Replay *replay, const Access *access) {
+static uint64_t parts_of(const Replay *replay, const LineAccess *access) {
     uint64_t offset = access->address & (replay->model->line_bytes - 1);
     uint64_t first = offset >> replay->part_shift;
     uint64_t last = (offset + access->size_bytes - 1) >> replay->part_shift;
     return (UINT64_MAX >> (63 - last)) & (UINT64_MAX << first);
 }
 
-static void count_miss(Replay *replay, const Access *access, ShadowLine *line, bool was_present) {
+static void count_miss(Replay *replay, const LineAccess *access, ShadowLine *line,
+                       bool was_present) {
     PatternSite *site = sites_row(replay->sites, access->site);
     // Nothing waits for a line that a prefetcher has seen coming.
-    bool is_foreseen =
+    bool is_prefetched =
         access->is_nearby ||
         (access->is_strided && llabs((int64_t)site->last_step) <= PREFETCHED_STRIDE_BYTES);
-    bool is_chained = !is_foreseen && access->address_source &&
-                      replay->miss_number - access->address_source < CHAIN_MISSES;
-    if (!is_foreseen) line->source = ++replay->miss_number;
+    bool is_chained = !is_prefetched && access->address_producer &&
+                      replay->miss_number - access->address_producer < CHAIN_MISSES;
+    if (!is_prefetched) line->producer = ++replay->miss_number;
     if (!replay->is_warm) return;
     line->site = access->site;
     site->pattern.misses++;
@@ -92,7 +96,7 @@ static void count_miss(Replay *replay, const Access *access, ShadowLine *line, b
     if (access->is_strided) site_vote(site, site->last_step, 1);
 }
 
-static void count_sharing(Replay *replay, const Access *access, uint64_t parts) {
+static void count_sharing(Replay *replay, const LineAccess *access, uint64_t parts) {
     uint64_t others = sharing_access(replay->sharing, access->address >> replay->line_shift, parts,
                                      access->kind != ACCESS_LOAD);
     if (!others) return;
@@ -102,8 +106,8 @@ static void count_sharing(Replay *replay, const Access *access, uint64_t parts) 
     pattern->other_parts = others;
 }
 
-// Returns the source of the line's data.
-static uint32_t use_line(Replay *replay, const Access *access) {
+// Returns the producer of the line's data.
+static uint32_t use_line(Replay *replay, const LineAccess *access) {
     bool was_present;
     ShadowLine *line =
         shadow_cache_use(&replay->cache, access->address >> replay->line_shift, &was_present);
@@ -112,10 +116,11 @@ static uint32_t use_line(Replay *replay, const Access *access) {
     uint64_t parts = parts_of(replay, access);
     line->used |= parts;
     if (replay->has_company) count_sharing(replay, access, parts);
-    return line->source;
+    return line->producer;
 }
 
-// The next miss of the data cache by this owner, or NULL. It is not yet taken.
+// The next miss of the data cache by this owner, or NULL. It stays the next until the caller moves
+// on.
 static const Miss *next_miss(Replay *replay, uint32_t owner) {
     for (; replay->miss < replay->misses_end && replay->miss->owner <= owner; replay->miss++)
         if (replay->miss->owner == owner && miss_is_of_data(replay->miss, MISS_CACHE))
@@ -123,7 +128,7 @@ static const Miss *next_miss(Replay *replay, uint32_t owner) {
     return NULL;
 }
 
-static void note_step(Replay *replay, Access *access) {
+static void note_step(Replay *replay, LineAccess *access) {
     PatternSite *site = sites_row(replay->sites, access->site);
     uint64_t step = access->address - site->last_address;
     site->pattern.accesses++;
@@ -134,23 +139,23 @@ static void note_step(Replay *replay, Access *access) {
     site->last_step = step;
 }
 
-static uint32_t take_regular(Replay *replay, Access access, uint32_t owner) {
-    uint32_t source = 0;
+static uint32_t take_regular(Replay *replay, LineAccess access, uint32_t owner) {
+    uint32_t producer = 0;
     for (uint64_t end = access.address + access.size_bytes; access.address < end;) {
         uint64_t line = access.address >> replay->line_shift;
         const Miss *miss = next_miss(replay, owner);
         access.missed = miss && access_address(miss->access) >> replay->line_shift == line;
         replay->miss += access.missed;
         access.size_bytes = MIN(end, (line + 1) << replay->line_shift) - access.address;
-        uint32_t line_source = use_line(replay, &access);
-        source = MAX(source, line_source);
+        uint32_t line_producer = use_line(replay, &access);
+        producer = MAX(producer, line_producer);
         access.address += access.size_bytes;
     }
-    return source;
+    return producer;
 }
 
 // Of strings, gathers and masked vectors only the misses are known, each as a whole line.
-static void take_irregular(Replay *replay, Access access, const AccessDefinition *definition,
+static void take_irregular(Replay *replay, LineAccess access, const AccessDefinition *definition,
                            uint32_t owner) {
     access.missed = true;
     access.size_bytes =
@@ -163,29 +168,29 @@ static void take_irregular(Replay *replay, Access access, const AccessDefinition
     }
 }
 
-// Returns the source of the instruction's results, given that of its other inputs.
+// Returns the producer of the instruction's results, given that of its other inputs.
 static uint32_t take_access(Replay *replay, const PlannedInstruction *planned,
                             const AccessDefinition *definition, const uint64_t *record,
-                            uint32_t owner, uint32_t source) {
-    Access access = {
+                            uint32_t owner, uint32_t producer) {
+    LineAccess access = {
         .site = planned->site,
         .kind = definition->kind,
         .address = (definition->offset + (definition->word ? record[definition->word] : 0)) &
                    ACCESS_ADDRESS_MASK,
         .size_bytes = definition->size_bytes,
-        .address_source = dependences_source(&replay->dependences, planned->registers.address),
+        .address_producer = dependences_producer(&replay->dependences, planned->registers.address),
     };
     if (!access_is_regular(definition, replay->model)) {
         take_irregular(replay, access, definition, owner);
-        return source;
+        return producer;
     }
     note_step(replay, &access);
     uint32_t loaded = take_regular(replay, access, owner);
-    StoredSource *stored = dependences_stored(&replay->dependences, access.address);
-    if (stored->address == access.address) loaded = MAX(loaded, stored->source);
-    if (access.kind != ACCESS_STORE) source = MAX(source, MAX(loaded, access.address_source));
-    if (access.kind != ACCESS_LOAD) *stored = (StoredSource){access.address, source};
-    return source;
+    StoredValue *stored = dependences_stored(&replay->dependences, access.address);
+    if (stored->address == access.address) loaded = MAX(loaded, stored->producer);
+    if (access.kind != ACCESS_STORE) producer = MAX(producer, MAX(loaded, access.address_producer));
+    if (access.kind != ACCESS_LOAD) *stored = (StoredValue){access.address, producer};
+    return producer;
 }
 
 static void take_block(Replay *replay, const Block *block, const uint64_t *record,
@@ -195,11 +200,11 @@ static void take_block(Replay *replay, const Block *block, const uint64_t *recor
     const AccessDefinition *access = detail->accesses, *end = access + detail->access_count;
     for (unsigned i = 0; i < block->instruction_count; i++) {
         const PlannedInstruction *planned = &plan->instructions[i];
-        uint32_t source = dependences_source(&replay->dependences, planned->registers.read);
+        uint32_t producer = dependences_producer(&replay->dependences, planned->registers.read);
         for (; access < end && access->instruction == i; access++)
-            source = take_access(replay, planned, access, record,
-                                 position << OWNER_POSITION_SHIFT | i, source);
-        dependences_write(&replay->dependences, planned->registers.written, source);
+            producer = take_access(replay, planned, access, record,
+                                   position << OWNER_POSITION_SHIFT | i, producer);
+        dependences_write(&replay->dependences, planned->registers.written, producer);
     }
 }
 

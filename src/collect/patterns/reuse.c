@@ -7,9 +7,9 @@
 
 enum {
     FIRST_SHIFT = 2,
-    MAX_ITEMS = 4096,
-    SLOTS = 2 * MAX_ITEMS,
-    TIMES = 4 * MAX_ITEMS,
+    MAX_ITEMS = 4096,      // few enough that the tables stay in the host's L2 cache
+    SLOTS = 2 * MAX_ITEMS, // of the hash table, which is thus at most half full
+    TIMES = 4 * MAX_ITEMS, // when these run out, a new round renumbers the items
     SIZE_BYTES = SLOTS * sizeof(ReuseItem) + TIMES * sizeof(uint32_t),
 };
 

@@ -1,4 +1,5 @@
-// A fully associative cache with exact LRU replacement, whose lines carry notes.
+// A fully associative cache with exact LRU replacement, whose lines carry notes. A line that it
+// still has when the real cache of the same size misses was lost there to a conflict.
 #pragma once
 
 #include <stdbool.h>
@@ -9,9 +10,9 @@ typedef struct {
     uint32_t newer, older, same_bucket;
 
     // The caller's. They stay as they are when the way gets another line.
-    uint64_t used;   // a bit for each part that was accessed since the real cache fetched it
-    uint32_t site;   // that made it do so, or 0
-    uint32_t source; // see dependence.h
+    uint64_t used;     // a bit for each part that was accessed since the real cache fetched it
+    uint32_t site;     // whose miss fetched it, or 0
+    uint32_t producer; // see dependence.h
 } ShadowLine;
 
 typedef struct {

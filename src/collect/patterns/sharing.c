@@ -6,9 +6,10 @@
 #include <glib.h>
 
 enum {
-    LINE_BITS = 14,
-    MAX_HEAT = 64,
-    // Threads take turns on few processors, and a turn can hold this many samples.
+    LINE_BITS = 14, // the table follows 2 to this power lines at a time
+    MAX_HEAT = 64,  // see SharedLine.heat
+    // Threads share few processors, and one can be simulated for this many samples while another
+    // waits. So epochs count as close within this many for each thread of the process.
     CLOSE_EPOCHS_PER_THREAD = 64,
 };
 
@@ -17,12 +18,12 @@ typedef struct {
     uint32_t thread, accesses;
     uint64_t epoch, used, written;
     int64_t begun_us, alive_us;
-} Use;
+} LineUse;
 
 typedef struct {
     uint64_t key;
-    uint32_t heat; // keeps a busy line in its slot while streams of writes pass
-    Use uses[2];   // of the last two threads, the latest first
+    uint32_t heat;   // keeps a busy line in its slot while streams of writes pass
+    LineUse uses[2]; // of the last two threads, the latest first
 } SharedLine;
 
 struct Sharing {
@@ -120,28 +121,28 @@ static SharedLine *find_line(const SharingThread *thread, uint64_t line_number, 
 
 static void start_use(const SharingThread *thread, SharedLine *line) {
     const Sharing *sharing = thread->sharing;
-    Use *other = &line->uses[1];
+    LineUse *other = &line->uses[1];
     if (line->uses[0].thread != thread->id) *other = line->uses[0];
     const SimThread *own = thread->identity;
-    line->uses[0] = (Use){.thread = thread->id,
-                          .epoch = sharing->epoch,
-                          .begun_us = own->begun_us,
-                          .alive_us = own->alive_us};
+    line->uses[0] = (LineUse){.thread = thread->id,
+                              .epoch = sharing->epoch,
+                              .begun_us = own->begun_us,
+                              .alive_us = own->alive_us};
     if (sharing->epoch - other->epoch > thread->close_epochs ||
         MIN(own->alive_us, other->alive_us) <= MAX(own->begun_us, other->begun_us))
-        *other = (Use){0};
+        *other = (LineUse){0};
 }
 
 uint64_t sharing_access(SharingThread *thread, uint64_t line_number, uint64_t parts, bool writes) {
     SharedLine *line = find_line(thread, line_number, writes);
     if (!line) return 0;
-    Use *own = &line->uses[0], *other = &line->uses[1];
+    LineUse *own = &line->uses[0], *other = &line->uses[1];
     if (own->epoch != thread->sharing->epoch) start_use(thread, line);
     own->used |= parts;
     own->written |= writes ? parts : 0;
     // Where they communicate through the line, moving its variables apart would not help.
     bool communicates = own->written & other->used || own->used & other->written;
-    // A thread that writes the line is charged for its writes alone.
+    // Of a thread that writes the line, only the writes count.
     if (!writes && own->written) return 0;
     // The line cannot leave this thread much more often than the other asks for it.
     bool is_matched = ++own->accesses <= 2 * other->accesses;

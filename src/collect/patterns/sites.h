@@ -8,7 +8,7 @@
 typedef struct {
     uint64_t address; // these two are the key, since blocks can overlap
     uint64_t mapping;
-    uint32_t block, instruction; // one place where it stands
+    uint32_t block, instruction; // one of the blocks that hold it, and its index there
     ProfilePattern pattern;      // but for its instruction and its two distances
     double log_bytes, log_pages; // sums, for geometric means
     uint64_t page_reuses;
@@ -47,7 +47,7 @@ uint32_t sites_find(Sites *sites, const Block *block, unsigned instruction);
 // With every instruction's registers, and a site for each that accesses memory.
 const BlockPlan *sites_plan(Sites *sites, const Block *block);
 
-// Keeps the stride that most votes are for, if there is one.
+// Boyer and Moore's majority vote: keeps the stride that most votes are for, if there is one.
 static inline void site_vote(PatternSite *site, uint64_t stride, uint32_t votes) {
     if (site->pattern.stride == stride) {
         site->stride_votes += votes;

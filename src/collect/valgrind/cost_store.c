@@ -72,7 +72,7 @@ static void set_collects(DumpingThread *thread, bool collects) {
     const ValgrindMode *mode = &thread->store->mode;
     thread->collects = collects;
     if (thread->store->setup.follows_calls)
-        thread_counter_set_places(thread->counter, collects, mode->toggles ? !collects : collects);
+        thread_counter_set_scope(thread->counter, collects, mode->toggles ? !collects : collects);
 }
 
 // With a `forker`, the thread is a copy of that one.

@@ -1,7 +1,11 @@
 // Every tool that the recorder has. An earlier tool's wrap_syscall is around those of later ones.
 #include "recorder/tool.h"
 
-extern Tool regions_tool, valgrind_tool, objects_tool, heap_tool, deterministic_tool;
+extern Tool regions_tool;
+extern Tool valgrind_tool;
+extern Tool objects_tool;
+extern Tool heap_tool;
+extern Tool deterministic_tool;
 
 Tool *const all_tools[] = {
     &regions_tool,       // the regions that a program names with misscope.h
