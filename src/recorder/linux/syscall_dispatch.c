@@ -148,6 +148,8 @@ long tool_continue_syscall(Syscall *call) {
         call->next_tool = first;
         return result;
     }
+    // The call may be the last, and must not take with it what the tools have just sent.
+    ring_publish(&call->thread->ring);
     return handle(call);
 }
 
