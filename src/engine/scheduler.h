@@ -78,10 +78,10 @@ typedef struct {
     const _Atomic bool *process_has_ended;
 } ThreadWriter;
 
-// Sets `*thread` before any stage can run. The first call starts the first worker; every later one
+// Sets `*added` before any stage can run. The first call starts the first worker; every later one
 // must come from a stage of a thread that has not retired.
 void scheduler_add_thread(Scheduler *scheduler, void *reader, ThreadWriter writer,
-                          ScheduledThread **thread);
+                          ScheduledThread **added);
 
 // For the L1 stage. Returns whether it may go on; if not, it should return soon.
 bool scheduler_queue_batch(ScheduledThread *thread, GList *batch);

@@ -41,6 +41,7 @@ bool measurement_set_hardware_events(Measurement *measurement, const MeasurePlan
 }
 
 static bool check_every_event_works(const GPtrArray *events, GError **error) {
+    g_assert(events);
     for (guint i = 0; i < events->len; i++) {
         const HardwareEvent *event = events->pdata[i];
         if (event->unavailable)
