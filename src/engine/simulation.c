@@ -7,6 +7,7 @@
 #include "engine/mapping_table.h"
 #include "engine/reader.h"
 #include "engine/reader_stages.h"
+#include "engine/recorder_log.h"
 #include "engine/run.h"
 
 #ifndef MISSCOPE_RECORDER
@@ -169,6 +170,7 @@ SimResult *simulation_run(const SimOptions *options, GError **error) {
     run.core_settings = choose_core_settings(&run);
     run_program(&run);
     mapping_table_free(run.mappings);
+    recorder_log_add_statistics(arena_header(run.arena));
     arena_free(run.arena);
     debug_print_totals();
     if (!run.error) return g_steal_pointer(&result);

@@ -2,6 +2,7 @@
 #include "engine/trace_events.h"
 
 #include "base/debug.h"
+#include "engine/recorder_log.h"
 
 #include <inttypes.h>
 
@@ -165,6 +166,8 @@ static bool act_on_event(BatchFiller *filler, const EventHeader *header, const u
         return take_tool_message(filler, header, payload);
     case EVENT_QUESTION:
         return answer(filler, *payload);
+    case EVENT_LOG:
+        return recorder_log_print(payload, payload_bytes(header));
     default:
         return false;
     }

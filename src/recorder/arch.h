@@ -158,6 +158,9 @@ void arch_cancel_syscall(Context *context, SyscallClobbers clobbers);
 void arch_set_syscall_result(Context *context, long result);
 void arch_repeat_syscall(Context *context);
 
+// For the log. It is empty for a number that this build does not know.
+const char *arch_syscall_name(long number);
+
 // Makes a call that only this architecture has, or that it must answer itself, and returns true.
 bool arch_handle_syscall(struct Syscall *call, long *result);
 
@@ -216,7 +219,8 @@ BlockDecoding arch_decode_block(Translator *translator, const struct GuestCode *
 typedef uint8_t *BlockFinder(GuestAddress pc);
 
 // Appends the translation of that block to the space, and sends its definition to the host. Its
-// branches lead straight to the blocks that `find` knows, and else to exit stubs.
+// branches lead straight to the blocks that `find` knows, and else to exit stubs. Under
+// DEBUG_TRANSLATED_CODE, it also sends the code to the log.
 void arch_translate_block(Translator *translator, struct CodeSpace *space, BlockFinder *find,
                           struct Fragment *fragment);
 

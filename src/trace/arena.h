@@ -21,6 +21,7 @@
 
 #include "base/debug_topics.h"
 #include "trace/address.h"
+#include "trace/log.h"
 #include "trace/optimisation.h"
 
 #include <stdatomic.h>
@@ -87,6 +88,7 @@ typedef struct {
     int32_t failure_status; // the exit status that the failure calls for
     char failure[1024];
     RecorderSettings settings;
+    _Atomic uint64_t statistics[STATISTIC_COUNT]; // only under DEBUG_STATISTICS
     _Atomic uint64_t claimed[ARENA_SLOTS / 64];
     uint64_t end_magic;
 } ArenaHeader;

@@ -39,6 +39,7 @@ typedef enum {
     EVENT_SKIP_BLOCKS,  // 1 if the models are to pass over the thread's blocks from here on, else 0
     EVENT_TOOL_MESSAGE, // whatever EventHeader.tool has to say
     EVENT_QUESTION,     // a HostQuestion; the thread waits while SlotControl.awaits_answer is set
+    EVENT_LOG,          // LogEvent, in trace/log.h
     EVENT_KIND_COUNT,
 } EventKind;
 

@@ -2,6 +2,7 @@
 
 #include "recorder/core/address_map.h"
 #include "recorder/core/assert.h"
+#include "recorder/core/log.h"
 #include "recorder/core/thread.h"
 #include "recorder/linux/sys.h"
 
@@ -24,9 +25,10 @@ typedef struct {
 // bytes, and addresses share a bucket only if they are a multiple of 4 MiB apart.
 enum { BUCKET_SHIFT = 2, BUCKET_BYTES = 1 << BUCKET_SHIFT, BUCKETS = 1 << 20 };
 
-// The host chooses the room for code, and the other tables are sized from that. These ratios are
-// close to what real programs need, since whichever table fills first causes the flush. All are
-// touched lazily, so room that is never used costs only address space.
+// The host chooses the room for code, and the other tables are sized from that. Whichever fills
+// first causes the flush. A block of a compiler takes about 40 bytes of code, 40 bytes of stubs and
+// 6 recovery points, so the default of 96 MiB holds over a million blocks, of which g++ needs a
+// quarter. All is touched lazily, so room that is never used costs only address space.
 enum { CODE_BYTES_PER_STUB_BYTE = 2, CODE_BYTES_PER_FRAGMENT = 64, CODE_BYTES_PER_POINT = 8 };
 
 static struct {
@@ -140,6 +142,9 @@ static bool has_room(void) {
 }
 
 static void flush(void) {
+    recorder_log(DEBUG_TRANSLATOR, "the code cache is full, and is flushed of %u fragments",
+                 cache.fragment_count);
+    recorder_count(STATISTIC_FLUSHES, 1);
     cache_evict_threads();
     SYS(SYS_madvise, cache.buckets, BUCKETS * sizeof *cache.buckets, MADV_DONTNEED); // zeroes them
     cache.generation++;
@@ -180,7 +185,9 @@ static uint32_t publish(const Fragment *fragment) {
     return index;
 }
 
-static void kill_block(BlockStart *start) {
+static void kill_block(BlockStart *start, const char *reason) {
+    recorder_log(DEBUG_TRANSLATOR, "block 0x%lx is dropped: %s", start->pc, reason);
+    recorder_count(STATISTIC_DEAD_BLOCKS, 1);
     CodeSpace *space = &cache.space;
     uint8_t *first = cache.fragments[start->first_fragment].entry, *entry = live_entry(start);
     space->tail = (BranchTail){0}; // it may be this block's
@@ -198,7 +205,7 @@ static bool kill_if_overlapping(BlockStart *start, AddressRange range) {
         flush();
         return false;
     }
-    kill_block(start);
+    kill_block(start, "its range is invalidated");
     return true;
 }
 
@@ -228,12 +235,26 @@ static bool decode_block(GuestCode *code, GuestAddress pc, FetchFault *fault) {
     return decoding == BLOCK_DECODED;
 }
 
+static void report_block(const Fragment *fragment, const uint8_t *first_stub) {
+    size_t code_bytes = (size_t)(cache.space.code.next - fragment->start);
+    recorder_slow_assert(code_bytes < FRAGMENT_MAX_BYTES &&
+                         fragment->point_count < FRAGMENT_MAX_POINTS);
+    recorder_log(DEBUG_TRANSLATOR,
+                 "block 0x%lx is translated: %u instructions in %u bytes become %zu bytes at %p",
+                 fragment->pc, fragment->instruction_count, fragment->size_bytes, code_bytes,
+                 (void *)fragment->start);
+    recorder_count(STATISTIC_BLOCKS, 1);
+    recorder_count(STATISTIC_CODE_BYTES, code_bytes);
+    recorder_count(STATISTIC_STUB_BYTES, (size_t)(cache.space.stubs.next - first_stub));
+    recorder_count(STATISTIC_RECOVERY_POINTS, fragment->point_count);
+}
+
 // Translates the block that has just been decoded, and returns its entry.
 static uint8_t *add_decoded_block(BlockStart *start) {
     Fragment fragment;
+    const uint8_t *first_stub = cache.space.stubs.next;
     arch_translate_block(cache.translator, &cache.space, find_entry, &fragment);
-    recorder_slow_assert(cache.space.code.next - fragment.start < FRAGMENT_MAX_BYTES &&
-                         fragment.point_count < FRAGMENT_MAX_POINTS);
+    report_block(&fragment, first_stub);
     start->fragment = publish(&fragment);
     if (start->first_fragment)
         arch_divert_entry(&cache.space, cache.fragments[start->first_fragment].entry,
@@ -255,7 +276,7 @@ const uint8_t *cache_entry(GuestAddress pc, const Arrival *arrival, FetchFault *
     // Another thread may have replaced the stale block already.
     if (arrived_from_site(arrival, ARRIVED_STALE) &&
         cache_fragment_at(arrival->site)->entry == live_entry(start))
-        kill_block(start);
+        kill_block(start, "its code has changed");
 
     uint8_t *entry = live_entry(start);
     GuestCode code;

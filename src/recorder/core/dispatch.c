@@ -11,6 +11,7 @@
 // Returns where the thread enters the cache, or NULL if it has been given a signal instead.
 static const uint8_t *find_entry(Thread *thread, const Arrival *arrival) {
     FetchFault fault;
+    recorder_count(STATISTIC_DISPATCHES, 1);
     recorder_lock();
     TOOLS_CALL(before_entry, thread);
     // In this order, a thread that finds the new hook cannot meet a translation without it.

@@ -31,6 +31,12 @@ static inline bool recorder_debugs(DebugTopic topic) {
     return __builtin_expect(debug_set_has(recorder.settings.debug_topics, topic), false);
 }
 
+static inline void recorder_count(RecorderStatistic statistic, uint64_t amount) {
+    if (recorder_debugs(DEBUG_STATISTICS))
+        atomic_fetch_add_explicit(&recorder.arena->statistics[statistic], amount,
+                                  memory_order_relaxed);
+}
+
 // Guards the code cache, the address map, the definitions and the list of threads. It is never held
 // while the program's own code runs or its system call may block. It is not recursive.
 void recorder_lock(void);

@@ -103,7 +103,17 @@ void ring_await_answer(Ring *ring) {
     atomic_store(&control->in_syscall, 0);
 }
 
+// Returns 0 unless the statistics want the time, and the clock may be asked.
+static uint64_t statistics_clock_us(void) {
+    struct timespec now = {0};
+    if (recorder_debugs(DEBUG_STATISTICS) && !recorder.filtered)
+        SYS(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
+}
+
 static void wait_for_free_chunk(Ring *ring) {
+    if (!must_wait(ring)) return;
+    uint64_t began_us = statistics_clock_us();
     _Atomic uint32_t *sleeps = &ring->control->writer_sleeps;
     while (must_wait(ring)) {
         if (recorder.filtered) continue; // it may only spin
@@ -114,6 +124,8 @@ static void wait_for_free_chunk(Ring *ring) {
         if (must_wait(ring)) sleep_while_set(sleeps);
         atomic_store(sleeps, 0);
     }
+    recorder_count(STATISTIC_RING_WAITS, 1);
+    recorder_count(STATISTIC_RING_WAIT_US, max_u64(statistics_clock_us(), began_us) - began_us);
 }
 
 static uint64_t bytes_in_chunk(const Ring *ring) {

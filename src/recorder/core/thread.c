@@ -142,8 +142,7 @@ uint64_t thread_work(const Thread *thread) {
     return recorder.settings.record_blocks ? thread->context.work : thread->context.cursor;
 }
 
-static void send(Thread *thread, EventKind kind, uint8_t tool, const void *payload,
-                 size_t size_bytes) {
+static void *append(Thread *thread, EventKind kind, uint8_t tool, size_t size_bytes) {
     GuestAddress next_address = thread->context.pc;
     size_t words = (sizeof(EventHeader) + size_bytes + 7) / 8;
     recorder_assert(words <= UINT16_MAX);
@@ -155,17 +154,21 @@ static void send(Thread *thread, EventKind kind, uint8_t tool, const void *paylo
         .next_address = next_address,
         .instructions = recorder.settings.record_blocks ? 0 : thread->context.cursor,
     };
-    void *to = mempcpy(ring_append(&thread->ring, words, next_address), &header, sizeof header);
-    if (size_bytes) memcpy(to, payload, size_bytes);
+    return mempcpy(ring_append(&thread->ring, words, next_address), &header, sizeof header);
+}
+
+void *thread_append_event(Thread *thread, EventKind kind, size_t size_bytes) {
+    return append(thread, kind, 0, size_bytes);
 }
 
 void thread_send_event(Thread *thread, EventKind kind, const void *payload, size_t size_bytes) {
-    send(thread, kind, 0, payload, size_bytes);
+    void *to = thread_append_event(thread, kind, size_bytes);
+    if (size_bytes) memcpy(to, payload, size_bytes);
 }
 
 void thread_send_tool_message(Thread *thread, uint8_t tool, const void *message,
                               size_t size_bytes) {
-    send(thread, EVENT_TOOL_MESSAGE, tool, message, size_bytes);
+    memcpy(append(thread, EVENT_TOOL_MESSAGE, tool, size_bytes), message, size_bytes);
 }
 
 void thread_ask_host(Thread *thread, HostQuestion question) {

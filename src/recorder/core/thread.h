@@ -91,6 +91,9 @@ uint64_t thread_work(const Thread *thread);
 // An event also tells the host that the thread's last block went to context.pc.
 void thread_send_event(Thread *thread, EventKind kind, const void *payload, size_t size_bytes);
 void thread_send_tool_message(Thread *thread, uint8_t tool, const void *message, size_t size_bytes);
+// Appends an event, and returns the room for its payload, which must be filled before it is
+// published.
+void *thread_append_event(Thread *thread, EventKind kind, size_t size_bytes);
 // Returns when the host has answered, or is gone. The caller may hold the lock.
 void thread_ask_host(Thread *thread, HostQuestion question);
 // Tells the host which ranges have huge pages, if they have changed. The caller holds the lock.

@@ -1,5 +1,6 @@
 #include "recorder/linux/signal_calls.h"
 
+#include "recorder/core/log.h"
 #include "recorder/core/recorder.h"
 #include "recorder/core/thread.h"
 #include "recorder/linux/sys.h"
@@ -101,6 +102,7 @@ long signal_calls_sigreturn(Syscall *call) {
     set_alternate_stack(thread, state.alternate_stack);
     GuestAddress sp = arch_sp(context);
     thread_send_event(thread, EVENT_SIGNAL_RETURN, &sp, sizeof sp);
+    recorder_log(DEBUG_SIGNALS, "a handler returns to 0x%lx", context->pc);
     signals_set_mask(thread, state.mask);
     return 0;
 }

@@ -1,6 +1,7 @@
 #include "recorder/linux/signal_delivery.h"
 
 #include "recorder/core/active_tools.h"
+#include "recorder/core/log.h"
 #include "recorder/core/recorder.h"
 #include "recorder/linux/exit.h"
 #include "recorder/linux/sys.h"
@@ -8,6 +9,7 @@
 // Ends the process by the same signal, so that its parent sees the true status.
 static _Noreturn void die(Thread *thread, const siginfo_t *info) {
     int signal = info->si_signo;
+    recorder_log(DEBUG_SIGNALS, "signal %d ends the process", signal);
     TOOLS_CALL(before_death, thread, info);
     thread_send_event(thread, EVENT_PAUSE, NULL, 0);
     exit_prepare_to_end_process(thread);
@@ -56,6 +58,8 @@ static bool enter_handler(Thread *thread, const siginfo_t *info, const SignalAct
     context->pc = interrupted_pc;
     GuestAddress sp = arch_sp(context);
     thread_send_event(thread, EVENT_SIGNAL_ENTER, &sp, sizeof sp);
+    recorder_log(DEBUG_SIGNALS, "signal %d enters the handler at 0x%lx, with its frame at 0x%lx",
+                 info->si_signo, action->handler, sp);
     context->pc = action->handler;
     return true;
 }
@@ -81,6 +85,8 @@ static SignalAction take_action(Thread *thread, int signal) {
 static bool deliver(Thread *thread, siginfo_t info, bool is_fault) {
     ThreadSignals *signals = &thread->signals;
     int signal = info.si_signo;
+    recorder_log(DEBUG_SIGNALS, "signal %d with code %d %s the instruction at 0x%lx", signal,
+                 info.si_code, is_fault ? "is a fault of" : "comes before", thread->context.pc);
     SignalAction action = take_action(thread, signal);
     // A fault cannot be ignored or blocked, since the instruction would only fault again.
     if (is_fault && (action.handler <= HANDLER_IGNORE || (signals->mask & signal_bit(signal))))
@@ -111,10 +117,22 @@ static void deliver_or_crash(Thread *thread, siginfo_t *held, bool is_fault) {
     if (!deliver(thread, info, true)) die(thread, &info);
 }
 
+// The signal handler may not write to the log itself.
+static void log_recovery(ThreadSignals *signals) {
+    const void *code = signals->caught_at.code;
+    GuestAddress block = signals->caught_at.block;
+    signals->caught_at.code = NULL;
+    if (block)
+        log_line(DEBUG_SIGNALS, "caught at %p, and recovered from block 0x%lx", code, block);
+    else
+        log_line(DEBUG_SIGNALS, "caught at %p, outside translated code", code);
+}
+
 void signal_delivery_run(Thread *thread) {
     ThreadSignals *signals = &thread->signals;
     while (thread->context.signal_waiting) {
         thread->context.signal_waiting = 0;
+        if (signals->caught_at.code) log_recovery(signals);
         if (signals->held.si_signo)
             deliver_or_crash(thread, &signals->held, signals->held_is_fault);
         for (int i = 0; i < FAULT_SIGNAL_COUNT; i++)

@@ -54,7 +54,12 @@ void signal_handler_catch(int signal, siginfo_t *info, ucontext_t *interrupted) 
     // The kernel puts this mask in force when the handler returns.
     SignalSet others = ~fault_signal_set();
     memcpy(&interrupted->uc_sigmask, &others, sizeof others);
-    if (cache_holds(arch_interrupted_pc(interrupted)))
+    const uint8_t *code = arch_interrupted_pc(interrupted);
+    if (recorder_debugs(DEBUG_SIGNALS)) {
+        thread->signals.caught_at.code = code;
+        thread->signals.caught_at.block = cache_holds(code) ? cache_fragment_at(code)->pc : 0;
+    }
+    if (cache_holds(code))
         arch_leave_cache(thread, interrupted);
     else
         arch_turn_back(interrupted);

@@ -53,6 +53,11 @@ typedef struct {
     // Fault signals that were sent, not caused, and that the kernel would have kept pending.
     siginfo_t sent[FAULT_SIGNAL_COUNT];
     TrapFacts trap_facts;
+    // For the log: where the last signal found the thread.
+    struct {
+        const uint8_t *code; // NULL once it has been logged
+        GuestAddress block;  // whose translation that is, or 0 for the recorder's own code
+    } caught_at;
     SignalActions own_actions; // of a process that shares memory with its parent
 } ThreadSignals;
 

@@ -1,6 +1,7 @@
 #include "recorder/linux/syscall_dispatch.h"
 
 #include "recorder/core/active_tools.h"
+#include "recorder/core/log.h"
 #include "recorder/core/recorder.h"
 #include "recorder/core/thread.h"
 #include "recorder/linux/clone.h"
@@ -17,6 +18,7 @@
 #include "recorder/linux/signal_calls.h"
 #include "recorder/linux/sys.h"
 
+#include <string.h>
 #include <sys/prctl.h>
 
 static long not_implemented(Syscall *call) {
@@ -158,11 +160,32 @@ static void count_syscall(Thread *thread, int change) {
     atomic_store_explicit(count, atomic_load(count) + (uint64_t)change, memory_order_relaxed);
 }
 
+// A call has two lines, since it may block between them, or never return.
+static void log_call(const Syscall *call) {
+    const uint64_t *a = call->arguments;
+    log_line(DEBUG_SYSCALLS, "call %ld %s(%#lx, %#lx, %#lx, %#lx, %#lx, %#lx)", call->number,
+             arch_syscall_name(call->number), a[0], a[1], a[2], a[3], a[4], a[5]);
+}
+
+static void log_result(const Syscall *call, long result) {
+    const char *name = arch_syscall_name(call->number);
+    const char *error = sys_failed(result) ? strerrorname_np((int)-result) : NULL;
+    if (call->replaced_registers)
+        log_line(DEBUG_SYSCALLS, "%s goes on at 0x%lx", name, call->thread->context.pc);
+    else if (result == SYSCALL_NOT_STARTED || result == SYSCALL_RESTART)
+        log_line(DEBUG_SYSCALLS, "%s is made again after a signal", name);
+    else if (error)
+        log_line(DEBUG_SYSCALLS, "%s fails with %s", name, error);
+    else
+        log_line(DEBUG_SYSCALLS, "%s returns %ld (%#lx)", name, result, result);
+}
+
 void syscall_dispatch(Thread *thread) {
     Context *context = &thread->context;
     Syscall call = {.thread = thread, .number = arch_syscall_number(context)};
     arch_syscall_arguments(context, call.arguments);
     SyscallClobbers clobbers = arch_begin_syscall(context);
+    if (recorder_debugs(DEBUG_SYSCALLS)) log_call(&call);
     // The call may block for ever, or be the last.
     ring_publish(&thread->ring);
     count_syscall(thread, 1);
@@ -172,6 +195,7 @@ void syscall_dispatch(Thread *thread) {
         if (call.number == SYS_exit_group) namespace_init_await(thread);
         result = tool_continue_syscall(&call);
     }
+    if (recorder_debugs(DEBUG_SYSCALLS)) log_result(&call, result);
     if (call.replaced_registers) return;
     // To the program, such a signal came just before the instruction.
     if (result == SYSCALL_NOT_STARTED) {

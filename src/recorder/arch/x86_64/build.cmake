@@ -13,3 +13,12 @@ target_link_options(misscope-recorder PRIVATE
 # This file runs while the program's vector registers are live.
 set_source_files_properties(src/recorder/tools/heap/x86_64/exact_check.c PROPERTIES
   COMPILE_OPTIONS "-mgeneral-regs-only;-fno-builtin")
+
+# The names of the system calls, from the kernel's headers.
+execute_process(COMMAND ${CMAKE_C_COMPILER} -E -dM -include asm/unistd.h -x c /dev/null
+  OUTPUT_VARIABLE macros)
+string(REGEX MATCHALL "__NR_[a-z0-9_]+" calls "${macros}")
+list(TRANSFORM calls REPLACE "__NR_(.+)" "[\\0] = \"\\1\",")
+list(JOIN calls "\n" rows)
+file(CONFIGURE OUTPUT generated/syscall_names.inc CONTENT "${rows}\n")
+target_include_directories(misscope-recorder PRIVATE ${CMAKE_BINARY_DIR}/generated)

@@ -40,6 +40,13 @@ void arch_repeat_syscall(Context *context) {
     context->pc -= SYSCALL_INSTRUCTION_BYTES;
 }
 
+const char *arch_syscall_name(long number) {
+    static const char names[SYSCALL_TABLE_SIZE][32] = {
+#include "syscall_names.inc"
+    };
+    return (unsigned long)number < SYSCALL_TABLE_SIZE ? names[number] : "";
+}
+
 // Codes of arch_prctl that are newer than the oldest kernel headers that the project builds with.
 enum {
     SET_CPUID = 0x1012,

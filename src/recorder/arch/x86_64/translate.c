@@ -14,6 +14,7 @@
 #include "recorder/core/address_map.h"
 #include "recorder/core/assert.h"
 #include "recorder/core/hooks.h"
+#include "recorder/core/log.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -25,6 +26,7 @@ struct Translator {
     const GuestCode *guest;
     unsigned instruction_count;
     Instruction instructions[BLOCK_MAX_INSTRUCTIONS];
+    const uint8_t *translations[BLOCK_MAX_INSTRUCTIONS]; // where each one's code starts
 };
 
 Translator *arch_new_translator(void) {
@@ -134,6 +136,7 @@ static void emit_instructions(Translator *translator) {
     Builder *builder = &translator->builder;
     const Instruction *end = translator->instructions + translator->instruction_count;
     for (const Instruction *next = translator->instructions; next < end; next++) {
+        translator->translations[next - translator->instructions] = builder->code.at;
         TOOLS_CALL(instrument, builder, next, end);
         record_accesses_before(builder, next);
         if (!instruction_is_copied(next)) {
@@ -188,6 +191,54 @@ static bool is_well_formed(const Builder *builder) {
     return point == points_end && data == data_end;
 }
 
+// A block's pieces for the log: a title, the prologue, each instruction and its translation, and
+// two more wherever data interrupts the code.
+typedef struct {
+    LogContent contents[2 + 2 * BLOCK_MAX_INSTRUCTIONS + 2 * BLOCK_MAX_INLINE_DATA];
+    size_t count;
+    const uint8_t *listed_end; // of the translated code
+    const InlineData *next_data, *data_end;
+} BlockListing;
+
+static void list_piece(BlockListing *listing, LogPieceKind kind, const uint8_t *end) {
+    const uint8_t *start = listing->listed_end;
+    listing->contents[listing->count++] =
+        (LogContent){{kind, (uint32_t)(end - start), (uint64_t)start}, start};
+    listing->listed_end = end;
+}
+
+static void list_up_to(BlockListing *listing, const uint8_t *end) {
+    for (; listing->next_data < listing->data_end && listing->next_data->end <= end;
+         listing->next_data++) {
+        list_piece(listing, LOG_TRANSLATED_CODE, listing->next_data->start);
+        list_piece(listing, LOG_TRANSLATED_DATA, listing->next_data->end);
+    }
+    list_piece(listing, LOG_TRANSLATED_CODE, end);
+}
+
+// It is not inlined, so that only a run with the log has the listing on its stack.
+static __attribute__((noinline)) void log_code(const Translator *translator) {
+    const Builder *builder = &translator->builder;
+    char title[32];
+    format_text(title, sizeof title, "block 0x%lx", builder->fragment.pc);
+    BlockListing listing = {
+        .contents = {{{LOG_TEXT, (uint32_t)strlen(title), 0}, title}},
+        .count = 1,
+        .listed_end = builder->fragment.start,
+        .next_data = builder->inline_data,
+        .data_end = builder->inline_data + builder->inline_data_count,
+    };
+    for (unsigned i = 0; i < translator->instruction_count; i++) {
+        const Instruction *instruction = &translator->instructions[i];
+        list_up_to(&listing, translator->translations[i]);
+        listing.contents[listing.count++] =
+            (LogContent){{LOG_GUEST_INSTRUCTION, instruction->decoded.length, instruction->pc},
+                         instruction->bytes};
+    }
+    list_up_to(&listing, builder->code.at);
+    log_send(DEBUG_TRANSLATED_CODE, listing.contents, listing.count);
+}
+
 void arch_translate_block(Translator *translator, CodeSpace *space, BlockFinder *find,
                           Fragment *fragment) {
     Builder *builder = &translator->builder;
@@ -206,6 +257,7 @@ void arch_translate_block(Translator *translator, CodeSpace *space, BlockFinder 
     }
     recorder_slow_assert(is_well_formed(builder));
     arch_leave_library();
+    if (recorder_debugs(DEBUG_TRANSLATED_CODE)) log_code(translator);
     builder_finish(builder);
     *fragment = builder->fragment;
 }
