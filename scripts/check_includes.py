@@ -1,92 +1,187 @@
 #!/usr/bin/python3
-"""Checks that includes under src/ point one way, and what the host and the recorder share."""
+"""Checks that the code under src/ depends on other code in one direction only.
+
+1. Includes follow ORDERS, between top folders and between the subfolders of some of them.
+2. The recorder and the host share nothing but a few headers, and the recorder's architecture stands
+   behind arch.h.
+3. No modules call each other in a circle. A module is a .c file with the .h of the same name.
+"""
 
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
-# A folder may include from itself and from those before it.
-LAYERS = [
-    "base", "trace", "isa", "recorder", "model", "engine", "profile", "symbols", "samples", "format",
-    "collect", "measure", "analysis", "probe", "selftest", "jobs", "history", "regress", "tune",
-    "view", "cli",
-]  # fmt: skip
-# The same within model/. "" is its loose files, but for core.c and core.h, which compose the rest.
-MODEL_LAYERS = ["config", "vectors", "", "cache", "branch", "timing", "jit", "core"]
-RECORDER_MAY_INCLUDE = {"trace", "recorder"}
-# These need no library, so the recorder may use them too.
-FREESTANDING_HEADERS = {"base/debug_topics.h", "isa/x86_64/assembler.h", "isa/x86_64/registers.h"}
+LOOSE = "."  # the files that lie directly in the folder, unless they are listed by their stem
+OTHERS = "*"  # each subfolder that is not listed; none of them may include another
+
+# For each folder that is divided, its parts. A part may include from itself and from those before
+# it. Names in one string are one part.
+ORDERS = {
+    "": [
+        "base", "trace", "isa", "recorder", "model", "engine", "profile", "symbols", "samples",
+        "format", "collect", "measure", "analysis", "probe", "selftest", "jobs", "history",
+        "regress", "tune", "view", "cli",
+    ],
+    # The first four are one machine that runs the program, and tool.h is how it calls the tools.
+    "recorder": ["core linux arch tool", "tools", "main"],
+    "recorder/tools": ["common", OTHERS, "table"],
+    "model": ["config", "vectors", LOOSE, "cache", "branch", "timing", "jit", "core"],
+    "format": ["callgrind", "results", "spe", "perf", LOOSE],
+    "collect": ["common", OTHERS, "table"],
+    "view": ["common", "text", "json", "html", "tui"],
+}  # fmt: skip
+# Those of the OTHERS that do include another.
+BUILT_ON = {f"collect/{name}": "attribution" for name in ("objects", "patterns", "valgrind")}
+
+# What the recorder may include besides itself. It all needs no library.
+RECORDER_MAY_INCLUDE = re.compile(r"trace/.*|isa/\w+/(assembler|registers)\.h|base/debug_topics\.h")
+# What the host may include of the recorder.
 PROTOCOL = re.compile(r"recorder/tools/\w+/protocol\.h")
-# Besides its own, a folder of collect/ may include only common/ and these.
-COLLECTORS_BUILT_ON = {"patterns": "attribution", "objects": "attribution", "valgrind": "attribution"}
+
+# Only arch.h and the code of one architecture may include that architecture's part of the recorder.
+KNOWS_ARCHITECTURE = re.compile(r"recorder/(arch\.h|arch/.*|tools/\w+/(x86_64|arm64)/.*)")
+
+# Circles that are allowed: a pattern that every module of one must match, and the reason.
+ALLOWED_CIRCLES = {
+    r"recorder/(core/.*|linux/.*|arch.*)": (
+        "The program's own control flow goes round: the dispatcher runs translated code, whose system "
+        "calls and signals make threads, drop translations and lead back to the dispatcher."
+    ),
+    r"recorder/tools/heap/(blocks|client_blocks|marks)": (
+        "A block's slot, its marks in the shadow and the program's own blocks within it are one "
+        "structure: freeing a block resets the other two, and both look up the slot."
+    ),
+    r"recorder/tools/heap/(accesses|allocators|calls|extension_calls|extensions|faults|mappings"
+    r"|observed|stack_marks|string_checks|string_routines)": (
+        "Finding an allocator or a string routine installs hooks. Those report faults, and to judge "
+        "a fault the checker must ask which allocator or routine is running."
+    ),
+}
+
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
+COMMENT_OR_LITERAL = re.compile(r"""//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'""", re.S)
+# clang-format starts a definition in the first column, and nothing inside a function there.
+FUNCTION_DEFINITION = re.compile(r"^(?=\w)(?P<head>[^;{}=#]*?)\b(?P<name>\w+)\((?:[^;{}()]|\([^;{}()]*\))*\) \{", re.M)
+# A name that is no member of a structure.
+IDENTIFIER = re.compile(r"(?<![.\w])(?<!->)[A-Za-z_]\w*")
 
 
-def tool_of(path: str) -> str | None:
-    """The folder of recorder/tools/ that holds the file, if any."""
-    match = re.match(r"recorder/tools/(\w+)/", path)
-    return match[1] if match else None
+def part_of(path: str, folder: str) -> tuple[int, str] | None:
+    """The rank in ORDERS[folder] of the part that holds the file, and a name that tells it from the
+    other parts of that rank. None if it is in no part."""
+    first, *deeper = PurePosixPath(path).relative_to(folder).parts
+    name = first if deeper else first.split(".")[0]
+    order = ORDERS[folder]
+    for rank, part in enumerate(order):
+        if name in part.split():
+            return rank, part
+    if deeper and OTHERS in order:
+        return order.index(OTHERS), name
+    return (order.index(LOOSE), LOOSE) if not deeper and LOOSE in order else None
 
 
-def tool_fault(file: str, header: str) -> str | None:
-    """The same as fault(), for a file of the recorder and a header of it."""
-    if PROTOCOL.fullmatch(file) and not PROTOCOL.fullmatch(header):
-        return "the host includes a tool's protocol.h, so that includes no more of the recorder"
-    if tool_of(header) in (None, tool_of(file)) or (tool_of(file) and tool_of(header) == "common"):
-        return None
-    return "nothing in the recorder knows a tool but that tool; tools share tools/common/"
+def divided_folders(path: str) -> list[str]:
+    """The keys of ORDERS that hold the file, outermost first."""
+    return sorted(folder for folder in ORDERS if not folder or path.startswith(folder + "/"))
 
 
-def model_rank(path: str) -> int:
-    """The place of a file of model/ in MODEL_LAYERS. A folder that is not listed comes last."""
-    _, part, *rest = path.split("/")
-    if not rest:
-        part = "core" if part.startswith("core.") else ""
-    return MODEL_LAYERS.index(part) if part in MODEL_LAYERS else len(MODEL_LAYERS)
-
-
-def collector_fault(file: str, header: str) -> str | None:
-    """The same as fault(), for a file in a folder of collect/ and a header of collect/."""
-    own, other = file.split("/")[1], header.split("/")[1]
-    if other in (own, "common", COLLECTORS_BUILT_ON.get(own)):
-        return None
-    return f"collect/{own}/ is not built on collect/{other}"
-
-
-def fault(file: str, header: str) -> str | None:
-    """Why `file` may not include `header`, if it may not. Both are paths from src/."""
-    layer = file.split("/")[0]
-    target = header.split("/")[0]
-    if ".." in header.split("/"):
-        return "name headers by their path from src/"
-    if target not in LAYERS or (layer == "recorder" and header in FREESTANDING_HEADERS):
-        return None
-    if layer == "recorder" and target not in RECORDER_MAY_INCLUDE:
-        return "the recorder shares only trace/ and the assembler with the host"
-    if target == "recorder" and layer == "recorder":
-        return tool_fault(file, header)
-    if target == "recorder" and not PROTOCOL.fullmatch(header):
-        return "of the recorder, the host includes only a tool's protocol.h"
-    if target == layer == "model" and model_rank(header) > model_rank(file):
-        return "within model/, includes follow MODEL_LAYERS"
-    if target == layer == "collect" and file.count("/") > 1:
-        return collector_fault(file, header)
-    if LAYERS.index(target) > LAYERS.index(layer):
-        return f"{target}/ is built on {layer}/, not the other way round"
+def order_fault(file: str, header: str) -> str | None:
+    for folder in divided_folders(file):
+        if folder not in divided_folders(header):
+            break
+        own, other = part_of(file, folder), part_of(header, folder)
+        if own and other and own != other:
+            if other[0] < own[0] or BUILT_ON.get(f"{folder}/{own[1]}") == other[1]:
+                return None
+            where = f"src/{folder}".rstrip("/")
+            if other[0] == own[0]:
+                return f"in {where}, {own[1]} and {other[1]} must not know each other"
+            return f"in {where}, '{other[1]}' is built on '{own[1]}', not the other way round"
     return None
 
 
-def faults(source_root: Path) -> Iterator[str]:
-    for path in sorted(source_root.rglob("*.[chS]")):
-        file = path.relative_to(source_root)
-        layer = file.parts[0]
-        if layer not in LAYERS:
-            yield f"{path}: {layer} is not one of the layers in {Path(__file__).name}"
+def include_fault(file: str, header: str) -> str | None:
+    """Why `file` may not include `header`, if it may not. Both are paths from src/."""
+    if ".." in header.split("/"):
+        return "name headers by their path from src/"
+    if "/" not in header or not part_of(header, ""):
+        return None  # the system's, or generated
+    in_recorder, of_recorder = file.startswith("recorder/"), header.startswith("recorder/")
+    if in_recorder and not of_recorder and not RECORDER_MAY_INCLUDE.fullmatch(header):
+        return "the recorder shares only trace/, the assembler and the debug topics with the host"
+    if of_recorder and not PROTOCOL.fullmatch(header) and (not in_recorder or PROTOCOL.fullmatch(file)):
+        return "of the recorder, the host sees only each tool's protocol.h"
+    if header.startswith("recorder/arch/") and not KNOWS_ARCHITECTURE.fullmatch(file):
+        return "the rest of the recorder knows its architecture only through recorder/arch.h"
+    return order_fault(file, header)
+
+
+def include_faults(files: dict[str, str]) -> Iterator[str]:
+    for file, text in files.items():
+        for folder in divided_folders(file):
+            if not part_of(file, folder):
+                yield f"{file}: it has no place in ORDERS['{folder}'] of {Path(__file__).name}"
+        for number, line in enumerate(text.splitlines(), 1):
+            if (match := INCLUDE.match(line)) and (reason := include_fault(file, match[1])):
+                yield f"{file}:{number}: includes {match[1]}: {reason}"
+
+
+def calls_between_modules(files: dict[str, str]) -> dict[str, dict[str, str]]:
+    """For each module, the others whose functions it names, each with one such function."""
+    code: dict[str, str] = defaultdict(str)
+    exporters = defaultdict(set)  # by function; each architecture may define one of the same name
+    own_names = defaultdict(set)
+    for file, text in files.items():
+        module, text = file.split(".")[0], COMMENT_OR_LITERAL.sub("", text)
+        for match in FUNCTION_DEFINITION.finditer(text):
+            own_names[module].add(match["name"])
+            if file.endswith(".h") or "static" not in match["head"].split():
+                exporters[match["name"]].add(module)
+        # Only the bodies count: a header that declares a function does not call it.
+        code[module] += "\n".join(re.findall(r"\{$.*?^\}|\{.*?$", text, re.M | re.S))
+    return {
+        module: {
+            callee: name
+            for name in sorted(set(IDENTIFIER.findall(text)) - own_names[module])
+            for callee in exporters[name]
+            # Where the function's header is out of reach, the name can only be a variable's.
+            if not order_fault(module, callee)
+        }
+        for module, text in code.items()
+    }
+
+
+def reachable_from(start: str, calls: dict[str, dict[str, str]]) -> set[str]:
+    reached: set[str] = set()
+    waiting = [start]
+    while waiting:
+        new = calls[waiting.pop()].keys() - reached
+        reached |= new
+        waiting += new
+    return reached
+
+
+def circle_faults(files: dict[str, str]) -> Iterator[str]:
+    """One fault for each group of modules of which every one can reach every other by calls."""
+    calls = calls_between_modules(files)
+    reached = {module: reachable_from(module, calls) for module in calls}
+    circles = {frozenset(other for other in reached[each] if each in reached[other]) for each in calls}
+    for circle in sorted(sorted(circle) for circle in circles if circle):
+        if any(all(re.fullmatch(pattern, each) for each in circle) for pattern in ALLOWED_CIRCLES):
             continue
-        for number, line in enumerate(path.read_text().splitlines(), 1):
-            if (match := INCLUDE.match(line)) and (reason := fault(str(file), match[1])):
-                yield f"{path}:{number}: includes {match[1]}: {reason}"
+        links = [f"{a} calls {name}() of {b}" for a in circle for b, name in calls[a].items() if b in circle]
+        yield "these modules call each other in a circle:\n    " + "\n    ".join(links)
+
+
+def faults(source_root: Path) -> Iterator[str]:
+    paths = sorted(source_root.rglob("*.[chS]"))
+    files = {str(path.relative_to(source_root)): path.read_text() for path in paths}
+    yield from include_faults(files)
+    # The recorder and the host are separate programs, and may each have a function of one name.
+    for of_recorder in True, False:
+        yield from circle_faults({file: text for file, text in files.items() if file.startswith("recorder/") == of_recorder})
 
 
 if __name__ == "__main__":

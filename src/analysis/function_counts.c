@@ -1,6 +1,7 @@
 #include "analysis/function_counts.h"
 
 #include "analysis/rows.h"
+#include "base/numbers.h"
 #include "isa/disassembler.h"
 
 #include <string.h>

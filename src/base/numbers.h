@@ -14,3 +14,8 @@
 static inline double percent_of(uint64_t part, uint64_t whole) {
     return whole ? 100.0 * (double)part / (double)whole : 0;
 }
+
+// One step of the FNV-1a hash, for a whole word.
+static inline uint64_t digest_mix(uint64_t digest, uint64_t value) {
+    return (digest ^ value) * 0x100000001b3U;
+}

@@ -20,7 +20,7 @@ static bool append_stacks(const GArray *frames, const StackSyntax *syntax, GStri
     g_autoptr(GString) stack = g_string_new(NULL);
     g_autoptr(GArray) lengths = g_array_new(false, true, sizeof(gsize)); // of `stack`, by depth
     for (guint i = 0; i < frames->len; i++) {
-        const FlameFrame *frame = &g_array_index(frames, FlameFrame, i);
+        const FlameStackFrame *frame = &g_array_index(frames, FlameStackFrame, i);
         g_array_set_size(lengths, frame->depth + 2);
         g_string_truncate(stack, g_array_index(lengths, gsize, frame->depth));
         if (frame->depth) g_string_append_c(stack, syntax->separator);
@@ -75,7 +75,7 @@ static void append_weights(const GArray *frames, GString *out) {
     uint64_t sum = 0;
     g_string_append(out, "],\"weights\":[");
     for (guint i = 0; i < frames->len; i++) {
-        uint64_t cost = g_array_index(frames, FlameFrame, i).cost;
+        uint64_t cost = g_array_index(frames, FlameStackFrame, i).cost;
         if (cost) g_string_append_printf(out, "%s%" PRIu64, sum ? "," : "", cost);
         sum += cost;
     }

@@ -8,11 +8,11 @@ typedef struct {
     uint32_t function;
     uint32_t depth; // from 0
     uint64_t cost;  // its own, without that of the frames under it
-} FlameFrame;
+} FlameStackFrame;
 
 typedef struct {
     uint32_t event;
-    GArray *frames; // FlameFrame
+    GArray *frames; // FlameStackFrame
 } FlameStacks;
 
 // Every stack is spelt out in full, so the text can be far larger than the tree. These refuse to

@@ -30,11 +30,6 @@ typedef struct {
     char operands[160]; // a target is in hexadecimal, without 0x
 } Disassembled;
 
-// One step of the FNV-1a hash, for a whole word.
-static inline uint64_t digest_mix(uint64_t digest, uint64_t value) {
-    return (digest ^ value) * 0x100000001b3U;
-}
-
 // Decodes the first instruction of at least one byte.
 typedef void Disassembler(const uint8_t *bytes, size_t size_bytes, uint64_t address, Syntax syntax,
                           Disassembled *result);

@@ -9,7 +9,7 @@ from histories import history  # noqa: F401
 from pytest import approx
 
 # The same amount in each spelling of its unit.
-AMOUNTS = {
+AMOUNTS: dict[str, dict[str, float]] = {
     "time": {
         "ms": 90_000, "s": 90, "Sec": 90, "seconds": 90, "min": 1.5, "h": 0.025, "MS": 9e4, "msecs": 9e4, "us": 9e7,
         "µs": 9e7, "μs": 9e7, "microseconds": 9e7, "ns": 9e10, "ns/op": 9e10, "nanos": 9e10, "ms per iteration": 9e4,

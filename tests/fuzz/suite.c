@@ -1,7 +1,7 @@
 // The libFuzzer target of misscope.ini. tests/cli/test_bench.py builds and runs it.
 #include "regress/suite.h"
-#include "regress/shell_command.h"
 #include "model/config/cpu_model_file.h"
+#include "regress/shell_command.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static CpuModel model;

@@ -148,7 +148,7 @@ static void test_deep_recursion(void) {
     g_assert_cmpuint(profile_cost(&profile->totals, 1, 0), ==, DEPTH);
     g_autoptr(GArray) frames = flame_frames(profile, &(Selection){.event_count = 1}, 0, NULL);
     g_assert_cmpuint(frames->len, ==, DEPTH);
-    g_assert_cmpuint(g_array_index(frames, FlameFrame, DEPTH - 1).depth, ==, DEPTH - 1);
+    g_assert_cmpuint(g_array_index(frames, FlameStackFrame, DEPTH - 1).depth, ==, DEPTH - 1);
 }
 
 int main(int argc, char **argv) {

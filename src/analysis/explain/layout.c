@@ -1,6 +1,7 @@
 #include "analysis/explain/layout.h"
 
 #include "analysis/explain/locations.h"
+#include "base/numbers.h"
 #include "base/text.h"
 
 #include <string.h>

@@ -29,7 +29,7 @@ typedef struct {
     GPtrArray *rows;
     guint *groups; // of each row, numbered from 0
     guint group_count;
-} RowGrouping;
+} RepeatGroups;
 
 // Numbers the distinct tuples from 0, and returns how many there are.
 static guint number_tuples(const CellTuple *tuples, guint count, guint *numbers) {
@@ -42,7 +42,7 @@ static guint number_tuples(const CellTuple *tuples, guint count, guint *numbers)
     return g_hash_table_size(firsts);
 }
 
-static void group_by_known_columns(RowGrouping *grouping) {
+static void group_by_known_columns(RepeatGroups *grouping) {
     g_autofree CellTuple *tuples = g_new(CellTuple, grouping->rows->len);
     for (guint i = 0; i < grouping->rows->len; i++) {
         const char *const *cells = ((const CsvRow *)grouping->rows->pdata[i])->cells;
@@ -54,7 +54,7 @@ static void group_by_known_columns(RowGrouping *grouping) {
 }
 
 // Returns whether the column split any group.
-static bool split_groups(RowGrouping *grouping, guint extra) {
+static bool split_groups(RepeatGroups *grouping, guint extra) {
     g_autofree CellTuple *tuples = g_new(CellTuple, grouping->rows->len);
     for (guint i = 0; i < grouping->rows->len; i++)
         tuples[i] = (CellTuple){{GUINT_TO_POINTER(grouping->groups[i]),
@@ -72,7 +72,7 @@ typedef struct {
 
 // A parameter takes much the same values at every commit. A measurement or an identifier has new
 // ones each time, and would make a series of every row. With one commit, there is no telling.
-static bool could_be_parameter(const RowGrouping *grouping, ParameterCandidate *candidate) {
+static bool could_be_parameter(const RepeatGroups *grouping, ParameterCandidate *candidate) {
     g_autofree CellTuple *pairs = g_new(CellTuple, grouping->rows->len);
     g_autoptr(GHashTable) seen = g_hash_table_new(hash_tuple, are_equal_tuples);
     g_autoptr(GHashTable) values = g_hash_table_new(NULL, NULL);
@@ -105,7 +105,7 @@ static int compare_columns(const void *a, const void *b) {
 }
 
 // Columns with few values go first. A column that then tells nothing more apart is no parameter.
-static GArray *find_candidates(RowGrouping *grouping, const GArray *meaningful) {
+static GArray *find_candidates(RepeatGroups *grouping, const GArray *meaningful) {
     GArray *candidates = g_array_new(false, false, sizeof(ParameterCandidate));
     for (guint i = 0; i < meaningful->len; i++) {
         ParameterCandidate candidate = {.extra = g_array_index(meaningful, guint, i)};
@@ -142,7 +142,7 @@ static void label_benchmark(CsvTable *table, GPtrArray *rows, const GArray *mean
                             bool *is_used) {
     g_autofree guint *groups = g_new(guint, rows->len);
     g_autoptr(GArray) candidates =
-        find_candidates(&(RowGrouping){table, rows, groups, 0}, meaningful);
+        find_candidates(&(RepeatGroups){table, rows, groups, 0}, meaningful);
     for (guint i = 0; i < candidates->len; i++) {
         const ParameterCandidate *candidate = &g_array_index(candidates, ParameterCandidate, i);
         is_used[candidate->extra] |= candidate->is_parameter;

@@ -1,4 +1,5 @@
 // arm64 through Capstone. There is one syntax.
+#include "base/numbers.h"
 #include "isa/disassembler.h"
 
 #include <capstone/capstone.h>

@@ -1,4 +1,5 @@
 // x86-64 through Zydis, spelt as people know it from compilers and objdump.
+#include "base/numbers.h"
 #include "isa/disassembler.h"
 
 #include <Zydis/Zydis.h>
