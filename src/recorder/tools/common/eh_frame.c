@@ -83,26 +83,26 @@ static ByteReader record_at(const ElfSection *section, uint64_t offset) {
 typedef struct {
     unsigned pointer_encoding;
     bool has_augmentation;
-} Layout;
+} EntryEncoding;
 
-static Layout read_common_part(ByteReader record, EhEntry *entry) {
-    read_fixed(&record, 4 + 1); // its mark and its version
+static EntryEncoding read_common_part(ByteReader record, EhEntry *entry) {
+    read_fixed(&record, 4 + 1); // its id and its version
     ByteReader letters = record;
     while (read_fixed(&record, 1)) {
     }
     entry->code_factor = read_unsigned(&record);
     entry->data_factor = read_signed(&record);
     read_unsigned(&record); // the column of the return address
-    Layout layout = {.has_augmentation = read_fixed(&letters, 1) == 'z'};
-    ByteReader data = read_part(&record, layout.has_augmentation ? read_unsigned(&record) : 0);
-    for (uint64_t letter; layout.has_augmentation && (letter = read_fixed(&letters, 1));) {
-        if (letter == 'R') layout.pointer_encoding = (unsigned)read_fixed(&data, 1);
+    EntryEncoding encoding = {.has_augmentation = read_fixed(&letters, 1) == 'z'};
+    ByteReader data = read_part(&record, encoding.has_augmentation ? read_unsigned(&record) : 0);
+    for (uint64_t letter; encoding.has_augmentation && (letter = read_fixed(&letters, 1));) {
+        if (letter == 'R') encoding.pointer_encoding = (unsigned)read_fixed(&data, 1);
         if (letter == 'P') read_number(&data, (unsigned)read_fixed(&data, 1));
         if (letter == 'L') read_fixed(&data, 1);
         if (letter == 'S') entry->is_signal_frame = true;
     }
     entry->common_program = record;
-    return layout;
+    return encoding;
 }
 
 // Returns false if the record is not a function's.
@@ -111,13 +111,13 @@ static bool read_entry(const ElfSection *section, uint64_t offset, EhEntry *entr
     uint64_t back_bytes = read_fixed(&record, 4);
     if (!back_bytes) return false;
     *entry = (EhEntry){0};
-    Layout layout = read_common_part(record_at(section, offset + 4 - back_bytes), entry);
+    EntryEncoding encoding = read_common_part(record_at(section, offset + 4 - back_bytes), entry);
     uint64_t own_address = section->address + (uint64_t)(record.at - section->bytes);
-    entry->code.start = read_number(&record, layout.pointer_encoding);
-    if ((layout.pointer_encoding & POINTER_ORIGIN) == POINTER_FROM_ITSELF)
+    entry->code.start = read_number(&record, encoding.pointer_encoding);
+    if ((encoding.pointer_encoding & POINTER_ORIGIN) == POINTER_FROM_ITSELF)
         entry->code.start += own_address;
-    entry->code.end = entry->code.start + read_number(&record, layout.pointer_encoding);
-    if (layout.has_augmentation) read_part(&record, read_unsigned(&record));
+    entry->code.end = entry->code.start + read_number(&record, encoding.pointer_encoding);
+    if (encoding.has_augmentation) read_part(&record, read_unsigned(&record));
     entry->program = record;
     return true;
 }

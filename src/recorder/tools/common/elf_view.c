@@ -116,7 +116,7 @@ typedef struct {
     ElfSymbol *found;
     bool takes_locals;
     bool filter[1 << FILTER_BITS];
-} Search;
+} SymbolSearch;
 
 static unsigned filter_index(const void *name) {
     uint32_t start;
@@ -128,7 +128,7 @@ static const char *row_name(NameTable names, size_t row) {
     return *(const char *const *)((const char *)names.rows + row * names.row_bytes);
 }
 
-static void search_table(const Search *search, ElfSection table, ElfSection strings) {
+static void search_table(const SymbolSearch *search, ElfSection table, ElfSection strings) {
     const Elf64_Sym *symbols = (const Elf64_Sym *)table.bytes;
     for (size_t i = 0; i < table.size_bytes / sizeof *symbols; i++) {
         const Elf64_Sym *symbol = &symbols[i];
@@ -147,7 +147,7 @@ static void search_table(const Search *search, ElfSection table, ElfSection stri
 }
 
 void elf_view_find(const ElfView *view, NameTable names, ElfSymbol *found) {
-    Search search = {names, found, .takes_locals = elf_view_is_static(view)};
+    SymbolSearch search = {names, found, .takes_locals = elf_view_is_static(view)};
     for (size_t row = 0; row < names.count; row++) {
         found[row] = (ElfSymbol){0};
         search.filter[filter_index(row_name(names, row))] = true;

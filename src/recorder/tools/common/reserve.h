@@ -1,5 +1,5 @@
-// Address space for the checker's tables. Handlers of hooks cannot map memory, so each table gets
-// room for its limit at the start, and is touched as it grows.
+// Address space for a tool's tables. Handlers of hooks cannot map memory, so each table gets
+// room for its limit at the start, and takes memory only as it grows.
 #pragma once
 
 #include "recorder/core/guest_memory.h"

@@ -10,8 +10,8 @@ enum { BACKTRACE_MAX_FRAMES = 500 };
 typedef struct {
     unsigned count;
     uint64_t hash;
-    GuestAddress
-        frames[BACKTRACE_MAX_FRAMES]; // an address within each instruction, innermost first
+    // An address within each instruction, innermost first.
+    GuestAddress frames[BACKTRACE_MAX_FRAMES];
 } Backtrace;
 
 void unwind_forget_rules(void);
@@ -19,7 +19,7 @@ void unwind_forget_rules(void);
 // `address` is within the instruction that the thread is at.
 void unwind(const Context *context, GuestAddress address, unsigned max_frames, Backtrace *trace);
 
-// Tells a frame from those that were in its place before and after.
+// Tells a frame from those that had the same addresses before it, or will have them later.
 typedef struct {
     GuestAddress entry_sp, returns_to; // as they were at its function's entry
 } FrameIdentity;

@@ -7,15 +7,17 @@ static const uint64_t start_date_ns = UINT64_C(2082758400) * NS_PER_S;
 static const uint64_t start_uptime_ns = UINT64_C(1000) * NS_PER_S;
 static const uint64_t never_ns = INT64_MAX;
 
+const Tool *deterministic_self;
+
 static _Atomic uint64_t elapsed_ns, worked_ns;
 
 typedef struct {
     long call, id;
     uint64_t due_ns, real_due_ns; // elapsed, and by the real monotonic clock; 0 if not armed
     uint64_t interval_ns;
-} Timer;
+} PinnedTimer;
 
-static Timer timers[4096];
+static PinnedTimer timers[4096];
 static _Atomic unsigned timer_count;
 static void (*_Atomic catch_up_with_timeouts)(void);
 
@@ -47,7 +49,7 @@ void pinned_advance_to(uint64_t due_ns) {
 static void follow_timers(void) {
     uint64_t now = real_clock_ns(CLOCK_MONOTONIC);
     recorder_lock();
-    for (Timer *timer = timers; timer < timers + timer_count; timer++) {
+    for (PinnedTimer *timer = timers; timer < timers + timer_count; timer++) {
         if (!timer->real_due_ns || now < timer->real_due_ns) continue;
         uint64_t interval = timer->interval_ns;
         uint64_t late = interval ? (now - timer->real_due_ns) / interval * interval : 0;
@@ -111,14 +113,14 @@ void pinned_set_timer(Thread *thread, long call, long id, uint64_t length_ns, ui
                       uint64_t real_start_ns) {
     uint64_t now = pinned_now(thread);
     recorder_lock();
-    Timer *found = NULL;
-    for (Timer *timer = timers; timer < timers + timer_count; timer++)
+    PinnedTimer *found = NULL;
+    for (PinnedTimer *timer = timers; timer < timers + timer_count; timer++)
         if ((timer->call == call && timer->id == id) || (!found && !timer->real_due_ns))
             found = timer;
     if (!found && timer_count < COUNT_OF(timers)) found = &timers[timer_count++];
     if (found)
-        *found = (Timer){call, id, now + length_ns, length_ns ? real_start_ns + length_ns : 0,
-                         interval_ns};
+        *found = (PinnedTimer){call, id, now + length_ns, length_ns ? real_start_ns + length_ns : 0,
+                               interval_ns};
     recorder_unlock();
 }
 

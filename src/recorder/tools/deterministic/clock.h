@@ -9,7 +9,8 @@
 
 #include <time.h>
 
-extern Tool deterministic_tool;
+// The tool's own record, which tool.c sets before anything else.
+extern const Tool *deterministic_self;
 
 typedef struct {
     uint64_t counted_work; // the part of thread_work() that is on the clock already
@@ -18,7 +19,7 @@ typedef struct {
 } DeterministicThread;
 
 static inline DeterministicThread *deterministic_thread(const Thread *thread) {
-    return tool_thread_state(&deterministic_tool, thread);
+    return tool_thread_state(deterministic_self, thread);
 }
 
 enum { NS_PER_S = 1000000000 };

@@ -48,12 +48,12 @@ typedef struct {
     uint64_t interval_ns;         // if it repeats
     bool counts_completions;      // it also ends, with a result of 0, after so many of them
     bool is_silent;               // it posts no completion when it expires
-} Timeout;
+} UringTimeout;
 
 // All under the recorder's lock. When either list is full, a new entry replaces an old one.
 static Uring rings[1024];
 static size_t ring_count;
-static Timeout timeouts[16384];
+static UringTimeout timeouts[16384];
 static _Atomic size_t timeout_count;
 
 static uint32_t read_field(const Uring *ring, uint32_t offset) {
@@ -62,7 +62,7 @@ static uint32_t read_field(const Uring *ring, uint32_t offset) {
     return value;
 }
 
-static void remove_timeout(Timeout *timeout) {
+static void remove_timeout(UringTimeout *timeout) {
     *timeout = timeouts[--timeout_count];
 }
 
@@ -202,7 +202,7 @@ void pinned_io_uring_unmapped(const Syscall *call) {
 }
 
 // Returns whether the timeout is over.
-static bool expire(Timeout *timeout, bool repeats) {
+static bool expire(UringTimeout *timeout, bool repeats) {
     pinned_advance_to(timeout->due_ns);
     timeout->due_ns += timeout->interval_ns;
     timeout->real_due_ns += timeout->interval_ns;
@@ -215,8 +215,8 @@ static void take_completion(const Uring *ring, const struct io_uring_cqe *comple
     bool has_expired = completion->res == -ETIME || completion->res == -EALREADY;
     if (!has_expired && completion->res != -ECANCELED && completion->res != 0) return;
     uint64_t real_now_ns = 0;
-    Timeout *found = NULL;
-    for (Timeout *timeout = timeouts; timeout < timeouts + timeout_count; timeout++) {
+    UringTimeout *found = NULL;
+    for (UringTimeout *timeout = timeouts; timeout < timeouts + timeout_count; timeout++) {
         if (timeout->ring != ring || timeout->user_data != completion->user_data) continue;
         if (completion->res == 0 && !timeout->counts_completions) continue;
         if (has_expired) {
@@ -250,7 +250,7 @@ void pinned_io_uring_catch_up(void) {
     for (Uring *ring = rings; ring < rings + ring_count; ring++)
         if (ring->is_used && ring->queues) read_completions(ring);
     for (size_t i = timeout_count; i-- > 0;) {
-        Timeout *timeout = &timeouts[i];
+        UringTimeout *timeout = &timeouts[i];
         if (timeout->is_silent && timeout->real_due_ns <= real_clock_ns(CLOCK_MONOTONIC) &&
             expire(timeout, false))
             remove_timeout(timeout);
@@ -263,17 +263,17 @@ typedef struct {
     GuestAddress field;
     uint64_t old_value, new_value;
     struct timespec real_deadline;
-} Patch;
+} DeadlinePatch;
 
 // What one call submits at a time.
 typedef struct {
     Thread *thread;
     Uring *ring;
     uint32_t count;
-    Patch patches[256];
+    DeadlinePatch patches[256];
     size_t patch_count;
     uint64_t link_delay_ns; // for which the timeouts before it in its chain hold an entry back
-} Batch;
+} Submission;
 
 static bool is_timeout(const struct io_uring_sqe *entry) {
     return entry->opcode == IORING_OP_TIMEOUT || entry->opcode == IORING_OP_LINK_TIMEOUT;
@@ -294,13 +294,13 @@ static bool read_time(const struct io_uring_sqe *entry, uint64_t value, uint64_t
 }
 
 // Returns how long it is until the deadline.
-static uint64_t convert_deadline(Batch *batch, const struct io_uring_sqe *entry, Patch patch,
-                                 uint64_t deadline_ns) {
+static uint64_t convert_deadline(Submission *submission, const struct io_uring_sqe *entry,
+                                 DeadlinePatch patch, uint64_t deadline_ns) {
     int clock = pinned_clock_of(deadline_ns);
-    uint64_t length_ns = pinned_time_until(batch->thread, clock, deadline_ns);
+    uint64_t length_ns = pinned_time_until(submission->thread, clock, deadline_ns);
     if (entry->timeout_flags & IORING_TIMEOUT_BOOTTIME) clock = CLOCK_BOOTTIME;
     uint64_t real_deadline_ns = min_u64(real_clock_ns(clock) + length_ns, INT64_MAX);
-    Patch *kept = &batch->patches[batch->patch_count++];
+    DeadlinePatch *kept = &submission->patches[submission->patch_count++];
     *kept = patch;
     kept->real_deadline = time_from_ns(real_deadline_ns, TIMESPEC);
     kept->new_value = entry->timeout_flags & TIMEOUT_IMMEDIATE_ARG ? real_deadline_ns
@@ -309,14 +309,14 @@ static uint64_t convert_deadline(Batch *batch, const struct io_uring_sqe *entry,
     return length_ns;
 }
 
-static void add_timeout(Timeout timeout) {
+static void add_timeout(UringTimeout timeout) {
     static size_t next_replaced;
     timeouts[timeout_count < COUNT_OF(timeouts) ? timeout_count++
                                                 : next_replaced++ % COUNT_OF(timeouts)] = timeout;
 }
 
-static void update_timeout(const Timeout *update) {
-    for (Timeout *timeout = timeouts; timeout < timeouts + timeout_count; timeout++) {
+static void update_timeout(const UringTimeout *update) {
+    for (UringTimeout *timeout = timeouts; timeout < timeouts + timeout_count; timeout++) {
         if (timeout->ring != update->ring || timeout->user_data != update->user_data) continue;
         timeout->due_ns = update->due_ns;
         timeout->real_due_ns = update->real_due_ns;
@@ -325,21 +325,24 @@ static void update_timeout(const Timeout *update) {
     }
 }
 
-static void take_timeout(Batch *batch, const struct io_uring_sqe *entry, GuestAddress address) {
+static void take_timeout(Submission *submission, const struct io_uring_sqe *entry,
+                         GuestAddress address) {
     size_t offset = is_update(entry) ? offsetof(struct io_uring_sqe, addr2)
                                      : offsetof(struct io_uring_sqe, addr);
-    Patch patch = {address + offset, .old_value = is_update(entry) ? entry->addr2 : entry->addr};
+    DeadlinePatch patch = {address + offset,
+                           .old_value = is_update(entry) ? entry->addr2 : entry->addr};
     uint64_t time_ns, real_now_ns = real_clock_ns(CLOCK_MONOTONIC);
     if (!read_time(entry, patch.old_value, &time_ns)) return;
     uint32_t flags = entry->timeout_flags;
-    uint64_t length_ns = flags & IORING_TIMEOUT_ABS ? convert_deadline(batch, entry, patch, time_ns)
-                                                    : batch->link_delay_ns + time_ns;
+    uint64_t length_ns = flags & IORING_TIMEOUT_ABS
+                             ? convert_deadline(submission, entry, patch, time_ns)
+                             : submission->link_delay_ns + time_ns;
     if (entry->opcode == IORING_OP_TIMEOUT)
-        batch->link_delay_ns = min_u64(length_ns, INT64_MAX / 2);
-    Timeout timeout = {
-        .ring = batch->ring,
+        submission->link_delay_ns = min_u64(length_ns, INT64_MAX / 2);
+    UringTimeout timeout = {
+        .ring = submission->ring,
         .user_data = is_update(entry) ? entry->addr : entry->user_data,
-        .due_ns = pinned_now(batch->thread) + length_ns,
+        .due_ns = pinned_now(submission->thread) + length_ns,
         .real_due_ns = real_now_ns + length_ns,
         .interval_ns = (flags & TIMEOUT_MULTISHOT) || is_update(entry) ? time_ns : 0,
         .counts_completions = entry->off && !(flags & TIMEOUT_MULTISHOT),
@@ -347,7 +350,7 @@ static void take_timeout(Batch *batch, const struct io_uring_sqe *entry, GuestAd
             (entry->flags & IOSQE_CQE_SKIP_SUCCESS) && (flags & IORING_TIMEOUT_ETIME_SUCCESS),
     };
     recorder_lock();
-    if (!timeout_count) read_completions(batch->ring); // all of them are older
+    if (!timeout_count) read_completions(submission->ring); // all of them are older
     is_update(entry) ? update_timeout(&timeout) : add_timeout(timeout);
     recorder_unlock();
 }
@@ -362,26 +365,27 @@ static GuestAddress address_of_entry(const Uring *ring, uint32_t position) {
 }
 
 // Takes up to `most` entries. When room for patches runs short, it stops at the end of a chain.
-static void read_submissions(Batch *batch, uint32_t most) {
-    const Uring *ring = batch->ring;
+static void read_submissions(Submission *submission, uint32_t most) {
+    const Uring *ring = submission->ring;
     uint32_t head = read_field(ring, ring->setup.sq_off.head);
     uint32_t waiting = read_field(ring, ring->setup.sq_off.tail) - head;
     most = (uint32_t)min_u64(most, min_u64(waiting, ring->setup.sq_entries));
-    batch->patch_count = 0;
-    for (batch->count = 0; batch->count < most && batch->patch_count < COUNT_OF(batch->patches);) {
+    submission->patch_count = 0;
+    for (submission->count = 0;
+         submission->count < most && submission->patch_count < COUNT_OF(submission->patches);) {
         struct io_uring_sqe entry;
-        GuestAddress address = address_of_entry(ring, head + batch->count++);
+        GuestAddress address = address_of_entry(ring, head + submission->count++);
         if (!address || !guest_read(&entry, address, sizeof entry)) continue;
-        if (is_timeout(&entry) || is_update(&entry)) take_timeout(batch, &entry, address);
+        if (is_timeout(&entry) || is_update(&entry)) take_timeout(submission, &entry, address);
         if (entry.flags & (IOSQE_IO_LINK | IOSQE_IO_HARDLINK)) continue;
-        batch->link_delay_ns = 0;
-        if (batch->patch_count >= COUNT_OF(batch->patches) / 2) break;
+        submission->link_delay_ns = 0;
+        if (submission->patch_count >= COUNT_OF(submission->patches) / 2) break;
     }
 }
 
-static void undo_patches(const Batch *batch) {
-    for (const Patch *patch = batch->patches; patch < batch->patches + batch->patch_count;
-         patch++) {
+static void undo_patches(const Submission *submission) {
+    for (const DeadlinePatch *patch = submission->patches;
+         patch < submission->patches + submission->patch_count; patch++) {
         uint64_t value; // another thread may have filled the entry anew
         if (guest_read(&value, patch->field, sizeof value) && value == patch->new_value)
             guest_write(patch->field, &patch->old_value, sizeof value);
@@ -391,18 +395,18 @@ static void undo_patches(const Batch *batch) {
 // Returns how many entries the kernel took, or its error. It does not wait, so no signal cuts it
 // short.
 static long submit(const Syscall *call, Uring *ring, uint32_t most) {
-    Batch batch = {.thread = call->thread, .ring = ring};
+    Submission submission = {.thread = call->thread, .ring = ring};
     uint64_t flags = call->arguments[3] & IORING_ENTER_REGISTERED_RING;
     long submitted = 0;
     while (submitted < most) {
-        read_submissions(&batch, most - (uint32_t)submitted);
-        if (!batch.count) break;
+        read_submissions(&submission, most - (uint32_t)submitted);
+        if (!submission.count) break;
         long result =
-            SYS_FOR_PROGRAM(SYS_io_uring_enter, call->arguments[0], batch.count, 0, flags);
-        undo_patches(&batch);
+            SYS_FOR_PROGRAM(SYS_io_uring_enter, call->arguments[0], submission.count, 0, flags);
+        undo_patches(&submission);
         if (result < 0) return submitted ? submitted : result;
         submitted += result;
-        if (result < batch.count) break;
+        if (result < submission.count) break;
     }
     return submitted;
 }

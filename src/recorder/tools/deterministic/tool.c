@@ -94,8 +94,11 @@ static const char *file_contents(const char *path) {
     return NULL;
 }
 
+extern Tool deterministic_tool;
+
 static void configure(const void *settings, ToolNeeds *needs) {
     (void)settings;
+    deterministic_self = &deterministic_tool;
     needs->processor = PROCESSOR_BASELINE;
     needs->fixes_stack_layout = true;
 }

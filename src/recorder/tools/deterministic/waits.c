@@ -1,5 +1,3 @@
-// The calls that wait for a limited time, in a deterministic run. When one runs out of time, the
-// clock jumps to its deadline.
 #include "recorder/tools/deterministic/waits.h"
 
 #include "recorder/core/recorder.h"
@@ -21,68 +19,68 @@ typedef struct {
     TimeUnit unit;
     int clock;    // of a deadline, or RELATIVE
     long expired; // the result when the time runs out, or TOO_FEW_EVENTS for one below argument 1
-} Wait;
+} TimedWait;
 
-static Wait describe_futex(int operation) {
+static TimedWait describe_futex(int operation) {
     int clock = operation & FUTEX_CLOCK_REALTIME ? CLOCK_REALTIME : CLOCK_MONOTONIC;
     switch (operation & FUTEX_CMD_MASK) {
     case FUTEX_WAIT:
-        return (Wait){3, TIMESPEC, RELATIVE, -ETIMEDOUT};
+        return (TimedWait){3, TIMESPEC, RELATIVE, -ETIMEDOUT};
     case FUTEX_LOCK_PI:
-        return (Wait){3, TIMESPEC, CLOCK_REALTIME, -ETIMEDOUT};
+        return (TimedWait){3, TIMESPEC, CLOCK_REALTIME, -ETIMEDOUT};
     case FUTEX_WAIT_BITSET:
     case FUTEX_WAIT_REQUEUE_PI:
     case FUTEX_LOCK_PI2:
-        return (Wait){3, TIMESPEC, clock, -ETIMEDOUT};
+        return (TimedWait){3, TIMESPEC, clock, -ETIMEDOUT};
     default:
-        return (Wait){.argument = NO_TIMEOUT};
+        return (TimedWait){.argument = NO_TIMEOUT};
     }
 }
 
-static Wait describe_wait(const Syscall *call) {
+static TimedWait describe_wait(const Syscall *call) {
     const uint64_t *a = call->arguments;
     switch (call->number) {
     case SYS_nanosleep:
-        return (Wait){0, TIMESPEC, RELATIVE, 0};
+        return (TimedWait){0, TIMESPEC, RELATIVE, 0};
     case SYS_clock_nanosleep:
-        return (Wait){2, TIMESPEC, a[1] & TIMER_ABSTIME ? (int)a[0] : RELATIVE, 0};
+        return (TimedWait){2, TIMESPEC, a[1] & TIMER_ABSTIME ? (int)a[0] : RELATIVE, 0};
     case SYS_ppoll:
-        return (Wait){2, TIMESPEC, RELATIVE, 0};
+        return (TimedWait){2, TIMESPEC, RELATIVE, 0};
     case SYS_pselect6:
-        return (Wait){4, TIMESPEC, RELATIVE, 0};
+        return (TimedWait){4, TIMESPEC, RELATIVE, 0};
 #if ARCH_HAS_LEGACY_SYSCALLS
     case SYS_poll:
-        return (Wait){2, MILLISECONDS, RELATIVE, 0};
+        return (TimedWait){2, MILLISECONDS, RELATIVE, 0};
     case SYS_select:
-        return (Wait){4, TIMEVAL, RELATIVE, 0};
+        return (TimedWait){4, TIMEVAL, RELATIVE, 0};
     case SYS_epoll_wait:
 #endif
     case SYS_epoll_pwait:
-        return (Wait){3, MILLISECONDS, RELATIVE, 0};
+        return (TimedWait){3, MILLISECONDS, RELATIVE, 0};
     case SYS_epoll_pwait2:
-        return (Wait){3, TIMESPEC, RELATIVE, 0};
+        return (TimedWait){3, TIMESPEC, RELATIVE, 0};
     case SYS_rt_sigtimedwait:
-        return (Wait){2, TIMESPEC, RELATIVE, -EAGAIN};
+        return (TimedWait){2, TIMESPEC, RELATIVE, -EAGAIN};
     case SYS_semtimedop:
-        return (Wait){3, TIMESPEC, RELATIVE, -EAGAIN};
+        return (TimedWait){3, TIMESPEC, RELATIVE, -EAGAIN};
     case SYS_io_getevents:
     case SYS_io_pgetevents:
-        return (Wait){4, TIMESPEC, RELATIVE, TOO_FEW_EVENTS};
+        return (TimedWait){4, TIMESPEC, RELATIVE, TOO_FEW_EVENTS};
     case SYS_mq_timedsend:
     case SYS_mq_timedreceive:
-        return (Wait){4, TIMESPEC, CLOCK_REALTIME, -ETIMEDOUT};
+        return (TimedWait){4, TIMESPEC, CLOCK_REALTIME, -ETIMEDOUT};
     case SYS_futex:
         return describe_futex((int)a[1]);
     case NR_FUTEX_WAITV:
-        return (Wait){3, TIMESPEC, (int)a[4], -ETIMEDOUT};
+        return (TimedWait){3, TIMESPEC, (int)a[4], -ETIMEDOUT};
     case NR_FUTEX_WAIT:
-        return (Wait){4, TIMESPEC, (int)a[5], -ETIMEDOUT};
+        return (TimedWait){4, TIMESPEC, (int)a[5], -ETIMEDOUT};
     default:
-        return (Wait){.argument = NO_TIMEOUT};
+        return (TimedWait){.argument = NO_TIMEOUT};
     }
 }
 
-static long pin_wait(Syscall *call, Wait wait) {
+static long pin_wait(Syscall *call, TimedWait wait) {
     uint64_t *argument = &call->arguments[wait.argument];
     struct timespec time;
     if (wait.unit == MILLISECONDS)
@@ -112,9 +110,9 @@ typedef struct {
     int option; // 0 if the call is no such transfer
     int fd_argument;
     uint64_t flags; // as for recv and send
-} Transfer;
+} TimedTransfer;
 
-static Transfer describe_transfer(const Syscall *call) {
+static TimedTransfer describe_transfer(const Syscall *call) {
     const uint64_t *a = call->arguments;
     switch (call->number) {
     case SYS_read:
@@ -123,25 +121,25 @@ static Transfer describe_transfer(const Syscall *call) {
     case SYS_accept:
     case SYS_accept4:
     case SYS_splice:
-        return (Transfer){.option = SO_RCVTIMEO};
+        return (TimedTransfer){.option = SO_RCVTIMEO};
     case SYS_recvfrom:
     case SYS_recvmmsg:
-        return (Transfer){SO_RCVTIMEO, .flags = a[3]};
+        return (TimedTransfer){SO_RCVTIMEO, .flags = a[3]};
     case SYS_recvmsg:
-        return (Transfer){SO_RCVTIMEO, .flags = a[2]};
+        return (TimedTransfer){SO_RCVTIMEO, .flags = a[2]};
     case SYS_write:
     case SYS_writev:
     case SYS_pwritev2:
     case SYS_sendfile:
     case SYS_connect:
-        return (Transfer){.option = SO_SNDTIMEO};
+        return (TimedTransfer){.option = SO_SNDTIMEO};
     case SYS_sendto:
     case SYS_sendmmsg:
-        return (Transfer){SO_SNDTIMEO, .flags = a[3]};
+        return (TimedTransfer){SO_SNDTIMEO, .flags = a[3]};
     case SYS_sendmsg:
-        return (Transfer){SO_SNDTIMEO, .flags = a[2]};
+        return (TimedTransfer){SO_SNDTIMEO, .flags = a[2]};
     default:
-        return (Transfer){0};
+        return (TimedTransfer){0};
     }
 }
 
@@ -154,7 +152,7 @@ static uint64_t vector_bytes(GuestAddress parts, uint64_t count) {
 }
 
 // The result, in bytes or in messages, for which the call waits. Most reads are content with less.
-static uint64_t awaited_result(const Syscall *call, Transfer transfer) {
+static uint64_t awaited_result(const Syscall *call, TimedTransfer transfer) {
     const uint64_t *a = call->arguments;
     struct msghdr message = {0};
     if (call->number == SYS_recvmmsg) return transfer.flags & MSG_WAITFORONE ? 0 : (uint32_t)a[2];
@@ -177,7 +175,7 @@ static uint64_t awaited_result(const Syscall *call, Transfer transfer) {
 }
 
 // The time limit that would explain this result, or 0.
-static uint64_t limit_behind(const Syscall *call, Transfer transfer, long result) {
+static uint64_t limit_behind(const Syscall *call, TimedTransfer transfer, long result) {
     enum { NS_PER_TENTH = NS_PER_S / 10 };
     uint64_t fd = call->arguments[transfer.fd_argument];
     bool gave_up = result == -EAGAIN || result == -EINPROGRESS || result == -EALREADY ||
@@ -197,7 +195,7 @@ static uint64_t limit_behind(const Syscall *call, Transfer transfer, long result
 
 // A result can have other causes than the limit, such as the end of the stream, so the real clock
 // must agree. The kernel counts these limits in ticks, of 1 to 10 ms, and the first may be short.
-static long pin_transfer(Syscall *call, Transfer transfer) {
+static long pin_transfer(Syscall *call, TimedTransfer transfer) {
     enum { LEAST_WAIT_NS = 500000 };
     uint64_t start_ns = pinned_now(call->thread), real_start_ns = real_clock_ns(CLOCK_MONOTONIC);
     long result = tool_continue_syscall(call);
@@ -205,15 +203,15 @@ static long pin_transfer(Syscall *call, Transfer transfer) {
     if (waited_ns < LEAST_WAIT_NS) return result;
     uint64_t limit_ns = limit_behind(call, transfer, result);
     if (!limit_ns && call->number == SYS_splice) // either end may be the socket
-        limit_ns = limit_behind(call, (Transfer){SO_SNDTIMEO, .fd_argument = 2}, result);
+        limit_ns = limit_behind(call, (TimedTransfer){SO_SNDTIMEO, .fd_argument = 2}, result);
     if (waited_ns >= limit_ns / 2) pinned_advance_to(start_ns + limit_ns);
     return result;
 }
 
 long pinned_wait(Syscall *call) {
-    Wait wait = describe_wait(call);
+    TimedWait wait = describe_wait(call);
     if (wait.argument != NO_TIMEOUT) return pin_wait(call, wait);
-    Transfer transfer = describe_transfer(call);
+    TimedTransfer transfer = describe_transfer(call);
     return transfer.option && !recorder.filtered ? pin_transfer(call, transfer)
                                                  : tool_continue_syscall(call);
 }

@@ -18,9 +18,9 @@ static bool any_exact;
 static unsigned wanted_widenings, widenings;
 
 void accesses_init(void) {
-    GuestAddress start = PROBE_LIMIT - MAX_PAGE_BYTES;
+    GuestAddress start = QUICK_CHECK_LIMIT - MAX_PAGE_BYTES;
     reserve_at(start, SHADOW_BASE - start + SHADOW_BYTES, MAPPING_RECORDER);
-    SYS(SYS_mprotect, PROBE_LIMIT, MAX_PAGE_BYTES, PROT_NONE);
+    SYS(SYS_mprotect, QUICK_CHECK_LIMIT, MAX_PAGE_BYTES, PROT_NONE);
     exact = reserve((1 << EXACT_BITS) / 8);
 }
 
@@ -57,6 +57,6 @@ void accesses_check_exactly(GuestAddress pc) {
 }
 
 bool accesses_are_checked_exactly(GuestAddress pc) {
-    if (widenings & NO_PROBES) return true;
+    if (widenings & NO_QUICK_CHECKS) return true;
     return any_exact && exact[exact_bit(pc) / 8] >> exact_bit(pc) % 8 & 1;
 }

@@ -1,12 +1,14 @@
-// Decides how each instruction's accesses are checked. Most get a probe: a few instructions that
-// fault if the shadow has doubts. One whose probe has faulted is translated again with a call of
-// the exact check, which reports what is really an error. The caller holds the recorder's lock.
+// Decides how each instruction's accesses are checked. Most get a quick check: a few instructions
+// that fault unless the shadow allows the access. An instruction whose quick check has faulted is
+// translated again with a call of the exact check, which reports what is really an error. The
+// caller holds the recorder's lock.
 #pragma once
 
 #include "recorder/tools/heap/shadow.h"
 
-// A probe reads up to a page below this address if all is well, and else from the page above it.
-enum { PROBE_LIMIT = SHADOW_BASE - MAX_PAGE_BYTES };
+// A quick check reads up to a page below this address if all is well, and else from the page above
+// it.
+enum { QUICK_CHECK_LIMIT = SHADOW_BASE - MAX_PAGE_BYTES };
 
 typedef enum {
     CHECK_NOTHING,
@@ -20,15 +22,17 @@ CheckScope accesses_scope(GuestAddress pc);
 
 // Ordinary programs need none of these. Each stays on, and has all code translated again.
 typedef enum {
-    ALSO_GLOBALS = 1 << 0, // accesses at constant addresses are checked
-    ALSO_STACK = 1 << 1,   // and those from the stack pointer
-    NO_PROBES = 1 << 2,    // every check is exact, because no signal can be survived
+    ALSO_GLOBALS = 1 << 0,    // accesses at constant addresses are checked
+    ALSO_STACK = 1 << 1,      // and those from the stack pointer
+    NO_QUICK_CHECKS = 1 << 2, // every check is exact, because no signal can be survived
 } Widening;
 
-// The first only notes the wish, so its caller may hold the heap's lock. The second's must not.
+// accesses_widen() only notes the wish, so its caller may hold the heap's lock. Applying it waits
+// for threads to leave the code cache, so that caller must not.
 void accesses_widen(Widening widening);
 void accesses_apply_widening(void);
 bool accesses_have(Widening widening);
 
+// From now on the instruction gets the exact check. The caller's thread is out of the code cache.
 void accesses_check_exactly(GuestAddress pc);
 bool accesses_are_checked_exactly(GuestAddress pc);

@@ -1,20 +1,49 @@
-// Decides what becomes of each allocator in the program. Replacing only some of an allocator's
-// functions would corrupt the program, since the others would be handed blocks that are not theirs.
-//
-// - A known allocator is replaced whole, with the extensions of extensions.c. Those that manage its
-//   own heaps or arenas still run, and give blocks from its own memory. So every function that
-//   takes a block asks whose it is, and leaves the allocator's own to the allocator's code.
-// - Any other is left in place, and observed.c watches it. So are a program's own C++ operators.
+// What is known about the program's allocators, and how much of its memory the checker therefore
+// covers. allocator_hooks.h describes what becomes of each.
 #pragma once
 
 #include "recorder/core/thread.h"
 #include "recorder/tools/common/modules.h"
 #include "recorder/tools/heap/protocol.h"
 
-// Sets the module's `allocator`, and hooks its functions. The caller holds the recorder's lock.
-void allocators_hook(const Module *module);
+// Whose malloc a file defines.
+typedef enum {
+    ALLOCATOR_ABSENT,
+    ALLOCATOR_GLIBC,
+    ALLOCATOR_MUSL,
+    ALLOCATOR_JEMALLOC,
+    ALLOCATOR_TCMALLOC,
+    ALLOCATOR_MIMALLOC,
+    ALLOCATOR_TBB,
+    ALLOCATOR_UNKNOWN,
+} AllocatorKind;
+
+// Whether it is a known allocator other than the C library's.
+static inline bool allocator_is_foreign(AllocatorKind kind) {
+    return kind > ALLOCATOR_MUSL && kind < ALLOCATOR_UNKNOWN;
+}
+
+typedef struct {
+    AllocatorKind allocator;
+    bool is_vetted; // observed.c has made sure that it will see every use of this file's allocator
+} ModuleFacts;
+
+ModuleFacts *module_facts(const Module *module);
+
+// These record what allocator_hooks.c finds. The caller holds the recorder's lock.
+
+void allocators_note_kind(const Module *module, AllocatorKind kind);
+void allocators_note_own_code(AddressRange code); // of a foreign allocator
+// The program has an allocation function of its own, which the C++ library's operators may call.
+void allocators_note_observed_function(void);
+// Functions of two families are one piece of code, as in tcmalloc.
+void allocators_note_shared_code(void);
 
 // The rest needs no lock.
+
+bool allocators_have_foreign(void);
+// Whether the C++ library's operators must be left to run, so that they reach the program's code.
+bool allocators_operators_must_run(void);
 
 HeapCoverage allocators_coverage(void);
 // Coverage only gets worse.

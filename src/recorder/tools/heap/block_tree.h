@@ -14,7 +14,7 @@ typedef struct TreeBlock {
     struct TreeBlock *next, *previous; // a ring of a pool and its blocks
     StackId allocated_at, freed_at;
     uint8_t kind, flags;
-    uint8_t mark; // for the leak scan
+    uint8_t leak_class; // for the leak scan
 } TreeBlock;
 
 typedef struct {

@@ -1,5 +1,6 @@
 #include "recorder/tools/heap/blocks.h"
 
+#include "recorder/core/assert.h"
 #include "recorder/linux/sys.h"
 #include "recorder/tools/common/reserve.h"
 #include "recorder/tools/heap/client_blocks.h"
@@ -10,26 +11,23 @@
 #include <string.h>
 #include <sys/mman.h>
 
-// Slots grow by 16 bytes up to 256, and then by four steps to each power of two.
-enum { LINEAR_CLASSES = 16, LINEAR_SHIFT = 8, STEPS = 4 };
+// The gap behind a block: without access checks, and the range of an eighth of its size with them.
 enum { PLAIN_GAP_BYTES = 8, MIN_GAP_BYTES = 32, MAX_GAP_BYTES = 4096 };
+// A large slot gives its pages back when it leaves the quarantine, unless so few bytes of such
+// slots are kept that it is cheaper to save the page faults of its next use.
 enum { LARGE_BYTES = 128 << 10, MAX_KEPT_BYTES = 64 << 20 };
 
-#define CLASS_AREA_BYTES (UINT64_C(1) << CLASS_AREA_SHIFT)
-#define HEAP_BYTES (CLASS_COUNT * CLASS_AREA_BYTES)
 #define MAX_BLOCK_BYTES (CLASS_AREA_BYTES / 4)
 
 // Freed blocks, oldest first.
 typedef struct {
     GuestAddress *starts;
     uint64_t first, last; // modulo the capacity
-} Queue;
-
-SizeClass size_classes[CLASS_COUNT];
+} QuarantineQueue;
 
 static struct {
     // Large blocks leave first, so that one of them does not push out all the small ones.
-    Queue small, large;
+    QuarantineQueue small, large;
     uint64_t capacity, bytes, max_bytes;
 } quarantine;
 
@@ -39,43 +37,15 @@ static uint32_t next_serial;
 static bool is_all_open;
 static uint64_t live_bytes;
 
-// Large slots get an extra line, or their starts would all compete for a few sets of the
-// processor's caches. Powers of two stay as they are, for blocks that must be aligned.
-static uint64_t class_slot_bytes(unsigned number) {
-    enum { LINE_BYTES = 64, SKEWED_BYTES = 1024 };
-    if (number < LINEAR_CLASSES) return (number + UINT64_C(1)) * MIN_ALIGNMENT;
-    uint64_t base = UINT64_C(1) << (LINEAR_SHIFT + (number - LINEAR_CLASSES) / STEPS);
-    unsigned steps = (number - LINEAR_CLASSES) % STEPS + 1;
-    return base + base / STEPS * steps + (base >= SKEWED_BYTES && steps < STEPS ? LINE_BYTES : 0);
-}
-
-static unsigned class_holding(uint64_t size_bytes) {
-    if (size_bytes <= 1 << LINEAR_SHIFT) return (unsigned)(size_bytes - 1) / MIN_ALIGNMENT;
-    unsigned shift = 63 - (unsigned)__builtin_clzll(size_bytes - 1);
-    return LINEAR_CLASSES + (shift - LINEAR_SHIFT) * STEPS +
-           (unsigned)((size_bytes - 1) >> (shift - 2)) % STEPS;
-}
-
-static void init_class(SizeClass *class, uint64_t slot_bytes, uint8_t **tables) {
-    uint64_t slot_count = CLASS_AREA_BYTES / slot_bytes + 2;
-    // What is left of a size and of an offset has 64 bits at most, so their quotient is exact.
-    unsigned shift = (unsigned)__builtin_ctzll(slot_bytes) - 1;
-    *class = (SizeClass){slot_bytes, UINT64_MAX / (slot_bytes >> shift) + 1, shift, .used = 1};
-    class->blocks = (Block *)*tables;
-    class->free_slots = (uint32_t *)(class->blocks + slot_count);
-    *tables += round_up(slot_count * (sizeof(Block) + sizeof(uint32_t)), arch_page_bytes());
-}
-
 void blocks_init(void) {
     reserve_at(HEAP_BASE, HEAP_BYTES, MAPPING_LENT | MAPPING_READ | MAPPING_WRITE);
     if (heap_checks_accesses()) shadow_close(HEAP_BASE, HEAP_BYTES);
-    uint8_t *tables = reserve(8 * CLASS_AREA_BYTES); // the classes need 4.6 areas
-    for (unsigned number = 0; number < CLASS_COUNT; number++)
-        init_class(&size_classes[number], class_slot_bytes(number), &tables);
+    slots_init();
 
     // As much as Memcheck holds back. Without checks, only enough that a dangling pointer seldom
     // hides a leak, and little enough to stay in the processor's cache.
     quarantine.max_bytes = heap_checks_accesses() ? 20000000 : 128 << 10;
+    // Enough entries for a quarantine that is full of the smallest blocks.
     quarantine.capacity = heap_checks_accesses() ? 1 << 21 : 1 << 14;
     quarantine.small.starts = reserve(2 * quarantine.capacity * sizeof(GuestAddress));
     quarantine.large.starts = quarantine.small.starts + quarantine.capacity;
@@ -92,7 +62,7 @@ static uint64_t with_gap(uint64_t size_bytes) {
 
 static unsigned class_for(uint64_t size_bytes, uint64_t alignment) {
     if (heap_checks_accesses()) alignment = max_u64(alignment, GRANULE_BYTES);
-    unsigned number = class_holding(round_up(with_gap(size_bytes), alignment));
+    unsigned number = slots_class_holding(round_up(with_gap(size_bytes), alignment));
     while (size_classes[number].slot_bytes & (alignment - 1)) number++;
     return number;
 }
@@ -104,7 +74,7 @@ static void ask_for_huge_pages(unsigned number) {
     SYS(SYS_madvise, slot_at(number, 0).start + arch_huge_page_bytes(),
         CLASS_AREA_BYTES - arch_huge_page_bytes(), MADV_HUGEPAGE);
     SYS(SYS_madvise, (uint8_t *)class->blocks + arch_huge_page_bytes(),
-        round_down(CLASS_AREA_BYTES / class->slot_bytes * sizeof(Block), arch_page_bytes()) -
+        round_down(CLASS_AREA_BYTES / class->slot_bytes * sizeof(HeapBlock), arch_page_bytes()) -
             arch_huge_page_bytes(),
         MADV_HUGEPAGE);
 }
@@ -114,7 +84,7 @@ void blocks_open_all(void) {
 }
 
 // Forbids a slot before its first use, with a margin before it and the rest of its last span.
-static bool forbid_new_slot(Slot slot) {
+static bool forbid_new_slot(HeapSlot slot) {
     SizeClass *class = slot_class(slot);
     GuestAddress area = round_down(slot.start, CLASS_AREA_BYTES);
     GuestAddress start = area + (uint64_t) class->open_spans * SHADOW_PAGE_SPAN;
@@ -138,15 +108,16 @@ static uint32_t take_new_slot(unsigned number) {
     return class->used++;
 }
 
-// A huge slot was not forbidden all through, so its block needs a margin.
-static void allow_block(Slot slot, uint64_t from_bytes, uint64_t size_bytes) {
+// shadow_forbid() skips the middle of a huge slot, so the gap behind a large block is forbidden
+// here.
+static void allow_block(HeapSlot slot, uint64_t from_bytes, uint64_t size_bytes) {
     shadow_allow(slot.start + from_bytes, size_bytes - from_bytes);
     if (slot_class(slot)->slot_bytes >= LARGE_BYTES)
         shadow_forbid(slot.start + round_up(size_bytes, GRANULE_BYTES),
                       MAX_GAP_BYTES - GRANULE_BYTES);
 }
 
-static bool take_slot(uint64_t size_bytes, uint64_t alignment, Slot *slot) {
+static bool take_slot(uint64_t size_bytes, uint64_t alignment, HeapSlot *slot) {
     if (size_bytes > max_block_bytes || alignment > max_block_bytes) return false;
     unsigned number = class_for(size_bytes, alignment);
     SizeClass *class = &size_classes[number];
@@ -154,24 +125,26 @@ static bool take_slot(uint64_t size_bytes, uint64_t alignment, Slot *slot) {
         class->free_count ? class->free_slots[--class->free_count] : take_new_slot(number);
     if (!index) return false;
     *slot = slot_at(number, index);
+    recorder_assert(slot->block->state != BLOCK_LIVE);
     if (slot->block->is_dirty && class->slot_bytes >= LARGE_BYTES) kept_bytes -= class->slot_bytes;
     if (heap_checks_accesses()) allow_block(*slot, 0, size_bytes);
     return true;
 }
 
-static void begin_block(Slot slot, uint64_t size_bytes, AllocatorFamily family, StackId stack) {
-    *slot.block = (Block){.size_bytes = size_bytes % (UINT64_C(1) << BLOCK_SIZE_BITS),
-                          .state = BLOCK_LIVE,
-                          .family = family,
-                          .allocated_at = stack,
-                          .serial = next_serial++};
+static void begin_block(HeapSlot slot, uint64_t size_bytes, AllocatorFamily family, StackId stack) {
+    *slot.block = (HeapBlock){.size_bytes = size_bytes % (UINT64_C(1) << BLOCK_SIZE_BITS),
+                              .state = BLOCK_LIVE,
+                              .family = family,
+                              .allocated_at = stack,
+                              .serial = next_serial++};
     live_bytes += size_bytes;
-    ledger_add(&heap_ledger, stack, size_bytes);
+    totals_add(&block_totals, stack, size_bytes);
 }
 
-static void end_block(Slot slot) {
+static void end_block(HeapSlot slot) {
+    recorder_assert(slot.block->state == BLOCK_LIVE);
     live_bytes -= slot.block->size_bytes;
-    ledger_remove(&heap_ledger, slot.block->allocated_at, (HeapAmount){slot.block->size_bytes, 1});
+    totals_remove(&block_totals, slot.block->allocated_at, (HeapAmount){slot.block->size_bytes, 1});
     if (!marks.exist) return;
     marks_reset_slot(slot);
     client_blocks_forget_freed(slot.start, slot.block->size_bytes);
@@ -179,24 +152,24 @@ static void end_block(Slot slot) {
 
 GuestAddress blocks_allocate(uint64_t size_bytes, uint64_t alignment, AllocatorFamily family,
                              StackId stack, bool *is_dirty) {
-    Slot slot;
+    HeapSlot slot;
     if (!take_slot(size_bytes, alignment, &slot)) return 0;
     *is_dirty = slot.block->is_dirty;
     begin_block(slot, size_bytes, family, stack);
     return slot.start;
 }
 
-static uint64_t quarantine_bytes(const Block *block) {
+static uint64_t quarantine_bytes(const HeapBlock *block) {
     return max_u64(block->size_bytes, MIN_ALIGNMENT);
 }
 
-static GuestAddress *queue_entry(const Queue *queue, uint64_t position) {
+static GuestAddress *queue_entry(const QuarantineQueue *queue, uint64_t position) {
     return &queue->starts[position & (quarantine.capacity - 1)];
 }
 
-static void release_oldest(Queue *queue) {
+static void release_oldest(QuarantineQueue *queue) {
     enum { PREFETCH_DISTANCE = 8 };
-    Slot slot = slot_of(*queue_entry(queue, queue->first++));
+    HeapSlot slot = slot_of(*queue_entry(queue, queue->first++));
     if (queue->last - queue->first > PREFETCH_DISTANCE) {
         GuestAddress coming = *queue_entry(queue, queue->first + PREFETCH_DISTANCE);
         __builtin_prefetch((void *)coming, 1);
@@ -213,14 +186,16 @@ static void release_oldest(Queue *queue) {
         reserve_clear((void *)slot.start, class->slot_bytes);
 }
 
-void blocks_free(Slot slot, StackId stack) {
+void blocks_free(HeapSlot slot, StackId stack) {
     end_block(slot);
     if (heap_checks_accesses()) shadow_forbid(slot.start, slot.block->size_bytes);
     slot.block->state = BLOCK_FREED;
     slot.block->is_dirty = true;
     slot.block->freed_at = stack;
-    bool is_large = slot.block->size_bytes > quarantine.max_bytes / 20;
-    Queue *queue = is_large ? &quarantine.large : &quarantine.small;
+    enum { LARGE_SHARE = 20 }; // a block is large here if fewer than so many fill the quarantine
+    bool is_large = slot.block->size_bytes > quarantine.max_bytes / LARGE_SHARE;
+    QuarantineQueue *queue = is_large ? &quarantine.large : &quarantine.small;
+    recorder_assert(queue->last - queue->first < quarantine.capacity);
     *queue_entry(queue, queue->last++) = slot.start;
     quarantine.bytes += quarantine_bytes(slot.block);
     while (quarantine.bytes > quarantine.max_bytes)
@@ -230,35 +205,35 @@ void blocks_free(Slot slot, StackId stack) {
 
 // Moving a block exposes stale pointers to it, but moving a large one at each step of its growth
 // would take quadratic time.
-static bool stays_in_place(Slot slot, uint64_t size_bytes, uint64_t alignment) {
+static bool stays_in_place(HeapSlot slot, uint64_t size_bytes, uint64_t alignment) {
     return size_bytes <= max_block_bytes && alignment <= max_block_bytes &&
            (!heap_checks_accesses() || size_bytes >= LARGE_BYTES / 2) &&
            &size_classes[class_for(size_bytes, alignment)] == slot_class(slot);
 }
 
-static void move_shadow_end(Slot slot, uint64_t old_bytes, uint64_t new_bytes) {
+static void move_shadow_end(HeapSlot slot, uint64_t old_bytes, uint64_t new_bytes) {
     uint64_t same_bytes = round_down(min_u64(old_bytes, new_bytes), GRANULE_BYTES);
     same_bytes -= min_u64(same_bytes, SHADOW_REACH);
     shadow_forbid(slot.start + same_bytes, old_bytes - same_bytes);
     allow_block(slot, same_bytes, new_bytes);
 }
 
-bool blocks_set_size(Slot slot, uint64_t size_bytes) {
+bool blocks_set_size(HeapSlot slot, uint64_t size_bytes) {
     uint64_t old_bytes = slot.block->size_bytes;
     if (size_bytes > max_block_bytes || with_gap(size_bytes) > slot_class(slot)->slot_bytes)
         return false;
     slot.block->size_bytes = size_bytes % (UINT64_C(1) << BLOCK_SIZE_BITS);
     if (heap_checks_accesses()) move_shadow_end(slot, old_bytes, size_bytes);
     live_bytes += size_bytes - old_bytes;
-    ledger_change(slot.block->allocated_at, (HeapAmount){old_bytes, 1},
+    totals_change(slot.block->allocated_at, (HeapAmount){old_bytes, 1},
                   (HeapAmount){size_bytes, 1});
     return true;
 }
 
-GuestAddress blocks_resize(Slot old, uint64_t size_bytes, uint64_t alignment,
+GuestAddress blocks_resize(HeapSlot old, uint64_t size_bytes, uint64_t alignment,
                            AllocatorFamily family, StackId stack) {
     uint64_t old_bytes = old.block->size_bytes;
-    Slot slot = old;
+    HeapSlot slot = old;
     bool is_dirty = true;
     if (stays_in_place(old, size_bytes, alignment)) {
         if (heap_checks_accesses()) move_shadow_end(old, old_bytes, size_bytes);
@@ -279,10 +254,10 @@ uint64_t blocks_live_bytes(void) {
     return live_bytes;
 }
 
-bool blocks_nearest(GuestAddress address, Slot *nearest) {
+bool blocks_nearest(GuestAddress address, HeapSlot *nearest) {
     if (!in_heap(address)) return false;
-    Slot slot = slot_of(address),
-         next = {slot.start + slot_class(slot)->slot_bytes, slot.block + 1};
+    HeapSlot slot = slot_of(address),
+             next = {slot.start + slot_class(slot)->slot_bytes, slot.block + 1};
     uint64_t distance = address - min_u64(address, slot.start + slot.block->size_bytes);
     bool prefers_next = slot.block->state == BLOCK_UNUSED ||
                         (next.block->state == BLOCK_LIVE && next.start - address < distance);

@@ -14,25 +14,25 @@ typedef struct {
     Thread *thread;
     const AllocatorFunction *function;
     Backtrace trace;
-} Call;
+} ReplacedCall;
 
 uint64_t *calls_block_argument(Thread *thread, const AllocatorFunction *function) {
     return hook_argument(thread, function->block ? function->block : 1);
 }
 
-static uint64_t argument(const Call *call, unsigned number, uint64_t otherwise) {
+static uint64_t argument(const ReplacedCall *call, unsigned number, uint64_t otherwise) {
     return number ? *hook_argument(call->thread, number) : otherwise;
 }
 
-static GuestAddress block_argument(const Call *call) {
+static GuestAddress block_argument(const ReplacedCall *call) {
     return *calls_block_argument(call->thread, call->function);
 }
 
-static void take_backtrace(Call *call, unsigned max_frames) {
+static void take_backtrace(ReplacedCall *call, unsigned max_frames) {
     unwind(&call->thread->context, call->thread->context.pc, max_frames, &call->trace);
 }
 
-static uint64_t size_asked(const Call *call) {
+static uint64_t size_asked(const ReplacedCall *call) {
     const AllocatorFunction *function = call->function;
     uint64_t size_bytes;
     if (__builtin_mul_overflow(argument(call, function->size, 0),
@@ -42,8 +42,8 @@ static uint64_t size_asked(const Call *call) {
     return function->whole_pages ? round_up(size_bytes, arch_page_bytes()) : size_bytes;
 }
 
-// One that is no power of two is rounded up, as glibc does.
-static uint64_t alignment_asked(const Call *call) {
+// An alignment that is no power of two is rounded up, as glibc does.
+static uint64_t alignment_asked(const ReplacedCall *call) {
     if (call->function->page_aligned) return arch_page_bytes();
     uint64_t alignment = argument(call, call->function->alignment, 0);
     if (call->function->alignment_in_flags) alignment = UINT64_C(1) << alignment % 64;
@@ -55,11 +55,13 @@ static bool is_operator(const AllocatorFunction *function) {
     return function->family == FAMILY_NEW || function->family == FAMILY_NEW_ARRAY;
 }
 
-// Memcheck takes such a size for a mistake, though a program may ask for one to see malloc fail.
-// The size that fail() passes on comes back through calls within the allocator, so it is none.
+// The size that fail() passes on, which no allocator can give. It may come back to the checker
+// through calls within the allocator, so it has a value that programs are unlikely to ask for.
 #define REFUSED_SIZE (UINT64_MAX - 0x5ca1e)
 
-static void check_sign(const Call *call) {
+// Memcheck takes a size that is negative, as a signed number, for a mistake, though a program may
+// ask for one to see malloc fail.
+static void check_sign(const ReplacedCall *call) {
     uint64_t size =
         max_u64(argument(call, call->function->size, 0), argument(call, call->function->count, 0));
     if (!heap_settings.is_memcheck || size <= INT64_MAX || size == REFUSED_SIZE) return;
@@ -71,7 +73,7 @@ static void check_sign(const Call *call) {
 // The program's own function is left to fail, since it knows errno, new-handlers and bad_alloc. It
 // is given a size that it must refuse, but for an operator of the C++ library, which tries malloc
 // again after each call of the new-handler.
-static void fail(const Call *call) {
+static void fail(const ReplacedCall *call) {
     const AllocatorFunction *function = call->function;
     check_sign(call);
     if (is_operator(function) && size_asked(call) != UINT64_MAX) return;
@@ -80,7 +82,7 @@ static void fail(const Call *call) {
     *hook_argument(call->thread, function->size) = REFUSED_SIZE;
 }
 
-static GuestAddress allocate(Call *call, uint64_t size_bytes) {
+static GuestAddress allocate(ReplacedCall *call, uint64_t size_bytes) {
     take_backtrace(call, heap_settings.max_frames);
     bool is_dirty = false;
     heap_lock();
@@ -92,7 +94,7 @@ static GuestAddress allocate(Call *call, uint64_t size_bytes) {
     return block;
 }
 
-static void give(Call *call) {
+static void give(ReplacedCall *call) {
     if (allocators_leave_new_blocks(call->thread)) return;
     GuestAddress block = allocate(call, size_asked(call));
     if (block)
@@ -101,7 +103,7 @@ static void give(Call *call) {
         fail(call);
 }
 
-static void give_through(Call *call) {
+static void give_through(ReplacedCall *call) {
     if (allocators_leave_new_blocks(call->thread)) return;
     uint64_t alignment = argument(call, call->function->alignment, 0);
     if (alignment < sizeof(void *) || (alignment & (alignment - 1))) {
@@ -119,10 +121,10 @@ static bool families_agree(AllocatorFamily allocated, AllocatorFamily freed) {
            !allocators_tell_families();
 }
 
-// Reports whatever is wrong with freeing it. Returns whether it can be freed all the same.
-static bool check_free(const Call *call, GuestAddress address, Slot *slot) {
+// Reports whatever is wrong with freeing the address. Returns whether it can be freed all the same.
+static bool check_free(const ReplacedCall *call, GuestAddress address, HeapSlot *slot) {
     const char *name = call->function->name;
-    if (blocks_find_live(address, slot)) {
+    if (slots_find_live(address, slot)) {
         if (!families_agree(slot->block->family, call->function->family))
             faults_bad_call(call->thread, FAULT_MISMATCHED_FREE, name, address);
         return true;
@@ -141,20 +143,20 @@ static unsigned frames_for_free(void) {
     return heap_checks_accesses() || most < BRIEF_FRAMES ? most : BRIEF_FRAMES;
 }
 
-static void free_block(Call *call, GuestAddress address) {
+static void free_block(ReplacedCall *call, GuestAddress address) {
     take_backtrace(call, frames_for_free());
-    Slot slot;
+    HeapSlot slot;
     heap_lock();
     if (check_free(call, address, &slot))
         blocks_free(slot, stacks_intern(&call->trace, call->function->name));
     heap_unlock();
 }
 
-static bool is_allocators_own(const Call *call, GuestAddress address) {
+static bool is_allocators_own(const ReplacedCall *call, GuestAddress address) {
     return !in_heap(address) && allocators_claim_block(call->thread, address);
 }
 
-static void release(Call *call) {
+static void release(ReplacedCall *call) {
     GuestAddress address = block_argument(call);
     if (address && is_allocators_own(call, address)) return;
     if (address) free_block(call, address);
@@ -162,9 +164,9 @@ static void release(Call *call) {
 }
 
 // Returns false if there is no memory. `block` is 0 after that, and after an error.
-static bool resize_block(Call *call, GuestAddress address, GuestAddress *block) {
+static bool resize_block(ReplacedCall *call, GuestAddress address, GuestAddress *block) {
     take_backtrace(call, heap_settings.max_frames);
-    Slot slot;
+    HeapSlot slot;
     heap_lock();
     bool is_live = check_free(call, address, &slot);
     *block = is_live ? blocks_resize(slot, size_asked(call), alignment_asked(call),
@@ -175,7 +177,7 @@ static bool resize_block(Call *call, GuestAddress address, GuestAddress *block) 
     return *block || !is_live;
 }
 
-static void resize(Call *call) {
+static void resize(ReplacedCall *call) {
     GuestAddress address = block_argument(call), block;
     if (!address) return give(call);
     if (is_allocators_own(call, address)) return;
@@ -185,21 +187,22 @@ static void resize(Call *call) {
     fail(call);
 }
 
-static void measure(Call *call) {
+static void measure(ReplacedCall *call) {
     GuestAddress address = block_argument(call);
-    Slot slot;
+    HeapSlot slot;
     if (address && is_allocators_own(call, address)) return;
-    hook_return(call->thread, blocks_find_live(address, &slot) ? slot.block->size_bytes : 0);
+    hook_return(call->thread, slots_find_live(address, &slot) ? slot.block->size_bytes : 0);
 }
 
-// The backtrace is too large to clear.
+// Declares a ReplacedCall without an initialiser, which would clear its large backtrace at each
+// call.
 #define START_CALL(name, of_thread, of_function)                                                   \
-    Call name;                                                                                     \
+    ReplacedCall name;                                                                             \
     (name).thread = (of_thread);                                                                   \
     (name).function = (of_function)
 
 void calls_replace(Thread *thread, const void *function) {
-    static void (*const actions[])(Call *) = {
+    static void (*const actions[])(ReplacedCall *) = {
         [ALLOCATOR_GIVES] = give,       [ALLOCATOR_GIVES_THROUGH] = give_through,
         [ALLOCATOR_RESIZES] = resize,   [ALLOCATOR_FREES] = release,
         [ALLOCATOR_MEASURES] = measure,

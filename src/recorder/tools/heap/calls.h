@@ -1,4 +1,4 @@
-// Stands in for the program's allocation functions, with the blocks of blocks.h. All of these are
+// Replaces the program's allocation functions, with the blocks of blocks.h. All of these are
 // for a handler at a function's entry, and take the heap's lock themselves.
 #pragma once
 

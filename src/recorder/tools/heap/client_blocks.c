@@ -17,7 +17,7 @@ bool client_blocks_exist(void) {
 
 // Whether the block counts among those in use. Memcheck counts no pool's blocks there; `heap`
 // counts no byte twice.
-static bool is_in_ledger(const TreeBlock *block) {
+static bool is_in_totals(const TreeBlock *block) {
     if (heap_settings.is_memcheck) return !block->pool;
     return !in_heap(block->start);
 }
@@ -33,11 +33,11 @@ TreeBlock *client_block_add(ClientKind kind, TreeBlock *pool, GuestAddress start
         block->previous = pool;
         pool->next = pool->next->previous = block;
     }
-    if (is_in_ledger(block)) {
-        ledger_add(&heap_ledger, stack, size_bytes);
+    if (is_in_totals(block)) {
+        totals_add(&block_totals, stack, size_bytes);
     } else if (heap_settings.is_memcheck) {
-        heap_ledger.usage.allocated.bytes += size_bytes;
-        heap_ledger.usage.allocated.blocks++;
+        block_totals.usage.allocated.bytes += size_bytes;
+        block_totals.usage.allocated.blocks++;
     }
     return block;
 }
@@ -51,21 +51,21 @@ TreeBlock *client_block_find(ClientKind kind, const TreeBlock *pool, GuestAddres
 }
 
 void client_block_move(TreeBlock *block, GuestAddress start, uint64_t size_bytes) {
-    bool was_in_ledger = is_in_ledger(block);
+    bool was_in_totals = is_in_totals(block);
     uint64_t old_bytes = block->size_bytes;
     block_tree_remove(&client_blocks[block->kind], block);
     block->start = start;
     block->size_bytes = size_bytes;
     block_tree_insert(&client_blocks[block->kind], block);
     client_blocks_forget_freed(start, size_bytes);
-    ledger_change(block->allocated_at, (HeapAmount){was_in_ledger ? old_bytes : 0, was_in_ledger},
-                  (HeapAmount){is_in_ledger(block) ? size_bytes : 0, is_in_ledger(block)});
+    totals_change(block->allocated_at, (HeapAmount){was_in_totals ? old_bytes : 0, was_in_totals},
+                  (HeapAmount){is_in_totals(block) ? size_bytes : 0, is_in_totals(block)});
 }
 
 void client_block_end(TreeBlock *block, StackId freed_at) {
     block_tree_remove(&client_blocks[block->kind], block);
-    if (is_in_ledger(block))
-        ledger_remove(&heap_ledger, block->allocated_at, (HeapAmount){block->size_bytes, 1});
+    if (is_in_totals(block))
+        totals_remove(&block_totals, block->allocated_at, (HeapAmount){block->size_bytes, 1});
     if (block->pool) {
         block->previous->next = block->next;
         block->next->previous = block->previous;
@@ -111,25 +111,25 @@ void client_blocks_allow_freed(ClientKind kind) {
 typedef struct {
     const TreeBlock *block;
     uint64_t distance_bytes; // 0 for an address within it
-} Neighbour;
+} NearestBlock;
 
-static void consider(Neighbour *best, const TreeBlock *block, GuestAddress address) {
+static void consider(NearestBlock *best, const TreeBlock *block, GuestAddress address) {
     if (!block) return;
     uint64_t offset = address - block->start;
     uint64_t distance_bytes = address < block->start       ? -offset
                               : offset < block->size_bytes ? 0
                                                            : offset - block->size_bytes + 1;
-    if (distance_bytes < best->distance_bytes) *best = (Neighbour){block, distance_bytes};
+    if (distance_bytes < best->distance_bytes) *best = (NearestBlock){block, distance_bytes};
 }
 
-static void consider_tree(Neighbour *best, const BlockTree *tree, GuestAddress address) {
+static void consider_tree(NearestBlock *best, const BlockTree *tree, GuestAddress address) {
     consider(best, block_tree_last_up_to(tree, address), address);
     consider(best, block_tree_first_from(tree, address), address);
 }
 
 const TreeBlock *client_block_nearest(GuestAddress address) {
     enum { CLOSE_BYTES = 32 };
-    Neighbour best = {NULL, CLOSE_BYTES + 1};
+    NearestBlock best = {NULL, CLOSE_BYTES + 1};
     consider_tree(&best, &client_blocks[CLIENT_IN_POOL], address);
     consider_tree(&best, &client_blocks[CLIENT_MALLOCLIKE], address);
     consider_tree(&best, &freed_blocks, address);

@@ -48,7 +48,7 @@ enum {
 // The answer to the last search for leaks, which COUNT_LEAKS is about.
 static HeapAnswer last_search;
 
-// Returns whether some byte may not be touched, and gives the first.
+// Returns whether some byte may not be accessed, and gives the first.
 static bool find_bad_byte(Thread *thread, GuestAddress start, uint64_t size_bytes,
                           GuestAddress *bad) {
     do *bad = start + min_u64(marks_room(start, size_bytes), mappings_room(start, size_bytes));

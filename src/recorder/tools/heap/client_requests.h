@@ -1,5 +1,5 @@
 // Memcheck's client requests, with the numbers and results that valgrind.h and memcheck.h define.
-// Whether bytes are defined is not tracked, so all that may be touched count as defined.
+// Whether bytes are defined is not tracked, so all that may be accessed count as defined.
 #pragma once
 
 #include "recorder/tool.h"

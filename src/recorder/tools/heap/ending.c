@@ -28,8 +28,8 @@ static _Atomic bool exit_was_called;
 static struct {
     Thread *thread; // that is ending the process, or NULL
     bool is_cleaning, others_have_stopped;
-    unsigned naps;                                   // of its clean-ups
-    long exit_call;                                  // SYS_exit or SYS_exit_group
+    unsigned sleep_count; // how often its clean-ups have slept or yielded
+    long exit_call;       // SYS_exit or SYS_exit_group
     uint64_t status, registers[ARCH_REGISTER_COUNT]; // at its system call
     GuestAddress sp;
 } ending;
@@ -62,7 +62,7 @@ void ending_cancel(void) {
     ending.is_cleaning = false;
 }
 
-// Its registers stay as they are, for the leak scan.
+// A stopped thread's registers stay as they are, for the leak scan.
 void ending_stop_if_another_ends(const Thread *thread) {
     if (!ending.thread || ending.thread == thread || thread->own_process) return;
     recorder_unlock();
@@ -76,7 +76,7 @@ static void begin_ending(Thread *thread) {
     ending.others_have_stopped = leak_scan_stop_threads();
 }
 
-static bool has_company(const Thread *thread) {
+static bool has_other_threads(const Thread *thread) {
     for (const Thread *other = thread_first(); other; other = other->next)
         if (other != thread && !heap_thread(other)->has_exited) return true;
     return false;
@@ -84,8 +84,8 @@ static bool has_company(const Thread *thread) {
 
 static void report_peaks(Thread *thread) {
     for (StackId id = stacks_first_own(); id < stacks_end(); id++) {
-        const Stack *stack = stacks_get(id);
-        HeapHolding holding = {ledger_held_at_peak(stack),
+        const HeapStack *stack = stacks_get(id);
+        HeapHolding holding = {totals_held_at_peak(stack),
                                .kind = stack->is_mapping ? HELD_MAPPED_AT_PEAK : HELD_AT_PEAK};
         if (holding.amount.bytes) messages_holding(thread, id, holding);
     }
@@ -99,14 +99,14 @@ static uint32_t report(Thread *thread, int signal) {
         leak_scan(thread, signal ? SCAN_AT_DEATH : SCAN_AT_EXIT);
     if (!settings->is_memcheck) report_peaks(thread);
     HeapAnswer answer = messages_end(
-        thread, (HeapEnd){heap_ledger.usage, mapping_ledger.usage, mappings_taken_bytes(),
+        thread, (HeapEnd){block_totals.usage, mapping_totals.usage, mappings_taken_bytes(),
                           (uint8_t)signal, allocators_coverage(), !allocators_tell_families(),
                           .was_searched = ending.others_have_stopped});
     heap_unlock();
     return answer.exit_status;
 }
 
-// With the program's own call, since a filter may allow only that one.
+// It exits with the system call that the program used, since a filter may allow only that one.
 static _Noreturn void report_and_exit(Thread *thread) {
     memcpy(thread->context.registers, ending.registers, sizeof ending.registers);
     uint32_t status = report(thread, 0);
@@ -118,7 +118,7 @@ static void run_next_cleanup(Thread *thread) {
     Context *context = &thread->context;
     // A stopped thread may hold a spin lock of an allocator that runs its own code.
     bool is_safe = ending.others_have_stopped &&
-                   (allocators_coverage() == COVERAGE_WHOLE || !has_company(thread));
+                   (allocators_coverage() == COVERAGE_WHOLE || !has_other_threads(thread));
     for (size_t i = 0; is_safe && i < CLEANUP_COUNT; i++) {
         GuestAddress free_top = ending.sp - ARCH_RED_ZONE_BYTES;
         if (!cleanups[i] || !arch_call_function(context, cleanups[i], free_top, CLEANUP_DONE))
@@ -153,12 +153,12 @@ static void exit_process(Syscall *call) {
 
 // Whether a clean-up seems to wait for a lock of a stopped thread.
 static bool is_stuck(const Syscall *call) {
-    enum { MOST_NAPS = 100 };
+    enum { MOST_SLEEPS = 100 };
     int operation = (int)call->arguments[1] & FUTEX_CMD_MASK;
     if (call->number == SYS_futex) return operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET;
     return (call->number == SYS_sched_yield || call->number == SYS_nanosleep ||
             call->number == SYS_clock_nanosleep) &&
-           ++ending.naps > MOST_NAPS;
+           ++ending.sleep_count > MOST_SLEEPS;
 }
 
 // The program would not have made a clean-up's calls. So after _exit, which must not flush streams,
@@ -166,8 +166,8 @@ static bool is_stuck(const Syscall *call) {
 static bool pretends_call(const Syscall *call, long *result) {
     if (exit_was_called && !recorder.filtered) return false;
     const uint64_t *a = call->arguments;
-    if (call->number == SYS_munmap)
-        address_map_change(a[0], a[0] + a[1], MAPPING_READ, 0); // no root
+    // The memory stays mapped, but the leak scan must not take it for a root.
+    if (call->number == SYS_munmap) address_map_change(a[0], a[0] + a[1], MAPPING_READ, 0);
     *result = call->number == SYS_munmap || call->number == SYS_futex ? 0 : -EPERM;
     return true;
 }
@@ -182,7 +182,7 @@ bool ending_takes_syscall(Syscall *call, long *result) {
     if (ending.thread == thread) {
         if (exits || is_stuck(call)) report_and_exit(thread);
         is_taken = pretends_call(call, result);
-    } else if (call->number == SYS_exit_group || (exits && !has_company(thread))) {
+    } else if (call->number == SYS_exit_group || (exits && !has_other_threads(thread))) {
         exit_process(call);
         is_taken = true;
     } else if (exits) {

@@ -16,14 +16,14 @@ static bool has_checked_block(Thread *thread, const AllocatorFunction *function)
 
 // 0 if no live block starts there.
 static uint64_t size_of(GuestAddress block) {
-    Slot slot;
-    return blocks_find_live(block, &slot) ? slot.block->size_bytes : 0;
+    HeapSlot slot;
+    return slots_find_live(block, &slot) ? slot.block->size_bytes : 0;
 }
 
 // In a program that holds its allocator, calls from within that cannot be told from others.
-typedef enum { BY_PROGRAM, BY_ALLOCATOR, BY_EITHER } Caller;
+typedef enum { BY_PROGRAM, BY_ALLOCATOR, BY_EITHER } CallerKind;
 
-static Caller caller_of(const Thread *thread) {
+static CallerKind caller_of(const Thread *thread) {
     const Module *module = modules_find(thread->context.pc);
     GuestAddress returns_to = 0;
     arch_return_address(&thread->context, &returns_to);
@@ -38,25 +38,24 @@ void extension_takes_block(Thread *thread, const void *function) {
 typedef struct {
     const char *text;
     size_t limit, length;
-} Measurement;
+} StringLength;
 
 static void measure_text(void *argument) {
-    Measurement *measurement = argument;
-    measurement->length = strnlen(measurement->text, measurement->limit);
+    StringLength *string = argument;
+    string->length = strnlen(string->text, string->limit);
 }
 
 // A bad pointer, and a lack of memory, are left to the function.
 void extension_duplicates(Thread *thread, const void *data) {
     const AllocatorFunction *function = data;
-    Measurement measurement = {(const char *)*hook_argument(thread, 1),
-                               .limit = function->size ? *hook_argument(thread, function->size)
-                                                       : USER_ADDRESS_LIMIT};
-    if (!measurement.text || allocators_leave_new_blocks(thread) ||
-        !arch_try(measure_text, &measurement))
+    StringLength string = {(const char *)*hook_argument(thread, 1),
+                           .limit = function->size ? *hook_argument(thread, function->size)
+                                                   : USER_ADDRESS_LIMIT};
+    if (!string.text || allocators_leave_new_blocks(thread) || !arch_try(measure_text, &string))
         return;
-    GuestAddress copy = calls_allocate(thread, function, measurement.length + 1);
+    GuestAddress copy = calls_allocate(thread, function, string.length + 1);
     if (!copy) return;
-    guest_read((void *)copy, (GuestAddress)measurement.text, measurement.length);
+    guest_read((void *)copy, (GuestAddress)string.text, string.length);
     hook_return(thread, copy);
 }
 
@@ -67,10 +66,10 @@ void extension_expands(Thread *thread, const void *function) {
 }
 
 void extension_resizes_through(Thread *thread, const void *function) {
-    GuestAddress place = *hook_argument(thread, 1), old, block;
-    if (!guest_read(&old, place, sizeof old) || !in_heap(old)) return;
+    GuestAddress result_address = *hook_argument(thread, 1), old, block;
+    if (!guest_read(&old, result_address, sizeof old) || !in_heap(old)) return;
     bool has_memory = calls_resize(thread, function, old, &block);
-    if (block) guest_write(place, &block, sizeof block);
+    if (block) guest_write(result_address, &block, sizeof block);
     hook_return(thread, block ? 0 : has_memory ? EINVAL : ENOMEM);
 }
 
@@ -119,8 +118,8 @@ void extension_uses_own_memory(Thread *thread, const void *function) {
 
 // A structure is returned through the first argument.
 static void return_structure(Thread *thread, const void *structure, size_t size_bytes) {
-    GuestAddress place = *hook_argument(thread, 1);
-    if (guest_write(place, structure, size_bytes)) hook_return(thread, place);
+    GuestAddress result_address = *hook_argument(thread, 1);
+    if (guest_write(result_address, structure, size_bytes)) hook_return(thread, result_address);
 }
 
 void glibc_mallinfo(Thread *thread, const void *function) {
@@ -185,7 +184,7 @@ void mimalloc_sets_heap(Thread *thread, const void *function) {
 
 // With the default heap, the program can visit the blocks that malloc gives.
 void mimalloc_gets_heap(Thread *thread, const void *function) {
-    Caller caller = caller_of(thread);
+    CallerKind caller = caller_of(thread);
     if (caller == BY_PROGRAM) allocators_hand_over();
     if (caller != BY_ALLOCATOR) await_default_heap(thread, function);
 }

@@ -5,9 +5,9 @@
 #include "recorder/tools/heap/extensions.h"
 
 #include "recorder/linux/sys.h"
+#include "recorder/tools/heap/allocators.h"
 #include "recorder/tools/heap/calls.h"
 #include "recorder/tools/heap/extension_calls.h"
-#include "recorder/tools/heap/module_facts.h"
 
 typedef struct {
     AllocatorFunction function;
@@ -34,7 +34,7 @@ static const Extension of_glibc[] = {
     OTHER("mallinfo2", glibc_mallinfo2, ),
 };
 
-// The names under which an allocator stands in for a C library's extensions.
+// The names under which an allocator provides a C library's extensions.
 static const Extension of_all_others[] = {
     GIVES("__libc_malloc", .size = 1),
     GIVES("__libc_calloc", .count = 1, .size = 2),

@@ -1,15 +1,16 @@
 #include "recorder/tools/heap/faults.h"
 
 #include "recorder/core/recorder.h"
+#include "recorder/tools/heap/blocks.h"
 #include "recorder/tools/heap/client_blocks.h"
 #include "recorder/tools/heap/faulting_access.h"
 #include "recorder/tools/heap/heap_lock.h"
 #include "recorder/tools/heap/marks.h"
 #include "recorder/tools/heap/messages.h"
 #include "recorder/tools/heap/named_ranges.h"
-#include "recorder/tools/heap/observed.h"
 #include "recorder/tools/heap/stack_marks.h"
 #include "recorder/tools/heap/state.h"
+#include "recorder/tools/heap/trust.h"
 
 #include <string.h>
 
@@ -34,7 +35,7 @@ static void set_block(HeapFault *fault, GuestAddress start, uint64_t size_bytes,
 
 // The innermost block says most, unless it is the heap's block that the program has freed.
 static void find_block(HeapFault *fault, StackId *stacks) {
-    Slot slot;
+    HeapSlot slot;
     bool is_near = blocks_nearest(fault->address, &slot);
     bool is_freed = is_near && slot.block->state == BLOCK_FREED;
     const NamedRange *named = named_ranges_find(fault->address);
@@ -58,7 +59,7 @@ static void find_block(HeapFault *fault, StackId *stacks) {
 static void report(Thread *thread, HeapFault *fault, GuestAddress pc, const char *function) {
     if (heap_thread(thread)->muted) return;
     StackId first_new = stacks_end(), stacks[STACK_COUNT] = {stack_at(thread, pc, function)};
-    if (fault->size_bytes && observed_allocator_is_running(thread, stacks[HAPPENED])) return;
+    if (fault->size_bytes && trusted_allocator_is_running(thread, stacks[HAPPENED])) return;
     if (fault->kind != FAULT_NEGATIVE_SIZE) find_block(fault, stacks);
     uint64_t offset = fault->address - fault->block;
     if (stacks[FREED] && fault->kind == FAULT_OUT_OF_BOUNDS && offset <= fault->block_bytes)
@@ -69,7 +70,7 @@ static void report(Thread *thread, HeapFault *fault, GuestAddress pc, const char
 }
 
 void faults_bad_access(Thread *thread, const BadAccess *access) {
-    if (observed_allocator_is_running(thread, 0)) return;
+    if (trusted_allocator_is_running(thread, 0)) return;
     HeapFault fault = {access->address, access->size_bytes, .kind = FAULT_OUT_OF_BOUNDS,
                        .actor = access->actor, .writes = access->writes};
     bool by_kernel = access->actor == BY_KERNEL;

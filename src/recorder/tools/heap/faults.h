@@ -6,7 +6,7 @@
 #include "recorder/tools/heap/stacks.h"
 
 typedef struct {
-    // Of the first byte that may not be touched, or of the instruction's access.
+    // Of the first byte that may not be accessed, or of the instruction's access.
     GuestAddress address;
     uint64_t size_bytes;
     bool writes;

@@ -52,7 +52,7 @@ static bool allows_call(const struct sock_fprog *filter, uint32_t number) {
         if (loads && rule.k == offsetof(struct seccomp_data, nr))
             value = number;
         else if (loads && rule.k == offsetof(struct seccomp_data, arch))
-            value = AUDIT_ARCH_X86_64;
+            value = ARCH_ELF_MACHINE | __AUDIT_ARCH_64BIT | __AUDIT_ARCH_LE;
         else if (rule.code == (BPF_JMP | BPF_JA))
             at += rule.k;
         else if (BPF_CLASS(rule.code) == BPF_JMP && BPF_SRC(rule.code) == BPF_K)

@@ -9,7 +9,7 @@
 typedef enum {
     NEEDS_FUTEX = 1 << 0,
     NEEDS_MPROTECT = 1 << 1,
-    NEEDS_SIGRETURN = 1 << 2, // to go on after any signal, such as the fault of a probe
+    NEEDS_SIGRETURN = 1 << 2, // to go on after any signal, such as the fault of a quick check
     NEEDS_YIELD = 1 << 3,
     NEEDS_RAISE = 1 << 4, // to die of a signal that was caught
     NEEDS_EVICTION = NEEDS_MPROTECT | NEEDS_SIGRETURN | NEEDS_YIELD,

@@ -8,7 +8,8 @@
 _Alignas(64) _Atomic bool heap_is_locked;
 
 // Moving the allocator's state to another processor takes longer than several allocations. So a
-// thread that finds it in use stays away for a while, and busy threads take long turns.
+// thread that finds it in use stays away for a while, which lets its holder allocate many times in
+// a row.
 void heap_lock_wait(void) {
     enum { FIRST_PAUSES = 64, MOST_PAUSES = 1024, SLEEP_NS = 50000 };
     unsigned pauses = FIRST_PAUSES;

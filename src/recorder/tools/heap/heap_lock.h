@@ -7,7 +7,7 @@ extern _Atomic bool heap_is_locked;
 
 void heap_lock_wait(void);
 
-// A thread that is alone cannot get company before it unlocks.
+// The only thread of a process need not lock, since it starts no other before it unlocks.
 static inline void heap_lock(void) {
     if (!thread_is_alone() && atomic_exchange_explicit(&heap_is_locked, true, memory_order_acquire))
         heap_lock_wait();

@@ -24,9 +24,9 @@ typedef struct {
     uint8_t form, argument;
     bool is_written;
     uint16_t element_bytes;
-} Buffer;
+} KernelBuffer;
 
-static const Buffer buffers[SYSCALL_TABLE_SIZE][2] = {
+static const KernelBuffer buffers[SYSCALL_TABLE_SIZE][2] = {
     [SYS_read] = {{"read(buf)", ARRAY, 1, WRITTEN, 1}},
     [SYS_pread64] = {{"pread64(buf)", ARRAY, 1, WRITTEN, 1}},
     [SYS_recvfrom] = {{"socketcall.recvfrom(buf)", ARRAY, 1, WRITTEN, 1}},
@@ -95,11 +95,11 @@ static const Buffer buffers[SYSCALL_TABLE_SIZE][2] = {
 
 typedef struct {
     Thread *thread;
-    const Buffer *buffer;
+    const KernelBuffer *buffer;
     uint64_t (*room)(GuestAddress start, uint64_t wanted); // as marks_room
-} Check;
+} BufferCheck;
 
-static void check_range(const Check *check, GuestAddress start, uint64_t size_bytes) {
+static void check_range(const BufferCheck *check, GuestAddress start, uint64_t size_bytes) {
     uint64_t room = check->room(start, size_bytes);
     if (room < size_bytes)
         faults_bad_access(check->thread,
@@ -107,7 +107,7 @@ static void check_range(const Check *check, GuestAddress start, uint64_t size_by
                                        BY_KERNEL, check->buffer->name});
 }
 
-static void check_vector(const Check *check, GuestAddress parts, uint64_t count) {
+static void check_vector(const BufferCheck *check, GuestAddress parts, uint64_t count) {
     struct iovec part;
     if (count > UIO_MAXIOV) return; // the kernel refuses
     check_range(check, parts, count * sizeof part);
@@ -115,24 +115,24 @@ static void check_vector(const Check *check, GuestAddress parts, uint64_t count)
         check_range(check, (GuestAddress)part.iov_base, part.iov_len);
 }
 
-static void check_message(const Check *check, GuestAddress header) {
+static void check_message(const BufferCheck *check, GuestAddress header) {
     struct msghdr message;
     if (guest_read(&message, header, sizeof message))
         check_vector(check, (GuestAddress)message.msg_iov, message.msg_iovlen);
 }
 
 // The kernel reads no more than PATH_MAX bytes.
-static void check_path(const Check *check, GuestAddress start) {
+static void check_path(const BufferCheck *check, GuestAddress start) {
     char path[PATH_MAX];
     uint64_t room = check->room(start, sizeof path);
     if (room < sizeof path && guest_read(path, start, room) && !memchr(path, 0, room))
         check_range(check, start, room + 1);
 }
 
-static void check_buffers(const Syscall *call, Check check) {
+static void check_buffers(const Syscall *call, BufferCheck check) {
     if ((unsigned long)call->number >= SYSCALL_TABLE_SIZE) return;
     for (size_t i = 0; i < COUNT_OF(buffers[0]); i++) {
-        const Buffer *buffer = check.buffer = &buffers[call->number][i];
+        const KernelBuffer *buffer = check.buffer = &buffers[call->number][i];
         const uint64_t *at = call->arguments + buffer->argument;
         // Counts of anything but bytes are ints, whose registers may hold more. So is the size of a
         // socket's option.
@@ -147,13 +147,13 @@ static void check_buffers(const Syscall *call, Check check) {
 }
 
 void kernel_buffers_check(const Syscall *call) {
-    check_buffers(call, (Check){call->thread, .room = marks_room});
+    check_buffers(call, (BufferCheck){call->thread, .room = marks_room});
 }
 
 // Rust's library calls statx with null pointers to learn whether the kernel has it.
 void kernel_buffers_check_mapped(const Syscall *call) {
     if (call->number == SYS_statx) return;
     recorder_lock();
-    check_buffers(call, (Check){call->thread, .room = mappings_room});
+    check_buffers(call, (BufferCheck){call->thread, .room = mappings_room});
     recorder_unlock();
 }

@@ -1,5 +1,13 @@
+// The scan is the marking phase of a conservative garbage collector: any aligned word that points
+// into a live block counts as a pointer to it. It has three steps:
+//
+// 1. All blocks start as definitely lost. Those that the roots lead to rise to a higher class.
+// 2. Each block that is still lost, oldest first, becomes a leader. The lost blocks that it leads
+//    to become indirect, and their bytes are reported with it.
+// 3. The blocks are summed by call stack and class.
 #include "recorder/tools/heap/leak_scan.h"
 
+#include "recorder/core/assert.h"
 #include "recorder/core/code_cache.h"
 #include "recorder/core/recorder.h"
 #include "recorder/tools/common/reserve.h"
@@ -10,14 +18,14 @@
 #include "recorder/tools/heap/interior_pointers.h"
 #include "recorder/tools/heap/marks.h"
 #include "recorder/tools/heap/messages.h"
-#include "recorder/tools/heap/observed.h"
 #include "recorder/tools/heap/stack_marks.h"
 #include "recorder/tools/heap/state.h"
+#include "recorder/tools/heap/trust.h"
 
-_Static_assert(HELD_DEFINITE == 0, "a block starts with this mark, and it only rises");
+_Static_assert(HELD_DEFINITE == 0, "a block starts in this class, and it only rises");
 
-// The mark of a block that is not judged: a superblock, whose inner blocks are judged in its place,
-// or a block of an allocator that is not trusted.
+// The class of a block that is not judged: a superblock, whose inner blocks are judged in its
+// place, or a block of an allocator that is not trusted.
 enum { NOT_JUDGED = LEAK_CLASS_COUNT };
 
 // Room for the tables of the most blocks and stacks. It is mapped at the start, because a seccomp
@@ -29,13 +37,13 @@ typedef struct {
     GuestAddress start;
     uint64_t size_bytes;
     uint64_t number;
-    uint8_t *mark; // a HeldKind, or NOT_JUDGED
+    uint8_t *leak_class; // a HeldKind, or NOT_JUDGED
     bool is_carved;
-} Candidate;
+} ScannedBlock;
 
 static uint8_t *workspace;
 
-static struct Scan {
+static struct LeakScan {
     size_t workspace_bytes;
     // All slots are numbered, class after class, and then the client blocks, kind after kind.
     uint64_t first_numbers[CLASS_COUNT + 1], first_clients[CLIENT_KIND_COUNT + 1];
@@ -43,7 +51,7 @@ static struct Scan {
     AddressRange hull;   // of the client blocks
     uint64_t *pending;   // blocks whose contents are still to be scanned
     size_t pending_count;
-    HeldKind source; // the class of what is being scanned
+    HeldKind referrer_class; // of the memory that is being scanned; the roots are reachable
     bool is_in_roots;
     // While lost blocks are scanned: the one that they are lost with, and their size so far.
     const uint8_t *leader;
@@ -67,6 +75,7 @@ bool leak_scan_stop_threads(void) {
 static void *take_workspace(size_t size_bytes) {
     void *memory = workspace + scan.workspace_bytes;
     scan.workspace_bytes += round_up(size_bytes, sizeof(uint64_t));
+    recorder_assert(scan.workspace_bytes <= WORKSPACE_BYTES);
     return memory;
 }
 
@@ -78,47 +87,48 @@ static uint64_t client_count(void) {
     return scan.first_clients[CLIENT_KIND_COUNT];
 }
 
-static Candidate candidate_in_slot(Slot slot) {
-    return (Candidate){slot.start, slot.block->size_bytes,
-                       scan.first_numbers[class_number_of(slot.start)] + slot_index(slot),
-                       &slot.block->mark, slot.block->family == FAMILY_CARVED};
+static ScannedBlock block_in_slot(HeapSlot slot) {
+    return (ScannedBlock){slot.start, slot.block->size_bytes,
+                          scan.first_numbers[class_number_of(slot.start)] + slot_index(slot),
+                          &slot.block->leak_class, slot.block->family == FAMILY_CARVED};
 }
 
-static Candidate client_candidate(uint64_t index) {
+static ScannedBlock client_block_at(uint64_t index) {
     TreeBlock *block = scan.clients[index];
-    return (Candidate){block->start, block->size_bytes, slot_count() + index, &block->mark, false};
+    return (ScannedBlock){block->start, block->size_bytes, slot_count() + index, &block->leak_class,
+                          false};
 }
 
-static Candidate numbered_candidate(uint64_t number) {
-    if (number >= slot_count()) return client_candidate(number - slot_count());
+static ScannedBlock block_numbered(uint64_t number) {
+    if (number >= slot_count()) return client_block_at(number - slot_count());
     unsigned class_number = 0;
     for (unsigned step = CLASS_COUNT / 2; step; step /= 2)
         class_number += scan.first_numbers[class_number + step] <= number ? step : 0;
-    return candidate_in_slot(slot_at(class_number, number - scan.first_numbers[class_number]));
+    return block_in_slot(slot_at(class_number, number - scan.first_numbers[class_number]));
 }
 
 // A block of the heap is pending by its address, which is quicker to look up than its number.
-static void add_pending(const Candidate *block) {
+static void add_pending(const ScannedBlock *block) {
     scan.pending[scan.pending_count++] =
         block->number < slot_count() ? block->start : block->number;
 }
 
-static Candidate pending_candidate(uint64_t entry) {
-    return in_heap(entry) ? candidate_in_slot(slot_of(entry)) : numbered_candidate(entry);
+static ScannedBlock pending_block(uint64_t entry) {
+    return in_heap(entry) ? block_in_slot(slot_of(entry)) : block_numbered(entry);
 }
 
 static inline __attribute__((always_inline)) bool find_in_heap(GuestAddress address,
-                                                               Candidate *found) {
+                                                               ScannedBlock *found) {
     if (!in_heap(address)) return false;
-    Slot slot = slot_of(address);
+    HeapSlot slot = slot_of(address);
     if (slot.block->state != BLOCK_LIVE ||
         address - slot.start >= max_u64(slot.block->size_bytes, 1))
         return false;
-    *found = candidate_in_slot(slot);
+    *found = block_in_slot(slot);
     return true;
 }
 
-static bool find_client(ClientKind kind, GuestAddress address, Candidate *found) {
+static bool find_client(ClientKind kind, GuestAddress address, ScannedBlock *found) {
     uint64_t low = scan.first_clients[kind], high = scan.first_clients[kind + 1];
     while (low < high) {
         uint64_t middle = (low + high) / 2;
@@ -128,24 +138,24 @@ static bool find_client(ClientKind kind, GuestAddress address, Candidate *found)
             high = middle;
     }
     if (low == scan.first_clients[kind]) return false;
-    *found = client_candidate(low - 1);
+    *found = client_block_at(low - 1);
     return address - found->start < max_u64(found->size_bytes, 1);
 }
 
-static void reach_from_root(const Candidate *block, GuestAddress pointer) {
-    if (*block->mark >= scan.source) return;
-    bool is_sure = scan.source == HELD_REACHABLE &&
+static void reach_from_root(const ScannedBlock *block, GuestAddress pointer) {
+    if (*block->leak_class >= scan.referrer_class) return;
+    bool is_sure = scan.referrer_class == HELD_REACHABLE &&
                    (pointer == block->start || block->is_carved ||
                     interior_pointer_is_usual(block->start, block->size_bytes, pointer));
-    HeldKind mark = is_sure ? HELD_REACHABLE : HELD_POSSIBLE;
-    if (*block->mark == mark) return;
-    *block->mark = mark;
+    HeldKind leak_class = is_sure ? HELD_REACHABLE : HELD_POSSIBLE;
+    if (*block->leak_class == leak_class) return;
+    *block->leak_class = leak_class;
     add_pending(block);
 }
 
-static void reach_from_leak(const Candidate *block) {
-    if (*block->mark != HELD_DEFINITE || block->mark == scan.leader) return;
-    *block->mark = HELD_INDIRECT;
+static void reach_from_leak(const ScannedBlock *block) {
+    if (*block->leak_class != HELD_DEFINITE || block->leak_class == scan.leader) return;
+    *block->leak_class = HELD_INDIRECT;
     scan.led_bytes += block->size_bytes + scan.indirect_bytes[block->number];
     add_pending(block);
 }
@@ -153,15 +163,15 @@ static void reach_from_leak(const Candidate *block) {
 // A client block in a mapping or a variable lies among the roots, but its words should count only
 // once it is reached. Memcheck takes them for roots all the same.
 static bool is_in_judged_client(GuestAddress at) {
-    Candidate holder;
+    ScannedBlock holder;
     for (ClientKind kind = heap_settings.is_memcheck ? CLIENT_OBSERVED : 0;
          kind < CLIENT_KIND_COUNT; kind++)
-        if (find_client(kind, at, &holder) && *holder.mark != NOT_JUDGED) return true;
+        if (find_client(kind, at, &holder) && *holder.leak_class != NOT_JUDGED) return true;
     return false;
 }
 
 // `at` is where the pointer is.
-static inline void reach(const Candidate *block, GuestAddress pointer, GuestAddress at) {
+static inline void reach(const ScannedBlock *block, GuestAddress pointer, GuestAddress at) {
     if (marks.exist && marks_room(at, sizeof pointer) < sizeof pointer) return;
     if (scan.is_in_roots && client_count() && is_in_judged_client(at)) return;
     if (scan.leader)
@@ -173,7 +183,7 @@ static inline void reach(const Candidate *block, GuestAddress pointer, GuestAddr
 // A pointer to an inner block is not one into the middle of the metapool's block around it.
 static void reach_clients(GuestAddress pointer, GuestAddress at) {
     bool has_inner = false;
-    Candidate block;
+    ScannedBlock block;
     for (ClientKind kind = 0; kind < CLIENT_KIND_COUNT; kind++) {
         if (!find_client(kind, pointer, &block) || (has_inner && pointer != block.start)) continue;
         reach(&block, pointer, at);
@@ -186,8 +196,8 @@ static void scan_range(AddressRange range) {
     GuestAddress first = round_up(range.start, 8);
     for (GuestAddress at = first; at + 8 <= range.end; at += 8) {
         GuestAddress pointer = *(const GuestAddress *)at;
-        Candidate block;
-        if (find_in_heap(pointer, &block) && *block.mark < HELD_REACHABLE)
+        ScannedBlock block;
+        if (find_in_heap(pointer, &block) && *block.leak_class < HELD_REACHABLE)
             reach(&block, pointer, at);
     }
     for (GuestAddress at = first; client_count() && at + 8 <= range.end; at += 8) {
@@ -196,15 +206,15 @@ static void scan_range(AddressRange range) {
     }
 }
 
-static void scan_block(const Candidate *block) {
+static void scan_block(const ScannedBlock *block) {
     roots_visit_readable((AddressRange){block->start, block->start + block->size_bytes},
                          scan_range);
 }
 
 static void scan_pending(void) {
     while (scan.pending_count) {
-        Candidate block = pending_candidate(scan.pending[--scan.pending_count]);
-        scan.source = *block.mark;
+        ScannedBlock block = pending_block(scan.pending[--scan.pending_count]);
+        scan.referrer_class = *block.leak_class;
         scan_block(&block);
     }
 }
@@ -219,8 +229,8 @@ static void list_clients(void) {
         uint64_t index = scan.first_clients[kind];
         for (TreeBlock *block = block_tree_first_from(tree, 0); block;
              block = block_tree_next(tree, block)) {
-            block->mark =
-                kind == CLIENT_OBSERVED && !observed_is_trusted() ? NOT_JUDGED : HELD_DEFINITE;
+            block->leak_class =
+                kind == CLIENT_OBSERVED && !trust_holds() ? NOT_JUDGED : HELD_DEFINITE;
             scan.clients[index++] = block;
             hull.start = min_u64(hull.start, block->start);
             hull.end = max_u64(hull.end, block->start + max_u64(block->size_bytes, 1));
@@ -232,16 +242,16 @@ static void list_clients(void) {
 
 // Memcheck does not look into the rest of a superblock, so it calls lost what only an allocator's
 // own headers point to. `heap` takes that rest for roots.
-static void set_aside(const Candidate *superblock) {
-    if (*superblock->mark == NOT_JUDGED) return;
-    *superblock->mark = NOT_JUDGED;
+static void set_aside(const ScannedBlock *superblock) {
+    if (*superblock->leak_class == NOT_JUDGED) return;
+    *superblock->leak_class = NOT_JUDGED;
     if (!heap_settings.is_memcheck) add_pending(superblock);
 }
 
 static void find_superblocks(void) {
     for (uint64_t index = 0; index < scan.first_clients[CLIENT_OBSERVED]; index++) {
         const TreeBlock *inner = scan.clients[index];
-        Candidate outer;
+        ScannedBlock outer;
         if (find_in_heap(inner->start, &outer)) set_aside(&outer);
         if (find_client(CLIENT_OBSERVED, inner->start, &outer)) set_aside(&outer);
         if (inner->pool && find_client(CLIENT_MALLOCLIKE, inner->start, &outer) &&
@@ -252,11 +262,11 @@ static void find_superblocks(void) {
 
 // What is pending at the start are superblocks, which count as roots.
 static void scan_roots(Thread *thread, ScanOccasion occasion) {
-    scan.source = HELD_REACHABLE;
+    scan.referrer_class = HELD_REACHABLE;
     scan.is_in_roots = true;
     size_t superblock_count = scan.pending_count;
     for (size_t i = 0; i < superblock_count; i++) {
-        Candidate superblock = pending_candidate(scan.pending[i]);
+        ScannedBlock superblock = pending_block(scan.pending[i]);
         scan_block(&superblock);
     }
     roots_visit(thread, occasion, scan_range);
@@ -274,22 +284,22 @@ static size_t list_lost(uint64_t *lost, uint64_t *spare) {
         const SizeClass *class = &size_classes[number];
         for (uint32_t index = 1; index < class->used; index++)
             if (class->blocks[index].state == BLOCK_LIVE &&
-                class->blocks[index].mark == HELD_DEFINITE)
+                class->blocks[index].leak_class == HELD_DEFINITE)
                 lost[count++] = (uint64_t) class->blocks[index].serial << 32 |
                                 (scan.first_numbers[number] + index);
     }
     sort_by_upper_half(lost, spare, count);
     for (uint64_t index = 0; index < client_count(); index++)
-        if (scan.clients[index]->mark == HELD_DEFINITE) lost[count++] = slot_count() + index;
+        if (scan.clients[index]->leak_class == HELD_DEFINITE) lost[count++] = slot_count() + index;
     return count;
 }
 
 // A leader that a later one reaches becomes indirect itself, and brings its followers along.
 static void group_lost(const uint64_t *lost, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        Candidate block = numbered_candidate((uint32_t)lost[i]);
-        if (*block.mark != HELD_DEFINITE) continue;
-        scan.leader = block.mark;
+        ScannedBlock block = block_numbered((uint32_t)lost[i]);
+        if (*block.leak_class != HELD_DEFINITE) continue;
+        scan.leader = block.leak_class;
         scan.led_bytes = 0;
         add_pending(&block);
         scan_pending();
@@ -299,10 +309,10 @@ static void group_lost(const uint64_t *lost, size_t count) {
 
 typedef HeapHolding StackSums[LEAK_CLASS_COUNT];
 
-// It also takes the mark back, for the next scan.
-static void add_to_sums(StackSums sums, Candidate block) {
-    HeldKind kind = *block.mark;
-    if (kind != HELD_DEFINITE) *block.mark = HELD_DEFINITE;
+// It also resets the block's class, for the next scan.
+static void add_to_sums(StackSums sums, ScannedBlock block) {
+    HeldKind kind = *block.leak_class;
+    if (kind != HELD_DEFINITE) *block.leak_class = HELD_DEFINITE;
     if (kind >= LEAK_CLASS_COUNT) return;
     sums[kind].kind = kind;
     sums[kind].amount.bytes += block.size_bytes;
@@ -312,7 +322,7 @@ static void add_to_sums(StackSums sums, Candidate block) {
 
 // A replaced allocator's own code may lose blocks, which the program could not free.
 static void excuse_allocator(StackId id, StackSums sums) {
-    const Stack *stack = stacks_get(id);
+    const HeapStack *stack = stacks_get(id);
     for (HeldKind kind = 0; kind < HELD_REACHABLE; kind++) {
         if (!sums[kind].amount.blocks ||
             !allocators_made_call(stack->frames + 1, stack->frame_count - 1U))
@@ -328,13 +338,13 @@ static void report_sums(Thread *thread) {
     StackSums *sums = take_workspace(stacks_end() * sizeof *sums);
     for (unsigned number = 0; number < CLASS_COUNT; number++) {
         for (uint32_t index = 1; index < size_classes[number].used; index++) {
-            Slot slot = slot_at(number, index);
+            HeapSlot slot = slot_at(number, index);
             if (slot.block->state == BLOCK_LIVE)
-                add_to_sums(sums[slot.block->allocated_at], candidate_in_slot(slot));
+                add_to_sums(sums[slot.block->allocated_at], block_in_slot(slot));
         }
     }
     for (uint64_t index = 0; index < client_count(); index++)
-        add_to_sums(sums[scan.clients[index]->allocated_at], client_candidate(index));
+        add_to_sums(sums[scan.clients[index]->allocated_at], client_block_at(index));
     for (StackId id = stacks_first_own(); id < stacks_end(); id++) {
         excuse_allocator(id, sums[id]);
         for (unsigned kind = 0; kind < LEAK_CLASS_COUNT; kind++)
@@ -343,9 +353,9 @@ static void report_sums(Thread *thread) {
 }
 
 void leak_scan(Thread *thread, ScanOccasion occasion) {
-    if (!heap_ledger.usage.at_end.blocks && !client_blocks_exist()) return;
+    if (!block_totals.usage.at_end.blocks && !client_blocks_exist()) return;
     stack_marks_lift_stale(thread, thread->context.pc, 0);
-    scan = (struct Scan){0};
+    scan = (struct LeakScan){0};
     for (unsigned number = 0; number < CLASS_COUNT; number++)
         scan.first_numbers[number + 1] = scan.first_numbers[number] + size_classes[number].used;
     list_clients();

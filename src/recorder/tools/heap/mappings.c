@@ -84,7 +84,7 @@ void mappings_add(Thread *thread, AddressRange range, bool is_stack) {
     mappings_remove(range);
     heap_lock();
     StackId stack = stacks_intern(&trace, NULL);
-    ledger_add(&mapping_ledger, stack, range.end - range.start);
+    totals_add(&mapping_totals, stack, range.end - range.start);
     heap_unlock();
     insert((TrackedMapping){range.start, range.end, 0, stack, is_stack, true});
     if (!is_stack && !allocators_made_call(trace.frames, trace.count))
@@ -116,8 +116,8 @@ static void cut(size_t index, AddressRange range) {
     if (keeps_below) insert(below);
     if (keeps_above) insert(above);
     heap_lock();
-    ledger_remove(
-        &mapping_ledger, whole.made_at,
+    totals_remove(
+        &mapping_totals, whole.made_at,
         (HeapAmount){above.start - below.end, whole.is_counted && !keeps_below && !keeps_above});
     heap_unlock();
 }

@@ -54,9 +54,9 @@ static void set_allowed(AddressRange range, bool allows) {
 
 static void set_in_heap(AddressRange range, bool forbids) {
     while (range.start < range.end) {
-        Slot slot = slot_of(range.start);
+        HeapSlot slot = slot_of(range.start);
         if (slot_index(slot) > slot_class(slot)->used) return;
-        uint64_t live = blocks_room(range.start);
+        uint64_t live = slots_room(range.start);
         GuestAddress end = live ? range.start + live : slot.start + slot_class(slot)->slot_bytes;
         AddressRange part = {range.start, min_u64(end, range.end)};
         if (live)
@@ -88,7 +88,7 @@ void marks_ignore(GuestAddress start, uint64_t size_bytes, bool ignores) {
     byte_set_assign(&marks.ignored, range_of(start, size_bytes), ignores);
 }
 
-void marks_reset_slot(Slot slot) {
+void marks_reset_slot(HeapSlot slot) {
     AddressRange range = {slot.start, slot.start + slot_class(slot)->slot_bytes};
     byte_set_assign(&marks.forbidden, range, false);
     byte_set_assign(&marks.allowed, range, false);

@@ -1,11 +1,11 @@
-// Which bytes the program may touch. Left alone, those are all bytes outside the heap, and the live
-// blocks within it. A program that has an allocator of its own can mark any byte otherwise.
+// Which bytes the program may access. Left alone, those are all bytes outside the heap, and the
+// live blocks within it. A program that has an allocator of its own can mark any byte otherwise.
 //
 // Most programs mark nothing, and then pay one test of `marks.exist`.
 #pragma once
 
-#include "recorder/tools/heap/blocks.h"
 #include "recorder/tools/heap/byte_set.h"
+#include "recorder/tools/heap/slots.h"
 
 typedef struct {
     bool exist, exist_outside_heap;
@@ -16,15 +16,15 @@ typedef struct {
 
 extern Marks marks;
 
-// How many bytes the program may touch from this address on. A result of `wanted` or more means
+// How many bytes the program may access from this address on. A result of `wanted` or more means
 // only that there is enough. It needs no lock, and uses no vector register.
 static inline uint64_t marks_room(GuestAddress address, uint64_t wanted) {
-    if (!marks.exist) return blocks_room(address);
+    if (!marks.exist) return slots_room(address);
     // A wild size must not make this walk the whole address space.
     const uint64_t farthest_bytes = UINT64_C(1) << 36;
     uint64_t done = 0, limit = min_u64(wanted, farthest_bytes);
     for (uint64_t step = 1; step && done < limit; done += step) {
-        uint64_t live = blocks_room(address + done);
+        uint64_t live = slots_room(address + done);
         step = live ? byte_set_run(&marks.forbidden, address + done, min_u64(live, limit - done),
                                    false)
                     : byte_set_run(&marks.allowed, address + done, limit - done, true);
@@ -42,4 +42,4 @@ void marks_allow(GuestAddress start, uint64_t size_bytes);
 void marks_ignore(GuestAddress start, uint64_t size_bytes, bool ignores);
 
 // A block of the slot begins or ends, which overrides its marks. The caller sets the shadow.
-void marks_reset_slot(Slot slot);
+void marks_reset_slot(HeapSlot slot);

@@ -1,5 +1,6 @@
 #include "recorder/tools/heap/messages.h"
 
+#include "recorder/core/assert.h"
 #include "recorder/core/recorder.h"
 #include "recorder/linux/sys.h"
 #include "recorder/tools/common/program_description.h"
@@ -10,6 +11,7 @@
 #include <string.h>
 #include <time.h>
 
+enum { MAX_MESSAGE_STACKS = 3 };
 enum { MAX_STACK_BYTES = sizeof(HeapStackHeader) + HEAP_MAX_FRAMES * sizeof(HeapFrame) };
 
 static uint32_t program, forked_program;
@@ -22,7 +24,7 @@ static struct {
 } start;
 
 static void send_payload(Thread *thread, const void *payload, size_t size_bytes) {
-    tool_send(&heap_tool, thread, payload, size_bytes);
+    tool_send(heap_self, thread, payload, size_bytes);
     ring_publish(&thread->ring);
 }
 
@@ -30,7 +32,7 @@ void messages_init(const ProgramLaunch *launch) {
     HeapStart *facts = &start.message.start;
     facts->text_bytes = program_describe(launch, &heap_settings.variables, start.text);
     if (heap_settings.is_memcheck) facts->parent_pid = (int32_t)SYS(SYS_getppid);
-    program = tool_next_serial(&heap_tool);
+    program = tool_next_serial(heap_self);
     start_is_due = true;
 }
 
@@ -43,7 +45,7 @@ void messages_start_if_new(Thread *thread) {
 }
 
 void messages_before_fork(Thread *thread) {
-    forked_program = tool_next_serial(&heap_tool);
+    forked_program = tool_next_serial(heap_self);
     if (heap_settings.is_memcheck)
         messages_ask(thread, (HeapMessage){HEAP_SAYS_FORK, .child = forked_program});
 }
@@ -56,7 +58,7 @@ void messages_in_forked_child(void) {
 }
 
 static uint8_t *append_stack(uint8_t *to, StackId id) {
-    const Stack *stack = stacks_get(id); // stack 0 is empty
+    const HeapStack *stack = stacks_get(id); // stack 0 is empty
     HeapStackHeader header = {.frame_count = stack->frame_count};
     if (stack->function) strncpy(header.function, stack->function, sizeof header.function - 1);
     to = mempcpy(to, &header, sizeof header);
@@ -64,7 +66,8 @@ static uint8_t *append_stack(uint8_t *to, StackId id) {
 }
 
 void messages_send(Thread *thread, HeapMessage message, const StackId *stacks, size_t count) {
-    uint8_t payload[sizeof message + 3 * MAX_STACK_BYTES];
+    uint8_t payload[sizeof message + MAX_MESSAGE_STACKS * MAX_STACK_BYTES];
+    recorder_assert(count <= MAX_MESSAGE_STACKS);
     message.program = program;
     uint8_t *end = mempcpy(payload, &message, sizeof message);
     for (size_t i = 0; i < count; i++) end = append_stack(end, stacks[i]);
@@ -81,7 +84,7 @@ void messages_holding(Thread *thread, StackId stack, HeapHolding holding) {
     messages_send(thread, (HeapMessage){HEAP_SAYS_HOLDING, .holding = holding}, &stack, 1);
 }
 
-// Returns the place in the ring where the host will answer.
+// The host writes its answer into the question, in the ring. This returns where.
 static HeapAnswer *send_question(Thread *thread, HeapMessage message, HeapAnswerState state) {
     struct {
         HeapMessage message;
@@ -89,7 +92,7 @@ static HeapAnswer *send_question(Thread *thread, HeapMessage message, HeapAnswer
     } question = {message, {.state = state}};
     question.message.program = program;
     question.message.fault_count = state == ANSWER_AWAITED ? fault_count : 0;
-    tool_send(&heap_tool, thread, &question, sizeof question);
+    tool_send(heap_self, thread, &question, sizeof question);
     HeapAnswer *answer = (HeapAnswer *)thread->ring.next - 1;
     ring_publish_now(&thread->ring);
     return answer;

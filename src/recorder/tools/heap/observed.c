@@ -6,47 +6,10 @@
 #include "recorder/tools/heap/faults.h"
 #include "recorder/tools/heap/heap_lock.h"
 #include "recorder/tools/heap/marks.h"
-#include "recorder/tools/heap/module_facts.h"
 #include "recorder/tools/heap/state.h"
+#include "recorder/tools/heap/trust.h"
 
 #include <elf.h>
-
-static _Atomic bool is_distrusted, has_blocks;
-
-bool observed_is_trusted(void) {
-    return !is_distrusted;
-}
-
-// The caller holds the heap's lock.
-static void distrust(void) {
-    if (is_distrusted) return;
-    is_distrusted = true;
-    if (has_blocks) allocators_limit_coverage(COVERAGE_COUNTED);
-    client_blocks_allow_freed(CLIENT_OBSERVED);
-}
-
-void observed_distrust(void) {
-    heap_lock();
-    distrust();
-    heap_unlock();
-}
-
-void observed_lose_track(void) {
-    observed_distrust();
-    allocators_limit_coverage(COVERAGE_COUNTED);
-}
-
-bool observed_allocator_is_running(const Thread *thread, StackId id) {
-    if (!has_blocks || is_distrusted) return false;
-    const Stack *stack = stacks_get(id);
-    for (unsigned i = 0; i < stack->frame_count; i++) {
-        const Module *module = modules_find(heap_frame_address(stack->frames[i]));
-        if (module && module_facts(module)->allocator == ALLOCATOR_UNKNOWN &&
-            !elf_view_is_program(&module->view))
-            return true;
-    }
-    return heap_call_is_nested(thread);
-}
 
 // As if it had been taken at the entry of the function that has just returned.
 static StackId stack_of_call(const Thread *thread) {
@@ -62,7 +25,7 @@ static StackId stack_of_call(const Thread *thread) {
 // The program holds such a block by a pointer past the wrapper's header, or by those to its parts.
 static void note_wrapped_block(GuestAddress start, uint64_t size_bytes) {
     enum { MOST_HEADER_BYTES = 4096 };
-    Slot slot = slot_of(start);
+    HeapSlot slot = slot_of(start);
     if (slot.block->state != BLOCK_LIVE) return;
     if (start != slot.start) slot.block->family = FAMILY_CARVED;
     // A block that is much larger than what was asked for is being handed out in parts.
@@ -71,11 +34,11 @@ static void note_wrapped_block(GuestAddress start, uint64_t size_bytes) {
 }
 
 static void vet(const Module *module) {
-    if (is_distrusted || (module && module_facts(module)->is_vetted)) return;
+    if (!trust_holds() || (module && module_facts(module)->is_vetted)) return;
     if (module && allocator_is_self_contained(module))
         module_facts(module)->is_vetted = true;
     else
-        distrust();
+        trust_end_locked();
 }
 
 static void add_block(GuestAddress start, uint64_t size_bytes, StackId stack) {
@@ -83,15 +46,15 @@ static void add_block(GuestAddress start, uint64_t size_bytes, StackId stack) {
     // A live block in the same place must have been freed unseen.
     for (TreeBlock *old; (old = block_tree_last_up_to(tree, start + max_u64(size_bytes, 1) - 1)) &&
                          old->start + max_u64(old->size_bytes, 1) > start;) {
-        distrust();
+        trust_end_locked();
         client_block_end(old, 0);
     }
     // Freed blocks that it reuses are not watched any longer, even where they reach beyond it: the
     // allocator may have rounded the size up, or put a header there that the program's macros read.
     AddressRange reused = client_blocks_forget_freed(start - 1, size_bytes + 2);
-    if (!is_distrusted) marks_allow(reused.start, reused.end - reused.start);
+    if (trust_holds()) marks_allow(reused.start, reused.end - reused.start);
     client_block_add(CLIENT_OBSERVED, NULL, start, size_bytes, stack);
-    allocators_limit_coverage(is_distrusted ? COVERAGE_COUNTED : COVERAGE_OBSERVED);
+    allocators_limit_coverage(!trust_holds() ? COVERAGE_COUNTED : COVERAGE_OBSERVED);
 }
 
 static void on_result(Thread *thread) {
@@ -103,7 +66,7 @@ static void on_result(Thread *thread) {
     if (in_heap(block)) {
         note_wrapped_block(block, call->size_bytes);
     } else if (block) {
-        has_blocks = true;
+        trust_note_block();
         vet(modules_find(heap_thread(thread)->entry));
         add_block(block, call->size_bytes, stack_of_call(thread));
     } else if (heap_thread(thread)->resized.start && call->size_bytes) { // realloc has failed
@@ -116,7 +79,7 @@ static void on_result(Thread *thread) {
 // This comes before the call, since another thread may get the address before that returns.
 static void end_block(Thread *thread, const AllocatorFunction *function, TreeBlock *block) {
     StackId stack = 0;
-    if (!is_distrusted) {
+    if (trust_holds()) {
         Backtrace trace;
         unwind(&thread->context, thread->context.pc, heap_settings.max_frames, &trace);
         stack = stacks_intern(&trace, function->name);
@@ -135,10 +98,10 @@ static bool release(Thread *thread, const AllocatorFunction *function, GuestAddr
         heap_thread(thread)->resized.stack = block->allocated_at;
     }
     if (block) end_block(thread, function, block);
-    if (block || is_nested || is_distrusted) return true;
+    if (block || is_nested || !trust_holds()) return true;
     const TreeBlock *freed = client_block_freed(start);
     if (!freed || freed->start != start) {
-        distrust();
+        trust_end_locked();
         return true;
     }
     faults_bad_call(thread, FAULT_INVALID_FREE, function->name, start);
@@ -167,7 +130,7 @@ void observed_call(Thread *thread, const void *data) {
     // What a nested realloc gives is not seen.
     if (is_nested && function->action == ALLOCATOR_RESIZES &&
         old != heap_thread(thread)->resized.start)
-        distrust();
+        trust_end_locked();
     bool goes_on = release(thread, function, old, is_nested);
     heap_unlock();
     if (goes_on) return;
@@ -179,9 +142,9 @@ static void on_other_export(Thread *thread, const void *unused) {
     (void)unused;
     GuestAddress returns_to = 0;
     arch_return_address(&thread->context, &returns_to);
-    if (!is_distrusted && !heap_call_is_nested(thread) &&
+    if (trust_holds() && !heap_call_is_nested(thread) &&
         modules_find(returns_to) != modules_find(thread->context.pc))
-        observed_distrust();
+        trust_end();
 }
 
 void observed_watch_exports(const Module *module) {
@@ -201,7 +164,7 @@ void observed_watch_exports(const Module *module) {
             continue;
         // A header's inline functions can allocate from an exported cache of each thread.
         if (ELF64_ST_TYPE(symbol->st_info) == STT_TLS)
-            observed_distrust();
+            trust_end();
         else if (modules_find(entry) == module)
             hooks_add(entry, (Hook){arch_hook_keeping_vectors, &hook});
     }

@@ -3,13 +3,12 @@
 //
 // A result in the checker's heap means that it only wraps a replaced malloc, which checks the block
 // already. Any other result becomes a client block. Those have no gaps around them, so their bounds
-// are not checked. Leaks, double frees and uses after free are, but only while the allocator is
-// *trusted*: while nothing suggests that blocks also come or go by a function that is not watched.
+// are not checked. Leaks, double frees and uses after free are, but only while trust.h trusts the
+// allocator.
 #pragma once
 
 #include "recorder/core/hooks.h"
 #include "recorder/tools/common/modules.h"
-#include "recorder/tools/heap/stacks.h"
 
 // For the entry of a standard function, whose AllocatorFunction is the data.
 HookHandler observed_call;
@@ -17,15 +16,6 @@ HookHandler observed_call;
 // For a library with an unknown malloc, after its standard functions have their hooks: ends the
 // trust at any call of another function that it exports. The caller holds the recorder's lock.
 void observed_watch_exports(const Module *module);
-
-// These two take the heap's lock. The second also says that blocks will be missed.
-void observed_distrust(void);
-void observed_lose_track(void);
-bool observed_is_trusted(void);
-
-// Whether the thread is in the allocator's own code, which may touch freed blocks. `stack` is the
-// thread's, or 0 for a quick answer that may miss the allocator's own threads and destructors.
-bool observed_allocator_is_running(const Thread *thread, StackId stack);
 
 // In the architecture's allocator_scan.c: whether only the module's standard functions, and those
 // that they call, use the variables of its allocator. It reads all of the module's code.

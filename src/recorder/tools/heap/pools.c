@@ -2,6 +2,7 @@
 
 #include "recorder/tools/common/modules.h"
 #include "recorder/tools/heap/accesses.h"
+#include "recorder/tools/heap/blocks.h"
 #include "recorder/tools/heap/client_blocks.h"
 #include "recorder/tools/heap/faults.h"
 #include "recorder/tools/heap/marks.h"
@@ -39,10 +40,10 @@ void pools_malloclike(Thread *thread, GuestAddress start, uint64_t size_bytes, u
 void pools_freelike(Thread *thread, GuestAddress start, uint32_t red_bytes) {
     if (!start) return;
     TreeBlock *block = client_block_find(CLIENT_MALLOCLIKE, NULL, start);
-    Slot slot;
+    HeapSlot slot;
     if (block) {
         end_block(thread, block, red_bytes, request_stack(thread));
-    } else if (blocks_find_live(start, &slot)) {
+    } else if (slots_find_live(start, &slot)) {
         faults_bad_request(thread, FAULT_MISMATCHED_FREE, start);
         blocks_free(slot, request_stack(thread));
     } else {
@@ -52,9 +53,9 @@ void pools_freelike(Thread *thread, GuestAddress start, uint32_t red_bytes) {
 
 static bool set_size(GuestAddress start, uint64_t old_bytes, uint64_t new_bytes) {
     TreeBlock *block = client_block_find(CLIENT_MALLOCLIKE, NULL, start);
-    Slot slot;
+    HeapSlot slot;
     if (!block)
-        return blocks_find_live(start, &slot) && slot.block->size_bytes == old_bytes &&
+        return slots_find_live(start, &slot) && slot.block->size_bytes == old_bytes &&
                blocks_set_size(slot, new_bytes);
     if (block->size_bytes != old_bytes) return false;
     client_block_move(block, start, new_bytes);

@@ -4,10 +4,10 @@
 
 #include "recorder/core/thread.h"
 
-// Marks bytes as not to be touched, for a request of the thread.
+// Marks bytes as not to be accessed, for a request of the thread.
 void pools_forbid(Thread *thread, GuestAddress start, uint64_t size_bytes);
 
-// `red_bytes` on either side of a block may not be touched.
+// `red_bytes` on either side of a block may not be accessed.
 void pools_malloclike(Thread *thread, GuestAddress start, uint64_t size_bytes, uint32_t red_bytes);
 void pools_freelike(Thread *thread, GuestAddress start, uint32_t red_bytes);
 void pools_resize(Thread *thread, GuestAddress start, uint64_t old_bytes, uint64_t new_bytes,

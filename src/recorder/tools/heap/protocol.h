@@ -61,7 +61,7 @@ typedef enum {
     FAULT_KIND_COUNT,
 } HeapFaultKind;
 
-// Who touched the memory.
+// Who accessed the memory.
 typedef enum { BY_INSTRUCTION, BY_ROUTINE, BY_KERNEL, BY_REQUEST, BY_COUNT } HeapActor;
 
 typedef enum { BLOCK_IS_PLAIN, BLOCK_IS_IN_POOL, BLOCK_IS_NAMED, BLOCK_KIND_COUNT } HeapBlockKind;

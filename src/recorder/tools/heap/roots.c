@@ -11,18 +11,18 @@
 typedef struct {
     AddressRange range;
     RangeVisitor *visit;
-} Visit;
+} GuardedVisit;
 
 static void run_visit(void *argument) {
-    const Visit *visit = argument;
+    const GuardedVisit *visit = argument;
     visit->visit(visit->range);
 }
 
 static void visit_despite_faults(AddressRange range, RangeVisitor *visit) {
-    if (range.start >= range.end || arch_try(run_visit, &(Visit){range, visit})) return;
+    if (range.start >= range.end || arch_try(run_visit, &(GuardedVisit){range, visit})) return;
     for (GuestAddress at = range.start, end; at < range.end; at = end) {
         end = min_u64(round_down(at, arch_page_bytes()) + arch_page_bytes(), range.end);
-        arch_try(run_visit, &(Visit){{at, end}, visit});
+        arch_try(run_visit, &(GuardedVisit){{at, end}, visit});
     }
 }
 

@@ -1,12 +1,13 @@
 #include "recorder/tools/heap/shadow.h"
 
+#include "recorder/core/assert.h"
 #include "recorder/linux/sys.h"
 #include "recorder/tools/common/reserve.h"
 
 #include <string.h>
 #include <sys/mman.h>
 
-// Huge blocks are often barely touched, and their shadow should not be either.
+// Huge blocks are often barely used, and their shadow should not be either.
 enum { HUGE_GRANULES = (256 << 20) / GRANULE_BYTES, END_GRANULES = 2 * MAX_PAGE_BYTES };
 
 static uint8_t *shadow_of(GuestAddress address) {
@@ -22,10 +23,12 @@ bool shadow_open(GuestAddress start, uint64_t size_bytes) {
 }
 
 void shadow_set(GuestAddress granule, uint64_t room_bytes) {
+    recorder_assert(room_bytes <= SHADOW_REACH);
     *shadow_of(granule) = (uint8_t)(SHADOW_REACH - room_bytes);
 }
 
 void shadow_allow(GuestAddress start, uint64_t size_bytes) {
+    recorder_assert(start % GRANULE_BYTES == 0);
     uint8_t *shadow = shadow_of(start);
     uint64_t index = 0;
     if (size_bytes >= SHADOW_REACH) {

@@ -7,7 +7,7 @@
 
 enum { MAX_STACKS = 1 << 25, FIRST_BUCKETS = 1 << 10 };
 
-Ledger heap_ledger, mapping_ledger;
+UsageTotals block_totals, mapping_totals;
 
 static uint8_t *stacks;
 static size_t stack_bytes;
@@ -16,13 +16,13 @@ static StackId *buckets;
 static size_t bucket_count = FIRST_BUCKETS;
 
 void stacks_init(void) {
-    stack_bytes = sizeof(Stack) + heap_settings.max_frames * sizeof(HeapFrame);
+    stack_bytes = sizeof(HeapStack) + heap_settings.max_frames * sizeof(HeapFrame);
     stacks = reserve(MAX_STACKS * stack_bytes);
     buckets = reserve(sizeof *buckets * 4 * MAX_STACKS);
 }
 
-Stack *stacks_get(StackId id) {
-    return (Stack *)(stacks + id * stack_bytes);
+HeapStack *stacks_get(StackId id) {
+    return (HeapStack *)(stacks + id * stack_bytes);
 }
 
 StackId stacks_first_own(void) {
@@ -38,7 +38,7 @@ static StackId *bucket_of(uint64_t hash) {
 }
 
 static void link_stack(StackId id) {
-    Stack *stack = stacks_get(id);
+    HeapStack *stack = stacks_get(id);
     stack->next = *bucket_of(stack->hash);
     *bucket_of(stack->hash) = id;
 }
@@ -63,14 +63,14 @@ static StackId add_stack(const Backtrace *trace, const char *function) {
                       "most that misscope can follow; lower --num-callers",
                       MAX_STACKS);
     if (end - first_findable > bucket_count / 2) rebuild_buckets(4 * bucket_count);
-    Stack *stack = stacks_get(end);
-    *stack = (Stack){.frame_count = (uint16_t)trace->count, .hash = trace->hash, function};
+    HeapStack *stack = stacks_get(end);
+    *stack = (HeapStack){.frame_count = (uint16_t)trace->count, .hash = trace->hash, function};
     for (unsigned i = 0; i < trace->count; i++) stack->frames[i] = frame_at(trace->frames[i]);
     link_stack(end);
     return end++;
 }
 
-static bool is_same(const Stack *stack, const Backtrace *trace) {
+static bool is_same(const HeapStack *stack, const Backtrace *trace) {
     if (stack->hash != trace->hash || stack->frame_count != trace->count) return false;
     uint64_t difference = 0;
     for (unsigned i = 0; i < trace->count; i++) difference |= stack->frames[i] ^ trace->frames[i];
@@ -91,15 +91,15 @@ void stacks_forget_addresses(void) {
 void stacks_disown(void) {
     stacks_forget_addresses();
     first_own = end;
-    heap_ledger = mapping_ledger = (Ledger){0};
+    block_totals = mapping_totals = (UsageTotals){0};
 }
 
 // Copying every stack's share at each new peak would be slow, so a stack does that for itself,
 // before its first change after one.
-static Stack *before_change(const Ledger *ledger, StackId id) {
-    Stack *stack = stacks_get(id);
-    if (stack->peak_number != ledger->peak_number) stack->at_peak = stack->held;
-    stack->peak_number = ledger->peak_number;
+static HeapStack *before_change(const UsageTotals *totals, StackId id) {
+    HeapStack *stack = stacks_get(id);
+    if (stack->peak_number != totals->peak_number) stack->at_peak = stack->held;
+    stack->peak_number = totals->peak_number;
     return stack;
 }
 
@@ -113,38 +113,38 @@ static void take_from(HeapAmount *amount, HeapAmount taken) {
     amount->blocks -= taken.blocks;
 }
 
-static void note_peak(Ledger *ledger) {
-    if (ledger->usage.at_end.bytes <= ledger->usage.peak.bytes) return;
-    ledger->usage.peak = ledger->usage.at_end;
-    ledger->peak_number++;
+static void note_peak(UsageTotals *totals) {
+    if (totals->usage.at_end.bytes <= totals->usage.peak.bytes) return;
+    totals->usage.peak = totals->usage.at_end;
+    totals->peak_number++;
 }
 
-void ledger_add(Ledger *ledger, StackId id, uint64_t size_bytes) {
-    HeapUsage *usage = &ledger->usage;
-    Stack *stack = before_change(ledger, id);
-    stack->is_mapping = ledger == &mapping_ledger;
+void totals_add(UsageTotals *totals, StackId id, uint64_t size_bytes) {
+    HeapUsage *usage = &totals->usage;
+    HeapStack *stack = before_change(totals, id);
+    stack->is_mapping = totals == &mapping_totals;
     add_to(&stack->held, size_bytes);
     add_to(&usage->allocated, size_bytes);
     add_to(&usage->at_end, size_bytes);
-    note_peak(ledger);
+    note_peak(totals);
 }
 
-void ledger_change(StackId id, HeapAmount before, HeapAmount after) {
+void totals_change(StackId id, HeapAmount before, HeapAmount after) {
     if (id < first_own) return;
     HeapAmount loss = {before.bytes - after.bytes, before.blocks - after.blocks}; // may wrap
-    take_from(&before_change(&heap_ledger, id)->held, loss);
-    take_from(&heap_ledger.usage.at_end, loss);
-    note_peak(&heap_ledger);
+    take_from(&before_change(&block_totals, id)->held, loss);
+    take_from(&block_totals.usage.at_end, loss);
+    note_peak(&block_totals);
 }
 
-void ledger_remove(Ledger *ledger, StackId id, HeapAmount amount) {
+void totals_remove(UsageTotals *totals, StackId id, HeapAmount amount) {
     if (id < first_own) return;
-    take_from(&before_change(ledger, id)->held, amount);
-    take_from(&ledger->usage.at_end, amount);
-    ledger->usage.free_count += amount.blocks;
+    take_from(&before_change(totals, id)->held, amount);
+    take_from(&totals->usage.at_end, amount);
+    totals->usage.free_count += amount.blocks;
 }
 
-HeapAmount ledger_held_at_peak(const Stack *stack) {
-    const Ledger *ledger = stack->is_mapping ? &mapping_ledger : &heap_ledger;
-    return stack->peak_number == ledger->peak_number ? stack->at_peak : stack->held;
+HeapAmount totals_held_at_peak(const HeapStack *stack) {
+    const UsageTotals *totals = stack->is_mapping ? &mapping_totals : &block_totals;
+    return stack->peak_number == totals->peak_number ? stack->at_peak : stack->held;
 }

@@ -12,22 +12,22 @@ typedef uint32_t StackId; // from 1
 typedef struct {
     StackId next; // in its bucket
     uint16_t frame_count;
-    bool is_mapping; // which ledger it is in
+    bool is_mapping; // whether it counts in mapping_totals, as against block_totals
     uint64_t hash;
     const char *function; // or NULL
     HeapAmount held;
-    // What it held at the peak with this number. If there has been a later one, it holds that
-    // still.
+    // What it held at the peak with this number. If there has been a later peak, the stack has not
+    // changed since, so `held` is its share of that one.
     HeapAmount at_peak;
     uint64_t peak_number;
     HeapFrame frames[];
-} Stack;
+} HeapStack;
 
 void stacks_init(void);
 
 // `function` names the first frame, or is NULL. It must last.
 StackId stacks_intern(const Backtrace *trace, const char *function);
-Stack *stacks_get(StackId id);
+HeapStack *stacks_get(StackId id);
 
 // The stacks of this process, as against those it inherited.
 StackId stacks_first_own(void);
@@ -38,15 +38,16 @@ void stacks_forget_addresses(void);
 // In the child of a fork: what there is so far is its parent's to report.
 void stacks_disown(void);
 
+// The sums over all stacks, for blocks or for mappings.
 typedef struct {
-    HeapUsage usage; // `at_end` is what is held now
-    uint64_t peak_number;
-} Ledger;
+    HeapUsage usage;      // `at_end` is what is held now
+    uint64_t peak_number; // how many times `usage` has reached a new peak
+} UsageTotals;
 
-extern Ledger heap_ledger, mapping_ledger;
+extern UsageTotals block_totals, mapping_totals;
 
-void ledger_add(Ledger *ledger, StackId id, uint64_t size_bytes);
-void ledger_remove(Ledger *ledger, StackId id, HeapAmount amount);
-// For a block of the heap's ledger that changes without being allocated or freed.
-void ledger_change(StackId id, HeapAmount before, HeapAmount after);
-HeapAmount ledger_held_at_peak(const Stack *stack);
+void totals_add(UsageTotals *totals, StackId id, uint64_t size_bytes);
+void totals_remove(UsageTotals *totals, StackId id, HeapAmount amount);
+// For a block in block_totals that changes without being allocated or freed.
+void totals_change(StackId id, HeapAmount before, HeapAmount after);
+HeapAmount totals_held_at_peak(const HeapStack *stack);

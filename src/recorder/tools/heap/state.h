@@ -5,10 +5,12 @@
 #include "recorder/tools/common/allocator_calls.h"
 #include "recorder/tools/heap/protocol.h"
 
-// In tool.c.
-extern Tool heap_tool;
+// These do not change after heap_state_init().
+extern const Tool *heap_self;
 extern HeapSettings heap_settings;
-extern const Hook heap_return_hook; // for every return address that the checker watches
+extern Hook heap_return_hook; // for every return address that the checker watches
+
+void heap_state_init(const Tool *self, const HeapSettings *settings, Hook at_return);
 
 static inline bool heap_checks_accesses(void) {
     return heap_settings.mode == HEAP_ALL_CHECKS;
@@ -21,11 +23,11 @@ enum { MAPPING_WAS_WRITABLE = MAPPING_FIRST_TOOL_FLAG };
 typedef struct {
     const void *routine; // a StringRoutine
     GuestAddress returns_to;
-    GuestAddress place; // where it went wrong: the start of the slot, if that is in the heap
+    GuestAddress fault_address; // in the heap, the start of its slot
 } FaultyRoutine;
 
 typedef struct {
-    GuestAddress probe_faulted; // the instruction whose check made it leave the code cache
+    GuestAddress failed_quick_check_pc; // the instruction that made it leave the code cache, or 0
     FaultyRoutine faulty_routine;
     uint32_t muted;  // how many times its errors have been turned off, less the times turned on
     bool has_exited; // under a system-call filter, such a thread stays in the list of threads
@@ -33,7 +35,8 @@ typedef struct {
     // About its call of an allocator that runs its own code, whose result is awaited.
     AllocatorCall allocator_call;
     void (*on_result)(Thread *thread);
-    GuestAddress entry;
+    GuestAddress entry; // of the function
+    // The block that the call resizes, as it was before.
     struct {
         GuestAddress start; // or 0
         uint64_t size_bytes;
@@ -42,7 +45,7 @@ typedef struct {
 } HeapThread;
 
 static inline HeapThread *heap_thread(const Thread *thread) {
-    return tool_thread_state(&heap_tool, thread);
+    return tool_thread_state(heap_self, thread);
 }
 
 // As in allocator_calls.h, for the thread's call.

@@ -1,5 +1,6 @@
 #include "recorder/tools/heap/string_checks.h"
 
+#include "recorder/core/hooks.h"
 #include "recorder/core/recorder.h"
 #include "recorder/linux/sys.h"
 #include "recorder/tools/heap/faults.h"
@@ -17,6 +18,16 @@ enum {
     SPANS_SET = 1 << 4, // goes on while in the set, rather than until in it
 };
 
+struct StringCall;
+
+typedef struct {
+    const char *name;
+    void (*check)(struct StringCall *call); // or NULL
+    uint8_t element_bytes;
+    uint8_t limit;  // the argument that says how many elements at most, counting from 1; or 0
+    uint8_t traits; // known to `check`
+} StringRoutine;
+
 typedef struct StringCall {
     const StringRoutine *routine;
     GuestAddress first, second;
@@ -28,7 +39,7 @@ typedef struct StringCall {
 enum { READS, WRITES };
 
 // Returns whether that many elements are all there.
-static bool touch(StringCall *call, GuestAddress start, uint64_t count, bool writes) {
+static bool check_access(StringCall *call, GuestAddress start, uint64_t count, bool writes) {
     uint64_t size_bytes;
     if (__builtin_mul_overflow(count, call->routine->element_bytes, &size_bytes))
         size_bytes = UINT64_MAX;
@@ -53,7 +64,7 @@ static uint64_t elements_in(const StringCall *call, uint64_t size_bytes) {
 static inline bool is_surely_safe(const StringCall *call, GuestAddress start) {
     if (!in_heap(start)) return !marks.exist_outside_heap;
     if (marks.exist) return false;
-    uint64_t count = elements_in(call, blocks_room(start));
+    uint64_t count = elements_in(call, slots_room(start));
     return call->limit <= count ||
            (count && (call->routine->traits & STOPS_AT_ZERO) && !element(call, start, count - 1));
 }
@@ -63,21 +74,21 @@ static uint64_t read_string(StringCall *call, GuestAddress start, uint64_t limit
     limit = min_u64(limit, USER_ADDRESS_LIMIT / sizeof(wchar_t));
     uint64_t length = call->routine->element_bytes == 1 ? strnlen((const char *)start, limit)
                                                         : wcsnlen((const wchar_t *)start, limit);
-    touch(call, start, min_u64(length + 1, limit), READS);
+    check_access(call, start, min_u64(length + 1, limit), READS);
     return length;
 }
 
 static void check_move(StringCall *call) {
-    touch(call, call->second, call->limit, READS);
-    touch(call, call->first, call->limit, WRITES);
+    check_access(call, call->second, call->limit, READS);
+    check_access(call, call->first, call->limit, WRITES);
 }
 
 static void check_fill(StringCall *call) {
-    touch(call, call->first, call->limit, WRITES);
+    check_access(call, call->first, call->limit, WRITES);
 }
 
 static void check_read(StringCall *call) {
-    touch(call, call->first, call->limit, READS);
+    check_access(call, call->first, call->limit, READS);
 }
 
 static void check_length(StringCall *call) {
@@ -87,7 +98,7 @@ static void check_length(StringCall *call) {
 // How many elements a search or comparison needs to look at to find its first error, if it has
 // one. Marks can be anywhere, so with those it must go as far as the routine does.
 static uint64_t search_limit(const StringCall *call, GuestAddress start) {
-    return marks.exist ? call->limit : min_u64(call->limit, elements_in(call, blocks_room(start)));
+    return marks.exist ? call->limit : min_u64(call->limit, elements_in(call, slots_room(start)));
 }
 
 // Takes no longer than the routine, which may find its value early in a long string.
@@ -101,7 +112,7 @@ static void check_search(StringCall *call) {
         uint32_t found = element(call, call->first, index);
         if (found == value || (!found && stops_at_zero)) break;
     }
-    touch(call, call->first, min_u64(index + 1, call->limit), READS);
+    check_access(call, call->first, min_u64(index + 1, call->limit), READS);
 }
 
 static uint32_t folded(const StringCall *call, uint32_t letter) {
@@ -119,7 +130,8 @@ static void check_comparison(StringCall *call) {
             break;
     }
     count = min_u64(index + 1, call->limit);
-    if (touch(call, call->first, count, READS)) touch(call, call->second, count, READS);
+    if (check_access(call, call->first, count, READS))
+        check_access(call, call->second, count, READS);
 }
 
 static void check_copy(StringCall *call) {
@@ -127,7 +139,7 @@ static void check_copy(StringCall *call) {
     bool appends = routine->traits & APPENDS;
     uint64_t count = appends ? read_string(call, call->first, UINT64_MAX) : 0;
     count += read_string(call, call->second, call->limit) + 1;
-    touch(call, call->first, routine->limit && !appends ? call->limit : count, WRITES);
+    check_access(call, call->first, routine->limit && !appends ? call->limit : count, WRITES);
 }
 
 static void check_span(StringCall *call) {
@@ -135,7 +147,7 @@ static void check_span(StringCall *call) {
     if (is_surely_safe(call, call->first)) return;
     size_t length = (call->routine->traits & SPANS_SET ? strspn : strcspn)(
         (const char *)call->first, (const char *)call->second);
-    touch(call, call->first, length + 1, READS);
+    check_access(call, call->first, length + 1, READS);
 }
 
 static void check_substring(StringCall *call) {
@@ -143,7 +155,7 @@ static void check_substring(StringCall *call) {
     if (is_surely_safe(call, call->first)) return;
     const char *found = strstr((const char *)call->first, (const char *)call->second);
     if (found)
-        touch(call, call->first, (GuestAddress)found - call->first + length, READS);
+        check_access(call, call->first, (GuestAddress)found - call->first + length, READS);
     else
         read_string(call, call->first, UINT64_MAX);
 }
@@ -151,7 +163,7 @@ static void check_substring(StringCall *call) {
 enum { WIDE = sizeof(wchar_t), ZERO = STOPS_AT_ZERO };
 
 // Where two names share their code, the first that is resolved names it.
-const StringRoutine string_routines[STRING_ROUTINE_COUNT] = {
+static const StringRoutine routines[] = {
     {"memcpy", check_move, 1, 3, 0},
     {"memmove", check_move, 1, 3, 0},
     {"mempcpy", check_move, 1, 3, 0},
@@ -214,18 +226,19 @@ static void run_check(void *argument) {
 static void report_unless_nested(Thread *thread, const StringCall *call) {
     FaultyRoutine *last = &heap_thread(thread)->faulty_routine;
     const BadAccess *bad = &call->bad[call->bad[WRITES].size_bytes ? WRITES : READS];
-    FaultyRoutine now = {call->routine, .place = in_heap(bad->address) ? slot_of(bad->address).start
-                                                                       : bad->address};
+    FaultyRoutine now = {call->routine, .fault_address = in_heap(bad->address)
+                                                             ? slot_of(bad->address).start
+                                                             : bad->address};
     arch_return_address(&thread->context, &now.returns_to);
     bool was_jumped_to = now.routine != last->routine && now.returns_to == last->returns_to &&
-                         now.place == last->place;
+                         now.fault_address == last->fault_address;
     if (was_jumped_to || string_routines_hold(now.returns_to - 1)) return;
     *last = now;
     if (call->bad[READS].size_bytes) faults_bad_access(thread, &call->bad[READS]);
     if (call->bad[WRITES].size_bytes) faults_bad_access(thread, &call->bad[WRITES]);
 }
 
-void string_routine_check(Thread *thread, const void *data) {
+static void check_call(Thread *thread, const void *data) {
     const StringRoutine *routine = data;
     GuestAddress first = *hook_argument(thread, 1), second = *hook_argument(thread, 2);
     if (!in_heap(first) && !in_heap(second) && !marks.exist_outside_heap) return;
@@ -235,4 +248,30 @@ void string_routine_check(Thread *thread, const void *data) {
     arch_try(run_check, &call); // after a fault, the routine has the same one
     if (call.bad[READS].size_bytes || call.bad[WRITES].size_bytes)
         report_unless_nested(thread, &call);
+}
+
+static void add_routine(GuestAddress entry, const StringRoutine *routine) {
+    string_routines_add(entry);
+    if (routine->check) hooks_add(entry, (Hook){check_call, routine});
+}
+
+// Most routines have a version for each kind of processor, and only their resolver has a symbol.
+static void watch_resolver(Thread *thread, const void *routine) {
+    GuestAddress entry;
+    if (!arch_hook_await_result(&thread->context, &entry)) return;
+    add_routine(entry, routine);
+    hook_return(thread, entry);
+}
+
+void string_checks_hook(const Module *module) {
+    ElfSymbol found[COUNT_OF(routines)];
+    elf_view_find(&module->view, NAME_TABLE(routines), found);
+    for (size_t i = 0; i < COUNT_OF(routines); i++) {
+        GuestAddress entry = module->bias + found[i].address;
+        if (!found[i].address || modules_find(entry) != module) continue;
+        if (found[i].is_resolver)
+            hooks_add(entry, (Hook){watch_resolver, &routines[i]});
+        else
+            add_routine(entry, &routines[i]);
+    }
 }

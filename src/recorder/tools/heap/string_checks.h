@@ -1,21 +1,8 @@
-// What each string routine must read and write for a call, as the C standard describes it.
+// Checks each call of a string routine by what it must read and write, as the C standard describes
+// that. string_routines.h says why their instructions cannot be checked.
 #pragma once
 
-#include "recorder/core/hooks.h"
+#include "recorder/tools/common/modules.h"
 
-struct StringCall;
-
-typedef struct {
-    const char *name;
-    void (*check)(struct StringCall *call); // or NULL
-    uint8_t element_bytes;
-    uint8_t limit;  // the argument that says how many elements at most, counting from 1; or 0
-    uint8_t traits; // known to `check`
-} StringRoutine;
-
-enum { STRING_ROUTINE_COUNT = 45 };
-
-extern const StringRoutine string_routines[STRING_ROUTINE_COUNT];
-
-// For the entry of a routine, with its row as the data.
-HookHandler string_routine_check;
+// Hooks the module's string routines. The caller holds the recorder's lock.
+void string_checks_hook(const Module *module);

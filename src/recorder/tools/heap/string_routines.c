@@ -1,8 +1,7 @@
 #include "recorder/tools/heap/string_routines.h"
 
-#include "recorder/core/hooks.h"
 #include "recorder/linux/sys.h"
-#include "recorder/tools/heap/string_checks.h"
+#include "recorder/tools/common/modules.h"
 
 enum { MAX_FUNCTIONS = 1024 };
 
@@ -16,7 +15,7 @@ bool string_routines_hold(GuestAddress pc) {
     return false;
 }
 
-static void add_function(GuestAddress pc) {
+void string_routines_add(GuestAddress pc) {
     const Module *module = modules_find(pc);
     EhEntry entry;
     if (!module || string_routines_hold(pc) ||
@@ -29,33 +28,7 @@ static void add_function(GuestAddress pc) {
 }
 
 void string_routines_extend(GuestAddress from, GuestAddress to) {
-    if (string_routines_hold(from)) add_function(to);
-}
-
-static void add_routine(GuestAddress entry, const StringRoutine *routine) {
-    add_function(entry);
-    if (routine->check) hooks_add(entry, (Hook){string_routine_check, routine});
-}
-
-// Most routines have a version for each kind of processor, and only their resolver has a symbol.
-static void watch_resolver(Thread *thread, const void *routine) {
-    GuestAddress entry;
-    if (!arch_hook_await_result(&thread->context, &entry)) return;
-    add_routine(entry, routine);
-    hook_return(thread, entry);
-}
-
-void string_routines_hook(const Module *module) {
-    ElfSymbol found[STRING_ROUTINE_COUNT];
-    elf_view_find(&module->view, NAME_TABLE(string_routines), found);
-    for (size_t i = 0; i < STRING_ROUTINE_COUNT; i++) {
-        GuestAddress entry = module->bias + found[i].address;
-        if (!found[i].address || modules_find(entry) != module) continue;
-        if (found[i].is_resolver)
-            hooks_add(entry, (Hook){watch_resolver, &string_routines[i]});
-        else
-            add_routine(entry, &string_routines[i]);
-    }
+    if (string_routines_hold(from)) string_routines_add(to);
 }
 
 void string_routines_remove(AddressRange range) {

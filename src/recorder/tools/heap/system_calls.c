@@ -56,7 +56,7 @@ static long move_break_and_note(Syscall *call) {
     return result;
 }
 
-// As in Memcheck, memory that is given any rights may be touched again.
+// As in Memcheck, memory that is given any rights may be accessed again.
 static long protect_and_note(Syscall *call) {
     const uint64_t *a = call->arguments;
     long result = tool_continue_syscall(call);
@@ -84,7 +84,7 @@ static void prepare_for_filter(const Thread *thread) {
     heap_lock();
     if (heap_checks_accesses() && !filter_allows(NEEDS_MPROTECT)) blocks_open_all();
     heap_unlock();
-    if (!filter_allows(NEEDS_SIGRETURN)) accesses_widen(NO_PROBES);
+    if (!filter_allows(NEEDS_SIGRETURN)) accesses_widen(NO_QUICK_CHECKS);
     accesses_apply_widening();
     if (catches_signals && !ending_outlasts_signal(SIGTERM)) signals_install_defaults(thread);
     catches_signals = ending_outlasts_signal(SIGTERM);
@@ -117,8 +117,8 @@ long system_calls_wrap(Syscall *call) {
     if (ending_takes_syscall(call, &result)) return result;
     if (heap_checks_accesses()) kernel_buffers_check(call);
     result = make_call(call);
-    heap_thread(call->thread)->has_exited =
-        false; // an exit comes back if a signal must be handled first
+    // An exit comes back if a signal must be handled first.
+    heap_thread(call->thread)->has_exited = false;
     if (result == -EFAULT && heap_settings.is_memcheck) kernel_buffers_check_mapped(call);
     return result;
 }

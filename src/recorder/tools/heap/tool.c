@@ -1,15 +1,18 @@
 // The heap checker's hooks. docs/heap.md describes the design.
 //
-//     allocators.c       recognises each allocator, and has it replaced or observed
+//     state.c            the settings, and what is kept for each thread
+//     allocator_hooks.c  recognises each allocator, and has it replaced or observed
+//     allocators.c       what is known about them, and how much of the heap is covered
 //     calls.c            the standard allocation functions, replaced; extensions.c has the others
-//     blocks.c           the allocator behind them, with shadow.h
-//     observed.c         an unknown allocator, which is left in place
+//     blocks.c           the allocator behind them, with slots.c for its layout
+//     observed.c         an unknown allocator, which is left in place, with trust.c
 //     client_requests.c  Memcheck's requests, with pools.c and named_ranges.c
 //     client_blocks.c    the blocks of those two
 //     marks.c            bytes that the program has forbidden or allowed, with stack_marks.c
-//     string_routines.c  memcpy and its like, checked by what they are asked to do
+//     shadow.c           a summary of blocks and marks, for the quick checks
 //     accesses.c         which instructions are checked, and how; x86_64/ does it
-//     stacks.c           call stacks, and what each holds
+//     string_checks.c    memcpy and its like, checked by what they are asked to do
+//     stacks.c           call stacks, and how much memory each holds
 //     system_calls.c     around each call: kernel_buffers.c checks, mappings.c counts
 //     filter.c           what the program's seccomp filters leave to the checker
 //     ending.c           stops the program, for roots.c and leak_scan.c
@@ -18,7 +21,9 @@
 #include "recorder/tools/common/unwind.h"
 #include "recorder/tools/heap/access_checks.h"
 #include "recorder/tools/heap/accesses.h"
+#include "recorder/tools/heap/allocator_hooks.h"
 #include "recorder/tools/heap/allocators.h"
+#include "recorder/tools/heap/blocks.h"
 #include "recorder/tools/heap/client_blocks.h"
 #include "recorder/tools/heap/client_requests.h"
 #include "recorder/tools/heap/ending.h"
@@ -27,18 +32,27 @@
 #include "recorder/tools/heap/mappings.h"
 #include "recorder/tools/heap/marks.h"
 #include "recorder/tools/heap/messages.h"
-#include "recorder/tools/heap/module_facts.h"
 #include "recorder/tools/heap/stack_marks.h"
 #include "recorder/tools/heap/stacks.h"
 #include "recorder/tools/heap/state.h"
+#include "recorder/tools/heap/string_checks.h"
 #include "recorder/tools/heap/string_routines.h"
 #include "recorder/tools/heap/system_calls.h"
 
-HeapSettings heap_settings;
+extern Tool heap_tool;
 
-// At its end, the checker runs the libraries' clean-ups, which the program would not.
+static void at_return_address(Thread *thread, const void *unused) {
+    (void)unused;
+    stack_marks_at_return(thread);
+    if (!allocator_call_has_returned(&heap_thread(thread)->allocator_call, thread)) return;
+    if (heap_thread(thread)->on_result) heap_thread(thread)->on_result(thread);
+    heap_thread(thread)->allocator_call.function = NULL;
+}
+
 static void configure(const void *settings, ToolNeeds *needs) {
-    heap_settings = *(const HeapSettings *)settings;
+    static const Hook at_return = {at_return_address, NULL};
+    heap_state_init(&heap_tool, settings, (Hook){arch_hook_keeping_vectors, &at_return});
+    // At its end, the checker runs the libraries' clean-ups, which the program would not.
     needs->obeys_seccomp_filters = true;
     if (!heap_checks_accesses()) return;
     heap_tool.instrument = heap_checks_emit;
@@ -60,22 +74,12 @@ static void before_load(Thread *thread, const ProgramLaunch *launch, const ToolC
     messages_init(launch);
 }
 
-static void at_return_address(Thread *thread, const void *unused) {
-    (void)unused;
-    stack_marks_at_return(thread);
-    if (!allocator_call_has_returned(&heap_thread(thread)->allocator_call, thread)) return;
-    if (heap_thread(thread)->on_result) heap_thread(thread)->on_result(thread);
-    heap_thread(thread)->allocator_call.function = NULL;
-}
-
-const Hook heap_return_hook = {arch_hook_keeping_vectors, &(Hook){at_return_address, NULL}};
-
 static void before_entry(Thread *thread) {
     messages_start_if_new(thread);
     ending_before_entry(thread);
-    if (heap_thread(thread)->probe_faulted)
-        accesses_check_exactly(heap_thread(thread)->probe_faulted);
-    heap_thread(thread)->probe_faulted = 0;
+    if (heap_thread(thread)->failed_quick_check_pc)
+        accesses_check_exactly(heap_thread(thread)->failed_quick_check_pc);
+    heap_thread(thread)->failed_quick_check_pc = 0;
 }
 
 static void forget_code(AddressRange range) {
@@ -100,9 +104,9 @@ static void code_mapped(const Mapping *mapping, int fd, uint64_t file_offset) {
     *module_facts(module) = (ModuleFacts){0};
     // The loader's allocator only lasts until libc's is bound.
     if (module->kind == MODULE_LOADER) return;
-    allocators_hook(module);
+    allocator_hooks_add(module);
     ending_hook(module);
-    if (module->kind != MODULE_PLAIN && heap_checks_accesses()) string_routines_hook(module);
+    if (module->kind != MODULE_PLAIN && heap_checks_accesses()) string_checks_hook(module);
 }
 
 static void unmapping(AddressRange range) {

@@ -1,8 +1,11 @@
 #include "recorder/tools/objects/events.h"
 
+#include "recorder/core/assert.h"
 #include "recorder/tools/common/unwind.h"
 
 #include <string.h>
+
+const Tool *objects_self;
 
 static uint32_t space;
 static _Atomic uint64_t last_number;
@@ -26,6 +29,7 @@ uint64_t events_take_number(const Thread *thread) {
 }
 
 void events_send(Thread *thread, ObjectEvent event, const GuestAddress *frames) {
+    recorder_assert(event.frame_count <= OBJECT_MAX_FRAMES);
     if (!is_followed(thread)) return;
     event.space = space;
     if (!event.number) event.number = events_take_number(thread);
@@ -33,7 +37,7 @@ void events_send(Thread *thread, ObjectEvent event, const GuestAddress *frames) 
     size_t frame_bytes = event.frame_count * sizeof *frames;
     memcpy(payload, &event, sizeof event);
     if (frames) memcpy(payload + sizeof event, frames, frame_bytes);
-    tool_send(&objects_tool, thread, payload, sizeof event + frame_bytes);
+    tool_send(objects_self, thread, payload, sizeof event + frame_bytes);
     if (event.is_urgent) ring_publish_now(&thread->ring);
 }
 

@@ -5,7 +5,8 @@
 #include "recorder/tools/common/allocator_calls.h"
 #include "recorder/tools/objects/protocol.h"
 
-extern Tool objects_tool;
+// The tool's own record, which tool.c sets before anything else.
+extern const Tool *objects_self;
 
 typedef struct {
     AllocatorCall allocator_call;
@@ -13,7 +14,7 @@ typedef struct {
 } ObjectsThread;
 
 static inline ObjectsThread *objects_thread(const Thread *thread) {
-    return tool_thread_state(&objects_tool, thread);
+    return tool_thread_state(objects_self, thread);
 }
 
 // Events from now on belong to this address space, and are numbered from 1.

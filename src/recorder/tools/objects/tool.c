@@ -9,10 +9,17 @@
 
 #include <sys/mman.h>
 
+extern Tool objects_tool;
+
 static uint32_t forked_space; // from before a fork until after it
 
 static ObjectEvent range_event(ObjectEventKind kind, GuestAddress start, GuestAddress end) {
     return (ObjectEvent){.kind = kind, .start = start, .end = end};
+}
+
+static void configure(const void *settings, ToolNeeds *needs) {
+    (void)settings, (void)needs;
+    objects_self = &objects_tool;
 }
 
 static void before_load(Thread *thread, const ProgramLaunch *launch, const ToolCarried *carried) {
@@ -109,6 +116,7 @@ static long wrap_syscall(Syscall *call) {
 Tool objects_tool = {
     .name = OBJECTS_TOOL_NAME,
     .thread_state_bytes = sizeof(ObjectsThread),
+    .configure = configure,
     .before_load = before_load,
     .stack_mapped = stack_mapped,
     .before_spawn = before_spawn,

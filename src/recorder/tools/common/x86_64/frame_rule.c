@@ -6,35 +6,37 @@
 enum { DWARF_RBP = 6, DWARF_RSP = 7, DWARF_RETURN_ADDRESS = 16, MAX_REMEMBERED = 8 };
 enum { TOP_REALIGNED = -1, TOP_UNKNOWN = -2 }; // in place of a register
 
+// A row of DWARF's call-frame information (CFI). The top of a frame is what DWARF calls the CFA:
+// the stack pointer before the call that made the frame.
 typedef struct {
     int64_t top_register, top_offset;
     int64_t rbp_offset; // from the top; 0 if it is not saved there
     bool is_outermost;
-} Row;
+} CfiRow;
 
 typedef struct {
     const EhEntry *entry;
     uint64_t address;
-    Row row, remembered[MAX_REMEMBERED];
+    CfiRow row, remembered[MAX_REMEMBERED];
     unsigned remembered_count;
-} Machine;
+} CfiMachine;
 
-static void set_saved(Machine *machine, uint64_t reg, int64_t factored_offset) {
+static void set_saved(CfiMachine *machine, uint64_t reg, int64_t factored_offset) {
     if (reg == DWARF_RBP)
         machine->row.rbp_offset =
             (int64_t)((uint64_t)factored_offset * (uint64_t)machine->entry->data_factor);
 }
 
 // GCC's form for a function that aligns its stack: the word at an offset from rbp.
-static void set_top_expression(Row *row, ByteReader expression) {
+static void set_top_expression(CfiRow *row, ByteReader expression) {
     bool from_rbp = read_fixed(&expression, 1) == DW_OP_breg0 + DWARF_RBP;
     row->top_offset = -read_signed(&expression);
     bool loads = read_fixed(&expression, 1) == DW_OP_deref && expression.at == expression.end;
     row->top_register = from_rbp && loads ? TOP_REALIGNED : TOP_UNKNOWN;
 }
 
-static bool run_top_instruction(Machine *machine, unsigned opcode, ByteReader *program) {
-    Row *row = &machine->row;
+static bool run_top_instruction(CfiMachine *machine, unsigned opcode, ByteReader *program) {
+    CfiRow *row = &machine->row;
     if (opcode == DW_CFA_def_cfa || opcode == DW_CFA_def_cfa_sf ||
         opcode == DW_CFA_def_cfa_register)
         row->top_register = (int64_t)read_unsigned(program);
@@ -55,7 +57,7 @@ static bool run_top_instruction(Machine *machine, unsigned opcode, ByteReader *p
     }
 }
 
-static bool run_register_instruction(Machine *machine, unsigned opcode, ByteReader *program) {
+static bool run_register_instruction(CfiMachine *machine, unsigned opcode, ByteReader *program) {
     uint64_t reg = read_unsigned(program);
     set_saved(machine, reg, 0);
     switch (opcode) {
@@ -83,7 +85,7 @@ static bool run_register_instruction(Machine *machine, unsigned opcode, ByteRead
 }
 
 // Returns false at an instruction that it does not know.
-static bool run_instruction(Machine *machine, ByteReader *program) {
+static bool run_instruction(CfiMachine *machine, ByteReader *program) {
     enum { OPERAND = 0x3f };
     unsigned byte = (unsigned)read_fixed(program, 1);
     unsigned opcode = byte > OPERAND ? byte & ~(unsigned)OPERAND : byte;
@@ -121,13 +123,13 @@ static bool run_instruction(Machine *machine, ByteReader *program) {
     }
 }
 
-static bool run_up_to(Machine *machine, ByteReader program, uint64_t address) {
+static bool run_up_to(CfiMachine *machine, ByteReader program, uint64_t address) {
     while (program.at < program.end && machine->address <= address)
         if (!run_instruction(machine, &program)) return false;
     return true;
 }
 
-static FrameRule rule_of(const Row *row) {
+static FrameRule rule_of(const CfiRow *row) {
     uint64_t words = (uint64_t)row->top_offset / 8, rbp_words = -(uint64_t)row->rbp_offset / 8;
     RuleKind kind = row->top_register == DWARF_RSP       ? RULE_FROM_RSP
                     : row->top_register == DWARF_RBP     ? RULE_FROM_RBP
@@ -141,7 +143,7 @@ static FrameRule rule_of(const Row *row) {
 bool frame_rule_find(const EhFrame *tables, uint64_t address, FrameRule *rule) {
     EhEntry entry;
     if (!eh_frame_find(tables, address, &entry)) return false;
-    Machine machine = {&entry, entry.code.start, .row = {.top_register = TOP_UNKNOWN}};
+    CfiMachine machine = {&entry, entry.code.start, .row = {.top_register = TOP_UNKNOWN}};
     if (entry.is_signal_frame)
         *rule = (FrameRule){.kind = RULE_SIGNAL};
     else if (run_up_to(&machine, entry.common_program, address) &&

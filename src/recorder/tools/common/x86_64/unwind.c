@@ -10,8 +10,8 @@
 #include <stdatomic.h>
 #include <ucontext.h>
 
-// A cache of two ways, indexed by an address's low bits. An entry is one word, so threads share it
-// without a lock: the rule, over the rest of the address.
+// A cache of two ways, indexed by an address's low bits. An entry holds the rule and the rest of
+// the address in one word, so that threads can share it without a lock.
 enum { SET_BITS = 16, SETS = 1 << SET_BITS, WAYS = 2, TAG_BITS = USER_ADDRESS_BITS - SET_BITS };
 
 typedef union {
@@ -20,7 +20,7 @@ typedef union {
         uint32_t tag;
         FrameRule rule;
     };
-} Entry;
+} CachedRule;
 
 static _Atomic uint64_t cache[WAYS * SETS];
 
@@ -32,27 +32,28 @@ static FrameRule work_out_rule(GuestAddress address) {
     const Module *module = modules_find(address);
     FrameRule rule;
     if (module && frame_rule_find(&module->frames, address - module->bias, &rule)) return rule;
-    // musl has no tables, but a replaced function has not yet touched the stack.
+    // musl has no tables, but a replaced function has not yet moved the stack pointer.
     if (hooks_find(address).data && hooks_find(address).handler != arch_hook_keeping_vectors)
         return (FrameRule){RULE_FROM_RSP, .words = 1};
     return (FrameRule){RULE_GUESS, .rbp_words = 2, .words = 2};
 }
 
+// The top bit tells an entry from an empty one.
 static uint32_t tag_of(GuestAddress address) {
     return (uint32_t)(address >> SET_BITS) | 1U << TAG_BITS;
 }
 
 static __attribute__((noinline)) uint64_t entry_after_miss(GuestAddress address) {
     _Atomic uint64_t *first = &cache[address % SETS], *second = first + SETS;
-    Entry entry = {atomic_load_explicit(second, memory_order_relaxed)};
+    CachedRule entry = {atomic_load_explicit(second, memory_order_relaxed)};
     if (entry.tag == tag_of(address)) return entry.word;
-    entry = (Entry){.tag = tag_of(address), work_out_rule(address)};
+    entry = (CachedRule){.tag = tag_of(address), work_out_rule(address)};
     atomic_store_explicit(second, atomic_exchange(first, entry.word), memory_order_relaxed);
     return entry.word;
 }
 
 static FrameRule rule_at(GuestAddress address) {
-    Entry entry = {atomic_load_explicit(&cache[address % SETS], memory_order_relaxed)};
+    CachedRule entry = {atomic_load_explicit(&cache[address % SETS], memory_order_relaxed)};
     if (__builtin_expect(entry.tag != tag_of(address), false))
         entry.word = entry_after_miss(address);
     return entry.rule;
@@ -61,14 +62,19 @@ static FrameRule rule_at(GuestAddress address) {
 typedef struct {
     GuestAddress address;
     const uint64_t *sp, *bp;
-} Frame;
+} FrameRegisters;
+
+// A walk ends at a return address that no code can have.
+static bool may_be_code(GuestAddress address) {
+    return address - arch_page_bytes() < USER_ADDRESS_LIMIT - arch_page_bytes();
+}
 
 static bool is_just_above(const uint64_t *pointer, const uint64_t *sp) {
     enum { MAX_GUESSED_FRAME_BYTES = 1 << 20 };
     return (uint64_t)pointer % 8 == 0 && (uint64_t)pointer - (uint64_t)sp < MAX_GUESSED_FRAME_BYTES;
 }
 
-static inline __attribute__((always_inline)) bool step(Frame *frame) {
+static inline __attribute__((always_inline)) bool step(FrameRegisters *frame) {
     FrameRule rule = rule_at(frame->address);
     const uint64_t *top;
     if (__builtin_expect(rule.kind == RULE_FROM_RSP, true)) {
@@ -81,8 +87,8 @@ static inline __attribute__((always_inline)) bool step(Frame *frame) {
         frame->bp = (const uint64_t *)*frame->bp;
     } else if (rule.kind == RULE_SIGNAL) {
         const greg_t *saved = ((const ucontext_t *)frame->sp)->uc_mcontext.gregs;
-        *frame = (Frame){(GuestAddress)saved[REG_RIP], (const uint64_t *)saved[REG_RSP],
-                         (const uint64_t *)saved[REG_RBP]};
+        *frame = (FrameRegisters){(GuestAddress)saved[REG_RIP], (const uint64_t *)saved[REG_RSP],
+                                  (const uint64_t *)saved[REG_RBP]};
         return true;
     } else {
         return false;
@@ -96,37 +102,35 @@ static inline __attribute__((always_inline)) bool step(Frame *frame) {
 }
 
 typedef struct {
-    Frame first;
+    FrameRegisters first;
     unsigned max_frames;
     Backtrace *trace;
-} Walk;
+} StackWalk;
 
-// The trace is whole at every step, since a fault may end this at any.
+// A fault may end the walk at any step, so the trace is kept complete after each.
 static void walk_stack(void *argument) {
-    const Walk *walk = argument;
+    const StackWalk *walk = argument;
     volatile Backtrace *trace = walk->trace;
-    Frame frame = walk->first;
+    FrameRegisters frame = walk->first;
     uint64_t hash = 0;
     for (unsigned count = 0, max_frames = walk->max_frames;;) {
         trace->frames[count] = frame.address;
         trace->count = ++count;
         trace->hash = hash = (hash << 7 | hash >> 57) + frame.address;
-        if (count == max_frames || !step(&frame) ||
-            frame.address - arch_page_bytes() >= USER_ADDRESS_LIMIT - arch_page_bytes())
-            return;
+        if (count == max_frames || !step(&frame) || !may_be_code(frame.address)) return;
     }
 }
 
 void unwind(const Context *context, GuestAddress address, unsigned max_frames, Backtrace *trace) {
-    Frame first = {address, (const uint64_t *)context->registers[RSP],
-                   (const uint64_t *)context->registers[RBP]};
-    arch_try(walk_stack, &(Walk){first, max_frames, trace});
+    FrameRegisters first = {address, (const uint64_t *)context->registers[RSP],
+                            (const uint64_t *)context->registers[RBP]};
+    arch_try(walk_stack, &(StackWalk){first, max_frames, trace});
 }
 
 enum { MAX_SEARCHED_STACK_BYTES = 64 << 20 };
 
 typedef struct {
-    Frame first;
+    FrameRegisters first;
     GuestAddress data;
     FrameIdentity found;
 } FrameSearch;
@@ -134,10 +138,10 @@ typedef struct {
 // It gives up where the frames do not follow each other, as on a signal's own stack.
 static void search_frames(void *argument) {
     FrameSearch *search = argument;
-    Frame frame = search->first;
+    FrameRegisters frame = search->first;
     for (const uint64_t *below = frame.sp; step(&frame); below = frame.sp) {
         if (frame.sp <= below || (uint64_t)frame.sp - (uint64_t)below > MAX_SEARCHED_STACK_BYTES ||
-            frame.address - arch_page_bytes() >= USER_ADDRESS_LIMIT - arch_page_bytes())
+            !may_be_code(frame.address))
             return;
         if ((GuestAddress)frame.sp <= search->data) continue;
         if (frame.sp[-1] == frame.address + 1)

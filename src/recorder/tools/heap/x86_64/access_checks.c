@@ -1,6 +1,9 @@
-// A probe has no branch and leaves the flags alone. It adds the shadow byte to the offset in the
-// granule, and reads that far beyond a point just below a protected page. Nothing counts
-// instructions while the heap is checked, so r11 is free as well as r10.
+// An access fits if its offset in its granule, plus its size, plus the granule's shadow byte, is at
+// most SHADOW_REACH. A comparison would change the flags and need a branch, so the quick check lets
+// the processor's page protection compare instead. It loads from an address that grows with that
+// sum, and that reaches the protected page at QUICK_CHECK_LIMIT just when the access does not fit.
+//
+// Nothing counts instructions while the heap is checked, so r11 is free as well as r10.
 #include "recorder/tools/heap/access_checks.h"
 #include "recorder/arch/x86_64/hook_site.h"
 #include "recorder/core/code_cache.h"
@@ -32,11 +35,11 @@ static void emit_load_shadow(Assembler *code) {
 }
 
 static void emit_load_near_limit(Assembler *code, unsigned size_bytes) {
-    int64_t displacement = PROBE_LIMIT - 8 * (SHADOW_REACH - size_bytes + 1);
+    int64_t displacement = QUICK_CHECK_LIMIT - 8 * (SHADOW_REACH - size_bytes + 1);
     asm_movzx_rm(code, BYTE, R10, memory_indexed(R10, R11, 8, displacement));
 }
 
-static void emit_probe(Builder *builder, MemoryOperand memory, unsigned size_bytes) {
+static void emit_quick_check(Builder *builder, MemoryOperand memory, unsigned size_bytes) {
     Assembler *code = &builder->code;
     Register address = memory.base;
     if (memory.index != NO_REGISTER || memory.displacement || memory.address32 || address == R10 ||
@@ -56,21 +59,21 @@ static void emit_probe(Builder *builder, MemoryOperand memory, unsigned size_byt
 
 // The two loads are known by their bytes, less the second's displacement, which varies. Loading the
 // shadow faults for an address that the instruction itself would fault on.
-static bool probe_faulted(const siginfo_t *info, const ucontext_t *interrupted) {
+static bool quick_check_faulted(const siginfo_t *info, const ucontext_t *interrupted) {
     uint8_t loads[2 * ASM_MAX_INSTRUCTION_BYTES];
     Assembler code = asm_begin(loads, sizeof loads, recorder_fail_check);
     emit_load_shadow(&code);
     const uint8_t *second = code.at, *faulted = arch_interrupted_pc(interrupted);
     emit_load_near_limit(&code, 1);
     if (memcmp(faulted, second, (size_t)(code.at - second) - sizeof(int32_t)) == 0)
-        return (GuestAddress)info->si_addr - PROBE_LIMIT < arch_page_bytes();
+        return (GuestAddress)info->si_addr - QUICK_CHECK_LIMIT < arch_page_bytes();
     return !cache_holds(info->si_addr) && memcmp(faulted, loads, (size_t)(second - loads)) == 0;
 }
 
 bool heap_checks_absorb_fault(Thread *thread, const siginfo_t *info, ucontext_t *interrupted) {
-    if (!probe_faulted(info, interrupted)) return false;
+    if (!quick_check_faulted(info, interrupted)) return false;
     arch_leave_cache(thread, interrupted);
-    heap_thread(thread)->probe_faulted = thread->context.pc;
+    heap_thread(thread)->failed_quick_check_pc = thread->context.pc;
     return true;
 }
 
@@ -93,7 +96,7 @@ static bool needs_check(const Access *access, CheckScope scope) {
                                         span_bytes(definition) < VECTOR_BYTES);
 }
 
-static bool can_probe(const AccessDefinition *definition) {
+static bool can_check_quickly(const AccessDefinition *definition) {
     return (definition->form == FORM_PLAIN || definition->form == FORM_MASKED ||
             definition->form == FORM_PACKED) &&
            span_bytes(definition) <= SHADOW_MAX_ACCESS_BYTES;
@@ -113,11 +116,11 @@ static bool differs_only_in_displacement(const MemoryOperand *a, const MemoryOpe
            !b->address32;
 }
 
-// Widens the probe of the first instruction over later accesses close by, such as to other fields
-// of a structure. If it faults, the first is checked exactly and the others get probes of their
-// own.
-static void emit_shared_probe(Builder *builder, const Instruction *first, const Instruction *end,
-                              CheckScope scope) {
+// Widens the quick check of the first instruction over later accesses close by, such as to other
+// fields of a structure. If it faults, the first is checked exactly and the others get quick checks
+// of their own.
+static void emit_shared_quick_check(Builder *builder, const Instruction *first,
+                                    const Instruction *end, CheckScope scope) {
     MemoryOperand memory = first->accesses[0].address.memory;
     int64_t limit = memory.displacement + span_bytes(&first->accesses[0].definition);
     unsigned registers = 1U << memory.base | 1U << memory.index;
@@ -137,7 +140,7 @@ static void emit_shared_probe(Builder *builder, const Instruction *first, const 
         limit = to;
         covered |= UINT64_C(1) << (builder->state.completed + (later - first));
     }
-    emit_probe(builder, memory, (unsigned)(limit - memory.displacement));
+    emit_quick_check(builder, memory, (unsigned)(limit - memory.displacement));
 }
 
 // A string routine may run on into code that it shares with another.
@@ -160,11 +163,12 @@ void heap_checks_emit(Builder *builder, const Instruction *instruction, const In
     for (unsigned i = 0; i < instruction->access_count; i++) {
         const Access *access = &instruction->accesses[i];
         if (!needs_check(access, scope)) continue;
-        if (!can_probe(&access->definition) || accesses_are_checked_exactly(instruction->pc))
+        if (!can_check_quickly(&access->definition) ||
+            accesses_are_checked_exactly(instruction->pc))
             emit_exact_check(builder, instruction, *access);
         else if (i == 0 && recorder_uses(OPTIMISATION_SHARED_BASES))
-            emit_shared_probe(builder, instruction, end, scope);
+            emit_shared_quick_check(builder, instruction, end, scope);
         else
-            emit_probe(builder, access->address.memory, span_bytes(&access->definition));
+            emit_quick_check(builder, access->address.memory, span_bytes(&access->definition));
     }
 }

@@ -19,9 +19,9 @@ typedef struct {
     unsigned function_count, standard_count, variable_count;
     bool uses_variable; // a function that was read since this was cleared
     bool has_doubt;
-} Scan;
+} AllocatorScan;
 
-typedef void Visitor(Scan *scan, uint64_t address);
+typedef void AddressVisitor(AllocatorScan *scan, uint64_t address);
 
 static bool holds(const AddressRange *ranges, unsigned count, uint64_t address) {
     for (unsigned i = 0; i < count; i++)
@@ -35,7 +35,7 @@ static bool is_function(const Elf64_Sym *symbol) {
 
 // Visits every address that the function's instructions name. Returns whether they use thread-local
 // variables, which are not followed.
-static bool read_function(Scan *scan, AddressRange code, Visitor *visit) {
+static bool read_function(AllocatorScan *scan, AddressRange code, AddressVisitor *visit) {
     enum { THREAD_HEADER_BYTES = 0x30 }; // which holds the stack protector's value
     const Module *module = scan->module;
     bool uses_thread_locals = false;
@@ -70,7 +70,7 @@ static bool read_function(Scan *scan, AddressRange code, Visitor *visit) {
     return uses_thread_locals;
 }
 
-static void add_range(Scan *scan, AddressRange *ranges, unsigned *count, unsigned most,
+static void add_range(AllocatorScan *scan, AddressRange *ranges, unsigned *count, unsigned most,
                       const Elf64_Sym *symbol) {
     if (holds(ranges, *count, symbol->st_value)) return;
     scan->has_doubt |= *count == most;
@@ -79,7 +79,7 @@ static void add_range(Scan *scan, AddressRange *ranges, unsigned *count, unsigne
 }
 
 // Makes the function or variable at the address a part of the allocator.
-static void adopt(Scan *scan, uint64_t address) {
+static void adopt(AllocatorScan *scan, uint64_t address) {
     if (holds(scan->functions, scan->function_count, address)) return;
     for (const Elf64_Sym *symbol = scan->symbols; symbol < scan->symbols_end; symbol++) {
         if (address - symbol->st_value >= symbol->st_size) continue;
@@ -90,13 +90,13 @@ static void adopt(Scan *scan, uint64_t address) {
     }
 }
 
-static void note_variable(Scan *scan, uint64_t address) {
+static void note_variable(AllocatorScan *scan, uint64_t address) {
     scan->uses_variable |= holds(scan->variables, scan->variable_count, address) ||
                            holds(scan->functions + scan->standard_count,
                                  scan->function_count - scan->standard_count, address);
 }
 
-static void find_allocator(Scan *scan) {
+static void find_allocator(AllocatorScan *scan) {
     ElfSymbol found[ALLOCATOR_FUNCTION_COUNT];
     elf_view_find(&scan->module->view, NAME_TABLE(allocator_functions), found);
     for (size_t i = 0; i < ALLOCATOR_FUNCTION_COUNT; i++)
@@ -107,7 +107,7 @@ static void find_allocator(Scan *scan) {
 }
 
 // If freeing uses no variable of the allocator, then a copy of it elsewhere would not show.
-static bool frees_leave_traces(Scan *scan) {
+static bool frees_leave_traces(AllocatorScan *scan) {
     unsigned traced_count = 0;
     for (unsigned i = 0; i < scan->standard_count; i++) {
         const AllocatorFunction *function =
@@ -120,7 +120,7 @@ static bool frees_leave_traces(Scan *scan) {
     return traced_count;
 }
 
-static bool others_use_allocator(Scan *scan) {
+static bool others_use_allocator(AllocatorScan *scan) {
     scan->uses_variable = false;
     for (const Elf64_Sym *symbol = scan->symbols;
          symbol < scan->symbols_end && !scan->uses_variable && !scan->has_doubt; symbol++)
@@ -135,7 +135,8 @@ bool allocator_is_self_contained(const Module *module) {
     ElfSection table = elf_view_symbols(&module->view, false);
     if (!table.bytes) return false;
     const Elf64_Sym *symbols = (const Elf64_Sym *)table.bytes;
-    Scan scan = {module, symbols, .symbols_end = symbols + table.size_bytes / sizeof *symbols};
+    AllocatorScan scan = {module, symbols,
+                          .symbols_end = symbols + table.size_bytes / sizeof *symbols};
     arch_enter_library();
     find_allocator(&scan);
     bool is_contained = frees_leave_traces(&scan) && !others_use_allocator(&scan);
