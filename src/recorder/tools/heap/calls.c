@@ -79,7 +79,7 @@ static void fail(const ReplacedCall *call) {
     if (is_operator(function) && size_asked(call) != UINT64_MAX) return;
     if (function->action == ALLOCATOR_RESIZES) *calls_block_argument(call->thread, function) = 0;
     if (function->count) *hook_argument(call->thread, function->count) = REFUSED_SIZE;
-    *hook_argument(call->thread, function->size) = REFUSED_SIZE;
+    if (function->size) *hook_argument(call->thread, function->size) = REFUSED_SIZE;
 }
 
 static GuestAddress allocate(ReplacedCall *call, uint64_t size_bytes) {
