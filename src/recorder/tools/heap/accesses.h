@@ -12,7 +12,7 @@ enum { QUICK_CHECK_LIMIT = SHADOW_BASE - MAX_PAGE_BYTES };
 
 typedef enum {
     CHECK_NOTHING,
-    CHECK_BUT_VECTOR_LOADS, // the C library may have a routine that string_routines.c does not know
+    CHECK_BUT_VECTOR_LOADS, // the C library may have a routine that string_checks.c does not know
     CHECK_ALL,
 } CheckScope;
 
