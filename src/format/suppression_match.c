@@ -82,8 +82,10 @@ static bool fits_source(const FramePattern *pattern, const StackFrame *frame) {
 
 static bool fits_frame(const FramePattern *pattern, const CallStack *stack, guint index) {
     const StackFrame *frame = &g_array_index(stack->frames, StackFrame, index);
+    bool is_below_main =
+        index >= stack->shown_count || g_str_has_prefix(frame->name, "__libc_start_");
     if (pattern->kind == PATTERN_FUNCTION)
-        return fits_function(pattern->text, frame, index >= stack->shown_count);
+        return fits_function(pattern->text, frame, is_below_main);
     return pattern->kind == PATTERN_BINARY ? fits_binary(pattern->text, frame)
                                            : fits_source(pattern, frame);
 }

@@ -115,6 +115,13 @@ def test_files_as_they_are_saved(heap, case, suppressing, text):
     assert leaks(heap(*case("leaks.c:tree"), options=suppressing(text))) == {}
 
 
+def test_below_main_is_found_in_a_stripped_program(misscope, compile_program, suppressing):
+    text = "#include <stdlib.h>\nint main(void) { volatile char *volatile block = malloc(1); block[1]; free((void *)block); }"
+    program = compile_program("overrun.c", "-s", text=text)
+    entry = "{\nname\nMemcheck:Addr1\nobj:*/overrun\nfun:(below main)\n}\n"
+    assert [misscope("heap", *options, program).returncode for options in ([], suppressing(entry))] == [1, 0]
+
+
 def test_valgrinds_own_file(misscope):
     path = Path("/usr/libexec/valgrind/default.supp")
     if not path.exists():

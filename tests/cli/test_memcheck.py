@@ -20,6 +20,7 @@ REQUESTS = {
     "metapools": ("", {}),
     "marks": ("-1 100 0 1 3 0 0 1\n", {}),
     "stack_marks": ("", {}),
+    "moved_marks": ("", {}),
     "muting": ("1 4\n", {}),
 }
 

@@ -234,19 +234,22 @@ GuestAddress blocks_resize(HeapSlot old, uint64_t size_bytes, uint64_t alignment
                            AllocatorFamily family, StackId stack) {
     uint64_t old_bytes = old.block->size_bytes;
     HeapSlot slot = old;
-    bool is_dirty = true;
-    if (stays_in_place(old, size_bytes, alignment)) {
+    bool is_dirty = true, stays = stays_in_place(old, size_bytes, alignment);
+    if (!stays && !take_slot(size_bytes, alignment, &slot)) return 0;
+    uint64_t kept_bytes = min_u64(old_bytes, size_bytes);
+    marks_pick_up(old.start, kept_bytes);
+    if (stays) {
         if (heap_checks_accesses()) move_shadow_end(old, old_bytes, size_bytes);
         end_block(old);
     } else {
-        if (!take_slot(size_bytes, alignment, &slot)) return 0;
         is_dirty = slot.block->is_dirty;
-        memcpy((void *)slot.start, (void *)old.start, min_u64(old_bytes, size_bytes));
+        memcpy((void *)slot.start, (void *)old.start, kept_bytes);
         blocks_free(old, stack);
     }
     if (is_dirty && size_bytes > old_bytes)
         memset((void *)(slot.start + old_bytes), 0, size_bytes - old_bytes);
     begin_block(slot, size_bytes, family, stack);
+    marks_put_down(old.start, slot.start, kept_bytes);
     return slot.start;
 }
 

@@ -9,6 +9,7 @@ void marks_init(void) {
     byte_set_init(&marks.forbidden);
     byte_set_init(&marks.allowed);
     byte_set_init(&marks.ignored);
+    byte_set_init(&marks.carried);
 }
 
 static AddressRange range_of(GuestAddress start, uint64_t size_bytes) {
@@ -92,4 +93,29 @@ void marks_reset_slot(HeapSlot slot) {
     AddressRange range = {slot.start, slot.start + slot_class(slot)->slot_bytes};
     byte_set_assign(&marks.forbidden, range, false);
     byte_set_assign(&marks.allowed, range, false);
+}
+
+// The first run of members that starts in the range; it is empty if there is none.
+static AddressRange first_run(const ByteSet *set, GuestAddress start, GuestAddress end) {
+    start += byte_set_run(set, start, end - start, false);
+    return (AddressRange){start, start + byte_set_run(set, start, end - start, true)};
+}
+
+void marks_pick_up(GuestAddress from, uint64_t size_bytes) {
+    if (!marks.exist) return;
+    AddressRange all = range_of(from, size_bytes);
+    for (AddressRange run = {.end = all.start}; run.end < all.end;) {
+        run = first_run(&marks.forbidden, run.end, all.end);
+        if (run.start < run.end) byte_set_assign(&marks.carried, run, true);
+    }
+}
+
+void marks_put_down(GuestAddress from, GuestAddress to, uint64_t size_bytes) {
+    if (!marks.exist) return;
+    AddressRange all = range_of(from, size_bytes);
+    for (AddressRange run = {.end = all.start}; to && run.end < all.end;) {
+        run = first_run(&marks.carried, run.end, all.end);
+        if (run.start < run.end) marks_forbid(to + (run.start - from), run.end - run.start);
+    }
+    byte_set_assign(&marks.carried, all, false);
 }

@@ -12,6 +12,7 @@ typedef struct {
     ByteSet forbidden; // outside the heap, or in live blocks
     ByteSet allowed;   // in the heap, outside live blocks
     ByteSet ignored;   // errors at these bytes are not reported
+    ByteSet carried;   // the forbidden bytes of memory that is being moved, at its old address
 } Marks;
 
 extern Marks marks;
@@ -43,3 +44,9 @@ void marks_ignore(GuestAddress start, uint64_t size_bytes, bool ignores);
 
 // A block of the slot begins or ends, which overrides its marks. The caller sets the shadow.
 void marks_reset_slot(HeapSlot slot);
+
+// Marks move with their bytes, in realloc() and mremap(). The first call comes before the old
+// memory ends. The second comes after the new memory has begun, with the same `from` and size; or
+// with a `to` of 0 if the move has failed.
+void marks_pick_up(GuestAddress from, uint64_t size_bytes);
+void marks_put_down(GuestAddress from, GuestAddress to, uint64_t size_bytes);

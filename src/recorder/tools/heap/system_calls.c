@@ -48,6 +48,22 @@ static long map_and_note(Syscall *call) {
     return result;
 }
 
+static long remap_with_marks(Syscall *call) {
+    if (!marks.exist_outside_heap) return map_and_note(call);
+    GuestAddress from = call->arguments[0];
+    uint64_t kept_bytes = min_u64(call->arguments[1], call->arguments[2]);
+    heap_lock();
+    marks_pick_up(from, kept_bytes);
+    heap_unlock();
+    long result = map_and_note(call);
+    recorder_lock();
+    heap_lock();
+    marks_put_down(from, sys_failed(result) ? 0 : (GuestAddress)result, kept_bytes);
+    heap_unlock();
+    recorder_unlock();
+    return result;
+}
+
 static long move_break_and_note(Syscall *call) {
     long result = tool_continue_syscall(call);
     recorder_lock();
@@ -95,8 +111,9 @@ static void prepare_for_filter(const Thread *thread) {
 static long make_call(Syscall *call) {
     switch (call->number) {
     case SYS_mmap:
-    case SYS_mremap:
         return map_and_note(call);
+    case SYS_mremap:
+        return remap_with_marks(call);
     case SYS_mprotect:
         return protect_and_note(call);
     case SYS_brk:

@@ -1,5 +1,6 @@
 // Memcheck's client requests, and its rules for processes. What a case prints is what Memcheck's
 // manual says that its requests return.
+#define _GNU_SOURCE
 #include "cases.h"
 
 #include <fcntl.h>
@@ -34,6 +35,18 @@ APART void scrub(void) {
 
 APART void lose(size_t size) {
     OPAQUE(malloc(size));
+}
+
+CASE(moved_marks) {
+    char *block = malloc(100), *pages = mapped(65536);
+    VALGRIND_MAKE_MEM_NOACCESS(block + 50, 20);
+    VALGRIND_MAKE_MEM_NOACCESS(pages + 50, 20);
+    block = realloc(block, 200);
+    pages = mremap(pages, 65536, 1 << 24, MREMAP_MAYMOVE);
+    WRITE(block + 49), WRITE(block + 70), WRITE(pages + 49), WRITE(pages + 70);
+    WRITE(block + 69); // out-of-bounds
+    WRITE(pages + 50); // out-of-bounds
+    free(block);
 }
 
 CASE(blocks) {
