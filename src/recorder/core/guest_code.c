@@ -19,7 +19,8 @@ static size_t read_code(uint8_t *to, GuestAddress pc, size_t size_bytes) {
     uint64_t rights = arch_lift_protection_keys();
     if (!guest_read(to, pc, first_bytes))
         size_bytes = 0;
-    else if (!guest_read(to + first_bytes, pc + first_bytes, size_bytes - first_bytes))
+    else if (first_bytes < size_bytes &&
+             !guest_read(to + first_bytes, pc + first_bytes, size_bytes - first_bytes))
         size_bytes = first_bytes;
     arch_restore_protection_keys(rights);
     return size_bytes;

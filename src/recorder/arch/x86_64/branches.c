@@ -6,7 +6,7 @@
 enum { SITE_BYTES = sizeof(int32_t) }; // a direct branch ends in its displacement
 
 static void enter_phase(Builder *builder, BlockPhase phase) {
-    builder->state.phase = phase & 7;
+    builder->state.phase = phase;
     builder_add_point(builder);
 }
 

@@ -20,7 +20,7 @@ void builder_start(Builder *builder, CodeSpace *space, BlockFinder *find_block,
         .record_words = 1,
         .details.string_registers = {NO_REGISTER, NO_REGISTER},
     };
-    builder->state = (RecoveryPoint){.phase = PHASE_BODY, .borrowed = NO_REGISTER};
+    builder->state = (BuilderState){.phase = PHASE_BODY, .borrowed = NO_REGISTER};
     builder->facts.block = (BlockDefinition){0};
     builder->r10_is_programs = builder->r11_is_programs = builder->cursor_is_saved = false;
     memset(builder->known, 0, sizeof builder->known);
@@ -39,27 +39,34 @@ void builder_finish(Builder *builder) {
 
 void builder_add_point(Builder *builder) {
     Fragment *fragment = &builder->fragment;
+    const BuilderState *state = &builder->state;
     RecoveryPoint *next = builder->space->next_point + fragment->point_count;
     ptrdiff_t offset = builder->code.at - fragment->start;
     if (fragment->point_count) {
         const RecoveryPoint *last = next - 1;
-        recorder_assert(last->offset <= offset && last->completed <= builder->state.completed);
+        recorder_assert(last->offset <= offset && last->completed <= state->completed);
         if (last->offset == offset) next--; // no thread can ever be in that state
     }
     recorder_assert(offset <= UINT16_MAX && next < builder->space->points_end);
-    builder->state.offset = (uint16_t)offset;
-    *next = builder->state;
+    *next = (RecoveryPoint){
+        .offset = (uint16_t)offset,
+        .completed = (uint8_t)state->completed,
+        .completed_bytes = (uint8_t)state->completed_bytes,
+        .flags = (uint8_t)state->flags,
+        .phase = state->phase & 7,
+        .borrowed = state->borrowed & 31,
+    };
     fragment->point_count = (uint16_t)(next + 1 - fragment->points);
 }
 
 void builder_set_flags(Builder *builder, unsigned set, unsigned clear) {
-    builder->state.flags = (uint8_t)((builder->state.flags & ~clear) | set);
+    builder->state.flags = (builder->state.flags & ~clear) | set;
     builder_add_point(builder);
 }
 
 static void note_borrowed(Builder *builder, Register reg) {
     recorder_assert(builder->state.borrowed == NO_REGISTER);
-    builder->state.borrowed = reg & (REGISTER_COUNT - 1);
+    builder->state.borrowed = reg;
 }
 
 void builder_spill(Builder *builder, Register reg) {
@@ -76,7 +83,7 @@ void builder_borrow_into_r10(Builder *builder, Register reg) {
 }
 
 void builder_return_borrowed(Builder *builder) {
-    RecoveryPoint *state = &builder->state;
+    BuilderState *state = &builder->state;
     if (state->borrowed == NO_REGISTER) return;
     if (state->flags & STATE_BORROWED_IN_R10)
         asm_mov_rr(&builder->code, QWORD, state->borrowed, R10);

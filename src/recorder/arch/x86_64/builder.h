@@ -8,6 +8,14 @@
 #include "recorder/arch/x86_64/instruction.h"
 #include "recorder/core/definitions.h"
 
+// What the next RecoveryPoint will say. Its fields are whole words, because a processor stalls when
+// it copies a struct whose bytes have just been stored one by one.
+typedef struct {
+    unsigned completed, completed_bytes, flags;
+    BlockPhase phase;
+    Register borrowed;
+} BuilderState;
+
 // A register's present value, as a word already in the record plus a constant.
 typedef struct {
     uint8_t word; // 0 if unknown
@@ -33,7 +41,7 @@ typedef struct Builder {
     BlockFinder *find_block;
     Assembler code;
     Fragment fragment;
-    RecoveryPoint state;
+    BuilderState state;
     BlockFacts facts;
     bool r10_is_programs,
         r11_is_programs;  // it holds the same value as the program's in the Context

@@ -152,7 +152,7 @@ static void emit_with_pinned_components(Builder *builder, const Instruction *ins
 // Undoes what the instruction needed. A new value of the program's r10 or r11 goes to the Context
 // at once, since the translator may use either register for the next instruction.
 static void put_registers_back(Builder *builder) {
-    const RecoveryPoint *state = &builder->state;
+    const BuilderState *state = &builder->state;
     builder_return_borrowed(builder);
     if (state->flags & STATE_R10_UNSAVED) {
         asm_mov_mr(&builder->code, QWORD, context_register(R10), R10);
@@ -189,7 +189,7 @@ void copy_instruction(Builder *builder, const Instruction *instruction) {
             asm_bytes(&builder->code, instruction->bytes, decoded->length);
     }
     builder->state.completed++;
-    builder->state.completed_bytes = (uint8_t)(builder->state.completed_bytes + decoded->length);
+    builder->state.completed_bytes += decoded->length;
     builder_set_flags(builder,
                       (register_in(instruction->written, R10) ? STATE_R10_UNSAVED : 0) |
                           (register_in(instruction->written, R11) ? STATE_R11_UNSAVED : 0),

@@ -58,11 +58,14 @@ static uint8_t record_register(Builder *builder, Register reg) {
 }
 
 static uint8_t record_vector(Builder *builder, ZydisRegister reg) {
+    arch_enter_library();
     unsigned size_bytes = ZydisRegisterGetWidth(ZYDIS_MACHINE_MODE_LONG_64, reg) / 8U;
+    unsigned number = (unsigned)ZydisRegisterGetId(reg);
+    arch_leave_library();
     uint8_t word = take_words(builder, size_bytes / WORD_BYTES);
     MemoryOperand operand = word_operand(word, 4);
     builder_need_cursor(builder);
-    asm_vmovdqu_mr(&builder->code, size_bytes, operand, (unsigned)ZydisRegisterGetId(reg));
+    asm_vmovdqu_mr(&builder->code, size_bytes, operand, number);
     note_store(builder, operand);
     return word;
 }
@@ -121,7 +124,7 @@ static void record_access(Builder *builder, const Access *access, unsigned index
     BlockFacts *facts = &builder->facts;
     AccessDefinition *definition = &facts->accesses[facts->block.access_count++];
     *definition = access->definition;
-    definition->instruction = builder->state.completed;
+    definition->instruction = (uint8_t)builder->state.completed;
     if (access->adds_al)
         record_xlat_address(builder, access, definition);
     else

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 
 #define REGISTER(number) %gs:CONTEXT_REGISTERS + 8 * number
+#define FLAGS_HARMLESS (FLAGS_OF_LAHF | FLAG_OVERFLOW | FLAG_ALWAYS_SET | FLAG_INTERRUPTS)
 #define LABEL(name) .globl name; .hidden name; name:
 
 // Applies `op` to each of the program's registers that translated code keeps in place.
@@ -89,8 +90,10 @@ LABEL(switch_leave_cache)
     popq %gs:CONTEXT_FLAGS
 save_vectors:
     vector_state xsave64
+    testl $~FLAGS_HARMLESS, %gs:CONTEXT_FLAGS
+    jz 2f                               // popfq is slow
 1:  clear_flags
-    mov %gs:CONTEXT_EXIT, %rax
+2:  mov %gs:CONTEXT_EXIT, %rax
     .irp name, r15, r14, r13, r12, rbp, rbx
     pop %\name
     .endr

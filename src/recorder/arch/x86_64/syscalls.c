@@ -14,9 +14,13 @@ long arch_syscall_number(const Context *context) {
 }
 
 void arch_syscall_arguments(const Context *context, uint64_t arguments[SYSCALL_ARGUMENT_COUNT]) {
-    static const Register registers[SYSCALL_ARGUMENT_COUNT] = {RDI, RSI, RDX, R10, R8, R9};
-    for (int i = 0; i < SYSCALL_ARGUMENT_COUNT; i++)
-        arguments[i] = context->registers[registers[i]];
+    const uint64_t *registers = context->registers;
+    arguments[0] = registers[RDI];
+    arguments[1] = registers[RSI];
+    arguments[2] = registers[RDX];
+    arguments[3] = registers[R10];
+    arguments[4] = registers[R8];
+    arguments[5] = registers[R9];
 }
 
 SyscallClobbers arch_begin_syscall(Context *context) {

@@ -183,7 +183,9 @@ static bool is_well_formed(const Builder *builder) {
     const InlineData *data = builder->inline_data, *data_end = data + builder->inline_data_count;
     for (const uint8_t *at = fragment->start; at < builder->code.at;) {
         if (point < points_end && fragment->start + point->offset == at) point++;
+        arch_enter_library();
         unsigned length = instruction_length(at, (size_t)(builder->code.at - at));
+        arch_leave_library();
         if (length < (at == fragment->entry ? ASM_JMP_BYTES : 1)) return false;
         at += length;
         if (data < data_end && data->start == at) at = data++->end;
@@ -242,7 +244,6 @@ static __attribute__((noinline)) void log_code(const Translator *translator) {
 void arch_translate_block(Translator *translator, CodeSpace *space, BlockFinder *find,
                           Fragment *fragment) {
     Builder *builder = &translator->builder;
-    arch_enter_library();
     builder_start(builder, space, find, translator->instructions, translator->instruction_count);
     if (translator->guest->can_change) guest_code_check_emit(builder, translator->guest);
     Hook hook = hooks_find(builder->fragment.pc);
@@ -256,7 +257,6 @@ void arch_translate_block(Translator *translator, CodeSpace *space, BlockFinder 
         emit_instructions(translator);
     }
     recorder_slow_assert(is_well_formed(builder));
-    arch_leave_library();
     if (recorder_debugs(DEBUG_TRANSLATED_CODE)) log_code(translator);
     builder_finish(builder);
     *fragment = builder->fragment;
