@@ -45,10 +45,6 @@ KNOWS_ARCHITECTURE = re.compile(r"recorder/(arch\.h|arch/.*|tools/\w+/(x86_64|ar
 
 # Circles that are allowed: a pattern that every module of one must match, and the reason.
 ALLOWED_CIRCLES = {
-    r"recorder/(core/.*|linux/.*|arch.*)": (
-        "The program's own control flow goes round: the dispatcher runs translated code, whose system "
-        "calls and signals make threads, drop translations and lead back to the dispatcher."
-    ),
     r"recorder/tools/heap/(blocks|client_blocks|marks)": (
         "A block's slot, its marks in the shadow and the program's own blocks within it are one "
         "structure: freeing a block resets the other two, and both look up the slot."

@@ -15,10 +15,10 @@
 //       signal_waiting    not 0 once a signal has been caught, until it is delivered
 //   RecoveryPoint         Where the program's state is at one point of a Fragment (core/recovery.h)
 //   FragmentDetails       What else recovery must know about a Fragment
-//   BranchTail            What arch_fall_through() must know of the newest one; all zero for
-//   nothing EmulatedInstruction   What arch_emulate() must know, in at most 3 bytes TrapFacts What
-//   the kernel puts in a signal's frame beside the registers SyscallClobbers       The old values
-//   of the registers that a system call overwrites
+//   BranchTail            What arch_fall_through() must know of the newest one, or all zero
+//   EmulatedInstruction   What arch_emulate() must know, in at most 3 bytes
+//   TrapFacts             What the kernel puts in a signal's frame beside the registers
+//   SyscallClobbers       The old values of the registers that a system call overwrites
 //
 //   ARCH_NAME, ARCH_ELF_MACHINE, ARCH_PLATFORM    For messages, for e_machine, and for AT_PLATFORM
 //   ARCH_IMAGE_BASE, ARCH_STACK_TOP, ARCH_WINDOW_TOP    See linux/memory_layout.h

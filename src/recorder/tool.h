@@ -6,11 +6,13 @@
 // messages that it sends back are defined in the tool's protocol.h, and are opaque to everything in
 // between. docs/architecture.md shows how to add one.
 //
-// A tool is bound by the rules in recorder.h: no malloc, no thread-local storage, raw system calls.
-// Its static variables belong to one address space: a fork copies them, and an exec starts afresh.
+// A tool is bound by the rules in core/recorder.h: no malloc, no thread-local storage, raw system
+// calls. Its static variables belong to one address space: a fork copies them, and an exec starts
+// afresh.
 #pragma once
 
 #include "recorder/core/address_map.h"
+#include "recorder/core/assert.h"
 #include "recorder/core/recorder.h"
 #include "recorder/core/thread.h"
 #include "recorder/linux/program.h"
@@ -86,7 +88,7 @@ typedef struct {
     bool (*absorb_fault)(Thread *thread, const siginfo_t *info, ucontext_t *interrupted);
 
     // The address space. All are locked, or come from the loader. To be called at a function's
-    // entry, a tool finds the function in code_mapped, and gives its address to hooks.h.
+    // entry, a tool finds the function in code_mapped, and gives its address to core/hooks.h.
 
     void (*code_mapped)(const Mapping *mapping, int fd, uint64_t file_offset); // from a file
     // These two come before the address map changes. The flags are MappingFlags.
@@ -151,3 +153,15 @@ static inline uint32_t tool_next_serial(const Tool *tool) {
 
 // For a wrap_syscall: passes the call to the next tool that wraps calls, or else makes it.
 SyscallHandler tool_continue_syscall;
+
+// Shorthands for a hook's handler (core/hooks.h) at a function's entry. arch.h has the rest of the
+// calling convention.
+
+static inline uint64_t *hook_argument(Thread *thread, unsigned number) {
+    recorder_assert(number >= 1); // tables of functions have 0 for an argument that is absent
+    return arch_argument(&thread->context, number);
+}
+
+static inline void hook_return(Thread *thread, uint64_t result) {
+    arch_hook_return(&thread->context, result);
+}

@@ -95,6 +95,6 @@ def test_circles(faults_of, files, modules):
 
 
 def test_a_circle_is_allowed_only_among_the_modules_that_its_exception_names(faults_of):
-    circle = {"recorder/core/a.c": function("a", "b();"), "recorder/linux/b.c": function("b", "a();")}
+    circle = {"recorder/tools/heap/blocks.c": function("a", "b();"), "recorder/tools/heap/marks.c": function("b", "a();")}
     assert not faults_of(circle)
     assert faults_of({"recorder/tools/heap/blocks.c": function("c", "d();"), "recorder/tools/heap/other.c": function("d", "c();")})

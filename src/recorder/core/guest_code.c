@@ -1,7 +1,8 @@
 #include "recorder/core/guest_code.h"
 
+#include "recorder/arch.h"
 #include "recorder/core/address_map.h"
-#include "recorder/core/recorder.h"
+#include "recorder/core/numbers.h"
 
 static bool is_executable(const Mapping *mapping) {
     return mapping && (mapping->flags & MAPPING_EXECUTE);

@@ -11,7 +11,6 @@
 // - is run again if it lets the program go on, and a signal comes before the next instruction.
 #pragma once
 
-#include "recorder/core/assert.h"
 #include "recorder/core/thread.h"
 
 // These three need no lock. A hook takes effect in code that is translated after it is added. An
@@ -27,14 +26,3 @@ Hook hooks_find(GuestAddress pc);
 void hooks_add_at_next_entry(Thread *thread, GuestAddress pc, Hook hook);
 // The dispatcher calls this once it has dropped the translation.
 void hooks_add_wanted(Thread *thread);
-
-// Shorthands for handlers at a function's entry. arch.h has the rest of the calling convention.
-
-static inline uint64_t *hook_argument(Thread *thread, unsigned number) {
-    recorder_assert(number >= 1); // tables of functions have 0 for an argument that is absent
-    return arch_argument(&thread->context, number);
-}
-
-static inline void hook_return(Thread *thread, uint64_t result) {
-    arch_hook_return(&thread->context, result);
-}

@@ -82,8 +82,8 @@ bool thread_is_alone(void) {
 // Returns the process's pid in the host's namespace, or 0. The host reads it off a lock on the
 // arena's file, as trace/arena.h describes.
 static int ask_for_host_pid(Thread *thread) {
-    if (!files_are_parked(&thread->parked) || recorder.filtered) return 0;
     int arena_fd = thread->parked.fds[PARKED_ARENA];
+    if (!arena_fd || recorder.filtered) return 0;
     struct flock lock = {.l_type = F_WRLCK, .l_start = thread->ring.slot, .l_len = 1};
     if (SYS(SYS_fcntl, arena_fd, F_SETLK, &lock) != 0) return 0;
     thread_ask_host(thread, ASK_FOR_HOST_PID);

@@ -1,7 +1,6 @@
 #include "recorder/linux/initial_stack.h"
 
 #include "recorder/core/active_tools.h"
-#include "recorder/core/recorder.h"
 #include "recorder/linux/sys.h"
 
 #include <string.h>

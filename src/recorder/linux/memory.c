@@ -5,7 +5,6 @@
 #include "recorder/core/code_cache.h"
 #include "recorder/core/definitions.h"
 #include "recorder/core/recorder.h"
-#include "recorder/core/thread.h"
 #include "recorder/linux/memory_limits.h"
 #include "recorder/linux/memory_locks.h"
 #include "recorder/linux/placement.h"

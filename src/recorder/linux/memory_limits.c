@@ -1,7 +1,6 @@
 #include "recorder/linux/memory_limits.h"
 
 #include "recorder/core/address_map.h"
-#include "recorder/core/recorder.h"
 #include "recorder/core/thread.h"
 #include "recorder/linux/sys.h"
 

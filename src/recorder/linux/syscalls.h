@@ -14,7 +14,7 @@ typedef struct Syscall {
 // Returns the result, or SYSCALL_NOT_STARTED or SYSCALL_RESTART if a signal must be handled first.
 typedef long SyscallHandler(Syscall *call);
 
-// For tables that are indexed by a call's number. Linux has fewer than 470 calls so far.
+// For tables that are indexed by a call's number. Linux has about 470 calls so far.
 enum { SYSCALL_TABLE_SIZE = 512 };
 
 // Hands the call to the kernel, where it may block.

@@ -4,7 +4,6 @@
 #include "recorder/arch/x86_64/decode_accesses.h"
 #include "recorder/arch/x86_64/pinned_state.h"
 #include "recorder/core/active_tools.h"
-#include "recorder/core/recorder.h"
 
 #include <string.h>
 

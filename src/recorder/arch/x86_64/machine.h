@@ -9,7 +9,7 @@
 //
 // Compilers use r10 and r11 least, and Linux programs hardly use GS, so most blocks set nothing
 // aside. The program's own r10, r11 and GS base live in the Context at all times, and an
-// instruction that names one works on that copy. No added instruction changes the flags.
+// instruction that names one works on that copy. Added code leaves the flags as they were.
 //
 //     translate.c           the parts of a block, through builder.h and these:
 //       decode.c, decode_accesses.c, guest_code_check.c, hook_site.c, record_accesses.c,

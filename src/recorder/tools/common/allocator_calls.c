@@ -1,6 +1,7 @@
 #include "recorder/tools/common/allocator_calls.h"
 
 #include "recorder/core/recorder.h"
+#include "recorder/tool.h"
 
 bool allocator_call_await(AllocatorCall *awaited, Thread *thread, const AllocatorFunction *function,
                           Hook at_return) {
