@@ -34,7 +34,7 @@ foreach(program misscope misscope-valgrind)
 endforeach()
 install(FILES data/completion/_misscope DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)
 install(DIRECTORY data/cpu-models DESTINATION ${CMAKE_INSTALL_DATADIR}/misscope)
-install(FILES README.md LICENSE TYPE DOC)
+install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC)
 
 install(FILES include/misscope.h TYPE INCLUDE)

@@ -1,4 +1,4 @@
-// A quick hash of 32 bits. Simulated counts depend on it, and docs/models.md defines it.
+// A quick hash of 32 bits. Simulated counts depend on it, and docs/internals/models.md defines it.
 #pragma once
 
 #include <stdint.h>

@@ -43,7 +43,7 @@ const GOptionEntry scope_options[] = {
 
 const GOptionEntry object_options[] = {
     {"objects", 0, 0, G_OPTION_ARG_NONE, &with_objects,
-     "Charge cache and TLB misses to heap blocks, globals and stacks", NULL},
+     "Attribute cache and TLB misses to heap blocks, globals and stacks", NULL},
     {0},
 };
 

@@ -18,7 +18,7 @@ const char *simulation_unavailable(void) {
     return MISSCOPE_RECORDER[0] ? NULL : "this build has no recorder: only x86-64 can be simulated";
 }
 
-// A processor gets one of the two ways to prefetch the ring; docs/architecture.md says why.
+// A processor gets one of the two ways to prefetch the ring; docs/internals/debugging.md says why.
 static DisabledSet useless_on_host(void) {
 #ifdef __x86_64__
     if (__builtin_cpu_is("intel")) return 1U << OPTIMISATION_STREAMED_RING;

@@ -1,6 +1,6 @@
-// The history: benchmark results by commit, in a SQLite file that docs/history.md describes. This
-// module opens the file and runs SQL on it. store.h adds results; commits.h, series.h and points.h
-// read them.
+// The history: benchmark results by commit, in a SQLite file that docs/internals/history-format.md
+// describes. This module opens the file and runs SQL on it. store.h adds results; commits.h,
+// series.h and points.h read them.
 //
 // Results are only ever added, in transactions that are on disk when they return. So a killed
 // process or a full disk loses nothing that was stored before. Any number of processes may have the

@@ -1,6 +1,6 @@
 // The history's series. One series may have several rows in the table `series`, since imports spell
 // its names, its unit and its machine in different ways. The file keeps each row as it came, and
-// this module joins them when it reads. docs/history.md has the rules.
+// this module joins them when it reads. docs/internals/history-format.md has the rules.
 #pragma once
 
 #include "history/database.h"

@@ -7,8 +7,8 @@
 //                                        all three give counts, and the events of a BatchResult
 //
 // Each stage takes its input in order, from one host thread at a time. The parts know nothing of
-// the core, which only passes what one has made to the next. docs/models.md defines what is
-// simulated, and tests/unit/naive is a plain twin that must agree with it exactly.
+// the core, which only passes what one has made to the next. docs/internals/models.md defines what
+// is simulated, and tests/unit/naive is a plain twin that must agree with it exactly.
 #pragma once
 
 #include "model/block_table.h"

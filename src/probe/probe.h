@@ -1,4 +1,4 @@
-// Measures this machine by timing alone. docs/probe.md has the method.
+// Measures this machine by timing alone. docs/internals/probe-method.md has the method.
 #pragma once
 
 #include "measure/count_source.h"

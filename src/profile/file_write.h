@@ -1,4 +1,4 @@
-// Writes a profile's own file: one SQLite database, described in docs/profile-format.md.
+// Writes a profile's own file: one SQLite database, described in docs/internals/profile-format.md.
 #pragma once
 
 #include "profile/profile.h"

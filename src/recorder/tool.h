@@ -4,7 +4,7 @@
 // program's process is done by a tool: a folder in recorder/tools/ that defines one Tool, and has a
 // row in tools/table.c. The host turns a tool on by name, and gives it its settings. Those and the
 // messages that it sends back are defined in the tool's protocol.h, and are opaque to everything in
-// between. docs/architecture.md shows how to add one.
+// between. docs/internals/adding-a-tool.md shows how to add one.
 //
 // A tool is bound by the rules in core/recorder.h: no malloc, no thread-local storage, raw system
 // calls. Its static variables belong to one address space: a fork copies them, and an exec starts

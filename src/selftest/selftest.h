@@ -1,5 +1,5 @@
 // Runs loops whose counts are known, and checks what the counters and the simulator say of them.
-// docs/selftest.md has the method.
+// docs/internals/probe-method.md has the method.
 #pragma once
 
 #include "measure/count_source.h"

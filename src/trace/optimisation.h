@@ -1,6 +1,6 @@
 // The speed-ups that can be turned off, to find which one is at fault:
 //     MISSCOPE_DISABLE=linking,fall-through misscope stat ...      (or "all")
-// None changes what the program does or any count. docs/architecture.md describes each.
+// None changes what the program does or any count. docs/internals/debugging.md describes each.
 #pragma once
 
 // clang-format off

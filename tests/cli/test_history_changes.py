@@ -1,5 +1,5 @@
 """`history changes` on exact, synthetic and real series, all with the default setting.
-With -rP, the tests print the figures of docs/history.md."""
+With -rP, the tests print the figures of docs/internals/change-detection.md."""
 
 import json
 import random
@@ -105,7 +105,7 @@ def test_large_step_shows_within_four_results(history):
 def test_talos(history, shared_data):
     """The constants were chosen with these series in view, so this guards against a change for the worse,
     and does not show how well new series are judged. Nobody knows which of the alarms beyond Perfherder's
-    are false, but there must be no more of them than docs/history.md says."""
+    are false, but there must be no more of them than docs/internals/change-detection.md says."""
     folder = shared_data / "change-points/mozilla-talos"
     dates = json.loads((folder / "expected.json").read_text())
     runs = {name: json.loads((folder / name).read_text())["test_runs"] for name in dates}

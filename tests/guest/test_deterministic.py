@@ -10,7 +10,7 @@ from short_workloads import SINGLE_THREADED
 
 PINNED = ["--deterministic"]
 # These copy the environment to the heap. Its size then moves every later allocation, and with that the
-# conflicts in the caches, as it does natively. docs/programs.md has the figures.
+# conflicts in the caches, as it does natively. docs/internals/testing.md has the figures.
 COPY_THE_ENVIRONMENT = {"perl", "python"}
 
 

@@ -1,4 +1,5 @@
-// Finds where a series of benchmark results moves to a new level. docs/history.md has the method.
+// Finds where a series of benchmark results moves to a new level.
+// docs/internals/change-detection.md has the method.
 //
 // In an exact series every jump of some size is a change, and drift is none. In a noisy one, the
 // ranks of the values on either side must differ by more than chance explains; ranks are what keeps

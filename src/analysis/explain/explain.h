@@ -1,4 +1,5 @@
-// What is slow in a profile, why, and what to change. docs/explain.md has the rules in words.
+// What is slow in a profile, why, and what to change. docs/internals/explain-rules.md has the
+// rules.
 //
 // It works on any profile, and says what that one cannot show. The steps are:
 //

@@ -3,7 +3,7 @@
 //
 // Before each run, every collector looks at what the run is for. If it has a part in that, it gives
 // an observer for the run's list (engine/observer.h), which may turn on a tool in the recorder.
-// docs/architecture.md shows how to add one.
+// docs/internals/adding-a-tool.md shows how to add one.
 #pragma once
 
 #include "engine/simulation.h"

@@ -1,4 +1,5 @@
-// Reads the perf.data of `perf record`, written to a file or to a pipe. See docs/sampling.md.
+// Reads the perf.data of `perf record`, written to a file or to a pipe. See
+// docs/internals/other-files.md.
 #pragma once
 
 #include "profile/profile.h"

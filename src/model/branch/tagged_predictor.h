@@ -1,5 +1,5 @@
 // Predicts the branches that vary, from tagged tables that see ever longer histories, as TAGE does;
-// and returns, from a stack. docs/models.md defines it.
+// and returns, from a stack. docs/internals/models.md defines it.
 //
 // A table's key needs a hash of the last N taken branches: f0 + 5 * f1 + 25 * f2 + ..., from the
 // newest footprint. That hash is linear. So one *running hash* of all branches so far serves every

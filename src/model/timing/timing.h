@@ -8,7 +8,7 @@
 //                         miss_timer.h: prefetcher.h, memory_timing.h
 //
 // The result depends only on what the thread has run so far, and not on where batches end.
-// docs/cycles.md describes the model.
+// docs/internals/pipeline.md describes the model.
 #pragma once
 
 #include "model/timing/pipeline.h"

@@ -1,4 +1,4 @@
-// A probe's results as JSON, which docs/probe.md describes.
+// A probe's results as JSON, which docs/json.md describes.
 #pragma once
 
 #include "probe/probe.h"

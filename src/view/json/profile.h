@@ -1,4 +1,4 @@
-// A profile's views as JSON, which docs/report.md describes.
+// A profile's views as JSON, which docs/json.md describes.
 #pragma once
 
 #include "analysis/diff.h"

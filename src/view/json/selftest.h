@@ -1,4 +1,4 @@
-// The selftest's results as JSON, which docs/selftest.md describes.
+// The selftest's results as JSON, which docs/json.md describes.
 #pragma once
 
 #include "selftest/checks.h"

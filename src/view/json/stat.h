@@ -1,4 +1,4 @@
-// The output of `stat --json`, which docs/stat.md describes.
+// The output of `stat --json`, which docs/json.md describes.
 #pragma once
 
 #include "profile/counts.h"

@@ -1,5 +1,5 @@
-// The naive twins of src/model: docs/models.md as plain code, one instruction at a time. They share
-// types with the fast models, and no code.
+// The naive twins of src/model: docs/internals/models.md as plain code, one instruction at a time.
+// They share types with the fast models, and no code.
 #pragma once
 
 #include "model/block_table.h"

@@ -1,4 +1,4 @@
-// The heap checker's hooks. docs/heap.md describes the design.
+// The heap checker's hooks. docs/internals/heap-checker.md describes the design.
 //
 //     state.c            the settings, and what is kept for each thread
 //     allocator_hooks.c  recognises each allocator, and has it replaced or observed
