@@ -1,6 +1,6 @@
-"""The tutorial's commands print what it shows.
+"""The commands of the tutorial, and of other pages with complete examples, print what the page shows.
 
-This keeps the page fresh, and is no evidence that the numbers are right: the page was made from misscope's
+This keeps the pages fresh, and is no evidence that the numbers are right: they were made from misscope's
 own output. They may be 15% off, since another compiler makes other code of the examples.
 """
 
@@ -28,16 +28,18 @@ def is_shown_in(passage, output):
 
 @pytest.mark.simulator
 @pytest.mark.slow
-def test_the_output_is_current(misscope, root, tmp_path):
+@pytest.mark.parametrize("page", ["tutorial.md", "stat.md", "report.md"])
+def test_the_output_is_current(misscope, root, tmp_path, page):
     (tmp_path / "examples").symlink_to(root / "examples")
-    blocks = re.findall(r"```console\n(.*?)```", (root / "docs/tutorial.md").read_text(), re.DOTALL)
-    steps = re.findall(r"^\$ (.*)\n([^$]*)", "".join(blocks), re.MULTILINE)
-    assert len(steps) > 10
+    blocks = re.findall(r"```console\n(.*?)```", (root / "docs" / page).read_text(), re.DOTALL)
+    steps = re.findall(r"^\$ (.*)\n((?:[^$\n].*\n)*)", "".join(blocks), re.MULTILINE)
+    assert len(steps) == "".join(blocks).count("$ ") > 1
     for command, shown in steps:
         program, *arguments = shlex.split(command)
         if program != "misscope":
             subprocess.run([program, *arguments], cwd=tmp_path, check=True)
             continue
-        output = misscope(*arguments, cwd=tmp_path).stderr
+        result = misscope(*arguments, cwd=tmp_path)
+        output = result.stdout + result.stderr
         for passage in filter(None, re.split(r"^\.\.\.\n", shown, flags=re.MULTILINE)):
             assert is_shown_in(passage, output), f"{command} does not print\n{passage}but\n{output}"
