@@ -40,6 +40,17 @@ static inline uint32_t outcome_events(unsigned outcome) {
 // Miss so, with no branch, and then correct for the few that have one of these flags.
 enum { MISS_UNUSUAL = MISS_ONLY_COUNTS | MISS_SAME_ACCESS | MISS_SECOND_LINE };
 
+// How a line came to be in L2, if this access is the first to use it since a prefetcher fetched it.
+// The access is then no miss of L2, but the cycle estimate must still allow for the line's journey.
+typedef enum {
+    NOT_PREFETCHED,
+    PREFETCHED_FROM_LLC,
+    PREFETCHED_FROM_BEYOND_SHARE, // from the last level, but see BEYOND_SHARE
+    PREFETCHED_FROM_MEMORY,
+    PREFETCH_SOURCE_MASK = 3,
+    PREFETCHED_BY_STRIDE = 1 << 2, // and not as one of a stream of neighbouring lines
+} PrefetchOutcome;
+
 _Static_assert(BATCH_MAX_MISSES <= UINT16_MAX, "the index of a Miss fits in 16 bits");
 
 typedef struct {
@@ -47,6 +58,7 @@ typedef struct {
     uint32_t unusual_count;
     // The outcome of each Miss, and then zeros to the end of a vector.
     _Alignas(HOST_LINE_BYTES) uint8_t of[BATCH_MAX_MISSES + sizeof(uint32_t) * VECTOR_MAX_LANES];
+    uint8_t prefetched[BATCH_MAX_MISSES + sizeof(uint32_t) * VECTOR_MAX_LANES]; // PrefetchOutcome
 } MissOutcomes;
 
 // Writes an outcome for each Miss, with only what a load or store adds to the counts. It is 0 for

@@ -18,6 +18,7 @@ enum {
     CPU_MAX_RETURN_STACK = 1024,
     CPU_TAGGED_TABLES = 3,
     CPU_MAX_WINDOW = 1024,
+    CPU_MAX_STORES = 256,
     CPU_MAX_MISS_BUFFERS = 128,
 };
 
@@ -48,13 +49,18 @@ typedef struct {
     uint32_t l2_miss;
     uint32_t llc_miss;
     uint32_t l1_tlb_miss;
-    uint32_t page_walk;
+    uint32_t page_walk;                       // whose page-table entry is in L2
+    uint32_t walk_from_llc, walk_from_memory; // what it adds to that if the entry is further away
     uint32_t branch_miss;
+    uint32_t btb_miss; // a direct jump or call that is not in the target buffer
 } CpuCosts;
 
 // From operands to result, in hundredths of a cycle.
 typedef struct {
     uint32_t load, forward, vector_forward; // the last two from a store to a load of its address
+    uint32_t failed_forward; // the same, if the load needs bytes that the store does not have
+    uint32_t split;          // what a load across two lines adds
+    uint32_t masked_fault;   // a masked access whose dead lanes lie in a page that is not mapped
     uint32_t divide, vector, float_add, float_multiply, float_divide;
     uint32_t locked, string, fence, syscall;
 } CpuLatencies;
@@ -68,6 +74,7 @@ typedef struct {
 
 typedef struct {
     uint32_t window; // instructions in flight; if 0, cycles are the plain sum of the costs
+    uint32_t stores; // those in flight, and those that wait to be written to the first level
     uint32_t miss_buffers, vector_bytes;
     uint32_t prefetch_bytes; // the longest stride that is prefetched; 0 for no prefetching
     uint32_t timed_one_in;   // one instruction in this many goes through the pipeline

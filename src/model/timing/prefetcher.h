@@ -3,9 +3,10 @@
 // It fills no cache, so it changes what a miss costs and never whether it is counted.
 #pragma once
 
-#include "model/batch.h"
+#include "model/cache/outcomes.h"
 
-typedef enum { NOT_PREFETCHED, PREFETCHED_IN_STREAM, PREFETCHED_BY_STRIDE } Prefetched;
+typedef PrefetchOutcome Prefetched;
+#define PREFETCHED_IN_STREAM PREFETCHED_FROM_MEMORY
 
 // Both tables are direct-mapped. The first has several entries for each miss that a stream looks
 // back over, so that those seldom collide.
