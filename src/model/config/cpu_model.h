@@ -80,6 +80,34 @@ typedef struct {
     uint32_t timed_one_in;   // one instruction in this many goes through the pipeline
 } CpuCore;
 
+// The kernel's time, in hundredths of a cycle. Each comment names the loop that measures the key,
+// in processor time for one round. model/kernel/costs.h derives all other costs from these.
+typedef struct {
+    // A write of one byte to /dev/null, less latency.syscall, which is all of a getppid.
+    uint32_t call;
+    // A pread of one byte of a file in the page cache, less that write to /dev/null.
+    uint32_t file_call;
+    // A stat of an existing file by a path of three names, less that write to /dev/null.
+    uint32_t path;
+    // Half of an mmap and munmap of 64 KiB of anonymous memory that is never touched.
+    uint32_t mapping;
+    // A fork, an exec of a static program that exits at once, and a wait, in parent and child.
+    uint32_t process;
+    // For each KiB, of preads of 64 KiB that go through a file of 16 MiB in the page cache.
+    uint32_t copy;
+    // For each page, of reading one byte in every page of a new anonymous mapping of 16 MiB with
+    // MADV_NOHUGEPAGE. That maps the zero page, so it is a fault with next to nothing to do.
+    uint32_t fault;
+    // The same with writes, and with the munmap afterwards, less `fault`.
+    uint32_t new_page;
+    // For each page, of an mmap with MAP_POPULATE and a munmap of that file, read-only. It should
+    // have been written 4 KiB at a time.
+    uint32_t file_page;
+} CpuKernel;
+
+// Which anonymous memory gets huge pages: none, what the program asks them for, or all.
+typedef enum { TRANSPARENT_NEVER, TRANSPARENT_MADVISE, TRANSPARENT_ALWAYS } TransparentPages;
+
 typedef enum {
     RULES_HARDWARE,   // REP is one instruction; an access counts once for each line that it uses
     RULES_CACHEGRIND, // each REP iteration counts; one access across lines; a modify is one read
@@ -91,6 +119,7 @@ typedef struct {
     CountingRules rules;
     uint32_t line_bytes;
     uint32_t page_bytes; // where the program has not asked for huge pages
+    TransparentPages transparent_pages;
     CpuTable l1i, l1d, llc;
     CpuTable l2;                // may be absent
     CpuTable itlb, dtlb, l2tlb; // all present, or all absent; l2tlb serves code and data
@@ -99,6 +128,7 @@ typedef struct {
     CpuLatencies latencies;
     CpuIntervals intervals;
     CpuCore core;
+    CpuKernel kernel;
     uint32_t llc_share; // the lines that one core can count on keeping; 0 for all
     uint32_t clock_mhz; // turns the cycle estimate into time
 } CpuModel;

@@ -160,12 +160,20 @@ static bool load_host(ModelLoader *loader, GError **error) {
     return load_text(loader, text, "host", error);
 }
 
+// The setting can change at any time, so it is read afresh. If the saved host model has the key
+// itself, the draft refuses it a second time, and the saved value stands.
+static bool follow_transparent_pages(ModelLoader *loader) {
+    cpu_draft_set(&loader->draft, "page.transparent", cpu_host_transparent_pages("/"), NULL);
+    return true;
+}
+
 static bool load_named(ModelLoader *loader, const char *name, const char *folder, GError **error) {
     if (++loader->depth > MAX_BASES)
         return error_set(error, ERROR_BAD_INPUT,
                          "cpu.base leads through more than %d models at %s; is one its own base?",
                          MAX_BASES, name);
-    if (g_ascii_strcasecmp(name, "host") == 0) return load_host(loader, error);
+    if (g_ascii_strcasecmp(name, "host") == 0)
+        return load_host(loader, error) && follow_transparent_pages(loader);
     const char *names[G_N_ELEMENTS(built_in_models) + 1] = {"host"};
     for (const BuiltInModel *model = built_in_models; model->name; model++) {
         if (g_ascii_strcasecmp(name, model->name) == 0)

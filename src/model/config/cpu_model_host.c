@@ -52,3 +52,15 @@ GStrv cpu_host_cache_sections(const char *root) {
     g_ptr_array_add(sections, NULL);
     return (GStrv)g_ptr_array_free(sections, FALSE);
 }
+
+// The file lists the choices, with brackets round the one in force. A kernel that was built without
+// transparent huge pages has no such file.
+const char *cpu_host_transparent_pages(const char *root) {
+    g_autofree char *path =
+        g_build_filename(root, "sys/kernel/mm/transparent_hugepage/enabled", NULL);
+    g_autofree char *choices = NULL;
+    if (!g_file_get_contents(path, &choices, NULL, NULL)) return "never";
+    return strstr(choices, "[always]")  ? "always"
+           : strstr(choices, "[never]") ? "never"
+                                        : "madvise";
+}

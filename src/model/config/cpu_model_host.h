@@ -12,3 +12,6 @@ char *cpu_host_identity(const char *root);
 
 // A section of a model file for each cache that the kernel lists. Their values are not checked.
 GStrv cpu_host_cache_sections(const char *root);
+
+// The kernel's setting for transparent huge pages, as a value of page.transparent.
+const char *cpu_host_transparent_pages(const char *root);

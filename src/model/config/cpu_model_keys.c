@@ -23,8 +23,9 @@ typedef struct {
 } ModelKey;
 
 enum {
-    MAX_COST = 100000 * 100, // these two are in hundredths of a cycle
+    MAX_COST = 100000 * 100, // these three are in hundredths of a cycle
     MAX_LATENCY = 10000 * 100,
+    MAX_KERNEL_COST = 20000000 * 100,
     MAX_CLOCK_MHZ = 20000,
     MIN_TAGGED = 16,
     MAX_TAGGED = 65536
@@ -42,12 +43,14 @@ enum {
 #define COST(name) KEY("cost." #name, costs.name, VALUE_CYCLES, 0, MAX_COST, PLAIN)
 #define LATENCY(name) KEY("latency." #name, latencies.name, VALUE_CYCLES, 0, MAX_LATENCY, PLAIN)
 #define INTERVAL(name) KEY("interval." #name, intervals.name, VALUE_CYCLES, 0, MAX_LATENCY, PLAIN)
+#define KERNEL(name) KEY("kernel." #name, kernel.name, VALUE_CYCLES, 0, MAX_KERNEL_COST, PLAIN)
 
 static const ModelKey keys[] = {
     KEY("cpu.rules", rules, VALUE_RULES, 0, RULES_CALLGRIND, PLAIN),
     KEY("cpu.clock", clock_mhz, VALUE_CLOCK, 1, MAX_CLOCK_MHZ, PLAIN),
     KEY("line.size", line_bytes, VALUE_BYTES, CPU_MIN_LINE_BYTES, CPU_MAX_LINE_BYTES, POWER_OF_TWO),
     KEY("page.size", page_bytes, VALUE_BYTES, CPU_MIN_PAGE_BYTES, CPU_MAX_PAGE_BYTES, POWER_OF_TWO),
+    KEY("page.transparent", transparent_pages, VALUE_TRANSPARENT, 0, TRANSPARENT_ALWAYS, PLAIN),
     CACHE(l1i, CPU_MAX_SMALL_ENTRIES, PLAIN),
     CACHE(l1d, CPU_MAX_SMALL_ENTRIES, PLAIN),
     CACHE(l2, CPU_MAX_ENTRIES, MAY_BE_ABSENT),
@@ -82,13 +85,16 @@ static const ModelKey keys[] = {
     INTERVAL(taken_branch), INTERVAL(call), INTERVAL(string_line),
     INTERVAL(l2_line), INTERVAL(llc_line), INTERVAL(memory_line), INTERVAL(l2_tlb), INTERVAL(page_walk),
     INTERVAL(same_set_load), INTERVAL(same_set_store),
+    KERNEL(call), KERNEL(file_call), KERNEL(path), KERNEL(mapping), KERNEL(process), KERNEL(copy),
+    KERNEL(fault), KERNEL(new_page), KERNEL(file_page),
 };
 // clang-format on
 
 G_STATIC_ASSERT(G_N_ELEMENTS(keys) == CPU_KEY_COUNT);
 G_STATIC_ASSERT(CPU_TAGGED_TABLES == 3);
 G_STATIC_ASSERT(sizeof(CountingRules) == sizeof(uint32_t) &&
-                sizeof(PredictorKind) == sizeof(uint32_t));
+                sizeof(PredictorKind) == sizeof(uint32_t) &&
+                sizeof(TransparentPages) == sizeof(uint32_t));
 
 static uint32_t *field_of(const CpuModel *model, const ModelKey *key) {
     return G_STRUCT_MEMBER_P(model, key->offset);

@@ -32,6 +32,9 @@ static const struct {
                       {"callgrind", RULES_CALLGRIND}}, {{0}}},
     [VALUE_PREDICTOR] = {"'tagged' or 'cachegrind'",
                          {{"tagged", PREDICTOR_TAGGED}, {"cachegrind", PREDICTOR_CACHEGRIND}}, {{0}}},
+    [VALUE_TRANSPARENT] = {"'always', 'madvise' or 'never'",
+                           {{"always", TRANSPARENT_ALWAYS}, {"madvise", TRANSPARENT_MADVISE},
+                            {"never", TRANSPARENT_NEVER}}, {{0}}},
 };
 // clang-format on
 

@@ -7,11 +7,12 @@
 typedef enum {
     VALUE_BYTES,
     VALUE_COUNT,
-    VALUE_WAYS,      // a count, or WAYS_FULL
-    VALUE_CYCLES,    // held in hundredths
-    VALUE_CLOCK,     // held in MHz
-    VALUE_RULES,     // CountingRules
-    VALUE_PREDICTOR, // PredictorKind
+    VALUE_WAYS,        // a count, or WAYS_FULL
+    VALUE_CYCLES,      // held in hundredths
+    VALUE_CLOCK,       // held in MHz
+    VALUE_RULES,       // CountingRules
+    VALUE_PREDICTOR,   // PredictorKind
+    VALUE_TRANSPARENT, // TransparentPages
 } CpuValueKind;
 
 #define WAYS_FULL UINT32_MAX
