@@ -66,6 +66,7 @@ static bool choose_settings(SimRun *run, GError **error) {
         g_assert(!options->needs && !observed->blocks && !observed->return_slots);
         return true;
     }
+    settings->has_neutral_layout = options->model->layout == LAYOUT_NEUTRAL;
     // Cachegrind's rules count the iterations of a string instruction, which its addresses tell.
     settings->record_addresses = !settings->omit_data_addresses || !settings->omit_return_slots ||
                                  options->model->rules != RULES_HARDWARE;

@@ -87,6 +87,7 @@ void core_free(Core *core) {
     count_statistics(core_statistics(core));
     jit_free(core->jit);
     timing_clear(&core->timing);
+    branch_unit_clear(&core->branches);
     first_level_clear(&core->first);
     pages_free(core, core->size_bytes);
 }

@@ -65,6 +65,8 @@ typedef struct {
     bool omit_data_addresses, omit_return_slots;
     bool no_inherit;
     bool opens_code_files; // the host looks for names in the files that are mapped
+    // The stack, the heap and anonymous mappings start where no file's size has an effect.
+    bool has_neutral_layout;
     DisabledSet disabled;
     DebugTopicSet debug_topics;
     uint32_t code_cache_bytes;

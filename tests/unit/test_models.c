@@ -51,6 +51,10 @@ static const Scenario scenarios[] = {
     {"simple", "cachegrind", SIMPLE, 200, false},
     {"simple-but-for-sets", "cachegrind", "l1i.size=1536,l1d.size=1536", 200, false},
     {"simple-but-for-lines", "cachegrind", SIMPLE ",line.size=32", 200, false},
+    {"neutral", "generic",
+     "cpu.layout=neutral," SIMPLE ",predictor.tagged_entries=128,predictor.indirect_entries=64",
+     600, false},
+    {"neutral-tiny", "generic", TINY ",cpu.layout=neutral,line.size=16", 200, false},
 };
 
 // A fast core, and what it has counted.

@@ -10,10 +10,14 @@ void branch_unit_init(BranchUnit *unit, const BlockTable *blocks, SimNeeds needs
         .has_tagged = predicts && shape->kind == PREDICTOR_TAGGED,
         .has_cachegrind = predicts && shape->kind == PREDICTOR_CACHEGRIND,
     };
-    if (unit->has_tagged) tagged_predictor_init(&unit->tagged, shape, disabled, carver);
+    if (unit->has_tagged) tagged_predictor_init(&unit->tagged, &blocks->model, disabled, carver);
     if (unit->has_cachegrind) cachegrind_predictor_init(&unit->cachegrind, carver);
     unit->flows = carve(carver, BLOCK_TABLE_MAX_BLOCKS, sizeof(CoreFlow));
     if (unit->has_tagged) target_buffer_init(&unit->buffer, blocks, unit->flows, carver);
+}
+
+void branch_unit_clear(BranchUnit *unit) {
+    target_buffer_clear(&unit->buffer);
 }
 
 const Mispredictions *branch_unit_run(BranchUnit *unit, const Batch *batch, BranchLists *lists,

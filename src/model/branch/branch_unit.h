@@ -24,6 +24,7 @@ typedef struct {
 // It has the model's predictor if `needs` asks for one.
 void branch_unit_init(BranchUnit *unit, const BlockTable *blocks, SimNeeds needs,
                       DisabledSet disabled, Carver *carver);
+void branch_unit_clear(BranchUnit *unit);
 
 // Adds the batch's static counts and mispredictions to `counts`. Returns where the mispredictions
 // were, which is valid until `lists` is used again.

@@ -2,14 +2,19 @@
 
 #include <glib.h>
 
-void tagged_predictor_init(TaggedPredictor *predictor, const CpuPredictor *shape,
-                           DisabledSet disabled, Carver *carver) {
-    predictor->shape = shape;
+void tagged_predictor_init(TaggedPredictor *predictor, const CpuModel *model, DisabledSet disabled,
+                           Carver *carver) {
+    const CpuPredictor *shape = predictor->shape = &model->predictor;
+    predictor->is_neutral = model->layout == LAYOUT_NEUTRAL;
     predictor->may_skip_sure = optimisation_on(disabled, OPTIMISATION_SURE_BRANCHES);
     for (int table = 0; table < CPU_TAGGED_TABLES; table++) {
         g_assert(shape->history[table] <= CPU_MAX_HISTORY);
         predictor->counters[table] = carve(carver, shape->tagged_entries, sizeof(uint16_t));
         predictor->indirect[table] = carve(carver, shape->indirect_entries, sizeof(IndirectEntry));
+        if (predictor->is_neutral) {
+            key_index_init(&predictor->counter_keys[table], shape->tagged_entries, carver);
+            key_index_init(&predictor->indirect_keys[table], shape->indirect_entries, carver);
+        }
         predictor->history_weights[table] = 1;
         for (uint32_t i = 0; i < shape->history[table]; i++)
             predictor->history_weights[table] *= PATH_MULTIPLIER;

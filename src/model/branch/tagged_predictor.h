@@ -6,9 +6,14 @@
 // table: the hash of the last N is the newest running hash, less 5^N times the one N branches
 // earlier. Keys thus depend only on what the program did, and are made a vector at a time before
 // any branch is predicted.
+//
+// Under the neutral layout a key does not choose its entry. It is sought in the whole table, and a
+// new one is tried in an entry that is drawn by lot.
 #pragma once
 
 #include "model/branch/branch_lists.h"
+#include "model/branch/key_index.h"
+#include "model/lottery.h"
 
 enum { PATH_MULTIPLIER = 5 };
 
@@ -31,10 +36,14 @@ typedef struct {
     uint32_t *return_stack, return_top;          // a ring, and then a spare entry
     bool may_skip_sure;                          // OPTIMISATION_SURE_BRANCHES
     bool is_mostly_sure;                         // few counters changed in the last batch
+
+    bool is_neutral; // the rest is for that layout
+    KeyIndex counter_keys[CPU_TAGGED_TABLES], indirect_keys[CPU_TAGGED_TABLES];
+    Lottery counter_victims, indirect_victims;
 } TaggedPredictor;
 
-void tagged_predictor_init(TaggedPredictor *predictor, const CpuPredictor *shape,
-                           DisabledSet disabled, Carver *carver);
+void tagged_predictor_init(TaggedPredictor *predictor, const CpuModel *model, DisabledSet disabled,
+                           Carver *carver);
 
 // Takes the target buffer's lists. It notes its misses there, and adds them to `counts`.
 typedef void TaggedPredictorPass(TaggedPredictor *predictor, BranchLists *lists, SimCounts *counts);

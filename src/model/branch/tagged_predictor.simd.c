@@ -79,8 +79,9 @@ ALWAYS_INLINE uint16_t trained(unsigned entry, bool taken) {
 
 // Replaces the first weak entry of the tables from `from` on; or, if there is none, weakens them
 // all. Sets of tables are bits, so that it needs no branch, which the host could not predict.
-ALWAYS_INLINE void allocate_counter(uint16_t *const entries[], const uint32_t keys[], unsigned from,
-                                    bool taken) {
+// Returns the set with the table whose entry it replaced, if any.
+ALWAYS_INLINE unsigned allocate_counter(uint16_t *const entries[], const uint32_t keys[],
+                                        unsigned from, bool taken) {
     enum { WEAK_COUNTERS = 1 << WEAK_TAKEN | 1 << WEAK_NOT_TAKEN };
     unsigned candidates = ~0U << from, weak = 0;
 #pragma GCC unroll 4
@@ -96,6 +97,7 @@ ALWAYS_INLINE void allocate_counter(uint16_t *const entries[], const uint32_t ke
         uintptr_t kept = choose(weakened, 1U << table, trained(entry, !says_taken(entry)), entry);
         *entries[table] = (uint16_t)choose(replaced, 1U << table, fresh, kept);
     }
+    return replaced;
 }
 
 // What the loops need of the predictor. A local copy of it can stay in registers.
@@ -196,14 +198,27 @@ NEVER_INLINE uint64_t predict_conditionals(TaggedPredictor *predictor, BranchLis
     return misses;
 }
 
-static void allocate_target(IndirectEntry *const entries[], const uint32_t keys[], int from,
-                            uint32_t target) {
+// Returns the table whose entry it replaced, or CPU_TAGGED_TABLES.
+static int allocate_target(IndirectEntry *const entries[], const uint32_t keys[], int from,
+                           uint32_t target) {
     for (int table = from; table < CPU_TAGGED_TABLES; table++) {
         if (entries[table]->confident) continue;
         *entries[table] = (IndirectEntry){target, (uint16_t)keys[table], false};
-        return;
+        return table;
     }
     for (int table = from; table < CPU_TAGGED_TABLES; table++) entries[table]->confident = false;
+    return CPU_TAGGED_TABLES;
+}
+
+// The provider learns where the branch went. Returns whether it had said otherwise.
+ALWAYS_INLINE bool target_misses(IndirectEntry *provider, uint32_t target) {
+    if (!UNLIKELY(provider->target != target)) {
+        provider->confident = true;
+        return false;
+    }
+    if (!provider->confident) provider->target = target;
+    provider->confident = false;
+    return true;
 }
 
 NEVER_INLINE uint64_t predict_indirects(const TaggedPredictor *predictor, BranchLists *lists) {
@@ -223,20 +238,95 @@ NEVER_INLINE uint64_t predict_indirects(const TaggedPredictor *predictor, Branch
             provider = choose_entry(entries[table]->tag ^ keys[table], UINT16_MAX, provider,
                                     entries[table]);
         }
-        if (!UNLIKELY(provider->target != target)) {
-            provider->confident = true;
-            continue;
-        }
+        if (!target_misses(provider, target)) continue;
         misses++;
         branch_lists_note(lists, run, true);
-        if (!provider->confident) provider->target = target;
-        provider->confident = false;
         int from = CPU_TAGGED_TABLES;
         while (from > 0 && entries[from - 1] != provider) from--;
         allocate_target(entries, keys, from, target);
     }
     return misses;
 }
+
+// ---- The same two loops for the neutral layout ----
+
+// `from` is the first table with a longer history than the provider's.
+NEVER_INLINE void allocate_counter_by_lot(TaggedPredictor *predictor, const BranchLists *lists,
+                                          size_t index, unsigned from) {
+    uint32_t entry = lottery_draw(&predictor->counter_victims, predictor->shape->tagged_entries);
+    uint16_t *entries[CPU_TAGGED_TABLES];
+    uint32_t keys[CPU_TAGGED_TABLES];
+    for (int table = 0; table < CPU_TAGGED_TABLES; table++) {
+        keys[table] = lists->keys[table][index];
+        entries[table] = &predictor->counters[table][entry];
+    }
+    unsigned replaced =
+        allocate_counter(entries, keys, from, lists->conditionals.runs[index] & RUN_TAKEN);
+    if (!replaced) return;
+    int table = __builtin_ctz(replaced);
+    key_index_assign(&predictor->counter_keys[table], entry, keys[table]);
+}
+
+NEVER_INLINE uint64_t predict_neutral_conditionals(TaggedPredictor *predictor, BranchLists *lists) {
+    const TaggedPredictor tables = *predictor; // a copy, which the stores to counters cannot change
+    uint64_t misses = 0;
+    for (size_t i = 0, count = lists->counts.conditionals; i < count; i++) {
+        uint32_t run = lists->conditionals.runs[i];
+        bool taken = run & RUN_TAKEN;
+        uint16_t *provider = &tables.own_counters[run >> RUN_SLOT_SHIFT];
+        if (UNLIKELY(run & RUN_JUST_VARIED)) {
+            *provider = taken ? WEAK_TAKEN : WEAK_NOT_TAKEN;
+            continue;
+        }
+        uintptr_t from = 0;
+#pragma GCC unroll 4
+        for (unsigned table = 0; table < CPU_TAGGED_TABLES; table++) {
+            uint32_t link = key_index_find(&tables.counter_keys[table], lists->keys[table][i]);
+            provider = choose_entry(link, ~0U, tables.counters[table] + link - 1, provider);
+            from = choose(link, ~0U, table + 1, from);
+        }
+        unsigned entry = *provider;
+        *provider = trained(entry, taken);
+        if (!UNLIKELY(says_taken(entry) != taken)) continue;
+        misses++;
+        branch_lists_note(lists, run, true);
+        allocate_counter_by_lot(predictor, lists, i, (unsigned)from);
+    }
+    return misses;
+}
+
+NEVER_INLINE uint64_t predict_neutral_indirects(TaggedPredictor *predictor, BranchLists *lists) {
+    uint64_t misses = 0;
+    for (size_t i = 0; i < lists->counts.indirects; i++) {
+        uint32_t run = lists->indirects.runs[i], target = lists->indirect_targets[i];
+        IndirectEntry base = {.target = predictor->last_targets[run >> RUN_SLOT_SHIFT]};
+        predictor->last_targets[run >> RUN_SLOT_SHIFT] = target;
+        if (UNLIKELY(run & RUN_JUST_VARIED)) continue;
+        IndirectEntry *entries[CPU_TAGGED_TABLES], *provider = &base;
+        uint32_t keys[CPU_TAGGED_TABLES];
+        uintptr_t from = 0;
+#pragma GCC unroll 4
+        for (int table = 0; table < CPU_TAGGED_TABLES; table++) {
+            keys[table] = indirect_key(predictor, lists, i, table);
+            uint32_t link = key_index_find(&predictor->indirect_keys[table], keys[table]);
+            provider = choose_entry(link, ~0U, predictor->indirect[table] + link - 1, provider);
+            from = choose(link, ~0U, (uintptr_t)table + 1, from);
+        }
+        if (!target_misses(provider, target)) continue;
+        misses++;
+        branch_lists_note(lists, run, true);
+        uint32_t entry =
+            lottery_draw(&predictor->indirect_victims, predictor->shape->indirect_entries);
+        for (int table = 0; table < CPU_TAGGED_TABLES; table++)
+            entries[table] = &predictor->indirect[table][entry];
+        int table = allocate_target(entries, keys, (int)from, target);
+        if (table < CPU_TAGGED_TABLES)
+            key_index_assign(&predictor->indirect_keys[table], entry, keys[table]);
+    }
+    return misses;
+}
+
+// ---- Returns, and the whole pass ----
 
 NEVER_INLINE uint64_t predict_returns(TaggedPredictor *predictor, BranchLists *lists) {
     uint32_t *stack = predictor->return_stack;
@@ -263,7 +353,12 @@ void IN_THIS_FORM(tagged_predictor_run)(TaggedPredictor *predictor, BranchLists 
                                         SimCounts *counts) {
     hash_path(predictor, lists);
     make_keys(predictor, lists);
-    counts->of[SIM_CONDITIONAL_MISSES] += predict_conditionals(predictor, lists);
-    counts->of[SIM_INDIRECT_MISSES] += predict_indirects(predictor, lists);
+    if (predictor->is_neutral) {
+        counts->of[SIM_CONDITIONAL_MISSES] += predict_neutral_conditionals(predictor, lists);
+        counts->of[SIM_INDIRECT_MISSES] += predict_neutral_indirects(predictor, lists);
+    } else {
+        counts->of[SIM_CONDITIONAL_MISSES] += predict_conditionals(predictor, lists);
+        counts->of[SIM_INDIRECT_MISSES] += predict_indirects(predictor, lists);
+    }
     counts->of[SIM_RETURN_MISSES] += predict_returns(predictor, lists);
 }

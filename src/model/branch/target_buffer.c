@@ -14,6 +14,22 @@ void target_buffer_init(TargetBuffer *buffer, const BlockTable *blocks, CoreFlow
     // Branches are numbered from 1.
     buffer->first_blocks = carve(carver, BLOCK_TABLE_MAX_BLOCKS + 1, sizeof(uint32_t));
     buffer->next_blocks = carve(carver, BLOCK_TABLE_MAX_BLOCKS, sizeof(uint32_t));
+    if (blocks->model.layout != LAYOUT_NEUTRAL) return;
+    buffer->block_aliases = carve(carver, BLOCK_TABLE_MAX_BLOCKS, sizeof(BlockAliases));
+    if (!carver_only_measures(carver)) buffer->aliases = g_hash_table_new(NULL, NULL);
+}
+
+void target_buffer_clear(TargetBuffer *buffer) {
+    g_clear_pointer(&buffer->aliases, g_hash_table_unref);
+}
+
+uint32_t target_buffer_alias(TargetBuffer *buffer, uint32_t address) {
+    gpointer alias = g_hash_table_lookup(buffer->aliases, GUINT_TO_POINTER(address));
+    if (!alias) {
+        alias = GUINT_TO_POINTER(g_hash_table_size(buffer->aliases) + 1);
+        g_hash_table_insert(buffer->aliases, GUINT_TO_POINTER(address), alias);
+    }
+    return GPOINTER_TO_UINT(alias);
 }
 
 static void join_ring(TargetBuffer *buffer, uint32_t block, uint32_t branch_number) {
@@ -40,4 +56,8 @@ void target_buffer_meet_block(TargetBuffer *buffer, uint32_t block) {
     g_assert(!buffer->flows[block].facts);
     buffer->flows[block] = core_flow_new(shared, buffer->no_slot);
     if (shared->branch_number) join_ring(buffer, block, shared->branch_number);
+    if (!buffer->aliases) return;
+    BlockAliases *aliases = &buffer->block_aliases[block];
+    aliases->start = target_buffer_alias(buffer, shared->start);
+    if (shared->kind & FLOW_BRANCHES) aliases->end = target_buffer_alias(buffer, shared->end);
 }

@@ -4,10 +4,21 @@
 // a branch is copied into the CoreFlow of each block that ends in it, and a block is settled if the
 // next one starts where its flow expects. Only a surprise changes the buffer, apart from the time
 // of each use. Branches that have gone to several targets are listed for the tagged predictor.
+//
+// Under the neutral layout a branch enters a set that is drawn by lot. And the lists have *aliases*
+// in place of addresses, which number them from 1 in the order in which the core meets them. So no
+// key of the predictor changes when code only moves.
 #pragma once
 
 #include "model/branch/branch_lists.h"
 #include "model/cache/lru.h"
+#include "model/lottery.h"
+
+#include <glib.h>
+
+typedef struct {
+    uint32_t start, end; // the end has an alias only if it follows a branch
+} BlockAliases;
 
 // A branch's *slot* is its way in `ways`. A tag there is a BranchHandle, or 0 if the way is empty.
 typedef struct {
@@ -20,11 +31,17 @@ typedef struct {
     uint32_t no_slot; // of blocks that are not in the buffer; it has a time, which nothing reads
     uint32_t now, step;
     uint64_t rewind_count; // of the clock
+
+    // For the neutral layout.
+    GHashTable *aliases;         // by the low 32 bits of the address; else NULL
+    BlockAliases *block_aliases; // by Block.number
+    Lottery sets;
 } TargetBuffer;
 
 // `flows` has room for every block of the table, and is all zeros.
 void target_buffer_init(TargetBuffer *buffer, const BlockTable *blocks, CoreFlow *flows,
                         Carver *carver);
+void target_buffer_clear(TargetBuffer *buffer);
 
 // Takes a batch of at least one block. It adds the static counts and its own misses to `counts`,
 // notes those misses in `lists`, and fills the lists.
@@ -36,6 +53,9 @@ TargetBufferPass IN_EACH_FORM(target_buffer_run);
 
 // Makes the flow of a block that the core has not met before.
 void target_buffer_meet_block(TargetBuffer *buffer, uint32_t block);
+
+// Gives the address the next alias, if it has none yet.
+uint32_t target_buffer_alias(TargetBuffer *buffer, uint32_t address);
 
 // The number of one block that ends in a branch, above the low half of its facts. With those at
 // hand, an eviction need not wait to read them.

@@ -24,6 +24,7 @@ typedef struct {
     // went.
     _Alignas(HOST_LINE_BYTES) uint32_t starts[SLICE_ROOM];
     uint32_t counts[SLICE_ROOM], facts[SLICE_ROOM];
+    uint32_t ends[SLICE_ROOM]; // only with aliases; else they follow from the starts
 } BlockSlice;
 
 // Makes the branches before `end` the most recent of the target buffer, in turn. Only an eviction
@@ -52,9 +53,10 @@ ALWAYS_INLINE void stamp(BlockSlice *slice, size_t end) {
 // The branch takes the place of the least recently run of its set.
 ALWAYS_INLINE void enter_buffer(BlockSlice *slice, size_t index, uint32_t block,
                                 uint32_t distance) {
-    const TargetBuffer *buffer = slice->buffer;
-    const CoreFlow *flow = &buffer->flows[block];
-    size_t set = lru_set(&buffer->ways, address_hash(core_flow_end(flow)));
+    TargetBuffer *buffer = slice->buffer;
+    size_t set = lru_set(&buffer->ways, buffer->aliases
+                                            ? lottery_draw(&buffer->sets, buffer->ways.sets)
+                                            : address_hash(core_flow_end(&buffer->flows[block])));
     stamp(slice, index);
     uint32_t slot = (uint32_t)set + lru_oldest(&buffer->ways, set);
     BranchHandle *tag = &buffer->ways.tags[slot];
@@ -136,6 +138,21 @@ NEVER_INLINE void fill_slice(BlockSlice *slice) {
     stamp(slice, slice->count);
 }
 
+// Puts aliases in place of the slice's addresses.
+NEVER_INLINE void use_aliases(BlockSlice *slice) {
+    const BlockAliases *aliases = slice->buffer->block_aliases;
+    const uint32_t *blocks = slice->batch->blocks + slice->first;
+    const size_t count = slice->count;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++) {
+        BlockAliases own = aliases[blocks[i]];
+        slice->starts[i] = own.start;
+        slice->ends[i] = own.end;
+    }
+    if (slice->facts[count - 1] & FLOW_BRANCHES)
+        slice->starts[count] = target_buffer_alias(slice->buffer, slice->starts[count]);
+}
+
 // Adds up the fields of a word without masking each. Sum K is of the words shifted right by K
 // fields, so field K's own sum is that, less sum K + 1 shifted back. The sums wrap, but this is
 // exact.
@@ -181,12 +198,13 @@ ALWAYS_INLINE void list_varying(VaryingBranches *list, size_t *count, LaneSet se
     *count = lanes_append(list->runs, *count, runs, set);
 }
 
-NEVER_INLINE void list_slice(BranchLists *lists, const BlockSlice *slice) {
+ALWAYS_INLINE void list_branches(BranchLists *lists, const BlockSlice *slice, bool has_aliases) {
     BranchListCounts listed = lists->counts;
     Lanes positions = lane_numbers() + (uint32_t)slice->first;
     for (size_t i = 0, count = slice->count; i < count; i += LANES, positions += LANES) {
+        Lanes sizes = lanes_load(slice->counts + i) >> FLOW_SIZE_SHIFT;
         Lanes ends =
-            lanes_load(slice->starts + i) + (lanes_load(slice->counts + i) >> FLOW_SIZE_SHIFT);
+            has_aliases ? lanes_load(slice->ends + i) : lanes_load(slice->starts + i) + sizes;
         Lanes targets = lanes_load(slice->starts + i + 1), facts = lanes_load(slice->facts + i);
         LaneSet taken = lanes_with(facts, FLOW_BRANCHES) & ~lanes_equal(ends, targets);
         LaneSet varies = lanes_with(facts, FLOW_VARIES);
@@ -212,6 +230,16 @@ NEVER_INLINE void list_slice(BranchLists *lists, const BlockSlice *slice) {
         listed.taken = lanes_append(lists->path + PATH_KEPT, listed.taken, footprints, taken);
     }
     lists->counts = listed;
+}
+
+// It has two copies of the loop, so that neither tests for aliases.
+NEVER_INLINE void list_slice(BranchLists *lists, BlockSlice *slice) {
+    if (!slice->buffer->aliases) {
+        list_branches(lists, slice, false);
+        return;
+    }
+    use_aliases(slice);
+    list_branches(lists, slice, true);
 }
 
 void IN_THIS_FORM(target_buffer_run)(TargetBuffer *buffer, const Batch *batch, BranchLists *lists,

@@ -62,8 +62,12 @@ void first_level_init(FirstLevel *first, const CpuModel *model, SimNeeds needs,
     const CpuTable caches[SIDES] = {[SIDE_DATA] = model->l1d, [SIDE_CODE] = model->l1i};
     const CpuTable tlbs[SIDES] = {[SIDE_DATA] = model->dtlb, [SIDE_CODE] = model->itlb};
     carve_tables(first, caches, tlbs, carver);
+    bool is_neutral = model->layout == LAYOUT_NEUTRAL;
+    if (is_neutral)
+        first->code_ways = carve(carver, CODE_LAYOUT_MAX_LINES, sizeof *first->code_ways);
     if (carver_only_measures(carver)) return;
 
+    if (is_neutral) first->code_layout = code_layout_new(model->line_bytes);
     g_assert(end_way(first, SIDE_DATA) <= UINT16_MAX);
     first->now = first->step;
     first->line_shift = (unsigned)__builtin_ctz(model->line_bytes);
@@ -81,6 +85,7 @@ void first_level_init(FirstLevel *first, const CpuModel *model, SimNeeds needs,
 }
 
 void first_level_clear(FirstLevel *first) {
+    code_layout_free(first->code_layout);
     g_free(first->huge_ranges);
 }
 

@@ -29,10 +29,17 @@
 // Neither short cut need be complete: a line that is present may have none. Whoever finds no short
 // cut calls a function of first_level_lookup.h, which searches, passes on any miss, and restores
 // it.
+//
+// Under the neutral layout the instruction cache has no sets, in which lines could meet by chance.
+// A missing line replaces any other, by lot. LRU would make a loop miss every line as soon as it
+// had one too many; this way misses grow evenly with its size, as their mean over real layouts
+// does.
 #pragma once
 
 #include "model/batch.h"
+#include "model/cache/code_layout.h"
 #include "model/cache/lru.h"
+#include "model/lottery.h"
 #include "trace/record.h"
 
 enum { SIDE_DATA, SIDE_CODE, SIDES };
@@ -108,6 +115,11 @@ typedef struct {
     size_t huge_range_count;
     VictimQueue victims[SIDES];
     uint64_t rewind_count; // of the clock
+
+    // For the neutral layout.
+    CodeLayout *code_layout; // else NULL
+    uint16_t *code_ways; // by line: where in the cache it last was, to be checked against the tag
+    Lottery code_victims;
 } FirstLevel;
 
 // It simulates the caches and the TLBs as far as `needs` asks for them and the model has them. With

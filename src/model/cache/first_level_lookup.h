@@ -14,6 +14,7 @@ typedef struct {
     FirstLevelLookup *code_page, *code_line;
     // The same as `data` and `code_line` where first_level_is_simple(), and quicker for a miss.
     FirstLevelLookup *simple_data, *simple_code_line;
+    FirstLevelLookup *neutral_code_line; // in place of `code_line`, under the neutral layout
 } FirstLevelLookups;
 
 extern const FirstLevelLookups IN_EACH_FORM(first_level_lookups);

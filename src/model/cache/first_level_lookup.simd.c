@@ -232,6 +232,18 @@ NEVER_INLINE void look_up_code_line(FirstLevel *first, MemoryAccess access, uint
     use_code_way(first, line, access, owner, cell);
 }
 
+static void look_up_neutral_code_line(FirstLevel *first, MemoryAccess access, uint32_t owner,
+                                      uint32_t cell) {
+    const Lru *cache = &first->caches[SIDE_CODE];
+    uint64_t address = access_address(access), tag = line_tag(first, address);
+    uint16_t *way = &first->code_ways[(address - CODE_LAYOUT_START) >> first->line_shift];
+    bool misses = cache->tags[*way] != tag;
+    if (misses) *way = (uint16_t)lottery_draw(&first->code_victims, cache->sets * cache->ways);
+    cache->tags[*way] = tag;
+    FoundWay line = {first->cache_starts[SIDE_CODE] + *way, misses ? MISS_CACHE : 0};
+    use_code_way(first, line, access, owner, cell);
+}
+
 static void look_up_code_page(FirstLevel *first, MemoryAccess access, uint32_t owner,
                               uint32_t cell) {
     FoundWay page = find_page(first, SIDE_CODE, access_address(access));
@@ -291,4 +303,5 @@ const FirstLevelLookups IN_THIS_FORM(first_level_lookups) = {
     .code_line = look_up_code_line,
     .simple_data = look_up_simple_data,
     .simple_code_line = look_up_simple_code_line,
+    .neutral_code_line = look_up_neutral_code_line,
 };

@@ -10,8 +10,9 @@ enum {
 
     // An access can miss each of its lines, and be counted as a load and as a store.
     MOST_ACCESS_MISSES = ACCESS_MAX_BYTES / CPU_MIN_LINE_BYTES + 1 + 2,
-    // A line of code can miss the TLB and the cache apart.
-    MOST_FETCH_MISSES = 2 * (BLOCK_MAX_BYTES / CPU_MIN_LINE_BYTES + 2),
+    // A line of code can miss the TLB and the cache apart. Under the neutral layout, each
+    // instruction can be in another.
+    MOST_FETCH_MISSES = 2 * BLOCK_MAX_INSTRUCTIONS,
 };
 _Static_assert(BLOCK_MAX_ACCESSES *MOST_ACCESS_MISSES + MOST_FETCH_MISSES < BATCH_SPARE_MISSES &&
                    4 * STRING_PART_LINES < BATCH_SPARE_MISSES,
@@ -35,7 +36,9 @@ static void look_up(RunningBlock *run, MemoryAccess access, uint64_t flags) {
         return;
     }
     if (first->has_tlbs) lookups->code_page(first, access, run->owner, NO_CELL);
-    if (first->has_caches) lookups->code_line(first, access, run->owner, NO_CELL);
+    if (!first->has_caches) return;
+    (first->code_layout ? lookups->neutral_code_line : lookups->code_line)(first, access,
+                                                                           run->owner, NO_CELL);
 }
 
 static void add_count(RunningBlock *run, SimEvent event, uint64_t count) {
@@ -221,11 +224,14 @@ bool interpreter_take_block(BlockInterpreter *interpreter, const Block *block,
     first_level_begin(interpreter->first, batch);
     const AccessDefinition *access = detail->accesses, *end = access + detail->access_count;
     uint64_t address = block->address, last_line = NO_LINE;
+    CodeLayout *layout = interpreter->first->code_layout;
+    const uint32_t *neutral_lines = layout ? code_layout_lines(layout, block) : NULL;
     bool done = true;
     for (unsigned i = 0; i < block->instruction_count; i++) {
         run.owner = owner_make(batch->block_count, i);
-        look_up_lines(&run, address, block->instructions[i].size_bytes, ACCESS_IS_FETCH,
-                      &last_line);
+        if (neutral_lines) address = code_layout_address(neutral_lines[i], run.line_bytes);
+        look_up_lines(&run, address, neutral_lines ? 1 : block->instructions[i].size_bytes,
+                      ACCESS_IS_FETCH, &last_line);
         address += block->instructions[i].size_bytes;
         if (access < end && access->form == FORM_STRING) {
             done = take_string(&run, detail);

@@ -114,9 +114,15 @@ typedef enum {
     RULES_CALLGRIND,  // the same, but a modify is one write
 } CountingRules;
 
+typedef enum {
+    LAYOUT_REAL,    // code and data meet in the tables as their addresses say
+    LAYOUT_NEUTRAL, // where they happen to lie is of no account; see docs/internals/models.md
+} CpuLayout;
+
 typedef struct {
     char name[256];
     CountingRules rules;
+    CpuLayout layout;
     uint32_t line_bytes;
     uint32_t page_bytes; // where the program has not asked for huge pages
     TransparentPages transparent_pages;

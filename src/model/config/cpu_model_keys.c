@@ -47,6 +47,7 @@ enum {
 
 static const ModelKey keys[] = {
     KEY("cpu.rules", rules, VALUE_RULES, 0, RULES_CALLGRIND, PLAIN),
+    KEY("cpu.layout", layout, VALUE_LAYOUT, 0, LAYOUT_NEUTRAL, PLAIN),
     KEY("cpu.clock", clock_mhz, VALUE_CLOCK, 1, MAX_CLOCK_MHZ, PLAIN),
     KEY("line.size", line_bytes, VALUE_BYTES, CPU_MIN_LINE_BYTES, CPU_MAX_LINE_BYTES, POWER_OF_TWO),
     KEY("page.size", page_bytes, VALUE_BYTES, CPU_MIN_PAGE_BYTES, CPU_MAX_PAGE_BYTES, POWER_OF_TWO),
@@ -92,6 +93,7 @@ static const ModelKey keys[] = {
 
 G_STATIC_ASSERT(G_N_ELEMENTS(keys) == CPU_KEY_COUNT);
 G_STATIC_ASSERT(CPU_TAGGED_TABLES == 3);
+G_STATIC_ASSERT(sizeof(CpuLayout) == sizeof(uint32_t));
 G_STATIC_ASSERT(sizeof(CountingRules) == sizeof(uint32_t) &&
                 sizeof(PredictorKind) == sizeof(uint32_t) &&
                 sizeof(TransparentPages) == sizeof(uint32_t));

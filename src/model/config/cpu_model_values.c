@@ -30,6 +30,7 @@ static const struct {
     [VALUE_RULES] = {"'hardware', 'cachegrind' or 'callgrind'",
                      {{"hardware", RULES_HARDWARE}, {"cachegrind", RULES_CACHEGRIND},
                       {"callgrind", RULES_CALLGRIND}}, {{0}}},
+    [VALUE_LAYOUT] = {"'real' or 'neutral'", {{"real", LAYOUT_REAL}, {"neutral", LAYOUT_NEUTRAL}}, {{0}}},
     [VALUE_PREDICTOR] = {"'tagged' or 'cachegrind'",
                          {{"tagged", PREDICTOR_TAGGED}, {"cachegrind", PREDICTOR_CACHEGRIND}}, {{0}}},
     [VALUE_TRANSPARENT] = {"'always', 'madvise' or 'never'",

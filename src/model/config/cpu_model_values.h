@@ -11,6 +11,7 @@ typedef enum {
     VALUE_CYCLES,      // held in hundredths
     VALUE_CLOCK,       // held in MHz
     VALUE_RULES,       // CountingRules
+    VALUE_LAYOUT,      // CpuLayout
     VALUE_PREDICTOR,   // PredictorKind
     VALUE_TRANSPARENT, // TransparentPages
 } CpuValueKind;

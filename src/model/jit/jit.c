@@ -5,6 +5,7 @@
 
 #include "base/debug.h"
 #include "base/pages.h"
+#include "model/jit/block_fetches.h"
 
 #include <inttypes.h>
 #include <sys/mman.h>
@@ -23,7 +24,7 @@ enum {
     // How far past the limit it can read: a block that passes CHECK_WORDS, and the next record.
     OVERRUN_WORDS = CHECK_WORDS + 2 * RECORD_MAX_WORDS,
     // Of data, lines and pages. A record of one word can have that many.
-    MAX_BLOCK_ACCESSES = BLOCK_MAX_ACCESSES + 2 * (BLOCK_MAX_BYTES / CPU_MIN_LINE_BYTES + 2),
+    MAX_BLOCK_ACCESSES = BLOCK_MAX_ACCESSES + 2 * JIT_MAX_FETCHES,
 
     ID_TABLE_BYTES = (RECORD_MAX_BLOCK_ID + 1) * sizeof(uint32_t),
     PAGE_BYTES = 4096,
@@ -118,7 +119,8 @@ typedef struct {
 static CheckedRecord record_at(Jit *jit, BlockIds ids, const uint64_t *words) {
     uint64_t header = *(const volatile uint64_t *)words;
     const Block *block = block_of_header(jit->target.blocks, ids, header);
-    if (block && !block_detail(block)->is_regular) {
+    if (block &&
+        (!block_detail(block)->is_regular || block_has_too_many_fetches(&jit->target, block))) {
         jit->states[record_block_id(header)] = NOT_COMPILABLE;
         block = NULL;
     }

@@ -14,6 +14,7 @@ static const ToolRequest *request_for(const Tool *tool) {
 
 void tools_configure(void) {
     size_t count = 0, state_bytes = 0;
+    tool_needs.fixes_stack_layout = recorder.settings.has_neutral_layout;
     for (Tool *const *row = all_tools; *row; row++) {
         Tool *tool = *row;
         const ToolRequest *request = request_for(tool);

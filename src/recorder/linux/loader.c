@@ -96,7 +96,7 @@ void load_program(Thread *thread, const ProgramLaunch *launch) {
     GuestAddress image_end = bias + extent_of(file).end;
     // A static position-independent program lies among the mappings, where a break could not grow.
     memory_set_break(file->header.e_type == ET_DYN && !dynamic ? ARCH_IMAGE_BASE + arch_page_bytes()
-                                                               : image_end);
+                                                               : memory_layout_break(image_end));
     LoadedImage image = {
         .entry = bias + file->header.e_entry,
         .program_headers = bias + program_headers_address(file),

@@ -94,9 +94,26 @@ void memory_layout_map_stack(uint64_t initial_bytes, bool executable) {
     TOOLS_CALL(stack_mapped, (AddressRange){bottom, ARCH_STACK_TOP});
 }
 
-GuestAddress memory_layout_find_room(uint64_t size_bytes, uint64_t alignment) {
+static GuestAddress find_room_below(GuestAddress top, uint64_t size_bytes, uint64_t alignment) {
     const GuestAddress floor = UINT64_C(1) << 32; // below is for fixed images and for MAP_32BIT
-    return address_map_find_room(floor, mappings_top, size_bytes, alignment);
+    return address_map_find_room(floor, top, size_bytes, alignment);
+}
+
+GuestAddress memory_layout_find_room(uint64_t size_bytes, uint64_t alignment) {
+    return find_room_below(mappings_top, size_bytes, alignment);
+}
+
+GuestAddress memory_layout_find_anonymous_room(uint64_t size_bytes, uint64_t alignment) {
+    const uint64_t room_for_files = UINT64_C(16) << 30; // any more go on below
+    uint64_t distance = recorder.settings.has_neutral_layout ? room_for_files : 0;
+    return find_room_below(mappings_top - distance, size_bytes, alignment);
+}
+
+GuestAddress memory_layout_break(GuestAddress image_end) {
+    // Few images are this large, and the kernel may leave a larger gap when it randomises.
+    enum { NEUTRAL_ALIGNMENT = 256 << 20 };
+    return recorder.settings.has_neutral_layout ? round_up(image_end, NEUTRAL_ALIGNMENT)
+                                                : image_end;
 }
 
 static bool move_part(size_t index, uint64_t from_shift, uint64_t to_shift) {

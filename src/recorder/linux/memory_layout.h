@@ -8,6 +8,9 @@
 //                       the break, growing up
 //     ARCH_IMAGE_BASE   a position-independent image
 //
+// Under the neutral layout, the break and anonymous mappings keep their distance from the files
+// that are mapped, so that they stay where they are when a program or a library grows.
+//
 // An architecture chooses these so that the kernel puts nothing there by itself, and so that
 // sanitizers accept all of it as program memory. Callers hold the recorder's lock.
 #pragma once
@@ -27,9 +30,12 @@ extern VdsoLayout memory_layout_vdso;
 // while the thread pointer is still the recorder's.
 void memory_layout_survey(char **own_arguments);
 
-// Ends the run if it cannot. This comes before the next two, since mappings start below the stack.
+// Ends the run if it cannot. This comes before the others, since mappings start below the stack.
 void memory_layout_map_stack(uint64_t initial_bytes, bool executable);
 // Where the next mapping of this size goes, or 0 if there is no room.
 GuestAddress memory_layout_find_room(uint64_t size_bytes, uint64_t alignment);
+GuestAddress memory_layout_find_anonymous_room(uint64_t size_bytes, uint64_t alignment);
+// Where the break starts, after an image that ends here.
+GuestAddress memory_layout_break(GuestAddress image_end);
 // Moves the vDSO to where the next mapping would go, and returns its address, or 0.
 GuestAddress memory_layout_move_vdso(void);

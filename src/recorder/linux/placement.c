@@ -41,8 +41,9 @@ GuestAddress placement_choose(GuestAddress hint, uint64_t size_bytes, uint64_t p
         return address_map_find_room(ceiling / 2, ceiling, size_bytes, page_bytes);
     // As Linux does since 6.7, so that the whole mapping can have huge pages.
     bool could_be_huge = (flags & MAP_ANONYMOUS) && size_bytes % arch_huge_page_bytes() == 0;
-    return memory_layout_find_room(size_bytes,
-                                   max_u64(page_bytes, could_be_huge ? arch_huge_page_bytes() : 0));
+    uint64_t alignment = max_u64(page_bytes, could_be_huge ? arch_huge_page_bytes() : 0);
+    return flags & MAP_ANONYMOUS ? memory_layout_find_anonymous_room(size_bytes, alignment)
+                                 : memory_layout_find_room(size_bytes, alignment);
 }
 
 // Mappings that fill gaps for a moment. A gap takes at most one for each bit of its size, and there

@@ -6,12 +6,15 @@
 NaiveCore naive_core_new(const CpuModel *model) {
     return (NaiveCore){.model = *model,
                        .memory = naive_memory_new(model),
-                       .predictor = naive_predictor_new(&model->predictor)};
+                       .predictor = naive_predictor_new(model),
+                       .code_places =
+                           g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free)};
 }
 
 void naive_core_clear(NaiveCore *core) {
     naive_memory_free(core->memory);
     naive_predictor_free(core->predictor);
+    g_hash_table_unref(core->code_places);
 }
 
 static void count(NaiveCore *core, SimEvent event, uint64_t times) {
@@ -149,17 +152,29 @@ static void run_string(NaiveCore *core, const ParsedBlock *block, const uint64_t
         count_instructions(core, elements + (finishes && (stores || !elements)));
 }
 
+static void fetch(NaiveCore *core, const ParsedBlock *block, unsigned instruction) {
+    unsigned size_bytes = block->instruction_bytes[instruction];
+    BranchKind kind =
+        instruction + 1 == block->block.instruction_count ? block->block.branch : BRANCH_NONE;
+    bool can_run_on = kind != BRANCH_JUMP && kind != BRANCH_INDIRECT_JUMP && kind != BRANCH_RETURN;
+    LineList lines;
+    lines.count = 0;
+    if (core->model.layout == LAYOUT_NEUTRAL)
+        add_byte(core, &lines, naive_neutral_line(core, core->instruction, size_bytes, can_run_on));
+    else
+        add_bytes(core, &lines, core->instruction, size_bytes);
+    use_lines(core, NAIVE_FETCH, &lines, false);
+}
+
 // With `completed` 0, the block is a string instruction that did not finish.
 void naive_core_run_part(NaiveCore *core, const ParsedBlock *block, const uint64_t *record,
                          unsigned completed) {
     const AccessDefinition *access = block->accesses, *end = access + block->block.access_count;
     core->instruction = block->block.address;
+    naive_predictor_alias(core->predictor, core->instruction);
     for (unsigned i = 0; i < MAX(completed, 1); i++) {
         if (i) core->instruction += block->instruction_bytes[i - 1];
-        LineList lines;
-        lines.count = 0;
-        add_bytes(core, &lines, core->instruction, block->instruction_bytes[i]);
-        use_lines(core, NAIVE_FETCH, &lines, false);
+        fetch(core, block, i);
         if (access < end && access->form == FORM_STRING) {
             run_string(core, block, record, completed);
             return;

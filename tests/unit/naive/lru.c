@@ -2,11 +2,21 @@
 
 NaiveLru naive_lru_new(CpuTable shape) {
     if (!shape.entries) return (NaiveLru){0};
-    return (NaiveLru){shape.entries / shape.ways, shape.ways, g_new0(uint64_t, shape.entries)};
+    return (NaiveLru){shape.entries / shape.ways, shape.ways,
+                      .keys = g_new0(uint64_t, shape.entries)};
+}
+
+static bool use_by_lot(NaiveLru *table, uint64_t key) {
+    uint32_t entries = table->sets * table->ways;
+    for (uint32_t i = 0; i < entries; i++)
+        if (table->keys[i] == key + 1) return true;
+    table->keys[naive_draw(&table->draws, entries)] = key + 1;
+    return false;
 }
 
 bool naive_lru_use(NaiveLru *table, uint64_t number, uint64_t key) {
     if (!table->sets) return false;
+    if (table->replaces_by_lot) return use_by_lot(table, key);
     uint64_t *set = table->keys + number % table->sets * table->ways, moving = key + 1;
     for (uint32_t way = 0; way < table->ways && moving; way++) {
         uint64_t older = set[way];

@@ -56,6 +56,7 @@ NaiveMemory *naive_memory_new(const CpuModel *model) {
     NaiveCache *llc = add_level(memory, model->llc, NULL, of_llc);
     NaiveCache *l2 = add_level(memory, model->l2, llc, of_l2);
     memory->l1i = add_level(memory, model->l1i, l2, of_l1);
+    memory->l1i->table.replaces_by_lot = model->layout == LAYOUT_NEUTRAL;
     memory->l1d = add_level(memory, model->l1d, l2, of_l1);
     NaiveCache *l2tlb = add_level(memory, model->l2tlb, NULL, of_l2_tlb);
     memory->itlb = add_level(memory, model->itlb, l2tlb, of_l1_tlb);

@@ -6,10 +6,16 @@
 
 #include <glib.h>
 
+uint32_t naive_hash(uint64_t value);
+// The next draw of a lottery, which is below `count`.
+uint32_t naive_draw(uint32_t *draws, uint64_t count);
+
 // Each set is a list of keys, from the most recently used. An absent table holds nothing.
 typedef struct {
     uint32_t sets, ways;
-    uint64_t *keys; // plus one, so that 0 is an empty way
+    uint64_t *keys;       // plus one, so that 0 is an empty way
+    bool replaces_by_lot; // then it has no sets, and the keys are in no order
+    uint32_t draws;
 } NaiveLru;
 
 NaiveLru naive_lru_new(CpuTable shape);
@@ -46,8 +52,10 @@ typedef struct {
 } NaiveBranch;
 
 typedef struct NaivePredictor NaivePredictor;
-NaivePredictor *naive_predictor_new(const CpuPredictor *shape);
+NaivePredictor *naive_predictor_new(const CpuModel *model);
 void naive_predictor_free(NaivePredictor *predictor);
+// What stands for the address in the predictor's hashes. A block's start is shown to it first.
+uint64_t naive_predictor_alias(NaivePredictor *predictor, uint64_t address);
 bool naive_predictor_misses(NaivePredictor *predictor, NaiveBranch branch);
 
 // The counts, and checksums of where they arose.
@@ -63,7 +71,13 @@ typedef struct {
     NaivePredictor *predictor;
     NaiveTotals totals;
     uint64_t instruction; // the address of the one that is running
+    GHashTable *code_places;
+    uint64_t code_line_count;
 } NaiveCore;
+
+// The address of the line that an instruction is fetched from, under the neutral layout.
+uint64_t naive_neutral_line(NaiveCore *core, uint64_t address, unsigned size_bytes,
+                            bool can_run_on);
 
 NaiveCore naive_core_new(const CpuModel *model);
 void naive_core_clear(NaiveCore *core);

@@ -7,15 +7,15 @@ enum { TABLES = CPU_TAGGED_TABLES };
 
 // An entry of a tagged table, of either kind, or a branch's own.
 typedef struct {
-    uint32_t tag;
-    int counter; // from -4 to 3; taken from 0 up
+    uint64_t tag; // under the neutral layout, the whole key plus 1
+    int counter;  // from -4 to 3; taken from 0 up
     uint32_t target;
     bool confident;
 } TableEntry;
 
 // What the target buffer knows of a branch.
 typedef struct {
-    uint64_t key;
+    uint64_t key, set;
     bool varies;
     TableEntry own;
 } KnownBranch;
@@ -27,6 +27,9 @@ struct NaivePredictor {
     TableEntry *directions[TABLES], *targets[TABLES];
     uint32_t footprints[CPU_MAX_HISTORY]; // from the newest
     uint32_t stack[CPU_MAX_RETURN_STACK]; // from the top
+    bool is_neutral;
+    GHashTable *aliases;
+    uint32_t buffer_draws, direction_draws, target_draws;
     struct {
         unsigned outcomes;
         int counters[128][128];
@@ -34,9 +37,12 @@ struct NaivePredictor {
     } cachegrind;
 };
 
-NaivePredictor *naive_predictor_new(const CpuPredictor *shape) {
+NaivePredictor *naive_predictor_new(const CpuModel *model) {
+    const CpuPredictor *shape = &model->predictor;
     NaivePredictor *predictor = g_new0(NaivePredictor, 1);
     predictor->shape = *shape;
+    predictor->is_neutral = model->layout == LAYOUT_NEUTRAL;
+    predictor->aliases = g_hash_table_new(NULL, NULL);
     predictor->buffer = naive_lru_new(shape->target_buffer);
     predictor->known = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
     for (int table = 0; table < TABLES; table++) {
@@ -52,13 +58,18 @@ void naive_predictor_free(NaivePredictor *predictor) {
         g_free(predictor->targets[table]);
     }
     g_hash_table_unref(predictor->known);
+    g_hash_table_unref(predictor->aliases);
     g_free(predictor->buffer.keys);
     g_free(predictor);
 }
 
-static uint32_t hash(uint64_t value) {
-    uint32_t product = (uint32_t)(value * 0x9e3779b1);
-    return product ^ product >> 15;
+uint64_t naive_predictor_alias(NaivePredictor *predictor, uint64_t address) {
+    if (!predictor->is_neutral) return address;
+    gpointer key = GUINT_TO_POINTER((uint32_t)address);
+    if (!g_hash_table_contains(predictor->aliases, key))
+        g_hash_table_insert(predictor->aliases, key,
+                            GUINT_TO_POINTER(g_hash_table_size(predictor->aliases) + 1));
+    return GPOINTER_TO_UINT(g_hash_table_lookup(predictor->aliases, key));
 }
 
 static bool is_indirect(NaiveBranch branch) {
@@ -71,7 +82,7 @@ static bool is_taken(NaiveBranch branch) {
 
 typedef struct {
     TableEntry *entries[TABLES], *provider;
-    uint32_t tags[TABLES];
+    uint64_t tags[TABLES];
     int longer; // the first table with a longer history than the provider's
 } TableLookup;
 
@@ -80,12 +91,20 @@ static TableLookup look_up(const NaivePredictor *predictor, NaiveBranch branch, 
     uint64_t size = indirect ? predictor->shape.indirect_entries : predictor->shape.tagged_entries;
     TableLookup found = {.provider = own};
     for (int table = 0; table < TABLES; table++) {
-        uint32_t key = hash(branch.end), weight = 1;
+        uint32_t key = naive_hash(branch.end), weight = 1;
         for (uint32_t age = 0; age < predictor->shape.history[table]; age++, weight *= 5)
             key += predictor->footprints[age] * weight;
-        found.entries[table] =
-            &(indirect ? predictor->targets : predictor->directions)[table][key * size >> 32];
+        TableEntry *entries = (indirect ? predictor->targets : predictor->directions)[table];
+        found.entries[table] = &entries[key * size >> 32];
         found.tags[table] = key % 65536 / (indirect ? 1 : 8);
+        if (predictor->is_neutral) {
+            // The entry that the next draw gives, unless one has the key.
+            uint32_t draws = indirect ? predictor->target_draws : predictor->direction_draws;
+            found.entries[table] = &entries[naive_draw(&draws, size)];
+            found.tags[table] = key + UINT64_C(1);
+            for (uint64_t i = 0; i < size; i++)
+                if (entries[i].tag == found.tags[table]) found.entries[table] = &entries[i];
+        }
         if (found.entries[table]->tag != found.tags[table]) continue;
         found.provider = found.entries[table];
         found.longer = table + 1;
@@ -122,27 +141,35 @@ static bool target_misses(TableLookup found, TableEntry *own, uint32_t target) {
     return true;
 }
 
-static bool buffer_misses(NaivePredictor *predictor, NaiveBranch branch) {
-    uint64_t key = branch.end * BRANCH_KIND_COUNT + branch.kind;
+// The key tells the branch from all others.
+static bool buffer_misses(NaivePredictor *predictor, NaiveBranch branch, uint64_t key) {
     uint32_t target = (uint32_t)branch.target;
-    if (!is_taken(branch) && !naive_lru_holds(&predictor->buffer, hash(branch.end), key))
-        return false;
-    if (!naive_lru_use(&predictor->buffer, hash(branch.end), key)) {
-        KnownBranch *fresh =
-            g_memdup2(&(KnownBranch){.key = key, .own.target = target}, sizeof *fresh);
-        g_hash_table_replace(predictor->known, &fresh->key, fresh);
+    KnownBranch *known = g_hash_table_lookup(predictor->known, &key);
+    if (!known || !naive_lru_holds(&predictor->buffer, known->set, key)) {
+        if (!is_taken(branch)) return false;
+        uint64_t set = predictor->is_neutral
+                           ? naive_draw(&predictor->buffer_draws, predictor->buffer.sets)
+                           : naive_hash(branch.end);
+        known = g_memdup2(&(KnownBranch){key, set, .own.target = target}, sizeof *known);
+        g_hash_table_replace(predictor->known, &known->key, known);
+        naive_lru_use(&predictor->buffer, set, key);
         return true;
     }
-    KnownBranch *known = g_hash_table_lookup(predictor->known, &key);
+    naive_lru_use(&predictor->buffer, known->set, key);
     if (!known->varies) {
         known->varies = known->own.target != target;
         known->own = (TableEntry){.counter = is_taken(branch) ? 0 : -1, .target = target};
         return known->varies;
     }
-    if (is_indirect(branch))
-        return target_misses(look_up(predictor, branch, &known->own), &known->own, target);
-    return branch.kind == BRANCH_CONDITIONAL &&
-           direction_misses(look_up(predictor, branch, &known->own), is_taken(branch));
+    if (is_indirect(branch)) {
+        bool missed = target_misses(look_up(predictor, branch, &known->own), &known->own, target);
+        predictor->target_draws += missed;
+        return missed;
+    }
+    bool missed = branch.kind == BRANCH_CONDITIONAL &&
+                  direction_misses(look_up(predictor, branch, &known->own), is_taken(branch));
+    predictor->direction_draws += missed;
+    return missed;
 }
 
 static void push_front(uint32_t *list, size_t count, uint32_t value) {
@@ -159,13 +186,16 @@ static bool return_misses(NaivePredictor *predictor, NaiveBranch branch) {
 }
 
 static bool tagged_misses(NaivePredictor *predictor, NaiveBranch branch) {
+    uint64_t key = branch.end * BRANCH_KIND_COUNT + branch.kind;
+    branch.end = naive_predictor_alias(predictor, branch.end);
+    branch.target = naive_predictor_alias(predictor, branch.target);
     bool missed = branch.kind == BRANCH_RETURN ? return_misses(predictor, branch)
-                                               : buffer_misses(predictor, branch);
+                                               : buffer_misses(predictor, branch, key);
     if (branch.kind == BRANCH_CALL || branch.kind == BRANCH_INDIRECT_CALL)
         push_front(predictor->stack, predictor->shape.return_stack, (uint32_t)branch.end);
     if (is_taken(branch))
         push_front(predictor->footprints, predictor->shape.history[TABLES - 1],
-                   hash(hash(branch.end) + branch.target - branch.end));
+                   naive_hash(naive_hash(branch.end) + branch.target - branch.end));
     return missed && branch.kind != BRANCH_JUMP && branch.kind != BRANCH_CALL;
 }
 

@@ -3,6 +3,7 @@
 #include "base/debug.h"
 #include "isa/disassembler.h"
 #include "isa/x86_64/assembler.h"
+#include "model/jit/block_fetches.h"
 
 // What the code keeps in registers. rax, rcx, r8 and r9 are scratch.
 #define RECORD RSI
@@ -156,9 +157,10 @@ void code_writer_restart(CodeWriter *writer) {
     put_enter(writer);
     writer->look_up_data = put_lookup_routine(
         writer, first_level_is_simple(first, SIDE_DATA) ? lookups->simple_data : lookups->data);
-    writer->look_up_code_line = put_lookup_routine(writer, first_level_is_simple(first, SIDE_CODE)
-                                                               ? lookups->simple_code_line
-                                                               : lookups->code_line);
+    FirstLevelLookup *code_line =
+        first_level_is_simple(first, SIDE_CODE) ? lookups->simple_code_line : lookups->code_line;
+    writer->look_up_code_line =
+        put_lookup_routine(writer, first->code_layout ? lookups->neutral_code_line : code_line);
     writer->look_up_code_page = put_lookup_routine(writer, lookups->code_page);
 }
 
@@ -385,18 +387,16 @@ static void put_end_of_body(CodeWriter *writer, const Block *block) {
 unsigned code_writer_body(CodeWriter *writer, const Block *block, const uint64_t *sample) {
     const BlockDetail *detail = block_detail(block);
     g_assert(detail->is_regular);
-    const uint64_t line_bytes = line_bytes_of(writer);
     const AccessDefinition *held_back = detail->accesses, *access = held_back;
     const AccessDefinition *accesses_end = access + detail->access_count;
-    uint64_t line = block->address & -line_bytes, end = block->address;
+    const BlockFetches fetches = block_fetches(&writer->target, block);
     unsigned line_count = 1;
     put_ring_prefetch(writer, detail->record_words);
     for (uint8_t i = 0; i < block->instruction_count; i++) {
-        for (end += block->instructions[i].size_bytes; end > line + line_bytes; line_count++) {
+        for (; line_count < fetches.count && fetches.instructions[line_count] == i; line_count++) {
             put_accesses(writer, held_back, access, sample);
             held_back = access;
-            put_fetch(writer, line + line_bytes, line, i);
-            line += line_bytes;
+            put_fetch(writer, fetches.lines[line_count], fetches.lines[line_count - 1], i);
         }
         while (access < accesses_end && access->instruction == i) access++;
     }
@@ -438,15 +438,14 @@ void code_writer_link(CodeWriter *writer, JitExit exit) {
 }
 
 void code_writer_edge(CodeWriter *writer, const JitExit *from, uint32_t header, const Block *to) {
-    uint64_t line_mask = -(uint64_t)line_bytes_of(writer), line_before = UNKNOWN_LINE;
+    uint64_t line_before = UNKNOWN_LINE;
     asm_cmp_mi(&writer->hot, QWORD, record_word(0), header);
     uint8_t *site = asm_jcc(&writer->hot, IF_NOT_EQUAL, from ? writer->rare.at : writer->leave);
     if (from) {
-        const Block *before = writer->target.blocks->blocks[from->block];
-        line_before = (before->address + before->size_bytes - 1) & line_mask;
+        line_before = block_last_line(&writer->target, writer->target.blocks->blocks[from->block]);
         put_exit(writer, site, from->block, from->edges + 1);
     }
-    put_fetch(writer, to->address & line_mask, line_before, 0);
+    put_fetch(writer, block_first_line(&writer->target, to), line_before, 0);
 }
 
 void code_writer_jump(CodeWriter *writer, uint32_t offset) {
