@@ -1,158 +1,100 @@
-"""Compares estimated with timed speed-ups, on the pairs in pairs/pairs.ini.
+"""Compares the cycle estimate with the clock, on programs/programs.ini and pairs/pairs.ini.
 
 The exit status is 1 if a run failed; a missed goal is only printed.
 """
 
 import argparse
-import configparser
-import json
-import math
-import os
-import shlex
-import statistics
 import subprocess
 import sys
-import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
-from measure import print_row, print_verdict
-
-PAIRS = Path(__file__).resolve().parent / "pairs"
-HALVES = ("tuning", "held-out")
-REAL_DIFFERENCE = 1.1  # times closer than this have no winner
-Counts = dict[str, int]
-
-
-def common_formula(counts: Counts) -> int:
-    """L1 hits + 5 x last-level hits + 35 x memory accesses, over fetches and data."""
-    accesses = counts["instructions"] + counts["L1-dcache-loads"] + counts["L1-dcache-stores"]
-    l1_misses, memory = counts["L2-accesses"], counts["cache-misses"]
-    return accesses - l1_misses + 5 * (l1_misses - memory) + 35 * memory
+from estimate.cases import HALVES, PARTS, Pair, Program, prepare, read_pairs, read_programs
+from estimate.judge_pairs import judge_pairs
+from estimate.judge_programs import judge_programs
+from estimate.native import NativeStore
+from estimate.simulation import Simulator, probed_model
+from measure import BenchError
 
 
-PREDICTORS: dict[str, Callable[[Counts], int]] = {
-    "cycles": lambda counts: counts["cycles"],
-    "instructions": lambda counts: counts["instructions"],
-    "formula": common_formula,
-}
+def comma_list(text: str) -> list[str]:
+    return text.split(",")
 
 
-@dataclass(frozen=True)
-class Pair:
-    name: str
-    half: str
-    slow: str
-    fast: str
-
-
-@dataclass(frozen=True)
-class Result:
-    pair: Pair
-    timed: float  # the speed-up
-    predicted: dict[str, float]
-
-    def error(self, predictor: str) -> float:
-        return abs(self.predicted[predictor] / self.timed - 1)
-
-    def differs(self) -> bool:
-        return abs(math.log(self.timed)) > math.log(REAL_DIFFERENCE)
-
-    def names_winner(self, predictor: str) -> bool:
-        return (self.predicted[predictor] - 1) * (self.timed - 1) > 0
-
-
-def read_pairs() -> list[Pair]:
-    file = configparser.ConfigParser(interpolation=None)
-    file.read(PAIRS / "pairs.ini")
-    return [Pair(name, **file[name]) for name in file.sections()]
-
-
-def run(words: Sequence[str], folder: Path) -> None:
-    # Output goes to a file, since some programs skip their work when it goes to /dev/null.
-    with open(folder / "stdout", "wb") as out:
-        subprocess.run(
-            words, cwd=folder, env={"PATH": os.defpath, "LC_ALL": "C", "PYTHONHASHSEED": "0"},
-            stdin=subprocess.DEVNULL, stdout=out, stderr=subprocess.PIPE, check=True,
-        )  # fmt: skip
-
-
-def best_seconds(commands: Sequence[str], folder: Path, rounds: int) -> dict[str, float]:
-    """Takes turns, so that a disturbance does not spoil every run of one command."""
-    best = dict.fromkeys(commands, math.inf)
-    for command in list(best) * rounds:
-        began = time.perf_counter()
-        run(shlex.split(command), folder)
-        best[command] = min(best[command], time.perf_counter() - began)
-    return best
-
-
-def simulate(misscope: Path, command: str, folder: Path) -> Counts:
-    options = ["--source", "simulated", "--json", "-o", "stat.json", "--"]
-    run([str(misscope), "stat", *options, *shlex.split(command)], folder)
-    events = json.loads((folder / "stat.json").read_text())["events"]
-    return {name: event["value"] for name, event in events.items()}
-
-
-def judge(pair: Pair, seconds: dict[str, float], misscope: Path, folder: Path) -> Result:
-    slow, fast = (simulate(misscope, command, folder) for command in (pair.slow, pair.fast))
-    predicted = {name: cost(slow) / cost(fast) for name, cost in PREDICTORS.items()}
-    return Result(pair, seconds[pair.slow] / seconds[pair.fast], predicted)
-
-
-def print_result(result: Result) -> None:
-    speed_ups = (f"{each:.2f}x" for each in (result.timed, *result.predicted.values()))
-    wrong = result.differs() and not result.names_winner("cycles")
-    error = f"{result.predicted['cycles'] / result.timed - 1:+.0%}"
-    print_row(result.pair.name[:16], *speed_ups, error, *["WRONG WINNER"] * wrong)
-
-
-def print_summary(title: str, results: Sequence[Result]) -> None:
-    differing = [result for result in results if result.differs()]
-    winners = {name: sum(each.names_winner(name) for each in differing) for name in PREDICTORS}
-    errors = {name: statistics.median(each.error(name) for each in results) for name in PREDICTORS}
-    print(f"\n{title}: {len(results)} pairs")
-    print_row("", *PREDICTORS)
-    print_row("right winner", *(f"{count} of {len(differing)}" for count in winners.values()))
-    print_row("median error", *(f"{error:.1%}" for error in errors.values()))
-    if differing:
-        print_verdict("right winner", 100 * winners["cycles"] / len(differing), "%", 90, True)
-    print_verdict("median error", 100 * errors["cycles"], "%", 25, False)
-    baseline = min(errors["instructions"], errors["formula"])
-    print_verdict("against the better baseline", errors["cycles"] / baseline, "x", 0.5, False)
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--half", choices=HALVES, help="default: both")
-    parser.add_argument("--repeat", type=int, default=5, help="take the best of this many runs")
-    parser.add_argument("--misscope", type=Path, default=Path("build/misscope"))
+    add = parser.add_argument
+    add("--parts", type=comma_list, default=PARTS, help=f"some of {','.join(PARTS)}; default: all")
+    add("--half", choices=HALVES, help="default: both")
+    add("--names", type=comma_list, default=[], help="only these programs and pairs")
+    add("--cpu-model", metavar="MODEL", help="a file or a built-in model; default: probe this machine")
+    add("--native", type=Path, metavar="FILE", help="reuse the native measurements in FILE, and add new ones")
+    add("--native-only", action="store_true", help="simulate nothing")
+    add("--repeat", type=positive, default=7, help="time each command this often (default: 7)")
+    add("--jobs", type=positive, default=1, help="simulate this many commands at a time")
+    add("--functions", type=int, default=0, metavar="N", help="list each program's N largest disagreements")
+    add("--reuse-profiles", action="store_true", help="show the last simulations again; name the same model")
+    add("--folder", type=Path, help="for inputs and profiles; default: accuracy/ beside misscope")
+    add("--misscope", type=Path, default=Path("build/misscope"))
     return parser.parse_args()
+
+
+def chosen_cases(arguments: argparse.Namespace, folder: Path) -> tuple[list[Program], list[Pair]]:
+    def is_chosen(case: Program | Pair) -> bool:
+        is_named = not arguments.names or case.name in arguments.names
+        return is_named and case.part in arguments.parts and arguments.half in (None, case.half)
+
+    if unknown := set(arguments.parts) - set(PARTS):
+        raise BenchError(f"there is no part {', '.join(sorted(unknown))}; choose from {', '.join(PARTS)}")
+    programs = sorted(filter(is_chosen, read_programs(folder)), key=lambda each: HALVES.index(each.half))
+    pairs = [pair for pair in read_pairs(folder) if is_chosen(pair)]
+    if unknown := set(arguments.names) - {each.name for each in programs} - {each.name for each in pairs}:
+        raise BenchError(f"the chosen parts and halves have nothing called {', '.join(sorted(unknown))}")
+    return programs, pairs
+
+
+def chosen_model(name: str | None, misscope: Path, folder: Path) -> str:
+    if not name:
+        print("Probing this machine...", flush=True)
+        return str(probed_model(misscope, folder))
+    return str(Path(name).resolve()) if Path(name).is_file() else name
 
 
 def main() -> None:
     arguments = parse_arguments()
     misscope = arguments.misscope.resolve()
-    folder = misscope.parent / "pairs"
-    subprocess.run([PAIRS / "prepare", folder], check=True)
-    pairs = [pair for pair in read_pairs() if arguments.half in (None, pair.half)]
-    commands = [command for pair in pairs for command in (pair.slow, pair.fast)]
-    seconds = best_seconds(commands, folder, max(1, arguments.repeat))
-    results = []
-    print_row("speed-up", "timed", *PREDICTORS, "cycles' error")
-    for pair in pairs:
-        results.append(judge(pair, seconds, misscope, folder))
-        print_result(results[-1])
-    for half in HALVES:
-        if members := [result for result in results if result.pair.half == half]:
-            print_summary(half, members)
-    if not arguments.half:
-        print_summary("both halves", results)
+    folder = (arguments.folder or misscope.parent / "accuracy").resolve()
+    programs, pairs = chosen_cases(arguments, folder)
+    program_jobs = [program.job for program in programs]
+    jobs = program_jobs + [job for pair in pairs for job in (pair.slow, pair.fast)]
+    (folder / "results").mkdir(parents=True, exist_ok=True)
+    for inputs in {job.folder for job in jobs}:
+        prepare(inputs)
+
+    natives = NativeStore(arguments.native)
+    natives.time(jobs, arguments.repeat)
+    natives.sample(program_jobs, misscope)
+    if arguments.native_only:
+        return
+
+    model = chosen_model(arguments.cpu_model, misscope, folder)
+    simulator = Simulator(misscope, model, arguments.jobs, arguments.reuse_profiles)
+    print(f"Model: {model}, at {simulator.hertz / 1e9:.2f} GHz. Profiles: {folder / 'results'}")
+    if programs:
+        judge_programs(programs, natives, simulator, arguments.functions)
+    if pairs:
+        judge_pairs(pairs, natives, simulator)
 
 
 if __name__ == "__main__":
     try:
         main()
+    except BenchError as error:
+        sys.exit(str(error))
     except subprocess.CalledProcessError as error:
         sys.exit(f"{error}\n{(error.stderr or b'').decode(errors='replace')[-2000:]}")

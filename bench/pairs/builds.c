@@ -7,7 +7,7 @@ static uint64_t matmul(int variant) {
     enum { N = 200 };
     static double a[N][N], b[N][N], c[N][N];
     for (int i = 0; i < N * N; i++) a[i / N][i % N] = b[i % N][i / N] = i % 7 + variant;
-    for (int pass = 0; pass < 8; pass++)
+    for (int pass = 0; pass < 5; pass++)
         for (int i = 0; i < N; i++)
             for (int j = 0; j < N; j++)
                 for (int k = 0; k < N; k++) c[i][j] += a[i][k] * b[k][j];

@@ -6,7 +6,7 @@ static uint64_t columns(int variant) {
     static int matrix[N][N];
     memset(matrix, 1, sizeof matrix);
     uint64_t sum = 0;
-    for (int pass = 0; pass < 40; pass++) {
+    for (int pass = 0; pass < 24; pass++) {
         for (int i = 0; i < N && variant == SLOW; i++)
             for (int j = 0; j < N; j++) sum += (uint64_t)matrix[j][i];
         for (int i = 0; i < N && variant == FAST; i++)
@@ -37,7 +37,7 @@ static uint64_t fields(int variant) {
     static uint32_t weights[COUNT];
     for (uint32_t i = 0; i < COUNT; i++) records[i].weight = weights[i] = i;
     uint64_t sum = 0;
-    for (int pass = 0; pass < 600; pass++) {
+    for (int pass = 0; pass < 400; pass++) {
         for (int i = 0; i < COUNT && variant == SLOW; i++) sum += records[i].weight;
         for (int i = 0; i < COUNT && variant == FAST; i++) sum += weights[i];
         BARRIER();
@@ -50,7 +50,7 @@ static uint64_t pages(int variant) {
     enum { LINES = 6000, PAGE_AND_LINE = 4096 + 64 };
     static uint8_t bytes[LINES * PAGE_AND_LINE];
     size_t step = variant == FAST ? 64 : PAGE_AND_LINE;
-    for (int pass = 0; pass < 4000; pass++) {
+    for (int pass = 0; pass < 3000; pass++) {
         for (size_t i = 0; i < LINES; i++) bytes[i * step]++;
         BARRIER();
     }

@@ -63,7 +63,7 @@ static uint64_t tree(int variant) {
 
 // Chains of four nodes on average, or open addressing at half load.
 static uint64_t hash(int variant) {
-    enum { KEYS = 1 << 18, BUCKETS = KEYS / 4, SLOTS = 2 * KEYS, LOOKUPS = 4000000 };
+    enum { KEYS = 1 << 18, BUCKETS = KEYS / 4, SLOTS = 2 * KEYS, LOOKUPS = 2500000 };
     static Node nodes[KEYS], *buckets[BUCKETS];
     static uint32_t slots[SLOTS];
     for (uint32_t i = 0; i < KEYS; i++) {
