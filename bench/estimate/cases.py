@@ -50,7 +50,7 @@ class Job:
         """Changes with the command, and with the files of the folder that it names."""
         digest = hashlib.sha256(self.command.encode())
         for word in self.words():
-            if os.path.isfile(self.folder / word):
+            if not os.path.isabs(word) and os.path.isfile(self.folder / word):
                 digest.update((self.folder / word).read_bytes())
         return digest.hexdigest()[:16]
 
