@@ -36,7 +36,7 @@ typedef enum {
 // One numbering for all that an instruction can read or write. A part of a register has the number
 // of the whole.
 enum {
-    OPERAND_NONE,      // is always ready, with the value 0
+    OPERAND_NONE,      // is always ready
     OPERAND_DISCARDED, // takes the results that an instruction does not have
     OPERAND_LOADED,    // what the same instruction has loaded
     OPERAND_ADDRESS,   // the address that the same instruction has computed
@@ -56,17 +56,9 @@ typedef enum {
     OP_FUSED = 1 << 3,        // a branch that shares the slot of the instruction before
     OP_COPIES = 1 << 4,       // its result is another register, or that plus a constant
     OP_WHOLE_WORD = 1 << 5,   // its access is of 4 or 8 bytes, and of a general register
-    OP_LEAVES_FRAME = 1 << 6, // the stack pointer moves to just above its access
+    OP_USES_VECTORS = 1 << 6, // or masks, or x87's registers
     OP_CAN_FUSE = 1 << 7,     // with a conditional branch that comes next
 } MacroOpFlags;
-
-// For following the arithmetic on addresses without knowing any data. The result is
-//     sources[0] * first + sources[1] * second + constant
-// That is true of sums, copies and short shifts. For anything else it is a hash of the operands, so
-// that at least equal operands give equal results.
-typedef struct {
-    uint32_t first, second, constant;
-} ValueFormula;
 
 // An instruction as a pipeline runs it: an optional load, a computation, and an optional store.
 // It has one address, and keeps only the first of its sources and results that fit.
@@ -76,9 +68,6 @@ typedef struct {
     uint8_t size_bytes; // of its widest register
     uint8_t sources[4], results[2];
     uint8_t base, index, scale;
-    int32_t stack_change; // takes no time, and follows the access
-    uint32_t displacement;
-    ValueFormula value;
 } MacroOp;
 
 // What stands for an instruction that has not been decoded, or does not decode.
@@ -101,7 +90,6 @@ typedef struct {
     RegisterFlow registers;
 } DecodedDependences;
 
-// Decodes the instruction of exactly `size_bytes` that lies at `address`. `before` is the
-// instruction before it in its block, or NULL.
-DecodedDependences macro_op_decode(const uint8_t *code, size_t size_bytes, uint64_t address,
-                                   const MacroOp *before);
+// Decodes the instruction of exactly `size_bytes`. `before` is the instruction before it in its
+// block, or NULL.
+DecodedDependences macro_op_decode(const uint8_t *code, size_t size_bytes, const MacroOp *before);

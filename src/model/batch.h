@@ -5,6 +5,7 @@
 #include "model/batch_result.h"
 #include "model/memory_access.h"
 #include "model/vectors/form.h"
+#include "trace/record.h"
 
 enum {
     // Enough to repay each pass's start, and few enough for the lists to stay in the host's L2.
@@ -16,6 +17,7 @@ enum {
     BATCH_SPARE_BLOCKS = 128,
     BATCH_SPARE_MISSES = 4608,
     BATCH_MAX_MISSES = BATCH_FULL_MISSES + BATCH_SPARE_MISSES,
+    BATCH_MAX_WINDOWS = BATCH_MAX_BLOCKS / 8 + 1, // window_chooser.c asserts that this suffices
 };
 
 // An *owner* names one run of one instruction: its block's position in the batch, above a byte with
@@ -78,16 +80,22 @@ static inline bool miss_is_of_data(const Miss *miss, MissFlags table) {
 
 typedef struct {
     uint32_t block_count, miss_count, return_slot_count;
+    uint32_t window_count, window_word_count;
     uint64_t next_address; // where the last block went; whoever reads the trace sets this
     // Block.number of each block run. A whole vector can be read from any position. What lies past
     // `block_count` is zeros, or is left from earlier batches.
     uint32_t blocks[BATCH_MAX_BLOCKS + VECTOR_MAX_LANES];
     uint64_t return_slots[BATCH_MAX_BLOCKS]; // as in BatchResult
     Miss misses[BATCH_MAX_MISSES];           // in the order of the program
+    // For the cycle estimate: the position at which each of its windows starts, and the records of
+    // all the blocks in windows. Few batches have any.
+    uint16_t window_starts[BATCH_MAX_WINDOWS];
+    uint64_t window_words[BATCH_MAX_BLOCKS * RECORD_MAX_WORDS];
 } Batch;
 
 static inline void batch_clear(Batch *batch) {
     batch->block_count = batch->miss_count = batch->return_slot_count = 0;
+    batch->window_count = batch->window_word_count = 0;
 }
 
 static inline bool batch_is_full(const Batch *batch) {

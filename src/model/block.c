@@ -18,9 +18,7 @@ void block_instruction_counts(const Block *block, unsigned instruction, uint64_t
 void block_decode(const Block *block, MacroOp ops[]) {
     for (unsigned i = 0, offset = 0; i < block->instruction_count; i++) {
         size_t size_bytes = block->instructions[i].size_bytes;
-        ops[i] = macro_op_decode(block->code + offset, size_bytes, block->address + offset,
-                                 i ? &ops[i - 1] : NULL)
-                     .op;
+        ops[i] = macro_op_decode(block->code + offset, size_bytes, i ? &ops[i - 1] : NULL).op;
         offset += block->instructions[i].size_bytes;
     }
 }

@@ -94,6 +94,11 @@ static inline bool access_is_regular(const AccessDefinition *access, const CpuMo
     return access->form == FORM_PLAIN && access->size_bytes <= model->line_bytes;
 }
 
+// Where an access starts, in one run of its block.
+static inline uint64_t access_base(const AccessDefinition *access, const uint64_t *record) {
+    return access->offset + (access->word ? record[access->word] : 0);
+}
+
 // The ACCESS_IS_ flags of an access, by the model's counting rules.
 uint64_t access_flags(const AccessDefinition *access, const CpuModel *model);
 

@@ -8,6 +8,7 @@
 #include "model/cache/miss_events.h"
 #include "model/jit/jit.h"
 #include "model/timing/timing.h"
+#include "model/timing/window_chooser.h"
 
 // The two stages run on different processors, so their parts share no line of the host's cache, nor
 // the pair of lines that some hosts fetch together.
@@ -21,7 +22,8 @@ struct Core {
 
     _Alignas(STAGE_ALIGNMENT) FirstLevel first;
     BlockInterpreter interpreter;
-    Jit *jit; // or NULL
+    WindowChooser chooser; // all zeros if there is no pipeline
+    Jit *jit;              // or NULL
     JitStatistics jit_statistics;
     uint64_t blocks_interpreted, compiled_code_runs;
 
@@ -44,6 +46,9 @@ static void carve_parts(Core *core, Carver *carver) {
     const CpuModel *model = &settings->blocks->model;
     carve(carver, 1, sizeof *core);
     first_level_init(&core->first, model, settings->needs, settings->disabled, carver);
+    // Compiled code reaches the chooser's counters from the first level's tables, so they are near.
+    if (settings->needs & NEED_TIMING && model->core.window)
+        window_chooser_init(&core->chooser, model, carver);
     if (first_level_is_used(&core->first)) {
         second_level_init(&core->second, model, carver);
         last_level_init(&core->last, model, carver);
@@ -111,8 +116,12 @@ static const uint64_t *take_bare_records(BlockIds ids, const uint64_t *start, co
 static void start_jit(Core *core) {
     const CoreSettings *settings = &core->settings;
     if (!optimisation_on(settings->disabled, OPTIMISATION_COMPILED_BLOCKS)) return;
-    const JitTarget target = {settings->blocks, &core->first, core->interpreter.lookups,
-                              settings->wants_return_slots, settings->disabled};
+    const JitTarget target = {settings->blocks,
+                              &core->first,
+                              core->interpreter.lookups,
+                              core->chooser.runs_left,
+                              settings->wants_return_slots,
+                              settings->disabled};
     core->jit = jit_new(&target, settings->code_bytes, &core->jit_statistics);
 }
 
@@ -120,9 +129,13 @@ static void start_jit(Core *core) {
 static const uint64_t *take_quickly(Core *core, BlockIds ids, const uint64_t *start,
                                     const uint64_t *end, Batch *batch) {
     if (!core->settings.has_addresses) return take_bare_records(ids, start, end, batch);
-    if (!core->jit) return start;
+    if (!core->jit || window_is_open(&core->chooser)) return start;
     const uint64_t *stop = jit_take_records(core->jit, ids, start, end, batch);
-    core->compiled_code_runs += stop != start;
+    if (stop == start) return start;
+    core->compiled_code_runs++;
+    if (core->chooser.runs_left)
+        window_chooser_follow_compiled(
+            &core->chooser, core->settings.blocks->blocks[batch->blocks[batch->block_count - 1]]);
     return stop;
 }
 
@@ -147,7 +160,9 @@ bool core_take_block(Core *core, const Block *block, const uint64_t *record, Bat
     enum { BLOCKS_BEFORE_COMPILING = 4096 };
     if (++core->blocks_interpreted == BLOCKS_BEFORE_COMPILING && core->settings.has_addresses)
         start_jit(core);
-    return interpreter_take_block(&core->interpreter, block, record, batch);
+    bool is_done = interpreter_take_block(&core->interpreter, block, record, batch);
+    if (core->chooser.runs_left) window_chooser_take(&core->chooser, block, record, batch);
+    return is_done;
 }
 
 bool core_saw_damage(const Core *core) {
@@ -200,7 +215,8 @@ BatchResult core_finish_batch(Core *core, CoreScratch *scratch, const Batch *bat
 
     if (is_timed) {
         TimingAttribution attribution = {events_end, scratch->work};
-        timing_take_batch(&core->timing, &(SimulatedBatch){batch, &scratch->outcomes, mispredicted},
+        const Mispredictions *redirected = branch_lists_redirected(&scratch->branch_lists, batch);
+        timing_take_batch(&core->timing, &(SimulatedBatch){batch, &scratch->outcomes, redirected},
                           counts->of[SIM_INSTRUCTIONS] - instructions_before,
                           attributes ? &attribution : NULL, counts);
         events_end = attribution.next_event;
@@ -234,7 +250,7 @@ CoreStatistics core_statistics(const Core *core) {
         .flushes = core->jit_statistics.flushes,
         .first_level_rewinds = core->first.rewind_count,
         .target_buffer_rewinds = core->branches.buffer.rewind_count,
-        .windows_timed = core->timing.schedule.window_count,
+        .windows_timed = core->chooser.window_count,
     };
 }
 

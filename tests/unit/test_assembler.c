@@ -199,6 +199,9 @@ static void test_register_and_memory(void) {
                 }
                 asm_mov_mr(code, width, memory, reg);
                 expect("mov %s, %s", spelt(memory), named(width, reg));
+                asm_dec_m(code, width, memory);
+                expect("dec %s", spelt(memory));
+                g_assert_cmpuint(decoded.operand_width, ==, 8 * width);
                 if (width <= WORD) {
                     asm_movzx_rm(code, width, reg, memory);
                     expect("movzx %s, %s", named(DWORD, reg), spelt(memory));

@@ -4,8 +4,7 @@
 
 #include <glib.h>
 
-#define DECODE(code, before)                                                                       \
-    macro_op_decode((const uint8_t *)(code), sizeof(code) - 1, 0x1000, before)
+#define DECODE(code, before) macro_op_decode((const uint8_t *)(code), sizeof(code) - 1, before)
 
 static uint8_t general(Register reg) {
     return (uint8_t)(OPERAND_FIRST_GENERAL + reg);
@@ -24,7 +23,7 @@ static void test_load_and_add(void) {
     g_assert_cmpuint(add.op.results[0], ==, general(RAX));
     g_assert_cmpuint(add.op.results[1], ==, OPERAND_FLAGS);
     g_assert_true(add.op.base == general(RSI) && add.op.index == general(RCX));
-    g_assert_true(add.op.scale == 8 && add.op.displacement == 8);
+    g_assert_true(add.op.scale == 8);
     g_assert_cmphex(add.registers.address, ==, only(general(RSI)) | only(general(RCX)));
     g_assert_cmphex(add.registers.read, ==, only(general(RAX)));
     g_assert_cmphex(add.registers.written, ==, only(general(RAX)) | only(OPERAND_FLAGS));

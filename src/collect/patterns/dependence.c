@@ -26,7 +26,7 @@ static uint32_t slot_bits(OperandSet operands) {
 }
 
 InstructionRegisters instruction_registers(const uint8_t *code, size_t size_bytes) {
-    RegisterFlow flow = macro_op_decode(code, size_bytes, 0, NULL).registers;
+    RegisterFlow flow = macro_op_decode(code, size_bytes, NULL).registers;
     return (InstructionRegisters){slot_bits(flow.address), slot_bits(flow.read),
                                   slot_bits(flow.written)};
 }

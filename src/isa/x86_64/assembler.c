@@ -53,6 +53,7 @@ enum {
     OPCODE_JRCXZ = 0xe3,
     OPCODE_CALL = 0xe8,
     OPCODE_TEST_RM_I = 0xf7,
+    OPCODE_INC_DEC_RM = 0xff,
     OPCODE_BRANCH_RM = 0xff,
     OPCODE_ESCAPE = 0x0f00,
     OPCODE_PREFETCHW = 0x0f0d,
@@ -504,6 +505,11 @@ void asm_add_ri(Assembler *code, OperandWidth width, Register to, int64_t value)
 
 void asm_sub_rm(Assembler *code, OperandWidth width, Register to, MemoryOperand from) {
     arithmetic_rm(code, SUB, width, to, from);
+}
+
+void asm_dec_m(Assembler *code, OperandWidth width, MemoryOperand operand) {
+    enum { DEC = 1 }; // in the ModRM byte
+    encode_mi(code, width, sized(OPCODE_INC_DEC_RM, width), DEC, operand, 0, 0);
 }
 
 void asm_or_rr(Assembler *code, OperandWidth width, Register to, Register from) {

@@ -1,6 +1,5 @@
 #include "isa/macro_op.h"
 
-#include "base/address_hash.h"
 #include "isa/x86_64/macro_op_kind.h"
 #include "isa/x86_64/registers.h"
 
@@ -15,8 +14,6 @@ typedef struct {
     MacroOp *op;
     RegisterFlow *flow;
     unsigned source_count, result_count;
-    uint32_t immediate;
-    bool has_immediate;
     RegisterClasses classes;
 } Decoding;
 
@@ -79,7 +76,7 @@ static void add_to_flow(RegisterFlow *flow, const ZydisDecodedOperand *operand) 
 static void take_register(Decoding *decoded, const ZydisDecodedOperand *operand) {
     uint8_t number = register_number(operand->reg.value);
     bool is_hidden = operand->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN;
-    // A processor follows pushes and pops apart, at no cost: see MacroOp.stack_change.
+    // A processor follows pushes and pops apart, at no cost.
     if (number == OPERAND_NONE || (number == OPERAND_STACK_POINTER && is_hidden)) return;
     bool is_vector = number >= OPERAND_FIRST_MASK || number == OPERAND_FLOAT_STACK;
     *(is_vector ? &decoded->classes.vector : &decoded->classes.general) = true;
@@ -90,21 +87,15 @@ static void take_register(Decoding *decoded, const ZydisDecodedOperand *operand)
     if (writes) add_result(decoded, number);
 }
 
-// `end` is the address after the instruction.
-static void take_memory(Decoding *decoded, const ZydisDecodedOperand *operand, uint32_t end) {
+static void take_memory(Decoding *decoded, const ZydisDecodedOperand *operand) {
     MacroOp *op = decoded->op;
     bool writes = operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
-    if (operand->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN &&
-        operand->mem.base == ZYDIS_REGISTER_RSP) {
-        op->stack_change = writes ? -8 : 8;
-        if (op->flags & (OP_LOADS | OP_STORES)) return; // a MacroOp has only one address
-    }
+    bool is_push_or_pop = operand->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN &&
+                          operand->mem.base == ZYDIS_REGISTER_RSP;
+    if (is_push_or_pop && op->flags & (OP_LOADS | OP_STORES)) return; // a MacroOp has one address
     op->base = register_number(operand->mem.base);
     op->index = register_number(operand->mem.index);
     op->scale = operand->mem.scale;
-    uint32_t below_stack_pointer = (uint32_t)MIN(op->stack_change, 0); // where a push stores
-    op->displacement = (uint32_t)operand->mem.disp.value + below_stack_pointer +
-                       (operand->mem.base == ZYDIS_REGISTER_RIP ? end : 0);
     if (operand->mem.type == ZYDIS_MEMOP_TYPE_AGEN) {
         add_source(decoded, OPERAND_ADDRESS);
         return;
@@ -117,52 +108,19 @@ static void take_memory(Decoding *decoded, const ZydisDecodedOperand *operand, u
     if (operand->size == 32 || operand->size == 64) op->flags |= OP_WHOLE_WORD;
 }
 
-static void take_operands(Decoding *decoded, uint32_t end) {
+static void take_operands(Decoding *decoded) {
     for (unsigned i = 0; i < decoded->instruction.operand_count; i++) {
         const ZydisDecodedOperand *operand = &decoded->operands[i];
         add_to_flow(decoded->flow, operand);
         if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER) take_register(decoded, operand);
-        if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY) take_memory(decoded, operand, end);
-        if (operand->type != ZYDIS_OPERAND_TYPE_IMMEDIATE) continue;
-        decoded->immediate = (uint32_t)operand->imm.value.u;
-        decoded->has_immediate = true;
+        if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY) take_memory(decoded, operand);
     }
-    if (decoded->classes.vector) decoded->op->flags &= (uint8_t)~OP_WHOLE_WORD;
+    if (decoded->classes.vector)
+        decoded->op->flags = (uint8_t)((decoded->op->flags & ~OP_WHOLE_WORD) | OP_USES_VECTORS);
     const ZydisAccessedFlags *flags = decoded->instruction.cpu_flags;
     if (!flags) return;
     if (flags->tested) add_source(decoded, OPERAND_FLAGS);
     if (flags->modified | flags->set_0 | flags->set_1) add_result(decoded, OPERAND_FLAGS);
-}
-
-static ValueFormula formula_of(const Decoding *decoded) {
-    uint32_t immediate = decoded->immediate;
-    switch (decoded->instruction.mnemonic) {
-    case ZYDIS_MNEMONIC_MOV:
-    case ZYDIS_MNEMONIC_MOVSXD:
-    case ZYDIS_MNEMONIC_MOVSX:
-    case ZYDIS_MNEMONIC_MOVZX:
-    case ZYDIS_MNEMONIC_LEA:
-    case ZYDIS_MNEMONIC_CDQE:
-    case ZYDIS_MNEMONIC_PUSH:
-    case ZYDIS_MNEMONIC_POP:
-    case ZYDIS_MNEMONIC_ADD:
-        return (ValueFormula){1, 1, immediate};
-    case ZYDIS_MNEMONIC_SUB:
-        return (ValueFormula){1, -1U, -immediate};
-    case ZYDIS_MNEMONIC_INC:
-        return (ValueFormula){1, 0, 1};
-    case ZYDIS_MNEMONIC_DEC:
-        return (ValueFormula){1, 0, -1U};
-    case ZYDIS_MNEMONIC_SHL:
-        // A longer shift would lose so many of the 32 bits that unrelated values became equal.
-        if (decoded->has_immediate && immediate < 16) return (ValueFormula){1U << immediate, 0, 0};
-        break;
-    default:
-        break;
-    }
-    // Odd factors lose no bit of the operands.
-    uint32_t hash = address_hash(address_hash(decoded->instruction.mnemonic) + immediate);
-    return (ValueFormula){hash | 1, address_hash(hash) | 1, hash};
 }
 
 // Such as xor eax, eax: the result does not wait for the operands.
@@ -215,12 +173,11 @@ static void treat_special_cases(const Decoding *decoded) {
     } else if (is_zeroing(decoded)) {
         *op = (MacroOp){.size_bytes = 8, .results = {op->results[0], op->results[1]}};
     } else if (decoded->instruction.mnemonic == ZYDIS_MNEMONIC_LEAVE) {
-        *op = (MacroOp){.flags = OP_LOADS | OP_WHOLE_WORD | OP_LEAVES_FRAME,
+        *op = (MacroOp){.flags = OP_LOADS | OP_WHOLE_WORD,
                         .size_bytes = 8,
                         .sources = {OPERAND_LOADED},
                         .results = {FRAME_POINTER, OPERAND_DISCARDED},
-                        .base = FRAME_POINTER,
-                        .value = {.first = 1}};
+                        .base = FRAME_POINTER};
     } else if (copies(decoded)) {
         op->flags |= OP_COPIES;
     }
@@ -232,8 +189,7 @@ static bool fuses_with_branch(ZydisMnemonic mnemonic) {
            mnemonic == ZYDIS_MNEMONIC_DEC;
 }
 
-DecodedDependences macro_op_decode(const uint8_t *code, size_t size_bytes, uint64_t address,
-                                   const MacroOp *before) {
+DecodedDependences macro_op_decode(const uint8_t *code, size_t size_bytes, const MacroOp *before) {
     DecodedDependences result = {.op = MACRO_OP_UNKNOWN};
     Decoding decoded = {.op = &result.op, .flow = &result.registers};
     ZydisDecoder decoder;
@@ -241,9 +197,8 @@ DecodedDependences macro_op_decode(const uint8_t *code, size_t size_bytes, uint6
     if (ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, code, size_bytes, &decoded.instruction,
                                            decoded.operands)))
         return result;
-    take_operands(&decoded, (uint32_t)(address + size_bytes));
+    take_operands(&decoded);
     result.op.kind = macro_op_kind(&decoded.instruction, decoded.classes);
-    result.op.value = formula_of(&decoded);
     treat_special_cases(&decoded);
     if (is_xor_with_itself(&decoded)) result.registers.read = 0;
     if (fuses_with_branch(decoded.instruction.mnemonic)) result.op.flags |= OP_CAN_FUSE;

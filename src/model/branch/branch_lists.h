@@ -45,8 +45,18 @@ typedef struct {
     BranchListCounts counts;
 
     Mispredictions mispredicted; // the result, to which each pass adds
+    Mispredictions redirected;   // at first, the branches that surprised the target buffer
 } BranchLists;
 
 static inline void branch_lists_note(BranchLists *lists, BranchRun run, bool missed) {
     mispredictions_note(&lists->mispredicted, run & RUN_POSITION_MASK, missed);
+}
+
+// After all passes: the branches after which the fetches had to start again. They are those that
+// were mispredicted, and the direct ones that were not in the target buffer.
+static inline const Mispredictions *branch_lists_redirected(BranchLists *lists,
+                                                            const Batch *batch) {
+    for (size_t word = 0; word * 64 < batch->block_count; word++)
+        lists->redirected.words[word] |= lists->mispredicted.words[word];
+    return &lists->redirected;
 }

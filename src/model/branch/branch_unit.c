@@ -23,6 +23,7 @@ void branch_unit_clear(BranchUnit *unit) {
 const Mispredictions *branch_unit_run(BranchUnit *unit, const Batch *batch, BranchLists *lists,
                                       SimCounts *counts) {
     mispredictions_clear(&lists->mispredicted, batch->block_count);
+    mispredictions_clear(&lists->redirected, batch->block_count);
     if (!batch->block_count) return &lists->mispredicted;
     if (unit->has_tagged) {
         IN_FORM(unit->form, target_buffer_run)(&unit->buffer, batch, lists, counts);

@@ -74,6 +74,7 @@ ALWAYS_INLINE uint32_t surprise(BlockSlice *slice, size_t index, uint32_t block,
     SimEvent event = flow->facts & FLOW_INDIRECT ? SIM_INDIRECT_MISSES : SIM_CONDITIONAL_MISSES;
     slice->totals->of[event] += can_miss;
     mispredictions_note(&slice->lists->mispredicted, slice->first + index, can_miss);
+    mispredictions_note(&slice->lists->redirected, slice->first + index, true);
     if (!flow->distance) {
         enter_buffer(slice, index, block, distance);
         return 0;

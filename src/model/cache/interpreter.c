@@ -69,10 +69,6 @@ static uint64_t look_up_lines(RunningBlock *run, uint64_t start, uint64_t size_b
     return count;
 }
 
-static uint64_t base_of(RunningBlock *run, const AccessDefinition *access) {
-    return access->offset + (access->word ? run->record[access->word] : 0);
-}
-
 // Returns a bit for each lane that the mask lets through.
 static uint64_t live_lanes(const RunningBlock *run, const AccessDefinition *access) {
     if (!access->lanes) return 0;
@@ -120,7 +116,7 @@ static uint64_t look_up_live_lanes(RunningBlock *run, uint64_t base, uint64_t la
 
 static void take_irregular(RunningBlock *run, const AccessDefinition *access) {
     const CpuModel *model = run->interpreter->model;
-    uint64_t flags = access_flags(access, model), base = base_of(run, access);
+    uint64_t flags = access_flags(access, model), base = access_base(access, run->record);
     uint64_t live = live_lanes(run, access), lines = 0;
     uint64_t elements = access->form >= FORM_MASKED ? (unsigned)__builtin_popcountll(live) : 1;
     if (access->form == FORM_BIT_STRING) base += bit_string_offset(run, access);
@@ -155,7 +151,7 @@ typedef struct {
 } StringWalk;
 
 static StringWalk string_walk(RunningBlock *run, const AccessDefinition *access) {
-    uint64_t from = base_of(run, access), to = run->record[access->second_word];
+    uint64_t from = access_base(access, run->record), to = run->record[access->second_word];
     if (from == to) return (StringWalk){0};
     if (MAX(from, to) > ACCESS_ADDRESS_MASK ||
         (MAX(from, to) - MIN(from, to)) >> STRING_MAX_BYTES_SHIFT) {
@@ -240,7 +236,7 @@ bool interpreter_take_block(BlockInterpreter *interpreter, const Block *block,
         for (; access < end && access->instruction == i; access++) take_access(&run, access);
     }
     if (block_has_return_slot(block))
-        batch->return_slots[batch->return_slot_count++] = base_of(&run, end - 1);
+        batch->return_slots[batch->return_slot_count++] = access_base(end - 1, record);
     batch->blocks[batch->block_count++] = done ? block->number : detail->unfinished_number;
     return done;
 }

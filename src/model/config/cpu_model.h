@@ -35,6 +35,7 @@ typedef enum { PREDICTOR_TAGGED, PREDICTOR_CACHEGRIND } PredictorKind;
 typedef struct {
     PredictorKind kind;
     CpuTable target_buffer;
+    uint32_t near_targets;               // its first level, which changes only cycles
     uint32_t tagged_entries;             // in each table; a power of two from 16 to 65536
     uint32_t history[CPU_TAGGED_TABLES]; // taken branches that each table sees; rising, from 1
     uint32_t indirect_entries;           // in each table; a power of two from 16 to 65536
@@ -68,13 +69,16 @@ typedef struct {
 // From one to the next, if they are independent, in hundredths of a cycle.
 typedef struct {
     uint32_t instruction, integer, multiply, divide, vector, floating, float_divide, load, store;
-    uint32_t taken_branch, call, string_line;
+    uint32_t decode; // for instructions that are not in the op cache
+    uint32_t taken_branch, call, indirect_branch, string_line;
+    uint32_t far_branch; // a taken one that is not among the target buffer's near targets
     uint32_t l2_line, llc_line, memory_line, l2_tlb, page_walk, same_set_load, same_set_store;
 } CpuIntervals;
 
 typedef struct {
-    uint32_t window; // instructions in flight; if 0, cycles are the plain sum of the costs
-    uint32_t stores; // those in flight, and those that wait to be written to the first level
+    uint32_t window;   // instructions in flight; if 0, cycles are the plain sum of the costs
+    uint32_t op_cache; // decoded instructions; 0 if all come as fast as from an op cache
+    uint32_t stores;   // those in flight, and those that wait to be written to the first level
     uint32_t miss_buffers, vector_bytes;
     uint32_t prefetch_bytes; // the longest stride that is prefetched; 0 for no prefetching
     uint32_t timed_one_in;   // one instruction in this many goes through the pipeline

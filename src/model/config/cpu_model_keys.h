@@ -4,7 +4,7 @@
 #include "base/ini.h"
 #include "model/config/cpu_model.h"
 
-enum { CPU_KEY_COUNT = 89 };
+enum { CPU_KEY_COUNT = 94 };
 
 // A model that is being put together: a base, then layers (a file, --set) that change it.
 typedef struct {

@@ -21,6 +21,7 @@ typedef struct {
     const BlockTable *blocks;
     FirstLevel *first;
     const FirstLevelLookups *lookups;
+    int32_t *runs_left; // see WindowChooser; NULL, or in the same mapping as `first`
     bool wants_return_slots;
     DisabledSet disabled;
 } JitTarget;

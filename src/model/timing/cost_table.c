@@ -1,8 +1,10 @@
 #include "model/timing/cost_table.h"
 
-#include <glib.h>
-
-enum { MAX_COST = 1000000000 }; // so that it fits in 32 bits with its flags
+enum {
+    MAX_COST = 1000000000, // so that it fits in 32 bits with its flag
+    // A thread's first guess for each kind of delay counts as this many first observations.
+    FIRST_GUESS_WEIGHT = 16,
+};
 
 // Each window that sees a block or site leaves this much of the weight of those before. A mean thus
 // rests on about the last seven windows.
@@ -15,28 +17,34 @@ uint32_t full_cost(const CpuModel *model, DelayKind kind) {
         [DELAY_FROM_L2] = cost->l1_miss,
         [DELAY_FROM_LLC] = from_llc,
         [DELAY_FROM_MEMORY] = from_llc + cost->llc_miss,
+        [DELAY_PREFETCHED_FROM_LLC] = from_llc,
+        [DELAY_PREFETCHED_FROM_MEMORY] = from_llc + cost->llc_miss,
         [DELAY_FROM_L2_TLB] = cost->l1_tlb_miss,
         [DELAY_WALK] = cost->l1_tlb_miss + cost->page_walk,
         [DELAY_BRANCH] = cost->branch_miss,
+        [DELAY_DIRECT_TARGET] = cost->btb_miss,
     };
     return costs[kind];
 }
 
-// A model with no pipeline never learns, and its guess is the full cost.
-static CostSite guessed_site(const CpuModel *model) {
+// A model with no pipeline never learns. It charges just what is counted, at its full cost.
+static uint32_t plain_cost(const CpuModel *model, DelayKind kind) {
+    if (kind == DELAY_DIRECT_TARGET) return 0;
+    return full_cost(model, delay_is_prefetched(kind) ? DELAY_FROM_L2 : kind);
+}
+
+static uint32_t first_guess(const CpuModel *model, DelayKind kind) {
     // The percentages of the full cost that are typical after overlap. A misprediction also waits
     // for the branch's operands.
     static const uint32_t typical[DELAY_KINDS] = {
-        [DELAY_FROM_L2] = 40,     [DELAY_FROM_LLC] = 40, [DELAY_FROM_MEMORY] = 25,
-        [DELAY_FROM_L2_TLB] = 40, [DELAY_WALK] = 40,     [DELAY_BRANCH] = 120,
+        [DELAY_FROM_L2] = 40,        [DELAY_FROM_LLC] = 40, [DELAY_FROM_MEMORY] = 25,
+        [DELAY_FROM_L2_TLB] = 40,    [DELAY_WALK] = 40,     [DELAY_BRANCH] = 120,
+        [DELAY_DIRECT_TARGET] = 100,
     };
-    CostSite guess = {0};
-    for (DelayKind kind = 0; kind < DELAY_KINDS; kind++) {
-        uint32_t full = full_cost(model, kind);
-        guess.costs[kind] = (model->core.window ? full * typical[kind] / 100 : full)
-                            << COST_FLAG_BITS;
-    }
-    return guess;
+    if (!model->core.window) return plain_cost(model, kind);
+    if (kind == DELAY_PREFETCHED_FROM_LLC) return model->intervals.llc_line / 2;
+    if (kind == DELAY_PREFETCHED_FROM_MEMORY) return model->intervals.memory_line / 2;
+    return full_cost(model, kind) * typical[kind] / 100;
 }
 
 static DelayKind cache_kind(unsigned outcome) {
@@ -50,31 +58,45 @@ static DelayKind tlb_kind(unsigned outcome) {
     return outcome & MISSED_L1_TLB ? DELAY_FROM_L2_TLB : DELAY_NONE;
 }
 
+static void set_guess(CostTable *table, DelayKind kind, uint32_t cost) {
+    table->guesses[kind] = cost;
+    if (kind < MISS_DELAY_KINDS) table->sites[GUESS_SITE].costs[kind] = cost << COST_FLAG_BITS;
+}
+
 void cost_table_init(CostTable *table, const CpuModel *model, const CoreFlow *flows,
                      Carver *carver) {
     table->flows = flows;
     table->instruction = model->costs.instruction;
-    table->sites = carve(carver, SITE_COUNT + 1, sizeof *table->sites);
-    table->site_means = carve(carver, SITE_COUNT, sizeof *table->site_means);
     table->extra_work = carve(carver, BLOCK_TABLE_MAX_BLOCKS, sizeof *table->extra_work);
-    table->work_means = carve(carver, BLOCK_TABLE_MAX_BLOCKS, sizeof *table->work_means);
+    table->blocks = carve(carver, BLOCK_TABLE_MAX_BLOCKS, sizeof *table->blocks);
+    table->block_means = carve(carver, BLOCK_TABLE_MAX_BLOCKS, sizeof *table->block_means);
+    table->sites = carve(carver, MAX_SITES, sizeof *table->sites);
+    table->mean_numbers = carve(carver, MAX_SITES, sizeof *table->mean_numbers);
+    table->site_means = carve(carver, MAX_MEASURED_SITES + 1, sizeof *table->site_means);
     if (carver_only_measures(carver)) return;
 
-    table->sites[GUESS_SITE] = guessed_site(model);
-    // An empty entry has the key of the fetches' site, and would give them no cost at all.
-    table->sites[site_index(FETCH_SITE_KEY)] = table->sites[GUESS_SITE];
+    for (DelayKind kind = 0; kind < DELAY_KINDS; kind++) {
+        set_guess(table, kind, first_guess(model, kind));
+        table->first_observations[kind].count = FIRST_GUESS_WEIGHT;
+        table->first_observations[kind].sum = FIRST_GUESS_WEIGHT * (table->guesses[kind] / 100.0);
+    }
+    table->sites[FETCH_SITE] = table->sites[GUESS_SITE];
+    table->site_count = FIRST_OWN_SITE;
     for (unsigned outcome = 0; outcome < OUTCOME_COUNT; outcome++) {
         table->cache_kinds[outcome] = cache_kind(outcome);
         table->tlb_kinds[outcome] = tlb_kind(outcome);
     }
+    table->prefetch_kinds[PREFETCHED_FROM_LLC] = DELAY_PREFETCHED_FROM_LLC;
+    table->prefetch_kinds[PREFETCHED_FROM_BEYOND_SHARE] = DELAY_PREFETCHED_FROM_MEMORY;
+    table->prefetch_kinds[PREFETCHED_FROM_MEMORY] = DELAY_PREFETCHED_FROM_MEMORY;
 }
 
 // Returns the new mean.
 static float add_to_mean(FadingMean *mean, float value, uint32_t window) {
     g_assert(window);
     float kept = mean->window == window ? 1 : KEPT_WEIGHT;
-    *mean = (FadingMean){mean->sum * kept + value, mean->count * kept + 1, window};
-    return mean->sum / mean->count;
+    *mean = (FadingMean){mean->sum * kept + value, mean->weight * kept + 1, window};
+    return mean->sum / mean->weight;
 }
 
 static uint32_t in_hundredths(float cycles) {
@@ -82,24 +104,55 @@ static uint32_t in_hundredths(float cycles) {
 }
 
 void cost_table_learn_work(CostTable *table, uint32_t block, float cycles, uint32_t window) {
-    uint32_t cost = in_hundredths(add_to_mean(&table->work_means[block], cycles, window));
+    uint32_t cost = in_hundredths(add_to_mean(&table->block_means[block].work, cycles, window));
     uint32_t guess = table->flows[block].instructions * table->instruction;
     table->extra_work[block] = (int32_t)cost - (int32_t)guess;
 }
 
-void cost_table_learn(CostTable *table, uint32_t site_key, DelayKind kind, float cycles,
-                      bool is_chained, uint32_t window) {
-    g_assert(kind != DELAY_NONE);
-    CostSite *site = &table->sites[site_index(site_key)];
-    SiteMeans *means = &table->site_means[site_index(site_key)];
-    if (site->key != site_key) {
-        *site = table->sites[GUESS_SITE];
-        site->key = site_key;
-        *means = (SiteMeans){0};
+// Returns the place's new cost.
+static uint32_t add_delay(CostTable *table, DelayMean *mean, DelayKind kind, float cycles,
+                          uint32_t window) {
+    if (!mean->observations) {
+        double sum = table->first_observations[kind].sum += cycles;
+        set_guess(table, kind,
+                  in_hundredths((float)(sum / ++table->first_observations[kind].count)));
     }
-    uint32_t cost = in_hundredths(add_to_mean(&means->costs[kind], cycles, window));
-    bool is_of_cache = kind <= DELAY_FROM_MEMORY;
+    mean->observations += mean->observations < UINT32_MAX;
+    const float own = add_to_mean(&mean->recent, cycles, window),
+                weight = (float)mean->observations;
+    return in_hundredths((own * weight + (float)table->guesses[kind] / 100) / (weight + 1));
+}
+
+// Returns GUESS_SITE if there is no room.
+static uint32_t make_site(CostTable *table, DelayPlace place) {
+    if (place.instruction == FETCH_INSTRUCTION) return FETCH_SITE;
+    uint32_t *first = &table->blocks[place.block].first_site;
+    if (*first == GUESS_SITE) {
+        if (table->site_count + BLOCK_MAX_INSTRUCTIONS >= MAX_SITES) return GUESS_SITE;
+        *first = table->site_count;
+        for (unsigned i = 0; i < place.instruction_count; i++)
+            table->sites[table->site_count++] = table->sites[GUESS_SITE];
+    }
+    return *first + place.instruction;
+}
+
+void cost_table_learn_delay(CostTable *table, DelayPlace place, DelayKind kind, float cycles,
+                            bool is_chained, uint32_t window) {
+    g_assert(kind != DELAY_NONE);
+    if (kind >= MISS_DELAY_KINDS) {
+        table->blocks[place.block].branch_cost =
+            1 + add_delay(table, &table->block_means[place.block].branch, kind, cycles, window);
+        return;
+    }
+    const uint32_t site = make_site(table, place);
+    if (site == GUESS_SITE) return;
+    if (!table->mean_numbers[site]) {
+        if (table->mean_count == MAX_MEASURED_SITES) return;
+        table->mean_numbers[site] = ++table->mean_count;
+    }
+    SiteMeans *means = &table->site_means[table->mean_numbers[site]];
+    uint32_t cost = add_delay(table, &means->costs[kind], kind, cycles, window);
+    bool is_of_cache = kind < DELAY_FROM_L2_TLB;
     bool is_mostly_chained = is_of_cache && add_to_mean(&means->chained, is_chained, window) > 0.5F;
-    site->costs[kind] =
-        cost << COST_FLAG_BITS | COST_IS_LEARNT | (is_mostly_chained ? COST_IS_CHAINED : 0);
+    table->sites[site].costs[kind] = cost << COST_FLAG_BITS | is_mostly_chained * COST_IS_CHAINED;
 }

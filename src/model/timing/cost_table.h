@@ -1,101 +1,144 @@
 // What each block, miss and misprediction costs one core now, in hundredths of a cycle. A cost is
-// the recent mean of what the pipeline saw, or a guess until the pipeline has seen any.
+// the recent mean of what the pipeline saw there.
+//
+// Where the pipeline has seen no such miss yet, the cost is the mean of the *first* one that it saw
+// at each other place. Those are the rare misses, so they are the best guess for one more, and a
+// hot loop elsewhere hardly changes them. That guess also counts as one observation at every place,
+// so that a single odd one cannot set a price.
+//
+// No two places share an entry, so no cost depends on where code lies.
 #pragma once
 
-#include "base/address_hash.h"
 #include "model/branch/core_flow.h"
 #include "model/cache/outcomes.h"
+
+#include <glib.h>
 
 typedef enum {
     DELAY_NONE, // always 0
     DELAY_FROM_L2,
     DELAY_FROM_LLC,
     DELAY_FROM_MEMORY,
+    DELAY_PREFETCHED_FROM_LLC,
+    DELAY_PREFETCHED_FROM_MEMORY,
     DELAY_FROM_L2_TLB,
     DELAY_WALK,
-    DELAY_BRANCH,
+    MISS_DELAY_KINDS,
+    DELAY_BRANCH = MISS_DELAY_KINDS,
+    DELAY_DIRECT_TARGET, // a direct jump or call that was not in the target buffer
     DELAY_KINDS,
 } DelayKind;
 
-// What a miss or misprediction adds to a hit when nothing overlaps it.
+static inline bool delay_is_prefetched(DelayKind kind) {
+    return kind == DELAY_PREFETCHED_FROM_LLC || kind == DELAY_PREFETCHED_FROM_MEMORY;
+}
+
+// What a miss or misprediction adds to a hit when nothing overlaps it and nothing prefetches it.
 uint32_t full_cost(const CpuModel *model, DelayKind kind);
 
-// A *site* is an instruction that has missed or been mispredicted. All fetches share one, since the
-// cost of a fetch depends little on which instruction it is for.
+// A *site* is an instruction of a block in which a timed access has missed. All fetches share one,
+// since the cost of a fetch depends little on which instruction it is for.
 typedef struct {
-    uint32_t key;
-    uint32_t costs[DELAY_KINDS]; // each shifted left, above these flags:
+    uint32_t costs[MISS_DELAY_KINDS]; // each shifted left, above COST_IS_CHAINED
 } CostSite;
 
 enum {
-    COST_IS_LEARNT = 1,  // and no guess
-    COST_IS_CHAINED = 2, // most such misses had to wait for an earlier miss to learn their address
-    COST_FLAG_BITS = 2,
+    COST_IS_CHAINED = 1, // most such misses had to wait for an earlier miss to learn their address
+    COST_FLAG_BITS = 1,
 };
 
-// Sites are kept in a direct-mapped table, where a newcomer replaces the site before it. At 128 KiB
-// the table stays in the host's L2. The guess for all other sites comes after it.
-enum { SITE_BITS = 12, SITE_COUNT = 1 << SITE_BITS, GUESS_SITE = SITE_COUNT, FETCH_SITE_KEY = 0 };
+enum { GUESS_SITE, FETCH_SITE, FIRST_OWN_SITE };
+// Past these limits, which are far above what a large compiler needs, further sites keep the guess.
+enum { MAX_SITES = 1 << 21, MAX_MEASURED_SITES = 1 << 19 };
 
 // A mean in which each new window leaves less weight to those before.
 typedef struct {
-    float sum, count;
+    float sum, weight;
     uint32_t window; // the last that added to it, or 0
 } FadingMean;
 
 typedef struct {
-    FadingMean costs[DELAY_KINDS], chained;
+    FadingMean recent;
+    uint32_t observations; // ever
+} DelayMean;
+
+typedef struct {
+    DelayMean costs[MISS_DELAY_KINDS];
+    FadingMean chained;
 } SiteMeans;
+
+typedef struct {
+    uint32_t first_site;  // of its first instruction, or GUESS_SITE
+    uint32_t branch_cost; // plus 1, or 0 for the guess
+} BlockCosts;
+
+typedef struct {
+    FadingMean work;
+    DelayMean branch;
+} BlockMeans;
 
 typedef struct {
     const CoreFlow *flows;
     uint32_t instruction; // the guess for the work of one
-    // By Block.number: its work beyond the guess for its instructions, so 0 until it is timed.
+    // By Block.number. Its work is that beyond the guess for its instructions, so 0 until timed.
     int32_t *extra_work;
+    BlockCosts *blocks;
     CostSite *sites;
+    uint32_t site_count;
+    uint32_t guesses[DELAY_KINDS];
+    // DelayKind, by outcome and by PrefetchOutcome.
+    uint8_t cache_kinds[OUTCOME_COUNT], tlb_kinds[OUTCOME_COUNT];
+    uint8_t prefetch_kinds[PREFETCH_SOURCE_MASK + 1];
+
     // What the costs come from. They are apart because they are seldom read.
-    FadingMean *work_means;
+    BlockMeans *block_means;
+    uint32_t *mean_numbers; // by site: an index into `site_means`, or 0
     SiteMeans *site_means;
-    uint8_t cache_kinds[OUTCOME_COUNT], tlb_kinds[OUTCOME_COUNT]; // DelayKind, by outcome
+    uint32_t mean_count;
+    struct {
+        double sum, count;
+    } first_observations[DELAY_KINDS];
 } CostTable;
 
 void cost_table_init(CostTable *table, const CpuModel *model, const CoreFlow *flows,
                      Carver *carver);
 
+// Where a delay arose. A fetch has FETCH_INSTRUCTION, and a branch needs only its block.
+typedef struct {
+    uint32_t block;
+    uint8_t instruction, instruction_count;
+} DelayPlace;
+
+enum { FETCH_INSTRUCTION = UINT8_MAX };
+
 // These each add one observation. Windows are numbered from 1.
 void cost_table_learn_work(CostTable *table, uint32_t block, float cycles, uint32_t window);
-void cost_table_learn(CostTable *table, uint32_t site_key, DelayKind kind, float cycles,
-                      bool is_chained, uint32_t window);
+void cost_table_learn_delay(CostTable *table, DelayPlace place, DelayKind kind, float cycles,
+                            bool is_chained, uint32_t window);
 
-static inline bool cost_table_knows_work(const CostTable *table, uint32_t block) {
-    return table->work_means[block].window;
-}
-
-// The instruction's index is spread by a large prime, so that its key is not a nearby block's.
-static inline uint32_t site_key(const CoreFlow *flow, unsigned instruction) {
-    return flow->start + instruction * 0x01000193U;
-}
-
-static inline uint32_t miss_site_key(const CostTable *table, const Batch *batch, const Miss *miss) {
-    const CoreFlow *flow = &table->flows[batch->blocks[owner_position(miss->owner)]];
-    uint32_t key = site_key(flow, owner_instruction(miss->owner));
-    // A fetch gets FETCH_SITE_KEY with no branch for the host to mispredict.
+// It has no branch for the host to mispredict.
+static inline const CostSite *cost_table_site(const CostTable *table, const Batch *batch,
+                                              const Miss *miss) {
+    uint32_t first = table->blocks[batch->blocks[owner_position(miss->owner)]].first_site;
+    uint32_t own = first + (owner_instruction(miss->owner) & -(uint32_t)(first != GUESS_SITE));
     uint32_t is_fetch = (uint32_t)(miss->access / ACCESS_IS_FETCH & 1);
-    return key & (is_fetch - 1);
+    return &table->sites[(own & (is_fetch - 1)) | is_fetch * FETCH_SITE];
 }
 
-// Blocks that end in the same branch share its site.
-static inline uint32_t branch_site_key(const CoreFlow *flow) {
-    return core_flow_end(flow) - 1;
+// A prefetched line was found in L2, and its kind is a higher one than DELAY_FROM_L2.
+static inline DelayKind cost_table_cache_kind(const CostTable *table, const MissOutcomes *outcomes,
+                                              size_t index) {
+    uint8_t prefetched = table->prefetch_kinds[outcomes->prefetched[index] & PREFETCH_SOURCE_MASK];
+    return MAX(table->cache_kinds[outcomes->of[index]], prefetched);
 }
 
-static inline size_t site_index(uint32_t key) {
-    return address_hash_index(key, SITE_BITS);
+// The kind of delay when the block's branch goes where it was not expected to.
+static inline DelayKind branch_delay_kind(const CoreFlow *flow) {
+    const uint32_t predicted = FLOW_CONDITIONAL | FLOW_INDIRECT | FLOW_RETURNS;
+    return flow->facts & predicted ? DELAY_BRANCH : DELAY_DIRECT_TARGET;
 }
 
-// The guess, if the site is not known.
-static inline const CostSite *cost_table_site(const CostTable *table, uint32_t key) {
-    size_t index = site_index(key);
-    bool is_known = __builtin_expect_with_probability(table->sites[index].key == key, 1, 0.5);
-    return &table->sites[is_known ? index : GUESS_SITE];
+static inline uint32_t cost_table_branch(const CostTable *table, uint32_t block) {
+    uint32_t own = table->blocks[block].branch_cost;
+    return own ? own - 1 : table->guesses[branch_delay_kind(&table->flows[block])];
 }

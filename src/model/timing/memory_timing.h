@@ -3,18 +3,19 @@
 #pragma once
 
 #include "model/timing/cost_table.h"
-#include "model/timing/prefetcher.h"
+#include "model/timing/page_tables.h"
 
 enum { TIMED_SETS = 64 }; // a first-level cache has this many wherever its ways are a page long
 
 typedef struct {
     const CpuModel *model;
     unsigned line_shift;
-    float latencies[DELAY_KINDS];
-    float intervals[DELAY_KINDS]; // from one line or translation to the next
+    float latencies[MISS_DELAY_KINDS];
+    float intervals[MISS_DELAY_KINDS]; // from one line or translation to the next
+    float far_entries[ENTRY_PLACES];   // what the place of its entry adds to a walk
     // When each of these is next free.
     struct {
-        float links[DELAY_KINDS]; // to each level, and the page walker
+        float links[MISS_DELAY_KINDS]; // to each level, and the page walker
         float sets[TIMED_SETS], buffers[CPU_MAX_MISS_BUFFERS];
         unsigned next_buffer;
     } busy;
@@ -27,9 +28,11 @@ void memory_timing_restart(MemoryTiming *memory);
 
 typedef struct {
     const Miss *miss;
-    unsigned outcome;
     DelayKind cache, tlb; // either may be DELAY_NONE
-    Prefetched prefetched;
+    EntryPlace entry;     // for DELAY_WALK
+    PrefetchOutcome prefetched;
+    // A prefetcher has asked for the line in time, so that only bandwidth can hold it up.
+    bool is_foreseen;
     bool is_string;
     float dispatched; // when its instruction entered the pipeline
     float issued;     // when its address was known
@@ -40,11 +43,11 @@ typedef struct {
     float tlb, cache;
 } MissWaits;
 
+// What they add when nothing queues and nothing is prefetched.
+MissWaits memory_timing_latencies(const MemoryTiming *memory, const MissRequest *request);
+
 MissWaits memory_timing_serve(MemoryTiming *memory, const MissRequest *request);
 
-// The set of the first level that a miss goes to.
-unsigned memory_timing_set_of(const MemoryTiming *memory, const Miss *miss);
-
-// A store has hit a line that a load brought to this set. The line must now be written back, so it
-// holds the set for as long as if the store had missed.
-void memory_timing_note_store(MemoryTiming *memory, unsigned set);
+// A store has hit a line that a load brought. The line must now be written back, so it holds its
+// set for as long as if the store had missed.
+void memory_timing_note_store(MemoryTiming *memory, uint64_t address);

@@ -1,66 +1,73 @@
 #include "model/timing/miss_timer.h"
 
-#include "model/timing/units.h"
-
-#include <glib.h>
-
-// The share of a fetch's latency that shows. The predictor runs ahead of the fetches and hides the
-// rest, except just after a misprediction.
-#define FETCH_EXPOSED 0.3F
-// The same for a store, which leaves the pipeline before its line arrives, and waits in a queue.
-#define STORE_EXPOSED 0.4F
+// A fetch weighs this share of its latency, which is about what shows while the predictor runs
+// ahead. Just after a misprediction it weighs all of it.
+#define FETCH_WEIGHT 0.3F
+// The same for a store, which holds nothing up until the store queue is full.
+#define STORE_WEIGHT 0.2F
 // A miss that holds nothing up by itself still gets this much of a share in the window's delay.
 #define HIDDEN_WEIGHT 0.125F
 
+enum { CHAINED_WITHIN = CPU_MAX_WINDOW / 2 }; // instructions; an older miss has had time to arrive
+
 void miss_timer_init(MissTimer *timer, const CpuModel *model, const CostTable *costs,
-                     TimedWindow *window) {
+                     const PageTables *page_tables, TimedWindow *window) {
     timer->costs = costs;
+    timer->page_tables = page_tables;
     timer->window = window;
     timer->hit_latency = in_cycles(model->latencies.load);
-    prefetcher_init(&timer->prefetcher, model);
+    timer->line_shift = (unsigned)__builtin_ctz(model->line_bytes);
+    timer->page_shift = (unsigned)__builtin_ctz(model->page_bytes);
     memory_timing_init(&timer->memory, model);
 }
 
-void miss_timer_train(MissTimer *timer, const Batch *batch, size_t from_miss, size_t to_miss) {
-    for (const Miss *miss = batch->misses + from_miss; miss < batch->misses + to_miss; miss++)
-        prefetcher_train(&timer->prefetcher, miss, miss_site_key(timer->costs, batch, miss));
+void miss_timer_restart(MissTimer *timer, Serial first_serial) {
+    timer->first_serial = first_serial;
+    memory_timing_restart(&timer->memory);
 }
 
-static MissRequest next_request(MissTimer *timer, BlockMisses *misses, uint32_t key) {
-    const Miss *miss = misses->next++;
-    unsigned outcome = *misses->outcome++;
+static MissRequest next_request(const MissTimer *timer, BlockMisses *misses) {
+    const uint32_t index = misses->next++;
     return (MissRequest){
-        .miss = miss,
-        .outcome = outcome,
-        .cache = timer->costs->cache_kinds[outcome],
-        .tlb = timer->costs->tlb_kinds[outcome],
-        .prefetched = prefetcher_train(&timer->prefetcher, miss, key),
+        .miss = &misses->misses[index],
+        .cache = cost_table_cache_kind(timer->costs, misses->outcomes, index),
+        .tlb = timer->costs->tlb_kinds[misses->outcomes->of[index]],
+        .entry = timer->page_tables->places[index],
+        .prefetched = misses->outcomes->prefetched[index],
     };
 }
 
-static void add_fetch_delay(MissTimer *timer, DelayKind kind, float cycles) {
-    window_add_delay(timer->window,
-                     (WindowDelay){FETCH_SITE_KEY, kind, .is_decoded = true, cycles});
+static void add_fetch_delay(MissTimer *timer, DelayKind kind, float cycles, float share) {
+    window_add_delay(timer->window, (WindowDelay){{.instruction = FETCH_INSTRUCTION},
+                                                  (uint8_t)kind,
+                                                  .weight = share * cycles,
+                                                  .most_cycles = cycles});
 }
 
-float miss_timer_take_fetches(MissTimer *timer, BlockMisses *misses, unsigned instruction,
-                              bool follows_misprediction) {
-    const float *latencies = timer->memory.latencies;
-    float exposed = follows_misprediction ? 1 : FETCH_EXPOSED, delay = 0;
-    while (next_miss_is_of(misses, instruction) && misses->next->access & ACCESS_IS_FETCH) {
-        MissRequest request = next_request(timer, misses, FETCH_SITE_KEY);
-        float tlb = latencies[request.tlb];
-        float cache = exposed * latencies[request.prefetched ? DELAY_FROM_L2 : request.cache];
-        add_fetch_delay(timer, request.tlb, tlb);
-        add_fetch_delay(timer, request.cache, cache);
-        delay += tlb + cache;
+float miss_timer_take_fetches(MissTimer *timer, BlockMisses *misses, bool follows_misprediction) {
+    const float share = follows_misprediction ? 1 : FETCH_WEIGHT;
+    float delay = 0;
+    while (instruction_has_miss(misses) && misses->misses[misses->next].access & ACCESS_IS_FETCH) {
+        const MissRequest request = next_request(timer, misses);
+        MissWaits waits = memory_timing_latencies(&timer->memory, &request);
+        if (request.prefetched) waits.cache = timer->memory.latencies[DELAY_FROM_L2];
+        add_fetch_delay(timer, request.tlb, waits.tlb, share);
+        add_fetch_delay(timer, request.cache, waits.cache, share);
+        delay += waits.tlb + waits.cache;
     }
     return delay;
 }
 
-// Time in a queue is left out, or the misses of one full queue would take all the blame.
-static float weight_of(const MissTimer *timer, DelayKind kind, float wait) {
-    return MIN(wait, timer->memory.latencies[kind]) + timer->memory.intervals[kind];
+// Time in a queue is no part of the weight, or the misses of one full queue would take all the
+// blame. For the limit, a turn in the queue of a set counts too, as that can be the longest.
+static void add_delay(MissTimer *timer, WindowDelay delay, float wait, float latency) {
+    const float interval = timer->memory.intervals[delay.kind];
+    const CpuIntervals *intervals = &timer->memory.model->intervals;
+    delay.weight = MIN(wait, latency) + interval;
+    delay.most_cycles = latency + interval;
+    if (wait > latency)
+        delay.most_cycles += in_cycles(MAX(intervals->same_set_load, intervals->same_set_store));
+    window_add_delay(timer->window, delay);
 }
 
 // One instruction's delays, from `first` on, share the time for which it keeps others from leaving.
@@ -71,33 +78,68 @@ static void weigh_stall(TimedWindow *window, uint32_t first, float stall) {
         window->delays[i].weight *= HIDDEN_WEIGHT + stall / all;
 }
 
+static void note_in_flight(MissTimer *timer, const MissRequest *request,
+                           const MissingInstruction *missing, MissWaits waits) {
+    const uint64_t address = access_address(request->miss->access);
+    const float translated = missing->issued + waits.tlb;
+    if (request->tlb) {
+        const uint64_t page = address >> timer->page_shift;
+        *in_flight_slot(timer->pages, PAGES_IN_FLIGHT_BITS, page) =
+            (InFlight){page, missing->serial, .wait = waits.tlb, .arrival = translated};
+    }
+    if (!request->cache) return;
+    const uint64_t line = address >> timer->line_shift;
+    *in_flight_slot(timer->lines, LINES_IN_FLIGHT_BITS, line) = (InFlight){
+        .number = line,
+        .serial = missing->serial,
+        .last_miss = request->is_foreseen || missing->is_prefetch ? 0 : missing->serial,
+        .wait = waits.cache,
+        .arrival = translated + waits.cache + timer->hit_latency,
+        .is_clean = !(request->miss->access & (ACCESS_IS_STORE | ACCESS_IS_MODIFY)),
+    };
+}
+
+// A prefetch instruction is early only by as much as the program makes it.
+static bool is_foreseen(const MissRequest *request, const MissingInstruction *missing) {
+    if (missing->is_prefetch) return false;
+    return request->prefetched || missing->is_string ||
+           (missing->repeats_stride && request->cache <= DELAY_FROM_L2);
+}
+
 MissArrival miss_timer_take_accesses(MissTimer *timer, BlockMisses *misses,
                                      const MissingInstruction *missing) {
-    TimedWindow *window = timer->window;
-    const uint32_t key = site_key(misses->flow, missing->instruction), first = window->delay_count;
+    const uint32_t first = timer->window->delay_count;
+    const bool is_chained = missing->serial - missing->last_miss < CHAINED_WITHIN;
     MissArrival result = {0};
-    while (next_miss_is_of(misses, missing->instruction)) {
-        MissRequest request = next_request(timer, misses, key);
+    while (instruction_has_miss(misses)) {
+        MissRequest request = next_request(timer, misses);
         if (!request.cache && !request.tlb) continue;
+        request.is_foreseen = is_foreseen(&request, missing);
         request.is_string = missing->is_string;
         request.dispatched = missing->dispatched;
         request.issued = missing->issued;
-        MissWaits waits = memory_timing_serve(&timer->memory, &request);
-        window_add_delay(window, (WindowDelay){key, request.tlb, false, misses->is_decoded,
-                                               weight_of(timer, request.tlb, waits.tlb)});
-        window_add_delay(window,
-                         (WindowDelay){key, request.cache, missing->is_chained, misses->is_decoded,
-                                       weight_of(timer, request.cache, waits.cache)});
-        float arrival = missing->issued + waits.tlb + waits.cache + timer->hit_latency;
-        if (request.miss->access & ACCESS_IS_STORE) {
-            float latency = request.prefetched ? 0 : timer->memory.latencies[request.cache];
-            arrival -= (1 - STORE_EXPOSED) * latency;
+        const MissWaits waits = memory_timing_serve(&timer->memory, &request);
+        const MissWaits latencies = memory_timing_latencies(&timer->memory, &request);
+        add_delay(timer, (WindowDelay){misses->place, .kind = (uint8_t)request.tlb}, waits.tlb,
+                  latencies.tlb);
+        add_delay(timer,
+                  (WindowDelay){misses->place, (uint8_t)request.cache, .is_chained = is_chained},
+                  waits.cache, latencies.cache);
+        note_in_flight(timer, &request, missing, waits);
+        if (missing->is_prefetch) continue;
+        const float translated = missing->issued + waits.tlb;
+        const float arrival = translated + waits.cache + timer->hit_latency;
+        if (request.miss->access & ACCESS_IS_STORE && !missing->is_string) {
+            result.writable = MAX(result.writable, arrival);
+            result.done = MAX(result.done, translated);
         } else {
             result.loaded = MAX(result.loaded, arrival);
-            result.starts_a_chain |= request.cache && !request.prefetched;
+            result.done = MAX(result.done, arrival);
+            result.starts_a_chain |= request.cache && !request.is_foreseen;
         }
-        result.done = MAX(result.done, arrival);
     }
-    weigh_stall(window, first, MAX(result.done - missing->retired_before, 0));
+    const float stall = MAX(result.done - missing->retired_before,
+                            STORE_WEIGHT * (result.writable - missing->retired_before));
+    weigh_stall(timer->window, first, MAX(stall, 0));
     return result;
 }

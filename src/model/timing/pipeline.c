@@ -1,72 +1,18 @@
 // The pipeline has no clock that ticks. It takes each instruction once, in the program's order, and
 // works out when it enters, starts and leaves from the times of those before it.
-//
-// A batch has no addresses for hits, but the pipeline must know which load reads which store. So
-// each register holds a made-up value, which follows the program's arithmetic (see ValueFormula),
-// and addresses are computed from those. Equal made-up addresses mean equal real ones. They all
-// come from find_address(), and only the two tables of accesses in flight compare them.
 #include "model/timing/pipeline.h"
 
 #include "base/pages.h"
-#include "model/timing/miss_timer.h"
+#include "model/timing/front_end.h"
+#include "model/timing/load_store_unit.h"
 #include "model/timing/units.h"
 
-#include <glib.h>
 #include <stdlib.h>
 #include <string.h>
 
-// Every time is kept for four machines at once, in the lanes of a vector. The differences between
-// the first three split the cycles into their causes.
-typedef float Times __attribute__((vector_size(16)));
-
 enum {
-    IDEAL,       // nothing misses or is mispredicted
-    MISPREDICTS, // branches are mispredicted
-    REAL,        // and accesses miss
-    // The real machine's wrong path, which mostly joins the right one, and starts its misses early.
-    AHEAD,
-    MACHINES,
-};
-
-static inline Times later(Times a, Times b) {
-    Times result;
-    for (int i = 0; i < MACHINES; i++) result[i] = a[i] > b[i] ? a[i] : b[i];
-    return result;
-}
-
-// A time that only the machines with misses know of.
-static inline Times if_missing(float time) {
-    return (Times){0, 0, time, time};
-}
-
-// Instructions are numbered through all windows, with a gap between windows. So whatever an earlier
-// window has left in a table is plainly old, and no table needs clearing. 0 is long ago.
-typedef uint64_t Serial;
-
-// The contents of a register, or of memory.
-typedef struct {
-    Times ready;
-    Serial last_miss; // the latest that it was computed from, of those that were not prefetched
-    uint32_t value;   // made up
-} TimedValue;
-
-// The latest store or prefetch to an address; or the latest miss near one.
-typedef struct {
-    TimedValue data;
-    Serial serial;
-    uint32_t address;
-    bool is_prefetch;
-    bool is_clean; // a line that a load brought, and no store has changed
-    uint8_t set;   // of that line
-} AccessInFlight;
-
-enum {
-    IN_FLIGHT_BITS = 8, // each table is direct-mapped, and about twice a core's store queue
     SERIAL_GAP = 2 * CPU_MAX_WINDOW,
-    WARM_STEPS = WINDOW_STEPS / 4,       // which only fill the pipeline
-    SIGHTINGS_BEFORE_DECODING = 3,       // decoding costs as much as timing a block fifty times
-    FORWARDED_WITHIN = 128,              // instructions; an older store has reached the cache
-    CHAINED_WITHIN = CPU_MAX_WINDOW / 2, // instructions; an older miss has had time to arrive
+    NULL_PAGE_BYTES = 4096, // which Linux never maps
 };
 
 // A wrong target takes longer to mend than a wrong direction.
@@ -74,59 +20,59 @@ enum {
 // The most that a misprediction weighs, in refills of the pipeline. A longer wait mostly belongs to
 // the instructions that the branch waited for.
 #define MOST_MISPREDICTION_WEIGHT 3
-// Most cores load at most two vectors in a cycle, and those take longer than other loads.
-#define LEAST_VECTOR_LOAD_INTERVAL 0.5F
-#define VECTOR_LOAD_EXTRA_LATENCY 3
+
+// The last access of one instruction in this window.
+typedef struct {
+    uint64_t address;
+    int64_t stride; // from the one before
+} LastAccess;
+
+// Where a block's instructions are in Pipeline.last_accesses, if the window is the present one.
+typedef struct {
+    uint32_t window, first;
+} BlockInWindow;
 
 struct Pipeline {
     BlockTable *blocks;
     CostTable *costs;
     const CpuModel *model;
     MacroOpTiming timings[OP_KINDS];
-    struct {
-        float entry; // from one instruction to the next
-        float load_interval, store_interval, load, forward, slow_forward, taken, call;
-        float refill; // after a misprediction
-    } cycles;
+    float entry_interval; // from one instruction to the next
     unsigned vector_shift;
 
-    Serial serial, first_serial; // of the next instruction, and of the window's first
-    Serial ahead_until;          // the wrong path is ahead of the right one up to here
+    Serial serial;      // of the next instruction
+    Serial ahead_until; // the wrong path is ahead of the right one up to here
     uint32_t steps;
     bool is_warm, follows_misprediction;
-    uint32_t last_end;   // of the block before, whose branch may have been taken
-    uint8_t last_branch; // BranchKind
-    // When the latest instruction entered, the latest taken branch did, and the latest one leaves.
-    Times front, last_taken, retired, retired_when_warm;
+    // When the latest instruction entered, and when it leaves.
+    Times entered, retired, retired_when_warm;
     Times units[UNIT_COUNT]; // when each is next free
     TimedValue registers[OPERAND_COUNT];
     // The reorder buffer: a ring of when each of its last entries is freed.
     uint32_t entries;
     Times retirements[CPU_MAX_WINDOW];
-    AccessInFlight stores[1 << IN_FLIGHT_BITS], lines[1 << IN_FLIGHT_BITS];
-    MissTimer miss_timer;
+    FrontEnd front_end;
+    LoadStoreUnit memory;
+    uint32_t last_access_count;
+    LastAccess last_accesses[WINDOW_STEPS + BLOCK_MAX_INSTRUCTIONS];
     TimedWindow window;
-    uint8_t sightings[BLOCK_TABLE_MAX_BLOCKS]; // by Block.number
+    // By Block.number.
+    BlockInWindow in_window[BLOCK_TABLE_MAX_BLOCKS];
+    FrontEndStamps front_end_stamps[BLOCK_TABLE_MAX_BLOCKS];
 };
 
-Pipeline *pipeline_new(BlockTable *blocks, CostTable *costs) {
+Pipeline *pipeline_new(BlockTable *blocks, CostTable *costs, const PageTables *page_tables) {
     const CpuModel *model = &blocks->model;
     Pipeline *pipeline = pages_new(sizeof *pipeline);
     pipeline->blocks = blocks;
     pipeline->costs = costs;
     pipeline->model = model;
     macro_op_timings(model, pipeline->timings);
-    pipeline->cycles.entry = in_cycles(model->intervals.instruction);
-    pipeline->cycles.load_interval = in_cycles(model->intervals.load);
-    pipeline->cycles.store_interval = in_cycles(model->intervals.store);
-    pipeline->cycles.load = in_cycles(model->latencies.load);
-    pipeline->cycles.forward = in_cycles(model->latencies.forward);
-    pipeline->cycles.slow_forward = in_cycles(model->latencies.vector_forward);
-    pipeline->cycles.taken = in_cycles(model->intervals.taken_branch);
-    pipeline->cycles.call = in_cycles(model->intervals.call);
-    pipeline->cycles.refill = in_cycles(model->costs.branch_miss);
+    pipeline->entry_interval = in_cycles(model->intervals.instruction);
     pipeline->vector_shift = (unsigned)__builtin_ctz(model->core.vector_bytes);
-    miss_timer_init(&pipeline->miss_timer, model, costs, &pipeline->window);
+    front_end_init(&pipeline->front_end, model, pipeline->front_end_stamps);
+    load_store_unit_init(&pipeline->memory, model);
+    miss_timer_init(&pipeline->memory.miss_timer, model, costs, page_tables, &pipeline->window);
     return pipeline;
 }
 
@@ -134,230 +80,239 @@ void pipeline_free(Pipeline *pipeline) {
     if (pipeline) pages_free(pipeline, sizeof *pipeline);
 }
 
-void pipeline_train(Pipeline *pipeline, const Batch *batch, size_t from_miss, size_t to_miss) {
-    miss_timer_train(&pipeline->miss_timer, batch, from_miss, to_miss);
+void pipeline_warm(Pipeline *pipeline, const uint32_t *blocks, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        front_end_warm(&pipeline->front_end, pipeline->costs->flows, blocks[i]);
 }
 
 void pipeline_begin_window(Pipeline *pipeline) {
     pipeline->window.number++;
     window_forget(&pipeline->window);
-    pipeline->steps = 0;
-    pipeline->first_serial = pipeline->serial += SERIAL_GAP;
+    pipeline->steps = pipeline->last_access_count = 0;
+    pipeline->serial += SERIAL_GAP;
     pipeline->is_warm = pipeline->follows_misprediction = false;
-    pipeline->last_branch = BRANCH_NONE;
-    pipeline->front = pipeline->last_taken = pipeline->retired = (Times){0};
+    pipeline->entered = pipeline->retired = (Times){0};
     memset(pipeline->units, 0, sizeof pipeline->units);
-    // Registers start with unrelated values. OPERAND_NONE gets 0, which is the hash of 0.
-    for (uint32_t i = 0; i < OPERAND_COUNT; i++)
-        pipeline->registers[i] = (TimedValue){.value = address_hash(address_hash(i))};
+    memset(pipeline->registers, 0, sizeof pipeline->registers);
     pipeline->entries = pipeline->model->core.window;
     memset(pipeline->retirements, 0, pipeline->entries * sizeof(Times));
-    memory_timing_restart(&pipeline->miss_timer.memory);
+    front_end_restart(&pipeline->front_end);
+    load_store_unit_restart(&pipeline->memory, pipeline->model, pipeline->serial);
 }
 
-// The earliest start that the unit's throughput allows. Units are taken in the order of entry, not
-// of starting, so an instruction that waits for its operands holds up no other.
-static inline Times take_unit(Pipeline *pipeline, ExecutionUnit unit, Times front, float interval) {
-    Times start = later(pipeline->units[unit], front);
-    pipeline->units[unit] = start + interval;
-    return start;
+// ---- One instruction ----
+
+// One run of one block.
+typedef struct {
+    const uint64_t *record;
+    const AccessDefinition *next_access, *accesses_end;
+    LastAccess *last_accesses; // by instruction
+    BlockMisses misses;
+} RunningBlock;
+
+// What an instruction reads and writes. For one with several operands in memory, it is the last of
+// each. Gathers and string instructions have neither, and only their misses are timed.
+typedef struct {
+    AccessedBytes load, store;
+} Operands;
+
+static inline Operands take_operands(RunningBlock *run) {
+    Operands operands = {0};
+    for (; run->next_access < run->accesses_end &&
+           run->next_access->instruction == run->misses.place.instruction;
+         run->next_access++) {
+        const AccessDefinition *access = run->next_access;
+        if (access->form == FORM_STRING || access->form == FORM_GATHER) continue;
+        const bool is_masked = access->form >= FORM_MASKED;
+        const AccessedBytes bytes = {access_base(access, run->record) & ACCESS_ADDRESS_MASK,
+                                     access->size_bytes * (is_masked ? access->lanes : 1U),
+                                     is_masked};
+        if (access->kind != ACCESS_STORE) operands.load = bytes;
+        if (access->kind != ACCESS_LOAD) operands.store = bytes;
+    }
+    return operands;
 }
 
-// How many times a unit is needed for a vector of the operation's size.
-static inline float passes(const Pipeline *pipeline, const MacroOp *op) {
-    return (float)(1 + ((op->size_bytes - 1) >> pipeline->vector_shift));
+// Whether the first level's own prefetcher has foreseen the access: the instruction repeats its
+// stride, or creeps on through memory.
+static inline bool repeats_stride(const Pipeline *pipeline, LastAccess *last, uint64_t address) {
+    const int64_t stride = (int64_t)(address - last->address), before = last->stride;
+    const int64_t line = pipeline->model->line_bytes;
+    if (!stride) return false;
+    *last = (LastAccess){address, stride};
+    const bool creeps = (stride ^ before) >= 0 && llabs(stride) <= line && llabs(before) <= line;
+    return (stride == before || creeps) && llabs(stride) <= pipeline->model->core.prefetch_bytes;
 }
 
-static inline void find_address(Pipeline *pipeline, const MacroOp *op, Times front) {
+// Returns when the instruction enters the pipeline.
+static inline Times enter(Pipeline *pipeline, const MacroOp *op, BlockMisses *misses, bool stores) {
+    FrontEnd *front_end = &pipeline->front_end;
+    if (instruction_has_miss(misses))
+        front_end_miss(front_end, miss_timer_take_fetches(&pipeline->memory.miss_timer, misses,
+                                                          pipeline->follows_misprediction));
+    if (op->flags & OP_FUSED)
+        return pipeline->entered = later(pipeline->entered, front_end->fetched);
+    Times entered = later(pipeline->entered + pipeline->entry_interval, front_end_fetch(front_end));
+    // It enters only when the instruction that is a whole reorder buffer before it has left.
+    const uint32_t leaver = pipeline->entries - pipeline->model->core.window;
+    entered = later(entered, pipeline->retirements[leaver % CPU_MAX_WINDOW]);
+    if (stores) entered = later(entered, store_queue_has_room(&pipeline->memory.stores));
+    return pipeline->entered = entered;
+}
+
+static inline TimedValue find_address(const Pipeline *pipeline, const MacroOp *op, Times entered) {
     const TimedValue *base = &pipeline->registers[op->base],
                      *index = &pipeline->registers[op->index];
-    pipeline->registers[OPERAND_ADDRESS] = (TimedValue){
-        .ready = later(front, later(base->ready, index->ready)),
-        .last_miss = MAX(base->last_miss, index->last_miss),
-        .value = base->value + index->value * op->scale + op->displacement,
+    return (TimedValue){later(entered, later(base->ready, index->ready)),
+                        MAX(base->last_miss, index->last_miss)};
+}
+
+// Makes what the instruction has loaded wait for its misses.
+static G_GNUC_NO_INLINE MissArrival take_misses(Pipeline *pipeline,
+                                                const MemoryInstruction *instruction,
+                                                BlockMisses *misses, bool is_foreseen) {
+    const MissingInstruction missing = {
+        .serial = pipeline->serial,
+        .last_miss = instruction->address.last_miss,
+        .dispatched = instruction->entered[AHEAD],
+        .issued = instruction->address.ready[AHEAD],
+        .retired_before = pipeline->retired[REAL],
+        .repeats_stride = is_foreseen,
+        .is_string = instruction->op->kind == OP_STRING,
+        .is_prefetch = instruction->op->flags & OP_PREFETCHES,
     };
+    const MissArrival arrival =
+        miss_timer_take_accesses(&pipeline->memory.miss_timer, misses, &missing);
+    TimedValue *loaded = &pipeline->registers[OPERAND_LOADED];
+    loaded->ready = later(loaded->ready, if_missing(arrival.loaded));
+    if (arrival.starts_a_chain) loaded->last_miss = pipeline->serial;
+    return arrival;
 }
 
-static inline AccessInFlight *in_flight_at(AccessInFlight *table, uint32_t address) {
-    return &table[address_hash_index(address, IN_FLIGHT_BITS)];
-}
-
-// An access to another field of a structure whose line is on its way is a hit, but has to wait too.
-// So a miss is filed under its address without the displacement, which all the fields share.
-static inline AccessInFlight *line_near(Pipeline *pipeline, const MacroOp *op, uint32_t address) {
-    return in_flight_at(pipeline->lines, address - (op->base ? op->displacement : 0));
-}
-
-static inline void load(Pipeline *pipeline, const MacroOp *op, Times front) {
-    const TimedValue *address = &pipeline->registers[OPERAND_ADDRESS];
-    bool is_vector = op->size_bytes > 8;
-    float interval = pipeline->cycles.load_interval;
-    if (is_vector) interval = MAX(interval, LEAST_VECTOR_LOAD_INTERVAL) * passes(pipeline, op);
-    Times start = later(address->ready, take_unit(pipeline, UNIT_LOAD, front, interval));
-    float scaling = (float)(op->scale > 1); // a scaled index takes a cycle more
-    float latency = pipeline->cycles.load + scaling + VECTOR_LOAD_EXTRA_LATENCY * (float)is_vector;
-    // Memory that no store in flight has written holds a hash of its address.
-    TimedValue loaded = {start + latency, address->last_miss, address_hash(address->value + 1)};
-
-    const AccessInFlight *store = in_flight_at(pipeline->stores, address->value);
-    const AccessInFlight *line = line_near(pipeline, op, address->value);
-    bool is_forwarded = store->address == address->value &&
-                        store->serial >= pipeline->first_serial && !store->is_prefetch;
-    if (is_forwarded) {
-        float forward =
-            op->flags & OP_WHOLE_WORD ? pipeline->cycles.forward : pipeline->cycles.slow_forward;
-        if (pipeline->serial - store->serial < FORWARDED_WITHIN) latency = MIN(latency, forward);
-        loaded = store->data;
-        loaded.ready = later(start + latency, loaded.ready + forward);
-    } else if (line->serial >= pipeline->first_serial &&
-               abs((int32_t)(address->value - line->address)) < (int)pipeline->model->line_bytes) {
-        loaded.ready = later(loaded.ready, line->data.ready);
-        loaded.last_miss = MAX(loaded.last_miss, line->data.last_miss);
-    }
-    pipeline->registers[OPERAND_LOADED] = loaded;
-}
-
-static inline TimedValue compute(Pipeline *pipeline, const MacroOp *op, Times front) {
+// Units are taken in the order of entry, not of starting, so an instruction that waits for its
+// operands holds up no other.
+static inline TimedValue compute(Pipeline *pipeline, const MacroOp *op, Times entered) {
     const MacroOpTiming *timing = &pipeline->timings[op->kind];
     const TimedValue *a = &pipeline->registers[op->sources[0]],
                      *b = &pipeline->registers[op->sources[1]];
     const TimedValue *c = &pipeline->registers[op->sources[2]],
                      *d = &pipeline->registers[op->sources[3]];
-    Times start = take_unit(pipeline, timing->unit, front, timing->interval * passes(pipeline, op));
+    // A vector that is wider than the units takes several turns.
+    const float turns = (float)(1 + ((op->size_bytes - 1) >> pipeline->vector_shift));
+    Times start = later(pipeline->units[timing->unit], entered);
+    pipeline->units[timing->unit] = start + timing->interval * turns;
     start = later(start, later(later(a->ready, b->ready), later(c->ready, d->ready)));
-    if (G_UNLIKELY(op->kind >= OP_LOCKED)) start = later(start, pipeline->retired);
-    return (TimedValue){
-        .ready = start + timing->latency,
-        .last_miss = MAX(MAX(a->last_miss, b->last_miss), c->last_miss),
-        .value = a->value * op->value.first + b->value * op->value.second + op->value.constant,
-    };
+    if (G_UNLIKELY(op->kind >= OP_LOCKED))
+        start = later(start, later(pipeline->retired, pipeline->memory.stores.last_written));
+    return (TimedValue){start + timing->latency,
+                        MAX(MAX(a->last_miss, b->last_miss), c->last_miss)};
 }
 
-// Returns when it is done.
-static inline Times store_or_prefetch(Pipeline *pipeline, const MacroOp *op, Times front,
-                                      TimedValue data) {
-    const TimedValue *address = &pipeline->registers[OPERAND_ADDRESS];
-    bool is_prefetch = op->flags & OP_PREFETCHES;
-    if (is_prefetch) data = *address;
-    // See hold_back_choices().
-    if (pipeline->follows_misprediction && op->flags & OP_COPIES)
-        data.ready[AHEAD] = data.ready[REAL];
-    *in_flight_at(pipeline->stores, address->value) =
-        (AccessInFlight){data, pipeline->serial, address->value, .is_prefetch = is_prefetch};
-    AccessInFlight *line = line_near(pipeline, op, address->value);
-    if (G_UNLIKELY(line->address == address->value) && line->is_clean && !is_prefetch) {
-        line->is_clean = false;
-        memory_timing_note_store(&pipeline->miss_timer.memory, line->set);
-    }
-    float interval = pipeline->cycles.store_interval * passes(pipeline, op);
-    return later(address->ready, take_unit(pipeline, UNIT_STORE, front, interval));
+// Nothing after the instruction enters the pipeline before this time.
+static void hold_up_entry(Pipeline *pipeline, Times until) {
+    pipeline->entered = later(pipeline->entered, until);
 }
 
-// When the line was first asked for: by the instruction, or by a prefetch instruction before it.
-static float issue_time(Pipeline *pipeline, const TimedValue *address) {
-    const AccessInFlight *before = in_flight_at(pipeline->stores, address->value);
-    bool is_prefetched = before->is_prefetch && before->address == address->value &&
-                         before->serial >= pipeline->first_serial;
-    return (is_prefetched ? before->data.ready : address->ready)[AHEAD];
+// A masked access may lie in a page that is not mapped, if none of its lanes there is live. The
+// core then empties its pipeline to find that out in microcode. Of such pages, only the one at
+// address 0 is known here. It is the common case: that is where Rust's empty strings point.
+static inline bool suppresses_a_fault(AccessedBytes bytes) {
+    return G_UNLIKELY(bytes.is_masked) && bytes.start < NULL_PAGE_BYTES;
 }
 
-// Makes what the instruction has loaded wait for its misses. Returns when it may leave.
-static G_GNUC_NO_INLINE Times take_misses(Pipeline *pipeline, const MacroOp *op,
-                                          BlockMisses *misses, unsigned instruction, Times front) {
-    const TimedValue *address = &pipeline->registers[OPERAND_ADDRESS];
-    TimedValue *loaded = &pipeline->registers[OPERAND_LOADED];
-    const Miss *first = misses->next;
-    const float issued = issue_time(pipeline, address);
-    const MissingInstruction missing = {
-        .instruction = instruction,
-        .dispatched = MIN(front[AHEAD], issued),
-        .issued = issued,
-        .retired_before = pipeline->retired[REAL],
-        .is_chained = pipeline->serial - address->last_miss < CHAINED_WITHIN,
-        .is_string = op->kind == OP_STRING,
-    };
-    MissArrival arrival = miss_timer_take_accesses(&pipeline->miss_timer, misses, &missing);
-    loaded->ready = later(loaded->ready, if_missing(arrival.loaded));
-    if (arrival.starts_a_chain) loaded->last_miss = pipeline->serial;
-    if (op->flags & OP_LOADS)
-        *line_near(pipeline, op, address->value) = (AccessInFlight){
-            .data = {if_missing(arrival.done), loaded->last_miss, 0},
-            .serial = pipeline->serial,
-            .address = address->value,
-            .is_clean = first->flags & MISS_CACHE && !(op->flags & OP_STORES),
-            .set = (uint8_t)memory_timing_set_of(&pipeline->miss_timer.memory, first),
-        };
-    return if_missing(arrival.done);
-}
-
-static inline bool has_miss(const BlockMisses *misses, unsigned instruction) {
-    return G_UNLIKELY(next_miss_is_of(misses, instruction));
-}
-
-// Returns when its result is ready.
-static inline Times run_op(Pipeline *pipeline, const MacroOp *op, BlockMisses *misses,
-                           unsigned instruction) {
-    Times front = pipeline->front + (op->flags & OP_FUSED ? 0 : pipeline->cycles.entry), done = {0};
-    if (has_miss(misses, instruction))
-        front += if_missing(miss_timer_take_fetches(&pipeline->miss_timer, misses, instruction,
-                                                    pipeline->follows_misprediction));
-    // It enters only when the instruction that is a whole reorder buffer before it has left.
-    uint32_t leaver = pipeline->entries - pipeline->model->core.window;
-    pipeline->front = front = later(front, pipeline->retirements[leaver % CPU_MAX_WINDOW]);
-
-    TimedValue *registers = pipeline->registers;
-    find_address(pipeline, op, front);
-    if (op->flags & OP_LOADS) load(pipeline, op, front);
-    if (has_miss(misses, instruction)) done = take_misses(pipeline, op, misses, instruction, front);
-    TimedValue result = compute(pipeline, op, front);
-    if (op->flags & (OP_STORES | OP_PREFETCHES))
-        done = later(done, store_or_prefetch(pipeline, op, front, result));
-    if (G_UNLIKELY(op->flags & OP_LEAVES_FRAME))
-        registers[OPERAND_STACK_POINTER].value = registers[OPERAND_ADDRESS].value + 8;
-    registers[OPERAND_STACK_POINTER].value += (uint32_t)op->stack_change;
-    registers[op->results[1]] = result;
-    registers[op->results[1]].value = ~result.value; // so that the two results differ
-    registers[op->results[0]] = result;
-    if (G_UNLIKELY(op->kind >= OP_FENCE)) pipeline->front = result.ready;
-
+static inline Times retire(Pipeline *pipeline, const MacroOp *op, Times done) {
     // Instructions can leave faster than they enter, so the reorder buffer empties after a stall.
-    Times retired =
-        later(pipeline->retired + pipeline->cycles.entry / 2, later(done, result.ready));
+    Times retired = later(pipeline->retired + pipeline->entry_interval / 2, done);
     retired[AHEAD] = retired[REAL];
     pipeline->retirements[pipeline->entries % CPU_MAX_WINDOW] = pipeline->retired = retired;
     // A real core mostly runs out of registers first, which branches and stores do not need.
     pipeline->entries += op->results[0] != OPERAND_DISCARDED;
     pipeline->serial++;
+    return retired;
+}
+
+// Returns when its result is ready.
+static inline Times run_op(Pipeline *pipeline, const MacroOp *op, RunningBlock *run) {
+    TimedValue *registers = pipeline->registers;
+    LoadStoreUnit *memory = &pipeline->memory;
+    const Operands operands = take_operands(run);
+    const AccessedBytes bytes = operands.load.size_bytes ? operands.load : operands.store;
+    MemoryInstruction instruction = {
+        op, .entered = enter(pipeline, op, &run->misses, operands.store.size_bytes)};
+    instruction.address = find_address(pipeline, op, instruction.entered);
+    registers[OPERAND_ADDRESS] = registers[OPERAND_LOADED] = instruction.address;
+
+    bool is_foreseen = false;
+    if (bytes.size_bytes) {
+        load_store_unit_translate(memory, bytes, &instruction.address);
+        is_foreseen = repeats_stride(pipeline, &run->last_accesses[run->misses.place.instruction],
+                                     bytes.start);
+    }
+    if (operands.load.size_bytes)
+        registers[OPERAND_LOADED] = load_store_unit_load(memory, &instruction, operands.load);
+    MissArrival arrival = {0};
+    if (instruction_has_miss(&run->misses))
+        arrival = take_misses(pipeline, &instruction, &run->misses, is_foreseen);
+
+    TimedValue result = compute(pipeline, op, instruction.entered);
+    if (suppresses_a_fault(bytes)) {
+        result.ready = later(result.ready, pipeline->retired) +
+                       in_cycles(pipeline->model->latencies.masked_fault);
+        hold_up_entry(pipeline, result.ready);
+    }
+    if (G_UNLIKELY(op->kind >= OP_FENCE)) hold_up_entry(pipeline, result.ready);
+    registers[op->results[0]] = registers[op->results[1]] = result;
+
+    Times done = later(result.ready, if_missing(arrival.done));
+    if (!operands.store.size_bytes) {
+        retire(pipeline, op, done);
+        return result.ready;
+    }
+    done = later(done, load_store_unit_start_store(memory, &instruction, operands.store));
+    QueuedStore store = {.data = result,
+                         .address_ready = instruction.address.ready,
+                         .retired = retire(pipeline, op, done),
+                         .written = if_missing(arrival.writable),
+                         .bytes = operands.store,
+                         .op = op};
+    // See hold_back_choices().
+    if (pipeline->follows_misprediction && op->flags & OP_COPIES)
+        store.data.ready[AHEAD] = store.data.ready[REAL];
+    load_store_unit_retire_store(memory, store);
     return result.ready;
 }
 
-// Only so many taken branches can be fetched in a cycle.
-static void enter_block(Pipeline *pipeline, const CoreFlow *flow) {
-    if (pipeline->last_branch == BRANCH_NONE || flow->start == pipeline->last_end) return;
-    bool is_simple =
-        pipeline->last_branch <= BRANCH_JUMP || pipeline->last_branch == BRANCH_INDIRECT_JUMP;
-    pipeline->last_taken += is_simple ? pipeline->cycles.taken : pipeline->cycles.call;
-    pipeline->last_taken = later(pipeline->last_taken, pipeline->front);
-    pipeline->front = later(pipeline->front, pipeline->last_taken - pipeline->cycles.entry);
+// ---- Branches ----
+
+static void note_redirection(Pipeline *pipeline, DelayPlace place, DelayKind kind, Times resumed) {
+    const float refill = in_cycles(pipeline->model->costs.branch_miss);
+    const float waited = resumed[MISPREDICTS] - pipeline->entered[MISPREDICTS];
+    const float weight = CLAMP(waited, 0, MOST_MISPREDICTION_WEIGHT * refill);
+    // It may also have emptied the queue of ops, whose filling takes less than another refill.
+    window_add_delay(&pipeline->window, (WindowDelay){place, (uint8_t)kind, .weight = weight + 1,
+                                                      .most_cycles = MAX(waited, 0) + refill});
+    front_end_redirect(&pipeline->front_end, resumed);
+}
+
+// The decoders find a direct branch that the target buffer did not know, and fetch its target.
+static void redirect_at_decoding(Pipeline *pipeline, DelayPlace place) {
+    Times resumed = pipeline->front_end.fetched + in_cycles(pipeline->model->costs.btb_miss);
+    resumed[IDEAL] = 0;
+    note_redirection(pipeline, place, DELAY_DIRECT_TARGET, resumed);
 }
 
 // Nothing enters until the branch is resolved and the pipeline has refilled. The wrong path goes on
 // meanwhile. It gets far ahead only if the branch waits long, and is of use only after a
 // conditional.
-static void mispredict(Pipeline *pipeline, const BlockMisses *misses, Times resolved) {
-    bool is_conditional = misses->flow->facts & FLOW_CONDITIONAL;
-    Times front = pipeline->front;
-    Times resumed = resolved + pipeline->cycles.refill * (is_conditional ? 1 : TARGET_MISS_FACTOR);
-    uint32_t window = pipeline->model->core.window;
-    if (resolved[REAL] - front[REAL] > (float)window * pipeline->cycles.entry)
+static void mispredict(Pipeline *pipeline, DelayPlace place, bool is_conditional, Times resolved) {
+    const float refill = in_cycles(pipeline->model->costs.branch_miss);
+    Times resumed = resolved + refill * (is_conditional ? 1 : TARGET_MISS_FACTOR);
+    const uint32_t window = pipeline->model->core.window;
+    if (resolved[REAL] - pipeline->entered[REAL] > (float)window * pipeline->entry_interval)
         pipeline->ahead_until = pipeline->serial + window;
     resumed[IDEAL] = 0;
     resumed[AHEAD] = is_conditional && pipeline->serial < pipeline->ahead_until ? 0 : resumed[REAL];
-    pipeline->front = later(front, resumed);
-    float weight = MIN(resumed[MISPREDICTS] - front[MISPREDICTS],
-                       MOST_MISPREDICTION_WEIGHT * pipeline->cycles.refill);
-    window_add_delay(&pipeline->window, (WindowDelay){branch_site_key(misses->flow), DELAY_BRANCH,
-                                                      false, misses->is_decoded, weight});
+    note_redirection(pipeline, place, DELAY_BRANCH, resumed);
 }
 
 // What the block after a misprediction copies is what the branch chose, such as the new bound in a
@@ -371,53 +326,73 @@ static void hold_back_choices(Pipeline *pipeline, const MacroOp *ops, unsigned c
     }
 }
 
-// NULL for a block that has been in too few windows to be worth decoding.
-static const MacroOp *ops_if_hot(Pipeline *pipeline, const Block *block) {
-    uint8_t *sightings = &pipeline->sightings[block->number];
-    if (*sightings >= SIGHTINGS_BEFORE_DECODING) return block_table_ops(pipeline->blocks, block);
-    ++*sightings;
-    return NULL;
+// ---- Blocks ----
+
+static LastAccess *last_accesses_of(Pipeline *pipeline, const Block *block) {
+    BlockInWindow *known = &pipeline->in_window[block->number];
+    if (known->window != pipeline->window.number) {
+        *known = (BlockInWindow){pipeline->window.number, pipeline->last_access_count};
+        pipeline->last_access_count += block->instruction_count;
+        g_assert(pipeline->last_access_count <= G_N_ELEMENTS(pipeline->last_accesses));
+        memset(&pipeline->last_accesses[known->first], 0,
+               block->instruction_count * sizeof(LastAccess));
+    }
+    return &pipeline->last_accesses[known->first];
 }
 
-static void run_block(Pipeline *pipeline, const Block *block, BlockMisses *misses,
-                      bool is_mispredicted) {
-    const MacroOp *ops = ops_if_hot(pipeline, block), unknown = MACRO_OP_UNKNOWN;
-    float before = pipeline->retired[IDEAL];
-    const uint32_t miss_count = (uint32_t)(misses->end - misses->next);
-    misses->is_decoded = ops != NULL;
-    enter_block(pipeline, misses->flow);
+static void run_block(Pipeline *pipeline, const Block *block, RunningBlock *run,
+                      bool is_redirected) {
+    const MacroOp *ops = block_table_ops(pipeline->blocks, block);
+    const CoreFlow *flows = pipeline->costs->flows, *flow = &flows[block->number];
+    const float before = pipeline->retired[IDEAL];
+    DelayPlace *place = &run->misses.place;
+    front_end_begin_block(&pipeline->front_end, flows, block->number, pipeline->entered);
     Times last = {0};
-    for (unsigned i = 0; i < block->instruction_count; i++)
-        last = run_op(pipeline, ops ? &ops[i] : &unknown, misses, i);
-    if (pipeline->follows_misprediction && ops)
-        hold_back_choices(pipeline, ops, block->instruction_count);
-    if (is_mispredicted) mispredict(pipeline, misses, last);
-    pipeline->follows_misprediction = is_mispredicted;
-    pipeline->last_branch = block->branch;
-    pipeline->last_end = core_flow_end(misses->flow);
-    slow_assert(misses->next == misses->end);
-    pipeline->steps += block->instruction_count + STEPS_OF_MISS * miss_count;
-    if (ops)
-        window_add_run(&pipeline->window,
-                       (TimedBlockRun){block->number, pipeline->retired[IDEAL] - before});
+    for (; place->instruction < block->instruction_count; place->instruction++)
+        last = run_op(pipeline, &ops[place->instruction], run);
+    slow_assert(run->misses.next == run->misses.end);
+    if (pipeline->follows_misprediction) hold_back_choices(pipeline, ops, block->instruction_count);
+
+    pipeline->follows_misprediction = is_redirected && branch_delay_kind(flow) == DELAY_BRANCH;
+    if (pipeline->follows_misprediction)
+        mispredict(pipeline, *place, flow->facts & FLOW_CONDITIONAL, last);
+    else if (is_redirected)
+        redirect_at_decoding(pipeline, *place);
+    window_add_run(&pipeline->window,
+                   (TimedBlockRun){block->number, pipeline->retired[IDEAL] - before});
+}
+
+// Moves the cursor past the block's misses and record, but leaves it at the block.
+static RunningBlock start_block(Pipeline *pipeline, const SimulatedBatch *simulated,
+                                const Block *block, BatchCursor *cursor) {
+    const Batch *batch = simulated->batch;
+    const BlockDetail *detail = block_detail(block);
+    RunningBlock run = {
+        .record = &batch->window_words[cursor->word],
+        .next_access = detail->accesses,
+        .accesses_end = detail->accesses + detail->access_count,
+        .last_accesses = last_accesses_of(pipeline, block),
+        .misses = {batch->misses, simulated->outcomes, cursor->miss,
+                   .place = {block->number, .instruction_count = block->instruction_count}},
+    };
+    cursor->word += detail->record_words;
+    g_assert(cursor->word <= batch->window_word_count);
+    while (cursor->miss < batch->miss_count &&
+           owner_position(batch->misses[cursor->miss].owner) == cursor->block)
+        cursor->miss++;
+    run.misses.end = cursor->miss;
+    return run;
 }
 
 bool pipeline_run(Pipeline *pipeline, const SimulatedBatch *simulated, BatchCursor *cursor) {
     const Batch *batch = simulated->batch;
     for (; cursor->block < batch->block_count && pipeline->steps < WINDOW_STEPS; cursor->block++) {
-        uint32_t position = cursor->block, number = batch->blocks[position];
-        BlockMisses misses = {.next = &batch->misses[cursor->miss],
-                              .outcome = &simulated->outcomes->of[cursor->miss],
-                              .flow = &pipeline->costs->flows[number]};
-        while (cursor->miss < batch->miss_count &&
-               owner_position(batch->misses[cursor->miss].owner) == position)
-            cursor->miss++;
-        misses.end = &batch->misses[cursor->miss];
-        run_block(pipeline, pipeline->blocks->blocks[number], &misses,
-                  mispredictions_have(simulated->mispredicted, position));
+        const Block *block = pipeline->blocks->blocks[batch->blocks[cursor->block]];
+        RunningBlock run = start_block(pipeline, simulated, block, cursor);
+        run_block(pipeline, block, &run, mispredictions_have(simulated->redirected, cursor->block));
+        pipeline->steps += window_steps(block, run.record, pipeline->model->line_bytes);
         if (pipeline->is_warm || pipeline->steps < WARM_STEPS) continue;
         pipeline->is_warm = true;
-        pipeline->steps = WARM_STEPS;
         pipeline->retired_when_warm = pipeline->retired;
         window_forget(&pipeline->window);
     }

@@ -5,26 +5,28 @@
 
 #include "model/branch/mispredictions.h"
 #include "model/timing/cost_table.h"
+#include "model/timing/page_tables.h"
 
 // A batch, with what the caches and the predictor made of it.
 typedef struct {
     const Batch *batch;
     const MissOutcomes *outcomes;
-    const Mispredictions *mispredicted;
+    const Mispredictions *redirected; // mispredicted, or direct and not in the target buffer
 } SimulatedBatch;
 
-// A position in a batch: a block, and the first miss that is not before it.
+// A position in a batch: a block, the first miss that is not before it, and the first word of
+// Batch.window_words that is not.
 typedef struct {
-    uint32_t block, miss;
+    uint32_t block, miss, word;
 } BatchCursor;
 
 typedef struct Pipeline Pipeline;
 
-Pipeline *pipeline_new(BlockTable *blocks, CostTable *costs);
+Pipeline *pipeline_new(BlockTable *blocks, CostTable *costs, const PageTables *page_tables);
 void pipeline_free(Pipeline *pipeline);
 
-// Shows the prefetcher the misses that come before a window, so that it does not start cold.
-void pipeline_train(Pipeline *pipeline, const Batch *batch, size_t from_miss, size_t to_miss);
+// Shows the front end some of the blocks that ran just before a window, in order.
+void pipeline_warm(Pipeline *pipeline, const uint32_t *blocks, size_t count);
 
 // A window starts with an empty pipeline, and may go on through several batches.
 void pipeline_begin_window(Pipeline *pipeline);

@@ -8,7 +8,7 @@ typedef struct {
     Timing *timing;
     const Batch *batch;
     const MissOutcomes *outcomes;
-    const Mispredictions *mispredicted;
+    const Mispredictions *redirected;
     TimingAttribution *attribution;
     SimCounts *counts;
     BatchCursor from, to;
@@ -17,7 +17,9 @@ typedef struct {
 void timing_init(Timing *timing, BlockTable *blocks, const CoreFlow *flows, Carver *carver) {
     *timing = (Timing){.blocks = blocks};
     cost_table_init(&timing->costs, &blocks->model, flows, carver);
-    schedule_init(&timing->schedule, &blocks->model, carver);
+    page_tables_init(&timing->page_tables, &blocks->model, carver);
+    timing->earlier_blocks =
+        carve(carver, 2 * (size_t)WARMING_BLOCKS, sizeof *timing->earlier_blocks);
 }
 
 void timing_clear(Timing *timing) {
@@ -31,26 +33,30 @@ typedef struct {
     uint32_t chained;    // 0 or 1
 } MissCost;
 
-static inline MissCost usual_cost(const CostTable *costs, const Batch *batch, const Miss *miss,
-                                  unsigned outcome) {
-    const CostSite *site = cost_table_site(costs, miss_site_key(costs, batch, miss));
-    uint32_t cache = site->costs[costs->cache_kinds[outcome]];
+// The cost of the Miss at `index`, if it had the outcome of the one at `outcome_index`.
+static inline MissCost usual_cost(const CostTable *costs, const Batch *batch,
+                                  const MissOutcomes *outcomes, size_t index,
+                                  size_t outcome_index) {
+    const CostSite *site = cost_table_site(costs, batch, &batch->misses[index]);
+    const unsigned outcome = outcomes->of[outcome_index];
+    uint32_t cache = site->costs[cost_table_cache_kind(costs, outcomes, outcome_index)];
+    _Static_assert(COST_IS_CHAINED == 1 && MISSED_L1 == 1, "both are in the lowest bit");
     return (MissCost){
         .cache = cache >> COST_FLAG_BITS,
         .tlb = site->costs[costs->tlb_kinds[outcome]] >> COST_FLAG_BITS,
-        .chained = cache / COST_IS_CHAINED & (outcome_kind(outcome) == OUTCOME_OF_LOAD),
+        .chained = cache & COST_IS_CHAINED & outcome & MISSED_L1 &
+                   (outcome_kind(outcome) == OUTCOME_OF_LOAD),
     };
 }
 
 // An access across two lines that counts as one costs as much as the dearer line. So a Miss with
 // MISS_SAME_ACCESS adds only what it costs beyond the one before.
 static G_GNUC_NO_INLINE MissCost second_line_cost(const BatchPart *part, size_t index) {
-    const Miss *miss = &part->batch->misses[index];
-    const uint8_t *outcome = &part->outcomes->of[index];
-    MissCost own = usual_cost(&part->timing->costs, part->batch, miss, outcome[0]);
-    MissCost first = usual_cost(&part->timing->costs, part->batch, miss, outcome[-1]);
+    const CostTable *costs = &part->timing->costs;
+    MissCost own = usual_cost(costs, part->batch, part->outcomes, index, index);
+    MissCost first = usual_cost(costs, part->batch, part->outcomes, index, index - 1);
     return (MissCost){own.cache - MIN(own.cache, first.cache), own.tlb - MIN(own.tlb, first.tlb),
-                      own.chained && !(outcome[-1] & MISSED_L1)};
+                      own.chained && !(part->outcomes->of[index - 1] & MISSED_L1)};
 }
 
 // The whole cost for a fetch, and else 0, with no branch.
@@ -70,14 +76,12 @@ static G_GNUC_NO_INLINE uint64_t counted_work(const BatchPart *part, const Miss 
 }
 
 static uint32_t misprediction_cost(const BatchPart *part, size_t position) {
-    const CostTable *costs = &part->timing->costs;
-    uint32_t key = branch_site_key(&costs->flows[part->batch->blocks[position]]);
-    return cost_table_site(costs, key)->costs[DELAY_BRANCH] >> COST_FLAG_BITS;
+    return cost_table_branch(&part->timing->costs, part->batch->blocks[position]);
 }
 
 // The bits of one word of the mispredictions that belong to the part.
 static uint64_t mispredicted_bits(const BatchPart *part, size_t word) {
-    uint64_t bits = part->mispredicted->words[word];
+    uint64_t bits = part->redirected->words[word];
     if (word == part->from.block / 64) bits &= UINT64_MAX << part->from.block % 64;
     if (word == part->to.block / 64) bits &= ~(UINT64_MAX << part->to.block % 64);
     return bits;
@@ -98,7 +102,7 @@ static G_GNUC_NO_INLINE void add_up_misses(const BatchPart *part) {
     const MissOutcomes *outcomes = part->outcomes;
     uint64_t cache = 0, tlb = 0, fetch = 0, chained = 0, *of = part->counts->of;
     for (size_t i = part->from.miss, end = part->to.miss; i < end; i++) {
-        MissCost cost = usual_cost(costs, batch, &batch->misses[i], outcomes->of[i]);
+        MissCost cost = usual_cost(costs, batch, outcomes, i, i);
         cache += cost.cache;
         tlb += cost.tlb;
         fetch += cost_of_fetch(&batch->misses[i], cost);
@@ -110,7 +114,7 @@ static G_GNUC_NO_INLINE void add_up_misses(const BatchPart *part) {
         if (i < part->from.miss) continue;
         if (miss->flags & MISS_ONLY_COUNTS) of[SIM_WORK_CYCLES] += counted_work(part, miss);
         if (!(miss->flags & MISS_SAME_ACCESS)) continue;
-        MissCost added = usual_cost(costs, batch, miss, outcomes->of[i]);
+        MissCost added = usual_cost(costs, batch, outcomes, i, i);
         MissCost due = second_line_cost(part, i);
         cache -= added.cache - due.cache;
         tlb -= added.tlb - due.tlb;
@@ -174,10 +178,9 @@ static size_t attribute_misses(const BatchPart *part, size_t index, size_t end) 
             attribute(part, miss->owner, SIM_WORK_CYCLES, counted_work(part, miss));
             continue;
         }
-        MissCost cost =
-            G_UNLIKELY(miss->flags & MISS_SAME_ACCESS)
-                ? second_line_cost(part, index)
-                : usual_cost(&timing->costs, part->batch, miss, part->outcomes->of[index]);
+        MissCost cost = G_UNLIKELY(miss->flags & MISS_SAME_ACCESS)
+                            ? second_line_cost(part, index)
+                            : usual_cost(&timing->costs, part->batch, part->outcomes, index, index);
         attribute(part, miss->owner, SIM_CACHE_CYCLES,
                   whole_cycles(&timing->carried.cache, cost.cache));
         attribute(part, miss->owner, SIM_TLB_CYCLES, whole_cycles(&timing->carried.tlb, cost.tlb));
@@ -223,7 +226,7 @@ static void count_part(const BatchPart *part) {
         add_up(part);
 }
 
-// ---- Following the schedule ----
+// ---- Timing the windows ----
 
 // The first miss from `low` on that is not before the block at `position`. It is a binary search
 // with no branch.
@@ -237,47 +240,42 @@ static uint32_t first_miss_from(const Batch *batch, uint32_t low, uint32_t posit
     return low;
 }
 
-static void note_last_miss(const BatchPart *part) {
-    const CostTable *costs = &part->timing->costs;
-    const Miss *miss = &part->batch->misses[part->to.miss - 1];
-    const CostSite *site = cost_table_site(costs, miss_site_key(costs, part->batch, miss));
-    DelayKind kind = costs->cache_kinds[part->outcomes->of[part->to.miss - 1]];
-    schedule_note_miss(&part->timing->schedule, part->batch->blocks[owner_position(miss->owner)],
-                       kind != DELAY_NONE && !(site->costs[kind] & COST_IS_LEARNT));
+// Shows the pipeline the blocks between the last window and the one that starts at `part->to`.
+static void warm_pipeline(const BatchPart *part) {
+    Timing *timing = part->timing;
+    const uint32_t own = MIN(part->to.block - part->from.block, WARMING_BLOCKS);
+    const uint32_t earlier = MIN(timing->earlier_count, WARMING_BLOCKS - own);
+    pipeline_warm(timing->pipeline, timing->earlier_blocks + timing->earlier_count - earlier,
+                  earlier);
+    pipeline_warm(timing->pipeline, part->batch->blocks + part->to.block - own, own);
+    timing->earlier_count = 0;
 }
 
-// Extends the part to the end of the schedule's period, or of the batch. Returns whether the period
-// is over.
-static bool run_period(BatchPart *part) {
+// Keeps the last blocks of a part that has no window, since the next batch may start with one.
+static void keep_earlier_blocks(const BatchPart *part) {
     Timing *timing = part->timing;
-    WindowSchedule *schedule = &timing->schedule;
-    if (schedule->phase == PHASE_TIMING)
-        return pipeline_run(timing->pipeline,
-                            &(SimulatedBatch){part->batch, part->outcomes, part->mispredicted},
-                            &part->to);
-    const BatchCursor from = part->to;
-    BatchCursor *to = &part->to;
-    to->block = MIN(from.block + schedule->blocks_left, part->batch->block_count);
-    to->miss = first_miss_from(part->batch, from.miss, to->block);
-    schedule_earn(schedule, to->block - from.block, to->miss - from.miss);
-    if (to->miss > from.miss) note_last_miss(part);
-    if (schedule->trains) pipeline_train(timing->pipeline, part->batch, from.miss, to->miss);
-    return !schedule->blocks_left;
-}
-
-// Extends the part until a window is full or the batch ends. Returns whether a window is full.
-static bool run_schedule(BatchPart *part) {
-    Timing *timing = part->timing;
-    WindowSchedule *schedule = &timing->schedule;
-    while (part->to.block < part->batch->block_count && run_period(part)) {
-        bool was_timing = schedule->phase == PHASE_TIMING;
-        schedule_advance(schedule, &timing->costs, part->batch->blocks[part->to.block - 1]);
-        if (was_timing) return true;
-        if (schedule->trains && !timing->pipeline)
-            timing->pipeline = pipeline_new(timing->blocks, &timing->costs);
-        if (schedule->phase == PHASE_TIMING) pipeline_begin_window(timing->pipeline);
+    uint32_t *kept = timing->earlier_blocks;
+    const uint32_t own = MIN(part->to.block - part->from.block, WARMING_BLOCKS);
+    if (timing->earlier_count + own > 2 * WARMING_BLOCKS) {
+        const uint32_t needed = WARMING_BLOCKS - own;
+        memmove(kept, kept + timing->earlier_count - needed, needed * sizeof *kept);
+        timing->earlier_count = needed;
     }
-    return false;
+    memcpy(kept + timing->earlier_count, part->batch->blocks + part->to.block - own,
+           own * sizeof *kept);
+    timing->earlier_count += own;
+}
+
+// Extends the part to the start of a window.
+static void begin_window(BatchPart *part, uint32_t position) {
+    Timing *timing = part->timing;
+    part->to.block = position;
+    part->to.miss = first_miss_from(part->batch, part->to.miss, position);
+    if (!timing->pipeline)
+        timing->pipeline = pipeline_new(timing->blocks, &timing->costs, &timing->page_tables);
+    warm_pipeline(part);
+    pipeline_begin_window(timing->pipeline);
+    timing->is_in_window = true;
 }
 
 void timing_take_batch(Timing *timing, const SimulatedBatch *simulated, uint64_t instructions,
@@ -287,15 +285,21 @@ void timing_take_batch(Timing *timing, const SimulatedBatch *simulated, uint64_t
     BatchPart part = {.timing = timing,
                       .batch = batch,
                       .outcomes = simulated->outcomes,
-                      .mispredicted = simulated->mispredicted,
+                      .redirected = simulated->redirected,
                       .attribution = attribution,
                       .counts = counts};
-    // A window's own blocks are counted at the old costs, as they must be if it spans two batches.
-    while (timing->blocks->model.core.window && run_schedule(&part)) {
+    const bool has_pipeline = timing->blocks->model.core.window;
+    if (has_pipeline) page_tables_take_batch(&timing->page_tables, batch, simulated->outcomes);
+    for (uint32_t next = 0; timing->is_in_window || next < batch->window_count;) {
+        if (!timing->is_in_window) begin_window(&part, batch->window_starts[next++]);
+        if (!pipeline_run(timing->pipeline, simulated, &part.to)) break;
+        // A window's own blocks are counted at the old costs, as they must be if it spans batches.
         count_part(&part);
         pipeline_end_window(timing->pipeline);
+        timing->is_in_window = false;
         part.from = part.to;
     }
-    part.to = (BatchCursor){batch->block_count, batch->miss_count};
+    part.to = (BatchCursor){batch->block_count, batch->miss_count, batch->window_word_count};
     count_part(&part);
+    if (has_pipeline && !timing->is_in_window) keep_earlier_blocks(&part);
 }

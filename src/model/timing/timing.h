@@ -3,22 +3,31 @@
 // A pipeline is too slow to run all the time. So it times a short *window* now and then, to learn
 // what each block, miss and misprediction costs, and all of them are counted at those costs.
 //
-//     schedule.h --when--> pipeline.h --window.h--> cost_table.h --> every block and miss
-//                              |
-//                         miss_timer.h: prefetcher.h, memory_timing.h
+//     window_chooser.h --when--> pipeline.h --window.h--> cost_table.h --> every block and miss
+//     (in the L1 stage)           |       |
+//                        front_end.h    load_store_unit.h: store_queue.h, miss_timer.h
+//                                                                             |
+//                                                            page_tables.h --> memory_timing.h
 //
 // The result depends only on what the thread has run so far, and not on where batches end.
 // docs/internals/pipeline.md describes the model.
 #pragma once
 
 #include "model/timing/pipeline.h"
-#include "model/timing/schedule.h"
+
+// How many of the blocks before a window the front end is shown. They are several times what an op
+// cache holds.
+enum { WARMING_BLOCKS = 2048 };
 
 typedef struct {
     BlockTable *blocks;
     CostTable costs;
-    WindowSchedule schedule;
+    PageTables page_tables;
     Pipeline *pipeline; // NULL until it is needed
+    bool is_in_window;
+    // The last blocks of the batches before, since the last window. There is room for twice as
+    // many as are needed, so that short batches seldom have to move them.
+    uint32_t *earlier_blocks, earlier_count;
     // Delays are counted in whole cycles. These are the hundredths that are left over so far.
     struct {
         uint64_t branch, cache, tlb, fetch;

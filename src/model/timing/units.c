@@ -24,7 +24,7 @@ void macro_op_timings(const CpuModel *model, MacroOpTiming timings[OP_KINDS]) {
         [OP_SINGLE_DIVIDE] = {0.8F * divide, 0.65F * divider, UNIT_FLOAT_DIVIDE},
         [OP_FLOAT_DIVIDE] = {divide, divider, UNIT_FLOAT_DIVIDE},
         [OP_SQUARE_ROOT] = {1.55F * divide, 1.8F * divider, UNIT_FLOAT_DIVIDE},
-        [OP_GATHER] = {20, 8, UNIT_LOAD},
+        [OP_GATHER] = {20, 8, UNIT_GATHER},
         [OP_TRANSCENDENTAL] = {80, 60, UNIT_FLOAT_DIVIDE},
         [OP_LOCKED] = {in_cycles(latency->locked)},
         [OP_STRING] = {in_cycles(latency->string)},

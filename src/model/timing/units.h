@@ -3,6 +3,7 @@
 
 #include "isa/macro_op.h"
 #include "model/config/cpu_model.h"
+#include "model/timing/times.h"
 
 typedef enum {
     UNIT_NONE, // for those with no interval
@@ -13,8 +14,7 @@ typedef enum {
     UNIT_FLOAT_ADD,
     UNIT_FLOAT_MULTIPLY,
     UNIT_FLOAT_DIVIDE,
-    UNIT_LOAD,
-    UNIT_STORE,
+    UNIT_GATHER,
     UNIT_COUNT,
 } ExecutionUnit;
 
@@ -23,9 +23,5 @@ typedef struct {
     float interval; // for which it holds its unit
     ExecutionUnit unit;
 } MacroOpTiming;
-
-static inline float in_cycles(uint32_t hundredths) {
-    return (float)hundredths / 100;
-}
 
 void macro_op_timings(const CpuModel *model, MacroOpTiming timings[OP_KINDS]);

@@ -6,19 +6,17 @@
 
 #include "base/slow_assert.h"
 #include "model/timing/cost_table.h"
-
-// A window's length is in *steps*, which follow the time that timing it takes. An instruction is
-// one step. That is a few times what a core has in flight, so most of a window runs on a full
-// pipeline.
-enum { WINDOW_STEPS = 2048, STEPS_OF_MISS = 2 };
+#include "model/timing/window_chooser.h"
 
 // One miss of a cache or a TLB, or one misprediction.
 typedef struct {
-    uint32_t site_key;
+    DelayPlace place;
     uint8_t kind; // DelayKind
     bool is_chained;
-    bool is_decoded; // its block was, so its cost is worth learning
     float weight;
+    // The most that it can have added by itself. A window may end with a delay whose cause lies
+    // before it, and that must not become the price of a rare miss.
+    float most_cycles;
 } WindowDelay;
 
 typedef struct {
@@ -26,18 +24,19 @@ typedef struct {
     float cycles; // if nothing had missed or been mispredicted
 } TimedBlockRun;
 
-// There is at most one delay for each step, but a window's last block may go past its end.
-enum { WINDOW_MAX_DELAYS = WINDOW_STEPS + STEPS_OF_MISS * BATCH_MAX_MISSES };
+// Only a window full of gathers has more delays. The first ones then stand for the others.
+enum { WINDOW_MAX_DELAYS = 8 * WINDOW_STEPS };
 
 typedef struct {
     uint32_t number; // from 1
     uint32_t run_count, delay_count;
+    uint32_t delays_left_out;
     TimedBlockRun runs[WINDOW_STEPS];
     WindowDelay delays[WINDOW_MAX_DELAYS];
 } TimedWindow;
 
 static inline void window_forget(TimedWindow *window) {
-    window->run_count = window->delay_count = 0;
+    window->run_count = window->delay_count = window->delays_left_out = 0;
 }
 
 static inline void window_add_run(TimedWindow *window, TimedBlockRun run) {
@@ -45,10 +44,13 @@ static inline void window_add_run(TimedWindow *window, TimedBlockRun run) {
     window->runs[window->run_count++] = run;
 }
 
-// A delay of DELAY_NONE is left out.
+// A delay of DELAY_NONE is none.
 static inline void window_add_delay(TimedWindow *window, WindowDelay delay) {
-    slow_assert(window->delay_count < WINDOW_MAX_DELAYS);
-    if (delay.kind != DELAY_NONE) window->delays[window->delay_count++] = delay;
+    if (delay.kind == DELAY_NONE) return;
+    if (window->delay_count == WINDOW_MAX_DELAYS)
+        window->delays_left_out++;
+    else
+        window->delays[window->delay_count++] = delay;
 }
 
 // The cycles are what all its mispredictions added, and what all its misses added to that.

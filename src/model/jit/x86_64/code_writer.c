@@ -380,6 +380,10 @@ static void put_end_of_body(CodeWriter *writer, const Block *block) {
     asm_mov_mi(code, DWORD, memory_at(NEXT_BLOCK, 0), block->number);
     asm_add_ri(code, QWORD, NEXT_BLOCK, sizeof(uint32_t));
     asm_add_ri(code, QWORD, RECORD, (int64_t)sizeof(uint64_t) * detail->record_words);
+    if (!writer->target.runs_left) return;
+    const intptr_t runs_left = (intptr_t)&writer->target.runs_left[block->number];
+    asm_dec_m(code, DWORD, memory_at(TIMES, runs_left - (intptr_t)writer->target.first->times));
+    asm_jcc(code, IF_SIGN, writer->leave);
 }
 
 // Misses must reach the batch in the program's order. So accesses are held back, to be merged, only

@@ -1,0 +1,132 @@
+#include "model/timing/window_chooser.h"
+
+#include "base/address_hash.h"
+
+#include <glib.h>
+#include <math.h>
+#include <string.h>
+
+enum {
+    // Compiled code leaves at each candidate, which takes about as long as 100 instructions do. New
+    // code runs for about this long before it is timed.
+    CANDIDATE_SPACING = 16 * WINDOW_STEPS,
+    // A short run has few windows to average over, so a young thread is timed more: at most this
+    // many times the model's rate. That falls with the square root of its age, until it has run for
+    // long enough to have had YOUNG_WINDOWS at the model's rate.
+    YOUNG_FACTOR = 8,
+    YOUNG_WINDOWS = 256,
+    // The interpreter takes a string instruction in parts of at most this many lines.
+    MOST_STRING_STEPS = 256,
+};
+
+_Static_assert(BATCH_MAX_WINDOWS > BATCH_MAX_BLOCKS * MOST_STRING_STEPS / WINDOW_STEPS,
+               "a batch has room for the starts of its windows");
+
+void window_chooser_init(WindowChooser *chooser, const CpuModel *model, Carver *carver) {
+    uint32_t steps_per_window = WINDOW_STEPS * model->core.timed_one_in;
+    *chooser = (WindowChooser){
+        .runs_left = carve(carver, BLOCK_TABLE_MAX_BLOCKS, sizeof *chooser->runs_left),
+        .line_bytes = model->line_bytes,
+        .spacing = MIN(CANDIDATE_SPACING, steps_per_window / 2),
+    };
+    chooser->candidacies = carve(carver, BLOCK_TABLE_MAX_BLOCKS, sizeof *chooser->candidacies);
+    chooser->usual_rate = (float)chooser->spacing / (float)steps_per_window;
+}
+
+uint32_t window_steps(const Block *block, const uint64_t *record, uint32_t line_bytes) {
+    const BlockDetail *detail = block_detail(block);
+    const AccessDefinition *access = detail->accesses;
+    if (detail->is_regular || access->form != FORM_STRING) return block->instruction_count;
+    uint64_t from = access_base(access, record), to = record[access->second_word];
+    return (uint32_t)MIN(1 + (MAX(from, to) - MIN(from, to)) / line_bytes, MOST_STRING_STEPS);
+}
+
+// It leaves out every byte that can be a part of a 32-bit address or displacement. Those come after
+// the first two bytes of an instruction, or after the first if it has only five.
+static uint32_t signature_of(const Block *block) {
+    enum { ADDRESS_BYTES = 4 };
+    uint32_t signature = 0;
+    const uint8_t *code = block->code;
+    for (unsigned i = 0; i < block->instruction_count; i++) {
+        unsigned size_bytes = block->instructions[i].size_bytes;
+        uint32_t opcode = 0;
+        memcpy(&opcode, code, size_bytes == 1 || size_bytes == ADDRESS_BYTES + 1 ? 1 : 2);
+        // A short jump's second byte is a distance, which may span code that has been edited.
+        if (i + 1 == block->instruction_count && block->branch != BRANCH_NONE) opcode &= UINT8_MAX;
+        signature = address_hash(signature + (opcode << 8 | size_bytes));
+        code += size_bytes;
+    }
+    return signature | 1;
+}
+
+static float fraction_of(uint32_t number) {
+    return (float)(number >> 8) / (1 << 24);
+}
+
+// The mean runs from one candidate to the next, times `factor`.
+static int32_t runs_between(const WindowChooser *chooser, const Block *block, float factor) {
+    return (int32_t)(factor * (float)chooser->spacing / block->instruction_count);
+}
+
+static float wanted_rate(const WindowChooser *chooser, const BlockCandidacy *candidacy) {
+    // New code needs a cost at once. Each window that times it makes the next less urgent.
+    static const float urgent_rates[] = {1, 1.0F / 4, 1.0F / 16};
+    float age = (float)chooser->candidates * chooser->usual_rate / YOUNG_WINDOWS;
+    float rate = chooser->usual_rate * (age < 1 ? MIN(1 / sqrtf(age), YOUNG_FACTOR) : 1);
+    if (candidacy->windows >= G_N_ELEMENTS(urgent_rates)) return rate;
+    return MAX(rate, urgent_rates[candidacy->windows]);
+}
+
+static void reach_candidate(WindowChooser *chooser, const Block *block) {
+    BlockCandidacy *candidacy = &chooser->candidacies[block->number];
+    int32_t *runs_left = &chooser->runs_left[block->number];
+    if (!candidacy->signature) {
+        // The first candidate comes anywhere in a spacing, so that code which runs less than that
+        // is still timed in proportion.
+        candidacy->signature = signature_of(block);
+        *runs_left = runs_between(chooser, block, fraction_of(candidacy->signature));
+        return;
+    }
+    // Multiples of the golden ratio's fraction spread the low ranks evenly over a block's runs.
+    uint32_t rank =
+        address_hash(candidacy->signature) + ++candidacy->candidates * ADDRESS_HASH_MULTIPLIER;
+    // Spacings vary, so as not to keep in step with a loop.
+    *runs_left = runs_between(chooser, block, 0.5F + fraction_of(address_hash(rank)));
+    chooser->candidates++;
+    if (window_is_open(chooser) || fraction_of(rank) >= wanted_rate(chooser, candidacy)) return;
+    chooser->steps_left = WINDOW_STEPS;
+    chooser->window_count++;
+}
+
+// Returns the copy.
+static const uint64_t *keep_record(const WindowChooser *chooser, const Block *block,
+                                   const uint64_t *record, Batch *batch) {
+    const unsigned words = block_detail(block)->record_words;
+    if (chooser->steps_left == WINDOW_STEPS)
+        batch->window_starts[batch->window_count++] = (uint16_t)(batch->block_count - 1);
+    batch->window_word_count += words;
+    return memcpy(batch->window_words + batch->window_word_count - words, record,
+                  words * sizeof *record);
+}
+
+void window_chooser_take(WindowChooser *chooser, const Block *block, const uint64_t *record,
+                         Batch *batch) {
+    // The program can change the record. The pipeline must count the same steps, from the copy.
+    if (window_is_open(chooser)) record = keep_record(chooser, block, record, batch);
+    const uint32_t steps = window_steps(block, record, chooser->line_bytes);
+    if (window_is_open(chooser)) {
+        BlockCandidacy *candidacy = &chooser->candidacies[block->number];
+        if (chooser->steps_left <= WINDOW_STEPS - WARM_STEPS) {
+            candidacy->windows += candidacy->last_window != chooser->window_count;
+            candidacy->last_window = chooser->window_count;
+        }
+        chooser->steps_left -= MIN(steps, chooser->steps_left);
+    }
+    // A string instruction is a block of its own, in which each line counts as a run.
+    chooser->runs_left[block->number] -= block->instruction_count == 1 ? (int32_t)steps : 1;
+    window_chooser_follow_compiled(chooser, block);
+}
+
+void window_chooser_follow_compiled(WindowChooser *chooser, const Block *block) {
+    if (chooser->runs_left[block->number] < 0) reach_candidate(chooser, block);
+}

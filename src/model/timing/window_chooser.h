@@ -1,0 +1,58 @@
+// Chooses the windows of a thread that the pipeline times, and keeps their records in the batch, so
+// that the pipeline sees the address of every access. It is a part of the L1 stage.
+//
+// An edit in one function should not move the windows of another, so they are not chosen by their
+// position in the thread. Each block counts its own runs instead. When those have made about
+// CANDIDATE_SPACING instructions, the moment after its run is a *candidate*:
+//
+//     runs of block A   .........c.............c.......c...........c.....
+//     runs of block B   ....c..........c...........c..........c..........
+//     windows                    [==]              [==]
+//
+// Each candidate has a rank from 0 to 1, and starts a window if that is below the rate that is
+// wanted. So a slightly higher rate adds a few windows, and moves none. The spacings and the ranks
+// come from the block's opcodes, and neither from an address nor from a miss.
+#pragma once
+
+#include "model/batch.h"
+#include "model/block_table.h"
+#include "model/carver.h"
+
+// A window's length is in *steps*: an instruction is one, and so is each line that a string
+// instruction moves. A window is several times what a core has in flight. Its first steps only fill
+// the pipeline.
+enum { WINDOW_STEPS = 2048, WARM_STEPS = WINDOW_STEPS / 4 };
+
+// The steps of one run of a block.
+uint32_t window_steps(const Block *block, const uint64_t *record, uint32_t line_bytes);
+
+typedef struct {
+    uint32_t signature; // of its opcodes; 0 until its first run
+    uint32_t candidates;
+    uint32_t last_window, windows; // that have timed it
+} BlockCandidacy;
+
+typedef struct {
+    // By Block.number. Compiled code takes one from `runs_left` after each run, and leaves if that
+    // is then negative.
+    int32_t *runs_left;
+    BlockCandidacy *candidacies;
+    uint32_t line_bytes, spacing;
+    float usual_rate; // the share of the candidates that start a window, once the thread is old
+    uint64_t candidates;
+    uint32_t window_count;
+    uint32_t steps_left; // of the window that is open, or 0
+} WindowChooser;
+
+void window_chooser_init(WindowChooser *chooser, const CpuModel *model, Carver *carver);
+
+// While a window is open, every block must go through window_chooser_take().
+static inline bool window_is_open(const WindowChooser *chooser) {
+    return chooser->steps_left;
+}
+
+// Call one of these two when a block has just been added to the batch: by the interpreter, or as
+// the last of those that compiled code took.
+void window_chooser_take(WindowChooser *chooser, const Block *block, const uint64_t *record,
+                         Batch *batch);
+void window_chooser_follow_compiled(WindowChooser *chooser, const Block *block);
