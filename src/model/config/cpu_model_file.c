@@ -138,19 +138,42 @@ static const char *matching_built_in(const char *root) {
     return NULL;
 }
 
+static uint64_t cache_key(const CpuModel *model, const HostCache *cache, const char *name) {
+    g_autofree char *key = g_strconcat(cache->section, ".", name, NULL);
+    return cpu_key_value(model, key);
+}
+
+// Adds the cache to the text of a model that has another. Virtual machines can report impossible
+// caches, and those are left out.
+static void follow_cache(GString *text, const CpuModel *base, const HostCache *cache) {
+    if (cache_key(base, cache, "size") == cache->bytes &&
+        cache_key(base, cache, "ways") == cache->ways)
+        return;
+    gsize length = text->len;
+    g_autofree char *size = cpu_value_format(VALUE_BYTES, cache->bytes);
+    g_string_append_printf(text, "[%s]\nsize = %s\nways = %u\n", cache->section, size, cache->ways);
+    // A new size would drop the share, but the neighbours who take the rest are still there.
+    uint32_t share_bytes = base->llc_share * base->line_bytes;
+    if (g_str_equal(cache->section, "llc") && share_bytes && share_bytes < cache->bytes)
+        g_string_append_printf(text, "share = %uK\n", share_bytes >> 10);
+    CpuModel trial;
+    if (!cpu_model_from_text(text->str, &trial, NULL)) g_string_truncate(text, length);
+}
+
 char *cpu_host_model_text(const char *root) {
-    const char *built_in = matching_built_in(root);
-    if (built_in) return g_strdup_printf("base = %s\nname = %s\n", built_in, built_in);
-    GString *text = g_string_new("name = generic with this machine's caches\n");
-    g_auto(GStrv) sections = cpu_host_cache_sections(root);
-    for (char **section = sections; *section; section++) {
-        gsize length = text->len;
-        g_string_append(text, *section);
-        // Virtual machines can report impossible caches; those keep generic's values.
-        CpuModel trial;
-        if (!cpu_model_from_text(text->str, &trial, NULL)) g_string_truncate(text, length);
-    }
-    return g_string_free(text, FALSE);
+    const char *built_in = matching_built_in(root), *base_name = built_in ? built_in : "generic";
+    HostCache caches[HOST_MAX_CACHES];
+    size_t count = cpu_host_caches(root, caches);
+    if (built_in && cpu_host_caches_are_made_up(caches, count)) count = 0;
+    g_autoptr(GString) text = g_string_new("");
+    g_string_printf(text, "base = %s\n", base_name);
+    gsize plain_length = text->len;
+    CpuModel base;
+    if (cpu_model_from_text(text->str, &base, NULL))
+        for (size_t i = 0; i < count; i++) follow_cache(text, &base, &caches[i]);
+    bool is_plain = built_in && text->len == plain_length;
+    return g_strdup_printf("name = %s%s\n%s", base_name,
+                           is_plain ? "" : " with this machine's caches", text->str);
 }
 
 static bool load_host(ModelLoader *loader, GError **error) {

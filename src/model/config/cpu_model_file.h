@@ -14,8 +14,8 @@ char *cpu_model_to_text(const CpuModel *model);
 bool cpu_model_from_text(const char *text, CpuModel *model, GError **error);
 
 // What `host` stands for until it is saved: a model file with the built-in model for this
-// processor, or else `generic` with the kernel's cache sizes. /proc and /sys are looked for under
-// `root`.
+// processor, or else `generic`, and with the kernel's caches where they differ from that. /proc and
+// /sys are looked for under `root`.
 char *cpu_host_model_text(const char *root);
 
 // A file to save as the `host` model: the keys that it sets now, with these changes. Keys that it

@@ -1,5 +1,7 @@
 #include "model/config/cpu_model_host.h"
 
+#include "model/config/cpu_model_values.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -30,27 +32,39 @@ static char *cache_attribute(const char *root, int index, const char *name) {
     return g_file_get_contents(path, &text, NULL, NULL) ? g_strstrip(text) : g_strdup("");
 }
 
-// The model's name for a cache that the kernel lists, or NULL.
-static const char *cache_section(const char *level, const char *type) {
-    if (strcmp(level, "1") == 0) return strcmp(type, "Instruction") == 0 ? "l1i" : "l1d";
-    return strcmp(level, "2") == 0 ? "l2" : strcmp(level, "3") == 0 ? "llc" : NULL;
+static uint32_t cache_number(const char *root, int index, const char *name, CpuValueKind kind) {
+    g_autofree char *text = cache_attribute(root, index, name);
+    uint32_t number;
+    return cpu_value_parse(kind, text, &number) ? number : 0;
 }
 
-GStrv cpu_host_cache_sections(const char *root) {
-    enum { MAX_CACHES = 6 }; // more than any processor has for one core
-    GPtrArray *sections = g_ptr_array_new();
-    for (int index = 0; index < MAX_CACHES; index++) {
-        g_autofree char *level = cache_attribute(root, index, "level");
+size_t cpu_host_caches(const char *root, HostCache caches[HOST_MAX_CACHES]) {
+    static const struct {
+        const char *section;
+        uint32_t least_bytes;
+    } levels[] = {{"l1i", 8 << 10}, {"l1d", 8 << 10}, {"l2", 64 << 10}, {"llc", 512 << 10}};
+    size_t count = 0;
+    for (int index = 0; index < HOST_MAX_CACHES; index++) {
+        uint32_t level = cache_number(root, index, "level", VALUE_COUNT);
+        if (level == 0 || level >= G_N_ELEMENTS(levels)) continue;
         g_autofree char *type = cache_attribute(root, index, "type");
-        const char *name = cache_section(level, type);
-        if (!name) continue;
-        g_autofree char *size = cache_attribute(root, index, "size");
-        g_autofree char *ways = cache_attribute(root, index, "ways_of_associativity");
-        g_ptr_array_add(sections,
-                        g_strdup_printf("[%s]\nsize = %s\nways = %s\n", name, size, ways));
+        if (level == 1 && strcmp(type, "Instruction") == 0) level = 0;
+        HostCache cache = {levels[level].section, cache_number(root, index, "size", VALUE_BYTES),
+                           cache_number(root, index, "ways_of_associativity", VALUE_COUNT)};
+        if (cache.bytes >= levels[level].least_bytes && cache.ways) caches[count++] = cache;
     }
-    g_ptr_array_add(sections, NULL);
-    return (GStrv)g_ptr_array_free(sections, FALSE);
+    return count;
+}
+
+bool cpu_host_caches_are_made_up(const HostCache *caches, size_t count) {
+    // One cache each of its sets for AMD and for Intel. No processor with a built-in model has it.
+    static const HostCache signs[] = {{"l1d", 64 << 10, 2}, {"l2", 4 << 20, 16}};
+    for (const HostCache *cache = caches; cache < caches + count; cache++)
+        for (const HostCache *sign = signs; sign < signs + G_N_ELEMENTS(signs); sign++)
+            if (strcmp(cache->section, sign->section) == 0 && cache->bytes == sign->bytes &&
+                cache->ways == sign->ways)
+                return true;
+    return false;
 }
 
 // The file lists the choices, with brackets round the one in force. A kernel that was built without

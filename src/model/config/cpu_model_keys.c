@@ -213,6 +213,15 @@ const char *cpu_key_name(size_t index) {
     return keys[index].name;
 }
 
+CpuValueKind cpu_key_kind(const char *key) {
+    return find_key(key, NULL)->kind;
+}
+
+uint64_t cpu_key_value(const CpuModel *model, const char *key) {
+    const ModelKey *found = find_key(key, NULL);
+    return (uint64_t)*field_of(model, found) * unit_of(model, found);
+}
+
 void cpu_keys_write(const CpuModel *model, Ini *file) {
     for (const ModelKey *key = keys; key < keys + CPU_KEY_COUNT; key++) {
         uint64_t value = (uint64_t)*field_of(model, key) * unit_of(model, key);

@@ -3,6 +3,7 @@
 
 #include "base/ini.h"
 #include "model/config/cpu_model.h"
+#include "model/config/cpu_model_values.h"
 
 enum { CPU_KEY_COUNT = 94 };
 
@@ -25,3 +26,7 @@ void cpu_keys_write(const CpuModel *model, Ini *file);
 
 // The whole name of a key, by a number below CPU_KEY_COUNT.
 const char *cpu_key_name(size_t index);
+
+// These two are for a key that exists. The value is as cpu_value_format() takes it.
+CpuValueKind cpu_key_kind(const char *key);
+uint64_t cpu_key_value(const CpuModel *model, const char *key);
