@@ -48,15 +48,16 @@ static bool read_stride(const char *text, uint32_t *stride, GError **error) {
 }
 
 static bool read_operands(char **words, ProbeOptions *probe, GError **error) {
-    static const char *const names[] = {"tlb", "cache", "branch", NULL};
+    static const char *const names[] = {"tlb", "cache", "branch", "core", "kernel", NULL};
     probe->parts = PROBE_ALL;
     if (!*words) return true;
     int part = 0;
     while (names[part] && !g_str_equal(*words, names[part])) part++;
     if (!names[part])
-        return error_set(error, ERROR_BAD_INPUT,
-                         "cannot probe '%s'; name tlb, cache or branch, or nothing for all three",
-                         *words);
+        return error_set(
+            error, ERROR_BAD_INPUT,
+            "cannot probe '%s'; name tlb, cache, branch, core or kernel, or nothing for all",
+            *words);
     probe->parts = PROBE_TLB << part;
     if (*++words && probe->parts == PROBE_TLB && !read_stride(*words++, &probe->only_stride, error))
         return false;
@@ -138,8 +139,8 @@ static int run(char **words, GError **error) {
 
 const Command cmd_probe = {
     .name = "probe",
-    .arguments = "[tlb [D] | cache | branch]",
-    .summary = "Measure this machine's TLBs, caches and branch predictor",
+    .arguments = "[tlb [D] | cache | branch | core | kernel]",
+    .summary = "Measure this machine's TLBs, caches, branch predictor and other timings",
     .rank = 81,
     .options = (const GOptionEntry *const[]){options, NULL},
     .run = run,

@@ -89,6 +89,13 @@ static bool agree(double a, double b, double tolerance) {
     return isnan(a) || isnan(b) ? isnan(a) && isnan(b) : fabs(a - b) <= tolerance * MAX(a, b);
 }
 
+bool figure_is_borne_out(const Figure *figure, double tolerance) {
+    int witnesses = 0;
+    for (int period = 0; period < PROBE_PERIODS; period++)
+        witnesses += agree(figure->value, figure->periods[period], tolerance);
+    return witnesses >= 2;
+}
+
 static void lower_to(Curves *least, const Curves *other) {
     least->peak_ghz = fmax(least->peak_ghz, other->peak_ghz);
     least->sum_ghz += other->sum_ghz;
@@ -109,10 +116,7 @@ void figures_judge(const Curves periods[PROBE_PERIODS], Curves *least,
     }
     figures_find(least, values);
     for (int i = 0; i < FIGURE_COUNT; i++) {
-        int witnesses = 0;
-        for (int period = 0; period < PROBE_PERIODS; period++)
-            witnesses += agree(values[i], figures[i].periods[period], figure_infos[i].tolerance);
         figures[i].value = values[i];
-        figures[i].is_noisy = witnesses < 2;
+        figures[i].is_noisy = !figure_is_borne_out(&figures[i], figure_infos[i].tolerance);
     }
 }

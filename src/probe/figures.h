@@ -7,10 +7,12 @@ typedef enum {
     PROBE_TLB = 1 << 0,
     PROBE_CACHE = 1 << 1,
     PROBE_BRANCH = 1 << 2,
-    PROBE_ALL = (1 << 3) - 1,
+    PROBE_CORE = 1 << 3,
+    PROBE_KERNEL = 1 << 4,
+    PROBE_ALL = (1 << 5) - 1,
 } ProbeParts;
 
-typedef enum { IN_GHZ, IN_PAGES, IN_BYTES, IN_CYCLES, IN_BRANCHES } FigureUnit;
+typedef enum { IN_GHZ, IN_PAGES, IN_BYTES, IN_CYCLES, IN_BRANCHES, IN_ENTRIES } FigureUnit;
 
 // X(identifier, name, part, unit, the share by which two measurements may differ, label)
 // clang-format off
@@ -58,10 +60,13 @@ double figure_cycles_per_ns(const Curves *curves, FigureKind kind);
 enum { PROBE_PERIODS = 3 };
 
 typedef struct {
-    double value; // from the least times of all periods; or NAN
+    double value; // from all periods together; or NAN
     double periods[PROBE_PERIODS];
     bool is_noisy; // fewer than two periods bear the value out
 } Figure;
+
+// Whether two periods are within `tolerance`, a share, of the figure's value.
+bool figure_is_borne_out(const Figure *figure, double tolerance);
 
 // Also gives the curves of the least times.
 void figures_judge(const Curves periods[PROBE_PERIODS], Curves *least,

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "model/config/cpu_model_file.h"
 #include "model/config/cpu_model_host.h"
-#include "model/config/cpu_model_values.h"
+#include "model/config/cpu_model_keys.h"
 
 #include <errno.h>
 #include <math.h>
@@ -32,9 +32,8 @@ static const struct {
     CpuValueKind kind;
     double scale;
 } spellings[] = {
-    [IN_GHZ] = {VALUE_CLOCK, 1000},
-    [IN_PAGES] = {VALUE_COUNT, 1},
-    [IN_BYTES] = {VALUE_BYTES, 1},
+    [IN_GHZ] = {VALUE_CLOCK, 1000},    [IN_PAGES] = {VALUE_COUNT, 1},
+    [IN_BYTES] = {VALUE_BYTES, 1},     [IN_ENTRIES] = {VALUE_COUNT, 1},
     [IN_CYCLES] = {VALUE_CYCLES, 100},
 };
 
@@ -43,13 +42,20 @@ static bool is_cumulative(FigureKind kind) {
     return kind > FIGURE_L1_LATENCY && kind <= FIGURE_MEMORY_LATENCY;
 }
 
+// The part of a figure, in cycles, that the pipeline adds by itself. The timed branch waits for a
+// test, and the key holds only what comes after that.
+static double beside_the_key(FigureKind kind) {
+    return kind == FIGURE_BRANCH_MISS ? 1 : 0;
+}
+
 double host_model_figure(const CpuModel *model, FigureKind kind) {
     if (!keys[kind].name || (is_cumulative(kind) && !model->l2.entries)) return NAN;
     FigureUnit unit = figure_infos[kind].unit;
     double field = G_STRUCT_MEMBER(uint32_t, model, keys[kind].offset);
     if (field == 0) return NAN;
     while (is_cumulative(kind)) field += G_STRUCT_MEMBER(uint32_t, model, keys[--kind].offset);
-    return field * (unit == IN_BYTES ? model->line_bytes : 1) / spellings[unit].scale;
+    return field * (unit == IN_BYTES ? model->line_bytes : 1) / spellings[unit].scale +
+           beside_the_key(kind);
 }
 
 bool figure_is_a_share(const Probe *probe, FigureKind kind) {
@@ -68,15 +74,20 @@ static void add_change(GString *changes, const char *key, CpuValueKind kind, dou
     g_string_append_printf(changes, "%s%s=%s", changes->len ? "," : "", key, text);
 }
 
-char *host_model_changes(const Probe *probe) {
-    GString *changes = g_string_new("");
+// The chase through these levels may include TLB misses, so their keys have loops of their own.
+static bool may_hold_tlb_misses(FigureKind kind) {
+    return kind == FIGURE_L3_LATENCY || kind == FIGURE_MEMORY_LATENCY;
+}
+
+static void add_figures(GString *changes, const Probe *probe) {
     // A latency builds on those before it as they will be saved, measured or not.
     CpuModel model = probe->options.model;
     for (FigureKind kind = 0; kind < FIGURE_COUNT; kind++) {
-        if (isnan(host_model_figure(&model, kind))) continue;
+        if (isnan(host_model_figure(&model, kind)) || may_hold_tlb_misses(kind)) continue;
         const Figure *figure = &probe->figures[kind];
         FigureUnit unit = figure_infos[kind].unit;
-        double before = is_cumulative(kind) ? host_model_figure(&model, kind - 1) : 0;
+        double before =
+            is_cumulative(kind) ? host_model_figure(&model, kind - 1) : beside_the_key(kind);
         double value = round((figure->value - before) * spellings[unit].scale);
         if (figure->is_noisy || !(value > 0) || is_soft_knee(probe, kind)) continue;
         bool is_share = figure_is_a_share(probe, kind);
@@ -85,6 +96,43 @@ char *host_model_changes(const Probe *probe) {
         if (unit == IN_CYCLES)
             G_STRUCT_MEMBER(uint32_t, &model, keys[kind].offset) = (uint32_t)value;
     }
+}
+
+FigureUnit host_model_key_unit(const char *key) {
+    CpuValueKind kind = cpu_key_kind(key);
+    return kind == VALUE_CYCLES ? IN_CYCLES : kind == VALUE_BYTES ? IN_BYTES : IN_ENTRIES;
+}
+
+double host_model_key(const CpuModel *model, const char *key) {
+    FigureUnit unit = host_model_key_unit(key);
+    double value = (double)cpu_key_value(model, key) / spellings[unit].scale;
+    return value == 0 && unit != IN_CYCLES ? NAN : value;
+}
+
+static bool is_within_limits(const char *change) {
+    CpuModel model;
+    return cpu_model_load("generic", change, &model, NULL);
+}
+
+// A model that was made without a pipeline stays so. A value beyond a key's limits is left out,
+// or it would keep all the others from being saved.
+static void add_calibrated_key(GString *changes, const CpuModel *model,
+                               const CalibratedKey *found) {
+    if (found->figure.is_noisy || isnan(found->figure.value) ||
+        isnan(host_model_key(model, found->key)))
+        return;
+    FigureUnit unit = host_model_key_unit(found->key);
+    gsize length = changes->len;
+    add_change(changes, found->key, spellings[unit].kind,
+               round(found->figure.value * spellings[unit].scale));
+    if (!is_within_limits(changes->str + length)) g_string_truncate(changes, length);
+}
+
+char *host_model_changes(const Probe *probe) {
+    GString *changes = g_string_new("");
+    add_figures(changes, probe);
+    for (size_t i = 0; i < probe->calibration.count; i++)
+        add_calibrated_key(changes, &probe->options.model, &probe->calibration.keys[i]);
     return g_string_free(changes, false);
 }
 

@@ -7,6 +7,10 @@
 // The figure as a CPU model has it, or NAN if it does not.
 double host_model_figure(const CpuModel *model, FigureKind kind);
 
+// The unit of a calibrated key, and its value in a model; NAN for a size that is `none`.
+FigureUnit host_model_key_unit(const char *key);
+double host_model_key(const CpuModel *model, const char *key);
+
 // Whether the figure is only the part of a shared cache that this core could keep.
 bool figure_is_a_share(const Probe *probe, FigureKind kind);
 

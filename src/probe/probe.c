@@ -7,6 +7,9 @@
 typedef struct {
     const ProbeOptions *options;
     Sweeper *sweeper;
+    Workbench *bench;
+    Calibrator *calibrator;
+    int number;
     Curves *curves; // of this period
 } TimingPeriod;
 
@@ -46,16 +49,15 @@ static void take_branch(const TimingPeriod *period, unsigned sweep) {
                  limit_after(period, FIGURE_PATTERN, 2, sweep % WHOLE_EVERY));
 }
 
-// The first is the stride table.
+// The first is the stride table. One with no `take` samples the loops of its part's keys.
 static const struct {
     ProbeParts part;
     double seconds;
     void (*take)(const TimingPeriod *period, unsigned sweep);
 } experiments[] = {
-    {PROBE_TLB, 1, take_strides},
-    {PROBE_TLB, 8, take_tlb},
-    {PROBE_CACHE, 10, take_caches},
-    {PROBE_BRANCH, 3, take_branch},
+    {PROBE_TLB, 1, take_strides},   {PROBE_TLB, 8, take_tlb}, {PROBE_CACHE, 10, take_caches},
+    {PROBE_BRANCH, 3, take_branch}, {PROBE_TLB, 6, NULL},     {PROBE_CACHE, 4, NULL},
+    {PROBE_BRANCH, 1, NULL},        {PROBE_CORE, 3, NULL},    {PROBE_KERNEL, 4, NULL},
 };
 
 enum { EXPERIMENTS = G_N_ELEMENTS(experiments) };
@@ -91,7 +93,12 @@ static void run_period(const TimingPeriod *period, double start_s, double end_s)
         if (before_s >= end_s && sweeps[next]) return;
         if (options->progress) options->progress(fmin((before_s - start_s) / options->seconds, 1));
         sweep_clock(period->curves);
-        experiments[next].take(period, sweeps[next]++);
+        if (experiments[next].take)
+            experiments[next].take(period, sweeps[next]);
+        else
+            calibrator_sample(period->calibrator, period->bench, experiments[next].part,
+                              period->number);
+        sweeps[next]++;
         served[next] += (now_s() - before_s) / experiments[next].seconds;
     }
 }
@@ -99,13 +106,18 @@ static void run_period(const TimingPeriod *period, double start_s, double end_s)
 static void time_figures(Probe *probe) {
     const ProbeOptions *options = &probe->options;
     g_autoptr(Sweeper) sweeper = sweeper_new(options->model.line_bytes);
+    g_autoptr(Workbench) bench = workbench_new(&options->model, sweeper);
+    g_autoptr(Calibrator) calibrator = calibrator_new(
+        (const KeyLoop *[]){memory_key_loops, core_key_loops, kernel_key_loops, NULL},
+        options->only_stride ? 0 : options->parts);
     g_autofree Curves *periods = g_new0(Curves, PROBE_PERIODS);
     double start_s = now_s();
     for (int i = 0; i < PROBE_PERIODS; i++)
-        run_period(&(TimingPeriod){options, sweeper, &periods[i]}, start_s,
+        run_period(&(TimingPeriod){options, sweeper, bench, calibrator, i, &periods[i]}, start_s,
                    start_s + options->seconds * (i + 1) / PROBE_PERIODS);
     probe->elapsed_s = now_s() - start_s;
     figures_judge(periods, &probe->curves, probe->figures);
+    calibrator_judge(calibrator, &probe->calibration);
 }
 
 static bool count_strides(StrideTable *table, const ProbeOptions *options, GError **error) {

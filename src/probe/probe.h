@@ -2,6 +2,7 @@
 #pragma once
 
 #include "measure/count_source.h"
+#include "probe/calibration.h"
 #include "probe/figures.h"
 #include "probe/stride_table.h"
 
@@ -21,7 +22,8 @@ typedef struct {
     double elapsed_s;
     Curves curves;
     Figure figures[FIGURE_COUNT];
-    StrideTable strides; // has no rows without PROBE_TLB
+    Calibration calibration; // the keys that have loops of their own
+    StrideTable strides;     // has no rows without PROBE_TLB
 } Probe;
 
 double probe_default_seconds(ProbeParts parts, uint32_t only_stride);

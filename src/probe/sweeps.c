@@ -1,12 +1,12 @@
 #include "probe/sweeps.h"
 
 #include "base/pages.h"
+#include "probe/stopwatch.h"
 #include "probe/timed_loops.h"
 
 #include <math.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -16,7 +16,6 @@ enum {
     MOST_PAGES = 16384,
     FEWEST_BYTES = 4 << 10,
     MOST_SPREAD_BYTES = 384 << 20, // which matters where pages are large
-    MOST_BYTES = 256 << 20,
     HUGE_PAGE_BYTES = 2 << 20,
     SHORTEST_PATTERN = 16,
     LONGEST_PATTERN = 1 << 20,
@@ -26,7 +25,8 @@ struct Sweeper {
     size_t line_bytes, page_bytes;
     GRand *random;
     size_t spread_pages;
-    char *spread_memory, *cache_memory; // mapped when they are first needed
+    char *spread_memory, *large_memory; // mapped when they are first needed
+    size_t present_bytes; // of large_memory
 };
 
 Sweeper *sweeper_new(uint32_t line_bytes) {
@@ -39,21 +39,14 @@ Sweeper *sweeper_new(uint32_t line_bytes) {
 }
 
 void sweeper_free(Sweeper *sweeper) {
-    pages_free(sweeper->cache_memory, MOST_BYTES + HUGE_PAGE_BYTES);
+    pages_free(sweeper->large_memory, SWEEPER_LARGE_BYTES + HUGE_PAGE_BYTES);
     pages_free(sweeper->spread_memory, sweeper->spread_pages * sweeper->page_bytes);
     g_rand_free(sweeper->random);
     g_free(sweeper);
 }
 
-// GLib's clock has only microseconds.
-static int64_t now_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
 static double elapsed_ns(int64_t start_ns) {
-    return fmax((double)(now_ns() - start_ns), 1);
+    return fmax((double)(stopwatch_now_ns() - start_ns), 1);
 }
 
 static void add_sample(Curve *curve, size_t x, int64_t start_ns, size_t steps) {
@@ -66,13 +59,7 @@ static size_t next_size(size_t size, size_t steps_per_doubling) {
 }
 
 void sweep_clock(Curves *curves) {
-    enum { ITERATIONS = 1000, CYCLES = ITERATIONS * LOOP_CHAIN_LENGTH };
-    double ghz = 0;
-    for (int i = 0; i < SAMPLES; i++) {
-        int64_t start_ns = now_ns();
-        loop_add_chain(ITERATIONS);
-        ghz = fmax(ghz, CYCLES / elapsed_ns(start_ns));
-    }
+    double ghz = stopwatch_new().ghz;
     curves->peak_ghz = fmax(curves->peak_ghz, ghz);
     curves->sum_ghz += ghz;
     curves->clock_sweeps++;
@@ -87,7 +74,7 @@ void sweep_stride(Curves *curves, uint32_t stride) {
     void *array = pages_new(stride_array_bytes(stride));
     loop_stride(PASSES, array, STRIDE_INCREMENTS, stride * sizeof(int32_t));
     for (int i = 0; i < SAMPLES; i++) {
-        int64_t start_ns = now_ns();
+        int64_t start_ns = stopwatch_now_ns();
         loop_stride(PASSES, array, STRIDE_INCREMENTS, stride * sizeof(int32_t));
         add_sample(&curves->of[CURVE_STRIDES], stride, start_ns,
                    (size_t)PASSES * STRIDE_INCREMENTS);
@@ -124,8 +111,9 @@ static void ring_grow(PointerRing *ring, size_t count) {
 static void *ring_warm(const PointerRing *ring) {
     enum { LAPS = 4, LIMIT_NS = 25 * 1000 * 1000 };
     void *line = ring->memory;
-    int64_t end_ns = now_ns() + LIMIT_NS;
-    for (size_t steps = 0; steps < LAPS * ring->count && now_ns() < end_ns; steps += SAMPLE_STEPS)
+    int64_t end_ns = stopwatch_now_ns() + LIMIT_NS;
+    for (size_t steps = 0; steps < LAPS * ring->count && stopwatch_now_ns() < end_ns;
+         steps += SAMPLE_STEPS)
         line = loop_chase(SAMPLE_STEPS, line);
     return line;
 }
@@ -134,7 +122,7 @@ static void ring_time(PointerRing *ring, size_t count, Curve *curve, size_t x) {
     ring_grow(ring, count);
     void *line = ring_warm(ring);
     for (int i = 0; i < SAMPLES; i++) {
-        int64_t start_ns = now_ns();
+        int64_t start_ns = stopwatch_now_ns();
         line = loop_chase(SAMPLE_STEPS, line);
         add_sample(curve, x, start_ns, SAMPLE_STEPS);
     }
@@ -171,18 +159,24 @@ void sweep_tlb(Sweeper *sweeper, Curves *curves, double limit) {
 }
 
 // Huge pages, where they are to be had, keep the TLB out of the curve and fill a cache evenly.
-static char *cache_memory(Sweeper *sweeper) {
-    if (!sweeper->cache_memory) {
-        sweeper->cache_memory = pages_new(MOST_BYTES + HUGE_PAGE_BYTES);
-        madvise(sweeper->cache_memory, MOST_BYTES + HUGE_PAGE_BYTES, MADV_HUGEPAGE);
+char *sweeper_large_memory(Sweeper *sweeper, size_t size_bytes) {
+    g_assert(size_bytes <= SWEEPER_LARGE_BYTES);
+    if (!sweeper->large_memory) {
+        sweeper->large_memory = pages_new(SWEEPER_LARGE_BYTES + HUGE_PAGE_BYTES);
+        madvise(sweeper->large_memory, SWEEPER_LARGE_BYTES + HUGE_PAGE_BYTES, MADV_HUGEPAGE);
     }
-    return sweeper->cache_memory + (-(uintptr_t)sweeper->cache_memory & (HUGE_PAGE_BYTES - 1));
+    char *memory = sweeper->large_memory + (-(uintptr_t)sweeper->large_memory & (HUGE_PAGE_BYTES - 1));
+    // Each page differs from the others, or a hypervisor might merge them.
+    for (; sweeper->present_bytes < size_bytes; sweeper->present_bytes += sweeper->page_bytes)
+        *(size_t *)(memory + sweeper->present_bytes) = sweeper->present_bytes;
+    return memory;
 }
 
 void sweep_caches(Sweeper *sweeper, Curves *curves, double limit) {
     enum { COARSE_FROM_BYTES = 128 << 20 };
-    size_t most = (size_t)fmin(limit, MOST_BYTES);
-    char *memory = cache_memory(sweeper) + random_place(sweeper, MOST_BYTES, most, HUGE_PAGE_BYTES);
+    size_t most = (size_t)fmin(limit, SWEEPER_LARGE_BYTES);
+    char *memory = sweeper_large_memory(sweeper, SWEEPER_LARGE_BYTES) +
+                   random_place(sweeper, SWEEPER_LARGE_BYTES, most, HUGE_PAGE_BYTES);
     PointerRing ring = {sweeper, memory, sweeper->line_bytes, 0};
     for (size_t bytes = FEWEST_BYTES; bytes <= most;
          bytes = next_size(bytes, bytes < COARSE_FROM_BYTES ? 4 : 2))
@@ -204,7 +198,7 @@ static void time_pattern(Sweeper *sweeper, Curve *curve, uint8_t *bytes, size_t 
     size_t steps = length;
     for (; steps < FEWEST_STEPS; steps *= 2) memcpy(bytes + steps, bytes, steps);
     for (size_t pass = 0; pass < TRAINING_PASSES && pass * steps < TRAINING_STEPS; pass++) {
-        int64_t start_ns = now_ns();
+        int64_t start_ns = stopwatch_now_ns();
         loop_pattern(steps, bytes);
         add_sample(curve, length, start_ns, steps);
     }

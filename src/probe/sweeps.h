@@ -11,7 +11,6 @@
 enum { STRIDE_MAX = 65536, STRIDE_ROWS = 11 };
 
 typedef enum {
-
     CURVE_STRIDES, // an increment of a[i*D]++, by D
     CURVE_SPREAD,  // a dependent load, by the number of lines, with each line in a page of its own
     CURVE_PACKED,  // the same with the lines side by side
@@ -33,6 +32,10 @@ typedef struct Sweeper Sweeper;
 Sweeper *sweeper_new(uint32_t line_bytes);
 void sweeper_free(Sweeper *sweeper);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sweeper, sweeper_free)
+
+// Memory of which the first `size_bytes` are present. Its contents mean nothing outside a sweep.
+enum { SWEEPER_LARGE_BYTES = 256 << 20 };
+char *sweeper_large_memory(Sweeper *sweeper, size_t size_bytes);
 
 void sweep_clock(Curves *curves);
 void sweep_stride(Curves *curves, uint32_t stride);

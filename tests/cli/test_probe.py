@@ -2,6 +2,8 @@
 
 import json
 import os
+import platform
+import re
 
 import pytest
 from web_browser import browser, chromium  # noqa: F401
@@ -69,7 +71,7 @@ def test_save_changes_only_what_it_says(misscope, host_file):
     before = misscope("models", "host").stdout
     result = misscope("probe", "branch", "--save", "--json", *BRIEFLY)
     saved = json.loads(result.stdout)["saved"]
-    assert result.returncode == (0 if saved else 125) and set(saved) <= {"cpu.clock", "cost.branch_miss"}
+    assert result.returncode == (0 if saved else 125) and set(saved) <= {"cpu.clock", "cost.branch_miss", "cost.btb_miss"}
     after = misscope("models", "host").stdout
     host_file.write_text(before)
     expected = misscope("models", "host", "--set", ",".join(map("=".join, saved.items()))).stdout
@@ -78,9 +80,33 @@ def test_save_changes_only_what_it_says(misscope, host_file):
 
 
 @pytest.mark.parametrize(
+    "part, key, unit",
+    [
+        ("core", "latency.float_add", "cycles"),
+        ("kernel", "kernel.fault", "cycles"),
+        pytest.param("cache", "core.miss_buffers", "entries", marks=pytest.mark.slow),
+    ],
+)
+def test_every_loop_runs(misscope, host_file, part, key, unit):
+    keys = probe_json(misscope, part)["keys"]
+    assert keys[key]["unit"] == unit and keys[key]["source"] == "measured" and keys[key]["value"] > 0
+    may_be_absent = {"core.window", "core.stores", "latency.masked_fault"}
+    if platform.machine() != "x86_64":
+        may_be_absent.add("kernel.process")
+    assert {name for name, found in keys.items() if found["value"] is None} <= may_be_absent
+
+
+def test_without_a_temporary_folder_the_other_keys_are_timed(misscope, host_file, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "absent"))
+    keys = probe_json(misscope, "kernel")["keys"]
+    assert [keys[f"kernel.{name}"]["value"] for name in ("file_call", "copy", "file_page")] == [None] * 3
+    assert keys["latency.syscall"]["value"] > 0
+
+
+@pytest.mark.parametrize(
     "arguments, message",
     [
-        (["tbl"], "name tlb, cache or branch"),
+        (["tbl"], "name tlb, cache, branch, core or kernel"),
         (["tlb", "0"], "from 1 to 65536"),
         (["tlb", "65537"], "from 1 to 65536"),
         (["tlb", "4", "8"], "no argument such as '8'"),
@@ -113,7 +139,8 @@ def test_page_shows_what_the_terminal_does(misscope, browser, tmp_path):  # noqa
         browser.open(page, scheme=scheme, width=width)
         browser.wait()
         rows = browser.cells("tbody tr")
-        assert len(rows) == 11 + 4 + 7 + 2 and all(" ".join(row).split() in printed for row in rows)
+        keys = sum(bool(words) and re.fullmatch(r"[a-z]+\.\w+", words[0]) is not None for words in printed)
+        assert keys > 20 and len(rows) == 11 + 4 + 7 + 2 + keys and all(" ".join(row).split() in printed for row in rows)
         assert len(browser.each(".chart polyline", "e.points.length")) == 4
         assert len(browser.texts(".marker")) == result.stdout.count("↑")
         assert browser.script("return document.documentElement.scrollWidth") <= width

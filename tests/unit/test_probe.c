@@ -186,14 +186,14 @@ static void test_first_save(void) {
     g_assert_cmpstr(after.name, ==, "host");
     g_assert_cmpuint(after.clock_mhz, ==, 2500);
     g_assert_cmpuint(after.dtlb.entries, ==, 48);
-    g_assert_cmpuint(after.l2tlb.entries, ==, 1280);
+    // On a host whose model has 1,536 entries, 1,280 is a soft knee.
+    g_assert_cmpuint(after.l2tlb.entries, ==, before.l2tlb.entries == 1536 ? 1536 : 1280);
     g_assert_cmpuint(after.l1d.entries, ==, 64 * K / after.line_bytes);
-    g_assert_cmpfloat_with_epsilon(after.costs.branch_miss, 1100, 50);
+    g_assert_cmpfloat_with_epsilon(after.costs.branch_miss, 1100 - 100, 50);
     g_assert_cmpfloat_with_epsilon(after.costs.l1_tlb_miss, 500, 30);
     g_assert_cmpfloat_with_epsilon(after.latencies.load, 400, 10);
     g_assert_cmpfloat_with_epsilon(after.costs.l1_miss, 1100 - 400, 30);
-    g_assert_cmpfloat_with_epsilon(after.costs.l2_miss, 7000 - 1100, 150);
-    g_assert_cmpfloat_with_epsilon(after.costs.llc_miss, 25000 - 7000, 500);
+    g_assert_cmpuint(after.costs.llc_miss, ==, before.costs.llc_miss); // it has a loop of its own
     g_assert_true(memcmp(&after.predictor, &before.predictor, sizeof after.predictor) == 0);
 }
 
@@ -227,13 +227,13 @@ static void test_save_drops_an_old_share(void) {
 
 static void test_a_latency_builds_on_the_model_where_one_is_noisy(void) {
     Probe probe = {0};
-    g_assert_true(cpu_model_load("generic", "cost.l1_miss=10", &probe.options.model, NULL));
-    probe.figures[FIGURE_L1_LATENCY].value = 5;
-    probe.figures[FIGURE_L2_LATENCY] = (Figure){.value = 30, .is_noisy = true};
-    probe.figures[FIGURE_L3_LATENCY].value = 60;
+    g_assert_true(cpu_model_load("generic", "latency.load=4", &probe.options.model, NULL));
+    probe.figures[FIGURE_L1_LATENCY] = (Figure){.value = 5, .is_noisy = true};
+    probe.figures[FIGURE_L2_LATENCY].value = 30;
+    probe.figures[FIGURE_L3_LATENCY].value = 60; // these two may include page walks
     probe.figures[FIGURE_MEMORY_LATENCY].value = 400;
     g_autofree char *changes = host_model_changes(&probe);
-    g_assert_cmpstr(changes, ==, "latency.load=5,cost.l2_miss=45,cost.llc_miss=340");
+    g_assert_cmpstr(changes, ==, "cost.l1_miss=26");
 }
 
 static void test_a_soft_knee_leaves_the_models_size(void) {

@@ -44,44 +44,77 @@ static GPtrArray *add_heading(ProbeSection *section, const char *const *words) {
     return cells;
 }
 
-static char *figure_text(FigureKind kind, double value) {
+static char *figure_text(FigureUnit unit, double value) {
     if (isnan(value)) return g_strdup("-");
-    FigureUnit unit = figure_infos[kind].unit;
     if (unit == IN_GHZ) return g_strdup_printf("%.2f GHz", value);
-    if (unit == IN_CYCLES) return g_strdup_printf("%.*f cycles", value < 100, value);
+    if (unit == IN_CYCLES)
+        return g_strdup_printf("%.*f cycles", (value < 100) + (value < 2), value);
     if (unit == IN_BYTES) return cpu_value_format(VALUE_BYTES, (uint64_t)value);
-    return g_strdup_printf("%s %s", text_thousands((uint64_t)value).text,
-                           unit == IN_PAGES ? "pages" : "branches");
+    return g_strdup_printf("%s %s", text_thousands((uint64_t)round(value)).text,
+                           unit == IN_PAGES     ? "pages"
+                           : unit == IN_ENTRIES ? "entries"
+                                                : "branches");
 }
 
-static char *figure_remark(const Probe *probe, FigureKind kind) {
-    const Figure *figure = &probe->figures[kind];
-    if (!figure->is_noisy) {
-        if (isnan(figure->value)) return g_strdup("the curve does not show it");
-        return g_strdup(figure_is_a_share(probe, kind) ? "varies with what else uses it" : "");
-    }
+static char *noise_remark(const Figure *figure, FigureUnit unit) {
     GString *remark = g_string_new("noisy:");
     for (int i = 0; i < PROBE_PERIODS; i++) {
-        g_autofree char *text = figure_text(kind, figure->periods[i]);
+        g_autofree char *text = figure_text(unit, figure->periods[i]);
         g_string_append_printf(remark, "%s %s", i ? "," : "", g_strdelimit(text, " ", '\0'));
     }
     return g_string_free(remark, false);
 }
 
-static void add_figures(ProbeSection *section, const Probe *probe, ProbeParts part) {
+typedef struct {
+    const char *label;
+    const Figure *figure;
+    FigureUnit unit;
+    double cycles_per_ns, in_model;
+    const char *remark; // unless it is noisy
+} FigureLine;
+
+static void add_figure_heading(ProbeSection *section) {
     add_heading(section, (const char *[]){"", "measured", "in ns", "host model", "", NULL});
+}
+
+static void add_figure_line(ProbeSection *section, FigureLine line) {
+    double value = line.figure->value;
+    bool is_time = line.unit == IN_CYCLES && !isnan(value);
+    GPtrArray *cells = add_line(section, line.figure->is_noisy);
+    g_ptr_array_add(cells, g_strdup(line.label));
+    g_ptr_array_add(cells, figure_text(line.unit, value));
+    g_ptr_array_add(cells,
+                    is_time ? g_strdup_printf("%.1f", value / line.cycles_per_ns) : g_strdup(""));
+    g_ptr_array_add(cells, figure_text(line.unit, line.in_model));
+    g_ptr_array_add(cells, line.figure->is_noisy ? noise_remark(line.figure, line.unit)
+                                                 : g_strdup(line.remark));
+}
+
+static void add_figures(ProbeSection *section, const Probe *probe, ProbeParts part) {
+    add_figure_heading(section);
     for (FigureKind kind = 0; kind < FIGURE_COUNT; kind++) {
-        if (figure_infos[kind].parts != part) continue;
-        double value = probe->figures[kind].value;
-        bool is_time = figure_infos[kind].unit == IN_CYCLES && !isnan(value);
-        GPtrArray *cells = add_line(section, probe->figures[kind].is_noisy);
-        g_ptr_array_add(cells, g_strdup(figure_infos[kind].label));
-        g_ptr_array_add(cells, figure_text(kind, value));
-        g_ptr_array_add(cells, is_time ? g_strdup_printf("%.1f", value / figure_cycles_per_ns(
-                                                                             &probe->curves, kind))
-                                       : g_strdup(""));
-        g_ptr_array_add(cells, figure_text(kind, host_model_figure(&probe->options.model, kind)));
-        g_ptr_array_add(cells, figure_remark(probe, kind));
+        const FigureInfo *info = &figure_infos[kind];
+        const Figure *figure = &probe->figures[kind];
+        if (info->parts != part) continue;
+        const char *remark = isnan(figure->value)             ? "the curve does not show it"
+                             : figure_is_a_share(probe, kind) ? "varies with what else uses it"
+                                                              : "";
+        add_figure_line(section,
+                        (FigureLine){info->label, figure, info->unit,
+                                     figure_cycles_per_ns(&probe->curves, kind),
+                                     host_model_figure(&probe->options.model, kind), remark});
+    }
+}
+
+static void add_keys(ProbeSection *section, const Probe *probe) {
+    add_figure_heading(section);
+    for (size_t i = 0; i < probe->calibration.count; i++) {
+        const CalibratedKey *found = &probe->calibration.keys[i];
+        add_figure_line(section,
+                        (FigureLine){found->key, &found->figure, host_model_key_unit(found->key),
+                                     probe->figures[FIGURE_CLOCK].value,
+                                     host_model_key(&probe->options.model, found->key),
+                                     isnan(found->figure.value) ? "its loop cannot run here" : ""});
     }
 }
 
@@ -95,7 +128,7 @@ static void add_marker(ProbeSection *section, const Probe *probe, FigureKind kin
                        const char *name) {
     const Figure *figure = &probe->figures[kind];
     if (isnan(figure->value)) return;
-    g_autofree char *value = figure_text(kind, figure->value);
+    g_autofree char *value = figure_text(figure_infos[kind].unit, figure->value);
     section->markers[section->chart.marker_count++] =
         (ChartMarker){.x = figure->value,
                       .label = g_strdup_printf("%s %s%s", name, g_strdelimit(value, " ", '\0'),
@@ -186,6 +219,9 @@ GPtrArray *probe_sections(const Probe *probe) {
         add_caches(add_section(sections, "Caches: a pointer chase through every line"), probe);
     if (probe_has_figure(probe, FIGURE_PATTERN))
         add_branches(add_section(sections, "Branches: a random pattern, repeated"), probe);
+    if (probe->calibration.count)
+        add_keys(add_section(sections, "The CPU model's keys: typical times of short loops"),
+                 probe);
     return sections;
 }
 
@@ -201,6 +237,8 @@ char *probe_summary(const Probe *probe) {
 char *probe_noise_warning(const Probe *probe) {
     int noisy = 0;
     for (FigureKind kind = 0; kind < FIGURE_COUNT; kind++) noisy += probe->figures[kind].is_noisy;
+    for (size_t i = 0; i < probe->calibration.count; i++)
+        noisy += probe->calibration.keys[i].figure.is_noisy;
     if (!noisy) return NULL;
     return g_strdup_printf(
         "%d %s too noisy to trust. Try an idle machine, another CPU with --pin, or more --seconds.",

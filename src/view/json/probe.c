@@ -6,34 +6,44 @@
 #include <math.h>
 #include <unistd.h>
 
-static json_t *figure_number(FigureKind kind, double value) {
-    FigureUnit unit = figure_infos[kind].unit;
+static json_t *figure_number(FigureUnit unit, double value) {
     bool is_whole = !isnan(value) && unit != IN_GHZ && unit != IN_CYCLES;
-    return is_whole ? json_integer((json_int_t)value) : json_number(value);
+    return is_whole ? json_integer(llround(value)) : json_number(value);
+}
+
+static json_t *figure_json(const Figure *figure, FigureUnit unit, bool varies, double in_model) {
+    static const char *const units[] = {
+        [IN_GHZ] = "GHz",       [IN_PAGES] = "pages",       [IN_BYTES] = "bytes",
+        [IN_CYCLES] = "cycles", [IN_BRANCHES] = "branches", [IN_ENTRIES] = "entries"};
+    json_t *periods = json_array();
+    for (int i = 0; i < PROBE_PERIODS; i++)
+        json_array_append_new(periods, figure_number(unit, figure->periods[i]));
+    return json_pack("{s:o, s:s, s:s, s:b, s:b, s:o, s:o}", "value",
+                     figure_number(unit, figure->value), "unit", units[unit], "source", "measured",
+                     "noisy", figure->is_noisy, "varies", varies, "periods", periods, "model",
+                     figure_number(unit, in_model));
 }
 
 static json_t *figures_json(const Probe *probe) {
-    static const char *const units[] = {[IN_GHZ] = "GHz",
-                                        [IN_PAGES] = "pages",
-                                        [IN_BYTES] = "bytes",
-                                        [IN_CYCLES] = "cycles",
-                                        [IN_BRANCHES] = "branches"};
     json_t *figures = json_object();
-    for (FigureKind kind = 0; kind < FIGURE_COUNT; kind++) {
-        if (!probe_has_figure(probe, kind)) continue;
-        const Figure *figure = &probe->figures[kind];
-        json_t *periods = json_array();
-        for (int i = 0; i < PROBE_PERIODS; i++)
-            json_array_append_new(periods, figure_number(kind, figure->periods[i]));
-        json_object_set_new(
-            figures, figure_infos[kind].name,
-            json_pack("{s:o, s:s, s:s, s:b, s:b, s:o, s:o}", "value",
-                      figure_number(kind, figure->value), "unit", units[figure_infos[kind].unit],
-                      "source", "measured", "noisy", figure->is_noisy, "varies",
-                      figure_is_a_share(probe, kind), "periods", periods, "model",
-                      figure_number(kind, host_model_figure(&probe->options.model, kind))));
-    }
+    for (FigureKind kind = 0; kind < FIGURE_COUNT; kind++)
+        if (probe_has_figure(probe, kind))
+            json_object_set_new(figures, figure_infos[kind].name,
+                                figure_json(&probe->figures[kind], figure_infos[kind].unit,
+                                            figure_is_a_share(probe, kind),
+                                            host_model_figure(&probe->options.model, kind)));
     return figures;
+}
+
+static json_t *keys_json(const Probe *probe) {
+    json_t *keys = json_object();
+    for (size_t i = 0; i < probe->calibration.count; i++) {
+        const CalibratedKey *found = &probe->calibration.keys[i];
+        json_object_set_new(keys, found->key,
+                            figure_json(&found->figure, host_model_key_unit(found->key), false,
+                                        host_model_key(&probe->options.model, found->key)));
+    }
+    return keys;
 }
 
 static json_t *knees_json(const Probe *probe) {
@@ -43,7 +53,7 @@ static json_t *knees_json(const Probe *probe) {
         if (isnan(figure->value)) continue;
         json_array_append_new(
             knees, json_pack("{s:i, s:o, s:b}", "level", (int)kind - FIGURE_TLB1_PAGES + 1, "pages",
-                             figure_number(kind, figure->value), "noisy", figure->is_noisy));
+                             figure_number(IN_PAGES, figure->value), "noisy", figure->is_noisy));
     }
     return knees;
 }
@@ -94,10 +104,11 @@ void probe_json(GString *out, const Probe *probe, const char *saved) {
         json_array_append_new(rows, row_json(probe, &probe->strides.rows[i]));
     json_append_document(
         out,
-        json_pack("{s:i, s:i, s:f, s:i, s:o, s:o, s:o, s:o, s:o*, s:o, s:o*}", "schema", 1, "cpu",
-                  probe->options.cpu, "elapsed_s", probe->elapsed_s, "page_bytes", getpagesize(),
-                  "cpu_model", json_text(probe->options.model.name), "figures", figures_json(probe),
-                  "knees", knees_json(probe), "rows", rows, "counts_absent",
+        json_pack("{s:i, s:i, s:f, s:i, s:o, s:o, s:o, s:o, s:o, s:o*, s:o, s:o*}", "schema", 1,
+                  "cpu", probe->options.cpu, "elapsed_s", probe->elapsed_s, "page_bytes",
+                  getpagesize(), "cpu_model", json_text(probe->options.model.name), "figures",
+                  figures_json(probe), "keys", keys_json(probe), "knees", knees_json(probe), "rows",
+                  rows, "counts_absent",
                   *probe->strides.why_no_counts ? json_text(probe->strides.why_no_counts) : NULL,
                   "curves", curves_json(probe), "saved", saved ? saved_json(saved) : NULL),
         JSON_REAL_PRECISION(6));
