@@ -5,6 +5,8 @@
 #include "model/config/cpu_model_file.h"
 #include "view/text/progress.h"
 
+#include <string.h>
+
 // Filename arguments reach us as the bytes that were typed, whatever the locale.
 static char **event_lists, **model_changes, **regions, **functions;
 static char *source_name, *model_name;
@@ -50,6 +52,18 @@ const GOptionEntry object_options[] = {
 bool run_options_model(const char *name, CpuModel *model, GError **error) {
     g_autofree char *changes = model_changes ? g_strjoinv(",", model_changes) : NULL;
     return cpu_model_load(model_name ? model_name : name, changes, model, error);
+}
+
+bool run_options_neutral_model(const char *name, CpuModel *model, GError **error) {
+    if (!run_options_model(name, model, error)) return false;
+    g_autofree char *changes = model_changes ? g_strjoinv(",", model_changes) : g_strdup("");
+    g_autofree char *lower_case = g_ascii_strdown(changes, -1);
+    // Whoever asks for Cachegrind's rules wants the counts that Cachegrind gives.
+    if (model->layout == LAYOUT_NEUTRAL || strstr(lower_case, "cpu.layout") ||
+        model->rules != RULES_HARDWARE)
+        return true;
+    g_autofree char *all = g_strconcat("cpu.layout=neutral", *changes ? "," : "", changes, NULL);
+    return cpu_model_load(model_name ? model_name : name, all, model, error);
 }
 
 const char *run_options_model_option(void) {

@@ -48,3 +48,5 @@ const char *run_options_model_option(void);
 
 // The model that model_options describe; `name` stands in for an absent --cpu-model.
 bool run_options_model(const char *name, CpuModel *model, GError **error);
+// The same for comparing revisions: it has the neutral layout, unless --set chooses the layout.
+bool run_options_neutral_model(const char *name, CpuModel *model, GError **error);

@@ -51,7 +51,7 @@ bool suite_plan_read(SuitePlan *plan, char **names, GError **error) {
     git_forget_outer_command();
     CountSource source;
     if (!job_options_read(&plan->jobs, error) || !demanded_source(&source, error) ||
-        !run_options_model("generic", &plan->model, error))
+        !run_options_neutral_model("generic", &plan->model, error))
         return false;
     plan->suite = suite_read_for_source(plan->suite_path, names ? names : benchmark_names, source,
                                         &plan->model, &source_note, error);
