@@ -33,7 +33,7 @@ ORDERS = {
     "view": ["common", "text", "json", "html", "tui"],
 }  # fmt: skip
 # Those of the OTHERS that do include another.
-BUILT_ON = {f"collect/{name}": "attribution" for name in ("objects", "patterns", "valgrind")}
+BUILT_ON = {f"collect/{name}": "attribution" for name in ("objects", "patterns", "regions", "valgrind")}
 
 # What the recorder may include besides itself. It all needs no library.
 RECORDER_MAY_INCLUDE = re.compile(r"trace/.*|isa/\w+/(assembler|registers)\.h|base/debug_topics\.h")

@@ -56,6 +56,14 @@ GHashTable *function_counts_of(Profile *profile, GError **error) {
     return table;
 }
 
+void function_counts_divide(GHashTable *table, size_t event_count, uint64_t entries) {
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, table);
+    for (FunctionCounts *function; g_hash_table_iter_next(&each, NULL, (void **)&function);)
+        for (size_t event = 0; event < event_count; event++)
+            function->counts[event] = (function->counts[event] + entries / 2) / entries;
+}
+
 static uint64_t change_size(const FunctionChange *change) {
     return change->new > change->old ? change->new - change->old : change->old - change->new;
 }

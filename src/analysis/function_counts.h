@@ -13,6 +13,9 @@ typedef struct {
 GHashTable *function_counts_new(void);
 GHashTable *function_counts_of(Profile *profile, GError **error);
 
+// Makes the counts of all entries of a region those of one, rounded.
+void function_counts_divide(GHashTable *table, size_t event_count, uint64_t entries);
+
 typedef struct {
     const char *symbol; // the tables own it
     uint64_t old, new;

@@ -2,6 +2,7 @@
 #include "cli/command.h"
 #include "cli/message.h"
 #include "cli/suite_options.h"
+#include "regress/parts.h"
 #include "view/common/comparison_words.h"
 #include "view/common/palette.h"
 #include "view/json/comparison.h"
@@ -74,12 +75,14 @@ static int run(char **words, GError **error) {
                      plan.history_path);
         return ERROR_FAILED;
     }
+    if (!revisions_check_chosen_parts((const Revision **)revisions->pdata, revisions->len, error))
+        return ERROR_BAD_INPUT;
     const Revision *newest = revisions->pdata[revisions->len - 1];
     g_autoptr(GString) text = g_string_new("");
     if (plan.json)
-        revisions_print_json(text, plan.suite, revisions, runner_warnings(plan.runner));
+        revisions_print_json(text, revisions, runner_warnings(plan.runner));
     else
-        revision_print_table(text, plan.suite, newest, palette_for(STDOUT_FILENO));
+        revision_print_table(text, newest, palette_for(STDOUT_FILENO));
     fputs(text->str, stdout);
     fflush(stdout);
     if (!plan.json) note_summary(&plan, &progress);

@@ -1,6 +1,7 @@
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/suite_options.h"
+#include "regress/parts.h"
 #include "view/common/palette.h"
 #include "view/json/comparison.h"
 #include "view/text/comparison.h"
@@ -45,6 +46,8 @@ static int run(char **words, GError **error) {
     if (!suite_plan_start(&plan, HISTORY_UNUSED, error) ||
         !runner_measure_two(plan.runner, base, head, &(RunnerRequest){.by_function = true}, error))
         return ERROR_FAILED;
+    if (!revisions_check_chosen_parts((const Revision *[]){base, head}, 2, error))
+        return ERROR_BAD_INPUT;
     g_autoptr(GArray) changes = compare_revisions(plan.suite, base, head);
     show(&plan, &(Comparison){base, head, changes, plan.model.name, runner_warnings(plan.runner)});
     return changes_fail_gate(changes);

@@ -32,7 +32,7 @@ const GOptionEntry storing_options[] = {
 
 const GOptionEntry benchmark_options[] = {
     {"benchmark", 'b', 0, G_OPTION_ARG_FILENAME_ARRAY, &benchmark_names,
-     "Run only this benchmark; repeatable", "NAME"},
+     "Only this benchmark, or NAME/PART of one; repeatable", "NAME"},
     {0},
 };
 

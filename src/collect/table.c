@@ -3,6 +3,7 @@
 extern const Collector deterministic_collector;
 extern const Collector regions_collector;
 extern const Collector attribution_collector;
+extern const Collector region_parts_collector;
 extern const Collector patterns_collector;
 extern const Collector objects_collector;
 extern const Collector heap_collector;
@@ -14,6 +15,7 @@ const Collector *const all_collectors[] = {
     &attribution_collector,   // costs by instruction and call path; the next two extend it
     &patterns_collector,      // how instructions go through memory
     &objects_collector,       // misses by data object
+    &region_parts_collector,  // regions as benchmarks of their own
     &heap_collector,          // leaks and misuse of the heap
     &valgrind_collector,      // Cachegrind's and Callgrind's dumps
     NULL,

@@ -152,3 +152,25 @@ bool history_find(History *history, Result *result, bool *found, GError **error)
     result->repeats = point.repeats;
     return true;
 }
+
+// '0' is the character after '/', so the range holds the names that go on with a slash.
+GPtrArray *history_find_parts(History *history, const Result *result, GError **error) {
+    sqlite3_stmt *row = history_statement(
+        history,
+        "SELECT benchmark FROM series WHERE benchmark > ?1 || '/' AND benchmark < ?1 || '0' AND "
+        "metric = ?2 AND unit = ?3 AND better = ?4 AND origin = ?5 AND machine = ?6 AND "
+        "cpu_model = ?7 AND EXISTS (SELECT 1 FROM results WHERE series_id = series.id AND "
+        "commit_id = (SELECT id FROM commits WHERE hash = ?8) AND configuration = ?9) ORDER BY id",
+        error);
+    if (!row) return NULL;
+    history_bind_series(row, &result->series);
+    history_bind_text(row, 8, result->commit.hash);
+    history_bind_text(row, 9, result->configuration);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    int status;
+    while ((status = sqlite3_step(row)) == SQLITE_ROW)
+        g_ptr_array_add(names, (char *)history_column_text(history, row, 0));
+    if (status == SQLITE_DONE) return g_steal_pointer(&names);
+    history_fail(history, "read", error);
+    return NULL;
+}

@@ -24,3 +24,7 @@ GArray *history_points(History *history, const CommitOrder *order, const StoredS
 // `*found`, it has set the status, message, value, spread and repeats; the message lasts as long as
 // the History. Returns false only for an error.
 bool history_find(History *history, Result *result, bool *found, GError **error);
+
+// The names of the form NAME/PART that history_find() would find in place of `result`'s benchmark
+// NAME, in the order in which they were first stored. The History owns them.
+GPtrArray *history_find_parts(History *history, const Result *result, GError **error);

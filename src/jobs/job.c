@@ -19,6 +19,7 @@ JobResult *job_result_new(size_t event_count) {
     JobResult *result = g_new0(JobResult, 1);
     result->events = g_new0(JobSeries, event_count);
     result->event_count = event_count;
+    result->parts = g_ptr_array_new_with_free_func((GDestroyNotify)job_result_free);
     for (size_t i = 0; i < job_result_series_count(result); i++)
         *job_result_series(result, i) =
             (JobSeries){g_array_new(false, false, sizeof(double)), ORIGIN_MEASURED};
@@ -33,6 +34,8 @@ void job_result_free(JobResult *result) {
     g_free(result->job_folder);
     warnings_clear(&result->warnings);
     g_strfreev(result->written_files);
+    g_ptr_array_unref(result->parts);
+    g_free(result->part_name);
     g_free(result->events);
     g_free(result->message);
     g_free(result->output_path);

@@ -40,6 +40,8 @@ typedef struct {
     // For JOB_SIMULATED.
     const CpuModel *model;
     bool by_function;
+    char **only_in;   // the functions within which it counts; NULL for everywhere
+    bool wants_parts; // see JobResult.parts
 } Job;
 
 typedef enum {
@@ -48,8 +50,9 @@ typedef enum {
     JOB_KILLED,
     JOB_TIMED_OUT,
     JOB_NOT_STARTED,
-    JOB_INCOMPLETE,    // it exited with status 0, but part of its work was not measured
-    JOB_MOUNT_REFUSED, // the system allows no mount namespace, so the command was not tried
+    JOB_REPORTED_FAILURE, // it exited with status 0, but what was to be measured did not happen
+    JOB_INCOMPLETE,       // it exited with status 0, but part of its work was not measured
+    JOB_MOUNT_REFUSED,    // the system allows no mount namespace, so the command was not tried
 } JobStatus;
 
 // One quantity, as each run measured it.
@@ -69,6 +72,15 @@ typedef struct {
     JobSeries wall_s, peak_bytes; // of JOB_NATIVE; the peak is that of the largest process
     GHashTable *functions;        // see function_counts.h; NULL unless asked for
     char **written_files;         // of JOB_TRACED; see write_trace.h
+
+    // One run may give several benchmarks' results (measure/parts.h). A part is a JobResult too,
+    // with its own status, and with events and functions for one entry.
+    GPtrArray *parts;
+    bool has_no_total;         // its own values mean nothing, and only its parts may be judged
+    uint32_t failed_processes; // children that were killed, or exited with a status but 0
+    char *part_name;           // this and the next two are a part's; NULL in the whole
+    uint64_t entries;
+    bool is_left_open;
 
     // The rest is set only in a result that has come from the pool.
     void *tag;        // as given to job_pool_add()

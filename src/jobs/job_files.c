@@ -15,10 +15,14 @@
 
 // Each file has a type string for reading it, and a format string for its fields. Texts are byte
 // strings (ay), since arguments and paths need not be UTF-8.
-#define JOB_TYPE "(uaayaayaayayayayaydbubbb)"
-#define JOB_FORMAT "(u^aay^aay^aay^ay^ay^ay^aydbubbb)"
-#define RESULT_TYPE "(iayua(uad)a(ayat)aayaay)"
-#define RESULT_FORMAT "(i^ayu@a(uad)@a(ayat)@aay^aay)"
+#define JOB_TYPE "(uaayaayaayayayayaydbubbbaayb)"
+#define JOB_FORMAT "(u^aay^aay^aay^ay^ay^ay^aydbubbb^aayb)"
+#define RESULT_TYPE "(iayua(uad)a(ayat)aayaayv)"
+#define RESULT_FORMAT "(i^ayu@a(uad)@a(ayat)@aay^aayv)"
+// The last field of a result: whether it has no total, its failed processes, and its parts.
+#define PART_TYPE "(ayuaytba(uad)a(ayat))"
+#define PART_FORMAT "(^ayu^aytb@a(uad)@a(ayat))"
+#define PARTS_FORMAT "(bu@a" PART_TYPE ")"
 
 // The file appears whole, but is not forced to disk: it means nothing after a crash.
 static bool write_variant(GVariant *floating, const char *folder, const char *name,
@@ -50,14 +54,15 @@ bool job_write(const Job *job, const char *folder, GError **error) {
     g_autofree char *here = g_get_current_dir();
     g_autofree char *where = g_canonicalize_filename(job->folder ? job->folder : here, here);
     g_autofree char *model = job->kind == JOB_SIMULATED ? cpu_model_to_text(job->model) : NULL;
-    return write_variant(g_variant_new(JOB_FORMAT, job->kind, job->argv,
-                                       job->environment ? job->environment : environ,
-                                       job->events ? job->events : (char *[]){NULL}, where,
-                                       or_empty(job->mounted_folder), or_empty(job->mount_point),
-                                       or_empty(model), job->time_limit_s, job->keeps_output,
-                                       job->kind == JOB_NATIVE ? MAX(job->runs, 1) : 1,
-                                       job->by_function, job->wants_peak, job->may_leave_processes),
-                         folder, JOB_FILE, error);
+    return write_variant(
+        g_variant_new(
+            JOB_FORMAT, job->kind, job->argv, job->environment ? job->environment : environ,
+            job->events ? job->events : (char *[]){NULL}, where, or_empty(job->mounted_folder),
+            or_empty(job->mount_point), or_empty(model), job->time_limit_s, job->keeps_output,
+            job->kind == JOB_NATIVE ? MAX(job->runs, 1) : 1, job->by_function, job->wants_peak,
+            job->may_leave_processes, job->only_in ? job->only_in : (char *[]){NULL},
+            job->wants_parts),
+        folder, JOB_FILE, error);
 }
 
 // The lock makes the others wait, so that a launcher which returns with any one of them has waited
@@ -84,11 +89,13 @@ StoredJob *job_read(const char *folder, GError **error) {
     g_autoptr(StoredJob) stored = g_new0(StoredJob, 1);
     Job *job = &stored->job;
     g_autofree char *model_text = NULL;
-    gboolean keeps_output, by_function, wants_peak, may_leave_processes;
+    gboolean keeps_output, by_function, wants_peak, may_leave_processes, wants_parts;
     g_variant_get(value, JOB_FORMAT, &job->kind, &job->argv, &job->environment, &job->events,
                   &job->folder, &job->mounted_folder, &job->mount_point, &model_text,
                   &job->time_limit_s, &keeps_output, &job->runs, &by_function, &wants_peak,
-                  &may_leave_processes);
+                  &may_leave_processes, &job->only_in, &wants_parts);
+    if (!job->only_in[0]) g_clear_pointer(&job->only_in, g_strfreev);
+    job->wants_parts = wants_parts;
     forget_if_empty(&job->mounted_folder);
     forget_if_empty(&job->mount_point);
     job->may_leave_processes = may_leave_processes;
@@ -110,6 +117,7 @@ void stored_job_free(StoredJob *stored) {
     g_strfreev(job->argv);
     g_strfreev(job->environment);
     g_strfreev(job->events);
+    g_strfreev(job->only_in);
     g_free((char *)job->folder);
     g_free((char *)job->mounted_folder);
     g_free((char *)job->mount_point);
@@ -148,6 +156,19 @@ static GVariant *pack_warnings(const Warnings *warnings) {
                                           warnings_count(warnings));
 }
 
+static GVariant *pack_parts(const JobResult *result) {
+    GVariantBuilder all;
+    g_variant_builder_init(&all, G_VARIANT_TYPE("a" PART_TYPE));
+    for (guint i = 0; i < result->parts->len; i++) {
+        const JobResult *part = result->parts->pdata[i];
+        g_variant_builder_add(&all, PART_FORMAT, part->part_name, part->status,
+                              or_empty(part->message), part->entries, part->is_left_open,
+                              pack_series(part), pack_functions(part));
+    }
+    return g_variant_new(PARTS_FORMAT, result->has_no_total, result->failed_processes,
+                         g_variant_builder_end(&all));
+}
+
 bool job_result_write(const JobResult *result, const GError *failure, const char *folder,
                       GError **error) {
     int code = !failure ? 0 : failure->domain == MISSCOPE_ERROR ? failure->code : ERROR_FAILED;
@@ -155,7 +176,8 @@ bool job_result_write(const JobResult *result, const GError *failure, const char
         g_variant_new(RESULT_FORMAT, code, failure ? failure->message : or_empty(result->message),
                       result->status, pack_series(result), pack_functions(result),
                       pack_warnings(&result->warnings),
-                      result->written_files ? result->written_files : (char *[]){NULL}),
+                      result->written_files ? result->written_files : (char *[]){NULL},
+                      pack_parts(result)),
         folder, RESULT_FILE, error);
 }
 
@@ -195,16 +217,33 @@ static void unpack_warnings(GVariant *all, JobResult *result) {
     result->warnings.incomplete = result->status == JOB_INCOMPLETE;
 }
 
+static void unpack_parts(GVariant *packed, JobResult *result) {
+    g_autoptr(GVariant) all = NULL;
+    gboolean has_no_total, is_left_open;
+    g_variant_get(packed, PARTS_FORMAT, &has_no_total, &result->failed_processes, &all);
+    result->has_no_total = has_no_total;
+    for (size_t i = 0; i < g_variant_n_children(all); i++) {
+        g_autoptr(GVariant) series = NULL, functions = NULL;
+        JobResult *part = job_result_new(result->event_count);
+        g_variant_get_child(all, i, PART_FORMAT, &part->part_name, &part->status, &part->message,
+                            &part->entries, &is_left_open, &series, &functions);
+        part->is_left_open = is_left_open;
+        unpack_series(series, part);
+        unpack_functions(functions, part);
+        g_ptr_array_add(result->parts, part);
+    }
+}
+
 JobResult *job_result_read(const char *folder, GError **error) {
     g_autoptr(GVariant) value = read_variant(RESULT_TYPE, folder, RESULT_FILE, error);
     if (!value) return NULL;
-    g_autoptr(GVariant) series = NULL, functions = NULL, warnings = NULL;
+    g_autoptr(GVariant) series = NULL, functions = NULL, warnings = NULL, parts = NULL;
     g_auto(GStrv) written_files = NULL;
     g_autofree char *message = NULL;
     JobStatus status;
     int code;
     g_variant_get(value, RESULT_FORMAT, &code, &message, &status, &series, &functions, &warnings,
-                  &written_files);
+                  &written_files, &parts);
     if (code || g_variant_n_children(series) < JOB_SERIES_BESIDE_EVENTS) {
         error_set(error, code ? (ErrorCode)code : ERROR_FAILED, "%s",
                   code ? message : "a job's result is damaged");
@@ -219,6 +258,7 @@ JobResult *job_result_read(const char *folder, GError **error) {
     unpack_series(series, result);
     unpack_functions(functions, result);
     unpack_warnings(warnings, result);
+    unpack_parts(parts, result);
     result->written_files = g_steal_pointer(&written_files);
     return result;
 }

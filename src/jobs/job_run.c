@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "jobs/disk_space.h"
 #include "jobs/job_files.h"
+#include "jobs/job_parts.h"
 #include "jobs/private_mount.h"
 #include "jobs/write_trace.h"
 #include "measure/measure.h"
@@ -61,6 +62,8 @@ static Measurement *measure_command(const Job *job, RunGroup *group, GError **er
         .needs_every_event = true,
         .model = job->model,
         .deterministic = simulates,
+        .functions = job->only_in,
+        .wants_parts = job->wants_parts,
         .profile = simulates && job->by_function ? &(ProfilePlan){0} : NULL,
     };
     return measure(&plan, error);
@@ -75,6 +78,9 @@ static bool measure_once(const Job *job, RunGroup *group, JobResult *result, GEr
                   ORIGIN_MEASURED);
     if (!job->may_leave_processes) warnings_add_all(&result->warnings, &run->warnings);
     job_result_note_ending(result, (ProcessEnding){run->exit_status, run->signal});
+    if (result->status == JOB_SUCCEEDED && job->only_in &&
+        counts_value(run->counts, "instructions") == 0)
+        job_result_fail(result, JOB_REPORTED_FAILURE, "never called a function of only-in");
     if (result->status != JOB_SUCCEEDED) return true;
     for (guint i = 0; i < run->counts->shown; i++) {
         const Count *count = counts_event(run->counts, i);
@@ -82,6 +88,7 @@ static bool measure_once(const Job *job, RunGroup *group, JobResult *result, GEr
     }
     if (is_native && job->wants_peak)
         add_value(&result->peak_bytes, (double)run->peak_bytes, ORIGIN_MEASURED);
+    if (run->parts && !job_parts_take(result, run, job->model, error)) return false;
     return !run->profile || (result->functions = function_counts_of(run->profile, error)) != NULL;
 }
 
@@ -100,6 +107,11 @@ static bool run_once(const Job *job, RunGroup *group, JobResult *result, GError 
                                            : measure_once(job, group, result, &cause);
     run_group_end_run(group);
     if (has_run) return true;
+    // A function may exist only in some revisions.
+    if (job->only_in && g_error_matches(cause, MISSCOPE_ERROR, ERROR_BAD_INPUT)) {
+        job_result_fail(result, JOB_REPORTED_FAILURE, "cannot use only-in: %s", cause->message);
+        return true;
+    }
     // A system that forbids tracing fails this job, but leaves the others possible.
     bool is_result = job->kind == JOB_TRACED ||
                      g_error_matches(cause, MISSCOPE_ERROR, ERROR_NOT_FOUND) ||

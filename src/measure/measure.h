@@ -52,6 +52,7 @@ typedef struct {
     bool deterministic;
     // Count only within any of these regions, and within any of these functions; NULL for all.
     char *const *regions, *const *functions;
+    bool wants_parts; // in Measurement.parts; only for one run, with no `regions`
 
     CountsPlan counts;
     const ProfilePlan *profile; // NULL for counts alone
@@ -76,6 +77,11 @@ typedef struct {
 
     Counts *counts;   // NULL for a sampled profile
     Profile *profile; // finished, without source text; NULL unless the plan asks for one
+
+    // With `wants_parts`.
+    GPtrArray *parts;          // MeasuredPart (parts.h); else NULL
+    bool has_harness;          // it ran a harness's benchmarks, so its total means nothing
+    uint32_t failed_processes; // children that were killed, or exited with a status but 0
 
     // Private: what the counts' text belongs to.
     GArray *simulated_events;

@@ -125,6 +125,7 @@ void measurement_free(Measurement *measurement) {
     g_clear_pointer(&measurement->topdown, topdown_free);
     g_clear_pointer(&measurement->hardware_events, g_ptr_array_unref);
     g_clear_pointer(&measurement->simulated_events, g_array_unref);
+    g_clear_pointer(&measurement->parts, g_ptr_array_unref);
     warnings_clear(&measurement->warnings);
     g_ptr_array_unref(measurement->notes);
     g_free(measurement->source_reason);

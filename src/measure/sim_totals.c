@@ -106,7 +106,7 @@ void sim_totals_add_regions(Counts *counts, const CpuModel *model, const GPtrArr
         CountsRegion *sum = g_hash_table_lookup(by_name, region->name);
         if (!sum) sum = counts_add_region(counts, region->name);
         tally_add(&sum->entries, region->entries);
-        add_events(sum->counts, model, &region->counts);
+        add_events(sum->counts, model, &region->costs.thread.counts);
     }
 }
 

@@ -5,6 +5,7 @@
 #include "collect/attribution/attribution.h"
 #include "measure/collected_run.h"
 #include "measure/measurement.h"
+#include "measure/parts.h"
 #include "measure/sim_totals.h"
 #include "model/config/cpu_model_file.h"
 #include "profile/builder.h"
@@ -61,6 +62,7 @@ static Collection collection_for(const MeasurePlan *plan, const SimOptions *opti
         .simulation = *options,
         .deterministic = plan->deterministic,
         .lists_regions = true,
+        .wants_parts = plan->wants_parts,
         .regions = plan->regions,
         .functions = plan->functions,
     };
@@ -100,25 +102,55 @@ static bool check_totals(const Profile *profile, const SimEvent *events, const C
     return true;
 }
 
-// The profile's events keep their usual names, from which the views take rates.
-static bool make_profile(const CpuModel *model, Measurement *measurement, Attribution *attribution,
-                         const SimResult *result, GError **error) {
-    Profile *profile = measurement->profile = profile_new();
-    SimEvent events[SIM_EVENT_COUNT] = {0};
+// The events that a profile of this measurement has.
+typedef struct {
+    const CpuModel *model;
+    SimEvent events[SIM_EVENT_COUNT];
+    size_t count;
+} ProfileEvents;
+
+static ProfileEvents profile_events(const CpuModel *model, const Measurement *measurement) {
+    ProfileEvents chosen = {.model = model};
+    bool is_chosen[SIM_EVENT_COUNT] = {0};
     for (guint i = 0; i < measurement->simulated_events->len; i++) {
         const EventRequest *request =
             &g_array_index(measurement->simulated_events, EventRequest, i);
-        if (request->unavailable) continue;
-        Origin origin = sim_event_is_estimate(request->event) ? ORIGIN_ESTIMATED : ORIGIN_SIMULATED;
-        events[profile_add_event(profile, sim_events[request->event].name, origin)] =
-            request->event;
+        if (request->unavailable || is_chosen[request->event]) continue;
+        is_chosen[request->event] = true;
+        chosen.events[chosen.count++] = request->event;
     }
-    g_autofree char *model_file = cpu_model_to_text(model);
+    return chosen;
+}
+
+// The profile's events keep their usual names, from which the views take rates.
+static Profile *new_profile(const void *profile_events) {
+    const ProfileEvents *chosen = profile_events;
+    Profile *profile = profile_new();
+    for (const SimEvent *event = chosen->events; event < chosen->events + chosen->count; event++)
+        profile_add_event(profile, sim_events[*event].name,
+                          sim_event_is_estimate(*event) ? ORIGIN_ESTIMATED : ORIGIN_SIMULATED);
     profile->count_source = profile_text(profile, "simulated");
-    profile->cpu_model = profile_text(profile, model->name);
+    profile->cpu_model = profile_text(profile, chosen->model->name);
+    return profile;
+}
+
+static bool make_profile(const CpuModel *model, Measurement *measurement, Attribution *attribution,
+                         const SimResult *result, GError **error) {
+    ProfileEvents chosen = profile_events(model, measurement);
+    Profile *profile = measurement->profile = new_profile(&chosen);
+    g_autofree char *model_file = cpu_model_to_text(model);
     profile->model_file = profile_text(profile, model_file);
-    attribution_fill_profile(attribution, profile, events);
-    return check_totals(profile, events, model, result, error);
+    attribution_fill_profile(attribution, profile, chosen.events);
+    return check_totals(profile, chosen.events, model, result, error);
+}
+
+static void take_parts(const MeasurePlan *plan, Measurement *measurement,
+                       const Collection *collection) {
+    ProfileEvents chosen = profile_events(plan->model, measurement);
+    PartProfiles profiles = {plan->profile ? new_profile : NULL, &chosen, chosen.events};
+    measurement->parts = parts_of_run(collection, profiles, &measurement->warnings);
+    measurement->has_harness = collection->found.benchmarks && collection->found.benchmarks->len;
+    measurement->failed_processes = collection->found.failed_processes;
 }
 
 static bool simulate_runs(const MeasurePlan *plan, const SimOptions *options,
@@ -139,9 +171,10 @@ static bool simulate_runs(const MeasurePlan *plan, const SimOptions *options,
                              text_duration(result->outside_s).text,
                              text_thousands(result->syscalls).text);
         sim_totals_add(measurement->counts, options, result);
-        if (!measurement->scope)
+        if (!measurement->scope && !plan->wants_parts)
             sim_totals_add_regions(measurement->counts, plan->model,
                                    collected->collection.found_regions);
+        if (plan->wants_parts) take_parts(plan, measurement, &collected->collection);
         if (plan->profile)
             return make_profile(plan->model, measurement, collected->collection.attribution, result,
                                 error);

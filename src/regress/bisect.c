@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "history/git.h"
+#include "regress/parts.h"
 
 #include <string.h>
 
@@ -32,12 +33,16 @@ static Revision *revision_at(const BisectSearch *search, guint index) {
     return search->line->pdata[index];
 }
 
-// Whether the metric is one of those that got worse from end to end.
+// Whether the metric is one of those that got worse from end to end. A run that fails is an
+// obstacle to each of its parts.
 static bool is_watched(const BisectSearch *search, const MetricChange *change) {
     for (guint i = 0; i < search->overall->len; i++) {
         const MetricChange *whole = &g_array_index(search->overall, MetricChange, i);
-        if (whole->benchmark == change->benchmark && whole->metric == change->metric)
-            return whole->verdict == VERDICT_WORSE;
+        if (whole->verdict != VERDICT_WORSE) continue;
+        if (whole->benchmark == change->benchmark && whole->metric == change->metric) return true;
+        if (change->benchmark == whole->benchmark->whole && change_obstacle(change) &&
+            !change_obstacle(change)->is_missing)
+            return true;
     }
     return false;
 }
@@ -52,7 +57,8 @@ static Judgement judge_against(const BisectSearch *search, const Revision *base,
         const MetricChange *change = &g_array_index(changes, MetricChange, i);
         if (!is_watched(search, change)) continue;
         if (change->verdict == VERDICT_WORSE) return JUDGED_SLOW;
-        if (change->verdict == VERDICT_FAILS || change->verdict == VERDICT_INCOMPLETE)
+        if (change->verdict == VERDICT_FAILS || change->verdict == VERDICT_INCOMPLETE ||
+            change->verdict == VERDICT_REMOVED)
             judgement = JUDGED_SKIPPED;
     }
     return judgement;
@@ -132,7 +138,7 @@ static SearchEnd explain_not_slower(const BisectSearch *search, GError **error) 
     for (guint i = 0; i < search->overall->len; i++) {
         const MetricChange *change = &g_array_index(search->overall, MetricChange, i);
         const BenchmarkOutcome *obstacle = change_obstacle(change);
-        if (!obstacle) continue;
+        if (!obstacle || obstacle->is_missing) continue;
         const char *log = obstacle->log ? obstacle->log : "";
         error_set(error, obstacle->is_incomplete ? ERROR_INCOMPLETE : ERROR_BAD_INPUT,
                   "'%s' has no result at the %s revision, where %s; choose another%s%s",
@@ -229,6 +235,9 @@ static SearchEnd search_line(BisectSearch search, const char *good, const char *
     // A stored failure at either end would stop the whole search, so it is tried again.
     at_ends.reuse = MIN(at_ends.reuse, REUSE_SUCCESSES);
     if (!runner_measure_two(search.runner, first, last, &at_ends, error)) return SEARCH_FAILED;
+    if (!search.found->culprit &&
+        !revisions_check_chosen_parts((const Revision *[]){first, last}, 2, error))
+        return SEARCH_FAILED;
     g_autoptr(GArray) overall = search.overall = compare_revisions(search.suite, first, last);
     if (!changes_worst(overall)) return explain_not_slower(&search, error);
     g_autofree Judgement *judgements = search.judgements = g_new0(Judgement, line->len);
@@ -237,8 +246,7 @@ static SearchEnd search_line(BisectSearch search, const char *good, const char *
     search.request.wanted = wanted;
     for (guint i = 0; i < overall->len; i++) {
         const MetricChange *change = &g_array_index(overall, MetricChange, i);
-        wanted[change->benchmark - suite_benchmark(search.suite, 0)] |=
-            change->verdict == VERDICT_WORSE;
+        wanted[suite_index_of(search.suite, change->benchmark)] |= change->verdict == VERDICT_WORSE;
     }
     return narrow_by_history(&search, error) && narrow(&search, error) ? confirm(&search, error)
                                                                        : SEARCH_FAILED;

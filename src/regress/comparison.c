@@ -1,6 +1,7 @@
 #include "regress/comparison.h"
 
 #include "analysis/changes/changes.h"
+#include "regress/parts.h"
 
 #include <math.h>
 
@@ -17,6 +18,8 @@ static SampleSummary summary_of(const Result *result) {
 
 static ChangeVerdict judge(MetricChange *change) {
     const BenchmarkOutcome *obstacle = change_obstacle(change);
+    if (obstacle && obstacle->is_missing)
+        return obstacle == change->new_outcome ? VERDICT_REMOVED : VERDICT_ADDED;
     if (obstacle)
         return obstacle->is_incomplete           ? VERDICT_INCOMPLETE
                : obstacle == change->new_outcome ? VERDICT_FAILS
@@ -63,12 +66,14 @@ static void change_clear(MetricChange *change) {
 }
 
 GArray *compare_revisions(const Suite *suite, const Revision *old, const Revision *new) {
+    g_assert(new->outcome_count == suite->benchmarks->len);
     GArray *changes = g_array_new(false, false, sizeof(MetricChange));
     g_array_set_clear_func(changes, (GDestroyNotify)change_clear);
-    for (guint b = 0; b < suite->benchmarks->len; b++) {
-        const Benchmark *benchmark = suite_benchmark(suite, b);
-        const BenchmarkOutcome *before = &old->outcomes[b], *after = &new->outcomes[b];
-        if (before->state == OUTCOME_ABSENT || after->state == OUTCOME_ABSENT) continue;
+    g_autoptr(GArray) pairs = revisions_pair_outcomes(old, new);
+    for (guint i = 0; i < pairs->len; i++) {
+        const OutcomePair *pair = &g_array_index(pairs, OutcomePair, i);
+        const Benchmark *benchmark = pair->benchmark;
+        const BenchmarkOutcome *before = pair->old, *after = pair->new;
         for (guint m = 0; m < benchmark->metrics->len; m++) {
             MetricChange change = {
                 .benchmark = benchmark,

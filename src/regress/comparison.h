@@ -14,6 +14,8 @@ typedef enum {
     VERDICT_FAILS,      // at the new revision
     VERDICT_NO_BASE,    // it fails only at the old one
     VERDICT_INCOMPLETE, // it could not be counted whole at one of them
+    VERDICT_ADDED,      // only the new revision has this part
+    VERDICT_REMOVED,    // only the old one has it
 } ChangeVerdict;
 
 typedef enum {
@@ -38,7 +40,8 @@ typedef struct {
     GArray *functions;  // FunctionChange; or NULL
 } MetricChange;
 
-// MetricChange, in the suite's order, for each benchmark that both have an outcome for.
+// MetricChange, in the suite's order, for each benchmark that both have an outcome for, and each of
+// its parts.
 GArray *compare_revisions(const Suite *suite, const Revision *old, const Revision *new);
 
 // All that a view of `compare` shows. It owns nothing.

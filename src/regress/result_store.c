@@ -4,6 +4,7 @@
 #include "history/points.h"
 #include "history/store.h"
 #include "model/config/cpu_model_file.h"
+#include "regress/parts.h"
 
 #include <string.h>
 #include <sys/utsname.h>
@@ -46,6 +47,14 @@ static void add_text(GChecksum *digest, const char *text) {
     g_checksum_update(digest, (const guchar *)text, (gssize)strlen(text) + 1);
 }
 
+// What of a simulated run is counted, and which results it gives.
+static void add_scope(GChecksum *digest, const Benchmark *benchmark) {
+    add_text(digest, benchmark->has_parts ? "parts" : "");
+    add_text(digest, benchmark->checks_clock ? "clock-check" : "");
+    for (const char *const *name = benchmark->only_in; name && *name; name++)
+        add_text(digest, *name);
+}
+
 // A digest of all that decides the benchmark's values. `model_text` is NULL for native runs, which
 // do not depend on misscope's version either.
 static const char *configuration_of(ResultStore *store, const RunConditions *conditions,
@@ -55,6 +64,7 @@ static const char *configuration_of(ResultStore *store, const RunConditions *con
     const char *texts[] = {model_text ? MISSCOPE_VERSION : NULL, model_text, suite->build,
                            benchmark->run, conditions->subfolder};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) add_text(digest, texts[i]);
+    if (model_text) add_scope(digest, benchmark);
     for (char **variable = suite->environment; *variable; variable++) {
         add_text(digest, *variable);
         add_text(digest, strchr(*variable, '=') ? NULL : g_getenv(*variable));
@@ -103,9 +113,9 @@ static Origin usual_origin(const Metric *metric) {
                                                       : ORIGIN_SIMULATED;
 }
 
-void result_store_label(const ResultStore *store, Revision *revision, guint benchmark_index) {
-    const Benchmark *benchmark = suite_benchmark(store->suite, benchmark_index);
-    BenchmarkOutcome *outcome = &revision->outcomes[benchmark_index];
+static void label(const ResultStore *store, const Revision *revision, BenchmarkOutcome *outcome) {
+    const Benchmark *benchmark = outcome->benchmark;
+    guint benchmark_index = suite_index_of(store->suite, benchmark);
     outcome->results = g_renew(Result, outcome->results, benchmark->metrics->len);
     for (guint i = 0; i < benchmark->metrics->len; i++) {
         const Metric *metric = benchmark_metric(benchmark, i);
@@ -121,6 +131,23 @@ void result_store_label(const ResultStore *store, Revision *revision, guint benc
     }
 }
 
+void result_store_label(const ResultStore *store, Revision *revision, guint benchmark) {
+    label(store, revision, &revision->outcomes[benchmark]);
+}
+
+BenchmarkOutcome *result_store_label_part(const ResultStore *store, Revision *revision,
+                                          guint benchmark, const char *part_name) {
+    BenchmarkOutcome *whole = &revision->outcomes[benchmark];
+    g_autoptr(GString) name = g_string_new(part_name);
+    // Only a name that suite_part() has had to change can be met twice.
+    while (outcome_find_part(whole, suite_part(store->suite, whole->benchmark, name->str)))
+        g_string_prepend_c(name, '+');
+    BenchmarkOutcome *part =
+        outcome_add_part(whole, suite_part(store->suite, whole->benchmark, name->str));
+    label(store, revision, part);
+    return part;
+}
+
 // A stored result joins the trend when an equal one is added. A recalled point equals its stored
 // result only if that was a single run, since a point of several is their merger. So only single
 // runs are ever stored off the trend, or added again.
@@ -130,17 +157,23 @@ static bool belongs_in_history(const Result *result, OutcomeState state, ResultS
                                   : storing == STORE_IN_TREND && is_single;
 }
 
-bool result_store_add(ResultStore *store, Revision *revision, guint benchmark,
-                      ResultStoring storing, GError **error) {
-    const BenchmarkOutcome *outcome = &revision->outcomes[benchmark];
-    if (!store->history || storing == STORE_NOTHING || outcome->is_incomplete) return true;
-    g_autoptr(GArray) results = g_array_new(false, false, sizeof(Result));
-    for (guint i = 0; i < suite_benchmark(store->suite, benchmark)->metrics->len; i++) {
+static void list_results(const BenchmarkOutcome *outcome, ResultStoring storing, GArray *results) {
+    for (guint i = 0; i < outcome->benchmark->metrics->len; i++) {
         Result result = outcome->results[i];
         result.off_trend = storing == STORE_OFF_TREND;
         if (belongs_in_history(&result, outcome->state, storing))
             g_array_append_val(results, result);
     }
+}
+
+bool result_store_add(ResultStore *store, Revision *revision, guint benchmark,
+                      ResultStoring storing, GError **error) {
+    const BenchmarkOutcome *outcome = &revision->outcomes[benchmark];
+    if (!store->history || storing == STORE_NOTHING || outcome->is_incomplete) return true;
+    g_autoptr(GArray) results = g_array_new(false, false, sizeof(Result));
+    if (!outcome->has_no_total) list_results(outcome, storing, results);
+    for (guint i = 0; i < outcome_part_count(outcome); i++)
+        list_results(outcome_part(outcome, i), storing, results);
     return !results->len ||
            history_add(store->history, (Result *)results->data, results->len, NULL, error);
 }
@@ -154,21 +187,65 @@ static bool find_result(History *history, const Metric *metric, Result *result, 
     return history_find(history, result, found, error);
 }
 
+// Fills the results of a labelled outcome, and makes it stored if all are there and may be reused.
+// `has_value` is set if any is a success.
+static bool recall_outcome(ResultStore *store, BenchmarkOutcome *outcome, ResultReuse reuse,
+                           bool *has_value, GError **error) {
+    bool is_usable = true;
+    for (guint i = 0; i < outcome->benchmark->metrics->len; i++) {
+        Result *result = &outcome->results[i];
+        bool found;
+        if (!find_result(store->history, benchmark_metric(outcome->benchmark, i), result, &found,
+                         error))
+            return false;
+        if (found && result->status == RESULT_OK && has_value) *has_value = true;
+        is_usable &= found && result->status == outcome->results[0].status &&
+                     (result->status == RESULT_OK || reuse == REUSE_EVERYTHING);
+    }
+    if (is_usable) outcome->state = OUTCOME_STORED;
+    return true;
+}
+
+// Adds the parts that were stored with any of the whole's simulated metrics.
+static bool label_stored_parts(ResultStore *store, Revision *revision, guint benchmark,
+                               GError **error) {
+    BenchmarkOutcome *whole = &revision->outcomes[benchmark];
+    for (guint m = 0; whole->benchmark->has_parts && m < whole->benchmark->metrics->len; m++) {
+        if (benchmark_metric(whole->benchmark, m)->kind != METRIC_SIMULATED) continue;
+        g_autoptr(GPtrArray) names = history_find_parts(store->history, &whole->results[m], error);
+        if (!names) return false;
+        for (guint i = 0; i < names->len; i++) {
+            if (!suite_has_part_name(store->suite, whole->benchmark, names->pdata[i])) continue;
+            const char *name = (char *)names->pdata[i] + strlen(whole->benchmark->name) + 1;
+            if (!outcome_find_part(whole, suite_part(store->suite, whole->benchmark, name)))
+                result_store_label_part(store, revision, benchmark, name);
+        }
+    }
+    return true;
+}
+
 bool result_store_recall(ResultStore *store, Revision *revision, guint benchmark_index,
                          ResultReuse reuse, ResultStoring storing, GError **error) {
     if (!store->history || reuse == REUSE_NOTHING) return true;
-    const Benchmark *benchmark = suite_benchmark(store->suite, benchmark_index);
-    BenchmarkOutcome *outcome = &revision->outcomes[benchmark_index];
+    BenchmarkOutcome *whole = &revision->outcomes[benchmark_index];
     result_store_label(store, revision, benchmark_index);
-    for (guint i = 0; i < benchmark->metrics->len; i++) {
-        Result *result = &outcome->results[i];
-        bool found;
-        if (!find_result(store->history, benchmark_metric(benchmark, i), result, &found, error))
-            return false;
-        if (!found || result->status != outcome->results[0].status ||
-            (result->status != RESULT_OK && reuse != REUSE_EVERYTHING))
-            return true;
+    bool has_total = false;
+    if (!label_stored_parts(store, revision, benchmark_index, error) ||
+        !recall_outcome(store, whole, reuse, &has_total, error))
+        return false;
+    // A run stores all of its results at once. So parts without a total are of a run that had none,
+    // and any failure of the whole was that of an earlier attempt.
+    if (outcome_part_count(whole) && !has_total) {
+        result_store_label(store, revision, benchmark_index);
+        whole->has_no_total = true;
+        whole->state = OUTCOME_STORED;
     }
-    outcome->state = OUTCOME_STORED;
-    return result_store_add(store, revision, benchmark_index, storing, error);
+    for (guint i = 0; whole->state == OUTCOME_STORED && i < outcome_part_count(whole); i++) {
+        if (!recall_outcome(store, outcome_part(whole, i), reuse, NULL, error)) return false;
+        whole->state = outcome_part(whole, i)->state;
+    }
+    if (whole->state == OUTCOME_STORED)
+        return result_store_add(store, revision, benchmark_index, storing, error);
+    outcome_clear(whole);
+    return true;
 }

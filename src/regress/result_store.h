@@ -27,11 +27,15 @@ void result_store_free(ResultStore *store);
 // point into the store.
 void result_store_label(const ResultStore *store, Revision *revision, guint benchmark);
 
-// An incomplete outcome is never stored.
+// Adds a part to the benchmark's outcome, and labels it likewise.
+BenchmarkOutcome *result_store_label_part(const ResultStore *store, Revision *revision,
+                                          guint benchmark, const char *part_name);
+
+// Stores the outcome with all of its parts, or nothing. An incomplete one is never stored.
 bool result_store_add(ResultStore *store, Revision *revision, guint benchmark,
                       ResultStoring storing, GError **error);
 
-// Fills the benchmark's outcome if the history has all of its metrics, and `reuse` allows it. With
-// STORE_IN_TREND, results that were off the trend then join it.
+// Fills the benchmark's outcome and parts if the history has all of their metrics, and `reuse`
+// allows it. With STORE_IN_TREND, results that were off the trend then join it.
 bool result_store_recall(ResultStore *store, Revision *revision, guint benchmark, ResultReuse reuse,
                          ResultStoring storing, GError **error);

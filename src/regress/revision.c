@@ -5,22 +5,35 @@
 
 #include <string.h>
 
+void outcome_clear(BenchmarkOutcome *outcome) {
+    if (outcome->functions) g_hash_table_unref(outcome->functions);
+    if (outcome->parts) g_ptr_array_unref(outcome->parts);
+    if (outcome->parts) g_hash_table_unref(outcome->parts_by_benchmark);
+    g_free(outcome->results);
+    g_free(outcome->log);
+    *outcome = (BenchmarkOutcome){.benchmark = outcome->benchmark};
+}
+
+void outcome_free(BenchmarkOutcome *outcome) {
+    outcome_clear(outcome);
+    g_free(outcome);
+}
+
 Revision *revision_new(const Commit *commit, const Suite *suite) {
     Revision *revision = g_new(Revision, 1);
     *revision = (Revision){*commit, g_new0(BenchmarkOutcome, suite->benchmarks->len),
-                           suite->benchmarks->len, g_string_chunk_new(128)};
+                           suite->benchmarks->len, g_string_chunk_new(128),
+                           g_ptr_array_new_with_free_func((GDestroyNotify)outcome_free)};
+    for (guint i = 0; i < revision->outcome_count; i++)
+        revision->outcomes[i].benchmark = suite_benchmark(suite, i);
     revision->commit.hash = g_string_chunk_insert(revision->texts, commit->hash);
     revision->commit.subject = g_string_chunk_insert(revision->texts, commit->subject);
     return revision;
 }
 
 void revision_free(Revision *revision) {
-    for (guint i = 0; i < revision->outcome_count; i++) {
-        BenchmarkOutcome *outcome = &revision->outcomes[i];
-        if (outcome->functions) g_hash_table_unref(outcome->functions);
-        g_free(outcome->results);
-        g_free(outcome->log);
-    }
+    for (guint i = 0; i < revision->outcome_count; i++) outcome_clear(&revision->outcomes[i]);
+    g_ptr_array_unref(revision->stand_ins);
     g_string_chunk_free(revision->texts);
     g_free(revision->outcomes);
     g_free(revision);
@@ -120,8 +133,15 @@ GPtrArray *revisions_descending(const char *checkout, const char *oldest, const 
 }
 
 const Result *revision_first_failure(const Revision *revision) {
-    for (guint i = 0; i < revision->outcome_count; i++)
-        if (!outcome_succeeded(&revision->outcomes[i])) return revision->outcomes[i].results;
+    for (guint b = 0; b < revision->outcome_count; b++) {
+        const BenchmarkOutcome *whole = &revision->outcomes[b];
+        if (!outcome_succeeded(whole)) return whole->results;
+        for (guint i = 0; i < outcome_part_count(whole); i++) {
+            const BenchmarkOutcome *part = outcome_part(whole, i);
+            if (!outcome_succeeded(part) && benchmark_is_chosen(part->benchmark))
+                return part->results;
+        }
+    }
     return NULL;
 }
 

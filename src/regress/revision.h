@@ -8,6 +8,7 @@ typedef enum { OUTCOME_ABSENT, OUTCOME_STORED, OUTCOME_FRESH } OutcomeState;
 
 // What one benchmark gave. All of its results have the same status.
 typedef struct {
+    const Benchmark *benchmark;
     OutcomeState state;
     Result *results;    // one for each metric
     bool is_incomplete; // it ran, but was not counted whole. Its results are failures, never stored
@@ -17,13 +18,38 @@ typedef struct {
     GHashTable *functions;            // see function_counts.h
     uint8_t columns[SIM_EVENT_COUNT]; // where their counts have each event
     double totals[SIM_EVENT_COUNT];
+
+    // Of a whole. parts.h lists and pairs outcomes with their parts.
+    GPtrArray *parts;               // BenchmarkOutcome; NULL if there is none
+    GHashTable *parts_by_benchmark; // the same
+    bool has_no_total;              // it succeeded, but only its parts have values
+    uint32_t failed_processes;      // if it is fresh: children that were killed or failed
+
+    // Of a part, whose results, functions and totals are those of one entry.
+    uint64_t entries;  // 0 unless it is fresh
+    bool is_left_open; // likewise
+
+    bool is_missing; // it only stands in for what the other revision of a pair has
 } BenchmarkOutcome;
+
+// Leaves it absent.
+void outcome_clear(BenchmarkOutcome *outcome);
+void outcome_free(BenchmarkOutcome *outcome);
+
+static inline guint outcome_part_count(const BenchmarkOutcome *whole) {
+    return whole->parts ? whole->parts->len : 0;
+}
+
+static inline BenchmarkOutcome *outcome_part(const BenchmarkOutcome *whole, guint index) {
+    return whole->parts->pdata[index];
+}
 
 typedef struct {
     Commit commit;              // its depth is 0 until it has been built
     BenchmarkOutcome *outcomes; // one for each benchmark
     guint outcome_count;
     GStringChunk *texts;
+    GPtrArray *stand_ins; // owns the outcomes that pairing has made up
 } Revision;
 
 Revision *revision_new(const Commit *commit, const Suite *suite);
@@ -45,7 +71,8 @@ GPtrArray *revisions_descending(const char *checkout, const char *oldest, const 
 // Whether any of its outcomes is fresh.
 bool revision_was_built(const Revision *revision);
 
-// A result of the first benchmark that did not succeed, or NULL. All must have an outcome.
+// A result of the first chosen benchmark or part that did not succeed, or NULL. All must have an
+// outcome.
 const Result *revision_first_failure(const Revision *revision);
 
 static inline bool outcome_succeeded(const BenchmarkOutcome *outcome) {

@@ -181,6 +181,8 @@ static bool start_run(MeasuringRound *round, RunnerSlot *slot, SlotStage stage, 
         .is_timed = stage == STAGE_NATIVE,
         .model = round->runner->options.model,
         .by_function = round->request->by_function,
+        .only_in = (char **)benchmark->only_in,
+        .wants_parts = stage == STAGE_SIMULATE && benchmark->has_parts,
     };
     return submit(round, slot, benchmark->run, job, error);
 }
@@ -255,21 +257,27 @@ static bool finish_benchmark(MeasuringRound *round, RunnerSlot *slot, GError **e
     return true;
 }
 
-static void take_failure(const MeasuringRound *round, const RunnerSlot *slot,
-                         const JobResult *job) {
+static void set_failure(const RunnerSlot *slot, BenchmarkOutcome *outcome, const JobResult *job) {
     bool in_build = slot->stage == STAGE_BUILD;
     g_autofree char *message =
         g_strconcat(in_build ? "the build " : "the run ", job->message, NULL);
-    BenchmarkOutcome *outcome = outcome_at(slot);
-    outcome->is_incomplete = job->status == JOB_INCOMPLETE;
-    if (!outcome->is_incomplete) outcome->log = job_result_last_lines(job, LOG_LINES);
-    result_store_label(round->runner->store, slot->task->revision, slot->benchmark);
-    for (guint i = 0; i < benchmark_at(round, slot)->metrics->len; i++) {
+    for (guint i = 0; i < outcome->benchmark->metrics->len; i++) {
         Result *result = &outcome->results[i];
         result->status = in_build ? RESULT_BUILD_FAILED : RESULT_RUN_FAILED;
         result->message = g_string_chunk_insert_const(slot->task->revision->texts, message);
         result->value = NAN;
     }
+}
+
+// What an earlier stage has found goes too.
+static void take_failure(const MeasuringRound *round, const RunnerSlot *slot,
+                         const JobResult *job) {
+    BenchmarkOutcome *outcome = outcome_at(slot);
+    outcome_clear(outcome);
+    outcome->is_incomplete = job->status == JOB_INCOMPLETE;
+    if (!outcome->is_incomplete) outcome->log = job_result_last_lines(job, LOG_LINES);
+    result_store_label(round->runner->store, slot->task->revision, slot->benchmark);
+    set_failure(slot, outcome, job);
 }
 
 static const JobSeries *series_named(const JobResult *job, char **events, const char *name) {
@@ -288,8 +296,9 @@ static void take_functions(const MeasuringRound *round, BenchmarkOutcome *outcom
     }
 }
 
-static void take_values(const MeasuringRound *round, const RunnerSlot *slot, JobResult *job) {
-    const Benchmark *benchmark = benchmark_at(round, slot);
+static void take_values(const MeasuringRound *round, const RunnerSlot *slot,
+                        BenchmarkOutcome *outcome, JobResult *job) {
+    const Benchmark *benchmark = outcome->benchmark;
     g_auto(GStrv) events = events_for(round, slot);
     for (guint i = 0; i < benchmark->metrics->len; i++) {
         const Metric *metric = benchmark_metric(benchmark, i);
@@ -299,13 +308,30 @@ static void take_values(const MeasuringRound *round, const RunnerSlot *slot, Job
                                                                      : &job->peak_bytes;
         SampleSummary summary =
             statistics_summarise((double *)series->values->data, series->values->len);
-        Result *result = &outcome_at(slot)->results[i];
+        Result *result = &outcome->results[i];
         result->series.origin = series->origin;
         result->value = summary.median;
         result->spread = summary.deviation;
         result->repeats = summary.count;
     }
-    if (job->functions) take_functions(round, outcome_at(slot), job);
+    if (job->functions) take_functions(round, outcome, job);
+}
+
+static void take_parts(const MeasuringRound *round, const RunnerSlot *slot, const JobResult *job) {
+    outcome_at(slot)->has_no_total = job->has_no_total;
+    outcome_at(slot)->failed_processes = job->failed_processes;
+    for (guint i = 0; i < job->parts->len; i++) {
+        JobResult *found = job->parts->pdata[i];
+        BenchmarkOutcome *part = result_store_label_part(round->runner->store, slot->task->revision,
+                                                         slot->benchmark, found->part_name);
+        part->state = OUTCOME_FRESH;
+        part->entries = found->entries;
+        part->is_left_open = found->is_left_open;
+        if (found->status == JOB_SUCCEEDED)
+            take_values(round, slot, part, found);
+        else
+            set_failure(slot, part, found);
+    }
 }
 
 static bool after_build(MeasuringRound *round, RunnerSlot *slot, const JobResult *job,
@@ -322,8 +348,10 @@ static bool after_run(MeasuringRound *round, RunnerSlot *slot, JobResult *job, G
     if (job->status != JOB_SUCCEEDED) {
         take_failure(round, slot, job);
     } else {
-        take_values(round, slot, job);
-        if (slot->stage == STAGE_SIMULATE && needs_stage(benchmark_at(round, slot), STAGE_NATIVE))
+        take_values(round, slot, outcome_at(slot), job);
+        if (slot->stage == STAGE_SIMULATE) take_parts(round, slot, job);
+        if (slot->stage == STAGE_SIMULATE && !job->has_no_total &&
+            needs_stage(benchmark_at(round, slot), STAGE_NATIVE))
             return start_run(round, slot, STAGE_NATIVE, error);
     }
     return finish_benchmark(round, slot, error) && start_next_benchmark(round, slot, error);

@@ -16,6 +16,7 @@
 
 enum { DEFAULT_REPEATS = 10, DEFAULT_RUN_LIMIT_S = 3600, DEFAULT_BUILD_LIMIT_S = 6 * 3600 };
 enum { MAX_FILE_BYTES = 1 << 20, MAX_BENCHMARKS = 10000, MAX_REPEATS = 10000 };
+enum { MAX_FUNCTIONS = 100 }; // of only-in
 
 typedef enum {
     // Only under [suite].
@@ -27,13 +28,17 @@ typedef enum {
     SUITE_KEY_THRESHOLD,
     SUITE_KEY_REPEATS,
     SUITE_KEY_TIMEOUT,
+    SUITE_KEY_ONLY_IN,
+    SUITE_KEY_PARTS,
+    SUITE_KEY_CLOCK_CHECK,
     // Only under a benchmark.
     SUITE_KEY_RUN,
     SUITE_KEY_COUNT
 } SuiteKey;
 
 static const char *const key_names[SUITE_KEY_COUNT + 1] = {
-    "build", "build-timeout", "environment", "metrics", "threshold", "repeats", "timeout", "run"};
+    "build",   "build-timeout", "environment", "metrics",     "threshold", "repeats",
+    "timeout", "only-in",       "parts",       "clock-check", "run"};
 
 // The file is read in two passes, since [suite] may come after the benchmarks that take its
 // defaults. The first sorts the values into these, and the second parses them.
@@ -67,6 +72,7 @@ static bool add_benchmark(SuiteParser *parser, const char *name, GError **error)
     *section = (SuiteSection){.name = g_string_chunk_insert(parser->suite->texts, name),
                               .line = parser->line};
     g_ptr_array_add(parser->sections, section);
+    g_hash_table_add(parser->suite->names, (void *)section->name);
     g_hash_table_insert(parser->by_name, (void *)section->name, section);
     return true;
 }
@@ -168,6 +174,40 @@ static char **parse_environment(const char *text, GError **error) {
     return NULL;
 }
 
+static bool parse_yes_or_no(const char *text, bool *value, GError **error) {
+    g_autofree char *word = g_ascii_strdown(text, -1);
+    *value = g_strv_contains((const char *[]){"yes", "true", "on", "1", NULL}, word);
+    return *value || g_strv_contains((const char *[]){"no", "false", "off", "0", NULL}, word) ||
+           error_set(error, ERROR_BAD_INPUT, "expected yes or no, not '%s'", text);
+}
+
+// Commas and semicolons part the names, except within a C++ name's brackets.
+static size_t function_name_length(const char *text) {
+    size_t length = 0;
+    for (int depth = 0; text[length] && (depth > 0 || !strchr(",;", text[length])); length++) {
+        if (g_str_has_prefix(text + length, "operator"))
+            length += strlen("operator") - 1 + strspn(text + length + strlen("operator"), "<>=-");
+        else
+            depth += !!strchr("(<", text[length]) - !!strchr(")>", text[length]);
+    }
+    return length;
+}
+
+// An empty list undoes the suite's default.
+static bool parse_functions(Suite *suite, const char *text, Benchmark *benchmark, GError **error) {
+    GPtrArray *names = g_ptr_array_new_null_terminated(1, NULL, TRUE);
+    g_ptr_array_add(suite->lists, names);
+    for (size_t length; *text; text += length + (text[length] != 0)) {
+        length = function_name_length(text);
+        g_autofree char *typed = g_strndup(text, length);
+        const char *name = ini_plain_value(g_strstrip(typed));
+        if (*name) g_ptr_array_add(names, g_string_chunk_insert(suite->texts, name));
+    }
+    benchmark->only_in = names->len ? (const char *const *)names->pdata : NULL;
+    return names->len <= MAX_FUNCTIONS ||
+           error_set(error, ERROR_BAD_INPUT, "only-in takes at most %d functions", MAX_FUNCTIONS);
+}
+
 // The section's value for the key, or NULL. Any error that follows is blamed on that value's line.
 static const char *value_of(SuiteParser *parser, const SuiteSection *section, SuiteKey key) {
     parser->line = section->lines[key];
@@ -189,6 +229,12 @@ static bool read_settings(SuiteParser *parser, const SuiteSection *section, Benc
     if (text && !typed_number_share(text, &benchmark->threshold, error)) return false;
     text = value_of(parser, section, SUITE_KEY_REPEATS);
     if (text && !parse_repeats(text, &benchmark->repeats, error)) return false;
+    text = value_of(parser, section, SUITE_KEY_ONLY_IN);
+    if (text && !parse_functions(parser->suite, text, benchmark, error)) return false;
+    text = value_of(parser, section, SUITE_KEY_PARTS);
+    if (text && !parse_yes_or_no(text, &benchmark->has_parts, error)) return false;
+    text = value_of(parser, section, SUITE_KEY_CLOCK_CHECK);
+    if (text && !parse_yes_or_no(text, &benchmark->checks_clock, error)) return false;
     text = value_of(parser, section, SUITE_KEY_TIMEOUT);
     return !text || typed_number_duration(text, &benchmark->time_limit_s, error);
 }
@@ -206,13 +252,32 @@ static bool read_common(SuiteParser *parser, GError **error) {
 
 static void benchmark_clear(Benchmark *benchmark) {
     if (benchmark->metrics) g_array_unref(benchmark->metrics);
+    if (benchmark->chosen_parts) g_ptr_array_unref(benchmark->chosen_parts);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Benchmark, benchmark_clear)
+
+static void benchmark_free(void *benchmark) {
+    benchmark_clear(benchmark);
+    g_free(benchmark);
+}
+
+// A metric of the whole program beside those of one function would be taken for the function's.
+static bool check_only_in(const Benchmark *benchmark, GError **error) {
+    for (guint i = 0; benchmark->only_in && i < benchmark->metrics->len; i++)
+        if (benchmark_metric(benchmark, i)->kind != METRIC_SIMULATED)
+            return error_set(error, ERROR_BAD_INPUT,
+                             "only-in needs simulated metrics, but '%s' has %s; give that a "
+                             "benchmark of its own",
+                             benchmark->name, benchmark_metric(benchmark, i)->name);
+    return true;
+}
 
 static bool read_benchmarks(SuiteParser *parser, GError **error) {
     g_auto(Benchmark) defaults = {.threshold = DEFAULT_THRESHOLD,
                                   .repeats = DEFAULT_REPEATS,
-                                  .time_limit_s = DEFAULT_RUN_LIMIT_S};
+                                  .time_limit_s = DEFAULT_RUN_LIMIT_S,
+                                  .has_parts = true,
+                                  .checks_clock = true};
     if (!read_settings(parser, &parser->common, &defaults, error)) return false;
     for (guint i = 0; i < parser->sections->len; i++) {
         const SuiteSection *section = parser->sections->pdata[i];
@@ -227,6 +292,8 @@ static bool read_benchmarks(SuiteParser *parser, GError **error) {
                              "the benchmark '%s' has no command; add 'run = ./program input'",
                              section->name);
         if (!read_settings(parser, section, benchmark, error)) return false;
+        parser->line = section->line;
+        if (!check_only_in(benchmark, error)) return false;
     }
     parser->line = 0;
     return parser->sections->len ||
@@ -240,6 +307,9 @@ Suite *suite_parse(const char *bytes, size_t size_bytes, const char *path, Metri
     suite->texts = g_string_chunk_new(1024);
     suite->benchmarks = g_array_new(false, false, sizeof(Benchmark));
     g_array_set_clear_func(suite->benchmarks, (GDestroyNotify)benchmark_clear);
+    suite->names = g_hash_table_new(g_str_hash, g_str_equal);
+    suite->parts = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, benchmark_free);
+    suite->lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     suite->build_time_limit_s = DEFAULT_BUILD_LIMIT_S;
     g_autoptr(GPtrArray) sections = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
@@ -271,23 +341,11 @@ Suite *suite_read(const char *path, MetricSource source, GError **error) {
     return NULL;
 }
 
-bool suite_select(Suite *suite, char *const *names, GError **error) {
-    if (!names || !names[0]) return true;
-    g_autofree const char **known = g_new0(const char *, suite->benchmarks->len + 1);
-    for (guint i = 0; i < suite->benchmarks->len; i++) known[i] = suite_benchmark(suite, i)->name;
-    for (char *const *name = names; *name; name++) {
-        if (g_strv_contains(known, *name)) continue;
-        g_autofree char *hint = suggest_names(*name, known);
-        return error_set(error, ERROR_BAD_INPUT, "the suite has no benchmark '%s'%s", *name, hint);
-    }
-    for (guint i = suite->benchmarks->len; i-- > 0;)
-        if (!g_strv_contains((const char *const *)names, known[i]))
-            g_array_remove_index(suite->benchmarks, i);
-    return true;
-}
-
 void suite_free(Suite *suite) {
     g_array_unref(suite->benchmarks);
+    g_hash_table_unref(suite->names);
+    g_hash_table_unref(suite->parts);
+    g_ptr_array_unref(suite->lists);
     g_strfreev(suite->environment);
     g_string_chunk_free(suite->texts);
     g_free(suite);

@@ -186,6 +186,19 @@ void attribution_fill_profile(Attribution *attribution, Profile *profile, const 
                  attribution->extensions, attribution->options.path_budget);
 }
 
+void attribution_fill_part(Attribution *attribution, ThreadCosts *costs, Profile *profile,
+                           const SimEvent *events) {
+    const AttributionOptions *options = &attribution->options;
+    g_autoptr(GArray) no_extensions = g_array_sized_new(FALSE, FALSE, sizeof(ProfileExtension), 1);
+    ThreadStore store;
+    thread_store_init(&store, options->model, options->thread_row_budget, options->path_budget);
+    thread_store_add(&store, costs, &(BranchCounts){0});
+    *costs = (ThreadCosts){.thread = costs->thread};
+    profile_fill(profile, events, &store, attribution->setup.code, no_extensions,
+                 options->path_budget);
+    thread_store_clear(&store);
+}
+
 static const SimObserver *start(Collection *collection) {
     if (!collection->for_profile && !collection->functions) return NULL;
     collection->attribution = attribution_new(&(AttributionOptions){

@@ -40,3 +40,7 @@ void attribution_add_extra_counts(Attribution *attribution, size_t thread_order,
 // Adds threads, code and costs to a profile that has its events, of which `events` says what they
 // are. Call it once, while the SimResult lives.
 void attribution_fill_profile(Attribution *attribution, Profile *profile, const SimEvent *events);
+
+// The same for costs that another collector has counted in this run. It takes over their tables.
+void attribution_fill_part(Attribution *attribution, ThreadCosts *costs, Profile *profile,
+                           const SimEvent *events);

@@ -18,6 +18,7 @@ typedef struct {
     bool deterministic;
 
     bool lists_regions;
+    bool wants_parts; // see measure/parts.h. They are within `functions`, and need no `regions`
     // Count only within any of these regions, and within any of these functions; NULL for all.
     char *const *regions, *const *functions;
 
@@ -30,6 +31,13 @@ typedef struct {
     // Collectors set these in `start`, for those after them and for whoever asked for the run.
     struct Attribution *attribution;
     const GPtrArray *found_regions; // ProgramRegion; complete after `finish`
+
+    // Collectors set these in `finish`, with `wants_parts`.
+    struct {
+        const GPtrArray *benchmarks; // ProgramRegion, of a harness
+        bool has_too_many_parts;
+        uint32_t failed_processes; // children that were killed, or exited with a status but 0
+    } found;
 } Collection;
 
 // The last two may be NULL. They get the observer's `self`.

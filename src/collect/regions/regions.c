@@ -3,8 +3,9 @@
 #include "base/error.h"
 #include "base/numbers.h"
 #include "base/suggest.h"
-#include "collect/common/collector.h"
+#include "collect/attribution/thread_store.h"
 #include "collect/common/restricted_counts.h"
+#include "collect/regions/span_counter.h"
 #include "recorder/tools/regions/protocol.h"
 
 #include <string.h>
@@ -13,48 +14,39 @@ enum { MAX_WARNINGS = 5 }; // about regions that do not pair up
 
 typedef struct {
     SimObserver observer;
+    RegionSettings settings;
+    Collection *collection;
+    SpanDetail detail;
     char *const *chosen; // or NULL
-    GMutex lock;         // for the rest
+    _Atomic uint32_t failed_processes;
+    GMutex lock; // for the rest
     GPtrArray *all;
     GHashTable *by_name;
     bool has_too_many;
     RestrictedCounts in_chosen;
 } Regions;
 
-// Adds up the counts while at least one of several nested spans is open.
-typedef struct {
-    uint64_t depth;
-    SimCounts counts; // less those at the opening, while it is open
-} NestedSpans;
-
 typedef struct {
     ProgramRegion *region;
     size_t rank;
     bool is_chosen;
-    NestedSpans span;
-    uint64_t entries, stray_ends;
+    Span span;
+    uint64_t entries, outer_entries, stray_ends;
 } ThreadRegion;
 
 typedef struct {
     Regions *regions;
     const SimThread *identity;
+    SpanCounter *counter;
     GHashTable *by_name; // ThreadRegion
-    NestedSpans chosen;  // of all chosen regions together
+    Span chosen;         // of all chosen regions together
 } ThreadRegions;
 
-static void span_open(NestedSpans *span, const SimCounts *now) {
-    if (span->depth++) return;
-    for (int event = 0; event < SIM_PRIMARY_COUNT; event++)
-        span->counts.of[event] -= now->of[event];
-}
-
-static void span_close(NestedSpans *span, const SimCounts *now) {
-    if (!--span->depth) sim_counts_add(&span->counts, now);
-}
-
-static void region_free(void *region) {
-    g_free(((ProgramRegion *)region)->name);
-    g_free(region);
+void program_region_free(void *region) {
+    g_autofree ProgramRegion *own = region;
+    thread_costs_clear(&own->costs);
+    g_free(own->name);
+    g_free(own->failure);
 }
 
 static bool is_chosen(const Regions *regions, const char *name) {
@@ -85,6 +77,7 @@ static void *on_thread_begin(void *regions, const SimThread *identity,
     ThreadRegions *thread = g_new0(ThreadRegions, 1);
     thread->regions = regions;
     thread->identity = identity;
+    thread->counter = span_counter_new(identity, thread->regions->detail);
     thread->by_name = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     return thread;
 }
@@ -101,26 +94,30 @@ static ThreadRegion *thread_region_named(ThreadRegions *thread, const char *name
     return own;
 }
 
-static MessageFate receive(G_GNUC_UNUSED void *regions, SimMessage *message,
+static MessageFate receive(void *regions, SimMessage *message,
                            G_GNUC_UNUSED const SimSender *sender) {
-    return message->size_bytes == sizeof(RegionMessage) ? MESSAGE_ENDS_BATCH : MESSAGE_IS_DAMAGED;
+    if (message->size_bytes != sizeof(RegionMessage)) return MESSAGE_IS_DAMAGED;
+    const RegionMessage *said = (const RegionMessage *)message->payload;
+    if (said->kind != REGION_CHILD_FAILED) return MESSAGE_ENDS_BATCH;
+    ((Regions *)regions)->failed_processes++;
+    return MESSAGE_IS_DONE;
 }
 
 static void on_message(void *state, const SimMessage *message) {
     ThreadRegions *thread = state;
     const RegionMessage *said = (const RegionMessage *)message->payload;
-    const SimCounts *now = &thread->identity->counts;
     char name[REGION_NAME_BYTES + 1] = "";
     memcpy(name, said->name, REGION_NAME_BYTES);
     ThreadRegion *own = thread_region_named(thread, name);
     if (!own) return;
-    if (said->begins) {
+    if (said->kind == REGION_BEGINS) {
         own->entries++;
-        span_open(&own->span, now);
-        if (own->is_chosen) span_open(&thread->chosen, now);
+        own->outer_entries += !own->span.depth;
+        span_open(thread->counter, &own->span);
+        if (own->is_chosen) span_open(thread->counter, &thread->chosen);
     } else if (own->span.depth) {
-        span_close(&own->span, now);
-        if (own->is_chosen) span_close(&thread->chosen, now);
+        span_close(thread->counter, &own->span);
+        if (own->is_chosen) span_close(thread->counter, &thread->chosen);
     } else {
         own->stray_ends++;
     }
@@ -128,30 +125,30 @@ static void on_message(void *state, const SimMessage *message) {
 
 static void on_batch(void *state, SimBatch *batch) {
     const ThreadRegions *thread = state;
-    batch->is_excluded |= !thread->chosen.depth;
+    if (thread->regions->chosen) batch->is_excluded |= !thread->chosen.depth;
+    span_counter_batch(thread->counter, batch);
 }
 
 // What is still open counts to the end of the thread.
 static void on_thread_end(void *state) {
     g_autofree ThreadRegions *thread = state;
-    const SimCounts *final = &thread->identity->counts;
+    span_counter_free(thread->counter);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&thread->regions->lock);
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, thread->by_name);
     for (ThreadRegion *own; g_hash_table_iter_next(&iterator, NULL, (void **)&own);) {
-        if (own->span.depth) sim_counts_add(&own->span.counts, final);
-        sim_counts_add(&own->region->counts, &own->span.counts);
         own->region->entries += own->entries;
+        own->region->outer_entries += own->outer_entries;
         own->region->stray_ends += own->stray_ends;
         own->region->left_open += own->span.depth;
+        span_move_costs(&own->span, &own->region->costs);
         if (thread->identity->order > own->region->first_thread) continue;
         own->region->first_thread = thread->identity->order;
         own->region->rank_there = own->rank;
     }
-    SimCounts chosen = thread->chosen.counts;
-    if (thread->chosen.depth) sim_counts_add(&chosen, final);
     if (thread->regions->chosen)
-        restricted_counts_add(&thread->regions->in_chosen, thread->identity, &chosen);
+        restricted_counts_add(&thread->regions->in_chosen, thread->identity,
+                              &thread->chosen.costs.thread.counts);
     g_hash_table_unref(thread->by_name);
 }
 
@@ -168,7 +165,7 @@ static void add_warnings(const Regions *regions, Warnings *warnings) {
             warnings_add(warnings, "region '%s' was not ended; it counts to the end of its thread",
                          region->name);
     }
-    if (regions->has_too_many)
+    if (regions->has_too_many && !regions->collection->wants_parts)
         warnings_add(warnings,
                      "the program names more than %d regions; the later ones are left out",
                      REGIONS_MAX_NAMES);
@@ -206,27 +203,42 @@ static bool finish(void *self, SimResult *result, GError **error) {
     Regions *regions = self;
     g_ptr_array_sort(regions->all, compare_first_use);
     add_warnings(regions, &result->warnings);
+    regions->collection->found.has_too_many_parts |= regions->has_too_many;
+    regions->collection->found.failed_processes = regions->failed_processes;
     if (regions->chosen) restricted_counts_apply(&regions->in_chosen, result);
     return check_chosen_began(regions, error);
 }
 
-static const SimObserver *start(Collection *collection) {
-    if (!collection->lists_regions && !collection->regions) return NULL;
+static const SimObserver *observe(Collection *collection, SpanDetail detail) {
     Regions *regions = g_new0(Regions, 1);
     g_mutex_init(&regions->lock);
+    regions->settings.reports_failed_children = collection->wants_parts;
+    regions->collection = collection;
+    regions->detail = detail;
     regions->chosen = collection->regions;
-    collection->found_regions = regions->all = g_ptr_array_new_with_free_func(region_free);
+    collection->found_regions = regions->all = g_ptr_array_new_with_free_func(program_region_free);
     regions->by_name = g_hash_table_new(g_str_hash, g_str_equal);
     regions->observer = (SimObserver){
         .self = regions,
-        .tool.name = REGIONS_TOOL_NAME,
+        .tool = {REGIONS_TOOL_NAME, &regions->settings, sizeof regions->settings},
         .receive = receive,
         .thread_begin = on_thread_begin,
-        .batch = regions->chosen ? on_batch : NULL,
+        .batch = regions->chosen || span_detail_needs_batches(detail) ? on_batch : NULL,
         .message = on_message,
         .thread_end = on_thread_end,
     };
     return &regions->observer;
+}
+
+static const SimObserver *start(Collection *collection) {
+    if (collection->wants_parts || (!collection->lists_regions && !collection->regions))
+        return NULL;
+    return observe(collection, (SpanDetail){0});
+}
+
+static const SimObserver *start_for_parts(Collection *collection) {
+    g_assert(!collection->wants_parts || !collection->regions);
+    return collection->wants_parts ? observe(collection, span_detail_of_parts(collection)) : NULL;
 }
 
 static void free_regions(void *self) {
@@ -237,4 +249,7 @@ static void free_regions(void *self) {
     restricted_counts_clear(&regions->in_chosen);
 }
 
+// Chosen regions narrow what the attribution counts, so they come before it in the table. Parts are
+// narrowed by it, and come after.
 const Collector regions_collector = {start, finish, free_regions};
+const Collector region_parts_collector = {start_for_parts, finish, free_regions};

@@ -15,7 +15,9 @@ char *revision_title(const Revision *revision) {
 
 char *result_value_text(const BenchmarkOutcome *outcome, const Result *result) {
     return result->status == RESULT_OK ? trend_value_text(result->series.unit, result->value)
-                                       : g_strdup(outcome->is_incomplete ? "incomplete" : "failed");
+                                       : g_strdup(outcome->is_missing      ? "-"
+                                                  : outcome->is_incomplete ? "incomplete"
+                                                                           : "failed");
 }
 
 const char *verdict_words(ChangeVerdict verdict) {
@@ -25,7 +27,9 @@ const char *verdict_words(ChangeVerdict verdict) {
                                         [VERDICT_WORSE] = "worse",
                                         [VERDICT_FAILS] = "fails",
                                         [VERDICT_NO_BASE] = "not compared",
-                                        [VERDICT_INCOMPLETE] = "incomplete"};
+                                        [VERDICT_INCOMPLETE] = "incomplete",
+                                        [VERDICT_ADDED] = "added",
+                                        [VERDICT_REMOVED] = "removed"};
     return words[verdict];
 }
 
@@ -97,7 +101,9 @@ char *comparison_summary(const GArray *changes) {
                  {1 << VERDICT_FAILS, 0, "failed"},
                  {1 << VERDICT_INCOMPLETE, 0, "could not be counted whole"},
                  {BETTER, WORSE, "got better"},
-                 {1 << VERDICT_NO_BASE, 0, "had no base to compare with"}};
+                 {1 << VERDICT_NO_BASE, 0, "had no base to compare with"},
+                 {1 << VERDICT_ADDED, 0, "appeared"},
+                 {1 << VERDICT_REMOVED, 0, "vanished"}};
     GString *text = g_string_new("");
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
         guint count = count_benchmarks(changes, kinds[i].all, kinds[i].none);
@@ -126,7 +132,7 @@ bool change_has_details(const Comparison *comparison, guint index) {
     const MetricChange *change = &g_array_index(comparison->changes, MetricChange, index);
     if (change->verdict == VERDICT_WORSE || change->verdict == VERDICT_BETTER)
         return change->functions != NULL;
-    if (!change_obstacle(change)) return false;
+    if (!change_obstacle(change) || change_obstacle(change)->is_missing) return false;
     const Result *failed = change_obstacle(change)->results;
     bool follows_its_like = index > 0 && change[-1].verdict == change->verdict;
     return !follows_its_like ||

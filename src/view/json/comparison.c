@@ -1,6 +1,7 @@
 #include "view/json/comparison.h"
 
 #include "base/json.h"
+#include "regress/parts.h"
 
 #include <math.h>
 
@@ -36,14 +37,13 @@ static json_t *result_json(const BenchmarkOutcome *outcome, const Result *result
         ran ? NULL : json_text(result->message), "reused", outcome->state == OUTCOME_STORED);
 }
 
-void revisions_print_json(GString *out, const Suite *suite, const GPtrArray *revisions,
-                          const Warnings *warnings) {
+void revisions_print_json(GString *out, const GPtrArray *revisions, const Warnings *warnings) {
     json_t *results = json_array();
     for (guint i = 0; i < revisions->len; i++) {
-        const Revision *revision = revisions->pdata[i];
-        for (guint b = 0; b < revision->outcome_count; b++) {
-            const BenchmarkOutcome *outcome = &revision->outcomes[b];
-            for (guint m = 0; m < suite_benchmark(suite, b)->metrics->len; m++)
+        g_autoptr(GPtrArray) outcomes = revision_list_outcomes(revisions->pdata[i]);
+        for (guint b = 0; b < outcomes->len; b++) {
+            const BenchmarkOutcome *outcome = outcomes->pdata[b];
+            for (guint m = 0; m < outcome->benchmark->metrics->len; m++)
                 json_array_append_new(results, result_json(outcome, &outcome->results[m]));
         }
     }
@@ -68,7 +68,9 @@ static json_t *change_json(const MetricChange *change) {
                                            [VERDICT_WORSE] = "worse",
                                            [VERDICT_FAILS] = "fails",
                                            [VERDICT_NO_BASE] = "no-base",
-                                           [VERDICT_INCOMPLETE] = "incomplete"};
+                                           [VERDICT_INCOMPLETE] = "incomplete",
+                                           [VERDICT_ADDED] = "added",
+                                           [VERDICT_REMOVED] = "removed"};
     static const char *const reasons[] = {
         [REASON_WORK] = "work", [REASON_LAYOUT] = "layout", [REASON_COST] = "cost"};
     const BenchmarkOutcome *obstacle = change_obstacle(change);

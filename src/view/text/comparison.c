@@ -1,6 +1,7 @@
 #include "view/text/comparison.h"
 
 #include "base/text.h"
+#include "regress/parts.h"
 #include "view/common/comparison_words.h"
 #include "view/text/grid.h"
 
@@ -42,20 +43,21 @@ static void add_result_line(Grid *grid, const BenchmarkOutcome *outcome, const R
     grid_end_line(grid);
 }
 
-void revision_print_table(GString *out, const Suite *suite, const Revision *revision,
-                          const Palette *colour) {
+void revision_print_table(GString *out, const Revision *revision, const Palette *colour) {
     g_autofree char *title = revision_title(revision);
     g_string_append_printf(out, "%s%s%s\n\n", colour->bold, title, colour->reset);
     g_autoptr(Grid) grid = grid_new(colour);
-    for (guint b = 0; b < revision->outcome_count; b++)
-        for (guint m = 0; m < suite_benchmark(suite, b)->metrics->len; m++)
-            add_result_line(grid, &revision->outcomes[b], &revision->outcomes[b].results[m],
-                            colour);
+    g_autoptr(GPtrArray) outcomes = revision_list_outcomes(revision);
+    for (guint b = 0; b < outcomes->len; b++) {
+        const BenchmarkOutcome *outcome = outcomes->pdata[b];
+        for (guint m = 0; m < outcome->benchmark->metrics->len; m++)
+            add_result_line(grid, outcome, &outcome->results[m], colour);
+    }
     grid_print(grid, out);
-    for (guint b = 0; b < revision->outcome_count; b++) {
-        const BenchmarkOutcome *outcome = &revision->outcomes[b];
+    for (guint b = 0; b < outcomes->len; b++) {
+        const BenchmarkOutcome *outcome = outcomes->pdata[b];
         if (outcome_succeeded(outcome)) continue;
-        print_failure(out, suite_benchmark(suite, b)->name, "", outcome, colour);
+        print_failure(out, outcome->benchmark->name, "", outcome, colour);
         if (outcome->results[0].status == RESULT_BUILD_FAILED) break;
     }
 }

@@ -2,10 +2,12 @@
 // regions too: what Valgrind would collect is valgrind-1 until a dump or a zero, then valgrind-2,
 // and so on.
 #include "recorder/tool.h"
+#include "recorder/linux/sys.h"
 #include "recorder/tools/common/valgrind_requests.h"
 #include "recorder/tools/regions/protocol.h"
 
 #include <string.h>
+#include <sys/wait.h>
 
 typedef struct {
     bool collects;
@@ -19,7 +21,7 @@ static ValgrindRegion *valgrind_region(const Thread *thread) {
 }
 
 static void send(Thread *thread, bool begins, const char name[REGION_NAME_BYTES]) {
-    RegionMessage message = {.begins = begins};
+    RegionMessage message = {.kind = begins ? REGION_BEGINS : REGION_ENDS};
     memcpy(message.name, name, sizeof message.name);
     tool_send(&regions_tool, thread, &message, sizeof message);
 }
@@ -76,9 +78,36 @@ static void after_fork(Thread *thread, bool is_child) {
     if (is_child) valgrind_region(thread)->collects = false;
 }
 
+static bool has_found_failed_child(const Syscall *call, long result) {
+    int status;
+    siginfo_t info;
+    if (call->number == SYS_wait4)
+        return result > 0 && guest_read(&status, call->arguments[1], sizeof status) &&
+               (WIFSIGNALED(status) || (WIFEXITED(status) && WEXITSTATUS(status)));
+    return call->number == SYS_waitid && result == 0 && !(call->arguments[3] & WNOWAIT) &&
+           guest_read(&info, call->arguments[2], sizeof info) && info.si_pid &&
+           (info.si_code == CLD_KILLED || info.si_code == CLD_DUMPED ||
+            (info.si_code == CLD_EXITED && info.si_status));
+}
+
+static long watch_children(Syscall *call) {
+    long result = tool_continue_syscall(call);
+    if (has_found_failed_child(call, result))
+        tool_send(&regions_tool, call->thread, &(RegionMessage){.kind = REGION_CHILD_FAILED},
+                  sizeof(RegionMessage));
+    return result;
+}
+
+static void configure(const void *settings, ToolNeeds *needs) {
+    (void)needs;
+    if (((const RegionSettings *)settings)->reports_failed_children)
+        regions_tool.wrap_syscall = watch_children;
+}
+
 Tool regions_tool = {
     .name = REGIONS_TOOL_NAME,
     .thread_state_bytes = sizeof(ValgrindRegion),
+    .configure = configure,
     .after_fork = after_fork,
     .region_request = region_request,
     .client_request = client_request,

@@ -1,0 +1,39 @@
+#include "jobs/job_parts.h"
+
+#include "measure/event_request.h"
+#include "measure/parts.h"
+
+static void take_values(JobResult *result, const MeasuredPart *part, const Measurement *run,
+                        const CpuModel *model) {
+    for (guint i = 0; i < result->event_count; i++) {
+        SimEvent event = g_array_index(run->simulated_events, EventRequest, i).event;
+        double value = part_value(part, model, event);
+        g_array_append_val(result->events[i].values, value);
+        result->events[i].origin = counts_event(run->counts, i)->origin;
+    }
+}
+
+bool job_parts_take(JobResult *result, const Measurement *run, const CpuModel *model,
+                    GError **error) {
+    result->has_no_total = run->has_harness;
+    result->failed_processes = run->failed_processes;
+    for (guint i = 0; i < run->parts->len; i++) {
+        const MeasuredPart *measured = run->parts->pdata[i];
+        JobResult *part = job_result_new(result->event_count);
+        g_ptr_array_add(result->parts, part);
+        part->part_name = g_strdup(measured->name);
+        part->entries = measured->entries;
+        part->is_left_open = measured->is_left_open;
+        if (measured->failure) {
+            job_result_fail(part, JOB_REPORTED_FAILURE, "%s", measured->failure);
+            continue;
+        }
+        take_values(part, measured, run, model);
+        if (!measured->profile) continue;
+        if (!(part->functions = function_counts_of(measured->profile, error))) return false;
+        function_counts_divide(part->functions, part->event_count, measured->entries);
+    }
+    if (result->has_no_total && !result->parts->len)
+        job_result_fail(result, JOB_REPORTED_FAILURE, "measured none of its harness's benchmarks");
+    return true;
+}

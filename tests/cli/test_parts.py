@@ -1,0 +1,98 @@
+"""One run that gives several benchmarks' results: regions as NAME/PART, and only-in."""
+
+from pathlib import Path
+
+import pytest
+from repositories import repository  # noqa: F401
+
+ROOT = Path(__file__).parents[2]
+FILES = {
+    "planted.c": (Path(__file__).parent / "programs" / "marked_parts.c").read_text(),
+    "misscope.h": (ROOT / "include" / "misscope.h").read_text(),
+}
+USUAL = dict(PARSE_ROUNDS=2000000, MEASURE_ROUNDS=500, ENTRIES=3, NAME='"size"', CRASH=0)
+CALLS = 12  # more instructions than a region spends on calling its functions
+
+pytestmark = [pytest.mark.simulator, pytest.mark.needs("git", "gcc")]
+
+
+@pytest.fixture
+def marked(repository):
+    repository.suite(common="metrics = instructions")
+    repository.first = repository.commit(files=FILES, **USUAL)
+    return repository
+
+
+def changes(document):
+    return {change["benchmark"]: change for change in document["changes"] if change["metric"] == "instructions"}
+
+
+def verdicts(document):
+    return {name: change["verdict"] for name, change in changes(document).items()}
+
+
+def test_a_small_region_is_judged_per_entry_with_its_own_functions(marked):
+    marked.commit(MEASURE_ROUNDS=600, ENTRIES=5)
+    result = marked.json("compare", "HEAD~", status=1)
+    assert verdicts(result) == {"main": "same", "main/parse": "same", "main/size": "worse"}
+    size = changes(result)["main/size"]
+    assert 2000 < size["old"] < 2000 + CALLS and size["new"] - size["old"] == 200
+    assert [(f["symbol"], f["new"] - f["old"]) for f in size["functions"]] == [("measure", 200)]
+
+
+def test_a_part_can_be_named(marked):
+    marked.commit(MEASURE_ROUNDS=600)
+    assert verdicts(marked.json("compare", "HEAD~", "-b", "main/parse")) == {"main/parse": "same"}
+    assert [r["benchmark"] for r in marked.json("bench", "main/size")["results"]] == ["main/size"]
+    assert "did you mean 'main/size'" in marked.run("bench", "main/sise", status=2).stderr
+
+
+def test_a_renamed_part_is_reported_and_its_name_stays_text(marked):
+    marked.commit(NAME=r'"\033[2J|\377"')
+    result = marked.json("compare", "HEAD~")
+    assert list(verdicts(result).items())[2:] == [("main/size", "removed"), (r"main/\x1b[2J|\xff", "added")]
+
+
+@pytest.mark.parametrize("crash, words", [(1, "failed or crashed"), (2, "did not end it")])
+def test_a_crash_that_the_shell_hides_fails_the_part(marked, crash, words):
+    marked.suite("[benchmark main]\nrun = ./planted; true", common="metrics = instructions")
+    marked.commit(CRASH=crash)
+    size = changes(marked.json("compare", "HEAD~", status=1))["main/size"]
+    assert size["verdict"] == "fails" and words in size["message"]
+
+
+def test_parts_are_stored_reused_and_bisected(marked):
+    marked.commit(CRASH=1)
+    marked.commit(CRASH=0)
+    culprit = marked.commit(MEASURE_ROUNDS=600)
+    marked.commit(CRASH=1)
+    marked.commit(CRASH=0)
+    fresh, again = (marked.json("bench", "--revisions", "HEAD")["results"] for _ in range(2))
+    assert marked.builds() == 6 and len(fresh) == 4 * 3 + 2
+    assert [(r["benchmark"], r["value"]) for r in again] == [(r["benchmark"], r["value"]) for r in fresh]
+    found = marked.json("bisect", marked.first, "HEAD")
+    assert (found["commit"], found["benchmark"]) == (culprit, "main/size")
+    assert found["functions"][0]["symbol"] == "measure"
+
+
+def test_only_in_narrows_the_total_and_the_parts(marked):
+    marked.suite("[benchmark main]\nrun = ./planted\nonly-in = emit, 'measure'", common="metrics = instructions")
+    values = {r["benchmark"]: r["value"] for r in marked.json("bench")["results"]}
+    assert values == {"main": 3 * 2002, "main/size": 2002}
+
+
+def test_only_in_fails_without_its_function(marked):
+    marked.commit(ENTRIES=0)
+    marked.suite("[benchmark a]\nrun = ./planted\nonly-in = emit\n[benchmark b]\nrun = ./planted\nonly-in = emet")
+    messages = {r["benchmark"]: r["message"] for r in marked.json("bench", status=1)["results"]}
+    assert "never called" in messages["a"] and "did you mean 'emit'" in messages["b"]
+    marked.suite(common="only-in = emit\nmetrics = wall-time")
+    assert "only-in needs simulated metrics" in marked.run("bench", status=2).stderr
+
+
+def test_a_part_does_not_take_the_name_of_a_benchmark(marked):
+    both = "[benchmark main]\nrun = ./planted\n[benchmark main/size]\nrun = ./planted\nparts = no"
+    marked.suite(both, common="metrics = instructions")
+    for _ in ("fresh", "stored"):
+        names = [r["benchmark"] for r in marked.json("bench")["results"]]
+        assert names == ["main", "main/parse", "main/+size", "main/size"]
