@@ -4,15 +4,18 @@
 #include "cli/suite_options.h"
 #include "view/common/comparison_words.h"
 #include "view/common/palette.h"
+#include "view/common/trend_words.h"
 #include "view/json/comparison.h"
-#include "view/text/comparison.h"
+#include "view/text/bisection.h"
 
 #include <stdio.h>
 #include <unistd.h>
 
-static void show_step(const Revision *revision, const char *judgement, guint left) {
+static void show_step(const Revision *revision, const MetricChange *worst) {
     g_autofree char *title = revision_title(revision);
-    if (isatty(STDERR_FILENO)) message_note("%-7s %s (%u left)", judgement, title, left);
+    if (isatty(STDERR_FILENO))
+        message_note("%8s  %s", worst ? trend_change_text(1, worst->ratio.value).text : "skipped",
+                     title);
 }
 
 static int run(char **words, GError **error) {
@@ -40,7 +43,7 @@ static int run(char **words, GError **error) {
 const Command cmd_bisect = {
     .name = "bisect",
     .arguments = "GOOD BAD",
-    .summary = "Find the first slow commit, and the functions that changed",
+    .summary = "Find the commits that made a revision slower, the largest step first",
     .rank = 62,
     .options = (const GOptionEntry *const[]){benchmark_options, suite_options, storing_options,
                                              job_options, model_options, NULL},

@@ -1,7 +1,9 @@
 #include "base/error.h"
 #include "cli/command.h"
+#include "cli/message.h"
 #include "cli/suite_options.h"
 #include "regress/parts.h"
+#include "regress/revision_pair.h"
 #include "view/common/palette.h"
 #include "view/json/comparison.h"
 #include "view/text/comparison.h"
@@ -10,9 +12,11 @@
 #include <stdio.h>
 #include <unistd.h>
 
-static gboolean markdown;
+static gboolean markdown, working_tree;
 
 static const GOptionEntry options[] = {
+    {"working-tree", 0, 0, G_OPTION_ARG_NONE, &working_tree,
+     "Compare the tracked files as they are now with BASE (default HEAD)", NULL},
     {"markdown", 0, 0, G_OPTION_ARG_NONE, &markdown, "Print a comment for a pull request", NULL},
     {0},
 };
@@ -29,34 +33,36 @@ static void show(const SuitePlan *plan, const Comparison *comparison) {
 }
 
 static int run(char **words, GError **error) {
-    if (!words[0] || g_strv_length(words) > 2)
-        return error_set(error, ERROR_BAD_INPUT,
-                         "compare needs one or two git revisions, as in 'misscope compare main'");
     g_auto(SuitePlan) plan = {0};
     if (!suite_plan_read(&plan, NULL, error)) return ERROR_BAD_INPUT;
     if (plan.json && markdown)
         return error_set(error, ERROR_BAD_INPUT,
                          "--markdown and --json are two formats; choose one");
-    g_autoptr(Revision) base = revision_named(plan.checkout, words[0], plan.suite, error);
-    g_autoptr(Revision) head =
-        base ? revision_named(plan.checkout, words[1] ? words[1] : "HEAD", plan.suite, error)
-             : NULL;
-    if (!head) return ERROR_BAD_INPUT;
-    if (!words[1]) suite_plan_note_changes(&plan);
+    g_auto(RevisionPair) pair = {0};
+    RevisionChoice choice = {plan.checkout, plan.suite_path, words, working_tree};
+    if (!revision_pair_find(&pair, &choice, plan.suite, error)) return ERROR_BAD_INPUT;
+    for (guint i = 0; i < warnings_count(&pair.warnings); i++)
+        message_warning("%s", warnings_at(&pair.warnings, i));
     if (!suite_plan_start(&plan, HISTORY_UNUSED, error) ||
-        !runner_measure_two(plan.runner, base, head, &(RunnerRequest){.by_function = true}, error))
+        !runner_measure_two(plan.runner, pair.base, pair.head,
+                            &(RunnerRequest){.by_function = true}, error))
         return ERROR_FAILED;
-    if (!revisions_check_chosen_parts((const Revision *[]){base, head}, 2, error))
+    if (!revisions_check_chosen_parts((const Revision *[]){pair.base, pair.head}, 2, error))
         return ERROR_BAD_INPUT;
-    g_autoptr(GArray) changes = compare_revisions(plan.suite, base, head);
-    show(&plan, &(Comparison){base, head, changes, plan.model.name, runner_warnings(plan.runner)});
+    warnings_add_all(&pair.warnings, runner_warnings(plan.runner));
+    g_autoptr(GArray) changes = compare_revisions(plan.suite, &plan.model, pair.base, pair.head);
+    show(&plan, &(Comparison){pair.base, pair.head, changes, plan.model.name, &pair.warnings,
+                              pair.merge_base_with, pair.head_is_working_tree});
     return changes_fail_gate(changes);
 }
 
 const Command cmd_compare = {
     .name = "compare",
-    .arguments = "BASE [HEAD]",
-    .summary = "Build and benchmark two git revisions; exit with 1 on a regression",
+    .arguments = "BASE | A B | A...B",
+    .summary = "Build and benchmark two git revisions; exit with 1 on a regression\n\n"
+               "  BASE   HEAD against its merge base with BASE\n"
+               "  A B    B against exactly A\n"
+               "  A...B  B against its merge base with A",
     .rank = 61,
     .options = (const GOptionEntry *const[]){options, benchmark_options, suite_options, job_options,
                                              model_options, NULL},

@@ -1,12 +1,16 @@
 #include "cli/suite_options.h"
 
 #include "base/error.h"
+#include "base/typed_number.h"
 #include "cli/message.h"
 #include "history/git.h"
 #include "regress/checkout.h"
 #include "regress/suite_source.h"
 
+#include <math.h>
+
 static char *suite_path, *source_name, *work_parent, *history_path, *machine, **benchmark_names;
+static char *threshold, **metric_lists;
 static gboolean json, deterministic;
 
 const GOptionEntry suite_options[] = {
@@ -33,6 +37,10 @@ const GOptionEntry storing_options[] = {
 const GOptionEntry benchmark_options[] = {
     {"benchmark", 'b', 0, G_OPTION_ARG_FILENAME_ARRAY, &benchmark_names,
      "Only this benchmark, or NAME/PART of one; repeatable", "NAME"},
+    {"metric", 'e', 0, G_OPTION_ARG_FILENAME_ARRAY, &metric_lists,
+     "Judge each of these metrics, in place of the suite's", "METRIC,..."},
+    {"threshold", 0, 0, G_OPTION_ARG_FILENAME, &threshold,
+     "The growth that is a regression, in place of the suite's (default 1%)", "PERCENT"},
     {0},
 };
 
@@ -40,6 +48,12 @@ static bool demanded_source(CountSource *source, GError **error) {
     const char *simulator = deterministic ? "--deterministic" : run_options_model_option();
     return count_source_settle(source_name ? source_name : "simulated", simulator, NULL, source,
                                error);
+}
+
+static bool read_threshold(double *share, GError **error) {
+    if (!threshold || typed_number_share(threshold, share, error)) return true;
+    g_prefix_error(error, "--threshold: ");
+    return false;
 }
 
 bool suite_plan_read(SuitePlan *plan, char **names, GError **error) {
@@ -50,11 +64,14 @@ bool suite_plan_read(SuitePlan *plan, char **names, GError **error) {
     plan->checkout = g_canonicalize_filename(folder, NULL);
     git_forget_outer_command();
     CountSource source;
-    if (!job_options_read(&plan->jobs, error) || !demanded_source(&source, error) ||
+    g_autofree char *metrics = metric_lists ? g_strjoinv(",", metric_lists) : NULL;
+    SuiteChoice choice = {names ? names : benchmark_names, metrics, .threshold = NAN};
+    if (!read_threshold(&choice.threshold, error) || !job_options_read(&plan->jobs, error) ||
+        !demanded_source(&source, error) ||
         !run_options_neutral_model("generic", &plan->model, error))
         return false;
-    plan->suite = suite_read_for_source(plan->suite_path, names ? names : benchmark_names, source,
-                                        &plan->model, &source_note, error);
+    plan->suite =
+        suite_read_for_source(plan->suite_path, &choice, source, &plan->model, &source_note, error);
     if (plan->suite && checkout_is_named_in(plan->suite, plan->checkout))
         message_warning("a command names %s, which is your checkout and not the revision that is "
                         "measured; use a relative path, or $MISSCOPE_CHECKOUT if you mean that",
@@ -89,9 +106,7 @@ bool suite_plan_start(SuitePlan *plan, HistoryUse use, GError **error) {
 }
 
 void suite_plan_note_changes(const SuitePlan *plan) {
-    if (checkout_has_changes(plan->suite_path))
-        message_warning("your uncommitted changes are left out; to measure them, run "
-                        "'misscope compare HEAD $(git stash create)'");
+    if (checkout_has_changes(plan->suite_path)) message_warning(CHECKOUT_CHANGES_LEFT_OUT);
 }
 
 void suite_plan_clear(SuitePlan *plan) {

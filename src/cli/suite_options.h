@@ -12,7 +12,7 @@
 
 extern const GOptionEntry suite_options[];     // --suite, --source, --work-dir, --json
 extern const GOptionEntry storing_options[];   // --db, --machine
-extern const GOptionEntry benchmark_options[]; // -b
+extern const GOptionEntry benchmark_options[]; // -b, -e, --threshold
 
 typedef struct {
     bool json;

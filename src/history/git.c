@@ -16,7 +16,7 @@ static void reply_clear(GitReply *reply) {
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(GitReply, reply_clear)
 
-static char **git_environment(void) {
+static char **git_environment(const char *const *variables) {
     // These change what our pathspecs mean, or what a checkout writes.
     static const char *const dropped[] = {"GIT_LITERAL_PATHSPECS", "GIT_ICASE_PATHSPECS",
                                           "GIT_ATTR_SOURCE", "GIT_LFS_SKIP_SMUDGE",
@@ -25,17 +25,22 @@ static char **git_environment(void) {
     for (size_t i = 0; i < G_N_ELEMENTS(dropped); i++)
         environment = g_environ_unsetenv(environment, dropped[i]);
     environment = g_environ_setenv(environment, "GIT_ATTR_NOSYSTEM", "1", true);
+    for (; variables && *variables; variables++) {
+        g_auto(GStrv) parts = g_strsplit(*variables, "=", 2);
+        environment = g_environ_setenv(environment, parts[0], parts[1], true);
+    }
     // git_look_up() tells failures apart by their messages, so those must not be translated.
     return g_environ_setenv(environment, "LC_ALL", "C", true);
 }
 
 // Fails only if git cannot be started.
-static bool run_git(const char *folder, const char *const *words, GitReply *reply, GError **error) {
+static bool run_git(const char *folder, const char *const *variables, const char *const *words,
+                    GitReply *reply, GError **error) {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_strv_builder_add(builder, "git");
     g_strv_builder_addv(builder, (const char **)words);
     g_auto(GStrv) command = g_strv_builder_end(builder);
-    g_auto(GStrv) environment = git_environment();
+    g_auto(GStrv) environment = git_environment(variables);
     g_autoptr(GError) cause = NULL;
     if (!g_spawn_sync(folder, command, environment, G_SPAWN_SEARCH_PATH, NULL, NULL, &reply->output,
                       &reply->complaint, &reply->wait_status, &cause)) {
@@ -59,8 +64,13 @@ static bool pass_on_failure(const char *const *words, const GitReply *reply, GEr
 }
 
 char *git_output(const char *folder, const char *const *words, GError **error) {
+    return git_output_with(folder, NULL, words, error);
+}
+
+char *git_output_with(const char *folder, const char *const *variables, const char *const *words,
+                      GError **error) {
     g_auto(GitReply) reply = {0};
-    if (!run_git(folder, words, &reply, error)) return NULL;
+    if (!run_git(folder, variables, words, &reply, error)) return NULL;
     if (reply.wait_status == 0) return g_steal_pointer(&reply.output);
     pass_on_failure(words, &reply, error);
     return NULL;
@@ -70,7 +80,7 @@ bool git_optional_output(const char *folder, const char *const *words, char **ou
                          GError **error) {
     g_auto(GitReply) reply = {0};
     *output = NULL;
-    if (!run_git(folder, words, &reply, error)) return false;
+    if (!run_git(folder, NULL, words, &reply, error)) return false;
     if (reply.wait_status == 0) *output = g_steal_pointer(&reply.output);
     bool says_none = reply.wait_status == W_EXITCODE(1, 0) && !strstr(reply.complaint, "error:");
     return *output || says_none || pass_on_failure(words, &reply, error);
@@ -99,7 +109,7 @@ bool git_look_up(const char *revision, GitKnowledge *knowledge, GError **error) 
     *knowledge = GIT_NO_REPOSITORY;
     g_autofree char *program = g_find_program_in_path("git");
     if (!program && !is_below_dot_git()) return true;
-    if (!run_git(NULL, words, &reply, error)) return false;
+    if (!run_git(NULL, NULL, words, &reply, error)) return false;
     if (strstr(reply.complaint, "not a git repository (or any") && !is_below_dot_git()) return true;
     *knowledge = reply.wait_status == 0 ? GIT_KNOWS_COMMIT : GIT_KNOWS_NO_SUCH_COMMIT;
     bool is_merely_unknown =

@@ -7,8 +7,12 @@
 // words end with NULL.
 char *git_output(const char *folder, const char *const *words, GError **error);
 
-// The same for a command that says "none" with the status 1, such as merge-base. That is no error,
-// and sets `output` to NULL.
+// The same with these variables added to the environment, each as NAME=VALUE. They end with NULL.
+char *git_output_with(const char *folder, const char *const *variables, const char *const *words,
+                      GError **error);
+
+// As git_output(), for a command that says "none" with the status 1, such as merge-base. That is no
+// error, and sets `output` to NULL.
 bool git_optional_output(const char *folder, const char *const *words, char **output,
                          GError **error);
 
@@ -28,6 +32,10 @@ GArray *git_list_commits(const char *folder, const char *limit, const char *rang
                          GStringChunk *texts, GError **error);
 
 bool git_check_shallow(const char *folder, bool *is_shallow, GError **error);
+
+// The end of a message about history that a shallow clone lacks.
+#define GIT_SHALLOW_REMEDY                                                                         \
+    "run 'git fetch --unshallow', or in GitHub Actions give actions/checkout 'fetch-depth: 0'"
 
 // Drops the variables that git gives a hook. With them, git would check out into the user's index,
 // and take any folder for the top of the repository.

@@ -4,139 +4,159 @@
 #include "history/git.h"
 #include "regress/parts.h"
 
+#include <math.h>
 #include <string.h>
 
-typedef enum { JUDGED_NOT_YET, JUDGED_GOOD, JUDGED_SLOW, JUDGED_SKIPPED } Judgement;
+// Each step that is reported takes two more builds.
+enum { MAX_STEPS = 20, MAX_SPEEDUPS = 5 };
+
 typedef enum { SEARCH_FAILED, SEARCH_FOUND, SEARCH_NOT_SLOWER, SEARCH_CONTRADICTED } SearchEnd;
 
-// Indices in a line of commits. The first slow one is after `good`, and at most `slow`.
 typedef struct {
-    guint good, slow;
-} CommitSpan;
+    guint built, reused; // revisions
+    bool was_stale;
+} BisectTally;
 
+// It is passed by value where a search changes it for those that it starts.
 typedef struct {
     Runner *runner;
-    const Suite *suite;
-    const char *checkout;
-    BisectProgress *on_step;
+    const RunnerOptions *options;
+    StepProgress *on_step;
     RunnerRequest request;
-    Bisection *found;
-
-    // For one line of commits.
-    GPtrArray *line; // Revision, from the good one to the bad one
-    GArray *overall; // MetricChange between those two
-    Judgement *judgements;
-    CommitSpan span;
+    BisectTally *tally;
+    const BisectStep *merge; // whose branch is being searched; or NULL
 } BisectSearch;
 
-static Revision *revision_at(const BisectSearch *search, guint index) {
-    return search->line->pdata[index];
+// The search of one line of commits.
+typedef struct {
+    const BisectSearch *search;
+    GPtrArray *line; // Revision, from the good one to the bad one
+    Bisection *found;
+    bool has_other_figures; // a commit that was measured anew did not give what the search had seen
+    const Revision *doubted; // the first commit whose step was then gone; or NULL
+} LineSearch;
+
+static void step_free(BisectStep *step) {
+    if (step->changes) g_array_unref(step->changes);
+    revision_free(step->before);
+    revision_free(step->after);
+    g_ptr_array_unref(step->untested);
+    g_clear_pointer(&step->merge, revision_free);
+    g_free(step);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(BisectStep, step_free)
+
+static Bisection *bisection_new(void) {
+    Bisection *found = g_new0(Bisection, 1);
+    found->steps = g_ptr_array_new_with_free_func((GDestroyNotify)step_free);
+    found->speedups = g_ptr_array_new_with_free_func((GDestroyNotify)step_free);
+    found->gradual = g_array_new(false, false, sizeof(GradualGrowth));
+    return found;
 }
 
-// Whether the metric is one of those that got worse from end to end. A run that fails is an
-// obstacle to each of its parts.
-static bool is_watched(const BisectSearch *search, const MetricChange *change) {
-    for (guint i = 0; i < search->overall->len; i++) {
-        const MetricChange *whole = &g_array_index(search->overall, MetricChange, i);
-        if (whole->verdict != VERDICT_WORSE) continue;
-        if (whole->benchmark == change->benchmark && whole->metric == change->metric) return true;
-        if (change->benchmark == whole->benchmark->whole && change_obstacle(change) &&
-            !change_obstacle(change)->is_missing)
-            return true;
+void bisection_free(Bisection *bisection) {
+    g_ptr_array_unref(bisection->steps);
+    g_ptr_array_unref(bisection->speedups);
+    g_array_unref(bisection->gradual);
+    g_clear_pointer(&bisection->whole, step_free);
+    g_clear_pointer(&bisection->unsearched_from, revision_free);
+    g_clear_pointer(&bisection->unsearched_to, revision_free);
+    g_free(bisection);
+}
+
+static GArray *compare(const BisectSearch *search, const Revision *old, const Revision *new) {
+    return compare_revisions(search->options->suite, search->options->model, old, new);
+}
+
+static Revision *unmeasured_copy(const LineSearch *line, guint index) {
+    const Revision *revision = line->line->pdata[index];
+    return revision_new(&revision->commit, line->search->options->suite);
+}
+
+static bool has_moved(const MetricChange *series, const Result *old, const Result *new) {
+    return series->metric->kind == METRIC_SIMULATED &&
+           change_judge_results(series, old, new).verdict != VERDICT_SAME;
+}
+
+// Measures both ends of the span again, by function. The step's `main` is NULL if they do not bear
+// the span out.
+static BisectStep *confirm(LineSearch *line, const CommitSpan *span, GError **error) {
+    const BisectSearch *search = line->search;
+    g_autoptr(BisectStep) step = g_new0(BisectStep, 1);
+    step->before = unmeasured_copy(line, span->first);
+    step->after = unmeasured_copy(line, span->last);
+    step->untested = g_ptr_array_new_with_free_func((GDestroyNotify)revision_free);
+    step->is_undone = span->is_undone;
+    RunnerRequest anew = search->request;
+    anew.reuse = REUSE_NOTHING;
+    anew.storing = STORE_NOTHING;
+    anew.by_function = true;
+    if (!runner_measure_two(search->runner, step->before, step->after, &anew, error)) return NULL;
+    step->changes = compare(search, step->before, step->after);
+    const MetricChange *main = changes_find_like(step->changes, span->series, NULL);
+    ChangeVerdict expected = span->judgement.ratio.value > 1 ? VERDICT_WORSE : VERDICT_BETTER;
+    if (main && main->verdict == expected) {
+        step->main = main;
+        line->has_other_figures |=
+            has_moved(main, span->old, main->old) || has_moved(main, span->new, main->new);
+        step->slower_later =
+            change_judge_results(main, span->new, span->series->new).verdict == VERDICT_WORSE;
+    } else {
+        line->has_other_figures = true;
+        if (!line->doubted) line->doubted = line->line->pdata[span->last];
     }
-    return false;
+    return g_steal_pointer(&step);
 }
 
-static Judgement judge_against(const BisectSearch *search, const Revision *base,
-                               const Revision *revision) {
-    for (guint i = 0; i < revision->outcome_count; i++)
-        if (runner_lacks(revision, i, &search->request)) return JUDGED_NOT_YET;
-    g_autoptr(GArray) changes = compare_revisions(search->suite, base, revision);
-    Judgement judgement = JUDGED_GOOD;
-    for (guint i = 0; i < changes->len; i++) {
-        const MetricChange *change = &g_array_index(changes, MetricChange, i);
-        if (!is_watched(search, change)) continue;
-        if (change->verdict == VERDICT_WORSE) return JUDGED_SLOW;
-        if (change->verdict == VERDICT_FAILS || change->verdict == VERDICT_INCOMPLETE ||
-            change->verdict == VERDICT_REMOVED)
-            judgement = JUDGED_SKIPPED;
-    }
-    return judgement;
-}
-
-static Judgement judgement_of(const BisectSearch *search, const Revision *revision) {
-    return judge_against(search, revision_at(search, 0), revision);
-}
-
-static void apply_judgement(BisectSearch *search, guint index, Judgement judgement) {
-    search->judgements[index] = judgement;
-    if (judgement == JUDGED_GOOD) search->span.good = index;
-    if (judgement == JUDGED_SLOW) search->span.slow = index;
-}
-
-// The middle of the longest run of unjudged commits in the span, or 0 if there is none. That halves
-// the span as usual, and steps around commits that had to be skipped.
-static guint choose(const BisectSearch *search, CommitSpan span) {
-    guint chosen = 0, longest = 0, run = 0;
-    for (guint i = span.good + 1; i < span.slow; i++) {
-        run = search->judgements[i] == JUDGED_NOT_YET ? run + 1 : 0;
-        if (run <= longest) continue;
-        longest = run;
-        chosen = i - run / 2;
-    }
-    return chosen;
-}
-
-// The commit to judge next, and then those that the search may need after it, breadth first, until
-// there is one for each job.
-static GPtrArray *choose_ahead(const BisectSearch *search) {
-    GPtrArray *chosen = g_ptr_array_new();
-    g_autoptr(GArray) spans = g_array_new(false, false, sizeof(CommitSpan));
-    g_array_append_val(spans, search->span);
-    unsigned parallel = runner_options(search->runner)->jobs.parallel;
-    for (guint i = 0; i < spans->len && chosen->len < parallel; i++) {
-        CommitSpan span = g_array_index(spans, CommitSpan, i);
-        guint middle = choose(search, span);
-        if (!middle) continue;
-        if (judgement_of(search, revision_at(search, middle)) == JUDGED_NOT_YET)
-            g_ptr_array_add(chosen, revision_at(search, middle));
-        CommitSpan halves[] = {{span.good, middle}, {middle, span.slow}};
-        g_array_append_vals(spans, halves, 2);
-    }
-    return chosen;
-}
-
-// Judges every commit that has stored results, up to the first slow one.
-static bool narrow_by_history(BisectSearch *search, GError **error) {
-    for (guint i = 1; i < search->span.slow; i++) {
-        if (!runner_recall(search->runner, revision_at(search, i), &search->request, error))
-            return false;
-        Judgement judgement = judgement_of(search, revision_at(search, i));
-        search->found->reused += judgement != JUDGED_NOT_YET;
-        apply_judgement(search, i, judgement);
-    }
-    return true;
-}
-
-static bool narrow(BisectSearch *search, GError **error) {
-    static const char *const words[] = {
-        [JUDGED_GOOD] = "good", [JUDGED_SLOW] = "slow", [JUDGED_SKIPPED] = "skipped"};
-    for (guint index; (index = choose(search, search->span));) {
-        const Revision *revision = revision_at(search, index);
-        if (judgement_of(search, revision) == JUDGED_NOT_YET) {
-            g_autoptr(GPtrArray) ahead = choose_ahead(search);
-            if (!runner_measure(search->runner, ahead, &search->request, error)) return false;
-        }
-        Judgement judgement = judgement_of(search, revision);
-        apply_judgement(search, index, judgement);
-        search->on_step(revision, words[judgement], search->span.slow - search->span.good);
+static bool confirm_steps(LineSearch *line, const GArray *spans, guint limit, GPtrArray *steps,
+                          GError **error) {
+    for (guint i = 0; i < MIN(spans->len, limit); i++) {
+        const CommitSpan *span = &g_array_index(spans, CommitSpan, i);
+        g_autoptr(BisectStep) step = confirm(line, span, error);
+        if (!step) return false;
+        if (!step->main) continue;
+        for (guint between = span->first + 1; between < span->last; between++)
+            g_ptr_array_add(step->untested, unmeasured_copy(line, between));
+        g_ptr_array_add(steps, g_steal_pointer(&step));
     }
     return true;
 }
 
-static SearchEnd explain_not_slower(const BisectSearch *search, GError **error) {
-    for (guint i = 0; i < search->overall->len; i++) {
-        const MetricChange *change = &g_array_index(search->overall, MetricChange, i);
+// No step explains gradual growth, so the two ends of the line are compared by function.
+static bool confirm_gradual_growth(LineSearch *line, const GArray *gradual, GError **error) {
+    if (!gradual->len) return true;
+    const MetricChange *series = g_array_index(gradual, GradualGrowth, 0).series;
+    CommitSpan ends = {series,      0,           line->line->len - 1,
+                       series->old, series->new, .judgement = {series->ratio, series->verdict}};
+    g_autoptr(BisectStep) whole = confirm(line, &ends, error);
+    if (!whole || !whole->main) return whole != NULL;
+    for (guint i = 0; i < gradual->len; i++) {
+        GradualGrowth growth = g_array_index(gradual, GradualGrowth, i);
+        growth.series = changes_find_like(whole->changes, growth.series, NULL);
+        if (growth.series && growth.series->verdict == VERDICT_WORSE)
+            g_array_append_val(line->found->gradual, growth);
+    }
+    line->found->whole = g_steal_pointer(&whole);
+    return true;
+}
+
+static bool confirm_findings(LineSearch *line, const StepFindings *findings, GError **error) {
+    Bisection *found = line->found;
+    found->omitted_steps = findings->rises->len - MIN(findings->rises->len, MAX_STEPS);
+    if (findings->unsearched.series) {
+        found->unsearched_from = unmeasured_copy(line, findings->unsearched.first);
+        found->unsearched_to = unmeasured_copy(line, findings->unsearched.last);
+    }
+    // Of a merged branch, only the steps for the worse are wanted.
+    return confirm_steps(line, findings->rises, MAX_STEPS, found->steps, error) &&
+           (line->search->merge ||
+            (confirm_steps(line, findings->falls, MAX_SPEEDUPS, found->speedups, error) &&
+             confirm_gradual_growth(line, findings->gradual, error)));
+}
+
+static SearchEnd explain_not_slower(const GArray *overall, GError **error) {
+    for (guint i = 0; i < overall->len; i++) {
+        const MetricChange *change = &g_array_index(overall, MetricChange, i);
         const BenchmarkOutcome *obstacle = change_obstacle(change);
         if (!obstacle || obstacle->is_missing) continue;
         const char *log = obstacle->log ? obstacle->log : "";
@@ -147,184 +167,197 @@ static SearchEnd explain_not_slower(const BisectSearch *search, GError **error) 
         return SEARCH_NOT_SLOWER;
     }
     error_set(error, ERROR_BAD_INPUT,
-              "no metric is worse at the bad revision by more than its threshold%s, so there is "
+              "no benchmark is worse at the bad revision by more than its threshold%s, so there is "
               "nothing to find; 'misscope compare' shows the changes",
-              changes_count(search->overall, VERDICT_UNCLEAR) ? " and its noise" : "");
+              changes_count(overall, VERDICT_UNCLEAR) ? " and its noise" : "");
     return SEARCH_NOT_SLOWER;
 }
 
-static const MetricChange *main_change(const BisectSearch *search, const GArray *changes) {
-    const MetricChange *main = changes_worst(changes);
-    // The last of many small steps is itself within the threshold.
-    for (guint i = 0; !main && i < changes->len; i++)
-        if (is_watched(search, &g_array_index(changes, MetricChange, i)))
-            main = &g_array_index(changes, MetricChange, i);
-    return main;
-}
-
-static void clear_finding(Bisection *found) {
-    g_clear_pointer(&found->changes, g_array_unref);
-    g_clear_pointer(&found->before, revision_free);
-    g_clear_pointer(&found->culprit, revision_free);
-    g_clear_pointer(&found->untested, g_ptr_array_unref);
-}
-
-// Measures both ends of the final span again, by function, and makes them the finding.
-static SearchEnd confirm(BisectSearch *search, GError **error) {
-    CommitSpan span = search->span;
-    g_autoptr(Revision) before =
-        revision_new(&revision_at(search, span.good)->commit, search->suite);
-    g_autoptr(Revision) culprit =
-        revision_new(&revision_at(search, span.slow)->commit, search->suite);
-    RunnerRequest anew = search->request;
-    anew.reuse = REUSE_NOTHING;
-    anew.storing = STORE_NOTHING;
-    anew.by_function = true;
-    if (!runner_measure_two(search->runner, before, culprit, &anew, error)) return SEARCH_FAILED;
-    if (judgement_of(search, before) != JUDGED_GOOD ||
-        judgement_of(search, culprit) != JUDGED_SLOW) {
-        error_set(
-            error, ERROR_FAILED,
-            "the search ended at %s, but measuring it and the commit before it again gave "
-            "other results; judge by simulated metrics, or raise the threshold or the repeats",
-            culprit->commit.hash);
-        return SEARCH_CONTRADICTED;
-    }
-    Bisection *found = search->found;
-    clear_finding(found);
-    found->changes = compare_revisions(search->suite, before, culprit);
-    found->main = main_change(search, found->changes);
-    found->slower_later |=
-        judge_against(search, culprit, revision_at(search, search->line->len - 1)) == JUDGED_SLOW;
-    found->before = g_steal_pointer(&before);
-    found->culprit = g_steal_pointer(&culprit);
-    found->untested = g_ptr_array_new_with_free_func((GDestroyNotify)revision_free);
-    for (guint i = span.good + 1; i < span.slow; i++)
-        g_ptr_array_add(found->untested,
-                        revision_new(&revision_at(search, i)->commit, search->suite));
-    return SEARCH_FOUND;
-}
-
-static GPtrArray *list_line(const BisectSearch *search, const char *good, const char *bad,
+static GPtrArray *list_line(const RunnerOptions *options, const char *good, const char *bad,
                             GError **error) {
-    g_autoptr(Revision) first = revision_named(search->checkout, good, search->suite, error);
+    g_autoptr(Revision) first = revision_named(options->checkout, good, options->suite, error);
     g_autoptr(Revision) last =
-        first ? revision_named(search->checkout, bad, search->suite, error) : NULL;
+        first ? revision_named(options->checkout, bad, options->suite, error) : NULL;
     if (!last) return NULL;
-    g_autoptr(GPtrArray) line = revisions_descending(search->checkout, first->commit.hash,
-                                                     last->commit.hash, search->suite, error);
-    if (!line) return NULL;
+    g_autoptr(GPtrArray) line = revisions_descending(options->checkout, first->commit.hash,
+                                                     last->commit.hash, options->suite, error);
+    bool is_shallow;
+    if (!line || (!line->len && !git_check_shallow(options->checkout, &is_shallow, error)))
+        return NULL;
     if (!line->len) {
-        error_set(error, ERROR_BAD_INPUT,
-                  "'%s' is not an ancestor of '%s'; name the older, good revision first", good,
-                  bad);
+        error_set(error, ERROR_BAD_INPUT, "'%s' is not an ancestor of '%s'%s", good, bad,
+                  is_shallow ? " in this shallow clone; " GIT_SHALLOW_REMEDY
+                             : "; name the older, good revision first. 'git merge-base' finds "
+                               "where two branches parted");
         return NULL;
     }
     g_ptr_array_insert(line, 0, g_steal_pointer(&first));
     return g_steal_pointer(&line);
 }
 
-// `search` is a copy, whose part for one line of commits lasts as long as the call.
+// The changes for the worse. Within a merged branch, they are only those that the merge showed too.
+static GPtrArray *changes_to_watch(const BisectSearch *search, const GArray *overall) {
+    GPtrArray *watched = g_ptr_array_new();
+    for (guint i = 0; i < overall->len; i++) {
+        MetricChange *change = &g_array_index(overall, MetricChange, i);
+        if (!change->is_judged || change->verdict != VERDICT_WORSE) continue;
+        const MetricChange *outer =
+            search->merge ? changes_find_like(search->merge->changes, change, NULL) : change;
+        if (outer && outer->verdict == VERDICT_WORSE) g_ptr_array_add(watched, change);
+    }
+    return watched;
+}
+
+// A flag for each of the suite's benchmarks, which says whether these changes need it to be run.
+static bool *benchmarks_of(const Suite *suite, const GPtrArray *changes) {
+    bool *wanted = g_new0(bool, suite->benchmarks->len);
+    for (guint i = 0; i < changes->len; i++) {
+        const MetricChange *change = changes->pdata[i];
+        wanted[suite_index_of(suite, change->benchmark)] = true;
+    }
+    return wanted;
+}
+
+static SearchEnd search_merges(const BisectSearch *search, Bisection *found, GError **error);
+
 static SearchEnd search_line(BisectSearch search, const char *good, const char *bad,
-                             GError **error) {
-    g_autoptr(GPtrArray) line = search.line = list_line(&search, good, bad, error);
-    if (!line) return SEARCH_FAILED;
-    search.span = (CommitSpan){0, line->len - 1};
-    Revision *first = line->pdata[0], *last = line->pdata[line->len - 1];
+                             Bisection *found, GError **error) {
+    g_autoptr(GPtrArray) revisions = list_line(search.options, good, bad, error);
+    if (!revisions) return SEARCH_FAILED;
+    Revision *first = revisions->pdata[0], *last = revisions->pdata[revisions->len - 1];
+    guint reused = search.tally->reused;
     RunnerRequest at_ends = search.request;
     // A stored failure at either end would stop the whole search, so it is tried again.
     at_ends.reuse = MIN(at_ends.reuse, REUSE_SUCCESSES);
     if (!runner_measure_two(search.runner, first, last, &at_ends, error)) return SEARCH_FAILED;
-    if (!search.found->culprit &&
-        !revisions_check_chosen_parts((const Revision *[]){first, last}, 2, error))
+    if (!search.merge && !revisions_check_chosen_parts((const Revision *[]){first, last}, 2, error))
         return SEARCH_FAILED;
-    g_autoptr(GArray) overall = search.overall = compare_revisions(search.suite, first, last);
-    if (!changes_worst(overall)) return explain_not_slower(&search, error);
-    g_autofree Judgement *judgements = search.judgements = g_new0(Judgement, line->len);
-    // From here on, only the benchmarks that got worse are run.
-    g_autofree bool *wanted = g_new0(bool, search.suite->benchmarks->len);
+    g_autoptr(GArray) overall = compare(&search, first, last);
+    g_autoptr(GPtrArray) watched = changes_to_watch(&search, overall);
+    if (!watched->len) return explain_not_slower(overall, error);
+    g_autofree bool *wanted = benchmarks_of(search.options->suite, watched);
     search.request.wanted = wanted;
-    for (guint i = 0; i < overall->len; i++) {
-        const MetricChange *change = &g_array_index(overall, MetricChange, i);
-        wanted[suite_index_of(search.suite, change->benchmark)] |= change->verdict == VERDICT_WORSE;
-    }
-    return narrow_by_history(&search, error) && narrow(&search, error) ? confirm(&search, error)
-                                                                       : SEARCH_FAILED;
+
+    g_auto(StepFindings) findings = {0};
+    StepSearchPlan plan = {search.runner, &search.request, revisions, watched, search.on_step};
+    LineSearch line = {&search, revisions, .found = found};
+    if (!steps_find(&plan, &findings, error) || !confirm_findings(&line, &findings, error))
+        return SEARCH_FAILED;
+    search.tally->reused += findings.recalled;
+    bool may_be_stale = line.has_other_figures && search.tally->reused > reused;
+    if (!may_be_stale && (!line.doubted || bisection_culprit(found) || found->whole))
+        return search_merges(&search, found, error);
+    error_set(error, ERROR_FAILED,
+              "the search ended at %s, but measuring it again gave other results; judge by "
+              "simulated metrics, or raise the threshold or the repeats",
+              (line.doubted ? line.doubted : last)->commit.hash);
+    return SEARCH_CONTRADICTED;
 }
 
-// If a search that used stored results finds nothing, it is repeated without them. After a change
-// of compiler, say, they differ from new results, and can hide a slowdown or feign one.
+// If a search that used stored results finds nothing or is contradicted, it is repeated without
+// them. Where they differ from new results, they can hide a slowdown or feign one. `found` is set
+// whatever the end.
 static SearchEnd search_and_check(BisectSearch search, const char *good, const char *bad,
-                                  GError **error) {
-    guint reused = search.found->reused;
-    SearchEnd end = search_line(search, good, bad, error);
-    if (end == SEARCH_FOUND || end == SEARCH_FAILED || search.found->reused == reused) return end;
+                                  Bisection **found, GError **error) {
+    guint reused = search.tally->reused;
+    SearchEnd end = search_line(search, good, bad, *found = bisection_new(), error);
+    if (end == SEARCH_FOUND || end == SEARCH_FAILED || search.tally->reused == reused) return end;
     g_clear_error(error);
-    search.found->reused = reused;
+    bisection_free(*found);
+    search.tally->reused = reused;
     search.request.reuse = REUSE_NOTHING;
     search.request.storing = STORE_NOTHING;
-    end = search_line(search, good, bad, error);
-    search.found->was_stale |= end == SEARCH_FOUND;
+    end = search_line(search, good, bad, *found = bisection_new(), error);
+    search.tally->was_stale |= end == SEARCH_FOUND;
     return end;
 }
 
-// Searches each branch that the culprit merges into the commit before it, until one is slower.
-static SearchEnd search_branches(const BisectSearch *search, GError **error) {
-    const Bisection *found = search->found;
-    g_autofree char *all = g_strconcat(found->culprit->commit.hash, "^@", NULL);
+// Adds the steps within each branch that the step's commit merges into the commit before it.
+static bool search_branches(BisectSearch search, const BisectStep *merge, GPtrArray *steps,
+                            GError **error) {
+    const char *checkout = search.options->checkout;
+    search.merge = merge;
+    g_autofree char *all = g_strconcat(merge->after->commit.hash, "^@", NULL);
     g_autofree char *parents =
-        git_output(search->checkout, (const char *[]){"rev-parse", all, NULL}, error);
-    if (!parents) return SEARCH_FAILED;
+        git_output(checkout, (const char *[]){"rev-parse", all, NULL}, error);
+    if (!parents) return false;
     for (char *rest = parents, *branch; (branch = strsep(&rest, "\n"));) {
-        const char *words[] = {"merge-base", found->before->commit.hash, branch, NULL};
+        const char *words[] = {"merge-base", merge->before->commit.hash, branch, NULL};
         g_autofree char *fork = NULL;
-        if (!git_optional_output(search->checkout, words, &fork, error)) return SEARCH_FAILED;
+        if (!git_optional_output(checkout, words, &fork, error)) return false;
         if (!fork || strcmp(fork, branch) == 0) continue;
         g_autoptr(GError) cause = NULL;
-        SearchEnd end = search_and_check(*search, fork, branch, &cause);
-        if (end == SEARCH_FOUND) return end;
+        g_autoptr(Bisection) within = NULL;
+        SearchEnd end = search_and_check(search, fork, branch, &within, &cause);
         if (end == SEARCH_FAILED) {
             g_propagate_error(error, g_steal_pointer(&cause));
-            return end;
+            return false;
         }
-    }
-    return SEARCH_NOT_SLOWER;
-}
-
-// The merge itself stays the answer if no branch alone is slower.
-static bool search_merged_branches(const BisectSearch *search, GError **error) {
-    for (Bisection *found = search->found; !found->untested->len;) {
-        g_autoptr(Revision) merge = revision_new(&found->culprit->commit, search->suite);
-        SearchEnd end = search_branches(search, error);
-        if (end != SEARCH_FOUND) return end != SEARCH_FAILED;
-        if (!found->merge) found->merge = g_steal_pointer(&merge);
+        while (end == SEARCH_FOUND && bisection_culprit(within))
+            g_ptr_array_add(steps, g_ptr_array_steal_index(within->steps, 0));
     }
     return true;
 }
 
-static void count_revision(const Revision *revision, void *data) {
-    Bisection *found = data;
-    ++*(revision_was_built(revision) ? &found->built : &found->reused);
+// Whether the steps within its branches explain at least half of a merge's own. If they do not, the
+// branch grew gradually, or is slow only together with what it was merged into.
+static bool explain_merge(const GPtrArray *steps, const BisectStep *merge) {
+    double ratio = 1;
+    for (guint i = 0; i < steps->len; i++) {
+        const BisectStep *step = steps->pdata[i];
+        const MetricChange *change = changes_find_like(step->changes, merge->main, NULL);
+        if (change && !change_obstacle(change)) ratio *= change->ratio.value;
+    }
+    return ratio >= sqrt(merge->main->ratio.value);
 }
 
-Bisection *bisect(Runner *runner, const char *good, const char *bad, BisectProgress *on_step,
+static int largest_step_first(const void *first, const void *second) {
+    const BisectStep *a = *(BisectStep *const *)first, *b = *(BisectStep *const *)second;
+    if (a->is_undone != b->is_undone) return a->is_undone - b->is_undone;
+    double left = a->main->ratio.value, right = b->main->ratio.value;
+    return (left < right) - (left > right);
+}
+
+// Replaces each step that is a merge with the steps within its branches.
+static SearchEnd search_merges(const BisectSearch *search, Bisection *found, GError **error) {
+    for (guint i = found->steps->len; i-- > 0;) {
+        const BisectStep *merge = found->steps->pdata[i];
+        if (merge->untested->len || merge->is_undone) continue;
+        g_autoptr(GPtrArray) within = g_ptr_array_new_with_free_func((GDestroyNotify)step_free);
+        if (!search_branches(*search, merge, within, error)) return SEARCH_FAILED;
+        if (!explain_merge(within, merge)) continue;
+        while (within->len) {
+            BisectStep *step = g_ptr_array_steal_index(within, 0);
+            g_clear_pointer(&step->merge, revision_free);
+            step->merge = revision_new(&merge->after->commit, search->options->suite);
+            step->slower_later |= merge->slower_later;
+            g_ptr_array_add(found->steps, step);
+        }
+        g_ptr_array_remove_index(found->steps, i);
+    }
+    g_ptr_array_sort(found->steps, largest_step_first);
+    return SEARCH_FOUND;
+}
+
+static void count_revision(const Revision *revision, void *data) {
+    BisectTally *tally = data;
+    ++*(revision_was_built(revision) ? &tally->built : &tally->reused);
+}
+
+Bisection *bisect(Runner *runner, const char *good, const char *bad, StepProgress *on_step,
                   GError **error) {
-    g_autoptr(Bisection) found = g_new0(Bisection, 1);
+    BisectTally tally = {0};
     BisectSearch search = {
         .runner = runner,
-        .suite = runner_options(runner)->suite,
-        .checkout = runner_options(runner)->checkout,
+        .options = runner_options(runner),
         .on_step = on_step,
-        .request = {REUSE_EVERYTHING, STORE_OFF_TREND, .on_done = count_revision, .data = found},
-        .found = found,
+        .request = {REUSE_EVERYTHING, STORE_OFF_TREND, .on_done = count_revision, .data = &tally},
+        .tally = &tally,
     };
-    bool is_found = search_and_check(search, good, bad, error) == SEARCH_FOUND &&
-                    search_merged_branches(&search, error);
-    return is_found ? g_steal_pointer(&found) : NULL;
-}
-
-void bisection_free(Bisection *bisection) {
-    clear_finding(bisection);
-    g_clear_pointer(&bisection->merge, revision_free);
-    g_free(bisection);
+    g_autoptr(Bisection) found = NULL;
+    if (search_and_check(search, good, bad, &found, error) != SEARCH_FOUND) return NULL;
+    found->was_stale = tally.was_stale;
+    found->built = tally.built;
+    found->reused = tally.reused;
+    return g_steal_pointer(&found);
 }

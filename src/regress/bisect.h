@@ -1,30 +1,46 @@
-// Finds the first commit at which a metric is past its threshold, against a good revision.
+// Finds the commits that made a bad revision slower than a good one.
 //
-// It searches along first parents, and then within the branch that a slow merge brought in. With
-// several jobs it measures ahead the commits that the search may need next, so the answer is that
-// of a single job. The two commits at the end are always measured anew, by function.
+// It searches along first parents (step_search.h), and then within the branches that slow merges
+// brought in. The two commits of every step that it reports are measured anew, by function.
 #pragma once
 
-#include "regress/comparison.h"
-#include "regress/runner.h"
+#include "regress/step_search.h"
 
 typedef struct {
-    Revision *before, *culprit; // the last that is known to be good, and the first slow one
-    GArray *changes;            // MetricChange, between them
-    const MetricChange *main;   // the one of those to show first
-    GPtrArray *untested;        // Revisions between them, which fail: the cause may be in any
-    Revision *merge;            // that brought the culprit in; or NULL
-    bool slower_later;          // the bad revision is past the threshold against the culprit too
-    bool was_stale;             // stored results proved wrong, and the search was made without
-    guint built, reused;        // revisions
+    Revision *before, *after;
+    GArray *changes;          // MetricChange, between them
+    const MetricChange *main; // the one of those that made it a step
+    GPtrArray *untested;      // Revisions between them, which fail: the cause may be in any
+    Revision *merge;          // that brought it in; or NULL
+    bool is_undone;           // by a later commit
+    bool slower_later;        // the bad revision is past the threshold against this one too
+} BisectStep;
+
+typedef struct {
+    // BisectStep, the largest first.
+    GPtrArray *steps;    // for the worse; those that were undone come last
+    GPtrArray *speedups; // that came after one of those
+    guint omitted_steps; // smaller ones, past the limit of a report
+
+    GArray *gradual;   // GradualGrowth
+    BisectStep *whole; // from the good revision to the bad one, if any growth is gradual; else NULL
+
+    // The largest rise that the limit on builds left unsearched; or NULL.
+    Revision *unsearched_from, *unsearched_to;
+
+    bool was_stale;      // stored results proved wrong, and the search was made without
+    guint built, reused; // revisions
 } Bisection;
 
-// `on_step` is told of each revision that the search has judged, with a word for it.
-typedef void BisectProgress(const Revision *revision, const char *judgement, guint left);
-
 // It is an error if `bad` is not slower.
-Bisection *bisect(Runner *runner, const char *good, const char *bad, BisectProgress *on_step,
+Bisection *bisect(Runner *runner, const char *good, const char *bad, StepProgress *on_step,
                   GError **error);
+
+// The largest step that was not undone, or NULL if no commit is to blame.
+static inline const BisectStep *bisection_culprit(const Bisection *found) {
+    const BisectStep *step = found->steps->len ? found->steps->pdata[0] : NULL;
+    return step && !step->is_undone ? step : NULL;
+}
 
 void bisection_free(Bisection *bisection);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Bisection, bisection_free)

@@ -1,19 +1,16 @@
 #include "regress/comparison.h"
 
-#include "analysis/changes/changes.h"
 #include "regress/parts.h"
-
-#include <math.h>
-
-// When code merely moves, the number of instructions still changes by up to this share, since
-// padding and the loader's work change.
-#define LAYOUT_INSTRUCTION_SHARE 0.001
-
-// A change is put down to more or less work if the instructions account for this much of it.
-#define WORK_SHARE 0.5
 
 static SampleSummary summary_of(const Result *result) {
     return (SampleSummary){result->value, result->spread, result->repeats};
+}
+
+Judgement change_judge_results(const MetricChange *series, const Result *old, const Result *new) {
+    double threshold = series->benchmark->threshold;
+    if (series->metric->kind == METRIC_SIMULATED)
+        return judge_repeatable(new->series.origin, old->value, new->value, threshold);
+    return judge_measured(statistics_ratio(summary_of(old), summary_of(new)), threshold);
 }
 
 static ChangeVerdict judge(MetricChange *change) {
@@ -24,48 +21,39 @@ static ChangeVerdict judge(MetricChange *change) {
         return obstacle->is_incomplete           ? VERDICT_INCOMPLETE
                : obstacle == change->new_outcome ? VERDICT_FAILS
                                                  : VERDICT_NO_BASE;
-    Ratio ratio = statistics_ratio(summary_of(change->old), summary_of(change->new));
-    if (change->metric->kind == METRIC_SIMULATED) ratio.low = ratio.high = ratio.value;
-    change->ratio = ratio;
-    double threshold = change->benchmark->threshold;
-    if (ratio.low > 1 + threshold) return VERDICT_WORSE;
-    if (ratio.high < 1 - threshold) return VERDICT_BETTER;
-    return ratio.value > 1 + threshold || ratio.value < 1 - threshold ? VERDICT_UNCLEAR
-                                                                      : VERDICT_SAME;
+    Judgement judgement = change_judge_results(change, change->old, change->new);
+    change->ratio = judgement.ratio;
+    return judgement.verdict;
 }
 
-static SimEvent main_part_of_cycles(const double *old, const double *new) {
-    double direction = new[SIM_CYCLES] > old[SIM_CYCLES] ? 1 : -1;
-    SimEvent most = SIM_WORK_CYCLES;
-    for (SimEvent part = SIM_WORK_CYCLES; part <= SIM_TLB_CYCLES; part++)
-        if (direction * (new[part] - old[part]) > direction * (new[most] - old[most])) most = part;
-    return most;
+// Gives a benchmark with the default metrics one verdict, which is that of its time.
+static void let_time_decide(MetricChange *changes, guint count) {
+    const MetricChange *time = &changes[count - 1];
+    if (time->metric->role != ROLE_TIME) return;
+    bool needs_standby =
+        time->metric->kind == METRIC_COUNTER &&
+        time_is_inconclusive((Judgement){time->ratio, time->verdict}, time->benchmark->threshold);
+    for (MetricChange *change = changes; change < time; change++) {
+        change->is_judged = needs_standby && change->verdict == VERDICT_WORSE;
+        if (!change->is_judged)
+            change->verdict = verdict_beside_time(change->verdict, time->verdict);
+    }
 }
 
-static void explain(MetricChange *change) {
+static void explain(MetricChange *change, const CpuModel *model) {
     const BenchmarkOutcome *old = change->old_outcome, *new = change->new_outcome;
     SimEvent event = change->metric->simulated;
-    if (event == SIM_NONE || !old->functions || !new->functions || !outcome_succeeded(old) ||
-        !outcome_succeeded(new) || change->old->value == change->new->value)
-        return;
-    change->functions =
-        function_counts_changes(old->functions, new->functions, old->columns[event]);
-    if (event == SIM_CYCLES) change->main_part = main_part_of_cycles(old->totals, new->totals);
-    double work = change_share(old->totals[SIM_INSTRUCTIONS], new->totals[SIM_INSTRUCTIONS]);
-    if (work / change_share(change->old->value, change->new->value) >= WORK_SHARE)
-        change->reason = REASON_WORK;
-    else if (fabs(work) <= LAYOUT_INSTRUCTION_SHARE &&
-             function_counts_same_code(old->functions, new->functions))
-        change->reason = REASON_LAYOUT;
-    else
-        change->reason = REASON_COST;
+    if (event != SIM_NONE && old->functions && new->functions && !change_obstacle(change) &&
+        change->old->value != change->new->value)
+        change->explanation = explain_change(old, new, event, model);
 }
 
 static void change_clear(MetricChange *change) {
-    if (change->functions) g_array_unref(change->functions);
+    explanation_clear(&change->explanation);
 }
 
-GArray *compare_revisions(const Suite *suite, const Revision *old, const Revision *new) {
+GArray *compare_revisions(const Suite *suite, const CpuModel *model, const Revision *old,
+                          const Revision *new) {
     g_assert(new->outcome_count == suite->benchmarks->len);
     GArray *changes = g_array_new(false, false, sizeof(MetricChange));
     g_array_set_clear_func(changes, (GDestroyNotify)change_clear);
@@ -82,14 +70,29 @@ GArray *compare_revisions(const Suite *suite, const Revision *old, const Revisio
                 .new_outcome = after,
                 .old = &before->results[m],
                 .new = &after->results[m],
-                .main_part = SIM_NONE,
+                .is_judged = true,
             };
             change.verdict = judge(&change);
-            explain(&change);
+            explain(&change, model);
             g_array_append_val(changes, change);
         }
     }
+    for (guint first = 0, count; first < changes->len; first += count) {
+        count = changes_of_benchmark(changes, first);
+        let_time_decide(&g_array_index(changes, MetricChange, first), count);
+    }
     return changes;
+}
+
+const MetricChange *changes_find_like(const GArray *changes, const MetricChange *like,
+                                      const MetricChange *start) {
+    const MetricChange *all = (const MetricChange *)changes->data;
+    size_t offset = start ? (size_t)(start - all) : 0;
+    for (guint i = 0; i < changes->len; i++) {
+        const MetricChange *change = &all[(offset + i) % changes->len];
+        if (change->benchmark == like->benchmark && change->metric == like->metric) return change;
+    }
+    return NULL;
 }
 
 guint changes_count(const GArray *changes, ChangeVerdict verdict) {
@@ -99,18 +102,44 @@ guint changes_count(const GArray *changes, ChangeVerdict verdict) {
     return count;
 }
 
-static bool goes_before(const MetricChange *change, const MetricChange *other) {
-    bool is_explained = change->functions != NULL, other_is_explained = other->functions != NULL;
-    if (is_explained != other_is_explained) return is_explained;
-    return change->ratio.value > other->ratio.value;
+static guint rank_of(ChangeVerdict verdict) {
+    static const ChangeVerdict worst_first[] = {
+        VERDICT_FAILS,   VERDICT_INCOMPLETE, VERDICT_WORSE,  VERDICT_UNCLEAR,
+        VERDICT_NO_BASE, VERDICT_REMOVED,    VERDICT_BETTER, VERDICT_ADDED};
+    guint rank = 0;
+    while (rank < G_N_ELEMENTS(worst_first) && worst_first[rank] != verdict) rank++;
+    return rank;
 }
 
-const MetricChange *changes_worst(const GArray *changes) {
+static int compare_badness(const void *first, const void *second) {
+    const MetricChange *a = *(MetricChange *const *)first, *b = *(MetricChange *const *)second;
+    if (rank_of(a->verdict) != rank_of(b->verdict))
+        return rank_of(a->verdict) < rank_of(b->verdict) ? -1 : 1;
+    int by_growth = (a->ratio.value < b->ratio.value) - (a->ratio.value > b->ratio.value);
+    return a->verdict == VERDICT_BETTER ? -by_growth : by_growth;
+}
+
+GPtrArray *changes_worst_first(const GArray *changes) {
+    GPtrArray *ranked = g_ptr_array_sized_new(changes->len);
+    for (guint i = 0; i < changes->len; i++)
+        g_ptr_array_add(ranked, &g_array_index(changes, MetricChange, i));
+    g_ptr_array_sort(ranked, compare_badness);
+    return ranked;
+}
+
+guint changes_of_benchmark(const GArray *changes, guint first) {
+    const MetricChange *all = (const MetricChange *)changes->data;
+    guint end = first + 1;
+    while (end < changes->len && all[end].benchmark == all[first].benchmark) end++;
+    return end - first;
+}
+
+const MetricChange *changes_deciding(const GArray *changes, guint first) {
     const MetricChange *worst = NULL;
-    for (guint i = 0; i < changes->len; i++) {
+    for (guint i = first, end = first + changes_of_benchmark(changes, first); i < end; i++) {
         const MetricChange *change = &g_array_index(changes, MetricChange, i);
-        if (change->verdict == VERDICT_WORSE && (!worst || goes_before(change, worst)))
-            worst = change;
+        if (change->is_judged && (!worst || compare_badness(&change, &worst) < 0)) worst = change;
     }
+    g_assert(worst);
     return worst;
 }

@@ -1,29 +1,9 @@
 // What changed between two revisions, whether that is past the threshold, and why.
 #pragma once
 
-#include "analysis/function_counts.h"
-#include "analysis/statistics.h"
+#include "analysis/judgement.h"
 #include "base/warnings.h"
-#include "regress/revision.h"
-
-typedef enum {
-    VERDICT_SAME,    // within the threshold
-    VERDICT_UNCLEAR, // past it, but the noise may explain that
-    VERDICT_BETTER,
-    VERDICT_WORSE,
-    VERDICT_FAILS,      // at the new revision
-    VERDICT_NO_BASE,    // it fails only at the old one
-    VERDICT_INCOMPLETE, // it could not be counted whole at one of them
-    VERDICT_ADDED,      // only the new revision has this part
-    VERDICT_REMOVED,    // only the old one has it
-} ChangeVerdict;
-
-typedef enum {
-    REASON_UNKNOWN,
-    REASON_WORK,   // the number of instructions accounts for half of the change or more
-    REASON_LAYOUT, // the same code ran the same number of instructions
-    REASON_COST,   // the code changed, and its instructions cost more or less
-} ChangeReason;
+#include "regress/explanation.h"
 
 // It points into the suite and the revisions.
 typedef struct {
@@ -33,16 +13,22 @@ typedef struct {
     const Result *old, *new;
     Ratio ratio;
     ChangeVerdict verdict;
-
-    // For a simulated metric that changed, in outcomes that have functions.
-    ChangeReason reason;
-    SimEvent main_part; // of cycles, the one that moved most; else SIM_NONE
-    GArray *functions;  // FunctionChange; or NULL
+    bool is_judged;          // else it is only shown beside the benchmark's time, which decides
+    Explanation explanation; // for a simulated metric that changed, in outcomes that have functions
 } MetricChange;
 
 // MetricChange, in the suite's order, for each benchmark that both have an outcome for, and each of
 // its parts.
-GArray *compare_revisions(const Suite *suite, const Revision *old, const Revision *new);
+GArray *compare_revisions(const Suite *suite, const CpuModel *model, const Revision *old,
+                          const Revision *new);
+
+// Judges two other results of the same benchmark and metric as `series`. Both must have values.
+Judgement change_judge_results(const MetricChange *series, const Result *old, const Result *new);
+
+// The change of the same benchmark and metric as `like`, which may be of other revisions; or NULL.
+// The search starts at `start` unless that is NULL, which saves time when asking in order.
+const MetricChange *changes_find_like(const GArray *changes, const MetricChange *like,
+                                      const MetricChange *start);
 
 // All that a view of `compare` shows. It owns nothing.
 typedef struct {
@@ -50,6 +36,8 @@ typedef struct {
     const GArray *changes; // MetricChange
     const char *cpu_model;
     const Warnings *warnings;
+    const char *merge_base_with; // see RevisionPair
+    bool head_is_working_tree;
 } Comparison;
 
 // The outcome whose failure prevents a comparison, or NULL. If both failed, it is the new one.
@@ -61,9 +49,15 @@ static inline const BenchmarkOutcome *change_obstacle(const MetricChange *change
 
 guint changes_count(const GArray *changes, ChangeVerdict verdict);
 
-// Of the changes for the worse, the one that grew most; or NULL. One that can be explained by
-// function goes before any that cannot.
-const MetricChange *changes_worst(const GArray *changes);
+// Pointers to all of them: failures, then regressions by size, and so on down to improvements and
+// what did not change.
+GPtrArray *changes_worst_first(const GArray *changes);
+
+// The changes of one benchmark stand together. This is how many there are, from its first on.
+guint changes_of_benchmark(const GArray *changes, guint first);
+
+// Of those, the judged one with the worst verdict, which is the benchmark's own.
+const MetricChange *changes_deciding(const GArray *changes, guint first);
 
 static inline bool verdict_fails_gate(ChangeVerdict verdict) {
     return verdict == VERDICT_WORSE || verdict == VERDICT_FAILS || verdict == VERDICT_INCOMPLETE;

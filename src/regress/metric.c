@@ -12,8 +12,8 @@
 enum { MAX_METRICS = 100 };
 
 static const Metric native_metrics[] = {
-    {METRIC_WALL_TIME, "wall-time", NULL, "s", SIM_NONE},
-    {METRIC_PEAK_MEMORY, "peak-memory", NULL, "B", SIM_NONE},
+    {METRIC_WALL_TIME, "wall-time", NULL, "s", SIM_NONE, ROLE_LISTED},
+    {METRIC_PEAK_MEMORY, "peak-memory", NULL, "B", SIM_NONE, ROLE_LISTED},
 };
 
 static bool refuse_metric(const char *typed, GError **error) {
@@ -33,8 +33,8 @@ static bool parse_counter(const char *typed, GStringChunk *texts, Metric *metric
     g_autofree char *name = g_strconcat(COUNTER_PREFIX, event->name, NULL);
     const char *kept = g_string_chunk_insert_const(texts, name);
     bool is_time = event->kind == EVENT_TIME || hardware_event_is_clock(event);
-    *metric = (Metric){METRIC_COUNTER, kept, kept + strlen(COUNTER_PREFIX), is_time ? "ns" : "",
-                       SIM_NONE};
+    *metric = (Metric){METRIC_COUNTER,      kept,     kept + strlen(COUNTER_PREFIX),
+                       is_time ? "ns" : "", SIM_NONE, ROLE_LISTED};
     return true;
 }
 
@@ -53,7 +53,7 @@ static bool parse_metric(const char *typed, MetricSource source, GStringChunk *t
     if (source.prefers_counters || !request || request->event == SIM_NONE)
         return parse_counter(typed, texts, metric, error);
     const char *name = sim_events[request->event].name;
-    *metric = (Metric){METRIC_SIMULATED, name, name, "", request->event};
+    *metric = (Metric){METRIC_SIMULATED, name, name, "", request->event, ROLE_LISTED};
     return !request->unavailable ||
            error_set(error, ERROR_BAD_INPUT, "cannot simulate %s: %s", name, request->unavailable);
 }
@@ -86,4 +86,12 @@ GArray *metrics_parse(const char *list, MetricSource source, GStringChunk *texts
     if (count >= 1 && count <= MAX_METRICS) return g_steal_pointer(&metrics);
     error_set(error, ERROR_BAD_INPUT, "expected from 1 to %d metrics", MAX_METRICS);
     return NULL;
+}
+
+GArray *metrics_default(MetricSource source, GStringChunk *texts, GError **error) {
+    GArray *metrics = metrics_parse("instructions, cycles", source, texts, error);
+    for (guint i = 0; metrics && i < metrics->len; i++)
+        g_array_index(metrics, Metric, i).role =
+            i + 1 == metrics->len ? ROLE_TIME : ROLE_BESIDE_TIME;
+    return metrics;
 }

@@ -7,12 +7,16 @@
 
 typedef enum { METRIC_SIMULATED, METRIC_WALL_TIME, METRIC_PEAK_MEMORY, METRIC_COUNTER } MetricKind;
 
+// A metric that the user lists is judged by itself. Of the default ones, only the time is.
+typedef enum { ROLE_LISTED, ROLE_TIME, ROLE_BESIDE_TIME } MetricRole;
+
 typedef struct {
     MetricKind kind;
     const char *name;   // its usual one, as the history has it: "cycles", "hardware:cycles"
     const char *event;  // as for -e; NULL if it is no event
     const char *unit;   // "" for a count
     SimEvent simulated; // SIM_NONE for the other kinds
+    MetricRole role;
 } Metric;
 
 // Where the events that a suite names are to come from.
@@ -23,3 +27,6 @@ typedef struct {
 
 // An array of Metric, none twice. Their names go into `texts`.
 GArray *metrics_parse(const char *list, MetricSource source, GStringChunk *texts, GError **error);
+
+// Those of a benchmark that lists none. The last one is its time.
+GArray *metrics_default(MetricSource source, GStringChunk *texts, GError **error);

@@ -39,6 +39,14 @@ void revision_free(Revision *revision) {
     g_free(revision);
 }
 
+// A clone has only one local branch at first, and a checkout in CI may have none.
+static bool is_remote_branch(const char *checkout, const char *name) {
+    g_autofree char *reference = g_strconcat("refs/remotes/origin/", name, NULL);
+    const char *words[] = {"show-ref", "--verify", reference, NULL};
+    g_autofree char *found = git_output(checkout, words, NULL);
+    return found != NULL;
+}
+
 // `failure` is git's, or NULL if it merely listed no commit.
 static void explain_unknown(const char *checkout, const char *name, const GError *failure,
                             GError **error) {
@@ -47,10 +55,17 @@ static void explain_unknown(const char *checkout, const char *name, const GError
     if (!git_check_shallow(checkout, &is_shallow, &cause))
         error_set(error, ERROR_BAD_INPUT, "the suite must be in a git repository: %s",
                   cause->message);
+    else if (is_remote_branch(checkout, name))
+        error_set(error, ERROR_BAD_INPUT,
+                  "this clone has no branch '%s' of its own; name 'origin/%s'", name, name);
+    else if (is_shallow)
+        error_set(error, ERROR_BAD_INPUT,
+                  "git cannot find '%s' in this shallow clone; " GIT_SHALLOW_REMEDY
+                  ". Another branch also needs 'git fetch origin BRANCH:BRANCH'%s%s",
+                  name, failure ? ". " : "", failure ? failure->message : "");
     else
-        error_set(error, ERROR_BAD_INPUT, "git cannot find '%s'%s%s%s", name,
-                  is_shallow ? " in this shallow clone; run 'git fetch --unshallow'"
-                             : "; 'git log --oneline' lists the commits",
+        error_set(error, ERROR_BAD_INPUT,
+                  "git cannot find '%s'; 'git log --oneline' lists the commits%s%s", name,
                   failure ? ". " : "", failure ? failure->message : "");
 }
 

@@ -1,5 +1,6 @@
 #include "regress/suite.h"
 
+#include "analysis/judgement.h"
 #include "base/error.h"
 #include "base/ini.h"
 #include "base/suggest.h"
@@ -10,9 +11,6 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
-
-#define DEFAULT_METRICS "instructions, cycles"
-#define DEFAULT_THRESHOLD 0.01
 
 enum { DEFAULT_REPEATS = 10, DEFAULT_RUN_LIMIT_S = 3600, DEFAULT_BUILD_LIMIT_S = 6 * 3600 };
 enum { MAX_FILE_BYTES = 1 << 20, MAX_BENCHMARKS = 10000, MAX_REPEATS = 10000 };
@@ -219,8 +217,8 @@ static bool read_settings(SuiteParser *parser, const SuiteSection *section, Benc
                           GError **error) {
     const char *text = value_of(parser, section, SUITE_KEY_METRICS);
     if (text || (!benchmark->metrics && section->name)) {
-        GArray *own = metrics_parse(text ? text : DEFAULT_METRICS, parser->source,
-                                    parser->suite->texts, error);
+        GArray *own = text ? metrics_parse(text, parser->source, parser->suite->texts, error)
+                           : metrics_default(parser->source, parser->suite->texts, error);
         if (!own) return false;
         if (benchmark->metrics) g_array_unref(benchmark->metrics);
         benchmark->metrics = own;

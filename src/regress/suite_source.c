@@ -3,10 +3,30 @@
 #include "collect/pmu/event_negotiation.h"
 #include "collect/pmu/event_parser.h"
 
-static Suite *read_selected(const char *path, char *const *names, MetricSource source,
+#include <math.h>
+
+static bool replace_metrics(Suite *suite, const char *list, MetricSource source, GError **error) {
+    g_autoptr(GArray) metrics = metrics_parse(list, source, suite->texts, error);
+    if (!metrics) {
+        g_prefix_error(error, "-e: ");
+        return false;
+    }
+    for (guint i = 0; i < suite->benchmarks->len; i++) {
+        g_array_unref(suite_benchmark(suite, i)->metrics);
+        suite_benchmark(suite, i)->metrics = g_array_ref(metrics);
+    }
+    return true;
+}
+
+static Suite *read_selected(const char *path, const SuiteChoice *choice, MetricSource source,
                             GError **error) {
     g_autoptr(Suite) suite = suite_read(path, source, error);
-    return suite && suite_select(suite, names, error) ? g_steal_pointer(&suite) : NULL;
+    if (!suite || !suite_select(suite, choice->names, error) ||
+        (choice->metrics && !replace_metrics(suite, choice->metrics, source, error)))
+        return NULL;
+    for (guint i = 0; !isnan(choice->threshold) && i < suite->benchmarks->len; i++)
+        suite_benchmark(suite, i)->threshold = choice->threshold;
+    return g_steal_pointer(&suite);
 }
 
 // As a list for -e.
@@ -33,10 +53,10 @@ static CountSource choose_source(const char *list, const CpuModel *model, char *
     return count_source_choose(events, model, reason);
 }
 
-Suite *suite_read_for_source(const char *path, char *const *names, CountSource source,
+Suite *suite_read_for_source(const char *path, const SuiteChoice *choice, CountSource source,
                              const CpuModel *model, char **note, GError **error) {
     g_autoptr(Suite) suite =
-        read_selected(path, names, (MetricSource){model, source == SOURCE_HARDWARE}, error);
+        read_selected(path, choice, (MetricSource){model, source == SOURCE_HARDWARE}, error);
     if (!suite || source != SOURCE_AUTO) return g_steal_pointer(&suite);
     g_autofree char *events = simulated_events(suite), *reason = NULL;
     if (!*events) return g_steal_pointer(&suite);
@@ -44,5 +64,5 @@ Suite *suite_read_for_source(const char *path, char *const *names, CountSource s
     *note = g_strdup_printf("events are %s, because %s", uses_counters ? "measured" : "simulated",
                             reason);
     if (!uses_counters) return g_steal_pointer(&suite);
-    return read_selected(path, names, (MetricSource){model, .prefers_counters = true}, error);
+    return read_selected(path, choice, (MetricSource){model, .prefers_counters = true}, error);
 }

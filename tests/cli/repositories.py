@@ -102,3 +102,23 @@ def wait_until(condition, seconds=120):
     while not condition():
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.02)
+
+
+def snapshot(folder):
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in files}
+
+
+def counting_to(count):
+    return f"i=0; while [ $i -lt {count} ]; do i=$((i + 1)); done"
+
+
+@pytest.fixture
+def scripted(repository):
+    """Its benchmark counts to the number in a file, and it needs no compiler."""
+    repository.suite("[benchmark a]\nrun = sh count", "test ! -s broken", "metrics = instructions\nthreshold = 20%")
+
+    def commit(count, broken="", **files):
+        return repository.commit(files=dict(count=counting_to(count), broken=broken, **files))
+
+    return commit

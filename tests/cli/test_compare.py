@@ -1,11 +1,11 @@
-"""compare and bisect, on repositories with planted slowdowns."""
+"""compare, on repositories with planted slowdowns."""
 
 import random
 import re
 import subprocess
 
 import pytest
-from repositories import BROKEN, FAST, SLOWDOWNS, repository  # noqa: F401
+from repositories import BROKEN, FAST, SLOWDOWNS, counting_to, repository, scripted, snapshot  # noqa: F401
 
 pytestmark = [pytest.mark.simulator, pytest.mark.needs("git", "gcc")]
 
@@ -23,11 +23,6 @@ int main(void) { for (int i = 0; i < 2000; i++) { ALL(READ) } }
 
 def by_metric(document):
     return {change["metric"]: change for change in document["changes"]}
-
-
-def snapshot(folder):
-    files = (path for path in folder.rglob("*") if path.is_file())
-    return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in files}
 
 
 def test_more_work_fails_the_gate_and_leaves_the_checkout_alone(repository):
@@ -59,6 +54,38 @@ def test_a_benchmark_with_opposite_verdicts_is_counted_once(repository):
     repository.suite(common="metrics = instructions, branch-misses")
     last_line = repository.run("compare", "HEAD~", status=1).stdout.splitlines()[-1]
     assert last_line == "1 benchmark got worse by one metric and better by another."
+
+
+def test_more_instructions_in_less_time_are_better_unless_they_are_listed(repository):
+    repository.commit(**SLOWDOWNS["classify"])
+    repository.commit(**{**FAST, **SLOWDOWNS["checksum"]})
+    document = repository.json("compare", "HEAD~")
+    assert [(each["benchmark"], each["verdict"]) for each in document["benchmarks"]] == [("main", "better")]
+    instructions, time = document["changes"][0], document["changes"][-1]
+    assert (instructions["verdict"], instructions["judged"], instructions["change"] > 0.1) == ("outweighed", False, True)
+    assert time["interval"][0] < time["change"] < time["interval"][1] < 0
+    assert sum(part["change"] for part in time["parts"]) == pytest.approx(time["change"], abs=1e-4)
+    branches, work = time["parts"][0], time["parts"][-1]
+    assert (branches["part"], branches["functions"], branches["evidence"]["event"]) == ("branch-cycles", ["classify"], "branch-misses")
+    assert (work["part"], work["functions"], work["evidence"]["event"]) == ("work-cycles", ["checksum"], "instructions")
+    listed = repository.json("compare", "HEAD~", "-e", "instructions", "--threshold", "10%", status=1)
+    assert [(change["metric"], change["threshold"]) for change in listed["changes"]] == [("instructions", 0.1)]
+
+
+@pytest.mark.slow
+def test_a_long_comment_fits_and_has_the_worst_first(repository):
+    """Each character of these names takes four bytes, which makes few benchmarks enough."""
+    names = [f"{index:02}" + "\U0001d4d0" * 198 for index in range(40)]
+    runs = "".join(f"[benchmark {name}]\nrun = sh count {index}\n" for index, name in enumerate(names))
+    repository.suite(runs, "true", "metrics = instructions, branches")
+    repository.commit(files=dict(count=""))
+    repository.commit(files=dict(count=counting_to("$((5 * $1 + 5))")))
+    text = repository.run("compare", "HEAD~", "--markdown", "-j2", status=1).stdout
+    assert 50000 < len(text.encode()) <= 65536
+    rows = re.findall(r"(?m)^\| `(\d\d)\S+ \| `\w+` .* \+([\d.]+)% \| \*\*worse", text)
+    sizes = [float(size) for _, size in rows]
+    assert rows[0][0] == "39" and sizes == sorted(sizes, reverse=True)
+    assert f"Rows that do not fit in a comment: {80 - len(rows)}." in text and "#### `39" in text
 
 
 def test_layout_is_told_from_changed_code(repository):
@@ -105,100 +132,9 @@ def test_markdown_keeps_names_as_text(repository):
     repository.suite("[benchmark a|b`<i>]\nrun = ./planted\n[benchmark f]\nrun = echo '<script>' >&2; false")
     text = repository.run("compare", "HEAD~", "--markdown", status=1).stdout
     assert text.startswith("### 1 benchmark got worse, 1 failed\n")
-    assert "| `` a\\|b`<i> `` | `instructions` | simulated |" in text and "| `checksum` |" in text
+    assert "| `` a\\|b`<i> `` | `cycles` | estimated |" in text and "| `checksum` |" in text
     prose = re.sub(r"(?m)^    .*|(`+).*?(?<!`)\1(?!`)", "", text)
     assert not re.search(r"[<@\x1b`]|\*\*b", prose) and "\x1b" not in text
-
-
-def test_bisect_skips_broken_commits_and_reuses_results(repository):
-    commits = [repository.commit() for _ in range(3)]
-    commits += [repository.commit(**BROKEN), repository.commit(**FAST)]
-    commits += [repository.commit(**SLOWDOWNS["classify"]), repository.commit()]
-    found = repository.json("bisect", commits[0], "HEAD")
-    assert (found["commit"], found["untested"], found["functions"][0]["symbol"]) == (commits[5], [], "classify")
-    assert by_metric(found)["cycles"]["main_part"] == "branch-cycles"
-    assert repository.git("status", "--porcelain") == "?? misscope.ini"
-    builds = repository.builds()
-    assert commits[5] in repository.run("bisect", commits[0], "HEAD", "-b", "main").stdout
-    assert repository.builds() == builds + 2
-    assert "nothing to find" in repository.run("bisect", commits[0], commits[4], status=2).stderr
-    assert "not an ancestor" in repository.run("bisect", "HEAD", commits[0], status=2).stderr
-
-
-def counting_to(count):
-    return f"i=0; while [ $i -lt {count} ]; do i=$((i + 1)); done"
-
-
-@pytest.fixture
-def scripted(repository):
-    """Its benchmark counts to the number in a file, and it needs no compiler."""
-    repository.suite("[benchmark a]\nrun = sh count", "test ! -s broken", "metrics = instructions\nthreshold = 20%")
-
-    def commit(count, broken="", **files):
-        return repository.commit(files=dict(count=counting_to(count), broken=broken, **files))
-
-    return commit
-
-
-def test_bisect_names_broken_commits_that_may_be_the_cause(repository, scripted):
-    good, _, broken, slow, _ = scripted(10), scripted(10), scripted(10, "yes"), scripted(100), scripted(900)
-    found = repository.json("bisect", good, "HEAD", "-j3")
-    assert (found["commit"], [each["commit"] for each in found["untested"]]) == (slow, [broken])
-    assert found["slower_later"]
-
-
-def test_bisect_enters_a_merged_branch(repository, scripted):
-    good = scripted(10)
-    repository.git("checkout", "-qb", "side")
-    _, slow, _ = scripted(10), scripted(100), scripted(100)
-    repository.git("checkout", "-q", "main")
-    repository.git("merge", "-q", "--no-ff", "-m", "Merge", "side")
-    found = repository.json("bisect", good, "HEAD", "--db", "misscope.db")
-    assert (found["commit"], found["merge"]["subject"]) == (slow, "Merge")
-    assert set(repository.stored("in_trend")) == {(0,)}
-    repository.run("bench", "--revisions", "HEAD")
-    assert sum(in_trend for (in_trend,) in repository.stored("in_trend")) == 2
-
-
-def test_bisect_from_a_commit_that_was_merged_in(repository, scripted):
-    """As after `git pull`, the first parents lack the good commit, and here its speed-up too."""
-    scripted(100)
-    repository.git("checkout", "-qb", "upstream")
-    good, _ = scripted(10), scripted(10)
-    repository.git("checkout", "-q", "main")
-    for _ in range(5):
-        scripted(100)
-    repository.git("merge", "-q", "--no-ff", "-m", "Merge", "upstream")
-    before, slow, _ = scripted(10), scripted(100), scripted(100)
-    found = repository.json("bisect", good, "HEAD")
-    assert (found["commit"], found["before"]["commit"]) == (slow, before)
-
-
-@pytest.mark.slow
-def test_bisect_enters_a_branch_that_merged_its_base(repository, scripted):
-    scripted(10)
-    repository.git("checkout", "-qb", "side")
-    _, slow = scripted(10), scripted(100)
-    repository.git("checkout", "-q", "main")
-    good = scripted(10)
-    repository.git("checkout", "-q", "side")
-    repository.git("merge", "-q", "--no-ff", "-m", "Catch up", "main")
-    repository.git("checkout", "-q", "main")
-    repository.git("merge", "-q", "--no-ff", "-m", "Merge", "side")
-    found = repository.json("bisect", good, "HEAD")
-    assert (found["commit"], found["merge"]["subject"]) == (slow, "Merge")
-
-
-@pytest.mark.parametrize("then, now", [(0, 100), pytest.param(2000, 0, marks=pytest.mark.slow)], ids=["false-step", "hidden-step"])
-def test_bisect_notices_stale_results(repository, scripted, tmp_path, then, now):
-    outside = tmp_path / "library"
-    outside.write_text(counting_to(then))
-    repository.suite(f"[benchmark a]\nrun = . {outside}; . ./count", "true", "metrics = instructions\nthreshold = 20%")
-    good, stored, _, slow = scripted(10), scripted(10), scripted(10), scripted(900)
-    repository.run("bench", "--revisions", stored)
-    outside.write_text(counting_to(now))
-    process = repository.run("bisect", good, "HEAD")
-    assert f"The first slow commit is {slow}" in process.stdout and "stored results differ" in process.stderr
 
 
 @pytest.mark.parametrize("name, statuses", [("gate", [1]), ("nightly", [0, 0, 1])])
@@ -245,11 +181,9 @@ def test_planted_slowdowns_are_found_and_nothing_else(repository, length):
     changes = repository.json("history", "changes")["changes"]
     expected = [(commits[index], "cycles") for index in places] + [(commits[min(places)], "instructions")]
     assert sorted((change["commit"], change["metric"]) for change in changes) == sorted(expected)
-    good = commits[0]
-    for index, function in places.items():
-        # The long history is searched without its stored results too.
-        for db in ["misscope.db", "empty.db"][: 1 + (length > 100)]:
-            found = repository.json("bisect", good, "HEAD", "--db", db)
-            assert (found["commit"], found["functions"][0]["symbol"]) == (commits[index], function)
-            assert (found["built"] == 2) == (db == "misscope.db")
-        good = commits[index]
+    # The long history is searched without its stored results too.
+    for db in ["misscope.db", "empty.db"][: 1 + (length > 100)]:
+        found = repository.json("bisect", commits[0], "HEAD", "--db", db)
+        steps = {step["commit"]: step["functions"][0]["symbol"] for step in found["steps"]}
+        assert steps == {commits[index]: function for index, function in places.items()}
+        assert (found["built"] == 2 * len(places)) == (db == "misscope.db")

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MAX_SHOWN_FUNCTIONS = 5, SHOWN_FUNCTION_RATIO = 100 };
+enum { MAX_SHOWN_FUNCTIONS = 5, SHOWN_FUNCTION_RATIO = 100, SHOWN_PART_RATIO = 50 };
 
 char *revision_title(const Revision *revision) {
     g_autofree char *name = commit_short_name(&revision->commit);
@@ -25,6 +25,7 @@ const char *verdict_words(ChangeVerdict verdict) {
                                         [VERDICT_UNCLEAR] = "within the noise",
                                         [VERDICT_BETTER] = "better",
                                         [VERDICT_WORSE] = "worse",
+                                        [VERDICT_OUTWEIGHED] = "",
                                         [VERDICT_FAILS] = "fails",
                                         [VERDICT_NO_BASE] = "not compared",
                                         [VERDICT_INCOMPLETE] = "incomplete",
@@ -36,45 +37,61 @@ const char *verdict_words(ChangeVerdict verdict) {
 char *change_size_text(const MetricChange *change) {
     if (change_obstacle(change)) return g_strdup("");
     NumberText size = trend_change_text(change->old->value, change->new->value);
-    if (change->ratio.low == change->ratio.high || !isfinite(change->ratio.high))
-        return g_strdup(change->old->value == change->new->value ? "none" : size.text);
+    bool is_simulated = change->metric->kind == METRIC_SIMULATED;
+    bool is_none = change->old->value == change->new->value;
+    if (change->ratio.low == change->ratio.high || !isfinite(change->ratio.high) ||
+        (is_simulated && is_none))
+        return g_strdup(is_none ? "none" : size.text);
+    if (is_simulated)
+        return g_strdup_printf("%s ±%.2f%%", size.text,
+                               100 * (change->ratio.high - change->ratio.value));
     return g_strdup_printf("%s (%s to %s)", size.text, trend_change_text(1, change->ratio.low).text,
                            trend_change_text(1, change->ratio.high).text);
 }
 
+bool part_is_shown(const MetricChange *change, const TimePart *part) {
+    return fabs(part->new - part->old) * SHOWN_PART_RATIO >=
+           fabs(change->new->value - change->old->value);
+}
+
+NumberText part_size_text(const MetricChange *change, const TimePart *part) {
+    return trend_change_text(change->old->value, change->old->value + part->new - part->old);
+}
+
+char *part_evidence_text(const MetricChange *change, const TimePart *part) {
+    if (part->evidence == SIM_NONE) return g_strdup("");
+    double more =
+        change->new_outcome->totals[part->evidence] - change->old_outcome->totals[part->evidence];
+    g_autofree char *count = trend_value_text("", more);
+    return g_strdup_printf("%s%s %s", more > 0 ? "+" : "", count, sim_events[part->evidence].name);
+}
+
 static char *main_part_text(const MetricChange *change) {
-    static const struct {
-        const char *name;
-        SimEvent evidence;
-    } parts[SIM_EVENT_COUNT] = {
-        [SIM_WORK_CYCLES] = {"executing them", SIM_WORK_CYCLES},
-        [SIM_BRANCH_CYCLES] = {"mispredicted branches", SIM_BRANCH_MISSES},
-        [SIM_CACHE_CYCLES] = {"cache misses", SIM_L2_ACCESSES},
-        [SIM_TLB_CYCLES] = {"TLB misses", SIM_TLB_CYCLES},
-    };
-    if (change->main_part == SIM_NONE) return g_strdup("");
-    SimEvent evidence = parts[change->main_part].evidence;
-    return g_strdup_printf(" Most of the change is in %s (%s: %s, then %s).",
-                           parts[change->main_part].name, sim_events[evidence].name,
-                           text_thousands((uint64_t)change->old_outcome->totals[evidence]).text,
-                           text_thousands((uint64_t)change->new_outcome->totals[evidence]).text);
+    const TimePart *part = &change->explanation.parts[0];
+    if (!is_most_of(part->new - part->old, change->new->value - change->old->value))
+        return g_strdup("No one cause makes up half of the change.");
+    if (part->event == SIM_WORK_CYCLES && part->evidence == SIM_NONE)
+        return g_strdup_printf("Most of the change is in work: the instructions take %s time each.",
+                               part->new > part->old ? "more" : "less");
+    return g_strdup_printf("Most of the change is in %s.", part->cause);
 }
 
 char *change_reason_text(const MetricChange *change) {
-    if (change->reason == REASON_UNKNOWN) return NULL;
-    bool grew = change->new->value > change->old->value;
-    NumberText work = trend_change_text(change->old_outcome->totals[SIM_INSTRUCTIONS],
-                                        change->new_outcome->totals[SIM_INSTRUCTIONS]);
-    if (change->reason == REASON_WORK)
-        return g_strdup_printf("%s work: %s instructions.", grew ? "More" : "Less", work.text);
-    g_autofree char *part = main_part_text(change);
-    if (change->reason == REASON_LAYOUT)
+    const Explanation *explanation = &change->explanation;
+    if (explanation->reason == REASON_UNKNOWN) return NULL;
+    if (explanation->reason == REASON_WORK)
+        return g_strdup_printf("%s work: %s instructions.",
+                               change->new->value > change->old->value ? "More" : "Less",
+                               trend_change_text(change->old_outcome->totals[SIM_INSTRUCTIONS],
+                                                 change->new_outcome->totals[SIM_INSTRUCTIONS])
+                                   .text);
+    g_autofree char *part = explanation->part_count ? main_part_text(change) : NULL;
+    if (explanation->reason == REASON_LAYOUT)
         return g_strdup_printf(
             "A shift in layout, unless the data's values changed: the same code did the same "
-            "work.%s",
-            part);
-    return g_strdup_printf("The instructions (%s) cost %s each.%s", work.text,
-                           grew ? "more" : "less", part);
+            "work.%s%s",
+            part ? " " : "", part ? part : "");
+    return g_strdup(part ? part : "The number of instructions does not explain the change.");
 }
 
 // Those whose metrics have every verdict of `all`, and none of `none`. Both are sets of bits.
@@ -83,7 +100,7 @@ static guint count_benchmarks(const GArray *changes, unsigned all, unsigned none
     unsigned verdicts = 0;
     for (guint i = 0; i < changes->len; i++) {
         const MetricChange *change = &g_array_index(changes, MetricChange, i);
-        verdicts |= 1U << change->verdict;
+        if (change->is_judged) verdicts |= 1U << change->verdict;
         if (i + 1 < changes->len && change[1].benchmark == change->benchmark) continue;
         count += (verdicts & (all | none)) == all;
         verdicts = 0;
@@ -128,25 +145,51 @@ char *function_change_text(const FunctionChange *function) {
                        text_thousands(function_change_size(function)).text, NULL);
 }
 
-bool change_has_details(const Comparison *comparison, guint index) {
-    const MetricChange *change = &g_array_index(comparison->changes, MetricChange, index);
+bool change_has_details(const GArray *changes, const MetricChange *change) {
     if (change->verdict == VERDICT_WORSE || change->verdict == VERDICT_BETTER)
-        return change->functions != NULL;
+        return change->is_judged && change->explanation.functions != NULL;
     if (!change_obstacle(change) || change_obstacle(change)->is_missing) return false;
     const Result *failed = change_obstacle(change)->results;
-    bool follows_its_like = index > 0 && change[-1].verdict == change->verdict;
-    return !follows_its_like ||
+    bool is_first = change == (const MetricChange *)changes->data;
+    return is_first || change[-1].verdict != change->verdict ||
            (change[-1].benchmark != change->benchmark && failed->status != RESULT_BUILD_FAILED);
 }
 
+static const FunctionChange *function_at(const MetricChange *change, guint index) {
+    return &g_array_index(change->explanation.functions, FunctionChange, index);
+}
+
 guint change_shown_functions(const MetricChange *change) {
-    const FunctionChange *functions = (const FunctionChange *)change->functions->data;
     guint count = 0;
-    while (count < MIN(change->functions->len, MAX_SHOWN_FUNCTIONS) &&
-           function_change_size(&functions[count]) >=
-               function_change_size(&functions[0]) / SHOWN_FUNCTION_RATIO)
+    while (count < MIN(change->explanation.functions->len, MAX_SHOWN_FUNCTIONS) &&
+           function_change_size(function_at(change, count)) >=
+               function_change_size(function_at(change, 0)) / SHOWN_FUNCTION_RATIO)
         count++;
     return count;
+}
+
+FunctionChange change_other_functions(const MetricChange *change) {
+    FunctionChange sum = {0};
+    guint shown = change_shown_functions(change), all = change->explanation.functions->len;
+    for (guint i = shown; i < all; i++) {
+        sum.old += function_at(change, i)->old;
+        sum.new += function_at(change, i)->new;
+    }
+    if ((double)function_change_size(&sum) * SHOWN_PART_RATIO >=
+        fabs(change->new->value - change->old->value))
+        sum.symbol =
+            g_strdup_printf("(%u other function%s)", all - shown, all - shown == 1 ? "" : "s");
+    return sum;
+}
+
+const char *change_main_function(const MetricChange *change) {
+    const GArray *functions = change->explanation.functions;
+    for (guint i = 0; functions && i < functions->len; i++) {
+        const FunctionChange *function = function_at(change, i);
+        if ((function->new > function->old) == (change->new->value > change->old->value))
+            return function->symbol;
+    }
+    return NULL;
 }
 
 bool comparison_is_simulated(const Comparison *comparison) {

@@ -2,7 +2,8 @@
 // const.
 #pragma once
 
-#include "regress/bisect.h"
+#include "base/text.h"
+#include "regress/comparison.h"
 
 char *revision_title(const Revision *revision); // printable: its short hash and subject
 char *result_value_text(const BenchmarkOutcome *outcome,
@@ -15,8 +16,20 @@ char *function_change_text(const FunctionChange *function); // "+1,234"
 
 bool comparison_is_simulated(const Comparison *comparison); // in part, at least
 
-// Whether a change gets a paragraph under the table. A failure gets one for all of its metrics.
-bool change_has_details(const Comparison *comparison, guint index);
+// Whether one of the changes gets a paragraph under the table. A failure gets one for all of its
+// metrics, and a failed build one for all benchmarks.
+bool change_has_details(const GArray *changes, const MetricChange *change);
 
-// How many of its functions are worth showing.
+// How many of its functions are worth showing, and the sum of the others. Its symbol is NULL if
+// that is too small to show, and else is for the caller to free.
 guint change_shown_functions(const MetricChange *change);
+FunctionChange change_other_functions(const MetricChange *change);
+
+// The function that moved furthest in the change's direction, or NULL.
+const char *change_main_function(const MetricChange *change);
+
+// Whether a part of a change in time is large enough to show.
+bool part_is_shown(const MetricChange *change, const TimePart *part);
+NumberText part_size_text(const MetricChange *change,
+                          const TimePart *part);                            // of the whole old time
+char *part_evidence_text(const MetricChange *change, const TimePart *part); // or ""

@@ -61,31 +61,74 @@ static json_t *functions_json(const GArray *functions) {
     return list;
 }
 
-static json_t *change_json(const MetricChange *change) {
+static const char *verdict_name(ChangeVerdict verdict) {
     static const char *const verdicts[] = {[VERDICT_SAME] = "same",
                                            [VERDICT_UNCLEAR] = "unclear",
                                            [VERDICT_BETTER] = "better",
                                            [VERDICT_WORSE] = "worse",
+                                           [VERDICT_OUTWEIGHED] = "outweighed",
                                            [VERDICT_FAILS] = "fails",
                                            [VERDICT_NO_BASE] = "no-base",
                                            [VERDICT_INCOMPLETE] = "incomplete",
                                            [VERDICT_ADDED] = "added",
                                            [VERDICT_REMOVED] = "removed"};
+    return verdicts[verdict];
+}
+
+static json_t *evidence_json(const MetricChange *change, SimEvent event) {
+    if (event == SIM_NONE) return json_null();
+    return json_pack("{ss so so}", "event", sim_events[event].name, "old",
+                     number_json(change->old_outcome->totals[event]), "new",
+                     number_json(change->new_outcome->totals[event]));
+}
+
+static json_t *parts_json(const MetricChange *change) {
+    json_t *list = json_array();
+    for (guint i = 0; i < change->explanation.part_count; i++) {
+        const TimePart *part = &change->explanation.parts[i];
+        json_t *functions = json_array();
+        for (guint f = 0; f < part->function_count; f++)
+            json_array_append_new(functions, json_text(part->functions[f]));
+        json_array_append_new(
+            list, json_pack("{ss so so so so so}", "part", sim_events[part->event].name, "old",
+                            number_json(part->old), "new", number_json(part->new), "change",
+                            number_json((part->new - part->old) / change->old->value), "evidence",
+                            evidence_json(change, part->evidence), "functions", functions));
+    }
+    return list;
+}
+
+static json_t *change_json(const MetricChange *change) {
     static const char *const reasons[] = {
         [REASON_WORK] = "work", [REASON_LAYOUT] = "layout", [REASON_COST] = "cost"};
     const BenchmarkOutcome *obstacle = change_obstacle(change);
+    const Explanation *explanation = &change->explanation;
     Ratio ratio = obstacle ? (Ratio){NAN, NAN, NAN} : change->ratio;
-    return json_pack("{so so ss ss so so so s[oo] sf ss ss? ss? so* so}", "benchmark",
-                     json_text(change->benchmark->name), "metric", json_text(change->metric->name),
-                     "source", origin_name(change->new->series.origin), "unit",
-                     change->metric->unit, "old", number_json(change->old->value), "new",
-                     number_json(change->new->value), "change", number_json(ratio.value - 1),
-                     "interval", number_json(ratio.low - 1), number_json(ratio.high - 1),
-                     "threshold", change->benchmark->threshold, "verdict",
-                     verdicts[change->verdict], "reason", reasons[change->reason], "main_part",
-                     change->main_part == SIM_NONE ? NULL : sim_events[change->main_part].name,
-                     "message", obstacle ? json_text(obstacle->results[0].message) : NULL,
-                     "functions", functions_json(change->functions));
+    return json_pack(
+        "{so so ss ss so so so s[oo] sf ss sb ss? ss? so so* so}", "benchmark",
+        json_text(change->benchmark->name), "metric", json_text(change->metric->name), "source",
+        origin_name(change->new->series.origin), "unit", change->metric->unit, "old",
+        number_json(change->old->value), "new", number_json(change->new->value), "change",
+        number_json(ratio.value - 1), "interval", number_json(ratio.low - 1),
+        number_json(ratio.high - 1), "threshold", change->benchmark->threshold, "verdict",
+        verdict_name(change->verdict), "judged", change->is_judged, "reason",
+        reasons[explanation->reason], "main_part",
+        explanation->part_count ? sim_events[explanation->parts[0].event].name : NULL, "parts",
+        parts_json(change), "message", obstacle ? json_text(obstacle->results[0].message) : NULL,
+        "functions", functions_json(explanation->functions));
+}
+
+static json_t *benchmarks_json(const GArray *changes) {
+    json_t *list = json_array();
+    for (guint i = 0; i < changes->len; i += changes_of_benchmark(changes, i)) {
+        const MetricChange *change = changes_deciding(changes, i);
+        json_array_append_new(
+            list, json_pack("{so ss so so}", "benchmark", json_text(change->benchmark->name),
+                            "verdict", verdict_name(change->verdict), "metric",
+                            json_text(change->metric->name), "change",
+                            number_json(change_obstacle(change) ? NAN : change->ratio.value - 1)));
+    }
+    return list;
 }
 
 static json_t *changes_json(const GArray *changes) {
@@ -97,30 +140,72 @@ static json_t *changes_json(const GArray *changes) {
 
 void comparison_print_json(GString *out, const Comparison *comparison) {
     print_document(out,
-                   json_pack("{si so so so sb so}", "schema", 1, "base",
+                   json_pack("{si so so sb so sb so so}", "schema", 1, "base",
                              commit_json(comparison->base), "head", commit_json(comparison->head),
-                             "cpu_model", json_text(comparison->cpu_model), "regression",
-                             changes_fail_gate(comparison->changes), "changes",
+                             "working_tree", comparison->head_is_working_tree, "cpu_model",
+                             json_text(comparison->cpu_model), "regression",
+                             changes_fail_gate(comparison->changes), "benchmarks",
+                             benchmarks_json(comparison->changes), "changes",
                              changes_json(comparison->changes)),
                    comparison->warnings);
 }
 
+static json_t *step_json(const BisectStep *step) {
+    json_t *untested = json_array(), *object = commit_json(step->after);
+    for (guint i = 0; i < step->untested->len; i++)
+        json_array_append_new(untested, commit_json(step->untested->pdata[i]));
+    const MetricChange *main = step->main;
+    json_object_update_new(
+        object,
+        json_pack("{so so so so so so? so sb sb so}", "benchmark", json_text(main->benchmark->name),
+                  "metric", json_text(main->metric->name), "change",
+                  number_json(main->ratio.value - 1), "functions",
+                  functions_json(main->explanation.functions), "before", commit_json(step->before),
+                  "merge", step->merge ? commit_json(step->merge) : NULL, "untested", untested,
+                  "undone", step->is_undone, "slower_later", step->slower_later, "changes",
+                  changes_json(step->changes)));
+    return object;
+}
+
+static json_t *steps_json(const GPtrArray *steps) {
+    json_t *list = json_array();
+    for (guint i = 0; i < steps->len; i++) json_array_append_new(list, step_json(steps->pdata[i]));
+    return list;
+}
+
+static json_t *gradual_json(const GArray *gradual) {
+    json_t *list = json_array();
+    for (guint i = 0; i < gradual->len; i++) {
+        const GradualGrowth *growth = &g_array_index(gradual, GradualGrowth, i);
+        json_array_append_new(list, json_pack("{so so so}", "benchmark",
+                                              json_text(growth->series->benchmark->name), "metric",
+                                              json_text(growth->series->metric->name), "change",
+                                              number_json(growth->ratio - 1)));
+    }
+    return list;
+}
+
+// With no commit to blame, the fields of a step describe the whole range, and name no commit.
+static json_t *culprit_json(const Bisection *found) {
+    if (bisection_culprit(found)) return step_json(bisection_culprit(found));
+    json_t *object = found->whole ? step_json(found->whole) : json_object();
+    json_object_update_new(object, json_pack("{sn sn sn}", "commit", "subject", "before"));
+    return object;
+}
+
 void bisection_print_json(GString *out, const Bisection *found, const char *cpu_model,
                           const Warnings *warnings) {
-    json_t *untested = json_array();
-    for (guint i = 0; i < found->untested->len; i++)
-        json_array_append_new(untested, commit_json(found->untested->pdata[i]));
+    json_t *unsearched = found->unsearched_from
+                             ? json_pack("{so so}", "from", commit_json(found->unsearched_from),
+                                         "to", commit_json(found->unsearched_to))
+                             : NULL;
     json_t *document = json_pack("{si}", "schema", 1);
-    json_object_update_new(document, commit_json(found->culprit));
-    json_object_update_new(document,
-                           json_pack("{so so so so so? so sb so si si so}", "benchmark",
-                                     json_text(found->main->benchmark->name), "metric",
-                                     json_text(found->main->metric->name), "functions",
-                                     functions_json(found->main->functions), "before",
-                                     commit_json(found->before), "merge",
-                                     found->merge ? commit_json(found->merge) : NULL, "untested",
-                                     untested, "slower_later", found->slower_later, "cpu_model",
-                                     json_text(cpu_model), "built", (int)found->built, "reused",
-                                     (int)found->reused, "changes", changes_json(found->changes)));
+    json_object_update_new(document, culprit_json(found));
+    json_object_update_new(
+        document,
+        json_pack("{so si so so so? so si si}", "steps", steps_json(found->steps), "omitted_steps",
+                  (int)found->omitted_steps, "speedups", steps_json(found->speedups), "gradual",
+                  gradual_json(found->gradual), "unsearched", unsearched, "cpu_model",
+                  json_text(cpu_model), "built", (int)found->built, "reused", (int)found->reused));
     print_document(out, document, warnings);
 }

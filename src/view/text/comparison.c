@@ -72,14 +72,14 @@ static void add_change_line(Grid *grid, const MetricChange *change, const Palett
     g_autofree char *old = result_value_text(change->old_outcome, change->old),
                     *new = result_value_text(change->new_outcome, change->new);
     g_autofree char *size = change_size_text(change);
-    const char *shade = verdict_colour(change->verdict, colour);
+    const char *shade = change->is_judged ? verdict_colour(change->verdict, colour) : colour->dim;
     grid_left(grid, "", "%s", change->benchmark->name);
     grid_left(grid, "", "%s", change->metric->name);
     grid_left(grid, colour->dim, "%s", origin_name(change->new->series.origin));
     grid_right(grid, "", "%s", old);
     grid_right(grid, "", "%s", new);
     grid_right(grid, shade, "%s", size);
-    if (change->verdict != VERDICT_SAME)
+    if (change->is_judged && change->verdict != VERDICT_SAME)
         grid_left(grid, shade, "%s", verdict_words(change->verdict));
     grid_end_line(grid);
 }
@@ -96,34 +96,60 @@ static void print_table(GString *out, const GArray *changes, const Palette *colo
     grid_print(grid, out);
 }
 
-static void print_functions(GString *out, const MetricChange *change, const Palette *colour) {
-    g_autofree char *name = text_printable(change->benchmark->name);
-    g_autofree char *size = change_size_text(change), *reason = change_reason_text(change);
-    g_string_append_printf(out, "\n%s%s: %s %s%s\n%s\n", colour->bold, name, change->metric->name,
-                           size, colour->reset, reason);
+static void print_parts(GString *out, const MetricChange *change, const Palette *colour) {
     g_autoptr(Grid) grid = grid_new(colour);
-    for (guint i = 0; i < change_shown_functions(change); i++) {
-        const FunctionChange *function = &g_array_index(change->functions, FunctionChange, i);
-        g_autofree char *difference = function_change_text(function);
-        grid_right(grid, function->new > function->old ? colour->red : colour->green, "  %s",
-                   difference);
-        grid_right(grid, colour->dim, "%s ->", text_thousands(function->old).text);
-        grid_right(grid, colour->dim, "%s", text_thousands(function->new).text);
-        grid_left(grid, "", "%s", function->symbol);
+    for (guint i = 0; i < change->explanation.part_count; i++) {
+        const TimePart *part = &change->explanation.parts[i];
+        if (!part_is_shown(change, part)) continue;
+        g_autofree char *evidence = part_evidence_text(change, part);
+        g_autoptr(GString) where = g_string_new(part->function_count ? "" : "in many functions");
+        for (guint f = 0; f < part->function_count; f++)
+            g_string_append_printf(where, "%s%s", f ? ", " : "in ", part->functions[f]);
+        grid_right(grid, part->new > part->old ? colour->red : colour->green, "  %s",
+                   part_size_text(change, part).text);
+        grid_left(grid, "", "%s", part->cause);
+        grid_left(grid, colour->dim, "%s", evidence);
+        grid_left(grid, "", "%s", where->str);
         grid_end_line(grid);
     }
     grid_print(grid, out);
 }
 
-static void print_changes(GString *out, const Comparison *comparison, const MetricChange *wanted,
-                          const Palette *colour) {
+static void add_function_line(Grid *grid, const FunctionChange *function, const Palette *colour) {
+    g_autofree char *difference = function_change_text(function);
+    grid_right(grid, function->new > function->old ? colour->red : colour->green, "  %s",
+               difference);
+    grid_right(grid, colour->dim, "%s ->", text_thousands(function->old).text);
+    grid_right(grid, colour->dim, "%s", text_thousands(function->new).text);
+    grid_left(grid, "", "%s", function->symbol);
+    grid_end_line(grid);
+}
+
+static void print_explanation(GString *out, const MetricChange *change, const Palette *colour) {
+    g_autofree char *name = text_printable(change->benchmark->name);
+    g_autofree char *size = change_size_text(change), *reason = change_reason_text(change);
+    g_string_append_printf(out, "\n%s%s: %s %s%s\n%s\n", colour->bold, name, change->metric->name,
+                           size, colour->reset, reason);
+    print_parts(out, change, colour);
+    if (change->explanation.part_count) g_string_append(out, "By function:\n");
+    g_autoptr(Grid) grid = grid_new(colour);
+    for (guint i = 0; i < change_shown_functions(change); i++)
+        add_function_line(grid, &g_array_index(change->explanation.functions, FunctionChange, i),
+                          colour);
+    FunctionChange others = change_other_functions(change);
+    if (others.symbol) add_function_line(grid, &others, colour);
+    g_free((char *)others.symbol);
+    grid_print(grid, out);
+}
+
+static void print_changes(GString *out, const Comparison *comparison, const Palette *colour) {
     print_table(out, comparison->changes, colour);
-    for (guint i = 0; i < comparison->changes->len; i++) {
-        const MetricChange *change = &g_array_index(comparison->changes, MetricChange, i);
-        if (!change_has_details(comparison, i) && !(change == wanted && change->functions))
-            continue;
-        if (change->functions)
-            print_functions(out, change, colour);
+    g_autoptr(GPtrArray) ranked = changes_worst_first(comparison->changes);
+    for (guint i = 0; i < ranked->len; i++) {
+        const MetricChange *change = ranked->pdata[i];
+        if (!change_has_details(comparison->changes, change)) continue;
+        if (change->explanation.functions)
+            print_explanation(out, change, colour);
         else
             print_failure(out, change->benchmark->name,
                           change_obstacle(change) == change->new_outcome ? " at the new revision"
@@ -132,7 +158,7 @@ static void print_changes(GString *out, const Comparison *comparison, const Metr
     }
 }
 
-static void print_revision(GString *out, const char *label, const Revision *revision) {
+void revision_print_title(GString *out, const char *label, const Revision *revision) {
     g_autofree char *title = revision_title(revision);
     g_string_append_printf(out, "%s%s\n", label, title);
 }
@@ -143,35 +169,19 @@ static void print_model(GString *out, const Comparison *comparison) {
     g_string_append_c(out, '\n');
 }
 
-void comparison_print_text(GString *out, const Comparison *comparison, const Palette *colour) {
-    print_revision(out, "Before: ", comparison->base);
-    print_revision(out, "After:  ", comparison->head);
+void comparison_print_body(GString *out, const Comparison *comparison, const Palette *colour) {
+    revision_print_title(out, "Before: ", comparison->base);
+    if (comparison->merge_base_with) {
+        g_autofree char *name = text_printable(comparison->merge_base_with);
+        g_string_append_printf(out, "        (the merge base with %s)\n", name);
+    }
+    revision_print_title(out, "After:  ", comparison->head);
     print_model(out, comparison);
-    print_changes(out, comparison, NULL, colour);
-    g_autofree char *summary = comparison_summary(comparison->changes);
-    g_string_append_printf(out, "\n%s%s.%s\n", colour->bold, summary, colour->reset);
+    print_changes(out, comparison, colour);
 }
 
-void bisection_print_text(GString *out, const Bisection *found, const char *cpu_model,
-                          const Palette *colour) {
-    Comparison comparison = {found->before, found->culprit, found->changes, .cpu_model = cpu_model};
-    g_string_append_printf(out, "%sThe first slow commit%s is %s%s\n", colour->bold,
-                           found->untested->len ? " that runs" : "", found->culprit->commit.hash,
-                           colour->reset);
-    if (found->merge) print_revision(out, "It came in with ", found->merge);
-    if (found->untested->len)
-        g_string_append(out,
-                        "The cause may also be in one of these, which fail or are incomplete:\n");
-    for (guint i = 0; i < found->untested->len; i++)
-        print_revision(out, "  ", found->untested->pdata[i]);
-    print_revision(out, "\nBefore: ", found->before);
-    print_revision(out, "After:  ", found->culprit);
-    print_model(out, &comparison);
-    print_changes(out, &comparison, found->main, colour);
-    if (found->main->verdict != VERDICT_WORSE)
-        g_string_append(out, "\nIt is the last of several small steps that together pass the "
-                             "threshold.\n");
-    if (found->slower_later)
-        g_string_append(out,
-                        "\nThe bad revision is slower still: bisect again from this commit.\n");
+void comparison_print_text(GString *out, const Comparison *comparison, const Palette *colour) {
+    comparison_print_body(out, comparison, colour);
+    g_autofree char *summary = comparison_summary(comparison->changes);
+    g_string_append_printf(out, "\n%s%s.%s\n", colour->bold, summary, colour->reset);
 }

@@ -1,0 +1,49 @@
+// Whether a change in a benchmark's figure counts. `compare`, `bisect`, `history changes` and
+// `tune` all ask here, so that they cannot disagree about the same two figures.
+#pragma once
+
+#include "analysis/statistics.h"
+#include "profile/counts.h"
+
+// The growth that is a regression, unless the user chooses another. It is over three times the
+// noise of an estimate, and a regression of 3% passes it even if the model sees only half.
+#define DEFAULT_THRESHOLD 0.01
+
+typedef enum {
+    VERDICT_SAME,    // within the threshold, or within the noise of an estimate
+    VERDICT_UNCLEAR, // past the threshold, but the noise of timed runs may explain that
+    VERDICT_BETTER,
+    VERDICT_WORSE,
+    VERDICT_OUTWEIGHED, // past the threshold, but the time decides, and that did not follow
+
+    // These are for a benchmark that has no two figures to judge.
+    VERDICT_FAILS,      // at the new revision
+    VERDICT_NO_BASE,    // it fails only at the old one
+    VERDICT_INCOMPLETE, // it could not be counted whole at one of them
+    VERDICT_ADDED,      // only the new revision has this part
+    VERDICT_REMOVED,    // only the old one has it
+} ChangeVerdict;
+
+typedef struct {
+    Ratio ratio; // new over old, with the interval that the noise leaves
+    ChangeVerdict verdict;
+} Judgement;
+
+// By how many cycles an estimate of this size may move when an edit changes no work.
+double estimate_noise(double cycles);
+
+// For figures that every run gives again, and of which less is better: simulated counts, which
+// have no noise, and estimates. A change counts if it is past both the threshold and the noise.
+Judgement judge_repeatable(Origin origin, double old, double new, double threshold);
+
+// For figures that vary from run to run. A change counts if its whole interval is past the
+// threshold.
+Judgement judge_measured(Ratio ratio, double threshold);
+
+// Unless the user lists metrics, a benchmark's time alone decides. This is the verdict of another
+// of its figures, such as its instructions, which so never contradicts the time's.
+ChangeVerdict verdict_beside_time(ChangeVerdict own, ChangeVerdict of_time);
+
+// Whether a measured time is too noisy to decide: it neither shows a change nor rules out a
+// regression. More instructions are then the best sign of one.
+bool time_is_inconclusive(Judgement time, double threshold);

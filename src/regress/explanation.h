@@ -1,0 +1,48 @@
+// Why a simulated figure changed between two runs that were counted by function.
+//
+// A change in estimated time is split into parts that add up to it. Each part names the functions
+// that carry it, and cites a count only if that count's change can explain at least half of it.
+#pragma once
+
+#include "analysis/function_counts.h"
+#include "regress/revision.h"
+
+typedef enum {
+    REASON_UNKNOWN,
+    REASON_WORK,   // the number of instructions accounts for half of the change or more
+    REASON_LAYOUT, // the same code ran the same number of instructions
+    REASON_COST,   // the code changed, and its instructions cost more or less
+} ChangeReason;
+
+enum { MAX_TIME_PARTS = 6, MAX_PART_FUNCTIONS = 3 };
+
+typedef struct {
+    SimEvent event;    // that holds this part's cycles
+    const char *cause; // for people: "cache misses"
+    double old, new;
+    SimEvent evidence; // the count that explains it; or SIM_NONE
+
+    // The few functions that carry most of it. If there are none such, the count is 0.
+    const char *functions[MAX_PART_FUNCTIONS];
+    guint function_count;
+} TimePart;
+
+// Its names belong to the outcomes. All zero explains nothing.
+typedef struct {
+    ChangeReason reason;
+    GArray *functions; // FunctionChange; or NULL
+
+    // Only of an estimated time. The part that moved furthest in its direction comes first.
+    TimePart parts[MAX_TIME_PARTS];
+    guint part_count;
+} Explanation;
+
+// Both outcomes must have functions, and the event must differ between them.
+Explanation explain_change(const BenchmarkOutcome *old, const BenchmarkOutcome *new, SimEvent event,
+                           const CpuModel *model);
+void explanation_clear(Explanation *explanation);
+
+// Whether `part` goes the same way as the change `whole`, and is at least half as large.
+static inline bool is_most_of(double part, double whole) {
+    return whole != 0 && part / whole >= 0.5;
+}
