@@ -17,7 +17,7 @@ jobs:
           fetch-depth: 0
       - uses: actions/checkout@v4
         with:
-          repository: ${{ vars.MISSCOPE_REPOSITORY }}
+          repository: OWNER/misscope # Change this to a public copy of misscope.
           path: .misscope
       - name: Build misscope
         run: make -C .misscope && echo "$PWD/.misscope/build" >> "$GITHUB_PATH"
