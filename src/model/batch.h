@@ -53,6 +53,8 @@ typedef enum {
     MISS_SAME_ACCESS = 1 << 4,
     // No access at all, but a count that only the L1 stage knows: see miss_that_only_counts().
     MISS_ONLY_COUNTS = 1 << 5,
+    // One line of an access that is not regular, such as a string or a gather. It has no stride.
+    MISS_IRREGULAR = 1 << 6,
 } MissFlags;
 
 // Something that the L1 stage passes on: mostly an access that missed a first-level cache or TLB.
@@ -62,7 +64,7 @@ typedef struct {
     uint32_t flags; // MissFlags
 } Miss;
 
-enum { MISS_EVENT_SHIFT = 8 };
+enum { MISS_EVENT_SHIFT = 24 };
 
 // For the accesses and iterations of a string or gather instruction. `access` holds the count.
 static inline Miss miss_that_only_counts(uint32_t owner, SimEvent event, uint64_t count) {

@@ -192,9 +192,8 @@ static MissAttribution miss_attribution(const CoreSettings *settings) {
 static AttributedEvent *run_caches(Core *core, CoreScratch *scratch, const Batch *batch,
                                    SimCounts *counts) {
     MissOutcomes *outcomes = &scratch->outcomes;
-    MissList *l2_misses =
-        IN_FORM(core->form, second_level_run)(&core->second, batch, &scratch->miss_lists, outcomes);
-    IN_FORM(core->form, last_level_run)(&core->last, batch, l2_misses, outcomes);
+    IN_FORM(core->form, lower_levels_run)
+    (&core->second, &core->last, batch, &scratch->miss_lists, outcomes);
     return IN_FORM(core->form, miss_events_count)(
         batch, outcomes, miss_attribution(&core->settings), scratch->events, counts);
 }

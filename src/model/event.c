@@ -54,7 +54,8 @@ uint64_t sim_counts_value(const SimCounts *counts, const CpuModel *model, SimEve
 const char *sim_event_unavailable(const CpuModel *model, SimEvent event) {
     if (sim_events[event].needs == NEED_TLBS && !model->dtlb.entries)
         return "this CPU model has no TLB";
-    if ((event == SIM_L2_ACCESSES || event == SIM_L2_MISSES) && !model->l2.entries)
+    if ((event == SIM_L2_ACCESSES || event == SIM_L2_MISSES || event == SIM_PREFETCHES) &&
+        !model->l2.entries)
         return "this CPU model has no second-level cache";
     if (event == SIM_RETURN_MISSES && model->predictor.kind == PREDICTOR_CACHEGRIND)
         return "this CPU model does not predict returns";

@@ -43,7 +43,8 @@ typedef enum {
     X(TLB_FETCH_MISSES, "L1-iTLB-load-misses", NEED_TLBS, ITLB_LOADS, "Instruction fetches that miss the first-level TLB") \
     X(LOAD_WALKS, "dTLB-load-misses", NEED_TLBS, DTLB_LOADS, "Loads that miss both TLB levels") \
     X(STORE_WALKS, "dTLB-store-misses", NEED_TLBS, DTLB_STORES, "Stores that miss both TLB levels") \
-    X(FETCH_WALKS, "iTLB-load-misses", NEED_TLBS, ITLB_LOADS, "Instruction fetches that miss both TLB levels")
+    X(FETCH_WALKS, "iTLB-load-misses", NEED_TLBS, ITLB_LOADS, "Instruction fetches that miss both TLB levels") \
+    X(PREFETCHES, "prefetches", NEED_CACHES, NONE, "Lines that the hardware prefetchers fetch into the second-level cache")
 
 // The first four add up to `cycles`. SimCounts holds work in hundredths, and the rest whole.
 #define SIM_TIMING_EVENTS(X) \

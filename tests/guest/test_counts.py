@@ -7,6 +7,7 @@ that the program's code fills.
 
 The rules:
 - Every cache and TLB is LRU and starts empty. Nothing is written back.
+- The hardware prefetchers are off. tests/cli/test_prefetching.py covers those.
 - A data access counts once for each line it touches; a read-modify-write is a load, then a store.
 - A conditional branch is predicted not taken until it is taken, then taken until it is not.
 - An indirect branch misses the first time, and hits while its target stays. Direct ones never miss.
@@ -70,6 +71,7 @@ CACHEGRIND_EVENTS = {
     "Bi": "indirect-branches",
     "Bim": "indirect-branch-misses",
 }
+NO_PREFETCHERS = "core.prefetch_stride=none"
 PTRACE_UNAVAILABLE = 77
 # A step takes several system calls, so the few programs that run longer than this would take seconds each.
 MOST_SINGLE_STEPS = 20_000
@@ -139,7 +141,7 @@ def test_native_run_agrees_with_paper(source, program, run, single_step):
 @pytest.mark.parametrize("source", sources())
 def test_every_event(source, program, mode, run):
     expected = paper_counts(source, program)
-    options = ["-e", ",".join(expected), "--set", "core.window=none"]  # for the plain sum of costs
+    options = ["-e", ",".join(expected), "--set", NO_PREFETCHERS + ",core.window=none"]  # a plain sum of costs
     outcome = run.translated(program, mode=mode, options=options)
     assert outcome.expect(int(header(source, "status", "0"))).counts == expected
 
@@ -157,7 +159,7 @@ def test_every_event(source, program, mode, run):
 )
 def test_fewer_events_count_the_same(source, program, events, run):
     expected = paper_counts(source, program)
-    outcome = run.translated(program, options=["-e", events])
+    outcome = run.translated(program, options=["-e", events, "--set", NO_PREFETCHERS])
     for event in events.split(","):
         assert outcome[event] == expected[event]
 

@@ -28,9 +28,10 @@ typedef struct {
 static const Scenario scenarios[] = {
     {"generic", "generic", NULL, 1200, false},
     {"skylake", "skylake", NULL, 300, false},
-    {"sapphire-rapids", "sapphire-rapids", "l1i.size=3K,l1i.ways=12", 300, false},
+    {"sapphire-rapids", "sapphire-rapids",
+     "l1i.size=3K,l1i.ways=12,core.prefetch_streams=64,core.prefetch_distance=64", 300, false},
     {"cachegrind", "cachegrind", NULL, 300, false},
-    {"tiny", "generic", TINY, 200, false},
+    {"tiny", "generic", TINY ",core.prefetch_streams=5,core.prefetch_distance=3", 200, false},
     {"tiny-cachegrind", "generic", TINY ",cpu.rules=cachegrind", 200, false},
     {"short-lines", "generic", TINY ",line.size=16,page.size=16K", 200, false},
     {"long-lines", "generic", TINY ",line.size=128,page.size=2M", 200, false},
@@ -55,6 +56,7 @@ static const Scenario scenarios[] = {
      "cpu.layout=neutral," SIMPLE ",predictor.tagged_entries=128,predictor.indirect_entries=64",
      600, false},
     {"neutral-tiny", "generic", TINY ",cpu.layout=neutral,line.size=16", 200, false},
+    {"no-prefetchers", "generic", TINY ",core.prefetch_stride=none", 100, false},
 };
 
 // A fast core, and what it has counted.
@@ -292,11 +294,26 @@ static bool can_compile(void) {
 #endif
 }
 
+static void assert_prefetchers_ran(const Trial *trial) {
+    const NaiveCoverage *coverage = naive_memory_coverage(trial->twin.memory);
+    enum { OFTEN = 20 };
+    g_assert_cmpuint(coverage->fetched_up, >, OFTEN);
+    g_assert_cmpuint(coverage->fetched_down, >, OFTEN);
+    g_assert_cmpint(coverage->fetched_for_code > 0, ==, trial->table->model.layout != LAYOUT_NEUTRAL);
+    g_assert_cmpuint(coverage->fetched_by_stride, >, OFTEN);
+    g_assert_cmpuint(coverage->fetched_in_next_page, >, 0);
+    g_assert_cmpuint(coverage->used_from_stream, >, OFTEN);
+    g_assert_cmpuint(coverage->used_from_stride, >, OFTEN);
+}
+
 // Agreement means little unless the run reached the code in question.
 static void assert_coverage(Trial *trial) {
     const Subject *usual = &trial->subjects[USUAL];
     for (SimEvent event = 0; event < SIM_EVENT_COUNT; event++)
-        if (is_counted(usual, event)) g_assert_cmpuint(trial->twin.totals.counts[event], >, 0);
+        if (is_counted(usual, event) && event != SIM_PREFETCHES)
+            g_assert_cmpuint(trial->twin.totals.counts[event], >, 0);
+    if (is_counted(usual, SIM_PREFETCHES) && trial->table->model.core.prefetch_bytes)
+        assert_prefetchers_ran(trial);
     const CoreStatistics statistics = core_statistics(usual->core);
     if (trial->table->model.predictor.kind == PREDICTOR_TAGGED)
         g_assert_cmpuint(statistics.target_buffer_rewinds, >, 0);
@@ -410,15 +427,15 @@ static unsigned outcome_after_loop(const CpuModel *model, uint32_t lines) {
     g_autofree char *tables = g_malloc0(measure.used_bytes);
     last_level_init(&last, model, &(Carver){.memory = tables});
     static Batch batch;
-    static MissList list;
+    static MissLists lists;
     static MissOutcomes outcomes;
-    for (list.count = 0; list.count <= lines; list.count++) {
-        size_t i = list.indexes[list.count] = (uint16_t)list.count;
-        batch.misses[i].access = access_make(SAME_SET_BYTES * (i % lines), 0, ACCESS_IS_DATA);
-        outcomes.of[i] = 0;
-    }
-    IN_FORM(vector_form_choose(0), last_level_run)(&last, &batch, &list, &outcomes);
-    return outcomes.of[lines];
+    static SecondLevel no_l2;
+    batch.miss_count = lines + 1;
+    for (uint64_t i = 0; i <= lines; i++)
+        batch.misses[i] =
+            (Miss){access_make(SAME_SET_BYTES * (i % lines), 0, ACCESS_IS_DATA), 0, MISS_CACHE};
+    IN_FORM(vector_form_choose(0), lower_levels_run)(&no_l2, &last, &batch, &lists, &outcomes);
+    return outcomes.of[lines] & (MISSED_LLC | BEYOND_SHARE);
 }
 
 // The twin has no share of the last level, since that changes only cycles. Here the share is four

@@ -9,12 +9,18 @@ enum { LARGEST_RECORD_BYTES = 1024 }; // a longer stride is more likely a row th
 
 static const double MOST = 0.5;
 
+// The lines that it brings into the second level, whether it waits for them or a prefetcher is
+// ahead of it.
+static double l2_fills(const Spot *spot) {
+    return spot->facts[FACT_L2_MISSES] + spot->facts[FACT_PREFETCHES];
+}
+
 // Its lines would fit the second level with room to spare, but miss there.
 static bool conflicts_in_l2(const Spots *spots, const Spot *spot, const AccessHabit *habit) {
     return habit->has_stride && habit->reuse_bytes > 0 &&
            fmod(habit->stride_bytes, 4.0 * spots->model.line_bytes) == 0 &&
            habit->reuse_bytes < 0.75 * cache_bytes(&spots->model, spots->model.l2) &&
-           spot->facts[FACT_L2_MISSES] > MOST * spot->facts[FACT_L1_MISSES];
+           l2_fills(spot) > MOST * spot->facts[FACT_L1_MISSES];
 }
 
 // It fetches a line or two from each page, and has too many pages.
@@ -50,7 +56,7 @@ static const SlowCause *cause_of(const Spots *spots, const Spot *spot, const Acc
         return &cause_low_line_use;
     // Prefetchers keep up with a stream from the second level.
     bool is_prefetched = habit->nearby > MOST && spots->model.l2.entries &&
-                         spot->facts[FACT_L2_MISSES] < MOST * spot->facts[FACT_L1_MISSES];
+                         l2_fills(spot) < MOST * spot->facts[FACT_L1_MISSES];
     return habit->repeats > 0.3 && !is_prefetched ? &cause_working_set : NULL;
 }
 
@@ -67,9 +73,9 @@ static const SlowCause *cause_from_counts(const Spots *spots, const Spot *spot) 
 static double least_cycles(const SlowCause *cause, const Spot *spot) {
     const double *facts = spot->facts;
     if (cause == &cause_stride)
-        return 0.5 * (facts[FACT_L1_MISSES] + facts[FACT_TLB_MISSES]) + 4 * facts[FACT_L2_MISSES];
+        return 0.5 * (facts[FACT_L1_MISSES] + facts[FACT_TLB_MISSES]) + 4 * l2_fills(spot);
     if (cause == &cause_l1_conflict) return 0.5 * facts[FACT_L1_MISSES];
-    return cause == &cause_working_set ? 2 * facts[FACT_LLC_MISSES] : 0;
+    return cause == &cause_working_set ? 2 * facts[FACT_LLC_MISSES] + facts[FACT_PREFETCHES] : 0;
 }
 
 static void blame_access(Suspects *suspects, const FlowStep *step) {

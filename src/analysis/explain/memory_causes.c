@@ -28,6 +28,11 @@ static void add_misses(const Spots *spots, const Suspect *suspect, Finding *find
                                levels[i].words);
     }
     if (list->len) add_sentence(finding->evidence, "Misses: %s.", list->str);
+    if (facts[FACT_PREFETCHES] > facts[FACT_L1_MISSES] / 10)
+        add_sentence(
+            finding->evidence,
+            "The prefetchers bring %s lines into L2, which are no misses there but take bandwidth.",
+            count_text(finding_number(finding, "prefetches", facts[FACT_PREFETCHES])).text);
     double estimated = suspect->sum.cycles[COST_CACHES] + suspect->sum.cycles[COST_TLBS];
     if (suspect->cycles > 1.5 * estimated)
         add_sentence(

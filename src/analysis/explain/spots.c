@@ -20,6 +20,7 @@ static const struct {
     [FACT_L1_MISSES] = {{{"L1-dcache-load-misses", "L1-dcache-store-misses"}, {"l1d-miss"}}, COST_CACHES, 3},
     [FACT_L2_MISSES] = {{{"LLC-loads", "LLC-stores"}, {"llc-access"}}, COST_CACHES, 10},
     [FACT_LLC_MISSES] = {{{"LLC-load-misses", "LLC-store-misses"}, {"cache-misses"}, {"llc-miss"}}, COST_CACHES, 60},
+    [FACT_PREFETCHES] = {{{"prefetches"}}},
     [FACT_CHAINED_MISSES] = {{{"chained-load-misses"}}},
     [FACT_TLB_MISSES] = {{{"L1-dTLB-load-misses", "L1-dTLB-store-misses"}}, COST_TLBS, 2},
     [FACT_WALKS] = {{{"dTLB-load-misses", "dTLB-store-misses"}, {"tlb-miss"}}, COST_TLBS, 20},

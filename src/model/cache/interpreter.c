@@ -41,6 +41,12 @@ static void look_up(RunningBlock *run, MemoryAccess access, uint64_t flags) {
                                                                            run->owner, NO_CELL);
 }
 
+// Flags the misses of an access that is not regular, which start at `first_miss`.
+static void mark_irregular(RunningBlock *run, uint32_t first_miss) {
+    for (uint32_t i = first_miss; i < run->batch->miss_count; i++)
+        run->batch->misses[i].flags |= MISS_IRREGULAR;
+}
+
 static void add_count(RunningBlock *run, SimEvent event, uint64_t count) {
     if (!count) return;
     run->batch->misses[run->batch->miss_count++] = miss_that_only_counts(run->owner, event, count);
@@ -119,6 +125,7 @@ static void take_irregular(RunningBlock *run, const AccessDefinition *access) {
     uint64_t flags = access_flags(access, model), base = access_base(access, run->record);
     uint64_t live = live_lanes(run, access), lines = 0;
     uint64_t elements = access->form >= FORM_MASKED ? (unsigned)__builtin_popcountll(live) : 1;
+    const uint32_t first_miss = run->batch->miss_count;
     if (access->form == FORM_BIT_STRING) base += bit_string_offset(run, access);
     if (access->form == FORM_MASKED) {
         lines = look_up_live_lanes(run, base, access->size_bytes, live, flags);
@@ -132,6 +139,7 @@ static void take_irregular(RunningBlock *run, const AccessDefinition *access) {
         lines =
             look_up_lines(run, base, elements * access->size_bytes, flags, &(uint64_t){NO_LINE});
     }
+    mark_irregular(run, first_miss);
     count_accesses(run, flags, model->rules == RULES_HARDWARE ? lines : elements);
 }
 
@@ -186,11 +194,13 @@ static bool take_string(RunningBlock *run, const BlockDetail *detail) {
     }
     uint64_t all = MAX(walks[0].lines, walks[1].lines), from = interpreter->string_lines_done;
     uint64_t to = MIN(all, from + STRING_PART_LINES);
+    const uint32_t first_miss = run->batch->miss_count;
     for (uint64_t line = from; line < to; line++)
         for (int i = 0; i < 2; i++)
             if (line < walks[i].lines)
                 look_up(run, access_make(walks[i].first_line + line * walks[i].step, 0, flags[i]),
                         flags[i]);
+    mark_irregular(run, first_miss);
     bool done = to == all;
     interpreter->string_lines_done = done ? 0 : to;
     if (interpreter->model->rules == RULES_HARDWARE) {

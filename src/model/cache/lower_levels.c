@@ -6,6 +6,8 @@ void second_level_init(SecondLevel *second, const CpuModel *model, Carver *carve
     second->line_shift = (unsigned)__builtin_ctz(model->line_bytes);
     second->page_shift = (unsigned)__builtin_ctz(model->page_bytes);
     recency_init(&second->cache, model->l2, USER_ADDRESS_BITS - second->line_shift, carver);
+    recency_add_notes(&second->cache, carver);
+    prefetchers_init(&second->prefetchers, model);
     recency_init(&second->tlb, model->l2tlb, USER_ADDRESS_BITS - second->page_shift, carver);
 }
 

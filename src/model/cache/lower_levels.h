@@ -1,21 +1,27 @@
 // The levels that see only the first level's misses.
 //
-//     a Batch's misses --> SecondLevel --> those that missed L2 --> LastLevel
-//                               |                                       |
-//                               +------------> MissOutcomes <-----------+
+//     a Batch's misses --+--> L2 TLB --------------------------------+--> MissOutcomes
+//                        +--> L2 --> last level ---------------------+
+//                             | ^        ^
+//                    triggers v |        | lines to fetch
+//                             prefetchers.h
 //
-// An eviction affects no other level, so each level can take a whole batch before the next starts.
-// Each is a loop over the misses that reach it, with no branch on their outcomes: the host would
-// mispredict that as often as the program misses. A level knows nothing of the others' state.
+// Each of the two paths is a loop over the misses that take it. The host mispredicts a branch on an
+// outcome about as often as the program misses, so these loops have only one. It picks out the
+// *triggers*: the accesses that miss L2, or are the first to use a prefetched line. What the
+// prefetchers fetch for a trigger decides whether the next access hits, so it cannot be put off.
 #pragma once
 
 #include "model/cache/outcomes.h"
+#include "model/cache/prefetchers.h"
 #include "model/cache/recency.h"
 
 // The L2 cache and the L2 TLB, which belong to one core. The cache may be absent.
 typedef struct {
     unsigned line_shift, page_shift;
-    Recency cache, tlb;
+    Recency cache; // a line's note is its PrefetchOutcome, until an access has used it
+    Recency tlb;
+    Prefetchers prefetchers;
 } SecondLevel;
 
 // On a real processor the cores share it. Here each has its own.
@@ -28,8 +34,8 @@ typedef struct {
 void second_level_init(SecondLevel *second, const CpuModel *model, Carver *carver);
 void last_level_init(LastLevel *last, const CpuModel *model, Carver *carver);
 
-// The last level is too large for the host's caches, so it prefetches the set that it will need
-// this many misses later.
+// The last level is too large for the host's caches, so where it has a loop of its own, that
+// prefetches the set that it will need this many misses later.
 enum { LAST_LEVEL_LOOK_AHEAD = 8 };
 
 // Some of a batch's misses, by their indexes, in order.
@@ -40,15 +46,10 @@ typedef struct {
 
 // Working memory: the misses that go to each table.
 typedef struct {
-    MissList to_tlb, to_cache, to_last_level;
+    MissList to_tlb, to_cache;
 } MissLists;
 
-// Starts the outcome of every Miss. Returns those that go on to the last level, in `lists`.
-typedef MissList *SecondLevelPass(SecondLevel *second, const Batch *batch, MissLists *lists,
-                                  MissOutcomes *outcomes);
-SecondLevelPass IN_EACH_FORM(second_level_run);
-
-// Completes the outcomes of the listed misses.
-typedef void LastLevelPass(LastLevel *last, const Batch *batch, MissList *list,
-                           MissOutcomes *outcomes);
-LastLevelPass IN_EACH_FORM(last_level_run);
+// Writes the outcome of every Miss.
+typedef void LowerLevelsPass(SecondLevel *second, LastLevel *last, const Batch *batch,
+                             MissLists *lists, MissOutcomes *outcomes);
+LowerLevelsPass IN_EACH_FORM(lower_levels_run);

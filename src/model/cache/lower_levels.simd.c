@@ -1,62 +1,7 @@
 #include "model/cache/lower_levels.h"
 
-#include "model/vectors/lanes.h"
-
-// A look-up returns a *depth*: how many other tags of the set were used since this one last was. If
-// the tag was not there, the depth is at least this, which is more than any set has ways.
-enum { ABSENT = 2 * CPU_MAX_WAYS };
-
-// Looks a tag up among RECENCY_LANES tags, of which `way_bits` are real ways. The tags before it,
-// or all if it is absent, move one way towards the oldest, and `newer` takes the first.
-//
-//     before   a b c T d        after   newer a b c d
-ALWAYS_INLINE uint32_t look_up_in_ways(uint32_t *tags, uint32_t way_bits, uint32_t tag,
-                                       uint32_t newer) {
-    Lanes old[RECENCY_LANES / LANES];
-    uint32_t hits = 0;
-#pragma GCC unroll 4
-    for (size_t i = 0; i < RECENCY_LANES / LANES; i++) {
-        old[i] = lanes_load(tags + i * LANES);
-        hits |= lanes_equal(old[i], lanes_all(tag)) << i * LANES;
-    }
-    uint32_t up_to_hit = hits ^ (hits - 1), moved = up_to_hit & way_bits;
-    Lanes before = lanes_all(newer);
-#pragma GCC unroll 4
-    for (size_t i = 0; i < RECENCY_LANES / LANES; i++) {
-        Lanes rotated = lanes_pick(old[i], lane_numbers() - 1);
-        lanes_store(tags + i * LANES,
-                    lanes_blend(moved >> i * LANES, lanes_blend(1, before, rotated), old[i]));
-        before = rotated;
-    }
-    return (uint32_t)__builtin_ctz(hits | 1U << RECENCY_LANES) | !hits * (uint32_t)ABSENT;
-}
-
-// For wide tags, or for more ways than one step takes.
-NEVER_INLINE uint32_t look_up_in_unusual_set(const Recency *table, size_t set, uint64_t tag) {
-    if (!table->tags) {
-        uint32_t depth = recency_use_wide(table, set, tag);
-        return depth < table->ways ? depth : ABSENT;
-    }
-    uint32_t newer = (uint32_t)tag;
-    for (uint32_t way = 0; way < table->ways; way += RECENCY_LANES) {
-        uint32_t *tags = table->tags + set + way, oldest = tags[RECENCY_LANES - 1];
-        uint32_t ways = table->ways - way < RECENCY_LANES ? table->ways - way : RECENCY_LANES;
-        uint32_t depth = look_up_in_ways(tags, (1U << ways) - 1, (uint32_t)tag, newer);
-        if (depth < ABSENT) return way + depth;
-        newer = oldest;
-    }
-    return ABSENT;
-}
-
-// Makes the line or page the most recent of its set, and returns its depth.
-ALWAYS_INLINE uint32_t look_up(const Recency *table, uint64_t number, bool is_huge_page) {
-    size_t set = recency_set(table, number);
-    uint64_t tag = recency_tag(table, number, is_huge_page);
-    bool is_usual = table->tags && table->ways <= RECENCY_LANES;
-    if (UNLIKELY(!is_usual)) return look_up_in_unusual_set(table, set, tag);
-    return look_up_in_ways(table->tags + set, (1U << table->ways) - 1, (uint32_t)tag,
-                           (uint32_t)tag);
-}
+#include "model/cache/prefetcher_training.h"
+#include "model/cache/recency_search.h"
 
 static void run_tlb(const SecondLevel *second, const Miss *misses, const MissList *list,
                     MissOutcomes *outcomes) {
@@ -67,7 +12,8 @@ static void run_tlb(const SecondLevel *second, const Miss *misses, const MissLis
         size_t index = list->indexes[i];
         bool is_huge = misses[index].flags & MISS_HUGE_PAGE;
         unsigned shift = is_huge ? __builtin_ctz(CPU_HUGE_PAGE_BYTES) : page_shift;
-        uint32_t depth = look_up(&tlb, access_address(misses[index].access) >> shift, is_huge);
+        uint32_t depth =
+            recency_look_up(&tlb, access_address(misses[index].access) >> shift, is_huge);
         outcomes->of[index] |= (uint8_t)((depth >= ABSENT) * MISSED_L2_TLB);
     }
 }
@@ -76,26 +22,109 @@ ALWAYS_INLINE uint64_t line_of(const Miss *miss, unsigned line_shift) {
     return access_address(miss->access) >> line_shift;
 }
 
-static void run_l2(const SecondLevel *second, const Miss *misses, const MissList *list,
-                   MissOutcomes *outcomes) {
-    const Recency cache = second->cache;
-    const unsigned shift = second->line_shift;
+// Returns MISSED_LLC and BEYOND_SHARE, as far as they apply.
+ALWAYS_INLINE unsigned use_last_level(const LastLevel *last, uint64_t line) {
+    uint32_t depth = recency_look_up(&last->cache, line, false);
+    return (depth >= ABSENT) * (unsigned)MISSED_LLC |
+           (depth >= last->share_ways) * (unsigned)BEYOND_SHARE;
+}
+
+// The same for a prefetch. Returns where the line came from.
+ALWAYS_INLINE PrefetchOutcome prefetch_from_last_level(const LastLevel *last, uint64_t line) {
+    _Static_assert(PREFETCHED_FROM_BEYOND_SHARE == PREFETCHED_FROM_LLC + 1 &&
+                       PREFETCHED_FROM_MEMORY == PREFETCHED_FROM_LLC + 2,
+                   "each flag means a source that is one step further away");
+    unsigned outcome = use_last_level(last, line);
+    return PREFETCHED_FROM_LLC + !!(outcome & BEYOND_SHARE) + !!(outcome & MISSED_LLC);
+}
+
+// One batch on its way through L2 and the last level.
+typedef struct {
+    SecondLevel *second;
+    const LastLevel *last;
+    const Batch *batch;
+    MissOutcomes *outcomes;
+} CachePass;
+
+// Brings a line into L2 for a prefetcher. `how` is 0 or PREFETCHED_BY_STRIDE. Returns whether the
+// line had to be fetched.
+ALWAYS_INLINE bool prefetch_line(const CachePass *pass, uint64_t line, unsigned how) {
+    if (UNLIKELY(line > ACCESS_ADDRESS_MASK >> pass->second->line_shift)) return false;
+    const Recency *cache = &pass->second->cache;
+    uint64_t *notes = recency_notes(cache, line);
+    uint32_t depth = recency_look_up(cache, line, false);
+    unsigned note = recency_take_note(cache, notes, depth);
+    if (depth >= ABSENT) note = prefetch_from_last_level(pass->last, line) | how;
+    *notes |= note;
+    return depth >= ABSENT;
+}
+
+// Shows a trigger to both prefetchers, and returns how many lines they fetched.
+ALWAYS_INLINE unsigned run_prefetchers(const CachePass *pass, const Miss *miss, unsigned note) {
+    Prefetchers *prefetchers = &pass->second->prefetchers;
+    const unsigned line_shift = pass->second->line_shift;
+    const bool is_fetch = miss->access & ACCESS_IS_FETCH;
+    if (!prefetchers->follow_code && is_fetch) return 0;
+    unsigned fetched = 0;
+    StreamRequest request = train_streams(prefetchers, line_of(miss, line_shift));
+    for (; request.count; request.count--, request.line += (uint64_t)request.direction)
+        fetched += prefetch_line(pass, request.line, 0);
+
+    bool is_in_stream = note && !(note & PREFETCHED_BY_STRIDE);
+    if (is_in_stream || is_fetch || miss->flags & MISS_IRREGULAR)
+        return fetched;
+    const uint64_t address = access_address(miss->access);
+    int64_t stride = train_strides(prefetchers, pass->batch->blocks[owner_position(miss->owner)],
+                                   owner_instruction(miss->owner), address);
+    if (stride)
+        fetched +=
+            prefetch_line(pass, (address + (uint64_t)stride) >> line_shift, PREFETCHED_BY_STRIDE);
+    return fetched;
+}
+
+// For an access that missed L2, if `note` is 0, or else is the first to use a prefetched line.
+NEVER_INLINE void take_trigger(const CachePass *pass, size_t index, unsigned note) {
+    const Miss *miss = &pass->batch->misses[index];
+    MissOutcomes *outcomes = pass->outcomes;
+    outcomes->prefetched[index] = (uint8_t)note;
+    if (!note)
+        outcomes->of[index] |=
+            (uint8_t)(MISSED_L2 |
+                      use_last_level(pass->last, line_of(miss, pass->second->line_shift)));
+    if (!prefetchers_are_on(&pass->second->prefetchers)) return;
+    unsigned fetched = run_prefetchers(pass, miss, note);
+    outcomes->prefetches[outcomes->prefetch_count] =
+        (TriggeredPrefetches){(uint16_t)index, (uint16_t)fetched};
+    outcomes->prefetch_count += fetched != 0;
+}
+
+static void run_l2(const CachePass *pass, const MissList *list) {
+    const Recency cache = pass->second->cache;
+    const unsigned shift = pass->second->line_shift;
+    const Miss *misses = pass->batch->misses;
     for (size_t i = 0, count = list->count; i < count; i++) {
         size_t index = list->indexes[i];
-        uint32_t depth = look_up(&cache, line_of(&misses[index], shift), false);
-        outcomes->of[index] |= depth < ABSENT ? 0 : MISSED_L2;
+        uint64_t line = line_of(&misses[index], shift);
+        uint32_t depth = recency_look_up(&cache, line, false);
+        unsigned note = recency_take_note(&cache, recency_notes(&cache, line), depth);
+        if (UNLIKELY(note | (depth & ABSENT))) take_trigger(pass, index, note);
     }
 }
 
-// This is not a part of run_l2(), whose look-ups would then each wait to learn the address of the
-// store to the list before them.
-static void list_l2_misses(const MissList *from, const MissOutcomes *outcomes, MissList *to) {
-    size_t listed = 0;
-    for (size_t i = 0, count = from->count; i < count; i++) {
-        uint16_t index = to->indexes[listed] = from->indexes[i];
-        listed += (outcomes->of[index] & MISSED_L2) != 0;
+// Where there is no L2, nothing depends on an outcome, so this needs no branch on one.
+static void run_last_level_alone(const LastLevel *level, const Miss *misses, MissList *list,
+                                 MissOutcomes *outcomes) {
+    const LastLevel last = *level;
+    uint16_t *indexes = list->indexes;
+    memset(indexes + list->count, 0, LAST_LEVEL_LOOK_AHEAD * sizeof *indexes);
+    for (size_t i = 0, count = list->count; i < count; i++) {
+        if (last.cache.tags) {
+            uint64_t ahead = line_of(&misses[indexes[i + LAST_LEVEL_LOOK_AHEAD]], last.line_shift);
+            __builtin_prefetch(last.cache.tags + recency_set(&last.cache, ahead));
+        }
+        uint64_t line = line_of(&misses[indexes[i]], last.line_shift);
+        outcomes->of[indexes[i]] |= (uint8_t)use_last_level(&last, line);
     }
-    to->count = listed;
 }
 
 // Gives each Miss the outcome of the first level, and lists it for the tables that it goes to. It
@@ -119,36 +148,20 @@ static void start_outcomes(const Batch *batch, bool has_l2, MissLists *lists,
         if (UNLIKELY(miss->flags & MISS_UNUSUAL)) outcomes->unusual[unusual++] = (uint16_t)i;
     }
     memset(outcomes->of + batch->miss_count, 0, sizeof(Lanes));
+    memset(outcomes->prefetched, NOT_PREFETCHED, batch->miss_count + sizeof(Lanes));
+    outcomes->prefetch_count = 0;
     lists->to_tlb.count = to_tlb;
     lists->to_cache.count = to_cache;
     outcomes->unusual_count = (uint32_t)unusual;
 }
 
-MissList *IN_THIS_FORM(second_level_run)(SecondLevel *second, const Batch *batch, MissLists *lists,
-                                         MissOutcomes *outcomes) {
+void IN_THIS_FORM(lower_levels_run)(SecondLevel *second, LastLevel *last, const Batch *batch,
+                                    MissLists *lists, MissOutcomes *outcomes) {
     bool has_l2 = second->cache.sets;
     start_outcomes(batch, has_l2, lists, outcomes);
     run_tlb(second, batch->misses, &lists->to_tlb, outcomes);
-    if (!has_l2) return &lists->to_cache;
-    run_l2(second, batch->misses, &lists->to_cache, outcomes);
-    list_l2_misses(&lists->to_cache, outcomes, &lists->to_last_level);
-    return &lists->to_last_level;
-}
-
-void IN_THIS_FORM(last_level_run)(LastLevel *last, const Batch *batch, MissList *list,
-                                  MissOutcomes *outcomes) {
-    const Recency cache = last->cache;
-    const uint32_t shift = last->line_shift, share_ways = last->share_ways;
-    uint16_t *indexes = list->indexes;
-    memset(indexes + list->count, 0, LAST_LEVEL_LOOK_AHEAD * sizeof *indexes);
-    for (size_t i = 0, count = list->count; i < count; i++) {
-        if (cache.tags) {
-            const Miss *ahead = &batch->misses[indexes[i + LAST_LEVEL_LOOK_AHEAD]];
-            __builtin_prefetch(cache.tags + recency_set(&cache, line_of(ahead, shift)));
-        }
-        uint32_t depth = look_up(&cache, line_of(&batch->misses[indexes[i]], shift), false);
-        unsigned outcome = depth < ABSENT ? 0 : MISSED_LLC;
-        outcome |= (depth >= share_ways) * (unsigned)BEYOND_SHARE;
-        outcomes->of[indexes[i]] |= (uint8_t)outcome;
-    }
+    if (has_l2)
+        run_l2(&(CachePass){second, last, batch, outcomes}, &lists->to_cache);
+    else
+        run_last_level_alone(last, batch->misses, &lists->to_cache, outcomes);
 }

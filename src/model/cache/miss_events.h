@@ -3,8 +3,8 @@
 
 #include "model/cache/outcomes.h"
 
-// One Miss is at most a second line's load and store, and a miss in each level.
-enum { MAX_MISS_EVENTS = (2 + OUTCOME_EVENT_BITS) * BATCH_MAX_MISSES };
+// One Miss is at most a second line's load and store, a miss in each level, and its prefetches.
+enum { MAX_MISS_EVENTS = (3 + OUTCOME_EVENT_BITS) * BATCH_MAX_MISSES };
 
 // Which events of the usual misses are attributed. Those of the few unusual ones always are.
 typedef enum {

@@ -83,6 +83,21 @@ ALWAYS_INLINE AttributedEvent *correct_unusual(const Miss *miss, const uint8_t *
     return next;
 }
 
+static AttributedEvent *count_prefetches(const Batch *batch, const MissOutcomes *outcomes,
+                                         bool attributes, AttributedEvent *next,
+                                         SimCounts *counts) {
+    uint64_t lines = 0;
+    for (size_t i = 0, count = outcomes->prefetch_count; i < count; i++) {
+        const TriggeredPrefetches triggered = outcomes->prefetches[i];
+        lines += triggered.lines;
+        if (attributes)
+            *next++ = event_of_owner(batch->misses[triggered.miss_index].owner, SIM_PREFETCHES,
+                                     triggered.lines);
+    }
+    counts->of[SIM_PREFETCHES] += lines;
+    return next;
+}
+
 AttributedEvent *IN_THIS_FORM(miss_events_count)(const Batch *batch, const MissOutcomes *outcomes,
                                                  MissAttribution attribution,
                                                  AttributedEvent *events, SimCounts *counts) {
@@ -95,5 +110,5 @@ AttributedEvent *IN_THIS_FORM(miss_events_count)(const Batch *batch, const MissO
         size_t index = outcomes->unusual[i];
         events = correct_unusual(&batch->misses[index], &outcomes->of[index], events, counts);
     }
-    return events;
+    return count_prefetches(batch, outcomes, attribution == ATTRIBUTE_ALL_MISSES, events, counts);
 }

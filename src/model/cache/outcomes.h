@@ -53,7 +53,14 @@ typedef enum {
 
 _Static_assert(BATCH_MAX_MISSES <= UINT16_MAX, "the index of a Miss fits in 16 bits");
 
+// The lines that the prefetchers fetched because of one Miss.
 typedef struct {
+    uint16_t miss_index, lines;
+} TriggeredPrefetches;
+
+typedef struct {
+    TriggeredPrefetches prefetches[BATCH_MAX_MISSES]; // in the order of the misses
+    uint32_t prefetch_count;
     uint16_t unusual[BATCH_MAX_MISSES]; // the indexes of the misses with MISS_UNUSUAL, rising
     uint32_t unusual_count;
     // The outcome of each Miss, and then zeros to the end of a vector.

@@ -22,6 +22,11 @@ void recency_init(Recency *table, CpuTable shape, unsigned number_bits, Carver *
     table->tags = carve(carver, (size_t)sets * table->stride, sizeof *table->tags);
 }
 
+void recency_add_notes(Recency *table, Carver *carver) {
+    table->note_words = (table->ways + RECENCY_NOTES_PER_WORD - 1) / RECENCY_NOTES_PER_WORD;
+    table->notes = carve(carver, (size_t)table->sets * table->note_words, sizeof *table->notes);
+}
+
 uint32_t recency_use_wide(const Recency *table, size_t set, uint64_t tag) {
     uint64_t *tags = table->wide_tags + set;
     size_t way = 0;

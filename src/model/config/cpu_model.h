@@ -20,6 +20,8 @@ enum {
     CPU_MAX_WINDOW = 1024,
     CPU_MAX_STORES = 256,
     CPU_MAX_MISS_BUFFERS = 128,
+    CPU_MAX_PREFETCH_STREAMS = 64,
+    CPU_MAX_PREFETCH_DISTANCE = 64,
 };
 
 // A set-associative table with LRU replacement. `entries` (lines, for a cache) is a multiple of
@@ -80,8 +82,10 @@ typedef struct {
     uint32_t op_cache; // decoded instructions; 0 if all come as fast as from an op cache
     uint32_t stores;   // those in flight, and those that wait to be written to the first level
     uint32_t miss_buffers, vector_bytes;
-    uint32_t prefetch_bytes; // the longest stride that is prefetched; 0 for no prefetching
-    uint32_t timed_one_in;   // one instruction in this many goes through the pipeline
+    uint32_t prefetch_bytes;    // the longest stride that is prefetched; 0 for no prefetching
+    uint32_t prefetch_streams;  // that are followed at once, and as many instructions' strides
+    uint32_t prefetch_distance; // the most lines by which a stream is fetched ahead
+    uint32_t timed_one_in;      // one instruction in this many goes through the pipeline
 } CpuCore;
 
 // The kernel's time, in hundredths of a cycle. Each comment names the loop that measures the key,

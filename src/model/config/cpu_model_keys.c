@@ -78,6 +78,8 @@ static const ModelKey keys[] = {
     KEY("core.miss_buffers", core.miss_buffers, VALUE_COUNT, 1, CPU_MAX_MISS_BUFFERS, PLAIN),
     KEY("core.vector_size", core.vector_bytes, VALUE_BYTES, 16, 64, POWER_OF_TWO),
     KEY("core.prefetch_stride", core.prefetch_bytes, VALUE_BYTES, 1, 1 << 30, MAY_BE_ABSENT),
+    KEY("core.prefetch_streams", core.prefetch_streams, VALUE_COUNT, 1, CPU_MAX_PREFETCH_STREAMS, PLAIN),
+    KEY("core.prefetch_distance", core.prefetch_distance, VALUE_COUNT, 1, CPU_MAX_PREFETCH_DISTANCE, PLAIN),
     KEY("core.timed_one_in", core.timed_one_in, VALUE_COUNT, 1, 100000, PLAIN),
     LATENCY(load), LATENCY(forward), LATENCY(vector_forward), LATENCY(failed_forward),
     LATENCY(split), LATENCY(masked_fault), LATENCY(divide), LATENCY(vector),

@@ -62,11 +62,26 @@ static NaiveUse use_of(const AccessDefinition *access) {
     return access->kind == ACCESS_STORE ? NAIVE_STORE : NAIVE_LOAD;
 }
 
-static void use_lines(NaiveCore *core, NaiveUse use, const LineList *lines, bool as_one) {
+// Counts the prefetches, and returns the other events.
+static EventSet use_line(NaiveCore *core, NaiveUse use, uint64_t address, bool is_ordinary) {
+    NaiveOutcome outcome =
+        naive_memory_use(core->memory, use, address, is_ordinary ? &core->identity : NULL);
+    count(core, SIM_PREFETCHES, outcome.prefetches);
+    return outcome.events;
+}
+
+static void use_lines(NaiveCore *core, NaiveUse use, const LineList *lines) {
+    for (size_t i = 0; i < lines->count; i++)
+        count_each(core, use_line(core, use, lines->starts[i], false));
+}
+
+// An ordinary access is no longer than a line, so it has at most two.
+static void use_ordinary(NaiveCore *core, NaiveUse use, uint64_t address, size_t line_count) {
+    bool counts_once = core->model.rules == RULES_CACHEGRIND;
     EventSet so_far = 0;
-    for (size_t i = 0; i < lines->count; i++) {
-        EventSet events = naive_memory_use(core->memory, use, lines->starts[i]);
-        count_each(core, as_one ? events & ~so_far : events);
+    for (size_t i = 0; i < line_count; i++) {
+        EventSet events = use_line(core, use, address + i * core->model.line_bytes, true);
+        count_each(core, counts_once ? events & ~so_far : events);
         so_far |= events;
     }
 }
@@ -96,7 +111,7 @@ static void run_lanes(NaiveCore *core, const AccessDefinition *access, const uin
         if (access->form == FORM_GATHER) {
             int64_t index = signed_element(record + access->second_word, lane, access->index_bytes);
             add_bytes(core, &lines, base + (uint64_t)index * access->scale, size);
-            use_lines(core, use_of(access), &lines, false);
+            use_lines(core, use_of(access), &lines);
             count_accesses(core, access->kind, lines.count, 1);
             lines.count = 0;
         } else {
@@ -105,7 +120,7 @@ static void run_lanes(NaiveCore *core, const AccessDefinition *access, const uin
             live++;
         }
     }
-    use_lines(core, use_of(access), &lines, false);
+    use_lines(core, use_of(access), &lines);
     count_accesses(core, access->kind, lines.count, live);
 }
 
@@ -119,9 +134,10 @@ static void run_scalar(NaiveCore *core, const AccessDefinition *access, const ui
     LineList lines;
     lines.count = 0;
     add_bytes(core, &lines, start, access->size_bytes);
-    use_lines(core, use_of(access), &lines,
-              core->model.rules == RULES_CACHEGRIND && access->form == FORM_PLAIN &&
-                  access->size_bytes <= core->model.line_bytes);
+    if (access->form == FORM_PLAIN && access->size_bytes <= core->model.line_bytes)
+        use_ordinary(core, use_of(access), start, lines.count);
+    else
+        use_lines(core, use_of(access), &lines);
     count_accesses(core, access->kind, lines.count, 1);
 }
 
@@ -144,8 +160,8 @@ static void run_string(NaiveCore *core, const ParsedBlock *block, const uint64_t
     for (size_t line = 0; line < MAX(lines[0].count, lines[1].count); line++)
         for (unsigned i = 0; i < 2; i++)
             if (line < lines[i].count)
-                count_each(core, naive_memory_use(core->memory, use_of(&block->accesses[i]),
-                                                  lines[i].starts[line]));
+                count_each(core, use_line(core, use_of(&block->accesses[i]), lines[i].starts[line],
+                                          false));
     if (core->model.rules == RULES_HARDWARE)
         count_instructions(core, finishes);
     else
@@ -163,7 +179,7 @@ static void fetch(NaiveCore *core, const ParsedBlock *block, unsigned instructio
         add_byte(core, &lines, naive_neutral_line(core, core->instruction, size_bytes, can_run_on));
     else
         add_bytes(core, &lines, core->instruction, size_bytes);
-    use_lines(core, NAIVE_FETCH, &lines, false);
+    use_lines(core, NAIVE_FETCH, &lines);
 }
 
 // With `completed` 0, the block is a string instruction that did not finish.
@@ -174,6 +190,7 @@ void naive_core_run_part(NaiveCore *core, const ParsedBlock *block, const uint64
     naive_predictor_alias(core->predictor, core->instruction);
     for (unsigned i = 0; i < MAX(completed, 1); i++) {
         if (i) core->instruction += block->instruction_bytes[i - 1];
+        core->identity = (NaiveInstruction){block->block.address, completed, i};
         fetch(core, block, i);
         if (access < end && access->form == FORM_STRING) {
             run_string(core, block, record, completed);

@@ -28,6 +28,7 @@ bool naive_lru_use(NaiveLru *table, uint64_t number, uint64_t key) {
 }
 
 bool naive_lru_holds(const NaiveLru *table, uint64_t number, uint64_t key) {
+    if (!table->sets) return false;
     const uint64_t *set = table->keys + number % table->sets * table->ways;
     for (uint32_t way = 0; way < table->ways; way++)
         if (set[way] == key + 1) return true;

@@ -1,16 +1,23 @@
 // Puts the hierarchy together:
 //
 //     l1i -+-> l2 -> llc          itlb -+-> l2tlb
-//     l1d -+                      dtlb -+
+//     l1d -+   ^                  dtlb -+
+//              prefetchers
 #include "naive.h"
 
 struct NaiveMemory {
     CpuModel model;
     GPtrArray *levels; // owns them all
-    NaiveCache *l1i, *l1d, *itlb, *dtlb;
+    NaiveCache *l1i, *l1d, *l2, *llc, *itlb, *dtlb;
+    NaivePrefetchers *prefetchers;
+    // By line: the PrefetchedBy of each that a prefetcher has brought into L2, until its next use.
+    GHashTable *unused_lines;
+    NaiveCoverage coverage;
     AddressRange *huge_ranges;
     size_t huge_count;
 };
+
+typedef enum { BY_NONE, BY_STREAM, BY_STRIDE } PrefetchedBy;
 
 static EventSet only(SimEvent event) {
     return (EventSet)1 << event;
@@ -53,11 +60,13 @@ NaiveMemory *naive_memory_new(const CpuModel *model) {
 
     NaiveMemory *memory = g_new(NaiveMemory, 1);
     *memory = (NaiveMemory){.model = *model, .levels = g_ptr_array_new_with_free_func(free_level)};
-    NaiveCache *llc = add_level(memory, model->llc, NULL, of_llc);
-    NaiveCache *l2 = add_level(memory, model->l2, llc, of_l2);
-    memory->l1i = add_level(memory, model->l1i, l2, of_l1);
+    memory->llc = add_level(memory, model->llc, NULL, of_llc);
+    memory->l2 = add_level(memory, model->l2, memory->llc, of_l2);
+    memory->l1i = add_level(memory, model->l1i, memory->l2, of_l1);
+    memory->l1d = add_level(memory, model->l1d, memory->l2, of_l1);
+    memory->prefetchers = naive_prefetchers_new(model);
+    memory->unused_lines = g_hash_table_new(NULL, NULL);
     memory->l1i->table.replaces_by_lot = model->layout == LAYOUT_NEUTRAL;
-    memory->l1d = add_level(memory, model->l1d, l2, of_l1);
     NaiveCache *l2tlb = add_level(memory, model->l2tlb, NULL, of_l2_tlb);
     memory->itlb = add_level(memory, model->itlb, l2tlb, of_l1_tlb);
     memory->dtlb = add_level(memory, model->dtlb, l2tlb, of_l1_tlb);
@@ -66,6 +75,8 @@ NaiveMemory *naive_memory_new(const CpuModel *model) {
 
 void naive_memory_free(NaiveMemory *memory) {
     g_ptr_array_unref(memory->levels);
+    naive_prefetchers_free(memory->prefetchers);
+    g_hash_table_unref(memory->unused_lines);
     g_free(memory->huge_ranges);
     g_free(memory);
 }
@@ -83,12 +94,77 @@ static uint64_t page_bytes_at(const NaiveMemory *memory, uint64_t address) {
     return memory->model.page_bytes;
 }
 
-EventSet naive_memory_use(NaiveMemory *memory, NaiveUse use, uint64_t address) {
-    uint64_t line = address / memory->model.line_bytes;
+const NaiveCoverage *naive_memory_coverage(const NaiveMemory *memory) {
+    return &memory->coverage;
+}
+
+static EventSet use_page(NaiveMemory *memory, NaiveCache *tlb, NaiveUse use, uint64_t address) {
     uint64_t page_bytes = page_bytes_at(memory, address), page = address / page_bytes;
     // A huge page is not the small page that has the same number.
-    uint64_t page_key = 2 * page + (page_bytes != memory->model.page_bytes);
+    return naive_cache_use(tlb, use, page, 2 * page + (page_bytes != memory->model.page_bytes));
+}
+
+// Returns whether the line had to be fetched.
+static bool prefetch_into_l2(NaiveMemory *memory, int64_t address, PrefetchedBy by) {
+    if (address < 0 || address >= INT64_C(1) << USER_ADDRESS_BITS) return false;
+    uint64_t line = (uint64_t)address / memory->model.line_bytes;
+    if (!naive_cache_use(memory->l2, NAIVE_LOAD, line, line)) return false;
+    g_hash_table_insert(memory->unused_lines, GSIZE_TO_POINTER(line), GINT_TO_POINTER(by));
+    return true;
+}
+
+static unsigned run_stream_prefetcher(NaiveMemory *memory, NaiveUse use, int64_t address) {
+    const int64_t line_bytes = memory->model.line_bytes;
+    int64_t lines[2];
+    unsigned count = naive_streams_train(memory->prefetchers, address / line_bytes, lines);
+    unsigned fetched = 0;
+    for (unsigned i = 0; i < count; i++) {
+        int64_t wanted = lines[i] * line_bytes;
+        if (!prefetch_into_l2(memory, wanted, BY_STREAM)) continue;
+        fetched++;
+        memory->coverage.fetched_up += wanted > address;
+        memory->coverage.fetched_down += wanted < address;
+        memory->coverage.fetched_for_code += use == NAIVE_FETCH;
+        memory->coverage.fetched_in_next_page += wanted / 4096 != address / 4096;
+    }
+    return fetched;
+}
+
+static unsigned run_stride_prefetcher(NaiveMemory *memory, NaiveInstruction instruction,
+                                      int64_t address) {
+    int64_t stride = naive_strides_train(memory->prefetchers, instruction, address);
+    if (!stride || !prefetch_into_l2(memory, address + stride, BY_STRIDE)) return 0;
+    memory->coverage.fetched_by_stride++;
+    return 1;
+}
+
+// For a line that is asked of L2. If it was evicted since it was prefetched, `was_in_l2` is false.
+static PrefetchedBy take_unused_line(NaiveMemory *memory, uint64_t line, bool was_in_l2) {
+    gpointer by = g_hash_table_lookup(memory->unused_lines, GSIZE_TO_POINTER(line));
+    g_hash_table_remove(memory->unused_lines, GSIZE_TO_POINTER(line));
+    return was_in_l2 ? (PrefetchedBy)GPOINTER_TO_INT(by) : BY_NONE;
+}
+
+NaiveOutcome naive_memory_use(NaiveMemory *memory, NaiveUse use, uint64_t address,
+                              const NaiveInstruction *instruction) {
+    const CpuModel *model = &memory->model;
+    uint64_t line = address / model->line_bytes;
     bool is_fetch = use == NAIVE_FETCH;
-    return naive_cache_use(is_fetch ? memory->l1i : memory->l1d, use, line, line) |
-           naive_cache_use(is_fetch ? memory->itlb : memory->dtlb, use, page, page_key);
+    NaiveOutcome outcome = {
+        .events = naive_cache_use(is_fetch ? memory->l1i : memory->l1d, use, line, line) |
+                  use_page(memory, is_fetch ? memory->itlb : memory->dtlb, use, address)};
+    if (!(outcome.events & only(SIM_L2_ACCESSES)) || !model->l2.entries ||
+        !model->core.prefetch_bytes)
+        return outcome;
+
+    bool missed_l2 = outcome.events & only(SIM_L2_MISSES);
+    PrefetchedBy by = take_unused_line(memory, line, !missed_l2);
+    memory->coverage.used_from_stream += by == BY_STREAM;
+    memory->coverage.used_from_stride += by == BY_STRIDE;
+    if (!missed_l2 && by == BY_NONE) return outcome;
+    if (is_fetch && model->layout == LAYOUT_NEUTRAL) return outcome;
+    outcome.prefetches = run_stream_prefetcher(memory, use, (int64_t)address);
+    if (instruction && by != BY_STREAM)
+        outcome.prefetches += run_stride_prefetcher(memory, *instruction, (int64_t)address);
+    return outcome;
 }

@@ -37,13 +37,43 @@ struct NaiveCache {
 // Looks up a line or a page, here and in the parents as far as it misses. Returns the events.
 EventSet naive_cache_use(NaiveCache *cache, NaiveUse use, uint64_t number, uint64_t key);
 
+// One instruction of one block. The instructions of overlapping blocks are not the same.
+typedef struct {
+    uint64_t block_address;
+    unsigned block_instructions, index;
+} NaiveInstruction;
+
+// The two hardware prefetchers. Each is shown a trigger, and says what it wants fetched.
+typedef struct NaivePrefetchers NaivePrefetchers;
+NaivePrefetchers *naive_prefetchers_new(const CpuModel *model);
+void naive_prefetchers_free(NaivePrefetchers *prefetchers);
+// Writes the lines, and returns how many.
+unsigned naive_streams_train(NaivePrefetchers *prefetchers, int64_t line, int64_t lines[static 2]);
+// Returns the stride by which to fetch ahead, or 0.
+int64_t naive_strides_train(NaivePrefetchers *prefetchers, NaiveInstruction instruction,
+                            int64_t address);
+
+// How often each thing has happened, so that a test can tell that it has exercised them all.
+typedef struct {
+    uint64_t fetched_up, fetched_down, fetched_for_code, fetched_by_stride, fetched_in_next_page;
+    uint64_t used_from_stream, used_from_stride;
+} NaiveCoverage;
+
+// What one use of a line caused.
+typedef struct {
+    EventSet events;
+    unsigned prefetches;
+} NaiveOutcome;
+
 // One core's caches and TLBs.
 typedef struct NaiveMemory NaiveMemory;
 NaiveMemory *naive_memory_new(const CpuModel *model);
 void naive_memory_free(NaiveMemory *memory);
 void naive_memory_set_huge_ranges(NaiveMemory *memory, const AddressRange *ranges, size_t count);
-// Looks up the line and the page of one byte. Returns the events that this causes.
-EventSet naive_memory_use(NaiveMemory *memory, NaiveUse use, uint64_t address);
+// Looks up the line and the page of one byte. `instruction` is NULL unless the access is ordinary.
+NaiveOutcome naive_memory_use(NaiveMemory *memory, NaiveUse use, uint64_t address,
+                              const NaiveInstruction *instruction);
+const NaiveCoverage *naive_memory_coverage(const NaiveMemory *memory);
 
 typedef struct {
     BranchKind kind;
@@ -70,7 +100,8 @@ typedef struct {
     NaiveMemory *memory;
     NaivePredictor *predictor;
     NaiveTotals totals;
-    uint64_t instruction; // the address of the one that is running
+    uint64_t instruction;      // the address of the one that is running
+    NaiveInstruction identity; // of the same
     GHashTable *code_places;
     uint64_t code_line_count;
 } NaiveCore;

@@ -1,13 +1,17 @@
 // A seeded random program, as the recorder would describe it, and an endless run of it. It has
 // loops, calls, overlapping blocks and every form of access; its data lies where a CPU model's
-// tables are just too small, or where their indexes collide.
+// tables are just too small, or where their indexes collide, or in the orders that are prefetched.
 #pragma once
 
 #include "model/block_table.h"
 
 #include <glib.h>
 
-enum { RANDOM_MAX_TARGETS = 6, RANDOM_STACK_DEPTH = 64 };
+enum {
+    RANDOM_MAX_TARGETS = 6,
+    RANDOM_STACK_DEPTH = 64,
+    RANDOM_MAX_SCANS = 2 * CPU_MAX_PREFETCH_STREAMS
+};
 
 typedef struct {
     ParsedBlock parsed; // points into this
@@ -17,7 +21,14 @@ typedef struct {
     uint32_t id, follower, targets[RANDOM_MAX_TARGETS]; // the last two are indexes
     uint32_t period; // of its choice of target; 0 if that is random
     uint32_t runs;
+    uint64_t position; // of its own walk through memory
 } RandomBlock;
+
+// A pass over memory, up or down, that any instruction may take further.
+typedef struct {
+    uint64_t address;
+    int64_t step_bytes;
+} RandomScan;
 
 // How the run behaves for a while.
 typedef struct {
@@ -25,7 +36,10 @@ typedef struct {
     uint32_t pages, lines_per_page;
     uint32_t unaligned_one_in, far_one_in, leap_one_in;
     uint32_t first_block, block_count; // where leaps go
-    bool is_steady;                    // branches keep to one way
+    uint32_t scan_count;               // the scans that take turns; with none, nothing scans
+    uint32_t scan_one_in;
+    int64_t stride_bytes; // by which each block walks on its own, or 0
+    bool is_steady;       // branches keep to one way
 } RandomPhase;
 
 typedef struct {
@@ -36,6 +50,7 @@ typedef struct {
     RandomPhase phase;
     uint32_t next, depth, stack[RANDOM_STACK_DEPTH];
     uint64_t recent[4]; // data addresses
+    RandomScan scans[RANDOM_MAX_SCANS];
 } RandomProgram;
 
 RandomProgram *random_program_new(const CpuModel *model, uint32_t seed, uint32_t block_count,

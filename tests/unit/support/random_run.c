@@ -8,6 +8,28 @@ static uint32_t about(RandomProgram *program, uint32_t entries) {
     return entries / 2 + 1 + random_below(program, entries);
 }
 
+// Where scans and strides start. Some run over the lines of others.
+static uint64_t walk_start(RandomProgram *program) {
+    return UINT64_C(0x100000000000) +
+           random_below(program, (uint32_t)RANDOM_PICK(program, 1 << 16, 1 << 30)) / 64 * 64;
+}
+
+static void choose_walks(RandomProgram *program) {
+    RandomPhase *phase = &program->phase;
+    const int64_t line = program->model.line_bytes, longest = program->model.core.prefetch_bytes;
+    uint32_t many = about(program, program->model.core.prefetch_streams);
+    phase->scan_count = (uint32_t)RANDOM_PICK(program, 0, 0, 1, 3, many);
+    phase->scan_one_in = (uint32_t)RANDOM_PICK(program, 2, 10);
+    for (uint32_t i = 0; i < phase->scan_count; i++) {
+        const int64_t steps[] = {24, line, line, line, 2 * line, 3 * line};
+        int64_t step = steps[random_below(program, G_N_ELEMENTS(steps))];
+        program->scans[i] =
+            (RandomScan){walk_start(program), random_one_in(program, 3) ? -step : step};
+    }
+    const int64_t strides[] = {0, 0, 0, line - 8, line, 200, -5 * line, longest, -longest - 8};
+    phase->stride_bytes = strides[random_below(program, G_N_ELEMENTS(strides))];
+}
+
 void random_run_new_phase(RandomProgram *program) {
     const CpuModel *model = &program->model;
     RandomPhase *phase = &program->phase;
@@ -25,6 +47,7 @@ void random_run_new_phase(RandomProgram *program) {
     phase->first_block = random_below(program, program->block_count);
     phase->block_count = (uint32_t)RANDOM_PICK(program, 4, 50, program->block_count);
     phase->is_steady = random_one_in(program, 4);
+    choose_walks(program);
 }
 
 // Over a few sets of a lower level, so that a short run fills those.
@@ -38,11 +61,25 @@ static uint64_t far_address(RandomProgram *program) {
     return unit * (table.entries / table.ways * way + random_below(program, 4));
 }
 
+// Now and then a scan skips some lines, or goes back a few.
+static uint64_t scan_address(RandomProgram *program) {
+    RandomScan *scan = &program->scans[random_below(program, program->phase.scan_count)];
+    int64_t steps = random_one_in(program, 40) ? (int64_t)random_below(program, 32) - 4 : 1;
+    return scan->address += (uint64_t)(steps * scan->step_bytes);
+}
+
+static uint64_t stride_address(RandomProgram *program, RandomBlock *block) {
+    if (!block->position || random_one_in(program, 50)) block->position = walk_start(program);
+    return block->position += (uint64_t)program->phase.stride_bytes;
+}
+
 static uint64_t data_address(RandomProgram *program) {
     const RandomPhase *phase = &program->phase;
     const uint32_t line_bytes = program->model.line_bytes;
     uint64_t *recent = &program->recent[random_below(program, G_N_ELEMENTS(program->recent))];
     if (random_one_in(program, 3)) return *recent;
+    if (phase->scan_count && random_one_in(program, phase->scan_one_in))
+        return scan_address(program);
     uint64_t page = random_below(program, phase->pages);
     uint64_t line = page / 2 * 5 + random_below(program, phase->lines_per_page);
     uint64_t address = page * phase->page_stride + ~line % (4096 / line_bytes) * line_bytes;
@@ -117,7 +154,9 @@ const RandomBlock *random_run_block(RandomProgram *program, uint64_t *record) {
         write_special(program, &block->accesses[0], record);
     else
         for (unsigned word = 1; word < whole->record_words; word++)
-            record[word] = data_address(program) - block->anchors[word];
+            record[word] = (word == 1 && phase->stride_bytes ? stride_address(program, block)
+                                                             : data_address(program)) -
+                           block->anchors[word];
     program->next = choose_next(program, block);
     if (random_one_in(program, phase->leap_one_in))
         program->next =
