@@ -15,6 +15,10 @@ enum {
     // long enough to have had YOUNG_WINDOWS at the model's rate.
     YOUNG_FACTOR = 8,
     YOUNG_WINDOWS = 256,
+    // The neutral layout is for comparing runs, and what moves its estimate most is which misses
+    // fall into windows. So there candidate N starts a window at a rate of at least this over N.
+    // A run of any length is then as steady as with twice as many windows spread evenly.
+    STEADY_WINDOWS = 640,
     // The interpreter takes a string instruction in parts of at most this many lines.
     MOST_STRING_STEPS = 256,
 };
@@ -28,6 +32,7 @@ void window_chooser_init(WindowChooser *chooser, const CpuModel *model, Carver *
         .runs_left = carve(carver, BLOCK_TABLE_MAX_BLOCKS, sizeof *chooser->runs_left),
         .line_bytes = model->line_bytes,
         .spacing = MIN(CANDIDATE_SPACING, steps_per_window / 2),
+        .steady_windows = model->layout == LAYOUT_NEUTRAL ? STEADY_WINDOWS : 0,
     };
     chooser->candidacies = carve(carver, BLOCK_TABLE_MAX_BLOCKS, sizeof *chooser->candidacies);
     chooser->usual_rate = (float)chooser->spacing / (float)steps_per_window;
@@ -73,6 +78,7 @@ static float wanted_rate(const WindowChooser *chooser, const BlockCandidacy *can
     static const float urgent_rates[] = {1, 1.0F / 4, 1.0F / 16};
     float age = (float)chooser->candidates * chooser->usual_rate / YOUNG_WINDOWS;
     float rate = chooser->usual_rate * (age < 1 ? MIN(1 / sqrtf(age), YOUNG_FACTOR) : 1);
+    rate = MAX(rate, (float)chooser->steady_windows / (float)chooser->candidates);
     if (candidacy->windows >= G_N_ELEMENTS(urgent_rates)) return rate;
     return MAX(rate, urgent_rates[candidacy->windows]);
 }

@@ -37,7 +37,7 @@ typedef struct {
     // is then negative.
     int32_t *runs_left;
     BlockCandidacy *candidacies;
-    uint32_t line_bytes, spacing;
+    uint32_t line_bytes, spacing, steady_windows;
     float usual_rate; // the share of the candidates that start a window, once the thread is old
     uint64_t candidates;
     uint32_t window_count;
