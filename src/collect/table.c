@@ -4,19 +4,21 @@ extern const Collector deterministic_collector;
 extern const Collector regions_collector;
 extern const Collector attribution_collector;
 extern const Collector region_parts_collector;
+extern const Collector google_benchmark_collector;
 extern const Collector patterns_collector;
 extern const Collector objects_collector;
 extern const Collector heap_collector;
 extern const Collector valgrind_collector;
 
 const Collector *const all_collectors[] = {
-    &deterministic_collector, // --deterministic
-    &regions_collector,       // the regions of misscope.h; it narrows what the next ones count
-    &attribution_collector,   // costs by instruction and call path; the next two extend it
-    &patterns_collector,      // how instructions go through memory
-    &objects_collector,       // misses by data object
-    &region_parts_collector,  // regions as benchmarks of their own
-    &heap_collector,          // leaks and misuse of the heap
-    &valgrind_collector,      // Cachegrind's and Callgrind's dumps
+    &deterministic_collector,    // --deterministic
+    &regions_collector,          // the regions of misscope.h; it narrows what the next ones count
+    &attribution_collector,      // costs by instruction and call path; the next two extend it
+    &patterns_collector,         // how instructions go through memory
+    &objects_collector,          // misses by data object
+    &region_parts_collector,     // regions as benchmarks of their own
+    &google_benchmark_collector, // each benchmark of that harness, per iteration
+    &heap_collector,             // leaks and misuse of the heap
+    &valgrind_collector,         // Cachegrind's and Callgrind's dumps
     NULL,
 };

@@ -163,6 +163,13 @@ static ThreadSurvey survey_threads(SimRun *run, bool looks_for_ended) {
     return survey;
 }
 
+static void kill_process(void *live_reader, G_GNUC_UNUSED void *data) {
+    const ThreadReader *reader = live_reader;
+    // The program could overwrite the number, and a run has no right to kill another group's.
+    pid_t pid = reader->ring.control->host_pid;
+    if (pid > 0 && pid != getpid() && getpgid(pid) == getpgrp()) kill(pid, SIGKILL);
+}
+
 static void check_header(SimRun *run) {
     const ArenaHeader *header = arena_header(run->arena);
     if (!arena_header_is_intact(run->arena)) {
@@ -187,6 +194,12 @@ static void tick(LaunchedProgram *launch, SimRun *run) {
     bool look_for_ended = now_us >= launch->last_survey_us + SURVEY_US;
     if (look_for_ended) launch->last_survey_us = now_us;
     ThreadSurvey survey = survey_threads(run, look_for_ended);
+    uint64_t limit = run->options->instruction_limit;
+    if (limit && survey.instructions + run->instructions_simulated > limit) {
+        run->result->reached_instruction_limit = true;
+        scheduler_visit_live_threads(run->scheduler, kill_process, NULL);
+        kill(launch->pid, SIGKILL);
+    }
     if (survey.all_in_syscalls)
         run->result->outside_s += (double)(now_us - launch->last_tick_us) / 1e6;
     launch->last_tick_us = now_us;

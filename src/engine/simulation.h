@@ -24,8 +24,9 @@ typedef struct {
     const CpuModel *model;
     SimNeeds needs; // events that need more than this are left at 0 and must not be shown
     bool no_inherit;
-    int timeout_ms;                      // after which the program is sent SIGTERM; 0 for none
-    bool keep_threads;                   // fill SimResult.threads
+    int timeout_ms;             // after which the program is sent SIGTERM; 0 for none
+    uint64_t instruction_limit; // soon after which all its processes are killed; 0 for none
+    bool keep_threads;          // fill SimResult.threads
     const SimObserver *const *observers; // NULL, or a list that ends with NULL
     // Called about five times a second with the instructions simulated so far; or NULL.
     void (*progress)(uint64_t instructions, double elapsed_s);
@@ -37,6 +38,7 @@ typedef struct {
     int exit_status; // the program's own, or 128 + signal
     int signal;      // that killed it, or 0
     bool timed_out;  // dying of that SIGTERM counts as exiting with 0
+    bool reached_instruction_limit;
     SimCounts counts;
     uint64_t syscalls;
     uint32_t thread_count, process_count;

@@ -40,8 +40,9 @@ typedef struct {
     // For JOB_SIMULATED.
     const CpuModel *model;
     bool by_function;
-    char **only_in;   // the functions within which it counts; NULL for everywhere
-    bool wants_parts; // see JobResult.parts
+    char **only_in;    // the functions within which it counts; NULL for everywhere
+    bool wants_parts;  // see JobResult.parts
+    bool checks_clock; // see clock_check.h
 } Job;
 
 typedef enum {

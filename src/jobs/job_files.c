@@ -15,8 +15,8 @@
 
 // Each file has a type string for reading it, and a format string for its fields. Texts are byte
 // strings (ay), since arguments and paths need not be UTF-8.
-#define JOB_TYPE "(uaayaayaayayayayaydbubbbaayb)"
-#define JOB_FORMAT "(u^aay^aay^aay^ay^ay^ay^aydbubbb^aayb)"
+#define JOB_TYPE "(uaayaayaayayayayaydbubbbaaybb)"
+#define JOB_FORMAT "(u^aay^aay^aay^ay^ay^ay^aydbubbb^aaybb)"
 #define RESULT_TYPE "(iayua(uad)a(ayat)aayaayv)"
 #define RESULT_FORMAT "(i^ayu@a(uad)@a(ayat)@aay^aayv)"
 // The last field of a result: whether it has no total, its failed processes, and its parts.
@@ -61,7 +61,7 @@ bool job_write(const Job *job, const char *folder, GError **error) {
             or_empty(job->mount_point), or_empty(model), job->time_limit_s, job->keeps_output,
             job->kind == JOB_NATIVE ? MAX(job->runs, 1) : 1, job->by_function, job->wants_peak,
             job->may_leave_processes, job->only_in ? job->only_in : (char *[]){NULL},
-            job->wants_parts),
+            job->wants_parts, job->checks_clock),
         folder, JOB_FILE, error);
 }
 
@@ -89,11 +89,12 @@ StoredJob *job_read(const char *folder, GError **error) {
     g_autoptr(StoredJob) stored = g_new0(StoredJob, 1);
     Job *job = &stored->job;
     g_autofree char *model_text = NULL;
-    gboolean keeps_output, by_function, wants_peak, may_leave_processes, wants_parts;
+    gboolean keeps_output, by_function, wants_peak, may_leave_processes, wants_parts, checks_clock;
     g_variant_get(value, JOB_FORMAT, &job->kind, &job->argv, &job->environment, &job->events,
                   &job->folder, &job->mounted_folder, &job->mount_point, &model_text,
                   &job->time_limit_s, &keeps_output, &job->runs, &by_function, &wants_peak,
-                  &may_leave_processes, &job->only_in, &wants_parts);
+                  &may_leave_processes, &job->only_in, &wants_parts, &checks_clock);
+    job->checks_clock = checks_clock;
     if (!job->only_in[0]) g_clear_pointer(&job->only_in, g_strfreev);
     job->wants_parts = wants_parts;
     forget_if_empty(&job->mounted_folder);

@@ -1,6 +1,7 @@
 #include "jobs/job_run.h"
 
 #include "base/error.h"
+#include "jobs/clock_check.h"
 #include "jobs/disk_space.h"
 #include "jobs/job_files.h"
 #include "jobs/job_parts.h"
@@ -69,6 +70,34 @@ static Measurement *measure_command(const Job *job, RunGroup *group, GError **er
     return measure(&plan, error);
 }
 
+typedef struct {
+    const Job *job;
+    RunGroup *group;
+} JobInGroup;
+
+// The streams' files keep what the first run wrote.
+static Measurement *count_again(RerunChanges changes, void *data) {
+    const JobInGroup *again = data;
+    run_group_end_run(again->group);
+    run_group_begin_run(again->group);
+    MeasurePlan plan = {
+        .target.argv = again->job->argv,
+        .target.command_id = run_group_command_id(again->group),
+        .target.window.timeout_ms = changes.timeout_ms,
+        .source = SOURCE_SIMULATED,
+        .events = "instructions",
+        .model = again->job->model,
+        .deterministic = true,
+        .clock_rate = changes.clock_rate,
+        .instruction_limit = changes.instruction_limit,
+        .functions = again->job->only_in,
+        .wants_parts = again->job->wants_parts,
+    };
+    return redirect(STDOUT_FILENO, "/dev/null", NULL) && redirect(STDERR_FILENO, "/dev/null", NULL)
+               ? measure(&plan, NULL)
+               : NULL;
+}
+
 static bool measure_once(const Job *job, RunGroup *group, JobResult *result, GError **error) {
     g_autoptr(Measurement) run = measure_command(job, group, error);
     if (!run) return false;
@@ -89,7 +118,11 @@ static bool measure_once(const Job *job, RunGroup *group, JobResult *result, GEr
     if (is_native && job->wants_peak)
         add_value(&result->peak_bytes, (double)run->peak_bytes, ORIGIN_MEASURED);
     if (run->parts && !job_parts_take(result, run, job->model, error)) return false;
-    return !run->profile || (result->functions = function_counts_of(run->profile, error)) != NULL;
+    if (run->profile && !(result->functions = function_counts_of(run->profile, error)))
+        return false;
+    if (job->checks_clock && result->status == JOB_SUCCEEDED)
+        clock_check(result, run, job->time_limit_s, count_again, &(JobInGroup){job, group});
+    return true;
 }
 
 static bool trace_once(const Job *job, JobResult *result, GError **error) {

@@ -50,6 +50,8 @@ typedef struct {
     // For the simulator. The model may be NULL if counters are demanded.
     const CpuModel *model;
     bool deterministic;
+    ClockRate clock_rate;       // with `deterministic`
+    uint64_t instruction_limit; // soon after which the program is killed; 0 for none
     // Count only within any of these regions, and within any of these functions; NULL for all.
     char *const *regions, *const *functions;
     bool wants_parts; // in Measurement.parts; only for one run, with no `regions`
@@ -78,6 +80,12 @@ typedef struct {
     Counts *counts;   // NULL for a sampled profile
     Profile *profile; // finished, without source text; NULL unless the plan asks for one
 
+    // Of a simulated run.
+    bool was_ended; // by its timeout or its limit of instructions
+    bool reached_instruction_limit;
+    // With `deterministic`.
+    bool measures_time;        // it read a clock twice, or set a timer
+    uint64_t all_instructions; // also those outside the plan's regions and functions
     // With `wants_parts`.
     GPtrArray *parts;          // MeasuredPart (parts.h); else NULL
     bool has_harness;          // it ran a harness's benchmarks, so its total means nothing

@@ -61,6 +61,7 @@ static Collection collection_for(const MeasurePlan *plan, const SimOptions *opti
     Collection collection = {
         .simulation = *options,
         .deterministic = plan->deterministic,
+        .clock_rate = plan->clock_rate,
         .lists_regions = true,
         .wants_parts = plan->wants_parts,
         .regions = plan->regions,
@@ -153,6 +154,13 @@ static void take_parts(const MeasurePlan *plan, Measurement *measurement,
     measurement->failed_processes = collection->found.failed_processes;
 }
 
+static void note_clock_and_limits(Measurement *measurement, const CollectedRun *run) {
+    measurement->reached_instruction_limit = run->result->reached_instruction_limit;
+    measurement->was_ended = run->result->timed_out || run->result->reached_instruction_limit;
+    measurement->measures_time = run->collection.found.measures_time;
+    measurement->all_instructions = run->collection.found.all_instructions;
+}
+
 static bool simulate_runs(const MeasurePlan *plan, const SimOptions *options,
                           Measurement *measurement, GError **error) {
     Collection collection = collection_for(plan, options);
@@ -174,6 +182,7 @@ static bool simulate_runs(const MeasurePlan *plan, const SimOptions *options,
         if (!measurement->scope && !plan->wants_parts)
             sim_totals_add_regions(measurement->counts, plan->model,
                                    collected->collection.found_regions);
+        note_clock_and_limits(measurement, collected);
         if (plan->wants_parts) take_parts(plan, measurement, &collected->collection);
         if (plan->profile)
             return make_profile(plan->model, measurement, collected->collection.attribution, result,
@@ -192,6 +201,7 @@ bool measure_simulated(const MeasurePlan *plan, Measurement *measurement, GError
         .needs =
             plan->counts.topdown ? NEED_ALL : event_requests_needs(measurement->simulated_events),
         .timeout_ms = plan->target.window.timeout_ms,
+        .instruction_limit = plan->instruction_limit,
         .no_inherit = plan->target.no_inherit,
         .keep_threads = plan->counts.split[PART_THREAD] || plan->counts.split[PART_PROCESS],
         .progress = plan->show_progress,

@@ -183,6 +183,7 @@ static bool start_run(MeasuringRound *round, RunnerSlot *slot, SlotStage stage, 
         .by_function = round->request->by_function,
         .only_in = (char **)benchmark->only_in,
         .wants_parts = stage == STAGE_SIMULATE && benchmark->has_parts,
+        .checks_clock = stage == STAGE_SIMULATE && benchmark->checks_clock,
     };
     return submit(round, slot, benchmark->run, job, error);
 }

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "engine/simulation.h"
+#include "recorder/tools/deterministic/protocol.h"
 
 // How closely patterns of memory access are looked at. They are `explain`'s evidence.
 typedef enum { PATTERNS_NONE, PATTERNS_SPARSE, PATTERNS_DENSE } PatternDetail;
@@ -16,6 +17,7 @@ typedef enum { PATTERNS_NONE, PATTERNS_SPARSE, PATTERNS_DENSE } PatternDetail;
 typedef struct {
     SimOptions simulation; // without its observers
     bool deterministic;
+    ClockRate clock_rate;
 
     bool lists_regions;
     bool wants_parts; // see measure/parts.h. They are within `functions`, and need no `regions`
@@ -32,8 +34,12 @@ typedef struct {
     struct Attribution *attribution;
     const GPtrArray *found_regions; // ProgramRegion; complete after `finish`
 
-    // Collectors set these in `finish`, with `wants_parts`.
+    // Collectors set these in `finish`.
     struct {
+        // With `deterministic`.
+        bool measures_time;        // it read a clock twice, or set a timer
+        uint64_t all_instructions; // also those outside `regions` and `functions`
+        // With `wants_parts`.
         const GPtrArray *benchmarks; // ProgramRegion, of a harness
         bool has_too_many_parts;
         uint32_t failed_processes; // children that were killed, or exited with a status but 0

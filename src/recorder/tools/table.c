@@ -2,16 +2,18 @@
 #include "recorder/tool.h"
 
 extern Tool regions_tool;
+extern Tool google_benchmark_tool;
 extern Tool valgrind_tool;
 extern Tool objects_tool;
 extern Tool heap_tool;
 extern Tool deterministic_tool;
 
 Tool *const all_tools[] = {
-    &regions_tool,       // the regions that a program names with misscope.h
-    &valgrind_tool,      // Cachegrind's and Callgrind's client requests, for misscope-valgrind
-    &objects_tool,       // where the program's data objects lie
-    &heap_tool,          // the heap checker
-    &deterministic_tool, // clocks and random bytes that are the same in every run
+    &regions_tool,          // the regions that a program names with misscope.h
+    &google_benchmark_tool, // the loops of Google Benchmark's benchmarks
+    &valgrind_tool,         // Cachegrind's and Callgrind's client requests, for misscope-valgrind
+    &objects_tool,          // where the program's data objects lie
+    &heap_tool,             // the heap checker
+    &deterministic_tool,    // clocks and random bytes that are the same in every run
     NULL,
 };

@@ -7,7 +7,10 @@ static const uint64_t start_date_ns = UINT64_C(2082758400) * NS_PER_S;
 static const uint64_t start_uptime_ns = UINT64_C(1000) * NS_PER_S;
 static const uint64_t never_ns = INT64_MAX;
 
+enum { RATE_FACTOR = 16 };
+
 const Tool *deterministic_self;
+ClockRate pinned_rate;
 
 static _Atomic uint64_t elapsed_ns, worked_ns;
 
@@ -63,9 +66,30 @@ static void follow_timers(void) {
 void pinned_count_work(Thread *thread) {
     DeterministicThread *own = deterministic_thread(thread);
     uint64_t work = thread_work(thread) - own->counted_work;
+    if (pinned_rate == CLOCK_RATE_SLOW) work -= work % RATE_FACTOR;
     own->counted_work += work;
-    worked_ns += work;
-    elapsed_ns += work;
+    uint64_t ns = pinned_rate == CLOCK_RATE_FAST   ? work * RATE_FACTOR
+                  : pinned_rate == CLOCK_RATE_SLOW ? work / RATE_FACTOR
+                                                   : work;
+    worked_ns += ns;
+    elapsed_ns += ns;
+}
+
+// Runs at the other rates only count instructions, and so get up to 30 times as far in a second as
+// a simulation does. The fast rate has to outdo that. Short waits are left alone, since they pace a
+// program and do not end its work.
+uint64_t pinned_scale_timer(uint64_t length_ns) {
+    enum { SHORTEST_NS = NS_PER_S / 10, FAST_DIVISOR = 128, SLOW_FACTOR = 4 };
+    if (pinned_rate == CLOCK_RATE_USUAL || length_ns < SHORTEST_NS ||
+        length_ns > never_ns / SLOW_FACTOR / 2)
+        return length_ns;
+    return pinned_rate == CLOCK_RATE_FAST ? length_ns / FAST_DIVISOR : length_ns * SLOW_FACTOR;
+}
+
+void pinned_note_uses(Thread *thread, unsigned count) {
+    static _Atomic unsigned told;
+    for (; count && told < CLOCK_USES_TO_MEASURE; count--, told++)
+        tool_send(deterministic_self, thread, &(ClockUseMessage){0}, sizeof(ClockUseMessage));
 }
 
 void pinned_set_catch_up(void (*catch_up)(void)) {

@@ -3,14 +3,20 @@
 // The clock advances by a nanosecond for each instruction of any of the process's threads, and
 // jumps to the deadline of a wait or a timer that has run out. Waits and timers still take real
 // time. Times of the pinned clock count nanoseconds from the start of the run.
+//
+// At the fast rate an instruction takes 16 ns, and at the slow one 1/16. Harnesses raise their
+// iterations by up to ten times in a step, so a smaller factor could change nothing.
 #pragma once
 
 #include "recorder/tool.h"
+#include "recorder/tools/deterministic/protocol.h"
 
 #include <time.h>
 
 // The tool's own record, which tool.c sets before anything else.
 extern const Tool *deterministic_self;
+
+extern ClockRate pinned_rate;
 
 typedef struct {
     uint64_t counted_work; // the part of thread_work() that is on the clock already
@@ -37,6 +43,13 @@ uint64_t real_clock_ns(int clock);
 void pinned_count_work(Thread *thread);
 // The clock never goes back.
 void pinned_advance_to(uint64_t due_ns);
+
+// A program may also work until an alarm goes off, or until another thread's sleep is over. Those
+// take real time, so the other rates change their length. This gives the length to use.
+uint64_t pinned_scale_timer(uint64_t length_ns);
+
+// Tells the host that the program has read a clock, or with CLOCK_USES_TO_MEASURE, set a timer.
+void pinned_note_uses(Thread *thread, unsigned count);
 
 // For timeouts that expire without a system call: before each reading of the clock, `catch_up` is
 // called to advance it for them.

@@ -15,11 +15,20 @@ static void write_time(GuestAddress to, uint64_t ns, TimeUnit unit) {
     if (to) guest_write(to, &time, sizeof time);
 }
 
+static bool reads_clock(long call) {
+#if ARCH_HAS_LEGACY_SYSCALLS
+    if (call == SYS_time) return true;
+#endif
+    return call == SYS_clock_gettime || call == SYS_gettimeofday || call == SYS_times ||
+           call == SYS_getrusage;
+}
+
 // Replaces what the kernel answered.
 static long pin_reading(const Syscall *call, long result) {
     enum { NS_PER_TICK = NS_PER_S / 100 };
     Thread *thread = call->thread;
     const uint64_t *a = call->arguments;
+    if (reads_clock(call->number)) pinned_note_uses(thread, 1);
     switch (call->number) {
     case SYS_clock_gettime:
         write_time(a[1], pinned_read_clock(thread, (int)a[0]), TIMESPEC);
@@ -84,6 +93,12 @@ static long pin_timer(Syscall *call) {
         a[1] = 0;
         *argument = (uint64_t)&setting;
     }
+    if (length_ns) pinned_note_uses(call->thread, CLOCK_USES_TO_MEASURE);
+    if (!time_to_ns(setting.it_interval, unit) && pinned_scale_timer(length_ns) != length_ns) {
+        length_ns = pinned_scale_timer(length_ns);
+        setting.it_value = time_from_ns(length_ns, unit);
+        *argument = (uint64_t)&setting;
+    }
     uint64_t real_start_ns = real_clock_ns(CLOCK_MONOTONIC);
     long result = tool_continue_syscall(call);
     if (result == 0)
@@ -92,15 +107,29 @@ static long pin_timer(Syscall *call) {
     return result;
 }
 
+#if ARCH_HAS_LEGACY_SYSCALLS
+static long pin_alarm(Syscall *call) {
+    uint64_t asked_ns = (uint64_t)(unsigned)call->arguments[0] * NS_PER_S;
+    uint64_t length_ns = pinned_scale_timer(asked_ns);
+    if (length_ns) pinned_note_uses(call->thread, CLOCK_USES_TO_MEASURE);
+    pinned_set_timer(call->thread, SYS_setitimer, ITIMER_REAL, length_ns, 0,
+                     real_clock_ns(CLOCK_MONOTONIC));
+    long result = tool_continue_syscall(call);
+    // An alarm has only whole seconds, but it is this timer.
+    if (result >= 0 && length_ns != asked_ns)
+        SYS(SYS_setitimer, ITIMER_REAL,
+            &(struct itimerspec){.it_value = time_from_ns(length_ns, TIMEVAL)}, 0);
+    return result;
+}
+#endif
+
 long pinned_clock_syscall(Syscall *call) {
     long number = call->number, id = (int)call->arguments[0];
     pinned_count_work(call->thread);
     if (number == SYS_setitimer || number == SYS_timer_settime || number == SYS_timerfd_settime)
         return pin_timer(call);
 #if ARCH_HAS_LEGACY_SYSCALLS
-    if (number == SYS_alarm)
-        pinned_set_timer(call->thread, SYS_setitimer, ITIMER_REAL,
-                         (uint64_t)(unsigned)id * NS_PER_S, 0, real_clock_ns(CLOCK_MONOTONIC));
+    if (number == SYS_alarm) return pin_alarm(call);
 #endif
     if (pinned_has_timers() && (number == SYS_timer_delete || number == SYS_close))
         pinned_set_timer(call->thread,

@@ -97,7 +97,7 @@ static const char *file_contents(const char *path) {
 extern Tool deterministic_tool;
 
 static void configure(const void *settings, ToolNeeds *needs) {
-    (void)settings;
+    pinned_rate = (ClockRate)((const DeterministicSettings *)settings)->clock_rate;
     deterministic_self = &deterministic_tool;
     needs->processor = PROCESSOR_BASELINE;
     needs->fixes_stack_layout = true;
@@ -116,6 +116,30 @@ static void before_load(Thread *thread, const ProgramLaunch *launch, const ToolC
     const uint64_t *words = carried->words;
     pinned_clock_restore((PinnedClock){words[CARRIED_ELAPSED], words[CARRIED_WORKED]});
     begin_thread(thread, words[CARRIED_RANDOM]);
+}
+
+// glibc's loader reads the processor's counter for its own statistics, which says nothing about the
+// program. The program's own code is mapped first, and starts itself only if it has no loader.
+static AddressRange first_code, loader_code;
+
+static void code_mapped(const Mapping *mapping, int fd, uint64_t file_offset) {
+    (void)fd, (void)file_offset;
+    if (!first_code.end) first_code = (AddressRange){mapping->start, mapping->end};
+}
+
+static void after_load(Thread *thread, const ProgramLaunch *launch) {
+    (void)launch;
+    recorder_lock();
+    const Mapping *entry = address_map_find(thread->context.pc);
+    if (entry && entry->start != first_code.start)
+        loader_code = (AddressRange){entry->start, entry->end};
+    recorder_unlock();
+}
+
+static uint64_t read_clock_ns(Thread *thread) {
+    GuestAddress pc = thread->context.pc;
+    if (pc < loader_code.start || pc >= loader_code.end) pinned_note_uses(thread, 1);
+    return pinned_uptime_ns(thread);
 }
 
 static void before_exec(Thread *thread, ToolCarried *carried) {
@@ -146,12 +170,14 @@ Tool deterministic_tool = {
     .thread_state_bytes = sizeof(DeterministicThread),
     .configure = configure,
     .before_load = before_load,
+    .after_load = after_load,
+    .code_mapped = code_mapped,
     .before_exec = before_exec,
     .before_spawn = before_spawn,
     .inherit = inherit,
     .after_fork = after_fork,
     .wrap_syscall = wrap_syscall,
-    .read_clock_ns = pinned_uptime_ns,
+    .read_clock_ns = read_clock_ns,
     .fill_random = pinned_fill_random,
     .file_contents = file_contents,
 };

@@ -89,9 +89,17 @@ static long pin_wait(Syscall *call, TimedWait wait) {
         return tool_continue_syscall(call);
     if (!time_is_valid(time, wait.unit)) return tool_continue_syscall(call);
     uint64_t length_ns = time_to_ns(time, wait.unit);
-    if (wait.clock != RELATIVE) {
-        length_ns = pinned_time_until(call->thread, wait.clock, length_ns);
-        time = time_from_ns(real_clock_ns(wait.clock) + length_ns, 1);
+    if (wait.clock != RELATIVE) length_ns = pinned_time_until(call->thread, wait.clock, length_ns);
+    // Other threads may be working until this one wakes.
+    bool is_timer = (call->number == SYS_nanosleep || call->number == SYS_clock_nanosleep) &&
+                    !thread_is_alone();
+    if (is_timer) {
+        pinned_note_uses(call->thread, CLOCK_USES_TO_MEASURE);
+        length_ns = pinned_scale_timer(length_ns);
+    }
+    if (wait.clock != RELATIVE || (is_timer && pinned_rate != CLOCK_RATE_USUAL)) {
+        time =
+            time_from_ns((wait.clock == RELATIVE ? 0 : real_clock_ns(wait.clock)) + length_ns, 1);
         *argument = (uint64_t)&time;
     }
     uint64_t due_ns = pinned_now(call->thread) + length_ns;

@@ -1,0 +1,134 @@
+#include "jobs/clock_check.h"
+
+#include "base/text.h"
+#include "measure/parts.h"
+
+#include <math.h>
+
+// A smaller share of work that follows the clock hardly dilutes a change in the rest.
+#define LEAST_SHARE 0.05
+
+// A clock that is 16 times slower makes a share of LEAST_SHARE into less than this much of the
+// whole. So a run that gets this far has told enough, and is ended.
+enum { SLOW_RUN_LIMIT_FACTOR = 2 };
+
+// A program may hang at another rate. These runs count faster than the first one simulated, but may
+// sleep for longer.
+enum { LEAST_TIMEOUT_S = 30, TIMEOUT_FACTOR = 5 };
+
+#define ADVICE "give it a fixed number of iterations, or mark one iteration as a region"
+
+// One of the runs, as the instructions of its total and of an entry of each part.
+typedef struct {
+    Measurement *run;  // owned; NULL for the first
+    double total;      // NAN if the run gave no counts
+    GHashTable *parts; // name -> MeasuredPart
+    bool has_failed, was_cut;
+} RunWork;
+
+static RunWork work_of(const Measurement *run) {
+    RunWork work = {.total = NAN, .parts = g_hash_table_new(g_str_hash, g_str_equal)};
+    work.has_failed = !run || run->exit_status || run->was_ended;
+    if (!run) return work;
+    work.total = counts_value(run->counts, "instructions");
+    work.was_cut = run->reached_instruction_limit;
+    for (guint i = 0; run->parts && i < run->parts->len; i++) {
+        MeasuredPart *part = run->parts->pdata[i];
+        g_hash_table_insert(work.parts, part->name, part);
+    }
+    return work;
+}
+
+static RunWork work_of_rerun(Measurement *run) {
+    RunWork work = work_of(run);
+    work.run = run;
+    return work;
+}
+
+static void work_clear(RunWork *work) {
+    g_hash_table_unref(work->parts);
+    g_clear_pointer(&work->run, measurement_free);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RunWork, work_clear)
+
+// With no name, the total's. NAN if the run has no such part.
+static double instructions_in(const RunWork *work, const char *part_name) {
+    if (!part_name) return work->total;
+    const MeasuredPart *part = g_hash_table_lookup(work->parts, part_name);
+    return part && part->entries ? (double)part->counts.of[SIM_INSTRUCTIONS] / (double)part->entries
+                                 : NAN;
+}
+
+static bool does_less(const RunWork *work, const RunWork *usual, const char *part_name) {
+    return instructions_in(work, part_name) < (1 - LEAST_SHARE) * instructions_in(usual, part_name);
+}
+
+static bool is_suspect(const RunWork *usual, const RunWork *fast) {
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, usual->parts);
+    for (void *name; g_hash_table_iter_next(&each, &name, NULL);)
+        if (does_less(fast, usual, name)) return true;
+    return fast->has_failed || does_less(fast, usual, NULL);
+}
+
+// A slow run that was cut short may not have reached the part, and then the fast one decides.
+static bool follows_clock(const RunWork *usual, const RunWork *fast, const RunWork *slow,
+                          const char *part_name) {
+    bool grows = does_less(usual, slow, part_name);
+    if (fast->has_failed) return grows || (slow->was_cut && !part_name);
+    return does_less(fast, usual, part_name) && (grows || slow->was_cut);
+}
+
+static void drop_parts(JobResult *result, const RunWork *usual, const RunWork *fast,
+                       const RunWork *slow) {
+    g_autoptr(GPtrArray) all = g_steal_pointer(&result->parts);
+    result->parts = g_ptr_array_new_with_free_func((GDestroyNotify)job_result_free);
+    g_ptr_array_set_free_func(all, NULL);
+    for (guint i = 0; i < all->len; i++) {
+        JobResult *part = all->pdata[i];
+        if (!follows_clock(usual, fast, slow, part->part_name)) {
+            g_ptr_array_add(result->parts, part);
+            continue;
+        }
+        warnings_add(&result->warnings,
+                     "the region '%s' fits its work to the clock, and is not judged; " ADVICE,
+                     part->part_name);
+        job_result_free(part);
+    }
+}
+
+static void drop_total(JobResult *result, const RunWork *usual, const RunWork *fast) {
+    if (result->parts->len) {
+        result->has_no_total = true;
+        warnings_add(&result->warnings,
+                     "the program fits its work to the clock, so only its regions are judged");
+        return;
+    }
+    g_autofree char *evidence =
+        fast->has_failed ? g_strdup("it does more when the clock is slower")
+                         : g_strdup_printf("%s instructions, but %s when the clock is faster",
+                                           text_thousands((uint64_t)usual->total).text,
+                                           text_thousands((uint64_t)fast->total).text);
+    job_result_fail(result, JOB_INCOMPLETE,
+                    "fits its work to the clock (%s), so its total would hide a change; " ADVICE,
+                    evidence);
+    warnings_add(&result->warnings, "the program fits its work to the clock, and is not judged");
+}
+
+void clock_check(JobResult *result, const Measurement *first, double time_limit_s, JobRerun *rerun,
+                 void *data) {
+    if (!first->measures_time || first->has_harness) return;
+    double first_s = (double)tally_mean(&first->counts->elapsed_ns) / 1e9;
+    double timeout_s = MAX(LEAST_TIMEOUT_S, TIMEOUT_FACTOR * first_s);
+    // The job's own limit would fail the job.
+    if (time_limit_s > 0) timeout_s = MIN(timeout_s, 0.9 * time_limit_s);
+    RerunChanges changes = {CLOCK_RATE_FAST, SLOW_RUN_LIMIT_FACTOR * first->all_instructions,
+                            (int)MIN(1000 * timeout_s, INT_MAX)};
+    g_auto(RunWork) usual = work_of(first), fast = work_of_rerun(rerun(changes, data));
+    // One that does far more with a faster clock has periodic work, and does not fit.
+    if (fast.was_cut || !is_suspect(&usual, &fast)) return;
+    changes.clock_rate = CLOCK_RATE_SLOW;
+    g_auto(RunWork) slow = work_of_rerun(rerun(changes, data));
+    drop_parts(result, &usual, &fast, &slow);
+    if (follows_clock(&usual, &fast, &slow, NULL)) drop_total(result, &usual, &fast);
+}

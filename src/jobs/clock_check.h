@@ -1,0 +1,26 @@
+// Finds out whether a program fits its work to the clock, as most benchmark harnesses do. Such a
+// program runs fewer iterations when each is slower, so its total hides every regression.
+//
+// The program is run again with a faster clock, counting only instructions. For nearly all, that
+// changes nothing and is the end. If it does less, it is run with a slower clock too, and must then
+// do more. That second step clears a program that has met a deadline which it usually does not, or
+// that found its work done by the first run. Each region is judged in the same way, per entry.
+#pragma once
+
+#include "jobs/job.h"
+#include "measure/measure.h"
+
+// Runs the job's command again, with `changes` added to its plan, and its output discarded. NULL if
+// that fails.
+typedef struct {
+    ClockRate clock_rate;
+    uint64_t instruction_limit;
+    int timeout_ms;
+} RerunChanges;
+
+typedef Measurement *JobRerun(RerunChanges changes, void *data);
+
+// `result` is a success, made of `first`. What follows the clock is taken out of it, with a
+// warning. If nothing is left, it becomes incomplete.
+void clock_check(JobResult *result, const Measurement *first, double time_limit_s, JobRerun *rerun,
+                 void *data);

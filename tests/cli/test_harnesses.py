@@ -1,0 +1,74 @@
+"""Benchmarks that choose their own number of iterations: Google Benchmark's, and any other."""
+
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+from repositories import repository  # noqa: F401
+
+PROGRAMS = Path(__file__).parent / "programs"
+INCLUDE = Path(__file__).parents[2] / "include"
+LOOP = 16  # more instructions than a loop spends on counting and on calling
+
+pytestmark = [pytest.mark.simulator, pytest.mark.needs("git", "gcc")]
+
+
+@pytest.fixture(scope="module")
+def google_benchmarks(tmp_path_factory):
+    if not Path("/usr/include/benchmark/benchmark.h").exists():
+        pytest.skip("needs libbenchmark-dev")
+    program = tmp_path_factory.mktemp("google") / "benchmarks"
+    source = PROGRAMS / "google_benchmarks.cc"
+    subprocess.run(["g++", "-O1", "-DNDEBUG", source, "-o", program, "-lbenchmark", "-pthread"], check=True)
+    return program
+
+
+def use(repository, program, options="", metrics="instructions"):
+    command = f"ROUNDS=$(cat rounds) {shlex.quote(str(program))} {options}"
+    repository.suite(f"[benchmark lib]\nrun = {command}", build="true", common=f"metrics = {metrics}")
+
+
+@pytest.mark.needs("g++")
+def test_each_google_benchmark_is_counted_per_iteration(repository, google_benchmarks):
+    subprocess.run(["strip", google_benchmarks, "-o", stripped := repository.cache.with_name("stripped")], check=True)
+    use(repository, stripped)
+    repository.commit(files={"rounds": "1000"})
+    values = {r["benchmark"].removeprefix("lib/"): r["value"] for r in repository.json("bench")["results"]}
+    # Starting and joining a thread takes some instructions too.
+    assert 200000 < values.pop("Delegated/real_time") < 205000
+    usual = ["Plain", "Counted/iterations:1000", "Repeated/min_time:100.000/repeats:3", "Threaded/threads:2"]
+    expected = dict.fromkeys([*usual, "Paused", "Batched", "Lazy", "Table/Find", "Broken"], 2000)
+    expected.update({"Scaled<long>/2": 4000, "Scaled<long>/400": 800000})
+    assert values.keys() == expected.keys()
+    assert {name: value for name, value in values.items() if not 0 <= value - expected[name] < LOOP} == {}
+
+
+@pytest.mark.needs("g++")
+def test_more_work_in_an_iteration_is_worse_and_an_error_fails(repository, google_benchmarks):
+    use(repository, google_benchmarks, "--benchmark_filter='Plain|Broken'", metrics="instructions, cycles")
+    repository.commit(files={"rounds": "1000"})
+    repository.commit(files={"rounds": "1061"})
+    changes = repository.json("compare", "HEAD~", status=1)["changes"]
+    assert [(c["benchmark"], c["verdict"]) for c in changes] == [("lib/Plain", "worse")] * 2 + [
+        ("lib/Broken", "fails")
+    ] * 2
+    assert changes[0]["new"] - changes[0]["old"] == 122 and changes[0]["functions"][0]["symbol"] == "spin"
+    assert changes[1]["change"] == pytest.approx(0.061, abs=0.005)
+    assert "an odd number" in changes[2]["message"]
+
+
+def test_only_work_that_follows_the_clock_is_refused(repository):
+    ways = ["until", "tenfold", "alarm", "regions", "deadline", "cached", "prints"]
+    benchmarks = "".join(f"[benchmark {way}]\nrun = ./users {way}\n" for way in ways)
+    benchmarks += "[benchmark trusted]\nrun = ./users until\nclock-check = no"
+    build = shlex.join(["gcc", "-O1", f"-I{INCLUDE}", str(PROGRAMS / "clock_users.c"), "-o", "users"])
+    repository.suite(benchmarks, build=build, common="metrics = instructions")
+    repository.commit()
+    results = {r["benchmark"]: r for r in repository.json("bench", status=1)["results"]}
+    assert {name: result["status"] for name, result in results.items()} == {
+        **dict.fromkeys(["until", "tenfold", "alarm"], "incomplete"),
+        **dict.fromkeys(["regions/step", "deadline", "cached", "prints", "trusted"], "ok"),
+    }
+    assert "fixed number of iterations" in results["until"]["message"]
+    assert 10000 <= results["regions/step"]["value"] < 10000 + LOOP
