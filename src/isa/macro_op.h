@@ -11,9 +11,11 @@
 typedef enum {
     OP_FREE, // takes a slot in the pipeline but no time: a copy, a constant, a plain load or store
     OP_INTEGER,
+    OP_SCALED_ADDRESS, // computes one with a scaled index or three parts, and makes no access
     OP_MULTIPLY,
     OP_DIVIDE,
-    OP_VECTOR, // integer and logic
+    OP_VECTOR,        // integer and logic
+    OP_WORD_MULTIPLY, // of a vector of 32-bit or 64-bit integers
     OP_SHUFFLE,
     OP_CONVERT, // also moves between general and vector registers
     OP_FLOAT_ADD,

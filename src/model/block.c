@@ -26,11 +26,12 @@ void block_decode(const Block *block, MacroOp ops[]) {
 // Slow instructions get more weight, by their usual latency in cycles, and a load gets one more.
 static void weigh_instructions(const Block *block, unsigned weights[]) {
     static const uint8_t slow[OP_KINDS] = {
-        [OP_MULTIPLY] = 2,       [OP_DIVIDE] = 25,          [OP_CONVERT] = 4,
-        [OP_FLOAT_ADD] = 3,      [OP_FLOAT_MULTIPLY] = 3,   [OP_MULTIPLY_ADD] = 4,
-        [OP_SINGLE_DIVIDE] = 15, [OP_FLOAT_DIVIDE] = 20,    [OP_SQUARE_ROOT] = 30,
-        [OP_GATHER] = 30,        [OP_TRANSCENDENTAL] = 150, [OP_LOCKED] = 50,
-        [OP_STRING] = 50,        [OP_FENCE] = 150,          [OP_SYSCALL] = 255,
+        [OP_MULTIPLY] = 2,      [OP_DIVIDE] = 25,        [OP_CONVERT] = 4,
+        [OP_WORD_MULTIPLY] = 4, [OP_FLOAT_ADD] = 3,      [OP_FLOAT_MULTIPLY] = 3,
+        [OP_MULTIPLY_ADD] = 4,  [OP_SINGLE_DIVIDE] = 15, [OP_FLOAT_DIVIDE] = 20,
+        [OP_SQUARE_ROOT] = 30,  [OP_GATHER] = 30,        [OP_TRANSCENDENTAL] = 150,
+        [OP_LOCKED] = 50,       [OP_STRING] = 50,        [OP_FENCE] = 150,
+        [OP_SYSCALL] = 255,
     };
     MacroOp ops[BLOCK_MAX_INSTRUCTIONS];
     block_decode(block, ops);

@@ -114,15 +114,24 @@ static bool is_within_limits(const char *change) {
     return cpu_model_load("generic", change, &model, NULL);
 }
 
+// Only the longest history is measured. The others must be shorter, by about equal factors.
+static void add_shorter_histories(GString *changes, double longest) {
+    enum { LEAST_FIRST = 2, MOST_FIRST = 8, FIRST_DIVISOR = 7 };
+    const double first = CLAMP(round(longest / FIRST_DIVISOR), LEAST_FIRST, MOST_FIRST);
+    add_change(changes, "predictor.history1", VALUE_COUNT, first);
+    add_change(changes, "predictor.history2", VALUE_COUNT, round(sqrt(first * longest)));
+}
+
 // A model that was made without a pipeline stays so. A value beyond a key's limits is left out,
 // or it would keep all the others from being saved.
 static void add_calibrated_key(GString *changes, const CpuModel *model,
                                const CalibratedKey *found) {
-    if (found->figure.is_noisy || isnan(found->figure.value) ||
-        isnan(host_model_key(model, found->key)))
-        return;
+    if (found->figure.is_noisy || isnan(found->figure.value)) return;
+    if (strcmp(found->key, "core.window") == 0 && !model->core.window) return;
     FigureUnit unit = host_model_key_unit(found->key);
     gsize length = changes->len;
+    if (strcmp(found->key, "predictor.history3") == 0)
+        add_shorter_histories(changes, found->figure.value);
     add_change(changes, found->key, spellings[unit].kind,
                round(found->figure.value * spellings[unit].scale));
     if (!is_within_limits(changes->str + length)) g_string_truncate(changes, length);

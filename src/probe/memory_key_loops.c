@@ -4,6 +4,8 @@
 #include "probe/key_loops.h"
 #include "probe/timed_loops.h"
 
+#include <math.h>
+
 enum {
     // Pages this far apart have their page-table entries in different lines.
     NEAR_PAGES = 9,
@@ -41,6 +43,34 @@ static double l2_miss(Workbench *bench, const KeyLoop *row G_GNUC_UNUSED) {
 
 static double llc_miss(Workbench *bench, const KeyLoop *row G_GNUC_UNUSED) {
     return latency_added_by(bench, LEVEL_MEMORY);
+}
+
+// The share of some lines in the last level that have left it after this time.
+static double share_lost_in(Workbench *bench, int64_t wait_ns) {
+    ScatteredLines lines;
+    workbench_scatter(bench, NEAR_PAGES, &lines);
+    const double lost = latency_from(bench, &lines, LEVEL_MEMORY);
+    const double kept = latency_from(bench, &lines, LEVEL_LLC);
+    workbench_place_lines(bench, &lines, LEVEL_LLC);
+    // It waits without sleeping, since an idle core may empty its caches. Interrupts meanwhile may
+    // empty the TLBs, so another line of each page brings its translation back.
+    for (int64_t start_ns = stopwatch_now_ns(); stopwatch_now_ns() - start_ns < wait_ns;) continue;
+    loop_independent_loads(SCATTERED_LINES, lines.offsets,
+                           lines.base + WORKBENCH_PAGE_BYTES / 2);
+    return (cycles_a_line(bench, loop_dependent_loads, &lines) - kept) / (lost - kept);
+}
+
+// The share is t^2 / (t^2 + h^2) after a time t, which tells h best where the two are alike. A
+// longer half-life than can be seen here hardly matters, and is saved as the longest that can.
+static double llc_half_life(Workbench *bench, const KeyLoop *row G_GNUC_UNUSED) {
+    enum { SHORTEST_WAIT_NS = 2000000, LONGEST_WAIT_NS = 32000000, WAIT_FACTOR = 4 };
+    const double telling_share = 0.25, least_share = 0.02;
+    int64_t wait_ns = SHORTEST_WAIT_NS;
+    double share = share_lost_in(bench, wait_ns);
+    while (share < telling_share && wait_ns < LONGEST_WAIT_NS)
+        share = share_lost_in(bench, wait_ns *= WAIT_FACTOR);
+    share = CLAMP(share, least_share, 1 - least_share);
+    return (double)wait_ns * bench->watch.ghz * sqrt((1 - share) / share);
 }
 
 // By Little's law, the misses in flight are their latency over the time from one to the next.
@@ -152,6 +182,7 @@ const KeyLoop memory_key_loops[] = {
     {"interval.page_walk", PROBE_TLB, 0.1, .measure = walk_interval},
     {"cost.l2_miss", PROBE_CACHE, 0.1, .measure = l2_miss},
     {"cost.llc_miss", PROBE_CACHE, 0.1, .measure = llc_miss},
+    {"llc.half_life", PROBE_CACHE, 1, .measure = llc_half_life}, // other people's work varies
     {"core.miss_buffers", PROBE_CACHE, 0.1, .measure = miss_buffers},
     {"interval.l2_line", PROBE_CACHE, 0.1, .measure = l2_line},
     {"interval.llc_line", PROBE_CACHE, 0.1, .measure = llc_line},

@@ -14,6 +14,7 @@ typedef struct {
     MacroOp *op;
     RegisterFlow *flow;
     unsigned source_count, result_count;
+    bool has_scaled_address;
     RegisterClasses classes;
 } Decoding;
 
@@ -98,6 +99,8 @@ static void take_memory(Decoding *decoded, const ZydisDecodedOperand *operand) {
     op->scale = operand->mem.scale;
     if (operand->mem.type == ZYDIS_MEMOP_TYPE_AGEN) {
         add_source(decoded, OPERAND_ADDRESS);
+        decoded->has_scaled_address =
+            op->index && (op->scale > 1 || (op->base && operand->mem.disp.has_displacement));
         return;
     }
     if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ) {
@@ -178,6 +181,8 @@ static void treat_special_cases(const Decoding *decoded) {
                         .sources = {OPERAND_LOADED},
                         .results = {FRAME_POINTER, OPERAND_DISCARDED},
                         .base = FRAME_POINTER};
+    } else if (decoded->has_scaled_address) {
+        op->kind = OP_SCALED_ADDRESS;
     } else if (copies(decoded)) {
         op->flags |= OP_COPIES;
     }

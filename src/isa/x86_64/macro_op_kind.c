@@ -16,6 +16,7 @@ static const struct {
     {OP_MULTIPLY_ADD, {"fmadd", "fmsub", "fnmadd", "fnmsub", "hadd", "hsub", "phadd", "pdp", "aes",
                        "sha", "pclmul"}},
     {OP_FLOAT_ADD, {"add", "sub", "min", "max", "cmp", "comi", "ucomi"}},
+    {OP_WORD_MULTIPLY, {"pmulld", "pmullq"}},
     {OP_FLOAT_MULTIPLY, {"mul", "pmul", "pmadd", "psad", "rcp", "rsqrt", "round", "rndscale"}},
     {OP_SINGLE_DIVIDE, {"divss", "divps"}},
     {OP_FLOAT_DIVIDE, {"div", "sqrtss", "sqrtps", "fdiv", "dpp"}},

@@ -64,6 +64,8 @@ typedef struct {
     uint32_t failed_forward; // the same, if the load needs bytes that the store does not have
     uint32_t split;          // what a load across two lines adds
     uint32_t masked_fault;   // a masked access whose dead lanes lie in a page that is not mapped
+    uint32_t scaled_address; // computing one, as lea does, with a scaled index or three parts
+    uint32_t word_multiply;  // of a vector of 32-bit integers
     uint32_t divide, vector, float_add, float_multiply, float_divide;
     uint32_t locked, string, fence, syscall;
 } CpuLatencies;
@@ -71,6 +73,7 @@ typedef struct {
 // From one to the next, if they are independent, in hundredths of a cycle.
 typedef struct {
     uint32_t instruction, integer, multiply, divide, vector, floating, float_divide, load, store;
+    uint32_t word_multiply;
     uint32_t decode; // for instructions that are not in the op cache
     uint32_t taken_branch, call, indirect_branch, string_line;
     uint32_t far_branch; // a taken one that is not among the target buffer's near targets
@@ -143,6 +146,7 @@ typedef struct {
     CpuIntervals intervals;
     CpuCore core;
     CpuKernel kernel;
-    uint32_t llc_share; // the lines that one core can count on keeping; 0 for all
-    uint32_t clock_mhz; // turns the cycle estimate into time
+    uint32_t llc_share;     // the lines that one core can count on keeping; 0 for all
+    uint32_t llc_half_life; // the cycles in which other cores evict half of the unused lines, or 0
+    uint32_t clock_mhz;     // turns the cycle estimate into time
 } CpuModel;

@@ -27,6 +27,8 @@ enum {
     MAX_LATENCY = 10000 * 100,
     MAX_KERNEL_COST = 20000000 * 100,
     MAX_CLOCK_MHZ = 20000,
+    MIN_HALF_LIFE = 10000, // these two are in whole cycles
+    MAX_HALF_LIFE = 2000000000,
     MIN_TAGGED = 16,
     MAX_TAGGED = 65536
 };
@@ -57,6 +59,7 @@ static const ModelKey keys[] = {
     CACHE(l2, CPU_MAX_ENTRIES, MAY_BE_ABSENT),
     CACHE(llc, CPU_MAX_ENTRIES, PLAIN),
     KEY("llc.share", llc_share, VALUE_BYTES, 1, CPU_MAX_ENTRIES, IN_LINES | MAY_BE_ABSENT),
+    KEY("llc.half_life", llc_half_life, VALUE_COUNT, MIN_HALF_LIFE, MAX_HALF_LIFE, MAY_BE_ABSENT),
     TABLE("itlb", itlb, CPU_MAX_SMALL_ENTRIES, MAY_BE_ABSENT),
     TABLE("dtlb", dtlb, CPU_MAX_SMALL_ENTRIES, MAY_BE_ABSENT),
     TABLE("l2tlb", l2tlb, CPU_MAX_ENTRIES, MAY_BE_ABSENT),
@@ -83,10 +86,10 @@ static const ModelKey keys[] = {
     KEY("core.timed_one_in", core.timed_one_in, VALUE_COUNT, 1, 100000, PLAIN),
     LATENCY(load), LATENCY(forward), LATENCY(vector_forward), LATENCY(failed_forward),
     LATENCY(split), LATENCY(masked_fault), LATENCY(divide), LATENCY(vector),
-    LATENCY(float_add), LATENCY(float_multiply), LATENCY(float_divide),
+    LATENCY(scaled_address), LATENCY(word_multiply), LATENCY(float_add), LATENCY(float_multiply), LATENCY(float_divide),
     LATENCY(locked), LATENCY(string), LATENCY(fence), LATENCY(syscall),
     INTERVAL(instruction), INTERVAL(integer), INTERVAL(multiply), INTERVAL(divide), INTERVAL(vector),
-    INTERVAL(floating), INTERVAL(float_divide), INTERVAL(load), INTERVAL(store),
+    INTERVAL(word_multiply), INTERVAL(floating), INTERVAL(float_divide), INTERVAL(load), INTERVAL(store),
     INTERVAL(decode), INTERVAL(taken_branch), INTERVAL(call), INTERVAL(indirect_branch),
     INTERVAL(far_branch), INTERVAL(string_line),
     INTERVAL(l2_line), INTERVAL(llc_line), INTERVAL(memory_line), INTERVAL(l2_tlb), INTERVAL(page_walk),

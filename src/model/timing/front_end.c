@@ -10,11 +10,11 @@ enum {
 // The op cache delivers faster than instructions can enter, so that the queue fills again.
 #define OP_CACHE_INTERVAL_FACTOR 0.7F
 
-void front_end_init(FrontEnd *front_end, const CpuModel *model, FrontEndStamps *stamps) {
+void front_end_init(FrontEnd *front_end, const CpuModel *model, FrontEndBlock *blocks) {
     // The clocks start late enough for a stamp of 0 to be old.
     *front_end = (FrontEnd){
         .model = model,
-        .stamps = stamps,
+        .blocks = blocks,
         .clocks = {model->core.op_cache, model->predictor.near_targets},
     };
 }
@@ -35,13 +35,20 @@ static inline bool look_up(uint32_t *stamp, uint32_t *clock, uint32_t capacity, 
 
 // The op cache's lines end at branches, so a block wastes about one place.
 static inline bool is_in_op_cache(FrontEnd *front_end, const CoreFlow *flow, uint32_t block) {
-    return look_up(&front_end->stamps[block].op_cache, &front_end->clocks.op_cache,
+    return look_up(&front_end->blocks[block].entered.op_cache, &front_end->clocks.op_cache,
                    front_end->model->core.op_cache, flow->instructions + 1U);
 }
 
 static inline bool last_target_is_near(FrontEnd *front_end) {
-    return look_up(&front_end->stamps[front_end->last_number].near_targets,
+    return look_up(&front_end->blocks[front_end->last_number].entered.near_targets,
                    &front_end->clocks.near_targets, front_end->model->predictor.near_targets, 1);
+}
+
+static inline bool last_target_varies(FrontEnd *front_end, const CoreFlow *target) {
+    if (!(front_end->last->facts & FLOW_INDIRECT)) return false;
+    FrontEndBlock *last = &front_end->blocks[front_end->last_number];
+    if (!last->first_target) last->first_target = target->start;
+    return last->varies |= last->first_target != target->start;
 }
 
 static inline bool follows_taken_branch(const FrontEnd *front_end, const CoreFlow *flow) {
@@ -50,17 +57,20 @@ static inline bool follows_taken_branch(const FrontEnd *front_end, const CoreFlo
 }
 
 void front_end_warm(FrontEnd *front_end, const CoreFlow *flows, uint32_t block) {
-    if (follows_taken_branch(front_end, &flows[block])) last_target_is_near(front_end);
+    if (follows_taken_branch(front_end, &flows[block])) {
+        last_target_is_near(front_end);
+        last_target_varies(front_end, &flows[block]);
+    }
     is_in_op_cache(front_end, &flows[block], block);
     front_end->last = &flows[block];
     front_end->last_number = block;
 }
 
-static float branch_interval(FrontEnd *front_end) {
+static float branch_interval(FrontEnd *front_end, const CoreFlow *target) {
     const CpuIntervals *intervals = &front_end->model->intervals;
     const uint32_t facts = front_end->last->facts;
     uint32_t interval = facts & FLOW_MOVES_STACK ? intervals->call : intervals->taken_branch;
-    if (facts & FLOW_INDIRECT && intervals->indirect_branch > interval)
+    if (last_target_varies(front_end, target) && intervals->indirect_branch > interval)
         interval = intervals->indirect_branch;
     if (!last_target_is_near(front_end) && intervals->far_branch > interval)
         interval = intervals->far_branch;
@@ -75,7 +85,8 @@ void front_end_begin_block(FrontEnd *front_end, const CoreFlow *flows, uint32_t 
     front_end->fetched = later(front_end->fetched, entered - QUEUED_OPS * entry);
     // A long run of straight code takes places in the queue too, about one for each block.
     Times *oldest = &front_end->targets[front_end->target_count++ % FETCH_QUEUE_TARGETS];
-    if (follows_taken_branch(front_end, flow)) front_end->predicted += branch_interval(front_end);
+    if (follows_taken_branch(front_end, flow))
+        front_end->predicted += branch_interval(front_end, flow);
     front_end->predicted = later(front_end->predicted, *oldest);
 
     const bool is_cached = !model->core.op_cache || is_in_op_cache(front_end, flow, block);

@@ -16,15 +16,21 @@
 
 enum { FETCH_QUEUE_TARGETS = 8 };
 
-// What each table's clock said when the block last entered it.
+// How much has entered each table.
 typedef struct {
     uint32_t op_cache, near_targets;
-} FrontEndStamps;
+} FrontEndClocks;
+
+typedef struct {
+    FrontEndClocks entered; // when the block last entered each
+    uint32_t first_target;  // of an indirect branch
+    bool varies;            // it has gone elsewhere since, so the target buffer cannot predict it
+} FrontEndBlock;
 
 typedef struct {
     const CpuModel *model;
-    FrontEndStamps *stamps; // by Block.number
-    FrontEndStamps clocks;
+    FrontEndBlock *blocks; // by Block.number
+    FrontEndClocks clocks;
 
     Times predicted; // when the predictor came to the latest taken branch's target
     Times fetched;   // when the latest instruction is ready to enter the pipeline
@@ -36,8 +42,8 @@ typedef struct {
     const CoreFlow *last; // the block before, or NULL
 } FrontEnd;
 
-// `stamps` is all zeros, with room for every block.
-void front_end_init(FrontEnd *front_end, const CpuModel *model, FrontEndStamps *stamps);
+// `blocks` is all zeros, with room for every block.
+void front_end_init(FrontEnd *front_end, const CpuModel *model, FrontEndBlock *blocks);
 
 // Time starts again from 0. The tables keep their contents.
 void front_end_restart(FrontEnd *front_end);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "model/timing/cost_table.h"
-#include "model/timing/page_tables.h"
+#include "model/timing/residency.h"
 
 enum { TIMED_SETS = 64 }; // a first-level cache has this many wherever its ways are a page long
 
@@ -31,6 +31,7 @@ typedef struct {
     DelayKind cache, tlb; // either may be DELAY_NONE
     EntryPlace entry;     // for DELAY_WALK
     PrefetchOutcome prefetched;
+    DelayKind priced_as; // `cache` as it was counted, before other cores evicted the line
     // A prefetcher has asked for the line in time, so that only bandwidth can hold it up.
     bool is_foreseen;
     bool is_string;

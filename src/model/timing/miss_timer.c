@@ -11,9 +11,9 @@
 enum { CHAINED_WITHIN = CPU_MAX_WINDOW / 2 }; // instructions; an older miss has had time to arrive
 
 void miss_timer_init(MissTimer *timer, const CpuModel *model, const CostTable *costs,
-                     const PageTables *page_tables, TimedWindow *window) {
+                     Residency *residency, TimedWindow *window) {
     timer->costs = costs;
-    timer->page_tables = page_tables;
+    timer->residency = residency;
     timer->window = window;
     timer->hit_latency = in_cycles(model->latencies.load);
     timer->line_shift = (unsigned)__builtin_ctz(model->line_bytes);
@@ -28,17 +28,26 @@ void miss_timer_restart(MissTimer *timer, Serial first_serial) {
 
 static MissRequest next_request(const MissTimer *timer, BlockMisses *misses) {
     const uint32_t index = misses->next++;
-    return (MissRequest){
+    const unsigned outcome = misses->outcomes->of[index];
+    MissRequest request = {
         .miss = &misses->misses[index],
-        .cache = cost_table_cache_kind(timer->costs, misses->outcomes, index),
-        .tlb = timer->costs->tlb_kinds[misses->outcomes->of[index]],
-        .entry = timer->page_tables->places[index],
+        .tlb = timer->costs->tlb_kinds[outcome],
         .prefetched = misses->outcomes->prefetched[index],
+        .priced_as = cost_table_cache_kind(timer->costs, misses->outcomes, index),
     };
+    const MissResidency residency =
+        residency_take(timer->residency, request.miss, outcome, request.prefetched);
+    request.entry = residency.entry;
+    request.cache = request.priced_as;
+    if (!residency.is_lost) return request;
+    request.cache = request.prefetched ? DELAY_PREFETCHED_FROM_MEMORY : DELAY_FROM_MEMORY;
+    if (request.prefetched) request.prefetched |= PREFETCHED_FROM_MEMORY;
+    return request;
 }
 
-static void add_fetch_delay(MissTimer *timer, DelayKind kind, float cycles, float share) {
-    window_add_delay(timer->window, (WindowDelay){{.instruction = FETCH_INSTRUCTION},
+static void add_fetch_delay(MissTimer *timer, uint32_t block, DelayKind kind, float cycles,
+                            float share) {
+    window_add_delay(timer->window, (WindowDelay){{block, .instruction = FETCH_INSTRUCTION},
                                                   (uint8_t)kind,
                                                   .weight = share * cycles,
                                                   .most_cycles = cycles});
@@ -51,8 +60,8 @@ float miss_timer_take_fetches(MissTimer *timer, BlockMisses *misses, bool follow
         const MissRequest request = next_request(timer, misses);
         MissWaits waits = memory_timing_latencies(&timer->memory, &request);
         if (request.prefetched) waits.cache = timer->memory.latencies[DELAY_FROM_L2];
-        add_fetch_delay(timer, request.tlb, waits.tlb, share);
-        add_fetch_delay(timer, request.cache, waits.cache, share);
+        add_fetch_delay(timer, misses->place.block, request.tlb, waits.tlb, share);
+        add_fetch_delay(timer, misses->place.block, request.priced_as, waits.cache, share);
         delay += waits.tlb + waits.cache;
     }
     return delay;
@@ -60,8 +69,9 @@ float miss_timer_take_fetches(MissTimer *timer, BlockMisses *misses, bool follow
 
 // Time in a queue is no part of the weight, or the misses of one full queue would take all the
 // blame. For the limit, a turn in the queue of a set counts too, as that can be the longest.
-static void add_delay(MissTimer *timer, WindowDelay delay, float wait, float latency) {
-    const float interval = timer->memory.intervals[delay.kind];
+static void add_delay(MissTimer *timer, WindowDelay delay, DelayKind kind, float wait,
+                      float latency) {
+    const float interval = timer->memory.intervals[kind];
     const CpuIntervals *intervals = &timer->memory.model->intervals;
     delay.weight = MIN(wait, latency) + interval;
     delay.most_cycles = latency + interval;
@@ -120,11 +130,12 @@ MissArrival miss_timer_take_accesses(MissTimer *timer, BlockMisses *misses,
         request.issued = missing->issued;
         const MissWaits waits = memory_timing_serve(&timer->memory, &request);
         const MissWaits latencies = memory_timing_latencies(&timer->memory, &request);
-        add_delay(timer, (WindowDelay){misses->place, .kind = (uint8_t)request.tlb}, waits.tlb,
-                  latencies.tlb);
-        add_delay(timer,
-                  (WindowDelay){misses->place, (uint8_t)request.cache, .is_chained = is_chained},
-                  waits.cache, latencies.cache);
+        add_delay(timer, (WindowDelay){misses->place, .kind = (uint8_t)request.tlb}, request.tlb,
+                  waits.tlb, latencies.tlb);
+        add_delay(
+            timer,
+            (WindowDelay){misses->place, (uint8_t)request.priced_as, .is_chained = is_chained},
+            request.cache, waits.cache, latencies.cache);
         note_in_flight(timer, &request, missing, waits);
         if (missing->is_prefetch) continue;
         const float translated = missing->issued + waits.tlb;

@@ -23,7 +23,7 @@ enum { LINES_IN_FLIGHT_BITS = 9, PAGES_IN_FLIGHT_BITS = 7 };
 
 typedef struct {
     const CostTable *costs;
-    const PageTables *page_tables;
+    Residency *residency;
     TimedWindow *window;
     float hit_latency;
     unsigned line_shift, page_shift;
@@ -34,7 +34,7 @@ typedef struct {
 
 // The timer is all zeros before this.
 void miss_timer_init(MissTimer *timer, const CpuModel *model, const CostTable *costs,
-                     const PageTables *page_tables, TimedWindow *window);
+                     Residency *residency, TimedWindow *window);
 
 // Time starts again from 0, with nothing on its way.
 void miss_timer_restart(MissTimer *timer, Serial first_serial);

@@ -58,10 +58,10 @@ struct Pipeline {
     TimedWindow window;
     // By Block.number.
     BlockInWindow in_window[BLOCK_TABLE_MAX_BLOCKS];
-    FrontEndStamps front_end_stamps[BLOCK_TABLE_MAX_BLOCKS];
+    FrontEndBlock front_end_blocks[BLOCK_TABLE_MAX_BLOCKS];
 };
 
-Pipeline *pipeline_new(BlockTable *blocks, CostTable *costs, const PageTables *page_tables) {
+Pipeline *pipeline_new(BlockTable *blocks, CostTable *costs, Residency *residency) {
     const CpuModel *model = &blocks->model;
     Pipeline *pipeline = pages_new(sizeof *pipeline);
     pipeline->blocks = blocks;
@@ -70,9 +70,9 @@ Pipeline *pipeline_new(BlockTable *blocks, CostTable *costs, const PageTables *p
     macro_op_timings(model, pipeline->timings);
     pipeline->entry_interval = in_cycles(model->intervals.instruction);
     pipeline->vector_shift = (unsigned)__builtin_ctz(model->core.vector_bytes);
-    front_end_init(&pipeline->front_end, model, pipeline->front_end_stamps);
+    front_end_init(&pipeline->front_end, model, pipeline->front_end_blocks);
     load_store_unit_init(&pipeline->memory, model);
-    miss_timer_init(&pipeline->memory.miss_timer, model, costs, page_tables, &pipeline->window);
+    miss_timer_init(&pipeline->memory.miss_timer, model, costs, residency, &pipeline->window);
     return pipeline;
 }
 
@@ -399,9 +399,11 @@ bool pipeline_run(Pipeline *pipeline, const SimulatedBatch *simulated, BatchCurs
     return pipeline->steps >= WINDOW_STEPS;
 }
 
-void pipeline_end_window(Pipeline *pipeline) {
+void pipeline_end_window(Pipeline *pipeline, uint32_t position) {
     g_assert(pipeline->is_warm && pipeline->steps >= WINDOW_STEPS);
     Times took = pipeline->retired - pipeline->retired_when_warm;
     window_teach_costs(&pipeline->window, took[MISPREDICTS] - took[IDEAL],
                        took[REAL] - took[MISPREDICTS], pipeline->costs);
+    residency_end_window(pipeline->memory.miss_timer.residency, position, took[REAL],
+                         pipeline->window.run_count);
 }

@@ -5,7 +5,7 @@
 
 #include "model/branch/mispredictions.h"
 #include "model/timing/cost_table.h"
-#include "model/timing/page_tables.h"
+#include "model/timing/residency.h"
 
 // A batch, with what the caches and the predictor made of it.
 typedef struct {
@@ -22,7 +22,7 @@ typedef struct {
 
 typedef struct Pipeline Pipeline;
 
-Pipeline *pipeline_new(BlockTable *blocks, CostTable *costs, const PageTables *page_tables);
+Pipeline *pipeline_new(BlockTable *blocks, CostTable *costs, Residency *residency);
 void pipeline_free(Pipeline *pipeline);
 
 // Shows the front end some of the blocks that ran just before a window, in order.
@@ -34,5 +34,5 @@ void pipeline_begin_window(Pipeline *pipeline);
 // Moves the cursor on until the window is full or the batch ends. Returns whether it is full.
 bool pipeline_run(Pipeline *pipeline, const SimulatedBatch *simulated, BatchCursor *cursor);
 
-// For a full window. Costs change here and nowhere else.
-void pipeline_end_window(Pipeline *pipeline);
+// For a full window, which has ended before this position. Costs change here and nowhere else.
+void pipeline_end_window(Pipeline *pipeline, uint32_t position);

@@ -17,7 +17,7 @@ typedef struct {
 void timing_init(Timing *timing, BlockTable *blocks, const CoreFlow *flows, Carver *carver) {
     *timing = (Timing){.blocks = blocks};
     cost_table_init(&timing->costs, &blocks->model, flows, carver);
-    page_tables_init(&timing->page_tables, &blocks->model, carver);
+    residency_init(&timing->residency, &blocks->model, carver);
     timing->earlier_blocks =
         carve(carver, 2 * (size_t)WARMING_BLOCKS, sizeof *timing->earlier_blocks);
 }
@@ -270,9 +270,10 @@ static void keep_earlier_blocks(const BatchPart *part) {
 static void begin_window(BatchPart *part, uint32_t position) {
     Timing *timing = part->timing;
     part->to.block = position;
-    part->to.miss = first_miss_from(part->batch, part->to.miss, position);
+    part->to.miss = first_miss_from(part->batch, part->from.miss, position);
+    residency_pass(&timing->residency, part->batch, part->outcomes, part->from.miss, part->to.miss);
     if (!timing->pipeline)
-        timing->pipeline = pipeline_new(timing->blocks, &timing->costs, &timing->page_tables);
+        timing->pipeline = pipeline_new(timing->blocks, &timing->costs, &timing->residency);
     warm_pipeline(part);
     pipeline_begin_window(timing->pipeline);
     timing->is_in_window = true;
@@ -289,17 +290,20 @@ void timing_take_batch(Timing *timing, const SimulatedBatch *simulated, uint64_t
                       .attribution = attribution,
                       .counts = counts};
     const bool has_pipeline = timing->blocks->model.core.window;
-    if (has_pipeline) page_tables_take_batch(&timing->page_tables, batch, simulated->outcomes);
     for (uint32_t next = 0; timing->is_in_window || next < batch->window_count;) {
         if (!timing->is_in_window) begin_window(&part, batch->window_starts[next++]);
         if (!pipeline_run(timing->pipeline, simulated, &part.to)) break;
         // A window's own blocks are counted at the old costs, as they must be if it spans batches.
         count_part(&part);
-        pipeline_end_window(timing->pipeline);
+        pipeline_end_window(timing->pipeline, part.to.block);
         timing->is_in_window = false;
         part.from = part.to;
     }
     part.to = (BatchCursor){batch->block_count, batch->miss_count, batch->window_word_count};
     count_part(&part);
-    if (has_pipeline && !timing->is_in_window) keep_earlier_blocks(&part);
+    if (has_pipeline && !timing->is_in_window) {
+        residency_pass(&timing->residency, batch, part.outcomes, part.from.miss, part.to.miss);
+        keep_earlier_blocks(&part);
+    }
+    residency_end_batch(&timing->residency, batch);
 }

@@ -7,7 +7,7 @@
 //     (in the L1 stage)           |       |
 //                        front_end.h    load_store_unit.h: store_queue.h, miss_timer.h
 //                                                                             |
-//                                                            page_tables.h --> memory_timing.h
+//                                                            residency.h --> memory_timing.h
 //
 // The result depends only on what the thread has run so far, and not on where batches end.
 // docs/internals/pipeline.md describes the model.
@@ -22,7 +22,7 @@ enum { WARMING_BLOCKS = 2048 };
 typedef struct {
     BlockTable *blocks;
     CostTable costs;
-    PageTables page_tables;
+    Residency residency;
     Pipeline *pipeline; // NULL until it is needed
     bool is_in_window;
     // The last blocks of the batches before, since the last window. There is room for twice as

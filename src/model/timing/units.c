@@ -13,9 +13,14 @@ void macro_op_timings(const CpuModel *model, MacroOpTiming timings[OP_KINDS]) {
                 divider = in_cycles(interval->float_divide);
     const MacroOpTiming table[OP_KINDS] = {
         [OP_INTEGER] = {1, in_cycles(interval->integer), UNIT_INTEGER},
+        [OP_SCALED_ADDRESS] = {in_cycles(latency->scaled_address),
+                               in_cycles(interval->integer * latency->scaled_address / 100),
+                               UNIT_INTEGER},
         [OP_MULTIPLY] = {3, in_cycles(interval->multiply), UNIT_MULTIPLY},
         [OP_DIVIDE] = {in_cycles(latency->divide), in_cycles(interval->divide), UNIT_DIVIDE},
         [OP_VECTOR] = {in_cycles(latency->vector), vector, UNIT_VECTOR},
+        [OP_WORD_MULTIPLY] = {in_cycles(latency->word_multiply), in_cycles(interval->word_multiply),
+                              UNIT_FLOAT_MULTIPLY},
         [OP_SHUFFLE] = {in_cycles(latency->vector), 1.5F * vector, UNIT_VECTOR},
         [OP_CONVERT] = {5, 0.75F, UNIT_FLOAT_ADD},
         [OP_FLOAT_ADD] = {in_cycles(latency->float_add), floating, UNIT_FLOAT_ADD},

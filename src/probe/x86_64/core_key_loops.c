@@ -28,6 +28,9 @@ CORE_LOOP(failed_forward_chain, "", REPEATED("mov %eax, (%rbp)\n mov (%rbp), %ra
 CORE_LOOP(load_chain, "mov %rbp, %rax\n mov %rax, (%rax)\n mfence", REPEATED("mov (%rax), %rax"), "");
 CORE_LOOP(split_load_chain, "lea 60(%rbp), %rax\n mov %rax, (%rax)\n mfence", REPEATED("mov (%rax), %rax"), "");
 CORE_LOOP(divide_chain, DIVISION_OPERANDS, DIVISIONS("or"), "");
+// Some cores take longer for a scale, and others for three parts.
+CORE_LOOP(address_chain, "", TIMES(REPEATS / 2, "lea (%rax,%rbx,4), %rax\n lea 1(%rax,%rbx), %rax"), "");
+CORE_LOOP(word_multiply_chain, "", REPEATED("pmulld %xmm12, %xmm0"), "");
 CORE_LOOP(vector_chain, "", REPEATED("paddd %xmm12, %xmm0"), "");
 CORE_LOOP(float_add_chain, NEARLY_ONE, REPEATED("addsd %xmm12, %xmm0"), "");
 CORE_LOOP(float_multiply_chain, NEARLY_ONE, REPEATED("mulsd %xmm12, %xmm0"), "");
@@ -45,6 +48,7 @@ CORE_LOOP(adds, "", ON_REGISTERS("add %rbp, %\\r"), "");
 CORE_LOOP(multiplies, "", ON_REGISTERS("imul %rbp, %\\r"), "");
 CORE_LOOP(divides, DIVISION_OPERANDS, DIVISIONS("mov"), "");
 CORE_LOOP(vector_adds, "", ON_VECTORS("paddd %xmm12, %xmm\\r"), "");
+CORE_LOOP(word_multiplies, "", ON_VECTORS("pmulld %xmm12, %xmm\\r"), "");
 CORE_LOOP(float_multiplies, NEARLY_ONE, ON_VECTORS("mulsd %xmm12, %xmm\\r"), "");
 CORE_LOOP(float_divides, NEARLY_ONE, ON_VECTORS("divsd %xmm12, %xmm\\r"), "");
 CORE_LOOP(loads, "", TIMES(REPEATS / 8, ".irp at, 0, 8, 16, 24, 32, 40, 48, 56\n mov \\at(%rbp), %rax\n .endr"), "");
@@ -52,6 +56,12 @@ CORE_LOOP(stores, "", TIMES(REPEATS / 8, ".irp at, 0, 8, 16, 24, 64, 72, 80, 88\
 // With the loop's own branch, 32 are taken. Some cores are quicker with the few of a tiny loop.
 CORE_LOOP(jumps, "", TIMES(31, "jmp 1f\n .p2align 5\n 1:"), "");
 CORE_LOOP(calls, "jmp 9f\n .p2align 6\n 1: ret", TIMES(8, "call 1b\n .p2align 4"), "");
+// Two handlers of an interpreter run in the order 1, 1, 2, 2. So each one's jump has two targets.
+#define HANDLER(label) ".p2align 6\n" #label ": add $64, %cl\n movzbl %cl, %edx\n dec %rbx\n jz 3f\n jmp *(%rbp,%rdx)\n"
+CORE_LOOP(dispatches,
+    "xor %ecx, %ecx\n lea 1f(%rip), %rax\n mov %rax, (%rbp)\n mov %rax, 64(%rbp)\n"
+    "lea 2f(%rip), %rax\n mov %rax, 128(%rbp)\n mov %rax, 192(%rbp)",
+    HANDLER(1) HANDLER(2) "3: inc %rbx", "");
 CORE_LOOP(copy_2k, "", COPY(256), "");
 CORE_LOOP(copy_8k, "", COPY(1024), "");
 // clang-format on
@@ -70,6 +80,11 @@ static double measure_string(Workbench *bench, const KeyLoop *row) {
 
 const KeyLoop core_key_loops[] = {
     {"cost.btb_miss", PROBE_BRANCH, 0.1, measure_btb_miss, NULL, jumps, 32},
+    {"btb.near_entries", PROBE_BRANCH, 0.2, .measure = measure_near_targets},
+    {"interval.far_branch", PROBE_BRANCH, 0.1, .measure = measure_far_branch},
+    {"predictor.history3", PROBE_BRANCH, 0.25, .measure = measure_history},
+    {"core.op_cache", PROBE_CORE, 0.15, .measure = measure_op_cache},
+    {"interval.decode", PROBE_CORE, 0.1, .measure = measure_decode},
     {"core.window", PROBE_CORE, 0.1, .measure = measure_window},
     {"core.stores", PROBE_CORE, 0.1, .measure = measure_store_queue},
     {"core.vector_size", PROBE_CORE, 0, .measure = measure_vector_size},
@@ -79,6 +94,8 @@ const KeyLoop core_key_loops[] = {
     TIMED("latency.split", split_load_chain, load_chain, REPEATS),
     {"latency.masked_fault", PROBE_CORE, 0.1, .measure = measure_masked_fault},
     TIMED("latency.divide", divide_chain, add_chain, REPEATS),
+    TIMED("latency.scaled_address", address_chain, NULL, REPEATS),
+    TIMED("latency.word_multiply", word_multiply_chain, NULL, REPEATS),
     TIMED("latency.vector", vector_chain, NULL, REPEATS),
     TIMED("latency.float_add", float_add_chain, NULL, REPEATS),
     TIMED("latency.float_multiply", float_multiply_chain, NULL, REPEATS),
@@ -91,12 +108,14 @@ const KeyLoop core_key_loops[] = {
     TIMED("interval.multiply", multiplies, NULL, REPEATS),
     TIMED("interval.divide", divides, NULL, REPEATS),
     TIMED("interval.vector", vector_adds, NULL, REPEATS),
+    TIMED("interval.word_multiply", word_multiplies, NULL, REPEATS),
     TIMED("interval.floating", float_multiplies, NULL, REPEATS),
     TIMED("interval.float_divide", float_divides, NULL, REPEATS),
     TIMED("interval.load", loads, NULL, REPEATS),
     TIMED("interval.store", stores, NULL, REPEATS),
     TIMED("interval.taken_branch", jumps, NULL, 32),
     TIMED("interval.call", calls, NULL, 2 * 8 + 1),
+    TIMED("interval.indirect_branch", dispatches, NULL, 1),
     TIMED("interval.string_line", copy_8k, copy_2k, LINES_FROM_2K_TO_8K),
     {0},
 };

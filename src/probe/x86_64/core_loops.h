@@ -40,3 +40,10 @@ double measure_vector_size(Workbench *bench, const KeyLoop *row);
 double measure_masked_fault(Workbench *bench, const KeyLoop *row);
 // What a jump that is not in the target buffer takes beyond an operation of the row's `control`.
 double measure_btb_miss(Workbench *bench, const KeyLoop *row);
+
+// Those of front_end_loops.c.
+double measure_near_targets(Workbench *bench, const KeyLoop *row);
+double measure_far_branch(Workbench *bench, const KeyLoop *row);
+double measure_op_cache(Workbench *bench, const KeyLoop *row);
+double measure_decode(Workbench *bench, const KeyLoop *row);
+double measure_history(Workbench *bench, const KeyLoop *row);
