@@ -117,6 +117,16 @@ static int compare_changes(const void *first, const void *second) {
     return g_strcmp0(a->symbol, b->symbol);
 }
 
+char *diff_model_caveat(const Profile *old, const Profile *new) {
+    if (!*old->model_revision || !*new->model_revision ||
+        strcmp(old->model_revision, new->model_revision) == 0)
+        return NULL;
+    return g_strdup_printf(
+        "The two were simulated with different revisions of the model (%s and %s), which alone "
+        "changes misses and cycles; record both with one misscope and one CPU model.",
+        old->model_revision, new->model_revision);
+}
+
 bool diff_choose_common_event(const Profile *old, Selection *in_old, const Profile *new,
                               Selection *in_new) {
     for (uint32_t event = 0; event < new->events.count; event++) {

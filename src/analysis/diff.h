@@ -22,6 +22,10 @@ typedef struct {
 bool diff_choose_common_event(const Profile *old, Selection *in_old, const Profile *new,
                               Selection *in_new);
 
+// A sentence that warns of two simulations with different model revisions; or NULL. The caller
+// frees it.
+char *diff_model_caveat(const Profile *old, const Profile *new);
+
 // DiffRow, the largest change first, with those that did not change last.
 //
 // The keys are symbol, inlined, line, file, dso and command. Functions are matched by name alone,

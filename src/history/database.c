@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "format/file_kind.h"
+#include "history/tables.h"
 #include "profile/schema.h"
 
 struct History {
@@ -14,48 +15,9 @@ struct History {
 };
 
 enum {
-    VERSION = 1,
     WAIT_FOR_LOCK_MINUTES = 10,
     CACHE_KIB = 65536, // an import by commit writes to every series' pages in turn
 };
-
-static const char schema[] =
-    "CREATE TABLE commits (\n"
-    "  id INTEGER PRIMARY KEY,\n"
-    "  hash TEXT NOT NULL UNIQUE,\n"
-    "  subject TEXT NOT NULL,\n"
-    "  date INTEGER NOT NULL,\n"
-    "  depth INTEGER NOT NULL);\n"
-    "CREATE TABLE series (\n"
-    "  id INTEGER PRIMARY KEY,\n"
-    "  benchmark TEXT NOT NULL,\n"
-    "  metric TEXT NOT NULL,\n"
-    "  unit TEXT NOT NULL,\n"
-    "  better TEXT NOT NULL,\n"
-    "  origin TEXT NOT NULL,\n"
-    "  machine TEXT NOT NULL,\n"
-    "  cpu_model TEXT NOT NULL,\n"
-    "  UNIQUE (benchmark, metric, machine, cpu_model, unit, better, origin));\n"
-    "CREATE TABLE results (\n"
-    "  series_id INTEGER NOT NULL REFERENCES series,\n"
-    "  commit_id INTEGER NOT NULL REFERENCES commits,\n"
-    "  number INTEGER NOT NULL,\n"
-    "  configuration TEXT NOT NULL,\n"
-    "  status TEXT NOT NULL,\n"
-    "  message TEXT NOT NULL,\n"
-    "  value NUMERIC,\n"
-    "  spread REAL NOT NULL,\n"
-    "  repeats INTEGER NOT NULL,\n"
-    "  in_trend INTEGER NOT NULL,\n"
-    "  source TEXT NOT NULL,\n"
-    "  PRIMARY KEY (series_id, commit_id, number),\n"
-    "  CHECK ((status = 'ok') = (value IS NOT NULL))) WITHOUT ROWID;\n"
-    "CREATE INDEX imports ON results (source) WHERE source <> '';\n"
-    "CREATE VIEW history AS\n"
-    "  SELECT hash, datetime(date, 'unixepoch') AS date, depth, subject, benchmark, metric,\n"
-    "    value, unit, spread, repeats, better, origin, machine, cpu_model, status, message,\n"
-    "    configuration, in_trend\n"
-    "  FROM results JOIN series ON series.id = series_id JOIN commits ON commits.id = commit_id;\n";
 
 bool history_fail(const History *history, const char *verb, GError **error) {
     const char *path = history->path, *cause = sqlite3_errmsg(history->database);
@@ -99,8 +61,8 @@ void history_bind_text(sqlite3_stmt *statement, int parameter, const char *text)
 
 void history_bind_series(sqlite3_stmt *statement, const SeriesKey *key) {
     const char *texts[] = {
-        key->benchmark,           key->metric,  key->unit,     direction_name(key->better),
-        origin_name(key->origin), key->machine, key->cpu_model};
+        key->benchmark,           key->metric,  key->unit,      direction_name(key->better),
+        origin_name(key->origin), key->machine, key->cpu_model, key->model_revision};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         history_bind_text(statement, (int)i + 1, texts[i]);
 }
@@ -125,8 +87,8 @@ bool history_transact(History *history, HistoryWork *work, void *data, GError **
     return false;
 }
 
-// A file is blank when it is new, or when its creator was killed.
-static bool check_format(History *history, bool *is_blank, GError **error) {
+// A file is blank, and of version 0, when it is new or when its creator was killed.
+static bool read_version(History *history, int *version, GError **error) {
     sqlite3_stmt *row =
         history_statement(history,
                           "SELECT application_id, user_version, (SELECT count(*) FROM "
@@ -134,28 +96,31 @@ static bool check_format(History *history, bool *is_blank, GError **error) {
                           error);
     if (!row) return false;
     if (sqlite3_step(row) != SQLITE_ROW) return history_fail(history, "read", error);
-    int application = sqlite3_column_int(row, 0), version = sqlite3_column_int(row, 1);
-    *is_blank = application == 0 && sqlite3_column_int(row, 2) == 0;
+    int application = sqlite3_column_int(row, 0);
+    bool is_blank = application == 0 && sqlite3_column_int(row, 2) == 0;
+    *version = is_blank ? 0 : sqlite3_column_int(row, 1);
     sqlite3_reset(row);
-    if (*is_blank) return true;
+    if (is_blank) return true;
     if (application != HISTORY_APPLICATION_ID)
         return error_set(
             error, ERROR_BAD_INPUT, "%s is %s, not a history; name one with --db", history->path,
             application == SCHEMA_APPLICATION_ID ? "a profile" : "some other database");
-    return version == VERSION ||
-           error_set(error, ERROR_BAD_INPUT,
-                     "%s is a history of version %d, and this misscope knows only version %d; "
-                     "use a newer misscope",
-                     history->path, version, VERSION);
+    return (*version >= 1 && *version <= HISTORY_VERSION) ||
+           error_set(
+               error, ERROR_BAD_INPUT,
+               "%s is a history of version %d, and this misscope knows only versions 1 to %d; "
+               "use a newer misscope",
+               history->path, *version, HISTORY_VERSION);
 }
 
-static bool create_tables(History *history, G_GNUC_UNUSED void *data, GError **error) {
-    bool is_blank = false; // another process may have come first
-    if (!check_format(history, &is_blank, error)) return false;
-    g_autofree char *sql =
-        g_strdup_printf("PRAGMA application_id = %d; PRAGMA user_version = %d; %s",
-                        HISTORY_APPLICATION_ID, VERSION, schema);
-    return !is_blank || execute(history, sql, error);
+static bool upgrade_tables(History *history, G_GNUC_UNUSED void *data, GError **error) {
+    int version = 0; // another process may have come first
+    if (!read_version(history, &version, error)) return false;
+    for (; version < HISTORY_VERSION; version++)
+        if (!execute(history, history_upgrades[version], error)) return false;
+    g_autofree char *marks = g_strdup_printf("PRAGMA application_id = %d; PRAGMA user_version = %d",
+                                             HISTORY_APPLICATION_ID, HISTORY_VERSION);
+    return execute(history, marks, error);
 }
 
 static bool refuse_absent(const char *path, GError **error) {
@@ -166,7 +131,8 @@ static bool refuse_absent(const char *path, GError **error) {
 }
 
 static bool connect_to_file(History *history, HistoryMode mode, GError **error) {
-    bool may_create = mode == HISTORY_MAY_CREATE, is_blank = false;
+    bool may_create = mode == HISTORY_MAY_CREATE;
+    int version = 0;
     if (!may_create && !g_file_test(history->path, G_FILE_TEST_EXISTS))
         return refuse_absent(history->path, error);
     // Even a reader asks to write, if it may: it has to undo what a killed writer left.
@@ -174,12 +140,15 @@ static bool connect_to_file(History *history, HistoryMode mode, GError **error) 
     if (schema_open_database(history->path, flags, &history->database) != SQLITE_OK)
         return history_fail(history, "open", error);
     sqlite3_busy_timeout(history->database, WAIT_FOR_LOCK_MINUTES * 60 * 1000);
-    if (!check_format(history, &is_blank, error)) return false;
-    if (is_blank && !may_create) return refuse_absent(history->path, error);
-    g_autofree char *settings =
-        g_strdup_printf("PRAGMA synchronous = EXTRA; PRAGMA cache_size = -%d", CACHE_KIB);
-    return execute(history, settings, error) &&
-           (!is_blank || history_transact(history, create_tables, NULL, error));
+    if (!read_version(history, &version, error)) return false;
+    if (version == 0 && !may_create) return refuse_absent(history->path, error);
+    g_autofree char *settings = g_strdup_printf(
+        "PRAGMA synchronous = EXTRA; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -%d",
+        CACHE_KIB);
+    if (!execute(history, settings, error)) return false;
+    if (version == HISTORY_VERSION) return true;
+    return may_create ? history_transact(history, upgrade_tables, NULL, error)
+                      : execute(history, history_version_1_disguise, error);
 }
 
 static void finalize_statement(void *statement) {

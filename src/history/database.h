@@ -14,6 +14,7 @@
 #define HISTORY_DEFAULT_PATH "misscope.db"
 
 typedef struct History History;
+// HISTORY_MUST_EXIST is for reading. The other mode also upgrades a file of an earlier version.
 typedef enum { HISTORY_MUST_EXIST, HISTORY_MAY_CREATE } HistoryMode;
 
 History *history_open(const char *path, HistoryMode mode, GError **error);
@@ -29,11 +30,11 @@ bool history_fail(const History *history, const char *verb, GError **error);
 // The text must last until the statement has run. NULL is bound as "".
 void history_bind_text(sqlite3_stmt *statement, int parameter, const char *text);
 
-// Binds the seven parameters of this condition on the table `series`.
+// Binds the eight parameters of this condition on the table `series`.
 void history_bind_series(sqlite3_stmt *statement, const SeriesKey *key);
 #define HISTORY_SERIES_MATCHES                                                                     \
     "benchmark = ?1 AND metric = ?2 AND unit = ?3 AND better = ?4 AND origin = ?5 AND "            \
-    "machine = ?6 AND cpu_model = ?7"
+    "machine = ?6 AND cpu_model = ?7 AND model_revision = ?8"
 
 // Copies that last as long as the History. Equal texts are one pointer, and NULL becomes "".
 const char *history_keep_text(History *history, const char *text);

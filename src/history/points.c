@@ -8,7 +8,9 @@
 #include <math.h>
 
 // The columns that read_results() wants, and their order: each commit's newest result first.
-#define RESULT_COLUMNS "commit_id, configuration, status, message, value, spread, repeats"
+#define RESULT_COLUMNS                                                                             \
+    "commit_id, configuration, status, message, value, spread, repeats, (SELECT toolchain FROM "   \
+    "toolchains WHERE id = toolchain_id)"
 #define RESULT_ORDER " ORDER BY commit_id DESC, number DESC"
 enum {
     COLUMN_COMMIT,
@@ -17,7 +19,8 @@ enum {
     COLUMN_MESSAGE,
     COLUMN_VALUE,
     COLUMN_SPREAD,
-    COLUMN_REPEATS
+    COLUMN_REPEATS,
+    COLUMN_TOOLCHAIN,
 };
 
 // The configuration of every imported point.
@@ -30,6 +33,8 @@ static Point read_result(History *history, const CommitOrder *order, sqlite3_stm
     Point point = {
         .commit = order ? commit_order_index(order, commit_id) : COMMIT_NOT_LISTED,
         .configuration = history_column_text(history, row, COLUMN_CONFIGURATION),
+        .toolchain = history_column_text(history, row, COLUMN_TOOLCHAIN),
+        .value_with_old_toolchain = NAN,
         .message = "",
         .value = has_value ? sqlite3_column_double(row, COLUMN_VALUE) : NAN,
         .spread = sqlite3_column_double(row, COLUMN_SPREAD),
@@ -63,7 +68,9 @@ static Point merge_results(const Point *results, size_t count, GArray *values) {
     if (count == 1 || (point.status != RESULT_OK && point.configuration == imported)) return point;
     g_array_set_size(values, 0);
     for (const Point *result = results; result < results + count; result++) {
-        if (result->configuration != point.configuration || result->status != RESULT_OK) continue;
+        if (result->configuration != point.configuration || result->toolchain != point.toolchain ||
+            result->status != RESULT_OK)
+            continue;
         if (values->len)
             point.repeats += result->repeats;
         else
@@ -75,6 +82,15 @@ static Point merge_results(const Point *results, size_t count, GArray *values) {
         point.value = summary_median((double *)values->data, values->len);
     }
     return point;
+}
+
+// The value of one commit's results that were measured just as `model` was, or NAN.
+static double value_like(const Point *model, const Point *results, size_t count, GArray *values) {
+    for (size_t i = 0; i < count; i++)
+        if (results[i].configuration == model->configuration &&
+            results[i].toolchain == model->toolchain)
+            return merge_results(results + i, count - i, values).value;
+    return NAN;
 }
 
 // Appends the results of one spelling, in the unit of the series.
@@ -120,33 +136,44 @@ GArray *history_points(History *history, const CommitOrder *order, const StoredS
     g_autoptr(GArray) values = g_array_new(false, false, sizeof(double));
     Point *all = (Point *)points->data;
     guint kept = 0;
+    const Point *last_success = NULL;
     for (guint first = 0, end = 0; first < points->len && all[first].commit != COMMIT_NOT_LISTED;
          first = end) {
         while (end < points->len && all[end].commit == all[first].commit) end++;
-        all[kept++] = merge_results(all + first, end - first, values);
+        Point point = merge_results(all + first, end - first, values);
+        if (last_success && last_success->toolchain != point.toolchain)
+            point.value_with_old_toolchain =
+                value_like(last_success, all + first, end - first, values);
+        if (point.status == RESULT_OK) last_success = &all[kept];
+        all[kept++] = point;
     }
     return g_array_set_size(g_steal_pointer(&points), kept);
 }
 
-bool history_find(History *history, Result *result, bool *found, GError **error) {
+bool history_find(History *history, Result *result, ToolchainTest *is_usable, void *data,
+                  bool *found, GError **error) {
     sqlite3_stmt *row = history_statement(
         history,
-        "SELECT " RESULT_COLUMNS " FROM results WHERE configuration = ?9 "
+        "SELECT " RESULT_COLUMNS " FROM results WHERE configuration = ?10 "
         "AND series_id = (SELECT id FROM series WHERE " HISTORY_SERIES_MATCHES ") "
-        "AND commit_id = (SELECT id FROM commits WHERE hash = ?8)" RESULT_ORDER,
+        "AND commit_id = (SELECT id FROM commits WHERE hash = ?9)" RESULT_ORDER,
         error);
     if (!row) return false;
     history_bind_series(row, &result->series);
-    history_bind_text(row, 8, result->commit.hash);
-    history_bind_text(row, 9, result->configuration);
+    history_bind_text(row, 9, result->commit.hash);
+    history_bind_text(row, 10, result->configuration);
     g_autoptr(GArray) results = g_array_new(false, false, sizeof(Point));
     g_autoptr(GArray) values = g_array_new(false, false, sizeof(double));
     if (!read_results(history, NULL, row, results, error)) return false;
+    for (guint i = results->len; i-- > 0;)
+        if (!is_usable(g_array_index(results, Point, i).toolchain, data))
+            g_array_remove_index(results, i);
     *found = results->len > 0;
     if (!*found) return true;
     Point point = merge_results((const Point *)results->data, results->len, values);
     result->status = point.status;
     result->message = point.message;
+    result->toolchain = point.toolchain;
     result->value = point.value;
     result->spread = point.spread;
     result->repeats = point.repeats;
@@ -159,8 +186,9 @@ GPtrArray *history_find_parts(History *history, const Result *result, GError **e
         history,
         "SELECT benchmark FROM series WHERE benchmark > ?1 || '/' AND benchmark < ?1 || '0' AND "
         "metric = ?2 AND unit = ?3 AND better = ?4 AND origin = ?5 AND machine = ?6 AND "
-        "cpu_model = ?7 AND EXISTS (SELECT 1 FROM results WHERE series_id = series.id AND "
-        "commit_id = (SELECT id FROM commits WHERE hash = ?8) AND configuration = ?9) ORDER BY id",
+        "cpu_model = ?7 AND model_revision = ?8 AND EXISTS (SELECT 1 FROM results WHERE series_id "
+        "= series.id AND "
+        "commit_id = (SELECT id FROM commits WHERE hash = ?9) AND configuration = ?10) ORDER BY id",
         error);
     if (!row) return NULL;
     history_bind_series(row, &result->series);

@@ -1,8 +1,9 @@
 // Reads the history's results as points.
 //
 // A commit may have several results in a series. They make one point: the median of those that
-// succeeded with the configuration that was stored last, or a failure if none did. Imported results
-// count as one configuration, and among them a failure that was stored last stands.
+// succeeded with the configuration and toolchain that were stored last, or a failure if none did.
+// Imported results count as one configuration, and among them a failure that was stored last
+// stands.
 #pragma once
 
 #include "history/commits.h"
@@ -11,19 +12,28 @@
 typedef struct {
     uint32_t commit; // its index in the CommitOrder
     ResultStatus status;
-    const char *message, *configuration; // the History owns them; equal texts are one pointer
-    double value, spread;                // the value of a failure is NAN
+    const char *message, *configuration,
+        *toolchain;       // the History owns them; equal texts are one pointer
+    double value, spread; // the value of a failure is NAN
     uint32_t repeats;
+    // If the toolchain is not that of the last success before it, and this commit was measured with
+    // that one too, the value then; else NAN. It tells the commit's effect from the toolchain's.
+    double value_with_old_toolchain;
 } Point;
 
 // The trend of a series, oldest first, as Point. It leaves out commits that the order lacks.
 GArray *history_points(History *history, const CommitOrder *order, const StoredSeries *series,
                        GError **error);
 
-// Looks for the point of `result`'s commit hash, series and configuration, on or off the trend. If
-// `*found`, it has set the status, message, value, spread and repeats; the message lasts as long as
-// the History. Returns false only for an error.
-bool history_find(History *history, Result *result, bool *found, GError **error);
+// Says whether results of this toolchain are of use. It is "" for those that recorded none.
+typedef bool ToolchainTest(const char *toolchain, void *data);
+
+// Looks for the point of `result`'s commit hash, series and configuration, on or off the trend,
+// among the results that pass the test. If `*found`, it has set the status, message, toolchain,
+// value, spread and repeats; the texts last as long as the History. Returns false only for an
+// error.
+bool history_find(History *history, Result *result, ToolchainTest *is_usable, void *data,
+                  bool *found, GError **error);
 
 // The names of the form NAME/PART that history_find() would find in place of `result`'s benchmark
 // NAME, in the order in which they were first stored. The History owns them.

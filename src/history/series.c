@@ -25,6 +25,7 @@ static SeriesKey read_series_key(History *history, sqlite3_stmt *row) {
         .origin = origin_named(history_column_text(history, row, 5)),
         .machine = history_column_text(history, row, 6),
         .cpu_model = history_column_text(history, row, 7),
+        .model_revision = history_column_text(history, row, 8),
     };
     if (key.origin == ORIGIN_NONE) key.origin = ORIGIN_MEASURED; // someone's own SQL wrote it
     return key;
@@ -32,11 +33,11 @@ static SeriesKey read_series_key(History *history, sqlite3_stmt *row) {
 
 // Reads the rows into `all`, oldest first, and joins those of one exact identity.
 static bool read_rows(History *history, GArray *all, GError **error) {
-    sqlite3_stmt *row = history_statement(
-        history,
-        "SELECT id, benchmark, metric, unit, better, origin, machine, cpu_model FROM series "
-        "ORDER BY id",
-        error);
+    sqlite3_stmt *row = history_statement(history,
+                                          "SELECT id, benchmark, metric, unit, better, origin, "
+                                          "machine, cpu_model, model_revision FROM series "
+                                          "ORDER BY id",
+                                          error);
     if (!row) return false;
     g_autoptr(GHashTable) by_identity =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);

@@ -16,5 +16,6 @@ typedef struct {
     GArray *spellings; // SeriesSpelling, oldest first
 } StoredSeries;
 
-// Every series, by benchmark and then metric, as StoredSeries. The History owns the text.
+// Every series, by benchmark and then metric, as StoredSeries. Those that differ only in their
+// model's revision follow each other, oldest first. The History owns the text.
 GArray *history_series(History *history, GError **error);

@@ -43,9 +43,10 @@ char *series_machine_identity(const char *machine) {
 static char *identity_of(const SeriesKey *key, const char *benchmark, const char *metric) {
     g_autofree char *machine = series_machine_identity(key->machine);
     g_autofree char *cpu_model = spelling_plain_name(key->cpu_model);
-    return g_strdup_printf("%d %p %zu %zu %zu\n%s\n%s\n%s\n%s", comparable_origin(key->origin),
+    return g_strdup_printf("%d %p %zu %zu %zu\n%s\n%s\n%s\n%s\n%s", comparable_origin(key->origin),
                            (const void *)series_unit(key).dimension, strlen(benchmark),
-                           strlen(metric), strlen(machine), benchmark, metric, machine, cpu_model);
+                           strlen(metric), strlen(machine), benchmark, metric, machine, cpu_model,
+                           key->model_revision ? key->model_revision : "");
 }
 
 static char *plain_metric(const SeriesKey *key) {

@@ -40,8 +40,9 @@ static bool store_commit(History *history, const Commit *commit, int64_t *id, GE
 static bool store_series(History *history, const SeriesKey *key, int64_t *id, GError **error) {
     static const char *const attempts[] = {
         "SELECT id FROM series WHERE " HISTORY_SERIES_MATCHES,
-        "INSERT INTO series (benchmark, metric, unit, better, origin, machine, cpu_model) "
-        "VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) RETURNING id",
+        "INSERT INTO series (benchmark, metric, unit, better, origin, machine, cpu_model, "
+        "model_revision) "
+        "VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) RETURNING id",
     };
     *id = 0;
     for (size_t i = 0; !*id && i < G_N_ELEMENTS(attempts); i++) {
@@ -53,13 +54,29 @@ static bool store_series(History *history, const SeriesKey *key, int64_t *id, GE
     return true;
 }
 
+// `id` becomes 0 if the toolchain is not known.
+static bool store_toolchain(History *history, const char *toolchain, int64_t *id, GError **error) {
+    static const char *const attempts[] = {
+        "SELECT id FROM toolchains WHERE toolchain = ?1",
+        "INSERT INTO toolchains (toolchain) VALUES (?1) RETURNING id",
+    };
+    *id = 0;
+    for (size_t i = 0; toolchain && *toolchain && !*id && i < G_N_ELEMENTS(attempts); i++) {
+        sqlite3_stmt *statement = history_statement(history, attempts[i], error);
+        if (!statement) return false;
+        history_bind_text(statement, 1, toolchain);
+        if (!run(history, statement, id, error)) return false;
+    }
+    return true;
+}
+
 typedef struct {
-    int64_t series, commit;
+    int64_t series, commit, toolchain;
 } ResultIds;
 
 // Runs a statement whose parameters are the result's fields: 1 series_id, 2 commit_id,
-// 3 configuration, 4 status, 5 message, 6 value, 7 repeats and 8 in_trend. Only the INSERT goes on
-// to 9 spread and 10 source.
+// 3 configuration, 4 status, 5 message, 6 value, 7 repeats, 8 in_trend and 9 toolchain_id. Only the
+// INSERT goes on to 10 spread and 11 source.
 static bool run_on_result(History *history, const char *sql, const Result *result, ResultIds ids,
                           int64_t *first, GError **error) {
     sqlite3_stmt *statement = history_statement(history, sql, error);
@@ -75,9 +92,10 @@ static bool run_on_result(History *history, const char *sql, const Result *resul
         sqlite3_bind_null(statement, 6);
     sqlite3_bind_int64(statement, 7, MAX(result->repeats, 1));
     sqlite3_bind_int(statement, 8, !result->off_trend);
-    if (sqlite3_bind_parameter_count(statement) > 8) {
-        sqlite3_bind_double(statement, 9, isfinite(result->spread) ? result->spread : 0);
-        history_bind_text(statement, 10, result->source);
+    sqlite3_bind_int64(statement, 9, ids.toolchain);
+    if (sqlite3_bind_parameter_count(statement) > 9) {
+        sqlite3_bind_double(statement, 10, isfinite(result->spread) ? result->spread : 0);
+        history_bind_text(statement, 11, result->source);
     }
     return run(history, statement, first, error);
 }
@@ -86,7 +104,7 @@ static bool run_on_result(History *history, const char *sql, const Result *resul
 #define SAME_RESULT                                                                                \
     "series_id = ?1 AND commit_id = ?2 AND (configuration = ?3 OR (configuration = '' AND "        \
     "instr(?3, '" HISTORY_VARIANT_PREFIX "') = 1)) AND status = ?4 AND "                           \
-    "message = ?5 AND value IS ?6 AND repeats = ?7"
+    "message = ?5 AND value IS ?6 AND repeats = ?7 AND toolchain_id IS nullif(?9, 0)"
 
 static bool store_result(History *history, const Result *result, ResultIds ids, size_t *added,
                          GError **error) {
@@ -103,7 +121,8 @@ static bool store_result(History *history, const Result *result, ResultIds ids, 
     return run_on_result(
         history,
         "INSERT INTO results VALUES (?1, ?2, (SELECT coalesce(max(number), 0) + 1 FROM results "
-        "WHERE series_id = ?1 AND commit_id = ?2), ?3, ?4, ?5, ?6, ?9, ?7, ?8, ?10)",
+        "WHERE series_id = ?1 AND commit_id = ?2), ?3, ?4, ?5, ?6, ?10, ?7, ?8, ?11, nullif(?9, "
+        "0))",
         result, ids, NULL, error);
 }
 
@@ -118,6 +137,7 @@ static bool store_results(History *history, void *data, GError **error) {
         bool same_commit = i > 0 && result->commit.hash == result[-1].commit.hash;
         if ((!same_commit && !store_commit(history, &result->commit, &ids.commit, error)) ||
             !store_series(history, &result->series, &ids.series, error) ||
+            !store_toolchain(history, result->toolchain, &ids.toolchain, error) ||
             !store_result(history, result, ids, &addition->added, error))
             return false;
     }

@@ -65,7 +65,7 @@ static GArray *chain_steps(const MeanStep *steps, guint commit_count) {
             most = count;
             offset = sum / count - level;
         }
-        g_array_append_val(points, ((Point){commit, RESULT_OK, "", "", level, 0, 1}));
+        g_array_append_val(points, ((Point){commit, RESULT_OK, "", "", "", level, 0, 1, NAN}));
         sum -= step->leaving;
         count -= step->leaving_count;
     }

@@ -3,6 +3,7 @@
 #include "collect/pmu/processor.h"
 #include "collect/regions/regions.h"
 #include "measure/event_request.h"
+#include "model/revision.h"
 
 #include <string.h>
 
@@ -28,6 +29,7 @@ Counts *sim_totals_new(const GArray *requests, const SimOptions *options, bool d
     counts->command = options->argv;
     counts->count_source = "simulated";
     counts->cpu_model = options->model->name;
+    counts->model_revision = model_revision(options->model);
     g_autofree char *host = processor_name();
     counts->cpuid = deterministic ? "x86-64-v3" : g_intern_string(host);
     counts->clock_mhz = options->model->clock_mhz;

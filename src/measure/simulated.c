@@ -8,6 +8,7 @@
 #include "measure/parts.h"
 #include "measure/sim_totals.h"
 #include "model/config/cpu_model_file.h"
+#include "model/revision.h"
 #include "profile/builder.h"
 
 #include <signal.h>
@@ -140,6 +141,7 @@ static bool make_profile(const CpuModel *model, Measurement *measurement, Attrib
     ProfileEvents chosen = profile_events(model, measurement);
     Profile *profile = measurement->profile = new_profile(&chosen);
     g_autofree char *model_file = cpu_model_to_text(model);
+    profile->model_revision = profile_text(profile, model_revision(model));
     profile->model_file = profile_text(profile, model_file);
     attribution_fill_profile(attribution, profile, chosen.events);
     return check_totals(profile, chosen.events, model, result, error);

@@ -105,14 +105,15 @@ typedef struct {
 
 typedef struct {
     // These outlive the Counts.
-    char *const *command;      // or NULL
-    const char *watched;       // the processes or CPUs, if the command is not what was counted
-    const char *count_source;  // "simulated" or "hardware"
-    const char *source_reason; // why it was chosen; or NULL
-    const char *cpu_model;     // or NULL
-    const char *cpuid;         // the processor that a simulated program saw; or NULL
-    const char *scope;         // what counting was restricted to; or NULL
-    uint32_t clock_mhz;        // that turns estimated cycles into time; or 0
+    char *const *command;       // or NULL
+    const char *watched;        // the processes or CPUs, if the command is not what was counted
+    const char *count_source;   // "simulated" or "hardware"
+    const char *source_reason;  // why it was chosen; or NULL
+    const char *cpu_model;      // or NULL
+    const char *model_revision; // of a simulation; else NULL
+    const char *cpuid;          // the processor that a simulated program saw; or NULL
+    const char *scope;          // what counting was restricted to; or NULL
+    uint32_t clock_mhz;         // that turns estimated cycles into time; or 0
 
     int exit_status;
     Warnings warnings;

@@ -1,6 +1,7 @@
 #include "profile/file_read.h"
 
 #include "base/error.h"
+#include "model/revision.h"
 #include "profile/builder.h"
 #include "profile/schema.h"
 
@@ -250,6 +251,8 @@ static bool read_info(Profile *profile, FileStore *file, GError **error) {
             if (strcmp(key, schema_info[i].key) == 0)
                 G_STRUCT_MEMBER(const char *, profile, schema_info[i].offset) = value;
     }
+    if (*profile->model_file && !*profile->model_revision)
+        profile->model_revision = profile_text(profile, MODEL_FIRST_REVISION);
     return status == SQLITE_DONE || damaged(file, "info", NULL, error);
 }
 

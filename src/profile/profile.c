@@ -48,7 +48,8 @@ Profile *profile_new(void) {
     Profile *profile = g_new0(Profile, 1);
     profile->strings = g_string_chunk_new(1 << 16);
     profile->count_source = profile->command = profile_text(profile, "");
-    profile->cpu_model = profile->model_file = profile->recorded_at = profile_text(profile, "");
+    profile->cpu_model = profile->model_file = profile->model_revision = profile->recorded_at =
+        profile_text(profile, "");
     profile->notes = g_ptr_array_new_with_free_func(g_free);
     profile->code = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     profile->texts = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_bytes_unref);

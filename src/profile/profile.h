@@ -175,13 +175,14 @@ typedef struct ProfileStore {
 
 struct Profile {
     // Set these with profile_text().
-    const char *count_source; // "simulated", "hardware", or the format that it was imported from
-    const char *command;      // quoted for a shell
-    const char *cpu_model;    // the simulated model or the real processor, as text for people
-    const char *model_file;   // the simulated model in full, as a CPU model file; or ""
-    const char *recorded_at;  // ISO 8601
-    GPtrArray *notes;         // sentences that every view shows, such as how the program ended
-    Warnings warnings;        // every view shows these too
+    const char *count_source;   // "simulated", "hardware", or the format that it was imported from
+    const char *command;        // quoted for a shell
+    const char *cpu_model;      // the simulated model or the real processor, as text for people
+    const char *model_file;     // the simulated model in full, as a CPU model file; or ""
+    const char *model_revision; // of a simulation (model/revision.h); else ""
+    const char *recorded_at;    // ISO 8601
+    GPtrArray *notes;           // sentences that every view shows, such as how the program ended
+    Warnings warnings;          // every view shows these too
     bool has_paths, has_calls;
     bool omits_sources;  // it was recorded without their text, on purpose
     bool is_for_sharing; // the view will be passed on, so it too leaves out what was omitted

@@ -52,9 +52,12 @@ const SchemaTable schema_tables[SCHEMA_TABLE_COUNT] = {
 // clang-format on
 
 const SchemaInfo schema_info[SCHEMA_INFO_COUNT] = {
-    {"source", offsetof(Profile, count_source)},     {"command", offsetof(Profile, command)},
-    {"cpu_model", offsetof(Profile, cpu_model)},     {"model_file", offsetof(Profile, model_file)},
+    {"source", offsetof(Profile, count_source)},
+    {"command", offsetof(Profile, command)},
+    {"cpu_model", offsetof(Profile, cpu_model)},
+    {"model_file", offsetof(Profile, model_file)},
     {"recorded_at", offsetof(Profile, recorded_at)},
+    {"model_revision", offsetof(Profile, model_revision)},
 };
 
 GArray *schema_cost_columns(const Profile *profile, const SchemaTable *table,

@@ -4,6 +4,7 @@
 #include "history/points.h"
 #include "history/store.h"
 #include "model/config/cpu_model_file.h"
+#include "model/revision.h"
 #include "regress/parts.h"
 
 #include <string.h>
@@ -13,13 +14,15 @@ enum { CONFIGURATION_DIGITS = 16 };
 
 // Native and simulated results depend on different things, so each kind has its own labels.
 typedef struct {
-    const char *machine, *cpu_model;
+    const char *machine, *cpu_model, *model_revision;
+    CountingRules rules;
     const char **configurations; // for each benchmark
 } ResultLabels;
 
 struct ResultStore {
     History *history;
     const Suite *suite;
+    ToolchainWatch *toolchains;
     ResultLabels native, simulated;
     GStringChunk *texts;
 };
@@ -73,6 +76,15 @@ static const char *configuration_of(ResultStore *store, const RunConditions *con
                                      CONFIGURATION_DIGITS);
 }
 
+// The model's name as the user gave it. The neutral layout is the default here, and the revision
+// covers it. In the name it would end the series that were begun without it.
+static const char *model_label(ResultStore *store, const CpuModel *model) {
+    g_autoptr(GString) name = g_string_new(model->name);
+    if (!g_string_replace(name, " with cpu.layout=neutral,", " with ", 1))
+        g_string_replace(name, " with cpu.layout=neutral", "", 1);
+    return g_string_chunk_insert(store->texts, name->str);
+}
+
 // `model` is NULL for native runs.
 static ResultLabels make_labels(ResultStore *store, const RunConditions *conditions,
                                 const CpuModel *model) {
@@ -82,7 +94,9 @@ static ResultLabels make_labels(ResultStore *store, const RunConditions *conditi
     ResultLabels labels = {
         .machine = g_string_chunk_insert(store->texts,
                                          conditions->machine ? conditions->machine : usual_machine),
-        .cpu_model = model ? model->name : "",
+        .cpu_model = model ? model_label(store, model) : "",
+        .model_revision = model ? model_revision(model) : "",
+        .rules = model ? model->rules : RULES_HARDWARE,
         .configurations = g_new(const char *, count),
     };
     for (guint i = 0; i < count; i++)
@@ -93,7 +107,8 @@ static ResultLabels make_labels(ResultStore *store, const RunConditions *conditi
 
 ResultStore *result_store_new(History *history, const RunConditions *conditions) {
     ResultStore *store = g_new(ResultStore, 1);
-    *store = (ResultStore){history, conditions->suite, .texts = g_string_chunk_new(1024)};
+    *store = (ResultStore){history, conditions->suite, conditions->toolchains,
+                           .texts = g_string_chunk_new(1024)};
     store->native = make_labels(store, conditions, NULL);
     store->simulated = make_labels(store, conditions, conditions->model);
     return store;
@@ -105,6 +120,13 @@ void result_store_free(ResultStore *store) {
     g_free(store->simulated.configurations);
     g_string_chunk_free(store->texts);
     g_free(store);
+}
+
+// Counts that no model affects stay in one series when the model changes.
+static const char *revision_for(const ResultLabels *labels, const Metric *metric) {
+    bool is_affected =
+        metric->kind == METRIC_SIMULATED && model_affects(labels->rules, metric->simulated);
+    return is_affected ? labels->model_revision : "";
 }
 
 static Origin usual_origin(const Metric *metric) {
@@ -124,7 +146,8 @@ static void label(const ResultStore *store, const Revision *revision, BenchmarkO
         outcome->results[i] = (Result){
             .commit = revision->commit,
             .series = {benchmark->name, metric->name, metric->unit, LOWER_IS_BETTER,
-                       usual_origin(metric), labels->machine, labels->cpu_model},
+                       usual_origin(metric), labels->machine, labels->cpu_model,
+                       revision_for(labels, metric)},
             .configuration = labels->configurations[benchmark_index],
             .message = "",
         };
@@ -166,6 +189,21 @@ static void list_results(const BenchmarkOutcome *outcome, ResultStoring storing,
     }
 }
 
+static void set_toolchains(BenchmarkOutcome *outcome, Toolchains toolchains) {
+    for (guint i = 0; i < outcome->benchmark->metrics->len; i++) {
+        bool is_simulated = benchmark_metric(outcome->benchmark, i)->kind == METRIC_SIMULATED;
+        outcome->results[i].toolchain = is_simulated ? toolchains.simulated : toolchains.native;
+    }
+}
+
+void result_store_note_toolchain(ResultStore *store, BenchmarkOutcome *whole, unsigned slot) {
+    if (!store->history) return;
+    Toolchains toolchains = toolchain_watch_describe(store->toolchains, slot, whole->benchmark);
+    set_toolchains(whole, toolchains);
+    for (guint i = 0; i < outcome_part_count(whole); i++)
+        set_toolchains(outcome_part(whole, i), toolchains);
+}
+
 bool result_store_add(ResultStore *store, Revision *revision, guint benchmark,
                       ResultStoring storing, GError **error) {
     const BenchmarkOutcome *outcome = &revision->outcomes[benchmark];
@@ -179,12 +217,15 @@ bool result_store_add(ResultStore *store, Revision *revision, guint benchmark,
 }
 
 // A counter's result may have been stored as scaled.
-static bool find_result(History *history, const Metric *metric, Result *result, bool *found,
+static bool find_result(const ResultStore *store, const Metric *metric, Result *result, bool *found,
                         GError **error) {
-    if (!history_find(history, result, found, error)) return false;
+    if (!history_find(store->history, result, toolchain_watch_is_current, store->toolchains, found,
+                      error))
+        return false;
     if (*found || metric->kind != METRIC_COUNTER) return true;
     result->series.origin = ORIGIN_SCALED;
-    return history_find(history, result, found, error);
+    return history_find(store->history, result, toolchain_watch_is_current, store->toolchains,
+                        found, error);
 }
 
 // Fills the results of a labelled outcome, and makes it stored if all are there and may be reused.
@@ -195,8 +236,7 @@ static bool recall_outcome(ResultStore *store, BenchmarkOutcome *outcome, Result
     for (guint i = 0; i < outcome->benchmark->metrics->len; i++) {
         Result *result = &outcome->results[i];
         bool found;
-        if (!find_result(store->history, benchmark_metric(outcome->benchmark, i), result, &found,
-                         error))
+        if (!find_result(store, benchmark_metric(outcome->benchmark, i), result, &found, error))
             return false;
         if (found && result->status == RESULT_OK && has_value) *has_value = true;
         is_usable &= found && result->status == outcome->results[0].status &&

@@ -22,6 +22,7 @@ enum { LOG_LINES = 10 };
 struct Runner {
     RunnerOptions options;
     Workspace *workspace;
+    ToolchainWatch *toolchains;
     ResultStore *store;
     JobPool *pool;
     Warnings warnings;
@@ -72,9 +73,10 @@ Runner *runner_new(const RunnerOptions *options, GError **error) {
     History *history = NULL;
     if (options->history_use != HISTORY_UNUSED && !(history = open_history(runner, error)))
         return NULL;
-    RunConditions conditions = {options->suite, options->model,
-                                workspace_subfolder(runner->workspace), options->machine,
-                                options->jobs.launcher};
+    runner->toolchains = toolchain_watch_new(runner->workspace, options->suite);
+    RunConditions conditions = {
+        options->suite,   options->model,         workspace_subfolder(runner->workspace),
+        options->machine, options->jobs.launcher, runner->toolchains};
     runner->store = result_store_new(history, &conditions);
     runner->pool = job_pool_new(&options->jobs, workspace_scratch(runner->workspace), error);
     return runner->pool ? g_steal_pointer(&runner) : NULL;
@@ -83,6 +85,7 @@ Runner *runner_new(const RunnerOptions *options, GError **error) {
 void runner_free(Runner *runner) {
     g_clear_pointer(&runner->pool, job_pool_free);
     g_clear_pointer(&runner->store, result_store_free);
+    g_clear_pointer(&runner->toolchains, toolchain_watch_free);
     g_clear_pointer(&runner->workspace, workspace_close);
     warnings_clear(&runner->warnings);
     g_free(runner);
@@ -250,6 +253,7 @@ static bool fill_idle_slots(MeasuringRound *round, GError **error) {
 
 static bool finish_benchmark(MeasuringRound *round, RunnerSlot *slot, GError **error) {
     outcome_at(slot)->state = OUTCOME_FRESH;
+    result_store_note_toolchain(round->runner->store, outcome_at(slot), slot->number);
     if (!result_store_add(round->runner->store, slot->task->revision, slot->benchmark,
                           round->request->storing, error))
         return false;

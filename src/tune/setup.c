@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "model/config/cpu_model_file.h"
+#include "model/revision.h"
 #include "tune/template.h"
 
 #include <math.h>
@@ -67,8 +68,8 @@ char *tune_setup_digest(const TuneSetup *setup) {
     for (TuneInput input = 0; input < INPUT_COUNT; input++) describe_words(text, setup->run[input]);
     g_autofree char *model = cpu_model_to_text(setup->model);
     describe_words(text, setup->base);
-    g_string_append_printf(text, "%s %s %d %g %s", setup->metric, model, setup->by_function,
-                           setup->time_limit_s,
+    g_string_append_printf(text, MODEL_CODE_REVISION " %s %s %d %g %s", setup->metric, model,
+                           setup->by_function, setup->time_limit_s,
                            setup->ignored ? g_regex_get_pattern(setup->ignored) : "");
     return g_compute_checksum_for_string(G_CHECKSUM_MD5, text->str, -1);
 }

@@ -106,7 +106,7 @@ def test_counts_are_those_of_arithmetic_and_are_reused(repository):
     repository.suite(f"[benchmark {name}]\nrun = ./a.out\nmetrics = instructions", "gcc -nostdlib -static loop.s")
     repository.run("bench", "--revisions", f"{first}..")
     assert repository.stored() == [(second, name, "instructions", 2004), (third, name, "instructions", 4004)]
-    assert set(repository.stored("origin, cpu_model, status")) == {("simulated", "generic with cpu.layout=neutral", "ok")}
+    assert set(repository.stored("origin, cpu_model, status")) == {("simulated", "generic", "ok")}
     results = repository.json("bench", "--revisions", "HEAD")["results"]
     assert [(each["value"], each["reused"]) for each in results] == [(6, False), (2004, True), (4004, True)]
     assert repository.builds() == 3

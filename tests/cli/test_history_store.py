@@ -18,6 +18,16 @@ def test_version_1_is_read(history, root):
     assert (change["commit"], change["before"], change["after"]) == ("c2", 1000, 1100)
     assert (change["source"], change["cpu_model"], change["subject"]) == ("simulated", "generic", "Third")
     assert history.json("changes")["failing"][0]["commit"] == "c3"
+    assert history.path.read_bytes() == (root / "tests/data/history-version-1.db").read_bytes()
+    trends = history.json("show")["series"]
+    history.add({"added": [1]})
+    assert history.query("PRAGMA user_version") == [(2,)]
+    assert [each for each in history.json("show")["series"] if each["benchmark"] != "added"] == trends
+
+
+def test_version_2_is_read(history, root):
+    shutil.copy(root / "tests/data/history-version-2.db", history.path)
+    assert history.trends()["main", "instructions"] == [2004, 4004]
     schema = history.query("SELECT sql FROM sqlite_schema")
     history.path.unlink()
     history.add({"a": [1]})
@@ -31,7 +41,7 @@ def test_other_files_are_refused_and_left_alone(history, root):
     history.run("import", results)
     good = history.path.read_bytes()
     for content, cause in [
-        (good[:60] + (2).to_bytes(4, "big") + good[64:], "version 2"),
+        (good[:60] + (3).to_bytes(4, "big") + good[64:], "version 3"),
         (good[:5000], "damaged"),
         (results.read_bytes(), "not a history"),
         ((root / "tests/data/version-1.prof").read_bytes(), "a profile"),

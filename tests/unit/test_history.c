@@ -97,24 +97,28 @@ static void test_points(Store *store, G_GNUC_UNUSED const void *data) {
     assert_trends(store, "70");
 }
 
+static bool is_any(G_GNUC_UNUSED const char *toolchain, G_GNUC_UNUSED void *data) {
+    return true;
+}
+
 static void test_reuse(Store *store, G_GNUC_UNUSED const void *data) {
     Result stored = result_at((Commit){.hash = "a"}, 7), wanted = result_at(stored.commit, 0);
     bool found = true;
-    g_assert_true(history_find(store->history, &wanted, &found, NULL) && !found);
+    g_assert_true(history_find(store->history, &wanted, is_any, NULL, &found, NULL) && !found);
     stored.off_trend = true;
     add(store, stored);
     assert_trends(store, "");
-    g_assert_true(history_find(store->history, &wanted, &found, NULL) && found);
+    g_assert_true(history_find(store->history, &wanted, is_any, NULL, &found, NULL) && found);
     g_assert_cmpfloat(wanted.value, ==, 7);
     g_assert_cmpuint(add(store, wanted), ==, 0);
     assert_trends(store, "7");
 
     stored.configuration = wanted.configuration = "two";
-    g_assert_true(history_find(store->history, &wanted, &found, NULL) && !found);
+    g_assert_true(history_find(store->history, &wanted, is_any, NULL, &found, NULL) && !found);
     stored.status = RESULT_BUILD_FAILED;
     stored.message = "no rule";
     add(store, stored);
-    g_assert_true(history_find(store->history, &wanted, &found, NULL) && found);
+    g_assert_true(history_find(store->history, &wanted, is_any, NULL, &found, NULL) && found);
     g_assert_true(wanted.status == RESULT_BUILD_FAILED && isnan(wanted.value));
     g_assert_cmpstr(wanted.message, ==, "no rule");
 }

@@ -2,6 +2,7 @@
 
 #include "format/results/entry_names.h"
 #include "format/results/perf_stat_line.h"
+#include "model/revision.h"
 
 #include <math.h>
 #include <string.h>
@@ -84,6 +85,8 @@ static bool add_totals(const PerfStatRun *run, Result result, GError **error) {
         result.series.metric = metric;
         result.series.unit = count->unit;
         result.series.origin = count->origin;
+        result.series.model_revision =
+            model_affects_named(count->event) ? count->model_revision : NULL;
         result.value = count->is_in_ns ? count->value / 1e6 : count->value;
         if (isnan(count->value))
             reading_warn(run->reading, "%s was not counted, so it is left out", metric);

@@ -8,6 +8,7 @@
 
 #include "format/results/json_fields.h"
 #include "format/results/spelling.h"
+#include "model/revision.h"
 
 #include <string.h>
 
@@ -17,6 +18,7 @@ void perf_count_clear(PerfCount *count) {
     g_clear_pointer(&count->event, g_free);
     g_clear_pointer(&count->unit, g_free);
     g_clear_pointer(&count->part, g_free);
+    g_clear_pointer(&count->model_revision, g_free);
     *count = (PerfCount){0};
 }
 
@@ -295,6 +297,10 @@ PerfLine perf_count_from_separated(const char *line, bool has_decimal_commas, Pe
         // `misscope stat -x` writes this layout too.
         if (g_str_has_suffix(line, "(simulated)")) count->origin = ORIGIN_SIMULATED;
         if (g_str_has_suffix(line, "(estimated)")) count->origin = ORIGIN_ESTIMATED;
+        // These columns have no room for a revision. The misscope that reads them most likely wrote
+        // them.
+        if (count->origin == ORIGIN_SIMULATED || count->origin == ORIGIN_ESTIMATED)
+            count->model_revision = g_strdup(MODEL_CODE_REVISION);
         count->is_incomplete = g_str_has_suffix(line, " incomplete)");
         return PERF_LINE_COUNT;
     }
@@ -327,9 +333,10 @@ PerfLine perf_count_from_json(const char *line, PerfCount *count) {
         set_unit(count, unit ? unit : "", false);
         count->time_s = fmax(number_field(object, "interval"), 0);
         count->origin = origin_of(number_field(object, "pcnt-running"));
-        // Only `misscope stat -j` writes these two.
+        // Only `misscope stat -j` writes these three.
         const char *source = text_field(object, "source");
         if (source && origin_named(source) != ORIGIN_NONE) count->origin = origin_named(source);
+        count->model_revision = g_strdup(text_field(object, "model_revision"));
         count->is_incomplete = json_is_false(json_object_get(object, "complete"));
         const char *scope = NULL;
         for (size_t i = 0; !scope && i < G_N_ELEMENTS(scopes); i++)

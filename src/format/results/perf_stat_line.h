@@ -9,8 +9,9 @@ typedef struct {
     double value;  // NAN if it was not counted
     double time_s; // when its interval ended; or 0
     Origin origin;
-    bool is_incomplete; // `misscope stat` left part of the program uncounted
-    bool is_in_ns;      // a clock whose unit is "ms", but whose value is still in nanoseconds
+    char *model_revision; // of a count that `misscope stat` simulated; or NULL
+    bool is_incomplete;   // `misscope stat` left part of the program uncounted
+    bool is_in_ns;        // a clock whose unit is "ms", but whose value is still in nanoseconds
 } PerfCount;
 
 void perf_count_clear(PerfCount *count);

@@ -30,9 +30,9 @@ static bool names_a_rate(const char *name) {
 bool reading_add(ResultReading *reading, Result result, bool knows_direction, GError **error) {
     const double largest = 1e100; // so that no sum or square overflows
     SeriesKey *key = &result.series;
-    const char **texts[] = {&key->benchmark, &key->metric,         &key->unit,
-                            &key->machine,   &key->cpu_model,      &result.commit.subject,
-                            &result.message, &result.configuration};
+    const char **texts[] = {&key->benchmark, &key->metric,          &key->unit,
+                            &key->machine,   &key->cpu_model,       &result.commit.subject,
+                            &result.message, &result.configuration, &key->model_revision};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) keep(reading, texts[i]);
     if (result.commit.hash) keep(reading, &result.commit.hash);
     if (!*key->benchmark || !*key->metric)
@@ -75,7 +75,8 @@ static gboolean are_repeats(const void *left, const void *right) {
            a->benchmark == b->benchmark && a->metric == b->metric &&
            (a->unit == b->unit || unit_named(a->unit).dimension == unit_named(b->unit).dimension) &&
            comparable_origin(a->origin) == comparable_origin(b->origin) &&
-           a->machine == b->machine && a->cpu_model == b->cpu_model;
+           a->machine == b->machine && a->cpu_model == b->cpu_model &&
+           a->model_revision == b->model_revision;
 }
 
 // `values` maps the first of some repeats to the values of all of them, once there are two.

@@ -23,6 +23,7 @@ typedef struct {
     Direction better;
     Origin origin;
     const char *machine, *cpu_model;
+    const char *model_revision; // see model/revision.h; none if no model affects the metric
 } SeriesKey;
 
 typedef enum { RESULT_OK, RESULT_BUILD_FAILED, RESULT_RUN_FAILED } ResultStatus;
@@ -32,6 +33,8 @@ typedef struct {
     SeriesKey series;
     // Stands for all else that decides the value (commands, options, versions), such as a digest.
     const char *configuration;
+    // The compilers and libraries behind it, as history/toolchain.h writes them; none if unknown.
+    const char *toolchain;
     ResultStatus status;
     const char *message; // why it failed
     double value;        // the median of the repeats. A failure has none

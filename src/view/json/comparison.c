@@ -27,13 +27,14 @@ static json_t *result_json(const BenchmarkOutcome *outcome, const Result *result
     const SeriesKey *series = &result->series;
     bool ran = result->status == RESULT_OK;
     return json_pack(
-        "{ss so so ss so ss so si ss so so so* sb}", "commit", result->commit.hash, "benchmark",
+        "{ss so so ss so ss so si ss so so so* so* sb}", "commit", result->commit.hash, "benchmark",
         json_text(series->benchmark), "metric", json_text(series->metric), "status",
         outcome->is_incomplete ? "incomplete" : result_status_name(result->status), "value",
         number_json(result->value), "unit", series->unit, "spread", number_json(result->spread),
         "repeats", (int)result->repeats, "source", origin_name(series->origin), "machine",
         json_text(series->machine), "cpu_model",
-        *series->cpu_model ? json_text(series->cpu_model) : json_null(), "message",
+        *series->cpu_model ? json_text(series->cpu_model) : json_null(), "model_revision",
+        *series->model_revision ? json_text(series->model_revision) : NULL, "message",
         ran ? NULL : json_text(result->message), "reused", outcome->state == OUTCOME_STORED);
 }
 

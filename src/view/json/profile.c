@@ -47,6 +47,8 @@ void profile_json_add_remarks(json_t *object, const Profile *profile) {
     json_array_extend(notes, own);
     json_decref(own);
     json_object_set_new(object, "notes", notes);
+    if (*profile->model_revision)
+        json_object_set_new(object, "model_revision", json_text(profile->model_revision));
 }
 
 json_t *profile_json_heading(const ProfileView *view) {
@@ -245,6 +247,8 @@ json_t *profile_json_diff(const ProfileView *old, const ProfileView *new, const 
     json_t *object = json_pack("{si so so so so}", "schema", 1, "event",
                                json_text(event_in(new, 0)->name), "old", profile_json_heading(old),
                                "new", profile_json_heading(new), "rows", array);
+    g_autofree char *caveat = diff_model_caveat(old->profile, new->profile);
+    if (caveat) warnings_add(&of_both, "%s", caveat);
     json_add_warnings(object, &of_both);
     return object;
 }

@@ -162,6 +162,7 @@ void stat_json(GString *out, const Counts *counts) {
         {"source", json_string(counts->count_source)},
         {"source_reason", counts->source_reason ? json_text(counts->source_reason) : NULL},
         {"cpu_model", counts->cpu_model ? json_text(counts->cpu_model) : json_null()},
+        {"model_revision", json_string(counts->model_revision)},
         {"cpuid", counts->cpuid ? json_text(counts->cpuid) : NULL},
         {"watched", json_string(counts->watched)},
         {"only_within", counts->scope ? json_text(counts->scope) : NULL},

@@ -19,10 +19,12 @@ static json_t *date_value(const Commit *commit) {
 }
 
 static json_t *series_object(const SeriesKey *key) {
-    return json_pack("{s:o, s:o, s:o, s:s, s:s, s:o, s:o}", "benchmark", json_text(key->benchmark),
-                     "metric", json_text(key->metric), "unit", json_text(key->unit), "better",
-                     direction_name(key->better), "source", origin_name(key->origin), "machine",
-                     json_text(key->machine), "cpu_model", json_text(key->cpu_model));
+    return json_pack("{s:o, s:o, s:o, s:s, s:s, s:o, s:o, s:o}", "benchmark",
+                     json_text(key->benchmark), "metric", json_text(key->metric), "unit",
+                     json_text(key->unit), "better", direction_name(key->better), "source",
+                     origin_name(key->origin), "machine", json_text(key->machine), "cpu_model",
+                     json_text(key->cpu_model), "model_revision",
+                     *key->model_revision ? json_text(key->model_revision) : json_null());
 }
 
 static json_t *change_object(const Trends *trends, const Trend *trend, const TrendChange *change) {

@@ -67,6 +67,8 @@ static void print_heading(const ProfileView *old, const ProfileView *new) {
         event_of(old)->origin != event_of(new)->origin)
         g_ptr_array_add(notes, "The two are from different CPUs, models or sources, which alone "
                                "changes the counts.");
+    g_autofree char *caveat = diff_model_caveat(old->profile, new->profile);
+    if (caveat) g_ptr_array_add(notes, caveat);
     if (event_of(old)->samples || event_of(new)->samples)
         g_ptr_array_add(notes, "Sampled counts vary from run to run, so small changes are noise.");
     profile_text_notes(new, notes);

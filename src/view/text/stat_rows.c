@@ -123,6 +123,8 @@ static void append_json_line(const StatRowPrinter *rows, const StatRow *row) {
                            json_pack("{sf so ss?}", "metric-value", has_metric ? row->metric : 0,
                                      "metric-unit", json_text(has_metric ? row->metric_unit : ""),
                                      "source", origin_name(row->origin)));
+    if (counts->model_revision)
+        json_object_set_new(line, "model_revision", json_string(counts->model_revision));
     json_add_warnings(line, &counts->warnings);
     json_append(rows->out, line, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12));
     g_string_append_c(rows->out, '\n');
