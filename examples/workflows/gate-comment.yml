@@ -35,7 +35,7 @@ jobs:
             exit
           fi
           gh run download "$RUN_ID" --name comparison --dir artifact
-          { echo "$MARK"; cat artifact/comparison.md; printf '\n[The run](%s) has the whole comparison as an artifact.\n' "$RUN_URL"; } > comment.md
+          { echo "$MARK"; cat artifact/comparison.md; printf '\n[The run](%s) has a page with the lines that differ, as an artifact.\n' "$RUN_URL"; } > comment.md
           earlier=$(gh api --paginate "repos/$GH_REPO/issues/$number/comments" \
             --jq '.[] | select(.user.login == "github-actions[bot]" and (.body | startswith(env.MARK))) | .id' | tail -n 1)
           if [ -n "$earlier" ]; then

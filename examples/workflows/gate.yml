@@ -20,7 +20,7 @@ jobs:
       - name: Build misscope
         run: make -C .misscope && echo "$PWD/.misscope/build" >> "$GITHUB_PATH"
       - name: Compare with the target branch
-        run: misscope compare HEAD^ --markdown > comparison.md
+        run: misscope compare HEAD^ --markdown --html comparison.html > comparison.md
       - name: Show the comparison
         if: ${{ !cancelled() }}
         run: |

@@ -30,6 +30,7 @@ void job_result_free(JobResult *result) {
     for (size_t i = 0; i < job_result_series_count(result); i++)
         g_array_unref(job_result_series(result, i)->values);
     if (result->functions) g_hash_table_unref(result->functions);
+    if (result->lines) g_variant_unref(result->lines);
     if (result->job_folder) folder_remove(result->job_folder, NULL);
     g_free(result->job_folder);
     warnings_clear(&result->warnings);
@@ -69,4 +70,13 @@ char *job_result_last_lines(const JobResult *result, unsigned line_count) {
     g_autofree char *errors = text_file_last_lines(result->errors_path, line_count);
     return *errors ? g_steal_pointer(&errors)
                    : text_file_last_lines(result->output_path, line_count);
+}
+
+bool job_result_take_profile(JobResult *result, const Job *job, Profile *profile, uint64_t entries,
+                             GError **error) {
+    if (!(result->functions = function_counts_of(profile, error))) return false;
+    function_counts_divide(result->functions, result->event_count, entries);
+    if (!job->line_events || !job->line_events[0]) return true;
+    result->lines = line_counts_of(profile, job->line_events, entries, error);
+    return result->lines != NULL;
 }

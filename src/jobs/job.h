@@ -5,6 +5,7 @@
 #pragma once
 
 #include "analysis/function_counts.h"
+#include "analysis/line_counts.h"
 #include "base/process.h"
 #include "model/config/cpu_model.h"
 #include "profile/counts.h"
@@ -40,9 +41,10 @@ typedef struct {
     // For JOB_SIMULATED.
     const CpuModel *model;
     bool by_function;
-    char **only_in;    // the functions within which it counts; NULL for everywhere
-    bool wants_parts;  // see JobResult.parts
-    bool checks_clock; // see clock_check.h
+    char **line_events; // with that, those of its events to count by line too; or NULL
+    char **only_in;     // the functions within which it counts; NULL for everywhere
+    bool wants_parts;   // see JobResult.parts
+    bool checks_clock;  // see clock_check.h
 } Job;
 
 typedef enum {
@@ -72,6 +74,7 @@ typedef struct {
     size_t event_count;
     JobSeries wall_s, peak_bytes; // of JOB_NATIVE; the peak is that of the largest process
     GHashTable *functions;        // see function_counts.h; NULL unless asked for
+    GVariant *lines;              // see line_counts.h; likewise
     char **written_files;         // of JOB_TRACED; see write_trace.h
 
     // One run may give several benchmarks' results (measure/parts.h). A part is a JobResult too,
@@ -94,6 +97,10 @@ typedef struct {
 JobResult *job_result_new(size_t event_count);
 void job_result_free(JobResult *result);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(JobResult, job_result_free)
+
+// Sets its functions, and its lines if the job wants them, to the costs of one of the entries.
+bool job_result_take_profile(JobResult *result, const Job *job, Profile *profile, uint64_t entries,
+                             GError **error);
 
 // All of its series by number: the events, then the wall time and the peak memory.
 enum { JOB_SERIES_BESIDE_EVENTS = 2 };

@@ -15,13 +15,14 @@
 
 // Each file has a type string for reading it, and a format string for its fields. Texts are byte
 // strings (ay), since arguments and paths need not be UTF-8.
-#define JOB_TYPE "(uaayaayaayayayayaydbubbbaaybb)"
-#define JOB_FORMAT "(u^aay^aay^aay^ay^ay^ay^aydbubbb^aaybb)"
-#define RESULT_TYPE "(iayua(uad)a(ayat)aayaayv)"
-#define RESULT_FORMAT "(i^ayu@a(uad)@a(ayat)@aay^aayv)"
+#define JOB_TYPE "(uaayaayaayayayayaydbubbbaaybbaay)"
+#define JOB_FORMAT "(u^aay^aay^aay^ay^ay^ay^aydbubbb^aaybb^aay)"
+#define FUNCTIONS_TYPE "(a(ayat)m" LINE_COUNTS_TYPE ")"
+#define RESULT_TYPE "(iayua(uad)" FUNCTIONS_TYPE "aayaayv)"
+#define RESULT_FORMAT "(i^ayu@a(uad)@" FUNCTIONS_TYPE "@aay^aayv)"
 // The last field of a result: whether it has no total, its failed processes, and its parts.
-#define PART_TYPE "(ayuaytba(uad)a(ayat))"
-#define PART_FORMAT "(^ayu^aytb@a(uad)@a(ayat))"
+#define PART_TYPE "(ayuaytba(uad)" FUNCTIONS_TYPE ")"
+#define PART_FORMAT "(^ayu^aytb@a(uad)@" FUNCTIONS_TYPE ")"
 #define PARTS_FORMAT "(bu@a" PART_TYPE ")"
 
 // The file appears whole, but is not forced to disk: it means nothing after a crash.
@@ -61,7 +62,8 @@ bool job_write(const Job *job, const char *folder, GError **error) {
             or_empty(job->mount_point), or_empty(model), job->time_limit_s, job->keeps_output,
             job->kind == JOB_NATIVE ? MAX(job->runs, 1) : 1, job->by_function, job->wants_peak,
             job->may_leave_processes, job->only_in ? job->only_in : (char *[]){NULL},
-            job->wants_parts, job->checks_clock),
+            job->wants_parts, job->checks_clock,
+            job->line_events ? job->line_events : (char *[]){NULL}),
         folder, JOB_FILE, error);
 }
 
@@ -93,7 +95,8 @@ StoredJob *job_read(const char *folder, GError **error) {
     g_variant_get(value, JOB_FORMAT, &job->kind, &job->argv, &job->environment, &job->events,
                   &job->folder, &job->mounted_folder, &job->mount_point, &model_text,
                   &job->time_limit_s, &keeps_output, &job->runs, &by_function, &wants_peak,
-                  &may_leave_processes, &job->only_in, &wants_parts, &checks_clock);
+                  &may_leave_processes, &job->only_in, &wants_parts, &checks_clock,
+                  &job->line_events);
     job->checks_clock = checks_clock;
     if (!job->only_in[0]) g_clear_pointer(&job->only_in, g_strfreev);
     job->wants_parts = wants_parts;
@@ -119,6 +122,7 @@ void stored_job_free(StoredJob *stored) {
     g_strfreev(job->environment);
     g_strfreev(job->events);
     g_strfreev(job->only_in);
+    g_strfreev(job->line_events);
     g_free((char *)job->folder);
     g_free((char *)job->mounted_folder);
     g_free((char *)job->mount_point);
@@ -138,7 +142,7 @@ static GVariant *pack_series(const JobResult *result) {
 }
 
 // A FunctionCounts is copied as plain words: one of its own, and then one for each event.
-static GVariant *pack_functions(const JobResult *result) {
+static GVariant *pack_function_table(const JobResult *result) {
     GVariantBuilder all;
     g_variant_builder_init(&all, G_VARIANT_TYPE("a(ayat)"));
     if (!result->functions) return g_variant_builder_end(&all);
@@ -149,6 +153,11 @@ static GVariant *pack_functions(const JobResult *result) {
                               g_variant_new_fixed_array(G_VARIANT_TYPE_UINT64, function,
                                                         1 + result->event_count, sizeof(uint64_t)));
     return g_variant_builder_end(&all);
+}
+
+static GVariant *pack_functions(const JobResult *result) {
+    return g_variant_new("(@a(ayat)m@" LINE_COUNTS_TYPE ")", pack_function_table(result),
+                         result->lines);
 }
 
 static GVariant *pack_warnings(const Warnings *warnings) {
@@ -200,7 +209,9 @@ static void unpack_series(GVariant *all, JobResult *result) {
     }
 }
 
-static void unpack_functions(GVariant *all, JobResult *result) {
+static void unpack_functions(GVariant *packed, JobResult *result) {
+    g_autoptr(GVariant) all = NULL;
+    g_variant_get(packed, "(@a(ayat)m@" LINE_COUNTS_TYPE ")", &all, &result->lines);
     if (g_variant_n_children(all)) result->functions = function_counts_new();
     for (size_t i = 0; i < g_variant_n_children(all); i++) {
         char *name;

@@ -13,8 +13,7 @@ static void take_values(JobResult *result, const MeasuredPart *part, const Measu
     }
 }
 
-bool job_parts_take(JobResult *result, const Measurement *run, const CpuModel *model,
-                    GError **error) {
+bool job_parts_take(JobResult *result, const Measurement *run, const Job *job, GError **error) {
     result->has_no_total = run->has_harness;
     result->failed_processes = run->failed_processes;
     for (guint i = 0; i < run->parts->len; i++) {
@@ -28,10 +27,10 @@ bool job_parts_take(JobResult *result, const Measurement *run, const CpuModel *m
             job_result_fail(part, JOB_REPORTED_FAILURE, "%s", measured->failure);
             continue;
         }
-        take_values(part, measured, run, model);
-        if (!measured->profile) continue;
-        if (!(part->functions = function_counts_of(measured->profile, error))) return false;
-        function_counts_divide(part->functions, part->event_count, measured->entries);
+        take_values(part, measured, run, job->model);
+        if (measured->profile &&
+            !job_result_take_profile(part, job, measured->profile, measured->entries, error))
+            return false;
     }
     if (result->has_no_total && !result->parts->len)
         job_result_fail(result, JOB_REPORTED_FAILURE, "measured none of its harness's benchmarks");

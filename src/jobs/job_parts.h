@@ -5,5 +5,4 @@
 #include "measure/measure.h"
 
 // For a run that has succeeded, and whose plan wanted parts.
-bool job_parts_take(JobResult *result, const Measurement *run, const CpuModel *model,
-                    GError **error);
+bool job_parts_take(JobResult *result, const Measurement *run, const Job *job, GError **error);

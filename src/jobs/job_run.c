@@ -117,9 +117,8 @@ static bool measure_once(const Job *job, RunGroup *group, JobResult *result, GEr
     }
     if (is_native && job->wants_peak)
         add_value(&result->peak_bytes, (double)run->peak_bytes, ORIGIN_MEASURED);
-    if (run->parts && !job_parts_take(result, run, job->model, error)) return false;
-    if (run->profile && !(result->functions = function_counts_of(run->profile, error)))
-        return false;
+    if (run->parts && !job_parts_take(result, run, job, error)) return false;
+    if (run->profile && !job_result_take_profile(result, job, run->profile, 1, error)) return false;
     if (job->checks_clock && result->status == JOB_SUCCEEDED)
         clock_check(result, run, job->time_limit_s, count_again, &(JobInGroup){job, group});
     return true;

@@ -114,7 +114,10 @@ static void name_functions(TimePart *part, const GArray *functions) {
         part->functions[part->function_count++] = function->symbol;
         named += function_difference(function);
     }
-    if (!is_most_of(named, change)) part->function_count = 0;
+    if (is_most_of(named, change)) return;
+    // Otherwise a region is so short that its functions' changes were rounded away.
+    part->is_spread = part->function_count == MAX_PART_FUNCTIONS;
+    part->function_count = 0;
 }
 
 static TimePart explain_part(const RunPair *runs, SimEvent event, const char *cause) {

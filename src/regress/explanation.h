@@ -25,6 +25,7 @@ typedef struct {
     // The few functions that carry most of it. If there are none such, the count is 0.
     const char *functions[MAX_PART_FUNCTIONS];
     guint function_count;
+    bool is_spread; // over more functions than that
 } TimePart;
 
 // Its names belong to the outcomes. All zero explains nothing.

@@ -30,3 +30,8 @@ GArray *metrics_parse(const char *list, MetricSource source, GStringChunk *texts
 
 // Those of a benchmark that lists none. The last one is its time.
 GArray *metrics_default(MetricSource source, GStringChunk *texts, GError **error);
+
+// Whether it is counted by line, where lines are wanted.
+static inline bool metric_has_lines(const Metric *metric) {
+    return metric->kind == METRIC_SIMULATED && metric->role != ROLE_BESIDE_TIME;
+}

@@ -7,6 +7,7 @@
 
 void outcome_clear(BenchmarkOutcome *outcome) {
     if (outcome->functions) g_hash_table_unref(outcome->functions);
+    if (outcome->lines) g_variant_unref(outcome->lines);
     if (outcome->parts) g_ptr_array_unref(outcome->parts);
     if (outcome->parts) g_hash_table_unref(outcome->parts_by_benchmark);
     g_free(outcome->results);

@@ -18,6 +18,7 @@ typedef struct {
     GHashTable *functions;            // see function_counts.h
     uint8_t columns[SIM_EVENT_COUNT]; // where their counts have each event
     double totals[SIM_EVENT_COUNT];
+    GVariant *lines; // if by line too: see line_counts.h and benchmark_line_column()
 
     // Of a whole. parts.h lists and pairs outcomes with their parts.
     GPtrArray *parts;               // BenchmarkOutcome; NULL if there is none

@@ -151,6 +151,14 @@ static GStrv events_for(const MeasuringRound *round, const RunnerSlot *slot) {
     return g_strv_builder_end(names);
 }
 
+static GStrv line_events_for(const Benchmark *benchmark) {
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    for (guint i = 0; i < benchmark->metrics->len; i++)
+        if (metric_has_lines(benchmark_metric(benchmark, i)))
+            g_strv_builder_add(names, benchmark_metric(benchmark, i)->event);
+    return g_strv_builder_end(names);
+}
+
 static bool submit(MeasuringRound *round, RunnerSlot *slot, const char *command, Job job,
                    GError **error) {
     g_auto(GStrv) words = shell_command_words(command);
@@ -175,6 +183,7 @@ static bool start_run(MeasuringRound *round, RunnerSlot *slot, SlotStage stage, 
     const Benchmark *benchmark = benchmark_at(round, slot);
     slot->stage = stage;
     g_auto(GStrv) events = events_for(round, slot);
+    g_auto(GStrv) line_events = round->request->by_line ? line_events_for(benchmark) : NULL;
     Job job = {
         .kind = stage == STAGE_SIMULATE ? JOB_SIMULATED : JOB_NATIVE,
         .time_limit_s = benchmark->time_limit_s,
@@ -184,6 +193,7 @@ static bool start_run(MeasuringRound *round, RunnerSlot *slot, SlotStage stage, 
         .is_timed = stage == STAGE_NATIVE,
         .model = round->runner->options.model,
         .by_function = round->request->by_function,
+        .line_events = line_events,
         .only_in = (char **)benchmark->only_in,
         .wants_parts = stage == STAGE_SIMULATE && benchmark->has_parts,
         .checks_clock = stage == STAGE_SIMULATE && benchmark->checks_clock,
@@ -293,6 +303,7 @@ static const JobSeries *series_named(const JobResult *job, char **events, const 
 
 static void take_functions(const MeasuringRound *round, BenchmarkOutcome *outcome, JobResult *job) {
     outcome->functions = g_steal_pointer(&job->functions);
+    outcome->lines = g_steal_pointer(&job->lines);
     uint8_t column = 0;
     for (SimEvent event = 0; event < SIM_EVENT_COUNT; event++) {
         if (sim_event_unavailable(round->runner->options.model, event)) continue;

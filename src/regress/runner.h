@@ -43,8 +43,8 @@ const Warnings *runner_warnings(const Runner *runner);
 typedef struct {
     ResultReuse reuse;
     ResultStoring storing;
-    bool by_function;
-    const bool *wanted; // for each benchmark; NULL for all
+    bool by_function, by_line; // the second needs the first
+    const bool *wanted;        // for each benchmark; NULL for all
     // Called when a revision has all of its outcomes, which may be out of order; or NULL.
     void (*on_done)(const Revision *revision, void *data);
     void *data;

@@ -75,3 +75,11 @@ static inline bool benchmark_covers(const Benchmark *outer, const Benchmark *inn
 static inline const Metric *benchmark_metric(const Benchmark *benchmark, guint index) {
     return &g_array_index(benchmark->metrics, Metric, index);
 }
+
+// Where an outcome's lines have the cost in this metric, which is one of the benchmark's own.
+static inline guint benchmark_line_column(const Benchmark *benchmark, const Metric *metric) {
+    guint column = 0;
+    for (const Metric *other = benchmark_metric(benchmark, 0); other < metric; other++)
+        column += metric_has_lines(other);
+    return column;
+}

@@ -126,6 +126,15 @@ const char *workspace_scratch(const Workspace *workspace) {
     return workspace->scratch;
 }
 
+const char *workspace_path_in_tree(const char *path) {
+    static const char before_slot[] = "/run/", after_slot[] = "/tree/";
+    for (const char *at = path; (at = strstr(at, before_slot)); at++) {
+        const char *slot = at + strlen(before_slot), *end = slot + strspn(slot, "0123456789");
+        if (end > slot && g_str_has_prefix(end, after_slot)) return end + strlen(after_slot);
+    }
+    return path;
+}
+
 // Returns the path of its tree, which is now absent.
 static char *empty_slot(Workspace *workspace, unsigned slot, GError **error) {
     g_autofree char *tree = slot_path(workspace, slot, "tree");

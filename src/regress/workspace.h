@@ -25,6 +25,10 @@ const char *workspace_subfolder(const Workspace *workspace); // of the checkout,
 const char *workspace_folder(const Workspace *workspace);    // files here last between runs
 const char *workspace_scratch(const Workspace *workspace);   // and here they do not
 
+// The part of a path that follows the worktree of any slot, which is a path in the repository. A
+// path outside the worktrees is returned whole.
+const char *workspace_path_in_tree(const char *path);
+
 // These two replace all that the slot held.
 bool workspace_check_out(Workspace *workspace, unsigned slot, const char *hash, GError **error);
 bool workspace_copy(Workspace *workspace, unsigned from, unsigned to, GError **error);

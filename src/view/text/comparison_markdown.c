@@ -60,7 +60,7 @@ static void append_parts(GString *out, const MetricChange *change) {
         g_string_append_printf(out, "\n- %s from %s", part_size_text(change, part).text,
                                part->cause);
         if (*evidence) g_string_append_printf(out, " (%s)", evidence);
-        if (!part->function_count) g_string_append(out, " in many functions");
+        if (part->is_spread) g_string_append(out, " in many functions");
         for (guint f = 0; f < part->function_count; f++) {
             g_string_append(out, f ? ", " : " in ");
             append_span(out, part->functions[f], false);
