@@ -1,6 +1,7 @@
 #include "collect/table.h"
 
 extern const Collector deterministic_collector;
+extern const Collector layout_collector;
 extern const Collector regions_collector;
 extern const Collector attribution_collector;
 extern const Collector region_parts_collector;
@@ -12,6 +13,7 @@ extern const Collector valgrind_collector;
 
 const Collector *const all_collectors[] = {
     &deterministic_collector,    // --deterministic
+    &layout_collector,           // the variables that the neutral layout aligns
     &regions_collector,          // the regions of misscope.h; it narrows what the next ones count
     &attribution_collector,      // costs by instruction and call path; the next two extend it
     &patterns_collector,         // how instructions go through memory

@@ -15,6 +15,7 @@
 #pragma once
 
 #include "model/batch.h"
+#include "trace/record.h"
 
 #include <glib.h>
 #include <sys/types.h>
@@ -134,6 +135,8 @@ typedef struct {
 
     // Comes before any batch or message that refers to the mapping; never two at once.
     void (*mapping)(void *self, const SimMapping *mapping);
+    // For the neutral layout, from the L1 stage: see VariableFinder. At most one observer has it.
+    AddressRange (*find_variable)(void *self, const Block *block, uint64_t address);
 
     // The SimThread stays valid until thread_end returns. `inheritance` is NULL, or what `spawn`
     // gave for this thread.

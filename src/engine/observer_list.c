@@ -32,6 +32,8 @@ void observer_list_init(ObserverList *list, const SimObserver *const *observers,
         add_needs(&list->needs, observer->needs);
         list->watches_mappings |= observer->mapping != NULL;
         list->watches_spawns |= observer->spawn != NULL;
+        if (observer->find_variable)
+            list->variables = (VariableFinder){observer->find_variable, observer->self};
         if (!observer->tool.name) continue;
         settings_offset = request_tool(settings, observer, settings_offset);
         list->of_tool[settings->tool_count - 1] = observer;

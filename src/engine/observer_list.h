@@ -3,6 +3,7 @@
 #pragma once
 
 #include "engine/observer.h"
+#include "model/variable_layout.h"
 #include "trace/arena.h"
 
 typedef struct {
@@ -10,6 +11,7 @@ typedef struct {
     size_t count;
     ObserverNeeds needs; // of any of them
     bool watches_mappings, watches_spawns;
+    VariableFinder variables;
     const SimObserver *of_tool[RUN_MAX_TOOLS]; // by the tool's number in this run
 } ObserverList;
 

@@ -84,6 +84,7 @@ static CoreSettings choose_core_settings(const SimRun *run) {
         .wants_batch_results = observed->blocks,
         .wants_return_slots = observed->return_slots,
         .wants_only_cache_misses = observed->blocks && !observed->all_memory_events,
+        .variables = run->observers.variables,
         .disabled = run->settings.disabled,
         .code_bytes = run->settings.code_cache_bytes,
     };

@@ -22,8 +22,9 @@ struct Core {
 
     _Alignas(STAGE_ALIGNMENT) FirstLevel first;
     BlockInterpreter interpreter;
-    WindowChooser chooser; // all zeros if there is no pipeline
-    Jit *jit;              // or NULL
+    WindowChooser chooser;     // all zeros if there is no pipeline
+    Jit *jit;                  // or NULL
+    VariableLayout *variables; // or NULL
     JitStatistics jit_statistics;
     uint64_t blocks_interpreted, compiled_code_runs;
 
@@ -72,6 +73,9 @@ Core *core_new(const CoreSettings *settings) {
     core->interpreter = (BlockInterpreter){.model = &settings->blocks->model,
                                            .first = &core->first,
                                            .lookups = IN_FORM(core->form, first_level_lookups)};
+    const CpuModel *model = &settings->blocks->model;
+    if (model->layout == LAYOUT_NEUTRAL && settings->variables.find && settings->has_addresses)
+        core->variables = variable_layout_new(settings->variables, model->line_bytes);
     return core;
 }
 
@@ -91,6 +95,7 @@ void core_free(Core *core) {
     if (!core) return;
     count_statistics(core_statistics(core));
     jit_free(core->jit);
+    variable_layout_free(core->variables);
     timing_clear(&core->timing);
     branch_unit_clear(&core->branches);
     first_level_clear(&core->first);
@@ -116,11 +121,9 @@ static const uint64_t *take_bare_records(BlockIds ids, const uint64_t *start, co
 static void start_jit(Core *core) {
     const CoreSettings *settings = &core->settings;
     if (!optimisation_on(settings->disabled, OPTIMISATION_COMPILED_BLOCKS)) return;
-    const JitTarget target = {settings->blocks,
-                              &core->first,
-                              core->interpreter.lookups,
-                              core->chooser.runs_left,
-                              settings->wants_return_slots,
+    const JitTarget target = {settings->blocks,          &core->first,
+                              core->interpreter.lookups, core->chooser.runs_left,
+                              core->variables,           settings->wants_return_slots,
                               settings->disabled};
     core->jit = jit_new(&target, settings->code_bytes, &core->jit_statistics);
 }
@@ -160,6 +163,8 @@ bool core_take_block(Core *core, const Block *block, const uint64_t *record, Bat
     enum { BLOCKS_BEFORE_COMPILING = 4096 };
     if (++core->blocks_interpreted == BLOCKS_BEFORE_COMPILING && core->settings.has_addresses)
         start_jit(core);
+    uint64_t lowered[RECORD_MAX_WORDS];
+    if (core->variables) record = variable_layout_apply(core->variables, block, record, lowered);
     bool is_done = interpreter_take_block(&core->interpreter, block, record, batch);
     if (core->chooser.runs_left) window_chooser_take(&core->chooser, block, record, batch);
     return is_done;

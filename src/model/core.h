@@ -13,6 +13,7 @@
 
 #include "model/block_table.h"
 #include "model/cache/outcomes.h"
+#include "model/variable_layout.h"
 #include "trace/optimisation.h"
 #include "trace/record.h"
 
@@ -23,6 +24,7 @@ typedef struct {
     bool wants_batch_results;
     bool wants_return_slots;      // in those
     bool wants_only_cache_misses; // of the misses in those, only the first and the last level's
+    VariableFinder variables;     // for the neutral layout
     DisabledSet disabled;
     size_t code_bytes; // the most that its compiled blocks may take
 } CoreSettings;

@@ -323,6 +323,10 @@ FunctionTable *code_file_variables(CodeFile *file) {
     return function_table_of_variables(file->elf, file->debug_elf);
 }
 
+FunctionTable *code_file_own_variables(const CodeFile *file) {
+    return is_readable(file) ? function_table_of_variables(file->elf, NULL) : NULL;
+}
+
 const uint8_t *code_file_bytes(const CodeFile *file, uint64_t start, uint64_t end) {
     if (file->kernel_memory)
         return kernel_memory_function(file->kernel_memory, start + file->memory_shift,

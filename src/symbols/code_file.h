@@ -87,6 +87,8 @@ void code_file_extent(const CodeFile *file, uint64_t *start, uint64_t *end);
 
 // Its variables and constants, or NULL. The caller frees it.
 FunctionTable *code_file_variables(CodeFile *file);
+// The same without those that only a separate debug file names.
+FunctionTable *code_file_own_variables(const CodeFile *file);
 
 // The file's bytes from `start` to `end`, or NULL if it does not hold them.
 const uint8_t *code_file_bytes(const CodeFile *file, uint64_t start, uint64_t end);

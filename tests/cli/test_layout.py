@@ -47,6 +47,17 @@ def test_moved_code_counts_the_same(stat, moved, change):
     assert counts(moved(), "neutral") == counts(moved(**change), "neutral")
 
 
+@pytest.mark.parametrize("flags", [[], ["-fno-pie", "-no-pie"]], ids=["pie", "fixed"])
+def test_a_large_variable_starts_a_line(stat, compile_program, flags):
+    aligned, astride = (compile_program("tests/cli/programs/moved_array.c", f"-DOFFSET={n}", *flags) for n in (0, 32))
+    # The cache holds an eighth of the array, and the program reads 100,000 elements.
+    misses = 100000 * 7 / 8
+    assert stat(astride)["L1-dcache-load-misses"] == pytest.approx(2 * misses, rel=0.05)
+    before, after = (stat(program, options=NEUTRAL) for program in (aligned, astride))
+    assert after["L1-dcache-load-misses"] == pytest.approx(misses, rel=0.05)
+    assert after["cycles"] == pytest.approx(before["cycles"], rel=0.01)
+
+
 def test_heap_and_stack_stay_where_they_are(stat, compile_program):
     def addresses(pad, options):
         library = compile_program("unused.c", "-shared", "-fPIC", text=f"char other[{pad}] = {{1}};")

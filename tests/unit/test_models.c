@@ -86,6 +86,21 @@ typedef struct {
 #define EACH_SUBJECT(trial)                                                                        \
     for (Subject *subject = (trial)->subjects; subject < (trial)->subjects_end; subject++)
 
+// Most of memory is in variables, with every offset in a line. Every fourth is too small to move.
+static AddressRange variable_at(uint64_t address) {
+    enum { SPACING_BYTES = 1 << 18 };
+    if (address < SPACING_BYTES) return (AddressRange){0}; // lowering would lead below zero
+    uint64_t number = address / SPACING_BYTES,
+             start = number * SPACING_BYTES + (number + 1) % 9 * 8;
+    uint64_t end = start + (number % 4 == 3 ? VARIABLE_LEAST_BYTES - 1 : 200000);
+    return start <= address && address < end ? (AddressRange){start, end} : (AddressRange){0};
+}
+
+static AddressRange find_variable(G_GNUC_UNUSED void *self, G_GNUC_UNUSED const Block *block,
+                                  uint64_t address) {
+    return variable_at(address);
+}
+
 static void add_subject(Trial *trial, SimNeeds needs, DisabledSet disabled, size_t code_bytes,
                         bool observed) {
     Subject *subject = trial->subjects_end++;
@@ -96,6 +111,7 @@ static void add_subject(Trial *trial, SimNeeds needs, DisabledSet disabled, size
         .has_addresses = !bare,
         .wants_batch_results = observed,
         .wants_return_slots = observed && !bare,
+        .variables = {find_variable},
         .disabled = disabled,
         .code_bytes = code_bytes,
     };
@@ -118,6 +134,7 @@ static Trial *trial_new(const Scenario *scenario, uint32_t seed) {
         numbers[i] = block_table_add(trial->table, &trial->program->blocks[i].parsed)->number;
     trial->ids = (BlockIds){numbers, scenario->block_count};
     trial->twin = naive_core_new(&model);
+    trial->twin.find_variable = variable_at;
     trial->scratch = core_scratch_new();
     trial->subjects_end = trial->subjects;
     return trial;
@@ -299,7 +316,8 @@ static void assert_prefetchers_ran(const Trial *trial) {
     enum { OFTEN = 20 };
     g_assert_cmpuint(coverage->fetched_up, >, OFTEN);
     g_assert_cmpuint(coverage->fetched_down, >, OFTEN);
-    g_assert_cmpint(coverage->fetched_for_code > 0, ==, trial->table->model.layout != LAYOUT_NEUTRAL);
+    g_assert_cmpint(coverage->fetched_for_code > 0, ==,
+                    trial->table->model.layout != LAYOUT_NEUTRAL);
     g_assert_cmpuint(coverage->fetched_by_stride, >, OFTEN);
     g_assert_cmpuint(coverage->fetched_in_next_page, >, 0);
     g_assert_cmpuint(coverage->used_from_stream, >, OFTEN);
@@ -318,6 +336,8 @@ static void assert_coverage(Trial *trial) {
     if (trial->table->model.predictor.kind == PREDICTOR_TAGGED)
         g_assert_cmpuint(statistics.target_buffer_rewinds, >, 0);
     if (trial->scenario->is_bare) return;
+    if (trial->table->model.layout == LAYOUT_NEUTRAL)
+        g_assert_cmpuint(trial->twin.lowered_words, >, trial->records / 100);
     g_assert_cmpuint(statistics.first_level_rewinds, >, 0);
     if (trial->table->model.core.window) g_assert_cmpuint(statistics.windows_timed, >, 0);
     if (!can_compile()) return;

@@ -15,13 +15,15 @@
 
 #include "model/block_table.h"
 #include "model/cache/first_level_lookup.h"
+#include "model/variable_layout.h"
 
 // What the code simulates, and how.
 typedef struct {
     const BlockTable *blocks;
     FirstLevel *first;
     const FirstLevelLookups *lookups;
-    int32_t *runs_left; // see WindowChooser; NULL, or in the same mapping as `first`
+    int32_t *runs_left;        // see WindowChooser; NULL, or in the same mapping as `first`
+    VariableLayout *variables; // or NULL
     bool wants_return_slots;
     DisabledSet disabled;
 } JitTarget;
@@ -34,6 +36,7 @@ typedef struct {
     uint64_t *return_slot; // the next in Batch.return_slots
     uint64_t id_count;     // of the blocks that the address space has defined
     uint64_t exit;         // for code_writer_exit_taken()
+    uint64_t bound_words[RECORD_MAX_WORDS]; // of the record that is being taken, once lowered
 } JitFrame;
 
 // These lie in one mapping, so that the code reaches all of them with 32-bit displacements.
@@ -54,8 +57,8 @@ typedef struct {
 } JitExit;
 
 // The most that one body and one edge add to either area. A block's 64 accesses take under 80 bytes
-// each, and its fetches of up to 17 lines under 120 each.
-enum { JIT_STEP_BYTES = 8192 };
+// each, and its fetches of up to 17 lines under 120 each, and its bound words under 64 each.
+enum { JIT_STEP_BYTES = 9216 };
 // The least hot code that a use of a cell takes.
 enum { JIT_CELL_USE_BYTES = 16 };
 

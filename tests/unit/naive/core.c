@@ -7,6 +7,7 @@ NaiveCore naive_core_new(const CpuModel *model) {
     return (NaiveCore){.model = *model,
                        .memory = naive_memory_new(model),
                        .predictor = naive_predictor_new(model),
+                       .bound_variables = g_hash_table_new_full(NULL, NULL, NULL, g_free),
                        .code_places =
                            g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free)};
 }
@@ -15,6 +16,7 @@ void naive_core_clear(NaiveCore *core) {
     naive_memory_free(core->memory);
     naive_predictor_free(core->predictor);
     g_hash_table_unref(core->code_places);
+    g_hash_table_unref(core->bound_variables);
 }
 
 static void count(NaiveCore *core, SimEvent event, uint64_t times) {
@@ -183,8 +185,11 @@ static void fetch(NaiveCore *core, const ParsedBlock *block, unsigned instructio
 }
 
 // With `completed` 0, the block is a string instruction that did not finish.
-void naive_core_run_part(NaiveCore *core, const ParsedBlock *block, const uint64_t *record,
+void naive_core_run_part(NaiveCore *core, const ParsedBlock *block, const uint64_t *real_record,
                          unsigned completed) {
+    uint64_t record[RECORD_MAX_WORDS];
+    memcpy(record, real_record, block->block.record_words * sizeof *record);
+    naive_lower_record(core, block, completed, record);
     const AccessDefinition *access = block->accesses, *end = access + block->block.access_count;
     core->instruction = block->block.address;
     naive_predictor_alias(core->predictor, core->instruction);

@@ -1,4 +1,4 @@
-// The parts of the neutral layout: the lottery, and where instructions lie.
+// The parts of the neutral layout: the lottery, and where instructions and variables lie.
 #include "naive.h"
 
 uint32_t naive_hash(uint64_t value) {
@@ -36,4 +36,41 @@ uint64_t naive_neutral_line(NaiveCore *core, uint64_t address, unsigned size_byt
         add_place(core,
                   (CodePlace){end, .line = place->line, .offset = place->offset + size_bytes});
     return 0x7ff000000000 + place->line * line_bytes;
+}
+
+// The first ordinary access from a word, or NULL if it has none or points to a return address.
+static const AccessDefinition *access_of_word(const ParsedBlock *block, unsigned completed,
+                                              unsigned word) {
+    const BlockDefinition *whole = &block->block;
+    const AccessDefinition *end = block->accesses + whole->access_count;
+    bool moves_stack = whole->branch == BRANCH_CALL || whole->branch == BRANCH_INDIRECT_CALL ||
+                       whole->branch == BRANCH_RETURN;
+    for (const AccessDefinition *access = block->accesses; access < end; access++) {
+        if (moves_stack && completed == whole->instruction_count && end[-1].word == word) break;
+        if (access->word == word && access->instruction < completed && access->form == FORM_PLAIN)
+            return access;
+    }
+    return NULL;
+}
+
+void naive_lower_record(NaiveCore *core, const ParsedBlock *block, unsigned completed,
+                        uint64_t *record) {
+    if (core->model.layout != LAYOUT_NEUTRAL || !core->find_variable) return;
+    gpointer key = GSIZE_TO_POINTER((uintptr_t)block << 8 | completed);
+    bool is_first_run = !g_hash_table_contains(core->bound_variables, key);
+    if (is_first_run)
+        g_hash_table_insert(core->bound_variables, key, g_new0(AddressRange, RECORD_MAX_WORDS));
+    AddressRange *variables = g_hash_table_lookup(core->bound_variables, key);
+    for (unsigned word = 1; word < block->block.record_words; word++) {
+        const AccessDefinition *access = access_of_word(block, completed, word);
+        if (!access) continue;
+        uint64_t address = record[word] + access->offset;
+        if (is_first_run) variables[word] = core->find_variable(address);
+        AddressRange variable = variables[word];
+        if (variable.end - variable.start < 4096 || address < variable.start ||
+            address >= variable.end)
+            continue;
+        record[word] -= variable.start % core->model.line_bytes;
+        core->lowered_words++;
+    }
 }

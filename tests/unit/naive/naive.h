@@ -104,11 +104,18 @@ typedef struct {
     NaiveInstruction identity; // of the same
     GHashTable *code_places;
     uint64_t code_line_count;
+    AddressRange (*find_variable)(uint64_t address); // or NULL
+    GHashTable *bound_variables; // for each block that has run, the variable of each word
+    uint64_t lowered_words;      // how many times one was
 } NaiveCore;
 
 // The address of the line that an instruction is fetched from, under the neutral layout.
 uint64_t naive_neutral_line(NaiveCore *core, uint64_t address, unsigned size_bytes,
                             bool can_run_on);
+
+// Makes the record point to where variables are under that layout.
+void naive_lower_record(NaiveCore *core, const ParsedBlock *block, unsigned completed,
+                        uint64_t *record);
 
 NaiveCore naive_core_new(const CpuModel *model);
 void naive_core_clear(NaiveCore *core);

@@ -29,6 +29,7 @@ struct CodeWriter {
     JitMemory memory;
     Assembler hot, rare;
     GHashTable *cell_numbers; // by cell_key()
+    unsigned bound_words;     // of the block whose body is being written, a bit for each
     // The shared routines.
     const uint8_t *leave, *leave_by_exit, *look_up_data, *look_up_code_line, *look_up_code_page;
     void (*enter)(const uint8_t *edge);
@@ -174,6 +175,13 @@ static MemoryOperand record_word(unsigned word) {
     return memory_at(RECORD, (int64_t)sizeof(uint64_t) * word);
 }
 
+// Where the accesses of a body find a word of their record.
+static MemoryOperand base_word(const CodeWriter *writer, unsigned word) {
+    return writer->bound_words >> word & 1
+               ? memory_rip_relative(&writer->memory.frame->bound_words[word])
+               : record_word(word);
+}
+
 // Stores the time in the way that eax has.
 static void put_stamp(CodeWriter *writer) {
     asm_mov_mr(&writer->hot, DWORD, memory_indexed(TIMES, RAX, sizeof(uint32_t), 0), NOW);
@@ -187,7 +195,7 @@ static void put_tick(CodeWriter *writer) {
 static void put_lookup_call(CodeWriter *writer, const uint8_t *routine, MemoryAccess access,
                             unsigned word, uint8_t instruction) {
     asm_mov_ri(&writer->rare, QWORD, ACCESS_ARGUMENT, access);
-    if (word) asm_add_rm(&writer->rare, QWORD, ACCESS_ARGUMENT, record_word(word));
+    if (word) asm_add_rm(&writer->rare, QWORD, ACCESS_ARGUMENT, base_word(writer, word));
     asm_mov_ri(&writer->rare, BYTE, INSTRUCTION_ARGUMENT, instruction);
     asm_call(&writer->rare, routine);
 }
@@ -244,12 +252,12 @@ static void put_fetch(CodeWriter *writer, uint64_t line, uint64_t line_before,
 static void put_address(CodeWriter *writer, const AccessDefinition *access) {
     int64_t offset = (int64_t)access->offset;
     if (access->word && fits_int32(offset)) {
-        asm_mov_rm(&writer->hot, QWORD, RAX, record_word(access->word));
+        asm_mov_rm(&writer->hot, QWORD, RAX, base_word(writer, access->word));
         if (offset) asm_add_ri(&writer->hot, QWORD, RAX, offset);
         return;
     }
     asm_mov_ri(&writer->hot, QWORD, RAX, access->offset);
-    if (access->word) asm_add_rm(&writer->hot, QWORD, RAX, record_word(access->word));
+    if (access->word) asm_add_rm(&writer->hot, QWORD, RAX, base_word(writer, access->word));
 }
 
 // Neighbouring accesses from one base, such as a run of pushes, that are taken together. They lie
@@ -368,6 +376,24 @@ static void put_ring_prefetch(CodeWriter *writer, unsigned record_words) {
                                                      memory_at(RECORD, AHEAD_BYTES + offset));
 }
 
+// As variable_layout_apply() does.
+static void put_bound_words(CodeWriter *writer, const Block *block, const uint64_t *sample) {
+    Assembler *code = &writer->hot;
+    writer->bound_words = 0;
+    if (!writer->target.variables) return;
+    const BoundWord *bound = variable_layout_bindings(writer->target.variables, block, sample);
+    for (; bound->word; bound++) {
+        asm_mov_rm(code, QWORD, RAX, record_word(bound->word));
+        asm_mov_ri(code, QWORD, RCX, -bound->low);
+        asm_add_rr(code, QWORD, RCX, RAX);
+        asm_add_ri(code, QWORD, RAX, -(int64_t)bound->slide_bytes);
+        asm_cmp_ri(code, QWORD, RCX, bound->size_bytes);
+        asm_cmov_rm(code, IF_NOT_BELOW, QWORD, RAX, record_word(bound->word));
+        writer->bound_words |= 1U << bound->word;
+        asm_mov_mr(code, QWORD, base_word(writer, bound->word), RAX);
+    }
+}
+
 // Adds the block to the batch, and moves on to the next record.
 static void put_end_of_body(CodeWriter *writer, const Block *block) {
     const BlockDetail *detail = block_detail(block);
@@ -396,6 +422,7 @@ unsigned code_writer_body(CodeWriter *writer, const Block *block, const uint64_t
     const BlockFetches fetches = block_fetches(&writer->target, block);
     unsigned line_count = 1;
     put_ring_prefetch(writer, detail->record_words);
+    put_bound_words(writer, block, sample);
     for (uint8_t i = 0; i < block->instruction_count; i++) {
         for (; line_count < fetches.count && fetches.instructions[line_count] == i; line_count++) {
             put_accesses(writer, held_back, access, sample);
