@@ -4,7 +4,7 @@ CMAKE_FLAGS ?=
 PREFIX ?= /usr/local
 PYTEST = MISSCOPE=$(abspath $(BUILD))/misscope /usr/bin/python3 -m pytest -q -n auto $(ARGS)
 
-.PHONY: all configure install dist deb demo unit-test test test-slow bench bench-accuracy bench-tune lint clean
+.PHONY: all configure install dist deb demo unit-test test test-slow bench bench-accuracy bench-gate bench-tune lint clean
 
 all: configure
 	@cmake --build $(BUILD)
@@ -55,6 +55,11 @@ bench: all
 bench-accuracy: all
 	@scripts/install-packages bench
 	/usr/bin/python3 bench/accuracy.py --misscope $(BUILD)/misscope $(ARGS)
+
+# make bench-gate ARGS='--programs sqlite,zlib --edits 18 --plants 10'
+bench-gate: all
+	@scripts/install-packages bench
+	/usr/bin/python3 bench/gating.py --misscope $(BUILD)/misscope $(ARGS)
 
 # make bench-tune ARGS='--budget 30 --compilers gcc'
 bench-tune: all
