@@ -5,6 +5,7 @@ with enough steps to be timed well. The steps that take 3% of the whole then fol
 """
 
 import os
+import re
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,13 +16,13 @@ from measure import BenchError
 SLOWDOWN = 0.03
 FUNCTION = "planted"
 # The steps in a round with which each kind takes some tens of milliseconds on its own.
-KINDS = {"work": 1_000_000, "L1 misses": 200_000, "L2 misses": 50_000, "mispredictions": 100_000,
+KINDS = {"work": 1_000_000, "L1 misses": 200_000, "last-level misses": 10_000, "mispredictions": 100_000,
          "page faults": 30_000, "system calls": 5_000}  # fmt: skip
 TIMED_RUNS = 9
 
 
 def plant_header(kind: str, steps: int, is_slow: bool) -> str:
-    name = kind.upper().replace(" ", "_")
+    name = re.sub(r"\W", "_", kind.upper())
     return f"#define PLANT_{name}\n#define STEPS {steps}\n#define IS_SLOW {int(is_slow)}\n"
 
 

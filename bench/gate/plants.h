@@ -5,16 +5,19 @@
 #include "plant.h"
 #include "program.h"
 
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
 #define OWN_FUNCTION static __attribute__((noipa))
 
+// One table fits any L2, and the other no share of a last level. A size in between would miss
+// different levels on different machines. Both revisions first write to it, at this spacing.
 #if defined PLANT_L1_MISSES
 #define TABLE_WORDS (1 << 15) // 256 KiB
-#elif defined PLANT_L2_MISSES
-#define TABLE_WORDS (1 << 19) // 4 MiB
+#define SPACING_BYTES 64
+#elif defined PLANT_LAST_LEVEL_MISSES
+#define TABLE_WORDS (1 << 22) // 32 MiB
+#define SPACING_BYTES PAGE_BYTES
 #endif
 
 enum { PAGE_BYTES = 4096 };
@@ -82,7 +85,7 @@ OWN_FUNCTION void planted(unsigned long steps, unsigned long is_slow) {
 static inline void plant_start(void) {
 #if defined TABLE_WORDS
     plant_map(TABLE_WORDS * sizeof(long));
-    memset(plant_memory, 0, TABLE_WORDS * sizeof(long));
+    for (size_t i = 0; i < TABLE_WORDS * sizeof(long); i += SPACING_BYTES) plant_memory[i] = 0;
 #elif defined PLANT_PAGE_FAULTS
     plant_map((ROUNDS * (size_t)STEPS / 100 + 2) * PAGE_BYTES);
 #endif
