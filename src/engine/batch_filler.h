@@ -10,6 +10,7 @@ typedef struct {
     ThreadReader *reader;
     BlockIds ids;
     bool may_go_on; // the queue to the outer stage has room
+    bool is_held;   // at an event that must wait for other threads; it then may not go on either
 } BatchFiller;
 
 // The batch that is being filled, which is begun if need be.

@@ -119,12 +119,17 @@ bool l1_stage_run(ThreadReader *reader) {
     atomic_store(&control->being_read, 1);
     bool caught_up = !run->failed && read_up_to(&filler, head, &successor);
     atomic_store(&control->being_read, 0);
+    bool goes_on = !successor && !run->failed && !(is_last && caught_up);
+    if (goes_on) {
+        memory_order_pause(&reader->order, reader->ring.position);
+        return true;
+    }
+    memory_order_leave(&reader->order);
     if (successor) {
         successor->ring = reader->ring;
         reader_start(successor);
         return false;
     }
-    if (!run->failed && !(is_last && caught_up)) return true;
     end_thread(&filler);
     return false;
 }

@@ -12,6 +12,10 @@ ThreadReader *reader_new(SimRun *run, RingReader ring, TracedSpace *space, Trace
     reader->last_head = NO_HEAD;
     reader->begun_us = g_get_monotonic_time();
     if (space && run->settings.record_blocks) reader->core = core_new(&run->core_settings);
+    if (space && run->settings.reports_kernel) {
+        core_use_memory(reader->core, space_memory(space));
+        memory_order_join(&reader->order, space_memory_order(space), ring.control, ring.position);
+    }
     return reader;
 }
 
@@ -23,6 +27,7 @@ ThreadReader *reader_new_first(SimRun *run) {
 
 void reader_free(ThreadReader *reader) {
     core_free(reader->core);
+    virtual_memory_unref(reader->forked_memory);
     space_unref(reader->space);
     g_atomic_rc_box_release(reader->process);
     g_free(reader);

@@ -26,6 +26,7 @@ typedef struct ThreadReader {
     TracedProcess *process;
     uint64_t first_instructions, first_syscalls; // the slot's counts when it began
     int64_t begun_us;
+    bool borrows_memory; // of another process, as the child of a vfork does
 
     // The L1 stage's.
     RingReader ring;
@@ -35,6 +36,8 @@ typedef struct ThreadReader {
     int64_t alive_us;
     bool releases_slot; // at its end, since nobody can write to it any more
     bool skips_blocks;  // see EVENT_SKIP_BLOCKS
+    OrderMember order;
+    VirtualMemory *forked_memory; // for the child of the next EVENT_SPAWN; or NULL
 
     // The observer stage's.
     SimThread thread;

@@ -5,13 +5,14 @@
 
 static bool is_urgent(const void *data) {
     const ThreadReader *reader = data;
-    return reader->run->failed ||
+    return reader->run->failed || reader->order.demand == ORDER_HURRIED ||
            atomic_load(&reader->ring.control->urgent) > reader->ring.position ||
            (reader->space && space_has_backlog(reader->space));
 }
 
 static bool has_input(const void *data) {
     const ThreadReader *reader = data;
+    if (reader->order.demand == ORDER_HELD && !reader->run->failed) return false;
     bool has_whole_chunk = atomic_load(&reader->ring.control->head) / CHUNK_BYTES !=
                            reader->ring.position / CHUNK_BYTES;
     return reader->run->ending || reader_writer_has_ended(reader) || has_whole_chunk ||

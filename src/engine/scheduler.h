@@ -91,5 +91,5 @@ void scheduler_visit_live_threads(Scheduler *scheduler, void (*visit)(void *read
                                   void *data);
 
 // Waits until every thread has retired, and frees the scheduler. From now on has_input() must be
-// true for every thread.
+// true for every thread, unless it waits for another's L1 stage.
 void scheduler_finish(Scheduler *scheduler);

@@ -67,6 +67,10 @@ static bool choose_settings(SimRun *run, GError **error) {
         return true;
     }
     settings->has_neutral_layout = options->model->layout == LAYOUT_NEUTRAL;
+    // The TLBs need to know which pages are huge, and which are taken away.
+    settings->reports_kernel = (options->needs & NEED_KERNEL) ||
+                               ((options->needs & NEED_TLBS) && options->model->dtlb.entries);
+    settings->ignores_huge_advice = options->model->transparent_pages == TRANSPARENT_NEVER;
     // Cachegrind's rules count the iterations of a string instruction, which its addresses tell.
     settings->record_addresses = !settings->omit_data_addresses || !settings->omit_return_slots ||
                                  options->model->rules != RULES_HARDWARE;

@@ -5,6 +5,7 @@
 //     scheduler.h      runs the stages of each program thread on the host's threads
 //     l1_stage.h       reads a thread's ring, with trace_events.h and batch_filler.h
 //     later_stages.h   finishes its batches, and shows them to observer_list.h
+//     memory_order.h   keeps the threads of a process in step where its memory changes
 //     reader.h         what those stages keep for one thread
 //     space.h          an address space's blocks and mappings
 //     run.h            what all of them share

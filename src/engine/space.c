@@ -8,6 +8,8 @@
 
 struct TracedSpace {
     SimRun *run;
+    VirtualMemory *memory;
+    MemoryOrder *memory_order;
     _Atomic uint64_t chunks_read; // as in `ring`, but for readers without the lock
     GMutex lock;                  // for the rest
     RingReader ring;
@@ -29,7 +31,8 @@ static void reserve_ids(TracedSpace *space, uint32_t count) {
     space->numbers = larger;
 }
 
-TracedSpace *space_new(SimRun *run, uint64_t slot) {
+// Without `memory`, it starts with nothing mapped.
+static TracedSpace *open_space(SimRun *run, uint64_t slot, VirtualMemory *memory) {
     RingReader ring;
     if (!ring_open(&ring, run->arena, slot)) {
         run_fail_damaged(run, "it names a buffer that is not free");
@@ -41,16 +44,33 @@ TracedSpace *space_new(SimRun *run, uint64_t slot) {
     space->ring = ring;
     space->old_numbers = g_ptr_array_new_with_free_func(g_free);
     space->mappings = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    if (!run->settings.reports_kernel) return space;
+    space->memory = memory ? virtual_memory_ref(memory)
+                           : virtual_memory_new(run->options->model->transparent_pages);
+    space->memory_order = memory_order_new();
     return space;
 }
 
-TracedSpace *space_fork(SimRun *run, TracedSpace *parent, const SpawnEvent *event) {
+TracedSpace *space_new(SimRun *run, uint64_t slot) {
+    return open_space(run, slot, NULL);
+}
+
+VirtualMemory *space_memory(const TracedSpace *space) {
+    return space->memory;
+}
+
+MemoryOrder *space_memory_order(const TracedSpace *space) {
+    return space->memory_order;
+}
+
+TracedSpace *space_fork(SimRun *run, TracedSpace *parent, const SpawnEvent *event,
+                        VirtualMemory *memory) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&parent->lock);
     if (event->block_count > parent->count || event->mapping_count > parent->mappings->len) {
         run_fail_damaged(run, "a child inherits code that its parent never had");
         return NULL;
     }
-    TracedSpace *space = space_new(run, event->definitions_slot);
+    TracedSpace *space = open_space(run, event->definitions_slot, memory);
     if (!space) return NULL;
     reserve_ids(space, event->block_count);
     space->count = event->block_count;
@@ -70,6 +90,8 @@ static void clear_space(void *data) {
         ring_release(&space->ring, space->run->arena);
     debug_count("engine: address spaces", 1);
     debug_count("engine: blocks in all address spaces", space->count);
+    virtual_memory_unref(space->memory);
+    g_clear_pointer(&space->memory_order, memory_order_free);
     g_free(space->numbers);
     g_ptr_array_unref(space->old_numbers);
     g_array_unref(space->mappings);

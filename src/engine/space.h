@@ -5,14 +5,20 @@
 // these functions.
 #pragma once
 
+#include "engine/memory_order.h"
 #include "engine/run.h"
 
 typedef struct TracedSpace TracedSpace;
 
 // Both return NULL after failing the run. The second starts with a copy of the parent's
-// definitions.
+// definitions, and takes a reference to `memory` unless that is NULL.
 TracedSpace *space_new(SimRun *run, uint64_t slot);
-TracedSpace *space_fork(SimRun *run, TracedSpace *parent, const SpawnEvent *event);
+TracedSpace *space_fork(SimRun *run, TracedSpace *parent, const SpawnEvent *event,
+                        VirtualMemory *memory);
+
+// Both are NULL unless the kernel is simulated.
+VirtualMemory *space_memory(const TracedSpace *space);
+MemoryOrder *space_memory_order(const TracedSpace *space);
 
 TracedSpace *space_ref(TracedSpace *space);
 void space_unref(TracedSpace *space); // which may be NULL

@@ -2,6 +2,7 @@
 #include "engine/trace_events.h"
 
 #include "base/debug.h"
+#include "engine/kernel_events.h"
 #include "engine/recorder_log.h"
 
 #include <inttypes.h>
@@ -57,13 +58,17 @@ static bool take_spawn(BatchFiller *filler, const void *payload) {
     memcpy(&event, payload, sizeof event);
     RingReader ring;
     if (!ring_open(&ring, filler->run->arena, event.slot)) return false;
-    TracedSpace *space = event.definitions_slot == NO_SLOT
-                             ? space_ref(parent->space)
-                             : space_fork(filler->run, parent->space, &event);
+    TracedSpace *space =
+        event.definitions_slot == NO_SLOT
+            ? space_ref(parent->space)
+            : space_fork(filler->run, parent->space, &event, parent->forked_memory);
+    g_clear_pointer(&parent->forked_memory, virtual_memory_unref);
     if (!space) return false;
     TracedProcess *process = event.same_process ? g_atomic_rc_box_acquire(parent->process)
                                                 : g_atomic_rc_box_new0(TracedProcess);
     ThreadReader *child = reader_new(filler->run, ring, space, process);
+    child->borrows_memory =
+        space == parent->space && (parent->borrows_memory || !event.same_process);
     debug_log(DEBUG_ENGINE, "thread %zu starts a %s in slot %u", parent->thread.order,
               event.same_process ? "thread" : "process", event.slot);
     // A child that inherits from its parent's observers must wait until those have got this far.
@@ -132,6 +137,7 @@ static ThreadReader *take_exec(BatchFiller *filler, const EventHeader *header,
     new->first_syscalls = event.syscalls;
     new->thread.follows_exec = old->space != NULL;
     debug_log(DEBUG_ENGINE, "thread %zu goes on in a new program", old->thread.order);
+    kernel_event_take_exec(filler);
     old->process->ended_in_order = true;
     old->process->ended = true;
     SimThread *identity = &filler_batch(filler)->identity;
@@ -168,6 +174,12 @@ static bool act_on_event(BatchFiller *filler, const EventHeader *header, const u
         return answer(filler, *payload);
     case EVENT_LOG:
         return recorder_log_print(payload, payload_bytes(header));
+    case EVENT_KERNEL_CALL:
+        return kernel_event_take_call(filler, payload);
+    case EVENT_MEMORY_CHANGE:
+        return kernel_event_take_change(filler, payload);
+    case EVENT_MEMORY_SEEN:
+        return kernel_event_take_seen(filler, *payload);
     default:
         return false;
     }
@@ -183,6 +195,9 @@ const uint64_t *trace_event_take(BatchFiller *filler, const uint64_t *start, con
         [EVENT_EXEC] = sizeof(ExecEvent),
         [EVENT_SKIP_BLOCKS] = 8,
         [EVENT_QUESTION] = 8,
+        [EVENT_KERNEL_CALL] = sizeof(KernelCall),
+        [EVENT_MEMORY_CHANGE] = sizeof(MemoryChange),
+        [EVENT_MEMORY_SEEN] = 8,
     };
     EventHeader header;
     memcpy(&header, start, sizeof header);
@@ -196,5 +211,6 @@ const uint64_t *trace_event_take(BatchFiller *filler, const uint64_t *start, con
     bool makes_sense = header.kind == EVENT_EXEC
                            ? (*successor = take_exec(filler, &header, payload)) != NULL
                            : filler->reader->space && act_on_event(filler, &header, payload);
-    return makes_sense ? start + header.words : NULL;
+    if (!makes_sense) return NULL;
+    return filler->is_held ? start : start + header.words;
 }

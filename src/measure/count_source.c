@@ -31,11 +31,16 @@ static char *simulated_spelling(const HardwareEvent *event) {
                            wants_kernel ? ":k" : "");
 }
 
+// The kernel counts page faults on any machine, so they are a reason to simulate only if they are
+// all that is asked for, and the kernel refuses.
 static bool simulator_has_any(const GPtrArray *events, const CpuModel *model) {
     for (guint i = 0; i < events->len; i++) {
         const HardwareEvent *event = events->pdata[i];
         g_autoptr(GArray) known = parse_generic_name(event, model);
-        if (known && !g_array_index(known, EventRequest, 0).unavailable) return true;
+        const EventRequest *request = known ? &g_array_index(known, EventRequest, 0) : NULL;
+        if (!request || request->unavailable) continue;
+        if (request->event != SIM_PAGE_FAULTS || (events->len == 1 && event->unavailable))
+            return true;
     }
     return false;
 }

@@ -10,6 +10,7 @@ static const struct {
     SimEvent event;
 } aliases[] = {
     {"cpu-cycles", SIM_CYCLES},
+    {"faults", SIM_PAGE_FAULTS},
     {"branch-instructions", SIM_BRANCHES},
     {"branch-loads", SIM_BRANCHES},
     {"branch-load-misses", SIM_BRANCH_MISSES},
@@ -21,9 +22,9 @@ static const struct {
     const char *names[16];
 } unsimulated[] = {
     {"a software event, which belongs to a native run",
-     {"task-clock", "cpu-clock", "page-faults", "faults", "minor-faults", "major-faults",
-      "context-switches", "cs", "cpu-migrations", "migrations", "alignment-faults",
-      "emulation-faults", "duration_time", "user_time", "system_time"}},
+     {"task-clock", "cpu-clock", "minor-faults", "major-faults", "context-switches", "cs",
+      "cpu-migrations", "migrations", "alignment-faults", "emulation-faults", "duration_time",
+      "user_time", "system_time"}},
     {"only hardware counters have this event",
      {"bus-cycles", "ref-cycles", "stalled-cycles-frontend", "stalled-cycles-backend",
       "idle-cycles-frontend", "idle-cycles-backend", "L1-icache-loads", "L1-dcache-prefetches",

@@ -78,14 +78,18 @@ static Collection collection_for(const MeasurePlan *plan, const SimOptions *opti
 }
 
 // Simulating slows only the program's own instructions, so the time in system calls is weighed
-// against the estimate of their native time, where there is one. Below a tenth of a second it is
-// mostly the cost of starting processes.
+// against the estimate of their native time, where there is one. What kernel-cycles stands for is
+// seen. Below a tenth of a second, the rest is mostly the cost of starting processes.
 static bool much_time_is_unseen(const SimOptions *options, const SimResult *result) {
     double seen_s = result->elapsed_s - result->outside_s;
+    const double hertz = options->model->clock_mhz * 1e6;
     if (options->needs == NEED_ALL)
-        seen_s = MIN(seen_s, (double)sim_counts_value(&result->counts, options->model, SIM_CYCLES) /
-                                 (options->model->clock_mhz * 1e6));
-    return result->outside_s >= 0.1 && result->outside_s >= seen_s / 2;
+        seen_s = MIN(seen_s,
+                     (double)sim_counts_value(&result->counts, options->model, SIM_CYCLES) / hertz);
+    double kernel_s =
+        options->needs & NEED_KERNEL ? (double)result->counts.of[SIM_KERNEL_CYCLES] / hertz : 0;
+    double unseen_s = result->outside_s - kernel_s;
+    return unseen_s >= 0.1 && unseen_s >= (seen_s + kernel_s) / 2;
 }
 
 // The engine counts its totals apart from the attribution, so they are a check on that.

@@ -80,9 +80,29 @@ static inline bool miss_is_of_data(const Miss *miss, MissFlags table) {
     return (miss->flags & (table | MISS_ONLY_COUNTS)) == table && !(miss->access & ACCESS_IS_FETCH);
 }
 
+// What the kernel did for one run of one instruction; see kernel/kernel_share.h.
+typedef struct {
+    uint32_t owner, faults;
+    uint64_t cycles;
+} KernelCharge;
+
+// Nearly every charge comes with a miss or a block of its own, so a batch is full long before it
+// has this many. Any more would be added to the last.
+enum { BATCH_MAX_CHARGES = 2 * BATCH_MAX_BLOCKS };
+
+// The kernel drops the TLBs' entries for some addresses, before the Miss with the index
+// `misses_before`. A system call makes at most two.
+typedef struct {
+    uint64_t start;
+    uint32_t size_bytes; // 0 for all addresses
+    uint32_t misses_before;
+} TlbFlush;
+
+enum { BATCH_MAX_FLUSHES = 2 * BATCH_MAX_BLOCKS };
+
 typedef struct {
     uint32_t block_count, miss_count, return_slot_count;
-    uint32_t window_count, window_word_count;
+    uint32_t window_count, window_word_count, charge_count, flush_count;
     uint64_t next_address; // where the last block went; whoever reads the trace sets this
     // Block.number of each block run. A whole vector can be read from any position. What lies past
     // `block_count` is zeros, or is left from earlier batches.
@@ -93,11 +113,13 @@ typedef struct {
     // all the blocks in windows. Few batches have any.
     uint16_t window_starts[BATCH_MAX_WINDOWS];
     uint64_t window_words[BATCH_MAX_BLOCKS * RECORD_MAX_WORDS];
+    KernelCharge charges[BATCH_MAX_CHARGES];
+    TlbFlush flushes[BATCH_MAX_FLUSHES];
 } Batch;
 
 static inline void batch_clear(Batch *batch) {
     batch->block_count = batch->miss_count = batch->return_slot_count = 0;
-    batch->window_count = batch->window_word_count = 0;
+    batch->window_count = batch->window_word_count = batch->charge_count = batch->flush_count = 0;
 }
 
 static inline bool batch_is_full(const Batch *batch) {

@@ -51,8 +51,7 @@ uint64_t access_flags(const AccessDefinition *access, const CpuModel *model) {
     if (access->kind == ACCESS_STORE ||
         (access->kind == ACCESS_MODIFY && model->rules == RULES_CALLGRIND))
         return ACCESS_IS_DATA | ACCESS_IS_STORE;
-    bool also_stores = access->kind == ACCESS_MODIFY && model->rules == RULES_HARDWARE;
-    return ACCESS_IS_DATA | (also_stores ? ACCESS_IS_MODIFY : 0);
+    return ACCESS_IS_DATA | (access->kind == ACCESS_MODIFY ? ACCESS_IS_MODIFY : 0);
 }
 
 // Returns a lasting copy, aligned to a word. The caller holds the lock.
@@ -105,8 +104,7 @@ static BlockDetail *store_block(BlockTable *table, const ParsedBlock *parsed, bo
         }
         uint64_t flags = access_flags(access, &table->model);
         if (!(flags & ACCESS_IS_STORE)) instructions[access->instruction].loads++;
-        if (flags & (ACCESS_IS_STORE | ACCESS_IS_MODIFY))
-            instructions[access->instruction].stores++;
+        if (access_counts_as_store(flags, &table->model)) instructions[access->instruction].stores++;
     }
     BlockIndex *index = table->index;
     BlockDetail *detail = store(index, &(BlockDetail){0}, sizeof(BlockDetail));

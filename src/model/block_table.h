@@ -102,6 +102,11 @@ static inline uint64_t access_base(const AccessDefinition *access, const uint64_
 // The ACCESS_IS_ flags of an access, by the model's counting rules.
 uint64_t access_flags(const AccessDefinition *access, const CpuModel *model);
 
+// Only the hardware's rules count a read-modify-write twice.
+static inline bool access_counts_as_store(uint64_t flags, const CpuModel *model) {
+    return (flags & ACCESS_IS_STORE) || ((flags & ACCESS_IS_MODIFY) && model->rules == RULES_HARDWARE);
+}
+
 // Adding the word of the record that holds its base completes a regular access.
 static inline MemoryAccess access_without_base(const AccessDefinition *access,
                                                const CpuModel *model) {

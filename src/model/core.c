@@ -31,6 +31,7 @@ struct Core {
     _Alignas(STAGE_ALIGNMENT) SecondLevel second;
     LastLevel last;
     BranchUnit branches;
+    KernelCharge carried_charge;
     Timing timing; // with NEED_TIMING
 };
 
@@ -39,7 +40,8 @@ struct CoreScratch {
     MissLists miss_lists;
     MissOutcomes outcomes;
     uint32_t work[BATCH_MAX_BLOCKS];
-    AttributedEvent events[MAX_MISS_EVENTS + BATCH_MAX_BLOCKS + MAX_TIMING_EVENTS];
+    AttributedEvent
+        events[MAX_MISS_EVENTS + BATCH_MAX_BLOCKS + MAX_TIMING_EVENTS + MAX_KERNEL_EVENTS];
 };
 
 static void carve_parts(Core *core, Carver *carver) {
@@ -165,6 +167,8 @@ bool core_take_block(Core *core, const Block *block, const uint64_t *record, Bat
         start_jit(core);
     uint64_t lowered[RECORD_MAX_WORDS];
     if (core->variables) record = variable_layout_apply(core->variables, block, record, lowered);
+    if (!kernel_share_has_code(&core->first.kernel, block))
+        kernel_share_fetch(&core->first.kernel, block, batch);
     bool is_done = interpreter_take_block(&core->interpreter, block, record, batch);
     if (core->chooser.runs_left) window_chooser_take(&core->chooser, block, record, batch);
     return is_done;
@@ -176,6 +180,42 @@ bool core_saw_damage(const Core *core) {
 
 void core_set_huge_ranges(Core *core, const AddressRange *ranges, size_t count) {
     first_level_set_huge_ranges(&core->first, ranges, count);
+}
+
+void core_use_memory(Core *core, VirtualMemory *memory) {
+    g_assert(first_level_is_used(&core->first) && !core->first.kernel.memory);
+    core->first.kernel = (KernelShare){.memory = virtual_memory_ref(memory),
+                                       .pages = virtual_memory_pages(memory),
+                                       .keys = &core->settings.blocks->model.kernel};
+}
+
+// In a batch that has no instruction yet, this is the first that will come.
+static uint32_t last_instruction(const Core *core, const Batch *batch) {
+    if (!batch->block_count) return owner_make(0, 0);
+    const Block *last = core->settings.blocks->blocks[batch->blocks[batch->block_count - 1]];
+    return owner_make(batch->block_count - 1, last->instruction_count - 1U);
+}
+
+void core_take_call(Core *core, const KernelCall *call, Batch *batch) {
+    const uint32_t flushes_before = batch->flush_count;
+    kernel_share_call(&core->first.kernel, call, last_instruction(core, batch), batch);
+    first_level_flush_tlbs(&core->first, batch, flushes_before);
+}
+
+VirtualMemory *core_take_change(Core *core, const MemoryChange *change, Batch *batch) {
+    const uint32_t flushes_before = batch->flush_count;
+    ChangeEffects effects =
+        kernel_share_change(&core->first.kernel, change, last_instruction(core, batch), batch);
+    first_level_flush_tlbs(&core->first, batch, flushes_before);
+    core_see_changes(core);
+    return effects.child;
+}
+
+void core_see_changes(Core *core) {
+    KernelShare *share = &core->first.kernel;
+    for (PageRange pages;
+         virtual_memory_next_revoked(share->memory, &share->revocations_seen, &pages);)
+        first_level_forget_pages(&core->first, pages);
 }
 
 // ---- The outer stage ----
@@ -225,6 +265,7 @@ BatchResult core_finish_batch(Core *core, CoreScratch *scratch, const Batch *bat
                           attributes ? &attribution : NULL, counts);
         events_end = attribution.next_event;
     }
+    events_end = kernel_charges_count(batch, &core->carried_charge, events_end, counts);
     g_assert(events_end < scratch->events + G_N_ELEMENTS(scratch->events));
     if (!attributes) return (BatchResult){0};
     return (BatchResult){

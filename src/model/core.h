@@ -13,6 +13,7 @@
 
 #include "model/block_table.h"
 #include "model/cache/outcomes.h"
+#include "model/kernel/virtual_memory.h"
 #include "model/variable_layout.h"
 #include "trace/optimisation.h"
 #include "trace/record.h"
@@ -53,6 +54,17 @@ bool core_saw_damage(const Core *core);
 
 // Rising ranges, aligned to huge pages. TLB entries of the other size stay, and are no longer hit.
 void core_set_huge_ranges(Core *core, const AddressRange *ranges, size_t count);
+
+// The core simulates page faults from now on, and keeps a reference to its thread's memory.
+void core_use_memory(Core *core, VirtualMemory *memory);
+
+// These are for a core that has memory, and take valid events. They charge the batch's last
+// instruction. A change that takes code away must come with new block ids for that code, as it
+// does from the recorder. The second returns the child's memory for a fork, and else NULL.
+void core_take_call(Core *core, const KernelCall *call, Batch *batch);
+VirtualMemory *core_take_change(Core *core, const MemoryChange *change, Batch *batch);
+// Catches up with the changes that other threads have made to the memory.
+void core_see_changes(Core *core);
 
 // ---- The outer stage ----
 

@@ -10,8 +10,9 @@ typedef enum {
     NEED_PREDICTOR = 1 << 1,
     NEED_CACHES = 1 << 2,
     NEED_TLBS = 1 << 3,
-    NEED_TIMING = 1 << 4, // only with all of the above
-    NEED_ALL = (1 << 5) - 1,
+    NEED_KERNEL = 1 << 4, // only with NEED_CACHES, whose misses find the pages that fault
+    NEED_TIMING = 1 << 5, // only with all of the above
+    NEED_ALL = (1 << 6) - 1,
 } SimNeeds;
 
 // X(identifier, name, needs, the event that its rate is a share of, description)
@@ -55,6 +56,10 @@ typedef enum {
     X(FETCH_CYCLES, "fetch-cycles", NEED_ALL, NONE, "The part of cache-cycles and tlb-cycles that goes to fetching code") \
     X(CHAINED_MISSES, "chained-load-misses", NEED_ALL, L1_LOAD_MISSES, "Estimated first-level load misses in a chain, where each address comes from the miss before")
 
+#define SIM_KERNEL_EVENTS(X) \
+    X(PAGE_FAULTS, "page-faults", NEED_KERNEL | NEED_CACHES, NONE, "First touches of a page since it was mapped, and first writes to one that must be copied") \
+    X(KERNEL_CYCLES, "kernel-cycles", NEED_KERNEL | NEED_CACHES, NONE, "Estimated cycles in the kernel, for page faults and system calls; not a part of cycles")
+
 #define SIM_DERIVED_EVENTS(X) \
     X(CYCLES, "cycles", NEED_ALL, NONE, "An estimate: the sum of work, branch, cache and TLB cycles") \
     X(BRANCH_MISSES, "branch-misses", NEED_PREDICTOR, BRANCHES, "Mispredicted branches of every kind") \
@@ -68,7 +73,8 @@ typedef enum {
 // clang-format on
 
 #define SIM_EVENTS(X)                                                                              \
-    SIM_STATIC_EVENTS(X) SIM_MISS_EVENTS(X) SIM_TIMING_EVENTS(X) SIM_DERIVED_EVENTS(X)
+    SIM_STATIC_EVENTS(X)                                                                           \
+    SIM_MISS_EVENTS(X) SIM_KERNEL_EVENTS(X) SIM_TIMING_EVENTS(X) SIM_DERIVED_EVENTS(X)
 
 typedef enum {
 #define X(id, name, needs, of, description) SIM_##id,
@@ -77,7 +83,7 @@ typedef enum {
         SIM_EVENT_COUNT,
     SIM_NONE = SIM_EVENT_COUNT,
     SIM_STATIC_COUNT = SIM_CONDITIONAL_MISSES, // events before this follow from the code alone
-    SIM_EXACT_COUNT = SIM_WORK_CYCLES,         // primary events before this are not estimates
+    SIM_EXACT_COUNT = SIM_KERNEL_CYCLES,       // primary events before this are not estimates
     SIM_PRIMARY_COUNT = SIM_CYCLES,
 } SimEvent;
 
@@ -97,7 +103,7 @@ typedef struct {
 void sim_counts_add(SimCounts *sum, const SimCounts *part);
 
 static inline bool sim_event_is_estimate(SimEvent event) {
-    return sim_events[event].needs & NEED_TIMING;
+    return event == SIM_KERNEL_CYCLES || (sim_events[event].needs & NEED_TIMING);
 }
 
 // Whether the event's value is a number of hundredths, rounded down.

@@ -158,8 +158,10 @@ double counts_miss_rate(const Counts *counts, const Count *misses) {
 }
 
 double counts_per_thousand_instructions(const Counts *counts, const Count *count) {
+    bool is_estimated_time =
+        count->origin == ORIGIN_ESTIMATED && g_str_has_suffix(count->event, "-cycles");
     if (strcmp(count->event, "instructions") == 0 || strcmp(count->event, "cycles") == 0 ||
-        count->unit)
+        is_estimated_time || count->unit)
         return NAN;
     return 1000 * rate_per(counts, count, "instructions");
 }
@@ -187,6 +189,10 @@ uint64_t counts_cause_cycles(const Counts *counts, CycleCause cause) {
 
 double counts_native_s(const Counts *counts) {
     return ratio(mean_by_name(counts, "cycles", MODES_ALL), counts->clock_mhz * 1e6);
+}
+
+double counts_kernel_s(const Counts *counts) {
+    return ratio(mean_by_name(counts, "kernel-cycles", MODES_ALL), counts->clock_mhz * 1e6);
 }
 
 // Any two of the three modes give the third.

@@ -174,3 +174,4 @@ double counts_cpus_used(const Counts *counts, const Count *clock);
 double counts_cause_share(const Counts *counts, CycleCause cause);
 uint64_t counts_cause_cycles(const Counts *counts, CycleCause cause); // if it has a share
 double counts_native_s(const Counts *counts); // all threads' estimated cycles, as time
+double counts_kernel_s(const Counts *counts); // the same for their kernel-cycles

@@ -8,6 +8,8 @@
 #include <string.h>
 
 #define COUNTER_PREFIX "hardware:"
+// Plain `page-faults` is the kernel's own count, which every machine has.
+#define SIMULATED_FAULTS "simulated:page-faults"
 
 enum { MAX_METRICS = 100 };
 
@@ -45,12 +47,15 @@ static bool parse_metric(const char *typed, MetricSource source, GStringChunk *t
         *metric = native_metrics[i];
         if (strcmp(plain, metric->name) == 0) return true;
     }
+    *metric = (Metric){METRIC_SIMULATED, SIMULATED_FAULTS, "page-faults", "", SIM_PAGE_FAULTS, ROLE_LISTED};
+    if (strcmp(plain, SIMULATED_FAULTS) == 0) return true;
     if (g_str_has_prefix(plain, COUNTER_PREFIX))
         return parse_counter(typed + strlen(COUNTER_PREFIX), texts, metric, error);
     g_autoptr(GArray) requests = event_requests_parse(typed, source.model, NULL);
     const EventRequest *request =
         requests && requests->len == 1 ? &g_array_index(requests, EventRequest, 0) : NULL;
-    if (source.prefers_counters || !request || request->event == SIM_NONE)
+    if (source.prefers_counters || !request || request->event == SIM_NONE ||
+        request->event == SIM_PAGE_FAULTS)
         return parse_counter(typed, texts, metric, error);
     const char *name = sim_events[request->event].name;
     *metric = (Metric){METRIC_SIMULATED, name, name, "", request->event, ROLE_LISTED};

@@ -40,6 +40,9 @@ typedef enum {
     EVENT_TOOL_MESSAGE, // whatever EventHeader.tool has to say
     EVENT_QUESTION,     // a HostQuestion; the thread waits while SlotControl.awaits_answer is set
     EVENT_LOG,          // LogEvent, in trace/log.h
+    EVENT_KERNEL_CALL,  // KernelCall, in trace/kernel_event.h
+    EVENT_MEMORY_CHANGE, // MemoryChange, likewise
+    EVENT_MEMORY_SEEN,   // the number of a MemoryChange of another thread, which came before this
     EVENT_KIND_COUNT,
 } EventKind;
 

@@ -256,7 +256,7 @@ static void assert_same(const Trial *trial, const Subject *subject, const char *
 }
 
 static bool is_counted(const Subject *subject, SimEvent event) {
-    return !sim_event_is_estimate(event) && !(sim_events[event].needs & ~subject->settings.needs) &&
+    return event != SIM_PAGE_FAULTS && !sim_event_is_estimate(event) && !(sim_events[event].needs & ~subject->settings.needs) &&
            !sim_event_unavailable(&subject->settings.blocks->model, event);
 }
 

@@ -77,6 +77,7 @@ void first_level_init(FirstLevel *first, const CpuModel *model, SimNeeds needs,
     // An unused hint leads to NO_WAY, whose tag is 0. With this mask, no address gives that tag.
     first->page_masks[NO_WAY] = 1;
     first->line_starts[0] = unused_line_start(0, first->line_shift);
+    first->line_starts[GUARD_LINES] = unused_line_start(GUARD_LINES, first->line_shift);
     for (size_t way = 0; way < end_way(first, SIDE_DATA); way++)
         first->siblings[way] = ring_of_one(way);
     for (int side = 0; side < SIDES; side++)
@@ -87,6 +88,7 @@ void first_level_init(FirstLevel *first, const CpuModel *model, SimNeeds needs,
 void first_level_clear(FirstLevel *first) {
     code_layout_free(first->code_layout);
     g_free(first->huge_ranges);
+    virtual_memory_unref(first->kernel.memory);
 }
 
 static G_GNUC_NO_INLINE void rewind_clock(FirstLevel *first) {
@@ -120,6 +122,48 @@ void first_level_set_huge_ranges(FirstLevel *first, const AddressRange *ranges, 
         first->cells[first->cell_of[way]] = NO_WAY;
     for (int side = 0; side < SIDES; side++)
         for (size_t i = 0; i < PAGE_HINTS; i++) first->page_hints[side][i].way = NO_WAY;
+}
+
+void first_level_forget_pages(FirstLevel *first, PageRange pages) {
+    const Lru *cache = &first->caches[SIDE_DATA];
+    for (size_t way = 0, count = (size_t)cache->sets * cache->ways; way < count; way++)
+        if ((cache->tags[way] >> KERNEL_PAGE_SHIFT) - pages.first < pages.end - pages.first)
+            unindex_line(first, first->cache_starts[SIDE_DATA] + way);
+}
+
+static void drop_page(FirstLevel *first, int side, size_t way) {
+    const uint64_t tag = first->tags[way];
+    if (!(tag & HUGE_PAGE_TAG))
+        first->page_hints[side][(tag >> first->page_shift) % PAGE_HINTS].page_count--;
+    first->tags[way] = first->times[way] = 0;
+    first->victims[side].left = 0;
+    if (side == SIDE_CODE) {
+        first->cells[first->cell_of[way]] = NO_WAY;
+    } else {
+        unindex_ring(first, way, first->siblings[way].next);
+        first->siblings[way] = ring_of_one(way);
+    }
+}
+
+static bool is_flushed(const FirstLevel *first, size_t way, const TlbFlush *flush) {
+    const uint64_t tag = first->tags[way];
+    uint64_t start = tag & ~first->page_masks[way], last = tag & ~HUGE_PAGE_TAG;
+    return tag && (!flush->size_bytes ||
+                   (start < flush->start + flush->size_bytes && last >= flush->start));
+}
+
+void first_level_flush_tlbs(FirstLevel *first, const Batch *batch, uint32_t from) {
+    for (uint32_t i = from; first->has_tlbs && i < batch->flush_count; i++)
+        for (int side = 0; side < SIDES; side++)
+            for (size_t way = first->tlb_starts[side], end = end_way(first, side); way < end; way++)
+                if (is_flushed(first, way, &batch->flushes[i])) drop_page(first, side, way);
+}
+
+unsigned first_level_touch_page(FirstLevel *first, uint64_t address, bool writes, uint32_t owner) {
+    const uint32_t flushes_before = first->batch->flush_count;
+    unsigned state = kernel_share_touch(&first->kernel, address, writes, owner, first->batch);
+    first_level_flush_tlbs(first, first->batch, flushes_before);
+    return state;
 }
 
 void first_level_set_cells(FirstLevel *first, uint32_t *cells) {

@@ -23,6 +23,10 @@
 // drop. When a page is evicted, all its lines must go, so each page's way is in a ring with its
 // lines' ways.
 //
+// Page faults are found where a line enters the index, so an entry also shows that its page is
+// present. If a write to that page would still fault, as after a fork, the entry is *guarded*: its
+// line_start is off by GUARD_LINES. The comparison then fails, and a second one lets only loads by.
+//
 // For code, addresses are known when a block is compiled, so no comparison is needed. Each line and
 // page that compiled code fetches has a *cell*, which holds its way, or NO_WAY once it is evicted.
 //
@@ -39,6 +43,7 @@
 #include "model/batch.h"
 #include "model/cache/code_layout.h"
 #include "model/cache/lru.h"
+#include "model/kernel/kernel_share.h"
 #include "model/lottery.h"
 #include "trace/record.h"
 
@@ -55,6 +60,8 @@ enum {
     LINE_INDEX_ENTRIES = 1 << LINE_INDEX_BITS,
     // About ten for each entry of a usual TLB, so that most absent pages find their hint unused.
     PAGE_HINTS = 1 << 10,
+    // With any distance but 0 and 1, a guarded line_start is neither a plain nor an unused one.
+    GUARD_LINES = 2,
 };
 
 // In the tag of a huge page, which would else equal that of the last small page within it.
@@ -95,6 +102,8 @@ typedef struct {
     bool damaged;             // it has met an address that no program could have used
     unsigned line_shift, page_shift;
     uint64_t line_mask; // the bits of an offset within a line
+
+    KernelShare kernel;
 
     // Views of the arrays below, and the first way of each there.
     Lru caches[SIDES], tlbs[SIDES];
@@ -144,6 +153,15 @@ static inline uint32_t first_level_tick_budget(const FirstLevel *first) {
 // Rising ranges, aligned to huge pages.
 void first_level_set_huge_ranges(FirstLevel *first, const AddressRange *ranges, size_t count);
 
+// Takes the lines of these pages out of the index, so that their next use looks for a page fault.
+void first_level_forget_pages(FirstLevel *first, PageRange pages);
+
+// Applies the batch's TlbFlushes, from the one with this index on.
+void first_level_flush_tlbs(FirstLevel *first, const Batch *batch, uint32_t from);
+
+// An access that may fault. Returns the state of its page afterwards.
+unsigned first_level_touch_page(FirstLevel *first, uint64_t address, bool writes, uint32_t owner);
+
 // Replaces the cells with these, which must all hold NO_WAY.
 void first_level_set_cells(FirstLevel *first, uint32_t *cells);
 
@@ -154,7 +172,8 @@ static inline size_t line_index(uint64_t address, unsigned line_shift) {
 }
 
 // What an unused entry holds: the start of a line that belongs to another entry, so that no address
-// which is looked up here lies in it. An entry of zeros is unused too, except for entry 0.
+// which is looked up here lies in it. An entry of zeros is unused too, except for entry 0 and,
+// as a guarded one, entry GUARD_LINES.
 static inline uint64_t unused_line_start(size_t index, unsigned line_shift) {
     return (index ^ 1) << line_shift;
 }

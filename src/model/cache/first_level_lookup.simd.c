@@ -49,9 +49,9 @@ ALWAYS_INLINE uint64_t page_mask(const FirstLevel *first, bool is_huge) {
                    : (UINT64_C(1) << first->page_shift) - 1;
 }
 
-NEVER_INLINE FoundWay search_page(FirstLevel *first, int side, uint64_t address) {
+NEVER_INLINE FoundWay search_page(FirstLevel *first, int side, uint64_t address, bool is_huge) {
     const Lru *tlb = &first->tlbs[side];
-    bool huge = first->page_shift < HUGE_SHIFT && is_in_huge_page(first, address);
+    bool huge = first->page_shift < HUGE_SHIFT && (is_huge || is_in_huge_page(first, address));
     size_t set = lru_set(tlb, address >> (huge ? HUGE_SHIFT : first->page_shift));
     uint32_t key = lru_search(tlb, set, address | page_mask(first, huge));
     uint32_t way = first->tlb_starts[side] + (uint32_t)set + (key & tlb->way_mask);
@@ -96,13 +96,14 @@ ALWAYS_INLINE uint32_t victim_page(FirstLevel *first, int side, uint64_t address
     }
 }
 
-ALWAYS_INLINE FoundWay find_page(FirstLevel *first, int side, uint64_t address) {
+// `is_huge` tells that the kernel has made the page huge, which it may do without being asked.
+ALWAYS_INLINE FoundWay find_page(FirstLevel *first, int side, uint64_t address, bool is_huge) {
     PageHint hint = *page_hint(first, side, address);
-    bool is_surely_absent = !hint.page_count && !first->huge_range_count;
+    bool is_surely_absent = !hint.page_count && !first->huge_range_count && !is_huge;
     if (is_surely_absent)
         return (FoundWay){first->tlb_starts[side] + victim_page(first, side, address), MISS_TLB};
     if (UNLIKELY((address | first->page_masks[hint.way]) != first->tags[hint.way]))
-        return search_page(first, side, address);
+        return search_page(first, side, address, is_huge);
     return (FoundWay){hint.way, 0};
 }
 
@@ -136,10 +137,31 @@ ALWAYS_INLINE void pass_on(FirstLevel *first, MemoryAccess access, uint32_t owne
     batch->miss_count = count + (flags != 0);
 }
 
+ALWAYS_INLINE unsigned page_state(const FirstLevel *first, uint64_t address) {
+    const PageTable *pages = first->kernel.pages;
+    return pages ? page_table_get(pages, address >> KERNEL_PAGE_SHIFT) : PAGE_SETTLED;
+}
+
+ALWAYS_INLINE bool is_write(MemoryAccess access) {
+    return access & (ACCESS_IS_STORE | ACCESS_IS_MODIFY);
+}
+
+ALWAYS_INLINE uint64_t guard_bytes(const FirstLevel *first) {
+    return (uint64_t)GUARD_LINES << first->line_shift;
+}
+
 // Looks up one line and its page, and puts the line in the index. Returns MissFlags.
-ALWAYS_INLINE unsigned use_data_line(FirstLevel *first, uint64_t address) {
+ALWAYS_INLINE unsigned use_data_line(FirstLevel *first, MemoryAccess access, uint32_t owner) {
+    const uint64_t address = access_address(access);
+    uint64_t guard = 0;
+    unsigned state = page_state(first, address);
+    if (UNLIKELY(!(state & PAGE_SETTLED))) {
+        state = first_level_touch_page(first, address, is_write(access), owner);
+        guard = state & PAGE_SETTLED ? 0 : guard_bytes(first);
+    }
     FoundWay line = find_line(first, SIDE_DATA, address);
-    FoundWay page = first->has_tlbs ? find_page(first, SIDE_DATA, address) : (FoundWay){NO_WAY};
+    FoundWay page = first->has_tlbs ? find_page(first, SIDE_DATA, address, state & PAGE_HUGE)
+                                    : (FoundWay){NO_WAY};
 
     // Whatever is in the line's way leaves the index and its page's ring.
     SiblingWays *siblings = first->siblings, old = siblings[line.way];
@@ -160,7 +182,7 @@ ALWAYS_INLINE unsigned use_data_line(FirstLevel *first, uint64_t address) {
     first->tags[line.way] = line_tag(first, address);
     first->times[line.way] = first->times[page.way] = tick(first);
     size_t index = line_index(address, first->line_shift);
-    first->line_starts[index] = address & ~first->line_mask;
+    first->line_starts[index] = (address & ~first->line_mask) - guard;
     first->indexed_ways[index] = (IndexedWays){(uint16_t)line.way, (uint16_t)page.way};
     return line.flags | page.flags;
 }
@@ -181,13 +203,27 @@ ALWAYS_INLINE bool hits_index(FirstLevel *first, uint64_t address, uint64_t slac
     return true;
 }
 
+// Once the page has been written, a full look-up is better, since it takes the guard away.
+ALWAYS_INLINE bool hits_guarded_entry(FirstLevel *first, MemoryAccess access) {
+    uint64_t address = access_address(access);
+    size_t index = line_index(address, first->line_shift);
+    uint64_t offset = address - guard_bytes(first) - first->line_starts[index];
+    if (offset > access_slack_bytes(access) || is_write(access) ||
+        (page_state(first, address) & PAGE_SETTLED))
+        return false;
+    IndexedWays ways = first->indexed_ways[index];
+    first->times[ways.line] = first->times[ways.page] = tick(first);
+    return true;
+}
+
 NEVER_INLINE void use_two_lines(FirstLevel *first, MemoryAccess access, uint32_t owner) {
     const uint64_t line_bytes = UINT64_C(1) << first->line_shift;
     unsigned flags = 0;
     for (int second = 0; second < 2; second++, access += line_bytes) {
         uint64_t address = access_address(access);
         unsigned first_line_flags = flags;
-        flags = hits_index(first, address, line_bytes - 1) ? 0 : use_data_line(first, address);
+        flags =
+            hits_index(first, address, line_bytes - 1) ? 0 : use_data_line(first, access, owner);
         if (second && first->counts_second_lines)
             flags |= MISS_SECOND_LINE;
         else if (first_line_flags && flags)
@@ -197,7 +233,7 @@ NEVER_INLINE void use_two_lines(FirstLevel *first, MemoryAccess access, uint32_t
 }
 
 NEVER_INLINE void use_one_line(FirstLevel *first, MemoryAccess access, uint32_t owner) {
-    pass_on(first, access, owner, use_data_line(first, access_address(access)));
+    pass_on(first, access, owner, use_data_line(first, access, owner));
 }
 
 NEVER_INLINE void look_up_data(FirstLevel *first, MemoryAccess access, uint32_t owner,
@@ -205,7 +241,7 @@ NEVER_INLINE void look_up_data(FirstLevel *first, MemoryAccess access, uint32_t 
     (void)cell;
     uint64_t address = access_address(access), slack_bytes = access_slack_bytes(access);
     if (UNLIKELY(data_access_is_damaged(access))) first->damaged = true;
-    if (hits_index(first, address, slack_bytes)) return;
+    if (hits_index(first, address, slack_bytes) || hits_guarded_entry(first, access)) return;
     if (UNLIKELY((address & first->line_mask) > slack_bytes))
         use_two_lines(first, access, owner);
     else
@@ -246,7 +282,7 @@ static void look_up_neutral_code_line(FirstLevel *first, MemoryAccess access, ui
 
 static void look_up_code_page(FirstLevel *first, MemoryAccess access, uint32_t owner,
                               uint32_t cell) {
-    FoundWay page = find_page(first, SIDE_CODE, access_address(access));
+    FoundWay page = find_page(first, SIDE_CODE, access_address(access), false);
     if (page.flags) bring_page_in(first, SIDE_CODE, access_address(access), page);
     use_code_way(first, page, access, owner, cell);
 }
@@ -272,7 +308,7 @@ static void look_up_simple_data(FirstLevel *first, MemoryAccess access, uint32_t
     uint64_t address = access_address(access);
     size_t way = simple_victim(first, SIDE_DATA, address);
     if (UNLIKELY(way == NO_WAY || (address & SIMPLE_LINE_MASK) > access_slack_bytes(access) ||
-                 data_access_is_damaged(access))) {
+                 data_access_is_damaged(access) || !(page_state(first, address) & PAGE_SETTLED))) {
         look_up_data(first, access, owner, cell);
         return;
     }

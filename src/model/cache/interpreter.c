@@ -54,7 +54,7 @@ static void add_count(RunningBlock *run, SimEvent event, uint64_t count) {
 
 static void count_accesses(RunningBlock *run, uint64_t flags, uint64_t count) {
     if (!(flags & ACCESS_IS_STORE)) add_count(run, SIM_LOADS, count);
-    if (flags & (ACCESS_IS_STORE | ACCESS_IS_MODIFY)) add_count(run, SIM_STORES, count);
+    if (access_counts_as_store(flags, run->interpreter->model)) add_count(run, SIM_STORES, count);
 }
 
 static uint64_t line_of(const RunningBlock *run, uint64_t address) {

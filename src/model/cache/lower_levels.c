@@ -17,3 +17,17 @@ void last_level_init(LastLevel *last, const CpuModel *model, Carver *carver) {
     uint32_t share_lines = model->llc_share ? model->llc_share : model->llc.entries;
     last->share_ways = MAX(1, share_lines / last->cache.sets);
 }
+
+void second_level_flush_tlb(const SecondLevel *second, const TlbFlush *flush) {
+    if (!second->tlb.sets) return;
+    if (!flush->size_bytes) {
+        recency_remove_all(&second->tlb);
+        return;
+    }
+    const uint64_t last = flush->start + flush->size_bytes - 1;
+    for (int is_huge = 0; is_huge < 2; is_huge++) {
+        unsigned shift = is_huge ? __builtin_ctz(CPU_HUGE_PAGE_BYTES) : second->page_shift;
+        for (uint64_t page = flush->start >> shift; page <= last >> shift; page++)
+            recency_remove(&second->tlb, page, is_huge);
+    }
+}

@@ -34,6 +34,8 @@ typedef struct {
 void second_level_init(SecondLevel *second, const CpuModel *model, Carver *carver);
 void last_level_init(LastLevel *last, const CpuModel *model, Carver *carver);
 
+void second_level_flush_tlb(const SecondLevel *second, const TlbFlush *flush);
+
 // The last level is too large for the host's caches, so where it has a loop of its own, that
 // prefetches the set that it will need this many misses later.
 enum { LAST_LEVEL_LOOK_AHEAD = 8 };

@@ -3,12 +3,13 @@
 #include "model/cache/prefetcher_training.h"
 #include "model/cache/recency_search.h"
 
-static void run_tlb(const SecondLevel *second, const Miss *misses, const MissList *list,
-                    MissOutcomes *outcomes) {
+// Takes the list's entries from `from` to before `to`.
+static void run_tlb_part(const SecondLevel *second, const Miss *misses, const MissList *list,
+                         size_t from, size_t to, MissOutcomes *outcomes) {
     // Local copies can stay in registers, which a store to an outcome cannot change.
     const Recency tlb = second->tlb;
     const unsigned page_shift = second->page_shift;
-    for (size_t i = 0, count = list->count; i < count; i++) {
+    for (size_t i = from; i < to; i++) {
         size_t index = list->indexes[i];
         bool is_huge = misses[index].flags & MISS_HUGE_PAGE;
         unsigned shift = is_huge ? __builtin_ctz(CPU_HUGE_PAGE_BYTES) : page_shift;
@@ -16,6 +17,19 @@ static void run_tlb(const SecondLevel *second, const Miss *misses, const MissLis
             recency_look_up(&tlb, access_address(misses[index].access) >> shift, is_huge);
         outcomes->of[index] |= (uint8_t)((depth >= ABSENT) * MISSED_L2_TLB);
     }
+}
+
+static void run_tlb(const SecondLevel *second, const Batch *batch, const MissList *list,
+                    MissOutcomes *outcomes) {
+    size_t done = 0;
+    for (const TlbFlush *flush = batch->flushes; flush < batch->flushes + batch->flush_count;
+         flush++) {
+        const size_t from = done;
+        while (done < list->count && list->indexes[done] < flush->misses_before) done++;
+        run_tlb_part(second, batch->misses, list, from, done, outcomes);
+        second_level_flush_tlb(second, flush);
+    }
+    run_tlb_part(second, batch->misses, list, done, list->count, outcomes);
 }
 
 ALWAYS_INLINE uint64_t line_of(const Miss *miss, unsigned line_shift) {
@@ -159,7 +173,7 @@ void IN_THIS_FORM(lower_levels_run)(SecondLevel *second, LastLevel *last, const 
                                     MissLists *lists, MissOutcomes *outcomes) {
     bool has_l2 = second->cache.sets;
     start_outcomes(batch, has_l2, lists, outcomes);
-    run_tlb(second, batch->misses, &lists->to_tlb, outcomes);
+    run_tlb(second, batch, &lists->to_tlb, outcomes);
     if (has_l2)
         run_l2(&(CachePass){second, last, batch, outcomes}, &lists->to_cache);
     else

@@ -36,3 +36,23 @@ uint32_t recency_use_wide(const Recency *table, size_t set, uint64_t tag) {
     tags[0] = tag;
     return (uint32_t)way + missed;
 }
+
+void recency_remove(const Recency *table, uint64_t number, bool is_huge_page) {
+    const size_t set = recency_set(table, number), end = set + table->ways;
+    const uint64_t tag = recency_tag(table, number, is_huge_page);
+    bool is_found = false;
+    for (size_t way = set; way < end; way++) {
+        is_found |= table->tags ? table->tags[way] == (uint32_t)tag : table->wide_tags[way] == tag;
+        if (is_found && table->tags) table->tags[way] = way + 1 < end ? table->tags[way + 1] : 0;
+        if (is_found && !table->tags)
+            table->wide_tags[way] = way + 1 < end ? table->wide_tags[way + 1] : 0;
+    }
+}
+
+void recency_remove_all(const Recency *table) {
+    const size_t count = (size_t)table->sets * table->stride;
+    if (table->tags)
+        memset(table->tags, 0, count * sizeof *table->tags);
+    else
+        memset(table->wide_tags, 0, count * sizeof *table->wide_tags);
+}

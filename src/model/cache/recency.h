@@ -55,3 +55,7 @@ static inline uint64_t recency_tag(const Recency *table, uint64_t number, bool i
 // For a table with wide tags. Makes the tag the most recent of its set, and returns its old index
 // in the set: `ways` if it was not there.
 uint32_t recency_use_wide(const Recency *table, size_t set, uint64_t tag);
+
+// These are for a table without notes. The first does nothing if the tag is absent.
+void recency_remove(const Recency *table, uint64_t number, bool is_huge_page);
+void recency_remove_all(const Recency *table);

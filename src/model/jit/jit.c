@@ -124,6 +124,8 @@ static CheckedRecord record_at(Jit *jit, BlockIds ids, const uint64_t *words) {
         jit->states[record_block_id(header)] = NOT_COMPILABLE;
         block = NULL;
     }
+    // Compiled code looks for no page faults of its fetches, so the interpreter must go first.
+    if (block && !kernel_share_has_code(&jit->target.first->kernel, block)) block = NULL;
     return (CheckedRecord){words, (uint32_t)header, block};
 }
 

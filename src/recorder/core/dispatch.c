@@ -5,6 +5,7 @@
 #include "recorder/core/hooks.h"
 #include "recorder/core/recorder.h"
 #include "recorder/core/recovery.h"
+#include "recorder/linux/kernel_report.h"
 #include "recorder/linux/signal_delivery.h"
 #include "recorder/linux/syscall_dispatch.h"
 
@@ -21,6 +22,7 @@ static const uint8_t *find_entry(Thread *thread, const Arrival *arrival) {
         hooks_add_wanted(thread);
     }
     thread_send_huge_pages(thread);
+    kernel_report_changes_seen(thread);
     const uint8_t *entry = cache_entry(thread->context.pc, arrival, &fault);
     atomic_store_explicit(&thread->in_cache, entry != NULL, memory_order_relaxed);
     recorder_unlock();

@@ -35,7 +35,8 @@ typedef struct Thread {
     bool clears_handlers; // CLONE_CLEAR_SIGHAND: it resets its signal handlers when it begins
     // Its pid, or those of its children, are from a namespace that the host cannot see into.
     bool foreign_pid, foreign_children;
-    uint32_t huge_version; // address_map_huge_version() when it last sent the huge pages
+    uint32_t huge_version;     // address_map_huge_version() when it last sent the huge pages
+    uint64_t last_change_seen; // see linux/kernel_report.h
     // System-call instructions that were counted, but that a signal kept from running. The next
     // ones that do run are left uncounted in their stead.
     unsigned syscalls_owed;

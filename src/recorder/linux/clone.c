@@ -4,6 +4,7 @@
 #include "recorder/core/definitions.h"
 #include "recorder/core/recorder.h"
 #include "recorder/linux/confinement.h"
+#include "recorder/linux/kernel_report.h"
 #include "recorder/linux/memory_limits.h"
 #include "recorder/linux/namespace_init.h"
 #include "recorder/linux/sys.h"
@@ -102,6 +103,8 @@ static void run_child(void *child) {
 // Claims the child's slots and tells the host, if the child is to be counted.
 static SpawnEvent announce(Thread *parent, uint64_t flags) {
     SpawnEvent event = {NO_SLOT, NO_SLOT, .same_process = !!(flags & CLONE_THREAD)};
+    kernel_report_call((KernelCall){.kind = flags & CLONE_VM ? CALL_THREAD : CALL_FORK});
+    if (!(flags & CLONE_VM)) kernel_report_change((MemoryChange){.action = MEMORY_FORK});
     if (parent->ring.slot == NO_SLOT || (recorder.settings.no_inherit && !event.same_process))
         return event;
     event.slot = ring_claim_slot();
@@ -149,6 +152,7 @@ static long clone_sharing_memory(Thread *parent, CloneRequest *request) {
     atomic_store(&child->in_cache, false); // it may have been killed there
     recorder_lock();
     thread_free(child);
+    kernel_report_change((MemoryChange){.action = MEMORY_RESUME});
     recorder_unlock();
     return result;
 }

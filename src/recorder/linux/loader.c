@@ -4,6 +4,7 @@
 #include "recorder/core/recorder.h"
 #include "recorder/linux/identity.h"
 #include "recorder/linux/initial_stack.h"
+#include "recorder/linux/kernel_report.h"
 #include "recorder/linux/memory.h"
 #include "recorder/linux/memory_layout.h"
 #include "recorder/linux/sys.h"
@@ -51,8 +52,12 @@ static void map_segment(int fd, const Elf64_Phdr *segment, uint64_t bias) {
         zeros = round_up(file_end, arch_page_bytes());
         map_or_fail(round_down(start, arch_page_bytes()), zeros, protection, fd,
                     round_down(segment->p_offset, arch_page_bytes()));
-        if (segment->p_memsz > segment->p_filesz && (protection & PROT_WRITE))
+        if (segment->p_memsz > segment->p_filesz && (protection & PROT_WRITE)) {
             memset((void *)file_end, 0, zeros - file_end);
+            kernel_report_call((KernelCall){.use = BUFFER_WRITTEN,
+                                            .size_bytes = (uint32_t)(zeros - file_end),
+                                            .address = file_end});
+        }
     }
     if (zeros < end) map_or_fail(zeros, end, protection | PROT_READ | PROT_WRITE, -1, 0);
 }

@@ -5,6 +5,7 @@
 #include "recorder/core/code_cache.h"
 #include "recorder/core/definitions.h"
 #include "recorder/core/recorder.h"
+#include "recorder/linux/kernel_report.h"
 #include "recorder/linux/memory_limits.h"
 #include "recorder/linux/memory_locks.h"
 #include "recorder/linux/placement.h"
@@ -36,6 +37,11 @@ static void forget(GuestAddress start, GuestAddress end) {
     address_map_clear(start, end);
 }
 
+static void forget_unmapped(GuestAddress start, GuestAddress end) {
+    forget(start, end);
+    kernel_report_range(MEMORY_UNMAP, start, end, 0);
+}
+
 static void remember(Mapping mapping) {
     cache_invalidate(mapping.start, mapping.end);
     address_map_set(mapping);
@@ -60,6 +66,20 @@ static long map_at_choice(GuestAddress choice, const uint64_t arguments[SYSCALL_
                                      : SYS(SYS_mmap, a[0], a[1], a[2], a[3], a[4], a[5]);
 }
 
+// It comes before the address map changes. The host waits for other threads at an unmapping, so one
+// is reported where the program could have been using what is replaced.
+static void report_mapping(const Mapping *mapping, int flags) {
+    bool replaces_pages = address_map_flags(mapping->start, mapping->end) & MAPPING_PROTECTION;
+    unsigned area = (mapping->flags & AREA_PROTECTION) | (flags & MAP_ANONYMOUS ? 0 : AREA_FILE) |
+                    (mapping->flags & MAPPING_SHARED ? AREA_SHARED : 0) |
+                    (mapping->flags & MAPPING_HUGE ? AREA_HUGETLB : 0) |
+                    (flags & (MAP_STACK | MAP_GROWSDOWN) ? AREA_REFUSES_HUGE : 0);
+    if (replaces_pages) kernel_report_range(MEMORY_UNMAP, mapping->start, mapping->end, 0);
+    kernel_report_range(MEMORY_MAP, mapping->start, mapping->end, area);
+    if ((flags & MAP_LOCKED) || (flags & (MAP_POPULATE | MAP_NONBLOCK)) == MAP_POPULATE)
+        kernel_report_range(MEMORY_POPULATE, mapping->start, mapping->end, AREA_WRITE);
+}
+
 long memory_map(GuestAddress address, uint64_t size_bytes, int protection, int flags, int fd,
                 uint64_t offset) {
     uint64_t page_bytes = placement_page_bytes(flags, fd);
@@ -80,9 +100,10 @@ long memory_map(GuestAddress address, uint64_t size_bytes, int protection, int f
                       : map_at_choice(placement_choose(address, whole_bytes, page_bytes, flags), a);
     if (sys_failed(result)) return result;
     Mapping mapping = {(GuestAddress)result, (GuestAddress)result + whole_bytes, mapping_flags, 0};
+    report_mapping(&mapping, flags);
     if (!memory_locks_add(mapping.start, mapping.end)) {
         SYS(SYS_munmap, mapping.start, whole_bytes);
-        forget(mapping.start, mapping.end);
+        forget_unmapped(mapping.start, mapping.end);
         return -EAGAIN;
     }
     bool is_file_code = (protection & PROT_EXEC) && !(flags & MAP_ANONYMOUS);
@@ -109,7 +130,7 @@ long memory_munmap(Syscall *call) {
     recorder_lock();
     protect_recorder("munmap", start, end);
     long result = SYS(SYS_munmap, start, call->arguments[1]);
-    if (result == 0) forget(start, end);
+    if (result == 0) forget_unmapped(start, end);
     return unlock_and_return(result);
 }
 
@@ -156,6 +177,10 @@ long memory_mremap(Syscall *call) {
     moved.start = (GuestAddress)result;
     moved.end = moved.start + new_bytes;
     remember(moved);
+    kernel_report_change(
+        (MemoryChange){.action = flags & MREMAP_DONTUNMAP ? MEMORY_MOVE_PAGES : MEMORY_MOVE,
+                       .range = {old, old + old_bytes},
+                       .target = {moved.start, moved.end}});
     return unlock_and_return(result);
 }
 
@@ -172,6 +197,7 @@ static void note_protection(GuestAddress start, GuestAddress end, unsigned prote
         TOOLS_CALL(protecting, (AddressRange){from, at}, old_flags, protection);
     }
     address_map_change(start, end, MAPPING_PROTECTION, protection);
+    kernel_report_flags(start, end, AREA_PROTECTION, protection);
 }
 
 static GuestAddress end_of_mapped_run(GuestAddress start, GuestAddress end) {
@@ -196,17 +222,44 @@ long memory_mprotect(Syscall *call) {
     return unlock_and_return(result);
 }
 
+// Advice that is newer than the oldest kernel headers that the project builds with.
+enum { POPULATE_READ = 22, POPULATE_WRITE = 23, DONTNEED_LOCKED = 24, COLLAPSE = 25 };
+
+// MADV_FREE changes nothing: its pages stay until memory is short.
+static void report_advice(GuestAddress start, GuestAddress end, int advice, long result) {
+    const unsigned about_huge = AREA_WANTS_HUGE | AREA_REFUSES_HUGE;
+    if (start % arch_page_bytes() || end <= start || end > USER_ADDRESS_LIMIT) return;
+    if (advice == MADV_HUGEPAGE) kernel_report_flags(start, end, about_huge, AREA_WANTS_HUGE);
+    if (advice == MADV_NOHUGEPAGE) kernel_report_flags(start, end, about_huge, AREA_REFUSES_HUGE);
+    if (result != 0 && result != -ENOMEM) return; // with that error, it has passed over holes
+    if (advice == MADV_DONTNEED || advice == DONTNEED_LOCKED || advice == MADV_REMOVE)
+        kernel_report_range(MEMORY_DISCARD, start, end, 0);
+    if (advice == MADV_DONTFORK || advice == MADV_WIPEONFORK)
+        kernel_report_flags(start, end, AREA_NOT_FORKED, AREA_NOT_FORKED);
+    if (advice == MADV_DOFORK || advice == MADV_KEEPONFORK)
+        kernel_report_flags(start, end, AREA_NOT_FORKED, 0);
+    if (result == 0 && (advice == POPULATE_READ || advice == POPULATE_WRITE))
+        kernel_report_range(MEMORY_POPULATE, start, end, advice == POPULATE_WRITE ? AREA_WRITE : 0);
+}
+
 long memory_madvise(Syscall *call) {
-    enum { DONTNEED_LOCKED = 24, COLLAPSE = 25 };
     GuestAddress start = call->arguments[0], end = end_of(start, call->arguments[1]);
     int advice = (int)call->arguments[2];
     bool discards = advice == MADV_DONTNEED || advice == MADV_FREE || advice == MADV_REMOVE ||
                     advice == DONTNEED_LOCKED;
-    bool asks_huge = advice == MADV_HUGEPAGE || advice == COLLAPSE;
-    if (!discards && !asks_huge && advice != MADV_NOHUGEPAGE) return syscall_pass(call);
+    bool asks_huge =
+        (advice == MADV_HUGEPAGE && !recorder.settings.ignores_huge_advice) || advice == COLLAPSE;
+    if (!discards && !asks_huge && advice != MADV_NOHUGEPAGE) {
+        long result = syscall_pass(call); // it may wait for a disk, so it is made without the lock
+        if (result == SYSCALL_NOT_STARTED || result == SYSCALL_RESTART) return result;
+        recorder_lock();
+        report_advice(start, end, advice, result);
+        return unlock_and_return(result);
+    }
     recorder_lock();
     if (discards) protect_recorder("madvise", start, end);
     long result = SYS(SYS_madvise, start, call->arguments[1], advice);
+    report_advice(start, end, advice, result);
     if (discards)
         cache_invalidate(start, end);
     else if (start % arch_page_bytes() ==
@@ -249,7 +302,7 @@ static bool move_break(GuestAddress wanted) {
                  new_end = round_up(wanted, arch_page_bytes());
     if (new_end < old_end) {
         SYS(SYS_munmap, new_end, old_end - new_end);
-        forget(new_end, old_end);
+        forget_unmapped(new_end, old_end);
     }
     return new_end <= old_end ||
            (address_map_is_free(old_end, new_end + arch_page_bytes()) &&
@@ -307,10 +360,12 @@ long memory_shmat(Syscall *call) {
     bool is_huge = has_huge_pages((GuestAddress)result);
     if (is_huge) size_bytes = round_up(size_bytes, arch_huge_page_bytes());
     AddressRange range = {(GuestAddress)result, (GuestAddress)result + size_bytes};
-    remember((Mapping){range.start, range.end,
+    Mapping mapping = {range.start, range.end,
                        MAPPING_READ | MAPPING_SHARED | (flags & SHM_RDONLY ? 0 : MAPPING_WRITE) |
                            (flags & SHM_EXEC ? MAPPING_EXECUTE : 0) | (is_huge ? MAPPING_HUGE : 0),
-                       0});
+                       0};
+    report_mapping(&mapping, MAP_ANONYMOUS);
+    remember(mapping);
     size_t index = 0;
     while (index + 1 < COUNT_OF(attached) && attached[index].end) index++;
     attached[index] = range;
@@ -322,7 +377,7 @@ long memory_shmdt(Syscall *call) {
     long result = SYS(SYS_shmdt, call->arguments[0]);
     for (size_t i = 0; result == 0 && i < COUNT_OF(attached); i++) {
         if (!attached[i].end || attached[i].start != call->arguments[0]) continue;
-        forget(attached[i].start, attached[i].end);
+        forget_unmapped(attached[i].start, attached[i].end);
         attached[i] = (AddressRange){0};
     }
     return unlock_and_return(result);

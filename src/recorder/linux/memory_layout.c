@@ -4,6 +4,7 @@
 #include "recorder/core/address_map.h"
 #include "recorder/core/definitions.h"
 #include "recorder/core/recorder.h"
+#include "recorder/linux/kernel_report.h"
 #include "recorder/linux/sys.h"
 
 #include <stdio.h>
@@ -91,6 +92,11 @@ void memory_layout_map_stack(uint64_t initial_bytes, bool executable) {
         recorder_fail(STATUS_FAILED, "cannot map the program's stack (%s); check `ulimit -v`",
                       strerrordesc_np((int)-result));
     address_map_set((Mapping){bottom, ARCH_STACK_TOP, protection | MAPPING_STACK, 0});
+    // A stack grows a page at a time, so it never has room for a huge page.
+    kernel_report_range(MEMORY_MAP, bottom, ARCH_STACK_TOP, protection | AREA_REFUSES_HUGE);
+    kernel_report_range(MEMORY_POPULATE,
+                        round_down(ARCH_STACK_TOP - initial_bytes, arch_page_bytes()),
+                        ARCH_STACK_TOP, AREA_WRITE);
     TOOLS_CALL(stack_mapped, (AddressRange){bottom, ARCH_STACK_TOP});
 }
 
@@ -139,5 +145,6 @@ GuestAddress memory_layout_move_vdso(void) {
     address_map_set(
         (Mapping){code.start + shift, code.end + shift, MAPPING_READ | MAPPING_EXECUTE,
                   define_named_mapping(code.start + shift, code.end + shift, "[vdso]")});
+    kernel_report_range(MEMORY_MAP, start + shift, code.end + shift, AREA_READ | AREA_EXECUTE);
     return code.start + shift;
 }

@@ -3,6 +3,7 @@
 #include "recorder/core/address_map.h"
 #include "recorder/core/recorder.h"
 #include "recorder/core/thread.h"
+#include "recorder/linux/kernel_report.h"
 #include "recorder/linux/sys.h"
 
 #include <sys/mman.h>
@@ -28,8 +29,21 @@ static GuestAddress lowest_mapped_page(const Mapping *stack) {
 // as in mlockall, those that cannot be read are no error.
 static long lock_range(GuestAddress start, GuestAddress end, int flags) {
     long result = SYS(SYS_mlock2, start, end - start, MLOCK_ONFAULT);
-    if (result == 0 && !(flags & MCL_ONFAULT)) SYS(SYS_mlock, start, end - start);
-    return result;
+    if (result != 0 || (flags & MCL_ONFAULT)) return result;
+    SYS(SYS_mlock, start, end - start);
+    kernel_report_range(MEMORY_POPULATE, start, end, AREA_WRITE);
+    return 0;
+}
+
+long memory_locks_lock(Syscall *call) {
+    const uint64_t *a = call->arguments;
+    long result = syscall_pass(call);
+    if (result != 0 || (call->number == SYS_mlock2 && (a[2] & MLOCK_ONFAULT))) return result;
+    recorder_lock();
+    kernel_report_range(MEMORY_POPULATE, round_down(a[0], arch_page_bytes()),
+                        round_up(a[0] + a[1], arch_page_bytes()), AREA_WRITE);
+    recorder_unlock();
+    return 0;
 }
 
 static long lock_program(int flags) {

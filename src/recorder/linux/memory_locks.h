@@ -4,6 +4,7 @@
 
 #include "recorder/linux/syscalls.h"
 
+SyscallHandler memory_locks_lock; // mlock is passed on, but the host must hear of its pages
 SyscallHandler memory_locks_lock_all, memory_locks_unlock_all;
 
 // Locks a new mapping if mlockall has asked for that. Returns false if it cannot.

@@ -4,6 +4,7 @@
 #include "recorder/core/log.h"
 #include "recorder/core/recorder.h"
 #include "recorder/linux/exit.h"
+#include "recorder/linux/kernel_report.h"
 #include "recorder/linux/sys.h"
 
 // Ends the process by the same signal, so that its parent sees the true status.
@@ -57,6 +58,9 @@ static bool enter_handler(Thread *thread, const siginfo_t *info, const SignalAct
     // The event must say where the last block went, which was not to the handler.
     context->pc = interrupted_pc;
     GuestAddress sp = arch_sp(context);
+    bool follows_fault =
+        info->si_signo == SIGSEGV && (info->si_code == SEGV_MAPERR || info->si_code == SEGV_ACCERR);
+    kernel_report_call((KernelCall){.kind = follows_fault ? CALL_FAULT_SIGNAL : CALL_SIGNAL});
     thread_send_event(thread, EVENT_SIGNAL_ENTER, &sp, sizeof sp);
     recorder_log(DEBUG_SIGNALS, "signal %d enters the handler at 0x%lx, with its frame at 0x%lx",
                  info->si_signo, action->handler, sp);

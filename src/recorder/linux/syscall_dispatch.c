@@ -17,6 +17,7 @@
 #include "recorder/linux/seccomp.h"
 #include "recorder/linux/signal_calls.h"
 #include "recorder/linux/sys.h"
+#include "recorder/linux/syscall_report.h"
 
 #include <string.h>
 #include <sys/prctl.h>
@@ -63,6 +64,8 @@ static SyscallHandler *const handlers[SYSCALL_TABLE_SIZE] = {
     [SYS_shmdt] = memory_shmdt,
     [SYS_io_setup] = memory_io_setup,
     [SYS_io_destroy] = memory_io_destroy,
+    [SYS_mlock] = memory_locks_lock,
+    [SYS_mlock2] = memory_locks_lock,
     [SYS_mlockall] = memory_locks_lock_all,
     [SYS_munlockall] = memory_locks_unlock_all,
     [SYS_write] = memory_write_file,
@@ -193,10 +196,13 @@ void syscall_dispatch(Thread *thread) {
     long result = SYSCALL_NOT_STARTED;
     if (!context->signal_waiting) {
         if (call.number == SYS_exit_group) namespace_init_await(thread);
+        syscall_report_start(&call);
         result = tool_continue_syscall(&call);
     }
     if (recorder_debugs(DEBUG_SYSCALLS)) log_result(&call, result);
     if (call.replaced_registers) return;
+    if (result != SYSCALL_NOT_STARTED && result != SYSCALL_RESTART)
+        syscall_report_result(&call, result);
     // To the program, such a signal came just before the instruction.
     if (result == SYSCALL_NOT_STARTED) {
         arch_cancel_syscall(context, clobbers);

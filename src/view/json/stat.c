@@ -68,6 +68,7 @@ static json_t *metrics_json(const Counts *counts) {
     for (int modes = MODES_KERNEL; modes >= MODES_ALL; modes--)
         set_metric(metrics, "ipc", "", counts_ipc(counts, (CountModes)modes));
     set_metric(metrics, "estimated-native-seconds", "", counts_native_s(counts));
+    set_metric(metrics, "estimated-kernel-seconds", "", counts_kernel_s(counts));
     for (CycleCause cause = 0; cause < CAUSE_COUNT; cause++)
         set_metric(metrics, causes[cause], "-cycle-share", counts_cause_share(counts, cause));
     for (guint i = 0; i < counts->shown; i++) {

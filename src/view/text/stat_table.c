@@ -20,7 +20,7 @@ static const struct {
       "indirect-branches", "indirect-branch-misses", "returns", "return-misses"}},
     {"First- and second-level caches",
      {"L1-dcache-loads", "L1-dcache-load-misses", "chained-load-misses", "L1-dcache-stores",
-      "L1-dcache-store-misses", "L1-icache-load-misses", "fetch-cycles", "L2-accesses", "L2-misses",
+      "L1-dcache-store-misses", "L1-icache-load-misses", "L2-accesses", "L2-misses",
       "prefetches"}},
     {"Last-level cache",
      {"cache-references", "cache-misses", "LLC-loads", "LLC-load-misses", "LLC-stores",
@@ -29,13 +29,19 @@ static const struct {
      {"dTLB-loads", "L1-dTLB-load-misses", "dTLB-load-misses", "dTLB-stores",
       "L1-dTLB-store-misses", "dTLB-store-misses", "iTLB-loads", "L1-iTLB-load-misses",
       "iTLB-load-misses"}},
-    {"Counted by the kernel", {"task-clock", "page-faults", "context-switches", "cpu-migrations"}},
 };
 
+// One of these follows them.
+static const char *const simulated_kernel_events[] = {"page-faults", "kernel-cycles", NULL};
+static const char *const counted_kernel_events[] = {"task-clock", "page-faults", "context-switches",
+                                                    "cpu-migrations", NULL};
+
 // The columns of the tables of threads and processes, when the user has chosen no events.
-static const char *const part_events[] = {
-    "instructions", "cycles",           "branch-misses", "L1-dcache-load-misses",
-    "cache-misses", "dTLB-load-misses", "task-clock",    NULL};
+static const char *const part_events[] = {"instructions",  "cycles",
+                                          "branch-misses", "L1-dcache-load-misses",
+                                          "cache-misses",  "dTLB-load-misses",
+                                          "page-faults",   "kernel-cycles",
+                                          "task-clock",    NULL};
 
 typedef struct {
     GString *out;
@@ -222,14 +228,22 @@ static void print_section(const StatTable *table, const char *title, const char 
     for (guint i = 0; i < members->len; i++) print_count(table, members->pdata[i]);
 }
 
+static bool is_shown_with_causes(const Count *count) {
+    for (CycleCause cause = 0; cause < CAUSE_COUNT; cause++)
+        if (g_str_equal(count->event, cycle_cause_events[cause])) return true;
+    return g_str_equal(count->event, "fetch-cycles");
+}
+
 static void print_events(const StatTable *table) {
     g_autofree bool *printed = g_new0(bool, table->counts->shown);
     for (size_t s = 0; s < G_N_ELEMENTS(sections) && !table->counts->events_chosen; s++)
         print_section(table, sections[s].title, sections[s].events, printed);
+    if (!table->counts->events_chosen && is_simulated(table->counts))
+        print_section(table, "The kernel's share", simulated_kernel_events, printed);
+    else if (!table->counts->events_chosen)
+        print_section(table, "Counted by the kernel", counted_kernel_events, printed);
     for (guint i = 0; i < table->counts->shown && !table->counts->events_chosen; i++)
-        for (CycleCause cause = 0; cause < CAUSE_COUNT; cause++) // print_causes() has these
-            printed[i] |=
-                g_str_equal(counts_event(table->counts, i)->event, cycle_cause_events[cause]);
+        printed[i] |= is_shown_with_causes(counts_event(table->counts, i));
     print_section(table, NULL, NULL, printed);
 }
 
@@ -285,6 +299,11 @@ static void print_causes(const StatTable *table) {
               table->colour->cyan, bar, table->colour->reset);
         end_line(table);
     }
+    double fetch_cycles = counts_value(table->counts, "fetch-cycles");
+    if (isnan(fetch_cycles)) return;
+    PRINT("%*s  %-*s%5.1f%%  of all, among the last two: fetching code\n", VALUE_WIDTH,
+          whole_number(table, (uint64_t)llround(fetch_cycles)).text, EVENT_WIDTH, "fetch-cycles",
+          100 * fetch_cycles / counts_value(table->counts, "cycles"));
 }
 
 static void print_topdown(const StatTable *table) {
@@ -358,6 +377,14 @@ static void print_time(const StatTable *table, const Tally *nanoseconds, const c
     PRINT("\n");
 }
 
+static void print_estimated_time(const StatTable *table, double seconds, const char *mode) {
+    const Counts *counts = table->counts;
+    if (isnan(seconds)) return;
+    PRINT("%*s  native %s time, estimated at %g GHz%s\n", VALUE_WIDTH, text_duration(seconds).text,
+          mode, counts->clock_mhz / 1e3,
+          tally_mean(&counts->threads) > 1 ? ", summed over threads" : "");
+}
+
 static void print_simulated_run(const StatTable *table) {
     const Counts *counts = table->counts;
     uint64_t threads = tally_mean(&counts->threads), processes = tally_mean(&counts->processes);
@@ -366,10 +393,8 @@ static void print_simulated_run(const StatTable *table) {
     if (threads > 1) PRINT(", by %s threads", whole_number(table, threads).text);
     if (processes > 1) PRINT(" in %s processes", whole_number(table, processes).text);
     PRINT("\n");
-    if (!isnan(counts_native_s(counts)))
-        PRINT("%*s  native user time, estimated at %g GHz%s\n", VALUE_WIDTH,
-              text_duration(counts_native_s(counts)).text, counts->clock_mhz / 1e3,
-              threads > 1 ? ", summed over threads" : "");
+    print_estimated_time(table, counts_native_s(counts), "user");
+    print_estimated_time(table, counts_kernel_s(counts), "kernel");
 }
 
 static void print_run(const StatTable *table) {

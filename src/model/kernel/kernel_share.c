@@ -1,0 +1,107 @@
+#include "model/kernel/kernel_share.h"
+
+static void charge(const KernelShare *share, const PageWork *work, uint64_t call_centicycles,
+                   uint32_t owner, Batch *batch) {
+    uint64_t cycles = (call_centicycles + kernel_cost_of_pages(share->keys, work)) / 100;
+    if (!cycles && !work->faults) return;
+    uint32_t count = batch->charge_count;
+    bool joins_last =
+        count == BATCH_MAX_CHARGES || (count && batch->charges[count - 1].owner == owner);
+    if (!joins_last) batch->charges[batch->charge_count++] = (KernelCharge){.owner = owner};
+    KernelCharge *last = &batch->charges[batch->charge_count - 1];
+    last->faults += (uint32_t)work->faults;
+    last->cycles += cycles;
+}
+
+// As Linux on x86-64, which flushes everything rather than more than a few pages one by one.
+static void flush_tlbs(PageRange pages, Batch *batch) {
+    enum { MOST_SINGLE_FLUSHES = 33 }; // its tlb_single_page_flush_ceiling
+    const uint64_t count = pages.end - pages.first;
+    if (!count || batch->flush_count == BATCH_MAX_FLUSHES) return;
+    batch->flushes[batch->flush_count++] = (TlbFlush){
+        .start = pages.first << KERNEL_PAGE_SHIFT,
+        .size_bytes = count <= MOST_SINGLE_FLUSHES ? (uint32_t)count * KERNEL_PAGE_BYTES : 0,
+        .misses_before = batch->miss_count,
+    };
+}
+
+unsigned kernel_share_touch(KernelShare *share, uint64_t address, bool writes, uint32_t owner,
+                            Batch *batch) {
+    const uint64_t page = (address & ACCESS_ADDRESS_MASK) >> KERNEL_PAGE_SHIFT;
+    unsigned state = page_table_get(share->pages, page);
+    if (!page_state_faults(state, writes)) return state;
+    PageWork work = {0};
+    unsigned new_state = virtual_memory_touch(share->memory, page, writes, &work);
+    charge(share, &work, 0, owner, batch);
+    bool was_split = state & ~new_state & PAGE_HUGE;
+    if (was_split) flush_tlbs((PageRange){page, page + 1}, batch);
+    return new_state;
+}
+
+void kernel_share_fetch(KernelShare *share, const Block *block, Batch *batch) {
+    uint64_t address = block->address;
+    for (unsigned i = 0; i < block->instruction_count; i++) {
+        const uint32_t owner = owner_make(batch->block_count, i);
+        kernel_share_touch(share, address, false, owner, batch);
+        address += block->instructions[i].size_bytes;
+        kernel_share_touch(share, address - 1, false, owner, batch);
+    }
+}
+
+bool kernel_call_is_valid(const KernelCall *call) {
+    return call->kind < CALL_KIND_COUNT && call->fate < BYTES_FATE_COUNT &&
+           call->use < BUFFER_USE_COUNT && call->size_bytes <= CALL_MAX_BYTES;
+}
+
+void kernel_share_call(KernelShare *share, const KernelCall *call, uint32_t owner, Batch *batch) {
+    g_assert(kernel_call_is_valid(call));
+    charge(share, &(PageWork){.faults = call->kind == CALL_FAULT_SIGNAL},
+           kernel_cost_of_call(share->keys, call), owner, batch);
+    // Some devices accept any address, since they do not use the buffer.
+    if (call->use == BUFFER_UNUSED || call->address > ACCESS_ADDRESS_MASK - call->size_bytes)
+        return;
+    for (uint64_t address = call->address; address < call->address + call->size_bytes;
+         address = (address | (KERNEL_PAGE_BYTES - 1)) + 1)
+        kernel_share_touch(share, address, call->use == BUFFER_WRITTEN, owner, batch);
+}
+
+ChangeEffects kernel_share_change(KernelShare *share, const MemoryChange *change, uint32_t owner,
+                                  Batch *batch) {
+    ChangeEffects effects = virtual_memory_change(share->memory, change);
+    charge(share, &effects.work, 0, owner, batch);
+    flush_tlbs(effects.revoked, batch);
+    return effects;
+}
+
+// `further` is how many events are left for cycles that do not fit in one.
+static AttributedEvent *count_charge(KernelCharge charge, AttributedEvent *next, unsigned *further,
+                                     SimCounts *counts) {
+    counts->of[SIM_PAGE_FAULTS] += charge.faults;
+    if (charge.faults) *next++ = event_of_owner(charge.owner, SIM_PAGE_FAULTS, charge.faults);
+    while (charge.cycles) {
+        uint64_t cycles = MIN(charge.cycles, UINT32_MAX);
+        counts->of[SIM_KERNEL_CYCLES] += cycles;
+        *next++ = event_of_owner(charge.owner, SIM_KERNEL_CYCLES, cycles);
+        charge.cycles -= cycles;
+        if (!*further) break;
+        *further -= charge.cycles != 0;
+    }
+    return next;
+}
+
+AttributedEvent *kernel_charges_count(const Batch *batch, KernelCharge *carried,
+                                      AttributedEvent *events, SimCounts *counts) {
+    if (!batch->block_count) {
+        for (uint32_t i = 0; i < batch->charge_count; i++) {
+            carried->faults += batch->charges[i].faults;
+            carried->cycles += batch->charges[i].cycles;
+        }
+        return events;
+    }
+    unsigned further = MAX_FURTHER_CHARGE_EVENTS;
+    events = count_charge(*carried, events, &further, counts);
+    *carried = (KernelCharge){0};
+    for (uint32_t i = 0; i < batch->charge_count; i++)
+        events = count_charge(batch->charges[i], events, &further, counts);
+    return events;
+}

@@ -1,0 +1,43 @@
+// One address space as Linux keeps it: its areas, and which of their pages are present. It decides
+// which accesses fault, by the rules in docs/internals/models.md, and adds what the kernel does for
+// each to a PageWork.
+//
+// The threads of a process share one, which is counted by reference. Any of them may call these
+// functions. Each also keeps short cuts past the page table (cache/first_level.h). So when a change
+// takes pages away or makes them fault again, it *revokes* their range, and each thread must drop
+// its short cuts there.
+#pragma once
+
+#include "model/kernel/area_map.h"
+#include "model/kernel/costs.h"
+#include "model/kernel/page_table.h"
+
+typedef struct VirtualMemory VirtualMemory;
+
+VirtualMemory *virtual_memory_new(TransparentPages transparent_pages);
+VirtualMemory *virtual_memory_ref(VirtualMemory *memory);
+void virtual_memory_unref(VirtualMemory *memory); // which may be NULL
+
+// For reading the state of a page with no lock.
+const PageTable *virtual_memory_pages(const VirtualMemory *memory);
+
+static inline bool page_state_faults(unsigned state, bool writes) {
+    return !(state & (writes ? PAGE_SETTLED : PAGE_PRESENT));
+}
+
+// An access to a page, which may fault. Returns the page's state afterwards.
+unsigned virtual_memory_touch(VirtualMemory *memory, uint64_t page, bool writes, PageWork *work);
+
+typedef struct {
+    PageWork work;
+    PageRange revoked;    // from the first to the last such page; it is empty if there were none
+    VirtualMemory *child; // of MEMORY_FORK, for the caller to keep
+} ChangeEffects;
+
+// Whether the host can apply a change that it has read from a trace.
+bool memory_change_is_valid(const MemoryChange *change);
+ChangeEffects virtual_memory_change(VirtualMemory *memory, const MemoryChange *change);
+
+// Gives the next range that was revoked since `*seen` last moved, and moves that on. It starts at
+// 0. A thread that is far behind gets the whole address space. Returns false if there is none.
+bool virtual_memory_next_revoked(VirtualMemory *memory, uint64_t *seen, PageRange *range);
