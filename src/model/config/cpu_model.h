@@ -18,6 +18,7 @@ enum {
     CPU_MAX_RETURN_STACK = 1024,
     CPU_TAGGED_TABLES = 3,
     CPU_MAX_WINDOW = 1024,
+    CPU_MAX_SCHEDULER = 512,
     CPU_MAX_STORES = 256,
     CPU_MAX_MISS_BUFFERS = 128,
     CPU_MAX_PREFETCH_STREAMS = 64,
@@ -82,6 +83,7 @@ typedef struct {
 
 typedef struct {
     uint32_t window;   // instructions in flight; if 0, cycles are the plain sum of the costs
+    uint32_t scheduler; // of those, the ones that can wait for their operands
     uint32_t op_cache; // decoded instructions; 0 if all come as fast as from an op cache
     uint32_t stores;   // those in flight, and those that wait to be written to the first level
     uint32_t miss_buffers, vector_bytes;

@@ -76,6 +76,7 @@ static const ModelKey keys[] = {
     COST(l1_tlb_miss), COST(page_walk), COST(walk_from_llc), COST(walk_from_memory),
     COST(branch_miss), COST(btb_miss),
     KEY("core.window", core.window, VALUE_COUNT, 1, CPU_MAX_WINDOW, MAY_BE_ABSENT),
+    KEY("core.scheduler", core.scheduler, VALUE_COUNT, 1, CPU_MAX_SCHEDULER, PLAIN),
     KEY("core.op_cache", core.op_cache, VALUE_COUNT, 1, 1 << 20, MAY_BE_ABSENT),
     KEY("core.stores", core.stores, VALUE_COUNT, 1, CPU_MAX_STORES, PLAIN),
     KEY("core.miss_buffers", core.miss_buffers, VALUE_COUNT, 1, CPU_MAX_MISS_BUFFERS, PLAIN),

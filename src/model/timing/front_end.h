@@ -1,43 +1,42 @@
 // When the instructions of a window have been fetched and decoded.
 //
-//     predictor --> queue of targets --> fetch, from the op cache or the decoders --> queue of ops
+//     predictor --> queue of blocks --> fetch, from the op cache or the decoders --> queue of ops
 //
 // The predictor runs ahead of the fetches and starts their misses early, and the fetches run ahead
 // of the rest of the pipeline. So a slow taken branch or a miss shows only once the queues are
 // empty, as they are after a misprediction.
 //
 // Two small tables decide the rates: the op cache, and the first level of the target buffer. They
-// are no part of the counted models. Each is kept here as a queue of the blocks that entered it
-// last, which is filled from the blocks that ran just before the window.
+// are no part of the counted models. A block takes the mean of a hit and a miss there, by the chance
+// that follows from how much other code has run since it last did. That is known from the blocks
+// just before the window, and depends on no address.
 #pragma once
 
 #include "model/branch/core_flow.h"
+#include "model/timing/footprint.h"
 #include "model/timing/times.h"
 
-enum { FETCH_QUEUE_TARGETS = 8 };
-
-// How much has entered each table.
-typedef struct {
-    uint32_t op_cache, near_targets;
-} FrontEndClocks;
+// How far the predictor can be ahead of the fetches. Code that misses L1 comes in about this many
+// lines at a time.
+enum { FETCH_QUEUE_BLOCKS = 4 };
 
 typedef struct {
-    FrontEndClocks entered; // when the block last entered each
-    uint32_t first_target;  // of an indirect branch
-    bool varies;            // it has gone elsewhere since, so the target buffer cannot predict it
+    uint32_t op_epoch, target_epoch; // in the two footprints
+    uint32_t first_target;           // of an indirect branch
+    bool varies; // it has gone elsewhere since, so the target buffer alone cannot predict it
 } FrontEndBlock;
 
 typedef struct {
     const CpuModel *model;
     FrontEndBlock *blocks; // by Block.number
-    FrontEndClocks clocks;
+    Footprint ops, targets;
 
     Times predicted; // when the predictor came to the latest taken branch's target
     Times fetched;   // when the latest instruction is ready to enter the pipeline
     float interval;  // from one instruction of this block to the next
-    // When the fetches came to each of the last targets.
-    uint32_t target_count;
-    Times targets[FETCH_QUEUE_TARGETS];
+    // When the fetches came to each of the last blocks.
+    uint32_t queued_count;
+    Times queued[FETCH_QUEUE_BLOCKS];
     uint32_t last_number;
     const CoreFlow *last; // the block before, or NULL
 } FrontEnd;
@@ -55,10 +54,8 @@ void front_end_warm(FrontEnd *front_end, const CoreFlow *flows, uint32_t block);
 void front_end_begin_block(FrontEnd *front_end, const CoreFlow *flows, uint32_t block,
                            Times entered);
 
-// The next instruction's line takes this long to arrive.
-static inline void front_end_miss(FrontEnd *front_end, float cycles) {
-    front_end->fetched = later(front_end->fetched, front_end->predicted + if_missing(cycles));
-}
+// The next instruction's translation and then its line take this long.
+void front_end_miss(FrontEnd *front_end, float tlb_cycles, float cache_cycles);
 
 // Returns when the block's next instruction can enter the pipeline.
 static inline Times front_end_fetch(FrontEnd *front_end) {

@@ -17,7 +17,8 @@ void load_store_unit_init(LoadStoreUnit *unit, const CpuModel *model) {
 }
 
 void load_store_unit_restart(LoadStoreUnit *unit, const CpuModel *model, Serial first_serial) {
-    unit->loads_free = unit->stores_free = (Times){0};
+    unit->load_ports = (UnitGroup){0};
+    unit->stores_free = (Times){0};
     store_queue_restart(&unit->stores, model);
     miss_timer_restart(&unit->miss_timer, first_serial);
 }
@@ -59,11 +60,11 @@ TimedValue load_store_unit_load(LoadStoreUnit *unit, const MemoryInstruction *in
                                 AccessedBytes bytes) {
     const MacroOp *op = instruction->op;
     const bool is_vector = op->flags & OP_USES_VECTORS;
-    const float interval = unit->cycles.load_interval;
-    const Times turn = later(unit->loads_free, instruction->entered);
-    unit->loads_free = turn + (is_vector ? MAX(interval, LEAST_VECTOR_LOAD_INTERVAL) : interval) *
-                                  turns(unit, bytes);
-    const Times start = later(instruction->address.ready, turn);
+    const float interval =
+        MAX(unit->cycles.load_interval, is_vector ? LEAST_VECTOR_LOAD_INTERVAL : 0);
+    const Times start =
+        unit_group_start(&unit->load_ports, instruction->entered, instruction->address.ready,
+                         interval * turns(unit, bytes), unit->cycles.load);
     const float scaling = (float)(op->scale > 1); // a scaled index takes a cycle more
     const float latency = unit->cycles.load + scaling +
                           VECTOR_LOAD_EXTRA_LATENCY * (float)is_vector +

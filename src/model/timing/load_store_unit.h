@@ -8,6 +8,7 @@
 
 #include "model/timing/miss_timer.h"
 #include "model/timing/store_queue.h"
+#include "model/timing/unit_group.h"
 
 typedef struct {
     struct {
@@ -16,7 +17,8 @@ typedef struct {
     } cycles;
     uint32_t line_bytes;
     unsigned vector_shift;
-    Times loads_free, stores_free; // when the next can start
+    UnitGroup load_ports;
+    Times stores_free; // when the next can start
     StoreQueue stores;
     MissTimer miss_timer;
 } LoadStoreUnit;

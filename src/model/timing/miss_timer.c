@@ -53,18 +53,18 @@ static void add_fetch_delay(MissTimer *timer, uint32_t block, DelayKind kind, fl
                                                   .most_cycles = cycles});
 }
 
-float miss_timer_take_fetches(MissTimer *timer, BlockMisses *misses, bool follows_misprediction) {
+MissWaits miss_timer_take_fetches(MissTimer *timer, BlockMisses *misses, bool follows_misprediction) {
     const float share = follows_misprediction ? 1 : FETCH_WEIGHT;
-    float delay = 0;
+    MissWaits all = {0};
     while (instruction_has_miss(misses) && misses->misses[misses->next].access & ACCESS_IS_FETCH) {
         const MissRequest request = next_request(timer, misses);
-        MissWaits waits = memory_timing_latencies(&timer->memory, &request);
-        if (request.prefetched) waits.cache = timer->memory.latencies[DELAY_FROM_L2];
+        // Code seldom runs straight for long enough that a prefetcher gets ahead of the predictor.
+        const MissWaits waits = memory_timing_latencies(&timer->memory, &request);
         add_fetch_delay(timer, misses->place.block, request.tlb, waits.tlb, share);
         add_fetch_delay(timer, misses->place.block, request.priced_as, waits.cache, share);
-        delay += waits.tlb + waits.cache;
+        all = (MissWaits){all.tlb + waits.tlb, all.cache + waits.cache};
     }
-    return delay;
+    return all;
 }
 
 // Time in a queue is no part of the weight, or the misses of one full queue would take all the

@@ -5,13 +5,15 @@
 #include "base/pages.h"
 #include "model/timing/front_end.h"
 #include "model/timing/load_store_unit.h"
-#include "model/timing/units.h"
+#include "model/timing/op_timings.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum {
     SERIAL_GAP = 2 * CPU_MAX_WINDOW,
+    // An instruction that starts within this many cycles leaves the scheduler as fast as others come.
+    BRIEF_WAIT_CYCLES = 6,
     NULL_PAGE_BYTES = 4096, // which Linux never maps
 };
 
@@ -46,11 +48,15 @@ struct Pipeline {
     bool is_warm, follows_misprediction;
     // When the latest instruction entered, and when it leaves.
     Times entered, retired, retired_when_warm;
-    Times units[UNIT_COUNT]; // when each is next free
+    float charged; // the ideal machine's time that has been charged to blocks
+    UnitGroup units[UNIT_COUNT];
     TimedValue registers[OPERAND_COUNT];
     // The reorder buffer: a ring of when each of its last entries is freed.
     uint32_t entries;
     Times retirements[CPU_MAX_WINDOW];
+    // The scheduler: a ring of when each of the last instructions that had to wait there starts.
+    uint32_t waiters;
+    Times waiter_starts[CPU_MAX_SCHEDULER];
     FrontEnd front_end;
     LoadStoreUnit memory;
     uint32_t last_access_count;
@@ -96,6 +102,9 @@ void pipeline_begin_window(Pipeline *pipeline) {
     memset(pipeline->registers, 0, sizeof pipeline->registers);
     pipeline->entries = pipeline->model->core.window;
     memset(pipeline->retirements, 0, pipeline->entries * sizeof(Times));
+    pipeline->charged = 0;
+    pipeline->waiters = pipeline->model->core.scheduler;
+    memset(pipeline->waiter_starts, 0, pipeline->waiters * sizeof(Times));
     front_end_restart(&pipeline->front_end);
     load_store_unit_restart(&pipeline->memory, pipeline->model, pipeline->serial);
 }
@@ -189,28 +198,42 @@ static G_GNUC_NO_INLINE MissArrival take_misses(Pipeline *pipeline,
     return arrival;
 }
 
-// Units are taken in the order of entry, not of starting, so an instruction that waits for its
-// operands holds up no other.
+// Nothing after the instruction enters the pipeline before this time.
+static inline void hold_up_entry(Pipeline *pipeline, Times until) {
+    pipeline->entered = later(pipeline->entered, until);
+}
+
+// A real scheduler is several small queues, and entry stops when the one that it needs is full. So
+// places that are freed out of order are of little use, and here they are freed in order.
+static inline void wait_in_scheduler(Pipeline *pipeline, Times start) {
+    const uint32_t leaver = pipeline->waiters - pipeline->model->core.scheduler;
+    hold_up_entry(pipeline, pipeline->waiter_starts[leaver % CPU_MAX_SCHEDULER]);
+    pipeline->waiter_starts[pipeline->waiters++ % CPU_MAX_SCHEDULER] = start;
+}
+
 static inline TimedValue compute(Pipeline *pipeline, const MacroOp *op, Times entered) {
     const MacroOpTiming *timing = &pipeline->timings[op->kind];
     const TimedValue *a = &pipeline->registers[op->sources[0]],
                      *b = &pipeline->registers[op->sources[1]];
     const TimedValue *c = &pipeline->registers[op->sources[2]],
                      *d = &pipeline->registers[op->sources[3]];
-    // A vector that is wider than the units takes several turns.
-    const float turns = (float)(1 + ((op->size_bytes - 1) >> pipeline->vector_shift));
-    Times start = later(pipeline->units[timing->unit], entered);
-    pipeline->units[timing->unit] = start + timing->interval * turns;
-    start = later(start, later(later(a->ready, b->ready), later(c->ready, d->ready)));
-    if (G_UNLIKELY(op->kind >= OP_LOCKED))
+    Times start = later(later(later(a->ready, b->ready), later(c->ready, d->ready)), entered);
+    if (timing->unit != UNIT_NONE) {
+        // A vector that is wider than the units takes several turns.
+        const float turns = (float)(1 + ((op->size_bytes - 1) >> pipeline->vector_shift));
+        start = unit_group_start(&pipeline->units[timing->unit], entered, start,
+                                 timing->interval * turns, timing->latency);
+    } else if (G_UNLIKELY(op->kind >= OP_LOCKED)) {
         start = later(start, later(pipeline->retired, pipeline->memory.stores.last_written));
-    return (TimedValue){start + timing->latency,
-                        MAX(MAX(a->last_miss, b->last_miss), c->last_miss)};
-}
-
-// Nothing after the instruction enters the pipeline before this time.
-static void hold_up_entry(Pipeline *pipeline, Times until) {
-    pipeline->entered = later(pipeline->entered, until);
+    }
+    const bool needs_scheduler = timing->unit != UNIT_NONE || op->flags & (OP_LOADS | OP_STORES);
+    // A plain load waits there only for its address.
+    const Times waits_until = timing->unit != UNIT_NONE || op->flags & OP_STORES || KNOB(PL,1)
+                                  ? start
+                                  : pipeline->registers[OPERAND_ADDRESS].ready;
+    if (needs_scheduler && waits_until[REAL] - entered[REAL] > BRIEF_WAIT_CYCLES)
+        wait_in_scheduler(pipeline, waits_until);
+    return (TimedValue){start + timing->latency, MAX(MAX(a->last_miss, b->last_miss), c->last_miss)};
 }
 
 // A masked access may lie in a page that is not mapped, if none of its lanes there is live. The
@@ -344,12 +367,14 @@ static void run_block(Pipeline *pipeline, const Block *block, RunningBlock *run,
                       bool is_redirected) {
     const MacroOp *ops = block_table_ops(pipeline->blocks, block);
     const CoreFlow *flows = pipeline->costs->flows, *flow = &flows[block->number];
-    const float before = pipeline->retired[IDEAL];
     DelayPlace *place = &run->misses.place;
     front_end_begin_block(&pipeline->front_end, flows, block->number, pipeline->entered);
     Times last = {0};
-    for (; place->instruction < block->instruction_count; place->instruction++)
+    float before_last = 0;
+    for (; place->instruction < block->instruction_count; place->instruction++) {
+        before_last = pipeline->retired[IDEAL];
         last = run_op(pipeline, &ops[place->instruction], run);
+    }
     slow_assert(run->misses.next == run->misses.end);
     if (pipeline->follows_misprediction) hold_back_choices(pipeline, ops, block->instruction_count);
 
@@ -358,8 +383,11 @@ static void run_block(Pipeline *pipeline, const Block *block, RunningBlock *run,
         mispredict(pipeline, *place, flow->facts & FLOW_CONDITIONAL, last);
     else if (is_redirected)
         redirect_at_decoding(pipeline, *place);
-    window_add_run(&pipeline->window,
-                   (TimedBlockRun){block->number, pipeline->retired[IDEAL] - before});
+    // The time that a branch takes to leave is a part of getting to the next block, where timer
+    // samples show it too.
+    const float until = block->branch == BRANCH_NONE ? pipeline->retired[IDEAL] : before_last;
+    window_add_run(&pipeline->window, (TimedBlockRun){block->number, until - pipeline->charged});
+    pipeline->charged = until;
 }
 
 // Moves the cursor past the block's misses and record, but leaves it at the block.

@@ -86,6 +86,7 @@ const KeyLoop core_key_loops[] = {
     {"core.op_cache", PROBE_CORE, 0.15, .measure = measure_op_cache},
     {"interval.decode", PROBE_CORE, 0.1, .measure = measure_decode},
     {"core.window", PROBE_CORE, 0.1, .measure = measure_window},
+    {"core.scheduler", PROBE_CORE, 0.1, .measure = measure_scheduler},
     {"core.stores", PROBE_CORE, 0.1, .measure = measure_store_queue},
     {"core.vector_size", PROBE_CORE, 0, .measure = measure_vector_size},
     TIMED("latency.forward", forward_chain, add_chain, REPEATS),

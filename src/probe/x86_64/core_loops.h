@@ -35,6 +35,7 @@
 
 // The keys that take more than one loop and its control; see core_searches.c.
 double measure_window(Workbench *bench, const KeyLoop *row);
+double measure_scheduler(Workbench *bench, const KeyLoop *row);
 double measure_store_queue(Workbench *bench, const KeyLoop *row);
 double measure_vector_size(Workbench *bench, const KeyLoop *row);
 double measure_masked_fault(Workbench *bench, const KeyLoop *row);

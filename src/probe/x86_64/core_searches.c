@@ -35,6 +35,7 @@ typedef void PairLoop(uint64_t iterations, const uint32_t *offsets, const void *
         "   ret\n")
 
 PAIR_LOOP(pairs_around_results, "lea (%r8,%r9), %r10");
+PAIR_LOOP(pairs_around_waiters, "lea (%rax,%r9), %r10");
 PAIR_LOOP(pairs_around_stores, "mov %r9, 8(%r8)");
 
 CORE_LOOP(adds_of_16_bytes, "", ON_VECTORS("vpaddd %xmm12, %xmm\\r, %xmm\\r"), "");
@@ -78,6 +79,11 @@ static double most_fillers_in_flight(Workbench *bench, PairLoop *loop, unsigned 
 double measure_window(Workbench *bench, const KeyLoop *row G_GNUC_UNUSED) {
     enum { LOADS = 2 }; // which are in flight too
     return most_fillers_in_flight(bench, pairs_around_results, CPU_MAX_WINDOW) + LOADS;
+}
+
+// These fillers wait for the first load.
+double measure_scheduler(Workbench *bench, const KeyLoop *row G_GNUC_UNUSED) {
+    return most_fillers_in_flight(bench, pairs_around_waiters, CPU_MAX_SCHEDULER);
 }
 
 double measure_store_queue(Workbench *bench, const KeyLoop *row G_GNUC_UNUSED) {

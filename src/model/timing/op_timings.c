@@ -1,4 +1,4 @@
-#include "model/timing/units.h"
+#include "model/timing/op_timings.h"
 
 #include <string.h>
 
