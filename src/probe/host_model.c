@@ -137,9 +137,21 @@ static void add_calibrated_key(GString *changes, const CpuModel *model,
     if (!is_within_limits(changes->str + length)) g_string_truncate(changes, length);
 }
 
+// The model's predictor learns a random pattern that is about as long as one of its tables.
+static void add_predictor_size(GString *changes, const Figure *pattern) {
+    enum {
+        LEAST_ENTRIES = 1024,
+        MOST_ENTRIES = 16384
+    }; // a real one also holds many short patterns
+    if (pattern->is_noisy || !(pattern->value > 0)) return;
+    add_change(changes, "predictor.tagged_entries", VALUE_COUNT,
+               CLAMP(exp2(round(log2(pattern->value))), LEAST_ENTRIES, MOST_ENTRIES));
+}
+
 char *host_model_changes(const Probe *probe) {
     GString *changes = g_string_new("");
     add_figures(changes, probe);
+    add_predictor_size(changes, &probe->figures[FIGURE_PATTERN]);
     for (size_t i = 0; i < probe->calibration.count; i++)
         add_calibrated_key(changes, &probe->options.model, &probe->calibration.keys[i]);
     return g_string_free(changes, false);

@@ -82,10 +82,10 @@ typedef struct {
 } CpuIntervals;
 
 typedef struct {
-    uint32_t window;   // instructions in flight; if 0, cycles are the plain sum of the costs
+    uint32_t window;    // instructions in flight; if 0, cycles are the plain sum of the costs
     uint32_t scheduler; // of those, the ones that can wait for their operands
-    uint32_t op_cache; // decoded instructions; 0 if all come as fast as from an op cache
-    uint32_t stores;   // those in flight, and those that wait to be written to the first level
+    uint32_t op_cache;  // decoded instructions; 0 if all come as fast as from an op cache
+    uint32_t stores;    // those in flight, and those that wait to be written to the first level
     uint32_t miss_buffers, vector_bytes;
     uint32_t prefetch_bytes;    // the longest stride that is prefetched; 0 for no prefetching
     uint32_t prefetch_streams;  // that are followed at once, and as many instructions' strides

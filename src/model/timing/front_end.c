@@ -6,8 +6,8 @@
 enum {
     QUEUED_OPS = 64,   // between the decoders and the rest of the pipeline, on most recent cores
     DECODE_CYCLES = 4, // the stages that a hit in the op cache skips
-    // A line of the op cache has eight places, and ends at a taken branch or at the end of a line of
-    // code. About every second block has such an end, which leaves half of the places empty.
+    // A line of the op cache has eight places, and ends at a taken branch or at the end of a line
+    // of code. About every second block has such an end, which leaves half of the places empty.
     WASTED_OPS = 2,
 };
 

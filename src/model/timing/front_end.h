@@ -7,9 +7,9 @@
 // empty, as they are after a misprediction.
 //
 // Two small tables decide the rates: the op cache, and the first level of the target buffer. They
-// are no part of the counted models. A block takes the mean of a hit and a miss there, by the chance
-// that follows from how much other code has run since it last did. That is known from the blocks
-// just before the window, and depends on no address.
+// are no part of the counted models. A block takes the mean of a hit and a miss there, by the
+// chance that follows from how much other code has run since it last did. That is known from the
+// blocks just before the window, and depends on no address.
 #pragma once
 
 #include "model/branch/core_flow.h"

@@ -53,7 +53,8 @@ static void add_fetch_delay(MissTimer *timer, uint32_t block, DelayKind kind, fl
                                                   .most_cycles = cycles});
 }
 
-MissWaits miss_timer_take_fetches(MissTimer *timer, BlockMisses *misses, bool follows_misprediction) {
+MissWaits miss_timer_take_fetches(MissTimer *timer, BlockMisses *misses,
+                                  bool follows_misprediction) {
     const float share = follows_misprediction ? 1 : FETCH_WEIGHT;
     MissWaits all = {0};
     while (instruction_has_miss(misses) && misses->misses[misses->next].access & ACCESS_IS_FETCH) {

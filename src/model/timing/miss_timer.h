@@ -54,7 +54,8 @@ static inline bool instruction_has_miss(const BlockMisses *misses) {
 }
 
 // Takes the instruction's fetch misses. Returns how long they take.
-MissWaits miss_timer_take_fetches(MissTimer *timer, BlockMisses *misses, bool follows_misprediction);
+MissWaits miss_timer_take_fetches(MissTimer *timer, BlockMisses *misses,
+                                  bool follows_misprediction);
 
 // What the pipeline knows of an instruction that misses.
 typedef struct {

@@ -12,7 +12,8 @@
 
 enum {
     SERIAL_GAP = 2 * CPU_MAX_WINDOW,
-    // An instruction that starts within this many cycles leaves the scheduler as fast as others come.
+    // An instruction that starts within this many cycles leaves the scheduler as fast as others
+    // come.
     BRIEF_WAIT_CYCLES = 6,
     NULL_PAGE_BYTES = 4096, // which Linux never maps
 };
@@ -156,9 +157,11 @@ static inline bool repeats_stride(const Pipeline *pipeline, LastAccess *last, ui
 // Returns when the instruction enters the pipeline.
 static inline Times enter(Pipeline *pipeline, const MacroOp *op, BlockMisses *misses, bool stores) {
     FrontEnd *front_end = &pipeline->front_end;
-    if (instruction_has_miss(misses))
-        front_end_miss(front_end, miss_timer_take_fetches(&pipeline->memory.miss_timer, misses,
-                                                          pipeline->follows_misprediction));
+    if (instruction_has_miss(misses)) {
+        const MissWaits waits = miss_timer_take_fetches(&pipeline->memory.miss_timer, misses,
+                                                        pipeline->follows_misprediction);
+        if (waits.tlb + waits.cache > 0) front_end_miss(front_end, waits.tlb, waits.cache);
+    }
     if (op->flags & OP_FUSED)
         return pipeline->entered = later(pipeline->entered, front_end->fetched);
     Times entered = later(pipeline->entered + pipeline->entry_interval, front_end_fetch(front_end));
@@ -227,13 +230,10 @@ static inline TimedValue compute(Pipeline *pipeline, const MacroOp *op, Times en
         start = later(start, later(pipeline->retired, pipeline->memory.stores.last_written));
     }
     const bool needs_scheduler = timing->unit != UNIT_NONE || op->flags & (OP_LOADS | OP_STORES);
-    // A plain load waits there only for its address.
-    const Times waits_until = timing->unit != UNIT_NONE || op->flags & OP_STORES || KNOB(PL,1)
-                                  ? start
-                                  : pipeline->registers[OPERAND_ADDRESS].ready;
-    if (needs_scheduler && waits_until[REAL] - entered[REAL] > BRIEF_WAIT_CYCLES)
-        wait_in_scheduler(pipeline, waits_until);
-    return (TimedValue){start + timing->latency, MAX(MAX(a->last_miss, b->last_miss), c->last_miss)};
+    if (needs_scheduler && start[REAL] - entered[REAL] > BRIEF_WAIT_CYCLES)
+        wait_in_scheduler(pipeline, start);
+    return (TimedValue){start + timing->latency,
+                        MAX(MAX(a->last_miss, b->last_miss), c->last_miss)};
 }
 
 // A masked access may lie in a page that is not mapped, if none of its lanes there is live. The
