@@ -10,6 +10,7 @@
 // Sums over the members, at one commit, of the logarithms of their values.
 typedef struct {
     double moves;           // since each one's last value
+    double shifts;          // the part of those that is due to breaks
     double joined, leaving; // of those that have their first or their last value here
     guint joined_count, leaving_count;
     bool has_value;
@@ -44,6 +45,14 @@ static void add_member(const Trend *trend, ResultUnit unit, MeanStep *steps) {
         last = step;
         last_log = its_log;
     }
+    // In a noisy series, the move at a break is mostly noise unless it was found to be a step.
+    for (guint i = 0; i < trend->breaks->len; i++) {
+        const TrendBreak *found = trend_break(trend, i);
+        if (found->index > 0 && (found->has_moved || trend_is_repeatable(trend)) &&
+            found->before > 0)
+            steps[trend_point(trend, found->index)->commit].shifts +=
+                log(found->after / found->before);
+    }
     g_assert(last);
     last->leaving += last_log;
     last->leaving_count++;
@@ -58,7 +67,7 @@ static GArray *chain_steps(const MeanStep *steps, guint commit_count) {
     for (uint32_t commit = 0; commit < commit_count; commit++) {
         const MeanStep *step = &steps[commit];
         if (!step->has_value) continue;
-        if (count) level += step->moves / count;
+        if (count) level += (step->moves - step->shifts) / count;
         sum += step->moves + step->joined;
         count += step->joined_count;
         if (count >= most) {

@@ -4,38 +4,22 @@
 #include "base/numbers.h"
 #include "base/suggest.h"
 #include "history/go_failures.h"
+#include "history/later_successes.h"
+#include "history/trend_changes.h"
 
 #include <string.h>
 
+static void break_clear(void *found) {
+    g_free(((TrendBreak *)found)->reason);
+}
+
 Trend *trend_new(SeriesKey key, GArray *points, double least_share) {
     Trend *trend = g_new(Trend, 1);
-    *trend = (Trend){key, points, g_array_new(false, false, sizeof(TrendChange)), false, 0};
+    *trend = (Trend){key, points, g_array_new(false, false, sizeof(TrendChange)),
+                     .breaks = g_array_new(false, false, sizeof(TrendBreak))};
+    g_array_set_clear_func(trend->breaks, break_clear);
     trend->is_failing = trend_newest(trend)->status != RESULT_OK;
-    // Changes are sought among the successes alone.
-    g_autofree double *values = g_new(double, points->len);
-    g_autofree guint *point_indices = g_new(guint, points->len);
-    size_t count = 0;
-    for (guint i = 0; i < points->len; i++)
-        if (trend_point(trend, i)->status == RESULT_OK) {
-            values[count] = trend_point(trend, i)->value;
-            point_indices[count++] = i;
-        }
-    ChangeSettings settings = {key.origin == ORIGIN_SIMULATED || key.origin == ORIGIN_ESTIMATED,
-                               least_share};
-    g_autoptr(GArray) found = changes_find(values, count, settings);
-    for (guint i = 0; i < found->len; i++) {
-        Change levels = g_array_index(found, Change, i);
-        const Point *old = trend_point(trend, point_indices[levels.index - 1]);
-        levels.index = point_indices[levels.index];
-        TrendChange change = {
-            .levels = levels,
-            .previous = old->commit,
-            .is_worse = (levels.after > levels.before) == (key.better == LOWER_IS_BETTER),
-            .is_reconfigured =
-                old->configuration != trend_point(trend, levels.index)->configuration,
-        };
-        g_array_append_val(trend->changes, change);
-    }
+    trend_find_changes(trend, least_share);
     return trend;
 }
 
@@ -43,6 +27,7 @@ static void trend_free(void *data) {
     Trend *trend = data;
     g_array_unref(trend->points);
     g_array_unref(trend->changes);
+    g_array_unref(trend->breaks);
     g_free(trend);
 }
 
@@ -106,14 +91,21 @@ static uint32_t first_kept_commit(const Trends *trends, guint count) {
 }
 
 static void drop_before(Trend *trend, uint32_t commit) {
-    guint points = 0, changes = 0;
+    guint points = 0;
     while (points < trend->points->len && trend_point(trend, points)->commit < commit) points++;
-    while (changes < trend->changes->len && trend_change(trend, changes)->levels.index < points)
-        changes++;
     if (points) g_array_remove_range(trend->points, 0, points);
-    if (changes) g_array_remove_range(trend->changes, 0, changes);
-    for (guint i = 0; i < trend->changes->len; i++)
-        g_array_index(trend->changes, TrendChange, i).levels.index -= points;
+    guint kept = 0, breaks = 0;
+    for (guint i = 0; i < trend->changes->len; i++) {
+        TrendChange change = *trend_change(trend, i);
+        if (change.seen < commit) continue;
+        change.levels.index -= points;
+        g_array_index(trend->changes, TrendChange, kept++) = change;
+    }
+    g_array_set_size(trend->changes, kept);
+    while (breaks < trend->breaks->len && trend_break(trend, breaks)->index < points) breaks++;
+    if (breaks) g_array_remove_range(trend->breaks, 0, breaks);
+    for (guint i = 0; i < trend->breaks->len; i++)
+        g_array_index(trend->breaks, TrendBreak, i).index -= points;
 }
 
 static void keep_last(Trends *trends, guint count) {
@@ -126,33 +118,39 @@ static void keep_last(Trends *trends, guint count) {
 }
 
 // It looks at every series, also those that were not chosen.
-static GoSuccesses *load_go_successes(History *history, const CommitOrder *order, const GArray *all,
-                                      GError **error) {
-    g_autoptr(GoSuccesses) successes = go_successes_new();
+static bool load_successes(History *history, const CommitOrder *order, const GArray *all,
+                           GoSuccesses *of_go, GHashTable *of_bench, GError **error) {
     for (guint i = 0; i < all->len; i++) {
         const StoredSeries *series = &g_array_index(all, StoredSeries, i);
         g_autoptr(GArray) points = history_points(history, order, series, error);
-        if (!points) return NULL;
+        if (!points) return false;
         guint end = points->len;
         while (end > 0 && g_array_index(points, Point, end - 1).status != RESULT_OK) end--;
-        if (end)
-            go_successes_add(successes, &series->key, g_array_index(points, Point, end - 1).commit);
+        if (!end) continue;
+        const Point *success = &g_array_index(points, Point, end - 1);
+        go_successes_add(of_go, &series->key, success->commit);
+        later_successes_add(of_bench, &series->key, success);
     }
-    return g_steal_pointer(&successes);
+    return true;
 }
 
-// A parent benchmark or a package has no values of its own, so its failure stays the newest point
-// of its series for ever. It stops counting as failing once something within it has passed.
-static bool clear_go_failures(Trends *trends, History *history, const CommitOrder *order,
-                              const GArray *all, GError **error) {
-    g_autoptr(GoSuccesses) successes = NULL;
+// A failure can stay the newest point of its series for ever, as that of a Go package does, which
+// has no values of its own. It stops counting once something has passed in its place.
+static bool clear_old_failures(Trends *trends, History *history, const CommitOrder *order,
+                               const GArray *all, GError **error) {
+    g_autoptr(GoSuccesses) of_go = go_successes_new();
+    g_autoptr(GHashTable) of_bench = later_successes_new();
+    bool is_loaded = false;
     for (guint i = 0; i < trends->series->len; i++) {
         Trend *trend = trends->series->pdata[i];
-        if (!trend->is_failing || !go_is_failure_series(&trend->key)) continue;
-        if (!successes && !(successes = load_go_successes(history, order, all, error)))
+        if (!trend->is_failing) continue;
+        if (!is_loaded && !load_successes(history, order, all, of_go, of_bench, error))
             return false;
+        is_loaded = true;
         trend->is_failing =
-            !go_successes_clear_failure(successes, &trend->key, trend_newest(trend)->commit);
+            go_is_failure_series(&trend->key)
+                ? !go_successes_clear_failure(of_go, &trend->key, trend_newest(trend)->commit)
+                : !later_successes_clear_failure(of_bench, &trend->key, trend_newest(trend));
     }
     return true;
 }
@@ -181,7 +179,9 @@ Trends *trends_load(History *history, const TrendChoice *choice, GError **error)
             g_ptr_array_add(trends->series,
                             trend_new(series->key, g_steal_pointer(&points), choice->least_share));
     }
-    if (!clear_go_failures(trends, history, order, all, error)) return NULL;
+    for (guint i = 1; i < trends->series->len; i++)
+        trend_note_new_revision(trends->series->pdata[i], trends->series->pdata[i - 1]);
+    if (!clear_old_failures(trends, history, order, all, error)) return NULL;
     if (choice->last_count) keep_last(trends, choice->last_count);
     return g_steal_pointer(&trends);
 }
@@ -220,4 +220,42 @@ GArray *trends_list_changes(const Trends *trends) {
     }
     g_array_sort(list, compare_commits); // it is stable
     return list;
+}
+
+static int compare_breaks(const void *left, const void *right) {
+    const ListedBreak *a = left, *b = right;
+    if (a->commit != b->commit) return COMPARE(a->commit, b->commit);
+    if (a->found->previous != b->found->previous)
+        return COMPARE(a->found->previous, b->found->previous);
+    return strcmp(a->found->reason, b->found->reason);
+}
+
+GArray *trends_list_breaks(const Trends *trends) {
+    GArray *list = g_array_new(false, false, sizeof(ListedBreak));
+    for (guint i = 0; i < trends->series->len; i++) {
+        const Trend *trend = trends->series->pdata[i];
+        for (guint j = 0; j < trend->breaks->len; j++) {
+            const TrendBreak *found = trend_break(trend, j);
+            g_array_append_val(
+                list, ((ListedBreak){trend, found, trend_point(trend, found->index)->commit}));
+        }
+    }
+    g_array_sort(list, compare_breaks);
+    return list;
+}
+
+bool listed_breaks_are_one(const ListedBreak *a, const ListedBreak *b) {
+    return compare_breaks(a, b) == 0;
+}
+
+TrendChange trend_overall_change(const Trend *mean) {
+    g_assert(mean->member_count);
+    const Point *first = trend_point(mean, 0), *last = trend_newest(mean);
+    return (TrendChange){
+        .levels = {mean->points->len - 1, first->value, last->value, .kind = CHANGE_DRIFT},
+        .previous = first->commit,
+        .seen = last->commit,
+        .is_worse = last->value != first->value &&
+                    (last->value > first->value) == (mean->key.better == LOWER_IS_BETTER),
+    };
 }

@@ -4,13 +4,15 @@
 //                      `- for each benchmark -'
 //
 // When no revision is left for an idle slot, it gets a copy of another's finished build, and takes
-// some of that revision's benchmarks.
+// some of that revision's benchmarks. If two revisions are measured, their native runs wait until
+// all else is done, and then take turns (interleaving.h).
 #include "regress/runner.h"
 
 #include "analysis/statistics.h"
 #include "base/error.h"
 #include "engine/simulation.h"
 #include "history/git.h"
+#include "regress/interleaving.h"
 #include "regress/shell_command.h"
 #include "regress/workspace.h"
 
@@ -51,6 +53,8 @@ typedef struct {
     const Suite *suite;
     RevisionTask *next_task, *end_of_tasks;
     RunnerSlot *slots, *end_of_slots;
+    Interleaving *interleaving; // or NULL
+    bool is_taking_turns;
 } MeasuringRound;
 
 static History *open_history(const Runner *runner, GError **error) {
@@ -188,7 +192,7 @@ static bool start_run(MeasuringRound *round, RunnerSlot *slot, SlotStage stage, 
         .kind = stage == STAGE_SIMULATE ? JOB_SIMULATED : JOB_NATIVE,
         .time_limit_s = benchmark->time_limit_s,
         .events = events,
-        .runs = benchmark->repeats,
+        .runs = round->is_taking_turns ? 1 : benchmark->repeats,
         .wants_peak = has_peak_memory(benchmark),
         .is_timed = stage == STAGE_NATIVE,
         .model = round->runner->options.model,
@@ -213,10 +217,25 @@ static bool take_benchmark(const MeasuringRound *round, RunnerSlot *slot) {
     return false;
 }
 
+// Returns false if the native runs must be done now.
+static bool defer_native_runs(const MeasuringRound *round, const RunnerSlot *slot) {
+    const Benchmark *benchmark = benchmark_at(round, slot);
+    if (!round->interleaving ||
+        toolchain_watch_finds_outside_product(round->runner->toolchains, slot->number, benchmark))
+        return false;
+    interleaving_defer(round->interleaving, (DeferredRuns){slot->benchmark, benchmark->repeats,
+                                                           slot->number, slot->task});
+    return true;
+}
+
 static bool start_next_benchmark(MeasuringRound *round, RunnerSlot *slot, GError **error) {
-    if (!take_benchmark(round, slot)) return true;
-    bool simulates = needs_stage(benchmark_at(round, slot), STAGE_SIMULATE);
-    return start_run(round, slot, simulates ? STAGE_SIMULATE : STAGE_NATIVE, error);
+    while (take_benchmark(round, slot)) {
+        if (needs_stage(benchmark_at(round, slot), STAGE_SIMULATE))
+            return start_run(round, slot, STAGE_SIMULATE, error);
+        if (!defer_native_runs(round, slot)) return start_run(round, slot, STAGE_NATIVE, error);
+    }
+    return !round->interleaving ||
+           interleaving_release_slot(round->interleaving, slot->number, error);
 }
 
 static bool start_benchmarks(MeasuringRound *round, RunnerSlot *built, GError **error) {
@@ -368,7 +387,8 @@ static bool after_run(MeasuringRound *round, RunnerSlot *slot, JobResult *job, G
         if (slot->stage == STAGE_SIMULATE) take_parts(round, slot, job);
         if (slot->stage == STAGE_SIMULATE && !job->has_no_total &&
             needs_stage(benchmark_at(round, slot), STAGE_NATIVE))
-            return start_run(round, slot, STAGE_NATIVE, error);
+            return defer_native_runs(round, slot) ? start_next_benchmark(round, slot, error)
+                                                  : start_run(round, slot, STAGE_NATIVE, error);
     }
     return finish_benchmark(round, slot, error) && start_next_benchmark(round, slot, error);
 }
@@ -405,6 +425,30 @@ static bool handle_next_job(MeasuringRound *round, GError **error) {
                                       : after_run(round, slot, job, error);
 }
 
+static JobResult *run_one_turn(const DeferredRuns *runs, void *data, GError **error) {
+    MeasuringRound *round = data;
+    RunnerSlot slot = {runs->slot, STAGE_NATIVE, runs->task, runs->benchmark};
+    if (!start_run(round, &slot, STAGE_NATIVE, error)) return NULL;
+    for (;;) {
+        g_autoptr(JobResult) job = job_pool_next(round->runner->pool, error);
+        if (job) take_warnings(round, &slot, job);
+        if (!job || job->status != JOB_MOUNT_REFUSED) return g_steal_pointer(&job);
+        if (!restart_without_mount(round, &slot, error)) return NULL;
+    }
+}
+
+static bool finish_turns(const DeferredRuns *runs, JobResult *job, void *round, GError **error) {
+    RunnerSlot slot = {runs->slot, STAGE_NATIVE, runs->task, runs->benchmark};
+    return after_run(round, &slot, job, error);
+}
+
+static bool take_turns(MeasuringRound *round, GError **error) {
+    round->is_taking_turns = true;
+    return !round->interleaving ||
+           interleaving_run(round->interleaving,
+                            &(InterleavingSteps){run_one_turn, finish_turns, round}, error);
+}
+
 static bool plan_tasks(MeasuringRound *round, const GPtrArray *revisions, GError **error) {
     for (guint i = 0; i < revisions->len; i++) {
         RevisionTask task = {.revision = revisions->pdata[i]};
@@ -439,9 +483,13 @@ bool runner_measure(Runner *runner, const GPtrArray *revisions, const RunnerRequ
         .end_of_slots = slots + slot_count,
     };
     if (!plan_tasks(&round, revisions, error)) return false;
+    // A launcher's other machines might go on seeing a folder that was moved.
+    bool interleaves = round.end_of_tasks == tasks + 2 && !runner->options.jobs.launcher;
+    g_autoptr(Interleaving) interleaving = round.interleaving =
+        interleaves ? interleaving_new(runner->workspace) : NULL;
     for (;;) {
         if (!fill_idle_slots(&round, error)) return false;
-        if (!job_pool_pending(runner->pool)) return true;
+        if (!job_pool_pending(runner->pool)) return take_turns(&round, error);
         if (!handle_next_job(&round, error)) return false;
     }
 }

@@ -8,17 +8,20 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <unistd.h>
 
 enum { KEY_DIGITS = 12 }; // of the digest of the repository's path, which names its workspace
+#define SHELF_PREFIX "shelf-"
 
 //     FOLDER/lock
 //     FOLDER/run/             the scratch folder
 //     FOLDER/run/NNN/tree     a slot's worktree
 //     FOLDER/run/NNN/tmp      and its TMPDIR
+//     FOLDER/run/shelf-N/     those two, while the slot serves another revision
 //
 // A slot's own folder stays while jobs run, because removing it would undo their mounts.
 struct Workspace {
@@ -34,16 +37,21 @@ static char *slot_path(const Workspace *workspace, unsigned slot, const char *na
     return g_build_filename(folder, name, NULL);
 }
 
-// This also removes the slots that a killed run left. Git must forget each worktree, and its
-// complaint about one that it never knew does not matter.
+// Git must forget the worktree, and its complaint about one that it never knew does not matter.
+static bool remove_tree(const Workspace *workspace, const char *tree, GError **error) {
+    if (!folder_remove(tree, error)) return false;
+    const char *words[] = {"worktree", "remove", "--force", "--force", tree, NULL};
+    g_free(git_output(workspace->checkout, words, NULL));
+    return true;
+}
+
+// This also removes the slots and shelves that a killed run left.
 static bool remove_slots(const Workspace *workspace, GError **error) {
     g_autoptr(GDir) slots = g_dir_open(workspace->scratch, 0, NULL);
     for (const char *name; slots && (name = g_dir_read_name(slots));) {
-        if (!g_ascii_isdigit(*name)) continue;
+        if (!g_ascii_isdigit(*name) && !g_str_has_prefix(name, SHELF_PREFIX)) continue;
         g_autofree char *tree = g_build_filename(workspace->scratch, name, "tree", NULL);
-        if (!folder_remove(tree, error)) return false;
-        const char *words[] = {"worktree", "remove", "--force", "--force", tree, NULL};
-        g_free(git_output(workspace->checkout, words, NULL));
+        if (!remove_tree(workspace, tree, error)) return false;
     }
     return folder_remove(workspace->scratch, error);
 }
@@ -164,6 +172,45 @@ bool workspace_copy(Workspace *workspace, unsigned from, unsigned to, GError **e
            (status == 0 ||
             error_set(error, ERROR_FAILED, "cannot copy the build for another job: %s",
                       g_strchomp(complaint)));
+}
+
+static bool move_folder(const char *from, const char *to, GError **error) {
+    return folder_remove(to, error) &&
+           (rename(from, to) == 0 || error_set(error, ERROR_FAILED, "cannot move %s to %s: %s",
+                                               from, to, g_strerror(errno)));
+}
+
+static char *shelf_path(const Workspace *workspace, int shelf, const char *name) {
+    return g_strdup_printf("%s/" SHELF_PREFIX "%d/%s", workspace->scratch, shelf, name);
+}
+
+static const char *const slot_contents[] = {"tree", "tmp"};
+
+bool workspace_shelve(Workspace *workspace, unsigned slot, int shelf, GError **error) {
+    for (size_t i = 0; i < G_N_ELEMENTS(slot_contents); i++) {
+        g_autofree char *from = slot_path(workspace, slot, slot_contents[i]);
+        g_autofree char *to = shelf_path(workspace, shelf, slot_contents[i]);
+        // A command may have removed its own TMPDIR, and the shelf may be new.
+        if (!folder_make(from, error) || !folder_make(to, error) || !move_folder(from, to, error))
+            return false;
+    }
+    g_autofree char *tree = shelf_path(workspace, shelf, "tree");
+    worktree_note_move(tree);
+    return true;
+}
+
+bool workspace_unshelve(Workspace *workspace, int shelf, unsigned slot, GError **error) {
+    for (size_t i = 0; i < G_N_ELEMENTS(slot_contents); i++) {
+        g_autofree char *from = shelf_path(workspace, shelf, slot_contents[i]);
+        g_autofree char *to = slot_path(workspace, slot, slot_contents[i]);
+        if (!move_folder(from, to, error)) return false;
+    }
+    return true;
+}
+
+void workspace_clear_shelf(Workspace *workspace, int shelf) {
+    g_autofree char *tree = shelf_path(workspace, shelf, "tree");
+    remove_tree(workspace, tree, NULL);
 }
 
 static char **pass_on(char **environment, const char *name) {

@@ -33,6 +33,12 @@ const char *workspace_path_in_tree(const char *path);
 bool workspace_check_out(Workspace *workspace, unsigned slot, const char *hash, GError **error);
 bool workspace_copy(Workspace *workspace, unsigned from, unsigned to, GError **error);
 
+// These two move all that a slot holds to a numbered shelf, where no job sees it, and back. Each
+// replaces what was at its target.
+bool workspace_shelve(Workspace *workspace, unsigned slot, int shelf, GError **error);
+bool workspace_unshelve(Workspace *workspace, int shelf, unsigned slot, GError **error);
+void workspace_clear_shelf(Workspace *workspace, int shelf);
+
 // How a job sees its slot. See Job for what the fields mean.
 typedef struct {
     char *working_folder;

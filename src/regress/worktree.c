@@ -46,3 +46,15 @@ bool worktree_add(const char *folder, const char *tree, const char *hash, GError
     return run_with_plain_settings(folder, add, error) &&
            run_with_plain_settings(tree, fill, error);
 }
+
+// `git worktree repair` would do this too, but also to the user's own worktrees.
+void worktree_note_move(const char *tree) {
+    static const char prefix[] = "gitdir: ";
+    g_autofree char *link = g_build_filename(tree, ".git", NULL), *text = NULL;
+    if (!g_file_get_contents(link, &text, NULL, NULL) || !g_str_has_prefix(text, prefix)) return;
+    g_autofree char *own_files =
+        g_canonicalize_filename(g_strchomp(text + sizeof prefix - 1), tree);
+    g_autofree char *way_back = g_build_filename(own_files, "gitdir", NULL);
+    g_autofree char *line = g_strconcat(link, "\n", NULL);
+    g_file_set_contents_full(way_back, line, -1, G_FILE_SET_CONTENTS_NONE, 0666, NULL);
+}

@@ -45,10 +45,11 @@ class History:
         self.run("import", self.write_series(series, **columns))
 
     def changes(self, *arguments):
-        """The numbers of the commits at which each benchmark changed."""
+        """The numbers of the commits at which each benchmark made a step."""
         found = {}
         for change in self.json("changes", *arguments)["changes"]:
-            found.setdefault(change["benchmark"], []).append(int(change["commit"][1:]))
+            if not change["gradual"]:
+                found.setdefault(change["benchmark"], []).append(int(change["commit"][1:]))
         return found
 
     def trends(self, *arguments):

@@ -47,6 +47,60 @@ def test_exact_series(history, origin):
     assert history.changes("--last", "1") == {"steps": [199]}
 
 
+def gradual(history, *arguments):
+    found = {}
+    for change in history.json("changes", *arguments)["changes"]:
+        if change["gradual"]:
+            span = (int(change["previous_commit"][1:]), int(change["commit"][1:]), change["change"])
+            found.setdefault(change["benchmark"], []).append(span)
+    return found
+
+
+def test_exact_drift(history):
+    creep = [1e6 * 1.002**i for i in range(31)]
+    series = {
+        "steady": creep,
+        "between flats": [creep[0]] * 40 + creep[1:11] + [creep[10]] * 40,
+        "around a step": [value * (1.5 if i >= 15 else 1) for i, value in enumerate(creep)],
+        "up and down": creep + creep[-2::-1],
+        "short": [1000, 1003, 1006],
+        "too small": [1000] * 10 + [1002] * 10 + [1004] * 10,
+        "wobble": [1000, 1003] * 20,
+    }
+    history.add(series, origin="simulated")
+    assert gradual(history) == {
+        "steady": [(0, 30, approx(1.002**30 - 1))],
+        "between flats": [(39, 49, approx(1.002**10 - 1))],
+        "around a step": [(0, 30, approx(1.002**29 - 1))],
+        "up and down": [(0, 30, approx(1.002**30 - 1)), (30, 60, approx(1.002**-30 - 1))],
+        "short": [(0, 2, approx(0.006))],
+    }
+    assert history.changes() == {"around a step": [15]}
+    assert "+6.18% worse   simulated; from c0 to c30" in history.run("changes", "--check", "steady", status=1).stdout
+    history.run("changes", "--check", "--threshold", "7%", "steady")
+
+
+def test_a_known_drift_is_no_news(history):
+    history.add({"a": [1000] * 10 + [1003, 1006] + [1006] * 10 + [1007]}, origin="simulated")
+    assert gradual(history) == {"a": [(9, 22, approx(0.007))]}
+    history.run("changes", "--check", "--last", "5")
+    history.add({"a": [1011]}, origin="simulated", first=23)
+    history.run("changes", "--check", "--last", "5", status=1)
+
+
+def test_drift_in_noise(history):
+    """The series rise by 6 standard deviations, between their 50th and 150th values."""
+    generator = random.Random(5)
+    count = 100
+    ramp = [6 * min(max(i - 50, 0), 100) / 100 for i in range(200)]
+    history.add({f"b{i}": [a + b for a, b in zip(noisy(generator, 200), ramp)] for i in range(count)})
+    drifts, blamed = gradual(history), history.changes()
+    whole = [name for name, spans in drifts.items() if name not in blamed and spans[0][2] == approx(0.06, abs=0.015)]
+    print(f"{len(whole)} of {count} drifts found whole, and {len(blamed)} blamed on a commit")
+    assert len(whole) >= 0.9 * count
+    assert len(gradual(history, "--threshold", "4%")) >= 0.9 * count and not gradual(history, "--threshold", "9%")
+
+
 def test_simulated_series_with_jitter(history):
     generator = random.Random(2)
     values = [1000 + generator.gauss(0, 10) for _ in range(200)]
@@ -77,7 +131,7 @@ def test_steps_among_outliers(history, length, count):
     history.add({**series, **{f"flat{i}": noisy(generator, length) for i in range(count)}})
     changes = history.changes()
     found = sum(is_found(at, changes.get(f"step{i}", [])) for i, at in enumerate(places)) / count
-    alarms = sum(name.startswith("flat") for name in changes) / count
+    alarms = sum(name.startswith("flat") for name in changes | gradual(history)) / count
     print(f"{count} series of {length}: {found:.1%} of steps found, {alarms:.1%} of flat series raise an alarm")
     assert found >= 0.95 and alarms <= 0.02
 
@@ -110,11 +164,11 @@ def test_talos(history, shared_data):
     dates = json.loads((folder / "expected.json").read_text())
     runs = {name: json.loads((folder / name).read_text())["test_runs"] for name in dates}
     history.add({name: [run[3] for run in runs[name]] for name in runs})
-    changes = history.changes()
+    changes, drifts = history.changes(), gradual(history)
     expected = [(name, [run[2] for run in runs[name]].index(date)) for name in dates for date in dates[name]]
     found = sum(is_found(at, changes.get(name, [])) for name, at in expected)
-    extra = sum(map(len, changes.values())) - found
-    print(f"{found} of {len(expected)} found, and {extra} more: {changes}")
+    extra = sum(map(len, [*changes.values(), *drifts.values()])) - found
+    print(f"{found} of {len(expected)} found, and {extra} more: {changes} {drifts}")
     assert found == len(expected) and extra <= 18 and "runs5.json" not in changes
 
 

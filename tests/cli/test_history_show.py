@@ -19,6 +19,18 @@ def test_geometric_mean(history):
     assert [change["commit"] for change in mean["changes"]] == ["c4"]
 
 
+def test_the_mean_shows_its_change_from_first_to_last(history, browser):
+    """It gets 4% worse, and then its last step is for the better."""
+    history.add({name: [100, 100, 104, 104, 102.01, 102.01] for name in "ab"}, origin="simulated")
+    assert history.json("show")["means"][0]["change"] == approx(0.0201)
+    row = next(line for line in history.run("show").stdout.splitlines() if line.startswith("geometric mean"))
+    assert row.split()[-5:] == ["+2.01%", "worse", "since", "c0", "simulated"]
+    history.add({"creep": [1000, 1003, 1006]}, origin="simulated", metric="other")
+    open_dashboard(history, browser)
+    assert browser.text("#means .overall .worse") == "+2.01% worse" and "since c0" in browser.text("#means .overall")
+    assert ["", "gradually, from c0 to c2", "creep"] in [[row[0], *row[2:4]] for row in browser.cells("#changes tbody tr")]
+
+
 def test_terminal(history):
     history.add({"parse": [0.002] * 4 + ["failed"] + [0.003] * 3, MARKUP: [1] * 8}, unit="s", subject=MARKUP)
     text = history.run("show").stdout

@@ -24,6 +24,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         g_assert(isfinite(result->value) && *result->series.benchmark && *result->series.metric);
         values[count++] = result->value;
     }
-    g_array_unref(changes_find(values, count, (ChangeSettings){size % 2, -1}));
+    g_array_unref(changes_find(values, count, (ChangeSettings){size % 2, -1, NULL}));
     return 0;
 }

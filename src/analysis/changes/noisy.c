@@ -200,7 +200,7 @@ static bool remove_weakest(ChangeSearch *search) {
     return kept < count;
 }
 
-void changes_find_in_noise(const double *values, size_t count, double least_share, size_t offset,
+void changes_find_in_noise(const double *values, size_t count, double least_share,
                            GArray *changes) {
     if (count < 2) return;
     g_autoptr(GArray) splits = g_array_new(false, false, sizeof(CandidateSplit));
@@ -216,7 +216,6 @@ void changes_find_in_noise(const double *values, size_t count, double least_shar
                           fmin(split->before[LOWER], split->after[LOWER]),
                           fmax(split->before[UPPER], split->after[UPPER])))
             continue;
-        split->change.index += offset;
         g_array_append_val(changes, split->change);
     }
 }

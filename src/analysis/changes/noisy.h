@@ -5,6 +5,5 @@
 
 #include <glib.h>
 
-// Appends them to `changes`, in order, with `offset` added to each index.
-void changes_find_in_noise(const double *values, size_t count, double least_share, size_t offset,
-                           GArray *changes);
+// Appends them to `changes`, in order. All are steps.
+void changes_find_in_noise(const double *values, size_t count, double least_share, GArray *changes);

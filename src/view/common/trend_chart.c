@@ -45,7 +45,7 @@ void trend_charts_free(TrendCharts *charts) {
 static void mark_change(TrendCharts *charts, uint32_t commit, const TrendChange *change) {
     g_autofree char *label = g_strdup_printf(
         "%s %s", trend_change_text(change->levels.before, change->levels.after).text,
-        (char *)charts->hashes->pdata[commit]);
+        change_is_gradual(change) ? "gradually" : (char *)charts->hashes->pdata[commit]);
     ChartMarker marker = {commit, g_string_chunk_insert(charts->labels, label),
                           change->is_worse ? MARKER_NOTABLE : MARKER_GOOD};
     g_array_append_val(charts->markers, marker);
@@ -55,13 +55,18 @@ static void mark_change(TrendCharts *charts, uint32_t commit, const TrendChange 
 static void add_markers(TrendCharts *charts, const Trend *trend) {
     g_array_set_size(charts->markers, 0);
     g_string_chunk_clear(charts->labels);
-    for (guint i = 0, next = 0; i < trend->points->len; i++) {
+    for (guint i = 0, next = 0, next_break = 0; i < trend->points->len; i++) {
         const Point *point = trend_point(trend, i);
         if (point->status != RESULT_OK && (i == 0 || point[-1].status == RESULT_OK))
             g_array_append_val(
                 charts->markers,
                 ((ChartMarker){point->commit, result_status_name(point->status), MARKER_FAINT}));
-        if (next < trend->changes->len && trend_change(trend, next)->levels.index == i)
+        for (; next_break < trend->breaks->len && trend_break(trend, next_break)->index == i;
+             next_break++)
+            if (i > 0)
+                g_array_append_val(charts->markers,
+                                   ((ChartMarker){point->commit, "new toolchain", MARKER_FAINT}));
+        while (next < trend->changes->len && trend_change(trend, next)->levels.index == i)
             mark_change(charts, point->commit, trend_change(trend, next++));
     }
 }

@@ -41,6 +41,21 @@ NumberText trend_change_text(double before, double after) {
     return result;
 }
 
+const char *trend_change_word(const TrendChange *change) {
+    return change->is_worse                                ? "worse"
+           : change->levels.before == change->levels.after ? "same"
+                                                           : "better";
+}
+
+char *trend_break_text(const Trends *trends, const Trend *trend, const TrendBreak *found) {
+    uint32_t commit = trend_point(trend, found->index)->commit;
+    g_autofree char *old = commit_short_name(trends_commit(trends, found->previous));
+    g_autofree char *new = commit_short_name(trends_commit(trends, commit));
+    if (found->previous == commit)
+        return g_strdup_printf("Between two runs of %s: %s", new, found->reason);
+    return g_strdup_printf("Between %s and %s: %s", old, new, found->reason);
+}
+
 char *commit_short_name(const Commit *commit) {
     enum { SHORT_DIGITS = 10, FULL_DIGITS = 40 };
     size_t digits = strspn(commit->hash, "0123456789abcdef");
@@ -58,5 +73,5 @@ NumberText commit_day(const Commit *commit) {
 
 char *series_machine_text(const SeriesKey *key) {
     return g_strconcat(key->machine, *key->machine && *key->cpu_model ? ", " : "", key->cpu_model,
-                       NULL);
+                       *key->model_revision ? ", revision " : "", key->model_revision, NULL);
 }

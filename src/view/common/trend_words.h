@@ -21,9 +21,15 @@ char *trend_value_text(const char *unit, double value);
 // "+1.25%", or "from 0".
 NumberText trend_change_text(double before, double after);
 
+// "worse", "better" or "same".
+const char *trend_change_word(const TrendChange *change);
+
+// Where a break lies, and its reason. The caller frees it.
+char *trend_break_text(const Trends *trends, const Trend *trend, const TrendBreak *found);
+
 // A hash shortened to ten digits; any other name whole. The caller frees it.
 char *commit_short_name(const Commit *commit);
 NumberText commit_day(const Commit *commit); // 2024-03-31, in UTC
 
-// The machine and the CPU model, whichever there are. The caller frees it.
+// The machine, the CPU model and its revision, whichever there are. The caller frees it.
 char *series_machine_text(const SeriesKey *key);

@@ -25,37 +25,60 @@ static json_t *commit_list(const Trends *trends) {
     return list;
 }
 
+static json_t *change_value(const Trend *trend, const TrendChange *change) {
+    const Change *levels = &change->levels;
+    return json_pack("{s:i, s:i, s:o, s:o, s:s, s:s, s:b, s:b, s:b}", "commit",
+                     trend_point(trend, levels->index)->commit, "previous", change->previous,
+                     "before", owned_text(trend_value_text(trend->key.unit, levels->before)),
+                     "after", owned_text(trend_value_text(trend->key.unit, levels->after)), "share",
+                     trend_change_text(levels->before, levels->after).text, "word",
+                     trend_change_word(change), "isWorse", change->is_worse, "isReconfigured",
+                     change->is_reconfigured, "isGradual", change_is_gradual(change));
+}
+
 static json_t *change_list(const Trend *trend) {
     json_t *list = json_array();
-    for (guint i = 0; i < trend->changes->len; i++) {
-        const TrendChange *change = trend_change(trend, i);
-        const Change *levels = &change->levels;
-        json_array_append_new(
-            list,
-            json_pack("{s:i, s:i, s:o, s:o, s:s, s:b, s:b}", "commit",
-                      trend_point(trend, levels->index)->commit, "previous", change->previous,
-                      "before", owned_text(trend_value_text(trend->key.unit, levels->before)),
-                      "after", owned_text(trend_value_text(trend->key.unit, levels->after)),
-                      "share", trend_change_text(levels->before, levels->after).text, "isWorse",
-                      change->is_worse, "isReconfigured", change->is_reconfigured));
-    }
+    for (guint i = 0; i < trend->changes->len; i++)
+        json_array_append_new(list, change_value(trend, trend_change(trend, i)));
     return list;
 }
 
-static json_t *summary_of(const Trend *trend) {
+static json_t *break_list(const Trends *trends, const Trend *trend) {
+    json_t *list = json_array();
+    for (guint i = 0; i < trend->breaks->len; i++)
+        json_array_append_new(list,
+                              owned_text(trend_break_text(trends, trend, trend_break(trend, i))));
+    return list;
+}
+
+// Without the revision, so that choosing a place shows all of its series.
+static char *place_of(const SeriesKey *key) {
+    SeriesKey any_revision = *key;
+    any_revision.model_revision = "";
+    return series_machine_text(&any_revision);
+}
+
+static json_t *overall_value(const Trend *trend) {
+    if (!trend->member_count) return json_null();
+    TrendChange overall = trend_overall_change(trend);
+    return change_value(trend, &overall);
+}
+
+static json_t *summary_of(const Trends *trends, const Trend *trend) {
     const SeriesKey *key = &trend->key;
     const Point *newest = trend_newest(trend);
     json_t *newest_text = newest->status == RESULT_OK
                               ? owned_text(trend_value_text(key->unit, newest->value))
                               : json_string(trend->is_failing ? result_status_name(newest->status)
                                                               : TREND_CLEARED_TEXT);
-    return json_pack("{s:o, s:o, s:s, s:s, s:o, s:i, s:i, s:i, s:o, s:b, s:o, s:o}", "benchmark",
-                     page_text(key->benchmark), "metric", page_text(key->metric), "origin",
-                     origin_name(key->origin), "better", direction_name(key->better), "place",
-                     owned_text(series_machine_text(key)), "members", trend->member_count, "first",
-                     trend_point(trend, 0)->commit, "last", newest->commit, "newest", newest_text,
-                     "isFailing", trend->is_failing, "message", page_text(newest->message),
-                     "changes", change_list(trend));
+    return json_pack("{s:o, s:o, s:s, s:s, s:o, s:o, s:i, s:i, s:i, s:o, s:b, s:o, s:o, s:o, s:o}",
+                     "benchmark", page_text(key->benchmark), "metric", page_text(key->metric),
+                     "origin", origin_name(key->origin), "better", direction_name(key->better),
+                     "place", owned_text(place_of(key)), "revision", page_text(key->model_revision),
+                     "members", trend->member_count, "first", trend_point(trend, 0)->commit, "last",
+                     newest->commit, "newest", newest_text, "isFailing", trend->is_failing,
+                     "message", page_text(newest->message), "changes", change_list(trend), "breaks",
+                     break_list(trends, trend), "overall", overall_value(trend));
 }
 
 // With the commit and the value of each point that the chart has.
@@ -80,7 +103,7 @@ GString *history_page_new(const Trends *trends, const char *title) {
         for (guint i = 0; i < lists[list]->len; i++) {
             g_autofree char *name = g_strdup_printf("trend-%zu", json_array_size(summaries));
             page_add_data(data, name, chart_part(charts, lists[list]->pdata[i]));
-            json_array_append_new(summaries, summary_of(lists[list]->pdata[i]));
+            json_array_append_new(summaries, summary_of(trends, lists[list]->pdata[i]));
         }
     page_add_data(data, "history",
                   json_pack("{s:o, s:o}", "commits", commit_list(trends), "trends", summaries));

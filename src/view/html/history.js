@@ -10,8 +10,10 @@ let drawing = 0; // counts the calls of draw(), so that an overtaken one gives u
 
 const commitName = ({name, hash}) => element("span.hash", {title: hash}, name);
 
-const changeShare = ({share, isWorse}) =>
-  element(isWorse ? "span.worse" : "span.better", {}, `${share} ${isWorse ? "worse" : "better"}`);
+const changeShare = ({share, word, isWorse}) =>
+  element(isWorse ? "span.worse" : "span.better", {}, `${share} ${word}`);
+
+const driftSpan = ({previous, commit}) => `gradually, from ${commits[previous].name} to ${commits[commit].name}`;
 
 const changeRemark = ({previous, isReconfigured}) =>
   `The last result at the old level is at ${commits[previous].name}.` +
@@ -23,7 +25,8 @@ function searchMatches(trend, change) {
   const wanted = byId("search").value.trim().toLowerCase();
   if (hasText(trend.benchmark, wanted)) return true;
   return (change ? [change] : trend.changes).some(
-    ({commit}) => commits[commit].hash.startsWith(wanted) || hasText(commits[commit].subject, wanted),
+    ({commit, isGradual}) =>
+      !isGradual && (commits[commit].hash.startsWith(wanted) || hasText(commits[commit].subject, wanted)),
   );
 }
 
@@ -37,13 +40,14 @@ function isChosen(trend) {
 function cardHeader(trend) {
   const title = trend.members ? `Geometric mean of ${trend.members} benchmarks` : trend.benchmark;
   const direction = trend.better === "higher" ? "higher is better" : "";
+  const revision = trend.revision && `revision ${trend.revision}`;
   return element(
     "header",
     {},
     element("h2", {}, title),
     element("span.metric", {}, trend.metric),
     originBadge(trend.origin),
-    element("span.dim", {}, [trend.place, direction].filter(Boolean).join(" · ")),
+    element("span.dim", {}, [trend.place, revision, direction].filter(Boolean).join(" · ")),
     element("span.spacer"),
     element(
       trend.isFailing ? "span.newest.worse" : "span.newest",
@@ -53,8 +57,9 @@ function cardHeader(trend) {
   );
 }
 
-function cardFooter({changes, isFailing, newest, last, message}) {
+function cardFooter({changes, breaks, overall, isFailing, newest, last, message}) {
   const lines = changes.slice(-MOST_CHANGES_IN_A_CARD).map((change) => {
+    if (change.isGradual) return element("p", {}, changeShare(change), driftSpan(change));
     const commit = commits[change.commit];
     return element("p", {title: changeRemark(change)}, changeShare(change), commitName(commit), commit.subject);
   });
@@ -64,8 +69,13 @@ function cardFooter({changes, isFailing, newest, last, message}) {
     "footer",
     {},
     isFailing && element("p", {title: message}, failure),
+    overall && element("p.overall", {}, changeShare(overall), `in all, since ${commits[overall.previous].name}`),
     lines.reverse(),
     earlier > 0 && `and ${plural(earlier, "earlier change")}`,
+    breaks
+      .slice(-MOST_CHANGES_IN_A_CARD)
+      .reverse()
+      .map((text) => element("p.break", {title: text}, text)),
   );
 }
 
@@ -96,14 +106,16 @@ async function goToTrend(trend) {
 
 function changeRow({trend, change}, index, rows) {
   const commit = commits[change.commit];
-  const isFirst = rows[index - 1]?.change.commit !== change.commit;
+  const above = rows[index - 1]?.change;
+  const isFirst = above?.commit !== change.commit || above.isGradual || change.isGradual;
+  const subject = change.isGradual ? driftSpan(change) : commit.subject;
   const link = element("button.plain", {type: "button", onclick: () => goToTrend(trend)}, trend.benchmark);
   return element(
     isFirst ? "tr.first" : "tr",
     {},
-    element("td", {}, isFirst && commitName(commit)),
+    element("td", {}, isFirst && !change.isGradual && commitName(commit)),
     element("td.dim", {}, isFirst && commit.day),
-    element("td", {title: commit.subject}, isFirst && commit.subject),
+    element("td", {title: subject}, isFirst && subject),
     element("td", {title: `${trend.benchmark}\n${trend.place}`}, link),
     element("td", {}, trend.metric),
     element("td.number", {}, change.before),

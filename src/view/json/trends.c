@@ -30,13 +30,34 @@ static json_t *series_object(const SeriesKey *key) {
 static json_t *change_object(const Trends *trends, const Trend *trend, const TrendChange *change) {
     const Change *levels = &change->levels;
     const Commit *commit = trends_commit(trends, trend_point(trend, levels->index)->commit);
-    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:b, s:b}", "commit",
-                     json_text(commit->hash), "date", date_value(commit), "subject",
-                     json_text(commit->subject), "previous_commit",
-                     json_text(trends_commit(trends, change->previous)->hash), "before",
-                     number(levels->before), "after", number(levels->after), "change",
-                     number(change_share(levels->before, levels->after)), "regression",
-                     change->is_worse, "reconfigured", change->is_reconfigured);
+    return json_pack(
+        "{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:b, s:b, s:b}", "commit", json_text(commit->hash),
+        "date", date_value(commit), "subject", json_text(commit->subject), "previous_commit",
+        json_text(trends_commit(trends, change->previous)->hash), "before", number(levels->before),
+        "after", number(levels->after), "change",
+        number(change_share(levels->before, levels->after)), "regression", change->is_worse,
+        "reconfigured", change->is_reconfigured, "gradual", change_is_gradual(change));
+}
+
+static json_t *break_object(const Trends *trends, const Trend *trend, const TrendBreak *found) {
+    const Commit *commit = trends_commit(trends, trend_point(trend, found->index)->commit);
+    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:b}", "next_commit", json_text(commit->hash),
+                     "previous_commit", json_text(trends_commit(trends, found->previous)->hash),
+                     "reason", json_text(found->reason), "before", number(found->before), "after",
+                     number(found->after), "change",
+                     number(change_share(found->before, found->after)), "moved", found->has_moved);
+}
+
+static json_t *all_breaks(const Trends *trends) {
+    g_autoptr(GArray) list = trends_list_breaks(trends);
+    json_t *array = json_array();
+    for (guint i = 0; i < list->len; i++) {
+        const ListedBreak *listed = &g_array_index(list, ListedBreak, i);
+        json_t *object = series_object(&listed->trend->key);
+        json_object_update_new(object, break_object(trends, listed->trend, listed->found));
+        json_array_append_new(array, object);
+    }
+    return array;
 }
 
 static json_t *point_object(const Trends *trends, const Point *point) {
@@ -71,8 +92,8 @@ void trends_print_changes_json(GString *out, const Trends *trends) {
         json_object_update_new(object, point_object(trends, trend_newest(trend)));
         json_array_append_new(failing, object);
     }
-    print_document(
-        out, json_pack("{s:i, s:o, s:o}", "schema", 1, "changes", changes, "failing", failing));
+    print_document(out, json_pack("{s:i, s:o, s:o, s:o}", "schema", 1, "changes", changes, "breaks",
+                                  all_breaks(trends), "failing", failing));
 }
 
 static json_t *trend_list(const Trends *trends, const GPtrArray *list) {
@@ -87,6 +108,15 @@ static json_t *trend_list(const Trends *trends, const GPtrArray *list) {
             json_array_append_new(changes, change_object(trends, trend, trend_change(trend, j)));
         json_object_set_new(object, "points", points);
         json_object_set_new(object, "changes", changes);
+        json_t *breaks = json_array();
+        for (guint j = 0; j < trend->breaks->len; j++)
+            json_array_append_new(breaks, break_object(trends, trend, trend_break(trend, j)));
+        json_object_set_new(object, "breaks", breaks);
+        if (trend->member_count) {
+            Change overall = trend_overall_change(trend).levels;
+            json_object_set_new(object, "change",
+                                number(change_share(overall.before, overall.after)));
+        }
         json_array_append_new(array, object);
     }
     return array;

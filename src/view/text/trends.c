@@ -25,11 +25,15 @@ static Grid *table_new(const Palette *colour) {
 }
 
 static bool has_many_places(const Trends *trends) {
-    for (guint i = 1; i < trends->series->len; i++) {
+    const char *revision = "";
+    for (guint i = 0; i < trends->series->len; i++) {
         const Trend *first = trends->series->pdata[0], *other = trends->series->pdata[i];
         if (strcmp(first->key.machine, other->key.machine) != 0 ||
             strcmp(first->key.cpu_model, other->key.cpu_model) != 0)
             return true;
+        if (!*other->key.model_revision) continue;
+        if (*revision && strcmp(revision, other->key.model_revision) != 0) return true;
+        revision = other->key.model_revision;
     }
     return false;
 }
@@ -42,7 +46,7 @@ static void add_value(Grid *grid, const Trend *trend, double value) {
 static void add_share(Grid *grid, const TrendChange *change, const Palette *colour) {
     grid_right(grid, change->is_worse ? colour->red : colour->green, "%s %-6s",
                trend_change_text(change->levels.before, change->levels.after).text,
-               change->is_worse ? "worse" : "better");
+               trend_change_word(change));
 }
 
 static void add_origin(Grid *grid, const Trend *trend, bool with_machine, const char *remark,
@@ -63,6 +67,10 @@ static void print_commit(GString *out, const Commit *commit, const Palette *colo
 static char *change_remark(const Trends *trends, const ListedChange *listed) {
     const Commit *old = trends_commit(trends, listed->change->previous);
     g_autofree char *name = commit_short_name(old);
+    if (change_is_gradual(listed->change)) {
+        g_autofree char *last = commit_short_name(trends_commit(trends, listed->commit));
+        return g_strconcat("; from ", name, " to ", last, NULL);
+    }
     bool has_gap = old->depth > 0 && trends_commit(trends, listed->commit)->depth - 1 > old->depth;
     return g_strconcat(listed->change->is_reconfigured ? "; its configuration changed here" : "",
                        has_gap ? "; somewhere since " : NULL, name, NULL);
@@ -82,21 +90,74 @@ static void add_change_row(Grid *grid, const Trends *trends, const ListedChange 
     grid_end_line(grid);
 }
 
-// One table, with each commit's line above its rows.
+// One table of the steps, with each commit's line above its rows.
 static void print_change_list(GString *out, const Trends *trends, const GArray *list,
                               const Palette *colour) {
     const ListedChange *changes = (const ListedChange *)list->data;
     bool with_machine = has_many_places(trends);
     g_autoptr(Grid) grid = table_new(colour);
     for (guint i = 0; i < list->len; i++)
-        add_change_row(grid, trends, &changes[i], with_machine, colour);
+        if (!change_is_gradual(changes[i].change))
+            add_change_row(grid, trends, &changes[i], with_machine, colour);
     grid_clear_keeping_widths(grid);
+    uint32_t printed = COMMIT_NOT_LISTED;
     for (guint i = 0; i < list->len; i++) {
-        if (i == 0 || changes[i].commit != changes[i - 1].commit)
+        if (change_is_gradual(changes[i].change)) continue;
+        if (changes[i].commit != printed)
             print_commit(out, trends_commit(trends, changes[i].commit), colour);
+        printed = changes[i].commit;
         add_change_row(grid, trends, &changes[i], with_machine, colour);
         grid_print(grid, out);
         grid_clear(grid);
+    }
+}
+
+static void print_drifts(GString *out, const Trends *trends, const GArray *list,
+                         const Palette *colour) {
+    bool with_machine = has_many_places(trends), has_any = false;
+    g_autoptr(Grid) grid = table_new(colour);
+    for (guint i = 0; i < list->len; i++) {
+        const ListedChange *listed = &g_array_index(list, ListedChange, i);
+        if (!change_is_gradual(listed->change)) continue;
+        add_change_row(grid, trends, listed, with_machine, colour);
+        has_any = true;
+    }
+    if (has_any)
+        g_string_append_printf(out, "%sGradual drift, for which no single commit is to blame:\n",
+                               out->len ? "\n" : "");
+    grid_print(grid, out);
+}
+
+static void add_break_row(Grid *grid, const ListedBreak *listed, bool with_machine,
+                          const Palette *colour) {
+    const Trend *trend = listed->trend;
+    grid_left(grid, "", "    %s", trend->key.benchmark);
+    grid_left(grid, "", "%s", trend->key.metric);
+    add_value(grid, trend, listed->found->before);
+    grid_left(grid, colour->dim, "→");
+    add_value(grid, trend, listed->found->after);
+    grid_right(grid, "", "%s", trend_change_text(listed->found->before, listed->found->after).text);
+    add_origin(grid, trend, with_machine, "", colour);
+    grid_end_line(grid);
+}
+
+// Each break once, with the series that moved at it.
+static void print_breaks(GString *out, const Trends *trends, const Palette *colour) {
+    g_autoptr(GArray) list = trends_list_breaks(trends);
+    const ListedBreak *breaks = (const ListedBreak *)list->data;
+    bool with_machine = has_many_places(trends);
+    if (list->len)
+        g_string_append(out, "\nThe compiler, libraries or model changed. No commit is blamed for "
+                             "what moved there:\n");
+    for (guint first = 0, end = 0; first < list->len; first = end) {
+        g_autofree char *words = trend_break_text(trends, breaks[first].trend, breaks[first].found);
+        g_autofree char *line = text_printable(words);
+        g_string_append_printf(out, "  %s\n", line);
+        g_autoptr(Grid) grid = table_new(colour);
+        for (; end < list->len && listed_breaks_are_one(&breaks[first], &breaks[end]); end++)
+            if (breaks[end].found->has_moved)
+                add_break_row(grid, &breaks[end], with_machine, colour);
+        grid_print(grid, out);
     }
 }
 
@@ -126,11 +187,13 @@ void trends_print_changes(GString *out, const Trends *trends, const Palette *col
     for (guint i = 0; i < list->len; i++)
         worse += g_array_index(list, ListedChange, i).change->is_worse;
     print_change_list(out, trends, list, colour);
+    print_drifts(out, trends, list, colour);
     if (list->len)
         g_string_append_printf(out, "\n%u worse and %u better, in %u series.\n", worse,
                                list->len - worse, trends->series->len);
     else
         g_string_append_printf(out, "No change in %u series.\n", trends->series->len);
+    print_breaks(out, trends, colour);
     print_failing(out, trends, colour);
 }
 
@@ -162,6 +225,16 @@ static void add_sparkline(Grid *grid, const Trend *trend, const Palette *colour)
     grid_left(grid, colour->cyan, "%s", line->str);
 }
 
+static void add_change_and_commit(Grid *grid, const Trends *trends, const Trend *trend,
+                                  const TrendChange *change, const Palette *colour) {
+    bool is_gradual = change_is_gradual(change);
+    uint32_t commit =
+        is_gradual ? change->previous : trend_point(trend, change->levels.index)->commit;
+    g_autofree char *name = commit_short_name(trends_commit(trends, commit));
+    add_share(grid, change, colour);
+    grid_left(grid, colour->yellow, "%s%s", is_gradual ? "since " : "", name);
+}
+
 static void add_trend_row(Grid *grid, const Trends *trends, const Trend *trend, bool with_machine,
                           const Palette *colour) {
     if (trend->member_count)
@@ -177,12 +250,12 @@ static void add_trend_row(Grid *grid, const Trends *trends, const Trend *trend, 
         grid_right(grid, colour->red, "%s", result_status_name(trend_newest(trend)->status));
     else
         grid_right(grid, colour->dim, "%s", TREND_CLEARED_TEXT);
-    if (trend->changes->len) {
-        const TrendChange *last = trend_change(trend, trend->changes->len - 1);
-        g_autofree char *name = commit_short_name(
-            trends_commit(trends, trend_point(trend, last->levels.index)->commit));
-        add_share(grid, last, colour);
-        grid_left(grid, colour->yellow, "%s", name);
+    if (trend->member_count) {
+        TrendChange overall = trend_overall_change(trend);
+        add_change_and_commit(grid, trends, trend, &overall, colour);
+    } else if (trend->changes->len) {
+        add_change_and_commit(grid, trends, trend, trend_change(trend, trend->changes->len - 1),
+                              colour);
     } else {
         grid_skip(grid, 2);
     }
@@ -232,6 +305,7 @@ void trends_print(GString *out, const Trends *trends, int columns, const Palette
     }
     if (trends->series->len <= MOST_CHARTS) print_charts(out, trends, columns, colour);
     print_table(out, trends, colour);
+    print_breaks(out, trends, colour);
     if (trends->series->len > MOST_CHARTS)
         g_string_append_printf(out,
                                "\n%s'misscope history show BENCHMARK -e METRIC' draws a chart.%s\n",

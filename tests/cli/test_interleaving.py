@@ -1,0 +1,37 @@
+"""The native runs of two revisions take turns."""
+
+import pytest
+from repositories import repository  # noqa: F401
+
+pytestmark = pytest.mark.needs("git")
+TIMED = "metrics = wall-time\nrepeats = 4\nthreshold = 1000000%"
+
+
+def two_revisions(repository, run, build="cp side built"):
+    repository.suite(f"[benchmark main]\nrun = {run}", build, TIMED)
+    return [repository.commit(side, files={"side": side}) for side in "AB"]
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_order(repository, tmp_path, jobs):
+    log = tmp_path / "log"
+    base, head = two_revisions(repository, f'echo "$(cat built) $(git log -1 --format=%s)" >> {log}')
+    repository.run("compare", base, head, "-j", jobs)
+    order = "".join(log.read_text().split())
+    assert order in ("AABBBBAA" * 2, "BBAAAABB" * 2)
+    assert repository.builds() == 2 and len(repository.git("worktree", "list").splitlines()) == 1
+
+
+def test_a_failure_ends_only_its_own_side(repository, tmp_path):
+    log = tmp_path / "log"
+    base, head = two_revisions(repository, f"cat built >> {log}; echo broken >&2; grep -q A built")
+    failed = repository.run("compare", base, head, status=1)
+    assert log.read_text() == "ABAAA" and "broken" in failed.stdout
+
+
+def test_a_build_that_writes_elsewhere_is_timed_before_the_next_replaces_it(repository, tmp_path):
+    log, installed = tmp_path / "log", tmp_path / "installed"
+    build = f'echo "printf $(cat side)" > {installed}; chmod +x {installed}'
+    base, head = two_revisions(repository, f"{installed} >> {log}", build)
+    repository.run("compare", base, head)
+    assert log.read_text() == "AAAABBBB"
