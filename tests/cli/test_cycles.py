@@ -10,7 +10,9 @@ PARTS = ["work-cycles", "branch-cycles", "cache-cycles", "tlb-cycles"]
 KEYS = (
     "interval.instruction=0.25,interval.multiply=1,interval.taken_branch=1,latency.load=4,"
     "latency.forward=5,latency.float_add=3,latency.float_multiply=4,latency.divide=20,"
-    "latency.locked=30,cost.l1_miss=20,cost.branch_miss=15,dtlb.entries=256"
+    "latency.locked=30,cost.l1_miss=20,cost.branch_miss=15,dtlb.entries=256,"
+    "latency.failed_forward=19,latency.split=6,latency.masked_fault=200,"
+    "core.timed_one_in=4"  # so that the start of a loop, before it is timed, hardly counts
 )
 L1_MISS_RATE = 15 / 16  # of random loads from 512K
 
@@ -47,7 +49,13 @@ def loops(stat, program):
         ("float-chain", 3 + 4),
         ("through-memory", 5 + 3),
         ("through-a-copy", 5 + 3),
-        ("other-slot", 1),
+        ("through-an-alias", 5 + 3),
+        ("other-slot", 1 + 16 / 64),  # a taken branch, and a share of a line of code
+        ("part-of-a-store", 5),
+        ("wider-than-the-store", 19),
+        ("beside-the-store", 3),
+        ("split-load", 4 + 6),
+        ("jumps", 16 + 35 / 64),
         ("locked", 5 + 30),
         ("divide", 20),
         ("chase", 4 + 20),
@@ -58,6 +66,19 @@ def loops(stat, program):
 )
 def test_cycles_of_a_loop(loops, loop, cycles):
     assert loops()[loop]["cycles"] == pytest.approx(cycles, rel=0.06)
+
+
+def test_a_masked_load_is_slow_only_in_a_page_that_is_not_mapped(loops):
+    if "masked" not in loops():
+        pytest.skip("this processor has no avx2")
+    assert loops()["masked"]["cycles"] == pytest.approx(4 * 3, rel=0.06)
+    assert loops()["masked-at-null"]["cycles"] == pytest.approx(200, rel=0.08)
+
+
+def test_a_direct_jump_that_the_target_buffer_has_lost_costs_time_but_is_no_miss(loops):
+    lost = loops(KEYS + ",btb.entries=8,btb.ways=full,cost.btb_miss=10")["jumps"]
+    assert lost["branch-misses"] == pytest.approx(1, abs=0.01)  # the loop's own conditional
+    assert lost["cycles"] == pytest.approx(15 * 10 + 15, rel=0.1)
 
 
 def test_parts_name_the_cause(loops):
@@ -91,9 +112,8 @@ def test_a_slow_stream_is_prefetched(stat, compile_program, work):
             }
         }"""
     program = compile_program("slow_stream.c", f"-DWORK={work}", text=source)
-    options = ["--only-in", "main", "--set", "cost.llc_miss=1000"]
-    counted = stat(program, options=options)
-    assert counted["LLC-load-misses"] == pytest.approx(4096, abs=2)
+    counted = stat(program, options=["--only-in", "main", "--set", "cost.llc_miss=1000"])
+    assert counted["L1-dcache-load-misses"] == pytest.approx(4096, abs=2)
     assert counted["cache-cycles"] < 4096 * 1000 / 10
 
 
@@ -103,6 +123,66 @@ def test_lines_beyond_the_share_cost_as_memory(loops):
     assert kept["cycles"] == pytest.approx(4 + 20 + 30, rel=0.06)
     assert lost["cycles"] == pytest.approx(4 + 20 + 30 + 100, rel=0.06)
     assert kept["cache-misses"] == lost["cache-misses"] == 0
+
+
+def test_other_cores_evict_lines_as_time_passes(loops):
+    keys = KEYS + ",l2.size=32K,llc.size=2M,cost.l2_miss=30,cost.llc_miss=20,llc.half_life="
+    # With half of its lines lost, a lap takes 64 cycles for each. A sixteenth of that is spent in L2.
+    lap = 8192 * 64 * 15 // 16
+    for half_life, lost in ((100 * lap, 0), (lap, 0.5), (lap // 30, 1)):
+        chase = loops(keys + str(half_life))["chase-second-field"]  # by then the pace is known
+        assert chase["cycles"] == pytest.approx(4 + 20 + 30 + 20 * lost, abs=3)
+        assert chase["cache-misses"] == 0
+
+
+@pytest.mark.parametrize("l2, llc, entry", [("1M", "8M", 0), ("4K", "8M", 100), ("4K", "4K", 400)])
+def test_a_walk_costs_more_the_further_away_its_entry_is(stat, compile_program, l2, llc, entry):
+    source = """#include <misscope.h>
+        #include <stdlib.h>
+        enum { PAGES = 512, APART = 8 * 512 }; // in words, so that each entry has a line of its own
+        static void *words[PAGES * APART] __attribute__((aligned(4096)));
+        int main(void) {
+            for (int i = 0; i < PAGES; i++) {
+                int next = (5 * i + 1) % PAGES;
+                words[i * APART + i % 64 * 8] = &words[next * APART + next % 64 * 8];
+            }
+            void *volatile *at = words;
+            misscope_begin("walks");
+            for (int i = 0; i < 100000; i++) at = *at;
+            misscope_end("walks");
+        }"""
+    keys = (
+        f"l1d.size=4K,l2.size={l2},llc.size={llc},l2tlb.entries=128,core.timed_one_in=4,core.prefetch_stride=none,"
+        "cost.l1_miss=0,cost.l2_miss=0,cost.llc_miss=0,cost.l1_tlb_miss=10,cost.page_walk=40,"
+        "cost.walk_from_llc=100,cost.walk_from_memory=400,"
+        "interval.l2_line=0,interval.llc_line=0,interval.memory_line=0"
+    )
+    (walks,) = stat(compile_program("walks.c", text=source), options=["--set", keys]).json["regions"]
+    assert walks["events"]["dTLB-load-misses"]["value"] == pytest.approx(100000, abs=5)
+    assert walks["events"]["tlb-cycles"]["value"] / 100000 == pytest.approx(10 + 40 + entry, rel=0.06)
+
+
+def test_a_slightly_other_rate_of_windows_hardly_moves_the_total(stat, program):
+    totals = [stat(program, options=["--set", f"core.timed_one_in={one_in}"])["cycles"] for one_in in (540, 600, 660)]
+    assert totals == pytest.approx([totals[1]] * 3, rel=0.003)
+
+
+def test_no_miss_costs_more_than_its_latency(record, compile_program):  # noqa: F811
+    """The long wait for the divisions must not become the price of the rare misses among them."""
+    source = """static volatile char bytes[1 << 22];
+        int main(void) {
+            unsigned long x = 1;
+            for (unsigned long i = 0; i < 300000; i++) {
+                x = (x * 6364136223846793005 + i) % (i + 1000003);
+                if (i % 499 == 0) x += bytes[x * 4099 % sizeof bytes];
+            }
+            return x == 0;
+        }"""
+    keys = "cost.l1_miss=10,cost.l2_miss=20,cost.llc_miss=70,interval.memory_line=10"
+    rows = record(compile_program("rare.c", text=source), options=["--set", keys]).rows("-e", "all")
+    (main,) = (row["events"] for row in rows if row["symbol"] == "main")
+    assert main["L2-accesses"]["self"] > 500
+    assert 0 < main["cache-cycles"]["self"] <= main["L2-accesses"]["self"] * (10 + 20 + 70 + 10)
 
 
 def test_record_charges_each_part_where_it_arises(stat, record, program):  # noqa: F811

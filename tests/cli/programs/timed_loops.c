@@ -14,7 +14,7 @@ static uint64_t words[LINES * LINE_WORDS] __attribute__((aligned(4096)));
         __asm__ volatile(setup "\n1: " body "\n dec %0; jnz 1b"                                    \
                          : "+r"(left)                                                              \
                          : "S"(words)                                                              \
-                         : "rax", "rbx", "rcx", "rdx", "xmm0", "memory");                          \
+                         : "rax", "rbx", "rcx", "rdx", "xmm0", "xmm1", "memory");                  \
         misscope_end(name);                                                                        \
     } while (0)
 
@@ -37,6 +37,22 @@ __attribute__((noinline)) static void computing(void) {
          "mov (%%rsi), %%rax; imul %%rax, %%rax; lea 8(%%rsi), %%rdx; mov %%rax, -8(%%rdx)");
     LOOP("other-slot", "", "mov (%%rsi), %%rax; imul %%rax, %%rax; mov %%rax, 8(%%rsi)");
     LOOP("locked", "", "lock incq (%%rsi)");
+}
+
+__attribute__((noinline)) static void forwarding(void) {
+    // No arithmetic connects the two pointers, which are only equal.
+    LOOP("through-an-alias", "mov %%rsi, 512(%%rsi); mfence",
+         "mov (%%rsi), %%rax; imul %%rax, %%rax; mov 512(%%rsi), %%rdx; mov %%rax, (%%rdx)");
+    LOOP("part-of-a-store", "", "mov %%rax, (%%rsi); mov 4(%%rsi), %%eax");
+    LOOP("wider-than-the-store", "", "mov %%eax, (%%rsi); mov (%%rsi), %%rax");
+    LOOP("beside-the-store", "", "mov %%eax, (%%rsi); mov 4(%%rsi), %%eax; imul %%ecx, %%ecx");
+    LOOP("split-load", "lea 60(%%rsi), %%rax; mov %%rax, (%%rax); mfence", "mov (%%rax), %%rax");
+    if (!__builtin_cpu_supports("avx2")) return;
+    LOOP("masked", "vpxor %%xmm1, %%xmm1, %%xmm1",
+         "vpmaskmovd (%%rsi), %%ymm1, %%ymm0; .rept 4; imul %%rax, %%rax; .endr");
+    LOOP("masked-at-null", "vpxor %%xmm1, %%xmm1, %%xmm1; mov $1, %%edx",
+         "vpmaskmovd (%%rdx), %%ymm1, %%ymm0");
+    __asm__ volatile("vzeroupper");
 }
 
 __attribute__((noinline)) static void dividing(void) {
@@ -67,15 +83,22 @@ __attribute__((noinline)) static void overlapping(void) {
     LOOP("independent", RANDOM_SETUP, RANDOM_LOAD);
 }
 
+// The jumps are too many for a small target buffer.
+__attribute__((noinline)) static void jumping(void) {
+    LOOP("jumps", "", ".rept 15; jmp 2f; nop; 2:; .endr");
+}
+
 __attribute__((noinline)) static void guessing(void) {
     LOOP("coin", RANDOM_SETUP, RANDOM "js 2f; nop; 2:");
 }
 
 int main(void) {
     computing();
+    forwarding();
     dividing();
     chasing();
     overlapping();
+    jumping();
     guessing();
     return 0;
 }
