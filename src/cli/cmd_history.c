@@ -108,8 +108,10 @@ static void print_imported_file(const char *path, const ResultFile *file) {
     puts(printable);
 }
 
-static int run_import(char **paths, GError **error) {
-    if (!*paths) return error_set(error, ERROR_BAD_INPUT, "history import needs the files to read");
+static int run_import(char **words, GError **error) {
+    if (!*words) return error_set(error, ERROR_BAD_INPUT, "history import needs the files to read");
+    g_auto(GStrv) paths = result_file_expand_paths(words, error);
+    if (!paths) return ERROR_BAD_INPUT;
     ImportOptions options;
     g_auto(Import) import = {0};
     if (!read_import_options(&options, error) ||
@@ -235,7 +237,7 @@ const Command cmd_history = {
     .summary =
         "Keep benchmark results by commit, find their changes and draw their trends\n\n"
         "  import   Add CSV, or the output of Google Benchmark, hyperfine, pytest-benchmark,\n"
-        "           go test -bench (also with -json) or perf stat\n"
+        "           go test -bench (also with -json), criterion, JMH or perf stat\n"
         "  changes  List the commits at which a benchmark moved to a new level\n"
         "  show     Draw the trends, in the terminal or with --html as a dashboard",
     .rank = 63,

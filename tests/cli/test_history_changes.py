@@ -88,6 +88,7 @@ def test_a_known_drift_is_no_news(history):
     history.run("changes", "--check", "--last", "5", status=1)
 
 
+@pytest.mark.slow
 def test_drift_in_noise(history):
     """The series rise by 6 standard deviations, between their 50th and 150th values."""
     generator = random.Random(5)

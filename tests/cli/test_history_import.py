@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 import test_history_go as go
+import test_history_harnesses as harnesses
 import test_history_perf as perf
 import test_history_series as series
 from fuzzing import fuzz
@@ -248,7 +249,7 @@ def test_real_files(history, shared_data):
 @pytest.mark.needs("clang", "pkg-config")
 def test_fuzz(root, tmp_path):
     long = HEADER + "".join(f"{i},45353,b,m,{i // 20 * 9 + i * 7 % 5 + 1}\n" for i in range(40))
-    seeds = [long, *SAMPLES, *SAME_AS_CLEAN.values(), *go.SEEDS, *perf.SEEDS, *series.SEEDS]
+    seeds = [long, *SAMPLES, *SAME_AS_CLEAN.values(), *go.SEEDS, *perf.SEEDS, *harnesses.SEEDS, *series.SEEDS]
     fuzz(root, tmp_path, "results", [seed if isinstance(seed, bytes) else seed.encode() for seed in seeds])
 
 

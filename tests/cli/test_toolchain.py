@@ -55,6 +55,7 @@ def test_a_new_compiler_is_marked_and_blamed_on_no_commit(repository, install_co
     assert repository.json("history", "changes").items() >= dict(changes=[], breaks=[]).items()
 
 
+@pytest.mark.slow
 def test_a_commit_that_ran_with_both_compilers_keeps_its_own_change(repository, install_compiler):
     repository.suite(build="cc planted.c -o planted", common=INSTRUCTIONS)
     install_compiler(1, "-O2")
@@ -73,8 +74,8 @@ def test_a_commit_that_ran_with_both_compilers_keeps_its_own_change(repository, 
     "library, link, run",
     [
         ("libwork.so", "-Wl,-rpath,{folder} -L{folder} -lwork", "./main"),
-        ("libwork.so", "-Wl,-rpath,{folder} -L{folder} -lwork", "$(printf ./ma%s in)"),
-        ("libwork.a", "-L{folder} -lwork", "./main"),
+        pytest.param("libwork.so", "-Wl,-rpath,{folder} -L{folder} -lwork", "$(printf ./ma%s in)", marks=pytest.mark.slow),
+        pytest.param("libwork.a", "-L{folder} -lwork", "./main", marks=pytest.mark.slow),
     ],
     ids=["shared", "of a program that is not named", "static"],
 )

@@ -1,10 +1,13 @@
 #include "format/results/file.h"
 
 #include "base/text_file.h"
+#include "format/results/criterion.h"
 #include "format/results/csv.h"
 #include "format/results/go_benchmark.h"
 #include "format/results/google_benchmark.h"
 #include "format/results/hyperfine.h"
+#include "format/results/jmh_json.h"
+#include "format/results/jmh_table.h"
 #include "format/results/perf_stat.h"
 #include "format/results/pytest_benchmark.h"
 
@@ -18,8 +21,14 @@ static const struct {
     {"pytest-benchmark", pytest_benchmark_matches, pytest_benchmark_read},
     {"Google Benchmark", google_benchmark_matches, google_benchmark_read},
     {"hyperfine", hyperfine_matches, hyperfine_read},
+    {"JMH", jmh_json_matches, jmh_json_read},
+    {"criterion's estimates.json", criterion_estimates_match, criterion_estimates_read},
+    {"cargo criterion's JSON", criterion_messages_match, criterion_messages_read},
     {"go test -json", go_events_matches, go_events_read},
+    {"JMH's CSV", jmh_csv_matches, jmh_csv_read},
     {"CSV", results_csv_matches, results_csv_read},
+    {"JMH's table", jmh_text_matches, jmh_text_read},
+    {"cargo bench", criterion_text_matches, criterion_text_read},
     {"Go benchmarks", go_benchmark_matches, go_benchmark_read},
     {"perf stat", perf_stat_matches, perf_stat_read},
 };
@@ -27,7 +36,12 @@ static const struct {
 // Google Benchmark and Python write NaN and Infinity, which JSON does not have.
 static bool decode_json(ResultReading *reading, GError **error) {
     const char *start = reading->text + strspn(reading->text, " \t\n");
-    if (*start != '{' || perf_stat_matches(reading) || go_events_matches(reading)) return true;
+    // A log may begin with a bracket too, as in "[INFO]".
+    const char *element = *start == '[' ? start + 1 + strspn(start + 1, " \t\n") : "";
+    bool is_json = *start == '{' || *element == '{' || *element == ']';
+    if (!is_json || perf_stat_matches(reading) || go_events_matches(reading) ||
+        criterion_messages_match(reading))
+        return true;
     g_autoptr(GRegex) not_finite = g_regex_new("(?<=\": )-?(NaN|Infinity|nan|inf)(?=,?$)",
                                                G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
     g_autofree char *text =
@@ -94,6 +108,24 @@ ResultFile *result_file_read(const char *path, const ResultHints *hints, GError 
     else
         return result_file_parse(bytes->str, bytes->len, path, hints, error);
     return NULL;
+}
+
+GStrv result_file_expand_paths(char *const *paths, GError **error) {
+    g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
+    for (; *paths; paths++) {
+        guint count = files->len;
+        if (g_file_test(*paths, G_FILE_TEST_IS_DIR))
+            criterion_list_estimates(*paths, files);
+        else
+            g_ptr_array_add(files, g_strdup(*paths));
+        if (files->len > count) continue;
+        error_set(error, ERROR_BAD_INPUT,
+                  "%s is a folder with no results of criterion in it; name the files to import",
+                  *paths);
+        return NULL;
+    }
+    g_ptr_array_add(files, NULL);
+    return (GStrv)g_ptr_array_free(g_steal_pointer(&files), FALSE);
 }
 
 void result_file_free(ResultFile *file) {

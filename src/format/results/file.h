@@ -1,5 +1,6 @@
-// Benchmark results from other tools' files: CSV, Google Benchmark, hyperfine, pytest-benchmark, Go
-// and perf stat. The format is known by the content. A file is read whole or not at all.
+// Benchmark results from other tools' files: CSV, Google Benchmark, hyperfine, pytest-benchmark,
+// Go, criterion, JMH and perf stat. The format is known by the content. A file is read whole or not
+// at all.
 #pragma once
 
 #include "format/results/result.h"
@@ -10,7 +11,7 @@ typedef enum { DATES_UNKNOWN, DATES_DAY_FIRST, DATES_MONTH_FIRST } DateOrder;
 
 // What a file may not say itself.
 typedef struct {
-    const char *benchmark; // for perf stat, in place of its command; or NULL
+    const char *benchmark; // for perf stat and criterion's estimates.json; or NULL
     char decimal_mark;     // in CSV: '.', ',' or 0 to infer it
     DateOrder date_order;  // in CSV
 } ResultHints;
@@ -29,6 +30,9 @@ typedef struct {
     GPtrArray *warnings;        // sentences
     GStringChunk *texts;
 } ResultFile;
+
+// The paths, with the files of results in the place of each of criterion's folders.
+GStrv result_file_expand_paths(char *const *paths, GError **error);
 
 // `path` may be a pipe. An error's message begins with it.
 ResultFile *result_file_read(const char *path, const ResultHints *hints, GError **error);

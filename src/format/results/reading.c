@@ -30,9 +30,10 @@ static bool names_a_rate(const char *name) {
 bool reading_add(ResultReading *reading, Result result, bool knows_direction, GError **error) {
     const double largest = 1e100; // so that no sum or square overflows
     SeriesKey *key = &result.series;
-    const char **texts[] = {&key->benchmark, &key->metric,          &key->unit,
-                            &key->machine,   &key->cpu_model,       &result.commit.subject,
-                            &result.message, &result.configuration, &key->model_revision};
+    const char **texts[] = {&key->benchmark,  &key->metric,          &key->unit,
+                            &key->machine,    &key->cpu_model,       &result.commit.subject,
+                            &result.message,  &result.configuration, &key->model_revision,
+                            &result.toolchain};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) keep(reading, texts[i]);
     if (result.commit.hash) keep(reading, &result.commit.hash);
     if (!*key->benchmark || !*key->metric)
