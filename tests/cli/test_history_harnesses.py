@@ -94,7 +94,7 @@ BUILD SUCCESSFUL
 """
 
 
-@pytest.mark.parametrize("text", [JMH_JSON, JMH_CSV, JMH_TEXT], ids=["json", "csv", "text"])
+@pytest.mark.parametrize("text", [JMH_JSON, JMH_CSV, JMH_CSV.replace("Mode", " MODE").replace("thrpt", "Thrpt"), JMH_TEXT], ids=range(4))
 def test_jmh(history, text):
     history.import_at(1, text)
     assert history.values() == {
@@ -128,9 +128,10 @@ def test_two_jdks_at_one_commit_stay_apart(history):
         (JMH_JSON[:-10], "not valid JSON"),
         ("[\n]\n", "has no results"),
         (JMH_CSV[:-10], "line 5: it has"),
+        (JMH_CSV.replace("12,250000", "12,250"), "not a number as JMH writes one"),
         (JMH_TEXT.replace("  a  ", "a b  "), "-rf json"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_what_cannot_be_read_says_why(history, text, cause):
     assert cause in history.run("import", history.write(text), status=2).stderr

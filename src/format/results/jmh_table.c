@@ -7,20 +7,12 @@
 #include <math.h>
 #include <string.h>
 
-// The parameters follow these, as "Param: size".
+// Each parameter has a further column, such as "Param: size".
 #define CSV_HEADER                                                                                 \
-    "^\"?Benchmark\"?([,;\t])\"?Mode\"?\\1\"?Threads\"?\\1\"?Samples\"?\\1\"?Score\"?\\1[^,;\t]++" \
-    "\\1\"?Unit\\b"
-enum {
-    CSV_BENCHMARK,
-    CSV_MODE,
-    CSV_THREADS,
-    CSV_SAMPLES,
-    CSV_SCORE,
-    CSV_ERROR,
-    CSV_UNIT,
-    CSV_PARAMETERS
-};
+    "(?i)^(?=.*\\bBenchmark\\b)(?=.*\\bMode\\b)(?=.*\\bSamples\\b)(?=.*\\bScore Error\\b).*[,;\t]"
+enum { CSV_BENCHMARK, CSV_MODE, CSV_THREADS, CSV_SAMPLES, CSV_SCORE, CSV_UNIT, CSV_COLUMN_COUNT };
+static const char *const csv_titles[CSV_COLUMN_COUNT] = {"Benchmark", "Mode",  "Threads",
+                                                         "Samples",   "Score", "Unit"};
 
 // The parameters stand before the mode, as "(size)".
 #define TEXT_HEADER                                                                                \
@@ -35,10 +27,14 @@ static bool read_score(const char *text, double *value) {
     return g_str_equal(text, "NaN") || spelling_c_number(with_point, value);
 }
 
+// 0 unless it is a count.
 static uint32_t read_count(const char *text) {
-    guint64 count = 0;
-    g_ascii_string_to_unsigned(text, 10, 0, UINT32_MAX, &count, NULL);
-    return (uint32_t)count;
+    double count;
+    return read_score(text, &count) && count >= 0 && count <= UINT32_MAX ? (uint32_t)count : 0;
+}
+
+static bool is_mode(const char *word) {
+    return g_strv_contains((const char *[]){"thrpt", "avgt", "sample", "ss", NULL}, word);
 }
 
 // A row of a secondary score is named "BENCHMARK:LABEL". This writes in the name.
@@ -68,28 +64,52 @@ static GPtrArray *split_line(const char *line, char separator) {
     return cells;
 }
 
-static bool read_csv_row(ResultReading *reading, const GPtrArray *header, const GPtrArray *row,
-                         GError **error) {
-    char **cells = (char **)row->pdata;
-    g_autoptr(GPtrArray) parameters = g_ptr_array_new_with_free_func(g_free);
-    JmhScore score = {.parameters = parameters};
-    if (row->len < CSV_PARAMETERS || row->len != header->len)
+// Puts the row's cells into the order of `csv_titles`, and lists its parameters.
+static bool sort_cells(const GPtrArray *header, const GPtrArray *row, char *cells[CSV_COLUMN_COUNT],
+                       GPtrArray *parameters, GError **error) {
+    static const char parameter[] = "Param:";
+    if (row->len != header->len)
         return error_set(error, ERROR_BAD_INPUT,
                          "it has %u cells, and the header %u; was the file cut short?", row->len,
                          header->len);
-    if (!read_score(cells[CSV_SCORE], &score.result.value))
-        return error_set(error, ERROR_BAD_INPUT, "the score '%s' is not a number as JMH writes one",
-                         cells[CSV_SCORE]);
-    for (guint i = CSV_PARAMETERS; i < row->len; i++) {
-        const char *title = header->pdata[i];
-        if (*cells[i] && g_str_has_prefix(title, "Param: "))
+    for (guint i = 0; i < row->len; i++) {
+        char *title = header->pdata[i], *cell = row->pdata[i];
+        for (int column = 0; column < CSV_COLUMN_COUNT; column++)
+            if (g_ascii_strcasecmp(title, csv_titles[column]) == 0) cells[column] = cell;
+        if (*cell && g_ascii_strncasecmp(title, parameter, strlen(parameter)) == 0)
             g_ptr_array_add(parameters,
-                            g_strconcat(title + strlen("Param: "), "=", cells[i], NULL));
+                            g_strconcat(g_strchug(title + strlen(parameter)), "=", cell, NULL));
     }
-    score.mode = cells[CSV_MODE];
-    score.threads = read_count(cells[CSV_THREADS]);
-    score.result.repeats = read_count(cells[CSV_SAMPLES]);
-    score.result.series.unit = cells[CSV_UNIT];
+    for (int column = 0; column < CSV_COLUMN_COUNT; column++)
+        if (!cells[column]) {
+            error_set(error, ERROR_BAD_INPUT, "the header has no column '%s'", csv_titles[column]);
+            return false;
+        }
+    return true;
+}
+
+static bool read_csv_row(ResultReading *reading, const GPtrArray *header, const GPtrArray *row,
+                         GError **error) {
+    char *cells[CSV_COLUMN_COUNT] = {0};
+    g_autoptr(GPtrArray) parameters = g_ptr_array_new_with_free_func(g_free);
+    if (!sort_cells(header, row, cells, parameters, error)) return false;
+    g_autofree char *mode = spelling_plain_name(cells[CSV_MODE]);
+    if (!is_mode(mode))
+        return error_set(error, ERROR_BAD_INPUT,
+                         "the mode is '%s', and not thrpt, avgt, sample or ss", cells[CSV_MODE]);
+    JmhScore score = {
+        .mode = mode,
+        .parameters = parameters,
+        .threads = read_count(cells[CSV_THREADS]),
+        .result = {.series.unit = cells[CSV_UNIT], .repeats = read_count(cells[CSV_SAMPLES])}};
+    // JMH writes six decimals here. So 1,500 is a spreadsheet's, and may mean either of two
+    // numbers.
+    bool is_ambiguous =
+        g_regex_match_simple("^[1-9]\\d{0,2},\\d{3}$", cells[CSV_SCORE], G_REGEX_RAW, 0);
+    if (is_ambiguous || !read_score(cells[CSV_SCORE], &score.result.value))
+        return error_set(error, ERROR_BAD_INPUT,
+                         "the score '%s' is not a number as JMH writes one, such as 1500.250000",
+                         cells[CSV_SCORE]);
     return add_row(reading, cells[CSV_BENCHMARK], score, error);
 }
 
@@ -115,10 +135,6 @@ bool jmh_csv_read(ResultReading *reading, GError **error) {
 
 bool jmh_text_matches(const ResultReading *reading) {
     return reading_has_line(reading, TEXT_HEADER);
-}
-
-static bool is_mode(const char *word) {
-    return g_strv_contains((const char *[]){"thrpt", "avgt", "sample", "ss", NULL}, word);
 }
 
 // NAME PARAMETER... MODE [COUNT] SCORE [± ERROR] UNIT. A console may have replaced the sign.
