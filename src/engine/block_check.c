@@ -13,10 +13,18 @@ static bool is_one_of(unsigned value, unsigned powers_of_two) {
     return (value & powers_of_two) && !(value & (value - 1));
 }
 
+static bool hint_is_valid(const AccessDefinition *access) {
+    if (access->hint == HINT_NONE) return true;
+    if (access->hint >= HINT_COUNT || access->form != FORM_PLAIN) return false;
+    return access_is_prefetch(access) ? access->kind == ACCESS_LOAD && access->size_bytes == 1
+                                      : access->kind == ACCESS_STORE;
+}
+
 static bool access_is_valid(const BlockDefinition *block, const AccessDefinition *access) {
     if (access->instruction >= block->instruction_count || access->kind > ACCESS_MODIFY ||
         access->word >= block->record_words || !access->size_bytes ||
-        access->size_bytes > ACCESS_MAX_BYTES || access->form >= FORM_COUNT)
+        access->size_bytes > ACCESS_MAX_BYTES || access->form >= FORM_COUNT ||
+        !hint_is_valid(access))
         return false;
     if (access->form == FORM_PLAIN) return !access->lanes;
     // The other forms stand alone in their block. A string copy has two such accesses.

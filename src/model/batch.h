@@ -55,6 +55,12 @@ typedef enum {
     MISS_ONLY_COUNTS = 1 << 5,
     // One line of an access that is not regular, such as a string or a gather. It has no stride.
     MISS_IRREGULAR = 1 << 6,
+    // A prefetch instruction. Its other flags say which lower levels it goes on to, but it counts
+    // as no miss.
+    MISS_IS_PREFETCH = 1 << 7,
+    // It fills no lower level. A store with this flag has no MISS_CACHE: it stands for a line that
+    // leaves every cache, and is written to memory.
+    MISS_NON_TEMPORAL = 1 << 8,
 } MissFlags;
 
 // Something that the L1 stage passes on: mostly an access that missed a first-level cache or TLB.
@@ -77,7 +83,8 @@ static inline SimEvent miss_counted_event(const Miss *miss) {
 
 // Whether a load or store missed the first level's MISS_CACHE or MISS_TLB.
 static inline bool miss_is_of_data(const Miss *miss, MissFlags table) {
-    return (miss->flags & (table | MISS_ONLY_COUNTS)) == table && !(miss->access & ACCESS_IS_FETCH);
+    return (miss->flags & (table | MISS_ONLY_COUNTS | MISS_IS_PREFETCH)) == table &&
+           !(miss->access & ACCESS_IS_FETCH);
 }
 
 // What the kernel did for one run of one instruction; see kernel/kernel_share.h.

@@ -102,6 +102,7 @@ static BlockDetail *store_block(BlockTable *table, const ParsedBlock *parsed, bo
             is_regular = false;
             continue;
         }
+        if (access_is_prefetch(access)) continue;
         uint64_t flags = access_flags(access, &table->model);
         if (!(flags & ACCESS_IS_STORE)) instructions[access->instruction].loads++;
         if (access_counts_as_store(flags, &table->model)) instructions[access->instruction].stores++;

@@ -88,10 +88,20 @@ static inline bool block_has_return_slot(const Block *block) {
             block->branch == BRANCH_RETURN);
 }
 
-// A regular access is always one MemoryAccess, and its BlockInstruction counts it. How many lines
-// any other one uses is known only when it runs.
+// A regular access is always one MemoryAccess, and its BlockInstruction counts it unless it is a
+// prefetch. How many lines any other one uses is known only when it runs.
 static inline bool access_is_regular(const AccessDefinition *access, const CpuModel *model) {
     return access->form == FORM_PLAIN && access->size_bytes <= model->line_bytes;
+}
+
+// Valgrind's rules leave out prefetches, and take a non-temporal store as any other.
+static inline bool access_is_left_out(const AccessDefinition *access, const CpuModel *model) {
+    return access_is_prefetch(access) && model->rules != RULES_HARDWARE;
+}
+
+// For a regular access.
+static inline bool access_bypasses_caches(const AccessDefinition *access, const CpuModel *model) {
+    return access->hint == HINT_NON_TEMPORAL_STORE && model->rules == RULES_HARDWARE;
 }
 
 // Where an access starts, in one run of its block.

@@ -4,6 +4,7 @@
 
 #include "trace/branch.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum {
@@ -48,6 +49,18 @@ typedef struct {
 
 typedef enum { ACCESS_LOAD, ACCESS_STORE, ACCESS_MODIFY } AccessKind;
 
+// What an instruction tells the caches about a FORM_PLAIN access.
+typedef enum {
+    HINT_NONE,
+    HINT_NON_TEMPORAL_STORE, // of an ACCESS_STORE
+    // The others make an ACCESS_LOAD of one byte a prefetch. That reads nothing and never faults,
+    // so its address can be any number at all.
+    HINT_PREFETCH_L1,
+    HINT_PREFETCH_L2,           // which leaves the first level alone
+    HINT_PREFETCH_NON_TEMPORAL, // which fills only the first level
+    HINT_COUNT,
+} AccessHint;
+
 // `base` below is record[word] + offset, or the offset alone if `word` is 0.
 typedef enum {
     FORM_PLAIN, // size_bytes at base
@@ -71,8 +84,13 @@ typedef struct {
     // The mask starts at mask_word. A lane is live if the top bit of its mask_bytes is set, or, if
     // mask_bytes is 0, if its own bit is.
     uint8_t mask_word, mask_bytes;
-    uint8_t unused[4];
+    uint8_t hint; // AccessHint
+    uint8_t unused[3];
 } AccessDefinition;
+
+static inline bool access_is_prefetch(const AccessDefinition *access) {
+    return access->hint >= HINT_PREFETCH_L1;
+}
 
 // Followed by the accesses in the order made, a byte with each instruction's size, and the code.
 typedef struct {

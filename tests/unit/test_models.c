@@ -324,6 +324,15 @@ static void assert_prefetchers_ran(const Trial *trial) {
     g_assert_cmpuint(coverage->used_from_stride, >, OFTEN);
 }
 
+static void assert_hints_ran(const NaiveCoverage *coverage) {
+    for (AccessHint hint = HINT_PREFETCH_L1; hint < HINT_COUNT; hint++)
+        g_assert_cmpuint(coverage->prefetches_that_missed[hint], >, 0);
+    g_assert_cmpuint(coverage->prefetches_dropped, >, 0);
+    g_assert_cmpuint(coverage->stores_combined, >, 0);
+    g_assert_cmpuint(coverage->stores_that_evicted_l1, >, 0);
+    g_assert_cmpuint(coverage->stores_that_evicted_below, >, 0);
+}
+
 // Agreement means little unless the run reached the code in question.
 static void assert_coverage(Trial *trial) {
     const Subject *usual = &trial->subjects[USUAL];
@@ -338,6 +347,8 @@ static void assert_coverage(Trial *trial) {
     if (trial->scenario->is_bare) return;
     if (trial->table->model.layout == LAYOUT_NEUTRAL)
         g_assert_cmpuint(trial->twin.lowered_words, >, trial->records / 100);
+    if (trial->table->model.rules == RULES_HARDWARE)
+        assert_hints_ran(naive_memory_coverage(trial->twin.memory));
     g_assert_cmpuint(statistics.first_level_rewinds, >, 0);
     if (trial->table->model.core.window) g_assert_cmpuint(statistics.windows_timed, >, 0);
     if (!can_compile()) return;
@@ -472,13 +483,18 @@ static void test_share_of_last_level(const void *changes) {
 static uint64_t *prepare_damage(Trial *trial, DisabledSet disabled) {
     add_subject(trial, NEED_ALL, disabled, ROOMY_CODE_BYTES, true);
     run_span(trial, SPAN_WORDS);
+    for (int attempt = 0; attempt < 20; attempt++) {
     write_span(trial, 4000);
     for (uint64_t *record = trial->span; record < trial->span_end;
          record += record_words(*record)) {
         const AccessDefinition *first =
             trial->program->blocks[record_block_id(*record) - 1].accesses;
-        if (record > trial->span + 500 && first->form == FORM_PLAIN && first->word == 1)
+        if (record > trial->span + 500 && first->form == FORM_PLAIN && first->word == 1 &&
+            !access_is_prefetch(first))
             return record;
+    }
+        g_assert_true(take_span(trial, trial->subjects) == trial->span_end);
+        random_run_new_phase(trial->program);
     }
     g_assert_not_reached();
 }

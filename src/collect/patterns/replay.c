@@ -172,6 +172,7 @@ static void take_irregular(Replay *replay, LineAccess access, const AccessDefini
 static uint32_t take_access(Replay *replay, const PlannedInstruction *planned,
                             const AccessDefinition *definition, const uint64_t *record,
                             uint32_t owner, uint32_t producer) {
+    if (access_is_prefetch(definition)) return producer;
     LineAccess access = {
         .site = planned->site,
         .kind = definition->kind,

@@ -58,6 +58,8 @@ enum {
     // of the largest that a model may have. Only entries in use take room in the host's cache.
     LINE_INDEX_BITS = 15,
     LINE_INDEX_ENTRIES = 1 << LINE_INDEX_BITS,
+    // Non-temporal stores are gathered in this many lines, each of which is written to memory once.
+    COMBINING_LINES = 8,
     // About ten for each entry of a usual TLB, so that most absent pages find their hint unused.
     PAGE_HINTS = 1 << 10,
     // With any distance but 0 and 1, a guarded line_start is neither a plain nor an unused one.
@@ -123,6 +125,8 @@ typedef struct {
     AddressRange *huge_ranges;
     size_t huge_range_count;
     VictimQueue victims[SIDES];
+    uint64_t combining_tags[COMBINING_LINES]; // a ring
+    uint32_t next_combining;
     uint64_t rewind_count; // of the clock
 
     // For the neutral layout.

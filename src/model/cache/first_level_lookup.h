@@ -10,6 +10,9 @@ typedef void FirstLevelLookup(FirstLevel *first, MemoryAccess access, uint32_t o
 
 typedef struct {
     FirstLevelLookup *data; // in the cache and the TLB
+    FirstLevelLookup *non_temporal_store;
+    // This takes a bare address, which may be any number, and an AccessHint in place of the cell.
+    FirstLevelLookup *prefetch;
     // A fetch looks up its page only if there are TLBs, and then its line only if there are caches.
     FirstLevelLookup *code_page, *code_line;
     // The same as `data` and `code_line` where first_level_is_simple(), and quicker for a miss.

@@ -4,6 +4,7 @@
 
 #include "base/slow_assert.h"
 #include "model/cache/lru_search.h"
+#include "trace/definition.h"
 
 static bool is_in_huge_page(const FirstLevel *first, uint64_t address) {
     size_t low = 0, high = first->huge_range_count;
@@ -150,26 +151,34 @@ ALWAYS_INLINE uint64_t guard_bytes(const FirstLevel *first) {
     return (uint64_t)GUARD_LINES << first->line_shift;
 }
 
-// Looks up one line and its page, and puts the line in the index. Returns MissFlags.
-ALWAYS_INLINE unsigned use_data_line(FirstLevel *first, MemoryAccess access, uint32_t owner) {
+// Takes any page fault, and returns the page's state afterwards.
+ALWAYS_INLINE unsigned touch_page(FirstLevel *first, MemoryAccess access, uint32_t owner) {
     const uint64_t address = access_address(access);
-    uint64_t guard = 0;
-    unsigned state = page_state(first, address);
-    if (UNLIKELY(!(state & PAGE_SETTLED))) {
-        state = first_level_touch_page(first, address, is_write(access), owner);
-        guard = state & PAGE_SETTLED ? 0 : guard_bytes(first);
-    }
+    const unsigned state = page_state(first, address);
+    if (UNLIKELY(!(state & PAGE_SETTLED)))
+        return first_level_touch_page(first, address, is_write(access), owner);
+    return state;
+}
+
+// Takes whatever is in a data line's way out of the index and out of its page's ring.
+ALWAYS_INLINE void unlink_line(FirstLevel *first, size_t way) {
+    SiblingWays *siblings = first->siblings, old = siblings[way];
+    unindex_line(first, way);
+    siblings[old.next].previous = old.previous;
+    siblings[old.previous].next = old.next;
+}
+
+// Looks up one line and its page, which has this state, and puts the line in the index. Returns
+// MissFlags.
+ALWAYS_INLINE unsigned fill_data_line(FirstLevel *first, uint64_t address, unsigned state) {
     FoundWay line = find_line(first, SIDE_DATA, address);
     FoundWay page = first->has_tlbs ? find_page(first, SIDE_DATA, address, state & PAGE_HUGE)
                                     : (FoundWay){NO_WAY};
 
-    // Whatever is in the line's way leaves the index and its page's ring.
-    SiblingWays *siblings = first->siblings, old = siblings[line.way];
-    unindex_line(first, line.way);
-    siblings[old.next].previous = old.previous;
-    siblings[old.previous].next = old.next;
+    unlink_line(first, line.way);
 
     // The line joins its own page's ring, which is emptied first if the page replaces another.
+    SiblingWays *siblings = first->siblings;
     uint16_t next = siblings[page.way].next;
     if (page.flags) {
         bring_page_in(first, SIDE_DATA, address, page);
@@ -182,9 +191,14 @@ ALWAYS_INLINE unsigned use_data_line(FirstLevel *first, MemoryAccess access, uin
     first->tags[line.way] = line_tag(first, address);
     first->times[line.way] = first->times[page.way] = tick(first);
     size_t index = line_index(address, first->line_shift);
-    first->line_starts[index] = (address & ~first->line_mask) - guard;
+    first->line_starts[index] = address & ~first->line_mask;
+    if (UNLIKELY(!(state & PAGE_SETTLED))) first->line_starts[index] -= guard_bytes(first);
     first->indexed_ways[index] = (IndexedWays){(uint16_t)line.way, (uint16_t)page.way};
     return line.flags | page.flags;
+}
+
+ALWAYS_INLINE unsigned use_data_line(FirstLevel *first, MemoryAccess access, uint32_t owner) {
+    return fill_data_line(first, access_address(access), touch_page(first, access, owner));
 }
 
 ALWAYS_INLINE bool ways_hold(const FirstLevel *first, IndexedWays ways, uint64_t address) {
@@ -246,6 +260,74 @@ NEVER_INLINE void look_up_data(FirstLevel *first, MemoryAccess access, uint32_t 
         use_two_lines(first, access, owner);
     else
         use_one_line(first, access, owner);
+}
+
+// Looks up a page for an access that brings no line into the cache. Returns MissFlags.
+ALWAYS_INLINE unsigned use_data_page(FirstLevel *first, uint64_t address, unsigned state) {
+    if (!first->has_tlbs) return 0;
+    FoundWay page = find_page(first, SIDE_DATA, address, state & PAGE_HUGE);
+    if (page.flags) {
+        bring_page_in(first, SIDE_DATA, address, page);
+        unindex_ring(first, page.way, first->siblings[page.way].next);
+        first->siblings[page.way] = ring_of_one(page.way);
+    }
+    first->times[page.way] = tick(first);
+    return page.flags;
+}
+
+static void look_up_prefetch(FirstLevel *first, uint64_t address, uint32_t owner, uint32_t hint) {
+    if (address > ACCESS_ADDRESS_MASK || hits_index(first, address, first->line_mask)) return;
+    const MemoryAccess access = access_make(address, 0, ACCESS_IS_DATA);
+    const unsigned state = page_state(first, address);
+    bool leaves_cache_alone =
+        hint == HINT_PREFETCH_L2 && find_line(first, SIDE_DATA, address).flags;
+    unsigned flags = leaves_cache_alone ? use_data_page(first, address, state) | MISS_CACHE
+                                        : fill_data_line(first, address, state);
+    // The first real access to an absent page must not hit in the index, or it would not fault.
+    if (!state) {
+        size_t index = line_index(address, first->line_shift);
+        first->line_starts[index] = unused_line_start(index, first->line_shift);
+    }
+    if (hint == HINT_PREFETCH_NON_TEMPORAL && flags & MISS_CACHE) flags |= MISS_NON_TEMPORAL;
+    pass_on(first, access, owner, flags ? flags | MISS_IS_PREFETCH : 0);
+}
+
+// Returns whether the line was in the cache. Its way is then the next to be replaced.
+ALWAYS_INLINE bool evict_data_line(FirstLevel *first, uint64_t address) {
+    const FoundWay line = find_line(first, SIDE_DATA, address);
+    if (line.flags) return false;
+    unlink_line(first, line.way);
+    first->siblings[line.way] = ring_of_one(line.way);
+    first->tags[line.way] = first->times[line.way] = 0;
+    return true;
+}
+
+// Returns whether the line is new among those that are being combined.
+ALWAYS_INLINE bool start_combining(FirstLevel *first, uint64_t address) {
+    _Static_assert(COMBINING_LINES == 8, "eight_ways_hold() searches them");
+    if (eight_ways_hold(first->combining_tags, line_tag(first, address))) return false;
+    first->combining_tags[first->next_combining++ % COMBINING_LINES] = line_tag(first, address);
+    return true;
+}
+
+ALWAYS_INLINE void store_past_caches(FirstLevel *first, MemoryAccess access, uint32_t owner,
+                                     unsigned flags) {
+    const uint64_t address = access_address(access);
+    flags |= use_data_page(first, address, touch_page(first, access, owner));
+    if (first->has_caches) {
+        bool was_cached = evict_data_line(first, address), is_new = start_combining(first, address);
+        flags |= was_cached || is_new ? MISS_NON_TEMPORAL : 0;
+    }
+    pass_on(first, access, owner, flags);
+}
+
+static void look_up_non_temporal_store(FirstLevel *first, MemoryAccess access, uint32_t owner,
+                                       uint32_t cell) {
+    (void)cell;
+    if (UNLIKELY(data_access_is_damaged(access))) first->damaged = true;
+    store_past_caches(first, access, owner, 0);
+    if (UNLIKELY((access & first->line_mask) > access_slack_bytes(access)))
+        store_past_caches(first, access + first->line_mask + 1, owner, MISS_SECOND_LINE);
 }
 
 ALWAYS_INLINE void use_code_way(FirstLevel *first, FoundWay found, MemoryAccess access,
@@ -335,6 +417,8 @@ static void look_up_simple_code_line(FirstLevel *first, MemoryAccess access, uin
 
 const FirstLevelLookups IN_THIS_FORM(first_level_lookups) = {
     .data = look_up_data,
+    .non_temporal_store = look_up_non_temporal_store,
+    .prefetch = look_up_prefetch,
     .code_page = look_up_code_page,
     .code_line = look_up_code_line,
     .simple_data = look_up_simple_data,

@@ -143,12 +143,22 @@ static void take_irregular(RunningBlock *run, const AccessDefinition *access) {
     count_accesses(run, flags, model->rules == RULES_HARDWARE ? lines : elements);
 }
 
-static void take_access(RunningBlock *run, const AccessDefinition *access) {
+static void take_regular(RunningBlock *run, const AccessDefinition *access) {
     const CpuModel *model = run->interpreter->model;
-    if (access_is_regular(access, model))
-        look_up(run,
-                access_without_base(access, model) + (access->word ? run->record[access->word] : 0),
-                ACCESS_IS_DATA);
+    const FirstLevelLookups *lookups = run->interpreter->lookups;
+    FirstLevel *first = run->interpreter->first;
+    if (!first_level_is_used(first) || access_is_left_out(access, model)) return;
+    const uint64_t base = access->word ? run->record[access->word] : 0;
+    if (access_is_prefetch(access))
+        lookups->prefetch(first, base + access->offset, run->owner, access->hint);
+    else
+        (access_bypasses_caches(access, model) ? lookups->non_temporal_store : lookups->data)(
+            first, access_without_base(access, model) + base, run->owner, NO_CELL);
+}
+
+static void take_access(RunningBlock *run, const AccessDefinition *access) {
+    if (access_is_regular(access, run->interpreter->model))
+        take_regular(run, access);
     else
         take_irregular(run, access);
 }

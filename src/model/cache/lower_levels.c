@@ -15,7 +15,7 @@ void last_level_init(LastLevel *last, const CpuModel *model, Carver *carver) {
     last->line_shift = (unsigned)__builtin_ctz(model->line_bytes);
     recency_init(&last->cache, model->llc, USER_ADDRESS_BITS - last->line_shift, carver);
     uint32_t share_lines = model->llc_share ? model->llc_share : model->llc.entries;
-    last->share_ways = MAX(1, share_lines / last->cache.sets);
+    last->share_ways = CLAMP(share_lines / last->cache.sets, 1, last->cache.ways);
 }
 
 void second_level_flush_tlb(const SecondLevel *second, const TlbFlush *flush) {

@@ -36,19 +36,21 @@ ALWAYS_INLINE uint64_t line_of(const Miss *miss, unsigned line_shift) {
     return access_address(miss->access) >> line_shift;
 }
 
-// Returns MISSED_LLC and BEYOND_SHARE, as far as they apply.
-ALWAYS_INLINE unsigned use_last_level(const LastLevel *last, uint64_t line) {
-    uint32_t depth = recency_look_up(&last->cache, line, false);
-    return (depth >= ABSENT) * (unsigned)MISSED_LLC |
+// MISSED_LLC and BEYOND_SHARE, as far as they apply.
+ALWAYS_INLINE unsigned last_level_outcome(const LastLevel *last, uint32_t depth) {
+    return (depth >= last->cache.ways) * (unsigned)MISSED_LLC |
            (depth >= last->share_ways) * (unsigned)BEYOND_SHARE;
 }
 
-// The same for a prefetch. Returns where the line came from.
-ALWAYS_INLINE PrefetchOutcome prefetch_from_last_level(const LastLevel *last, uint64_t line) {
+ALWAYS_INLINE unsigned use_last_level(const LastLevel *last, uint64_t line) {
+    return last_level_outcome(last, recency_look_up(&last->cache, line, false));
+}
+
+// Where a line that missed L2 has come from.
+ALWAYS_INLINE PrefetchOutcome source_of(unsigned outcome) {
     _Static_assert(PREFETCHED_FROM_BEYOND_SHARE == PREFETCHED_FROM_LLC + 1 &&
                        PREFETCHED_FROM_MEMORY == PREFETCHED_FROM_LLC + 2,
                    "each flag means a source that is one step further away");
-    unsigned outcome = use_last_level(last, line);
     return PREFETCHED_FROM_LLC + !!(outcome & BEYOND_SHARE) + !!(outcome & MISSED_LLC);
 }
 
@@ -68,7 +70,7 @@ ALWAYS_INLINE bool prefetch_line(const CachePass *pass, uint64_t line, unsigned 
     uint64_t *notes = recency_notes(cache, line);
     uint32_t depth = recency_look_up(cache, line, false);
     unsigned note = recency_take_note(cache, notes, depth);
-    if (depth >= ABSENT) note = prefetch_from_last_level(pass->last, line) | how;
+    if (depth >= ABSENT) note = source_of(use_last_level(pass->last, line)) | how;
     *notes |= note;
     return depth >= ABSENT;
 }
@@ -85,8 +87,7 @@ ALWAYS_INLINE unsigned run_prefetchers(const CachePass *pass, const Miss *miss, 
         fetched += prefetch_line(pass, request.line, 0);
 
     bool is_in_stream = note && !(note & PREFETCHED_BY_STRIDE);
-    if (is_in_stream || is_fetch || miss->flags & MISS_IRREGULAR)
-        return fetched;
+    if (is_in_stream || is_fetch || miss->flags & MISS_IRREGULAR) return fetched;
     const uint64_t address = access_address(miss->access);
     int64_t stride = train_strides(prefetchers, pass->batch->blocks[owner_position(miss->owner)],
                                    owner_instruction(miss->owner), address);
@@ -112,12 +113,31 @@ NEVER_INLINE void take_trigger(const CachePass *pass, size_t index, unsigned not
     outcomes->prefetch_count += fetched != 0;
 }
 
+// A store takes its line out of both caches, and a prefetch only reads it from where it is.
+NEVER_INLINE void take_non_temporal(const CachePass *pass, size_t index) {
+    const Miss *miss = &pass->batch->misses[index];
+    const Recency *l2 = &pass->second->cache, *llc = &pass->last->cache;
+    const uint64_t line = line_of(miss, pass->last->line_shift);
+    if (!(miss->flags & MISS_IS_PREFETCH)) {
+        if (l2->sets) recency_remove(l2, line, false);
+        recency_remove(llc, line, false);
+        pass->outcomes->prefetched[index] = PREFETCHED_FROM_MEMORY;
+    } else if (!l2->sets || recency_find(l2, line, false) == l2->ways) {
+        pass->outcomes->of[index] |=
+            (uint8_t)(MISSED_L2 | last_level_outcome(pass->last, recency_find(llc, line, false)));
+    }
+}
+
 static void run_l2(const CachePass *pass, const MissList *list) {
     const Recency cache = pass->second->cache;
     const unsigned shift = pass->second->line_shift;
     const Miss *misses = pass->batch->misses;
     for (size_t i = 0, count = list->count; i < count; i++) {
         size_t index = list->indexes[i];
+        if (UNLIKELY(misses[index].flags & MISS_NON_TEMPORAL)) {
+            take_non_temporal(pass, index);
+            continue;
+        }
         uint64_t line = line_of(&misses[index], shift);
         uint32_t depth = recency_look_up(&cache, line, false);
         unsigned note = recency_take_note(&cache, recency_notes(&cache, line), depth);
@@ -126,9 +146,10 @@ static void run_l2(const CachePass *pass, const MissList *list) {
 }
 
 // Where there is no L2, nothing depends on an outcome, so this needs no branch on one.
-static void run_last_level_alone(const LastLevel *level, const Miss *misses, MissList *list,
-                                 MissOutcomes *outcomes) {
-    const LastLevel last = *level;
+static void run_last_level_alone(const CachePass *pass, MissList *list) {
+    const LastLevel last = *pass->last;
+    const Miss *misses = pass->batch->misses;
+    MissOutcomes *outcomes = pass->outcomes;
     uint16_t *indexes = list->indexes;
     memset(indexes + list->count, 0, LAST_LEVEL_LOOK_AHEAD * sizeof *indexes);
     for (size_t i = 0, count = list->count; i < count; i++) {
@@ -136,8 +157,23 @@ static void run_last_level_alone(const LastLevel *level, const Miss *misses, Mis
             uint64_t ahead = line_of(&misses[indexes[i + LAST_LEVEL_LOOK_AHEAD]], last.line_shift);
             __builtin_prefetch(last.cache.tags + recency_set(&last.cache, ahead));
         }
-        uint64_t line = line_of(&misses[indexes[i]], last.line_shift);
-        outcomes->of[indexes[i]] |= (uint8_t)use_last_level(&last, line);
+        const Miss *miss = &misses[indexes[i]];
+        if (UNLIKELY(miss->flags & MISS_NON_TEMPORAL))
+            take_non_temporal(pass, indexes[i]);
+        else
+            outcomes->of[indexes[i]] |=
+                (uint8_t)use_last_level(&last, line_of(miss, last.line_shift));
+    }
+}
+
+// A prefetch instruction goes through the levels as a load does, but what it missed is no event.
+static void finish_prefetch_instructions(const Batch *batch, MissOutcomes *outcomes) {
+    for (size_t i = 0; i < outcomes->unusual_count; i++) {
+        const size_t index = outcomes->unusual[i];
+        if (!(batch->misses[index].flags & MISS_IS_PREFETCH)) continue;
+        if (outcomes->of[index] & MISSED_L2)
+            outcomes->prefetched[index] = (uint8_t)source_of(outcomes->of[index]);
+        outcomes->of[index] = 0;
     }
 }
 
@@ -159,7 +195,10 @@ static void start_outcomes(const Batch *batch, bool has_l2, MissLists *lists,
         lists->to_tlb.indexes[to_tlb] = lists->to_cache.indexes[to_cache] = (uint16_t)i;
         to_tlb += tlb_misses;
         to_cache += cache_misses;
-        if (UNLIKELY(miss->flags & MISS_UNUSUAL)) outcomes->unusual[unusual++] = (uint16_t)i;
+        if (UNLIKELY(miss->flags & MISS_UNUSUAL)) {
+            outcomes->unusual[unusual++] = (uint16_t)i;
+            to_cache += (miss->flags & (MISS_NON_TEMPORAL | MISS_CACHE)) == MISS_NON_TEMPORAL;
+        }
     }
     memset(outcomes->of + batch->miss_count, 0, sizeof(Lanes));
     memset(outcomes->prefetched, NOT_PREFETCHED, batch->miss_count + sizeof(Lanes));
@@ -174,8 +213,10 @@ void IN_THIS_FORM(lower_levels_run)(SecondLevel *second, LastLevel *last, const 
     bool has_l2 = second->cache.sets;
     start_outcomes(batch, has_l2, lists, outcomes);
     run_tlb(second, batch, &lists->to_tlb, outcomes);
+    const CachePass pass = {second, last, batch, outcomes};
     if (has_l2)
-        run_l2(&(CachePass){second, last, batch, outcomes}, &lists->to_cache);
+        run_l2(&pass, &lists->to_cache);
     else
-        run_last_level_alone(last, batch->misses, &lists->to_cache, outcomes);
+        run_last_level_alone(&pass, &lists->to_cache);
+    finish_prefetch_instructions(batch, outcomes);
 }

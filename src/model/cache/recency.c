@@ -27,6 +27,38 @@ void recency_add_notes(Recency *table, Carver *carver) {
     table->notes = carve(carver, (size_t)table->sets * table->note_words, sizeof *table->notes);
 }
 
+uint32_t recency_find(const Recency *table, uint64_t number, bool is_huge_page) {
+    const size_t set = recency_set(table, number);
+    const uint64_t tag = recency_tag(table, number, is_huge_page);
+    uint32_t way = 0;
+    if (table->tags)
+        while (way < table->ways && table->tags[set + way] != (uint32_t)tag) way++;
+    else
+        while (way < table->ways && table->wide_tags[set + way] != tag) way++;
+    return way;
+}
+
+// The notes past a set's last way are all 0.
+static void remove_note(uint64_t *notes, uint32_t word_count, uint32_t way) {
+    uint64_t kept = (UINT64_C(1) << way % RECENCY_NOTES_PER_WORD * RECENCY_NOTE_BITS) - 1;
+    for (uint32_t i = way / RECENCY_NOTES_PER_WORD; i < word_count; i++, kept = 0) {
+        uint64_t from_next = i + 1 < word_count ? notes[i + 1] << (64 - RECENCY_NOTE_BITS) : 0;
+        notes[i] = (notes[i] & kept) | (notes[i] >> RECENCY_NOTE_BITS & ~kept) | from_next;
+    }
+}
+
+void recency_remove(const Recency *table, uint64_t number, bool is_huge_page) {
+    const uint32_t way = recency_find(table, number, is_huge_page);
+    if (way == table->ways) return;
+    const size_t tag_bytes = table->tags ? sizeof *table->tags : sizeof *table->wide_tags;
+    char *tags = table->tags ? (char *)table->tags : (char *)table->wide_tags;
+    char *removed = tags + (recency_set(table, number) + way) * tag_bytes;
+    const size_t older_bytes = (table->ways - 1 - way) * tag_bytes;
+    memmove(removed, removed + tag_bytes, older_bytes);
+    memset(removed + older_bytes, 0, tag_bytes);
+    if (table->notes) remove_note(recency_notes(table, number), table->note_words, way);
+}
+
 uint32_t recency_use_wide(const Recency *table, size_t set, uint64_t tag) {
     uint64_t *tags = table->wide_tags + set;
     size_t way = 0;
@@ -35,18 +67,6 @@ uint32_t recency_use_wide(const Recency *table, size_t set, uint64_t tag) {
     memmove(tags + 1, tags, way * sizeof *tags);
     tags[0] = tag;
     return (uint32_t)way + missed;
-}
-
-void recency_remove(const Recency *table, uint64_t number, bool is_huge_page) {
-    const size_t set = recency_set(table, number), end = set + table->ways;
-    const uint64_t tag = recency_tag(table, number, is_huge_page);
-    bool is_found = false;
-    for (size_t way = set; way < end; way++) {
-        is_found |= table->tags ? table->tags[way] == (uint32_t)tag : table->wide_tags[way] == tag;
-        if (is_found && table->tags) table->tags[way] = way + 1 < end ? table->tags[way + 1] : 0;
-        if (is_found && !table->tags)
-            table->wide_tags[way] = way + 1 < end ? table->wide_tags[way + 1] : 0;
-    }
 }
 
 void recency_remove_all(const Recency *table) {

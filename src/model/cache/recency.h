@@ -52,10 +52,15 @@ static inline uint64_t recency_tag(const Recency *table, uint64_t number, bool i
     return is_huge_page ? -tag : tag;
 }
 
+// How many tags of its set are more recent than this one: `ways` if it is not there.
+uint32_t recency_find(const Recency *table, uint64_t number, bool is_huge_page);
+
+// Takes a tag out, with its note, if it is there. The set's oldest way is then empty.
+void recency_remove(const Recency *table, uint64_t number, bool is_huge_page);
+
 // For a table with wide tags. Makes the tag the most recent of its set, and returns its old index
 // in the set: `ways` if it was not there.
 uint32_t recency_use_wide(const Recency *table, size_t set, uint64_t tag);
 
-// These are for a table without notes. The first does nothing if the tag is absent.
-void recency_remove(const Recency *table, uint64_t number, bool is_huge_page);
+// For a table without notes.
 void recency_remove_all(const Recency *table);

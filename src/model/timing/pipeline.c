@@ -132,7 +132,9 @@ static inline Operands take_operands(RunningBlock *run) {
            run->next_access->instruction == run->misses.place.instruction;
          run->next_access++) {
         const AccessDefinition *access = run->next_access;
-        if (access->form == FORM_STRING || access->form == FORM_GATHER) continue;
+        if (access->form == FORM_STRING || access->form == FORM_GATHER ||
+            access_is_prefetch(access))
+            continue;
         const bool is_masked = access->form >= FORM_MASKED;
         const AccessedBytes bytes = {access_base(access, run->record) & ACCESS_ADDRESS_MASK,
                                      access->size_bytes * (is_masked ? access->lanes : 1U),

@@ -29,8 +29,8 @@
     mov 4095(%rbx), %ax         // load *, load * on a new page
     mov %eax, 4094(%rbx)        // store, store: the same two lines
     movb $1, 8192(%rbx)         // store *, on a new page
-    prefetcht0 12288(%rbx)
-    prefetchw 12288(%rbx)
+    prefetcht0 64(%rbx)         // no load; test_prefetching.py has those of absent lines
+    prefetchw 256(%rbx)
     lea 12288(%rbx), %rax
     nopl 12288(%rbx)
     clflush 12288(%rbx)

@@ -128,6 +128,13 @@ static void run_lanes(NaiveCore *core, const AccessDefinition *access, const uin
 
 static void run_scalar(NaiveCore *core, const AccessDefinition *access, const uint64_t *record) {
     uint64_t start = base_of(access, record);
+    const bool follows_hints = core->model.rules == RULES_HARDWARE;
+    if (access_is_prefetch(access)) {
+        if (follows_hints)
+            count(core, SIM_PREFETCHES,
+                  naive_memory_prefetch(core->memory, access->hint, start, &core->identity));
+        return;
+    }
     if (access->form == FORM_BIT_STRING) {
         int64_t bit = signed_element(record + access->second_word, 0, access->size_bytes);
         int64_t width = 8 * access->size_bytes, element = bit / width - (bit % width < 0);
@@ -136,7 +143,11 @@ static void run_scalar(NaiveCore *core, const AccessDefinition *access, const ui
     LineList lines;
     lines.count = 0;
     add_bytes(core, &lines, start, access->size_bytes);
-    if (access->form == FORM_PLAIN && access->size_bytes <= core->model.line_bytes)
+    bool is_ordinary = access->form == FORM_PLAIN && access->size_bytes <= core->model.line_bytes;
+    if (is_ordinary && follows_hints && access->hint == HINT_NON_TEMPORAL_STORE)
+        for (size_t i = 0; i < lines.count; i++)
+            count_each(core, naive_memory_store_past_caches(core->memory, lines.starts[i]));
+    else if (is_ordinary)
         use_ordinary(core, use_of(access), start, lines.count);
     else
         use_lines(core, use_of(access), &lines);

@@ -27,6 +27,15 @@ bool naive_lru_use(NaiveLru *table, uint64_t number, uint64_t key) {
     return false;
 }
 
+void naive_lru_remove(NaiveLru *table, uint64_t number, uint64_t key) {
+    if (!table->sets) return;
+    uint64_t *set = table->keys + number % table->sets * table->ways;
+    uint32_t kept = 0;
+    for (uint32_t way = 0; way < table->ways; way++)
+        if (set[way] != key + 1) set[kept++] = set[way];
+    if (kept < table->ways) set[kept] = 0;
+}
+
 bool naive_lru_holds(const NaiveLru *table, uint64_t number, uint64_t key) {
     if (!table->sets) return false;
     const uint64_t *set = table->keys + number % table->sets * table->ways;

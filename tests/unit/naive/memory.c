@@ -12,6 +12,7 @@ struct NaiveMemory {
     NaivePrefetchers *prefetchers;
     // By line: the PrefetchedBy of each that a prefetcher has brought into L2, until its next use.
     GHashTable *unused_lines;
+    GQueue combining_lines; // of non-temporal stores, from the newest
     NaiveCoverage coverage;
     AddressRange *huge_ranges;
     size_t huge_count;
@@ -77,6 +78,7 @@ void naive_memory_free(NaiveMemory *memory) {
     g_ptr_array_unref(memory->levels);
     naive_prefetchers_free(memory->prefetchers);
     g_hash_table_unref(memory->unused_lines);
+    g_queue_clear(&memory->combining_lines);
     g_free(memory->huge_ranges);
     g_free(memory);
 }
@@ -145,26 +147,67 @@ static PrefetchedBy take_unused_line(NaiveMemory *memory, uint64_t line, bool wa
     return was_in_l2 ? (PrefetchedBy)GPOINTER_TO_INT(by) : BY_NONE;
 }
 
+// After a line has been asked of L2, which caused `events`. Returns how many lines are prefetched.
+static unsigned run_prefetchers(NaiveMemory *memory, NaiveUse use, uint64_t address,
+                                const NaiveInstruction *instruction, EventSet events) {
+    const CpuModel *model = &memory->model;
+    if (!model->l2.entries || !model->core.prefetch_bytes) return 0;
+    bool missed_l2 = events & only(SIM_L2_MISSES);
+    PrefetchedBy by = take_unused_line(memory, address / model->line_bytes, !missed_l2);
+    memory->coverage.used_from_stream += by == BY_STREAM;
+    memory->coverage.used_from_stride += by == BY_STRIDE;
+    if (!missed_l2 && by == BY_NONE) return 0;
+    if (use == NAIVE_FETCH && model->layout == LAYOUT_NEUTRAL) return 0;
+    unsigned fetched = run_stream_prefetcher(memory, use, (int64_t)address);
+    if (instruction && by != BY_STREAM)
+        fetched += run_stride_prefetcher(memory, *instruction, (int64_t)address);
+    return fetched;
+}
+
 NaiveOutcome naive_memory_use(NaiveMemory *memory, NaiveUse use, uint64_t address,
                               const NaiveInstruction *instruction) {
-    const CpuModel *model = &memory->model;
-    uint64_t line = address / model->line_bytes;
+    uint64_t line = address / memory->model.line_bytes;
     bool is_fetch = use == NAIVE_FETCH;
     NaiveOutcome outcome = {
         .events = naive_cache_use(is_fetch ? memory->l1i : memory->l1d, use, line, line) |
                   use_page(memory, is_fetch ? memory->itlb : memory->dtlb, use, address)};
-    if (!(outcome.events & only(SIM_L2_ACCESSES)) || !model->l2.entries ||
-        !model->core.prefetch_bytes)
-        return outcome;
-
-    bool missed_l2 = outcome.events & only(SIM_L2_MISSES);
-    PrefetchedBy by = take_unused_line(memory, line, !missed_l2);
-    memory->coverage.used_from_stream += by == BY_STREAM;
-    memory->coverage.used_from_stride += by == BY_STRIDE;
-    if (!missed_l2 && by == BY_NONE) return outcome;
-    if (is_fetch && model->layout == LAYOUT_NEUTRAL) return outcome;
-    outcome.prefetches = run_stream_prefetcher(memory, use, (int64_t)address);
-    if (instruction && by != BY_STREAM)
-        outcome.prefetches += run_stride_prefetcher(memory, *instruction, (int64_t)address);
+    if (outcome.events & only(SIM_L2_ACCESSES))
+        outcome.prefetches = run_prefetchers(memory, use, address, instruction, outcome.events);
     return outcome;
+}
+
+static bool holds(const NaiveCache *cache, uint64_t line) {
+    return naive_lru_holds(&cache->table, line, line);
+}
+
+unsigned naive_memory_prefetch(NaiveMemory *memory, AccessHint hint, uint64_t address,
+                               const NaiveInstruction *instruction) {
+    if (address >> USER_ADDRESS_BITS) {
+        memory->coverage.prefetches_dropped++;
+        return 0;
+    }
+    const uint64_t line = address / memory->model.line_bytes;
+    const bool hits = holds(memory->l1d, line);
+    use_page(memory, memory->dtlb, NAIVE_LOAD, address);
+    if (hits || hint != HINT_PREFETCH_L2) naive_lru_use(&memory->l1d->table, line, line);
+    memory->coverage.prefetches_that_missed[hint] += !hits;
+    if (hits || hint == HINT_PREFETCH_NON_TEMPORAL) return 0;
+    EventSet events = naive_cache_use(memory->l2, NAIVE_LOAD, line, line);
+    return run_prefetchers(memory, NAIVE_LOAD, address, instruction, events);
+}
+
+EventSet naive_memory_store_past_caches(NaiveMemory *memory, uint64_t address) {
+    const uint64_t line = address / memory->model.line_bytes;
+    GQueue *combining = &memory->combining_lines;
+    const bool is_new = !g_queue_find(combining, GSIZE_TO_POINTER(line));
+    if (is_new) g_queue_push_head(combining, GSIZE_TO_POINTER(line));
+    if (combining->length > 8) g_queue_pop_tail(combining);
+    memory->coverage.stores_combined += !is_new;
+    if (is_new || holds(memory->l1d, line)) {
+        memory->coverage.stores_that_evicted_l1 += holds(memory->l1d, line);
+        memory->coverage.stores_that_evicted_below += holds(memory->llc, line);
+        for (NaiveCache *cache = memory->l1d; cache; cache = cache->parent)
+            naive_lru_remove(&cache->table, line, line);
+    }
+    return use_page(memory, memory->dtlb, NAIVE_STORE, address);
 }

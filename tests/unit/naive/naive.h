@@ -21,6 +21,7 @@ typedef struct {
 NaiveLru naive_lru_new(CpuTable shape);
 // Makes the key the most recent of set `number % sets`. Returns whether it was there.
 bool naive_lru_use(NaiveLru *table, uint64_t number, uint64_t key);
+void naive_lru_remove(NaiveLru *table, uint64_t number, uint64_t key);
 bool naive_lru_holds(const NaiveLru *table, uint64_t number, uint64_t key);
 
 typedef enum { NAIVE_LOAD, NAIVE_STORE, NAIVE_FETCH, NAIVE_USES } NaiveUse;
@@ -57,6 +58,8 @@ int64_t naive_strides_train(NaivePrefetchers *prefetchers, NaiveInstruction inst
 typedef struct {
     uint64_t fetched_up, fetched_down, fetched_for_code, fetched_by_stride, fetched_in_next_page;
     uint64_t used_from_stream, used_from_stride;
+    uint64_t prefetches_that_missed[HINT_COUNT], prefetches_dropped;
+    uint64_t stores_combined, stores_that_evicted_l1, stores_that_evicted_below;
 } NaiveCoverage;
 
 // What one use of a line caused.
@@ -73,6 +76,11 @@ void naive_memory_set_huge_ranges(NaiveMemory *memory, const AddressRange *range
 // Looks up the line and the page of one byte. `instruction` is NULL unless the access is ordinary.
 NaiveOutcome naive_memory_use(NaiveMemory *memory, NaiveUse use, uint64_t address,
                               const NaiveInstruction *instruction);
+// A prefetch instruction. Returns the lines that it has made the hardware prefetchers fetch.
+unsigned naive_memory_prefetch(NaiveMemory *memory, AccessHint hint, uint64_t address,
+                               const NaiveInstruction *instruction);
+// One line of a non-temporal store.
+EventSet naive_memory_store_past_caches(NaiveMemory *memory, uint64_t address);
 const NaiveCoverage *naive_memory_coverage(const NaiveMemory *memory);
 
 typedef struct {

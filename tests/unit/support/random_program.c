@@ -51,6 +51,21 @@ static void add_plain_accesses(RandomProgram *program, RandomBlock *block) {
     }
 }
 
+// Makes some of the accesses prefetches and non-temporal stores.
+static void add_hints(RandomProgram *program, RandomBlock *block) {
+    for (unsigned i = 0; i < block->parsed.block.access_count; i++) {
+        AccessDefinition *access = &block->accesses[i];
+        if (random_one_in(program, 2)) continue;
+        access->hint = (uint8_t)(1 + random_below(program, HINT_COUNT - 1));
+        access->kind = access_is_prefetch(access) ? ACCESS_LOAD : ACCESS_STORE;
+        if (!access_is_prefetch(access)) continue;
+        access->size_bytes = 1;
+        if (random_one_in(program, 4))
+            access->offset += RANDOM_PICK(program, UINT64_C(1) << USER_ADDRESS_BITS,
+                                          UINT64_C(0xffff8) << 44, UINT64_C(0xdead) << 48);
+    }
+}
+
 // Word 1 is the base; word 2 a string's end or a bit number; words 3 to 6 a mask; then indices.
 static void add_special_accesses(RandomProgram *program, RandomBlock *block) {
     BlockDefinition *whole = &block->parsed.block;
@@ -127,6 +142,7 @@ static void make_block(RandomProgram *program, uint32_t index, uint64_t address,
                          random_one_in(program, 50) ? BLOCK_MAX_INSTRUCTIONS
                                                     : 1 + random_below(program, 9));
     if (has_addresses) add_plain_accesses(program, block);
+    if (random_one_in(program, 5)) add_hints(program, block);
 }
 
 RandomProgram *random_program_new(const CpuModel *model, uint32_t seed, uint32_t block_count,

@@ -32,6 +32,7 @@ struct CodeWriter {
     unsigned bound_words;     // of the block whose body is being written, a bit for each
     // The shared routines.
     const uint8_t *leave, *leave_by_exit, *look_up_data, *look_up_code_line, *look_up_code_page;
+    const uint8_t *look_up_non_temporal_store, *look_up_prefetch;
     void (*enter)(const uint8_t *edge);
     const uint8_t *logged_hot, *logged_rare; // how far code_writer_log() has got
 };
@@ -163,6 +164,8 @@ void code_writer_restart(CodeWriter *writer) {
     writer->look_up_code_line =
         put_lookup_routine(writer, first->code_layout ? lookups->neutral_code_line : code_line);
     writer->look_up_code_page = put_lookup_routine(writer, lookups->code_page);
+    writer->look_up_non_temporal_store = put_lookup_routine(writer, lookups->non_temporal_store);
+    writer->look_up_prefetch = put_lookup_routine(writer, lookups->prefetch);
 }
 
 void code_writer_run(const CodeWriter *writer, uint32_t offset) {
@@ -288,7 +291,8 @@ static void put_stamp_of_indexed(CodeWriter *writer, Register index, int64_t fie
     put_stamp(writer);
 }
 
-static void put_group(CodeWriter *writer, const AccessGroup *group) {
+// Where a check fails, this goes to the end of the rare area.
+static void put_hits(CodeWriter *writer, const AccessGroup *group) {
     for (unsigned i = 0; i < group->check_count; i++) {
         put_address(writer, group->checked[i]);
         if (i == 0 && group->alignment > 1) {
@@ -303,12 +307,39 @@ static void put_group(CodeWriter *writer, const AccessGroup *group) {
             put_stamp_of_indexed(writer, index_registers[i], offsetof(IndexedWays, page));
         put_tick(writer);
     }
+}
 
+static void put_group(CodeWriter *writer, const AccessGroup *group) {
+    put_hits(writer, group);
     for (const AccessDefinition *access = group->first; access < group->end; access++)
         put_lookup_call(writer, writer->look_up_data,
                         access_without_base(access, &writer->target.blocks->model), access->word,
                         access->instruction);
     asm_jmp(&writer->rare, writer->hot.at);
+}
+
+// Whatever its hint, a prefetch of a line that is there is an ordinary hit.
+static void put_prefetch(CodeWriter *writer, const AccessDefinition *access) {
+    if (access_is_left_out(access, &writer->target.blocks->model)) return;
+    put_hits(writer, &(AccessGroup){.checked = {access}, .check_count = 1});
+    asm_mov_ri(&writer->rare, DWORD, CELL_ARGUMENT, access->hint);
+    put_lookup_call(writer, writer->look_up_prefetch, access->offset, access->word,
+                    access->instruction);
+    asm_jmp(&writer->rare, writer->hot.at);
+}
+
+// It never hits, so it always takes the look-up.
+static void put_non_temporal_store(CodeWriter *writer, const AccessDefinition *access) {
+    asm_jmp(&writer->hot, writer->rare.at);
+    put_lookup_call(writer, writer->look_up_non_temporal_store,
+                    access_without_base(access, &writer->target.blocks->model), access->word,
+                    access->instruction);
+    asm_jmp(&writer->rare, writer->hot.at);
+}
+
+static bool has_own_lookup(const CodeWriter *writer, const AccessDefinition *access) {
+    return access_is_prefetch(access) ||
+           access_bypasses_caches(access, &writer->target.blocks->model);
 }
 
 // Whether each access has a size that is a power of two, and is aligned to it if `aligned_offset`
@@ -354,8 +385,15 @@ static void put_accesses(CodeWriter *writer, const AccessDefinition *access,
     if (!first_level_is_used(writer->target.first)) return;
     bool merges = optimisation_on(writer->target.disabled, OPTIMISATION_MERGED_ACCESSES);
     while (access < end) {
+        if (has_own_lookup(writer, access)) {
+            (access_is_prefetch(access) ? put_prefetch : put_non_temporal_store)(writer, access);
+            access++;
+            continue;
+        }
         AccessGroup group = {.first = access, .end = access + 1};
-        while (merges && group.end < end && group.end->word == access->word) group.end++;
+        while (merges && group.end < end && group.end->word == access->word &&
+               !has_own_lookup(writer, group.end))
+            group.end++;
         while (!choose_checks(&group, line_bytes_of(writer), sample)) group.end--;
         put_group(writer, &group);
         access = group.end;

@@ -32,8 +32,38 @@ static OperandAddress address_of(const Instruction *instruction,
     return (OperandAddress){memory, segment};
 }
 
-// Hints and cache maintenance name an address, but are no demand access.
+static AccessHint hint_of(const ZydisDecodedInstruction *decoded) {
+    switch (decoded->mnemonic) {
+    case ZYDIS_MNEMONIC_PREFETCH:
+    case ZYDIS_MNEMONIC_PREFETCHW:
+    case ZYDIS_MNEMONIC_PREFETCHT0:
+        return HINT_PREFETCH_L1;
+    case ZYDIS_MNEMONIC_PREFETCHT1:
+    case ZYDIS_MNEMONIC_PREFETCHT2:
+        return HINT_PREFETCH_L2;
+    case ZYDIS_MNEMONIC_PREFETCHNTA:
+        return HINT_PREFETCH_NON_TEMPORAL;
+    // movntdqa is not among these: on ordinary memory it is an ordinary load.
+    case ZYDIS_MNEMONIC_MOVNTI:
+    case ZYDIS_MNEMONIC_MOVNTQ:
+    case ZYDIS_MNEMONIC_MOVNTDQ:
+    case ZYDIS_MNEMONIC_MOVNTPS:
+    case ZYDIS_MNEMONIC_MOVNTPD:
+    case ZYDIS_MNEMONIC_MOVNTSS:
+    case ZYDIS_MNEMONIC_MOVNTSD:
+    case ZYDIS_MNEMONIC_VMOVNTDQ:
+    case ZYDIS_MNEMONIC_VMOVNTPS:
+    case ZYDIS_MNEMONIC_VMOVNTPD:
+        return HINT_NON_TEMPORAL_STORE;
+    default:
+        return HINT_NONE;
+    }
+}
+
+// Cache maintenance, and the prefetches that have no AccessHint, name an address but count as
+// nothing.
 static bool accesses_memory(const ZydisDecodedInstruction *decoded) {
+    if (hint_of(decoded) != HINT_NONE) return true;
     switch (decoded->meta.category) {
     case ZYDIS_CATEGORY_NOP:
     case ZYDIS_CATEGORY_WIDENOP:
@@ -144,8 +174,14 @@ static void add_access(Instruction *instruction, const ZydisDecodedOperand *oper
     uint16_t size_bytes = (uint16_t)min_u64(max_u64(operand->size / 8U, 1), ACCESS_MAX_BYTES);
     *access = (Access){
         .address = address_of(instruction, operand),
-        .definition = {.size_bytes = size_bytes, .kind = kind},
+        .definition = {.size_bytes = size_bytes,
+                       .kind = kind,
+                       .hint = hint_of(&instruction->decoded)},
     };
+    if (access_is_prefetch(&access->definition)) {
+        access->definition.size_bytes = 1;
+        access->definition.kind = ACCESS_LOAD;
+    }
     MemoryOperand *memory = &access->address.memory;
     bool implicit = operand->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN;
     // A push or a call stores below the stack pointer.

@@ -1,5 +1,5 @@
 // Works out which memory an instruction really accesses. That often differs from what its operands
-// say: a prefetch accesses nothing, a push goes below rsp, and a mask leaves out some lanes.
+// say: a long nop accesses nothing, a push goes below rsp, and a mask leaves out some lanes.
 #pragma once
 
 #include "recorder/arch/x86_64/instruction.h"

@@ -83,6 +83,7 @@ static unsigned span_bytes(const AccessDefinition *definition) {
 
 static bool may_be_forbidden(const Access *access) {
     const MemoryOperand *memory = &access->address.memory;
+    if (access_is_prefetch(&access->definition)) return false;
     if (access->address.segment != SEGMENT_NONE || access->adds_al) return false;
     if (memory->base == RSP) return accesses_have(ALSO_STACK);
     return memory->base != NO_REGISTER || memory->index != NO_REGISTER ||
