@@ -77,10 +77,16 @@ static int run(char **words, GError **error) {
     }
     if (!revisions_check_chosen_parts((const Revision **)revisions->pdata, revisions->len, error))
         return ERROR_BAD_INPUT;
+    g_auto(Warnings) warnings = {0};
+    for (guint i = 1; i < revisions->len; i++)
+        revisions_note_other_parts(revisions->pdata[i - 1], revisions->pdata[i], &warnings);
+    for (guint i = 0; i < warnings_count(&warnings); i++)
+        message_warning("%s", warnings_at(&warnings, i));
+    warnings_add_all(&warnings, runner_warnings(plan.runner));
     const Revision *newest = revisions->pdata[revisions->len - 1];
     g_autoptr(GString) text = g_string_new("");
     if (plan.json)
-        revisions_print_json(text, revisions, runner_warnings(plan.runner));
+        revisions_print_json(text, revisions, &warnings);
     else
         revision_print_table(text, newest, palette_for(STDOUT_FILENO));
     fputs(text->str, stdout);

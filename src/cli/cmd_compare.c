@@ -77,6 +77,10 @@ static int run(char **words, GError **error) {
     if (!revisions_check_chosen_parts((const Revision *[]){pair.base, pair.head}, 2, error))
         return ERROR_BAD_INPUT;
     warnings_add_all(&pair.warnings, runner_warnings(plan.runner));
+    guint shown = warnings_count(&pair.warnings);
+    revisions_note_renames(pair.base, pair.head, &pair.warnings);
+    while (shown < warnings_count(&pair.warnings))
+        message_warning("%s", warnings_at(&pair.warnings, shown++));
     g_autoptr(GArray) changes = compare_revisions(plan.suite, &plan.model, pair.base, pair.head);
     Comparison comparison = {pair.base,
                              pair.head,

@@ -16,7 +16,7 @@ enum { DEFAULT_BUDGET_S = 300, MOST_RUNS = 10000, UNSET = INT_MIN };
 
 static char **builds, **ignored_files, *run, *held_out, *base, *ignored, *time_limit;
 static char **flags, **space_files, *compiler;
-static char *metric, *budget, *threshold, *folder;
+static char *metric, *part, *budget, *threshold, *folder;
 static gboolean unsafe, restarts;
 static int trials = UNSET, runs = UNSET, seed = 1;
 
@@ -54,6 +54,8 @@ const GOptionEntry tune_space_options[] = {
 const GOptionEntry tune_search_options[] = {
     {"metric", 'e', 0, G_OPTION_ARG_FILENAME, &metric,
      "Screen by cycles (default), another simulated event, code-size or time", "EVENT"},
+    {"part", 0, 0, G_OPTION_ARG_FILENAME, &part,
+     "Judge one entry of this region or Google Benchmark, by simulation alone", "NAME"},
     {"budget", 0, 0, G_OPTION_ARG_FILENAME, &budget, "Take about this long at most (default 5min)",
      "TIME"},
     {"trials", 0, 0, G_OPTION_ARG_INT, &trials, "Try no more than N settings", "N"},
@@ -149,6 +151,13 @@ static bool read_metric(TunePlan *plan, GError **error) {
                                                                : COST_EVENT;
     setup->model = &plan->model;
     if (!run_options_model("host", &plan->model, error)) return false;
+    setup->part = part;
+    if (part && (setup->cost_kind != COST_EVENT || runs > 0))
+        return error_set(
+            error, ERROR_BAD_INPUT,
+            "only a simulation can count a --part; leave out --runs, and give --metric "
+            "a simulated event");
+    if (part) runs = 0;
     if (setup->cost_kind != COST_EVENT) return true;
     g_autoptr(GArray) events = event_requests_parse(setup->metric, setup->model, error);
     if (events && events->len == 1) return true;

@@ -79,6 +79,10 @@ typedef struct {
     // Turns the sender's number for a mapping into SimMapping.number. False if it has none such.
     bool (*find_mapping)(void *space, uint64_t own_number, uint32_t *number);
     void *space;
+    // A short stretch of a run that is judged by itself has too few of the pipeline's windows. So
+    // an observer may set this to the number of instructions to time from here on, without a gap. 0
+    // ends that.
+    uint32_t *instructions_to_time;
 } SimSender;
 
 // What becomes of a message after `receive`.

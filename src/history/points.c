@@ -192,8 +192,8 @@ GPtrArray *history_find_parts(History *history, const Result *result, GError **e
         error);
     if (!row) return NULL;
     history_bind_series(row, &result->series);
-    history_bind_text(row, 8, result->commit.hash);
-    history_bind_text(row, 9, result->configuration);
+    history_bind_text(row, 9, result->commit.hash);
+    history_bind_text(row, 10, result->configuration);
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     int status;
     while ((status = sqlite3_step(row)) == SQLITE_ROW)

@@ -5,6 +5,10 @@
 #include "collect/regions/regions.h"
 #include "profile/finish.h"
 
+// What happens in fewer entries than this is a stray, such as one cold miss in a long loop. As a
+// ratio between two revisions, it would look large.
+#define LEAST_PER_ENTRY 0.001
+
 typedef struct {
     const Collection *collection;
     PartProfiles profiles;
@@ -90,5 +94,7 @@ double part_value(const MeasuredPart *part, const CpuModel *model, SimEvent even
     SimCounts scaled = part->counts;
     if (part->entries == 1) return (double)sim_counts_value(&scaled, model, event);
     for (int primary = 0; primary < SIM_PRIMARY_COUNT; primary++) scaled.of[primary] *= SCALE;
-    return (double)sim_counts_value(&scaled, model, event) / (SCALE * (double)part->entries);
+    double value =
+        (double)sim_counts_value(&scaled, model, event) / (SCALE * (double)part->entries);
+    return value < LEAST_PER_ENTRY ? 0 : value;
 }

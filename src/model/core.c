@@ -178,6 +178,10 @@ bool core_saw_damage(const Core *core) {
     return core->first.damaged;
 }
 
+void core_time_all(Core *core, uint32_t instructions) {
+    if (core->chooser.runs_left) window_chooser_time_all(&core->chooser, instructions);
+}
+
 void core_set_huge_ranges(Core *core, const AddressRange *ranges, size_t count) {
     first_level_set_huge_ranges(&core->first, ranges, count);
 }

@@ -66,6 +66,10 @@ VirtualMemory *core_take_change(Core *core, const MemoryChange *change, Batch *b
 // Catches up with the changes that other threads have made to the memory.
 void core_see_changes(Core *core);
 
+// Has the pipeline time all of about this many instructions from now on, and not just a sample.
+// That is several times as slow. 0 ends it.
+void core_time_all(Core *core, uint32_t instructions);
+
 // ---- The outer stage ----
 
 // Its working memory. One serves any number of cores, for one host thread.

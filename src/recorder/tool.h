@@ -102,6 +102,9 @@ typedef struct {
     // Locked. Emits code before an instruction of a block, whose instructions end before `end`.
     void (*instrument)(struct Builder *builder, const struct Instruction *instruction,
                        const struct Instruction *end);
+    // Locked. A hook (core/hooks.h) for every instruction of some kind, wherever it is. Its handler
+    // is NULL for the others. Such an instruction gets a block of its own.
+    Hook (*hook_for)(const struct Instruction *instruction);
     // Called in a signal handler, when translated code has filled a chunk of the thread's ring.
     // Between the two, the thread may wait for the host. Only the second may send.
     void (*chunk_filled)(Thread *thread);

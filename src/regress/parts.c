@@ -146,6 +146,64 @@ GArray *revisions_pair_outcomes(const Revision *old, const Revision *new) {
     return pairs;
 }
 
+static bool is_vanished_part(const OutcomePair *pair) {
+    return pair->benchmark->whole && pair->new->is_missing;
+}
+
+static bool is_added_part(const OutcomePair *pair) {
+    return pair->benchmark->whole && pair->old->is_missing;
+}
+
+static void note_rename(const BenchmarkOutcome *old, const BenchmarkOutcome *new,
+                        Warnings *warnings) {
+    guint last = new->benchmark->metrics->len - 1; // by default, the time
+    double change = new->results[last].value / old->results[last].value - 1;
+    g_autofree char *size =
+        isfinite(change)
+            ? g_strdup_printf(" (%s: %+.1f%%)", new->results[last].series.metric, 100 * change)
+            : g_strdup("");
+    warnings_add(warnings, "'%s' may have been renamed '%s'%s; the two are not compared",
+                 old->benchmark->name, new->benchmark->name, size);
+}
+
+// Only as many new parts as have vanished can be matched with those, by their order.
+void revisions_note_renames(const Revision *old, const Revision *new, Warnings *warnings) {
+    g_autoptr(GArray) list = revisions_pair_outcomes(old, new);
+    const OutcomePair *pairs = (const OutcomePair *)list->data;
+    for (guint first = 0, middle, end; first < list->len; first = MAX(end, first + 1)) {
+        const Benchmark *whole = pairs[first].benchmark->whole;
+        for (middle = first; middle < list->len && pairs[middle].benchmark->whole == whole &&
+                             is_vanished_part(&pairs[middle]);)
+            middle++;
+        for (end = middle;
+             end < list->len && pairs[end].benchmark->whole == whole && is_added_part(&pairs[end]);)
+            end++;
+        for (guint i = first; end - middle == middle - first && i < middle; i++)
+            note_rename(pairs[i].old, pairs[middle + i - first].new, warnings);
+    }
+}
+
+void revisions_note_other_parts(const Revision *old, const Revision *new, Warnings *warnings) {
+    enum { MOST_NAMED = 5, HASH_DIGITS = 10 };
+    g_autoptr(GArray) pairs = revisions_pair_outcomes(old, new);
+    g_autoptr(GString) names = g_string_new("");
+    guint count = 0;
+    for (guint i = 0; i < pairs->len; i++) {
+        const OutcomePair *pair = &g_array_index(pairs, OutcomePair, i);
+        bool is_added = is_added_part(pair);
+        bool is_gone =
+            pair->benchmark->whole &&
+            !outcome_find_part(&new->outcomes[pair->benchmark->whole - new->outcomes[0].benchmark],
+                               pair->benchmark);
+        if ((is_added || is_gone) && count++ < MOST_NAMED)
+            g_string_append_printf(names, "%s'%s' %s", names->len ? ", " : "",
+                                   pair->benchmark->name, is_added ? "appeared" : "vanished");
+    }
+    if (count > MOST_NAMED)
+        g_string_append_printf(names, ", and %u more came or went", count - MOST_NAMED);
+    if (count) warnings_add(warnings, "at %.*s, %s", HASH_DIGITS, new->commit.hash, names->str);
+}
+
 static bool check_chosen_part(const Revision *const *revisions, size_t count, guint benchmark,
                               const char *chosen, GError **error) {
     g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, NULL, TRUE);

@@ -3,6 +3,7 @@
 // lists and pairs the outcomes, so that its callers need not tell a part from a whole.
 #pragma once
 
+#include "base/warnings.h"
 #include "regress/revision.h"
 
 // The part's outcome within the whole's, or NULL.
@@ -27,6 +28,12 @@ typedef struct {
 // reason to think that the program ended early. If a whole run has failed, its one pair stands for
 // all of its parts: see benchmark_covers().
 GArray *revisions_pair_outcomes(const Revision *old, const Revision *new);
+
+// Adds a sentence for each part that may have been renamed, since a new one stands in its place.
+void revisions_note_renames(const Revision *old, const Revision *new, Warnings *warnings);
+
+// Adds one sentence that names the parts which only one of them has, if there are any.
+void revisions_note_other_parts(const Revision *old, const Revision *new, Warnings *warnings);
 
 // It is an error if the user has named a part that none of the Revisions has, unless its benchmark
 // has failed in one of them.

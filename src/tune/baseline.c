@@ -31,6 +31,9 @@ static TuneStep step_of(const BaseTrial *trial, StepKind kind, TuneInput input) 
 static const char *remedy(const TuneStep *step, const JobResult *result, const char *command) {
     if (result->status == JOB_INCOMPLETE && step->kind == STEP_RUN)
         return "make the command wait for all that it starts";
+    if (result->status == JOB_REPORTED_FAILURE) return "give --part a part that runs";
+    if (result->status == JOB_INCOMPLETE && step->kind == STEP_SIMULATE)
+        return "its count cannot be judged, though that of a --part may";
     if (step->kind == STEP_SIMULATE) return "--metric time needs no simulation";
     if (strpbrk(command, "*$~`"))
         return "no shell expands the *, $, ~ or ` in it, unless you write sh -c '...'";
@@ -185,6 +188,7 @@ static bool run_twice(const BaseTrial *trial, TuneInput input, GError **error) {
 
 static bool simulate(const BaseTrial *trial, GError **error) {
     TuneStep step = step_of(trial, STEP_SIMULATE, INPUT_MAIN);
+    step.checks_clock = true;
     g_autoptr(JobResult) result = require(trial, &step, error);
     if (!result) return false;
     step_note_cost(trial->setup, &step, result, trial->found->candidate);

@@ -71,5 +71,6 @@ char *tune_setup_digest(const TuneSetup *setup) {
     g_string_append_printf(text, MODEL_CODE_REVISION " %s %s %d %g %s", setup->metric, model,
                            setup->by_function, setup->time_limit_s,
                            setup->ignored ? g_regex_get_pattern(setup->ignored) : "");
+    if (setup->part) g_string_append_printf(text, "\n%s", setup->part);
     return g_compute_checksum_for_string(G_CHECKSUM_MD5, text->str, -1);
 }

@@ -19,6 +19,7 @@ typedef struct {
 
     CostKind cost_kind;
     const char *metric;
+    const char *part; // the region or harness's benchmark that it is taken of; NULL for the whole
     const CpuModel *model;
     bool by_function;
     double threshold; // see Judge; NAN to choose one that suits the metric

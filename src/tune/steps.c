@@ -1,6 +1,7 @@
 #include "tune/steps.h"
 
 #include "base/folder.h"
+#include "base/suggest.h"
 #include "tune/template.h"
 
 #include <math.h>
@@ -98,6 +99,8 @@ bool step_runner_start(StepRunner *runner, TuneStep *step, const StepLimits *lim
         .is_timed = step->is_timed,
         .model = setup->model,
         .by_function = simulates && setup->by_function,
+        .wants_parts = simulates && setup->part,
+        .checks_clock = step->checks_clock,
     };
     return job_pool_add(runner->pool, &job, step, error);
 }
@@ -127,6 +130,27 @@ static void look_at_written_files(Reference *reference, TuneStep *step) {
     reference_prepare_for_next_run(reference, step->folder);
 }
 
+// The part's counts take the place of the whole's.
+static void narrow_to_part(JobResult *result, const char *name) {
+    g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, NULL, TRUE);
+    for (guint i = 0; i < result->parts->len; i++) {
+        JobResult *part = result->parts->pdata[i];
+        g_ptr_array_add(names, part->part_name);
+        if (!g_str_equal(part->part_name, name)) continue;
+        if (part->status != JOB_SUCCEEDED) {
+            job_result_fail(result, part->status, "%s", part->message);
+            return;
+        }
+        g_array_index(result->events[0].values, double, 0) =
+            g_array_index(part->events[0].values, double, 0);
+        g_clear_pointer(&result->functions, g_hash_table_unref);
+        result->functions = g_steal_pointer(&part->functions);
+        return;
+    }
+    g_autofree char *hint = suggest_names(name, (const char *const *)names->pdata);
+    job_result_fail(result, JOB_REPORTED_FAILURE, "has no part '%s'%s", name, hint);
+}
+
 JobResult *step_runner_next(StepRunner *runner, GError **error) {
     const StepRunnerOptions *options = &runner->options;
     options->before_wait(options->data);
@@ -137,6 +161,8 @@ JobResult *step_runner_next(StepRunner *runner, GError **error) {
     TuneStep *step = result->tag;
     count_time(runner, step, result);
     if (step->kind == STEP_BUILD) return result;
+    if (step->kind == STEP_SIMULATE && options->setup->part && result->status == JOB_SUCCEEDED)
+        narrow_to_part(result, options->setup->part);
     // An incomplete run rejects its candidate, and casts no doubt on the search.
     if (!result->warnings.incomplete) warnings_add_all(options->warnings, &result->warnings);
     look_at_written_files(options->reference, step);

@@ -1,5 +1,6 @@
 """Benchmarks that choose their own number of iterations: Google Benchmark's, and any other."""
 
+import re
 import shlex
 import subprocess
 from pathlib import Path
@@ -34,12 +35,13 @@ def test_each_google_benchmark_is_counted_per_iteration(repository, google_bench
     subprocess.run(["strip", google_benchmarks, "-o", stripped := repository.cache.with_name("stripped")], check=True)
     use(repository, stripped)
     repository.commit(files={"rounds": "1000"})
+    assert re.search(r"lib/Filled +instructions .* one of 28 entries", repository.run("bench").stdout)
     values = {r["benchmark"].removeprefix("lib/"): r["value"] for r in repository.json("bench")["results"]}
     # Starting and joining a thread takes some instructions too.
     assert 200000 < values.pop("Delegated/real_time") < 205000
     usual = ["Plain", "Counted/iterations:1000", "Repeated/min_time:100.000/repeats:3", "Threaded/threads:2"]
     expected = dict.fromkeys([*usual, "Paused", "Batched", "Lazy", "Table/Find", "Broken"], 2000)
-    expected.update({"Scaled<long>/2": 4000, "Scaled<long>/400": 800000})
+    expected.update({"Scaled<long>/2": 4000, "Scaled<long>/400": 800000, "Filled": 1})
     assert values.keys() == expected.keys()
     assert {name: value for name, value in values.items() if not 0 <= value - expected[name] < LOOP} == {}
 

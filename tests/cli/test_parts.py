@@ -51,6 +51,8 @@ def test_a_renamed_part_is_reported_and_its_name_stays_text(marked):
     marked.commit(NAME=r'"\033[2J|\377"')
     result = marked.json("compare", "HEAD~")
     assert list(verdicts(result).items())[2:] == [("main/size", "removed"), (r"main/\x1b[2J|\xff", "added")]
+    assert result["warnings"][0].startswith(r"'main/size' may have been renamed 'main/\x1b[2J|\xff' (instructions: +0")
+    assert "'main/size' vanished" in marked.run("bench", "--revisions", "HEAD").stderr
 
 
 @pytest.mark.parametrize("crash, words", [(1, "failed or crashed"), (2, "did not end it")])
@@ -96,3 +98,14 @@ def test_a_part_does_not_take_the_name_of_a_benchmark(marked):
     for _ in ("fresh", "stored"):
         names = [r["benchmark"] for r in marked.json("bench")["results"]]
         assert names == ["main", "main/parse", "main/+size", "main/size"]
+
+
+def test_tune_judges_one_part(marked):
+    """The flag makes the part faster, and the whole slower."""
+    fast = "#ifdef TRADE\n#undef MEASURE_ROUNDS\n#define MEASURE_ROUNDS 1\n#undef ENTRIES\n#define ENTRIES 9\n#endif\n"
+    with open(marked.folder / "settings.h", "a") as settings:
+        settings.write(fast)
+    words = ["tune", "--build", "gcc {flags} planted.c -o {out}", "--run", "{out}", "--base=-O1", "--flag=-DTRADE"]
+    result = marked.json(*words, "-e", "instructions", "--part", "size")
+    assert result["flags"] == ["-DTRADE"] and result["speedup"] == pytest.approx(2, abs=0.02)
+    assert "did you mean 'size'" in marked.run(*words, "--part", "sise", status=2).stderr

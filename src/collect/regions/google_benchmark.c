@@ -5,6 +5,10 @@
 #include "collect/regions/span_counter.h"
 #include "recorder/tools/google_benchmark/protocol.h"
 
+// A round is so short that a sample of it would be off by several percent. So the pipeline times
+// all of it, up to this many instructions, which only a very long iteration has.
+enum { MOST_TIMED = 1 << 25 };
+
 typedef struct {
     ThreadCosts costs;
     uint64_t iterations; // 0 if its loop did not finish
@@ -57,7 +61,7 @@ static void take_text(HarnessBenchmark *benchmark, const HarnessTextMessage *sai
     if (!*text) *text = g_strndup(said->text, sizeof said->text);
 }
 
-static MessageFate receive(void *self, SimMessage *message, G_GNUC_UNUSED const SimSender *sender) {
+static MessageFate receive(void *self, SimMessage *message, const SimSender *sender) {
     Harness *harness = self;
     const HarnessMessage *said = (const HarnessMessage *)message->payload;
     if (message->size_bytes < sizeof *said || said->kind >= HARNESS_MESSAGE_KIND_COUNT ||
@@ -65,6 +69,8 @@ static MessageFate receive(void *self, SimMessage *message, G_GNUC_UNUSED const 
         return MESSAGE_IS_DAMAGED;
     bool has_text = said->kind >= HARNESS_BENCHMARK_NAMED;
     if (has_text && message->size_bytes != sizeof(HarnessTextMessage)) return MESSAGE_IS_DAMAGED;
+    if (said->kind == HARNESS_TIMING_BEGINS) *sender->instructions_to_time = MOST_TIMED;
+    if (said->kind >= HARNESS_LOOP_FINISHED) *sender->instructions_to_time = 0;
     bool is_past_limit = said->benchmark > REGIONS_MAX_NAMES;
     if (said->kind <= HARNESS_TIMING_ENDS)
         return is_past_limit ? MESSAGE_IS_DONE : MESSAGE_ENDS_BATCH;

@@ -94,13 +94,32 @@ static ThreadRegion *thread_region_named(ThreadRegions *thread, const char *name
     return own;
 }
 
-static MessageFate receive(void *regions, SimMessage *message,
-                           G_GNUC_UNUSED const SimSender *sender) {
+// A region may be too short for the pipeline's usual sample to steady its estimate. So a part is
+// timed without a gap in its first entries, and then in each whose number is a power of two.
+static void choose_timing(Regions *regions, const RegionMessage *said, const SimSender *sender) {
+    enum { FIRST_ENTRIES = 16, MOST_TIMED = 1 << 22 };
+    if (said->kind != REGION_BEGINS) {
+        *sender->instructions_to_time = 0;
+        return;
+    }
+    char name[REGION_NAME_BYTES + 1] = "";
+    memcpy(name, said->name, REGION_NAME_BYTES);
+    ProgramRegion *region = region_named(regions, name);
+    uint64_t entry = region ? ++region->entries_received : 0;
+    if (entry && (entry <= FIRST_ENTRIES || !(entry & (entry - 1))))
+        *sender->instructions_to_time = MOST_TIMED;
+}
+
+static MessageFate receive(void *self, SimMessage *message, const SimSender *sender) {
+    Regions *regions = self;
     if (message->size_bytes != sizeof(RegionMessage)) return MESSAGE_IS_DAMAGED;
     const RegionMessage *said = (const RegionMessage *)message->payload;
-    if (said->kind != REGION_CHILD_FAILED) return MESSAGE_ENDS_BATCH;
-    ((Regions *)regions)->failed_processes++;
-    return MESSAGE_IS_DONE;
+    if (said->kind == REGION_CHILD_FAILED) {
+        regions->failed_processes++;
+        return MESSAGE_IS_DONE;
+    }
+    if (regions->collection->wants_parts) choose_timing(regions, said, sender);
+    return MESSAGE_ENDS_BATCH;
 }
 
 static void on_message(void *state, const SimMessage *message) {

@@ -18,7 +18,8 @@ typedef struct {
     char *name;
     ThreadCosts costs; // over all threads; time in a region within itself counts once
     uint64_t entries;
-    uint64_t outer_entries; // those that were not within itself
+    uint64_t outer_entries;            // those that were not within itself
+    _Atomic uint64_t entries_received; // by the L1 stage so far; only for parts
     uint64_t stray_ends, left_open;
     size_t first_thread; // SimThread.order of the eldest thread to name it
     size_t rank_there;   // how many others that thread had named before

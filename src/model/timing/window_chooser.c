@@ -83,6 +83,22 @@ static float wanted_rate(const WindowChooser *chooser, const BlockCandidacy *can
     return MAX(rate, urgent_rates[candidacy->windows]);
 }
 
+static void open_window(WindowChooser *chooser) {
+    chooser->steps_left = WINDOW_STEPS;
+    chooser->window_count++;
+}
+
+static void continue_row(WindowChooser *chooser) {
+    if (window_is_open(chooser) || !chooser->windows_in_a_row) return;
+    chooser->windows_in_a_row--;
+    open_window(chooser);
+}
+
+void window_chooser_time_all(WindowChooser *chooser, uint32_t steps) {
+    chooser->windows_in_a_row = steps / WINDOW_STEPS;
+    continue_row(chooser);
+}
+
 static void reach_candidate(WindowChooser *chooser, const Block *block) {
     BlockCandidacy *candidacy = &chooser->candidacies[block->number];
     int32_t *runs_left = &chooser->runs_left[block->number];
@@ -100,8 +116,7 @@ static void reach_candidate(WindowChooser *chooser, const Block *block) {
     *runs_left = runs_between(chooser, block, 0.5F + fraction_of(address_hash(rank)));
     chooser->candidates++;
     if (window_is_open(chooser) || fraction_of(rank) >= wanted_rate(chooser, candidacy)) return;
-    chooser->steps_left = WINDOW_STEPS;
-    chooser->window_count++;
+    open_window(chooser);
 }
 
 // Returns the copy.
@@ -127,6 +142,7 @@ void window_chooser_take(WindowChooser *chooser, const Block *block, const uint6
             candidacy->last_window = chooser->window_count;
         }
         chooser->steps_left -= MIN(steps, chooser->steps_left);
+        continue_row(chooser);
     }
     // A string instruction is a block of its own, in which each line counts as a run.
     chooser->runs_left[block->number] -= block->instruction_count == 1 ? (int32_t)steps : 1;

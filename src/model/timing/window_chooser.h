@@ -41,10 +41,14 @@ typedef struct {
     float usual_rate; // the share of the candidates that start a window, once the thread is old
     uint64_t candidates;
     uint32_t window_count;
-    uint32_t steps_left; // of the window that is open, or 0
+    uint32_t steps_left;       // of the window that is open, or 0
+    uint32_t windows_in_a_row; // that are still to follow it at once
 } WindowChooser;
 
 void window_chooser_init(WindowChooser *chooser, const CpuModel *model, Carver *carver);
+
+// Has windows follow each other for about this many steps. With 0, it goes back to choosing them.
+void window_chooser_time_all(WindowChooser *chooser, uint32_t steps);
 
 // While a window is open, every block must go through window_chooser_take().
 static inline bool window_is_open(const WindowChooser *chooser) {

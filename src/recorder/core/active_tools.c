@@ -66,6 +66,11 @@ bool tools_absorb_fault(Thread *thread, const siginfo_t *info, ucontext_t *inter
     return false;
 }
 
+Hook tools_hook_for(const struct Instruction *instruction) {
+    FOR_EACH_TOOL_WITH(hook_for, tool) return tool->hook_for(instruction);
+    return (Hook){0};
+}
+
 const char *tools_file_contents(const char *path) {
     FOR_EACH_TOOL_WITH(file_contents, tool) {
         const char *contents = tool->file_contents(path);

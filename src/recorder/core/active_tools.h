@@ -29,6 +29,7 @@ bool tools_want_native_exec(const char *path);
 bool tools_catch_signal(int signal, bool otherwise);
 bool tools_absorb_fault(Thread *thread, const siginfo_t *info, ucontext_t *interrupted);
 const char *tools_file_contents(const char *path);
+Hook tools_hook_for(const struct Instruction *instruction);
 
 // The tool that has `read_clock_ns`, or NULL.
 const Tool *tools_clock_keeper(void);

@@ -58,6 +58,17 @@ static void Delegated(benchmark::State &state) {
 }
 BENCHMARK(Delegated)->UseRealTime();
 
+// One instruction, which takes as long to simulate as many thousands.
+static void Filled(benchmark::State &state) {
+    std::vector<char> bytes(1 << 20);
+    for (auto _ : state) {
+        void *start = bytes.data();
+        size_t count = bytes.size();
+        __asm__ volatile("rep stosb" : "+D"(start), "+c"(count) : "a"(0) : "memory");
+    }
+}
+BENCHMARK(Filled);
+
 struct Table : benchmark::Fixture {
     void SetUp(const benchmark::State &) override {
         spin(300000);

@@ -34,7 +34,8 @@ Translator *arch_new_translator(void) {
 }
 
 static bool needs_own_block(const Instruction *instruction) {
-    return instruction->operation == OP_UNSUPPORTED || record_accesses_need_own_block(instruction);
+    return instruction->operation == OP_UNSUPPORTED ||
+           record_accesses_need_own_block(instruction) || tools_hook_for(instruction).handler;
 }
 
 static bool ends_block(const Instruction *instruction, const GuestCode *guest) {
@@ -247,6 +248,7 @@ void arch_translate_block(Translator *translator, CodeSpace *space, BlockFinder 
     builder_start(builder, space, find, translator->instructions, translator->instruction_count);
     if (translator->guest->can_change) guest_code_check_emit(builder, translator->guest);
     Hook hook = hooks_find(builder->fragment.pc);
+    if (!hook.handler) hook = tools_hook_for(&translator->instructions[0]);
     if (hook.handler) hook_site_emit(builder, hook, 0);
     if (recorder.settings.record_blocks) {
         PrologueOperands operands = emit_recording_prologue(builder);

@@ -1,10 +1,13 @@
 #include "recorder/tools/google_benchmark/rounds.h"
 
+#include "recorder/tool.h"
+
 #include <stdatomic.h>
 
 enum {
     GROWTH = 16,
-    // At this cost, a stray miss or two is far below any threshold. The four rounds of that size
+    SHORT_DIVISOR = 4,
+    // At this cost, a stray miss or two is far below any threshold. All rounds together
     // then take at most 4 * GROWTH times as much, which is simulated in about half a second.
     ENOUGH_COST = 1 << 19,
     MOST_ITERATIONS = 1 << 16,
@@ -68,8 +71,9 @@ Round rounds_next(uint64_t identity, uint64_t proposed, uint32_t (*next_number)(
     return round;
 }
 
-// KeepRunningBatch() runs more iterations than it is asked for, so the long round doubles those
-// that really ran.
+// KeepRunningBatch() runs more iterations than it is asked for, so the long round is sized by
+// those that really ran. Where one iteration is enough, the long round has as many as can be
+// afforded.
 static Round round_after(Round round, uint64_t iterations, uint64_t cost) {
     const Round none = {0};
     bool is_enough = cost >= ENOUGH_COST;
@@ -80,14 +84,17 @@ static Round round_after(Round round, uint64_t iterations, uint64_t cost) {
         if (is_enough) return (Round){round.benchmark, ROUND_SINGLE, 1};
         break;
     case ROUND_SINGLE:
-        if (is_enough) return (Round){round.benchmark, ROUND_LONG, 2 * iterations};
+        if (is_enough)
+            return (Round){round.benchmark, ROUND_LONG,
+                           (cost < GROWTH * (uint64_t)ENOUGH_COST ? 4 : 2) * iterations};
         break;
     case ROUND_WARM_UP:
         if (is_enough || round.iterations >= MOST_ITERATIONS)
-            return (Round){round.benchmark, ROUND_SHORT, round.iterations};
+            return (Round){round.benchmark, ROUND_SHORT, round.iterations / SHORT_DIVISOR};
         break;
     case ROUND_SHORT:
-        return (Round){round.benchmark, ROUND_LONG, 2 * iterations};
+        return (Round){round.benchmark, ROUND_LONG,
+                       max_u64(round.iterations * 2 * SHORT_DIVISOR, 2 * iterations)};
     default:
         return none;
     }

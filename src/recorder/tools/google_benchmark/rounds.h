@@ -6,10 +6,11 @@
 // So the tool sets the count of each round itself, and tells the harness when to stop:
 //
 //     first    warm-up ...          short   long
-//     1        16, 256, ... N       N       2N
+//     1        16, 256, ... N       N/4     2N
 //
 // The counts rise until a round is large enough. The host then takes the long round less the short
-// one, which leaves N iterations and nothing that happens once in a round. N is a power of 16, so
+// one, which leaves nothing that happens once in a round. The short one is kept small, since its
+// noise adds to the result. N is a power of 16, so
 // that two revisions nearly always get the same one. That matters where iterations differ, as when
 // each adds to one container.
 //

@@ -5,15 +5,12 @@
 //
 // A benchmark may hand its work to other threads or processes, its *helpers*. Each of those looks
 // whether the timer runs when it starts, and after each system call, such as the wait for a task.
-#include "recorder/core/active_tools.h"
 #include "recorder/core/hooks.h"
+#include "recorder/tools/google_benchmark/cost.h"
 #include "recorder/tools/google_benchmark/library.h"
 #include "recorder/tools/google_benchmark/rounds.h"
 
 #include <string.h>
-
-// What these add to a round's cost, beside the instructions and waits that the pinned clock has.
-enum { SYSCALL_COST = 1000, THREAD_COST = 1 << 15, PROCESS_COST = 1 << 20 };
 
 // A benchmark and a kind of round in one word; 0 for none.
 typedef uint64_t TimedRound;
@@ -39,8 +36,7 @@ typedef struct {
 extern Tool google_benchmark_tool;
 
 static _Atomic TimedRound timed_for_helpers;
-static _Atomic bool has_harness;
-static _Atomic uint64_t latest_clock_ns, added_cost;
+static _Atomic bool has_library, has_harness; // it is mapped; it has begun a round
 
 static HarnessThread *harness_thread(const Thread *thread) {
     return tool_thread_state(&google_benchmark_tool, thread);
@@ -87,11 +83,6 @@ static void begin_round(Thread *thread, StateVersion version) {
     *harness_thread(thread) = (HarnessThread){arguments.state, arguments.timer, round,
                                               .is_first_thread = arguments.is_first_thread};
     if (is_new) send_text(thread, HARNESS_BENCHMARK_NAMED, arguments.name);
-}
-
-// The harness reads the clock when it starts and stops its timer, so this is up to date then.
-static uint64_t cost_so_far(void) {
-    return latest_clock_ns + added_cost;
 }
 
 // The harness adds up its threads' times, so the first thread's can decide for all.
@@ -182,6 +173,7 @@ static void on_entry(Thread *thread, const void *data) {
 
 static void add_hooks(const StateFunctions *found, AddressRange code, uint64_t bias) {
     static StateHook hooks[SINCE_1_8 + 1][STATE_FUNCTION_COUNT];
+    has_library = true;
     for (StateFunction function = 0; function < STATE_FUNCTION_COUNT; function++) {
         GuestAddress entry = bias + found->addresses[function];
         if (!found->addresses[function] || entry < code.start || entry >= code.end) continue;
@@ -206,6 +198,10 @@ static void unmapping(AddressRange range) {
     if (address_map_flags(range.start, range.end) & MAPPING_EXECUTE) hooks_remove(range);
 }
 
+static Hook hook_for(const struct Instruction *instruction) {
+    return has_library ? cost_hook_for(instruction) : (Hook){0};
+}
+
 static void follow_timer(Thread *thread) {
     if (!harness_thread(thread)->state) set_timed(thread, timed_for_helpers);
 }
@@ -213,17 +209,14 @@ static void follow_timer(Thread *thread) {
 static long wrap_syscall(Syscall *call) {
     long result = tool_continue_syscall(call);
     if (!has_harness) return result;
-    added_cost += SYSCALL_COST;
-    uint64_t now_ns = tools_clock_keeper()->read_clock_ns(call->thread);
-    for (uint64_t latest_ns = latest_clock_ns; latest_ns < now_ns;)
-        if (atomic_compare_exchange_weak(&latest_clock_ns, &latest_ns, now_ns)) break;
+    cost_note_syscall(call->thread);
     follow_timer(call->thread);
     return result;
 }
 
 static void before_spawn(Thread *parent, const Spawn *spawn) {
     (void)parent;
-    added_cost += spawn->same_process ? THREAD_COST : PROCESS_COST;
+    cost_note_spawn(spawn);
 }
 
 // A child process is a helper of the round in which it began, until it ends.
@@ -257,4 +250,5 @@ Tool google_benchmark_tool = {
     .wrap_syscall = wrap_syscall,
     .code_mapped = code_mapped,
     .unmapping = unmapping,
+    .hook_for = hook_for,
 };
