@@ -188,9 +188,12 @@ void core_set_huge_ranges(Core *core, const AddressRange *ranges, size_t count) 
 
 void core_use_memory(Core *core, VirtualMemory *memory) {
     g_assert(first_level_is_used(&core->first) && !core->first.kernel.memory);
-    core->first.kernel = (KernelShare){.memory = virtual_memory_ref(memory),
-                                       .pages = virtual_memory_pages(memory),
-                                       .keys = &core->settings.blocks->model.kernel};
+    const CpuModel *model = &core->settings.blocks->model;
+    core->first.kernel =
+        (KernelShare){.memory = virtual_memory_ref(memory),
+                      .pages = virtual_memory_pages(memory),
+                      .keys = &model->kernel,
+                      .entry_cost = model->latencies.syscall - cpu_syscall_user_latency(model)};
 }
 
 // In a batch that has no instruction yet, this is the first that will come.

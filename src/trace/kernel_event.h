@@ -18,6 +18,8 @@ typedef enum {
     CALL_THREAD, // it starts a thread, or a child that shares the memory
     CALL_FORK,
     CALL_EXEC,
+    // The rest are no system calls of their own.
+    CALL_FURTHER_BUFFER,
     CALL_SIGNAL,       // a signal is delivered to a handler
     CALL_FAULT_SIGNAL, // the same, after a page fault that the kernel could not serve
     CALL_KIND_COUNT,
@@ -38,7 +40,7 @@ typedef enum { BUFFER_UNUSED, BUFFER_READ, BUFFER_WRITTEN, BUFFER_USE_COUNT } Bu
 // Linux passes less than this in one call.
 #define CALL_MAX_BYTES (UINT64_C(1) << 31)
 
-// A call with several buffers has a further event, of CALL_TRIVIAL, for each.
+// A call with several buffers has a further event, of CALL_FURTHER_BUFFER, for each.
 typedef struct {
     uint8_t kind; // CallKind
     uint8_t fate; // BytesFate

@@ -52,7 +52,8 @@ def growth(stat, program, scenario, event, pages=PAGES, options=EVENTS, **more):
 
 
 def only(**costs):
-    return ["--set", ",".join(f"kernel.{key}={costs.get(key, 0)}" for key in KEYS), *EVENTS]
+    keys = [f"kernel.{key}={costs.get(key, 0)}" for key in KEYS]
+    return ["--set", ",".join([*keys, "latency.fence=50", f"latency.syscall={50 + costs.get('entry', 0)}"]), *EVENTS]
 
 
 @pytest.mark.parametrize("scenario", FAULTS_PER_PAGE)
@@ -94,6 +95,7 @@ def test_transparent_huge_pages(stat, program, scenario, setting, is_huge):
     ("unmap", {"new_page": 1000}, 2 * 1000),
     ("file", {"file_page": 10}, 10),
     ("file", {"call": 7, "file_call": 50}, 7 + 50),  # the file is written a page at a time
+    ("file", {"entry": 30}, 30),
     ("read-call", {"copy": 100}, 4 * 100),
     ("write-to-null", {"copy": 100}, 0),
     ("both-write", {"copy": 100}, 4 * 100),

@@ -77,7 +77,8 @@ typedef struct {
     uint32_t word_multiply;
     uint32_t decode; // for instructions that are not in the op cache
     uint32_t taken_branch, call, indirect_branch, string_line;
-    uint32_t far_branch; // a taken one that is not among the target buffer's near targets
+    uint32_t loop_branch; // a taken jump of a loop that has only a few
+    uint32_t far_branch;  // a taken one that is not among the target buffer's near targets
     uint32_t l2_line, llc_line, memory_line, l2_tlb, page_walk, same_set_load, same_set_store;
 } CpuIntervals;
 
@@ -152,3 +153,10 @@ typedef struct {
     uint32_t llc_half_life; // the cycles in which other cores evict half of the unused lines, or 0
     uint32_t clock_mhz;     // turns the cycle estimate into time
 } CpuModel;
+
+// The part of latency.syscall that passes in user mode, where the instruction waits for all others
+// as a fence does. The rest of entering and leaving the kernel is the kernel's time.
+static inline uint32_t cpu_syscall_user_latency(const CpuModel *model) {
+    const CpuLatencies *latencies = &model->latencies;
+    return latencies->syscall < latencies->fence ? latencies->syscall : latencies->fence;
+}

@@ -92,7 +92,7 @@ static const ModelKey keys[] = {
     INTERVAL(instruction), INTERVAL(integer), INTERVAL(multiply), INTERVAL(divide), INTERVAL(vector),
     INTERVAL(word_multiply), INTERVAL(floating), INTERVAL(float_divide), INTERVAL(load), INTERVAL(store),
     INTERVAL(decode), INTERVAL(taken_branch), INTERVAL(call), INTERVAL(indirect_branch),
-    INTERVAL(far_branch), INTERVAL(string_line),
+    INTERVAL(loop_branch), INTERVAL(far_branch), INTERVAL(string_line),
     INTERVAL(l2_line), INTERVAL(llc_line), INTERVAL(memory_line), INTERVAL(l2_tlb), INTERVAL(page_walk),
     INTERVAL(same_set_load), INTERVAL(same_set_store),
     KERNEL(call), KERNEL(file_call), KERNEL(path), KERNEL(mapping), KERNEL(process), KERNEL(copy),

@@ -55,8 +55,9 @@ bool kernel_call_is_valid(const KernelCall *call) {
 
 void kernel_share_call(KernelShare *share, const KernelCall *call, uint32_t owner, Batch *batch) {
     g_assert(kernel_call_is_valid(call));
+    const uint32_t entry_cost = call->kind < CALL_FURTHER_BUFFER ? share->entry_cost : 0;
     charge(share, &(PageWork){.faults = call->kind == CALL_FAULT_SIGNAL},
-           kernel_cost_of_call(share->keys, call), owner, batch);
+           entry_cost + kernel_cost_of_call(share->keys, call), owner, batch);
     // Some devices accept any address, since they do not use the buffer.
     if (call->use == BUFFER_UNUSED || call->address > ACCESS_ADDRESS_MASK - call->size_bytes)
         return;

@@ -11,6 +11,7 @@ typedef struct {
     VirtualMemory *memory; // NULL if the kernel is not simulated
     const PageTable *pages;
     const CpuKernel *keys;
+    uint32_t entry_cost; // its part of entering and leaving the kernel, for a system call
     uint64_t revocations_seen;
 } KernelShare;
 

@@ -9,6 +9,7 @@ enum {
     // A line of the op cache has eight places, and ends at a taken branch or at the end of a line
     // of code. About every second block has such an end, which leaves half of the places empty.
     WASTED_OPS = 2,
+    LOOP_TARGETS = 6, // what the smallest and quickest level of a target buffer holds
 };
 
 // The op cache delivers faster than instructions can enter, so that the queue fills again.
@@ -53,15 +54,18 @@ static float blend(float usual, float other, float chance_of_other) {
 
 // The time from the taken branch before the last one to that.
 static float branch_interval(const FrontEnd *front_end) {
-    const CpuModel *model = front_end->model;
-    const CpuIntervals *intervals = &model->intervals;
+    const CpuIntervals *intervals = &front_end->model->intervals;
     const FrontEndBlock *last = &front_end->blocks[front_end->last_number];
-    uint32_t near =
-        front_end->last->facts & FLOW_MOVES_STACK ? intervals->call : intervals->taken_branch;
-    if (last->varies) near = MAX(near, intervals->indirect_branch);
-    return blend(in_cycles(near), in_cycles(MAX(near, intervals->far_branch)),
-                 footprint_chance_of_loss(&front_end->targets, last->target_epoch,
-                                          model->predictor.near_targets));
+    const Footprint *targets = &front_end->targets;
+    float near = in_cycles(intervals->call);
+    if (!(front_end->last->facts & FLOW_MOVES_STACK))
+        near = blend(in_cycles(MIN(intervals->loop_branch, intervals->taken_branch)),
+                     in_cycles(intervals->taken_branch),
+                     footprint_chance_of_loss(targets, last->target_epoch, LOOP_TARGETS));
+    if (last->varies) near = MAX(near, in_cycles(intervals->indirect_branch));
+    return blend(near, MAX(near, in_cycles(intervals->far_branch)),
+                 footprint_chance_of_loss(targets, last->target_epoch,
+                                          front_end->model->predictor.near_targets));
 }
 
 static float chance_of_decoding(const FrontEnd *front_end, uint32_t block) {

@@ -126,6 +126,7 @@ MissArrival miss_timer_take_accesses(MissTimer *timer, BlockMisses *misses,
         MissRequest request = next_request(timer, misses);
         if (!request.cache && !request.tlb) continue;
         request.is_foreseen = is_foreseen(&request, missing);
+        if (request.prefetched && missing->skips_lines) request.prefetched |= PREFETCHED_BY_STRIDE;
         request.is_string = missing->is_string;
         request.dispatched = missing->dispatched;
         request.issued = missing->issued;

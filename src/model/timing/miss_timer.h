@@ -64,6 +64,7 @@ typedef struct {
     float dispatched, issued; // as in a MissRequest
     float retired_before;     // when the instruction before it leaves the pipeline
     bool repeats_stride;      // so that the first level's own prefetcher has foreseen the access
+    bool skips_lines;         // with that stride
     bool is_string, is_prefetch;
 } MissingInstruction;
 

@@ -34,7 +34,7 @@ void macro_op_timings(const CpuModel *model, MacroOpTiming timings[OP_KINDS]) {
         [OP_LOCKED] = {in_cycles(latency->locked)},
         [OP_STRING] = {in_cycles(latency->string)},
         [OP_FENCE] = {in_cycles(latency->fence)},
-        [OP_SYSCALL] = {in_cycles(latency->syscall)},
+        [OP_SYSCALL] = {in_cycles(cpu_syscall_user_latency(model))},
     };
     memcpy(timings, table, sizeof table);
 }

@@ -184,7 +184,8 @@ static inline TimedValue find_address(const Pipeline *pipeline, const MacroOp *o
 // Makes what the instruction has loaded wait for its misses.
 static G_GNUC_NO_INLINE MissArrival take_misses(Pipeline *pipeline,
                                                 const MemoryInstruction *instruction,
-                                                BlockMisses *misses, bool is_foreseen) {
+                                                RunningBlock *run, bool is_foreseen) {
+    const int64_t stride = run->last_accesses[run->misses.place.instruction].stride;
     const MissingInstruction missing = {
         .serial = pipeline->serial,
         .last_miss = instruction->address.last_miss,
@@ -192,11 +193,12 @@ static G_GNUC_NO_INLINE MissArrival take_misses(Pipeline *pipeline,
         .issued = instruction->address.ready[AHEAD],
         .retired_before = pipeline->retired[REAL],
         .repeats_stride = is_foreseen,
+        .skips_lines = is_foreseen && llabs(stride) > pipeline->model->line_bytes,
         .is_string = instruction->op->kind == OP_STRING,
         .is_prefetch = instruction->op->flags & OP_PREFETCHES,
     };
     const MissArrival arrival =
-        miss_timer_take_accesses(&pipeline->memory.miss_timer, misses, &missing);
+        miss_timer_take_accesses(&pipeline->memory.miss_timer, &run->misses, &missing);
     TimedValue *loaded = &pipeline->registers[OPERAND_LOADED];
     loaded->ready = later(loaded->ready, if_missing(arrival.loaded));
     if (arrival.starts_a_chain) loaded->last_miss = pipeline->serial;
@@ -277,7 +279,7 @@ static inline Times run_op(Pipeline *pipeline, const MacroOp *op, RunningBlock *
         registers[OPERAND_LOADED] = load_store_unit_load(memory, &instruction, operands.load);
     MissArrival arrival = {0};
     if (instruction_has_miss(&run->misses))
-        arrival = take_misses(pipeline, &instruction, &run->misses, is_foreseen);
+        arrival = take_misses(pipeline, &instruction, run, is_foreseen);
 
     TimedValue result = compute(pipeline, op, instruction.entered);
     if (suppresses_a_fault(bytes)) {

@@ -55,6 +55,7 @@ CORE_LOOP(loads, "", TIMES(REPEATS / 8, ".irp at, 0, 8, 16, 24, 32, 40, 48, 56\n
 CORE_LOOP(stores, "", TIMES(REPEATS / 8, ".irp at, 0, 8, 16, 24, 64, 72, 80, 88\n mov %rax, \\at(%rbp)\n .endr"), "");
 // With the loop's own branch, 32 are taken. Some cores are quicker with the few of a tiny loop.
 CORE_LOOP(jumps, "", TIMES(31, "jmp 1f\n .p2align 5\n 1:"), "");
+CORE_LOOP(empty_loop, "", "", "");
 CORE_LOOP(calls, "jmp 9f\n .p2align 6\n 1: ret", TIMES(8, "call 1b\n .p2align 4"), "");
 // Two handlers of an interpreter run in the order 1, 1, 2, 2. So each one's jump has two targets.
 #define HANDLER(label) ".p2align 6\n" #label ": add $64, %cl\n movzbl %cl, %edx\n dec %rbx\n jz 3f\n jmp *(%rbp,%rdx)\n"
@@ -115,6 +116,7 @@ const KeyLoop core_key_loops[] = {
     TIMED("interval.load", loads, NULL, REPEATS),
     TIMED("interval.store", stores, NULL, REPEATS),
     TIMED("interval.taken_branch", jumps, NULL, 32),
+    TIMED("interval.loop_branch", empty_loop, NULL, 1),
     TIMED("interval.call", calls, NULL, 2 * 8 + 1),
     TIMED("interval.indirect_branch", dispatches, NULL, 1),
     TIMED("interval.string_line", copy_8k, copy_2k, LINES_FROM_2K_TO_8K),

@@ -175,7 +175,7 @@ static void report_vector(KernelCall report, GuestAddress vector, uint64_t lengt
         report.size_bytes = (uint32_t)min_u64(part.iov_len, left_bytes);
         left_bytes -= report.size_bytes;
         kernel_report_call(report);
-        report.kind = CALL_TRIVIAL;
+        report.kind = CALL_FURTHER_BUFFER;
     }
 }
 
@@ -210,7 +210,7 @@ void syscall_report_result(const Syscall *call, long result) {
         report.size_bytes = (uint32_t)min_u64(report.size_bytes, a[2]);
     struct msghdr message;
     if (!report.size_bytes || known.form == BETWEEN_FILES) {
-        if (report.kind != CALL_TRIVIAL) kernel_report_call(report);
+        kernel_report_call(report);
     } else if (known.form == BUFFER) {
         report.address = a[known.argument];
         kernel_report_call(report);
