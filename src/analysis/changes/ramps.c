@@ -23,7 +23,7 @@ static const double gain_of_a_step = 6;
 // Least squares would follow outliers, so those are replaced by the median around them.
 static double *without_outliers(const double *values, size_t count, double noise) {
     const double most_deviations = 3;
-    double *clean = g_new(double, count);
+    double *clean = g_new0(double, count);
     for (size_t i = 0; i < count; i++) {
         double near[2 * OUTLIER_REACH + 1];
         size_t first = i - MIN(i, OUTLIER_REACH),

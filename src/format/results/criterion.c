@@ -99,11 +99,13 @@ static bool read_log_line(CriterionLog *log, const char *line, GError **error) {
                          "cannot read the time in '%.200s'; was the file cut short?", line);
     bool has_failed = strstr(line, "' panicked at") || strstr(line, ") panicked at") ||
                       g_str_has_suffix(line, " ... FAILED");
-    bool has_ended =
-        has_failed || g_str_has_suffix(line, " ... ok") || strstr(line, " ... ignored");
-    g_autofree char *ended = has_ended ? g_steal_pointer(&log->running) : NULL;
     Result failure = {.series.unit = "ns", .status = RESULT_RUN_FAILED, .message = line};
-    return !has_failed || !ended || add_time(log->reading, log->name_counts, ended, failure, error);
+    if (has_failed && log->running &&
+        !add_time(log->reading, log->name_counts, log->running, failure, error))
+        return false;
+    if (has_failed || g_str_has_suffix(line, " ... ok") || strstr(line, " ... ignored"))
+        g_clear_pointer(&log->running, g_free);
+    return true;
 }
 
 bool criterion_text_read(ResultReading *reading, GError **error) {

@@ -68,10 +68,12 @@ static GPtrArray *split_line(const char *line, char separator) {
 static bool sort_cells(const GPtrArray *header, const GPtrArray *row, char *cells[CSV_COLUMN_COUNT],
                        GPtrArray *parameters, GError **error) {
     static const char parameter[] = "Param:";
-    if (row->len != header->len)
-        return error_set(error, ERROR_BAD_INPUT,
-                         "it has %u cells, and the header %u; was the file cut short?", row->len,
-                         header->len);
+    if (row->len != header->len) {
+        error_set(error, ERROR_BAD_INPUT,
+                  "it has %u cells, and the header %u; was the file cut short?", row->len,
+                  header->len);
+        return false;
+    }
     for (guint i = 0; i < row->len; i++) {
         char *title = header->pdata[i], *cell = row->pdata[i];
         for (int column = 0; column < CSV_COLUMN_COUNT; column++)
