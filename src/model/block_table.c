@@ -105,7 +105,8 @@ static BlockDetail *store_block(BlockTable *table, const ParsedBlock *parsed, bo
         if (access_is_prefetch(access)) continue;
         uint64_t flags = access_flags(access, &table->model);
         if (!(flags & ACCESS_IS_STORE)) instructions[access->instruction].loads++;
-        if (access_counts_as_store(flags, &table->model)) instructions[access->instruction].stores++;
+        if (access_counts_as_store(flags, &table->model))
+            instructions[access->instruction].stores++;
     }
     BlockIndex *index = table->index;
     BlockDetail *detail = store(index, &(BlockDetail){0}, sizeof(BlockDetail));

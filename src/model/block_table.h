@@ -114,7 +114,8 @@ uint64_t access_flags(const AccessDefinition *access, const CpuModel *model);
 
 // Only the hardware's rules count a read-modify-write twice.
 static inline bool access_counts_as_store(uint64_t flags, const CpuModel *model) {
-    return (flags & ACCESS_IS_STORE) || ((flags & ACCESS_IS_MODIFY) && model->rules == RULES_HARDWARE);
+    return (flags & ACCESS_IS_STORE) ||
+           ((flags & ACCESS_IS_MODIFY) && model->rules == RULES_HARDWARE);
 }
 
 // Adding the word of the record that holds its base completes a regular access.

@@ -25,6 +25,7 @@ struct Core {
     WindowChooser chooser;     // all zeros if there is no pipeline
     Jit *jit;                  // or NULL
     VariableLayout *variables; // or NULL
+    uint64_t code_page_end;    // of a page that is present; or 0
     JitStatistics jit_statistics;
     uint64_t blocks_interpreted, compiled_code_runs;
 
@@ -160,6 +161,15 @@ const uint64_t *core_take_records(Core *core, BlockIds ids, const uint64_t *star
     return start;
 }
 
+// Most blocks lie in the page of the block before, which saves a walk of the page table.
+static void touch_code(Core *core, const Block *block, Batch *batch) {
+    const uint64_t page_end = (block->address | (KERNEL_PAGE_BYTES - 1)) + 1;
+    if (page_end == core->code_page_end && block->address + block->size_bytes <= page_end) return;
+    if (!kernel_share_has_code(&core->first.kernel, block))
+        kernel_share_fetch(&core->first.kernel, block, batch);
+    core->code_page_end = page_end;
+}
+
 bool core_take_block(Core *core, const Block *block, const uint64_t *record, Batch *batch) {
     // A thread that does little never pays for the tables of compiled blocks.
     enum { BLOCKS_BEFORE_COMPILING = 4096 };
@@ -167,8 +177,7 @@ bool core_take_block(Core *core, const Block *block, const uint64_t *record, Bat
         start_jit(core);
     uint64_t lowered[RECORD_MAX_WORDS];
     if (core->variables) record = variable_layout_apply(core->variables, block, record, lowered);
-    if (!kernel_share_has_code(&core->first.kernel, block))
-        kernel_share_fetch(&core->first.kernel, block, batch);
+    touch_code(core, block, batch);
     bool is_done = interpreter_take_block(&core->interpreter, block, record, batch);
     if (core->chooser.runs_left) window_chooser_take(&core->chooser, block, record, batch);
     return is_done;
@@ -221,8 +230,10 @@ VirtualMemory *core_take_change(Core *core, const MemoryChange *change, Batch *b
 void core_see_changes(Core *core) {
     KernelShare *share = &core->first.kernel;
     for (PageRange pages;
-         virtual_memory_next_revoked(share->memory, &share->revocations_seen, &pages);)
+         virtual_memory_next_revoked(share->memory, &share->revocations_seen, &pages);) {
         first_level_forget_pages(&core->first, pages);
+        core->code_page_end = 0;
+    }
 }
 
 // ---- The outer stage ----

@@ -47,7 +47,8 @@ static bool parse_metric(const char *typed, MetricSource source, GStringChunk *t
         *metric = native_metrics[i];
         if (strcmp(plain, metric->name) == 0) return true;
     }
-    *metric = (Metric){METRIC_SIMULATED, SIMULATED_FAULTS, "page-faults", "", SIM_PAGE_FAULTS, ROLE_LISTED};
+    *metric = (Metric){METRIC_SIMULATED, SIMULATED_FAULTS, "page-faults", "",
+                       SIM_PAGE_FAULTS,  ROLE_LISTED};
     if (strcmp(plain, SIMULATED_FAULTS) == 0) return true;
     if (g_str_has_prefix(plain, COUNTER_PREFIX))
         return parse_counter(typed + strlen(COUNTER_PREFIX), texts, metric, error);

@@ -54,8 +54,8 @@ static uint64_t cost_of_bytes(const CpuKernel *keys, BytesFate fate, uint64_t si
     switch (fate) {
     case BYTES_COPIED:
         return copying;
-    case BYTES_APPENDED:
-        return copying + size_bytes * keys->new_page / KERNEL_PAGE_BYTES;
+    case BYTES_APPENDED: // the file's size and times must be updated too
+        return keys->file_call + copying + size_bytes * keys->new_page / KERNEL_PAGE_BYTES;
     case BYTES_LISTED:
         return size_bytes * (keys->path / 2) / ENTRY_BYTES;
     default:

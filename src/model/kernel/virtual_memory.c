@@ -248,7 +248,8 @@ static void move(VirtualMemory *memory, PageRange from, PageRange to, bool keeps
     area_map_set(memory->areas, moved);
 }
 
-static void populate(VirtualMemory *memory, PageRange range, bool for_writing, ChangeEffects *effects) {
+static void populate(VirtualMemory *memory, PageRange range, bool for_writing,
+                     ChangeEffects *effects) {
     AREA_MAP_FOREACH(area, memory->areas, range) {
         if (!(area->flags & AREA_PROTECTION)) continue;
         bool writes = for_writing && (area->flags & (AREA_WRITE | AREA_SHARED)) == AREA_WRITE;
