@@ -27,12 +27,12 @@ typedef struct {
 
 static const Scenario scenarios[] = {
     {"generic", "generic", NULL, 1200, false},
-    {"skylake", "skylake", NULL, 300, false},
+    {"skylake", "skylake", "page.transparent=always", 300, false},
     {"sapphire-rapids", "sapphire-rapids",
      "l1i.size=3K,l1i.ways=12,core.prefetch_streams=64,core.prefetch_distance=64", 300, false},
     {"cachegrind", "cachegrind", NULL, 300, false},
     {"tiny", "generic", TINY ",core.prefetch_streams=5,core.prefetch_distance=3", 200, false},
-    {"tiny-cachegrind", "generic", TINY ",cpu.rules=cachegrind", 200, false},
+    {"tiny-cachegrind", "generic", TINY ",cpu.rules=cachegrind,page.transparent=never", 200, false},
     {"short-lines", "generic", TINY ",line.size=16,page.size=16K", 200, false},
     {"long-lines", "generic", TINY ",line.size=128,page.size=2M", 200, false},
     {"one-entry", "generic",
@@ -63,6 +63,7 @@ static const Scenario scenarios[] = {
 typedef struct {
     CoreSettings settings;
     Core *core;
+    bool has_memory;
     Batch *batch;
     SimCounts counts;
     NaiveTotals observed; // as added up from its BatchResults
@@ -78,7 +79,7 @@ typedef struct {
     BlockIds ids;
     NaiveCore twin;
     CoreScratch *scratch;
-    Subject subjects[OPTIMISATION_COUNT + 8], *subjects_end;
+    Subject subjects[OPTIMISATION_COUNT + 9], *subjects_end;
     uint64_t records;
     uint64_t span[SPAN_WORDS + 2 * RECORD_MAX_WORDS], *span_end;
 } Trial;
@@ -101,6 +102,88 @@ static AddressRange find_variable(G_GNUC_UNUSED void *self, G_GNUC_UNUSED const 
     return variable_at(address);
 }
 
+// ---- The kernel
+
+enum { PAGE = 4096, READ_WRITE = AREA_READ | AREA_WRITE };
+
+// Every core starts as the child of a process that has done this. The files hold the program's
+// code and some of its data, and the huge pages hold more.
+static const MemoryChange parents_changes[] = {
+    {.action = MEMORY_MAP, .flags = READ_WRITE | AREA_FILE, .range = {0x3fd000, 0x483000}},
+    {.action = MEMORY_MAP, .flags = AREA_READ | AREA_FILE, .range = {0x600000, 0x603000}},
+    {.action = MEMORY_MAP,
+     .flags = READ_WRITE | AREA_WANTS_HUGE,
+     .range = {0x555555000000, 0x555555800000}},
+    {.action = MEMORY_POPULATE, .flags = AREA_WRITE, .range = {0x555555000000, 0x555555400000}},
+};
+
+static VirtualMemory *inherit_memory(const CpuModel *model) {
+    VirtualMemory *parent = virtual_memory_new(model->transparent_pages);
+    for (size_t i = 0; i < G_N_ELEMENTS(parents_changes); i++)
+        virtual_memory_change(parent, &parents_changes[i]);
+    VirtualMemory *child =
+        virtual_memory_change(parent, &(MemoryChange){.action = MEMORY_FORK}).child;
+    virtual_memory_unref(parent);
+    return child;
+}
+
+static NaiveKernel *inherit_naive_memory(const CpuModel *model) {
+    NaiveKernel *parent = naive_kernel_new(model->transparent_pages);
+    for (size_t i = 0; i < G_N_ELEMENTS(parents_changes); i++)
+        naive_kernel_change(parent, &parents_changes[i]);
+    NaiveKernel *child = naive_kernel_fork(parent);
+    naive_kernel_free(parent);
+    return child;
+}
+
+static AddressRange random_range(RandomProgram *program, uint64_t near) {
+    uint64_t unit = random_one_in(program, 3) ? CPU_HUGE_PAGE_BYTES : PAGE;
+    uint64_t most_units = unit == PAGE ? RANDOM_PICK(program, 3, 40, 40, 700) : 2;
+    uint64_t units = 1 + random_below(program, (uint32_t)most_units);
+    uint64_t before = random_below(program, (uint32_t)units);
+    uint64_t start = (MAX(near / unit, before) - before) * unit;
+    return (AddressRange){start, start + units * unit};
+}
+
+// Its range holds the first address. If it is a move, its target may hold the second.
+static MemoryChange random_change(RandomProgram *program, const NaiveKernel *kernel, uint64_t near,
+                                  uint64_t target_near) {
+    MemoryChange change = {.action = (uint32_t)RANDOM_PICK(
+                               program, MEMORY_MAP, MEMORY_MAP, MEMORY_MAP, MEMORY_UNMAP,
+                               MEMORY_DISCARD, MEMORY_SET_FLAGS, MEMORY_SET_FLAGS, MEMORY_MOVE,
+                               MEMORY_MOVE, MEMORY_MOVE_PAGES, MEMORY_POPULATE),
+                           .range = random_range(program, near)};
+    const uint64_t protection = RANDOM_PICK(program, READ_WRITE, READ_WRITE, AREA_READ);
+    const uint64_t kind = RANDOM_PICK(program, 0, 0, AREA_WANTS_HUGE, AREA_HUGETLB, AREA_FILE,
+                                      AREA_FILE, AREA_SHARED, AREA_FILE | AREA_SHARED);
+    change.flags = (uint16_t)(protection | kind);
+    if (change.action == MEMORY_SET_FLAGS) {
+        change.mask = (uint16_t)RANDOM_PICK(program, AREA_PROTECTION, AREA_PROTECTION,
+                                            AREA_WANTS_HUGE | AREA_REFUSES_HUGE, AREA_NOT_FORKED);
+        uint64_t advice =
+            RANDOM_PICK(program, AREA_WANTS_HUGE, AREA_REFUSES_HUGE | AREA_NOT_FORKED);
+        change.flags = (uint16_t)((protection | advice) & change.mask);
+    }
+    if (change.action != MEMORY_MOVE && change.action != MEMORY_MOVE_PAGES) return change;
+    change.range.end = naive_kernel_area_end(kernel, change.range.start, change.range.end);
+    change.target = random_range(program, target_near);
+    bool overlaps =
+        change.target.start < change.range.end && change.target.end > change.range.start;
+    // In place it only shrinks, since what follows it may not be free.
+    if (overlaps) change.target = (AddressRange){change.range.start, change.range.start + PAGE};
+    if (change.range.start == change.range.end) change = (MemoryChange){.action = MEMORY_RESUME};
+    return change;
+}
+
+// The fast model keeps the pages that were touched before it knew of their mapping, which only a
+// program with threads can do. The random programs here touch anything, so they unmap first.
+static MemoryChange unmapping_before(const MemoryChange *change) {
+    if (change->action != MEMORY_MAP) return (MemoryChange){.action = MEMORY_RESUME};
+    return (MemoryChange){.action = MEMORY_UNMAP, .range = change->range};
+}
+
+// ---- Trials
+
 static void add_subject(Trial *trial, SimNeeds needs, DisabledSet disabled, size_t code_bytes,
                         bool observed) {
     Subject *subject = trial->subjects_end++;
@@ -117,6 +200,13 @@ static void add_subject(Trial *trial, SimNeeds needs, DisabledSet disabled, size
     };
     subject->core = core_new(&subject->settings);
     subject->batch = g_new0(Batch, 1);
+    subject->has_memory =
+        (subject->settings.needs & NEED_KERNEL) ||
+        ((subject->settings.needs & NEED_TLBS) && trial->table->model.dtlb.entries);
+    if (!subject->has_memory) return;
+    VirtualMemory *memory = inherit_memory(&trial->table->model);
+    core_use_memory(subject->core, memory);
+    virtual_memory_unref(memory);
 }
 
 static Trial *trial_new(const Scenario *scenario, uint32_t seed) {
@@ -135,6 +225,7 @@ static Trial *trial_new(const Scenario *scenario, uint32_t seed) {
     trial->ids = (BlockIds){numbers, scenario->block_count};
     trial->twin = naive_core_new(&model);
     trial->twin.find_variable = variable_at;
+    if (!scenario->is_bare) naive_core_use_kernel(&trial->twin, inherit_naive_memory(&model));
     trial->scratch = core_scratch_new();
     trial->subjects_end = trial->subjects;
     return trial;
@@ -245,6 +336,49 @@ static void change_huge_pages(Trial *trial) {
     EACH_SUBJECT(trial) core_set_huge_ranges(subject->core, ranges, count);
 }
 
+static bool has_code(const RandomProgram *program, AddressRange range) {
+    for (uint32_t i = 0; i < program->block_count; i++) {
+        const BlockDefinition *block = &program->blocks[i].parsed.block;
+        if (block->address < range.end && block->address + block->size_bytes > range.start)
+            return true;
+    }
+    return false;
+}
+
+static void apply_change(Trial *trial, MemoryChange change) {
+    NaiveKernel *kernel = trial->twin.kernel;
+    if (change.action == MEMORY_FORK) naive_kernel_free(naive_kernel_fork(kernel));
+    naive_kernel_change(kernel, &change);
+    naive_memory_flush_tlbs(trial->twin.memory, naive_kernel_take_stale(kernel));
+    EACH_SUBJECT(trial) {
+        if (subject->has_memory)
+            virtual_memory_unref(core_take_change(subject->core, &change, subject->batch));
+    }
+}
+
+// The last instruction is taken to be a system call. It leaves the code alone, which would else
+// need new blocks.
+static void call_kernel(Trial *trial) {
+    RandomProgram *program = trial->program;
+    if (!trial->twin.kernel) return;
+    MemoryChange change =
+        random_change(program, trial->twin.kernel, program->recent[0], program->recent[1]);
+    if (random_one_in(program, 12)) change = (MemoryChange){.action = MEMORY_FORK};
+    if (!has_code(program, change.range) && !has_code(program, change.target)) {
+        apply_change(trial, unmapping_before(&change));
+        apply_change(trial, change);
+    }
+    const bool writes = random_one_in(program, 2);
+    const KernelCall call = {CALL_FILE, BYTES_COPIED, writes ? BUFFER_WRITTEN : BUFFER_READ,
+                             random_below(program, 3 * PAGE), program->recent[2]};
+    for (uint64_t i = 0; i < call.size_bytes; i++)
+        if (i == 0 || (call.address + i) % PAGE == 0)
+            naive_core_touch(&trial->twin, call.address + i, writes);
+    EACH_SUBJECT(trial) {
+        if (subject->has_memory) core_take_call(subject->core, &call, subject->batch);
+    }
+}
+
 static void assert_same(const Trial *trial, const Subject *subject, const char *what, uint64_t fast,
                         uint64_t naive) {
     if (fast == naive) return;
@@ -256,7 +390,7 @@ static void assert_same(const Trial *trial, const Subject *subject, const char *
 }
 
 static bool is_counted(const Subject *subject, SimEvent event) {
-    return event != SIM_PAGE_FAULTS && !sim_event_is_estimate(event) && !(sim_events[event].needs & ~subject->settings.needs) &&
+    return !sim_event_is_estimate(event) && !(sim_events[event].needs & ~subject->settings.needs) &&
            !sim_event_unavailable(&subject->settings.blocks->model, event);
 }
 
@@ -368,6 +502,7 @@ static void add_every_subject(Trial *trial) {
     for (int off = OPTIMISATION_COMPILED_BLOCKS; off < OPTIMISATION_COUNT; off++)
         add_subject(trial, NEED_ALL, 1U << off, ROOMY_CODE_BYTES, false);
     add_subject(trial, NEED_CACHES, 0, ROOMY_CODE_BYTES, false);
+    add_subject(trial, NEED_CACHES | NEED_KERNEL, 0, ROOMY_CODE_BYTES, true);
     add_subject(trial, NEED_TLBS, 0, ROOMY_CODE_BYTES, false);
     add_subject(trial, NEED_PREDICTOR, 0, ROOMY_CODE_BYTES, false);
     add_subject(trial, NEED_BLOCKS, 0, ROOMY_CODE_BYTES, true);
@@ -386,6 +521,10 @@ static void run_trial(const Scenario *scenario, uint32_t seed) {
         run_partial_block(trial);
         uint32_t most_words = (uint32_t)RANDOM_PICK(program, 100, 2000, 8000, 8000);
         run_span(trial, round == 20 ? SPAN_WORDS : 1 + random_below(program, most_words));
+        for (uint32_t calls = random_below(program, 6); calls; calls--) {
+            call_kernel(trial);
+            run_span(trial, 1 + random_below(program, 200));
+        }
         if (random_one_in(program, 4)) EACH_SUBJECT(trial) compare(trial, subject);
     }
     run_span(trial, 4000);
@@ -398,6 +537,51 @@ static void test_agreement(const void *data) {
     const Scenario *scenario = data;
     uint32_t first = 1000 * (uint32_t)(scenario - scenarios) + (uint32_t)(scenario - scenarios) % 2;
     for (uint32_t i = 0; i < (g_test_slow() ? 10 : 1); i++) run_trial(scenario, first + i);
+}
+
+// With no core, a run can be dense in changes, and can go on in the child of a fork.
+static void test_page_faults(void) {
+    enum { BYTES = 4 * CPU_HUGE_PAGE_BYTES, STEPS = 1500 };
+    for (uint32_t seed = 0; seed < (g_test_slow() ? 60 : 3); seed++) {
+        RandomProgram *program = &(RandomProgram){.random = seed};
+        VirtualMemory *memory = virtual_memory_new(seed % 3);
+        NaiveKernel *twin = naive_kernel_new(seed % 3);
+        for (unsigned step = 0; step < STEPS; step++) {
+            const uint64_t near = random_below(program, BYTES);
+            MemoryChange change = random_change(program, twin, near, random_below(program, BYTES));
+            const MemoryChange changes[] = {unmapping_before(&change), change};
+            for (size_t i = 0; i < G_N_ELEMENTS(changes); i++) {
+                naive_kernel_take_stale(twin);
+                naive_kernel_change(twin, &changes[i]);
+                PageRange revoked = virtual_memory_change(memory, &changes[i]).revoked;
+                AddressRange stale = naive_kernel_take_stale(twin);
+                g_assert_cmpuint(revoked.first * PAGE, ==, stale.start);
+                g_assert_cmpuint(revoked.end * PAGE, ==, stale.end);
+            }
+            if (random_one_in(program, 40)) {
+                VirtualMemory *child =
+                    virtual_memory_change(memory, &(MemoryChange){.action = MEMORY_FORK}).child;
+                NaiveKernel *childs_twin = naive_kernel_fork(twin);
+                bool follows_child = random_one_in(program, 2);
+                virtual_memory_unref(follows_child ? memory : child);
+                naive_kernel_free(follows_child ? twin : childs_twin);
+                memory = follows_child ? child : memory;
+                twin = follows_child ? childs_twin : twin;
+            }
+            for (uint32_t touches = random_below(program, 30); touches; touches--) {
+                uint64_t address = random_one_in(program, 2)
+                                       ? random_below(program, BYTES)
+                                       : near + random_below(program, 40 * PAGE);
+                bool writes = random_one_in(program, 2);
+                PageWork work = {0};
+                unsigned state = virtual_memory_touch(memory, address / PAGE, writes, &work);
+                g_assert_cmpuint(work.faults, ==, naive_kernel_touch(twin, address, writes));
+                g_assert_cmpint(!!(state & PAGE_HUGE), ==, naive_kernel_is_huge(twin, address));
+            }
+        }
+        virtual_memory_unref(memory);
+        naive_kernel_free(twin);
+    }
 }
 
 // A loop of one block that has as much of everything as a block can.
@@ -569,6 +753,7 @@ int main(int argc, char **argv) {
         g_autofree char *path = g_strconcat("/models/twins/", scenarios[i].name, NULL);
         g_test_add_data_func(path, &scenarios[i], test_agreement);
     }
+    g_test_add_func("/models/page-faults", test_page_faults);
     g_test_add_func("/models/fullest-batches", test_fullest_batches);
     g_test_add_data_func("/models/share/narrow-tags", "llc.size=8M,llc.share=2M",
                          test_share_of_last_level);

@@ -103,7 +103,9 @@ ALWAYS_INLINE FoundWay find_page(FirstLevel *first, int side, uint64_t address, 
     bool is_surely_absent = !hint.page_count && !first->huge_range_count && !is_huge;
     if (is_surely_absent)
         return (FoundWay){first->tlb_starts[side] + victim_page(first, side, address), MISS_TLB};
-    if (UNLIKELY((address | first->page_masks[hint.way]) != first->tags[hint.way]))
+    // A prefetch may have brought in a small page's entry before a fault made the page huge.
+    bool is_outgrown = is_huge && !(first->tags[hint.way] & HUGE_PAGE_TAG);
+    if (UNLIKELY((address | first->page_masks[hint.way]) != first->tags[hint.way] || is_outgrown))
         return search_page(first, side, address, is_huge);
     return (FoundWay){hint.way, 0};
 }

@@ -14,6 +14,7 @@ NaiveCore naive_core_new(const CpuModel *model) {
 
 void naive_core_clear(NaiveCore *core) {
     naive_memory_free(core->memory);
+    g_clear_pointer(&core->kernel, naive_kernel_free);
     naive_predictor_free(core->predictor);
     g_hash_table_unref(core->code_places);
     g_hash_table_unref(core->bound_variables);
@@ -22,6 +23,17 @@ void naive_core_clear(NaiveCore *core) {
 static void count(NaiveCore *core, SimEvent event, uint64_t times) {
     core->totals.counts[event] += times;
     core->totals.address_sums[event] += times * core->instruction;
+}
+
+void naive_core_use_kernel(NaiveCore *core, NaiveKernel *kernel) {
+    core->kernel = kernel;
+    naive_memory_follow(core->memory, kernel);
+}
+
+void naive_core_touch(NaiveCore *core, uint64_t address, bool writes) {
+    if (!core->kernel) return;
+    count(core, SIM_PAGE_FAULTS, naive_kernel_touch(core->kernel, address, writes));
+    naive_memory_flush_tlbs(core->memory, naive_kernel_take_stale(core->kernel));
 }
 
 static void count_each(NaiveCore *core, EventSet events) {
@@ -66,6 +78,8 @@ static NaiveUse use_of(const AccessDefinition *access) {
 
 // Counts the prefetches, and returns the other events.
 static EventSet use_line(NaiveCore *core, NaiveUse use, uint64_t address, bool is_ordinary) {
+    if (use != NAIVE_FETCH)
+        naive_core_touch(core, address, use == NAIVE_STORE || core->is_modifying);
     NaiveOutcome outcome =
         naive_memory_use(core->memory, use, address, is_ordinary ? &core->identity : NULL);
     count(core, SIM_PREFETCHES, outcome.prefetches);
@@ -145,8 +159,10 @@ static void run_scalar(NaiveCore *core, const AccessDefinition *access, const ui
     add_bytes(core, &lines, start, access->size_bytes);
     bool is_ordinary = access->form == FORM_PLAIN && access->size_bytes <= core->model.line_bytes;
     if (is_ordinary && follows_hints && access->hint == HINT_NON_TEMPORAL_STORE)
-        for (size_t i = 0; i < lines.count; i++)
+        for (size_t i = 0; i < lines.count; i++) {
+            naive_core_touch(core, lines.starts[i], true);
             count_each(core, naive_memory_store_past_caches(core->memory, lines.starts[i]));
+        }
     else if (is_ordinary)
         use_ordinary(core, use_of(access), start, lines.count);
     else
@@ -195,6 +211,14 @@ static void fetch(NaiveCore *core, const ParsedBlock *block, unsigned instructio
     use_lines(core, NAIVE_FETCH, &lines);
 }
 
+static void touch_code(NaiveCore *core, const ParsedBlock *block, unsigned instructions) {
+    core->instruction = block->block.address;
+    for (unsigned i = 0; i < instructions; core->instruction += block->instruction_bytes[i++]) {
+        naive_core_touch(core, core->instruction, false);
+        naive_core_touch(core, core->instruction + block->instruction_bytes[i] - 1, false);
+    }
+}
+
 // With `completed` 0, the block is a string instruction that did not finish.
 void naive_core_run_part(NaiveCore *core, const ParsedBlock *block, const uint64_t *real_record,
                          unsigned completed) {
@@ -202,6 +226,7 @@ void naive_core_run_part(NaiveCore *core, const ParsedBlock *block, const uint64
     memcpy(record, real_record, block->block.record_words * sizeof *record);
     naive_lower_record(core, block, completed, record);
     const AccessDefinition *access = block->accesses, *end = access + block->block.access_count;
+    touch_code(core, block, MAX(completed, 1));
     core->instruction = block->block.address;
     naive_predictor_alias(core->predictor, core->instruction);
     for (unsigned i = 0; i < MAX(completed, 1); i++) {
@@ -213,8 +238,11 @@ void naive_core_run_part(NaiveCore *core, const ParsedBlock *block, const uint64
             return;
         }
         count_instructions(core, 1);
-        for (; access < end && access->instruction == i; access++)
+        for (; access < end && access->instruction == i; access++) {
+            core->is_modifying = access->kind == ACCESS_MODIFY;
             (access->lanes ? run_lanes : run_scalar)(core, access, record);
+            core->is_modifying = false;
+        }
     }
 }
 

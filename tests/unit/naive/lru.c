@@ -43,3 +43,15 @@ bool naive_lru_holds(const NaiveLru *table, uint64_t number, uint64_t key) {
         if (set[way] == key + 1) return true;
     return false;
 }
+
+void naive_lru_remove_if(NaiveLru *table, bool (*goes)(uint64_t key, const void *data),
+                         const void *data) {
+    for (size_t number = 0; number < table->sets; number++) {
+        uint64_t *set = table->keys + number * table->ways;
+        for (uint32_t way = 0, kept = 0; way < table->ways; way++) {
+            uint64_t key = set[way];
+            set[way] = 0;
+            if (key && !goes(key - 1, data)) set[kept++] = key;
+        }
+    }
+}

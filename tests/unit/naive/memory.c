@@ -16,6 +16,7 @@ struct NaiveMemory {
     NaiveCoverage coverage;
     AddressRange *huge_ranges;
     size_t huge_count;
+    const NaiveKernel *kernel; // or NULL
 };
 
 typedef enum { BY_NONE, BY_STREAM, BY_STRIDE } PrefetchedBy;
@@ -89,7 +90,33 @@ void naive_memory_set_huge_ranges(NaiveMemory *memory, const AddressRange *range
     memory->huge_count = count;
 }
 
-static uint64_t page_bytes_at(const NaiveMemory *memory, uint64_t address) {
+void naive_memory_follow(NaiveMemory *memory, const NaiveKernel *kernel) {
+    memory->kernel = kernel;
+}
+
+typedef struct {
+    AddressRange range;
+    uint64_t small_page_bytes;
+} StalePages;
+
+static bool is_stale(uint64_t key, const void *data) {
+    const StalePages *stale = data;
+    uint64_t page_bytes = key % 2 ? 2 << 20 : stale->small_page_bytes, start = key / 2 * page_bytes;
+    return start < stale->range.end && start + page_bytes > stale->range.start;
+}
+
+void naive_memory_flush_tlbs(NaiveMemory *memory, AddressRange stale) {
+    if (!stale.end) return;
+    if (stale.end - stale.start > UINT64_C(33) * 4096) stale = (AddressRange){0, UINT64_MAX};
+    const StalePages pages = {stale, memory->model.page_bytes};
+    naive_lru_remove_if(&memory->itlb->table, is_stale, &pages);
+    naive_lru_remove_if(&memory->dtlb->table, is_stale, &pages);
+    naive_lru_remove_if(&memory->dtlb->parent->table, is_stale, &pages);
+}
+
+static uint64_t page_bytes_at(const NaiveMemory *memory, NaiveUse use, uint64_t address) {
+    if (use != NAIVE_FETCH && memory->kernel && naive_kernel_is_huge(memory->kernel, address))
+        return MAX(memory->model.page_bytes, 2 << 20);
     for (size_t i = 0; i < memory->huge_count; i++)
         if (memory->huge_ranges[i].start <= address && address < memory->huge_ranges[i].end)
             return MAX(memory->model.page_bytes, 2 << 20);
@@ -101,7 +128,7 @@ const NaiveCoverage *naive_memory_coverage(const NaiveMemory *memory) {
 }
 
 static EventSet use_page(NaiveMemory *memory, NaiveCache *tlb, NaiveUse use, uint64_t address) {
-    uint64_t page_bytes = page_bytes_at(memory, address), page = address / page_bytes;
+    uint64_t page_bytes = page_bytes_at(memory, use, address), page = address / page_bytes;
     // A huge page is not the small page that has the same number.
     return naive_cache_use(tlb, use, page, 2 * page + (page_bytes != memory->model.page_bytes));
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "model/block_table.h"
+#include "trace/kernel_event.h"
 
 #include <glib.h>
 
@@ -23,6 +24,25 @@ NaiveLru naive_lru_new(CpuTable shape);
 bool naive_lru_use(NaiveLru *table, uint64_t number, uint64_t key);
 void naive_lru_remove(NaiveLru *table, uint64_t number, uint64_t key);
 bool naive_lru_holds(const NaiveLru *table, uint64_t number, uint64_t key);
+// Removes the keys for which `goes` is true.
+void naive_lru_remove_if(NaiveLru *table, bool (*goes)(uint64_t key, const void *data),
+                         const void *data);
+
+// An address space. No area may be without all protection.
+typedef struct NaiveKernel NaiveKernel;
+NaiveKernel *naive_kernel_new(TransparentPages setting);
+void naive_kernel_free(NaiveKernel *kernel);
+// Returns whether the access faults.
+bool naive_kernel_touch(NaiveKernel *kernel, uint64_t address, bool writes);
+// For the changes that have a range. A MEMORY_MAP must not cover pages that are present but not
+// mapped, and a move must start from one area.
+void naive_kernel_change(NaiveKernel *kernel, const MemoryChange *change);
+NaiveKernel *naive_kernel_fork(NaiveKernel *parent);
+// The addresses whose TLB entries have become stale since the last call; or an empty range.
+AddressRange naive_kernel_take_stale(NaiveKernel *kernel);
+bool naive_kernel_is_huge(const NaiveKernel *kernel, uint64_t address);
+// Where the area at `start` ends, but no higher than `most`. It is `start` if there is none.
+uint64_t naive_kernel_area_end(const NaiveKernel *kernel, uint64_t start, uint64_t most);
 
 typedef enum { NAIVE_LOAD, NAIVE_STORE, NAIVE_FETCH, NAIVE_USES } NaiveUse;
 typedef uint64_t EventSet; // a bit for each SimEvent
@@ -81,6 +101,9 @@ unsigned naive_memory_prefetch(NaiveMemory *memory, AccessHint hint, uint64_t ad
                                const NaiveInstruction *instruction);
 // One line of a non-temporal store.
 EventSet naive_memory_store_past_caches(NaiveMemory *memory, uint64_t address);
+// From now on, the pages that are huge there are huge in the TLBs too, for data.
+void naive_memory_follow(NaiveMemory *memory, const NaiveKernel *kernel);
+void naive_memory_flush_tlbs(NaiveMemory *memory, AddressRange stale);
 const NaiveCoverage *naive_memory_coverage(const NaiveMemory *memory);
 
 typedef struct {
@@ -106,6 +129,8 @@ typedef struct {
 typedef struct {
     CpuModel model;
     NaiveMemory *memory;
+    NaiveKernel *kernel; // or NULL
+    bool is_modifying;   // the access that is being made is a read-modify-write
     NaivePredictor *predictor;
     NaiveTotals totals;
     uint64_t instruction;      // the address of the one that is running
@@ -126,6 +151,10 @@ void naive_lower_record(NaiveCore *core, const ParsedBlock *block, unsigned comp
                         uint64_t *record);
 
 NaiveCore naive_core_new(const CpuModel *model);
+// Takes over the address space.
+void naive_core_use_kernel(NaiveCore *core, NaiveKernel *kernel);
+// An access by the kernel, for the instruction that ran last.
+void naive_core_touch(NaiveCore *core, uint64_t address, bool writes);
 void naive_core_clear(NaiveCore *core);
 void naive_core_run(NaiveCore *core, const ParsedBlock *block, const uint64_t *record,
                     uint64_t next_address);
