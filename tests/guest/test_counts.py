@@ -7,6 +7,7 @@ that the program's code fills.
 
 The rules:
 - Every cache and TLB is LRU and starts empty. Nothing is written back.
+- A call that takes pages away or changes their protection flushes them from the TLBs.
 - The hardware prefetchers are off. tests/cli/test_prefetching.py covers those.
 - A data access counts once for each line it touches; a read-modify-write is a load, then a store.
 - A conditional branch is predicted not taken until it is taken, then taken until it is not.

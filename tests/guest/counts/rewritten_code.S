@@ -1,12 +1,13 @@
 // Code is counted as it was when it ran: first four nops, then one nop of four bytes. The store
-// finds the line in the L2, and the page in the L2 TLB.
+// finds the line in the L2, and the page in the L2 TLB. The mprotect flushes that page from the
+// TLBs, so it is fetched with two walks.
 //
 //          count | missed
 // direct:  2
 // returns: 2     | 0
 //
 //          count                         | L1 | L2 | LLC | L1 TLB | walks
-// fetches: 6 + (1 + 5) + 1 + (1 + 2) + 3 | 1  | 1  | 1   | 1      | 1
+// fetches: 6 + (1 + 5) + 1 + (1 + 2) + 3 | 1  | 1  | 1   | 2      | 2
 // loads:   2                             | 0  | 0  | 0   | 0      | 0
 // stores:  3                             | 2  | 1  | 1   | 2      | 1
 //
