@@ -6,6 +6,7 @@
 #include "history/go_failures.h"
 #include "history/later_successes.h"
 #include "history/trend_changes.h"
+#include "history/vanished_parts.h"
 
 #include <string.h>
 
@@ -50,9 +51,24 @@ static const char *name_of(const StoredSeries *series, guint number, size_t fiel
     return G_STRUCT_MEMBER(const char *, key, field);
 }
 
+// A benchmark's name also stands for its parts.
+static bool is_part_of(const StoredSeries *series, const char *name, size_t field) {
+    const char *own = series->key.benchmark;
+    return field == offsetof(SeriesKey, benchmark) && series_may_be_part(&series->key) &&
+           g_str_has_prefix(own, name) && own[strlen(name)] == '/';
+}
+
+static bool has_part_of(const GArray *all, const char *name, size_t field) {
+    for (guint i = 0; i < all->len; i++)
+        if (is_part_of(&g_array_index(all, StoredSeries, i), name, field)) return true;
+    return false;
+}
+
 static bool is_chosen(const StoredSeries *series, char *const *patterns, size_t field) {
     for (guint i = 0; i <= series->spellings->len; i++)
         if (any_matches(patterns, name_of(series, i, field))) return true;
+    for (char *const *pattern = patterns; *pattern; pattern++)
+        if (is_part_of(series, *pattern, field)) return true;
     return false;
 }
 
@@ -68,7 +84,7 @@ static bool check_names(const GArray *all, char *const *patterns, size_t field, 
     for (char *const *pattern = patterns; pattern && *pattern; pattern++) {
         const char **name = names;
         while (*name && !name_matches(*pattern, *name)) name++;
-        if (*name) continue;
+        if (*name || has_part_of(all, *pattern, field)) continue;
         g_autofree char *hint = suggest_names(*pattern, names);
         return error_set(error, ERROR_BAD_INPUT, "the history has no %s '%s'%s", what, *pattern,
                          *hint ? hint
@@ -182,6 +198,7 @@ Trends *trends_load(History *history, const TrendChoice *choice, GError **error)
     for (guint i = 1; i < trends->series->len; i++)
         trend_note_new_revision(trends->series->pdata[i], trends->series->pdata[i - 1]);
     if (!clear_old_failures(trends, history, order, all, error)) return NULL;
+    trends_mark_vanished_parts(trends);
     if (choice->last_count) keep_last(trends, choice->last_count);
     return g_steal_pointer(&trends);
 }

@@ -38,6 +38,7 @@ typedef struct {
     GArray *breaks;     // TrendBreak
     bool is_failing;    // its newest point is a failure, and nothing has passed in its place since
     guint member_count; // of a mean; else 0
+    bool has_vanished;  // it is of a part that later runs of its benchmark do not have
 } Trend;
 
 // Its text is the History's.

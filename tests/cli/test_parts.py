@@ -53,6 +53,7 @@ def test_a_renamed_part_is_reported_and_its_name_stays_text(marked):
     assert list(verdicts(result).items())[2:] == [("main/size", "removed"), (r"main/\x1b[2J|\xff", "added")]
     assert result["warnings"][0].startswith(r"'main/size' may have been renamed 'main/\x1b[2J|\xff' (instructions: +0")
     assert "'main/size' vanished" in marked.run("bench", "--revisions", "HEAD").stderr
+    assert [series["benchmark"] for series in marked.json("history", "changes", "main")["vanished"]] == ["main/size"]
 
 
 @pytest.mark.parametrize("crash, words", [(1, "failed or crashed"), (2, "did not end it")])

@@ -78,7 +78,7 @@ static void print_document(GString *out, json_t *document) {
 
 void trends_print_changes_json(GString *out, const Trends *trends) {
     g_autoptr(GArray) list = trends_list_changes(trends);
-    json_t *changes = json_array(), *failing = json_array();
+    json_t *changes = json_array(), *failing = json_array(), *vanished = json_array();
     for (guint i = 0; i < list->len; i++) {
         const ListedChange *listed = &g_array_index(list, ListedChange, i);
         json_t *object = series_object(&listed->trend->key);
@@ -87,13 +87,14 @@ void trends_print_changes_json(GString *out, const Trends *trends) {
     }
     for (guint i = 0; i < trends->series->len; i++) {
         const Trend *trend = trends->series->pdata[i];
-        if (!trend->is_failing) continue;
+        if (!trend->is_failing && !trend->has_vanished) continue;
         json_t *object = series_object(&trend->key);
         json_object_update_new(object, point_object(trends, trend_newest(trend)));
-        json_array_append_new(failing, object);
+        json_array_append_new(trend->is_failing ? failing : vanished, object);
     }
-    print_document(out, json_pack("{s:i, s:o, s:o, s:o}", "schema", 1, "changes", changes, "breaks",
-                                  all_breaks(trends), "failing", failing));
+    print_document(out,
+                   json_pack("{s:i, s:o, s:o, s:o, s:o}", "schema", 1, "changes", changes, "breaks",
+                             all_breaks(trends), "failing", failing, "vanished", vanished));
 }
 
 static json_t *trend_list(const Trends *trends, const GPtrArray *list) {

@@ -161,6 +161,25 @@ static void print_breaks(GString *out, const Trends *trends, const Palette *colo
     }
 }
 
+// Each is listed once, though it has a series for each metric.
+static void print_vanished(GString *out, const Trends *trends, const Palette *colour) {
+    g_autoptr(Grid) grid = table_new(colour);
+    g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < trends->series->len; i++) {
+        const Trend *trend = trends->series->pdata[i];
+        if (!trend->has_vanished || !g_hash_table_add(listed, (void *)trend->key.benchmark))
+            continue;
+        if (g_hash_table_size(listed) == 1)
+            g_string_append(out, "\nParts that have vanished, and their last commit:\n");
+        g_autofree char *name =
+            commit_short_name(trends_commit(trends, trend_newest(trend)->commit));
+        grid_left(grid, "", "  %s", trend->key.benchmark);
+        grid_left(grid, colour->yellow, "%s", name);
+        grid_end_line(grid);
+    }
+    grid_print(grid, out);
+}
+
 static void print_failing(GString *out, const Trends *trends, const Palette *colour) {
     g_autoptr(Grid) grid = table_new(colour);
     const char *title = "\nFailing at their newest commit:\n";
@@ -194,6 +213,7 @@ void trends_print_changes(GString *out, const Trends *trends, const Palette *col
     else
         g_string_append_printf(out, "No change in %u series.\n", trends->series->len);
     print_breaks(out, trends, colour);
+    print_vanished(out, trends, colour);
     print_failing(out, trends, colour);
 }
 

@@ -8,7 +8,7 @@ enum {
     GROWTH = 16,
     SHORT_DIVISOR = 4,
     // At this cost, a stray miss or two is far below any threshold. All rounds together
-    // then take at most 4 * GROWTH times as much, which is simulated in about half a second.
+    // then take at most 4 * GROWTH times as much, which is simulated in a second or two.
     ENOUGH_COST = 1 << 19,
     MOST_ITERATIONS = 1 << 16,
     // An iteration of this cost takes many seconds to simulate, and hardly notices cold caches.
