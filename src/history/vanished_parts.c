@@ -23,7 +23,7 @@ static char *run_of(const SeriesKey *key, const Point *point) {
 static void note_successes(GHashTable *newest, const Trend *trend) {
     const char *noted = NULL;
     for (guint i = trend->points->len; i-- > 0;) {
-        const Point *point = trend_point(trend, i);
+        const Point *point = &g_array_index(trend->points, Point, i);
         if (point->status != RESULT_OK || point->configuration == noted) continue;
         noted = point->configuration;
         char *run = run_of(&trend->key, point);
@@ -40,7 +40,7 @@ void trends_mark_vanished_parts(Trends *trends) {
     }
     for (guint i = 0; i < trends->series->len; i++) {
         Trend *trend = trends->series->pdata[i];
-        const Point *last = trend_newest(trend);
+        const Point *last = &g_array_index(trend->points, Point, trend->points->len - 1);
         if (!series_may_be_part(&trend->key) || history_is_imported(last->configuration)) continue;
         g_autofree char *run = run_of(&trend->key, last);
         trend->has_vanished = GPOINTER_TO_UINT(g_hash_table_lookup(newest, run)) > last->commit;
