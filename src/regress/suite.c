@@ -261,6 +261,7 @@ static void benchmark_free(void *benchmark) {
 
 // A metric of the whole program beside those of one function would be taken for the function's.
 static bool check_only_in(const Benchmark *benchmark, GError **error) {
+    g_assert(benchmark->metrics);
     for (guint i = 0; benchmark->only_in && i < benchmark->metrics->len; i++)
         if (benchmark_metric(benchmark, i)->kind != METRIC_SIMULATED)
             return error_set(error, ERROR_BAD_INPUT,

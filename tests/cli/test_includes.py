@@ -37,7 +37,7 @@ def faults_of(tmp_path):
         ("collect/new_tool/a.c", "collect/common/collector.h", True),
         ("collect/objects/a.c", "collect/attribution/attribution.h", True),
         ("collect/attribution/a.c", "collect/objects/layout.h", False),
-        ("collect/regions/a.c", "collect/attribution/attribution.h", False),
+        ("collect/heap/a.c", "collect/attribution/attribution.h", False),
         ("collect/new_tool/a.c", "collect/heap/findings.h", False),
         ("collect/heap/a.c", "collect/new_tool/a.h", False),
         ("collect/pmu/vendor/a.c", "collect/pmu/event.h", True),
