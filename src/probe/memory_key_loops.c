@@ -55,8 +55,7 @@ static double share_lost_in(Workbench *bench, int64_t wait_ns) {
     // It waits without sleeping, since an idle core may empty its caches. Interrupts meanwhile may
     // empty the TLBs, so another line of each page brings its translation back.
     for (int64_t start_ns = stopwatch_now_ns(); stopwatch_now_ns() - start_ns < wait_ns;) continue;
-    loop_independent_loads(SCATTERED_LINES, lines.offsets,
-                           lines.base + WORKBENCH_PAGE_BYTES / 2);
+    loop_independent_loads(SCATTERED_LINES, lines.offsets, lines.base + WORKBENCH_PAGE_BYTES / 2);
     return (cycles_a_line(bench, loop_dependent_loads, &lines) - kept) / (lost - kept);
 }
 
@@ -160,7 +159,9 @@ static double l2_tlb_interval(Workbench *bench, const KeyLoop *row G_GNUC_UNUSED
 // There are too many lines for one set of L1, but their pages fit the first-level TLB.
 static double same_set_interval(Workbench *bench, StrideLoop *loop) {
     enum { LINES = 40 };
-    size_t stride_bytes = workbench_l1_bytes(bench) / bench->model->l1d.ways;
+    size_t stride_bytes =
+        MAX(workbench_l1_bytes(bench) / bench->model->l1d.ways / WORKBENCH_PAGE_BYTES, 1) *
+        WORKBENCH_PAGE_BYTES;
     // The loop may write, so it keeps off the first word of each line.
     char *array = workbench_pool_part(bench, LINES * stride_bytes) + sizeof(uint64_t);
     return steady_interval(bench, loop, array, LINES, stride_bytes);

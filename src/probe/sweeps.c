@@ -26,7 +26,7 @@ struct Sweeper {
     GRand *random;
     size_t spread_pages;
     char *spread_memory, *large_memory; // mapped when they are first needed
-    size_t present_bytes; // of large_memory
+    size_t present_bytes;               // of large_memory
 };
 
 Sweeper *sweeper_new(uint32_t line_bytes) {
@@ -165,7 +165,8 @@ char *sweeper_large_memory(Sweeper *sweeper, size_t size_bytes) {
         sweeper->large_memory = pages_new(SWEEPER_LARGE_BYTES + HUGE_PAGE_BYTES);
         madvise(sweeper->large_memory, SWEEPER_LARGE_BYTES + HUGE_PAGE_BYTES, MADV_HUGEPAGE);
     }
-    char *memory = sweeper->large_memory + (-(uintptr_t)sweeper->large_memory & (HUGE_PAGE_BYTES - 1));
+    char *memory =
+        sweeper->large_memory + (-(uintptr_t)sweeper->large_memory & (HUGE_PAGE_BYTES - 1));
     // Each page differs from the others, or a hypervisor might merge them.
     for (; sweeper->present_bytes < size_bytes; sweeper->present_bytes += sweeper->page_bytes)
         *(size_t *)(memory + sweeper->present_bytes) = sweeper->present_bytes;

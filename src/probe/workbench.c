@@ -88,7 +88,8 @@ int workbench_cached_file(Workbench *bench) {
 }
 
 size_t workbench_l1_bytes(const Workbench *bench) {
-    return (size_t)bench->model->l1d.entries * bench->model->line_bytes;
+    size_t bytes = (size_t)bench->model->l1d.entries * bench->model->line_bytes;
+    return CLAMP(bytes, 16 << 10, 256 << 10);
 }
 
 size_t workbench_l2_bytes(const Workbench *bench) {
@@ -112,7 +113,8 @@ void workbench_scatter(Workbench *bench, size_t pages_apart, ScatteredLines *lin
 static void read_other_lines(Workbench *bench, size_t size_bytes, uint64_t passes) {
     size_t line_bytes = bench->model->line_bytes;
     size_bytes = MIN(size_bytes, SWEEPER_LARGE_BYTES);
-    loop_stride_loads(passes, sweeper_large_memory(bench->sweeper, size_bytes), size_bytes / line_bytes, line_bytes);
+    loop_stride_loads(passes, sweeper_large_memory(bench->sweeper, size_bytes),
+                      size_bytes / line_bytes, line_bytes);
 }
 
 static void push_out_to(Workbench *bench, MemoryLevel level) {

@@ -45,7 +45,8 @@ char *workbench_pool_part(Workbench *bench, size_t size_bytes);
 // workbench closes it.
 int workbench_cached_file(Workbench *bench);
 
-// The bytes of a cache of the model; an absent L2 counts as a small one.
+// The bytes of a cache of the model, kept within the sizes that real ones have. A user's model may
+// have any size, or no L2.
 size_t workbench_l1_bytes(const Workbench *bench);
 size_t workbench_l2_bytes(const Workbench *bench);
 

@@ -71,7 +71,8 @@ def test_save_changes_only_what_it_says(misscope, host_file):
     before = misscope("models", "host").stdout
     result = misscope("probe", "branch", "--save", "--json", *BRIEFLY)
     saved = json.loads(result.stdout)["saved"]
-    assert result.returncode == (0 if saved else 125) and set(saved) <= {"cpu.clock", "cost.branch_miss", "cost.btb_miss"}
+    assert result.returncode == (0 if saved else 125)
+    assert all(re.search("clock|branch|btb|predictor", key) for key in saved)
     after = misscope("models", "host").stdout
     host_file.write_text(before)
     expected = misscope("models", "host", "--set", ",".join(map("=".join, saved.items()))).stdout
@@ -90,10 +91,18 @@ def test_save_changes_only_what_it_says(misscope, host_file):
 def test_every_loop_runs(misscope, host_file, part, key, unit):
     keys = probe_json(misscope, part)["keys"]
     assert keys[key]["unit"] == unit and keys[key]["source"] == "measured" and keys[key]["value"] > 0
-    may_be_absent = {"core.window", "core.stores", "latency.masked_fault"}
+    may_be_absent = {"core.op_cache", "core.scheduler", "core.window", "core.stores", "latency.masked_fault"}
     if platform.machine() != "x86_64":
         may_be_absent.add("kernel.process")
     assert {name for name, found in keys.items() if found["value"] is None} <= may_be_absent
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("sizes", ["l1d.size = 64\nl1d.ways = 1\nbtb.entries = 1\nbtb.ways = 1", "l1d.size = 1M\nl1d.ways = 1\nl2.size = 1G"])
+def test_the_loops_run_under_an_unlikely_host_model(misscope, host_file, sizes):
+    host_file.write_text(sizes)
+    assert probe_json(misscope, "cache")["keys"]["interval.same_set_load"]["value"] > 0
+    assert probe_json(misscope, "branch")["keys"]
 
 
 def test_without_a_temporary_folder_the_other_keys_are_timed(misscope, host_file, tmp_path, monkeypatch):

@@ -99,6 +99,11 @@ static void test_every_timing_has_a_loop(void) {
         for (size_t i = 0; i < all.count; i++) loops += g_str_equal(all.keys[i].key, key) ? 1 : 0;
         known += loops;
         g_assert_cmpuint(loops, <=, 1);
+#ifdef __x86_64__
+        // cost.instruction is a guess for code that was never timed, so no loop can measure it.
+        if (!loops && cpu_key_kind(key) == VALUE_CYCLES && !g_str_equal(key, "cost.instruction"))
+            g_test_fail_printf("%s has no loop", key);
+#endif
     }
     g_assert_cmpuint(known, ==, all.count + G_N_ELEMENTS(from_curves) - 1);
 }

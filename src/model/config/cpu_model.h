@@ -105,7 +105,7 @@ typedef struct {
     uint32_t path;
     // Half of an mmap and munmap of 64 KiB of anonymous memory that is never touched.
     uint32_t mapping;
-    // A fork, an exec of a static program that exits at once, and a wait, in parent and child.
+    // A vfork, an exec of a static program that exits at once, and a wait, in parent and child.
     uint32_t process;
     // For each KiB, of preads of 64 KiB that go through a file of 16 MiB in the page cache.
     uint32_t copy;

@@ -39,35 +39,47 @@ RUN_LOOP(run_of_long_nops, MOST_INSTRUCTIONS, 3, ".byte 0x0f, 0x1f, 0x84, 0, 0, 
 // These have the usual length of an instruction.
 RUN_LOOP(run_of_usual_nops, MOST_INSTRUCTIONS, 2, ".byte 0x0f, 0x1f, 0x40, 0");
 
-HistoryLoop branches_apart;
-ASM_FUNCTION(branches_apart,
-    "   lea 2f(%rip), %r11\n"
-    "   shl $4, %rsi\n"
-    "   sub %rsi, %r11\n"
-    "   movabs $6364136223846793005, %r8\n"
-    "   mov %rcx, %rax\n"
-    "4: imul %r8, %rax\n"
-    "   inc %rax\n"
-    "   js 5f\n"
-    "   nop\n"
-    "5: jmp *%r11\n"
-    "   .p2align 6\n"
-    TIMES(MOST_HISTORY, JUMP_OF_16_BYTES)
-    "2: bt %rdx, %rax\n"
-    "   jc 6f\n"
-    "   nop\n"
-    "6: dec %rdi\n"
-    "   jnz 4b\n"
-    "   ret\n");
+// A predictor hashes the branches' addresses, and at some addresses a short history hides the
+// longest: Zen 1 remembers 14 or 33 jumps, by bit 6. So the loop is tried in two places.
+#define HISTORY_LOOP(name, padding_bytes) \
+    HistoryLoop name; \
+    ASM_FUNCTION(name, \
+        "   .p2align 7\n" \
+        TIMES(padding_bytes, "nop") \
+        "   lea 2f(%rip), %r11\n" \
+        "   shl $4, %rsi\n" \
+        "   sub %rsi, %r11\n" \
+        "   movabs $6364136223846793005, %r8\n" \
+        "   mov %rcx, %rax\n" \
+        "4: imul %r8, %rax\n" \
+        "   inc %rax\n" \
+        "   js 5f\n" \
+        "   nop\n" \
+        "5: jmp *%r11\n" \
+        "   .p2align 6\n" \
+        TIMES(MOST_HISTORY, JUMP_OF_16_BYTES) \
+        "2: bt %rdx, %rax\n" \
+        "   jc 6f\n" \
+        "   nop\n" \
+        "6: dec %rdi\n" \
+        "   jnz 4b\n" \
+        "   ret\n")
+
+HISTORY_LOOP(branches_apart, 0);
+HISTORY_LOOP(shifted_branches_apart, 64);
 // clang-format on
 
+// A table takes a while to forget the run before, so the quickest of a few tries counts.
 static double cycles_a_piece(Workbench *bench, RunLoop *loop, unsigned count) {
-    enum { WARMING_ITERATIONS = 8, LEAST_PIECES = 16384 };
+    enum { TRIES = 3, LEAST_PIECES = 16384 };
     const unsigned iterations = LEAST_PIECES / count;
-    loop(WARMING_ITERATIONS, count);
-    int64_t start_ns = stopwatch_now_ns();
-    loop(iterations, count);
-    return stopwatch_cycles_since(&bench->watch, start_ns) / (iterations * count);
+    double cycles = INFINITY;
+    for (int i = 0; i < TRIES; i++) {
+        int64_t start_ns = stopwatch_now_ns();
+        loop(iterations, count);
+        cycles = fmin(cycles, stopwatch_cycles_since(&bench->watch, start_ns));
+    }
+    return cycles / (iterations * count);
 }
 
 // The length at which a run is half as much slower than a short one as the longest is, to within a
@@ -77,12 +89,12 @@ static double knee_of_run(Workbench *bench, RunLoop *loop, unsigned shortest, un
     const double fast = cycles_a_piece(bench, loop, shortest);
     const double slow = cycles_a_piece(bench, loop, longest);
     if (slow < least_step * fast) return NAN;
-    while (longest - shortest > shortest / 16) {
-        unsigned middle = (unsigned)sqrt((double)shortest * longest);
-        bool is_fast = cycles_a_piece(bench, loop, middle) < (fast + slow) / 2;
-        *(is_fast ? &shortest : &longest) = middle;
-    }
-    return shortest;
+    // A binary search would not do, since what a table keeps of a run depends on the runs before.
+    unsigned length = shortest;
+    for (unsigned next = length;
+         next < longest && cycles_a_piece(bench, loop, next) < (fast + slow) / 2; next += next / 16)
+        length = next;
+    return length;
 }
 
 double measure_near_targets(Workbench *bench, const KeyLoop *row G_GNUC_UNUSED) {
@@ -103,24 +115,25 @@ double measure_decode(Workbench *bench, const KeyLoop *row G_GNUC_UNUSED) {
     return cycles_a_piece(bench, run_of_usual_nops, MOST_INSTRUCTIONS * 15 / 16);
 }
 
-static double cycles_apart(Workbench *bench, unsigned jumps, unsigned second_bit) {
+static double cycles_apart(Workbench *bench, HistoryLoop *loop, unsigned jumps,
+                           unsigned second_bit) {
     enum { ITERATIONS = 1000 };
     // Each run has new random numbers, since a large predictor would learn the old ones by heart.
-    branches_apart(ITERATIONS / 4, jumps, second_bit, g_rand_int(bench->random));
+    loop(ITERATIONS / 4, jumps, second_bit, g_rand_int(bench->random));
     int64_t start_ns = stopwatch_now_ns();
-    branches_apart(ITERATIONS, jumps, second_bit, g_rand_int(bench->random));
+    loop(ITERATIONS, jumps, second_bit, g_rand_int(bench->random));
     return stopwatch_cycles_since(&bench->watch, start_ns) / ITERATIONS;
 }
 
-// If the second branch always goes the way of the first, that saves half a misprediction for as long
-// as the predictor remembers the first.
-static bool remembers_across(Workbench *bench, unsigned jumps) {
+// If the second branch always goes the way of the first, that saves half a misprediction for as
+// long as the predictor remembers the first.
+static bool remembers_across(Workbench *bench, HistoryLoop *loop, unsigned jumps) {
     enum { SIGN_BIT = 63, OTHER_BIT = 50, TRIES = 2 };
     const double least_saving_cycles = 4;
     double unrelated = INFINITY, related = INFINITY;
     for (int i = 0; i < TRIES; i++) {
-        unrelated = fmin(unrelated, cycles_apart(bench, jumps, OTHER_BIT));
-        related = fmin(related, cycles_apart(bench, jumps, SIGN_BIT));
+        unrelated = fmin(unrelated, cycles_apart(bench, loop, jumps, OTHER_BIT));
+        related = fmin(related, cycles_apart(bench, loop, jumps, SIGN_BIT));
     }
     return unrelated - related > least_saving_cycles;
 }
@@ -128,8 +141,10 @@ static bool remembers_across(Workbench *bench, unsigned jumps) {
 double measure_history(Workbench *bench, const KeyLoop *row G_GNUC_UNUSED) {
     enum { FEWEST_JUMPS = 8, OTHER_BRANCHES = 2 }; // the first one, and the jump into the run
     double longest = NAN;
-    for (unsigned jumps = FEWEST_JUMPS;
-         jumps + OTHER_BRANCHES <= MOST_HISTORY && remembers_across(bench, jumps); jumps += jumps / 5)
+    for (unsigned jumps = FEWEST_JUMPS; jumps + OTHER_BRANCHES <= MOST_HISTORY &&
+                                        (remembers_across(bench, branches_apart, jumps) ||
+                                         remembers_across(bench, shifted_branches_apart, jumps));
+         jumps += jumps / 5)
         longest = jumps + OTHER_BRANCHES;
     return longest;
 }

@@ -114,7 +114,7 @@ static void add_keys(ProbeSection *section, const Probe *probe) {
                         (FigureLine){found->key, &found->figure, host_model_key_unit(found->key),
                                      probe->figures[FIGURE_CLOCK].value,
                                      host_model_key(&probe->options.model, found->key),
-                                     isnan(found->figure.value) ? "its loop cannot run here" : ""});
+                                     isnan(found->figure.value) ? "it cannot be timed here" : ""});
     }
 }
 
