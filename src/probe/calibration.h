@@ -3,7 +3,7 @@
 
 #include "probe/key_loops.h"
 
-enum { CALIBRATION_MAX_KEYS = 64 };
+enum { CALIBRATION_MAX_KEYS = 128 };
 
 typedef struct {
     const char *key; // of the CPU model

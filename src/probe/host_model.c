@@ -74,27 +74,18 @@ static void add_change(GString *changes, const char *key, CpuValueKind kind, dou
     g_string_append_printf(changes, "%s%s=%s", changes->len ? "," : "", key, text);
 }
 
-// The chase through these levels may include TLB misses, so their keys have loops of their own.
-static bool may_hold_tlb_misses(FigureKind kind) {
-    return kind == FIGURE_L3_LATENCY || kind == FIGURE_MEMORY_LATENCY;
-}
-
+// The curves give the clock and the sizes. Their times are the best ones, and may hold TLB misses
+// or a moment of a higher clock, so the model takes its times from the keys' own loops.
 static void add_figures(GString *changes, const Probe *probe) {
-    // A latency builds on those before it as they will be saved, measured or not.
-    CpuModel model = probe->options.model;
     for (FigureKind kind = 0; kind < FIGURE_COUNT; kind++) {
-        if (isnan(host_model_figure(&model, kind)) || may_hold_tlb_misses(kind)) continue;
         const Figure *figure = &probe->figures[kind];
         FigureUnit unit = figure_infos[kind].unit;
-        double before =
-            is_cumulative(kind) ? host_model_figure(&model, kind - 1) : beside_the_key(kind);
-        double value = round((figure->value - before) * spellings[unit].scale);
+        if (unit == IN_CYCLES || isnan(host_model_figure(&probe->options.model, kind))) continue;
+        double value = round(figure->value * spellings[unit].scale);
         if (figure->is_noisy || !(value > 0) || is_soft_knee(probe, kind)) continue;
         bool is_share = figure_is_a_share(probe, kind);
         add_change(changes, is_share ? "llc.share" : keys[kind].name, spellings[unit].kind, value);
         if (kind == FIGURE_L3_BYTES && !is_share) add_change(changes, "llc.share", VALUE_BYTES, 0);
-        if (unit == IN_CYCLES)
-            G_STRUCT_MEMBER(uint32_t, &model, keys[kind].offset) = (uint32_t)value;
     }
 }
 

@@ -12,6 +12,8 @@ enum {
     // A program whose entries have left L2 uses much memory, so its walks also find less in the
     // core's caches of the upper page tables.
     FAR_PAGES = 31,
+    // Too many for any first-level TLB, though one line of each fits L1.
+    BEYOND_L1_TLB_PAGES = 256,
     // A prefetcher has settled within this many lines.
     STREAM_BYTES = 2 << 20,
 };
@@ -35,6 +37,36 @@ static double latency_added_by(Workbench *bench, MemoryLevel level) {
     workbench_scatter(bench, NEAR_PAGES, &lines);
     double nearer = latency_from(bench, &lines, level - 1);
     return latency_from(bench, &lines, level) - nearer;
+}
+
+static void chase_one_word(uint64_t iterations, void *word) {
+    *(void **)word = word;
+    loop_chase(iterations, word);
+}
+
+// The latency of lines that fit L1, in so many of the scattered pages.
+static double latency_from_l1(Workbench *bench, const ScatteredLines *scattered, size_t pages) {
+    ScatteredLines lines = {.base = scattered->base};
+    for (size_t i = 0; i < SCATTERED_LINES; i++) {
+        size_t page = scattered->offsets[i % pages] / WORKBENCH_PAGE_BYTES;
+        size_t in_page = i % pages * bench->model->line_bytes % WORKBENCH_PAGE_BYTES;
+        lines.offsets[i] = (uint32_t)(page * WORKBENCH_PAGE_BYTES + in_page);
+    }
+    cycles_a_line(bench, loop_dependent_loads, &lines);
+    return cycles_a_line(bench, loop_dependent_loads, &lines);
+}
+
+static double l1_tlb_miss(Workbench *bench, const KeyLoop *row G_GNUC_UNUSED) {
+    ScatteredLines lines;
+    workbench_scatter(bench, NEAR_PAGES, &lines);
+    return latency_from_l1(bench, &lines, BEYOND_L1_TLB_PAGES) - latency_from_l1(bench, &lines, 1);
+}
+
+static double l1_miss(Workbench *bench, const KeyLoop *row G_GNUC_UNUSED) {
+    ScatteredLines lines;
+    workbench_scatter(bench, NEAR_PAGES, &lines);
+    return latency_from(bench, &lines, LEVEL_L2) -
+           latency_from_l1(bench, &lines, BEYOND_L1_TLB_PAGES);
 }
 
 static double l2_miss(Workbench *bench, const KeyLoop *row G_GNUC_UNUSED) {
@@ -151,8 +183,7 @@ static double memory_line(Workbench *bench, const KeyLoop *row G_GNUC_UNUSED) {
 
 // There are too many pages for the first-level TLB, but their lines fill L1's sets evenly, and fit.
 static double l2_tlb_interval(Workbench *bench, const KeyLoop *row G_GNUC_UNUSED) {
-    enum { PAGES = 256 };
-    return load_interval(bench, PAGES,
+    return load_interval(bench, BEYOND_L1_TLB_PAGES,
                          NEAR_PAGES * WORKBENCH_PAGE_BYTES + bench->model->line_bytes);
 }
 
@@ -176,11 +207,14 @@ static double same_set_store(Workbench *bench, const KeyLoop *row G_GNUC_UNUSED)
 }
 
 const KeyLoop memory_key_loops[] = {
+    {"cost.l1_tlb_miss", PROBE_TLB, 0.1, .measure = l1_tlb_miss},
     {"cost.page_walk", PROBE_TLB, 0.1, .measure = page_walk},
     {"cost.walk_from_llc", PROBE_TLB, 0.15, .measure = walk_from_llc},
     {"cost.walk_from_memory", PROBE_TLB, 0.15, .measure = walk_from_memory},
     {"interval.l2_tlb", PROBE_TLB, 0.1, .measure = l2_tlb_interval},
     {"interval.page_walk", PROBE_TLB, 0.1, .measure = walk_interval},
+    {"latency.load", PROBE_CACHE, 0.1, key_loop_measure_code, chase_one_word, NULL, 1},
+    {"cost.l1_miss", PROBE_CACHE, 0.1, .measure = l1_miss},
     {"cost.l2_miss", PROBE_CACHE, 0.1, .measure = l2_miss},
     {"cost.llc_miss", PROBE_CACHE, 0.1, .measure = llc_miss},
     {"llc.half_life", PROBE_CACHE, 1, .measure = llc_half_life}, // other people's work varies

@@ -107,9 +107,10 @@ static void time_figures(Probe *probe) {
     const ProbeOptions *options = &probe->options;
     g_autoptr(Sweeper) sweeper = sweeper_new(options->model.line_bytes);
     g_autoptr(Workbench) bench = workbench_new(&options->model, sweeper);
-    g_autoptr(Calibrator) calibrator = calibrator_new(
-        (const KeyLoop *[]){memory_key_loops, core_key_loops, kernel_key_loops, NULL},
-        options->only_stride ? 0 : options->parts);
+    g_autoptr(Calibrator) calibrator =
+        calibrator_new((const KeyLoop *[]){memory_key_loops, branch_key_loops, core_key_loops,
+                                           kernel_key_loops, NULL},
+                       options->only_stride ? 0 : options->parts);
     g_autofree Curves *periods = g_new0(Curves, PROBE_PERIODS);
     double start_s = now_s();
     for (int i = 0; i < PROBE_PERIODS; i++)

@@ -86,16 +86,16 @@ static void test_a_size_is_never_a_mean(void) {
 
 // A key that is added to the model must get a loop too.
 static void test_every_timing_has_a_loop(void) {
-    static const char *const from_curves[] = {"latency.load", "cost.l1_miss", "cost.l1_tlb_miss",
-                                              "cost.branch_miss", NULL};
-    g_autoptr(Calibrator) calibrator = calibrator_new(
-        (const KeyLoop *[]){memory_key_loops, core_key_loops, kernel_key_loops, NULL}, PROBE_ALL);
+    g_autoptr(Calibrator) calibrator =
+        calibrator_new((const KeyLoop *[]){memory_key_loops, branch_key_loops, core_key_loops,
+                                           kernel_key_loops, NULL},
+                       PROBE_ALL);
     Calibration all;
     calibrator_judge(calibrator, &all);
     size_t known = 0;
     for (size_t index = 0; index < CPU_KEY_COUNT; index++) {
         const char *key = cpu_key_name(index);
-        size_t loops = g_strv_contains(from_curves, key) ? 1 : 0;
+        size_t loops = 0;
         for (size_t i = 0; i < all.count; i++) loops += g_str_equal(all.keys[i].key, key) ? 1 : 0;
         known += loops;
         g_assert_cmpuint(loops, <=, 1);
@@ -105,7 +105,7 @@ static void test_every_timing_has_a_loop(void) {
             g_test_fail_printf("%s has no loop", key);
 #endif
     }
-    g_assert_cmpuint(known, ==, all.count + G_N_ELEMENTS(from_curves) - 1);
+    g_assert_cmpuint(known, ==, all.count);
 }
 
 // A loop that wrote to the first word of a line would send a later chase astray.

@@ -189,12 +189,10 @@ static void test_first_save(void) {
     // On a host whose model has 1,536 entries, 1,280 is a soft knee.
     g_assert_cmpuint(after.l2tlb.entries, ==, before.l2tlb.entries == 1536 ? 1536 : 1280);
     g_assert_cmpuint(after.l1d.entries, ==, 64 * K / after.line_bytes);
-    g_assert_cmpfloat_with_epsilon(after.costs.branch_miss, 1100 - 100, 50);
-    g_assert_cmpfloat_with_epsilon(after.costs.l1_tlb_miss, 500, 30);
-    g_assert_cmpfloat_with_epsilon(after.latencies.load, 400, 10);
-    g_assert_cmpfloat_with_epsilon(after.costs.l1_miss, 1100 - 400, 30);
-    g_assert_cmpuint(after.costs.llc_miss, ==, before.costs.llc_miss); // it has a loop of its own
-    g_assert_true(memcmp(&after.predictor, &before.predictor, sizeof after.predictor) == 0);
+    // Times come from the keys' own loops, and not from the curves.
+    g_assert_true(memcmp(&after.costs, &before.costs, sizeof after.costs) == 0);
+    g_assert_cmpuint(after.predictor.target_buffer.entries, ==,
+                     before.predictor.target_buffer.entries);
 }
 
 static void test_save_keeps_the_users_keys(void) {
@@ -223,17 +221,6 @@ static void test_save_drops_an_old_share(void) {
     save_and_load(&machines[0], &model);
     g_assert_cmpuint(model.llc.entries, ==, 32 * M / 64);
     g_assert_cmpuint(model.llc_share, ==, 0);
-}
-
-static void test_a_latency_builds_on_the_model_where_one_is_noisy(void) {
-    Probe probe = {0};
-    g_assert_true(cpu_model_load("generic", "latency.load=4", &probe.options.model, NULL));
-    probe.figures[FIGURE_L1_LATENCY] = (Figure){.value = 5, .is_noisy = true};
-    probe.figures[FIGURE_L2_LATENCY].value = 30;
-    probe.figures[FIGURE_L3_LATENCY].value = 60; // these two may include page walks
-    probe.figures[FIGURE_MEMORY_LATENCY].value = 400;
-    g_autofree char *changes = host_model_changes(&probe);
-    g_assert_cmpstr(changes, ==, "cost.l1_miss=26");
 }
 
 static void test_a_soft_knee_leaves_the_models_size(void) {
@@ -285,8 +272,6 @@ int main(int argc, char **argv) {
     g_test_add_func("/probe/first-save", test_first_save);
     g_test_add_func("/probe/save-keeps-the-users-keys", test_save_keeps_the_users_keys);
     g_test_add_func("/probe/save-drops-an-old-share", test_save_drops_an_old_share);
-    g_test_add_func("/probe/a-latency-builds-on-the-model-where-one-is-noisy",
-                    test_a_latency_builds_on_the_model_where_one_is_noisy);
     g_test_add_func("/probe/a-soft-knee-leaves-the-models-size",
                     test_a_soft_knee_leaves_the_models_size);
     g_test_add_func("/probe/a-slow-rise-is-not-misprediction",
