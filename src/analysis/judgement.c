@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-// The share is provisional. It is the goal for edits that only move code and data.
+// Under the neutral layout, the harmless edits of `make bench-gate` stay within about this share.
 double estimate_noise(double cycles) {
     return 0.003 * cycles;
 }
@@ -13,11 +13,23 @@ static ChangeVerdict verdict_of_size(double ratio, double threshold) {
                                    : VERDICT_SAME;
 }
 
+// `noise` is in the figures' own unit.
+static Judgement judge_with_noise(double old, double new, double noise, double threshold) {
+    double ratio = new == old ? 1 : new / old, share = old > 0 ? noise / old : 0;
+    return (Judgement){{ratio, fmax(ratio - share, 0), ratio + share},
+                       verdict_of_size(ratio, fmax(threshold, share))};
+}
+
 Judgement judge_repeatable(Origin origin, double old, double new, double threshold) {
-    double ratio = new == old ? 1 : new / old;
-    double noise = origin == ORIGIN_ESTIMATED && old > 0 ? estimate_noise(old) / old : 0;
-    return (Judgement){{ratio, fmax(ratio - noise, 0), ratio + noise},
-                       verdict_of_size(ratio, fmax(threshold, noise))};
+    return judge_with_noise(old, new, origin == ORIGIN_ESTIMATED ? estimate_noise(old) : 0,
+                            threshold);
+}
+
+Judgement judge_time_of_run(double old, double new, double threshold) {
+    // Three page faults, at the built-in models' cost. An unused variable can move that many of a
+    // program's other variables and its relocations onto pages of their own.
+    const double least_noise = 20000;
+    return judge_with_noise(old, new, fmax(estimate_noise(old), least_noise), threshold);
 }
 
 Judgement judge_measured(Ratio ratio, double threshold) {

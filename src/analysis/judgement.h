@@ -36,6 +36,9 @@ double estimate_noise(double cycles);
 // have no noise, and estimates. A change counts if it is past both the threshold and the noise.
 Judgement judge_repeatable(Origin origin, double old, double new, double threshold);
 
+// The same for the estimated time of a whole run, whose start has some noise however short it is.
+Judgement judge_time_of_run(double old, double new, double threshold);
+
 // For figures that vary from run to run. A change counts if its whole interval is past the
 // threshold.
 Judgement judge_measured(Ratio ratio, double threshold);

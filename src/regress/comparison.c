@@ -8,6 +8,10 @@ static SampleSummary summary_of(const Result *result) {
 
 Judgement change_judge_results(const MetricChange *series, const Result *old, const Result *new) {
     double threshold = series->benchmark->threshold;
+    bool is_whole_run = !series->benchmark->whole && !series->benchmark->only_in;
+    if (series->metric->kind == METRIC_SIMULATED && series->metric->role == ROLE_TIME &&
+        is_whole_run)
+        return judge_time_of_run(old->value, new->value, threshold);
     if (series->metric->kind == METRIC_SIMULATED)
         return judge_repeatable(new->series.origin, old->value, new->value, threshold);
     return judge_measured(statistics_ratio(summary_of(old), summary_of(new)), threshold);

@@ -21,6 +21,16 @@ static void test_the_default_catches_half_of_three_percent(void) {
     g_assert_cmpint(estimate(1e9 + 2 * estimate_noise(1e9), DEFAULT_THRESHOLD), ==, VERDICT_SAME);
 }
 
+// A fault costs about 6,500 cycles, and a program that does nothing takes about 800,000.
+static void test_two_page_faults_do_not_fail_a_short_run(void) {
+    g_assert_cmpint(judge_time_of_run(8e5, 8e5 + 2 * 6500, DEFAULT_THRESHOLD).verdict, ==,
+                    VERDICT_SAME);
+    g_assert_cmpint(judge_time_of_run(8e5, 8e5 * 1.03, DEFAULT_THRESHOLD).verdict, ==,
+                    VERDICT_WORSE);
+    g_assert_cmpint(judge_time_of_run(3e6, 3e6 * 1.011, DEFAULT_THRESHOLD).verdict, ==,
+                    VERDICT_WORSE);
+}
+
 static void test_a_count_has_no_noise(void) {
     g_assert_cmpint(judge_repeatable(ORIGIN_SIMULATED, 1e9, 1e9 + 1, 0).verdict, ==, VERDICT_WORSE);
     g_assert_cmpint(judge_repeatable(ORIGIN_SIMULATED, 0, 0, 0).verdict, ==, VERDICT_SAME);
@@ -51,5 +61,6 @@ int main(int argc, char **argv) {
     g_test_add_func("/judgement/default", test_the_default_catches_half_of_three_percent);
     g_test_add_func("/judgement/counts", test_a_count_has_no_noise);
     g_test_add_func("/judgement/measured", test_a_measured_change_needs_its_whole_interval);
+    g_test_add_func("/judgement/short-run", test_two_page_faults_do_not_fail_a_short_run);
     return g_test_run();
 }
