@@ -2,7 +2,9 @@
 // STEPS in each round, and IS_SLOW, which is all that differs between the two revisions.
 #pragma once
 
+#if __has_include("plant.h") // a trial writes it
 #include "plant.h"
+#endif
 #include "program.h"
 
 #include <sys/mman.h>

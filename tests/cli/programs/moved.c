@@ -1,6 +1,11 @@
 // Does the same work wherever PAD and ALIGNMENT put its code. It uses no C library.
 #include <sys/syscall.h>
 
+#ifndef PAD
+#define PAD 1
+#define ALIGNMENT 16
+#endif
+
 #define QUOTED(x) #x
 #define TEXT(x) QUOTED(x)
 

@@ -1,4 +1,8 @@
 // Reads both ends of random elements of an array, which starts OFFSET bytes into a line.
+#ifndef OFFSET
+#define OFFSET 0
+#endif
+
 #define QUOTED(x) #x
 #define TEXT(x) QUOTED(x)
 
