@@ -5,7 +5,7 @@ from suite import main_suite
 
 
 def compare(bench: Bench, peer: Tool) -> None:
-    ours = Tool("stand-in", (str(bench.misscope_path.with_name("misscope-valgrind")), *peer.words[1:]))
+    ours = Tool("misscope", (str(bench.misscope_path.with_name("misscope-valgrind")), *peer.words[1:]))
     faster_than(bench, bench.chosen(main_suite(bench.folder)), ours, peer, 5)
 
 

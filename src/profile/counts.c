@@ -219,9 +219,9 @@ char *counts_kernel_hint(const Counts *counts) {
             "%.0f%% of %s happened in the kernel. %s %s:u leaves them out.",
             floor(100 * MIN(share, 1)), count->event,
             computes ? "The program had next to no system time, so they come from interrupts, "
-                       "such as the timer's, which are charged to whatever is running."
+                       "such as the timer's, which are attributed to whatever is running."
                      : "They come from system calls, page faults and interrupts, which are "
-                       "charged to whatever is running.",
+                       "attributed to whatever is running.",
             count->event);
     }
     return NULL;

@@ -79,6 +79,7 @@ def test_a_direct_jump_that_the_target_buffer_has_lost_costs_time_but_is_no_miss
     lost = loops(KEYS + ",btb.entries=8,btb.ways=full,cost.btb_miss=10")["jumps"]
     assert lost["branch-misses"] == pytest.approx(1, abs=0.01)  # the loop's own conditional
     assert lost["cycles"] == pytest.approx(15 * 10 + 15, rel=0.1)
+    assert lost["fetch-cycles"] > 5 * lost["branch-cycles"]
 
 
 def test_parts_name_the_cause(loops):

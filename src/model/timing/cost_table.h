@@ -25,7 +25,9 @@ typedef enum {
     DELAY_WALK,
     MISS_DELAY_KINDS,
     DELAY_BRANCH = MISS_DELAY_KINDS,
-    DELAY_DIRECT_TARGET, // a direct jump or call that was not in the target buffer
+    // A direct jump or call that was not in the target buffer. That is no wrong guess, but a miss
+    // of one more cache that fetching needs, and is counted with those.
+    DELAY_DIRECT_TARGET,
     DELAY_KINDS,
 } DelayKind;
 

@@ -313,7 +313,8 @@ static inline Times run_op(Pipeline *pipeline, const MacroOp *op, RunningBlock *
 
 static void note_redirection(Pipeline *pipeline, DelayPlace place, DelayKind kind, Times resumed) {
     const float refill = in_cycles(pipeline->model->costs.branch_miss);
-    const float waited = resumed[MISPREDICTS] - pipeline->entered[MISPREDICTS];
+    const int machine = kind == DELAY_BRANCH ? MISPREDICTS : REAL;
+    const float waited = resumed[machine] - pipeline->entered[machine];
     const float weight = CLAMP(waited, 0, MOST_MISPREDICTION_WEIGHT * refill);
     // It may also have emptied the queue of ops, whose filling takes less than another refill.
     window_add_delay(&pipeline->window, (WindowDelay){place, (uint8_t)kind, .weight = weight + 1,
@@ -324,7 +325,7 @@ static void note_redirection(Pipeline *pipeline, DelayPlace place, DelayKind kin
 // The decoders find a direct branch that the target buffer did not know, and fetch its target.
 static void redirect_at_decoding(Pipeline *pipeline, DelayPlace place) {
     Times resumed = pipeline->front_end.fetched + in_cycles(pipeline->model->costs.btb_miss);
-    resumed[IDEAL] = 0;
+    resumed[IDEAL] = resumed[MISPREDICTS] = 0;
     note_redirection(pipeline, place, DELAY_DIRECT_TARGET, resumed);
 }
 

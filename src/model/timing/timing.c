@@ -75,12 +75,20 @@ static G_GNUC_NO_INLINE uint64_t counted_work(const BatchPart *part, const Miss 
     return is_timed_string ? count * model->intervals.string_line : 0;
 }
 
-static uint32_t misprediction_cost(const BatchPart *part, size_t position) {
-    return cost_table_branch(&part->timing->costs, part->batch->blocks[position]);
+// One of the two is 0.
+typedef struct {
+    uint32_t branch, fetch; // in hundredths of a cycle
+} RedirectionCost;
+
+static RedirectionCost redirection_cost(const BatchPart *part, size_t position) {
+    const CostTable *costs = &part->timing->costs;
+    const uint32_t block = part->batch->blocks[position], cost = cost_table_branch(costs, block);
+    const bool is_mispredicted = branch_delay_kind(&costs->flows[block]) == DELAY_BRANCH;
+    return (RedirectionCost){is_mispredicted * cost, !is_mispredicted * cost};
 }
 
-// The bits of one word of the mispredictions that belong to the part.
-static uint64_t mispredicted_bits(const BatchPart *part, size_t word) {
+// The bits of one word of the redirections that belong to the part.
+static uint64_t redirected_bits(const BatchPart *part, size_t word) {
     uint64_t bits = part->redirected->words[word];
     if (word == part->from.block / 64) bits &= UINT64_MAX << part->from.block % 64;
     if (word == part->to.block / 64) bits &= ~(UINT64_MAX << part->to.block % 64);
@@ -150,11 +158,17 @@ static G_GNUC_NO_INLINE void add_up(const BatchPart *part) {
     part->counts->of[SIM_WORK_CYCLES] += (uint64_t)sum_extra_work(
         part->timing->costs.extra_work, part->batch->blocks + from, to - from);
     add_up_misses(part);
-    uint64_t branch = 0;
+    uint64_t branch = 0, fetch = 0, *of = part->counts->of;
     for (size_t word = from / 64; word * 64 < to; word++)
-        for (uint64_t bits = mispredicted_bits(part, word); bits; bits &= bits - 1)
-            branch += misprediction_cost(part, 64 * word + (size_t)__builtin_ctzll(bits));
-    part->counts->of[SIM_BRANCH_CYCLES] += whole_cycles(&part->timing->carried.branch, branch);
+        for (uint64_t bits = redirected_bits(part, word); bits; bits &= bits - 1) {
+            RedirectionCost cost =
+                redirection_cost(part, 64 * word + (size_t)__builtin_ctzll(bits));
+            branch += cost.branch;
+            fetch += cost.fetch;
+        }
+    of[SIM_BRANCH_CYCLES] += whole_cycles(&part->timing->carried.branch, branch);
+    of[SIM_CACHE_CYCLES] += whole_cycles(&part->timing->carried.cache, fetch);
+    of[SIM_FETCH_CYCLES] += whole_cycles(&part->timing->carried.fetch, fetch);
 }
 
 // ---- Counting a part, and attributing it to instructions ----
@@ -193,6 +207,17 @@ static size_t attribute_misses(const BatchPart *part, size_t index, size_t end) 
     return index;
 }
 
+static void attribute_redirection(const BatchPart *part, uint32_t position) {
+    Timing *timing = part->timing;
+    const unsigned last = timing->costs.flows[part->batch->blocks[position]].instructions - 1U;
+    const uint32_t owner = owner_make(position, last);
+    const RedirectionCost cost = redirection_cost(part, position);
+    attribute(part, owner, SIM_BRANCH_CYCLES, whole_cycles(&timing->carried.branch, cost.branch));
+    if (!cost.fetch) return;
+    attribute(part, owner, SIM_CACHE_CYCLES, whole_cycles(&timing->carried.cache, cost.fetch));
+    attribute(part, owner, SIM_FETCH_CYCLES, whole_cycles(&timing->carried.fetch, cost.fetch));
+}
+
 // It adds exactly what add_up() does.
 static G_GNUC_NO_INLINE void attribute_part(const BatchPart *part) {
     const CostTable *costs = &part->timing->costs;
@@ -207,13 +232,10 @@ static G_GNUC_NO_INLINE void attribute_part(const BatchPart *part) {
     part->counts->of[SIM_WORK_CYCLES] += (uint64_t)extra_work;
     size_t miss = part->from.miss;
     for (size_t word = from / 64; word * 64 < to; word++) {
-        for (uint64_t bits = mispredicted_bits(part, word); bits; bits &= bits - 1) {
+        for (uint64_t bits = redirected_bits(part, word); bits; bits &= bits - 1) {
             uint32_t position = 64 * (uint32_t)word + (uint32_t)__builtin_ctzll(bits);
             miss = attribute_misses(part, miss, position + 1);
-            unsigned last = costs->flows[blocks[position]].instructions - 1U;
-            attribute(
-                part, owner_make(position, last), SIM_BRANCH_CYCLES,
-                whole_cycles(&part->timing->carried.branch, misprediction_cost(part, position)));
+            attribute_redirection(part, position);
         }
     }
     attribute_misses(part, miss, to);

@@ -40,8 +40,8 @@ void timing_init(Timing *timing, BlockTable *blocks, const CoreFlow *flows, Carv
 void timing_clear(Timing *timing);
 
 // A Miss has cache cycles, TLB cycles, and either fetch cycles or a chained miss. A branch has its
-// cycles. One more event may be written and not kept.
-enum { MAX_TIMING_EVENTS = 3 * BATCH_MAX_MISSES + BATCH_MAX_BLOCKS + 1 };
+// own cycles, or cache and fetch cycles. One more event may be written and not kept.
+enum { MAX_TIMING_EVENTS = 3 * BATCH_MAX_MISSES + 2 * BATCH_MAX_BLOCKS + 1 };
 
 // Where the estimate says which instructions its cycles belong to.
 typedef struct {

@@ -3,7 +3,7 @@
 enum { CAUSE_MISS, CAUSE_BRANCH, CAUSES };
 
 static int cause_of(const WindowDelay *delay) {
-    return delay->kind >= MISS_DELAY_KINDS ? CAUSE_BRANCH : CAUSE_MISS;
+    return delay->kind == DELAY_BRANCH ? CAUSE_BRANCH : CAUSE_MISS;
 }
 
 // The cycles for each unit of weight, at which the delays of one cause add up to `cycles`. What a
