@@ -28,7 +28,7 @@ def plant_header(kind: str, steps: int, is_slow: bool) -> str:
 
 def processor_seconds(executable: Path) -> float:
     """User and kernel time. The least of several runs is the least disturbed."""
-    times = []
+    times: list[float] = []
     for _ in range(TIMED_RUNS):
         process = subprocess.Popen([executable], stdout=subprocess.DEVNULL)
         _, status, usage = os.wait4(process.pid, 0)

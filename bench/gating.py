@@ -51,6 +51,10 @@ class Answer:
 Results = list[tuple[Trial, dict[str, Answer]]]  # the answers are by gate
 
 
+def grew_most(growths: Counter[str]) -> str | None:
+    return growths.most_common(1)[0][0] if growths else None
+
+
 def ask_compare(trial: Trial, command: list[str], folder: Path) -> Answer:
     with tempfile.TemporaryDirectory(dir=folder) as name:
         checkout = Path(name) / "checkout"
@@ -65,8 +69,8 @@ def ask_compare(trial: Trial, command: list[str], folder: Path) -> Answer:
     time = next((change for change in changes if change["judged"]), None)
     if not time or time["verdict"] not in ("same", "better", "worse"):
         raise BenchError(f"compare failed on {trial.program}, {trial.kind}: {done.stderr}")
-    grown = max(time.get("functions") or [], key=lambda each: each["new"] - each["old"], default={})
-    return Answer(time["new"] / time["old"] - 1, done.returncode == 1, grown.get("symbol"))
+    growths = Counter({each["symbol"]: each["new"] - each["old"] for each in time.get("functions") or []})
+    return Answer(time["new"] / time["old"] - 1, done.returncode == 1, grew_most(growths))
 
 
 @cache
@@ -95,8 +99,7 @@ def ask_cachegrind(trial: Trial, folder: Path) -> dict[str, Answer]:
     answers = {}
     for gate in CACHEGRIND_GATES:
         change = after[gate].total() / before[gate].total() - 1
-        grown = (after[gate] - before[gate]).most_common(1)
-        answers[gate] = Answer(change, change > THRESHOLD, grown[0][0] if grown else None)
+        answers[gate] = Answer(change, change > THRESHOLD, grew_most(after[gate] - before[gate]))
     return answers
 
 
