@@ -19,7 +19,8 @@ static uint64_t mix_instruction(uint64_t digest, const Disassembled *instruction
     return digest_mix(digest, instruction->constants);
 }
 
-static uint64_t digest_code(Profile *profile, uint32_t function) {
+// Also adds the addresses of its system calls to `calls`, as ProfileInstruction.
+static uint64_t digest_code(Profile *profile, uint32_t function, GArray *calls) {
     const ProfileBinary *binary =
         profile_binary(profile, profile_function(profile, function)->binary);
     Disassembler *disassemble = disassembler_for(binary->architecture);
@@ -32,9 +33,33 @@ static uint64_t digest_code(Profile *profile, uint32_t function) {
             disassemble(run->bytes->data + at, run->bytes->len - at, run->address + at,
                         SYNTAX_DEFAULT, &instruction);
             digest = mix_instruction(digest, &instruction);
+            if (strcmp(instruction.mnemonic, "syscall") == 0)
+                g_array_append_val(calls,
+                                   ((ProfileInstruction){run->address + at, .function = function}));
         }
     }
     return digest;
+}
+
+static int compare_places(const void *first, const void *second) {
+    const ProfileInstruction *a = first, *b = second;
+    return a->function != b->function ? COMPARE(a->function, b->function)
+                                      : COMPARE(a->address, b->address);
+}
+
+static void count_system_calls(const Profile *profile, GArray *calls, GHashTable *table) {
+    int instructions = profile_find_event(profile, "instructions");
+    g_array_sort(calls, compare_places);
+    for (uint32_t site = 1; instructions >= 0 && site < profile->sites.count; site++) {
+        const ProfileInstruction *place =
+            profile_instruction(profile, profile_site(profile, site)->instruction);
+        if (!g_array_binary_search(calls, place, compare_places, NULL)) continue;
+        FunctionCounts *function =
+            g_hash_table_lookup(table, profile_function(profile, place->function)->name);
+        if (function)
+            function->system_calls +=
+                (double)profile_cost(&profile->sites, site, (uint32_t)instructions);
+    }
 }
 
 GHashTable *function_counts_of(Profile *profile, GError **error) {
@@ -43,25 +68,29 @@ GHashTable *function_counts_of(Profile *profile, GError **error) {
     g_autoptr(Rows) rows = rows_new(profile, &every, KEY_SYMBOL, error);
     if (!rows) return NULL;
     GHashTable *table = function_counts_new();
+    g_autoptr(GArray) calls = g_array_new(false, false, sizeof(ProfileInstruction));
     for (const Row *row = rows->rows; row < rows->rows + rows->count; row++) {
         FunctionCounts *function = g_hash_table_lookup(table, row->symbol);
         if (!function) {
             function = g_malloc0(sizeof *function + every.event_count * sizeof(uint64_t));
             g_hash_table_insert(table, g_strdup(row->symbol), function);
         }
-        function->code_digest += digest_code(profile, row->function);
+        function->code_digest += digest_code(profile, row->function, calls);
         for (uint32_t event = 0; event < every.event_count; event++)
             function->counts[event] += row->self[event];
     }
+    count_system_calls(profile, calls, table);
     return table;
 }
 
 void function_counts_divide(GHashTable *table, size_t event_count, uint64_t entries) {
     GHashTableIter each;
     g_hash_table_iter_init(&each, table);
-    for (FunctionCounts *function; g_hash_table_iter_next(&each, NULL, (void **)&function);)
+    for (FunctionCounts *function; g_hash_table_iter_next(&each, NULL, (void **)&function);) {
+        function->system_calls /= (double)entries;
         for (size_t event = 0; event < event_count; event++)
             function->counts[event] = (function->counts[event] + entries / 2) / entries;
+    }
 }
 
 static uint64_t change_size(const FunctionChange *change) {

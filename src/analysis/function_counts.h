@@ -6,7 +6,8 @@
 typedef struct {
     // Of its instructions without addresses and padding, so it stays when the code merely moves.
     uint64_t code_digest;
-    uint64_t counts[]; // one for each event
+    double system_calls; // that its own instructions made; 0 unless instructions were counted
+    uint64_t counts[];   // one for each event
 } FunctionCounts;
 
 // Name -> FunctionCounts. Functions of one name are added up.

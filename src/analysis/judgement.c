@@ -32,6 +32,10 @@ Judgement judge_time_of_run(double old, double new, double threshold) {
     return judge_with_noise(old, new, fmax(estimate_noise(old), least_noise), threshold);
 }
 
+double least_counted_share(Judgement unchanged, double threshold) {
+    return fmax(threshold, unchanged.ratio.high - 1);
+}
+
 Judgement judge_measured(Ratio ratio, double threshold) {
     ChangeVerdict verdict = verdict_of_size(ratio.value, threshold);
     double nearest = verdict == VERDICT_WORSE ? ratio.low : ratio.high;

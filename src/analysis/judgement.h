@@ -39,6 +39,10 @@ Judgement judge_repeatable(Origin origin, double old, double new, double thresho
 // The same for the estimated time of a whole run, whose start has some noise however short it is.
 Judgement judge_time_of_run(double old, double new, double threshold);
 
+// The least change of a repeatable figure that counts, as a share of it: the threshold, or its
+// noise if that is larger. `unchanged` is the judgement of the figure against itself.
+double least_counted_share(Judgement unchanged, double threshold);
+
 // For figures that vary from run to run. A change counts if its whole interval is past the
 // threshold.
 Judgement judge_measured(Ratio ratio, double threshold);

@@ -53,7 +53,7 @@ const GOptionEntry tune_space_options[] = {
 
 const GOptionEntry tune_search_options[] = {
     {"metric", 'e', 0, G_OPTION_ARG_FILENAME, &metric,
-     "Screen by cycles (default), another simulated event, code-size or time", "EVENT"},
+     "Screen by total-cycles (default), another simulated event, code-size or time", "EVENT"},
     {"part", 0, 0, G_OPTION_ARG_FILENAME, &part,
      "Judge one entry of this region or Google Benchmark, by simulation alone", "NAME"},
     {"budget", 0, 0, G_OPTION_ARG_FILENAME, &budget, "Take about this long at most (default 5min)",
@@ -145,7 +145,7 @@ static bool read_commands(TuneSetup *setup, GError **error) {
 
 static bool read_metric(TunePlan *plan, GError **error) {
     TuneSetup *setup = &plan->setup;
-    setup->metric = metric ? metric : "cycles";
+    setup->metric = metric ? metric : "total-cycles";
     setup->cost_kind = g_str_equal(setup->metric, "code-size") ? COST_CODE_SIZE
                        : g_str_equal(setup->metric, "time")    ? COST_TIME
                                                                : COST_EVENT;

@@ -6,6 +6,7 @@
 #include "history/go_failures.h"
 #include "history/later_successes.h"
 #include "history/trend_changes.h"
+#include "history/trend_verdicts.h"
 #include "history/vanished_parts.h"
 
 #include <string.h>
@@ -191,14 +192,16 @@ Trends *trends_load(History *history, const TrendChoice *choice, GError **error)
             continue;
         g_autoptr(GArray) points = history_points(history, order, series, error);
         if (!points) return NULL;
+        double least_share = trend_least_share(&series->key, points, choice->least_share);
         if (points->len)
             g_ptr_array_add(trends->series,
-                            trend_new(series->key, g_steal_pointer(&points), choice->least_share));
+                            trend_new(series->key, g_steal_pointer(&points), least_share));
     }
     for (guint i = 1; i < trends->series->len; i++)
         trend_note_new_revision(trends->series->pdata[i], trends->series->pdata[i - 1]);
     if (!clear_old_failures(trends, history, order, all, error)) return NULL;
     trends_mark_vanished_parts(trends);
+    if (!choice->metrics || !*choice->metrics) trends_let_time_decide(trends);
     if (choice->last_count) keep_last(trends, choice->last_count);
     return g_steal_pointer(&trends);
 }

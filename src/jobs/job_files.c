@@ -141,7 +141,7 @@ static GVariant *pack_series(const JobResult *result) {
     return g_variant_builder_end(&all);
 }
 
-// A FunctionCounts is copied as plain words: one of its own, and then one for each event.
+// A FunctionCounts is copied as plain words: its own, and then one for each event.
 static GVariant *pack_function_table(const JobResult *result) {
     GVariantBuilder all;
     g_variant_builder_init(&all, G_VARIANT_TYPE("a(ayat)"));
@@ -151,7 +151,9 @@ static GVariant *pack_function_table(const JobResult *result) {
     for (void *name, *function; g_hash_table_iter_next(&each, &name, &function);)
         g_variant_builder_add(&all, "(^ay@at)", name,
                               g_variant_new_fixed_array(G_VARIANT_TYPE_UINT64, function,
-                                                        1 + result->event_count, sizeof(uint64_t)));
+                                                        sizeof(FunctionCounts) / sizeof(uint64_t) +
+                                                            result->event_count,
+                                                        sizeof(uint64_t)));
     return g_variant_builder_end(&all);
 }
 

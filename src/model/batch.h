@@ -90,7 +90,7 @@ static inline bool miss_is_of_data(const Miss *miss, MissFlags table) {
 // What the kernel did for one run of one instruction; see kernel/kernel_share.h.
 typedef struct {
     uint32_t owner, faults;
-    uint64_t cycles;
+    uint64_t cycles, fault_cycles; // the second is a part of the first
 } KernelCharge;
 
 // Nearly every charge comes with a miss or a block of its own, so a batch is full long before it

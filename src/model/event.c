@@ -29,6 +29,8 @@ uint64_t sim_counts_value(const SimCounts *counts, const CpuModel *model, SimEve
     switch (event) {
     case SIM_CYCLES:
         return sim_centicycles(counts) / 100;
+    case SIM_TOTAL_CYCLES:
+        return sim_centicycles(counts) / 100 + counts->of[SIM_KERNEL_CYCLES];
     case SIM_WORK_CYCLES:
         return counts->of[event] / 100;
     case SIM_BRANCH_MISSES:

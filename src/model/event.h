@@ -58,10 +58,12 @@ typedef enum {
 
 #define SIM_KERNEL_EVENTS(X) \
     X(PAGE_FAULTS, "page-faults", NEED_KERNEL | NEED_CACHES, NONE, "First touches of a page since it was mapped, and first writes to one that must be copied") \
-    X(KERNEL_CYCLES, "kernel-cycles", NEED_KERNEL | NEED_CACHES, NONE, "Estimated cycles in the kernel, for page faults and system calls; not a part of cycles")
+    X(KERNEL_CYCLES, "kernel-cycles", NEED_KERNEL | NEED_CACHES, NONE, "Estimated cycles in the kernel, for page faults and system calls; not a part of cycles") \
+    X(PAGE_FAULT_CYCLES, "page-fault-cycles", NEED_KERNEL | NEED_CACHES, NONE, "The part of kernel-cycles that goes to page faults")
 
 #define SIM_DERIVED_EVENTS(X) \
     X(CYCLES, "cycles", NEED_ALL, NONE, "An estimate: the sum of work, branch, cache and TLB cycles") \
+    X(TOTAL_CYCLES, "total-cycles", NEED_ALL, NONE, "The estimated time, the kernel's share included: cycles plus kernel-cycles") \
     X(BRANCH_MISSES, "branch-misses", NEED_PREDICTOR, BRANCHES, "Mispredicted branches of every kind") \
     X(L2_ACCESSES, "L2-accesses", NEED_CACHES, NONE, "Loads, stores and fetches that reach the second-level cache") \
     X(L2_MISSES, "L2-misses", NEED_CACHES, L2_ACCESSES, "Accesses that miss the second-level cache") \
@@ -103,12 +105,13 @@ typedef struct {
 void sim_counts_add(SimCounts *sum, const SimCounts *part);
 
 static inline bool sim_event_is_estimate(SimEvent event) {
-    return event == SIM_KERNEL_CYCLES || (sim_events[event].needs & NEED_TIMING);
+    return event == SIM_KERNEL_CYCLES || event == SIM_PAGE_FAULT_CYCLES ||
+           (sim_events[event].needs & NEED_TIMING);
 }
 
 // Whether the event's value is a number of hundredths, rounded down.
 static inline bool sim_event_has_fraction(SimEvent event) {
-    return event == SIM_CYCLES || event == SIM_WORK_CYCLES;
+    return event == SIM_CYCLES || event == SIM_TOTAL_CYCLES || event == SIM_WORK_CYCLES;
 }
 
 // Any event's value.

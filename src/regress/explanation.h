@@ -17,10 +17,16 @@ typedef enum {
 enum { MAX_TIME_PARTS = 6, MAX_PART_FUNCTIONS = 3 };
 
 typedef struct {
-    SimEvent event;    // that holds this part's cycles
-    const char *cause; // for people: "cache misses"
+    const char *name; // of what was counted; NULL if there is no evidence
     double old, new;
-    SimEvent evidence; // the count that explains it; or SIM_NONE
+} CountChange;
+
+typedef struct {
+    const char *name;  // for programs: "caches"
+    const char *cause; // for people: "cache misses"
+    SimEvent event;    // that holds its cycles, and for system calls those of page faults too
+    double old, new;
+    CountChange evidence;
 
     // The few functions that carry most of it. If there are none such, the count is 0.
     const char *functions[MAX_PART_FUNCTIONS];

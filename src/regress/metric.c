@@ -95,7 +95,10 @@ GArray *metrics_parse(const char *list, MetricSource source, GStringChunk *texts
 }
 
 GArray *metrics_default(MetricSource source, GStringChunk *texts, GError **error) {
-    GArray *metrics = metrics_parse("instructions, cycles", source, texts, error);
+    // A counter's cycles have the kernel's share in them, where the user may see that.
+    const char *list =
+        source.prefers_counters ? "instructions, cycles" : "instructions, cycles, total-cycles";
+    GArray *metrics = metrics_parse(list, source, texts, error);
     for (guint i = 0; metrics && i < metrics->len; i++)
         g_array_index(metrics, Metric, i).role =
             i + 1 == metrics->len ? ROLE_TIME : ROLE_BESIDE_TIME;

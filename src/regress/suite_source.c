@@ -29,14 +29,14 @@ static Suite *read_selected(const char *path, const SuiteChoice *choice, MetricS
     return g_steal_pointer(&suite);
 }
 
-// As a list for -e.
+// As a list for -e. The estimated time is left out, since counted cycles would take its place.
 static char *simulated_events(const Suite *suite) {
     GString *list = g_string_new("");
     for (guint b = 0; b < suite->benchmarks->len; b++) {
         const Benchmark *benchmark = suite_benchmark(suite, b);
         for (guint m = 0; m < benchmark->metrics->len; m++) {
             const Metric *metric = benchmark_metric(benchmark, m);
-            if (metric->kind == METRIC_SIMULATED)
+            if (metric->kind == METRIC_SIMULATED && metric->role != ROLE_TIME)
                 g_string_append_printf(list, "%s%s", list->len ? "," : "", metric->event);
         }
     }

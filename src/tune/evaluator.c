@@ -8,6 +8,7 @@
 // fraction of the cost.
 #include "tune/evaluator.h"
 
+#include "analysis/judgement.h"
 #include "base/error.h"
 #include "base/folder.h"
 #include "tune/baseline.h"
@@ -66,6 +67,9 @@ static bool try_base(Evaluator *evaluator, FlagSpace *space, GError **error) {
         !baseline_measure(evaluator->runner, &options, base, evaluator->candidates,
                           &evaluator->baseline, error))
         return false;
+    double cost = evaluator->baseline.candidate->cost;
+    evaluator->log->threshold = least_counted_share(
+        judge_repeatable(evaluator->baseline.origin, cost, cost, 0), evaluator->log->threshold);
     trial_log_add(evaluator->log, base, evaluator->baseline.candidate);
     return true;
 }

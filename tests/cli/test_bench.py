@@ -251,7 +251,7 @@ def sensitive(repository):
 
 def test_parallel_jobs_give_the_same_counts(sensitive):
     alone = results_of(sensitive)
-    assert len(alone) == 8
+    assert len(alone) == 12
     assert results_of(sensitive, "-j4") == alone
     assert results_of(sensitive, "-j2", "--launcher", "env -i NOISE=1") == alone
     assert sensitive.builds() == 6

@@ -66,10 +66,47 @@ def test_more_instructions_in_less_time_are_better_unless_they_are_listed(reposi
     assert time["interval"][0] < time["change"] < time["interval"][1] < 0
     assert sum(part["change"] for part in time["parts"]) == pytest.approx(time["change"], abs=1e-4)
     branches, work = time["parts"][0], time["parts"][-1]
-    assert (branches["part"], branches["functions"], branches["evidence"]["event"]) == ("branch-cycles", ["classify"], "branch-misses")
-    assert (work["part"], work["functions"], work["evidence"]["event"]) == ("work-cycles", ["checksum"], "instructions")
+    assert (branches["part"], branches["functions"], branches["evidence"]["count"]) == ("branches", ["classify"], "branch-misses")
+    assert (work["part"], work["functions"], work["evidence"]["count"]) == ("work", ["checksum"], "instructions")
     listed = repository.json("compare", "HEAD~", "-e", "instructions", "--threshold", "10%", status=1)
     assert [(change["metric"], change["threshold"]) for change in listed["changes"]] == [("instructions", 0.1)]
+
+
+# Each of its two functions adds about 3% to the time, and next to no instructions.
+IN_THE_KERNEL = r"""
+#include "settings.h"
+static volatile char pages[200][4096];
+__attribute__((noinline)) void touch(void) { for (int i = 0; i < PAGES; i++) pages[i][0] = 1; }
+__attribute__((noinline)) void ask(void) {
+    for (int i = 0; i < CALLS; i++) {
+        long access = 21;
+        __asm__ volatile("syscall" : "+a"(access) : "D"("/"), "S"(0) : "rcx", "r11");
+    }
+}
+int main(void) {
+    for (long i = 0, x = 3; i < 4000000; i++) __asm__ volatile("imul %0, %0" : "+r"(x));
+    touch();
+    ask();
+}
+"""
+
+
+def test_time_in_the_kernel_is_judged_and_explained(repository):
+    repository.suite("[benchmark main]\nrun = ./a.out", "gcc -O1 kernel.c")
+    repository.commit(files={"kernel.c": IN_THE_KERNEL}, PAGES=2, CALLS=2)
+    repository.commit(PAGES=82, CALLS=202)
+    instructions, _, time = repository.json("compare", "HEAD~", status=1)["changes"]
+    assert (instructions["verdict"], time["metric"], time["verdict"], time["reason"]) == ("same", "total-cycles", "worse", "cost")
+    assert sum(part["change"] for part in time["parts"]) == pytest.approx(time["change"], abs=1e-4)
+    found = {
+        part["part"]: (part["functions"], part["evidence"]["count"], part["evidence"]["new"] - part["evidence"]["old"])
+        for part in time["parts"]
+        if part["change"] > 0.01
+    }
+    assert found == {
+        "page-faults": (["touch"], "page-faults", pytest.approx(80, abs=1)),
+        "system-calls": (["ask"], "syscalls", 200),
+    }
 
 
 @pytest.mark.slow
@@ -107,7 +144,7 @@ def test_the_environment_is_scrubbed_and_commands_run_beside_the_suite(repositor
     (repository.folder / "sub" / "s.ini").write_text(suite)
     for git_folder in ".git", str(repository.folder / ".git"):  # as in a hook
         repository.environment["GIT_DIR"] = git_folder
-        assert len(repository.json("compare", "HEAD", "--suite", "sub/s.ini")["changes"]) == 2
+        assert len(repository.json("compare", "HEAD", "--suite", "sub/s.ini")["changes"]) == 3
 
 
 def test_a_path_into_the_checkout_gets_a_warning(repository):
@@ -132,7 +169,7 @@ def test_markdown_keeps_names_as_text(repository):
     repository.suite("[benchmark a|b`<i>]\nrun = ./planted\n[benchmark f]\nrun = echo '<script>' >&2; false")
     text = repository.run("compare", "HEAD~", "--markdown", status=1).stdout
     assert text.startswith("### 1 benchmark got worse, 1 failed\n")
-    assert "| `` a\\|b`<i> `` | `cycles` | estimated |" in text and "| `checksum` |" in text
+    assert "| `` a\\|b`<i> `` | `total-cycles` | estimated |" in text and "| `checksum` |" in text
     prose = re.sub(r"(?m)^    .*|(`+).*?(?<!`)\1(?!`)", "", text)
     assert not re.search(r"[<@\x1b`]|\*\*b", prose) and "\x1b" not in text
 
@@ -155,7 +192,7 @@ def compare_with_itself(repository, count):
         repository.environment["NOISE"] = "x" * 37 * round_number
         changes = repository.json("compare", "HEAD", "-j", 1 + round_number % 2)["changes"]
         values |= {(change["metric"], change[side]) for change in changes for side in ("old", "new")}
-    assert len(values) == 2 and repository.builds() == 2 * count
+    assert len(values) == 3 and repository.builds() == 2 * count
 
 
 def test_a_revision_equals_itself(repository):
@@ -179,7 +216,8 @@ def test_planted_slowdowns_are_found_and_nothing_else(repository, length):
         commits.append(repository.commit(PADDING=generator.randrange(1, 200), **status, **slowdown))
     repository.run("bench", "--revisions", "HEAD", "-j2")
     changes = repository.json("history", "changes")["changes"]
-    expected = [(commits[index], "cycles") for index in places] + [(commits[min(places)], "instructions")]
+    expected = [(commits[index], metric) for index in places for metric in ("cycles", "total-cycles")]
+    expected.append((commits[min(places)], "instructions"))
     assert sorted((change["commit"], change["metric"]) for change in changes) == sorted(expected)
     # The long history is searched without its stored results too.
     for db in ["misscope.db", "empty.db"][: 1 + (length > 100)]:

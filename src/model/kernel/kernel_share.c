@@ -11,6 +11,7 @@ static void charge(const KernelShare *share, const PageWork *work, uint64_t call
     KernelCharge *last = &batch->charges[batch->charge_count - 1];
     last->faults += (uint32_t)work->faults;
     last->cycles += cycles;
+    if (work->faults) last->fault_cycles += cycles;
 }
 
 // As Linux on x86-64, which flushes everything rather than more than a few pages one by one.
@@ -75,19 +76,26 @@ ChangeEffects kernel_share_change(KernelShare *share, const MemoryChange *change
 }
 
 // `further` is how many events are left for cycles that do not fit in one.
+static AttributedEvent *count_cycles(uint32_t owner, SimEvent event, uint64_t left,
+                                     AttributedEvent *next, unsigned *further, SimCounts *counts) {
+    while (left) {
+        uint64_t cycles = MIN(left, UINT32_MAX);
+        counts->of[event] += cycles;
+        *next++ = event_of_owner(owner, event, cycles);
+        left -= cycles;
+        if (!*further) break;
+        *further -= left != 0;
+    }
+    return next;
+}
+
 static AttributedEvent *count_charge(KernelCharge charge, AttributedEvent *next, unsigned *further,
                                      SimCounts *counts) {
     counts->of[SIM_PAGE_FAULTS] += charge.faults;
     if (charge.faults) *next++ = event_of_owner(charge.owner, SIM_PAGE_FAULTS, charge.faults);
-    while (charge.cycles) {
-        uint64_t cycles = MIN(charge.cycles, UINT32_MAX);
-        counts->of[SIM_KERNEL_CYCLES] += cycles;
-        *next++ = event_of_owner(charge.owner, SIM_KERNEL_CYCLES, cycles);
-        charge.cycles -= cycles;
-        if (!*further) break;
-        *further -= charge.cycles != 0;
-    }
-    return next;
+    next = count_cycles(charge.owner, SIM_KERNEL_CYCLES, charge.cycles, next, further, counts);
+    return count_cycles(charge.owner, SIM_PAGE_FAULT_CYCLES, charge.fault_cycles, next, further,
+                        counts);
 }
 
 AttributedEvent *kernel_charges_count(const Batch *batch, KernelCharge *carried,
@@ -96,6 +104,7 @@ AttributedEvent *kernel_charges_count(const Batch *batch, KernelCharge *carried,
         for (uint32_t i = 0; i < batch->charge_count; i++) {
             carried->faults += batch->charges[i].faults;
             carried->cycles += batch->charges[i].cycles;
+            carried->fault_cycles += batch->charges[i].fault_cycles;
         }
         return events;
     }

@@ -40,7 +40,7 @@ ChangeEffects kernel_share_change(KernelShare *share, const MemoryChange *change
 // An AttributedEvent's count has 32 bits, so a larger charge takes several. This many further ones
 // in a batch are over an hour of the kernel's time, and anything beyond them is dropped.
 enum { MAX_FURTHER_CHARGE_EVENTS = 4096 };
-enum { MAX_KERNEL_EVENTS = 2 * (BATCH_MAX_CHARGES + 1) + MAX_FURTHER_CHARGE_EVENTS };
+enum { MAX_KERNEL_EVENTS = 3 * (BATCH_MAX_CHARGES + 1) + MAX_FURTHER_CHARGE_EVENTS };
 
 // The outer stage's part. A batch with no blocks leaves its charges in `carried`, for the first
 // instruction that follows. Returns the end of the events that it has written.

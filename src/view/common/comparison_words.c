@@ -58,19 +58,18 @@ NumberText part_size_text(const MetricChange *change, const TimePart *part) {
     return trend_change_text(change->old->value, change->old->value + part->new - part->old);
 }
 
-char *part_evidence_text(const MetricChange *change, const TimePart *part) {
-    if (part->evidence == SIM_NONE) return g_strdup("");
-    double more =
-        change->new_outcome->totals[part->evidence] - change->old_outcome->totals[part->evidence];
+char *part_evidence_text(const TimePart *part) {
+    if (!part->evidence.name) return g_strdup("");
+    double more = part->evidence.new - part->evidence.old;
     g_autofree char *count = trend_value_text("", more);
-    return g_strdup_printf("%s%s %s", more > 0 ? "+" : "", count, sim_events[part->evidence].name);
+    return g_strdup_printf("%s%s %s", more > 0 ? "+" : "", count, part->evidence.name);
 }
 
 static char *main_part_text(const MetricChange *change) {
     const TimePart *part = &change->explanation.parts[0];
     if (!is_most_of(part->new - part->old, change->new->value - change->old->value))
         return g_strdup("No one cause makes up half of the change.");
-    if (part->event == SIM_WORK_CYCLES && part->evidence == SIM_NONE)
+    if (part->event == SIM_WORK_CYCLES && !part->evidence.name)
         return g_strdup_printf("Most of the change is in work: the instructions take %s time each.",
                                part->new > part->old ? "more" : "less");
     return g_strdup_printf("Most of the change is in %s.", part->cause);

@@ -31,5 +31,5 @@ const char *change_main_function(const MetricChange *change);
 // Whether a part of a change in time is large enough to show.
 bool part_is_shown(const MetricChange *change, const TimePart *part);
 NumberText part_size_text(const MetricChange *change,
-                          const TimePart *part);                            // of the whole old time
-char *part_evidence_text(const MetricChange *change, const TimePart *part); // or ""
+                          const TimePart *part); // of the whole old time
+char *part_evidence_text(const TimePart *part);  // or ""

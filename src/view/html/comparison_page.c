@@ -82,7 +82,7 @@ static json_t *parts_json(const MetricChange *change) {
         json_array_append_new(
             list, json_pack("{ss ss sf so so}", "cause", part->cause, "size",
                             part_size_text(change, part).text, "change", part->new - part->old,
-                            "evidence", text_taken(part_evidence_text(change, part)), "functions",
+                            "evidence", text_taken(part_evidence_text(part)), "functions",
                             page_texts((char *const *)part->functions, part->function_count)));
     }
     return list;

@@ -76,11 +76,10 @@ static const char *verdict_name(ChangeVerdict verdict) {
     return verdicts[verdict];
 }
 
-static json_t *evidence_json(const MetricChange *change, SimEvent event) {
-    if (event == SIM_NONE) return json_null();
-    return json_pack("{ss so so}", "event", sim_events[event].name, "old",
-                     number_json(change->old_outcome->totals[event]), "new",
-                     number_json(change->new_outcome->totals[event]));
+static json_t *evidence_json(const CountChange *count) {
+    if (!count->name) return json_null();
+    return json_pack("{ss so so}", "count", count->name, "old", number_json(count->old), "new",
+                     number_json(count->new));
 }
 
 static json_t *parts_json(const MetricChange *change) {
@@ -91,10 +90,10 @@ static json_t *parts_json(const MetricChange *change) {
         for (guint f = 0; f < part->function_count; f++)
             json_array_append_new(functions, json_text(part->functions[f]));
         json_array_append_new(
-            list, json_pack("{ss so so so so so}", "part", sim_events[part->event].name, "old",
+            list, json_pack("{ss so so so so so}", "part", part->name, "old",
                             number_json(part->old), "new", number_json(part->new), "change",
                             number_json((part->new - part->old) / change->old->value), "evidence",
-                            evidence_json(change, part->evidence), "functions", functions));
+                            evidence_json(&part->evidence), "functions", functions));
     }
     return list;
 }

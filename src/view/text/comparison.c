@@ -104,7 +104,7 @@ static void print_parts(GString *out, const MetricChange *change, const Palette 
     for (guint i = 0; i < change->explanation.part_count; i++) {
         const TimePart *part = &change->explanation.parts[i];
         if (!part_is_shown(change, part)) continue;
-        g_autofree char *evidence = part_evidence_text(change, part);
+        g_autofree char *evidence = part_evidence_text(part);
         g_autoptr(GString) where = g_string_new(part->is_spread ? "in many functions" : "");
         for (guint f = 0; f < part->function_count; f++)
             g_string_append_printf(where, "%s%s", f ? ", " : "in ", part->functions[f]);

@@ -56,7 +56,7 @@ static void append_parts(GString *out, const MetricChange *change) {
     for (guint i = 0; i < change->explanation.part_count; i++) {
         const TimePart *part = &change->explanation.parts[i];
         if (!part_is_shown(change, part)) continue;
-        g_autofree char *evidence = part_evidence_text(change, part);
+        g_autofree char *evidence = part_evidence_text(part);
         g_string_append_printf(out, "\n- %s from %s", part_size_text(change, part).text,
                                part->cause);
         if (*evidence) g_string_append_printf(out, " (%s)", evidence);

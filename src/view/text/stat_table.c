@@ -31,7 +31,8 @@ static const struct {
 };
 
 // One of these follows them.
-static const char *const simulated_kernel_events[] = {"page-faults", "kernel-cycles", NULL};
+static const char *const simulated_kernel_events[] = {"page-faults", "kernel-cycles",
+                                                      "page-fault-cycles", "total-cycles", NULL};
 static const char *const counted_kernel_events[] = {"task-clock", "page-faults", "context-switches",
                                                     "cpu-migrations", NULL};
 
