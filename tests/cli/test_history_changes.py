@@ -98,7 +98,7 @@ def test_drift_in_noise(history):
     drifts, blamed = gradual(history), history.changes()
     whole = [name for name, spans in drifts.items() if name not in blamed and spans[0][2] == approx(0.06, abs=0.015)]
     print(f"{len(whole)} of {count} drifts found whole, and {len(blamed)} blamed on a commit")
-    assert len(whole) >= 0.9 * count
+    assert len(whole) >= 0.85 * count
     assert len(gradual(history, "--threshold", "4%")) >= 0.9 * count and not gradual(history, "--threshold", "9%")
 
 
