@@ -110,3 +110,12 @@ def test_tune_judges_one_part(marked):
     result = marked.json(*words, "-e", "instructions", "--part", "size")
     assert result["flags"] == ["-DTRADE"] and result["speedup"] == pytest.approx(2, abs=0.02)
     assert "did you mean 'size'" in marked.run(*words, "--part", "sise", status=2).stderr
+
+
+def test_a_short_part_with_the_same_work_has_a_wide_interval(marked):
+    marked.suite()
+    marked.commit(PARSE_ROUNDS=1000)
+    times = {c["benchmark"]: c for c in marked.json("compare", "HEAD~")["changes"] if c["judged"]}
+    size = times["main/size"]
+    assert (times["main/parse"]["verdict"], size["verdict"]) == ("better", "same")
+    assert size["interval"][1] - size["change"] == pytest.approx(10000 / (3 * size["old"]))
