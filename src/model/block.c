@@ -1,5 +1,6 @@
 #include "model/block.h"
 
+#include "base/address_hash.h"
 #include "trace/definition.h"
 
 void block_instruction_counts(const Block *block, unsigned instruction, uint64_t runs,
@@ -15,10 +16,30 @@ void block_instruction_counts(const Block *block, unsigned instruction, uint64_t
     if (block->branch == BRANCH_RETURN) counts->of[SIM_RETURNS] += runs;
 }
 
+typedef struct {
+    uint64_t key;
+    MacroOp op;
+} CachedOp;
+
+// Most instructions of a program are repeats of a few thousand short ones, and decoding takes long.
+static MacroOp decode_with_cache(const uint8_t *code, size_t size_bytes, const MacroOp *before) {
+    enum { CACHE_BITS = 12, MOST_BYTES = 7 };
+    static _Thread_local CachedOp cache[1 << CACHE_BITS];
+    if (size_bytes > MOST_BYTES) return macro_op_decode(code, size_bytes, before).op;
+    // The result depends on the instruction before only through this flag.
+    uint64_t key = 2 * size_bytes + (before && before->flags & OP_CAN_FUSE);
+    for (size_t i = 0; i < size_bytes; i++) key |= (uint64_t)code[i] << 8 * (i + 1);
+    const uint32_t hash = address_hash((uint32_t)(key >> 32)) + (uint32_t)key;
+    CachedOp *entry = &cache[address_hash_index(hash, CACHE_BITS)];
+    if (entry->key != key) entry->op = macro_op_decode(code, size_bytes, before).op;
+    entry->key = key;
+    return entry->op;
+}
+
 void block_decode(const Block *block, MacroOp ops[]) {
     for (unsigned i = 0, offset = 0; i < block->instruction_count; i++) {
         size_t size_bytes = block->instructions[i].size_bytes;
-        ops[i] = macro_op_decode(block->code + offset, size_bytes, i ? &ops[i - 1] : NULL).op;
+        ops[i] = decode_with_cache(block->code + offset, size_bytes, i ? &ops[i - 1] : NULL);
         offset += block->instructions[i].size_bytes;
     }
 }

@@ -139,9 +139,9 @@ static const uint64_t *take_quickly(Core *core, BlockIds ids, const uint64_t *st
     const uint64_t *stop = jit_take_records(core->jit, ids, start, end, batch);
     if (stop == start) return start;
     core->compiled_code_runs++;
-    if (core->chooser.runs_left)
-        window_chooser_follow_compiled(
-            &core->chooser, core->settings.blocks->blocks[batch->blocks[batch->block_count - 1]]);
+    const uint32_t last = batch->blocks[batch->block_count - 1];
+    if (core->chooser.runs_left && window_candidate_is_due(&core->chooser, last))
+        window_chooser_reach_candidate(&core->chooser, core->settings.blocks->blocks[last]);
     return stop;
 }
 

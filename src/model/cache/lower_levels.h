@@ -22,6 +22,7 @@ typedef struct {
     Recency cache; // a line's note is its PrefetchOutcome, until an access has used it
     Recency tlb;
     Prefetchers prefetchers;
+    bool misses_often; // in the last batch; this changes only the speed
 } SecondLevel;
 
 // On a real processor the cores share it. Here each has its own.
@@ -49,6 +50,7 @@ typedef struct {
 // Working memory: the misses that go to each table.
 typedef struct {
     MissList to_tlb, to_cache;
+    MissList prefetch_instructions; // whose outcomes have to be cleared afterwards
 } MissLists;
 
 // Writes the outcome of every Miss.

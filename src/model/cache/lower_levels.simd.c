@@ -128,12 +128,25 @@ NEVER_INLINE void take_non_temporal(const CachePass *pass, size_t index) {
     }
 }
 
+// The last level is too large for the host's caches. Where many misses reach it, it pays to ask
+// early for the set of each, though the others do not need theirs.
+ALWAYS_INLINE void look_ahead(const LastLevel *last, const Miss *misses, const MissList *list,
+                              size_t position) {
+    const Miss *ahead = &misses[list->indexes[position + LAST_LEVEL_LOOK_AHEAD]];
+    __builtin_prefetch(last->cache.tags +
+                       recency_set(&last->cache, line_of(ahead, last->line_shift)));
+}
+
 static void run_l2(const CachePass *pass, const MissList *list) {
+    enum { MANY_ONE_IN = 8 };
+    const bool looks_ahead = pass->second->misses_often && pass->last->cache.tags;
+    size_t missed = 0;
     const Recency cache = pass->second->cache;
     const unsigned shift = pass->second->line_shift;
     const Miss *misses = pass->batch->misses;
     for (size_t i = 0, count = list->count; i < count; i++) {
         size_t index = list->indexes[i];
+        if (looks_ahead) look_ahead(pass->last, misses, list, i);
         if (UNLIKELY(misses[index].flags & MISS_NON_TEMPORAL)) {
             take_non_temporal(pass, index);
             continue;
@@ -141,22 +154,21 @@ static void run_l2(const CachePass *pass, const MissList *list) {
         uint64_t line = line_of(&misses[index], shift);
         uint32_t depth = recency_look_up(&cache, line, false);
         unsigned note = recency_take_note(&cache, recency_notes(&cache, line), depth);
-        if (UNLIKELY(note | (depth & ABSENT))) take_trigger(pass, index, note);
+        if (!UNLIKELY(note | (depth & ABSENT))) continue;
+        take_trigger(pass, index, note);
+        missed += !note;
     }
+    pass->second->misses_often = missed * MANY_ONE_IN > list->count;
 }
 
 // Where there is no L2, nothing depends on an outcome, so this needs no branch on one.
-static void run_last_level_alone(const CachePass *pass, MissList *list) {
+static void run_last_level_alone(const CachePass *pass, const MissList *list) {
     const LastLevel last = *pass->last;
     const Miss *misses = pass->batch->misses;
     MissOutcomes *outcomes = pass->outcomes;
-    uint16_t *indexes = list->indexes;
-    memset(indexes + list->count, 0, LAST_LEVEL_LOOK_AHEAD * sizeof *indexes);
+    const uint16_t *indexes = list->indexes;
     for (size_t i = 0, count = list->count; i < count; i++) {
-        if (last.cache.tags) {
-            uint64_t ahead = line_of(&misses[indexes[i + LAST_LEVEL_LOOK_AHEAD]], last.line_shift);
-            __builtin_prefetch(last.cache.tags + recency_set(&last.cache, ahead));
-        }
+        if (last.cache.tags) look_ahead(&last, misses, list, i);
         const Miss *miss = &misses[indexes[i]];
         if (UNLIKELY(miss->flags & MISS_NON_TEMPORAL))
             take_non_temporal(pass, indexes[i]);
@@ -167,12 +179,12 @@ static void run_last_level_alone(const CachePass *pass, MissList *list) {
 }
 
 // A prefetch instruction goes through the levels as a load does, but what it missed is no event.
-static void finish_prefetch_instructions(const Batch *batch, MissOutcomes *outcomes) {
-    for (size_t i = 0; i < outcomes->unusual_count; i++) {
-        const size_t index = outcomes->unusual[i];
-        if (!(batch->misses[index].flags & MISS_IS_PREFETCH)) continue;
-        if (outcomes->of[index] & MISSED_L2)
-            outcomes->prefetched[index] = (uint8_t)source_of(outcomes->of[index]);
+static void finish_prefetch_instructions(const MissList *list, MissOutcomes *outcomes) {
+    for (size_t i = 0, count = list->count; i < count; i++) {
+        const size_t index = list->indexes[i];
+        const unsigned outcome = outcomes->of[index];
+        const unsigned source = outcome & MISSED_L2 ? source_of(outcome) : NOT_PREFETCHED;
+        outcomes->prefetched[index] |= (uint8_t)source;
         outcomes->of[index] = 0;
     }
 }
@@ -182,7 +194,7 @@ static void finish_prefetch_instructions(const Batch *batch, MissOutcomes *outco
 static void start_outcomes(const Batch *batch, bool has_l2, MissLists *lists,
                            MissOutcomes *outcomes) {
     const unsigned follows_from_l1_miss = has_l2 ? 0 : MISSED_L2;
-    size_t to_tlb = 0, to_cache = 0, unusual = 0;
+    size_t to_tlb = 0, to_cache = 0, unusual = 0, prefetches = 0;
     for (size_t i = 0, count = batch->miss_count; i < count; i++) {
         const Miss *miss = &batch->misses[i];
         unsigned kind = miss->access & ACCESS_IS_FETCH   ? OUTCOME_OF_FETCH
@@ -195,16 +207,21 @@ static void start_outcomes(const Batch *batch, bool has_l2, MissLists *lists,
         lists->to_tlb.indexes[to_tlb] = lists->to_cache.indexes[to_cache] = (uint16_t)i;
         to_tlb += tlb_misses;
         to_cache += cache_misses;
-        if (UNLIKELY(miss->flags & MISS_UNUSUAL)) {
-            outcomes->unusual[unusual++] = (uint16_t)i;
+        if (UNLIKELY(miss->flags & (MISS_UNUSUAL | MISS_IS_PREFETCH))) {
+            outcomes->unusual[unusual] = lists->prefetch_instructions.indexes[prefetches] =
+                (uint16_t)i;
+            unusual += (miss->flags & MISS_UNUSUAL) != 0;
+            prefetches += (miss->flags & MISS_IS_PREFETCH) != 0;
             to_cache += (miss->flags & (MISS_NON_TEMPORAL | MISS_CACHE)) == MISS_NON_TEMPORAL;
         }
     }
     memset(outcomes->of + batch->miss_count, 0, sizeof(Lanes));
     memset(outcomes->prefetched, NOT_PREFETCHED, batch->miss_count + sizeof(Lanes));
     outcomes->prefetch_count = 0;
+    memset(lists->to_cache.indexes + to_cache, 0, LAST_LEVEL_LOOK_AHEAD * sizeof(uint16_t));
     lists->to_tlb.count = to_tlb;
     lists->to_cache.count = to_cache;
+    lists->prefetch_instructions.count = prefetches;
     outcomes->unusual_count = (uint32_t)unusual;
 }
 
@@ -218,5 +235,5 @@ void IN_THIS_FORM(lower_levels_run)(SecondLevel *second, LastLevel *last, const 
         run_l2(&pass, &lists->to_cache);
     else
         run_last_level_alone(&pass, &lists->to_cache);
-    finish_prefetch_instructions(batch, outcomes);
+    finish_prefetch_instructions(&lists->prefetch_instructions, outcomes);
 }

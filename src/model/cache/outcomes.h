@@ -38,10 +38,7 @@ static inline uint32_t outcome_events(unsigned outcome) {
 
 // A usual Miss is one access of one line, and counts as its outcome says. The passes treat every
 // Miss so, with no branch, and then correct for the few that have one of these flags.
-enum {
-    MISS_UNUSUAL = MISS_ONLY_COUNTS | MISS_SAME_ACCESS | MISS_SECOND_LINE | MISS_IS_PREFETCH |
-                   MISS_NON_TEMPORAL
-};
+enum { MISS_UNUSUAL = MISS_ONLY_COUNTS | MISS_SAME_ACCESS | MISS_SECOND_LINE | MISS_NON_TEMPORAL };
 
 // How a line came to be in L2, if this access is the first to use it since a prefetcher fetched it.
 // The access is then no miss of L2, but the cycle estimate must still allow for the line's journey.

@@ -80,7 +80,7 @@ typedef struct {
     uint32_t branch, fetch; // in hundredths of a cycle
 } RedirectionCost;
 
-static RedirectionCost redirection_cost(const BatchPart *part, size_t position) {
+static inline RedirectionCost redirection_cost(const BatchPart *part, size_t position) {
     const CostTable *costs = &part->timing->costs;
     const uint32_t block = part->batch->blocks[position], cost = cost_table_branch(costs, block);
     const bool is_mispredicted = branch_delay_kind(&costs->flows[block]) == DELAY_BRANCH;

@@ -23,6 +23,8 @@ enum {
     MOST_STRING_STEPS = 256,
 };
 
+#define FIRST_CANDIDATE_URGENCY 0.5F
+
 _Static_assert(BATCH_MAX_WINDOWS > BATCH_MAX_BLOCKS * MOST_STRING_STEPS / WINDOW_STEPS,
                "a batch has room for the starts of its windows");
 
@@ -80,7 +82,9 @@ static float wanted_rate(const WindowChooser *chooser, const BlockCandidacy *can
     float rate = chooser->usual_rate * (age < 1 ? MIN(1 / sqrtf(age), YOUNG_FACTOR) : 1);
     rate = MAX(rate, (float)chooser->steady_windows / (float)chooser->candidates);
     if (candidacy->windows >= G_N_ELEMENTS(urgent_rates)) return rate;
-    return MAX(rate, urgent_rates[candidacy->windows]);
+    // In a large program most blocks never come to a second candidate, and matter little.
+    const float urgency = candidacy->candidates == 1 ? FIRST_CANDIDATE_URGENCY : 1;
+    return MAX(rate, urgency * urgent_rates[candidacy->windows]);
 }
 
 static void open_window(WindowChooser *chooser) {
@@ -99,7 +103,7 @@ void window_chooser_time_all(WindowChooser *chooser, uint32_t steps) {
     continue_row(chooser);
 }
 
-static void reach_candidate(WindowChooser *chooser, const Block *block) {
+void window_chooser_reach_candidate(WindowChooser *chooser, const Block *block) {
     BlockCandidacy *candidacy = &chooser->candidacies[block->number];
     int32_t *runs_left = &chooser->runs_left[block->number];
     if (!candidacy->signature) {
@@ -146,9 +150,6 @@ void window_chooser_take(WindowChooser *chooser, const Block *block, const uint6
     }
     // A string instruction is a block of its own, in which each line counts as a run.
     chooser->runs_left[block->number] -= block->instruction_count == 1 ? (int32_t)steps : 1;
-    window_chooser_follow_compiled(chooser, block);
-}
-
-void window_chooser_follow_compiled(WindowChooser *chooser, const Block *block) {
-    if (chooser->runs_left[block->number] < 0) reach_candidate(chooser, block);
+    if (window_candidate_is_due(chooser, block->number))
+        window_chooser_reach_candidate(chooser, block);
 }

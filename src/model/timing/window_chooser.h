@@ -55,8 +55,14 @@ static inline bool window_is_open(const WindowChooser *chooser) {
     return chooser->steps_left;
 }
 
-// Call one of these two when a block has just been added to the batch: by the interpreter, or as
-// the last of those that compiled code took.
+// Whether the block's last run has brought it to a candidate.
+static inline bool window_candidate_is_due(const WindowChooser *chooser, uint32_t block) {
+    return chooser->runs_left[block] < 0;
+}
+
+// Call this when a candidate is due after the last block that compiled code took.
+void window_chooser_reach_candidate(WindowChooser *chooser, const Block *block);
+
+// Call this when the interpreter has just added the block to the batch.
 void window_chooser_take(WindowChooser *chooser, const Block *block, const uint64_t *record,
                          Batch *batch);
-void window_chooser_follow_compiled(WindowChooser *chooser, const Block *block);
