@@ -10,17 +10,12 @@
 
 // The arguments, with HEAD in the place of a name that was left out.
 typedef struct {
-    char *base, *head;
+    const char *base, *head;
     bool wants_merge_base, names_head;
 } PairNames;
 
-static void pair_names_clear(PairNames *names) {
-    g_free(names->base);
-    g_free(names->head);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PairNames, pair_names_clear)
-
-static bool read_names(const RevisionChoice *choice, PairNames *names, GError **error) {
+static bool read_names(const RevisionChoice *choice, GStringChunk *texts, PairNames *names,
+                       GError **error) {
     guint count = g_strv_length((char **)choice->names);
     if (count > 2 || (count == 0 && !choice->wants_working_tree))
         return error_set(error, ERROR_BAD_INPUT,
@@ -34,8 +29,8 @@ static bool read_names(const RevisionChoice *choice, PairNames *names, GError **
     if ((count > 0 && !base_length && !(mark && *head)) || (count == 2 && !*head))
         return error_set(error, ERROR_BAD_INPUT, "the name of a revision is empty");
     *names = (PairNames){
-        .base = base_length ? g_strndup(base, base_length) : g_strdup("HEAD"),
-        .head = g_strdup(*head ? head : "HEAD"),
+        .base = base_length ? g_string_chunk_insert_len(texts, base, (gssize)base_length) : "HEAD",
+        .head = *head ? head : "HEAD",
         .wants_merge_base = mark || (count == 1 && !choice->wants_working_tree),
         .names_head = *head != '\0',
     };
@@ -135,9 +130,10 @@ static bool check_what_is_left_out(RevisionPair *pair, const RevisionChoice *cho
 
 bool revision_pair_find(RevisionPair *pair, const RevisionChoice *choice, const Suite *suite,
                         GError **error) {
-    g_auto(PairNames) names = {0};
+    g_autoptr(GStringChunk) texts = g_string_chunk_new(64);
+    PairNames names = {0};
     const char *checkout = choice->checkout;
-    if (!read_names(choice, &names, error) ||
+    if (!read_names(choice, texts, &names, error) ||
         !(pair->base = revision_named(checkout, names.base, suite, error)) ||
         !(pair->head = revision_named(checkout, names.head, suite, error)) ||
         (names.wants_merge_base && !move_to_merge_base(pair, checkout, &names, suite, error)))
