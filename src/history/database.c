@@ -12,6 +12,7 @@ struct History {
     sqlite3 *database;
     GHashTable *statements; // by the address of their SQL
     GStringChunk *texts;
+    bool is_disguised; // the file is of version 1, and is read as if it were upgraded
 };
 
 enum {
@@ -80,13 +81,6 @@ static bool execute(History *history, const char *sql, GError **error) {
            history_fail(history, "write", error);
 }
 
-bool history_transact(History *history, HistoryWork *work, void *data, GError **error) {
-    if (!execute(history, "BEGIN IMMEDIATE", error)) return false;
-    if (work(history, data, error) && execute(history, "COMMIT", error)) return true;
-    sqlite3_exec(history->database, "ROLLBACK", NULL, NULL, NULL);
-    return false;
-}
-
 // A file is blank, and of version 0, when it is new or when its creator was killed.
 static bool read_version(History *history, int *version, GError **error) {
     sqlite3_stmt *row =
@@ -123,6 +117,33 @@ static bool upgrade_tables(History *history, G_GNUC_UNUSED void *data, GError **
     return execute(history, marks, error);
 }
 
+static void reset_statement(G_GNUC_UNUSED void *sql, void *statement, G_GNUC_UNUSED void *data) {
+    sqlite3_reset(statement);
+}
+
+static bool upgrade_disguised(History *history, GError **error) {
+    g_hash_table_foreach(history->statements, reset_statement, NULL);
+    return execute(history, history_version_1_undisguise, error) &&
+           upgrade_tables(history, NULL, error);
+}
+
+// An upgrade shuts earlier releases out of the file, so it is kept only if the work changed a row.
+// Rolling it back also brings the disguise back.
+bool history_transact(History *history, HistoryWork *work, void *data, GError **error) {
+    if (!execute(history, "BEGIN IMMEDIATE", error)) return false;
+    bool is_done = !history->is_disguised || upgrade_disguised(history, error);
+    int changes_before = sqlite3_total_changes(history->database);
+    is_done = is_done && work(history, data, error);
+    bool is_needless =
+        history->is_disguised && sqlite3_total_changes(history->database) == changes_before;
+    if (is_done && !is_needless && execute(history, "COMMIT", error)) {
+        history->is_disguised = false;
+        return true;
+    }
+    sqlite3_exec(history->database, "ROLLBACK", NULL, NULL, NULL);
+    return is_done && is_needless;
+}
+
 static bool refuse_absent(const char *path, GError **error) {
     return error_set(error, ERROR_BAD_INPUT,
                      "there is no history in %s; 'misscope bench' and 'misscope history import' "
@@ -147,8 +168,9 @@ static bool connect_to_file(History *history, HistoryMode mode, GError **error) 
         CACHE_KIB);
     if (!execute(history, settings, error)) return false;
     if (version == HISTORY_VERSION) return true;
-    return may_create ? history_transact(history, upgrade_tables, NULL, error)
-                      : execute(history, history_version_1_disguise, error);
+    if (version == 0) return history_transact(history, upgrade_tables, NULL, error);
+    history->is_disguised = true;
+    return execute(history, history_version_1_disguise, error);
 }
 
 static void finalize_statement(void *statement) {

@@ -14,7 +14,6 @@
 #define HISTORY_DEFAULT_PATH "misscope.db"
 
 typedef struct History History;
-// HISTORY_MUST_EXIST is for reading. The other mode also upgrades a file of an earlier version.
 typedef enum { HISTORY_MUST_EXIST, HISTORY_MAY_CREATE } HistoryMode;
 
 History *history_open(const char *path, HistoryMode mode, GError **error);
@@ -40,6 +39,7 @@ void history_bind_series(sqlite3_stmt *statement, const SeriesKey *key);
 const char *history_keep_text(History *history, const char *text);
 const char *history_column_text(History *history, sqlite3_stmt *row, int column);
 
-// Runs `work` with the lock for writing, and keeps all of its changes or none.
+// Runs `work` with the lock for writing, and keeps all of its changes or none. The first change
+// upgrades a file of an earlier version.
 typedef bool HistoryWork(History *history, void *data, GError **error);
 bool history_transact(History *history, HistoryWork *work, void *data, GError **error);

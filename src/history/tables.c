@@ -86,3 +86,6 @@ const char history_version_1_disguise[] =
     "CREATE TEMP VIEW results AS SELECT series_id, commit_id, number, configuration, status,\n"
     "  message, value, spread, repeats, in_trend, source, NULL AS toolchain_id FROM main.results;\n"
     "CREATE TEMP TABLE toolchains (id INTEGER PRIMARY KEY, toolchain TEXT);\n";
+
+const char history_version_1_undisguise[] =
+    "DROP VIEW temp.series; DROP VIEW temp.results; DROP TABLE temp.toolchains";

@@ -8,4 +8,4 @@ enum { HISTORY_VERSION = 2 };
 extern const char *const history_upgrades[HISTORY_VERSION];
 
 // Lets one connection read a file of version 1 as if it had been upgraded, without writing to it.
-extern const char history_version_1_disguise[];
+extern const char history_version_1_disguise[], history_version_1_undisguise[];

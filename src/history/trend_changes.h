@@ -1,7 +1,7 @@
 // Finds a trend's changes, and tells those that commits made from those of the toolchain.
 #pragma once
 
-#include "history/trends.h"
+#include "history/trend.h"
 
 // Fills the trend's changes and breaks, which are empty.
 void trend_find_changes(Trend *trend, double least_share);

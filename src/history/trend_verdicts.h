@@ -2,7 +2,7 @@
 // (analysis/judgement.h).
 #pragma once
 
-#include "history/trends.h"
+#include "history/trend.h"
 
 // The least change that counts in a series with these Points. `asked` is the user's threshold. It
 // and the result are as ChangeSettings.least_share.
