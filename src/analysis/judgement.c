@@ -2,9 +2,10 @@
 
 #include <math.h>
 
-// Under the neutral layout, the harmless edits of `make bench-gate` stay within about this share.
+// This covers the harmless edits of `make bench-gate` under the neutral layout. Most programs need
+// half of it, and the rest is for one whose own work depends on its addresses, as Lua's does.
 double estimate_noise(double cycles) {
-    return 0.003 * cycles;
+    return 0.0045 * cycles;
 }
 
 static ChangeVerdict verdict_of_size(double ratio, double threshold) {
