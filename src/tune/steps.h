@@ -20,7 +20,7 @@ typedef struct {
     TuneInput input;     // for the others
     uint32_t runs;       // for STEP_RUN; 0 means 1
     bool is_timed;       // so it has the machine to itself
-    bool checks_clock; // of a simulation; see jobs/clock_check.h
+    bool checks_clock;   // of a simulation; see jobs/clock_check.h
 
     // step_runner_next() sets these.
     double took_s;

@@ -219,3 +219,22 @@ def test_ipc_falls_at_each_tlb_knee(stat, compile_program, before, after):
     # Lines are lost at these knees too, but large pages show that a part is the TLB's.
     assert above["tlb-cycles"] > 2 * below["tlb-cycles"]
     assert stat(tlb, after, 200, options=["--set", "page.size=2M"])["cycles"] < above["cycles"]
+
+
+def test_shared_code_costs_each_caller_its_own_cycles(stat, compile_program):
+    source = """#include <misscope.h>
+        static char bytes[64] __attribute__((aligned(64)));
+        __attribute__((noipa)) static void reload(char *stored, char *loaded) {
+            for (int i = 0; i < 400000; i++)
+                __asm__ volatile("mov %%eax, (%0); mov (%1), %%rax; imul %%rcx, %%rcx; imul %%rcx, %%rcx"
+                                 : : "r"(stored), "r"(loaded) : "rax", "rcx", "memory");
+        }
+        int main(void) {
+            for (int round = 0; round < 40; round++) {
+                misscope_begin("overlapping"), reload(bytes, bytes), misscope_end("overlapping");
+                misscope_begin("apart"), reload(bytes, bytes + 32), misscope_end("apart");
+            }
+        }"""
+    counted = stat(compile_program("callers.c", text=source), options=["--set", "latency.failed_forward=19"])
+    cycles = {each["name"]: each["events"]["cycles"]["value"] / (40 * 400000) for each in counted.json["regions"]}
+    assert cycles == pytest.approx({"overlapping": 19, "apart": 2 * 3}, rel=0.08)

@@ -668,15 +668,15 @@ static uint64_t *prepare_damage(Trial *trial, DisabledSet disabled) {
     add_subject(trial, NEED_ALL, disabled, ROOMY_CODE_BYTES, true);
     run_span(trial, SPAN_WORDS);
     for (int attempt = 0; attempt < 20; attempt++) {
-    write_span(trial, 4000);
-    for (uint64_t *record = trial->span; record < trial->span_end;
-         record += record_words(*record)) {
-        const AccessDefinition *first =
-            trial->program->blocks[record_block_id(*record) - 1].accesses;
-        if (record > trial->span + 500 && first->form == FORM_PLAIN && first->word == 1 &&
-            !access_is_prefetch(first))
-            return record;
-    }
+        write_span(trial, 4000);
+        for (uint64_t *record = trial->span; record < trial->span_end;
+             record += record_words(*record)) {
+            const AccessDefinition *first =
+                trial->program->blocks[record_block_id(*record) - 1].accesses;
+            if (record > trial->span + 500 && first->form == FORM_PLAIN && first->word == 1 &&
+                !access_is_prefetch(first))
+                return record;
+        }
         g_assert_true(take_span(trial, trial->subjects) == trial->span_end);
         random_run_new_phase(trial->program);
     }

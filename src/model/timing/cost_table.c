@@ -6,10 +6,6 @@ enum {
     FIRST_GUESS_WEIGHT = 16,
 };
 
-// Each window that sees a block or site leaves this much of the weight of those before. A mean thus
-// rests on about the last seven windows.
-#define KEPT_WEIGHT 0.85F
-
 uint32_t full_cost(const CpuModel *model, DelayKind kind) {
     const CpuCosts *cost = &model->costs;
     uint32_t from_llc = cost->l1_miss + (model->l2.entries ? cost->l2_miss : 0);
@@ -92,10 +88,10 @@ void cost_table_init(CostTable *table, const CpuModel *model, const CoreFlow *fl
 }
 
 // Returns the new mean.
-static float add_to_mean(FadingMean *mean, float value, uint32_t window) {
-    g_assert(window);
-    float kept = mean->window == window ? 1 : KEPT_WEIGHT;
-    *mean = (FadingMean){mean->sum * kept + value, mean->weight * kept + 1, window};
+static float add_to_mean(FadingMean *mean, float value, Lesson lesson) {
+    g_assert(lesson.window);
+    float kept = mean->window == lesson.window ? 1 : lesson.kept_weight;
+    *mean = (FadingMean){mean->sum * kept + value, mean->weight * kept + 1, lesson.window};
     return mean->sum / mean->weight;
 }
 
@@ -103,22 +99,22 @@ static uint32_t in_hundredths(float cycles) {
     return (uint32_t)MIN(100 * cycles + 0.5F, (float)MAX_COST);
 }
 
-void cost_table_learn_work(CostTable *table, uint32_t block, float cycles, uint32_t window) {
-    uint32_t cost = in_hundredths(add_to_mean(&table->block_means[block].work, cycles, window));
+void cost_table_learn_work(CostTable *table, uint32_t block, float cycles, Lesson lesson) {
+    uint32_t cost = in_hundredths(add_to_mean(&table->block_means[block].work, cycles, lesson));
     uint32_t guess = table->flows[block].instructions * table->instruction;
     table->extra_work[block] = (int32_t)cost - (int32_t)guess;
 }
 
 // Returns the place's new cost.
 static uint32_t add_delay(CostTable *table, DelayMean *mean, DelayKind kind, float cycles,
-                          uint32_t window) {
+                          Lesson lesson) {
     if (!mean->observations) {
         double sum = table->first_observations[kind].sum += cycles;
         set_guess(table, kind,
                   in_hundredths((float)(sum / ++table->first_observations[kind].count)));
     }
     mean->observations += mean->observations < UINT32_MAX;
-    const float own = add_to_mean(&mean->recent, cycles, window),
+    const float own = add_to_mean(&mean->recent, cycles, lesson),
                 weight = (float)mean->observations;
     return in_hundredths((own * weight + (float)table->guesses[kind] / 100) / (weight + 1));
 }
@@ -137,11 +133,11 @@ static uint32_t make_site(CostTable *table, DelayPlace place) {
 }
 
 void cost_table_learn_delay(CostTable *table, DelayPlace place, DelayKind kind, float cycles,
-                            bool is_chained, uint32_t window) {
+                            bool is_chained, Lesson lesson) {
     g_assert(kind != DELAY_NONE);
     if (kind >= MISS_DELAY_KINDS) {
         table->blocks[place.block].branch_cost =
-            1 + add_delay(table, &table->block_means[place.block].branch, kind, cycles, window);
+            1 + add_delay(table, &table->block_means[place.block].branch, kind, cycles, lesson);
         return;
     }
     const uint32_t site = make_site(table, place);
@@ -151,8 +147,21 @@ void cost_table_learn_delay(CostTable *table, DelayPlace place, DelayKind kind, 
         table->mean_numbers[site] = ++table->mean_count;
     }
     SiteMeans *means = &table->site_means[table->mean_numbers[site]];
-    uint32_t cost = add_delay(table, &means->costs[kind], kind, cycles, window);
+    uint32_t cost = add_delay(table, &means->costs[kind], kind, cycles, lesson);
     bool is_of_cache = kind < DELAY_FROM_L2_TLB;
-    bool is_mostly_chained = is_of_cache && add_to_mean(&means->chained, is_chained, window) > 0.5F;
+    bool is_mostly_chained = is_of_cache && add_to_mean(&means->chained, is_chained, lesson) > 0.5F;
     table->sites[site].costs[kind] = cost << COST_FLAG_BITS | is_mostly_chained * COST_IS_CHAINED;
+}
+
+uint32_t cost_table_work(const CostTable *table, uint32_t block) {
+    return table->flows[block].instructions * table->instruction +
+           (uint32_t)table->extra_work[block];
+}
+
+uint32_t cost_table_delay(const CostTable *table, DelayPlace place, DelayKind kind) {
+    if (kind >= MISS_DELAY_KINDS) return cost_table_branch(table, place.block);
+    uint32_t site = table->blocks[place.block].first_site;
+    if (site != GUESS_SITE) site += place.instruction;
+    if (place.instruction == FETCH_INSTRUCTION) site = FETCH_SITE;
+    return table->sites[site].costs[kind] >> COST_FLAG_BITS;
 }

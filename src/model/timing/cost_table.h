@@ -113,10 +113,20 @@ typedef struct {
 
 enum { FETCH_INSTRUCTION = UINT8_MAX };
 
-// These each add one observation. Windows are numbered from 1.
-void cost_table_learn_work(CostTable *table, uint32_t block, float cycles, uint32_t window);
+// What the observations of one window do to the means that they are added to.
+typedef struct {
+    uint32_t window;   // numbered from 1
+    float kept_weight; // of the windows before
+} Lesson;
+
+// These each add one observation.
+void cost_table_learn_work(CostTable *table, uint32_t block, float cycles, Lesson lesson);
 void cost_table_learn_delay(CostTable *table, DelayPlace place, DelayKind kind, float cycles,
-                            bool is_chained, uint32_t window);
+                            bool is_chained, Lesson lesson);
+
+// The present costs.
+uint32_t cost_table_work(const CostTable *table, uint32_t block);
+uint32_t cost_table_delay(const CostTable *table, DelayPlace place, DelayKind kind);
 
 // It has no branch for the host to mispredict.
 static inline const CostSite *cost_table_site(const CostTable *table, const Batch *batch,

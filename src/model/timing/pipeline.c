@@ -118,7 +118,7 @@ typedef struct {
     const AccessDefinition *next_access, *accesses_end;
     LastAccess *last_accesses; // by instruction
     BlockMisses misses;
-} RunningBlock;
+} BlockInPipeline;
 
 // What an instruction reads and writes. For one with several operands in memory, it is the last of
 // each. Gathers and string instructions have neither, and only their misses are timed.
@@ -126,7 +126,7 @@ typedef struct {
     AccessedBytes load, store;
 } Operands;
 
-static inline Operands take_operands(RunningBlock *run) {
+static inline Operands take_operands(BlockInPipeline *run) {
     Operands operands = {0};
     for (; run->next_access < run->accesses_end &&
            run->next_access->instruction == run->misses.place.instruction;
@@ -184,7 +184,7 @@ static inline TimedValue find_address(const Pipeline *pipeline, const MacroOp *o
 // Makes what the instruction has loaded wait for its misses.
 static G_GNUC_NO_INLINE MissArrival take_misses(Pipeline *pipeline,
                                                 const MemoryInstruction *instruction,
-                                                RunningBlock *run, bool is_foreseen) {
+                                                BlockInPipeline *run, bool is_foreseen) {
     const int64_t stride = run->last_accesses[run->misses.place.instruction].stride;
     const MissingInstruction missing = {
         .serial = pipeline->serial,
@@ -259,7 +259,7 @@ static inline Times retire(Pipeline *pipeline, const MacroOp *op, Times done) {
 }
 
 // Returns when its result is ready.
-static inline Times run_op(Pipeline *pipeline, const MacroOp *op, RunningBlock *run) {
+static inline Times run_op(Pipeline *pipeline, const MacroOp *op, BlockInPipeline *run) {
     TimedValue *registers = pipeline->registers;
     LoadStoreUnit *memory = &pipeline->memory;
     const Operands operands = take_operands(run);
@@ -368,7 +368,7 @@ static LastAccess *last_accesses_of(Pipeline *pipeline, const Block *block) {
     return &pipeline->last_accesses[known->first];
 }
 
-static void run_block(Pipeline *pipeline, const Block *block, RunningBlock *run,
+static void run_block(Pipeline *pipeline, const Block *block, BlockInPipeline *run,
                       bool is_redirected) {
     const MacroOp *ops = block_table_ops(pipeline->blocks, block);
     const CoreFlow *flows = pipeline->costs->flows, *flow = &flows[block->number];
@@ -396,11 +396,11 @@ static void run_block(Pipeline *pipeline, const Block *block, RunningBlock *run,
 }
 
 // Moves the cursor past the block's misses and record, but leaves it at the block.
-static RunningBlock start_block(Pipeline *pipeline, const SimulatedBatch *simulated,
-                                const Block *block, BatchCursor *cursor) {
+static BlockInPipeline start_block(Pipeline *pipeline, const SimulatedBatch *simulated,
+                                   const Block *block, BatchCursor *cursor) {
     const Batch *batch = simulated->batch;
     const BlockDetail *detail = block_detail(block);
-    RunningBlock run = {
+    BlockInPipeline run = {
         .record = &batch->window_words[cursor->word],
         .next_access = detail->accesses,
         .accesses_end = detail->accesses + detail->access_count,
@@ -421,7 +421,7 @@ bool pipeline_run(Pipeline *pipeline, const SimulatedBatch *simulated, BatchCurs
     const Batch *batch = simulated->batch;
     for (; cursor->block < batch->block_count && pipeline->steps < WINDOW_STEPS; cursor->block++) {
         const Block *block = pipeline->blocks->blocks[batch->blocks[cursor->block]];
-        RunningBlock run = start_block(pipeline, simulated, block, cursor);
+        BlockInPipeline run = start_block(pipeline, simulated, block, cursor);
         run_block(pipeline, block, &run, mispredictions_have(simulated->redirected, cursor->block));
         pipeline->steps += window_steps(block, run.record, pipeline->model->line_bytes);
         if (pipeline->is_warm || pipeline->steps < WARM_STEPS) continue;

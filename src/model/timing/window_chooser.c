@@ -19,6 +19,10 @@ enum {
     // fall into windows. So there candidate N starts a window at a rate of at least this over N.
     // A run of any length is then as steady as with twice as many windows spread evenly.
     STEADY_WINDOWS = 640,
+    // A block is cold for this many runs. Until then it is not compiled, so they are cheap to note.
+    COLD_RUNS = 24,
+    // The shortest phase, in candidates. At worst, phases then add three windows to each usual one.
+    PHASE_CANDIDATES = 12,
     // The interpreter takes a string instruction in parts of at most this many lines.
     MOST_STRING_STEPS = 256,
 };
@@ -103,10 +107,23 @@ void window_chooser_time_all(WindowChooser *chooser, uint32_t steps) {
     continue_row(chooser);
 }
 
+// Returns whether the block is still cold. A run that begins a phase does not count, so that the
+// block goes on marking such beginnings however many there are.
+static bool take_cold_run(WindowChooser *chooser, BlockCandidacy *candidacy) {
+    const bool begins_phase =
+        chooser->candidates - chooser->candidates_at_cold_run >= PHASE_CANDIDATES;
+    chooser->candidates_at_cold_run = chooser->candidates;
+    chooser->phase_has_changed |= begins_phase;
+    candidacy->cold_runs += !begins_phase;
+    return candidacy->cold_runs < COLD_RUNS;
+}
+
 void window_chooser_reach_candidate(WindowChooser *chooser, const Block *block) {
     BlockCandidacy *candidacy = &chooser->candidacies[block->number];
     int32_t *runs_left = &chooser->runs_left[block->number];
     if (!candidacy->signature) {
+        *runs_left = 0;
+        if (take_cold_run(chooser, candidacy)) return;
         // The first candidate comes anywhere in a spacing, so that code which runs less than that
         // is still timed in proportion.
         candidacy->signature = signature_of(block);
@@ -119,8 +136,10 @@ void window_chooser_reach_candidate(WindowChooser *chooser, const Block *block) 
     // Spacings vary, so as not to keep in step with a loop.
     *runs_left = runs_between(chooser, block, 0.5F + fraction_of(address_hash(rank)));
     chooser->candidates++;
-    if (window_is_open(chooser) || fraction_of(rank) >= wanted_rate(chooser, candidacy)) return;
-    open_window(chooser);
+    if (window_is_open(chooser)) return;
+    if (chooser->phase_has_changed || fraction_of(rank) < wanted_rate(chooser, candidacy))
+        open_window(chooser);
+    chooser->phase_has_changed = false;
 }
 
 // Returns the copy.

@@ -12,6 +12,10 @@
 // Each candidate has a rank from 0 to 1, and starts a window if that is below the rate that is
 // wanted. So a slightly higher rate adds a few windows, and moves none. The spacings and the ranks
 // come from the block's opcodes, and neither from an address nor from a miss.
+//
+// Hot code may cost something else for another caller, or with other data. Such a new *phase*
+// mostly begins with code that seldom runs. So if a cold block runs after a long time with none,
+// the next candidate starts a window.
 #pragma once
 
 #include "model/batch.h"
@@ -27,8 +31,8 @@ enum { WINDOW_STEPS = 2048, WARM_STEPS = WINDOW_STEPS / 4 };
 uint32_t window_steps(const Block *block, const uint64_t *record, uint32_t line_bytes);
 
 typedef struct {
-    uint32_t signature; // of its opcodes; 0 until its first run
-    uint32_t candidates;
+    uint32_t signature; // of its opcodes; 0 while it is cold
+    uint32_t cold_runs, candidates;
     uint32_t last_window, windows; // that have timed it
 } BlockCandidacy;
 
@@ -39,7 +43,8 @@ typedef struct {
     BlockCandidacy *candidacies;
     uint32_t line_bytes, spacing, steady_windows;
     float usual_rate; // the share of the candidates that start a window, once the thread is old
-    uint64_t candidates;
+    uint64_t candidates, candidates_at_cold_run;
+    bool phase_has_changed;
     uint32_t window_count;
     uint32_t steps_left;       // of the window that is open, or 0
     uint32_t windows_in_a_row; // that are still to follow it at once
