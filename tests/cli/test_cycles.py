@@ -164,7 +164,8 @@ def test_a_walk_costs_more_the_further_away_its_entry_is(stat, compile_program, 
 
 
 def test_a_slightly_other_rate_of_windows_hardly_moves_the_total(stat, program):
-    totals = [stat(program, options=["--set", f"core.timed_one_in={one_in}"])["cycles"] for one_in in (540, 600, 660)]
+    # These rates are high enough to replace that of a young thread.
+    totals = [stat(program, options=["--set", f"core.timed_one_in={one_in}"])["cycles"] for one_in in (45, 50, 55)]
     assert totals == pytest.approx([totals[1]] * 3, rel=0.003)
 
 
@@ -231,8 +232,12 @@ def test_shared_code_costs_each_caller_its_own_cycles(stat, compile_program):
         }
         int main(void) {
             for (int round = 0; round < 40; round++) {
-                misscope_begin("overlapping"), reload(bytes, bytes), misscope_end("overlapping");
-                misscope_begin("apart"), reload(bytes, bytes + 32), misscope_end("apart");
+                misscope_begin("overlapping");
+                reload(bytes, bytes);
+                misscope_end("overlapping");
+                misscope_begin("apart");
+                reload(bytes, bytes + 32);
+                misscope_end("apart");
             }
         }"""
     counted = stat(compile_program("callers.c", text=source), options=["--set", "latency.failed_forward=19"])

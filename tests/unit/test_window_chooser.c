@@ -70,9 +70,9 @@ static double share_in_common(Thread thread) {
     return common / g_hash_table_size(own);
 }
 
-// A thread that is young has 256 windows more than the model's rate gives it.
+// The higher rate of a young thread adds little at this one.
 static void test_rate(void) {
-    const double expected = (double)RUNS * INSTRUCTIONS / WINDOW_STEPS / usual.one_in + 256;
+    const double expected = (double)RUNS * INSTRUCTIONS / WINDOW_STEPS / usual.one_in;
     g_autoptr(GHashTable) windows = choose_windows(usual);
     g_assert_cmpfloat_with_epsilon(g_hash_table_size(windows), expected, 0.1 * expected);
 }

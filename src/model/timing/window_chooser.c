@@ -10,11 +10,10 @@ enum {
     // Compiled code leaves at each candidate, which takes about as long as 100 instructions do. New
     // code runs for about this long before it is timed.
     CANDIDATE_SPACING = 16 * WINDOW_STEPS,
-    // A short run has few windows to average over, so a young thread is timed more: at most this
-    // many times the model's rate. That falls with the square root of its age, until it has run for
-    // long enough to have had YOUNG_WINDOWS at the model's rate.
-    YOUNG_FACTOR = 8,
-    YOUNG_WINDOWS = 256,
+    // A short run has few windows to average over. So whatever the model says, a thread has had at
+    // least this many times the square root of its candidates: about 500 by 300 million
+    // instructions, where the usual rate takes over.
+    YOUNG_WINDOWS = 5,
     // The neutral layout is for comparing runs, and what moves its estimate most is which misses
     // fall into windows. So there candidate N starts a window at a rate of at least this over N.
     // A run of any length is then as steady as with twice as many windows spread evenly.
@@ -27,6 +26,7 @@ enum {
     MOST_STRING_STEPS = 256,
 };
 
+#define MOST_YOUNG_RATE 0.2F
 #define FIRST_CANDIDATE_URGENCY 0.5F
 
 _Static_assert(BATCH_MAX_WINDOWS > BATCH_MAX_BLOCKS * MOST_STRING_STEPS / WINDOW_STEPS,
@@ -82,8 +82,8 @@ static int32_t runs_between(const WindowChooser *chooser, const Block *block, fl
 static float wanted_rate(const WindowChooser *chooser, const BlockCandidacy *candidacy) {
     // New code needs a cost at once. Each window that times it makes the next less urgent.
     static const float urgent_rates[] = {1, 1.0F / 4, 1.0F / 16};
-    float age = (float)chooser->candidates * chooser->usual_rate / YOUNG_WINDOWS;
-    float rate = chooser->usual_rate * (age < 1 ? MIN(1 / sqrtf(age), YOUNG_FACTOR) : 1);
+    const float young_rate = YOUNG_WINDOWS / (2 * sqrtf((float)chooser->candidates));
+    float rate = MAX(chooser->usual_rate, MIN(young_rate, MOST_YOUNG_RATE));
     rate = MAX(rate, (float)chooser->steady_windows / (float)chooser->candidates);
     if (candidacy->windows >= G_N_ELEMENTS(urgent_rates)) return rate;
     // In a large program most blocks never come to a second candidate, and matter little.
