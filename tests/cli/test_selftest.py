@@ -15,7 +15,7 @@ def test_the_simulator_passes(misscope):
     result = misscope("selftest", "--source", "simulated", "--json")
     found = checks(result)
     assert result.returncode == 0
-    assert [key for key, check in found.items() if check["verdict"] == "absent"] == [("faults", "page-faults")]
+    assert [key for key, check in found.items() if check["verdict"] == "absent"] == []
     assert found["calls", "instructions"]["counted"] == 6_000_000
     assert found["calls", "branches"]["counted"] == 4_000_000
     assert found["coin", "branch-misses"]["counted"] == pytest.approx(500_000, rel=0.01)

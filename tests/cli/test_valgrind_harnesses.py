@@ -85,5 +85,5 @@ def test_rustc_perf_counts(misscope):
     assert [row[2] for row in rows] == events.split(",")
     # It passes over what is not supported, and stops at anything counted only part of the time.
     counted = {row[2]: float(row[0]) for row in rows if row[0] != "<not supported>" and row[4].startswith("100.")}
-    assert list(counted) == ["instructions:u", "cycles:u", "branch-misses", "cache-misses"]
+    assert list(counted) == ["instructions:u", "cycles:u", "faults", "branch-misses", "cache-misses"]
     assert all(value > 0 for value in counted.values())

@@ -14,6 +14,8 @@ enum {
 
 // The op cache delivers faster than instructions can enter, so that the queue fills again.
 #define OP_CACHE_INTERVAL_FACTOR 0.7F
+// Recent cores of both vendors run code from L2 at about 16 bytes a cycle.
+#define CODE_LINE_CYCLES 4.0F
 // A taken branch ends a cycle's fetch, on average half way through.
 #define WASTED_FETCH_CYCLES 0.5F
 
@@ -22,7 +24,7 @@ void front_end_init(FrontEnd *front_end, const CpuModel *model, FrontEndBlock *b
 }
 
 void front_end_restart(FrontEnd *front_end) {
-    front_end->predicted = front_end->fetched = (Times){0};
+    front_end->predicted = front_end->fetched = front_end->line_arrived = (Times){0};
     memset(front_end->queued, 0, sizeof front_end->queued);
     front_end->last = NULL;
 }
@@ -100,7 +102,15 @@ void front_end_begin_block(FrontEnd *front_end, const CoreFlow *flows, uint32_t 
 
 void front_end_miss(FrontEnd *front_end, float tlb_cycles, float cache_cycles) {
     front_end->predicted += if_missing(tlb_cycles);
-    front_end->fetched = later(front_end->fetched, front_end->predicted + if_missing(cache_cycles));
+    if (cache_cycles <= 0) {
+        front_end->fetched = later(front_end->fetched, front_end->predicted);
+        return;
+    }
+    const float interval = MAX(in_cycles(front_end->model->intervals.l2_line), CODE_LINE_CYCLES);
+    Times arrived = later(front_end->predicted + cache_cycles, front_end->line_arrived + interval);
+    arrived[IDEAL] = arrived[MISPREDICTS] = 0;
+    front_end->line_arrived = arrived;
+    front_end->fetched = later(front_end->fetched, arrived);
 }
 
 void front_end_redirect(FrontEnd *front_end, Times resumed) {

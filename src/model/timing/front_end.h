@@ -31,9 +31,10 @@ typedef struct {
     FrontEndBlock *blocks; // by Block.number
     Footprint ops, targets;
 
-    Times predicted; // when the predictor came to the latest taken branch's target
-    Times fetched;   // when the latest instruction is ready to enter the pipeline
-    float interval;  // from one instruction of this block to the next
+    Times predicted;    // when the predictor came to the latest taken branch's target
+    Times fetched;      // when the latest instruction is ready to enter the pipeline
+    Times line_arrived; // the latest that missed
+    float interval;     // from one instruction of this block to the next
     // When the fetches came to each of the last blocks.
     uint32_t queued_count;
     Times queued[FETCH_QUEUE_BLOCKS];
