@@ -17,7 +17,7 @@ static const GOptionEntry options[] = {
      "Follow calls, to name your own line for a finding in a library", NULL},
     {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output_path, "Write the findings to FILE", "FILE"},
     {"percent-limit", 0, 0, G_OPTION_ARG_FILENAME, &profile_options.percent_limit,
-     "Leave out findings with a smaller share of the cycles (default 5)", "PERCENT"},
+     "Leave out findings with a smaller share of the time (default 5)", "PERCENT"},
     {0},
 };
 

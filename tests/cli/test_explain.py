@@ -73,7 +73,9 @@ def test_share_is_that_of_the_line_in_the_profile(record, explain_file, strided)
         "/ sum(cycles) FROM costs"
     )
     assert first["share"] == pytest.approx(share, abs=0.005)
-    assert first["max_speedup"] == pytest.approx(1 / (1 - first["share"]), rel=0.01)
+    ((user, kernel),) = recording.query('SELECT sum(cycles), sum("kernel-cycles") FROM costs')
+    share *= user / (user + kernel)  # of the whole time
+    assert first["max_speedup"] == pytest.approx(1 / (1 - share), rel=0.01)
     below = explain_file(recording.path, "--percent-limit", 100 * share + 1)
     assert kinds(below) == []
     assert re.search(rf"nearest is strided-access, [\d.]+%, in by_columns \(strided-access.c:{line}\)", below["summary"])

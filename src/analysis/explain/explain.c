@@ -123,11 +123,16 @@ static void gather_small_suspects(Suspects *suspects, double min_cycles, bool by
     g_ptr_array_sort(suspects->suspects, compare_suspects);
 }
 
+// The program's whole time, the kernel's included.
+static double whole_cycles(const Suspects *suspects) {
+    return suspects->spots->total_cycles + suspects->unseen_cycles + suspects->spots->kernel_cycles;
+}
+
 static bool add_findings(Explanation *explanation, Suspects *suspects, double min_percent,
                          GError **error) {
     const Spots *spots = suspects->spots;
     double total = spots->total_cycles + suspects->unseen_cycles;
-    double min_cycles = MAX(MIN_CYCLES, total * min_percent / 100);
+    double min_cycles = MAX(MIN_CYCLES, whole_cycles(suspects) * min_percent / 100);
     merge_suspects_of_one_line(suspects);
     gather_small_suspects(suspects, min_cycles, true);
     gather_small_suspects(suspects, min_cycles, false);
@@ -135,6 +140,7 @@ static bool add_findings(Explanation *explanation, Suspects *suspects, double mi
         Suspect *suspect = suspects->suspects->pdata[i];
         if (suspect->cycles < min_cycles) break;
         Finding *finding = finding_new(suspect->cause->kind, MIN(1, suspect->cycles / total));
+        finding->kernel_share = spots->kernel_cycles / whole_cycles(suspects);
         g_ptr_array_add(explanation->findings, finding);
         locate_finding(spots, suspect, finding);
         if (suspect->gathered)
@@ -151,9 +157,10 @@ static char *describe_basis(const Suspects *suspects) {
     const Spots *spots = suspects->spots;
     NumberText total = text_thousands((uint64_t)(spots->total_cycles + suspects->unseen_cycles));
     if (spots->basis == BASIS_MODEL)
-        return g_strdup_printf("Shares are of %s estimated cycles. Counts are simulated; strides, "
-                               "line use, footprints and sharing are estimated from samples.",
-                               total.text);
+        return g_strdup_printf(
+            "Shares are of %s estimated cycles in user mode. Counts are simulated; strides, "
+            "line use, footprints and sharing are estimated from samples.",
+            total.text);
     return g_strdup_printf("Shares are rough estimates: each miss at a typical cost, against %s.",
                            spots->basis == BASIS_MEASURED ? "the profile's cycles or time"
                            : spots->basis == BASIS_COUNTS
@@ -174,6 +181,8 @@ static void add_verdict(GString *text, const Spots *spots, double min_percent) {
     else if (spots->basis != BASIS_MODEL)
         add_sentence(text, "No findings: no line's recorded misses cost %g%% of the cycles.",
                      min_percent);
+    else if (spots->kernel_cycles > MAX(spots->total_cycles, 10 * MIN_CYCLES))
+        add_sentence(text, "No findings: most of the time is the kernel's.");
     else if (spots->total_cycles * min_percent / 100 < MIN_CYCLES && stalls < 10 * MIN_CYCLES)
         add_sentence(text, "Nothing to fix: the run is too short for any cause to cost much.");
     else if (stalls > spots->sum.time / 3)
@@ -192,13 +201,34 @@ static void add_runner_up(GString *text, const Suspects *suspects, double min_pe
     if (!suspects->suspects->len) return;
     const Spots *spots = suspects->spots;
     Suspect *largest = suspects->suspects->pdata[0];
-    double percent = 100 * ratio(largest->cycles, spots->total_cycles + suspects->unseen_cycles);
+    double percent = 100 * ratio(largest->cycles, whole_cycles(suspects));
     if (largest->cycles < MIN_CYCLES || percent < min_percent / 2) return;
     Finding located = {0};
     locate_finding(spots, largest, &located);
     g_autofree char *location = location_describe(spots->profile, located.location);
     add_sentence(text, "The nearest is %s, %.1f%%, in %s; a lower --percent-limit shows it.",
                  finding_kind_name(largest->cause->kind), percent, location);
+}
+
+static void add_kernel_share(GString *text, const Suspects *suspects) {
+    const Spots *spots = suspects->spots;
+    const double cycles = spots->sum.facts[FACT_KERNEL_CYCLES];
+    const double percent = 100 * ratio(cycles, whole_cycles(suspects));
+    if (spots->kernel_cycles <= 0 || percent < 1) return;
+    const Spot *top = spots->spots;
+    for (const Spot *spot = top; spot < spots->spots + spots->count; spot++)
+        if (spot->facts[FACT_KERNEL_CYCLES] > top->facts[FACT_KERNEL_CYCLES]) top = spot;
+    const double top_cycles = top->facts[FACT_KERNEL_CYCLES];
+    const char *cause = !spots->has[FACT_PAGE_FAULT_CYCLES]                   ? "the code"
+                        : 2 * top->facts[FACT_PAGE_FAULT_CYCLES] > top_cycles ? "page faults"
+                                                                              : "system calls";
+    g_autofree char *location = location_describe(
+        spots->profile, location_of_instruction(spots->profile, top->instruction));
+    add_sentence(
+        text,
+        "The kernel takes an estimated %.0f%% of the whole time. The largest part of that, "
+        "%.0f%%, is for %s in %s.",
+        percent, 100 * top_cycles / cycles, cause, location);
 }
 
 static char *summarise(const Suspects *suspects, const FunctionSpots *hottest, bool has_findings,
@@ -224,9 +254,11 @@ static char *summarise(const Suspects *suspects, const FunctionSpots *hottest, b
             if (spot->time > top->time) top = spot;
         g_autofree char *location = location_describe(
             spots->profile, location_of_instruction(spots->profile, top->instruction));
-        add_sentence(text, "The most time, %.0f%%, is in %s.", hottest->sum.time * percent,
+        add_sentence(text, "The most time%s, %.0f%%, is in %s.",
+                     spots->kernel_cycles > 0 ? " in user mode" : "", hottest->sum.time * percent,
                      location);
     }
+    add_kernel_share(text, suspects);
     return g_string_free(text, FALSE);
 }
 

@@ -12,12 +12,13 @@ const char *finding_kind_name(FindingKind kind) {
 }
 
 double finding_max_speedup(const Finding *finding) {
-    return 1 / MAX(1 - finding->share, 1.0 / MAX_SPEEDUP);
+    return 1 / MAX(1 - finding->share * (1 - finding->kernel_share), 1.0 / MAX_SPEEDUP);
 }
 
 Finding *finding_new(FindingKind kind, double share) {
     Finding *finding = g_new(Finding, 1);
-    *finding = (Finding){kind, share, .evidence = g_string_new(NULL), .advice = g_string_new(NULL)};
+    *finding = (Finding){
+        .kind = kind, .share = share, .evidence = g_string_new(NULL), .advice = g_string_new(NULL)};
     return finding;
 }
 

@@ -43,6 +43,7 @@ typedef struct {
 typedef struct {
     FindingKind kind;
     double share;             // of all cycles, from 0 to 1. Other ways to the same gain overlap
+    double kernel_share;      // of the program's whole time. `share` is a share of the rest
     FindingLocation location; // its costliest line
     FindingLocation other_lines[FINDING_MAX_OTHER_LINES];
     uint32_t other_line_count;

@@ -38,6 +38,9 @@ static const struct {
     [FACT_BRANCH_CYCLES] = {{{"branch-cycles"}}},
     [FACT_CACHE_CYCLES] = {{{"cache-cycles"}}},
     [FACT_TLB_CYCLES] = {{{"tlb-cycles"}}},
+    [FACT_PAGE_FAULTS] = {{{"page-faults"}}},
+    [FACT_KERNEL_CYCLES] = {{{"kernel-cycles"}}},
+    [FACT_PAGE_FAULT_CYCLES] = {{{"page-fault-cycles"}}},
 };
 // clang-format on
 
@@ -126,6 +129,7 @@ static void find_total(Spots *spots, const FactInputs *inputs) {
     double stalls = 0;
     for (CycleUse cost = COST_WORK + 1; cost < COST_COUNT; cost++) stalls += whole.cycles[cost];
     spots->total_cycles = MAX(whole.time, stalls);
+    if (spots->basis == BASIS_MODEL) spots->kernel_cycles = whole.facts[FACT_KERNEL_CYCLES];
 }
 
 static int compare_instructions(const void *left, const void *right, void *profile) {
@@ -214,6 +218,16 @@ static void add_branches(Spots *spots, Spot **spot_of) {
     }
 }
 
+// An access that faults misses the TLBs however large they are, so no finding may count it.
+static void leave_out_faulting_walks(Spot *spot) {
+    const double walks = MIN(spot->facts[FACT_PAGE_FAULTS], spot->facts[FACT_WALKS]);
+    if (walks <= 0) return;
+    const double before = typical_cycles(spot, FACT_TLB_MISSES, FACT_WALKS);
+    spot->facts[FACT_WALKS] -= walks;
+    spot->facts[FACT_TLB_MISSES] -= MIN(walks, spot->facts[FACT_TLB_MISSES]);
+    spot->cycles[COST_TLBS] *= typical_cycles(spot, FACT_TLB_MISSES, FACT_WALKS) / before;
+}
+
 bool spots_init(Spots *spots, Profile *profile, const Selection *selection, GError **error) {
     *spots = (Spots){.profile = profile};
     FactInputs inputs = choose_inputs(spots);
@@ -236,6 +250,7 @@ bool spots_init(Spots *spots, Profile *profile, const Selection *selection, GErr
     for (Spot *spot = spots->spots; spot < spots->spots + spots->count; spot++) {
         estimate_cycles(spot, spots->basis);
         spot_add(&spots->sum, spot);
+        leave_out_faulting_walks(spot);
     }
     return true;
 }

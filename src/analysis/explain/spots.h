@@ -31,6 +31,9 @@ typedef enum {
     FACT_BRANCH_CYCLES,
     FACT_CACHE_CYCLES,
     FACT_TLB_CYCLES,
+    FACT_PAGE_FAULTS,
+    FACT_KERNEL_CYCLES,
+    FACT_PAGE_FAULT_CYCLES,
     FACT_COUNT,
 } SpotFact;
 
@@ -64,8 +67,9 @@ typedef struct {
     Spot sum;
     bool has[FACT_COUNT];
     CycleBasis basis;
-    double total_cycles; // of the whole profile, whatever was selected
-    bool has_model;      // else `model` is only a typical one
+    double total_cycles;  // of the whole profile, whatever was selected
+    double kernel_cycles; // the same, and not a part of those; 0 unless the basis is the model
+    bool has_model;       // else `model` is only a typical one
     CpuModel model;
     GPtrArray *branches;
 } Spots;
