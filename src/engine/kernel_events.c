@@ -47,8 +47,8 @@ static bool may_pass(BatchFiller *filler, PointKind kind, uint64_t number) {
 
 static PointKind kind_of(const MemoryChange *change) {
     bool grants_writing = change->action == MEMORY_SET_FLAGS && (change->flags & AREA_WRITE);
-    bool only_adds =
-        change->action == MEMORY_MAP || change->action == MEMORY_POPULATE || grants_writing;
+    bool only_adds = change->action == MEMORY_MAP || change->action == MEMORY_POPULATE ||
+                     change->action == MEMORY_FILL_HOLES || grants_writing;
     return only_adds ? POINT_ADDS : POINT_TAKES_AWAY;
 }
 

@@ -14,6 +14,7 @@ typedef enum {
     CALL_OPEN,   // it does both
     CALL_NAME,   // it adds a name to a directory, or removes one
     CALL_SWITCH, // it puts the thread to sleep, or wakes another
+    CALL_PIPE,   // it reads or writes a pipe, whether or not anyone sleeps
     CALL_MAPPING,
     CALL_THREAD, // it starts a thread, or a child that shares the memory
     CALL_FORK,
@@ -29,8 +30,9 @@ typedef enum {
 typedef enum {
     BYTES_IGNORED,
     BYTES_COPIED,
-    BYTES_APPENDED, // they are copied into new pages of the page cache
+    BYTES_APPENDED, // a file has grown by so many; copying them is reported apart
     BYTES_LISTED,   // they are the entries of a directory
+    BYTES_RANDOM,   // the kernel generates them with a cipher
     BYTES_FATE_COUNT,
 } BytesFate;
 
@@ -60,6 +62,7 @@ typedef enum {
     AREA_WANTS_HUGE = 1 << 6,   // MADV_HUGEPAGE
     AREA_REFUSES_HUGE = 1 << 7, // MADV_NOHUGEPAGE, or a stack
     AREA_NOT_FORKED = 1 << 8,   // the child of a fork does not get its pages
+    AREA_SPARSE = 1 << 9,       // a private mapping of a tmpfs file with holes
 } AreaFlags;
 
 typedef enum {
@@ -72,7 +75,14 @@ typedef enum {
     // Its pages are made present with no faults. If `flags` has AREA_WRITE, those that are private
     // and writable are also made ready for writing.
     MEMORY_POPULATE,
+    // Shared memory and tmpfs files have holes, which get their pages at the first access. A new
+    // mapping of them is all holes. Neither of these changes which pages are present.
+    MEMORY_FILL_HOLES,
+    MEMORY_PUNCH_HOLES,
     // These have no range.
+    // PR_SET_THP_DISABLE. With AREA_REFUSES_HUGE in `flags`, no area gets new transparent huge
+    // pages. With AREA_WANTS_HUGE, only areas with that flag do. With neither, the limit is lifted.
+    MEMORY_LIMIT_HUGE,
     MEMORY_FORK,    // an EVENT_SPAWN follows, if the child is counted
     MEMORY_RELEASE, // the process ends
     MEMORY_RESUME,  // the parent of a vfork has its memory back

@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 
 import pytest
+from explaining import explain  # noqa: F401
 from recording import record  # noqa: F401
 
 pytestmark = pytest.mark.simulator
@@ -34,6 +36,10 @@ FAULTS_PER_PAGE = {
     "child-reads": 1,
     "both-write": 3,
     "child-reads-file": 2 / 16,
+    "child-reads-shared": 1 + 1 / 16,
+    "holes": 1 + 1 / 16,  # the second mapping finds the pages of the first
+    "private-holes": 1,
+    "zero": 1,
     "thread-pool": 20,
     "threads-alone": 3 * 20,
     "terabytes": 100,
@@ -81,7 +87,7 @@ def test_unmapping_flushes_the_tlbs(stat, program):
 
 @pytest.mark.parametrize("scenario, setting, is_huge", [
     ("write-twice", "always", True), ("write-twice", "madvise", False),
-    ("advised", "madvise", True), ("advised", "never", False),
+    ("advised", "madvise", True), ("advised", "never", False), ("huge-disabled", "always", False),
 ])  # fmt: skip
 def test_transparent_huge_pages(stat, program, scenario, setting, is_huge):
     options = ["--set", f"page.transparent={setting}", "-e", "page-faults,dTLB-store-misses"]
@@ -94,7 +100,12 @@ def test_transparent_huge_pages(stat, program, scenario, setting, is_huge):
     ("read-then-write", {"fault": 100, "new_page": 1000}, 2 * 100 + 1000),
     ("unmap", {"new_page": 1000}, 2 * 1000),
     ("file", {"file_page": 10}, 10),
-    ("file", {"call": 7, "file_call": 50}, 7 + 50),  # the file is written a page at a time
+    ("file", {"call": 7, "file_call": 50}, 7 + 2 * 50),  # each page is a call that makes the file longer
+    ("overwrite", {"new_page": 1000}, 2 * 1000),  # a page of the buffer, and one of the file
+    ("overwrite", {"copy": 100}, 4 * 4 * 100),
+    ("past-the-end", {"file_page": 10}, 10),
+    ("random", {"copy": 100}, 2 * 4 * 30 * 100),
+    ("pipe", {"mapping": 1000}, 2 * 1000),
     ("file", {"entry": 30}, 30),
     ("read-call", {"copy": 100}, 4 * 100),
     ("write-to-null", {"copy": 100}, 0),
@@ -134,6 +145,12 @@ def test_user_and_kernel_time_are_apart(stat, misscope, program):
     text = misscope("stat", "--cpu-model", "generic", program, "unmap", PAGES).stderr
     assert "native user time, estimated" in text and "native kernel time, estimated" in text
     assert text.index("fetch-cycles") > text.index("Where the estimated cycles go")
+
+
+def test_explain_where_the_kernel_dominates(explain, program):  # noqa: F811
+    result = explain(program, "map-afresh", 16)
+    assert result["findings"] == []
+    assert re.search(r"kernel takes an estimated 9\d% .* page faults in write_pages", result["summary"])
 
 
 def test_the_kernels_own_count_is_preferred(misscope):

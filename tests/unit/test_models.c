@@ -151,12 +151,16 @@ static MemoryChange random_change(RandomProgram *program, const NaiveKernel *ker
     MemoryChange change = {.action = (uint32_t)RANDOM_PICK(
                                program, MEMORY_MAP, MEMORY_MAP, MEMORY_MAP, MEMORY_UNMAP,
                                MEMORY_DISCARD, MEMORY_SET_FLAGS, MEMORY_SET_FLAGS, MEMORY_MOVE,
-                               MEMORY_MOVE, MEMORY_MOVE_PAGES, MEMORY_POPULATE),
+                               MEMORY_MOVE, MEMORY_MOVE_PAGES, MEMORY_POPULATE, MEMORY_FILL_HOLES,
+                               MEMORY_PUNCH_HOLES, MEMORY_LIMIT_HUGE),
                            .range = random_range(program, near)};
     const uint64_t protection = RANDOM_PICK(program, READ_WRITE, READ_WRITE, AREA_READ);
-    const uint64_t kind = RANDOM_PICK(program, 0, 0, AREA_WANTS_HUGE, AREA_HUGETLB, AREA_FILE,
-                                      AREA_FILE, AREA_SHARED, AREA_FILE | AREA_SHARED);
+    const uint64_t kind =
+        RANDOM_PICK(program, 0, 0, AREA_WANTS_HUGE, AREA_HUGETLB, AREA_FILE, AREA_FILE, AREA_SHARED,
+                    AREA_FILE | AREA_SHARED, AREA_FILE | AREA_SPARSE);
     change.flags = (uint16_t)(protection | kind);
+    if (change.action == MEMORY_LIMIT_HUGE)
+        change.flags = (uint16_t)RANDOM_PICK(program, 0, 0, 0, AREA_WANTS_HUGE, AREA_REFUSES_HUGE);
     if (change.action == MEMORY_SET_FLAGS) {
         change.mask = (uint16_t)RANDOM_PICK(program, AREA_PROTECTION, AREA_PROTECTION,
                                             AREA_WANTS_HUGE | AREA_REFUSES_HUGE, AREA_NOT_FORKED);

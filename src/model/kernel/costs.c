@@ -31,6 +31,7 @@ static uint64_t cost_of_kind(const CpuKernel *keys, CallKind kind) {
         return call + 10 * path;
     case CALL_SWITCH:
         return 2 * (uint64_t)keys->mapping;
+    case CALL_PIPE: // the reader and the writer each bear half of a switch
     case CALL_MAPPING:
         return keys->mapping;
     // The last fifth of kernel.process is its page faults, which are priced apart.
@@ -55,7 +56,9 @@ static uint64_t cost_of_bytes(const CpuKernel *keys, BytesFate fate, uint64_t si
     case BYTES_COPIED:
         return copying;
     case BYTES_APPENDED: // the file's size and times must be updated too
-        return keys->file_call + copying + size_bytes * keys->new_page / KERNEL_PAGE_BYTES;
+        return keys->file_call + size_bytes * keys->new_page / KERNEL_PAGE_BYTES;
+    case BYTES_RANDOM:
+        return 30 * copying;
     case BYTES_LISTED:
         return size_bytes * (keys->path / 2) / ENTRY_BYTES;
     default:

@@ -13,6 +13,11 @@ struct VirtualMemory {
     _Atomic uint64_t revocation_count;
     GMutex lock; // for changing those two, and for the rest
     AreaMap *areas;
+    // In areas that can have holes, the pages that are none, whether or not they are present. What
+    // another process fills later is not seen, since the order of the two could differ between
+    // runs.
+    PageTable *filled;
+    unsigned huge_limit; // the flags of the last MEMORY_LIMIT_HUGE
     uint64_t last_origin;
     bool is_released;
     PageRange revoked[KEPT_REVOCATIONS]; // a ring of the latest
@@ -22,6 +27,7 @@ VirtualMemory *virtual_memory_new(TransparentPages transparent_pages) {
     VirtualMemory *memory = g_atomic_rc_box_new0(VirtualMemory);
     memory->transparent_pages = transparent_pages;
     memory->pages = page_table_new();
+    memory->filled = page_table_new();
     memory->areas = area_map_new();
     g_mutex_init(&memory->lock);
     return memory;
@@ -34,6 +40,7 @@ VirtualMemory *virtual_memory_ref(VirtualMemory *memory) {
 static void clear_memory(void *data) {
     VirtualMemory *memory = data;
     page_table_free(memory->pages);
+    page_table_free(memory->filled);
     area_map_free(memory->areas);
     g_mutex_clear(&memory->lock);
 }
@@ -80,6 +87,7 @@ static bool gets_huge_page(const VirtualMemory *memory, const Area *area, uint64
         return false;
     if (area->flags & AREA_HUGETLB) return true;
     if (area->flags & (AREA_FILE | AREA_SHARED | AREA_REFUSES_HUGE)) return false;
+    if (memory->huge_limit & (AREA_REFUSES_HUGE | (AREA_WANTS_HUGE & ~area->flags))) return false;
     return memory->transparent_pages == TRANSPARENT_ALWAYS ||
            (memory->transparent_pages == TRANSPARENT_MADVISE && (area->flags & AREA_WANTS_HUGE));
 }
@@ -93,15 +101,41 @@ static void fault_huge_page(PageTable *pages, const Area *area, uint64_t page, b
              with_settled(PAGE_HUGE | (needs_own ? NEW_PAGE : PAGE_PRESENT), area->flags));
 }
 
-// The file is taken to be in the page cache.
-static void fault_around(PageTable *pages, const Area *area, uint64_t page, PageWork *work) {
+static bool is_shared_memory(const Area *area) {
+    return (area->flags & (AREA_FILE | AREA_SHARED)) == AREA_SHARED;
+}
+
+static bool can_have_holes(const Area *area) {
+    return is_shared_memory(area) || (area->flags & AREA_SPARSE);
+}
+
+static bool is_hole(const VirtualMemory *memory, const Area *area, uint64_t page) {
+    return can_have_holes(area) && !page_table_get(memory->filled, page);
+}
+
+// Maps a page that exists already. Shared memory is never written back to a disk, so the kernel
+// needs no fault to learn of a write to it.
+static void map_cached_page(PageTable *pages, const Area *area, uint64_t page, PageWork *work) {
+    unsigned state = PAGE_PRESENT | (is_shared_memory(area) ? PAGE_WRITABLE : 0);
+    page_table_set(pages, page, with_settled(state, area->flags));
+    work->mapped++;
+}
+
+// A file on a disk is taken to be in the page cache.
+static void fault_around(VirtualMemory *memory, const Area *area, uint64_t page, PageWork *work) {
     uint64_t first = MAX(page - page % FAULT_AROUND_PAGES, area->pages.first);
     uint64_t end = MIN(first + FAULT_AROUND_PAGES, MIN(area->pages.end, leaf_around(page).end));
     for (page = first; page < end; page++) {
-        if (page_table_get(pages, page)) continue;
-        page_table_set(pages, page, with_settled(PAGE_PRESENT, area->flags));
-        work->mapped++;
+        if (!page_table_get(memory->pages, page) && !is_hole(memory, area, page))
+            map_cached_page(memory->pages, area, page, work);
     }
+}
+
+static void fill_hole(VirtualMemory *memory, const Area *area, uint64_t page, PageWork *work) {
+    page_table_set(memory->filled, page, PAGE_PRESENT);
+    page_table_set(memory->pages, page,
+                   with_settled(is_shared_memory(area) ? NEW_PAGE : PAGE_PRESENT, area->flags));
+    work->allocated++;
 }
 
 // Returns the page's new state. After a fork, the child is taken to write first, so that it makes
@@ -124,15 +158,21 @@ static void serve_fault(VirtualMemory *memory, const Area *area, uint64_t page, 
         state &= ~(unsigned)PAGE_HUGE;
         set_leaf(pages, page, state);
     }
-    bool is_shared_memory = (area->flags & (AREA_FILE | AREA_SHARED)) == AREA_SHARED;
-    if ((state & PAGE_HUGE) || gets_huge_page(memory, area, page))
+    if ((state & PAGE_HUGE) || gets_huge_page(memory, area, page)) {
         fault_huge_page(pages, area, page, writes, work);
-    else if (writes || is_shared_memory)
+    } else if (writes && is_shared_memory(area) && !state) {
+        if (is_hole(memory, area, page))
+            fill_hole(memory, area, page, work);
+        else
+            map_cached_page(pages, area, page, work);
+    } else if (writes) {
         page_table_set(pages, page, fault_for_writing(area, state, work) | PAGE_SETTLED);
-    else if (area->flags & AREA_FILE)
-        fault_around(pages, area, page, work);
-    else
+    } else if (area->flags & (AREA_FILE | AREA_SHARED)) {
+        fault_around(memory, area, page, work);
+        if (is_hole(memory, area, page)) fill_hole(memory, area, page, work);
+    } else {
         page_table_set(pages, page, with_settled(PAGE_PRESENT, area->flags)); // the page of zeros
+    }
 }
 
 unsigned virtual_memory_touch(VirtualMemory *memory, uint64_t page, bool writes, PageWork *work) {
@@ -186,7 +226,24 @@ static void discard(VirtualMemory *memory, PageRange range, ChangeEffects *effec
     }
 }
 
+static void fill_holes(VirtualMemory *memory, PageRange range) {
+    for (uint64_t page = range.first; page < range.end; page++)
+        page_table_set(memory->filled, page, PAGE_PRESENT);
+}
+
+static void punch_holes(VirtualMemory *memory, PageRange range) {
+    PAGE_TABLE_FOREACH(page, memory->filled, range.first, range.end)
+    page_table_set(memory->filled, page, 0);
+}
+
+static void copy_filled(const VirtualMemory *from, PageRange range, VirtualMemory *to,
+                        uint64_t first) {
+    PAGE_TABLE_FOREACH(page, from->filled, range.first, range.end)
+    page_table_set(to->filled, page - range.first + first, PAGE_PRESENT);
+}
+
 static void unmap(VirtualMemory *memory, PageRange range, ChangeEffects *effects) {
+    punch_holes(memory, range);
     discard(memory, range, effects);
     area_map_clear(memory->areas, range);
 }
@@ -196,6 +253,7 @@ static void unmap(VirtualMemory *memory, PageRange range, ChangeEffects *effects
 static void map(VirtualMemory *memory, PageRange range, unsigned flags, ChangeEffects *effects) {
     AREA_MAP_FOREACH(old, memory->areas, range)
     discard(memory, page_range_overlap(old->pages, range), effects);
+    punch_holes(memory, range);
     uint64_t origin = flags & (AREA_FILE | AREA_SHARED) ? ++memory->last_origin : 0;
     area_map_set(memory->areas, (Area){range, flags, origin});
 }
@@ -243,6 +301,8 @@ static void move(VirtualMemory *memory, PageRange from, PageRange to, bool keeps
         return;
     }
     unmap(memory, to, effects);
+    copy_filled(memory, kept, memory, to.first);
+    if (!keeps_area) punch_holes(memory, kept);
     move_pages(memory, kept, to.first, effects);
     if (!keeps_area) area_map_clear(memory->areas, kept);
     area_map_set(memory->areas, moved);
@@ -275,6 +335,8 @@ static bool child_gets_pages(const VirtualMemory *memory, const Area *area) {
 static void fork_memory(VirtualMemory *memory, ChangeEffects *effects) {
     VirtualMemory *child = effects->child = virtual_memory_new(memory->transparent_pages);
     child->last_origin = memory->last_origin;
+    child->huge_limit = memory->huge_limit;
+    copy_filled(memory, all_pages, child, 0);
     AREA_MAP_FOREACH(area, memory->areas, all_pages) {
         area_map_set(child->areas, *area);
         if (!child_gets_pages(memory, area)) continue;
@@ -340,6 +402,15 @@ ChangeEffects virtual_memory_change(VirtualMemory *memory, const MemoryChange *c
         break;
     case MEMORY_POPULATE:
         populate(memory, range, change->flags & AREA_WRITE, &effects);
+        break;
+    case MEMORY_FILL_HOLES:
+        fill_holes(memory, range);
+        break;
+    case MEMORY_PUNCH_HOLES:
+        punch_holes(memory, range);
+        break;
+    case MEMORY_LIMIT_HUGE:
+        memory->huge_limit = change->flags;
         break;
     case MEMORY_FORK:
         fork_memory(memory, &effects);

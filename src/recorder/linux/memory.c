@@ -6,6 +6,7 @@
 #include "recorder/core/definitions.h"
 #include "recorder/core/recorder.h"
 #include "recorder/linux/kernel_report.h"
+#include "recorder/linux/mapping_report.h"
 #include "recorder/linux/memory_limits.h"
 #include "recorder/linux/memory_locks.h"
 #include "recorder/linux/placement.h"
@@ -66,20 +67,6 @@ static long map_at_choice(GuestAddress choice, const uint64_t arguments[SYSCALL_
                                      : SYS(SYS_mmap, a[0], a[1], a[2], a[3], a[4], a[5]);
 }
 
-// It comes before the address map changes. The host waits for other threads at an unmapping, so one
-// is reported where the program could have been using what is replaced.
-static void report_mapping(const Mapping *mapping, int flags) {
-    bool replaces_pages = address_map_flags(mapping->start, mapping->end) & MAPPING_PROTECTION;
-    unsigned area = (mapping->flags & AREA_PROTECTION) | (flags & MAP_ANONYMOUS ? 0 : AREA_FILE) |
-                    (mapping->flags & MAPPING_SHARED ? AREA_SHARED : 0) |
-                    (mapping->flags & MAPPING_HUGE ? AREA_HUGETLB : 0) |
-                    (flags & (MAP_STACK | MAP_GROWSDOWN) ? AREA_REFUSES_HUGE : 0);
-    if (replaces_pages) kernel_report_range(MEMORY_UNMAP, mapping->start, mapping->end, 0);
-    kernel_report_range(MEMORY_MAP, mapping->start, mapping->end, area);
-    if ((flags & MAP_LOCKED) || (flags & (MAP_POPULATE | MAP_NONBLOCK)) == MAP_POPULATE)
-        kernel_report_range(MEMORY_POPULATE, mapping->start, mapping->end, AREA_WRITE);
-}
-
 long memory_map(GuestAddress address, uint64_t size_bytes, int protection, int flags, int fd,
                 uint64_t offset) {
     uint64_t page_bytes = placement_page_bytes(flags, fd);
@@ -100,7 +87,7 @@ long memory_map(GuestAddress address, uint64_t size_bytes, int protection, int f
                       : map_at_choice(placement_choose(address, whole_bytes, page_bytes, flags), a);
     if (sys_failed(result)) return result;
     Mapping mapping = {(GuestAddress)result, (GuestAddress)result + whole_bytes, mapping_flags, 0};
-    report_mapping(&mapping, flags);
+    mapping_report_new(&mapping, flags, fd, offset);
     if (!memory_locks_add(mapping.start, mapping.end)) {
         SYS(SYS_munmap, mapping.start, whole_bytes);
         forget_unmapped(mapping.start, mapping.end);
@@ -181,6 +168,7 @@ long memory_mremap(Syscall *call) {
         (MemoryChange){.action = flags & MREMAP_DONTUNMAP ? MEMORY_MOVE_PAGES : MEMORY_MOVE,
                        .range = {old, old + old_bytes},
                        .target = {moved.start, moved.end}});
+    if (!old_bytes) mapping_report_existing_pages(moved.start, moved.end); // a second view
     return unlock_and_return(result);
 }
 
@@ -234,6 +222,7 @@ static void report_advice(GuestAddress start, GuestAddress end, int advice, long
     if (result != 0 && result != -ENOMEM) return; // with that error, it has passed over holes
     if (advice == MADV_DONTNEED || advice == DONTNEED_LOCKED || advice == MADV_REMOVE)
         kernel_report_range(MEMORY_DISCARD, start, end, 0);
+    if (advice == MADV_REMOVE) kernel_report_range(MEMORY_PUNCH_HOLES, start, end, 0);
     if (advice == MADV_DONTFORK || advice == MADV_WIPEONFORK)
         kernel_report_flags(start, end, AREA_NOT_FORKED, AREA_NOT_FORKED);
     if (advice == MADV_DOFORK || advice == MADV_KEEPONFORK)
@@ -247,8 +236,9 @@ long memory_madvise(Syscall *call) {
     int advice = (int)call->arguments[2];
     bool discards = advice == MADV_DONTNEED || advice == MADV_FREE || advice == MADV_REMOVE ||
                     advice == DONTNEED_LOCKED;
-    bool asks_huge =
-        (advice == MADV_HUGEPAGE && !recorder.settings.ignores_huge_advice) || advice == COLLAPSE;
+    bool heeds_advice =
+        !recorder.settings.ignores_huge_advice && !mapping_huge_pages_are_disabled();
+    bool asks_huge = (advice == MADV_HUGEPAGE && heeds_advice) || advice == COLLAPSE;
     if (!discards && !asks_huge && advice != MADV_NOHUGEPAGE) {
         long result = syscall_pass(call); // it may wait for a disk, so it is made without the lock
         if (result == SYSCALL_NOT_STARTED || result == SYSCALL_RESTART) return result;
@@ -364,7 +354,8 @@ long memory_shmat(Syscall *call) {
                        MAPPING_READ | MAPPING_SHARED | (flags & SHM_RDONLY ? 0 : MAPPING_WRITE) |
                            (flags & SHM_EXEC ? MAPPING_EXECUTE : 0) | (is_huge ? MAPPING_HUGE : 0),
                        0};
-    report_mapping(&mapping, MAP_ANONYMOUS);
+    mapping_report_new(&mapping, MAP_ANONYMOUS, -1, 0);
+    mapping_report_existing_pages(range.start, range.end);
     remember(mapping);
     size_t index = 0;
     while (index + 1 < COUNT_OF(attached) && attached[index].end) index++;

@@ -5,6 +5,7 @@
 #include "recorder/core/definitions.h"
 #include "recorder/core/recorder.h"
 #include "recorder/linux/kernel_report.h"
+#include "recorder/linux/mapping_report.h"
 #include "recorder/linux/sys.h"
 
 #include <stdio.h>
@@ -97,6 +98,7 @@ void memory_layout_map_stack(uint64_t initial_bytes, bool executable) {
     kernel_report_range(MEMORY_POPULATE,
                         round_down(ARCH_STACK_TOP - initial_bytes, arch_page_bytes()),
                         ARCH_STACK_TOP, AREA_WRITE);
+    mapping_report_huge_limit();
     TOOLS_CALL(stack_mapped, (AddressRange){bottom, ARCH_STACK_TOP});
 }
 

@@ -25,12 +25,25 @@ static GuestAddress lowest_mapped_page(const Mapping *stack) {
     return low;
 }
 
+// Where a mapping passes the end of its file. The range is locked already, so trying changes
+// nothing.
+static GuestAddress first_unreadable_page(GuestAddress low, GuestAddress high) {
+    while (low < high) {
+        GuestAddress middle = round_down(low + (high - low) / 2, arch_page_bytes());
+        if (SYS(SYS_mlock, middle, arch_page_bytes()) == 0)
+            low = middle + arch_page_bytes();
+        else
+            high = middle;
+    }
+    return low;
+}
+
 // The first call counts against the limit, and reads nothing in. The second reads the pages in, and
 // as in mlockall, those that cannot be read are no error.
 static long lock_range(GuestAddress start, GuestAddress end, int flags) {
     long result = SYS(SYS_mlock2, start, end - start, MLOCK_ONFAULT);
     if (result != 0 || (flags & MCL_ONFAULT)) return result;
-    SYS(SYS_mlock, start, end - start);
+    if (SYS(SYS_mlock, start, end - start) != 0) end = first_unreadable_page(start, end);
     kernel_report_range(MEMORY_POPULATE, start, end, AREA_WRITE);
     return 0;
 }

@@ -10,6 +10,7 @@
 #include "recorder/linux/exit.h"
 #include "recorder/linux/host_files.h"
 #include "recorder/linux/identity.h"
+#include "recorder/linux/mapping_report.h"
 #include "recorder/linux/memory.h"
 #include "recorder/linux/memory_limits.h"
 #include "recorder/linux/memory_locks.h"
@@ -46,6 +47,11 @@ static long handle_prctl(Syscall *call) {
     if (option == PR_SET_SECCOMP) return seccomp_handle(call);
     confinement_prepare_prctl(call->thread, option);
     long result = syscall_pass(call);
+    if (option == PR_SET_THP_DISABLE && result == 0) {
+        recorder_lock();
+        mapping_report_huge_limit();
+        recorder_unlock();
+    }
     SlotControl *control = call->thread->ring.control;
     if (option == PR_SET_NAME && result == 0)
         guest_read_string(control->name, call->arguments[1], sizeof control->name);
@@ -194,15 +200,16 @@ void syscall_dispatch(Thread *thread) {
     count_syscall(thread, 1);
 
     long result = SYSCALL_NOT_STARTED;
+    CallStart start = {0};
     if (!context->signal_waiting) {
         if (call.number == SYS_exit_group) namespace_init_await(thread);
-        syscall_report_start(&call);
+        start = syscall_report_start(&call);
         result = tool_continue_syscall(&call);
     }
     if (recorder_debugs(DEBUG_SYSCALLS)) log_result(&call, result);
     if (call.replaced_registers) return;
     if (result != SYSCALL_NOT_STARTED && result != SYSCALL_RESTART)
-        syscall_report_result(&call, result);
+        syscall_report_result(&call, start, result);
     // To the program, such a signal came just before the instruction.
     if (result == SYSCALL_NOT_STARTED) {
         arch_cancel_syscall(context, clobbers);

@@ -38,11 +38,10 @@ static const CallFacts facts[SYSCALL_TABLE_SIZE] = {
     PASSES(preadv2, FILE, VECTOR, 1, WRITTEN, COPIED),
     PASSES(recvfrom, FILE, BUFFER, 1, WRITTEN, COPIED),
     PASSES(recvmsg, FILE, MESSAGE, 1, WRITTEN, COPIED),
-    PASSES(getrandom, FILE, BUFFER, 0, WRITTEN, COPIED),
+    PASSES(getrandom, FILE, BUFFER, 0, WRITTEN, RANDOM),
     PASSES(getdents64, FILE, BUFFER, 1, WRITTEN, LISTED),
-    // A write at the file's position mostly makes it longer, and one at an offset mostly does not.
-    PASSES(write, FILE, BUFFER, 1, READ, APPENDED),
-    PASSES(writev, FILE, VECTOR, 1, READ, APPENDED),
+    PASSES(write, FILE, BUFFER, 1, READ, COPIED),
+    PASSES(writev, FILE, VECTOR, 1, READ, COPIED),
     PASSES(pwrite64, FILE, BUFFER, 1, READ, COPIED),
     PASSES(pwritev, FILE, VECTOR, 1, READ, COPIED),
     PASSES(pwritev2, FILE, VECTOR, 1, READ, COPIED),
@@ -50,7 +49,7 @@ static const CallFacts facts[SYSCALL_TABLE_SIZE] = {
     PASSES(sendmsg, SWITCH, MESSAGE, 1, READ, COPIED),
     PASSES(sendfile, FILE, BETWEEN_FILES, 0, UNUSED, COPIED),
     PASSES(splice, FILE, BETWEEN_FILES, 0, UNUSED, COPIED),
-    PASSES(copy_file_range, FILE, BETWEEN_FILES, 0, UNUSED, APPENDED),
+    PASSES(copy_file_range, FILE, BETWEEN_FILES, 0, UNUSED, COPIED),
 
     // The clocks are calls only where the vDSO is hidden. The last four are reported elsewhere.
     CALL(getpid, TRIVIAL), CALL(getppid, TRIVIAL), CALL(gettid, TRIVIAL), CALL(getuid, TRIVIAL),
@@ -96,47 +95,100 @@ static const CallFacts facts[SYSCALL_TABLE_SIZE] = {
 };
 // clang-format on
 
-// ---- What a write goes to
+// ---- What a descriptor stands for
 
-typedef enum { SINK_UNKNOWN, SINK_NULL, SINK_FILE, SINK_SOCKET, SINK_STREAM } Sink;
+typedef enum {
+    FILE_UNKNOWN,
+    FILE_NULL,
+    FILE_RANDOM,
+    FILE_REGULAR,
+    FILE_SOCKET,
+    FILE_PIPE, // or an eventfd or its kin, which have no type
+    FILE_OTHER,
+} FileKind;
 
-// By descriptor. Asking at every write would double its cost, so an answer is kept until the
+// By descriptor. Asking at every call would double its cost, so an answer is kept until the
 // descriptor is closed or replaced.
-static _Atomic uint8_t sinks[1 << 16];
+static _Atomic uint8_t file_kinds[1 << 16];
 
-static Sink ask_for_sink(uint64_t fd) {
+static FileKind ask_for_file_kind(uint64_t fd) {
     struct stat file;
-    if (recorder.filtered || SYS(SYS_fstat, fd, &file) != 0) return SINK_STREAM;
-    if (S_ISCHR(file.st_mode) && file.st_rdev == makedev(1, 3)) return SINK_NULL;
-    return S_ISREG(file.st_mode) ? SINK_FILE : S_ISSOCK(file.st_mode) ? SINK_SOCKET : SINK_STREAM;
+    if (recorder.filtered || SYS(SYS_fstat, fd, &file) != 0) return FILE_UNKNOWN;
+    const dev_t device = S_ISCHR(file.st_mode) ? file.st_rdev : 0;
+    if (device == makedev(1, 3)) return FILE_NULL;
+    if (device == makedev(1, 8) || device == makedev(1, 9)) return FILE_RANDOM;
+    if (S_ISFIFO(file.st_mode) || !(file.st_mode & S_IFMT)) return FILE_PIPE;
+    return S_ISREG(file.st_mode) ? FILE_REGULAR : S_ISSOCK(file.st_mode) ? FILE_SOCKET : FILE_OTHER;
 }
 
-static Sink sink_of(const Thread *thread, uint32_t fd) {
+static FileKind file_kind_of(const Thread *thread, uint32_t fd) {
     // The child of a vfork shares this table with its parent, but not its descriptors.
-    if (fd >= COUNT_OF(sinks) || thread->own_process) return ask_for_sink(fd);
-    if (sinks[fd] == SINK_UNKNOWN) sinks[fd] = ask_for_sink(fd);
-    return sinks[fd];
+    if (fd >= COUNT_OF(file_kinds) || thread->own_process) return ask_for_file_kind(fd);
+    if (file_kinds[fd] == FILE_UNKNOWN) file_kinds[fd] = ask_for_file_kind(fd);
+    return file_kinds[fd];
 }
 
-static void forget_sinks(uint32_t first, uint32_t last) {
-    for (uint32_t fd = first; fd <= last && fd < COUNT_OF(sinks); fd++)
-        if (sinks[fd] != SINK_UNKNOWN) sinks[fd] = SINK_UNKNOWN;
+static void forget_descriptors(uint32_t first, uint32_t last) {
+    for (uint32_t fd = first; fd <= last && fd < COUNT_OF(file_kinds); fd++)
+        if (file_kinds[fd] != FILE_UNKNOWN) file_kinds[fd] = FILE_UNKNOWN;
 }
 
-static void forget_closed_sinks(const Syscall *call) {
+static void forget_closed_descriptors(const Syscall *call) {
     const uint32_t first = (uint32_t)call->arguments[0], second = (uint32_t)call->arguments[1];
-    if (call->number == SYS_close) forget_sinks(first, first);
-    if (call->number == SYS_close_range) forget_sinks(first, second);
-    if (call->number == SYS_dup3) forget_sinks(second, second);
+    if (call->number == SYS_close) forget_descriptors(first, first);
+    if (call->number == SYS_close_range) forget_descriptors(first, second);
+    if (call->number == SYS_dup3) forget_descriptors(second, second);
 #if ARCH_HAS_LEGACY_SYSCALLS
-    if (call->number == SYS_dup2) forget_sinks(second, second);
+    if (call->number == SYS_dup2) forget_descriptors(second, second);
 #endif
 }
 
-static void adjust_to_sink(KernelCall *report, Sink sink) {
-    if (sink == SINK_NULL) *report = (KernelCall){.kind = CALL_CHEAP};
-    if (sink == SINK_SOCKET) report->kind = CALL_SWITCH;
-    if (sink == SINK_SOCKET || sink == SINK_STREAM) report->fate = BYTES_COPIED;
+// Whether a call on a pipe has slept depends on the scheduler, so all of them cost the same.
+static void adjust_to_file(KernelCall *report, FileKind kind) {
+    const bool writes = report->use == BUFFER_READ;
+    if (kind == FILE_PIPE) report->kind = CALL_PIPE;
+    if (kind == FILE_RANDOM && !writes) report->fate = BYTES_RANDOM;
+    if (kind == FILE_SOCKET && writes) report->kind = CALL_SWITCH;
+    if (kind == FILE_NULL && writes) *report = (KernelCall){.kind = CALL_CHEAP};
+}
+
+// ---- Files that grow
+
+static CallFacts facts_of(const Syscall *call) {
+    return (unsigned long)call->number < SYSCALL_TABLE_SIZE ? facts[call->number] : (CallFacts){0};
+}
+
+static uint32_t written_descriptor(const Syscall *call) {
+    bool is_third = call->number == SYS_splice || call->number == SYS_copy_file_range;
+    return (uint32_t)call->arguments[is_third ? 2 : 0];
+}
+
+static bool ask_for_size(uint32_t fd, uint64_t *size_bytes) {
+    struct stat file;
+    if (recorder.filtered || SYS(SYS_fstat, fd, &file) != 0) return false;
+    *size_bytes = (uint64_t)file.st_size;
+    return true;
+}
+
+static CallStart note_file_size(const Syscall *call) {
+    const CallFacts known = facts_of(call);
+    const uint32_t fd = written_descriptor(call);
+    CallStart start = {0};
+    if ((known.use == BUFFER_READ || known.form == BETWEEN_FILES) &&
+        file_kind_of(call->thread, fd) == FILE_REGULAR)
+        start.writes_file = ask_for_size(fd, &start.file_bytes);
+    return start;
+}
+
+// A file can grow by more than was written: by a hole, or by what others append meanwhile.
+static void report_growth(const Syscall *call, CallStart start, uint32_t written_bytes) {
+    uint64_t size_bytes;
+    if (!ask_for_size(written_descriptor(call), &size_bytes) || size_bytes <= start.file_bytes)
+        return;
+    kernel_report_call((KernelCall){
+        .kind = CALL_FURTHER_BUFFER,
+        .fate = BYTES_APPENDED,
+        .size_bytes = (uint32_t)min_u64(size_bytes - start.file_bytes, written_bytes)});
 }
 
 // ---- The reports
@@ -179,31 +231,32 @@ static void report_vector(KernelCall report, GuestAddress vector, uint64_t lengt
     }
 }
 
-void syscall_report_start(const Syscall *call) {
-    if (!recorder.settings.reports_kernel) return;
+CallStart syscall_report_start(const Syscall *call) {
+    if (!recorder.settings.reports_kernel) return (CallStart){0};
     bool ends_process =
         call->number == SYS_exit_group || (call->number == SYS_exit && thread_is_alone());
-    if (!ends_process || call->thread->own_process) return;
+    if (!ends_process || call->thread->own_process) return note_file_size(call);
     recorder_lock();
     kernel_report_change((MemoryChange){.action = MEMORY_RELEASE});
     recorder_unlock();
+    return (CallStart){0};
 }
 
-void syscall_report_result(const Syscall *call, long result) {
+void syscall_report_result(const Syscall *call, CallStart start, long result) {
     if (!recorder.settings.reports_kernel) return;
     // The call may have waited long, and its buffer is used only at its end.
     kernel_report_changes_seen(call->thread);
-    forget_closed_sinks(call);
+    forget_closed_descriptors(call);
     const uint64_t *a = call->arguments;
-    const CallFacts known =
-        (unsigned long)call->number < SYSCALL_TABLE_SIZE ? facts[call->number] : (CallFacts){0};
+    const CallFacts known = facts_of(call);
     KernelCall report = {.kind = kind_of(call, &known, result)};
     if (known.form != NO_BYTES && result > 0) {
         report.fate = known.fate;
         report.use = known.use;
         report.size_bytes = (uint32_t)min_u64((uint64_t)result, CALL_MAX_BYTES);
-        if (known.use == BUFFER_READ)
-            adjust_to_sink(&report, sink_of(call->thread, (uint32_t)a[0]));
+        if (known.use != BUFFER_UNUSED && known.fate == BYTES_COPIED)
+            adjust_to_file(&report, file_kind_of(call->thread, (uint32_t)a[0]));
+        if (start.writes_file) report_growth(call, start, report.size_bytes);
     }
     // With MSG_TRUNC, the result is the size of a packet that may not have fitted.
     if (call->number == SYS_recvfrom)

@@ -7,6 +7,12 @@
 
 #include "recorder/linux/syscalls.h"
 
+// What must be known from before a call in order to report it.
+typedef struct {
+    bool writes_file;
+    uint64_t file_bytes; // the size of that file
+} CallStart;
+
 // For the calls that do not return. The caller does not hold the lock.
-void syscall_report_start(const Syscall *call);
-void syscall_report_result(const Syscall *call, long result);
+CallStart syscall_report_start(const Syscall *call);
+void syscall_report_result(const Syscall *call, CallStart start, long result);

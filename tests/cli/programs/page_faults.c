@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/random.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -52,6 +54,16 @@ static int file(void) {
     for (size_t at = 0; at < size; at += PAGE)
         if (pwrite(fd, "x", 1, (off_t)(at + PAGE - 1)) != 1) abort();
     return fd;
+}
+
+static int sparse_file(void) {
+    int fd = memfd_create("holes", 0);
+    if (ftruncate(fd, (off_t)size) != 0) abort();
+    return fd;
+}
+
+static void check(ssize_t result) {
+    if (result < 0) abort();
 }
 
 static void in_child(void (*use)(volatile char *), char *memory) {
@@ -172,6 +184,49 @@ int main(int argc, char **argv) {
         read_pages(memory = map(room(), size, PROT_READ, MAP_FIXED, file()));
         in_child(read_pages, memory);
     }
+    SCENARIO("child-reads-shared") {
+        write_pages(memory = fresh(MAP_SHARED));
+        in_child(read_pages, memory);
+    }
+    SCENARIO("holes") for (int i = 0, fd = sparse_file(); i < 2; i++) {
+        read_pages(memory = map(room(), size, READ_WRITE, MAP_FIXED | MAP_SHARED, fd));
+        write_pages(memory);
+    }
+    SCENARIO("private-holes") read_pages(map(room(), size, PROT_READ, MAP_FIXED, sparse_file()));
+    SCENARIO("zero")
+    read_pages(map(room(), size, PROT_READ, MAP_FIXED, open("/dev/zero", O_RDONLY)));
+    SCENARIO("huge-disabled") {
+        check(prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0));
+        madvise(memory = fresh(0), size, MADV_HUGEPAGE);
+        write_pages(memory);
+    }
+    SCENARIO("past-the-end") {
+        memory = map(NULL, 100 * size, PROT_READ, MAP_POPULATE, file());
+        mlock(memory, 100 * size);
+    }
+    SCENARIO("overwrite") {
+        int fd = memfd_create("overwritten", 0);
+        struct iovec all = {written(), size};
+        check(pwrite(fd, all.iov_base, size, 0)); // only this one makes the file longer
+        check(write(fd, all.iov_base, size));
+        check(lseek(fd, 0, SEEK_SET));
+        check(writev(fd, &all, 1));
+        check(pwritev(fd, &all, 1, 0));
+    }
+    SCENARIO("random") {
+        check(getrandom(memory = fresh(0), size, 0));
+        check(read(open("/dev/urandom", O_RDONLY), memory, size));
+    }
+    SCENARIO("pipe") {
+        int ends[2];
+        check(pipe(ends));
+        for (size_t at = 0; at < size; at += PAGE) {
+            char byte = 0;
+            check(write(ends[1], &byte, 1));
+            check(read(ends[0], &byte, 1));
+        }
+    }
+    SCENARIO("map-afresh") for (int i = 0; i < 10; i++) work_alone(NULL);
     SCENARIO("thread-pool") run_threads(work_in_pool);
     SCENARIO("threads-alone") run_threads(work_alone);
     SCENARIO("advised") {

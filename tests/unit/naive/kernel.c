@@ -18,12 +18,14 @@ typedef struct {
     unsigned flags;
     uint64_t origin;
     Contents contents;
+    bool is_filled; // shared memory or a sparse file has a page here
 } Page;
 
 struct NaiveKernel {
     TransparentPages setting;
     GHashTable *pages; // by number
     uint64_t mapping_count;
+    unsigned huge_limit;
     AddressRange stale; // the addresses whose TLB entries must go
 };
 
@@ -94,6 +96,8 @@ static bool can_be_huge(const NaiveKernel *kernel, uint64_t number, unsigned fla
     bool is_private_memory = !(flags & (AREA_FILE | AREA_SHARED));
     bool is_wanted = kernel->setting == TRANSPARENT_ALWAYS ||
                      (kernel->setting == TRANSPARENT_MADVISE && (flags & AREA_WANTS_HUGE));
+    if (kernel->huge_limit & AREA_REFUSES_HUGE) is_wanted = false;
+    if ((kernel->huge_limit & AREA_WANTS_HUGE) && !(flags & AREA_WANTS_HUGE)) is_wanted = false;
     if (!(flags & AREA_HUGETLB) &&
         !(is_private_memory && is_wanted && !(flags & AREA_REFUSES_HUGE)))
         return false;
@@ -104,13 +108,22 @@ static bool can_be_huge(const NaiveKernel *kernel, uint64_t number, unsigned fla
     return true;
 }
 
+static bool is_shared_memory(unsigned flags) {
+    return (flags & AREA_SHARED) && !(flags & AREA_FILE);
+}
+
 static void map_neighbours(NaiveKernel *kernel, uint64_t number) {
     uint64_t first = area_start(kernel, number, number / AROUND_PAGES * AROUND_PAGES);
     uint64_t end =
         area_end(kernel, number, MIN(first + AROUND_PAGES, huge_start(number) + HUGE_PAGES));
-    for (number = first; number < end; number++)
-        if (page_at(kernel, number)->contents.presence == ABSENT)
-            page_at(kernel, number)->contents.presence = READ_ONLY;
+    for (uint64_t other = first; other < end; other++) {
+        Page *page = page_at(kernel, other);
+        const bool is_shared = is_shared_memory(page->flags);
+        const bool has_holes = is_shared || (page->flags & AREA_SPARSE);
+        if (has_holes && other == number) page->is_filled = true;
+        if (page->contents.presence == ABSENT && (page->is_filled || !has_holes))
+            page->contents.presence = is_shared ? WRITABLE : READ_ONLY;
+    }
 }
 
 static bool would_fault(const Page *page, bool writes) {
@@ -130,9 +143,10 @@ bool naive_kernel_touch(NaiveKernel *kernel, uint64_t address, bool writes) {
         for (uint64_t part = huge_start(number); part < huge_start(number) + HUGE_PAGES; part++)
             page_at(kernel, part)->contents =
                 (Contents){is_own ? WRITABLE : READ_ONLY, is_own, .is_huge = true};
-    } else if (writes || ((flags & AREA_SHARED) && !(flags & AREA_FILE))) {
+    } else if (writes) {
+        if (is_shared_memory(flags) && page->contents.presence == ABSENT) page->is_filled = true;
         page->contents = (Contents){WRITABLE, .has_private_copy = true};
-    } else if (flags & AREA_FILE) {
+    } else if (flags & (AREA_FILE | AREA_SHARED)) {
         map_neighbours(kernel, number);
     } else {
         page->contents.presence = READ_ONLY;
@@ -159,13 +173,14 @@ static void discard(NaiveKernel *kernel, uint64_t first, uint64_t end, bool unma
     split_partial(kernel, first, end);
     for (uint64_t number = first; number < end; number++) {
         take_contents(kernel, number);
-        if (unmaps) page_at(kernel, number)->is_mapped = false;
+        if (unmaps) page_at(kernel, number)->is_mapped = page_at(kernel, number)->is_filled = false;
     }
 }
 
 static void set_area(NaiveKernel *kernel, uint64_t first, uint64_t end, Page like) {
     for (uint64_t number = first; number < end; number++) {
         like.contents = page_at(kernel, number)->contents;
+        like.is_filled = page_at(kernel, number)->is_filled;
         *page_at(kernel, number) = like;
     }
 }
@@ -197,6 +212,8 @@ static void move(NaiveKernel *kernel, uint64_t first, uint64_t end, const Memory
             Contents contents = take_contents(kernel, first + i);
             contents.is_huge &= to % HUGE_PAGES == first % HUGE_PAGES;
             page_at(kernel, to + i)->contents = contents;
+            page_at(kernel, to + i)->is_filled = page_at(kernel, first + i)->is_filled;
+            page_at(kernel, first + i)->is_filled &= change->action == MEMORY_MOVE_PAGES;
             page_at(kernel, first + i)->is_mapped = change->action == MEMORY_MOVE_PAGES;
         }
     }
@@ -226,6 +243,10 @@ void naive_kernel_change(NaiveKernel *kernel, const MemoryChange *change) {
     if (change->action == MEMORY_SET_FLAGS) set_flags(kernel, first, end, change);
     if (change->action == MEMORY_MOVE || change->action == MEMORY_MOVE_PAGES)
         move(kernel, first, end, change);
+    if (change->action == MEMORY_FILL_HOLES || change->action == MEMORY_PUNCH_HOLES)
+        for (uint64_t number = first; number < end; number++)
+            page_at(kernel, number)->is_filled = change->action == MEMORY_FILL_HOLES;
+    if (change->action == MEMORY_LIMIT_HUGE) kernel->huge_limit = change->flags;
     if (change->action == MEMORY_POPULATE) populate(kernel, first, end, change->flags & AREA_WRITE);
 }
 
@@ -239,13 +260,14 @@ static bool area_has_private_copy(const NaiveKernel *kernel, uint64_t number) {
 NaiveKernel *naive_kernel_fork(NaiveKernel *parent) {
     NaiveKernel *child = naive_kernel_new(parent->setting);
     child->mapping_count = parent->mapping_count;
+    child->huge_limit = parent->huge_limit;
     g_autoptr(GList) numbers = g_hash_table_get_keys(parent->pages);
     for (const GList *link = numbers; link; link = link->next) {
         const uint64_t number = GPOINTER_TO_SIZE(link->data);
         Page *page = page_at(parent, number);
         if (!page->is_mapped) continue;
         Page *copy = page_at(child, number);
-        *copy = (Page){true, page->flags, .origin = page->origin};
+        *copy = (Page){true, page->flags, .origin = page->origin, .is_filled = page->is_filled};
         if (page->contents.presence == ABSENT || (page->flags & (AREA_SHARED | AREA_NOT_FORKED)) ||
             ((page->flags & AREA_FILE) && !area_has_private_copy(parent, number)))
             continue;
