@@ -2,29 +2,29 @@
 
 #include "model/kernel/kernel_share.h"
 
-// While a thread's blocks are passed over, its memory is still followed, but nothing is charged.
-// Blocks from before that may still be in the batch, with charges of their own.
+// While a thread's blocks are passed over, its memory is still followed, but nothing is counted.
+// Blocks from before that may still be in the batch, with costs of their own.
 typedef struct {
     uint32_t count;
-    KernelCharge last;
-} ChargesBefore;
+    KernelCost last;
+} CostsBefore;
 
-static ChargesBefore note_charges(const Batch *batch) {
-    uint32_t count = batch->charge_count;
-    return (ChargesBefore){count, count ? batch->charges[count - 1] : (KernelCharge){0}};
+static CostsBefore note_costs(const Batch *batch) {
+    uint32_t count = batch->kernel_cost_count;
+    return (CostsBefore){count, count ? batch->kernel_costs[count - 1] : (KernelCost){0}};
 }
 
-static void restore_charges(Batch *batch, ChargesBefore before) {
-    batch->charge_count = before.count;
-    if (before.count) batch->charges[before.count - 1] = before.last;
+static void restore_costs(Batch *batch, CostsBefore before) {
+    batch->kernel_cost_count = before.count;
+    if (before.count) batch->kernel_costs[before.count - 1] = before.last;
 }
 
 static void apply_change(BatchFiller *filler, const MemoryChange *change) {
     ThreadReader *reader = filler->reader;
     Batch *batch = &filler_batch(filler)->batch;
-    const ChargesBefore before = note_charges(batch);
+    const CostsBefore before = note_costs(batch);
     VirtualMemory *child = core_take_change(reader->core, change, batch);
-    if (reader->skips_blocks) restore_charges(batch, before);
+    if (reader->skips_blocks) restore_costs(batch, before);
     if (!child) return;
     virtual_memory_unref(reader->forked_memory);
     reader->forked_memory = child;

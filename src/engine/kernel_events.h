@@ -9,5 +9,5 @@ bool kernel_event_take_call(BatchFiller *filler, const void *payload);
 bool kernel_event_take_change(BatchFiller *filler, const void *payload);
 bool kernel_event_take_seen(BatchFiller *filler, uint64_t number);
 
-// Charges an exec that has succeeded to the program that made it.
+// Attributes an exec that has succeeded to the program that made it.
 void kernel_event_take_exec(BatchFiller *filler);

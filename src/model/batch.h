@@ -91,11 +91,11 @@ static inline bool miss_is_of_data(const Miss *miss, MissFlags table) {
 typedef struct {
     uint32_t owner, faults;
     uint64_t cycles, fault_cycles; // the second is a part of the first
-} KernelCharge;
+} KernelCost;
 
-// Nearly every charge comes with a miss or a block of its own, so a batch is full long before it
-// has this many. Any more would be added to the last.
-enum { BATCH_MAX_CHARGES = 2 * BATCH_MAX_BLOCKS };
+// Nearly every KernelCost comes with a miss or a block of its own, so a batch is full long before
+// it has this many. Any more would be added to the last.
+enum { BATCH_MAX_KERNEL_COSTS = 2 * BATCH_MAX_BLOCKS };
 
 // The kernel drops the TLBs' entries for some addresses, before the Miss with the index
 // `misses_before`. A system call makes at most two.
@@ -109,7 +109,7 @@ enum { BATCH_MAX_FLUSHES = 2 * BATCH_MAX_BLOCKS };
 
 typedef struct {
     uint32_t block_count, miss_count, return_slot_count;
-    uint32_t window_count, window_word_count, charge_count, flush_count;
+    uint32_t window_count, window_word_count, kernel_cost_count, flush_count;
     uint64_t next_address; // where the last block went; whoever reads the trace sets this
     // Block.number of each block run. A whole vector can be read from any position. What lies past
     // `block_count` is zeros, or is left from earlier batches.
@@ -120,13 +120,14 @@ typedef struct {
     // all the blocks in windows. Few batches have any.
     uint16_t window_starts[BATCH_MAX_WINDOWS];
     uint64_t window_words[BATCH_MAX_BLOCKS * RECORD_MAX_WORDS];
-    KernelCharge charges[BATCH_MAX_CHARGES];
+    KernelCost kernel_costs[BATCH_MAX_KERNEL_COSTS];
     TlbFlush flushes[BATCH_MAX_FLUSHES];
 } Batch;
 
 static inline void batch_clear(Batch *batch) {
     batch->block_count = batch->miss_count = batch->return_slot_count = 0;
-    batch->window_count = batch->window_word_count = batch->charge_count = batch->flush_count = 0;
+    batch->window_count = batch->window_word_count = batch->kernel_cost_count = batch->flush_count =
+        0;
 }
 
 static inline bool batch_is_full(const Batch *batch) {

@@ -32,7 +32,7 @@ struct Core {
     _Alignas(STAGE_ALIGNMENT) SecondLevel second;
     LastLevel last;
     BranchUnit branches;
-    KernelCharge carried_charge;
+    KernelCost carried_kernel_cost;
     Timing timing; // with NEED_TIMING
 };
 
@@ -162,7 +162,7 @@ const uint64_t *core_take_records(Core *core, BlockIds ids, const uint64_t *star
 }
 
 // Most blocks lie in the page of the block before, which saves a walk of the page table.
-static void touch_code(Core *core, const Block *block, Batch *batch) {
+static void access_code_pages(Core *core, const Block *block, Batch *batch) {
     const uint64_t page_end = (block->address | (KERNEL_PAGE_BYTES - 1)) + 1;
     if (page_end == core->code_page_end && block->address + block->size_bytes <= page_end) return;
     if (!kernel_share_has_code(&core->first.kernel, block))
@@ -177,7 +177,7 @@ bool core_take_block(Core *core, const Block *block, const uint64_t *record, Bat
         start_jit(core);
     uint64_t lowered[RECORD_MAX_WORDS];
     if (core->variables) record = variable_layout_apply(core->variables, block, record, lowered);
-    touch_code(core, block, batch);
+    access_code_pages(core, block, batch);
     bool is_done = interpreter_take_block(&core->interpreter, block, record, batch);
     if (core->chooser.runs_left) window_chooser_take(&core->chooser, block, record, batch);
     return is_done;
@@ -283,7 +283,7 @@ BatchResult core_finish_batch(Core *core, CoreScratch *scratch, const Batch *bat
                           attributes ? &attribution : NULL, counts);
         events_end = attribution.next_event;
     }
-    events_end = kernel_charges_count(batch, &core->carried_charge, events_end, counts);
+    events_end = kernel_costs_count(batch, &core->carried_kernel_cost, events_end, counts);
     g_assert(events_end < scratch->events + G_N_ELEMENTS(scratch->events));
     if (!attributes) return (BatchResult){0};
     return (BatchResult){

@@ -80,7 +80,7 @@ static double copy(Workbench *bench, const KeyLoop *row G_GNUC_UNUSED) {
 }
 
 // For each page of a new mapping. Pages that were written also have to be given back.
-static double first_touch_cycles(Workbench *bench, bool writes) {
+static double first_access_cycles(Workbench *bench, bool writes) {
     char *region = map_anonymous(REGION_BYTES);
     if (region == MAP_FAILED) return NAN;
     madvise(region, REGION_BYTES, MADV_NOHUGEPAGE);
@@ -97,11 +97,11 @@ static double first_touch_cycles(Workbench *bench, bool writes) {
 }
 
 static double fault(Workbench *bench, const KeyLoop *row G_GNUC_UNUSED) {
-    return first_touch_cycles(bench, false);
+    return first_access_cycles(bench, false);
 }
 
 static double new_page(Workbench *bench, const KeyLoop *row G_GNUC_UNUSED) {
-    return first_touch_cycles(bench, true) - first_touch_cycles(bench, false);
+    return first_access_cycles(bench, true) - first_touch_cycles(bench, false);
 }
 
 static double file_page(Workbench *bench, const KeyLoop *row G_GNUC_UNUSED) {

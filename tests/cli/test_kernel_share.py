@@ -122,7 +122,7 @@ def test_fork_and_exec(stat, program):
     assert cycles in (600 + 200, 600 + 50)
 
 
-def test_charged_to_the_instruction(record, program):  # noqa: F811
+def test_attributed_to_the_instruction(record, program):  # noqa: F811
     recording = record(program, "read-then-write", PAGES, options=["-g", *only(fault=100)])
     for event, each in (("page-faults", 1), ("kernel-cycles", 100)):
         rows = recording.by_symbol("-e", event)

@@ -377,7 +377,7 @@ static void call_kernel(Trial *trial) {
                              random_below(program, 3 * PAGE), program->recent[2]};
     for (uint64_t i = 0; i < call.size_bytes; i++)
         if (i == 0 || (call.address + i) % PAGE == 0)
-            naive_core_touch(&trial->twin, call.address + i, writes);
+            naive_core_access_page(&trial->twin, call.address + i, writes);
     EACH_SUBJECT(trial) {
         if (subject->has_memory) core_take_call(subject->core, &call, subject->batch);
     }
@@ -578,8 +578,8 @@ static void test_page_faults(void) {
                                        : near + random_below(program, 40 * PAGE);
                 bool writes = random_one_in(program, 2);
                 PageWork work = {0};
-                unsigned state = virtual_memory_touch(memory, address / PAGE, writes, &work);
-                g_assert_cmpuint(work.faults, ==, naive_kernel_touch(twin, address, writes));
+                unsigned state = virtual_memory_access(memory, address / PAGE, writes, &work);
+                g_assert_cmpuint(work.faults, ==, naive_kernel_access(twin, address, writes));
                 g_assert_cmpint(!!(state & PAGE_HUGE), ==, naive_kernel_is_huge(twin, address));
             }
         }

@@ -159,9 +159,9 @@ void first_level_flush_tlbs(FirstLevel *first, const Batch *batch, uint32_t from
                 if (is_flushed(first, way, &batch->flushes[i])) drop_page(first, side, way);
 }
 
-unsigned first_level_touch_page(FirstLevel *first, uint64_t address, bool writes, uint32_t owner) {
+unsigned first_level_access_page(FirstLevel *first, uint64_t address, bool writes, uint32_t owner) {
     const uint32_t flushes_before = first->batch->flush_count;
-    unsigned state = kernel_share_touch(&first->kernel, address, writes, owner, first->batch);
+    unsigned state = kernel_share_access(&first->kernel, address, writes, owner, first->batch);
     first_level_flush_tlbs(first, first->batch, flushes_before);
     return state;
 }

@@ -164,7 +164,7 @@ void first_level_forget_pages(FirstLevel *first, PageRange pages);
 void first_level_flush_tlbs(FirstLevel *first, const Batch *batch, uint32_t from);
 
 // An access that may fault. Returns the state of its page afterwards.
-unsigned first_level_touch_page(FirstLevel *first, uint64_t address, bool writes, uint32_t owner);
+unsigned first_level_access_page(FirstLevel *first, uint64_t address, bool writes, uint32_t owner);
 
 // Replaces the cells with these, which must all hold NO_WAY.
 void first_level_set_cells(FirstLevel *first, uint32_t *cells);

@@ -154,11 +154,11 @@ ALWAYS_INLINE uint64_t guard_bytes(const FirstLevel *first) {
 }
 
 // Takes any page fault, and returns the page's state afterwards.
-ALWAYS_INLINE unsigned touch_page(FirstLevel *first, MemoryAccess access, uint32_t owner) {
+ALWAYS_INLINE unsigned access_page(FirstLevel *first, MemoryAccess access, uint32_t owner) {
     const uint64_t address = access_address(access);
     const unsigned state = page_state(first, address);
     if (UNLIKELY(!(state & PAGE_SETTLED)))
-        return first_level_touch_page(first, address, is_write(access), owner);
+        return first_level_access_page(first, address, is_write(access), owner);
     return state;
 }
 
@@ -200,7 +200,7 @@ ALWAYS_INLINE unsigned fill_data_line(FirstLevel *first, uint64_t address, unsig
 }
 
 ALWAYS_INLINE unsigned use_data_line(FirstLevel *first, MemoryAccess access, uint32_t owner) {
-    return fill_data_line(first, access_address(access), touch_page(first, access, owner));
+    return fill_data_line(first, access_address(access), access_page(first, access, owner));
 }
 
 ALWAYS_INLINE bool ways_hold(const FirstLevel *first, IndexedWays ways, uint64_t address) {
@@ -315,7 +315,7 @@ ALWAYS_INLINE bool start_combining(FirstLevel *first, uint64_t address) {
 ALWAYS_INLINE void store_past_caches(FirstLevel *first, MemoryAccess access, uint32_t owner,
                                      unsigned flags) {
     const uint64_t address = access_address(access);
-    flags |= use_data_page(first, address, touch_page(first, access, owner));
+    flags |= use_data_page(first, address, access_page(first, access, owner));
     if (first->has_caches) {
         bool was_cached = evict_data_line(first, address), is_new = start_combining(first, address);
         flags |= was_cached || is_new ? MISS_NON_TEMPORAL : 0;

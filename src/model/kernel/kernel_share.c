@@ -1,14 +1,14 @@
 #include "model/kernel/kernel_share.h"
 
-static void charge(const KernelShare *share, const PageWork *work, uint64_t call_centicycles,
-                   uint32_t owner, Batch *batch) {
+static void add_cost(const KernelShare *share, const PageWork *work, uint64_t call_centicycles,
+                     uint32_t owner, Batch *batch) {
     uint64_t cycles = (call_centicycles + kernel_cost_of_pages(share->keys, work)) / 100;
     if (!cycles && !work->faults) return;
-    uint32_t count = batch->charge_count;
+    uint32_t count = batch->kernel_cost_count;
     bool joins_last =
-        count == BATCH_MAX_CHARGES || (count && batch->charges[count - 1].owner == owner);
-    if (!joins_last) batch->charges[batch->charge_count++] = (KernelCharge){.owner = owner};
-    KernelCharge *last = &batch->charges[batch->charge_count - 1];
+        count == BATCH_MAX_KERNEL_COSTS || (count && batch->kernel_costs[count - 1].owner == owner);
+    if (!joins_last) batch->kernel_costs[batch->kernel_cost_count++] = (KernelCost){.owner = owner};
+    KernelCost *last = &batch->kernel_costs[batch->kernel_cost_count - 1];
     last->faults += (uint32_t)work->faults;
     last->cycles += cycles;
     if (work->faults) last->fault_cycles += cycles;
@@ -26,14 +26,14 @@ static void flush_tlbs(PageRange pages, Batch *batch) {
     };
 }
 
-unsigned kernel_share_touch(KernelShare *share, uint64_t address, bool writes, uint32_t owner,
-                            Batch *batch) {
+unsigned kernel_share_access(KernelShare *share, uint64_t address, bool writes, uint32_t owner,
+                             Batch *batch) {
     const uint64_t page = (address & ACCESS_ADDRESS_MASK) >> KERNEL_PAGE_SHIFT;
     unsigned state = page_table_get(share->pages, page);
     if (!page_state_faults(state, writes)) return state;
     PageWork work = {0};
-    unsigned new_state = virtual_memory_touch(share->memory, page, writes, &work);
-    charge(share, &work, 0, owner, batch);
+    unsigned new_state = virtual_memory_access(share->memory, page, writes, &work);
+    add_cost(share, &work, 0, owner, batch);
     bool was_split = state & ~new_state & PAGE_HUGE;
     if (was_split) flush_tlbs((PageRange){page, page + 1}, batch);
     return new_state;
@@ -43,9 +43,9 @@ void kernel_share_fetch(KernelShare *share, const Block *block, Batch *batch) {
     uint64_t address = block->address;
     for (unsigned i = 0; i < block->instruction_count; i++) {
         const uint32_t owner = owner_make(batch->block_count, i);
-        kernel_share_touch(share, address, false, owner, batch);
+        kernel_share_access(share, address, false, owner, batch);
         address += block->instructions[i].size_bytes;
-        kernel_share_touch(share, address - 1, false, owner, batch);
+        kernel_share_access(share, address - 1, false, owner, batch);
     }
 }
 
@@ -57,20 +57,20 @@ bool kernel_call_is_valid(const KernelCall *call) {
 void kernel_share_call(KernelShare *share, const KernelCall *call, uint32_t owner, Batch *batch) {
     g_assert(kernel_call_is_valid(call));
     const uint32_t entry_cost = call->kind < CALL_FURTHER_BUFFER ? share->entry_cost : 0;
-    charge(share, &(PageWork){.faults = call->kind == CALL_FAULT_SIGNAL},
-           entry_cost + kernel_cost_of_call(share->keys, call), owner, batch);
+    add_cost(share, &(PageWork){.faults = call->kind == CALL_FAULT_SIGNAL},
+             entry_cost + kernel_cost_of_call(share->keys, call), owner, batch);
     // Some devices accept any address, since they do not use the buffer.
     if (call->use == BUFFER_UNUSED || call->address > ACCESS_ADDRESS_MASK - call->size_bytes)
         return;
     for (uint64_t address = call->address; address < call->address + call->size_bytes;
          address = (address | (KERNEL_PAGE_BYTES - 1)) + 1)
-        kernel_share_touch(share, address, call->use == BUFFER_WRITTEN, owner, batch);
+        kernel_share_access(share, address, call->use == BUFFER_WRITTEN, owner, batch);
 }
 
 ChangeEffects kernel_share_change(KernelShare *share, const MemoryChange *change, uint32_t owner,
                                   Batch *batch) {
     ChangeEffects effects = virtual_memory_change(share->memory, change);
-    charge(share, &effects.work, 0, owner, batch);
+    add_cost(share, &effects.work, 0, owner, batch);
     flush_tlbs(effects.revoked, batch);
     return effects;
 }
@@ -89,29 +89,29 @@ static AttributedEvent *count_cycles(uint32_t owner, SimEvent event, uint64_t le
     return next;
 }
 
-static AttributedEvent *count_charge(KernelCharge charge, AttributedEvent *next, unsigned *further,
-                                     SimCounts *counts) {
-    counts->of[SIM_PAGE_FAULTS] += charge.faults;
-    if (charge.faults) *next++ = event_of_owner(charge.owner, SIM_PAGE_FAULTS, charge.faults);
-    next = count_cycles(charge.owner, SIM_KERNEL_CYCLES, charge.cycles, next, further, counts);
-    return count_cycles(charge.owner, SIM_PAGE_FAULT_CYCLES, charge.fault_cycles, next, further,
+static AttributedEvent *count_cost(KernelCost cost, AttributedEvent *next, unsigned *further,
+                                   SimCounts *counts) {
+    counts->of[SIM_PAGE_FAULTS] += cost.faults;
+    if (cost.faults) *next++ = event_of_owner(cost.owner, SIM_PAGE_FAULTS, cost.faults);
+    next = count_cycles(cost.owner, SIM_KERNEL_CYCLES, cost.cycles, next, further, counts);
+    return count_cycles(cost.owner, SIM_PAGE_FAULT_CYCLES, cost.fault_cycles, next, further,
                         counts);
 }
 
-AttributedEvent *kernel_charges_count(const Batch *batch, KernelCharge *carried,
-                                      AttributedEvent *events, SimCounts *counts) {
+AttributedEvent *kernel_costs_count(const Batch *batch, KernelCost *carried,
+                                    AttributedEvent *events, SimCounts *counts) {
     if (!batch->block_count) {
-        for (uint32_t i = 0; i < batch->charge_count; i++) {
-            carried->faults += batch->charges[i].faults;
-            carried->cycles += batch->charges[i].cycles;
-            carried->fault_cycles += batch->charges[i].fault_cycles;
+        for (uint32_t i = 0; i < batch->kernel_cost_count; i++) {
+            carried->faults += batch->kernel_costs[i].faults;
+            carried->cycles += batch->kernel_costs[i].cycles;
+            carried->fault_cycles += batch->kernel_costs[i].fault_cycles;
         }
         return events;
     }
-    unsigned further = MAX_FURTHER_CHARGE_EVENTS;
-    events = count_charge(*carried, events, &further, counts);
-    *carried = (KernelCharge){0};
-    for (uint32_t i = 0; i < batch->charge_count; i++)
-        events = count_charge(batch->charges[i], events, &further, counts);
+    unsigned further = MAX_FURTHER_COST_EVENTS;
+    events = count_cost(*carried, events, &further, counts);
+    *carried = (KernelCost){0};
+    for (uint32_t i = 0; i < batch->kernel_cost_count; i++)
+        events = count_cost(batch->kernel_costs[i], events, &further, counts);
     return events;
 }

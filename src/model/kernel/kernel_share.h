@@ -1,5 +1,5 @@
 // The kernel's share of one thread's time. In the L1 stage, the thread's page faults and system
-// calls become the KernelCharges of a batch. The outer stage adds those up, and attributes them.
+// calls become the KernelCosts of a batch. The outer stage adds those up, and attributes them.
 // They may also add TlbFlushes to the batch, which the caller must apply to its first level.
 #pragma once
 
@@ -16,8 +16,8 @@ typedef struct {
 } KernelShare;
 
 // An access by the instruction `owner`, which may fault. Returns the page's state afterwards.
-unsigned kernel_share_touch(KernelShare *share, uint64_t address, bool writes, uint32_t owner,
-                            Batch *batch);
+unsigned kernel_share_access(KernelShare *share, uint64_t address, bool writes, uint32_t owner,
+                             Batch *batch);
 
 // Whether the block can be fetched with no fault. It spans at most two pages.
 static inline bool kernel_share_has_code(const KernelShare *share, const Block *block) {
@@ -26,23 +26,23 @@ static inline bool kernel_share_has_code(const KernelShare *share, const Block *
                              page_table_get(share->pages, last >> KERNEL_PAGE_SHIFT));
 }
 
-// Touches the code of the block that is about to join the batch.
+// Accesses the code of the block that is about to join the batch.
 void kernel_share_fetch(KernelShare *share, const Block *block, Batch *batch);
 
 // Whether the host can apply a call that it has read from a trace.
 bool kernel_call_is_valid(const KernelCall *call);
 
-// These charge the instruction `owner`.
+// These attribute their cost to the instruction `owner`.
 void kernel_share_call(KernelShare *share, const KernelCall *call, uint32_t owner, Batch *batch);
 ChangeEffects kernel_share_change(KernelShare *share, const MemoryChange *change, uint32_t owner,
                                   Batch *batch);
 
-// An AttributedEvent's count has 32 bits, so a larger charge takes several. This many further ones
+// An AttributedEvent's count has 32 bits, so a larger cost takes several. This many further ones
 // in a batch are over an hour of the kernel's time, and anything beyond them is dropped.
-enum { MAX_FURTHER_CHARGE_EVENTS = 4096 };
-enum { MAX_KERNEL_EVENTS = 3 * (BATCH_MAX_CHARGES + 1) + MAX_FURTHER_CHARGE_EVENTS };
+enum { MAX_FURTHER_COST_EVENTS = 4096 };
+enum { MAX_KERNEL_EVENTS = 3 * (BATCH_MAX_KERNEL_COSTS + 1) + MAX_FURTHER_COST_EVENTS };
 
-// The outer stage's part. A batch with no blocks leaves its charges in `carried`, for the first
+// The outer stage's part. A batch with no blocks leaves its costs in `carried`, for the first
 // instruction that follows. Returns the end of the events that it has written.
-AttributedEvent *kernel_charges_count(const Batch *batch, KernelCharge *carried,
-                                      AttributedEvent *events, SimCounts *counts);
+AttributedEvent *kernel_costs_count(const Batch *batch, KernelCost *carried,
+                                    AttributedEvent *events, SimCounts *counts);

@@ -175,7 +175,7 @@ static void serve_fault(VirtualMemory *memory, const Area *area, uint64_t page, 
     }
 }
 
-unsigned virtual_memory_touch(VirtualMemory *memory, uint64_t page, bool writes, PageWork *work) {
+unsigned virtual_memory_access(VirtualMemory *memory, uint64_t page, bool writes, PageWork *work) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&memory->lock);
     if (page_state_faults(page_table_get(memory->pages, page), writes)) {
         const Area area = area_for_access(memory, page);

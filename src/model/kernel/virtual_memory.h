@@ -26,7 +26,7 @@ static inline bool page_state_faults(unsigned state, bool writes) {
 }
 
 // An access to a page, which may fault. Returns the page's state afterwards.
-unsigned virtual_memory_touch(VirtualMemory *memory, uint64_t page, bool writes, PageWork *work);
+unsigned virtual_memory_access(VirtualMemory *memory, uint64_t page, bool writes, PageWork *work);
 
 typedef struct {
     PageWork work;

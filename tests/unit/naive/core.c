@@ -30,9 +30,9 @@ void naive_core_use_kernel(NaiveCore *core, NaiveKernel *kernel) {
     naive_memory_follow(core->memory, kernel);
 }
 
-void naive_core_touch(NaiveCore *core, uint64_t address, bool writes) {
+void naive_core_access_page(NaiveCore *core, uint64_t address, bool writes) {
     if (!core->kernel) return;
-    count(core, SIM_PAGE_FAULTS, naive_kernel_touch(core->kernel, address, writes));
+    count(core, SIM_PAGE_FAULTS, naive_kernel_access(core->kernel, address, writes));
     naive_memory_flush_tlbs(core->memory, naive_kernel_take_stale(core->kernel));
 }
 
@@ -79,7 +79,7 @@ static NaiveUse use_of(const AccessDefinition *access) {
 // Counts the prefetches, and returns the other events.
 static EventSet use_line(NaiveCore *core, NaiveUse use, uint64_t address, bool is_ordinary) {
     if (use != NAIVE_FETCH)
-        naive_core_touch(core, address, use == NAIVE_STORE || core->is_modifying);
+        naive_core_access_page(core, address, use == NAIVE_STORE || core->is_modifying);
     NaiveOutcome outcome =
         naive_memory_use(core->memory, use, address, is_ordinary ? &core->identity : NULL);
     count(core, SIM_PREFETCHES, outcome.prefetches);
@@ -160,7 +160,7 @@ static void run_scalar(NaiveCore *core, const AccessDefinition *access, const ui
     bool is_ordinary = access->form == FORM_PLAIN && access->size_bytes <= core->model.line_bytes;
     if (is_ordinary && follows_hints && access->hint == HINT_NON_TEMPORAL_STORE)
         for (size_t i = 0; i < lines.count; i++) {
-            naive_core_touch(core, lines.starts[i], true);
+            naive_core_access_page(core, lines.starts[i], true);
             count_each(core, naive_memory_store_past_caches(core->memory, lines.starts[i]));
         }
     else if (is_ordinary)
@@ -211,11 +211,11 @@ static void fetch(NaiveCore *core, const ParsedBlock *block, unsigned instructio
     use_lines(core, NAIVE_FETCH, &lines);
 }
 
-static void touch_code(NaiveCore *core, const ParsedBlock *block, unsigned instructions) {
+static void access_code_pages(NaiveCore *core, const ParsedBlock *block, unsigned instructions) {
     core->instruction = block->block.address;
     for (unsigned i = 0; i < instructions; core->instruction += block->instruction_bytes[i++]) {
-        naive_core_touch(core, core->instruction, false);
-        naive_core_touch(core, core->instruction + block->instruction_bytes[i] - 1, false);
+        naive_core_access_page(core, core->instruction, false);
+        naive_core_access_page(core, core->instruction + block->instruction_bytes[i] - 1, false);
     }
 }
 
@@ -226,7 +226,7 @@ void naive_core_run_part(NaiveCore *core, const ParsedBlock *block, const uint64
     memcpy(record, real_record, block->block.record_words * sizeof *record);
     naive_lower_record(core, block, completed, record);
     const AccessDefinition *access = block->accesses, *end = access + block->block.access_count;
-    touch_code(core, block, MAX(completed, 1));
+    access_code_pages(core, block, MAX(completed, 1));
     core->instruction = block->block.address;
     naive_predictor_alias(core->predictor, core->instruction);
     for (unsigned i = 0; i < MAX(completed, 1); i++) {

@@ -132,7 +132,7 @@ static bool would_fault(const Page *page, bool writes) {
            (writes && page->contents.presence == READ_ONLY && !forbids_writing);
 }
 
-bool naive_kernel_touch(NaiveKernel *kernel, uint64_t address, bool writes) {
+bool naive_kernel_access(NaiveKernel *kernel, uint64_t address, bool writes) {
     const uint64_t number = address / PAGE;
     Page *page = page_at(kernel, number);
     if (!would_fault(page, writes)) return false;
@@ -226,7 +226,7 @@ static void populate(NaiveKernel *kernel, uint64_t first, uint64_t end, bool for
         bool writes = for_writing && (page->flags & AREA_WRITE) && !(page->flags & AREA_SHARED);
         if (!page->is_mapped || !would_fault(page, writes)) continue;
         if (page->contents.is_parents) split(kernel, number, true);
-        naive_kernel_touch(kernel, number * PAGE, writes);
+        naive_kernel_access(kernel, number * PAGE, writes);
     }
 }
 

@@ -33,7 +33,7 @@ typedef struct NaiveKernel NaiveKernel;
 NaiveKernel *naive_kernel_new(TransparentPages setting);
 void naive_kernel_free(NaiveKernel *kernel);
 // Returns whether the access faults.
-bool naive_kernel_touch(NaiveKernel *kernel, uint64_t address, bool writes);
+bool naive_kernel_access(NaiveKernel *kernel, uint64_t address, bool writes);
 // For the changes that have a range. A MEMORY_MAP must not cover pages that are present but not
 // mapped, and a move must start from one area.
 void naive_kernel_change(NaiveKernel *kernel, const MemoryChange *change);
@@ -154,7 +154,7 @@ NaiveCore naive_core_new(const CpuModel *model);
 // Takes over the address space.
 void naive_core_use_kernel(NaiveCore *core, NaiveKernel *kernel);
 // An access by the kernel, for the instruction that ran last.
-void naive_core_touch(NaiveCore *core, uint64_t address, bool writes);
+void naive_core_access_page(NaiveCore *core, uint64_t address, bool writes);
 void naive_core_clear(NaiveCore *core);
 void naive_core_run(NaiveCore *core, const ParsedBlock *block, const uint64_t *record,
                     uint64_t next_address);
