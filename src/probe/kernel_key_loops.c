@@ -101,7 +101,7 @@ static double fault(Workbench *bench, const KeyLoop *row G_GNUC_UNUSED) {
 }
 
 static double new_page(Workbench *bench, const KeyLoop *row G_GNUC_UNUSED) {
-    return first_access_cycles(bench, true) - first_touch_cycles(bench, false);
+    return first_access_cycles(bench, true) - first_access_cycles(bench, false);
 }
 
 static double file_page(Workbench *bench, const KeyLoop *row G_GNUC_UNUSED) {
