@@ -1,5 +1,5 @@
 // Prices the kernel's work from the few keys of the CPU model's [kernel] section. Work that has no
-// key of its own is a multiple of one that has. docs/cycles.md lists them all.
+// key of its own is a multiple of one that has. docs/internals/models.md lists them all.
 #pragma once
 
 #include "model/config/cpu_model.h"
