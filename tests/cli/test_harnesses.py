@@ -39,6 +39,8 @@ def test_each_google_benchmark_is_counted_per_iteration(repository, google_bench
     values = {r["benchmark"].removeprefix("lib/"): r["value"] for r in repository.json("bench")["results"]}
     # Starting and joining a thread takes some instructions too.
     assert 200000 < values.pop("Delegated/real_time") < 205000
+    # The iterations that are subtracted, under a hundredth of all, have none of the periodic work.
+    assert values.pop("Periodic") == pytest.approx(2000, rel=0.015)
     usual = ["Plain", "Counted/iterations:1000", "Repeated/min_time:100.000/repeats:3", "Threaded/threads:2"]
     expected = dict.fromkeys([*usual, "Paused", "Batched", "Lazy", "Table/Find", "Broken"], 2000)
     expected.update({"Scaled<long>/2": 4000, "Scaled<long>/400": 800000, "Filled": 1})

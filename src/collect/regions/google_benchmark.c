@@ -6,7 +6,8 @@
 #include "recorder/tools/google_benchmark/protocol.h"
 
 // A round is so short that a sample of it would be off by several percent. So the pipeline times
-// all of it, up to this many instructions, which only a very long iteration has.
+// all of it, up to this many instructions, which only a very long iteration or an extended round
+// has.
 enum { MOST_TIMED = 1 << 25 };
 
 typedef struct {
@@ -152,13 +153,13 @@ static uint64_t instructions_of(const CountedRound *round) {
 
 // The best round below this kind whose loop finished, or NULL.
 static const CountedRound *round_before(const HarnessBenchmark *benchmark, RoundKind kind) {
-    while (--kind > ROUND_WARM_UP)
+    while (--kind >= ROUND_FIRST)
         if (benchmark->rounds[kind].iterations) return &benchmark->rounds[kind];
     return NULL;
 }
 
-// The best round counts alone if it is not the long one, or if that did not do more than the short
-// one, as when the benchmark's work is random.
+// The best round counts alone if it is not a long or extended one, or if it did not do more than
+// the short one, as when the benchmark's work is random.
 static void set_costs(ProgramRegion *region, const HarnessBenchmark *benchmark) {
     static const CountedRound nothing;
     const CountedRound *best = round_before(benchmark, ROUND_KIND_COUNT);
@@ -167,7 +168,7 @@ static void set_costs(ProgramRegion *region, const HarnessBenchmark *benchmark) 
         region->failure = g_strdup("did not take this benchmark's loop to its end");
         return;
     }
-    bool has_difference = best == &benchmark->rounds[ROUND_LONG] && shorter &&
+    bool has_difference = best >= &benchmark->rounds[ROUND_LONG] && shorter &&
                           best->iterations > shorter->iterations &&
                           instructions_of(best) >= instructions_of(shorter);
     set_difference(region, best, has_difference ? shorter : &nothing);

@@ -53,6 +53,13 @@ static void Lazy(benchmark::State &state) {
 }
 BENCHMARK(Lazy);
 
+// The first thousand iterations do only half of the mean work.
+static void Periodic(benchmark::State &state) {
+    long done = 0;
+    for (auto _ : state) spin(++done % 1024 ? rounds / 2 : rounds / 2 * 1025);
+}
+BENCHMARK(Periodic);
+
 static void Delegated(benchmark::State &state) {
     for (auto _ : state) std::thread(spin, 100 * rounds).join();
 }

@@ -10,11 +10,16 @@ enum { HARNESS_TEXT_BYTES = 1024 }; // a longer name or reason is cut short
 
 // The later a kind of round is listed, the better its counts are.
 typedef enum {
-    ROUND_WARM_UP, // is not measured
+    // These three are not measured.
+    ROUND_WARM_UP,
+    ROUND_SURVEY,
+    ROUND_CLOSING,
+
     ROUND_FIRST,
     ROUND_SINGLE, // one iteration again, now warm
     ROUND_SHORT,
     ROUND_LONG,
+    ROUND_EXTENDED, // only where the long round was not typical
     ROUND_KIND_COUNT,
 } RoundKind;
 

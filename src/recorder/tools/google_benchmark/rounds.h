@@ -5,14 +5,19 @@
 // and the cold misses at the start of a round would be spread over another number of iterations.
 // So the tool sets the count of each round itself, and tells the harness when to stop:
 //
-//     first    warm-up ...          short   long
-//     1        16, 256, ... N       N/4     2N
+//     first    warm-up ...          short   long   survey ...       extended   closing
+//     1        16, 256, ... N       N/4     2N     8N, 32N, ... M   M          1
 //
 // The counts rise until a round is large enough. The host then takes the long round less the short
 // one, which leaves nothing that happens once in a round. The short one is kept small, since its
 // noise adds to the result. N is a power of 16, so
 // that two revisions nearly always get the same one. That matters where iterations differ, as when
 // each adds to one container.
+//
+// Those rounds may end before the first flush or rehash. So a survey goes on to a far larger round.
+// It is not measured, which makes it quick to simulate. Only if its iterations cost more or less
+// than those of the long round is it run again, as the extended round, which then takes the long
+// one's place. The closing round keeps repetitions cheap, since they must copy the last count.
 //
 // A benchmark that has its own count, from Iterations() or the command line, keeps it, and has only
 // its first round.

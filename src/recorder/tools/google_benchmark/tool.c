@@ -54,7 +54,7 @@ static void set_timed(Thread *thread, TimedRound timed) {
 
 static void begin_timing(Thread *thread) {
     const HarnessThread *own = harness_thread(thread);
-    if (own->round.kind != ROUND_WARM_UP && !own->has_skipped)
+    if (own->round.kind >= ROUND_FIRST && !own->has_skipped)
         set_timed(thread, (TimedRound)own->round.benchmark << 32 | own->round.kind);
 }
 
