@@ -267,11 +267,13 @@ BatchResult core_finish_batch(Core *core, CoreScratch *scratch, const Batch *bat
     const CoreSettings *settings = &core->settings;
     const bool attributes = settings->wants_batch_results, is_timed = settings->needs & NEED_TIMING;
     g_assert(batch->block_count <= BATCH_MAX_BLOCKS && batch->miss_count <= BATCH_MAX_MISSES);
-    AttributedEvent *events_end = run_caches(core, scratch, batch, counts);
-
+    // Branches come first, since reading the blocks in order is the quick way to bring them over
+    // from the processor that wrote them. The caches then read a few at random.
     const uint64_t instructions_before = counts->of[SIM_INSTRUCTIONS];
     const Mispredictions *mispredicted =
         branch_unit_run(&core->branches, batch, &scratch->branch_lists, counts);
+    const uint64_t block_instructions = counts->of[SIM_INSTRUCTIONS] - instructions_before;
+    AttributedEvent *events_end = run_caches(core, scratch, batch, counts);
     if (attributes)
         events_end = branch_unit_attribute(&core->branches, batch, mispredicted, events_end);
 
@@ -279,8 +281,7 @@ BatchResult core_finish_batch(Core *core, CoreScratch *scratch, const Batch *bat
         TimingAttribution attribution = {events_end, scratch->work};
         const Mispredictions *redirected = branch_lists_redirected(&scratch->branch_lists, batch);
         timing_take_batch(&core->timing, &(SimulatedBatch){batch, &scratch->outcomes, redirected},
-                          counts->of[SIM_INSTRUCTIONS] - instructions_before,
-                          attributes ? &attribution : NULL, counts);
+                          block_instructions, attributes ? &attribution : NULL, counts);
         events_end = attribution.next_event;
     }
     events_end = kernel_costs_count(batch, &core->carried_kernel_cost, events_end, counts);

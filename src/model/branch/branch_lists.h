@@ -2,7 +2,7 @@
 //
 // The target buffer's pass writes the lists, or scan.h's does where there is no target buffer. A
 // predictor then takes each list in a loop of its own, which has no branch on the kind. This is
-// working memory, and holds nothing from one batch to the next.
+// working memory, and no result depends on what it holds from the batch before.
 #pragma once
 
 #include "model/branch/core_flow.h"

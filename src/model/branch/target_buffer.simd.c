@@ -10,6 +10,8 @@
 // A slice's columns stay in the host's first-level cache from one loop to the next.
 enum { SLICE_BLOCKS = 512, SLICE_ROOM = SLICE_BLOCKS + 2 * LANES };
 
+enum { MANY_ONE_IN = 32 }; // of the blocks; see BlockSlice
+
 // All of a slice's blocks are known, so in its columns that bit says that the branch varies.
 enum { FLOW_VARIES = FLOW_KNOWN };
 
@@ -19,7 +21,10 @@ typedef struct {
     const Batch *batch;
     SimCounts *totals;
     size_t first, count; // its blocks in the batch
-    size_t stamped;      // how many of them have been given their times in the buffer
+    // A kind of branch that was rare in the last batch is listed only for the vectors that have
+    // one. The host would mispredict that test for a common kind.
+    bool has_many_indirects, has_many_stack_moves;
+    size_t stamped; // how many of them have been given their times in the buffer
     // The words of each block's CoreFlow. `starts` has one more, which is where the last block
     // went.
     _Alignas(HOST_LINE_BYTES) uint32_t starts[SLICE_ROOM];
@@ -201,6 +206,8 @@ ALWAYS_INLINE void list_varying(VaryingBranches *list, size_t *count, LaneSet se
 
 ALWAYS_INLINE void list_branches(BranchLists *lists, const BlockSlice *slice, bool has_aliases) {
     BranchListCounts listed = lists->counts;
+    const LaneSet lists_all_indirects = slice->has_many_indirects,
+                  lists_all_stack_moves = slice->has_many_stack_moves;
     Lanes positions = lane_numbers() + (uint32_t)slice->first;
     for (size_t i = 0, count = slice->count; i < count; i += LANES, positions += LANES) {
         Lanes sizes = lanes_load(slice->counts + i) >> FLOW_SIZE_SHIFT;
@@ -219,13 +226,17 @@ ALWAYS_INLINE void list_branches(BranchLists *lists, const BlockSlice *slice, bo
                      lanes_with(facts, FLOW_CONDITIONAL) & varies, runs, hashes, ranks);
 
         LaneSet set = lanes_with(facts, FLOW_INDIRECT) & varies;
-        lanes_append(lists->indirect_targets, listed.indirects, targets, set);
-        list_varying(&lists->indirects, &listed.indirects, set, runs, hashes, ranks);
+        if (set | lists_all_indirects) {
+            lanes_append(lists->indirect_targets, listed.indirects, targets, set);
+            list_varying(&lists->indirects, &listed.indirects, set, runs, hashes, ranks);
+        }
 
         set = lanes_with(facts, FLOW_MOVES_STACK);
-        lanes_append(lists->stack_addresses, listed.stack_moves,
-                     lanes_blend(lanes_with(facts, FLOW_RETURNS), targets, ends), set);
-        listed.stack_moves = lanes_append(lists->stack_moves, listed.stack_moves, runs, set);
+        if (set | lists_all_stack_moves) {
+            lanes_append(lists->stack_addresses, listed.stack_moves,
+                         lanes_blend(lanes_with(facts, FLOW_RETURNS), targets, ends), set);
+            listed.stack_moves = lanes_append(lists->stack_moves, listed.stack_moves, runs, set);
+        }
 
         Lanes footprints = hash_lanes(hashes + targets - ends);
         listed.taken = lanes_append(lists->path + PATH_KEPT, listed.taken, footprints, taken);
@@ -250,6 +261,9 @@ void IN_THIS_FORM(target_buffer_run)(TargetBuffer *buffer, const Batch *batch, B
         buffer->rewind_count++;
     }
     BlockSlice slice = {.buffer = buffer, .lists = lists, .batch = batch, .totals = counts};
+    const size_t many = lists->counts.groups * LANES / MANY_ONE_IN;
+    slice.has_many_indirects = lists->counts.indirects > many;
+    slice.has_many_stack_moves = lists->counts.stack_moves > many;
     FieldSums sums = {0};
     lists->counts = (BranchListCounts){0};
     for (; slice.first < batch->block_count; slice.first += SLICE_BLOCKS) {

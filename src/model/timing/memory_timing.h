@@ -31,7 +31,7 @@ typedef struct {
     DelayKind cache, tlb; // either may be DELAY_NONE
     EntryPlace entry;     // for DELAY_WALK
     PrefetchOutcome prefetched;
-    DelayKind priced_as; // `cache` as it was counted, before other cores evicted the line
+    DelayKind counted_as; // `cache` as it was counted, before other cores evicted the line
     // A prefetcher has asked for the line in time, so that only bandwidth can hold it up.
     bool is_foreseen;
     bool is_string;

@@ -33,12 +33,12 @@ static MissRequest next_request(const MissTimer *timer, BlockMisses *misses) {
         .miss = &misses->misses[index],
         .tlb = timer->costs->tlb_kinds[outcome],
         .prefetched = misses->outcomes->prefetched[index],
-        .priced_as = cost_table_cache_kind(timer->costs, misses->outcomes, index),
+        .counted_as = cost_table_cache_kind(timer->costs, misses->outcomes, index),
     };
     const MissResidency residency =
         residency_take(timer->residency, request.miss, outcome, request.prefetched);
     request.entry = residency.entry;
-    request.cache = request.priced_as;
+    request.cache = request.counted_as;
     if (!residency.is_lost) return request;
     request.cache = request.prefetched ? DELAY_PREFETCHED_FROM_MEMORY : DELAY_FROM_MEMORY;
     if (request.prefetched) request.prefetched |= PREFETCHED_FROM_MEMORY;
@@ -62,7 +62,7 @@ MissWaits miss_timer_take_fetches(MissTimer *timer, BlockMisses *misses,
         // Code seldom runs straight for long enough that a prefetcher gets ahead of the predictor.
         const MissWaits waits = memory_timing_latencies(&timer->memory, &request);
         add_fetch_delay(timer, misses->place.block, request.tlb, waits.tlb, share);
-        add_fetch_delay(timer, misses->place.block, request.priced_as, waits.cache, share);
+        add_fetch_delay(timer, misses->place.block, request.counted_as, waits.cache, share);
         all = (MissWaits){all.tlb + waits.tlb, all.cache + waits.cache};
     }
     return all;
@@ -136,7 +136,7 @@ MissArrival miss_timer_take_accesses(MissTimer *timer, BlockMisses *misses,
                   waits.tlb, latencies.tlb);
         add_delay(
             timer,
-            (WindowDelay){misses->place, (uint8_t)request.priced_as, .is_chained = is_chained},
+            (WindowDelay){misses->place, (uint8_t)request.counted_as, .is_chained = is_chained},
             request.cache, waits.cache, latencies.cache);
         note_in_flight(timer, &request, missing, waits);
         if (missing->is_prefetch) continue;

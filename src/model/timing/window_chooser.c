@@ -11,7 +11,7 @@ enum {
     // code runs for about this long before it is timed.
     CANDIDATE_SPACING = 16 * WINDOW_STEPS,
     // A short run has few windows to average over. So whatever the model says, a thread has had at
-    // least this many times the square root of its candidates: about 500 by 300 million
+    // least this many times the square root of its candidates: about 1,000 by a billion
     // instructions, where the usual rate takes over.
     YOUNG_WINDOWS = 5,
     // The neutral layout is for comparing runs, and what moves its estimate most is which misses
@@ -20,8 +20,11 @@ enum {
     STEADY_WINDOWS = 640,
     // A block is cold for this many runs. Until then it is not compiled, so they are cheap to note.
     COLD_RUNS = 24,
-    // The shortest phase, in candidates. At worst, phases then add three windows to each usual one.
-    PHASE_CANDIDATES = 12,
+    PHASE_CANDIDATES = 12, // the shortest phase
+    // A program that keeps meeting cold code, as one that compiles itself does, would spend much on
+    // phases. So beyond the first ones, they get at most one window for this many candidates.
+    FREE_PHASES = 256,
+    CANDIDATES_FOR_PHASE = 128,
     // The interpreter takes a string instruction in parts of at most this many lines.
     MOST_STRING_STEPS = 256,
 };
@@ -113,7 +116,11 @@ static bool take_cold_run(WindowChooser *chooser, BlockCandidacy *candidacy) {
     const bool begins_phase =
         chooser->candidates - chooser->candidates_at_cold_run >= PHASE_CANDIDATES;
     chooser->candidates_at_cold_run = chooser->candidates;
-    chooser->phase_has_changed |= begins_phase;
+    if (begins_phase &&
+        chooser->phase_count < FREE_PHASES + chooser->candidates / CANDIDATES_FOR_PHASE) {
+        chooser->phase_has_changed = true;
+        chooser->phase_count++;
+    }
     candidacy->cold_runs += !begins_phase;
     return candidacy->cold_runs < COLD_RUNS;
 }

@@ -43,7 +43,7 @@ typedef struct {
     BlockCandidacy *candidacies;
     uint32_t line_bytes, spacing, steady_windows;
     float usual_rate; // the share of the candidates that start a window, once the thread is old
-    uint64_t candidates, candidates_at_cold_run;
+    uint64_t candidates, candidates_at_cold_run, phase_count;
     bool phase_has_changed;
     uint32_t window_count;
     uint32_t steps_left;       // of the window that is open, or 0

@@ -90,10 +90,10 @@ static double knee_of_run(Workbench *bench, RunLoop *loop, unsigned shortest, un
     const double slow = cycles_a_piece(bench, loop, longest);
     if (slow < least_step * fast) return NAN;
     // A binary search would not do, since what a table keeps of a run depends on the runs before.
+    // For the same reason one slow length does not end the search.
     unsigned length = shortest;
-    for (unsigned next = length;
-         next < longest && cycles_a_piece(bench, loop, next) < (fast + slow) / 2; next += next / 16)
-        length = next;
+    for (unsigned next = length; next < MIN(longest, 2 * length); next += next / 16)
+        if (cycles_a_piece(bench, loop, next) < (fast + slow) / 2) length = next;
     return length;
 }
 
