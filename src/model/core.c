@@ -63,6 +63,16 @@ static void carve_parts(Core *core, Carver *carver) {
         timing_init(&core->timing, settings->blocks, core->branches.flows, carver);
 }
 
+// The kernel's model learns of each variable that a block is bound to.
+static AddressRange find_and_note_variable(void *self, const Block *block, uint64_t address) {
+    const Core *core = self;
+    const VariableFinder *finder = &core->settings.variables;
+    const AddressRange variable = finder->find(finder->self, block, address);
+    if (core->first.kernel.memory)
+        virtual_memory_note_variable(core->first.kernel.memory, variable);
+    return variable;
+}
+
 Core *core_new(const CoreSettings *settings) {
     Carver measure = {0};
     carve_parts(&(Core){.settings = *settings}, &measure);
@@ -78,7 +88,8 @@ Core *core_new(const CoreSettings *settings) {
                                            .lookups = IN_FORM(core->form, first_level_lookups)};
     const CpuModel *model = &settings->blocks->model;
     if (model->layout == LAYOUT_NEUTRAL && settings->variables.find && settings->has_addresses)
-        core->variables = variable_layout_new(settings->variables, model->line_bytes);
+        core->variables =
+            variable_layout_new((VariableFinder){find_and_note_variable, core}, model->line_bytes);
     return core;
 }
 
@@ -101,6 +112,8 @@ void core_free(Core *core) {
     variable_layout_free(core->variables);
     timing_clear(&core->timing);
     branch_unit_clear(&core->branches);
+    if (core->first.kernel.fetched_blocks)
+        pages_free(core->first.kernel.fetched_blocks, BLOCK_TABLE_MAX_BLOCKS * sizeof(bool));
     first_level_clear(&core->first);
     pages_free(core, core->size_bytes);
 }
@@ -164,7 +177,9 @@ const uint64_t *core_take_records(Core *core, BlockIds ids, const uint64_t *star
 // Most blocks lie in the page of the block before, which saves a walk of the page table.
 static void access_code_pages(Core *core, const Block *block, Batch *batch) {
     const uint64_t page_end = (block->address | (KERNEL_PAGE_BYTES - 1)) + 1;
-    if (page_end == core->code_page_end && block->address + block->size_bytes <= page_end) return;
+    if (page_end == core->code_page_end && block->address + block->size_bytes <= page_end &&
+        !kernel_share_is_new_code(&core->first.kernel, block))
+        return;
     if (!kernel_share_has_code(&core->first.kernel, block))
         kernel_share_fetch(&core->first.kernel, block, batch);
     core->code_page_end = page_end;
@@ -203,6 +218,8 @@ void core_use_memory(Core *core, VirtualMemory *memory) {
                       .pages = virtual_memory_pages(memory),
                       .keys = &model->kernel,
                       .entry_cost = model->latencies.syscall - cpu_syscall_user_latency(model)};
+    if (model->layout == LAYOUT_NEUTRAL)
+        core->first.kernel.fetched_blocks = pages_new(BLOCK_TABLE_MAX_BLOCKS * sizeof(bool));
 }
 
 // In a batch that has no instruction yet, this is the first that will come.

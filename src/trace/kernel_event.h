@@ -63,6 +63,7 @@ typedef enum {
     AREA_REFUSES_HUGE = 1 << 7, // MADV_NOHUGEPAGE, or a stack
     AREA_NOT_FORKED = 1 << 8,   // the child of a fork does not get its pages
     AREA_SPARSE = 1 << 9,       // a private mapping of a tmpfs file with holes
+    AREA_IMAGE = 1 << 10,       // of the executable or a library; set only under the neutral layout
 } AreaFlags;
 
 typedef enum {

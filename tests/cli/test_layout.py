@@ -58,6 +58,31 @@ def test_a_large_variable_starts_a_line(stat, compile_program, flags):
     assert after["cycles"] == pytest.approx(before["cycles"], rel=0.01)
 
 
+@pytest.fixture(scope="module")
+def kernel_cost(stat, compile_program):
+    def measure(layout="neutral", stripped=False, **sizes):
+        sizes = {"GAP": 8, "CODE_BYTES": 0, "TOUCHED": 0, "STRIDE": 4096} | sizes
+        flags = ["-nostdlib", "-static", "-fno-stack-protector", "-fno-toplevel-reorder", *["-s"] * stripped]
+        program = compile_program("tests/cli/programs/scattered.c", *flags, *(f"-D{k}={v}" for k, v in sizes.items()))
+        result = stat(program, options=["--set", f"cpu.layout={layout}", "-e", "page-faults,kernel-cycles"])
+        return result["page-faults"], result["kernel-cycles"]
+
+    return measure
+
+
+def test_unused_code_and_data_cost_no_page_faults(kernel_cost):
+    # Each of the 64 variables is then written in a page of its own.
+    assert kernel_cost("real", GAP=40000)[0] > 64
+    assert kernel_cost(GAP=40000) == kernel_cost()
+
+
+def test_more_code_and_data_in_use_cost_page_faults(kernel_cost):
+    faults = kernel_cost()[0]
+    assert kernel_cost(CODE_BYTES=4 * 65536)[0] == faults + 4
+    assert kernel_cost(TOUCHED=100 * 4096)[0] == faults + 100
+    assert kernel_cost(stripped=True, TOUCHED=100 * 4096, STRIDE=64)[0] == pytest.approx(faults + 100, abs=1)
+
+
 def test_heap_and_stack_stay_where_they_are(stat, compile_program):
     def addresses(pad, options):
         library = compile_program("unused.c", "-shared", "-fPIC", text=f"char other[{pad}] = {{1}};")

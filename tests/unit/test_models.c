@@ -117,10 +117,20 @@ static const MemoryChange parents_changes[] = {
     {.action = MEMORY_POPULATE, .flags = AREA_WRITE, .range = {0x555555000000, 0x555555400000}},
 };
 
+// Under the neutral layout, most private mappings are parts of images.
+static MemoryChange under_layout(const CpuModel *model, MemoryChange change) {
+    if (model->layout == LAYOUT_NEUTRAL && change.action == MEMORY_MAP &&
+        !(change.flags & (AREA_SHARED | AREA_HUGETLB | AREA_WANTS_HUGE | AREA_SPARSE)))
+        change.flags |= AREA_IMAGE;
+    return change;
+}
+
 static VirtualMemory *inherit_memory(const CpuModel *model) {
     VirtualMemory *parent = virtual_memory_new(model->transparent_pages);
-    for (size_t i = 0; i < G_N_ELEMENTS(parents_changes); i++)
-        virtual_memory_change(parent, &parents_changes[i]);
+    for (size_t i = 0; i < G_N_ELEMENTS(parents_changes); i++) {
+        const MemoryChange change = under_layout(model, parents_changes[i]);
+        virtual_memory_change(parent, &change);
+    }
     VirtualMemory *child =
         virtual_memory_change(parent, &(MemoryChange){.action = MEMORY_FORK}).child;
     virtual_memory_unref(parent);
@@ -129,8 +139,10 @@ static VirtualMemory *inherit_memory(const CpuModel *model) {
 
 static NaiveKernel *inherit_naive_memory(const CpuModel *model) {
     NaiveKernel *parent = naive_kernel_new(model->transparent_pages);
-    for (size_t i = 0; i < G_N_ELEMENTS(parents_changes); i++)
-        naive_kernel_change(parent, &parents_changes[i]);
+    for (size_t i = 0; i < G_N_ELEMENTS(parents_changes); i++) {
+        const MemoryChange change = under_layout(model, parents_changes[i]);
+        naive_kernel_change(parent, &change);
+    }
     NaiveKernel *child = naive_kernel_fork(parent);
     naive_kernel_free(parent);
     return child;
@@ -370,7 +382,7 @@ static void call_kernel(Trial *trial) {
     if (random_one_in(program, 12)) change = (MemoryChange){.action = MEMORY_FORK};
     if (!has_code(program, change.range) && !has_code(program, change.target)) {
         apply_change(trial, unmapping_before(&change));
-        apply_change(trial, change);
+        apply_change(trial, under_layout(&trial->table->model, change));
     }
     const bool writes = random_one_in(program, 2);
     const KernelCall call = {CALL_FILE, BYTES_COPIED, writes ? BUFFER_WRITTEN : BUFFER_READ,
@@ -378,6 +390,7 @@ static void call_kernel(Trial *trial) {
     for (uint64_t i = 0; i < call.size_bytes; i++)
         if (i == 0 || (call.address + i) % PAGE == 0)
             naive_core_access_page(&trial->twin, call.address + i, writes);
+    naive_core_use_bytes(&trial->twin, call.address, call.size_bytes);
     EACH_SUBJECT(trial) {
         if (subject->has_memory) core_take_call(subject->core, &call, subject->batch);
     }
@@ -483,8 +496,10 @@ static void assert_coverage(Trial *trial) {
     if (trial->table->model.predictor.kind == PREDICTOR_TAGGED)
         g_assert_cmpuint(statistics.target_buffer_rewinds, >, 0);
     if (trial->scenario->is_bare) return;
-    if (trial->table->model.layout == LAYOUT_NEUTRAL)
+    if (trial->table->model.layout == LAYOUT_NEUTRAL) {
         g_assert_cmpuint(trial->twin.lowered_words, >, trial->records / 100);
+        g_assert_cmpuint(trial->twin.image_faults, >, 3); // more than the first of each kind
+    }
     if (trial->table->model.rules == RULES_HARDWARE)
         assert_hints_ran(naive_memory_coverage(trial->twin.memory));
     g_assert_cmpuint(statistics.first_level_rewinds, >, 0);

@@ -163,6 +163,10 @@ unsigned first_level_access_page(FirstLevel *first, uint64_t address, bool write
     const uint32_t flushes_before = first->batch->flush_count;
     unsigned state = kernel_share_access(&first->kernel, address, writes, owner, first->batch);
     first_level_flush_tlbs(first, first->batch, flushes_before);
+    // Later accesses to the line will hit in the index, so all of it counts as used.
+    if (state & PAGE_WATCHED)
+        kernel_share_use_bytes(&first->kernel, address & ~first->line_mask, first->line_mask + 1,
+                               owner, first->batch);
     return state;
 }
 

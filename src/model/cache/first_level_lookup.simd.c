@@ -157,7 +157,7 @@ ALWAYS_INLINE uint64_t guard_bytes(const FirstLevel *first) {
 ALWAYS_INLINE unsigned access_page(FirstLevel *first, MemoryAccess access, uint32_t owner) {
     const uint64_t address = access_address(access);
     const unsigned state = page_state(first, address);
-    if (UNLIKELY(!(state & PAGE_SETTLED)))
+    if (UNLIKELY(!page_state_is_quiet(state)))
         return first_level_access_page(first, address, is_write(access), owner);
     return state;
 }
@@ -285,8 +285,9 @@ static void look_up_prefetch(FirstLevel *first, uint64_t address, uint32_t owner
         hint == HINT_PREFETCH_L2 && find_line(first, SIDE_DATA, address).flags;
     unsigned flags = leaves_cache_alone ? use_data_page(first, address, state) | MISS_CACHE
                                         : fill_data_line(first, address, state);
-    // The first real access to an absent page must not hit in the index, or it would not fault.
-    if (!state) {
+    // The first real access to an absent or watched page must not hit in the index, or it would not
+    // fault.
+    if (!state || (state & PAGE_WATCHED)) {
         size_t index = line_index(address, first->line_shift);
         first->line_starts[index] = unused_line_start(index, first->line_shift);
     }
@@ -392,7 +393,8 @@ static void look_up_simple_data(FirstLevel *first, MemoryAccess access, uint32_t
     uint64_t address = access_address(access);
     size_t way = simple_victim(first, SIDE_DATA, address);
     if (UNLIKELY(way == NO_WAY || (address & SIMPLE_LINE_MASK) > access_slack_bytes(access) ||
-                 data_access_is_damaged(access) || !(page_state(first, address) & PAGE_SETTLED))) {
+                 data_access_is_damaged(access) ||
+                 !page_state_is_quiet(page_state(first, address)))) {
         look_up_data(first, access, owner, cell);
         return;
     }

@@ -39,13 +39,28 @@ unsigned kernel_share_access(KernelShare *share, uint64_t address, bool writes, 
     return new_state;
 }
 
+void kernel_share_use_bytes(KernelShare *share, uint64_t start, uint64_t size_bytes, uint32_t owner,
+                            Batch *batch) {
+    for (uint64_t count; size_bytes; start += count, size_bytes -= count) {
+        start &= ACCESS_ADDRESS_MASK;
+        count = MIN(size_bytes, KERNEL_PAGE_BYTES - start % KERNEL_PAGE_BYTES);
+        if (!(page_table_get(share->pages, start >> KERNEL_PAGE_SHIFT) & PAGE_WATCHED)) continue;
+        PageWork work = {0};
+        virtual_memory_use_image(share->memory, (AddressRange){start, start + count}, &work);
+        if (work.faults) add_cost(share, &work, 0, owner, batch);
+    }
+}
+
 void kernel_share_fetch(KernelShare *share, const Block *block, Batch *batch) {
+    if (share->fetched_blocks) share->fetched_blocks[block->number] = true;
     uint64_t address = block->address;
     for (unsigned i = 0; i < block->instruction_count; i++) {
         const uint32_t owner = owner_make(batch->block_count, i);
+        const uint64_t size_bytes = block->instructions[i].size_bytes;
         kernel_share_access(share, address, false, owner, batch);
-        address += block->instructions[i].size_bytes;
-        kernel_share_access(share, address - 1, false, owner, batch);
+        kernel_share_access(share, address + size_bytes - 1, false, owner, batch);
+        kernel_share_use_bytes(share, address, size_bytes, owner, batch);
+        address += size_bytes;
     }
 }
 
@@ -65,6 +80,7 @@ void kernel_share_call(KernelShare *share, const KernelCall *call, uint32_t owne
     for (uint64_t address = call->address; address < call->address + call->size_bytes;
          address = (address | (KERNEL_PAGE_BYTES - 1)) + 1)
         kernel_share_access(share, address, call->use == BUFFER_WRITTEN, owner, batch);
+    kernel_share_use_bytes(share, call->address, call->size_bytes, owner, batch);
 }
 
 ChangeEffects kernel_share_change(KernelShare *share, const MemoryChange *change, uint32_t owner,

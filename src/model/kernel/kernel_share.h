@@ -13,14 +13,25 @@ typedef struct {
     const CpuKernel *keys;
     uint32_t entry_cost; // its part of entering and leaving the kernel, for a system call
     uint64_t revocations_seen;
+    bool *fetched_blocks; // by Block.number, under the neutral layout; else NULL
 } KernelShare;
 
 // An access by the instruction `owner`, which may fault. Returns the page's state afterwards.
 unsigned kernel_share_access(KernelShare *share, uint64_t address, bool writes, uint32_t owner,
                              Batch *batch);
 
+// Follows the access to the pages of these bytes. Any new ones of an image may cost a fault.
+void kernel_share_use_bytes(KernelShare *share, uint64_t start, uint64_t size_bytes, uint32_t owner,
+                            Batch *batch);
+
+// Whether the block's code may have bytes that kernel_share_fetch() has yet to price.
+static inline bool kernel_share_is_new_code(const KernelShare *share, const Block *block) {
+    return share->fetched_blocks && !share->fetched_blocks[block->number];
+}
+
 // Whether the block can be fetched with no fault. It spans at most two pages.
 static inline bool kernel_share_has_code(const KernelShare *share, const Block *block) {
+    if (kernel_share_is_new_code(share, block)) return false;
     const uint64_t last = (block->address + block->size_bytes - 1) & ACCESS_ADDRESS_MASK;
     return !share->pages || (page_table_get(share->pages, block->address >> KERNEL_PAGE_SHIFT) &&
                              page_table_get(share->pages, last >> KERNEL_PAGE_SHIFT));

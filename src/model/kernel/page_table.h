@@ -19,7 +19,8 @@
 enum {
     KERNEL_PAGE_SHIFT = 12,
     KERNEL_PAGE_BYTES = 1 << KERNEL_PAGE_SHIFT,
-    LEAF_PAGES = 512, // as many as a huge page has
+    FAULT_AROUND_PAGES = 16, // Linux's default fault_around_bytes
+    LEAF_PAGES = 512,        // as many as a huge page has
     MIDDLE_LEAVES = 1 << 13,
     MIDDLE_PAGES = MIDDLE_LEAVES * LEAF_PAGES,
     TABLE_MIDDLES = (UINT64_C(1) << (USER_ADDRESS_BITS - KERNEL_PAGE_SHIFT)) / MIDDLE_PAGES,
@@ -34,6 +35,8 @@ typedef enum {
     PAGE_OWNED = 1 << 3,     // it was allocated for this process, which must free it
     PAGE_INHERITED = 1 << 4, // it is the parent's, and must be copied before it is written
     PAGE_HUGE = 1 << 5,      // all the pages of its leaf are one huge page, and have equal states
+    PAGE_IMAGE = 1 << 6,     // its area has AREA_IMAGE, so its bytes are priced in its place
+    PAGE_WATCHED = 1 << 7,   // it is such a page, and may have bytes that have not been used
 } PageState;
 
 typedef struct PageLeaf {

@@ -1,9 +1,8 @@
 #include "model/kernel/virtual_memory.h"
 
-enum {
-    FAULT_AROUND_PAGES = 16, // Linux's default fault_around_bytes
-    KEPT_REVOCATIONS = 16,
-};
+#include "model/kernel/image_use.h"
+
+enum { KEPT_REVOCATIONS = 16 };
 
 static const PageRange all_pages = {0, (uint64_t)TABLE_MIDDLES *MIDDLE_PAGES};
 
@@ -17,6 +16,7 @@ struct VirtualMemory {
     // another process fills later is not seen, since the order of the two could differ between
     // runs.
     PageTable *filled;
+    ImageUse *images;
     unsigned huge_limit; // the flags of the last MEMORY_LIMIT_HUGE
     uint64_t last_origin;
     bool is_released;
@@ -29,6 +29,7 @@ VirtualMemory *virtual_memory_new(TransparentPages transparent_pages) {
     memory->pages = page_table_new();
     memory->filled = page_table_new();
     memory->areas = area_map_new();
+    memory->images = image_use_new();
     g_mutex_init(&memory->lock);
     return memory;
 }
@@ -42,6 +43,7 @@ static void clear_memory(void *data) {
     page_table_free(memory->pages);
     page_table_free(memory->filled);
     area_map_free(memory->areas);
+    image_use_free(memory->images);
     g_mutex_clear(&memory->lock);
 }
 
@@ -57,9 +59,12 @@ const PageTable *virtual_memory_pages(const VirtualMemory *memory) {
 
 enum { NEW_PAGE = PAGE_PRESENT | PAGE_WRITABLE | PAGE_OWNED };
 
-static unsigned with_settled(unsigned state, unsigned area_flags) {
+// Sets the parts of a page's state that follow from its area.
+static unsigned state_in_area(unsigned state, unsigned area_flags) {
     bool is_settled = (state & PAGE_WRITABLE) || !(area_flags & AREA_WRITE);
-    return is_settled ? state | PAGE_SETTLED : state & ~(unsigned)PAGE_SETTLED;
+    state &= ~(unsigned)(PAGE_SETTLED | PAGE_IMAGE | PAGE_WATCHED);
+    return state | (is_settled ? PAGE_SETTLED : 0) |
+           (area_flags & AREA_IMAGE ? PAGE_IMAGE | PAGE_WATCHED : 0);
 }
 
 static PageRange leaf_around(uint64_t page) {
@@ -86,7 +91,7 @@ static bool gets_huge_page(const VirtualMemory *memory, const Area *area, uint64
         page_table_leaf(memory->pages, page))
         return false;
     if (area->flags & AREA_HUGETLB) return true;
-    if (area->flags & (AREA_FILE | AREA_SHARED | AREA_REFUSES_HUGE)) return false;
+    if (area->flags & (AREA_FILE | AREA_SHARED | AREA_REFUSES_HUGE | AREA_IMAGE)) return false;
     if (memory->huge_limit & (AREA_REFUSES_HUGE | (AREA_WANTS_HUGE & ~area->flags))) return false;
     return memory->transparent_pages == TRANSPARENT_ALWAYS ||
            (memory->transparent_pages == TRANSPARENT_MADVISE && (area->flags & AREA_WANTS_HUGE));
@@ -98,7 +103,7 @@ static void fault_huge_page(PageTable *pages, const Area *area, uint64_t page, b
     bool needs_own = writes || (area->flags & AREA_HUGETLB);
     work->huge_allocated += needs_own && !(page_table_get(pages, page) & PAGE_OWNED);
     set_leaf(pages, page,
-             with_settled(PAGE_HUGE | (needs_own ? NEW_PAGE : PAGE_PRESENT), area->flags));
+             state_in_area(PAGE_HUGE | (needs_own ? NEW_PAGE : PAGE_PRESENT), area->flags));
 }
 
 static bool is_shared_memory(const Area *area) {
@@ -117,7 +122,7 @@ static bool is_hole(const VirtualMemory *memory, const Area *area, uint64_t page
 // needs no fault to learn of a write to it.
 static void map_cached_page(PageTable *pages, const Area *area, uint64_t page, PageWork *work) {
     unsigned state = PAGE_PRESENT | (is_shared_memory(area) ? PAGE_WRITABLE : 0);
-    page_table_set(pages, page, with_settled(state, area->flags));
+    page_table_set(pages, page, state_in_area(state, area->flags));
     work->mapped++;
 }
 
@@ -134,7 +139,7 @@ static void fault_around(VirtualMemory *memory, const Area *area, uint64_t page,
 static void fill_hole(VirtualMemory *memory, const Area *area, uint64_t page, PageWork *work) {
     page_table_set(memory->filled, page, PAGE_PRESENT);
     page_table_set(memory->pages, page,
-                   with_settled(is_shared_memory(area) ? NEW_PAGE : PAGE_PRESENT, area->flags));
+                   state_in_area(is_shared_memory(area) ? NEW_PAGE : PAGE_PRESENT, area->flags));
     work->allocated++;
 }
 
@@ -152,6 +157,8 @@ static unsigned fault_for_writing(const Area *area, unsigned state, PageWork *wo
 // Makes the page fit for an access that would fault.
 static void serve_fault(VirtualMemory *memory, const Area *area, uint64_t page, bool writes,
                         PageWork *work) {
+    PageWork unpriced = {0};
+    if (area->flags & AREA_IMAGE) work = &unpriced;
     PageTable *pages = memory->pages;
     unsigned state = page_table_get(pages, page);
     if ((state & PAGE_HUGE) && (state & PAGE_INHERITED)) { // only the small page is copied
@@ -166,12 +173,13 @@ static void serve_fault(VirtualMemory *memory, const Area *area, uint64_t page, 
         else
             map_cached_page(pages, area, page, work);
     } else if (writes) {
-        page_table_set(pages, page, fault_for_writing(area, state, work) | PAGE_SETTLED);
+        page_table_set(pages, page,
+                       state_in_area(fault_for_writing(area, state, work), area->flags));
     } else if (area->flags & (AREA_FILE | AREA_SHARED)) {
         fault_around(memory, area, page, work);
         if (is_hole(memory, area, page)) fill_hole(memory, area, page, work);
     } else {
-        page_table_set(pages, page, with_settled(PAGE_PRESENT, area->flags)); // the page of zeros
+        page_table_set(pages, page, state_in_area(PAGE_PRESENT, area->flags)); // the page of zeros
     }
 }
 
@@ -180,9 +188,40 @@ unsigned virtual_memory_access(VirtualMemory *memory, uint64_t page, bool writes
     if (page_state_faults(page_table_get(memory->pages, page), writes)) {
         const Area area = area_for_access(memory, page);
         serve_fault(memory, &area, page, writes, work);
-        work->faults++;
+        work->faults += !(area.flags & AREA_IMAGE);
     }
     return page_table_get(memory->pages, page);
+}
+
+// ---- Images
+
+void virtual_memory_use_image(VirtualMemory *memory, AddressRange range, PageWork *work) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&memory->lock);
+    const uint64_t page = range.start >> KERNEL_PAGE_SHIFT;
+    const unsigned state = page_table_get(memory->pages, page);
+    if (!(state & PAGE_WATCHED)) return;
+    bool is_page_full;
+    const uint64_t new_bytes = image_use_mark(memory->images, range, &is_page_full);
+    if (new_bytes)
+        image_use_pack(memory->images, new_bytes, area_for_access(memory, page).flags, work);
+    if (is_page_full) page_table_set(memory->pages, page, state & ~(unsigned)PAGE_WATCHED);
+}
+
+void virtual_memory_note_variable(VirtualMemory *memory, AddressRange variable) {
+    if (variable.end - variable.start < PAGED_VARIABLE_LEAST_BYTES) return;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&memory->lock);
+    const PageRange inside = {(variable.start + KERNEL_PAGE_BYTES - 1) >> KERNEL_PAGE_SHIFT,
+                              MIN(variable.end >> KERNEL_PAGE_SHIFT, all_pages.end)};
+    AREA_MAP_FOREACH(area, memory->areas, inside) {
+        if (!(area->flags & AREA_IMAGE)) continue;
+        const PageRange part = page_range_overlap(area->pages, inside);
+        PAGE_TABLE_FOREACH(page, memory->pages, part.first, part.end) {
+            const unsigned state = page_table_get(memory->pages, page);
+            page_table_set(memory->pages, page, state & ~(unsigned)(PAGE_IMAGE | PAGE_WATCHED));
+            image_use_forget(memory->images, page);
+        }
+    }
+    area_map_change(memory->areas, inside, AREA_IMAGE, 0);
 }
 
 // ---- Changes
@@ -208,21 +247,28 @@ static void split_at_ends(VirtualMemory *memory, PageRange range, ChangeEffects 
     if (range.end % LEAF_PAGES) split_huge_page(memory, range.end, effects);
 }
 
-// A huge page is as much work as its first small page.
+// A huge page is as much work as its first small page. An image's bytes have paid in advance.
 static bool takes_work(unsigned state, uint64_t page) {
-    return !(state & PAGE_HUGE) || page % LEAF_PAGES == 0;
+    return !(state & PAGE_IMAGE) && (!(state & PAGE_HUGE) || page % LEAF_PAGES == 0);
 }
 
 static void count_removal(unsigned state, uint64_t page, PageWork *work) {
     *(state & PAGE_OWNED ? &work->freed : &work->unmapped) += takes_work(state, page);
 }
 
+// Makes a present page absent, and returns the state that it had.
+static unsigned take_page(VirtualMemory *memory, uint64_t page, ChangeEffects *effects) {
+    const unsigned state = page_table_get(memory->pages, page);
+    if (state & PAGE_IMAGE) image_use_forget(memory->images, page);
+    page_table_set(memory->pages, page, 0);
+    note_revoked(effects, page);
+    return state;
+}
+
 static void discard(VirtualMemory *memory, PageRange range, ChangeEffects *effects) {
     split_at_ends(memory, range, effects);
     PAGE_TABLE_FOREACH(page, memory->pages, range.first, range.end) {
-        count_removal(page_table_get(memory->pages, page), page, &effects->work);
-        page_table_set(memory->pages, page, 0);
-        note_revoked(effects, page);
+        count_removal(take_page(memory, page, effects), page, &effects->work);
     }
 }
 
@@ -271,7 +317,7 @@ static void set_flags(VirtualMemory *memory, PageRange range, unsigned mask, uns
             if (splits_all) split_huge_page(memory, page, effects);
             if (!(changed & AREA_PROTECTION)) continue;
             page_table_set(memory->pages, page,
-                           with_settled(page_table_get(memory->pages, page), new_flags));
+                           state_in_area(page_table_get(memory->pages, page), new_flags));
             note_revoked(effects, page);
         }
     }
@@ -282,10 +328,9 @@ static void move_pages(VirtualMemory *memory, PageRange from, uint64_t to, Chang
     const unsigned lost = (to - from.first) % LEAF_PAGES ? PAGE_HUGE : 0;
     split_at_ends(memory, from, effects);
     PAGE_TABLE_FOREACH(page, memory->pages, from.first, from.end) {
+        const unsigned state = take_page(memory, page, effects) & ~lost;
         page_table_set(memory->pages, page - from.first + to,
-                       page_table_get(memory->pages, page) & ~lost);
-        page_table_set(memory->pages, page, 0);
-        note_revoked(effects, page);
+                       state & PAGE_IMAGE ? state | PAGE_WATCHED : state);
     }
 }
 
@@ -342,7 +387,7 @@ static void fork_memory(VirtualMemory *memory, ChangeEffects *effects) {
         if (!child_gets_pages(memory, area)) continue;
         PAGE_TABLE_FOREACH(page, memory->pages, area->pages.first, area->pages.end) {
             unsigned state = page_table_get(memory->pages, page) & ~(unsigned)PAGE_WRITABLE;
-            state = with_settled(state, area->flags);
+            state = state_in_area(state, area->flags);
             page_table_set(memory->pages, page, state);
             page_table_set(child->pages, page,
                            state & PAGE_OWNED ? state ^ (PAGE_OWNED | PAGE_INHERITED) : state);

@@ -28,6 +28,17 @@ static inline bool page_state_faults(unsigned state, bool writes) {
 // An access to a page, which may fault. Returns the page's state afterwards.
 unsigned virtual_memory_access(VirtualMemory *memory, uint64_t page, bool writes, PageWork *work);
 
+// Whether any access to the page is free, so that it need not be reported.
+static inline bool page_state_is_quiet(unsigned state) {
+    return (state & (PAGE_SETTLED | PAGE_WATCHED)) == PAGE_SETTLED;
+}
+
+// Follows an access to a page with PAGE_WATCHED, and prices those bytes of it: see image_use.h.
+void virtual_memory_use_image(VirtualMemory *memory, AddressRange range, PageWork *work);
+
+// If the variable is large enough, the pages that lie wholly in it cease to be part of an image.
+void virtual_memory_note_variable(VirtualMemory *memory, AddressRange variable);
+
 typedef struct {
     PageWork work;
     PageRange revoked;    // from the first to the last such page; it is empty if there were none

@@ -15,8 +15,9 @@ typedef enum {
     MAPPING_HUGE = 1 << 4,  // the program asked for huge pages
     MAPPING_STACK = 1 << 5, // the room that the main stack may grow into
     MAPPING_RECORDER = 1 << 6,
-    MAPPING_LENT = 1 << 7, // a tool's memory that the program may use; no limit or lock applies
-    MAPPING_FIRST_TOOL_FLAG = 1 << 8, // from here up, the flags mean nothing to the recorder
+    MAPPING_LENT = 1 << 7,  // a tool's memory that the program may use; no limit or lock applies
+    MAPPING_IMAGE = 1 << 8, // as AREA_IMAGE
+    MAPPING_FIRST_TOOL_FLAG = 1 << 9, // from here up, the flags mean nothing to the recorder
 } MappingFlags;
 
 typedef struct {

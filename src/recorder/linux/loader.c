@@ -35,7 +35,8 @@ static ImageExtent extent_of(const ElfFile *file) {
 static void map_or_fail(GuestAddress start, GuestAddress end, int protection, int fd,
                         uint64_t offset) {
     long result = memory_map(start, end - start, protection,
-                             MAP_PRIVATE | MAP_FIXED | (fd < 0 ? MAP_ANONYMOUS : 0), fd, offset);
+                             MAP_PRIVATE | MAP_FIXED | MAP_DENYWRITE | (fd < 0 ? MAP_ANONYMOUS : 0),
+                             fd, offset);
     if (sys_failed(result))
         recorder_fail(STATUS_NOT_EXECUTABLE, "cannot load the program at 0x%lx-0x%lx: %s", start,
                       end, strerrordesc_np((int)-result));
@@ -54,9 +55,9 @@ static void map_segment(int fd, const Elf64_Phdr *segment, uint64_t bias) {
                     round_down(segment->p_offset, arch_page_bytes()));
         if (segment->p_memsz > segment->p_filesz && (protection & PROT_WRITE)) {
             memset((void *)file_end, 0, zeros - file_end);
-            kernel_report_call((KernelCall){.use = BUFFER_WRITTEN,
-                                            .size_bytes = (uint32_t)(zeros - file_end),
-                                            .address = file_end});
+            // One byte takes the page's fault. The number of the others depends on the layout.
+            kernel_report_call((KernelCall){
+                .use = BUFFER_WRITTEN, .size_bytes = zeros > file_end, .address = file_end});
         }
     }
     if (zeros < end) map_or_fail(zeros, end, protection | PROT_READ | PROT_WRITE, -1, 0);

@@ -72,6 +72,7 @@ void mapping_report_new(const Mapping *mapping, int flags, int fd, uint64_t offs
     unsigned area = (mapping->flags & AREA_PROTECTION) | backing.area_flags |
                     (mapping->flags & MAPPING_SHARED ? AREA_SHARED : 0) |
                     (mapping->flags & MAPPING_HUGE ? AREA_HUGETLB : 0) |
+                    (mapping->flags & MAPPING_IMAGE ? AREA_IMAGE : 0) |
                     (flags & (MAP_STACK | MAP_GROWSDOWN) ? AREA_REFUSES_HUGE : 0);
     if (address_map_flags(start, end) & MAPPING_PROTECTION)
         kernel_report_range(MEMORY_UNMAP, start, end, 0);

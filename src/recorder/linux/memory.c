@@ -67,13 +67,24 @@ static long map_at_choice(GuestAddress choice, const uint64_t arguments[SYSCALL_
                                      : SYS(SYS_mmap, a[0], a[1], a[2], a[3], a[4], a[5]);
 }
 
+// Loaders still pass MAP_DENYWRITE for a file's segments, though the kernel ignores it. They map
+// its zeroed variables over a part of that.
+static bool is_part_of_image(GuestAddress address, int protection, int flags) {
+    if (!recorder.settings.has_neutral_layout || (flags & (MAP_SHARED | MAP_HUGETLB))) return false;
+    if ((flags & MAP_DENYWRITE) || ((protection & PROT_EXEC) && !(flags & MAP_ANONYMOUS)))
+        return true;
+    const Mapping *replaced = flags & MAP_FIXED ? address_map_find(address) : NULL;
+    return replaced && (replaced->flags & MAPPING_IMAGE);
+}
+
 long memory_map(GuestAddress address, uint64_t size_bytes, int protection, int flags, int fd,
                 uint64_t offset) {
     uint64_t page_bytes = placement_page_bytes(flags, fd);
     uint64_t whole_bytes = round_up(size_bytes, page_bytes);
     unsigned mapping_flags = ((unsigned)protection & MAPPING_PROTECTION) |
                              (flags & MAP_SHARED ? MAPPING_SHARED : 0) |
-                             (page_bytes > arch_page_bytes() ? MAPPING_HUGE : 0);
+                             (page_bytes > arch_page_bytes() ? MAPPING_HUGE : 0) |
+                             (is_part_of_image(address, protection, flags) ? MAPPING_IMAGE : 0);
     bool replaces = (flags & MAP_FIXED) && !(flags & MAP_FIXED_NOREPLACE);
     if (replaces) protect_recorder("mmap", address, address + whole_bytes);
     if ((!replaces || address_map_is_free(address, address + whole_bytes)) &&

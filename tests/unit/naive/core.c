@@ -36,6 +36,19 @@ void naive_core_access_page(NaiveCore *core, uint64_t address, bool writes) {
     naive_memory_flush_tlbs(core->memory, naive_kernel_take_stale(core->kernel));
 }
 
+void naive_core_use_bytes(NaiveCore *core, uint64_t start, uint64_t size_bytes) {
+    if (!core->kernel || core->model.layout != LAYOUT_NEUTRAL) return;
+    const unsigned faults = naive_kernel_use_bytes(core->kernel, start, size_bytes);
+    count(core, SIM_PAGE_FAULTS, faults);
+    core->image_faults += faults;
+}
+
+static void access_data(NaiveCore *core, uint64_t address, bool writes) {
+    const uint64_t line_bytes = core->model.line_bytes;
+    naive_core_access_page(core, address, writes);
+    naive_core_use_bytes(core, address - address % line_bytes, line_bytes);
+}
+
 static void count_each(NaiveCore *core, EventSet events) {
     for (SimEvent event = 0; events; event++, events /= 2) count(core, event, events % 2);
 }
@@ -78,8 +91,7 @@ static NaiveUse use_of(const AccessDefinition *access) {
 
 // Counts the prefetches, and returns the other events.
 static EventSet use_line(NaiveCore *core, NaiveUse use, uint64_t address, bool is_ordinary) {
-    if (use != NAIVE_FETCH)
-        naive_core_access_page(core, address, use == NAIVE_STORE || core->is_modifying);
+    if (use != NAIVE_FETCH) access_data(core, address, use == NAIVE_STORE || core->is_modifying);
     NaiveOutcome outcome =
         naive_memory_use(core->memory, use, address, is_ordinary ? &core->identity : NULL);
     count(core, SIM_PREFETCHES, outcome.prefetches);
@@ -160,7 +172,7 @@ static void run_scalar(NaiveCore *core, const AccessDefinition *access, const ui
     bool is_ordinary = access->form == FORM_PLAIN && access->size_bytes <= core->model.line_bytes;
     if (is_ordinary && follows_hints && access->hint == HINT_NON_TEMPORAL_STORE)
         for (size_t i = 0; i < lines.count; i++) {
-            naive_core_access_page(core, lines.starts[i], true);
+            access_data(core, lines.starts[i], true);
             count_each(core, naive_memory_store_past_caches(core->memory, lines.starts[i]));
         }
     else if (is_ordinary)
@@ -216,6 +228,7 @@ static void access_code_pages(NaiveCore *core, const ParsedBlock *block, unsigne
     for (unsigned i = 0; i < instructions; core->instruction += block->instruction_bytes[i++]) {
         naive_core_access_page(core, core->instruction, false);
         naive_core_access_page(core, core->instruction + block->instruction_bytes[i] - 1, false);
+        naive_core_use_bytes(core, core->instruction, block->instruction_bytes[i]);
     }
 }
 

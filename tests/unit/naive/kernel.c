@@ -24,6 +24,8 @@ typedef struct {
 struct NaiveKernel {
     TransparentPages setting;
     GHashTable *pages; // by number
+    GHashTable *used;  // by the number of an image's page: a bool for each byte
+    uint64_t read_only_bytes, initialised_bytes, zeroed_bytes; // of images, used so far
     uint64_t mapping_count;
     unsigned huge_limit;
     AddressRange stale; // the addresses whose TLB entries must go
@@ -32,12 +34,14 @@ struct NaiveKernel {
 NaiveKernel *naive_kernel_new(TransparentPages setting) {
     NaiveKernel *kernel = g_new0(NaiveKernel, 1);
     kernel->setting = setting;
+    kernel->used = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     kernel->pages = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     return kernel;
 }
 
 void naive_kernel_free(NaiveKernel *kernel) {
     g_hash_table_unref(kernel->pages);
+    g_hash_table_unref(kernel->used);
     g_free(kernel);
 }
 
@@ -96,7 +100,7 @@ static bool can_be_huge(const NaiveKernel *kernel, uint64_t number, unsigned fla
     bool is_private_memory = !(flags & (AREA_FILE | AREA_SHARED));
     bool is_wanted = kernel->setting == TRANSPARENT_ALWAYS ||
                      (kernel->setting == TRANSPARENT_MADVISE && (flags & AREA_WANTS_HUGE));
-    if (kernel->huge_limit & AREA_REFUSES_HUGE) is_wanted = false;
+    if ((kernel->huge_limit & AREA_REFUSES_HUGE) || (flags & AREA_IMAGE)) is_wanted = false;
     if ((kernel->huge_limit & AREA_WANTS_HUGE) && !(flags & AREA_WANTS_HUGE)) is_wanted = false;
     if (!(flags & AREA_HUGETLB) &&
         !(is_private_memory && is_wanted && !(flags & AREA_REFUSES_HUGE)))
@@ -151,7 +155,37 @@ bool naive_kernel_access(NaiveKernel *kernel, uint64_t address, bool writes) {
     } else {
         page->contents.presence = READ_ONLY;
     }
-    return true;
+    return !(flags & AREA_IMAGE);
+}
+
+// Returns whether the byte begins a new piece of its kind.
+static bool pack_byte(NaiveKernel *kernel, unsigned flags) {
+    if (!(flags & AREA_WRITE)) return kernel->read_only_bytes++ % (AROUND_PAGES * PAGE) == 0;
+    return (flags & AREA_FILE ? kernel->initialised_bytes++ : kernel->zeroed_bytes++) % PAGE == 0;
+}
+
+unsigned naive_kernel_use_bytes(NaiveKernel *kernel, uint64_t start, uint64_t size_bytes) {
+    unsigned faults = 0;
+    const uint64_t end = start + size_bytes;
+    for (uint64_t number = start / PAGE; number * PAGE < end; number++) {
+        const Page *page = page_at(kernel, number);
+        if (!page->is_mapped || !(page->flags & AREA_IMAGE)) continue;
+        bool *used = g_hash_table_lookup(kernel->used, GSIZE_TO_POINTER(number));
+        if (!used)
+            g_hash_table_insert(kernel->used, GSIZE_TO_POINTER(number), used = g_new0(bool, PAGE));
+        for (uint64_t at = MAX(start, number * PAGE); at < end && at / PAGE == number; at++) {
+            if (!used[at % PAGE]) faults += pack_byte(kernel, page->flags);
+            used[at % PAGE] = true;
+        }
+    }
+    return faults;
+}
+
+void naive_kernel_note_variable(NaiveKernel *kernel, AddressRange variable) {
+    if (variable.end - variable.start < 65536) return;
+    for (uint64_t number = variable.start / PAGE; number < variable.end / PAGE; number++)
+        if (number * PAGE >= variable.start)
+            page_at(kernel, number)->flags &= ~(unsigned)AREA_IMAGE;
 }
 
 // ---- Changes. Their ranges are in pages from here on.
@@ -166,6 +200,7 @@ static Contents take_contents(NaiveKernel *kernel, uint64_t number) {
     Contents contents = page_at(kernel, number)->contents;
     if (contents.presence != ABSENT) make_stale(kernel, number);
     page_at(kernel, number)->contents = (Contents){ABSENT};
+    g_hash_table_remove(kernel->used, GSIZE_TO_POINTER(number));
     return contents;
 }
 

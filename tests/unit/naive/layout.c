@@ -67,6 +67,7 @@ void naive_lower_record(NaiveCore *core, const ParsedBlock *block, unsigned comp
         uint64_t address = record[word] + access->offset;
         if (is_first_run) variables[word] = core->find_variable(address);
         AddressRange variable = variables[word];
+        if (is_first_run && core->kernel) naive_kernel_note_variable(core->kernel, variable);
         if (variable.end - variable.start < 4096 || address < variable.start ||
             address >= variable.end)
             continue;

@@ -34,6 +34,9 @@ NaiveKernel *naive_kernel_new(TransparentPages setting);
 void naive_kernel_free(NaiveKernel *kernel);
 // Returns whether the access faults.
 bool naive_kernel_access(NaiveKernel *kernel, uint64_t address, bool writes);
+// Follows the access to the pages of these bytes. Returns the faults that those of images cost.
+unsigned naive_kernel_use_bytes(NaiveKernel *kernel, uint64_t start, uint64_t size_bytes);
+void naive_kernel_note_variable(NaiveKernel *kernel, AddressRange variable);
 // For the changes that have a range. A MEMORY_MAP must not cover pages that are present but not
 // mapped, and a move must start from one area.
 void naive_kernel_change(NaiveKernel *kernel, const MemoryChange *change);
@@ -140,6 +143,7 @@ typedef struct {
     AddressRange (*find_variable)(uint64_t address); // or NULL
     GHashTable *bound_variables; // for each block that has run, the variable of each word
     uint64_t lowered_words;      // how many times one was
+    uint64_t image_faults;
 } NaiveCore;
 
 // The address of the line that an instruction is fetched from, under the neutral layout.
@@ -155,6 +159,7 @@ NaiveCore naive_core_new(const CpuModel *model);
 void naive_core_use_kernel(NaiveCore *core, NaiveKernel *kernel);
 // An access by the kernel, for the instruction that ran last.
 void naive_core_access_page(NaiveCore *core, uint64_t address, bool writes);
+void naive_core_use_bytes(NaiveCore *core, uint64_t start, uint64_t size_bytes);
 void naive_core_clear(NaiveCore *core);
 void naive_core_run(NaiveCore *core, const ParsedBlock *block, const uint64_t *record,
                     uint64_t next_address);
