@@ -208,4 +208,5 @@ def test_workload_counts_ignore_the_environments_size(count_workload, workload):
         # one miss in a thousand instructions, which is twice the most that was measured.
         assert instructions < 0.001 and all(change(event) < base["instructions"] / 1000 for event in moved), moved
     else:
-        assert instructions < 0.0001 and misses < 0.001, moved
+        # A few more branches at the start change which entries a full predictor keeps from then on.
+        assert instructions < 0.0001 and misses < 0.003, moved
