@@ -83,7 +83,7 @@ static void explain(MetricChange *change, const CpuModel *model) {
 }
 
 static void change_clear(MetricChange *change) {
-    explanation_clear(&change->explanation);
+    change_explanation_clear(&change->explanation);
 }
 
 GArray *compare_revisions(const Suite *suite, const CpuModel *model, const Revision *old,

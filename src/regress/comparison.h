@@ -13,8 +13,9 @@ typedef struct {
     const Result *old, *new;
     Ratio ratio;
     ChangeVerdict verdict;
-    bool is_judged;          // else it is only shown beside the benchmark's time, which decides
-    Explanation explanation; // for a simulated metric that changed, in outcomes that have functions
+    bool is_judged; // else it is only shown beside the benchmark's time, which decides
+    ChangeExplanation
+        explanation; // for a simulated metric that changed, in outcomes that have functions
 } MetricChange;
 
 // MetricChange, in the suite's order, for each benchmark that both have an outcome for, and each of

@@ -219,9 +219,9 @@ static guint parts_of(SimEvent event) {
     return event == SIM_TOTAL_CYCLES ? MAX_TIME_PARTS : event == SIM_CYCLES ? CAUSE_COUNT : 0;
 }
 
-Explanation explain_change(const BenchmarkOutcome *old, const BenchmarkOutcome *new, SimEvent event,
-                           const CpuModel *model) {
-    Explanation found = {
+ChangeExplanation explain_change(const BenchmarkOutcome *old, const BenchmarkOutcome *new,
+                                 SimEvent event, const CpuModel *model) {
+    ChangeExplanation found = {
         .functions = function_counts_changes(old->functions, new->functions, old->columns[event]),
         .part_count = parts_of(event),
     };
@@ -244,6 +244,6 @@ Explanation explain_change(const BenchmarkOutcome *old, const BenchmarkOutcome *
     return found;
 }
 
-void explanation_clear(Explanation *explanation) {
+void change_explanation_clear(ChangeExplanation *explanation) {
     g_clear_pointer(&explanation->functions, g_array_unref);
 }

@@ -42,12 +42,12 @@ typedef struct {
     // Only of an estimated time. The part that moved furthest in its direction comes first.
     TimePart parts[MAX_TIME_PARTS];
     guint part_count;
-} Explanation;
+} ChangeExplanation;
 
 // Both outcomes must have functions, and the event must differ between them.
-Explanation explain_change(const BenchmarkOutcome *old, const BenchmarkOutcome *new, SimEvent event,
-                           const CpuModel *model);
-void explanation_clear(Explanation *explanation);
+ChangeExplanation explain_change(const BenchmarkOutcome *old, const BenchmarkOutcome *new,
+                                 SimEvent event, const CpuModel *model);
+void change_explanation_clear(ChangeExplanation *explanation);
 
 // Whether `part` goes the same way as the change `whole`, and is at least half as large.
 static inline bool is_most_of(double part, double whole) {

@@ -76,7 +76,7 @@ static char *main_part_text(const MetricChange *change) {
 }
 
 char *change_reason_text(const MetricChange *change) {
-    const Explanation *explanation = &change->explanation;
+    const ChangeExplanation *explanation = &change->explanation;
     if (explanation->reason == REASON_UNKNOWN) return NULL;
     if (explanation->reason == REASON_WORK)
         return g_strdup_printf("%s work: %s instructions.",

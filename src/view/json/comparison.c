@@ -102,7 +102,7 @@ static json_t *change_json(const MetricChange *change) {
     static const char *const reasons[] = {
         [REASON_WORK] = "work", [REASON_LAYOUT] = "layout", [REASON_COST] = "cost"};
     const BenchmarkOutcome *obstacle = change_obstacle(change);
-    const Explanation *explanation = &change->explanation;
+    const ChangeExplanation *explanation = &change->explanation;
     Ratio ratio = obstacle ? (Ratio){NAN, NAN, NAN} : change->ratio;
     return json_pack(
         "{so so ss ss so so so s[oo] sf ss sb ss? ss? so so* so}", "benchmark",
