@@ -26,11 +26,57 @@ Judgement judge_repeatable(Origin origin, double old, double new, double thresho
                             threshold);
 }
 
-Judgement judge_time_of_run(double old, double new, double threshold) {
+static double share_of_first_entries(const Figure *figure) {
+    return (double)figure->terms.first_entries / (double)figure->terms.entries;
+}
+
+// What a mean would be if its first entries were the share `wanted` of all, and not `actual`.
+static double reweighted(double mean, double first, double actual, double wanted) {
+    double later = fmax((mean - actual * first) / (1 - actual), 0);
+    double value = wanted * first + (1 - wanted) * later;
+    return value < LEAST_PER_ENTRY ? 0 : value;
+}
+
+void figures_match_entries(Figure *a, Figure *b) {
+    if (!a->terms.first_entries || !b->terms.first_entries) return;
+    bool a_is_warmer = share_of_first_entries(a) < share_of_first_entries(b);
+    Figure *warmer = a_is_warmer ? a : b, *colder = a_is_warmer ? b : a;
+    double actual = share_of_first_entries(warmer), wanted = share_of_first_entries(colder);
+    if (actual == wanted) return;
+    JudgingTerms *terms = &warmer->terms;
+    warmer->value = reweighted(warmer->value, terms->first_value, actual, wanted);
+    terms->instructions =
+        reweighted(terms->instructions, terms->first_instructions, actual, wanted);
+    terms->entries = colder->terms.entries;
+    terms->first_entries = colder->terms.first_entries;
+    // Equal counts must stay equal, since the threshold may be 0.
+    const double rounding = 1e-9;
+    if (fabs(warmer->value - colder->value) <= rounding * colder->value)
+        warmer->value = colder->value;
+}
+
+// The least noise, in cycles, of the time that decides a benchmark, however short that is.
+static double least_noise_of_time(const JudgingTerms *old, const JudgingTerms *new) {
     // Three page faults, at the built-in models' cost. An unused variable can move that many of a
     // program's other variables and its relocations onto pages of their own.
-    const double least_noise = 20000;
-    return judge_with_noise(old, new, fmax(estimate_noise(old), least_noise), threshold);
+    const double of_start = 20000;
+    // A region inherits the caches, the predictor and the touched pages from what ran before it. So
+    // an edit elsewhere can move its time by this much, over all of its entries.
+    const double inherited = 10000;
+    if (new->scope == FIGURE_OF_RUN) return of_start;
+    if (new->scope != FIGURE_OF_REGION || !old->entries || !new->entries) return 0;
+    Judgement work = judge_with_noise(old->instructions, new->instructions, 0, new->threshold);
+    return work.verdict == VERDICT_SAME
+               ? inherited / fmin((double)old->entries, (double)new->entries)
+               : 0;
+}
+
+Judgement judge_figures(Origin origin, Figure old, Figure new) {
+    figures_match_entries(&old, &new);
+    if (new.terms.role != ROLE_TIME)
+        return judge_repeatable(origin, old.value, new.value, new.terms.threshold);
+    double noise = fmax(estimate_noise(old.value), least_noise_of_time(&old.terms, &new.terms));
+    return judge_with_noise(old.value, new.value, noise, new.terms.threshold);
 }
 
 double least_counted_share(Judgement unchanged, double threshold) {

@@ -4,6 +4,7 @@
 
 #include "analysis/statistics.h"
 #include "profile/counts.h"
+#include "profile/judging_terms.h"
 
 // The growth that is a regression, unless the user chooses another. It is over three times the
 // noise of an estimate, and a regression of 3% passes it even if the model sees only half.
@@ -36,8 +37,20 @@ double estimate_noise(double cycles);
 // have no noise, and estimates. A change counts if it is past both the threshold and the noise.
 Judgement judge_repeatable(Origin origin, double old, double new, double threshold);
 
-// The same for the estimated time of a whole run, whose start has some noise however short it is.
-Judgement judge_time_of_run(double old, double new, double threshold);
+// A simulated or estimated result of a benchmark.
+typedef struct {
+    double value;
+    JudgingTerms terms;
+} Figure;
+
+// The verdict of a gate on two such results. It adds the noise that their scope has, and leaves out
+// what is only due to another number of entries. Of the terms, those of `new` give the scope, the
+// role and the threshold.
+Judgement judge_figures(Origin origin, Figure old, Figure new);
+
+// Gives the figure whose first entries are the smaller share of all the share that they have in the
+// other. A region's first entry is cold, so its mean would otherwise grow as entries are removed.
+void figures_match_entries(Figure *a, Figure *b);
 
 // The least change of a repeatable figure that counts, as a share of it: the threshold, or its
 // noise if that is larger. `unchanged` is the judgement of the figure against itself.

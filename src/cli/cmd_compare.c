@@ -79,6 +79,7 @@ static int run(char **words, GError **error) {
     warnings_add_all(&pair.warnings, runner_warnings(plan.runner));
     guint shown = warnings_count(&pair.warnings);
     revisions_note_renames(pair.base, pair.head, &pair.warnings);
+    revisions_note_other_entries(pair.base, pair.head, &pair.warnings);
     while (shown < warnings_count(&pair.warnings))
         message_warning("%s", warnings_at(&pair.warnings, shown++));
     g_autoptr(GArray) changes = compare_revisions(plan.suite, &plan.model, pair.base, pair.head);

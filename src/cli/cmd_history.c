@@ -49,7 +49,7 @@ static const GOptionEntry trend_options[] = {
     {"event", 'e', 0, G_OPTION_ARG_FILENAME, &metric_list, "changes, show: only these metrics",
      "METRIC,..."},
     {"threshold", 0, 0, G_OPTION_ARG_FILENAME, &threshold,
-     "changes, show: the smallest change (default 0.5% in exact series)", "PERCENT"},
+     "changes, show: the smallest change (default: the suite's, or 0.5% if exact)", "PERCENT"},
     {"last", 0, 0, G_OPTION_ARG_INT, &last_count, "changes, show: only the newest N commits", "N"},
     {0},
 };

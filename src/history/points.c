@@ -10,7 +10,7 @@
 // The columns that read_results() wants, and their order: each commit's newest result first.
 #define RESULT_COLUMNS                                                                             \
     "commit_id, configuration, status, message, value, spread, repeats, (SELECT toolchain FROM "   \
-    "toolchains WHERE id = toolchain_id)"
+    "toolchains WHERE id = toolchain_id), " HISTORY_TERM_COLUMNS
 #define RESULT_ORDER " ORDER BY commit_id DESC, number DESC"
 enum {
     COLUMN_COMMIT,
@@ -21,10 +21,26 @@ enum {
     COLUMN_SPREAD,
     COLUMN_REPEATS,
     COLUMN_TOOLCHAIN,
+    COLUMN_TERMS, // the first of them
 };
 
 // The configuration of every imported point.
 static const char imported[] = "";
+
+static JudgingTerms read_terms(sqlite3_stmt *row) {
+    JudgingTerms terms;
+    int column = COLUMN_TERMS;
+    terms.scope = (FigureScope)sqlite3_column_int(row, column++);
+    terms.role = (MetricRole)sqlite3_column_int(row, column++);
+    terms.threshold = fmax(sqlite3_column_double(row, column++), 0);
+    terms.entries = (uint64_t)sqlite3_column_int64(row, column++);
+    terms.first_entries = (uint64_t)sqlite3_column_int64(row, column++);
+    terms.first_entries = MIN(terms.first_entries, terms.entries);
+    terms.first_value = sqlite3_column_double(row, column++);
+    terms.instructions = sqlite3_column_double(row, column++);
+    terms.first_instructions = sqlite3_column_double(row, column);
+    return terms;
+}
 
 // A single result as a point. With no `order`, its commit is not listed.
 static Point read_result(History *history, const CommitOrder *order, sqlite3_stmt *row) {
@@ -39,6 +55,7 @@ static Point read_result(History *history, const CommitOrder *order, sqlite3_stm
         .value = has_value ? sqlite3_column_double(row, COLUMN_VALUE) : NAN,
         .spread = sqlite3_column_double(row, COLUMN_SPREAD),
         .repeats = (uint32_t)sqlite3_column_int64(row, COLUMN_REPEATS),
+        .terms = read_terms(row),
     };
     if (history_is_imported(point.configuration)) point.configuration = imported;
     if (isfinite(point.value)) return point;
@@ -177,6 +194,7 @@ bool history_find(History *history, Result *result, ToolchainTest *is_usable, vo
     result->value = point.value;
     result->spread = point.spread;
     result->repeats = point.repeats;
+    if (point.terms.scope != FIGURE_UNKNOWN) result->terms = point.terms;
     return true;
 }
 

@@ -19,6 +19,7 @@ typedef struct {
     // If the toolchain is not that of the last success before it, and this commit was measured with
     // that one too, the value then; else NAN. It tells the commit's effect from the toolchain's.
     double value_with_old_toolchain;
+    JudgingTerms terms;
 } Point;
 
 // The trend of a series, oldest first, as Point. It leaves out commits that the order lacks.
@@ -30,8 +31,8 @@ typedef bool ToolchainTest(const char *toolchain, void *data);
 
 // Looks for the point of `result`'s commit hash, series and configuration, on or off the trend,
 // among the results that pass the test. If `*found`, it has set the status, message, toolchain,
-// value, spread and repeats; the texts last as long as the History. Returns false only for an
-// error.
+// value, spread, repeats and any stored terms; the texts last as long as the History. Returns false
+// only for an error.
 bool history_find(History *history, Result *result, ToolchainTest *is_usable, void *data,
                   bool *found, GError **error);
 

@@ -74,9 +74,22 @@ typedef struct {
     int64_t series, commit, toolchain;
 } ResultIds;
 
+static void bind_terms(sqlite3_stmt *statement, int first, const JudgingTerms *terms) {
+    sqlite3_bind_int64(statement, first++, terms->scope);
+    sqlite3_bind_int64(statement, first++, terms->role);
+    sqlite3_bind_double(statement, first++, terms->threshold);
+    sqlite3_bind_int64(statement, first++, (int64_t)terms->entries);
+    sqlite3_bind_int64(statement, first++, (int64_t)terms->first_entries);
+    sqlite3_bind_double(statement, first++, terms->first_value);
+    sqlite3_bind_double(statement, first++, terms->instructions);
+    sqlite3_bind_double(statement, first, terms->first_instructions);
+}
+
+#define TERM_PARAMETERS "?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19"
+
 // Runs a statement whose parameters are the result's fields: 1 series_id, 2 commit_id,
-// 3 configuration, 4 status, 5 message, 6 value, 7 repeats, 8 in_trend and 9 toolchain_id. Only the
-// INSERT goes on to 10 spread and 11 source.
+// 3 configuration, 4 status, 5 message, 6 value, 7 repeats, 8 in_trend and 9 toolchain_id. Those
+// that write go on to 10 spread, 11 source, and the terms from 12.
 static bool run_on_result(History *history, const char *sql, const Result *result, ResultIds ids,
                           int64_t *first, GError **error) {
     sqlite3_stmt *statement = history_statement(history, sql, error);
@@ -96,6 +109,7 @@ static bool run_on_result(History *history, const char *sql, const Result *resul
     if (sqlite3_bind_parameter_count(statement) > 9) {
         sqlite3_bind_double(statement, 10, isfinite(result->spread) ? result->spread : 0);
         history_bind_text(statement, 11, result->source);
+        bind_terms(statement, 12, &result->terms);
     }
     return run(history, statement, first, error);
 }
@@ -108,21 +122,25 @@ static bool run_on_result(History *history, const char *sql, const Result *resul
 
 static bool store_result(History *history, const Result *result, ResultIds ids, size_t *added,
                          GError **error) {
-    enum { ABSENT, PRESENT, PRESENT_OFF_TREND };
-    int64_t state = ABSENT;
-    if (!run_on_result(history, "SELECT iif(in_trend < ?8, 2, 1) FROM results WHERE " SAME_RESULT,
-                       result, ids, &state, error))
+    int64_t is_present = 0;
+    if (!run_on_result(history, "SELECT 1 FROM results WHERE " SAME_RESULT, result, ids,
+                       &is_present, error))
         return false;
-    if (state == PRESENT) return true;
-    if (state == PRESENT_OFF_TREND)
-        return run_on_result(history, "UPDATE results SET in_trend = ?8 WHERE " SAME_RESULT, result,
-                             ids, NULL, error);
+    // A trend is judged by the suite's present terms, so a result that is reused takes those.
+    if (is_present)
+        return result->off_trend ||
+               run_on_result(history,
+                             "UPDATE results SET (in_trend, " HISTORY_TERM_COLUMNS
+                             ") = (1, " TERM_PARAMETERS ") WHERE " SAME_RESULT
+                             " AND (in_trend, " HISTORY_TERM_COLUMNS ") <> (1, " TERM_PARAMETERS
+                             ")",
+                             result, ids, NULL, error);
     ++*added;
     return run_on_result(
         history,
         "INSERT INTO results VALUES (?1, ?2, (SELECT coalesce(max(number), 0) + 1 FROM results "
         "WHERE series_id = ?1 AND commit_id = ?2), ?3, ?4, ?5, ?6, ?10, ?7, ?8, ?11, nullif(?9, "
-        "0))",
+        "0), " TERM_PARAMETERS ")",
         result, ids, NULL, error);
 }
 

@@ -6,13 +6,19 @@
 // The configuration of an imported result is empty, or this and its variant (import_variants.h).
 #define HISTORY_VARIANT_PREFIX "imported: "
 
+// The columns of a result's JudgingTerms, in the order of the fields.
+#define HISTORY_TERM_COLUMNS                                                                       \
+    "scope, role, threshold, entries, first_entries, first_value, instructions, "                  \
+    "first_instructions"
+
 static inline bool history_is_imported(const char *configuration) {
     return !configuration || !*configuration ||
            g_str_has_prefix(configuration, HISTORY_VARIANT_PREFIX);
 }
 
 // Stores all of the results or none. One that equals a stored result is not added again, but it can
-// bring that one into the trend. `added`, which may be NULL, counts the new ones.
+// bring that one into the trend, with its own terms. `added`, which may be NULL, counts the new
+// ones.
 bool history_add(History *history, const Result *results, size_t count, size_t *added,
                  GError **error);
 

@@ -71,6 +71,14 @@ static const char make_version_2[] =
     "  id INTEGER PRIMARY KEY,\n"
     "  toolchain TEXT NOT NULL UNIQUE);\n"
     "ALTER TABLE results ADD COLUMN toolchain_id INTEGER REFERENCES toolchains;\n"
+    "ALTER TABLE results ADD COLUMN scope INTEGER NOT NULL DEFAULT 0;\n"
+    "ALTER TABLE results ADD COLUMN role INTEGER NOT NULL DEFAULT 0;\n"
+    "ALTER TABLE results ADD COLUMN threshold REAL NOT NULL DEFAULT 0;\n"
+    "ALTER TABLE results ADD COLUMN entries INTEGER NOT NULL DEFAULT 0;\n"
+    "ALTER TABLE results ADD COLUMN first_entries INTEGER NOT NULL DEFAULT 0;\n"
+    "ALTER TABLE results ADD COLUMN first_value REAL NOT NULL DEFAULT 0;\n"
+    "ALTER TABLE results ADD COLUMN instructions REAL NOT NULL DEFAULT 0;\n"
+    "ALTER TABLE results ADD COLUMN first_instructions REAL NOT NULL DEFAULT 0;\n"
     "CREATE VIEW history AS\n"
     "  SELECT hash, datetime(date, 'unixepoch') AS date, depth, subject, benchmark, metric,\n"
     "    value, unit, spread, repeats, better, origin, machine, cpu_model, status, message,\n"
@@ -84,7 +92,9 @@ const char *const history_upgrades[HISTORY_VERSION] = {make_version_1, make_vers
 const char history_version_1_disguise[] =
     "CREATE TEMP VIEW series AS " SERIES_WITH_REVISIONS ";\n"
     "CREATE TEMP VIEW results AS SELECT series_id, commit_id, number, configuration, status,\n"
-    "  message, value, spread, repeats, in_trend, source, NULL AS toolchain_id FROM main.results;\n"
+    "  message, value, spread, repeats, in_trend, source, NULL AS toolchain_id, 0 AS scope,\n"
+    "  0 AS role, 0 AS threshold, 0 AS entries, 0 AS first_entries, 0 AS first_value,\n"
+    "  0 AS instructions, 0 AS first_instructions FROM main.results;\n"
     "CREATE TEMP TABLE toolchains (id INTEGER PRIMARY KEY, toolchain TEXT);\n";
 
 const char history_version_1_undisguise[] =

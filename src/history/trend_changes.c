@@ -1,5 +1,6 @@
 #include "history/trend_changes.h"
 
+#include "history/judged_changes.h"
 #include "history/toolchain.h"
 
 #include <string.h>
@@ -82,10 +83,19 @@ static void add_change(Trend *trend, const TrendValues *all, Change levels) {
     g_array_append_val(trend->changes, change);
 }
 
+static GArray *find_levels(const Trend *trend, const TrendValues *all, double least_share) {
+    ChangeSettings settings = {trend_is_repeatable(trend), least_share, all->is_break};
+    if (!settings.is_repeatable || trend_newest(trend)->terms.scope == FIGURE_UNKNOWN)
+        return changes_find(all->values, all->count, settings);
+    g_autofree Figure *figures = g_new(Figure, all->count);
+    for (size_t i = 0; i < all->count; i++)
+        figures[i] = (Figure){all->values[i], trend_point(trend, all->points[i])->terms};
+    return judged_changes_find(trend->key.origin, figures, all->count, settings);
+}
+
 void trend_find_changes(Trend *trend, double least_share) {
     g_auto(TrendValues) all = list_values_and_breaks(trend);
-    ChangeSettings settings = {trend_is_repeatable(trend), least_share, all.is_break};
-    g_autoptr(GArray) found = changes_find(all.values, all.count, settings);
+    g_autoptr(GArray) found = find_levels(trend, &all, least_share);
     for (guint i = 0; i < found->len; i++) {
         Change levels = g_array_index(found, Change, i);
         if (levels.kind != CHANGE_AT_BREAK) {

@@ -74,7 +74,7 @@ static GArray *chain_steps(const MeanStep *steps, guint commit_count) {
             most = count;
             offset = sum / count - level;
         }
-        g_array_append_val(points, ((Point){commit, RESULT_OK, "", "", "", level, 0, 1, NAN}));
+        g_array_append_val(points, ((Point){commit, RESULT_OK, "", "", "", level, 0, 1, NAN, {0}}));
         sum -= step->leaving;
         count -= step->leaving_count;
     }

@@ -10,16 +10,33 @@ static bool is_of_event(const SeriesKey *key, SimEvent event) {
            strcmp(key->metric, sim_events[event].name) == 0;
 }
 
-double trend_least_share(const SeriesKey *key, const GArray *points, double asked) {
-    if (asked < 0 && !is_of_event(key, SIM_TOTAL_CYCLES)) return asked;
-    double level = 0;
-    for (guint i = 0; i < points->len; i++)
-        if (g_array_index(points, Point, i).status == RESULT_OK)
-            level = g_array_index(points, Point, i).value;
-    bool is_time_of_run = is_of_event(key, SIM_TOTAL_CYCLES) && !strchr(key->benchmark, '/');
-    Judgement unchanged = is_time_of_run ? judge_time_of_run(level, level, 0)
-                                         : judge_repeatable(key->origin, level, level, 0);
-    return least_counted_share(unchanged, asked < 0 ? DEFAULT_THRESHOLD : asked);
+static JudgingTerms newest_terms(const SeriesKey *key, const GArray *points) {
+    for (guint i = points->len; i-- > 0;)
+        if (g_array_index(points, Point, i).terms.scope != FIGURE_UNKNOWN)
+            return g_array_index(points, Point, i).terms;
+    // An imported time, as from `stat`, is that of a whole run.
+    if (is_of_event(key, SIM_TOTAL_CYCLES))
+        return (JudgingTerms){FIGURE_OF_RUN, ROLE_TIME, .threshold = DEFAULT_THRESHOLD};
+    return (JudgingTerms){0};
+}
+
+double trend_settle_terms(const SeriesKey *key, GArray *points, double asked) {
+    JudgingTerms newest = newest_terms(key, points);
+    if (newest.scope == FIGURE_UNKNOWN && asked < 0) return asked;
+    double threshold = asked < 0 ? newest.threshold : asked;
+    for (guint i = 0; newest.scope != FIGURE_UNKNOWN && i < points->len; i++) {
+        Point *point = &g_array_index(points, Point, i);
+        if (point->terms.scope == FIGURE_UNKNOWN || point->status != RESULT_OK)
+            point->terms.scope = newest.scope;
+        point->terms.role = newest.role;
+        point->terms.threshold = threshold;
+    }
+    return least_counted_share(judge_repeatable(key->origin, 1, 1, 0), threshold);
+}
+
+static bool is_listed(const Trend *trend) {
+    const JudgingTerms *terms = &trend_newest(trend)->terms;
+    return terms->scope != FIGURE_UNKNOWN && terms->role == ROLE_LISTED;
 }
 
 // Equal for the series that one run of a benchmark gives.
@@ -69,6 +86,7 @@ static void decide_run(G_GNUC_UNUSED void *name, void *series, G_GNUC_UNUSED voi
         const Trend *time = of_run->pdata[t];
         for (guint i = 0; is_of_event(&time->key, SIM_TOTAL_CYCLES) && i < of_run->len; i++) {
             Trend *trend = of_run->pdata[i];
+            if (is_listed(trend)) continue;
             if (is_of_event(&trend->key, SIM_INSTRUCTIONS) || is_of_event(&trend->key, SIM_CYCLES))
                 drop_outweighed(trend, time);
         }

@@ -4,12 +4,13 @@
 
 #include "history/trend.h"
 
-// The least change that counts in a series with these Points. `asked` is the user's threshold. It
-// and the result are as ChangeSettings.least_share.
-double trend_least_share(const SeriesKey *key, const GArray *points, double asked);
+// Gives all of a series' Points the role and the threshold of the newest that has any, just as
+// `compare` judges all commits by the present suite. `asked` is the user's threshold, or negative.
+// Returns the least change that counts, as for ChangeSettings.least_share.
+double trend_settle_terms(const SeriesKey *key, GArray *points, double asked);
 
-// A history does not say which metrics a suite listed. But the default ones are instructions,
-// cycles and total-cycles, so where a benchmark has all three, the last decides. This drops each
-// change of the other two that it did not follow. At commits that it does not cover, such as those
-// measured before it existed, they are each judged.
+// Where a benchmark has the default metrics, its total-cycles decide. This drops each change of its
+// instructions and cycles that those did not follow. At commits that they do not cover, such as
+// those measured before they existed, the two are each judged. Results that have no terms are taken
+// to be of the default metrics if all three are there.
 void trends_let_time_decide(Trends *trends);

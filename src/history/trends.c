@@ -192,7 +192,7 @@ Trends *trends_load(History *history, const TrendChoice *choice, GError **error)
             continue;
         g_autoptr(GArray) points = history_points(history, order, series, error);
         if (!points) return NULL;
-        double least_share = trend_least_share(&series->key, points, choice->least_share);
+        double least_share = trend_settle_terms(&series->key, points, choice->least_share);
         if (points->len)
             g_ptr_array_add(trends->series,
                             trend_new(series->key, g_steal_pointer(&points), least_share));

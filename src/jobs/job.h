@@ -62,6 +62,7 @@ typedef enum {
 typedef struct {
     GArray *values; // double
     Origin origin;
+    double first_value; // of a part: that of its first entries alone
 } JobSeries;
 
 typedef struct {
@@ -82,9 +83,9 @@ typedef struct {
     GPtrArray *parts;
     bool has_no_total;         // its own values mean nothing, and only its parts may be judged
     uint32_t failed_processes; // children that were killed, or exited with a status but 0
-    char *part_name;           // this and the next two are a part's; NULL in the whole
-    uint64_t entries;
-    bool is_left_open;
+    char *part_name;           // this and the next four are a part's; NULL in the whole
+    uint64_t entries, first_entries;
+    bool is_left_open, is_of_harness;
 
     // The rest is set only in a result that has come from the pool.
     void *tag;        // as given to job_pool_add()

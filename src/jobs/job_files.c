@@ -18,11 +18,11 @@
 #define JOB_TYPE "(uaayaayaayayayayaydbubbbaaybbaay)"
 #define JOB_FORMAT "(u^aay^aay^aay^ay^ay^ay^aydbubbb^aaybb^aay)"
 #define FUNCTIONS_TYPE "(a(ayat)m" LINE_COUNTS_TYPE ")"
-#define RESULT_TYPE "(iayua(uad)" FUNCTIONS_TYPE "aayaayv)"
-#define RESULT_FORMAT "(i^ayu@a(uad)@" FUNCTIONS_TYPE "@aay^aayv)"
+#define RESULT_TYPE "(iayua(udad)" FUNCTIONS_TYPE "aayaayv)"
+#define RESULT_FORMAT "(i^ayu@a(udad)@" FUNCTIONS_TYPE "@aay^aayv)"
 // The last field of a result: whether it has no total, its failed processes, and its parts.
-#define PART_TYPE "(ayuaytba(uad)" FUNCTIONS_TYPE ")"
-#define PART_FORMAT "(^ayu^aytb@a(uad)@" FUNCTIONS_TYPE ")"
+#define PART_TYPE "(ayuayttbba(udad)" FUNCTIONS_TYPE ")"
+#define PART_FORMAT "(^ayu^ayttbb@a(udad)@" FUNCTIONS_TYPE ")"
 #define PARTS_FORMAT "(bu@a" PART_TYPE ")"
 
 // The file appears whole, but is not forced to disk: it means nothing after a crash.
@@ -131,10 +131,10 @@ void stored_job_free(StoredJob *stored) {
 
 static GVariant *pack_series(const JobResult *result) {
     GVariantBuilder all;
-    g_variant_builder_init(&all, G_VARIANT_TYPE("a(uad)"));
+    g_variant_builder_init(&all, G_VARIANT_TYPE("a(udad)"));
     for (size_t i = 0; i < job_result_series_count(result); i++) {
         const JobSeries *series = job_result_series(result, i);
-        g_variant_builder_add(&all, "(u@ad)", series->origin,
+        g_variant_builder_add(&all, "(ud@ad)", series->origin, series->first_value,
                               g_variant_new_fixed_array(G_VARIANT_TYPE_DOUBLE, series->values->data,
                                                         series->values->len, sizeof(double)));
     }
@@ -174,8 +174,9 @@ static GVariant *pack_parts(const JobResult *result) {
     for (guint i = 0; i < result->parts->len; i++) {
         const JobResult *part = result->parts->pdata[i];
         g_variant_builder_add(&all, PART_FORMAT, part->part_name, part->status,
-                              or_empty(part->message), part->entries, part->is_left_open,
-                              pack_series(part), pack_functions(part));
+                              or_empty(part->message), part->entries, part->first_entries,
+                              part->is_left_open, part->is_of_harness, pack_series(part),
+                              pack_functions(part));
     }
     return g_variant_new(PARTS_FORMAT, result->has_no_total, result->failed_processes,
                          g_variant_builder_end(&all));
@@ -204,7 +205,7 @@ static void unpack_series(GVariant *all, JobResult *result) {
     for (size_t i = 0; i < g_variant_n_children(all); i++) {
         JobSeries *series = job_result_series(result, i);
         g_autoptr(GVariant) values = NULL;
-        g_variant_get_child(all, i, "(u@ad)", &series->origin, &values);
+        g_variant_get_child(all, i, "(ud@ad)", &series->origin, &series->first_value, &values);
         size_t count;
         const void *numbers = g_variant_get_fixed_array(values, &count, sizeof(double));
         g_array_append_vals(series->values, numbers, (guint)count);
@@ -233,15 +234,17 @@ static void unpack_warnings(GVariant *all, JobResult *result) {
 
 static void unpack_parts(GVariant *packed, JobResult *result) {
     g_autoptr(GVariant) all = NULL;
-    gboolean has_no_total, is_left_open;
+    gboolean has_no_total, is_left_open, is_of_harness;
     g_variant_get(packed, PARTS_FORMAT, &has_no_total, &result->failed_processes, &all);
     result->has_no_total = has_no_total;
     for (size_t i = 0; i < g_variant_n_children(all); i++) {
         g_autoptr(GVariant) series = NULL, functions = NULL;
         JobResult *part = job_result_new(result->event_count);
         g_variant_get_child(all, i, PART_FORMAT, &part->part_name, &part->status, &part->message,
-                            &part->entries, &is_left_open, &series, &functions);
+                            &part->entries, &part->first_entries, &is_left_open, &is_of_harness,
+                            &series, &functions);
         part->is_left_open = is_left_open;
+        part->is_of_harness = is_of_harness;
         unpack_series(series, part);
         unpack_functions(functions, part);
         g_ptr_array_add(result->parts, part);

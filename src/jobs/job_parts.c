@@ -9,6 +9,7 @@ static void take_values(JobResult *result, const MeasuredPart *part, const Measu
         SimEvent event = g_array_index(run->simulated_events, EventRequest, i).event;
         double value = part_value(part, model, event);
         g_array_append_val(result->events[i].values, value);
+        result->events[i].first_value = part_first_value(part, model, event);
         result->events[i].origin = counts_event(run->counts, i)->origin;
     }
 }
@@ -22,6 +23,8 @@ bool job_parts_take(JobResult *result, const Measurement *run, const Job *job, G
         g_ptr_array_add(result->parts, part);
         part->part_name = g_strdup(measured->name);
         part->entries = measured->entries;
+        part->first_entries = measured->first_entries;
+        part->is_of_harness = measured->is_of_harness;
         part->is_left_open = measured->is_left_open;
         if (measured->failure) {
             job_result_fail(part, JOB_REPORTED_FAILURE, "%s", measured->failure);

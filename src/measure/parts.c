@@ -4,10 +4,7 @@
 #include "collect/attribution/attribution.h"
 #include "collect/regions/regions.h"
 #include "profile/finish.h"
-
-// What happens in fewer entries than this is a stray, such as one cold miss in a long loop. As a
-// ratio between two revisions, it would look large.
-#define LEAST_PER_ENTRY 0.001
+#include "profile/judging_terms.h"
 
 typedef struct {
     const Collection *collection;
@@ -46,7 +43,7 @@ static Profile *make_profile(const PartMaker *maker, ProgramRegion *region) {
     return profile;
 }
 
-static void add_parts(PartMaker *maker, const GPtrArray *regions) {
+static void add_parts(PartMaker *maker, const GPtrArray *regions, bool is_of_harness) {
     for (guint i = 0; regions && i < regions->len; i++) {
         ProgramRegion *region = regions->pdata[i];
         if (!region->outer_entries && !region->failure) continue;
@@ -60,6 +57,9 @@ static void add_parts(PartMaker *maker, const GPtrArray *regions) {
             .is_left_open = region->left_open != 0,
             .entries = region->outer_entries,
             .counts = region->costs.thread.counts,
+            .is_of_harness = is_of_harness,
+            .first_entries = region->first_entries,
+            .in_first_entries = region->in_first_entries,
         };
         if (maker->profiles.new_profile && !part->failure)
             part->profile = make_profile(maker, region);
@@ -83,18 +83,25 @@ GPtrArray *parts_of_run(const Collection *collection, PartProfiles profiles, War
                                 text_thousands(MEASURE_MAX_PARTS).text);
         return maker.parts;
     }
-    add_parts(&maker, collection->found.benchmarks);
-    add_parts(&maker, collection->found_regions);
+    add_parts(&maker, collection->found.benchmarks, true);
+    add_parts(&maker, collection->found_regions, false);
     return maker.parts;
 }
 
 // Whole cycles would be too coarse for a loop of a few, so the estimate keeps its hundredths.
-double part_value(const MeasuredPart *part, const CpuModel *model, SimEvent event) {
+static double value_per_entry(SimCounts counts, uint64_t entries, const CpuModel *model,
+                              SimEvent event) {
     enum { SCALE = 100 };
-    SimCounts scaled = part->counts;
-    if (part->entries == 1) return (double)sim_counts_value(&scaled, model, event);
-    for (int primary = 0; primary < SIM_PRIMARY_COUNT; primary++) scaled.of[primary] *= SCALE;
-    double value =
-        (double)sim_counts_value(&scaled, model, event) / (SCALE * (double)part->entries);
+    if (entries <= 1) return (double)sim_counts_value(&counts, model, event);
+    for (int primary = 0; primary < SIM_PRIMARY_COUNT; primary++) counts.of[primary] *= SCALE;
+    double value = (double)sim_counts_value(&counts, model, event) / (SCALE * (double)entries);
     return value < LEAST_PER_ENTRY ? 0 : value;
+}
+
+double part_value(const MeasuredPart *part, const CpuModel *model, SimEvent event) {
+    return value_per_entry(part->counts, part->entries, model, event);
+}
+
+double part_first_value(const MeasuredPart *part, const CpuModel *model, SimEvent event) {
+    return value_per_entry(part->in_first_entries, part->first_entries, model, event);
 }

@@ -13,6 +13,9 @@ typedef struct {
     bool is_left_open; // a region that its thread did not end
     uint64_t entries;  // or iterations. The rest is the sum over all of them
     SimCounts counts;
+    bool is_of_harness;     // else it is a region
+    uint64_t first_entries; // of a region: one for each thread that entered it
+    SimCounts in_first_entries;
     Profile *profile; // finished; NULL unless the plan asks for one
 } MeasuredPart;
 
@@ -29,3 +32,5 @@ GPtrArray *parts_of_run(const Collection *collection, PartProfiles profiles, War
 
 // The event's count for one entry.
 double part_value(const MeasuredPart *part, const CpuModel *model, SimEvent event);
+// The same for one of the first entries alone; 0 if it has none.
+double part_first_value(const MeasuredPart *part, const CpuModel *model, SimEvent event);

@@ -33,7 +33,8 @@ typedef struct {
     GPtrArray *line; // Revision, from the good one to the bad one
     Bisection *found;
     bool has_other_figures; // a commit that was measured anew did not give what the search had seen
-    const Revision *doubted; // the first commit whose step was then gone; or NULL
+    const Revision *doubted;  // the first commit whose step was then gone; or NULL
+    GPtrArray *doubted_rises; // CommitSpan: all such rises that were not undone
 } LineSearch;
 
 static void step_free(BisectStep *step) {
@@ -104,6 +105,8 @@ static BisectStep *confirm(LineSearch *line, const CommitSpan *span, GError **er
     } else {
         line->has_other_figures = true;
         if (!line->doubted) line->doubted = line->line->pdata[span->last];
+        if (expected == VERDICT_WORSE && !span->is_undone)
+            g_ptr_array_add(line->doubted_rises, (void *)span);
     }
     return g_steal_pointer(&step);
 }
@@ -140,18 +143,21 @@ static bool confirm_gradual_growth(LineSearch *line, const GArray *gradual, GErr
     return true;
 }
 
-static bool confirm_findings(LineSearch *line, const StepFindings *findings, GError **error) {
+static bool confirm_findings(LineSearch *line, StepFindings *findings, GError **error) {
     Bisection *found = line->found;
     found->omitted_steps = findings->rises->len - MIN(findings->rises->len, MAX_STEPS);
     if (findings->unsearched.series) {
         found->unsearched_from = unmeasured_copy(line, findings->unsearched.first);
         found->unsearched_to = unmeasured_copy(line, findings->unsearched.last);
     }
+    if (!confirm_steps(line, findings->rises, MAX_STEPS, found->steps, error)) return false;
     // Of a merged branch, only the steps for the worse are wanted.
-    return confirm_steps(line, findings->rises, MAX_STEPS, found->steps, error) &&
-           (line->search->merge ||
-            (confirm_steps(line, findings->falls, MAX_SPEEDUPS, found->speedups, error) &&
-             confirm_gradual_growth(line, findings->gradual, error)));
+    if (line->search->merge) return true;
+    // Else a small step would take the blame for a large one. With no step left, the search fails.
+    for (guint i = 0; bisection_culprit(found) && i < line->doubted_rises->len; i++)
+        step_findings_doubt(findings, line->doubted_rises->pdata[i]);
+    return confirm_steps(line, findings->falls, MAX_SPEEDUPS, found->speedups, error) &&
+           confirm_gradual_growth(line, findings->gradual, error);
 }
 
 static SearchEnd explain_not_slower(const GArray *overall, GError **error) {
@@ -240,7 +246,8 @@ static SearchEnd search_line(BisectSearch search, const char *good, const char *
 
     g_auto(StepFindings) findings = {0};
     StepSearchPlan plan = {search.runner, &search.request, revisions, watched, search.on_step};
-    LineSearch line = {&search, revisions, .found = found};
+    g_autoptr(GPtrArray) doubted_rises = g_ptr_array_new();
+    LineSearch line = {&search, revisions, .found = found, .doubted_rises = doubted_rises};
     if (!steps_find(&plan, &findings, error) || !confirm_findings(&line, &findings, error))
         return SEARCH_FAILED;
     search.tally->reused += findings.recalled;

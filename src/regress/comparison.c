@@ -7,43 +7,11 @@ static SampleSummary summary_of(const Result *result) {
 }
 
 Judgement change_judge_results(const MetricChange *series, const Result *old, const Result *new) {
-    double threshold = series->benchmark->threshold;
-    bool is_whole_run = !series->benchmark->whole && !series->benchmark->only_in;
-    if (series->metric->kind == METRIC_SIMULATED && series->metric->role == ROLE_TIME &&
-        is_whole_run)
-        return judge_time_of_run(old->value, new->value, threshold);
     if (series->metric->kind == METRIC_SIMULATED)
-        return judge_repeatable(new->series.origin, old->value, new->value, threshold);
-    return judge_measured(statistics_ratio(summary_of(old), summary_of(new)), threshold);
-}
-
-// A region inherits the caches and the predictor from what ran before it. So an edit elsewhere can
-// move its time by a few hundred misses and mispredictions, which is much of a short region's.
-#define INHERITED_CYCLES 10000.0
-
-static bool has_same_instructions(const MetricChange *change) {
-    for (guint i = 0; i < change->benchmark->metrics->len; i++) {
-        if (benchmark_metric(change->benchmark, i)->simulated != SIM_INSTRUCTIONS) continue;
-        const Result *old = &change->old_outcome->results[i],
-                     *new = &change->new_outcome->results[i];
-        return judge_repeatable(ORIGIN_SIMULATED, old->value, new->value,
-                                change->benchmark->threshold)
-                   .verdict == VERDICT_SAME;
-    }
-    return false;
-}
-
-// Widens the interval of a part that does the same work. The history does not keep the entries.
-static void allow_for_inherited_state(const MetricChange *change, Judgement *judgement) {
-    uint64_t entries = MIN(change->old_outcome->entries, change->new_outcome->entries);
-    if (!entries || change->metric->role != ROLE_TIME || !(change->old->value > 0) ||
-        !has_same_instructions(change))
-        return;
-    double noise = INHERITED_CYCLES / ((double)entries * change->old->value);
-    Ratio *ratio = &judgement->ratio;
-    ratio->low = MIN(ratio->low, ratio->value - noise);
-    ratio->high = MAX(ratio->high, ratio->value + noise);
-    if (ratio->low <= 1 && ratio->high >= 1) judgement->verdict = VERDICT_SAME;
+        return judge_figures(new->series.origin, (Figure){old->value, old->terms},
+                             (Figure){new->value, new->terms});
+    return judge_measured(statistics_ratio(summary_of(old), summary_of(new)),
+                          series->benchmark->threshold);
 }
 
 static ChangeVerdict judge(MetricChange *change) {
@@ -55,7 +23,6 @@ static ChangeVerdict judge(MetricChange *change) {
                : obstacle == change->new_outcome ? VERDICT_FAILS
                                                  : VERDICT_NO_BASE;
     Judgement judgement = change_judge_results(change, change->old, change->new);
-    allow_for_inherited_state(change, &judgement);
     change->ratio = judgement.ratio;
     return judgement.verdict;
 }

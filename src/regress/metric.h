@@ -2,13 +2,11 @@
 #pragma once
 
 #include "model/event.h"
+#include "profile/judging_terms.h"
 
 #include <glib.h>
 
 typedef enum { METRIC_SIMULATED, METRIC_WALL_TIME, METRIC_PEAK_MEMORY, METRIC_COUNTER } MetricKind;
-
-// A metric that the user lists is judged by itself. Of the default ones, only the time is.
-typedef enum { ROLE_LISTED, ROLE_TIME, ROLE_BESIDE_TIME } MetricRole;
 
 typedef struct {
     MetricKind kind;

@@ -1,7 +1,9 @@
 #include "regress/parts.h"
 
+#include "analysis/judgement.h"
 #include "base/error.h"
 #include "base/suggest.h"
+#include "base/text.h"
 
 #include <math.h>
 
@@ -180,6 +182,26 @@ void revisions_note_renames(const Revision *old, const Revision *new, Warnings *
             end++;
         for (guint i = first; end - middle == middle - first && i < middle; i++)
             note_rename(pairs[i].old, pairs[middle + i - first].new, warnings);
+    }
+}
+
+void revisions_note_other_entries(const Revision *old, const Revision *new, Warnings *warnings) {
+    g_autoptr(GArray) pairs = revisions_pair_outcomes(old, new);
+    for (guint i = 0; i < pairs->len; i++) {
+        const OutcomePair *pair = &g_array_index(pairs, OutcomePair, i);
+        if (!outcome_succeeded(pair->old) || !outcome_succeeded(pair->new)) continue;
+        guint last = pair->benchmark->metrics->len - 1; // by default, the time
+        const Result *before = &pair->old->results[last], *after = &pair->new->results[last];
+        Figure a = {before->value, before->terms}, b = {after->value, after->terms};
+        figures_match_entries(&a, &b);
+        const double least_visible = 0.001;
+        if (fabs(a.value - before->value) + fabs(b.value - after->value) > least_visible * a.value)
+            warnings_add(warnings,
+                         "the entries of '%s' went from %s to %s, and a first entry costs more or "
+                         "less than the rest; its change is that for %s at both revisions",
+                         pair->benchmark->name, text_thousands(before->terms.entries).text,
+                         text_thousands(after->terms.entries).text,
+                         text_thousands(a.terms.entries).text);
     }
 }
 

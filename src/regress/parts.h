@@ -38,3 +38,7 @@ void revisions_note_other_parts(const Revision *old, const Revision *new, Warnin
 // It is an error if the user has named a part that none of the Revisions has, unless its benchmark
 // has failed in one of them.
 bool revisions_check_chosen_parts(const Revision *const *revisions, size_t count, GError **error);
+
+// Warns of each region whose change is not the ratio of its two figures, because it has another
+// number of entries (figures_match_entries()).
+void revisions_note_other_entries(const Revision *old, const Revision *new, Warnings *warnings);

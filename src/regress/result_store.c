@@ -143,6 +143,8 @@ static void label(const ResultStore *store, const Revision *revision, BenchmarkO
         const Metric *metric = benchmark_metric(benchmark, i);
         const ResultLabels *labels =
             metric->kind == METRIC_SIMULATED ? &store->simulated : &store->native;
+        bool is_region =
+            metric->kind == METRIC_SIMULATED && (benchmark->whole || benchmark->only_in);
         outcome->results[i] = (Result){
             .commit = revision->commit,
             .series = {benchmark->name, metric->name, metric->unit, LOWER_IS_BETTER,
@@ -150,6 +152,8 @@ static void label(const ResultStore *store, const Revision *revision, BenchmarkO
                        revision_for(labels, metric)},
             .configuration = labels->configurations[benchmark_index],
             .message = "",
+            .terms = {is_region ? FIGURE_OF_REGION : FIGURE_OF_RUN, metric->role,
+                      .threshold = benchmark->threshold},
         };
     }
 }
@@ -238,6 +242,9 @@ static bool recall_outcome(ResultStore *store, BenchmarkOutcome *outcome, Result
         bool found;
         if (!find_result(store, benchmark_metric(outcome->benchmark, i), result, &found, error))
             return false;
+        // The suite may have changed these since, and neither affects the value.
+        result->terms.role = benchmark_metric(outcome->benchmark, i)->role;
+        result->terms.threshold = outcome->benchmark->threshold;
         if (found && result->status == RESULT_OK && has_value) *has_value = true;
         is_usable &= found && result->status == outcome->results[0].status &&
                      (result->status == RESULT_OK || reuse == REUSE_EVERYTHING);

@@ -27,8 +27,7 @@ typedef struct {
     uint32_t failed_processes;      // if it is fresh: children that were killed or failed
 
     // Of a part, whose results, functions and totals are those of one entry.
-    uint64_t entries;  // 0 unless it is fresh
-    bool is_left_open; // likewise
+    bool is_left_open; // false unless it is fresh
 
     bool is_missing; // it only stands in for what the other revision of a pair has
 } BenchmarkOutcome;

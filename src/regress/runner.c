@@ -331,6 +331,24 @@ static void take_functions(const MeasuringRound *round, BenchmarkOutcome *outcom
     }
 }
 
+// Adds to the terms of the simulated results what only the run can tell.
+static void take_terms(BenchmarkOutcome *outcome, const JobResult *job) {
+    const Benchmark *benchmark = outcome->benchmark;
+    const Result *instructions = NULL; // among the default metrics, they come before the time
+    for (guint i = 0; i < benchmark->metrics->len; i++) {
+        const Metric *metric = benchmark_metric(benchmark, i);
+        JudgingTerms *terms = &outcome->results[i].terms;
+        if (metric->kind != METRIC_SIMULATED) continue;
+        if (job->is_of_harness) terms->scope = FIGURE_OF_ITERATION;
+        terms->entries = job->part_name ? job->entries : 1;
+        terms->first_entries = job->first_entries;
+        if (metric->simulated == SIM_INSTRUCTIONS) instructions = &outcome->results[i];
+        if (metric->role != ROLE_TIME || !instructions) continue;
+        terms->instructions = instructions->value;
+        terms->first_instructions = instructions->terms.first_value;
+    }
+}
+
 static void take_values(const MeasuringRound *round, const RunnerSlot *slot,
                         BenchmarkOutcome *outcome, JobResult *job) {
     const Benchmark *benchmark = outcome->benchmark;
@@ -348,7 +366,9 @@ static void take_values(const MeasuringRound *round, const RunnerSlot *slot,
         result->value = summary.median;
         result->spread = summary.deviation;
         result->repeats = summary.count;
+        result->terms.first_value = series->first_value;
     }
+    if (slot->stage == STAGE_SIMULATE) take_terms(outcome, job);
     if (job->functions) take_functions(round, outcome, job);
 }
 
@@ -360,7 +380,6 @@ static void take_parts(const MeasuringRound *round, const RunnerSlot *slot, cons
         BenchmarkOutcome *part = result_store_label_part(round->runner->store, slot->task->revision,
                                                          slot->benchmark, found->part_name);
         part->state = OUTCOME_FRESH;
-        part->entries = found->entries;
         part->is_left_open = found->is_left_open;
         if (found->status == JOB_SUCCEEDED)
             take_values(round, slot, part, found);

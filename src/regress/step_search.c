@@ -74,12 +74,20 @@ static bool is_rise(const CommitSpan *span) {
            (span->judgement.verdict == VERDICT_UNCLEAR && holds_half_of_growth(span));
 }
 
-// Drops the spans that need no search: all but the rises, and the falls that come after a rise.
+// Such a span is no step, but the report would mislead if it did not say where the growth is.
+static bool is_large_within_noise(const CommitSpan *span) {
+    return span->series->metric->kind == METRIC_SIMULATED &&
+           span->judgement.verdict == VERDICT_SAME && holds_half_of_growth(span) &&
+           span->judgement.ratio.value > 1 + span->series->benchmark->threshold;
+}
+
+// Drops the spans that need no search: all but those that grew much, and the falls after those.
 static void keep_large_spans(GArray *spans) {
     guint kept = 0;
     for (guint i = 0; i < spans->len; i++) {
         CommitSpan span = g_array_index(spans, CommitSpan, i);
-        if (is_rise(&span) || (kept && span.judgement.verdict == VERDICT_BETTER))
+        if (is_rise(&span) || is_large_within_noise(&span) ||
+            (kept && span.judgement.verdict == VERDICT_BETTER))
             g_array_index(spans, CommitSpan, kept++) = span;
     }
     g_array_set_size(spans, kept);
@@ -181,7 +189,7 @@ static void mark_undone(CommitSpan *spans, guint count, const CommitSpan *fall) 
 
 static void note_gradual_growth(const StepSearch *search, const GArray *spans,
                                 StepFindings *found) {
-    GradualGrowth growth = {g_array_index(spans, CommitSpan, 0).series, 1};
+    GradualGrowth growth = {g_array_index(spans, CommitSpan, 0).series, .ratio = 1};
     bool has_lasting_rise = false;
     for (guint i = 0; i < spans->len; i++) {
         const CommitSpan *span = &g_array_index(spans, CommitSpan, i);
@@ -190,12 +198,17 @@ static void note_gradual_growth(const StepSearch *search, const GArray *spans,
         has_lasting_rise |= is_step && !span->is_undone;
         if (!is_step && span->judgement.verdict != VERDICT_BETTER)
             growth.ratio *= span->judgement.ratio.value;
+        if (is_large_within_noise(span) && span->last == span->first + 1) {
+            g_strlcpy(growth.noisy_commit, revision_at(search, span->last)->commit.hash,
+                      sizeof growth.noisy_commit);
+            growth.noisy_ratio = span->judgement.ratio.value;
+        }
     }
     Ratio whole = growth.series->ratio;
     if (!has_lasting_rise) growth.ratio = whole.value;
-    // Beside steps, the rest is a quotient of noisy figures, so it must pass their noise too.
-    if (!has_lasting_rise ||
-        growth.ratio * whole.low / whole.high > 1 + growth.series->benchmark->threshold)
+    // Beside timed steps, the rest is a quotient of noisy figures, so it must pass their noise too.
+    double doubt = growth.series->metric->kind == METRIC_SIMULATED ? 1 : whole.low / whole.high;
+    if (!has_lasting_rise || growth.ratio * doubt > 1 + growth.series->benchmark->threshold)
         g_array_append_val(found->gradual, growth);
 }
 
@@ -208,7 +221,7 @@ static void collect_series(const StepSearch *search, guint series, StepFindings 
     keep_large_spans(spans);
     for (guint i = 0; i < spans->len; i++) {
         const CommitSpan *span = &g_array_index(spans, CommitSpan, i);
-        if (!middle_of(search, span))
+        if (!middle_of(search, span) && !is_large_within_noise(span))
             g_array_append_val(is_rise(span) ? found->rises : found->falls, *span);
     }
 }
@@ -248,6 +261,17 @@ bool steps_find(const StepSearchPlan *plan, StepFindings *found, GError **error)
     drop_repeats(found->rises, is_listed);
     drop_repeats(found->falls, is_listed);
     return true;
+}
+
+void step_findings_doubt(StepFindings *found, const CommitSpan *rise) {
+    guint index = 0;
+    while (index < found->gradual->len &&
+           g_array_index(found->gradual, GradualGrowth, index).series != rise->series)
+        index++;
+    if (index == found->gradual->len)
+        g_array_append_val(found->gradual, ((GradualGrowth){rise->series, .ratio = 1}));
+    g_array_index(found->gradual, GradualGrowth, index).ratio *= rise->judgement.ratio.value;
+    g_array_sort(found->gradual, largest_growth_first);
 }
 
 void step_findings_clear(StepFindings *found) {

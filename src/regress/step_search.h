@@ -18,6 +18,8 @@
 // the search build nearly every commit.
 enum { STEP_SEARCH_MAX_BUILDS = 100 };
 
+enum { COMMIT_HASH_BYTES = 65 }; // of SHA-256, with a null
+
 // Told of each revision that the search has measured, with the worst change since the first
 // revision. That is NULL if the revision gave no figure.
 typedef void StepProgress(const Revision *revision, const MetricChange *worst);
@@ -42,6 +44,10 @@ typedef struct {
 typedef struct {
     const MetricChange *series;
     double ratio; // of the growth that is in no step
+    // One commit may hold most of the growth and still be no step, as its change is within the
+    // noise of a short region. This is then its hash, and else empty.
+    char noisy_commit[COMMIT_HASH_BYTES];
+    double noisy_ratio;
 } GradualGrowth;
 
 typedef struct {
@@ -54,5 +60,8 @@ typedef struct {
 } StepFindings;
 
 bool steps_find(const StepSearchPlan *plan, StepFindings *found, GError **error);
+// Counts a rise among the growth that no step explains, since measuring it again did not bear it
+// out.
+void step_findings_doubt(StepFindings *found, const CommitSpan *rise);
 void step_findings_clear(StepFindings *found);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(StepFindings, step_findings_clear)

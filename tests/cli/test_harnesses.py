@@ -62,6 +62,15 @@ def test_more_work_in_an_iteration_is_worse_and_an_error_fails(repository, googl
     assert "an odd number" in changes[2]["message"]
 
 
+@pytest.mark.needs("g++")
+def test_a_google_benchmark_has_no_allowance_for_a_cold_start(repository, google_benchmarks):
+    repository.suite(f"[benchmark lib]\nrun = ROUNDS=1000 {google_benchmarks} --benchmark_filter=Plain", "true")
+    repository.commit()
+    repository.commit(PADDING=2)
+    (time,) = (c for c in repository.json("compare", "HEAD~")["changes"] if c["judged"])
+    assert time["interval"][1] - time["change"] == pytest.approx(0.0045)
+
+
 def test_only_work_that_follows_the_clock_is_refused(repository):
     ways = ["until", "tenfold", "alarm", "regions", "deadline", "cached", "prints"]
     benchmarks = "".join(f"[benchmark {way}]\nrun = ./users {way}\n" for way in ways)

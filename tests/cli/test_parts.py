@@ -119,3 +119,68 @@ def test_a_short_part_with_the_same_work_has_a_wide_interval(marked):
     size = times["main/size"]
     assert (times["main/parse"]["verdict"], size["verdict"]) == ("better", "same")
     assert size["interval"][1] - size["change"] == pytest.approx(10000 / (3 * size["old"]))
+
+
+# The region writes to two places, which are on two pages if GAP is large.
+TOUCHING = """
+#include "misscope.h"
+#include "settings.h"
+static volatile char pages[1 << 20];
+__attribute__((noinline)) static void spin(long rounds) { for (volatile long i = 0; i < rounds; i++); }
+__attribute__((noinline)) void touch(void) {
+    spin(ROUNDS);
+    for (volatile int i = 0; i < PLACES; i++) pages[500000 + i * GAP] = 1;
+}
+int main(void) {
+    spin(3000000);
+    for (int i = 0; i < ENTRIES; i++) { misscope_begin("r"); touch(); misscope_end("r"); }
+}
+"""
+
+
+@pytest.fixture
+def touching(repository):
+    repository.suite()
+    files = {**FILES, "planted.c": TOUCHING}
+    repository.first = repository.commit(files=files, ROUNDS=1000, PLACES=2, GAP=2, ENTRIES=1)
+    return repository
+
+
+def test_all_commands_take_one_more_page_fault_in_a_region_for_noise(touching):
+    touching.suite("[benchmark main]\nrun = ./planted\n[benchmark in]\nrun = ./planted\nonly-in = touch\nparts = no")
+    fault = touching.commit(GAP=8192)
+    work = touching.commit(ROUNDS=1200)
+    touching.run("compare", touching.first, fault)
+    touching.run("bench", "--revisions", "HEAD")
+    steps = touching.json("history", "changes")["changes"]
+    assert {(c["benchmark"], c["commit"], c["gradual"]) for c in steps} == {("main/r", work, False), ("in", work, False)}
+    found = touching.json("bisect", touching.first, "HEAD", "-b", "main/r")
+    assert [step["commit"] for step in found["steps"]] == [work] and not found["warnings"]
+    (rest,) = found["gradual"]
+    assert rest["noisy_commit"] == fault and rest["change"] > 0.2
+
+
+def test_the_history_has_the_threshold_and_the_metrics_of_the_suite(touching):
+    touching.commit(ROUNDS=1050)
+    for settings, status in [("", 1), ("threshold = 10%", 0)]:
+        touching.suite(common=settings)
+        touching.run("bench", "--revisions", "HEAD")
+        touching.run("history", "changes", "--check", status=status)
+    touching.suite(common="metrics = instructions, cycles, total-cycles\nthreshold = 4%")
+    touching.run("bench", "--revisions", "HEAD")
+    assert "instructions" in {c["metric"] for c in touching.json("history", "changes")["changes"]}
+
+
+def test_fewer_entries_do_not_make_a_region_worse(touching):
+    """Only the first entry has the 64 page faults."""
+    three = touching.commit(PLACES=64, GAP=4096, ENTRIES=3, ROUNDS=20000)
+    touching.commit(ENTRIES=2)
+    touching.commit(ENTRIES=1)
+    result = touching.json("compare", three)
+    (region,) = (c for c in result["changes"] if c["benchmark"] == "main/r" and c["judged"])
+    assert region["new"] > 1.5 * region["old"] and abs(region["change"]) < 0.01
+    assert "from 3 to 1" in result["warnings"][0]
+    touching.run("bench", "--revisions", f"{three}~..HEAD")
+    touching.run("history", "changes", "--check")
+    touching.commit(ENTRIES=2, ROUNDS=24000)
+    touching.run("compare", three, "-b", "main/r", status=1)

@@ -2,6 +2,11 @@
 
 #include <math.h>
 
+static Judgement judge_time_of_run(double old, double new, double threshold) {
+    JudgingTerms terms = {FIGURE_OF_RUN, ROLE_TIME, .threshold = threshold};
+    return judge_figures(ORIGIN_ESTIMATED, (Figure){old, terms}, (Figure){new, terms});
+}
+
 static ChangeVerdict estimate(double new, double threshold) {
     return judge_repeatable(ORIGIN_ESTIMATED, 1e9, new, threshold).verdict;
 }

@@ -32,6 +32,7 @@ typedef struct {
     bool is_chosen;
     Span span;
     uint64_t entries, outer_entries, stray_ends;
+    SimCounts in_first_entry; // known once the second begins, or the thread ends
 } ThreadRegion;
 
 typedef struct {
@@ -122,6 +123,11 @@ static MessageFate receive(void *self, SimMessage *message, const SimSender *sen
     return MESSAGE_ENDS_BATCH;
 }
 
+// Call it while the region is closed, before its costs grow or move.
+static void keep_first_entry(ThreadRegion *own) {
+    if (own->outer_entries == 1) own->in_first_entry = own->span.costs.thread.counts;
+}
+
 static void on_message(void *state, const SimMessage *message) {
     ThreadRegions *thread = state;
     const RegionMessage *said = (const RegionMessage *)message->payload;
@@ -130,6 +136,7 @@ static void on_message(void *state, const SimMessage *message) {
     ThreadRegion *own = thread_region_named(thread, name);
     if (!own) return;
     if (said->kind == REGION_BEGINS) {
+        if (!own->span.depth) keep_first_entry(own);
         own->entries++;
         own->outer_entries += !own->span.depth;
         span_open(thread->counter, &own->span);
@@ -158,6 +165,9 @@ static void on_thread_end(void *state) {
     for (ThreadRegion *own; g_hash_table_iter_next(&iterator, NULL, (void **)&own);) {
         own->region->entries += own->entries;
         own->region->outer_entries += own->outer_entries;
+        keep_first_entry(own);
+        own->region->first_entries += own->outer_entries != 0;
+        sim_counts_add(&own->region->in_first_entries, &own->in_first_entry);
         own->region->stray_ends += own->stray_ends;
         own->region->left_open += own->span.depth;
         span_move_costs(&own->span, &own->region->costs);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "profile/counts.h"
+#include "profile/judging_terms.h"
 
 typedef struct {
     const char *hash;    // or any other name that an imported file gave it
@@ -43,6 +44,7 @@ typedef struct {
     const char *source; // a digest of the imported file, if that named no commit itself
     bool off_trend;     // kept for reuse but part of no trend, as for the commits of a side branch
     bool has_default_direction; // neither the imported file nor the names said which is better
+    JudgingTerms terms;
 } Result;
 
 // Whether perf had to scale a count depends on what else used the counters at the time. So scaled

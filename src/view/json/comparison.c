@@ -177,10 +177,11 @@ static json_t *gradual_json(const GArray *gradual) {
     json_t *list = json_array();
     for (guint i = 0; i < gradual->len; i++) {
         const GradualGrowth *growth = &g_array_index(gradual, GradualGrowth, i);
-        json_array_append_new(list, json_pack("{so so so}", "benchmark",
+        json_array_append_new(list, json_pack("{so so so ss?}", "benchmark",
                                               json_text(growth->series->benchmark->name), "metric",
                                               json_text(growth->series->metric->name), "change",
-                                              number_json(growth->ratio - 1)));
+                                              number_json(growth->ratio - 1), "noisy_commit",
+                                              *growth->noisy_commit ? growth->noisy_commit : NULL));
     }
     return list;
 }

@@ -10,6 +10,8 @@ enum { MAX_SHOWN_GROWTHS = 10 };
 
 static void print_gradual_growth(GString *out, const Bisection *found, const char *heading,
                                  const Palette *colour) {
+    if (*g_array_index(found->gradual, GradualGrowth, 0).noisy_commit)
+        heading = "This growth is in no step that passes both the threshold and the noise:";
     g_string_append_printf(out, "%s%s%s\n", colour->bold, heading, colour->reset);
     g_autoptr(Grid) grid = grid_new(colour);
     bool is_timed = false;
@@ -18,6 +20,9 @@ static void print_gradual_growth(GString *out, const Bisection *found, const cha
         grid_right(grid, colour->red, "  %s", trend_change_text(1, growth->ratio).text);
         grid_left(grid, "", "%s", growth->series->benchmark->name);
         grid_left(grid, colour->dim, "%s", growth->series->metric->name);
+        if (*growth->noisy_commit)
+            grid_left(grid, "", "%s at %.10s, which is within its noise",
+                      trend_change_text(1, growth->noisy_ratio).text, growth->noisy_commit);
         grid_end_line(grid);
         is_timed |= growth->series->metric->kind != METRIC_SIMULATED;
     }

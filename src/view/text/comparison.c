@@ -34,9 +34,9 @@ static void add_result_line(Grid *grid, const BenchmarkOutcome *outcome, const R
     g_autoptr(GString) notes = g_string_new(origin_name(result->series.origin));
     if (*result->series.cpu_model)
         g_string_append_printf(notes, " on %s", result->series.cpu_model);
-    if (outcome->entries > 1)
+    if (result->terms.entries > 1)
         g_string_append_printf(notes, ", for one of %s entries",
-                               text_thousands(outcome->entries).text);
+                               text_thousands(result->terms.entries).text);
     if (result->repeats > 1)
         g_string_append_printf(notes, ", median of %u, deviation %.1f%%", result->repeats,
                                result->value ? 100 * result->spread / result->value : 0);
