@@ -97,8 +97,25 @@ static void drop_parts(JobResult *result, const RunWork *usual, const RunWork *f
     }
 }
 
-static void drop_total(JobResult *result, const RunWork *usual, const RunWork *fast) {
-    if (result->parts->len) {
+static double own_instructions_in(const RunWork *work, const char *part_name) {
+    const MeasuredPart *part = g_hash_table_lookup(work->parts, part_name);
+    return part ? (double)part->own_instructions : 0;
+}
+
+// Whether the regions that are still judged hold most of what one run does more than the other.
+static bool parts_hold_most(const JobResult *result, const RunWork *more, const RunWork *less) {
+    double held = 0;
+    for (guint i = 0; i < result->parts->len; i++) {
+        const char *name = ((const JobResult *)result->parts->pdata[i])->part_name;
+        held += own_instructions_in(more, name) - own_instructions_in(less, name);
+    }
+    return held > 0 && held >= (more->total - less->total) / 2;
+}
+
+static void drop_total(JobResult *result, const RunWork *usual, const RunWork *fast,
+                       const RunWork *slow) {
+    if (fast->has_failed ? parts_hold_most(result, slow, usual)
+                         : parts_hold_most(result, usual, fast)) {
         result->has_no_total = true;
         warnings_add(&result->warnings,
                      "the program fits its work to the clock, so only its regions are judged");
@@ -110,8 +127,9 @@ static void drop_total(JobResult *result, const RunWork *usual, const RunWork *f
                                            text_thousands((uint64_t)usual->total).text,
                                            text_thousands((uint64_t)fast->total).text);
     job_result_fail(result, JOB_INCOMPLETE,
-                    "fits its work to the clock (%s), so its total would hide a change; " ADVICE,
-                    evidence);
+                    "fits its work to the clock (%s), so its total would hide a change%s; " ADVICE,
+                    evidence,
+                    result->parts->len ? ", and its regions hold less than half of that work" : "");
     warnings_add(&result->warnings, "the program fits its work to the clock, and is not judged");
 }
 
@@ -130,5 +148,5 @@ void clock_check(JobResult *result, const Measurement *first, double time_limit_
     changes.clock_rate = CLOCK_RATE_SLOW;
     g_auto(RunWork) slow = work_of_rerun(rerun(changes, data));
     drop_parts(result, &usual, &fast, &slow);
-    if (follows_clock(&usual, &fast, &slow, NULL)) drop_total(result, &usual, &fast);
+    if (follows_clock(&usual, &fast, &slow, NULL)) drop_total(result, &usual, &fast, &slow);
 }

@@ -21,6 +21,6 @@ typedef struct {
 typedef Measurement *JobRerun(RerunChanges changes, void *data);
 
 // `result` is a success, made of `first`. What follows the clock is taken out of it, with a
-// warning. If nothing is left, it becomes incomplete.
+// warning. It becomes incomplete unless the regions that are left hold most of that work.
 void clock_check(JobResult *result, const Measurement *first, double time_limit_s, JobRerun *rerun,
                  void *data);

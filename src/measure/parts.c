@@ -60,6 +60,7 @@ static void add_parts(PartMaker *maker, const GPtrArray *regions, bool is_of_har
             .is_of_harness = is_of_harness,
             .first_entries = region->first_entries,
             .in_first_entries = region->in_first_entries,
+            .own_instructions = region->own_instructions,
         };
         if (maker->profiles.new_profile && !part->failure)
             part->profile = make_profile(maker, region);

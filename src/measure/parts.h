@@ -16,7 +16,8 @@ typedef struct {
     bool is_of_harness;     // else it is a region
     uint64_t first_entries; // of a region: one for each thread that entered it
     SimCounts in_first_entries;
-    Profile *profile; // finished; NULL unless the plan asks for one
+    uint64_t own_instructions; // of a region: those that are in no region within it
+    Profile *profile;          // finished; NULL unless the plan asks for one
 } MeasuredPart;
 
 // Private to measure/. `new_profile` gives one that has its events, of which `events` says what

@@ -175,6 +175,16 @@ BenchmarkOutcome *result_store_label_part(const ResultStore *store, Revision *re
     return part;
 }
 
+BenchmarkOutcome *result_store_label_memory(const ResultStore *store, Revision *revision,
+                                            guint benchmark) {
+    BenchmarkOutcome *whole = &revision->outcomes[benchmark];
+    const Benchmark *memory = suite_memory_part(store->suite, whole->benchmark);
+    if (!memory) return NULL;
+    BenchmarkOutcome *part = outcome_add_part(whole, memory);
+    label(store, revision, part);
+    return part;
+}
+
 // A stored result joins the trend when an equal one is added. A recalled point equals its stored
 // result only if that was a single run, since a point of several is their merger. So only single
 // runs are ever stored off the trend, or added again.
@@ -233,7 +243,7 @@ static bool find_result(const ResultStore *store, const Metric *metric, Result *
 }
 
 // Fills the results of a labelled outcome, and makes it stored if all are there and may be reused.
-// `has_value` is set if any is a success.
+// `has_value` is set if any simulated one is a success.
 static bool recall_outcome(ResultStore *store, BenchmarkOutcome *outcome, ResultReuse reuse,
                            bool *has_value, GError **error) {
     bool is_usable = true;
@@ -245,7 +255,8 @@ static bool recall_outcome(ResultStore *store, BenchmarkOutcome *outcome, Result
         // The suite may have changed these since, and neither affects the value.
         result->terms.role = benchmark_metric(outcome->benchmark, i)->role;
         result->terms.threshold = outcome->benchmark->threshold;
-        if (found && result->status == RESULT_OK && has_value) *has_value = true;
+        bool is_simulated = benchmark_metric(outcome->benchmark, i)->kind == METRIC_SIMULATED;
+        if (found && result->status == RESULT_OK && is_simulated && has_value) *has_value = true;
         is_usable &= found && result->status == outcome->results[0].status &&
                      (result->status == RESULT_OK || reuse == REUSE_EVERYTHING);
     }
@@ -285,7 +296,9 @@ bool result_store_recall(ResultStore *store, Revision *revision, guint benchmark
     if (outcome_part_count(whole) && !has_total) {
         result_store_label(store, revision, benchmark_index);
         whole->has_no_total = true;
-        whole->state = OUTCOME_STORED;
+        // A timed metric is refused anew, since that is never stored.
+        whole->state = benchmark_timed_metric(whole->benchmark) ? OUTCOME_ABSENT : OUTCOME_STORED;
+        result_store_label_memory(store, revision, benchmark_index);
     }
     for (guint i = 0; whole->state == OUTCOME_STORED && i < outcome_part_count(whole); i++) {
         if (!recall_outcome(store, outcome_part(whole, i), reuse, NULL, error)) return false;

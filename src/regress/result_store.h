@@ -34,6 +34,10 @@ void result_store_label(const ResultStore *store, Revision *revision, guint benc
 BenchmarkOutcome *result_store_label_part(const ResultStore *store, Revision *revision,
                                           guint benchmark, const char *part_name);
 
+// The same for suite_memory_part(); NULL if there is none.
+BenchmarkOutcome *result_store_label_memory(const ResultStore *store, Revision *revision,
+                                            guint benchmark);
+
 // Notes in a fresh outcome which compilers and libraries it rests on. Its build is still in the
 // slot.
 void result_store_note_toolchain(ResultStore *store, BenchmarkOutcome *whole, unsigned slot);

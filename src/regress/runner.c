@@ -398,14 +398,34 @@ static bool after_build(MeasuringRound *round, RunnerSlot *slot, const JobResult
     return true;
 }
 
+// The native runs of a program that fits its work to the clock give only its peak memory.
+static BenchmarkOutcome *outcome_for_values(const MeasuringRound *round, const RunnerSlot *slot) {
+    if (!outcome_at(slot)->has_no_total) return outcome_at(slot);
+    BenchmarkOutcome *memory =
+        result_store_label_memory(round->runner->store, slot->task->revision, slot->benchmark);
+    memory->state = OUTCOME_FRESH;
+    return memory;
+}
+
+static void refuse_timed_total(const Benchmark *benchmark, JobResult *job) {
+    const Metric *timed = benchmark_timed_metric(benchmark);
+    if (!timed || job->status != JOB_SUCCEEDED || !job->has_no_total) return;
+    warnings_add_incomplete(&job->warnings,
+                            "the program fits its work to the clock, and its %s is not judged",
+                            timed->name);
+    job_result_fail(job, JOB_INCOMPLETE,
+                    "fits its work to the clock, so its %s would hide a change; leave that metric "
+                    "out, or fix the number of iterations and set 'parts = no'",
+                    timed->name);
+}
+
 static bool after_run(MeasuringRound *round, RunnerSlot *slot, JobResult *job, GError **error) {
     if (job->status != JOB_SUCCEEDED) {
         take_failure(round, slot, job);
     } else {
-        take_values(round, slot, outcome_at(slot), job);
+        take_values(round, slot, outcome_for_values(round, slot), job);
         if (slot->stage == STAGE_SIMULATE) take_parts(round, slot, job);
-        if (slot->stage == STAGE_SIMULATE && !job->has_no_total &&
-            needs_stage(benchmark_at(round, slot), STAGE_NATIVE))
+        if (slot->stage == STAGE_SIMULATE && needs_stage(benchmark_at(round, slot), STAGE_NATIVE))
             return defer_native_runs(round, slot) ? start_next_benchmark(round, slot, error)
                                                   : start_run(round, slot, STAGE_NATIVE, error);
     }
@@ -438,6 +458,7 @@ static bool handle_next_job(MeasuringRound *round, GError **error) {
     g_autoptr(JobResult) job = job_pool_next(round->runner->pool, error);
     if (!job) return false;
     RunnerSlot *slot = job->tag;
+    if (slot->stage == STAGE_SIMULATE) refuse_timed_total(benchmark_at(round, slot), job);
     take_warnings(round, slot, job);
     if (job->status == JOB_MOUNT_REFUSED) return restart_without_mount(round, slot, error);
     return slot->stage == STAGE_BUILD ? after_build(round, slot, job, error)

@@ -6,7 +6,7 @@
 #define SUITE_DEFAULT_PATH "misscope.ini"
 
 // One of the suite's, or a part of one, NAME/PART, which is found when that runs (parts.h). A part
-// has the settings of its whole, but only its simulated metrics.
+// has the settings of its whole, but only its simulated metrics (but see suite_memory_part()).
 typedef struct Benchmark {
     const char *name, *run;
     GArray *metrics;  // Metric: at least one, and none twice
@@ -52,6 +52,11 @@ bool benchmark_name_covers(const char *outer, const char *name);
 // file has a benchmark of that name, the part is NAME/+PART.
 const Benchmark *suite_part(const Suite *suite, const Benchmark *whole, const char *part_name);
 
+// What is left of the total of a program that fits its work to the clock: its peak memory. This is
+// a part that has the whole's own name, so that it continues the whole's series. NULL if the
+// benchmark does not list that metric.
+const Benchmark *suite_memory_part(const Suite *suite, const Benchmark *whole);
+
 // Whether suite_part() could give this name.
 bool suite_has_part_name(const Suite *suite, const Benchmark *whole, const char *name);
 
@@ -74,6 +79,15 @@ static inline bool benchmark_covers(const Benchmark *outer, const Benchmark *inn
 
 static inline const Metric *benchmark_metric(const Benchmark *benchmark, guint index) {
     return &g_array_index(benchmark->metrics, Metric, index);
+}
+
+// The first of its metrics that is a native run's time or count; or NULL.
+static inline const Metric *benchmark_timed_metric(const Benchmark *benchmark) {
+    for (guint i = 0; i < benchmark->metrics->len; i++) {
+        const Metric *metric = benchmark_metric(benchmark, i);
+        if (metric->kind == METRIC_WALL_TIME || metric->kind == METRIC_COUNTER) return metric;
+    }
+    return NULL;
 }
 
 // Where an outcome's lines have the cost in this metric, which is one of the benchmark's own.

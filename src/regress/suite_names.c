@@ -53,14 +53,15 @@ bool benchmark_is_chosen(const Benchmark *benchmark) {
     return !chosen;
 }
 
-static const Benchmark *add_part(const Suite *suite, const Benchmark *whole, const char *name) {
+static const Benchmark *add_part(const Suite *suite, const Benchmark *whole, const char *name,
+                                 MetricKind kind) {
     Benchmark *part = g_memdup2(whole, sizeof *whole);
     part->name = g_string_chunk_insert(suite->texts, name);
     part->whole = whole;
     part->chosen_parts = NULL;
     part->metrics = g_array_new(false, false, sizeof(Metric));
     for (guint i = 0; i < whole->metrics->len; i++)
-        if (benchmark_metric(whole, i)->kind == METRIC_SIMULATED)
+        if (benchmark_metric(whole, i)->kind == kind)
             g_array_append_vals(part->metrics, benchmark_metric(whole, i), 1);
     g_hash_table_insert(suite->parts, (void *)part->name, part);
     return part;
@@ -84,7 +85,13 @@ const Benchmark *suite_part(const Suite *suite, const Benchmark *whole, const ch
     while (is_another_benchmarks(suite, whole, name->str))
         g_string_insert_c(name, (gssize)strlen(whole->name) + 1, '+');
     const Benchmark *part = g_hash_table_lookup(suite->parts, name->str);
-    return part ? part : add_part(suite, whole, name->str);
+    return part ? part : add_part(suite, whole, name->str, METRIC_SIMULATED);
+}
+
+const Benchmark *suite_memory_part(const Suite *suite, const Benchmark *whole) {
+    const Benchmark *part = g_hash_table_lookup(suite->parts, whole->name);
+    if (!part) part = add_part(suite, whole, whole->name, METRIC_PEAK_MEMORY);
+    return part->metrics->len ? part : NULL;
 }
 
 bool suite_has_part_name(const Suite *suite, const Benchmark *whole, const char *name) {

@@ -85,3 +85,51 @@ def test_only_work_that_follows_the_clock_is_refused(repository):
     }
     assert "fixed number of iterations" in results["until"]["message"]
     assert 10000 <= results["regions/step"]["value"] < 10000 + LOOP
+
+
+UNTIL = """
+#include "misscope.h"
+#include <time.h>
+static void spin(int rounds) { for (volatile int i = 0; i < rounds; i++); }
+static double now(void) { struct timespec t; clock_gettime(CLOCK_MONOTONIC, &t); return t.tv_sec + t.tv_nsec / 1e9; }
+int main(int count, char **words) {
+    misscope_begin("setup"); spin(1000); misscope_end("setup");
+    for (double start = now(); now() - start < 0.002; spin(2000)) {
+        if (count == 1) continue;
+        misscope_begin("outer"); misscope_begin("inner");
+        spin(words[1][0] == 'm' ? 4000 : 1200);
+        misscope_end("inner"); misscope_end("outer");
+    }
+}
+"""
+
+
+@pytest.fixture
+def until(repository):
+    repository.commit(files={"planted.c": UNTIL, "misscope.h": (INCLUDE / "misscope.h").read_text()})
+    return repository
+
+
+def test_regions_must_hold_most_of_the_work_that_follows_the_clock(until):
+    runs = dict(none="", little="little", most="most")
+    suite = "".join(f"[benchmark {name}]\nrun = ./planted {word}\n" for name, word in runs.items())
+    until.suite(suite, common="metrics = instructions")
+    assert {r["benchmark"]: r["status"] for r in until.json("bench", status=1)["results"]} == {
+        **dict.fromkeys(["none", "little"], "incomplete"),
+        **dict.fromkeys(["most/setup", "most/outer", "most/inner"], "ok"),
+    }
+
+
+def test_a_program_with_no_total_keeps_its_peak_memory_but_not_its_time(until):
+    suite = "[benchmark b]\nrun = ./planted most\nrepeats = 2\nthreshold = 50%\nmetrics = instructions, "
+    until.suite(suite + "peak-memory")
+    for _ in ("fresh", "stored"):
+        totals = [r for r in until.json("bench")["results"] if r["benchmark"] == "b"]
+        assert [r["metric"] for r in totals] == ["peak-memory"] and totals[0]["value"] > 100000
+    assert until.builds() == 1
+    touching = "static volatile char a[1 << 26]; for (int i = 0; i < 1 << 26; i += 4096) a[i] = 1;"
+    until.commit(files={"planted.c": UNTIL.replace("spin(1000);", touching)})
+    changes = until.json("compare", "HEAD~", status=1)["changes"]
+    assert [(c["metric"], c["verdict"]) for c in changes if c["benchmark"] == "b"] == [("peak-memory", "worse")]
+    until.suite(suite + "wall-time")
+    assert "its wall-time would hide a change" in until.run("bench", status=1).stdout

@@ -31,7 +31,7 @@ typedef struct {
     size_t rank;
     bool is_chosen;
     Span span;
-    uint64_t entries, outer_entries, stray_ends;
+    uint64_t entries, outer_entries, stray_ends, own_instructions;
     SimCounts in_first_entry; // known once the second begins, or the thread ends
 } ThreadRegion;
 
@@ -39,8 +39,10 @@ typedef struct {
     Regions *regions;
     const SimThread *identity;
     SpanCounter *counter;
-    GHashTable *by_name; // ThreadRegion
-    Span chosen;         // of all chosen regions together
+    GHashTable *by_name;            // ThreadRegion
+    Span chosen;                    // of all chosen regions together
+    GPtrArray *open;                // ThreadRegion, the innermost last
+    uint64_t credited_instructions; // where those stood at the last message
 } ThreadRegions;
 
 void program_region_free(void *region) {
@@ -80,6 +82,7 @@ static void *on_thread_begin(void *regions, const SimThread *identity,
     thread->identity = identity;
     thread->counter = span_counter_new(identity, thread->regions->detail);
     thread->by_name = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    thread->open = g_ptr_array_new();
     return thread;
 }
 
@@ -128,6 +131,15 @@ static void keep_first_entry(ThreadRegion *own) {
     if (own->outer_entries == 1) own->in_first_entry = own->span.costs.thread.counts;
 }
 
+static void credit_innermost(ThreadRegions *thread) {
+    uint64_t now = span_counter_instructions(thread->counter);
+    if (thread->open->len) {
+        ThreadRegion *innermost = thread->open->pdata[thread->open->len - 1];
+        innermost->own_instructions += now - thread->credited_instructions;
+    }
+    thread->credited_instructions = now;
+}
+
 static void on_message(void *state, const SimMessage *message) {
     ThreadRegions *thread = state;
     const RegionMessage *said = (const RegionMessage *)message->payload;
@@ -135,14 +147,19 @@ static void on_message(void *state, const SimMessage *message) {
     memcpy(name, said->name, REGION_NAME_BYTES);
     ThreadRegion *own = thread_region_named(thread, name);
     if (!own) return;
+    credit_innermost(thread);
     if (said->kind == REGION_BEGINS) {
-        if (!own->span.depth) keep_first_entry(own);
+        if (!own->span.depth) {
+            keep_first_entry(own);
+            g_ptr_array_add(thread->open, own);
+        }
         own->entries++;
         own->outer_entries += !own->span.depth;
         span_open(thread->counter, &own->span);
         if (own->is_chosen) span_open(thread->counter, &thread->chosen);
     } else if (own->span.depth) {
         span_close(thread->counter, &own->span);
+        if (!own->span.depth) g_ptr_array_remove(thread->open, own);
         if (own->is_chosen) span_close(thread->counter, &thread->chosen);
     } else {
         own->stray_ends++;
@@ -158,6 +175,8 @@ static void on_batch(void *state, SimBatch *batch) {
 // What is still open counts to the end of the thread.
 static void on_thread_end(void *state) {
     g_autofree ThreadRegions *thread = state;
+    credit_innermost(thread);
+    g_ptr_array_unref(thread->open);
     span_counter_free(thread->counter);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&thread->regions->lock);
     GHashTableIter iterator;
@@ -168,6 +187,7 @@ static void on_thread_end(void *state) {
         keep_first_entry(own);
         own->region->first_entries += own->outer_entries != 0;
         sim_counts_add(&own->region->in_first_entries, &own->in_first_entry);
+        own->region->own_instructions += own->own_instructions;
         own->region->stray_ends += own->stray_ends;
         own->region->left_open += own->span.depth;
         span_move_costs(&own->span, &own->region->costs);

@@ -22,6 +22,7 @@ typedef struct {
     _Atomic uint64_t entries_received; // by the L1 stage so far; only for parts
     uint64_t first_entries; // one for each thread that entered it; 0 for a harness's benchmark
     SimCounts in_first_entries;
+    uint64_t own_instructions; // those run while no region that began later was open
     uint64_t stray_ends, left_open;
     size_t first_thread; // SimThread.order of the eldest thread to name it
     size_t rank_there;   // how many others that thread had named before

@@ -57,6 +57,10 @@ void span_close(SpanCounter *counter, Span *span) {
     g_ptr_array_remove_fast(counter->open, span);
 }
 
+uint64_t span_counter_instructions(const SpanCounter *counter) {
+    return counter->now->of[SIM_INSTRUCTIONS];
+}
+
 // A batch runs few blocks many times, so they are added up here before the spans' tables see them.
 static void gather_runs(SpanCounter *counter, const SimBatch *batch) {
     const BatchResult *result = batch->result;

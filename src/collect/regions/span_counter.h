@@ -34,6 +34,9 @@ void span_counter_free(SpanCounter *counter);
 void span_open(SpanCounter *counter, Span *span);
 void span_close(SpanCounter *counter, Span *span);
 
+// A count of instructions whose growth, while a span is open, is what that span gains.
+uint64_t span_counter_instructions(const SpanCounter *counter);
+
 // Must be given each of the thread's batches, if span_detail_needs_batches().
 void span_counter_batch(SpanCounter *counter, const SimBatch *batch);
 
