@@ -35,6 +35,7 @@ void job_result_free(JobResult *result) {
     g_free(result->job_folder);
     warnings_clear(&result->warnings);
     g_strfreev(result->written_files);
+    g_strfreev(result->read_files);
     g_ptr_array_unref(result->parts);
     g_free(result->part_name);
     g_free(result->events);

@@ -13,7 +13,7 @@
 typedef enum {
     JOB_NATIVE,    // gives wall times, and its events come from counters
     JOB_SIMULATED, // always deterministic
-    JOB_TRACED,    // measures nothing, but finds the files that the command writes
+    JOB_TRACED,    // measures nothing, but finds the files that the command writes and reads
 } JobKind;
 
 // It owns nothing. The command reads /dev/null.
@@ -73,10 +73,10 @@ typedef struct {
     // These are complete only for JOB_SUCCEEDED.
     JobSeries *events; // in the job's order
     size_t event_count;
-    JobSeries wall_s, peak_bytes; // of JOB_NATIVE; the peak is that of the largest process
-    GHashTable *functions;        // see function_counts.h; NULL unless asked for
-    GVariant *lines;              // see line_counts.h; likewise
-    char **written_files;         // of JOB_TRACED; see write_trace.h
+    JobSeries wall_s, peak_bytes;       // of JOB_NATIVE; the peak is that of the largest process
+    GHashTable *functions;              // see function_counts.h; NULL unless asked for
+    GVariant *lines;                    // see line_counts.h; likewise
+    char **written_files, **read_files; // of JOB_TRACED; see write_trace.h
 
     // One run may give several benchmarks' results (measure/parts.h). A part is a JobResult too,
     // with its own status, and with events and functions for one entry.

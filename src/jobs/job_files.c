@@ -18,8 +18,8 @@
 #define JOB_TYPE "(uaayaayaayayayayaydbubbbaaybbaay)"
 #define JOB_FORMAT "(u^aay^aay^aay^ay^ay^ay^aydbubbb^aaybb^aay)"
 #define FUNCTIONS_TYPE "(a(ayat)m" LINE_COUNTS_TYPE ")"
-#define RESULT_TYPE "(iayua(udad)" FUNCTIONS_TYPE "aayaayv)"
-#define RESULT_FORMAT "(i^ayu@a(udad)@" FUNCTIONS_TYPE "@aay^aayv)"
+#define RESULT_TYPE "(iayua(udad)" FUNCTIONS_TYPE "aayaayaayv)"
+#define RESULT_FORMAT "(i^ayu@a(udad)@" FUNCTIONS_TYPE "@aay^aay^aayv)"
 // The last field of a result: whether it has no total, its failed processes, and its parts.
 #define PART_TYPE "(ayuayttbba(udad)" FUNCTIONS_TYPE ")"
 #define PART_FORMAT "(^ayu^ayttbb@a(udad)@" FUNCTIONS_TYPE ")"
@@ -190,6 +190,7 @@ bool job_result_write(const JobResult *result, const GError *failure, const char
                       result->status, pack_series(result), pack_functions(result),
                       pack_warnings(&result->warnings),
                       result->written_files ? result->written_files : (char *[]){NULL},
+                      result->read_files ? result->read_files : (char *[]){NULL},
                       pack_parts(result)),
         folder, RESULT_FILE, error);
 }
@@ -255,12 +256,12 @@ JobResult *job_result_read(const char *folder, GError **error) {
     g_autoptr(GVariant) value = read_variant(RESULT_TYPE, folder, RESULT_FILE, error);
     if (!value) return NULL;
     g_autoptr(GVariant) series = NULL, functions = NULL, warnings = NULL, parts = NULL;
-    g_auto(GStrv) written_files = NULL;
+    g_auto(GStrv) written_files = NULL, read_files = NULL;
     g_autofree char *message = NULL;
     JobStatus status;
     int code;
     g_variant_get(value, RESULT_FORMAT, &code, &message, &status, &series, &functions, &warnings,
-                  &written_files, &parts);
+                  &written_files, &read_files, &parts);
     if (code || g_variant_n_children(series) < JOB_SERIES_BESIDE_EVENTS) {
         error_set(error, code ? (ErrorCode)code : ERROR_FAILED, "%s",
                   code ? message : "a job's result is damaged");
@@ -277,5 +278,6 @@ JobResult *job_result_read(const char *folder, GError **error) {
     unpack_warnings(warnings, result);
     unpack_parts(parts, result);
     result->written_files = g_steal_pointer(&written_files);
+    result->read_files = g_steal_pointer(&read_files);
     return result;
 }

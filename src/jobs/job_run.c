@@ -126,7 +126,7 @@ static bool measure_once(const Job *job, RunGroup *group, JobResult *result, GEr
 
 static bool trace_once(const Job *job, JobResult *result, GError **error) {
     ProcessEnding ending;
-    result->written_files = write_trace_run(job->argv, &ending, error);
+    result->written_files = write_trace_run(job->argv, &result->read_files, &ending, error);
     if (result->written_files) job_result_note_ending(result, ending);
     return result->written_files != NULL;
 }

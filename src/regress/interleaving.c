@@ -40,6 +40,12 @@ void interleaving_defer(Interleaving *interleaving, DeferredRuns runs) {
     g_array_append_val(interleaving->contenders, ((Contender){runs, .shelf = NOT_SHELVED}));
 }
 
+void interleaving_withdraw(Interleaving *interleaving, guint benchmark) {
+    for (guint i = interleaving->contenders->len; i-- > 0;)
+        if (g_array_index(interleaving->contenders, Contender, i).runs.benchmark == benchmark)
+            g_array_remove_index(interleaving->contenders, i);
+}
+
 bool interleaving_release_slot(Interleaving *interleaving, unsigned slot, GError **error) {
     bool is_needed = false;
     for (guint i = 0; i < interleaving->contenders->len; i++) {

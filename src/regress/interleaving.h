@@ -25,6 +25,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Interleaving, interleaving_free)
 
 void interleaving_defer(Interleaving *interleaving, DeferredRuns runs);
 
+// Forgets the deferred runs of this benchmark.
+void interleaving_withdraw(Interleaving *interleaving, guint benchmark);
+
 // Call it when a slot has nothing more to do. It shelves the build if any runs wait for it.
 bool interleaving_release_slot(Interleaving *interleaving, unsigned slot, GError **error);
 

@@ -5,13 +5,15 @@
 //
 // When no revision is left for an idle slot, it gets a copy of another's finished build, and takes
 // some of that revision's benchmarks. If two revisions are measured, their native runs wait until
-// all else is done, and then take turns (interleaving.h).
+// all else is done, and then take turns (interleaving.h). Before they wait, one run is traced to
+// see whether the other build would replace what they use (install_watch.h).
 #include "regress/runner.h"
 
 #include "analysis/statistics.h"
 #include "base/error.h"
 #include "engine/simulation.h"
 #include "history/git.h"
+#include "regress/install_watch.h"
 #include "regress/interleaving.h"
 #include "regress/shell_command.h"
 #include "regress/workspace.h"
@@ -37,7 +39,7 @@ typedef struct {
     guint unfinished; // benchmarks
 } RevisionTask;
 
-typedef enum { STAGE_IDLE, STAGE_BUILD, STAGE_SIMULATE, STAGE_NATIVE } SlotStage;
+typedef enum { STAGE_IDLE, STAGE_BUILD, STAGE_SIMULATE, STAGE_TRACE, STAGE_NATIVE } SlotStage;
 
 typedef struct {
     unsigned number;
@@ -54,6 +56,7 @@ typedef struct {
     RevisionTask *next_task, *end_of_tasks;
     RunnerSlot *slots, *end_of_slots;
     Interleaving *interleaving; // or NULL
+    InstallWatch *installs;     // with that
     bool is_taking_turns;
 } MeasuringRound;
 
@@ -189,7 +192,9 @@ static bool start_run(MeasuringRound *round, RunnerSlot *slot, SlotStage stage, 
     g_auto(GStrv) events = events_for(round, slot);
     g_auto(GStrv) line_events = round->request->by_line ? line_events_for(benchmark) : NULL;
     Job job = {
-        .kind = stage == STAGE_SIMULATE ? JOB_SIMULATED : JOB_NATIVE,
+        .kind = stage == STAGE_SIMULATE ? JOB_SIMULATED
+                : stage == STAGE_TRACE  ? JOB_TRACED
+                                        : JOB_NATIVE,
         .time_limit_s = benchmark->time_limit_s,
         .events = events,
         .runs = round->is_taking_turns ? 1 : benchmark->repeats,
@@ -217,22 +222,30 @@ static bool take_benchmark(const MeasuringRound *round, RunnerSlot *slot) {
     return false;
 }
 
-// Returns false if the native runs must be done now.
-static bool defer_native_runs(const MeasuringRound *round, const RunnerSlot *slot) {
+// The stage with which a benchmark's native runs go on, or STAGE_IDLE if they have been deferred.
+// Builds that run side by side may already have replaced each other's files, so with several slots
+// the runs are deferred in any case, and later withdrawn.
+static SlotStage plan_native_runs(const MeasuringRound *round, const RunnerSlot *slot,
+                                  bool is_traced) {
     const Benchmark *benchmark = benchmark_at(round, slot);
-    if (!round->interleaving ||
+    if (!round->interleaving) return STAGE_NATIVE;
+    if (!is_traced &&
         toolchain_watch_finds_outside_product(round->runner->toolchains, slot->number, benchmark))
-        return false;
+        install_watch_suspect(round->installs, slot->benchmark);
+    bool is_affected = install_watch_is_affected(round->installs, slot->benchmark);
+    if (!is_affected && !is_traced && round->suite->build) return STAGE_TRACE;
+    if (is_affected && round->end_of_slots == round->slots + 1) return STAGE_NATIVE;
     interleaving_defer(round->interleaving, (DeferredRuns){slot->benchmark, benchmark->repeats,
                                                            slot->number, slot->task});
-    return true;
+    return STAGE_IDLE;
 }
 
 static bool start_next_benchmark(MeasuringRound *round, RunnerSlot *slot, GError **error) {
     while (take_benchmark(round, slot)) {
-        if (needs_stage(benchmark_at(round, slot), STAGE_SIMULATE))
-            return start_run(round, slot, STAGE_SIMULATE, error);
-        if (!defer_native_runs(round, slot)) return start_run(round, slot, STAGE_NATIVE, error);
+        SlotStage stage = needs_stage(benchmark_at(round, slot), STAGE_SIMULATE)
+                              ? STAGE_SIMULATE
+                              : plan_native_runs(round, slot, false);
+        if (stage != STAGE_IDLE) return start_run(round, slot, stage, error);
     }
     return !round->interleaving ||
            interleaving_release_slot(round->interleaving, slot->number, error);
@@ -419,6 +432,22 @@ static void refuse_timed_total(const Benchmark *benchmark, JobResult *job) {
                     timed->name);
 }
 
+static bool go_on_natively(MeasuringRound *round, RunnerSlot *slot, GError **error) {
+    SlotStage stage = plan_native_runs(round, slot, slot->stage == STAGE_TRACE);
+    return stage == STAGE_IDLE ? start_next_benchmark(round, slot, error)
+                               : start_run(round, slot, stage, error);
+}
+
+// A run that fails under the trace may not fail by itself, so only the timed runs can tell that.
+static bool after_trace(MeasuringRound *round, RunnerSlot *slot, const JobResult *job,
+                        GError **error) {
+    if (job->read_files && *job->read_files)
+        install_watch_add_files(round->installs, slot->benchmark, job->read_files);
+    else
+        install_watch_suspect(round->installs, slot->benchmark);
+    return go_on_natively(round, slot, error);
+}
+
 static bool after_run(MeasuringRound *round, RunnerSlot *slot, JobResult *job, GError **error) {
     if (job->status != JOB_SUCCEEDED) {
         take_failure(round, slot, job);
@@ -426,8 +455,7 @@ static bool after_run(MeasuringRound *round, RunnerSlot *slot, JobResult *job, G
         take_values(round, slot, outcome_for_values(round, slot), job);
         if (slot->stage == STAGE_SIMULATE) take_parts(round, slot, job);
         if (slot->stage == STAGE_SIMULATE && needs_stage(benchmark_at(round, slot), STAGE_NATIVE))
-            return defer_native_runs(round, slot) ? start_next_benchmark(round, slot, error)
-                                                  : start_run(round, slot, STAGE_NATIVE, error);
+            return go_on_natively(round, slot, error);
     }
     return finish_benchmark(round, slot, error) && start_next_benchmark(round, slot, error);
 }
@@ -461,6 +489,7 @@ static bool handle_next_job(MeasuringRound *round, GError **error) {
     if (slot->stage == STAGE_SIMULATE) refuse_timed_total(benchmark_at(round, slot), job);
     take_warnings(round, slot, job);
     if (job->status == JOB_MOUNT_REFUSED) return restart_without_mount(round, slot, error);
+    if (slot->stage == STAGE_TRACE) return after_trace(round, slot, job, error);
     return slot->stage == STAGE_BUILD ? after_build(round, slot, job, error)
                                       : after_run(round, slot, job, error);
 }
@@ -484,8 +513,11 @@ static bool finish_turns(const DeferredRuns *runs, JobResult *job, void *round, 
 
 static bool take_turns(MeasuringRound *round, GError **error) {
     round->is_taking_turns = true;
-    return !round->interleaving ||
-           interleaving_run(round->interleaving,
+    if (!round->interleaving) return true;
+    for (guint i = 0; i < round->suite->benchmarks->len; i++)
+        if (install_watch_is_affected(round->installs, i))
+            interleaving_withdraw(round->interleaving, i);
+    return interleaving_run(round->interleaving,
                             &(InterleavingSteps){run_one_turn, finish_turns, round}, error);
 }
 
@@ -507,9 +539,11 @@ static bool plan_tasks(MeasuringRound *round, const GPtrArray *revisions, GError
     return true;
 }
 
-bool runner_measure(Runner *runner, const GPtrArray *revisions, const RunnerRequest *request,
-                    GError **error) {
-    unsigned slot_count = runner->options.jobs.parallel;
+// Runs that were withdrawn leave their outcomes absent, and their revisions in `unfinished`. If
+// that is NULL, it measures one revision after the other, and withdraws nothing.
+static bool measure_round(Runner *runner, const GPtrArray *revisions, const RunnerRequest *request,
+                          GPtrArray *unfinished, GError **error) {
+    unsigned slot_count = unfinished ? runner->options.jobs.parallel : 1;
     g_autofree RevisionTask *tasks = g_new(RevisionTask, revisions->len);
     g_autofree RunnerSlot *slots = g_new0(RunnerSlot, slot_count);
     for (unsigned i = 0; i < slot_count; i++) slots[i].number = i;
@@ -524,14 +558,32 @@ bool runner_measure(Runner *runner, const GPtrArray *revisions, const RunnerRequ
     };
     if (!plan_tasks(&round, revisions, error)) return false;
     // A launcher's other machines might go on seeing a folder that was moved.
-    bool interleaves = round.end_of_tasks == tasks + 2 && !runner->options.jobs.launcher;
+    bool interleaves =
+        unfinished && round.end_of_tasks == tasks + 2 && !runner->options.jobs.launcher;
     g_autoptr(Interleaving) interleaving = round.interleaving =
         interleaves ? interleaving_new(runner->workspace) : NULL;
+    g_autoptr(InstallWatch) installs = round.installs =
+        interleaves ? install_watch_new(runner->workspace, round.suite->benchmarks->len) : NULL;
     for (;;) {
         if (!fill_idle_slots(&round, error)) return false;
-        if (!job_pool_pending(runner->pool)) return take_turns(&round, error);
+        if (!job_pool_pending(runner->pool)) break;
         if (!handle_next_job(&round, error)) return false;
     }
+    if (!take_turns(&round, error)) return false;
+    for (RevisionTask *task = tasks; interleaves && task < round.end_of_tasks; task++) {
+        if (task->unfinished) g_ptr_array_add(unfinished, task->revision);
+        for (guint i = 0; i < task->revision->outcome_count; i++)
+            if (runner_lacks(task->revision, i, request))
+                outcome_clear(&task->revision->outcomes[i]);
+    }
+    return true;
+}
+
+bool runner_measure(Runner *runner, const GPtrArray *revisions, const RunnerRequest *request,
+                    GError **error) {
+    g_autoptr(GPtrArray) unfinished = g_ptr_array_new();
+    return measure_round(runner, revisions, request, unfinished, error) &&
+           measure_round(runner, unfinished, request, NULL, error);
 }
 
 bool runner_measure_two(Runner *runner, Revision *first, Revision *second,

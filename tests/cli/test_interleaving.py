@@ -18,7 +18,8 @@ def test_order(repository, tmp_path, jobs):
     base, head = two_revisions(repository, f'echo "$(cat built) $(git log -1 --format=%s)" >> {log}')
     repository.run("compare", base, head, "-j", jobs)
     order = "".join(log.read_text().split())
-    assert order in ("AABBBBAA" * 2, "BBAAAABB" * 2)
+    traced, timed = order[:4], order[4:]
+    assert sorted(traced) == list("AABB") and timed in ("AABBBBAA" * 2, "BBAAAABB" * 2)
     assert repository.builds() == 2 and len(repository.git("worktree", "list").splitlines()) == 1
 
 
@@ -26,7 +27,7 @@ def test_a_failure_ends_only_its_own_side(repository, tmp_path):
     log = tmp_path / "log"
     base, head = two_revisions(repository, f"cat built >> {log}; echo broken >&2; grep -q A built")
     failed = repository.run("compare", base, head, status=1)
-    assert log.read_text() == "ABAAA" and "broken" in failed.stdout
+    assert log.read_text() == "AB" + "ABAAA" and "broken" in failed.stdout
 
 
 def test_a_build_that_writes_elsewhere_is_timed_before_the_next_replaces_it(repository, tmp_path):
@@ -35,3 +36,17 @@ def test_a_build_that_writes_elsewhere_is_timed_before_the_next_replaces_it(repo
     base, head = two_revisions(repository, f"{installed} >> {log}", build)
     repository.run("compare", base, head)
     assert log.read_text() == "AAAABBBB"
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+@pytest.mark.parametrize("is_installed", [False, True])
+def test_an_installed_file_that_the_command_does_not_name_is_noticed(repository, tmp_path, jobs, is_installed):
+    """If the old revision is installed already, only the second build changes the file."""
+    log, installed = tmp_path / "log", tmp_path / "installed"
+    if is_installed:
+        installed.write_text("A")
+    build = f"cmp -s side {installed} || cp -p side {installed}"
+    base, head = two_revisions(repository, f"echo $(cat side {installed}) >> {log}", build)
+    repository.run("compare", base, head, "-j", jobs)
+    runs = log.read_text().split()
+    assert runs.count("AA") >= 4 and runs.count("BB") >= 4 and set(runs[-8:]) == {"AA", "BB"}
