@@ -45,6 +45,7 @@ def test_bisect_enters_a_merged_branch(repository, scripted):
     assert sum(in_trend for (in_trend,) in repository.stored("in_trend")) == 2
 
 
+@pytest.mark.slow
 def test_bisect_from_a_commit_that_was_merged_in(repository, scripted):
     """As after `git pull`, the first parents lack the good commit, and here its speed-up too."""
     scripted(100)
@@ -86,12 +87,14 @@ def test_bisect_notices_stale_results(repository, scripted, tmp_path, then, now)
     assert f"The first slow commit is {slow}" in process.stdout and "stored results differ" in process.stderr
 
 
+@pytest.mark.slow
 def test_a_step_that_was_partly_undone_is_named_with_the_commit_that_did_so(repository, scripted):
     good, _, slow, mended, _ = scripted(100), scripted(105), scripted(900), scripted(200), scripted(200)
     found = repository.json("bisect", good, "HEAD")
     assert (hashes(found["steps"]), hashes(found["speedups"]), found["gradual"]) == ([slow], [mended], [])
 
 
+@pytest.mark.slow
 def test_a_step_that_was_reverted_is_not_blamed(repository, scripted):
     good, _, reverted, _, slow = scripted(100), scripted(100), scripted(900), scripted(100), scripted(200)
     found = repository.json("bisect", good, "HEAD")

@@ -202,6 +202,7 @@ def test_record_charges_each_part_where_it_arises(stat, record, program):  # noq
     assert costs["chasing"]["cache-cycles"] > 0.8 * counted["cache-cycles"]
 
 
+@pytest.mark.slow
 def test_optimisations_change_no_cycle(stat, program, monkeypatch):
     results = []
     for disabled in ("linking", "all,,,,"):  # of one length, so that the stack does not move
