@@ -1,9 +1,15 @@
 // Regions for a suite. settings.h says how much each does, and which there are.
 #include "misscope.h"
-#include "settings.h"
 
 #include <stdlib.h>
 #include <unistd.h>
+
+#if __has_include("settings.h")
+#include "settings.h"
+#else
+enum { PARSE_ROUNDS = 1, MEASURE_ROUNDS = 1, ENTRIES = 1, CRASH = 0 };
+#define NAME "name"
+#endif
 
 // Each round is two instructions.
 #define SPINNER(name)                                                                              \
