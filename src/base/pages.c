@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <glib.h>
 #include <stdint.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -15,6 +16,16 @@ void *pages_new(size_t size_bytes) {
     // Where huge pages are the default, they would make sparse tables dense.
     madvise(pages, size_bytes, MADV_NOHUGEPAGE);
     return pages;
+}
+
+void pages_clear(void *start, size_t size_bytes) {
+    const size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
+    const size_t before = MIN(-(uintptr_t)start % page_bytes, size_bytes);
+    const size_t whole = (size_bytes - before) / page_bytes * page_bytes;
+    char *pages = (char *)start + before;
+    memset(start, 0, before);
+    madvise(pages, whole, MADV_DONTNEED);
+    memset(pages + whole, 0, size_bytes - before - whole);
 }
 
 void pages_want_huge(void *pages, size_t size_bytes) {

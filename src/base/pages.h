@@ -7,6 +7,9 @@
 void *pages_new(size_t size_bytes);
 void pages_free(void *pages, size_t size_bytes);
 
+// Zeroes any part of such memory, whose whole pages then cost nothing again.
+void pages_clear(void *start, size_t size_bytes);
+
 // Asks for huge pages, to spare TLB misses, for such memory that is filled from its start and read
 // at random. Its first part keeps small pages, so that a short run does not pay for a huge one.
 void pages_want_huge(void *pages, size_t size_bytes);

@@ -83,6 +83,8 @@ typedef struct {
     // an observer may set this to the number of instructions to time from here on, without a gap. 0
     // ends that.
     uint32_t *instructions_to_time;
+    // With MESSAGE_ENDS_BATCH, an observer may set this to have core_start_afresh() called.
+    bool *starts_afresh;
 } SimSender;
 
 // What becomes of a message after `receive`.

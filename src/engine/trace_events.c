@@ -89,13 +89,17 @@ static bool take_tool_message(BatchFiller *filler, const EventHeader *header, co
     const ThreadReader *reader = filler->reader;
     QueuedBatch *queued = filler_batch(filler);
     uint32_t instructions_to_time = UINT32_MAX; // unchanged
-    SimSender sender = {reader->ring.control->pid, (void *)payload, space_find_mapping,
-                        reader->space, &instructions_to_time};
+    bool starts_afresh = false;
+    SimSender sender = {reader->ring.control->pid, (void *)payload,
+                        space_find_mapping,        reader->space,
+                        &instructions_to_time,     &starts_afresh};
     MessageFate fate = observer_list_receive(
         &filler->run->observers, &queued->cargo, header->tool,
         (SimMessage){queued->batch.miss_count, payload_bytes(header)}, &sender);
     debug_count("engine: messages of tools", 1);
     if (fate == MESSAGE_ENDS_BATCH) send_batch_before(filler, header, THEN_NOTHING);
+    if (starts_afresh && reader->core)
+        core_start_afresh(reader->core, &filler_batch(filler)->batch);
     if (instructions_to_time != UINT32_MAX && reader->core)
         core_time_all(reader->core, instructions_to_time);
     return fate != MESSAGE_IS_DAMAGED;

@@ -111,6 +111,7 @@ typedef struct {
     uint32_t block_count, miss_count, return_slot_count;
     uint32_t window_count, window_word_count, kernel_cost_count, flush_count;
     uint64_t next_address; // where the last block went; whoever reads the trace sets this
+    bool starts_afresh;    // see core_start_afresh()
     // Block.number of each block run. A whole vector can be read from any position. What lies past
     // `block_count` is zeros, or is left from earlier batches.
     uint32_t blocks[BATCH_MAX_BLOCKS + VECTOR_MAX_LANES];
@@ -128,6 +129,7 @@ static inline void batch_clear(Batch *batch) {
     batch->block_count = batch->miss_count = batch->return_slot_count = 0;
     batch->window_count = batch->window_word_count = batch->kernel_cost_count = batch->flush_count =
         0;
+    batch->starts_afresh = false;
 }
 
 static inline bool batch_is_full(const Batch *batch) {

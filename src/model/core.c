@@ -19,6 +19,7 @@ struct Core {
     CoreSettings settings;
     VectorForm form;
     size_t size_bytes;
+    size_t learned_offset; // the tables from here on are those of carve_learning_parts()
 
     _Alignas(STAGE_ALIGNMENT) FirstLevel first;
     BlockInterpreter interpreter;
@@ -45,6 +46,15 @@ struct CoreScratch {
         events[MAX_MISS_EVENTS + BATCH_MAX_BLOCKS + MAX_TIMING_EVENTS + MAX_KERNEL_EVENTS];
 };
 
+// These learn from what has run, and so are what core_start_afresh() makes anew.
+static void carve_learning_parts(Core *core, Carver *carver) {
+    const CoreSettings *settings = &core->settings;
+    branch_unit_init(&core->branches, settings->blocks, settings->needs, settings->disabled,
+                     carver);
+    if (settings->needs & NEED_TIMING)
+        timing_init(&core->timing, settings->blocks, core->branches.flows, carver);
+}
+
 static void carve_parts(Core *core, Carver *carver) {
     const CoreSettings *settings = &core->settings;
     const CpuModel *model = &settings->blocks->model;
@@ -57,10 +67,8 @@ static void carve_parts(Core *core, Carver *carver) {
         second_level_init(&core->second, model, carver);
         last_level_init(&core->last, model, carver);
     }
-    branch_unit_init(&core->branches, settings->blocks, settings->needs, settings->disabled,
-                     carver);
-    if (settings->needs & NEED_TIMING)
-        timing_init(&core->timing, settings->blocks, core->branches.flows, carver);
+    core->learned_offset = carver->used_bytes;
+    carve_learning_parts(core, carver);
 }
 
 // The kernel's model learns of each variable that a block is bound to.
@@ -206,6 +214,12 @@ void core_time_all(Core *core, uint32_t instructions) {
     if (core->chooser.runs_left) window_chooser_time_all(&core->chooser, instructions);
 }
 
+void core_start_afresh(Core *core, Batch *batch) {
+    g_assert(!batch->block_count);
+    batch->starts_afresh = true;
+    if (core->chooser.runs_left) window_chooser_restart(&core->chooser);
+}
+
 void core_set_huge_ranges(Core *core, const AddressRange *ranges, size_t count) {
     first_level_set_huge_ranges(&core->first, ranges, count);
 }
@@ -278,12 +292,20 @@ static AttributedEvent *run_caches(Core *core, CoreScratch *scratch, const Batch
         batch, outcomes, miss_attribution(&core->settings), scratch->events, counts);
 }
 
+static void forget_what_was_learned(Core *core) {
+    timing_clear(&core->timing);
+    branch_unit_clear(&core->branches);
+    pages_clear((char *)core + core->learned_offset, core->size_bytes - core->learned_offset);
+    carve_learning_parts(core, &(Carver){(char *)core, core->learned_offset});
+}
+
 BatchResult core_finish_batch(Core *core, CoreScratch *scratch, const Batch *batch,
                               SimCounts *counts) {
     static uint32_t no_work[BATCH_MAX_BLOCKS];
     const CoreSettings *settings = &core->settings;
     const bool attributes = settings->wants_batch_results, is_timed = settings->needs & NEED_TIMING;
     g_assert(batch->block_count <= BATCH_MAX_BLOCKS && batch->miss_count <= BATCH_MAX_MISSES);
+    if (batch->starts_afresh) forget_what_was_learned(core);
     // Branches come first, since reading the blocks in order is the quick way to bring them over
     // from the processor that wrote them. The caches then read a few at random.
     const uint64_t instructions_before = counts->of[SIM_INSTRUCTIONS];

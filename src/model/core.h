@@ -70,6 +70,10 @@ void core_see_changes(Core *core);
 // That is several times as slow. 0 ends it.
 void core_time_all(Core *core, uint32_t instructions);
 
+// From this empty batch on, the branch predictor and the cycle estimate are as in a new core. The
+// caches and TLBs keep what they hold.
+void core_start_afresh(Core *core, Batch *batch);
+
 // ---- The outer stage ----
 
 // Its working memory. One serves any number of cores, for one host thread.

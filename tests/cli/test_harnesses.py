@@ -15,14 +15,18 @@ LOOP = 16  # more instructions than a loop spends on counting and on calling
 pytestmark = [pytest.mark.simulator, pytest.mark.needs("git", "gcc")]
 
 
-@pytest.fixture(scope="module")
-def google_benchmarks(tmp_path_factory):
+def compile_benchmarks(name, folder):
     if not Path("/usr/include/benchmark/benchmark.h").exists():
         pytest.skip("needs libbenchmark-dev")
-    program = tmp_path_factory.mktemp("google") / "benchmarks"
-    source = PROGRAMS / "google_benchmarks.cc"
-    subprocess.run(["g++", "-O1", "-DNDEBUG", source, "-o", program, "-lbenchmark", "-pthread"], check=True)
+    program = folder / "benchmarks"
+    command = ["g++", "-O1", "-DNDEBUG", PROGRAMS / name, "-o", program, "-lbenchmark", "-pthread"]
+    subprocess.run(command, check=True)
     return program
+
+
+@pytest.fixture(scope="module")
+def google_benchmarks(tmp_path_factory):
+    return compile_benchmarks("google_benchmarks.cc", tmp_path_factory.mktemp("google"))
 
 
 def use(repository, program, options="", metrics="instructions"):
@@ -69,6 +73,21 @@ def test_a_google_benchmark_has_no_allowance_for_a_cold_start(repository, google
     repository.commit(PADDING=2)
     (time,) = (c for c in repository.json("compare", "HEAD~")["changes"] if c["judged"])
     assert time["interval"][1] - time["change"] == pytest.approx(0.0045)
+
+
+@pytest.mark.needs("g++")
+def test_a_google_benchmark_does_not_move_its_neighbours(repository, tmp_path_factory):
+    program = compile_benchmarks("google_neighbours.cc", tmp_path_factory.mktemp("google"))
+    # With lazy binding, the first benchmark to call a function would pay for that in its only round.
+    suite = "".join(f"[benchmark way{way}]\nrun = LD_BIND_NOW=1 WAY={way} {program}\n" for way in range(3))
+    repository.suite(suite, build="true", common="metrics = total-cycles, simulated:page-faults")
+    repository.commit()
+    values = {(r["benchmark"], r["metric"]): r["value"] for r in repository.json("bench")["results"]}
+    for part in ("Walk/iterations:5", "Insert/iterations:200", "Regrow/iterations:5"):
+        usual, *others = (values[f"way{way}/{part}", "total-cycles"] for way in range(3))
+        assert others == [pytest.approx(usual, rel=0.0045)] * 2, part
+    # The heap keeps 128 KiB when it shrinks.
+    assert values["way2/Regrow/iterations:5", "simulated:page-faults"] > (640000 - 2**17) / 4096 - 2
 
 
 def test_only_work_that_follows_the_clock_is_refused(repository):

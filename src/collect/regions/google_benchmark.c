@@ -70,6 +70,7 @@ static MessageFate receive(void *self, SimMessage *message, const SimSender *sen
         return MESSAGE_IS_DAMAGED;
     bool has_text = said->kind >= HARNESS_BENCHMARK_NAMED;
     if (has_text && message->size_bytes != sizeof(HarnessTextMessage)) return MESSAGE_IS_DAMAGED;
+    *sender->starts_afresh = said->kind == HARNESS_STARTS_AFRESH;
     if (said->kind == HARNESS_TIMING_BEGINS) *sender->instructions_to_time = MOST_TIMED;
     if (said->kind >= HARNESS_LOOP_FINISHED) *sender->instructions_to_time = 0;
     bool is_past_limit = said->benchmark > REGIONS_MAX_NAMES;

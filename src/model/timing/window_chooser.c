@@ -1,6 +1,7 @@
 #include "model/timing/window_chooser.h"
 
 #include "base/address_hash.h"
+#include "base/pages.h"
 
 #include <glib.h>
 #include <math.h>
@@ -45,6 +46,14 @@ void window_chooser_init(WindowChooser *chooser, const CpuModel *model, Carver *
     };
     chooser->candidacies = carve(carver, BLOCK_TABLE_MAX_BLOCKS, sizeof *chooser->candidacies);
     chooser->usual_rate = (float)chooser->spacing / (float)steps_per_window;
+}
+
+void window_chooser_restart(WindowChooser *chooser) {
+    pages_clear(chooser->runs_left, BLOCK_TABLE_MAX_BLOCKS * sizeof *chooser->runs_left);
+    pages_clear(chooser->candidacies, BLOCK_TABLE_MAX_BLOCKS * sizeof *chooser->candidacies);
+    chooser->candidates = chooser->candidates_at_cold_run = chooser->phase_count = 0;
+    chooser->phase_has_changed = false;
+    chooser->steps_left = chooser->windows_in_a_row = 0;
 }
 
 uint32_t window_steps(const Block *block, const uint64_t *record, uint32_t line_bytes) {

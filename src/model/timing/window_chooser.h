@@ -55,6 +55,9 @@ void window_chooser_init(WindowChooser *chooser, const CpuModel *model, Carver *
 // Has windows follow each other for about this many steps. With 0, it goes back to choosing them.
 void window_chooser_time_all(WindowChooser *chooser, uint32_t steps);
 
+// From now on it chooses as for a new thread. A window that is open is dropped.
+void window_chooser_restart(WindowChooser *chooser);
+
 // While a window is open, every block must go through window_chooser_take().
 static inline bool window_is_open(const WindowChooser *chooser) {
     return chooser->steps_left;

@@ -152,7 +152,6 @@ static bool is_new_timer(GuestAddress address) {
            timer.used_s[0] == 0 && timer.used_s[1] == 0 && timer.used_s[2] == 0;
 }
 
-// A State for Setup() or Teardown() has no timer.
 bool library_read_constructor(Thread *thread, StateVersion version, StateArguments *arguments) {
     enum { ITERATIONS, RANGES, THREAD_INDEX, THREAD_COUNT, TIMER };
     unsigned first = version == SINCE_1_8 ? 3 : 2;
@@ -160,7 +159,7 @@ bool library_read_constructor(Thread *thread, StateVersion version, StateArgumen
     arguments->iterations = hook_argument(thread, first + ITERATIONS);
     arguments->is_first_thread = (int)library_argument(thread, first + THREAD_INDEX) == 0;
     arguments->timer = library_argument(thread, first + TIMER);
-    return arguments->timer && is_new_timer(arguments->timer) &&
+    return (!arguments->timer || is_new_timer(arguments->timer)) &&
            find_instance(thread, library_argument(thread, first + RANGES), arguments);
 }
 

@@ -34,14 +34,15 @@ bool library_find_functions(const ElfView *view, StateFunctions *found);
 
 // What the harness is about to make a State of.
 typedef struct {
-    GuestAddress state, timer;
+    GuestAddress state;
+    GuestAddress timer;   // 0 in a State for Setup() or Teardown()
     uint64_t *iterations; // the argument's register
     bool is_first_thread;
     uint64_t identity; // of the benchmark with these arguments and threads
     char name[HARNESS_TEXT_BYTES + 1];
 } StateArguments;
 
-// At the constructor's entry. Returns false if the State is not for a loop, or not as expected.
+// At the constructor's entry. Returns false if the State is not as expected.
 bool library_read_constructor(Thread *thread, StateVersion version, StateArguments *arguments);
 
 // At the entry of a function that skips.

@@ -24,6 +24,7 @@ typedef enum {
 } RoundKind;
 
 typedef enum {
+    HARNESS_STARTS_AFRESH, // see round_starts_afresh(); only the benchmark's first thread sends it
     HARNESS_TIMING_BEGINS, // in the thread that sends it, for this benchmark and round
     HARNESS_TIMING_ENDS,
     HARNESS_LOOP_FINISHED, // by one of the benchmark's threads, after `iterations`

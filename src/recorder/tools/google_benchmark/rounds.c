@@ -82,6 +82,11 @@ Round rounds_next(uint64_t identity, uint64_t proposed, uint32_t (*next_number)(
     return round;
 }
 
+bool round_starts_afresh(Round round) {
+    return round.benchmark && (round.kind == ROUND_FIRST ||
+                               (round.kind == ROUND_WARM_UP && round.iterations <= GROWTH));
+}
+
 static double cost_per_further_iteration(FinishedRound round) {
     return ((double)round.cost - (double)short_round.cost) /
            (double)max_u64(round.iterations - short_round.iterations, 1);
@@ -104,20 +109,19 @@ static Round round_after(Round round, uint64_t iterations, uint64_t cost) {
     const Round none = {0}, closing = {round.benchmark, ROUND_CLOSING, 1};
     const Round survey = {round.benchmark, ROUND_SURVEY, SURVEY_GROWTH * iterations};
     const FinishedRound finished = {iterations, cost};
-    bool is_enough = cost >= ENOUGH_COST;
+    const bool is_enough = cost >= ENOUGH_COST, is_ample = cost >= GROWTH * (uint64_t)ENOUGH_COST;
     switch (round.kind) {
     case ROUND_FIRST:
         if (current.has_own_count || cost >= TOO_COSTLY_TO_REPEAT) return none;
         // The cost may be that of something that only the first iteration does.
-        if (is_enough) return (Round){round.benchmark, ROUND_SINGLE, 1};
+        if (is_enough) return (Round){round.benchmark, is_ample ? ROUND_SINGLE : ROUND_WARM_UP, 1};
         break;
     case ROUND_SINGLE:
         short_round = finished;
-        if (is_enough)
-            return (Round){round.benchmark, ROUND_LONG,
-                           (cost < GROWTH * (uint64_t)ENOUGH_COST ? 4 : 2) * iterations};
+        if (is_enough) return (Round){round.benchmark, ROUND_LONG, (is_ample ? 2 : 4) * iterations};
         break;
     case ROUND_WARM_UP:
+        if (round.iterations == 1) return (Round){round.benchmark, ROUND_SINGLE, 1};
         if (is_enough || round.iterations >= MOST_ITERATIONS)
             return (Round){round.benchmark, ROUND_SHORT, round.iterations / SHORT_DIVISOR};
         break;

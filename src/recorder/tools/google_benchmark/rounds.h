@@ -40,6 +40,11 @@ typedef struct {
 Round rounds_next(uint64_t identity, uint64_t proposed, uint32_t (*next_number)(void),
                   bool *is_new);
 
+// Whether the simulated core is to forget what it has learned before this round. What the predictor
+// keeps of one benchmark could move the next by several percent. The first warm-up starts afresh
+// too, since the first round binds whichever functions no earlier benchmark has called.
+bool round_starts_afresh(Round round);
+
 // One thread calls this after each round, with the iterations that it really ran, and their cost in
 // instructions or the like. Returns whether another round is wanted.
 bool rounds_finish(Round round, uint64_t iterations, uint64_t cost);

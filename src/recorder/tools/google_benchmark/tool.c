@@ -1,16 +1,19 @@
 // Measures each benchmark of an unchanged Google Benchmark program, by hooks on the functions of
 // benchmark::State. It tells the host when the harness's timer runs: from the return of
 // StartKeepRunning() or ResumeTiming() to the call of PauseTiming() or FinishKeepRunning(). So none
-// of the harness's own work is counted. rounds.h chooses the iterations.
+// of the harness's own work is counted. rounds.h chooses the iterations, and fresh_heap.h keeps one
+// benchmark's use of the heap from moving the next.
 //
 // A benchmark may hand its work to other threads or processes, its *helpers*. Each of those looks
 // whether the timer runs when it starts, and after each system call, such as the wait for a task.
 #include "recorder/core/hooks.h"
 #include "recorder/tools/google_benchmark/cost.h"
+#include "recorder/tools/google_benchmark/fresh_heap.h"
 #include "recorder/tools/google_benchmark/library.h"
 #include "recorder/tools/google_benchmark/rounds.h"
 
 #include <string.h>
+#include <sys/syscall.h>
 
 // A benchmark and a kind of round in one word; 0 for none.
 typedef uint64_t TimedRound;
@@ -72,7 +75,10 @@ static uint32_t next_benchmark_number(void) {
 // Unless its loop finishes and asks for more, the round is the benchmark's last.
 static void begin_round(Thread *thread, StateVersion version) {
     StateArguments arguments;
-    if (!library_read_constructor(thread, version, &arguments)) return;
+    if (fresh_heap_continue(thread) || !library_read_constructor(thread, version, &arguments))
+        return;
+    if (arguments.is_first_thread && fresh_heap_begin(thread, arguments.identity)) return;
+    if (!arguments.timer) return;
     bool is_new;
     Round round =
         rounds_next(arguments.identity, *arguments.iterations, next_benchmark_number, &is_new);
@@ -83,6 +89,10 @@ static void begin_round(Thread *thread, StateVersion version) {
     *harness_thread(thread) = (HarnessThread){arguments.state, arguments.timer, round,
                                               .is_first_thread = arguments.is_first_thread};
     if (is_new) send_text(thread, HARNESS_BENCHMARK_NAMED, arguments.name);
+    if (arguments.is_first_thread && round_starts_afresh(round)) {
+        HarnessMessage message = {.kind = HARNESS_STARTS_AFRESH};
+        tool_send(&google_benchmark_tool, thread, &message, sizeof message);
+    }
 }
 
 // The harness adds up its threads' times, so the first thread's can decide for all.
@@ -189,8 +199,10 @@ static void code_mapped(const Mapping *mapping, int fd, uint64_t file_offset) {
     StateFunctions found;
     uint64_t bias;
     if (!elf_view_open(&view, fd)) return;
-    if (elf_view_locate(&view, file_offset, &code, &bias) && library_find_functions(&view, &found))
-        add_hooks(&found, code, bias);
+    if (elf_view_locate(&view, file_offset, &code, &bias)) {
+        if (library_find_functions(&view, &found)) add_hooks(&found, code, bias);
+        fresh_heap_find_allocator(&view, bias);
+    }
     elf_view_close(&view);
 }
 
@@ -208,6 +220,7 @@ static void follow_timer(Thread *thread) {
 
 static long wrap_syscall(Syscall *call) {
     long result = tool_continue_syscall(call);
+    if (call->number == SYS_brk && result > 0) fresh_heap_note_break((GuestAddress)result);
     if (!has_harness) return result;
     cost_note_syscall(call->thread);
     follow_timer(call->thread);
