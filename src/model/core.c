@@ -71,7 +71,7 @@ static void carve_parts(Core *core, Carver *carver) {
     carve_learning_parts(core, carver);
 }
 
-// The kernel's model learns of each variable that a block is bound to.
+// The kernel's model learns of each variable that a block is bound to, or names by its address.
 static AddressRange find_and_note_variable(void *self, const Block *block, uint64_t address) {
     const Core *core = self;
     const VariableFinder *finder = &core->settings.variables;

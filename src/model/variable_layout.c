@@ -38,7 +38,9 @@ static const BoundWord *bind_words(VariableLayout *layout, const Block *block,
     BoundWord words[RECORD_MAX_WORDS] = {0};
     size_t count = 0;
     for (const AccessDefinition *access = detail->accesses; access < end; access++) {
-        if (access->form != FORM_PLAIN || settled >> access->word & 1) continue;
+        if (access->form != FORM_PLAIN) continue;
+        if (!access->word) layout->finder.find(layout->finder.self, block, access->offset);
+        if (settled >> access->word & 1) continue;
         settled |= 1U << access->word;
         AddressRange variable =
             layout->finder.find(layout->finder.self, block, access_base(access, record));

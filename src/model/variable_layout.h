@@ -33,7 +33,8 @@ typedef struct VariableLayout VariableLayout;
 VariableLayout *variable_layout_new(VariableFinder finder, uint32_t line_bytes);
 void variable_layout_free(VariableLayout *layout); // which may be NULL
 
-// The block's bound words. The first call for a block must have the record of its first run.
+// The block's bound words. The first call for a block must have the record of its first run. That
+// call also gives the finder each constant address, so that it learns of all variables in use.
 const BoundWord *variable_layout_bindings(VariableLayout *layout, const Block *block,
                                           const uint64_t *record);
 

@@ -80,6 +80,7 @@ def test_more_code_and_data_in_use_cost_page_faults(kernel_cost):
     faults = kernel_cost()[0]
     assert kernel_cost(CODE_BYTES=4 * 65536)[0] == faults + 4
     assert kernel_cost(TOUCHED=100 * 4096)[0] == faults + 100
+    assert kernel_cost(NAMED_BYTE=8192)[0] == faults + 1
     assert kernel_cost(stripped=True, TOUCHED=100 * 4096, STRIDE=64)[0] == pytest.approx(faults + 100, abs=1)
 
 

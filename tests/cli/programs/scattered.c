@@ -40,6 +40,9 @@ static _Alignas(4096) volatile char array[1 << 20];
 void _start(void) {
     EACH(CALL)
     __asm__ volatile(".fill " TEXT(CODE_BYTES) " / 8, 8, 0x841f0f"); // a nop of eight bytes
+#ifdef NAMED_BYTE
+    array[NAMED_BYTE] = 1; // with its address in the instruction
+#endif
     for (long i = 0; i < TOUCHED; i += STRIDE) array[i] = 1;
     __asm__ volatile("syscall" : : "a"(SYS_exit), "D"(0));
 }

@@ -53,6 +53,14 @@ static const AccessDefinition *access_of_word(const ParsedBlock *block, unsigned
     return NULL;
 }
 
+static void note_named_variables(NaiveCore *core, const ParsedBlock *block, unsigned completed) {
+    for (unsigned i = 0; i < block->block.access_count; i++) {
+        const AccessDefinition *access = &block->accesses[i];
+        if (!access->word && access->instruction < completed && access->form == FORM_PLAIN)
+            naive_kernel_note_variable(core->kernel, core->find_variable(access->offset));
+    }
+}
+
 void naive_lower_record(NaiveCore *core, const ParsedBlock *block, unsigned completed,
                         uint64_t *record) {
     if (core->model.layout != LAYOUT_NEUTRAL || !core->find_variable) return;
@@ -60,6 +68,7 @@ void naive_lower_record(NaiveCore *core, const ParsedBlock *block, unsigned comp
     bool is_first_run = !g_hash_table_contains(core->bound_variables, key);
     if (is_first_run)
         g_hash_table_insert(core->bound_variables, key, g_new0(AddressRange, RECORD_MAX_WORDS));
+    if (is_first_run && core->kernel) note_named_variables(core, block, completed);
     AddressRange *variables = g_hash_table_lookup(core->bound_variables, key);
     for (unsigned word = 1; word < block->block.record_words; word++) {
         const AccessDefinition *access = access_of_word(block, completed, word);
