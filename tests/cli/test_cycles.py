@@ -56,6 +56,7 @@ def loops(stat, program):
         ("beside-the-store", 3),
         ("split-load", 4 + 6),
         ("jumps", 16 + 35 / 64),
+        ("steady-targets", 16 + (15 * 9 + 5) / 64),
         ("locked", 5 + 30),
         ("divide", 20),
         ("chase", 4 + 20),

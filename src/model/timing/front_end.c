@@ -29,6 +29,10 @@ void front_end_restart(FrontEnd *front_end) {
     front_end->last = NULL;
 }
 
+void front_end_skip(FrontEnd *front_end) {
+    front_end->last = NULL;
+}
+
 static inline bool follows_taken_branch(const FrontEnd *front_end, const CoreFlow *flow) {
     const CoreFlow *last = front_end->last;
     return last && last->facts & FLOW_BRANCHES && flow->start != core_flow_end(last);
@@ -40,8 +44,10 @@ void front_end_warm(FrontEnd *front_end, const CoreFlow *flows, uint32_t block) 
         FrontEndBlock *last = &front_end->blocks[front_end->last_number];
         footprint_add_run(&front_end->targets, &last->target_epoch, 1);
         if (front_end->last->facts & FLOW_INDIRECT) {
-            if (!last->first_target) last->first_target = flow->start;
-            last->varies |= last->first_target != flow->start;
+            const bool changes = last->last_target && last->last_target != flow->start;
+            last->varies |= changes && last->has_changed;
+            last->has_changed |= changes;
+            last->last_target = flow->start;
         }
     }
     footprint_add_run(&front_end->ops, &front_end->blocks[block].op_epoch,

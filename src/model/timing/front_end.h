@@ -22,8 +22,11 @@ enum { FETCH_QUEUE_BLOCKS = 4 };
 
 typedef struct {
     uint32_t op_epoch, target_epoch; // in the two footprints
-    uint32_t first_target;           // of an indirect branch
-    bool varies; // it has gone elsewhere since, so the target buffer alone cannot predict it
+    uint32_t last_target;            // of an indirect branch
+    // One change is no sign that it varies. A lazily bound call makes one, and whether a window
+    // sees that is luck, which would set its cost for the whole run.
+    bool has_changed;
+    bool varies; // it has changed again, so the target buffer alone cannot predict it
 } FrontEndBlock;
 
 typedef struct {
@@ -47,6 +50,8 @@ void front_end_init(FrontEnd *front_end, const CpuModel *model, FrontEndBlock *b
 
 // Time starts again from 0. The tables keep their contents.
 void front_end_restart(FrontEnd *front_end);
+// The next block that it is shown may come much later, and is not where the last one went.
+void front_end_skip(FrontEnd *front_end);
 
 // Puts a block that is not timed into the tables.
 void front_end_warm(FrontEnd *front_end, const CoreFlow *flows, uint32_t block);

@@ -434,6 +434,7 @@ bool pipeline_run(Pipeline *pipeline, const SimulatedBatch *simulated, BatchCurs
 
 void pipeline_end_window(Pipeline *pipeline, uint32_t position) {
     g_assert(pipeline->is_warm && pipeline->steps >= WINDOW_STEPS);
+    front_end_skip(&pipeline->front_end);
     Times took = pipeline->retired - pipeline->retired_when_warm;
     window_teach_costs(&pipeline->window, took[MISPREDICTS] - took[IDEAL],
                        took[REAL] - took[MISPREDICTS], pipeline->costs);

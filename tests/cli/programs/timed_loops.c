@@ -88,6 +88,11 @@ __attribute__((noinline)) static void jumping(void) {
     LOOP("jumps", "", ".rept 15; jmp 2f; nop; 2:; .endr");
 }
 
+// Each jump keeps its target, so it is as quick as a direct one.
+__attribute__((noinline)) static void jumping_indirectly(void) {
+    LOOP("steady-targets", "", ".rept 15; lea 2f(%%rip), %%rax; jmp *%%rax; nop; 2:; .endr");
+}
+
 __attribute__((noinline)) static void guessing(void) {
     LOOP("coin", RANDOM_SETUP, RANDOM "js 2f; nop; 2:");
 }
@@ -99,6 +104,7 @@ int main(void) {
     chasing();
     overlapping();
     jumping();
+    jumping_indirectly();
     guessing();
     return 0;
 }
