@@ -15,8 +15,11 @@ enum { SLOW_RUN_LIMIT_FACTOR = 2 };
 // A program may hang at another rate. These runs count faster than the first one simulated, but may
 // sleep for longer.
 enum { LEAST_TIMEOUT_S = 30, TIMEOUT_FACTOR = 5 };
+// Counting is slower than a native run, most of all in code that runs only once.
+enum { NATIVE_TIMEOUT_FACTOR = 30 };
 
-#define ADVICE "give it a fixed number of iterations, or mark one iteration as a region"
+#define NATIVE_ADVICE "give it a fixed number of iterations"
+#define ADVICE NATIVE_ADVICE ", or mark one iteration as a region"
 
 // One of the runs, as the instructions of its total and of an entry of each part.
 typedef struct {
@@ -126,22 +129,28 @@ static void drop_total(JobResult *result, const RunWork *usual, const RunWork *f
                          : g_strdup_printf("%s instructions, but %s when the clock is faster",
                                            text_thousands((uint64_t)usual->total).text,
                                            text_thousands((uint64_t)fast->total).text);
+    const bool is_native = result->wall_s.values->len; // and so has no regions
     job_result_fail(result, JOB_INCOMPLETE,
-                    "fits its work to the clock (%s), so its total would hide a change%s; " ADVICE,
+                    "fits its work to the clock (%s), so its total would hide a change%s; %s",
                     evidence,
-                    result->parts->len ? ", and its regions hold less than half of that work" : "");
+                    result->parts->len ? ", and its regions hold less than half of that work" : "",
+                    is_native ? NATIVE_ADVICE : ADVICE);
     warnings_add(&result->warnings, "the program fits its work to the clock, and is not judged");
+}
+
+// The job's own limit would fail the job.
+static int timeout_ms(double expected_s, double time_limit_s) {
+    double timeout_s = MAX(LEAST_TIMEOUT_S, expected_s);
+    if (time_limit_s > 0) timeout_s = MIN(timeout_s, 0.9 * time_limit_s);
+    return (int)MIN(1000 * timeout_s, INT_MAX);
 }
 
 void clock_check(JobResult *result, const Measurement *first, double time_limit_s, JobRerun *rerun,
                  void *data) {
     if (!first->measures_time || first->has_harness) return;
     double first_s = (double)tally_mean(&first->counts->elapsed_ns) / 1e9;
-    double timeout_s = MAX(LEAST_TIMEOUT_S, TIMEOUT_FACTOR * first_s);
-    // The job's own limit would fail the job.
-    if (time_limit_s > 0) timeout_s = MIN(timeout_s, 0.9 * time_limit_s);
     RerunChanges changes = {CLOCK_RATE_FAST, SLOW_RUN_LIMIT_FACTOR * first->all_instructions,
-                            (int)MIN(1000 * timeout_s, INT_MAX)};
+                            timeout_ms(TIMEOUT_FACTOR * first_s, time_limit_s)};
     g_auto(RunWork) usual = work_of(first), fast = work_of_rerun(rerun(changes, data));
     // One that does far more with a faster clock has periodic work, and does not fit.
     if (fast.was_cut || !is_suspect(&usual, &fast)) return;
@@ -149,4 +158,18 @@ void clock_check(JobResult *result, const Measurement *first, double time_limit_
     g_auto(RunWork) slow = work_of_rerun(rerun(changes, data));
     drop_parts(result, &usual, &fast, &slow);
     if (follows_clock(&usual, &fast, &slow, NULL)) drop_total(result, &usual, &fast, &slow);
+}
+
+void clock_check_native(JobResult *result, double time_limit_s, JobRerun *rerun, void *data) {
+    double native_s = g_array_index(result->wall_s.values, double, 0);
+    RerunChanges changes = {.timeout_ms =
+                                timeout_ms(NATIVE_TIMEOUT_FACTOR * native_s, time_limit_s)};
+    g_autoptr(Measurement) usual = rerun(changes, data);
+    if (usual && !usual->exit_status && !usual->was_ended)
+        clock_check(result, usual, time_limit_s, rerun, data);
+    else
+        warnings_add(&result->warnings,
+                     "the program %s in simulation, so misscope cannot tell whether it fits its "
+                     "work to the clock; if it does not, set 'clock-check = no'",
+                     usual && usual->was_ended ? "takes too long" : "fails");
 }

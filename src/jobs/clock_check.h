@@ -24,3 +24,7 @@ typedef Measurement *JobRerun(RerunChanges changes, void *data);
 // warning. It becomes incomplete unless the regions that are left hold most of that work.
 void clock_check(JobResult *result, const Measurement *first, double time_limit_s, JobRerun *rerun,
                  void *data);
+
+// The same for a success of JOB_NATIVE, which takes one more run, at the pinned clock's usual rate.
+// If that fails, the result only gets a warning.
+void clock_check_native(JobResult *result, double time_limit_s, JobRerun *rerun, void *data);

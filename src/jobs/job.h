@@ -38,13 +38,15 @@ typedef struct {
     bool wants_peak; // of memory
     bool is_timed;   // so no other job runs beside it on this machine
 
+    // For JOB_SIMULATED, and for JOB_NATIVE after its last run.
+    bool checks_clock;     // see clock_check.h
+    const CpuModel *model; // a native job needs it only for that
+
     // For JOB_SIMULATED.
-    const CpuModel *model;
     bool by_function;
     char **line_events; // with that, those of its events to count by line too; or NULL
     char **only_in;     // the functions within which it counts; NULL for everywhere
     bool wants_parts;   // see JobResult.parts
-    bool checks_clock;  // see clock_check.h
 } Job;
 
 typedef enum {

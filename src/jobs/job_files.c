@@ -51,10 +51,14 @@ static const char *or_empty(const char *text) {
     return text ? text : "";
 }
 
+static bool needs_model(const Job *job) {
+    return job->kind == JOB_SIMULATED || job->checks_clock;
+}
+
 bool job_write(const Job *job, const char *folder, GError **error) {
     g_autofree char *here = g_get_current_dir();
     g_autofree char *where = g_canonicalize_filename(job->folder ? job->folder : here, here);
-    g_autofree char *model = job->kind == JOB_SIMULATED ? cpu_model_to_text(job->model) : NULL;
+    g_autofree char *model = needs_model(job) ? cpu_model_to_text(job->model) : NULL;
     return write_variant(
         g_variant_new(
             JOB_FORMAT, job->kind, job->argv, job->environment ? job->environment : environ,
@@ -111,8 +115,7 @@ StoredJob *job_read(const char *folder, GError **error) {
         error_set(error, ERROR_BAD_INPUT, "%s holds no job of this misscope", folder);
         return NULL;
     }
-    if (job->kind == JOB_SIMULATED && !cpu_model_from_text(model_text, &stored->model, error))
-        return NULL;
+    if (needs_model(job) && !cpu_model_from_text(model_text, &stored->model, error)) return NULL;
     return g_steal_pointer(&stored);
 }
 

@@ -119,7 +119,7 @@ static bool measure_once(const Job *job, RunGroup *group, JobResult *result, GEr
         add_value(&result->peak_bytes, (double)run->peak_bytes, ORIGIN_MEASURED);
     if (run->parts && !job_parts_take(result, run, job, error)) return false;
     if (run->profile && !job_result_take_profile(result, job, run->profile, 1, error)) return false;
-    if (job->checks_clock && result->status == JOB_SUCCEEDED)
+    if (!is_native && job->checks_clock && result->status == JOB_SUCCEEDED)
         clock_check(result, run, job->time_limit_s, count_again, &(JobInGroup){job, group});
     return true;
 }
@@ -172,6 +172,10 @@ static bool do_runs(const Job *job, const char *job_folder, RunGroup *group, Job
     for (uint32_t run = 0; run < job->runs && result->status == JOB_SUCCEEDED; run++)
         if (!redirect_streams(job, job_folder, error) || !run_once(job, group, result, error))
             return false;
+    if (job->kind == JOB_NATIVE && job->checks_clock && result->status == JOB_SUCCEEDED) {
+        clock_check_native(result, job->time_limit_s, count_again, &(JobInGroup){job, group});
+        run_group_end_run(group);
+    }
     // A program that writes through a mapping gets SIGBUS from a full disk.
     bool may_lack_space = result->status == JOB_EXITED || result->status == JOB_KILLED;
     return !may_lack_space ||

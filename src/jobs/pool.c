@@ -128,7 +128,8 @@ static bool write_script(const JobPool *pool, const char *folder, GError **error
 // small.
 static bool suits_persistent_worker(const Job *job) {
     bool has_events = job->events && job->events[0];
-    return job->kind == JOB_NATIVE && !has_events && !job->wants_peak && !job->mounted_folder;
+    return job->kind == JOB_NATIVE && !has_events && !job->wants_peak && !job->mounted_folder &&
+           !job->checks_clock;
 }
 
 bool job_pool_add(JobPool *pool, const Job *job, void *tag, GError **error) {

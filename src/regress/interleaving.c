@@ -80,7 +80,8 @@ static bool take_turn(Interleaving *interleaving, Contender *contender,
     g_assert(contender->shelf != NOT_SHELVED);
     if (!workspace_unshelve(interleaving->workspace, contender->shelf, runs->slot, error))
         return false;
-    JobResult *run = steps->run_once(runs, steps->data, error);
+    JobResult *run =
+        steps->run_once(runs, contender->done + 1 >= runs->repeats, steps->data, error);
     if (!run) return false;
     add_run(contender, run);
     if (contender->is_finished) {

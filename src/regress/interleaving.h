@@ -33,7 +33,7 @@ bool interleaving_release_slot(Interleaving *interleaving, unsigned slot, GError
 
 // The build is in its slot during both calls.
 typedef struct {
-    JobResult *(*run_once)(const DeferredRuns *runs, void *data, GError **error);
+    JobResult *(*run_once)(const DeferredRuns *runs, bool is_last, void *data, GError **error);
     // `result` has the values of all the runs, or is that of the first one that failed.
     bool (*finish)(const DeferredRuns *runs, JobResult *result, void *data, GError **error);
     void *data;

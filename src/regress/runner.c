@@ -46,6 +46,7 @@ typedef struct {
     SlotStage stage;
     RevisionTask *task;
     guint benchmark;
+    bool has_more_turns; // of native runs, after the present one
 } RunnerSlot;
 
 // One call of runner_measure().
@@ -186,6 +187,14 @@ static bool start_build(MeasuringRound *round, RunnerSlot *slot, GError **error)
     return submit(round, slot, round->suite->build, job, error);
 }
 
+// A benchmark is checked once: with its simulation if it has one, and else after its native runs.
+static bool checks_clock(const Benchmark *benchmark, const RunnerSlot *slot) {
+    if (!benchmark->checks_clock) return false;
+    if (needs_stage(benchmark, STAGE_SIMULATE)) return slot->stage == STAGE_SIMULATE;
+    return slot->stage == STAGE_NATIVE && !slot->has_more_turns &&
+           benchmark_timed_metric(benchmark) && !simulation_unavailable();
+}
+
 static bool start_run(MeasuringRound *round, RunnerSlot *slot, SlotStage stage, GError **error) {
     const Benchmark *benchmark = benchmark_at(round, slot);
     slot->stage = stage;
@@ -205,7 +214,7 @@ static bool start_run(MeasuringRound *round, RunnerSlot *slot, SlotStage stage, 
         .line_events = line_events,
         .only_in = (char **)benchmark->only_in,
         .wants_parts = stage == STAGE_SIMULATE && benchmark->has_parts,
-        .checks_clock = stage == STAGE_SIMULATE && benchmark->checks_clock,
+        .checks_clock = checks_clock(benchmark, slot),
     };
     return submit(round, slot, benchmark->run, job, error);
 }
@@ -494,9 +503,10 @@ static bool handle_next_job(MeasuringRound *round, GError **error) {
                                       : after_run(round, slot, job, error);
 }
 
-static JobResult *run_one_turn(const DeferredRuns *runs, void *data, GError **error) {
+static JobResult *run_one_turn(const DeferredRuns *runs, bool is_last, void *data, GError **error) {
     MeasuringRound *round = data;
-    RunnerSlot slot = {runs->slot, STAGE_NATIVE, runs->task, runs->benchmark};
+    RunnerSlot slot = {runs->slot, STAGE_NATIVE, runs->task, runs->benchmark,
+                       .has_more_turns = !is_last};
     if (!start_run(round, &slot, STAGE_NATIVE, error)) return NULL;
     for (;;) {
         g_autoptr(JobResult) job = job_pool_next(round->runner->pool, error);
@@ -507,7 +517,7 @@ static JobResult *run_one_turn(const DeferredRuns *runs, void *data, GError **er
 }
 
 static bool finish_turns(const DeferredRuns *runs, JobResult *job, void *round, GError **error) {
-    RunnerSlot slot = {runs->slot, STAGE_NATIVE, runs->task, runs->benchmark};
+    RunnerSlot slot = {runs->slot, STAGE_NATIVE, runs->task, .benchmark = runs->benchmark};
     return after_run(round, &slot, job, error);
 }
 

@@ -136,7 +136,7 @@ def test_native_metrics_have_repeats(repository, tmp_path):
     touch = "#include <stdlib.h>\nint main(int n, char **w) { int size = atoi(w[1]) << 20; volatile char *p = malloc(size + 1); for (int i = 0; i < size; i += 4096) p[i] = 1; }"
     repository.commit(files={"touch.c": touch})
     repository.suite(
-        f"[benchmark nap]\nrun = echo >> {tmp_path}/runs; sleep 0.05\nmetrics = wall-time\nrepeats = 3\n"
+        f"[benchmark nap]\nrun = echo >> {tmp_path}/runs; sleep 0.05\nmetrics = wall-time\nrepeats = 3\nclock-check = no\n"
         + "".join(f"[benchmark {size}]\nrun = ./a.out {size}\n" for size in (0, 8, 40)),
         "gcc -static touch.c",
         "metrics = peak-memory\nrepeats = 2",

@@ -106,6 +106,27 @@ def test_only_work_that_follows_the_clock_is_refused(repository):
     assert 10000 <= results["regions/step"]["value"] < 10000 + LOOP
 
 
+def test_a_benchmark_that_is_only_timed_is_checked_too(repository):
+    benchmarks = "".join(f"[benchmark {way}]\nrun = ./users {way}\n" for way in ("until", "prints"))
+    benchmarks += "[benchmark trusted]\nrun = ./users until\nclock-check = no"
+    build = shlex.join(["gcc", "-O1", f"-I{INCLUDE}", str(PROGRAMS / "clock_users.c"), "-o", "users"])
+    repository.suite(benchmarks, build=build, common="metrics = wall-time\nrepeats = 2\nthreshold = 1000000%")
+    repository.commit()
+    results = {r["benchmark"]: r["status"] for r in repository.json("bench", status=1)["results"]}
+    assert results == dict(until="incomplete", prints="ok", trusted="ok")
+    repository.commit()
+    changes = {c["benchmark"]: c["verdict"] for c in repository.json("compare", "HEAD~", status=1)["changes"]}
+    assert changes == dict(until="incomplete", prints="same", trusted="same")
+
+
+def test_a_timed_benchmark_that_cannot_be_checked_gets_a_warning(repository):
+    # It succeeds in its two timed runs only.
+    suite = "[benchmark b]\nrun = echo >> runs; test $(wc -l < runs) -le 2"
+    repository.suite(suite, build="true", common="metrics = wall-time\nrepeats = 2")
+    repository.commit()
+    assert "cannot tell whether it fits" in repository.run("bench").stderr
+
+
 UNTIL = """
 #include "misscope.h"
 #include <time.h>

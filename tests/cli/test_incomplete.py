@@ -134,7 +134,7 @@ def test_a_build_may_leave_its_compilers_server_behind(repository):
 @pytest.mark.parametrize("launcher", ['"$0" & "$0"; wait', '"$0"; "$0"', '"$0" & sleep 0.1; exec "$0"'])
 def test_a_job_runs_once_whatever_the_launcher_does(repository, tmp_path, launcher):
     log = tmp_path / "runs"
-    repository.suite(f"[benchmark job]\nrun = sh job.sh {log}", build="true", common="metrics = wall-time\nrepeats = 2")
+    repository.suite(f"[benchmark job]\nrun = sh job.sh {log}\nclock-check = no", build="true", common="metrics = wall-time\nrepeats = 2")
     commit_job(repository, 'echo >>"$1"; sleep 0.2')
     repository.run("bench", "--launcher", f"sh -c '{launcher}'")
     assert (repository.builds(), log.read_text()) == (1, "\n" * 2)

@@ -4,7 +4,7 @@ import pytest
 from repositories import repository  # noqa: F401
 
 pytestmark = pytest.mark.needs("git")
-TIMED = "metrics = wall-time\nrepeats = 4\nthreshold = 1000000%"
+TIMED = "metrics = wall-time\nrepeats = 4\nthreshold = 1000000%\nclock-check = no"
 
 
 def two_revisions(repository, run, build="cp side built"):
