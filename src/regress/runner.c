@@ -7,6 +7,10 @@
 // some of that revision's benchmarks. If two revisions are measured, their native runs wait until
 // all else is done, and then take turns (interleaving.h). Before they wait, one run is traced to
 // see whether the other build would replace what they use (install_watch.h).
+//
+// Builds that run side by side could also replace what a simulation uses. So each simulation is
+// then followed by such a trace. If that finds a file which has changed, the result is dropped, and
+// the revisions that are left are measured one after the other.
 #include "regress/runner.h"
 
 #include "analysis/statistics.h"
@@ -30,6 +34,7 @@ struct Runner {
     ResultStore *store;
     JobPool *pool;
     Warnings warnings;
+    bool builds_share_files; // so that they must not run side by side
 };
 
 // A revision that has benchmarks to run.
@@ -39,7 +44,14 @@ typedef struct {
     guint unfinished; // benchmarks
 } RevisionTask;
 
-typedef enum { STAGE_IDLE, STAGE_BUILD, STAGE_SIMULATE, STAGE_TRACE, STAGE_NATIVE } SlotStage;
+typedef enum {
+    STAGE_IDLE,
+    STAGE_BUILD,
+    STAGE_SIMULATE,
+    STAGE_CONFIRM, // the trace after a simulation
+    STAGE_TRACE,   // the one before native runs
+    STAGE_NATIVE,
+} SlotStage;
 
 typedef struct {
     unsigned number;
@@ -47,6 +59,7 @@ typedef struct {
     RevisionTask *task;
     guint benchmark;
     bool has_more_turns; // of native runs, after the present one
+    bool has_failed;     // in the last run that it measured
 } RunnerSlot;
 
 // One call of runner_measure().
@@ -57,7 +70,8 @@ typedef struct {
     RevisionTask *next_task, *end_of_tasks;
     RunnerSlot *slots, *end_of_slots;
     Interleaving *interleaving; // or NULL
-    InstallWatch *installs;     // with that
+    bool builds_side_by_side;
+    InstallWatch *installs; // with either of those
     bool is_taking_turns;
 } MeasuringRound;
 
@@ -202,8 +216,8 @@ static bool start_run(MeasuringRound *round, RunnerSlot *slot, SlotStage stage, 
     g_auto(GStrv) line_events = round->request->by_line ? line_events_for(benchmark) : NULL;
     Job job = {
         .kind = stage == STAGE_SIMULATE ? JOB_SIMULATED
-                : stage == STAGE_TRACE  ? JOB_TRACED
-                                        : JOB_NATIVE,
+                : stage == STAGE_NATIVE ? JOB_NATIVE
+                                        : JOB_TRACED,
         .time_limit_s = benchmark->time_limit_s,
         .events = events,
         .runs = round->is_taking_turns ? 1 : benchmark->repeats,
@@ -296,6 +310,7 @@ static void announce(const MeasuringRound *round, const RevisionTask *task) {
 static bool fill_idle_slots(MeasuringRound *round, GError **error) {
     for (RunnerSlot *slot = round->slots; slot < round->end_of_slots; slot++)
         while (slot->stage == STAGE_IDLE && round->next_task < round->end_of_tasks) {
+            if (round->builds_side_by_side && round->runner->builds_share_files) return true;
             slot->task = round->next_task++;
             if (!start_task(round, slot, error)) return false;
         }
@@ -457,16 +472,54 @@ static bool after_trace(MeasuringRound *round, RunnerSlot *slot, const JobResult
     return go_on_natively(round, slot, error);
 }
 
+// The outcome has what the slot's stage gave. This starts the next stage, or the next benchmark.
+static bool go_on(MeasuringRound *round, RunnerSlot *slot, GError **error) {
+    if (slot->stage != STAGE_NATIVE && !slot->has_failed &&
+        needs_stage(benchmark_at(round, slot), STAGE_NATIVE))
+        return go_on_natively(round, slot, error);
+    return finish_benchmark(round, slot, error) && start_next_benchmark(round, slot, error);
+}
+
+// Even a failure may be the doing of another revision's build.
+static bool go_on_unless_replaced(MeasuringRound *round, RunnerSlot *slot, GError **error) {
+    Runner *runner = round->runner;
+    const Benchmark *benchmark = benchmark_at(round, slot);
+    if (!install_watch_is_affected(round->installs, slot->benchmark) &&
+        !toolchain_watch_finds_outside_product(runner->toolchains, slot->number, benchmark))
+        return go_on(round, slot, error);
+    if (!runner->builds_share_files) {
+        warnings_add(
+            &runner->warnings,
+            "%s: it uses a file outside the worktree that changed during the builds, so "
+            "the revisions are measured one at a time; for -j, install within the worktree",
+            benchmark->name);
+        runner->options.warn(warnings_at(&runner->warnings, warnings_count(&runner->warnings) - 1));
+    }
+    runner->builds_share_files = true;
+    outcome_clear(outcome_at(slot));
+    return start_next_benchmark(round, slot, error);
+}
+
+// Where tracing is forbidden, only the files that the command names are known.
+static bool after_confirming(MeasuringRound *round, RunnerSlot *slot, const JobResult *job,
+                             GError **error) {
+    if (job->read_files) install_watch_add_files(round->installs, slot->benchmark, job->read_files);
+    return go_on_unless_replaced(round, slot, error);
+}
+
 static bool after_run(MeasuringRound *round, RunnerSlot *slot, JobResult *job, GError **error) {
-    if (job->status != JOB_SUCCEEDED) {
+    slot->has_failed = job->status != JOB_SUCCEEDED;
+    if (slot->has_failed) {
         take_failure(round, slot, job);
     } else {
         take_values(round, slot, outcome_for_values(round, slot), job);
         if (slot->stage == STAGE_SIMULATE) take_parts(round, slot, job);
-        if (slot->stage == STAGE_SIMULATE && needs_stage(benchmark_at(round, slot), STAGE_NATIVE))
-            return go_on_natively(round, slot, error);
     }
-    return finish_benchmark(round, slot, error) && start_next_benchmark(round, slot, error);
+    if (slot->stage != STAGE_SIMULATE || !round->builds_side_by_side)
+        return go_on(round, slot, error);
+    // Without the clock check, the command may be one that must not run twice.
+    return benchmark_at(round, slot)->checks_clock ? start_run(round, slot, STAGE_CONFIRM, error)
+                                                   : go_on_unless_replaced(round, slot, error);
 }
 
 static void take_warnings(const MeasuringRound *round, const RunnerSlot *slot,
@@ -498,6 +551,7 @@ static bool handle_next_job(MeasuringRound *round, GError **error) {
     if (slot->stage == STAGE_SIMULATE) refuse_timed_total(benchmark_at(round, slot), job);
     take_warnings(round, slot, job);
     if (job->status == JOB_MOUNT_REFUSED) return restart_without_mount(round, slot, error);
+    if (slot->stage == STAGE_CONFIRM) return after_confirming(round, slot, job, error);
     if (slot->stage == STAGE_TRACE) return after_trace(round, slot, job, error);
     return slot->stage == STAGE_BUILD ? after_build(round, slot, job, error)
                                       : after_run(round, slot, job, error);
@@ -553,7 +607,8 @@ static bool plan_tasks(MeasuringRound *round, const GPtrArray *revisions, GError
 // that is NULL, it measures one revision after the other, and withdraws nothing.
 static bool measure_round(Runner *runner, const GPtrArray *revisions, const RunnerRequest *request,
                           GPtrArray *unfinished, GError **error) {
-    unsigned slot_count = unfinished ? runner->options.jobs.parallel : 1;
+    unsigned slot_count =
+        unfinished && !runner->builds_share_files ? runner->options.jobs.parallel : 1;
     g_autofree RevisionTask *tasks = g_new(RevisionTask, revisions->len);
     g_autofree RunnerSlot *slots = g_new0(RunnerSlot, slot_count);
     for (unsigned i = 0; i < slot_count; i++) slots[i].number = i;
@@ -572,15 +627,18 @@ static bool measure_round(Runner *runner, const GPtrArray *revisions, const Runn
         unfinished && round.end_of_tasks == tasks + 2 && !runner->options.jobs.launcher;
     g_autoptr(Interleaving) interleaving = round.interleaving =
         interleaves ? interleaving_new(runner->workspace) : NULL;
+    round.builds_side_by_side = slot_count > 1 && round.end_of_tasks > tasks + 1 &&
+                                round.suite->build && !runner->options.jobs.launcher;
+    const bool may_withdraw = interleaves || round.builds_side_by_side;
     g_autoptr(InstallWatch) installs = round.installs =
-        interleaves ? install_watch_new(runner->workspace, round.suite->benchmarks->len) : NULL;
+        may_withdraw ? install_watch_new(runner->workspace, round.suite->benchmarks->len) : NULL;
     for (;;) {
         if (!fill_idle_slots(&round, error)) return false;
         if (!job_pool_pending(runner->pool)) break;
         if (!handle_next_job(&round, error)) return false;
     }
     if (!take_turns(&round, error)) return false;
-    for (RevisionTask *task = tasks; interleaves && task < round.end_of_tasks; task++) {
+    for (RevisionTask *task = tasks; may_withdraw && task < round.end_of_tasks; task++) {
         if (task->unfinished) g_ptr_array_add(unfinished, task->revision);
         for (guint i = 0; i < task->revision->outcome_count; i++)
             if (runner_lacks(task->revision, i, request))

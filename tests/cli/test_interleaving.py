@@ -1,7 +1,7 @@
-"""The native runs of two revisions take turns."""
+"""The native runs of two revisions take turns, and no build replaces what another revision's run uses."""
 
 import pytest
-from repositories import repository  # noqa: F401
+from repositories import counting_to, repository  # noqa: F401
 
 pytestmark = pytest.mark.needs("git")
 TIMED = "metrics = wall-time\nrepeats = 4\nthreshold = 1000000%\nclock-check = no"
@@ -50,3 +50,15 @@ def test_an_installed_file_that_the_command_does_not_name_is_noticed(repository,
     repository.run("compare", base, head, "-j", jobs)
     runs = log.read_text().split()
     assert runs.count("AA") >= 4 and runs.count("BB") >= 4 and set(runs[-8:]) == {"AA", "BB"}
+
+
+@pytest.mark.simulator
+def test_builds_that_install_a_simulated_runs_file_do_not_run_side_by_side(repository, tmp_path):
+    installed, begun = tmp_path / "installed", tmp_path / "begun"
+    # No run starts before both builds have installed their file.
+    build = f"cp count {installed}; echo >> {begun}; while [ $(wc -l < {begun}) -lt 2 ]; do sleep 0.01; done"
+    repository.suite("[benchmark main]\nrun = sh job", build, "metrics = instructions")
+    base, head = (repository.commit(files=dict(job=f". {installed}", count=counting_to(n))) for n in (1000, 2000))
+    result = repository.json("compare", base, head, "-j", 2, status=1)
+    assert result["changes"][0]["change"] == pytest.approx(1, abs=0.1)
+    assert "one at a time" in result["warnings"][0]
