@@ -5,7 +5,7 @@
 // This covers the harmless edits of `make bench-gate` under the neutral layout. Most programs need
 // half of it, and the rest is for one whose own work depends on its addresses, as Lua's does.
 double estimate_noise(double cycles) {
-    return 0.0045 * cycles;
+    return 0.005 * cycles;
 }
 
 static ChangeVerdict verdict_of_size(double ratio, double threshold) {

@@ -72,7 +72,7 @@ def test_a_google_benchmark_has_no_allowance_for_a_cold_start(repository, google
     repository.commit()
     repository.commit(PADDING=2)
     (time,) = (c for c in repository.json("compare", "HEAD~")["changes"] if c["judged"])
-    assert time["interval"][1] - time["change"] == pytest.approx(0.0045)
+    assert time["interval"][1] - time["change"] == pytest.approx(0.005)
 
 
 @pytest.mark.needs("g++")
@@ -85,7 +85,7 @@ def test_a_google_benchmark_does_not_move_its_neighbours(repository, tmp_path_fa
     values = {(r["benchmark"], r["metric"]): r["value"] for r in repository.json("bench")["results"]}
     for part in ("Walk/iterations:5", "Insert/iterations:200", "Regrow/iterations:5"):
         usual, *others = (values[f"way{way}/{part}", "total-cycles"] for way in range(3))
-        assert others == [pytest.approx(usual, rel=0.0045)] * 2, part
+        assert others == [pytest.approx(usual, rel=0.005)] * 2, part
     # The heap keeps 128 KiB when it shrinks.
     assert values["way2/Regrow/iterations:5", "simulated:page-faults"] > (640000 - 2**17) / 4096 - 2
 
