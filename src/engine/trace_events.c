@@ -4,6 +4,7 @@
 #include "base/debug.h"
 #include "engine/kernel_events.h"
 #include "engine/recorder_log.h"
+#include "trace/thread_event.h"
 
 #include <inttypes.h>
 
@@ -187,6 +188,10 @@ static bool act_on_event(BatchFiller *filler, const EventHeader *header, const u
         return kernel_event_take_change(filler, payload);
     case EVENT_MEMORY_SEEN:
         return kernel_event_take_seen(filler, *payload);
+    case EVENT_SYNC:
+    case EVENT_SPIN:
+    case EVENT_SLICE:
+        return true;
     default:
         return false;
     }
@@ -205,6 +210,9 @@ const uint64_t *trace_event_take(BatchFiller *filler, const uint64_t *start, con
         [EVENT_KERNEL_CALL] = sizeof(KernelCall),
         [EVENT_MEMORY_CHANGE] = sizeof(MemoryChange),
         [EVENT_MEMORY_SEEN] = 8,
+        [EVENT_SYNC] = sizeof(SyncEvent),
+        [EVENT_SPIN] = sizeof(SpinEvent),
+        [EVENT_SLICE] = sizeof(SliceEvent),
     };
     EventHeader header;
     memcpy(&header, start, sizeof header);

@@ -87,6 +87,30 @@ static inline bool miss_is_of_data(const Miss *miss, MissFlags table) {
            !(miss->access & ACCESS_IS_FETCH);
 }
 
+typedef enum {
+    // Threads compete for the line, so every access to it is listed.
+    SHARED_IS_CONTENDED = 1 << 0,
+    SHARED_IS_LOCKED = 1 << 1,
+    // Another thread has written the line since this one last used it.
+    SHARED_IS_STALE = 1 << 2,
+    // Of a stale access: it uses bytes that were written. Without this, the sharing is false.
+    SHARED_IS_TRUE = 1 << 3,
+    // It is stale, and the core's own caches still had the line. It counts as a coherence miss.
+    SHARED_IS_MISS = 1 << 4,
+} SharedFlags;
+
+// An access to one line of memory that other threads of the process may use too. Of a line that is
+// not contended, only the first load and the first store in a while are listed. The L1 stage lists
+// them, and model/uncore/ and the outer stage fill in what became of them.
+typedef struct {
+    MemoryAccess access; // within its line: its size is the line's, less its slack
+    uint32_t owner;
+    uint32_t time;          // simulated cycles since the start of the batch, without any stalls
+    uint32_t stall_cycles;  // that it waited for other cores; a part of `cache-cycles`
+    uint16_t misses_before; // in the batch; if it missed the first level, that is its Miss's index
+    uint16_t flags;         // SharedFlags
+} SharedAccess;
+
 // What the kernel did for one run of one instruction; see kernel/kernel_share.h.
 typedef struct {
     uint32_t owner, faults;
@@ -109,6 +133,7 @@ enum { BATCH_MAX_FLUSHES = 2 * BATCH_MAX_BLOCKS };
 
 typedef struct {
     uint32_t block_count, miss_count, return_slot_count;
+    uint32_t shared_count; // 0 for a process with one thread
     uint32_t window_count, window_word_count, kernel_cost_count, flush_count;
     uint64_t next_address; // where the last block went; whoever reads the trace sets this
     bool starts_afresh;    // see core_start_afresh()
@@ -123,10 +148,11 @@ typedef struct {
     uint64_t window_words[BATCH_MAX_BLOCKS * RECORD_MAX_WORDS];
     KernelCost kernel_costs[BATCH_MAX_KERNEL_COSTS];
     TlbFlush flushes[BATCH_MAX_FLUSHES];
+    SharedAccess shared[BATCH_MAX_MISSES]; // in the order of the program
 } Batch;
 
 static inline void batch_clear(Batch *batch) {
-    batch->block_count = batch->miss_count = batch->return_slot_count = 0;
+    batch->block_count = batch->miss_count = batch->return_slot_count = batch->shared_count = 0;
     batch->window_count = batch->window_word_count = batch->kernel_cost_count = batch->flush_count =
         0;
     batch->starts_afresh = false;
@@ -134,5 +160,5 @@ static inline void batch_clear(Batch *batch) {
 
 static inline bool batch_is_full(const Batch *batch) {
     return batch->block_count >= BATCH_MAX_BLOCKS - BATCH_SPARE_BLOCKS ||
-           batch->miss_count >= BATCH_FULL_MISSES;
+           batch->miss_count + batch->shared_count >= BATCH_FULL_MISSES;
 }

@@ -61,5 +61,7 @@ const char *sim_event_unavailable(const CpuModel *model, SimEvent event) {
         return "this CPU model has no second-level cache";
     if (event == SIM_RETURN_MISSES && model->predictor.kind == PREDICTOR_CACHEGRIND)
         return "this CPU model does not predict returns";
+    if (event == SIM_COHERENCE_MISSES && model->rules != RULES_HARDWARE)
+        return "this CPU model counts as Valgrind does, which has no coherence";
     return NULL;
 }

@@ -61,6 +61,11 @@ typedef enum {
     X(KERNEL_CYCLES, "kernel-cycles", NEED_KERNEL | NEED_CACHES, NONE, "Estimated cycles in the kernel, for page faults and system calls; not a part of cycles") \
     X(PAGE_FAULT_CYCLES, "page-fault-cycles", NEED_KERNEL | NEED_CACHES, NONE, "The part of kernel-cycles that goes to page faults")
 
+// These depend on how the threads are interleaved. Both are 0 for a program with one thread.
+#define SIM_THREAD_EVENTS(X) \
+    X(COHERENCE_MISSES, "coherence-misses", NEED_CACHES, NONE, "Estimated misses of a line that this core would still hold, had another not written to it") \
+    X(SPIN_INSTRUCTIONS, "spin-instructions", 0, NONE, "Instructions run while busy-waiting for another thread; no other event includes them")
+
 #define SIM_DERIVED_EVENTS(X) \
     X(CYCLES, "cycles", NEED_ALL, NONE, "An estimate: the sum of work, branch, cache and TLB cycles") \
     X(TOTAL_CYCLES, "total-cycles", NEED_ALL, NONE, "The estimated time, the kernel's share included: cycles plus kernel-cycles") \
@@ -76,7 +81,8 @@ typedef enum {
 
 #define SIM_EVENTS(X)                                                                              \
     SIM_STATIC_EVENTS(X)                                                                           \
-    SIM_MISS_EVENTS(X) SIM_KERNEL_EVENTS(X) SIM_TIMING_EVENTS(X) SIM_DERIVED_EVENTS(X)
+    SIM_MISS_EVENTS(X)                                                                             \
+    SIM_KERNEL_EVENTS(X) SIM_TIMING_EVENTS(X) SIM_THREAD_EVENTS(X) SIM_DERIVED_EVENTS(X)
 
 typedef enum {
 #define X(id, name, needs, of, description) SIM_##id,
@@ -106,6 +112,7 @@ void sim_counts_add(SimCounts *sum, const SimCounts *part);
 
 static inline bool sim_event_is_estimate(SimEvent event) {
     return event == SIM_KERNEL_CYCLES || event == SIM_PAGE_FAULT_CYCLES ||
+           event == SIM_COHERENCE_MISSES || event == SIM_SPIN_INSTRUCTIONS ||
            (sim_events[event].needs & NEED_TIMING);
 }
 

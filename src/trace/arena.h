@@ -122,6 +122,9 @@ typedef struct {
     _Alignas(64) _Atomic uint64_t instructions; // only when blocks are not recorded
     _Atomic uint64_t syscalls;
     _Atomic uint32_t in_syscall;
+    // The writer waits for another thread, outside any system call of the program's. Until it has
+    // finished waiting, the host goes on with the other threads' traces.
+    _Atomic uint32_t is_waiting;
     uint32_t processor; // where the writer last went to sleep
 
     // Written by the host.

@@ -43,6 +43,9 @@ typedef enum {
     EVENT_KERNEL_CALL,  // KernelCall, in trace/kernel_event.h
     EVENT_MEMORY_CHANGE, // MemoryChange, likewise
     EVENT_MEMORY_SEEN,   // the number of a MemoryChange of another thread, which came before this
+    EVENT_SYNC,          // SyncEvent, in trace/thread_event.h
+    EVENT_SPIN,          // SpinEvent, likewise
+    EVENT_SLICE,         // SliceEvent, likewise
     EVENT_KIND_COUNT,
 } EventKind;
 

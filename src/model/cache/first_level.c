@@ -46,6 +46,7 @@ static void carve_tables(FirstLevel *first, const CpuTable caches[SIDES],
     for (int side = 0; side < SIDES; side++)
         first->page_hints[side] = carve(carver, PAGE_HINTS, sizeof(PageHint));
     first->line_starts = carve(carver, LINE_INDEX_ENTRIES, sizeof *first->line_starts);
+    first->store_starts = first->line_starts;
     first->indexed_ways = carve(carver, LINE_INDEX_ENTRIES, sizeof *first->indexed_ways);
 }
 

@@ -118,6 +118,8 @@ typedef struct {
 
     // The index.
     uint64_t *line_starts;
+    // What stores compare with. It is `line_starts` itself, unless the core shares memory.
+    uint64_t *store_starts;
     IndexedWays *indexed_ways;
 
     uint32_t *cells;

@@ -119,6 +119,14 @@ typedef struct {
     uint32_t file_page;
 } CpuKernel;
 
+// How a line moves between cores, in hundredths of a cycle. model/uncore/directory.h uses these.
+typedef struct {
+    uint32_t transfer; // until a core has a line that another has written
+    // How long a core then keeps a line that others are waiting for: after a plain access, whose
+    // stores go on into the store buffer, and after a locked instruction.
+    uint32_t hold, locked_hold;
+} CpuCoherence;
+
 // Which anonymous memory gets huge pages: none, what the program asks them for, or all.
 typedef enum { TRANSPARENT_NEVER, TRANSPARENT_MADVISE, TRANSPARENT_ALWAYS } TransparentPages;
 
@@ -149,6 +157,8 @@ typedef struct {
     CpuIntervals intervals;
     CpuCore core;
     CpuKernel kernel;
+    CpuCoherence coherence;
+    uint32_t llc_cores;     // that share one last level; 0 for all
     uint32_t llc_share;     // the lines that one core can count on keeping; 0 for all
     uint32_t llc_half_life; // the cycles in which other cores evict half of the unused lines, or 0
     uint32_t clock_mhz;     // turns the cycle estimate into time

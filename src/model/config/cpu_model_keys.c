@@ -45,6 +45,7 @@ enum {
 #define COST(name) KEY("cost." #name, costs.name, VALUE_CYCLES, 0, MAX_COST, PLAIN)
 #define LATENCY(name) KEY("latency." #name, latencies.name, VALUE_CYCLES, 0, MAX_LATENCY, PLAIN)
 #define INTERVAL(name) KEY("interval." #name, intervals.name, VALUE_CYCLES, 0, MAX_LATENCY, PLAIN)
+#define COHERENCE(name) KEY("coherence." #name, coherence.name, VALUE_CYCLES, 0, MAX_LATENCY, PLAIN)
 #define KERNEL(name) KEY("kernel." #name, kernel.name, VALUE_CYCLES, 0, MAX_KERNEL_COST, PLAIN)
 
 static const ModelKey keys[] = {
@@ -59,6 +60,7 @@ static const ModelKey keys[] = {
     CACHE(l2, CPU_MAX_ENTRIES, MAY_BE_ABSENT),
     CACHE(llc, CPU_MAX_ENTRIES, PLAIN),
     KEY("llc.share", llc_share, VALUE_BYTES, 1, CPU_MAX_ENTRIES, IN_LINES | MAY_BE_ABSENT),
+    KEY("llc.cores", llc_cores, VALUE_COUNT, 1, 4096, MAY_BE_ABSENT),
     KEY("llc.half_life", llc_half_life, VALUE_COUNT, MIN_HALF_LIFE, MAX_HALF_LIFE, MAY_BE_ABSENT),
     TABLE("itlb", itlb, CPU_MAX_SMALL_ENTRIES, MAY_BE_ABSENT),
     TABLE("dtlb", dtlb, CPU_MAX_SMALL_ENTRIES, MAY_BE_ABSENT),
@@ -95,6 +97,7 @@ static const ModelKey keys[] = {
     INTERVAL(loop_branch), INTERVAL(far_branch), INTERVAL(string_line),
     INTERVAL(l2_line), INTERVAL(llc_line), INTERVAL(memory_line), INTERVAL(l2_tlb), INTERVAL(page_walk),
     INTERVAL(same_set_load), INTERVAL(same_set_store),
+    COHERENCE(transfer), COHERENCE(hold), COHERENCE(locked_hold),
     KERNEL(call), KERNEL(file_call), KERNEL(path), KERNEL(mapping), KERNEL(process), KERNEL(copy),
     KERNEL(fault), KERNEL(new_page), KERNEL(file_page),
 };

@@ -5,7 +5,7 @@
 #include "model/config/cpu_model.h"
 #include "model/config/cpu_model_values.h"
 
-enum { CPU_KEY_COUNT = 102 };
+enum { CPU_KEY_COUNT = 106 };
 
 // A model that is being put together: a base, then layers (a file, --set) that change it.
 typedef struct {

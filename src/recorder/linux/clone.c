@@ -3,6 +3,7 @@
 #include "recorder/core/active_tools.h"
 #include "recorder/core/definitions.h"
 #include "recorder/core/recorder.h"
+#include "recorder/core/sync_points.h"
 #include "recorder/linux/confinement.h"
 #include "recorder/linux/kernel_report.h"
 #include "recorder/linux/memory_limits.h"
@@ -123,6 +124,7 @@ static Spawn tell_tools(Thread *parent, uint64_t flags, const SpawnEvent *event)
 
 static long clone_sharing_memory(Thread *parent, CloneRequest *request) {
     recorder_lock();
+    if (!(request->flags & CLONE_VFORK)) sync_points_turn_on();
     SpawnEvent event = announce(parent, request->flags);
     Spawn spawn = tell_tools(parent, request->flags, &event);
     Thread *child = thread_new(event.slot);
@@ -165,6 +167,7 @@ static void become_forked_child(Thread *thread, const CloneRequest *request,
         if (other != thread) thread_free(other);
     }
     thread->vforked = thread->own_process = false;
+    sync_points_reset();
     thread_attach(thread, event->slot);
     definitions_open(event->definitions_slot);
     become_child(thread, request);

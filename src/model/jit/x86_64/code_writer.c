@@ -15,7 +15,8 @@
 #define TIMES RBX
 #define INDEXED_WAYS RBP
 #define LINE_STARTS R12
-#define INDEX_FIELD R13 // what bextr needs to take a line's index out of an address
+#define STORE_STARTS R10 // which a call of a C function loses
+#define INDEX_FIELD R13  // what bextr needs to take a line's index out of an address
 // A look-up routine takes its arguments in these.
 #define ACCESS_ARGUMENT RAX
 #define INSTRUCTION_ARGUMENT RCX // in the low byte
@@ -104,6 +105,8 @@ static void put_enter(CodeWriter *writer) {
     asm_mov_rm(code, QWORD, NEXT_RETURN_SLOT, memory_rip_relative(&frame->return_slot));
     put_pointer(code, RAX, &first->now);
     asm_mov_rm(code, DWORD, NOW, memory_at(RAX, 0));
+    put_pointer(code, RAX, first);
+    asm_mov_rm(code, QWORD, STORE_STARTS, memory_at(RAX, offsetof(FirstLevel, store_starts)));
     asm_jmp_r(code, RCX);
 }
 
@@ -130,10 +133,13 @@ static const uint8_t *put_lookup_routine(CodeWriter *writer, FirstLevelLookup *l
 
     put_pointer(code, RAX, writer->target.first);
     asm_mov_rm(code, DWORD, NOW, memory_at(RAX, offsetof(FirstLevel, now)));
+    asm_mov_rm(code, QWORD, STORE_STARTS, memory_at(RAX, offsetof(FirstLevel, store_starts)));
     // Once the batch is full of misses, the limit becomes this record, so that the next check
     // leaves.
     asm_mov_rm(code, QWORD, RAX, memory_at(RAX, offsetof(FirstLevel, batch)));
-    asm_cmp_mi(code, DWORD, memory_at(RAX, offsetof(Batch, miss_count)), BATCH_FULL_MISSES);
+    asm_mov_rm(code, DWORD, RCX, memory_at(RAX, offsetof(Batch, miss_count)));
+    asm_add_rm(code, DWORD, RCX, memory_at(RAX, offsetof(Batch, shared_count)));
+    asm_cmp_ri(code, DWORD, RCX, BATCH_FULL_MISSES);
     asm_cmov_rm(code, IF_NOT_BELOW, QWORD, LIMIT, memory_at(RSP, sizeof(uint64_t)));
     asm_pop_r(code, NEXT_BLOCK);
     asm_pop_r(code, RECORD);
@@ -278,9 +284,10 @@ typedef struct {
 static const Register index_registers[MAX_CHECKS] = {RCX, R8, R9};
 
 // The comparison that first_level.h explains, for the address in rax.
-static void put_check(CodeWriter *writer, const AccessDefinition *access, Register index) {
+static void put_check(CodeWriter *writer, const AccessDefinition *access, Register starts,
+                      Register index) {
     asm_bextr(&writer->hot, DWORD, index, RAX, INDEX_FIELD);
-    asm_sub_rm(&writer->hot, QWORD, RAX, memory_indexed(LINE_STARTS, index, sizeof(uint64_t), 0));
+    asm_sub_rm(&writer->hot, QWORD, RAX, memory_indexed(starts, index, sizeof(uint64_t), 0));
     asm_cmp_ri(&writer->hot, QWORD, RAX, line_bytes_of(writer) - access->size_bytes);
     asm_jcc(&writer->hot, IF_ABOVE, writer->rare.at);
 }
@@ -293,13 +300,16 @@ static void put_stamp_of_indexed(CodeWriter *writer, Register index, int64_t fie
 
 // Where a check fails, this goes to the end of the rare area.
 static void put_hits(CodeWriter *writer, const AccessGroup *group) {
+    Register starts = LINE_STARTS;
+    for (const AccessDefinition *access = group->first; access != group->end; access++)
+        if (access->kind != ACCESS_LOAD) starts = STORE_STARTS;
     for (unsigned i = 0; i < group->check_count; i++) {
         put_address(writer, group->checked[i]);
         if (i == 0 && group->alignment > 1) {
             asm_test_ri(&writer->hot, BYTE, RAX, group->alignment - 1);
             asm_jcc(&writer->hot, IF_NOT_ZERO, writer->rare.at);
         }
-        put_check(writer, group->checked[i], index_registers[i]);
+        put_check(writer, group->checked[i], starts, index_registers[i]);
     }
     for (unsigned i = 0; i < group->check_count; i++) {
         put_stamp_of_indexed(writer, index_registers[i], offsetof(IndexedWays, line));
