@@ -109,6 +109,10 @@ typedef struct {
     // Between the two, the thread may wait for the host. Only the second may send.
     void (*chunk_filled)(Thread *thread);
     void (*chunk_begun)(Thread *thread);
+    // The thread has gone round a loop that only waits for another thread (core/spin.h). It is
+    // outside the code cache, and the hook may block, send and publish. If that returns true, the
+    // recorder does not yield or sleep for this round.
+    bool (*busy_waits)(Thread *thread);
 
     // What the program asks of its profiler.
 
