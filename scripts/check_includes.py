@@ -27,7 +27,7 @@ ORDERS = {
     # The first four are one machine that runs the program, and tool.h is how it calls the tools.
     "recorder": ["core linux arch tool", "tools", "main"],
     "recorder/tools": ["common", OTHERS, "table"],
-    "model": ["config", "vectors", LOOSE, "kernel", "cache", "branch", "timing", "jit", "core"],
+    "model": ["config", "vectors", LOOSE, "kernel", "uncore", "cache", "branch", "timing", "jit", "core"],
     "format": ["callgrind", "results", "spe", "perf", LOOSE],
     "collect": ["common", OTHERS, "table"],
     "view": ["common", "text", "json", "html", "tui"],

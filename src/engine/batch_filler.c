@@ -17,6 +17,7 @@ QueuedBatch *filler_batch(BatchFiller *filler) {
     queued->cargo.batch_number = reader->batches_made++;
     if (observer_list_wants_records(&filler->run->observers, queued->cargo.batch_number))
         queued->cargo.records = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    if (reader->member.group) thread_group_begin_batch(&reader->member, queued);
     return queued;
 }
 
@@ -28,6 +29,10 @@ void filler_send(BatchFiller *filler, BatchSequel sequel, uint64_t next_address)
     debug_count("engine: blocks in batches", queued->batch.block_count);
     debug_count("engine: L1 misses in batches", queued->batch.miss_count);
     filler->reader->filling = NULL;
+    if (filler->reader->member.group) {
+        recent_blocks_add(&filler->reader->recent_blocks, &queued->batch);
+        thread_group_send(&filler->reader->member, queued);
+    }
     filler->may_go_on = scheduler_queue_batch(filler->reader->scheduled, &queued->link);
 }
 

@@ -6,6 +6,9 @@
 static const uint64_t *take_records(BatchFiller *filler, const uint64_t *start,
                                     const uint64_t *end) {
     QueuedBatch *queued = filler_batch(filler);
+    // A record has at least one word.
+    const uint32_t most_blocks = filler->reader->member.most_blocks;
+    if (most_blocks && end - start > most_blocks) end = start + most_blocks;
     const uint64_t *stop =
         core_take_records(filler->reader->core, filler->ids, start, end, &queued->batch);
     if (queued->cargo.records)
@@ -24,6 +27,11 @@ static const uint64_t *skip_records(const uint64_t *at, const uint64_t *end) {
     return at;
 }
 
+static bool batch_must_end(const ThreadReader *reader, const Batch *batch) {
+    const uint32_t most_blocks = reader->member.most_blocks;
+    return batch_is_full(batch) || (most_blocks && batch->block_count >= most_blocks);
+}
+
 // Takes records and events from one span. Returns where it stopped, or NULL at damage.
 static const uint64_t *take_span(BatchFiller *filler, const RingSpan *span,
                                  ThreadReader **successor) {
@@ -36,7 +44,7 @@ static const uint64_t *take_span(BatchFiller *filler, const RingSpan *span,
             at = trace_event_take(filler, at, span->end, successor);
         else if (filler->reader->skips_blocks)
             at = skip_records(at, span->end);
-        else if (batch_is_full(batch))
+        else if (batch_must_end(filler->reader, batch))
             filler_send(filler, THEN_NOTHING, next->address);
         else if (core)
             at = take_records(filler, at, span->end);
@@ -105,6 +113,14 @@ static bool read_up_to(BatchFiller *filler, uint64_t head, ThreadReader **succes
     return reader->ring.position == head;
 }
 
+// Other threads' batches may be waiting for all that this one has run so far.
+static void pause_in_group(BatchFiller *filler, bool has_caught_up) {
+    ThreadReader *reader = filler->reader;
+    if (has_caught_up && reader->filling && thread_group_awaits(&reader->member))
+        filler_send(filler, THEN_NOTHING, reader->filling->batch.next_address);
+    thread_group_pause(&reader->member, reader->ring.position, reader->filling);
+}
+
 bool l1_stage_run(ThreadReader *reader) {
     SimRun *run = reader->run;
     SlotControl *control = reader->ring.control;
@@ -121,6 +137,7 @@ bool l1_stage_run(ThreadReader *reader) {
     atomic_store(&control->being_read, 0);
     bool goes_on = !successor && !run->failed && !(is_last && caught_up);
     if (goes_on) {
+        if (reader->member.group) pause_in_group(&filler, caught_up);
         memory_order_pause(&reader->order, reader->ring.position);
         return true;
     }

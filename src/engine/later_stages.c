@@ -48,7 +48,7 @@ static void act_on_sequel(ThreadReader *reader, const QueuedBatch *queued) {
     case THEN_SPAWN:
         observer_list_spawn(observers, &reader->observer_states, &queued->child->observer_states,
                             queued->child->process == reader->process);
-        reader_start(queued->child);
+        queued->child->awaits_parent = false;
         break;
     case THEN_END:
         observer_list_thread_end(observers, &reader->observer_states);

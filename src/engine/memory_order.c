@@ -93,6 +93,7 @@ static uint64_t point_of(PointKind kind, uint64_t number) {
 
 bool memory_order_may_pass(OrderMember *member, PointKind kind, uint64_t number) {
     MemoryOrder *order = member->order;
+    if (!order) return true;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&order->lock);
     const uint64_t point = point_of(kind, number);
     bool is_due = order->members.length == 1 || point - (kind == POINT_ADDS) <= order->passed;
@@ -111,6 +112,7 @@ bool memory_order_may_pass(OrderMember *member, PointKind kind, uint64_t number)
 
 void memory_order_passed(OrderMember *member, PointKind kind, uint64_t number) {
     MemoryOrder *order = member->order;
+    if (!order) return;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&order->lock);
     order->passed = MAX(order->passed, point_of(kind, number) | 1);
 }

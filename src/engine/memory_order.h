@@ -38,7 +38,7 @@ typedef struct {
 void memory_order_join(OrderMember *member, MemoryOrder *order, const SlotControl *control,
                        uint64_t position);
 
-// The rest is for the member's L1 stage. The first two do nothing if it has not joined.
+// The rest is for the member's L1 stage. One that has not joined, or has left, never waits.
 void memory_order_leave(OrderMember *member);
 // The stage is about to return.
 void memory_order_pause(OrderMember *member, uint64_t position);

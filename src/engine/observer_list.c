@@ -31,7 +31,6 @@ void observer_list_init(ObserverList *list, const SimObserver *const *observers,
         list->all[list->count++] = observer;
         add_needs(&list->needs, observer->needs);
         list->watches_mappings |= observer->mapping != NULL;
-        list->watches_spawns |= observer->spawn != NULL;
         if (observer->find_variable)
             list->variables = (VariableFinder){observer->find_variable, observer->self};
         if (!observer->tool.name) continue;

@@ -10,7 +10,7 @@ typedef struct {
     const SimObserver *all[SIM_MAX_OBSERVERS];
     size_t count;
     ObserverNeeds needs; // of any of them
-    bool watches_mappings, watches_spawns;
+    bool watches_mappings;
     VariableFinder variables;
     const SimObserver *of_tool[RUN_MAX_TOOLS]; // by the tool's number in this run
 } ObserverList;

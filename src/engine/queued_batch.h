@@ -3,6 +3,7 @@
 #pragma once
 
 #include "engine/observer_list.h"
+#include "model/uncore/timed_batch.h"
 
 // What happens in the thread after the batch's last block.
 typedef enum { THEN_NOTHING, THEN_THREAD_EVENT, THEN_SPAWN, THEN_END } BatchSequel;
@@ -13,10 +14,13 @@ typedef struct {
     // From the L1 stage.
     BatchSequel sequel;
     ThreadEvent event;          // for THEN_THREAD_EVENT
-    struct ThreadReader *child; // for THEN_SPAWN: not yet started
+    struct ThreadReader *child; // for THEN_SPAWN
     uint64_t instructions;      // of the thread so far, where blocks are not recorded
     SimThread identity;         // as last known
     ObserverCargo cargo;
+    // These are zeros unless the thread is in a group (thread_group.h).
+    TimedBatch timed;
+    uint64_t order; // among the batches of all its threads, if they have slices
 
     // From the outer stage.
     SimCounts counts;

@@ -2,6 +2,8 @@
 
 #include "base/debug.h"
 
+#include <string.h>
+
 ThreadReader *reader_new(SimRun *run, RingReader ring, TracedSpace *space, TracedProcess *process) {
     ThreadReader *reader = g_new0(ThreadReader, 1);
     reader->run = run;
@@ -44,4 +46,13 @@ void reader_start(ThreadReader *reader) {
     scheduler_add_thread(reader->run->scheduler, reader,
                          (ThreadWriter){reader->ring.control, &reader->process->ended},
                          &reader->scheduled);
+}
+
+void recent_blocks_add(RecentBlocks *recent, const Batch *batch) {
+    const uint32_t most = G_N_ELEMENTS(recent->numbers), added = MIN(most, batch->block_count);
+    const uint32_t kept = MIN(recent->count, most - added);
+    memmove(recent->numbers, recent->numbers + recent->count - kept, kept * sizeof(uint32_t));
+    memcpy(recent->numbers + kept, batch->blocks + batch->block_count - added,
+           added * sizeof(uint32_t));
+    recent->count = kept + added;
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "engine/space.h"
+#include "engine/thread_group.h"
 
 // Threads that end together. It is counted by reference.
 typedef struct {
@@ -14,6 +15,14 @@ typedef struct {
     _Atomic bool was_running;    // a thread ended outside a system call, with its slot open
     _Atomic unsigned reader_count; // of those whose L1 stage has not ended
 } TracedProcess;
+
+// The last blocks that a thread has run, the oldest first. They are more than the test of any usual
+// loop that busy-waits has.
+typedef struct {
+    uint32_t count, numbers[6];
+} RecentBlocks;
+
+void recent_blocks_add(RecentBlocks *recent, const Batch *batch);
 
 #define NO_HEAD UINT64_MAX
 
@@ -37,7 +46,13 @@ typedef struct ThreadReader {
     bool releases_slot; // at its end, since nobody can write to it any more
     bool skips_blocks;  // see EVENT_SKIP_BLOCKS
     OrderMember order;
+    GroupMember member;
+    RecentBlocks recent_blocks;   // before the batch that is being filled; only in a group
     VirtualMemory *forked_memory; // for the child of the next EVENT_SPAWN; or NULL
+
+    // Its later stages wait until its parent's have come to its start. The parent's observers may
+    // have something for it to inherit, and the parent's core may not yet know that it shares.
+    _Atomic bool awaits_parent;
 
     // The observer stage's.
     SimThread thread;

@@ -186,15 +186,26 @@ static unsigned queue_limit(const Scheduler *scheduler) {
                : 1;
 }
 
+static bool queue_has_room(const ScheduledThread *thread) {
+    const GList *waiting = thread->next_for_outer;
+    return thread->scheduler->options.stages->has_room(
+        thread->reader, waiting ? waiting->data : NULL, thread->batches.length,
+        queue_limit(thread->scheduler));
+}
+
 static bool l1_stage_is_ready(const ScheduledThread *thread) {
     return !thread->l1_runs && !thread->l1_has_ended &&
-           thread->batches.length < queue_limit(thread->scheduler) &&
-           thread->scheduler->options.stages->has_input(thread->reader);
+           thread->scheduler->options.stages->has_input(thread->reader) && queue_has_room(thread);
+}
+
+static bool outer_stage_is_ready(const ScheduledThread *thread) {
+    return !thread->outer_runs && thread->next_for_outer &&
+           thread->scheduler->options.stages->is_ready(thread->reader,
+                                                       thread->next_for_outer->data);
 }
 
 static bool observers_have_batch(const ScheduledThread *thread) {
-    bool oldest_is_in_outer_stage = thread->outer_runs && !thread->run_ahead;
-    return thread->batches.length && !oldest_is_in_outer_stage;
+    return thread->run_ahead || outer_stage_is_ready(thread);
 }
 
 // With several threads, each worker can have a whole pipeline to itself. With a short queue, the L1
@@ -205,8 +216,7 @@ static bool wants_run_ahead(const ScheduledThread *thread, unsigned batch_count)
 }
 
 static bool can_run_ahead(const ScheduledThread *thread) {
-    return thread->scheduler->options.has_slow_observers && !thread->outer_runs &&
-           thread->next_for_outer &&
+    return thread->scheduler->options.has_slow_observers && outer_stage_is_ready(thread) &&
            (thread->observers_run || wants_run_ahead(thread, FULL_RUN_AHEAD));
 }
 
@@ -449,7 +459,7 @@ bool scheduler_queue_batch(ScheduledThread *thread, GList *batch) {
     HandOff decision = hand_off(scheduler);
     if (thread->batches.length >= BACKLOG && !thread->observers_run && decision.processor_is_spare)
         call_for_help(scheduler);
-    bool goes_on = thread->batches.length < queue_limit(scheduler) && !decision.must_step_aside;
+    bool goes_on = queue_has_room(thread) && !decision.must_step_aside;
     unlock(scheduler);
     return goes_on;
 }

@@ -36,7 +36,12 @@ typedef struct {
     // two are never called while the thread's L1 stage runs.
     bool (*has_input)(const void *reader); // enough to be worth a visit, or the thread must end
     bool (*is_urgent)(const void *reader); // its input cannot wait until the ring is full
-    void (*close_input)(void *reader);     // nobody will look at its ring's control block again
+    // Whether the L1 stage may add to a queue of this length. `waiting` is the first batch in it
+    // that the outer stage has not finished, or NULL. The usual answer is `queued < limit`.
+    bool (*has_room)(const void *reader, const void *waiting, unsigned queued, unsigned limit);
+    // Whether the outer stage may take the batch yet. Only a stage's work can change that.
+    bool (*is_ready)(const void *reader, const void *batch);
+    void (*close_input)(void *reader); // nobody will look at its ring's control block again
     void (*recycle)(void *reader, void *batch);
 
     // Reads for a while, and queues batches. Returns false once it has queued the last.

@@ -6,6 +6,7 @@
 //     l1_stage.h       reads a thread's ring, with trace_events.h and batch_filler.h
 //     later_stages.h   finishes its batches, and shows them to observer_list.h
 //     memory_order.h   keeps the threads of a process in step where its memory changes
+//     thread_group.h   interleaves their batches, for the caches that they share
 //     reader.h         what those stages keep for one thread
 //     space.h          an address space's blocks and mappings
 //     run.h            what all of them share

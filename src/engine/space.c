@@ -10,6 +10,7 @@ struct TracedSpace {
     SimRun *run;
     VirtualMemory *memory;
     MemoryOrder *memory_order;
+    ThreadGroup *_Atomic thread_group;
     _Atomic uint64_t chunks_read; // as in `ring`, but for readers without the lock
     GMutex lock;                  // for the rest
     RingReader ring;
@@ -63,6 +64,15 @@ MemoryOrder *space_memory_order(const TracedSpace *space) {
     return space->memory_order;
 }
 
+ThreadGroup *space_thread_group(const TracedSpace *space) {
+    return space->thread_group;
+}
+
+void space_set_thread_group(TracedSpace *space, ThreadGroup *group) {
+    g_assert(!space->thread_group);
+    space->thread_group = group;
+}
+
 TracedSpace *space_fork(SimRun *run, TracedSpace *parent, const SpawnEvent *event,
                         VirtualMemory *memory) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&parent->lock);
@@ -92,6 +102,7 @@ static void clear_space(void *data) {
     debug_count("engine: blocks in all address spaces", space->count);
     virtual_memory_unref(space->memory);
     g_clear_pointer(&space->memory_order, memory_order_free);
+    if (space->thread_group) thread_group_free(space->thread_group);
     g_free(space->numbers);
     g_ptr_array_unref(space->old_numbers);
     g_array_unref(space->mappings);

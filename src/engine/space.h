@@ -7,6 +7,7 @@
 
 #include "engine/memory_order.h"
 #include "engine/run.h"
+#include "engine/thread_group.h"
 
 typedef struct TracedSpace TracedSpace;
 
@@ -19,6 +20,10 @@ TracedSpace *space_fork(SimRun *run, TracedSpace *parent, const SpawnEvent *even
 // Both are NULL unless the kernel is simulated.
 VirtualMemory *space_memory(const TracedSpace *space);
 MemoryOrder *space_memory_order(const TracedSpace *space);
+
+// NULL until the space's only thread gives it one, which the space then owns.
+ThreadGroup *space_thread_group(const TracedSpace *space);
+void space_set_thread_group(TracedSpace *space, ThreadGroup *group);
 
 TracedSpace *space_ref(TracedSpace *space);
 void space_unref(TracedSpace *space); // which may be NULL

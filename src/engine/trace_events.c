@@ -4,7 +4,7 @@
 #include "base/debug.h"
 #include "engine/kernel_events.h"
 #include "engine/recorder_log.h"
-#include "trace/thread_event.h"
+#include "engine/thread_events.h"
 
 #include <inttypes.h>
 
@@ -72,13 +72,16 @@ static bool take_spawn(BatchFiller *filler, const void *payload) {
         space == parent->space && (parent->borrows_memory || !event.same_process);
     debug_log(DEBUG_ENGINE, "thread %zu starts a %s in slot %u", parent->thread.order,
               event.same_process ? "thread" : "process", event.slot);
-    // A child that inherits from its parent's observers must wait until those have got this far.
-    if (filler->run->observers.watches_spawns) {
-        filler_batch(filler)->child = child;
-        filler_send(filler, THEN_SPAWN, filler_batch(filler)->batch.next_address);
-    } else {
-        reader_start(child);
+    if (event.same_process) thread_events_found_group(filler);
+    QueuedBatch *queued = filler_batch(filler);
+    if (space == parent->space && parent->member.group) {
+        thread_group_join(parent->member.group, &child->member, child->core, ring.control);
+        queued->timed.child = &child->member.interleaved;
     }
+    child->awaits_parent = true;
+    queued->child = child;
+    filler_send(filler, THEN_SPAWN, queued->batch.next_address);
+    reader_start(child);
     return true;
 }
 
@@ -189,9 +192,12 @@ static bool act_on_event(BatchFiller *filler, const EventHeader *header, const u
     case EVENT_MEMORY_SEEN:
         return kernel_event_take_seen(filler, *payload);
     case EVENT_SYNC:
+        return thread_event_take_sync(filler, payload);
     case EVENT_SPIN:
-    case EVENT_SLICE:
+        thread_event_order_spin(filler, payload);
         return true;
+    case EVENT_SLICE:
+        return thread_event_take_slice(filler, payload);
     default:
         return false;
     }

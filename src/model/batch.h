@@ -105,7 +105,7 @@ typedef enum {
 typedef struct {
     MemoryAccess access; // within its line: its size is the line's, less its slack
     uint32_t owner;
-    uint32_t time;          // simulated cycles since the start of the batch, without any stalls
+    uint32_t time;          // since the start of the batch; see uncore/timed_batch.h
     uint32_t stall_cycles;  // that it waited for other cores; a part of `cache-cycles`
     uint16_t misses_before; // in the batch; if it missed the first level, that is its Miss's index
     uint16_t flags;         // SharedFlags

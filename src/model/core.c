@@ -3,9 +3,11 @@
 #include "base/debug.h"
 #include "base/pages.h"
 #include "model/branch/branch_unit.h"
+#include "model/cache/coherence_events.h"
 #include "model/cache/interpreter.h"
 #include "model/cache/lower_levels.h"
 #include "model/cache/miss_events.h"
+#include "model/cache/shared_lines.h"
 #include "model/jit/jit.h"
 #include "model/timing/timing.h"
 #include "model/timing/window_chooser.h"
@@ -31,7 +33,7 @@ struct Core {
     uint64_t blocks_interpreted, compiled_code_runs;
 
     _Alignas(STAGE_ALIGNMENT) SecondLevel second;
-    LastLevel last;
+    LastLevel *last;
     BranchUnit branches;
     KernelCost carried_kernel_cost;
     Timing timing; // with NEED_TIMING
@@ -42,8 +44,8 @@ struct CoreScratch {
     MissLists miss_lists;
     MissOutcomes outcomes;
     uint32_t work[BATCH_MAX_BLOCKS];
-    AttributedEvent
-        events[MAX_MISS_EVENTS + BATCH_MAX_BLOCKS + MAX_TIMING_EVENTS + MAX_KERNEL_EVENTS];
+    AttributedEvent events[MAX_MISS_EVENTS + BATCH_MAX_BLOCKS + MAX_TIMING_EVENTS +
+                           MAX_KERNEL_EVENTS + MAX_COHERENCE_EVENTS];
 };
 
 // These learn from what has run, and so are what core_start_afresh() makes anew.
@@ -63,10 +65,7 @@ static void carve_parts(Core *core, Carver *carver) {
     // Compiled code reaches the chooser's counters from the first level's tables, so they are near.
     if (settings->needs & NEED_TIMING && model->core.window)
         window_chooser_init(&core->chooser, model, carver);
-    if (first_level_is_used(&core->first)) {
-        second_level_init(&core->second, model, carver);
-        last_level_init(&core->last, model, carver);
-    }
+    if (first_level_is_used(&core->first)) second_level_init(&core->second, model, carver);
     core->learned_offset = carver->used_bytes;
     carve_learning_parts(core, carver);
 }
@@ -95,6 +94,7 @@ Core *core_new(const CoreSettings *settings) {
                                            .first = &core->first,
                                            .lookups = IN_FORM(core->form, first_level_lookups)};
     const CpuModel *model = &settings->blocks->model;
+    if (first_level_is_used(&core->first)) core->last = last_level_new(model);
     if (model->layout == LAYOUT_NEUTRAL && settings->variables.find && settings->has_addresses)
         core->variables =
             variable_layout_new((VariableFinder){find_and_note_variable, core}, model->line_bytes);
@@ -123,6 +123,7 @@ void core_free(Core *core) {
     if (core->first.kernel.fetched_blocks)
         pages_free(core->first.kernel.fetched_blocks, BLOCK_TABLE_MAX_BLOCKS * sizeof(bool));
     first_level_clear(&core->first);
+    last_level_unref(core->last);
     pages_free(core, core->size_bytes);
 }
 
@@ -220,6 +221,23 @@ void core_start_afresh(Core *core, Batch *batch) {
     if (core->chooser.runs_left) window_chooser_restart(&core->chooser);
 }
 
+void core_share_memory(Core *core, SharingMap *map, unsigned number) {
+    if (core->first.has_caches) shared_lines_start(&core->first, map, number);
+}
+
+void core_begin_epoch(Core *core, bool is_cautious) {
+    if (core->first.sharing.map) shared_lines_begin_epoch(&core->first, is_cautious);
+}
+
+LastLevel *core_last_level(const Core *core) {
+    return core->last;
+}
+
+void core_use_last_level(Core *core, LastLevel *last) {
+    last_level_unref(core->last);
+    core->last = last;
+}
+
 void core_set_huge_ranges(Core *core, const AddressRange *ranges, size_t count) {
     first_level_set_huge_ranges(&core->first, ranges, count);
 }
@@ -287,7 +305,7 @@ static AttributedEvent *run_caches(Core *core, CoreScratch *scratch, const Batch
                                    SimCounts *counts) {
     MissOutcomes *outcomes = &scratch->outcomes;
     IN_FORM(core->form, lower_levels_run)
-    (&core->second, &core->last, batch, &scratch->miss_lists, outcomes);
+    (&core->second, core->last, batch, &scratch->miss_lists, outcomes);
     return IN_FORM(core->form, miss_events_count)(
         batch, outcomes, miss_attribution(&core->settings), scratch->events, counts);
 }
@@ -299,8 +317,7 @@ static void forget_what_was_learned(Core *core) {
     carve_learning_parts(core, &(Carver){(char *)core, core->learned_offset});
 }
 
-BatchResult core_finish_batch(Core *core, CoreScratch *scratch, const Batch *batch,
-                              SimCounts *counts) {
+BatchResult core_finish_batch(Core *core, CoreScratch *scratch, Batch *batch, SimCounts *counts) {
     static uint32_t no_work[BATCH_MAX_BLOCKS];
     const CoreSettings *settings = &core->settings;
     const bool attributes = settings->wants_batch_results, is_timed = settings->needs & NEED_TIMING;
@@ -323,6 +340,9 @@ BatchResult core_finish_batch(Core *core, CoreScratch *scratch, const Batch *bat
                           block_instructions, attributes ? &attribution : NULL, counts);
         events_end = attribution.next_event;
     }
+    events_end =
+        coherence_events_count(batch, &scratch->outcomes, settings->blocks->model.line_bytes,
+                               is_timed, events_end, counts);
     events_end = kernel_costs_count(batch, &core->carried_kernel_cost, events_end, counts);
     g_assert(events_end < scratch->events + G_N_ELEMENTS(scratch->events));
     if (!attributes) return (BatchResult){0};

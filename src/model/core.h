@@ -12,8 +12,10 @@
 #pragma once
 
 #include "model/block_table.h"
+#include "model/cache/last_level.h"
 #include "model/cache/outcomes.h"
 #include "model/kernel/virtual_memory.h"
+#include "model/uncore/sharing_map.h"
 #include "model/variable_layout.h"
 #include "trace/optimisation.h"
 #include "trace/record.h"
@@ -66,6 +68,16 @@ VirtualMemory *core_take_change(Core *core, const MemoryChange *change, Batch *b
 // Catches up with the changes that other threads have made to the memory.
 void core_see_changes(Core *core);
 
+// From now on it lists its accesses to memory that other cores use, as cache/shared_lines.h
+// describes. Both do nothing unless it simulates caches.
+void core_share_memory(Core *core, SharingMap *map, unsigned number);
+void core_begin_epoch(Core *core, bool is_cautious);
+
+// NULL unless it simulates caches or TLBs. The second takes over a reference, and must come before
+// the core's first batch.
+LastLevel *core_last_level(const Core *core);
+void core_use_last_level(Core *core, LastLevel *last);
+
 // Has the pipeline time all of about this many instructions from now on, and not just a sample.
 // That is several times as slow. 0 ends it.
 void core_time_all(Core *core, uint32_t instructions);
@@ -83,8 +95,7 @@ void core_scratch_free(CoreScratch *scratch);
 
 // Adds the batch to `counts`. The BatchResult is empty unless it is wanted. Its events and its work
 // lie in `scratch`, until that is used again.
-BatchResult core_finish_batch(Core *core, CoreScratch *scratch, const Batch *batch,
-                              SimCounts *counts);
+BatchResult core_finish_batch(Core *core, CoreScratch *scratch, Batch *batch, SimCounts *counts);
 
 // After core_finish_batch: an outcome for each Miss, which is 0 unless a load or store missed.
 void core_data_outcomes(const CoreScratch *scratch, const Batch *batch, uint8_t *outcomes);

@@ -8,10 +8,19 @@
 // A *point* is a moment of one thread that has a number. The numbers of an address space start at
 // 1, and rise in the order in which its threads really passed them.
 
-// A point at which the thread may end another's wait, or has ended a wait of its own.
+typedef enum {
+    SYNC_PASSES, // it only shows how far the thread has got
+    SYNC_WAKES,  // the thread is about to make a system call that may end another's wait
+    SYNC_EXITS,  // the same, for the call that ends the thread
+    SYNC_WAITED, // the thread has ended a wait of its own
+    SYNC_KIND_COUNT,
+} SyncKind;
+
 typedef struct {
+    uint64_t kind; // SyncKind
     uint64_t number;
-    uint64_t after; // the point of another thread that ended this one's wait; or 0
+    // For SYNC_WAITED: the point that ended the wait, or `number` itself if that is not known.
+    uint64_t after;
 } SyncEvent;
 
 // The thread has been busy-waiting. The rounds that only waited are left out of its trace, and this

@@ -119,9 +119,19 @@ static void *scratch_new(void) {
     return scratch;
 }
 
+static bool has_room(const void *data, const void *waiting, unsigned queued, unsigned limit) {
+    (void)data, (void)waiting;
+    return queued < limit;
+}
+
+static bool is_ready(const void *data, const void *batch) {
+    (void)data, (void)batch;
+    return true;
+}
+
 static const SchedulerStages stages = {
-    has_input,       has_input,          close_input, recycle,     run_l1_stage,
-    run_outer_stage, run_observer_stage, retire,      scratch_new, g_free,
+    has_input,    has_input,       has_room,           is_ready, close_input, recycle,
+    run_l1_stage, run_outer_stage, run_observer_stage, retire,   scratch_new, g_free,
 };
 
 static void run(unsigned processors, bool has_slow_observers, DisabledSet disabled) {

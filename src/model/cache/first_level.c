@@ -47,6 +47,7 @@ static void carve_tables(FirstLevel *first, const CpuTable caches[SIDES],
         first->page_hints[side] = carve(carver, PAGE_HINTS, sizeof(PageHint));
     first->line_starts = carve(carver, LINE_INDEX_ENTRIES, sizeof *first->line_starts);
     first->store_starts = first->line_starts;
+    first->sharing.own_store_starts = carve(carver, LINE_INDEX_ENTRIES, sizeof *first->line_starts);
     first->indexed_ways = carve(carver, LINE_INDEX_ENTRIES, sizeof *first->indexed_ways);
 }
 

@@ -45,6 +45,7 @@
 #include "model/cache/lru.h"
 #include "model/kernel/kernel_share.h"
 #include "model/lottery.h"
+#include "model/uncore/sharing_map.h"
 #include "trace/record.h"
 
 enum { SIDE_DATA, SIDE_CODE, SIDES };
@@ -94,6 +95,20 @@ typedef struct {
     bool is_used;
 } VictimQueue;
 
+// Threads that take turns have very short epochs, which a search of the whole cache would dwarf.
+enum { FEW_ENTERED_LINES = 32 };
+
+// See shared_lines.h.
+typedef struct {
+    SharingMap *map; // NULL while the core is alone
+    unsigned core;
+    bool is_cautious;
+    // All the entries of the index that are in use, unless their count is above FEW_ENTERED_LINES.
+    uint32_t entered_count;
+    uint16_t entered[FEW_ENTERED_LINES];
+    uint64_t *own_store_starts;
+} LineSharing;
+
 typedef struct {
     // Compiled code reaches these three with short displacements.
     uint32_t now, step;
@@ -106,6 +121,7 @@ typedef struct {
     uint64_t line_mask; // the bits of an offset within a line
 
     KernelShare kernel;
+    LineSharing sharing;
 
     // Views of the arrays below, and the first way of each there.
     Lru caches[SIDES], tlbs[SIDES];
@@ -184,11 +200,15 @@ static inline uint64_t unused_line_start(size_t index, unsigned line_shift) {
     return (index ^ 1) << line_shift;
 }
 
+static inline void unindex_entry(FirstLevel *first, size_t index) {
+    first->line_starts[index] = first->store_starts[index] =
+        unused_line_start(index, first->line_shift);
+}
+
 // Takes the line in `way` out of the index. If another line has taken over its entry, that line
 // loses its short cut, which is harmless.
 static inline void unindex_line(FirstLevel *first, size_t way) {
-    size_t index = line_index(first->tags[way], first->line_shift);
-    first->line_starts[index] = unused_line_start(index, first->line_shift);
+    unindex_entry(first, line_index(first->tags[way], first->line_shift));
 }
 
 static inline SiblingWays ring_of_one(size_t way) {

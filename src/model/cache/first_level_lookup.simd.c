@@ -4,6 +4,7 @@
 
 #include "base/slow_assert.h"
 #include "model/cache/lru_search.h"
+#include "model/cache/shared_lines.h"
 #include "trace/definition.h"
 
 static bool is_in_huge_page(const FirstLevel *first, uint64_t address) {
@@ -209,9 +210,11 @@ ALWAYS_INLINE bool ways_hold(const FirstLevel *first, IndexedWays ways, uint64_t
 }
 
 // The short cut, as compiled code takes it too.
-ALWAYS_INLINE bool hits_index(FirstLevel *first, uint64_t address, uint64_t slack_bytes) {
+ALWAYS_INLINE bool hits_index(FirstLevel *first, uint64_t address, uint64_t slack_bytes,
+                              bool writes) {
     size_t index = line_index(address, first->line_shift);
-    if (address - first->line_starts[index] > slack_bytes) return false;
+    if (address - (writes ? first->store_starts : first->line_starts)[index] > slack_bytes)
+        return false;
     IndexedWays ways = first->indexed_ways[index];
     // Only a damaged trace gives more slack than a line has, and then any count will do.
     slow_assert(slack_bytes > first->line_mask || ways_hold(first, ways, address));
@@ -232,14 +235,28 @@ ALWAYS_INLINE bool hits_guarded_entry(FirstLevel *first, MemoryAccess access) {
     return true;
 }
 
+// The bytes of an access across two lines that lie in one of them. For the second, a line's size
+// has been added to `access`.
+ALWAYS_INLINE MemoryAccess part_in_line(const FirstLevel *first, MemoryAccess access, bool second) {
+    const uint64_t offset = access & first->line_mask, slack_bytes = access_slack_bytes(access);
+    const uint64_t flags = access & (ACCESS_IS_DATA | ACCESS_IS_STORE | ACCESS_IS_MODIFY);
+    const uint64_t address = access_address(access);
+    return second ? access_make(address - offset,
+                                (unsigned)(first->line_mask + 1 - offset + slack_bytes), flags)
+                  : access_make(address, (unsigned)offset, flags);
+}
+
 NEVER_INLINE void use_two_lines(FirstLevel *first, MemoryAccess access, uint32_t owner) {
     const uint64_t line_bytes = UINT64_C(1) << first->line_shift;
     unsigned flags = 0;
     for (int second = 0; second < 2; second++, access += line_bytes) {
-        uint64_t address = access_address(access);
         unsigned first_line_flags = flags;
-        flags =
-            hits_index(first, address, line_bytes - 1) ? 0 : use_data_line(first, access, owner);
+        flags = 0;
+        if (!hits_index(first, access_address(access), line_bytes - 1, is_write(access))) {
+            flags = use_data_line(first, access, owner);
+            if (first->sharing.map)
+                shared_lines_take(first, part_in_line(first, access, second), owner);
+        }
         if (second && first->counts_second_lines)
             flags |= MISS_SECOND_LINE;
         else if (first_line_flags && flags)
@@ -249,7 +266,9 @@ NEVER_INLINE void use_two_lines(FirstLevel *first, MemoryAccess access, uint32_t
 }
 
 NEVER_INLINE void use_one_line(FirstLevel *first, MemoryAccess access, uint32_t owner) {
-    pass_on(first, access, owner, use_data_line(first, access, owner));
+    const unsigned flags = use_data_line(first, access, owner);
+    if (UNLIKELY(first->sharing.map)) shared_lines_take(first, access, owner);
+    pass_on(first, access, owner, flags);
 }
 
 NEVER_INLINE void look_up_data(FirstLevel *first, MemoryAccess access, uint32_t owner,
@@ -257,7 +276,9 @@ NEVER_INLINE void look_up_data(FirstLevel *first, MemoryAccess access, uint32_t 
     (void)cell;
     uint64_t address = access_address(access), slack_bytes = access_slack_bytes(access);
     if (UNLIKELY(data_access_is_damaged(access))) first->damaged = true;
-    if (hits_index(first, address, slack_bytes) || hits_guarded_entry(first, access)) return;
+    if (hits_index(first, address, slack_bytes, is_write(access)) ||
+        hits_guarded_entry(first, access))
+        return;
     if (UNLIKELY((address & first->line_mask) > slack_bytes))
         use_two_lines(first, access, owner);
     else
@@ -278,19 +299,17 @@ ALWAYS_INLINE unsigned use_data_page(FirstLevel *first, uint64_t address, unsign
 }
 
 static void look_up_prefetch(FirstLevel *first, uint64_t address, uint32_t owner, uint32_t hint) {
-    if (address > ACCESS_ADDRESS_MASK || hits_index(first, address, first->line_mask)) return;
+    if (address > ACCESS_ADDRESS_MASK || hits_index(first, address, first->line_mask, false))
+        return;
     const MemoryAccess access = access_make(address, 0, ACCESS_IS_DATA);
     const unsigned state = page_state(first, address);
     bool leaves_cache_alone =
         hint == HINT_PREFETCH_L2 && find_line(first, SIDE_DATA, address).flags;
     unsigned flags = leaves_cache_alone ? use_data_page(first, address, state) | MISS_CACHE
                                         : fill_data_line(first, address, state);
-    // The first real access to an absent or watched page must not hit in the index, or it would not
-    // fault.
-    if (!state || (state & PAGE_WATCHED)) {
-        size_t index = line_index(address, first->line_shift);
-        first->line_starts[index] = unused_line_start(index, first->line_shift);
-    }
+    // The first real access must not hit in the index if it may fault, or may have to be listed.
+    if (!state || (state & PAGE_WATCHED) || first->sharing.map)
+        unindex_entry(first, line_index(address, first->line_shift));
     if (hint == HINT_PREFETCH_NON_TEMPORAL && flags & MISS_CACHE) flags |= MISS_NON_TEMPORAL;
     pass_on(first, access, owner, flags ? flags | MISS_IS_PREFETCH : 0);
 }
@@ -320,6 +339,10 @@ ALWAYS_INLINE void store_past_caches(FirstLevel *first, MemoryAccess access, uin
     if (first->has_caches) {
         bool was_cached = evict_data_line(first, address), is_new = start_combining(first, address);
         flags |= was_cached || is_new ? MISS_NON_TEMPORAL : 0;
+        if (first->sharing.map && flags & MISS_NON_TEMPORAL) {
+            shared_lines_take(first, access & ~first->line_mask, owner);
+            unindex_entry(first, line_index(address, first->line_shift));
+        }
     }
     pass_on(first, access, owner, flags);
 }
@@ -393,7 +416,7 @@ static void look_up_simple_data(FirstLevel *first, MemoryAccess access, uint32_t
     uint64_t address = access_address(access);
     size_t way = simple_victim(first, SIDE_DATA, address);
     if (UNLIKELY(way == NO_WAY || (address & SIMPLE_LINE_MASK) > access_slack_bytes(access) ||
-                 data_access_is_damaged(access) ||
+                 data_access_is_damaged(access) || first->sharing.map ||
                  !page_state_is_quiet(page_state(first, address)))) {
         look_up_data(first, access, owner, cell);
         return;

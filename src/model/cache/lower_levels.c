@@ -11,13 +11,6 @@ void second_level_init(SecondLevel *second, const CpuModel *model, Carver *carve
     recency_init(&second->tlb, model->l2tlb, USER_ADDRESS_BITS - second->page_shift, carver);
 }
 
-void last_level_init(LastLevel *last, const CpuModel *model, Carver *carver) {
-    last->line_shift = (unsigned)__builtin_ctz(model->line_bytes);
-    recency_init(&last->cache, model->llc, USER_ADDRESS_BITS - last->line_shift, carver);
-    uint32_t share_lines = model->llc_share ? model->llc_share : model->llc.entries;
-    last->share_ways = CLAMP(share_lines / last->cache.sets, 1, last->cache.ways);
-}
-
 void second_level_flush_tlb(const SecondLevel *second, const TlbFlush *flush) {
     if (!second->tlb.sets) return;
     if (!flush->size_bytes) {

@@ -12,6 +12,7 @@
 // prefetchers fetch for a trigger decides whether the next access hits, so it cannot be put off.
 #pragma once
 
+#include "model/cache/last_level.h"
 #include "model/cache/outcomes.h"
 #include "model/cache/prefetchers.h"
 #include "model/cache/recency.h"
@@ -25,15 +26,7 @@ typedef struct {
     bool misses_often; // in the last batch; this changes only the speed
 } SecondLevel;
 
-// On a real processor the cores share it. Here each has its own.
-typedef struct {
-    unsigned line_shift;
-    Recency cache;
-    uint32_t share_ways; // the most recent ways of each set, which other cores would leave alone
-} LastLevel;
-
 void second_level_init(SecondLevel *second, const CpuModel *model, Carver *carver);
-void last_level_init(LastLevel *last, const CpuModel *model, Carver *carver);
 
 void second_level_flush_tlb(const SecondLevel *second, const TlbFlush *flush);
 

@@ -42,8 +42,11 @@ ALWAYS_INLINE unsigned last_level_outcome(const LastLevel *last, uint32_t depth)
            (depth >= last->share_ways) * (unsigned)BEYOND_SHARE;
 }
 
-ALWAYS_INLINE unsigned use_last_level(const LastLevel *last, uint64_t line) {
-    return last_level_outcome(last, recency_look_up(&last->cache, line, false));
+ALWAYS_INLINE unsigned use_last_level(LastLevel *last, uint64_t line) {
+    GMutex *lock = last_level_lock(last, line);
+    const uint32_t depth = recency_look_up(&last->cache, line, false);
+    last_level_unlock(lock);
+    return last_level_outcome(last, depth);
 }
 
 // Where a line that missed L2 has come from.
@@ -57,7 +60,7 @@ ALWAYS_INLINE PrefetchOutcome source_of(unsigned outcome) {
 // One batch on its way through L2 and the last level.
 typedef struct {
     SecondLevel *second;
-    const LastLevel *last;
+    LastLevel *last;
     const Batch *batch;
     MissOutcomes *outcomes;
 } CachePass;
@@ -118,6 +121,7 @@ NEVER_INLINE void take_non_temporal(const CachePass *pass, size_t index) {
     const Miss *miss = &pass->batch->misses[index];
     const Recency *l2 = &pass->second->cache, *llc = &pass->last->cache;
     const uint64_t line = line_of(miss, pass->last->line_shift);
+    GMutex *lock = last_level_lock(pass->last, line);
     if (!(miss->flags & MISS_IS_PREFETCH)) {
         if (l2->sets) recency_remove(l2, line, false);
         recency_remove(llc, line, false);
@@ -126,6 +130,7 @@ NEVER_INLINE void take_non_temporal(const CachePass *pass, size_t index) {
         pass->outcomes->of[index] |=
             (uint8_t)(MISSED_L2 | last_level_outcome(pass->last, recency_find(llc, line, false)));
     }
+    last_level_unlock(lock);
 }
 
 // The last level is too large for the host's caches. Where many misses reach it, it pays to ask
@@ -163,18 +168,18 @@ static void run_l2(const CachePass *pass, const MissList *list) {
 
 // Where there is no L2, nothing depends on an outcome, so this needs no branch on one.
 static void run_last_level_alone(const CachePass *pass, const MissList *list) {
-    const LastLevel last = *pass->last;
+    LastLevel *last = pass->last;
     const Miss *misses = pass->batch->misses;
     MissOutcomes *outcomes = pass->outcomes;
     const uint16_t *indexes = list->indexes;
     for (size_t i = 0, count = list->count; i < count; i++) {
-        if (last.cache.tags) look_ahead(&last, misses, list, i);
+        if (last->cache.tags) look_ahead(last, misses, list, i);
         const Miss *miss = &misses[indexes[i]];
         if (UNLIKELY(miss->flags & MISS_NON_TEMPORAL))
             take_non_temporal(pass, indexes[i]);
         else
             outcomes->of[indexes[i]] |=
-                (uint8_t)use_last_level(&last, line_of(miss, last.line_shift));
+                (uint8_t)use_last_level(last, line_of(miss, last->line_shift));
     }
 }
 

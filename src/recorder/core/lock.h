@@ -17,11 +17,15 @@ typedef struct {
     _Atomic bool spins; // in place of sleeping, which a system-call filter may forbid
 } Lock;
 
+static inline bool lock_try(Lock *lock) {
+    uint32_t expected = LOCK_FREE;
+    return atomic_compare_exchange_strong(&lock->state, &expected, LOCK_TAKEN);
+}
+
 static inline void lock_take(Lock *lock) {
     // Nobody wakes a thread that was asleep when the lock began to spin, so a sleep has a limit.
     static const struct timespec timeout = {.tv_nsec = 50 * 1000 * 1000};
-    uint32_t expected = LOCK_FREE;
-    if (atomic_compare_exchange_strong(&lock->state, &expected, LOCK_TAKEN)) return;
+    if (lock_try(lock)) return;
     while (atomic_exchange(&lock->state, LOCK_CONTENDED) != LOCK_FREE)
         if (!lock->spins)
             SYS(SYS_futex, &lock->state, FUTEX_WAIT_PRIVATE, LOCK_CONTENDED, &timeout);

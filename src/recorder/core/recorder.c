@@ -2,6 +2,7 @@
 
 #include "recorder/core/assert.h"
 #include "recorder/core/lock.h"
+#include "recorder/core/thread.h"
 #include "recorder/linux/sys.h"
 
 #include <linux/futex.h>
@@ -20,9 +21,17 @@ static bool holds_lock(void) {
     return atomic_load_explicit(&lock_holder, memory_order_relaxed) == arch_current_context();
 }
 
+// The holder may be waiting for the host, which must then not wait for this thread.
+static void wait_for_lock(void) {
+    const Ring *ring = &((const Thread *)arch_current_context())->ring;
+    const bool tells_host = !ring->is_closed && !atomic_exchange(&ring->control->is_waiting, 1);
+    lock_take(&lock);
+    if (tells_host) atomic_store(&ring->control->is_waiting, 0);
+}
+
 void recorder_lock(void) {
     recorder_assert(!holds_lock());
-    lock_take(&lock);
+    if (!lock_try(&lock)) wait_for_lock();
     atomic_store_explicit(&lock_holder, arch_current_context(), memory_order_relaxed);
 }
 

@@ -3,6 +3,7 @@
 #include "recorder/core/active_tools.h"
 #include "recorder/core/assert.h"
 #include "recorder/linux/kernel_report.h"
+#include "recorder/linux/sync_report.h"
 
 #include <string.h>
 
@@ -54,6 +55,7 @@ uint64_t *recovery_move_record(Thread *thread, const Fragment *fragment, uint64_
     ring_next_chunk(ring, fragment->pc);
     thread->context.pc = fragment->pc; // a tool's message says where the last block went
     kernel_report_changes_seen(thread);
+    sync_report_progress(thread);
     TOOLS_CALL(chunk_begun, thread);
     return memcpy(ring->next, record, sizeof *record * written_words);
 }

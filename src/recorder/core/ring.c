@@ -170,6 +170,7 @@ void ring_publish_now(Ring *ring) {
 
 void ring_close(Ring *ring) {
     ring_publish(ring);
+    ring->is_closed = true;
     atomic_store(&ring->control->closed, 1);
     if (ring->slot != NO_SLOT) ring_doorbell();
 }

@@ -14,6 +14,7 @@ typedef struct {
     uint64_t sequence;    // chunks finished
     uint64_t *next;       // where the next word goes
     uint32_t guarded;     // a bit for each chunk whose end is protected
+    bool is_closed;
 } Ring;
 
 // Claims a free slot, or returns NO_SLOT if the host is gone.

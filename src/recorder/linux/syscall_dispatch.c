@@ -8,6 +8,7 @@
 #include "recorder/linux/confinement.h"
 #include "recorder/linux/exec.h"
 #include "recorder/linux/exit.h"
+#include "recorder/linux/file_kinds.h"
 #include "recorder/linux/host_files.h"
 #include "recorder/linux/identity.h"
 #include "recorder/linux/mapping_report.h"
@@ -17,6 +18,7 @@
 #include "recorder/linux/namespace_init.h"
 #include "recorder/linux/seccomp.h"
 #include "recorder/linux/signal_calls.h"
+#include "recorder/linux/sync_report.h"
 #include "recorder/linux/sys.h"
 #include "recorder/linux/syscall_report.h"
 
@@ -201,15 +203,20 @@ void syscall_dispatch(Thread *thread) {
 
     long result = SYSCALL_NOT_STARTED;
     CallStart start = {0};
+    uint64_t point_before = 0;
     if (!context->signal_waiting) {
         if (call.number == SYS_exit_group) namespace_init_await(thread);
         start = syscall_report_start(&call);
+        point_before = sync_report_start(&call);
         result = tool_continue_syscall(&call);
     }
     if (recorder_debugs(DEBUG_SYSCALLS)) log_result(&call, result);
     if (call.replaced_registers) return;
-    if (result != SYSCALL_NOT_STARTED && result != SYSCALL_RESTART)
+    if (result != SYSCALL_NOT_STARTED && result != SYSCALL_RESTART) {
+        file_kinds_forget_closed(&call);
         syscall_report_result(&call, start, result);
+        sync_report_result(&call, point_before, result);
+    }
     // To the program, such a signal came just before the instruction.
     if (result == SYSCALL_NOT_STARTED) {
         arch_cancel_syscall(context, clobbers);

@@ -1,0 +1,71 @@
+#include "model/cache/shared_lines.h"
+
+#include <glib.h>
+
+void shared_lines_start(FirstLevel *first, SharingMap *map, unsigned core) {
+    g_assert(first->has_caches && !first->sharing.map && core < SHARING_MAX_CORES);
+    first->sharing.map = map;
+    first->sharing.core = core;
+    first->sharing.entered_count = UINT32_MAX;
+    first->store_starts = first->sharing.own_store_starts;
+    first->store_starts[0] = unused_line_start(0, first->line_shift);
+    shared_lines_begin_epoch(first, true);
+}
+
+static void unindex_shared_lines(FirstLevel *first, bool is_cautious) {
+    const LineSharing *sharing = &first->sharing;
+    const Lru *cache = &first->caches[SIDE_DATA];
+    for (size_t way = 0, count = (size_t)cache->sets * cache->ways; way < count; way++) {
+        const uint64_t tag = cache->tags[way];
+        if (!tag) continue;
+        const PageUse use =
+            is_cautious ? PAGE_USE_SHARED : sharing_map_peek(sharing->map, sharing->core, tag);
+        if (use == PAGE_USE_PRIVATE) continue;
+        const size_t index = line_index(tag, first->line_shift);
+        first->store_starts[index] = unused_line_start(index, first->line_shift);
+        if (use == PAGE_USE_SHARED) unindex_entry(first, index);
+    }
+}
+
+void shared_lines_begin_epoch(FirstLevel *first, bool is_cautious) {
+    LineSharing *sharing = &first->sharing;
+    if (sharing->entered_count > FEW_ENTERED_LINES) {
+        unindex_shared_lines(first, is_cautious);
+        sharing->entered_count = is_cautious ? 0 : UINT32_MAX;
+    } else {
+        while (sharing->entered_count)
+            unindex_entry(first, sharing->entered[--sharing->entered_count]);
+    }
+    sharing->is_cautious = is_cautious;
+}
+
+void shared_lines_take(FirstLevel *first, MemoryAccess access, uint32_t owner) {
+    LineSharing *sharing = &first->sharing;
+    const uint64_t address = access_address(access);
+    const bool writes = access & (ACCESS_IS_STORE | ACCESS_IS_MODIFY);
+    const size_t index = line_index(address, first->line_shift);
+    PageUse use = sharing_map_use(sharing->map, sharing->core, address, writes);
+    if (sharing->is_cautious) use = PAGE_USE_SHARED;
+    const bool is_contended = use == PAGE_USE_SHARED &&
+                              sharing_map_is_contended(sharing->map, address >> first->line_shift);
+    if (is_contended) {
+        unindex_entry(first, index);
+    } else {
+        first->store_starts[index] = writes || use == PAGE_USE_PRIVATE
+                                         ? first->line_starts[index]
+                                         : unused_line_start(index, first->line_shift);
+        if (sharing->entered_count < FEW_ENTERED_LINES)
+            sharing->entered[sharing->entered_count++] = (uint16_t)index;
+        else
+            sharing->entered_count = UINT32_MAX;
+    }
+    if (use != PAGE_USE_SHARED) return;
+    Batch *batch = first->batch;
+    g_assert(batch->shared_count < G_N_ELEMENTS(batch->shared));
+    batch->shared[batch->shared_count++] = (SharedAccess){
+        .access = access,
+        .owner = owner,
+        .misses_before = (uint16_t)batch->miss_count,
+        .flags = is_contended ? SHARED_IS_CONTENDED : 0,
+    };
+}

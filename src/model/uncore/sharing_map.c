@@ -1,0 +1,25 @@
+#include "model/uncore/sharing_map.h"
+
+#include "base/pages.h"
+
+SharingMap *sharing_map_new(void) {
+    return pages_new(sizeof(SharingMap));
+}
+
+void sharing_map_free(SharingMap *map) {
+    pages_free(map, sizeof *map);
+}
+
+PageUse sharing_map_use(SharingMap *map, unsigned core, uint64_t address, bool writes) {
+    _Atomic uint16_t *entry =
+        &map->pages[fold_number(address >> KERNEL_PAGE_SHIFT, SHARING_PAGE_BITS)];
+    const uint16_t own = (uint16_t)(PAGE_USE_SHARED + 1 + core);
+    uint16_t old = atomic_load_explicit(entry, memory_order_relaxed), new;
+    do {
+        if (!old || old == own)
+            new = own;
+        else
+            new = writes || old == PAGE_USE_SHARED ? PAGE_USE_SHARED : PAGE_USE_READ_ONLY;
+    } while (new != old && !atomic_compare_exchange_weak(entry, &old, new));
+    return new == own ? PAGE_USE_PRIVATE : (PageUse) new;
+}
