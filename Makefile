@@ -42,8 +42,9 @@ test: all unit-test
 test-slow: all
 	@scripts/install-packages test
 	@scripts/install-packages slow
-	@cmake --build $(BUILD) --target test_models
+	@cmake --build $(BUILD) --target test_models test_uncore
 	$(BUILD)/unit/test_models -m slow --quiet
+	$(BUILD)/unit/test_uncore -m slow --quiet
 	$(PYTEST) -m slow
 
 # make bench ARGS='stat --workloads xz,perl'

@@ -97,6 +97,8 @@ typedef enum {
     SHARED_IS_TRUE = 1 << 3,
     // It is stale, and the core's own caches still had the line. It counts as a coherence miss.
     SHARED_IS_MISS = 1 << 4,
+    // A prefetch or a non-temporal store. It moves the line, but is never stale and never stalls.
+    SHARED_NEVER_WAITS = 1 << 5,
 } SharedFlags;
 
 // An access to one line of memory that other threads of the process may use too. Of a line that is

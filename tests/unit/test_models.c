@@ -655,11 +655,7 @@ static void test_fullest_batches(void) {
 // Returns the outcome of the first line's second use, in a loop over this many lines of one set.
 static unsigned outcome_after_loop(const CpuModel *model, uint32_t lines) {
     enum { SAME_SET_BYTES = 1 << 20 };
-    LastLevel last;
-    Carver measure = {0};
-    last_level_init(&last, model, &measure);
-    g_autofree char *tables = g_malloc0(measure.used_bytes);
-    last_level_init(&last, model, &(Carver){.memory = tables});
+    LastLevel *last = last_level_new(model);
     static Batch batch;
     static MissLists lists;
     static MissOutcomes outcomes;
@@ -668,7 +664,8 @@ static unsigned outcome_after_loop(const CpuModel *model, uint32_t lines) {
     for (uint64_t i = 0; i <= lines; i++)
         batch.misses[i] =
             (Miss){access_make(SAME_SET_BYTES * (i % lines), 0, ACCESS_IS_DATA), 0, MISS_CACHE};
-    IN_FORM(vector_form_choose(0), lower_levels_run)(&no_l2, &last, &batch, &lists, &outcomes);
+    IN_FORM(vector_form_choose(0), lower_levels_run)(&no_l2, last, &batch, &lists, &outcomes);
+    last_level_unref(last);
     return outcomes.of[lines] & (MISSED_LLC | BEYOND_SHARE);
 }
 

@@ -13,7 +13,6 @@ static OwnCopy own_copy(const Batch *batch, const MissOutcomes *outcomes,
     const Miss *miss = &batch->misses[index];
     const uint64_t distance = access_address(miss->access) - access_address(shared->access);
     if (miss->owner != shared->owner || distance >= line_bytes) return FOUND_IN_L1;
-    if (miss->flags & MISS_NON_TEMPORAL) return NOT_FOUND;
     if (!miss_is_of_data(miss, MISS_CACHE)) return FOUND_IN_L1;
     return outcomes->of[index] & MISSED_L2 || outcomes->prefetched[index] ? NOT_FOUND : FOUND_IN_L2;
 }

@@ -307,9 +307,10 @@ static void look_up_prefetch(FirstLevel *first, uint64_t address, uint32_t owner
         hint == HINT_PREFETCH_L2 && find_line(first, SIDE_DATA, address).flags;
     unsigned flags = leaves_cache_alone ? use_data_page(first, address, state) | MISS_CACHE
                                         : fill_data_line(first, address, state);
-    // The first real access must not hit in the index if it may fault, or may have to be listed.
-    if (!state || (state & PAGE_WATCHED) || first->sharing.map)
+    // The first real access must not hit in the index if it may fault.
+    if (!state || (state & PAGE_WATCHED))
         unindex_entry(first, line_index(address, first->line_shift));
+    if (first->sharing.map) shared_lines_take_hint(first, access, owner);
     if (hint == HINT_PREFETCH_NON_TEMPORAL && flags & MISS_CACHE) flags |= MISS_NON_TEMPORAL;
     pass_on(first, access, owner, flags ? flags | MISS_IS_PREFETCH : 0);
 }
@@ -339,10 +340,7 @@ ALWAYS_INLINE void store_past_caches(FirstLevel *first, MemoryAccess access, uin
     if (first->has_caches) {
         bool was_cached = evict_data_line(first, address), is_new = start_combining(first, address);
         flags |= was_cached || is_new ? MISS_NON_TEMPORAL : 0;
-        if (first->sharing.map && flags & MISS_NON_TEMPORAL) {
-            shared_lines_take(first, access & ~first->line_mask, owner);
-            unindex_entry(first, line_index(address, first->line_shift));
-        }
+        if (first->sharing.map) shared_lines_take_hint(first, access & ~first->line_mask, owner);
     }
     pass_on(first, access, owner, flags);
 }

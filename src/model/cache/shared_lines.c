@@ -69,3 +69,11 @@ void shared_lines_take(FirstLevel *first, MemoryAccess access, uint32_t owner) {
         .flags = is_contended ? SHARED_IS_CONTENDED : 0,
     };
 }
+
+void shared_lines_take_hint(FirstLevel *first, MemoryAccess access, uint32_t owner) {
+    Batch *batch = first->batch;
+    const uint32_t count_before = batch->shared_count;
+    shared_lines_take(first, access, owner);
+    if (batch->shared_count > count_before) batch->shared[count_before].flags |= SHARED_NEVER_WAITS;
+    unindex_entry(first, line_index(access_address(access), first->line_shift));
+}

@@ -27,3 +27,5 @@ void shared_lines_begin_epoch(FirstLevel *first, bool is_cautious);
 // For an access within one line, which a look-up has just made, and has not yet passed on. This
 // corrects the line's entry in the index.
 void shared_lines_take(FirstLevel *first, MemoryAccess access, uint32_t owner);
+// The same for a prefetch or a non-temporal store, which leaves the line out of the index.
+void shared_lines_take_hint(FirstLevel *first, MemoryAccess access, uint32_t owner);

@@ -2,10 +2,13 @@
 
 #include "base/pages.h"
 
+#include <string.h>
+
 enum {
-    // It is direct-mapped, and has room for many times what the cores' own caches hold. A line that
-    // loses its entry counts as never written.
-    ENTRY_BITS = 19,
+    // It has room for many times what the cores' own caches hold. A new line replaces the oldest of
+    // its set, which then counts as never written.
+    SET_BITS = 17,
+    WAYS = 4,
     // A stream from one thread to another meets once on each line, and needs no closer look.
     CONFLICTS_TO_CONTEND = 2,
     // Listing every access is slow, so it stops after this many that found the line in place.
@@ -48,7 +51,7 @@ struct Directory {
     uint32_t transfer, overlapped_transfer, overlap_window;
     LineQueue queues[CONTENDED_SLOTS];
     CoreState cores[SHARING_MAX_CORES];
-    LineEntry entries[1 << ENTRY_BITS];
+    LineEntry sets[1 << SET_BITS][WAYS];
 };
 
 Directory *directory_new(const CpuModel *model, SharingMap *map) {
@@ -86,27 +89,43 @@ static uint64_t core_bit(unsigned core) {
     return UINT64_C(1) << core % 64;
 }
 
+// Returns WAYS if the line is not there.
+static size_t find_way(const LineEntry set[WAYS], uint64_t line) {
+    size_t way = 0;
+    while (way < WAYS && set[way].line != line + 1) way++;
+    return way;
+}
+
 static LineEntry *entry_for(Directory *directory, uint64_t line) {
-    LineEntry *entry = &directory->entries[fold_number(line, ENTRY_BITS)];
-    if (entry->line != line + 1) *entry = (LineEntry){.line = line + 1};
-    return entry;
+    LineEntry *set = directory->sets[fold_number(line, SET_BITS)];
+    const size_t way = find_way(set, line);
+    if (way < WAYS) return &set[way];
+    memmove(set + 1, set, (WAYS - 1) * sizeof *set);
+    *set = (LineEntry){.line = line + 1};
+    return set;
+}
+
+static bool never_waits(const LineRequest *request) {
+    return request->shared->flags & SHARED_NEVER_WAITS;
 }
 
 static bool is_stale(const LineEntry *entry, unsigned core) {
     return entry->writer && entry->writer != core + 1 && !(entry->readers & core_bit(core));
 }
 
-// Whether the line must come from another core, or the copies of other cores must go.
+// Whether it waits for the line to come from another core, or for other cores' copies to go.
 static bool must_move(const LineEntry *entry, const LineRequest *request) {
     const unsigned core = request->core;
+    if (never_waits(request)) return false;
     const bool has_other_copies =
         (entry->readers & ~core_bit(core)) || (entry->writer && entry->writer != core + 1);
     return is_stale(entry, core) || (writes(request) && has_other_copies);
 }
 
 bool directory_is_stale(const Directory *directory, unsigned core, uint64_t line) {
-    const LineEntry *entry = &directory->entries[fold_number(line, ENTRY_BITS)];
-    return entry->line == line + 1 && is_stale(entry, core);
+    const LineEntry *set = directory->sets[fold_number(line, SET_BITS)];
+    const size_t way = find_way(set, line);
+    return way < WAYS && is_stale(&set[way], core);
 }
 
 static uint64_t parts_used(const Directory *directory, MemoryAccess access) {
@@ -122,7 +141,7 @@ static void update_copies(const Directory *directory, LineEntry *entry,
     SharedAccess *shared = request->shared;
     const unsigned core = request->core;
     const uint64_t parts = parts_used(directory, shared->access);
-    if (is_stale(entry, core))
+    if (is_stale(entry, core) && !never_waits(request))
         shared->flags |= SHARED_IS_STALE | (parts & entry->written ? SHARED_IS_TRUE : 0);
     if (writes(request)) {
         entry->written = parts | (entry->writer == core + 1 ? entry->written : 0);

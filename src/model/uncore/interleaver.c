@@ -211,6 +211,7 @@ static bool end_batch(Interleaver *interleaver, InterleavedThread *thread,
                       ThreadIsAbsent *is_absent) {
     TimedBatch *timed = g_queue_pop_head_link(&thread->batches)->data;
     bool goes_on = true;
+    thread->batches_done++;
     thread->batch_start += timed->ticks;
     thread->next_shared = thread->next_point = 0;
     if (timed->ends_epoch) directory_end_epoch(interleaver->directory, thread->core);
@@ -230,7 +231,6 @@ static bool end_batch(Interleaver *interleaver, InterleavedThread *thread,
             goes_on &= is_absent(thread);
         if (goes_on) unpark_overtaken(interleaver);
     }
-    thread->batches_done++;
     timed->is_done = true;
     return goes_on;
 }

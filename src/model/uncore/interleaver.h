@@ -38,7 +38,8 @@ typedef struct InterleavedThread {
 // Whether the others may go on without a thread that has no batch left, because it is blocked.
 typedef bool ThreadIsAbsent(InterleavedThread *thread);
 
-// `first` is the thread that there is so far. The others come as a TimedBatch.child.
+// It keeps the pointers. `first` is the thread that there is so far. The others come as a
+// TimedBatch.child.
 Interleaver *interleaver_new(const CpuModel *model, SharingMap *map, InterleavedThread *first);
 void interleaver_free(Interleaver *interleaver);
 

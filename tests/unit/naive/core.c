@@ -94,6 +94,7 @@ static EventSet use_line(NaiveCore *core, NaiveUse use, uint64_t address, bool i
     if (use != NAIVE_FETCH) access_data(core, address, use == NAIVE_STORE || core->is_modifying);
     NaiveOutcome outcome =
         naive_memory_use(core->memory, use, address, is_ordinary ? &core->identity : NULL);
+    if (use == NAIVE_STORE || core->is_modifying) naive_memory_note_write(core->memory, address);
     count(core, SIM_PREFETCHES, outcome.prefetches);
     return outcome.events;
 }

@@ -17,6 +17,9 @@ struct NaiveMemory {
     AddressRange *huge_ranges;
     size_t huge_count;
     const NaiveKernel *kernel; // or NULL
+    GHashTable *stale_lines;   // that another core has written since this one last used them
+    GHashTable *code_lines;
+    NaiveMemory *next_core; // of its process, in a ring
 };
 
 typedef enum { BY_NONE, BY_STREAM, BY_STRIDE } PrefetchedBy;
@@ -68,6 +71,9 @@ NaiveMemory *naive_memory_new(const CpuModel *model) {
     memory->l1d = add_level(memory, model->l1d, memory->l2, of_l1);
     memory->prefetchers = naive_prefetchers_new(model);
     memory->unused_lines = g_hash_table_new(NULL, NULL);
+    memory->stale_lines = g_hash_table_new(NULL, NULL);
+    memory->code_lines = g_hash_table_new(NULL, NULL);
+    memory->next_core = memory;
     memory->l1i->table.replaces_by_lot = model->layout == LAYOUT_NEUTRAL;
     NaiveCache *l2tlb = add_level(memory, model->l2tlb, NULL, of_l2_tlb);
     memory->itlb = add_level(memory, model->itlb, l2tlb, of_l1_tlb);
@@ -79,9 +85,27 @@ void naive_memory_free(NaiveMemory *memory) {
     g_ptr_array_unref(memory->levels);
     naive_prefetchers_free(memory->prefetchers);
     g_hash_table_unref(memory->unused_lines);
+    g_hash_table_unref(memory->stale_lines);
+    g_hash_table_unref(memory->code_lines);
     g_queue_clear(&memory->combining_lines);
     g_free(memory->huge_ranges);
     g_free(memory);
+}
+
+void naive_memory_join(NaiveMemory *memory, NaiveMemory *first) {
+    memory->llc = memory->l2->parent = first->llc;
+    memory->next_core = first->next_core;
+    first->next_core = memory;
+}
+
+void naive_memory_note_write(NaiveMemory *memory, uint64_t address) {
+    for (NaiveMemory *other = memory->next_core; other != memory; other = other->next_core)
+        g_hash_table_add(other->stale_lines, GSIZE_TO_POINTER(address / memory->model.line_bytes));
+}
+
+// Returns whether the line was stale.
+static bool refresh(NaiveMemory *memory, uint64_t line) {
+    return g_hash_table_remove(memory->stale_lines, GSIZE_TO_POINTER(line));
 }
 
 void naive_memory_set_huge_ranges(NaiveMemory *memory, const AddressRange *ranges, size_t count) {
@@ -191,20 +215,35 @@ static unsigned run_prefetchers(NaiveMemory *memory, NaiveUse use, uint64_t addr
     return fetched;
 }
 
+static bool holds(const NaiveCache *cache, uint64_t line) {
+    return naive_lru_holds(&cache->table, line, line);
+}
+
+// Whether the core has a copy that it has used, as against one that a prefetcher has just fetched.
+static bool has_used_copy(const NaiveMemory *memory, uint64_t line) {
+    return holds(memory->l1d, line) ||
+           (holds(memory->l2, line) &&
+            !g_hash_table_contains(memory->unused_lines, GSIZE_TO_POINTER(line)));
+}
+
 NaiveOutcome naive_memory_use(NaiveMemory *memory, NaiveUse use, uint64_t address,
                               const NaiveInstruction *instruction) {
     uint64_t line = address / memory->model.line_bytes;
     bool is_fetch = use == NAIVE_FETCH;
+    bool is_coherence_miss = !is_fetch && refresh(memory, line) && has_used_copy(memory, line);
+    if (is_fetch && memory->next_core != memory)
+        g_hash_table_add(memory->code_lines, GSIZE_TO_POINTER(line));
+    memory->coverage.coherence_misses_in_code +=
+        is_coherence_miss && g_hash_table_contains(memory->code_lines, GSIZE_TO_POINTER(line));
     NaiveOutcome outcome = {
         .events = naive_cache_use(is_fetch ? memory->l1i : memory->l1d, use, line, line) |
                   use_page(memory, is_fetch ? memory->itlb : memory->dtlb, use, address)};
     if (outcome.events & only(SIM_L2_ACCESSES))
         outcome.prefetches = run_prefetchers(memory, use, address, instruction, outcome.events);
+    if (is_coherence_miss)
+        outcome.events |= only(SIM_COHERENCE_MISSES) | memory->l1d->miss_events[use] |
+                          memory->l2->miss_events[use];
     return outcome;
-}
-
-static bool holds(const NaiveCache *cache, uint64_t line) {
-    return naive_lru_holds(&cache->table, line, line);
 }
 
 unsigned naive_memory_prefetch(NaiveMemory *memory, AccessHint hint, uint64_t address,
@@ -215,6 +254,7 @@ unsigned naive_memory_prefetch(NaiveMemory *memory, AccessHint hint, uint64_t ad
     }
     const uint64_t line = address / memory->model.line_bytes;
     const bool hits = holds(memory->l1d, line);
+    refresh(memory, line);
     use_page(memory, memory->dtlb, NAIVE_LOAD, address);
     if (hits || hint != HINT_PREFETCH_L2) naive_lru_use(&memory->l1d->table, line, line);
     memory->coverage.prefetches_that_missed[hint] += !hits;
@@ -225,6 +265,8 @@ unsigned naive_memory_prefetch(NaiveMemory *memory, AccessHint hint, uint64_t ad
 
 EventSet naive_memory_store_past_caches(NaiveMemory *memory, uint64_t address) {
     const uint64_t line = address / memory->model.line_bytes;
+    refresh(memory, line);
+    naive_memory_note_write(memory, address);
     GQueue *combining = &memory->combining_lines;
     const bool is_new = !g_queue_find(combining, GSIZE_TO_POINTER(line));
     if (is_new) g_queue_push_head(combining, GSIZE_TO_POINTER(line));

@@ -83,6 +83,7 @@ typedef struct {
     uint64_t used_from_stream, used_from_stride;
     uint64_t prefetches_that_missed[HINT_COUNT], prefetches_dropped;
     uint64_t stores_combined, stores_that_evicted_l1, stores_that_evicted_below;
+    uint64_t coherence_misses_in_code; // of lines that the core has also fetched
 } NaiveCoverage;
 
 // What one use of a line caused.
@@ -95,6 +96,11 @@ typedef struct {
 typedef struct NaiveMemory NaiveMemory;
 NaiveMemory *naive_memory_new(const CpuModel *model);
 void naive_memory_free(NaiveMemory *memory);
+// Makes it another core of the process that `first` belongs to, which must be freed last. They then
+// share the last level, and see each other's writes.
+void naive_memory_join(NaiveMemory *memory, NaiveMemory *first);
+// Follows naive_memory_use() for an access that has written the line.
+void naive_memory_note_write(NaiveMemory *memory, uint64_t address);
 void naive_memory_set_huge_ranges(NaiveMemory *memory, const AddressRange *ranges, size_t count);
 // Looks up the line and the page of one byte. `instruction` is NULL unless the access is ordinary.
 NaiveOutcome naive_memory_use(NaiveMemory *memory, NaiveUse use, uint64_t address,
