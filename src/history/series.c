@@ -208,7 +208,8 @@ static void settle_key(History *history, StoredSeries *series) {
     key->better = newest_direction(series);
     for (guint i = 0; i < series->spellings->len; i++) {
         const SeriesKey *other = &spelling_at(series, i)->key;
-        if (other->origin == ORIGIN_SCALED) key->origin = ORIGIN_SCALED;
+        if (comparable_origin(other->origin) == comparable_origin(key->origin))
+            key->origin = less_exact_origin(key->origin, other->origin);
         if (!*other->machine || g_ascii_strcasecmp(other->machine, key->machine) == 0) continue;
         g_autofree char *kind = series_machine_identity(other->machine);
         key->machine = history_keep_text(history, kind);

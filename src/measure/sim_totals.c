@@ -3,6 +3,7 @@
 #include "collect/pmu/processor.h"
 #include "collect/regions/regions.h"
 #include "measure/event_request.h"
+#include "measure/sim_origin.h"
 #include "model/revision.h"
 
 #include <string.h>
@@ -89,14 +90,21 @@ static void add_parts(Counts *counts, PartKind kind, const GArray *threads, cons
     }
 }
 
-static void add_events(Counts *counts, const CpuModel *model, const SimCounts *totals) {
+// `totals` are those of the whole run, or of a part of it. A mean is an estimate if any of its runs
+// gave one.
+static void add_events(Counts *counts, const CpuModel *model, const SimResult *run,
+                       const SimCounts *totals) {
     g_autofree SimEvent *events = events_behind(counts);
-    for (guint i = 0; i < counts->events->len; i++)
-        if (events[i] != SIM_NONE)
-            tally_add(&counts_event(counts, i)->tally, sim_counts_value(totals, model, events[i]));
+    for (guint i = 0; i < counts->events->len; i++) {
+        if (events[i] == SIM_NONE) continue;
+        Count *count = counts_event(counts, i);
+        tally_add(&count->tally, sim_counts_value(totals, model, events[i]));
+        if (sim_origin(model, run, events[i]) == ORIGIN_ESTIMATED) count->origin = ORIGIN_ESTIMATED;
+    }
 }
 
-void sim_totals_add_regions(Counts *counts, const CpuModel *model, const GPtrArray *regions) {
+void sim_totals_add_regions(Counts *counts, const CpuModel *model, const SimResult *run,
+                            const GPtrArray *regions) {
     g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < counts->regions->len; i++) {
         CountsRegion *known = counts->regions->pdata[i];
@@ -108,12 +116,12 @@ void sim_totals_add_regions(Counts *counts, const CpuModel *model, const GPtrArr
         CountsRegion *sum = g_hash_table_lookup(by_name, region->name);
         if (!sum) sum = counts_add_region(counts, region->name);
         tally_add(&sum->entries, region->entries);
-        add_events(sum->counts, model, &region->costs.thread.counts);
+        add_events(sum->counts, model, run, &region->costs.thread.counts);
     }
 }
 
 void sim_totals_add(Counts *counts, const SimOptions *options, const SimResult *result) {
-    add_events(counts, options->model, &result->counts);
+    add_events(counts, options->model, result, &result->counts);
     counts->exit_status = result->exit_status;
     tally_add(&counts->elapsed_ns, (uint64_t)(result->elapsed_s * 1e9));
     tally_add(&counts->outside_ns, (uint64_t)(result->outside_s * 1e9));

@@ -11,7 +11,8 @@ Counts *sim_totals_new(const GArray *requests, const SimOptions *options, bool d
 void sim_totals_add(Counts *counts, const SimOptions *options, const SimResult *result);
 
 // Adds each ProgramRegion of a run.
-void sim_totals_add_regions(Counts *counts, const CpuModel *model, const GPtrArray *regions);
+void sim_totals_add_regions(Counts *counts, const CpuModel *model, const SimResult *run,
+                            const GPtrArray *regions);
 
 // The estimated cycles of all runs so far as one TopdownBreakdown, or none if there are no cycles.
 GArray *sim_totals_topdown(const Counts *counts, const CpuModel *model);

@@ -6,6 +6,7 @@
 #include "measure/collected_run.h"
 #include "measure/measurement.h"
 #include "measure/parts.h"
+#include "measure/sim_origin.h"
 #include "measure/sim_totals.h"
 #include "model/config/cpu_model_file.h"
 #include "model/revision.h"
@@ -111,12 +112,14 @@ static bool check_totals(const Profile *profile, const SimEvent *events, const C
 // The events that a profile of this measurement has.
 typedef struct {
     const CpuModel *model;
+    const SimResult *result;
     SimEvent events[SIM_EVENT_COUNT];
     size_t count;
 } ProfileEvents;
 
-static ProfileEvents profile_events(const CpuModel *model, const Measurement *measurement) {
-    ProfileEvents chosen = {.model = model};
+static ProfileEvents profile_events(const CpuModel *model, const Measurement *measurement,
+                                    const SimResult *result) {
+    ProfileEvents chosen = {.model = model, .result = result};
     bool is_chosen[SIM_EVENT_COUNT] = {0};
     for (guint i = 0; i < measurement->simulated_events->len; i++) {
         const EventRequest *request =
@@ -134,7 +137,7 @@ static Profile *new_profile(const void *profile_events) {
     Profile *profile = profile_new();
     for (const SimEvent *event = chosen->events; event < chosen->events + chosen->count; event++)
         profile_add_event(profile, sim_events[*event].name,
-                          sim_event_is_estimate(*event) ? ORIGIN_ESTIMATED : ORIGIN_SIMULATED);
+                          sim_origin(chosen->model, chosen->result, *event));
     profile->count_source = profile_text(profile, "simulated");
     profile->cpu_model = profile_text(profile, chosen->model->name);
     return profile;
@@ -142,7 +145,7 @@ static Profile *new_profile(const void *profile_events) {
 
 static bool make_profile(const CpuModel *model, Measurement *measurement, Attribution *attribution,
                          const SimResult *result, GError **error) {
-    ProfileEvents chosen = profile_events(model, measurement);
+    ProfileEvents chosen = profile_events(model, measurement, result);
     Profile *profile = measurement->profile = new_profile(&chosen);
     g_autofree char *model_file = cpu_model_to_text(model);
     profile->model_revision = profile_text(profile, model_revision(model));
@@ -151,9 +154,9 @@ static bool make_profile(const CpuModel *model, Measurement *measurement, Attrib
     return check_totals(profile, chosen.events, model, result, error);
 }
 
-static void take_parts(const MeasurePlan *plan, Measurement *measurement,
-                       const Collection *collection) {
-    ProfileEvents chosen = profile_events(plan->model, measurement);
+static void take_parts(const MeasurePlan *plan, Measurement *measurement, const CollectedRun *run) {
+    const Collection *collection = &run->collection;
+    ProfileEvents chosen = profile_events(plan->model, measurement, run->result);
     PartProfiles profiles = {plan->profile ? new_profile : NULL, &chosen, chosen.events};
     measurement->parts = parts_of_run(collection, profiles, &measurement->warnings);
     measurement->has_harness = collection->found.benchmarks && collection->found.benchmarks->len;
@@ -186,10 +189,10 @@ static bool simulate_runs(const MeasurePlan *plan, const SimOptions *options,
                              text_thousands(result->syscalls).text);
         sim_totals_add(measurement->counts, options, result);
         if (!measurement->scope && !plan->wants_parts)
-            sim_totals_add_regions(measurement->counts, plan->model,
+            sim_totals_add_regions(measurement->counts, plan->model, result,
                                    collected->collection.found_regions);
         note_clock_and_limits(measurement, collected);
-        if (plan->wants_parts) take_parts(plan, measurement, &collected->collection);
+        if (plan->wants_parts) take_parts(plan, measurement, collected);
         if (plan->profile)
             return make_profile(plan->model, measurement, collected->collection.attribution, result,
                                 error);

@@ -8,8 +8,8 @@ static SampleSummary summary_of(const Result *result) {
 
 Judgement change_judge_results(const MetricChange *series, const Result *old, const Result *new) {
     if (series->metric->kind == METRIC_SIMULATED)
-        return judge_figures(new->series.origin, (Figure){old->value, old->terms},
-                             (Figure){new->value, new->terms});
+        return judge_figures(less_exact_origin(old->series.origin, new->series.origin),
+                             (Figure){old->value, old->terms}, (Figure){new->value, new->terms});
     return judge_measured(statistics_ratio(summary_of(old), summary_of(new)),
                           series->benchmark->threshold);
 }

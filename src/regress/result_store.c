@@ -230,16 +230,20 @@ bool result_store_add(ResultStore *store, Revision *revision, guint benchmark,
            history_add(store->history, (Result *)results->data, results->len, NULL, error);
 }
 
-// A counter's result may have been stored as scaled.
+// A counter's result may have been stored as scaled, and a count of misses as estimated.
 static bool find_result(const ResultStore *store, const Metric *metric, Result *result, bool *found,
                         GError **error) {
     if (!history_find(store->history, result, toolchain_watch_is_current, store->toolchains, found,
                       error))
         return false;
-    if (*found || metric->kind != METRIC_COUNTER) return true;
-    result->series.origin = ORIGIN_SCALED;
-    return history_find(store->history, result, toolchain_watch_is_current, store->toolchains,
-                        found, error);
+    Origin usual = result->series.origin;
+    if (*found || (metric->kind != METRIC_COUNTER && usual != ORIGIN_SIMULATED)) return true;
+    result->series.origin = usual == ORIGIN_SIMULATED ? ORIGIN_ESTIMATED : ORIGIN_SCALED;
+    if (!history_find(store->history, result, toolchain_watch_is_current, store->toolchains, found,
+                      error))
+        return false;
+    if (!*found) result->series.origin = usual;
+    return true;
 }
 
 // Fills the results of a labelled outcome, and makes it stored if all are there and may be reused.

@@ -47,10 +47,18 @@ typedef struct {
     JudgingTerms terms;
 } Result;
 
-// Whether perf had to scale a count depends on what else used the counters at the time. So scaled
-// and measured results are compared with each other.
+// Whether perf had to scale a count depends on what else used the counters at the time, and a
+// simulated count of misses becomes an estimate once the program has threads. Neither ends a
+// series: scaled results are compared with measured ones, and estimated with simulated.
 static inline Origin comparable_origin(Origin origin) {
-    return origin == ORIGIN_SCALED ? ORIGIN_MEASURED : origin;
+    return origin == ORIGIN_SCALED      ? ORIGIN_MEASURED
+           : origin == ORIGIN_ESTIMATED ? ORIGIN_SIMULATED
+                                        : origin;
+}
+
+// Of two comparable origins, the one that describes both results together.
+static inline Origin less_exact_origin(Origin a, Origin b) {
+    return comparable_origin(a) == b ? a : b;
 }
 
 // The words that the history's file and JSON use.

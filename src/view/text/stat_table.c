@@ -30,6 +30,8 @@ static const struct {
       "iTLB-load-misses"}},
 };
 
+static const char *const thread_events[] = {"coherence-misses", "spin-instructions", NULL};
+
 // One of these follows them.
 static const char *const simulated_kernel_events[] = {"page-faults", "kernel-cycles",
                                                       "page-fault-cycles", "total-cycles", NULL};
@@ -58,6 +60,10 @@ static bool repeated(const StatTable *table) {
 
 static bool is_simulated(const Counts *counts) {
     return g_strcmp0(counts->count_source, "simulated") == 0;
+}
+
+static bool has_threaded_process(const Counts *counts) {
+    return counts->threads.sum > counts->processes.sum;
 }
 
 // Vendors' names are long.
@@ -228,6 +234,21 @@ static void print_section(const StatTable *table, const char *title, const char 
     for (guint i = 0; i < members->len; i++) print_count(table, members->pdata[i]);
 }
 
+// Where no process had a second thread these are 0, and need neither rates nor marks.
+static void print_thread_events(const StatTable *table, bool *printed) {
+    const Counts *counts = table->counts;
+    for (guint i = 0; i < counts->shown && !has_threaded_process(counts); i++) {
+        const Count *count = counts_event(counts, i);
+        if (!g_strv_contains(thread_events, count->event) || count->tally.max) continue;
+        if (count->origin == ORIGIN_NONE) continue;
+        if (g_str_equal(count->event, thread_events[0])) PRINT("\n");
+        PRINT("%s%*d  %-*s%*s%s\n", table->colour->dim, VALUE_WIDTH, 0, name_width(table),
+              count->name, RATE_WIDTH + DENSITY_WIDTH, "no second thread", table->colour->reset);
+        printed[i] = true;
+    }
+    print_section(table, "Between threads", thread_events, printed);
+}
+
 static bool is_shown_with_causes(const Count *count) {
     for (CycleCause cause = 0; cause < CAUSE_COUNT; cause++)
         if (g_str_equal(count->event, cycle_cause_events[cause])) return true;
@@ -238,6 +259,7 @@ static void print_events(const StatTable *table) {
     g_autofree bool *printed = g_new0(bool, table->counts->shown);
     for (size_t s = 0; s < G_N_ELEMENTS(sections) && !table->counts->events_chosen; s++)
         print_section(table, sections[s].title, sections[s].events, printed);
+    if (!table->counts->events_chosen) print_thread_events(table, printed);
     if (!table->counts->events_chosen && is_simulated(table->counts))
         print_section(table, "The kernel's share", simulated_kernel_events, printed);
     else if (!table->counts->events_chosen)
@@ -329,9 +351,9 @@ static void print_topdown(const StatTable *table) {
 static int part_column_width(const StatTable *table, guint index) {
     const Counts *counts = table->counts;
     const Count *count = counts_event(counts, index);
-    if (count->origin == ORIGIN_NONE ||
-        !(counts->events_chosen || g_strv_contains(part_events, count->event)))
-        return 0;
+    bool is_usual = g_strv_contains(part_events, count->event) ||
+                    (g_strv_contains(thread_events, count->event) && count->tally.max);
+    if (count->origin == ORIGIN_NONE || !(counts->events_chosen || is_usual)) return 0;
     return 2 +
            (int)MAX(strlen(count->name), strlen(value_text(table, count, count->tally.max).text));
 }
