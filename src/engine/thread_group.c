@@ -6,8 +6,10 @@ enum {
     // How far an L1 stage may be ahead of the interleaver. It learns that late that a line is
     // contended, but with less it would often have nothing to do.
     LEAD_BATCHES = 3,
-    // A core is cautious until any other core's L1 stage must have come as far as it has.
-    CAUTIOUS_EPOCHS = LEAD_BATCHES + 1,
+    // Threads begin to work together where one starts, and where one waits or wakes another after
+    // many batches on its own. A core is then cautious until the others must have come as far.
+    CAUTIOUS_BATCHES = 4 * LEAD_BATCHES,
+    BATCHES_ON_ITS_OWN = 2 * CAUTIOUS_BATCHES,
     // Threads that compete mostly do so from their start. Their first batches are this short, and
     // then double, so that little is missed before the line is known to be contended.
     FIRST_BATCH_BLOCKS = 128,
@@ -69,7 +71,7 @@ static void add_member(ThreadGroup *group, GroupMember *member, Core *core,
     member->core = core;
     member->control = control;
     member->link.data = member;
-    member->cautious_epochs = CAUTIOUS_EPOCHS;
+    member->cautious_batches = CAUTIOUS_BATCHES;
     member->most_blocks = FIRST_BATCH_BLOCKS;
     g_queue_push_tail_link(&group->members, &member->link);
     core_share_memory(core, group->map, member->interleaved.core);
@@ -197,11 +199,6 @@ static void await_slice(GroupMember *member, uint64_t number) {
     member->awaited_slice = number;
 }
 
-static void begin_epoch(GroupMember *member) {
-    core_begin_epoch(member->core, member->cautious_epochs);
-    member->cautious_epochs -= member->cautious_epochs != 0;
-}
-
 bool thread_group_begin_slice(GroupMember *member, uint64_t number) {
     ThreadGroup *group = member->group;
     g_assert(number && !member->slice);
@@ -223,8 +220,9 @@ bool thread_group_begin_slice(GroupMember *member, uint64_t number) {
     group->round_slices++;
     g_mutex_unlock(&group->lock);
     member->slice = number;
-    member->most_blocks = 0;
-    begin_epoch(member);
+    member->most_blocks = member->cautious_batches = member->quiet_batches =
+        0; // no L1 stage is behind
+    core_begin_epoch(member->core, false);
     return true;
 }
 
@@ -239,22 +237,26 @@ void thread_group_end_slice(GroupMember *member) {
 
 void thread_group_begin_batch(GroupMember *member, QueuedBatch *queued) {
     queued->timed.batch = &queued->batch;
-    if (!member->group->has_slices) begin_epoch(member);
+    if (!member->group->has_slices) core_begin_epoch(member->core, member->cautious_batches);
 }
 
 void thread_group_add_point(GroupMember *member, QueuedBatch *queued, ThreadPoint point) {
     timed_batch_add_point(&queued->timed, point);
     if (point.kind == THREAD_PASSES) return;
-    member->cautious_epochs = CAUTIOUS_EPOCHS;
-    begin_epoch(member);
+    if (member->quiet_batches >= BATCHES_ON_ITS_OWN) member->cautious_batches = CAUTIOUS_BATCHES;
+    member->quiet_batches = 0;
+    core_begin_epoch(member->core, member->cautious_batches);
 }
 
-static void adjust_batch_length(GroupMember *member, const QueuedBatch *queued) {
-    if (member->group->has_slices) return;
-    if (queued->timed.child)
+static void plan_next_batch(GroupMember *member, const QueuedBatch *sent) {
+    member->quiet_batches += member->quiet_batches < BATCHES_ON_ITS_OWN;
+    member->cautious_batches -= member->cautious_batches != 0;
+    if (sent->timed.child) {
+        member->cautious_batches = CAUTIOUS_BATCHES;
         member->most_blocks = FIRST_BATCH_BLOCKS;
-    else if (queued->batch.block_count >= member->most_blocks)
+    } else if (sent->batch.block_count >= member->most_blocks) {
         member->most_blocks = 2 * member->most_blocks % BATCH_MAX_BLOCKS;
+    }
 }
 
 // Returns whether it was the last member.
@@ -277,7 +279,7 @@ void thread_group_send(GroupMember *member, QueuedBatch *queued) {
     timed->ends_epoch |= !has_slices;
     timed_batch_finish(timed, group->blocks);
     debug_count("engine: shared accesses", queued->batch.shared_count);
-    adjust_batch_length(member, queued);
+    if (!has_slices) plan_next_batch(member, queued);
     member->batches_sent++;
     member->awaited_since_us = 0;
     member->is_late = false;

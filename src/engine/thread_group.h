@@ -36,10 +36,11 @@ typedef struct {
 
     // Its L1 stage's.
     bool has_core_number;
-    unsigned cautious_epochs; // see model/cache/shared_lines.h
-    uint32_t most_blocks;     // of a batch, while they are kept short; else 0
-    uint64_t slice;           // that it is in, or 0
-    uint64_t last_round;      // in which it had a slice
+    unsigned cautious_batches; // that are left; see model/cache/shared_lines.h
+    unsigned quiet_batches;    // since it last waited, or woke another
+    uint32_t most_blocks;      // of a batch, while they are kept short; else 0
+    uint64_t slice;            // that it is in, or 0
+    uint64_t last_round;       // in which it had a slice
 } GroupMember;
 
 // The thread that there is so far becomes its first member.

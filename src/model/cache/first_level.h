@@ -96,16 +96,17 @@ typedef struct {
 } VictimQueue;
 
 // Threads that take turns have very short epochs, which a search of the whole cache would dwarf.
-enum { FEW_ENTERED_LINES = 32 };
+enum { FEW_LISTED_LINES = 128 };
 
 // See shared_lines.h.
 typedef struct {
     SharingMap *map; // NULL while the core is alone
     unsigned core;
     bool is_cautious;
-    // All the entries of the index that are in use, unless their count is above FEW_ENTERED_LINES.
-    uint32_t entered_count;
-    uint16_t entered[FEW_ENTERED_LINES];
+    uint64_t generation; // of the map, when the whole cache was last searched
+    // The index's entries for this epoch's listed lines, unless there are more than a few.
+    uint32_t listed_count;
+    uint16_t listed[FEW_LISTED_LINES];
     uint64_t *own_store_starts;
 } LineSharing;
 

@@ -6,7 +6,6 @@ void shared_lines_start(FirstLevel *first, SharingMap *map, unsigned core) {
     g_assert(first->has_caches && !first->sharing.map && core < SHARING_MAX_CORES);
     first->sharing.map = map;
     first->sharing.core = core;
-    first->sharing.entered_count = UINT32_MAX;
     first->store_starts = first->sharing.own_store_starts;
     first->store_starts[0] = unused_line_start(0, first->line_shift);
     shared_lines_begin_epoch(first, true);
@@ -29,13 +28,15 @@ static void unindex_shared_lines(FirstLevel *first, bool is_cautious) {
 
 void shared_lines_begin_epoch(FirstLevel *first, bool is_cautious) {
     LineSharing *sharing = &first->sharing;
-    if (sharing->entered_count > FEW_ENTERED_LINES) {
+    const uint64_t generation = sharing->map->generation;
+    if (sharing->listed_count > FEW_LISTED_LINES || generation != sharing->generation ||
+        (is_cautious && !sharing->is_cautious))
         unindex_shared_lines(first, is_cautious);
-        sharing->entered_count = is_cautious ? 0 : UINT32_MAX;
-    } else {
-        while (sharing->entered_count)
-            unindex_entry(first, sharing->entered[--sharing->entered_count]);
-    }
+    else
+        for (uint32_t i = 0; i < sharing->listed_count; i++)
+            unindex_entry(first, sharing->listed[i]);
+    sharing->generation = generation;
+    sharing->listed_count = 0;
     sharing->is_cautious = is_cautious;
 }
 
@@ -54,12 +55,10 @@ void shared_lines_take(FirstLevel *first, MemoryAccess access, uint32_t owner) {
         first->store_starts[index] = writes || use == PAGE_USE_PRIVATE
                                          ? first->line_starts[index]
                                          : unused_line_start(index, first->line_shift);
-        if (sharing->entered_count < FEW_ENTERED_LINES)
-            sharing->entered[sharing->entered_count++] = (uint16_t)index;
-        else
-            sharing->entered_count = UINT32_MAX;
     }
     if (use != PAGE_USE_SHARED) return;
+    if (!is_contended && sharing->listed_count <= FEW_LISTED_LINES)
+        sharing->listed[sharing->listed_count++ % FEW_LISTED_LINES] = (uint16_t)index;
     Batch *batch = first->batch;
     g_assert(batch->shared_count < G_N_ELEMENTS(batch->shared));
     batch->shared[batch->shared_count++] = (SharedAccess){

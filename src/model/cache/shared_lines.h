@@ -20,7 +20,7 @@
 void shared_lines_start(FirstLevel *first, SharingMap *map, unsigned core);
 
 // Another thread's L1 stage may be a little behind, and not yet have noted its use of a page. So
-// where threads hand work to each other, a core `is_cautious` for a while: it takes every page for
+// where threads begin to work together, a core `is_cautious` for a while: it takes every page for
 // a shared one.
 void shared_lines_begin_epoch(FirstLevel *first, bool is_cautious);
 

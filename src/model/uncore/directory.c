@@ -1,6 +1,7 @@
 #include "model/uncore/directory.h"
 
 #include "base/pages.h"
+#include "model/carver.h"
 
 #include <string.h>
 
@@ -51,7 +52,7 @@ struct Directory {
     uint32_t transfer, overlapped_transfer, overlap_window;
     LineQueue queues[CONTENDED_SLOTS];
     CoreState cores[SHARING_MAX_CORES];
-    LineEntry sets[1 << SET_BITS][WAYS];
+    _Alignas(HOST_LINE_BYTES) LineEntry sets[1 << SET_BITS][WAYS];
 };
 
 Directory *directory_new(const CpuModel *model, SharingMap *map) {
@@ -103,6 +104,11 @@ static LineEntry *entry_for(Directory *directory, uint64_t line) {
     memmove(set + 1, set, (WAYS - 1) * sizeof *set);
     *set = (LineEntry){.line = line + 1};
     return set;
+}
+
+void directory_prefetch(const Directory *directory, MemoryAccess access) {
+    const uint64_t line = access_address(access) >> directory->line_shift;
+    __builtin_prefetch(directory->sets[fold_number(line, SET_BITS)]);
 }
 
 static bool never_waits(const LineRequest *request) {

@@ -28,6 +28,9 @@ typedef struct {
     uint64_t issued;     // when the core came to it
 } LineRequest;
 
+// Has the host fetch what an access that is soon to come will need.
+void directory_prefetch(const Directory *directory, MemoryAccess access);
+
 // Returns when the access takes effect. That is later than it was issued if another core is keeping
 // the line, which then goes on using it meanwhile.
 uint64_t directory_reserve(Directory *directory, const LineRequest *request);

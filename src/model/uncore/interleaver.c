@@ -10,6 +10,7 @@ struct Interleaver {
     uint64_t now;
     GQueue threads;                 // all that have started, and not ended
     GPtrArray *running, *parked;    // those of them that have a batch, in no order
+    unsigned parked_on_lines;       // of the parked ones, those that wait for a write
     uint64_t passed[PASSED_POINTS]; // the highest number with these low bits
 };
 
@@ -122,6 +123,7 @@ static void pass_point(Interleaver *interleaver, InterleavedThread *thread) {
 static void unpark(Interleaver *interleaver, guint index) {
     InterleavedThread *thread = g_ptr_array_remove_index_fast(interleaver->parked, index);
     g_ptr_array_add(interleaver->running, thread);
+    interleaver->parked_on_lines -= next_point(thread)->line_count != 0;
     pass_point(interleaver, thread);
 }
 
@@ -163,11 +165,15 @@ static void take_point(Interleaver *interleaver, InterleavedThread *thread,
     } else {
         g_ptr_array_remove_fast(interleaver->running, thread);
         g_ptr_array_add(interleaver->parked, thread);
+        interleaver->parked_on_lines += point->line_count != 0;
     }
     unpark_overtaken(interleaver);
 }
 
 static void take_access(Interleaver *interleaver, InterleavedThread *thread, SharedAccess *shared) {
+    enum { LOOK_AHEAD = 8 };
+    if (thread->next_shared + LOOK_AHEAD < batch_of(thread)->batch->shared_count)
+        directory_prefetch(interleaver->directory, shared[LOOK_AHEAD].access);
     const uint64_t line = line_of(interleaver, shared);
     const SharedAccess *following = is_write(shared) ? NULL : following_access(thread);
     const LineRequest request = {
@@ -186,7 +192,7 @@ static void take_access(Interleaver *interleaver, InterleavedThread *thread, Sha
         thread->next_shared++;
         if (is_write(shared)) {
             thread->fresh_line = 0;
-            if (interleaver->parked->len) unpark_waiters(interleaver);
+            if (interleaver->parked_on_lines) unpark_waiters(interleaver);
         } else if (shared->flags & SHARED_IS_STALE) {
             thread->fresh_line = line + 1;
         }

@@ -21,5 +21,6 @@ PageUse sharing_map_use(SharingMap *map, unsigned core, uint64_t address, bool w
         else
             new = writes || old == PAGE_USE_SHARED ? PAGE_USE_SHARED : PAGE_USE_READ_ONLY;
     } while (new != old && !atomic_compare_exchange_weak(entry, &old, new));
+    if (old && new != old) map->generation++;
     return new == own ? PAGE_USE_PRIVATE : (PageUse) new;
 }

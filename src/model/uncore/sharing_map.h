@@ -25,6 +25,7 @@ typedef struct {
     // 0 for a page that nobody has used, else a PageUse, or above those the one core that has.
     _Atomic uint16_t pages[1 << SHARING_PAGE_BITS];
     _Atomic uint64_t contended[CONTENDED_SLOTS]; // a line's number plus 1, or 0
+    _Atomic uint64_t generation; // rises when a page that a core has used gets another use
 } SharingMap;
 
 SharingMap *sharing_map_new(void);
