@@ -211,6 +211,28 @@ void ring_advance(RingReader *ring, const RingSpan *span, const uint64_t *stop) 
     atomic_store(&control->chunks_read, (uint32_t)sequence);
 }
 
+static void free_pages(void *start, size_t size_bytes) {
+    if (size_bytes) madvise(start, size_bytes, MADV_REMOVE);
+}
+
+void ring_give_back_memory(const RingReader *ring) {
+    SlotControl *control = ring->control;
+    const uint64_t sequence = ring->position / CHUNK_BYTES;
+    // The ring is made to look full. A writer stores `head` before it looks for room, so either it
+    // is seen to have left this chunk, or it waits before it enters the next.
+    atomic_store(&control->chunks_read, (uint32_t)sequence - (RING_CHUNKS - 1));
+    if (atomic_load(&control->head) / CHUNK_BYTES == sequence) {
+        // The last records stay, since an event may refer to those just before it.
+        const size_t pages_read = ring->position % CHUNK_BYTES / ARENA_PAGE_BYTES;
+        char *first = (char *)slot_chunk(control, 0), *own = (char *)slot_chunk(control, sequence);
+        char *after = own + CHUNK_STRIDE_BYTES;
+        free_pages(first, (size_t)(own - first) + (MAX(pages_read, 1) - 1) * ARENA_PAGE_BYTES);
+        free_pages(after, (size_t)((char *)control + SLOT_BYTES - after));
+    }
+    atomic_store(&control->chunks_read, (uint32_t)sequence);
+    if (atomic_load(&control->writer_sleeps)) slot_wake_writer(control);
+}
+
 uint32_t slot_unread_chunks(SlotControl *control) {
     return (uint32_t)(atomic_load(&control->head) / CHUNK_BYTES) - control->chunks_read;
 }

@@ -60,6 +60,10 @@ bool ring_peek(const RingReader *ring, uint64_t head, RingSpan *span);
 // Moves on to `stop`, within the span; at the end of a chunk, gives it back to the writer.
 void ring_advance(RingReader *ring, const RingSpan *span, const uint64_t *stop);
 
+// Frees the memory of all that has been read, if the writer is still in the reader's chunk. The
+// writer may go on at any moment, and then pays a page fault for each page that it needs again.
+void ring_give_back_memory(const RingReader *ring);
+
 // A writer that found its ring full sleeps until it is woken. Any thread may call these two.
 typedef enum {
     WRITER_RUNS,

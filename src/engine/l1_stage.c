@@ -121,6 +121,28 @@ static void pause_in_group(BatchFiller *filler, bool has_caught_up) {
     thread_group_pause(&reader->member, reader->ring.position, reader->filling);
 }
 
+bool l1_stage_finds_idle(const ThreadReader *reader) {
+    // To fault a long ring in again takes a few milliseconds, which is little beside this.
+    enum { IDLE_US = 100000 };
+    const SlotControl *control = reader->ring.control;
+    return reader->last_busy_us && (control->in_syscall || control->is_waiting) &&
+           g_get_monotonic_time() - reader->last_busy_us > IDLE_US;
+}
+
+// The stage has read all that the thread has written.
+static void give_back_memory(BatchFiller *filler) {
+    // An observer that samples batches would see others if the clock decided where they end. That
+    // is worth avoiding while their memory is little.
+    enum { FEW_THREADS = 16 };
+    ThreadReader *reader = filler->reader;
+    if (reader->filling && reader->process->reader_count > FEW_THREADS && !reader->member.slice)
+        filler_send(filler, THEN_NOTHING, reader->filling->batch.next_address);
+    if (reader->core) core_rest(reader->core);
+    ring_give_back_memory(&reader->ring);
+    reader->last_busy_us = 0;
+    debug_count("engine: rings given back by idle threads", 1);
+}
+
 bool l1_stage_run(ThreadReader *reader) {
     SimRun *run = reader->run;
     SlotControl *control = reader->ring.control;
@@ -132,11 +154,15 @@ bool l1_stage_run(ThreadReader *reader) {
     uint64_t head = atomic_load(&control->head);
     if (is_last && reader->last_head == NO_HEAD) reader->last_head = head;
     if (is_last) head = reader->last_head;
+    const bool is_idle = l1_stage_finds_idle(reader);
     atomic_store(&control->being_read, 1);
     bool caught_up = !run->failed && read_up_to(&filler, head, &successor);
     atomic_store(&control->being_read, 0);
     bool goes_on = !successor && !run->failed && !(is_last && caught_up);
+    if (reader->core) core_pause(reader->core);
     if (goes_on) {
+        reader->last_busy_us = g_get_monotonic_time();
+        if (is_idle && caught_up) give_back_memory(&filler);
         if (reader->member.group) pause_in_group(&filler, caught_up);
         memory_order_pause(&reader->order, reader->ring.position);
         return true;

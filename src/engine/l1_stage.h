@@ -7,3 +7,7 @@
 // Reads what is published, or until the queue is full. Returns false once it has queued the
 // thread's last batch.
 bool l1_stage_run(ThreadReader *reader);
+
+// Whether the thread has been waiting for so long that the stage should run, to give back its ring
+// and its batch.
+bool l1_stage_finds_idle(const ThreadReader *reader);

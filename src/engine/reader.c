@@ -14,6 +14,7 @@ ThreadReader *reader_new(SimRun *run, RingReader ring, TracedSpace *space, Trace
     reader->last_head = NO_HEAD;
     reader->begun_us = g_get_monotonic_time();
     if (space && run->settings.record_blocks) reader->core = core_new(&run->core_settings);
+    if (reader->core) core_share_code(reader->core, space_compiled_code(space));
     if (space && run->settings.reports_kernel) {
         core_use_memory(reader->core, space_memory(space));
         memory_order_join(&reader->order, space_memory_order(space), ring.control, ring.position);

@@ -43,8 +43,9 @@ typedef struct ThreadReader {
     QueuedBatch *filling; // or NULL
     uint64_t batches_made;
     int64_t alive_us;
-    bool releases_slot; // at its end, since nobody can write to it any more
-    bool skips_blocks;  // see EVENT_SKIP_BLOCKS
+    int64_t last_busy_us; // when the stage last ran; 0 if the thread has been idle since
+    bool releases_slot;   // at its end, since nobody can write to it any more
+    bool skips_blocks;    // see EVENT_SKIP_BLOCKS
     OrderMember order;
     GroupMember member;
     RecentBlocks recent_blocks;   // before the batch that is being filled; only in a group

@@ -10,6 +10,7 @@ struct TracedSpace {
     SimRun *run;
     VirtualMemory *memory;
     MemoryOrder *memory_order;
+    JitPool *compiled_code;
     ThreadGroup *_Atomic thread_group;
     _Atomic uint64_t chunks_read; // as in `ring`, but for readers without the lock
     GMutex lock;                  // for the rest
@@ -43,6 +44,7 @@ static TracedSpace *open_space(SimRun *run, uint64_t slot, VirtualMemory *memory
     g_mutex_init(&space->lock);
     space->run = run;
     space->ring = ring;
+    space->compiled_code = jit_pool_new();
     space->old_numbers = g_ptr_array_new_with_free_func(g_free);
     space->mappings = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     if (!run->settings.reports_kernel) return space;
@@ -62,6 +64,10 @@ VirtualMemory *space_memory(const TracedSpace *space) {
 
 MemoryOrder *space_memory_order(const TracedSpace *space) {
     return space->memory_order;
+}
+
+JitPool *space_compiled_code(const TracedSpace *space) {
+    return space->compiled_code;
 }
 
 ThreadGroup *space_thread_group(const TracedSpace *space) {
@@ -103,6 +109,7 @@ static void clear_space(void *data) {
     virtual_memory_unref(space->memory);
     g_clear_pointer(&space->memory_order, memory_order_free);
     if (space->thread_group) thread_group_free(space->thread_group);
+    jit_pool_free(space->compiled_code);
     g_free(space->numbers);
     g_ptr_array_unref(space->old_numbers);
     g_array_unref(space->mappings);

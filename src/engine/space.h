@@ -21,6 +21,8 @@ TracedSpace *space_fork(SimRun *run, TracedSpace *parent, const SpawnEvent *even
 VirtualMemory *space_memory(const TracedSpace *space);
 MemoryOrder *space_memory_order(const TracedSpace *space);
 
+JitPool *space_compiled_code(const TracedSpace *space);
+
 // NULL until the space's only thread gives it one, which the space then owns.
 ThreadGroup *space_thread_group(const TracedSpace *space);
 void space_set_thread_group(TracedSpace *space, ThreadGroup *group);

@@ -27,6 +27,8 @@ struct Core {
     BlockInterpreter interpreter;
     WindowChooser chooser;     // all zeros if there is no pipeline
     Jit *jit;                  // or NULL
+    JitPool *jit_pool;         // of its address space; or NULL
+    bool compiles;             // so it gets a Jit whenever it has none
     VariableLayout *variables; // or NULL
     uint64_t code_page_end;    // of a page that is present; or 0
     JitStatistics jit_statistics;
@@ -113,10 +115,25 @@ static void count_statistics(CoreStatistics statistics) {
     debug_count("model: windows timed", statistics.windows_timed);
 }
 
+static bool borrows_code(const Core *core) {
+    return core->jit_pool && core->settings.blocks->model.layout != LAYOUT_NEUTRAL;
+}
+
+static void give_up_jit(Core *core) {
+    if (!core->jit) return;
+    jit_detach(core->jit);
+    if (borrows_code(core))
+        jit_pool_give(core->jit_pool, core->jit);
+    else
+        jit_free(core->jit);
+    core->jit = NULL;
+}
+
 void core_free(Core *core) {
     if (!core) return;
     count_statistics(core_statistics(core));
-    jit_free(core->jit);
+    give_up_jit(core);
+    if (core->jit_pool) jit_pool_leave(core->jit_pool);
     variable_layout_free(core->variables);
     timing_clear(&core->timing);
     branch_unit_clear(&core->branches);
@@ -143,20 +160,39 @@ static const uint64_t *take_bare_records(BlockIds ids, const uint64_t *start, co
     return start + count;
 }
 
-static void start_jit(Core *core) {
+static void get_jit(Core *core) {
     const CoreSettings *settings = &core->settings;
-    if (!optimisation_on(settings->disabled, OPTIMISATION_COMPILED_BLOCKS)) return;
     const JitTarget target = {settings->blocks,          &core->first,
                               core->interpreter.lookups, core->chooser.runs_left,
                               core->variables,           settings->wants_return_slots,
                               settings->disabled};
-    core->jit = jit_new(&target, settings->code_bytes, &core->jit_statistics);
+    core->jit = borrows_code(core) ? jit_pool_take(core->jit_pool) : NULL;
+    if (core->jit)
+        jit_attach(core->jit, &target, &core->jit_statistics);
+    else
+        core->jit = jit_new(&target, settings->code_bytes, &core->jit_statistics);
+    core->compiles = core->jit;
+}
+
+void core_share_code(Core *core, JitPool *pool) {
+    g_assert(!core->jit_pool && !core->jit);
+    core->jit_pool = pool;
+    jit_pool_join(pool);
+}
+
+void core_pause(Core *core) {
+    if (borrows_code(core) && jit_pool_is_shared(core->jit_pool)) give_up_jit(core);
+}
+
+void core_rest(Core *core) {
+    if (core->jit_pool && jit_pool_is_shared(core->jit_pool)) give_up_jit(core);
 }
 
 // Takes what needs no interpreter. Returns where it stopped, which may be `start`.
 static const uint64_t *take_quickly(Core *core, BlockIds ids, const uint64_t *start,
                                     const uint64_t *end, Batch *batch) {
     if (!core->settings.has_addresses) return take_bare_records(ids, start, end, batch);
+    if (!core->jit && core->compiles) get_jit(core);
     if (!core->jit || window_is_open(&core->chooser)) return start;
     const uint64_t *stop = jit_take_records(core->jit, ids, start, end, batch);
     if (stop == start) return start;
@@ -198,7 +234,7 @@ bool core_take_block(Core *core, const Block *block, const uint64_t *record, Bat
     // A thread that does little never pays for the tables of compiled blocks.
     enum { BLOCKS_BEFORE_COMPILING = 4096 };
     if (++core->blocks_interpreted == BLOCKS_BEFORE_COMPILING && core->settings.has_addresses)
-        start_jit(core);
+        core->compiles = optimisation_on(core->settings.disabled, OPTIMISATION_COMPILED_BLOCKS);
     uint64_t lowered[RECORD_MAX_WORDS];
     if (core->variables) record = variable_layout_apply(core->variables, block, record, lowered);
     access_code_pages(core, block, batch);

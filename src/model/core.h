@@ -14,6 +14,7 @@
 #include "model/block_table.h"
 #include "model/cache/last_level.h"
 #include "model/cache/outcomes.h"
+#include "model/jit/jit_pool.h"
 #include "model/kernel/virtual_memory.h"
 #include "model/uncore/sharing_map.h"
 #include "model/variable_layout.h"
@@ -50,6 +51,15 @@ const uint64_t *core_take_records(Core *core, BlockIds ids, const uint64_t *star
 // Takes one run of any block, into a batch that is not full. Returns false if it has taken only a
 // part of a long string instruction, and must be called again with the same record.
 bool core_take_block(Core *core, const Block *block, const uint64_t *record, Batch *batch);
+
+// The core borrows compiled code from a pool that outlives it. This comes before its first block.
+// Under the neutral layout each core has its own places for code, and so keeps code of its own.
+void core_share_code(Core *core, JitPool *pool);
+// The stage stops for now, so other cores may have its compiled code.
+void core_pause(Core *core);
+// The stage has paused, and will not run for long. If other cores may need the memory, this frees
+// compiled code that is the core's own.
+void core_rest(Core *core);
 
 // Whether it has met an address that no program could have used.
 bool core_saw_damage(const Core *core);

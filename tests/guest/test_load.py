@@ -32,6 +32,55 @@ def test_idle_threads_cost_little(guest, run):
     assert each <= MIB
 
 
+BUSY_ONCE = """#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+static pthread_barrier_t barrier;
+static long steps;
+static void *work(void *unused) {
+    for (int round = 0; round < 2; round++) {
+        long left = steps, slot;
+        pthread_barrier_wait(&barrier);
+        __asm__ volatile("1: mov %0, (%1); dec %0; jnz 1b" : "+r"(left) : "r"(&slot) : "memory");
+        pthread_barrier_wait(&barrier);
+    }
+    return unused;
+}
+int main(int argc, char **argv) {
+    int count = atoi(argv[1]);
+    steps = atol(argv[2]);
+    pthread_t threads[count];
+    pthread_barrier_init(&barrier, NULL, count + 1);
+    for (int i = 0; i < count; i++) pthread_create(threads + i, NULL, work, NULL);
+    for (int round = 0; round < 2; round++) {
+        pthread_barrier_wait(&barrier);
+        pthread_barrier_wait(&barrier);
+        if (round == 0) dprintf(1, "%d\\n", getpid()), getchar();
+    }
+    for (int i = 0; i < count; i++) pthread_join(threads[i], NULL);
+}"""
+
+
+def ring_bytes(host):
+    links = Path(f"/proc/{host}/fd").iterdir()
+    return next(link for link in links if "misscope-trace" in str(link.resolve())).stat().st_blocks * 512
+
+
+@pytest.mark.parametrize("threads, steps", [(48, 150000), pytest.param(600, 80000, marks=pytest.mark.slow)])
+def test_busy_threads_give_their_rings_back(threads, steps, compile_program, run):
+    """A step writes 16 bytes, so a short ring wraps. The threads work again after their rings are gone, and lose nothing."""
+    program = compile_program("busy_once.c", "-pthread", text=BUSY_ONCE)
+    process = run.start_translated(program, threads, steps, stdin=subprocess.PIPE)
+    host = process.popen.pid
+    wait_until(process.output, "the threads have worked", SLOW_TIMEOUT_S)
+    # Each keeps little more than a chunk. That is 512 KiB for the first 16 threads, and mostly 64 KiB.
+    wait_until(lambda: ring_bytes(host) < 12 * MIB + threads * (96 << 10), "the rings are given back")
+    process.popen.stdin.close()
+    in_loops = 2 * threads * steps * 3
+    assert 0 < process.finish(SLOW_TIMEOUT_S).expect()["instructions"] - in_loops < 500000 + threads * 5000
+
+
 def test_stack_grows_far_after_its_limit_is_raised(compile_program, run):
     """Natively this needs the room that address randomisation leaves."""
     text = """#include <sys/resource.h>

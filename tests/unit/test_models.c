@@ -79,7 +79,8 @@ typedef struct {
     BlockIds ids;
     NaiveCore twin;
     CoreScratch *scratch;
-    Subject subjects[OPTIMISATION_COUNT + 9], *subjects_end;
+    JitPool *shared_code;
+    Subject subjects[OPTIMISATION_COUNT + 11], *subjects_end;
     uint64_t records;
     uint64_t span[SPAN_WORDS + 2 * RECORD_MAX_WORDS], *span_end;
 } Trial;
@@ -243,6 +244,7 @@ static Trial *trial_new(const Scenario *scenario, uint32_t seed) {
     trial->twin.find_variable = variable_at;
     if (!scenario->is_bare) naive_core_use_kernel(&trial->twin, inherit_naive_memory(&model));
     trial->scratch = core_scratch_new();
+    trial->shared_code = jit_pool_new();
     trial->subjects_end = trial->subjects;
     return trial;
 }
@@ -253,6 +255,7 @@ static void trial_free(Trial *trial) {
         g_free(subject->batch);
     }
     core_scratch_free(trial->scratch);
+    jit_pool_free(trial->shared_code);
     naive_core_clear(&trial->twin);
     g_free((void *)trial->ids.numbers);
     block_table_free(trial->table);
@@ -308,6 +311,7 @@ static const uint64_t *take_span(Trial *trial, Subject *subject) {
         if (batch_is_full(subject->batch)) finish_batch(trial, subject, next->address);
         at = core_take_records(subject->core, trial->ids, at, trial->span_end, subject->batch);
     }
+    core_pause(subject->core);
     return at;
 }
 
@@ -520,7 +524,11 @@ static void add_every_subject(Trial *trial) {
     // The optimisations before this one are the recorder's.
     for (int off = OPTIMISATION_COMPILED_BLOCKS; off < OPTIMISATION_COUNT; off++)
         add_subject(trial, NEED_ALL, 1U << off, ROOMY_CODE_BYTES, false);
-    add_subject(trial, NEED_CACHES, 0, ROOMY_CODE_BYTES, false);
+    // These two pass compiled code to and fro.
+    for (size_t i = 0; i < 2; i++) {
+        add_subject(trial, NEED_CACHES, 0, trial->seed % 2 ? 1 : ROOMY_CODE_BYTES, false);
+        core_share_code(trial->subjects_end[-1].core, trial->shared_code);
+    }
     add_subject(trial, NEED_CACHES | NEED_KERNEL, 0, ROOMY_CODE_BYTES, true);
     add_subject(trial, NEED_TLBS, 0, ROOMY_CODE_BYTES, false);
     add_subject(trial, NEED_PREDICTOR, 0, ROOMY_CODE_BYTES, false);

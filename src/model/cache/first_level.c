@@ -1,7 +1,6 @@
 #include "model/cache/first_level.h"
 
 #include <glib.h>
-#include <string.h>
 
 _Static_assert(LRU_LANES + 2 * CPU_MAX_SMALL_ENTRIES <= UINT16_MAX, "data's ways fit in 16 bits");
 
@@ -37,7 +36,7 @@ static void carve_tables(FirstLevel *first, const CpuTable caches[SIDES],
     first->page_masks = carve(carver, way_count, sizeof *first->page_masks);
     first->cell_of = carve(carver, way_count, sizeof *first->cell_of);
     first->siblings = carve(carver, way_count, sizeof *first->siblings);
-    first->cells = carve(carver, NO_CELL + 1, sizeof *first->cells);
+    first->cells = &first->only_cell;
     first->step = 1;
     for (int side = 0; side < SIDES; side++) {
         init_view(first, &first->caches[side], caches[side], first->cache_starts[side], carver);
@@ -174,6 +173,9 @@ unsigned first_level_access_page(FirstLevel *first, uint64_t address, bool write
 
 void first_level_set_cells(FirstLevel *first, uint32_t *cells) {
     if (!first_level_is_used(first)) return;
-    first->cells = cells;
-    memset(first->cell_of, NO_CELL, end_way(first, SIDE_CODE) * sizeof *first->cell_of);
+    for (size_t way = first->cache_starts[SIDE_CODE]; way < end_way(first, SIDE_CODE); way++) {
+        first->cells[first->cell_of[way]] = NO_WAY;
+        first->cell_of[way] = NO_CELL;
+    }
+    first->cells = cells ? cells : &first->only_cell;
 }

@@ -140,6 +140,7 @@ typedef struct {
     IndexedWays *indexed_ways;
 
     uint32_t *cells;
+    uint32_t only_cell; // NO_CELL, while there is no compiled code
     PageHint *page_hints[SIDES];
     AddressRange *huge_ranges;
     size_t huge_range_count;
@@ -185,7 +186,7 @@ void first_level_flush_tlbs(FirstLevel *first, const Batch *batch, uint32_t from
 // An access that may fault. Returns the state of its page afterwards.
 unsigned first_level_access_page(FirstLevel *first, uint64_t address, bool writes, uint32_t owner);
 
-// Replaces the cells with these, which must all hold NO_WAY.
+// Empties the cells, and replaces them with these, which must all hold NO_WAY, or with none.
 void first_level_set_cells(FirstLevel *first, uint32_t *cells);
 
 // ---- The upkeep of the index, which the look-ups share ----

@@ -30,6 +30,7 @@ typedef struct {
 
 // What the code is given, and leaves behind.
 typedef struct {
+    FirstLevel *first;
     const uint64_t *record;
     const uint64_t *limit; // a check of the limit leaves if `record` has reached it
     uint32_t *block;       // the next in Batch.blocks
@@ -67,6 +68,7 @@ typedef struct CodeWriter CodeWriter;
 // Whether this processor can run the code.
 bool code_writer_is_supported(void);
 
+// It keeps the pointer to the target, whose core may be replaced by one with the same settings.
 CodeWriter *code_writer_new(const JitTarget *target, const JitMemory *memory);
 void code_writer_free(CodeWriter *writer);
 

@@ -61,6 +61,18 @@ static void start_empty(Jit *jit) {
     log_code(jit, "the shared routines");
 }
 
+void jit_attach(Jit *jit, const JitTarget *target, JitStatistics *statistics) {
+    jit->target = *target;
+    jit->statistics = statistics;
+    jit->exit_record = NULL;
+    first_level_set_cells(target->first, jit->memory.cells);
+}
+
+void jit_detach(Jit *jit) {
+    first_level_set_cells(jit->target.first, NULL);
+    jit->target.first = NULL;
+}
+
 Jit *jit_new(const JitTarget *target, size_t code_bytes, JitStatistics *statistics) {
     if (!code_writer_is_supported()) return NULL;
     size_t area_bytes = CLAMP(code_bytes / 2, 4 * JIT_STEP_BYTES, MAX_AREA_BYTES);
@@ -79,13 +91,12 @@ Jit *jit_new(const JitTarget *target, size_t code_bytes, JitStatistics *statisti
     uint32_t *cells = (uint32_t *)(data + PAGE_BYTES), *entries = cells + cell_count;
     Jit *jit = g_new(Jit, 1);
     *jit = (Jit){
-        .target = *target,
         .memory = {code, area_bytes, (JitFrame *)data, cells, cell_count, entries},
         .size_bytes = size_bytes,
         .states = entries + RECORD_MAX_BLOCK_ID + 1,
-        .statistics = statistics,
     };
-    jit->writer = code_writer_new(target, &jit->memory);
+    jit->writer = code_writer_new(&jit->target, &jit->memory);
+    jit_attach(jit, target, statistics);
     start_empty(jit);
     return jit;
 }
@@ -104,6 +115,7 @@ static bool has_room(const Jit *jit) {
 
 // All that follows the code becomes zeros again, so every block must get hot anew.
 static void flush(Jit *jit) {
+    first_level_set_cells(jit->target.first, jit->memory.cells);
     madvise(jit->memory.frame, jit->size_bytes - 2 * jit->memory.area_bytes, MADV_DONTNEED);
     jit->statistics->flushes++;
     start_empty(jit);
@@ -230,6 +242,7 @@ const uint64_t *jit_take_records(Jit *jit, BlockIds ids, const uint64_t *start, 
     g_assert(words > OVERRUN_WORDS);
     JitFrame *frame = jit->memory.frame;
     *frame = (JitFrame){
+        .first = first,
         .record = start,
         .limit = start + words - OVERRUN_WORDS,
         .block = batch->blocks + batch->block_count,

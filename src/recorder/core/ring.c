@@ -2,6 +2,7 @@
 
 #include "recorder/core/assert.h"
 #include "recorder/core/recorder.h"
+#include "recorder/core/ring_budget.h"
 #include "recorder/linux/sys.h"
 
 #include <linux/futex.h>
@@ -61,7 +62,49 @@ static void guard_chunk(Ring *ring, uint64_t sequence) {
     ring->guarded |= bit;
 }
 
+static bool change_guard_state(Ring *ring, GuardState from, GuardState to) {
+    return atomic_compare_exchange_strong(&ring->guard_state, &from, to);
+}
+
+// Makes the present chunk, in which nothing has been written yet, long or short.
+static void set_chunk_length(Ring *ring, bool is_short) {
+    const uint32_t bit = 1U << ring->sequence % RING_CHUNKS;
+    if (is_short == !!(ring->shortened & bit)) return;
+    uint64_t *rest = slot_chunk(ring->control, ring->sequence) + SHORT_CHUNK_BYTES / 8;
+    if (is_short) {
+        check_mapped(SYS(SYS_mprotect, rest, CHUNK_STRIDE_BYTES - SHORT_CHUNK_BYTES, PROT_NONE));
+        ring->guarded |= bit;
+    } else {
+        check_mapped(
+            SYS(SYS_mprotect, rest, CHUNK_BYTES - SHORT_CHUNK_BYTES, PROT_READ | PROT_WRITE));
+    }
+    ring->shortened ^= bit;
+}
+
+static void remove_guards(Ring *ring) {
+    check_mapped(SYS(SYS_mprotect, ring->control, SLOT_BYTES, PROT_READ | PROT_WRITE));
+    ring->guarded = ring->shortened = 0;
+}
+
+static void prepare_chunk(Ring *ring, bool is_short) {
+    if (change_guard_state(ring, GUARDS_AT_REST, GUARDS_MOVING)) {
+        if (is_short && ring_budget_lacks_mappings()) remove_guards(ring);
+        set_chunk_length(ring, is_short);
+        ring->guard_state = GUARDS_AT_REST;
+    }
+    guard_chunk(ring, ring->sequence);
+}
+
+void ring_ration(Ring *ring) {
+    ring->budget_number = ring_budget_join();
+    if (ring->next == slot_chunk(ring->control, ring->sequence))
+        prepare_chunk(ring, !ring_budget_starts_long(ring->budget_number));
+}
+
 void ring_guard_all(Ring *ring) {
+    // The ring's own thread may be moving a guard, which takes it two system calls at most.
+    while (ring->guard_state != GUARDS_FIXED)
+        change_guard_state(ring, GUARDS_AT_REST, GUARDS_FIXED);
     for (unsigned chunk = 0; chunk < RING_CHUNKS; chunk++) guard_chunk(ring, chunk);
 }
 
@@ -145,12 +188,14 @@ void ring_next_chunk(Ring *ring, uint64_t next_address) {
     atomic_store(&control->head, ring->sequence * CHUNK_BYTES);
     if (ring->slot != NO_SLOT && !atomic_load(&control->being_read)) ring_doorbell();
     wait_for_free_chunk(ring);
-    guard_chunk(ring, ring->sequence);
+    prepare_chunk(ring, ring->budget_number && !ring_budget_renew(ring->budget_number));
 }
 
 uint64_t *ring_append(Ring *ring, size_t words, uint64_t next_address) {
     recorder_assert(bytes_in_chunk(ring) <= CHUNK_BYTES && words <= CHUNK_BYTES / 8);
     if (ring->next + words > ring_chunk_end(ring)) ring_next_chunk(ring, next_address);
+    // The largest events need a long chunk, whatever the budget says.
+    if (ring->next + words > ring_chunk_end(ring)) set_chunk_length(ring, false);
     ring->next += words;
     return ring->next - words;
 }
@@ -170,6 +215,7 @@ void ring_publish_now(Ring *ring) {
 
 void ring_close(Ring *ring) {
     ring_publish(ring);
+    ring_budget_leave(ring->budget_number);
     ring->is_closed = true;
     atomic_store(&ring->control->closed, 1);
     if (ring->slot != NO_SLOT) ring_doorbell();

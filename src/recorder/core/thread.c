@@ -3,6 +3,7 @@
 #include "recorder/core/address_map.h"
 #include "recorder/core/assert.h"
 #include "recorder/core/recorder.h"
+#include "recorder/core/ring_budget.h"
 #include "recorder/linux/sys.h"
 
 #include <fcntl.h>
@@ -39,6 +40,7 @@ static uint8_t *signal_stack_bottom(const Thread *thread) {
 
 void thread_attach(Thread *thread, uint32_t slot) {
     ring_attach(&thread->ring, (char *)thread + THREAD_CONTROL_OFFSET, slot);
+    ring_ration(&thread->ring);
     thread->context.cursor = thread->ring.control->instructions;
     thread->huge_version = 0;
     thread->syscalls_owed = 0;
@@ -53,13 +55,13 @@ Thread *thread_new(uint32_t slot) {
     thread->next = threads;
     if (threads) threads->previous = thread;
     threads = thread;
-    thread_count++;
+    ring_budget_set_thread_count(++thread_count);
     return thread;
 }
 
 static void unlist(Thread *thread) {
     recorder_assert(recorder_is_locked());
-    thread_count--;
+    ring_budget_set_thread_count(--thread_count);
     if (thread->next) thread->next->previous = thread->previous;
     *(thread->previous ? &thread->previous->next : &threads) = thread->next;
 }

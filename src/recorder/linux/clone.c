@@ -3,6 +3,7 @@
 #include "recorder/core/active_tools.h"
 #include "recorder/core/definitions.h"
 #include "recorder/core/recorder.h"
+#include "recorder/core/ring_budget.h"
 #include "recorder/core/sync_points.h"
 #include "recorder/linux/confinement.h"
 #include "recorder/linux/kernel_report.h"
@@ -168,6 +169,7 @@ static void become_forked_child(Thread *thread, const CloneRequest *request,
     }
     thread->vforked = thread->own_process = false;
     sync_points_reset();
+    ring_budget_reset();
     thread_attach(thread, event->slot);
     definitions_open(event->definitions_slot);
     become_child(thread, request);

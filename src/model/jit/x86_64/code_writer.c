@@ -26,7 +26,7 @@
 static const Register preserved[] = {RBX, RBP, R12, R13, R14, R15};
 
 struct CodeWriter {
-    JitTarget target;
+    const JitTarget *target;
     JitMemory memory;
     Assembler hot, rare;
     GHashTable *cell_numbers; // by cell_key()
@@ -45,7 +45,7 @@ bool code_writer_is_supported(void) {
 CodeWriter *code_writer_new(const JitTarget *target, const JitMemory *memory) {
     CodeWriter *writer = g_new(CodeWriter, 1);
     *writer = (CodeWriter){
-        .target = *target, .memory = *memory, .cell_numbers = g_hash_table_new(NULL, NULL)};
+        .target = target, .memory = *memory, .cell_numbers = g_hash_table_new(NULL, NULL)};
     return writer;
 }
 
@@ -63,13 +63,13 @@ size_t code_writer_room_bytes(const CodeWriter *writer) {
 }
 
 static uint32_t line_bytes_of(const CodeWriter *writer) {
-    return writer->target.blocks->model.line_bytes;
+    return writer->target->blocks->model.line_bytes;
 }
 
 // ---- The shared routines ----
 
-static void put_pointer(Assembler *code, Register to, const void *pointer) {
-    asm_mov_ri(code, QWORD, to, (uintptr_t)pointer);
+static void put_first_level(CodeWriter *writer, Register to) {
+    asm_mov_rm(&writer->hot, QWORD, to, memory_rip_relative(&writer->memory.frame->first));
 }
 
 static void put_leave(CodeWriter *writer) {
@@ -82,8 +82,8 @@ static void put_leave(CodeWriter *writer) {
     asm_mov_mr(code, QWORD, memory_rip_relative(&frame->record), RECORD);
     asm_mov_mr(code, QWORD, memory_rip_relative(&frame->block), NEXT_BLOCK);
     asm_mov_mr(code, QWORD, memory_rip_relative(&frame->return_slot), NEXT_RETURN_SLOT);
-    put_pointer(code, RAX, &writer->target.first->now);
-    asm_mov_mr(code, DWORD, memory_at(RAX, 0), NOW);
+    put_first_level(writer, RAX);
+    asm_mov_mr(code, DWORD, memory_at(RAX, offsetof(FirstLevel, now)), NOW);
     for (size_t i = G_N_ELEMENTS(preserved); i--;) asm_pop_r(code, preserved[i]);
     asm_ret(code);
 }
@@ -91,21 +91,20 @@ static void put_leave(CodeWriter *writer) {
 static void put_enter(CodeWriter *writer) {
     Assembler *code = &writer->hot;
     const JitFrame *frame = writer->memory.frame;
-    const FirstLevel *first = writer->target.first;
+    const FirstLevel *first = writer->target->first;
     writer->enter = (void (*)(const uint8_t *))(uintptr_t)code->at;
     for (size_t i = 0; i < G_N_ELEMENTS(preserved); i++) asm_push_r(code, preserved[i]);
     asm_mov_rr(code, QWORD, RCX, RDI); // the argument
-    put_pointer(code, TIMES, first->times);
-    put_pointer(code, INDEXED_WAYS, first->indexed_ways);
-    put_pointer(code, LINE_STARTS, first->line_starts);
+    put_first_level(writer, RAX);
+    asm_mov_rm(code, QWORD, TIMES, memory_at(RAX, offsetof(FirstLevel, times)));
+    asm_mov_rm(code, QWORD, INDEXED_WAYS, memory_at(RAX, offsetof(FirstLevel, indexed_ways)));
+    asm_mov_rm(code, QWORD, LINE_STARTS, memory_at(RAX, offsetof(FirstLevel, line_starts)));
     asm_mov_ri(code, DWORD, INDEX_FIELD, first->line_shift | LINE_INDEX_BITS << 8);
     asm_mov_rm(code, QWORD, RECORD, memory_rip_relative(&frame->record));
     asm_mov_rm(code, QWORD, NEXT_BLOCK, memory_rip_relative(&frame->block));
     asm_mov_rm(code, QWORD, LIMIT, memory_rip_relative(&frame->limit));
     asm_mov_rm(code, QWORD, NEXT_RETURN_SLOT, memory_rip_relative(&frame->return_slot));
-    put_pointer(code, RAX, &first->now);
-    asm_mov_rm(code, DWORD, NOW, memory_at(RAX, 0));
-    put_pointer(code, RAX, first);
+    asm_mov_rm(code, DWORD, NOW, memory_at(RAX, offsetof(FirstLevel, now)));
     asm_mov_rm(code, QWORD, STORE_STARTS, memory_at(RAX, offsetof(FirstLevel, store_starts)));
     asm_jmp_r(code, RCX);
 }
@@ -121,7 +120,7 @@ static const uint8_t *put_lookup_routine(CodeWriter *writer, FirstLevelLookup *l
     asm_mov_rr(code, QWORD, RSI, ACCESS_ARGUMENT);
     // The block's position is how far NEXT_BLOCK is from the start of the batch's blocks.
     asm_lea(code, DWORD, RAX, memory_at(NEXT_BLOCK, -(int64_t)offsetof(Batch, blocks)));
-    put_pointer(code, RDI, writer->target.first);
+    put_first_level(writer, RDI);
     asm_mov_mr(code, DWORD, memory_at(RDI, offsetof(FirstLevel, now)), NOW);
     asm_sub_rm(code, DWORD, RAX, memory_at(RDI, offsetof(FirstLevel, batch)));
     asm_shl_ri(code, DWORD, RAX, OWNER_POSITION_SHIFT - BLOCK_NUMBER_SHIFT);
@@ -131,7 +130,7 @@ static const uint8_t *put_lookup_routine(CodeWriter *writer, FirstLevelLookup *l
     asm_mov_ri(code, QWORD, RAX, (uintptr_t)lookup);
     asm_call_r(code, RAX);
 
-    put_pointer(code, RAX, writer->target.first);
+    put_first_level(writer, RAX);
     asm_mov_rm(code, DWORD, NOW, memory_at(RAX, offsetof(FirstLevel, now)));
     asm_mov_rm(code, QWORD, STORE_STARTS, memory_at(RAX, offsetof(FirstLevel, store_starts)));
     // Once the batch is full of misses, the limit becomes this record, so that the next check
@@ -153,14 +152,13 @@ static void assembler_failed(const char *reason) {
 
 void code_writer_restart(CodeWriter *writer) {
     const JitMemory *memory = &writer->memory;
-    FirstLevel *first = writer->target.first;
-    const FirstLevelLookups *lookups = writer->target.lookups;
+    const FirstLevel *first = writer->target->first;
+    const FirstLevelLookups *lookups = writer->target->lookups;
     writer->hot = asm_begin(memory->code, memory->area_bytes, assembler_failed);
     writer->rare = asm_begin(writer->hot.end, memory->area_bytes, assembler_failed);
     writer->logged_hot = writer->hot.at;
     writer->logged_rare = writer->rare.at;
     g_hash_table_remove_all(writer->cell_numbers);
-    first_level_set_cells(first, memory->cells);
     put_leave(writer);
     put_enter(writer);
     writer->look_up_data = put_lookup_routine(
@@ -197,7 +195,7 @@ static void put_stamp(CodeWriter *writer) {
 }
 
 static void put_tick(CodeWriter *writer) {
-    asm_add_ri(&writer->hot, DWORD, NOW, writer->target.first->step);
+    asm_add_ri(&writer->hot, DWORD, NOW, writer->target->first->step);
 }
 
 // In the rare area. Unless `word` is 0, that word of the record is added to the access.
@@ -246,7 +244,7 @@ static void put_cell_use(CodeWriter *writer, uint64_t key, const uint8_t *routin
 // `line_before` is UNKNOWN_LINE if it can be any.
 static void put_fetch(CodeWriter *writer, uint64_t line, uint64_t line_before,
                       uint8_t instruction) {
-    const FirstLevel *first = writer->target.first;
+    const FirstLevel *first = writer->target->first;
     uint64_t page = line >> first->page_shift;
     if (first->has_tlbs && page != line_before >> first->page_shift)
         put_cell_use(writer, cell_key(page, true), writer->look_up_code_page, line, instruction);
@@ -313,7 +311,7 @@ static void put_hits(CodeWriter *writer, const AccessGroup *group) {
     }
     for (unsigned i = 0; i < group->check_count; i++) {
         put_stamp_of_indexed(writer, index_registers[i], offsetof(IndexedWays, line));
-        if (writer->target.first->has_tlbs)
+        if (writer->target->first->has_tlbs)
             put_stamp_of_indexed(writer, index_registers[i], offsetof(IndexedWays, page));
         put_tick(writer);
     }
@@ -323,14 +321,14 @@ static void put_group(CodeWriter *writer, const AccessGroup *group) {
     put_hits(writer, group);
     for (const AccessDefinition *access = group->first; access < group->end; access++)
         put_lookup_call(writer, writer->look_up_data,
-                        access_without_base(access, &writer->target.blocks->model), access->word,
+                        access_without_base(access, &writer->target->blocks->model), access->word,
                         access->instruction);
     asm_jmp(&writer->rare, writer->hot.at);
 }
 
 // Whatever its hint, a prefetch of a line that is there is an ordinary hit.
 static void put_prefetch(CodeWriter *writer, const AccessDefinition *access) {
-    if (access_is_left_out(access, &writer->target.blocks->model)) return;
+    if (access_is_left_out(access, &writer->target->blocks->model)) return;
     put_hits(writer, &(AccessGroup){.checked = {access}, .check_count = 1});
     asm_mov_ri(&writer->rare, DWORD, CELL_ARGUMENT, access->hint);
     put_lookup_call(writer, writer->look_up_prefetch, access->offset, access->word,
@@ -342,14 +340,14 @@ static void put_prefetch(CodeWriter *writer, const AccessDefinition *access) {
 static void put_non_temporal_store(CodeWriter *writer, const AccessDefinition *access) {
     asm_jmp(&writer->hot, writer->rare.at);
     put_lookup_call(writer, writer->look_up_non_temporal_store,
-                    access_without_base(access, &writer->target.blocks->model), access->word,
+                    access_without_base(access, &writer->target->blocks->model), access->word,
                     access->instruction);
     asm_jmp(&writer->rare, writer->hot.at);
 }
 
 static bool has_own_lookup(const CodeWriter *writer, const AccessDefinition *access) {
     return access_is_prefetch(access) ||
-           access_bypasses_caches(access, &writer->target.blocks->model);
+           access_bypasses_caches(access, &writer->target->blocks->model);
 }
 
 // Whether each access has a size that is a power of two, and is aligned to it if `aligned_offset`
@@ -392,8 +390,8 @@ static bool choose_checks(AccessGroup *group, uint32_t line_bytes, const uint64_
 
 static void put_accesses(CodeWriter *writer, const AccessDefinition *access,
                          const AccessDefinition *end, const uint64_t *sample) {
-    if (!first_level_is_used(writer->target.first)) return;
-    bool merges = optimisation_on(writer->target.disabled, OPTIMISATION_MERGED_ACCESSES);
+    if (!first_level_is_used(writer->target->first)) return;
+    bool merges = optimisation_on(writer->target->disabled, OPTIMISATION_MERGED_ACCESSES);
     while (access < end) {
         if (has_own_lookup(writer, access)) {
             (access_is_prefetch(access) ? put_prefetch : put_non_temporal_store)(writer, access);
@@ -416,7 +414,7 @@ static void put_accesses(CodeWriter *writer, const AccessDefinition *access,
 // each one back from there, which is five times slower where the two share no cache.
 static void put_ring_prefetch(CodeWriter *writer, unsigned record_words) {
     enum { AHEAD_BYTES = 1024 }; // some dozens of records, which is time for a line to arrive
-    const DisabledSet disabled = writer->target.disabled;
+    const DisabledSet disabled = writer->target->disabled;
     const bool streams = optimisation_on(disabled, OPTIMISATION_STREAMED_RING);
     if (!streams && !optimisation_on(disabled, OPTIMISATION_FETCHED_RING)) return;
     for (unsigned offset = 0; offset < sizeof(uint64_t) * record_words; offset += HOST_LINE_BYTES)
@@ -428,8 +426,8 @@ static void put_ring_prefetch(CodeWriter *writer, unsigned record_words) {
 static void put_bound_words(CodeWriter *writer, const Block *block, const uint64_t *sample) {
     Assembler *code = &writer->hot;
     writer->bound_words = 0;
-    if (!writer->target.variables) return;
-    const BoundWord *bound = variable_layout_bindings(writer->target.variables, block, sample);
+    if (!writer->target->variables) return;
+    const BoundWord *bound = variable_layout_bindings(writer->target->variables, block, sample);
     for (; bound->word; bound++) {
         asm_mov_rm(code, QWORD, RAX, record_word(bound->word));
         asm_mov_ri(code, QWORD, RCX, -bound->low);
@@ -446,7 +444,7 @@ static void put_bound_words(CodeWriter *writer, const Block *block, const uint64
 static void put_end_of_body(CodeWriter *writer, const Block *block) {
     const BlockDetail *detail = block_detail(block);
     Assembler *code = &writer->hot;
-    if (writer->target.wants_return_slots && block_has_return_slot(block)) {
+    if (writer->target->wants_return_slots && block_has_return_slot(block)) {
         put_address(writer, &detail->accesses[detail->access_count - 1]);
         asm_mov_mr(code, QWORD, memory_at(NEXT_RETURN_SLOT, 0), RAX);
         asm_add_ri(code, QWORD, NEXT_RETURN_SLOT, sizeof(uint64_t));
@@ -454,9 +452,9 @@ static void put_end_of_body(CodeWriter *writer, const Block *block) {
     asm_mov_mi(code, DWORD, memory_at(NEXT_BLOCK, 0), block->number);
     asm_add_ri(code, QWORD, NEXT_BLOCK, sizeof(uint32_t));
     asm_add_ri(code, QWORD, RECORD, (int64_t)sizeof(uint64_t) * detail->record_words);
-    if (!writer->target.runs_left) return;
-    const intptr_t runs_left = (intptr_t)&writer->target.runs_left[block->number];
-    asm_dec_m(code, DWORD, memory_at(TIMES, runs_left - (intptr_t)writer->target.first->times));
+    if (!writer->target->runs_left) return;
+    const intptr_t runs_left = (intptr_t)&writer->target->runs_left[block->number];
+    asm_dec_m(code, DWORD, memory_at(TIMES, runs_left - (intptr_t)writer->target->first->times));
     asm_jcc(code, IF_SIGN, writer->leave);
 }
 
@@ -467,7 +465,7 @@ unsigned code_writer_body(CodeWriter *writer, const Block *block, const uint64_t
     g_assert(detail->is_regular);
     const AccessDefinition *held_back = detail->accesses, *access = held_back;
     const AccessDefinition *accesses_end = access + detail->access_count;
-    const BlockFetches fetches = block_fetches(&writer->target, block);
+    const BlockFetches fetches = block_fetches(writer->target, block);
     unsigned line_count = 1;
     put_ring_prefetch(writer, detail->record_words);
     put_bound_words(writer, block, sample);
@@ -521,10 +519,10 @@ void code_writer_edge(CodeWriter *writer, const JitExit *from, uint32_t header, 
     asm_cmp_mi(&writer->hot, QWORD, record_word(0), header);
     uint8_t *site = asm_jcc(&writer->hot, IF_NOT_EQUAL, from ? writer->rare.at : writer->leave);
     if (from) {
-        line_before = block_last_line(&writer->target, writer->target.blocks->blocks[from->block]);
+        line_before = block_last_line(writer->target, writer->target->blocks->blocks[from->block]);
         put_exit(writer, site, from->block, from->edges + 1);
     }
-    put_fetch(writer, block_first_line(&writer->target, to), line_before, 0);
+    put_fetch(writer, block_first_line(writer->target, to), line_before, 0);
 }
 
 void code_writer_jump(CodeWriter *writer, uint32_t offset) {

@@ -1,5 +1,6 @@
 // The tool behind --deterministic. It pins what differs from run to run: clocks, random bytes, the
 // processor, and the size of the machine.
+#include "recorder/core/ring_budget.h"
 #include "recorder/linux/sys.h"
 #include "recorder/tools/deterministic/clock.h"
 #include "recorder/tools/deterministic/protocol.h"
@@ -97,6 +98,7 @@ static const char *file_contents(const char *path) {
 extern Tool deterministic_tool;
 
 static void configure(const void *settings, ToolNeeds *needs) {
+    ring_budget_make_repeatable();
     pinned_rate = (ClockRate)((const DeterministicSettings *)settings)->clock_rate;
     deterministic_self = &deterministic_tool;
     needs->processor = PROCESSOR_BASELINE;
