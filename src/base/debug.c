@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 
 DebugTopicSet debug_topics;
 
@@ -63,4 +64,10 @@ void debug_print_totals(void) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&totals_lock);
     if (totals) g_tree_foreach(totals, print_total, NULL);
     g_clear_pointer(&totals, g_tree_unref);
+}
+
+uint64_t debug_thread_time_us(void) {
+    struct timespec time = {0};
+    if (debug_is_on(DEBUG_STATISTICS)) clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return (uint64_t)time.tv_sec * G_USEC_PER_SEC + (uint64_t)time.tv_nsec / 1000;
 }

@@ -26,5 +26,8 @@ G_GNUC_PRINTF(2, 3) void debug_print(DebugTopic topic, const char *format, ...);
     (debug_is_on(DEBUG_STATISTICS) ? debug_add_to_total(name, amount) : (void)0)
 void debug_add_to_total(const char *name, uint64_t amount);
 
+// The calling thread's processor time, for timing a part of it. It is 0 unless statistics are on.
+uint64_t debug_thread_time_us(void);
+
 // Prints the totals in the order of their names, and forgets them.
 void debug_print_totals(void);

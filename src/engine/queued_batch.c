@@ -41,14 +41,21 @@ QueuedBatch *batch_pool_take(BatchPool *pool) {
     return queued;
 }
 
-// A burst of threads must not leave the memory of its backlog behind.
 void batch_pool_give_back(BatchPool *pool, QueuedBatch *queued) {
     g_assert(!queued->cargo.records && !queued->cargo.outcomes);
     timed_batch_clear(&queued->timed);
     queued->order = 0;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pool->lock);
-    if (pool->free.length < pool->most_kept)
-        g_queue_push_head_link(&pool->free, &queued->link);
-    else
-        pages_free(queued, sizeof *queued);
+    g_queue_push_head_link(&pool->free, &queued->link);
+}
+
+void batch_pool_trim(BatchPool *pool) {
+    for (;;) {
+        g_mutex_lock(&pool->lock);
+        GList *link =
+            pool->free.length > pool->most_kept ? g_queue_pop_tail_link(&pool->free) : NULL;
+        g_mutex_unlock(&pool->lock);
+        if (!link) return;
+        pages_free(link->data, sizeof(QueuedBatch));
+    }
 }

@@ -39,3 +39,5 @@ void batch_pool_free(BatchPool *pool);
 // Any thread may call these. The batch is empty, and so is its cargo.
 QueuedBatch *batch_pool_take(BatchPool *pool);
 void batch_pool_give_back(BatchPool *pool, QueuedBatch *queued);
+// Frees those beyond `most_kept`, so that a burst of threads does not leave its backlog behind.
+void batch_pool_trim(BatchPool *pool);

@@ -58,6 +58,7 @@ static void run_outer_stage(void *reader, void *queued, void *scratch, bool runs
 
 static void run_observer_stage(void *reader, void *queued) {
     observer_stage_run(reader, queued);
+    batch_pool_trim(((ThreadReader *)reader)->run->batches);
 }
 
 static void retire(void *reader) {

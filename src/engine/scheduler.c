@@ -4,6 +4,7 @@
 #include "engine/placement.h"
 
 #include <sched.h>
+#include <time.h>
 
 enum {
     MAX_QUEUED = SCHEDULER_MAX_QUEUED_BATCHES,
@@ -17,8 +18,18 @@ enum {
     ROOM_WITH_OBSERVERS = MAX_QUEUED - FULL_RUN_AHEAD,
     // With more threads than this, finding those that run would cost more than hand-offs gain.
     MAX_THREADS_FOR_HAND_OFFS = 64,
+    // With more threads than this, a worker that is busy looks at all their writers only so often.
+    // A ring lasts ten times as long, and the lock is held for a few percent of that time.
+    FEW_THREADS = 4,
+    HAND_OFF_INTERVAL_US = 150,
+    // Busy workers look at dormant threads this often, which is less than a ring takes to fill.
+    // With a large pool it is less often, so that looking takes under 2% of the time.
+    DORMANT_INTERVAL_US = 1000,
+    DORMANT_INTERVAL_FOR_EACH_US = 10,
     // Processors whose numbers differ by this are taken for one, which can cost only speed.
     PROCESSOR_SLOTS = 1024,
+    // For the statistics. Whoever seems to hold the lock for longer has lost its processor.
+    LONGEST_HOLD_NS = 50000,
 };
 
 // The lock guards all of it but the first three fields, which never change.
@@ -27,7 +38,7 @@ struct ScheduledThread {
     void *reader;
     ThreadWriter writer;
 
-    GList link; // in Scheduler.threads
+    GList link; // in Scheduler.threads or Scheduler.dormant
     bool l1_runs, outer_runs, observers_run;
     bool l1_has_ended;
     GQueue batches;        // the oldest first
@@ -40,6 +51,11 @@ struct Scheduler {
     SchedulerOptions options;
     GMutex lock;
     GQueue threads; // the one that was served last is at the end
+    // Those that are blocked in the kernel with nothing left to simulate. No policy counts them.
+    GQueue dormant;
+    int64_t handed_off_us, woke_dormant_us;
+    bool had_spare_processor;       // at the last hand-off
+    uint64_t locked_at_ns, held_ns; // for the statistics
     bool is_finishing;
     GPtrArray *workers; // GThread
     unsigned idle_workers;
@@ -53,20 +69,41 @@ typedef enum { STAGE_L1, STAGE_OUTER, STAGE_OBSERVERS } Stage;
 static _Thread_local bool holds_lock;
 static _Thread_local unsigned own_processor; // of a worker, when it last looked
 
+static uint64_t statistics_clock_ns(void) {
+    struct timespec time = {0};
+    if (debug_is_on(DEBUG_STATISTICS)) clock_gettime(CLOCK_MONOTONIC, &time);
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
 static void lock(Scheduler *scheduler) {
     g_assert(!holds_lock);
     g_mutex_lock(&scheduler->lock);
     holds_lock = true;
+    scheduler->locked_at_ns = statistics_clock_ns();
 }
 
 static void unlock(Scheduler *scheduler) {
     g_assert(holds_lock);
     holds_lock = false;
+    const uint64_t held_ns = statistics_clock_ns() - scheduler->locked_at_ns;
+    scheduler->held_ns += MIN(held_ns, LONGEST_HOLD_NS);
     g_mutex_unlock(&scheduler->lock);
 }
 
 static bool is_on(const Scheduler *scheduler, Optimisation optimisation) {
     return optimisation_on(scheduler->options.disabled, optimisation);
+}
+
+static bool has_threads(const Scheduler *scheduler) {
+    return scheduler->threads.length || scheduler->dormant.length;
+}
+
+// The stages of a thread that runs must not keep the workers from noticing that another has woken.
+static bool dormant_are_due(const Scheduler *scheduler) {
+    return scheduler->dormant.length &&
+           g_get_monotonic_time() - scheduler->woke_dormant_us >
+               DORMANT_INTERVAL_US +
+                   DORMANT_INTERVAL_FOR_EACH_US * (int64_t)scheduler->dormant.length;
 }
 
 static bool writer_may_write(const ScheduledThread *thread) {
@@ -169,7 +206,19 @@ static HandOff hand_off(Scheduler *scheduler) {
              processors = scheduler->options.processor_count;
     decision.processor_is_spare = in_use < processors;
     decision.must_step_aside |= busy_workers > 1 && in_use > processors;
+    scheduler->had_spare_processor = decision.processor_is_spare;
     return decision;
+}
+
+// For a worker that has more to do in its stage.
+static HandOff hand_off_if_due(Scheduler *scheduler) {
+    if (scheduler->threads.length > FEW_THREADS && hands_off(scheduler)) {
+        const int64_t now_us = g_get_monotonic_time();
+        if (now_us - scheduler->handed_off_us < HAND_OFF_INTERVAL_US)
+            return (HandOff){.processor_is_spare = scheduler->had_spare_processor};
+        scheduler->handed_off_us = now_us;
+    }
+    return hand_off(scheduler);
 }
 
 static void wake_writer_without_hand_off(const ScheduledThread *thread) {
@@ -233,13 +282,41 @@ static bool takes_l1_stage(const ScheduledThread *thread, bool has_other_work) {
     return false;
 }
 
+static bool is_dormant(const ScheduledThread *thread) {
+    return !thread->batches.length && !thread->l1_runs && !thread->observers_run &&
+           writer_may_write(thread) && thread->writer.control->in_syscall &&
+           !thread->scheduler->options.stages->has_input(thread->reader);
+}
+
+static void move_thread(ScheduledThread *thread, GQueue *from, GQueue *to) {
+    g_queue_unlink(from, &thread->link);
+    g_queue_push_tail_link(to, &thread->link);
+}
+
+// Returns whether any has woken.
+static bool wake_dormant(Scheduler *scheduler) {
+    const guint count_before = scheduler->dormant.length;
+    for (GList *link = scheduler->dormant.head, *next; link; link = next) {
+        next = link->next;
+        if (!is_dormant(link->data))
+            move_thread(link->data, &scheduler->dormant, &scheduler->threads);
+    }
+    scheduler->woke_dormant_us = g_get_monotonic_time();
+    return scheduler->dormant.length < count_before;
+}
+
 // Takes the first thread with work, which then goes to the end of the list so that all are served.
 // Its L1 stage comes first, since the program may be waiting for that. The search goes on only to
 // see whether there is work for another worker too.
 static ScheduledThread *choose_work(Scheduler *scheduler, bool processor_is_spare, Stage *stage) {
     ScheduledThread *chosen = NULL;
-    for (GList *link = scheduler->threads.head; link; link = link->next) {
+    for (GList *link = scheduler->threads.head, *next; link; link = next) {
         ScheduledThread *thread = link->data;
+        next = link->next;
+        if (is_dormant(thread)) {
+            move_thread(thread, &scheduler->threads, &scheduler->dormant);
+            continue;
+        }
         wake_writer_without_hand_off(thread);
         bool runs_ahead = can_run_ahead(thread);
         bool later_is_ready =
@@ -262,10 +339,7 @@ static ScheduledThread *choose_work(Scheduler *scheduler, bool processor_is_spar
         if (!processor_is_spare || all_workers_are_busy) break;
         if (l1_is_ready && has_backlog) call_for_help(scheduler);
     }
-    if (chosen) {
-        g_queue_unlink(&scheduler->threads, &chosen->link);
-        g_queue_push_tail_link(&scheduler->threads, &chosen->link);
-    }
+    if (chosen) move_thread(chosen, &scheduler->threads, &scheduler->threads);
     return chosen;
 }
 
@@ -279,10 +353,11 @@ static void run_l1_stage(ScheduledThread *thread) {
     thread->l1_runs = true;
     unlock(scheduler);
     if (moves) placement_move_to(writer_processor(thread));
+    const uint64_t used_before_us = debug_thread_time_us();
     int64_t began_us = g_get_monotonic_time();
     bool goes_on = stages->run_l1_stage(thread->reader);
     int64_t took_us = g_get_monotonic_time() - began_us;
-    debug_count("time in the L1 stage, us", (uint64_t)took_us);
+    debug_count("time in the L1 stage, us", debug_thread_time_us() - used_before_us);
     debug_count("moves to the writer's processor", moves);
     lock(scheduler);
     stage_times_add(&thread->times, took_us, 0);
@@ -297,9 +372,9 @@ static void run_outer_stage(ScheduledThread *thread, void *scratch, bool runs_ah
     g_assert(batch && !thread->outer_runs);
     thread->outer_runs = true;
     unlock(scheduler);
-    int64_t began_us = debug_is_on(DEBUG_STATISTICS) ? g_get_monotonic_time() : 0;
+    const uint64_t used_before_us = debug_thread_time_us();
     scheduler->options.stages->run_outer_stage(thread->reader, batch->data, scratch, runs_ahead);
-    debug_count("time in the outer stage, us", (uint64_t)(g_get_monotonic_time() - began_us));
+    debug_count("time in the outer stage, us", debug_thread_time_us() - used_before_us);
     debug_count("batches run ahead", runs_ahead);
     lock(scheduler);
     thread->outer_runs = false;
@@ -318,9 +393,9 @@ static void observe_oldest_batch(ScheduledThread *thread, void *scratch) {
     void *batch = thread->batches.head->data;
     g_assert(thread->run_ahead && thread->batches.head != thread->next_for_outer);
     unlock(scheduler);
-    int64_t observed_us = debug_is_on(DEBUG_STATISTICS) ? g_get_monotonic_time() : 0;
+    const uint64_t used_before_us = debug_thread_time_us();
     stages->run_observer_stage(thread->reader, batch);
-    debug_count("time in the observer stage, us", (uint64_t)(g_get_monotonic_time() - observed_us));
+    debug_count("time in the observer stage, us", debug_thread_time_us() - used_before_us);
     debug_count("batches", 1);
     lock(scheduler);
     stage_times_add(&thread->times, 0, g_get_monotonic_time() - began_us);
@@ -348,7 +423,7 @@ static void run_observer_stage(ScheduledThread *thread, void *scratch) {
     thread->observers_run = true;
     for (bool leaves = false; !leaves && observers_have_batch(thread);) {
         observe_oldest_batch(thread, scratch);
-        HandOff decision = hand_off(thread->scheduler);
+        HandOff decision = hand_off_if_due(thread->scheduler);
         bool run_ahead_is_short =
             can_run_ahead(thread) && wants_run_ahead(thread, FULL_RUN_AHEAD / 2);
         leaves = should_leave_for_l1_stage(thread, decision.processor_is_spare) ||
@@ -362,7 +437,7 @@ static void retire_if_done(ScheduledThread *thread) {
     if (!thread->l1_has_ended || thread->observers_run || thread->batches.length) return;
     g_assert(!thread->l1_runs && !thread->outer_runs && !thread->run_ahead);
     g_queue_unlink(&scheduler->threads, &thread->link);
-    if (!scheduler->threads.length)
+    if (!has_threads(scheduler))
         arena_ring_doorbell(scheduler->options.arena, SCHEDULER_MAX_WORKERS);
     unlock(scheduler);
     scheduler->options.stages->retire(thread->reader);
@@ -391,16 +466,18 @@ static void *work(void *data) {
     void *scratch = scheduler->options.stages->scratch_new();
     lock(scheduler);
     note_own_processor(scheduler, false, true);
-    while (scheduler->threads.length) {
+    while (has_threads(scheduler)) {
         // It is read first, so that work which comes after the search ends the rest at once.
         uint32_t doorbell = atomic_load(&arena_header(scheduler->options.arena)->doorbell);
+        if (dormant_are_due(scheduler)) wake_dormant(scheduler);
         HandOff decision = hand_off(scheduler);
         Stage stage;
         ScheduledThread *thread = decision.must_step_aside
                                       ? NULL
                                       : choose_work(scheduler, decision.processor_is_spare, &stage);
         if (!thread) {
-            rest(scheduler, decision.waiting_writer, doorbell);
+            if (decision.must_step_aside || !wake_dormant(scheduler))
+                rest(scheduler, decision.waiting_writer, doorbell);
             continue;
         }
         debug_log(DEBUG_SCHEDULER,
@@ -443,7 +520,7 @@ void scheduler_add_thread(Scheduler *scheduler, void *reader, ThreadWriter write
     *thread = (ScheduledThread){scheduler, reader, writer, .link.data = thread};
     lock(scheduler);
     // Workers leave when the last thread retires.
-    g_assert(scheduler->threads.length || !scheduler->workers->len);
+    g_assert(has_threads(scheduler) || !scheduler->workers->len);
     g_queue_push_tail_link(&scheduler->threads, &thread->link);
     if (!scheduler->workers->len) call_for_help(scheduler);
     unlock(scheduler);
@@ -456,7 +533,8 @@ bool scheduler_queue_batch(ScheduledThread *thread, GList *batch) {
     g_queue_push_tail_link(&thread->batches, batch);
     if (!thread->next_for_outer) thread->next_for_outer = batch;
     wake_writer_without_hand_off(thread);
-    HandOff decision = hand_off(scheduler);
+    if (dormant_are_due(scheduler)) wake_dormant(scheduler);
+    HandOff decision = hand_off_if_due(scheduler);
     if (thread->batches.length >= BACKLOG && !thread->observers_run && decision.processor_is_spare)
         call_for_help(scheduler);
     bool goes_on = queue_has_room(thread) && !decision.must_step_aside;
@@ -467,10 +545,12 @@ bool scheduler_queue_batch(ScheduledThread *thread, GList *batch) {
 void scheduler_visit_live_threads(Scheduler *scheduler, void (*visit)(void *reader, void *data),
                                   void *data) {
     lock(scheduler);
-    for (GList *link = scheduler->threads.head; link; link = link->next) {
-        const ScheduledThread *thread = link->data;
-        if (writer_may_write(thread)) visit(thread->reader, data);
-    }
+    const GQueue *queues[] = {&scheduler->threads, &scheduler->dormant};
+    for (size_t i = 0; i < G_N_ELEMENTS(queues); i++)
+        for (GList *link = queues[i]->head; link; link = link->next) {
+            const ScheduledThread *thread = link->data;
+            if (writer_may_write(thread)) visit(thread->reader, data);
+        }
     unlock(scheduler);
 }
 
@@ -483,6 +563,7 @@ void scheduler_finish(Scheduler *scheduler) {
     arena_ring_doorbell(scheduler->options.arena, SCHEDULER_MAX_WORKERS);
     if (first) g_thread_join(first);
     for (guint i = 1; i < scheduler->workers->len; i++) g_thread_join(scheduler->workers->pdata[i]);
+    debug_count("time with the scheduler locked, us", scheduler->held_ns / 1000);
     debug_count("workers", scheduler->workers->len);
     g_ptr_array_unref(scheduler->workers);
     g_free(scheduler);

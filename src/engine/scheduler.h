@@ -21,6 +21,10 @@
 //   of the models, which makes three stages for what may be two processors. The outer stage then
 //   runs ahead, so that a worker always finds some stage that is free and has work.
 // - Placement (`seats`), which placement.h describes.
+//
+// One lock guards all that, and is taken a few times for each batch. So that it is held briefly
+// however many threads there are, those that are blocked are set aside as *dormant*, and no memory
+// is unmapped under it.
 #pragma once
 
 #include "engine/arena.h"

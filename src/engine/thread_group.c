@@ -148,17 +148,17 @@ static bool is_not_in_round(InterleavedThread *thread) {
 
 // The caller holds the merge lock.
 static void merge(ThreadGroup *group, ThreadIsAbsent *may_go_on_without) {
-    const int64_t began_us = debug_is_on(DEBUG_STATISTICS) ? g_get_monotonic_time() : 0;
+    const uint64_t began_us = debug_thread_time_us();
     g_mutex_lock(&group->lock);
     for (guint i = 0; i < group->arrivals->len; i++) {
         const Arrival *arrival = &g_array_index(group->arrivals, Arrival, i);
-        interleaver_add(arrival->thread, arrival->timed);
+        interleaver_add(group->interleaver, arrival->thread, arrival->timed);
     }
     g_array_set_size(group->arrivals, 0);
     group->last_order_released = group->last_order;
     g_mutex_unlock(&group->lock);
     interleaver_run(group->interleaver, may_go_on_without);
-    debug_count("time in the interleaver, us", (uint64_t)(g_get_monotonic_time() - began_us));
+    debug_count("time in the interleaver, us", debug_thread_time_us() - began_us);
 }
 
 // If another host thread is at it, that one runs it again, and this one has better things to do.

@@ -2,6 +2,7 @@
 
 import pytest
 from measure import NATIVE, Bench, BenchError, Tool
+from rows.schedule import Step, simulate
 from suite import Workload
 
 SHARES_64_MIB = """
@@ -24,3 +25,16 @@ def test_a_tool_that_changes_the_outcome_is_refused(tmp_path, script):
 def test_shared_pages_count_once(tmp_path):
     workload = Workload("", ("/usr/bin/python3", "-c", SHARES_64_MIB))
     assert 64 <= Bench(tmp_path, tmp_path).peak_mib(NATIVE, workload) < 128
+
+
+@pytest.mark.parametrize(
+    "steps, threads, cores, seconds",
+    [
+        ([Step(1), Step(3)], 1, 1, 4),  # all the work
+        ([Step(1), Step(3)], 1, 16, 3),  # the slowest step
+        ([Step(1), Step(3)], 4, 16, 0.75),
+        ([Step(1, is_shared=True), Step(3)], 4, 16, 1),
+    ],
+)
+def test_a_simulated_schedule_takes_as_long_as_its_bottleneck(steps, threads, cores, seconds):
+    assert simulate(steps, threads, cores) == pytest.approx(seconds, rel=0.01)

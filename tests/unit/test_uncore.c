@@ -34,8 +34,17 @@ static OwnedBatch *begin_batch(Process *process, unsigned core) {
     owned->core = core;
     owned->timed.batch = &owned->batch;
     g_ptr_array_add(process->batches, owned);
-    interleaver_add(&process->threads[core], &owned->timed);
     return owned;
+}
+
+// Gives it the new batches, which must be complete by now.
+static void interleave(Process *process, ThreadIsAbsent *is_absent) {
+    for (guint i = 0; i < process->batches->len; i++) {
+        OwnedBatch *owned = process->batches->pdata[i];
+        if (!owned->timed.link.data)
+            interleaver_add(process->interleaver, &process->threads[owned->core], &owned->timed);
+    }
+    interleaver_run(process->interleaver, is_absent);
 }
 
 static bool is_absent(G_GNUC_UNUSED InterleavedThread *thread) {
@@ -59,7 +68,7 @@ static Process *process_new(const char *changes) {
         process->threads[core].core = core;
         begin_batch(process, 0)->timed.child = &process->threads[core];
     }
-    interleaver_run(process->interleaver, is_absent);
+    interleave(process, is_absent);
     g_ptr_array_set_size(process->batches, 0);
     return process;
 }
@@ -134,7 +143,7 @@ static void run_turn(Trial *trial, unsigned core, size_t words) {
 static void finish_batches(Trial *trial) {
     CoreScratch *scratch = core_scratch_new();
     GPtrArray *batches = trial->process->batches;
-    interleaver_run(trial->process->interleaver, is_absent);
+    interleave(trial->process, is_absent);
     for (guint i = 0; i < batches->len; i++) {
         OwnedBatch *owned = batches->pdata[i];
         g_assert_true(owned->timed.is_done);
@@ -263,7 +272,7 @@ static Findings race(uint64_t distance_bytes, uint32_t adds_in_batch) {
                 ->flags = SHARED_IS_LOCKED;
         }
     }
-    interleaver_run(process->interleaver, is_absent);
+    interleave(process, is_absent);
     const Findings findings = findings_of(process);
     process_free(process);
     return findings;
@@ -300,7 +309,7 @@ static uint64_t stale_after_wait(ThreadPoint wait) {
     add_point(waiter, 10, wait);
     add_access(waiter, 11, LINE, 0);
     add_access(waiter, 12, LINE + 64, 0);
-    interleaver_run(process->interleaver, is_absent);
+    interleave(process, is_absent);
     const uint64_t stale = findings_of(process).stale;
     process_free(process);
     return stale;
@@ -325,10 +334,10 @@ static void test_running_thread_is_waited_for(void) {
     OwnedBatch *first = begin_batch(process, 0), *second = begin_batch(process, 1);
     first->timed.ticks = 100;
     second->timed.ticks = 200;
-    interleaver_run(process->interleaver, is_present);
+    interleave(process, is_present);
     g_assert_false(first->timed.is_done);
     begin_batch(process, 2)->timed.ticks = 300;
-    interleaver_run(process->interleaver, is_present);
+    interleave(process, is_present);
     g_assert_true(first->timed.is_done);
     g_assert_false(second->timed.is_done);
     process_free(process);

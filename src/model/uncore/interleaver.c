@@ -2,22 +2,27 @@
 
 // A waker's point is remembered until this many later ones have been passed.
 enum { PASSED_POINTS = 4096 };
+// A large pool of idle threads must not slow every run down, so only this many are asked in each.
+// One that has woken up is then noticed a few batches late.
+enum { ABSENT_THREADS_ASKED = 16 };
 
 struct Interleaver {
     Directory *directory;
     unsigned line_shift;
     uint32_t wake_ticks;
     uint64_t now;
-    GQueue threads;                 // all that have started, and not ended
-    GPtrArray *running, *parked;    // those of them that have a batch, in no order
+    // Each thread that has started and not ended is in one of these. The last two have batches.
+    GQueue awaited, absent;
+    GPtrArray *running, *parked;    // in no order
     unsigned parked_on_lines;       // of the parked ones, those that wait for a write
     uint64_t passed[PASSED_POINTS]; // the highest number with these low bits
 };
 
-static void start_thread(Interleaver *interleaver, InterleavedThread *thread) {
-    thread->link = (GList){.data = thread};
-    g_queue_push_tail_link(&interleaver->threads, &thread->link);
-    directory_end_epoch(interleaver->directory, thread->core);
+static void wait_in(GQueue *queue, InterleavedThread *thread) {
+    if (thread->waits_in) g_queue_unlink(thread->waits_in, &thread->link);
+    thread->waits_in = queue;
+    thread->link.data = thread;
+    if (queue) g_queue_push_tail_link(queue, &thread->link);
 }
 
 Interleaver *interleaver_new(const CpuModel *model, SharingMap *map, InterleavedThread *first) {
@@ -28,7 +33,7 @@ Interleaver *interleaver_new(const CpuModel *model, SharingMap *map, Interleaved
     interleaver->now = 1; // so that 0 can stand for no time
     interleaver->running = g_ptr_array_new();
     interleaver->parked = g_ptr_array_new();
-    start_thread(interleaver, first);
+    wait_in(&interleaver->awaited, first);
     return interleaver;
 }
 
@@ -37,11 +42,6 @@ void interleaver_free(Interleaver *interleaver) {
     g_ptr_array_unref(interleaver->running);
     g_ptr_array_unref(interleaver->parked);
     g_free(interleaver);
-}
-
-void interleaver_add(InterleavedThread *thread, TimedBatch *timed) {
-    timed->link = (GList){.data = timed};
-    g_queue_push_tail_link(&thread->batches, &timed->link);
 }
 
 // ---- What a thread does next. These are for one that has a batch
@@ -200,45 +200,45 @@ static void take_access(Interleaver *interleaver, InterleavedThread *thread, Sha
     find_next_time(thread);
 }
 
-// For a thread that has just started, or has been absent. Returns false if it must be waited for.
-static bool schedule(Interleaver *interleaver, InterleavedThread *thread,
-                     ThreadIsAbsent *is_absent) {
-    if (thread->is_scheduled) return true;
-    if (!thread->batches.length) return is_absent(thread);
-    thread->is_scheduled = true;
+// For a thread with a batch that has just started, or has been without one.
+static void schedule(Interleaver *interleaver, InterleavedThread *thread) {
+    wait_in(NULL, thread);
     thread->batch_start = MAX(thread->batch_start, interleaver->now);
     find_next_time(thread);
     g_ptr_array_add(interleaver->running, thread);
-    return true;
 }
 
-// Returns false if a thread must now be waited for.
-static bool end_batch(Interleaver *interleaver, InterleavedThread *thread,
+static void do_without(Interleaver *interleaver, InterleavedThread *thread,
+                       ThreadIsAbsent *is_absent) {
+    wait_in(is_absent(thread) ? &interleaver->absent : &interleaver->awaited, thread);
+}
+
+static void start_child(Interleaver *interleaver, const InterleavedThread *parent,
+                        InterleavedThread *child, ThreadIsAbsent *is_absent) {
+    child->last_number = parent->last_number;
+    directory_end_epoch(interleaver->directory, child->core);
+    if (child->batches.length)
+        schedule(interleaver, child);
+    else
+        do_without(interleaver, child, is_absent);
+}
+
+static void end_batch(Interleaver *interleaver, InterleavedThread *thread,
                       ThreadIsAbsent *is_absent) {
     TimedBatch *timed = g_queue_pop_head_link(&thread->batches)->data;
-    bool goes_on = true;
     thread->batches_done++;
     thread->batch_start += timed->ticks;
     thread->next_shared = thread->next_point = 0;
     if (timed->ends_epoch) directory_end_epoch(interleaver->directory, thread->core);
-    if (timed->child) {
-        timed->child->last_number = thread->last_number;
-        start_thread(interleaver, timed->child);
-        goes_on = schedule(interleaver, timed->child, is_absent);
-    }
+    if (timed->child) start_child(interleaver, thread, timed->child, is_absent);
     if (thread->batches.length) {
         find_next_time(thread);
     } else {
-        thread->is_scheduled = false;
         g_ptr_array_remove_fast(interleaver->running, thread);
-        if (timed->ends_thread)
-            g_queue_unlink(&interleaver->threads, &thread->link);
-        else
-            goes_on &= is_absent(thread);
-        if (goes_on) unpark_overtaken(interleaver);
+        if (!timed->ends_thread) do_without(interleaver, thread, is_absent);
+        if (!interleaver->awaited.length) unpark_overtaken(interleaver);
     }
     timed->is_done = true;
-    return goes_on;
 }
 
 static InterleavedThread *earliest_running(const Interleaver *interleaver) {
@@ -252,12 +252,20 @@ static InterleavedThread *earliest_running(const Interleaver *interleaver) {
     return earliest;
 }
 
+void interleaver_add(Interleaver *interleaver, InterleavedThread *thread, TimedBatch *timed) {
+    timed->link = (GList){.data = timed};
+    g_queue_push_tail_link(&thread->batches, &timed->link);
+    if (thread->waits_in) schedule(interleaver, thread);
+}
+
 void interleaver_run(Interleaver *interleaver, ThreadIsAbsent *is_absent) {
-    bool goes_on = true;
-    for (GList *link = interleaver->threads.head; link; link = link->next)
-        goes_on &= schedule(interleaver, link->data, is_absent);
-    if (goes_on) unpark_overtaken(interleaver);
-    for (InterleavedThread *thread; goes_on && (thread = earliest_running(interleaver));) {
+    for (guint left = interleaver->awaited.length; left--;)
+        do_without(interleaver, interleaver->awaited.head->data, is_absent);
+    for (guint left = MIN(interleaver->absent.length, ABSENT_THREADS_ASKED); left--;)
+        do_without(interleaver, interleaver->absent.head->data, is_absent);
+    if (!interleaver->awaited.length) unpark_overtaken(interleaver);
+    for (InterleavedThread *thread;
+         !interleaver->awaited.length && (thread = earliest_running(interleaver));) {
         g_assert(thread->next_time >= interleaver->now);
         interleaver->now = thread->next_time;
         const ThreadPoint *point = next_point(thread);
@@ -267,6 +275,6 @@ void interleaver_run(Interleaver *interleaver, ThreadIsAbsent *is_absent) {
         else if (shared)
             take_access(interleaver, thread, shared);
         else
-            goes_on = end_batch(interleaver, thread, is_absent);
+            end_batch(interleaver, thread, is_absent);
     }
 }

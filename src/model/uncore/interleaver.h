@@ -23,6 +23,7 @@ typedef struct Interleaver Interleaver;
 typedef struct InterleavedThread {
     unsigned core; // no other thread has it at the same time
 
+    GQueue *waits_in; // the queue that `link` is in, while it has started and has no batch; or NULL
     GList link;
     GQueue batches;
     uint64_t batch_start; // the time at which the first of those would have begun with no stall
@@ -32,7 +33,6 @@ typedef struct InterleavedThread {
     uint64_t last_number; // of the last point that it has passed
     uint64_t fresh_line;  // plus 1: a stale one that it has loaded, with no write or point since
     _Atomic uint64_t batches_done; // anyone may read this
-    bool is_scheduled;             // it is among the running or the parked threads
 } InterleavedThread;
 
 // Whether the others may go on without a thread that has no batch left, because it is blocked.
@@ -45,7 +45,7 @@ void interleaver_free(Interleaver *interleaver);
 
 // A thread may be given batches before its parent's has started it. Once its last batch is done,
 // the interleaver has forgotten it.
-void interleaver_add(InterleavedThread *thread, TimedBatch *timed);
+void interleaver_add(Interleaver *interleaver, InterleavedThread *thread, TimedBatch *timed);
 
 // Goes on until no batch is left, or until a thread that is not absent has none.
 void interleaver_run(Interleaver *interleaver, ThreadIsAbsent *is_absent);
