@@ -3,6 +3,8 @@
 #include "base/error.h"
 #include "model/revision.h"
 #include "profile/builder.h"
+#include "profile/code_frames.h"
+#include "profile/runs_read.h"
 #include "profile/schema.h"
 
 #include <errno.h>
@@ -14,10 +16,13 @@ typedef struct {
     ProfileStore store;
     char *path;
     sqlite3 *database;
+    uint32_t version;
     struct {
         uint64_t row_count;
         bool has_rows, has_column[2 * PROFILE_MAX_EVENTS];
     } tables[SCHEMA_TABLE_COUNT];
+    StoredCostSets cost_sets;
+    CodeFrame last_frame;
     bool is_damaged; // a table may be half read
 } FileStore;
 
@@ -39,7 +44,7 @@ static bool truncated(const char *path, uint64_t size, uint64_t whole_size, GErr
 }
 
 // SQLite would report each of these faults as just a malformed database, if it noticed them at all.
-static bool check_header(const char *path, GError **error) {
+static bool check_header(const char *path, uint32_t *version, GError **error) {
     SqliteHeader header = {0};
     struct stat status;
     FILE *stream = stat(path, &status) == 0 ? fopen(path, "re") : NULL;
@@ -54,11 +59,12 @@ static bool check_header(const char *path, GError **error) {
         return error_set(error, ERROR_BAD_INPUT,
                          "%s is not a misscope profile, but an SQLite database of another kind",
                          path);
-    if (GUINT32_FROM_BE(header.user_version) > SCHEMA_VERSION)
+    *version = GUINT32_FROM_BE(header.user_version);
+    if (*version > SCHEMA_VERSION)
         return error_set(error, ERROR_BAD_INPUT,
                          "%s is from a newer misscope: its format is version %u, and this one "
                          "reads up to version %d. Upgrade misscope",
-                         path, GUINT32_FROM_BE(header.user_version), SCHEMA_VERSION);
+                         path, *version, SCHEMA_VERSION);
     uint64_t page_size = GUINT16_FROM_BE(header.page_size);
     uint64_t whole_size = (page_size == 1 ? 65536 : page_size) * GUINT32_FROM_BE(header.page_count);
     if ((uint64_t)status.st_size >= whole_size) return true;
@@ -99,7 +105,8 @@ static uint64_t row_count_of(const FileStore *file, const char *table) {
 typedef struct {
     const SchemaTable *schema;
     ProfileTable *rows;
-    sqlite3_stmt *statement; // selects the id, the fields if they are wanted, then the columns
+    sqlite3_stmt
+        *statement; // selects the id, the fields if they are wanted, then the costs or their set
     int field_count;
     uint64_t limits[SCHEMA_MAX_FIELDS]; // each 32-bit field must be below this
     bool is_own_id[SCHEMA_MAX_FIELDS];  // refers to an earlier row of the same table
@@ -141,6 +148,18 @@ static bool read_fields(Profile *profile, const TableScan *scan, uint32_t id) {
     return true;
 }
 
+static bool read_costs(const FileStore *file, const TableScan *scan, uint32_t id) {
+    const int first = 1 + scan->field_count;
+    if (file->version >= 2 && scan->columns->len)
+        return cost_sets_add(&file->cost_sets,
+                             (uint64_t)sqlite3_column_int64(scan->statement, first), scan->columns,
+                             scan->rows, id);
+    for (guint i = 0; i < scan->columns->len; i++)
+        profile_table_add(scan->rows, id, g_array_index(scan->columns, uint32_t, i),
+                          (uint64_t)sqlite3_column_int64(scan->statement, first + (int)i));
+    return true;
+}
+
 static bool run_scan(Profile *profile, const TableScan *scan, GError **error) {
     FileStore *file = (FileStore *)profile->store;
     const char *name = scan->schema->name;
@@ -151,11 +170,8 @@ static bool run_scan(Profile *profile, const TableScan *scan, GError **error) {
         if (id == row_count || sqlite3_column_int64(scan->statement, 0) != id) break;
         if (scan->field_count && !read_fields(profile, scan, id))
             return damaged(file, name, "a reference to a row that is not there", error);
-        for (guint i = 0; i < scan->columns->len; i++) {
-            int64_t cost = sqlite3_column_int64(scan->statement, 1 + scan->field_count + (int)i);
-            profile_table_add(scan->rows, id, g_array_index(scan->columns, uint32_t, i),
-                              (uint64_t)cost);
-        }
+        if (!read_costs(file, scan, id))
+            return damaged(file, name, "a reference to costs that are not there", error);
     }
     if (status != SQLITE_ROW && status != SQLITE_DONE) return damaged(file, name, NULL, error);
     return (status == SQLITE_DONE && id == row_count) || damaged(file, name, "missing rows", error);
@@ -168,6 +184,28 @@ static void select_fields(const FileStore *file, TableScan *scan, GString *sql) 
         scan->is_own_id[scan->field_count++] = !g_strcmp0(field->references, scan->schema->name);
     }
     profile_table_clear(scan->rows);
+}
+
+static bool is_in_runs(const FileStore *file, const SchemaTable *schema) {
+    return file->version >= 2 && (schema->part & SCHEMA_PARTS_IN_RUNS);
+}
+
+static SchemaName stored_name(const FileStore *file, const SchemaTable *schema) {
+    SchemaName name = schema_stored_name(schema);
+    if (file->version < 2) g_strlcpy(name.text, schema->name, sizeof name.text);
+    return name;
+}
+
+static bool scan_runs(FileStore *file, const TableScan *scan, GError **error) {
+    RunsRequest request = {file->database,
+                           scan->schema,
+                           scan->rows,
+                           row_count_of(file, scan->schema->name),
+                           scan->field_count ? scan->limits : NULL,
+                           scan->columns,
+                           &file->cost_sets};
+    const char *problem = NULL;
+    return runs_read(&request, &problem) || damaged(file, scan->schema->name, problem, error);
 }
 
 // Fetches whatever is still missing of a table's rows and of these events' costs, in one pass.
@@ -186,10 +224,17 @@ static bool load_table(Profile *profile, int table, const uint32_t *events, uint
         if (file->tables[table].has_column[column]) continue;
         file->tables[table].has_column[column] = true;
         g_array_append_val(missing, column);
-        schema_append_column(sql, column);
+        if (file->version < 2) schema_append_column(sql, column);
     }
     if (!scan.field_count && !missing->len) return true;
-    g_string_append_printf(sql, " FROM %s ORDER BY id", schema->name);
+    if (file->version >= 2 && missing->len) {
+        const char *problem = NULL;
+        if (!cost_sets_load(&file->cost_sets, file->database, missing, &problem))
+            return damaged(file, "cost_sets", problem, error);
+        g_string_append(sql, ", cost_set");
+    }
+    if (is_in_runs(file, schema)) return scan_runs(file, &scan, error);
+    g_string_append_printf(sql, " FROM %s ORDER BY id", stored_name(file, schema).text);
     g_autoptr(sqlite3_stmt) statement = scan.statement = prepare(file, sql->str);
     return statement ? run_scan(profile, &scan, error) : damaged(file, schema->name, NULL, error);
 }
@@ -206,6 +251,10 @@ static bool load(Profile *profile, ProfileParts parts, const uint32_t *events, u
 
 static bool load_code(Profile *profile, uint32_t function, GError **error) {
     FileStore *file = (FileStore *)profile->store;
+    const char *problem = NULL;
+    if (file->version >= 2)
+        return code_frames_read(file->database, &file->last_frame, profile, function, &problem) ||
+               damaged(file, "code", problem, error);
     g_autoptr(sqlite3_stmt) statement =
         prepare(file, "SELECT address, bytes FROM code WHERE function = ?");
     sqlite3_bind_int64(statement, 1, function);
@@ -233,6 +282,8 @@ static bool load_text(Profile *profile, uint32_t source_file, GError **error) {
 static void close_file(ProfileStore *store) {
     FileStore *file = (FileStore *)store;
     sqlite3_close(file->database);
+    cost_sets_clear(&file->cost_sets);
+    g_free(file->last_frame.bytes);
     g_free(file->path);
     g_free(file);
 }
@@ -259,7 +310,10 @@ static bool read_info(Profile *profile, FileStore *file, GError **error) {
 static bool count_rows(FileStore *file, GError **error) {
     for (int table = 0; table < SCHEMA_TABLE_COUNT; table++) {
         const char *name = schema_tables[table].name;
-        g_autofree char *sql = g_strdup_printf("SELECT max(id) + 1 FROM %s", name);
+        g_autofree char *sql = is_in_runs(file, &schema_tables[table])
+                                   ? runs_count_query(&schema_tables[table])
+                                   : g_strdup_printf("SELECT max(id) + 1 FROM %s",
+                                                     stored_name(file, &schema_tables[table]).text);
         g_autoptr(sqlite3_stmt) statement = prepare(file, sql);
         if (sqlite3_step(statement) != SQLITE_ROW) return damaged(file, name, NULL, error);
         int64_t count = sqlite3_column_int64(statement, 0);
@@ -282,11 +336,14 @@ static bool open_database(FileStore *file, GError **error) {
 }
 
 Profile *profile_open(const char *path, GError **error) {
-    if (!check_header(path, error)) return NULL;
+    uint32_t version = 0;
+    if (!check_header(path, &version, error)) return NULL;
     g_autoptr(Profile) profile = profile_new();
     FileStore *file = g_new0(FileStore, 1);
     file->store = (ProfileStore){load, load_code, load_text, close_file};
     file->path = g_strdup(path);
+    file->version = version;
+    cost_sets_init(&file->cost_sets);
     profile->store = &file->store;
     if (!open_database(file, error) || !read_info(profile, file, error) || !count_rows(file, error))
         return NULL;

@@ -2,46 +2,11 @@
 
 #include "base/atomic_file.h"
 #include "base/error.h"
-#include "profile/schema.h"
+#include "profile/code_frames.h"
+#include "profile/cost_sets_write.h"
+#include "profile/runs_write.h"
 
-#include <errno.h>
 #include <string.h>
-
-typedef struct {
-    const Profile *profile;
-    sqlite3 *database;
-    int status;       // SQLITE_OK, or the first failure; every later step then does nothing
-    int system_error; // errno of that failure, or 0
-} DatabaseWriter;
-
-static void check(DatabaseWriter *writer, int status) {
-    if (writer->status != SQLITE_OK || status == SQLITE_OK || status == SQLITE_DONE) return;
-    writer->status = status;
-    // sqlite3_system_errno() knows nothing of a write that failed during a commit.
-    if (status == SQLITE_FULL)
-        writer->system_error = ENOSPC;
-    else
-        sqlite3_file_control(writer->database, NULL, SQLITE_FCNTL_LAST_ERRNO,
-                             &writer->system_error);
-}
-
-static void execute(DatabaseWriter *writer, const char *sql) {
-    if (writer->status == SQLITE_OK)
-        check(writer, sqlite3_exec(writer->database, sql, NULL, NULL, NULL));
-}
-
-static sqlite3_stmt *prepare(DatabaseWriter *writer, const char *sql) {
-    sqlite3_stmt *statement = NULL;
-    if (writer->status == SQLITE_OK)
-        check(writer, sqlite3_prepare_v2(writer->database, sql, -1, &statement, NULL));
-    return statement;
-}
-
-static void insert(DatabaseWriter *writer, sqlite3_stmt *statement) {
-    if (writer->status != SQLITE_OK) return;
-    check(writer, sqlite3_step(statement));
-    sqlite3_reset(statement);
-}
 
 static void bind_field(sqlite3_stmt *statement, int at, const SchemaField *field, void *row) {
     if (field->type == FIELD_TEXT)
@@ -56,59 +21,62 @@ static void bind_field(sqlite3_stmt *statement, int at, const SchemaField *field
 }
 
 // Creates the table, and returns the statement that adds a row to it.
-static sqlite3_stmt *create_table(DatabaseWriter *writer, const SchemaTable *table,
-                                  const GArray *columns) {
+static sqlite3_stmt *create_table(DatabaseWriter *writer, const SchemaTable *table) {
     g_autoptr(GString) create = g_string_new(NULL), add = g_string_new(NULL);
-    g_string_printf(create, "CREATE TABLE %s (id INTEGER PRIMARY KEY", table->name);
-    g_string_printf(add, "INSERT INTO %s VALUES (?", table->name);
+    SchemaName name = schema_stored_name(table);
+    g_string_printf(create, "CREATE TABLE %s (id INTEGER PRIMARY KEY", name.text);
+    g_string_printf(add, "INSERT INTO %s VALUES (?", name.text);
     for (const SchemaField *field = table->fields; field->name; field++) {
         bool is_text = field->type == FIELD_TEXT || field->type == FIELD_ORIGIN;
         g_string_append_printf(create, ", %s %s", field->name, is_text ? "TEXT" : "INTEGER");
         if (field->references) g_string_append_printf(create, " REFERENCES %s", field->references);
         g_string_append(add, ", ?");
     }
-    for (guint i = 0; i < columns->len; i++) {
-        schema_append_column(create, g_array_index(columns, uint32_t, i));
-        g_string_append(create, " INTEGER");
+    if (table->has_costs) {
+        g_string_append(create, ", cost_set INTEGER REFERENCES cost_sets");
         g_string_append(add, ", ?");
     }
-    execute(writer, g_string_append_c(create, ')')->str);
-    return prepare(writer, g_string_append_c(add, ')')->str);
+    database_execute(writer, g_string_append_c(create, ')')->str);
+    if (table->has_costs) cost_sets_create_view(writer, table, name.text);
+    return database_prepare(writer, g_string_append_c(add, ')')->str);
 }
 
-static void write_table(DatabaseWriter *writer, const SchemaTable *table) {
-    const Profile *profile = writer->profile;
-    const ProfileTable *rows = G_STRUCT_MEMBER_P(profile, table->offset);
-    g_autoptr(GArray) columns =
-        schema_cost_columns(profile, table, profile_every_event(), profile->events.count);
-    g_autoptr(sqlite3_stmt) statement = create_table(writer, table, columns);
-    g_autofree uint64_t *bound = g_new0(uint64_t, columns->len);
+static void write_table(DatabaseWriter *writer, const SchemaTable *table,
+                        const uint32_t *cost_sets) {
+    const ProfileTable *rows = G_STRUCT_MEMBER_P(writer->profile, table->offset);
+    g_autoptr(sqlite3_stmt) statement = create_table(writer, table);
     for (uint32_t id = 0; id < rows->count && writer->status == SQLITE_OK; id++) {
         int at = 1;
         sqlite3_bind_int64(statement, at++, id);
         for (const SchemaField *field = table->fields; field->name; field++)
             bind_field(statement, at++, field, profile_table_row(rows, id));
-        // A binding lasts from row to row, and most costs are 0 like that of the row before. So
-        // only those that differ are bound again.
-        for (guint i = 0; i < columns->len; i++, at++) {
-            uint64_t cost = profile_table_value(rows, id, g_array_index(columns, uint32_t, i));
-            if (!id || cost != bound[i]) sqlite3_bind_int64(statement, at, (int64_t)cost);
-            bound[i] = cost;
-        }
-        insert(writer, statement);
+        if (cost_sets) sqlite3_bind_int64(statement, at, cost_sets[id]);
+        database_insert(writer, statement);
+    }
+}
+
+static void write_tables(DatabaseWriter *writer) {
+    uint32_t *cost_sets[SCHEMA_TABLE_COUNT];
+    cost_sets_write(writer, cost_sets);
+    for (int i = 0; i < SCHEMA_TABLE_COUNT; i++) {
+        if (schema_tables[i].part & SCHEMA_PARTS_IN_RUNS)
+            runs_write(writer, &schema_tables[i], cost_sets[i]);
+        else
+            write_table(writer, &schema_tables[i], cost_sets[i]);
+        g_free(cost_sets[i]);
     }
 }
 
 static void add_info(DatabaseWriter *writer, const char *key, const char *value) {
-    g_autoptr(sqlite3_stmt) statement = prepare(writer, "INSERT INTO info VALUES (?, ?)");
+    g_autoptr(sqlite3_stmt) statement = database_prepare(writer, "INSERT INTO info VALUES (?, ?)");
     sqlite3_bind_text(statement, 1, key, -1, NULL);
     sqlite3_bind_text(statement, 2, value, -1, NULL);
-    insert(writer, statement);
+    database_insert(writer, statement);
 }
 
 static void write_info(DatabaseWriter *writer) {
     const Profile *profile = writer->profile;
-    execute(writer, "CREATE TABLE info (key TEXT, value TEXT)");
+    database_execute(writer, "CREATE TABLE info (key TEXT, value TEXT)");
     add_info(writer, "writer", "misscope " MISSCOPE_VERSION);
     for (int i = 0; i < SCHEMA_INFO_COUNT; i++)
         add_info(writer, schema_info[i].key,
@@ -121,32 +89,18 @@ static void write_info(DatabaseWriter *writer) {
         add_info(writer, "note", profile->notes->pdata[i]);
 }
 
-static void write_code(DatabaseWriter *writer) {
-    execute(writer, "CREATE TABLE code (function INTEGER REFERENCES functions, address INTEGER,"
-                    " bytes BLOB); CREATE INDEX code_by_function ON code (function)");
-    g_autoptr(sqlite3_stmt) statement = prepare(writer, "INSERT INTO code VALUES (?, ?, ?)");
-    for (uint32_t function = 0; function < writer->profile->functions.count; function++) {
-        const GArray *runs = g_hash_table_lookup(writer->profile->code, GUINT_TO_POINTER(function));
-        for (guint i = 0; runs && i < runs->len; i++) {
-            const ProfileCode *run = &g_array_index(runs, ProfileCode, i);
-            sqlite3_bind_int64(statement, 1, function);
-            sqlite3_bind_int64(statement, 2, (int64_t)run->address);
-            sqlite3_bind_blob64(statement, 3, run->bytes->data, run->bytes->len, NULL);
-            insert(writer, statement);
-        }
-    }
-}
-
 static void write_sources(DatabaseWriter *writer) {
-    execute(writer, "CREATE TABLE sources (file INTEGER PRIMARY KEY REFERENCES files, text BLOB)");
-    g_autoptr(sqlite3_stmt) statement = prepare(writer, "INSERT INTO sources VALUES (?, ?)");
+    database_execute(writer,
+                     "CREATE TABLE sources (file INTEGER PRIMARY KEY REFERENCES files, text BLOB)");
+    g_autoptr(sqlite3_stmt) statement =
+        database_prepare(writer, "INSERT INTO sources VALUES (?, ?)");
     for (uint32_t file = 0; file < writer->profile->files.count; file++) {
         GBytes *text = g_hash_table_lookup(writer->profile->texts, GUINT_TO_POINTER(file));
         if (!text) continue;
         sqlite3_bind_int64(statement, 1, file);
         sqlite3_bind_blob64(statement, 2, g_bytes_get_data(text, NULL), g_bytes_get_size(text),
                             NULL);
-        insert(writer, statement);
+        database_insert(writer, statement);
     }
 }
 
@@ -164,8 +118,8 @@ static void write_costs_view(DatabaseWriter *writer) {
              " JOIN instructions i ON i.id = s.instruction JOIN functions f ON f.id = i.function"
              " JOIN objects o ON o.id = f.object JOIN locations l ON l.id = i.location"
              " JOIN files p ON p.id = l.file");
-    check(writer, sqlite3_str_errcode(sql));
-    execute(writer, sqlite3_str_value(sql));
+    database_check(writer, sqlite3_str_errcode(sql));
+    database_execute(writer, sqlite3_str_value(sql));
     sqlite3_free(sqlite3_str_finish(sql));
 }
 
@@ -173,18 +127,18 @@ static void write_costs_view(DatabaseWriter *writer) {
 // so it needs no journal.
 static const char *write_database(const Profile *profile, const char *path) {
     DatabaseWriter writer = {.profile = profile};
-    check(&writer, schema_open_database(path, SQLITE_OPEN_READWRITE, &writer.database));
+    database_check(&writer, schema_open_database(path, SQLITE_OPEN_READWRITE, &writer.database));
     g_autofree char *begin =
         g_strdup_printf("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN;"
                         "PRAGMA application_id = %d; PRAGMA user_version = %d",
                         SCHEMA_APPLICATION_ID, SCHEMA_VERSION);
-    execute(&writer, begin);
+    database_execute(&writer, begin);
     write_info(&writer);
-    for (int i = 0; i < SCHEMA_TABLE_COUNT; i++) write_table(&writer, &schema_tables[i]);
-    write_code(&writer);
+    write_tables(&writer);
+    code_frames_write(&writer);
     write_sources(&writer);
     write_costs_view(&writer);
-    execute(&writer, "COMMIT");
+    database_execute(&writer, "COMMIT");
     sqlite3_close(writer.database);
     if (writer.status == SQLITE_OK) return NULL;
     return writer.system_error ? error_write_reason(writer.system_error)

@@ -72,9 +72,25 @@ GArray *schema_cost_columns(const Profile *profile, const SchemaTable *table,
     return columns;
 }
 
+SchemaName schema_column_name(uint32_t column) {
+    SchemaName name;
+    g_snprintf(name.text, sizeof name.text, "%c%u", column < PROFILE_MAX_EVENTS ? 'e' : 's',
+               column % PROFILE_MAX_EVENTS);
+    return name;
+}
+
 void schema_append_column(GString *sql, uint32_t column) {
-    g_string_append_printf(sql, ", %c%u", column < PROFILE_MAX_EVENTS ? 'e' : 's',
-                           column % PROFILE_MAX_EVENTS);
+    g_string_append_printf(sql, ", %s", schema_column_name(column).text);
+}
+
+SchemaName schema_stored_name(const SchemaTable *table) {
+    SchemaName name;
+    if (table->has_costs) // "paths" becomes "path_rows"
+        g_snprintf(name.text, sizeof name.text, "%.*s_rows", (int)strlen(table->name) - 1,
+                   table->name);
+    else
+        g_strlcpy(name.text, table->name, sizeof name.text);
+    return name;
 }
 
 int schema_open_database(const char *path, int flags, sqlite3 **database) {

@@ -7,10 +7,17 @@
 
 enum {
     SCHEMA_APPLICATION_ID = 0x6d737072, // "mspr"
-    SCHEMA_VERSION = 1,
+    SCHEMA_VERSION = 2,
     SCHEMA_TABLE_COUNT = 14,
     SCHEMA_INFO_COUNT = 6,
     SCHEMA_MAX_FIELDS = 20,
+};
+
+// Since version 2, the two largest tables are stored as runs of rows (runs_write.h), and code is
+// compressed in frames of at most this size.
+enum {
+    SCHEMA_PARTS_IN_RUNS = PROFILE_INSTRUCTIONS | PROFILE_SITES,
+    SCHEMA_FRAME_BYTES = 512 << 10
 };
 
 // The file holds an Origin as its name.
@@ -43,6 +50,17 @@ extern const SchemaInfo schema_info[SCHEMA_INFO_COUNT];
 // The ProfileTable columns that hold these events in this table, as uint32_t.
 GArray *schema_cost_columns(const Profile *profile, const SchemaTable *table,
                             const uint32_t *events, uint32_t event_count);
+
+typedef struct {
+    char text[32];
+} SchemaName;
+
+// Since version 2, the table's own name may be a view's. This is where its rows are, unless they
+// are in runs.
+SchemaName schema_stored_name(const SchemaTable *table);
+
+// "e3" or "s3".
+SchemaName schema_column_name(uint32_t column);
 
 // Appends ", e3" or ", s3".
 void schema_append_column(GString *sql, uint32_t column);

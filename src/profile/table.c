@@ -11,8 +11,11 @@ void profile_table_init(ProfileTable *table, size_t row_size, size_t key_size) {
 }
 
 void profile_table_clear(ProfileTable *table) {
-    for (uint32_t column = 0; column < table->column_count; column++)
-        g_free(table->columns[column].values);
+    for (uint32_t column = 0; column < table->column_count; column++) {
+        for (uint32_t chunk = 0; chunk < table->columns[column].chunk_count; chunk++)
+            g_free(table->columns[column].chunks[chunk].bytes);
+        g_free(table->columns[column].chunks);
+    }
     g_free(table->columns);
     g_free(table->slots);
     g_free(table->rows);
@@ -88,25 +91,54 @@ uint32_t profile_table_intern(ProfileTable *table, const void *row) {
     return (*slot & (table->slot_count - 1)) - 1;
 }
 
-// Most columns are sparse. Fresh zeroed memory takes no pages where it stays 0, as memory that was
-// reallocated and then cleared would.
-static void grow_column(ProfileColumn *column, uint32_t capacity) {
-    uint64_t *values = g_new0(uint64_t, capacity);
-    for (uint32_t id = 0; id < column->capacity; id++)
-        if (column->values[id]) values[id] = column->values[id];
-    g_free(column->values);
-    *column = (ProfileColumn){values, capacity};
-}
-
-void profile_table_add(ProfileTable *table, uint32_t id, uint32_t column, uint64_t amount) {
-    if (!amount) return;
-    g_assert(id < table->count);
+static G_GNUC_NO_INLINE void make_room_for_chunks(ProfileTable *table, uint32_t column) {
     if (column >= table->column_count) {
         table->columns = g_renew(ProfileColumn, table->columns, column + 1);
         while (table->column_count <= column)
             table->columns[table->column_count++] = (ProfileColumn){0};
     }
     ProfileColumn *numbers = &table->columns[column];
-    if (id >= numbers->capacity) grow_column(numbers, table->capacity);
-    numbers->values[id] += amount;
+    uint32_t count = table->capacity / PROFILE_CHUNK_ROWS + 1;
+    numbers->chunks = g_renew(ProfileChunk, numbers->chunks, count);
+    while (numbers->chunk_count < count)
+        numbers->chunks[numbers->chunk_count++] = (ProfileChunk){0};
+}
+
+// Each width has a store of its own size, since a wider one would make the next load wait.
+static inline void store(ProfileChunk *chunk, size_t index, uint64_t value) {
+    uint8_t *to = chunk->bytes + index * chunk->width_bytes;
+    uint64_t word = GUINT64_TO_LE(value);
+    if (chunk->width_bytes == 1)
+        memcpy(to, &word, 1);
+    else if (chunk->width_bytes == 2)
+        memcpy(to, &word, 2);
+    else if (chunk->width_bytes == 4)
+        memcpy(to, &word, 4);
+    else
+        memcpy(to, &word, 8);
+}
+
+static G_GNUC_NO_INLINE void widen(ProfileChunk *chunk, uint64_t value) {
+    size_t width_bytes = value <= UINT8_MAX    ? 1
+                         : value <= UINT16_MAX ? 2
+                         : value <= UINT32_MAX ? 4
+                                               : 8;
+    ProfileChunk wider = {g_malloc0(PROFILE_CHUNK_ROWS * width_bytes + sizeof value),
+                          UINT64_MAX >> (64 - 8 * width_bytes), width_bytes};
+    for (size_t index = 0; chunk->bytes && index < PROFILE_CHUNK_ROWS; index++)
+        store(&wider, index, profile_chunk_value(chunk, index));
+    g_free(chunk->bytes);
+    *chunk = wider;
+}
+
+void profile_table_add(ProfileTable *table, uint32_t id, uint32_t column, uint64_t amount) {
+    if (!amount) return;
+    g_assert(id < table->count);
+    if (column >= table->column_count ||
+        id / PROFILE_CHUNK_ROWS >= table->columns[column].chunk_count)
+        make_room_for_chunks(table, column);
+    ProfileChunk *chunk = &table->columns[column].chunks[id / PROFILE_CHUNK_ROWS];
+    uint64_t sum = profile_chunk_value(chunk, id % PROFILE_CHUNK_ROWS) + amount;
+    if (!chunk->bytes || sum > chunk->largest) widen(chunk, sum);
+    store(chunk, id % PROFILE_CHUNK_ROWS, sum);
 }

@@ -1,13 +1,24 @@
 // A table of a profile: fixed-size rows, found again by the key that they begin with, and columns
-// of 64-bit numbers beside them. A column takes memory only once it holds something.
+// of 64-bit numbers beside them. Most of those are 0 or small, so a column is kept in chunks,
+// each with as few bytes to a number as its largest needs.
 #pragma once
 
 #include <glib.h>
 #include <stdint.h>
+#include <string.h>
+
+enum { PROFILE_CHUNK_ROWS = 1024 };
 
 typedef struct {
-    uint64_t *values;
-    uint32_t capacity; // rows from here on hold 0
+    uint8_t
+        *bytes; // little-endian numbers, with room to read 8 bytes at each; NULL while all are 0
+    uint64_t largest; // that fits: a mask of `width_bytes` bytes
+    size_t width_bytes;
+} ProfileChunk;
+
+typedef struct {
+    ProfileChunk *chunks;
+    uint32_t chunk_count; // rows past these hold 0
 } ProfileColumn;
 
 typedef struct {
@@ -36,10 +47,17 @@ uint32_t profile_table_append(ProfileTable *table, const void *row);
 // The id of the row with this row's key. If there is none, the row is added.
 uint32_t profile_table_intern(ProfileTable *table, const void *row);
 
+static inline uint64_t profile_chunk_value(const ProfileChunk *chunk, size_t index) {
+    uint64_t word = 0;
+    if (chunk->bytes) memcpy(&word, chunk->bytes + index * chunk->width_bytes, sizeof word);
+    return GUINT64_FROM_LE(word) & chunk->largest;
+}
+
 static inline uint64_t profile_table_value(const ProfileTable *table, uint32_t id,
                                            uint32_t column) {
-    if (column >= table->column_count || id >= table->columns[column].capacity) return 0;
-    return table->columns[column].values[id];
+    uint32_t chunk = id / PROFILE_CHUNK_ROWS;
+    if (column >= table->column_count || chunk >= table->columns[column].chunk_count) return 0;
+    return profile_chunk_value(&table->columns[column].chunks[chunk], id % PROFILE_CHUNK_ROWS);
 }
 
 // Adds to the row's number in a column.

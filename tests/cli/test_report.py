@@ -264,7 +264,7 @@ def test_truncated_profile(refusal, sample, size):
 @pytest.mark.parametrize(
     "statement, message",
     [
-        ("PRAGMA user_version = 2", "newer misscope"),
+        ("PRAGMA user_version = 3", "newer misscope"),
         ("PRAGMA application_id = 7", "not a misscope profile"),
         ("UPDATE sites SET instruction = 99", "damaged"),
         ("UPDATE paths SET parent = id", "damaged"),

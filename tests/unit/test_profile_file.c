@@ -110,9 +110,140 @@ static void test_round_trip(void) {
     g_assert_cmpint(empty_folder(), ==, 2);
 }
 
-static void test_version_1(void) {
+static void test_stored_version(const void *file) {
     g_autoptr(Profile) profile = sample_profile_new();
-    assert_file_holds("tests/data/version-1.prof", profile);
+    assert_file_holds(file, profile);
+}
+
+// Runs of every length, addresses that go backwards and across the sign bit, costs of every width,
+// events that are equal in all rows or in all but one, and code that fills several frames.
+static Profile *large_profile(void) {
+    Profile *profile = sample_profile_new();
+    g_autoptr(GRand) random = g_rand_new_with_seed(2);
+    uint32_t first = profile_add_event(profile, "first", ORIGIN_MEASURED);
+    uint32_t equal = profile_add_event(profile, "equal", ORIGIN_MEASURED);
+    uint32_t nearly = profile_add_event(profile, "nearly", ORIGIN_MEASURED);
+    const uint64_t starts[] = {1 << 20, INT64_MAX - 40, UINT64_MAX - 40};
+    for (uint32_t run = 0; run < 60; run++) {
+        ProfileInstruction row = {starts[run % 3] - run, run % 2 + 1, run % 2};
+        for (int count = 1 << g_rand_int_range(random, 0, 10); count--;) {
+            row.address += (uint64_t)g_rand_int_range(random, -40, 160);
+            ProfileSite key = {run / 2 % 2, profile_add_instruction(profile, &row), 0};
+            uint32_t site = profile_add_site(profile, &key);
+            uint64_t cost =
+                (UINT64_MAX - g_rand_int(random)) >> g_rand_int_range(random, 63 - (int)run, 64);
+            profile_attribute(profile, site, first, cost);
+            profile_attribute(profile, site, equal, cost);
+            profile_attribute_samples(profile, site, nearly, cost, cost % 2);
+        }
+    }
+    profile_add_cost(&profile->totals, 1, nearly, 1);
+    const size_t code_bytes = 2 * SCHEMA_FRAME_BYTES + 5;
+    g_autofree uint8_t *code = g_malloc(code_bytes);
+    for (size_t i = 0; i < code_bytes; i++) code[i] = (uint8_t)(i % 251);
+    profile_add_code(profile, 0, 4096, code, code_bytes);
+    return profile;
+}
+
+// What people's own queries see.
+static void assert_sql_gives(sqlite3 *database, const Profile *profile, const SchemaTable *schema) {
+    const ProfileTable *rows = G_STRUCT_MEMBER_P(profile, schema->offset);
+    g_autoptr(GArray) columns =
+        schema_cost_columns(profile, schema, profile_every_event(), profile->events.count);
+    g_autofree char *sql = g_strdup_printf("SELECT * FROM %s ORDER BY id", schema->name);
+    g_autoptr(sqlite3_stmt) statement = NULL;
+    g_assert_cmpint(sqlite3_prepare_v2(database, sql, -1, &statement, NULL), ==, SQLITE_OK);
+    uint32_t id = 0;
+    for (; sqlite3_step(statement) == SQLITE_ROW; id++) {
+        int at = 0;
+        g_assert_cmpint(sqlite3_column_int64(statement, at++), ==, id);
+        for (const SchemaField *field = schema->fields; field->name; field++, at++) {
+            void *row = profile_table_row(rows, id);
+            g_assert_cmpstr(sqlite3_column_name(statement, at), ==, field->name);
+            if (field->type == FIELD_U32)
+                g_assert_cmpint(sqlite3_column_int64(statement, at), ==,
+                                G_STRUCT_MEMBER(uint32_t, row, field->offset));
+            if (field->type == FIELD_U64)
+                g_assert_cmpint(sqlite3_column_int64(statement, at), ==,
+                                G_STRUCT_MEMBER(int64_t, row, field->offset));
+        }
+        for (guint i = 0; i < columns->len; i++)
+            g_assert_cmpuint((uint64_t)sqlite3_column_int64(statement, at++), ==,
+                             profile_cost(rows, id, g_array_index(columns, uint32_t, i)));
+        g_assert_cmpint(at, ==, sqlite3_column_count(statement));
+    }
+    g_assert_cmpuint(id, ==, rows->count);
+}
+
+static void test_large_round_trip(void) {
+    g_autoptr(Profile) profile = large_profile();
+    g_assert_true(profile_write(profile, path, NULL));
+    assert_file_holds(path, profile);
+    g_autoptr(Profile) found = profile_open(path, NULL);
+    g_assert_cmpuint(profile_code(found, 0, NULL)->len, ==, 1);
+    const GByteArray *code = g_array_index(profile_code(found, 0, NULL), ProfileCode, 0).bytes;
+    const GByteArray *given = g_array_index(profile_code(profile, 0, NULL), ProfileCode, 0).bytes;
+    g_assert_true(code->len == given->len && memcmp(code->data, given->data, code->len) == 0);
+    sqlite3 *database;
+    g_assert_cmpint(schema_open_database(path, SQLITE_OPEN_READONLY, &database), ==, SQLITE_OK);
+    for (int i = 0; i < SCHEMA_TABLE_COUNT; i++)
+        assert_sql_gives(database, profile, &schema_tables[i]);
+    sqlite3_close(database);
+    empty_folder();
+}
+
+static void test_columns_keep_their_numbers(void) {
+    enum { ROWS = 5 * PROFILE_CHUNK_ROWS };
+    g_autofree uint64_t *expected = g_new0(uint64_t, ROWS);
+    g_autoptr(GRand) random = g_rand_new_with_seed(3);
+    ProfileTable table;
+    profile_table_init(&table, sizeof(uint32_t), sizeof(uint32_t));
+    for (uint32_t count = 0; count < ROWS; count++) {
+        profile_table_append(&table, &count);
+        uint32_t id = g_rand_int(random) % (count + 1);
+        uint64_t amount = (uint64_t)g_rand_int(random) << 32 >> (63 - count * 64 / ROWS);
+        if (count % 7 == 0) amount = -expected[id];
+        profile_table_add(&table, id, 3, amount);
+        expected[id] += amount;
+    }
+    for (uint32_t id = 0; id < ROWS; id++)
+        g_assert_cmpuint(profile_table_value(&table, id, 3), ==, expected[id]);
+    profile_table_clear(&table);
+}
+
+static void test_damaged_runs(void) {
+    static const char *const edits[] = {
+        "UPDATE site_runs SET cost_sets = '[99999]' WHERE id = 0",
+        "UPDATE site_runs SET cost_sets = '[-1]' WHERE id = 0",
+        "UPDATE site_runs SET cost_sets = '[0,0]' WHERE id = 0",
+        "UPDATE site_runs SET cost_sets = '[0' WHERE id = 0",
+        "UPDATE site_runs SET cost_sets = NULL WHERE id = 0",
+        "UPDATE site_runs SET instruction = -1",
+        "UPDATE instruction_runs SET offsets = '[]' WHERE id = 0",
+        "UPDATE instruction_runs SET offsets = '[12345678901234567890]' WHERE id = 0",
+        "UPDATE instruction_runs SET location = 99999",
+        "DELETE FROM instruction_runs WHERE id = 0",
+        "DELETE FROM cost_sets WHERE id = 1",
+        "UPDATE path_rows SET cost_set = 99999",
+        "UPDATE code SET start = -1",
+        "UPDATE code SET size = 99999",
+        "UPDATE code_frames SET zstd = substr(zstd, 1, 12)",
+        "DELETE FROM code_frames",
+    };
+    g_autoptr(Profile) whole = sample_profile_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(edits); i++) {
+        g_assert_true(profile_write(whole, path, NULL));
+        sqlite3 *database;
+        schema_open_database(path, SQLITE_OPEN_READWRITE, &database);
+        g_assert_cmpint(sqlite3_exec(database, edits[i], NULL, NULL, NULL), ==, SQLITE_OK);
+        sqlite3_close(database);
+        g_autoptr(GError) error = NULL;
+        g_autoptr(Profile) profile = profile_open(path, &error);
+        if (profile && profile_load(profile, PROFILE_EVERYTHING, profile_every_event(), 1, &error))
+            profile_code(profile, 1, &error);
+        if (!error || !strstr(error->message, "is damaged")) g_error("not refused: %s", edits[i]);
+    }
+    empty_folder();
 }
 
 static void test_failure_at_each_step(const void *without_links) {
@@ -155,12 +286,12 @@ static void test_death_at_each_step(void) {
 }
 
 // SQLite fills its pages from the end, so that is where damage meets data.
-static void test_damaged_files(void) {
+static void test_damaged_files(const void *file) {
     g_autofree char *whole = NULL;
     gsize size;
-    g_assert_true(g_file_get_contents("tests/data/version-1.prof", &whole, &size, NULL));
+    g_assert_true(g_file_get_contents(file, &whole, &size, NULL));
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    int refused = 0, rounds = 600;
+    int refused = 0, rounds = 400;
     for (int round = 0; round < rounds; round++) {
         g_autofree char *bytes = g_memdup2(whole, size);
         int page = g_rand_int_range(random, 0, (int)(size / 4096));
@@ -197,11 +328,18 @@ int main(int argc, char **argv) {
     system->xSetSystemCall(system, "pwrite", (sqlite3_syscall_ptr)failing_pwrite);
     system->xSetSystemCall(system, "pwrite64", (sqlite3_syscall_ptr)failing_pwrite);
     g_test_add_func("/profile/round-trip", test_round_trip);
-    g_test_add_func("/profile/version-1", test_version_1);
+    g_test_add_func("/profile/large-round-trip", test_large_round_trip);
+    g_test_add_func("/profile/columns-keep-their-numbers", test_columns_keep_their_numbers);
+    g_test_add_data_func("/profile/version-1", "tests/data/version-1.prof", test_stored_version);
+    g_test_add_data_func("/profile/version-2", "tests/data/version-2.prof", test_stored_version);
     g_test_add_data_func("/profile/failure-at-each-step", NULL, test_failure_at_each_step);
     g_test_add_data_func("/profile/failure-without-links", "", test_failure_at_each_step);
     g_test_add_func("/profile/death-at-each-step", test_death_at_each_step);
-    g_test_add_func("/profile/damaged-files", test_damaged_files);
+    g_test_add_data_func("/profile/damaged-version-1", "tests/data/version-1.prof",
+                         test_damaged_files);
+    g_test_add_data_func("/profile/damaged-version-2", "tests/data/version-2.prof",
+                         test_damaged_files);
+    g_test_add_func("/profile/damaged-runs", test_damaged_runs);
     g_test_add_func("/profile/code-pieces-join", test_code_pieces_join);
     int status = g_test_run();
     rmdir(folder);

@@ -1,6 +1,5 @@
 #include "collect/attribution/key_counts.h"
 
-#include "base/numbers.h"
 #include "base/pages.h"
 
 static void resize(KeyCounts *table, uint32_t capacity) {
@@ -50,14 +49,29 @@ uint64_t key_counts_get(const KeyCounts *table, uint64_t key) {
     }
 }
 
-int key_count_compare(const void *left, const void *right) {
-    uint64_t a = ((const KeyCount *)left)->key, b = ((const KeyCount *)right)->key;
-    return COMPARE(a, b);
-}
-
+// A radix sort, from the lowest digit up. It passes over the bits in which all keys agree.
 GArray *key_counts_sorted(const KeyCounts *table) {
-    GArray *entries = g_array_sized_new(FALSE, FALSE, sizeof(KeyCount), table->used);
-    KEY_COUNTS_FOREACH(entry, table) g_array_append_vals(entries, entry, 1);
-    g_array_sort(entries, key_count_compare);
+    enum { DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS };
+    KeyCount *from = g_new(KeyCount, table->used + 1), *to = g_new(KeyCount, table->used + 1);
+    uint32_t count = 0;
+    uint64_t differing = 0;
+    KEY_COUNTS_FOREACH(entry, table) {
+        from[count++] = *entry;
+        differing |= entry->key ^ from[0].key;
+    }
+    while (differing) {
+        int shift = __builtin_ctzll(differing);
+        differing &= ~((uint64_t)(DIGITS - 1) << shift);
+        uint32_t next[DIGITS + 1] = {0};
+        for (uint32_t i = 0; i < count; i++) next[(from[i].key >> shift) % DIGITS + 1]++;
+        for (int digit = 1; digit < DIGITS; digit++) next[digit] += next[digit - 1];
+        for (uint32_t i = 0; i < count; i++) to[next[(from[i].key >> shift) % DIGITS]++] = from[i];
+        KeyCount *sorted = to;
+        to = from;
+        from = sorted;
+    }
+    g_free(to);
+    GArray *entries = g_array_append_vals(g_array_new(FALSE, FALSE, sizeof(KeyCount)), from, count);
+    g_free(from);
     return entries;
 }

@@ -47,7 +47,5 @@ void key_counts_add_group(KeyCounts *table, const KeyCount *group, size_t count)
     for (uint32_t index_ = 0; index_ < (table)->capacity; index_++)                                \
         for (const KeyCount *entry = &(table)->entries[index_]; entry && entry->count; entry = NULL)
 
-// Orders two KeyCount entries by key.
-int key_count_compare(const void *left, const void *right);
 // Its entries as an array of KeyCount, by rising key.
 GArray *key_counts_sorted(const KeyCounts *table);

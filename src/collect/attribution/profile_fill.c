@@ -24,7 +24,9 @@ struct ProfileFiller {
     unsigned share_count[SIM_PRIMARY_COUNT];
     uint32_t *first_of_block; // in `instructions`, or 0 if not yet there
     GArray *instructions;     // ids, block after block
+    GArray *last_site;        // by instruction: its latest site without data, in any thread
     uint32_t thread;
+    bool is_new_thread; // no earlier ThreadCosts had the same name and ids
     bool has_paths, only_costs, merges_by_line;
     const ProfileExtension *extensions;
     size_t extension_count;
@@ -86,18 +88,36 @@ static uint32_t branch_id(ProfileFiller *filler, uint32_t block) {
                           code_map_located(filler->code, block)->block->instruction_count - 1U);
 }
 
+// The instruction's site without data. Searching the profile's index for each would take a cache
+// miss, of millions.
+static uint32_t plain_site(ProfileFiller *filler, uint32_t instruction) {
+    Profile *profile = filler->profile;
+    ProfileSite key = {filler->thread, instruction, 0};
+    if (!filler->is_new_thread) return profile_add_site(profile, &key);
+    if (instruction >= filler->last_site->len)
+        g_array_set_size(filler->last_site, profile->instructions.capacity);
+    uint32_t *site = &g_array_index(filler->last_site, uint32_t, instruction);
+    if (profile_site(profile, *site)->thread != filler->thread)
+        *site = profile_table_append(&profile->sites, &key);
+    return *site;
+}
+
+// The function that the call paths have the block in, or 0 if there are no totals to complete.
+static uint32_t function_on_paths(ProfileFiller *filler, uint32_t block) {
+    if (!filler->has_paths || filler->only_costs) return 0;
+    return function_id(filler, code_map_located(filler->code, block)->function);
+}
+
 // Adds the primary events in [from, to) to the instruction's site. Cycles go in as hundredths,
 // until round_cycles().
-static void add_to_site(ProfileFiller *filler, uint32_t block, unsigned instruction,
+static void add_to_site(ProfileFiller *filler, uint32_t instruction, uint32_t path_function,
                         const SimCounts *counts, int from, int to) {
     Profile *profile = filler->profile;
-    ProfileSite key = {filler->thread, instruction_id(filler, block, instruction), 0};
-    uint32_t site = profile_add_site(profile, &key), total = 0;
+    uint32_t site = plain_site(filler, instruction), total = 0;
     // Paths know a block by the function that it starts in, as that was named at the time. If this
     // instruction turns out to be in another, no path has added it to that function's total.
-    uint32_t function = profile_instruction(profile, key.instruction)->function;
-    if (filler->has_paths && !filler->only_costs &&
-        function != function_id(filler, code_map_located(filler->code, block)->function))
+    uint32_t function = profile_instruction(profile, instruction)->function;
+    if (path_function && function != path_function)
         total = profile_add_total(profile, &(ProfileTotal){filler->thread, function});
     for (int primary = from; primary < to; primary++) {
         for (unsigned i = 0; counts->of[primary] && i < filler->share_count[primary]; i++) {
@@ -117,10 +137,12 @@ static void add_sites(ProfileFiller *filler, const ThreadCosts *costs) {
         const Block *block = code_map_located(filler->code, (uint32_t)entry->key)->block;
         uint64_t work[BLOCK_MAX_INSTRUCTIONS];
         block_share_work(block, key_counts_get(&costs->work, entry->key), work);
+        uint32_t function = function_on_paths(filler, block->number);
         for (unsigned instruction = 0; instruction < block->instruction_count; instruction++) {
             SimCounts counts = {.of[SIM_WORK_CYCLES] = work[instruction]};
             block_instruction_counts(block, instruction, entry->count, &counts);
-            add_to_site(filler, block->number, instruction, &counts, 0, SIM_WORK_CYCLES + 1);
+            add_to_site(filler, instruction_id(filler, block->number, instruction), function,
+                        &counts, 0, SIM_WORK_CYCLES + 1);
         }
         // add_branches() takes off those that were taken.
         if (block->branch == BRANCH_CONDITIONAL && !filler->only_costs)
@@ -133,8 +155,9 @@ static void add_sites(ProfileFiller *filler, const ThreadCosts *costs) {
         const KeyCount *entry = &g_array_index(attributed, KeyCount, i);
         int event = (uint8_t)entry->key;
         counts.of[event] = entry->count;
-        add_to_site(filler, (uint32_t)(entry->key >> 16), (uint8_t)(entry->key >> 8), &counts,
-                    event, event + 1);
+        uint32_t block = (uint32_t)(entry->key >> 16);
+        add_to_site(filler, instruction_id(filler, block, (uint8_t)(entry->key >> 8)),
+                    function_on_paths(filler, block), &counts, event, event + 1);
     }
 }
 
@@ -227,9 +250,11 @@ static void add_inclusive(ProfileFiller *filler, const PathTree *tree) {
 
 static void add_thread(ProfileFiller *filler, ThreadCosts *costs, uint32_t path_budget) {
     const SimThread *thread = &costs->thread;
+    uint32_t earlier_threads = filler->profile->threads.count;
     filler->thread =
         profile_add_thread(filler->profile, &(ProfileThread){thread->name, (uint32_t)thread->pid,
                                                              (uint32_t)thread->tid});
+    filler->is_new_thread = filler->thread >= earlier_threads;
     filler->has_paths = costs->paths != NULL;
     add_sites(filler, costs);
     for (size_t i = 0; i < filler->extension_count; i++) {
@@ -272,6 +297,8 @@ static void fill(ProfileFiller filler, ThreadStore *store, uint32_t path_budget)
     g_autoptr(GArray) instructions =
         g_array_set_size(g_array_new(FALSE, TRUE, sizeof(uint32_t)), 1);
     g_autofree uint32_t *first_of_block = g_new0(uint32_t, code_map_block_limit(code));
+    g_autoptr(GArray) last_site = g_array_new(FALSE, TRUE, sizeof(uint32_t));
+    filler.last_site = last_site;
     filler.symbolizer = symbolizer;
     filler.first_of_block = first_of_block;
     filler.instructions = instructions;
@@ -293,8 +320,7 @@ static void fill(ProfileFiller filler, ThreadStore *store, uint32_t path_budget)
     for (size_t i = 0; i < filler.extension_count; i++)
         if (filler.extensions[i].fill)
             filler.extensions[i].fill(filler.extensions[i].self, &filler);
-    for (uint32_t event = 0; event < profile->events.count; event++)
-        if (sim_event_has_fraction(filler.events[event])) round_cycles(profile, event);
+    round_cycles(profile, filler.events);
 }
 
 void profile_fill(Profile *profile, const SimEvent *events, ThreadStore *store, CodeMap *code,

@@ -1,4 +1,5 @@
-// A small profile whose numbers can be checked by hand. tests/data/version-1.prof is this profile.
+// A small profile whose numbers can be checked by hand. tests/data/version-1.prof and
+// version-2.prof are this profile.
 //
 //     thread demo:    main 4 -> walk 402                  instructions
 //                            -> ns::helper 2 -> walk 402
