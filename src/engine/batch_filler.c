@@ -38,6 +38,7 @@ void filler_send(BatchFiller *filler, BatchSequel sequel, uint64_t next_address)
 
 void filler_send_last(BatchFiller *filler, uint64_t instructions, uint64_t syscalls) {
     QueuedBatch *queued = filler_batch(filler);
+    queued->uncharged_spin = filler->reader->uncharged_spin;
     queued->identity.pid = filler->reader->ring.control->pid;
     queued->identity.syscalls = syscalls - filler->reader->first_syscalls;
     queued->instructions = instructions - filler->reader->first_instructions;

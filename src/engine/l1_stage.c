@@ -1,11 +1,14 @@
 #include "engine/l1_stage.h"
 
 #include "base/debug.h"
+#include "engine/spin_count.h"
 #include "engine/trace_events.h"
 
 static const uint64_t *take_records(BatchFiller *filler, const uint64_t *start,
                                     const uint64_t *end) {
     QueuedBatch *queued = filler_batch(filler);
+    if (filler->reader->uncharged_spin) spin_count_charge_next_block(filler);
+    filler->reader->last_spin.number = 0;
     // A record has at least one word.
     const uint32_t most_blocks = filler->reader->member.most_blocks;
     if (most_blocks && end - start > most_blocks) end = start + most_blocks;

@@ -69,6 +69,8 @@ static void show_to_observers(ThreadReader *reader, const QueuedBatch *queued) {
     reader->has_begun = true;
 
     sim_counts_add(&thread->counts, &queued->counts);
+    if (queued->sequel == THEN_END)
+        thread->counts.of[SIM_SPIN_INSTRUCTIONS] += queued->uncharged_spin;
     if (!reader->core) thread->counts.of[SIM_INSTRUCTIONS] = queued->instructions;
     // Once the run has failed, the outer stage leaves its batches unfinished.
     if (!run->failed)

@@ -16,6 +16,7 @@ typedef struct {
     ThreadEvent event;          // for THEN_THREAD_EVENT
     struct ThreadReader *child; // for THEN_SPAWN
     uint64_t instructions;      // of the thread so far, where blocks are not recorded
+    uint64_t uncharged_spin;    // for THEN_END
     SimThread identity;         // as last known
     ObserverCargo cargo;
     // These are zeros unless the thread is in a group (thread_group.h).

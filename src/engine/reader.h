@@ -43,12 +43,14 @@ typedef struct ThreadReader {
     QueuedBatch *filling; // or NULL
     uint64_t batches_made;
     int64_t alive_us;
-    int64_t last_busy_us; // when the stage last ran; 0 if the thread has been idle since
-    bool releases_slot;   // at its end, since nobody can write to it any more
-    bool skips_blocks;    // see EVENT_SKIP_BLOCKS
+    int64_t last_busy_us;    // when the stage last ran; 0 if the thread has been idle since
+    bool releases_slot;      // at its end, since nobody can write to it any more
+    bool skips_blocks;       // see EVENT_SKIP_BLOCKS
+    uint64_t uncharged_spin; // instructions; see engine/spin_count.h
     OrderMember order;
     GroupMember member;
     RecentBlocks recent_blocks;   // before the batch that is being filled; only in a group
+    ThreadPoint last_spin;        // if no block has run since; else its `number` is 0
     VirtualMemory *forked_memory; // for the child of the next EVENT_SPAWN; or NULL
 
     // Its later stages wait until its parent's have come to its start. The parent's observers may

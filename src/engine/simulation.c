@@ -66,6 +66,7 @@ static bool choose_settings(SimRun *run, GError **error) {
         g_assert(!options->needs && !observed->blocks && !observed->return_slots);
         return true;
     }
+    settings->counts_spinning = options->model->rules != RULES_HARDWARE;
     settings->has_neutral_layout = options->model->layout == LAYOUT_NEUTRAL;
     // The TLBs need to know which pages are huge, and which are taken away.
     settings->reports_kernel = (options->needs & NEED_KERNEL) ||

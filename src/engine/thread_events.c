@@ -93,7 +93,12 @@ void thread_event_order_spin(BatchFiller *filler, const uint64_t *payload) {
     if (!member->group) return;
     SpinEvent event;
     memcpy(&event, payload, sizeof event);
-    ThreadPoint point = {.kind = THREAD_SPUN, .number = event.number};
-    find_awaited_lines(filler, payload - sizeof(EventHeader) / sizeof *payload, &point);
-    thread_group_add_point(member, filler_batch(filler), point);
+    // One wait has several events, and only the first comes straight after the thread's look.
+    ThreadPoint *point = &filler->reader->last_spin;
+    if (!point->number) {
+        *point = (ThreadPoint){.kind = THREAD_SPUN};
+        find_awaited_lines(filler, payload - sizeof(EventHeader) / sizeof *payload, point);
+    }
+    point->number = event.number;
+    thread_group_add_point(member, filler_batch(filler), *point);
 }

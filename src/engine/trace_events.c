@@ -4,6 +4,7 @@
 #include "base/debug.h"
 #include "engine/kernel_events.h"
 #include "engine/recorder_log.h"
+#include "engine/spin_count.h"
 #include "engine/thread_events.h"
 
 #include <inttypes.h>
@@ -194,6 +195,7 @@ static bool act_on_event(BatchFiller *filler, const EventHeader *header, const u
     case EVENT_SYNC:
         return thread_event_take_sync(filler, payload);
     case EVENT_SPIN:
+        spin_count_take(filler, payload);
         thread_event_order_spin(filler, payload);
         return true;
     case EVENT_SLICE:

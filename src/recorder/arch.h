@@ -224,6 +224,9 @@ typedef uint8_t *BlockFinder(GuestAddress pc);
 void arch_translate_block(Translator *translator, struct CodeSpace *space, BlockFinder *find,
                           struct Fragment *fragment);
 
+// Whether the loop around a call that yields, and returns to this address, does more than wait.
+bool arch_yield_is_amid_work(GuestAddress return_address);
+
 // ---- Linking, as core/code_cache.h describes it. The caller holds the recorder's lock ----
 
 // Makes the direct branch at an Exit's site lead to `entry`. Other threads may be running it.

@@ -65,6 +65,7 @@ typedef struct {
     bool omit_data_addresses, omit_return_slots;
     bool reports_kernel;      // see trace/kernel_event.h
     bool ignores_huge_advice; // MADV_HUGEPAGE gives no huge pages
+    bool counts_spinning;     // as work: the rounds of a busy-wait stay in the trace
     bool no_inherit;
     bool opens_code_files; // the host looks for names in the files that are mapped
     // The stack, the heap and anonymous mappings start where no file's size has an effect.

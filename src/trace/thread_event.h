@@ -24,8 +24,8 @@ typedef struct {
 } SyncEvent;
 
 // The thread has been busy-waiting. The rounds that only waited are left out of its trace, and this
-// stands in their place. It comes even for a wait that was too short to have such a round. The
-// records before it end with the first look at what the thread waited for.
+// stands in their place. A wait has at least two, even if it was too short to have such a round.
+// The records before the first end with the first look at what the thread waited for.
 typedef struct {
     uint64_t number;       // of a point just before the thread's last look
     uint64_t instructions; // that were left out

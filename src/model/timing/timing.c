@@ -70,6 +70,7 @@ static G_GNUC_NO_INLINE uint64_t counted_work(const BatchPart *part, const Miss 
     const CpuModel *model = &table->model;
     const uint64_t count = miss->access;
     if (miss_counted_event(miss) == SIM_INSTRUCTIONS) return count * model->costs.instruction;
+    if (miss_counted_event(miss) == SIM_SPIN_INSTRUCTIONS) return 0;
     const Block *block = table->blocks[part->batch->blocks[owner_position(miss->owner)]];
     bool is_timed_string = model->core.window && block_detail(block)->accesses->form == FORM_STRING;
     return is_timed_string ? count * model->intervals.string_line : 0;

@@ -8,6 +8,12 @@ void timed_batch_add_point(TimedBatch *timed, ThreadPoint point) {
     point.blocks_before = timed->batch->block_count;
     point.misses_before = timed->batch->miss_count;
     point.shared_before = timed->batch->shared_count;
+    // A busy-wait is reported again each time that its thread backs off. The last report will do.
+    const guint count = timed->points->len;
+    const ThreadPoint *last = count ? &g_array_index(timed->points, ThreadPoint, count - 1) : NULL;
+    if (last && last->kind == THREAD_SPUN && point.kind == THREAD_SPUN &&
+        last->blocks_before == point.blocks_before)
+        g_array_set_size(timed->points, count - 1);
     g_array_append_val(timed->points, point);
 }
 

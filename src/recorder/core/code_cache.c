@@ -141,14 +141,18 @@ static bool has_room(void) {
            cache.fragment_count + MOST_NEW_FRAGMENTS + UNUSED_FRAGMENTS < cache.capacity;
 }
 
-static void flush(void) {
-    recorder_log(DEBUG_TRANSLATOR, "the code cache is full, and is flushed of %u fragments",
-                 cache.fragment_count);
-    recorder_count(STATISTIC_FLUSHES, 1);
+void cache_drop_all(void) {
     cache_evict_threads();
     SYS(SYS_madvise, cache.buckets, BUCKETS * sizeof *cache.buckets, MADV_DONTNEED); // zeroes them
     cache.generation++;
     start_empty();
+}
+
+static void flush(void) {
+    recorder_log(DEBUG_TRANSLATOR, "the code cache is full, and is flushed of %u fragments",
+                 cache.fragment_count);
+    recorder_count(STATISTIC_FLUSHES, 1);
+    cache_drop_all();
 }
 
 static uint32_t *bucket_of(GuestAddress pc) {

@@ -63,6 +63,9 @@ const uint8_t *cache_entry(GuestAddress pc, const Arrival *arrival, FetchFault *
 // Drops the translations of all code in the range.
 void cache_invalidate(GuestAddress start, GuestAddress end);
 
+// Flushes the cache, for when all code must be translated differently from now on.
+void cache_drop_all(void);
+
 // Makes every other thread leave the cache, at which it publishes its trace.
 void cache_evict_threads(void);
 

@@ -5,6 +5,7 @@
 #include "recorder/core/hooks.h"
 #include "recorder/core/recorder.h"
 #include "recorder/core/recovery.h"
+#include "recorder/core/spin.h"
 #include "recorder/linux/kernel_report.h"
 #include "recorder/linux/signal_delivery.h"
 #include "recorder/linux/syscall_dispatch.h"
@@ -30,9 +31,9 @@ static const uint8_t *find_entry(Thread *thread, const Arrival *arrival) {
     return entry;
 }
 
-// Runs from `entry` until the thread leaves the cache, and returns why it did. That is a copy,
-// since the cache may be flushed as soon as the thread is out.
-static Exit run_translated(Thread *thread, const uint8_t *entry, Arrival *arrival) {
+// Runs from `entry` up to an exit, and returns that. It is a copy, since the cache may be flushed
+// as soon as the thread is out.
+static Exit run_to_exit(Thread *thread, const uint8_t *entry, Arrival *arrival) {
     thread_give_cursor(thread);
     const Exit *taken = arch_run_translated(entry);
     Exit exit = taken ? *taken : (Exit){.kind = EXIT_INTERRUPTED};
@@ -46,9 +47,20 @@ static Exit run_translated(Thread *thread, const uint8_t *entry, Arrival *arriva
         recovery_uncount_last(thread, cache_fragment_at(arrival->site));
     }
     thread_take_cursor(thread);
+    return exit;
+}
+
+// Runs from `entry` until the thread leaves the cache, and returns why it did. A loop that waits
+// goes round in here, and so keeps away from the lock that the threads at work need.
+static Exit run_translated(Thread *thread, const uint8_t *entry, Arrival *arrival) {
+    const GuestAddress entry_pc = thread->context.pc;
+    Exit exit;
+    do exit = run_to_exit(thread, entry, arrival);
+    while (exit.kind == EXIT_WAIT && spin_pass_point(thread) && exit.pc == entry_pc);
+    if (exit.kind != EXIT_WAIT) spin_note_exit(thread, exit.kind);
     // Another thread may end the process before this one is next in the cache. A published trace
     // must say where its last branch went, and a block that ends in a system call has none.
-    if (!thread_is_alone()) {
+    if (!thread_is_alone() && !spin_holds_trace(&thread->spin)) {
         if (exit.kind != EXIT_SYSCALL) thread_send_event(thread, EVENT_PAUSE, NULL, 0);
         ring_publish(&thread->ring);
     }
@@ -78,7 +90,10 @@ void dispatch(Thread *thread) {
             arrival.kind = ARRIVED_STALE;
             break;
         case EXIT_SYSCALL:
-            syscall_dispatch(thread);
+            if (!spin_take_yield(thread)) syscall_dispatch(thread);
+            break;
+        case EXIT_WAIT:
+            spin_attend(thread);
             break;
         case EXIT_EMULATE:
             arch_emulate(thread, exit.emulated);

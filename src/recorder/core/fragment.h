@@ -26,6 +26,7 @@ typedef enum {
     EXIT_FORWARD, // the thread entered a dead block that has no replacement yet
     EXIT_LOOKUP,  // an indirect branch missed the table; its target is in Context.pc
     EXIT_STALE,   // a block found that its guest code had changed
+    EXIT_WAIT,    // the thread has passed a waiting point (core/spin.h)
     // In these two, the block's last instruction is left to the recorder.
     EXIT_SYSCALL,
     EXIT_EMULATE,

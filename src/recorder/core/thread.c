@@ -12,7 +12,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
-_Static_assert(sizeof(Thread) <= THREAD_BYTES, "the slot starts where the Thread's page ends");
+_Static_assert(sizeof(Thread) <= THREAD_BYTES, "the slot starts where the Thread's pages end");
 
 static Thread *threads;
 static _Atomic unsigned thread_count;
@@ -44,6 +44,7 @@ void thread_attach(Thread *thread, uint32_t slot) {
     thread->context.cursor = thread->ring.control->instructions;
     thread->huge_version = 0;
     thread->syscalls_owed = 0;
+    thread->spin = (SpinState){0};
 }
 
 Thread *thread_new(uint32_t slot) {
@@ -141,7 +142,8 @@ void thread_give_cursor(Thread *thread) {
 }
 
 uint64_t thread_work(const Thread *thread) {
-    return recorder.settings.record_blocks ? thread->context.work : thread->context.cursor;
+    return recorder.settings.record_blocks ? thread->context.work
+                                           : thread->context.cursor + thread->spin.uncounted;
 }
 
 static void *append(Thread *thread, EventKind kind, uint8_t tool, size_t size_bytes) {

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "recorder/core/ring.h"
+#include "recorder/core/spin_state.h"
 #include "recorder/linux/host_files.h"
 #include "recorder/linux/signals.h"
 #include "trace/record.h"
@@ -48,12 +49,13 @@ typedef struct Thread {
         GuestAddress pc; // or 0
         Hook hook;
     } wanted_hook; // see hooks_add_at_next_entry()
+    SpinState spin;
     ThreadSignals signals;
     _Alignas(8) uint8_t tool_state[THREAD_TOOL_STATE_BYTES]; // see tool_thread_state()
 } Thread;
 
 enum {
-    THREAD_BYTES = ARENA_PAGE_BYTES,
+    THREAD_BYTES = 2 * ARENA_PAGE_BYTES,
     THREAD_CONTROL_OFFSET = THREAD_BYTES,
     // The deepest frames hold a seccomp filter of 32 KiB, or the headers of two ELF files.
     THREAD_STACK_BYTES = 128 * 1024,
@@ -86,7 +88,8 @@ _Noreturn void thread_exit(Thread *thread, long status);
 void thread_take_cursor(Thread *thread);
 void thread_give_cursor(Thread *thread);
 
-// Instructions run. Where blocks are recorded, they are counted only for Tool.read_clock_ns.
+// Instructions run, with those that only waited. Where blocks are recorded, they are counted only
+// for Tool.read_clock_ns.
 uint64_t thread_work(const Thread *thread);
 
 // An event also tells the host that the thread's last block went to context.pc.

@@ -1,6 +1,7 @@
 #include "recorder/linux/clone.h"
 
 #include "recorder/core/active_tools.h"
+#include "recorder/core/code_cache.h"
 #include "recorder/core/definitions.h"
 #include "recorder/core/recorder.h"
 #include "recorder/core/ring_budget.h"
@@ -125,7 +126,10 @@ static Spawn tell_tools(Thread *parent, uint64_t flags, const SpawnEvent *event)
 
 static long clone_sharing_memory(Thread *parent, CloneRequest *request) {
     recorder_lock();
-    if (!(request->flags & CLONE_VFORK)) sync_points_turn_on();
+    if (!(request->flags & CLONE_VFORK) && !sync_points_are_on()) {
+        cache_drop_all(); // code for threads has waiting points and marks (core/spin.h)
+        sync_points_turn_on();
+    }
     SpawnEvent event = announce(parent, request->flags);
     Spawn spawn = tell_tools(parent, request->flags, &event);
     Thread *child = thread_new(event.slot);
@@ -168,6 +172,7 @@ static void become_forked_child(Thread *thread, const CloneRequest *request,
         if (other != thread) thread_free(other);
     }
     thread->vforked = thread->own_process = false;
+    if (sync_points_are_on()) cache_drop_all();
     sync_points_reset();
     ring_budget_reset();
     thread_attach(thread, event->slot);

@@ -5,6 +5,7 @@
 #include "recorder/core/code_cache.h"
 #include "recorder/core/definitions.h"
 #include "recorder/core/recorder.h"
+#include "recorder/core/spin_sites.h"
 #include "recorder/linux/kernel_report.h"
 #include "recorder/linux/mapping_report.h"
 #include "recorder/linux/memory_limits.h"
@@ -34,6 +35,7 @@ static void protect_recorder(const char *call, GuestAddress start, GuestAddress 
 
 static void forget(GuestAddress start, GuestAddress end) {
     cache_invalidate(start, end);
+    spin_sites_forget(start, end);
     TOOLS_CALL(unmapping, (AddressRange){start, end});
     address_map_clear(start, end);
 }

@@ -162,7 +162,7 @@ long tool_continue_syscall(Syscall *call) {
         return result;
     }
     // The call may be the last, and must not take with it what the tools have just sent.
-    ring_publish(&call->thread->ring);
+    if (!spin_holds_trace(&call->thread->spin)) ring_publish(&call->thread->ring);
     return handle(call);
 }
 
@@ -198,7 +198,7 @@ void syscall_dispatch(Thread *thread) {
     SyscallClobbers clobbers = arch_begin_syscall(context);
     if (recorder_debugs(DEBUG_SYSCALLS)) log_call(&call);
     // The call may block for ever, or be the last.
-    ring_publish(&thread->ring);
+    if (!spin_holds_trace(&thread->spin)) ring_publish(&thread->ring);
     count_syscall(thread, 1);
 
     long result = SYSCALL_NOT_STARTED;

@@ -37,9 +37,13 @@ void branches_emit_run_on(Builder *builder, GuestAddress next) {
     emit_link(builder, next);
 }
 
+static Exit exit_if_taken(const Instruction *jump) {
+    return (Exit){.pc = jump->target, .kind = jump->repeats_wait ? EXIT_WAIT : EXIT_LINK};
+}
+
 static void emit_conditional(Builder *builder, const Instruction *instruction) {
     FlagCondition condition = instruction->decoded.opcode & 15;
-    Exit taken = {.pc = instruction->target, .kind = EXIT_LINK};
+    Exit taken = exit_if_taken(instruction);
     link_pad_for_patch(&builder->code, ASM_JCC_BYTES - SITE_BYTES, SITE_BYTES);
     builder->space->tail.conditional =
         asm_jcc(&builder->code, condition, destination(builder, taken, ASM_JCC_BYTES));
@@ -146,7 +150,7 @@ void branches_emit(Builder *builder, const Instruction *instruction) {
         emit_link(builder, instruction->target);
         break;
     case OP_JUMP:
-        emit_link(builder, instruction->target);
+        emit_exit(builder, exit_if_taken(instruction));
         break;
     case OP_EMULATED:
         emit_exit(builder, instruction->exit);

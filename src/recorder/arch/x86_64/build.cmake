@@ -10,8 +10,9 @@ target_sources(misscope-recorder PRIVATE src/isa/x86_64/assembler.c generated/zy
 target_link_options(misscope-recorder PRIVATE
   -Wl,-T,${PROJECT_SOURCE_DIR}/cmake/library_to_assembly.ld)
 
-# This file runs while the program's vector registers are live.
-set_source_files_properties(src/recorder/tools/heap/x86_64/exact_check.c PROPERTIES
+# These files run while the program's vector registers are live.
+set_source_files_properties(src/recorder/tools/heap/x86_64/exact_check.c
+  src/recorder/arch/x86_64/store_check.c PROPERTIES
   COMPILE_OPTIONS "-mgeneral-regs-only;-fno-builtin")
 
 # The names of the system calls, from the kernel's headers.

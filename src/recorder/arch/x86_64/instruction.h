@@ -49,6 +49,7 @@ typedef struct Instruction {
     Operation operation;
     Exit exit;           // for OP_EMULATED
     GuestAddress target; // of a direct branch
+    bool repeats_wait;   // it is a jump that is a waiting point (core/spin.h) when it is taken
     // Sets of general registers. `needed` are those whose old value matters.
     uint16_t used, needed, written;
     // The memory operand that the instruction spells out, if any.
@@ -74,6 +75,20 @@ static inline Register general_register(ZydisRegister reg) {
 static inline bool instruction_is_copied(const Instruction *instruction) {
     Operation operation = instruction->operation;
     return operation == OP_COPY || operation == OP_TRAP || operation == OP_STRING;
+}
+
+// A locked instruction that adds or sets nothing, which is how compilers write a fence.
+static inline bool instruction_is_fence(const Instruction *instruction) {
+    const ZydisMnemonic mnemonic = instruction->decoded.mnemonic;
+    const ZydisDecodedOperand *second = &instruction->operands[1];
+    return (instruction->decoded.attributes & ZYDIS_ATTRIB_HAS_LOCK) &&
+           (mnemonic == ZYDIS_MNEMONIC_OR || mnemonic == ZYDIS_MNEMONIC_ADD) &&
+           second->type == ZYDIS_OPERAND_TYPE_IMMEDIATE && !second->imm.value.u;
+}
+
+static inline bool instruction_is_atomic(const Instruction *instruction) {
+    return (instruction->decoded.attributes & ZYDIS_ATTRIB_HAS_LOCK) ||
+           (instruction->decoded.mnemonic == ZYDIS_MNEMONIC_XCHG && instruction->access_count);
 }
 
 static inline GuestAddress instruction_end(const Instruction *instruction) {

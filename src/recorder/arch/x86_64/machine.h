@@ -14,6 +14,8 @@
 //     translate.c           the parts of a block, through builder.h and these:
 //       decode.c, decode_accesses.c, guest_code_check.c, hook_site.c, record_accesses.c,
 //       copy_instruction.c, branches.c
+//     spin_marks.c          what is added for core/spin.h, with store_check.c, wait_loops.c and
+//                           loop_values.c
 //     link.c                exit stubs, links and the look-up table
 //     switch.S              the ways into and out of translated code
 //     recovery.c            stops a thread anywhere in it

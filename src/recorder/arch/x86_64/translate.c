@@ -1,6 +1,7 @@
 // Translates one block, for recorder/arch.h. Its code is:
 //     a check of its guest code, if that can change unannounced
 //     a call of its hook, if it has one
+//     a check or a mark of its stores, if the address space has threads
 //     the prologue: the record's header and a step of the cursor, or only a step of the count
 //     each instruction, after what the tools add and the stores of its addresses
 //     its branch
@@ -10,11 +11,14 @@
 #include "recorder/arch/x86_64/guest_code_check.h"
 #include "recorder/arch/x86_64/hook_site.h"
 #include "recorder/arch/x86_64/record_accesses.h"
+#include "recorder/arch/x86_64/spin_marks.h"
 #include "recorder/core/active_tools.h"
 #include "recorder/core/address_map.h"
 #include "recorder/core/assert.h"
 #include "recorder/core/hooks.h"
 #include "recorder/core/log.h"
+#include "recorder/core/spin_sites.h"
+#include "recorder/core/sync_points.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -57,6 +61,8 @@ static DecodeResult decode_instructions(Translator *translator) {
         DecodeResult result = instruction_decode(next, guest->pc + offset, guest->bytes + offset,
                                                  guest->size_bytes - offset);
         if (result != DECODE_OK) return is_first ? result : DECODE_OK;
+        if (!is_first && spin_marks_start_block(next)) break;
+        spin_marks_classify(next);
         words += record_accesses_word_count(next);
         accesses += next->access_count;
         if (!is_first &&
@@ -170,7 +176,9 @@ static uint32_t send_definition(Translator *translator) {
 
 static void finish_record(Translator *translator, PrologueOperands operands) {
     uint8_t words = translator->builder.fragment.record_words;
-    uint32_t header = record_header(send_definition(translator), words);
+    uint32_t id = send_definition(translator), header = record_header(id, words);
+    if (sync_points_are_on())
+        spin_sites_note_block(id, translator->builder.fragment.instruction_count);
     memcpy(operands.header, &header, sizeof header);
     *operands.step_bytes = (uint8_t)(words * sizeof(uint64_t));
     record_accesses_finish(&translator->builder);
@@ -250,6 +258,7 @@ void arch_translate_block(Translator *translator, CodeSpace *space, BlockFinder 
     Hook hook = hooks_find(builder->fragment.pc);
     if (!hook.handler) hook = tools_hook_for(&translator->instructions[0]);
     if (hook.handler) hook_site_emit(builder, hook, 0);
+    spin_marks_emit(builder, translator->instructions, translator->instruction_count);
     if (recorder.settings.record_blocks) {
         PrologueOperands operands = emit_recording_prologue(builder);
         emit_instructions(translator);

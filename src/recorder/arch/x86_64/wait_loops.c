@@ -1,0 +1,308 @@
+#include "recorder/arch/x86_64/wait_loops.h"
+
+#include "recorder/arch/x86_64/decode.h"
+#include "recorder/arch/x86_64/loop_values.h"
+#include "recorder/core/guest_code.h"
+#include "recorder/core/numbers.h"
+#include "recorder/core/spin_sites.h"
+
+// The limits suffice for a load of a C++ atomic in code that is not optimised.
+enum {
+    LOOP_MAX_BYTES = 224,
+    MAX_INSTRUCTIONS = 200,
+    MAX_CALL_DEPTH = 4,
+    MAX_FORKS = 4,
+    MAX_EXITS = 4,
+    MAX_DETOUR_INSTRUCTIONS = 32,
+};
+
+// ---- Reading the program's code
+
+typedef struct {
+    GuestCode code;
+    Instruction instruction; // the one that was read last
+} CodeReader;
+
+static bool read_at(CodeReader *reader, GuestAddress pc) {
+    GuestCode *code = &reader->code;
+    if (pc < code->pc || pc - code->pc + ASM_MAX_INSTRUCTION_BYTES > code->size_bytes)
+        guest_code_fetch(code, pc);
+    const size_t offset = pc - code->pc;
+    return instruction_decode(&reader->instruction, pc, code->bytes + offset,
+                              code->size_bytes - offset) == DECODE_OK;
+}
+
+static bool is_direct_jump(const Instruction *instruction) {
+    return instruction->operation == OP_JUMP || instruction->operation == OP_CONDITIONAL;
+}
+
+static bool is_call(const Instruction *instruction) {
+    return instruction->operation == OP_CALL || instruction->operation == OP_INDIRECT_CALL;
+}
+
+// Whether what follows the instruction in memory may be something other than code.
+static bool ends_code(const Instruction *instruction) {
+    const Operation operation = instruction->operation;
+    return operation == OP_RETURN || operation == OP_INDIRECT_JUMP || operation == OP_TRAP ||
+           operation == OP_UNSUPPORTED;
+}
+
+// ---- One round
+
+typedef struct {
+    GuestAddress target;
+    Sources condition;
+} LoopExit;
+
+typedef struct {
+    AddressRange code; // from its head to the end of its branch back
+    // Only a loop that waits is of interest, so the scan may stop as soon as this is none.
+    bool is_strict;
+    GuestAddress yield_return; // the call that returns here is known to yield
+    LoopValues values;
+    LoopFacts facts;
+    LoopExit exits[MAX_EXITS];
+    unsigned exit_count;
+    bool is_opaque; // some of what it does is not known
+} Loop;
+
+// A path that a forward branch has taken, and that joins the scan at its target.
+typedef struct {
+    GuestAddress target; // 0 if this is unused
+    Sources condition;
+    LoopValues values;
+} Fork;
+
+// The scan of the loop's own code, or of a function that it calls. It reads in the order of
+// addresses, and takes an inner loop as running once.
+typedef struct {
+    CodeReader reader;
+    Fork forks[MAX_FORKS];
+    bool follows_jump; // so no path runs on into the next instruction
+    Sources last_condition;
+} Scan;
+
+static void join_forks(Loop *loop, Scan *scan, GuestAddress pc) {
+    for (Fork *fork = scan->forks; fork < scan->forks + MAX_FORKS; fork++) {
+        if (fork->target != pc) continue;
+        if (scan->follows_jump)
+            loop->values = fork->values;
+        else
+            loop_values_join(&loop->values, &fork->values, fork->condition);
+        scan->follows_jump = false;
+        fork->target = 0;
+    }
+    scan->follows_jump = false;
+}
+
+static bool add_fork(const Loop *loop, Scan *scan, GuestAddress target) {
+    for (Fork *fork = scan->forks; fork < scan->forks + MAX_FORKS; fork++) {
+        if (fork->target) continue;
+        *fork = (Fork){target, scan->last_condition, loop->values};
+        return true;
+    }
+    return false;
+}
+
+static bool has_forks(const Scan *scan) {
+    for (const Fork *fork = scan->forks; fork < scan->forks + MAX_FORKS; fork++)
+        if (fork->target) return true;
+    return false;
+}
+
+static bool add_exit(Loop *loop, const Scan *scan, GuestAddress target) {
+    if (loop->exit_count == MAX_EXITS) return false;
+    loop->exits[loop->exit_count++] = (LoopExit){target, scan->last_condition};
+    return true;
+}
+
+// An unconditional jump is taken to depend on the conditional one before it.
+static bool take_jump(Loop *loop, Scan *scan, bool is_in_callee) {
+    const Instruction *jump = &scan->reader.instruction;
+    const GuestAddress target = jump->target, next = instruction_end(jump);
+    const bool is_conditional = jump->operation == OP_CONDITIONAL;
+    if (is_conditional) scan->last_condition = loop_values_read(&loop->values, PLACE_FLAGS);
+    scan->follows_jump = !is_conditional;
+    if (is_in_callee) return target >= next && add_fork(loop, scan, target);
+    if (next == loop->code.end) return !is_conditional || add_exit(loop, scan, next);
+    if (target < loop->code.start || target >= loop->code.end) return add_exit(loop, scan, target);
+    if (target >= next) return add_fork(loop, scan, target);
+    loop->is_opaque = true;
+    return true;
+}
+
+static bool scan_code(Loop *loop, GuestAddress pc, unsigned depth);
+
+// NOLINTNEXTLINE(misc-no-recursion): MAX_CALL_DEPTH bounds it.
+static void take_call(Loop *loop, const Instruction *call, unsigned depth) {
+    const bool yields = instruction_end(call) == loop->yield_return;
+    if (call->operation == OP_CALL && !yields && depth < MAX_CALL_DEPTH) {
+        const LoopValues before = loop->values;
+        loop_values_step(&loop->values, &loop->facts, call);
+        if (scan_code(loop, call->target, depth + 1)) return;
+        loop->values = before;
+    }
+    loop_values_skip_call(&loop->values);
+    loop->is_opaque |= !yields;
+}
+
+// Returns false if the code cannot be followed to its end.
+// NOLINTNEXTLINE(misc-no-recursion)
+static bool scan_code(Loop *loop, GuestAddress pc, unsigned depth) {
+    Scan scan = {0};
+    const Instruction *next = &scan.reader.instruction;
+    for (; depth || pc < loop->code.end; pc = instruction_end(next)) {
+        if (loop->facts.instruction_count >= MAX_INSTRUCTIONS || !read_at(&scan.reader, pc))
+            return false;
+        join_forks(loop, &scan, pc);
+        if (is_direct_jump(next)) {
+            loop->facts.instruction_count++;
+            if (!take_jump(loop, &scan, depth)) return false;
+        } else if (is_call(next)) {
+            take_call(loop, next, depth);
+        } else {
+            loop_values_step(&loop->values, &loop->facts, next);
+            if (next->operation == OP_RETURN && depth) return !has_forks(&scan);
+            if (ends_code(next)) return false;
+            loop->is_opaque |= next->operation != OP_COPY;
+        }
+        const bool pauses = next->decoded.mnemonic == ZYDIS_MNEMONIC_PAUSE;
+        loop->is_opaque |= pauses && loop->is_strict;
+        if (loop->is_strict && (loop->is_opaque || loop->facts.stores)) return false;
+    }
+    return pc == loop->code.end;
+}
+
+static bool scan_loop(Loop *loop) {
+    loop_values_start(&loop->values);
+    return scan_code(loop, loop->code.start, 0);
+}
+
+// ---- What the round amounts to
+
+static Sources origins(const Loop *loop, Sources sources) {
+    return loop_values_origins(&loop->values, sources);
+}
+
+static bool works(const Loop *loop) {
+    const Sources carried = loop_values_carried(&loop->values);
+    if (origins(loop, loop->facts.addresses) & carried) return true;
+    for (unsigned place = 0; place < PLACE_COUNT; place++) {
+        const Sources own = UINT64_C(1) << place;
+        const Sources beyond_count = SOURCE_MEMORY | SOURCE_ARITHMETIC | (carried & ~own);
+        if ((carried & own) && (origins(loop, own) & beyond_count)) return true;
+    }
+    return false;
+}
+
+// Whether it computes something from its count, if only to throw that away.
+static bool computes(const Loop *loop) {
+    const Sources carried = loop_values_carried(&loop->values);
+    for (unsigned place = 0; place < PLACE_COUNT; place++) {
+        const Sources sources = origins(loop, loop->values.of[place].sources);
+        if ((sources & SOURCE_ARITHMETIC) && (sources & carried)) return true;
+    }
+    return false;
+}
+
+static bool is_bound(const Loop *loop, const LoopExit *exit) {
+    return origins(loop, exit->condition) & loop_values_carried(&loop->values);
+}
+
+// Another thread may write a slot of this one's stack, if it has been given the address.
+static bool awaits_memory(const Loop *loop, const LoopExit *exit) {
+    const Sources slots = (SOURCE_MEMORY - 1) >> PLACE_FIRST_SLOT << PLACE_FIRST_SLOT;
+    const Sources shared = SOURCE_MEMORY | (slots & ~loop_values_changed(&loop->values));
+    return !is_bound(loop, exit) && (origins(loop, exit->condition) & shared);
+}
+
+static bool has_exit(const Loop *loop, bool (*is_of_kind)(const Loop *, const LoopExit *)) {
+    for (unsigned i = 0; i < loop->exit_count; i++)
+        if (is_of_kind(loop, &loop->exits[i])) return true;
+    return false;
+}
+
+// Whether the exit only leads to a rare case of the loop's body, which the compiler has moved out
+// of line, as in `for (...) if (verbose) print();`.
+static bool is_detour(const Loop *loop, const LoopExit *exit) {
+    if (!awaits_memory(loop, exit)) return false;
+    CodeReader reader = {0};
+    const Instruction *next = &reader.instruction;
+    GuestAddress pc = exit->target;
+    for (unsigned i = 0; i < MAX_DETOUR_INSTRUCTIONS && read_at(&reader, pc); i++) {
+        if (ends_code(next)) return false;
+        if (is_direct_jump(next) && next->target >= loop->code.start &&
+            next->target < loop->code.end)
+            return true;
+        pc = next->operation == OP_JUMP ? next->target : instruction_end(next);
+        if (pc == loop->code.start) return false; // from above, where the count is set afresh
+    }
+    return false;
+}
+
+static bool waits(const Loop *loop) {
+    return !loop->is_opaque && !loop->facts.stores && has_exit(loop, awaits_memory);
+}
+
+// `point` is where the loop goes on after its waiting point. Loops that share an exit share their
+// number too.
+static void mark_ends_of_wait(const Loop *loop, GuestAddress point) {
+    if (has_exit(loop, is_bound)) return;
+    uint8_t number = spin_sites_find(point).loop;
+    for (unsigned i = 0; !number && i < loop->exit_count; i++)
+        number = spin_sites_find(loop->exits[i].target).ended_loop;
+    if (!number) number = spin_sites_new_loop();
+    spin_sites_add(point, (SpinSite){.loop = number});
+    for (unsigned i = 0; i < loop->exit_count; i++)
+        spin_sites_add(loop->exits[i].target, (SpinSite){.ended_loop = number});
+}
+
+bool wait_loops_only_rereads(const Instruction *branch) {
+    if (branch->target > branch->pc || branch->pc - branch->target > LOOP_MAX_BYTES) return false;
+    Loop loop = {.code = {branch->target, instruction_end(branch)}, .is_strict = true};
+    if (!scan_loop(&loop) || !waits(&loop) || works(&loop) || computes(&loop)) return false;
+    if (has_exit(&loop, is_bound)) {
+        if (has_exit(&loop, is_detour)) return false;
+        spin_sites_add(loop.code.start, (SpinSite){.flags = SITE_BOUNDED_REREAD});
+    }
+    mark_ends_of_wait(&loop, loop.code.start);
+    return true;
+}
+
+// The code of the innermost loop around the instruction that ends at `point`; or an empty range.
+static AddressRange find_loop_around(GuestAddress point) {
+    CodeReader reader = {0};
+    const Instruction *next = &reader.instruction;
+    AddressRange found = {0};
+    GuestAddress reached = point; // the furthest target of a forward branch
+    for (GuestAddress pc = point; pc - point < LOOP_MAX_BYTES && read_at(&reader, pc);) {
+        pc = instruction_end(next);
+        if (ends_code(next)) break;
+        if (!is_direct_jump(next)) continue;
+        if (next->target < point && next->target > found.start &&
+            point - next->target <= LOOP_MAX_BYTES)
+            found = (AddressRange){next->target, pc};
+        if (next->target - point < LOOP_MAX_BYTES) reached = max_u64(reached, next->target);
+        if (next->operation == OP_JUMP && reached < pc) break;
+    }
+    return found;
+}
+
+static bool is_amid_work(GuestAddress point, bool yields) {
+    Loop loop = {.code = find_loop_around(point), .yield_return = yields ? point : 0};
+    if (!loop.code.end || !scan_loop(&loop)) return false;
+    if (works(&loop)) return true;
+    if (waits(&loop)) mark_ends_of_wait(&loop, point);
+    return false;
+}
+
+bool wait_loops_pause_is_amid_work(const Instruction *pause) {
+    return is_amid_work(instruction_end(pause), false);
+}
+
+bool arch_yield_is_amid_work(GuestAddress return_address) {
+    arch_enter_library();
+    const bool is_work = is_amid_work(return_address, true);
+    arch_leave_library();
+    return is_work;
+}
