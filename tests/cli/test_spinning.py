@@ -1,15 +1,15 @@
 """Busy-waiting is counted as spin-instructions and as nothing else, and work is never taken for it."""
 
 import os
-import resource
 
 import pytest
 
 pytestmark = pytest.mark.simulator
 
 COUNT_ONLY = ("-e", "instructions,spin-instructions")
-WAITS = ["pause", "yield", "bare", "bounded", "atomic", "exchange", "compare", "spin-lock", "delay", "clock"]
-WORK = ["sum", "hash", "walk", "scan", "verbose", "sum-pause", "hash-yield", "store-pause"]
+WAITS = ["pause", "yield", "bare", "bounded", "atomic", "exchange", "compare", "spin-lock", "try-lock"]
+WAITS += ["delay", "clock"]
+WORK = ["sum", "hash", "walk", "scan", "verbose", "sum-pause", "hash-yield", "sum-wrapper", "store-pause"]
 # Starting and joining a thread takes a few hundred instructions more or less, as the race goes.
 SLACK = 500
 LEVELS = ["-O2", pytest.param("-O0", marks=pytest.mark.slow)]
@@ -87,13 +87,13 @@ def test_the_profile_charges_the_loop_that_waits(misscope, program, tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("model", ["generic", "cachegrind"])
 @pytest.mark.parametrize("mode", ["pause", "yield", "bare"])
-def test_a_long_wait_leaves_the_processor_idle(stat, program, mode, model):
-    def seconds_used():
-        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+def test_a_long_wait_sleeps(stat, program, mode, model):
+    assert int(stat(program, mode, 500, "sleeps", model=model).stdout) >= 20
 
-    before = seconds_used()
-    stat(program, mode, 1000, model=model)
-    assert seconds_used() - before < 0.4
+
+@pytest.mark.slow
+def test_a_wait_is_followed_into_a_shared_library(stat, compile_program):
+    assert stat(compile_program("tests/cli/programs/spin_waits.cc", "-O2"), "try-lock", 50)["spin-instructions"] > 0
 
 
 OPENMP = """int main(void) {

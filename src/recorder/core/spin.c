@@ -9,8 +9,8 @@
 #include "recorder/linux/syscall_dispatch.h"
 
 enum {
-    // The longest round that has been seen to wait is that of LLVM's OpenMP library, with about
-    // half as many.
+    // This leaves room for LLVM's OpenMP library, which calls several functions in each round, and
+    // for code that is not optimised.
     ROUND_MAX_INSTRUCTIONS = 400,
     TOO_LONG = ROUND_MAX_INSTRUCTIONS + 1,
     // More than such a round's records take, so that no round runs into the end of a chunk.
@@ -92,13 +92,13 @@ static void end_lead_in(Thread *thread) {
     ring_publish(&thread->ring);
 }
 
-static void begin_wait(Thread *thread) {
+static void begin_wait(Thread *thread, SpinSite site) {
     SpinState *state = &thread->spin;
     open_event(thread);
     state->has_progressed = false;
     state->unchecked_store = 0;
     state->has_left_loop[state->loop] = false;
-    state->back_off = (BackOff){0};
+    state->back_off = (BackOff){.site_flags = site.flags};
 }
 
 // A number that is still the latest stands for this moment as well as a new one would.
@@ -190,7 +190,7 @@ void spin_attend(Thread *thread) {
     const uint64_t *const position = thread->ring.next;
     if (!tool_takes_round(thread) && back_off_is_due(&state->back_off)) {
         thread_send_event(thread, EVENT_PAUSE, NULL, 0);
-        back_off(&state->back_off, &thread->ring, state->is_bounded_reread);
+        back_off(thread);
     }
     if (thread->ring.next != position || state->published != published_position(thread))
         open_event(thread);
@@ -204,8 +204,7 @@ bool spin_pass_point(Thread *thread) {
     state->loop = site.loop;
     if (!continue_wait(thread)) {
         end_lead_in(thread);
-        begin_wait(thread);
-        state->is_bounded_reread = site.flags & SITE_BOUNDED_REREAD;
+        begin_wait(thread, site);
         return false;
     }
     if (state->has_waited && (has_waiting_tool() || !back_off_skips_round(&state->back_off)))
@@ -275,8 +274,7 @@ bool spin_take_yield(Thread *thread) {
         end_lead_in(thread);
         syscall_dispatch(thread);
         if (thread->context.pc != after_call) return true; // a signal came first
-        begin_wait(thread);
-        state->is_bounded_reread = false;
+        begin_wait(thread, site);
     }
     spin_attend(thread);
     return true;

@@ -7,10 +7,12 @@
 #include "recorder/core/guest_memory.h"
 
 typedef enum {
-    SITE_CHECKED_STORE = 1 << 0,  // it is progress only if it changes memory outside the stack
-    SITE_BOUNDED_REREAD = 1 << 1, // the head of a loop; see SpinState.is_bounded_reread
-    SITE_YIELD_RETURN = 1 << 2,   // a yield returns here, and the loop around it has been examined
-    SITE_WORKS = 1 << 3,          // and that loop does more than wait
+    SITE_CHECKED_STORE = 1 << 0, // it is progress only if it changes memory outside the stack
+    // These describe the loop that goes on here after its waiting point.
+    SITE_IS_BOUNDED = 1 << 1,   // it ends by itself after some number of rounds
+    SITE_ONLY_REREADS = 1 << 2, // it is bounded, and neither pauses nor yields
+    SITE_YIELD_RETURN = 1 << 3, // it yields, and has been examined
+    SITE_WORKS = 1 << 4,        // it yields, and does more than wait
 } SiteFlags;
 
 // A loop whose exits are known has a number, which is not 0. Few loops share one.

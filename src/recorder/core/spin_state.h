@@ -15,6 +15,7 @@ typedef struct {
 
 // When the thread next yields or sleeps; see core/back_off.h.
 typedef struct {
+    unsigned site_flags; // the SiteFlags of the wait's first point
     uint64_t rounds;
     uint64_t began_ns, next_ns; // both 0 until the clock has first been read
 } BackOff;
@@ -38,7 +39,6 @@ typedef struct {
     unsigned unsure_rounds;      // short ones in a row, of which an unchecked store hid the truth
     GuestAddress store_to_check; // or 0
     bool has_waited;             // in the round that has just ended
-    bool is_bounded_reread;      // the loop has a count of rounds, and neither pauses nor yields
     BackOff back_off;
     uint64_t uncounted; // instructions that were taken off Context.cursor
 } SpinState;

@@ -1,4 +1,5 @@
-// Two threads, of which one busy-waits or only seems to: spin_waits MODE COUNT
+// Two threads, of which one busy-waits or only seems to: spin_waits MODE COUNT [sleeps]
+// With the third argument, it prints how often the first thread has slept.
 #include <atomic>
 #include <cstdint>
 #include <cstdio>
@@ -8,6 +9,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -66,6 +68,11 @@ static void comparing() {
 
 static void on_spin_lock() {
     pthread_spin_lock(&spin_lock);
+}
+
+static void trying_spin_lock() {
+    while (pthread_spin_trylock(&spin_lock)) {
+    }
 }
 
 static void with_growing_delay() {
@@ -152,6 +159,20 @@ static void hashing_with_yields() {
     sink = (long)hash;
 }
 
+static __attribute__((noinline)) void yield_in_wrapper() {
+    sched_yield();
+    __asm__ volatile("");
+}
+
+static void summing_with_wrapped_yields() {
+    long sum = 0;
+    for (long i = 0; i < count; i++) {
+        sum += ((volatile long *)data)[i % 1024];
+        yield_in_wrapper();
+    }
+    sink = sum;
+}
+
 static void storing_with_pauses() {
     for (long i = 0; i < count; i++) {
         sink = i;
@@ -201,6 +222,7 @@ static const struct Mode {
     {"exchange", exchanging, release},
     {"compare", comparing, release},
     {"spin-lock", on_spin_lock, release},
+    {"try-lock", trying_spin_lock, release},
     {"delay", with_growing_delay, release},
     {"clock", with_clock_and_silent_store, release},
     {"counted-pauses", counted_pauses, nothing},
@@ -214,6 +236,7 @@ static const struct Mode {
     {"verbose", rarely_printing, nothing},
     {"sum-pause", summing_with_pauses, nothing},
     {"hash-yield", hashing_with_yields, nothing},
+    {"sum-wrapper", summing_with_wrapped_yields, nothing},
     {"store-pause", storing_with_pauses, nothing},
     {"turns", first_player, second_player},
 };
@@ -232,6 +255,9 @@ int main(int, char **argv) {
         pthread_t thread;
         if (mode.second) pthread_create(&thread, nullptr, run_second, (void *)&mode);
         mode.first();
+        rusage usage;
+        getrusage(RUSAGE_THREAD, &usage);
+        if (argv[3]) printf("%ld\n", usage.ru_nvcsw);
         if (mode.second) pthread_join(thread, nullptr);
         return 0;
     }

@@ -50,6 +50,7 @@ typedef struct Instruction {
     Exit exit;           // for OP_EMULATED
     GuestAddress target; // of a direct branch
     bool repeats_wait;   // it is a jump that is a waiting point (core/spin.h) when it is taken
+    bool repeats_work;   // it closes a loop whose rounds are progress, though they store nothing
     // Sets of general registers. `needed` are those whose old value matters.
     uint16_t used, needed, written;
     // The memory operand that the instruction spells out, if any.

@@ -9,10 +9,12 @@
 #define SPIN_FIELD(field) memory_in_gs(offsetof(Thread, spin.field))
 
 void spin_marks_classify(Instruction *instruction) {
-    instruction->repeats_wait = false;
+    instruction->repeats_wait = instruction->repeats_work = false;
     if (!sync_points_are_on()) return;
     if (instruction->operation == OP_JUMP || instruction->operation == OP_CONDITIONAL) {
-        instruction->repeats_wait = wait_loops_only_rereads(instruction);
+        const LoopKind kind = wait_loops_kind(instruction);
+        instruction->repeats_wait = kind == LOOP_ONLY_REREADS;
+        instruction->repeats_work = kind == LOOP_WORKS_BETWEEN_WAITS;
     } else if (instruction->decoded.mnemonic == ZYDIS_MNEMONIC_PAUSE &&
                !wait_loops_pause_is_amid_work(instruction)) {
         instruction->operation = OP_EMULATED;
@@ -97,6 +99,7 @@ void spin_marks_emit(Builder *builder, const Instruction *instructions, unsigned
         mark.displacement += ended_loop;
         asm_mov_mi(&builder->code, BYTE, mark, true);
     }
+    if (end[-1].repeats_work) asm_mov_mi(&builder->code, BYTE, SPIN_FIELD(has_progressed), true);
     if (is_checked_store(first)) {
         const StoreCheck check = describe_store(first, visible_store(first));
         hook_site_emit(builder, (Hook){store_check_run, &check}, sizeof check);

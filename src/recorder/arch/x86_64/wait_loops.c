@@ -47,6 +47,20 @@ static bool ends_code(const Instruction *instruction) {
            operation == OP_UNSUPPORTED;
 }
 
+// The function that a direct call leads to, past any stub of the dynamic linker's; or 0.
+static GuestAddress find_callee(const Instruction *call) {
+    if (call->operation != OP_CALL) return 0;
+    CodeReader reader = {0};
+    const Instruction *next = &reader.instruction;
+    if (!read_at(&reader, call->target) || (next->decoded.mnemonic == ZYDIS_MNEMONIC_ENDBR64 &&
+                                            !read_at(&reader, instruction_end(next))))
+        return 0;
+    if (next->operation != OP_INDIRECT_JUMP || !next->rip_relative) return call->target;
+    const GuestAddress slot = (GuestAddress)next->operand_address.memory.displacement;
+    GuestAddress callee;
+    return guest_read(&callee, slot, sizeof callee) ? callee : 0;
+}
+
 // ---- One round
 
 typedef struct {
@@ -55,14 +69,14 @@ typedef struct {
 } LoopExit;
 
 typedef struct {
-    AddressRange code; // from its head to the end of its branch back
-    // Only a loop that waits is of interest, so the scan may stop as soon as this is none.
-    bool is_strict;
+    AddressRange code;         // from its head to the end of its branch back
+    bool stops_at_store;       // since only a loop without one is of interest
     GuestAddress yield_return; // the call that returns here is known to yield
     LoopValues values;
     LoopFacts facts;
     LoopExit exits[MAX_EXITS];
     unsigned exit_count;
+    bool pauses, calls;
     bool is_opaque; // some of what it does is not known
 } Loop;
 
@@ -136,10 +150,12 @@ static bool scan_code(Loop *loop, GuestAddress pc, unsigned depth);
 // NOLINTNEXTLINE(misc-no-recursion): MAX_CALL_DEPTH bounds it.
 static void take_call(Loop *loop, const Instruction *call, unsigned depth) {
     const bool yields = instruction_end(call) == loop->yield_return;
-    if (call->operation == OP_CALL && !yields && depth < MAX_CALL_DEPTH) {
+    const GuestAddress callee = yields || depth == MAX_CALL_DEPTH ? 0 : find_callee(call);
+    loop->calls = true;
+    if (callee) {
         const LoopValues before = loop->values;
         loop_values_step(&loop->values, &loop->facts, call);
-        if (scan_code(loop, call->target, depth + 1)) return;
+        if (scan_code(loop, callee, depth + 1)) return;
         loop->values = before;
     }
     loop_values_skip_call(&loop->values);
@@ -166,9 +182,8 @@ static bool scan_code(Loop *loop, GuestAddress pc, unsigned depth) {
             if (ends_code(next)) return false;
             loop->is_opaque |= next->operation != OP_COPY;
         }
-        const bool pauses = next->decoded.mnemonic == ZYDIS_MNEMONIC_PAUSE;
-        loop->is_opaque |= pauses && loop->is_strict;
-        if (loop->is_strict && (loop->is_opaque || loop->facts.stores)) return false;
+        loop->pauses |= next->decoded.mnemonic == ZYDIS_MNEMONIC_PAUSE;
+        if (loop->stops_at_store && loop->facts.stores) return false;
     }
     return pc == loop->code.end;
 }
@@ -246,8 +261,12 @@ static bool waits(const Loop *loop) {
 
 // `point` is where the loop goes on after its waiting point. Loops that share an exit share their
 // number too.
-static void mark_ends_of_wait(const Loop *loop, GuestAddress point) {
-    if (has_exit(loop, is_bound)) return;
+static void note_loop(const Loop *loop, GuestAddress point, SiteFlags flags) {
+    if (has_exit(loop, is_bound)) {
+        spin_sites_add(point, (SpinSite){.flags = (uint8_t)(flags | SITE_IS_BOUNDED)});
+        return;
+    }
+    if (!waits(loop)) return;
     uint8_t number = spin_sites_find(point).loop;
     for (unsigned i = 0; !number && i < loop->exit_count; i++)
         number = spin_sites_find(loop->exits[i].target).ended_loop;
@@ -257,16 +276,16 @@ static void mark_ends_of_wait(const Loop *loop, GuestAddress point) {
         spin_sites_add(loop->exits[i].target, (SpinSite){.ended_loop = number});
 }
 
-bool wait_loops_only_rereads(const Instruction *branch) {
-    if (branch->target > branch->pc || branch->pc - branch->target > LOOP_MAX_BYTES) return false;
-    Loop loop = {.code = {branch->target, instruction_end(branch)}, .is_strict = true};
-    if (!scan_loop(&loop) || !waits(&loop) || works(&loop) || computes(&loop)) return false;
-    if (has_exit(&loop, is_bound)) {
-        if (has_exit(&loop, is_detour)) return false;
-        spin_sites_add(loop.code.start, (SpinSite){.flags = SITE_BOUNDED_REREAD});
-    }
-    mark_ends_of_wait(&loop, loop.code.start);
-    return true;
+LoopKind wait_loops_kind(const Instruction *branch) {
+    if (branch->target > branch->pc || branch->pc - branch->target > LOOP_MAX_BYTES)
+        return LOOP_IS_OTHER;
+    Loop loop = {.code = {branch->target, instruction_end(branch)}, .stops_at_store = true};
+    if (!scan_loop(&loop)) return LOOP_IS_OTHER;
+    if (works(&loop)) return loop.pauses || loop.calls ? LOOP_WORKS_BETWEEN_WAITS : LOOP_IS_OTHER;
+    if (loop.pauses || !waits(&loop) || computes(&loop)) return LOOP_IS_OTHER;
+    if (has_exit(&loop, is_bound) && has_exit(&loop, is_detour)) return LOOP_IS_OTHER;
+    note_loop(&loop, loop.code.start, SITE_ONLY_REREADS);
+    return LOOP_ONLY_REREADS;
 }
 
 // The code of the innermost loop around the instruction that ends at `point`; or an empty range.
@@ -292,7 +311,7 @@ static bool is_amid_work(GuestAddress point, bool yields) {
     Loop loop = {.code = find_loop_around(point), .yield_return = yields ? point : 0};
     if (!loop.code.end || !scan_loop(&loop)) return false;
     if (works(&loop)) return true;
-    if (waits(&loop)) mark_ends_of_wait(&loop, point);
+    note_loop(&loop, point, 0);
     return false;
 }
 

@@ -13,7 +13,13 @@
 
 #include "recorder/arch/x86_64/instruction.h"
 
-// Whether the direct branch leads back to the head of a loop that waits, and has no pause.
-bool wait_loops_only_rereads(const Instruction *branch);
+typedef enum {
+    LOOP_IS_OTHER,            // or there is no loop
+    LOOP_ONLY_REREADS,        // it waits, and has no pause
+    LOOP_WORKS_BETWEEN_WAITS, // it works with no store to show for it, and pauses or calls
+} LoopKind;
+
+// The kind of the loop to whose head the direct branch leads back.
+LoopKind wait_loops_kind(const Instruction *branch);
 // Whether the innermost loop around the pause works.
 bool wait_loops_pause_is_amid_work(const Instruction *pause);
