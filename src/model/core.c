@@ -361,10 +361,8 @@ BatchResult core_finish_batch(Core *core, CoreScratch *scratch, Batch *batch, Si
     if (batch->starts_afresh) forget_what_was_learned(core);
     // Branches come first, since reading the blocks in order is the quick way to bring them over
     // from the processor that wrote them. The caches then read a few at random.
-    const uint64_t instructions_before = counts->of[SIM_INSTRUCTIONS];
     const Mispredictions *mispredicted =
         branch_unit_run(&core->branches, batch, &scratch->branch_lists, counts);
-    const uint64_t block_instructions = counts->of[SIM_INSTRUCTIONS] - instructions_before;
     AttributedEvent *events_end = run_caches(core, scratch, batch, counts);
     if (attributes)
         events_end = branch_unit_attribute(&core->branches, batch, mispredicted, events_end);
@@ -373,7 +371,8 @@ BatchResult core_finish_batch(Core *core, CoreScratch *scratch, Batch *batch, Si
         TimingAttribution attribution = {events_end, scratch->work};
         const Mispredictions *redirected = branch_lists_redirected(&scratch->branch_lists, batch);
         timing_take_batch(&core->timing, &(SimulatedBatch){batch, &scratch->outcomes, redirected},
-                          block_instructions, attributes ? &attribution : NULL, counts);
+                          scratch->branch_lists.statics.work, attributes ? &attribution : NULL,
+                          counts);
         events_end = attribution.next_event;
     }
     events_end =
@@ -419,4 +418,6 @@ void core_age_clocks(Core *core) {
     if (first_level_is_used(&core->first))
         core->first.now = MAX(core->first.now, LRU_LATE - TICKS_LEFT * core->first.step);
     core->branches.buffer.now = MAX(core->branches.buffer.now, LRU_LATE);
+    core->second.cache.now = MAX(core->second.cache.now, SET_TABLE_LATE);
+    core->second.tlb.now = MAX(core->second.tlb.now, SET_TABLE_LATE);
 }

@@ -15,12 +15,11 @@
 typedef uint32_t
     BranchColumn[BATCH_MAX_BLOCKS + VECTOR_MAX_LANES + 4 * HOST_LINE_BYTES / sizeof(uint32_t)];
 
-// Branches that have gone to more than one target. Cachegrind's predictor uses only `runs`.
+// A *group* is one vector of blocks. Its sets have a bit for each lane.
 typedef struct {
-    BranchColumn runs;   // BranchRun
-    BranchColumn hashes; // of the address after each
-    BranchColumn ranks;  // how many taken branches of the batch came before each
-} VaryingBranches;
+    _Alignas(uint64_t) uint16_t taken_before; // in the lists
+    uint16_t taken, conditionals;
+} BranchGroup;
 
 typedef struct {
     size_t groups, taken, conditionals, indirects, stack_moves;
@@ -32,20 +31,24 @@ enum {
 };
 
 typedef struct {
-    VaryingBranches conditionals, indirects;
+    // A BranchRun for each. The target buffer lists only those that have gone to several targets.
+    BranchColumn conditionals, indirects;
+    BranchColumn conditional_hashes, indirect_hashes; // of the address after each
     BranchColumn keys[CPU_TAGGED_TABLES]; // of each conditional; the tagged predictor writes these
     BranchColumn indirect_targets;
+    BranchColumn indirect_ranks;  // how many taken branches of the lists came before each
     BranchColumn stack_moves;     // a BranchRun for each call and return
     BranchColumn stack_addresses; // what each call pushes, and where each return went
-    // From PATH_KEPT on, the footprint of each taken branch. The tagged predictor puts its history
-    // before them, and turns them into running hashes.
+    // From PATH_KEPT on, the footprint of each taken branch, but for its last hashing. The tagged
+    // predictor puts its history before them, and turns them into running hashes.
     uint32_t path[PATH_KEPT + BATCH_MAX_BLOCKS + 2 * VECTOR_MAX_LANES];
-    // A *group* is one vector of blocks. These count what came before each group.
-    uint16_t taken_before[MOST_BRANCH_GROUPS], conditionals_before[MOST_BRANCH_GROUPS];
+    BranchGroup groups[MOST_BRANCH_GROUPS];
     BranchListCounts counts;
 
-    Mispredictions mispredicted; // the result, to which each pass adds
-    Mispredictions redirected;   // at first, the branches that surprised the target buffer
+    // The results for the whole batch, to which each pass adds.
+    StaticCounts statics;
+    Mispredictions mispredicted;
+    Mispredictions redirected; // at first, the branches that surprised the target buffer
 } BranchLists;
 
 static inline void branch_lists_note(BranchLists *lists, BranchRun run, bool missed) {

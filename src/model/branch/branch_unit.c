@@ -24,16 +24,20 @@ const Mispredictions *branch_unit_run(BranchUnit *unit, const Batch *batch, Bran
                                       SimCounts *counts) {
     mispredictions_clear(&lists->mispredicted, batch->block_count);
     mispredictions_clear(&lists->redirected, batch->block_count);
+    lists->statics = (StaticCounts){0};
     if (!batch->block_count) return &lists->mispredicted;
     if (unit->has_tagged) {
-        IN_FORM(unit->form, target_buffer_run)(&unit->buffer, batch, lists, counts);
+        IN_FORM(unit->form, target_buffer_run)
+        (&unit->buffer, batch, 0, batch->block_count, lists, counts);
         IN_FORM(unit->form, tagged_predictor_run)(&unit->tagged, lists, counts);
     } else if (unit->has_cachegrind) {
-        IN_FORM(unit->form, branches_scan)(unit->blocks, unit->flows, batch, lists, counts);
+        IN_FORM(unit->form, branches_scan)(unit->blocks, unit->flows, batch, lists);
         IN_FORM(unit->form, cachegrind_predictor_run)(&unit->cachegrind, lists, counts);
     } else {
-        IN_FORM(unit->form, branches_scan)(unit->blocks, unit->flows, batch, NULL, counts);
+        IN_FORM(unit->form, blocks_count)(unit->blocks, unit->flows, batch, lists);
     }
+    for (unsigned event = 0; event < SIM_STATIC_COUNT; event++)
+        counts->of[event] += lists->statics.of[event];
     return &lists->mispredicted;
 }
 

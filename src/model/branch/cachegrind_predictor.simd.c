@@ -55,7 +55,7 @@ static void fill_counters(CachegrindPredictor *predictor) {
 
 static uint64_t predict_conditionals(CachegrindPredictor *predictor, BranchLists *lists) {
     if (!predictor->has_begun) fill_counters(predictor);
-    const BranchRun *runs = lists->conditionals.runs;
+    const BranchRun *runs = lists->conditionals;
     uint64_t misses = 0;
     for (size_t left = lists->counts.conditionals, count; left; left -= count) {
         uint32_t keys[SLICE_BRANCHES];
@@ -70,7 +70,7 @@ static uint64_t predict_conditionals(CachegrindPredictor *predictor, BranchLists
 static uint64_t predict_indirects(CachegrindPredictor *predictor, BranchLists *lists) {
     uint64_t misses = 0;
     for (size_t i = 0, count = lists->counts.indirects; i < count; i++) {
-        uint32_t run = lists->indirects.runs[i], target = lists->indirect_targets[i];
+        uint32_t run = lists->indirects[i], target = lists->indirect_targets[i];
         uint32_t *last = &predictor->targets[run >> RUN_SLOT_SHIFT];
         misses += *last != target;
         branch_lists_note(lists, run, *last != target);

@@ -1,5 +1,6 @@
 // A core's own copy of each block's BlockFlow, with what its target buffer knows of the block's
-// branch. It is four words, so that one load tells the passes all that they need of a block.
+// branch and what a run of the block costs. It is two rows of four words in one line of the host's
+// cache: one load tells the passes where the block goes, and one addition counts its run.
 #pragma once
 
 #include "model/batch.h"
@@ -33,48 +34,88 @@ _Static_assert((int)RUN_POSITION_MASK < RUN_TAKEN && CPU_MAX_SMALL_ENTRIES < 1 <
 enum {
     FLOW_SHARES_BRANCH = 1 << 6, // another block that the core has met ends in the same branch
     FLOW_KNOWN = 1 << 7,         // so that `facts` is never 0 once the core has met the block
+    // Who predicts the branch. A return has none of these, nor has a block with no branch.
+    FLOW_EXPECTS = 1 << 8, // the target buffer alone
+    FLOW_VARYING_CONDITIONAL = 1 << 9,
+    FLOW_VARYING_INDIRECT = 1 << 10,
+    FLOW_PREDICTED_BY = FLOW_EXPECTS | FLOW_VARYING_CONDITIONAL | FLOW_VARYING_INDIRECT,
 };
 
-// The first flags of FlowKind, each of which is counted as a static event.
-enum { FLOW_COUNTED_KINDS = 4 };
+typedef uint64_t PackedCounts __attribute__((vector_size(16)));
 
-// In place of a distance: the branch has gone to more than one target.
-#define DISTANCE_VARIES UINT32_C(0x80000000)
-
-// It is all zeros until the core first meets the block.
-typedef struct {
-    uint32_t start;
-    union {
-        // From the block's end to where its branch is expected to go. It is 0 for a branch that is
-        // not in the target buffer, which is thus expected not to be taken.
-        uint32_t distance;
-        // For a core with no target buffer: each counted kind as 0 or 1, ready to be added up.
-        uint8_t kinds[FLOW_COUNTED_KINDS];
+// What one run of a block adds, or a few runs together. Adding `packed` adds all the fields.
+typedef union {
+    PackedCounts packed;
+    struct {
+        uint16_t instructions, loads, stores;
+        uint8_t branches, conditionals;
+        uint32_t work; // in hundredths of a cycle; timing/cost_table.h keeps it up to date
+        uint8_t work_carries, indirects, returns, blocks;
     };
-    uint8_t instructions, loads, stores, size_bytes;
+} RunCounts;
+
+// No field overflows in a sum of this many runs. It is a whole number of vectors in every form.
+enum { MOST_SUMMED_RUNS = UINT8_MAX / VECTOR_MAX_LANES * VECTOR_MAX_LANES };
+
+// It is all zeros until the core first meets the block. Its addresses are cut to 32 bits, or are
+// the aliases of target_buffer.h.
+typedef struct {
+    uint32_t start, end;
+    // With FLOW_EXPECTS, where its branch is expected to go. That is `end` for a branch that is not
+    // in the target buffer, which is thus expected not to be taken.
+    uint32_t expected;
     uint32_t facts; // the FLOW_ flags, and RUN_BITS_OF_FACTS
+    RunCounts counts;
 } CoreFlow;
 
-// A CoreFlow's words, as the columns of lanes_load_rows(), and where its size is in the third.
-enum { FLOW_START, FLOW_DISTANCE, FLOW_KINDS = FLOW_DISTANCE, FLOW_COUNTS, FLOW_FACTS, FLOW_WORDS };
-enum { FLOW_SIZE_SHIFT = 24 };
-_Static_assert(sizeof(CoreFlow) == FLOW_WORDS * sizeof(uint32_t), "a flow is one row");
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "its bytes are read as parts of words");
+// A CoreFlow's first words, as the columns of lanes_load_rows().
+enum { FLOW_START, FLOW_END, FLOW_EXPECTED, FLOW_FACTS };
+_Static_assert(sizeof(CoreFlow) == 2 * sizeof(PackedCounts), "a flow is two rows");
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "its fields are added as parts of words");
 
 // The flow of a block whose branch the target buffer does not look after.
-static inline CoreFlow core_flow_new(const BlockFlow *shared, uint32_t slot) {
+static inline CoreFlow core_flow_new(const BlockTable *table, uint32_t block, uint32_t slot) {
+    const BlockFlow *shared = &table->flows[block];
     return (CoreFlow){
         .start = shared->start,
-        .distance = DISTANCE_VARIES, // so that returns, and blocks with no branch, never surprise
-        .instructions = shared->instructions,
-        .loads = shared->loads,
-        .stores = shared->stores,
-        .size_bytes = (uint8_t)(shared->end - shared->start),
+        .end = shared->end,
         .facts = FLOW_KNOWN | shared->kind | (shared->kind & FLOW_RETURNS ? RUN_RETURNS : 0U) |
                  slot << RUN_SLOT_SHIFT,
+        .counts = {.instructions = shared->instructions,
+                   .loads = shared->loads,
+                   .stores = shared->stores,
+                   .branches = !!(shared->kind & FLOW_BRANCHES),
+                   .conditionals = !!(shared->kind & FLOW_CONDITIONAL),
+                   .work = shared->instructions * table->model.costs.instruction,
+                   .indirects = !!(shared->kind & FLOW_INDIRECT),
+                   .returns = !!(shared->kind & FLOW_RETURNS),
+                   .blocks = 1},
     };
 }
 
-static inline uint32_t core_flow_end(const CoreFlow *flow) {
-    return flow->start + flow->size_bytes;
+// The sum of at most MOST_SUMMED_RUNS runs. A block that the core has not met adds nothing.
+static inline PackedCounts core_flows_sum(const CoreFlow *flows, const uint32_t *blocks,
+                                          size_t count) {
+    PackedCounts sum = {0};
+#pragma GCC unroll 16
+    for (size_t i = 0; i < count; i++) sum += flows[blocks[i]].counts.packed;
+    return sum;
+}
+
+// The counts that follow from the blocks alone, for any number of runs.
+typedef struct {
+    uint64_t of[SIM_STATIC_COUNT]; // by SimEvent
+    uint64_t work;
+} StaticCounts;
+
+static inline void static_counts_add(StaticCounts *totals, PackedCounts packed) {
+    const RunCounts sum = {packed};
+    totals->of[SIM_INSTRUCTIONS] += sum.instructions;
+    totals->of[SIM_LOADS] += sum.loads;
+    totals->of[SIM_STORES] += sum.stores;
+    totals->of[SIM_BRANCHES] += sum.branches;
+    totals->of[SIM_CONDITIONALS] += sum.conditionals;
+    totals->of[SIM_INDIRECTS] += sum.indirects;
+    totals->of[SIM_RETURNS] += sum.returns;
+    totals->work += (uint64_t)sum.work_carries << 32 | sum.work;
 }

@@ -4,11 +4,14 @@
 
 #include "model/branch/branch_lists.h"
 
-// Takes a batch of at least one block, and adds its static counts. It makes the flows of the blocks
-// that the core has not met. Unless `lists` is NULL, it lists the runs of every conditional branch,
-// and the runs and targets of every indirect one.
+// Takes a batch of at least one block, and adds its static counts to those in `lists`. It makes the
+// flows of the blocks that the core has not met.
 typedef void BranchScanPass(const BlockTable *table, CoreFlow *flows, const Batch *batch,
-                            BranchLists *lists, SimCounts *counts);
+                            BranchLists *lists);
+// This one does no more than that.
+BranchScanPass IN_EACH_FORM(blocks_count);
+// This one also lists the runs of every conditional branch, and the runs and targets of every
+// indirect one.
 BranchScanPass IN_EACH_FORM(branches_scan);
 
 // Here a branch's slot is its address modulo this.

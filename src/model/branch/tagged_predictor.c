@@ -7,9 +7,11 @@ void tagged_predictor_init(TaggedPredictor *predictor, const CpuModel *model, Di
     const CpuPredictor *shape = predictor->shape = &model->predictor;
     predictor->is_neutral = model->layout == LAYOUT_NEUTRAL;
     predictor->may_skip_sure = optimisation_on(disabled, OPTIMISATION_SURE_BRANCHES);
+    uint32_t entries = shape->target_buffer.entries;
     for (int table = 0; table < CPU_TAGGED_TABLES; table++) {
         g_assert(shape->history[table] <= CPU_MAX_HISTORY);
-        predictor->counters[table] = carve(carver, shape->tagged_entries, sizeof(uint16_t));
+        predictor->first_entries[table] = entries;
+        entries += shape->tagged_entries;
         predictor->indirect[table] = carve(carver, shape->indirect_entries, sizeof(IndirectEntry));
         if (predictor->is_neutral) {
             key_index_init(&predictor->counter_keys[table], shape->tagged_entries, carver);
@@ -22,5 +24,6 @@ void tagged_predictor_init(TaggedPredictor *predictor, const CpuModel *model, Di
     predictor->path = carve(carver, PATH_KEPT, sizeof(uint32_t));
     predictor->return_stack = carve(carver, shape->return_stack + 1, sizeof(uint32_t));
     predictor->last_targets = carve(carver, shape->target_buffer.entries, sizeof(uint32_t));
-    predictor->own_counters = carve(carver, shape->target_buffer.entries + 1, sizeof(uint16_t));
+    predictor->counters = carve(carver, entries, sizeof *predictor->counters);
+    predictor->tags = carve(carver, entries, sizeof *predictor->tags);
 }

@@ -16,6 +16,8 @@
 #include "model/lottery.h"
 
 enum { PATH_MULTIPLIER = 5 };
+#define PATH_MULTIPLIER_INVERSE 0xcccccccdU
+_Static_assert(PATH_MULTIPLIER *PATH_MULTIPLIER_INVERSE == 1, "modulo 2^32");
 
 typedef struct {
     uint32_t target;
@@ -25,11 +27,13 @@ typedef struct {
 
 typedef struct {
     const CpuPredictor *shape;
-    // Each branch's own entries, by its slot in the target buffer. They are set when it first
-    // varies.
-    uint32_t *last_targets;
-    uint16_t *own_counters;
-    uint16_t *counters[CPU_TAGGED_TABLES]; // a tag above a signed 3-bit counter
+    // A conditional entry's number is its index in both. First come the branches' own entries, by
+    // their slots in the target buffer, and then each table. Tags are apart from counters so that
+    // the host need not wait for one branch's counter to be stored before it reads the next tags.
+    uint8_t *counters;
+    uint16_t *tags;
+    uint32_t first_entries[CPU_TAGGED_TABLES];
+    uint32_t *last_targets; // each indirect branch's own entry, by its slot
     IndirectEntry *indirect[CPU_TAGGED_TABLES];
     uint32_t *path; // the running hash after each of the last PATH_KEPT taken branches
     uint32_t history_weights[CPU_TAGGED_TABLES]; // 5^N, for each table's N

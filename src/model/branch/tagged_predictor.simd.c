@@ -1,56 +1,65 @@
 #include "model/branch/tagged_predictor.h"
 
-#include "model/vectors/lanes.h"
+#include "model/vectors/hash_lanes.h"
 
-// Turns the new footprints into running hashes, each of which is its footprint plus 5 times the
-// hash before. Within a vector that is a prefix sum: each lane adds the one before it, then the one
-// two before, then four, each times the power of 5 for that distance.
+// Finishes the new footprints, and turns them into running hashes, each of which is its footprint
+// plus 5 times the hash before. With lane N divided by 5^N, that is a plain running sum.
 static void hash_path(const TaggedPredictor *predictor, BranchLists *lists) {
-    size_t kept_bytes = PATH_KEPT * sizeof *lists->path, taken = lists->counts.taken;
-    memcpy(lists->path, predictor->path, kept_bytes);
-    uint32_t *new = lists->path + PATH_KEPT, powers[LANES] = {PATH_MULTIPLIER};
-    for (size_t i = 1; i < LANES; i++) powers[i] = powers[i - 1] * PATH_MULTIPLIER;
-    Lanes before = lanes_all(new[-1]);
-    for (size_t i = 0; i < taken; i += LANES) {
-        Lanes hashes = lanes_load(new + i);
-#pragma GCC unroll 4
-        for (uint32_t back = 1; back < LANES; back *= 2)
-            hashes += lanes_pick(hashes, lane_numbers() - back) *
-                      ((Lanes)(lane_numbers() >= back) & powers[back - 1]);
-        hashes += before * lanes_load(powers);
-        lanes_store(new + i, hashes);
-        before = lanes_pick(hashes, lanes_all(LANES - 1));
+    const size_t kept = predictor->shape->history[CPU_TAGGED_TABLES - 1] + 1;
+    const size_t taken = lists->counts.taken;
+    uint32_t *new = lists->path + PATH_KEPT;
+    memcpy(new - kept, predictor->path, kept * sizeof *new);
+    Lanes powers = lanes_all(1), inverses = powers;
+#pragma GCC unroll 16
+    for (size_t i = 1; i < LANES; i++) {
+        powers[i] = powers[i - 1] * PATH_MULTIPLIER;
+        inverses[i] = inverses[i - 1] * PATH_MULTIPLIER_INVERSE;
     }
-    memcpy(predictor->path, lists->path + taken, kept_bytes);
+    const uint32_t whole_vector = powers[LANES - 1] * PATH_MULTIPLIER;
+    uint32_t carried = new[-1] * PATH_MULTIPLIER;
+    for (size_t i = 0; i < taken; i += LANES) {
+        const Lanes sums = lanes_running_sums(hash_lanes(lanes_load(new + i)) * inverses);
+        lanes_store(new + i, (sums + carried) * powers);
+        carried = (carried + sums[LANES - 1]) * whole_vector;
+    }
+    memcpy(predictor->path, new + taken - kept, kept * sizeof *new);
 }
 
-// Makes each conditional's key for each table. A key's top bits are an index, and its low ones a
-// tag. The running hashes that one group needs all lie within a vector, so they need no gather.
+// A key's top bits are an index, and its low half is a tag. That of a conditional branch leaves
+// out these bits, except under the neutral layout.
+enum { UNUSED_KEY_BITS = 7 };
+
+// Makes each conditional's key for each table. The running hashes that one group needs all lie
+// within a vector, so they need no gather.
 static void make_keys(const TaggedPredictor *predictor, BranchLists *lists) {
+    const Lanes used_bits = ~lanes_all(predictor->is_neutral ? 0 : UNUSED_KEY_BITS);
     ptrdiff_t lengths[CPU_TAGGED_TABLES];
     Lanes weights[CPU_TAGGED_TABLES];
+#pragma GCC unroll 4
     for (int table = 0; table < CPU_TAGGED_TABLES; table++) {
         lengths[table] = predictor->shape->history[table];
         weights[table] = lanes_all(predictor->history_weights[table]);
     }
-    for (size_t i = 0, count = lists->counts.groups; i < count; i++) {
-        size_t first = lists->conditionals_before[i];
-        const uint32_t *newest = lists->path + CPU_MAX_HISTORY + lists->taken_before[i];
-        Lanes ranks = lanes_load(lists->conditionals.ranks + first) - lists->taken_before[i];
-        Lanes keys =
-            lanes_load(lists->conditionals.hashes + first) + lanes_pick(lanes_load(newest), ranks);
+    for (size_t i = 0, first = 0, count = lists->counts.groups; i < count; i++) {
+        const BranchGroup *group = &lists->groups[i];
+        const LaneSet conditionals = group->conditionals;
+        const uint32_t *newest = lists->path + PATH_KEPT - 1 + group->taken_before;
+        const Lanes ranks = lanes_pack(lanes_rank(group->taken), conditionals);
+        const Lanes keys =
+            lanes_load(lists->conditional_hashes + first) + lanes_pick(lanes_load(newest), ranks);
 #pragma GCC unroll 4
-        for (int table = 0; table < CPU_TAGGED_TABLES; table++)
-            lanes_store(lists->keys[table] + first,
-                        keys - lanes_pick(lanes_load(newest - lengths[table]), ranks) *
-                                   weights[table]);
+        for (int table = 0; table < CPU_TAGGED_TABLES; table++) {
+            const Lanes too_old = lanes_pick(lanes_load(newest - lengths[table]), ranks);
+            lanes_store(lists->keys[table] + first, (keys - too_old * weights[table]) & used_bits);
+        }
+        first += (size_t)__builtin_popcount(conditionals);
     }
 }
 
 ALWAYS_INLINE uint32_t indirect_key(const TaggedPredictor *predictor, const BranchLists *lists,
                                     size_t index, int table) {
-    const uint32_t *newest = lists->path + CPU_MAX_HISTORY + lists->indirects.ranks[index];
-    return lists->indirects.hashes[index] + *newest -
+    const uint32_t *newest = lists->path + CPU_MAX_HISTORY + lists->indirect_ranks[index];
+    return lists->indirect_hashes[index] + *newest -
            *(newest - predictor->shape->history[table]) * predictor->history_weights[table];
 }
 
@@ -60,141 +69,154 @@ ALWAYS_INLINE void *choose_entry(uint32_t difference, uint32_t tag_mask, void *s
     return (void *)choose(difference, tag_mask, (uintptr_t)shorter, (uintptr_t)own);
 }
 
-// Counters are 3-bit and signed: 0 to 3 say taken, and 7 (-1) down to 4 (-4) not taken.
-enum { COUNTER_MASK = 7, TAG_MASK = 0xffff & ~COUNTER_MASK, WEAK_TAKEN = 0, WEAK_NOT_TAKEN = 7 };
-enum { COUNTER_SIGN = 4, SURE_NOT_TAKEN = 4 };
+// A counter is 3-bit and signed: 0 to 3 say taken, and 7 (-1) down to 4 (-4) not taken. It is kept
+// times 4, so that adding OUTCOME_TAKEN gives the place of a digit in a table of 16 hexadecimal
+// digits, which fits in a register. That sum is called a *case*.
+enum {
+    COUNTER_UNIT = 4,
+    WEAK_TAKEN = 0,
+    SURE_NOT_TAKEN = 4 * COUNTER_UNIT, // also the sign bit
+    WEAK_NOT_TAKEN = 7 * COUNTER_UNIT, // also all the bits
+    OUTCOME_TAKEN = 8 * COUNTER_UNIT,
+};
 
-ALWAYS_INLINE bool says_taken(unsigned entry) {
-    return !(entry & COUNTER_SIGN);
+ALWAYS_INLINE unsigned case_of(unsigned counter, BranchRun run) {
+    return counter | (run / (RUN_TAKEN / OUTCOME_TAKEN) & OUTCOME_TAKEN);
+}
+
+// In these tables the upper eight digits are for a taken branch, and each eight go from counter 7
+// down to 0.
+ALWAYS_INLINE bool is_mispredicted(unsigned own_case) {
+    return UINT64_C(0x1111000000001111) >> own_case & 1;
+}
+
+ALWAYS_INLINE bool is_sure(unsigned own_case) {
+    return UINT64_C(0x0000100000010000) >> own_case & 1;
 }
 
 // One step towards the outcome.
-ALWAYS_INLINE uint16_t trained(unsigned entry, bool taken) {
-    // A table in a register. Each hexadecimal digit has the bits that flip, for one counter.
-    // The upper eight are for a taken branch, and each eight go from counter 7 down to 0.
-    const uint64_t flips = UINT64_C(0x7131013113101317);
-    unsigned digit_shift = 4 * (entry & COUNTER_MASK) + 32U * taken;
-    return (uint16_t)(entry ^ (flips >> digit_shift & COUNTER_MASK));
+ALWAYS_INLINE uint8_t trained(unsigned own_case) {
+    return (uint8_t)((UINT64_C(0x0765332165442107) >> own_case) * COUNTER_UNIT & WEAK_NOT_TAKEN);
 }
 
-// Replaces the first weak entry of the tables from `from` on; or, if there is none, weakens them
-// all. Sets of tables are bits, so that it needs no branch, which the host could not predict.
-// Returns the set with the table whose entry it replaced, if any.
-ALWAYS_INLINE unsigned allocate_counter(uint16_t *const entries[], const uint32_t keys[],
-                                        unsigned from, bool taken) {
-    enum { WEAK_COUNTERS = 1 << WEAK_TAKEN | 1 << WEAK_NOT_TAKEN };
-    unsigned candidates = ~0U << from, weak = 0;
-#pragma GCC unroll 4
-    for (unsigned table = 0; table < CPU_TAGGED_TABLES; table++)
-        weak |= (WEAK_COUNTERS >> (*entries[table] & COUNTER_MASK) & 1U) << table;
-    weak &= candidates;
-    unsigned replaced = weak & -weak, weakened = (unsigned)choose(weak, ~0U, 0, candidates);
-#pragma GCC unroll 4
-    for (unsigned table = 0; table < CPU_TAGGED_TABLES; table++) {
-        unsigned entry = *entries[table];
-        uint32_t weak_counter = WEAK_NOT_TAKEN & (taken - 1U); // WEAK_TAKEN is 0
-        uint32_t fresh = (keys[table] & TAG_MASK) | weak_counter;
-        uintptr_t kept = choose(weakened, 1U << table, trained(entry, !says_taken(entry)), entry);
-        *entries[table] = (uint16_t)choose(replaced, 1U << table, fresh, kept);
-    }
-    return replaced;
+ALWAYS_INLINE uint8_t weak_counter(BranchRun run) {
+    return (uint8_t)choose(run, RUN_TAKEN, WEAK_TAKEN, WEAK_NOT_TAKEN);
 }
 
 // What the loops need of the predictor. A local copy of it can stay in registers.
 typedef struct {
-    uint16_t *tables[CPU_TAGGED_TABLES], *own;
+    uint8_t *counters;
+    uint16_t *tags;
+    uint32_t first_entries[CPU_TAGGED_TABLES];
     unsigned index_shift;
 } CounterTables;
 
-// Fills `entries` and `keys`, and returns the provider: the entry with the longest history whose
-// tag matches, or the branch's own counter.
-ALWAYS_INLINE uint16_t *find_counters(const CounterTables *counters, const BranchLists *lists,
-                                      size_t index, uint16_t *entries[], uint32_t keys[]) {
-    uint16_t *provider = &counters->own[lists->conditionals.runs[index] >> RUN_SLOT_SHIFT];
+ALWAYS_INLINE CounterTables counter_tables(const TaggedPredictor *predictor) {
+    CounterTables tables = {predictor->counters, predictor->tags,
+                            .index_shift =
+                                32 - (unsigned)__builtin_ctz(predictor->shape->tagged_entries)};
 #pragma GCC unroll 4
-    for (int table = 0; table < CPU_TAGGED_TABLES; table++) {
-        keys[table] = lists->keys[table][index];
-        entries[table] = counters->tables[table] + (keys[table] >> counters->index_shift);
-        provider = choose_entry(*entries[table] ^ keys[table], TAG_MASK, provider, entries[table]);
+    for (int table = 0; table < CPU_TAGGED_TABLES; table++)
+        tables.first_entries[table] = predictor->first_entries[table];
+    return tables;
+}
+
+// The entry that a listed branch's key chooses.
+ALWAYS_INLINE uint32_t chosen_entry(const CounterTables *tables, const BranchLists *lists,
+                                    size_t index, unsigned table) {
+    return tables->first_entries[table] + (lists->keys[table][index] >> tables->index_shift);
+}
+
+// Finds the first weak entry of the tables in `candidates`, and gives it a fresh counter; or, if
+// there is none, weakens them all. Sets of tables are bits, so that it needs no branch, which the
+// host could not predict. Returns the set with the table whose entry it replaced, if any.
+ALWAYS_INLINE unsigned allocate_counter(uint8_t *counters, const uint32_t entries[],
+                                        unsigned candidates, BranchRun run) {
+    const uint32_t weak_counters = 1U << WEAK_TAKEN | 1U << WEAK_NOT_TAKEN;
+    unsigned weak = 0, old[CPU_TAGGED_TABLES];
+#pragma GCC unroll 4
+    for (unsigned table = 0; table < CPU_TAGGED_TABLES; table++) {
+        old[table] = counters[entries[table]];
+        weak |= (weak_counters >> old[table] & 1U) << table;
+    }
+    weak &= candidates;
+    const unsigned replaced = weak & -weak, weakened = (unsigned)choose(weak, ~0U, 0, candidates);
+    const unsigned fresh = weak_counter(run);
+#pragma GCC unroll 4
+    for (unsigned table = 0; table < CPU_TAGGED_TABLES; table++) {
+        const unsigned weaker = trained(old[table] | (old[table] & SURE_NOT_TAKEN) * 2);
+        const uintptr_t kept = choose(weakened, 1U << table, weaker, old[table]);
+        counters[entries[table]] = (uint8_t)choose(replaced, 1U << table, fresh, kept);
+    }
+    return replaced;
+}
+
+// The provider is the entry with the longest history whose tag matches, or the branch's own.
+ALWAYS_INLINE uint32_t find_provider(const CounterTables *tables, const BranchLists *lists,
+                                     size_t index) {
+    uint32_t provider = lists->conditionals[index] >> RUN_SLOT_SHIFT;
+#pragma GCC unroll 4
+    for (unsigned table = 0; table < CPU_TAGGED_TABLES; table++) {
+        const uint32_t entry = chosen_entry(tables, lists, index, table);
+        provider =
+            choose_if_equal(&tables->tags[entry], lists->keys[table][index], entry, provider);
     }
     return provider;
 }
 
 // It is out of line and finds the entries again, so that the loop need not keep them in registers.
-NEVER_INLINE void learn_from_miss(const CounterTables *counters, BranchLists *lists, size_t index) {
-    uint16_t *entries[CPU_TAGGED_TABLES];
-    uint32_t keys[CPU_TAGGED_TABLES], run = lists->conditionals.runs[index];
-    uint16_t *provider = find_counters(counters, lists, index, entries, keys);
-    unsigned from = 0; // the first table with a longer history than the provider's
+NEVER_INLINE void learn_from_miss(const CounterTables *tables, BranchLists *lists, size_t index,
+                                  uint32_t provider) {
+    const BranchRun run = lists->conditionals[index];
+    uint16_t *tags = tables->tags;
+    uint32_t entries[CPU_TAGGED_TABLES];
+    unsigned longer = 0;
+#pragma GCC unroll 4
+    for (unsigned table = 0; table < CPU_TAGGED_TABLES; table++) {
+        entries[table] = chosen_entry(tables, lists, index, table);
+        longer |= (unsigned)(entries[table] > provider) << table;
+    }
+    const unsigned replaced = allocate_counter(tables->counters, entries, longer, run);
 #pragma GCC unroll 4
     for (unsigned table = 0; table < CPU_TAGGED_TABLES; table++)
-        from += (entries[table] == provider) * (table + 1);
-    allocate_counter(entries, keys, from, run & RUN_TAKEN);
+        tags[entries[table]] = (uint16_t)choose(replaced, 1U << table, lists->keys[table][index],
+                                                tags[entries[table]]);
     branch_lists_note(lists, run, true);
 }
 
-// Returns whether the counter changed. `counters` is a copy of `shared`, whose address never
-// escapes.
-ALWAYS_INLINE bool predict_one(const CounterTables *counters, const CounterTables *shared,
-                               BranchLists *lists, size_t index, uint64_t *misses) {
-    uint32_t run = lists->conditionals.runs[index], keys[CPU_TAGGED_TABLES];
-    bool taken = run & RUN_TAKEN;
-    if (UNLIKELY(run & RUN_JUST_VARIED)) {
-        counters->own[run >> RUN_SLOT_SHIFT] = taken ? WEAK_TAKEN : WEAK_NOT_TAKEN;
-        return true;
-    }
-    uint16_t *entries[CPU_TAGGED_TABLES];
-    uint16_t *provider = find_counters(counters, lists, index, entries, keys);
-    unsigned entry = *provider;
-    uint16_t after = *provider = trained(entry, taken);
-    if (UNLIKELY(says_taken(entry) != taken)) {
-        ++*misses;
-        learn_from_miss(shared, lists, index);
-    }
-    return after != entry;
-}
-
-// Returns the first branch whose counter is not as sure as it can be of what happened. With no
-// store to wait for, the host runs many of these at once.
-NEVER_INLINE size_t skip_sure(const CounterTables *shared, const BranchLists *lists, size_t index) {
-    const CounterTables counters = *shared;
-    for (;; index++) {
-        uint32_t run = lists->conditionals.runs[index];
-        uintptr_t counter = counters.own[run >> RUN_SLOT_SHIFT];
-#pragma GCC unroll 4
-        for (int table = 0; table < CPU_TAGGED_TABLES; table++) {
-            uint32_t key = lists->keys[table][index];
-            uint32_t entry = counters.tables[table][key >> counters.index_shift];
-            counter = choose(entry ^ key, TAG_MASK, counter, entry);
+// Returns the misses. With `skips_sure`, which is a constant, it stores no counter that is already
+// as sure as it can be of what happened. So a loop's branch need not wait for its last run's store.
+ALWAYS_INLINE uint64_t predict_each(const CounterTables *shared, BranchLists *lists,
+                                    bool skips_sure) {
+    const CounterTables tables = *shared;
+    uint64_t misses = 0;
+#pragma GCC unroll 2
+    for (size_t i = 0, count = lists->counts.conditionals; i < count; i++) {
+        const BranchRun run = lists->conditionals[i];
+        if (UNLIKELY(run & RUN_JUST_VARIED)) {
+            tables.counters[run >> RUN_SLOT_SHIFT] = weak_counter(run);
+            continue;
         }
-        // "Surely taken" is one less than SURE_NOT_TAKEN, so one comparison serves both outcomes.
-        uintptr_t seen = (counter & COUNTER_MASK) * RUN_TAKEN + (run & RUN_TAKEN);
-        if (UNLIKELY(run & RUN_JUST_VARIED)) return index;
-        if (UNLIKELY(seen != SURE_NOT_TAKEN * (uintptr_t)RUN_TAKEN)) return index;
+        const uint32_t provider = find_provider(&tables, lists, i);
+        const unsigned own_case = case_of(tables.counters[provider], run);
+        if (skips_sure && !UNLIKELY(!is_sure(own_case))) continue;
+        tables.counters[provider] = trained(own_case);
+        if (!UNLIKELY(is_mispredicted(own_case))) continue;
+        misses++;
+        learn_from_miss(shared, lists, i, provider);
     }
+    return misses;
 }
 
 NEVER_INLINE uint64_t predict_conditionals(TaggedPredictor *predictor, BranchLists *lists) {
-    // Each stop of skip_sure() costs the host a misprediction, so it pays only if stops are rare.
-    // The last batch tells whether they will be.
-    enum { SKIPS_FOR_EACH_STOP = 12 };
-    CounterTables shared = {
-        .own = predictor->own_counters,
-        .index_shift = 32 - (unsigned)__builtin_ctz(predictor->shape->tagged_entries),
-    };
-    memcpy(shared.tables, predictor->counters, sizeof shared.tables);
-    const CounterTables counters = shared;
-    uint64_t misses = 0, changes = 0;
-    const size_t count = lists->counts.conditionals;
-    lists->conditionals.runs[count] = RUN_JUST_VARIED; // where skip_sure() stops at the latest
-    if (predictor->is_mostly_sure) {
-        for (size_t i = 0; (i = skip_sure(&shared, lists, i)) < count; i++)
-            changes += predict_one(&counters, &shared, lists, i, &misses);
-    } else {
-        for (size_t i = 0; i < count; i++)
-            changes += predict_one(&counters, &shared, lists, i, &misses);
-    }
-    predictor->is_mostly_sure = changes * SKIPS_FOR_EACH_STOP < count && predictor->may_skip_sure;
+    // The host mispredicts each counter that is not sure, so skipping pays only if those are rare.
+    // A few follow each miss, and the last batch tells how many misses there will be.
+    enum { SKIPS_FOR_EACH_MISS = 128 };
+    const CounterTables tables = counter_tables(predictor);
+    const uint64_t misses = predictor->is_mostly_sure ? predict_each(&tables, lists, true)
+                                                      : predict_each(&tables, lists, false);
+    predictor->is_mostly_sure =
+        misses * SKIPS_FOR_EACH_MISS < lists->counts.conditionals && predictor->may_skip_sure;
     return misses;
 }
 
@@ -225,7 +247,7 @@ NEVER_INLINE uint64_t predict_indirects(const TaggedPredictor *predictor, Branch
     const unsigned index_shift = 32 - (unsigned)__builtin_ctz(predictor->shape->indirect_entries);
     uint64_t misses = 0;
     for (size_t i = 0; i < lists->counts.indirects; i++) {
-        uint32_t run = lists->indirects.runs[i], target = lists->indirect_targets[i];
+        uint32_t run = lists->indirects[i], target = lists->indirect_targets[i];
         uint32_t keys[CPU_TAGGED_TABLES];
         IndirectEntry base = {.target = predictor->last_targets[run >> RUN_SLOT_SHIFT]};
         predictor->last_targets[run >> RUN_SLOT_SHIFT] = target;
@@ -250,47 +272,44 @@ NEVER_INLINE uint64_t predict_indirects(const TaggedPredictor *predictor, Branch
 
 // ---- The same two loops for the neutral layout ----
 
-// `from` is the first table with a longer history than the provider's.
 NEVER_INLINE void allocate_counter_by_lot(TaggedPredictor *predictor, const BranchLists *lists,
-                                          size_t index, unsigned from) {
-    uint32_t entry = lottery_draw(&predictor->counter_victims, predictor->shape->tagged_entries);
-    uint16_t *entries[CPU_TAGGED_TABLES];
-    uint32_t keys[CPU_TAGGED_TABLES];
-    for (int table = 0; table < CPU_TAGGED_TABLES; table++) {
-        keys[table] = lists->keys[table][index];
-        entries[table] = &predictor->counters[table][entry];
+                                          size_t index, uint32_t provider) {
+    uint32_t drawn = lottery_draw(&predictor->counter_victims, predictor->shape->tagged_entries);
+    uint32_t entries[CPU_TAGGED_TABLES];
+    unsigned longer = 0;
+#pragma GCC unroll 4
+    for (unsigned table = 0; table < CPU_TAGGED_TABLES; table++) {
+        entries[table] = predictor->first_entries[table] + drawn;
+        longer |= (unsigned)(predictor->first_entries[table] > provider) << table;
     }
     unsigned replaced =
-        allocate_counter(entries, keys, from, lists->conditionals.runs[index] & RUN_TAKEN);
+        allocate_counter(predictor->counters, entries, longer, lists->conditionals[index]);
     if (!replaced) return;
     int table = __builtin_ctz(replaced);
-    key_index_assign(&predictor->counter_keys[table], entry, keys[table]);
+    key_index_assign(&predictor->counter_keys[table], drawn, lists->keys[table][index]);
 }
 
 NEVER_INLINE uint64_t predict_neutral_conditionals(TaggedPredictor *predictor, BranchLists *lists) {
     const TaggedPredictor tables = *predictor; // a copy, which the stores to counters cannot change
     uint64_t misses = 0;
     for (size_t i = 0, count = lists->counts.conditionals; i < count; i++) {
-        uint32_t run = lists->conditionals.runs[i];
-        bool taken = run & RUN_TAKEN;
-        uint16_t *provider = &tables.own_counters[run >> RUN_SLOT_SHIFT];
+        const BranchRun run = lists->conditionals[i];
+        uintptr_t provider = run >> RUN_SLOT_SHIFT;
         if (UNLIKELY(run & RUN_JUST_VARIED)) {
-            *provider = taken ? WEAK_TAKEN : WEAK_NOT_TAKEN;
+            tables.counters[provider] = weak_counter(run);
             continue;
         }
-        uintptr_t from = 0;
 #pragma GCC unroll 4
         for (unsigned table = 0; table < CPU_TAGGED_TABLES; table++) {
             uint32_t link = key_index_find(&tables.counter_keys[table], lists->keys[table][i]);
-            provider = choose_entry(link, ~0U, tables.counters[table] + link - 1, provider);
-            from = choose(link, ~0U, table + 1, from);
+            provider = choose(link, ~0U, tables.first_entries[table] + link - 1, provider);
         }
-        unsigned entry = *provider;
-        *provider = trained(entry, taken);
-        if (!UNLIKELY(says_taken(entry) != taken)) continue;
+        const unsigned own_case = case_of(tables.counters[provider], run);
+        tables.counters[provider] = trained(own_case);
+        if (!UNLIKELY(is_mispredicted(own_case))) continue;
         misses++;
         branch_lists_note(lists, run, true);
-        allocate_counter_by_lot(predictor, lists, i, (unsigned)from);
+        allocate_counter_by_lot(predictor, lists, i, (uint32_t)provider);
     }
     return misses;
 }
@@ -298,7 +317,7 @@ NEVER_INLINE uint64_t predict_neutral_conditionals(TaggedPredictor *predictor, B
 NEVER_INLINE uint64_t predict_neutral_indirects(TaggedPredictor *predictor, BranchLists *lists) {
     uint64_t misses = 0;
     for (size_t i = 0; i < lists->counts.indirects; i++) {
-        uint32_t run = lists->indirects.runs[i], target = lists->indirect_targets[i];
+        uint32_t run = lists->indirects[i], target = lists->indirect_targets[i];
         IndirectEntry base = {.target = predictor->last_targets[run >> RUN_SLOT_SHIFT]};
         predictor->last_targets[run >> RUN_SLOT_SHIFT] = target;
         if (UNLIKELY(run & RUN_JUST_VARIED)) continue;

@@ -15,7 +15,6 @@ void target_buffer_init(TargetBuffer *buffer, const BlockTable *blocks, CoreFlow
     buffer->first_blocks = carve(carver, BLOCK_TABLE_MAX_BLOCKS + 1, sizeof(uint32_t));
     buffer->next_blocks = carve(carver, BLOCK_TABLE_MAX_BLOCKS, sizeof(uint32_t));
     if (blocks->model.layout != LAYOUT_NEUTRAL) return;
-    buffer->block_aliases = carve(carver, BLOCK_TABLE_MAX_BLOCKS, sizeof(BlockAliases));
     if (!carver_only_measures(carver)) buffer->aliases = g_hash_table_new(NULL, NULL);
 }
 
@@ -36,7 +35,8 @@ static void join_ring(TargetBuffer *buffer, uint32_t block, uint32_t branch_numb
     CoreFlow *flow = &buffer->flows[block];
     if (!buffer->first_blocks[branch_number]) {
         buffer->first_blocks[branch_number] = block + 1;
-        flow->distance = 0;
+        flow->facts |= FLOW_EXPECTS;
+        flow->expected = flow->end;
         return;
     }
     uint32_t first = buffer->first_blocks[branch_number] - 1;
@@ -45,19 +45,20 @@ static void join_ring(TargetBuffer *buffer, uint32_t block, uint32_t branch_numb
         known->facts & FLOW_SHARES_BRANCH ? buffer->next_blocks[first] : first;
     buffer->next_blocks[first] = block;
     flow->facts = known->facts |= FLOW_SHARES_BRANCH;
-    flow->distance = known->distance;
+    flow->expected = known->expected;
     // If the branch is in the buffer, its handle there must get FLOW_SHARES_BRANCH too.
-    if (flow->distance)
-        buffer->ways.tags[flow->facts >> RUN_SLOT_SHIFT] = branch_handle(buffer, block);
+    const uint32_t slot = flow->facts >> RUN_SLOT_SHIFT;
+    if (slot != buffer->no_slot) buffer->ways.tags[slot] = branch_handle(buffer, block);
 }
 
 void target_buffer_meet_block(TargetBuffer *buffer, uint32_t block) {
     const BlockFlow *shared = &buffer->blocks->flows[block];
-    g_assert(!buffer->flows[block].facts);
-    buffer->flows[block] = core_flow_new(shared, buffer->no_slot);
+    CoreFlow *flow = &buffer->flows[block];
+    g_assert(!flow->facts);
+    *flow = core_flow_new(buffer->blocks, block, buffer->no_slot);
+    if (buffer->aliases) {
+        flow->start = target_buffer_alias(buffer, shared->start);
+        flow->end = shared->kind & FLOW_BRANCHES ? target_buffer_alias(buffer, shared->end) : 0;
+    }
     if (shared->branch_number) join_ring(buffer, block, shared->branch_number);
-    if (!buffer->aliases) return;
-    BlockAliases *aliases = &buffer->block_aliases[block];
-    aliases->start = target_buffer_alias(buffer, shared->start);
-    if (shared->kind & FLOW_BRANCHES) aliases->end = target_buffer_alias(buffer, shared->end);
 }

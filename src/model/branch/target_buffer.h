@@ -5,7 +5,7 @@
 // next one starts where its flow expects. Only a surprise changes the buffer, apart from the time
 // of each use. Branches that have gone to several targets are listed for the tagged predictor.
 //
-// Under the neutral layout a branch enters a set that is drawn by lot. And the lists have *aliases*
+// Under the neutral layout a branch enters a set that is drawn by lot. And the flows have *aliases*
 // in place of addresses, which number them from 1 in the order in which the core meets them. So no
 // key of the predictor changes when code only moves.
 #pragma once
@@ -15,10 +15,6 @@
 #include "model/lottery.h"
 
 #include <glib.h>
-
-typedef struct {
-    uint32_t start, end; // the end has an alias only if it follows a branch
-} BlockAliases;
 
 // A branch's *slot* is its way in `ways`. A tag there is a BranchHandle, or 0 if the way is empty.
 typedef struct {
@@ -33,8 +29,7 @@ typedef struct {
     uint64_t rewind_count; // of the clock
 
     // For the neutral layout.
-    GHashTable *aliases;         // by the low 32 bits of the address; else NULL
-    BlockAliases *block_aliases; // by Block.number
+    GHashTable *aliases; // by the low 32 bits of the address; else NULL
     Lottery sets;
 } TargetBuffer;
 
@@ -43,10 +38,10 @@ void target_buffer_init(TargetBuffer *buffer, const BlockTable *blocks, CoreFlow
                         Carver *carver);
 void target_buffer_clear(TargetBuffer *buffer);
 
-// Takes a batch of at least one block. It adds the static counts and its own misses to `counts`,
-// notes those misses in `lists`, and fills the lists.
-typedef void TargetBufferPass(TargetBuffer *buffer, const Batch *batch, BranchLists *lists,
-                              SimCounts *counts);
+// Takes the batch's blocks from position `from` to before `to`, of which there is at least one. It
+// fills the lists, adds to the results there, and adds its own misses to `counts`.
+typedef void TargetBufferPass(TargetBuffer *buffer, const Batch *batch, size_t from, size_t to,
+                              BranchLists *lists, SimCounts *counts);
 TargetBufferPass IN_EACH_FORM(target_buffer_run);
 
 // ---- The upkeep of the flows, which that pass uses ----
@@ -57,20 +52,24 @@ void target_buffer_meet_block(TargetBuffer *buffer, uint32_t block);
 // Gives the address the next alias, if it has none yet.
 uint32_t target_buffer_alias(TargetBuffer *buffer, uint32_t address);
 
-// The number of one block that ends in a branch, above the low half of its facts. With those at
-// hand, an eviction need not wait to read them.
+// The number of one block that ends in a branch, above the facts that the buffer does not change.
 typedef uint64_t BranchHandle;
 
 static inline BranchHandle branch_handle(const TargetBuffer *buffer, uint32_t block) {
-    return (uint64_t)block << 32 | (uint16_t)buffer->flows[block].facts;
+    return (uint64_t)block << 32 |
+           (buffer->flows[block].facts & UINT16_MAX & ~(uint32_t)FLOW_PREDICTED_BY);
 }
 
-// Gives every block in the branch's ring this distance and slot.
+static inline uint32_t branch_handle_block(BranchHandle branch) {
+    return (uint32_t)(branch >> 32);
+}
+
+// Changes every block in the branch's ring. `predicted_by` is a part of FLOW_PREDICTED_BY.
 static inline void target_buffer_set(const TargetBuffer *buffer, BranchHandle branch,
-                                     uint32_t distance, uint32_t slot) {
-    uint32_t first = (uint32_t)(branch >> 32), block = first;
+                                     uint32_t expected, uint32_t predicted_by, uint32_t slot) {
+    uint32_t first = branch_handle_block(branch), block = first;
     do {
-        buffer->flows[block].distance = distance;
-        buffer->flows[block].facts = (uint16_t)branch | slot << RUN_SLOT_SHIFT;
+        buffer->flows[block].expected = expected;
+        buffer->flows[block].facts = (uint16_t)branch | predicted_by | slot << RUN_SLOT_SHIFT;
     } while ((branch & FLOW_SHARES_BRANCH) && (block = buffer->next_blocks[block]) != first);
 }

@@ -1,36 +1,33 @@
-// A slice of the batch goes through three loops, a vector of blocks at a time: one settles the
-// branches, one adds up the static counts, and one writes the lists. They are apart because a load
-// that follows a store to a computed address may have to wait for that address.
+// A slice of the batch goes through three loops, a *group* of blocks at a time, which is one vector
+// of them. One settles the branches and adds up the static counts, one gives the branches their
+// times, and one writes the lists. One loop for all would be a longer chain of steps than the host
+// can overlap.
 #include "model/branch/target_buffer.h"
 
-#include "base/address_hash.h"
 #include "base/slow_assert.h"
 #include "model/cache/lru_search.h"
-
-// A slice's columns stay in the host's first-level cache from one loop to the next.
-enum { SLICE_BLOCKS = 512, SLICE_ROOM = SLICE_BLOCKS + 2 * LANES };
+#include "model/vectors/hash_lanes.h"
 
 enum { MANY_ONE_IN = 32 }; // of the blocks; see BlockSlice
 
-// All of a slice's blocks are known, so in its columns that bit says that the branch varies.
-enum { FLOW_VARIES = FLOW_KNOWN };
-
+// Some blocks of a batch, few enough for one sum of their counts.
 typedef struct {
     TargetBuffer *buffer;
     BranchLists *lists;
     const Batch *batch;
     SimCounts *totals;
     size_t first, count; // its blocks in the batch
-    // A kind of branch that was rare in the last batch is listed only for the vectors that have
-    // one. The host would mispredict that test for a common kind.
-    bool has_many_indirects, has_many_stack_moves;
-    size_t stamped; // how many of them have been given their times in the buffer
-    // The words of each block's CoreFlow. `starts` has one more, which is where the last block
-    // went.
-    _Alignas(HOST_LINE_BYTES) uint32_t starts[SLICE_ROOM];
-    uint32_t counts[SLICE_ROOM], facts[SLICE_ROOM];
-    uint32_t ends[SLICE_ROOM]; // only with aliases; else they follow from the starts
+    // Calls and returns were common in the last batch. If not, they are listed only for the groups
+    // that have one. The host would mispredict that test if they are common. Likewise the other.
+    bool has_many_stack_moves, has_many_indirects;
+    size_t stamped; // how many of the blocks have been given their times in the buffer
+    PackedCounts sum;
+    // Each block's CoreFlow.facts as they were just after its run, its end, and where it went.
+    _Alignas(HOST_LINE_BYTES) uint32_t facts[MOST_SUMMED_RUNS + LANES];
+    uint32_t ends[MOST_SUMMED_RUNS], targets[MOST_SUMMED_RUNS];
 } BlockSlice;
+
+// ---- Changes to the buffer ----
 
 // Makes the branches before `end` the most recent of the target buffer, in turn. Only an eviction
 // reads the times, so this is put off until one comes or the slice ends.
@@ -56,206 +53,206 @@ ALWAYS_INLINE void stamp(BlockSlice *slice, size_t end) {
 }
 
 // The branch takes the place of the least recently run of its set.
-ALWAYS_INLINE void enter_buffer(BlockSlice *slice, size_t index, uint32_t block,
-                                uint32_t distance) {
+ALWAYS_INLINE void enter_buffer(BlockSlice *slice, size_t index, uint32_t block, uint32_t target) {
     TargetBuffer *buffer = slice->buffer;
-    size_t set = lru_set(&buffer->ways, buffer->aliases
-                                            ? lottery_draw(&buffer->sets, buffer->ways.sets)
-                                            : address_hash(core_flow_end(&buffer->flows[block])));
+    size_t set =
+        lru_set(&buffer->ways, buffer->aliases ? lottery_draw(&buffer->sets, buffer->ways.sets)
+                                               : address_hash(buffer->flows[block].end));
     stamp(slice, index);
     uint32_t slot = (uint32_t)set + lru_oldest(&buffer->ways, set);
     BranchHandle *tag = &buffer->ways.tags[slot];
-    if (*tag) target_buffer_set(buffer, *tag, 0, buffer->no_slot);
+    if (*tag)
+        target_buffer_set(buffer, *tag, buffer->flows[branch_handle_block(*tag)].end, FLOW_EXPECTS,
+                          buffer->no_slot);
     *tag = branch_handle(buffer, block);
-    target_buffer_set(buffer, *tag, distance, slot);
+    target_buffer_set(buffer, *tag, target, FLOW_EXPECTS, slot);
 }
 
-// The branch went somewhere else than the target buffer says. Returns flags for its BranchRun.
-ALWAYS_INLINE uint32_t surprise(BlockSlice *slice, size_t index, uint32_t block,
-                                uint32_t distance) {
+// The branch went somewhere else than the target buffer says. Returns the facts of this run.
+ALWAYS_INLINE uint32_t surprise(BlockSlice *slice, size_t index, uint32_t target) {
     const TargetBuffer *buffer = slice->buffer;
+    const uint32_t block = slice->batch->blocks[slice->first + index];
     const CoreFlow *flow = &buffer->flows[block];
-    bool can_miss = flow->facts & (FLOW_CONDITIONAL | FLOW_INDIRECT);
-    SimEvent event = flow->facts & FLOW_INDIRECT ? SIM_INDIRECT_MISSES : SIM_CONDITIONAL_MISSES;
-    slice->totals->of[event] += can_miss;
+    const uint32_t facts = flow->facts, slot = facts >> RUN_SLOT_SHIFT;
+    const bool can_miss = facts & (FLOW_CONDITIONAL | FLOW_INDIRECT);
+    slice->totals->of[facts & FLOW_INDIRECT ? SIM_INDIRECT_MISSES : SIM_CONDITIONAL_MISSES] +=
+        can_miss;
     mispredictions_note(&slice->lists->mispredicted, slice->first + index, can_miss);
     mispredictions_note(&slice->lists->redirected, slice->first + index, true);
-    if (!flow->distance) {
-        enter_buffer(slice, index, block, distance);
-        return 0;
+    if (slot == buffer->no_slot) {
+        enter_buffer(slice, index, block, target);
+        return flow->facts;
     }
-    target_buffer_set(buffer, branch_handle(buffer, block), DISTANCE_VARIES,
-                      flow->facts >> RUN_SLOT_SHIFT);
-    return RUN_JUST_VARIED;
+    const uint32_t predicted_by = (facts & FLOW_CONDITIONAL ? FLOW_VARYING_CONDITIONAL : 0U) |
+                                  (facts & FLOW_INDIRECT ? FLOW_VARYING_INDIRECT : 0U);
+    target_buffer_set(buffer, branch_handle(buffer, block), 0, predicted_by, slot);
+    return flow->facts | RUN_JUST_VARIED;
 }
 
-// Takes one block that the vector loop cannot: the core has not met it or the next one, it is the
-// slice's last, or its branch surprises.
-NEVER_INLINE void settle(BlockSlice *slice, size_t index) {
-    const Batch *batch = slice->batch;
-    const uint32_t *block = &batch->blocks[slice->first + index];
-    const CoreFlow *flows = slice->buffer->flows, *flow = &flows[*block];
-    bool is_last = slice->first + index + 1 == batch->block_count;
-    for (int i = 0; i < 2 - is_last; i++)
-        if (UNLIKELY(!flows[block[i]].facts)) target_buffer_meet_block(slice->buffer, block[i]);
-    uint32_t target = is_last ? (uint32_t)batch->next_address : flows[block[1]].start;
-    uint32_t distance = target - core_flow_end(flow), flags = 0;
-    if (flow->distance != distance && flow->distance != DISTANCE_VARIES)
-        flags = surprise(slice, index, *block, distance);
-    slice->starts[index] = flow->start;
-    slice->starts[index + 1] = target;
-    memcpy(&slice->counts[index], &flow->instructions, sizeof *slice->counts);
-    slice->facts[index] =
-        (flow->facts | flags) ^ (flow->distance == DISTANCE_VARIES ? 0U : FLOW_VARIES);
+// ---- One group ----
+
+typedef struct {
+    Lanes ends, expected, facts;
+    Lanes targets; // where each block went
+} Group;
+
+// `after` is where the last lane's block went.
+ALWAYS_INLINE Group load_group(const CoreFlow *flows, const uint32_t *blocks, uint32_t after) {
+    const LaneRows rows = lanes_load_rows(flows, sizeof *flows, blocks);
+    return (Group){rows.columns[FLOW_END], rows.columns[FLOW_EXPECTED], rows.columns[FLOW_FACTS],
+                   lanes_next(rows.columns[FLOW_START], after)};
 }
 
-// Fills the slice's columns, and returns where it stopped: at a block that needs settling, or at
-// the slice's last or past it. The flow of a block that the core has not met starts at 0, which
-// stops the loop at the block before. Lanes past the batch's end hold old blocks, which do no harm.
-ALWAYS_INLINE size_t load_flows(BlockSlice *slice, size_t index) {
+// The top bit of each lane says whether its branch surprises the target buffer.
+ALWAYS_INLINE Lanes find_surprises(Group group) {
+    return group.facts << __builtin_clz(FLOW_EXPECTS) & ~(Lanes)(group.expected == group.targets);
+}
+
+ALWAYS_INLINE void store_group(BlockSlice *slice, size_t index, Group group) {
+    lanes_store(slice->facts + index, group.facts);
+    lanes_store(slice->ends + index, group.ends);
+    lanes_store(slice->targets + index, group.targets);
+}
+
+// Takes whole groups from `index` on, each of which another block must follow. Returns where it
+// stopped, which is early if a group has a surprise, or leads to a block that the core has not met.
+// The flow of such a block starts at 0.
+NEVER_INLINE size_t take_usual_groups(BlockSlice *slice, size_t index, size_t end) {
     const CoreFlow *flows = slice->buffer->flows;
     const uint32_t *blocks = slice->batch->blocks + slice->first;
-    for (const size_t last = slice->count - 1; index < last; index += LANES) {
-        LaneRows rows = lanes_load_rows(flows, blocks + index);
-        Lanes starts = rows.columns[FLOW_START], expected = rows.columns[FLOW_DISTANCE],
-              counts = rows.columns[FLOW_COUNTS];
-        Lanes targets = lanes_next(starts, flows[blocks[index + LANES]].start);
-        LaneSet varies = lanes_equal(expected, lanes_all(DISTANCE_VARIES));
-        lanes_store(slice->starts + index, starts);
-        lanes_store(slice->counts + index, counts);
-        lanes_store(slice->facts + index, lanes_blend(varies, rows.columns[FLOW_FACTS],
-                                                      rows.columns[FLOW_FACTS] ^ FLOW_VARIES));
-        LaneSet settled =
-            varies | lanes_equal(expected, targets - starts - (counts >> FLOW_SIZE_SHIFT));
-        LaneSet unsettled = (settled ^ ALL_LANES) | lanes_equal(targets, (Lanes){0});
-        if (UNLIKELY(unsettled)) return index + (unsigned)__builtin_ctz(unsettled);
+    PackedCounts sum = slice->sum;
+    for (; index < end; index += LANES) {
+        sum += core_flows_sum(flows, blocks + index, LANES);
+        const Group group = load_group(flows, blocks + index, flows[blocks[index + LANES]].start);
+        store_group(slice, index, group);
+        if (UNLIKELY(lanes_with(find_surprises(group) | (Lanes)(group.targets == 0), TOP_BIT)))
+            break;
     }
+    slice->sum = sum;
     return index;
 }
 
-NEVER_INLINE void fill_slice(BlockSlice *slice) {
-    for (size_t index = 0; index < slice->count; index++) {
-        index = load_flows(slice, index);
-        if (index >= slice->count) index = slice->count - 1;
-        settle(slice, index);
+// Where the block at `position` went. The core has met the block after it, if there is one.
+ALWAYS_INLINE uint32_t target_of(TargetBuffer *buffer, const Batch *batch, size_t position) {
+    if (!UNLIKELY(position + 1 == batch->block_count))
+        return buffer->flows[batch->blocks[position + 1]].start;
+    const bool has_alias =
+        buffer->aliases && buffer->flows[batch->blocks[position]].facts & FLOW_BRANCHES;
+    const uint32_t address = (uint32_t)batch->next_address;
+    return has_alias ? target_buffer_alias(buffer, address) : address;
+}
+
+// Takes any group, of `count` blocks, but does not add it to the slice's sum unless it has to meet
+// some of them. The lanes past those blocks hold other ones, which are blanked.
+NEVER_INLINE void settle_group(BlockSlice *slice, size_t index, size_t count) {
+    TargetBuffer *buffer = slice->buffer;
+    const CoreFlow *flows = buffer->flows;
+    const size_t position = slice->first + index;
+    const uint32_t *blocks = slice->batch->blocks + position;
+    const Lanes is_inside = (Lanes)(lane_numbers() < (uint32_t)count);
+    const Lanes is_last = (Lanes)(lane_numbers() == (uint32_t)count - 1);
+    const size_t seen = MIN(count + 1, slice->batch->block_count - position);
+    Group group = load_group(flows, blocks, 0);
+    if (lanes_equal(group.facts | ~is_inside, (Lanes){0}) || !flows[blocks[seen - 1]].facts) {
+        slice->sum -= core_flows_sum(flows, blocks, count);
+        for (size_t i = 0; i < seen; i++)
+            if (!flows[blocks[i]].facts) target_buffer_meet_block(buffer, blocks[i]);
+        slice->sum += core_flows_sum(flows, blocks, count);
+        group = load_group(flows, blocks, 0);
     }
-    lanes_store(slice->counts + slice->count, (Lanes){0});
-    lanes_store(slice->facts + slice->count, (Lanes){0});
-    stamp(slice, slice->count);
-}
-
-// Puts aliases in place of the slice's addresses.
-NEVER_INLINE void use_aliases(BlockSlice *slice) {
-    const BlockAliases *aliases = slice->buffer->block_aliases;
-    const uint32_t *blocks = slice->batch->blocks + slice->first;
-    const size_t count = slice->count;
-#pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++) {
-        BlockAliases own = aliases[blocks[i]];
-        slice->starts[i] = own.start;
-        slice->ends[i] = own.end;
+    const uint32_t after = target_of(buffer, slice->batch, position + count - 1);
+    group.targets = lanes_choose(is_last, TOP_BIT, lanes_all(after), group.targets);
+    group.facts &= is_inside;
+    store_group(slice, index, group);
+    for (LaneSet left = lanes_with(find_surprises(group), TOP_BIT); left;) {
+        const uint32_t lane = (uint32_t)__builtin_ctz(left);
+        const uint32_t facts = surprise(slice, index + lane, group.targets[lane]);
+        // The change may concern the later lanes too.
+        const Group changed = load_group(flows, blocks, 0);
+        const Lanes is_later = (Lanes)(lane_numbers() > lane) & is_inside;
+        group.expected = changed.expected;
+        group.facts = lanes_choose(is_later, TOP_BIT, changed.facts,
+                                   lanes_blend(1U << lane, lanes_all(facts), group.facts));
+        lanes_store(slice->facts + index, group.facts);
+        left = lanes_with(find_surprises(group) & is_later, TOP_BIT);
     }
-    if (slice->facts[count - 1] & FLOW_BRANCHES)
-        slice->starts[count] = target_buffer_alias(slice->buffer, slice->starts[count]);
 }
 
-// Adds up the fields of a word without masking each. Sum K is of the words shifted right by K
-// fields, so field K's own sum is that, less sum K + 1 shifted back. The sums wrap, but this is
-// exact.
-typedef struct {
-    Lanes counts[4];                 // fields of a byte
-    Lanes kinds[FLOW_COUNTED_KINDS]; // fields of a bit
-} FieldSums;
+// ---- The lists ----
 
-ALWAYS_INLINE void add_slice(FieldSums *total, const BlockSlice *slice) {
-    enum { COUNTED_KINDS_MASK = (1 << FLOW_COUNTED_KINDS) - 1 };
-    FieldSums sums = *total;
-    for (size_t i = 0; i < slice->count; i += LANES) {
-#pragma GCC unroll 4
-        for (unsigned field = 0; field < 4; field++) {
-            sums.counts[field] += lanes_load(slice->counts + i) >> 8 * field;
-            sums.kinds[field] += (lanes_load(slice->facts + i) & COUNTED_KINDS_MASK) >> field;
-        }
-    }
-    *total = sums;
-}
-
-ALWAYS_INLINE void finish_sums(const FieldSums *sums, SimCounts *counts) {
-    counts->of[SIM_INSTRUCTIONS] += lanes_sum(sums->counts[0] - (sums->counts[1] << 8));
-    counts->of[SIM_LOADS] += lanes_sum(sums->counts[1] - (sums->counts[2] << 8));
-    counts->of[SIM_STORES] += lanes_sum(sums->counts[2] - (sums->counts[3] << 8));
-    counts->of[SIM_BRANCHES] += lanes_sum(sums->kinds[0] - 2 * sums->kinds[1]);
-    counts->of[SIM_CONDITIONALS] += lanes_sum(sums->kinds[1] - 2 * sums->kinds[2]);
-    counts->of[SIM_INDIRECTS] += lanes_sum(sums->kinds[2] - 2 * sums->kinds[3]);
-    counts->of[SIM_RETURNS] += lanes_sum(sums->kinds[3]);
-}
-
-// address_hash() of each lane.
-ALWAYS_INLINE Lanes hash_lanes(Lanes addresses) {
-    Lanes mixed = addresses * ADDRESS_HASH_MULTIPLIER;
-    return mixed ^ mixed >> ADDRESS_HASH_SHIFT;
-}
-
-// `ranks` count the taken branches before each lane.
-ALWAYS_INLINE void list_varying(VaryingBranches *list, size_t *count, LaneSet set, Lanes runs,
-                                Lanes hashes, Lanes ranks) {
-    lanes_append(list->hashes, *count, hashes, set);
-    lanes_append(list->ranks, *count, ranks, set);
-    *count = lanes_append(list->runs, *count, runs, set);
-}
-
-ALWAYS_INLINE void list_branches(BranchLists *lists, const BlockSlice *slice, bool has_aliases) {
+NEVER_INLINE void list_slice(BranchLists *lists, const BlockSlice *slice) {
     BranchListCounts listed = lists->counts;
-    const LaneSet lists_all_indirects = slice->has_many_indirects,
-                  lists_all_stack_moves = slice->has_many_stack_moves;
+    const LaneSet lists_all_stack_moves = slice->has_many_stack_moves,
+                  lists_all_indirects = slice->has_many_indirects;
     Lanes positions = lane_numbers() + (uint32_t)slice->first;
     for (size_t i = 0, count = slice->count; i < count; i += LANES, positions += LANES) {
-        Lanes sizes = lanes_load(slice->counts + i) >> FLOW_SIZE_SHIFT;
-        Lanes ends =
-            has_aliases ? lanes_load(slice->ends + i) : lanes_load(slice->starts + i) + sizes;
-        Lanes targets = lanes_load(slice->starts + i + 1), facts = lanes_load(slice->facts + i);
-        LaneSet taken = lanes_with(facts, FLOW_BRANCHES) & ~lanes_equal(ends, targets);
-        LaneSet varies = lanes_with(facts, FLOW_VARIES);
-        Lanes runs = (facts & RUN_BITS_OF_FACTS) | positions;
-        runs = lanes_blend(taken, runs | RUN_TAKEN, runs);
-        Lanes hashes = hash_lanes(ends), ranks = lanes_rank(taken) + (uint32_t)listed.taken;
+        const Lanes facts = lanes_load(slice->facts + i), ends = lanes_load(slice->ends + i),
+                    targets = lanes_load(slice->targets + i);
+        const Lanes hashes = hash_lanes(ends), falls_through = (Lanes)(targets == ends);
+        const Lanes runs = (facts & RUN_BITS_OF_FACTS) | positions | (~falls_through & RUN_TAKEN);
+        const LaneSet taken = lanes_with(~falls_through & facts, FLOW_BRANCHES);
+        const LaneSet conditionals = lanes_with(facts, FLOW_VARYING_CONDITIONAL);
+        lists->groups[listed.groups++] =
+            (BranchGroup){(uint16_t)listed.taken, (uint16_t)taken, (uint16_t)conditionals};
+        lanes_append(lists->conditional_hashes, listed.conditionals, hashes, conditionals);
+        listed.conditionals =
+            lanes_append(lists->conditionals, listed.conditionals, runs, conditionals);
+        listed.taken =
+            lanes_append(lists->path + PATH_KEPT, listed.taken, hashes + (targets - ends), taken);
 
-        lists->conditionals_before[listed.groups] = (uint16_t)listed.conditionals;
-        lists->taken_before[listed.groups++] = (uint16_t)listed.taken;
-        list_varying(&lists->conditionals, &listed.conditionals,
-                     lanes_with(facts, FLOW_CONDITIONAL) & varies, runs, hashes, ranks);
-
-        LaneSet set = lanes_with(facts, FLOW_INDIRECT) & varies;
-        if (set | lists_all_indirects) {
-            lanes_append(lists->indirect_targets, listed.indirects, targets, set);
-            list_varying(&lists->indirects, &listed.indirects, set, runs, hashes, ranks);
-        }
+        LaneSet set = lanes_with(facts, FLOW_VARYING_INDIRECT);
+        if (set | lists_all_indirects)
+            listed.indirects = lanes_append(lists->indirects, listed.indirects, runs, set);
 
         set = lanes_with(facts, FLOW_MOVES_STACK);
         if (set | lists_all_stack_moves) {
             lanes_append(lists->stack_addresses, listed.stack_moves,
-                         lanes_blend(lanes_with(facts, FLOW_RETURNS), targets, ends), set);
+                         lanes_choose(facts, FLOW_RETURNS, targets, ends), set);
             listed.stack_moves = lanes_append(lists->stack_moves, listed.stack_moves, runs, set);
         }
-
-        Lanes footprints = hash_lanes(hashes + targets - ends);
-        listed.taken = lanes_append(lists->path + PATH_KEPT, listed.taken, footprints, taken);
     }
     lists->counts = listed;
 }
 
-// It has two copies of the loop, so that neither tests for aliases.
-NEVER_INLINE void list_slice(BranchLists *lists, BlockSlice *slice) {
-    if (!slice->buffer->aliases) {
-        list_branches(lists, slice, false);
-        return;
+// ---- The whole pass ----
+
+static void take_slice(BlockSlice *slice) {
+    const CoreFlow *flows = slice->buffer->flows;
+    const uint32_t *blocks = slice->batch->blocks + slice->first;
+    const size_t followed = MIN(slice->count, slice->batch->block_count - slice->first - 1);
+    const size_t end = followed / LANES * LANES;
+    slice->stamped = 0;
+    slice->sum = (PackedCounts){0};
+    size_t index = 0;
+    while ((index = take_usual_groups(slice, index, end)) < end) {
+        settle_group(slice, index, LANES);
+        index += LANES;
     }
-    use_aliases(slice);
-    list_branches(lists, slice, true);
+    if (index < slice->count) {
+        slice->sum += core_flows_sum(flows, blocks + index, slice->count - index);
+        settle_group(slice, index, slice->count - index);
+    }
+    stamp(slice, slice->count);
+    list_slice(slice->lists, slice);
+    static_counts_add(&slice->lists->statics, slice->sum);
 }
 
-void IN_THIS_FORM(target_buffer_run)(TargetBuffer *buffer, const Batch *batch, BranchLists *lists,
-                                     SimCounts *counts) {
+// Indirect branches that vary are too few to fill vectors, so the groups list only their runs.
+static void complete_indirects(TargetBuffer *buffer, const Batch *batch, size_t from,
+                               BranchLists *lists) {
+    for (size_t i = 0, count = lists->counts.indirects; i < count; i++) {
+        const size_t position = lists->indirects[i] & RUN_POSITION_MASK;
+        const BranchGroup group = lists->groups[(position - from) / LANES];
+        const unsigned earlier_lanes = (1U << (position - from) % LANES) - 1;
+        lists->indirect_ranks[i] =
+            group.taken_before + (uint32_t)__builtin_popcount(group.taken & earlier_lanes);
+        lists->indirect_hashes[i] = address_hash(buffer->flows[batch->blocks[position]].end);
+        lists->indirect_targets[i] = target_of(buffer, batch, position);
+    }
+}
+
+void IN_THIS_FORM(target_buffer_run)(TargetBuffer *buffer, const Batch *batch, size_t from,
+                                     size_t to, BranchLists *lists, SimCounts *counts) {
     if (buffer->now >= LRU_LATE) {
         buffer->now = lru_rewind(&buffer->ways, buffer->step);
         buffer->rewind_count++;
@@ -264,15 +261,13 @@ void IN_THIS_FORM(target_buffer_run)(TargetBuffer *buffer, const Batch *batch, B
     const size_t many = lists->counts.groups * LANES / MANY_ONE_IN;
     slice.has_many_indirects = lists->counts.indirects > many;
     slice.has_many_stack_moves = lists->counts.stack_moves > many;
-    FieldSums sums = {0};
     lists->counts = (BranchListCounts){0};
-    for (; slice.first < batch->block_count; slice.first += SLICE_BLOCKS) {
-        size_t left = batch->block_count - slice.first;
-        slice.count = left < SLICE_BLOCKS ? left : SLICE_BLOCKS;
-        slice.stamped = 0;
-        fill_slice(&slice);
-        add_slice(&sums, &slice);
-        list_slice(lists, &slice);
+    // Each group sees to it that the block after it is known.
+    if (!buffer->flows[batch->blocks[from]].facts)
+        target_buffer_meet_block(buffer, batch->blocks[from]);
+    for (slice.first = from; slice.first < to; slice.first += MOST_SUMMED_RUNS) {
+        slice.count = MIN(to - slice.first, MOST_SUMMED_RUNS);
+        take_slice(&slice);
     }
-    finish_sums(&sums, counts);
+    complete_indirects(buffer, batch, from, lists);
 }

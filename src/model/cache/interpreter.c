@@ -3,8 +3,7 @@
 #include <glib.h>
 
 enum {
-    NO_LINE = 1,             // no line starts here
-    STRING_PART_LINES = 256, // of each operand, that are taken in one go
+    NO_LINE = 1, // no line starts here
     // Over a TiB means that one end was overwritten, and would take hours to walk.
     STRING_MAX_BYTES_SHIFT = 40,
 

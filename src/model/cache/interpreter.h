@@ -7,6 +7,9 @@
 #include "model/block_table.h"
 #include "model/cache/first_level_lookup.h"
 
+// A string instruction is taken in parts, of at most this many lines of each operand.
+enum { STRING_PART_LINES = 256 };
+
 typedef struct {
     const CpuModel *model;
     FirstLevel *first;

@@ -7,21 +7,21 @@
 //                             prefetchers.h
 //
 // Each of the two paths is a loop over the misses that take it. The host mispredicts a branch on an
-// outcome about as often as the program misses, so these loops have only one. It picks out the
-// *triggers*: the accesses that miss L2, or are the first to use a prefetched line. What the
+// outcome about as often as the program misses, so these loops have only one. In L2 it picks out
+// the *triggers*: the accesses that miss, or are the first to use a prefetched line. What the
 // prefetchers fetch for a trigger decides whether the next access hits, so it cannot be put off.
 #pragma once
 
 #include "model/cache/last_level.h"
 #include "model/cache/outcomes.h"
 #include "model/cache/prefetchers.h"
-#include "model/cache/recency.h"
+#include "model/cache/set_table.h"
 
 // The L2 cache and the L2 TLB, which belong to one core. The cache may be absent.
 typedef struct {
     unsigned line_shift, page_shift;
-    Recency cache; // a line's note is its PrefetchOutcome, until an access has used it
-    Recency tlb;
+    SetTable cache; // a line's note is its PrefetchOutcome, until an access has used it
+    SetTable tlb;
     Prefetchers prefetchers;
     bool misses_often; // in the last batch; this changes only the speed
 } SecondLevel;
@@ -37,7 +37,7 @@ enum { LAST_LEVEL_LOOK_AHEAD = 8 };
 // Some of a batch's misses, by their indexes, in order.
 typedef struct {
     size_t count;
-    uint16_t indexes[BATCH_MAX_MISSES + LAST_LEVEL_LOOK_AHEAD];
+    uint32_t indexes[BATCH_MAX_MISSES + VECTOR_MAX_LANES + LAST_LEVEL_LOOK_AHEAD];
 } MissList;
 
 // Working memory: the misses that go to each table.

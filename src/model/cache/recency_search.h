@@ -50,28 +50,12 @@ NEVER_INLINE uint32_t look_up_in_unusual_set(const Recency *table, size_t set, u
     return ABSENT;
 }
 
-// Makes the line or page the most recent of its set, and returns its depth.
-ALWAYS_INLINE uint32_t recency_look_up(const Recency *table, uint64_t number, bool is_huge_page) {
+// Makes the line the most recent of its set, and returns its depth.
+ALWAYS_INLINE uint32_t recency_look_up(const Recency *table, uint64_t number) {
     size_t set = recency_set(table, number);
-    uint64_t tag = recency_tag(table, number, is_huge_page);
+    uint64_t tag = recency_tag(table, number);
     bool is_usual = table->tags && table->ways <= RECENCY_LANES;
     if (UNLIKELY(!is_usual)) return look_up_in_unusual_set(table, set, tag);
     return look_up_in_ways(table->tags + set, (1U << table->ways) - 1, (uint32_t)tag,
                            (uint32_t)tag);
-}
-
-// Moves a set's notes as a look-up that returned `depth` has moved its tags. Returns the note that
-// the tag had, or 0 if it was absent. The tag is left with the note 0.
-ALWAYS_INLINE unsigned recency_take_note(const Recency *table, uint64_t *notes, uint32_t depth) {
-    uint32_t way = depth < table->ways ? depth : table->ways - 1;
-    uint64_t newer = 0;
-    for (; UNLIKELY(way >= RECENCY_NOTES_PER_WORD); way -= RECENCY_NOTES_PER_WORD, notes++) {
-        uint64_t word = *notes;
-        *notes = word << RECENCY_NOTE_BITS | newer;
-        newer = word >> (64 - RECENCY_NOTE_BITS);
-    }
-    const unsigned shift = way * RECENCY_NOTE_BITS;
-    const uint64_t word = *notes, moved = ((uint64_t)(RECENCY_NOTE_MASK + 1) << shift) - 1;
-    *notes = (word & ~moved) | (word << RECENCY_NOTE_BITS & moved) | newer;
-    return word >> shift & RECENCY_NOTE_MASK & -(unsigned)(depth < ABSENT);
 }

@@ -6,13 +6,14 @@
 #include "base/debug.h"
 #include "base/pages.h"
 #include "model/jit/block_fetches.h"
+#include "model/timing/window_chooser.h"
 
 #include <inttypes.h>
 #include <sys/mman.h>
 
 // A block's *state* is how often it has run, up to HOT_RUNS. Any state above NOT_COMPILABLE is the
 // offset of its body: the shared routines come first, so no body has a lower one.
-enum { HOT_RUNS = 24, NOT_COMPILABLE = HOT_RUNS + 1 };
+enum { HOT_RUNS = COLD_RUNS, NOT_COMPILABLE = HOT_RUNS + 1 };
 
 enum {
     // The most that are compiled in one go. The further on a record is, the less likely it is hot.

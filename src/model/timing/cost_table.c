@@ -54,16 +54,29 @@ static DelayKind tlb_kind(unsigned outcome) {
     return outcome & MISSED_L1_TLB ? DELAY_FROM_L2_TLB : DELAY_NONE;
 }
 
-static void set_guess(CostTable *table, DelayKind kind, uint32_t cost) {
-    table->guesses[kind] = cost;
-    if (kind < MISS_DELAY_KINDS) table->sites[GUESS_SITE].costs[kind] = cost << COST_FLAG_BITS;
+static OutcomeKinds kinds_of(unsigned outcome, PrefetchOutcome source) {
+    static const DelayKind of_sources[PREFETCH_SOURCE_MASK + 1] = {
+        [PREFETCHED_FROM_LLC] = DELAY_PREFETCHED_FROM_LLC,
+        [PREFETCHED_FROM_BEYOND_SHARE] = DELAY_PREFETCHED_FROM_MEMORY,
+        [PREFETCHED_FROM_MEMORY] = DELAY_PREFETCHED_FROM_MEMORY,
+    };
+    return (OutcomeKinds){
+        .cache = (uint8_t)(source ? of_sources[source] : cache_kind(outcome)),
+        .tlb = (uint8_t)tlb_kind(outcome),
+        .is_fetch = outcome_kind(outcome) == OUTCOME_OF_FETCH,
+        .may_be_chained = outcome_kind(outcome) == OUTCOME_OF_LOAD && outcome & MISSED_L1,
+    };
 }
 
-void cost_table_init(CostTable *table, const CpuModel *model, const CoreFlow *flows,
-                     Carver *carver) {
+static void set_guess(CostTable *table, DelayKind kind, uint32_t cost) {
+    table->guesses[kind] = cost;
+    if (kind >= MISS_DELAY_KINDS) return;
+    for (unsigned site = GUESS_SITE; site < FETCH_SITE; site++)
+        table->sites[site].costs[kind] = cost << COST_FLAG_BITS;
+}
+
+void cost_table_init(CostTable *table, const CpuModel *model, CoreFlow *flows, Carver *carver) {
     table->flows = flows;
-    table->instruction = model->costs.instruction;
-    table->extra_work = carve(carver, BLOCK_TABLE_MAX_BLOCKS, sizeof *table->extra_work);
     table->blocks = carve(carver, BLOCK_TABLE_MAX_BLOCKS, sizeof *table->blocks);
     table->block_means = carve(carver, BLOCK_TABLE_MAX_BLOCKS, sizeof *table->block_means);
     table->sites = carve(carver, MAX_SITES, sizeof *table->sites);
@@ -78,13 +91,9 @@ void cost_table_init(CostTable *table, const CpuModel *model, const CoreFlow *fl
     }
     table->sites[FETCH_SITE] = table->sites[GUESS_SITE];
     table->site_count = FIRST_OWN_SITE;
-    for (unsigned outcome = 0; outcome < OUTCOME_COUNT; outcome++) {
-        table->cache_kinds[outcome] = cache_kind(outcome);
-        table->tlb_kinds[outcome] = tlb_kind(outcome);
-    }
-    table->prefetch_kinds[PREFETCHED_FROM_LLC] = DELAY_PREFETCHED_FROM_LLC;
-    table->prefetch_kinds[PREFETCHED_FROM_BEYOND_SHARE] = DELAY_PREFETCHED_FROM_MEMORY;
-    table->prefetch_kinds[PREFETCHED_FROM_MEMORY] = DELAY_PREFETCHED_FROM_MEMORY;
+    for (unsigned outcome = 0; outcome < OUTCOME_COUNT; outcome++)
+        for (PrefetchOutcome source = 0; source <= PREFETCH_SOURCE_MASK; source++)
+            table->kinds[outcome][source] = kinds_of(outcome, source);
 }
 
 // Returns the new mean.
@@ -100,9 +109,8 @@ static uint32_t in_hundredths(float cycles) {
 }
 
 void cost_table_learn_work(CostTable *table, uint32_t block, float cycles, Lesson lesson) {
-    uint32_t cost = in_hundredths(add_to_mean(&table->block_means[block].work, cycles, lesson));
-    uint32_t guess = table->flows[block].instructions * table->instruction;
-    table->extra_work[block] = (int32_t)cost - (int32_t)guess;
+    table->flows[block].counts.work =
+        in_hundredths(add_to_mean(&table->block_means[block].work, cycles, lesson));
 }
 
 // Returns the place's new cost.
@@ -153,15 +161,9 @@ void cost_table_learn_delay(CostTable *table, DelayPlace place, DelayKind kind, 
     table->sites[site].costs[kind] = cost << COST_FLAG_BITS | is_mostly_chained * COST_IS_CHAINED;
 }
 
-uint32_t cost_table_work(const CostTable *table, uint32_t block) {
-    return table->flows[block].instructions * table->instruction +
-           (uint32_t)table->extra_work[block];
-}
-
 uint32_t cost_table_delay(const CostTable *table, DelayPlace place, DelayKind kind) {
     if (kind >= MISS_DELAY_KINDS) return cost_table_branch(table, place.block);
-    uint32_t site = table->blocks[place.block].first_site;
-    if (site != GUESS_SITE) site += place.instruction;
-    if (place.instruction == FETCH_INSTRUCTION) site = FETCH_SITE;
-    return table->sites[site].costs[kind] >> COST_FLAG_BITS;
+    const CostSite *site = cost_table_site(table, place.block, place.instruction,
+                                           place.instruction == FETCH_INSTRUCTION);
+    return site->costs[kind] >> COST_FLAG_BITS;
 }

@@ -49,7 +49,8 @@ enum {
     COST_FLAG_BITS = 1,
 };
 
-enum { GUESS_SITE, FETCH_SITE, FIRST_OWN_SITE };
+// Blocks with no sites of their own share the first ones, which all hold the guess.
+enum { GUESS_SITE, FETCH_SITE = BLOCK_MAX_INSTRUCTIONS, FIRST_OWN_SITE };
 // Past these limits, which are far above what a large compiler needs, further sites keep the guess.
 enum { MAX_SITES = 1 << 21, MAX_MEASURED_SITES = 1 << 19 };
 
@@ -79,18 +80,21 @@ typedef struct {
     DelayMean branch;
 } BlockMeans;
 
+// What follows from a miss's outcome, and from where a prefetcher got its line.
 typedef struct {
-    const CoreFlow *flows;
-    uint32_t instruction; // the guess for the work of one
-    // By Block.number. Its work is that beyond the guess for its instructions, so 0 until timed.
-    int32_t *extra_work;
+    uint8_t cache, tlb; // DelayKind
+    bool is_fetch;
+    bool may_be_chained; // it is a load that missed the first-level cache
+} OutcomeKinds;
+
+typedef struct {
+    // Both are by Block.number. A flow has its block's work, which is a guess until it is timed.
+    CoreFlow *flows;
     BlockCosts *blocks;
     CostSite *sites;
     uint32_t site_count;
     uint32_t guesses[DELAY_KINDS];
-    // DelayKind, by outcome and by PrefetchOutcome.
-    uint8_t cache_kinds[OUTCOME_COUNT], tlb_kinds[OUTCOME_COUNT];
-    uint8_t prefetch_kinds[PREFETCH_SOURCE_MASK + 1];
+    OutcomeKinds kinds[OUTCOME_COUNT][PREFETCH_SOURCE_MASK + 1];
 
     // What the costs come from. They are apart because they are seldom read.
     BlockMeans *block_means;
@@ -102,8 +106,7 @@ typedef struct {
     } first_observations[DELAY_KINDS];
 } CostTable;
 
-void cost_table_init(CostTable *table, const CpuModel *model, const CoreFlow *flows,
-                     Carver *carver);
+void cost_table_init(CostTable *table, const CpuModel *model, CoreFlow *flows, Carver *carver);
 
 // Where a delay arose. A fetch has FETCH_INSTRUCTION, and a branch needs only its block.
 typedef struct {
@@ -125,23 +128,23 @@ void cost_table_learn_delay(CostTable *table, DelayPlace place, DelayKind kind, 
                             bool is_chained, Lesson lesson);
 
 // The present costs.
-uint32_t cost_table_work(const CostTable *table, uint32_t block);
+static inline uint32_t cost_table_work(const CostTable *table, uint32_t block) {
+    return table->flows[block].counts.work;
+}
+
 uint32_t cost_table_delay(const CostTable *table, DelayPlace place, DelayKind kind);
 
 // It has no branch for the host to mispredict.
-static inline const CostSite *cost_table_site(const CostTable *table, const Batch *batch,
-                                              const Miss *miss) {
-    uint32_t first = table->blocks[batch->blocks[owner_position(miss->owner)]].first_site;
-    uint32_t own = first + (owner_instruction(miss->owner) & -(uint32_t)(first != GUESS_SITE));
-    uint32_t is_fetch = (uint32_t)(miss->access / ACCESS_IS_FETCH & 1);
-    return &table->sites[(own & (is_fetch - 1)) | is_fetch * FETCH_SITE];
+static inline const CostSite *cost_table_site(const CostTable *table, uint32_t block,
+                                              unsigned instruction, bool is_fetch) {
+    const uint32_t own = table->blocks[block].first_site + instruction;
+    return &table->sites[own ^ ((own ^ FETCH_SITE) & -(uint32_t)is_fetch)];
 }
 
-// A prefetched line was found in L2, and its kind is a higher one than DELAY_FROM_L2.
-static inline DelayKind cost_table_cache_kind(const CostTable *table, const MissOutcomes *outcomes,
-                                              size_t index) {
-    uint8_t prefetched = table->prefetch_kinds[outcomes->prefetched[index] & PREFETCH_SOURCE_MASK];
-    return MAX(table->cache_kinds[outcomes->of[index]], prefetched);
+// A prefetched line was found in L2, but costs as much as its journey there.
+static inline const OutcomeKinds *cost_table_kinds(const CostTable *table,
+                                                   const MissOutcomes *outcomes, size_t index) {
+    return &table->kinds[outcomes->of[index]][outcomes->prefetched[index] & PREFETCH_SOURCE_MASK];
 }
 
 // The kind of delay when the block's branch goes where it was not expected to.

@@ -23,8 +23,8 @@ static inline uint32_t footprint_now(const Footprint *footprint) {
 // A block's size must be the same at each of its runs.
 static inline void footprint_add_run(Footprint *footprint, uint32_t *block_epoch, uint32_t size) {
     const uint32_t now = footprint_now(footprint);
-    if (now - *block_epoch < FOOTPRINT_EPOCHS)
-        footprint->sizes[*block_epoch % FOOTPRINT_EPOCHS] -= size;
+    footprint->sizes[*block_epoch % FOOTPRINT_EPOCHS] -=
+        size & -(uint32_t)(now - *block_epoch < FOOTPRINT_EPOCHS);
     footprint->sizes[now % FOOTPRINT_EPOCHS] += size;
     *block_epoch = now;
     if (++footprint->runs % FOOTPRINT_EPOCH_RUNS) return;

@@ -35,25 +35,48 @@ void front_end_skip(FrontEnd *front_end) {
 
 static inline bool follows_taken_branch(const FrontEnd *front_end, const CoreFlow *flow) {
     const CoreFlow *last = front_end->last;
-    return last && last->facts & FLOW_BRANCHES && flow->start != core_flow_end(last);
+    return last && last->facts & FLOW_BRANCHES && flow->start != last->end;
 }
 
-void front_end_warm(FrontEnd *front_end, const CoreFlow *flows, uint32_t block) {
-    const CoreFlow *flow = &flows[block];
-    if (follows_taken_branch(front_end, flow)) {
-        FrontEndBlock *last = &front_end->blocks[front_end->last_number];
-        footprint_add_run(&front_end->targets, &last->target_epoch, 1);
-        if (front_end->last->facts & FLOW_INDIRECT) {
-            const bool changes = last->last_target && last->last_target != flow->start;
-            last->varies |= changes && last->has_changed;
-            last->has_changed |= changes;
-            last->last_target = flow->start;
+static void note_indirect_target(FrontEndBlock *branch, uint32_t target) {
+    const bool changes = (branch->last_target != 0) & (branch->last_target != target);
+    branch->varies |= changes & branch->has_changed;
+    branch->has_changed |= changes;
+    branch->last_target = target;
+}
+
+// The host could not predict which branches are taken, so those are listed with no branch first.
+void front_end_warm(FrontEnd *front_end, const CoreFlow *flows, const uint32_t *blocks,
+                    size_t count) {
+    enum { SLICE_BLOCKS = 256 };
+    static const CoreFlow no_branch;
+    FrontEndBlock *states = front_end->blocks;
+    const CoreFlow *last = front_end->last ? front_end->last : &no_branch;
+    uint32_t last_number = front_end->last_number;
+    for (size_t first = 0; first < count; first += SLICE_BLOCKS) {
+        struct {
+            uint32_t block, target;
+        } taken[SLICE_BLOCKS];
+        size_t taken_count = 0;
+        for (size_t i = first; i < MIN(first + SLICE_BLOCKS, count); i++) {
+            const CoreFlow *flow = &flows[blocks[i]];
+            taken[taken_count].block = last_number;
+            taken[taken_count].target = flow->start;
+            taken_count += last->counts.branches & (flow->start != last->end);
+            last_number = blocks[i];
+            last = flow;
+            footprint_add_run(&front_end->ops, &states[last_number].op_epoch,
+                              flow->counts.instructions + WASTED_OPS);
         }
+        for (size_t i = 0; i < taken_count; i++) {
+            FrontEndBlock *branch = &states[taken[i].block];
+            footprint_add_run(&front_end->targets, &branch->target_epoch, 1);
+            if (flows[taken[i].block].facts & FLOW_INDIRECT)
+                note_indirect_target(branch, taken[i].target);
+        }
+        front_end->last = last;
+        front_end->last_number = last_number;
     }
-    footprint_add_run(&front_end->ops, &front_end->blocks[block].op_epoch,
-                      flow->instructions + WASTED_OPS);
-    front_end->last = flow;
-    front_end->last_number = block;
 }
 
 static float blend(float usual, float other, float chance_of_other) {
@@ -83,7 +106,7 @@ static float chance_of_decoding(const FrontEnd *front_end, uint32_t block) {
 }
 
 void front_end_begin_block(FrontEnd *front_end, const CoreFlow *flows, uint32_t block,
-                           Times entered) {
+                           uint32_t size_bytes, Times entered) {
     const CpuIntervals *intervals = &front_end->model->intervals;
     const float entry = in_cycles(intervals->instruction);
     front_end->fetched = later(front_end->fetched, entered - QUEUED_OPS * entry);
@@ -101,9 +124,9 @@ void front_end_begin_block(FrontEnd *front_end, const CoreFlow *flows, uint32_t 
     *oldest = front_end->fetched = later(front_end->fetched, front_end->predicted + latency);
     // The predictor takes a step for each line too. Where the block lies is chance, so it is
     // charged the number of line ends that it crosses on average.
-    const float lines = (float)flows[block].size_bytes / (float)front_end->model->line_bytes;
+    const float lines = (float)size_bytes / (float)front_end->model->line_bytes;
     front_end->predicted += lines * MIN(in_cycles(intervals->taken_branch), 1);
-    front_end_warm(front_end, flows, block);
+    front_end_warm(front_end, flows, &block, 1);
 }
 
 void front_end_miss(FrontEnd *front_end, float tlb_cycles, float cache_cycles) {

@@ -53,12 +53,13 @@ void front_end_restart(FrontEnd *front_end);
 // The next block that it is shown may come much later, and is not where the last one went.
 void front_end_skip(FrontEnd *front_end);
 
-// Puts a block that is not timed into the tables.
-void front_end_warm(FrontEnd *front_end, const CoreFlow *flows, uint32_t block);
+// Puts blocks that are not timed into the tables.
+void front_end_warm(FrontEnd *front_end, const CoreFlow *flows, const uint32_t *blocks,
+                    size_t count);
 
 // Starts on a block. `entered` is when the instruction before it entered the pipeline.
 void front_end_begin_block(FrontEnd *front_end, const CoreFlow *flows, uint32_t block,
-                           Times entered);
+                           uint32_t size_bytes, Times entered);
 
 // The next instruction's translation and then its line take this long.
 void front_end_miss(FrontEnd *front_end, float tlb_cycles, float cache_cycles);

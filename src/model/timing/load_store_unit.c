@@ -56,8 +56,8 @@ static Times wait_for_store(const LoadStoreUnit *unit, const MacroOp *load, Acce
     return later(start + latency, later(store->data.ready, store->address_ready) + forward);
 }
 
-TimedValue load_store_unit_load(LoadStoreUnit *unit, const MemoryInstruction *instruction,
-                                AccessedBytes bytes) {
+void load_store_unit_load(LoadStoreUnit *unit, const MemoryInstruction *instruction,
+                          AccessedBytes bytes, TimedValue *loaded) {
     const MacroOp *op = instruction->op;
     const bool is_vector = op->flags & OP_USES_VECTORS;
     const float interval =
@@ -69,18 +69,18 @@ TimedValue load_store_unit_load(LoadStoreUnit *unit, const MemoryInstruction *in
     const float latency = unit->cycles.load + scaling +
                           VECTOR_LOAD_EXTRA_LATENCY * (float)is_vector +
                           unit->cycles.split * (float)is_split(unit, bytes);
-    TimedValue loaded = {start + latency, instruction->address.last_miss};
+    loaded->ready = start + latency;
+    loaded->last_miss = instruction->address.last_miss;
 
     const QueuedStore *store = store_queue_find(&unit->stores, bytes);
     const InFlight *line = store ? NULL : line_in_flight(&unit->miss_timer, bytes.start);
     if (store) {
-        loaded.ready = wait_for_store(unit, op, bytes, store, start, latency);
-        loaded.last_miss = store->data.last_miss;
+        loaded->ready = wait_for_store(unit, op, bytes, store, start, latency);
+        loaded->last_miss = store->data.last_miss;
     } else if (line) {
-        loaded.ready = in_flight_arrival(line, loaded.ready);
-        loaded.last_miss = MAX(loaded.last_miss, line->last_miss);
+        loaded->ready = in_flight_arrival(line, loaded->ready);
+        loaded->last_miss = MAX(loaded->last_miss, line->last_miss);
     }
-    return loaded;
 }
 
 Times load_store_unit_start_store(LoadStoreUnit *unit, const MemoryInstruction *instruction,
@@ -95,9 +95,9 @@ Times load_store_unit_start_store(LoadStoreUnit *unit, const MemoryInstruction *
     return later(instruction->address.ready, turn);
 }
 
-void load_store_unit_retire_store(LoadStoreUnit *unit, QueuedStore store) {
+void load_store_unit_retire_store(LoadStoreUnit *unit, QueuedStore *store) {
     const Times in_order =
-        unit->stores.last_written + unit->cycles.store_interval * turns(unit, store.bytes);
-    store.written = later(later(store.written, store.retired), in_order);
-    store_queue_add(&unit->stores, &store);
+        unit->stores.last_written + unit->cycles.store_interval * turns(unit, store->bytes);
+    store->written = later(later(store->written, store->retired), in_order);
+    store_queue_add(&unit->stores, store);
 }

@@ -43,13 +43,13 @@ static inline void load_store_unit_translate(LoadStoreUnit *unit, AccessedBytes 
     if (page) address->ready = in_flight_arrival(page, address->ready);
 }
 
-// The loaded value, if the load has no miss of its own.
-TimedValue load_store_unit_load(LoadStoreUnit *unit, const MemoryInstruction *instruction,
-                                AccessedBytes bytes);
+// Writes the loaded value, as it is if the load has no miss of its own.
+void load_store_unit_load(LoadStoreUnit *unit, const MemoryInstruction *instruction,
+                          AccessedBytes bytes, TimedValue *loaded);
 
 // Returns when the store has its place in the queue and its address, and so may retire.
 Times load_store_unit_start_store(LoadStoreUnit *unit, const MemoryInstruction *instruction,
                                   AccessedBytes bytes);
 
 // Queues the store, whose `written` is so far only when its line is there.
-void load_store_unit_retire_store(LoadStoreUnit *unit, QueuedStore store);
+void load_store_unit_retire_store(LoadStoreUnit *unit, QueuedStore *store);

@@ -16,7 +16,6 @@ void miss_timer_init(MissTimer *timer, const CpuModel *model, const CostTable *c
     timer->residency = residency;
     timer->window = window;
     timer->hit_latency = in_cycles(model->latencies.load);
-    timer->line_shift = (unsigned)__builtin_ctz(model->line_bytes);
     timer->page_shift = (unsigned)__builtin_ctz(model->page_bytes);
     memory_timing_init(&timer->memory, model);
 }
@@ -29,11 +28,12 @@ void miss_timer_restart(MissTimer *timer, Serial first_serial) {
 static MissRequest next_request(const MissTimer *timer, BlockMisses *misses) {
     const uint32_t index = misses->next++;
     const unsigned outcome = misses->outcomes->of[index];
+    const OutcomeKinds *kinds = cost_table_kinds(timer->costs, misses->outcomes, index);
     MissRequest request = {
         .miss = &misses->misses[index],
-        .tlb = timer->costs->tlb_kinds[outcome],
+        .tlb = kinds->tlb,
         .prefetched = misses->outcomes->prefetched[index],
-        .counted_as = cost_table_cache_kind(timer->costs, misses->outcomes, index),
+        .counted_as = kinds->cache,
     };
     const MissResidency residency =
         residency_take(timer->residency, request.miss, outcome, request.prefetched);
@@ -99,7 +99,7 @@ static void note_in_flight(MissTimer *timer, const MissRequest *request,
             (InFlight){page, missing->serial, .wait = waits.tlb, .arrival = translated};
     }
     if (!request->cache) return;
-    const uint64_t line = address >> timer->line_shift;
+    const uint64_t line = address >> timer->memory.line_shift;
     *in_flight_slot(timer->lines, LINES_IN_FLIGHT_BITS, line) = (InFlight){
         .number = line,
         .serial = missing->serial,

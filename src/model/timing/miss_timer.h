@@ -26,7 +26,7 @@ typedef struct {
     Residency *residency;
     TimedWindow *window;
     float hit_latency;
-    unsigned line_shift, page_shift;
+    unsigned page_shift;
     Serial first_serial; // of the window
     MemoryTiming memory;
     InFlight lines[1 << LINES_IN_FLIGHT_BITS], pages[1 << PAGES_IN_FLIGHT_BITS];
@@ -86,7 +86,7 @@ static inline InFlight *in_flight_slot(InFlight *table, unsigned bits, uint64_t 
 
 // NULL if no earlier miss of this window has asked for the line or the page.
 static inline InFlight *line_in_flight(MissTimer *timer, uint64_t address) {
-    uint64_t number = address >> timer->line_shift;
+    uint64_t number = address >> timer->memory.line_shift;
     InFlight *line = in_flight_slot(timer->lines, LINES_IN_FLIGHT_BITS, number);
     return line->number == number && line->serial >= timer->first_serial ? line : NULL;
 }

@@ -88,8 +88,7 @@ void pipeline_free(Pipeline *pipeline) {
 }
 
 void pipeline_warm(Pipeline *pipeline, const uint32_t *blocks, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        front_end_warm(&pipeline->front_end, pipeline->costs->flows, blocks[i]);
+    front_end_warm(&pipeline->front_end, pipeline->costs->flows, blocks, count);
 }
 
 void pipeline_begin_window(Pipeline *pipeline) {
@@ -174,11 +173,12 @@ static inline Times enter(Pipeline *pipeline, const MacroOp *op, BlockMisses *mi
     return pipeline->entered = entered;
 }
 
-static inline TimedValue find_address(const Pipeline *pipeline, const MacroOp *op, Times entered) {
+static inline void find_address(const Pipeline *pipeline, const MacroOp *op, Times entered,
+                                TimedValue *address) {
     const TimedValue *base = &pipeline->registers[op->base],
                      *index = &pipeline->registers[op->index];
-    return (TimedValue){later(entered, later(base->ready, index->ready)),
-                        MAX(base->last_miss, index->last_miss)};
+    address->ready = later(entered, later(base->ready, index->ready));
+    address->last_miss = MAX(base->last_miss, index->last_miss);
 }
 
 // Makes what the instruction has loaded wait for its misses.
@@ -266,8 +266,9 @@ static inline Times run_op(Pipeline *pipeline, const MacroOp *op, BlockInPipelin
     const AccessedBytes bytes = operands.load.size_bytes ? operands.load : operands.store;
     MemoryInstruction instruction = {
         op, .entered = enter(pipeline, op, &run->misses, operands.store.size_bytes)};
-    instruction.address = find_address(pipeline, op, instruction.entered);
-    registers[OPERAND_ADDRESS] = registers[OPERAND_LOADED] = instruction.address;
+    find_address(pipeline, op, instruction.entered, &instruction.address);
+    timed_value_set(&registers[OPERAND_ADDRESS], &instruction.address);
+    timed_value_set(&registers[OPERAND_LOADED], &instruction.address);
 
     bool is_foreseen = false;
     if (bytes.size_bytes) {
@@ -276,7 +277,7 @@ static inline Times run_op(Pipeline *pipeline, const MacroOp *op, BlockInPipelin
                                      bytes.start);
     }
     if (operands.load.size_bytes)
-        registers[OPERAND_LOADED] = load_store_unit_load(memory, &instruction, operands.load);
+        load_store_unit_load(memory, &instruction, operands.load, &registers[OPERAND_LOADED]);
     MissArrival arrival = {0};
     if (instruction_has_miss(&run->misses))
         arrival = take_misses(pipeline, &instruction, run, is_foreseen);
@@ -288,7 +289,8 @@ static inline Times run_op(Pipeline *pipeline, const MacroOp *op, BlockInPipelin
         hold_up_entry(pipeline, result.ready);
     }
     if (G_UNLIKELY(op->kind >= OP_FENCE)) hold_up_entry(pipeline, result.ready);
-    registers[op->results[0]] = registers[op->results[1]] = result;
+    timed_value_set(&registers[op->results[0]], &result);
+    timed_value_set(&registers[op->results[1]], &result);
 
     Times done = later(result.ready, if_missing(arrival.done));
     if (!operands.store.size_bytes) {
@@ -296,7 +298,7 @@ static inline Times run_op(Pipeline *pipeline, const MacroOp *op, BlockInPipelin
         return result.ready;
     }
     done = later(done, load_store_unit_start_store(memory, &instruction, operands.store));
-    QueuedStore store = {.data = result,
+    QueuedStore store = {.data = {result.ready, result.last_miss},
                          .address_ready = instruction.address.ready,
                          .retired = retire(pipeline, op, done),
                          .written = if_missing(arrival.writable),
@@ -305,7 +307,7 @@ static inline Times run_op(Pipeline *pipeline, const MacroOp *op, BlockInPipelin
     // See hold_back_choices().
     if (pipeline->follows_misprediction && op->flags & OP_COPIES)
         store.data.ready[AHEAD] = store.data.ready[REAL];
-    load_store_unit_retire_store(memory, store);
+    load_store_unit_retire_store(memory, &store);
     return result.ready;
 }
 
@@ -373,7 +375,8 @@ static void run_block(Pipeline *pipeline, const Block *block, BlockInPipeline *r
     const MacroOp *ops = block_table_ops(pipeline->blocks, block);
     const CoreFlow *flows = pipeline->costs->flows, *flow = &flows[block->number];
     DelayPlace *place = &run->misses.place;
-    front_end_begin_block(&pipeline->front_end, flows, block->number, pipeline->entered);
+    front_end_begin_block(&pipeline->front_end, flows, block->number, block->size_bytes,
+                          pipeline->entered);
     Times last = {0};
     float before_last = 0;
     for (; place->instruction < block->instruction_count; place->instruction++) {

@@ -20,7 +20,16 @@ static unsigned word_count(AccessedBytes bytes) {
 void store_queue_add(StoreQueue *queue, const QueuedStore *store) {
     for (unsigned i = 0; i < word_count(store->bytes); i++)
         queue->latest[(first_word(store->bytes) + i) % STORE_FILTER_WORDS] = queue->next;
-    queue->ring[queue->next++ % CPU_MAX_STORES] = *store;
+    // The fields are copied one by one, for the reason that timed_value_set() gives.
+    QueuedStore *queued = &queue->ring[queue->next++ % CPU_MAX_STORES];
+    timed_value_set(&queued->data, &store->data);
+    queued->address_ready = store->address_ready;
+    queued->retired = store->retired;
+    queued->written = store->written;
+    queued->bytes.start = store->bytes.start;
+    queued->bytes.size_bytes = store->bytes.size_bytes;
+    queued->bytes.is_masked = store->bytes.is_masked;
+    queued->op = store->op;
     queue->last_written = store->written;
 }
 

@@ -47,3 +47,10 @@ typedef struct {
     Times ready;
     Serial last_miss; // the latest that it was computed from, of those that were not prefetched
 } TimedValue;
+
+// Assigning the struct would copy `last_miss` with its padding as one vector. If it has just been
+// stored as a word, the host cannot forward that, and stalls.
+static inline void timed_value_set(TimedValue *to, const TimedValue *from) {
+    to->ready = from->ready;
+    to->last_miss = from->last_miss;
+}

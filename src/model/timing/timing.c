@@ -14,7 +14,7 @@ typedef struct {
     BatchCursor from, to;
 } BatchPart;
 
-void timing_init(Timing *timing, BlockTable *blocks, const CoreFlow *flows, Carver *carver) {
+void timing_init(Timing *timing, BlockTable *blocks, CoreFlow *flows, Carver *carver) {
     *timing = (Timing){.blocks = blocks};
     cost_table_init(&timing->costs, &blocks->model, flows, carver);
     residency_init(&timing->residency, &blocks->model, carver);
@@ -30,6 +30,7 @@ void timing_clear(Timing *timing) {
 
 typedef struct {
     uint32_t cache, tlb; // in hundredths of a cycle
+    uint32_t fetch;      // both together for a fetch, and else 0
     uint32_t chained;    // 0 or 1
 } MissCost;
 
@@ -37,16 +38,15 @@ typedef struct {
 static inline MissCost usual_cost(const CostTable *costs, const Batch *batch,
                                   const MissOutcomes *outcomes, size_t index,
                                   size_t outcome_index) {
-    const CostSite *site = cost_table_site(costs, batch, &batch->misses[index]);
-    const unsigned outcome = outcomes->of[outcome_index];
-    uint32_t cache = site->costs[cost_table_cache_kind(costs, outcomes, outcome_index)];
-    _Static_assert(COST_IS_CHAINED == 1 && MISSED_L1 == 1, "both are in the lowest bit");
-    return (MissCost){
-        .cache = cache >> COST_FLAG_BITS,
-        .tlb = site->costs[costs->tlb_kinds[outcome]] >> COST_FLAG_BITS,
-        .chained = cache & COST_IS_CHAINED & outcome & MISSED_L1 &
-                   (outcome_kind(outcome) == OUTCOME_OF_LOAD),
-    };
+    const uint32_t owner = batch->misses[index].owner;
+    const OutcomeKinds *kinds = cost_table_kinds(costs, outcomes, outcome_index);
+    const CostSite *site = cost_table_site(costs, batch->blocks[owner_position(owner)],
+                                           owner_instruction(owner), kinds->is_fetch);
+    const uint32_t cache = site->costs[kinds->cache] >> COST_FLAG_BITS,
+                   tlb = site->costs[kinds->tlb] >> COST_FLAG_BITS;
+    _Static_assert(COST_IS_CHAINED == true, "one `and` tests both");
+    return (MissCost){cache, tlb, (cache + tlb) & -(uint32_t)kinds->is_fetch,
+                      site->costs[kinds->cache] & kinds->may_be_chained};
 }
 
 // An access across two lines that counts as one costs as much as the dearer line. So a Miss with
@@ -55,13 +55,10 @@ static G_GNUC_NO_INLINE MissCost second_line_cost(const BatchPart *part, size_t 
     const CostTable *costs = &part->timing->costs;
     MissCost own = usual_cost(costs, part->batch, part->outcomes, index, index);
     MissCost first = usual_cost(costs, part->batch, part->outcomes, index, index - 1);
-    return (MissCost){own.cache - MIN(own.cache, first.cache), own.tlb - MIN(own.tlb, first.tlb),
+    const uint32_t cache = own.cache - MIN(own.cache, first.cache),
+                   tlb = own.tlb - MIN(own.tlb, first.tlb);
+    return (MissCost){cache, tlb, own.fetch ? cache + tlb : 0,
                       own.chained && !(part->outcomes->of[index - 1] & MISSED_L1)};
-}
-
-// The whole cost for a fetch, and else 0, with no branch.
-static inline uint32_t cost_of_fetch(const Miss *miss, MissCost cost) {
-    return (cost.cache + cost.tlb) * (uint32_t)(miss->access / ACCESS_IS_FETCH & 1);
 }
 
 // The work of the iterations or the lines that a Miss with MISS_ONLY_COUNTS stands for.
@@ -114,7 +111,7 @@ static G_GNUC_NO_INLINE void add_up_misses(const BatchPart *part) {
         MissCost cost = usual_cost(costs, batch, outcomes, i, i);
         cache += cost.cache;
         tlb += cost.tlb;
-        fetch += cost_of_fetch(&batch->misses[i], cost);
+        fetch += cost.fetch;
         chained += cost.chained;
     }
     for (size_t u = 0; u < outcomes->unusual_count && outcomes->unusual[u] < part->to.miss; u++) {
@@ -127,7 +124,7 @@ static G_GNUC_NO_INLINE void add_up_misses(const BatchPart *part) {
         MissCost due = second_line_cost(part, i);
         cache -= added.cache - due.cache;
         tlb -= added.tlb - due.tlb;
-        fetch -= cost_of_fetch(miss, added) - cost_of_fetch(miss, due);
+        fetch -= added.fetch - due.fetch;
         chained -= added.chained - due.chained;
     }
     of[SIM_CACHE_CYCLES] += whole_cycles(&part->timing->carried.cache, cache);
@@ -136,28 +133,16 @@ static G_GNUC_NO_INLINE void add_up_misses(const BatchPart *part) {
     of[SIM_CHAINED_MISSES] += chained;
 }
 
-// This runs for every block. Each load brings two blocks' numbers, and there are four sums, so that
-// no addition waits for the one before.
-static int64_t sum_extra_work(const int32_t *extra_work, const uint32_t *blocks, size_t count) {
-    enum { AT_ONCE = 16 };
-    int64_t sums[4] = {0};
-    size_t i = 0;
-    for (; i + AT_ONCE <= count; i += AT_ONCE) {
-#pragma GCC unroll 8
-        for (size_t k = 0; k < AT_ONCE; k += 2) {
-            uint64_t pair;
-            memcpy(&pair, blocks + i + k, sizeof pair);
-            sums[k / 2 % 4] += extra_work[(uint32_t)pair] + extra_work[pair >> 32];
-        }
-    }
-    for (; i < count; i++) sums[0] += extra_work[blocks[i]];
-    return sums[0] + sums[1] + sums[2] + sums[3];
+static void add_up_work(const BatchPart *part) {
+    uint64_t work = 0;
+#pragma GCC unroll 4
+    for (size_t i = part->from.block; i < part->to.block; i++)
+        work += cost_table_work(&part->timing->costs, part->batch->blocks[i]);
+    part->counts->of[SIM_WORK_CYCLES] += work;
 }
 
 static G_GNUC_NO_INLINE void add_up(const BatchPart *part) {
     const uint32_t from = part->from.block, to = part->to.block;
-    part->counts->of[SIM_WORK_CYCLES] += (uint64_t)sum_extra_work(
-        part->timing->costs.extra_work, part->batch->blocks + from, to - from);
     add_up_misses(part);
     uint64_t branch = 0, fetch = 0, *of = part->counts->of;
     for (size_t word = from / 64; word * 64 < to; word++)
@@ -201,7 +186,7 @@ static size_t attribute_misses(const BatchPart *part, size_t index, size_t end) 
         attribute(part, miss->owner, SIM_TLB_CYCLES, whole_cycles(&timing->carried.tlb, cost.tlb));
         if (miss->access & ACCESS_IS_FETCH)
             attribute(part, miss->owner, SIM_FETCH_CYCLES,
-                      whole_cycles(&timing->carried.fetch, cost_of_fetch(miss, cost)));
+                      whole_cycles(&timing->carried.fetch, cost.fetch));
         else
             attribute(part, miss->owner, SIM_CHAINED_MISSES, cost.chained);
     }
@@ -210,7 +195,8 @@ static size_t attribute_misses(const BatchPart *part, size_t index, size_t end) 
 
 static void attribute_redirection(const BatchPart *part, uint32_t position) {
     Timing *timing = part->timing;
-    const unsigned last = timing->costs.flows[part->batch->blocks[position]].instructions - 1U;
+    const unsigned last =
+        timing->costs.flows[part->batch->blocks[position]].counts.instructions - 1U;
     const uint32_t owner = owner_make(position, last);
     const RedirectionCost cost = redirection_cost(part, position);
     attribute(part, owner, SIM_BRANCH_CYCLES, whole_cycles(&timing->carried.branch, cost.branch));
@@ -224,13 +210,8 @@ static G_GNUC_NO_INLINE void attribute_part(const BatchPart *part) {
     const CostTable *costs = &part->timing->costs;
     const uint32_t *blocks = part->batch->blocks, from = part->from.block, to = part->to.block;
     uint32_t *work = part->attribution->work;
-    int64_t extra_work = 0;
-    for (size_t i = from; i < to; i++) {
-        int32_t extra = costs->extra_work[blocks[i]];
-        work[i] = costs->flows[blocks[i]].instructions * costs->instruction + (uint32_t)extra;
-        extra_work += extra;
-    }
-    part->counts->of[SIM_WORK_CYCLES] += (uint64_t)extra_work;
+#pragma GCC unroll 4
+    for (size_t i = from; i < to; i++) work[i] = cost_table_work(costs, blocks[i]);
     size_t miss = part->from.miss;
     for (size_t word = from / 64; word * 64 < to; word++) {
         for (uint64_t bits = redirected_bits(part, word); bits; bits &= bits - 1) {
@@ -302,10 +283,9 @@ static void begin_window(BatchPart *part, uint32_t position) {
     timing->is_in_window = true;
 }
 
-void timing_take_batch(Timing *timing, const SimulatedBatch *simulated, uint64_t instructions,
+void timing_take_batch(Timing *timing, const SimulatedBatch *simulated, uint64_t work,
                        TimingAttribution *attribution, SimCounts *counts) {
     const Batch *batch = simulated->batch;
-    counts->of[SIM_WORK_CYCLES] += instructions * timing->costs.instruction;
     BatchPart part = {.timing = timing,
                       .batch = batch,
                       .outcomes = simulated->outcomes,
@@ -317,12 +297,17 @@ void timing_take_batch(Timing *timing, const SimulatedBatch *simulated, uint64_t
         if (!timing->is_in_window) begin_window(&part, batch->window_starts[next++]);
         if (!pipeline_run(timing->pipeline, simulated, &part.to)) break;
         // A window's own blocks are counted at the old costs, as they must be if it spans batches.
+        add_up_work(&part);
         count_part(&part);
         pipeline_end_window(timing->pipeline, part.to.block);
         timing->is_in_window = false;
         part.from = part.to;
     }
     part.to = (BatchCursor){batch->block_count, batch->miss_count, batch->window_word_count};
+    if (part.from.block) // a window has ended, and changed the costs
+        add_up_work(&part);
+    else
+        counts->of[SIM_WORK_CYCLES] += work;
     count_part(&part);
     if (has_pipeline && !timing->is_in_window) {
         residency_pass(&timing->residency, batch, part.outcomes, part.from.miss, part.to.miss);

@@ -35,7 +35,7 @@ typedef struct {
 } Timing;
 
 // `flows` are the core's, and have each block by the time that it comes here.
-void timing_init(Timing *timing, BlockTable *blocks, const CoreFlow *flows, Carver *carver);
+void timing_init(Timing *timing, BlockTable *blocks, CoreFlow *flows, Carver *carver);
 // This is also safe for one that is all zeros.
 void timing_clear(Timing *timing);
 
@@ -49,7 +49,7 @@ typedef struct {
     uint32_t *work;              // as in a BatchResult
 } TimingAttribution;
 
-// Adds to `counts` the cycles of a batch whose blocks have this many instructions. `attribution`
-// may be NULL, which is quicker and gives the same counts.
-void timing_take_batch(Timing *timing, const SimulatedBatch *simulated, uint64_t instructions,
+// Adds to `counts` the cycles of a batch whose blocks have this much work, at the costs that they
+// had before it. `attribution` may be NULL, which is quicker and gives the same counts.
+void timing_take_batch(Timing *timing, const SimulatedBatch *simulated, uint64_t work,
                        TimingAttribution *attribution, SimCounts *counts);

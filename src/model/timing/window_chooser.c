@@ -2,6 +2,7 @@
 
 #include "base/address_hash.h"
 #include "base/pages.h"
+#include "model/cache/interpreter.h"
 
 #include <glib.h>
 #include <math.h>
@@ -19,21 +20,17 @@ enum {
     // fall into windows. So there candidate N starts a window at a rate of at least this over N.
     // A run of any length is then as steady as with twice as many windows spread evenly.
     STEADY_WINDOWS = 640,
-    // A block is cold for this many runs. Until then it is not compiled, so they are cheap to note.
-    COLD_RUNS = 24,
     PHASE_CANDIDATES = 12, // the shortest phase
     // A program that keeps meeting cold code, as one that compiles itself does, would spend much on
     // phases. So beyond the first ones, they get at most one window for this many candidates.
     FREE_PHASES = 256,
     CANDIDATES_FOR_PHASE = 128,
-    // The interpreter takes a string instruction in parts of at most this many lines.
-    MOST_STRING_STEPS = 256,
 };
 
 #define MOST_YOUNG_RATE 0.2F
 #define FIRST_CANDIDATE_URGENCY 0.5F
 
-_Static_assert(BATCH_MAX_WINDOWS > BATCH_MAX_BLOCKS * MOST_STRING_STEPS / WINDOW_STEPS,
+_Static_assert(BATCH_MAX_WINDOWS > BATCH_MAX_BLOCKS * STRING_PART_LINES / WINDOW_STEPS,
                "a batch has room for the starts of its windows");
 
 void window_chooser_init(WindowChooser *chooser, const CpuModel *model, Carver *carver) {
@@ -61,7 +58,7 @@ uint32_t window_steps(const Block *block, const uint64_t *record, uint32_t line_
     const AccessDefinition *access = detail->accesses;
     if (detail->is_regular || access->form != FORM_STRING) return block->instruction_count;
     uint64_t from = access_base(access, record), to = record[access->second_word];
-    return (uint32_t)MIN(1 + (MAX(from, to) - MIN(from, to)) / line_bytes, MOST_STRING_STEPS);
+    return (uint32_t)MIN(1 + (MAX(from, to) - MIN(from, to)) / line_bytes, STRING_PART_LINES);
 }
 
 // It leaves out every byte that can be a part of a 32-bit address or displacement. Those come after

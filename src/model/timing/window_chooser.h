@@ -27,6 +27,9 @@
 // the pipeline.
 enum { WINDOW_STEPS = 2048, WARM_STEPS = WINDOW_STEPS / 4 };
 
+// A block is cold for this many runs. Until then it is not compiled, so they are cheap to note.
+enum { COLD_RUNS = 24 };
+
 // The steps of one run of a block.
 uint32_t window_steps(const Block *block, const uint64_t *record, uint32_t line_bytes);
 

@@ -28,6 +28,7 @@ _Static_assert(LANES <= VECTOR_MAX_LANES, "lists are padded for every form");
 typedef uint32_t Lanes __attribute__((vector_size(4 * LANES)));
 typedef unsigned LaneSet; // a bit for each lane
 #define ALL_LANES ((1U << LANES) - 1)
+#define TOP_BIT (1U << 31) // of a lane; a comparison that holds sets it
 
 ALWAYS_INLINE Lanes lanes_load(const uint32_t *from) {
     Lanes lanes;
@@ -77,10 +78,44 @@ ALWAYS_INLINE Lanes lanes_blend(LaneSet set, Lanes inside, Lanes outside) {
     return outside;
 }
 
+// `with` in the lanes of `flags` that have `bit`, which is a constant, and `without` in the others.
+ALWAYS_INLINE Lanes lanes_choose(Lanes flags, uint32_t bit, Lanes with, Lanes without) {
+    const Lanes lacks = (Lanes)((flags & bit) == 0);
+    return (with & ~lacks) | (without & lacks);
+}
+
 // Each lane takes the lane of `from` that its index names, modulo LANES.
 ALWAYS_INLINE Lanes lanes_pick(Lanes from, Lanes indices) {
     EACH_LANE indices[lane] = from[indices[lane] % LANES];
     return indices;
+}
+
+// `lanes`, but for the first, which is that of `first`.
+ALWAYS_INLINE Lanes lanes_with_first(Lanes lanes, Lanes first) {
+    lanes[0] = first[0];
+    return lanes;
+}
+
+// For each lane, the sum of it and all before it.
+ALWAYS_INLINE Lanes lanes_running_sums(Lanes lanes) {
+    for (unsigned lane = 1; lane < LANES; lane++) lanes[lane] += lanes[lane - 1];
+    return lanes;
+}
+
+ALWAYS_INLINE Lanes lanes_min(Lanes a, Lanes b) {
+    EACH_LANE a[lane] = a[lane] < b[lane] ? a[lane] : b[lane];
+    return a;
+}
+
+// The least lane, in every lane.
+ALWAYS_INLINE Lanes lanes_least(Lanes lanes) {
+    lanes = lanes_min(lanes, lanes_pick(lanes, lane_numbers() ^ 2));
+    return lanes_min(lanes, lanes_pick(lanes, lane_numbers() ^ 1));
+}
+
+// Stores each lane, which must be below 256, as a byte.
+ALWAYS_INLINE void lanes_store_bytes(uint8_t *to, Lanes lanes) {
+    EACH_LANE to[lane] = (uint8_t)lanes[lane];
 }
 
 // The lanes of the set, moved to the front. The others hold anything.
@@ -99,10 +134,12 @@ ALWAYS_INLINE Lanes lanes_rank(LaneSet set) {
                    (set & 1) + (set >> 1 & 1) + (set >> 2 & 1)};
 }
 
-// Loads the row of four words that each lane's number names, and turns the rows into columns.
-ALWAYS_INLINE LaneRows lanes_load_rows(const void *table, const uint32_t *numbers) {
+// Loads the first four words of the row that each lane's number names, and turns them into columns.
+ALWAYS_INLINE LaneRows lanes_load_rows(const void *table, size_t row_bytes,
+                                       const uint32_t *numbers) {
     Lanes own[LANES];
-    EACH_LANE own[lane] = lanes_load((const uint32_t *)table + 4 * (size_t)numbers[lane]);
+    EACH_LANE own[lane] =
+        lanes_load((const uint32_t *)((const char *)table + row_bytes * numbers[lane]));
     LaneRows rows;
     EACH_LANE rows.columns[lane] = (Lanes){own[0][lane], own[1][lane], own[2][lane], own[3][lane]};
     return rows;
@@ -124,9 +161,30 @@ ALWAYS_INLINE uintptr_t choose(uint32_t bits, uint32_t mask, uintptr_t if_any, u
 #endif
 }
 
+// The same for `*half == (uint16_t)word ? if_equal : if_not`.
+ALWAYS_INLINE uint32_t choose_if_equal(const uint16_t *half, uint32_t word, uint32_t if_equal,
+                                       uint32_t if_not) {
+#if defined BUILT_FOR_AVX2 || defined BUILT_FOR_AVX512
+    __asm__("cmp %w2, %1; cmove %3, %0"
+            : "+r"(if_not)
+            : "m"(*half), "r"(word), "r"(if_equal)
+            : "cc");
+    return if_not;
+#else
+    return __builtin_expect_with_probability(*half == (uint16_t)word, 1, 0.5) ? if_equal : if_not;
+#endif
+}
+
 // Each lane takes the value of the one after it, and the last takes `after`.
 ALWAYS_INLINE Lanes lanes_next(Lanes lanes, uint32_t after) {
-    return lanes_blend(1U << (LANES - 1), lanes_all(after), lanes_pick(lanes, lane_numbers() + 1));
+    lanes = lanes_with_first(lanes, lanes_all(after));
+    return lanes_pick(lanes, lane_numbers() + 1);
+}
+
+// lanes_load_rows() for the first rows of a table.
+ALWAYS_INLINE LaneRows lanes_load_first_rows(const void *table, size_t row_bytes) {
+    static const uint32_t numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return lanes_load_rows(table, row_bytes, numbers);
 }
 
 // Appends the set's lanes, and returns the list's new count. It always stores a whole vector.
