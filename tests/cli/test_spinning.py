@@ -8,8 +8,8 @@ pytestmark = pytest.mark.simulator
 
 COUNT_ONLY = ("-e", "instructions,spin-instructions")
 WAITS = ["pause", "yield", "bare", "bounded", "atomic", "exchange", "compare", "spin-lock", "try-lock"]
-WAITS += ["delay", "clock"]
-WORK = ["sum", "hash", "walk", "scan", "verbose", "sum-pause", "hash-yield", "sum-wrapper", "store-pause"]
+WAITS += ["several", "delay", "clock"]
+WORK = ["sum", "hash", "walk", "scan", "search", "verbose", "sum-pause", "hash-yield", "sum-wrapper", "store-pause"]
 # Starting and joining a thread takes a few hundred instructions more or less, as the race goes.
 SLACK = 500
 LEVELS = ["-O2", pytest.param("-O0", marks=pytest.mark.slow)]

@@ -52,6 +52,16 @@ static void bounded() {
         if (flag) break;
 }
 
+static void polling_several() {
+    static volatile int *volatile const flags[] = {&flag, &flag, &flag, &flag};
+    static volatile int flag_count = 4;
+    for (bool all = false; !all;) {
+        all = true;
+        for (int i = 0; i < flag_count; i++)
+            if (!*flags[i]) all = false;
+    }
+}
+
 static void on_atomic() {
     while (!atomic_flag.load(std::memory_order_acquire)) {
     }
@@ -136,6 +146,12 @@ static void scanning() {
     while (!*text) text++;
 }
 
+static void searching() {
+    for (long round = 0; round < count; round++)
+        for (long i = 0; i < count % 7 + 20; i++)
+            if (((volatile long *)data)[i]) return;
+}
+
 static void rarely_printing() {
     for (long i = 0; i < count; i++)
         if (__builtin_expect(flag, 0)) puts("verbose");
@@ -218,6 +234,7 @@ static const struct Mode {
     {"yield", with_yield, release},
     {"bare", bare, release},
     {"bounded", bounded, release},
+    {"several", polling_several, release},
     {"atomic", on_atomic, release},
     {"exchange", exchanging, release},
     {"compare", comparing, release},
@@ -233,6 +250,7 @@ static const struct Mode {
     {"hash", hashing, nothing},
     {"walk", walking, nothing},
     {"scan", scanning, nothing},
+    {"search", searching, nothing},
     {"verbose", rarely_printing, nothing},
     {"sum-pause", summing_with_pauses, nothing},
     {"hash-yield", hashing_with_yields, nothing},

@@ -12,7 +12,7 @@ enum {
     MAX_INSTRUCTIONS = 200,
     MAX_CALL_DEPTH = 4,
     MAX_FORKS = 4,
-    MAX_EXITS = 4,
+    MAX_EXITS = 18, // for a loop that is unrolled sixteen times
     MAX_DETOUR_INSTRUCTIONS = 32,
 };
 
@@ -76,7 +76,7 @@ typedef struct {
     LoopFacts facts;
     LoopExit exits[MAX_EXITS];
     unsigned exit_count;
-    bool pauses, calls;
+    bool pauses, calls, has_inner_loop;
     bool is_opaque; // some of what it does is not known
 } Loop;
 
@@ -141,7 +141,9 @@ static bool take_jump(Loop *loop, Scan *scan, bool is_in_callee) {
     if (next == loop->code.end) return !is_conditional || add_exit(loop, scan, next);
     if (target < loop->code.start || target >= loop->code.end) return add_exit(loop, scan, target);
     if (target >= next) return add_fork(loop, scan, target);
-    loop->is_opaque = true;
+    // What follows an inner loop sees the values of its body, even if that ends in a jump back.
+    scan->follows_jump = false;
+    loop->has_inner_loop = true;
     return true;
 }
 
@@ -255,7 +257,10 @@ static bool is_detour(const Loop *loop, const LoopExit *exit) {
     return false;
 }
 
+// An inner loop may poll an array of flags. But if the rounds are counted, it is more likely a
+// search that is being repeated.
 static bool waits(const Loop *loop) {
+    if (loop->has_inner_loop && loop_values_carried(&loop->values)) return false;
     return !loop->is_opaque && !loop->facts.stores && has_exit(loop, awaits_memory);
 }
 
