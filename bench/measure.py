@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from suite import VALGRIND_CACHES, Workload
+from suite import VALGRIND_CACHES, Workload, held_out_suite, main_suite
 
 MEMORY_SAMPLE_S = 0.005
 Watcher = Callable[[subprocess.Popen[bytes]], object]  # returns when the process has ended
@@ -126,6 +126,20 @@ class Bench:
                 f"{'the native' if outcome[1] == native[1] else 'different'} output\n"
                 + (self.folder / "stderr").read_text(errors="replace")[-2000:]
             )
+
+
+def on_both_suites(
+    name: str, title: str, run: Callable[[Bench, list[Workload]], None], held_out_name: str = ""
+) -> list[Row]:
+    """A row for the main programs, and NAME-held-out for those that nobody tunes on."""
+    return [
+        Row(name, title, lambda bench: run(bench, bench.chosen(main_suite(bench.folder)))),
+        Row(
+            held_out_name or f"{name}-held-out",
+            "the same, on programs that nobody tunes on",
+            lambda bench: run(bench, bench.chosen(held_out_suite(bench.folder))),
+        ),
+    ]
 
 
 def print_row(label: str, *cells: str) -> None:

@@ -25,7 +25,7 @@ def all_rows() -> dict[str, Row]:
 def make_parser(known: dict[str, Row]) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         description=__doc__,
-        epilog="rows:\n" + "\n".join(f"  {row.name:<16}{row.title}" for row in known.values()),
+        epilog="rows:\n" + "\n".join(f"  {row.name:<24}{row.title}" for row in known.values()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("rows", nargs="*", metavar="ROW", help="default: all")

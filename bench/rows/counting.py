@@ -1,7 +1,9 @@
 """`stat` against Cachegrind and against the native run."""
 
-from measure import NATIVE, Bench, Row, Tool, faster_than, print_row, print_verdict, slower_than, valgrind
-from suite import Workload, held_out_suite, main_suite
+from measure import (
+    NATIVE, Bench, Row, Tool, faster_than, on_both_suites, print_row, print_verdict, slower_than, valgrind,
+)  # fmt: skip
+from suite import Workload, main_suite
 
 CACHEGRIND = valgrind("cachegrind")
 SMALL_FILE = """#include <stdio.h>
@@ -17,23 +19,17 @@ def full_stat(bench: Bench) -> Tool:
     return bench.misscope("stat", "--cpu-model", "generic")
 
 
-def every_model(bench: Bench) -> None:
-    faster_than(bench, bench.chosen(main_suite(bench.folder)), full_stat(bench), CACHEGRIND, 5, 3)
+def every_model(bench: Bench, workloads: list[Workload]) -> None:
+    faster_than(bench, workloads, full_stat(bench), CACHEGRIND, 6, 3)
 
 
-def held_out(bench: Bench) -> None:
-    workloads = bench.chosen(held_out_suite(bench.folder))
-    faster_than(bench, workloads, full_stat(bench), CACHEGRIND, 5, 3)
+def one_core(bench: Bench, workloads: list[Workload]) -> None:
+    faster_than(bench, workloads, full_stat(bench).on_one_core(), CACHEGRIND.on_one_core(), 3.5)
 
 
-def one_core(bench: Bench) -> None:
-    workloads = bench.chosen(main_suite(bench.folder))
-    faster_than(bench, workloads, full_stat(bench).on_one_core(), CACHEGRIND.on_one_core(), 3)
-
-
-def instructions(bench: Bench) -> None:
+def instructions(bench: Bench, workloads: list[Workload]) -> None:
     tool = bench.misscope("stat", "--source", "simulated", "-e", "instructions")
-    slower_than(bench, bench.chosen(main_suite(bench.folder)), tool, NATIVE, 2)
+    slower_than(bench, workloads, tool, NATIVE, 1.3)
 
 
 def start_up(bench: Bench) -> None:
@@ -61,10 +57,9 @@ def memory(bench: Bench) -> None:
 
 
 ROWS = [
-    Row("stat", "stat with every model on", every_model),
-    Row("held-out", "the same, on programs that nobody tunes on", held_out),
-    Row("one-core", "the same, with both tools held to one core", one_core),
-    Row("instructions", "stat -e instructions", instructions),
+    *on_both_suites("stat", "stat with every model on", every_model, held_out_name="held-out"),
+    *on_both_suites("one-core", "the same, with both tools held to one core", one_core),
+    *on_both_suites("instructions", "stat -e instructions", instructions),
     Row("start-up", "/bin/true", start_up),
     Row("processes", "gcc on 20 small files", short_processes),
     Row("memory", "memory of stat and the program together", memory),

@@ -2,15 +2,17 @@
 
 import subprocess
 
-from measure import NATIVE, Bench, BenchError, Row, faster_than, print_row, print_verdict, valgrind
-from suite import WORKLOADS, Workload, main_suite
+from measure import (
+    NATIVE, Bench, BenchError, Row, faster_than, on_both_suites, print_row, print_verdict, valgrind,
+)  # fmt: skip
+from suite import WORKLOADS, Workload
 
 EXAMPLES = WORKLOADS.parent.parent / "examples" / "explain"
 
 
-def against_cachegrind(bench: Bench) -> None:
+def against_cachegrind(bench: Bench, workloads: list[Workload]) -> None:
     explain = bench.misscope("explain", "--cpu-model", "generic", "-o", "findings.txt")
-    faster_than(bench, bench.chosen(main_suite(bench.folder)), explain, valgrind("cachegrind"), 2, 2)
+    faster_than(bench, workloads, explain, valgrind("cachegrind"), 4, 2)
 
 
 def fixes_pay(bench: Bench) -> None:
@@ -31,6 +33,6 @@ def fixes_pay(bench: Bench) -> None:
 
 
 ROWS = [
-    Row("explain", "explain against Cachegrind", against_cachegrind),
+    *on_both_suites("explain", "explain against Cachegrind", against_cachegrind),
     Row("fixes", "each example of explain, slow against fixed, run natively", fixes_pay),
 ]

@@ -2,7 +2,9 @@
 
 import subprocess
 
-from measure import NATIVE, Bench, Row, Tool, faster_than, print_row, print_verdict, slower_than, valgrind
+from measure import (
+    NATIVE, Bench, Row, Tool, faster_than, on_both_suites, print_row, print_verdict, slower_than, valgrind,
+)  # fmt: skip
 from rows.counting import full_stat
 from suite import WORKLOADS, Workload, main_suite
 
@@ -17,9 +19,31 @@ def profile_mib(bench: Bench) -> float:
     return (bench.folder / PROFILE).stat().st_size / 2**20
 
 
-def against_callgrind(bench: Bench) -> None:
-    workloads = bench.chosen(main_suite(bench.folder))
-    faster_than(bench, workloads, record(bench), valgrind("callgrind"), 8)
+def against_callgrind(bench: Bench, workloads: list[Workload]) -> None:
+    faster_than(bench, workloads, record(bench), valgrind("callgrind"), 10, 5)
+
+
+def cold_code(bench: Bench) -> None:
+    """Nearly all of a compiler's and a linker's code runs only a few times on so small an input."""
+    (bench.folder / "one.rs").write_text('fn main() { println!("hello"); }\n')
+    # The rustc on PATH may be rustup's, which first has to find the real one.
+    root = subprocess.check_output(["rustc", "--print", "sysroot"], text=True).strip()
+    rustc = Workload("rustc", (f"{root}/bin/rustc", "one.rs"))
+    faster_than(bench, [rustc], record(bench), valgrind("callgrind", "--trace-children=yes"), 3)
+    print_verdict("the profile", profile_mib(bench), " MiB", 40, False)
+
+
+def scaling(bench: Bench) -> None:
+    source = WORKLOADS.parent / "much_code.c"
+    subprocess.run(["gcc", "-O1", source, "-o", bench.folder / "much_code"], check=True)
+    print_row("seconds", "count", "a tenth", "all", "ratio")
+    ratios = []
+    for shape, count in {"packed": 1000000, "rewritten": 1000000, "pages": 60000, "mappings": 60000}.items():
+        runs = [Workload(shape, ("./much_code", shape, str(each))) for each in (count // 10, count)]
+        tenth, whole = (bench.seconds(record(bench), run) for run in runs)
+        ratios.append(whole / tenth)
+        print_row(shape, str(count), f"{tenth:.3f}", f"{whole:.3f}", f"{ratios[-1]:.2f}x")
+    print_verdict("the steepest", max(ratios), "x", 10, False)
 
 
 def against_stat(bench: Bench) -> None:
@@ -50,7 +74,9 @@ def longer_run(bench: Bench) -> None:
 
 
 ROWS = [
-    Row("record", "record -g against Callgrind", against_callgrind),
+    *on_both_suites("record", "record -g against Callgrind", against_callgrind),
+    Row("cold-code", "record -g of rustc on a one-line program, against Callgrind", cold_code),
+    Row("scaling", "record -g on ten times the generated code or mappings", scaling),
     Row("record-cost", "record -g against stat", against_stat),
     Row("objects", "record --objects against record", with_objects),
     Row("large-profile", "record -g and report on cc1plus", large_profile),

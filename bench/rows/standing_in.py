@@ -1,23 +1,23 @@
 """misscope-valgrind against Valgrind, with the same command lines."""
 
-from measure import Bench, Row, Tool, faster_than, valgrind
-from suite import main_suite
+from measure import Bench, Tool, faster_than, on_both_suites, valgrind
+from suite import Workload
 
 
-def compare(bench: Bench, peer: Tool) -> None:
+def compare(bench: Bench, workloads: list[Workload], peer: Tool, goal: float) -> None:
     ours = Tool("misscope", (str(bench.misscope_path.with_name("misscope-valgrind")), *peer.words[1:]))
-    faster_than(bench, bench.chosen(main_suite(bench.folder)), ours, peer, 5)
+    faster_than(bench, workloads, ours, peer, goal)
 
 
-def as_cachegrind(bench: Bench) -> None:
-    compare(bench, valgrind("cachegrind"))
+def as_cachegrind(bench: Bench, workloads: list[Workload]) -> None:
+    compare(bench, workloads, valgrind("cachegrind"), 8)
 
 
-def as_callgrind(bench: Bench) -> None:
-    compare(bench, valgrind("callgrind"))
+def as_callgrind(bench: Bench, workloads: list[Workload]) -> None:
+    compare(bench, workloads, valgrind("callgrind"), 5)
 
 
 ROWS = [
-    Row("as-cachegrind", "misscope-valgrind --tool=cachegrind", as_cachegrind),
-    Row("as-callgrind", "misscope-valgrind --tool=callgrind", as_callgrind),
+    *on_both_suites("as-cachegrind", "misscope-valgrind --tool=cachegrind", as_cachegrind),
+    *on_both_suites("as-callgrind", "misscope-valgrind --tool=callgrind", as_callgrind),
 ]
