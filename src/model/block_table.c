@@ -1,5 +1,6 @@
 #include "model/block_table.h"
 
+#include "base/numbers.h"
 #include "base/pages.h"
 
 #include <glib.h>
@@ -8,18 +9,21 @@
 enum { STORE_CHUNK_BYTES = 1 << 20 };
 
 // Blocks are chained by where they end, so one search finds both an equal block and a block with
-// the same branch.
+// the same branch. A program may write any number of versions of its code to one place, so only the
+// first with each extent and kind of branch is chained. The others are found by their contents.
 typedef struct BlockIndex {
     GMutex lock;
     uint32_t count, branch_count;
     uint32_t *buckets, *next; // each link is a Block.number plus 1, or 0 at the end of a chain
+    GHashTable *versions;     // hash_contents() -> a link, which `next` continues
     GPtrArray *chunks;        // of memory for store(), which never moves
     char *free_start, *free_end;
 } BlockIndex;
 
 // A chain is chosen by the address itself, so that neighbouring blocks use the same page of
-// buckets. Few blocks are shorter than a bucket.
-enum { BUCKETS = 1 << 21, BUCKET_BYTES = 4 };
+// buckets. Few blocks are shorter than a bucket. Each 8 MiB starts at another bucket, so that
+// blocks at the same place in their pages do not crowd into a few.
+enum { BUCKETS = 1 << 21, BUCKET_BYTES = 4, WINDOW_STEP = 40503 };
 
 BlockTable *block_table_new(const CpuModel *model) {
     BlockTable *table = g_new0(BlockTable, 1);
@@ -31,6 +35,7 @@ BlockTable *block_table_new(const CpuModel *model) {
     g_mutex_init(&index->lock);
     index->buckets = pages_new(BUCKETS * sizeof(uint32_t));
     index->next = pages_new(BLOCK_TABLE_MAX_BLOCKS * sizeof(uint32_t));
+    index->versions = g_hash_table_new(NULL, NULL);
     index->chunks = g_ptr_array_new_with_free_func(g_free);
     return table;
 }
@@ -41,6 +46,7 @@ void block_table_free(BlockTable *table) {
     pages_free(table->blocks, BLOCK_TABLE_MAX_BLOCKS * sizeof(Block *));
     pages_free(table->index->buckets, BUCKETS * sizeof(uint32_t));
     pages_free(table->index->next, BLOCK_TABLE_MAX_BLOCKS * sizeof(uint32_t));
+    g_hash_table_unref(table->index->versions);
     g_ptr_array_unref(table->index->chunks);
     g_mutex_clear(&table->index->lock);
     g_free(table->index);
@@ -153,18 +159,39 @@ static BlockFlow flow_of(const Block *block, uint32_t branch_number) {
     };
 }
 
+static void *hash_contents(const ParsedBlock *parsed) {
+    uint64_t hash =
+        (parsed->block.address * HASH_MULTIPLIER + parsed->block.mapping) * HASH_MULTIPLIER;
+    for (unsigned i = 0; i < parsed->block.size_bytes; i++)
+        hash = ((hash ^ hash >> 32) + parsed->code[i]) * HASH_MULTIPLIER;
+    return GUINT_TO_POINTER((guint)(hash >> 32));
+}
+
 // The caller holds the lock.
 static const Block *add(BlockTable *table, const ParsedBlock *parsed, bool unfinished) {
     BlockIndex *index = table->index;
     const BlockDefinition *definition = &parsed->block;
     uint64_t end = definition->address + definition->size_bytes;
-    uint32_t *bucket = &index->buckets[end / BUCKET_BYTES % BUCKETS], branch_number = 0;
+    uint64_t position = end / BUCKET_BYTES;
+    uint32_t *bucket = &index->buckets[(position + position / BUCKETS * WINDOW_STEP) % BUCKETS];
+    uint32_t branch_number = 0;
+    bool is_version = false;
     for (uint32_t link = *bucket; link; link = index->next[link - 1]) {
         const Block *known = table->blocks[link - 1];
         if (known->address + known->size_bytes != end) continue;
         if (is_same(block_detail(known), parsed, unfinished)) return known;
-        if (known->branch == definition->branch)
-            branch_number = table->flows[known->number].branch_number;
+        if (known->branch != definition->branch) continue;
+        branch_number = table->flows[known->number].branch_number;
+        is_version |= known->address == definition->address;
+    }
+    void *hash = is_version ? hash_contents(parsed) : NULL;
+    for (uint32_t link = is_version ? GPOINTER_TO_UINT(g_hash_table_lookup(index->versions, hash))
+                                    : 0;
+         link; link = index->next[link - 1]) {
+        const Block *known = table->blocks[link - 1];
+        if (known->size_bytes == definition->size_bytes &&
+            is_same(block_detail(known), parsed, unfinished))
+            return known;
     }
     uint32_t unfinished_number = 0;
     if (!unfinished && definition->access_count && parsed->accesses[0].form == FORM_STRING) {
@@ -182,8 +209,13 @@ static const Block *add(BlockTable *table, const ParsedBlock *parsed, bool unfin
     table->blocks[number] = &detail->block;
     table->flows[number] = flow_of(&detail->block, branch_number);
 
-    index->next[number] = *bucket;
-    *bucket = number + 1;
+    if (is_version) {
+        index->next[number] = GPOINTER_TO_UINT(g_hash_table_lookup(index->versions, hash));
+        g_hash_table_insert(index->versions, hash, GUINT_TO_POINTER(number + 1));
+    } else {
+        index->next[number] = *bucket;
+        *bucket = number + 1;
+    }
     return &detail->block;
 }
 

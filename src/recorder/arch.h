@@ -240,8 +240,8 @@ void arch_divert_entry(const struct CodeSpace *space, uint8_t *entry, const uint
 // Appends a stub that leaves the cache with EXIT_FORWARD, for a dead block to be diverted to.
 uint8_t *arch_emit_forwarding_stub(struct CodeSpace *space, GuestAddress pc);
 
-// Makes every indirect branch miss the table.
-void arch_reset_lookup_table(struct CodeSpace *space);
+// Makes every indirect branch miss the table. It appends the fragment in which all chains end.
+void arch_reset_lookup_table(struct CodeSpace *space, struct Fragment *chains_end);
 // Appends the look-up entry for `pc`, which leads to `entry`, or else into the next fragment.
 void arch_emit_lookup_entry(struct CodeSpace *space, GuestAddress pc, const uint8_t *entry,
                             struct Fragment *fragment);

@@ -1,5 +1,6 @@
 #include "symbols/symbolizer.h"
 
+#include "base/numbers.h"
 #include "isa/x86_64/instruction_starts.h"
 #include "profile/builder.h"
 #include "symbols/address_search.h"
@@ -8,6 +9,12 @@
 
 // An unsized label can cover megabytes; of such a function only what ran is kept.
 enum { MAX_WHOLE_FUNCTION_BYTES = 1 << 20 };
+
+typedef struct {
+    uint64_t address;
+    const uint8_t *bytes;
+    uint32_t function, size_bytes;
+} OfferedCode;
 
 // The tables hold the profile's ids, none of which is 0.
 struct Symbolizer {
@@ -18,6 +25,7 @@ struct Symbolizer {
     GHashTable *inlined;   // functions, by SourceScope
     GHashTable *files;     // by DebugInfo's pointer to the path
     GHashTable *starts;    // by Symbol: not an id, but the offsets of its instructions
+    GArray *offered;       // OfferedCode
     bool only_lines, merges_by_line;
 };
 
@@ -31,6 +39,7 @@ Symbolizer *symbolizer_new(Profile *profile, const char *architecture) {
                      g_hash_table_new(NULL, NULL),
                      g_hash_table_new(NULL, NULL),
                      g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+                     g_array_new(FALSE, FALSE, sizeof(OfferedCode)),
                      .only_lines = false};
     return symbolizer;
 }
@@ -49,6 +58,7 @@ void symbolizer_free(Symbolizer *symbolizer) {
     g_hash_table_unref(symbolizer->inlined);
     g_hash_table_unref(symbolizer->files);
     g_hash_table_unref(symbolizer->starts);
+    g_array_unref(symbolizer->offered);
     g_free(symbolizer);
 }
 
@@ -204,6 +214,23 @@ uint32_t symbolizer_call(Symbolizer *symbolizer, CodeFile *file, uint64_t return
 void symbolizer_offer_code(Symbolizer *symbolizer, CodeFile *file, const Symbol *symbol,
                            uint64_t address, const uint8_t *bytes, size_t size_bytes) {
     if (whole_code(file, symbol)) return;
-    profile_add_code(symbolizer->profile, symbolizer_function(symbolizer, file, symbol), address,
-                     bytes, size_bytes);
+    OfferedCode code = {address, bytes, symbolizer_function(symbolizer, file, symbol),
+                        (uint32_t)size_bytes};
+    g_array_append_val(symbolizer->offered, code);
+}
+
+static int compare_offers(const void *left, const void *right) {
+    return COMPARE(((const OfferedCode *)left)->address, ((const OfferedCode *)right)->address);
+}
+
+// In any other order, each piece would have to be inserted among all the others of its function,
+// and all the unnamed code of a JIT compiler is one function.
+void symbolizer_add_offered_code(Symbolizer *symbolizer) {
+    g_array_sort(symbolizer->offered, compare_offers);
+    for (guint i = 0; i < symbolizer->offered->len; i++) {
+        const OfferedCode *code = &g_array_index(symbolizer->offered, OfferedCode, i);
+        profile_add_code(symbolizer->profile, code->function, code->address, code->bytes,
+                         code->size_bytes);
+    }
+    g_array_set_size(symbolizer->offered, 0);
 }

@@ -28,9 +28,11 @@ uint32_t symbolizer_instruction(Symbolizer *symbolizer, CodeFile *file, const Sy
 // taken to be at its last byte.
 uint32_t symbolizer_call(Symbolizer *symbolizer, CodeFile *file, uint64_t return_address);
 
-// Offers code as it ran. It is kept where the file could not give it.
+// Offers code as it ran. It is kept where the file could not give it, by the next
+// symbolizer_add_offered_code(). The bytes must last until then.
 void symbolizer_offer_code(Symbolizer *symbolizer, CodeFile *file, const Symbol *symbol,
                            uint64_t address, const uint8_t *bytes, size_t size_bytes);
+void symbolizer_add_offered_code(Symbolizer *symbolizer);
 
 void symbolizer_free(Symbolizer *symbolizer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Symbolizer, symbolizer_free)

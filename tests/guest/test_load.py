@@ -151,6 +151,11 @@ def test_full_code_cache_is_flushed(arguments, mode, guest, run):
     assert run.translated(*command, mode=mode, env=SMALL_CACHE).expect().stdout == b"ok\n"
 
 
+@pytest.mark.parametrize("env", [{}, SMALL_CACHE], ids=["default", "small-cache"])
+def test_many_mappings_with_code(env, guest, run):
+    assert run.translated(guest("many_mappings.c"), 3000, env=env).expect().stdout == b"ok\n"
+
+
 @pytest.mark.parametrize("mode", [FULL, COUNT_ONLY], ids=str)
 def test_flushes_change_no_count(mode, guest, run):
     def run_with(size):

@@ -320,6 +320,7 @@ static void fill(ProfileFiller filler, ThreadStore *store, uint32_t path_budget)
     for (size_t i = 0; i < filler.extension_count; i++)
         if (filler.extensions[i].fill)
             filler.extensions[i].fill(filler.extensions[i].self, &filler);
+    symbolizer_add_offered_code(symbolizer);
     round_cycles(profile, filler.events);
 }
 

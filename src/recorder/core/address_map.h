@@ -34,6 +34,8 @@ void address_map_change(GuestAddress start, GuestAddress end, unsigned mask, uns
 
 // The lowest mapping that ends above `address`, or NULL.
 const Mapping *address_map_next(GuestAddress address);
+// The same among those that have any of these flags.
+const Mapping *address_map_next_with(GuestAddress address, unsigned flags);
 const Mapping *address_map_find(GuestAddress address);
 // The flags of all mappings in the range, ORed.
 unsigned address_map_flags(GuestAddress start, GuestAddress end);

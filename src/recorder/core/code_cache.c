@@ -20,10 +20,10 @@ typedef struct {
     bool in_lookup_table;
 } BlockStart;
 
-// The hash of an address is just its middle bits. So the blocks of a range are in a run of buckets,
-// and invalidating a page need not look at the others. Few blocks are shorter than a bucket's 4
-// bytes, and addresses share a bucket only if they are a multiple of 4 MiB apart.
-enum { BUCKET_SHIFT = 2, BUCKET_BYTES = 1 << BUCKET_SHIFT, BUCKETS = 1 << 20 };
+// The hash of an address is its middle bits. So the blocks of a range are in a run of buckets, and
+// invalidating a page need not look at the others. Few blocks are shorter than a bucket's 4 bytes.
+// Each 4 MiB starts at another bucket, so that blocks that begin pages do not crowd into a few.
+enum { BUCKET_SHIFT = 2, BUCKET_BYTES = 1 << BUCKET_SHIFT, BUCKETS = 1 << 20, WINDOW_STEP = 40503 };
 
 // The host chooses the room for code, and the other tables are sized from that. Whichever fills
 // first causes the flush. A block of a compiler takes about 40 bytes of code, 40 bytes of stubs and
@@ -44,6 +44,15 @@ static struct {
     uint32_t generation;
 } cache;
 
+// Lets signal handlers find the fragment, and returns its index.
+static uint32_t publish(const Fragment *fragment) {
+    uint32_t index = cache.fragment_count + 1;
+    recorder_assert(index < cache.capacity && fragment->start >= cache.fragments[index - 1].start);
+    cache.fragments[index] = *fragment;
+    atomic_store_explicit(&cache.fragment_count, index, memory_order_release);
+    return index;
+}
+
 static void start_empty(void) {
     cache.start_count = 0;
     cache.fragment_count = 0;
@@ -51,7 +60,9 @@ static void start_empty(void) {
     cache.space.stubs.next = cache.space.stubs.start;
     cache.space.next_point = cache.points;
     cache.space.tail = (BranchTail){0};
-    arch_reset_lookup_table(&cache.space);
+    Fragment chains_end;
+    arch_reset_lookup_table(&cache.space, &chains_end);
+    publish(&chains_end);
 }
 
 // One mapping holds all that must be within reach of a direct branch:
@@ -156,7 +167,8 @@ static void flush(void) {
 }
 
 static uint32_t *bucket_of(GuestAddress pc) {
-    return &cache.buckets[(pc >> BUCKET_SHIFT) % BUCKETS];
+    uint64_t index = pc >> BUCKET_SHIFT;
+    return &cache.buckets[(index + index / BUCKETS * WINDOW_STEP) % BUCKETS];
 }
 
 static BlockStart *find_start(GuestAddress pc) {
@@ -178,15 +190,6 @@ static uint8_t *live_entry(const BlockStart *start) {
 
 static uint8_t *find_entry(GuestAddress pc) {
     return live_entry(find_start(pc));
-}
-
-// Lets signal handlers find the fragment, and returns its index.
-static uint32_t publish(const Fragment *fragment) {
-    uint32_t index = cache.fragment_count + 1;
-    recorder_assert(index < cache.capacity && fragment->start >= cache.fragments[index - 1].start);
-    cache.fragments[index] = *fragment;
-    atomic_store_explicit(&cache.fragment_count, index, memory_order_release);
-    return index;
 }
 
 static void kill_block(BlockStart *start, const char *reason) {

@@ -190,11 +190,11 @@ void thread_send_huge_pages(Thread *thread) {
         return;
     thread->huge_version = address_map_huge_version();
     size_t count = 0;
-    for (const Mapping *mapping = address_map_next(0); mapping;
-         mapping = address_map_next(mapping->end)) {
+    for (const Mapping *mapping = address_map_next_with(0, MAPPING_HUGE); mapping;
+         mapping = address_map_next_with(mapping->end, MAPPING_HUGE)) {
         GuestAddress start = round_up(mapping->start, arch_huge_page_bytes());
         GuestAddress end = round_down(mapping->end, arch_huge_page_bytes());
-        if (!(mapping->flags & MAPPING_HUGE) || start >= end) continue;
+        if (start >= end) continue;
         if (count && ranges[count - 1].end == start) start = ranges[--count].start;
         if (count == MAX_HUGE_RANGES)
             recorder_fail(STATUS_FAILED,

@@ -95,34 +95,46 @@ bool arch_fall_through(CodeSpace *space, const uint8_t *site) {
     return true;
 }
 
-// Every chain ends in one stub, since switch.S is too far away for a direct jump.
-void arch_reset_lookup_table(CodeSpace *space) {
-    Assembler code = link_assembler(&space->stubs);
-    uint8_t *stub = code.at;
-    void (*missed)(void) = switch_lookup_missed;
-    asm_jmp_m(&code, memory_rip_relative(stub + sizeof missed));
-    asm_align(&code, sizeof missed);
-    asm_bytes(&code, &missed, sizeof missed);
-    space->stubs.next = code.at;
-    for (size_t i = 0; i < LOOKUP_TABLE_ENTRIES; i++) space->lookup_table[i] = stub;
+// Generated code can have any number of targets that agree in their low 16 bits, as when each
+// begins a page. So a chain of the first table takes only a few. The rest go into a second table,
+// whose index also depends on the next 16 bits:
+//
+//     first table -> up to MAX_CHAIN entries -> the chains' end -> second table -> entries -> miss
+//
+// Few programs need the second table, so the chains' end jumps straight to the miss until one does.
+enum { MAX_CHAIN = 8 };
+
+static struct {
+    uint8_t chain_lengths[LOOKUP_TABLE_ENTRIES]; // in the first table
+    bool has_entries;
+    const uint8_t *miss;
+    uint8_t *bypass; // the site of that jump; NULL once the second table is in use
+} lookup;
+
+// A table is aligned to its size, so an index merges into its address with no addition, which
+// would change the flags.
+enum { ENTRY_BYTES = sizeof(uint8_t *) };
+
+static const uint8_t **second_table(const CodeSpace *space) {
+    return space->lookup_table + LOOKUP_TABLE_ENTRIES;
 }
 
-// The table is aligned to its size, so the index merges into its address with no addition, which
-// would change the flags.
 void link_emit_lookup(const CodeSpace *space, Assembler *code) {
-    enum { ENTRY_BYTES = sizeof *space->lookup_table };
     asm_mov_ri(code, QWORD, RCX, (uint64_t)space->lookup_table / ENTRY_BYTES);
     asm_mov_rr(code, WORD, RCX, R10);
     asm_jmp_m(code, memory_indexed(NO_REGISTER, RCX, ENTRY_BYTES, 0));
 }
 
-static const uint8_t **chain_of(const CodeSpace *space, GuestAddress pc) {
-    return &space->lookup_table[pc % LOOKUP_TABLE_ENTRIES];
+// No other register is free, so the target's higher bits come by way of Context.pc.
+static void emit_second_lookup(const CodeSpace *space, Assembler *code) {
+    asm_mov_mr(code, QWORD, CONTEXT_FIELD(pc), R10);
+    asm_mov_ri(code, QWORD, RCX, (uint64_t)second_table(space) / ENTRY_BYTES);
+    asm_mov_rm(code, WORD, RCX, memory_in_gs(offsetof(Context, pc) + sizeof(uint16_t)));
+    asm_lea(code, WORD, RCX, memory_indexed(RCX, R10, 1, 0));
+    asm_jmp_m(code, memory_indexed(NO_REGISTER, RCX, ENTRY_BYTES, 0));
 }
 
-// lea subtracts and jrcxz tests for zero, and neither changes the flags.
-void arch_emit_lookup_entry(CodeSpace *space, GuestAddress pc, const uint8_t *entry,
-                            Fragment *fragment) {
+static Assembler begin_lookup_fragment(CodeSpace *space, GuestAddress pc, Fragment *fragment) {
     Assembler code = link_assembler(&space->code);
     *fragment = (Fragment){
         .start = code.at,
@@ -133,6 +145,50 @@ void arch_emit_lookup_entry(CodeSpace *space, GuestAddress pc, const uint8_t *en
     };
     recorder_assert(space->next_point < space->points_end);
     *space->next_point++ = (RecoveryPoint){.phase = PHASE_LOOKUP, .borrowed = RCX};
+    return code;
+}
+
+// A miss goes through a stub, since switch.S is too far away for a direct jump.
+static const uint8_t *emit_miss(CodeSpace *space) {
+    Assembler code = link_assembler(&space->stubs);
+    uint8_t *stub = code.at;
+    void (*missed)(void) = switch_lookup_missed;
+    asm_jmp_m(&code, memory_rip_relative(stub + sizeof missed));
+    asm_align(&code, sizeof missed);
+    asm_bytes(&code, &missed, sizeof missed);
+    space->stubs.next = code.at;
+    return stub;
+}
+
+// The chains' end is no stub, since a signal takes a thread in the stubs to be on its way out.
+void arch_reset_lookup_table(CodeSpace *space, Fragment *chains_end) {
+    if (lookup.has_entries) memset(lookup.chain_lengths, 0, sizeof lookup.chain_lengths);
+    lookup.has_entries = false;
+    lookup.miss = emit_miss(space);
+    Assembler code = begin_lookup_fragment(space, 0, chains_end);
+    link_pad_for_patch(&code, 1, sizeof(int32_t));
+    lookup.bypass = asm_jmp(&code, lookup.miss);
+    emit_second_lookup(space, &code);
+    space->code.next = code.at;
+    for (size_t i = 0; i < LOOKUP_TABLE_ENTRIES; i++) space->lookup_table[i] = chains_end->entry;
+}
+
+// The chain that takes the next entry for this address.
+static const uint8_t **chain_of(const CodeSpace *space, GuestAddress pc) {
+    if (lookup.chain_lengths[pc % LOOKUP_TABLE_ENTRIES] < MAX_CHAIN)
+        return &space->lookup_table[pc % LOOKUP_TABLE_ENTRIES];
+    if (lookup.bypass) {
+        for (size_t i = 0; i < LOOKUP_TABLE_ENTRIES; i++) second_table(space)[i] = lookup.miss;
+        arch_link(space, lookup.bypass, lookup.bypass + sizeof(int32_t));
+        lookup.bypass = NULL;
+    }
+    return &second_table(space)[(pc + pc / LOOKUP_TABLE_ENTRIES) % LOOKUP_TABLE_ENTRIES];
+}
+
+// lea subtracts and jrcxz tests for zero, and neither changes the flags.
+void arch_emit_lookup_entry(CodeSpace *space, GuestAddress pc, const uint8_t *entry,
+                            Fragment *fragment) {
+    Assembler code = begin_lookup_fragment(space, pc, fragment);
     if (pc <= INT32_MAX) {
         asm_lea(&code, QWORD, RCX, memory_at(R10, -(int64_t)pc));
     } else {
@@ -150,4 +206,7 @@ void arch_emit_lookup_entry(CodeSpace *space, GuestAddress pc, const uint8_t *en
 
 void arch_add_to_lookup_table(CodeSpace *space, const Fragment *lookup_entry) {
     __atomic_store_n(chain_of(space, lookup_entry->pc), lookup_entry->entry, __ATOMIC_RELEASE);
+    uint8_t *length = &lookup.chain_lengths[lookup_entry->pc % LOOKUP_TABLE_ENTRIES];
+    if (*length < MAX_CHAIN) ++*length;
+    lookup.has_entries = true;
 }

@@ -47,7 +47,7 @@ enum {
     ARCH_MIN_SIGNAL_STACK_BYTES = 2048,
     ARCH_RED_ZONE_BYTES = 128,
     ARCH_CALL_PUSH_BYTES = 8,
-    ARCH_LOOKUP_TABLE_BYTES = LOOKUP_TABLE_ENTRIES * sizeof(void *),
+    ARCH_LOOKUP_TABLE_BYTES = sizeof(void *) * 2 * LOOKUP_TABLE_ENTRIES, // link.c has two tables
 };
 
 // Most of the program's registers are here only while the thread is outside the code cache.
