@@ -48,7 +48,7 @@ static bool read_stride(const char *text, uint32_t *stride, GError **error) {
 }
 
 static bool read_operands(char **words, ProbeOptions *probe, GError **error) {
-    static const char *const names[] = {"tlb", "cache", "branch", "core", "kernel", NULL};
+    static const char *const names[] = {"tlb", "cache", "branch", "core", "kernel", "threads", NULL};
     probe->parts = PROBE_ALL;
     if (!*words) return true;
     int part = 0;
@@ -56,7 +56,7 @@ static bool read_operands(char **words, ProbeOptions *probe, GError **error) {
     if (!names[part])
         return error_set(
             error, ERROR_BAD_INPUT,
-            "cannot probe '%s'; name tlb, cache, branch, core or kernel, or nothing for all",
+            "cannot probe '%s'; name tlb, cache, branch, core, kernel or threads, or nothing for all",
             *words);
     probe->parts = PROBE_TLB << part;
     if (*++words && probe->parts == PROBE_TLB && !read_stride(*words++, &probe->only_stride, error))
@@ -139,7 +139,7 @@ static int run(char **words, GError **error) {
 
 const Command cmd_probe = {
     .name = "probe",
-    .arguments = "[tlb [D] | cache | branch | core | kernel]",
+    .arguments = "[tlb [D] | cache | branch | core | kernel | threads]",
     .summary = "Measure this machine's TLBs, caches, branch predictor and other timings",
     .rank = 81,
     .options = (const GOptionEntry *const[]){options, NULL},

@@ -9,7 +9,8 @@ typedef enum {
     PROBE_BRANCH = 1 << 2,
     PROBE_CORE = 1 << 3,
     PROBE_KERNEL = 1 << 4,
-    PROBE_ALL = (1 << 5) - 1,
+    PROBE_THREADS = 1 << 5,
+    PROBE_ALL = (1 << 6) - 1,
 } ProbeParts;
 
 typedef enum { IN_GHZ, IN_PAGES, IN_BYTES, IN_CYCLES, IN_BRANCHES, IN_ENTRIES } FigureUnit;

@@ -1,6 +1,7 @@
 #include "probe/probe.h"
 
 #include "collect/pmu/target.h"
+#include "probe/core_pair.h"
 
 #include <math.h>
 
@@ -57,7 +58,7 @@ static const struct {
 } experiments[] = {
     {PROBE_TLB, 1, take_strides},   {PROBE_TLB, 8, take_tlb}, {PROBE_CACHE, 10, take_caches},
     {PROBE_BRANCH, 3, take_branch}, {PROBE_TLB, 6, NULL},     {PROBE_CACHE, 4, NULL},
-    {PROBE_BRANCH, 1, NULL},        {PROBE_CORE, 3, NULL},    {PROBE_KERNEL, 4, NULL},
+    {PROBE_BRANCH, 1, NULL},        {PROBE_CORE, 3, NULL},    {PROBE_KERNEL, 4, NULL},{PROBE_THREADS, 1, NULL},
 };
 
 enum { EXPERIMENTS = G_N_ELEMENTS(experiments) };
@@ -107,9 +108,10 @@ static void time_figures(Probe *probe) {
     const ProbeOptions *options = &probe->options;
     g_autoptr(Sweeper) sweeper = sweeper_new(options->model.line_bytes);
     g_autoptr(Workbench) bench = workbench_new(&options->model, sweeper);
+    bench->partner_cpu = probe->partner_cpu;
     g_autoptr(Calibrator) calibrator =
         calibrator_new((const KeyLoop *[]){memory_key_loops, branch_key_loops, core_key_loops,
-                                           kernel_key_loops, NULL},
+                                           kernel_key_loops, coherence_key_loops, NULL},
                        options->only_stride ? 0 : options->parts);
     g_autofree Curves *periods = g_new0(Curves, PROBE_PERIODS);
     double start_s = now_s();
@@ -131,9 +133,11 @@ static bool count_strides(StrideTable *table, const ProbeOptions *options, GErro
 }
 
 Probe *probe_run(const ProbeOptions *options, GError **error) {
+    int partner_cpu = core_pair_partner(options->cpu); // pinning forgets which CPUs are allowed
     if (!pin_to_cpu(options->cpu, error)) return NULL;
     g_autofree Probe *probe = g_new0(Probe, 1);
     probe->options = *options;
+    probe->partner_cpu = partner_cpu;
     time_figures(probe);
     probe->strides =
         stride_table_of_times(&probe->curves.of[CURVE_STRIDES], options->only_stride <= 1);

@@ -19,6 +19,7 @@ typedef struct {
 
 typedef struct {
     ProbeOptions options;
+    int partner_cpu; // with which PROBE_THREADS exchanges lines; -1 if no other core is allowed
     double elapsed_s;
     Curves curves;
     Figure figures[FIGURE_COUNT];

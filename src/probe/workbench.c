@@ -24,7 +24,7 @@ Workbench *workbench_new(const CpuModel *model, Sweeper *sweeper) {
     bench->sweeper = sweeper;
     bench->scratch = pages_new(WORKBENCH_SCRATCH_BYTES);
     bench->random = g_rand_new_with_seed(1);
-    bench->file_fd = -1;
+    bench->file_fd = bench->partner_cpu = -1;
     return bench;
 }
 

@@ -50,7 +50,7 @@ def test_every_choice_of_a_source_is_offered(misscope, offers):
         ("history import ", "files"),
         ("history show ", []),
         ("history --decimal=", ["point", "comma"]),
-        ("probe ", ["tlb", "cache", "branch", "core", "kernel"]),
+        ("probe ", ["tlb", "cache", "branch", "core", "kernel", "threads"]),
         ("tune ", ["ablate", "space"]),
         ("tune ablate --space ", "files"),
         ("bench --work-dir ", "folders"),

@@ -105,6 +105,19 @@ def test_the_loops_run_under_an_unlikely_host_model(misscope, host_file, sizes):
     assert probe_json(misscope, "branch")["keys"]
 
 
+def test_one_cpu_cannot_time_a_lines_journey(misscope, host_file):
+    one_cpu = {min(os.sched_getaffinity(0))}
+    result = misscope("probe", "threads", *BRIEFLY, preexec_fn=lambda: os.sched_setaffinity(0, one_cpu))
+    assert result.returncode == 0 and "need a second core" in " ".join(result.stdout.split())
+    assert result.stdout.count("it cannot be timed here") == 3
+
+
+def test_the_loops_of_two_threads_end_however_busy_the_machine_is(misscope, host_file):
+    keys = probe_json(misscope, "threads")["keys"]
+    assert set(keys) == {"coherence.transfer", "coherence.hold", "coherence.locked_hold"}
+    assert all(key["value"] is None or key["value"] >= 1 for key in keys.values())
+
+
 def test_without_a_temporary_folder_the_other_keys_are_timed(misscope, host_file, tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path / "absent"))
     keys = probe_json(misscope, "kernel")["keys"]
@@ -115,7 +128,7 @@ def test_without_a_temporary_folder_the_other_keys_are_timed(misscope, host_file
 @pytest.mark.parametrize(
     "arguments, message",
     [
-        (["tbl"], "name tlb, cache, branch, core or kernel"),
+        (["tbl"], "name tlb, cache, branch, core, kernel or threads"),
         (["tlb", "0"], "from 1 to 65536"),
         (["tlb", "65537"], "from 1 to 65536"),
         (["tlb", "4", "8"], "no argument such as '8'"),

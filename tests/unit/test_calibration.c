@@ -1,6 +1,7 @@
 // How the probe turns samples into a model's keys, and that its loops cover the model.
 #include "model/config/cpu_model_file.h"
 #include "model/config/cpu_model_keys.h"
+#include "probe/core_pair.h"
 #include "probe/host_model.h"
 #include "probe/timed_loops.h"
 
@@ -88,7 +89,7 @@ static void test_a_size_is_never_a_mean(void) {
 static void test_every_timing_has_a_loop(void) {
     g_autoptr(Calibrator) calibrator =
         calibrator_new((const KeyLoop *[]){memory_key_loops, branch_key_loops, core_key_loops,
-                                           kernel_key_loops, NULL},
+                                           kernel_key_loops, coherence_key_loops, NULL},
                        PROBE_ALL);
     Calibration all;
     calibrator_judge(calibrator, &all);
@@ -133,6 +134,15 @@ static void test_scattered_lines_survive_the_loops(void) {
     loop_dependent_loads(SCATTERED_LINES, lines.offsets, lines.base);
 }
 
+// With a transfer of 100 cycles, a hold of 50 gives each thread the line for 50 of every 300.
+static void test_a_hold_follows_from_the_slowdown(void) {
+    g_assert_cmpfloat_with_epsilon(core_pair_hold(6, 5, 100), 50, 1e-9);
+    g_assert_cmpfloat(core_pair_hold(100, 20, 100), ==, 20); // the hold that slows it most
+    g_assert_cmpfloat(core_pair_hold(2.1, 5, 100), ==, 1000);
+    g_assert_cmpfloat(core_pair_hold(1.5, 5, 100), ==, 2000);
+    g_assert_cmpfloat(core_pair_hold(0.9, 5, 100), ==, 10000);
+}
+
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/calibration/only-what-can-be-trusted",
@@ -142,5 +152,6 @@ int main(int argc, char **argv) {
     g_test_add_func("/calibration/a-size-is-never-a-mean", test_a_size_is_never_a_mean);
     g_test_add_func("/calibration/every-timing-has-a-loop", test_every_timing_has_a_loop);
     g_test_add_func("/calibration/scattered-lines", test_scattered_lines_survive_the_loops);
+    g_test_add_func("/calibration/hold", test_a_hold_follows_from_the_slowdown);
     return g_test_run();
 }

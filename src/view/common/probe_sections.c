@@ -116,6 +116,13 @@ static void add_keys(ProbeSection *section, const Probe *probe) {
                                      host_model_key(&probe->options.model, found->key),
                                      isnan(found->figure.value) ? "it cannot be timed here" : ""});
     }
+    if (!(probe->options.parts & PROBE_THREADS)) return;
+    g_ptr_array_add(section->notes,
+                    probe->partner_cpu < 0
+                        ? g_strdup("The coherence keys were skipped: they need a second core, and "
+                                   "this process may run on only one.")
+                        : g_strdup_printf("The coherence keys are between CPUs %d and %d.",
+                                          probe->options.cpu, probe->partner_cpu));
 }
 
 static void add_curve(ProbeSection *section, const Probe *probe, CurveKind kind, const char *name) {
