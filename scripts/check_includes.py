@@ -33,7 +33,8 @@ ORDERS = {
     "view": ["common", "text", "json", "html", "tui"],
 }  # fmt: skip
 # Those of the OTHERS that do include another.
-BUILT_ON = {f"collect/{name}": "attribution" for name in ("objects", "patterns", "regions", "valgrind")}
+BUILT_ON = {f"collect/{name}": ["attribution"] for name in ("objects", "patterns", "regions", "valgrind")}
+BUILT_ON["collect/cachelines"] = ["attribution", "objects"]
 
 # What the recorder may include besides itself. It all needs no library.
 RECORDER_MAY_INCLUDE = re.compile(r"trace/.*|isa/\w+/(assembler|registers)\.h|base/debug_topics\.h")
@@ -89,7 +90,7 @@ def order_fault(file: str, header: str) -> str | None:
             break
         own, other = part_of(file, folder), part_of(header, folder)
         if own and other and own != other:
-            if other[0] < own[0] or BUILT_ON.get(f"{folder}/{own[1]}") == other[1]:
+            if other[0] < own[0] or other[1] in BUILT_ON.get(f"{folder}/{own[1]}", []):
                 return None
             where = f"src/{folder}".rstrip("/")
             if other[0] == own[0]:

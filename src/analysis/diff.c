@@ -140,7 +140,7 @@ bool diff_choose_common_event(const Profile *old, Selection *in_old, const Profi
 }
 
 GArray *diff_profiles(DiffSide old, DiffSide new, SortKeys keys, GError **error) {
-    if (keys & (KEY_PROCESS | KEY_THREAD | KEY_ADDRESS | KEY_OBJECT)) {
+    if (keys & (KEY_PROCESS | KEY_THREAD | KEY_ADDRESS | KEY_OBJECT | KEY_CACHELINE)) {
         error_set(error, ERROR_BAD_INPUT,
                   "processes, threads, addresses and objects cannot be matched between two runs; "
                   "sort by symbol, inlined, line, file, dso or command");

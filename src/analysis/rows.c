@@ -10,11 +10,17 @@ static const struct {
     const char *name, *perf_names[2];
     SortKeys key;
 } key_names[] = {
-    {"symbol", {"sym"}, KEY_SYMBOL},    {"line", {"srcline"}, KEY_LINE},
-    {"dso", {NULL}, KEY_DSO},           {"thread", {"tid", "pid"}, KEY_THREAD},
-    {"process", {"tgid"}, KEY_PROCESS}, {"object", {"symbol_daddr"}, KEY_OBJECT},
-    {"command", {"comm"}, KEY_COMMAND}, {"file", {"srcfile"}, KEY_FILE},
-    {"inlined", {NULL}, KEY_INLINED},   {"address", {"addr"}, KEY_ADDRESS},
+    {"symbol", {"sym"}, KEY_SYMBOL},
+    {"line", {"srcline"}, KEY_LINE},
+    {"dso", {NULL}, KEY_DSO},
+    {"thread", {"tid", "pid"}, KEY_THREAD},
+    {"process", {"tgid"}, KEY_PROCESS},
+    {"object", {"symbol_daddr"}, KEY_OBJECT},
+    {"command", {"comm"}, KEY_COMMAND},
+    {"file", {"srcfile"}, KEY_FILE},
+    {"inlined", {NULL}, KEY_INLINED},
+    {"address", {"addr"}, KEY_ADDRESS},
+    {"cacheline", {"dcacheline"}, KEY_CACHELINE},
 };
 
 static bool add_key(const char *name, SortKeys *keys, GError **error) {

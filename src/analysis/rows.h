@@ -13,7 +13,8 @@ typedef enum {
     KEY_FILE = 1 << 6,
     KEY_LINE = 1 << 7,
     KEY_ADDRESS = 1 << 8,
-    KEY_OBJECT = 1 << 9, // the data that was accessed
+    KEY_OBJECT = 1 << 9,     // the data that was accessed
+    KEY_CACHELINE = 1 << 10, // which has no Rows: see cachelines.h
 } SortKeys;
 
 // Reads a list such as "comm,dso". NULL is "symbol".

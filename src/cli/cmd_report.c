@@ -3,7 +3,9 @@
 #include "cli/profile_options.h"
 
 #include "view/html/report.h"
+#include "view/json/cachelines.h"
 #include "view/json/profile.h"
+#include "view/text/profile_cachelines.h"
 #include "view/text/profile_report.h"
 #include "view/text/profile_text.h"
 #include "view/tui/browser.h"
@@ -36,8 +38,8 @@ static gboolean parse_call_graph(G_GNUC_UNUSED const char *option, const char *v
 
 static const GOptionEntry options[] = {
     {"sort", 's', 0, G_OPTION_ARG_FILENAME, &sort_list,
-     "Group by symbol (default), inlined, line, address, file, dso, command, thread, process or "
-     "object",
+     "Group by symbol (default), inlined, line, address, file, dso, command, thread, process, "
+     "object or cacheline",
      "KEY,..."},
     {"children", 0, 0, G_OPTION_ARG_NONE, &by_children, "Order by Children, not by Self", NULL},
     {"no-children", 0, 0, G_OPTION_ARG_NONE, &no_children, "Leave out the Children column", NULL},
@@ -61,6 +63,10 @@ static bool check_options(const Profile *profile, SortKeys keys, GError **error)
     bool wants_trees = callers || callees || whole_tree || call_graph;
     if (callers + callees + whole_tree > 1)
         return error_set(error, ERROR_BAD_INPUT, "choose one of --callers, --callees and --tree");
+    if (keys & KEY_CACHELINE && (keys != KEY_CACHELINE || wants_trees || by_children))
+        return error_set(error, ERROR_BAD_INPUT,
+                         "--sort cacheline goes with no other key and no call trees; it lists the "
+                         "objects, threads and source lines of each cache line by itself");
     if ((wants_trees || by_children) && !profile->has_calls)
         return error_set(error, ERROR_BAD_INPUT,
                          "the profile has no call paths; record it with 'misscope record -g'");
@@ -71,7 +77,7 @@ static bool check_options(const Profile *profile, SortKeys keys, GError **error)
     if (whole_tree && (profile_options.filters.symbols || profile_options.filters.dsos))
         return error_set(error, ERROR_BAD_INPUT,
                          "--tree shows every function; for some only, use --callees");
-    if (keys & KEY_OBJECT && profile->data.count == 1)
+    if (keys & KEY_OBJECT && !profile_sites_have_data(profile))
         return error_set(error, ERROR_BAD_INPUT,
                          "the profile does not say which data objects were accessed; record it "
                          "with 'misscope record --objects'");
@@ -117,6 +123,19 @@ static bool show(OpenProfile *open, SortKeys keys, GError **error) {
     return true;
 }
 
+static int show_cachelines(OpenProfile *open, GError **error) {
+    Profile *profile = open->view.profile;
+    g_autoptr(Cachelines) cachelines = cachelines_new(profile, &open->selection, error);
+    if (!cachelines) return ERROR_BAD_INPUT;
+    const int misses = profile_find_event(profile, "coherence-misses");
+    if (misses >= 0 && !profile_options.events) open->selection.events[0] = (uint32_t)misses;
+    if (profile_options.json)
+        profile_json_print(&open->view, cachelines_json(&open->view, cachelines));
+    else
+        profile_text_cachelines(&open->view, cachelines);
+    return open_profile_print(open, error);
+}
+
 static bool has_text_options(void) {
     return sort_list || by_children || no_children || callers || callees || whole_tree ||
            call_graph || header_only;
@@ -155,6 +174,7 @@ static int run(char **words, GError **error) {
     if (keys & KEY_OBJECT && !profile_options.events)
         selection_prefer_data_event(&open.selection, open.view.profile);
     if (html_path) return write_page(&open, error);
+    if (keys == KEY_CACHELINE && !header_only) return show_cachelines(&open, error);
     if (!header_only && profile_options_want_browser()) return browse(&open.view, keys, error);
     if (!show(&open, keys, error)) return ERROR_BAD_INPUT;
     return open_profile_print(&open, error);

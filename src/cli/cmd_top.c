@@ -172,6 +172,12 @@ static int run(char **words, GError **error) {
         (with_paths &&
          !sample_options_read_call_paths(call_graph ? call_graph : "fp", settings, error)))
         return ERROR_BAD_INPUT;
+    if (top.keys & KEY_CACHELINE) {
+        error_set(error, ERROR_BAD_INPUT,
+                  "--sort cacheline needs a simulation; use 'misscope record --source "
+                  "simulated', and then 'misscope report'");
+        return ERROR_BAD_INPUT;
+    }
     target_options_default_to_all_cpus();
     if (!run_options_read(words, &(SourceNeeds){.hardware = "top"}, &request, error))
         return ERROR_BAD_INPUT;

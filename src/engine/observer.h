@@ -62,8 +62,9 @@ typedef struct {
 // The host's copy of a tool's message. The program could overwrite it while it was in the ring, so
 // nothing in it can be trusted before `receive` has checked it.
 typedef struct {
-    uint32_t misses_before; // how many of its batch's L1 misses came before it
-    uint32_t size_bytes;    // as sent, but padded with any bytes to a multiple of 8
+    // How many of its batch's L1 misses came before it, and how many of its SharedAccesses.
+    uint16_t misses_before, shared_before;
+    uint32_t size_bytes; // as sent, but padded with any bytes to a multiple of 8
     uint64_t payload[];
 } SimMessage;
 

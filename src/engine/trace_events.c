@@ -98,9 +98,11 @@ static bool take_tool_message(BatchFiller *filler, const EventHeader *header, co
     SimSender sender = {reader->ring.control->pid, (void *)payload,
                         space_find_mapping,        reader->space,
                         &instructions_to_time,     &starts_afresh};
-    MessageFate fate = observer_list_receive(
-        &filler->run->observers, &queued->cargo, header->tool,
-        (SimMessage){queued->batch.miss_count, payload_bytes(header)}, &sender);
+    MessageFate fate = observer_list_receive(&filler->run->observers, &queued->cargo, header->tool,
+                                             (SimMessage){(uint16_t)queued->batch.miss_count,
+                                                          (uint16_t)queued->batch.shared_count,
+                                                          payload_bytes(header)},
+                                             &sender);
     debug_count("engine: messages of tools", 1);
     if (fate == MESSAGE_ENDS_BATCH) send_batch_before(filler, header, THEN_NOTHING);
     if (starts_afresh && reader->core)

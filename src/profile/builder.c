@@ -88,6 +88,19 @@ uint32_t profile_add_pattern(Profile *profile, const ProfilePattern *pattern) {
     return id;
 }
 
+uint32_t profile_add_cacheline(Profile *profile, const ProfileCacheline *line) {
+    return profile_table_append(&profile->cachelines, line);
+}
+
+uint32_t profile_add_line_use(Profile *profile, const ProfileLineUse *use) {
+    ProfileLineUse blank = *use;
+    blank.costs = (LineCosts){0};
+    uint32_t id = profile_table_intern(&profile->line_uses, &blank);
+    ProfileLineUse *row = profile_table_row(&profile->line_uses, id);
+    line_costs_add(&row->costs, &use->costs);
+    return id;
+}
+
 uint32_t profile_add_path(Profile *profile, const ProfilePath *path) {
     g_assert(path->parent < profile->paths.count);
     ProfilePath key = {path->parent, path->thread, path->function, path->instruction, 0};

@@ -31,6 +31,11 @@ uint32_t profile_add_call(Profile *profile, const ProfileCall *call);
 // As profile_add_branch(), for a table of ProfileBranch rows that is no part of a profile.
 uint32_t profile_table_add_branch(ProfileTable *branches, const ProfileBranch *branch);
 
+// Each call adds a line, since a process may have another at the same address after an exec.
+uint32_t profile_add_cacheline(Profile *profile, const ProfileCacheline *line);
+// The costs are added to those already there.
+uint32_t profile_add_line_use(Profile *profile, const ProfileLineUse *use);
+
 // Of two patterns of one instruction, that with more accesses stays.
 uint32_t profile_add_pattern(Profile *profile, const ProfilePattern *pattern);
 

@@ -239,12 +239,19 @@ static bool load_table(Profile *profile, int table, const uint32_t *events, uint
     return statement ? run_scan(profile, &scan, error) : damaged(file, schema->name, NULL, error);
 }
 
+// Older files have no tables of cache lines. Those keep the one row of a new profile.
+static bool has_table(const FileStore *file, int table) {
+    return schema_tables[table].part != PROFILE_CACHELINES ||
+           sqlite3_table_column_metadata(file->database, NULL, "cachelines", NULL, NULL, NULL, NULL,
+                                         NULL, NULL) == SQLITE_OK;
+}
+
 static bool load(Profile *profile, ProfileParts parts, const uint32_t *events, uint32_t event_count,
                  GError **error) {
     FileStore *file = (FileStore *)profile->store;
     if (file->is_damaged) return error_set(error, ERROR_BAD_INPUT, "%s is damaged", file->path);
     for (int table = 0; table < SCHEMA_TABLE_COUNT && !file->is_damaged; table++)
-        if (schema_tables[table].part & parts)
+        if (schema_tables[table].part & parts && has_table(file, table))
             file->is_damaged = !load_table(profile, table, events, event_count, error);
     return !file->is_damaged;
 }
@@ -295,6 +302,8 @@ static bool read_info(Profile *profile, FileStore *file, GError **error) {
         const char *key = column_text(profile, statement, 0);
         const char *value = column_text(profile, statement, 1);
         if (strcmp(key, "sources") == 0) profile->omits_sources = strcmp(value, "omitted") == 0;
+        if (strcmp(key, "data") == 0)
+            profile->only_lines_have_data = strcmp(value, "cachelines") == 0;
         if (strcmp(key, "complete") == 0) profile->warnings.incomplete = strcmp(value, "true") != 0;
         if (strcmp(key, "warning") == 0) warnings_add(&profile->warnings, "%s", value);
         if (strcmp(key, "note") == 0) profile_add_note(profile, "%s", value);
@@ -309,6 +318,7 @@ static bool read_info(Profile *profile, FileStore *file, GError **error) {
 
 static bool count_rows(FileStore *file, GError **error) {
     for (int table = 0; table < SCHEMA_TABLE_COUNT; table++) {
+        if (!has_table(file, table)) continue;
         const char *name = schema_tables[table].name;
         g_autofree char *sql = is_in_runs(file, &schema_tables[table])
                                    ? runs_count_query(&schema_tables[table])

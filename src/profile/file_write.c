@@ -82,6 +82,7 @@ static void write_info(DatabaseWriter *writer) {
         add_info(writer, schema_info[i].key,
                  G_STRUCT_MEMBER(const char *, profile, schema_info[i].offset));
     if (profile->omits_sources) add_info(writer, "sources", "omitted");
+    if (profile->only_lines_have_data) add_info(writer, "data", "cachelines");
     add_info(writer, "complete", profile->warnings.incomplete ? "false" : "true");
     for (guint i = 0; i < warnings_count(&profile->warnings); i++)
         add_info(writer, "warning", warnings_at(&profile->warnings, i));

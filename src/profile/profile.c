@@ -22,6 +22,8 @@ static const struct {
     TABLE(sites, ProfileSite, data),
     TABLE(branches, ProfileBranch, target),
     TABLE(patterns, ProfilePattern, instruction),
+    TABLE(cachelines, ProfileCacheline, size_bytes),
+    TABLE(line_uses, ProfileLineUse, data),
     TABLE(paths, ProfilePath, instruction),
     TABLE(calls, ProfileCall, instruction),
     TABLE(totals, ProfileTotal, function),
@@ -39,6 +41,8 @@ static void add_unknown_rows(Profile *profile) {
     profile_table_append(&profile->sites, &(ProfileSite){0});
     profile_table_append(&profile->branches, &(ProfileBranch){0});
     profile_table_append(&profile->patterns, &(ProfilePattern){0});
+    profile_table_append(&profile->cachelines, &(ProfileCacheline){0});
+    profile_table_append(&profile->line_uses, &(ProfileLineUse){0});
     profile_table_append(&profile->paths, &(ProfilePath){0});
     profile_table_append(&profile->calls, &(ProfileCall){0});
     profile_table_append(&profile->totals, &(ProfileTotal){0});

@@ -99,7 +99,6 @@ typedef struct {
 // clang-format off
 #define PROFILE_PATTERN_COUNTS(X) \
     X(accesses)   /* in the sampled batches; of those: */ \
-    X(contended)  /* to a line of which another thread was using other bytes */ \
     X(misses)     /* in the first-level cache; of those: */ \
     X(strided)    /* as far from the access before as that was from its own */ \
     X(nearby)     /* within two lines of the access before */ \
@@ -122,8 +121,41 @@ typedef struct {
 #undef X
     uint64_t stride;                   // in bytes and signed: the commonest among `strided`
     uint64_t reuse_bytes, reuse_pages; // typically missed between two uses of a line, or of a page
-    uint64_t own_parts, other_parts;   // of one contended line: a bit for each byte, or 64th part
 } ProfilePattern;
+
+// A cache line that the threads of one process took from each other. Row 0 stands for all the lines
+// that were too light to keep, so the uses of all rows add up to the run's totals.
+typedef struct {
+    uint64_t address;
+    uint32_t pid, size_bytes;
+} ProfileCacheline;
+
+// What some accesses to a line cost. All of it is estimated.
+typedef struct {
+    uint64_t misses;       // coherence misses
+    uint64_t true_misses;  // those of them that used bytes which another thread had written
+    uint64_t stall_cycles; // of waiting for other cores; a part of cache-cycles
+} LineCosts;
+
+static inline void line_costs_add(LineCosts *sum, const LineCosts *part) {
+    sum->misses += part->misses;
+    sum->true_misses += part->true_misses;
+    sum->stall_cycles += part->stall_cycles;
+}
+
+typedef enum { LINE_READ = 1 << 0, LINE_WRITTEN = 1 << 1, LINE_LOCKED = 1 << 2 } LineUseKind;
+
+#define PROFILE_NO_OFFSET UINT64_MAX
+
+// How one instruction of one thread used some bytes of such a line.
+typedef struct {
+    uint32_t cacheline, thread, instruction;
+    uint32_t kind;               // LineUseKind
+    uint32_t offset, size_bytes; // within the line; both are 0 for line 0
+    uint32_t data;
+    uint64_t data_offset; // within that variable or heap block, or PROFILE_NO_OFFSET
+    LineCosts costs;
+} ProfileLineUse;
 
 // Path 0 is the root, and a parent has a lower id than its children.
 typedef struct {
@@ -159,7 +191,8 @@ typedef enum {
     PROFILE_CALLS = 1 << 5,
     PROFILE_TOTALS = 1 << 6,
     PROFILE_PATTERNS = 1 << 7,
-    PROFILE_EVERYTHING = (1 << 8) - 1,
+    PROFILE_CACHELINES = 1 << 8, // with their uses
+    PROFILE_EVERYTHING = (1 << 9) - 1,
 } ProfileParts;
 
 typedef struct Profile Profile;
@@ -184,12 +217,14 @@ struct Profile {
     GPtrArray *notes;           // sentences that every view shows, such as how the program ended
     Warnings warnings;          // every view shows these too
     bool has_paths, has_calls;
-    bool omits_sources;  // it was recorded without their text, on purpose
-    bool is_for_sharing; // the view will be passed on, so it too leaves out what was omitted
+    bool only_lines_have_data; // `data` names what contended lines hold, and no site has any
+    bool omits_sources;        // it was recorded without their text, on purpose
+    bool is_for_sharing;       // the view will be passed on, so it too leaves out what was omitted
 
     // Events have no "unknown" row, and the first is the one that views show by default.
     ProfileTable events, threads, binaries, files, functions, locations, instructions, data;
     ProfileTable sites, branches, patterns, paths, calls, totals;
+    ProfileTable cachelines, line_uses;
 
     GStringChunk *strings;
     GHashTable *code;  // function -> GArray of ProfileCode
@@ -220,6 +255,8 @@ PROFILE_ROW(ProfileData, data, data)
 PROFILE_ROW(ProfileSite, site, sites)
 PROFILE_ROW(ProfileBranch, branch, branches)
 PROFILE_ROW(ProfilePattern, pattern, patterns)
+PROFILE_ROW(ProfileCacheline, cacheline, cachelines)
+PROFILE_ROW(ProfileLineUse, line_use, line_uses)
 PROFILE_ROW(ProfilePath, path, paths)
 PROFILE_ROW(ProfileCall, call, calls)
 PROFILE_ROW(ProfileTotal, total, totals)
@@ -232,6 +269,11 @@ static inline uint64_t profile_cost(const ProfileTable *table, uint32_t id, uint
 
 static inline uint64_t profile_site_samples(const Profile *profile, uint32_t site, uint32_t event) {
     return profile_table_value(&profile->sites, site, PROFILE_MAX_EVENTS + event);
+}
+
+// Whether its sites say which data they accessed.
+static inline bool profile_sites_have_data(const Profile *profile) {
+    return profile->data.count > 1 && !profile->only_lines_have_data;
 }
 
 // The event with exactly this name, or -1.

@@ -7,6 +7,7 @@
 #define U64(Type, name) {#name, FIELD_U64, offsetof(Profile##Type, name), NULL}
 #define ID(Type, name, table) {#name, FIELD_U32, offsetof(Profile##Type, name), #table}
 #define PATTERN_COUNT(name) U64(Pattern, name),
+#define LINE_COST(name) {#name, FIELD_U64, offsetof(ProfileLineUse, costs.name), NULL}
 #define TABLE_AS(sql_name, name, part, has_costs, ...) {sql_name, offsetof(Profile, name), part, has_costs, {__VA_ARGS__}}
 #define TABLE(name, ...) TABLE_AS(#name, name, __VA_ARGS__)
 // The file calls a binary an object, as in "shared object".
@@ -39,8 +40,14 @@ const SchemaTable schema_tables[SCHEMA_TABLE_COUNT] = {
           U64(Branch, taken), U64(Branch, not_taken), U64(Branch, missed)),
     TABLE(patterns, PROFILE_PATTERNS, false,
           ID(Pattern, instruction, instructions), PROFILE_PATTERN_COUNTS(PATTERN_COUNT)
-          U64(Pattern, stride), U64(Pattern, reuse_bytes), U64(Pattern, reuse_pages),
-          U64(Pattern, own_parts), U64(Pattern, other_parts)),
+          U64(Pattern, stride), U64(Pattern, reuse_bytes), U64(Pattern, reuse_pages)),
+    TABLE(cachelines, PROFILE_CACHELINES, false,
+          U64(Cacheline, address), U32(Cacheline, pid), U32(Cacheline, size_bytes)),
+    TABLE(line_uses, PROFILE_CACHELINES, false,
+          ID(LineUse, cacheline, cachelines), ID(LineUse, thread, threads),
+          ID(LineUse, instruction, instructions), U32(LineUse, kind), U32(LineUse, offset),
+          U32(LineUse, size_bytes), ID(LineUse, data, data), U64(LineUse, data_offset),
+          LINE_COST(misses), LINE_COST(true_misses), LINE_COST(stall_cycles)),
     TABLE(paths, PROFILE_PATHS, true,
           ID(Path, parent, paths), ID(Path, thread, threads), ID(Path, function, functions),
           ID(Path, instruction, instructions), U64(Path, count)),

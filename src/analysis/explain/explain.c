@@ -20,7 +20,6 @@ typedef struct {
     const Spot *first;
     uint32_t count;
     Spot sum;
-    bool is_contended;
 } FunctionSpots;
 
 static FunctionSpots function_at(const Spots *spots, const Spot *first) {
@@ -28,10 +27,8 @@ static FunctionSpots function_at(const Spots *spots, const Spot *first) {
     for (const Spot *spot = first;
          spot < spots->spots + spots->count &&
          spot_instruction(spots, spot)->function == spot_instruction(spots, first)->function;
-         spot++, function.count++) {
+         spot++, function.count++)
         spot_add(&function.sum, spot);
-        function.is_contended |= spot->pattern && spot->pattern->contended;
-    }
     return function;
 }
 
@@ -51,10 +48,9 @@ static FunctionSpots find_suspects(Suspects *suspects, double min_cycles) {
         FunctionSpots function = function_at(spots, spot);
         spot += function.count;
         if (function.sum.time > hottest.sum.time) hottest = function;
-        double cycles = 0;
+        double cycles = function.sum.sharing.false_cycles;
         for (CycleUse cost = 0; cost < COST_COUNT; cost++) cycles += function.sum.cycles[cost];
-        if ((cycles < min_cycles && !function.is_contended) || is_in_loader(spots, function.first))
-            continue;
+        if (cycles < min_cycles || is_in_loader(spots, function.first)) continue;
         g_auto(Flow) flow;
         flow_init(&flow, spots, function.first, function.count);
         find_memory_suspects(suspects, &flow);
@@ -125,13 +121,13 @@ static void gather_small_suspects(Suspects *suspects, double min_cycles, bool by
 
 // The program's whole time, the kernel's included.
 static double whole_cycles(const Suspects *suspects) {
-    return suspects->spots->total_cycles + suspects->unseen_cycles + suspects->spots->kernel_cycles;
+    return suspects->spots->total_cycles + suspects->spots->kernel_cycles;
 }
 
 static bool add_findings(Explanation *explanation, Suspects *suspects, double min_percent,
                          GError **error) {
     const Spots *spots = suspects->spots;
-    double total = spots->total_cycles + suspects->unseen_cycles;
+    double total = spots->total_cycles;
     double min_cycles = MAX(MIN_CYCLES, whole_cycles(suspects) * min_percent / 100);
     merge_suspects_of_one_line(suspects);
     gather_small_suspects(suspects, min_cycles, true);
@@ -155,11 +151,12 @@ static bool add_findings(Explanation *explanation, Suspects *suspects, double mi
 
 static char *describe_basis(const Suspects *suspects) {
     const Spots *spots = suspects->spots;
-    NumberText total = text_thousands((uint64_t)(spots->total_cycles + suspects->unseen_cycles));
+    NumberText total = text_thousands((uint64_t)spots->total_cycles);
     if (spots->basis == BASIS_MODEL)
         return g_strdup_printf(
             "Shares are of %s estimated cycles in user mode. Counts are simulated; strides, "
-            "line use, footprints and sharing are estimated from samples.",
+            "line use and footprints are estimated from samples, and sharing from the order of the "
+            "threads.",
             total.text);
     return g_strdup_printf("Shares are rough estimates: each miss at a typical cost, against %s.",
                            spots->basis == BASIS_MEASURED ? "the profile's cycles or time"
@@ -174,6 +171,10 @@ static bool knows_misses(const Spots *spots) {
     return spots->has[FACT_BRANCH_MISSES];
 }
 
+static double true_sharing_cycles(const Spots *spots) {
+    return (double)spots->sum.sharing.costs.stall_cycles - spots->sum.sharing.false_cycles;
+}
+
 static void add_verdict(GString *text, const Spots *spots, double min_percent) {
     double stalls = spots->sum.time - spots->sum.cycles[COST_WORK];
     if (!knows_misses(spots))
@@ -185,6 +186,9 @@ static void add_verdict(GString *text, const Spots *spots, double min_percent) {
         add_sentence(text, "No findings: most of the time is the kernel's.");
     else if (spots->total_cycles * min_percent / 100 < MIN_CYCLES && stalls < 10 * MIN_CYCLES)
         add_sentence(text, "Nothing to fix: the run is too short for any cause to cost much.");
+    else if (true_sharing_cycles(spots) > MAX(stalls / 2, spots->sum.time * min_percent / 100))
+        add_sentence(text,
+                     "No findings: no change of layout helps threads that share the same bytes.");
     else if (stalls > spots->sum.time / 3)
         add_sentence(text,
                      "No findings: the misses are of data that is used once, or have no cause that "
@@ -248,6 +252,12 @@ static char *summarise(const Suspects *suspects, const FunctionSpots *hottest, b
                      cycles[COST_WORK] * percent, cycles[COST_CACHES] * percent,
                      cycles[COST_TLBS] * percent, cycles[COST_BRANCHES] * percent,
                      cycles[COST_FETCH] * percent);
+    if (true_sharing_cycles(spots) >= MIN_CYCLES &&
+        true_sharing_cycles(spots) * percent >= min_percent)
+        add_sentence(text,
+                     "Threads wait %.0f%% of the cycles for data that they truly share; 'report "
+                     "--sort cacheline' shows which.",
+                     true_sharing_cycles(spots) * percent);
     if (hottest->first && spots->basis != BASIS_MISSES) {
         const Spot *top = hottest->first;
         for (const Spot *spot = top; spot < hottest->first + hottest->count; spot++)
@@ -276,8 +286,9 @@ static GPtrArray *list_unknowns(const Spots *spots) {
         {!has[FACT_L1_MISSES] && !has[FACT_LLC_MISSES],
          "Data cache misses: it has neither L1-dcache-load-misses nor cache-misses."},
         {!is_whole && profile->patterns.count <= 1,
-         "Strides, conflicts, line use, pointer chasing and false sharing: they need the order of "
-         "the accesses."},
+         "Strides, conflicts, line use and pointer chasing: they need the order of the accesses."},
+        {!is_whole || profile_find_event(profile, "coherence-misses") < 0,
+         "False sharing: that needs simulated coherence-misses, with the parts of the cycles."},
         {!has[FACT_WALKS], "TLB thrashing: it has no dTLB-load-misses."},
         {!has[FACT_BRANCH_MISSES], "Unpredictable branches: it has no branch-misses."},
         {is_sampled || profile->branches.count <= 1 || !has[FACT_INSTRUCTIONS],

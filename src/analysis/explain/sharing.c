@@ -1,37 +1,71 @@
 #include "analysis/explain/sharing.h"
 
+#include "analysis/cachelines.h"
+#include "analysis/explain/locations.h"
 #include "base/text.h"
 
-// A line takes a hundred cycles or more to change cores, but serves several accesses each time.
-enum { CONTENDED_ACCESS_CYCLES = 20, MIN_SAMPLED = 64 };
-
-static double contended_accesses(const Spot *spot) {
-    return ratio((double)spot->pattern->contended, (double)spot->pattern->accesses) *
-           spot->facts[FACT_INSTRUCTIONS];
+// The costliest use of other bytes of the line by another thread, of which two at least one writes.
+// NULL if the profile has none.
+static const ProfileLineUse *find_rival(const Profile *profile, const ProfileLineUse *own) {
+    const ProfileLineUse *rival = NULL;
+    for (uint32_t id = 1; id < profile->line_uses.count; id++) {
+        const ProfileLineUse *use = profile_line_use(profile, id);
+        if (use->cacheline != own->cacheline || use->thread == own->thread ||
+            line_use_bytes(use) & line_use_bytes(own) || !((use->kind | own->kind) & LINE_WRITTEN))
+            continue;
+        if (!rival || use->costs.stall_cycles > rival->costs.stall_cycles) rival = use;
+    }
+    return rival;
 }
 
-// `parts` has a bit for each 64th of a line that was used.
-static char *describe_bytes(const Spots *spots, uint64_t parts) {
-    int part_bytes = MAX(1, (int)spots->model.line_bytes / 64);
-    int first = __builtin_ctzll(parts | 1ULL << 63) * part_bytes;
-    int last = (64 - __builtin_clzll(parts | 1)) * part_bytes - 1;
-    return first == last ? g_strdup_printf("byte %d", first)
-                         : g_strdup_printf("bytes %d to %d", first, last);
+// Such as "writes bytes 0 to 7". An increment may be a load and then a store.
+static char *describe_use(const Profile *profile, const ProfileLineUse *use) {
+    bool writes = false;
+    for (uint32_t id = 1; id < profile->line_uses.count; id++) {
+        const ProfileLineUse *other = profile_line_use(profile, id);
+        writes |= other->cacheline == use->cacheline && other->thread == use->thread &&
+                  other->offset == use->offset && other->kind & LINE_WRITTEN;
+    }
+    const char *verb = writes ? "writes" : "reads";
+    return use->size_bytes == 1 ? g_strdup_printf("%s byte %u", verb, use->offset)
+                                : g_strdup_printf("%s bytes %u to %u", verb, use->offset,
+                                                  use->offset + use->size_bytes - 1);
+}
+
+static void describe_line(const Spots *spots, const ProfileLineUse *own, Finding *finding) {
+    const Profile *profile = spots->profile;
+    const ProfileLineUse *rival = own->cacheline ? find_rival(profile, own) : NULL;
+    if (!rival) {
+        add_sentence(finding->evidence,
+                     "Threads use different bytes of the same %u-byte lines, and one of them "
+                     "writes, so the lines move between their cores.",
+                     spots->model.line_bytes);
+        return;
+    }
+    g_autofree char *own_text = describe_use(profile, own),
+                    *rival_text = describe_use(profile, rival);
+    g_autofree char *location =
+        location_describe(profile, location_of_instruction(profile, rival->instruction));
+    add_sentence(finding->evidence,
+                 "This thread %s of a %u-byte line while another %s, in %s, so the line moves "
+                 "between their cores.",
+                 own_text, spots->model.line_bytes, rival_text, location);
+    if (rival->data && rival->data != own->data)
+        add_sentence(finding->evidence, "The other's bytes are of %s.",
+                     profile_data(profile, rival->data)->name);
 }
 
 static void describe(const Spots *spots, const Suspect *suspect, Finding *finding) {
-    const ProfilePattern *pattern = suspect->lead->pattern;
-    g_autofree char *own = describe_bytes(spots, pattern->own_parts);
-    g_autofree char *other = describe_bytes(spots, pattern->other_parts);
-    double accesses =
-        finding_number(finding, "contended_accesses", suspect->cycles / CONTENDED_ACCESS_CYCLES);
+    const ProfileLineUse *own = suspect->lead->sharing.worst_false;
+    if (own->data) finding->data = own->data;
+    describe_line(spots, own, finding);
+    const double misses =
+        finding_number(finding, "contended_accesses", suspect->sum.sharing.false_misses);
+    const double cycles = finding_number(finding, "stall_cycles", suspect->cycles);
     add_sentence(finding->evidence,
-                 "This thread %s %s of a %u-byte line while another uses %s, so the line moves "
-                 "between their cores. About %s accesses are affected; at %d cycles each, they are "
-                 "added to the estimate.",
-                 suspect->lead->facts[FACT_STORES] > 0 ? "writes" : "reads", own,
-                 spots->model.line_bytes, other, text_thousands((uint64_t)accesses).text,
-                 CONTENDED_ACCESS_CYCLES);
+                 "That makes %s coherence misses, and %s cycles of waiting. 'report --sort "
+                 "cacheline' shows who uses which bytes.",
+                 text_thousands((uint64_t)misses).text, text_thousands((uint64_t)cycles).text);
     add_sentence(finding->advice,
                  "Align each thread's data to a line of its own, with alignas(%u) or padding. Or "
                  "work in a local variable, and store the result once.",
@@ -41,11 +75,7 @@ static void describe(const Spots *spots, const Suspect *suspect, Finding *findin
 static const SlowCause cause = {FINDING_FALSE_SHARING, describe};
 
 void find_sharing_suspects(Suspects *suspects, const Flow *flow) {
-    for (const FlowStep *step = flow->steps; step < flow->steps + flow->count; step++) {
-        const ProfilePattern *pattern = step->spot->pattern;
-        if (!pattern || pattern->contended < MIN_SAMPLED) continue;
-        double cycles = contended_accesses(step->spot) * CONTENDED_ACCESS_CYCLES;
-        suspects_blame(suspects, &cause, step, cycles);
-        suspects->unseen_cycles += cycles;
-    }
+    for (const FlowStep *step = flow->steps; step < flow->steps + flow->count; step++)
+        if (step->spot->sharing.false_cycles > 0)
+            suspects_blame(suspects, &cause, step, step->spot->sharing.false_cycles);
 }

@@ -110,6 +110,9 @@ void spot_add(Spot *sum, const Spot *part) {
     for (SpotFact fact = 0; fact < FACT_COUNT; fact++) sum->facts[fact] += part->facts[fact];
     for (CycleUse cost = 0; cost < COST_COUNT; cost++) sum->cycles[cost] += part->cycles[cost];
     sum->time += part->time;
+    line_costs_add(&sum->sharing.costs, &part->sharing.costs);
+    sum->sharing.false_misses += part->sharing.false_misses;
+    sum->sharing.false_cycles += part->sharing.false_cycles;
 }
 
 static void find_total(Spots *spots, const FactInputs *inputs) {
@@ -218,6 +221,50 @@ static void add_branches(Spots *spots, Spot **spot_of) {
     }
 }
 
+static double false_share(const LineCosts *costs) {
+    return costs->misses ? 1 - ratio((double)costs->true_misses, (double)costs->misses) : 0;
+}
+
+// Each use is judged by its whole line. Where threads truly share a lock and the data beside it,
+// some of the misses are false ones, but padding would not help. Row 0 is many lines, so there a
+// use that has misses is judged by those.
+static void add_sharing(const Spots *spots, const Selection *selection, Spot **spot_of) {
+    const Profile *profile = spots->profile;
+    g_autofree LineCosts *lines = g_new0(LineCosts, profile->cachelines.count);
+    for (uint32_t id = 1; id < profile->line_uses.count; id++)
+        line_costs_add(&lines[profile_line_use(profile, id)->cacheline],
+                       &profile_line_use(profile, id)->costs);
+    for (uint32_t id = 1; id < profile->line_uses.count; id++) {
+        const ProfileLineUse *use = profile_line_use(profile, id);
+        if (!spot_of[use->instruction] || !selection_has_thread(selection, use->thread)) continue;
+        SpotSharing *sharing = &spot_of[use->instruction]->sharing;
+        line_costs_add(&sharing->costs, &use->costs);
+        const double share = false_share(
+            use->cacheline || !use->costs.misses ? &lines[use->cacheline] : &use->costs);
+        if (share <= 0.5) continue;
+        sharing->false_misses += (double)(use->costs.misses - use->costs.true_misses);
+        sharing->false_cycles += share * (double)use->costs.stall_cycles;
+        // A line that the profile has kept makes the better example.
+        const ProfileLineUse *worst = sharing->worst_false;
+        if (!worst || (use->cacheline &&
+                       (!worst->cacheline || use->costs.stall_cycles > worst->costs.stall_cycles)))
+            sharing->worst_false = use;
+    }
+}
+
+static double take_from(double *fact, uint64_t amount) {
+    const double taken = MIN(*fact, (double)amount);
+    *fact -= taken;
+    return taken;
+}
+
+// Returns the cycles that it has taken out of the facts.
+static double leave_out_sharing(Spot *spot) {
+    take_from(&spot->facts[FACT_L1_MISSES], spot->sharing.costs.misses);
+    take_from(&spot->facts[FACT_L2_MISSES], spot->sharing.costs.misses);
+    return take_from(&spot->facts[FACT_CACHE_CYCLES], spot->sharing.costs.stall_cycles);
+}
+
 // An access that faults misses the TLBs however large they are, so no finding may count it.
 static void leave_out_faulting_walks(Spot *spot) {
     const double walks = MIN(spot->facts[FACT_PAGE_FAULTS], spot->facts[FACT_WALKS]);
@@ -236,20 +283,24 @@ bool spots_init(Spots *spots, Profile *profile, const Selection *selection, GErr
     if ((!spots->has_model && !cpu_model_load("generic", NULL, &spots->model, error)) ||
         !profile_load(profile,
                       PROFILE_INSTRUCTIONS | PROFILE_LOCATIONS | PROFILE_SITES | PROFILE_BRANCHES |
-                          PROFILE_PATTERNS,
+                          PROFILE_PATTERNS | PROFILE_CACHELINES,
                       inputs.events, inputs.count, error))
         return false;
     find_total(spots, &inputs);
     g_autofree Spot **spot_of = make_spots(spots, selection);
     add_sites(spots, selection, &inputs, spot_of);
     add_branches(spots, spot_of);
+    if (spots->basis == BASIS_MODEL) add_sharing(spots, selection, spot_of);
     for (uint32_t id = 1; id < profile->patterns.count; id++) {
         const ProfilePattern *pattern = profile_pattern(profile, id);
         if (spot_of[pattern->instruction]) spot_of[pattern->instruction]->pattern = pattern;
     }
     for (Spot *spot = spots->spots; spot < spots->spots + spots->count; spot++) {
+        const double stall_cycles = leave_out_sharing(spot);
         estimate_cycles(spot, spots->basis);
+        spot->time += stall_cycles;
         spot_add(&spots->sum, spot);
+        spots->sum.cycles[COST_CACHES] += stall_cycles;
         leave_out_faulting_walks(spot);
     }
     return true;

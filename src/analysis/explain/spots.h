@@ -40,6 +40,14 @@ typedef enum {
 // What cycles are spent on. Caches and TLBs are those for data.
 typedef enum { COST_WORK, COST_BRANCHES, COST_CACHES, COST_TLBS, COST_FETCH, COST_COUNT } CycleUse;
 
+// What an instruction loses to other cores. The facts and cycles of a single spot leave this out,
+// since no cause but sharing explains it. Its `time` does not.
+typedef struct {
+    LineCosts costs;
+    double false_misses, false_cycles; // on lines where the sharing is mostly false
+    const ProfileLineUse *worst_false; // the costliest use of those, or NULL
+} SpotSharing;
+
 // An instruction, or several added up.
 typedef struct {
     uint32_t instruction;
@@ -48,6 +56,7 @@ typedef struct {
     double cycles[COST_COUNT];
     double time;                   // its cycles in all: as measured, if the profile has them
     const ProfilePattern *pattern; // or NULL
+    SpotSharing sharing;
     // For a branch: its ProfileBranch rows, the most often taken first.
     const ProfileBranch *const *branches;
     uint32_t branch_count;

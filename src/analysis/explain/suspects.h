@@ -31,7 +31,6 @@ struct Suspect {
 
 typedef struct {
     const Spots *spots;
-    double unseen_cycles; // that a detector has blamed, though the profile's total lacks them
     GPtrArray *suspects;
     GHashTable *by_loop;
 } Suspects;

@@ -171,12 +171,13 @@ static void move_cost(ProfileFiller *filler, uint32_t from, uint32_t to, int pri
 }
 
 void profile_filler_move_to_data(ProfileFiller *filler, uint32_t block, unsigned instruction,
-                                 uint32_t data, uint32_t events, uint64_t count) {
+                                 uint32_t data, uint64_t events, uint64_t count) {
     ProfileSite site = {filler->thread, instruction_id(filler, block, instruction), 0};
     uint32_t from = profile_add_site(filler->profile, &site);
     site.data = data;
     uint32_t to = profile_add_site(filler->profile, &site);
-    for (; events; events &= events - 1) move_cost(filler, from, to, __builtin_ctz(events), count);
+    for (; events; events &= events - 1)
+        move_cost(filler, from, to, __builtin_ctzll(events), count);
 }
 
 Profile *profile_filler_profile(const ProfileFiller *filler) {

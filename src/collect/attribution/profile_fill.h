@@ -36,4 +36,4 @@ uint32_t profile_filler_instruction(ProfileFiller *filler, uint32_t block, unsig
 // For `fill_thread`: moves `count` of each of the primary events, which have a bit each, from the
 // instruction's plain site to its site with this row of the profile's `data`.
 void profile_filler_move_to_data(ProfileFiller *filler, uint32_t block, unsigned instruction,
-                                 uint32_t data, uint32_t events, uint64_t count);
+                                 uint32_t data, uint64_t events, uint64_t count);

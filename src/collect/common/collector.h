@@ -32,7 +32,9 @@ typedef struct {
 
     // Collectors set these in `start`, for those after them and for whoever asked for the run.
     struct Attribution *attribution;
-    const GPtrArray *found_regions; // ProgramRegion; complete after `finish`
+    const struct SharedDataWatcher *shared_data_watcher; // see collect/objects/timeline.h; or NULL
+    struct Inventory *inventory;                         // of the data objects, with `with_objects`
+    const GPtrArray *found_regions;                      // ProgramRegion; complete after `finish`
 
     // Collectors set these in `finish`.
     struct {

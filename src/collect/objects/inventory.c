@@ -139,6 +139,12 @@ ObjectId inventory_global(Inventory *inventory, Image *image, uint64_t file_addr
     return *id;
 }
 
+uint64_t inventory_variable_address(Inventory *inventory, ObjectId id) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(code_map_lock(inventory->code));
+    const DataObject *object = inventory->objects->pdata[id];
+    return object->kind == OBJECT_IMAGE ? object->site.address : 0;
+}
+
 // Such as xmalloc, g_strdup or Pool::allocate: all of a program's blocks may come through one.
 static bool is_wrapper(const char *function) {
     static const char *const signs[] = {"alloc", "strdup", "strndup", "operator new", "mmap"};

@@ -49,6 +49,9 @@ uint32_t inventory_add_image(Inventory *inventory, uint32_t mapping);
 Image *inventory_image(Inventory *inventory, uint32_t number);
 ObjectId inventory_global(Inventory *inventory, Image *image, uint64_t file_address);
 
+// The address in its file of the object, if that is a variable; else 0.
+uint64_t inventory_variable_address(Inventory *inventory, ObjectId id);
+
 // The point's file may be NULL.
 CallSite *inventory_site(Inventory *inventory, CodePoint point);
 // `site` may be NULL, and does not matter for stacks and the allocator's own memory.

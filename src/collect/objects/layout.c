@@ -188,6 +188,18 @@ ObjectId layout_find(DataLayout *layout, const LayoutThread *thread, uint64_t ad
     return found.value;
 }
 
+uint64_t layout_find_start(DataLayout *layout, uint64_t address, ObjectId object) {
+    ValuedRange block;
+    if (block_map_find(&layout->blocks, address, &block)) return block.start;
+    for (size_t i = 0; i < G_N_ELEMENTS(layout->freed); i++) {
+        const ValuedRange *freed = range_map_find(layout->freed[i], address);
+        if (freed && freed->value == object) return freed->start;
+    }
+    const ValuedRange *image = range_map_find(layout->images, address);
+    uint64_t in_file = image ? inventory_variable_address(layout->inventory, object) : 0;
+    return in_file ? image->detail + in_file : 0;
+}
+
 const char *layout_unfollowed_program(const DataLayout *layout) {
     bool is_unfollowed = layout->program && layout->took_memory && !layout->has_malloc;
     return is_unfollowed ? code_file_path(layout->program->file) : NULL;

@@ -25,5 +25,9 @@ void layout_apply(DataLayout *layout, LayoutThread *thread, const ObjectEvent *e
 ObjectId layout_find(DataLayout *layout, const LayoutThread *thread, uint64_t address,
                      uint32_t hint);
 
+// Where the heap block or the variable at the address starts, or 0 if it is in neither. `object` is
+// what layout_find() gave.
+uint64_t layout_find_start(DataLayout *layout, uint64_t address, ObjectId object);
+
 // The program's path, if it took memory from the kernel and has no malloc that is known; or NULL.
 const char *layout_unfollowed_program(const DataLayout *layout);

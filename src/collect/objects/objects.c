@@ -4,7 +4,6 @@
 #include "collect/attribution/attribution.h"
 #include "collect/common/collector.h"
 #include "collect/objects/timeline.h"
-#include "model/cache/outcomes.h"
 
 typedef struct {
     SimObserver observer;
@@ -50,7 +49,7 @@ static void split_sites(void *self, ProfileFiller *filler, const KeyCounts *coun
         uint32_t data =
             inventory_profile_row(objects->inventory, key.object, profile_filler_profile(filler));
         profile_filler_move_to_data(filler, key.block, key.instruction, data,
-                                    outcome_events(key.outcome), entry->count);
+                                    data_outcome_events(key.outcome), entry->count);
     }
 }
 
@@ -58,8 +57,10 @@ static const SimObserver *start(Collection *collection) {
     if (!collection->with_objects) return NULL;
     Attribution *attribution = collection->attribution;
     ObjectsObserver *objects = g_new(ObjectsObserver, 1);
-    objects->inventory = inventory_new(attribution_code_map(attribution));
-    objects->timeline = timeline_new(objects->inventory, hand_to_attribution, attribution);
+    collection->inventory = objects->inventory = inventory_new(attribution_code_map(attribution));
+    objects->timeline =
+        timeline_new(objects->inventory, collection->simulation.model->line_bytes,
+                     collection->shared_data_watcher, hand_to_attribution, attribution);
     objects->observer = (SimObserver){
         .self = objects,
         .needs = {.blocks = true, .outcomes = true},

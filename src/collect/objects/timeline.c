@@ -3,6 +3,8 @@
 #include "base/numbers.h"
 #include "collect/objects/layout.h"
 #include "model/block_table.h"
+#include "model/cache/coherence_events.h"
+#include "model/cache/outcomes.h"
 
 #include <string.h>
 
@@ -10,6 +12,26 @@ _Static_assert(BLOCK_TABLE_MAX_BLOCKS <= 1 << (64 - 16 - OBJECT_ID_BITS), "a Dat
 
 // With more than this in its queues, a space stops waiting for a thread that is late.
 enum { MAX_WAITING_BYTES = 128 << 20 };
+
+// The outcome of a SharedAccess has a kind that no Miss has, and these flags below it.
+enum {
+    OUTCOME_OF_SHARED = OUTCOME_KINDS << OUTCOME_KIND_SHIFT,
+    SHARED_MISSED = 1 << 0,
+    SHARED_MISSED_L1 = 1 << 1, // and has no Miss that counts this already
+    SHARED_STORED = 1 << 2,
+    SHARED_IS_WATCHED = 1 << 3, // the watcher is to hear of it
+};
+
+_Static_assert(SIM_PRIMARY_COUNT <= 64 && OUTCOME_OF_SHARED <= UINT8_MAX, "both fit their types");
+_Static_assert(2 * BATCH_MAX_MISSES <= UINT16_MAX, "a message can count a WaitingBatch's misses");
+
+uint64_t data_outcome_events(uint8_t outcome) {
+    if (outcome < OUTCOME_OF_SHARED) return outcome_events(outcome);
+    unsigned kind = outcome & SHARED_STORED ? OUTCOME_OF_STORE : OUTCOME_OF_LOAD;
+    unsigned levels = MISSED_L2 | (outcome & SHARED_MISSED_L1 ? MISSED_L1 : 0);
+    return UINT64_C(1) << SIM_COHERENCE_MISSES |
+           outcome_events(levels | kind << OUTCOME_KIND_SHIFT);
+}
 
 typedef struct {
     uint64_t address;
@@ -47,6 +69,8 @@ struct TimelineThread {
 
 struct Timeline {
     Inventory *inventory;
+    uint32_t line_bytes;
+    const SharedDataWatcher *watcher;
     ThreadSettled *settled;
     void *settled_data;
     GMutex lock;        // for the rest; no other is taken under it
@@ -67,9 +91,10 @@ static void space_release(void *space) {
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ObjectSpace, space_release)
 
-Timeline *timeline_new(Inventory *inventory, ThreadSettled *settled, void *data) {
+Timeline *timeline_new(Inventory *inventory, uint32_t line_bytes, const SharedDataWatcher *watcher,
+                       ThreadSettled *settled, void *data) {
     Timeline *timeline = g_new(Timeline, 1);
-    *timeline = (Timeline){inventory, settled, .settled_data = data};
+    *timeline = (Timeline){inventory, line_bytes, watcher, settled, .settled_data = data};
     g_mutex_init(&timeline->lock);
     timeline->spaces = g_hash_table_new_full(NULL, NULL, NULL, space_release);
     return timeline;
@@ -133,12 +158,26 @@ TimelineThread *timeline_thread_begin(Timeline *timeline, const SimThread *ident
     return thread;
 }
 
+static void take_shared(TimelineThread *thread, uint64_t address, DataKey key) {
+    const SharedDataWatcher *watcher = thread->timeline->watcher;
+    if (watcher && key.outcome & SHARED_IS_WATCHED)
+        watcher->found(watcher->self, thread->order, address, key.object,
+                       layout_find_start(thread->space->layout, address, key.object));
+    key.outcome &= (uint8_t)~SHARED_IS_WATCHED;
+    if (key.outcome & SHARED_MISSED) key_counts_add(&thread->counts, data_key(key), 1);
+}
+
 static void look_up_misses(TimelineThread *thread, WaitingBatch *queued, uint64_t end) {
     for (; queued->next_miss < end; queued->next_miss++) {
         const DataMiss *miss = &queued->misses[queued->next_miss];
         ObjectId object = layout_find(thread->space->layout, &thread->in_layout, miss->address,
                                       (uint32_t)(miss->key >> (OBJECT_ID_BITS + 8)));
-        if (object) key_counts_add(&thread->counts, miss->key | object, 1);
+        if (!object) continue;
+        DataKey key = data_key_parts(miss->key | object);
+        if (key.outcome >= OUTCOME_OF_SHARED)
+            take_shared(thread, miss->address, key);
+        else
+            key_counts_add(&thread->counts, miss->key | object, 1);
     }
 }
 
@@ -248,22 +287,55 @@ static void add_misses(WaitingBatch *queued, const SimBatch *batch, uint32_t fro
     }
 }
 
-static WaitingBatch *waiting_batch_new(const SimBatch *batch) {
-    uint32_t miss_count = batch->l1->miss_count, done = 0;
+// Of the batch's SharedAccesses in [from, to), keeps the coherence misses, and for the watcher one
+// access to each contended address.
+static void add_shared(WaitingBatch *queued, const SimBatch *batch, uint32_t line_bytes,
+                       uint32_t from, uint32_t to) {
+    if (batch->is_excluded || from >= to) return;
+    enum { WATCHED_BITS = 5 };
+    uint64_t watched[1 << WATCHED_BITS] = {0};
+    for (const SharedAccess *shared = batch->l1->shared + from; shared < batch->l1->shared + to;
+         shared++) {
+        uint32_t position = owner_position(shared->owner);
+        if (batch->is_counted && !batch->is_counted[position]) continue;
+        uint64_t address = access_address(shared->access);
+        uint64_t *last_watched = &watched[address * HASH_MULTIPLIER >> (64 - WATCHED_BITS)];
+        unsigned flags = 0;
+        if (*last_watched != address &&
+            (shared->stall_cycles || shared->flags & (SHARED_IS_CONTENDED | SHARED_IS_MISS))) {
+            *last_watched = address;
+            flags |= SHARED_IS_WATCHED;
+        }
+        if (shared->flags & SHARED_IS_MISS)
+            flags |= SHARED_MISSED | (shared->access & ACCESS_IS_STORE ? SHARED_STORED : 0) |
+                     (shared_access_has_miss(batch->l1, shared, line_bytes) ? 0 : SHARED_MISSED_L1);
+        if (!flags) continue;
+        DataKey key = {batch->l1->blocks[position], owner_instruction(shared->owner),
+                       (uint8_t)(OUTCOME_OF_SHARED | flags), 0};
+        queued->misses[queued->miss_count++] = (DataMiss){address, data_key(key)};
+    }
+}
+
+static WaitingBatch *waiting_batch_new(const SimBatch *batch, uint32_t line_bytes) {
+    const uint32_t room = batch->l1->miss_count + batch->l1->shared_count;
     size_t message_bytes = (uintptr_t)batch->messages_end - (uintptr_t)batch->messages;
-    size_t size_bytes = sizeof(WaitingBatch) + miss_count * sizeof(DataMiss) + message_bytes;
+    size_t size_bytes = sizeof(WaitingBatch) + room * sizeof(DataMiss) + message_bytes;
     WaitingBatch *queued = g_malloc(size_bytes);
-    char *messages = (char *)(queued->misses + miss_count);
+    char *messages = (char *)(queued->misses + room);
     *queued = (WaitingBatch){(SimMessage *)messages, (SimMessage *)(messages + message_bytes),
                              .size_bytes = size_bytes};
     if (message_bytes) memcpy(messages, batch->messages, message_bytes);
+    uint32_t misses_done = 0, shared_done = 0;
     for (SimMessage *event = queued->next_event; event != queued->events_end;
          event = sim_message_next(event)) {
-        add_misses(queued, batch, done, event->misses_before);
-        done = event->misses_before;
-        event->misses_before = queued->miss_count;
+        add_misses(queued, batch, misses_done, event->misses_before);
+        add_shared(queued, batch, line_bytes, shared_done, event->shared_before);
+        misses_done = event->misses_before;
+        shared_done = event->shared_before;
+        event->misses_before = (uint16_t)queued->miss_count;
     }
-    add_misses(queued, batch, done, miss_count);
+    add_misses(queued, batch, misses_done, batch->l1->miss_count);
+    add_shared(queued, batch, line_bytes, shared_done, batch->l1->shared_count);
     return queued;
 }
 
@@ -272,7 +344,7 @@ void timeline_add_batch(TimelineThread *thread, const SimBatch *batch) {
     const SimMessage *first = batch->messages != batch->messages_end ? batch->messages : NULL;
     if (!thread->space && !first) return;
     if (!thread->space) thread->space = acquire_space(thread->timeline, event_of(first)->space);
-    WaitingBatch *queued = waiting_batch_new(batch);
+    WaitingBatch *queued = waiting_batch_new(batch, thread->timeline->line_bytes);
     ObjectSpace *space = thread->space;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&space->lock);
     g_queue_push_tail(&thread->batches, queued);

@@ -14,7 +14,7 @@
 typedef struct {
     uint32_t block;
     uint8_t instruction;
-    uint8_t outcome; // for outcome_events()
+    uint8_t outcome; // for data_outcome_events()
     ObjectId object;
 } DataKey;
 
@@ -30,6 +30,18 @@ static inline DataKey data_key_parts(uint64_t key) {
                      key & ((1 << OBJECT_ID_BITS) - 1)};
 }
 
+// A bit for each SimEvent that a miss with this DataKey.outcome adds one to.
+uint64_t data_outcome_events(uint8_t outcome);
+
+// Is told what lies at the addresses that threads contend for, at least once for each address in
+// each batch. That is on any host thread, and never before the batch has come to the timeline.
+// `start` is that of the heap block or variable, or else 0.
+typedef struct SharedDataWatcher {
+    void *self;
+    void (*found)(void *self, size_t thread_order, uint64_t address, ObjectId object,
+                  uint64_t start);
+} SharedDataWatcher;
+
 typedef struct Timeline Timeline;
 typedef struct TimelineThread TimelineThread;
 
@@ -37,7 +49,9 @@ typedef struct TimelineThread TimelineThread;
 // thread's end, and on another host thread. It takes over the counts, which are by data_key().
 typedef void ThreadSettled(void *data, size_t thread_order, KeyCounts counts);
 
-Timeline *timeline_new(Inventory *inventory, ThreadSettled *settled, void *data);
+// The watcher may be NULL.
+Timeline *timeline_new(Inventory *inventory, uint32_t line_bytes, const SharedDataWatcher *watcher,
+                       ThreadSettled *settled, void *data);
 void timeline_free(Timeline *timeline);
 
 // These are an observer's calls. The batch's messages are ObjectEvents that have been checked.

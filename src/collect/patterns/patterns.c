@@ -17,20 +17,18 @@ enum {
     SHORT_THREAD_BATCHES = 4, // are not looked at, so that short threads cost nothing
     LINE_SHIFT = 7,           // in a long run, one line in 2^7 is followed
     PAGE_SHIFT = 5,           // and one page in 2^5
-    MIN_EVIDENCE = 256, // an instruction with fewer misses or contended accesses gets no pattern
+    MIN_EVIDENCE = 256,       // an instruction with fewer misses gets no pattern
 };
 
 typedef struct {
     SimObserver observer;
     const CpuModel *model;
-    Sharing *sharing;
     GMutex lock; // for `sites`
     Sites sites;
 } Patterns;
 
 typedef struct {
     Patterns *patterns;
-    SharingThread *sharing;
     uint64_t batch_count;
     Sites sites;
     Replay *replay;                 // NULL until the first sample
@@ -59,12 +57,11 @@ static bool sample_densely(uint64_t batch_number) {
     return is_sampled(batch_number, 8, 64);
 }
 
-static void *on_thread_begin(void *self, const SimThread *identity,
+static void *on_thread_begin(void *self, G_GNUC_UNUSED const SimThread *identity,
                              G_GNUC_UNUSED void *inheritance) {
     Patterns *patterns = self;
     ThreadPatterns *thread = g_new0(ThreadPatterns, 1);
     thread->patterns = patterns;
-    thread->sharing = sharing_thread_begin(patterns->sharing, identity);
     sites_init(&thread->sites);
     reuse_init(&thread->lines, LINE_SHIFT);
     reuse_init(&thread->pages, PAGE_SHIFT);
@@ -166,14 +163,12 @@ static void on_batch(void *state, SimBatch *seen) {
     follow_misses(thread, batch_result, batch);
     bool was_in_sample = thread->is_in_sample;
     if (records && !thread->had_records)
-        thread->is_in_sample = sharing_has_company(thread->sharing) ||
-                               has_unsampled_misses(thread, batch_result, batch);
+        thread->is_in_sample = has_unsampled_misses(thread, batch_result, batch);
     thread->had_records = records != NULL;
     thread->is_in_sample &= thread->had_records;
     if (was_in_sample && !thread->is_in_sample) replay_end_sample(thread->replay);
     if (!thread->is_in_sample) return;
-    if (!thread->replay)
-        thread->replay = replay_new(thread->patterns->model, &thread->sites, thread->sharing);
+    if (!thread->replay) thread->replay = replay_new(thread->patterns->model, &thread->sites);
     replay_batch(thread->replay, batch_result->table, batch, records);
 }
 
@@ -183,7 +178,6 @@ static void on_thread_end(void *state) {
         replay_end_sample(thread->replay);
         replay_free(thread->replay);
     }
-    sharing_thread_end(thread->sharing);
     g_mutex_lock(&thread->patterns->lock);
     sites_merge(&thread->patterns->sites, &thread->sites);
     g_mutex_unlock(&thread->patterns->lock);
@@ -204,9 +198,7 @@ static void fill_profile(void *self, ProfileFiller *filler) {
     for (uint32_t id = 1; id < patterns->sites.rows.count; id++) {
         const PatternSite *site = sites_row(&patterns->sites, id);
         ProfilePattern pattern = site->pattern;
-        if (pattern.misses + pattern.contended + pattern.followed + site->page_reuses <
-            MIN_EVIDENCE)
-            continue;
+        if (pattern.misses + pattern.followed + site->page_reuses < MIN_EVIDENCE) continue;
         pattern.instruction = profile_filler_instruction(filler, site->block, site->instruction);
         pattern.reuse_bytes = geometric_mean(site->log_bytes, pattern.reuses);
         pattern.reuse_pages = geometric_mean(site->log_pages, site->page_reuses);
@@ -219,7 +211,6 @@ static const SimObserver *start(Collection *collection) {
         return NULL;
     Patterns *patterns = g_new0(Patterns, 1);
     patterns->model = collection->simulation.model;
-    patterns->sharing = sharing_new();
     g_mutex_init(&patterns->lock);
     sites_init(&patterns->sites);
     patterns->observer = (SimObserver){
@@ -236,7 +227,6 @@ static const SimObserver *start(Collection *collection) {
 
 static void free_patterns(void *self) {
     g_autofree Patterns *patterns = self;
-    sharing_free(patterns->sharing);
     g_mutex_clear(&patterns->lock);
     sites_clear(&patterns->sites);
 }

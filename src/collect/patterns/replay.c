@@ -18,12 +18,11 @@ enum {
 struct Replay {
     const CpuModel *model;
     Sites *sites;
-    SharingThread *sharing;
     unsigned line_shift, part_shift; // a line has at most 64 parts
     ShadowCache cache;
     Dependences dependences;
     uint32_t miss_number; // within the sample
-    bool is_warm, has_company;
+    bool is_warm;
     const Miss *miss, *misses_end; // the next that the real caches had
 };
 
@@ -36,11 +35,10 @@ typedef struct {
     bool missed, is_strided, is_nearby;
 } LineAccess;
 
-Replay *replay_new(const CpuModel *model, Sites *sites, SharingThread *sharing) {
+Replay *replay_new(const CpuModel *model, Sites *sites) {
     Replay *replay = g_new(Replay, 1);
     *replay = (Replay){.model = model,
                        .sites = sites,
-                       .sharing = sharing,
                        .line_shift = (unsigned)__builtin_ctz(model->line_bytes),
                        .part_shift = model->line_bytes > 64};
     shadow_cache_init(&replay->cache, model->l1d.entries);
@@ -96,16 +94,6 @@ static void count_miss(Replay *replay, const LineAccess *access, ShadowLine *lin
     if (access->is_strided) site_vote(site, site->last_step, 1);
 }
 
-static void count_sharing(Replay *replay, const LineAccess *access, uint64_t parts) {
-    uint64_t others = sharing_access(replay->sharing, access->address >> replay->line_shift, parts,
-                                     access->kind != ACCESS_LOAD);
-    if (!others) return;
-    ProfilePattern *pattern = &sites_row(replay->sites, access->site)->pattern;
-    pattern->contended++;
-    pattern->own_parts = parts;
-    pattern->other_parts = others;
-}
-
 // Returns the producer of the line's data.
 static uint32_t use_line(Replay *replay, const LineAccess *access) {
     bool was_present;
@@ -113,9 +101,7 @@ static uint32_t use_line(Replay *replay, const LineAccess *access) {
         shadow_cache_use(&replay->cache, access->address >> replay->line_shift, &was_present);
     if (access->missed || !was_present) settle_use(replay, line);
     if (access->missed) count_miss(replay, access, line, was_present);
-    uint64_t parts = parts_of(replay, access);
-    line->used |= parts;
-    if (replay->has_company) count_sharing(replay, access, parts);
+    line->used |= parts_of(replay, access);
     return line->producer;
 }
 
@@ -215,12 +201,10 @@ void replay_batch(Replay *replay, const Block *const *table, const Batch *batch,
     static const uint64_t no_record[RECORD_MAX_WORDS];
     replay->miss = batch->misses;
     replay->misses_end = batch->misses + batch->miss_count;
-    replay->has_company = sharing_epoch_begin(replay->sharing);
     for (uint32_t position = 0; position < batch->block_count; position++) {
         const Block *block = table[batch->blocks[position]];
         take_block(replay, block, block->unfinished ? no_record : records, position);
         if (!block->unfinished) records += block_detail(block)->record_words;
     }
-    if (replay->has_company) sharing_epoch_end(replay->sharing);
     replay->is_warm = true;
 }

@@ -1,16 +1,15 @@
 // Goes through every access of a thread's sampled batches, beside the misses that the real caches
-// had. That shows what the misses alone cannot: strides, the bytes used of a line, conflicts,
-// dependences and sharing.
+// had. That shows what the misses alone cannot: strides, the bytes used of a line, conflicts and
+// dependences.
 #pragma once
 
-#include "collect/patterns/sharing.h"
 #include "collect/patterns/sites.h"
 #include "model/batch.h"
 
 typedef struct Replay Replay;
 
 // The arguments must outlive it.
-Replay *replay_new(const CpuModel *model, Sites *sites, SharingThread *sharing);
+Replay *replay_new(const CpuModel *model, Sites *sites);
 void replay_free(Replay *replay);
 
 // A sample is batches that follow each other. The first only warms the shadow cache.

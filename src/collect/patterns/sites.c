@@ -12,10 +12,6 @@ void sites_clear(Sites *sites) {
 }
 
 static void merge_site(PatternSite *sum, const PatternSite *part) {
-    if (part->pattern.contended > sum->pattern.contended) {
-        sum->pattern.own_parts = part->pattern.own_parts;
-        sum->pattern.other_parts = part->pattern.other_parts;
-    }
 #define X(name) sum->pattern.name += part->pattern.name;
     PROFILE_PATTERN_COUNTS(X)
 #undef X
@@ -28,8 +24,8 @@ static void merge_site(PatternSite *sum, const PatternSite *part) {
 void sites_merge(Sites *sum, const Sites *part) {
     for (uint32_t id = 1; id < part->rows.count; id++) {
         const PatternSite *site = sites_row(part, id);
-        if (!site->pattern.misses && !site->pattern.followed && !site->pattern.contended &&
-            !site->page_reuses && !site->pattern.huge_walks)
+        if (!site->pattern.misses && !site->pattern.followed && !site->page_reuses &&
+            !site->pattern.huge_walks)
             continue;
         PatternSite blank = {site->address, site->mapping, site->block,
                              .instruction = site->instruction};

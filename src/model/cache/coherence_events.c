@@ -2,18 +2,23 @@
 
 typedef enum { FOUND_IN_L1, FOUND_IN_L2, NOT_FOUND } OwnCopy;
 
-// A line that a prefetcher has just fetched is a current one.
-static OwnCopy own_copy(const Batch *batch, const MissOutcomes *outcomes,
-                        const SharedAccess *shared, uint32_t line_bytes) {
+bool shared_access_has_miss(const Batch *batch, const SharedAccess *shared, uint32_t line_bytes) {
     const size_t index = shared->misses_before;
     // If the next access has no more misses before it, the Miss at this index is a later one's.
     const SharedAccess *next = shared + 1;
     const bool is_last = next == batch->shared + batch->shared_count;
-    if (index == (is_last ? batch->miss_count : next->misses_before)) return FOUND_IN_L1;
+    if (index == (is_last ? batch->miss_count : next->misses_before)) return false;
     const Miss *miss = &batch->misses[index];
     const uint64_t distance = access_address(miss->access) - access_address(shared->access);
-    if (miss->owner != shared->owner || distance >= line_bytes) return FOUND_IN_L1;
-    if (!miss_is_of_data(miss, MISS_CACHE)) return FOUND_IN_L1;
+    return miss->owner == shared->owner && distance < line_bytes &&
+           miss_is_of_data(miss, MISS_CACHE);
+}
+
+// A line that a prefetcher has just fetched is a current one.
+static OwnCopy own_copy(const Batch *batch, const MissOutcomes *outcomes,
+                        const SharedAccess *shared, uint32_t line_bytes) {
+    if (!shared_access_has_miss(batch, shared, line_bytes)) return FOUND_IN_L1;
+    const size_t index = shared->misses_before;
     return outcomes->of[index] & MISSED_L2 || outcomes->prefetched[index] ? NOT_FOUND : FOUND_IN_L2;
 }
 

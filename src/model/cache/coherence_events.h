@@ -14,3 +14,6 @@ enum { MAX_COHERENCE_EVENTS = 4 * BATCH_MAX_MISSES };
 AttributedEvent *coherence_events_count(Batch *batch, const MissOutcomes *outcomes,
                                         uint32_t line_bytes, bool is_timed, AttributedEvent *events,
                                         SimCounts *counts);
+
+// Whether the access missed the core's own first-level cache, whatever other cores did.
+bool shared_access_has_miss(const Batch *batch, const SharedAccess *shared, uint32_t line_bytes);

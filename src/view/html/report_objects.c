@@ -37,7 +37,8 @@ bool report_add_objects(ReportData *report, GError **error) {
         if (event >= 0) misses.events[misses.event_count++] = (uint32_t)event;
     }
     // Sampled addresses are no objects.
-    if (profile->data.count == 1 || profile_data(profile, 1)->address || !misses.event_count)
+    if (!profile_sites_have_data(profile) || profile_data(profile, 1)->address ||
+        !misses.event_count)
         return true;
     g_autoptr(Rows) rows = rows_new(profile, &misses, KEY_OBJECT, error);
     if (!rows) return false;

@@ -44,7 +44,7 @@ void sort_menu_show(Screen *opener, SortKeys current, void (*choose)(Screen *ope
     grid_left(grid, terminal_palette.bold, "A row is");
     grid_end_line(grid);
     for (const SortChoice *choice = sort_choices; choice->key; choice++) {
-        if (choice->key == KEY_OBJECT && opener->view.profile->data.count == 1) break;
+        if (choice->key == KEY_OBJECT && !profile_sites_have_data(opener->view.profile)) break;
         bool is_chosen = choice->key & current;
         if (is_chosen) options.cursor = (guint)(choice - sort_choices);
         grid_left(grid, "", "%c %s", is_chosen ? '*' : ' ', choice->name);

@@ -1,0 +1,282 @@
+// The observer behind `report --sort cacheline`: it adds up the SharedAccesses of all threads by
+// cache line (line_table.h), and adds the heaviest lines to attribution's profile. A process with
+// one thread has no such accesses.
+//
+// With --objects, that collector says what each line holds. Without, only globals have names.
+#include "base/numbers.h"
+#include "collect/attribution/attribution.h"
+#include "collect/cachelines/globals.h"
+#include "collect/common/collector.h"
+#include "collect/objects/timeline.h"
+#include "profile/builder.h"
+
+#include <string.h>
+
+// During the run the table takes up to about 25 MiB.
+static const LineLimits live_limits = {1 << 15, 1 << 17}, stored_limits = {1 << 10, 1 << 15};
+
+// A thread that has had a SharedAccess.
+typedef struct {
+    uint32_t space, pid, tid;
+    char name[sizeof((SimThread){0}.name)];
+} SharingThread;
+
+typedef struct {
+    SimObserver observer;
+    SharedDataWatcher watcher;
+    const Collection *collection;
+    uint32_t line_bytes;
+    bool is_timed;
+    _Atomic uint32_t last_space;
+
+    GMutex lock; // for the rest
+    LineTable *table;
+    Globals *globals;
+    GArray *threads;            // SharingThread, by LineUser.thread; the first is none
+    GHashTable *thread_numbers; // SimThread.order -> its index there
+} Cachelines;
+
+typedef struct {
+    Cachelines *cachelines;
+    const SimThread *identity;
+    uint32_t space;
+    uint32_t number; // in Cachelines.threads; 0 until its first SharedAccess
+} ObservedThread;
+
+static void *on_thread_begin(void *self, const SimThread *identity, void *inheritance) {
+    Cachelines *cachelines = self;
+    const bool inherits_space = inheritance && !identity->follows_exec;
+    ObservedThread *thread = g_new(ObservedThread, 1);
+    *thread = (ObservedThread){cachelines, identity,
+                               .space = inherits_space ? GPOINTER_TO_UINT(inheritance)
+                                                       : ++cachelines->last_space};
+    return thread;
+}
+
+static void *on_spawn(void *state, bool same_process) {
+    return same_process ? GUINT_TO_POINTER(((ObservedThread *)state)->space) : NULL;
+}
+
+static void on_thread_end(void *state) {
+    g_autofree ObservedThread *thread = state;
+    if (!thread->number) return;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&thread->cachelines->lock);
+    SharingThread *row = &g_array_index(thread->cachelines->threads, SharingThread, thread->number);
+    memcpy(row->name, thread->identity->name, sizeof row->name - 1);
+}
+
+// Equal accesses by one instruction, added up.
+typedef struct {
+    MemoryAccess access;
+    uint32_t block;
+    uint8_t instruction;
+    uint16_t flags; // of any of them
+    LineCosts costs;
+} RepeatedAccess;
+
+// A contended loop repeats a few accesses thousands of times in a batch. They are added up here
+// first, so that the table and its lock are seldom needed.
+enum { DIGEST_BITS = 8, DIGEST_SIZE = 1 << DIGEST_BITS };
+
+typedef struct {
+    uint32_t count;
+    uint16_t slots[DIGEST_SIZE]; // by hash: an index in `accesses` that may hold the same access
+    RepeatedAccess accesses[DIGEST_SIZE];
+} AccessDigest;
+
+static void digest_add(AccessDigest *digest, const SharedAccess *shared, uint32_t block) {
+    const uint8_t instruction = owner_instruction(shared->owner);
+    const uint64_t hash =
+        (shared->access + ((uint64_t)block << 8 | instruction) * 4099) * HASH_MULTIPLIER;
+    uint16_t *slot = &digest->slots[hash >> (64 - DIGEST_BITS)];
+    RepeatedAccess *same = &digest->accesses[*slot];
+    if (*slot >= digest->count || same->access != shared->access || same->block != block ||
+        same->instruction != instruction) {
+        *slot = (uint16_t)digest->count++;
+        same = &digest->accesses[*slot];
+        *same = (RepeatedAccess){shared->access, block, .instruction = instruction};
+    }
+    const bool is_miss = shared->flags & SHARED_IS_MISS;
+    same->flags |= shared->flags;
+    same->costs.misses += is_miss;
+    same->costs.true_misses += is_miss && shared->flags & SHARED_IS_TRUE;
+    same->costs.stall_cycles += shared->stall_cycles;
+}
+
+static LineUseKind kind_of(const RepeatedAccess *repeated) {
+    const LineUseKind kind = repeated->access & ACCESS_IS_MODIFY  ? LINE_READ | LINE_WRITTEN
+                             : repeated->access & ACCESS_IS_STORE ? LINE_WRITTEN
+                                                                  : LINE_READ;
+    return repeated->flags & SHARED_IS_LOCKED ? kind | LINE_LOCKED : kind;
+}
+
+// The caller holds the lock.
+static void number_thread(ObservedThread *thread) {
+    Cachelines *cachelines = thread->cachelines;
+    const SimThread *identity = thread->identity;
+    SharingThread row = {thread->space, (uint32_t)identity->pid, (uint32_t)identity->tid, ""};
+    thread->number = cachelines->threads->len;
+    g_array_append_val(cachelines->threads, row);
+    g_hash_table_insert(cachelines->thread_numbers, GSIZE_TO_POINTER(identity->order),
+                        GUINT_TO_POINTER(thread->number));
+}
+
+static void empty_digest(ObservedThread *thread, AccessDigest *digest, const BatchResult *result) {
+    Cachelines *cachelines = thread->cachelines;
+    const uint32_t line_bytes = cachelines->line_bytes;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cachelines->lock);
+    if (!thread->number) number_thread(thread);
+    uint32_t noted_mapping = UINT32_MAX;
+    for (RepeatedAccess *at = digest->accesses; at < digest->accesses + digest->count; at++) {
+        const uint64_t address = access_address(at->access), offset = address & (line_bytes - 1);
+        const uint64_t size_bytes =
+            MIN(line_bytes - access_slack_bytes(at->access), line_bytes - offset);
+        const LineUser user = {thread->number,       at->block,       at->instruction,
+                               (uint8_t)kind_of(at), (uint8_t)offset, (uint8_t)size_bytes};
+        if (!cachelines->is_timed) at->costs.stall_cycles = 0;
+        line_table_add(cachelines->table, (LineName){address - offset, thread->space}, user,
+                       at->costs, at->flags & SHARED_IS_CONTENDED);
+        const Block *block = result->table[at->block];
+        if (block->mapping != noted_mapping)
+            globals_note_code(cachelines->globals, thread->space, block);
+        noted_mapping = block->mapping;
+    }
+    digest->count = 0;
+}
+
+// A binary may hold a variable that only a library's code accesses, as with a mutex.
+static void note_some_code(ObservedThread *thread, const BatchResult *result) {
+    enum { LOOKS = 16 };
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&thread->cachelines->lock);
+    for (uint32_t i = 0; i < result->block_count; i += result->block_count / LOOKS | 1)
+        globals_note_code(thread->cachelines->globals, thread->space,
+                          result->table[result->blocks[i]]);
+}
+
+static void on_batch(void *state, SimBatch *batch) {
+    const Batch *l1 = batch->l1;
+    if (!l1->shared_count || batch->is_excluded) return;
+    AccessDigest digest;
+    digest.count = 0;
+    memset(digest.slots, 0, sizeof digest.slots);
+    for (const SharedAccess *shared = l1->shared; shared < l1->shared + l1->shared_count;
+         shared++) {
+        const uint32_t position = owner_position(shared->owner);
+        if (batch->is_counted && !batch->is_counted[position]) continue;
+        if (digest.count == DIGEST_SIZE) empty_digest(state, &digest, batch->result);
+        digest_add(&digest, shared, l1->blocks[position]);
+    }
+    empty_digest(state, &digest, batch->result);
+    note_some_code(state, batch->result);
+}
+
+static void on_data_found(void *self, size_t thread_order, uint64_t address, ObjectId object,
+                          uint64_t start) {
+    Cachelines *cachelines = self;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cachelines->lock);
+    const guint number = GPOINTER_TO_UINT(
+        g_hash_table_lookup(cachelines->thread_numbers, GSIZE_TO_POINTER(thread_order)));
+    const unsigned offset = (uint32_t)address & (cachelines->line_bytes - 1);
+    const LineName name = {address - offset,
+                           g_array_index(cachelines->threads, SharingThread, number).space};
+    line_table_place(cachelines->table, name, number, offset, (LinePlace){start, .object = object});
+}
+
+static void name_globals(Cachelines *cachelines, const Line *line) {
+    for (LineUse *use = line->uses; use; use = use->next)
+        use->place = globals_find(cachelines->globals, line->name.space,
+                                  line->name.address + use->user.offset);
+}
+
+static void add_uses(const Cachelines *cachelines, ProfileFiller *filler, Inventory *inventory,
+                     const Line *line, uint32_t id) {
+    Profile *profile = profile_filler_profile(filler);
+    for (const LineUse *use = line->uses; use; use = use->next) {
+        const LineUser *user = &use->user;
+        const SharingThread *thread =
+            &g_array_index(cachelines->threads, SharingThread, user->thread);
+        const uint64_t address = line->name.address + user->offset;
+        const ProfileLineUse row = {
+            .cacheline = id,
+            .thread = user->thread
+                          ? profile_add_thread(
+                                profile, &(ProfileThread){thread->name, thread->pid, thread->tid})
+                          : 0,
+            .instruction = profile_filler_instruction(filler, user->block, user->instruction),
+            .kind = user->kind,
+            .offset = user->offset,
+            .size_bytes = user->size_bytes,
+            .data = use->place.object ? inventory_profile_row(inventory, use->place.object, profile)
+                                      : 0,
+            .data_offset = use->place.start ? address - use->place.start : PROFILE_NO_OFFSET,
+            .costs = use->costs,
+        };
+        profile_add_line_use(profile, &row);
+    }
+}
+
+// A line's first use has a thread, and is the last in its list.
+static uint32_t pid_of(const Cachelines *cachelines, const Line *line) {
+    const LineUse *first = line->uses;
+    while (first->next) first = first->next;
+    return g_array_index(cachelines->threads, SharingThread, first->user.thread).pid;
+}
+
+static void fill_profile(void *self, ProfileFiller *filler) {
+    Cachelines *cachelines = self;
+    Profile *profile = profile_filler_profile(filler);
+    g_autoptr(GPtrArray) lines = line_table_keep_heaviest(cachelines->table, stored_limits);
+    Inventory *inventory = cachelines->collection->inventory;
+    if (!inventory) {
+        inventory = globals_inventory(cachelines->globals);
+        for (guint i = 0; i < lines->len; i++) name_globals(cachelines, lines->pdata[i]);
+        profile->only_lines_have_data = lines->len > 0;
+    }
+    for (guint i = 0; i < lines->len; i++) {
+        const Line *line = lines->pdata[i];
+        const ProfileCacheline row = {line->name.address, pid_of(cachelines, line),
+                                      cachelines->line_bytes};
+        add_uses(cachelines, filler, inventory, line, profile_add_cacheline(profile, &row));
+    }
+    add_uses(cachelines, filler, inventory, line_table_rest(cachelines->table), 0);
+}
+
+static const SimObserver *start(Collection *collection) {
+    const SimOptions *simulation = &collection->simulation;
+    if (!collection->for_profile || !(simulation->needs & NEED_CACHES) ||
+        sim_event_unavailable(simulation->model, SIM_COHERENCE_MISSES))
+        return NULL;
+    Cachelines *cachelines = g_new(Cachelines, 1);
+    *cachelines = (Cachelines){
+        .observer = {.self = cachelines,
+                     .needs.blocks = true,
+                     .thread_begin = on_thread_begin,
+                     .batch = on_batch,
+                     .spawn = on_spawn,
+                     .thread_end = on_thread_end},
+        .watcher = {cachelines, on_data_found},
+        .collection = collection,
+        .line_bytes = simulation->model->line_bytes,
+        .is_timed = simulation->needs & NEED_TIMING,
+        .table = line_table_new(live_limits),
+        .globals = globals_new(attribution_code_map(collection->attribution)),
+        .threads = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(SharingThread)), 1),
+        .thread_numbers = g_hash_table_new(NULL, NULL),
+    };
+    g_mutex_init(&cachelines->lock);
+    collection->shared_data_watcher = &cachelines->watcher;
+    attribution_extend(collection->attribution,
+                       (ProfileExtension){cachelines, .fill = fill_profile});
+    return &cachelines->observer;
+}
+
+static void free_cachelines(void *self) {
+    g_autofree Cachelines *cachelines = self;
+    line_table_free(cachelines->table);
+    globals_free(cachelines->globals);
+    g_array_unref(cachelines->threads);
+    g_hash_table_unref(cachelines->thread_numbers);
+    g_mutex_clear(&cachelines->lock);
+}
+
+const Collector cachelines_collector = {start, .free = free_cachelines};
