@@ -235,9 +235,16 @@ void thread_group_end_slice(GroupMember *member) {
 
 // ---- Batches
 
+// An L1 stage that others wait for may go further ahead of the interleaver than LEAD_BATCHES. The
+// pages that look private to it may then be in use by threads whose stages have yet to say so.
+static bool is_cautious(const GroupMember *member) {
+    const uint64_t unmerged = member->batches_sent - member->interleaved.batches_done;
+    return member->cautious_batches || (!member->group->has_slices && unmerged > LEAD_BATCHES);
+}
+
 void thread_group_begin_batch(GroupMember *member, QueuedBatch *queued) {
     queued->timed.batch = &queued->batch;
-    if (!member->group->has_slices) core_begin_epoch(member->core, member->cautious_batches);
+    if (!member->group->has_slices) core_begin_epoch(member->core, is_cautious(member));
 }
 
 void thread_group_add_point(GroupMember *member, QueuedBatch *queued, ThreadPoint point) {
@@ -245,7 +252,7 @@ void thread_group_add_point(GroupMember *member, QueuedBatch *queued, ThreadPoin
     if (point.kind == THREAD_PASSES) return;
     if (member->quiet_batches >= BATCHES_ON_ITS_OWN) member->cautious_batches = CAUTIOUS_BATCHES;
     member->quiet_batches = 0;
-    core_begin_epoch(member->core, member->cautious_batches);
+    core_begin_epoch(member->core, is_cautious(member));
 }
 
 static void plan_next_batch(GroupMember *member, const QueuedBatch *sent) {
