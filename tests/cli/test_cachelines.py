@@ -9,8 +9,8 @@ from explaining import explain, kinds, marked_line  # noqa: F401
 from recording import record  # noqa: F401
 
 SOURCE = Path(__file__).parent / "programs" / "taken_lines.c"
-# Every turn misses each line, but for the first few: a thread's first finds no copy to lose.
-MISSES = pytest.approx(2 * 200 - 4, abs=3)
+# Every turn misses each line. A thread's first has no copy to lose, so that is no coherence miss.
+MISSES = pytest.approx(2 * 200 - 1, abs=2)
 simulator = pytest.mark.simulator
 
 
