@@ -133,7 +133,7 @@ typedef struct {
 // What some accesses to a line cost. All of it is estimated.
 typedef struct {
     uint64_t misses;       // coherence misses
-    uint64_t true_misses;  // those of them that used bytes which another thread had written
+    uint64_t true_misses;  // those of them that were for bytes which other threads write
     uint64_t stall_cycles; // of waiting for other cores; a part of cache-cycles
 } LineCosts;
 

@@ -117,3 +117,19 @@ def test_explain_sees_false_sharing_of_more_lines_than_a_profile_keeps(explain, 
 def test_explain_advises_no_padding_for_true_sharing(explain, compile_program):
     document = explain(compile_program("interleaved.c", "-DINDEX=0", text=INTERLEAVED))
     assert kinds(document) == [] and "truly share" in document["summary"]
+
+
+@simulator
+def test_a_contended_mutex_is_true_sharing(record, compile_program):
+    """Its lock first reads the mutex's kind, which nobody writes."""
+    source = """#include <pthread.h>
+        static _Alignas(64) pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+        static void *take(void *nothing) {
+            for (int i = 0; i < 20000; i++) pthread_mutex_lock(&mutex), pthread_mutex_unlock(&mutex);
+            return nothing;
+        }
+        int main(void) { pthread_t other; pthread_create(&other, 0, take, 0); take(0); return pthread_join(other, 0); }"""
+    recording = record(compile_program("mutex.c", text=source), options=["--deterministic"])
+    first = recording.rows("--sort", "cacheline")[0]
+    assert (first["object"], first["sharing"]) == ("global mutex in mutex", "true")
+    assert "false-sharing" not in kinds(recording.view("explain"))

@@ -225,8 +225,8 @@ static double false_share(const LineCosts *costs) {
     return costs->misses ? 1 - ratio((double)costs->true_misses, (double)costs->misses) : 0;
 }
 
-// Each use is judged by its whole line. Where threads truly share a lock and the data beside it,
-// some of the misses are false ones, but padding would not help. Row 0 is many lines, so there a
+// Each use is judged by its whole line. One that is mostly shared truly would move
+// between the cores whatever were taken out of it. Row 0 is many lines, so there a
 // use that has misses is judged by those.
 static void add_sharing(const Spots *spots, const Selection *selection, Spot **spot_of) {
     const Profile *profile = spots->profile;

@@ -3,8 +3,8 @@
 // one thread has no such accesses.
 //
 // With --objects, that collector says what each line holds. Without, only globals have names.
-#include "base/numbers.h"
 #include "collect/attribution/attribution.h"
+#include "collect/cachelines/access_digest.h"
 #include "collect/cachelines/globals.h"
 #include "collect/common/collector.h"
 #include "collect/objects/timeline.h"
@@ -65,51 +65,6 @@ static void on_thread_end(void *state) {
     memcpy(row->name, thread->identity->name, sizeof row->name - 1);
 }
 
-// Equal accesses by one instruction, added up.
-typedef struct {
-    MemoryAccess access;
-    uint32_t block;
-    uint8_t instruction;
-    uint16_t flags; // of any of them
-    LineCosts costs;
-} RepeatedAccess;
-
-// A contended loop repeats a few accesses thousands of times in a batch. They are added up here
-// first, so that the table and its lock are seldom needed.
-enum { DIGEST_BITS = 8, DIGEST_SIZE = 1 << DIGEST_BITS };
-
-typedef struct {
-    uint32_t count;
-    uint16_t slots[DIGEST_SIZE]; // by hash: an index in `accesses` that may hold the same access
-    RepeatedAccess accesses[DIGEST_SIZE];
-} AccessDigest;
-
-static void digest_add(AccessDigest *digest, const SharedAccess *shared, uint32_t block) {
-    const uint8_t instruction = owner_instruction(shared->owner);
-    const uint64_t hash =
-        (shared->access + ((uint64_t)block << 8 | instruction) * 4099) * HASH_MULTIPLIER;
-    uint16_t *slot = &digest->slots[hash >> (64 - DIGEST_BITS)];
-    RepeatedAccess *same = &digest->accesses[*slot];
-    if (*slot >= digest->count || same->access != shared->access || same->block != block ||
-        same->instruction != instruction) {
-        *slot = (uint16_t)digest->count++;
-        same = &digest->accesses[*slot];
-        *same = (RepeatedAccess){shared->access, block, .instruction = instruction};
-    }
-    const bool is_miss = shared->flags & SHARED_IS_MISS;
-    same->flags |= shared->flags;
-    same->costs.misses += is_miss;
-    same->costs.true_misses += is_miss && shared->flags & SHARED_IS_TRUE;
-    same->costs.stall_cycles += shared->stall_cycles;
-}
-
-static LineUseKind kind_of(const RepeatedAccess *repeated) {
-    const LineUseKind kind = repeated->access & ACCESS_IS_MODIFY  ? LINE_READ | LINE_WRITTEN
-                             : repeated->access & ACCESS_IS_STORE ? LINE_WRITTEN
-                                                                  : LINE_READ;
-    return repeated->flags & SHARED_IS_LOCKED ? kind | LINE_LOCKED : kind;
-}
-
 // The caller holds the lock.
 static void number_thread(ObservedThread *thread) {
     Cachelines *cachelines = thread->cachelines;
@@ -121,27 +76,21 @@ static void number_thread(ObservedThread *thread) {
                         GUINT_TO_POINTER(thread->number));
 }
 
-static void empty_digest(ObservedThread *thread, AccessDigest *digest, const BatchResult *result) {
+static void add_digest(ObservedThread *thread, AccessDigest *digest, const BatchResult *result) {
     Cachelines *cachelines = thread->cachelines;
-    const uint32_t line_bytes = cachelines->line_bytes;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cachelines->lock);
     if (!thread->number) number_thread(thread);
     uint32_t noted_mapping = UINT32_MAX;
-    for (RepeatedAccess *at = digest->accesses; at < digest->accesses + digest->count; at++) {
-        const uint64_t address = access_address(at->access), offset = address & (line_bytes - 1);
-        const uint64_t size_bytes =
-            MIN(line_bytes - access_slack_bytes(at->access), line_bytes - offset);
-        const LineUser user = {thread->number,       at->block,       at->instruction,
-                               (uint8_t)kind_of(at), (uint8_t)offset, (uint8_t)size_bytes};
-        if (!cachelines->is_timed) at->costs.stall_cycles = 0;
-        line_table_add(cachelines->table, (LineName){address - offset, thread->space}, user,
-                       at->costs, at->flags & SHARED_IS_CONTENDED);
-        const Block *block = result->table[at->block];
+    for (DigestEntry *entry = digest->entries; entry < digest->entries + digest->count; entry++) {
+        const LineName name = {access_address(entry->access) - entry->user.offset, thread->space};
+        entry->user.thread = thread->number;
+        if (!cachelines->is_timed) entry->accesses.costs.stall_cycles = 0;
+        line_table_add(cachelines->table, name, entry->user, entry->accesses);
+        const Block *block = result->table[entry->user.block];
         if (block->mapping != noted_mapping)
             globals_note_code(cachelines->globals, thread->space, block);
         noted_mapping = block->mapping;
     }
-    digest->count = 0;
 }
 
 // A binary may hold a variable that only a library's code accesses, as with a mutex.
@@ -154,20 +103,14 @@ static void note_some_code(ObservedThread *thread, const BatchResult *result) {
 }
 
 static void on_batch(void *state, SimBatch *batch) {
-    const Batch *l1 = batch->l1;
-    if (!l1->shared_count || batch->is_excluded) return;
-    AccessDigest digest;
-    digest.count = 0;
-    memset(digest.slots, 0, sizeof digest.slots);
-    for (const SharedAccess *shared = l1->shared; shared < l1->shared + l1->shared_count;
-         shared++) {
-        const uint32_t position = owner_position(shared->owner);
-        if (batch->is_counted && !batch->is_counted[position]) continue;
-        if (digest.count == DIGEST_SIZE) empty_digest(state, &digest, batch->result);
-        digest_add(&digest, shared, l1->blocks[position]);
+    ObservedThread *thread = state;
+    if (!batch->l1->shared_count || batch->is_excluded) return;
+    for (uint32_t done = 0; done < batch->l1->shared_count;) {
+        AccessDigest digest;
+        done = access_digest_fill(&digest, batch, done, thread->cachelines->line_bytes);
+        add_digest(thread, &digest, batch->result);
     }
-    empty_digest(state, &digest, batch->result);
-    note_some_code(state, batch->result);
+    note_some_code(thread, batch->result);
 }
 
 static void on_data_found(void *self, size_t thread_order, uint64_t address, ObjectId object,
@@ -225,7 +168,7 @@ static uint32_t pid_of(const Cachelines *cachelines, const Line *line) {
 static void fill_profile(void *self, ProfileFiller *filler) {
     Cachelines *cachelines = self;
     Profile *profile = profile_filler_profile(filler);
-    g_autoptr(GPtrArray) lines = line_table_keep_heaviest(cachelines->table, stored_limits);
+    g_autoptr(GPtrArray) lines = line_table_finish(cachelines->table, stored_limits);
     Inventory *inventory = cachelines->collection->inventory;
     if (!inventory) {
         inventory = globals_inventory(cachelines->globals);
@@ -258,7 +201,7 @@ static const SimObserver *start(Collection *collection) {
         .collection = collection,
         .line_bytes = simulation->model->line_bytes,
         .is_timed = simulation->needs & NEED_TIMING,
-        .table = line_table_new(live_limits),
+        .table = line_table_new(simulation->model->line_bytes, live_limits),
         .globals = globals_new(attribution_code_map(collection->attribution)),
         .threads = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(SharingThread)), 1),
         .thread_numbers = g_hash_table_new(NULL, NULL),

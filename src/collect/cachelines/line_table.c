@@ -12,6 +12,7 @@ enum {
 };
 
 struct LineTable {
+    uint32_t line_bytes;
     LineLimits limits;
     GHashTable *lines, *uses; // sets, which own their members
     Line rest;
@@ -34,7 +35,7 @@ static gboolean lines_equal(const void *left, const void *right) {
 static guint hash_use(const void *data) {
     const LineUse *use = data;
     uint64_t hash = digest_mix((uintptr_t)use->line, use->user.thread);
-    hash = digest_mix(hash, use->user.block);
+    hash = digest_mix(digest_mix(hash, use->user.block), use->user.parts_used_soon);
     hash = digest_mix(hash, (uint64_t)use->user.instruction << 8 | use->user.offset);
     return (guint)(hash * HASH_MULTIPLIER >> 32);
 }
@@ -44,8 +45,9 @@ static gboolean uses_equal(const void *left, const void *right) {
     return a->line == b->line && memcmp(&a->user, &b->user, sizeof a->user) == 0;
 }
 
-LineTable *line_table_new(LineLimits limits) {
+LineTable *line_table_new(uint32_t line_bytes, LineLimits limits) {
     LineTable *table = g_new0(LineTable, 1);
+    table->line_bytes = line_bytes;
     table->limits = limits;
     table->lines = g_hash_table_new_full(hash_line, lines_equal, g_free, NULL);
     table->uses = g_hash_table_new_full(hash_use, uses_equal, g_free, NULL);
@@ -63,7 +65,7 @@ static bool costs_something(const LineCosts *costs) {
     return costs->misses || costs->stall_cycles;
 }
 
-static void add_use(LineTable *table, Line *line, LineUser user, const LineCosts *costs) {
+static LineUse *add_use(LineTable *table, Line *line, LineUser user, const LineCosts *costs) {
     LineUse wanted = {line, user, .next = line->uses};
     LineUse *use = g_hash_table_lookup(table->uses, &wanted);
     if (!use && line->use_count >= (line == &table->rest ? MAX_USES_OF_REST : MAX_USES_OF_LINE)) {
@@ -77,14 +79,40 @@ static void add_use(LineTable *table, Line *line, LineUser user, const LineCosts
     }
     line_costs_add(&use->costs, costs);
     line_costs_add(&line->costs, costs);
+    return use;
 }
 
 static void add_to_rest(LineTable *table, LineUser user, const LineCosts *costs) {
     user.offset = user.size_bytes = 0;
+    user.parts_used_soon = 0;
     if (costs_something(costs)) add_use(table, &table->rest, user, costs);
 }
 
+// The few writes with which one thread sets a line up for the others must not count.
+static bool leads_to_shared_bytes(const LineTable *table, const LineUse *use) {
+    enum { MISSES_PER_WRITE = 8 };
+    uint64_t writes = 0;
+    for (const LineUse *other = use->line->uses; other; other = other->next) {
+        const LineUser *user = &other->user;
+        if (user->kind & LINE_WRITTEN && user->thread != use->user.thread &&
+            line_parts(user->offset, user->size_bytes, table->line_bytes) &
+                use->user.parts_used_soon)
+            writes += other->accesses;
+        if (writes * MISSES_PER_WRITE >= use->costs.misses) return true;
+    }
+    return false;
+}
+
+static void judge_false_misses(const LineTable *table, Line *line) {
+    for (LineUse *use = line->uses; use; use = use->next) {
+        if (!use->user.parts_used_soon || !leads_to_shared_bytes(table, use)) continue;
+        line->costs.true_misses += use->costs.misses - use->costs.true_misses;
+        use->costs.true_misses = use->costs.misses;
+    }
+}
+
 static void fold(LineTable *table, Line *line) {
+    judge_false_misses(table, line);
     for (LineUse *use = line->uses, *next; use; use = next) {
         next = use->next;
         add_to_rest(table, use->user, &use->costs);
@@ -100,7 +128,7 @@ static int compare_weights(const void *left, const void *right) {
     return order ? order : COMPARE(a->name.address, b->name.address);
 }
 
-GPtrArray *line_table_keep_heaviest(LineTable *table, LineLimits limits) {
+static GPtrArray *keep_heaviest(LineTable *table, LineLimits limits) {
     GPtrArray *lines = g_ptr_array_sized_new(g_hash_table_size(table->lines));
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, table->lines);
@@ -122,6 +150,12 @@ GPtrArray *line_table_keep_heaviest(LineTable *table, LineLimits limits) {
     return lines;
 }
 
+GPtrArray *line_table_finish(LineTable *table, LineLimits limits) {
+    GPtrArray *lines = keep_heaviest(table, limits);
+    for (guint i = 0; i < lines->len; i++) judge_false_misses(table, lines->pdata[i]);
+    return lines;
+}
+
 // A stream of lines that each miss once would keep filling the table. So once it has been full, a
 // line must come twice in a short while to get in.
 static bool was_seen_lately(LineTable *table, LineName name) {
@@ -138,22 +172,21 @@ static void make_room(LineTable *table) {
     if (g_hash_table_size(table->lines) <= limits.lines &&
         g_hash_table_size(table->uses) - table->rest.use_count <= limits.uses)
         return;
-    g_ptr_array_unref(
-        line_table_keep_heaviest(table, (LineLimits){limits.lines / 2, limits.uses / 2}));
+    g_ptr_array_unref(keep_heaviest(table, (LineLimits){limits.lines / 2, limits.uses / 2}));
     if (!table->sightings) table->sightings = g_new0(uint32_t, 1 << SIGHTING_BITS);
 }
 
-void line_table_add(LineTable *table, LineName name, LineUser user, LineCosts costs,
-                    bool is_contended) {
+void line_table_add(LineTable *table, LineName name, LineUser user, LineAccesses accesses) {
+    const LineCosts costs = accesses.costs;
     const Line wanted = {.name = name};
     Line *line = g_hash_table_lookup(table->lines, &wanted);
-    if (!line && (is_contended || costs_something(&costs)) && was_seen_lately(table, name))
+    if (!line && (accesses.is_contended || costs_something(&costs)) && was_seen_lately(table, name))
         g_hash_table_add(table->lines, line = g_memdup2(&wanted, sizeof wanted));
     if (!line) {
         add_to_rest(table, user, &costs);
         return;
     }
-    add_use(table, line, user, &costs);
+    add_use(table, line, user, &costs)->accesses += accesses.count;
     make_room(table);
 }
 

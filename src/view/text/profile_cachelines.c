@@ -49,11 +49,11 @@ static void print_title(const ProfileView *view, const Cachelines *cachelines,
     const uint32_t data = user_at(line, 0)->data;
     g_autofree char *object = data_object_text(view->profile, data),
                     *printable = text_printable(object);
-    const bool is_named = data && has_one_object(line);
-    g_string_append_printf(view->out, "\n%s%6.2f%%%s  %s%s sharing%s of line 0x%" PRIx64 "%s%s\n",
+    g_string_append_printf(view->out, "\n%s%6.2f%%%s  %s%s sharing%s of line 0x%" PRIx64 "%s%s%s\n",
                            heat_colour(palette, percent), percent, palette->reset, palette->bold,
                            line_costs_sharing(&line->costs), palette->reset, line->line->address,
-                           is_named ? ": " : "", is_named ? printable : "");
+                           data ? ": " : "", data ? printable : "",
+                           data && !has_one_object(line) ? ", and other data" : "");
     g_string_append_printf(
         view->out, "         %s miss%s (%s false), %s stall cycles, %u thread%s\n",
         text_thousands(line->costs.misses).text, line->costs.misses == 1 ? "" : "es",
