@@ -13,14 +13,15 @@ typedef struct {
     uint32_t number; // in the order in which they were found
 } CostSet;
 
-typedef struct {
-    GArray *columns;     // of the sites, which have those of all other tables
-    GArray *sets;        // CostSet
-    GHashTable *numbers; // of the sets, by their texts
+struct CostSets {
+    uint32_t *ids[SCHEMA_TABLE_COUNT]; // of the set of each row
+    GArray *columns;                   // of the sites, which have those of all other tables
+    GArray *sets;                      // CostSet
+    GHashTable *numbers;               // of the sets, by their texts
     GStringChunk *texts;
     uint32_t
         same_as[MAX_COLUMNS]; // by position: an earlier column that is equal in all sets, or itself
-} CostSets;
+};
 
 static uint8_t *put_varint(uint8_t *to, uint64_t number) {
     for (; number >= 0x80; number >>= 7) *to++ = (uint8_t)(number | 0x80);
@@ -44,27 +45,56 @@ static guint hash_costs(const void *text) {
     return (guint)(hash >> 32);
 }
 
-// Returns the number of each row's set, and adds the sets that are new.
+// Appends a column's costs to the texts of one chunk's rows, which end at `ends`. Most are 0, so
+// it passes over a word of those at a time.
+static void add_column(const ProfileChunk *chunk, uint32_t position,
+                       uint8_t *ends[PROFILE_CHUNK_ROWS]) {
+    if (!chunk->bytes) return;
+    const ProfileChunk numbers = *chunk;
+    const size_t rows_per_word = sizeof(uint64_t) / numbers.width_bytes;
+    const int width_shift = __builtin_ctzll(8 * numbers.width_bytes);
+    for (size_t first = 0; first < PROFILE_CHUNK_ROWS; first += rows_per_word) {
+        uint64_t word;
+        memcpy(&word, numbers.bytes + first * numbers.width_bytes, sizeof word);
+        for (word = GUINT64_FROM_LE(word); word;) {
+            int index = __builtin_ctzll(word) >> width_shift, shift = index << width_shift;
+            uint8_t **end = &ends[first + (size_t)index];
+            *end = put_varint(put_varint(*end, position), word >> shift & numbers.largest);
+            word &= ~(numbers.largest << shift);
+        }
+    }
+}
+
+// Adds the set if it is new.
+static uint32_t use_set(CostSets *found, const char *text) {
+    void *number;
+    if (!g_hash_table_lookup_extended(found->numbers, text, NULL, &number)) {
+        char *kept = g_string_chunk_insert(found->texts, text);
+        number = GUINT_TO_POINTER(found->sets->len);
+        g_hash_table_insert(found->numbers, kept, number);
+        g_array_append_vals(found->sets, &(CostSet){kept, 0, found->sets->len}, 1);
+    }
+    g_array_index(found->sets, CostSet, GPOINTER_TO_UINT(number)).uses++;
+    return GPOINTER_TO_UINT(number);
+}
+
+// Returns the number of each row's set.
 static uint32_t *find_sets(CostSets *found, const ProfileTable *rows) {
-    const GArray *columns = found->columns;
-    uint8_t text[MAX_COLUMNS * 2 * MAX_VARINT_BYTES + 1];
+    const size_t text_bytes = (size_t)found->columns->len * 2 * MAX_VARINT_BYTES + 1;
+    g_autofree uint8_t *texts = g_malloc(PROFILE_CHUNK_ROWS * text_bytes);
     uint32_t *set_of_row = g_new(uint32_t, rows->count);
-    for (uint32_t id = 0; id < rows->count; id++) {
-        uint8_t *end = text;
-        for (guint i = 0; i < columns->len; i++) {
-            uint64_t cost = profile_table_value(rows, id, g_array_index(columns, uint32_t, i));
-            if (cost) end = put_varint(put_varint(end, i + 1), cost);
+    for (uint32_t first = 0, chunk = 0; first < rows->count; first += PROFILE_CHUNK_ROWS, chunk++) {
+        uint8_t *ends[PROFILE_CHUNK_ROWS];
+        for (size_t i = 0; i < PROFILE_CHUNK_ROWS; i++) ends[i] = texts + i * text_bytes;
+        for (guint i = 0; i < found->columns->len; i++) {
+            uint32_t column = g_array_index(found->columns, uint32_t, i);
+            if (column < rows->column_count && chunk < rows->columns[column].chunk_count)
+                add_column(&rows->columns[column].chunks[chunk], i + 1, ends);
         }
-        *end = 0;
-        void *number;
-        if (!g_hash_table_lookup_extended(found->numbers, text, NULL, &number)) {
-            char *kept = g_string_chunk_insert(found->texts, (const char *)text);
-            number = GUINT_TO_POINTER(found->sets->len);
-            g_hash_table_insert(found->numbers, kept, number);
-            g_array_append_vals(found->sets, &(CostSet){kept, 0, found->sets->len}, 1);
+        for (uint32_t i = 0; i < MIN(PROFILE_CHUNK_ROWS, rows->count - first); i++) {
+            *ends[i] = 0;
+            set_of_row[first + i] = use_set(found, (const char *)texts + i * text_bytes);
         }
-        set_of_row[id] = GPOINTER_TO_UINT(number);
-        g_array_index(found->sets, CostSet, set_of_row[id]).uses++;
     }
     return set_of_row;
 }
@@ -111,7 +141,7 @@ static sqlite3_stmt *create_table(DatabaseWriter *writer, const CostSets *found)
     return database_prepare(writer, g_string_append_c(add, ')')->str);
 }
 
-static void write_sets(DatabaseWriter *writer, const CostSets *found) {
+void cost_sets_write(DatabaseWriter *writer, const CostSets *found) {
     g_autoptr(sqlite3_stmt) statement = create_table(writer, found);
     uint64_t costs[MAX_COLUMNS], bound[MAX_COLUMNS] = {0};
     for (uint32_t id = 0; id < found->sets->len && writer->status == SQLITE_OK; id++) {
@@ -138,28 +168,40 @@ static const ProfileTable *rows_of(const Profile *profile, int table) {
     return G_STRUCT_MEMBER_P(profile, schema_tables[table].offset);
 }
 
-void cost_sets_write(DatabaseWriter *writer, uint32_t *ids[SCHEMA_TABLE_COUNT]) {
-    const Profile *profile = writer->profile;
+CostSets *cost_sets_find(const Profile *profile) {
     const SchemaTable *sites = schema_tables;
     while (sites->part != PROFILE_SITES) sites++;
-    g_autoptr(GArray) columns =
+    CostSets *found = g_new0(CostSets, 1);
+    found->columns =
         schema_cost_columns(profile, sites, profile_every_event(), profile->events.count);
-    g_autoptr(GArray) sets = g_array_new(false, false, sizeof(CostSet));
-    g_autoptr(GHashTable) numbers = g_hash_table_new(hash_costs, g_str_equal);
-    g_autoptr(GStringChunk) texts = g_string_chunk_new(1 << 16);
-    CostSets found = {columns, sets, numbers, .texts = texts};
+    GArray *sets = found->sets = g_array_new(false, false, sizeof(CostSet));
+    found->numbers = g_hash_table_new(hash_costs, g_str_equal);
+    found->texts = g_string_chunk_new(1 << 16);
+    uint32_t **ids = found->ids;
     for (int table = 0; table < SCHEMA_TABLE_COUNT; table++)
-        ids[table] =
-            schema_tables[table].has_costs ? find_sets(&found, rows_of(profile, table)) : NULL;
-    find_equal_columns(&found);
+        if (schema_tables[table].has_costs) ids[table] = find_sets(found, rows_of(profile, table));
+    find_equal_columns(found);
     g_array_sort(sets, commonest_first); // so that most ids have few digits
-    write_sets(writer, &found);
     g_autofree uint32_t *id_by_number = g_new0(uint32_t, sets->len);
     for (uint32_t id = 0; id < sets->len; id++)
         id_by_number[g_array_index(sets, CostSet, id).number] = id;
     for (int table = 0; table < SCHEMA_TABLE_COUNT; table++)
         for (uint32_t row = 0; ids[table] && row < rows_of(profile, table)->count; row++)
             ids[table][row] = id_by_number[ids[table][row]];
+    return found;
+}
+
+const uint32_t *cost_sets_of_rows(const CostSets *found, const SchemaTable *table) {
+    return found->ids[table - schema_tables];
+}
+
+void cost_sets_free(CostSets *found) {
+    for (int table = 0; table < SCHEMA_TABLE_COUNT; table++) g_free(found->ids[table]);
+    g_array_unref(found->columns);
+    g_array_unref(found->sets);
+    g_hash_table_unref(found->numbers);
+    g_string_chunk_free(found->texts);
+    g_free(found);
 }
 
 void cost_sets_create_view(DatabaseWriter *writer, const SchemaTable *table, const char *rows) {

@@ -5,9 +5,16 @@
 
 #include "profile/database_writer.h"
 
-// Writes the table. For each table of the schema that has costs, it sets `ids` to a new array with
-// the id of each row's set.
-void cost_sets_write(DatabaseWriter *writer, uint32_t *ids[SCHEMA_TABLE_COUNT]);
+typedef struct CostSets CostSets;
+
+// It only reads the profile, so it can run while other tables are written.
+CostSets *cost_sets_find(const Profile *profile);
+void cost_sets_free(CostSets *found);
+
+// For a table that has costs, the id of each row's set.
+const uint32_t *cost_sets_of_rows(const CostSets *found, const SchemaTable *table);
+
+void cost_sets_write(DatabaseWriter *writer, const CostSets *found);
 
 // Creates the view with the table's own name. `rows` is SQL for its id, fields and `cost_set`.
 void cost_sets_create_view(DatabaseWriter *writer, const SchemaTable *table, const char *rows);

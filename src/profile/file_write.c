@@ -55,16 +55,21 @@ static void write_table(DatabaseWriter *writer, const SchemaTable *table,
     }
 }
 
-static void write_tables(DatabaseWriter *writer) {
-    uint32_t *cost_sets[SCHEMA_TABLE_COUNT];
-    cost_sets_write(writer, cost_sets);
-    for (int i = 0; i < SCHEMA_TABLE_COUNT; i++) {
-        if (schema_tables[i].part & SCHEMA_PARTS_IN_RUNS)
-            runs_write(writer, &schema_tables[i], cost_sets[i]);
+// With `costs`, the tables that have costs; else the others.
+static void write_tables(DatabaseWriter *writer, const CostSets *costs) {
+    for (const SchemaTable *table = schema_tables; table < schema_tables + SCHEMA_TABLE_COUNT;
+         table++) {
+        if (table->has_costs != (costs != NULL)) continue;
+        const uint32_t *cost_sets = costs ? cost_sets_of_rows(costs, table) : NULL;
+        if (table->part & SCHEMA_PARTS_IN_RUNS)
+            runs_write(writer, table, cost_sets);
         else
-            write_table(writer, &schema_tables[i], cost_sets[i]);
-        g_free(cost_sets[i]);
+            write_table(writer, table, cost_sets);
     }
+}
+
+static void *find_cost_sets(void *profile) {
+    return cost_sets_find(profile);
 }
 
 static void add_info(DatabaseWriter *writer, const char *key, const char *value) {
@@ -134,10 +139,16 @@ static const char *write_database(const Profile *profile, const char *path) {
                         "PRAGMA application_id = %d; PRAGMA user_version = %d",
                         SCHEMA_APPLICATION_ID, SCHEMA_VERSION);
     database_execute(&writer, begin);
+    // Finding the sets takes about as long as writing all that does not need them.
+    GThread *finder = g_thread_new("cost sets", find_cost_sets, (void *)profile);
     write_info(&writer);
-    write_tables(&writer);
+    write_tables(&writer, NULL);
     code_frames_write(&writer);
     write_sources(&writer);
+    CostSets *costs = g_thread_join(finder);
+    cost_sets_write(&writer, costs);
+    write_tables(&writer, costs);
+    cost_sets_free(costs);
     write_costs_view(&writer);
     database_execute(&writer, "COMMIT");
     sqlite3_close(writer.database);

@@ -32,14 +32,20 @@ uint32_t profile_table_append(ProfileTable *table, const void *row) {
     return table->count++;
 }
 
+// Keys that differ only in their lowest four bits, such as the addresses of neighbouring
+// instructions, get slots in one cache line. Those bits also go to the top, to tell them apart
+// there.
 static uint32_t hash_key(const char *key, uint32_t size) {
-    uint64_t hash = 0;
-    for (uint32_t at = 0; at < size; at += sizeof(uint32_t)) {
+    enum { NEAR = 15 };
+    uint32_t first;
+    memcpy(&first, key, sizeof first);
+    uint64_t hash = (first & ~(uint32_t)NEAR) * HASH_MULTIPLIER;
+    for (uint32_t at = sizeof first; at < size; at += sizeof(uint32_t)) {
         uint32_t word;
         memcpy(&word, key + at, sizeof word);
         hash = (hash ^ hash >> 29 ^ word) * HASH_MULTIPLIER;
     }
-    return (uint32_t)(hash >> 32);
+    return (uint32_t)(hash >> 32) ^ (first & NEAR) ^ first << 28;
 }
 
 // The index is a hash table with open addressing, and is never more than half full. A slot is 0, or

@@ -14,6 +14,10 @@ void key_counts_grow(KeyCounts *table) {
     resize(table, MAX(64, table->capacity * 2));
 }
 
+void key_counts_reserve(KeyCounts *table, uint32_t count) {
+    if (count > table->capacity / 2) resize(table, 2U << g_bit_storage(count));
+}
+
 void key_counts_add_group(KeyCounts *table, const KeyCount *group, size_t count) {
     while (count && table->used + count > table->capacity / 2) key_counts_grow(table);
     KeyCount *homes[KEY_COUNTS_GROUP], *entries = table->entries;

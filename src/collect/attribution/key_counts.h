@@ -16,6 +16,8 @@ typedef struct {
 } KeyCounts;
 
 void key_counts_grow(KeyCounts *table);
+// Makes room for this many keys in all, which spares growing step by step.
+void key_counts_reserve(KeyCounts *table, uint32_t count);
 void key_counts_merge(KeyCounts *sum, const KeyCounts *part);
 void key_counts_clear(KeyCounts *table);
 uint64_t key_counts_get(const KeyCounts *table, uint64_t key);

@@ -568,6 +568,8 @@ ThreadCounter *thread_counter_new(CounterSetup *setup) {
 }
 
 void thread_counter_finish(ThreadCounter *counter, ThreadCosts *costs, BranchCounts *branches) {
+    key_counts_reserve(&counter->costs.runs, counter->seen->len);
+    if (!counter->tallies) key_counts_reserve(&counter->costs.work, counter->seen->len);
     flush_exits(counter);
     *costs = counter->costs;
     *branches = counter->branches;
