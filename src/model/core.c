@@ -188,15 +188,32 @@ void core_rest(Core *core) {
     if (core->jit_pool && jit_pool_is_shared(core->jit_pool)) give_up_jit(core);
 }
 
+// Gives the open window the blocks that compiled code has just taken, from this position on.
+static void keep_for_window(Core *core, const uint64_t *record, uint32_t position, Batch *batch) {
+    for (; position < batch->block_count && window_is_open(&core->chooser); position++) {
+        const Block *block = core->settings.blocks->blocks[batch->blocks[position]];
+        uint64_t lowered[RECORD_MAX_WORDS];
+        const uint64_t *seen = core->variables
+                                   ? variable_layout_apply(core->variables, block, record, lowered)
+                                   : record;
+        window_chooser_keep(&core->chooser, block, seen, position, batch);
+        record += block_detail(block)->record_words;
+    }
+}
+
 // Takes what needs no interpreter. Returns where it stopped, which may be `start`.
 static const uint64_t *take_quickly(Core *core, BlockIds ids, const uint64_t *start,
                                     const uint64_t *end, Batch *batch) {
     if (!core->settings.has_addresses) return take_bare_records(ids, start, end, batch);
     if (!core->jit && core->compiles) get_jit(core);
-    if (!core->jit || window_is_open(&core->chooser)) return start;
+    if (!core->jit || (window_is_open(&core->chooser) &&
+                       !optimisation_on(core->settings.disabled, OPTIMISATION_COMPILED_WINDOWS)))
+        return start;
+    const uint32_t first_position = batch->block_count;
     const uint64_t *stop = jit_take_records(core->jit, ids, start, end, batch);
     if (stop == start) return start;
     core->compiled_code_runs++;
+    keep_for_window(core, start, first_position, batch);
     const uint32_t last = batch->blocks[batch->block_count - 1];
     if (core->chooser.runs_left && window_candidate_is_due(&core->chooser, last))
         window_chooser_reach_candidate(&core->chooser, core->settings.blocks->blocks[last]);

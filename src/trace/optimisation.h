@@ -12,6 +12,8 @@
     X(COUNT_ONLY, "count-only") \
     X(COMPILED_BLOCKS, "compiled-blocks") \
     X(MERGED_ACCESSES, "merged-touches") \
+    X(COMPILED_WINDOWS, "compiled-windows") \
+    X(USUAL_MISSES, "usual-misses") \
     X(STREAMED_RING, "streamed-ring") \
     X(FETCHED_RING, "fetched-ring") \
     X(VICTIM_QUEUE, "victim-queue") \

@@ -8,6 +8,12 @@
 typedef void FirstLevelLookup(FirstLevel *first, MemoryAccess access, uint32_t owner,
                               uint32_t cell);
 
+// For compiled code. They are quicker than the general ones where first_level_has_usual_data().
+typedef struct {
+    unsigned ways;
+    FirstLevelLookup *data, *prefetch;
+} UsualLookups;
+
 typedef struct {
     FirstLevelLookup *data; // in the cache and the TLB
     FirstLevelLookup *non_temporal_store;
@@ -17,6 +23,7 @@ typedef struct {
     FirstLevelLookup *code_page, *code_line;
     // The same as `data` and `code_line` where first_level_is_simple(), and quicker for a miss.
     FirstLevelLookup *simple_data, *simple_code_line;
+    UsualLookups usual[2];
     FirstLevelLookup *neutral_code_line; // in place of `code_line`, under the neutral layout
 } FirstLevelLookups;
 
@@ -31,4 +38,15 @@ static inline bool first_level_is_simple(const FirstLevel *first, int side) {
     return first->has_caches && first->line_shift == SIMPLE_LINE_SHIFT &&
            cache->ways == SIMPLE_WAYS && cache->sets_are_power_of_two &&
            (side == SIDE_CODE || !first->has_tlbs);
+}
+
+// Most processors' first data caches have the simple lines, this many sets, and small pages of this
+// size in their TLB.
+enum { USUAL_SETS = 64, USUAL_PAGE_SHIFT = 12 };
+
+static inline bool first_level_has_usual_data(const FirstLevel *first, unsigned ways) {
+    const Lru *cache = &first->caches[SIDE_DATA];
+    return first->has_caches && first->has_tlbs && first->line_shift == SIMPLE_LINE_SHIFT &&
+           first->page_shift == USUAL_PAGE_SHIFT && cache->ways == ways &&
+           cache->sets == USUAL_SETS;
 }

@@ -76,7 +76,7 @@ NEVER_INLINE void queue_victims(VictimQueue *queue, const Lru *tlb) {
         for (size_t other = 0; other < ways; other++)
 #pragma GCC unroll 4
             for (size_t i = 0; i < AT_ONCE; i++)
-                newer[i] -= (Signed)(lanes_load(keys + way + i * LANES) - keys[other]) >> 31;
+                newer[i] -= (Signed)lanes_load(keys + way + i * LANES) < (int32_t)keys[other];
         memcpy(ranks + way, newer, sizeof newer);
     }
 #pragma GCC unroll 4
@@ -246,6 +246,18 @@ ALWAYS_INLINE MemoryAccess part_in_line(const FirstLevel *first, MemoryAccess ac
                   : access_make(address, (unsigned)offset, flags);
 }
 
+// Most misses of a core that shares memory are in pages of its own, and need no listing. For those,
+// this lets stores hit the line that has just been put in the index, and returns true.
+ALWAYS_INLINE bool keeps_as_private(FirstLevel *first, uint64_t address) {
+    const LineSharing *sharing = &first->sharing;
+    if (sharing->is_cautious ||
+        sharing_map_peek(sharing->map, sharing->core, address) != PAGE_USE_PRIVATE)
+        return false;
+    const size_t index = line_index(address, first->line_shift);
+    first->store_starts[index] = first->line_starts[index];
+    return true;
+}
+
 NEVER_INLINE void use_two_lines(FirstLevel *first, MemoryAccess access, uint32_t owner) {
     const uint64_t line_bytes = UINT64_C(1) << first->line_shift;
     unsigned flags = 0;
@@ -310,7 +322,8 @@ static void look_up_prefetch(FirstLevel *first, uint64_t address, uint32_t owner
     // The first real access must not hit in the index if it may fault.
     if (!state || (state & PAGE_WATCHED))
         unindex_entry(first, line_index(address, first->line_shift));
-    if (first->sharing.map) shared_lines_take_hint(first, access, owner);
+    if (first->sharing.map && (leaves_cache_alone || !keeps_as_private(first, address)))
+        shared_lines_take_hint(first, access, owner);
     if (hint == HINT_PREFETCH_NON_TEMPORAL && flags & MISS_CACHE) flags |= MISS_NON_TEMPORAL;
     pass_on(first, access, owner, flags ? flags | MISS_IS_PREFETCH : 0);
 }
@@ -440,6 +453,117 @@ static void look_up_simple_code_line(FirstLevel *first, MemoryAccess access, uin
     use_code_way(first, (FoundWay){(uint32_t)way, MISS_CACHE}, access, owner, cell);
 }
 
+// The usual look-ups take an access within one line of a quiet page, and leave all else to the
+// general ones. They have the cache's shape as constants, and make no call for a plain miss.
+
+ALWAYS_INLINE bool hits_usual_index(FirstLevel *first, const uint64_t *starts, uint64_t address) {
+    const size_t index = line_index(address, SIMPLE_LINE_SHIFT);
+    if (starts[index] != (address & ~(uint64_t)SIMPLE_LINE_MASK)) return false;
+    const IndexedWays ways = first->indexed_ways[index];
+    first->times[ways.line] = first->times[ways.page] = tick(first);
+    return true;
+}
+
+// Searches the cache, and takes whatever is in the way that it finds out of the index and its ring.
+ALWAYS_INLINE FoundWay clear_usual_way(FirstLevel *first, uint64_t address, uint32_t ways) {
+    Lru cache = first->caches[SIDE_DATA]; // a copy, in which the compiler sees the constants
+    cache.ways = ways;
+    const size_t set = ways * ((address >> SIMPLE_LINE_SHIFT) % USUAL_SETS);
+    const uint32_t key = lru_search(&cache, set, address | SIMPLE_LINE_MASK);
+    const size_t way = first->cache_starts[SIDE_DATA] + set + (key & cache.way_mask);
+    const size_t index = line_index(first->tags[way], SIMPLE_LINE_SHIFT);
+    SiblingWays *siblings = first->siblings, old = siblings[way];
+    first->line_starts[index] = first->store_starts[index] =
+        unused_line_start(index, SIMPLE_LINE_SHIFT);
+    siblings[old.next].previous = old.previous;
+    siblings[old.previous].next = old.next;
+    return (FoundWay){(uint32_t)way, key / LRU_MISS * MISS_CACHE};
+}
+
+// Puts the line in the cache, the index and its page's ring, whose first line is `next`.
+ALWAYS_INLINE void fill_usual_way(FirstLevel *first, uint64_t address, size_t way, size_t page_way,
+                                  size_t next) {
+    SiblingWays *siblings = first->siblings;
+    const size_t index = line_index(address, SIMPLE_LINE_SHIFT);
+    siblings[way] = (SiblingWays){(uint16_t)next, (uint16_t)page_way};
+    siblings[next].previous = siblings[page_way].next = (uint16_t)way;
+    first->tags[way] = address | SIMPLE_LINE_MASK;
+    first->times[way] = first->times[page_way] = tick(first);
+    first->line_starts[index] = address & ~(uint64_t)SIMPLE_LINE_MASK;
+    first->indexed_ways[index] = (IndexedWays){(uint16_t)way, (uint16_t)page_way};
+}
+
+// As fill_data_line().
+ALWAYS_INLINE unsigned fill_usual_line(FirstLevel *first, uint64_t address, unsigned state,
+                                       uint32_t ways) {
+    slow_assert(first_level_has_usual_data(first, ways));
+    const PageHint hint = first->page_hints[SIDE_DATA][(address >> USUAL_PAGE_SHIFT) % PAGE_HINTS];
+    if (first->tags[hint.way] == (address | ((1 << USUAL_PAGE_SHIFT) - 1)) &&
+        !(state & PAGE_HUGE)) {
+        const FoundWay line = clear_usual_way(first, address, ways);
+        fill_usual_way(first, address, line.way, hint.way, first->siblings[hint.way].next);
+        return line.flags;
+    }
+    const FoundWay page = find_page(first, SIDE_DATA, address, state & PAGE_HUGE);
+    const FoundWay line = clear_usual_way(first, address, ways);
+    size_t next = first->siblings[page.way].next;
+    if (page.flags) {
+        bring_page_in(first, SIDE_DATA, address, page);
+        unindex_ring(first, page.way, next);
+        next = page.way;
+    }
+    fill_usual_way(first, address, line.way, page.way, next);
+    return line.flags | page.flags;
+}
+
+ALWAYS_INLINE void look_up_usual_data(FirstLevel *first, MemoryAccess access, uint32_t owner,
+                                      uint32_t ways) {
+    const uint64_t address = access_address(access);
+    const unsigned state = page_state(first, address);
+    if (UNLIKELY((address & SIMPLE_LINE_MASK) > access_slack_bytes(access) ||
+                 data_access_is_damaged(access) || !page_state_is_quiet(state))) {
+        look_up_data(first, access, owner, NO_CELL);
+        return;
+    }
+    // If one of a group of accesses misses, the others come here too.
+    if (hits_usual_index(first, is_write(access) ? first->store_starts : first->line_starts,
+                         address))
+        return;
+    const unsigned flags = fill_usual_line(first, address, state, ways);
+    if (UNLIKELY(first->sharing.map) && !keeps_as_private(first, address))
+        shared_lines_take(first, access, owner);
+    pass_on(first, access, owner, flags);
+}
+
+// Only compiled code calls this, and only for an address that the index does not have.
+ALWAYS_INLINE void look_up_usual_prefetch(FirstLevel *first, uint64_t address, uint32_t owner,
+                                          uint32_t hint, uint32_t ways) {
+    const unsigned state = page_state(first, address & ACCESS_ADDRESS_MASK);
+    if (UNLIKELY(address > ACCESS_ADDRESS_MASK || hint != HINT_PREFETCH_L1 ||
+                 !page_state_is_quiet(state))) {
+        look_up_prefetch(first, address, owner, hint);
+        return;
+    }
+    const MemoryAccess access = access_make(address, 0, ACCESS_IS_DATA);
+    const unsigned flags = fill_usual_line(first, address, state, ways);
+    if (UNLIKELY(first->sharing.map) && !keeps_as_private(first, address))
+        shared_lines_take_hint(first, access, owner);
+    pass_on(first, access, owner, flags ? flags | MISS_IS_PREFETCH : 0);
+}
+
+#define DEFINE_USUAL_LOOKUPS(ways)                                                                 \
+    static void look_up_data_in_##ways(FirstLevel *first, MemoryAccess access, uint32_t owner,     \
+                                       uint32_t cell) {                                            \
+        (void)cell;                                                                                \
+        look_up_usual_data(first, access, owner, ways);                                            \
+    }                                                                                              \
+    static void look_up_prefetch_in_##ways(FirstLevel *first, uint64_t address, uint32_t owner,    \
+                                           uint32_t hint) {                                        \
+        look_up_usual_prefetch(first, address, owner, hint, ways);                                 \
+    }
+DEFINE_USUAL_LOOKUPS(8)
+DEFINE_USUAL_LOOKUPS(12)
+
 const FirstLevelLookups IN_THIS_FORM(first_level_lookups) = {
     .data = look_up_data,
     .non_temporal_store = look_up_non_temporal_store,
@@ -448,5 +572,7 @@ const FirstLevelLookups IN_THIS_FORM(first_level_lookups) = {
     .code_line = look_up_code_line,
     .simple_data = look_up_simple_data,
     .simple_code_line = look_up_simple_code_line,
+    .usual = {{8, look_up_data_in_8, look_up_prefetch_in_8},
+              {12, look_up_data_in_12, look_up_prefetch_in_12}},
     .neutral_code_line = look_up_neutral_code_line,
 };

@@ -155,31 +155,38 @@ void window_chooser_reach_candidate(WindowChooser *chooser, const Block *block) 
     chooser->phase_has_changed = false;
 }
 
-// Returns the copy.
-static const uint64_t *keep_record(const WindowChooser *chooser, const Block *block,
-                                   const uint64_t *record, Batch *batch) {
+// Adds a run of the block to the open window. Returns its steps.
+static uint32_t add_to_window(WindowChooser *chooser, const Block *block, const uint64_t *record,
+                              uint32_t position, Batch *batch) {
     const unsigned words = block_detail(block)->record_words;
     if (chooser->steps_left == WINDOW_STEPS)
-        batch->window_starts[batch->window_count++] = (uint16_t)(batch->block_count - 1);
+        batch->window_starts[batch->window_count++] = (uint16_t)position;
+    // The program can change the record. The pipeline must count the same steps, from the copy.
+    const uint64_t *copy =
+        memcpy(batch->window_words + batch->window_word_count, record, words * sizeof *record);
     batch->window_word_count += words;
-    return memcpy(batch->window_words + batch->window_word_count - words, record,
-                  words * sizeof *record);
+    const uint32_t steps = window_steps(block, copy, chooser->line_bytes);
+    BlockCandidacy *candidacy = &chooser->candidacies[block->number];
+    if (chooser->steps_left <= WINDOW_STEPS - WARM_STEPS) {
+        candidacy->windows += candidacy->last_window != chooser->window_count;
+        candidacy->last_window = chooser->window_count;
+    }
+    chooser->steps_left -= MIN(steps, chooser->steps_left);
+    continue_row(chooser);
+    return steps;
+}
+
+void window_chooser_keep(WindowChooser *chooser, const Block *block, const uint64_t *record,
+                         uint32_t position, Batch *batch) {
+    add_to_window(chooser, block, record, position, batch);
 }
 
 void window_chooser_take(WindowChooser *chooser, const Block *block, const uint64_t *record,
                          Batch *batch) {
-    // The program can change the record. The pipeline must count the same steps, from the copy.
-    if (window_is_open(chooser)) record = keep_record(chooser, block, record, batch);
-    const uint32_t steps = window_steps(block, record, chooser->line_bytes);
-    if (window_is_open(chooser)) {
-        BlockCandidacy *candidacy = &chooser->candidacies[block->number];
-        if (chooser->steps_left <= WINDOW_STEPS - WARM_STEPS) {
-            candidacy->windows += candidacy->last_window != chooser->window_count;
-            candidacy->last_window = chooser->window_count;
-        }
-        chooser->steps_left -= MIN(steps, chooser->steps_left);
-        continue_row(chooser);
-    }
+    const uint32_t steps =
+        window_is_open(chooser)
+            ? add_to_window(chooser, block, record, batch->block_count - 1, batch)
+            : window_steps(block, record, chooser->line_bytes);
     // A string instruction is a block of its own, in which each line counts as a run.
     chooser->runs_left[block->number] -= block->instruction_count == 1 ? (int32_t)steps : 1;
     if (window_candidate_is_due(chooser, block->number))

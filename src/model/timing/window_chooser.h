@@ -61,7 +61,7 @@ void window_chooser_time_all(WindowChooser *chooser, uint32_t steps);
 // From now on it chooses as for a new thread. A window that is open is dropped.
 void window_chooser_restart(WindowChooser *chooser);
 
-// While a window is open, every block must go through window_chooser_take().
+// While a window is open, every block must go through window_chooser_keep() or _take().
 static inline bool window_is_open(const WindowChooser *chooser) {
     return chooser->steps_left;
 }
@@ -70,6 +70,10 @@ static inline bool window_is_open(const WindowChooser *chooser) {
 static inline bool window_candidate_is_due(const WindowChooser *chooser, uint32_t block) {
     return chooser->runs_left[block] < 0;
 }
+
+// For a block that compiled code has put at this position of the batch, while a window is open.
+void window_chooser_keep(WindowChooser *chooser, const Block *block, const uint64_t *record,
+                         uint32_t position, Batch *batch);
 
 // Call this when a candidate is due after the last block that compiled code took.
 void window_chooser_reach_candidate(WindowChooser *chooser, const Block *block);

@@ -150,6 +150,17 @@ static void assembler_failed(const char *reason) {
     g_error("cannot compile a block for the cache model: %s", reason);
 }
 
+static UsualLookups quickest_data_lookups(const JitTarget *target) {
+    const FirstLevelLookups *lookups = target->lookups;
+    for (size_t i = 0; i < G_N_ELEMENTS(lookups->usual); i++)
+        if (optimisation_on(target->disabled, OPTIMISATION_USUAL_MISSES) &&
+            first_level_has_usual_data(target->first, lookups->usual[i].ways))
+            return lookups->usual[i];
+    const bool is_simple = first_level_is_simple(target->first, SIDE_DATA);
+    return (UsualLookups){.data = is_simple ? lookups->simple_data : lookups->data,
+                          .prefetch = lookups->prefetch};
+}
+
 void code_writer_restart(CodeWriter *writer) {
     const JitMemory *memory = &writer->memory;
     const FirstLevel *first = writer->target->first;
@@ -161,15 +172,15 @@ void code_writer_restart(CodeWriter *writer) {
     g_hash_table_remove_all(writer->cell_numbers);
     put_leave(writer);
     put_enter(writer);
-    writer->look_up_data = put_lookup_routine(
-        writer, first_level_is_simple(first, SIDE_DATA) ? lookups->simple_data : lookups->data);
+    const UsualLookups quickest = quickest_data_lookups(writer->target);
+    writer->look_up_data = put_lookup_routine(writer, quickest.data);
     FirstLevelLookup *code_line =
         first_level_is_simple(first, SIDE_CODE) ? lookups->simple_code_line : lookups->code_line;
     writer->look_up_code_line =
         put_lookup_routine(writer, first->code_layout ? lookups->neutral_code_line : code_line);
     writer->look_up_code_page = put_lookup_routine(writer, lookups->code_page);
     writer->look_up_non_temporal_store = put_lookup_routine(writer, lookups->non_temporal_store);
-    writer->look_up_prefetch = put_lookup_routine(writer, lookups->prefetch);
+    writer->look_up_prefetch = put_lookup_routine(writer, quickest.prefetch);
 }
 
 void code_writer_run(const CodeWriter *writer, uint32_t offset) {
