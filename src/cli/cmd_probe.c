@@ -48,16 +48,17 @@ static bool read_stride(const char *text, uint32_t *stride, GError **error) {
 }
 
 static bool read_operands(char **words, ProbeOptions *probe, GError **error) {
-    static const char *const names[] = {"tlb", "cache", "branch", "core", "kernel", "threads", NULL};
+    static const char *const names[] = {"tlb",    "cache",   "branch", "core",
+                                        "kernel", "threads", NULL};
     probe->parts = PROBE_ALL;
     if (!*words) return true;
     int part = 0;
     while (names[part] && !g_str_equal(*words, names[part])) part++;
     if (!names[part])
-        return error_set(
-            error, ERROR_BAD_INPUT,
-            "cannot probe '%s'; name tlb, cache, branch, core, kernel or threads, or nothing for all",
-            *words);
+        return error_set(error, ERROR_BAD_INPUT,
+                         "cannot probe '%s'; name tlb, cache, branch, core, kernel or threads, or "
+                         "nothing for all",
+                         *words);
     probe->parts = PROBE_TLB << part;
     if (*++words && probe->parts == PROBE_TLB && !read_stride(*words++, &probe->only_stride, error))
         return false;

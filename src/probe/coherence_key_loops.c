@@ -26,12 +26,14 @@ typedef struct {
 static void plain_increments(uint64_t iterations, void *word) {
     while (iterations--)
         atomic_store_explicit((_Atomic uint64_t *)word,
-                              atomic_load_explicit((_Atomic uint64_t *)word, memory_order_relaxed) + 1,
+                              atomic_load_explicit((_Atomic uint64_t *)word, memory_order_relaxed) +
+                                  1,
                               memory_order_relaxed);
 }
 
 static void locked_increments(uint64_t iterations, void *word) {
-    while (iterations--) atomic_fetch_add_explicit((_Atomic uint64_t *)word, 1, memory_order_relaxed);
+    while (iterations--)
+        atomic_fetch_add_explicit((_Atomic uint64_t *)word, 1, memory_order_relaxed);
 }
 
 enum { BALL_WITH_PROBE, BALL_WITH_PARTNER };
@@ -109,7 +111,8 @@ static double time_contended(Workbench *bench, TimedCode *code) {
     const double cycles = stopwatch_cycles_since(&bench->watch, start_ns);
     const uint64_t by_partner = contest.words[1] - partner_before;
     contest_end(&contest);
-    if (by_partner < INCREMENTS / MOST_UNEQUAL || by_partner / MOST_UNEQUAL > INCREMENTS) return NAN;
+    if (by_partner < INCREMENTS / MOST_UNEQUAL || by_partner / MOST_UNEQUAL > INCREMENTS)
+        return NAN;
     return 2 * cycles / (double)(INCREMENTS + by_partner);
 }
 

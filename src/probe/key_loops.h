@@ -27,4 +27,4 @@ double key_loop_measure_code(Workbench *bench, const KeyLoop *row);
 
 // Each table ends with a row that has no key. Each architecture has its own core_key_loops.
 extern const KeyLoop branch_key_loops[], core_key_loops[], memory_key_loops[], kernel_key_loops[],
- coherence_key_loops[];
+    coherence_key_loops[];

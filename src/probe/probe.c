@@ -58,7 +58,8 @@ static const struct {
 } experiments[] = {
     {PROBE_TLB, 1, take_strides},   {PROBE_TLB, 8, take_tlb}, {PROBE_CACHE, 10, take_caches},
     {PROBE_BRANCH, 3, take_branch}, {PROBE_TLB, 6, NULL},     {PROBE_CACHE, 4, NULL},
-    {PROBE_BRANCH, 1, NULL},        {PROBE_CORE, 3, NULL},    {PROBE_KERNEL, 4, NULL},{PROBE_THREADS, 1, NULL},
+    {PROBE_BRANCH, 1, NULL},        {PROBE_CORE, 3, NULL},    {PROBE_KERNEL, 4, NULL},
+    {PROBE_THREADS, 1, NULL},
 };
 
 enum { EXPERIMENTS = G_N_ELEMENTS(experiments) };

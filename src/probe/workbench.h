@@ -18,7 +18,7 @@ typedef struct {
     const CpuModel *model; // whose sizes say how much it takes to overflow each level
     Stopwatch watch;       // is renewed for each sample
     char *scratch;         // for any use; aligned to a page
-    int partner_cpu; // for loops of two threads; -1, unless its user sets one
+    int partner_cpu;       // for loops of two threads; -1, unless its user sets one
     // The rest is private.
     Sweeper *sweeper;
     GRand *random;
