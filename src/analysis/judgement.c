@@ -1,5 +1,7 @@
 #include "analysis/judgement.h"
 
+#include "model/event.h"
+
 #include <math.h>
 
 // This covers the harmless edits of `make bench-gate` under the neutral layout. Most programs need
@@ -71,8 +73,31 @@ static double least_noise_of_time(const JudgingTerms *old, const JudgingTerms *n
                : 0;
 }
 
+bool metric_depends_on_threads(const char *metric, Origin origin) {
+    for (SimEvent event = 0; origin == ORIGIN_ESTIMATED && event < SIM_EVENT_COUNT; event++)
+        if (g_str_equal(metric, sim_events[event].name))
+            return event == SIM_COHERENCE_MISSES || event == SIM_SPIN_INSTRUCTIONS ||
+                   !sim_event_is_estimate(event);
+    return false;
+}
+
+// Threads that only start, lock now and then and end take some tens of lines from each other. Any
+// edit can change their order, and with it such a small count by a large share.
+static double noise_of_thread_order(const Figure *old, const Figure *new) {
+    const double of_all_entries = 100;
+    const uint64_t entries = MAX(MIN(old->terms.entries, new->terms.entries), 1);
+    return fmax(estimate_noise(old->value), of_all_entries / (double)entries);
+}
+
 Judgement judge_figures(Origin origin, Figure old, Figure new) {
     figures_match_entries(&old, &new);
+    if (old.depends_on_threads || new.depends_on_threads) {
+        const double noise = noise_of_thread_order(&old, &new);
+        Judgement judgement = judge_with_noise(old.value, new.value, noise, new.terms.threshold);
+        // An old count of 0 has no share that could stand for the noise.
+        if (fabs(new.value - old.value) <= noise) judgement.verdict = VERDICT_SAME;
+        return judgement;
+    }
     if (new.terms.role != ROLE_TIME)
         return judge_repeatable(origin, old.value, new.value, new.terms.threshold);
     double noise = fmax(estimate_noise(old.value), least_noise_of_time(&old.terms, &new.terms));

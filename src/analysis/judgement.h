@@ -41,7 +41,11 @@ Judgement judge_repeatable(Origin origin, double old, double new, double thresho
 typedef struct {
     double value;
     JudgingTerms terms;
+    bool depends_on_threads; // see metric_depends_on_threads()
 } Figure;
+
+// Whether a result of this metric is a count that depends on the order in which threads ran.
+bool metric_depends_on_threads(const char *metric, Origin origin);
 
 // The verdict of a gate on two such results. It adds the noise that their scope has, and leaves out
 // what is only due to another number of entries. Of the terms, those of `new` give the scope, the

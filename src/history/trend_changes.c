@@ -87,9 +87,11 @@ static GArray *find_levels(const Trend *trend, const TrendValues *all, double le
     ChangeSettings settings = {trend_is_repeatable(trend), least_share, all->is_break};
     if (!settings.is_repeatable || trend_newest(trend)->terms.scope == FIGURE_UNKNOWN)
         return changes_find(all->values, all->count, settings);
+    const bool depends_on_threads = metric_depends_on_threads(trend->key.metric, trend->key.origin);
     g_autofree Figure *figures = g_new(Figure, all->count);
     for (size_t i = 0; i < all->count; i++)
-        figures[i] = (Figure){all->values[i], trend_point(trend, all->points[i])->terms};
+        figures[i] =
+            (Figure){all->values[i], trend_point(trend, all->points[i])->terms, depends_on_threads};
     return judged_changes_find(trend->key.origin, figures, all->count, settings);
 }
 

@@ -6,10 +6,15 @@ static SampleSummary summary_of(const Result *result) {
     return (SampleSummary){result->value, result->spread, result->repeats};
 }
 
+static Figure figure_of(const Result *result) {
+    return (Figure){result->value, result->terms,
+                    metric_depends_on_threads(result->series.metric, result->series.origin)};
+}
+
 Judgement change_judge_results(const MetricChange *series, const Result *old, const Result *new) {
     if (series->metric->kind == METRIC_SIMULATED)
         return judge_figures(less_exact_origin(old->series.origin, new->series.origin),
-                             (Figure){old->value, old->terms}, (Figure){new->value, new->terms});
+                             figure_of(old), figure_of(new));
     return judge_measured(statistics_ratio(summary_of(old), summary_of(new)),
                           series->benchmark->threshold);
 }

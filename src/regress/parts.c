@@ -192,7 +192,8 @@ void revisions_note_other_entries(const Revision *old, const Revision *new, Warn
         if (!outcome_succeeded(pair->old) || !outcome_succeeded(pair->new)) continue;
         guint last = pair->benchmark->metrics->len - 1; // by default, the time
         const Result *before = &pair->old->results[last], *after = &pair->new->results[last];
-        Figure a = {before->value, before->terms}, b = {after->value, after->terms};
+        Figure a = {before->value, .terms = before->terms},
+               b = {after->value, .terms = after->terms};
         figures_match_entries(&a, &b);
         const double least_visible = 0.001;
         if (fabs(a.value - before->value) + fabs(b.value - after->value) > least_visible * a.value)

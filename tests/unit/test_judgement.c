@@ -4,7 +4,8 @@
 
 static Judgement judge_time_of_run(double old, double new, double threshold) {
     JudgingTerms terms = {FIGURE_OF_RUN, ROLE_TIME, .threshold = threshold};
-    return judge_figures(ORIGIN_ESTIMATED, (Figure){old, terms}, (Figure){new, terms});
+    return judge_figures(ORIGIN_ESTIMATED, (Figure){old, .terms = terms},
+                         (Figure){new, .terms = terms});
 }
 
 static ChangeVerdict estimate(double new, double threshold) {
@@ -60,6 +61,24 @@ static void test_a_measured_change_needs_its_whole_interval(void) {
     }
 }
 
+static ChangeVerdict verdict_of(const char *metric, Origin origin, double old, double new,
+                                uint64_t entries) {
+    const JudgingTerms terms = {FIGURE_OF_REGION, ROLE_LISTED, DEFAULT_THRESHOLD,
+                                .entries = entries};
+    const bool depends = metric_depends_on_threads(metric, origin);
+    return judge_figures(origin, (Figure){old, terms, depends}, (Figure){new, terms, depends})
+        .verdict;
+}
+
+static void test_a_few_misses_between_threads_are_noise(void) {
+    g_assert_cmpint(verdict_of("coherence-misses", ORIGIN_ESTIMATED, 0, 50, 1), ==, VERDICT_SAME);
+    g_assert_cmpint(verdict_of("coherence-misses", ORIGIN_ESTIMATED, 0, 50, 10), ==, VERDICT_WORSE);
+    g_assert_cmpint(verdict_of("cache-misses", ORIGIN_ESTIMATED, 900, 990, 1), ==, VERDICT_SAME);
+    g_assert_cmpint(verdict_of("cache-misses", ORIGIN_ESTIMATED, 900, 1100, 1), ==, VERDICT_WORSE);
+    g_assert_cmpint(verdict_of("cache-misses", ORIGIN_SIMULATED, 900, 990, 1), ==, VERDICT_WORSE);
+    g_assert_cmpint(verdict_of("cycles", ORIGIN_ESTIMATED, 900, 990, 1), ==, VERDICT_WORSE);
+}
+
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/judgement/noise", test_a_change_within_the_noise_is_the_same);
@@ -67,5 +86,6 @@ int main(int argc, char **argv) {
     g_test_add_func("/judgement/counts", test_a_count_has_no_noise);
     g_test_add_func("/judgement/measured", test_a_measured_change_needs_its_whole_interval);
     g_test_add_func("/judgement/short-run", test_two_page_faults_do_not_fail_a_short_run);
+    g_test_add_func("/judgement/between-threads", test_a_few_misses_between_threads_are_noise);
     return g_test_run();
 }
