@@ -1,7 +1,9 @@
 #include "cli/run_options.h"
 
+#include "base/error.h"
 #include "cli/message.h"
 #include "cli/target_options.h"
+#include "measure/cpu_count.h"
 #include "model/config/cpu_model_file.h"
 #include "view/text/progress.h"
 
@@ -9,7 +11,7 @@
 
 // Filename arguments reach us as the bytes that were typed, whatever the locale.
 static char **event_lists, **model_changes, **regions, **functions;
-static char *source_name, *model_name;
+static char *source_name, *model_name, *cpu_count;
 static gboolean deterministic, no_inherit, with_objects;
 
 const GOptionEntry event_options[] = {
@@ -30,7 +32,9 @@ const GOptionEntry run_options[] = {
     {"source", 0, 0, G_OPTION_ARG_FILENAME, &source_name,
      "Where the counts come from: auto (default), hardware or simulated", "SOURCE"},
     {"deterministic", 0, 0, G_OPTION_ARG_NONE, &deterministic,
-     "Pin the random bytes, clocks and CPU features that the program sees", NULL},
+     "Pin the program's random bytes, clocks, CPU features and order of threads", NULL},
+    {"cpus", 0, 0, G_OPTION_ARG_FILENAME, &cpu_count,
+     "With --deterministic, show the program this many CPUs (default: 1)", "N"},
     {"no-inherit", 0, 0, G_OPTION_ARG_NONE, &no_inherit, "Count the first process only", NULL},
     {0},
 };
@@ -72,7 +76,7 @@ const char *run_options_model_option(void) {
 
 bool run_options_were_given(void) {
     return source_name || model_name || model_changes || deterministic || no_inherit || regions ||
-           functions || with_objects;
+           functions || with_objects || cpu_count;
 }
 
 // The source that the options demand, which may be SOURCE_AUTO.
@@ -89,9 +93,20 @@ static bool demanded_source(const SourceNeeds *needs, CountSource *source, GErro
            count_source_settle(source_name, simulator, needs->tunes_hardware, source, error);
 }
 
+static bool read_cpu_count(MeasurePlan *plan, GError **error) {
+    if (!cpu_count) return true;
+    if (!deterministic)
+        return error_set(
+            error, ERROR_BAD_INPUT,
+            "--cpus needs --deterministic; without that, the program sees the real CPUs");
+    if (cpu_count_parse(cpu_count, &plan->cpu_count, error)) return true;
+    g_prefix_error(error, "--cpus: ");
+    return false;
+}
+
 bool run_options_read(char **words, const SourceNeeds *needs, RunRequest *request, GError **error) {
     MeasurePlan *plan = &request->plan;
-    if (!target_options_read(words, &plan->target, error) ||
+    if (!read_cpu_count(plan, error) || !target_options_read(words, &plan->target, error) ||
         !demanded_source(needs, &plan->source, error) ||
         (plan->source != SOURCE_HARDWARE && !run_options_model("host", &request->model, error)))
         return false;

@@ -11,7 +11,7 @@
 // Tables for Command.options.
 extern const GOptionEntry event_options[];  // -e
 extern const GOptionEntry model_options[];  // --cpu-model, --set
-extern const GOptionEntry run_options[];    // --source, --deterministic, --no-inherit
+extern const GOptionEntry run_options[];    // --source, --deterministic, --cpus, --no-inherit
 extern const GOptionEntry scope_options[];  // --region, --only-in
 extern const GOptionEntry object_options[]; // --objects
 

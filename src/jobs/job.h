@@ -41,6 +41,7 @@ typedef struct {
     // For JOB_SIMULATED, and for JOB_NATIVE after its last run.
     bool checks_clock;     // see clock_check.h
     const CpuModel *model; // a native job needs it only for that
+    uint32_t cpu_count;    // that the simulated command sees; 0 means 1
 
     // For JOB_SIMULATED.
     bool by_function;

@@ -15,8 +15,8 @@
 
 // Each file has a type string for reading it, and a format string for its fields. Texts are byte
 // strings (ay), since arguments and paths need not be UTF-8.
-#define JOB_TYPE "(uaayaayaayayayayaydbubbbaaybbaay)"
-#define JOB_FORMAT "(u^aay^aay^aay^ay^ay^ay^aydbubbb^aaybb^aay)"
+#define JOB_TYPE "(uaayaayaayayayayaydbubbbaaybbaayu)"
+#define JOB_FORMAT "(u^aay^aay^aay^ay^ay^ay^aydbubbb^aaybb^aayu)"
 #define FUNCTIONS_TYPE "(a(ayat)m" LINE_COUNTS_TYPE ")"
 #define RESULT_TYPE "(iayua(udad)" FUNCTIONS_TYPE "aayaayaayv)"
 #define RESULT_FORMAT "(i^ayu@a(udad)@" FUNCTIONS_TYPE "@aay^aay^aayv)"
@@ -67,7 +67,7 @@ bool job_write(const Job *job, const char *folder, GError **error) {
             job->kind == JOB_NATIVE ? MAX(job->runs, 1) : 1, job->by_function, job->wants_peak,
             job->may_leave_processes, job->only_in ? job->only_in : (char *[]){NULL},
             job->wants_parts, job->checks_clock,
-            job->line_events ? job->line_events : (char *[]){NULL}),
+            job->line_events ? job->line_events : (char *[]){NULL}, job->cpu_count),
         folder, JOB_FILE, error);
 }
 
@@ -100,7 +100,7 @@ StoredJob *job_read(const char *folder, GError **error) {
                   &job->folder, &job->mounted_folder, &job->mount_point, &model_text,
                   &job->time_limit_s, &keeps_output, &job->runs, &by_function, &wants_peak,
                   &may_leave_processes, &job->only_in, &wants_parts, &checks_clock,
-                  &job->line_events);
+                  &job->line_events, &job->cpu_count);
     job->checks_clock = checks_clock;
     if (!job->only_in[0]) g_clear_pointer(&job->only_in, g_strfreev);
     job->wants_parts = wants_parts;

@@ -51,6 +51,7 @@ typedef struct {
     const CpuModel *model;
     bool deterministic;
     ClockRate clock_rate;       // with `deterministic`
+    uint32_t cpu_count;         // likewise: the CPUs that the program sees; 0 means 1
     uint64_t instruction_limit; // soon after which the program is killed; 0 for none
     // Count only within any of these regions, and within any of these functions; NULL for all.
     char *const *regions, *const *functions;

@@ -64,6 +64,7 @@ static Collection collection_for(const MeasurePlan *plan, const SimOptions *opti
         .simulation = *options,
         .deterministic = plan->deterministic,
         .clock_rate = plan->clock_rate,
+        .cpu_count = plan->cpu_count,
         .lists_regions = true,
         .wants_parts = plan->wants_parts,
         .regions = plan->regions,

@@ -35,6 +35,7 @@ typedef struct {
 typedef struct {
     bool shares_memory; // else it is a fork, and gets a copy
     bool same_process;
+    bool is_vfork;    // its parent waits until it ends or makes an exec
     bool is_followed; // the host will read its messages
 } Spawn;
 
@@ -73,6 +74,8 @@ typedef struct {
     // Locked. It comes in the parent, also if the fork has failed, and in the child.
     void (*after_fork)(Thread *thread, bool is_child);
     void (*child_begins)(Thread *child); // in any new thread or process, before its first block
+    // The thread's last chance to send. SlotControl.ends_process says whether it ends alone.
+    void (*thread_ends)(Thread *thread);
 
     // System calls and signals.
 
@@ -80,6 +83,13 @@ typedef struct {
     // SYSCALL_NOT_STARTED or SYSCALL_RESTART, the same call comes again after a signal's handler.
     // An exit, and an exec that succeeds, do not return.
     SyscallHandler *wrap_syscall;
+    // These enclose each stay in the kernel that may be long: a call that is passed on, an exec,
+    // and a clone that shares memory. In between, the thread sends nothing and holds no lock.
+    void (*enters_kernel)(Thread *thread, long number);
+    void (*leaves_kernel)(Thread *thread, long result);
+    // Called in a signal handler, for a signal that is no fault. Returns true if the tool has sent
+    // it itself, only to take the thread out of the code cache.
+    bool (*absorb_signal)(Thread *thread, const siginfo_t *info);
     // Takes over the choice of the deadly signals that are caught, for before_death, while the
     // program has no handler for them.
     bool (*catches_signal)(int signal);
@@ -113,6 +123,9 @@ typedef struct {
     // outside the code cache, and the hook may block, send and publish. If that returns true, the
     // recorder does not yield or sleep for this round.
     bool (*busy_waits)(Thread *thread);
+    // The thread has stopped at its limit of work (core/work_limit.h), and needs a new one. It is
+    // outside the code cache, and the hook may block, send and publish.
+    void (*reaches_work_limit)(Thread *thread);
 
     // What the program asks of its profiler.
 

@@ -58,6 +58,12 @@ static void add_scope(GChecksum *digest, const Benchmark *benchmark) {
         add_text(digest, *name);
 }
 
+// One CPU adds nothing, so that results from before there was a choice keep their digest.
+static void add_cpu_count(GChecksum *digest, const Benchmark *benchmark) {
+    g_autofree char *text = g_strdup_printf("cpus=%u", benchmark->cpu_count);
+    if (benchmark->cpu_count > 1) add_text(digest, text);
+}
+
 // A digest of all that decides the benchmark's values. `model_text` is NULL for native runs, which
 // do not depend on misscope's version either.
 static const char *configuration_of(ResultStore *store, const RunConditions *conditions,
@@ -68,6 +74,7 @@ static const char *configuration_of(ResultStore *store, const RunConditions *con
                            benchmark->run, conditions->subfolder};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) add_text(digest, texts[i]);
     if (model_text) add_scope(digest, benchmark);
+    if (model_text) add_cpu_count(digest, benchmark);
     for (char **variable = suite->environment; *variable; variable++) {
         add_text(digest, *variable);
         add_text(digest, strchr(*variable, '=') ? NULL : g_getenv(*variable));

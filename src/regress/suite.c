@@ -6,6 +6,7 @@
 #include "base/suggest.h"
 #include "base/text_file.h"
 #include "base/typed_number.h"
+#include "measure/cpu_count.h"
 #include "regress/shell_command.h"
 
 #include <errno.h>
@@ -29,6 +30,7 @@ typedef enum {
     SUITE_KEY_ONLY_IN,
     SUITE_KEY_PARTS,
     SUITE_KEY_CLOCK_CHECK,
+    SUITE_KEY_CPUS,
     // Only under a benchmark.
     SUITE_KEY_RUN,
     SUITE_KEY_COUNT
@@ -36,7 +38,7 @@ typedef enum {
 
 static const char *const key_names[SUITE_KEY_COUNT + 1] = {
     "build",   "build-timeout", "environment", "metrics",     "threshold", "repeats",
-    "timeout", "only-in",       "parts",       "clock-check", "run"};
+    "timeout", "only-in",       "parts",       "clock-check", "cpus",      "run"};
 
 // The file is read in two passes, since [suite] may come after the benchmarks that take its
 // defaults. The first sorts the values into these, and the second parses them.
@@ -233,6 +235,8 @@ static bool read_settings(SuiteParser *parser, const SuiteSection *section, Benc
     if (text && !parse_yes_or_no(text, &benchmark->has_parts, error)) return false;
     text = value_of(parser, section, SUITE_KEY_CLOCK_CHECK);
     if (text && !parse_yes_or_no(text, &benchmark->checks_clock, error)) return false;
+    text = value_of(parser, section, SUITE_KEY_CPUS);
+    if (text && !cpu_count_parse(text, &benchmark->cpu_count, error)) return false;
     text = value_of(parser, section, SUITE_KEY_TIMEOUT);
     return !text || typed_number_duration(text, &benchmark->time_limit_s, error);
 }
@@ -274,6 +278,7 @@ static bool check_only_in(const Benchmark *benchmark, GError **error) {
 static bool read_benchmarks(SuiteParser *parser, GError **error) {
     g_auto(Benchmark) defaults = {.threshold = DEFAULT_THRESHOLD,
                                   .repeats = DEFAULT_REPEATS,
+                                  .cpu_count = 1,
                                   .time_limit_s = DEFAULT_RUN_LIMIT_S,
                                   .has_parts = true,
                                   .checks_clock = true};

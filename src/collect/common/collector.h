@@ -18,6 +18,7 @@ typedef struct {
     SimOptions simulation; // without its observers
     bool deterministic;
     ClockRate clock_rate;
+    uint32_t cpu_count; // as in DeterministicSettings
 
     bool lists_regions;
     bool wants_parts; // see measure/parts.h. They are within `functions`, and need no `regions`

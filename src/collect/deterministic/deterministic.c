@@ -20,6 +20,7 @@ static const SimObserver *start(Collection *collection) {
     Deterministic *own = g_new0(Deterministic, 1);
     own->collection = collection;
     own->settings.clock_rate = collection->clock_rate;
+    own->settings.cpu_count = collection->cpu_count;
     own->observer = (SimObserver){
         .self = own,
         .tool = {DETERMINISTIC_TOOL_NAME, &own->settings, sizeof own->settings},

@@ -66,6 +66,13 @@ bool tools_absorb_fault(Thread *thread, const siginfo_t *info, ucontext_t *inter
     return false;
 }
 
+bool tools_absorb_signal(Thread *thread, const siginfo_t *info) {
+    FOR_EACH_TOOL_WITH(absorb_signal, tool) {
+        if (tool->absorb_signal(thread, info)) return true;
+    }
+    return false;
+}
+
 Hook tools_hook_for(const struct Instruction *instruction) {
     FOR_EACH_TOOL_WITH(hook_for, tool) return tool->hook_for(instruction);
     return (Hook){0};

@@ -28,6 +28,7 @@ void tools_before_exec(Thread *thread, ToolCarried carried[RUN_MAX_TOOLS]);
 bool tools_want_native_exec(const char *path);
 bool tools_catch_signal(int signal, bool otherwise);
 bool tools_absorb_fault(Thread *thread, const siginfo_t *info, ucontext_t *interrupted);
+bool tools_absorb_signal(Thread *thread, const siginfo_t *info);
 const char *tools_file_contents(const char *path);
 Hook tools_hook_for(const struct Instruction *instruction);
 

@@ -6,6 +6,7 @@
 #include "recorder/core/recorder.h"
 #include "recorder/core/recovery.h"
 #include "recorder/core/spin.h"
+#include "recorder/core/work_limit.h"
 #include "recorder/linux/kernel_report.h"
 #include "recorder/linux/signal_delivery.h"
 #include "recorder/linux/syscall_dispatch.h"
@@ -46,6 +47,8 @@ static Exit run_to_exit(Thread *thread, const uint8_t *entry, Arrival *arrival) 
         thread->syscalls_owed--;
         recovery_uncount_last(thread, cache_fragment_at(arrival->site));
     }
+    if (exit.kind == EXIT_WORK_LIMIT)
+        recovery_uncount_last(thread, cache_fragment_at(arrival->site));
     thread_take_cursor(thread);
     return exit;
 }
@@ -98,8 +101,13 @@ void dispatch(Thread *thread) {
         case EXIT_EMULATE:
             arch_emulate(thread, exit.emulated);
             break;
-        case EXIT_FORWARD:
+        case EXIT_WORK_LIMIT:
+            TOOLS_CALL(reaches_work_limit, thread);
+            break;
         case EXIT_INTERRUPTED:
+            if (work_limit_is_withdrawn(thread)) TOOLS_CALL(reaches_work_limit, thread);
+            break;
+        case EXIT_FORWARD:
             break;
         }
     }

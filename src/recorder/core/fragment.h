@@ -30,6 +30,7 @@ typedef enum {
     // In these two, the block's last instruction is left to the recorder.
     EXIT_SYSCALL,
     EXIT_EMULATE,
+    EXIT_WORK_LIMIT,  // before the block's branch, which has been counted but has not run
     EXIT_INTERRUPTED, // by a signal or an eviction; no stub has this kind
 } ExitKind;
 

@@ -5,6 +5,7 @@
 #include "recorder/core/code_cache.h"
 #include "recorder/core/spin_sites.h"
 #include "recorder/core/sync_points.h"
+#include "recorder/core/work_limit.h"
 #include "recorder/linux/sys.h"
 #include "recorder/linux/syscall_dispatch.h"
 
@@ -114,6 +115,7 @@ static void take_back_round(Thread *thread, const Passage *start) {
     atomic_store_explicit(&thread->ring.control->syscalls, start->syscalls, memory_order_relaxed);
     if (recorder.settings.record_blocks) return;
     state->uncounted += instructions;
+    work_limit_charge(thread, instructions);
     thread->context.cursor = start->count;
     thread_take_cursor(thread);
 }

@@ -119,7 +119,8 @@ static SpawnEvent announce(Thread *parent, uint64_t flags) {
 }
 
 static Spawn tell_tools(Thread *parent, uint64_t flags, const SpawnEvent *event) {
-    Spawn spawn = {flags & CLONE_VM, flags & CLONE_THREAD, .is_followed = event->slot != NO_SLOT};
+    Spawn spawn = {flags & CLONE_VM, flags & CLONE_THREAD, flags & CLONE_VFORK,
+                   .is_followed = event->slot != NO_SLOT};
     TOOLS_CALL(before_spawn, parent, &spawn);
     return spawn;
 }
@@ -149,9 +150,11 @@ static long clone_sharing_memory(Thread *parent, CloneRequest *request) {
 
     // A child of vfork shares this variable, but the limits that it sets are only its own.
     MemoryLimits limits = memory_limits;
+    TOOLS_CALL(enters_kernel, parent, request->number);
     atomic_store(&parent->ring.control->in_syscall, 1);
     long result = arch_clone(request->number, request->arguments, run_child, child);
     atomic_store(&parent->ring.control->in_syscall, 0);
+    TOOLS_CALL(leaves_kernel, parent, result);
     if (!sys_failed(result) && !(request->flags & CLONE_VFORK)) return result;
     // There is no child, or it was one of vfork and has ended or made an exec.
     memory_limits = limits;

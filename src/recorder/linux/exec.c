@@ -95,9 +95,11 @@ static bool read_target(ExecTarget *target, const Syscall *call) {
 // The new program must inherit the program's own mask and pending signals.
 static long exec_with_true_signals(Thread *thread, long number, const uint64_t *arguments) {
     exit_publish_other_threads(thread);
+    TOOLS_CALL(enters_kernel, thread, number);
     atomic_store(&thread->ring.control->in_syscall, 1);
     long result = signals_syscall_with_true_mask(thread, number, arguments);
     atomic_store(&thread->ring.control->in_syscall, 0);
+    TOOLS_CALL(leaves_kernel, thread, result);
     return result;
 }
 

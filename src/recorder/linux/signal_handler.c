@@ -48,6 +48,10 @@ void signal_handler_catch(int signal, siginfo_t *info, ucontext_t *interrupted) 
     // A signal that a process has sent has no positive code.
     bool is_fault = fault_signal_index(signal) >= 0 && info->si_code > 0;
     if (is_fault && absorb_fault(thread, info, interrupted)) return;
+    if (!is_fault && tools_absorb_signal(thread, info)) {
+        if (cache_holds(arch_interrupted_pc(interrupted))) arch_leave_cache(thread, interrupted);
+        return;
+    }
     if (!hold(&thread->signals, info, is_fault, interrupted)) return;
     arch_take_trap_facts(&thread->signals.trap_facts, interrupted);
     thread->context.signal_waiting = 1;

@@ -1,5 +1,6 @@
 #include "recorder/linux/syscalls.h"
 
+#include "recorder/core/active_tools.h"
 #include "recorder/core/thread.h"
 #include "recorder/linux/sys.h"
 
@@ -33,11 +34,13 @@ static void note_wait_mask(const Syscall *call) {
 long syscall_pass(Syscall *call) {
     Thread *thread = call->thread;
     _Atomic uint32_t *in_syscall = &thread->ring.control->in_syscall;
+    TOOLS_CALL(enters_kernel, thread, call->number);
     atomic_store_explicit(in_syscall, 1, memory_order_relaxed);
     long result = signals_keep_blocked_fault(&thread->signals)
                       ? signals_syscall_with_true_mask(thread, call->number, call->arguments)
                       : arch_interruptible_syscall(call->number, call->arguments);
     if (result == -EINTR && thread->context.signal_waiting) note_wait_mask(call);
     atomic_store_explicit(in_syscall, 0, memory_order_relaxed);
+    TOOLS_CALL(leaves_kernel, thread, result);
     return result;
 }

@@ -67,8 +67,9 @@ typedef struct {
     uint64_t try_sp; // within arch_try(), else 0
     uint64_t fs_base, gs_base;
     uint64_t work;
-    void (*leave_cache)(void);  // switch_leave_cache, which is too far away for a direct jump
-    uint32_t pinned_components; // pinned_state_components(), where translated code can reach it
+    void (*leave_cache)(void);   // switch_leave_cache, which is too far away for a direct jump
+    uint32_t pinned_components;  // pinned_state_components(), where translated code can reach it
+    uint64_t negated_work_limit; // see core/work_limit.h
 } Context;
 
 typedef enum {

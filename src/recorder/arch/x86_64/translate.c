@@ -12,6 +12,7 @@
 #include "recorder/arch/x86_64/hook_site.h"
 #include "recorder/arch/x86_64/record_accesses.h"
 #include "recorder/arch/x86_64/spin_marks.h"
+#include "recorder/arch/x86_64/work_poll.h"
 #include "recorder/core/active_tools.h"
 #include "recorder/core/address_map.h"
 #include "recorder/core/assert.h"
@@ -144,6 +145,7 @@ static void emit_instructions(Translator *translator) {
     const Instruction *end = translator->instructions + translator->instruction_count;
     for (const Instruction *next = translator->instructions; next < end; next++) {
         translator->translations[next - translator->instructions] = builder->code.at;
+        work_poll_emit(builder, next);
         TOOLS_CALL(instrument, builder, next, end);
         record_accesses_before(builder, next);
         if (!instruction_is_copied(next)) {

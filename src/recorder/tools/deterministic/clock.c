@@ -43,6 +43,10 @@ uint64_t real_clock_ns(int clock) {
     return time_to_ns(now, 1);
 }
 
+uint64_t pinned_elapsed_ns(void) {
+    return elapsed_ns;
+}
+
 void pinned_advance_to(uint64_t due_ns) {
     uint64_t now = elapsed_ns;
     while (now < due_ns && !atomic_compare_exchange_weak(&elapsed_ns, &now, due_ns)) {

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "recorder/tool.h"
+#include "recorder/tools/deterministic/member.h"
 #include "recorder/tools/deterministic/protocol.h"
 
 #include <time.h>
@@ -22,13 +23,19 @@ typedef struct {
     uint64_t counted_work; // the part of thread_work() that is on the clock already
     uint64_t random_state;
     uint64_t child_random_state; // for the thread or process that it is about to start
+    Member member;
 } DeterministicThread;
 
 static inline DeterministicThread *deterministic_thread(const Thread *thread) {
     return tool_thread_state(deterministic_self, thread);
 }
 
+static inline Member *member_of(const Thread *thread) {
+    return &deterministic_thread(thread)->member;
+}
+
 enum { NS_PER_S = 1000000000 };
+#define NO_TIME_LIMIT UINT64_MAX
 
 // Nanoseconds in the fraction of a second that each kind of argument has.
 typedef enum { TIMESPEC = 1, TIMEVAL = 1000, MILLISECONDS = 1000000 } TimeUnit;
@@ -41,11 +48,13 @@ uint64_t real_clock_ns(int clock);
 
 // Puts the instructions that the thread has run since the last time on the clock.
 void pinned_count_work(Thread *thread);
+// The time as far as it has been counted, with no regard to timers.
+uint64_t pinned_elapsed_ns(void);
 // The clock never goes back.
 void pinned_advance_to(uint64_t due_ns);
 
-// A program may also work until an alarm goes off, or until another thread's sleep is over. Those
-// take real time, so the other rates change their length. This gives the length to use.
+// A program may also work until an alarm goes off. That takes real time, so the other rates
+// change its length. This gives the length to use.
 uint64_t pinned_scale_timer(uint64_t length_ns);
 
 // Tells the host that the program has read a clock, or with CLOCK_USES_TO_MEASURE, set a timer.

@@ -10,7 +10,10 @@ typedef enum { CLOCK_RATE_USUAL, CLOCK_RATE_FAST, CLOCK_RATE_SLOW } ClockRate;
 
 typedef struct {
     uint32_t clock_rate; // ClockRate
+    uint32_t cpu_count;  // that the program sees; 0 means 1
 } DeterministicSettings;
+
+enum { DETERMINISTIC_MAX_CPUS = 1024 }; // as in a cpu_set_t
 
 // It takes two readings to measure a time. One alone is a date, or a seed.
 enum { CLOCK_USES_TO_MEASURE = 2 };

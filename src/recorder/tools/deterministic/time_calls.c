@@ -3,7 +3,7 @@
 #include "recorder/linux/sys.h"
 #include "recorder/tools/deterministic/clock.h"
 #include "recorder/tools/deterministic/io_uring.h"
-#include "recorder/tools/deterministic/waits.h"
+#include "recorder/tools/deterministic/thread_calls.h"
 
 #include <sys/resource.h>
 #include <sys/time.h>
@@ -139,7 +139,7 @@ long pinned_clock_syscall(Syscall *call) {
     long result = number == SYS_io_uring_setup      ? pinned_io_uring_setup(call)
                   : number == SYS_io_uring_register ? pinned_io_uring_register(call)
                   : number == SYS_io_uring_enter    ? pinned_io_uring_enter(call)
-                                                    : pinned_wait(call);
+                                                    : thread_calls_make(call);
     if (number == SYS_mmap && result >= 0) pinned_io_uring_mapped(call, (GuestAddress)result);
     pinned_io_uring_catch_up();
     return result < 0 ? result : pin_reading(call, result);

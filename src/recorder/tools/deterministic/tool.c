@@ -1,10 +1,13 @@
 // The tool behind --deterministic. It pins what differs from run to run: clocks, random bytes, the
-// processor, and the size of the machine.
+// processor, the size of the machine, and the order in which threads run.
 #include "recorder/core/ring_budget.h"
 #include "recorder/linux/sys.h"
 #include "recorder/tools/deterministic/clock.h"
+#include "recorder/tools/deterministic/cpus.h"
+#include "recorder/tools/deterministic/futexes.h"
 #include "recorder/tools/deterministic/protocol.h"
 #include "recorder/tools/deterministic/time_calls.h"
+#include "recorder/tools/deterministic/turns.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -31,7 +34,7 @@ static void pinned_fill_random(Thread *thread, GuestAddress start, uint64_t size
 static bool is_random_device(uint64_t fd) {
     enum { RANDOM = 1 << 8 | 8, URANDOM = 1 << 8 | 9 };
     struct stat status = {0};
-    SYS(SYS_fstat, fd, &status);
+    if (!recorder.filtered) SYS(SYS_fstat, fd, &status);
     return S_ISCHR(status.st_mode) && (status.st_rdev == RANDOM || status.st_rdev == URANDOM);
 }
 
@@ -44,14 +47,10 @@ static void fill_vectors(Thread *thread, GuestAddress vectors, uint64_t size_byt
     }
 }
 
-static long show_one_cpu(GuestAddress mask) {
-    return guest_write(mask, &(uint64_t){1}, 8) ? 8 : -EFAULT;
-}
-
 // The kernel does each call, so that its errors are real, and then the answer is replaced.
 static long wrap_syscall(Syscall *call) {
     const uint64_t *a = call->arguments;
-    long result = pinned_clock_syscall(call);
+    long result = pinned_cpus_answer(call, pinned_clock_syscall(call));
     if (result < 0) return result;
     switch (call->number) {
     case SYS_getrandom:
@@ -67,14 +66,6 @@ static long wrap_syscall(Syscall *call) {
     case SYS_preadv2:
         if (result && is_random_device(a[0])) fill_vectors(call->thread, a[1], (uint64_t)result);
         break;
-    case SYS_sched_getaffinity:
-        for (long done = 8; done < result; done += 8)
-            guest_write(a[2] + (uint64_t)done, &(uint64_t){0}, 8);
-        return show_one_cpu(a[2]);
-    case SYS_getcpu:
-        for (int i = 0; i < 2; i++)
-            if (a[i]) guest_write(a[i], &(uint32_t){0}, 4);
-        break;
     case SYS_sysinfo: { // the uptime and the loads
         uint64_t first[4] = {pinned_uptime_ns(call->thread) / NS_PER_S};
         guest_write(a[0], first, offsetof(struct sysinfo, totalram));
@@ -86,20 +77,13 @@ static long wrap_syscall(Syscall *call) {
     return result;
 }
 
-static const char *file_contents(const char *path) {
-    static const char *const lists_of_cpus[] = {"/sys/devices/system/cpu/online",
-                                                "/sys/devices/system/cpu/possible",
-                                                "/sys/devices/system/cpu/present"};
-    for (size_t i = 0; i < COUNT_OF(lists_of_cpus); i++)
-        if (strcmp(path, lists_of_cpus[i]) == 0) return "0\n";
-    return NULL;
-}
-
 extern Tool deterministic_tool;
 
 static void configure(const void *settings, ToolNeeds *needs) {
     ring_budget_make_repeatable();
-    pinned_rate = (ClockRate)((const DeterministicSettings *)settings)->clock_rate;
+    const DeterministicSettings *own = settings;
+    pinned_rate = (ClockRate)own->clock_rate;
+    pinned_cpus_set_count(own->cpu_count);
     deterministic_self = &deterministic_tool;
     needs->processor = PROCESSOR_BASELINE;
     needs->fixes_stack_layout = true;
@@ -159,12 +143,22 @@ static void before_spawn(Thread *parent, const Spawn *spawn) {
 }
 
 static void inherit(Thread *child, const Thread *parent, const Spawn *spawn) {
-    (void)spawn;
     begin_thread(child, deterministic_thread(parent)->child_random_state);
+    turns_inherit(child, thread_current(), spawn);
 }
 
 static void after_fork(Thread *thread, bool is_child) {
-    if (is_child) begin_thread(thread, deterministic_thread(thread)->child_random_state);
+    if (!is_child) return;
+    const GuestAddress tid_word = member_of(thread)->child_tid_word;
+    begin_thread(thread, deterministic_thread(thread)->child_random_state);
+    member_of(thread)->tid_word = tid_word;
+    turns_reset_after_fork(thread);
+    futexes_reset_after_fork();
+}
+
+static void thread_ends(Thread *thread) {
+    futexes_end_thread(thread);
+    turns_end_thread(thread);
 }
 
 Tool deterministic_tool = {
@@ -178,8 +172,15 @@ Tool deterministic_tool = {
     .before_spawn = before_spawn,
     .inherit = inherit,
     .after_fork = after_fork,
+    .child_begins = turns_begin_child,
+    .thread_ends = thread_ends,
     .wrap_syscall = wrap_syscall,
+    .enters_kernel = turns_enter_kernel,
+    .leaves_kernel = turns_leave_kernel,
+    .absorb_signal = turns_absorb_signal,
+    .busy_waits = turns_busy_wait,
+    .reaches_work_limit = turns_reach_work_limit,
     .read_clock_ns = read_clock_ns,
     .fill_random = pinned_fill_random,
-    .file_contents = file_contents,
+    .file_contents = pinned_cpus_file,
 };

@@ -12,15 +12,6 @@
 #include <sys/socket.h>
 #include <sys/uio.h>
 
-enum { RELATIVE = -1000, NO_TIMEOUT = -1, TOO_FEW_EVENTS = 1 };
-
-typedef struct {
-    int argument; // or NO_TIMEOUT
-    TimeUnit unit;
-    int clock;    // of a deadline, or RELATIVE
-    long expired; // the result when the time runs out, or TOO_FEW_EVENTS for one below argument 1
-} TimedWait;
-
 static TimedWait describe_futex(int operation) {
     int clock = operation & FUTEX_CLOCK_REALTIME ? CLOCK_REALTIME : CLOCK_MONOTONIC;
     switch (operation & FUTEX_CMD_MASK) {
@@ -37,7 +28,7 @@ static TimedWait describe_futex(int operation) {
     }
 }
 
-static TimedWait describe_wait(const Syscall *call) {
+TimedWait timed_wait_of(const Syscall *call) {
     const uint64_t *a = call->arguments;
     switch (call->number) {
     case SYS_nanosleep:
@@ -80,27 +71,29 @@ static TimedWait describe_wait(const Syscall *call) {
     }
 }
 
+bool timed_wait_length(const Syscall *call, uint64_t *length_ns) {
+    const TimedWait wait = timed_wait_of(call);
+    *length_ns = NO_TIME_LIMIT;
+    if (wait.argument == NO_TIMEOUT) return true;
+    const uint64_t argument = call->arguments[wait.argument];
+    if (wait.unit == MILLISECONDS ? (int)argument < 0 : !argument) return true;
+    struct timespec time = {(int)argument / 1000, (int)argument % 1000};
+    if (wait.unit != MILLISECONDS && !guest_read(&time, argument, sizeof time)) return false;
+    if (!time_is_valid(time, wait.unit)) return false;
+    *length_ns = time_to_ns(time, wait.unit);
+    if (wait.clock != RELATIVE)
+        *length_ns = pinned_time_until(call->thread, wait.clock, *length_ns);
+    return true;
+}
+
 static long pin_wait(Syscall *call, TimedWait wait) {
-    uint64_t *argument = &call->arguments[wait.argument];
-    struct timespec time;
-    if (wait.unit == MILLISECONDS)
-        time = (struct timespec){(int)*argument / 1000, (int)*argument % 1000};
-    else if (!*argument || !guest_read(&time, *argument, sizeof time))
+    uint64_t length_ns;
+    if (!timed_wait_length(call, &length_ns) || length_ns == NO_TIME_LIMIT)
         return tool_continue_syscall(call);
-    if (!time_is_valid(time, wait.unit)) return tool_continue_syscall(call);
-    uint64_t length_ns = time_to_ns(time, wait.unit);
-    if (wait.clock != RELATIVE) length_ns = pinned_time_until(call->thread, wait.clock, length_ns);
-    // Other threads may be working until this one wakes.
-    bool is_timer = (call->number == SYS_nanosleep || call->number == SYS_clock_nanosleep) &&
-                    !thread_is_alone();
-    if (is_timer) {
-        pinned_note_uses(call->thread, CLOCK_USES_TO_MEASURE);
-        length_ns = pinned_scale_timer(length_ns);
-    }
-    if (wait.clock != RELATIVE || (is_timer && pinned_rate != CLOCK_RATE_USUAL)) {
-        time =
-            time_from_ns((wait.clock == RELATIVE ? 0 : real_clock_ns(wait.clock)) + length_ns, 1);
-        *argument = (uint64_t)&time;
+    struct timespec deadline;
+    if (wait.clock != RELATIVE) {
+        deadline = time_from_ns(real_clock_ns(wait.clock) + length_ns, TIMESPEC);
+        call->arguments[wait.argument] = (uint64_t)&deadline;
     }
     uint64_t due_ns = pinned_now(call->thread) + length_ns;
     long result = tool_continue_syscall(call);
@@ -217,7 +210,7 @@ static long pin_transfer(Syscall *call, TimedTransfer transfer) {
 }
 
 long pinned_wait(Syscall *call) {
-    TimedWait wait = describe_wait(call);
+    TimedWait wait = timed_wait_of(call);
     if (wait.argument != NO_TIMEOUT) return pin_wait(call, wait);
     TimedTransfer transfer = describe_transfer(call);
     return transfer.option && !recorder.filtered ? pin_transfer(call, transfer)

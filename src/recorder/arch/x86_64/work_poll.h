@@ -1,0 +1,7 @@
+// The test of core/work_limit.h in translated code.
+#pragma once
+
+#include "recorder/arch/x86_64/builder.h"
+
+// Emits it, if it belongs before this instruction.
+void work_poll_emit(Builder *builder, const Instruction *instruction);
