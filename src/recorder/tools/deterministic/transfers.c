@@ -189,13 +189,36 @@ static long send_rest(const Syscall *call, Transfer *transfer, uint64_t done) {
 }
 
 // What reads the standard streams is nearly always another process. If the thread keeps its turn
-// until that has made room, then the reader's speed changes nothing.
+// until that has made room, then the reader's speed changes nothing. Even a write that must not
+// block does so, as xz's, and sees a reader that is very fast, unless it turns out to be very slow.
+static long send_to_standard_stream(Syscall *call) {
+    static bool has_slow_reader;
+    const uint64_t fd = call->arguments[0], size_bytes = call->arguments[2];
+    if (call->number != SYS_write) return pinned_wait(call);
+    for (uint64_t done = 0;;) {
+        Syscall rest = *call;
+        rest.arguments[1] += done;
+        rest.arguments[2] -= done;
+        const long result = pinned_wait(&rest);
+        done += result > 0 ? (uint64_t)result : 0;
+        bool goes_on = done < size_bytes && (result > 0 || result == -EAGAIN) && !has_slow_reader &&
+                       !may_block((int)fd);
+        if (goes_on) {
+            struct pollfd room = {.fd = (int)fd, .events = POLLOUT};
+            has_slow_reader = !SYS(SYS_ppoll, &room, 1, &(struct timespec){.tv_sec = 1}, NULL, 0);
+            goes_on = room.revents == POLLOUT;
+        }
+        if (!goes_on) return done ? (long)done : result;
+    }
+}
+
 long transfers_send(Syscall *call) {
     Transfer transfer = {.fd = (int)call->arguments[0], .event = POLLOUT};
-    if (transfer.fd == STDOUT_FILENO || transfer.fd == STDERR_FILENO ||
-        !is_channel(file_kind_of(call->thread, (uint32_t)transfer.fd)) ||
+    if (!is_channel(file_kind_of(call->thread, (uint32_t)transfer.fd)) ||
         (flags_of(call) & MSG_DONTWAIT))
         return pinned_wait(call);
+    if (transfer.fd == STDOUT_FILENO || transfer.fd == STDERR_FILENO)
+        return send_to_standard_stream(call);
     if (flags_of(call) & MSG_FASTOPEN) return blocking_try_briefly(call);
     const long result = transfer_some(call, &transfer);
     return result <= 0 || transfer.was_whole ? result
