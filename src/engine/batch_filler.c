@@ -7,12 +7,8 @@ QueuedBatch *filler_batch(BatchFiller *filler) {
     if (reader->filling) return reader->filling;
     QueuedBatch *queued = reader->filling = batch_pool_take(filler->run->batches);
     const SlotControl *control = reader->ring.control;
-    int64_t now_us = g_get_monotonic_time();
-    if (!reader_writer_has_ended(reader)) reader->alive_us = now_us;
-    queued->identity = (SimThread){.pid = control->pid,
-                                   .tid = control->tid,
-                                   .begun_us = reader->begun_us,
-                                   .alive_us = reader->alive_us};
+    queued->identity =
+        (SimThread){.pid = control->pid, .tid = control->tid, .begun_us = reader->begun_us};
     copy_shared_text(queued->identity.name, control->name, sizeof control->name);
     queued->cargo.batch_number = reader->batches_made++;
     if (observer_list_wants_records(&filler->run->observers, queued->cargo.batch_number))

@@ -63,7 +63,6 @@ static void show_to_observers(ThreadReader *reader, const QueuedBatch *queued) {
     SimThread *thread = &reader->thread;
     if (!reader->has_begun || queued->sequel == THEN_END) take_identity(thread, &queued->identity);
     thread->begun_us = queued->identity.begun_us;
-    thread->alive_us = queued->identity.alive_us;
     if (!reader->has_begun)
         observer_list_thread_begin(&run->observers, &reader->observer_states, thread);
     reader->has_begun = true;

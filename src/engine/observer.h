@@ -44,10 +44,7 @@ typedef struct {
     uint64_t syscalls;
     bool follows_exec;
     bool ends_in_exec; // final when the thread ends
-    // By the host's clock, the thread had begun by `begun_us`, and had not ended by `alive_us`,
-    // which rises as its batches come. So two threads surely overlap if each one's `alive_us` is
-    // after both beginnings.
-    int64_t begun_us, alive_us;
+    int64_t begun_us;  // by the host's clock, the thread had begun by then
 } SimThread;
 
 // Something that happens to a thread between two batches.

@@ -42,7 +42,6 @@ typedef struct ThreadReader {
     uint64_t last_head;   // all that will be read; NO_HEAD while the thread may write more
     QueuedBatch *filling; // or NULL
     uint64_t batches_made;
-    int64_t alive_us;
     int64_t last_busy_us;    // when the stage last ran; 0 if the thread has been idle since
     bool releases_slot;      // at its end, since nobody can write to it any more
     bool skips_blocks;       // see EVENT_SKIP_BLOCKS
