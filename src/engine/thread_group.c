@@ -7,7 +7,7 @@ enum {
     // contended, but with less it would often have nothing to do.
     LEAD_BATCHES = 3,
     // Threads begin to work together where one starts, and where one waits or wakes another after
-    // many batches on its own. A core is then cautious until the others must have come as far.
+    // many batches on its own. A core then doubts all pages until the others must have come as far.
     CAUTIOUS_BATCHES = 4 * LEAD_BATCHES,
     BATCHES_ON_ITS_OWN = 2 * CAUTIOUS_BATCHES,
     // Threads that compete mostly do so from their start. Their first batches are this short, and
@@ -181,6 +181,21 @@ static void end_round(ThreadGroup *group) {
     debug_count("engine: rounds of slices", 1);
 }
 
+// ---- Epochs
+
+static Caution caution_of(const GroupMember *member) {
+    _Static_assert((int)LEAD_BATCHES < PAGE_IS_NEW_FOR_BATCHES, "no stage is behind for that long");
+    if (member->group->has_slices) return DOUBT_NO_PAGES; // the L1 stages run in the real order
+    // An L1 stage that others wait for may go further ahead than LEAD_BATCHES.
+    const uint64_t unmerged = member->batches_sent - member->interleaved.batches_done;
+    if (member->cautious_batches || unmerged > LEAD_BATCHES) return DOUBT_ALL_PAGES;
+    return member->quiet_batches <= LEAD_BATCHES ? DOUBT_NEW_PAGES : DOUBT_NO_PAGES;
+}
+
+static void begin_epoch(const GroupMember *member) {
+    core_begin_epoch(member->core, caution_of(member), (uint32_t)member->batches_sent);
+}
+
 // ---- Slices
 
 // With the lock. A slice can be missing from the trace of a process that was killed.
@@ -220,9 +235,8 @@ bool thread_group_begin_slice(GroupMember *member, uint64_t number) {
     group->round_slices++;
     g_mutex_unlock(&group->lock);
     member->slice = number;
-    member->most_blocks = member->cautious_batches = member->quiet_batches =
-        0; // no L1 stage is behind
-    core_begin_epoch(member->core, false);
+    member->most_blocks = 0;
+    begin_epoch(member);
     return true;
 }
 
@@ -235,16 +249,9 @@ void thread_group_end_slice(GroupMember *member) {
 
 // ---- Batches
 
-// An L1 stage that others wait for may go further ahead of the interleaver than LEAD_BATCHES. The
-// pages that look private to it may then be in use by threads whose stages have yet to say so.
-static bool is_cautious(const GroupMember *member) {
-    const uint64_t unmerged = member->batches_sent - member->interleaved.batches_done;
-    return member->cautious_batches || (!member->group->has_slices && unmerged > LEAD_BATCHES);
-}
-
 void thread_group_begin_batch(GroupMember *member, QueuedBatch *queued) {
     queued->timed.batch = &queued->batch;
-    if (!member->group->has_slices) core_begin_epoch(member->core, is_cautious(member));
+    if (!member->group->has_slices) begin_epoch(member);
 }
 
 void thread_group_add_point(GroupMember *member, QueuedBatch *queued, ThreadPoint point) {
@@ -252,7 +259,7 @@ void thread_group_add_point(GroupMember *member, QueuedBatch *queued, ThreadPoin
     if (point.kind == THREAD_PASSES) return;
     if (member->quiet_batches >= BATCHES_ON_ITS_OWN) member->cautious_batches = CAUTIOUS_BATCHES;
     member->quiet_batches = 0;
-    core_begin_epoch(member->core, is_cautious(member));
+    begin_epoch(member);
 }
 
 static void plan_next_batch(GroupMember *member, const QueuedBatch *sent) {

@@ -36,7 +36,7 @@ typedef struct {
 
     // Its L1 stage's.
     bool has_core_number;
-    unsigned cautious_batches; // that are left; see model/cache/shared_lines.h
+    unsigned cautious_batches; // that are left with DOUBT_ALL_PAGES
     unsigned quiet_batches;    // since it last waited, or woke another
     uint32_t most_blocks;      // of a batch, while they are kept short; else 0
     uint64_t slice;            // that it is in, or 0

@@ -278,8 +278,8 @@ void core_share_memory(Core *core, SharingMap *map, unsigned number) {
     if (core->first.has_caches) shared_lines_start(&core->first, map, number);
 }
 
-void core_begin_epoch(Core *core, bool is_cautious) {
-    if (core->first.sharing.map) shared_lines_begin_epoch(&core->first, is_cautious);
+void core_begin_epoch(Core *core, Caution caution, uint32_t batch_number) {
+    if (core->first.sharing.map) shared_lines_begin_epoch(&core->first, caution, batch_number);
 }
 
 LastLevel *core_last_level(const Core *core) {

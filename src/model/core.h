@@ -81,7 +81,7 @@ void core_see_changes(Core *core);
 // From now on it lists its accesses to memory that other cores use, as cache/shared_lines.h
 // describes. Both do nothing unless it simulates caches.
 void core_share_memory(Core *core, SharingMap *map, unsigned number);
-void core_begin_epoch(Core *core, bool is_cautious);
+void core_begin_epoch(Core *core, Caution caution, uint32_t batch_number);
 
 // NULL unless it simulates caches or TLBs. The second takes over a reference, and must come before
 // the core's first batch.

@@ -52,6 +52,13 @@ def test_an_array_that_changes_hands_misses_once_for_each_line(count, kib, turns
     assert expected <= count("pass", kib, turns)["coherence-misses"] <= expected + 8 * turns
 
 
+@pytest.mark.parametrize("options", [(), ("--deterministic",)], ids=["free", "deterministic"])
+@pytest.mark.parametrize("kib", [16, 128])
+def test_a_new_buffer_that_comes_back_misses_once_for_each_line(count, kib, options):
+    expected = kib * 16 * 100
+    assert count("lend", kib, 100, options=options)["coherence-misses"] == pytest.approx(expected, rel=0.05)
+
+
 def test_an_array_too_large_to_keep_has_no_coherence_misses(count):
     assert count("pass", 4096, 3)["coherence-misses"] < 100
 

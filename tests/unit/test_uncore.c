@@ -127,7 +127,8 @@ static void run_turn(Trial *trial, unsigned core, size_t words) {
             timed_batch_add_point(
                 &owned->timed,
                 (ThreadPoint){.kind = THREAD_WAITED, .number = ++trial->points, .after = waker});
-        core_begin_epoch(trial->cores[core], trial->scenario->is_cautious);
+        core_begin_epoch(trial->cores[core],
+                         trial->scenario->is_cautious ? DOUBT_ALL_PAGES : DOUBT_NO_PAGES, 0);
         at = core_take_records(trial->cores[core], trial->ids, at, end, &owned->batch);
         if (at == end)
             timed_batch_add_point(&owned->timed,

@@ -47,6 +47,7 @@ static void carve_tables(FirstLevel *first, const CpuTable caches[SIDES],
     first->line_starts = carve(carver, LINE_INDEX_ENTRIES, sizeof *first->line_starts);
     first->store_starts = first->line_starts;
     first->sharing.own_store_starts = carve(carver, LINE_INDEX_ENTRIES, sizeof *first->line_starts);
+    first->sharing.page_histories = carve(carver, PAGE_HISTORIES, sizeof(PageHistory));
     first->indexed_ways = carve(carver, LINE_INDEX_ENTRIES, sizeof *first->indexed_ways);
 }
 

@@ -98,12 +98,21 @@ typedef struct {
 // Threads that take turns have very short epochs, which a search of the whole cache would dwarf.
 enum { FEW_LISTED_LINES = 128 };
 
+// When a core began to use a page, and when it last did, in batches.
+typedef struct {
+    uint32_t page, first_use, last_use;
+} PageHistory;
+
+enum { PAGE_HISTORIES = 512 };
+
 // See shared_lines.h.
 typedef struct {
     SharingMap *map; // NULL while the core is alone
     unsigned core;
-    bool is_cautious;
-    uint64_t generation; // of the map, when the whole cache was last searched
+    Caution caution;
+    uint32_t batch_number;
+    PageHistory *page_histories; // by the low bits of the page's number
+    uint64_t generation;         // of the map, when the whole cache was last searched
     // The index's entries for this epoch's listed lines, unless there are more than a few.
     uint32_t listed_count;
     uint16_t listed[FEW_LISTED_LINES];

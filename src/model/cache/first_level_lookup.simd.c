@@ -250,7 +250,7 @@ ALWAYS_INLINE MemoryAccess part_in_line(const FirstLevel *first, MemoryAccess ac
 // this lets stores hit the line that has just been put in the index, and returns true.
 ALWAYS_INLINE bool keeps_as_private(FirstLevel *first, uint64_t address) {
     const LineSharing *sharing = &first->sharing;
-    if (sharing->is_cautious ||
+    if (sharing->caution != DOUBT_NO_PAGES ||
         sharing_map_peek(sharing->map, sharing->core, address) != PAGE_USE_PRIVATE)
         return false;
     const size_t index = line_index(address, first->line_shift);

@@ -8,17 +8,17 @@ void shared_lines_start(FirstLevel *first, SharingMap *map, unsigned core) {
     first->sharing.core = core;
     first->store_starts = first->sharing.own_store_starts;
     first->store_starts[0] = unused_line_start(0, first->line_shift);
-    shared_lines_begin_epoch(first, true);
+    shared_lines_begin_epoch(first, DOUBT_ALL_PAGES, 0);
 }
 
-static void unindex_shared_lines(FirstLevel *first, bool is_cautious) {
+static void unindex_shared_lines(FirstLevel *first, bool takes_all) {
     const LineSharing *sharing = &first->sharing;
     const Lru *cache = &first->caches[SIDE_DATA];
     for (size_t way = 0, count = (size_t)cache->sets * cache->ways; way < count; way++) {
         const uint64_t tag = cache->tags[way];
         if (!tag) continue;
         const PageUse use =
-            is_cautious ? PAGE_USE_SHARED : sharing_map_peek(sharing->map, sharing->core, tag);
+            takes_all ? PAGE_USE_SHARED : sharing_map_peek(sharing->map, sharing->core, tag);
         if (use == PAGE_USE_PRIVATE) continue;
         const size_t index = line_index(tag, first->line_shift);
         first->store_starts[index] = unused_line_start(index, first->line_shift);
@@ -26,18 +26,29 @@ static void unindex_shared_lines(FirstLevel *first, bool is_cautious) {
     }
 }
 
-void shared_lines_begin_epoch(FirstLevel *first, bool is_cautious) {
+void shared_lines_begin_epoch(FirstLevel *first, Caution caution, uint32_t batch_number) {
     LineSharing *sharing = &first->sharing;
     const uint64_t generation = sharing->map->generation;
     if (sharing->listed_count > FEW_LISTED_LINES || generation != sharing->generation ||
-        (is_cautious && !sharing->is_cautious))
-        unindex_shared_lines(first, is_cautious);
+        caution > sharing->caution)
+        unindex_shared_lines(first, caution != DOUBT_NO_PAGES);
     else
         for (uint32_t i = 0; i < sharing->listed_count; i++)
             unindex_entry(first, sharing->listed[i]);
     sharing->generation = generation;
     sharing->listed_count = 0;
-    sharing->is_cautious = is_cautious;
+    sharing->caution = caution;
+    sharing->batch_number = batch_number;
+}
+
+// Notes a use of the page, and returns whether it is new. One that has lain unused is new again.
+static bool use_is_new(const LineSharing *sharing, uint64_t address) {
+    const uint32_t page = (uint32_t)(address >> KERNEL_PAGE_SHIFT), now = sharing->batch_number;
+    PageHistory *history = &sharing->page_histories[page % PAGE_HISTORIES];
+    if (history->page != page || now - history->last_use > PAGE_IS_NEW_FOR_BATCHES)
+        *history = (PageHistory){page, .first_use = now};
+    history->last_use = now;
+    return now - history->first_use < PAGE_IS_NEW_FOR_BATCHES;
 }
 
 void shared_lines_take(FirstLevel *first, MemoryAccess access, uint32_t owner) {
@@ -46,7 +57,9 @@ void shared_lines_take(FirstLevel *first, MemoryAccess access, uint32_t owner) {
     const bool writes = access & (ACCESS_IS_STORE | ACCESS_IS_MODIFY);
     const size_t index = line_index(address, first->line_shift);
     PageUse use = sharing_map_use(sharing->map, sharing->core, address, writes);
-    if (sharing->is_cautious) use = PAGE_USE_SHARED;
+    if (sharing->caution != DOUBT_NO_PAGES &&
+        (use_is_new(sharing, address) || sharing->caution == DOUBT_ALL_PAGES))
+        use = PAGE_USE_SHARED;
     const bool is_contended = use == PAGE_USE_SHARED &&
                               sharing_map_is_contended(sharing->map, address >> first->line_shift);
     if (is_contended) {

@@ -19,10 +19,8 @@
 // From now on the first level lists accesses. `core` is its number in the map.
 void shared_lines_start(FirstLevel *first, SharingMap *map, unsigned core);
 
-// Another thread's L1 stage may be a little behind, and not yet have noted its use of a page. So
-// where threads begin to work together, a core `is_cautious` for a while: it takes every page for
-// a shared one.
-void shared_lines_begin_epoch(FirstLevel *first, bool is_cautious);
+// `batch_number` counts the core's batches.
+void shared_lines_begin_epoch(FirstLevel *first, Caution caution, uint32_t batch_number);
 
 // For an access within one line, which a look-up has just made, and has not yet passed on. This
 // corrects the line's entry in the index.

@@ -13,6 +13,16 @@ typedef enum {
     PAGE_USE_SHARED,
 } PageUse;
 
+// Another thread's L1 stage may be a few batches behind, and not yet have noted its use of a page.
+// So a core that may be taking turns with another lists more than the map calls for.
+typedef enum {
+    DOUBT_NO_PAGES,
+    DOUBT_NEW_PAGES, // all but those that it has been using for longer than any stage is behind
+    DOUBT_ALL_PAGES,
+} Caution;
+
+enum { PAGE_IS_NEW_FOR_BATCHES = 8 };
+
 enum {
     // Pages have no tags here. Two that get the same entry look shared, which costs only speed.
     SHARING_PAGE_BITS = 20,

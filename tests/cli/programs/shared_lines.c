@@ -2,8 +2,9 @@
 //
 //     shared_lines turns WAIT DISTANCE TURNS   two threads take turns to add to a counter each
 //     shared_lines race OPERATION DISTANCE N   they do that N times, at the same time
-//     shared_lines read THREADS KIB            each reads the same array once, one after another
 //     shared_lines pass KIB TURNS              one writes an array and the other reads it, in turn
+//     shared_lines lend KIB TURNS              one writes a new part, the other writes it, and the
+//     first again
 //
 // DISTANCE is the bytes between the two counters. WAIT is how a thread waits for its turn.
 #include <pthread.h>
@@ -82,9 +83,8 @@ static void *race(void *number) {
     return NULL;
 }
 
-__attribute__((noinline)) static void *read_array(void *unused) {
+__attribute__((noinline)) static void read_array(void) {
     for (long i = 0, end = shared.size_bytes; i < end; i += LINE_BYTES) (void)array[i];
-    return unused;
 }
 
 __attribute__((noinline)) static void write_array(void) {
@@ -95,7 +95,18 @@ static void *pass_array(void *number) {
     for (long i = 0; i < shared.rounds; i++) {
         if (!number) write_array();
         pthread_barrier_wait(&shared.barrier);
-        if (number) read_array(NULL);
+        if (number) read_array();
+        pthread_barrier_wait(&shared.barrier);
+    }
+    return NULL;
+}
+
+static void *lend_parts(void *number) {
+    const long size_bytes = shared.size_bytes;
+    for (long i = 0; i < 3 * shared.rounds; i++) {
+        volatile char *part = array + i / 3 * size_bytes;
+        if (i % 3 % 2 == (long)number)
+            for (long offset = 0; offset < size_bytes; offset += LINE_BYTES) part[offset] = 1;
         pthread_barrier_wait(&shared.barrier);
     }
     return NULL;
@@ -112,16 +123,9 @@ int main(int argc, char **argv) {
     if (argc < 4) return 2;
     pthread_barrier_init(&shared.barrier, NULL, 2);
     shared.rounds = strtol(argv[argc - 1], NULL, 10);
-    if (strcmp(argv[1], "read") == 0) {
-        shared.size_bytes = shared.rounds << 10;
-        for (long i = strtol(argv[2], NULL, 10); i--;) {
-            pthread_t reader;
-            pthread_create(&reader, NULL, read_array, NULL);
-            pthread_join(reader, NULL);
-        }
-    } else if (strcmp(argv[1], "pass") == 0) {
+    if (strcmp(argv[1], "pass") == 0 || strcmp(argv[1], "lend") == 0) {
         shared.size_bytes = strtol(argv[2], NULL, 10) << 10;
-        run_pair(pass_array);
+        run_pair(argv[1][0] == 'p' ? pass_array : lend_parts);
     } else {
         shared.way = strcmp(argv[2], "pause") == 0 ? 'P' : argv[2][0];
         shared.distance = strtol(argv[3], NULL, 10);
