@@ -20,38 +20,52 @@ static void bind_field(sqlite3_stmt *statement, int at, const SchemaField *field
         sqlite3_bind_int64(statement, at, G_STRUCT_MEMBER(int64_t, row, field->offset));
 }
 
-// Creates the table, and returns the statement that adds a row to it.
-static sqlite3_stmt *create_table(DatabaseWriter *writer, const SchemaTable *table) {
-    g_autoptr(GString) create = g_string_new(NULL), add = g_string_new(NULL);
+static void create_table(DatabaseWriter *writer, const SchemaTable *table) {
+    g_autoptr(GString) create = g_string_new(NULL);
     SchemaName name = schema_stored_name(table);
     g_string_printf(create, "CREATE TABLE %s (id INTEGER PRIMARY KEY", name.text);
-    g_string_printf(add, "INSERT INTO %s VALUES (?", name.text);
     for (const SchemaField *field = table->fields; field->name; field++) {
         bool is_text = field->type == FIELD_TEXT || field->type == FIELD_ORIGIN;
         g_string_append_printf(create, ", %s %s", field->name, is_text ? "TEXT" : "INTEGER");
         if (field->references) g_string_append_printf(create, " REFERENCES %s", field->references);
-        g_string_append(add, ", ?");
     }
-    if (table->has_costs) {
-        g_string_append(create, ", cost_set INTEGER REFERENCES cost_sets");
-        g_string_append(add, ", ?");
-    }
+    if (table->has_costs) g_string_append(create, ", cost_set INTEGER REFERENCES cost_sets");
     database_execute(writer, g_string_append_c(create, ')')->str);
     if (table->has_costs) cost_sets_create_view(writer, table, name.text);
-    return database_prepare(writer, g_string_append_c(add, ')')->str);
 }
 
+static sqlite3_stmt *prepare_insertion(DatabaseWriter *writer, const SchemaTable *table,
+                                       uint32_t row_count) {
+    g_autoptr(GString) add = g_string_new(NULL);
+    g_string_printf(add, "INSERT INTO %s VALUES ", schema_stored_name(table).text);
+    for (uint32_t row = 0; row < row_count; row++) {
+        g_string_append(add, row ? ", (?" : "(?");
+        for (const SchemaField *field = table->fields; field->name; field++)
+            g_string_append(add, ", ?");
+        g_string_append(add, table->has_costs ? ", ?)" : ")");
+    }
+    return database_prepare(writer, add->str);
+}
+
+// Starting and ending a statement takes longer than adding a short row, so each adds many.
 static void write_table(DatabaseWriter *writer, const SchemaTable *table,
                         const uint32_t *cost_sets) {
+    enum { ROWS_AT_ONCE = 32 };
     const ProfileTable *rows = G_STRUCT_MEMBER_P(writer->profile, table->offset);
-    g_autoptr(sqlite3_stmt) statement = create_table(writer, table);
-    for (uint32_t id = 0; id < rows->count && writer->status == SQLITE_OK; id++) {
-        int at = 1;
-        sqlite3_bind_int64(statement, at++, id);
-        for (const SchemaField *field = table->fields; field->name; field++)
-            bind_field(statement, at++, field, profile_table_row(rows, id));
-        if (cost_sets) sqlite3_bind_int64(statement, at, cost_sets[id]);
-        database_insert(writer, statement);
+    create_table(writer, table);
+    for (uint32_t id = 0; id < rows->count && writer->status == SQLITE_OK;) {
+        const uint32_t count = MIN(ROWS_AT_ONCE, rows->count - id);
+        g_autoptr(sqlite3_stmt) statement = prepare_insertion(writer, table, count);
+        while (rows->count - id >= count && writer->status == SQLITE_OK) {
+            int at = 1;
+            for (uint32_t end = id + count; id < end; id++) {
+                sqlite3_bind_int64(statement, at++, id);
+                for (const SchemaField *field = table->fields; field->name; field++)
+                    bind_field(statement, at++, field, profile_table_row(rows, id));
+                if (cost_sets) sqlite3_bind_int64(statement, at++, cost_sets[id]);
+            }
+            database_insert(writer, statement);
+        }
     }
 }
 

@@ -132,6 +132,7 @@ static Profile *large_profile(void) {
             uint32_t site = profile_add_site(profile, &key);
             uint64_t cost =
                 (UINT64_MAX - g_rand_int(random)) >> g_rand_int_range(random, 63 - (int)run, 64);
+            profile_add_branch(profile, &(ProfileBranch){key.instruction, .taken = cost});
             profile_attribute(profile, site, first, cost);
             profile_attribute(profile, site, equal, cost);
             profile_attribute_samples(profile, site, nearly, cost, cost % 2);
