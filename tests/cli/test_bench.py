@@ -115,6 +115,15 @@ def test_counts_are_those_of_arithmetic_and_are_reused(repository):
     assert repository.builds() == 5
 
 
+def test_a_benchmark_sees_as_many_cpus_as_its_suite_says(repository):
+    repository.commit()
+    sections = "[benchmark three]\nrun = test $(nproc) = 3\n[benchmark two]\nrun = test $(nproc) = 2\ncpus = 2"
+    for count, status in (3, "ok"), (4, "run failed"):
+        repository.suite(sections, "true", f"metrics = instructions\ncpus = {count}")
+        results = repository.json("bench", status=int(status != "ok"))["results"]
+        assert {each["benchmark"]: each["status"] for each in results} == dict(three=status, two="ok")
+
+
 def test_failures_are_stored_as_failures(repository):
     repository.commit(**BROKEN)
     repository.commit(EXIT_STATUS=3)

@@ -1,15 +1,9 @@
 #include "recorder/core/work_limit.h"
 
-#include "recorder/core/code_cache.h"
-
-static bool is_on;
-
-void work_limit_turn_on(void) {
-    if (is_on) return;
-    is_on = true;
-    cache_drop_all();
-}
+#include "recorder/core/active_tools.h"
+#include "recorder/core/sync_points.h"
 
 bool work_limit_is_on(void) {
-    return is_on;
+    FOR_EACH_TOOL_WITH(reaches_work_limit, tool) return sync_points_are_on();
+    return false;
 }

@@ -2,14 +2,13 @@
 // instructions that it has run. That point is just before a backward branch, or an indirect jump or
 // call, of which every loop has one. The thread then comes to Tool.reaches_work_limit.
 //
-// The test costs time, so code has it only after a tool has asked for it.
+// The test costs time, so code has it only if a tool has that hook, and the address space has had a
+// second thread. All code is translated again when that thread starts.
 #pragma once
 
 #include "recorder/core/recorder.h"
 #include "recorder/core/thread.h"
 
-// Drops all code that was translated without the test. The caller holds the lock.
-void work_limit_turn_on(void);
 bool work_limit_is_on(void);
 
 #define WORK_WITHOUT_LIMIT (UINT64_C(1) << 55)

@@ -152,7 +152,7 @@ static void after_fork(Thread *thread, bool is_child) {
     const GuestAddress tid_word = member_of(thread)->child_tid_word;
     begin_thread(thread, deterministic_thread(thread)->child_random_state);
     member_of(thread)->tid_word = tid_word;
-    turns_reset_after_fork(thread);
+    turns_reset_after_fork();
     futexes_reset_after_fork();
 }
 

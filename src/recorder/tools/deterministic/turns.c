@@ -487,7 +487,8 @@ bool turns_absorb_signal(Thread *thread, const siginfo_t *info) {
 void turns_mute(Thread *thread) {
     if (!turns_are_taken_by(thread)) return;
     lock();
-    turns.has_mute_member = turns.lock.spins = true;
+    turns.has_mute_member = true;
+    turns.lock.spins = true;
     wake_all();
     unlock();
     member_of(thread)->is_mute = true;
@@ -511,7 +512,6 @@ void turns_inherit(Thread *child, Thread *parent, const Spawn *spawn) {
     Member *own = member_of(parent), *newborn = member_of(child);
     if (own->state == MEMBER_OUTSIDE) {
         if (spawn->is_vfork) return;
-        work_limit_turn_on();
         own->thread = parent;
         own->tid = parent->tid;
         own->has_begun = true;
@@ -534,10 +534,9 @@ void turns_begin_child(Thread *child) {
     await_turn(own);
 }
 
-void turns_reset_after_fork(Thread *child) {
+void turns_reset_after_fork(void) {
     turns = (__typeof__(turns)){0};
     parked_reset();
-    work_limit_allow(child, WORK_WITHOUT_LIMIT);
 }
 
 void turns_end_thread(Thread *thread) {

@@ -45,7 +45,7 @@ void turns_expect_blocking_faults(void);
 
 void turns_inherit(Thread *child, Thread *parent, const Spawn *spawn);
 void turns_begin_child(Thread *child);
-void turns_reset_after_fork(Thread *child);
+void turns_reset_after_fork(void);
 void turns_end_thread(Thread *thread);
 void turns_enter_kernel(Thread *thread, long number);
 void turns_leave_kernel(Thread *thread, long result);
