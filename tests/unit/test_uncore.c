@@ -330,6 +330,30 @@ static void test_waits(void) {
     g_assert_cmpuint(stale_after_wait(spun_on_unknown), ==, 2);
 }
 
+// Two cores store to a line a thousand times each, side by side in simulated time.
+static uint64_t stale_stores(uint64_t distance_bytes, bool follow_locks) {
+    Process *process = process_new(NULL);
+    for (unsigned core = 0; core < 2; core++) {
+        OwnedBatch *owned = begin_batch(process, core);
+        if (follow_locks)
+            add_access(owned, 0, 2 * LINE + 64 * core, ACCESS_IS_MODIFY)->flags = SHARED_IS_LOCKED;
+        for (uint32_t i = 1; i <= 1000; i++)
+            add_access(owned, 10 * i, LINE + core * distance_bytes, ACCESS_IS_STORE);
+    }
+    interleave(process, is_absent);
+    const uint64_t stale = findings_of(process).stale;
+    process_free(process);
+    return stale;
+}
+
+// A hold of 150 cycles has 12 stores, of 10 + 3 each. Data that a lock has handed over is never in
+// use on both cores, but neighbouring data can be.
+static void test_data_that_is_handed_over(void) {
+    g_assert_cmpfloat_with_epsilon((double)stale_stores(0, false), 2000 / 12.0, 3);
+    g_assert_cmpfloat_with_epsilon((double)stale_stores(8, true), 2000 / 12.0, 3);
+    g_assert_cmpuint(stale_stores(0, true), <=, 3);
+}
+
 static void test_running_thread_is_waited_for(void) {
     Process *process = process_new(NULL);
     OwnedBatch *first = begin_batch(process, 0), *second = begin_batch(process, 1);
@@ -353,6 +377,7 @@ int main(int argc, char **argv) {
     g_test_add_func("/uncore/contended-line", test_contended_line);
     g_test_add_func("/uncore/ends-of-batches", test_ends_of_batches_change_nothing);
     g_test_add_func("/uncore/waits", test_waits);
+    g_test_add_func("/uncore/handed-over", test_data_that_is_handed_over);
     g_test_add_func("/uncore/running-thread", test_running_thread_is_waited_for);
     return g_test_run();
 }

@@ -18,6 +18,8 @@ enum {
     MOVES_TO_KEEP_SLOT = 16,
     // A hold of more than this many transfers stands for a core that hides most of the wait.
     LONGEST_HOLD_IN_TRANSFERS = 10,
+    // The last cores to take a contended line, which it remembers by the low bits of their numbers.
+    REMEMBERED_TAKERS = 8,
 };
 
 typedef struct {
@@ -37,10 +39,17 @@ typedef struct {
     unsigned holder;
     uint64_t held_until;
     uint32_t moves, quiet_accesses;
+    // See is_out_of_order().
+    uint32_t taken_at[REMEMBERED_TAKERS]; // CoreState.last_synchronisation
+    bool was_out_of_order;
 } LineQueue;
 
 typedef struct {
     uint64_t last_arrival; // of a line from another core
+    // The numbers of its last point, and of the first after its last locked instruction. The second
+    // is UINT64_MAX until there is one.
+    uint64_t last_point, point_after_lock;
+    uint32_t last_synchronisation; // a locked instruction, wait or wake; each has its own number
     uint16_t epoch;
 } CoreState;
 
@@ -48,6 +57,7 @@ struct Directory {
     SharingMap *map;
     const CpuModel *model;
     unsigned line_shift;
+    uint32_t synchronisations;
     // In ticks.
     uint32_t transfer, overlapped_transfer, overlap_window;
     LineQueue queues[CONTENDED_SLOTS];
@@ -74,6 +84,13 @@ void directory_free(Directory *directory) {
 
 void directory_end_epoch(Directory *directory, unsigned core) {
     directory->cores[core].epoch++;
+}
+
+void directory_pass_point(Directory *directory, unsigned core, const ThreadPoint *point) {
+    CoreState *state = &directory->cores[core];
+    state->last_point = point->number;
+    state->point_after_lock = MIN(state->point_after_lock, point->number);
+    if (point->kind != THREAD_PASSES) state->last_synchronisation = ++directory->synchronisations;
 }
 
 // ---- Who has the line ----
@@ -142,12 +159,12 @@ static uint64_t parts_used(const Directory *directory, MemoryAccess access) {
     return (UINT64_MAX << (first >> part_shift)) & (UINT64_MAX >> (63 - (last >> part_shift)));
 }
 
-static void update_copies(const Directory *directory, LineEntry *entry,
-                          const LineRequest *request) {
+static void update_copies(const Directory *directory, LineEntry *entry, const LineRequest *request,
+                          bool moves) {
     SharedAccess *shared = request->shared;
     const unsigned core = request->core;
     const uint64_t parts = parts_used(directory, shared->access);
-    if (is_stale(entry, core) && !never_waits(request))
+    if (moves && is_stale(entry, core))
         shared->flags |= SHARED_IS_STALE | (parts & entry->written ? SHARED_IS_TRUE : 0);
     if (writes(request)) {
         entry->written = parts | (entry->writer == core + 1 ? entry->written : 0);
@@ -199,6 +216,30 @@ static void note_contended_use(Directory *directory, LineQueue *queue, bool move
     *queue = (LineQueue){0};
 }
 
+// Whether the core has had the line since it last synchronised.
+static bool takes_again(const Directory *directory, const LineQueue *queue, unsigned core) {
+    return queue->taken_at[core % REMEMBERED_TAKERS] == directory->cores[core].last_synchronisation;
+}
+
+// Threads also hand data over through locks that they never wait for, as when a task moves from one
+// worker to another. Simulated time does not know that order, and may have both use the data at
+// once. That shows as a data race: a core finds the very bytes that it uses written again, with no
+// synchronisation of its own since it last took the line. If a lock of either core may really have
+// come after where the other is now, the line is not moving at all.
+static bool is_out_of_order(const Directory *directory, const LineQueue *queue,
+                            const LineEntry *entry, const LineRequest *request) {
+    const unsigned rival = is_stale(entry, request->core) ? entry->writer - 1U : entry->last_user;
+    const CoreState *own = &directory->cores[request->core], *other = &directory->cores[rival];
+    if (request->shared->flags & SHARED_IS_LOCKED || !takes_again(directory, queue, request->core))
+        return false;
+    if (rival == request->core) return queue->was_out_of_order;
+    if (own->point_after_lock <= other->last_point && other->point_after_lock <= own->last_point)
+        return false;
+    return queue->was_out_of_order ||
+           (is_stale(entry, request->core) &&
+            (parts_used(directory, request->shared->access) & entry->written));
+}
+
 // ---- How long it takes ----
 
 static uint32_t whole_hold(const Directory *directory, const LineRequest *request) {
@@ -218,7 +259,9 @@ static bool is_in_own_turn(const LineQueue *queue, const LineRequest *request) {
 uint64_t directory_reserve(Directory *directory, const LineRequest *request) {
     const uint64_t line = line_of(directory, request);
     LineQueue *queue = queue_of(directory, line);
-    if (!queue || is_in_own_turn(queue, request) || !must_move(entry_for(directory, line), request))
+    if (!queue || is_in_own_turn(queue, request)) return request->issued;
+    const LineEntry *entry = entry_for(directory, line);
+    if (!must_move(entry, request) || is_out_of_order(directory, queue, entry, request))
         return request->issued;
     const bool only_reads = !writes(request) && !request->leads_to_write;
     const uint64_t start = MAX(
@@ -234,6 +277,8 @@ static uint64_t move_contended(const Directory *directory, LineQueue *queue,
                                const LineRequest *request, uint64_t start) {
     if (is_in_own_turn(queue, request)) return start;
     queue->holder = request->core;
+    queue->taken_at[request->core % REMEMBERED_TAKERS] =
+        directory->cores[request->core].last_synchronisation;
     queue->held_until = start + directory->transfer + hold_of(directory, request);
     return start + directory->transfer;
 }
@@ -258,13 +303,25 @@ static uint32_t latency_of(const Directory *directory, const LineRequest *reques
     return writes(request) ? ticks_of_centicycles(latencies->forward) : 0;
 }
 
+static void note_lock(Directory *directory, LineQueue *queue, unsigned core) {
+    directory->cores[core].point_after_lock = UINT64_MAX;
+    directory->cores[core].last_synchronisation = ++directory->synchronisations;
+    if (queue) queue->was_out_of_order = false;
+}
+
 uint64_t directory_take(Directory *directory, const LineRequest *request, uint64_t start) {
     const uint64_t line = line_of(directory, request);
     LineEntry *entry = entry_for(directory, line);
     LineQueue *queue = queue_of(directory, line);
-    const bool moves = must_move(entry, request);
+    if (request->shared->flags & SHARED_IS_LOCKED) note_lock(directory, queue, request->core);
+    const bool seems_to_move = must_move(entry, request);
+    const bool moves = seems_to_move && !(queue && start == request->issued &&
+                                          is_out_of_order(directory, queue, entry, request));
+    if (seems_to_move && !moves) queue->was_out_of_order = true;
+    if (moves && queue && takes_again(directory, queue, request->core))
+        queue->was_out_of_order = false;
     if (moves && !queue) look_for_conflict(directory, entry, request);
-    update_copies(directory, entry, request);
+    update_copies(directory, entry, request, moves);
     uint64_t arrival = start;
     if (moves)
         arrival = queue ? move_contended(directory, queue, request, start)
@@ -274,6 +331,6 @@ uint64_t directory_take(Directory *directory, const LineRequest *request, uint64
         stall = stall * hold_of(directory, request) / whole_hold(directory, request);
     request->shared->stall_cycles = (uint32_t)MIN(stall / TICKS_PER_CYCLE, UINT32_MAX);
     if (!queue) return arrival;
-    note_contended_use(directory, queue, moves);
+    note_contended_use(directory, queue, seems_to_move);
     return arrival + latency_of(directory, request);
 }

@@ -20,6 +20,9 @@ void directory_free(Directory *directory);
 // A new thread has been given the core, or the core's thread has ended an epoch.
 void directory_end_epoch(Directory *directory, unsigned core);
 
+// The core's thread has gone on from a point.
+void directory_pass_point(Directory *directory, unsigned core, const ThreadPoint *point);
+
 // One access on its way through the directory. Times are in ticks.
 typedef struct {
     SharedAccess *shared;

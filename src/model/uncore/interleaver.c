@@ -113,6 +113,7 @@ static void pass_point(Interleaver *interleaver, InterleavedThread *thread) {
     uint64_t *passed = &interleaver->passed[point->number % PASSED_POINTS];
     *passed = MAX(*passed, point->number);
     thread->last_number = point->number;
+    directory_pass_point(interleaver->directory, thread->core, point);
     thread->batch_start = interleaver->now - point->time;
     if (point->kind == THREAD_WAKES) thread->batch_start += interleaver->wake_ticks;
     if (point->kind != THREAD_PASSES) thread->fresh_line = 0;
