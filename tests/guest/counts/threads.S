@@ -1,15 +1,15 @@
-// Each thread has a cold core of its own, even for lines that another has loaded. The first thread
-// loads 10 lines and starts a second, and then both load those lines again: hits in the first, and
-// misses in the second. The branch that parts them is taken, and missed, in the second. Neither waits
-// for the other, so no count depends on which runs when.
+// Each thread has a cold core of its own, but they share the last level. The first thread loads 10
+// lines and starts a second, and then both load those lines again: hits in the first, and misses
+// of L1 and L2 in the second. So does the line of code that starts it. The branch that parts them is
+// taken, and missed, in the second. Neither waits for the other, so no count depends on which runs when.
 //
 //              count            | missed
 // conditional: 10 + 2 + 10 + 10 | 2 + 1 + 2 + 2
 // direct:      1
 //
 //          count                                      | L1    | L2 | LLC | L1 TLB | walks
-// fetches: 42 + 4 + (2 + 1 + 42 + 3) + (2 + 42 + 3)   | 2 + 2 | 4  | 4   | 2      | 2
-// loads:   30                                         | 20    | 20 | 20  | 2      | 2
+// fetches: 42 + 4 + (2 + 1 + 42 + 3) + (2 + 42 + 3)   | 2 + 2 | 4  | 3   | 2      | 2
+// loads:   30                                         | 20    | 20 | 10  | 2      | 2
 //
 // not Cachegrind: its threads share one set of caches
 #include "program.inc"
