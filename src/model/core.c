@@ -112,6 +112,7 @@ static void count_statistics(CoreStatistics statistics) {
     debug_count("model: flushes of compiled code", statistics.flushes);
     debug_count("model: rewinds of a clock",
                 statistics.first_level_rewinds + statistics.target_buffer_rewinds);
+    debug_count("model: block runs in settled loops", statistics.runs_in_settled_loops);
     debug_count("model: windows timed", statistics.windows_timed);
 }
 
@@ -425,6 +426,7 @@ CoreStatistics core_statistics(const Core *core) {
         .flushes = core->jit_statistics.flushes,
         .first_level_rewinds = core->first.rewind_count,
         .target_buffer_rewinds = core->branches.buffer.rewind_count,
+        .runs_in_settled_loops = core->branches.skipped_runs,
         .windows_timed = core->chooser.window_count,
     };
 }

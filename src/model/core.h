@@ -117,6 +117,7 @@ typedef struct {
     uint64_t blocks_compiled, bytes_compiled, flushes;
     uint64_t first_level_rewinds, target_buffer_rewinds; // of their clocks
     uint64_t windows_timed;
+    uint64_t runs_in_settled_loops;
 } CoreStatistics;
 
 CoreStatistics core_statistics(const Core *core);

@@ -18,6 +18,7 @@
     X(FETCHED_RING, "fetched-ring") \
     X(VICTIM_QUEUE, "victim-queue") \
     X(SURE_BRANCHES, "sure-branches") \
+    X(SETTLED_LOOPS, "settled-loops") \
     X(VECTORS, "vectors") \
     X(WIDE_VECTORS, "wide-vectors") \
     X(PIPELINE, "pipeline") \

@@ -560,6 +560,52 @@ static void run_trial(const Scenario *scenario, uint32_t seed) {
     trial_free(trial);
 }
 
+// Runs a few random blocks over and over. The same ones often come again afterwards, so the predictor must be in the right state when the loop ends.
+static void run_loop(Trial *trial) {
+    enum { MOST_BLOCKS = 40 };
+    RandomProgram *program = trial->program;
+    uint64_t records[MOST_BLOCKS][RECORD_MAX_WORDS];
+    const ParsedBlock *body[MOST_BLOCKS];
+    const uint32_t period = 1 + random_below(program, (uint32_t)RANDOM_PICK(program, 3, 12, MOST_BLOCKS));
+    const uint32_t first = program->next;
+    for (uint32_t i = 0; i < period; i++) body[i] = &random_run_block(program, records[i])->parsed;
+    const uint32_t runs = 200 + random_below(program, 1200);
+    if (random_one_in(program, 2)) program->next = first;
+    for (uint32_t run = 0; run < runs; run++, trial->records++) {
+        const ParsedBlock *block = body[run % period];
+        const uint64_t next_address = run + 1 < runs ? body[(run + 1) % period]->block.address
+                                                     : random_run_next_address(program);
+        naive_core_run(&trial->twin, block, records[run % period], next_address);
+        memcpy(trial->span, records[run % period], sizeof *records);
+        trial->span_end = trial->span + block->block.record_words;
+        EACH_SUBJECT(trial) g_assert_true(take_span(trial, subject) == trial->span_end);
+    }
+}
+
+static void test_loops(const void *scenario) {
+    Trial *trial = trial_new(scenario, 7);
+    add_subject(trial, NEED_ALL, 1U << OPTIMISATION_SETTLED_LOOPS, ROOMY_CODE_BYTES, false);
+    add_subject(trial, NEED_ALL, 0, ROOMY_CODE_BYTES, true);
+    add_subject(trial, NEED_ALL, 1U << OPTIMISATION_VECTORS, ROOMY_CODE_BYTES, false);
+    for (int loop = 0; loop < (((const Scenario *)scenario)->is_bare ? 400 : 40); loop++) {
+        if (loop % 16 == 0) random_run_new_phase(trial->program);
+        run_loop(trial);
+        run_span(trial, 1 + random_below(trial->program, 60));
+    }
+    EACH_SUBJECT(trial) compare(trial, subject);
+    g_assert_cmpuint(core_statistics(trial->subjects[0].core).runs_in_settled_loops, ==, 0);
+    g_assert_cmpuint(core_statistics(trial->subjects[1].core).runs_in_settled_loops, >, trial->records / 20);
+    trial_free(trial);
+}
+
+static const Scenario loop_scenarios[] = {
+    {"generic", "generic", NULL, 60, true},
+    {"tiny", "generic", TINY, 60, true},
+    {"neutral", "generic", TINY ",cpu.layout=neutral", 60, true},
+    {"cachegrind", "cachegrind", NULL, 60, true},
+    {"with-cycles", "generic", NULL, 60, false},
+};
+
 static void test_agreement(const void *data) {
     const Scenario *scenario = data;
     uint32_t first = 1000 * (uint32_t)(scenario - scenarios) + (uint32_t)(scenario - scenarios) % 2;
@@ -776,6 +822,10 @@ int main(int argc, char **argv) {
     for (size_t i = 0; i < G_N_ELEMENTS(scenarios); i++) {
         g_autofree char *path = g_strconcat("/models/twins/", scenarios[i].name, NULL);
         g_test_add_data_func(path, &scenarios[i], test_agreement);
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(loop_scenarios); i++) {
+        g_autofree char *path = g_strconcat("/models/loops/", loop_scenarios[i].name, NULL);
+        g_test_add_data_func(path, &loop_scenarios[i], test_loops);
     }
     g_test_add_func("/models/page-faults", test_page_faults);
     g_test_add_func("/models/fullest-batches", test_fullest_batches);

@@ -6,7 +6,7 @@
 //
 //     [ the address's low bits | this outcome | the outcomes before it ]
 enum {
-    HISTORY_BITS = 7,
+    HISTORY_BITS = CACHEGRIND_HISTORY_BITS,
     KEY_TAKEN = 1 << HISTORY_BITS,
     OUTCOMES_MASK = 2 * KEY_TAKEN - 1,
     ADDRESS_MASK = (CACHEGRIND_COUNTERS >> HISTORY_BITS) - 1,

@@ -108,14 +108,14 @@ typedef struct {
     uint64_t work;
 } StaticCounts;
 
-static inline void static_counts_add(StaticCounts *totals, PackedCounts packed) {
+static inline void static_counts_add(StaticCounts *totals, PackedCounts packed, uint64_t times) {
     const RunCounts sum = {packed};
-    totals->of[SIM_INSTRUCTIONS] += sum.instructions;
-    totals->of[SIM_LOADS] += sum.loads;
-    totals->of[SIM_STORES] += sum.stores;
-    totals->of[SIM_BRANCHES] += sum.branches;
-    totals->of[SIM_CONDITIONALS] += sum.conditionals;
-    totals->of[SIM_INDIRECTS] += sum.indirects;
-    totals->of[SIM_RETURNS] += sum.returns;
-    totals->work += (uint64_t)sum.work_carries << 32 | sum.work;
+    totals->of[SIM_INSTRUCTIONS] += times * sum.instructions;
+    totals->of[SIM_LOADS] += times * sum.loads;
+    totals->of[SIM_STORES] += times * sum.stores;
+    totals->of[SIM_BRANCHES] += times * sum.branches;
+    totals->of[SIM_CONDITIONALS] += times * sum.conditionals;
+    totals->of[SIM_INDIRECTS] += times * sum.indirects;
+    totals->of[SIM_RETURNS] += times * sum.returns;
+    totals->work += times * ((uint64_t)sum.work_carries << 32 | sum.work);
 }

@@ -25,7 +25,7 @@ static void count_slice(const BlockTable *table, CoreFlow *flows, const uint32_t
         meet_blocks(table, flows, blocks, count);
         sum.packed = core_flows_sum(flows, blocks, count);
     }
-    static_counts_add(totals, sum.packed);
+    static_counts_add(totals, sum.packed, 1);
 }
 
 // `targets` is where each block went.
@@ -56,42 +56,41 @@ ALWAYS_INLINE bool list_slice(const CoreFlow *flows, const uint32_t *blocks, siz
         list_vector(lists, &listed, rows, targets, positions);
     }
     if (sum.blocks != to - from) return false;
-    static_counts_add(&lists->statics, sum.packed);
+    static_counts_add(&lists->statics, sum.packed, 1);
     lists->counts = listed;
     return true;
 }
 
-// The last vector's lanes past the batch's end hold old blocks, which are blanked.
-static void list_last_vector(const CoreFlow *flows, const Batch *batch, size_t from,
-                             BranchLists *lists) {
+// The last vector's lanes from `to` on hold other blocks, which are blanked.
+static void list_last_vector(const BlockTable *table, const CoreFlow *flows, const Batch *batch, size_t from,
+                             size_t to, BranchLists *lists) {
     LaneRows rows = lanes_load_rows(flows, sizeof *flows, batch->blocks + from);
     const Lanes positions = lane_numbers() + (uint32_t)from;
-    rows.columns[FLOW_FACTS] &= (Lanes)(positions < batch->block_count);
+    rows.columns[FLOW_FACTS] &= (Lanes)(positions < (uint32_t)to);
+    const uint32_t after = to == batch->block_count ? (uint32_t)batch->next_address : table->flows[batch->blocks[to]].start;
     const Lanes targets =
-        lanes_blend(1U << (batch->block_count - 1 - from), lanes_all((uint32_t)batch->next_address),
-                    lanes_next(rows.columns[FLOW_START], 0));
+        lanes_blend(1U << (to - 1 - from), lanes_all(after), lanes_next(rows.columns[FLOW_START], 0));
     list_vector(lists, &lists->counts, rows, targets, positions);
 }
 
 void IN_THIS_FORM(branches_scan)(const BlockTable *table, CoreFlow *flows, const Batch *batch,
-                                 BranchLists *lists) {
+                                 size_t from, size_t to, BranchLists *lists) {
     const uint32_t *blocks = batch->blocks;
-    const size_t last_vector = (size_t)(batch->block_count - 1) / LANES * LANES;
+    const size_t last_vector = from + (to - from - 1) / LANES * LANES;
     lists->counts = (BranchListCounts){0};
-    for (size_t from = 0, to; from < last_vector; from = to) {
-        to = MIN(from + MOST_SUMMED_RUNS, last_vector);
-        meet_blocks(table, flows, blocks + to, 1);
-        while (!list_slice(flows, blocks, from, to, lists))
-            meet_blocks(table, flows, blocks + from, to - from);
+    for (size_t end; from < last_vector; from = end) {
+        end = MIN(from + MOST_SUMMED_RUNS, last_vector);
+        meet_blocks(table, flows, blocks + end, 1);
+        while (!list_slice(flows, blocks, from, end, lists))
+            meet_blocks(table, flows, blocks + from, end - from);
     }
-    count_slice(table, flows, blocks + last_vector, batch->block_count - last_vector,
-                &lists->statics);
-    list_last_vector(flows, batch, last_vector, lists);
+    count_slice(table, flows, blocks + last_vector, to - last_vector, &lists->statics);
+    list_last_vector(table, flows, batch, last_vector, to, lists);
 }
 
 void IN_THIS_FORM(blocks_count)(const BlockTable *table, CoreFlow *flows, const Batch *batch,
-                                BranchLists *lists) {
+                                StaticCounts *totals) {
     for (size_t from = 0; from < batch->block_count; from += MOST_SUMMED_RUNS)
         count_slice(table, flows, batch->blocks + from,
-                    MIN(batch->block_count - from, MOST_SUMMED_RUNS), &lists->statics);
+                    MIN(batch->block_count - from, MOST_SUMMED_RUNS), totals);
 }

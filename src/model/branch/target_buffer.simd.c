@@ -234,7 +234,7 @@ static void take_slice(BlockSlice *slice) {
     }
     stamp(slice, slice->count);
     list_slice(slice->lists, slice);
-    static_counts_add(&slice->lists->statics, slice->sum);
+    static_counts_add(&slice->lists->statics, slice->sum, 1);
 }
 
 // Indirect branches that vary are too few to fill vectors, so the groups list only their runs.
