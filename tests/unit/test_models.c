@@ -560,13 +560,15 @@ static void run_trial(const Scenario *scenario, uint32_t seed) {
     trial_free(trial);
 }
 
-// Runs a few random blocks over and over. The same ones often come again afterwards, so the predictor must be in the right state when the loop ends.
+// Runs a few random blocks over and over. The same ones often come again afterwards, so the
+// predictor must be in the right state when the loop ends.
 static void run_loop(Trial *trial) {
     enum { MOST_BLOCKS = 40 };
     RandomProgram *program = trial->program;
     uint64_t records[MOST_BLOCKS][RECORD_MAX_WORDS];
     const ParsedBlock *body[MOST_BLOCKS];
-    const uint32_t period = 1 + random_below(program, (uint32_t)RANDOM_PICK(program, 3, 12, MOST_BLOCKS));
+    const uint32_t period =
+        1 + random_below(program, (uint32_t)RANDOM_PICK(program, 3, 12, MOST_BLOCKS));
     const uint32_t first = program->next;
     for (uint32_t i = 0; i < period; i++) body[i] = &random_run_block(program, records[i])->parsed;
     const uint32_t runs = 200 + random_below(program, 1200);
@@ -594,7 +596,8 @@ static void test_loops(const void *scenario) {
     }
     EACH_SUBJECT(trial) compare(trial, subject);
     g_assert_cmpuint(core_statistics(trial->subjects[0].core).runs_in_settled_loops, ==, 0);
-    g_assert_cmpuint(core_statistics(trial->subjects[1].core).runs_in_settled_loops, >, trial->records / 20);
+    g_assert_cmpuint(core_statistics(trial->subjects[1].core).runs_in_settled_loops, >,
+                     trial->records / 20);
     trial_free(trial);
 }
 

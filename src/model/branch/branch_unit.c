@@ -11,7 +11,7 @@ void branch_unit_init(BranchUnit *unit, const BlockTable *blocks, SimNeeds needs
         .form = vector_form_choose(disabled),
         .has_tagged = predicts && shape->kind == PREDICTOR_TAGGED,
         .has_cachegrind = predicts && shape->kind == PREDICTOR_CACHEGRIND,
-.may_skip_loops = optimisation_on(disabled, OPTIMISATION_SETTLED_LOOPS),
+        .may_skip_loops = optimisation_on(disabled, OPTIMISATION_SETTLED_LOOPS),
     };
     if (unit->has_tagged) tagged_predictor_init(&unit->tagged, &blocks->model, disabled, carver);
     if (unit->has_cachegrind) cachegrind_predictor_init(&unit->cachegrind, carver);
@@ -38,7 +38,8 @@ static void predict_until(BranchPass *pass, size_t to) {
     const size_t from = pass->done;
     if (from == to) return;
     if (unit->has_tagged) {
-        IN_FORM(unit->form, target_buffer_run)(&unit->buffer, pass->batch, from, to, lists, pass->counts);
+        IN_FORM(unit->form, target_buffer_run)
+        (&unit->buffer, pass->batch, from, to, lists, pass->counts);
         IN_FORM(unit->form, tagged_predictor_run)(&unit->tagged, lists, pass->counts);
     } else {
         IN_FORM(unit->form, branches_scan)(unit->blocks, unit->flows, pass->batch, from, to, lists);
@@ -49,11 +50,13 @@ static void predict_until(BranchPass *pass, size_t to) {
 
 // The rounds after which the predictor's history holds nothing from before the loop, so that each
 // round has the same keys. It is SIZE_MAX if the loop never settles, as it moves the return stack.
-static size_t rounds_to_fill_history(const BranchUnit *unit, const uint32_t *blocks, size_t period) {
+static size_t rounds_to_fill_history(const BranchUnit *unit, const uint32_t *blocks,
+                                     size_t period) {
     size_t taken = 0, conditionals = 0, calls = 0, returns = 0;
     for (size_t i = 0; i < period; i++) {
         const BlockFlow *flow = &unit->blocks->flows[blocks[i]];
-        taken += flow->kind & FLOW_BRANCHES && unit->blocks->flows[blocks[i + 1]].start != flow->end;
+        taken +=
+            flow->kind & FLOW_BRANCHES && unit->blocks->flows[blocks[i + 1]].start != flow->end;
         conditionals += !!(flow->kind & FLOW_CONDITIONAL);
         returns += !!(flow->kind & FLOW_RETURNS);
         calls += (flow->kind & (FLOW_MOVES_STACK | FLOW_RETURNS)) == FLOW_MOVES_STACK;
@@ -65,7 +68,8 @@ static size_t rounds_to_fill_history(const BranchUnit *unit, const uint32_t *blo
 
 static bool has_redirection(const BranchLists *lists, size_t from, size_t to) {
     for (size_t position = from; position < to; position++)
-        if (mispredictions_have(&lists->mispredicted, position) || mispredictions_have(&lists->redirected, position))
+        if (mispredictions_have(&lists->mispredicted, position) ||
+            mispredictions_have(&lists->redirected, position))
             return true;
     return false;
 }
@@ -82,12 +86,14 @@ static void take_loop(BranchPass *pass, Loop loop) {
     if (rounds == SIZE_MAX) return;
     const size_t watched = ROUNDS_TO_SATURATE * loop.period;
     // Each failure doubles the wait, so that a loop which never settles has few tries.
-    for (size_t wait = rounds * loop.period + watched; loop.from + wait + LEAST_SKIPPED_RUNS < loop.to; wait *= 2) {
+    for (size_t wait = rounds * loop.period + watched;
+         loop.from + wait + LEAST_SKIPPED_RUNS < loop.to; wait *= 2) {
         predict_until(pass, loop.from + wait);
         if (has_redirection(pass->lists, pass->done - watched, pass->done)) continue;
         // The loop's last block leads out of it, so that is in no round that is left out.
         const size_t skipped = (loop.to - 1 - pass->done) / loop.period;
-        static_counts_add(&pass->lists->statics, core_flows_sum(unit->flows, blocks + pass->done, loop.period), skipped);
+        static_counts_add(&pass->lists->statics,
+                          core_flows_sum(unit->flows, blocks + pass->done, loop.period), skipped);
         pass->done += skipped * loop.period;
         unit->skipped_runs += skipped * loop.period;
         return;

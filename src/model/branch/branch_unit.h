@@ -6,7 +6,8 @@
 //
 // The static counts belong here because the first pass loads each block's flow anyway.
 //
-// A long loop (loops.h) is *settled* once its further rounds can change nothing in the predictor. The passes then leave those rounds out, and only their static counts are added.
+// A long loop (loops.h) is *settled* once its further rounds can change nothing in the predictor.
+// The passes then leave those rounds out, and only their static counts are added.
 #pragma once
 
 #include "model/branch/cachegrind_predictor.h"
@@ -17,9 +18,9 @@ typedef struct {
     const BlockTable *blocks;
     VectorForm form;
     bool has_tagged, has_cachegrind; // at most one of them
-    bool may_skip_loops; // OPTIMISATION_SETTLED_LOOPS
-    uint32_t batches_without_loops; // in a row
-    uint64_t skipped_runs; // of blocks in settled loops
+    bool may_skip_loops;             // OPTIMISATION_SETTLED_LOOPS
+    uint32_t batches_without_loops;  // in a row
+    uint64_t skipped_runs;           // of blocks in settled loops
     CoreFlow *flows;                 // by Block.number; it has every block that the unit has taken
     TargetBuffer buffer;
     TaggedPredictor tagged;

@@ -9,7 +9,11 @@
 
 #include "model/branch/scan.h"
 
-enum { CACHEGRIND_COUNTERS = 1 << 14, CACHEGRIND_TARGETS = SCAN_SLOTS, CACHEGRIND_HISTORY_BITS = 7 };
+enum {
+    CACHEGRIND_COUNTERS = 1 << 14,
+    CACHEGRIND_TARGETS = SCAN_SLOTS,
+    CACHEGRIND_HISTORY_BITS = 7
+};
 
 typedef struct {
     uint32_t history; // the last conditional outcomes, with the latest in the top bit

@@ -1,23 +1,39 @@
 #include "model/branch/key_index.h"
 
-// More would make chains rarer still, but take more of the host's cache.
-enum { BUCKETS_PER_ENTRY = 4 };
+#include <glib.h>
 
 void key_index_init(KeyIndex *index, uint32_t entries, Carver *carver) {
-    uint32_t bucket_count = BUCKETS_PER_ENTRY * entries;
-    index->buckets = carve(carver, bucket_count, sizeof *index->buckets);
-    index->nodes = carve(carver, entries + 1, sizeof *index->nodes);
-    index->bucket_shift = 32 - (unsigned)__builtin_ctz(bucket_count);
+    g_assert(entries <= UINT16_MAX + 1);
+    index->buckets = carve(carver, entries, sizeof *index->buckets);
+    index->keys = carve(carver, entries, sizeof *index->keys);
+    index->bucket_mask = entries - 1;
+    index->bucket_shift = 32 - (unsigned)__builtin_ctz(entries);
+}
+
+static void remove_key(const KeyIndex *index, KeyOfEntry old) {
+    const uint32_t holder = (old.place - 1) / KEYS_IN_BUCKET;
+    index->buckets[holder].keys[(old.place - 1) % KEYS_IN_BUCKET] = 0;
+    for (uint32_t number = old.key >> index->bucket_shift; number != holder;
+         number = (number + 1) & index->bucket_mask)
+        index->buckets[number].passed--;
 }
 
 void key_index_assign(const KeyIndex *index, uint32_t entry, uint32_t key) {
-    const uint32_t link = entry + 1;
-    KeyNode *node = &index->nodes[link];
-    uint32_t *from = &index->buckets[node->key >> index->bucket_shift];
-    while (*from && *from != link) from = &index->nodes[*from].next;
-    if (*from) *from = node->next;
-
-    uint32_t *bucket = &index->buckets[key >> index->bucket_shift];
-    *node = (KeyNode){key, *bucket};
-    *bucket = link;
+    if (index->keys[entry].place) remove_key(index, index->keys[entry]);
+    for (uint32_t number = key >> index->bucket_shift;;
+         number = (number + 1) & index->bucket_mask) {
+        KeyBucket *bucket = &index->buckets[number];
+        unsigned empty = 0;
+        for (unsigned place = 0; place < KEYS_IN_BUCKET; place++)
+            empty |= (unsigned)!bucket->keys[place] << place;
+        if (!empty) {
+            bucket->passed++;
+            continue;
+        }
+        const unsigned place = (unsigned)__builtin_ctz(empty);
+        bucket->keys[place] = key | KEY_IS_STORED;
+        bucket->entries[place] = (uint16_t)entry;
+        index->keys[entry] = (KeyOfEntry){key, number * KEYS_IN_BUCKET + place + 1};
+        return;
+    }
 }

@@ -1,38 +1,42 @@
 // Says which entry of a tagged table has a key, for the neutral layout.
 //
 // There any entry may hold any key, so two keys never fight for an entry only because of their
-// bits. This is a chained hash table from the keys to the entries. It starts as zeros.
+// bits. This is a hash table from the keys to the entries, whose buckets one comparison of vectors
+// searches. A key whose bucket is full goes on to the next. It starts as zeros.
 #pragma once
 
 #include "model/carver.h"
 
 #include <stdint.h>
 
-// A *link* is an entry's number plus 1, or 0 for none.
-typedef struct {
-    uint32_t key, next;
-} KeyNode;
+enum { KEYS_IN_BUCKET = 4 };
+
+// A bucket is chosen by a key's top bits, and there are too few keys to push one more than a
+// quarter of the way round the table. So the top bit says nothing more, and is set in every stored
+// key to tell it from an empty place.
+#define KEY_IS_STORED (UINT32_C(1) << 31)
 
 typedef struct {
-    uint32_t *buckets; // by a key's top bits
-    KeyNode *nodes;    // by link; the one for link 0 ends every chain
+    _Alignas(HOST_LINE_BYTES / 2) uint32_t keys[KEYS_IN_BUCKET];
+    uint16_t entries[KEYS_IN_BUCKET];
+    uint32_t passed; // how many keys have gone on from here, as it was full
+} KeyBucket;
+
+// Where an entry's key is.
+typedef struct {
+    uint32_t key;
+    uint32_t place; // among those of all buckets, plus 1; or 0 if the entry has no key
+} KeyOfEntry;
+
+typedef struct {
+    KeyBucket *buckets; // as many as there are entries, so that few are full
+    KeyOfEntry *keys;   // by entry
+    uint32_t bucket_mask;
     unsigned bucket_shift;
 } KeyIndex;
 
-// `entries` is a power of two.
+// `entries` is a power of two, and at most 65,536.
 void key_index_init(KeyIndex *index, uint32_t entries, Carver *carver);
 
 // The entry loses its old key, if it had one. No other entry may have the new one.
 void key_index_assign(const KeyIndex *index, uint32_t entry, uint32_t key);
-
-// Returns a link. Few chains are longer than one, so the host can predict the loop's branch whether
-// or not the key is there.
-static inline uint32_t key_index_find(const KeyIndex *index, uint32_t key) {
-    uint32_t link = index->buckets[key >> index->bucket_shift];
-    for (;;) {
-        KeyNode node = index->nodes[link];
-        uint32_t found = -(uint32_t)(node.key == key);
-        if (__builtin_expect(!(node.next & ~found), 1)) return link & found;
-        link = node.next;
-    }
-}

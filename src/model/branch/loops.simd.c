@@ -5,7 +5,8 @@
 // The first position from `from` on whose block is not the one `period` before it; or `to`.
 ALWAYS_INLINE size_t find_end(const uint32_t *blocks, size_t from, size_t to, size_t period) {
     for (; from < to; from += LANES) {
-        const LaneSet same = lanes_equal(lanes_load(blocks + from), lanes_load(blocks + from - period));
+        const LaneSet same =
+            lanes_equal(lanes_load(blocks + from), lanes_load(blocks + from - period));
         if (same == ALL_LANES) continue;
         from += (unsigned)__builtin_ctz(~same);
         break;
@@ -15,8 +16,9 @@ ALWAYS_INLINE size_t find_end(const uint32_t *blocks, size_t from, size_t to, si
 
 // How far back from `from` the blocks repeat, to within a vector, and at most to `first`.
 ALWAYS_INLINE size_t find_start(const uint32_t *blocks, size_t first, size_t from, size_t period) {
-    while (from >= first + LANES && lanes_equal(lanes_load(blocks + from - LANES),
-                                                lanes_load(blocks + from - LANES + period)) == ALL_LANES)
+    while (from >= first + LANES &&
+           lanes_equal(lanes_load(blocks + from - LANES),
+                       lanes_load(blocks + from - LANES + period)) == ALL_LANES)
         from -= LANES;
     return from;
 }
@@ -30,7 +32,8 @@ ALWAYS_INLINE uint32_t possible_periods(const uint32_t *blocks, size_t position)
 #pragma GCC unroll 8
     for (unsigned i = 0; i < MOST_LOOP_BLOCKS; i += LANES)
         periods |= (lanes_equal(lanes_load(first + 1 + i), lanes_all(*first)) &
-                    lanes_equal(lanes_load(second + 1 + i), lanes_all(*second))) << i;
+                    lanes_equal(lanes_load(second + 1 + i), lanes_all(*second)))
+                   << i;
     return periods;
 }
 

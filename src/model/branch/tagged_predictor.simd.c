@@ -1,5 +1,6 @@
 #include "model/branch/tagged_predictor.h"
 
+#include "model/branch/key_index_search.h"
 #include "model/vectors/hash_lanes.h"
 
 // Finishes the new footprints, and turns them into running hashes, each of which is its footprint
@@ -290,6 +291,7 @@ NEVER_INLINE void allocate_counter_by_lot(TaggedPredictor *predictor, const Bran
 }
 
 NEVER_INLINE uint64_t predict_neutral_conditionals(TaggedPredictor *predictor, BranchLists *lists) {
+    enum { LOOK_AHEAD = 8 }; // branches; the indexes are too large for the host's first-level cache
     const TaggedPredictor tables = *predictor; // a copy, which the stores to counters cannot change
     uint64_t misses = 0;
     for (size_t i = 0, count = lists->counts.conditionals; i < count; i++) {
@@ -301,8 +303,11 @@ NEVER_INLINE uint64_t predict_neutral_conditionals(TaggedPredictor *predictor, B
         }
 #pragma GCC unroll 4
         for (unsigned table = 0; table < CPU_TAGGED_TABLES; table++) {
-            uint32_t link = key_index_find(&tables.counter_keys[table], lists->keys[table][i]);
-            provider = choose(link, ~0U, tables.first_entries[table] + link - 1, provider);
+            key_index_prefetch(&tables.counter_keys[table], lists->keys[table][i + LOOK_AHEAD]);
+            const FoundKey found =
+                key_index_find(&tables.counter_keys[table], lists->keys[table][i]);
+            provider =
+                choose(found.matches, ~0U, tables.first_entries[table] + found.entry, provider);
         }
         const unsigned own_case = case_of(tables.counters[provider], run);
         tables.counters[provider] = trained(own_case);
@@ -327,9 +332,10 @@ NEVER_INLINE uint64_t predict_neutral_indirects(TaggedPredictor *predictor, Bran
 #pragma GCC unroll 4
         for (int table = 0; table < CPU_TAGGED_TABLES; table++) {
             keys[table] = indirect_key(predictor, lists, i, table);
-            uint32_t link = key_index_find(&predictor->indirect_keys[table], keys[table]);
-            provider = choose_entry(link, ~0U, predictor->indirect[table] + link - 1, provider);
-            from = choose(link, ~0U, (uintptr_t)table + 1, from);
+            const FoundKey found = key_index_find(&predictor->indirect_keys[table], keys[table]);
+            provider = choose_entry(found.matches, ~0U, predictor->indirect[table] + found.entry,
+                                    provider);
+            from = choose(found.matches, ~0U, (uintptr_t)table + 1, from);
         }
         if (!target_misses(provider, target)) continue;
         misses++;

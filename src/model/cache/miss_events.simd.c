@@ -36,6 +36,14 @@ static void count_as_usual(const uint8_t *outcomes, size_t count, SimCounts *cou
     }
 }
 
+// Adding two such words adds their fields, and one store writes them all.
+ALWAYS_INLINE uint64_t event_as_word(AttributedEvent event) {
+    _Static_assert(sizeof event == sizeof(uint64_t), "an event is one word");
+    uint64_t word;
+    memcpy(&word, &event, sizeof word);
+    return word;
+}
+
 // Attributes the flags in `wanted`, which is a constant. Each possible event is written, and kept
 // only if it happened, so that there is no branch on the outcome.
 ALWAYS_INLINE AttributedEvent *attribute_usual(const Batch *batch, const MissOutcomes *outcomes,
@@ -43,12 +51,13 @@ ALWAYS_INLINE AttributedEvent *attribute_usual(const Batch *batch, const MissOut
     for (size_t i = 0, count = batch->miss_count; i < count; i++) {
         const Miss *miss = &batch->misses[i];
         unsigned outcome = miss->flags & MISS_UNUSUAL ? 0 : outcomes->of[i];
-        AttributedEvent own = event_of_owner(miss->owner, outcome_kind(outcome), 1);
+        const uint64_t own = event_as_word(event_of_owner(miss->owner, outcome_kind(outcome), 1));
 #pragma GCC unroll 5
         for (unsigned bit = 0; bit < OUTCOME_EVENT_BITS; bit++) {
             if (!(wanted >> bit & 1)) continue;
-            *next = own;
-            next->event = (uint8_t)(own.event + event_of_bit(bit));
+            const uint64_t event =
+                own + event_as_word((AttributedEvent){.event = (uint8_t)event_of_bit(bit)});
+            memcpy(next, &event, sizeof event);
             next += outcome >> bit & 1;
         }
     }

@@ -159,68 +159,107 @@ static G_GNUC_NO_INLINE void add_up(const BatchPart *part) {
 
 // ---- Counting a part, and attributing it to instructions ----
 
-// The event is written in any case, and kept only if it has a count.
-static inline void attribute(const BatchPart *part, uint32_t owner, SimEvent event,
-                             uint64_t count) {
-    part->counts->of[event] += count;
-    AttributedEvent *next = part->attribution->next_event;
-    *next = event_of_owner(owner, event, count);
-    part->attribution->next_event = next + (count != 0);
+// One kind of delay within a part. Each event gets the whole cycles that it adds to the sum, so no
+// division has to wait for the remainder of the one before.
+typedef struct {
+    uint64_t hundredths; // with those that were carried into the part
+    uint64_t cycles;     // that have been attributed
+} DelaySum;
+
+// Returns the whole cycles that this adds.
+static inline uint64_t delay_sum_add(DelaySum *sum, uint32_t hundredths) {
+    const uint64_t before = sum->cycles;
+    sum->hundredths += hundredths;
+    sum->cycles = sum->hundredths / 100;
+    return sum->cycles - before;
 }
 
-// Attributes the misses from `index` on that come before the block at `end`. Returns the next.
-static size_t attribute_misses(const BatchPart *part, size_t index, size_t end) {
-    Timing *timing = part->timing;
-    for (; index < part->to.miss; index++) {
-        const Miss *miss = &part->batch->misses[index];
-        if (owner_position(miss->owner) >= end) break;
+static uint64_t delay_sum_finish(DelaySum sum, uint64_t *carried) {
+    *carried = sum.hundredths % 100;
+    return sum.cycles;
+}
+
+// How far the attribution of a part has come.
+typedef struct {
+    AttributedEvent *next_event;
+    size_t next_miss;
+    DelaySum branch, cache, tlb, fetch;
+    uint64_t chained;
+} Attributed;
+
+// The event is written in any case, and kept only if it has a count.
+static inline void attribute(Attributed *so_far, uint32_t owner, SimEvent event, uint64_t count) {
+    *so_far->next_event = event_of_owner(owner, event, count);
+    so_far->next_event += count != 0;
+}
+
+// Attributes the next misses that come before the block at `end`.
+static void attribute_misses(const BatchPart *part, Attributed *shared, size_t end) {
+    Attributed so_far = *shared; // a copy, which the stores of events cannot change
+    const CostTable *costs = &part->timing->costs;
+    const Batch *batch = part->batch;
+    const MissOutcomes *outcomes = part->outcomes;
+    for (const size_t last = part->to.miss; so_far.next_miss < last; so_far.next_miss++) {
+        const size_t index = so_far.next_miss;
+        const Miss *miss = &batch->misses[index];
+        const uint32_t owner = miss->owner;
+        if (owner_position(owner) >= end) break;
         if (G_UNLIKELY(miss->flags & MISS_ONLY_COUNTS)) {
-            attribute(part, miss->owner, SIM_WORK_CYCLES, counted_work(part, miss));
+            const uint64_t work = counted_work(part, miss);
+            part->counts->of[SIM_WORK_CYCLES] += work;
+            attribute(&so_far, owner, SIM_WORK_CYCLES, work);
             continue;
         }
-        MissCost cost = G_UNLIKELY(miss->flags & MISS_SAME_ACCESS)
-                            ? second_line_cost(part, index)
-                            : usual_cost(&timing->costs, part->batch, part->outcomes, index, index);
-        attribute(part, miss->owner, SIM_CACHE_CYCLES,
-                  whole_cycles(&timing->carried.cache, cost.cache));
-        attribute(part, miss->owner, SIM_TLB_CYCLES, whole_cycles(&timing->carried.tlb, cost.tlb));
-        if (miss->access & ACCESS_IS_FETCH)
-            attribute(part, miss->owner, SIM_FETCH_CYCLES,
-                      whole_cycles(&timing->carried.fetch, cost.fetch));
-        else
-            attribute(part, miss->owner, SIM_CHAINED_MISSES, cost.chained);
+        const MissCost cost = G_UNLIKELY(miss->flags & MISS_SAME_ACCESS)
+                                  ? second_line_cost(part, index)
+                                  : usual_cost(costs, batch, outcomes, index, index);
+        attribute(&so_far, owner, SIM_CACHE_CYCLES, delay_sum_add(&so_far.cache, cost.cache));
+        attribute(&so_far, owner, SIM_TLB_CYCLES, delay_sum_add(&so_far.tlb, cost.tlb));
+        // A fetch is never chained, so one event serves for both.
+        attribute(&so_far, owner, cost.chained ? SIM_CHAINED_MISSES : SIM_FETCH_CYCLES,
+                  cost.chained + delay_sum_add(&so_far.fetch, cost.fetch));
+        so_far.chained += cost.chained;
     }
-    return index;
+    *shared = so_far;
 }
 
-static void attribute_redirection(const BatchPart *part, uint32_t position) {
-    Timing *timing = part->timing;
-    const unsigned last =
-        timing->costs.flows[part->batch->blocks[position]].counts.instructions - 1U;
-    const uint32_t owner = owner_make(position, last);
+static void attribute_redirection(const BatchPart *part, Attributed *so_far, uint32_t position) {
+    const CoreFlow *flow = &part->timing->costs.flows[part->batch->blocks[position]];
+    const uint32_t owner = owner_make(position, flow->counts.instructions - 1U);
     const RedirectionCost cost = redirection_cost(part, position);
-    attribute(part, owner, SIM_BRANCH_CYCLES, whole_cycles(&timing->carried.branch, cost.branch));
+    attribute(so_far, owner, SIM_BRANCH_CYCLES, delay_sum_add(&so_far->branch, cost.branch));
     if (!cost.fetch) return;
-    attribute(part, owner, SIM_CACHE_CYCLES, whole_cycles(&timing->carried.cache, cost.fetch));
-    attribute(part, owner, SIM_FETCH_CYCLES, whole_cycles(&timing->carried.fetch, cost.fetch));
+    // This shares its sums with the misses, so it must take its turn among them.
+    attribute_misses(part, so_far, position + 1);
+    attribute(so_far, owner, SIM_CACHE_CYCLES, delay_sum_add(&so_far->cache, cost.fetch));
+    attribute(so_far, owner, SIM_FETCH_CYCLES, delay_sum_add(&so_far->fetch, cost.fetch));
 }
 
 // It adds exactly what add_up() does.
 static G_GNUC_NO_INLINE void attribute_part(const BatchPart *part) {
-    const CostTable *costs = &part->timing->costs;
+    Timing *timing = part->timing;
     const uint32_t *blocks = part->batch->blocks, from = part->from.block, to = part->to.block;
     uint32_t *work = part->attribution->work;
 #pragma GCC unroll 4
-    for (size_t i = from; i < to; i++) work[i] = cost_table_work(costs, blocks[i]);
-    size_t miss = part->from.miss;
-    for (size_t word = from / 64; word * 64 < to; word++) {
-        for (uint64_t bits = redirected_bits(part, word); bits; bits &= bits - 1) {
-            uint32_t position = 64 * (uint32_t)word + (uint32_t)__builtin_ctzll(bits);
-            miss = attribute_misses(part, miss, position + 1);
-            attribute_redirection(part, position);
-        }
-    }
-    attribute_misses(part, miss, to);
+    for (size_t i = from; i < to; i++) work[i] = cost_table_work(&timing->costs, blocks[i]);
+    Attributed so_far = {.next_event = part->attribution->next_event,
+                         .next_miss = part->from.miss,
+                         .branch.hundredths = timing->carried.branch,
+                         .cache.hundredths = timing->carried.cache,
+                         .tlb.hundredths = timing->carried.tlb,
+                         .fetch.hundredths = timing->carried.fetch};
+    for (size_t word = from / 64; word * 64 < to; word++)
+        for (uint64_t bits = redirected_bits(part, word); bits; bits &= bits - 1)
+            attribute_redirection(part, &so_far,
+                                  64 * (uint32_t)word + (uint32_t)__builtin_ctzll(bits));
+    attribute_misses(part, &so_far, to);
+    part->attribution->next_event = so_far.next_event;
+    uint64_t *of = part->counts->of;
+    of[SIM_BRANCH_CYCLES] += delay_sum_finish(so_far.branch, &timing->carried.branch);
+    of[SIM_CACHE_CYCLES] += delay_sum_finish(so_far.cache, &timing->carried.cache);
+    of[SIM_TLB_CYCLES] += delay_sum_finish(so_far.tlb, &timing->carried.tlb);
+    of[SIM_FETCH_CYCLES] += delay_sum_finish(so_far.fetch, &timing->carried.fetch);
+    of[SIM_CHAINED_MISSES] += so_far.chained;
 }
 
 static void count_part(const BatchPart *part) {

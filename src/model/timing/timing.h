@@ -20,6 +20,10 @@
 enum { WARMING_BLOCKS = 2048 };
 
 typedef struct {
+    uint64_t branch, cache, tlb, fetch;
+} DelayCycles;
+
+typedef struct {
     BlockTable *blocks;
     CostTable costs;
     Residency residency;
@@ -28,10 +32,8 @@ typedef struct {
     // The last blocks of the batches before, since the last window. There is room for twice as
     // many as are needed, so that short batches seldom have to move them.
     uint32_t *earlier_blocks, earlier_count;
-    // Delays are counted in whole cycles. These are the hundredths that are left over so far.
-    struct {
-        uint64_t branch, cache, tlb, fetch;
-    } carried;
+    DelayCycles
+        carried; // delays are counted in whole cycles, and these hundredths are left over so far
 } Timing;
 
 // `flows` are the core's, and have each block by the time that it comes here.

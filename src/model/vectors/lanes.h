@@ -128,6 +128,11 @@ ALWAYS_INLINE Lanes lanes_pack(Lanes lanes, LaneSet set) {
     return lanes_load(packed);
 }
 
+// The numbers of the set's lanes, at the front. The other lanes hold anything.
+ALWAYS_INLINE Lanes lanes_members(LaneSet set) {
+    return lanes_pack(lane_numbers(), set);
+}
+
 // For each lane, how many of the set come before it.
 ALWAYS_INLINE Lanes lanes_rank(LaneSet set) {
     return (Lanes){0, set & 1, (set & 1) + (set >> 1 & 1),
@@ -161,7 +166,17 @@ ALWAYS_INLINE uintptr_t choose(uint32_t bits, uint32_t mask, uintptr_t if_any, u
 #endif
 }
 
-// The same for `*half == (uint16_t)word ? if_equal : if_not`.
+// A bit for each of four words that equals `wanted`.
+ALWAYS_INLINE unsigned four_words_equal(const uint32_t *words, uint32_t wanted) {
+#if defined BUILT_FOR_AVX2 || defined BUILT_FOR_AVX512
+    return (unsigned)_mm_movemask_ps((__m128)_mm_cmpeq_epi32(
+        _mm_loadu_si128((const __m128i *)words), _mm_set1_epi32((int)wanted)));
+#else
+    return lanes_equal(lanes_load(words), lanes_all(wanted));
+#endif
+}
+
+// choose() for `*half == (uint16_t)word ? if_equal : if_not`.
 ALWAYS_INLINE uint32_t choose_if_equal(const uint16_t *half, uint32_t word, uint32_t if_equal,
                                        uint32_t if_not) {
 #if defined BUILT_FOR_AVX2 || defined BUILT_FOR_AVX512

@@ -56,8 +56,12 @@ static inline Lanes lanes_pick(Lanes from, Lanes indices) {
     return (Lanes)_mm256_permutevar8x32_epi32((__m256i)from, (__m256i)indices);
 }
 
+static inline Lanes lanes_members(LaneSet set) {
+    return lanes_load(avx2_members[set]);
+}
+
 static inline Lanes lanes_pack(Lanes lanes, LaneSet set) {
-    return lanes_pick(lanes, lanes_load(avx2_members[set]));
+    return lanes_pick(lanes, lanes_members(set));
 }
 
 static inline Lanes lanes_rank(LaneSet set) {

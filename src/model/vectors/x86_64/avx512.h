@@ -53,6 +53,10 @@ static inline Lanes lanes_pack(Lanes lanes, LaneSet set) {
     return (Lanes)_mm512_mask_compress_epi32((__m512i)lanes, (__mmask16)set, (__m512i)lanes);
 }
 
+static inline Lanes lanes_members(LaneSet set) {
+    return lanes_pack(lane_numbers(), set);
+}
+
 static inline Lanes lanes_rank(LaneSet set) {
     return (Lanes)_mm512_popcnt_epi32((__m512i)(set & ((lanes_all(1) << lane_numbers()) - 1)));
 }
