@@ -30,14 +30,13 @@ void second_level_init(SecondLevel *second, const CpuModel *model, Carver *carve
 
 void second_level_flush_tlb(const SecondLevel *second, const TlbFlush *flush);
 
-// The last level is too large for the host's caches, so where it has a loop of its own, that
-// prefetches the set that it will need this many misses later.
-enum { LAST_LEVEL_LOOK_AHEAD = 8 };
+// The caches' tables are too large for the host's first level, so a loop prefetches the sets that it will need this many misses later.
+enum { MISS_LOOK_AHEAD = 8 };
 
 // Some of a batch's misses, by their indexes, in order.
 typedef struct {
     size_t count;
-    uint32_t indexes[BATCH_MAX_MISSES + VECTOR_MAX_LANES + LAST_LEVEL_LOOK_AHEAD];
+    uint32_t indexes[BATCH_MAX_MISSES + VECTOR_MAX_LANES + MISS_LOOK_AHEAD];
 } MissList;
 
 // Working memory: the misses that go to each table.

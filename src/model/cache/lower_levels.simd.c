@@ -157,13 +157,14 @@ NEVER_INLINE void take_non_temporal(const CachePass *pass, size_t index) {
     last_level_unlock(lock);
 }
 
+ALWAYS_INLINE uint64_t line_ahead(const Miss *misses, const MissList *list, size_t position, unsigned line_shift) {
+    return line_of(&misses[list->indexes[position + MISS_LOOK_AHEAD]], line_shift);
+}
+
 // The last level is too large for the host's caches. Where many misses reach it, it pays to ask
 // early for the set of each, though the others do not need theirs.
-ALWAYS_INLINE void look_ahead(const LastLevel *last, const Miss *misses, const MissList *list,
-                              size_t position) {
-    const Miss *ahead = &misses[list->indexes[position + LAST_LEVEL_LOOK_AHEAD]];
-    __builtin_prefetch(last->cache.tags +
-                       recency_set(&last->cache, line_of(ahead, last->line_shift)));
+ALWAYS_INLINE void prefetch_last_level(const LastLevel *last, uint64_t line) {
+    __builtin_prefetch(last->cache.tags + recency_set(&last->cache, line));
 }
 
 // Takes the list's entries from `position` on, as long as they are plain hits, and returns the
@@ -175,7 +176,9 @@ ALWAYS_INLINE size_t take_hits(const CachePass *pass, const MissList *list, size
     const Miss *misses = pass->batch->misses;
     for (const size_t count = list->count; position < count; position++) {
         const Miss *miss = &misses[list->indexes[position]];
-        if (looks_ahead) look_ahead(pass->last, misses, list, position);
+        const uint64_t later_line = line_ahead(misses, list, position, shift);
+        set_table_prefetch(cache, pass->width, later_line);
+        if (looks_ahead) prefetch_last_level(pass->last, later_line);
         if (UNLIKELY(miss->flags & MISS_NON_TEMPORAL)) break;
         *way =
             set_table_search(cache, pass->width, set_table_key(cache, line_of(miss, shift), false));
@@ -231,7 +234,7 @@ static void run_last_level_alone(const CachePass *pass, const MissList *list) {
     MissOutcomes *outcomes = pass->outcomes;
     const uint32_t *indexes = list->indexes;
     for (size_t i = 0, count = list->count; i < count; i++) {
-        if (last->cache.tags) look_ahead(last, misses, list, i);
+        if (last->cache.tags) prefetch_last_level(last, line_ahead(misses, list, i, last->line_shift));
         const Miss *miss = &misses[indexes[i]];
         if (UNLIKELY(miss->flags & MISS_NON_TEMPORAL))
             take_non_temporal(pass, indexes[i]);
@@ -293,7 +296,7 @@ NEVER_INLINE void start_outcomes(const Batch *batch, bool has_l2, MissLists *lis
     memset(outcomes->prefetched, NOT_PREFETCHED, batch->miss_count + sizeof(Lanes));
     outcomes->prefetch_count = 0;
     memset(lists->to_cache.indexes + to_cache, 0,
-           LAST_LEVEL_LOOK_AHEAD * sizeof *lists->to_cache.indexes);
+           MISS_LOOK_AHEAD * sizeof *lists->to_cache.indexes);
     lists->to_tlb.count = to_tlb;
     lists->to_cache.count = to_cache;
     lists->prefetch_instructions.count = prefetches;

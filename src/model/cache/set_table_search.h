@@ -25,6 +25,12 @@ ALWAYS_INLINE SetTable set_table_copy(const SetTable *table, SetWidth width) {
     return copy;
 }
 
+ALWAYS_INLINE void set_table_prefetch(const SetTable *table, SetWidth width, uint64_t line) {
+    const size_t set = set_table_key(table, line, false).set;
+    __builtin_prefetch(&table->words[set]);
+    if (width != NARROW_SETS) __builtin_prefetch(set_table_time(table, set));
+}
+
 // The way that has the key, or NOT_IN_SET.
 ALWAYS_INLINE size_t set_table_search(const SetTable *table, SetWidth width, SetKey key) {
     const uint32_t *tags = table->words + key.set;
