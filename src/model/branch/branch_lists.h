@@ -1,4 +1,4 @@
-// The branches of one batch that a predictor must look at, sorted into a list for each kind.
+// The branches that a predictor must look at in a batch, or a part of one, in a list for each kind.
 //
 // The target buffer's pass writes the lists, or scan.h's does where there is no target buffer. A
 // predictor then takes each list in a loop of its own, which has no branch on the kind. This is

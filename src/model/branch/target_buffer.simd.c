@@ -23,7 +23,7 @@ typedef struct {
     size_t stamped; // how many of the blocks have been given their times in the buffer
     PackedCounts sum;
     // Each block's CoreFlow.facts as they were just after its run, its end, and where it went.
-    _Alignas(HOST_LINE_BYTES) uint32_t facts[MOST_SUMMED_RUNS + LANES];
+    _Alignas(HOST_LINE_BYTES) uint32_t facts[MOST_SUMMED_RUNS + VECTOR_MAX_LANES];
     uint32_t ends[MOST_SUMMED_RUNS], targets[MOST_SUMMED_RUNS];
 } BlockSlice;
 
