@@ -10,6 +10,7 @@ COUNT_ONLY = ("-e", "instructions,spin-instructions")
 WAITS = ["pause", "yield", "bare", "bounded", "atomic", "exchange", "compare", "spin-lock", "try-lock"]
 WAITS += ["several", "delay", "clock"]
 WORK = ["sum", "hash", "walk", "scan", "search", "verbose", "sum-pause", "hash-yield", "sum-wrapper", "store-pause"]
+WORK += ["scan-rbp", "walk-rbp", "sum-seldom"]
 # Starting and joining a thread takes a few hundred instructions more or less, as the race goes.
 SLACK = 500
 LEVELS = ["-O2", pytest.param("-O0", marks=pytest.mark.slow)]

@@ -146,6 +146,33 @@ static void scanning() {
     while (!*text) text++;
 }
 
+// Optimised code uses rbp for any pointer, and not only for its frame.
+static void scanning_back_with_rbp() {
+    data[0] = 1;
+    long *end = data + count;
+    __asm__ volatile("xchg %0, %%rbp; 1: sub $8, %%rbp; cmpq $0, (%%rbp); je 1b; mov %0, %%rbp"
+                     : "+a"(end)
+                     :
+                     : "cc", "memory");
+}
+
+static void walking_with_rbp() {
+    for (long i = 0; i < count; i++) data[i + 1] = (long)&data[i + 1];
+    long *node = &data[count + 1];
+    __asm__ volatile("xchg %0, %%rbp; 1: mov -8(%%rbp), %%rbp; test %%rbp, %%rbp; jnz 1b;"
+                     "mov %0, %%rbp"
+                     : "+a"(node)
+                     :
+                     : "cc", "memory");
+}
+
+static void summing_now_and_then() {
+    long sum = 0;
+    for (long i = 0, end = count; i < end && !flag; i++)
+        if (__builtin_expect(i % 4 == 0, 0)) sum = sum * 31 + data[i];
+    sink = sum;
+}
+
 static void searching() {
     for (long round = 0; round < count; round++)
         for (long i = 0; i < count % 7 + 20; i++)
@@ -250,6 +277,9 @@ static const struct Mode {
     {"hash", hashing, nothing},
     {"walk", walking, nothing},
     {"scan", scanning, nothing},
+    {"scan-rbp", scanning_back_with_rbp, nothing},
+    {"walk-rbp", walking_with_rbp, nothing},
+    {"sum-seldom", summing_now_and_then, nothing},
     {"search", searching, nothing},
     {"verbose", rarely_printing, nothing},
     {"sum-pause", summing_with_pauses, nothing},

@@ -82,22 +82,25 @@ static unsigned slot_at(LoopFacts *facts, LoopValue address) {
     return PLACE_FIRST_SLOT + slot;
 }
 
+// Optimised code may use rbp as any other pointer. What looks like a slot is then somewhere else in
+// each round, so its address counts like any other.
 static LoopValue load(const Step *step, LoopValue address) {
     const unsigned slot = slot_at(step->facts, address);
-    if (slot != NO_PLACE && !instruction_is_atomic(step->instruction))
-        return read_place(step, slot);
     step->facts->addresses |= address.sources;
-    return made_from(address.sources | SOURCE_MEMORY);
+    LoopValue value = slot != NO_PLACE && !instruction_is_atomic(step->instruction)
+                          ? read_place(step, slot)
+                          : made_from(SOURCE_MEMORY);
+    value.sources |= address.sources;
+    return value;
 }
 
 static void store(const Step *step, LoopValue address, LoopValue value) {
     const unsigned slot = slot_at(step->facts, address);
-    if (slot != NO_PLACE && !instruction_is_atomic(step->instruction)) {
-        write_place(step, slot, value);
-        return;
-    }
     step->facts->addresses |= address.sources;
-    step->facts->stores = true;
+    if (slot != NO_PLACE && !instruction_is_atomic(step->instruction))
+        write_place(step, slot, value);
+    else
+        step->facts->stores = true;
 }
 
 static LoopValue read_operand(const Step *step, const ZydisDecodedOperand *operand) {

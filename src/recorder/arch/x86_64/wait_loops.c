@@ -239,15 +239,22 @@ static bool has_exit(const Loop *loop, bool (*is_of_kind)(const Loop *, const Lo
     return false;
 }
 
+static bool may_back_off(const Instruction *instruction) {
+    return is_call(instruction) || instruction->decoded.mnemonic == ZYDIS_MNEMONIC_PAUSE ||
+           instruction->decoded.mnemonic == ZYDIS_MNEMONIC_SYSCALL;
+}
+
 // Whether the exit only leads to a rare case of the loop's body, which the compiler has moved out
-// of line, as in `for (...) if (verbose) print();`.
+// of line, as in `for (...) if (verbose) print();` or `if (i % 4 == 0) sum += a[i];`. A pause or a
+// call in every so many rounds is rather how a wait backs off.
 static bool is_detour(const Loop *loop, const LoopExit *exit) {
-    if (!awaits_memory(loop, exit)) return false;
+    const bool depends_on_count = is_bound(loop, exit);
+    if (!depends_on_count && !awaits_memory(loop, exit)) return false;
     CodeReader reader = {0};
     const Instruction *next = &reader.instruction;
     GuestAddress pc = exit->target;
     for (unsigned i = 0; i < MAX_DETOUR_INSTRUCTIONS && read_at(&reader, pc); i++) {
-        if (ends_code(next)) return false;
+        if (ends_code(next) || (depends_on_count && may_back_off(next))) return false;
         if (is_direct_jump(next) && next->target >= loop->code.start &&
             next->target < loop->code.end)
             return true;
@@ -286,7 +293,8 @@ LoopKind wait_loops_kind(const Instruction *branch) {
         return LOOP_IS_OTHER;
     Loop loop = {.code = {branch->target, instruction_end(branch)}, .stops_at_store = true};
     if (!scan_loop(&loop)) return LOOP_IS_OTHER;
-    if (works(&loop)) return loop.pauses || loop.calls ? LOOP_WORKS_BETWEEN_WAITS : LOOP_IS_OTHER;
+    const bool may_hold_wait = loop.pauses || loop.calls || loop.has_inner_loop;
+    if (works(&loop)) return may_hold_wait ? LOOP_WORKS_BETWEEN_WAITS : LOOP_IS_OTHER;
     if (loop.pauses || !waits(&loop) || computes(&loop)) return LOOP_IS_OTHER;
     if (has_exit(&loop, is_bound) && has_exit(&loop, is_detour)) return LOOP_IS_OTHER;
     note_loop(&loop, loop.code.start, SITE_ONLY_REREADS);
