@@ -99,6 +99,8 @@ typedef enum {
     SHARED_IS_MISS = 1 << 4,
     // A prefetch or a non-temporal store. It moves the line, but is never stale and never stalls.
     SHARED_NEVER_WAITS = 1 << 5,
+    // Its page has just been mapped, at an address that other threads have used before.
+    SHARED_PAGE_IS_NEW = 1 << 6,
 } SharedFlags;
 
 // An access to one line of memory that other threads of the process may use too. Of a line that is

@@ -59,6 +59,13 @@ def test_a_new_buffer_that_comes_back_misses_once_for_each_line(count, kib, opti
     assert count("lend", kib, 100, options=options)["coherence-misses"] == pytest.approx(expected, rel=0.05)
 
 
+@pytest.mark.parametrize("options", [(), ("--deterministic",)], ids=["free", "deterministic"])
+def test_a_new_mapping_shares_nothing_with_the_last_one_at_its_address(count, options):
+    """Only the barrier's own lines miss, and none of the array's 256."""
+    turns = 200
+    assert count("map", 16, turns, options=options)["coherence-misses"] < 8 * turns
+
+
 def test_an_array_too_large_to_keep_has_no_coherence_misses(count):
     assert count("pass", 4096, 3)["coherence-misses"] < 100
 
@@ -82,3 +89,13 @@ def test_false_sharing_is_priced_however_the_host_runs_the_threads(count, cores,
     assert shared["coherence-misses"] == pytest.approx(2 * adds / 3, rel=0.1)
     assert shared["cycles"] == pytest.approx(2 * adds / 3 * 300, rel=0.15)
     assert apart["coherence-misses"] < OTHER_MISSES
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("options", [(), ("--deterministic",)], ids=["free", "deterministic"])
+def test_a_poll_that_does_not_wait_hides_no_contention(count, options):
+    """As above, each thread makes three adds in a turn."""
+    adds = 1_000_000
+    options = [*options, "--set", "coherence.transfer=100,coherence.locked_hold=50,latency.locked=18"]
+    misses = count("race", "look", 8, adds, options=options, **ONE_CORE)["coherence-misses"]
+    assert misses == pytest.approx(2 * adds / 3, rel=0.1)

@@ -161,8 +161,17 @@ void first_level_flush_tlbs(FirstLevel *first, const Batch *batch, uint32_t from
                 if (is_flushed(first, way, &batch->flushes[i])) drop_page(first, side, way);
 }
 
+// For a page that the core is about to fault in. Whoever used its address before used other memory.
+static void take_over_page(LineSharing *sharing, uint64_t page) {
+    if (sharing_map_take_over(sharing->map, sharing->core, page << KERNEL_PAGE_SHIFT))
+        sharing->new_page = page + 1;
+}
+
 unsigned first_level_access_page(FirstLevel *first, uint64_t address, bool writes, uint32_t owner) {
     const uint32_t flushes_before = first->batch->flush_count;
+    const uint64_t page = (address & ACCESS_ADDRESS_MASK) >> KERNEL_PAGE_SHIFT;
+    if (first->sharing.map && !(page_table_get(first->kernel.pages, page) & PAGE_PRESENT))
+        take_over_page(&first->sharing, page);
     unsigned state = kernel_share_access(&first->kernel, address, writes, owner, first->batch);
     first_level_flush_tlbs(first, first->batch, flushes_before);
     // Later accesses to the line will hit in the index, so all of it counts as used.

@@ -117,6 +117,7 @@ typedef struct {
     uint32_t listed_count;
     uint16_t listed[FEW_LISTED_LINES];
     uint64_t *own_store_starts;
+    uint64_t new_page; // its number plus 1, until an access says SHARED_PAGE_IS_NEW for it; or 0
 } LineSharing;
 
 typedef struct {

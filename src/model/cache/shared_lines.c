@@ -74,11 +74,13 @@ void shared_lines_take(FirstLevel *first, MemoryAccess access, uint32_t owner) {
         sharing->listed[sharing->listed_count++ % FEW_LISTED_LINES] = (uint16_t)index;
     Batch *batch = first->batch;
     g_assert(batch->shared_count < G_N_ELEMENTS(batch->shared));
+    const bool page_is_new = sharing->new_page == (address >> KERNEL_PAGE_SHIFT) + 1;
+    if (page_is_new) sharing->new_page = 0;
     batch->shared[batch->shared_count++] = (SharedAccess){
         .access = access,
         .owner = owner,
         .misses_before = (uint16_t)batch->miss_count,
-        .flags = is_contended ? SHARED_IS_CONTENDED : 0,
+        .flags = (is_contended ? SHARED_IS_CONTENDED : 0) | (page_is_new ? SHARED_PAGE_IS_NEW : 0),
     };
 }
 

@@ -128,6 +128,17 @@ void directory_prefetch(const Directory *directory, MemoryAccess access) {
     __builtin_prefetch(directory->sets[fold_number(line, SET_BITS)]);
 }
 
+// Its lines then count as never written.
+static void forget_page(Directory *directory, uint64_t address) {
+    const uint64_t start = address & ~(uint64_t)(KERNEL_PAGE_BYTES - 1);
+    for (uint64_t line = start >> directory->line_shift;
+         line < (start + KERNEL_PAGE_BYTES) >> directory->line_shift; line++) {
+        LineEntry *set = directory->sets[fold_number(line, SET_BITS)];
+        const size_t way = find_way(set, line);
+        if (way < WAYS) set[way] = (LineEntry){.line = line + 1};
+    }
+}
+
 static bool never_waits(const LineRequest *request) {
     return request->shared->flags & SHARED_NEVER_WAITS;
 }
@@ -257,6 +268,8 @@ static bool is_in_own_turn(const LineQueue *queue, const LineRequest *request) {
 }
 
 uint64_t directory_reserve(Directory *directory, const LineRequest *request) {
+    if (request->shared->flags & SHARED_PAGE_IS_NEW)
+        forget_page(directory, access_address(request->shared->access));
     const uint64_t line = line_of(directory, request);
     LineQueue *queue = queue_of(directory, line);
     if (!queue || is_in_own_turn(queue, request)) return request->issued;

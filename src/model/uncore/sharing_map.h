@@ -44,6 +44,9 @@ void sharing_map_free(SharingMap *map);
 // Notes an access, and returns how the page is used from now on.
 PageUse sharing_map_use(SharingMap *map, unsigned core, uint64_t address, bool writes);
 
+// Makes the page private to this core. Returns whether another had used it.
+bool sharing_map_take_over(SharingMap *map, unsigned core, uint64_t address);
+
 // An index of `bits` bits that is different for any two numbers close to each other.
 static inline size_t fold_number(uint64_t number, unsigned bits) {
     return (number + (number >> bits) * 0x9e3779b1U) & ((1U << bits) - 1);

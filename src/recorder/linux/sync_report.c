@@ -18,6 +18,9 @@ typedef struct {
 static FutexPoints futexes[FUTEX_ENTRIES];
 static _Atomic uint64_t last_channel_use, last_exit;
 
+// sync_report_start() returns this in place of a point's number, for a call that cannot sleep.
+#define ONLY_LOOKS UINT64_MAX
+
 typedef enum {
     CALL_IS_UNRELATED,
     CALL_WAKES_FUTEX,
@@ -99,6 +102,37 @@ static CallRole role_of(const Syscall *call) {
     }
 }
 
+static bool is_zero_time(GuestAddress address) {
+    uint64_t time[2]; // a timespec or a timeval
+    return address && guest_read(time, address, sizeof time) && !time[0] && !time[1];
+}
+
+// For a call that may sleep. It must be asked beforehand, since some overwrite their time limit.
+static bool has_no_time_to_wait(const Syscall *call) {
+    const uint64_t *arguments = call->arguments;
+    switch (call->number) {
+#if ARCH_HAS_LEGACY_SYSCALLS
+    case SYS_poll:
+        return !(int)arguments[2];
+    case SYS_epoll_wait:
+#endif
+    case SYS_epoll_pwait:
+        return !(int)arguments[3];
+    case SYS_ppoll:
+    case SYS_rt_sigtimedwait:
+        return is_zero_time(arguments[2]);
+    case SYS_epoll_pwait2:
+        return is_zero_time(arguments[3]);
+#if ARCH_HAS_LEGACY_SYSCALLS
+    case SYS_select:
+#endif
+    case SYS_pselect6:
+        return is_zero_time(arguments[4]);
+    default:
+        return false;
+    }
+}
+
 static FutexPoints *futex_of(const Syscall *call) {
     return &futexes[call->arguments[0] / sizeof(uint32_t) % FUTEX_ENTRIES];
 }
@@ -144,7 +178,7 @@ uint64_t sync_report_start(const Syscall *call) {
     if (role == CALL_EXITS) last_exit = send_point(call->thread, SYNC_EXITS);
     // Joining a thread that has ended takes no system call. Its successor must still come after it.
     if (role == CALL_SPAWNS && last_exit) send_end_of_wait(call->thread, last_exit);
-    return sync_points_latest();
+    return role == CALL_SLEEPS && has_no_time_to_wait(call) ? ONLY_LOOKS : sync_points_latest();
 }
 
 // The end of a thread wakes the futex on which it is joined. A wait that found its value changed
@@ -162,7 +196,9 @@ void sync_report_result(const Syscall *call, uint64_t point_before, long result)
         send_end_of_wait(call->thread, futex_waker(call, point_before, result));
     if (role == CALL_AWAITS_CHANNEL && result >= 0)
         send_end_of_wait(call->thread, result ? last_channel_use : 0);
-    if (role == CALL_SLEEPS) send_end_of_wait(call->thread, 0);
+    // A look that finds nothing must not tie the thread to the order in which the host ran it.
+    if (role == CALL_SLEEPS && (point_before != ONLY_LOOKS || result > 0))
+        send_end_of_wait(call->thread, 0);
 }
 
 void sync_report_progress(Thread *thread) {

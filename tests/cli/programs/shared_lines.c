@@ -5,8 +5,10 @@
 //     shared_lines pass KIB TURNS              one writes an array and the other reads it, in turn
 //     shared_lines lend KIB TURNS              one writes a new part, the other writes it, and the
 //     first again
+//     shared_lines map KIB TURNS               each in turn maps an array, writes it and unmaps it
 //
 // DISTANCE is the bytes between the two counters. WAIT is how a thread waits for its turn.
+#include <poll.h>
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
@@ -18,7 +20,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { LINE_BYTES = 64, PAGE_BYTES = 4096, ARRAY_BYTES = 16 << 20 };
+enum { LINE_BYTES = 64, PAGE_BYTES = 4096, ARRAY_BYTES = 16 << 20, ADDS_PER_LOOK = 4096 };
 
 static _Alignas(PAGE_BYTES) volatile long counters[PAGE_BYTES / sizeof(long)];
 static _Alignas(PAGE_BYTES) volatile char array[ARRAY_BYTES];
@@ -78,6 +80,11 @@ static void *race(void *number) {
     pthread_barrier_wait(&shared.barrier);
     if (shared.way == 'a')
         for (long i = 0; i < rounds; i++) __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED);
+    else if (shared.way == 'l')
+        for (long i = 0; i < rounds; i++) {
+            if (i % ADDS_PER_LOOK == 0) poll(NULL, 0, 0);
+            __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED);
+        }
     else
         for (long i = 0; i < rounds; i++) ++*counter;
     return NULL;
@@ -112,6 +119,20 @@ static void *lend_parts(void *number) {
     return NULL;
 }
 
+static void *map_arrays(void *number) {
+    const size_t size_bytes = (size_t)shared.size_bytes;
+    for (long i = 0; i < shared.rounds; i++) {
+        if (i % 2 == (long)number) {
+            char *own =
+                mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+            for (size_t offset = 0; offset < size_bytes; offset += LINE_BYTES) own[offset] = 1;
+            munmap(own, size_bytes);
+        }
+        pthread_barrier_wait(&shared.barrier);
+    }
+    return NULL;
+}
+
 static void run_pair(void *(*work)(void *)) {
     pthread_t other;
     pthread_create(&other, NULL, work, (void *)1);
@@ -123,9 +144,10 @@ int main(int argc, char **argv) {
     if (argc < 4) return 2;
     pthread_barrier_init(&shared.barrier, NULL, 2);
     shared.rounds = strtol(argv[argc - 1], NULL, 10);
-    if (strcmp(argv[1], "pass") == 0 || strcmp(argv[1], "lend") == 0) {
+    if (strcmp(argv[1], "pass") == 0 || strcmp(argv[1], "lend") == 0 ||
+        strcmp(argv[1], "map") == 0) {
         shared.size_bytes = strtol(argv[2], NULL, 10) << 10;
-        run_pair(argv[1][0] == 'p' ? pass_array : lend_parts);
+        run_pair(argv[1][0] == 'p' ? pass_array : argv[1][0] == 'l' ? lend_parts : map_arrays);
     } else {
         shared.way = strcmp(argv[2], "pause") == 0 ? 'P' : argv[2][0];
         shared.distance = strtol(argv[3], NULL, 10);
