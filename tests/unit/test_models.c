@@ -569,6 +569,7 @@ static void run_loop(Trial *trial) {
     const ParsedBlock *body[MOST_BLOCKS];
     const uint32_t period =
         1 + random_below(program, (uint32_t)RANDOM_PICK(program, 3, 12, MOST_BLOCKS));
+    g_assert(period);
     const uint32_t first = program->next;
     for (uint32_t i = 0; i < period; i++) body[i] = &random_run_block(program, records[i])->parsed;
     const uint32_t runs = 200 + random_below(program, 1200);

@@ -30,7 +30,8 @@ void second_level_init(SecondLevel *second, const CpuModel *model, Carver *carve
 
 void second_level_flush_tlb(const SecondLevel *second, const TlbFlush *flush);
 
-// The caches' tables are too large for the host's first level, so a loop prefetches the sets that it will need this many misses later.
+// The caches' tables are too large for the host's first level, so a loop prefetches the sets that
+// it will need this many misses later.
 enum { MISS_LOOK_AHEAD = 8 };
 
 // Some of a batch's misses, by their indexes, in order.

@@ -157,7 +157,8 @@ NEVER_INLINE void take_non_temporal(const CachePass *pass, size_t index) {
     last_level_unlock(lock);
 }
 
-ALWAYS_INLINE uint64_t line_ahead(const Miss *misses, const MissList *list, size_t position, unsigned line_shift) {
+ALWAYS_INLINE uint64_t line_ahead(const Miss *misses, const MissList *list, size_t position,
+                                  unsigned line_shift) {
     return line_of(&misses[list->indexes[position + MISS_LOOK_AHEAD]], line_shift);
 }
 
@@ -234,7 +235,8 @@ static void run_last_level_alone(const CachePass *pass, const MissList *list) {
     MissOutcomes *outcomes = pass->outcomes;
     const uint32_t *indexes = list->indexes;
     for (size_t i = 0, count = list->count; i < count; i++) {
-        if (last->cache.tags) prefetch_last_level(last, line_ahead(misses, list, i, last->line_shift));
+        if (last->cache.tags)
+            prefetch_last_level(last, line_ahead(misses, list, i, last->line_shift));
         const Miss *miss = &misses[indexes[i]];
         if (UNLIKELY(miss->flags & MISS_NON_TEMPORAL))
             take_non_temporal(pass, indexes[i]);
