@@ -560,28 +560,46 @@ static void run_trial(const Scenario *scenario, uint32_t seed) {
     trial_free(trial);
 }
 
-// Runs a few random blocks over and over. The same ones often come again afterwards, so the
-// predictor must be in the right state when the loop ends.
-static void run_loop(Trial *trial) {
-    enum { MOST_BLOCKS = 40 };
-    RandomProgram *program = trial->program;
-    uint64_t records[MOST_BLOCKS][RECORD_MAX_WORDS];
-    const ParsedBlock *body[MOST_BLOCKS];
-    const uint32_t period =
-        1 + random_below(program, (uint32_t)RANDOM_PICK(program, 3, 12, MOST_BLOCKS));
-    g_assert(period);
-    const uint32_t first = program->next;
-    for (uint32_t i = 0; i < period; i++) body[i] = &random_run_block(program, records[i])->parsed;
-    const uint32_t runs = 200 + random_below(program, 1200);
-    if (random_one_in(program, 2)) program->next = first;
-    for (uint32_t run = 0; run < runs; run++, trial->records++) {
-        const ParsedBlock *block = body[run % period];
-        const uint64_t next_address = run + 1 < runs ? body[(run + 1) % period]->block.address
-                                                     : random_run_next_address(program);
-        naive_core_run(&trial->twin, block, records[run % period], next_address);
-        memcpy(trial->span, records[run % period], sizeof *records);
-        trial->span_end = trial->span + block->block.record_words;
+enum { MOST_BODY_BLOCKS = 40 };
+
+typedef struct {
+    uint32_t count;
+    const ParsedBlock *blocks[MOST_BODY_BLOCKS];
+    uint64_t records[MOST_BODY_BLOCKS][RECORD_MAX_WORDS];
+} LoopBody;
+
+static void choose_body(RandomProgram *program, LoopBody *body) {
+    const uint32_t most_blocks = (uint32_t)RANDOM_PICK(program, 3, 12, MOST_BODY_BLOCKS);
+    const uint32_t count = 1 + random_below(program, most_blocks);
+    body->count = 0;
+    do body->blocks[body->count] = &random_run_block(program, body->records[body->count])->parsed;
+    while (++body->count < count);
+}
+
+// Goes round the body for this many runs of blocks, and then to `exit_address`.
+static void run_body(Trial *trial, const LoopBody *body, uint32_t runs, uint64_t exit_address) {
+    for (uint32_t i = 0; runs--; trial->records++) {
+        const uint32_t next = i + 1 < body->count ? i + 1 : 0;
+        naive_core_run(&trial->twin, body->blocks[i], body->records[i],
+                       runs ? body->blocks[next]->block.address : exit_address);
+        memcpy(trial->span, body->records[i], sizeof *body->records);
+        trial->span_end = trial->span + body->blocks[i]->block.record_words;
         EACH_SUBJECT(trial) g_assert_true(take_span(trial, subject) == trial->span_end);
+        i = next;
+    }
+}
+
+// The same loop runs several times, so that what the predictor has learned from its exits matters.
+static void run_random_loops(Trial *trial) {
+    RandomProgram *program = trial->program;
+    LoopBody loop, between;
+    choose_body(program, &loop);
+    choose_body(program, &between);
+    program->next = random_below(program, program->block_count); // or it may stay in one corner
+    for (uint32_t left = 1 + random_below(program, 12); left--;) {
+        run_body(trial, &loop, 200 + random_below(program, 1200), between.blocks[0]->block.address);
+        run_body(trial, &between, between.count,
+                 left ? loop.blocks[0]->block.address : random_run_next_address(program));
     }
 }
 
@@ -590,10 +608,9 @@ static void test_loops(const void *scenario) {
     add_subject(trial, NEED_ALL, 1U << OPTIMISATION_SETTLED_LOOPS, ROOMY_CODE_BYTES, false);
     add_subject(trial, NEED_ALL, 0, ROOMY_CODE_BYTES, true);
     add_subject(trial, NEED_ALL, 1U << OPTIMISATION_VECTORS, ROOMY_CODE_BYTES, false);
-    for (int loop = 0; loop < (((const Scenario *)scenario)->is_bare ? 400 : 40); loop++) {
-        if (loop % 16 == 0) random_run_new_phase(trial->program);
-        run_loop(trial);
-        run_span(trial, 1 + random_below(trial->program, 60));
+    for (int loop = 0; loop < (((const Scenario *)scenario)->is_bare ? 70 : 24); loop++) {
+        if (loop % 4 == 0) random_run_new_phase(trial->program);
+        run_random_loops(trial);
     }
     EACH_SUBJECT(trial) compare(trial, subject);
     g_assert_cmpuint(core_statistics(trial->subjects[0].core).runs_in_settled_loops, ==, 0);
