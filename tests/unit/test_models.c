@@ -608,7 +608,7 @@ static void test_loops(const void *scenario) {
     add_subject(trial, NEED_ALL, 1U << OPTIMISATION_SETTLED_LOOPS, ROOMY_CODE_BYTES, false);
     add_subject(trial, NEED_ALL, 0, ROOMY_CODE_BYTES, true);
     add_subject(trial, NEED_ALL, 1U << OPTIMISATION_VECTORS, ROOMY_CODE_BYTES, false);
-    for (int loop = 0; loop < (((const Scenario *)scenario)->is_bare ? 70 : 24); loop++) {
+    for (int loop = 0; loop < (((const Scenario *)scenario)->is_bare ? 220 : 24); loop++) {
         if (loop % 4 == 0) random_run_new_phase(trial->program);
         run_random_loops(trial);
     }
