@@ -78,6 +78,14 @@ def test_a_sleep_lasts_an_instruction_for_each_nanosecond(program, run):
     assert 2_000_000 <= busy.expect()["instructions"] - idle.expect()["instructions"] < 2_400_000
 
 
+@pytest.mark.slow
+def test_time_passes_for_threads_that_spin_on_the_clock(program, run):
+    """At a nanosecond each, the wait of 300 ms would take 300 million instructions."""
+    first, second = (run.translated(program, "spin_on_clock", options=PINNED).expect() for _ in range(2))
+    assert first["spin-instructions"] < 30_000_000
+    assert first.counts == second.counts
+
+
 @pytest.mark.parametrize("count", [1, 4, 64])
 def test_the_program_sees_the_cpus_that_are_asked_for(count, program, run):
     outcome = run.translated(program, "cpus", options=[*PINNED, "--cpus", count], mode=COUNT_ONLY)

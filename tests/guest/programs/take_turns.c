@@ -207,6 +207,18 @@ static void spin_until_woken(void) {
     join(timer);
 }
 
+static void *spin_for_a_while(void *ms) {
+    for (const long due = now_ns() + (long)ms * MS; now_ns() < due;) __builtin_ia32_pause();
+    flag = 1;
+    return NULL;
+}
+
+static void spin_on_clock(void) {
+    const pthread_t timer = start(spin_for_a_while, 300);
+    while (!flag) __builtin_ia32_pause();
+    join(timer);
+}
+
 static void *time_out(void *who) {
     const long due = now_ns() + (1 + (long)who) * MS;
     const struct timespec deadline = {due / (1000 * MS), due % (1000 * MS)};
@@ -497,6 +509,7 @@ static const struct {
     WAY(spin),
     WAY(work_until_woken),
     WAY(spin_until_woken),
+    WAY(spin_on_clock),
     WAY(timeouts),
     WAY(through_pipe),
     WAY(through_socket),

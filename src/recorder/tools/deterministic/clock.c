@@ -13,6 +13,7 @@ const Tool *deterministic_self;
 ClockRate pinned_rate;
 
 static _Atomic uint64_t elapsed_ns, worked_ns;
+static _Atomic bool was_read;
 
 typedef struct {
     long call, id;
@@ -45,6 +46,10 @@ uint64_t real_clock_ns(int clock) {
 
 uint64_t pinned_elapsed_ns(void) {
     return elapsed_ns;
+}
+
+bool pinned_clock_was_read(void) {
+    return atomic_exchange(&was_read, false);
 }
 
 void pinned_advance_to(uint64_t due_ns) {
@@ -101,6 +106,7 @@ void pinned_set_catch_up(void (*catch_up)(void)) {
 }
 
 uint64_t pinned_now(Thread *thread) {
+    atomic_store_explicit(&was_read, true, memory_order_relaxed);
     pinned_count_work(thread);
     if (timer_count) follow_timers();
     if (catch_up_with_timeouts) catch_up_with_timeouts();

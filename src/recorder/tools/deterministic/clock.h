@@ -50,6 +50,8 @@ uint64_t real_clock_ns(int clock);
 void pinned_count_work(Thread *thread);
 // The time as far as it has been counted, with no regard to timers.
 uint64_t pinned_elapsed_ns(void);
+// Whether the program has asked for the time since the last call.
+bool pinned_clock_was_read(void);
 // The clock never goes back.
 void pinned_advance_to(uint64_t due_ns);
 

@@ -354,12 +354,12 @@ void turns_reach_work_limit(Thread *thread) {
     yield(member_of(thread));
 }
 
-// When all threads only spin, what they wait for is a deadline, another process, or the end of a
-// count of rounds. This serves the first two.
-static void let_time_pass(const Member *own) {
+// When all threads only spin, what they wait for is a deadline, a time that they watch the clock
+// for, another process, or the end of a count of rounds. This serves all but the last.
+static void let_time_pass(const Member *own, bool clock_is_watched) {
     enum { STEP_NS = 100000 };
     if (own->is_mute) return;
-    if (!parked_have_deadlines()) {
+    if (!parked_have_deadlines() && !clock_is_watched) {
         SYS(SYS_sched_yield);
         return;
     }
@@ -379,8 +379,12 @@ bool turns_busy_wait(Thread *thread) {
     own->work_between_spins = work;
     const unsigned rounds = turns.idle_turns / turns.members.length;
     if (turns.idle_rounds++ < min_u64(rounds, MOST_ROUNDS)) return true;
-    if (rounds > SHORT_WAIT_ROUNDS) let_time_pass(own);
-    turns.idle_turns++;
+    // More rounds would not end a wait for the clock any sooner.
+    const bool is_long = rounds > SHORT_WAIT_ROUNDS;
+    const bool clock_is_watched = is_long && pinned_clock_was_read();
+    if (is_long) let_time_pass(own, clock_is_watched);
+    turns.idle_turns =
+        clock_is_watched ? (SHORT_WAIT_ROUNDS + 1) * turns.members.length : turns.idle_turns + 1;
     yield(own);
     return true;
 }
