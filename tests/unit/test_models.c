@@ -608,7 +608,10 @@ static void test_loops(const void *scenario) {
     add_subject(trial, NEED_ALL, 1U << OPTIMISATION_SETTLED_LOOPS, ROOMY_CODE_BYTES, false);
     add_subject(trial, NEED_ALL, 0, ROOMY_CODE_BYTES, true);
     add_subject(trial, NEED_ALL, 1U << OPTIMISATION_VECTORS, ROOMY_CODE_BYTES, false);
-    for (int loop = 0; loop < (((const Scenario *)scenario)->is_bare ? 220 : 24); loop++) {
+    // Small tables are the likeliest to leave a counter weak, so they get most loops.
+    const bool has_small_tables = trial->table->model.predictor.tagged_entries == 16;
+    const int loops = !trial->scenario->is_bare ? 24 : has_small_tables ? 220 : 70;
+    for (int loop = 0; loop < loops; loop++) {
         if (loop % 4 == 0) random_run_new_phase(trial->program);
         run_random_loops(trial);
     }
