@@ -127,7 +127,8 @@ void thread_group_give_up_core(GroupMember *member) {
 // ---- Running the interleaver
 
 static bool writer_is_blocked(const GroupMember *member) {
-    return member->control->in_syscall || member->control->is_waiting;
+    const SlotControl *control = member->control;
+    return (control->in_syscall && !control->call_is_brief) || control->is_waiting;
 }
 
 static bool is_absent(InterleavedThread *thread) {

@@ -126,6 +126,8 @@ typedef struct {
     // The writer waits for another thread, outside any system call of the program's. Until it has
     // finished waiting, the host goes on with the other threads' traces.
     _Atomic uint32_t is_waiting;
+    // Its system call starts or wakes a thread. That may take its processor, but it is not blocked.
+    _Atomic uint32_t call_is_brief;
     uint32_t processor; // where the writer last went to sleep
 
     // Written by the host.

@@ -102,6 +102,7 @@ def test_a_step_that_was_reverted_is_not_blamed(repository, scripted):
     assert [(step["commit"], step["undone"]) for step in found["steps"]] == [(slow, False), (reverted, True)]
 
 
+@pytest.mark.slow
 def test_gradual_growth_is_blamed_on_no_commit(repository, scripted):
     commits = [scripted(count) for count in (200, 225, 250, 275, 300)]
     found = repository.json("bisect", commits[0], "HEAD")

@@ -64,7 +64,7 @@ EXAMPLES = {
 }  # fmt: skip
 # Unoptimised, this loop is too long for a jump to matter.
 OPTIMISED_ONLY = {"branch-layout-jumps"}
-SLOW_TO_COMPILE = {"code-footprint"}
+QUICK_EXAMPLES = {"strided-access", "cache-conflict", "false-sharing"}
 
 
 def test_every_example_is_listed(root):
@@ -74,7 +74,7 @@ def test_every_example_is_listed(root):
 @pytest.mark.simulator
 @pytest.mark.parametrize(
     "name, level",
-    [pytest.param(name, "-O2", marks=[pytest.mark.slow] * (name in SLOW_TO_COMPILE)) for name in EXAMPLES]
+    [pytest.param(name, "-O2", marks=[pytest.mark.slow] * (name not in QUICK_EXAMPLES)) for name in EXAMPLES]
     + [pytest.param(name, "-O0", marks=pytest.mark.slow) for name in EXAMPLES if name not in OPTIMISED_ONLY],
 )
 def test_the_slow_program_gets_the_finding_and_the_fixed_one_does_not(explain, compile_program, root, name, level):

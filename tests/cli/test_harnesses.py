@@ -52,6 +52,7 @@ def test_each_google_benchmark_is_counted_per_iteration(repository, google_bench
     assert {name: value for name, value in values.items() if not 0 <= value - expected[name] < LOOP} == {}
 
 
+@pytest.mark.slow
 @pytest.mark.needs("g++")
 def test_more_work_in_an_iteration_is_worse_and_an_error_fails(repository, google_benchmarks):
     use(repository, google_benchmarks, "--benchmark_filter='Plain|Broken'", metrics="instructions, cycles")
@@ -66,6 +67,7 @@ def test_more_work_in_an_iteration_is_worse_and_an_error_fails(repository, googl
     assert "an odd number" in changes[2]["message"]
 
 
+@pytest.mark.slow
 @pytest.mark.needs("g++")
 def test_a_google_benchmark_has_no_allowance_for_a_cold_start(repository, google_benchmarks):
     repository.suite(f"[benchmark lib]\nrun = ROUNDS=1000 {google_benchmarks} --benchmark_filter=Plain", "true")

@@ -158,6 +158,7 @@ def test_changed_and_missing_source(show, browser, sample):
     assert code(browser, ".line")[0] == ("24.88%", "200", "2", "(no text)")
 
 
+@pytest.mark.slow
 def test_keyboard_alone(show, browser, sample):
     show(sample)
     browser.press("/")

@@ -168,6 +168,7 @@ def test_tune_judges_no_partial_count(project):
     assert LEFT_BEHIND in tune(project, BACKGROUND, "-e", "time", status=1, other="true")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "write, name",
     [

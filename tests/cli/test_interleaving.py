@@ -52,6 +52,7 @@ def test_an_installed_file_that_the_command_does_not_name_is_noticed(repository,
     assert runs.count("AA") >= 4 and runs.count("BB") >= 4 and set(runs[-8:]) == {"AA", "BB"}
 
 
+@pytest.mark.slow
 @pytest.mark.simulator
 def test_builds_that_install_a_simulated_runs_file_do_not_run_side_by_side(repository, tmp_path):
     installed, begun = tmp_path / "installed", tmp_path / "begun"

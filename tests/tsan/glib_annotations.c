@@ -20,6 +20,14 @@ WRAP(void, g_mutex_lock, GMutex *mutex) {
     __tsan_mutex_post_lock(mutex, 0, 0);
 }
 
+WRAP(gboolean, g_mutex_trylock, GMutex *mutex) {
+    __tsan_mutex_pre_lock(mutex, __tsan_mutex_try_lock);
+    gboolean is_taken = __real_g_mutex_trylock(mutex);
+    __tsan_mutex_post_lock(
+        mutex, __tsan_mutex_try_lock | (is_taken ? 0 : __tsan_mutex_try_lock_failed), 0);
+    return is_taken;
+}
+
 WRAP(void, g_mutex_unlock, GMutex *mutex) {
     __tsan_mutex_pre_unlock(mutex, 0);
     __real_g_mutex_unlock(mutex);

@@ -172,6 +172,8 @@ static void report_wake(Thread *thread, FutexPoints *futex) {
 uint64_t sync_report_start(const Syscall *call) {
     if (!is_reported()) return 0;
     const CallRole role = role_of(call);
+    atomic_store_explicit(&call->thread->ring.control->call_is_brief,
+                          role == CALL_WAKES_FUTEX || role == CALL_SPAWNS, memory_order_relaxed);
     if (role == CALL_WAKES_FUTEX) report_wake(call->thread, futex_of(call));
     if (role == CALL_AWAITS_FUTEX) report_arrival(call->thread, futex_of(call));
     if (role == CALL_FEEDS_CHANNEL) last_channel_use = send_point(call->thread, SYNC_WAKES);
