@@ -99,3 +99,9 @@ def test_a_poll_that_does_not_wait_hides_no_contention(count, options):
     options = [*options, "--set", "coherence.transfer=100,coherence.locked_hold=50,latency.locked=18"]
     misses = count("race", "look", 8, adds, options=options, **ONE_CORE)["coherence-misses"]
     assert misses == pytest.approx(2 * adds / 3, rel=0.1)
+
+
+@pytest.mark.parametrize("cores", [ONE_CORE, {}], ids=["one core", "all cores"])
+def test_contention_that_begins_late_is_found(count, cores):
+    at_once, late = (count("race", way, 8, 500_000, **cores)["coherence-misses"] for way in ("plain", "delayed"))
+    assert late == pytest.approx(at_once, rel=0.15)

@@ -14,6 +14,9 @@ enum {
     CONFLICTS_TO_CONTEND = 2,
     // Listing every access is slow, so it stops after this many that found the line in place.
     MOST_QUIET_ACCESSES = 4096,
+    // L1 stages learn at different times that a line is contended. One that has not yet lists it
+    // only once in a batch, and the others' accesses meanwhile must not count as quiet.
+    QUIET_ACCESSES_AT_FIRST = 8 * BATCH_MAX_BLOCKS,
     // A contended line keeps its slot if it has moved this often since another last asked for that.
     MOVES_TO_KEEP_SLOT = 16,
     // A hold of more than this many transfers stands for a core that hides most of the wait.
@@ -38,7 +41,7 @@ typedef struct {
     bool last_only_reads;         // so other readers may join that turn
     unsigned holder;
     uint64_t held_until;
-    uint32_t moves, quiet_accesses;
+    uint32_t moves, quiet_accesses_left;
     // See is_out_of_order().
     uint32_t taken_at[REMEMBERED_TAKERS]; // CoreState.last_synchronisation
     bool was_out_of_order;
@@ -202,7 +205,7 @@ void directory_watch(Directory *directory, uint64_t line) {
         queue->moves = 0;
         return;
     }
-    *queue = (LineQueue){.line = line + 1};
+    *queue = (LineQueue){.line = line + 1, .quiet_accesses_left = QUIET_ACCESSES_AT_FIRST};
     sharing_map_set_contended(directory->map, line, true);
 }
 
@@ -219,10 +222,14 @@ static void look_for_conflict(Directory *directory, LineEntry *entry, const Line
     directory_watch(directory, entry->line - 1);
 }
 
-static void note_contended_use(Directory *directory, LineQueue *queue, bool moves) {
+static void note_contended_use(Directory *directory, LineQueue *queue, const SharedAccess *shared,
+                               bool moves) {
     queue->moves += moves && queue->moves < MOVES_TO_KEEP_SLOT;
-    queue->quiet_accesses = moves ? 0 : queue->quiet_accesses + 1;
-    if (queue->quiet_accesses < MOST_QUIET_ACCESSES) return;
+    if (moves && !(shared->flags & SHARED_IS_CONTENDED))
+        queue->quiet_accesses_left = QUIET_ACCESSES_AT_FIRST;
+    else if (moves)
+        queue->quiet_accesses_left = MAX(queue->quiet_accesses_left, MOST_QUIET_ACCESSES);
+    if (--queue->quiet_accesses_left) return;
     sharing_map_set_contended(directory->map, queue->line - 1, false);
     *queue = (LineQueue){0};
 }
@@ -344,6 +351,6 @@ uint64_t directory_take(Directory *directory, const LineRequest *request, uint64
         stall = stall * hold_of(directory, request) / whole_hold(directory, request);
     request->shared->stall_cycles = (uint32_t)MIN(stall / TICKS_PER_CYCLE, UINT32_MAX);
     if (!queue) return arrival;
-    note_contended_use(directory, queue, seems_to_move);
+    note_contended_use(directory, queue, request->shared, seems_to_move);
     return arrival + latency_of(directory, request);
 }

@@ -78,6 +78,8 @@ static void *race(void *number) {
     volatile long *counter = counter_of((long)number);
     const long rounds = shared.rounds;
     pthread_barrier_wait(&shared.barrier);
+    if (shared.way == 'd') // delayed by a long time alone
+        for (volatile long i = 0; i < rounds; i++) continue;
     if (shared.way == 'a')
         for (long i = 0; i < rounds; i++) __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED);
     else if (shared.way == 'l')
