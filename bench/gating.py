@@ -78,7 +78,7 @@ def cachegrind_figures(revision: Revision, folder: Path) -> dict[str, Counter[st
     """Each gate's figure, by function."""
     with tempfile.TemporaryDirectory(dir=folder) as name:
         revision.build(Path(name))
-        run([*valgrind("cachegrind", "--trace-children=yes").words, revision.starter], Path(name))
+        run([*valgrind("cachegrind").words, revision.starter], Path(name))
         lines = (Path(name) / "cachegrind.out").read_text().splitlines()
     figures: dict[str, Counter[str]] = {gate: Counter() for gate in CACHEGRIND_GATES}
     events, function = [], ""

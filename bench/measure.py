@@ -36,9 +36,9 @@ NATIVE = Tool("native")
 
 
 def valgrind(tool: str, *options: str) -> Tool:
-    """Cachegrind or Callgrind, with caches and branches."""
-    words = ("valgrind", "-q", f"--tool={tool}", f"--{tool}-out-file={tool}.out", "--branch-sim=yes")
-    return Tool(tool.capitalize(), (*words, *VALGRIND_CACHES, *options))
+    """Cachegrind or Callgrind, with caches and branches. Like misscope, it follows child processes."""
+    words = ("valgrind", "-q", f"--tool={tool}", f"--{tool}-out-file={tool}.out", "--trace-children=yes")
+    return Tool(tool.capitalize(), (*words, "--branch-sim=yes", *VALGRIND_CACHES, *options))
 
 
 @dataclass(frozen=True)

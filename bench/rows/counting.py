@@ -41,8 +41,7 @@ def short_processes(bench: Bench) -> None:
     for number, name in enumerate(names):
         (bench.folder / name).write_text(SMALL_FILE.format(number))
     script = f"rm -f small*.o && gcc -O2 -c {' '.join(names)} && cat small*.o"
-    peer = valgrind("cachegrind", "--trace-children=yes")
-    faster_than(bench, [Workload("gcc", ("sh", "-c", script))], full_stat(bench), peer, 5)
+    faster_than(bench, [Workload("gcc", ("sh", "-c", script))], full_stat(bench), CACHEGRIND, 5)
 
 
 def memory(bench: Bench) -> None:

@@ -29,7 +29,7 @@ def cold_code(bench: Bench) -> None:
     # The rustc on PATH may be rustup's, which first has to find the real one.
     root = subprocess.check_output(["rustc", "--print", "sysroot"], text=True).strip()
     rustc = Workload("rustc", (f"{root}/bin/rustc", "one.rs"))
-    faster_than(bench, [rustc], record(bench), valgrind("callgrind", "--trace-children=yes"), 3)
+    faster_than(bench, [rustc], record(bench), valgrind("callgrind"), 3)
     print_verdict("the profile", profile_mib(bench), " MiB", 40, False)
 
 
