@@ -16,10 +16,9 @@
 //   aside when the ring is nearly empty. Left to itself, the kernel keeps two of them on one
 //   processor while another idles.
 // - Run-ahead (`pipeline`). One worker normally takes a batch through the outer and observer
-// stages,
-//   while the batch is in its cache. Observers that read every batch are about as slow as a stage
-//   of the models, which makes three stages for what may be two processors. The outer stage then
-//   runs ahead, so that a worker always finds some stage that is free and has work.
+//   stages, while the batch is in its cache. Observers that read every batch are about as slow as a
+//   stage of the models, which makes three stages for what may be two processors. The outer stage
+//   then runs ahead, so that a worker always finds some stage that is free and has work.
 // - Placement (`seats`), which placement.h describes.
 //
 // One lock guards all that, and is taken a few times for each batch. So that it is held briefly

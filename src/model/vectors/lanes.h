@@ -12,6 +12,11 @@
 #define NEVER_INLINE static __attribute__((noinline))
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
+// With 16, the plain form tries the widest form's loops on a processor that cannot run that.
+#ifndef PLAIN_LANES
+#define PLAIN_LANES 4
+#endif
+
 #if defined BUILT_FOR_AVX512
 #define IN_THIS_FORM(name) name##_avx512
 #define LANES 16
@@ -20,7 +25,7 @@
 #define LANES 8
 #else
 #define IN_THIS_FORM(name) name##_plain
-#define LANES 4
+#define LANES PLAIN_LANES
 #endif
 
 _Static_assert(LANES <= VECTOR_MAX_LANES, "lists are padded for every form");
@@ -109,8 +114,9 @@ ALWAYS_INLINE Lanes lanes_min(Lanes a, Lanes b) {
 
 // The least lane, in every lane.
 ALWAYS_INLINE Lanes lanes_least(Lanes lanes) {
-    lanes = lanes_min(lanes, lanes_pick(lanes, lane_numbers() ^ 2));
-    return lanes_min(lanes, lanes_pick(lanes, lane_numbers() ^ 1));
+    for (uint32_t distance = LANES / 2; distance; distance /= 2)
+        lanes = lanes_min(lanes, lanes_pick(lanes, lane_numbers() ^ distance));
+    return lanes;
 }
 
 // Stores each lane, which must be below 256, as a byte.
@@ -135,18 +141,20 @@ ALWAYS_INLINE Lanes lanes_members(LaneSet set) {
 
 // For each lane, how many of the set come before it.
 ALWAYS_INLINE Lanes lanes_rank(LaneSet set) {
-    return (Lanes){0, set & 1, (set & 1) + (set >> 1 & 1),
-                   (set & 1) + (set >> 1 & 1) + (set >> 2 & 1)};
+    const Lanes members = lanes_blend(set, lanes_all(1), lanes_all(0));
+    return lanes_running_sums(members) - members;
 }
 
 // Loads the first four words of the row that each lane's number names, and turns them into columns.
 ALWAYS_INLINE LaneRows lanes_load_rows(const void *table, size_t row_bytes,
                                        const uint32_t *numbers) {
-    Lanes own[LANES];
-    EACH_LANE own[lane] =
-        lanes_load((const uint32_t *)((const char *)table + row_bytes * numbers[lane]));
     LaneRows rows;
-    EACH_LANE rows.columns[lane] = (Lanes){own[0][lane], own[1][lane], own[2][lane], own[3][lane]};
+    EACH_LANE {
+        const uint32_t *row = (const uint32_t *)((const char *)table + row_bytes * numbers[lane]);
+        uint32_t words[4];
+        memcpy(words, row, sizeof words);
+        for (size_t word = 0; word < 4; word++) rows.columns[word][lane] = words[word];
+    }
     return rows;
 }
 
@@ -172,7 +180,9 @@ ALWAYS_INLINE unsigned four_words_equal(const uint32_t *words, uint32_t wanted) 
     return (unsigned)_mm_movemask_ps((__m128)_mm_cmpeq_epi32(
         _mm_loadu_si128((const __m128i *)words), _mm_set1_epi32((int)wanted)));
 #else
-    return lanes_equal(lanes_load(words), lanes_all(wanted));
+    unsigned equal = 0;
+    for (unsigned i = 0; i < 4; i++) equal |= (unsigned)(words[i] == wanted) << i;
+    return equal;
 #endif
 }
 
