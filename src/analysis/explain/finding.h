@@ -16,7 +16,18 @@
     X(UNPREDICTABLE_BRANCH, "unpredictable-branch")                                                \
     X(UNPREDICTABLE_INDIRECT, "unpredictable-indirect")                                            \
     X(BRANCH_LAYOUT, "branch-layout")                                                              \
-    X(CODE_FOOTPRINT, "code-footprint")
+    X(CODE_FOOTPRINT, "code-footprint")                                                            \
+    X(ALLOCATION, "allocation")                                                                    \
+    X(LIBRARY_CALL, "library-call")                                                                \
+    X(SYSTEM_CALLS, "system-calls")                                                                \
+    X(PAGE_FAULTS, "page-faults")                                                                  \
+    X(STORE_FORWARDING, "store-forwarding")                                                        \
+    X(SLOW_INSTRUCTION, "slow-instruction")                                                        \
+    X(DEPENDENCE_CHAIN, "dependence-chain")                                                        \
+    X(NOT_VECTORISED, "not-vectorised")                                                            \
+    X(LOCK_CONTENTION, "lock-contention")                                                          \
+    X(TRUE_SHARING, "true-sharing")                                                                \
+    X(SPIN_WAIT, "spin-wait")
 
 typedef enum {
 #define X(id, name) FINDING_##id,
