@@ -148,13 +148,14 @@ ALWAYS_INLINE Lanes lanes_rank(LaneSet set) {
 // Loads the first four words of the row that each lane's number names, and turns them into columns.
 ALWAYS_INLINE LaneRows lanes_load_rows(const void *table, size_t row_bytes,
                                        const uint32_t *numbers) {
-    LaneRows rows;
+    uint32_t columns[4][LANES];
     EACH_LANE {
-        const uint32_t *row = (const uint32_t *)((const char *)table + row_bytes * numbers[lane]);
         uint32_t words[4];
-        memcpy(words, row, sizeof words);
-        for (size_t word = 0; word < 4; word++) rows.columns[word][lane] = words[word];
+        memcpy(words, (const char *)table + row_bytes * numbers[lane], sizeof words);
+        for (size_t word = 0; word < 4; word++) columns[word][lane] = words[word];
     }
+    LaneRows rows;
+    memcpy(rows.columns, columns, sizeof columns);
     return rows;
 }
 
