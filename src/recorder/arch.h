@@ -10,12 +10,13 @@
 //   Context               A thread's processor state. Generic code uses only these fields:
 //       registers         the general registers, ARCH_REGISTER_COUNT words that it copies and scans
 //       pc                where the program goes on
-//       cursor            where the next record goes; if none are made, the instructions run so far
-//       work              instructions run, if records are made and a tool keeps the clock
+//       cursor            where the next record goes; if none are made, a count of instructions
+//       work              instructions that were traced, if thread_counts_traced_work()
 //       signal_waiting    not 0 once a signal has been caught, until it is delivered
 //   RecoveryPoint         Where the program's state is at one point of a Fragment (core/recovery.h)
 //   FragmentDetails       What else recovery must know about a Fragment
 //   BranchTail            What arch_fall_through() must know of the newest one, or all zero
+//   LookupChains          What the look-up table's functions keep in a CodeSpace
 //   EmulatedInstruction   What arch_emulate() must know, in at most 3 bytes
 //   TrapFacts             What the kernel puts in a signal's frame beside the registers
 //   SyscallClobbers       The old values of the registers that a system call overwrites
@@ -28,6 +29,9 @@
 //   ARCH_RED_ZONE_BYTES           What a function may use below its stack pointer
 //   ARCH_CALL_PUSH_BYTES          What a call instruction puts on the stack
 //   ARCH_LOOKUP_TABLE_BYTES       The size and alignment of CodeSpace.lookup_table
+//   ARCH_CHECKPOINT_COUNT         In a run that switches modes, code that counts faults in the page
+//                                 at THREAD_CHECKPOINT_OFFSET soon after its cursor has reached
+//                                 this
 #pragma once
 
 #include "recorder/core/guest_memory.h"
@@ -200,7 +204,7 @@ bool arch_try(void (*function)(void *), void *argument);
 uint64_t arch_lift_protection_keys(void);
 void arch_restore_protection_keys(uint64_t rights);
 
-// ---- Translating. The caller holds the recorder's lock ----
+// ---- Translating, for the calling thread's mode. The caller holds the recorder's lock ----
 
 // Returns the room for the work on one block. The first of the next two fills it for the second.
 Translator *arch_new_translator(void);
@@ -223,6 +227,10 @@ typedef uint8_t *BlockFinder(GuestAddress pc);
 // DEBUG_TRANSLATED_CODE, it also sends the code to the log.
 void arch_translate_block(Translator *translator, struct CodeSpace *space, BlockFinder *find,
                           struct Fragment *fragment);
+
+// The size of the call instruction that ends at `end`, or 0 if there seems to be none. The bytes
+// from `start` on may be read.
+unsigned arch_call_bytes(const uint8_t *start, const uint8_t *end);
 
 // Whether the loop around a call that yields, and returns to this address, does more than wait.
 bool arch_yield_is_amid_work(GuestAddress return_address);

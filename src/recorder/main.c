@@ -3,6 +3,7 @@
 #include "recorder/core/code_cache.h"
 #include "recorder/core/definitions.h"
 #include "recorder/core/dispatch.h"
+#include "recorder/core/modes.h"
 #include "recorder/core/recorder.h"
 #include "recorder/linux/clone.h"
 #include "recorder/linux/exec.h"
@@ -46,6 +47,7 @@ static void start_program(void *argument) {
     bool is_first = !exec_arrive(thread, carried);
     memory_layout_survey(own_arguments);
     announce_exec(thread);
+    modes_begin_program(thread);
     cache_init();
     tools_before_load(thread, &launch, carried);
     host_files_arrive(thread, own_arguments[0], &own_launch, is_first);

@@ -127,6 +127,10 @@ typedef struct {
     // outside the code cache, and the hook may block, send and publish.
     void (*reaches_work_limit)(Thread *thread);
 
+    // The thread has only counted for a while (core/modes.h), and is about to trace again. It is
+    // outside the code cache.
+    void (*resumes_tracing)(Thread *thread);
+
     // What the program asks of its profiler.
 
     void (*region_request)(Thread *thread, bool begins, GuestAddress name); // from misscope.h

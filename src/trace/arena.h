@@ -22,6 +22,7 @@
 #include "base/debug_topics.h"
 #include "trace/address.h"
 #include "trace/log.h"
+#include "trace/mode.h"
 #include "trace/optimisation.h"
 
 #include <stdatomic.h>
@@ -70,6 +71,8 @@ typedef struct {
     bool opens_code_files; // the host looks for names in the files that are mapped
     // The stack, the heap and anonymous mappings start where no file's size has an effect.
     bool has_neutral_layout;
+    bool switches_modes; // see trace/mode.h; blocks are then recorded only in some modes
+    SamplePlan sample;
     DisabledSet disabled;
     DebugTopicSet debug_topics;
     uint32_t code_cache_bytes;
@@ -89,6 +92,8 @@ typedef struct {
     _Atomic uint32_t host_sleepers;
     _Atomic uint32_t rseq_was_wanted;
     _Atomic uint32_t tool_serials[RUN_MAX_TOOLS]; // the last of each tool_next_serial()
+    _Atomic uint32_t window_state;                // WindowState, which the host sets
+    _Atomic uint64_t progress;                    // through the sample: see recorder/core/modes.c
     _Atomic uint32_t failure_state;
     int32_t failure_status; // the exit status that the failure calls for
     char failure[1024];
@@ -120,7 +125,7 @@ typedef struct {
     uint64_t carried[64];  // the recorder's own state across an exec
 
     // Both cover the whole life of the slot, across execs.
-    _Alignas(64) _Atomic uint64_t instructions; // only when blocks are not recorded
+    _Alignas(64) _Atomic uint64_t instructions; // those that were counted, and not traced
     _Atomic uint64_t syscalls;
     _Atomic uint32_t in_syscall;
     // The writer waits for another thread, outside any system call of the program's. Until it has
@@ -128,7 +133,8 @@ typedef struct {
     _Atomic uint32_t is_waiting;
     // Its system call starts or wakes a thread. That may take its processor, but it is not blocked.
     _Atomic uint32_t call_is_brief;
-    uint32_t processor; // where the writer last went to sleep
+    _Atomic uint32_t only_counts; // in a run that switches modes
+    uint32_t processor;           // where the writer last went to sleep
 
     // Written by the host.
     _Alignas(64) _Atomic uint32_t chunks_read;

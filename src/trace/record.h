@@ -46,6 +46,8 @@ typedef enum {
     EVENT_SYNC,          // SyncEvent, in trace/thread_event.h
     EVENT_SPIN,          // SpinEvent, likewise
     EVENT_SLICE,         // SliceEvent, likewise
+    EVENT_MODE,          // ThreadMode, in trace/mode.h
+    EVENT_PENDING_CALLS, // PendingCalls, likewise
     EVENT_KIND_COUNT,
 } EventKind;
 
@@ -53,6 +55,7 @@ typedef enum {
     ASK_FOR_HOST_PID,        // the host fills in SlotControl.host_pid; see trace/arena.h
     ASK_TO_SEAL_RECORDER,    // HostDescriptors.recorder_fd becomes a copy that is safe to hand out
     ASK_TO_READ_DEFINITIONS, // such as a mapping's, while its descriptor is still open
+    ASK_TO_FIND_PAGES,       // that the program has touched while it was not traced
     HOST_QUESTION_COUNT,
 } HostQuestion;
 

@@ -31,9 +31,8 @@ enum { BUCKET_SHIFT = 2, BUCKET_BYTES = 1 << BUCKET_SHIFT, BUCKETS = 1 << 20, WI
 // quarter. All is touched lazily, so room that is never used costs only address space.
 enum { CODE_BYTES_PER_STUB_BYTE = 2, CODE_BYTES_PER_FRAGMENT = 64, CODE_BYTES_PER_POINT = 8 };
 
-static struct {
+typedef struct {
     CodeSpace space;
-    Translator *translator;
     RecoveryPoint *points;
     Fragment *fragments; // by rising address
     _Atomic uint32_t fragment_count;
@@ -41,27 +40,38 @@ static struct {
     BlockStart *starts;
     uint32_t start_count;
     uint32_t capacity; // of `fragments`, and so of `starts`, of which there are never more
-    uint32_t generation;
-} cache;
+} CodeCache;
+
+// One for code that counts, and one for code that traces. One that the run does not need is all
+// zeros.
+static CodeCache caches[2];
+static CodeCache *cache; // the one that the holder of the lock is working on
+static Translator *translator;
+static uint32_t generation;
+
+#define FOR_EACH_CACHE                                                                             \
+    for (cache = caches; cache < caches + COUNT_OF(caches); cache++)                               \
+        if (cache->capacity)
 
 // Lets signal handlers find the fragment, and returns its index.
 static uint32_t publish(const Fragment *fragment) {
-    uint32_t index = cache.fragment_count + 1;
-    recorder_assert(index < cache.capacity && fragment->start >= cache.fragments[index - 1].start);
-    cache.fragments[index] = *fragment;
-    atomic_store_explicit(&cache.fragment_count, index, memory_order_release);
+    uint32_t index = cache->fragment_count + 1;
+    recorder_assert(index < cache->capacity &&
+                    fragment->start >= cache->fragments[index - 1].start);
+    cache->fragments[index] = *fragment;
+    atomic_store_explicit(&cache->fragment_count, index, memory_order_release);
     return index;
 }
 
 static void start_empty(void) {
-    cache.start_count = 0;
-    cache.fragment_count = 0;
-    cache.space.code.next = cache.space.code.start;
-    cache.space.stubs.next = cache.space.stubs.start;
-    cache.space.next_point = cache.points;
-    cache.space.tail = (BranchTail){0};
+    cache->start_count = 0;
+    cache->fragment_count = 0;
+    cache->space.code.next = cache->space.code.start;
+    cache->space.stubs.next = cache->space.stubs.start;
+    cache->space.next_point = cache->points;
+    cache->space.tail = (BranchTail){0};
     Fragment chains_end;
-    arch_reset_lookup_table(&cache.space, &chains_end);
+    arch_reset_lookup_table(&cache->space, &chains_end);
     publish(&chains_end);
 }
 
@@ -77,52 +87,61 @@ static void map_code(size_t code_bytes) {
     SYS(SYS_madvise, memory, total_bytes, MADV_HUGEPAGE);
     uint8_t *code = (uint8_t *)round_up((uint64_t)memory, alignment);
     uint8_t *table = code + padded_code_bytes, *stubs = table + ARCH_LOOKUP_TABLE_BYTES;
-    cache.space.code = (CodeArea){.start = code, .end = code + code_bytes};
-    cache.space.lookup_table = (const uint8_t **)table;
-    cache.space.stubs = (CodeArea){.start = stubs, .end = stubs + stub_bytes};
+    cache->space.code = (CodeArea){.start = code, .end = code + code_bytes};
+    cache->space.lookup_table = (const uint8_t **)table;
+    cache->space.stubs = (CodeArea){.start = stubs, .end = stubs + stub_bytes};
 }
 
 static void *map_table(size_t count, size_t element_bytes) {
     return recorder_map(count * element_bytes, PROT_READ | PROT_WRITE);
 }
 
-void cache_init(void) {
+static void init_cache(bool traces) {
+    cache = &caches[traces];
     size_t code_bytes = round_up(recorder.settings.code_cache_bytes, arch_page_bytes());
     size_t point_capacity = code_bytes / CODE_BYTES_PER_POINT;
     map_code(code_bytes);
-    cache.capacity = (uint32_t)(code_bytes / CODE_BYTES_PER_FRAGMENT);
-    cache.buckets = map_table(BUCKETS, sizeof *cache.buckets);
-    cache.starts = map_table(cache.capacity, sizeof *cache.starts);
-    cache.fragments = map_table(cache.capacity, sizeof *cache.fragments);
-    cache.points = map_table(point_capacity, sizeof *cache.points);
-    cache.space.points_end = cache.points + point_capacity;
-    cache.translator = arch_new_translator();
+    cache->capacity = (uint32_t)(code_bytes / CODE_BYTES_PER_FRAGMENT);
+    cache->buckets = map_table(BUCKETS, sizeof *cache->buckets);
+    cache->starts = map_table(cache->capacity, sizeof *cache->starts);
+    cache->fragments = map_table(cache->capacity, sizeof *cache->fragments);
+    cache->points = map_table(point_capacity, sizeof *cache->points);
+    cache->space.points_end = cache->points + point_capacity;
     start_empty();
 }
 
+void cache_init(void) {
+    const RecorderSettings *settings = &recorder.settings;
+    init_cache(settings->record_blocks);
+    if (settings->switches_modes && settings->record_blocks) init_cache(false);
+    translator = arch_new_translator();
+}
+
 uint32_t cache_generation(void) {
-    return cache.generation;
+    return generation;
 }
 
 const uint8_t *const *cache_lookup_table(void) {
-    return cache.space.lookup_table;
+    return caches[thread_current()->traces].space.lookup_table;
 }
 
 bool cache_holds(const uint8_t *code) {
-    return code_area_holds(&cache.space.code, code);
+    return code_area_holds(&caches[false].space.code, code) ||
+           code_area_holds(&caches[true].space.code, code);
 }
 
 const Fragment *cache_fragment_at(const uint8_t *code) {
-    uint32_t low = 1, high = atomic_load_explicit(&cache.fragment_count, memory_order_acquire);
+    const CodeCache *holder = &caches[code_area_holds(&caches[true].space.code, code)];
+    uint32_t low = 1, high = atomic_load_explicit(&holder->fragment_count, memory_order_acquire);
     recorder_assert(cache_holds(code) && high >= low);
     while (low < high) {
         uint32_t middle = (low + high + 1) / 2;
-        if (cache.fragments[middle].start <= code)
+        if (holder->fragments[middle].start <= code)
             low = middle;
         else
             high = middle - 1;
     }
-    return &cache.fragments[low];
+    return &holder->fragments[low];
 }
 
 static bool any_thread_in_cache(void) {
@@ -131,61 +150,72 @@ static bool any_thread_in_cache(void) {
     return false;
 }
 
+static void protect_code(int protection) {
+    for (size_t i = 0; i < COUNT_OF(caches); i++) {
+        const CodeArea *code = &caches[i].space.code;
+        if (code->start) SYS(SYS_mprotect, code->start, code->end - code->start, protection);
+    }
+}
+
 // While the code is not executable, a thread faults at its next instruction, and its signal handler
 // takes it out. None comes back in, since that needs the lock.
 void cache_evict_threads(void) {
     recorder_assert(recorder_is_locked());
     if (!any_thread_in_cache()) return;
-    const CodeArea *code = &cache.space.code;
-    SYS(SYS_mprotect, code->start, code->end - code->start, PROT_READ | PROT_WRITE);
+    protect_code(PROT_READ | PROT_WRITE);
     while (any_thread_in_cache()) SYS(SYS_sched_yield);
-    SYS(SYS_mprotect, code->start, code->end - code->start, PROT_READ | PROT_WRITE | PROT_EXEC);
+    protect_code(PROT_READ | PROT_WRITE | PROT_EXEC);
 }
 
 // Whether there is room to kill one block, and to add another with its look-up entry.
 static bool has_room(void) {
     enum { MOST_NEW_FRAGMENTS = 2, UNUSED_FRAGMENTS = 1 }; // index 0 is never used
-    const CodeSpace *space = &cache.space;
+    const CodeSpace *space = &cache->space;
     return space->code.end - space->code.next >= FRAGMENT_MAX_BYTES &&
            space->stubs.end - space->stubs.next >= FRAGMENT_MAX_STUB_BYTES &&
            space->points_end - space->next_point >= FRAGMENT_MAX_POINTS &&
-           cache.fragment_count + MOST_NEW_FRAGMENTS + UNUSED_FRAGMENTS < cache.capacity;
+           cache->fragment_count + MOST_NEW_FRAGMENTS + UNUSED_FRAGMENTS < cache->capacity;
+}
+
+static void make_empty(void) {
+    cache_evict_threads();
+    SYS(SYS_madvise, cache->buckets, BUCKETS * sizeof *cache->buckets,
+        MADV_DONTNEED); // zeroes them
+    generation++;
+    start_empty();
 }
 
 void cache_drop_all(void) {
-    cache_evict_threads();
-    SYS(SYS_madvise, cache.buckets, BUCKETS * sizeof *cache.buckets, MADV_DONTNEED); // zeroes them
-    cache.generation++;
-    start_empty();
+    FOR_EACH_CACHE make_empty();
 }
 
 static void flush(void) {
     recorder_log(DEBUG_TRANSLATOR, "the code cache is full, and is flushed of %u fragments",
-                 cache.fragment_count);
+                 cache->fragment_count);
     recorder_count(STATISTIC_FLUSHES, 1);
-    cache_drop_all();
+    make_empty();
 }
 
 static uint32_t *bucket_of(GuestAddress pc) {
     uint64_t index = pc >> BUCKET_SHIFT;
-    return &cache.buckets[(index + index / BUCKETS * WINDOW_STEP) % BUCKETS];
+    return &cache->buckets[(index + index / BUCKETS * WINDOW_STEP) % BUCKETS];
 }
 
 static BlockStart *find_start(GuestAddress pc) {
-    for (uint32_t index = *bucket_of(pc); index; index = cache.starts[index].next)
-        if (cache.starts[index].pc == pc) return &cache.starts[index];
+    for (uint32_t index = *bucket_of(pc); index; index = cache->starts[index].next)
+        if (cache->starts[index].pc == pc) return &cache->starts[index];
     return NULL;
 }
 
 static BlockStart *add_start(GuestAddress pc) {
-    BlockStart *start = &cache.starts[++cache.start_count];
+    BlockStart *start = &cache->starts[++cache->start_count];
     *start = (BlockStart){.pc = pc, .next = *bucket_of(pc)};
-    *bucket_of(pc) = cache.start_count;
+    *bucket_of(pc) = cache->start_count;
     return start;
 }
 
 static uint8_t *live_entry(const BlockStart *start) {
-    return start && start->fragment ? cache.fragments[start->fragment].entry : NULL;
+    return start && start->fragment ? cache->fragments[start->fragment].entry : NULL;
 }
 
 static uint8_t *find_entry(GuestAddress pc) {
@@ -195,8 +225,8 @@ static uint8_t *find_entry(GuestAddress pc) {
 static void kill_block(BlockStart *start, const char *reason) {
     recorder_log(DEBUG_TRANSLATOR, "block 0x%lx is dropped: %s", start->pc, reason);
     recorder_count(STATISTIC_DEAD_BLOCKS, 1);
-    CodeSpace *space = &cache.space;
-    uint8_t *first = cache.fragments[start->first_fragment].entry, *entry = live_entry(start);
+    CodeSpace *space = &cache->space;
+    uint8_t *first = cache->fragments[start->first_fragment].entry, *entry = live_entry(start);
     space->tail = (BranchTail){0}; // it may be this block's
     arch_divert_entry(space, first, arch_emit_forwarding_stub(space, start->pc));
     if (entry != first) arch_divert_entry(space, entry, first);
@@ -206,7 +236,7 @@ static void kill_block(BlockStart *start, const char *reason) {
 // Returns false if it had to flush, which leaves nothing to invalidate.
 static bool kill_if_overlapping(BlockStart *start, AddressRange range) {
     if (!start->fragment || start->pc >= range.end ||
-        start->pc + cache.fragments[start->fragment].size_bytes <= range.start)
+        start->pc + cache->fragments[start->fragment].size_bytes <= range.start)
         return true;
     if (!has_room()) {
         flush();
@@ -217,33 +247,37 @@ static bool kill_if_overlapping(BlockStart *start, AddressRange range) {
 }
 
 // It looks through all blocks or through the range's buckets, whichever are fewer.
-void cache_invalidate(GuestAddress start, GuestAddress end) {
-    recorder_assert(recorder_is_locked());
-    if (!(address_map_flags(start, end) & MAPPING_EXECUTE)) return;
+static void invalidate(GuestAddress start, GuestAddress end) {
     AddressRange range = {start, end};
     GuestAddress lowest =
         start - min_u64(start, BLOCK_MAX_BYTES); // from which a block can reach in
-    if ((end - lowest) / BUCKET_BYTES > cache.start_count) {
-        for (uint32_t index = 1; index <= cache.start_count; index++)
-            if (!kill_if_overlapping(&cache.starts[index], range)) return;
+    if ((end - lowest) / BUCKET_BYTES > cache->start_count) {
+        for (uint32_t index = 1; index <= cache->start_count; index++)
+            if (!kill_if_overlapping(&cache->starts[index], range)) return;
         return;
     }
     for (GuestAddress pc = round_down(lowest, BUCKET_BYTES); pc < end; pc += BUCKET_BYTES)
-        for (uint32_t index = *bucket_of(pc); index; index = cache.starts[index].next)
-            if (!kill_if_overlapping(&cache.starts[index], range)) return;
+        for (uint32_t index = *bucket_of(pc); index; index = cache->starts[index].next)
+            if (!kill_if_overlapping(&cache->starts[index], range)) return;
+}
+
+void cache_invalidate(GuestAddress start, GuestAddress end) {
+    recorder_assert(recorder_is_locked());
+    if (!(address_map_flags(start, end) & MAPPING_EXECUTE)) return;
+    FOR_EACH_CACHE invalidate(start, end);
 }
 
 // Returns false, with the fault, if the program cannot run the instruction at `pc`.
 static bool decode_block(GuestCode *code, GuestAddress pc, FetchFault *fault) {
     guest_code_fetch(code, pc);
-    BlockDecoding decoding = arch_decode_block(cache.translator, code);
+    BlockDecoding decoding = arch_decode_block(translator, code);
     if (decoding == BLOCK_TRUNCATED) *fault = guest_code_fault_at_end(code);
     if (decoding == BLOCK_INVALID) *fault = (FetchFault){SIGILL, ILL_ILLOPN, pc};
     return decoding == BLOCK_DECODED;
 }
 
 static void report_block(const Fragment *fragment, const uint8_t *first_stub) {
-    size_t code_bytes = (size_t)(cache.space.code.next - fragment->start);
+    size_t code_bytes = (size_t)(cache->space.code.next - fragment->start);
     recorder_slow_assert(code_bytes < FRAGMENT_MAX_BYTES &&
                          fragment->point_count < FRAGMENT_MAX_POINTS);
     recorder_log(DEBUG_TRANSLATOR,
@@ -252,19 +286,19 @@ static void report_block(const Fragment *fragment, const uint8_t *first_stub) {
                  (void *)fragment->start);
     recorder_count(STATISTIC_BLOCKS, 1);
     recorder_count(STATISTIC_CODE_BYTES, code_bytes);
-    recorder_count(STATISTIC_STUB_BYTES, (size_t)(cache.space.stubs.next - first_stub));
+    recorder_count(STATISTIC_STUB_BYTES, (size_t)(cache->space.stubs.next - first_stub));
     recorder_count(STATISTIC_RECOVERY_POINTS, fragment->point_count);
 }
 
 // Translates the block that has just been decoded, and returns its entry.
 static uint8_t *add_decoded_block(BlockStart *start) {
     Fragment fragment;
-    const uint8_t *first_stub = cache.space.stubs.next;
-    arch_translate_block(cache.translator, &cache.space, find_entry, &fragment);
+    const uint8_t *first_stub = cache->space.stubs.next;
+    arch_translate_block(translator, &cache->space, find_entry, &fragment);
     report_block(&fragment, first_stub);
     start->fragment = publish(&fragment);
     if (start->first_fragment)
-        arch_divert_entry(&cache.space, cache.fragments[start->first_fragment].entry,
+        arch_divert_entry(&cache->space, cache->fragments[start->first_fragment].entry,
                           fragment.entry);
     else
         start->first_fragment = start->fragment;
@@ -273,11 +307,12 @@ static uint8_t *add_decoded_block(BlockStart *start) {
 
 // Whether the thread arrived in this way, from code that is still there.
 static bool arrived_from_site(const Arrival *arrival, ArrivalKind kind) {
-    return arrival->kind == kind && arrival->generation == cache.generation;
+    return arrival->kind == kind && arrival->generation == generation;
 }
 
 const uint8_t *cache_entry(GuestAddress pc, const Arrival *arrival, FetchFault *fault) {
     recorder_assert(recorder_is_locked());
+    cache = &caches[thread_current()->traces];
     if (!has_room()) flush();
     BlockStart *start = find_start(pc);
     // Another thread may have replaced the stale block already.
@@ -295,19 +330,19 @@ const uint8_t *cache_entry(GuestAddress pc, const Arrival *arrival, FetchFault *
     bool needs_link =
         arrived_from_site(arrival, ARRIVED_BY_LINK) && recorder_uses(OPTIMISATION_LINKING);
     if (needs_link && !entry && thread_is_alone() && recorder_uses(OPTIMISATION_FALL_THROUGH))
-        needs_link = !arch_fall_through(&cache.space, arrival->site);
+        needs_link = !arch_fall_through(&cache->space, arrival->site);
     bool needs_lookup = arrival->kind == ARRIVED_BY_LOOKUP && !start->in_lookup_table &&
                         recorder_uses(OPTIMISATION_INLINE_LOOKUP);
     Fragment lookup_entry;
     if (needs_lookup) {
-        arch_emit_lookup_entry(&cache.space, pc, entry, &lookup_entry);
+        arch_emit_lookup_entry(&cache->space, pc, entry, &lookup_entry);
         publish(&lookup_entry);
     }
     if (!entry) entry = add_decoded_block(start);
     if (needs_lookup) {
-        arch_add_to_lookup_table(&cache.space, &lookup_entry);
+        arch_add_to_lookup_table(&cache->space, &lookup_entry);
         start->in_lookup_table = true;
     }
-    if (needs_link) arch_link(&cache.space, arrival->site, entry);
+    if (needs_link) arch_link(&cache->space, arrival->site, entry);
     return entry;
 }

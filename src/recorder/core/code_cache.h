@@ -31,6 +31,9 @@
 //   afterwards, so a signal handler may read them too.
 // - Code that other threads may be running is changed only by one atomic store.
 //
+// A run that switches modes has all this twice: for code that traces, and for code that only
+// counts. Nothing leads from one to the other, and a thread is given code for its present mode.
+//
 // All functions need the recorder's lock, unless they say otherwise.
 #pragma once
 

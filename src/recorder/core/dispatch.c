@@ -3,6 +3,7 @@
 #include "recorder/core/active_tools.h"
 #include "recorder/core/code_cache.h"
 #include "recorder/core/hooks.h"
+#include "recorder/core/modes.h"
 #include "recorder/core/recorder.h"
 #include "recorder/core/recovery.h"
 #include "recorder/core/spin.h"
@@ -74,6 +75,7 @@ static Exit run_translated(Thread *thread, const uint8_t *entry, Arrival *arriva
 void dispatch(Thread *thread) {
     Arrival arrival = {ARRIVED_OTHERWISE};
     for (;;) {
+        if (modes_follow(thread)) arrival.kind = ARRIVED_OTHERWISE;
         if (thread->context.signal_waiting) {
             signal_delivery_run(thread);
             arrival.kind = ARRIVED_OTHERWISE;

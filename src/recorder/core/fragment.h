@@ -62,5 +62,6 @@ typedef struct CodeSpace {
     CodeArea code, stubs;
     RecoveryPoint *next_point, *points_end;
     const uint8_t **lookup_table;
+    LookupChains chains;
     BranchTail tail;
 } CodeSpace;

@@ -12,7 +12,7 @@ PartialEvent recovery_cut_block(Thread *thread, const Fragment *fragment, unsign
     Context *context = &thread->context;
     PartialEvent partial = {.completed = completed};
     unsigned undone = fragment->instruction_count - completed;
-    if (!recorder.settings.record_blocks) {
+    if (!thread->traces) {
         context->cursor -= undone;
         return partial;
     }
@@ -27,7 +27,7 @@ PartialEvent recovery_cut_block(Thread *thread, const Fragment *fragment, unsign
 }
 
 void recovery_send_partial(Thread *thread, const Fragment *fragment, const PartialEvent *partial) {
-    if (!recorder.settings.record_blocks) return;
+    if (!thread->traces) return;
     // An event says where the block before it went, which is to the start of this one.
     GuestAddress pc = thread->context.pc;
     thread->context.pc = fragment->pc;
@@ -42,8 +42,7 @@ void recovery_uncount_last(Thread *thread, const Fragment *fragment) {
 }
 
 bool recovery_is_chunk_guard(const Thread *thread, GuestAddress address) {
-    return recorder.settings.record_blocks &&
-           address - (uint64_t)ring_chunk_end(&thread->ring) < ARENA_PAGE_BYTES;
+    return thread->traces && address - (uint64_t)ring_chunk_end(&thread->ring) < ARENA_PAGE_BYTES;
 }
 
 uint64_t *recovery_move_record(Thread *thread, const Fragment *fragment, uint64_t *record) {

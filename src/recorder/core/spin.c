@@ -29,7 +29,7 @@ static uint64_t published_position(const Thread *thread) {
 // The instructions that have run since the passage; or TOO_LONG if they are too many for a round,
 // or if the trace since then has an event that must stay.
 static uint64_t instructions_since(const Thread *thread, const Passage *passage) {
-    uint64_t count = recorder.settings.record_blocks ? 0 : thread->context.cursor - passage->count;
+    uint64_t count = thread->traces ? 0 : thread->context.cursor - passage->count;
     for (const uint64_t *at = passage->position; at < thread->ring.next && count < TOO_LONG;) {
         const EventHeader *event = (const EventHeader *)at;
         const bool is_event = *at >> 32;
@@ -113,9 +113,12 @@ static void take_back_round(Thread *thread, const Passage *start) {
     state->event->instructions += instructions;
     ring_set_position(&thread->ring, start->position);
     atomic_store_explicit(&thread->ring.control->syscalls, start->syscalls, memory_order_relaxed);
-    if (recorder.settings.record_blocks) return;
     state->uncounted += instructions;
     work_limit_charge(thread, instructions);
+    if (thread->traces) {
+        thread->context.work -= instructions;
+        return;
+    }
     thread->context.cursor = start->count;
     thread_take_cursor(thread);
 }

@@ -40,7 +40,7 @@ typedef struct {
     GuestAddress store_to_check; // or 0
     bool has_waited;             // in the round that has just ended
     BackOff back_off;
-    uint64_t uncounted; // instructions that were taken off Context.cursor
+    uint64_t uncounted; // instructions that were taken off Context.cursor or Context.work
 } SpinState;
 
 // Whether the end of the trace may still be taken back, and so should not be published.

@@ -1,5 +1,6 @@
 #include "recorder/core/thread.h"
 
+#include "recorder/core/active_tools.h"
 #include "recorder/core/address_map.h"
 #include "recorder/core/assert.h"
 #include "recorder/core/recorder.h"
@@ -12,7 +13,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
-_Static_assert(sizeof(Thread) <= THREAD_BYTES, "the slot starts where the Thread's pages end");
+_Static_assert(sizeof(Thread) <= THREAD_BYTES, "the Thread fits its pages");
 
 static Thread *threads;
 static _Atomic unsigned thread_count;
@@ -23,7 +24,7 @@ static size_t bytes_below_thread(void) {
 }
 
 static size_t mapping_bytes(void) {
-    return bytes_below_thread() + THREAD_BYTES + SLOT_BYTES;
+    return bytes_below_thread() + THREAD_CONTROL_OFFSET + SLOT_BYTES;
 }
 
 static uint8_t *mapping_of(const Thread *thread) {
@@ -41,6 +42,8 @@ static uint8_t *signal_stack_bottom(const Thread *thread) {
 void thread_attach(Thread *thread, uint32_t slot) {
     ring_attach(&thread->ring, (char *)thread + THREAD_CONTROL_OFFSET, slot);
     ring_ration(&thread->ring);
+    thread->traces = recorder.settings.record_blocks && !recorder.settings.switches_modes;
+    thread->count_base = 0;
     thread->context.cursor = thread->ring.control->instructions;
     thread->huge_version = 0;
     thread->syscalls_owed = 0;
@@ -51,6 +54,8 @@ Thread *thread_new(uint32_t slot) {
     uint8_t *memory = recorder_map(mapping_bytes(), PROT_READ | PROT_WRITE);
     SYS(SYS_mprotect, memory, arch_page_bytes(), PROT_NONE);
     Thread *thread = (Thread *)(memory + bytes_below_thread());
+    if (recorder.settings.switches_modes)
+        SYS(SYS_mprotect, (char *)thread + THREAD_CHECKPOINT_OFFSET, ARENA_PAGE_BYTES, PROT_NONE);
     arch_init_context(&thread->context, signal_stack_bottom(thread) + THREAD_SIGNAL_STACK_BYTES);
     thread_attach(thread, slot);
     thread->next = threads;
@@ -130,20 +135,23 @@ void thread_exit(Thread *thread, long status) {
 }
 
 void thread_take_cursor(Thread *thread) {
-    if (recorder.settings.record_blocks)
+    if (thread->traces)
         ring_set_position(&thread->ring, (uint64_t *)thread->context.cursor);
     else
-        atomic_store_explicit(&thread->ring.control->instructions, thread->context.cursor,
+        atomic_store_explicit(&thread->ring.control->instructions, thread_counted(thread),
                               memory_order_relaxed);
 }
 
 void thread_give_cursor(Thread *thread) {
-    if (recorder.settings.record_blocks) thread->context.cursor = (uint64_t)thread->ring.next;
+    if (thread->traces) thread->context.cursor = (uint64_t)thread->ring.next;
+}
+
+bool thread_counts_traced_work(void) {
+    return tools_clock_keeper() || recorder.settings.sample.unit;
 }
 
 uint64_t thread_work(const Thread *thread) {
-    return recorder.settings.record_blocks ? thread->context.work
-                                           : thread->context.cursor + thread->spin.uncounted;
+    return thread_counted(thread) + thread->context.work + thread->spin.uncounted;
 }
 
 static void *append(Thread *thread, EventKind kind, uint8_t tool, size_t size_bytes) {
@@ -156,7 +164,7 @@ static void *append(Thread *thread, EventKind kind, uint8_t tool, size_t size_by
         .tool = tool,
         .tag = EVENT_TAG,
         .next_address = next_address,
-        .instructions = recorder.settings.record_blocks ? 0 : thread->context.cursor,
+        .instructions = thread_counted(thread),
     };
     return mempcpy(ring_append(&thread->ring, words, next_address), &header, sizeof header);
 }

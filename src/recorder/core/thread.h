@@ -1,10 +1,11 @@
 // A thread of the program, as the recorder knows it. Each has one mapping of its own:
-//     guard page | recorder stack | signal stack | vector state | Thread | its slot of the arena
+//     guard page | recorder stack | signal stack | vector state | Thread | guard page | its slot
 // so that translated code reaches both the Thread and the slot's control page at fixed distances
 // from the thread's Context. It never uses the program's stack, which may be full or no stack at
 // all.
 #pragma once
 
+#include "recorder/core/mode_state.h"
 #include "recorder/core/ring.h"
 #include "recorder/core/spin_state.h"
 #include "recorder/linux/host_files.h"
@@ -25,6 +26,9 @@ enum { THREAD_TOOL_STATE_BYTES = 512 }; // for all of a run's tools together
 typedef struct Thread {
     Context context; // first, so that a thread is found by its context
     Ring ring;
+    bool traces; // it runs code that records its blocks, and not code that counts instructions
+    uint64_t count_base; // see thread_counted()
+    ModeState modes;
     // Set, under the lock, before the thread enters the cache; cleared when it is done with it.
     _Atomic bool in_cache;
     struct Thread *next, *previous;
@@ -56,7 +60,9 @@ typedef struct Thread {
 
 enum {
     THREAD_BYTES = 2 * ARENA_PAGE_BYTES,
-    THREAD_CONTROL_OFFSET = THREAD_BYTES,
+    // A page that is protected if the run switches modes: see ARCH_CHECKPOINT_COUNT.
+    THREAD_CHECKPOINT_OFFSET = THREAD_BYTES,
+    THREAD_CONTROL_OFFSET = THREAD_CHECKPOINT_OFFSET + ARENA_PAGE_BYTES,
     // The deepest frames hold a seccomp filter of 32 KiB, or the headers of two ELF files.
     THREAD_STACK_BYTES = 128 * 1024,
     // The kernel's frame holds all vector registers, which can take over 10 KiB.
@@ -88,8 +94,14 @@ _Noreturn void thread_exit(Thread *thread, long status);
 void thread_take_cursor(Thread *thread);
 void thread_give_cursor(Thread *thread);
 
-// Instructions run, with those that only waited. Where blocks are recorded, they are counted only
-// for Tool.read_clock_ns.
+// The instructions that the thread has run while it did not trace, without those that only waited.
+static inline uint64_t thread_counted(const Thread *thread) {
+    return thread->count_base + (thread->traces ? 0 : thread->context.cursor);
+}
+
+// Whether code that traces also counts its instructions, which costs time.
+bool thread_counts_traced_work(void);
+// All instructions run, with those that only waited. Traced ones are included only if counted.
 uint64_t thread_work(const Thread *thread);
 
 // An event also tells the host that the thread's last block went to context.pc.

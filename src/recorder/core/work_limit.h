@@ -13,16 +13,22 @@ bool work_limit_is_on(void);
 
 #define WORK_WITHOUT_LIMIT (UINT64_C(1) << 55)
 
-// The amount counts from now, and is at most WORK_WITHOUT_LIMIT.
+// The count that translated code compares with the limit.
+static inline uint64_t work_limit_counter(const Thread *thread) {
+    return thread->traces ? thread->context.work : thread->context.cursor;
+}
+
+// The amount counts from now, and is at most WORK_WITHOUT_LIMIT. A thread with a limit has its
+// checkpoints (core/modes.h) where it stops, so then it must stop often.
 static inline void work_limit_allow(Thread *thread, uint64_t instructions) {
-    Context *context = &thread->context;
-    const uint64_t done = recorder.settings.record_blocks ? context->work : context->cursor;
-    context->negated_work_limit = -(done + instructions);
+    if (recorder.settings.switches_modes)
+        instructions = min_u64(instructions, CHECKPOINT_INSTRUCTIONS);
+    thread->context.negated_work_limit = -(work_limit_counter(thread) + instructions);
 }
 
 // Uses up that much of the amount, for work that translated code has not counted.
 static inline void work_limit_charge(Thread *thread, uint64_t instructions) {
-    thread->context.negated_work_limit += instructions;
+    if (thread->context.negated_work_limit) thread->context.negated_work_limit += instructions;
 }
 
 // For Tool.absorb_signal: the thread is to stop even if it reaches no branch.

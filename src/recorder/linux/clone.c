@@ -3,6 +3,7 @@
 #include "recorder/core/active_tools.h"
 #include "recorder/core/code_cache.h"
 #include "recorder/core/definitions.h"
+#include "recorder/core/modes.h"
 #include "recorder/core/recorder.h"
 #include "recorder/core/ring_budget.h"
 #include "recorder/core/sync_points.h"
@@ -91,6 +92,7 @@ static void become_child(Thread *child, const CloneRequest *request) {
 static void begin_child(Thread *child) {
     int parent_pid = child->pid;
     thread_begin(child);
+    modes_begin_child(child);
     // The init of a PID namespace catches other signals than the rest.
     if ((parent_pid == 1) != (child->pid == 1)) signals_install_defaults(child);
     TOOLS_CALL(child_begins, child);
@@ -135,6 +137,7 @@ static long clone_sharing_memory(Thread *parent, CloneRequest *request) {
     Spawn spawn = tell_tools(parent, request->flags, &event);
     Thread *child = thread_new(event.slot);
     arch_copy_context(&child->context, &parent->context);
+    child->modes = parent->modes;
     signals_inherit(child, parent, request->flags);
     host_files_inherit(child, parent, request->flags & CLONE_FILES);
     TOOLS_CALL(inherit, child, parent, &spawn);

@@ -2,6 +2,7 @@
 
 #include "recorder/core/active_tools.h"
 #include "recorder/core/address_map.h"
+#include "recorder/core/modes.h"
 #include "recorder/core/recorder.h"
 #include "recorder/linux/exit.h"
 #include "recorder/linux/identity.h"
@@ -164,6 +165,7 @@ static long exec_recorder(Thread *thread, const ExecTarget *target, const char *
     guest_read(words + OWN_ARGUMENTS + argument_count, target->environment,
                8 * (size_t)environment_count);
 
+    modes_add_progress(thread);
     leave_state(thread);
     SYS(SYS_fcntl, launch.program_fd, F_SETFD, 0);
     const char *environment[] = {RECORDER_ENVIRONMENT, NULL};

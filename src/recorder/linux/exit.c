@@ -2,12 +2,14 @@
 
 #include "recorder/core/active_tools.h"
 #include "recorder/core/code_cache.h"
+#include "recorder/core/modes.h"
 #include "recorder/core/recorder.h"
 #include "recorder/core/thread.h"
 #include "recorder/linux/sys.h"
 
 long exit_thread(Syscall *call) {
     if (!recorder.filtered && !signals_block(true)) return SYSCALL_NOT_STARTED;
+    modes_add_progress(call->thread);
     TOOLS_CALL(thread_ends, call->thread);
     thread_close(call->thread);
     thread_exit(call->thread, (long)call->arguments[0]);
@@ -23,6 +25,7 @@ void exit_publish_other_threads(const Thread *thread) {
 void exit_prepare_to_end_process(Thread *thread) {
     exit_publish_other_threads(thread);
     thread->ring.control->ends_process = true;
+    modes_add_progress(thread);
     TOOLS_CALL(thread_ends, thread);
     thread_close(thread);
 }

@@ -6,7 +6,7 @@
 static _Atomic uint64_t last_change;
 
 void kernel_report_call(KernelCall call) {
-    if (recorder.settings.reports_kernel)
+    if (recorder.settings.reports_kernel && thread_current()->traces)
         thread_send_event(thread_current(), EVENT_KERNEL_CALL, &call, sizeof call);
 }
 

@@ -2,7 +2,9 @@
 
 #include "recorder/core/active_tools.h"
 #include "recorder/core/code_cache.h"
+#include "recorder/core/modes.h"
 #include "recorder/core/recorder.h"
+#include "recorder/core/recovery.h"
 
 #include <errno.h>
 #include <string.h>
@@ -20,9 +22,16 @@ static bool absorb_fault(Thread *thread, const siginfo_t *info, ucontext_t *inte
                       thread->context.pc);
     bool is_evicted = info->si_signo == SIGSEGV && cache_holds(info->si_addr) &&
                       arch_fault_was_fetch(interrupted);
-    if (is_evicted) arch_leave_cache(thread, interrupted);
-    return is_evicted || arch_recover_added_instruction(thread, info, interrupted) ||
-           tools_absorb_fault(thread, info, interrupted);
+    const GuestAddress address = info->si_signo == SIGSEGV ? (GuestAddress)info->si_addr : 0;
+    if (is_evicted || modes_is_checkpoint_fault(thread, address)) {
+        arch_leave_cache(thread, interrupted);
+        return true;
+    }
+    const bool has_filled_chunk = recovery_is_chunk_guard(thread, address);
+    if (!arch_recover_added_instruction(thread, info, interrupted))
+        return tools_absorb_fault(thread, info, interrupted);
+    if (has_filled_chunk && modes_change_is_due(thread)) arch_leave_cache(thread, interrupted);
+    return true;
 }
 
 // Keeps the signal for delivery. Returns false if the thread need not stop for it now.

@@ -33,7 +33,7 @@ typedef enum {
 } CallRole;
 
 static bool is_reported(void) {
-    return sync_points_are_on() && recorder.settings.record_blocks &&
+    return sync_points_are_on() && thread_current()->traces &&
            !recorder.settings.omit_data_addresses;
 }
 
@@ -205,4 +205,8 @@ void sync_report_result(const Syscall *call, uint64_t point_before, long result)
 
 void sync_report_progress(Thread *thread) {
     if (is_reported()) send_point(thread, SYNC_PASSES);
+}
+
+void sync_report_gap(Thread *thread) {
+    if (is_reported()) send_end_of_wait(thread, 0);
 }

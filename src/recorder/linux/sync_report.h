@@ -12,3 +12,6 @@ void sync_report_result(const Syscall *call, uint64_t point_before, long result)
 
 // For a thread that has run for a while with no other point. It may be called in a signal handler.
 void sync_report_progress(Thread *thread);
+
+// The thread has run untraced for a while. To the other threads, that is like a sleep.
+void sync_report_gap(Thread *thread);

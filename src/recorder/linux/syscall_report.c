@@ -187,7 +187,8 @@ CallStart syscall_report_start(const Syscall *call) {
     if (!recorder.settings.reports_kernel) return (CallStart){0};
     bool ends_process =
         call->number == SYS_exit_group || (call->number == SYS_exit && thread_is_alone());
-    if (!ends_process || call->thread->own_process) return note_file_size(call);
+    if (!ends_process || call->thread->own_process)
+        return call->thread->traces ? note_file_size(call) : (CallStart){0};
     recorder_lock();
     kernel_report_change((MemoryChange){.action = MEMORY_RELEASE});
     recorder_unlock();
@@ -195,7 +196,7 @@ CallStart syscall_report_start(const Syscall *call) {
 }
 
 void syscall_report_result(const Syscall *call, CallStart start, long result) {
-    if (!recorder.settings.reports_kernel) return;
+    if (!recorder.settings.reports_kernel || !call->thread->traces) return;
     // The call may have waited long, and its buffer is used only at its end.
     kernel_report_changes_seen(call->thread);
     const uint64_t *a = call->arguments;

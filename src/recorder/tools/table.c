@@ -4,6 +4,7 @@
 extern Tool regions_tool;
 extern Tool google_benchmark_tool;
 extern Tool valgrind_tool;
+extern Tool pending_calls_tool;
 extern Tool objects_tool;
 extern Tool heap_tool;
 extern Tool deterministic_tool;
@@ -12,8 +13,9 @@ Tool *const all_tools[] = {
     &regions_tool,          // the regions that a program names with misscope.h
     &google_benchmark_tool, // the loops of Google Benchmark's benchmarks
     &valgrind_tool,         // Cachegrind's and Callgrind's client requests, for misscope-valgrind
-    &objects_tool,          // where the program's data objects lie
-    &heap_tool,             // the heap checker
-    &deterministic_tool,    // clocks and random bytes that are the same in every run
+    &pending_calls_tool, // the stack after a gap; it precedes the others that keep common/modules.h
+    &objects_tool,       // where the program's data objects lie
+    &heap_tool,          // the heap checker
+    &deterministic_tool, // clocks and random bytes that are the same in every run
     NULL,
 };

@@ -109,7 +109,7 @@ static void emit_indirect(Builder *builder, const Instruction *instruction) {
 // Whether the branch stores the count of instructions where the host can see it. Every loop has a
 // backward or an indirect jump, so the count of a thread that is killed is recent.
 static bool publishes_count(const Instruction *instruction) {
-    if (recorder.settings.record_blocks) return false;
+    if (recorder.settings.record_blocks || recorder.settings.switches_modes) return false;
     if (instruction->operation == OP_INDIRECT_JUMP) return true;
     return instruction->decoded.raw.imm[0].is_relative && instruction->target <= instruction->pc;
 }

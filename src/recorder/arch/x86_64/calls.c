@@ -1,6 +1,7 @@
 // The calling convention of x86-64, for recorder/arch.h. A call leaves its return address on top of
 // the stack.
 #include "recorder/arch.h"
+#include "recorder/arch/x86_64/decode.h"
 #include "recorder/arch/x86_64/switch.h"
 #include "recorder/core/code_cache.h"
 #include "recorder/core/numbers.h"
@@ -17,6 +18,27 @@ void arch_clear_dead_registers(Context *context) {
 bool arch_call_may_be_pending(GuestAddress entry_sp, GuestAddress returns_to) {
     GuestAddress there;
     return guest_read(&there, entry_sp, sizeof there) && there == returns_to;
+}
+
+// Code cannot be decoded backwards, so this tries each size, starting with that of a direct call.
+unsigned arch_call_bytes(const uint8_t *start, const uint8_t *end) {
+    static const uint8_t sizes[] = {5, 2, 3, 6, 7, 4, 8};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        if (sizes[i] > end - start) continue;
+        Instruction call;
+        arch_enter_library();
+        const DecodeResult result = instruction_decode(&call, 0, end - sizes[i], sizes[i]);
+        arch_leave_library();
+        if (result != DECODE_OK || call.decoded.length != sizes[i] ||
+            (call.operation != OP_CALL && call.operation != OP_INDIRECT_CALL))
+            continue;
+        // A call through r8 to r15 also decodes without its prefix.
+        enum { REX_B = 0x41 };
+        const bool has_prefix = call.operation == OP_INDIRECT_CALL && sizes[i] < end - start &&
+                                end[-sizes[i] - 1] == REX_B;
+        return sizes[i] + has_prefix;
+    }
+    return 0;
 }
 
 bool arch_call_function(Context *context, GuestAddress function, GuestAddress free_top,

@@ -104,13 +104,6 @@ bool arch_fall_through(CodeSpace *space, const uint8_t *site) {
 // Few programs need the second table, so the chains' end jumps straight to the miss until one does.
 enum { MAX_CHAIN = 8 };
 
-static struct {
-    uint8_t chain_lengths[LOOKUP_TABLE_ENTRIES]; // in the first table
-    bool has_entries;
-    const uint8_t *miss;
-    uint8_t *bypass; // the site of that jump; NULL once the second table is in use
-} lookup;
-
 // A table is aligned to its size, so an index merges into its address with no addition, which
 // would change the flags.
 enum { ENTRY_BYTES = sizeof(uint8_t *) };
@@ -162,25 +155,26 @@ static const uint8_t *emit_miss(CodeSpace *space) {
 
 // The chains' end is no stub, since a signal takes a thread in the stubs to be on its way out.
 void arch_reset_lookup_table(CodeSpace *space, Fragment *chains_end) {
-    if (lookup.has_entries) memset(lookup.chain_lengths, 0, sizeof lookup.chain_lengths);
-    lookup.has_entries = false;
-    lookup.miss = emit_miss(space);
+    if (space->chains.has_entries) memset(space->chains.lengths, 0, sizeof space->chains.lengths);
+    space->chains.has_entries = false;
+    space->chains.miss = emit_miss(space);
     Assembler code = begin_lookup_fragment(space, 0, chains_end);
     link_pad_for_patch(&code, 1, sizeof(int32_t));
-    lookup.bypass = asm_jmp(&code, lookup.miss);
+    space->chains.bypass = asm_jmp(&code, space->chains.miss);
     emit_second_lookup(space, &code);
     space->code.next = code.at;
     for (size_t i = 0; i < LOOKUP_TABLE_ENTRIES; i++) space->lookup_table[i] = chains_end->entry;
 }
 
 // The chain that takes the next entry for this address.
-static const uint8_t **chain_of(const CodeSpace *space, GuestAddress pc) {
-    if (lookup.chain_lengths[pc % LOOKUP_TABLE_ENTRIES] < MAX_CHAIN)
+static const uint8_t **chain_of(CodeSpace *space, GuestAddress pc) {
+    if (space->chains.lengths[pc % LOOKUP_TABLE_ENTRIES] < MAX_CHAIN)
         return &space->lookup_table[pc % LOOKUP_TABLE_ENTRIES];
-    if (lookup.bypass) {
-        for (size_t i = 0; i < LOOKUP_TABLE_ENTRIES; i++) second_table(space)[i] = lookup.miss;
-        arch_link(space, lookup.bypass, lookup.bypass + sizeof(int32_t));
-        lookup.bypass = NULL;
+    if (space->chains.bypass) {
+        for (size_t i = 0; i < LOOKUP_TABLE_ENTRIES; i++)
+            second_table(space)[i] = space->chains.miss;
+        arch_link(space, space->chains.bypass, space->chains.bypass + sizeof(int32_t));
+        space->chains.bypass = NULL;
     }
     return &second_table(space)[(pc + pc / LOOKUP_TABLE_ENTRIES) % LOOKUP_TABLE_ENTRIES];
 }
@@ -206,7 +200,7 @@ void arch_emit_lookup_entry(CodeSpace *space, GuestAddress pc, const uint8_t *en
 
 void arch_add_to_lookup_table(CodeSpace *space, const Fragment *lookup_entry) {
     __atomic_store_n(chain_of(space, lookup_entry->pc), lookup_entry->entry, __ATOMIC_RELEASE);
-    uint8_t *length = &lookup.chain_lengths[lookup_entry->pc % LOOKUP_TABLE_ENTRIES];
+    uint8_t *length = &space->chains.lengths[lookup_entry->pc % LOOKUP_TABLE_ENTRIES];
     if (*length < MAX_CHAIN) ++*length;
-    lookup.has_entries = true;
+    space->chains.has_entries = true;
 }

@@ -16,6 +16,7 @@
 //       copy_instruction.c, branches.c
 //     spin_marks.c          what is added for core/spin.h, with store_check.c, wait_loops.c and
 //                           loop_values.c
+//     work_poll.c, checkpoint.c    what stops a thread after a number of instructions
 //     link.c                exit stubs, links and the look-up table
 //     switch.S              the ways into and out of translated code
 //     recovery.c            stops a thread anywhere in it
@@ -36,6 +37,8 @@
 #define ARCH_IMAGE_BASE UINT64_C(0x550055554000)
 #define ARCH_STACK_TOP UINT64_C(0x5554fffff000)
 #define ARCH_WINDOW_TOP UINT64_C(0x555540000000)
+
+#define ARCH_CHECKPOINT_COUNT (UINT64_C(1) << 56) // checkpoint.c says why
 
 // One instruction moves 16 bits of a branch's target into place, so that is the table's index.
 enum { LOOKUP_TABLE_ENTRIES = 1 << 16 };
@@ -111,6 +114,14 @@ typedef struct {
     uint8_t *start; // of the jump's padding
     uint8_t *jump, *conditional;
 } BranchTail;
+
+// link.c draws the chains of look-up entries.
+typedef struct {
+    uint8_t lengths[LOOKUP_TABLE_ENTRIES]; // in the first table
+    bool has_entries;
+    const uint8_t *miss;
+    uint8_t *bypass; // the site of the jump past the second table; NULL once that is in use
+} LookupChains;
 
 typedef enum {
     EMULATE_CPUID,

@@ -1,15 +1,20 @@
 #include "recorder/arch/x86_64/record_accesses.h"
 
 #include "recorder/core/assert.h"
+#include "recorder/core/thread.h"
 
 #include <string.h>
 
 enum { WORD_BYTES = sizeof(uint64_t) };
 
+static bool records_addresses(void) {
+    return recorder.settings.record_addresses && thread_current()->traces;
+}
+
 static bool is_recorded(const Instruction *instruction) {
     const RecorderSettings *settings = &recorder.settings;
     Operation operation = instruction->operation;
-    if (!settings->record_addresses) return false;
+    if (!records_addresses()) return false;
     if (!settings->omit_data_addresses || operation == OP_STRING) return true;
     return !settings->omit_return_slots &&
            (operation == OP_CALL || operation == OP_INDIRECT_CALL || operation == OP_RETURN);
@@ -178,7 +183,7 @@ static bool adds_constant(const Instruction *instruction, Register reg, int64_t 
 }
 
 void record_accesses_after(Builder *builder, const Instruction *instruction) {
-    if (!recorder.settings.record_addresses) return;
+    if (!records_addresses()) return;
     for (unsigned written = instruction->written; written; written &= written - 1) {
         Register reg = (Register)__builtin_ctz(written);
         int64_t constant;

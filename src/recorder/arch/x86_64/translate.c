@@ -6,6 +6,7 @@
 //     each instruction, after what the tools add and the stores of its addresses
 //     its branch
 #include "recorder/arch/x86_64/branches.h"
+#include "recorder/arch/x86_64/checkpoint.h"
 #include "recorder/arch/x86_64/copy_instruction.h"
 #include "recorder/arch/x86_64/decode.h"
 #include "recorder/arch/x86_64/guest_code_check.h"
@@ -132,7 +133,7 @@ static PrologueOperands emit_recording_prologue(Builder *builder) {
         enum { AHEAD_BYTES = 2048 };
         asm_prefetchw(code, memory_at(R11, AHEAD_BYTES));
     }
-    if (tools_clock_keeper()) {
+    if (thread_counts_traced_work()) {
         asm_mov_rm(code, QWORD, R10, CONTEXT_FIELD(work));
         asm_lea(code, QWORD, R10, memory_at(R10, builder->fragment.instruction_count));
         asm_mov_mr(code, QWORD, CONTEXT_FIELD(work), R10);
@@ -261,12 +262,13 @@ void arch_translate_block(Translator *translator, CodeSpace *space, BlockFinder 
     if (!hook.handler) hook = tools_hook_for(&translator->instructions[0]);
     if (hook.handler) hook_site_emit(builder, hook, 0);
     spin_marks_emit(builder, translator->instructions, translator->instruction_count);
-    if (recorder.settings.record_blocks) {
+    if (thread_current()->traces) {
         PrologueOperands operands = emit_recording_prologue(builder);
         emit_instructions(translator);
         finish_record(translator, operands);
     } else {
         emit_counting_prologue(builder);
+        checkpoint_emit(builder, &translator->instructions[translator->instruction_count - 1]);
         emit_instructions(translator);
     }
     recorder_slow_assert(is_well_formed(builder));

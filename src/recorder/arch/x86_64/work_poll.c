@@ -3,7 +3,7 @@
 #include "recorder/arch/x86_64/link.h"
 #include "recorder/core/work_limit.h"
 
-static bool may_close_loop(const Instruction *instruction) {
+bool work_poll_may_close_loop(const Instruction *instruction) {
     switch (instruction->operation) {
     case OP_INDIRECT_JUMP:
     case OP_INDIRECT_CALL:
@@ -23,10 +23,10 @@ static bool may_close_loop(const Instruction *instruction) {
 // It must leave the flags alone, so it moves the sign of a difference to where jrcxz can see it.
 void work_poll_emit(Builder *builder, const Instruction *instruction) {
     static const uint8_t not_rcx[] = {0x48, 0xf7, 0xd1}, bswap_rcx[] = {0x48, 0x0f, 0xc9};
-    if (!may_close_loop(instruction) || !work_limit_is_on()) return;
+    if (!work_poll_may_close_loop(instruction) || !work_limit_is_on()) return;
     Assembler *code = &builder->code;
     builder_need_cursor(builder);
-    const Register work = recorder.settings.record_blocks ? R10 : R11;
+    const Register work = thread_current()->traces ? R10 : R11;
     if (work == R10) asm_mov_rm(code, QWORD, R10, CONTEXT_FIELD(work));
     builder->r10_is_programs = false;
     builder_spill(builder, RCX);

@@ -5,3 +5,6 @@
 
 // Emits it, if it belongs before this instruction.
 void work_poll_emit(Builder *builder, const Instruction *instruction);
+
+// Every loop has such an instruction.
+bool work_poll_may_close_loop(const Instruction *instruction);

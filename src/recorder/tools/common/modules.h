@@ -1,5 +1,5 @@
-// The files whose code is mapped, with their symbols and unwind tables. There is one list, so only
-// one tool of a run can keep it.
+// The files whose code is mapped, with their symbols and unwind tables. There is one list. If
+// several tools of a run keep it, each removes what the one before has added, with its hooks.
 #pragma once
 
 #include "recorder/core/address_map.h"

@@ -27,3 +27,15 @@ typedef struct {
 // Finds the frame of the calling thread that holds the data. `address` is as for unwind().
 bool unwind_find_frame(const Context *context, GuestAddress address, GuestAddress data,
                        FrameIdentity *found);
+
+// For a walk of any depth, a frame at a time.
+typedef struct {
+    GuestAddress address; // within the instruction that the frame is at
+    const uint64_t *sp, *bp;
+} StackCursor;
+
+StackCursor unwind_start(const Context *context, GuestAddress address);
+// Moves to the caller, and describes the frame that it has left. Returns false if there is none.
+bool unwind_leave_frame(StackCursor *cursor, FrameIdentity *left);
+// Whether the frame is that of the code to which a signal's handler returns.
+bool unwind_is_in_signal_return(const StackCursor *cursor);

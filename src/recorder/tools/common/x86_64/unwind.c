@@ -59,11 +59,6 @@ static FrameRule rule_at(GuestAddress address) {
     return entry.rule;
 }
 
-typedef struct {
-    GuestAddress address;
-    const uint64_t *sp, *bp;
-} FrameRegisters;
-
 // A walk ends at a return address that no code can have.
 static bool may_be_code(GuestAddress address) {
     return address - arch_page_bytes() < USER_ADDRESS_LIMIT - arch_page_bytes();
@@ -74,7 +69,7 @@ static bool is_just_above(const uint64_t *pointer, const uint64_t *sp) {
     return (uint64_t)pointer % 8 == 0 && (uint64_t)pointer - (uint64_t)sp < MAX_GUESSED_FRAME_BYTES;
 }
 
-static inline __attribute__((always_inline)) bool step(FrameRegisters *frame) {
+static inline __attribute__((always_inline)) bool step(StackCursor *frame) {
     FrameRule rule = rule_at(frame->address);
     const uint64_t *top;
     if (__builtin_expect(rule.kind == RULE_FROM_RSP, true)) {
@@ -87,8 +82,8 @@ static inline __attribute__((always_inline)) bool step(FrameRegisters *frame) {
         frame->bp = (const uint64_t *)*frame->bp;
     } else if (rule.kind == RULE_SIGNAL) {
         const greg_t *saved = ((const ucontext_t *)frame->sp)->uc_mcontext.gregs;
-        *frame = (FrameRegisters){(GuestAddress)saved[REG_RIP], (const uint64_t *)saved[REG_RSP],
-                                  (const uint64_t *)saved[REG_RBP]};
+        *frame = (StackCursor){(GuestAddress)saved[REG_RIP], (const uint64_t *)saved[REG_RSP],
+                               (const uint64_t *)saved[REG_RBP]};
         return true;
     } else {
         return false;
@@ -102,7 +97,7 @@ static inline __attribute__((always_inline)) bool step(FrameRegisters *frame) {
 }
 
 typedef struct {
-    FrameRegisters first;
+    StackCursor first;
     unsigned max_frames;
     Backtrace *trace;
 } StackWalk;
@@ -111,7 +106,7 @@ typedef struct {
 static void walk_stack(void *argument) {
     const StackWalk *walk = argument;
     volatile Backtrace *trace = walk->trace;
-    FrameRegisters frame = walk->first;
+    StackCursor frame = walk->first;
     uint64_t hash = 0;
     for (unsigned count = 0, max_frames = walk->max_frames;;) {
         trace->frames[count] = frame.address;
@@ -121,16 +116,33 @@ static void walk_stack(void *argument) {
     }
 }
 
+StackCursor unwind_start(const Context *context, GuestAddress address) {
+    return (StackCursor){address, (const uint64_t *)context->registers[RSP],
+                         (const uint64_t *)context->registers[RBP]};
+}
+
 void unwind(const Context *context, GuestAddress address, unsigned max_frames, Backtrace *trace) {
-    FrameRegisters first = {address, (const uint64_t *)context->registers[RSP],
-                            (const uint64_t *)context->registers[RBP]};
-    arch_try(walk_stack, &(StackWalk){first, max_frames, trace});
+    arch_try(walk_stack, &(StackWalk){unwind_start(context, address), max_frames, trace});
+}
+
+static void step_or_end(void *cursor) {
+    if (!step(cursor)) ((StackCursor *)cursor)->address = 0;
+}
+
+bool unwind_leave_frame(StackCursor *cursor, FrameIdentity *left) {
+    if (!arch_try(step_or_end, cursor) || !may_be_code(cursor->address)) return false;
+    *left = (FrameIdentity){(GuestAddress)(cursor->sp - 1), cursor->address + 1};
+    return true;
+}
+
+bool unwind_is_in_signal_return(const StackCursor *cursor) {
+    return rule_at(cursor->address).kind == RULE_SIGNAL;
 }
 
 enum { MAX_SEARCHED_STACK_BYTES = 64 << 20 };
 
 typedef struct {
-    FrameRegisters first;
+    StackCursor first;
     GuestAddress data;
     FrameIdentity found;
 } FrameSearch;
@@ -138,7 +150,7 @@ typedef struct {
 // It gives up where the frames do not follow each other, as on a signal's own stack.
 static void search_frames(void *argument) {
     FrameSearch *search = argument;
-    FrameRegisters frame = search->first;
+    StackCursor frame = search->first;
     for (const uint64_t *below = frame.sp; step(&frame); below = frame.sp) {
         if (frame.sp <= below || (uint64_t)frame.sp - (uint64_t)below > MAX_SEARCHED_STACK_BYTES ||
             !may_be_code(frame.address))
@@ -154,8 +166,7 @@ bool unwind_find_frame(const Context *context, GuestAddress address, GuestAddres
                        FrameIdentity *found) {
     GuestAddress sp = context->registers[RSP];
     if (data - (sp - ARCH_RED_ZONE_BYTES) > MAX_SEARCHED_STACK_BYTES) return false;
-    FrameSearch search = {
-        {address, (const uint64_t *)sp, (const uint64_t *)context->registers[RBP]}, .data = data};
+    FrameSearch search = {unwind_start(context, address), .data = data};
     arch_try(search_frames, &search);
     *found = search.found;
     return found->entry_sp;
