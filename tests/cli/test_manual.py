@@ -83,5 +83,6 @@ def test_every_debugging_switch_is_described(root, header):
 
 
 def test_each_figure_of_performance_is_a_row_of_the_benchmark(root):
-    shown = set(names_in_first_column((root / "docs/performance.md").read_text()))
+    figures = (root / "docs/performance.md").read_text().split("## Method")[0]
+    shown = set(names_in_first_column(figures))
     assert "held-out" in shown and shown <= set(all_rows())
