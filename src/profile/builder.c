@@ -88,6 +88,28 @@ uint32_t profile_add_pattern(Profile *profile, const ProfilePattern *pattern) {
     return id;
 }
 
+uint32_t profile_add_type(Profile *profile, const ProfileType *type) {
+    ProfileType row = *type;
+    row.name = profile_text(profile, type->name);
+    return profile_table_intern(&profile->types, &row);
+}
+
+uint32_t profile_add_field(Profile *profile, const ProfileField *field) {
+    ProfileField row = *field;
+    row.name = profile_text(profile, field->name);
+    return profile_table_intern(&profile->fields, &row);
+}
+
+uint32_t profile_add_typed_access(Profile *profile, const ProfileTypedAccess *access) {
+    ProfileTypedAccess row = *access;
+    row.array = profile_text(profile, access->array);
+    return profile_table_intern(&profile->typed_accesses, &row);
+}
+
+uint32_t profile_add_trial(Profile *profile, const ProfileTrial *trial) {
+    return profile_table_intern(&profile->trials, trial);
+}
+
 uint32_t profile_add_cacheline(Profile *profile, const ProfileCacheline *line) {
     return profile_table_append(&profile->cachelines, line);
 }

@@ -39,6 +39,12 @@ uint32_t profile_add_line_use(Profile *profile, const ProfileLineUse *use);
 // Of two patterns of one instruction, that with more accesses stays.
 uint32_t profile_add_pattern(Profile *profile, const ProfilePattern *pattern);
 
+uint32_t profile_add_type(Profile *profile, const ProfileType *type);
+uint32_t profile_add_field(Profile *profile, const ProfileField *field);
+// Of two rows for one instruction, and one change, the first stays.
+uint32_t profile_add_typed_access(Profile *profile, const ProfileTypedAccess *access);
+uint32_t profile_add_trial(Profile *profile, const ProfileTrial *trial);
+
 // Code of a function: all of it at once, or in pieces in any order, each of which begins with an
 // instruction. Pieces that meet or overlap are joined. Listings show all the code that is given.
 void profile_add_code(Profile *profile, uint32_t function, uint64_t address, const void *bytes,

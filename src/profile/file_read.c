@@ -239,10 +239,12 @@ static bool load_table(Profile *profile, int table, const uint32_t *events, uint
     return statement ? run_scan(profile, &scan, error) : damaged(file, schema->name, NULL, error);
 }
 
-// Older files have no tables of cache lines. Those keep the one row of a new profile.
+// Older files lack some tables. Those keep the one row of a new profile.
 static bool has_table(const FileStore *file, int table) {
-    return schema_tables[table].part != PROFILE_CACHELINES ||
-           sqlite3_table_column_metadata(file->database, NULL, "cachelines", NULL, NULL, NULL, NULL,
+    const SchemaTable *first = schema_tables; // of the same part, which has all or none
+    while (first->part != schema_tables[table].part) first++;
+    return !(first->part & (PROFILE_CACHELINES | PROFILE_TYPES | PROFILE_TRIALS)) ||
+           sqlite3_table_column_metadata(file->database, NULL, first->name, NULL, NULL, NULL, NULL,
                                          NULL, NULL) == SQLITE_OK;
 }
 

@@ -22,6 +22,10 @@ static const struct {
     TABLE(sites, ProfileSite, data),
     TABLE(branches, ProfileBranch, target),
     TABLE(patterns, ProfilePattern, instruction),
+    TABLE(types, ProfileType, line),
+    TABLE(fields, ProfileField, name),
+    TABLE(typed_accesses, ProfileTypedAccess, instruction),
+    TABLE(trials, ProfileTrial, change),
     TABLE(cachelines, ProfileCacheline, size_bytes),
     TABLE(line_uses, ProfileLineUse, data),
     TABLE(paths, ProfilePath, instruction),
@@ -41,6 +45,10 @@ static void add_unknown_rows(Profile *profile) {
     profile_table_append(&profile->sites, &(ProfileSite){0});
     profile_table_append(&profile->branches, &(ProfileBranch){0});
     profile_table_append(&profile->patterns, &(ProfilePattern){0});
+    profile_table_append(&profile->types, &(ProfileType){.name = unknown});
+    profile_table_append(&profile->fields, &(ProfileField){.name = unknown});
+    profile_table_append(&profile->typed_accesses, &(ProfileTypedAccess){.array = none});
+    profile_table_append(&profile->trials, &(ProfileTrial){0});
     profile_table_append(&profile->cachelines, &(ProfileCacheline){0});
     profile_table_append(&profile->line_uses, &(ProfileLineUse){0});
     profile_table_append(&profile->paths, &(ProfilePath){0});

@@ -123,6 +123,43 @@ typedef struct {
     uint64_t reuse_bytes, reuse_pages; // typically missed between two uses of a line, or of a page
 } ProfilePattern;
 
+// A type that costly code accesses, from the debug information. One with no fields is a scalar.
+typedef struct {
+    const char *name; // as in the source: "struct Order"
+    uint32_t size_bytes;
+    uint32_t file, line; // where it is defined
+} ProfileType;
+
+// The fields of one type follow each other, by offset. Nested structures are taken apart, as in
+// "position.x" or "Base::id", but arrays, unions and a library's classes are not.
+typedef struct {
+    uint32_t type, offset;
+    uint32_t size_bytes, alignment_bytes;
+    const char *name;
+} ProfileField;
+
+// The bytes of an object that an instruction accesses.
+typedef struct {
+    uint32_t instruction, type;
+    uint32_t offset, size_bytes;
+    uint32_t writes;
+    const char *array; // the variable or field of which the object is an element; or ""
+} ProfileTypedAccess;
+
+// The file holds these numbers.
+typedef enum { TRIAL_NONE, TRIAL_HUGE_PAGES, TRIAL_PAD, TRIAL_PACK, TRIAL_PREFETCH } TrialChange;
+
+// What a change did for an instruction, in an excerpt of the run that was simulated again with and
+// without it (collect/patterns/trials.h). Only ratios within a row mean anything.
+typedef struct {
+    uint32_t instruction;
+    uint32_t change; // TrialChange
+    // The new size of a row or element in bytes, or how many accesses ahead a prefetch is.
+    uint64_t amount;
+    uint64_t runs, stall_cycles; // without the change
+    uint64_t saved_cycles;       // its part of what the whole excerpt saved
+} ProfileTrial;
+
 // A cache line that the threads of one process took from each other. Row 0 stands for all the lines
 // that were too light to keep, so the uses of all rows add up to the run's totals.
 typedef struct {
@@ -192,7 +229,9 @@ typedef enum {
     PROFILE_TOTALS = 1 << 6,
     PROFILE_PATTERNS = 1 << 7,
     PROFILE_CACHELINES = 1 << 8, // with their uses
-    PROFILE_EVERYTHING = (1 << 9) - 1,
+    PROFILE_TYPES = 1 << 9,      // with their fields, and the typed accesses
+    PROFILE_TRIALS = 1 << 10,
+    PROFILE_EVERYTHING = (1 << 11) - 1,
 } ProfileParts;
 
 typedef struct Profile Profile;
@@ -225,6 +264,7 @@ struct Profile {
     ProfileTable events, threads, binaries, files, functions, locations, instructions, data;
     ProfileTable sites, branches, patterns, paths, calls, totals;
     ProfileTable cachelines, line_uses;
+    ProfileTable types, fields, typed_accesses, trials;
 
     GStringChunk *strings;
     GHashTable *code;  // function -> GArray of ProfileCode
@@ -255,6 +295,10 @@ PROFILE_ROW(ProfileData, data, data)
 PROFILE_ROW(ProfileSite, site, sites)
 PROFILE_ROW(ProfileBranch, branch, branches)
 PROFILE_ROW(ProfilePattern, pattern, patterns)
+PROFILE_ROW(ProfileType, type, types)
+PROFILE_ROW(ProfileField, field, fields)
+PROFILE_ROW(ProfileTypedAccess, typed_access, typed_accesses)
+PROFILE_ROW(ProfileTrial, trial, trials)
 PROFILE_ROW(ProfileCacheline, cacheline, cachelines)
 PROFILE_ROW(ProfileLineUse, line_use, line_uses)
 PROFILE_ROW(ProfilePath, path, paths)
