@@ -2,6 +2,7 @@
 #include "cli/command.h"
 #include "cli/profile_options.h"
 #include "cli/run_options.h"
+#include "cli/verify_option.h"
 #include "format/output.h"
 #include "view/common/palette.h"
 #include "view/json/profile.h"
@@ -21,11 +22,13 @@ static const GOptionEntry options[] = {
     {0},
 };
 
-static bool show(ProfileView *view, const Selection *selection, Output *output, GError **error) {
+static bool show(ProfileView *view, const Selection *selection, VerifyRequest *verify,
+                 Output *output, GError **error) {
     g_autoptr(Explanation) explanation =
         explain_profile(view->profile, selection,
                         view->has_min_percent ? view->min_percent : EXPLAIN_DEFAULT_PERCENT, error);
     if (!explanation) return false;
+    verify_option_finish(verify, view->profile, explanation);
     output_add_profile_sources(output, view->profile);
     view->palette = palette_for(output_descriptor(output));
     if (profile_options.json)
@@ -46,7 +49,9 @@ static int explain_file(GError **error) {
     if (!open_profile(&open, NULL, NULL, error)) return ERROR_BAD_INPUT;
     g_autoptr(Output) output =
         profile_options_open_output(output_path ? output_path : "-", FILE_RESULTS, error);
-    return output && show(&open.view, &open.selection, output, error) ? 0 : ERROR_BAD_INPUT;
+    return output && show(&open.view, &open.selection, &(VerifyRequest){0}, output, error)
+               ? 0
+               : ERROR_BAD_INPUT;
 }
 
 static int explain_program(char **words, GError **error) {
@@ -61,13 +66,15 @@ static int explain_program(char **words, GError **error) {
         output_path ? output_open(output_path, &(OutputPlan){FILE_RESULTS, .command = words}, error)
                     : output_open_descriptor(STDERR_FILENO, error);
     if (!output) return ERROR_BAD_INPUT;
+    g_auto(VerifyRequest) verify = {0};
+    if (!verify_option_begin(&verify, &request.plan, error)) return (*error)->code;
     g_autoptr(Measurement) measurement = measure(&request.plan, error);
-    if (!measurement) return ERROR_FAILED;
+    if (!(verify.simulated = measurement)) return ERROR_FAILED;
     if (!profile_options.json || !output_shares_standard_error(output))
         run_options_print_messages(measurement);
     Profile *profile = open.view.profile = g_steal_pointer(&measurement->profile);
     return selection_set_filters(&open.selection, profile, &profile_options.filters, error) &&
-                   show(&open.view, &open.selection, output, error)
+                   show(&open.view, &open.selection, &verify, output, error)
                ? measurement->exit_status
                : ERROR_FAILED;
 }
@@ -77,6 +84,9 @@ static int run(char **words, GError **error) {
         return error_set(error, ERROR_BAD_INPUT,
                          "explain takes a profile (-i %s) or a program (%s), not both",
                          profile_options.input, words[0]);
+    if (!words[0] && verify_option_was_given())
+        return error_set(error, ERROR_BAD_INPUT,
+                         "--verify runs a program: misscope explain --verify -- PROGRAM");
     return words[0] ? explain_program(words, error) : explain_file(error);
 }
 
@@ -87,8 +97,9 @@ const Command cmd_explain = {
                "It simulates a run of the program, or reads a profile.",
     .rank = 3,
     .runs_program = true,
-    .options = (const GOptionEntry *const[]){profile_input_options, options, object_options,
-                                             profile_symbol_options, profile_output_options,
-                                             scope_options, model_options, run_options, NULL},
+    .options = (const GOptionEntry *const[]){profile_input_options, options, verify_options,
+                                             object_options, profile_symbol_options,
+                                             profile_output_options, scope_options, model_options,
+                                             run_options, NULL},
     .run = run,
 };

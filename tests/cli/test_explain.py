@@ -88,7 +88,7 @@ def test_huge_pages_are_advised_only_where_they_pay(explain, compile_program, st
     """At a stride of 2K the lines share so few sets that they miss every cache, whatever the pages."""
     first = explain(compile_program("examples/tlb.c"), stride, 100)["findings"][0]
     assert first["kind"] == "tlb-thrashing" and "densely" in first["advice"]
-    assert ("huge pages" in first["advice"]) == advises_huge_pages
+    assert ("MADV_HUGEPAGE" in first["advice"]) == advises_huge_pages
 
 
 @simulator

@@ -19,6 +19,7 @@ typedef struct {
     char *basis;         // a sentence on what the shares are shares of
     char *summary;       // on the cycles as a whole; with no findings, it says so
     GPtrArray *unknowns; // sentences on what this profile cannot show
+    const struct Verification *verification; // NULL unless the caller sets it
 } Explanation;
 
 // Only the selection's threads and functions are looked at. Shares are of the whole profile.

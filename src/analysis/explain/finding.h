@@ -1,6 +1,8 @@
 // One thing that is slow, with the evidence and the advice.
 #pragma once
 
+#include "profile/profile.h"
+
 #include <glib.h>
 #include <stdint.h>
 
@@ -51,6 +53,19 @@ typedef struct {
     double value;
 } FindingNumber;
 
+enum { FINDING_MAX_FIELDS = 32 };
+
+// A change that was tried in the simulator (tried_changes.h).
+typedef struct {
+    TrialChange change;
+    uint64_t amount; // as in a ProfileTrial
+    double speedup;
+} FindingTrial;
+
+static inline int finding_speedup_decimals(double speedup) {
+    return speedup < 1.95 ? 2 : speedup < 9.95;
+}
+
 typedef struct {
     FindingKind kind;
     double share;             // of all cycles, from 0 to 1. Other ways to the same gain overlap
@@ -64,6 +79,11 @@ typedef struct {
     // Sentences. They can hold names from the program, so they are untrusted.
     GString *evidence, *advice;
     FindingNumber numbers[FINDING_MAX_NUMBERS + 1]; // those of the evidence
+
+    uint32_t type, fields[FINDING_MAX_FIELDS], field_count; // of the data, or 0
+    FindingTrial trials[TRIAL_PREFETCH];
+    uint32_t trial_count;
+    double predicted_speedup; // by the trial of the change that is advised first; or 0
 } Finding;
 
 // How many times faster the program would be if the finding's cycles were gone.

@@ -1,6 +1,8 @@
 #include "analysis/explain/memory_causes.h"
 
+#include "analysis/explain/data_layout.h"
 #include "analysis/explain/habit.h"
+#include "analysis/explain/tried_changes.h"
 #include "base/text.h"
 
 #include <math.h>
@@ -60,8 +62,14 @@ static void add_walks(const Suspect *suspect, Finding *finding) {
         add_sentence(finding->evidence, "It also causes %s page walks.", count_text(walks).text);
 }
 
+// A trial packs the bytes that an excerpt uses, but a program can only move whole fields.
+static unsigned packing_of(const DataUse *use) {
+    return use->uses_part_of_a_field ? 0 : TRY_PACK;
+}
+
 static void describe_stride(const Spots *spots, const Suspect *suspect, Finding *finding) {
     AccessHabit habit = habit_of(spots, suspect->lead);
+    const DataUse use = data_use_describe(spots, suspect, finding);
     add_stride(&habit, finding);
     add_line_use(spots, &habit, finding);
     if (!wastes_lines(&habit))
@@ -73,12 +81,20 @@ static void describe_stride(const Spots *spots, const Suspect *suspect, Finding 
         add_sentence(finding->evidence, "It comes back for the rest after the line has gone.");
     add_misses(spots, suspect, finding);
     add_walks(suspect, finding);
-    add_sentence(finding->advice,
-                 habit.returns_for_more || !wastes_lines(&habit)
-                     ? "Swap the loops, so that the inner one steps to the next element in memory. "
-                       "If another array needs this order, tile both loops, or transpose a copy."
-                     : "Store these elements next to each other: transpose the array, or swap the "
-                       "loops if an outer one steps to the next element in memory.");
+    TrialChange advised = TRIAL_NONE;
+    if (habit.returns_for_more || !wastes_lines(&habit)) {
+        add_sentence(finding->advice,
+                     "Swap the loops, so that the inner one steps to the next element in memory. "
+                     "If another array needs this order, tile both loops, or transpose a copy.");
+    } else if (data_use_is_sparse(&use) && habit.stride_bytes == use.type->size_bytes) {
+        advise_split(spots, &use, true, finding);
+        if (packing_of(&use)) advised = TRIAL_PACK;
+    } else {
+        add_sentence(finding->advice,
+                     "Store these elements next to each other: transpose the array, or swap the "
+                     "loops if an outer one steps to the next element in memory.");
+    }
+    add_tried_changes(spots, suspect, advised, TRY_PAD | TRY_HUGE_PAGES | TRY_PREFETCH, finding);
 }
 
 static void describe_conflict(const Spots *spots, const AccessHabit *habit, const char *level,
@@ -113,6 +129,8 @@ static void describe_l1_conflict(const Spots *spots, const Suspect *suspect, Fin
                  100 * finding_number(finding, "conflict_share", habit.conflicts));
     describe_conflict(spots, &habit, "L1", spots->model.l1d, finding);
     add_misses(spots, suspect, finding);
+    data_use_describe(spots, suspect, finding);
+    add_tried_changes(spots, suspect, TRIAL_PAD, 0, finding);
 }
 
 static void describe_l2_conflict(const Spots *spots, const Suspect *suspect, Finding *finding) {
@@ -124,6 +142,8 @@ static void describe_l2_conflict(const Spots *spots, const Suspect *suspect, Fin
                  text_size(cache_bytes(&spots->model, spots->model.l2)).text);
     describe_conflict(spots, &habit, "L2", spots->model.l2, finding);
     add_misses(spots, suspect, finding);
+    data_use_describe(spots, suspect, finding);
+    add_tried_changes(spots, suspect, TRIAL_PAD, 0, finding);
 }
 
 static void add_footprint(const Spots *spots, const AccessHabit *habit, Finding *finding) {
@@ -141,6 +161,7 @@ static void add_footprint(const Spots *spots, const AccessHabit *habit, Finding 
 static void describe_working_set(const Spots *spots, const Suspect *suspect, Finding *finding) {
     const CpuModel *model = &spots->model;
     AccessHabit habit = habit_of(spots, suspect->lead);
+    const DataUse use = data_use_describe(spots, suspect, finding);
     add_sentence(finding->evidence, "The same data is fetched again and again, %s.",
                  habit.nearby > 0.5 || habit.has_stride
                      ? "in order"
@@ -159,18 +180,49 @@ static void describe_working_set(const Spots *spots, const Suspect *suspect, Fin
                      "Make the table smaller, or block the work: sort or partition the look-ups so "
                      "that each group stays within about %s.",
                      block.text);
+    advise_tighter_order(spots, &use, finding);
+    add_tried_changes(spots, suspect, TRIAL_NONE, TRY_HUGE_PAGES | TRY_PREFETCH, finding);
+}
+
+// Returns whether it is the advice to pack the bytes that are used.
+static bool advise_denser_data(const Spots *spots, const AccessHabit *habit, const DataUse *use,
+                               Finding *finding) {
+    if (data_use_is_sparse(use)) {
+        advise_split(spots, use, habit->has_stride || *use->access->array, finding);
+        advise_adjacent_fields(spots, use, finding);
+        return true;
+    }
+    if (habit->has_stride && use->access)
+        add_sentence(finding->advice,
+                     "It passes over the elements between. Store those that it uses next to each "
+                     "other, in an array of their own.");
+    else if (habit->has_stride)
+        add_sentence(finding->advice,
+                     "Split the struct: keep the fields that this loop uses in an array of their "
+                     "own, which needs %.0f%% of the lines. If it uses several, at least put them "
+                     "side by side.",
+                     100 * habit->line_use);
+    else
+        add_sentence(finding->advice,
+                     "%s elements that are used together next to each other, or go through them in "
+                     "the order of their addresses.",
+                     use->access
+                         ? "Store the"
+                         : "If these are structures, move the fields that this loop does not "
+                           "use out of them. Else store the");
+    return habit->has_stride;
 }
 
 static void describe_low_line_use(const Spots *spots, const Suspect *suspect, Finding *finding) {
     AccessHabit habit = habit_of(spots, suspect->lead);
+    const DataUse use = data_use_describe(spots, suspect, finding);
     add_line_use(spots, &habit, finding);
     add_stride(&habit, finding);
     add_misses(spots, suspect, finding);
-    add_sentence(finding->advice,
-                 "Split the struct: keep the fields that this loop uses in an array of their own, "
-                 "which needs %.0f%% of the lines. If it uses several, at least put them side by "
-                 "side.",
-                 100 * habit.line_use);
+    const bool packs = advise_denser_data(spots, &habit, &use, finding) && packing_of(&use);
+    advise_tighter_order(spots, &use, finding);
+    add_tried_changes(spots, suspect, packs ? TRIAL_PACK : TRIAL_NONE,
+                      TRY_HUGE_PAGES | TRY_PREFETCH, finding);
 }
 
 static void describe_pointer_chasing(const Spots *spots, const Suspect *suspect, Finding *finding) {
@@ -178,16 +230,32 @@ static void describe_pointer_chasing(const Spots *spots, const Suspect *suspect,
     const double *facts = suspect->sum.facts;
     double chained =
         habit.is_known ? habit.chained : ratio(facts[FACT_CHAINED_MISSES], facts[FACT_L1_MISSES]);
+    const DataUse use = data_use_describe(spots, suspect, finding);
     add_sentence(finding->evidence,
                  "For %.0f%% of these misses the address comes from a miss just before, so each "
                  "waits for the last, and none can be prefetched.",
                  100 * finding_number(finding, "chained_share", chained));
     add_footprint(spots, &habit, finding);
     add_misses(spots, suspect, finding);
-    add_sentence(finding->advice,
-                 "Use a contiguous layout: an array, or nodes allocated in the order that they are "
-                 "visited. For a search, put more keys in each node (a B-tree, open addressing), "
-                 "or interleave several searches.");
+    // An array of numbers has no nodes: it holds the indexes of the chain, or is searched.
+    const bool is_of_numbers =
+        use.access && !use.is_structure && !g_str_equal(use.type->name, "pointer");
+    add_sentence(
+        finding->advice,
+        is_of_numbers
+            ? "Number the elements in the order that they are visited, so that each is near "
+              "the last. For a search, make the table smaller, or interleave several searches."
+            : "Use a contiguous layout: an array, or nodes allocated in the order that they are "
+              "visited. For a search, put more keys in each node (a B-tree, open addressing), "
+              "or interleave several searches.");
+    // Nodes that are smaller than a line already gain little by shrinking further.
+    const bool is_large = use.can_be_changed && data_use_is_sparse(&use) &&
+                          use.type->size_bytes > spots->model.line_bytes;
+    if (is_large) advise_split(spots, &use, false, finding);
+    advise_adjacent_fields(spots, &use, finding);
+    advise_tighter_order(spots, &use, finding);
+    add_tried_changes(spots, suspect, TRIAL_NONE,
+                      TRY_HUGE_PAGES | (is_large ? packing_of(&use) : 0), finding);
 }
 
 static void add_reach(const Spots *spots, const Suspect *suspect, Finding *finding) {
@@ -230,6 +298,7 @@ static bool add_huge_pages(const Spots *spots, const Suspect *suspect, Finding *
 static void describe_tlb(const Spots *spots, const Suspect *suspect, Finding *finding) {
     const double *facts = suspect->sum.facts;
     AccessHabit habit = habit_of(spots, suspect->lead);
+    const DataUse use = data_use_describe(spots, suspect, finding);
     NumberText walks = count_text(finding_number(finding, "page_walks", facts[FACT_WALKS]));
     if (spots->has[FACT_TLB_MISSES])
         add_sentence(
@@ -241,13 +310,22 @@ static void describe_tlb(const Spots *spots, const Suspect *suspect, Finding *fi
     add_stride(&habit, finding);
     add_reach(spots, suspect, finding);
     bool is_mostly_caches = suspect->cycles > 4 * suspect->sum.cycles[COST_TLBS];
-    if (add_huge_pages(spots, suspect, finding) && !is_mostly_caches)
+    const double tried = tried_speedup(spots, suspect, TRIAL_HUGE_PAGES);
+    const bool needs_huge_pages =
+        add_huge_pages(spots, suspect, finding) && !is_mostly_caches && tried != 1;
+    if (needs_huge_pages)
         add_sentence(
             finding->advice,
             "Put this memory on huge pages: align it to 2M and call madvise(MADV_HUGEPAGE) "
             "before its first use.");
-    add_sentence(finding->advice, "%s the data densely, so that it takes fewer pages.",
-                 finding->advice->len ? "Or pack" : "Pack");
+    if (data_use_is_sparse(&use))
+        advise_split(spots, &use, habit.has_stride || *use.access->array, finding);
+    else
+        add_sentence(finding->advice, "%s the data densely, so that it takes fewer pages.",
+                     finding->advice->len ? "Or pack" : "Pack");
+    const TrialChange packing = packing_of(&use) ? TRIAL_PACK : TRIAL_NONE;
+    add_tried_changes(spots, suspect, needs_huge_pages ? TRIAL_HUGE_PAGES : packing,
+                      TRY_HUGE_PAGES | packing_of(&use) | TRY_PREFETCH, finding);
 }
 
 static void describe_unexplained_misses(const Spots *spots, const Suspect *suspect,

@@ -1,6 +1,7 @@
 #include "analysis/explain/sharing.h"
 
 #include "analysis/cachelines.h"
+#include "analysis/explain/data_layout.h"
 #include "analysis/explain/locations.h"
 #include "base/text.h"
 
@@ -66,6 +67,8 @@ static void describe(const Spots *spots, const Suspect *suspect, Finding *findin
                  "That makes %s coherence misses, and %s cycles of waiting. 'report --sort "
                  "cacheline' shows who uses which bytes.",
                  text_thousands((uint64_t)misses).text, text_thousands((uint64_t)cycles).text);
+    const ProfileLineUse *rival = own->cacheline ? find_rival(spots->profile, own) : NULL;
+    if (advise_on_shared_fields(spots, own, rival, finding)) return;
     add_sentence(finding->advice,
                  "Align each thread's data to a line of its own, with alignas(%u) or padding. Or "
                  "work in a local variable, and store the result once.",

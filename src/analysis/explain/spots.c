@@ -283,7 +283,7 @@ bool spots_init(Spots *spots, Profile *profile, const Selection *selection, GErr
     if ((!spots->has_model && !cpu_model_load("generic", NULL, &spots->model, error)) ||
         !profile_load(profile,
                       PROFILE_INSTRUCTIONS | PROFILE_LOCATIONS | PROFILE_SITES | PROFILE_BRANCHES |
-                          PROFILE_PATTERNS | PROFILE_CACHELINES,
+                          PROFILE_PATTERNS | PROFILE_CACHELINES | PROFILE_TYPES | PROFILE_TRIALS,
                       inputs.events, inputs.count, error))
         return false;
     find_total(spots, &inputs);

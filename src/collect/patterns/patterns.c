@@ -3,11 +3,12 @@
 //
 // It takes two samples. One is of the lines and pages that miss, which are followed all through the
 // run (reuse.h). The other is of the batches, in which it looks at every access (replay.h). Both
-// thin out as a thread goes on.
+// thin out as a thread goes on. A few of the sampled batches are kept, to try fixes on (trials.h).
 #include "collect/attribution/attribution.h"
 #include "collect/common/collector.h"
 #include "collect/patterns/replay.h"
 #include "collect/patterns/reuse.h"
+#include "collect/patterns/trials.h"
 #include "profile/builder.h"
 
 #include <math.h>
@@ -18,13 +19,16 @@ enum {
     LINE_SHIFT = 7,           // in a long run, one line in 2^7 is followed
     PAGE_SHIFT = 5,           // and one page in 2^5
     MIN_EVIDENCE = 256,       // an instruction with fewer misses gets no pattern
+    MIN_FOR_DISTANCES = 1024, // and one with fewer than this no histograms, which are large
 };
 
 typedef struct {
     SimObserver observer;
     const CpuModel *model;
-    GMutex lock; // for `sites`
+    GMutex lock; // for the rest
     Sites sites;
+    GPtrArray *excerpts;
+    GHashTable *huge_pages; // the numbers of those that have missed the TLB
 } Patterns;
 
 typedef struct {
@@ -32,6 +36,7 @@ typedef struct {
     uint64_t batch_count;
     Sites sites;
     Replay *replay;                 // NULL until the first sample
+    Excerpt *excerpt;               // of the present sample, or NULL
     bool had_records, is_in_sample; // at the last batch
     Reuse lines, pages;
     uint32_t *huge_tlb; // direct-mapped, of the second level's size
@@ -91,6 +96,12 @@ static void note_visit(uint32_t *notes, uint32_t site, uint32_t offset, ProfileP
     notes[0] = note;
 }
 
+static SiteDistances *distances_of(PatternSite *site) {
+    if (!site->distances && site->pattern.followed + site->page_reuses >= MIN_FOR_DISTANCES)
+        site->distances = g_new0(SiteDistances, 1);
+    return site->distances;
+}
+
 static G_GNUC_NO_INLINE void follow_line(ThreadPatterns *thread, const BatchResult *batch_result,
                                          const Miss *miss, uint64_t hash) {
     uint32_t line_bytes = thread->patterns->model->line_bytes,
@@ -103,6 +114,7 @@ static G_GNUC_NO_INLINE void follow_line(ThreadPatterns *thread, const BatchResu
     site->pattern.reuses += distance ? weight : 0;
     site->pattern.repeats += line->uses > 2 ? weight : 0;
     if (distance) site->log_bytes += (float)weight * log2f((float)(distance * line_bytes));
+    if (distances_of(site)) distances_add(&site->distances->lines, distance, (float)weight);
     note_visit(line->notes, id, (uint32_t)miss->access & (line_bytes - 1), &site->pattern);
 }
 
@@ -115,6 +127,12 @@ static G_GNUC_NO_INLINE void follow_page(ThreadPatterns *thread, const BatchResu
     uint64_t weight = UINT64_C(1) << thread->pages.shift;
     site->page_reuses += weight;
     site->log_pages += (float)weight * log2f((float)distance);
+    if (distances_of(site)) distances_add(&site->distances->pages, distance, (float)weight);
+}
+
+static G_GNUC_NO_INLINE void note_huge_page(Patterns *patterns, uint32_t number) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&patterns->lock);
+    g_hash_table_add(patterns->huge_pages, GUINT_TO_POINTER(number));
 }
 
 static void follow_misses(ThreadPatterns *thread, const BatchResult *batch_result,
@@ -135,6 +153,7 @@ static void follow_misses(ThreadPatterns *thread, const BatchResult *batch_resul
         uint32_t *entry = &thread->huge_tlb[huge_page & thread->huge_tlb_mask];
         if (G_LIKELY(*entry == huge_page) || !miss_is_of_data(miss, MISS_TLB)) continue;
         *entry = huge_page;
+        if (miss->flags & MISS_HUGE_PAGE) note_huge_page(thread->patterns, huge_page);
         sites_row(&thread->sites, site_of(thread, batch_result, miss))->pattern.huge_walks++;
     }
 }
@@ -154,6 +173,35 @@ static bool has_unsampled_misses(ThreadPatterns *thread, const BatchResult *batc
     return unsampled >= MIN_UNSAMPLED;
 }
 
+static void end_excerpt(ThreadPatterns *thread) {
+    if (!thread->excerpt) return;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&thread->patterns->lock);
+    excerpts_offer(thread->patterns->excerpts, g_steal_pointer(&thread->excerpt));
+}
+
+// An excerpt is known by the instruction that has missed most of those in its batches.
+static void extend_excerpt(ThreadPatterns *thread, const SimBatch *seen) {
+    enum { LOOKS = 32 };
+    const Batch *batch = seen->l1;
+    if (!thread->excerpt) thread->excerpt = excerpt_new();
+    Excerpt *excerpt = thread->excerpt;
+    excerpt_add_batch(excerpt, seen->result->table, batch, seen->records);
+    for (uint32_t i = 0; i < batch->miss_count; i += batch->miss_count / LOOKS | 1) {
+        if (!miss_is_of_data(&batch->misses[i], MISS_CACHE)) continue;
+        const uint32_t id = site_of(thread, seen->result, &batch->misses[i]);
+        const PatternSite *site = sites_row(&thread->sites, id);
+        if (site->pattern.followed <= excerpt->lead_misses) continue;
+        excerpt->lead_address = site->address;
+        excerpt->lead_misses = site->pattern.followed;
+    }
+    if (excerpt->batch_count == SAMPLE_BATCHES) end_excerpt(thread);
+}
+
+static void end_sample(ThreadPatterns *thread) {
+    replay_end_sample(thread->replay);
+    end_excerpt(thread);
+}
+
 static void on_batch(void *state, SimBatch *seen) {
     ThreadPatterns *thread = state;
     const BatchResult *batch_result = seen->result;
@@ -166,16 +214,17 @@ static void on_batch(void *state, SimBatch *seen) {
         thread->is_in_sample = has_unsampled_misses(thread, batch_result, batch);
     thread->had_records = records != NULL;
     thread->is_in_sample &= thread->had_records;
-    if (was_in_sample && !thread->is_in_sample) replay_end_sample(thread->replay);
+    if (was_in_sample && !thread->is_in_sample) end_sample(thread);
     if (!thread->is_in_sample) return;
     if (!thread->replay) thread->replay = replay_new(thread->patterns->model, &thread->sites);
     replay_batch(thread->replay, batch_result->table, batch, records);
+    extend_excerpt(thread, seen);
 }
 
 static void on_thread_end(void *state) {
     ThreadPatterns *thread = state;
     if (thread->replay) {
-        replay_end_sample(thread->replay);
+        end_sample(thread);
         replay_free(thread->replay);
     }
     g_mutex_lock(&thread->patterns->lock);
@@ -192,18 +241,30 @@ static uint64_t geometric_mean(double log_sum, uint64_t count) {
     return count ? (uint64_t)llround(exp2(log_sum / (double)count)) : 0;
 }
 
-// Adds the patterns of the instructions that matter.
+static void add_trials(Patterns *patterns, Profile *profile) {
+    g_autoptr(GArray) huge_pages = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, patterns->huge_pages);
+    for (void *number; g_hash_table_iter_next(&each, &number, NULL);)
+        g_array_append_vals(huge_pages, &(uint64_t){GPOINTER_TO_UINT(number)}, 1);
+    trials_run(&(TrialEvidence){patterns->model, &patterns->sites, patterns->excerpts, huge_pages},
+               profile);
+}
+
+// Adds the patterns of the instructions that matter, and the trials of the costliest.
 static void fill_profile(void *self, ProfileFiller *filler) {
-    const Patterns *patterns = self;
+    Patterns *patterns = self;
     for (uint32_t id = 1; id < patterns->sites.rows.count; id++) {
-        const PatternSite *site = sites_row(&patterns->sites, id);
+        PatternSite *site = sites_row(&patterns->sites, id);
         ProfilePattern pattern = site->pattern;
         if (pattern.misses + pattern.followed + site->page_reuses < MIN_EVIDENCE) continue;
         pattern.instruction = profile_filler_instruction(filler, site->block, site->instruction);
         pattern.reuse_bytes = geometric_mean(site->log_bytes, pattern.reuses);
         pattern.reuse_pages = geometric_mean(site->log_pages, site->page_reuses);
         if (pattern.instruction) profile_add_pattern(profile_filler_profile(filler), &pattern);
+        site->pattern.instruction = pattern.instruction;
     }
+    add_trials(patterns, profile_filler_profile(filler));
 }
 
 static const SimObserver *start(Collection *collection) {
@@ -213,6 +274,8 @@ static const SimObserver *start(Collection *collection) {
     patterns->model = collection->simulation.model;
     g_mutex_init(&patterns->lock);
     sites_init(&patterns->sites);
+    patterns->excerpts = g_ptr_array_new_with_free_func((GDestroyNotify)excerpt_free);
+    patterns->huge_pages = g_hash_table_new(NULL, NULL);
     patterns->observer = (SimObserver){
         .self = patterns,
         .needs.blocks = true,
@@ -229,6 +292,8 @@ static void free_patterns(void *self) {
     g_autofree Patterns *patterns = self;
     g_mutex_clear(&patterns->lock);
     sites_clear(&patterns->sites);
+    g_ptr_array_unref(patterns->excerpts);
+    g_hash_table_unref(patterns->huge_pages);
 }
 
 const Collector patterns_collector = {start, .free = free_patterns};

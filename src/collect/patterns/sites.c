@@ -7,6 +7,7 @@ void sites_init(Sites *sites) {
 }
 
 void sites_clear(Sites *sites) {
+    for (uint32_t id = 1; id < sites->rows.count; id++) g_free(sites_row(sites, id)->distances);
     profile_table_clear(&sites->rows);
     g_ptr_array_unref(sites->plans);
 }
@@ -19,6 +20,10 @@ static void merge_site(PatternSite *sum, const PatternSite *part) {
     sum->log_pages += part->log_pages;
     sum->page_reuses += part->page_reuses;
     site_vote(sum, part->pattern.stride, part->stride_votes);
+    if (!part->distances) return;
+    if (!sum->distances) sum->distances = g_new0(SiteDistances, 1);
+    distances_merge(&sum->distances->lines, &part->distances->lines);
+    distances_merge(&sum->distances->pages, &part->distances->pages);
 }
 
 void sites_merge(Sites *sum, const Sites *part) {

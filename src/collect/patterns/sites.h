@@ -2,8 +2,13 @@
 #pragma once
 
 #include "collect/patterns/dependence.h"
+#include "collect/patterns/distances.h"
 #include "model/block_table.h"
 #include "profile/profile.h"
+
+typedef struct {
+    Distances lines, pages;
+} SiteDistances;
 
 typedef struct {
     uint64_t address; // these two are the key, since blocks can overlap
@@ -12,6 +17,7 @@ typedef struct {
     ProfilePattern pattern;      // but for its instruction and its two distances
     double log_bytes, log_pages; // sums, for geometric means
     uint64_t page_reuses;
+    SiteDistances *distances; // NULL until it has missed often
     uint32_t stride_votes;
     uint64_t last_address, last_step;
 } PatternSite;

@@ -2,6 +2,7 @@
 #include "view/json/profile.h"
 
 #include "base/json.h"
+#include "view/json/finding_details.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -298,6 +299,7 @@ json_t *profile_json_explanation(const ProfileView *view, const Explanation *exp
         "cpu_model", text_or_null(profile->cpu_model), "source", "estimated", "basis",
         json_text(explanation->basis), "findings", findings, "summary",
         json_text(explanation->summary), "unknown", json_texts(explanation->unknowns));
+    finding_details_json_add(object, profile, explanation);
     profile_json_add_remarks(object, profile);
     return object;
 }

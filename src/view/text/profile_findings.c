@@ -4,6 +4,7 @@
 
 #include "analysis/source_text.h"
 
+#include "analysis/explain/verification.h"
 #include "base/text.h"
 #include "view/common/profile_words.h"
 #include "view/text/profile_text.h"
@@ -38,10 +39,15 @@ static void add_finding(const ProfileView *view, SourceTexts *texts, guint numbe
                         const Finding *finding) {
     const Palette *palette = view->palette;
     double speedup = finding_max_speedup(finding);
-    g_string_append_printf(view->out, "\n%s%u. %s%s%s: %.0f%% of cycles; at most %.*fx faster\n",
+    g_string_append_printf(view->out, "\n%s%u. %s%s%s: %.0f%% of cycles; at most %.*fx faster",
                            palette->bold, number, palette->red, finding_kind_name(finding->kind),
                            palette->reset, 100 * finding->share,
                            speedup < 1.95 ? 2 : speedup < 9.95, speedup);
+    const double predicted = finding->predicted_speedup;
+    if (predicted > 1)
+        g_string_append_printf(view->out, "; the change gives an estimated %.*fx",
+                               finding_speedup_decimals(predicted), predicted);
+    g_string_append_c(view->out, '\n');
     g_autofree char *locations = finding_locations_text(view->profile, finding);
     add_paragraph(view, palette->dim, "   Where     ", locations);
     const SourceText *file = source_texts_get(texts, finding->location.file);
@@ -60,6 +66,9 @@ void profile_text_explanation(const ProfileView *view, const Explanation *explan
     for (guint i = 0; i < explanation->findings->len; i++) {
         const Finding *finding = explanation->findings->pdata[i];
         add_finding(view, &texts, i + 1, finding);
+        if (explanation->verification)
+            add_paragraph(view, view->palette->dim, "   Measured  ",
+                          verification_check(explanation->verification, i)->text);
         lacks_lines |= !finding->location.line && !finding->caller.line;
         lacks_callers |=
             !view->profile->has_paths && !location_is_users(view->profile, finding->location);
@@ -68,6 +77,7 @@ void profile_text_explanation(const ProfileView *view, const Explanation *explan
     g_string_append_c(view->out, '\n');
     add_paragraph(view, "", "", explanation->summary);
     if (explanation->findings->len) add_paragraph(view, "", "", explanation->basis);
+    if (explanation->verification) add_paragraph(view, "", "", explanation->verification->summary);
     if (lacks_lines)
         add_paragraph(view, "", "",
                       "For source lines, build with debug information or install it.");
