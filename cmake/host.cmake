@@ -2,7 +2,7 @@
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(HOST REQUIRED IMPORTED_TARGET
-  glib-2.0 jansson libdw libelf zlib libzstd sqlite3 ncursesw)
+  glib-2.0 jansson libdw libelf zlib libzstd liblzma sqlite3 ncursesw)
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER core_sources EXCLUDE REGEX "/src/(recorder|cli)/")
@@ -13,7 +13,7 @@ else()
   list(FILTER core_sources EXCLUDE REGEX "/src/(model/.*|probe|selftest)/x86_64/|/src/model/jit/(jit|block_fetches)\\.c")
 endif()
 add_library(misscope_core STATIC ${core_sources})
-target_link_libraries(misscope_core PUBLIC PkgConfig::HOST Threads::Threads Zydis iberty m)
+target_link_libraries(misscope_core PUBLIC PkgConfig::HOST Threads::Threads Zydis iberty m ${CMAKE_DL_LIBS})
 target_link_libraries(misscope_core PUBLIC pfm capstone csv)
 target_include_directories(misscope_core PUBLIC ${CMAKE_BINARY_DIR}/generated)
 if(MISSCOPE_SANITIZE)

@@ -11,8 +11,8 @@ foreach(source ${unit_tests})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/unit)
   add_dependencies(unit-tests ${name})
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${CMAKE_SOURCE_DIR})
-  # GLib's own allocator would hide leaks from LeakSanitizer.
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT G_SLICE=always-malloc)
+  # GLib's own allocator would hide leaks from LeakSanitizer. No test may download symbols.
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "G_SLICE=always-malloc;DEBUGINFOD_URLS=")
 endforeach()
 file(GLOB naive_twins CONFIGURE_DEPENDS tests/unit/naive/*.c)
 add_library(naive_twins STATIC EXCLUDE_FROM_ALL ${naive_twins})

@@ -50,7 +50,8 @@ def pytest_runtest_setup(item):
 
 @pytest.fixture(scope="session", autouse=True)
 def private_configuration(tmp_path_factory):
-    """Keeps the developer's saved CPU model, and this machine's counters, out of the tests."""
+    """Keeps the developer's saved CPU model and symbol servers, and this machine's counters, out of the tests."""
+    os.environ.pop("DEBUGINFOD_URLS", None)
     os.environ["MISSCOPE_PREFER"] = "simulated"
     os.environ["XDG_CONFIG_HOME"] = str(tmp_path_factory.mktemp("config"))
 

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/numbers.h"
 #include "base/suggest.h"
+#include "symbols/symbol.h"
 
 #include <string.h>
 
@@ -11,11 +12,17 @@ static bool is_exactly(const char *symbol, const char *name) {
     return strcmp(symbol, name) == 0;
 }
 
-// After namespaces or, as in a template's name, a return type.
+// After namespaces, a package or class as in Go and Java, or a return type as in a template's name.
 static bool is_named_in_scope(const char *symbol, const char *name) {
-    for (const char *at = symbol; *at && (*at != '(' || at == symbol); at++)
-        if ((*at == ':' || *at == ' ') && symbol_is_named(at + 1, name)) return true;
+    for (const char *at = symbol; *at && (*at != '(' || at == symbol || at[-1] == '.'); at++)
+        if (strchr(": ./", *at) && symbol_is_named(at + 1, name)) return true;
     return false;
+}
+
+static bool is_named_without_arguments(const char *symbol, const char *name) {
+    if (!strpbrk(symbol, "<[")) return false;
+    g_autofree char *bare = symbol_without_arguments(symbol);
+    return symbol_is_named(bare, name) || is_named_in_scope(bare, name);
 }
 
 static bool fits_wildcards(const char *symbol, const char *name) {
@@ -25,8 +32,8 @@ static bool fits_wildcards(const char *symbol, const char *name) {
 // Marks the functions that fit the strictest reading of the name that any function fits.
 static bool mark_named(const Profile *profile, const Selection *selection, const char *name,
                        bool *marked) {
-    bool (*const readings[])(const char *, const char *) = {is_exactly, symbol_is_named,
-                                                            is_named_in_scope, fits_wildcards};
+    bool (*const readings[])(const char *, const char *) = {
+        is_exactly, symbol_is_named, is_named_in_scope, is_named_without_arguments, fits_wildcards};
     bool any = false;
     for (size_t i = 0; i < G_N_ELEMENTS(readings) && !any; i++)
         for (uint32_t id = 0; id < profile->functions.count; id++)

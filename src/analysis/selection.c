@@ -120,7 +120,7 @@ bool symbol_is_named(const char *symbol, const char *name) {
     if (!g_str_has_prefix(symbol, name)) return false;
     const char *rest = symbol + strlen(name);
     if (g_str_has_prefix(rest, "@plt")) return false;
-    return !*rest || strchr("(<.@'", *rest);
+    return !*rest || strchr("(<[.@'", *rest) || g_str_has_prefix(rest, "::<");
 }
 
 static bool symbol_matches(const Profile *profile, uint32_t function, const char *pattern) {

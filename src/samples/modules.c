@@ -1,6 +1,7 @@
 #include "samples/modules.h"
 
 #include "samples/recorded_kernel.h"
+#include "symbols/debuginfod.h"
 #include "symbols/elf_file.h"
 
 struct ModuleSet {
@@ -111,6 +112,12 @@ static CodeFile *open_binary(const RecordingFacts *facts, const CodeModule *modu
             elf_file_perf_cache_path(build_id, *module->path == '/' ? "elf" : "vdso");
         file = try_copy(file, copy, &identity);
     }
+    if (code_file_problem(file) && build_id) {
+        g_auto(Warnings) unheard = {0}; // the file's own problem is the one to tell
+        g_autofree char *copy =
+            debuginfod_fetch(DEBUGINFOD_EXECUTABLE, build_id, module->path, &unheard);
+        if (copy) file = try_copy(file, copy, &identity);
+    }
     return file;
 }
 
@@ -147,7 +154,7 @@ void module_set_refresh(ModuleSet *set) {
 }
 
 static void prepare_module(void *module, void *set) {
-    code_file_debug_info(module_set_file(set, module));
+    code_file_prepare(module_set_file(set, module));
 }
 
 // The threads need no lock. Each module goes to one of them, and only the kernel's changes the set.

@@ -261,6 +261,7 @@ void tally_converter_fill(TallyConverter *converter) {
     for_each_cost(converter, add_cost);
     add_branches(converter);
     shorten_file_notes(converter, first_file_note);
+    symbolizer_add_warnings(converter->symbolizer);
     note_kernel_share(converter);
     end_fill(converter);
 }

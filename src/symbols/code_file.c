@@ -1,8 +1,11 @@
 #include "symbols/code_file.h"
 
 #include "symbols/address_search.h"
+#include "symbols/dwarf_info.h"
 #include "symbols/elf_file.h"
 #include "symbols/function_table.h"
+#include "symbols/go_module.h"
+#include "symbols/go_table.h"
 #include "symbols/perf_map.h"
 
 #include <errno.h>
@@ -18,11 +21,14 @@
 enum { MAX_KEPT_DESCRIPTOR = 512 };
 
 struct CodeFile {
-    char *path, *build_id, *problem;
+    char *path, *container, *build_id, *problem;
     const char *architecture;
     int fd;
     struct stat opened;
-    Elf *elf, *debug_elf;
+    Elf *elf;
+    DebugOwner owner;
+    FoundElf debug; // the separate debug file
+    Warnings warnings;
     void *vdso_image;
     GArray *segments; // GElf_Phdr of those that are loaded
     FunctionTable *table;
@@ -34,12 +40,13 @@ struct CodeFile {
     // For a kernel: what to add to an address in the file to get the one at which it ran, and the
     // one at which it is in `kernel_memory`.
     uint64_t ran_shift, memory_shift;
-    bool sought_debug_info, overwritten, is_kernel;
+    bool sought_debug_file, sought_debug_info, overwritten, is_kernel;
 };
 
 static CodeFile *code_file_new(const char *path) {
     CodeFile *file = g_new0(CodeFile, 1);
     file->path = g_strdup(path);
+    file->owner = (DebugOwner){file->path, NULL, &file->warnings};
     file->fd = -1;
     file->segments = g_array_new(FALSE, FALSE, sizeof(GElf_Phdr));
     file->gaps = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -106,6 +113,8 @@ CodeFile *code_file_open_copy(const char *path, const char *copy, const FileIden
     CodeFile *file = code_file_new(path);
     const char *why = strcmp(copy, "[vdso]") == 0 ? map_vdso(file) : map_file(file, copy, expected);
     if (!why) why = read_headers(file, expected);
+    if (strlen(copy) > strlen(path) && g_str_has_suffix(copy, path))
+        file->owner.container = file->container = g_strndup(copy, strlen(copy) - strlen(path));
     if (why) {
         give_up(file, expected->build_id, why);
         elf_end(g_steal_pointer(&file->elf));
@@ -158,13 +167,15 @@ void code_file_free(CodeFile *file) {
     g_clear_pointer(&file->table, function_table_free);
     g_clear_pointer(&file->perf_map, perf_map_free);
     if (file->eh_frame) dwarf_cfi_end(file->eh_frame);
-    elf_end(file->debug_elf);
+    found_elf_clear(&file->debug);
+    warnings_clear(&file->warnings);
     elf_end(file->elf);
     if (file->fd >= 0) close(file->fd);
     g_array_unref(file->segments);
     g_hash_table_unref(file->gaps);
     g_free(file->vdso_image);
     g_free(file->path);
+    g_free(file->container);
     g_free(file->build_id);
     g_free(file->problem);
     g_free(file);
@@ -192,6 +203,10 @@ bool code_file_is_kernel(const CodeFile *file) {
 
 const char *code_file_problem(const CodeFile *file) {
     return file->problem;
+}
+
+const Warnings *code_file_warnings(const CodeFile *file) {
+    return &file->warnings;
 }
 
 static bool is_readable(const CodeFile *file) {
@@ -230,12 +245,27 @@ static const GElf_Phdr *segment_at(const CodeFile *file, uint64_t address) {
     return NULL;
 }
 
+// NULL if there is none, or no need for one.
+static Elf *debug_elf(CodeFile *file) {
+    if (!file->sought_debug_file && !elf_file_has_dwarf(file->elf))
+        file->debug = debug_search_separate(&file->owner, file->elf);
+    file->sought_debug_file = true;
+    return file->debug.elf;
+}
+
 static const FunctionTable *function_table(CodeFile *file) {
     if (file->table || !is_readable(file)) return file->table;
-    GElf_Shdr header;
-    if (!elf_file_section(file->elf, ".debug_info", &header))
-        file->debug_elf = elf_file_find_debug(file->elf, file->path);
-    return file->table = function_table_new(file->elf, file->debug_elf);
+    SymbolSources sources = {file->elf, .debug = debug_elf(file)};
+    FoundElf mini = sources.debug ? (FoundElf){0} : debug_search_mini(&file->owner, file->elf);
+    sources.mini = mini.elf;
+    file->table = function_table_new(&sources);
+    if (!function_table_has_local_names(file->table) &&
+        (sources.info = code_file_debug_info(file))) {
+        function_table_free(file->table);
+        file->table = function_table_new(&sources);
+    }
+    found_elf_clear(&mini);
+    return file->table;
 }
 
 static const Symbol *gap_from(CodeFile *file, uint64_t start) {
@@ -318,9 +348,7 @@ void code_file_extent(const CodeFile *file, uint64_t *start, uint64_t *end) {
 }
 
 FunctionTable *code_file_variables(CodeFile *file) {
-    if (!is_readable(file)) return NULL;
-    function_table(file); // finds the debug file
-    return function_table_of_variables(file->elf, file->debug_elf);
+    return is_readable(file) ? function_table_of_variables(file->elf, debug_elf(file)) : NULL;
 }
 
 FunctionTable *code_file_own_variables(const CodeFile *file) {
@@ -340,14 +368,32 @@ const uint8_t *code_file_bytes(const CodeFile *file, uint64_t start, uint64_t en
                                                                    : NULL;
 }
 
+static DebugInfo *read_debug_info(CodeFile *file) {
+    bool is_separate = debug_elf(file) && elf_file_has_dwarf(file->debug.elf) && file->debug.path;
+    DebugInfo *info = NULL;
+    if (is_separate)
+        info = dwarf_info_new(&file->owner, file->debug.elf, file->debug.path);
+    else if (elf_file_has_dwarf(file->elf) || !go_module_is_in(file->elf))
+        info = dwarf_info_new(&file->owner, file->elf, file->path);
+    if (info || !go_module_is_in(file->elf)) return info;
+    if (!(info = go_table_new(loaded_image_of(file->elf))))
+        warnings_add(&file->warnings,
+                     "%s has no source lines: its Go tables cannot be read; those of 64-bit "
+                     "programs from Go 1.16 on can be",
+                     file->path);
+    return info;
+}
+
 DebugInfo *code_file_debug_info(CodeFile *file) {
     if (!is_readable(file)) return NULL;
-    if (!file->sought_debug_info) {
-        function_table(file);
-        file->debug_info = debug_info_new(file->debug_elf ? file->debug_elf : file->elf);
-        file->sought_debug_info = true;
-    }
+    if (!file->sought_debug_info) file->debug_info = read_debug_info(file);
+    file->sought_debug_info = true;
     return file->debug_info;
+}
+
+void code_file_prepare(CodeFile *file) {
+    function_table(file);
+    code_file_debug_info(file);
 }
 
 Dwarf_Frame *code_file_frame(CodeFile *file, uint64_t address) {
@@ -355,7 +401,6 @@ Dwarf_Frame *code_file_frame(CodeFile *file, uint64_t address) {
     if (!file->eh_frame) file->eh_frame = dwarf_getcfi_elf(file->elf);
     Dwarf_Frame *frame;
     if (dwarf_cfi_addrframe(file->eh_frame, address, &frame) == 0) return frame;
-    DebugInfo *info = code_file_debug_info(file);
-    return info && dwarf_cfi_addrframe(debug_info_frames(info), address, &frame) == 0 ? frame
-                                                                                      : NULL;
+    Dwarf *dwarf = dwarf_info_dwarf(code_file_debug_info(file));
+    return dwarf && dwarf_cfi_addrframe(dwarf_getcfi(dwarf), address, &frame) == 0 ? frame : NULL;
 }

@@ -5,10 +5,12 @@
 // are file offsets, and all of them lie in one gap (SYMBOL_GAP).
 #pragma once
 
+#include "base/warnings.h"
 #include "symbols/debug_info.h"
 #include "symbols/function_table.h"
 #include "symbols/kernel_memory.h"
 
+#include <elfutils/libdw.h>
 #include <time.h>
 
 typedef struct CodeFile CodeFile;
@@ -60,6 +62,9 @@ bool code_file_is_kernel(const CodeFile *file);
 // A sentence on why names or lines are missing, or NULL.
 const char *code_file_problem(const CodeFile *file);
 
+// Of debug information that is there and could not be read. They grow as more of it is asked for.
+const Warnings *code_file_warnings(const CodeFile *file);
+
 // Catches up with the disk: reads new names of JIT code, and lets go of a file that was overwritten
 // in place. Call it before look-ups if a program has run since the last call.
 void code_file_refresh(CodeFile *file);
@@ -93,8 +98,11 @@ FunctionTable *code_file_own_variables(const CodeFile *file);
 // The file's bytes from `start` to `end`, or NULL if it does not hold them.
 const uint8_t *code_file_bytes(const CodeFile *file, uint64_t start, uint64_t end);
 
-// From the file itself or its separate debug file; or NULL.
+// From DWARF, wherever that is kept, or else from Go's own tables; or NULL.
 DebugInfo *code_file_debug_info(CodeFile *file);
+
+// Reads the symbols and finds the debug information now, rather than at the first look-up.
+void code_file_prepare(CodeFile *file);
 
 // How to find the caller's registers at this address, or NULL. The caller frees it with free().
 Dwarf_Frame *code_file_frame(CodeFile *file, uint64_t address);

@@ -1,14 +1,14 @@
-// Source lines and inlined functions from DWARF. A compilation unit is read when an address in it
-// is first asked for. All text lives as long as the DebugInfo.
+// The source lines and inlined functions of some code, wherever they come from: DWARF
+// (dwarf_info.h), Go's own tables (go_table.h) or a JIT compiler (jit_dump.h). Each part is read
+// when an address in it is first asked for. All text lives as long as the DebugInfo.
 #pragma once
 
-#include <elfutils/libdw.h>
-#include <gelf.h>
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
 
-typedef struct DebugInfo DebugInfo;
+// Of functions inlined into each other. It keeps a damaged file from overflowing the stack.
+enum { MAX_SCOPE_NESTING = 1024 };
 
 typedef struct {
     const char *file; // absolute where the compiler said from where; NULL if unknown
@@ -24,19 +24,44 @@ typedef struct SourceScope {
     SourceLine definition;
 } SourceScope;
 
-// NULL if the file has no DWARF. The file must outlive the result.
-DebugInfo *debug_info_new(Elf *elf);
-void debug_info_free(DebugInfo *info);
+typedef struct DebugInfo DebugInfo;
+
+// The functions below say what each does. Code that is only ever reached through one symbol, as a
+// JIT compiler's is, needs only the first two.
+typedef struct {
+    SourceLine (*line)(DebugInfo *info, uint64_t address, uint64_t *next);
+    const SourceScope *(*scope)(DebugInfo *info, uint64_t address);
+    void (*add_inlined_names)(DebugInfo *info, GHashTable *names);
+    void (*add_functions)(DebugInfo *info, GArray *symbols, GStringChunk *names);
+    void (*free)(DebugInfo *info);
+} DebugInfoReader;
+
+// Each kind's own structure begins with this.
+struct DebugInfo {
+    const DebugInfoReader *reader;
+};
 
 // The instruction's line. `next` gets the address where the line table next says something new, or
 // UINT64_MAX.
-SourceLine debug_info_line(DebugInfo *info, uint64_t address, uint64_t *next);
+static inline SourceLine debug_info_line(DebugInfo *info, uint64_t address, uint64_t *next) {
+    return info->reader->line(info, address, next);
+}
 
 // The innermost function that the instruction belongs to, or NULL.
-const SourceScope *debug_info_scope(DebugInfo *info, uint64_t address);
+static inline const SourceScope *debug_info_scope(DebugInfo *info, uint64_t address) {
+    return info->reader->scope(info, address);
+}
 
-// Adds the names of all functions that were inlined somewhere to a set. This reads every unit.
-void debug_info_add_inlined_names(DebugInfo *info, GHashTable *names);
+// Adds the names of all functions that were inlined somewhere to a set. This reads everything.
+static inline void debug_info_add_inlined_names(DebugInfo *info, GHashTable *names) {
+    info->reader->add_inlined_names(info, names);
+}
 
-// The unwind tables in .debug_frame, or NULL.
-Dwarf_CFI *debug_info_frames(DebugInfo *info);
+// Appends a Symbol for each function, with its name in `names`. This too may read everything.
+static inline void debug_info_add_functions(DebugInfo *info, GArray *symbols, GStringChunk *names) {
+    info->reader->add_functions(info, symbols, names);
+}
+
+static inline void debug_info_free(DebugInfo *info) {
+    info->reader->free(info);
+}

@@ -115,12 +115,42 @@ FunctionTable *function_table_of_variables(Elf *elf, Elf *debug) {
     return table_of(symbols, names);
 }
 
-FunctionTable *function_table_new(Elf *elf, Elf *debug) {
+// The C runtime's start-up functions have no sizes, so they seem to reach to the next symbol. Where
+// code follows that has no symbol, such as stripped assembly, they would lend it their names. BOLT
+// even writes that mistake into the file, as a `frame_dummy.cold` of 60 KB.
+static void drop_overgrown_names(FunctionTable *table) {
+    static const char *const small[] = {"frame_dummy", "register_tm_clones", "deregister_tm_clones",
+                                        "__do_global_dtors_aux", "call_weak_fn"};
+    enum { MAX_SMALL_BYTES = 256 }; // the largest has about 100
+    for (guint i = 0; i < table->functions->len; i++) {
+        Symbol *symbol = &g_array_index(table->functions, Symbol, i);
+        if (symbol->end - symbol->start <= MAX_SMALL_BYTES) continue;
+        for (size_t j = 0; symbol->name && j < G_N_ELEMENTS(small); j++)
+            if (g_str_has_prefix(symbol->name, small[j]) &&
+                strcspn(symbol->name, ".") == strlen(small[j]))
+                *symbol = (Symbol){symbol->start, symbol->end, .kind = SYMBOL_UNNAMED};
+    }
+}
+
+FunctionTable *function_table_new(const SymbolSources *sources) {
     GStringChunk *names = g_string_chunk_new(16384);
-    g_autoptr(GArray) symbols = read_symbols(elf, debug, is_code, names);
-    plt_add_stubs(elf, symbols, names);
-    eh_frame_add_functions(elf, symbols);
-    return table_of(symbols, names);
+    g_autoptr(GArray) symbols = read_symbols(sources->elf, sources->debug, is_code, names);
+    add_symbols(sources->mini, SHT_SYMTAB, is_code, symbols, names);
+    if (sources->info) debug_info_add_functions(sources->info, symbols, names);
+    plt_add_stubs(sources->elf, symbols, names);
+    eh_frame_add_functions(sources->elf, symbols);
+    FunctionTable *table = table_of(symbols, names);
+    drop_overgrown_names(table);
+    return table;
+}
+
+bool function_table_has_local_names(const FunctionTable *table) {
+    for (guint i = 0; i < table->functions->len; i++) {
+        const Symbol *symbol = &g_array_index(table->functions, Symbol, i);
+        if (symbol->kind == SYMBOL_NAMED && (symbol->binding & ~BINDING_UNSIZED) == STB_LOCAL)
+            return true;
+    }
+    return false;
 }
 
 FunctionTable *function_table_from_labels(GArray *symbols, GStringChunk *names) {

@@ -1,6 +1,7 @@
 // The functions of one ELF file: from its symbol tables, its PLT and its unwind tables.
 #pragma once
 
+#include "symbols/debug_info.h"
 #include "symbols/symbol.h"
 
 #include <gelf.h>
@@ -12,10 +13,20 @@ typedef struct {
     GStringChunk *names;
 } FunctionTable;
 
-// `debug` is the separate debug file, or NULL. The table needs neither file afterwards.
-FunctionTable *function_table_new(Elf *elf, Elf *debug);
+// All but the first may be NULL. The table needs none of them afterwards.
+typedef struct {
+    Elf *elf;
+    Elf *debug;      // the separate debug file
+    Elf *mini;       // MiniDebugInfo, which has the symbols that the file itself lacks
+    DebugInfo *info; // to name the functions from as well, which is slow
+} SymbolSources;
 
-// The same table, with the file's variables and constants in place of its functions.
+FunctionTable *function_table_new(const SymbolSources *sources);
+
+// False if the file was stripped, at least of the names that it does not export.
+bool function_table_has_local_names(const FunctionTable *table);
+
+// The same kind of table, with the file's variables and constants in place of its functions.
 FunctionTable *function_table_of_variables(Elf *elf, Elf *debug);
 
 // From symbols in any order that have no sizes: each ends where the next starts, or at its own

@@ -41,10 +41,48 @@ static bool is_template_arguments(const char *text) {
     return !depth && !*text;
 }
 
+// Past the bracket that closes the one at `text`, or at the end. A '>' in "->" closes nothing.
+static const char *past_brackets(const char *text) {
+    int depth = 0;
+    do
+        depth +=
+            (*text == '<' || *text == '[') - ((*text == '>' && text[-1] != '-') || *text == ']');
+    while (*++text && depth);
+    return text;
+}
+
+char *symbol_without_arguments(const char *demangled) {
+    GString *bare = g_string_new(NULL);
+    // Rust writes a method as <Type>::method or <Type as Trait>::method.
+    bool in_type = *demangled == '<';
+    for (const char *at = demangled + in_type; *at;) {
+        if (in_type && (*at == '>' || g_str_has_prefix(at, " as "))) {
+            at = past_brackets(demangled);
+            in_type = false;
+        } else if (g_str_has_suffix(bare->str, "operator") && strchr("<[", *at)) {
+            size_t sign_length = *at == '[' ? strspn(at, "[]") : strspn(at, "<=>");
+            g_string_append_len(bare, at, (gssize)sign_length);
+            at += sign_length;
+        } else if (g_str_has_prefix(at, "::<") && !g_str_has_prefix(at, "::<impl ")) {
+            at = past_brackets(at + strlen("::"));
+        } else if ((*at == '<' || *at == '[') && bare->len &&
+                   !strchr(": ", bare->str[bare->len - 1])) {
+            at = past_brackets(at);
+        } else {
+            g_string_append_c(bare, *at++);
+        }
+    }
+    return g_string_free(bare, FALSE);
+}
+
 bool symbol_matches(const char *name, const char *typed) {
     g_autofree char *brief = symbol_short_name(name);
     const char *rest = after_prefix(brief, typed);
     if (rest && (!*rest || *rest == '.' || is_template_arguments(rest))) return true;
+    if (strpbrk(brief, "<[")) {
+        g_autofree char *bare = symbol_without_arguments(brief);
+        if ((rest = after_prefix(bare, typed)) && (!*rest || *rest == '.')) return true;
+    }
     g_autofree char *full = demangle(name, DMGL_PARAMS, "");
     g_autofree char *without_result = demangle(name, DMGL_PARAMS | DMGL_RET_DROP, "");
     const char *const forms[] = {name, full, without_result};

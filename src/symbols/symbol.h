@@ -25,7 +25,11 @@ char *symbol_demangle(const char *name);
 // The same without parameters, return type or "@plt".
 char *symbol_short_name(const char *name);
 
+// A demangled name without the arguments of any template or generic in it: demo::Stack::push for
+// Rust's <demo::Stack<u8> as demo::Push>::push::<u32>, and main.Sum for Go's main.Sum[...].
+char *symbol_without_arguments(const char *demangled);
+
 // Whether someone who types this means the function with this linker's name. They may give it
-// mangled, or demangled with or without its parameters and its own template arguments. It also
-// stands for the parts and copies that the compiler made (.cold, .part.0) and for its PLT stubs.
+// mangled, or demangled with or without its parameters and its template arguments. It also stands
+// for the parts and copies that the compiler made (.cold, .part.0) and for its PLT stubs.
 bool symbol_matches(const char *name, const char *typed);

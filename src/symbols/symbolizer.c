@@ -26,21 +26,23 @@ struct Symbolizer {
     GHashTable *files;     // by DebugInfo's pointer to the path
     GHashTable *starts;    // by Symbol: not an id, but the offsets of its instructions
     GArray *offered;       // OfferedCode
+    GPtrArray *code_files; // the keys of `binaries`, in their order
     bool only_lines, merges_by_line;
 };
 
 Symbolizer *symbolizer_new(Profile *profile, const char *architecture) {
     Symbolizer *symbolizer = g_new(Symbolizer, 1);
-    *symbolizer =
-        (Symbolizer){profile,
-                     architecture,
-                     g_hash_table_new(NULL, NULL),
-                     g_hash_table_new(NULL, NULL),
-                     g_hash_table_new(NULL, NULL),
-                     g_hash_table_new(NULL, NULL),
-                     g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
-                     g_array_new(FALSE, FALSE, sizeof(OfferedCode)),
-                     .only_lines = false};
+    *symbolizer = (Symbolizer){
+        .profile = profile,
+        .architecture = architecture,
+        .binaries = g_hash_table_new(NULL, NULL),
+        .functions = g_hash_table_new(NULL, NULL),
+        .inlined = g_hash_table_new(NULL, NULL),
+        .files = g_hash_table_new(NULL, NULL),
+        .starts = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+        .offered = g_array_new(FALSE, FALSE, sizeof(OfferedCode)),
+        .code_files = g_ptr_array_new(),
+    };
     return symbolizer;
 }
 
@@ -59,6 +61,7 @@ void symbolizer_free(Symbolizer *symbolizer) {
     g_hash_table_unref(symbolizer->files);
     g_hash_table_unref(symbolizer->starts);
     g_array_unref(symbolizer->offered);
+    g_ptr_array_unref(symbolizer->code_files);
     g_free(symbolizer);
 }
 
@@ -74,6 +77,7 @@ static uint32_t remember(GHashTable *table, const void *key, uint32_t id) {
 static uint32_t binary_id(Symbolizer *symbolizer, CodeFile *file) {
     uint32_t id = recall(symbolizer->binaries, file);
     if (id) return id;
+    g_ptr_array_add(symbolizer->code_files, file);
     if (code_file_problem(file))
         profile_add_note(symbolizer->profile, "%s", code_file_problem(file));
     const char *architecture = code_file_architecture(file);
@@ -233,4 +237,10 @@ void symbolizer_add_offered_code(Symbolizer *symbolizer) {
                          code->size_bytes);
     }
     g_array_set_size(symbolizer->offered, 0);
+}
+
+void symbolizer_add_warnings(Symbolizer *symbolizer) {
+    for (guint i = 0; i < symbolizer->code_files->len; i++)
+        warnings_add_all(&symbolizer->profile->warnings,
+                         code_file_warnings(symbolizer->code_files->pdata[i]));
 }

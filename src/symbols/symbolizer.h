@@ -34,5 +34,8 @@ void symbolizer_offer_code(Symbolizer *symbolizer, CodeFile *file, const Symbol 
                            uint64_t address, const uint8_t *bytes, size_t size_bytes);
 void symbolizer_add_offered_code(Symbolizer *symbolizer);
 
+// Warns of debug information that could not be read, in any file so far. Call it last.
+void symbolizer_add_warnings(Symbolizer *symbolizer);
+
 void symbolizer_free(Symbolizer *symbolizer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Symbolizer, symbolizer_free)

@@ -1,11 +1,10 @@
 #include "symbols/vmlinux.h"
 
+#include "symbols/debug_search.h"
 #include "symbols/elf_file.h"
 
-#include <fcntl.h>
 #include <glob.h>
 #include <string.h>
-#include <unistd.h>
 
 static void add_matches(GPtrArray *paths, const char *folder, const char *pattern) {
     g_autofree char *whole = g_build_filename(folder, pattern, NULL);
@@ -18,7 +17,7 @@ static void add_matches(GPtrArray *paths, const char *folder, const char *patter
 // Those that are sure to have debug information come first.
 static GPtrArray *candidates_for(const char *build_id) {
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
-    g_auto(GStrv) roots = elf_file_debug_roots();
+    g_auto(GStrv) roots = debug_search_roots();
     for (char **root = roots; *root; root++) {
         g_ptr_array_add(
             paths, g_strdup_printf("%s/.build-id/%.2s/%s.debug", *root, build_id, build_id + 2));
@@ -46,11 +45,7 @@ static uint64_t symbol_address(Elf *elf, const char *name) {
 }
 
 static uint64_t anchor_in(const char *path, const char *build_id, const char *anchor) {
-    int descriptor =
-        g_file_test(path, G_FILE_TEST_IS_REGULAR) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    if (descriptor < 0) return 0;
-    Elf *elf = elf_file_map(descriptor);
-    close(descriptor);
+    Elf *elf = elf_file_open(path);
     g_autofree char *found = elf ? elf_file_build_id(elf) : NULL;
     uint64_t address = g_strcmp0(found, build_id) == 0 ? symbol_address(elf, anchor) : 0;
     elf_end(elf);

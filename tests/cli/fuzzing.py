@@ -12,7 +12,7 @@ SOURCES += ["src/format/**/*.c", "src/analysis/**/*.c"]
 SOURCES += ["src/view/json/profile.c", "tests/unit/support/every_view.c"]
 SOURCES += [f"src/view/common/{name}*.c" for name in ("palette", "jump", "profile")]
 SOURCES += [f"src/view/text/{name}*.c" for name in ("grid", "profile", "rows")]
-PACKAGES = ["glib-2.0", "jansson", "sqlite3", "libdw", "libelf", "zlib", "libzstd", "capstone"]
+PACKAGES = ["glib-2.0", "jansson", "sqlite3", "libdw", "libelf", "zlib", "libzstd", "liblzma", "capstone"]
 
 
 def run(*words):

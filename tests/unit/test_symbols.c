@@ -109,6 +109,12 @@ static void test_names(void) {
         {"_Z3sumIiET_S0_", "sum<int>(int)"},
         {"_Z4nameB5cxx11v", "name()"},
         {"parse.part.0", "parse"},
+        {"_ZN3BoxIiE3getIiEEvv", "Box::get"},
+        {"_ZN3BoxIiEltEi", "Box::operator<"},
+        {"_RINvNtCs1234_4demo4work5grindmEB4_", "demo::work::grind"},
+        {"_RNvMCs1234_4demoINtB2_5StackhE4push", "demo::Stack::push"},
+        {"_RNvXCs1234_4demoINtB2_5StackhENtB2_4Push4push", "demo::Stack::push"},
+        {"main.(*Stack[...]).Push", "main.(*Stack).Push"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(same); i++)
         g_assert_true(symbol_matches(same[i][0], same[i][1]));
@@ -118,6 +124,8 @@ static void test_names(void) {
         {"_ZN3BoxIiE3getIiEEvv", "Box"},
         {"_ZZ5parsevENKUlvE_clEv", "parse"},
         {"parse_all", "parse"},
+        {"_ZN3BoxIiElsEi", "Box::operator<"},
+        {"_RINvNtCs1234_4demo4work5grindmEB4_", "demo::work"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(other); i++)
         g_assert_false(symbol_matches(other[i][0], other[i][1]));

@@ -322,6 +322,7 @@ static void fill(ProfileFiller filler, ThreadStore *store, uint32_t path_budget)
         if (filler.extensions[i].fill)
             filler.extensions[i].fill(filler.extensions[i].self, &filler);
     symbolizer_add_offered_code(symbolizer);
+    symbolizer_add_warnings(symbolizer);
     round_cycles(profile, filler.events);
 }
 

@@ -2,7 +2,7 @@
 // that its event's perf_event_attr asks for, so it cannot be read without knowing that.
 #pragma once
 
-#include "format/perf/cursor.h"
+#include "base/cursor.h"
 
 #include <glib.h>
 #include <linux/perf_event.h>

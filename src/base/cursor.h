@@ -60,6 +60,33 @@ static inline uint16_t cursor_u16(ByteCursor *cursor) {
     return (uint16_t)cursor_number(cursor, 2);
 }
 
+static inline uint8_t cursor_u8(ByteCursor *cursor) {
+    return (uint8_t)cursor_number(cursor, 1);
+}
+
+// An unsigned LEB128 number: seven bits to a byte, lowest first, while the top bit is set.
+static inline uint64_t cursor_varint(ByteCursor *cursor) {
+    uint64_t value = 0;
+    for (unsigned shift = 0; shift < 64; shift += 7) {
+        uint8_t byte = cursor_u8(cursor);
+        value |= (uint64_t)(byte & 0x7f) << shift;
+        if (!(byte & 0x80)) return value;
+    }
+    cursor_overrun(cursor);
+    return 0;
+}
+
+// What is left of `whole` after this many items.
+static inline ByteCursor cursor_after(ByteCursor whole, uint64_t count, size_t item_bytes) {
+    cursor_take(&whole, count, item_bytes);
+    return whole;
+}
+
+// A cursor with nothing to read.
+static inline ByteCursor cursor_empty(void) {
+    return cursor_over((const uint8_t *)"", 0);
+}
+
 // The text up to the next zero byte. If there is none, the cursor overruns and the text is "".
 static inline const char *cursor_text(ByteCursor *cursor) {
     const uint8_t *zero = cursor->at ? memchr(cursor->at, 0, cursor_left(cursor)) : NULL;
