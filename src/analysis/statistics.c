@@ -5,14 +5,6 @@
 #include <glib.h>
 #include <math.h>
 
-// The 97.5% point of Student's t. Past the table, Fisher's expansion is right to 0.1%.
-static double student_t(double freedom) {
-    static const double first[] = {12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262};
-    size_t whole = (size_t)MAX(freedom + 1e-9, 1);
-    if (whole <= G_N_ELEMENTS(first)) return first[whole - 1];
-    return 1.95996 + 2.37227 / freedom + 2.8225 / (freedom * freedom);
-}
-
 SampleSummary statistics_summarise(const double *values, size_t count) {
     g_autofree double *copy = g_memdup2(values, count * sizeof *values);
     return (SampleSummary){summary_median(copy, count), summary_deviation(values, count),
@@ -20,7 +12,7 @@ SampleSummary statistics_summarise(const double *values, size_t count) {
 }
 
 static Ratio with_interval(double ratio, double log_error, double freedom) {
-    double factor = exp(student_t(freedom) * log_error);
+    double factor = exp(summary_student_t(freedom) * log_error);
     return (Ratio){ratio, ratio / factor, ratio * factor};
 }
 

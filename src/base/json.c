@@ -28,6 +28,10 @@ static int append_piece(const char *piece, size_t size_bytes, void *out) {
     return 0;
 }
 
+json_t *json_count_pair(uint64_t first, uint64_t second) {
+    return json_pack("[oo]", json_count(first), json_count(second));
+}
+
 json_t *json_number(double value) {
     return isfinite(value) ? json_real(value) : json_null();
 }

@@ -16,6 +16,7 @@ json_t *json_words(char *const *words);
 
 // Jansson's integers are signed, so a count of 2^63 or more becomes a real number.
 json_t *json_count(uint64_t count);
+json_t *json_count_pair(uint64_t first, uint64_t second); // as an array
 
 // null for what JSON cannot say: infinity, or not a number.
 json_t *json_number(double value);

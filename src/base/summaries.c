@@ -50,3 +50,11 @@ double summary_deviation(const double *values, size_t count) {
     for (size_t i = 0; i < count; i++) squares += (values[i] - mean) * (values[i] - mean);
     return count > 1 ? sqrt(squares / (double)(count - 1)) : 0;
 }
+
+// Past the table, Fisher's expansion is right to 0.1%.
+double summary_student_t(double freedom) {
+    static const double first[] = {12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262};
+    size_t whole = (size_t)MAX(freedom + 1e-9, 1);
+    if (whole <= G_N_ELEMENTS(first)) return first[whole - 1];
+    return 1.95996 + 2.37227 / freedom + 2.8225 / (freedom * freedom);
+}

@@ -9,3 +9,6 @@ double summary_median(double *values, size_t count);
 
 // The standard deviation, or 0 for a single value.
 double summary_deviation(const double *values, size_t count);
+
+// The 97.5% point of Student's t, for an interval of 95%.
+double summary_student_t(double freedom);

@@ -17,7 +17,7 @@ enum { NS_PER_MS = 1000000, MAX_COMMAND_BYTES = 64 };
 struct Window {
     int commands, answers;         // our own descriptors, or -1
     uint64_t delay_ns, timeout_ns; // NEVER once they have passed
-    bool is_open, has_opened, owes_answer;
+    bool is_open, has_opened, owes_answer, wants_snapshot;
     uint64_t opened_ns, earlier_open_ns;
     char command[MAX_COMMAND_BYTES + 1]; // the last that was read
 };
@@ -85,6 +85,10 @@ int window_wait_ms(const Window *window, uint64_t elapsed_ns) {
     return (int)((due_ns - MIN(due_ns, elapsed_ns) + NS_PER_MS - 1) / NS_PER_MS);
 }
 
+bool window_opens_within(const Window *window, uint64_t elapsed_ns, uint64_t lead_ns) {
+    return window->delay_ns <= elapsed_ns + lead_ns;
+}
+
 static void set_open(Window *window, bool is_open, uint64_t elapsed_ns) {
     window->earlier_open_ns = window_open_ns(window, elapsed_ns);
     window->opened_ns = elapsed_ns;
@@ -123,8 +127,14 @@ bool window_step(Window *window, uint64_t elapsed_ns) {
     const char *command = g_strstrip(window->command);
     bool enables = strcmp(command, "enable") == 0, disables = strcmp(command, "disable") == 0;
     if (enables || disables) set_open(window, enables, elapsed_ns);
-    window->owes_answer = enables || disables || strcmp(command, "ping") == 0;
+    window->wants_snapshot = strcmp(command, "snapshot") == 0;
+    window->owes_answer =
+        enables || disables || window->wants_snapshot || strcmp(command, "ping") == 0;
     return true;
+}
+
+bool window_wants_snapshot(const Window *window) {
+    return window->wants_snapshot;
 }
 
 // perf sends the null byte too, and its clients read five bytes. One that has gone must not kill
@@ -137,7 +147,7 @@ void window_acknowledge(Window *window) {
         G_GNUC_UNUSED ssize_t written = write(window->answers, answer, sizeof answer);
         sigaction(SIGPIPE, &old, NULL);
     }
-    window->owes_answer = false;
+    window->owes_answer = window->wants_snapshot = false;
 }
 
 bool window_is_open(const Window *window) {

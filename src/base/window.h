@@ -37,8 +37,14 @@ int window_descriptor(const Window *window);
 // Until the delay or the timeout is next due; -1 if neither will be.
 int window_wait_ms(const Window *window, uint64_t elapsed_ns);
 
+// Whether the delay has yet to end, and will within this time.
+bool window_opens_within(const Window *window, uint64_t elapsed_ns, uint64_t lead_ns);
+
 // Takes the end of the delay or one command, if there is any. It never blocks.
 bool window_step(Window *window, uint64_t elapsed_ns);
+
+// Whether that command was `snapshot`, which asks for a profile of the window so far.
+bool window_wants_snapshot(const Window *window);
 
 // Answers the command that was last taken, once it has taken effect.
 void window_acknowledge(Window *window);

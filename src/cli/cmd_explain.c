@@ -3,6 +3,7 @@
 #include "cli/profile_options.h"
 #include "cli/run_options.h"
 #include "cli/verify_option.h"
+#include "cli/window_options.h"
 #include "format/output.h"
 #include "view/common/palette.h"
 #include "view/json/profile.h"
@@ -99,7 +100,7 @@ const Command cmd_explain = {
     .runs_program = true,
     .options = (const GOptionEntry *const[]){profile_input_options, options, verify_options,
                                              object_options, profile_symbol_options,
-                                             profile_output_options, scope_options, model_options,
-                                             run_options, NULL},
+                                             profile_output_options, window_options, scope_options,
+                                             model_options, run_options, NULL},
     .run = run,
 };

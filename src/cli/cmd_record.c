@@ -7,6 +7,7 @@
 #include "cli/run_options.h"
 #include "cli/sample_options.h"
 #include "cli/target_options.h"
+#include "cli/window_options.h"
 #include "format/output.h"
 #include "profile/builder.h"
 #include "profile/file_write.h"
@@ -55,6 +56,8 @@ static void print_json(const Profile *profile, const char *path, int exit_status
                                   origin_name(event->origin));
         if (strcmp(profile->count_source, "hardware") == 0)
             json_object_set_new(facts, "samples", json_count(event->samples));
+        if (event->high)
+            json_object_set_new(facts, "interval", json_count_pair(event->low, event->high));
         json_object_set_new(events, event->name, facts);
     }
     json_t *document = json_pack(
@@ -78,7 +81,9 @@ static void print_summary(const Measurement *measurement, const char *path) {
     bool is_sampled = measurement->source == SOURCE_HARDWARE;
     g_autofree char *why = g_strconcat(measurement->source_reason ? ", since " : NULL,
                                        measurement->source_reason, NULL);
-    message_note("recorded %s %s%s (%s%s%s) in %s; next: %s",
+    if (measurement->counts) run_options_print_coverage(&measurement->counts->coverage);
+    message_note("%s %s %s%s (%s%s%s) in %s; next: %s",
+                 measurement->is_snapshot ? "took a snapshot of" : "recorded",
                  text_thousands(is_sampled ? first->samples : first->total).text,
                  !is_sampled           ? ""
                  : first->samples == 1 ? "sample of "
@@ -97,6 +102,7 @@ static bool read_options(char **words, RunRequest *request, GError **error) {
     sampling->with_data = with_data;
     request->profile.patterns = PATTERNS_SPARSE;
     request->plan.profile = &request->profile;
+    request->plan.takes_snapshots = true;
     request->plan.on_sampling = words[0] || json ? NULL : say_how_to_stop;
     SourceNeeds needs = {.hardware = with_data ? "-d" : NULL,
                          .tunes_hardware = sample_options_given()};
@@ -135,7 +141,7 @@ const Command cmd_record = {
     .rank = 2,
     .runs_program = true,
     .options = (const GOptionEntry *const[]){event_options, options, object_options, sample_options,
-                                             target_options, scope_options, model_options,
-                                             run_options, NULL},
+                                             window_options, target_options, scope_options,
+                                             model_options, run_options, NULL},
     .run = run,
 };

@@ -2,6 +2,7 @@
 #include "cli/command.h"
 #include "cli/run_options.h"
 #include "cli/target_options.h"
+#include "cli/window_options.h"
 #include "format/output.h"
 #include "view/common/palette.h"
 #include "view/json/stat.h"
@@ -16,7 +17,6 @@ static char *separator, *output_path;
 static gboolean json, json_lines, big_numbers = true, appends;
 static gboolean topdown, split_kernel, split[PART_KIND_COUNT];
 static unsigned detail;
-static WindowOptions window;
 
 static gboolean add_detail(G_GNUC_UNUSED const char *name, G_GNUC_UNUSED const char *value,
                            G_GNUC_UNUSED void *data, G_GNUC_UNUSED GError **error) {
@@ -29,13 +29,6 @@ static const GOptionEntry options[] = {
      "Also count cache events; twice for TLBs, three times for prefetches", NULL},
     {"topdown", 0, 0, G_OPTION_ARG_NONE, &topdown,
      "Show the shares that are retiring, bad speculation, front-end and back-end bound", NULL},
-    {"delay", 'D', 0, G_OPTION_ARG_INT, &window.delay_ms,
-     "Start counting after MS milliseconds; -1 waits for --control", "MS"},
-    {"control", 0, 0, G_OPTION_ARG_FILENAME, &window.control,
-     "Take the commands enable and disable from CTL, and answer on ACK",
-     "fifo:CTL[,ACK]|fd:CTL[,ACK]"},
-    {"timeout", 0, 0, G_OPTION_ARG_INT, &window.timeout_ms,
-     "End the program after MS milliseconds, and report", "MS"},
     {"repeat", 'r', 0, G_OPTION_ARG_INT, &repeats, "Run N times; show the mean and its spread",
      "N"},
     {"per-thread", 0, 0, G_OPTION_ARG_NONE, &split[PART_THREAD], "Split the counts by thread",
@@ -68,9 +61,6 @@ static const char *option_fault(void) {
     if (interval_ms < 0) return "-I needs a number of milliseconds";
     if (interval_ms && (repeats > 1 || split[PART_THREAD]))
         return "-I shows the totals of a single run; leave out -r and --per-thread";
-    if (window.delay_ms < WINDOW_WAITS_FOR_COMMAND)
-        return "-D needs a number of milliseconds, or -1";
-    if (window.timeout_ms < 0) return "--timeout needs a number of milliseconds";
     if (separator && json) return "-x and --json are two formats; choose one";
     if (json_lines && (separator || json))
         return "-j is another format than -x and --json; choose one";
@@ -140,11 +130,9 @@ static bool read_options(char **words, RunRequest *request, GError **error) {
     // Counters can tell apart only the threads that exist when they are opened.
     bool attached = g_strcmp0(target_options_need_hardware(), "-p") == 0;
     SourceNeeds needs = {
-        .hardware = split_kernel      ? "--split-kernel"
-                    : interval_ms     ? "-I"
-                    : window.delay_ms ? "-D"
-                    : window.control  ? "--control"
-                                      : NULL,
+        .hardware = split_kernel  ? "--split-kernel"
+                    : interval_ms ? "-I"
+                                  : NULL,
         .simulator = split[PART_PROCESS]               ? "--per-process"
                      : split[PART_THREAD] && !attached ? "--per-thread and no -p"
                                                        : NULL,
@@ -158,9 +146,7 @@ static bool read_options(char **words, RunRequest *request, GError **error) {
         .interval_ms = (uint32_t)interval_ms,
         .on_interval = show_interval,
     };
-    if (!run_options_read(words, &needs, request, error)) return false;
-    request->plan.target.window = window;
-    return true;
+    return run_options_read(words, &needs, request, error);
 }
 
 static int run(char **words, GError **error) {
@@ -185,7 +171,7 @@ const Command cmd_stat = {
     .summary = "Count a program's instructions and its cache, TLB and branch misses",
     .rank = 1,
     .runs_program = true,
-    .options = (const GOptionEntry *const[]){event_options, options, target_options, scope_options,
-                                             model_options, run_options, NULL},
+    .options = (const GOptionEntry *const[]){event_options, options, window_options, target_options,
+                                             scope_options, model_options, run_options, NULL},
     .run = run,
 };

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "cli/message.h"
 #include "cli/target_options.h"
+#include "cli/window_options.h"
 #include "measure/cpu_count.h"
 #include "model/config/cpu_model_file.h"
 #include "view/text/progress.h"
@@ -76,7 +77,7 @@ const char *run_options_model_option(void) {
 
 bool run_options_were_given(void) {
     return source_name || model_name || model_changes || deterministic || no_inherit || regions ||
-           functions || with_objects || cpu_count;
+           functions || with_objects || cpu_count || window_options_were_given();
 }
 
 // The source that the options demand, which may be SOURCE_AUTO.
@@ -84,6 +85,7 @@ static bool demanded_source(const SourceNeeds *needs, CountSource *source, GErro
     const char *hardware = needs->hardware ? needs->hardware : target_options_need_hardware();
     const char *simulator = regions || functions         ? "--region or --only-in"
                             : needs->simulator           ? needs->simulator
+                            : window_options_sample()    ? "--sample"
                             : with_objects               ? "--objects"
                             : run_options_model_option() ? run_options_model_option()
                             : deterministic              ? "--deterministic"
@@ -104,10 +106,16 @@ static bool read_cpu_count(MeasurePlan *plan, GError **error) {
     return false;
 }
 
+static bool may_sample(const MeasurePlan *plan) {
+    const bool only_counts = plan->events && g_str_equal(plan->events, "instructions");
+    return !plan->sample_percent && !regions && !functions && !only_counts &&
+           !plan->counts.interval_ms;
+}
+
 bool run_options_read(char **words, const SourceNeeds *needs, RunRequest *request, GError **error) {
     MeasurePlan *plan = &request->plan;
     if (!read_cpu_count(plan, error) || !target_options_read(words, &plan->target, error) ||
-        !demanded_source(needs, &plan->source, error) ||
+        !window_options_read(plan, error) || !demanded_source(needs, &plan->source, error) ||
         (plan->source != SOURCE_HARDWARE && !run_options_model("host", &request->model, error)))
         return false;
     plan->target.no_inherit = no_inherit;
@@ -117,7 +125,9 @@ bool run_options_read(char **words, const SourceNeeds *needs, RunRequest *reques
     plan->deterministic = deterministic;
     plan->regions = regions;
     plan->functions = functions;
-    plan->show_progress = progress_wanted() ? progress_show : NULL;
+    plan->show_progress = !progress_wanted() ? NULL
+                          : may_sample(plan) ? progress_show_with_hint
+                                             : progress_show;
     plan->clear_progress = progress_clear;
     request->profile.with_objects = with_objects;
     return true;
@@ -137,4 +147,11 @@ void run_options_print_messages(const Measurement *measurement) {
             "--deterministic makes random bytes predictable: keys made in this run are not secret");
     for (guint i = 0; i < measurement->notes->len; i++)
         message_note("%s", (char *)measurement->notes->pdata[i]);
+}
+
+void run_options_print_coverage(const RunCoverage *coverage) {
+    g_autofree char *window = run_coverage_describe_window(coverage);
+    g_autofree char *sample = run_coverage_describe_sample(coverage);
+    if (window) message_note("%s", window);
+    if (sample) message_note("%s", sample);
 }

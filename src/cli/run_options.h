@@ -40,6 +40,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RunRequest, run_request_clear)
 // Prints a measurement's warnings and notes on standard error.
 void run_options_print_messages(const Measurement *measurement);
 
+// The same for how much of the run was simulated, unless that was all.
+void run_options_print_coverage(const RunCoverage *coverage);
+
 // Whether any of these options but -e was.
 bool run_options_were_given(void);
 

@@ -27,6 +27,8 @@ struct Arena {
     } slots[ARENA_SLOTS];
 };
 
+static bool reads_as_copy;
+
 static long futex(_Atomic uint32_t *word, int operation, uint32_t value,
                   const struct timespec *timeout) {
     return syscall(SYS_futex, word, operation, value, timeout, NULL, 0);
@@ -130,7 +132,12 @@ pid_t arena_find_lock_holder(const Arena *arena, uint32_t slot) {
     return fcntl(arena->fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK ? lock.l_pid : 0;
 }
 
+void arena_read_as_copy(void) {
+    reads_as_copy = true;
+}
+
 void arena_detach(Arena *arena) {
+    if (reads_as_copy) return;
     arena->host_tid = 0;
     atomic_store(&arena->header->host_tid, 0);
 }
@@ -161,6 +168,7 @@ bool ring_open(RingReader *ring, Arena *arena, uint64_t slot) {
 
 void ring_release(RingReader *ring, Arena *arena) {
     g_assert(arena->slots[ring->slot].open);
+    if (reads_as_copy) return;
     // Writers take the lowest free slot, so a high one was for a burst, and its pages can go.
     enum { KEPT_SLOTS = 64 };
     if (ring->slot < KEPT_SLOTS || madvise(ring->control, SLOT_BYTES, MADV_REMOVE) != 0)
@@ -174,6 +182,7 @@ bool ring_is_intact(const RingReader *ring) {
 }
 
 void ring_answer(const RingReader *ring) {
+    if (reads_as_copy) return;
     atomic_store(&ring->control->awaits_answer, 0);
     futex(&ring->control->awaits_answer, FUTEX_WAKE, 1, NULL);
 }
@@ -208,7 +217,7 @@ void ring_advance(RingReader *ring, const RingSpan *span, const uint64_t *stop) 
     SlotControl *control = ring->control;
     uint64_t sequence = ring->position / CHUNK_BYTES + 1;
     ring->position = sequence * CHUNK_BYTES;
-    atomic_store(&control->chunks_read, (uint32_t)sequence);
+    if (!reads_as_copy) atomic_store(&control->chunks_read, (uint32_t)sequence);
 }
 
 static void free_pages(void *start, size_t size_bytes) {
@@ -216,6 +225,7 @@ static void free_pages(void *start, size_t size_bytes) {
 }
 
 void ring_give_back_memory(const RingReader *ring) {
+    if (reads_as_copy) return;
     SlotControl *control = ring->control;
     const uint64_t sequence = ring->position / CHUNK_BYTES;
     // The ring is made to look full. A writer stores `head` before it looks for room, so either it

@@ -28,6 +28,10 @@ pid_t arena_find_lock_holder(const Arena *arena, uint32_t slot); // or 0
 // From now on recorders discard what they write, and never wait.
 void arena_detach(Arena *arena);
 
+// For a fork of the host that reads the rings too, while the host waits for it. From now on this
+// process frees nothing in the arena, answers no question, and does not detach.
+void arena_read_as_copy(void);
+
 // Wakes a host thread that waits for work; or waits, briefly, unless the doorbell has changed.
 void arena_ring_doorbell(Arena *arena, int threads);
 void arena_wait_for_doorbell(Arena *arena, uint32_t seen);

@@ -20,6 +20,7 @@ QueuedBatch *filler_batch(BatchFiller *filler) {
 void filler_send(BatchFiller *filler, BatchSequel sequel, uint64_t next_address) {
     QueuedBatch *queued = filler_batch(filler);
     queued->sequel = sequel;
+    queued->cargo.mode = filler->reader->mode;
     queued->batch.next_address = next_address;
     debug_count("engine: batches", 1);
     debug_count("engine: blocks in batches", queued->batch.block_count);
@@ -32,11 +33,20 @@ void filler_send(BatchFiller *filler, BatchSequel sequel, uint64_t next_address)
     filler->may_go_on = scheduler_queue_batch(filler->reader->scheduled, &queued->link);
 }
 
+void filler_take_slot_counts(BatchFiller *filler, uint64_t instructions, uint64_t syscalls) {
+    ThreadReader *reader = filler->reader;
+    QueuedBatch *queued = filler_batch(filler);
+    queued->counted_instructions += instructions - reader->instructions_taken;
+    queued->syscalls += syscalls - reader->syscalls_taken;
+    reader->instructions_taken = instructions;
+    reader->syscalls_taken = syscalls;
+}
+
 void filler_send_last(BatchFiller *filler, uint64_t instructions, uint64_t syscalls) {
     QueuedBatch *queued = filler_batch(filler);
     queued->uncharged_spin = filler->reader->uncharged_spin;
     queued->identity.pid = filler->reader->ring.control->pid;
-    queued->identity.syscalls = syscalls - filler->reader->first_syscalls;
-    queued->instructions = instructions - filler->reader->first_instructions;
+    filler_take_slot_counts(filler, instructions, syscalls);
+    filler->run->instructions_counted += instructions - filler->reader->first_instructions;
     filler_send(filler, THEN_END, queued->batch.next_address);
 }

@@ -18,6 +18,8 @@ QueuedBatch *filler_batch(BatchFiller *filler);
 
 // Queues that batch. `next_address` is where its last block went.
 void filler_send(BatchFiller *filler, BatchSequel sequel, uint64_t next_address);
+// Gives that batch what the counts of the thread's slot have gained since they were last taken.
+void filler_take_slot_counts(BatchFiller *filler, uint64_t instructions, uint64_t syscalls);
 // Queues it as the thread's last. The counts are those of the thread's slot.
 void filler_send_last(BatchFiller *filler, uint64_t instructions, uint64_t syscalls);
 

@@ -32,9 +32,17 @@ void outer_stage_run(ThreadReader *reader, QueuedBatch *queued, CoreScratch *scr
 static void take_identity(SimThread *thread, const SimThread *identity) {
     thread->pid = identity->pid;
     thread->tid = identity->tid;
-    thread->syscalls = identity->syscalls;
     thread->ends_in_exec = identity->ends_in_exec;
     memcpy(thread->name, identity->name, sizeof thread->name);
+}
+
+static void show_thread_event(ThreadReader *reader, const QueuedBatch *queued) {
+    ThreadEvent event = queued->event;
+    if (queued->pending_calls) {
+        event.calls = &g_array_index(queued->pending_calls, SimCall, 0);
+        event.call_count = queued->pending_calls->len;
+    }
+    observer_list_thread_event(&reader->run->observers, &reader->observer_states, &event);
 }
 
 static void act_on_sequel(ThreadReader *reader, const QueuedBatch *queued) {
@@ -43,7 +51,7 @@ static void act_on_sequel(ThreadReader *reader, const QueuedBatch *queued) {
     case THEN_NOTHING:
         break;
     case THEN_THREAD_EVENT:
-        observer_list_thread_event(observers, &reader->observer_states, &queued->event);
+        show_thread_event(reader, queued);
         break;
     case THEN_SPAWN:
         observer_list_spawn(observers, &reader->observer_states, &queued->child->observer_states,
@@ -58,6 +66,22 @@ static void act_on_sequel(ThreadReader *reader, const QueuedBatch *queued) {
     }
 }
 
+static void add_counts(ThreadReader *reader, const QueuedBatch *queued) {
+    SimThread *thread = &reader->thread;
+    const ThreadMode mode = queued->cargo.mode;
+    SimCounts counts = queued->counts;
+    if (reader->run->settings.switches_modes)
+        run_add_coverage(reader->run, mode, &counts, queued->counted_instructions,
+                         &reader->warming);
+    if (!mode.in_window) return;
+    thread->syscalls += queued->syscalls;
+    thread->instructions_in_window += counts.of[SIM_INSTRUCTIONS] + queued->counted_instructions;
+    counts.of[SIM_INSTRUCTIONS] += queued->counted_instructions;
+    counts.of[SIM_SPIN_INSTRUCTIONS] += queued->uncharged_spin;
+    for (int event = 0; event < SIM_PRIMARY_COUNT; event++)
+        thread->counts.of[event] += mode.weight * counts.of[event];
+}
+
 static void show_to_observers(ThreadReader *reader, const QueuedBatch *queued) {
     SimRun *run = reader->run;
     SimThread *thread = &reader->thread;
@@ -67,10 +91,7 @@ static void show_to_observers(ThreadReader *reader, const QueuedBatch *queued) {
         observer_list_thread_begin(&run->observers, &reader->observer_states, thread);
     reader->has_begun = true;
 
-    sim_counts_add(&thread->counts, &queued->counts);
-    if (queued->sequel == THEN_END)
-        thread->counts.of[SIM_SPIN_INSTRUCTIONS] += queued->uncharged_spin;
-    if (!reader->core) thread->counts.of[SIM_INSTRUCTIONS] = queued->instructions;
+    add_counts(reader, queued);
     // Once the run has failed, the outer stage leaves its batches unfinished.
     if (!run->failed)
         observer_list_batch(&run->observers, &reader->observer_states, &queued->batch_result,
@@ -83,6 +104,7 @@ void observer_stage_run(ThreadReader *reader, QueuedBatch *queued) {
     bool never_ran = !reader->has_begun && queued->sequel == THEN_END && !queued->identity.pid;
     if (reader->space && !never_ran) show_to_observers(reader, queued);
     observer_cargo_clear(&queued->cargo);
+    g_clear_pointer(&queued->pending_calls, g_array_unref);
     if (!queued->owns_result) return;
     g_free((void *)queued->batch_result.events);
     if (has_work(reader->run)) g_free((void *)queued->batch_result.work);

@@ -4,6 +4,8 @@
 #include "base/orphans.h"
 #include "base/process.h"
 #include "engine/reader.h"
+#include "engine/snapshot.h"
+#include "engine/window_control.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,6 +13,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -25,7 +28,10 @@ enum {
 
 struct LaunchedProgram {
     pid_t pid;
+    WindowControl *window;
+    pid_t snapshot; // the process that is writing one, or 0
     sigset_t awaited;
+    int signal_descriptor; // for those
     SavedSignals saved_signals;
     int64_t start_us, last_tick_us, last_survey_us, last_progress_us;
     struct {
@@ -84,6 +90,9 @@ LaunchedProgram *launch_start(SimRun *run, GError **error) {
     // A file that is found but cannot be run is left for the recorder to explain.
     g_autofree char *file = process_find_program(run->options->argv[0], error);
     if (!file) return NULL;
+    g_autoptr(WindowControl) window =
+        window_control_new(&run->options->window, arena_header(run->arena), error);
+    if (!window) return NULL;
     int arena_descriptor = arena_open_for_recorder(run->arena);
     if (arena_descriptor < 0) {
         error_set(error, ERROR_FAILED, "cannot open the trace's memory through /proc: %s",
@@ -98,9 +107,13 @@ LaunchedProgram *launch_start(SimRun *run, GError **error) {
         g_get_monotonic_time();
     bool has_started = start_recorder(launch, run, arena_descriptor, arguments, error);
     close(arena_descriptor);
-    if (has_started) return g_steal_pointer(&launch);
-    signals_restore(&launch->saved_signals);
-    return NULL;
+    if (!has_started) {
+        signals_restore(&launch->saved_signals);
+        return NULL;
+    }
+    launch->window = g_steal_pointer(&window);
+    launch->signal_descriptor = signalfd(-1, &launch->awaited, SFD_CLOEXEC);
+    return g_steal_pointer(&launch);
 }
 
 static bool process_has_ended(pid_t pid) {
@@ -127,8 +140,11 @@ static void pass_signals(LaunchedProgram *launch, const SimRun *run, int64_t now
 }
 
 static void wait_a_tick(LaunchedProgram *launch) {
+    struct pollfd sources[] = {{launch->signal_descriptor, POLLIN, 0},
+                               {window_control_descriptor(launch->window), POLLIN, 0}};
+    ppoll(sources, G_N_ELEMENTS(sources), &(struct timespec){0, TICK_US * 1000L}, NULL);
     siginfo_t info;
-    int signal = sigtimedwait(&launch->awaited, &info, &(struct timespec){0, TICK_US * 1000L});
+    int signal = sigtimedwait(&launch->awaited, &info, &(struct timespec){0});
     // The terminal's signals have reached the program too, and those that it sent are not for it.
     if (signal < 0 || info.si_code == SI_KERNEL || info.si_pid == launch->pid) return;
     for (size_t i = 0; i < PASSED_SIGNAL_COUNT; i++)
@@ -141,7 +157,8 @@ typedef struct {
     bool looks_for_ended;
     const TracedProcess *asked; // the last whose end was looked for
     bool all_in_syscalls;
-    uint64_t instructions; // where blocks are not recorded
+    uint64_t instructions; // that the recorder has counted, also in threads that have ended
+    uint64_t syscalls;
 } ThreadSurvey;
 
 static void survey_thread(void *live_reader, void *data) {
@@ -150,6 +167,7 @@ static void survey_thread(void *live_reader, void *data) {
     const SlotControl *control = reader->ring.control;
     if (!control->in_syscall) survey->all_in_syscalls = false;
     survey->instructions += control->instructions - reader->first_instructions;
+    survey->syscalls += control->syscalls;
     pid_t pid = control->host_pid;
     if (!survey->looks_for_ended || reader->process == survey->asked || pid <= 0) return;
     survey->asked = reader->process;
@@ -158,7 +176,7 @@ static void survey_thread(void *live_reader, void *data) {
 
 static ThreadSurvey survey_threads(SimRun *run, bool looks_for_ended) {
     ThreadSurvey survey = {.looks_for_ended = looks_for_ended, .all_in_syscalls = true};
-    if (!run->settings.record_blocks) survey.instructions = run_ended_instructions(run);
+    survey.instructions = run->instructions_counted;
     scheduler_visit_live_threads(run->scheduler, survey_thread, &survey);
     return survey;
 }
@@ -184,12 +202,32 @@ static void check_header(SimRun *run) {
     if (run->failed) arena_detach(run->arena);
 }
 
+static void await_snapshot(LaunchedProgram *launch, int flags) {
+    if (!launch->snapshot || !waitpid(launch->snapshot, NULL, flags)) return;
+    launch->snapshot = 0;
+    window_control_end_snapshot(launch->window);
+}
+
+static void follow_window(LaunchedProgram *launch, SimRun *run, int64_t now_us,
+                          const ThreadSurvey *survey) {
+    const ProgramActivity activity = {(uint64_t)(now_us - launch->start_us) * 1000,
+                                      run->instructions_simulated, survey->syscalls,
+                                      survey->all_in_syscalls};
+    await_snapshot(launch, WNOHANG);
+    if (!window_control_step(launch->window, &activity)) return;
+    const pid_t copy = run->options->takes_snapshots && !run->failed ? snapshot_fork(run) : 0;
+    if (copy < 0) run_warn(run, "cannot fork to write a snapshot: %s", g_strerror(errno));
+    launch->snapshot = MAX(copy, 0);
+    if (!launch->snapshot && !run->result->is_snapshot) window_control_end_snapshot(launch->window);
+}
+
 static void tick(LaunchedProgram *launch, SimRun *run) {
     int64_t now_us = g_get_monotonic_time();
     check_header(run);
     pass_signals(launch, run, now_us);
-    if (run->options->timeout_ms && !run->result->timed_out &&
-        now_us >= launch->start_us + run->options->timeout_ms * G_TIME_SPAN_MILLISECOND)
+    const int timeout_ms = run->options->window.timeout_ms;
+    if (timeout_ms && !run->result->timed_out &&
+        now_us >= launch->start_us + timeout_ms * G_TIME_SPAN_MILLISECOND)
         run->result->timed_out = kill(launch->pid, SIGTERM) == 0;
     bool look_for_ended = now_us >= launch->last_survey_us + SURVEY_US;
     if (look_for_ended) launch->last_survey_us = now_us;
@@ -200,10 +238,13 @@ static void tick(LaunchedProgram *launch, SimRun *run) {
         scheduler_visit_live_threads(run->scheduler, kill_process, NULL);
         kill(launch->pid, SIGKILL);
     }
-    if (survey.all_in_syscalls)
+    if (survey.all_in_syscalls && window_control_is_open(launch->window))
         run->result->outside_s += (double)(now_us - launch->last_tick_us) / 1e6;
     launch->last_tick_us = now_us;
-    if (!run->options->progress || now_us < launch->last_progress_us + PROGRESS_US) return;
+    follow_window(launch, run, now_us, &survey);
+    if (run->result->is_snapshot || !run->options->progress ||
+        now_us < launch->last_progress_us + PROGRESS_US)
+        return;
     launch->last_progress_us = now_us;
     run->options->progress(survey.instructions + run->instructions_simulated,
                            (double)(now_us - launch->start_us) / 1e6);
@@ -237,16 +278,21 @@ static bool is_outlived(const SimRun *run) {
     return false;
 }
 
-void launch_watch(LaunchedProgram *launch, SimRun *run) {
-    int status = 0;
-    for (;;) {
+// Returns the wait status of the first process. It also returns in the copy that takes a snapshot.
+static int await_program(LaunchedProgram *launch, SimRun *run) {
+    while (!run->result->is_snapshot) {
+        int status;
         wait_a_tick(launch);
         if (waitpid(launch->pid, &status, WNOHANG | WUNTRACED) == launch->pid) {
-            if (!WIFSTOPPED(status)) break;
+            if (!WIFSTOPPED(status)) return status;
             follow_stop(launch, WSTOPSIG(status));
         }
         tick(launch, run);
     }
+    return 0;
+}
+
+static void finish_run(LaunchedProgram *launch, SimRun *run, int status) {
     check_header(run);
     run->was_outlived = is_outlived(run);
     if (run->was_outlived) run_warn_incomplete(run, ORPHANS_WARNING);
@@ -254,9 +300,16 @@ void launch_watch(LaunchedProgram *launch, SimRun *run) {
     debug_log(DEBUG_ENGINE, "the first process has ended with wait status 0x%x", status);
     run->ending = true;
     scheduler_finish(run->scheduler);
+    await_snapshot(launch, 0); // so that it cannot replace the final result
+}
+
+void launch_watch(LaunchedProgram *launch, SimRun *run) {
+    int status = await_program(launch, run);
+    if (!run->result->is_snapshot) finish_run(launch, run, status);
     SimResult *result = run->result;
     result->elapsed_s = (double)(g_get_monotonic_time() - launch->start_us) / 1e6;
     result->pid = launch->pid;
+    result->coverage.openings = window_control_openings(launch->window);
     if (result->timed_out && WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM) status = 0;
     ProcessEnding ending = process_ending(status);
     result->signal = ending.signal;
@@ -265,5 +318,7 @@ void launch_watch(LaunchedProgram *launch, SimRun *run) {
     while (sigtimedwait(&launch->awaited, NULL, &(struct timespec){0}) > 0) {
     }
     signals_restore(&launch->saved_signals);
+    close(launch->signal_descriptor);
+    window_control_free(launch->window);
     g_free(launch);
 }

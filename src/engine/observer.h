@@ -39,21 +39,33 @@ typedef struct {
 typedef struct {
     size_t order; // in which it began: after its parent, and after its elder siblings
     pid_t pid, tid;
-    char name[16];    // as in /proc/PID/comm; final when the thread ends
-    SimCounts counts; // up to the end of the last batch that the observers were given
+    char name[16]; // as in /proc/PID/comm; final when the thread ends
+    SimCounts
+        counts; // up to the end of the last batch that the observers were given, by its weight
+    uint64_t instructions_in_window; // likewise, but exact; only in a run that switches modes
     uint64_t syscalls;
     bool follows_exec;
     bool ends_in_exec; // final when the thread ends
     int64_t begun_us;  // by the host's clock, the thread had begun by then
 } SimThread;
 
+// A call that has yet to return.
+typedef struct {
+    const Block *block; // with only that call; or NULL for the entry of a signal's handler
+    uint64_t slot;      // of its return address
+} SimCall;
+
 // Something that happens to a thread between two batches.
 typedef struct {
     enum {
         THREAD_ENTERS_HANDLER, // of a signal; `address` is the slot of its return address
         THREAD_LEAVES_HANDLER, // `address` is the restored stack pointer
+        THREAD_RESUMES,        // after a gap in its batches (trace/mode.h)
     } kind;
     uint64_t address;
+    // Where it resumes, the innermost first. There are none without the tool `pending_calls`.
+    const SimCall *calls;
+    size_t call_count;
 } ThreadEvent;
 
 // The host's copy of a tool's message. The program could overwrite it while it was in the ring, so
@@ -104,6 +116,9 @@ typedef struct {
     const uint64_t *records;
     const uint8_t *outcomes; // with ObserverNeeds.outcomes: see core_data_outcomes()
     const SimMessage *messages, *messages_end; // of the observer's own tool
+    // How many times its counts count. That is 1, except under a sample, and 0 for a batch that
+    // only warms the models up, which is also excluded.
+    uint32_t weight;
 
     // An observer may set these to narrow what is counted, for the observers after it.
     bool is_excluded;       // none of the batch counts

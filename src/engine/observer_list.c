@@ -62,16 +62,16 @@ void observer_cargo_clear(ObserverCargo *cargo) {
 }
 
 MessageFate observer_list_receive(const ObserverList *list, ObserverCargo *cargo, unsigned tool,
-                                  SimMessage header, const SimSender *sender) {
+                                  const SimMessage *header, const SimSender *sender) {
     const SimObserver *observer = tool < RUN_MAX_TOOLS ? list->of_tool[tool] : NULL;
     if (!observer || !observer->receive) return MESSAGE_IS_DAMAGED;
     if (!cargo->messages[tool]) cargo->messages[tool] = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     GArray *words = cargo->messages[tool];
     guint start = words->len;
-    g_array_set_size(words, start + (guint)(sizeof header + header.size_bytes) / 8);
+    g_array_set_size(words, start + (guint)(sizeof *header + header->size_bytes) / 8);
     SimMessage *message = (SimMessage *)&g_array_index(words, uint64_t, start);
-    *message = header;
-    memcpy(message->payload, sender->in_ring, header.size_bytes);
+    *message = *header;
+    memcpy(message->payload, sender->in_ring, header->size_bytes);
     MessageFate fate = observer->receive(observer->self, message, sender);
     if (fate == MESSAGE_IS_DAMAGED || fate == MESSAGE_IS_DONE) g_array_set_size(words, start);
     return fate;
@@ -101,7 +101,8 @@ static void select_messages(SimBatch *batch, const ObserverList *list, const Sim
 
 void observer_list_batch(const ObserverList *list, const ObserverStates *states,
                          const BatchResult *result, const Batch *l1, const ObserverCargo *cargo) {
-    SimBatch batch = {result, l1, .outcomes = cargo->outcomes};
+    SimBatch batch = {result, l1, .outcomes = cargo->outcomes, .weight = cargo->mode.weight,
+                      .is_excluded = !cargo->mode.weight};
     for (size_t i = 0; i < list->count; i++) {
         const SimObserver *observer = list->all[i];
         if (!observer->batch) continue;

@@ -30,6 +30,7 @@ typedef struct {
 
 // What a batch carries for the observers alone. Its arrays hold 64-bit words.
 typedef struct {
+    ThreadMode mode;
     uint64_t batch_number;           // in its thread
     GArray *records;                 // or NULL
     GArray *messages[RUN_MAX_TOOLS]; // SimMessages, by the number of their tool; or NULL
@@ -41,7 +42,7 @@ void observer_cargo_clear(ObserverCargo *cargo);
 // Copies a message out of the ring and shows it to its tool's observer. If that wants it again, the
 // copy stays in the cargo.
 MessageFate observer_list_receive(const ObserverList *list, ObserverCargo *cargo, unsigned tool,
-                                  SimMessage header, const SimSender *sender);
+                                  const SimMessage *header, const SimSender *sender);
 
 void observer_list_thread_begin(const ObserverList *list, ObserverStates *states,
                                 const SimThread *thread);

@@ -44,7 +44,7 @@ QueuedBatch *batch_pool_take(BatchPool *pool) {
 void batch_pool_give_back(BatchPool *pool, QueuedBatch *queued) {
     g_assert(!queued->cargo.records && !queued->cargo.outcomes);
     timed_batch_clear(&queued->timed);
-    queued->order = 0;
+    queued->order = queued->counted_instructions = queued->syscalls = queued->uncharged_spin = 0;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pool->lock);
     g_queue_push_head_link(&pool->free, &queued->link);
 }

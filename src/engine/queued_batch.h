@@ -15,9 +15,11 @@ typedef struct {
     BatchSequel sequel;
     ThreadEvent event;          // for THEN_THREAD_EVENT
     struct ThreadReader *child; // for THEN_SPAWN
-    uint64_t instructions;      // of the thread so far, where blocks are not recorded
-    uint64_t uncharged_spin;    // for THEN_END
-    SimThread identity;         // as last known
+    GArray *pending_calls;      // SimCall, for that event; or NULL
+    // Since the batch before: what the recorder has counted itself.
+    uint64_t counted_instructions, syscalls;
+    uint64_t uncharged_spin; // for THEN_END
+    SimThread identity;      // as last known
     ObserverCargo cargo;
     // These are zeros unless the thread is in a group (thread_group.h).
     TimedBatch timed;

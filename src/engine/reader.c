@@ -13,6 +13,8 @@ ThreadReader *reader_new(SimRun *run, RingReader ring, TracedSpace *space, Trace
     process->reader_count++;
     reader->last_head = NO_HEAD;
     reader->begun_us = g_get_monotonic_time();
+    if (!run->settings.switches_modes)
+        reader->mode = (ThreadMode){run->settings.record_blocks, .in_window = true, .weight = 1};
     if (space && run->settings.record_blocks) reader->core = core_new(&run->core_settings);
     if (reader->core) core_share_code(reader->core, space_compiled_code(space));
     if (space && run->settings.reports_kernel) {
@@ -30,6 +32,7 @@ ThreadReader *reader_new_first(SimRun *run) {
 
 void reader_free(ThreadReader *reader) {
     core_free(reader->core);
+    g_clear_pointer(&reader->pending_calls, g_array_unref);
     virtual_memory_unref(reader->forked_memory);
     space_unref(reader->space);
     g_atomic_rc_box_release(reader->process);

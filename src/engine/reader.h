@@ -33,7 +33,7 @@ typedef struct ThreadReader {
     Core *core;         // NULL if blocks are not recorded; it has a part for each of two stages
     TracedSpace *space; // NULL before the first program is loaded
     TracedProcess *process;
-    uint64_t first_instructions, first_syscalls; // the slot's counts when it began
+    uint64_t first_instructions; // the slot's count when it began
     int64_t begun_us;
     bool borrows_memory; // of another process, as the child of a vfork does
 
@@ -42,6 +42,10 @@ typedef struct ThreadReader {
     uint64_t last_head;   // all that will be read; NO_HEAD while the thread may write more
     QueuedBatch *filling; // or NULL
     uint64_t batches_made;
+    uint64_t instructions_taken, syscalls_taken; // the slot's counts, as far as batches have them
+    ThreadMode mode;
+    bool has_mode;           // that the thread has told of
+    GArray *pending_calls;   // SimCall, for its next EVENT_MODE; or NULL
     int64_t last_busy_us;    // when the stage last ran; 0 if the thread has been idle since
     bool releases_slot;      // at its end, since nobody can write to it any more
     bool skips_blocks;       // see EVENT_SKIP_BLOCKS
@@ -59,7 +63,8 @@ typedef struct ThreadReader {
     // The observer stage's.
     SimThread thread;
     ObserverStates observer_states;
-    bool has_begun; // for the observers
+    bool has_begun;   // for the observers
+    uint64_t warming; // see coverage_add()
 } ThreadReader;
 
 // Takes over the references to `space`, which may be NULL, and to `process`.

@@ -61,7 +61,8 @@ void run_add_thread(SimRun *run, const SimThread *thread) {
     if (run->options->keep_threads) g_array_append_val(result->threads, *thread);
 }
 
-uint64_t run_ended_instructions(SimRun *run) {
+void run_add_coverage(SimRun *run, ThreadMode mode, const SimCounts *simulated, uint64_t counted,
+                      uint64_t *warming) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&run->result_lock);
-    return run->result->counts.of[SIM_INSTRUCTIONS];
+    coverage_add(&run->result->coverage, &run->settings.sample, mode, simulated, counted, warming);
 }

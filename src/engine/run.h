@@ -25,6 +25,7 @@ typedef struct {
 
     _Atomic size_t readers_started;
     _Atomic uint64_t instructions_simulated;
+    _Atomic uint64_t instructions_counted; // by the recorder, in threads that have ended
     _Atomic bool ending; // the first process has ended: read what there is, and wait for no more
     _Atomic bool was_outlived; // by another process; final before `ending` is set
     _Atomic bool failed;
@@ -46,5 +47,6 @@ G_GNUC_PRINTF(2, 3) void run_warn_incomplete(SimRun *run, const char *format, ..
 
 // Adds a thread that has ended to the result.
 void run_add_thread(SimRun *run, const SimThread *thread);
-// The instructions of those threads.
-uint64_t run_ended_instructions(SimRun *run);
+// As coverage_add(), for the result's.
+void run_add_coverage(SimRun *run, ThreadMode mode, const SimCounts *simulated, uint64_t counted,
+                      uint64_t *warming);

@@ -56,7 +56,7 @@ struct Scheduler {
     int64_t handed_off_us, woke_dormant_us;
     bool had_spare_processor;       // at the last hand-off
     uint64_t locked_at_ns, held_ns; // for the statistics
-    bool is_finishing;
+    bool is_finishing, is_held;
     GPtrArray *workers; // GThread
     unsigned idle_workers;
     uint8_t busy_workers_on[PROCESSOR_SLOTS]; // by processor, as each worker last saw it
@@ -130,6 +130,7 @@ static void *work(void *data);
 
 static void call_for_help(Scheduler *scheduler) {
     g_assert(holds_lock);
+    if (scheduler->is_held) return;
     if (scheduler->idle_workers)
         arena_ring_doorbell(scheduler->options.arena, 1);
     else if (scheduler->workers->len < scheduler->options.processor_count)
@@ -469,6 +470,10 @@ static void *work(void *data) {
     while (has_threads(scheduler)) {
         // It is read first, so that work which comes after the search ends the rest at once.
         uint32_t doorbell = atomic_load(&arena_header(scheduler->options.arena)->doorbell);
+        if (scheduler->is_held) {
+            rest(scheduler, NULL, doorbell);
+            continue;
+        }
         if (dormant_are_due(scheduler)) wake_dormant(scheduler);
         HandOff decision = hand_off(scheduler);
         Stage stage;
@@ -537,7 +542,7 @@ bool scheduler_queue_batch(ScheduledThread *thread, GList *batch) {
     HandOff decision = hand_off_if_due(scheduler);
     if (thread->batches.length >= BACKLOG && !thread->observers_run && decision.processor_is_spare)
         call_for_help(scheduler);
-    bool goes_on = queue_has_room(thread) && !decision.must_step_aside;
+    bool goes_on = queue_has_room(thread) && !decision.must_step_aside && !scheduler->is_held;
     unlock(scheduler);
     return goes_on;
 }
@@ -552,6 +557,31 @@ void scheduler_visit_live_threads(Scheduler *scheduler, void (*visit)(void *read
             if (writer_may_write(thread)) visit(thread->reader, data);
         }
     unlock(scheduler);
+}
+
+// It keeps the lock, which a resting worker also takes now and then.
+void scheduler_hold(Scheduler *scheduler) {
+    enum { POLL_US = 200 };
+    lock(scheduler);
+    scheduler->is_held = true;
+    while (has_threads(scheduler) && scheduler->idle_workers < scheduler->workers->len) {
+        unlock(scheduler);
+        g_usleep(POLL_US);
+        lock(scheduler);
+    }
+}
+
+void scheduler_release(Scheduler *scheduler) {
+    scheduler->is_held = false;
+    if (has_threads(scheduler)) call_for_help(scheduler);
+    unlock(scheduler);
+}
+
+void scheduler_release_in_child(Scheduler *scheduler) {
+    g_ptr_array_set_size(scheduler->workers, 0);
+    scheduler->idle_workers = 0;
+    scheduler->is_finishing = true;
+    scheduler_release(scheduler);
 }
 
 // The first worker leaves only when no thread is left, and after that no worker is started.

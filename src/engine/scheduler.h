@@ -98,6 +98,12 @@ bool scheduler_queue_batch(ScheduledThread *thread, GList *batch);
 void scheduler_visit_live_threads(Scheduler *scheduler, void (*visit)(void *reader, void *data),
                                   void *data);
 
+// The first waits until no worker is in a stage, and keeps them all out until the second is called.
+// The child of a fork that was made in between calls the third instead, and gets new workers.
+void scheduler_hold(Scheduler *scheduler);
+void scheduler_release(Scheduler *scheduler);
+void scheduler_release_in_child(Scheduler *scheduler);
+
 // Waits until every thread has retired, and frees the scheduler. From now on has_input() must be
 // true for every thread, unless it waits for another's L1 stage.
 void scheduler_finish(Scheduler *scheduler);

@@ -59,6 +59,7 @@ static bool choose_settings(SimRun *run, GError **error) {
     observer_list_init(&run->observers, options->observers, settings);
     const ObserverNeeds *observed = &run->observers.needs;
     settings->no_inherit = options->no_inherit;
+    settings->switches_modes = sim_options_switch_modes(options);
     settings->opens_code_files = run->observers.watches_mappings;
     settings->omit_data_addresses = !(options->needs & (NEED_CACHES | NEED_TLBS));
     settings->omit_return_slots = !observed->return_slots;
@@ -77,6 +78,7 @@ static bool choose_settings(SimRun *run, GError **error) {
                                  options->model->rules != RULES_HARDWARE;
     settings->record_blocks = options->needs || settings->record_addresses || observed->blocks ||
                               !optimisation_on(settings->disabled, OPTIMISATION_COUNT_ONLY);
+    if (options->needs || observed->blocks) settings->sample = options->sample;
     return true;
 }
 
@@ -99,6 +101,7 @@ static SimResult *result_new(const SimOptions *options) {
     SimResult *result = g_new0(SimResult, 1);
     result->threads = g_array_new(FALSE, FALSE, sizeof(SimThread));
     result->mappings = g_ptr_array_new_with_free_func(g_free);
+    coverage_init(&result->coverage);
     if (options->model) result->blocks = block_table_new(options->model);
     return result;
 }
@@ -106,6 +109,7 @@ static SimResult *result_new(const SimOptions *options) {
 void sim_result_free(SimResult *result) {
     if (!result) return;
     g_array_unref(result->threads);
+    coverage_clear(&result->coverage);
     warnings_clear(&result->warnings);
     g_ptr_array_unref(result->mappings);
     if (result->blocks) block_table_free(result->blocks);

@@ -2,6 +2,7 @@
 //
 // This is the engine's one entry. Behind it, from the outside in:
 //     launch.h         starts the program, and watches it from the calling thread
+//     window_control.h, snapshot.h    what that does at its delay and its commands
 //     scheduler.h      runs the stages of each program thread on the host's threads
 //     l1_stage.h       reads a thread's ring, with trace_events.h and batch_filler.h
 //     later_stages.h   finishes its batches, and shows them to observer_list.h
@@ -16,6 +17,8 @@
 #pragma once
 
 #include "base/warnings.h"
+#include "base/window.h"
+#include "engine/coverage.h"
 #include "engine/observer.h"
 
 #include <glib.h>
@@ -26,7 +29,11 @@ typedef struct {
     const CpuModel *model;
     SimNeeds needs; // events that need more than this are left at 0 and must not be shown
     bool no_inherit;
-    int timeout_ms;             // after which the program is sent SIGTERM; 0 for none
+    WindowOptions window; // at its timeout, the program is sent SIGTERM
+    SamplePlan sample;    // within the window
+    // At the command `snapshot`, simulation_run() also returns in a fork of this process, with the
+    // result so far. That fork must then end, and the command is answered when it has.
+    bool takes_snapshots;
     uint64_t instruction_limit; // soon after which all its processes are killed; 0 for none
     bool keep_threads;          // fill SimResult.threads
     const SimObserver *const *observers; // NULL, or a list that ends with NULL
@@ -35,14 +42,25 @@ typedef struct {
     void (*progress_ends)(void); // called after the last of those; or NULL
 } SimOptions;
 
+static inline bool sim_options_have_window(const SimOptions *options) {
+    return options->window.delay_ms || options->window.control;
+}
+
+static inline bool sim_options_switch_modes(const SimOptions *options) {
+    return sim_options_have_window(options) || options->sample.unit;
+}
+
 typedef struct {
     pid_t pid;
     int exit_status; // the program's own, or 128 + signal
     int signal;      // that killed it, or 0
     bool timed_out;  // dying of that SIGTERM counts as exiting with 0
     bool reached_instruction_limit;
+    bool is_snapshot; // so the program has not ended
+    // These are of the window. Under a sample, each unit's counts are multiplied by its weight.
     SimCounts counts;
     uint64_t syscalls;
+    Coverage coverage; // empty unless sim_options_switch_modes()
     uint32_t thread_count, process_count;
     GArray *threads;     // SimThread, in the order they began
     Warnings warnings;   // such as that a child ran natively

@@ -19,7 +19,7 @@ void spin_count_take(BatchFiller *filler, const void *payload) {
     ThreadReader *reader = filler->reader;
     SpinEvent event;
     memcpy(&event, payload, sizeof event);
-    if (reader->skips_blocks) return;
+    if (reader->skips_blocks || !reader->mode.weight) return;
     reader->uncharged_spin += event.instructions;
     Batch *batch = &filler_batch(filler)->batch;
     if (!reader->uncharged_spin || !batch->block_count || batch_is_full(batch)) return;

@@ -90,7 +90,7 @@ static void find_awaited_lines(BatchFiller *filler, const uint64_t *event, Threa
 
 void thread_event_order_spin(BatchFiller *filler, const uint64_t *payload) {
     GroupMember *member = &filler->reader->member;
-    if (!member->group) return;
+    if (!member->group || !filler->reader->mode.traces) return;
     SpinEvent event;
     memcpy(&event, payload, sizeof event);
     // One wait has several events, and only the first comes straight after the thread's look.

@@ -128,7 +128,8 @@ void thread_group_give_up_core(GroupMember *member) {
 
 static bool writer_is_blocked(const GroupMember *member) {
     const SlotControl *control = member->control;
-    return (control->in_syscall && !control->call_is_brief) || control->is_waiting;
+    return (control->in_syscall && !control->call_is_brief) || control->is_waiting ||
+           control->only_counts;
 }
 
 static bool is_absent(InterleavedThread *thread) {

@@ -3,6 +3,7 @@
 
 #include "base/debug.h"
 #include "engine/kernel_events.h"
+#include "engine/mode_events.h"
 #include "engine/recorder_log.h"
 #include "engine/spin_count.h"
 #include "engine/thread_events.h"
@@ -42,14 +43,14 @@ static bool take_partial(BatchFiller *filler, const void *payload) {
 }
 
 static void send_batch_before(BatchFiller *filler, const EventHeader *header, BatchSequel sequel) {
-    filler_batch(filler)->instructions = header->instructions - filler->reader->first_instructions;
+    filler_take_slot_counts(filler, header->instructions, filler->reader->syscalls_taken);
     filler_send(filler, sequel, header->next_address);
 }
 
 static bool take_signal(BatchFiller *filler, const EventHeader *header, const uint64_t *payload) {
     filler_batch(filler)->event = (ThreadEvent){
         header->kind == EVENT_SIGNAL_ENTER ? THREAD_ENTERS_HANDLER : THREAD_LEAVES_HANDLER,
-        *payload};
+        .address = *payload};
     send_batch_before(filler, header, THEN_THREAD_EVENT);
     return true;
 }
@@ -99,9 +100,9 @@ static bool take_tool_message(BatchFiller *filler, const EventHeader *header, co
                         space_find_mapping,        reader->space,
                         &instructions_to_time,     &starts_afresh};
     MessageFate fate = observer_list_receive(&filler->run->observers, &queued->cargo, header->tool,
-                                             (SimMessage){(uint16_t)queued->batch.miss_count,
-                                                          (uint16_t)queued->batch.shared_count,
-                                                          payload_bytes(header)},
+                                             &(SimMessage){(uint16_t)queued->batch.miss_count,
+                                                           (uint16_t)queued->batch.shared_count,
+                                                           payload_bytes(header)},
                                              &sender);
     debug_count("engine: messages of tools", 1);
     if (fate == MESSAGE_ENDS_BATCH) send_batch_before(filler, header, THEN_NOTHING);
@@ -132,6 +133,7 @@ static bool answer(BatchFiller *filler, uint64_t question) {
     if (question >= HOST_QUESTION_COUNT) return false;
     if (question == ASK_FOR_HOST_PID) tell_host_pid(filler);
     if (question == ASK_TO_SEAL_RECORDER) recorder_file_seal(filler->run->recorder_file);
+    if (question == ASK_TO_FIND_PAGES) mode_event_find_pages(filler);
     // The definitions that were published before the question have been read by now.
     ring_answer(&filler->reader->ring);
     return true;
@@ -147,8 +149,8 @@ static ThreadReader *take_exec(BatchFiller *filler, const EventHeader *header,
     if (!space) return NULL;
     ThreadReader *new =
         reader_new(filler->run, old->ring, space, g_atomic_rc_box_new0(TracedProcess));
-    new->first_instructions = header->instructions;
-    new->first_syscalls = event.syscalls;
+    new->first_instructions = new->instructions_taken = header->instructions;
+    new->syscalls_taken = event.syscalls;
     new->thread.follows_exec = old->space != NULL;
     debug_log(DEBUG_ENGINE, "thread %zu goes on in a new program", old->thread.order);
     kernel_event_take_exec(filler);
@@ -202,6 +204,10 @@ static bool act_on_event(BatchFiller *filler, const EventHeader *header, const u
         return true;
     case EVENT_SLICE:
         return thread_event_take_slice(filler, payload);
+    case EVENT_MODE:
+        return mode_event_take(filler, header, payload);
+    case EVENT_PENDING_CALLS:
+        return mode_event_take_calls(filler, payload, payload_bytes(header));
     default:
         return false;
     }
@@ -223,6 +229,7 @@ const uint64_t *trace_event_take(BatchFiller *filler, const uint64_t *start, con
         [EVENT_SYNC] = sizeof(SyncEvent),
         [EVENT_SPIN] = sizeof(SpinEvent),
         [EVENT_SLICE] = sizeof(SliceEvent),
+        [EVENT_MODE] = sizeof(ModeEvent),
     };
     EventHeader header;
     memcpy(&header, start, sizeof header);

@@ -20,9 +20,7 @@ static bool count_runs(const MeasurePlan *plan, Measurement *measurement, GError
         TargetResult result;
         if (!counting_run(measurement->counting, &result, error)) return false;
         if (!measurement_end_native_run(measurement, plan, run, &result)) break;
-        if (!result.was_counted)
-            warnings_add(&measurement->warnings, "counting was never enabled: the run ended before "
-                                                 "the delay of -D, or before any `enable` command");
+        if (!result.was_counted) warnings_add(&measurement->warnings, NEVER_ENABLED_WARNING);
         counting_add_warnings(measurement->counting, &measurement->warnings);
         counting_add(measurement->counting, measurement->counts);
         if (result.signal || result.interrupted) break;

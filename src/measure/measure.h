@@ -50,8 +50,12 @@ typedef struct {
     // For the simulator. The model may be NULL if counters are demanded.
     const CpuModel *model;
     bool deterministic;
-    ClockRate clock_rate;       // with `deterministic`
-    uint32_t cpu_count;         // likewise: the CPUs that the program sees; 0 means 1
+    ClockRate clock_rate;  // with `deterministic`
+    uint32_t cpu_count;    // likewise: the CPUs that the program sees; 0 means 1
+    double sample_percent; // simulate about this share of the run, and scale up; 0 for all
+    // At the control command `snapshot`, measure() also returns in a fork of this process, with a
+    // simulated profile of the run so far. The caller must then save that, and exit.
+    bool takes_snapshots;
     uint64_t instruction_limit; // soon after which the program is killed; 0 for none
     // Count only within any of these regions, and within any of these functions; NULL for all.
     char *const *regions, *const *functions;
@@ -84,6 +88,7 @@ typedef struct {
     // Of a simulated run.
     bool was_ended; // by its timeout or its limit of instructions
     bool reached_instruction_limit;
+    bool is_snapshot;
     // With `deterministic`.
     bool measures_time;        // it read a clock twice, or set a timer
     uint64_t all_instructions; // also those outside the plan's regions and functions

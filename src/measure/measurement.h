@@ -3,6 +3,10 @@
 
 #include "measure/measure.h"
 
+#define NEVER_ENABLED_WARNING                                                                      \
+    "counting was never enabled: the run ended before the delay of -D, or before any `enable` "    \
+    "command"
+
 // One with no result yet, but with the plan's source settled. On counters it has its events.
 Measurement *measurement_new(const MeasurePlan *plan, GError **error);
 

@@ -3,6 +3,7 @@
 #include "collect/pmu/processor.h"
 #include "collect/regions/regions.h"
 #include "measure/event_request.h"
+#include "measure/sample_estimate.h"
 #include "measure/sim_origin.h"
 #include "model/revision.h"
 
@@ -99,7 +100,39 @@ static void add_events(Counts *counts, const CpuModel *model, const SimResult *r
         if (events[i] == SIM_NONE) continue;
         Count *count = counts_event(counts, i);
         tally_add(&count->tally, sim_counts_value(totals, model, events[i]));
-        if (sim_origin(model, run, events[i]) == ORIGIN_ESTIMATED) count->origin = ORIGIN_ESTIMATED;
+        const Origin origin = sim_origin(model, run, events[i]);
+        if (origin != ORIGIN_SIMULATED && count->origin != ORIGIN_SCALED) count->origin = origin;
+        if (origin != ORIGIN_SCALED) continue;
+        const EstimateInterval interval = sample_estimate_interval(run, model, events[i]);
+        tally_add(&count->low, interval.low);
+        tally_add(&count->high, interval.high);
+    }
+}
+
+RunCoverage sim_totals_coverage(const SimOptions *options, const SimResult *result) {
+    const Coverage *coverage = &result->coverage;
+    return (RunCoverage){
+        .has_window = sim_options_have_window(options),
+        .is_sampled = coverage_is_partial(coverage),
+        .run_instructions = coverage->in_run,
+        .window_instructions = coverage->in_window,
+        .openings = coverage->openings,
+        .has_models = options->needs & ~(SimNeeds)NEED_BLOCKS,
+        .warm_up_instructions = coverage->warm_up,
+        .units = sample_unit_count(result),
+        .unit_instructions = options->sample.unit,
+        .unit_warm_up_instructions = options->sample.warm_up,
+        .simulated_instructions = coverage->traced_in_window,
+    };
+}
+
+static void mark_not_counted(Counts *counts) {
+    for (guint i = 0; i < counts->events->len; i++) {
+        Count *count = counts_event(counts, i);
+        if (count->origin == ORIGIN_NONE) continue;
+        count->origin = ORIGIN_NONE;
+        count->supported = true;
+        count->reason = "counting was never enabled";
     }
 }
 
@@ -121,7 +154,9 @@ void sim_totals_add_regions(Counts *counts, const CpuModel *model, const SimResu
 }
 
 void sim_totals_add(Counts *counts, const SimOptions *options, const SimResult *result) {
+    if (!result->coverage.openings) mark_not_counted(counts);
     add_events(counts, options->model, result, &result->counts);
+    counts->coverage = sim_totals_coverage(options, result);
     counts->exit_status = result->exit_status;
     tally_add(&counts->elapsed_ns, (uint64_t)(result->elapsed_s * 1e9));
     tally_add(&counts->outside_ns, (uint64_t)(result->outside_s * 1e9));

@@ -10,6 +10,8 @@ Counts *sim_totals_new(const GArray *requests, const SimOptions *options, bool d
 // Adds a run, and its threads to those lists of parts that have been started.
 void sim_totals_add(Counts *counts, const SimOptions *options, const SimResult *result);
 
+RunCoverage sim_totals_coverage(const SimOptions *options, const SimResult *result);
+
 // Adds each ProgramRegion of a run.
 void sim_totals_add_regions(Counts *counts, const CpuModel *model, const SimResult *run,
                             const GPtrArray *regions);

@@ -6,11 +6,14 @@
 #include "measure/collected_run.h"
 #include "measure/measurement.h"
 #include "measure/parts.h"
+#include "measure/sample_estimate.h"
+#include "measure/sample_plan.h"
 #include "measure/sim_origin.h"
 #include "measure/sim_totals.h"
 #include "model/config/cpu_model_file.h"
 #include "model/revision.h"
 #include "profile/builder.h"
+#include "profile/rescale.h"
 
 #include <signal.h>
 
@@ -52,6 +55,13 @@ static bool choose_events(const MeasurePlan *plan, Measurement *measurement, GEr
 static bool check_plan(const MeasurePlan *plan, SimNeeds needs, GError **error) {
     if (plan->functions && g_strv_contains((const char *const *)plan->functions, ""))
         return error_set(error, ERROR_BAD_INPUT, "--only-in needs a function's name");
+    if (plan->sample_percent && (plan->regions || plan->functions || plan->counts.interval_ms))
+        return error_set(error, ERROR_BAD_INPUT,
+                         "--sample estimates the totals of a whole run or window, and a part of it "
+                         "may have none of the sample; leave out --sample, or %s",
+                         plan->regions     ? "--region"
+                         : plan->functions ? "--only-in"
+                                           : "-I");
     if (plan->profile && plan->profile->with_objects && !(needs & (NEED_CACHES | NEED_TLBS)))
         return error_set(error, ERROR_BAD_INPUT,
                          "--objects charges cache and TLB misses, and -e names none; add one, such "
@@ -96,10 +106,10 @@ static bool much_time_is_unseen(const SimOptions *options, const SimResult *resu
 
 // The engine counts its totals apart from the attribution, so they are a check on that.
 static bool check_totals(const Profile *profile, const SimEvent *events, const CpuModel *model,
-                         const SimResult *result, GError **error) {
+                         const SimCounts *totals, GError **error) {
     for (uint32_t id = 0; id < profile->events.count; id++) {
         const ProfileEvent *event = profile_event(profile, id);
-        uint64_t whole = sim_counts_value(&result->counts, model, events[id]);
+        uint64_t whole = sim_counts_value(totals, model, events[id]);
         if (event->total != whole)
             return error_set(error, ERROR_FAILED,
                              "the profile has %s %s, but the run had %s; this is a fault in "
@@ -144,15 +154,51 @@ static Profile *new_profile(const void *profile_events) {
     return profile;
 }
 
+// Only the total of a profile's instructions is exact.
+static void scale_profile(const ProfileEvents *chosen, Profile *profile, double factor) {
+    profile_rescale_counts(profile, factor);
+    for (uint32_t id = 0; id < chosen->count; id++) {
+        const SimEvent event = chosen->events[id];
+        const EstimateInterval interval =
+            sample_estimate_interval(chosen->result, chosen->model, event);
+        profile_rescale_event(profile, id,
+                              sim_counts_value(&chosen->result->counts, chosen->model, event));
+        ProfileEvent *row = profile_table_row(&profile->events, id);
+        row->origin = ORIGIN_SCALED;
+        row->low = interval.low;
+        row->high = interval.high;
+    }
+}
+
+static void note_coverage(Profile *profile, const RunCoverage *coverage, bool is_snapshot) {
+    g_autofree char *window = run_coverage_describe_window(coverage);
+    g_autofree char *sample = run_coverage_describe_sample(coverage);
+    if (is_snapshot) profile_add_note(profile, "this is a snapshot; the program went on");
+    if (window) profile_add_note(profile, "%s", window);
+    if (sample) profile_add_note(profile, "%s", sample);
+}
+
+// `weighted` are the run's counts before they were scaled to its instructions.
 static bool make_profile(const CpuModel *model, Measurement *measurement, Attribution *attribution,
-                         const SimResult *result, GError **error) {
+                         const SimResult *result, const SimCounts *weighted, GError **error) {
+    const RunCoverage *coverage = &measurement->counts->coverage;
+    if (coverage->has_window && !coverage->window_instructions)
+        return error_set(error, ERROR_FAILED, "there is nothing to profile, since %s",
+                         coverage->openings ? "the program ran nothing while counting was enabled"
+                                            : NEVER_ENABLED_WARNING);
     ProfileEvents chosen = profile_events(model, measurement, result);
     Profile *profile = measurement->profile = new_profile(&chosen);
     g_autofree char *model_file = cpu_model_to_text(model);
     profile->model_revision = profile_text(profile, model_revision(model));
     profile->model_file = profile_text(profile, model_file);
     attribution_fill_profile(attribution, profile, chosen.events);
-    return check_totals(profile, chosen.events, model, result, error);
+    if (!check_totals(profile, chosen.events, model, weighted, error)) return false;
+    note_coverage(profile, coverage, result->is_snapshot);
+    if (coverage->is_sampled)
+        scale_profile(&chosen, profile,
+                      (double)coverage->window_instructions /
+                          (double)weighted->of[SIM_INSTRUCTIONS]);
+    return true;
 }
 
 static void take_parts(const MeasurePlan *plan, Measurement *measurement, const CollectedRun *run) {
@@ -167,6 +213,7 @@ static void take_parts(const MeasurePlan *plan, Measurement *measurement, const 
 static void note_clock_and_limits(Measurement *measurement, const CollectedRun *run) {
     measurement->reached_instruction_limit = run->result->reached_instruction_limit;
     measurement->was_ended = run->result->timed_out || run->result->reached_instruction_limit;
+    measurement->is_snapshot = run->result->is_snapshot;
     measurement->measures_time = run->collection.found.measures_time;
     measurement->all_instructions = run->collection.found.all_instructions;
 }
@@ -177,11 +224,15 @@ static bool simulate_runs(const MeasurePlan *plan, const SimOptions *options,
     for (unsigned run = 1; run <= MAX(plan->counts.runs, 1); run++) {
         g_autoptr(CollectedRun) collected = collected_run(&collection, error);
         if (!collected) return false;
-        const SimResult *result = collected->result;
+        SimResult *result = collected->result;
+        const SimCounts weighted = result->counts;
+        const bool is_sampled = coverage_is_partial(&result->coverage);
+        if (is_sampled) sample_estimate_totals(result);
         if (!measurement_end_run(measurement, plan, run, result->exit_status, result->signal))
             break;
         warnings_add_all(&measurement->warnings, &result->warnings);
         if (result->timed_out) measurement_note_timeout(measurement, plan);
+        if (!result->coverage.openings) warnings_add(&measurement->warnings, NEVER_ENABLED_WARNING);
         if (run == 1 && much_time_is_unseen(options, result))
             measurement_note(measurement,
                              "the program spent %s in the kernel or asleep (%s system calls), "
@@ -189,28 +240,32 @@ static bool simulate_runs(const MeasurePlan *plan, const SimOptions *options,
                              text_duration(result->outside_s).text,
                              text_thousands(result->syscalls).text);
         sim_totals_add(measurement->counts, options, result);
-        if (!measurement->scope && !plan->wants_parts)
+        if (is_sampled && collected->collection.found_regions &&
+            collected->collection.found_regions->len)
+            measurement_note(measurement, "regions are not listed under --sample");
+        else if (!measurement->scope && !plan->wants_parts)
             sim_totals_add_regions(measurement->counts, plan->model, result,
                                    collected->collection.found_regions);
         note_clock_and_limits(measurement, collected);
         if (plan->wants_parts) take_parts(plan, measurement, collected);
         if (plan->profile)
             return make_profile(plan->model, measurement, collected->collection.attribution, result,
-                                error);
+                                &weighted, error);
         if (result->signal || result->exit_status == 128 + SIGINT) break;
     }
     return true;
 }
 
 bool measure_simulated(const MeasurePlan *plan, Measurement *measurement, GError **error) {
-    g_assert(!plan->target.window.delay_ms && !plan->target.window.control);
+    g_assert(!plan->sample_percent || !plan->wants_parts);
     if (!choose_events(plan, measurement, error)) return false;
     SimOptions options = {
         .argv = plan->target.argv,
         .model = plan->model,
         .needs =
             plan->counts.topdown ? NEED_ALL : event_requests_needs(measurement->simulated_events),
-        .timeout_ms = plan->target.window.timeout_ms,
+        .window = plan->target.window,
+        .takes_snapshots = plan->takes_snapshots,
         .instruction_limit = plan->instruction_limit,
         .no_inherit = plan->target.no_inherit,
         .keep_threads = plan->counts.split[PART_THREAD] || plan->counts.split[PART_PROCESS],
@@ -218,6 +273,7 @@ bool measure_simulated(const MeasurePlan *plan, Measurement *measurement, GError
         .progress_ends = plan->clear_progress,
     };
     if (!check_plan(plan, options.needs, error) ||
+        !sample_plan_for(plan->sample_percent, &options.sample, error) ||
         (plan->target.pinned && !pin_to_cpu(plan->target.pin_cpu, error)))
         return false;
     measurement->scope = describe_scope(plan);

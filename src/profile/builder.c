@@ -15,7 +15,7 @@ void profile_add_note(Profile *profile, const char *format, ...) {
 
 uint32_t profile_add_event(Profile *profile, const char *name, Origin origin) {
     g_assert(origin != ORIGIN_NONE);
-    ProfileEvent row = {profile_text(profile, name), origin, 0, 0};
+    ProfileEvent row = {profile_text(profile, name), .origin = origin};
     uint32_t event = profile_table_intern(&profile->events, &row);
     g_assert(event < PROFILE_MAX_EVENTS);
     return event;

@@ -158,8 +158,8 @@ double counts_miss_rate(const Counts *counts, const Count *misses) {
 }
 
 double counts_per_thousand_instructions(const Counts *counts, const Count *count) {
-    bool is_estimated_time =
-        count->origin == ORIGIN_ESTIMATED && g_str_has_suffix(count->event, "-cycles");
+    bool is_estimated_time = (count->origin == ORIGIN_ESTIMATED || count->low.runs) &&
+                             g_str_has_suffix(count->event, "-cycles");
     if (strcmp(count->event, "instructions") == 0 || strcmp(count->event, "cycles") == 0 ||
         is_estimated_time || count->unit)
         return NAN;

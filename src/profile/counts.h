@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/warnings.h"
+#include "profile/run_coverage.h"
 
 #include <glib.h>
 #include <stdbool.h>
@@ -46,6 +47,7 @@ typedef struct {
     Origin origin;
     const char *reason; // for ORIGIN_NONE
     Tally tally;
+    Tally low, high; // the 95% interval of a count that is scaled from a simulated sample
 
     // From counters only.
     bool supported; // with ORIGIN_NONE: it was opened, but never counted
@@ -115,6 +117,7 @@ typedef struct {
     const char *scope;          // what counting was restricted to; or NULL
     uint32_t clock_mhz;         // that turns estimated cycles into time; or 0
 
+    RunCoverage coverage; // of the last run
     int exit_status;
     Warnings warnings;
     // Count. The first `shown` were asked for; the others are only inputs to rates.

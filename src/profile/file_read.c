@@ -177,9 +177,16 @@ static bool run_scan(Profile *profile, const TableScan *scan, GError **error) {
     return (status == SQLITE_DONE && id == row_count) || damaged(file, name, "missing rows", error);
 }
 
+// The events of older files have no intervals.
+static bool has_field(const FileStore *file, const TableScan *scan, const SchemaField *field) {
+    return (!g_str_equal(field->name, "low") && !g_str_equal(field->name, "high")) ||
+           sqlite3_table_column_metadata(file->database, NULL, scan->schema->name, field->name,
+                                         NULL, NULL, NULL, NULL, NULL) == SQLITE_OK;
+}
+
 static void select_fields(const FileStore *file, TableScan *scan, GString *sql) {
     for (const SchemaField *field = scan->schema->fields; field->name; field++) {
-        g_string_append_printf(sql, ", %s", field->name);
+        g_string_append_printf(sql, ", %s", has_field(file, scan, field) ? field->name : "0");
         scan->limits[scan->field_count] = row_count_of(file, field->references);
         scan->is_own_id[scan->field_count++] = !g_strcmp0(field->references, scan->schema->name);
     }

@@ -31,7 +31,8 @@ typedef struct {
     const char *name;
     Origin origin;
     uint64_t total;
-    uint64_t samples; // 0 for an event that was counted, not sampled
+    uint64_t samples;   // 0 for an event that was counted, not sampled
+    uint64_t low, high; // the total's 95% interval, if it is scaled from a simulation; else both 0
 } ProfileEvent;
 
 // A thread from its start or an exec to its end or the next exec.

@@ -15,7 +15,8 @@
 
 const SchemaTable schema_tables[SCHEMA_TABLE_COUNT] = {
     TABLE(events, 0, false,
-          TEXT(Event, name), ORIGIN(Event, origin), U64(Event, total), U64(Event, samples)),
+          TEXT(Event, name), ORIGIN(Event, origin), U64(Event, total), U64(Event, samples),
+          U64(Event, low), U64(Event, high)),
     TABLE(threads, 0, false, TEXT(Thread, name), U32(Thread, pid), U32(Thread, tid)),
     TABLE_AS("objects", binaries, 0, false,
           TEXT(Binary, path), TEXT(Binary, build_id), TEXT(Binary, architecture),

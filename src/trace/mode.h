@@ -19,13 +19,18 @@
 
 typedef enum { WINDOW_CLOSED, WINDOW_WARMING, WINDOW_OPEN } WindowState;
 
-// The payload of an EVENT_MODE. Until its first, a thread's mode is all zeros.
+// Until its first EVENT_MODE, a thread's mode is all zeros.
 typedef struct {
     uint32_t traces;    // it writes records of its blocks, and does not count them itself
     uint32_t in_window; // its instructions are a part of the result
     uint32_t weight;    // how many times each of its other events counts; 0 for not at all
     uint32_t stratum;   // while it has a weight
 } ThreadMode;
+
+typedef struct {
+    ThreadMode mode;
+    uint64_t syscalls; // SlotControl.syscalls at this point
+} ModeEvent;
 
 // Lengths are in instructions. All zeros means that there is no sample.
 typedef struct {

@@ -46,7 +46,7 @@ typedef enum {
     EVENT_SYNC,          // SyncEvent, in trace/thread_event.h
     EVENT_SPIN,          // SpinEvent, likewise
     EVENT_SLICE,         // SliceEvent, likewise
-    EVENT_MODE,          // ThreadMode, in trace/mode.h
+    EVENT_MODE,          // ModeEvent, in trace/mode.h
     EVENT_PENDING_CALLS, // PendingCalls, likewise
     EVENT_KIND_COUNT,
 } EventKind;

@@ -4,6 +4,7 @@
 #include "collect/attribution/thread_counter.h"
 #include "collect/common/collector.h"
 #include "collect/common/restricted_counts.h"
+#include "recorder/tools/pending_calls/protocol.h"
 
 #include <string.h>
 
@@ -67,12 +68,13 @@ static void on_batch(void *data, SimBatch *batch) {
         memset(state->is_counted, false, batch->result->block_count);
         batch->is_counted = state->is_counted;
     }
+    if (batch->weight) thread_counter_set_weight(state->counter, batch->weight);
     thread_counter_set_on(state->counter, !batch->is_excluded);
     thread_counter_batch(state->counter, batch->result);
 }
 
 static void on_thread_event(void *state, const ThreadEvent *event) {
-    thread_counter_signal(((AttributedThread *)state)->counter, event);
+    thread_counter_event(((AttributedThread *)state)->counter, event);
 }
 
 // The caller holds the lock for these two.
@@ -142,6 +144,8 @@ Attribution *attribution_new(const AttributionOptions *given) {
         .needs = {.blocks = true,
                   .return_slots = attribution->setup.follows_calls,
                   .all_memory_events = true},
+        .tool.name =
+            options->has_gaps && attribution->setup.follows_calls ? PENDING_CALLS_TOOL_NAME : NULL,
         .mapping = on_mapping,
         .thread_begin = on_thread_begin,
         .batch = on_batch,
@@ -206,6 +210,7 @@ static const SimObserver *start(Collection *collection) {
         .for_profile = collection->for_profile,
         .with_paths = collection->with_paths,
         .has_excluded_batches = collection->regions != NULL,
+        .has_gaps = sim_options_switch_modes(&collection->simulation),
         .functions = collection->functions,
     });
     return attribution_observer(collection->attribution);

@@ -14,6 +14,7 @@ typedef struct {
     const CpuModel *model;
     bool for_profile, with_paths;
     bool has_excluded_batches;
+    bool has_gaps;          // between the batches of a thread
     char *const *functions; // count only within any of these; NULL for everywhere
     // 0 for the defaults: the call paths to store, and the rows of all threads that stay separate.
     uint32_t path_budget, thread_row_budget;

@@ -51,8 +51,8 @@ typedef struct {
     PathTree *tree;
     uint32_t path;
     FunctionId function;
-    bool counts_calls;    // at all
-    bool counts_where[2]; // and on a path, by its PathNode.is_inside
+    uint32_t weight;      // how many times a call counts; 0 if nothing does
+    bool counts_where[2]; // whether it does on a path, by its PathNode.is_inside
 
     // Private.
     FiberFrames current;
@@ -90,15 +90,15 @@ static inline void shadow_stack_push(ShadowStack *stack, FrameKind kind, uint64_
 }
 
 static inline bool shadow_stack_counts(const ShadowStack *stack, uint32_t path) {
-    return stack->counts_calls && ((stack->counts_where[false] && stack->counts_where[true]) ||
-                                   stack->counts_where[stack->tree->nodes[path].is_inside]);
+    return stack->weight && ((stack->counts_where[false] && stack->counts_where[true]) ||
+                             stack->counts_where[stack->tree->nodes[path].is_inside]);
 }
 
 // Enters a function from the top frame's caller.
 static inline void shadow_stack_descend(ShadowStack *stack, FunctionId function) {
     const ShadowFrame *top = stack->current.top;
     PathLink *link = path_tree_link(stack->tree, top->path, top->site, function);
-    link->count += shadow_stack_counts(stack, link->child);
+    link->count += shadow_stack_counts(stack, link->child) ? stack->weight : 0;
     stack->path = link->child;
     stack->function = function;
 }

@@ -77,7 +77,9 @@ struct ThreadCounter {
     GArray *seen; // the numbers of the blocks with a state
     uint32_t unflushed_blocks, paths_after_pruning;
     bool is_on;
-    bool *counted_flags; // or NULL
+    uint32_t weight;       // which the blocks' states are multiplied by when they are flushed
+    bool has_just_resumed; // so its next block is in a function that was entered long ago
+    bool *counted_flags;   // or NULL
     ThreadCosts costs;
     BranchCounts branches;
     ShadowStack stack;
@@ -224,7 +226,7 @@ static void count_target(ThreadCounter *counter, const BatchResult *batch_result
     uint32_t number = batch_result->blocks[position];
     if (position + 1 < batch_result->block_count) {
         key_counts_add(&counter->branches.targets,
-                       target_key(number, batch_result->blocks[position + 1]), 1);
+                       target_key(number, batch_result->blocks[position + 1]), counter->weight);
         return;
     }
     if (counter->awaited_count == MAX_AWAITED) counter->awaited_count = 0; // those never arrived
@@ -237,24 +239,25 @@ static void count_awaited_target(ThreadCounter *counter, const Block *first) {
     for (unsigned i = counter->awaited_count; i-- > 0;) {
         if (counter->awaited[i].address != first->address) continue;
         key_counts_add(&counter->branches.targets,
-                       target_key(counter->awaited[i].block, first->number), 1);
+                       target_key(counter->awaited[i].block, first->number), counter->weight);
         counter->awaited_count = i;
         return;
     }
 }
 
-static inline void add_segment(SimCounts *counts, uint64_t packed, unsigned branch) {
-    counts->of[SIM_INSTRUCTIONS] += (uint16_t)(packed >> PACKED_INSTRUCTIONS);
-    counts->of[SIM_BRANCHES] += (uint8_t)(packed >> PACKED_BRANCHES);
-    counts->of[SIM_CONDITIONALS] += (uint8_t)(packed >> PACKED_CONDITIONALS);
-    counts->of[SIM_INDIRECTS] += branch_is_indirect(branch);
-    counts->of[SIM_RETURNS] += branch == BRANCH_RETURN;
-    counts->of[SIM_LOADS] += (uint16_t)(packed >> PACKED_LOADS);
-    counts->of[SIM_STORES] += (uint16_t)(packed >> PACKED_STORES);
+static inline void add_segment(SimCounts *counts, uint64_t packed, unsigned branch,
+                               uint64_t weight) {
+    counts->of[SIM_INSTRUCTIONS] += weight * (uint16_t)(packed >> PACKED_INSTRUCTIONS);
+    counts->of[SIM_BRANCHES] += weight * (uint8_t)(packed >> PACKED_BRANCHES);
+    counts->of[SIM_CONDITIONALS] += weight * (uint8_t)(packed >> PACKED_CONDITIONALS);
+    counts->of[SIM_INDIRECTS] += weight * branch_is_indirect(branch);
+    counts->of[SIM_RETURNS] += weight * (branch == BRANCH_RETURN);
+    counts->of[SIM_LOADS] += weight * (uint16_t)(packed >> PACKED_LOADS);
+    counts->of[SIM_STORES] += weight * (uint16_t)(packed >> PACKED_STORES);
 }
 
-static G_GNUC_NO_INLINE void add_unpacked(SimCounts *counts, const Block *block) {
-    SimCounts whole = static_counts(block, 1);
+static G_GNUC_NO_INLINE void add_unpacked(SimCounts *counts, const Block *block, uint64_t weight) {
+    SimCounts whole = static_counts(block, weight);
     counts->of[SIM_LOADS] += whole.of[SIM_LOADS];
     counts->of[SIM_STORES] += whole.of[SIM_STORES];
 }
@@ -301,8 +304,10 @@ static void follow_segments(ThreadCounter *counter, const BatchResult *batch_res
 
 // Adds each segment's static counts to its path. This is a pass of its own, so that the costs which
 // follow_segments() has prefetched have had time to arrive.
-static void add_segments(ThreadCounter *counter, const BatchResult *batch_result,
-                         const BatchSlice *slice) {
+static inline __attribute__((always_inline)) void add_segments(ThreadCounter *counter,
+                                                               const BatchResult *batch_result,
+                                                               const BatchSlice *slice,
+                                                               uint64_t weight) {
     const uint32_t *numbers = batch_result->blocks + slice->from;
     PathCosts *costs = counter->costs.paths->costs;
     const bool only_costs = counter->setup->only_costs;
@@ -313,11 +318,12 @@ static void add_segments(ThreadCounter *counter, const BatchResult *batch_result
         const CountedBlock *state = &counter->states[numbers[last]];
         SimCounts *counts = &costs[slice->path[last]].self;
         add_segment(counts, slice->packed_before[last + 1] - slice->packed_before[first],
-                    state->branch);
+                    state->branch, weight);
         if (!only_costs)
-            counts->of[SIM_WORK_CYCLES] += slice->work_before[last + 1] - slice->work_before[first];
+            counts->of[SIM_WORK_CYCLES] +=
+                weight * (slice->work_before[last + 1] - slice->work_before[first]);
         if (G_UNLIKELY(state->is_unpacked))
-            add_unpacked(counts, batch_result->table[numbers[last]]);
+            add_unpacked(counts, batch_result->table[numbers[last]], weight);
     }
 }
 
@@ -344,6 +350,7 @@ attribute_to_instructions(ThreadCounter *counter, const BatchResult *batch_resul
                           const uint32_t *paths) {
     const uint32_t *blocks = batch_result->blocks;
     BlockTally *tallies = counter->tallies;
+    const uint64_t weight = counter->weight;
     for (size_t from = 0; from < batch_result->event_count; from += KEY_COUNTS_GROUP) {
         KeyCount group[KEY_COUNTS_GROUP];
         size_t count = 0;
@@ -358,7 +365,7 @@ attribute_to_instructions(ThreadCounter *counter, const BatchResult *batch_resul
             else
                 group[count++] =
                     (KeyCount){event_key(block, attributed->instruction, attributed->event),
-                               attributed->count};
+                               weight * attributed->count};
         }
         key_counts_add_group(&counter->costs.events, group, count);
     }
@@ -368,6 +375,7 @@ static void attribute_to_paths(ThreadCounter *counter, const BatchResult *batch_
                                const uint32_t *paths) {
     PathCosts *costs = counter->costs.paths->costs;
     const AttributedEvent *end = batch_result->events + batch_result->event_count;
+    const uint64_t weight = counter->weight;
     for (const AttributedEvent *attributed = batch_result->events; attributed != end;
          attributed++) {
         if (end - attributed > PREFETCH_EVENTS) {
@@ -375,7 +383,7 @@ static void attribute_to_paths(ThreadCounter *counter, const BatchResult *batch_
             __builtin_prefetch(&costs[paths[ahead->position]].self.of[ahead->event]);
         }
         uint32_t path = paths[attributed->position];
-        if (path != PATH_ROOT) costs[path].self.of[attributed->event] += attributed->count;
+        if (path != PATH_ROOT) costs[path].self.of[attributed->event] += weight * attributed->count;
     }
 }
 
@@ -400,7 +408,10 @@ static void count_slice(ThreadCounter *counter, const BatchResult *batch_result,
         split_slice(counter, batch_result, slice, true, true, false);
     follow_segments(counter, batch_result, slice);
     if (!counts_all) count_exits_of_counted_segments(counter, batch_result, slice);
-    add_segments(counter, batch_result, slice);
+    if (counter->weight == 1) // which spares the usual case its multiplications
+        add_segments(counter, batch_result, slice, 1);
+    else
+        add_segments(counter, batch_result, slice, counter->weight);
 }
 
 static void count_slices(ThreadCounter *counter, const BatchResult *batch_result, uint32_t *paths) {
@@ -446,17 +457,18 @@ static void flush_tally(ThreadCounter *counter, uint32_t number) {
 }
 
 static void flush_exits(ThreadCounter *counter) {
+    const uint64_t weight = counter->weight;
     for (guint i = 0; i < counter->seen->len; i++) {
         uint32_t number = g_array_index(counter->seen, uint32_t, i);
         CountedBlock *state = &counter->states[number];
-        uint64_t runs = (uint32_t)state->exits;
+        uint64_t runs = weight * (uint32_t)state->exits;
         key_counts_add(&counter->costs.runs, number, runs);
         if (counter->tallies) {
             flush_tally(counter, number);
         } else {
-            key_counts_add(&counter->costs.work, number, state->work);
+            key_counts_add(&counter->costs.work, number, weight * state->work);
             if (state->branch == BRANCH_CONDITIONAL)
-                key_counts_add(&counter->branches.taken, number, state->exits >> 32);
+                key_counts_add(&counter->branches.taken, number, weight * (state->exits >> 32));
             else if (state->branch == BRANCH_JUMP || state->branch == BRANCH_CALL)
                 key_counts_add(&counter->branches.taken, number, runs);
         }
@@ -476,12 +488,23 @@ static void prune_if_over_budget(ThreadCounter *counter) {
     counter->paths_after_pruning = tree->count;
 }
 
+static void arrive_uncounted(ThreadCounter *counter, uint32_t block) {
+    ShadowStack *stack = &counter->stack;
+    const uint32_t weight = stack->weight;
+    stack->weight = 0;
+    shadow_stack_arrive(stack, counter->states[block].function, false);
+    shadow_stack_jump(stack, false, SITE_NONE);
+    stack->weight = weight;
+    counter->has_just_resumed = false;
+}
+
 void thread_counter_batch(ThreadCounter *counter, const BatchResult *batch_result) {
     bool follows_calls = counter->setup->follows_calls;
     if (!batch_result->block_count) return;
     count_awaited_target(counter, batch_result->table[batch_result->blocks[0]]);
     if (!counter->is_on && !follows_calls) return;
     ensure_state(counter, batch_result, batch_result->blocks[0]);
+    if (counter->has_just_resumed) arrive_uncounted(counter, batch_result->blocks[0]);
     counter->table = batch_result->table;
     counter->next_slot = batch_result->return_slots;
     uint32_t paths[BATCH_MAX_BLOCKS + PATH_RUN];
@@ -500,16 +523,48 @@ void thread_counter_batch(ThreadCounter *counter, const BatchResult *batch_resul
     if (counter->unflushed_blocks > FLUSH_BLOCKS) flush_exits(counter);
 }
 
-void thread_counter_signal(ThreadCounter *counter, const ThreadEvent *event) {
+// Enters the pending calls as if they had just been made, but counts none of them.
+static void resume(ThreadCounter *counter, const SimCall *calls, size_t count) {
+    ShadowStack *stack = &counter->stack;
+    thread_counter_forget_calls(counter);
+    const uint32_t weight = stack->weight;
+    stack->weight = 0;
+    while (count--) {
+        const Block *block = calls[count].block;
+        if (!block) {
+            shadow_stack_signal_enter(stack, calls[count].slot);
+            continue;
+        }
+        const LocatedBlock located = code_map_locate_block(counter->setup->code, block);
+        shadow_stack_arrive(stack, located.function, located.is_entry);
+        shadow_stack_call(stack, calls[count].slot, block->number);
+    }
+    stack->weight = weight;
+    counter->has_just_resumed = true;
+}
+
+void thread_counter_event(ThreadCounter *counter, const ThreadEvent *event) {
+    if (event->kind == THREAD_RESUMES) counter->awaited_count = 0;
     if (!counter->setup->follows_calls) return;
-    if (event->kind == THREAD_ENTERS_HANDLER)
+    if (event->kind == THREAD_RESUMES)
+        resume(counter, event->calls, event->call_count);
+    else if (event->kind == THREAD_ENTERS_HANDLER)
         shadow_stack_signal_enter(&counter->stack, event->address);
     else
         shadow_stack_signal_return(&counter->stack);
 }
 
 void thread_counter_set_on(ThreadCounter *counter, bool on) {
-    counter->is_on = counter->stack.counts_calls = on;
+    counter->is_on = on;
+    counter->stack.weight = on ? counter->weight : 0;
+}
+
+void thread_counter_set_weight(ThreadCounter *counter, uint32_t weight) {
+    g_assert(weight && (weight == 1 || !counter->tallies));
+    if (weight == counter->weight) return;
+    flush_exits(counter);
+    counter->weight = weight;
+    thread_counter_set_on(counter, counter->is_on);
 }
 
 void thread_counter_set_scope(ThreadCounter *counter, bool outside, bool inside) {
@@ -530,7 +585,8 @@ ThreadCounter *thread_counter_copy(ThreadCounter *counter) {
     flush_exits(counter);
     ThreadCounter *copy = g_new(ThreadCounter, 1);
     *copy = (ThreadCounter){counter->setup, .seen = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
-                            .is_on = counter->is_on, .table = counter->table};
+                            .is_on = counter->is_on, .weight = counter->weight,
+                            .table = counter->table};
     thread_costs_merge_blocks(&copy->costs, &counter->costs);
     if (counter->setup->follows_calls) {
         copy->costs.paths = path_tree_copy(counter->costs.paths);
@@ -556,6 +612,7 @@ void thread_counter_flag_counted(ThreadCounter *counter, bool *flags) {
 ThreadCounter *thread_counter_new(CounterSetup *setup) {
     ThreadCounter *counter = g_new0(ThreadCounter, 1);
     counter->setup = setup;
+    counter->weight = 1;
     counter->seen = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     if (setup->follows_calls) {
         counter->costs.paths = path_tree_new();

@@ -19,6 +19,9 @@ ThreadCounter *thread_counter_new(CounterSetup *setup);
 // While it is off, calls are followed but nothing is counted.
 void thread_counter_set_on(ThreadCounter *counter, bool on);
 
+// From now on, everything that it counts counts this many times. That is 1 at first.
+void thread_counter_set_weight(ThreadCounter *counter, uint32_t weight);
+
 // Whether it counts, while it is on, on the paths without and with PathNode.is_inside. It needs
 // follows_calls.
 void thread_counter_set_scope(ThreadCounter *counter, bool outside, bool inside);
@@ -37,7 +40,7 @@ void thread_counter_zero(ThreadCounter *counter);
 void thread_counter_flag_counted(ThreadCounter *counter, bool *flags);
 
 void thread_counter_batch(ThreadCounter *counter, const BatchResult *batch_result);
-void thread_counter_signal(ThreadCounter *counter, const ThreadEvent *event);
+void thread_counter_event(ThreadCounter *counter, const ThreadEvent *event);
 
 // Frees the counter. The caller takes over all that is put in `costs` and `branches`.
 void thread_counter_finish(ThreadCounter *counter, ThreadCosts *costs, BranchCounts *branches);

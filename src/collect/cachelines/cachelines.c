@@ -76,7 +76,7 @@ static void number_thread(ObservedThread *thread) {
                         GUINT_TO_POINTER(thread->number));
 }
 
-static void add_digest(ObservedThread *thread, AccessDigest *digest, const BatchResult *result) {
+static void add_digest(ObservedThread *thread, AccessDigest *digest, const SimBatch *batch) {
     Cachelines *cachelines = thread->cachelines;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cachelines->lock);
     if (!thread->number) number_thread(thread);
@@ -85,8 +85,11 @@ static void add_digest(ObservedThread *thread, AccessDigest *digest, const Batch
         const LineName name = {access_address(entry->access) - entry->user.offset, thread->space};
         entry->user.thread = thread->number;
         if (!cachelines->is_timed) entry->accesses.costs.stall_cycles = 0;
+        LineCosts *costs = &entry->accesses.costs;
+        *costs = (LineCosts){costs->misses * batch->weight, costs->true_misses * batch->weight,
+                             costs->stall_cycles * batch->weight};
         line_table_add(cachelines->table, name, entry->user, entry->accesses);
-        const Block *block = result->table[entry->user.block];
+        const Block *block = batch->result->table[entry->user.block];
         if (block->mapping != noted_mapping)
             globals_note_code(cachelines->globals, thread->space, block);
         noted_mapping = block->mapping;
@@ -108,7 +111,7 @@ static void on_batch(void *state, SimBatch *batch) {
     for (uint32_t done = 0; done < batch->l1->shared_count;) {
         AccessDigest digest;
         done = access_digest_fill(&digest, batch, done, thread->cachelines->line_bytes);
-        add_digest(thread, &digest, batch->result);
+        add_digest(thread, &digest, batch);
     }
     note_some_code(thread, batch->result);
 }

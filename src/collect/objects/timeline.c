@@ -42,6 +42,7 @@ typedef struct {
 typedef struct {
     SimMessage *next_event, *events_end; // their `misses_before` count in `misses`
     uint32_t next_miss, miss_count;
+    uint32_t weight; // as in the SimBatch
     size_t size_bytes;
     DataMiss misses[];
 } WaitingBatch;
@@ -158,13 +159,13 @@ TimelineThread *timeline_thread_begin(Timeline *timeline, const SimThread *ident
     return thread;
 }
 
-static void take_shared(TimelineThread *thread, uint64_t address, DataKey key) {
+static void take_shared(TimelineThread *thread, uint64_t address, DataKey key, uint32_t weight) {
     const SharedDataWatcher *watcher = thread->timeline->watcher;
     if (watcher && key.outcome & SHARED_IS_WATCHED)
         watcher->found(watcher->self, thread->order, address, key.object,
                        layout_find_start(thread->space->layout, address, key.object));
     key.outcome &= (uint8_t)~SHARED_IS_WATCHED;
-    if (key.outcome & SHARED_MISSED) key_counts_add(&thread->counts, data_key(key), 1);
+    if (key.outcome & SHARED_MISSED) key_counts_add(&thread->counts, data_key(key), weight);
 }
 
 static void look_up_misses(TimelineThread *thread, WaitingBatch *queued, uint64_t end) {
@@ -175,9 +176,9 @@ static void look_up_misses(TimelineThread *thread, WaitingBatch *queued, uint64_
         if (!object) continue;
         DataKey key = data_key_parts(miss->key | object);
         if (key.outcome >= OUTCOME_OF_SHARED)
-            take_shared(thread, miss->address, key);
+            take_shared(thread, miss->address, key, queued->weight);
         else
-            key_counts_add(&thread->counts, miss->key | object, 1);
+            key_counts_add(&thread->counts, miss->key | object, queued->weight);
     }
 }
 
@@ -323,7 +324,7 @@ static WaitingBatch *waiting_batch_new(const SimBatch *batch, uint32_t line_byte
     WaitingBatch *queued = g_malloc(size_bytes);
     char *messages = (char *)(queued->misses + room);
     *queued = (WaitingBatch){(SimMessage *)messages, (SimMessage *)(messages + message_bytes),
-                             .size_bytes = size_bytes};
+                             .weight = batch->weight, .size_bytes = size_bytes};
     if (message_bytes) memcpy(messages, batch->messages, message_bytes);
     uint32_t misses_done = 0, shared_done = 0;
     for (SimMessage *event = queued->next_event; event != queued->events_end;

@@ -136,7 +136,7 @@ static G_GNUC_NO_INLINE void note_huge_page(Patterns *patterns, uint32_t number)
 }
 
 static void follow_misses(ThreadPatterns *thread, const BatchResult *batch_result,
-                          const Batch *batch) {
+                          const Batch *batch, uint32_t weight) {
     const CpuModel *model = thread->patterns->model;
     const int line_shift = __builtin_ctz(model->line_bytes);
     const int page_shift = __builtin_ctz(model->page_bytes);
@@ -154,7 +154,8 @@ static void follow_misses(ThreadPatterns *thread, const BatchResult *batch_resul
         if (G_LIKELY(*entry == huge_page) || !miss_is_of_data(miss, MISS_TLB)) continue;
         *entry = huge_page;
         if (miss->flags & MISS_HUGE_PAGE) note_huge_page(thread->patterns, huge_page);
-        sites_row(&thread->sites, site_of(thread, batch_result, miss))->pattern.huge_walks++;
+        sites_row(&thread->sites, site_of(thread, batch_result, miss))->pattern.huge_walks +=
+            weight;
     }
 }
 
@@ -207,8 +208,8 @@ static void on_batch(void *state, SimBatch *seen) {
     const BatchResult *batch_result = seen->result;
     const Batch *batch = seen->l1;
     const uint64_t *records = seen->records;
-    if (++thread->batch_count <= SHORT_THREAD_BATCHES) return;
-    follow_misses(thread, batch_result, batch);
+    if (!seen->weight || ++thread->batch_count <= SHORT_THREAD_BATCHES) return;
+    follow_misses(thread, batch_result, batch, seen->weight);
     bool was_in_sample = thread->is_in_sample;
     if (records && !thread->had_records)
         thread->is_in_sample = has_unsampled_misses(thread, batch_result, batch);

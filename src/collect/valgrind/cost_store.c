@@ -199,7 +199,7 @@ static void on_message(void *state, const SimMessage *received) {
 
 static void on_thread_event(void *state, const ThreadEvent *event) {
     DumpingThread *thread = state;
-    if (thread->is_instrumented) thread_counter_signal(thread->counter, event);
+    if (thread->is_instrumented) thread_counter_event(thread->counter, event);
 }
 
 static void on_thread_end(void *state) {

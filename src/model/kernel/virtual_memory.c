@@ -471,6 +471,46 @@ ChangeEffects virtual_memory_change(VirtualMemory *memory, const MemoryChange *c
     return effects;
 }
 
+static bool could_fault(const VirtualMemory *memory, PageRange pages) {
+    for (uint64_t page = pages.first; page < pages.end; page++)
+        if (page_state_faults(page_table_get(memory->pages, page), true)) return true;
+    return false;
+}
+
+// Pages only become more present, so no thread's short cuts need to be revoked.
+static bool catch_up_area(VirtualMemory *memory, const Area *area, RealUseFinder *find,
+                          void *data) {
+    for (uint64_t first = area->pages.first; first < area->pages.end;
+         first = leaf_around(first).end) {
+        const PageRange part = page_range_overlap(area->pages, leaf_around(first));
+        uint8_t uses[LEAF_PAGES];
+        if (!could_fault(memory, part)) continue;
+        if (!find(data, part, uses)) return false;
+        for (uint64_t page = part.first; page < part.end; page++) {
+            const RealUse use = uses[page - part.first];
+            // Nothing tells whether a shared page was written, and most that can be are.
+            const bool writes = (area->flags & AREA_WRITE) &&
+                                (use == REALLY_WRITTEN || (area->flags & AREA_SHARED));
+            if (use && page_state_faults(page_table_get(memory->pages, page), writes))
+                serve_fault(memory, area, page, writes, &(PageWork){0});
+        }
+    }
+    return true;
+}
+
+bool virtual_memory_catch_up(VirtualMemory *memory, RealUseFinder *find, void *data) {
+    // To ask about a terabyte takes seconds. Such an area is a sanitizer's shadow, and sparse.
+    const uint64_t most_pages = (UINT64_C(1) << 40) >> KERNEL_PAGE_SHIFT;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&memory->lock);
+    bool is_complete = true;
+    AREA_MAP_FOREACH(area, memory->areas, all_pages) {
+        if (!(area->flags & AREA_PROTECTION)) continue;
+        is_complete &= area->pages.end - area->pages.first < most_pages &&
+                       catch_up_area(memory, area, find, data);
+    }
+    return is_complete;
+}
+
 bool virtual_memory_next_revoked(VirtualMemory *memory, uint64_t *seen, PageRange *range) {
     if (*seen == memory->revocation_count) return false;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&memory->lock);

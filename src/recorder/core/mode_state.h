@@ -3,8 +3,12 @@
 
 #include "trace/mode.h"
 
-// A checkpoint costs a signal, which is about 1% of the time that this many instructions take.
-enum { CHECKPOINT_INSTRUCTIONS = 1 << 21 };
+// How far apart a thread's checkpoints are. One costs a signal, which takes about 1% as long as two
+// million instructions. They must also be close enough to find the start of a unit.
+static inline uint64_t checkpoint_period(const SamplePlan *plan) {
+    enum { LONGEST = 2 * 1000 * 1000, PER_UNIT = 8 };
+    return plan->unit && plan->unit / PER_UNIT < LONGEST ? plan->unit / PER_UNIT : LONGEST;
+}
 
 typedef struct {
     uint32_t number, weight;

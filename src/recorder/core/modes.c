@@ -56,7 +56,8 @@ static void restart_cursor(Thread *thread, bool traces) {
     const uint64_t counted = thread_counted(thread), old_counter = work_limit_counter(thread);
     thread->spin.passage_count = 0; // the rounds so far can no longer be taken back
     thread->traces = traces;
-    thread->context.cursor = traces ? 0 : ARCH_CHECKPOINT_COUNT - CHECKPOINT_INSTRUCTIONS;
+    thread->context.cursor =
+        traces ? 0 : ARCH_CHECKPOINT_COUNT - checkpoint_period(&recorder.settings.sample);
     thread->count_base = counted - thread->context.cursor;
     work_limit_charge(thread, old_counter - work_limit_counter(thread));
     if (!traces) has_unseen_pages = true;
@@ -66,7 +67,8 @@ static void restart_cursor(Thread *thread, bool traces) {
 static void enter_mode(Thread *thread, ThreadMode mode) {
     restart_cursor(thread, mode.traces);
     thread->modes.mode = mode;
-    thread_send_event(thread, EVENT_MODE, &mode, sizeof mode);
+    const ModeEvent event = {mode, thread->ring.control->syscalls};
+    thread_send_event(thread, EVENT_MODE, &event, sizeof event);
     ring_publish_now(&thread->ring);
     thread->ring.control->only_counts = !mode.traces;
 }
@@ -96,7 +98,7 @@ bool modes_follow(Thread *thread) {
     if (!recorder.settings.switches_modes) return false;
     const bool traced = thread->traces;
     // The fault leaves the count a little short of the checkpoint, as its block is taken back.
-    if (work_since_checkpoint(thread) >= CHECKPOINT_INSTRUCTIONS / 2) {
+    if (work_since_checkpoint(thread) >= checkpoint_period(&recorder.settings.sample) / 2) {
         modes_add_progress(thread);
         if (!traced) restart_cursor(thread, false);
     }

@@ -22,7 +22,7 @@ static inline uint64_t work_limit_counter(const Thread *thread) {
 // checkpoints (core/modes.h) where it stops, so then it must stop often.
 static inline void work_limit_allow(Thread *thread, uint64_t instructions) {
     if (recorder.settings.switches_modes)
-        instructions = min_u64(instructions, CHECKPOINT_INSTRUCTIONS);
+        instructions = min_u64(instructions, checkpoint_period(&recorder.settings.sample));
     thread->context.negated_work_limit = -(work_limit_counter(thread) + instructions);
 }
 

@@ -7,6 +7,9 @@
 #include <string.h>
 
 char *event_origin_text(const ProfileEvent *event) {
+    if (event->high > event->total)
+        return g_strdup_printf("(%s, +- %.1f%%)", origin_name(event->origin),
+                               100 * (double)(event->high - event->total) / (double)event->total);
     if (!event->samples) return g_strdup_printf("(%s)", origin_name(event->origin));
     return g_strdup_printf("(%s, %s sample%s)", origin_name(event->origin),
                            text_thousands(event->samples).text, event->samples == 1 ? "" : "s");

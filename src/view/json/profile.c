@@ -37,6 +37,8 @@ static json_t *event_json(const ProfileEvent *event) {
     json_t *object = json_pack("{so so}", "total", json_count(event->total), "source",
                                json_text(origin_name(event->origin)));
     if (event->samples) json_object_set_new(object, "samples", json_count(event->samples));
+    if (event->high)
+        json_object_set_new(object, "interval", json_count_pair(event->low, event->high));
     return object;
 }
 

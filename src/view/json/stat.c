@@ -48,6 +48,9 @@ static json_t *totals_json(const Counts *counts) {
                                    json_pack("{s:f, s:o, s:o}", "spread", tally_spread(tally),
                                              "min", value_json(count, tally->min), "max",
                                              value_json(count, tally->max)));
+        if (count->low.runs)
+            json_object_set_new(event, "interval",
+                                json_count_pair(tally_mean(&count->low), tally_mean(&count->high)));
         if (count->enabled_ns.runs) json_object_update_new(event, counter_json(counts, count));
         g_autofree char *key = g_utf8_make_valid(count->name, -1);
         json_object_set_new(events, key, event);
@@ -151,6 +154,21 @@ static json_t *intervals_json(const Counts *counts) {
     return list;
 }
 
+static json_t *window_json(const RunCoverage *coverage) {
+    if (!coverage->has_window) return NULL;
+    return json_pack("{s:I, s:o, s:o}", "openings", (json_int_t)coverage->openings,
+                     "run_instructions", json_count(coverage->run_instructions),
+                     "warm_up_instructions", json_count(coverage->warm_up_instructions));
+}
+
+static json_t *sample_json(const RunCoverage *coverage) {
+    if (!coverage->is_sampled) return NULL;
+    return json_pack("{s:I, s:o, s:o, s:o}", "units", (json_int_t)coverage->units,
+                     "unit_instructions", json_count(coverage->unit_instructions),
+                     "warm_up_instructions", json_count(coverage->unit_warm_up_instructions),
+                     "simulated_instructions", json_count(coverage->simulated_instructions));
+}
+
 void stat_json(GString *out, const Counts *counts) {
     g_autofree char *hint = counts_kernel_hint(counts);
     const struct {
@@ -167,6 +185,8 @@ void stat_json(GString *out, const Counts *counts) {
         {"cpuid", counts->cpuid ? json_text(counts->cpuid) : NULL},
         {"watched", json_string(counts->watched)},
         {"only_within", counts->scope ? json_text(counts->scope) : NULL},
+        {"window", window_json(&counts->coverage)},
+        {"sample", sample_json(&counts->coverage)},
         {"runs", json_integer(counts->elapsed_ns.runs)},
         {"events", totals_json(counts)},
         {"metrics", metrics_json(counts)},

@@ -5,13 +5,15 @@
 
 #include <glib.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <termios.h>
 #include <unistd.h>
 
-enum { WIDTH = 40, QUIET_S = 1 };
+enum { WIDTH = 40, QUIET_S = 1, LONG_RUN_S = 10 };
 
 static bool shown;
+static int drawn_width = WIDTH;
 
 bool progress_wanted(void) {
     return isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
@@ -33,11 +35,12 @@ static int terminal_columns(void) {
 
 static void draw(const char *text) {
     int columns = terminal_columns();
-    if (columns > WIDTH && terminal_is_free())
-        fprintf(stderr, "\0337\033[%dG%*.*s\0338", columns - WIDTH, WIDTH, WIDTH, text);
+    drawn_width = MAX(drawn_width, (int)strlen(text));
+    if (columns > drawn_width && terminal_is_free())
+        fprintf(stderr, "\0337\033[%dG%*s\0338", columns - drawn_width, drawn_width, text);
 }
 
-void progress_show(uint64_t instructions, double elapsed_s) {
+static void show(uint64_t instructions, double elapsed_s, const char *hint) {
     static uint64_t previous;
     bool waiting = instructions == previous; // perhaps for what the user is typing
     previous = instructions;
@@ -45,10 +48,20 @@ void progress_show(uint64_t instructions, double elapsed_s) {
         progress_clear();
         return;
     }
-    g_autofree char *text = g_strdup_printf("misscope: %.2f G instructions, %.0f s",
-                                            (double)instructions / 1e9, elapsed_s);
+    g_autofree char *text = g_strdup_printf("misscope: %.2f G instructions, %.0f s%s",
+                                            (double)instructions / 1e9, elapsed_s, hint);
     draw(text);
     shown = true;
+}
+
+void progress_show(uint64_t instructions, double elapsed_s) {
+    show(instructions, elapsed_s, "");
+}
+
+void progress_show_with_hint(uint64_t instructions, double elapsed_s) {
+    static const char hint[] = "; --sample is faster";
+    const bool has_room = terminal_columns() > WIDTH + (int)sizeof hint;
+    show(instructions, elapsed_s, elapsed_s >= LONG_RUN_S && has_room ? hint : "");
 }
 
 void progress_clear(void) {

@@ -121,6 +121,12 @@ static void print_source(const StatTable *table) {
     if (reason) PRINT("\n Chosen because %s.", reason);
 }
 
+// It frees the sentence, which may be NULL.
+static void print_sentence(const StatTable *table, char *sentence) {
+    if (sentence) PRINT(" %c%s.\n", g_ascii_toupper(*sentence), sentence + 1);
+    g_free(sentence);
+}
+
 static void print_title(const StatTable *table) {
     const Counts *counts = table->counts;
     g_autofree char *command = counts->command ? text_command_line(counts->command) : NULL;
@@ -134,6 +140,10 @@ static void print_title(const StatTable *table) {
     if (counts->warnings.incomplete)
         PRINT(" %sIncomplete: " WARNINGS_INCOMPLETE ".%s\n", table->colour->yellow,
               table->colour->reset);
+    print_sentence(table, run_coverage_describe_window(&counts->coverage));
+    print_sentence(table, run_coverage_describe_sample(&counts->coverage));
+    if (counts->coverage.is_sampled)
+        PRINT(" Each +- is a 95%% interval. Instructions are exact.\n");
     if (!counts->scope) return;
     g_autofree char *scope = text_printable(counts->scope);
     PRINT(" Events are counted only within %s.\n", scope);
@@ -168,7 +178,8 @@ static void print_figures(const StatTable *table, const Count *count) {
     char text[64] = "";
     if (strcmp(count->event, "cycles") == 0 && !isnan(ipc))
         g_snprintf(text, sizeof text, "%sIPC %.2f",
-                   count->origin == ORIGIN_ESTIMATED ? "estimated; " : "", ipc);
+                   is_simulated(counts) || count->origin == ORIGIN_ESTIMATED ? "estimated; " : "",
+                   ipc);
     else if (!isnan(cpus))
         g_snprintf(text, sizeof text, "%.2f CPUs used", cpus);
     if (*text) {
@@ -185,6 +196,13 @@ static void print_marks(const StatTable *table, const Count *count) {
         PRINT("  (estimated)");
     if (count->modes_unasked)
         PRINT("  (%s)", count->modes == MODES_USER ? "user mode" : "all modes");
+    if (count->low.runs) {
+        const double value = (double)tally_mean(&count->tally);
+        PRINT("  (scaled");
+        if (value > 0) PRINT(" +- %.1f%%", 100 * ((double)tally_mean(&count->high) / value - 1));
+        PRINT(")");
+        return;
+    }
     double percent = floor(1000 * count_time_share(count)) / 10;
     if (count->only_on)
         PRINT("  (%son %s only; counted for %.1f%% of the time)",
@@ -434,7 +452,7 @@ static void print_advice(const StatTable *table) {
     bool any_scaled = false;
     for (guint i = 0; i < table->counts->shown; i++)
         any_scaled |= counts_event(table->counts, i)->origin == ORIGIN_SCALED;
-    if (any_scaled)
+    if (any_scaled && !is_simulated(table->counts))
         PRINT(" Events took turns on the counters. For counts that are not scaled, name fewer with "
               "-e.\n\n");
     g_autofree char *hint = counts_kernel_hint(table->counts);

@@ -1,0 +1,35 @@
+// What a run that switches modes (trace/mode.h) has seen of the program: how much lay in its
+// window, and the units of its sample.
+#pragma once
+
+#include "model/event.h"
+#include "trace/mode.h"
+
+#include <glib.h>
+
+typedef struct {
+    SimCounts counts; // without the weight
+    uint32_t weight;  // 0 if no thread ran in it
+} SampleUnit;
+
+typedef struct {
+    uint32_t openings;
+    // Instructions, each counted exactly.
+    uint64_t in_run, in_window;
+    uint64_t traced_in_window, beyond_first_stratum;
+    uint64_t warm_up; // those that were traced straight before the window opened, each time
+
+    // With a sample: SampleUnit. The first stratum comes in pieces that are as long as a unit.
+    GArray *first_stratum, *by_stratum;
+} Coverage;
+
+void coverage_init(Coverage *coverage);
+void coverage_clear(Coverage *coverage);
+
+// Adds a batch of a thread: what the models found, and the instructions that it only counted.
+// `warming` is the thread's own, and starts at 0.
+void coverage_add(Coverage *coverage, const SamplePlan *plan, ThreadMode mode,
+                  const SimCounts *simulated, uint64_t counted, uint64_t *warming);
+
+// Whether some of the window was not measured, so that its counts must be scaled up.
+bool coverage_is_partial(const Coverage *coverage);

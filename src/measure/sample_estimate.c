@@ -1,0 +1,102 @@
+#include "measure/sample_estimate.h"
+
+#include "base/summaries.h"
+
+#include <math.h>
+
+static void scale_counts(SimCounts *counts, double factor) {
+    for (int event = 0; event < SIM_PRIMARY_COUNT; event++)
+        counts->of[event] = (uint64_t)llround((double)counts->of[event] * factor);
+}
+
+void sample_estimate_totals(SimResult *result) {
+    const uint64_t instructions = result->coverage.in_window;
+    const double factor =
+        (double)instructions / (double)MAX(result->counts.of[SIM_INSTRUCTIONS], 1);
+    scale_counts(&result->counts, factor);
+    result->counts.of[SIM_INSTRUCTIONS] = instructions;
+    for (guint i = 0; i < result->threads->len; i++) {
+        SimThread *thread = &g_array_index(result->threads, SimThread, i);
+        scale_counts(&thread->counts, factor);
+        thread->counts.of[SIM_INSTRUCTIONS] = thread->instructions_in_window;
+    }
+}
+
+// One event in one unit.
+typedef struct {
+    double instructions, weight;
+    double rate; // for each instruction
+} Observation;
+
+static void observe(GArray *observations, const GArray *units, const CpuModel *model,
+                    SimEvent event) {
+    for (guint i = 0; i < units->len; i++) {
+        const SampleUnit *unit = &g_array_index(units, SampleUnit, i);
+        const double instructions = (double)unit->counts.of[SIM_INSTRUCTIONS];
+        if (!instructions) continue;
+        const double count = (double)sim_counts_value(&unit->counts, model, event);
+        g_array_append_val(observations,
+                           ((Observation){instructions, unit->weight, count / instructions}));
+    }
+}
+
+// A sum of independent variances, each known from one difference. Satterthwaite's rule gives the
+// degrees of freedom of such a sum.
+typedef struct {
+    double sum, squares;
+} Variance;
+
+static void add_variance(Variance *variance, double part) {
+    variance->sum += part;
+    variance->squares += part * part;
+}
+
+// A stratum has only one unit, which cannot show how much its rate varies. So that is taken from
+// the difference between each unit and the one before.
+static void add_strata(Variance *variance, const Observation *units, size_t count) {
+    for (size_t i = 1; i < count; i++) {
+        const double stood_for = units[i].weight * units[i].instructions;
+        const double unseen_share = 1 - 1 / units[i].weight;
+        add_variance(variance,
+                     pow(stood_for * (units[i].rate - units[i - 1].rate), 2) / 2 * unseen_share);
+    }
+}
+
+// The run ends in the midst of a stratum, so the units stand for a little more or less than there
+// was. That remainder is given the mean rate, and could have had that of any of the last units.
+static void add_remainder(Variance *variance, const Observation *units, size_t count,
+                          double instructions, double mean_rate) {
+    double stood_for = 0;
+    for (size_t i = 0; i < count; i++) stood_for += units[i].weight * units[i].instructions;
+    enum { LAST_UNITS = 8 };
+    const size_t last_count = MIN(count, LAST_UNITS);
+    for (size_t i = count - last_count; i < count; i++)
+        add_variance(variance, pow((instructions - stood_for) * (units[i].rate - mean_rate), 2) /
+                                   (double)last_count);
+}
+
+EstimateInterval sample_estimate_interval(const SimResult *result, const CpuModel *model,
+                                          SimEvent event) {
+    g_autoptr(GArray) observations = g_array_new(FALSE, FALSE, sizeof(Observation));
+    observe(observations, result->coverage.first_stratum, model, event);
+    observe(observations, result->coverage.by_stratum, model, event);
+    const Observation *units = (const Observation *)(void *)observations->data;
+    const double total = (double)sim_counts_value(&result->counts, model, event);
+    const double instructions = (double)result->coverage.in_window;
+    Variance variance = {0};
+    add_strata(&variance, units, observations->len);
+    add_remainder(&variance, units, observations->len, instructions, total / instructions);
+    const double margin =
+        variance.squares > 0
+            ? summary_student_t(pow(variance.sum, 2) / variance.squares) * sqrt(variance.sum)
+            : 0;
+    return (EstimateInterval){(uint64_t)llround(MAX(total - margin, 0)),
+                              (uint64_t)llround(total + margin)};
+}
+
+uint32_t sample_unit_count(const SimResult *result) {
+    const GArray *units = result->coverage.by_stratum;
+    uint32_t count = 0;
+    for (guint i = 0; i < units->len; i++) count += g_array_index(units, SampleUnit, i).weight != 0;
+    return count;
+}
