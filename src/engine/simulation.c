@@ -18,10 +18,11 @@ const char *simulation_unavailable(void) {
     return MISSCOPE_RECORDER[0] ? NULL : "this build has no recorder: only x86-64 can be simulated";
 }
 
-// A processor gets one of the two ways to prefetch the ring; docs/internals/debugging.md says why.
+// Some optimisations pay only on some processors; docs/internals/debugging.md says why.
 static DisabledSet useless_on_host(void) {
 #ifdef __x86_64__
-    if (__builtin_cpu_is("intel")) return 1U << OPTIMISATION_STREAMED_RING;
+    if (__builtin_cpu_is("intel"))
+        return 1U << OPTIMISATION_STREAMED_RING | 1U << OPTIMISATION_LOOP_LOOKUP;
 #endif
     return 1U << OPTIMISATION_FETCHED_RING;
 }

@@ -8,6 +8,11 @@
     X(LINKING, "linking") \
     X(INLINE_LOOKUP, "inline-lookup") \
     X(FALL_THROUGH, "fall-through") \
+    X(FIXED_TARGETS, "fixed-targets") \
+    X(LOOP_LOOKUP, "loop-lookup") \
+    X(UNPADDED_CODE, "unpadded-code") \
+    X(RENAMED_REGISTERS, "renamed-registers") \
+    X(KNOWN_ENCODINGS, "known-encodings") \
     X(SHARED_BASES, "shared-bases") \
     X(COUNT_ONLY, "count-only") \
     X(COMPILED_BLOCKS, "compiled-blocks") \

@@ -358,6 +358,8 @@ static void test_branches(void) {
     asm_set_target(code, asm_jmp(code, NULL), buffer + 1);
     expect("jmp buffer+1");
     g_assert_cmpuint(decoded.length, ==, ASM_JMP_BYTES);
+    asm_loop(code, buffer + 1);
+    expect("loop buffer+1");
     uint8_t *site = asm_jrcxz(code);
     asm_reserve(code, 127);
     asm_land_short_jump(code, site);

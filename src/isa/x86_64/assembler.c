@@ -50,6 +50,7 @@ enum {
     OPCODE_SHIFT_RM_I8 = 0xc1,
     OPCODE_RET = 0xc3,
     OPCODE_MOV_RM_I = 0xc7,
+    OPCODE_LOOP = 0xe2,
     OPCODE_JRCXZ = 0xe3,
     OPCODE_CALL = 0xe8,
     OPCODE_TEST_RM_I = 0xf7,
@@ -625,6 +626,12 @@ void asm_land_short_jump(const Assembler *code, uint8_t *site) {
     ptrdiff_t displacement = code->at - (site + 1);
     require(code, fits_int8(displacement), "a short branch's target is out of reach");
     put_number(site, displacement, 1);
+}
+
+void asm_loop(Assembler *code, const uint8_t *target) {
+    uint8_t *site = put_opcode(start_instruction(code), OPCODE_LOOP);
+    require(code, fits_int8(target - (site + 1)), "a short branch's target is out of reach");
+    code->at = put_number(site, target - (site + 1), 1);
 }
 
 void asm_jmp_r(Assembler *code, Register target) {

@@ -195,6 +195,9 @@ uint8_t *asm_jrcxz(Assembler *code);
 // Makes the branch whose 1-byte displacement is at `site` lead to whatever is written next.
 void asm_land_short_jump(const Assembler *code, uint8_t *site);
 
+// Takes 1 from rcx, and branches unless that leaves 0. Its displacement has only 1 byte.
+void asm_loop(Assembler *code, const uint8_t *target);
+
 void asm_jmp_r(Assembler *code, Register target);
 void asm_jmp_m(Assembler *code, MemoryOperand target);
 void asm_call_r(Assembler *code, Register target);

@@ -2,6 +2,7 @@
 
 #include "recorder/core/address_map.h"
 #include "recorder/core/assert.h"
+#include "recorder/core/fixed_targets.h"
 #include "recorder/core/log.h"
 #include "recorder/core/thread.h"
 #include "recorder/linux/sys.h"
@@ -263,6 +264,8 @@ static void invalidate(GuestAddress start, GuestAddress end) {
 
 void cache_invalidate(GuestAddress start, GuestAddress end) {
     recorder_assert(recorder_is_locked());
+    for (AddressRange branches; fixed_targets_take_branches((AddressRange){start, end}, &branches);)
+        FOR_EACH_CACHE invalidate(branches.start, branches.end);
     if (!(address_map_flags(start, end) & MAPPING_EXECUTE)) return;
     FOR_EACH_CACHE invalidate(start, end);
 }

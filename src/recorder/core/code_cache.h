@@ -63,7 +63,7 @@ uint32_t cache_generation(void);
 // running it must raise.
 const uint8_t *cache_entry(GuestAddress pc, const Arrival *arrival, FetchFault *fault);
 
-// Drops the translations of all code in the range.
+// Drops the translations of all code in the range, and of branches whose fixed targets it holds.
 void cache_invalidate(GuestAddress start, GuestAddress end);
 
 // Flushes the cache, for when all code must be translated differently from now on.

@@ -130,8 +130,8 @@ static Spawn tell_tools(Thread *parent, uint64_t flags, const SpawnEvent *event)
 static long clone_sharing_memory(Thread *parent, CloneRequest *request) {
     recorder_lock();
     if (!(request->flags & CLONE_VFORK) && !sync_points_are_on()) {
-        cache_drop_all(); // code for threads has waiting points and marks (core/spin.h)
         sync_points_turn_on();
+        cache_drop_all(); // code for threads has waiting points and marks (core/spin.h)
     }
     SpawnEvent event = announce(parent, request->flags);
     Spawn spawn = tell_tools(parent, request->flags, &event);

@@ -186,15 +186,14 @@ long memory_mremap(Syscall *call) {
 }
 
 static void note_protection(GuestAddress start, GuestAddress end, unsigned protection) {
-    // Translations stay good for as long as their code can be run, and changed or not, as before.
+    // Translations stay good for as long as their code and fixed targets keep their protection.
     for (GuestAddress at = start; at < end;) {
         const Mapping *mapping = address_map_next(at);
         if (!mapping || mapping->start >= end) break;
         GuestAddress from = max_u64(at, mapping->start);
         at = min_u64(mapping->end, end);
         unsigned old_flags = mapping->flags;
-        if ((old_flags ^ protection) & (MAPPING_WRITE | MAPPING_EXECUTE))
-            cache_invalidate(from, at);
+        if ((old_flags ^ protection) & MAPPING_PROTECTION) cache_invalidate(from, at);
         TOOLS_CALL(protecting, (AddressRange){from, at}, old_flags, protection);
     }
     address_map_change(start, end, MAPPING_PROTECTION, protection);

@@ -1,6 +1,7 @@
 #include "recorder/arch/x86_64/branches.h"
 
 #include "recorder/arch/x86_64/link.h"
+#include "recorder/core/fixed_targets.h"
 #include "recorder/core/thread.h"
 
 enum { SITE_BYTES = sizeof(int32_t) }; // a direct branch ends in its displacement
@@ -87,8 +88,25 @@ static void load_target(Builder *builder, const Instruction *instruction) {
     asm_mov_rm(&builder->code, QWORD, R10, address.memory);
 }
 
+static bool find_fixed_target(const Builder *builder, const Instruction *instruction,
+                              GuestAddress *target) {
+    if (!instruction->has_operand_address) return false;
+    const OperandAddress *slot = &instruction->operand_address;
+    return slot->segment == SEGMENT_NONE && slot->memory.base == NO_REGISTER &&
+           slot->memory.index == NO_REGISTER &&
+           fixed_targets_read(builder->guest, instruction->pc,
+                              (GuestAddress)slot->memory.displacement, target);
+}
+
 static void emit_indirect(Builder *builder, const Instruction *instruction) {
     Assembler *code = &builder->code;
+    GuestAddress target;
+    if (find_fixed_target(builder, instruction, &target)) {
+        if (instruction->operation == OP_INDIRECT_CALL)
+            emit_push_return_address(code, instruction, R10);
+        emit_link(builder, target);
+        return;
+    }
     bool returns = instruction->operation == OP_RETURN;
     if (!returns) load_target(builder, instruction);
     builder_need_cursor(builder);

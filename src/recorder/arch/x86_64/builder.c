@@ -7,9 +7,10 @@
 
 // Field by field, since the arrays that need no clearing are most of a Builder.
 void builder_start(Builder *builder, CodeSpace *space, BlockFinder *find_block,
-                   const Instruction *instructions, unsigned count) {
+                   const GuestCode *guest, const Instruction *instructions, unsigned count) {
     builder->space = space;
     builder->find_block = find_block;
+    builder->guest = guest;
     builder->code = link_assembler(&space->code);
     builder->fragment = (Fragment){
         .start = builder->code.at,
@@ -22,7 +23,11 @@ void builder_start(Builder *builder, CodeSpace *space, BlockFinder *find_block,
     };
     builder->state = (BuilderState){.phase = PHASE_BODY, .borrowed = NO_REGISTER};
     builder->facts.block = (BlockDefinition){0};
-    builder->r10_is_programs = builder->r11_is_programs = builder->cursor_is_saved = false;
+    builder->r10_holds = NO_REGISTER;
+    builder->r11_is_programs = builder->cursor_is_saved = false;
+    builder->block_uses_r10 = false;
+    for (unsigned i = 0; i < count; i++)
+        builder->block_uses_r10 |= register_in(instructions[i].used, R10);
     memset(builder->known, 0, sizeof builder->known);
     memset(builder->known_segment, 0, sizeof builder->known_segment);
     builder->record_displacement_count = builder->inline_data_count = 0;
@@ -77,7 +82,7 @@ void builder_spill(Builder *builder, Register reg) {
 
 void builder_borrow_into_r10(Builder *builder, Register reg) {
     asm_mov_rr(&builder->code, QWORD, R10, reg);
-    builder->r10_is_programs = false;
+    builder->r10_holds = NO_REGISTER;
     note_borrowed(builder, reg);
     builder_set_flags(builder, STATE_BORROWED_IN_R10, 0);
 }
@@ -109,9 +114,9 @@ static void free_r11(Builder *builder) {
 }
 
 void builder_need_registers(Builder *builder, unsigned used, unsigned needed) {
-    if (register_in(needed, R10) && !builder->r10_is_programs) {
+    if (register_in(needed, R10) && builder->r10_holds != R10) {
         asm_mov_rm(&builder->code, QWORD, R10, context_register(R10));
-        builder->r10_is_programs = true;
+        builder->r10_holds = R10;
     }
     if (register_in(used, R11)) free_r11(builder);
     if (register_in(needed, R11) && !builder->r11_is_programs) {
@@ -123,11 +128,12 @@ void builder_need_registers(Builder *builder, unsigned used, unsigned needed) {
 Register builder_read_register(Builder *builder, Register reg) {
     if (reg == R10) builder_need_registers(builder, 1 << R10, 1 << R10);
     if (reg != R11) return reg;
+    if (builder->r10_holds == R11) return R10;
     if (builder->r11_is_programs)
         asm_mov_rr(&builder->code, QWORD, R10, R11);
     else
         asm_mov_rm(&builder->code, QWORD, R10, context_register(R11));
-    builder->r10_is_programs = false;
+    builder->r10_holds = R11;
     return R10;
 }
 
@@ -160,7 +166,7 @@ static void compute_offset(Builder *builder, MemoryOperand memory) {
 
 void builder_compute_address(Builder *builder, OperandAddress address) {
     compute_offset(builder, address.memory);
-    builder->r10_is_programs = false;
+    builder->r10_holds = NO_REGISTER;
     if (address.segment == SEGMENT_NONE) return;
     free_r11(builder);
     builder->r11_is_programs = false;

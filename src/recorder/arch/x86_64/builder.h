@@ -7,6 +7,7 @@
 
 #include "recorder/arch/x86_64/instruction.h"
 #include "recorder/core/definitions.h"
+#include "recorder/core/guest_code.h"
 
 // What the next RecoveryPoint will say. Its fields are whole words, because a processor stalls when
 // it copies a struct whose bytes have just been stored one by one.
@@ -39,12 +40,14 @@ enum { BLOCK_MAX_INLINE_DATA = 1 + BLOCK_MAX_ACCESSES };
 typedef struct Builder {
     CodeSpace *space;
     BlockFinder *find_block;
+    const GuestCode *guest;
     Assembler code;
     Fragment fragment;
     BuilderState state;
     BlockFacts facts;
-    bool r10_is_programs,
-        r11_is_programs;  // it holds the same value as the program's in the Context
+    Register r10_holds;   // the program's R10 or R11, as in the Context; or else NO_REGISTER
+    bool r11_is_programs; // it holds the same value as the program's in the Context
+    bool block_uses_r10;  // the program's
     bool cursor_is_saved; // Context.cursor is up to date
 
     // For record_accesses.c.
@@ -58,7 +61,7 @@ typedef struct Builder {
 
 // Starts a fragment at the end of the space, for the block that has these instructions.
 void builder_start(Builder *builder, CodeSpace *space, BlockFinder *find_block,
-                   const Instruction *instructions, unsigned count);
+                   const GuestCode *guest, const Instruction *instructions, unsigned count);
 // Takes the fragment's code and recovery points from the space.
 void builder_finish(Builder *builder);
 

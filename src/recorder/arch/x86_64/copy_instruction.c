@@ -1,10 +1,17 @@
 #include "recorder/arch/x86_64/copy_instruction.h"
 
 #include "recorder/arch/x86_64/cpuid.h"
+#include "recorder/core/assert.h"
 #include "recorder/core/numbers.h"
 
 // In 64-bit mode, the prefix for DS has no effect.
-enum { PREFIX_DS = 0x3e, PREFIX_FS = 0x64, PREFIX_GS = 0x65, PREFIX_ADDRESS32 = 0x67 };
+enum {
+    PREFIX_DS = 0x3e,
+    PREFIX_REX_B = 0x41,
+    PREFIX_FS = 0x64,
+    PREFIX_GS = 0x65,
+    PREFIX_ADDRESS32 = 0x67
+};
 
 // Where an encoding keeps the fourth bits of its base and index registers. They are both 0 if it
 // has none, and so cannot name r8 to r15.
@@ -37,6 +44,19 @@ static uint8_t extend_to_base(uint8_t byte, RegisterExtension extension, Registe
     return (uint8_t)((byte & ~both) | (extension.inverted ? wanted ^ both : wanted));
 }
 
+// With a REX prefix, the numbers of ah, ch, dh and bh would name other registers.
+static bool can_take_rex(const Instruction *instruction) {
+    const ZydisDecodedInstruction *decoded = &instruction->decoded;
+    for (unsigned i = 0; i < decoded->operand_count; i++) {
+        const ZydisDecodedOperand *operand = &instruction->operands[i];
+        if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+            operand->reg.value >= ZYDIS_REGISTER_AH && operand->reg.value <= ZYDIS_REGISTER_BH)
+            return false;
+    }
+    return decoded->encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY &&
+           recorder_uses(OPTIMISATION_RENAMED_REGISTERS);
+}
+
 // Emits the instruction with its memory operand replaced by [base], or, if there is no base, by its
 // absolute address. Only an FS prefix still applies to that.
 static void emit_with_base(Assembler *code, const Instruction *instruction, Register base) {
@@ -44,6 +64,8 @@ static void emit_with_base(Assembler *code, const Instruction *instruction, Regi
     RegisterExtension extension = find_extension(decoded);
     bool is_gs = instruction->operand_address.segment == SEGMENT_GS;
     for (unsigned i = 0; i < decoded->raw.modrm.offset; i++) {
+        if (i == decoded->raw.prefix_count && base == R10 && !extension.base_bit)
+            asm_byte(code, PREFIX_REX_B);
         uint8_t byte = instruction->bytes[i];
         bool is_segment = byte == PREFIX_FS || byte == PREFIX_GS;
         // Such a prefix is replaced. To drop it could make an ignored REX before it take effect.
@@ -84,7 +106,7 @@ static void emit_gs_relative(Builder *builder, const Instruction *instruction) {
 static void emit_set_fs_base(Builder *builder, Segment from) {
     asm_mov_rm(&builder->code, QWORD, R10, context_segment_base(from));
     asm_wrfsbase(&builder->code, R10);
-    builder->r10_is_programs = false;
+    builder->r10_holds = NO_REGISTER;
 }
 
 // For an operand that cannot be rewritten, FS gets the program's GS base for one instruction. That
@@ -119,9 +141,9 @@ static void emit_rip_relative(Builder *builder, const Instruction *instruction) 
     Register base = spare_register(instruction);
     if (register_in(instruction->used, R10)) {
         builder_spill(builder, base);
-    } else if (find_extension(decoded).base_bit) {
+    } else if (find_extension(decoded).base_bit || can_take_rex(instruction)) {
         base = R10;
-        builder->r10_is_programs = false;
+        builder->r10_holds = NO_REGISTER;
     } else {
         builder_borrow_into_r10(builder, base);
     }
@@ -149,6 +171,55 @@ static void emit_with_pinned_components(Builder *builder, const Instruction *ins
                  memory_at(R10, 0));
 }
 
+// To make room for the program's r11, the cursor must go to memory and back, which takes longer
+// than most blocks do. So an instruction works on r10 instead, unless the two would take turns
+// there.
+static bool can_rename_r11(const Builder *builder, const Instruction *instruction) {
+    return register_in(instruction->used, R11) && !builder->block_uses_r10 &&
+           !instruction->rip_relative && !(builder->state.flags & STATE_CURSOR_IN_CONTEXT) &&
+           recorder_uses(OPTIMISATION_RENAMED_REGISTERS);
+}
+
+// The numbers of the two registers differ only in their lowest bit. This flips that bit in each
+// field of `bytes` that names r11, which no copied instruction uses without naming it.
+static void rename_r11(const Instruction *instruction, uint8_t *bytes) {
+    enum { LOW_FIELD = 1, MIDDLE_FIELD = 1 << 3 }; // of ModRM and SIB, and of VEX's last byte
+    const ZydisDecodedInstruction *decoded = &instruction->decoded;
+    uint8_t *modrm = bytes + decoded->raw.modrm.offset;
+    uint8_t *sib = decoded->attributes & ZYDIS_ATTRIB_HAS_SIB ? modrm + 1 : NULL;
+    for (unsigned i = 0; i < decoded->operand_count; i++) {
+        const ZydisDecodedOperand *operand = &instruction->operands[i];
+        if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY) {
+            if (general_register(operand->mem.base) == R11) *(sib ? sib : modrm) ^= LOW_FIELD;
+            if (sib && general_register(operand->mem.index) == R11) *sib ^= MIDDLE_FIELD;
+        }
+        if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER ||
+            general_register(operand->reg.value) != R11)
+            continue;
+        switch (operand->encoding) {
+        case ZYDIS_OPERAND_ENCODING_MODRM_REG:
+            *modrm ^= MIDDLE_FIELD;
+            break;
+        case ZYDIS_OPERAND_ENCODING_MODRM_RM:
+            *modrm ^= LOW_FIELD;
+            break;
+        case ZYDIS_OPERAND_ENCODING_NDSNDD: // only the opcode is between VEX and ModRM
+            modrm[-2] ^= MIDDLE_FIELD;
+            break;
+        default:
+            recorder_assert(operand->encoding == ZYDIS_OPERAND_ENCODING_OPCODE);
+            bytes[decoded->length - decoded->raw.imm[0].size / 8 - 1] ^= LOW_FIELD;
+        }
+    }
+}
+
+static void emit_renamed(Builder *builder, const Instruction *instruction) {
+    if (register_in(instruction->needed, R11)) builder_read_register(builder, R11);
+    uint8_t *copy = builder->code.at;
+    asm_bytes(&builder->code, instruction->bytes, instruction->decoded.length);
+    rename_r11(instruction, copy);
+}
+
 // Undoes what the instruction needed. A new value of the program's r10 or r11 goes to the Context
 // at once, since the translator may use either register for the next instruction.
 static void put_registers_back(Builder *builder) {
@@ -156,12 +227,17 @@ static void put_registers_back(Builder *builder) {
     builder_return_borrowed(builder);
     if (state->flags & STATE_R10_UNSAVED) {
         asm_mov_mr(&builder->code, QWORD, context_register(R10), R10);
-        builder->r10_is_programs = true;
+        builder->r10_holds = R10;
         builder_set_flags(builder, 0, STATE_R10_UNSAVED);
     }
     if (state->flags & STATE_R11_UNSAVED) {
-        asm_mov_mr(&builder->code, QWORD, context_register(R11), R11);
-        builder->r11_is_programs = true;
+        const Register holder = state->flags & STATE_CURSOR_IN_CONTEXT ? R11 : R10;
+        asm_mov_mr(&builder->code, QWORD, context_register(R11), holder);
+        builder->r11_is_programs = holder == R11;
+        if (holder == R10)
+            builder->r10_holds = R11;
+        else if (builder->r10_holds == R11)
+            builder->r10_holds = NO_REGISTER;
         builder_set_flags(builder, 0, STATE_R11_UNSAVED);
     }
     if (state->flags & STATE_FS_BORROWED) {
@@ -181,6 +257,8 @@ void copy_instruction(Builder *builder, const Instruction *instruction) {
     } else if (instruction->has_operand_address &&
                instruction->operand_address.segment == SEGMENT_GS) {
         emit_gs_relative(builder, instruction);
+    } else if (can_rename_r11(builder, instruction)) {
+        emit_renamed(builder, instruction);
     } else {
         builder_need_registers(builder, instruction->used, instruction->needed);
         if (instruction->rip_relative)

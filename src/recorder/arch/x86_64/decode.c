@@ -4,6 +4,7 @@
 #include "recorder/arch/x86_64/decode_accesses.h"
 #include "recorder/arch/x86_64/pinned_state.h"
 #include "recorder/core/active_tools.h"
+#include "recorder/core/assert.h"
 
 #include <string.h>
 
@@ -25,6 +26,14 @@ static bool replaces_destination(ZydisMnemonic mnemonic) {
            mnemonic == ZYDIS_MNEMONIC_MOVSXD || mnemonic == ZYDIS_MNEMONIC_POP;
 }
 
+// `xor r, r` is how compilers set a register to zero.
+static bool is_zeroing(const Instruction *instruction) {
+    const ZydisDecodedOperand *first = &instruction->operands[0], *second = first + 1;
+    return instruction->decoded.mnemonic == ZYDIS_MNEMONIC_XOR && first->size >= 32 &&
+           first->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+           second->type == ZYDIS_OPERAND_TYPE_REGISTER && first->reg.value == second->reg.value;
+}
+
 static void find_registers(Instruction *instruction) {
     uint16_t needed = 0, written = 0;
     for (unsigned i = 0; i < instruction->decoded.operand_count; i++) {
@@ -42,6 +51,7 @@ static void find_registers(Instruction *instruction) {
     if (instruction->decoded.meta.category == ZYDIS_CATEGORY_STRINGOP)
         written |= needed & (1 << RSI | 1 << RDI);
     if (instruction->decoded.mnemonic == ZYDIS_MNEMONIC_XLAT) needed |= 1 << RAX;
+    if (is_zeroing(instruction)) needed = 0;
     instruction->needed = needed;
     instruction->written = written;
     instruction->used = needed | written;
@@ -221,8 +231,7 @@ unsigned instruction_length(const uint8_t *bytes, size_t size_bytes) {
     return ZYAN_SUCCESS(status) ? decoded.length : 0;
 }
 
-DecodeResult instruction_decode(Instruction *instruction, GuestAddress pc, const uint8_t *bytes,
-                                size_t size_bytes) {
+static DecodeResult run_decoder(Instruction *instruction, const uint8_t *bytes, size_t size_bytes) {
     const ZydisDecoder *decoder = the_decoder();
     ZydisDecoderContext context;
     ZydisDecodedInstruction *decoded = &instruction->decoded;
@@ -233,6 +242,34 @@ DecodeResult instruction_decode(Instruction *instruction, GuestAddress pc, const
         ZYAN_FAILED(ZydisDecoderDecodeOperands(decoder, &context, decoded, instruction->operands,
                                                decoded->operand_count)))
         return may_be_new(bytes, size_bytes) ? DECODE_UNKNOWN : DECODE_INVALID;
+    return DECODE_OK;
+}
+
+// Zydis clears its results first, so even their padding can be compared.
+static bool decoder_agrees(const Instruction *instruction, const uint8_t *bytes) {
+    Instruction again;
+    return run_decoder(&again, bytes, instruction->decoded.length) == DECODE_OK &&
+           // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison,cert-exp42-c,cert-flp37-c)
+           memcmp(&again.decoded, &instruction->decoded, sizeof again.decoded) == 0 &&
+           memcmp(again.operands, instruction->operands,
+                  again.decoded.operand_count * sizeof *again.operands) == 0;
+}
+
+DecodeResult instruction_decode(Instruction *instruction, GuestAddress pc, const uint8_t *bytes,
+                                size_t size_bytes) {
+    return instruction_decode_with(NULL, instruction, pc, bytes, size_bytes);
+}
+
+DecodeResult instruction_decode_with(KnownEncodings *known, Instruction *instruction,
+                                     GuestAddress pc, const uint8_t *bytes, size_t size_bytes) {
+    if (known && known_encodings_find(known, bytes, size_bytes, instruction)) {
+        recorder_slow_assert(decoder_agrees(instruction, bytes));
+    } else {
+        const DecodeResult result = run_decoder(instruction, bytes, size_bytes);
+        if (result != DECODE_OK) return result;
+        if (known) known_encodings_add(known, bytes, instruction);
+    }
+    const ZydisDecodedInstruction *decoded = &instruction->decoded;
     instruction->pc = pc;
     instruction->bytes = bytes;
     find_registers(instruction);

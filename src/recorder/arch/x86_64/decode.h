@@ -1,7 +1,7 @@
 // Decodes one instruction of the program, and decides how it is translated.
 #pragma once
 
-#include "recorder/arch/x86_64/instruction.h"
+#include "recorder/arch/x86_64/known_encodings.h"
 
 typedef enum {
     DECODE_OK,
@@ -14,6 +14,9 @@ typedef enum {
 // the thread pointer.
 DecodeResult instruction_decode(Instruction *instruction, GuestAddress pc, const uint8_t *bytes,
                                 size_t size_bytes);
+// The same, but faster for the encodings that `known` has met. That may be NULL.
+DecodeResult instruction_decode_with(KnownEncodings *known, Instruction *instruction,
+                                     GuestAddress pc, const uint8_t *bytes, size_t size_bytes);
 // The length of the instruction at `bytes`, or 0 if there is none.
 unsigned instruction_length(const uint8_t *bytes, size_t size_bytes);
 

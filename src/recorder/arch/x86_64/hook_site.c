@@ -35,5 +35,6 @@ void hook_site_emit(Builder *builder, Hook hook, size_t copied_bytes) {
     builder_note_data(builder, data_start);
     GuestAddress pc = builder->fragment.pc + builder->state.completed_bytes;
     *site = (HookSite){switch_call_hook, hook, pc, .resume = code->at};
-    builder->r10_is_programs = builder->r11_is_programs = false;
+    builder->r10_holds = NO_REGISTER;
+    builder->r11_is_programs = false;
 }

@@ -2,6 +2,7 @@
 
 #include "recorder/arch/x86_64/switch.h"
 #include "recorder/core/assert.h"
+#include "recorder/core/sync_points.h"
 
 #include <string.h>
 
@@ -44,13 +45,23 @@ static size_t room_in_window(const uint8_t *at) {
     return FETCH_WINDOW_BYTES - (uintptr_t)at % FETCH_WINDOW_BYTES;
 }
 
+// All code is translated again when a second thread starts. Until then, none runs while it changes.
+static bool patches_must_be_atomic(void) {
+    return sync_points_are_on() || !recorder_uses(OPTIMISATION_UNPADDED_CODE);
+}
+
 void link_pad_for_patch(Assembler *code, unsigned skip_bytes, unsigned size_bytes) {
+    if (!patches_must_be_atomic()) return;
     size_t room_bytes = room_in_window(code->at + skip_bytes);
     if (room_bytes < size_bytes) asm_nop(code, (unsigned)room_bytes);
 }
 
 // Makes the change with one store of eight bytes, all within the window that holds it.
 static void patch(uint8_t *at, const void *bytes, size_t size_bytes) {
+    if (!patches_must_be_atomic()) {
+        memcpy(at, bytes, size_bytes);
+        return;
+    }
     uint64_t word;
     size_t room_bytes = room_in_window(at);
     recorder_assert(size_bytes <= room_bytes);
@@ -179,19 +190,32 @@ static const uint8_t **chain_of(CodeSpace *space, GuestAddress pc) {
     return &second_table(space)[(pc + pc / LOOKUP_TABLE_ENTRIES) % LOOKUP_TABLE_ENTRIES];
 }
 
-// lea subtracts and jrcxz tests for zero, and neither changes the flags.
+// lea subtracts without changing the flags.
+static void emit_target_minus(Assembler *code, uint64_t value) {
+    if (value <= INT32_MAX) {
+        asm_lea(code, QWORD, RCX, memory_at(R10, -(int64_t)value));
+    } else {
+        asm_mov_ri(code, QWORD, RCX, -value);
+        asm_lea(code, QWORD, RCX, memory_indexed(RCX, R10, 1, 0));
+    }
+}
+
+// Only two branches test a register and leave the flags alone. jrcxz must be taken to go on to the
+// block. loop is not, which is faster wherever that instruction itself is fast.
 void arch_emit_lookup_entry(CodeSpace *space, GuestAddress pc, const uint8_t *entry,
                             Fragment *fragment) {
     Assembler code = begin_lookup_fragment(space, pc, fragment);
-    if (pc <= INT32_MAX) {
-        asm_lea(&code, QWORD, RCX, memory_at(R10, -(int64_t)pc));
+    if (recorder_uses(OPTIMISATION_LOOP_LOOKUP)) {
+        asm_jmp(&code, *chain_of(space, pc));
+        fragment->entry = code.at;
+        emit_target_minus(&code, pc - 1);
+        asm_loop(&code, fragment->start);
     } else {
-        asm_mov_ri(&code, QWORD, RCX, -pc);
-        asm_lea(&code, QWORD, RCX, memory_indexed(RCX, R10, 1, 0));
+        emit_target_minus(&code, pc);
+        uint8_t *if_equal = asm_jrcxz(&code);
+        asm_jmp(&code, *chain_of(space, pc));
+        asm_land_short_jump(&code, if_equal);
     }
-    uint8_t *if_equal = asm_jrcxz(&code);
-    asm_jmp(&code, *chain_of(space, pc));
-    asm_land_short_jump(&code, if_equal);
     asm_mov_rm(&code, QWORD, RCX, CONTEXT_FIELD(spill));
     if (entry) asm_jmp(&code, entry);
     space->code.next = code.at;

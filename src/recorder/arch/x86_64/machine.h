@@ -12,8 +12,8 @@
 // instruction that names one works on that copy. Added code leaves the flags as they were.
 //
 //     translate.c           the parts of a block, through builder.h and these:
-//       decode.c, decode_accesses.c, guest_code_check.c, hook_site.c, record_accesses.c,
-//       copy_instruction.c, branches.c
+//       decode.c, known_encodings.c, decode_accesses.c, guest_code_check.c,
+//       hook_site.c, record_accesses.c, copy_instruction.c, branches.c
 //     spin_marks.c          what is added for core/spin.h, with store_check.c, wait_loops.c and
 //                           loop_values.c
 //     work_poll.c, checkpoint.c    what stops a thread after a number of instructions
@@ -86,11 +86,11 @@ typedef enum {
     STATE_ADVANCED = 1 << 0,          // the cursor has moved past this block's record
     STATE_CURSOR_IN_CONTEXT = 1 << 1, // and not in r11
     STATE_R10_UNSAVED = 1 << 2,       // the register has a newer value than the Context
-    STATE_R11_UNSAVED = 1 << 3,
-    STATE_BORROWED_IN_R10 = 1 << 4, // the borrowed register's value is there, and not in `spill`
-    STATE_FLAGS_IN_AX = 1 << 5,     // as lahf and seto leave them
-    STATE_STRING_RUNS = 1 << 6,     // a REP instruction may have done part of its work
-    STATE_FS_BORROWED = 1 << 7,     // the FS base is not the program's
+    STATE_R11_UNSAVED = 1 << 3,       // while r11 holds the cursor, that value is in r10
+    STATE_BORROWED_IN_R10 = 1 << 4,   // the borrowed register's value is there, and not in `spill`
+    STATE_FLAGS_IN_AX = 1 << 5,       // as lahf and seto leave them
+    STATE_STRING_RUNS = 1 << 6,       // a REP instruction may have done part of its work
+    STATE_FS_BORROWED = 1 << 7,       // the FS base is not the program's
 } StateFlags;
 
 typedef struct {

@@ -90,7 +90,7 @@ static uint8_t record_mask(Builder *builder, const Access *access) {
 static void record_xlat_address(Builder *builder, const Access *access,
                                 AccessDefinition *definition) {
     asm_movzx_rr(&builder->code, BYTE, R10, RAX);
-    builder->r10_is_programs = true; // not so, but it keeps the index from being loaded over
+    builder->r10_holds = R10; // not so, but it keeps the index from being loaded over
     OperandAddress address = access->address;
     address.memory.index = R10;
     builder_compute_address(builder, address);
@@ -116,7 +116,7 @@ static void record_address(Builder *builder, OperandAddress address, AccessDefin
     if (!known->word || !recorder_uses(OPTIMISATION_SHARED_BASES)) {
         if (constant) {
             asm_mov_rm(&builder->code, QWORD, R10, context_segment_base(address.segment));
-            builder->r10_is_programs = false;
+            builder->r10_holds = NO_REGISTER;
         }
         Register holder = constant ? R10 : builder_read_register(builder, memory.base);
         *known = (KnownValue){.word = record_register(builder, holder)};

@@ -45,7 +45,9 @@ static void restore_registers(Context *context, greg_t *saved, RecoveryPoint poi
     }
     if (point.flags & STATE_FS_BORROWED) context_load_fs_base(context);
     if (point.flags & STATE_R10_UNSAVED) context->registers[R10] = (uint64_t)saved[REG_R10];
-    if (point.flags & STATE_R11_UNSAVED) context->registers[R11] = (uint64_t)saved[REG_R11];
+    if (point.flags & STATE_R11_UNSAVED)
+        context->registers[R11] =
+            (uint64_t)saved[point.flags & STATE_CURSOR_IN_CONTEXT ? REG_R11 : REG_R10];
     if (point.borrowed != NO_REGISTER)
         saved[saved_register_index[point.borrowed]] =
             point.flags & STATE_BORROWED_IN_R10 ? saved[REG_R10] : (greg_t)context->spill;

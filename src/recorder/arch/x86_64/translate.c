@@ -29,6 +29,7 @@
 // number of instructions. At about 80 KiB, this is too large for a thread's stack.
 struct Translator {
     Builder builder;
+    KnownEncodings *known_encodings; // or NULL
     const GuestCode *guest;
     unsigned instruction_count;
     Instruction instructions[BLOCK_MAX_INSTRUCTIONS];
@@ -36,7 +37,10 @@ struct Translator {
 };
 
 Translator *arch_new_translator(void) {
-    return recorder_map(sizeof(Translator), PROT_READ | PROT_WRITE);
+    Translator *translator = recorder_map(sizeof *translator, PROT_READ | PROT_WRITE);
+    if (recorder_uses(OPTIMISATION_KNOWN_ENCODINGS))
+        translator->known_encodings = known_encodings_new();
+    return translator;
 }
 
 static bool needs_own_block(const Instruction *instruction) {
@@ -60,8 +64,9 @@ static DecodeResult decode_instructions(Translator *translator) {
     while (translator->instruction_count < BLOCK_MAX_INSTRUCTIONS) {
         bool is_first = translator->instruction_count == 0;
         Instruction *next = &translator->instructions[translator->instruction_count];
-        DecodeResult result = instruction_decode(next, guest->pc + offset, guest->bytes + offset,
-                                                 guest->size_bytes - offset);
+        DecodeResult result =
+            instruction_decode_with(translator->known_encodings, next, guest->pc + offset,
+                                    guest->bytes + offset, guest->size_bytes - offset);
         if (result != DECODE_OK) return is_first ? result : DECODE_OK;
         if (!is_first && spin_marks_start_block(next)) break;
         spin_marks_classify(next);
@@ -112,11 +117,12 @@ typedef struct {
     uint8_t *step_bytes; // one byte
 } PrologueOperands;
 
-// Whatever comes first in a block is long enough to be overwritten by a jump. That is why this
-// takes four bytes for a displacement that would fit in one.
+// Whatever comes first in a block is long enough to be overwritten by a jump. That is why this has
+// a prefix, which has no effect.
 static void emit_counting_prologue(Builder *builder) {
-    MemoryOperand sum = memory_at(R11, builder->fragment.instruction_count);
-    asm_lea(&builder->code, QWORD, R11, memory_with_displacement_bytes(sum, 4));
+    enum { PREFIX_DS = 0x3e };
+    asm_byte(&builder->code, PREFIX_DS);
+    asm_lea(&builder->code, QWORD, R11, memory_at(R11, builder->fragment.instruction_count));
     builder_set_flags(builder, STATE_ADVANCED, 0);
 }
 
@@ -256,7 +262,8 @@ static __attribute__((noinline)) void log_code(const Translator *translator) {
 void arch_translate_block(Translator *translator, CodeSpace *space, BlockFinder *find,
                           Fragment *fragment) {
     Builder *builder = &translator->builder;
-    builder_start(builder, space, find, translator->instructions, translator->instruction_count);
+    builder_start(builder, space, find, translator->guest, translator->instructions,
+                  translator->instruction_count);
     if (translator->guest->can_change) guest_code_check_emit(builder, translator->guest);
     Hook hook = hooks_find(builder->fragment.pc);
     if (!hook.handler) hook = tools_hook_for(&translator->instructions[0]);

@@ -28,7 +28,7 @@ void work_poll_emit(Builder *builder, const Instruction *instruction) {
     builder_need_cursor(builder);
     const Register work = thread_current()->traces ? R10 : R11;
     if (work == R10) asm_mov_rm(code, QWORD, R10, CONTEXT_FIELD(work));
-    builder->r10_is_programs = false;
+    builder->r10_holds = NO_REGISTER;
     builder_spill(builder, RCX);
     asm_mov_rm(code, QWORD, RCX, CONTEXT_FIELD(negated_work_limit));
     asm_lea(code, QWORD, RCX, memory_indexed(RCX, work, 1, 0));

@@ -47,7 +47,8 @@ static void emit_quick_check(Builder *builder, MemoryOperand memory, unsigned si
         builder_compute_address(builder, (OperandAddress){memory, SEGMENT_NONE});
         address = R10;
     }
-    builder->r10_is_programs = builder->r11_is_programs = false;
+    builder->r10_holds = NO_REGISTER;
+    builder->r11_is_programs = false;
     asm_mov_ri(code, QWORD, R11, GRANULE_SHIFT);
     asm_shrx(code, QWORD, R11, address, R11);
     emit_load_shadow(code);
