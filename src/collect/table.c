@@ -7,6 +7,7 @@ extern const Collector attribution_collector;
 extern const Collector region_parts_collector;
 extern const Collector google_benchmark_collector;
 extern const Collector patterns_collector;
+extern const Collector limits_collector;
 extern const Collector cachelines_collector;
 extern const Collector objects_collector;
 extern const Collector heap_collector;
@@ -16,8 +17,9 @@ const Collector *const all_collectors[] = {
     &deterministic_collector,    // --deterministic
     &layout_collector,           // the variables that the neutral layout aligns
     &regions_collector,          // the regions of misscope.h; it narrows what the next ones count
-    &attribution_collector,      // costs by instruction and call path; the next three extend it
+    &attribution_collector,      // costs by instruction and call path; the next four extend it
     &patterns_collector,         // how instructions go through memory
+    &limits_collector,           // what limits their work
     &cachelines_collector,       // the lines that threads contend for; it must precede the next
     &objects_collector,          // misses by data object
     &region_parts_collector,     // regions as benchmarks of their own

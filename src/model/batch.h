@@ -149,6 +149,7 @@ typedef struct {
     // For the cycle estimate: the position at which each of its windows starts, and the records of
     // all the blocks in windows. Few batches have any.
     uint16_t window_starts[BATCH_MAX_WINDOWS];
+    uint32_t window_first_words[BATCH_MAX_WINDOWS]; // where each one's records start
     uint64_t window_words[BATCH_MAX_BLOCKS * RECORD_MAX_WORDS];
     KernelCost kernel_costs[BATCH_MAX_KERNEL_COSTS];
     TlbFlush flushes[BATCH_MAX_FLUSHES];

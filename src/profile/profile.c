@@ -26,6 +26,8 @@ static const struct {
     TABLE(fields, ProfileField, name),
     TABLE(typed_accesses, ProfileTypedAccess, instruction),
     TABLE(trials, ProfileTrial, change),
+    TABLE(limits, ProfileLimit, instruction),
+    TABLE(compilers, ProfileCompiler, function),
     TABLE(cachelines, ProfileCacheline, size_bytes),
     TABLE(line_uses, ProfileLineUse, data),
     TABLE(paths, ProfilePath, instruction),
@@ -49,6 +51,8 @@ static void add_unknown_rows(Profile *profile) {
     profile_table_append(&profile->fields, &(ProfileField){.name = unknown});
     profile_table_append(&profile->typed_accesses, &(ProfileTypedAccess){.array = none});
     profile_table_append(&profile->trials, &(ProfileTrial){0});
+    profile_table_append(&profile->limits, &(ProfileLimit){0});
+    profile_table_append(&profile->compilers, &(ProfileCompiler){.producer = none});
     profile_table_append(&profile->cachelines, &(ProfileCacheline){0});
     profile_table_append(&profile->line_uses, &(ProfileLineUse){0});
     profile_table_append(&profile->paths, &(ProfilePath){0});

@@ -161,6 +161,44 @@ typedef struct {
     uint64_t saved_cycles;       // its part of what the whole excerpt saved
 } ProfileTrial;
 
+// The counts of a ProfileLimit. Costs and latencies are in hundredths of a cycle.
+// clang-format off
+#define PROFILE_LIMIT_COUNTS(X) \
+    X(runs)            /* that were timed; and what those: */ \
+    X(forwarding_cost) /* lost because a store could not forward to them */ \
+    X(slow_cost)       /* lost by being slower than a multiplication */ \
+    X(chain_cost)      /* lost by waiting for each other */ \
+    X(chain_latency)   /* added to the critical path */ \
+    X(from_stores)     /* runs that loaded bytes of a recent store; of those: */ \
+    X(unforwarded)     /* that it could not forward to */ \
+    X(shared_divisor)  /* runs with the divisor of the division before, which was another */ \
+    X(repeats)         /* runs that could be compared with its run before; of those: */ \
+    X(carried)         /* that depended on that run, along the critical path */ \
+    X(strided)         /* whose access was `stride` from that run's */ \
+    X(same_divisor)
+// clang-format on
+
+// What limits an instruction's work, in all threads. It is estimated from a sample, so only ratios
+// within a row mean anything. Row 0 has the counts of all that were timed too seldom for a row.
+typedef struct {
+    uint32_t instruction;
+    uint32_t access_bytes; // of its load, or else of its store
+    // The instruction whose store it usually loads from, or 0. If some could not forward, it is the
+    // usual one of those.
+    uint32_t store, store_bytes;
+    uint64_t store_offset; // signed: where the store starts, from the start of the load
+    uint64_t stride;       // in bytes and signed: the usual one, which may be 0
+#define X(name) uint64_t name;
+    PROFILE_LIMIT_COUNTS(X)
+#undef X
+} ProfileLimit;
+
+// What compiled a function that has limits.
+typedef struct {
+    uint32_t function;
+    const char *producer; // DWARF's: a name and a version, and from gcc the options too
+} ProfileCompiler;
+
 // A cache line that the threads of one process took from each other. Row 0 stands for all the lines
 // that were too light to keep, so the uses of all rows add up to the run's totals.
 typedef struct {
@@ -232,7 +270,8 @@ typedef enum {
     PROFILE_CACHELINES = 1 << 8, // with their uses
     PROFILE_TYPES = 1 << 9,      // with their fields, and the typed accesses
     PROFILE_TRIALS = 1 << 10,
-    PROFILE_EVERYTHING = (1 << 11) - 1,
+    PROFILE_LIMITS = 1 << 11, // with the compilers
+    PROFILE_EVERYTHING = (1 << 12) - 1,
 } ProfileParts;
 
 typedef struct Profile Profile;
@@ -266,6 +305,7 @@ struct Profile {
     ProfileTable sites, branches, patterns, paths, calls, totals;
     ProfileTable cachelines, line_uses;
     ProfileTable types, fields, typed_accesses, trials;
+    ProfileTable limits, compilers;
 
     GStringChunk *strings;
     GHashTable *code;  // function -> GArray of ProfileCode
@@ -300,6 +340,8 @@ PROFILE_ROW(ProfileType, type, types)
 PROFILE_ROW(ProfileField, field, fields)
 PROFILE_ROW(ProfileTypedAccess, typed_access, typed_accesses)
 PROFILE_ROW(ProfileTrial, trial, trials)
+PROFILE_ROW(ProfileLimit, limit, limits)
+PROFILE_ROW(ProfileCompiler, compiler, compilers)
 PROFILE_ROW(ProfileCacheline, cacheline, cachelines)
 PROFILE_ROW(ProfileLineUse, line_use, line_uses)
 PROFILE_ROW(ProfilePath, path, paths)

@@ -7,6 +7,7 @@
 #define U64(Type, name) {#name, FIELD_U64, offsetof(Profile##Type, name), NULL}
 #define ID(Type, name, table) {#name, FIELD_U32, offsetof(Profile##Type, name), #table}
 #define PATTERN_COUNT(name) U64(Pattern, name),
+#define LIMIT_COUNT(name) U64(Limit, name),
 #define LINE_COST(name) {#name, FIELD_U64, offsetof(ProfileLineUse, costs.name), NULL}
 #define TABLE_AS(sql_name, name, part, has_costs, ...) {sql_name, offsetof(Profile, name), part, has_costs, {__VA_ARGS__}}
 #define TABLE(name, ...) TABLE_AS(#name, name, __VA_ARGS__)
@@ -54,6 +55,12 @@ const SchemaTable schema_tables[SCHEMA_TABLE_COUNT] = {
     TABLE(trials, PROFILE_TRIALS, false,
           ID(Trial, instruction, instructions), U32(Trial, change), U64(Trial, amount),
           U64(Trial, runs), U64(Trial, stall_cycles), U64(Trial, saved_cycles)),
+    TABLE(limits, PROFILE_LIMITS, false,
+          ID(Limit, instruction, instructions), U32(Limit, access_bytes),
+          ID(Limit, store, instructions), U32(Limit, store_bytes), U64(Limit, store_offset),
+          U64(Limit, stride), PROFILE_LIMIT_COUNTS(LIMIT_COUNT)),
+    TABLE(compilers, PROFILE_LIMITS, false,
+          ID(Compiler, function, functions), TEXT(Compiler, producer)),
     TABLE(cachelines, PROFILE_CACHELINES, false,
           U64(Cacheline, address), U32(Cacheline, pid), U32(Cacheline, size_bytes)),
     TABLE(line_uses, PROFILE_CACHELINES, false,

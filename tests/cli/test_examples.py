@@ -61,9 +61,13 @@ EXAMPLES = {
     "branch-layout": ("branch-layout", 1, {"tests": pytest.approx(11, abs=1), "common_case_share": near(1023 / 1024)}),
     "branch-layout-jumps": ("branch-layout", 1, {"avoidable_jumps": near(3 * 1024 * 1000)}),
     "code-footprint": ("code-footprint", 1, {"hot_code_bytes": near(2048 * 8 * 7, 0.1)}),
+    "store-forwarding": ("store-forwarding", 1, {"load_bytes": 16, "store_bytes": 4, "store_offset": 12}),
+    "slow-instruction": ("slow-instruction", 1, {"executed": 2048 * 250, "same_divisor_share": near(1)}),
+    "dependence-chain": ("dependence-chain", 1, {"chain_instructions": 1, "chain_cycles": near(3, 0.1)}),
+    "not-vectorised": ("not-vectorised", 1, {"elements_per_entry": near(2048), "element_bytes": 4, "lanes": 4}),
 }  # fmt: skip
-# Unoptimised, this loop is too long for a jump to matter.
-OPTIMISED_ONLY = {"branch-layout-jumps"}
+# Unoptimised, these loops are too long for their causes to matter.
+OPTIMISED_ONLY = {"branch-layout-jumps", "store-forwarding", "dependence-chain", "not-vectorised"}
 QUICK_EXAMPLES = {"strided-access", "cache-conflict", "false-sharing"}
 
 

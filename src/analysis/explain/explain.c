@@ -6,6 +6,7 @@
 #include "analysis/explain/locations.h"
 #include "analysis/explain/memory.h"
 #include "analysis/explain/sharing.h"
+#include "analysis/explain/work.h"
 #include "base/text.h"
 
 enum {
@@ -57,6 +58,7 @@ static FunctionSpots find_suspects(Suspects *suspects, double min_cycles) {
         find_sharing_suspects(suspects, &flow);
         find_branch_suspects(suspects, &flow);
         find_layout_suspects(suspects, &flow);
+        find_work_suspects(suspects, &flow);
     }
     find_footprint_suspects(suspects);
     return hottest;
@@ -314,6 +316,7 @@ Explanation *explain_profile(Profile *profile, const Selection *selection, doubl
     g_autoptr(Explanation) explanation = g_new0(Explanation, 1);
     explanation->findings = g_ptr_array_new_with_free_func((GDestroyNotify)finding_free);
     explanation->unknowns = list_unknowns(&spots);
+    explanation->top_down = top_down_new(&spots);
     if (!add_findings(explanation, &suspects, min_percent, error)) return NULL;
     explanation->basis = describe_basis(&suspects);
     explanation->summary = summarise(&suspects, &hottest, explanation->findings->len, min_percent);
@@ -323,6 +326,7 @@ Explanation *explain_profile(Profile *profile, const Selection *selection, doubl
 void explanation_free(Explanation *explanation) {
     g_ptr_array_unref(explanation->findings);
     g_ptr_array_unref(explanation->unknowns);
+    g_free(explanation->top_down);
     g_free(explanation->basis);
     g_free(explanation->summary);
     g_free(explanation);

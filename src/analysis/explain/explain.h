@@ -10,6 +10,7 @@
 #pragma once
 
 #include "analysis/explain/finding.h"
+#include "analysis/explain/top_down.h"
 #include "analysis/selection.h"
 
 enum { EXPLAIN_DEFAULT_PERCENT = 5 };
@@ -18,6 +19,7 @@ typedef struct {
     GPtrArray *findings; // the largest share first
     char *basis;         // a sentence on what the shares are shares of
     char *summary;       // on the cycles as a whole; with no findings, it says so
+    TopDown *top_down;   // or NULL
     GPtrArray *unknowns; // sentences on what this profile cannot show
     const struct Verification *verification; // NULL unless the caller sets it
 } Explanation;

@@ -283,7 +283,8 @@ bool spots_init(Spots *spots, Profile *profile, const Selection *selection, GErr
     if ((!spots->has_model && !cpu_model_load("generic", NULL, &spots->model, error)) ||
         !profile_load(profile,
                       PROFILE_INSTRUCTIONS | PROFILE_LOCATIONS | PROFILE_SITES | PROFILE_BRANCHES |
-                          PROFILE_PATTERNS | PROFILE_CACHELINES | PROFILE_TYPES | PROFILE_TRIALS,
+                          PROFILE_PATTERNS | PROFILE_CACHELINES | PROFILE_TYPES | PROFILE_TRIALS |
+                          PROFILE_LIMITS,
                       inputs.events, inputs.count, error))
         return false;
     find_total(spots, &inputs);
@@ -294,6 +295,10 @@ bool spots_init(Spots *spots, Profile *profile, const Selection *selection, GErr
     for (uint32_t id = 1; id < profile->patterns.count; id++) {
         const ProfilePattern *pattern = profile_pattern(profile, id);
         if (spot_of[pattern->instruction]) spot_of[pattern->instruction]->pattern = pattern;
+    }
+    for (uint32_t id = 1; id < profile->limits.count; id++) {
+        const ProfileLimit *limit = profile_limit(profile, id);
+        if (spot_of[limit->instruction]) spot_of[limit->instruction]->limit = limit;
     }
     for (Spot *spot = spots->spots; spot < spots->spots + spots->count; spot++) {
         const double stall_cycles = leave_out_sharing(spot);

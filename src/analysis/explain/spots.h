@@ -56,6 +56,7 @@ typedef struct {
     double cycles[COST_COUNT];
     double time;                   // its cycles in all: as measured, if the profile has them
     const ProfilePattern *pattern; // or NULL
+    const ProfileLimit *limit;     // or NULL
     SpotSharing sharing;
     // For a branch: its ProfileBranch rows, the most often taken first.
     const ProfileBranch *const *branches;

@@ -1,11 +1,12 @@
 #include "isa/macro_op.h"
 
 #include "isa/x86_64/macro_op_kind.h"
+#include "isa/x86_64/operand_number.h"
 #include "isa/x86_64/registers.h"
 
 #include <glib.h>
 
-enum { FRAME_POINTER = OPERAND_FIRST_GENERAL + RBP, VECTOR_REGISTERS = 32 };
+enum { FRAME_POINTER = OPERAND_FIRST_GENERAL + RBP };
 
 // One instruction, while its operands are gone through.
 typedef struct {
@@ -17,21 +18,6 @@ typedef struct {
     bool has_scaled_address;
     RegisterClasses classes;
 } Decoding;
-
-// The flags are not among these: each instruction lists the flags that it uses apart.
-static uint8_t register_number(ZydisRegister reg) {
-    if (reg >= ZYDIS_REGISTER_AL && reg <= ZYDIS_REGISTER_R15) {
-        ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg);
-        if (whole == ZYDIS_REGISTER_RSP) return OPERAND_STACK_POINTER;
-        return (uint8_t)(OPERAND_FIRST_GENERAL + whole - ZYDIS_REGISTER_RAX);
-    }
-    if (reg >= ZYDIS_REGISTER_XMM0 && reg <= ZYDIS_REGISTER_ZMM31)
-        return (uint8_t)(OPERAND_FIRST_VECTOR + (reg - ZYDIS_REGISTER_XMM0) % VECTOR_REGISTERS);
-    if (reg >= ZYDIS_REGISTER_K0 && reg <= ZYDIS_REGISTER_K7)
-        return (uint8_t)(OPERAND_FIRST_MASK + reg - ZYDIS_REGISTER_K0);
-    return reg >= ZYDIS_REGISTER_ST0 && reg <= ZYDIS_REGISTER_ST7 ? OPERAND_FLOAT_STACK
-                                                                  : OPERAND_NONE;
-}
 
 static void add_source(Decoding *decoded, uint8_t number) {
     if (decoded->source_count < G_N_ELEMENTS(decoded->op->sources))
@@ -52,12 +38,6 @@ static bool merges(const Decoding *decoded, const ZydisDecodedOperand *operand, 
                  decoded->operands[1].type == ZYDIS_OPERAND_TYPE_MEMORY;
     return decoded->instruction.encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY &&
            operand->size < 128 && !loads;
-}
-
-static OperandSet set_of(ZydisRegister reg) {
-    bool is_flags = ZydisRegisterGetClass(reg) == ZYDIS_REGCLASS_FLAGS;
-    uint8_t number = is_flags ? OPERAND_FLAGS : register_number(reg);
-    return number == OPERAND_NONE ? 0 : UINT64_C(1) << number;
 }
 
 static void add_to_flow(RegisterFlow *flow, const ZydisDecodedOperand *operand) {

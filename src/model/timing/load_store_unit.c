@@ -16,11 +16,10 @@ void load_store_unit_init(LoadStoreUnit *unit, const CpuModel *model) {
     unit->vector_shift = (unsigned)__builtin_ctz(model->core.vector_bytes);
 }
 
-void load_store_unit_restart(LoadStoreUnit *unit, const CpuModel *model, Serial first_serial) {
+void load_store_unit_restart(LoadStoreUnit *unit, const CpuModel *model) {
     unit->load_ports = (UnitGroup){0};
     unit->stores_free = (Times){0};
     store_queue_restart(&unit->stores, model);
-    miss_timer_restart(&unit->miss_timer, first_serial);
 }
 
 static bool is_split(const LoadStoreUnit *unit, AccessedBytes bytes) {

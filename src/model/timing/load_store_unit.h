@@ -23,11 +23,12 @@ typedef struct {
     MissTimer miss_timer;
 } LoadStoreUnit;
 
-// The unit is all zeros before this. Its miss timer is set up apart.
+// The unit is all zeros before this. Its miss timer is set up and restarted apart. If that is left
+// as zeros, nothing misses.
 void load_store_unit_init(LoadStoreUnit *unit, const CpuModel *model);
 
-// Time starts again from 0, with nothing in flight.
-void load_store_unit_restart(LoadStoreUnit *unit, const CpuModel *model, Serial first_serial);
+// Time starts again from 0, with no store in flight.
+void load_store_unit_restart(LoadStoreUnit *unit, const CpuModel *model);
 
 // An instruction with an access, which entered the pipeline at `entered`.
 typedef struct {

@@ -24,4 +24,7 @@ typedef struct {
     ExecutionUnit unit;
 } MacroOpTiming;
 
+// An instruction that starts within this many cycles leaves the scheduler as fast as others come.
+enum { BRIEF_WAIT_CYCLES = 6 };
+
 void macro_op_timings(const CpuModel *model, MacroOpTiming timings[OP_KINDS]);

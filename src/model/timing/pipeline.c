@@ -6,17 +6,12 @@
 #include "model/timing/front_end.h"
 #include "model/timing/load_store_unit.h"
 #include "model/timing/op_timings.h"
+#include "model/timing/operands.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    SERIAL_GAP = 2 * CPU_MAX_WINDOW,
-    // An instruction that starts within this many cycles leaves the scheduler as fast as others
-    // come.
-    BRIEF_WAIT_CYCLES = 6,
-    NULL_PAGE_BYTES = 4096, // which Linux never maps
-};
+enum { SERIAL_GAP = 2 * CPU_MAX_WINDOW };
 
 // A wrong target takes longer to mend than a wrong direction.
 #define TARGET_MISS_FACTOR 1.4F
@@ -106,43 +101,18 @@ void pipeline_begin_window(Pipeline *pipeline) {
     pipeline->waiters = pipeline->model->core.scheduler;
     memset(pipeline->waiter_starts, 0, pipeline->waiters * sizeof(Times));
     front_end_restart(&pipeline->front_end);
-    load_store_unit_restart(&pipeline->memory, pipeline->model, pipeline->serial);
+    load_store_unit_restart(&pipeline->memory, pipeline->model);
+    miss_timer_restart(&pipeline->memory.miss_timer, pipeline->serial);
 }
 
 // ---- One instruction ----
 
 // One run of one block.
 typedef struct {
-    const uint64_t *record;
-    const AccessDefinition *next_access, *accesses_end;
+    OperandReader operands;
     LastAccess *last_accesses; // by instruction
     BlockMisses misses;
 } BlockInPipeline;
-
-// What an instruction reads and writes. For one with several operands in memory, it is the last of
-// each. Gathers and string instructions have neither, and only their misses are timed.
-typedef struct {
-    AccessedBytes load, store;
-} Operands;
-
-static inline Operands take_operands(BlockInPipeline *run) {
-    Operands operands = {0};
-    for (; run->next_access < run->accesses_end &&
-           run->next_access->instruction == run->misses.place.instruction;
-         run->next_access++) {
-        const AccessDefinition *access = run->next_access;
-        if (access->form == FORM_STRING || access->form == FORM_GATHER ||
-            access_is_prefetch(access))
-            continue;
-        const bool is_masked = access->form >= FORM_MASKED;
-        const AccessedBytes bytes = {access_base(access, run->record) & ACCESS_ADDRESS_MASK,
-                                     access->size_bytes * (is_masked ? access->lanes : 1U),
-                                     is_masked};
-        if (access->kind != ACCESS_STORE) operands.load = bytes;
-        if (access->kind != ACCESS_LOAD) operands.store = bytes;
-    }
-    return operands;
-}
 
 // Whether the first level's own prefetcher has foreseen the access: the instruction repeats its
 // stride, or creeps on through memory.
@@ -240,13 +210,6 @@ static inline TimedValue compute(Pipeline *pipeline, const MacroOp *op, Times en
                         MAX(MAX(a->last_miss, b->last_miss), c->last_miss)};
 }
 
-// A masked access may lie in a page that is not mapped, if none of its lanes there is live. The
-// core then empties its pipeline to find that out in microcode. Of such pages, only the one at
-// address 0 is known here. It is the common case: that is where Rust's empty strings point.
-static inline bool suppresses_a_fault(AccessedBytes bytes) {
-    return G_UNLIKELY(bytes.is_masked) && bytes.start < NULL_PAGE_BYTES;
-}
-
 static inline Times retire(Pipeline *pipeline, const MacroOp *op, Times done) {
     // Instructions can leave faster than they enter, so the reorder buffer empties after a stall.
     Times retired = later(pipeline->retired + pipeline->entry_interval / 2, done);
@@ -262,7 +225,7 @@ static inline Times retire(Pipeline *pipeline, const MacroOp *op, Times done) {
 static inline Times run_op(Pipeline *pipeline, const MacroOp *op, BlockInPipeline *run) {
     TimedValue *registers = pipeline->registers;
     LoadStoreUnit *memory = &pipeline->memory;
-    const Operands operands = take_operands(run);
+    const Operands operands = take_operands(&run->operands, run->misses.place.instruction);
     const AccessedBytes bytes = operands.load.size_bytes ? operands.load : operands.store;
     MemoryInstruction instruction = {
         op, .entered = enter(pipeline, op, &run->misses, operands.store.size_bytes)};
@@ -404,9 +367,7 @@ static BlockInPipeline start_block(Pipeline *pipeline, const SimulatedBatch *sim
     const Batch *batch = simulated->batch;
     const BlockDetail *detail = block_detail(block);
     BlockInPipeline run = {
-        .record = &batch->window_words[cursor->word],
-        .next_access = detail->accesses,
-        .accesses_end = detail->accesses + detail->access_count,
+        .operands = operand_reader(block, &batch->window_words[cursor->word]),
         .last_accesses = last_accesses_of(pipeline, block),
         .misses = {batch->misses, simulated->outcomes, cursor->miss,
                    .place = {block->number, .instruction_count = block->instruction_count}},
@@ -426,7 +387,7 @@ bool pipeline_run(Pipeline *pipeline, const SimulatedBatch *simulated, BatchCurs
         const Block *block = pipeline->blocks->blocks[batch->blocks[cursor->block]];
         BlockInPipeline run = start_block(pipeline, simulated, block, cursor);
         run_block(pipeline, block, &run, mispredictions_have(simulated->redirected, cursor->block));
-        pipeline->steps += window_steps(block, run.record, pipeline->model->line_bytes);
+        pipeline->steps += window_steps(block, run.operands.record, pipeline->model->line_bytes);
         if (pipeline->is_warm || pipeline->steps < WARM_STEPS) continue;
         pipeline->is_warm = true;
         pipeline->retired_when_warm = pipeline->retired;

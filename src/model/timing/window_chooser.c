@@ -53,14 +53,6 @@ void window_chooser_restart(WindowChooser *chooser) {
     chooser->steps_left = chooser->windows_in_a_row = 0;
 }
 
-uint32_t window_steps(const Block *block, const uint64_t *record, uint32_t line_bytes) {
-    const BlockDetail *detail = block_detail(block);
-    const AccessDefinition *access = detail->accesses;
-    if (detail->is_regular || access->form != FORM_STRING) return block->instruction_count;
-    uint64_t from = access_base(access, record), to = record[access->second_word];
-    return (uint32_t)MIN(1 + (MAX(from, to) - MIN(from, to)) / line_bytes, STRING_PART_LINES);
-}
-
 // It leaves out every byte that can be a part of a 32-bit address or displacement. Those come after
 // the first two bytes of an instruction, or after the first if it has only five.
 static uint32_t signature_of(const Block *block) {
@@ -159,8 +151,10 @@ void window_chooser_reach_candidate(WindowChooser *chooser, const Block *block) 
 static uint32_t add_to_window(WindowChooser *chooser, const Block *block, const uint64_t *record,
                               uint32_t position, Batch *batch) {
     const unsigned words = block_detail(block)->record_words;
-    if (chooser->steps_left == WINDOW_STEPS)
+    if (chooser->steps_left == WINDOW_STEPS) {
+        batch->window_first_words[batch->window_count] = batch->window_word_count;
         batch->window_starts[batch->window_count++] = (uint16_t)position;
+    }
     // The program can change the record. The pipeline must count the same steps, from the copy.
     const uint64_t *copy =
         memcpy(batch->window_words + batch->window_word_count, record, words * sizeof *record);

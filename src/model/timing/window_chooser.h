@@ -21,17 +21,10 @@
 #include "model/batch.h"
 #include "model/block_table.h"
 #include "model/carver.h"
-
-// A window's length is in *steps*: an instruction is one, and so is each line that a string
-// instruction moves. A window is several times what a core has in flight. Its first steps only fill
-// the pipeline.
-enum { WINDOW_STEPS = 2048, WARM_STEPS = WINDOW_STEPS / 4 };
+#include "model/timing/window_steps.h"
 
 // A block is cold for this many runs. Until then it is not compiled, so they are cheap to note.
 enum { COLD_RUNS = 24 };
-
-// The steps of one run of a block.
-uint32_t window_steps(const Block *block, const uint64_t *record, uint32_t line_bytes);
 
 typedef struct {
     uint32_t signature; // of its opcodes; 0 while it is cold

@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "view/json/finding_details.h"
+#include "view/json/top_down.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -302,6 +303,8 @@ json_t *profile_json_explanation(const ProfileView *view, const Explanation *exp
         json_text(explanation->basis), "findings", findings, "summary",
         json_text(explanation->summary), "unknown", json_texts(explanation->unknowns));
     finding_details_json_add(object, profile, explanation);
+    json_object_set_new(object, "top_down",
+                        top_down_json(profile, explanation->top_down, location_json));
     profile_json_add_remarks(object, profile);
     return object;
 }

@@ -7,6 +7,7 @@
 #include "analysis/explain/verification.h"
 #include "base/text.h"
 #include "view/common/profile_words.h"
+#include "view/common/top_down_words.h"
 #include "view/text/profile_text.h"
 
 #include <string.h>
@@ -57,6 +58,18 @@ static void add_finding(const ProfileView *view, SourceTexts *texts, guint numbe
     add_paragraph(view, palette->green, "   Change    ", finding->advice->str);
 }
 
+static void add_top_down(const ProfileView *view, const TopDown *top_down) {
+    if (!top_down) return;
+    g_string_append_printf(view->out, "\n%sWhere the whole time goes, as estimated%s\n",
+                           view->palette->bold, view->palette->reset);
+    g_autoptr(GArray) lines = top_down_lines(view->profile, top_down);
+    for (guint i = 0; i < lines->len; i++) {
+        const TopDownLine *line = &g_array_index(lines, TopDownLine, i);
+        g_autofree char *label = g_strdup_printf("   %-10s", line->label);
+        add_paragraph(view, view->palette->dim, label, line->text);
+    }
+}
+
 void profile_text_explanation(const ProfileView *view, const Explanation *explanation) {
     profile_text_origin_lines(view);
     profile_text_remarks(view);
@@ -74,6 +87,7 @@ void profile_text_explanation(const ProfileView *view, const Explanation *explan
             !view->profile->has_paths && !location_is_users(view->profile, finding->location);
     }
     source_texts_clear(&texts);
+    add_top_down(view, explanation->top_down);
     g_string_append_c(view->out, '\n');
     add_paragraph(view, "", "", explanation->summary);
     if (explanation->findings->len) add_paragraph(view, "", "", explanation->basis);
