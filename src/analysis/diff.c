@@ -129,7 +129,8 @@ char *diff_model_caveat(const Profile *old, const Profile *new) {
 
 bool diff_choose_common_event(const Profile *old, Selection *in_old, const Profile *new,
                               Selection *in_new) {
-    for (uint32_t event = 0; event < new->events.count; event++) {
+    for (uint32_t tried = 0; tried <= new->events.count; tried++) {
+        uint32_t event = tried ? tried - 1 : selection_default_event(new);
         int same = selection_find_event(old, profile_event(new, event)->name);
         if (same < 0) continue;
         in_old->events[0] = (uint32_t)same;

@@ -17,8 +17,8 @@ typedef struct {
     bool in_old, in_new; // whether it ran there at all, even at no cost in this event
 } DiffRow;
 
-// Makes both selections start with the first event of the new profile that the old one has too.
-// Returns false if there is none.
+// Makes both selections start with an event that both profiles have: the new one's default, or
+// else the first such. Returns false if there is none.
 bool diff_choose_common_event(const Profile *old, Selection *in_old, const Profile *new,
                               Selection *in_new);
 

@@ -5,6 +5,8 @@
 #include "base/numbers.h"
 #include "base/suggest.h"
 #include "symbols/symbol.h"
+#include "base/short_name.h"
+#include "profile/shown_names.h"
 
 #include <string.h>
 
@@ -33,20 +35,22 @@ static bool fits_wildcards(const char *symbol, const char *name) {
 static bool mark_named(const Profile *profile, const Selection *selection, const char *name,
                        bool *marked) {
     bool (*const readings[])(const char *, const char *) = {
-        is_exactly, symbol_is_named, is_named_in_scope, is_named_without_arguments, fits_wildcards};
+        is_exactly, symbol_is_named, short_name_matches, is_named_in_scope, is_named_without_arguments, fits_wildcards};
     bool any = false;
     for (size_t i = 0; i < G_N_ELEMENTS(readings) && !any; i++)
-        for (uint32_t id = 0; id < profile->functions.count; id++)
+        for (uint32_t id = 0; id < profile->functions.count; id++) {
+            const char *full = profile_function(profile, id)->name;
             if (selection_has_function(selection, id) &&
-                readings[i](profile_function(profile, id)->name, name))
+                (readings[i](full, name) || readings[i](profile_short_symbol(profile, full), name)))
                 any = marked[id] = true;
+        }
     return any;
 }
 
 static bool no_such_function(const Profile *profile, const char *name, GError **error) {
     g_autofree const char **names = g_new0(const char *, profile->functions.count);
     for (uint32_t id = 1; id < profile->functions.count; id++)
-        names[id - 1] = profile_function(profile, id)->name;
+        names[id - 1] = profile_shown_name(profile, id);
     g_autofree char *near = suggest_names(name, names);
     return error_set(error, ERROR_BAD_INPUT, "the profile has no function '%s'%s", name,
                      *near ? near : "; `misscope report` lists those that ran");

@@ -3,6 +3,8 @@
 #include "base/error.h"
 #include "base/suggest.h"
 #include "format/callgrind/valgrind_events.h"
+#include "base/short_name.h"
+#include "profile/shown_names.h"
 
 #include <string.h>
 
@@ -42,6 +44,11 @@ int selection_find_event(const Profile *profile, const char *name) {
         if (g_str_has_prefix(profile_event(profile, event)->name, before_modifiers))
             found = (int)event;
     return found;
+}
+
+uint32_t selection_default_event(const Profile *profile) {
+    int cycles = selection_find_event(profile, "cycles");
+    return cycles >= 0 && profile_event(profile, (uint32_t)cycles)->total ? (uint32_t)cycles : 0;
 }
 
 static bool no_such_event(const Profile *profile, const char *name, GError **error) {
@@ -90,7 +97,7 @@ bool selection_set_events(Selection *selection, const Profile *profile, char *co
                 add_event(selection, event);
         }
     }
-    if (!selection->event_count) add_event(selection, 0);
+    if (!selection->event_count) add_event(selection, selection_default_event(profile));
     return true;
 }
 
@@ -125,7 +132,9 @@ bool symbol_is_named(const char *symbol, const char *name) {
 
 static bool symbol_matches(const Profile *profile, uint32_t function, const char *pattern) {
     const char *name = profile_function(profile, function)->name;
-    return symbol_is_named(name, pattern) || g_pattern_match_simple(pattern, name);
+    return symbol_is_named(name, pattern) || g_pattern_match_simple(pattern, name) ||
+           short_name_matches(name, pattern) ||
+           g_pattern_match_simple(pattern, profile_short_symbol(profile, name));
 }
 
 typedef struct {

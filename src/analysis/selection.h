@@ -18,7 +18,10 @@ typedef struct {
 // aliases and Valgrind's names (Ir for instructions, and the reverse) make no difference.
 int selection_find_event(const Profile *profile, const char *name);
 
-// `lists` is NULL for the profile's first event, or ends with NULL. Each is a list of events with
+// What a view opens on: `cycles` if the profile has any, and else its first event.
+uint32_t selection_default_event(const Profile *profile);
+
+// `lists` is NULL for the default event, or ends with NULL. Each is a list of events with
 // commas, or "all".
 bool selection_set_events(Selection *selection, const Profile *profile, char *const *lists,
                           GError **error);

@@ -25,6 +25,7 @@ static const GOptionEntry options[] = {
 
 static bool show(ProfileView *view, const Selection *selection, VerifyRequest *verify,
                  Output *output, GError **error) {
+    view->profile->shows_full_names = profile_options.full_names;
     g_autoptr(Explanation) explanation =
         explain_profile(view->profile, selection,
                         view->has_min_percent ? view->min_percent : EXPLAIN_DEFAULT_PERCENT, error);

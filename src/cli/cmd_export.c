@@ -96,9 +96,10 @@ static int run(char **words, GError **error) {
         format ? profile_options_open_output(output_path ? output_path : "-", format->kind, error)
                : NULL;
     g_auto(OpenProfile) open = {0};
-    if (!output || !open_profile(&open, NULL, format->default_events, error) ||
-        !format->write(&open.view, error))
-        return ERROR_BAD_INPUT;
+    if (!output || !open_profile(&open, NULL, format->default_events, error)) return ERROR_BAD_INPUT;
+    // Folded stacks do not name their event, so a script could not notice another default.
+    if (!profile_options.events) open.selection.events[0] = 0;
+    if (!format->write(&open.view, error)) return ERROR_BAD_INPUT;
     // Other tools' formats have no place for these.
     const Warnings *warnings = &open.view.profile->warnings;
     if (warnings->incomplete) message_warning(WARNINGS_INCOMPLETE);

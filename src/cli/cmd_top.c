@@ -187,6 +187,7 @@ static int run(char **words, GError **error) {
     top.starts_us[0] = g_get_monotonic_time();
     top.open.view = (ProfileView){profile_new(), &top.open.selection, palette_for(STDOUT_FILENO),
                                   .is_unicode = g_get_charset(NULL), .out = g_string_new(NULL)};
+    top.open.view.profile->shows_full_names = profile_options.full_names;
     bool is_shown =
         (profile_options_want_browser() && !iterations ? browse : print_tables)(&top, error);
     open_profile_clear(&top.open);

@@ -44,6 +44,8 @@ const GOptionEntry profile_output_options[] = {
     {"stdio", 0, 0, G_OPTION_ARG_NONE, &profile_options.stdio, "Print text, even on a terminal",
      NULL},
     {"json", 0, 0, G_OPTION_ARG_NONE, &profile_options.json, "Print JSON", NULL},
+    {"full-names", 0, 0, G_OPTION_ARG_NONE, &profile_options.full_names,
+     "Do not shorten the names of C++ and Rust functions", NULL},
     {0},
 };
 
@@ -68,6 +70,7 @@ bool open_profile(OpenProfile *open, const char *path, const char *events, GErro
     if (!profile_options_read_limit(&open->view, error)) return false;
     Profile *profile = open->view.profile =
         profile_read(path ? path : profile_options.input, error);
+    if (profile) profile->shows_full_names = profile_options.full_names;
     char *const defaults[] = {(char *)events, NULL};
     return profile &&
            selection_set_events(&open->selection, profile,

@@ -7,14 +7,14 @@
 extern const GOptionEntry profile_input_options[];  // -i
 extern const GOptionEntry profile_select_options[]; // -e, the filters of threads, --percent-limit
 extern const GOptionEntry profile_symbol_options[]; // the filters of functions
-extern const GOptionEntry profile_output_options[]; // --stdio, --json
+extern const GOptionEntry profile_output_options[]; // --stdio, --json, --full-names
 
 typedef struct {
     char *input;
     char **events;
     Filters filters;
     char *percent_limit;
-    gboolean stdio, json;
+    gboolean stdio, json, full_names;
 } ProfileOptions;
 
 extern ProfileOptions profile_options;

@@ -1,4 +1,5 @@
 #include "format/suppression_match.h"
+#include "base/short_name.h"
 
 #include <string.h>
 
@@ -50,6 +51,8 @@ static bool fits_function(const char *pattern, const StackFrame *frame, bool is_
     if (glob_fits(pattern, frame->linker_name ? frame->linker_name : "???") ||
         glob_fits(pattern, frame->name) || (is_below_main && glob_fits(pattern, "(below main)")))
         return true;
+    // The name as `heap` prints it. A plain word is left to the rules below, which are Valgrind's.
+    if (strpbrk(pattern, ":(") && short_name_matches(frame->name, pattern)) return true;
     if (frame->is_inlined) return fits_inlined(pattern, frame);
     if (fits_valgrind_name(pattern, frame->name)) return true;
     CodeFile *file = frame->point.file;

@@ -1,6 +1,7 @@
 #include "profile/profile.h"
 
 #include "base/privacy.h"
+#include "base/distinct_names.h"
 
 #include <string.h>
 
@@ -73,6 +74,8 @@ Profile *profile_new(void) {
         profile_table_init(G_STRUCT_MEMBER_P(profile, tables[i].offset), tables[i].row_size,
                            tables[i].key_size);
     add_unknown_rows(profile);
+    profile->short_names = g_new0(ProfileShortNames, 1);
+    profile->short_names->names = distinct_names_new();
     return profile;
 }
 
@@ -85,6 +88,8 @@ void profile_free(Profile *profile) {
     g_hash_table_unref(profile->code);
     g_ptr_array_unref(profile->notes);
     warnings_clear(&profile->warnings);
+    distinct_names_free(profile->short_names->names);
+    g_free(profile->short_names);
     g_string_chunk_free(profile->strings);
     g_free(profile);
 }

@@ -274,6 +274,12 @@ typedef enum {
     PROFILE_EVERYTHING = (1 << 12) - 1,
 } ProfileParts;
 
+// The cache behind shown_names.h, with the names of the first `function_count` functions.
+typedef struct {
+    struct DistinctNames *names;
+    uint32_t function_count;
+} ProfileShortNames;
+
 typedef struct Profile Profile;
 
 // How a profile that was opened from a file fetches the parts that it does not have yet.
@@ -299,8 +305,10 @@ struct Profile {
     bool only_lines_have_data; // `data` names what contended lines hold, and no site has any
     bool omits_sources;        // it was recorded without their text, on purpose
     bool is_for_sharing;       // the view will be passed on, so it too leaves out what was omitted
+    bool shows_full_names;     // its views do not shorten the names of functions
+    bool hides_inlined_frames; // its call trees have only the functions that were really called
 
-    // Events have no "unknown" row, and the first is the one that views show by default.
+    // Events have no "unknown" row.
     ProfileTable events, threads, binaries, files, functions, locations, instructions, data;
     ProfileTable sites, branches, patterns, paths, calls, totals;
     ProfileTable cachelines, line_uses;
@@ -311,6 +319,7 @@ struct Profile {
     GHashTable *code;  // function -> GArray of ProfileCode
     GHashTable *texts; // file -> GBytes
     ProfileStore *store;
+    ProfileShortNames *short_names;
 };
 
 Profile *profile_new(void);

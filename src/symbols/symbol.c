@@ -1,4 +1,5 @@
 #include "symbols/symbol.h"
+#include "base/short_name.h"
 
 #include <glib.h>
 #include <libiberty/demangle.h>
@@ -84,6 +85,7 @@ bool symbol_matches(const char *name, const char *typed) {
         if ((rest = after_prefix(bare, typed)) && (!*rest || *rest == '.')) return true;
     }
     g_autofree char *full = demangle(name, DMGL_PARAMS, "");
+    if (short_name_matches(full, typed)) return true;
     g_autofree char *without_result = demangle(name, DMGL_PARAMS | DMGL_RET_DROP, "");
     const char *const forms[] = {name, full, without_result};
     for (size_t i = 0; i < G_N_ELEMENTS(forms); i++) {

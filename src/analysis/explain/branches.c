@@ -2,6 +2,7 @@
 
 #include "analysis/explain/locations.h"
 #include "base/text.h"
+#include "profile/shown_names.h"
 
 enum { SHOWN_TARGETS = 3 };
 enum { EXIT_CYCLES, OTHER_CYCLES };
@@ -71,7 +72,7 @@ static void describe_conditional(const Spots *spots, const Suspect *suspect, Fin
 static char *describe_target(const Profile *profile, const Finding *finding, uint32_t target) {
     FindingLocation location = location_of_instruction(profile, target);
     if (!target || location.function != finding->location.function)
-        return g_strdup(profile_function(profile, location.function)->name);
+        return g_strdup(profile_shown_name(profile, location.function));
     return location.line ? g_strdup_printf("line %u", location.line)
                          : g_strdup_printf("0x%" G_GINT64_MODIFIER "x", location.address);
 }

@@ -2,10 +2,8 @@
 #include "analysis/explain/locations.h"
 
 #include "symbols/ownership.h"
-
-static bool is_users(const Profile *profile, uint32_t file) {
-    return file != 0 && !source_is_system(profile_file(profile, file)->path);
-}
+#include "profile/shown_names.h"
+#include "analysis/users_code.h"
 
 // A compiler gives line 0 to an instruction that it has merged or moved. Such an instruction mostly
 // serves the next one that has a line, so it takes that line. Within a function, ids mostly follow
@@ -24,17 +22,15 @@ static uint32_t nearest_location(const Profile *profile, uint32_t id) {
 
 FindingLocation location_of_instruction(const Profile *profile, uint32_t id) {
     const ProfileInstruction *instruction = profile_instruction(profile, id);
-    const ProfileLocation *innermost = profile_location(profile, nearest_location(profile, id));
-    const ProfileLocation *location = innermost;
-    while (!is_users(profile, location->file) && location->inlined_at)
-        location = profile_location(profile, location->inlined_at);
-    if (!is_users(profile, location->file)) location = innermost;
+    uint32_t innermost = nearest_location(profile, id);
+    const ProfileLocation *location =
+        profile_location(profile, location_of_user(profile, innermost) ?: innermost);
     return (FindingLocation){instruction->function, location->file, location->line,
                              instruction->address};
 }
 
 char *location_describe(const Profile *profile, FindingLocation location) {
-    const char *name = profile_function(profile, location.function)->name;
+    const char *name = profile_shown_name(profile, location.function);
     uint32_t binary = profile_function(profile, location.function)->binary;
     if (!location.line && strstr(name, "+0x"))
         return g_strdup(name); // it is named after its object
@@ -102,7 +98,7 @@ void locate_finding(const Spots *spots, Suspect *suspect, Finding *finding) {
 bool location_is_users(const Profile *profile, FindingLocation location) {
     const ProfileFunction *function = profile_function(profile, location.function);
     const char *binary = profile_binary(profile, function->binary)->path;
-    return is_users(profile, location.file) && !binary_is_system(binary);
+    return file_is_users(profile, location.file) && !binary_is_system(binary);
 }
 
 // The caller is the user's last line on the costliest of the paths into the function.

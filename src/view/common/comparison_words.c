@@ -197,3 +197,13 @@ bool comparison_is_simulated(const Comparison *comparison) {
             return true;
     return false;
 }
+
+DistinctNames *change_function_names(const MetricChange *change) {
+    DistinctNames *names = distinct_names_new();
+    for (guint i = 0; change->explanation.functions && i < change->explanation.functions->len; i++)
+        distinct_names_add(names, function_at(change, i)->symbol);
+    for (guint i = 0; i < change->explanation.part_count; i++)
+        for (guint f = 0; f < change->explanation.parts[i].function_count; f++)
+            distinct_names_add(names, change->explanation.parts[i].functions[f]);
+    return names;
+}

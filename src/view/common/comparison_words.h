@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "regress/comparison.h"
+#include "base/distinct_names.h"
 
 char *revision_title(const Revision *revision); // printable: its short hash and subject
 char *result_value_text(const BenchmarkOutcome *outcome,
@@ -33,3 +34,6 @@ bool part_is_shown(const MetricChange *change, const TimePart *part);
 NumberText part_size_text(const MetricChange *change,
                           const TimePart *part); // of the whole old time
 char *part_evidence_text(const TimePart *part);  // or ""
+
+// The short names of the functions that explain a change. The caller frees the set.
+DistinctNames *change_function_names(const MetricChange *change);

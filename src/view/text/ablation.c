@@ -4,6 +4,7 @@
 #include "view/text/search_status.h"
 
 #include "base/text.h"
+#include "base/distinct_names.h"
 
 #include <math.h>
 
@@ -14,6 +15,7 @@ typedef struct {
     GString *out;
     const SearchStatus *status;
     const Palette *colour;
+    DistinctNames *names;
 } AblationPrinter;
 
 static void add_change(const AblationPrinter *printer, Grid *grid, double change) {
@@ -28,7 +30,7 @@ static void add_effect(const AblationPrinter *printer, Grid *grid, const Effect 
     g_autoptr(GString) parts = g_string_new("");
     for (guint i = 0; i < MIN(effect->parts->len, SHOWN_PARTS); i++) {
         const EffectPart *part = &g_array_index(effect->parts, EffectPart, i);
-        g_string_append_printf(parts, "%s%s %+.1f%%", i ? ", " : "", part->symbol,
+        g_string_append_printf(parts, "%s%s %+.1f%%", i ? ", " : "", distinct_names_get(printer->names, part->symbol),
                                100 * part->change);
     }
     add_change(printer, grid, effect->change);
@@ -84,7 +86,7 @@ static void print_opportunities(const AblationPrinter *printer, const GArray *op
         g_autofree char *name = setting_name(each->setting);
         add_change(printer, grid, -each->share);
         add_change(printer, grid, each->least / each->in_winner - 1);
-        grid_left(grid, "", "%s", each->symbol);
+        grid_left(grid, "", "%s", distinct_names_get(printer->names, each->symbol));
         grid_left(grid, "", "%s", name);
         grid_end_line(grid);
     }
@@ -92,9 +94,24 @@ static void print_opportunities(const AblationPrinter *printer, const GArray *op
     g_string_append_c(printer->out, '\n');
 }
 
+static DistinctNames *function_names(const Ablation *ablation) {
+    DistinctNames *names = distinct_names_new();
+    const GArray *const lists[] = {ablation->effects, ablation->interactions};
+    for (size_t list = 0; list < G_N_ELEMENTS(lists); list++)
+        for (guint i = 0; i < lists[list]->len; i++) {
+            const GArray *parts = g_array_index(lists[list], Effect, i).parts;
+            for (guint part = 0; part < parts->len; part++)
+                distinct_names_add(names, g_array_index(parts, EffectPart, part).symbol);
+        }
+    for (guint i = 0; i < ablation->opportunities->len; i++)
+        distinct_names_add(names, g_array_index(ablation->opportunities, Opportunity, i).symbol);
+    return names;
+}
+
 void ablation_text(GString *out, const SearchStatus *status, const Ablation *ablation,
                    const Palette *colour) {
-    AblationPrinter printer = {out, status, colour};
+    g_autoptr(DistinctNames) names = function_names(ablation);
+    AblationPrinter printer = {out, status, colour, names};
     g_autofree char *base = text_command_line(status->setup->base);
     g_string_append_printf(out, "Changes in %s (%s) against the base (%s), which has %s%s\n\n",
                            status->setup->metric, origin_name(status->origin),

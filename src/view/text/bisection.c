@@ -68,7 +68,8 @@ static void print_briefly(GString *out, const BisectStep *step, const Palette *c
     const MetricChange *main = step->main;
     g_autofree char *title = revision_title(step->after), *size = change_size_text(main);
     g_autofree char *reason = change_reason_text(main);
-    const char *function = change_main_function(main);
+    g_autoptr(DistinctNames) names = change_function_names(main);
+    const char *function = distinct_names_get(names, change_main_function(main));
     g_autofree char *what =
         g_strdup_printf("%s: %s %s%s%s%s%s", main->benchmark->name, main->metric->name, size,
                         function ? ", mainly in " : "", function ? function : "",

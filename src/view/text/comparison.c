@@ -99,7 +99,7 @@ static void print_table(GString *out, const GArray *changes, const Palette *colo
     grid_print(grid, out);
 }
 
-static void print_parts(GString *out, const MetricChange *change, const Palette *colour) {
+static void print_parts(GString *out, const MetricChange *change, DistinctNames *names, const Palette *colour) {
     g_autoptr(Grid) grid = grid_new(colour);
     for (guint i = 0; i < change->explanation.part_count; i++) {
         const TimePart *part = &change->explanation.parts[i];
@@ -107,7 +107,7 @@ static void print_parts(GString *out, const MetricChange *change, const Palette 
         g_autofree char *evidence = part_evidence_text(part);
         g_autoptr(GString) where = g_string_new(part->is_spread ? "in many functions" : "");
         for (guint f = 0; f < part->function_count; f++)
-            g_string_append_printf(where, "%s%s", f ? ", " : "in ", part->functions[f]);
+            g_string_append_printf(where, "%s%s", f ? ", " : "in ", distinct_names_get(names, part->functions[f]));
         grid_right(grid, part->new > part->old ? colour->red : colour->green, "  %s",
                    part_size_text(change, part).text);
         grid_left(grid, "", "%s", part->cause);
@@ -118,13 +118,13 @@ static void print_parts(GString *out, const MetricChange *change, const Palette 
     grid_print(grid, out);
 }
 
-static void add_function_line(Grid *grid, const FunctionChange *function, const Palette *colour) {
+static void add_function_line(Grid *grid, const FunctionChange *function, DistinctNames *names, const Palette *colour) {
     g_autofree char *difference = function_change_text(function);
     grid_right(grid, function->new > function->old ? colour->red : colour->green, "  %s",
                difference);
     grid_right(grid, colour->dim, "%s ->", text_thousands(function->old).text);
     grid_right(grid, colour->dim, "%s", text_thousands(function->new).text);
-    grid_left(grid, "", "%s", function->symbol);
+    grid_left(grid, "", "%s", distinct_names_get(names, function->symbol));
     grid_end_line(grid);
 }
 
@@ -133,14 +133,14 @@ static void print_explanation(GString *out, const MetricChange *change, const Pa
     g_autofree char *size = change_size_text(change), *reason = change_reason_text(change);
     g_string_append_printf(out, "\n%s%s: %s %s%s\n%s\n", colour->bold, name, change->metric->name,
                            size, colour->reset, reason);
-    print_parts(out, change, colour);
+    g_autoptr(DistinctNames) names = change_function_names(change);
+    print_parts(out, change, names, colour);
     if (change->explanation.part_count) g_string_append(out, "By function:\n");
     g_autoptr(Grid) grid = grid_new(colour);
     for (guint i = 0; i < change_shown_functions(change); i++)
-        add_function_line(grid, &g_array_index(change->explanation.functions, FunctionChange, i),
-                          colour);
+        add_function_line(grid, &g_array_index(change->explanation.functions, FunctionChange, i), names, colour);
     FunctionChange others = change_other_functions(change);
-    if (others.symbol) add_function_line(grid, &others, colour);
+    if (others.symbol) add_function_line(grid, &others, names, colour);
     g_free((char *)others.symbol);
     grid_print(grid, out);
 }

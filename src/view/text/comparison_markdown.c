@@ -52,7 +52,7 @@ static void append_row(GString *out, const MetricChange *change) {
                            verdict_words(change->verdict), bold);
 }
 
-static void append_parts(GString *out, const MetricChange *change) {
+static void append_parts(GString *out, const MetricChange *change, DistinctNames *names) {
     for (guint i = 0; i < change->explanation.part_count; i++) {
         const TimePart *part = &change->explanation.parts[i];
         if (!part_is_shown(change, part)) continue;
@@ -63,16 +63,16 @@ static void append_parts(GString *out, const MetricChange *change) {
         if (part->is_spread) g_string_append(out, " in many functions");
         for (guint f = 0; f < part->function_count; f++) {
             g_string_append(out, f ? ", " : " in ");
-            append_span(out, part->functions[f], false);
+            append_span(out, distinct_names_get(names, part->functions[f]), false);
         }
     }
     if (change->explanation.part_count) g_string_append_c(out, '\n');
 }
 
-static void append_function(GString *out, const FunctionChange *function) {
+static void append_function(GString *out, const FunctionChange *function, DistinctNames *names) {
     g_autofree char *difference = function_change_text(function);
     g_string_append(out, "| ");
-    append_span(out, function->symbol, true);
+    append_span(out, distinct_names_get(names, function->symbol), true);
     g_string_append_printf(out, " | %s | %s | %s |\n", text_thousands(function->old).text,
                            text_thousands(function->new).text, difference);
 }
@@ -80,13 +80,14 @@ static void append_function(GString *out, const FunctionChange *function) {
 static void append_explanation(GString *out, const MetricChange *change) {
     g_autofree char *size = change_size_text(change), *reason = change_reason_text(change);
     g_string_append_printf(out, ": %s %s\n\n%s\n", change->metric->name, size, reason);
-    append_parts(out, change);
+    g_autoptr(DistinctNames) names = change_function_names(change);
+    append_parts(out, change, names);
     g_string_append(out,
                     "\n| Function | Before | After | Change |\n| --- | ---: | ---: | ---: |\n");
     for (guint i = 0; i < change_shown_functions(change); i++)
-        append_function(out, &g_array_index(change->explanation.functions, FunctionChange, i));
+        append_function(out, &g_array_index(change->explanation.functions, FunctionChange, i), names);
     FunctionChange others = change_other_functions(change);
-    if (others.symbol) append_function(out, &others);
+    if (others.symbol) append_function(out, &others, names);
     g_free((char *)others.symbol);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "view/text/grid.h"
+#include "base/short_name.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -35,7 +36,8 @@ static void append_stack(const HeapPrinter *printer, CallStack *stack) {
             grid_left(grid, printer->colour->cyan, "%s:%u", base, frame->source.line);
         else
             grid_left(grid, printer->colour->dim, "%s", base);
-        grid_left(grid, "", "%s%s", frame->name, frame->is_inlined ? " (inlined)" : "");
+        g_autofree char *name = short_name(frame->name, NAME_PARAMETERS);
+        grid_left(grid, "", "%s%s", name, frame->is_inlined ? " (inlined)" : "");
         grid_end_line(grid);
     }
     grid_print(grid, printer->out);

@@ -4,6 +4,7 @@
 #include "view/common/profile_words.h"
 #include "view/text/grid.h"
 #include "view/text/profile_text.h"
+#include "base/distinct_names.h"
 
 #include <string.h>
 
@@ -25,14 +26,14 @@ static void add_change(Grid *grid, const Palette *palette, const DiffRow *row) {
     grid_right(grid, "", "%s", row->in_new ? text_thousands(row->new).text : "-");
 }
 
-static void add_names(Grid *grid, const Palette *palette, const DiffRow *row, SortKeys keys) {
+static void add_names(Grid *grid, const Palette *palette, const DiffRow *row, SortKeys keys, DistinctNames *names) {
     g_autofree char *location =
         file_line_text(row->file, row->in_new ? row->new_line : row->old_line);
     if (keys & KEY_COMMAND) grid_left(grid, "", "%s", row->command);
     if (keys & (KEY_DSO | KEY_SYMBOL)) grid_left(grid, "", "%s", path_base_name(row->dso));
     if (keys & KEY_FILE) grid_left(grid, palette->cyan, "%s", row->file ? row->file : "??");
     if (keys & KEY_LINE) grid_left(grid, palette->cyan, "%s", location);
-    if (row->symbol) grid_left(grid, "", "%s", row->symbol);
+    if (row->symbol) grid_left(grid, "", "%s", distinct_names_get(names, row->symbol));
     g_autofree char *text = source_line_text(row->text, false);
     if (keys & KEY_LINE) grid_left(grid, palette->blue, "%s", text);
 }
@@ -84,6 +85,9 @@ void profile_text_diff(const ProfileView *old, const ProfileView *new, const GAr
     add_change(grid, new->palette, &total);
     grid_left(grid, new->palette->bold, "Total");
     grid_end_line(grid);
+    g_autoptr(DistinctNames) names = distinct_names_new();
+    for (guint i = 0; !new->profile->shows_full_names && i < rows->len; i++)
+        distinct_names_add(names, g_array_index(rows, DiffRow, i).symbol);
     guint shown = 0, changed = 0;
     for (const DiffRow *row = (DiffRow *)rows->data; changed < rows->len && row->old != row->new;
          row++) {
@@ -91,7 +95,7 @@ void profile_text_diff(const ProfileView *old, const ProfileView *new, const GAr
         if (percent_of(diff_row_change(row), MAX(total.old, total.new)) < new->min_percent)
             continue;
         add_change(grid, new->palette, row);
-        add_names(grid, new->palette, row, keys);
+        add_names(grid, new->palette, row, keys, names);
         grid_end_line(grid);
         shown++;
     }

@@ -5,6 +5,7 @@
 #include "view/common/jump_lanes.h"
 #include "view/common/profile_words.h"
 #include "view/text/profile_text.h"
+#include "profile/shown_names.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -53,7 +54,7 @@ static void add_costs(const ListingPrinter *printer, const ListingRow *row) {
 }
 
 static const char *function_name(const ListingPrinter *printer, uint32_t function) {
-    return profile_function(printer->view->profile, function)->name;
+    return profile_shown_name(printer->view->profile, function);
 }
 
 static char *location_of(const ListingPrinter *printer, const ListingRow *row) {
@@ -307,9 +308,12 @@ static void print_hottest_lines(const ProfileView *view, const Listing *listing)
 static void print_title(const ProfileView *view, const Listing *listing) {
     const Profile *profile = view->profile;
     const ProfileFunction *function = profile_function(profile, listing->function);
-    g_autofree char *name = text_printable(function->name);
+    const char *shown = profile_shown_name(profile, listing->function);
+    g_autofree char *name = text_printable(shown);
     g_string_append_printf(view->out, "\n%s%s%s\n", view->palette->bold, name,
                            view->palette->reset);
+    if (strcmp(shown, function->name) != 0)
+        profile_text_comment(view, "Full name: %s", function->name);
     g_autofree char *location = function_location_text(profile, listing->function);
     profile_text_comment(view, "In %s", location);
     for (uint32_t i = 0; i < listing->event_count; i++)

@@ -1,6 +1,7 @@
 #include "view/text/profile_tree.h"
 
 #include "base/text.h"
+#include "profile/shown_names.h"
 
 enum { MAX_DEPTH = 128 };
 typedef struct {
@@ -13,7 +14,7 @@ typedef struct {
 } TreeDrawing;
 
 char *profile_text_node_name(const ProfileView *view, const TreeNode *node) {
-    const char *name = profile_function(view->profile, node->function)->name;
+    const char *name = profile_shown_name(view->profile, node->function);
     if (!node->calls) return g_strdup(name);
     return g_strdup_printf("%s  (%s call%s)", name, text_thousands(node->calls).text,
                            node->calls == 1 ? "" : "s");

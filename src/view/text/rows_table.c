@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "view/common/profile_words.h"
 #include "view/text/profile_text.h"
+#include "profile/shown_names.h"
 
 #include <inttypes.h>
 
@@ -51,14 +52,14 @@ static void line_cell(RowsTable *table, const Row *row) {
 static void symbol_cell(RowsTable *table, const Row *row) {
     const Profile *profile = table->view->profile;
     bool is_inlined = profile_function(profile, row->function)->name != row->symbol;
-    g_autofree char *shortened =
-        table->columns.max_symbol_length ? text_printable(row->symbol) : NULL;
+    const char *name = profile_shown_symbol(profile, row->symbol);
+    g_autofree char *shortened = table->columns.max_symbol_length ? text_printable(name) : NULL;
     if (shortened && g_utf8_strlen(shortened, -1) > table->columns.max_symbol_length)
         g_strlcpy(g_utf8_offset_to_pointer(shortened, table->columns.max_symbol_length - 3), "...",
                   4);
     grid_left(table->grid, "", "[%c] %s%s",
               profile_binary(profile, row->binary)->is_kernel ? 'k' : '.',
-              shortened ? shortened : row->symbol, is_inlined ? " (inlined)" : "");
+              shortened ? shortened : name, is_inlined ? " (inlined)" : "");
 }
 
 static void data_cell(RowsTable *table, const Row *row) {

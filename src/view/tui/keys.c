@@ -56,12 +56,18 @@ static void repaint(G_GNUC_UNUSED Screen *screen) {
     terminal_repaint();
 }
 
+static void toggle_full_names(Screen *screen) {
+    screen->view.profile->shows_full_names ^= true;
+    screen_stack_rename(screen->stack);
+}
+
 static void show_help(Screen *screen);
 
 static const Binding common_bindings[] = {
     {"e", "Choose the event", "event", page_show_events, has_other_events},
     {"i", "About the profile: its command, source and notes", NULL, page_show_about,
      follows_events},
+    {"f", "Switch between short and full names", NULL, toggle_full_names, follows_events},
     {"/", "Search; letter case matters only if you type a capital", "search", start_search, NULL},
     {"n", "The next match", .act = search_forwards},
     {"N", "The match before", .act = search_backwards},

@@ -10,6 +10,7 @@
 #include "view/tui/menu.h"
 #include "view/tui/screen_stack.h"
 #include "view/tui/terminal.h"
+#include "profile/shown_names.h"
 
 typedef struct {
     Screen screen;
@@ -81,7 +82,7 @@ static void write_heading(ListingScreen *self) {
     uint64_t total = self->listing->totals[0];
     g_string_truncate(screen->heading, 0);
     screen_say(screen, terminal_palette.bold, " %s",
-               profile_function(profile, self->function)->name);
+               profile_shown_name(profile, self->function));
     g_string_append_c(screen->heading, '\n');
     screen_say(screen, "", " %s %s, %.2f%% of the total", text_thousands(total).text,
                profile_event(profile, screen->selection.events[0])->name,
@@ -245,6 +246,11 @@ static void change_syntax(Screen *screen) {
     screen_stack_reload(screen, true);
 }
 
+static void rename_functions(Screen *screen) {
+    lay_out((ListingScreen *)screen);
+    write_heading((ListingScreen *)screen);
+}
+
 static void clear(Screen *screen) {
     ListingScreen *self = (ListingScreen *)screen;
     listing_free(self->listing);
@@ -268,7 +274,7 @@ static const Binding bindings[] = {
 
 Screen *listing_screen_new(ScreenStack *stack, const Selection *selection, uint32_t function,
                            ListingPosition position) {
-    static const ScreenKind kind = {bindings, load, line, titles, detail, clear, NULL};
+    static const ScreenKind kind = {bindings, load, line, titles, detail, clear, NULL, rename_functions};
     ListingScreen *self =
         screen_new(&kind, sizeof *self, stack, screen_stack_view(stack), selection);
     self->function = function;

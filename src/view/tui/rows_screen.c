@@ -11,6 +11,8 @@
 #include "view/tui/sort_menu.h"
 #include "view/tui/terminal.h"
 #include "view/tui/zoom.h"
+#include "profile/shown_names.h"
+#include <string.h>
 
 enum {
     NARROW_WIDTH = 100, // below which the symbol needs the room of Calls and Shared Object
@@ -236,7 +238,9 @@ static char *detail(Screen *screen) {
     g_string_append(text, path_base_name(profile_binary(profile, function->binary)->path));
     if (file) g_string_append_printf(text, ", %s", profile_file(profile, file)->path);
     if (file && number) g_string_append_printf(text, ":%u", number);
-    if (row && self->columns.max_symbol_length) g_string_append_printf(text, ", %s", row->symbol);
+    const char *full = row ? row->symbol : function->name;
+    if (self->columns.max_symbol_length || strcmp(full, profile_shown_symbol(profile, full)) != 0)
+        g_string_append_printf(text, ", %s", full);
     return styled_text(terminal_palette.dim, text->str);
 }
 
@@ -250,6 +254,10 @@ static bool has_open_tree(const Screen *screen) {
     for (guint i = 0; i < outline->items->len; i++)
         if (outline_item(outline, i)->is_open) return true;
     return false;
+}
+
+static void rename_functions(Screen *screen) {
+    forget_table((RowsScreen *)screen);
 }
 
 // What its keys do.
@@ -450,7 +458,7 @@ static const Binding bindings[] = {
 
 Screen *rows_screen_new(ScreenStack *stack, const Selection *selection, const char *scope,
                         RowsOptions options) {
-    static const ScreenKind kind = {bindings, load, line, titles, detail, clear, has_open_tree};
+    static const ScreenKind kind = {bindings, load, line, titles, detail, clear, has_open_tree, rename_functions};
     RowsScreen *self = screen_new(&kind, sizeof *self, stack, screen_stack_view(stack), selection);
     self->options = options;
     self->scope = g_strdup(scope);

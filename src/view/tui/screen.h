@@ -34,6 +34,8 @@ typedef struct {
     void (*clear)(Screen *screen);
     // Whether a call tree is being read, which loading again would close. Optional.
     bool (*has_open_tree)(const Screen *screen);
+    // Forgets any text with the names of functions, and keeps the cursor and open trees. Optional.
+    void (*rename)(Screen *screen);
 } ScreenKind;
 
 struct Screen {

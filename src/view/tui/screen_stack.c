@@ -129,6 +129,13 @@ bool screen_stack_can_follow(const ScreenStack *stack) {
     return !top->kind->has_open_tree || !top->kind->has_open_tree(top);
 }
 
+void screen_stack_rename(ScreenStack *stack) {
+    for (guint i = 0; i < stack->screens->len; i++) {
+        Screen *screen = stack->screens->pdata[i];
+        if (screen->kind->rename) screen->kind->rename(screen);
+    }
+}
+
 // A cursor that was left on the first row stays there, so that the list does not scroll away.
 void screen_stack_follow(ScreenStack *stack) {
     for (guint i = 0; i < stack->screens->len; i++)

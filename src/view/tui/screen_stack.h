@@ -41,6 +41,9 @@ bool screen_stack_reload(Screen *screen, bool keeps_cursor);
 bool screen_stack_can_follow(const ScreenStack *stack);
 void screen_stack_follow(ScreenStack *stack);
 
+// After the profile's `shows_full_names` has changed.
+void screen_stack_rename(ScreenStack *stack);
+
 // Every screen follows. The first event decides the order.
 void screen_stack_set_events(ScreenStack *stack, const uint32_t *events, uint32_t count);
 
