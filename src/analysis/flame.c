@@ -36,17 +36,19 @@ GArray *flame_frames(Profile *profile, const Selection *selection, double min_pe
     g_autoptr(CallTree) tree = call_tree_new(profile, selection, error);
     if (!tree) return NULL;
     TreeNode *root = call_tree_whole(tree);
-    if (!profile->has_paths) min_percent = MAX(min_percent, min_estimated_percent);
+    if (profile->has_calls && !profile->has_paths)
+        min_percent = MAX(min_percent, min_estimated_percent);
     double min_cost = (double)root->cost * min_percent / 100;
     GArray *frames = g_array_new(false, false, sizeof(FlameStackFrame));
     g_autoptr(GArray) pending = g_array_new(false, false, sizeof(PendingFrame));
     FlameStackFrame unknown = {
-        0, 0, push_children(tree, (PendingFrame){root, root->cost}, min_cost, pending)};
+        .cost = push_children(tree, (PendingFrame){root, root->cost}, min_cost, pending)};
     while (pending->len) {
         PendingFrame next = g_array_index(pending, PendingFrame, pending->len - 1);
         g_array_set_size(pending, pending->len - 1);
         FlameStackFrame frame = {next.node->function, next.node->depth - 1,
-                                 push_children(tree, next, min_cost, pending)};
+                                 push_children(tree, next, min_cost, pending),
+                                 next.node->is_estimated};
         g_array_append_val(frames, frame);
     }
     if (unknown.cost) g_array_append_val(frames, unknown);

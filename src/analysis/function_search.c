@@ -3,10 +3,10 @@
 #include "analysis/rows.h"
 #include "base/error.h"
 #include "base/numbers.h"
-#include "base/suggest.h"
-#include "symbols/symbol.h"
 #include "base/short_name.h"
+#include "base/suggest.h"
 #include "profile/shown_names.h"
+#include "symbols/symbol.h"
 
 #include <string.h>
 
@@ -34,8 +34,12 @@ static bool fits_wildcards(const char *symbol, const char *name) {
 // Marks the functions that fit the strictest reading of the name that any function fits.
 static bool mark_named(const Profile *profile, const Selection *selection, const char *name,
                        bool *marked) {
-    bool (*const readings[])(const char *, const char *) = {
-        is_exactly, symbol_is_named, short_name_matches, is_named_in_scope, is_named_without_arguments, fits_wildcards};
+    bool (*const readings[])(const char *, const char *) = {is_exactly,
+                                                            symbol_is_named,
+                                                            short_name_matches,
+                                                            is_named_in_scope,
+                                                            is_named_without_arguments,
+                                                            fits_wildcards};
     bool any = false;
     for (size_t i = 0; i < G_N_ELEMENTS(readings) && !any; i++)
         for (uint32_t id = 0; id < profile->functions.count; id++) {
@@ -56,12 +60,21 @@ static bool no_such_function(const Profile *profile, const char *name, GError **
                      *near ? near : "; `misscope report` lists those that ran");
 }
 
-static bool is_within(const Profile *profile, const ProfileInstruction *at, const bool *marked) {
-    for (uint32_t id = at->location; id; id = profile_location(profile, id)->inlined_at) {
-        uint32_t function = profile_location(profile, id)->function;
-        if (function && marked[function]) return true;
+// Adds to the marked functions that an instruction lies in. `last_site` keeps one that is inlined
+// into itself from counting twice.
+static void add_to_marked(const Profile *profile, uint32_t site, uint64_t cost, const bool *marked,
+                          uint64_t *costs, uint32_t *last_site) {
+    const ProfileInstruction *at =
+        profile_instruction(profile, profile_site(profile, site)->instruction);
+    for (const ProfileLocation *location = profile_location(profile, at->location);;
+         location = profile_location(profile, location->inlined_at)) {
+        uint32_t function = location->inlined_at ? location->function : at->function;
+        if (marked[function] && last_site[function] != site) {
+            costs[function] = MAX(costs[function], 1) + cost;
+            last_site[function] = site;
+        }
+        if (!location->inlined_at) return;
     }
-    return marked[at->function];
 }
 
 static int compare_costs(const void *a, const void *b, void *costs) {
@@ -81,13 +94,11 @@ GArray *functions_named(Profile *profile, const Selection *selection, const char
                       selection->events, 1, error))
         return NULL;
     g_autofree uint64_t *costs = g_new0(uint64_t, profile->functions.count); // plus 1 if found
-    for (uint32_t id = 1; id < profile->sites.count; id++) {
-        const ProfileSite *site = profile_site(profile, id);
-        const ProfileInstruction *at = profile_instruction(profile, site->instruction);
-        if (selection_has_thread(selection, site->thread) && is_within(profile, at, marked))
-            costs[at->function] = MAX(costs[at->function], 1) +
-                                  profile_cost(&profile->sites, id, selection->events[0]);
-    }
+    g_autofree uint32_t *last_site = g_new0(uint32_t, profile->functions.count);
+    for (uint32_t id = 1; id < profile->sites.count; id++)
+        if (selection_has_thread(selection, profile_site(profile, id)->thread))
+            add_to_marked(profile, id, profile_cost(&profile->sites, id, selection->events[0]),
+                          marked, costs, last_site);
     GArray *found = g_array_new(false, false, sizeof(uint32_t));
     for (uint32_t id = 0; id < profile->functions.count; id++)
         if (costs[id]) g_array_append_val(found, id);

@@ -4,8 +4,8 @@
 #include "analysis/selection.h"
 
 // The functions that people would mean by this name. The name may lack its parameters,
-// template arguments or namespaces. For a function that was only inlined, these are the
-// functions that it was inlined into. An error, with suggestions, if there is none.
+// template arguments or namespaces. The inlined copies of a function count as one more
+// function. An error, with suggestions, if there is none.
 GArray *functions_named(Profile *profile, const Selection *selection, const char *name,
                         GError **error);
 

@@ -3,16 +3,19 @@
 typedef struct {
     ListingStore *store;
     const Profile *profile;
-    uint32_t function;
+    bool is_inlined;   // only a part of each compiled function is listed
+    uint32_t function; // the compiled one that is being merged
     GArray *rows, *measured;
     guint next;               // the first measured row that is not in the listing yet
     ListingRow last_measured; // an unmeasured row knows what this one does about rates
     int source_row;           // that the instructions now stand under, or -1
+    bool is_after_gap;        // code has been left out since the last row
 } CodeMerger;
 
 static const ListingRow *next_measured(const CodeMerger *merger) {
-    return merger->next < merger->measured->len ? listing_row(merger->measured, merger->next)
-                                                : NULL;
+    if (merger->next == merger->measured->len) return NULL;
+    const ListingRow *row = listing_row(merger->measured, merger->next);
+    return row->host == merger->function ? row : NULL;
 }
 
 static ListingRow take_measured(CodeMerger *merger) {
@@ -26,6 +29,8 @@ static ListingRow take_measured(CodeMerger *merger) {
 static ListingRow unmeasured(CodeMerger *merger, uint64_t address) {
     ListingRow row = listing_store_blank_row(merger->store, LISTING_INSTRUCTION);
     row.address = address;
+    row.host = merger->function;
+    row.is_outside = merger->last_measured.is_outside;
     row.knows_executed = merger->last_measured.knows_executed;
     row.knows_taken = merger->last_measured.knows_taken;
     return row;
@@ -33,17 +38,30 @@ static ListingRow unmeasured(CodeMerger *merger, uint64_t address) {
 
 static bool is_on_line(const ListingRow *row, const ListingRow *source) {
     return row->file == source->file && row->line == source->line &&
-           row->inlined == source->inlined;
+           row->inlined == source->inlined && row->inlined_call == source->inlined_call;
+}
+
+static void append_gap(CodeMerger *merger) {
+    GArray *code = merger->rows;
+    bool starts_host = !code->len || listing_row(code, code->len - 1)->host != merger->function;
+    ListingRow gap = listing_store_blank_row(merger->store, LISTING_GAP);
+    gap.host = merger->is_inlined && starts_host ? merger->function : 0;
+    if (code->len || gap.host) g_array_append_val(code, gap);
+    merger->source_row = -1;
 }
 
 static void append_instruction(CodeMerger *merger, ListingRow row) {
     GArray *code = merger->rows;
+    if (merger->is_after_gap && !row.is_outside) append_gap(merger);
+    merger->is_after_gap = row.is_outside;
+    if (row.is_outside) return;
     if (row.line && (merger->source_row < 0 ||
                      !is_on_line(&row, listing_row(code, (guint)merger->source_row)))) {
         ListingRow source = listing_store_blank_row(merger->store, LISTING_SOURCE);
         source.file = row.file;
         source.line = row.line;
         source.inlined = row.inlined;
+        source.inlined_call = row.inlined_call;
         source.text = source_text_line(listing_store_source(merger->store, row.file), row.line);
         merger->source_row = (int)code->len;
         g_array_append_val(code, source);
@@ -86,7 +104,7 @@ static void merge_run(CodeMerger *merger, const ProfileCode *run, Disassembler *
         ListingRow row = is_measured ? take_measured(merger) : unmeasured(merger, address);
         Disassembled decoded;
         disassemble(run->bytes->data + offset, run->bytes->len - offset, address, syntax, &decoded);
-        describe(merger, &row, &decoded);
+        if (!row.is_outside) describe(merger, &row, &decoded);
         append_instruction(merger, row);
         // What ran is an instruction, even inside another: after data, or past a lock prefix.
         const ListingRow *next = next_measured(merger);
@@ -107,14 +125,15 @@ static uint32_t function_at(const Profile *profile, uint32_t binary, uint64_t ad
 
 static void resolve_target(CodeMerger *merger, GHashTable *row_at, const ListingRow *from,
                            ListingTarget *target) {
-    if (!target->address || (target->function && target->function != merger->function)) return;
+    if (!target->address || (target->function && target->function != from->host)) return;
     ListingRow *to = g_hash_table_lookup(row_at, &target->address);
+    if (to && to->host != from->host) to = NULL;
     if (!to && !target->function) {
-        uint32_t binary = profile_function(merger->profile, merger->function)->binary;
+        uint32_t binary = profile_function(merger->profile, from->host)->binary;
         target->function = function_at(merger->profile, binary, target->address);
     }
     if (!to) return;
-    target->function = merger->function;
+    target->function = from->host;
     if (from->branch == BRANCH_CALL || from->branch == BRANCH_INDIRECT_CALL ||
         from->branch == BRANCH_RETURN)
         return;
@@ -148,36 +167,41 @@ static void note_missing_code(const Profile *profile, uint32_t function, bool ha
         g_ptr_array_add(notes, g_strdup("The profile holds no code of this function."));
 }
 
-GArray *listing_code_new(ListingStore *store, Profile *profile, uint32_t function, GArray *measured,
-                         Syntax syntax, GPtrArray *notes, GError **error) {
+// Merges the code of the function that the next measured row is in.
+static bool merge_function(CodeMerger *merger, Profile *profile, Syntax syntax, GPtrArray *notes,
+                           GError **error) {
+    merger->last_measured = *listing_row(merger->measured, merger->next);
+    merger->function = merger->last_measured.host;
     GError *failure = NULL;
-    const GArray *code = profile_code(profile, function, &failure);
+    const GArray *code = profile_code(profile, merger->function, &failure);
     if (failure) {
         g_propagate_error(error, failure);
-        return NULL;
+        return false;
     }
-    GArray *rows = listing_rows_new();
-    if (!measured->len) return rows;
-    bool knows_only_lines = !code && !listing_row(measured, measured->len - 1)->address;
-    if (knows_only_lines) return rows;
+    if (!code && !listing_row(merger->measured, merger->measured->len - 1)->address) {
+        merger->next = merger->measured->len; // the profile knows only lines
+        return true;
+    }
     const char *architecture =
-        profile_binary(profile, profile_function(profile, function)->binary)->architecture;
+        profile_binary(profile, profile_function(profile, merger->function)->binary)->architecture;
     Disassembler *disassemble = disassembler_for(architecture);
-    if (!code || !disassemble)
-        note_missing_code(profile, function, code != NULL, architecture, notes);
-    CodeMerger merger = {store,           profile,
-                         function,        rows,
-                         measured,        .last_measured = *listing_row(measured, 0),
-                         .source_row = -1};
+    if ((!code || !disassemble) && !merger->next)
+        note_missing_code(profile, merger->function, code != NULL, architecture, notes);
+    merger->is_after_gap = true;
     for (guint i = 0; code && disassemble && i < code->len; i++) {
-        if (i) {
-            ListingRow gap = listing_store_blank_row(store, LISTING_GAP);
-            g_array_append_val(rows, gap);
-            merger.source_row = -1;
-        }
-        merge_run(&merger, &g_array_index(code, ProfileCode, i), disassemble, syntax);
+        merger->is_after_gap = true;
+        merge_run(merger, &g_array_index(code, ProfileCode, i), disassemble, syntax);
     }
-    while (next_measured(&merger)) append_instruction(&merger, take_measured(&merger));
+    while (next_measured(merger)) append_instruction(merger, take_measured(merger));
+    return true;
+}
+
+GArray *listing_code_new(ListingStore *store, Profile *profile, bool is_inlined, GArray *measured,
+                         Syntax syntax, GPtrArray *notes, GError **error) {
+    g_autoptr(GArray) rows = listing_rows_new();
+    CodeMerger merger = {store, profile, is_inlined, .rows = rows, .measured = measured};
+    while (merger.next < measured->len)
+        if (!merge_function(&merger, profile, syntax, notes, error)) return NULL;
     resolve_targets(&merger);
-    return rows;
+    return g_steal_pointer(&rows);
 }

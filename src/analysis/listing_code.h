@@ -6,5 +6,5 @@
 
 // The rows of Listing.code. `measured` is from listing_costs_gather(), and loses its targets to
 // them. Sentences on what is missing are added to `notes`.
-GArray *listing_code_new(ListingStore *store, Profile *profile, uint32_t function, GArray *measured,
+GArray *listing_code_new(ListingStore *store, Profile *profile, bool is_inlined, GArray *measured,
                          Syntax syntax, GPtrArray *notes, GError **error);

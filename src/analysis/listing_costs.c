@@ -6,7 +6,8 @@ typedef struct {
     ListingStore *store;
     Profile *profile;
     const Selection *selection;
-    uint32_t function;
+    const ListingStep *steps;
+    uint32_t step_count;
     GArray *rows;
     uint32_t *row_of_instruction; // plus 1
     // The events that rates come from: executions, then one or two kinds of miss.
@@ -34,22 +35,47 @@ static void find_rate_events(CostGatherer *gatherer) {
         gatherer->rate_event_count = 1;
 }
 
-static void add_instructions(CostGatherer *gatherer) {
+// The instructions around those of an inlined function tell where its code ends.
+static void add_outside_rows(CostGatherer *gatherer) {
     const Profile *profile = gatherer->profile;
+    g_autofree bool *is_host = g_new0(bool, profile->functions.count);
+    for (guint i = 0; i < gatherer->rows->len; i++)
+        is_host[listing_row(gatherer->rows, i)->host] = true;
+    ListingRow row = listing_store_blank_row(gatherer->store, LISTING_INSTRUCTION);
+    row.is_outside = true;
     for (uint32_t id = 0; id < profile->instructions.count; id++) {
         const ProfileInstruction *instruction = profile_instruction(profile, id);
-        if (instruction->function != gatherer->function) continue;
-        const ProfileLocation *location = profile_location(profile, instruction->location);
-        ListingRow row = listing_store_blank_row(gatherer->store, LISTING_INSTRUCTION);
+        if (!is_host[instruction->function] || gatherer->row_of_instruction[id]) continue;
+        row.host = instruction->function;
         row.address = instruction->address;
-        row.file = location->file;
-        row.line = location->line;
-        row.inlined = location->inlined_at ? location->function : 0;
+        g_array_append_val(gatherer->rows, row);
+    }
+}
+
+static void add_instructions(CostGatherer *gatherer) {
+    const Profile *profile = gatherer->profile;
+    uint32_t listed = gatherer->steps[0].function;
+    bool may_be_inlined = !profile_function(profile, listed)->address;
+    for (uint32_t id = 0; id < profile->instructions.count; id++) {
+        const ProfileInstruction *instruction = profile_instruction(profile, id);
+        ListingPlace place;
+        if ((instruction->function != listed && !may_be_inlined) ||
+            !listing_place(profile, gatherer->steps, gatherer->step_count, instruction, &place))
+            continue;
+        ListingRow row = listing_store_blank_row(gatherer->store, LISTING_INSTRUCTION);
+        row.host = instruction->function;
+        row.address = instruction->address;
+        row.location = instruction->location;
+        row.file = profile_location(profile, place.location)->file;
+        row.line = profile_location(profile, place.location)->line;
+        row.inlined = place.inlined;
+        row.inlined_call = place.inlined_call;
         row.knows_executed = gatherer->rate_event_count > 0;
         row.knows_missed = gatherer->rate_event_count > 1;
         g_array_append_val(gatherer->rows, row);
         gatherer->row_of_instruction[id] = gatherer->rows->len;
     }
+    if (may_be_inlined || gatherer->step_count > 1) add_outside_rows(gatherer);
 }
 
 static void add_sites(CostGatherer *gatherer) {
@@ -118,9 +144,9 @@ static void add_calls(CostGatherer *gatherer) {
     }
 }
 
-static int compare_addresses(const void *a, const void *b) {
-    uint64_t first = ((const ListingRow *)a)->address, second = ((const ListingRow *)b)->address;
-    return COMPARE(first, second);
+static int compare_addresses(const void *first, const void *second) {
+    const ListingRow *a = first, *b = second;
+    return a->host != b->host ? COMPARE(a->host, b->host) : COMPARE(a->address, b->address);
 }
 
 static bool gather(CostGatherer *gatherer, GError **error) {
@@ -145,8 +171,8 @@ static bool gather(CostGatherer *gatherer, GError **error) {
 }
 
 GArray *listing_costs_gather(ListingStore *store, Profile *profile, const Selection *selection,
-                             uint32_t function, GError **error) {
+                             const ListingStep *steps, uint32_t step_count, GError **error) {
     g_autoptr(GArray) rows = listing_rows_new();
-    CostGatherer gatherer = {store, profile, selection, function, .rows = rows};
+    CostGatherer gatherer = {store, profile, selection, steps, step_count, .rows = rows};
     return gather(&gatherer, error) ? g_steal_pointer(&rows) : NULL;
 }

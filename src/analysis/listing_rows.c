@@ -2,6 +2,7 @@
 
 static void clear_row(void *row) {
     g_clear_pointer(&((ListingRow *)row)->targets, g_array_unref);
+    g_clear_pointer(&((ListingRow *)row)->inlined_calls, g_array_unref);
 }
 
 GArray *listing_rows_new(void) {
@@ -45,10 +46,14 @@ void listing_store_free(ListingStore *store) {
     g_free(store);
 }
 
-ListingRow listing_store_blank_row(ListingStore *store, ListingKind kind) {
+uint64_t *listing_store_blank_costs(ListingStore *store) {
     uint64_t *costs = g_new0(uint64_t, store->event_count);
     g_ptr_array_add(store->costs, costs);
-    return (ListingRow){kind, costs, .mnemonic = "", .operands = ""};
+    return costs;
+}
+
+ListingRow listing_store_blank_row(ListingStore *store, ListingKind kind) {
+    return (ListingRow){kind, listing_store_blank_costs(store), .mnemonic = "", .operands = ""};
 }
 
 const char *listing_store_keep_text(ListingStore *store, const char *text) {
@@ -61,4 +66,10 @@ const SourceText *listing_store_source(ListingStore *store, uint32_t file) {
 
 void listing_store_add_costs(const ListingStore *store, uint64_t *sums, const uint64_t *costs) {
     for (uint32_t i = 0; i < store->event_count; i++) sums[i] += costs[i];
+}
+
+bool listing_store_has_costs(const ListingStore *store, const uint64_t *costs) {
+    for (uint32_t i = 0; i < store->event_count; i++)
+        if (costs[i]) return true;
+    return false;
 }

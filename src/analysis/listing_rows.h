@@ -19,11 +19,24 @@ typedef struct {
     uint64_t cost;    // of a call, with all below it, in the first event
 } ListingTarget;
 
+// A function that was inlined into a line, with its part of that line's costs.
+typedef struct {
+    uint32_t function;
+    uint64_t *costs;
+} ListingInlinedCall;
+
 typedef struct {
     ListingKind kind;
-    uint64_t *costs; // one for each selected event
-    uint32_t file, line;
-    uint32_t inlined; // the function that the line is from, if it was inlined; else 0
+    uint64_t *costs;     // one for each selected event
+    uint32_t file, line; // that it is charged to (listing_scope.h)
+    uint32_t inlined;    // the function that the line is from, if it is not the listed one; else 0
+    // In `code`: the function within that line that the instructions are from, or 0.
+    uint32_t inlined_call;
+    // In `source`: ListingInlinedCall, the most costly first, none without a cost; or NULL.
+    GArray *inlined_calls;
+    // The compiled function that holds an instruction. A gap has the one whose code follows, if
+    // an inlined function is listed.
+    uint32_t host;
     // Of a source line: its text, or NULL if that is missing. Untrusted, and may hold tabs.
     const char *text;
     // ListingTarget, the most frequent first, or NULL. A direct jump or call has one even if it was
@@ -32,6 +45,8 @@ typedef struct {
 
     // Of an instruction. The texts are "" if the profile has no code for it.
     uint64_t address;
+    uint32_t location; // the innermost
+    bool is_outside;   // of the listed inlined function; no finished listing has such a row
     const char *mnemonic, *operands;
     BranchKind branch;
     bool is_jump_target;
@@ -40,7 +55,7 @@ typedef struct {
     uint64_t executed, taken, missed;
 } ListingRow;
 
-// An empty array of ListingRow, which owns the rows' targets.
+// An empty array of ListingRow, which owns the rows' targets and inlined calls.
 GArray *listing_rows_new(void);
 
 static inline ListingRow *listing_row(const GArray *rows, guint index) {
@@ -55,10 +70,14 @@ typedef struct ListingStore ListingStore;
 ListingStore *listing_store_new(Profile *profile, uint32_t event_count);
 void listing_store_free(ListingStore *store);
 
-// A row with costs of 0. They, and the texts below, live as long as the store.
+// Costs of 0, and a row with such. They, and the texts below, live as long as the store.
+uint64_t *listing_store_blank_costs(ListingStore *store);
 ListingRow listing_store_blank_row(ListingStore *store, ListingKind kind);
 const char *listing_store_keep_text(ListingStore *store, const char *text);
 const SourceText *listing_store_source(ListingStore *store, uint32_t file);
 
 // Adds each event's cost to its sum.
 void listing_store_add_costs(const ListingStore *store, uint64_t *sums, const uint64_t *costs);
+
+// Whether any event has a cost.
+bool listing_store_has_costs(const ListingStore *store, const uint64_t *costs);

@@ -1,5 +1,6 @@
 #include "analysis/listing_source.h"
 
+#include "analysis/users_code.h"
 #include "base/numbers.h"
 
 enum { CONTEXT_LINES = 2 };
@@ -10,13 +11,21 @@ typedef struct {
     GPtrArray *notes;
 } SourceRows;
 
-// The function's own file comes first.
-static int compare_lines(const void *first, const void *second, void *own_file) {
-    const ListingRow *a = *(ListingRow *const *)first, *b = *(ListingRow *const *)second;
-    uint32_t own = GPOINTER_TO_UINT(own_file);
-    if (a->file == b->file) return COMPARE(a->line, b->line);
-    if (a->file == own || b->file == own) return a->file == own ? -1 : 1;
-    return COMPARE(a->file, b->file);
+typedef struct {
+    const ListingRow *row;
+    int rank; // of its file
+} RankedInstruction;
+
+// The user's files come first, and of those and of the others the function's own.
+static int file_rank(const Profile *profile, uint32_t file, uint32_t own_file) {
+    return (file_is_users(profile, file) || !own_file ? 0 : 2) + (file != own_file);
+}
+
+static int compare_lines(const void *first, const void *second) {
+    const RankedInstruction *a = first, *b = second;
+    if (a->rank != b->rank) return COMPARE(a->rank, b->rank);
+    if (a->row->file != b->row->file) return COMPARE(a->row->file, b->row->file);
+    return COMPARE(a->row->line, b->row->line);
 }
 
 static void append_line(SourceRows *lines, uint32_t file, uint32_t line) {
@@ -54,10 +63,28 @@ static void advance(SourceRows *lines, const ListingRow *last, const ListingRow 
     append_line(lines, next->file, next->line);
 }
 
+static void add_inlined_call(ListingStore *store, ListingRow *line, const ListingRow *instruction) {
+    if (!line->inlined_calls)
+        line->inlined_calls = g_array_new(false, false, sizeof(ListingInlinedCall));
+    GArray *calls = line->inlined_calls;
+    guint i = 0;
+    while (i < calls->len &&
+           g_array_index(calls, ListingInlinedCall, i).function != instruction->inlined_call)
+        i++;
+    if (i == calls->len) {
+        ListingInlinedCall call = {instruction->inlined_call, listing_store_blank_costs(store)};
+        g_array_append_val(calls, call);
+    }
+    listing_store_add_costs(store, g_array_index(calls, ListingInlinedCall, i).costs,
+                            instruction->costs);
+}
+
 static void add_instruction(SourceRows *lines, const ListingRow *instruction) {
     ListingRow *line = listing_row(lines->rows, lines->rows->len - 1);
     listing_store_add_costs(lines->store, line->costs, instruction->costs);
     if (instruction->inlined) line->inlined = instruction->inlined;
+    if (instruction->inlined_call && listing_store_has_costs(lines->store, instruction->costs))
+        add_inlined_call(lines->store, line, instruction);
     for (guint i = 0; instruction->targets && i < instruction->targets->len; i++) {
         ListingTarget call = g_array_index(instruction->targets, ListingTarget, i);
         call.address = 0;
@@ -85,13 +112,18 @@ GArray *listing_source_new(ListingStore *store, const Profile *profile, uint32_t
                            const GArray *measured, GPtrArray *notes) {
     SourceRows *lines = &(SourceRows){store, listing_rows_new(), notes};
     uint32_t own_file = profile_function(profile, function)->file;
-    g_autoptr(GPtrArray) by_line = g_ptr_array_new();
-    for (guint i = 0; i < measured->len; i++) g_ptr_array_add(by_line, listing_row(measured, i));
-    g_ptr_array_sort_with_data(by_line, compare_lines, GUINT_TO_POINTER(own_file));
+    g_autoptr(GArray) by_line = g_array_new(false, false, sizeof(RankedInstruction));
+    for (guint i = 0; i < measured->len; i++) {
+        const ListingRow *row = listing_row(measured, i);
+        if (row->is_outside) continue;
+        RankedInstruction ranked = {row, file_rank(profile, row->file, own_file)};
+        g_array_append_val(by_line, ranked);
+    }
+    g_array_sort(by_line, compare_lines);
     const ListingRow *last = NULL;
     bool has_lines = false;
     for (guint i = 0; i < by_line->len; i++) {
-        const ListingRow *row = by_line->pdata[i];
+        const ListingRow *row = g_array_index(by_line, RankedInstruction, i).row;
         if (!last || last->file != row->file) add_note(lines, profile, row->file, !last);
         if (!last || last->file != row->file || last->line != row->line) advance(lines, last, row);
         add_instruction(lines, row);

@@ -1,5 +1,7 @@
 #include "analysis/rows.h"
 
+#include "analysis/call_tree.h"
+#include "analysis/users_code.h"
 #include "base/error.h"
 #include "base/numbers.h"
 
@@ -55,7 +57,7 @@ typedef struct {
     } key;
     uint32_t thread; // the one to name the row by
     bool has_thread, has_several_commands;
-    uint32_t hottest_function;
+    uint32_t hottest_function, hottest_inlined;
     uint64_t hottest_cost, samples, calls;
 } RowGroup;
 
@@ -64,7 +66,14 @@ typedef struct {
     const Selection *selection;
     SortKeys keys;
     ProfileTable groups; // a column for each event's self cost, then one for its children
+    // By location, or NULL where they do not apply.
+    uint32_t *charged;  // the location to group by
+    uint32_t *selected; // the outermost inlined function around it that is selected, or 0
 } RowGrouping;
+
+static const ProfileLocation *location_to_group_by(const RowGrouping *grouping, uint32_t id) {
+    return profile_location(grouping->profile, grouping->charged ? grouping->charged[id] : id);
+}
 
 static void set_code_key(RowGroup *group, const RowGrouping *grouping,
                          ProfileInstruction instruction) {
@@ -79,10 +88,12 @@ static void set_code_key(RowGroup *group, const RowGrouping *grouping,
     }
     if (keys & KEY_ADDRESS) group->key.address = instruction.address;
     if (!(keys & (KEY_INLINED | KEY_FILE | KEY_LINE | KEY_ADDRESS))) return;
-    const ProfileLocation *location = profile_location(profile, instruction.location);
+    const ProfileLocation *location = location_to_group_by(grouping, instruction.location);
     if (location->function) function = profile_function(profile, location->function);
-    if (keys & KEY_INLINED || (keys & KEY_LINE && !group->key.symbol))
+    if (keys & KEY_INLINED || (keys & KEY_LINE && !group->key.symbol)) {
         group->key.symbol = function->name;
+        group->hottest_inlined = location->inlined_at ? location->function : 0;
+    }
     bool by_line = keys & (KEY_LINE | KEY_ADDRESS);
     group->key.file = by_line || keys & KEY_FILE ? location->file : function->file;
     group->key.line = by_line ? location->line : keys & KEY_FILE ? 0 : function->line;
@@ -107,11 +118,16 @@ static RowGroup *add_costs(RowGrouping *grouping, const ProfileTable *table, uin
     bool has_cost = false;
     for (uint32_t i = 0; i < selection->event_count && !has_cost; i++)
         has_cost = profile_cost(table, id, selection->events[i]);
-    if (!has_cost || !selection_has_thread(selection, site.thread) ||
-        !selection_has_function(selection, instruction.function))
-        return NULL;
+    if (!has_cost || !selection_has_thread(selection, site.thread)) return NULL;
+    uint32_t inlined = 0;
+    if (!selection_has_function(selection, instruction.function)) {
+        inlined = grouping->selected ? grouping->selected[instruction.location] : 0;
+        if (!inlined) return NULL;
+        if (grouping->keys & KEY_SYMBOL) instruction.function = inlined;
+    }
     const ProfileThread *thread = profile_thread(grouping->profile, site.thread);
-    RowGroup wanted = {.hottest_function = instruction.function};
+    RowGroup wanted = {.hottest_function = instruction.function,
+                       .hottest_inlined = grouping->keys & KEY_SYMBOL ? inlined : 0};
     if (grouping->keys & KEY_COMMAND) wanted.key.command = thread->name;
     if (grouping->keys & (KEY_PROCESS | KEY_THREAD)) wanted.key.pid = thread->pid;
     if (grouping->keys & KEY_THREAD) wanted.key.tid = thread->tid;
@@ -123,6 +139,12 @@ static RowGroup *add_costs(RowGrouping *grouping, const ProfileTable *table, uin
                           profile_cost(table, id, selection->events[i]));
     RowGroup *group = profile_table_row(&grouping->groups, found);
     note_thread(group, grouping->profile, site.thread);
+    uint64_t cost = profile_cost(table, id, selection->events[0]);
+    if (table == &grouping->profile->sites && cost > group->hottest_cost) {
+        group->hottest_cost = cost;
+        group->hottest_function = wanted.hottest_function;
+        group->hottest_inlined = wanted.hottest_inlined;
+    }
     return group;
 }
 
@@ -133,11 +155,7 @@ static void add_sites(RowGrouping *grouping) {
         const ProfileSite *site = profile_site(profile, id);
         const ProfileInstruction *instruction = profile_instruction(profile, site->instruction);
         RowGroup *group = add_costs(grouping, &profile->sites, id, *site, *instruction, 0);
-        if (!group) continue;
-        group->samples += profile_site_samples(profile, id, event);
-        if (profile_cost(&profile->sites, id, event) <= group->hottest_cost) continue;
-        group->hottest_cost = profile_cost(&profile->sites, id, event);
-        group->hottest_function = instruction->function;
+        if (group) group->samples += profile_site_samples(profile, id, event);
     }
 }
 
@@ -149,6 +167,28 @@ static void add_function_totals(RowGrouping *grouping) {
                   (ProfileInstruction){.function = total->function},
                   grouping->selection->event_count);
     }
+}
+
+// The profile has no totals of inlined functions, so those that are selected get theirs from trees.
+static bool add_inlined_totals(RowGrouping *grouping, Profile *profile, GError **error) {
+    const Selection *selection = grouping->selection;
+    for (uint32_t i = 0; i < selection->event_count; i++) {
+        Selection one = *selection;
+        one.events[0] = selection->events[i];
+        g_autoptr(CallTree) tree = call_tree_new(profile, &one, error);
+        if (!tree) return false;
+        for (uint32_t id = 1; id < profile->functions.count; id++) {
+            if (!selection_has_function(selection, id) || profile_function(profile, id)->address)
+                continue;
+            const TreeNode *root = call_tree_of(tree, id, TREE_CALLEES);
+            if (!root->is_inlined || !root->cost) continue;
+            RowGroup wanted = {.hottest_function = id, .hottest_inlined = id};
+            set_code_key(&wanted, grouping, (ProfileInstruction){.function = id});
+            profile_table_add(&grouping->groups, profile_table_intern(&grouping->groups, &wanted),
+                              selection->event_count + i, root->cost);
+        }
+    }
+    return true;
 }
 
 static void count_calls(RowGrouping *grouping) {
@@ -194,6 +234,7 @@ static Row row_of_group(const RowGrouping *grouping, const RowGroup *group) {
         .binary = group->key.binary,
         .symbol = group->key.symbol,
         .function = group->key.symbol ? group->hottest_function : 0,
+        .inlined = group->hottest_inlined,
         .file = group->key.file,
         .line = group->key.line,
         .address = group->key.address,
@@ -201,7 +242,8 @@ static Row row_of_group(const RowGrouping *grouping, const RowGroup *group) {
         .samples = group->samples,
         .calls = group->calls,
     };
-    if (!group->has_several_commands || grouping->keys & (KEY_PROCESS | KEY_THREAD))
+    if ((group->has_thread && !group->has_several_commands) ||
+        grouping->keys & (KEY_PROCESS | KEY_THREAD))
         row.command = profile_thread(profile, group->thread)->name;
     if (grouping->keys & (KEY_INLINED | KEY_FILE | KEY_LINE | KEY_ADDRESS)) return row;
     bool of_data = !row.symbol;
@@ -239,24 +281,54 @@ static Rows *collect_rows(const RowGrouping *grouping, ChildrenKind children) {
     return rows;
 }
 
+// An inlined function has no address.
+static bool may_select_inlined(const Profile *profile, const Selection *selection) {
+    for (uint32_t id = 1; selection->functions && id < profile->functions.count; id++)
+        if (selection->functions[id] && !profile_function(profile, id)->address) return true;
+    return false;
+}
+
+// RowGrouping.selected; NULL if each selected inlined function lies within a selected function.
+static uint32_t *selected_inlined(const Profile *profile, const Selection *selection) {
+    const uint32_t within_selected = UINT32_MAX;
+    g_autofree uint32_t *selected = g_new0(uint32_t, profile->locations.count);
+    bool any = false;
+    for (uint32_t id = 1; id < profile->locations.count; id++) {
+        const ProfileLocation *location = profile_location(profile, id);
+        selected[id] = selected[location->inlined_at];
+        if (selected[id] || !selection_has_function(selection, location->function)) continue;
+        selected[id] = location->inlined_at ? location->function : within_selected;
+        any |= location->inlined_at != 0;
+    }
+    for (uint32_t id = 1; id < profile->locations.count; id++)
+        if (selected[id] == within_selected) selected[id] = 0;
+    return any ? g_steal_pointer(&selected) : NULL;
+}
+
 Rows *rows_new(Profile *profile, const Selection *selection, SortKeys keys, GError **error) {
     ChildrenKind children = children_for(profile, keys);
-    bool counts_calls = children && !(keys & ~(SortKeys)(KEY_SYMBOL | KEY_DSO));
+    bool is_by_function = children && !(keys & ~(SortKeys)(KEY_SYMBOL | KEY_DSO));
+    bool selects_inlined = may_select_inlined(profile, selection);
     ProfileParts parts = PROFILE_SITES | PROFILE_INSTRUCTIONS;
-    if (keys & (KEY_INLINED | KEY_FILE | KEY_LINE | KEY_ADDRESS)) parts |= PROFILE_LOCATIONS;
+    if (selects_inlined || keys & (KEY_INLINED | KEY_FILE | KEY_LINE | KEY_ADDRESS))
+        parts |= PROFILE_LOCATIONS;
     if (children == CHILDREN_OF_FUNCTIONS) parts |= PROFILE_TOTALS;
-    if (children == CHILDREN_OF_CALLS || counts_calls) parts |= PROFILE_CALLS;
+    if (children == CHILDREN_OF_CALLS || is_by_function) parts |= PROFILE_CALLS;
     if (!profile_load(profile, parts, selection->events, selection->event_count, error))
         return NULL;
-    RowGrouping grouping = {profile, selection, keys, {0}};
+    bool charges = keys & (KEY_FILE | KEY_LINE) && !(keys & (KEY_INLINED | KEY_ADDRESS));
+    g_autofree uint32_t *charged = charges ? charged_locations(profile) : NULL;
+    g_autofree uint32_t *selected = selects_inlined ? selected_inlined(profile, selection) : NULL;
+    RowGrouping grouping = {profile, selection, keys, {0}, charged, selected};
     profile_table_init(&grouping.groups, sizeof(RowGroup), sizeof(((RowGroup *)NULL)->key));
     add_sites(&grouping);
     if (children == CHILDREN_OF_FUNCTIONS) add_function_totals(&grouping);
     if (children == CHILDREN_OF_CALLS) add_calls_made(&grouping);
-    if (counts_calls) count_calls(&grouping);
-    Rows *rows = collect_rows(&grouping, children);
+    if (is_by_function) count_calls(&grouping);
+    bool is_whole = !selected || !is_by_function || add_inlined_totals(&grouping, profile, error);
+    Rows *rows = is_whole ? collect_rows(&grouping, children) : NULL;
     profile_table_clear(&grouping.groups);
-    rows_sort(rows, 0, false);
+    if (rows) rows_sort(rows, 0, false);
     return rows;
 }
 

@@ -10,6 +10,8 @@ typedef enum {
     KEY_DSO = 1 << 3,
     KEY_SYMBOL = 1 << 4,  // the function whose code it is, with all that was inlined into it
     KEY_INLINED = 1 << 5, // the function as written, wherever it was inlined
+    // These two charge code from a system header to the user's line that it was inlined into
+    // (users_code.h), unless KEY_INLINED or KEY_ADDRESS is given too.
     KEY_FILE = 1 << 6,
     KEY_LINE = 1 << 7,
     KEY_ADDRESS = 1 << 8,
@@ -29,6 +31,9 @@ typedef struct {
     // to annotate: that which holds the row's hottest instruction.
     const char *symbol;
     uint32_t function;
+    // The function as written, if that instruction was inlined from it. An inlined function that is
+    // selected without the one that holds it has a row by symbol too, and is then `function` also.
+    uint32_t inlined;
     uint32_t file, line; // of the line, else of the function's or the data's definition
     uint64_t address;
     uint32_t data;

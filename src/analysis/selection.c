@@ -1,9 +1,9 @@
 #include "analysis/selection.h"
 
 #include "base/error.h"
+#include "base/short_name.h"
 #include "base/suggest.h"
 #include "format/callgrind/valgrind_events.h"
-#include "base/short_name.h"
 #include "profile/shown_names.h"
 
 #include <string.h>

@@ -2,6 +2,7 @@
 
 #include "base/short_name.h"
 
+#include <stdint.h>
 #include <string.h>
 
 // A detail may lengthen a name to this, which leaves room for a report's numbers on a wide
@@ -52,18 +53,24 @@ static int compare_texts(const void *first, const void *second) {
     return (a > b) - (a < b);
 }
 
+// Beside a digest, a template's parameters would only repeat its arguments.
+static unsigned with_detail(unsigned details, unsigned detail) {
+    bool drops_parameters = detail == NAME_DIGEST && details & NAME_FIRST_ARGUMENT;
+    return (drops_parameters ? details & ~(unsigned)NAME_PARAMETERS : details) | detail;
+}
+
 // Gives a detail to names that have one text, unless it is the same in them all.
 static void try_detail(DistinctNames *names, DistinctName **alike, guint count, unsigned detail) {
     g_autofree const char **texts = g_new(const char *, count);
     bool differ = false;
     for (guint i = 0; i < count; i++) {
-        texts[i] = text_with(names, alike[i], alike[i]->details | detail);
+        texts[i] = text_with(names, alike[i], with_detail(alike[i]->details, detail));
         differ |= texts[i] != texts[0];
     }
     for (guint i = 0; differ && i < count; i++) {
         if (detail != NAME_DIGEST && strlen(texts[i]) > MAX_DETAILED_LENGTH) continue;
         alike[i]->text = texts[i];
-        alike[i]->details |= detail;
+        alike[i]->details = with_detail(alike[i]->details, detail);
     }
 }
 

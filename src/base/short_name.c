@@ -52,7 +52,11 @@ static const char *skip_token(const char *at) {
 }
 
 static char closer_of(char opener) {
-    return opener == '<' ? '>' : opener == '(' ? ')' : opener == '[' ? ']' : opener == '{' ? '}' : 0;
+    return opener == '<'   ? '>'
+           : opener == '(' ? ')'
+           : opener == '[' ? ']'
+           : opener == '{' ? '}'
+                           : 0;
 }
 
 // Brackets with all within them; NULL if they do not close. In other brackets than its own, and
@@ -97,8 +101,8 @@ static const char *skip_qualifiers(const char *at) {
 static const char *skip_tags(const char *at) {
     enum { MIN_HASH_DIGITS = 8 }; // fewer are an array's size
     while (*at == '[') {
-        size_t length = STARTS(at, "[abi:") ? strcspn(at, "]")
-                                            : 1 + strspn(at + 1, "0123456789abcdef");
+        size_t length =
+            STARTS(at, "[abi:") ? strcspn(at, "]") : 1 + strspn(at + 1, "0123456789abcdef");
         if (at[length] != ']' || (length <= MIN_HASH_DIGITS && !STARTS(at, "[abi:"))) break;
         at += length + 1;
     }
@@ -151,11 +155,19 @@ static void write_braces(NameWriter *writer, TextSpan span) {
 // One part of a path. Returns false if its template arguments have gone into its name, as those of
 // basic_string<char> do.
 static bool write_part(NameWriter *writer, TextSpan part) {
-    static const char *const with_typedefs[] = {
-        "basic_string",   "basic_string_view",   "basic_ostream",       "basic_istream",
-        "basic_ifstream", "basic_ostringstream", "basic_istringstream", "basic_stringstream",
-        "basic_ofstream", "basic_streambuf",     "basic_stringbuf",     "basic_filebuf",
-        NULL};
+    static const char *const with_typedefs[] = {"basic_string",
+                                                "basic_string_view",
+                                                "basic_ostream",
+                                                "basic_istream",
+                                                "basic_ifstream",
+                                                "basic_ostringstream",
+                                                "basic_istringstream",
+                                                "basic_stringstream",
+                                                "basic_ofstream",
+                                                "basic_streambuf",
+                                                "basic_stringbuf",
+                                                "basic_filebuf",
+                                                NULL};
     bool has_typedef = STARTS(part.end, "<char,") && is_one_of(part, with_typedefs);
     if (*part.at == '{')
         write_braces(writer, part);
@@ -200,7 +212,8 @@ static const char *write_type_name(NameWriter *writer, TextSpan span, int levels
         at += STARTS(at, "::<") ? 2 : 0;
         TextSpan arguments = {at, at < span.end && *at == '<' ? skip_item(at, span.end) : at};
         at = arguments.end;
-        const char *scope = at < span.end && *at == '(' ? skip_qualifiers(skip_item(at, span.end)) : at;
+        const char *scope =
+            at < span.end && *at == '(' ? skip_qualifiers(skip_item(at, span.end)) : at;
         if (scope + 2 < span.end && STARTS(scope, "::") && scope[2] != '*') {
             at = scope + 2;
             continue;
@@ -268,7 +281,9 @@ static void write_impl(NameWriter *writer, TextSpan group) {
     TextSpan inside = {group.at + 1, group.end - 1};
     const char *trait = find_outside(inside, " as ");
     int levels = writer->details & (NAME_FIRST_ARGUMENT | NAME_ALL_ARGUMENTS) ? 1 : 0;
-    bool has_path = is_word_byte(*inside.at) && STARTS(skip_tags(skip_word(inside.at)), "::");
+    const char *after_word = skip_tags(skip_word(inside.at));
+    bool has_path =
+        is_word_byte(*inside.at) && (STARTS(after_word, "::") || after_word == inside.end);
     bool has_brackets = !has_path || (trait < inside.end && writer->details & NAME_TRAIT), unused;
     if (has_brackets) g_string_append_c(writer->out, '<');
     // The copy keeps a malformed path from running on past the brackets.
@@ -313,9 +328,9 @@ static bool write_suffix(NameWriter *writer, const char *at) {
 
 // Words that compilers put before the name of a function that they made for it.
 static const char *skip_preface(const char *at) {
-    static const char *const prefaces[] = {"non-virtual thunk to ",     "virtual thunk to ",
-                                           "covariant return thunk to ", "transaction clone for ",
-                                           "TLS init function for ",    "TLS wrapper function for "};
+    static const char *const prefaces[] = {
+        "non-virtual thunk to ",  "virtual thunk to ",      "covariant return thunk to ",
+        "transaction clone for ", "TLS init function for ", "TLS wrapper function for "};
     for (size_t i = 0; i < G_N_ELEMENTS(prefaces); i++)
         if (g_str_has_prefix(at, prefaces[i])) return at + strlen(prefaces[i]);
     return at;

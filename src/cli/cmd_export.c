@@ -34,13 +34,26 @@ static bool export_cachegrind(const ProfileView *view, GError **error) {
     return export_valgrind(view, DIALECT_CACHEGRIND, error);
 }
 
+static bool has_estimates(const GArray *stacks) {
+    for (guint event = 0; event < stacks->len; event++) {
+        const GArray *frames = g_array_index(stacks, FlameStacks, event).frames;
+        for (guint i = 0; i < frames->len; i++)
+            if (g_array_index(frames, FlameStackFrame, i).is_estimated) return true;
+    }
+    return false;
+}
+
 static GArray *stacks_of_events(const ProfileView *view, GError **error) {
     if (!view->profile->has_paths)
-        message_note(
-            view->profile->has_calls
-                ? "the profile has calls but no paths, so the stacks are estimated"
-                : "the profile has no call paths (record -g), so each stack is one function");
-    return flame_stacks(view->profile, view->selection, view->min_percent, error);
+        message_note(view->profile->has_calls
+                         ? "the profile has calls but no paths, so the stacks are estimated"
+                         : "the profile has no call paths (record -g), so each stack is one "
+                           "function and what was inlined into it");
+    GArray *stacks = flame_stacks(view->profile, view->selection, view->min_percent, error);
+    if (stacks && view->profile->has_paths && has_estimates(stacks))
+        message_note("the cost of an inlined function is divided among the stacks by estimate; "
+                     "--no-inline leaves such functions out");
+    return stacks;
 }
 
 static bool export_folded(const ProfileView *view, GError **error) {
@@ -96,7 +109,8 @@ static int run(char **words, GError **error) {
         format ? profile_options_open_output(output_path ? output_path : "-", format->kind, error)
                : NULL;
     g_auto(OpenProfile) open = {0};
-    if (!output || !open_profile(&open, NULL, format->default_events, error)) return ERROR_BAD_INPUT;
+    if (!output || !open_profile(&open, NULL, format->default_events, error))
+        return ERROR_BAD_INPUT;
     // Folded stacks do not name their event, so a script could not notice another default.
     if (!profile_options.events) open.selection.events[0] = 0;
     if (!format->write(&open.view, error)) return ERROR_BAD_INPUT;
@@ -115,7 +129,7 @@ const Command cmd_export = {
     .arguments = "--format FORMAT",
     .summary = "Write a profile in another tool's format",
     .rank = 33,
-    .options =
-        (const GOptionEntry *const[]){profile_input_options, options, profile_select_options, NULL},
+    .options = (const GOptionEntry *const[]){profile_input_options, options, profile_select_options,
+                                             profile_inline_options, NULL},
     .run = run,
 };

@@ -187,6 +187,6 @@ const Command cmd_report = {
     .rank = 30,
     .options = (const GOptionEntry *const[]){profile_input_options, profile_select_options,
                                              profile_symbol_options, options,
-                                             profile_output_options, NULL},
+                                             profile_inline_options, profile_output_options, NULL},
     .run = run,
 };

@@ -40,6 +40,14 @@ const GOptionEntry profile_symbol_options[] = {
     {0},
 };
 
+const GOptionEntry profile_inline_options[] = {
+    {"no-inline", 0, 0, G_OPTION_ARG_NONE, &profile_options.no_inline,
+     "Leave inlined functions out of call trees and stacks", NULL},
+    {"inline", 0, G_OPTION_FLAG_HIDDEN | G_OPTION_FLAG_REVERSE, G_OPTION_ARG_NONE,
+     &profile_options.no_inline, "", NULL},
+    {0},
+};
+
 const GOptionEntry profile_output_options[] = {
     {"stdio", 0, 0, G_OPTION_ARG_NONE, &profile_options.stdio, "Print text, even on a terminal",
      NULL},
@@ -71,6 +79,7 @@ bool open_profile(OpenProfile *open, const char *path, const char *events, GErro
     Profile *profile = open->view.profile =
         profile_read(path ? path : profile_options.input, error);
     if (profile) profile->shows_full_names = profile_options.full_names;
+    if (profile) profile->hides_inlined_frames = profile_options.no_inline;
     char *const defaults[] = {(char *)events, NULL};
     return profile &&
            selection_set_events(&open->selection, profile,

@@ -7,6 +7,7 @@
 extern const GOptionEntry profile_input_options[];  // -i
 extern const GOptionEntry profile_select_options[]; // -e, the filters of threads, --percent-limit
 extern const GOptionEntry profile_symbol_options[]; // the filters of functions
+extern const GOptionEntry profile_inline_options[]; // --no-inline
 extern const GOptionEntry profile_output_options[]; // --stdio, --json, --full-names
 
 typedef struct {
@@ -14,7 +15,7 @@ typedef struct {
     char **events;
     Filters filters;
     char *percent_limit;
-    gboolean stdio, json, full_names;
+    gboolean stdio, json, full_names, no_inline;
 } ProfileOptions;
 
 extern ProfileOptions profile_options;

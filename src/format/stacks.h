@@ -8,6 +8,7 @@ typedef struct {
     uint32_t function;
     uint32_t depth; // from 0
     uint64_t cost;  // its own, without that of the frames under it
+    bool is_estimated;
 } FlameStackFrame;
 
 typedef struct {

@@ -1,7 +1,7 @@
 #include "profile/profile.h"
 
-#include "base/privacy.h"
 #include "base/distinct_names.h"
+#include "base/privacy.h"
 
 #include <string.h>
 

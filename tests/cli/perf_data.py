@@ -91,7 +91,7 @@ def costs(misscope, path, key="symbol", *options):
 
 def stacks(misscope, path, *options):
     """The cost of each call path, as "main;middle;heavy"."""
-    result = misscope("export", "-i", path, "--format", "folded", *options)
+    result = misscope("export", "-i", path, "--format", "folded", "--no-inline", *options)
     assert result.returncode == 0, result.stderr
     return {stack: int(cost) for stack, cost in (line.rsplit(" ", 1) for line in result.stdout.splitlines())}
 

@@ -34,7 +34,7 @@ def test_diff_of_two_revisions_says_so(misscope, root, tmp_path):
     old, new = root / "tests/data/version-1-simulated.prof", tmp_path / "new.prof"
     recorded = misscope("record", "--json", "--source", "simulated", "--cpu-model", "generic", "-o", new, "true")
     revision = json.loads(recorded.stderr)["model_revision"]
-    found = json.loads(misscope("diff", "--json", old, new).stdout)
+    found = json.loads(misscope("diff", "--json", "-e", "instructions", old, new).stdout)
     assert (found["old"]["model_revision"], found["new"]["model_revision"]) == ("1", revision)
     assert found["old"]["total"] == 2 * 2000 + 4
     assert f"(1 and {revision})" in found["warnings"][0] and found["complete"]

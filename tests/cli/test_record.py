@@ -96,7 +96,7 @@ def test_a_handler_is_under_what_it_interrupted(record, call_paths):
 
 
 def test_children_count_once_under_recursion(record, call_paths):
-    rows = record(call_paths, "recursion", options=["-g"]).by_symbol()
+    rows = record(call_paths, "recursion", options=["-g"]).by_symbol("-e", "instructions")
     assert rows["even"]["children"] == sum(rows[name]["self"] for name in ["even", "odd", "work"])
     assert (rows["even"]["calls"], rows["odd"]["calls"]) == (10 * 10001, 10 * 10000)
 

@@ -115,7 +115,7 @@ def test_jit_code(record, compile_program, when):
         }"""
     profile = record(compile_program("jit.c", text=text), when, options=["-g"])
     os.unlink(profile.process.stdout)
-    row = profile.rows()[0]
+    row = profile.rows("-e", "instructions")[0]
     assert (row["symbol"], row["dso"]) == ("JS:*count down", "[JIT]")
     assert row["self"] == row["children"] == 1000001
     listing = profile.view("annotate", "JS:*count down")["functions"][0]

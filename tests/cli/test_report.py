@@ -122,7 +122,7 @@ def test_callers(document):
 
 
 def test_trees_as_text(text):
-    tree = [line.strip() for line in text("report", "--tree", locale="C").splitlines()[-5:]]
+    tree = [line.strip() for line in text("report", "--tree", "--no-inline", "--full-names", locale="C").splitlines()[-5:]]
     assert tree == [
         "|-- 81.00% main  (1 call)",
         f"|   |-- 40.40% {HELPER}  (1 call)",
@@ -158,7 +158,7 @@ def test_annotate_json(document):
     assert lines == {2: 200, 4: 602, 6: 2}
 
 
-@pytest.mark.parametrize("name, found", [("helper", HELPER), ("step", "walk"), ("wa*", "walk")])
+@pytest.mark.parametrize("name, found", [("helper", HELPER), ("step", "step"), ("wa*", "walk")])
 def test_annotate_finds_functions(document, name, found):
     assert columns(document("annotate", name)["functions"], "symbol") == [(found,)]
 
@@ -205,8 +205,10 @@ def test_diff_follows_lines_that_moved(document, sample):
 STACKS = {
     "main": 4,
     f"main;{HELPER}": 2,
-    f"main;{HELPER};walk": 402,
-    "main;walk": 402,
+    f"main;{HELPER};walk": 302,
+    f"main;{HELPER};walk;step": 100,
+    "main;walk": 302,
+    "main;walk;step": 100,
     "page_fault": 190,
 }
 

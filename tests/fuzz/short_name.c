@@ -1,6 +1,6 @@
 // The libFuzzer target of short names. tests/cli/test_short_names.py builds and runs it.
-#include "base/distinct_names.h"
 #include "base/short_name.h"
+#include "base/distinct_names.h"
 
 #include <stdint.h>
 #include <string.h>

@@ -94,7 +94,7 @@ def test_sandboxed_child_is_counted(name, allowed, run, jail):
 def test_sandboxed_code_has_its_names(name, allowed, run, jail, tmp_path):
     misscope, profile = run.misscope_path, tmp_path / "profile"
     run.native(misscope, "record", "-o", profile, "--", *allowed(SANDBOXES[name]), cwd=jail).expect()
-    report = json.loads(run.native(misscope, "report", "--json", "-i", profile).expect().stdout)
+    report = json.loads(run.native(misscope, "report", "-e", "instructions", "--json", "-i", profile).expect().stdout)
     assert report["complete"] and not report["warnings"]
     (hot,) = (row for row in report["rows"] if row["symbol"] == "hot")
     assert hot["self"] == 10 * MILLION + 2

@@ -90,6 +90,79 @@ static void test_random_stacks(void) {
     }
 }
 
+// The functions a and b are called, and c and d are inlined into whatever comes before them.
+static Profile *random_inlined_profile(GRand *random, Stack *stacks) {
+    Profile *profile = empty_profile();
+    for (Stack *stack = stacks; stack < stacks + STACKS; stack++) {
+        *stack = (Stack){.cost = (uint64_t)g_rand_int_range(random, 1, 1000)};
+        ProfileInstruction at = {0};
+        uint32_t path = 0;
+        for (int depth = g_rand_int_range(random, 1, MAX_DEPTH + 1), i = 0; i < depth; i++) {
+            uint32_t function = (uint32_t)g_rand_int_range(random, 1, i ? FUNCTIONS + 1 : 3);
+            stack->frames[i] = letter(function);
+            if (function < 3) {
+                ProfilePath call = {path, 0, function, profile_add_instruction(profile, &at), 0};
+                path = profile_add_path(profile, &call);
+                at = (ProfileInstruction){.function = function};
+            }
+            at.location =
+                profile_add_location(profile, &(ProfileLocation){function, 0, 1, at.location});
+        }
+        profile_add_cost(&profile->paths, path, 0, stack->cost);
+        charge(profile, profile_add_instruction(profile, &at), stack->cost);
+    }
+    profile_finish(profile);
+    return profile;
+}
+
+// Returns how many inlined nodes claim to be exact.
+// NOLINTNEXTLINE(misc-no-recursion): no deeper than two stacks
+static int check_exact_nodes(CallTree *tree, TreeNode *node, const Stack *stacks,
+                             const char *chain) {
+    if (!node->is_estimated)
+        g_assert_cmpuint(node->cost, ==, naive_cost(stacks, chain, node->is_whole));
+    g_assert_cmpint(node->is_inlined, ==, node->function >= 3);
+    int count = node->is_inlined && !node->is_estimated;
+    uint64_t below = 0;
+    const GPtrArray *children = call_tree_children(tree, node);
+    for (guint i = 0; i < children->len; i++) {
+        TreeNode *child = children->pdata[i];
+        g_autofree char *longer = node->direction == TREE_CALLERS
+                                      ? g_strdup_printf("%c%s", letter(child->function), chain)
+                                      : g_strdup_printf("%s%c", chain, letter(child->function));
+        count += check_exact_nodes(tree, child, stacks, longer);
+        below += child->cost;
+    }
+    if (node->is_whole) g_assert_cmpuint(below, <=, node->cost);
+    return count;
+}
+
+static void test_random_inlined_stacks(void) {
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    int exact = 0;
+    for (int round = 0; round < 30; round++) {
+        Stack stacks[STACKS];
+        g_autoptr(Profile) profile = random_inlined_profile(random, stacks);
+        const Selection *all = &(Selection){.event_count = 1};
+        g_autoptr(CallTree) tree = call_tree_new(profile, all, NULL);
+        exact += check_exact_nodes(tree, call_tree_whole(tree), stacks, "");
+        for (uint32_t id = 1; id <= FUNCTIONS; id++)
+            for (TreeDirection way = TREE_CALLEES; way <= TREE_CALLERS; way++)
+                exact += check_exact_nodes(tree, call_tree_of(tree, id, way), stacks,
+                                           (char[]){letter(id), 0});
+        // However it is divided among the stacks, each function keeps its own cost.
+        int64_t own[FUNCTIONS + 1] = {0};
+        g_autoptr(GArray) frames = flame_frames(profile, all, 0, NULL);
+        for (guint i = 0; i < frames->len; i++)
+            own[g_array_index(frames, FlameStackFrame, i).function] +=
+                (int64_t)g_array_index(frames, FlameStackFrame, i).cost;
+        for (const Stack *stack = stacks; stack < stacks + STACKS; stack++)
+            own[stack->frames[strlen(stack->frames) - 1] - 'a' + 1] -= (int64_t)stack->cost;
+        for (uint32_t id = 0; id <= FUNCTIONS; id++) g_assert_cmpint(own[id], ==, 0);
+    }
+    g_assert_cmpint(exact, >, 1000);
+}
+
 // a calls b, but the path to b was folded into a's.
 static void test_folded_paths_keep_exact_calls(void) {
     g_autoptr(Profile) profile = empty_profile();
@@ -154,6 +227,7 @@ static void test_deep_recursion(void) {
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/call-tree/random-stacks", test_random_stacks);
+    g_test_add_func("/call-tree/inlined-stacks", test_random_inlined_stacks);
     g_test_add_func("/call-tree/folded-paths", test_folded_paths_keep_exact_calls);
     g_test_add_func("/call-tree/call-sites", test_calls_do_not_multiply_with_call_sites);
     g_test_add_func("/call-tree/deep-recursion", test_deep_recursion);

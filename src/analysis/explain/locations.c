@@ -1,9 +1,9 @@
 
 #include "analysis/explain/locations.h"
 
-#include "symbols/ownership.h"
-#include "profile/shown_names.h"
 #include "analysis/users_code.h"
+#include "profile/shown_names.h"
+#include "symbols/ownership.h"
 
 // A compiler gives line 0 to an instruction that it has merged or moved. Such an instruction mostly
 // serves the next one that has a line, so it takes that line. Within a function, ids mostly follow

@@ -2,9 +2,9 @@
 // const.
 #pragma once
 
+#include "base/distinct_names.h"
 #include "base/text.h"
 #include "regress/comparison.h"
-#include "base/distinct_names.h"
 
 char *revision_title(const Revision *revision); // printable: its short hash and subject
 char *result_value_text(const BenchmarkOutcome *outcome,

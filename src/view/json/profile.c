@@ -8,8 +8,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { MAX_TREE_DEPTH = 128 };
-
 static json_t *text_or_null(const char *text) {
     return text && *text ? json_text(text) : json_null();
 }
@@ -99,6 +97,7 @@ static json_t *row_json(const ProfileView *view, const Rows *rows, const Row *ro
     const char *host = profile_function(profile, row->function)->name;
     if (row->symbol && row->symbol != host)
         json_object_set_new(object, "inlined_into", json_text(host));
+    if (row->inlined) json_object_set_new(object, "inlined", json_true());
     if (profile_binary(profile, row->binary)->is_kernel)
         json_object_set_new(object, "kernel", json_true());
     if (event_in(view, 0)->samples)
@@ -116,7 +115,7 @@ static json_t *row_json(const ProfileView *view, const Rows *rows, const Row *ro
     return object;
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): no deeper than MAX_TREE_DEPTH
+// NOLINTNEXTLINE(misc-no-recursion): tree_node_is_too_deep() ends it
 static json_t *nodes_json(const ProfileView *view, CallTree *tree, TreeNode *parent,
                           double min_cost) {
     json_t *array = json_array();
@@ -126,14 +125,14 @@ static json_t *nodes_json(const ProfileView *view, CallTree *tree, TreeNode *par
         if ((double)node->cost < min_cost) break;
         const ProfileFunction *function = profile_function(view->profile, node->function);
         bool is_pruned =
-            node->depth >= MAX_TREE_DEPTH || (!node->is_whole && tree_node_is_recursive(node));
+            tree_node_is_too_deep(node) || (!node->is_whole && tree_node_is_recursive(node));
         json_array_append_new(
-            array,
-            json_pack("{so so so so sb so}", "symbol", json_text(function->name), "dso",
-                      dso_of(view->profile, function->binary), "cost", json_count(node->cost),
-                      "calls", count_or_null(node->calls), "estimated", node->is_estimated,
-                      node->direction == TREE_CALLERS ? "callers" : "callees",
-                      is_pruned ? json_null() : nodes_json(view, tree, node, min_cost)));
+            array, json_pack("{so so so so sb sb so}", "symbol", json_text(function->name), "dso",
+                             dso_of(view->profile, function->binary), "cost",
+                             json_count(node->cost), "calls", count_or_null(node->calls),
+                             "estimated", node->is_estimated, "inlined", node->is_inlined,
+                             node->direction == TREE_CALLERS ? "callers" : "callees",
+                             is_pruned ? json_null() : nodes_json(view, tree, node, min_cost)));
     }
     return array;
 }
@@ -171,6 +170,18 @@ static json_t *targets_json(const Profile *profile, const GArray *targets) {
     return array;
 }
 
+static json_t *inlined_calls_json(const Profile *profile, const GArray *calls) {
+    json_t *array = json_array();
+    for (guint i = 0; i < calls->len; i++) {
+        const ListingInlinedCall *call = &g_array_index(calls, ListingInlinedCall, i);
+        json_array_append_new(array,
+                              json_pack("{so so}", "symbol",
+                                        json_text(profile_function(profile, call->function)->name),
+                                        "self", json_count(call->costs[0])));
+    }
+    return array;
+}
+
 static json_t *branch_json(const ListingRow *row) {
     static const char *const kinds[BRANCH_KIND_COUNT] = {
         [BRANCH_CONDITIONAL] = "conditional",
@@ -192,14 +203,21 @@ static json_t *listing_row_json(const ProfileView *view, const ListingRow *row) 
     bool is_instruction = row->kind == LISTING_INSTRUCTION;
     g_autofree char *code = g_strchomp(g_strjoin(" ", row->mnemonic, row->operands, NULL));
     if (is_instruction) json_object_set_new(object, "address", address_or_null(row->address));
-    set_file_and_line(object, view->profile, row->file, row->line);
+    // An instruction has the line that it was compiled from, wherever that is charged.
+    const ProfileLocation *innermost = profile_location(view->profile, row->location);
+    set_file_and_line(object, view->profile, is_instruction ? innermost->file : row->file,
+                      is_instruction ? innermost->line : row->line);
     json_object_set_new(object, "text", text_or_null(is_instruction ? code : row->text));
     json_object_set_new(object, "self", json_count(row->costs[0]));
     for (uint32_t i = 0; view->selection->event_count > 1 && i < view->selection->event_count; i++)
         set_event_of(object, view, i, json_pack("{so}", "self", json_count(row->costs[i])));
-    if (row->inlined)
+    uint32_t inlined = is_instruction && innermost->inlined_at ? innermost->function : row->inlined;
+    if (inlined)
         json_object_set_new(object, "inlined",
-                            json_text(profile_function(view->profile, row->inlined)->name));
+                            json_text(profile_function(view->profile, inlined)->name));
+    if (row->inlined_calls)
+        json_object_set_new(object, "inlined_calls",
+                            inlined_calls_json(view->profile, row->inlined_calls));
     if (row->branch != BRANCH_NONE) json_object_set_new(object, "branch", branch_json(row));
     if (row->targets)
         json_object_set_new(object, "targets", targets_json(view->profile, row->targets));
@@ -224,6 +242,13 @@ json_t *profile_json_listing(const ProfileView *view, const Listing *listing) {
                           json_texts(listing->notes), "lines",
                           listing_rows_json(view, listing->source, LISTING_SOURCE), "instructions",
                           listing_rows_json(view, listing->code, LISTING_INSTRUCTION)));
+    if (!listing->hosts->len) return object;
+    json_t *hosts = json_array();
+    for (guint i = 0; i < listing->hosts->len; i++) {
+        uint32_t host = g_array_index(listing->hosts, ListingHost, i).function;
+        json_array_append_new(hosts, json_text(profile_function(view->profile, host)->name));
+    }
+    json_object_set_new(object, "inlined_into", hosts);
     return object;
 }
 

@@ -3,8 +3,8 @@
 #include "view/text/grid.h"
 #include "view/text/search_status.h"
 
-#include "base/text.h"
 #include "base/distinct_names.h"
+#include "base/text.h"
 
 #include <math.h>
 
@@ -30,7 +30,8 @@ static void add_effect(const AblationPrinter *printer, Grid *grid, const Effect 
     g_autoptr(GString) parts = g_string_new("");
     for (guint i = 0; i < MIN(effect->parts->len, SHOWN_PARTS); i++) {
         const EffectPart *part = &g_array_index(effect->parts, EffectPart, i);
-        g_string_append_printf(parts, "%s%s %+.1f%%", i ? ", " : "", distinct_names_get(printer->names, part->symbol),
+        g_string_append_printf(parts, "%s%s %+.1f%%", i ? ", " : "",
+                               distinct_names_get(printer->names, part->symbol),
                                100 * part->change);
     }
     add_change(printer, grid, effect->change);

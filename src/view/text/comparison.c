@@ -99,7 +99,8 @@ static void print_table(GString *out, const GArray *changes, const Palette *colo
     grid_print(grid, out);
 }
 
-static void print_parts(GString *out, const MetricChange *change, DistinctNames *names, const Palette *colour) {
+static void print_parts(GString *out, const MetricChange *change, DistinctNames *names,
+                        const Palette *colour) {
     g_autoptr(Grid) grid = grid_new(colour);
     for (guint i = 0; i < change->explanation.part_count; i++) {
         const TimePart *part = &change->explanation.parts[i];
@@ -107,7 +108,8 @@ static void print_parts(GString *out, const MetricChange *change, DistinctNames 
         g_autofree char *evidence = part_evidence_text(part);
         g_autoptr(GString) where = g_string_new(part->is_spread ? "in many functions" : "");
         for (guint f = 0; f < part->function_count; f++)
-            g_string_append_printf(where, "%s%s", f ? ", " : "in ", distinct_names_get(names, part->functions[f]));
+            g_string_append_printf(where, "%s%s", f ? ", " : "in ",
+                                   distinct_names_get(names, part->functions[f]));
         grid_right(grid, part->new > part->old ? colour->red : colour->green, "  %s",
                    part_size_text(change, part).text);
         grid_left(grid, "", "%s", part->cause);
@@ -118,7 +120,8 @@ static void print_parts(GString *out, const MetricChange *change, DistinctNames 
     grid_print(grid, out);
 }
 
-static void add_function_line(Grid *grid, const FunctionChange *function, DistinctNames *names, const Palette *colour) {
+static void add_function_line(Grid *grid, const FunctionChange *function, DistinctNames *names,
+                              const Palette *colour) {
     g_autofree char *difference = function_change_text(function);
     grid_right(grid, function->new > function->old ? colour->red : colour->green, "  %s",
                difference);
@@ -138,7 +141,8 @@ static void print_explanation(GString *out, const MetricChange *change, const Pa
     if (change->explanation.part_count) g_string_append(out, "By function:\n");
     g_autoptr(Grid) grid = grid_new(colour);
     for (guint i = 0; i < change_shown_functions(change); i++)
-        add_function_line(grid, &g_array_index(change->explanation.functions, FunctionChange, i), names, colour);
+        add_function_line(grid, &g_array_index(change->explanation.functions, FunctionChange, i),
+                          names, colour);
     FunctionChange others = change_other_functions(change);
     if (others.symbol) add_function_line(grid, &others, names, colour);
     g_free((char *)others.symbol);

@@ -85,7 +85,8 @@ static void append_explanation(GString *out, const MetricChange *change) {
     g_string_append(out,
                     "\n| Function | Before | After | Change |\n| --- | ---: | ---: | ---: |\n");
     for (guint i = 0; i < change_shown_functions(change); i++)
-        append_function(out, &g_array_index(change->explanation.functions, FunctionChange, i), names);
+        append_function(out, &g_array_index(change->explanation.functions, FunctionChange, i),
+                        names);
     FunctionChange others = change_other_functions(change);
     if (others.symbol) append_function(out, &others, names);
     g_free((char *)others.symbol);

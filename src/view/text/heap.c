@@ -1,8 +1,8 @@
 #include "view/text/heap.h"
 
+#include "base/short_name.h"
 #include "base/text.h"
 #include "view/text/grid.h"
-#include "base/short_name.h"
 
 #include <inttypes.h>
 #include <string.h>

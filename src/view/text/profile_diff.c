@@ -1,10 +1,10 @@
 #include "view/text/profile_diff.h"
 
+#include "base/distinct_names.h"
 #include "base/text.h"
 #include "view/common/profile_words.h"
 #include "view/text/grid.h"
 #include "view/text/profile_text.h"
-#include "base/distinct_names.h"
 
 #include <string.h>
 
@@ -26,7 +26,8 @@ static void add_change(Grid *grid, const Palette *palette, const DiffRow *row) {
     grid_right(grid, "", "%s", row->in_new ? text_thousands(row->new).text : "-");
 }
 
-static void add_names(Grid *grid, const Palette *palette, const DiffRow *row, SortKeys keys, DistinctNames *names) {
+static void add_names(Grid *grid, const Palette *palette, const DiffRow *row, SortKeys keys,
+                      DistinctNames *names) {
     g_autofree char *location =
         file_line_text(row->file, row->in_new ? row->new_line : row->old_line);
     if (keys & KEY_COMMAND) grid_left(grid, "", "%s", row->command);
@@ -86,7 +87,7 @@ void profile_text_diff(const ProfileView *old, const ProfileView *new, const GAr
     grid_left(grid, new->palette->bold, "Total");
     grid_end_line(grid);
     g_autoptr(DistinctNames) names = distinct_names_new();
-    for (guint i = 0; !new->profile->shows_full_names && i < rows->len; i++)
+    for (guint i = 0; !new->profile->shows_full_names &&i < rows->len; i++)
         distinct_names_add(names, g_array_index(rows, DiffRow, i).symbol);
     guint shown = 0, changed = 0;
     for (const DiffRow *row = (DiffRow *)rows->data; changed < rows->len && row->old != row->new;

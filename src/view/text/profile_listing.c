@@ -2,10 +2,10 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "profile/shown_names.h"
 #include "view/common/jump_lanes.h"
 #include "view/common/profile_words.h"
 #include "view/text/profile_text.h"
-#include "profile/shown_names.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -13,9 +13,13 @@
 enum {
     HOTTEST_LINES = 5,
     MAX_TARGETS = 8,
+    MAX_HOSTS = 3,
     LONG_LISTING_ROWS = 250,
     CONTEXT_ROWS = 6,
 };
+
+static const double warm_percent = 0.5;
+static const double least_shown_percent = 0.005; // rounds to 0.01%
 
 typedef struct {
     const ProfileView *view;
@@ -73,7 +77,7 @@ static const char *arrow(const ListingPrinter *printer, const ListingRow *row) {
 
 static void append_call_cost(const ProfileView *view, GString *text, const ListingTarget *target) {
     double percent = percent_of(target->cost, profile_view_total(view, 0));
-    if (percent >= 0.005)
+    if (percent >= least_shown_percent)
         g_string_append_printf(text, "%s%.2f%% of the total inside", text->len ? ", " : "",
                                percent);
 }
@@ -142,6 +146,42 @@ static void add_targets(const ListingPrinter *printer, const ListingRow *row, co
     }
 }
 
+char *profile_text_inlined_call(const ProfileView *view, const Listing *listing,
+                                const ListingInlinedCall *call) {
+    return g_strdup_printf("%s %s (inlined): %.2f%%", view->is_unicode ? "↳" : "+",
+                           profile_shown_name(view->profile, call->function),
+                           percent_of(call->costs[0], listing->totals[0]));
+}
+
+// Under a source line, the functions that were inlined into it and have this share.
+static void add_inlined_calls(const ListingPrinter *printer, const ListingRow *row,
+                              double min_percent) {
+    for (guint i = 0; row->inlined_calls && i < MIN(row->inlined_calls->len, MAX_TARGETS); i++) {
+        const ListingInlinedCall *call = &g_array_index(row->inlined_calls, ListingInlinedCall, i);
+        if (percent_of(call->costs[0], printer->listing->totals[0]) < min_percent) break;
+        g_autofree char *text = profile_text_inlined_call(printer->view, printer->listing, call);
+        grid_skip(printer->grid, 2 * printer->listing->event_count + 1);
+        grid_left(printer->grid, printer->view->palette->dim, "  %s", text);
+        end_line(printer, (ListingLine){row, .inlined_call = call, .is_under_row = true});
+    }
+}
+
+char *profile_text_hosts(const ProfileView *view, const Listing *listing) {
+    const GArray *hosts = listing->hosts;
+    if (!hosts->len) return NULL;
+    GString *text = g_string_new("Inlined into ");
+    for (guint i = 0; i < MIN(hosts->len, MAX_HOSTS); i++) {
+        const ListingHost *host = &g_array_index(hosts, ListingHost, i);
+        g_string_append_printf(text, "%s%s", i ? ", " : "",
+                               profile_shown_name(view->profile, host->function));
+        if (hosts->len > 1)
+            g_string_append_printf(text, " (%.1f%%)", percent_of(host->cost, listing->totals[0]));
+    }
+    if (hosts->len > MAX_HOSTS)
+        g_string_append_printf(text, " and %u more", hosts->len - MAX_HOSTS);
+    return g_string_free(text, false);
+}
+
 static void add_instruction(const ListingPrinter *printer, const ListingRow *row) {
     const Palette *palette = printer->view->palette;
     const char *colour =
@@ -161,13 +201,18 @@ static void add_instruction(const ListingPrinter *printer, const ListingRow *row
 static void add_interleaved_source(const ListingPrinter *printer, const ListingRow *row) {
     g_autofree char *location = location_of(printer, row),
                     *text = source_line_text(row->text, false);
-    grid_left(printer->grid, printer->view->palette->cyan, "%s%s%s%s%s%s", location,
-              *text ? "  " : "", text, row->inlined ? "  [inlined " : "",
-              row->inlined ? function_name(printer, row->inlined) : "", row->inlined ? "]" : "");
+    g_autoptr(GString) origin = g_string_new(NULL);
+    if (row->inlined)
+        g_string_printf(origin, "  [inlined %s]", function_name(printer, row->inlined));
+    if (row->inlined_call)
+        g_string_append_printf(origin, "  %s %s", printer->view->is_unicode ? "↳" : "+",
+                               function_name(printer, row->inlined_call));
+    grid_left(printer->grid, printer->view->palette->cyan, "%s%s%s%s", location, *text ? "  " : "",
+              text, origin->str);
 }
 
 static bool is_warm(const ListingPrinter *printer, const ListingRow *row) {
-    double limit = printer->view->has_min_percent ? printer->view->min_percent : 0.5;
+    double limit = printer->view->has_min_percent ? printer->view->min_percent : warm_percent;
     for (uint32_t i = 0; i < printer->listing->event_count; i++)
         if (row->costs[i] && percent_of(row->costs[i], printer->listing->totals[i]) >= limit)
             return true;
@@ -244,7 +289,9 @@ static void add_code(const ListingPrinter *printer, const ListingStyle *style) {
         grid_left(printer->grid, printer->view->palette->dim, "%s", margins[i]);
         if (row->kind == LISTING_SOURCE) add_interleaved_source(printer, row);
         if (row->kind == LISTING_INSTRUCTION) add_instruction(printer, row);
-        if (row->kind == LISTING_GAP) grid_left(printer->grid, printer->view->palette->dim, "...");
+        if (row->kind == LISTING_GAP)
+            grid_left(printer->grid, printer->view->palette->dim, "...%s%s",
+                      row->host ? " in " : "", row->host ? function_name(printer, row->host) : "");
         end_line(printer, (ListingLine){.row = row});
         bool is_plain_jump =
             !*row->mnemonic && row->taken && row->targets && row->targets->len == 1;
@@ -277,6 +324,7 @@ static void add_source(const ListingPrinter *printer, const ListingStyle *style)
             continue;
         }
         add_line(printer, listing_row(source, i), true);
+        add_inlined_calls(printer, listing_row(source, i), least_shown_percent);
         add_targets(printer, listing_row(source, i), NULL);
     }
 }
@@ -291,7 +339,7 @@ static void print_hottest_lines(const ProfileView *view, const Listing *listing)
     g_autoptr(GPtrArray) lines = g_ptr_array_new();
     for (guint i = 0; i < listing->source->len; i++) {
         ListingRow *row = listing_row(listing->source, i);
-        if (row->line && percent_of(row->costs[0], listing->totals[0]) >= 0.5)
+        if (row->line && percent_of(row->costs[0], listing->totals[0]) >= warm_percent)
             g_ptr_array_add(lines, row);
     }
     if (!lines->len) return;
@@ -300,9 +348,19 @@ static void print_hottest_lines(const ProfileView *view, const Listing *listing)
     ListingPrinter printer = {view, listing, grid, NULL};
     grid_end_line(grid);
     add_titles(&printer, "Hottest lines");
-    for (guint i = 0; i < MIN(lines->len, HOTTEST_LINES); i++)
+    for (guint i = 0; i < MIN(lines->len, HOTTEST_LINES); i++) {
         add_line(&printer, lines->pdata[i], false);
+        add_inlined_calls(&printer, lines->pdata[i], warm_percent);
+    }
     grid_print(grid, view->out);
+    const GArray *calls = NULL;
+    for (guint i = 0; i < MIN(lines->len, HOTTEST_LINES) && !calls; i++)
+        calls = ((const ListingRow *)lines->pdata[i])->inlined_calls;
+    if (!calls) return;
+    uint32_t inlined = g_array_index(calls, ListingInlinedCall, 0).function;
+    g_autofree char *command = text_command_line((char *[]){
+        "misscope", "annotate", (char *)profile_shown_name(view->profile, inlined), NULL});
+    profile_text_comment(view, "To step into an inlined function: %s", command);
 }
 
 static void print_title(const ProfileView *view, const Listing *listing) {
@@ -316,6 +374,8 @@ static void print_title(const ProfileView *view, const Listing *listing) {
         profile_text_comment(view, "Full name: %s", function->name);
     g_autofree char *location = function_location_text(profile, listing->function);
     profile_text_comment(view, "In %s", location);
+    g_autofree char *hosts = profile_text_hosts(view, listing);
+    if (hosts) profile_text_comment(view, "%s", hosts);
     for (uint32_t i = 0; i < listing->event_count; i++)
         profile_text_comment(view, "%s %s, %.2f%% of the total",
                              text_thousands(listing->totals[i]).text,

@@ -17,6 +17,7 @@ void profile_text_listing(const ProfileView *view, const Listing *listing,
 typedef struct {
     const ListingRow *row;
     const ListingTarget *target; // on a line under the row, where it went or what it called
+    const ListingInlinedCall *inlined_call; // or what was inlined into it
     bool is_under_row;
 } ListingLine;
 
@@ -31,3 +32,10 @@ char *profile_text_rates(const ProfileView *view, const ListingRow *row);
 // "→ f: 12 calls" or "→ 1177 (a.c:19): 12.6% of jumps".
 char *profile_text_target(const ProfileView *view, const Listing *listing, const ListingRow *row,
                           const ListingTarget *target);
+
+// "↳ f (inlined): 12.5%", of the listing's own cost.
+char *profile_text_inlined_call(const ProfileView *view, const Listing *listing,
+                                const ListingInlinedCall *call);
+
+// "Inlined into f (75.0%), g (25.0%)", or NULL if the listed function is not inlined.
+char *profile_text_hosts(const ProfileView *view, const Listing *listing);

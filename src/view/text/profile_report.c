@@ -37,11 +37,20 @@ void profile_text_rows(const ProfileView *view, const Rows *rows, const ReportSt
     rows_table_note_changed_sources(table);
 }
 
+static bool has_inlined_code(const Profile *profile) {
+    for (uint32_t id = 1; id < profile->locations.count; id++)
+        if (profile_location(profile, id)->inlined_at) return true;
+    return false;
+}
+
 void profile_text_report(const ProfileView *view, const Rows *rows, const ReportStyle *style) {
     profile_text_heading(view);
     if (style->tree && !view->profile->has_paths)
         profile_text_comment(view, "The profile has calls but no paths, so shares marked ~ are "
                                    "estimated.");
+    else if (style->tree && !view->profile->hides_inlined_frames && has_inlined_code(view->profile))
+        profile_text_comment(view, "Shares of inlined functions that are marked ~ are estimated. "
+                                   "--no-inline leaves all such functions out.");
     if (style->is_whole_tree) profile_text_whole_tree(view, style->tree);
     if (!rows) return;
     if (rows->keys & KEY_OBJECT && strcmp(view->profile->count_source, "simulated") == 0)

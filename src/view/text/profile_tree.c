@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "profile/shown_names.h"
 
-enum { MAX_DEPTH = 128 };
 typedef struct {
     const ProfileView *view;
     Grid *grid;
@@ -15,8 +14,9 @@ typedef struct {
 
 char *profile_text_node_name(const ProfileView *view, const TreeNode *node) {
     const char *name = profile_shown_name(view->profile, node->function);
-    if (!node->calls) return g_strdup(name);
-    return g_strdup_printf("%s  (%s call%s)", name, text_thousands(node->calls).text,
+    const char *mark = node->is_inlined ? " (inlined)" : "";
+    if (!node->calls) return g_strconcat(name, mark, NULL);
+    return g_strdup_printf("%s%s  (%s call%s)", name, mark, text_thousands(node->calls).text,
                            node->calls == 1 ? "" : "s");
 }
 
@@ -34,7 +34,7 @@ static void draw_node(TreeDrawing *drawing, const TreeNode *node, const char *jo
     const ProfileView *view = drawing->view;
     double percent = percent_of(node->cost, profile_view_total(view, 0));
     g_autofree char *name = profile_text_node_name(view, node);
-    const char *ending = !is_pruned ? "" : node->depth < MAX_DEPTH ? "  [recursive]" : "  ...";
+    const char *ending = !is_pruned ? "" : tree_node_is_too_deep(node) ? "  ..." : "  [recursive]";
     grid_skip(drawing->grid, drawing->indent_cells);
     grid_left(drawing->grid, percent < 5 ? view->palette->dim : "", "%s%s%s%.2f%% %s%s",
               drawing->prefix->str, joint, node->is_estimated ? "~" : "", percent, name, ending);
@@ -43,10 +43,10 @@ static void draw_node(TreeDrawing *drawing, const TreeNode *node, const char *jo
 
 // The whole tree follows recursion, or the costs below it would appear nowhere.
 static bool is_pruned(const TreeNode *node) {
-    return node->depth >= MAX_DEPTH || (!node->is_whole && tree_node_is_recursive(node));
+    return tree_node_is_too_deep(node) || (!node->is_whole && tree_node_is_recursive(node));
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): no deeper than MAX_DEPTH
+// NOLINTNEXTLINE(misc-no-recursion): tree_node_is_too_deep() ends it
 static guint draw_children(TreeDrawing *drawing, TreeNode *node) {
     const ProfileView *view = drawing->view;
     const GPtrArray *children = call_tree_children(drawing->tree, node);

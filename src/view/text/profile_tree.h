@@ -10,7 +10,7 @@ void profile_text_whole_tree(const ProfileView *view, CallTree *tree);
 void profile_text_subtree(const ProfileView *view, Grid *grid, CallTree *tree, TreeNode *root,
                           guint indent_cells);
 
-// "f  (12 calls)".
+// "f  (12 calls)" or "f (inlined)".
 char *profile_text_node_name(const ProfileView *view, const TreeNode *node);
 
 // The lines of a tree: those that lead to a node, and those that pass its descendants.

@@ -3,9 +3,9 @@
 #include "analysis/source_text.h"
 
 #include "base/text.h"
+#include "profile/shown_names.h"
 #include "view/common/profile_words.h"
 #include "view/text/profile_text.h"
-#include "profile/shown_names.h"
 
 #include <inttypes.h>
 
@@ -51,7 +51,7 @@ static void line_cell(RowsTable *table, const Row *row) {
 
 static void symbol_cell(RowsTable *table, const Row *row) {
     const Profile *profile = table->view->profile;
-    bool is_inlined = profile_function(profile, row->function)->name != row->symbol;
+    bool is_inlined = row->inlined != 0;
     const char *name = profile_shown_symbol(profile, row->symbol);
     g_autofree char *shortened = table->columns.max_symbol_length ? text_printable(name) : NULL;
     if (shortened && g_utf8_strlen(shortened, -1) > table->columns.max_symbol_length)

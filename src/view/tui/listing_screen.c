@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "profile/shown_names.h"
 #include "view/common/profile_view.h"
 #include "view/common/profile_words.h"
 #include "view/text/grid.h"
@@ -10,11 +11,10 @@
 #include "view/tui/menu.h"
 #include "view/tui/screen_stack.h"
 #include "view/tui/terminal.h"
-#include "profile/shown_names.h"
 
 typedef struct {
     Screen screen;
-    uint32_t function;
+    GArray *steps; // ListingStep
     ListingPosition start;
     ListingOptions options;
     Listing *listing;
@@ -82,12 +82,17 @@ static void write_heading(ListingScreen *self) {
     uint64_t total = self->listing->totals[0];
     g_string_truncate(screen->heading, 0);
     screen_say(screen, terminal_palette.bold, " %s",
-               profile_shown_name(profile, self->function));
+               profile_shown_name(profile, self->listing->function));
+    const ListingStep *step = &g_array_index(self->steps, ListingStep, self->steps->len - 1);
+    g_autofree char *hosts = profile_text_hosts(&screen->view, self->listing);
+    g_autofree char *call = file_line_text(profile_file(profile, step->file)->path, step->line);
+    if (self->steps->len > 1) screen_say(screen, "", "  at %s", call);
+    if (hosts) screen_say(screen, terminal_palette.dim, "  %s", hosts);
     g_string_append_c(screen->heading, '\n');
     screen_say(screen, "", " %s %s, %.2f%% of the total", text_thousands(total).text,
                profile_event(profile, screen->selection.events[0])->name,
                percent_of(total, profile_view_total(&screen->view, 0)));
-    g_autofree char *position = function_location_text(profile, self->function);
+    g_autofree char *position = function_location_text(profile, self->listing->function);
     screen_say(screen, terminal_palette.dim, "  In %s", position);
     g_string_append_c(screen->heading, '\n');
     profile_text_notes(&screen->view, self->listing->notes);
@@ -114,8 +119,9 @@ static void lay_out(ListingScreen *self) {
 
 static bool load(Screen *screen, bool keeps_cursor, GError **error) {
     ListingScreen *self = (ListingScreen *)screen;
-    Listing *listing = listing_new(screen->view.profile, &screen->selection, self->function,
-                                   self->options.syntax, error);
+    Listing *listing = listing_new_within(screen->view.profile, &screen->selection,
+                                          (ListingStep *)self->steps->data, self->steps->len,
+                                          self->options.syntax, error);
     if (!listing) return false;
     ListingPosition position = keeps_cursor ? cursor_position(self) : self->start;
     self->start = (ListingPosition){0};
@@ -141,9 +147,12 @@ static char *detail(Screen *screen) {
     g_autofree char *rates = profile_text_rates(&screen->view, row);
     g_autoptr(GString) text = g_string_new(" ");
     g_string_append(text, rates);
-    if (row->line)
+    const ProfileLocation *innermost = profile_location(screen->view.profile, row->location);
+    uint32_t file = row->location ? innermost->file : row->file;
+    uint32_t number = row->location ? innermost->line : row->line;
+    if (number)
         g_string_append_printf(text, "%s%s:%u", *rates ? "; " : "",
-                               profile_file(screen->view.profile, row->file)->path, row->line);
+                               profile_file(screen->view.profile, file)->path, number);
     return styled_text(terminal_palette.dim, text->str);
 }
 
@@ -189,11 +198,38 @@ static void go_back_along_jump(Screen *screen) {
     g_array_set_size(self->origins, self->origins->len - 1);
 }
 
+// The inlined function that the cursor's line names, is part of, or has most of its cost in; or 0.
+static uint32_t cursor_inlined_call(const Screen *screen) {
+    if (!screen->count) return 0;
+    const ListingLine *line = line_at((const ListingScreen *)screen, screen->cursor);
+    if (line->inlined_call) return line->inlined_call->function;
+    const GArray *calls = line->row->inlined_calls;
+    return calls ? g_array_index(calls, ListingInlinedCall, 0).function : line->row->inlined_call;
+}
+
+static bool has_inlined_call(const Screen *screen) {
+    return cursor_inlined_call(screen) != 0;
+}
+
+static void step_in(Screen *screen) {
+    const ListingScreen *self = (ListingScreen *)screen;
+    const ListingRow *row = line_at(self, screen->cursor)->row;
+    ListingStep step = {cursor_inlined_call(screen), row->file, row->line};
+    Screen *inner = listing_screen_new(screen->stack, &screen->selection, step.function,
+                                       (ListingPosition){.address = row->address});
+    GArray *steps = g_array_set_size(((ListingScreen *)inner)->steps, 0);
+    g_array_append_vals(steps, self->steps->data, self->steps->len);
+    g_array_append_val(steps, step);
+    screen_stack_show(screen->stack, inner);
+}
+
 static void follow(Screen *screen) {
     const ListingLine *line =
         screen->count ? line_at((ListingScreen *)screen, screen->cursor) : NULL;
-    const GArray *targets = line ? line->row->targets : NULL;
-    if (!targets)
+    const GArray *targets = line && !line->inlined_call ? line->row->targets : NULL;
+    if (!targets && has_inlined_call(screen))
+        step_in(screen);
+    else if (!targets)
         screen_stack_tell(screen->stack, "This line has no jump or call with a known target");
     else if (line->target)
         follow_target(screen, (guint)(line->target - &g_array_index(targets, ListingTarget, 0)));
@@ -255,6 +291,7 @@ static void clear(Screen *screen) {
     ListingScreen *self = (ListingScreen *)screen;
     listing_free(self->listing);
     g_strfreev(self->texts);
+    g_array_unref(self->steps);
     g_array_unref(self->lines);
     g_array_unref(self->heat);
     g_array_unref(self->origins);
@@ -262,6 +299,7 @@ static void clear(Screen *screen) {
 
 static const Binding bindings[] = {
     {"Enter", "Follow the jump or call", "follow", follow, NULL},
+    {"a", "Step into the function that was inlined here", "step in", step_in, has_inlined_call},
     {"Backspace", "Go back to the jump that was followed", NULL, go_back_along_jump, has_code},
     {"H", "To the hottest line", "hottest", go_to_hottest, NULL},
     {"Tab", "To the next hottest line", "next", go_to_colder, NULL},
@@ -274,10 +312,12 @@ static const Binding bindings[] = {
 
 Screen *listing_screen_new(ScreenStack *stack, const Selection *selection, uint32_t function,
                            ListingPosition position) {
-    static const ScreenKind kind = {bindings, load, line, titles, detail, clear, NULL, rename_functions};
+    static const ScreenKind kind = {bindings,         load, line, titles, detail, clear, NULL,
+                                    rename_functions, NULL};
     ListingScreen *self =
         screen_new(&kind, sizeof *self, stack, screen_stack_view(stack), selection);
-    self->function = function;
+    self->steps = g_array_new(false, false, sizeof(ListingStep));
+    g_array_append_vals(self->steps, &(ListingStep){.function = function}, 1);
     self->start = position;
     self->options = screen_stack_listing_options(stack);
     self->lines = g_array_new(false, false, sizeof(ListingLine));

@@ -1,6 +1,7 @@
 #include "view/tui/rows_screen.h"
 
 #include "base/text.h"
+#include "profile/shown_names.h"
 #include "view/common/profile_view.h"
 #include "view/text/grid.h"
 #include "view/text/profile_text.h"
@@ -11,7 +12,6 @@
 #include "view/tui/sort_menu.h"
 #include "view/tui/terminal.h"
 #include "view/tui/zoom.h"
-#include "profile/shown_names.h"
 #include <string.h>
 
 enum {
@@ -356,8 +356,11 @@ static void annotate(Screen *screen) {
     ListingPosition position = {0};
     if (row && self->options.keys & (KEY_LINE | KEY_ADDRESS))
         position = (ListingPosition){row->address, row->file, row->line};
-    screen_stack_show(screen->stack, listing_screen_new(screen->stack, &screen->selection,
-                                                        (uint32_t)cursor_function(self), position));
+    uint32_t function = row && row->inlined && self->options.keys & KEY_INLINED
+                            ? row->inlined
+                            : (uint32_t)cursor_function(self);
+    screen_stack_show(screen->stack,
+                      listing_screen_new(screen->stack, &screen->selection, function, position));
 }
 
 static void change_options(RowsScreen *self, RowsOptions options) {
@@ -423,6 +426,36 @@ static void show_whole_tree(Screen *screen) {
     show_functions(screen, &zoom, true);
 }
 
+// An inlined function has no row among the compiled ones, so a search lists those that match.
+static bool show_inlined_matches(Screen *screen, const char *wanted) {
+    const Profile *profile = screen->view.profile;
+    g_autofree char *name = g_strdup_printf("what matches '%s'", wanted);
+    g_auto(Zoom) zoom = zoom_copy(profile, &screen->selection, name);
+    g_free(zoom.selection.functions);
+    zoom.selection.functions = g_new0(bool, profile->functions.count);
+    bool any = false;
+    for (uint32_t id = 1; id < profile->functions.count; id++) {
+        const ProfileFunction *function = profile_function(profile, id);
+        if (!function->address && selection_has_function(&screen->selection, id) &&
+            (styled_find(function->name, wanted) ||
+             styled_find(profile_shown_name(profile, id), wanted)))
+            any = zoom.selection.functions[id] = true;
+    }
+    if (!any || !g_strcmp0(rows_of(screen)->scope, name)) return false;
+    show_functions(screen, &zoom, false);
+    Screen *matches = screen_stack_top(screen->stack);
+    if (matches == screen || matches->count) return true;
+    screen_stack_pop(screen->stack);
+    return false;
+}
+
+static void toggle_inlined_frames(Screen *screen) {
+    screen->view.profile->hides_inlined_frames ^= true;
+    screen_stack_reload(screen, has_rows(screen));
+    screen_stack_tell(screen->stack, "Call trees now %s inlined functions",
+                      screen->view.profile->hides_inlined_frames ? "leave out" : "show");
+}
+
 static void step_event(Screen *screen, bool is_forwards) {
     uint32_t count = screen->view.profile->events.count;
     uint32_t event = (screen->selection.events[0] + (is_forwards ? 1 : count - 1)) % count;
@@ -446,6 +479,8 @@ static const Binding bindings[] = {
     {"E", "Expand every costly path under this line", NULL, expand_deeply, has_trees},
     {"C", "Collapse everything", NULL, collapse_all, has_trees},
     {"c", "Switch the trees between callers and callees", NULL, reverse_trees, has_trees_of_rows},
+    {"I", "Show or leave out inlined functions in the trees", NULL, toggle_inlined_frames,
+     has_trees},
     {"T", "The whole program as one call tree", NULL, show_whole_tree, has_whole_tree},
     {"s", "Choose the sort key: lines, libraries, threads...", "sort", show_sort_keys, has_rows},
     {"o", "Order by Self or by Children", NULL, change_order, has_children},
@@ -458,7 +493,15 @@ static const Binding bindings[] = {
 
 Screen *rows_screen_new(ScreenStack *stack, const Selection *selection, const char *scope,
                         RowsOptions options) {
-    static const ScreenKind kind = {bindings, load, line, titles, detail, clear, has_open_tree, rename_functions};
+    static const ScreenKind kind = {bindings,
+                                    load,
+                                    line,
+                                    titles,
+                                    detail,
+                                    clear,
+                                    has_open_tree,
+                                    rename_functions,
+                                    show_inlined_matches};
     RowsScreen *self = screen_new(&kind, sizeof *self, stack, screen_stack_view(stack), selection);
     self->options = options;
     self->scope = g_strdup(scope);

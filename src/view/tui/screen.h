@@ -36,6 +36,8 @@ typedef struct {
     bool (*has_open_tree)(const Screen *screen);
     // Forgets any text with the names of functions, and keeps the cursor and open trees. Optional.
     void (*rename)(Screen *screen);
+    // Opens a screen with what matches a search that no line does; false if nothing does. Optional.
+    bool (*show_other_matches)(Screen *screen, const char *wanted);
 } ScreenKind;
 
 struct Screen {

@@ -69,8 +69,12 @@ char *search_go_to_match(TextSearch *search, Screen *screen, bool is_forwards) {
     guint from = screen->cursor;
     search->highlights = search->wanted != NULL;
     if (!search->wanted) return g_strdup("Nothing has been searched for; / begins a search");
-    if (!screen_find(screen, search->wanted, is_forwards))
+    if (!screen_find(screen, search->wanted, is_forwards)) {
+        const ScreenKind *kind = screen->kind;
+        if (kind->show_other_matches && kind->show_other_matches(screen, search->wanted))
+            return g_strdup("Only inlined functions match; q goes back");
         return g_strdup_printf("Not found: %s", search->wanted);
+    }
     if (screen->cursor == from) return g_strdup("This is the only match");
     bool has_wrapped = (screen->cursor < from) == is_forwards;
     if (!has_wrapped) return NULL;
