@@ -1,6 +1,7 @@
 #include "analysis/cachelines.h"
 
 #include "analysis/explain/locations.h"
+#include "analysis/fields.h"
 #include "base/error.h"
 #include "base/numbers.h"
 
@@ -77,7 +78,10 @@ static LineBytes lowest_byte(LineBytes bytes) {
 }
 
 static void absorb(CachelineUser *sum, const CachelineUser *part) {
-    if (lowest_byte(part->bytes) < lowest_byte(sum->bytes)) sum->data_offset = part->data_offset;
+    if (lowest_byte(part->bytes) < lowest_byte(sum->bytes)) {
+        sum->data_offset = part->data_offset;
+        sum->typed = part->typed;
+    }
     sum->kind |= part->kind;
     sum->bytes |= part->bytes;
     line_costs_add(&sum->costs, &part->costs);
@@ -126,15 +130,16 @@ static Cacheline *gather_uses(const Profile *profile, LineCosts *total) {
         CachelineUser user = {use->thread, location_of_instruction(profile, use->instruction),
                               use->data,   use->data_offset,
                               use->kind,   line_use_bytes(use),
-                              use->costs};
+                              use->costs,  typed_access_of(profile, use->instruction)};
         g_array_append_val(lines[use->cacheline].users, user);
     }
     return lines;
 }
 
 Cachelines *cachelines_new(Profile *profile, const Selection *selection, GError **error) {
-    if (!profile_load(profile, PROFILE_CACHELINES | PROFILE_INSTRUCTIONS | PROFILE_LOCATIONS, NULL,
-                      0, error))
+    if (!profile_load(profile,
+                      PROFILE_CACHELINES | PROFILE_TYPES | PROFILE_INSTRUCTIONS | PROFILE_LOCATIONS,
+                      NULL, 0, error))
         return NULL;
     if (profile->line_uses.count == 1 && profile_find_event(profile, "coherence-misses") < 0) {
         error_set(

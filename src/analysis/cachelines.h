@@ -29,6 +29,7 @@ typedef struct {
     LineUseKind kind;
     LineBytes bytes;
     LineCosts costs;
+    const ProfileTypedAccess *typed; // for the first of its bytes; or NULL
 } CachelineUser;
 
 typedef struct {

@@ -1,4 +1,5 @@
-// The types and fields that instructions access. The profile must have PROFILE_TYPES loaded.
+// The types and fields that instructions access. The profile must have PROFILE_TYPES loaded, and
+// its typed accesses must be in the order of their instructions.
 #pragma once
 
 #include "profile/profile.h"

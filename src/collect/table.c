@@ -10,6 +10,7 @@ extern const Collector patterns_collector;
 extern const Collector limits_collector;
 extern const Collector cachelines_collector;
 extern const Collector objects_collector;
+extern const Collector types_collector;
 extern const Collector heap_collector;
 extern const Collector valgrind_collector;
 
@@ -22,6 +23,7 @@ const Collector *const all_collectors[] = {
     &limits_collector,           // what limits their work
     &cachelines_collector,       // the lines that threads contend for; it must precede the next
     &objects_collector,          // misses by data object
+    &types_collector,            // the fields behind the patterns and the lines that those found
     &region_parts_collector,     // regions as benchmarks of their own
     &google_benchmark_collector, // each benchmark of that harness, per iteration
     &heap_collector,             // leaks and misuse of the heap

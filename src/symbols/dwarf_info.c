@@ -348,3 +348,14 @@ bool dwarf_info_unit(DebugInfo *base, uint64_t address, Dwarf_Die *die) {
     if (unit) *die = unit->contents;
     return unit != NULL;
 }
+
+bool dwarf_info_function(DebugInfo *base, uint64_t address, Dwarf_Die *function) {
+    if (!dwarf_info_dwarf(base)) return false;
+    DwarfInfo *info = (DwarfInfo *)base;
+    const CompilationUnit *unit = read_unit(info, innermost_owner(info->unit_ranges, address));
+    if (!unit || unit->contents.cu != unit->die.cu) return false;
+    const SourceScope *scope = innermost_owner(unit->ranges, address);
+    while (scope && scope->caller) scope = scope->caller;
+    if (scope) *function = ((const FunctionScope *)scope)->die;
+    return scope != NULL;
+}

@@ -16,3 +16,7 @@ Dwarf *dwarf_info_dwarf(DebugInfo *info);
 // Gives the entry of the unit that has this code, also where that was split off. libdw does not
 // know such a unit's base address, so the lists of ranges and locations in it may read wrongly.
 bool dwarf_info_unit(DebugInfo *info, uint64_t address, Dwarf_Die *unit);
+
+// Gives the entry of the function whose code, with all that was inlined, has this address. For that
+// same reason it gives none from a unit that was split off.
+bool dwarf_info_function(DebugInfo *info, uint64_t address, Dwarf_Die *function);

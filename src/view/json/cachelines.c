@@ -1,5 +1,6 @@
 #include "view/json/cachelines.h"
 
+#include "analysis/fields.h"
 #include "base/json.h"
 #include "view/json/profile.h"
 
@@ -44,6 +45,8 @@ static json_t *user_json(const Profile *profile, const CachelineUser *user) {
                   (user->kind & LINE_READ) != 0, "writes", (user->kind & LINE_WRITTEN) != 0,
                   "locked", (user->kind & LINE_LOCKED) != 0, "bytes", bytes_json(user->bytes),
                   "object", object_json(profile, user));
+    g_autofree char *field = user->typed ? typed_access_name(profile, user->typed) : NULL;
+    json_object_set_new(object, "field", field ? json_text(field) : json_null());
     json_object_update_new(object, costs_json(&user->costs));
     return with_line(object, profile, user->location.file, user->location.line);
 }

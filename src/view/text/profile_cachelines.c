@@ -1,6 +1,7 @@
 #include "view/text/profile_cachelines.h"
 
 #include "analysis/explain/locations.h"
+#include "analysis/fields.h"
 #include "base/text.h"
 #include "view/common/profile_words.h"
 #include "view/text/profile_text.h"
@@ -67,8 +68,20 @@ static const char *access_text(LineUseKind kind) {
     return !(kind & LINE_WRITTEN) ? "read" : kind & LINE_READ ? "read+write" : "write";
 }
 
+static char *field_name(const Profile *profile, const CachelineUser *user) {
+    return user->typed ? typed_access_name(profile, user->typed) : NULL;
+}
+
+static bool has_field_names(const Profile *profile, const Cacheline *line) {
+    for (guint i = 0; i < line->users->len; i++) {
+        g_autofree char *name = field_name(profile, user_at(line, i));
+        if (name) return true;
+    }
+    return false;
+}
+
 static void add_user(const ProfileView *view, Grid *grid, const CachelineUser *user,
-                     bool names_object) {
+                     bool names_object, bool names_field) {
     const Profile *profile = view->profile;
     const ProfileThread *thread = profile_thread(profile, user->thread);
     g_autofree char *bytes = line_bytes_text(user->bytes);
@@ -84,6 +97,8 @@ static void add_user(const ProfileView *view, Grid *grid, const CachelineUser *u
     else
         grid_right(grid, "", "+%" PRIu64, user->data_offset);
     if (names_object) grid_left(grid, "", "%s", object);
+    g_autofree char *field = field_name(profile, user);
+    if (names_field) grid_left(grid, "", "%s", field ? field : "");
     if (user->thread)
         grid_left(grid, "", "%u:%s", thread->tid, thread->name);
     else
@@ -95,7 +110,8 @@ static void add_user(const ProfileView *view, Grid *grid, const CachelineUser *u
 static void print_users(const ProfileView *view, const Cacheline *line) {
     enum { OBJECT_WIDTH = 80 };
     const char *dim = view->palette->dim;
-    const bool names_objects = !has_one_object(line);
+    const bool names_objects = !has_one_object(line),
+               names_fields = has_field_names(view->profile, line);
     g_autoptr(Grid) grid = grid_new(view->palette);
     grid_allow_width(grid, OBJECT_WIDTH);
     grid_left(grid, dim, "#      ");
@@ -105,12 +121,14 @@ static void print_users(const ProfileView *view, const Cacheline *line) {
     grid_left(grid, dim, "Bytes");
     grid_right(grid, dim, "Offset");
     if (names_objects) grid_left(grid, dim, "Object");
+    if (names_fields) grid_left(grid, dim, "Field");
     grid_left(grid, dim, "Thread");
     grid_left(grid, dim, "Source");
     grid_end_line(grid);
     const guint shown =
         view->has_min_percent ? line->users->len : MIN(line->users->len, USUAL_USERS);
-    for (guint i = 0; i < shown; i++) add_user(view, grid, user_at(line, i), names_objects);
+    for (guint i = 0; i < shown; i++)
+        add_user(view, grid, user_at(line, i), names_objects, names_fields);
     grid_print(grid, view->out);
     if (shown < line->users->len)
         profile_text_comment(view, "       %u more; --percent-limit 0 shows them.",
