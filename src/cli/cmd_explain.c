@@ -15,8 +15,7 @@ static char *output_path;
 static gboolean with_paths;
 
 static const GOptionEntry options[] = {
-    {"call-paths", 'g', 0, G_OPTION_ARG_NONE, &with_paths,
-     "Follow calls, to name your own line for a finding in a library", NULL},
+    {"call-paths", 'g', 0, G_OPTION_ARG_NONE, &with_paths, "Follow calls (the default)", NULL},
     {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output_path, "Write the findings to FILE", "FILE"},
     {"percent-limit", 0, 0, G_OPTION_ARG_FILENAME, &profile_options.percent_limit,
      "Leave out findings with a smaller share of the time (default 5)", "PERCENT"},
@@ -59,7 +58,7 @@ static int explain_file(GError **error) {
 static int explain_program(char **words, GError **error) {
     g_auto(OpenProfile) open = {.view.out = g_string_new(NULL)};
     g_auto(RunRequest) request = {.profile.patterns = PATTERNS_DENSE};
-    request.profile.sampling.call_paths = with_paths ? CALL_PATHS_FRAME_POINTERS : CALL_PATHS_NONE;
+    request.profile.sampling.call_paths = CALL_PATHS_FRAME_POINTERS;
     request.plan.profile = &request.profile;
     if (!run_options_read(words, &(SourceNeeds){.simulator = "explain"}, &request, error) ||
         !profile_options_read_limit(&open.view, error))

@@ -84,6 +84,7 @@ void profile_free(Profile *profile) {
     if (profile->store) profile->store->free(profile->store);
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         profile_table_clear(G_STRUCT_MEMBER_P(profile, tables[i].offset));
+    if (profile->requests) g_array_unref(profile->requests);
     g_hash_table_unref(profile->texts);
     g_hash_table_unref(profile->code);
     g_ptr_array_unref(profile->notes);

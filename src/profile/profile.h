@@ -315,6 +315,8 @@ struct Profile {
     ProfileTable types, fields, typed_accesses, trials;
     ProfileTable limits, compilers;
 
+    GArray *requests; // ProfileRequest (requests.h); NULL if none were sampled
+
     GStringChunk *strings;
     GHashTable *code;  // function -> GArray of ProfileCode
     GHashTable *texts; // file -> GBytes

@@ -4,8 +4,10 @@
 #include <string.h>
 
 bool source_is_system(const char *path) {
-    static const char *const system[] = {"/usr/include/", "/usr/lib/", "/include/c++/", "/rustc/",
-                                         "/rust/deps/"};
+    static const char *const system[] = {
+        "/usr/include/",   "/usr/lib/",           "/include/c++/",
+        "/rustc/",         "/rust/deps/",         "/rustlib/src/",
+        "cargo/registry/", "/usr/local/include/", "/usr/local/go/src/"};
     for (size_t i = 0; i < G_N_ELEMENTS(system); i++)
         if (strstr(path, system[i])) return true;
     return false;

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-// Whether it is a system header, or part of a language's standard library.
+// Whether it is a system header, part of a language's standard library, or a crate from a registry.
 bool source_is_system(const char *path);
 
 // Whether it is an executable or a library of the system's.

@@ -116,7 +116,7 @@ def test_explain_sees_false_sharing_of_more_lines_than_a_profile_keeps(explain, 
 @pytest.mark.slow
 def test_explain_advises_no_padding_for_true_sharing(explain, compile_program):
     document = explain(compile_program("interleaved.c", "-DINDEX=0", text=INTERLEAVED))
-    assert kinds(document) == [] and "truly share" in document["summary"]
+    assert kinds(document)[0] == "true-sharing" and "false-sharing" not in kinds(document)
 
 
 @simulator

@@ -61,6 +61,15 @@ EXAMPLES = {
     "branch-layout": ("branch-layout", 1, {"tests": pytest.approx(11, abs=1), "common_case_share": near(1023 / 1024)}),
     "branch-layout-jumps": ("branch-layout", 1, {"avoidable_jumps": near(3 * 1024 * 1000)}),
     "code-footprint": ("code-footprint", 1, {"hot_code_bytes": near(2048 * 8 * 7, 0.1)}),
+    "allocation": ("allocation", 1, {
+        "blocks": near(100_000), "block_bytes": 24, "freed_share": 1, "lifetime_blocks": near(500 / 2.718, 0.2),
+    }),  # the geometric mean of 1 to n is n / e
+    "library-call": ("library-call", 1, {"calls": near(5 * 4000)}),
+    "system-calls": ("system-calls", 1, {"calls": near(20_000), "bytes_per_call": 18}),
+    "page-faults": ("page-faults", 2, {"faults": near(40 * 256), "repeated_share": near(39 / 40, 0.05)}),
+    "lock-contention": ("lock-contention", 2, {"acquisitions": near(200_000)}),
+    "true-sharing": ("true-sharing", 2, {}),
+    "spin-wait": ("spin-wait", 4, {}),
     "store-forwarding": ("store-forwarding", 1, {"load_bytes": 16, "store_bytes": 4, "store_offset": 12}),
     "slow-instruction": ("slow-instruction", 1, {"executed": 2048 * 250, "same_divisor_share": near(1)}),
     "dependence-chain": ("dependence-chain", 1, {"chain_instructions": 1, "chain_cycles": near(3, 0.1)}),
@@ -68,7 +77,7 @@ EXAMPLES = {
 }  # fmt: skip
 # Unoptimised, these loops are too long for their causes to matter.
 OPTIMISED_ONLY = {"branch-layout-jumps", "store-forwarding", "dependence-chain", "not-vectorised"}
-QUICK_EXAMPLES = {"strided-access", "cache-conflict", "false-sharing"}
+QUICK_EXAMPLES = {"strided-access", "cache-conflict", "false-sharing", "allocation", "library-call", "system-calls"}
 
 
 def test_every_example_is_listed(root):

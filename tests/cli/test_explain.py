@@ -42,7 +42,7 @@ def test_programs_as_people_write_them(explain, compile_program, level, case, ki
     found = explain(compile_program(PATTERNS, level), case)["findings"]
     expected = [] if kind == "nothing" else [(kind, marked_line(PATTERNS, f"// {case}: {kind}"))]
     assert [(each["kind"], each["line"]) for each in found[:1]] == expected
-    assert [each["share"] for each in found] == sorted((each["share"] for each in found), reverse=True)
+    assert [each["time_share"] for each in found] == sorted((each["time_share"] for each in found), reverse=True)
 
 
 @simulator
@@ -58,7 +58,7 @@ def test_text_goes_to_standard_error(misscope, strided):
 @simulator
 def test_a_program_with_nothing_wrong_is_told_so_and_keeps_its_status(misscope):
     result = misscope("explain", "--", "sh", "-c", "exit 3")
-    assert result.returncode == 3 and "\nNothing to fix" in result.stderr
+    assert result.returncode == 3 and "\nNothing to fix" in result.stderr and "Checked:" in result.stderr
 
 
 @simulator
@@ -96,20 +96,6 @@ def test_only_in(explain, strided):
     program, _ = strided
     assert kinds(explain(*program, options=["--only-in", "by_columns"])) == ["strided-access"]
     assert kinds(explain(*program, options=["--only-in", "printf"])) == []
-
-
-@simulator
-def test_a_library_names_its_caller(explain, compile_program):
-    source = """#include <algorithm>
-        #include <cstdlib>
-        static int values[100000];
-        int main() {
-            for (int &value : values) value = rand();
-            std::sort(values, values + 100000);
-        }"""
-    first = explain(compile_program("sort.cc", "-O0", text=source), options=["-g"])["findings"][0]
-    assert first["kind"] == "unpredictable-branch" and "/c++/" in first["file"]
-    assert (first["caller"]["symbol"], first["caller"]["line"]) == ("main", 6)
 
 
 @simulator

@@ -149,7 +149,7 @@ def test_user_and_kernel_time_are_apart(stat, misscope, program):
 
 def test_explain_where_the_kernel_dominates(explain, program):  # noqa: F811
     result = explain(program, "map-afresh", 16)
-    assert result["findings"] == []
+    assert [(each["kind"], each["symbol"]) for each in result["findings"]] == [("page-faults", "write_pages")]
     assert re.search(r"kernel takes an estimated 9\d% .* page faults in write_pages", result["summary"])
 
 

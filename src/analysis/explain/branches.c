@@ -1,6 +1,7 @@
 #include "analysis/explain/branches.h"
 
 #include "analysis/explain/locations.h"
+#include "analysis/explain/plain_name.h"
 #include "base/text.h"
 #include "profile/shown_names.h"
 
@@ -43,6 +44,18 @@ static bool shares_its_line(const Spots *spots, const Suspect *suspect, const Fi
     return false;
 }
 
+// It would be no help to tell a sort, or the comparison that it calls, to sort its data.
+static bool is_in_sort(const Spots *spots, const Suspect *suspect) {
+    const Profile *profile = spots->profile;
+    const ProfileInstruction *instruction = spot_instruction(spots, suspect->lead);
+    const uint32_t inlined = profile_location(profile, instruction->location)->function;
+    g_autofree char *name =
+        plain_name(profile_function(profile, inlined ? inlined : instruction->function)->name);
+    return g_regex_match_simple(
+        "sort|partition|merge|sift|heapify|cmp|compar|bsearch|binary_?search", name,
+        G_REGEX_CASELESS, 0);
+}
+
 static void describe_conditional(const Spots *spots, const Suspect *suspect, Finding *finding) {
     double taken = 0, not_taken = 0;
     for (uint32_t i = 0; i < suspect->lead->branch_count; i++) {
@@ -54,6 +67,14 @@ static void describe_conditional(const Spots *spots, const Suspect *suspect, Fin
                      100 * finding_number(finding, "taken_rate", taken / (taken + not_taken)));
     add_miss_rate(suspect, finding);
     add_neighbours(suspect, finding);
+    if (is_in_sort(spots, suspect)) {
+        add_sentence(
+            finding->advice,
+            "A comparison in a sort or a search is random by nature, so use its result as a "
+            "number: add it to an index, select with a conditional move, or return (a > b) - "
+            "(a < b). For integer keys, a radix sort or a hash table compares nothing.");
+        return;
+    }
     if (suspect->details[EXIT_CYCLES] > suspect->details[OTHER_CYCLES]) {
         add_sentence(finding->advice,
                      "It ends a loop after a varying number of rounds. Sort or group the items by "

@@ -3,10 +3,12 @@
 //
 // It works on any profile, and says what that one cannot show. The steps are:
 //
-//     profile -> spots (costs by instruction) -> flows (each function's loops)
-//             -> detectors, which blame instructions -> suspects -> findings
+//     profile -> spots (costs by instruction)
+//         the user's code   -> flows (each function's loops) -> detectors -> suspects -> findings
+//         everything else   -> call costs (by the user's line) -> bills (by cause) -> findings
 //
-// A new kind of finding needs a detector, such as sharing.c, and a call in find_suspects().
+// A new kind of finding in the user's code needs a detector, such as sharing.c, which blames
+// instructions, and a call in find_suspects(). New advice about a library is a row in topics.c.
 #pragma once
 
 #include "analysis/explain/finding.h"

@@ -12,7 +12,7 @@ const char *finding_kind_name(FindingKind kind) {
 }
 
 double finding_max_speedup(const Finding *finding) {
-    return 1 / MAX(1 - finding->share * (1 - finding->kernel_share), 1.0 / MAX_SPEEDUP);
+    return 1 / MAX(1 - finding_time_share(finding), 1.0 / MAX_SPEEDUP);
 }
 
 Finding *finding_new(FindingKind kind, double share) {
@@ -25,6 +25,7 @@ Finding *finding_new(FindingKind kind, double share) {
 void finding_free(Finding *finding) {
     g_string_free(finding->evidence, TRUE);
     g_string_free(finding->advice, TRUE);
+    g_free(finding->callee);
     g_free(finding);
 }
 

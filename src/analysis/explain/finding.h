@@ -4,6 +4,7 @@
 #include "profile/profile.h"
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 // X(identifier, name)
@@ -68,13 +69,17 @@ static inline int finding_speedup_decimals(double speedup) {
 
 typedef struct {
     FindingKind kind;
-    double share;             // of all cycles, from 0 to 1. Other ways to the same gain overlap
-    double kernel_share;      // of the program's whole time. `share` is a share of the rest
+    double share;        // of all cycles, from 0 to 1. Other ways to the same gain overlap
+    double kernel_share; // of the program's whole time. `share` is a share of the rest
+    // The cause takes time in the kernel, or beside the cycles. `share` is then of the whole time,
+    // and `kernel_share` is 0.
+    bool is_of_whole_time;
     FindingLocation location; // its costliest line
     FindingLocation other_lines[FINDING_MAX_OTHER_LINES];
     uint32_t other_line_count;
     FindingLocation
         caller;    // for a location in a library: the user's line that leads there; else all 0
+    char *callee;  // the library function that the line calls, or NULL
     uint32_t data; // the object that is accessed, or 0
     // Sentences. They can hold names from the program, so they are untrusted.
     GString *evidence, *advice;
@@ -85,6 +90,11 @@ typedef struct {
     uint32_t trial_count;
     double predicted_speedup; // by the trial of the change that is advised first; or 0
 } Finding;
+
+// Its share of the program's whole time, by which findings are ranked.
+static inline double finding_time_share(const Finding *finding) {
+    return finding->share * (1 - finding->kernel_share);
+}
 
 // How many times faster the program would be if the finding's cycles were gone.
 double finding_max_speedup(const Finding *finding);

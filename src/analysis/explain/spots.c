@@ -41,6 +41,8 @@ static const struct {
     [FACT_PAGE_FAULTS] = {{{"page-faults"}}},
     [FACT_KERNEL_CYCLES] = {{{"kernel-cycles"}}},
     [FACT_PAGE_FAULT_CYCLES] = {{{"page-fault-cycles"}}},
+    [FACT_COHERENCE_MISSES] = {{{"coherence-misses"}}},
+    [FACT_SPIN_INSTRUCTIONS] = {{{"spin-instructions"}}},
 };
 // clang-format on
 
@@ -58,9 +60,10 @@ static FactInputs choose_inputs(Spots *spots) {
             for (int i = 0; i < 2 && facts[fact].choices[choice][i]; i++) {
                 int event = selection_find_event(spots->profile, facts[fact].choices[choice][i]);
                 if (event < 0) continue;
+                if (!spots->has[fact]) spots->events[fact] = (uint32_t)event;
                 spots->has[fact] = true;
                 inputs.events[inputs.count] = (uint32_t)event;
-                inputs.scales[inputs.count] =
+                inputs.scales[inputs.count] = spots->scales[fact] =
                     fact == FACT_CYCLES && choice ? TYPICAL_CYCLES_PER_NS : 1;
                 inputs.facts[inputs.count++] = fact;
             }

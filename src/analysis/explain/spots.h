@@ -34,6 +34,8 @@ typedef enum {
     FACT_PAGE_FAULTS,
     FACT_KERNEL_CYCLES,
     FACT_PAGE_FAULT_CYCLES,
+    FACT_COHERENCE_MISSES,
+    FACT_SPIN_INSTRUCTIONS,
     FACT_COUNT,
 } SpotFact;
 
@@ -76,6 +78,8 @@ typedef struct {
     uint32_t count;
     Spot sum;
     bool has[FACT_COUNT];
+    uint32_t events[FACT_COUNT]; // for those that it has: the first event that each is made of
+    double scales[FACT_COUNT];   // and what that is multiplied by
     CycleBasis basis;
     double total_cycles;  // of the whole profile, whatever was selected
     double kernel_cycles; // the same, and not a part of those; 0 unless the basis is the model
@@ -97,8 +101,17 @@ static inline const ProfileInstruction *spot_instruction(const Spots *spots, con
 // The part of its cache cycles that is due to misses beyond the first level.
 double spot_lower_level_part(const Spot *spot);
 
+static inline double spot_true_sharing_cycles(const Spot *spot) {
+    return MAX(0, (double)spot->sharing.costs.stall_cycles - spot->sharing.false_cycles);
+}
+
 static inline double ratio(double part, double whole) {
     return whole > 0 ? part / whole : 0;
+}
+
+// The program's whole time, the kernel's included.
+static inline double spots_whole_cycles(const Spots *spots) {
+    return spots->total_cycles + spots->kernel_cycles;
 }
 
 static inline double cache_bytes(const CpuModel *model, CpuTable cache) {

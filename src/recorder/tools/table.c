@@ -6,6 +6,7 @@ extern Tool google_benchmark_tool;
 extern Tool valgrind_tool;
 extern Tool pending_calls_tool;
 extern Tool objects_tool;
+extern Tool requests_tool;
 extern Tool heap_tool;
 extern Tool deterministic_tool;
 
@@ -15,6 +16,7 @@ Tool *const all_tools[] = {
     &valgrind_tool,         // Cachegrind's and Callgrind's client requests, for misscope-valgrind
     &pending_calls_tool, // the stack after a gap; it precedes the others that keep common/modules.h
     &objects_tool,       // where the program's data objects lie
+    &requests_tool,      // samples of allocations and system calls
     &heap_tool,          // the heap checker
     &deterministic_tool, // clocks and random bytes that are the same in every run
     NULL,

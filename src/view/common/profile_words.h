@@ -21,3 +21,8 @@ char *function_location_text(const Profile *profile, uint32_t id);
 
 // "f (a.c:12); also a.c:14; called from main (a.c:30)".
 char *finding_locations_text(const Profile *profile, const Finding *finding);
+
+// What the finding's share is of: "cycles" or "the time".
+static inline const char *finding_share_words(const Finding *finding) {
+    return finding->is_of_whole_time ? "the time" : "cycles";
+}

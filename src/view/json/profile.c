@@ -305,6 +305,9 @@ static json_t *finding_json(const Profile *profile, const Finding *finding) {
         json_array_append_new(others, location_json(profile, finding->other_lines[i]));
     json_t *object = json_pack("{ss}", "kind", finding_kind_name(finding->kind));
     json_object_update_new(object, location_json(profile, finding->location));
+    json_object_set_new(object, "callee", text_or_null(finding->callee));
+    json_object_set_new(object, "time_share",
+                        json_real(round(finding_time_share(finding) * 1e4) / 1e4));
     json_object_update_new(
         object,
         json_pack("{sf so so so so so so so}", "share", round(finding->share * 1e4) / 1e4,

@@ -40,9 +40,9 @@ static void add_finding(const ProfileView *view, SourceTexts *texts, guint numbe
                         const Finding *finding) {
     const Palette *palette = view->palette;
     double speedup = finding_max_speedup(finding);
-    g_string_append_printf(view->out, "\n%s%u. %s%s%s: %.0f%% of cycles; at most %.*fx faster",
+    g_string_append_printf(view->out, "\n%s%u. %s%s%s: %.0f%% of %s; at most %.*fx faster",
                            palette->bold, number, palette->red, finding_kind_name(finding->kind),
-                           palette->reset, 100 * finding->share,
+                           palette->reset, 100 * finding->share, finding_share_words(finding),
                            speedup < 1.95 ? 2 : speedup < 9.95, speedup);
     const double predicted = finding->predicted_speedup;
     if (predicted > 1)
@@ -82,9 +82,11 @@ void profile_text_explanation(const ProfileView *view, const Explanation *explan
         if (explanation->verification)
             add_paragraph(view, view->palette->dim, "   Measured  ",
                           verification_check(explanation->verification, i)->text);
-        lacks_lines |= !finding->location.line && !finding->caller.line;
-        lacks_callers |=
+        const bool lacks_caller =
             !view->profile->has_paths && !location_is_users(view->profile, finding->location);
+        lacks_lines |=
+            !finding->location.line && !finding->caller.line && !(lacks_caller && finding->callee);
+        lacks_callers |= lacks_caller;
     }
     source_texts_clear(&texts);
     add_top_down(view, explanation->top_down);
@@ -96,7 +98,8 @@ void profile_text_explanation(const ProfileView *view, const Explanation *explan
         add_paragraph(view, "", "",
                       "For source lines, build with debug information or install it.");
     else if (lacks_callers)
-        add_paragraph(view, "", "", "To see which of your lines leads into a library, add -g.");
+        add_paragraph(view, "", "",
+                      "To see which of your lines leads into a library, record with -g.");
     if (!explanation->unknowns->len) return;
     g_string_append(view->out, "\nThis profile cannot show:\n");
     for (guint i = 0; i < explanation->unknowns->len; i++)

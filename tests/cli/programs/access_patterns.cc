@@ -141,9 +141,9 @@ static long one_after_another() { // one_after_another: nothing
     return counters[0];
 }
 
-static long one_shared_counter() { // one_shared_counter: nothing
+static long one_shared_counter() {
     static long counter;
-    auto count = [] { for (int i = 0; i < 2000000; i++) __atomic_fetch_add(&counter, 1, __ATOMIC_RELAXED); };
+    auto count = [] { for (int i = 0; i < 2000000; i++) __atomic_fetch_add(&counter, 1, __ATOMIC_RELAXED); }; // one_shared_counter: true-sharing
     std::thread first(count), second(count);
     first.join();
     second.join();
