@@ -95,7 +95,8 @@ const Command cmd_annotate = {
     .arguments = "[SYMBOL]",
     .summary = "Show a function's source and instructions with their counts",
     .rank = 31,
-    .options = (const GOptionEntry *const[]){profile_input_options, profile_select_options, options,
-                                             profile_output_options, NULL},
+    .options =
+        (const GOptionEntry *const[]){profile_input_options, profile_select_options,
+                                      profile_time_options, options, profile_output_options, NULL},
     .run = run,
 };

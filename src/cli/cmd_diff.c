@@ -25,8 +25,8 @@ static bool choose_event(OpenProfile *old, OpenProfile *new, GError **error) {
         "lists a profile's events");
 }
 
-static bool open_side(OpenProfile *open, const char *path, GError **error) {
-    if (open_profile(open, path, NULL, error)) return true;
+static bool open_side(OpenProfile *open, const char *path, bool is_new, GError **error) {
+    if (open_profile_to_compare(open, path, is_new, error)) return true;
     if (open->view.profile) g_prefix_error(error, "%s: ", path);
     return false;
 }
@@ -40,8 +40,8 @@ static int run(char **words, GError **error) {
     g_auto(OpenProfile) old = {0};
     g_auto(OpenProfile) new = {0};
     if (!sort_keys_parse(sort_list, &keys, error) ||
-        !open_side(&old, count ? words[0] : PROFILE_DEFAULT_PATH ".old", error) ||
-        !open_side(&new, count ? words[1] : PROFILE_DEFAULT_PATH, error) ||
+        !open_side(&old, count ? words[0] : PROFILE_DEFAULT_PATH ".old", false, error) ||
+        !open_side(&new, count ? words[1] : PROFILE_DEFAULT_PATH, true, error) ||
         !choose_event(&old, &new, error))
         return ERROR_BAD_INPUT;
     g_autoptr(GArray) rows =
@@ -64,7 +64,8 @@ const Command cmd_diff = {
     .summary = "Show what changed between two profiles\n\n"
                "By default these are the last two recorded: misscope.prof.old and misscope.prof.",
     .rank = 32,
-    .options = (const GOptionEntry *const[]){profile_select_options, profile_symbol_options,
-                                             options, profile_output_options, NULL},
+    .options = (const GOptionEntry *const[]){profile_select_options, profile_time_options,
+                                             profile_symbol_options, options,
+                                             profile_output_options, NULL},
     .run = run,
 };

@@ -88,6 +88,11 @@ static int run(char **words, GError **error) {
     if (!words[0] && verify_option_was_given())
         return error_set(error, ERROR_BAD_INPUT,
                          "--verify runs a program: misscope explain --verify -- PROGRAM");
+    if (words[0] && profile_options.time)
+        return error_set(error, ERROR_BAD_INPUT,
+                         "--time selects a part of a profile; record the program first, and then "
+                         "run 'misscope explain --time %s'",
+                         profile_options.time);
     return words[0] ? explain_program(words, error) : explain_file(error);
 }
 
@@ -98,9 +103,10 @@ const Command cmd_explain = {
                "It simulates a run of the program, or reads a profile.",
     .rank = 3,
     .runs_program = true,
-    .options = (const GOptionEntry *const[]){profile_input_options, options, verify_options,
-                                             object_options, profile_symbol_options,
-                                             profile_output_options, window_options, scope_options,
-                                             model_options, run_options, NULL},
+    .options =
+        (const GOptionEntry *const[]){profile_input_options, options, verify_options,
+                                      object_options, profile_time_options, profile_symbol_options,
+                                      profile_output_options, window_options, scope_options,
+                                      model_options, run_options, NULL},
     .run = run,
 };

@@ -130,6 +130,6 @@ const Command cmd_export = {
     .summary = "Write a profile in another tool's format",
     .rank = 33,
     .options = (const GOptionEntry *const[]){profile_input_options, options, profile_select_options,
-                                             profile_inline_options, NULL},
+                                             profile_time_options, profile_inline_options, NULL},
     .run = run,
 };

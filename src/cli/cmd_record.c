@@ -101,6 +101,7 @@ static bool read_options(char **words, RunRequest *request, GError **error) {
     with_paths |= call_graph != NULL;
     sampling->with_data = with_data;
     request->profile.patterns = PATTERNS_SPARSE;
+    request->profile.with_timeline = true;
     request->plan.profile = &request->profile;
     request->plan.takes_snapshots = true;
     request->plan.on_sampling = words[0] || json ? NULL : say_how_to_stop;

@@ -5,15 +5,18 @@
 #include "view/html/report.h"
 #include "view/json/cachelines.h"
 #include "view/json/profile.h"
+#include "view/json/timeline.h"
 #include "view/text/profile_cachelines.h"
 #include "view/text/profile_report.h"
 #include "view/text/profile_text.h"
+#include "view/text/profile_timeline.h"
 #include "view/tui/browser.h"
 
 #include <string.h>
 
 static char *sort_list, *html_path;
 static gboolean by_children, no_children, callers, callees, whole_tree, call_graph, header_only;
+static gboolean timeline;
 static gboolean always_so; // perf's options that ask for what misscope shows anyway
 
 // perf's -g takes a list such as "graph,0.5,caller", where "caller" puts callers above callees.
@@ -49,6 +52,8 @@ static const GOptionEntry options[] = {
     {"call-graph", 'g', G_OPTION_FLAG_OPTIONAL_ARG, G_OPTION_ARG_CALLBACK, parse_call_graph,
      "As in perf: --callers, or with --children or 'caller', --callees", "ORDER"},
     {"inverted", 'G', G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &callees, "", NULL},
+    {"timeline", 0, 0, G_OPTION_ARG_NONE, &timeline,
+     "List the totals by interval of the run, each with its heaviest function", NULL},
     {"header-only", 0, 0, G_OPTION_ARG_NONE, &header_only, "List the profile's events and totals",
      NULL},
     {"html", 0, 0, G_OPTION_ARG_FILENAME, &html_path,
@@ -157,6 +162,26 @@ static int write_page(const OpenProfile *open, GError **error) {
     return output_write(output, page->str, page->len, error) ? 0 : ERROR_FAILED;
 }
 
+// Here --time only chooses which intervals are listed.
+static int show_timeline(const char *path, GError **error) {
+    if (has_text_options() || html_path)
+        return error_set(error, ERROR_BAD_INPUT,
+                         "--timeline goes with -i, -e, --time, --json and the filters only");
+    g_autofree char *time = g_steal_pointer(&profile_options.time);
+    g_auto(OpenProfile) open = {0};
+    if (!open_profile(&open, path, NULL, error)) return ERROR_BAD_INPUT;
+    g_autofree IntervalTotals *totals =
+        interval_totals_new(open.view.profile, &open.selection, error);
+    IntervalSet shown;
+    if (!totals || !time_ranges_choose(totals->timeline, time ? time : "100%", &shown, error))
+        return ERROR_BAD_INPUT;
+    if (profile_options.json)
+        profile_json_print(&open.view, timeline_json(&open.view, totals, &shown));
+    else
+        profile_text_timeline(&open.view, totals, &shown);
+    return open_profile_print(&open, error);
+}
+
 static int run(char **words, GError **error) {
     // perf lets the optional value of -g be the next word.
     if (call_graph && words[0] && !g_file_test(words[0], G_FILE_TEST_EXISTS) &&
@@ -165,6 +190,7 @@ static int run(char **words, GError **error) {
     if (words[0] && (words[1] || profile_options.input))
         return error_set(error, ERROR_BAD_INPUT, "report reads one profile; what is '%s'?",
                          words[!profile_options.input]);
+    if (timeline) return show_timeline(words[0], error);
     SortKeys keys;
     g_auto(OpenProfile) open = {0};
     if (!sort_keys_parse(sort_list, &keys, error) ||
@@ -186,7 +212,7 @@ const Command cmd_report = {
     .summary = "Show which functions or lines of a profile have the most of an event",
     .rank = 30,
     .options = (const GOptionEntry *const[]){profile_input_options, profile_select_options,
-                                             profile_symbol_options, options,
+                                             profile_time_options, profile_symbol_options, options,
                                              profile_inline_options, profile_output_options, NULL},
     .run = run,
 };

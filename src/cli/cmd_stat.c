@@ -59,8 +59,8 @@ static const char *option_fault(void) {
     if (repeats > 1 && (split[PART_THREAD] || split[PART_PROCESS]))
         return "--per-thread and --per-process describe a single run; leave out -r";
     if (interval_ms < 0) return "-I needs a number of milliseconds";
-    if (interval_ms && (repeats > 1 || split[PART_THREAD]))
-        return "-I shows the totals of a single run; leave out -r and --per-thread";
+    if (interval_ms && (repeats > 1 || split[PART_THREAD] || split[PART_PROCESS]))
+        return "-I shows the totals of a single run; leave out -r, --per-thread and --per-process";
     if (separator && json) return "-x and --json are two formats; choose one";
     if (json_lines && (separator || json))
         return "-j is another format than -x and --json; choose one";
@@ -130,9 +130,7 @@ static bool read_options(char **words, RunRequest *request, GError **error) {
     // Counters can tell apart only the threads that exist when they are opened.
     bool attached = g_strcmp0(target_options_need_hardware(), "-p") == 0;
     SourceNeeds needs = {
-        .hardware = split_kernel  ? "--split-kernel"
-                    : interval_ms ? "-I"
-                                  : NULL,
+        .hardware = split_kernel ? "--split-kernel" : NULL,
         .simulator = split[PART_PROCESS]               ? "--per-process"
                      : split[PART_THREAD] && !attached ? "--per-thread and no -p"
                                                        : NULL,

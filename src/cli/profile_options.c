@@ -1,5 +1,6 @@
 #include "cli/profile_options.h"
 
+#include "analysis/time_cut.h"
 #include "base/error.h"
 #include "format/reader.h"
 #include "profile/file_write.h"
@@ -40,6 +41,12 @@ const GOptionEntry profile_symbol_options[] = {
     {0},
 };
 
+const GOptionEntry profile_time_options[] = {
+    {"time", 0, 0, G_OPTION_ARG_FILENAME, &profile_options.time,
+     "Only this part of the run, such as 10%-20%, 10%/2 or START,STOP", "RANGE"},
+    {0},
+};
+
 const GOptionEntry profile_inline_options[] = {
     {"no-inline", 0, 0, G_OPTION_ARG_NONE, &profile_options.no_inline,
      "Leave inlined functions out of call trees and stacks", NULL},
@@ -70,7 +77,9 @@ bool profile_options_read_limit(ProfileView *view, GError **error) {
                      "--percent-limit needs a number from 0 to 100, such as 0.5, not '%s'", text);
 }
 
-bool open_profile(OpenProfile *open, const char *path, const char *events, GError **error) {
+// `time` is NULL for the whole run.
+static bool open_part(OpenProfile *open, const char *path, const char *events, const char *time,
+                      GError **error) {
     open->view = (ProfileView){.selection = &open->selection,
                                .palette = palette_for(STDOUT_FILENO),
                                .is_unicode = g_get_charset(NULL),
@@ -81,11 +90,22 @@ bool open_profile(OpenProfile *open, const char *path, const char *events, GErro
     if (profile) profile->shows_full_names = profile_options.full_names;
     if (profile) profile->hides_inlined_frames = profile_options.no_inline;
     char *const defaults[] = {(char *)events, NULL};
-    return profile &&
+    return profile && (!time || profile_cut_to_time(profile, time, error)) &&
            selection_set_events(&open->selection, profile,
                                 profile_options.events ? profile_options.events : defaults,
                                 error) &&
            selection_set_filters(&open->selection, profile, &profile_options.filters, error);
+}
+
+bool open_profile(OpenProfile *open, const char *path, const char *events, GError **error) {
+    return open_part(open, path, events, profile_options.time, error);
+}
+
+bool open_profile_to_compare(OpenProfile *open, const char *path, bool is_new, GError **error) {
+    const char *time = profile_options.time;
+    if (!time || !strchr(time, ':')) return open_part(open, path, NULL, time, error);
+    g_auto(GStrv) sides = g_strsplit(time, ":", 2);
+    return open_part(open, path, NULL, *sides[is_new] ? sides[is_new] : NULL, error);
 }
 
 Output *profile_options_open_output(const char *path, FileKind kind, GError **error) {

@@ -7,6 +7,7 @@
 extern const GOptionEntry profile_input_options[];  // -i
 extern const GOptionEntry profile_select_options[]; // -e, the filters of threads, --percent-limit
 extern const GOptionEntry profile_symbol_options[]; // the filters of functions
+extern const GOptionEntry profile_time_options[];   // --time
 extern const GOptionEntry profile_inline_options[]; // --no-inline
 extern const GOptionEntry profile_output_options[]; // --stdio, --json, --full-names
 
@@ -15,6 +16,7 @@ typedef struct {
     char **events;
     Filters filters;
     char *percent_limit;
+    char *time; // open_profile() cuts the profile down to these ranges
     gboolean stdio, json, full_names, no_inline;
 } ProfileOptions;
 
@@ -28,6 +30,9 @@ typedef struct {
 
 // `path` is NULL for that of -i. `events` stands in where there is no -e, and may be NULL.
 bool open_profile(OpenProfile *open, const char *path, const char *events, GError **error);
+
+// The same for one of two profiles. As in perf, --time may be OLD:NEW, with ranges for each.
+bool open_profile_to_compare(OpenProfile *open, const char *path, bool is_new, GError **error);
 
 // Sets the view's limit if --percent-limit was given. open_profile() does so itself.
 bool profile_options_read_limit(ProfileView *view, GError **error);

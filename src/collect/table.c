@@ -12,6 +12,7 @@ extern const Collector cachelines_collector;
 extern const Collector objects_collector;
 extern const Collector types_collector;
 extern const Collector requests_collector;
+extern const Collector intervals_collector;
 extern const Collector heap_collector;
 extern const Collector valgrind_collector;
 
@@ -28,6 +29,7 @@ const Collector *const all_collectors[] = {
     &requests_collector,         // samples of allocations and system calls
     &region_parts_collector,     // regions as benchmarks of their own
     &google_benchmark_collector, // each benchmark of that harness, per iteration
+    &intervals_collector,        // stat -I; it follows all that narrow the counts
     &heap_collector,             // leaks and misuse of the heap
     &valgrind_collector,         // Cachegrind's and Callgrind's dumps
     NULL,

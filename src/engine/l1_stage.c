@@ -132,6 +132,21 @@ bool l1_stage_finds_idle(const ThreadReader *reader) {
            g_get_monotonic_time() - reader->last_busy_us > IDLE_US;
 }
 
+bool l1_stage_must_flush(const ThreadReader *reader) {
+    return reader->flush_number != reader->run->running_totals.flush_number &&
+           (reader->filling || atomic_load(&reader->ring.control->head) != reader->ring.position);
+}
+
+// The stage has read all that the thread had written when the flush with this number was asked for.
+// Where a batch ends within a slice must not depend on the clock.
+static void flush(BatchFiller *filler, uint64_t number) {
+    ThreadReader *reader = filler->reader;
+    if (reader->flush_number == number || !filler->may_go_on) return;
+    reader->flush_number = number;
+    if (reader->filling && !reader->member.slice)
+        filler_send(filler, THEN_NOTHING, reader->filling->batch.next_address);
+}
+
 // The stage has read all that the thread has written.
 static void give_back_memory(BatchFiller *filler) {
     // An observer that samples batches would see others if the clock decided where they end. That
@@ -154,6 +169,7 @@ bool l1_stage_run(ThreadReader *reader) {
     // Once the end is known, the head is fixed: a process that outlives the run could move it for
     // ever.
     bool is_last = run->ending || reader_writer_has_ended(reader);
+    const uint64_t flush_number = run->running_totals.flush_number;
     uint64_t head = atomic_load(&control->head);
     if (is_last && reader->last_head == NO_HEAD) reader->last_head = head;
     if (is_last) head = reader->last_head;
@@ -165,6 +181,7 @@ bool l1_stage_run(ThreadReader *reader) {
     if (reader->core) core_pause(reader->core);
     if (goes_on) {
         reader->last_busy_us = g_get_monotonic_time();
+        if (caught_up) flush(&filler, flush_number);
         if (is_idle && caught_up) give_back_memory(&filler);
         if (reader->member.group) pause_in_group(&filler, caught_up);
         memory_order_pause(&reader->order, reader->ring.position);

@@ -11,3 +11,6 @@ bool l1_stage_run(ThreadReader *reader);
 // Whether the thread has been waiting for so long that the stage should run, to give back its ring
 // and its batch.
 bool l1_stage_finds_idle(const ThreadReader *reader);
+
+// Whether a flush has been asked for, and the thread has something that is not yet in a sent batch.
+bool l1_stage_must_flush(const ThreadReader *reader);

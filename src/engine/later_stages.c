@@ -87,11 +87,15 @@ static void show_to_observers(ThreadReader *reader, const QueuedBatch *queued) {
     SimThread *thread = &reader->thread;
     if (!reader->has_begun || queued->sequel == THEN_END) take_identity(thread, &queued->identity);
     thread->begun_us = queued->identity.begun_us;
-    if (!reader->has_begun)
+    if (!reader->has_begun) {
         observer_list_thread_begin(&run->observers, &reader->observer_states, thread);
+        running_totals_add_thread(&run->running_totals, thread);
+    }
     reader->has_begun = true;
 
+    const SimCounts before = thread->counts;
     add_counts(reader, queued);
+    if (reader->core) running_totals_add(&run->running_totals, &before, &thread->counts);
     // Once the run has failed, the outer stage leaves its batches unfinished.
     if (!run->failed)
         observer_list_batch(&run->observers, &reader->observer_states, &queued->batch_result,

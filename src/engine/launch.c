@@ -139,10 +139,13 @@ static void pass_signals(LaunchedProgram *launch, const SimRun *run, int64_t now
     }
 }
 
-static void wait_a_tick(LaunchedProgram *launch) {
+static void wait_a_tick(LaunchedProgram *launch, const SimRun *run) {
+    const int64_t elapsed_us = g_get_monotonic_time() - launch->start_us;
+    const int64_t left_us = running_totals_due_us(&run->running_totals) - elapsed_us;
+    const struct timespec timeout = {.tv_nsec = CLAMP(left_us, 0, TICK_US) * 1000};
     struct pollfd sources[] = {{launch->signal_descriptor, POLLIN, 0},
                                {window_control_descriptor(launch->window), POLLIN, 0}};
-    ppoll(sources, G_N_ELEMENTS(sources), &(struct timespec){0, TICK_US * 1000L}, NULL);
+    ppoll(sources, G_N_ELEMENTS(sources), &timeout, NULL);
     siginfo_t info;
     int signal = sigtimedwait(&launch->awaited, &info, &(struct timespec){0});
     // The terminal's signals have reached the program too, and those that it sent are not for it.
@@ -221,6 +224,15 @@ static void follow_window(LaunchedProgram *launch, SimRun *run, int64_t now_us,
     if (!launch->snapshot && !run->result->is_snapshot) window_control_end_snapshot(launch->window);
 }
 
+static void report_running_totals(SimRun *run, int64_t elapsed_us, const ThreadSurvey *survey) {
+    RunningTotals *totals = &run->running_totals;
+    if (!totals->observer || run->failed) return;
+    running_totals_tick(totals, elapsed_us,
+                        run->settings.record_blocks ? NULL : &survey->instructions);
+    totals->flush_number++;
+    arena_ring_doorbell(run->arena, 1);
+}
+
 static void tick(LaunchedProgram *launch, SimRun *run) {
     int64_t now_us = g_get_monotonic_time();
     check_header(run);
@@ -241,6 +253,7 @@ static void tick(LaunchedProgram *launch, SimRun *run) {
     if (survey.all_in_syscalls && window_control_is_open(launch->window))
         run->result->outside_s += (double)(now_us - launch->last_tick_us) / 1e6;
     launch->last_tick_us = now_us;
+    report_running_totals(run, now_us - launch->start_us, &survey);
     follow_window(launch, run, now_us, &survey);
     if (run->result->is_snapshot || !run->options->progress ||
         now_us < launch->last_progress_us + PROGRESS_US)
@@ -282,7 +295,7 @@ static bool is_outlived(const SimRun *run) {
 static int await_program(LaunchedProgram *launch, SimRun *run) {
     while (!run->result->is_snapshot) {
         int status;
-        wait_a_tick(launch);
+        wait_a_tick(launch, run);
         if (waitpid(launch->pid, &status, WNOHANG | WUNTRACED) == launch->pid) {
             if (!WIFSTOPPED(status)) return status;
             follow_stop(launch, WSTOPSIG(status));

@@ -125,6 +125,14 @@ typedef struct {
     const bool *is_counted; // NULL, or a flag for each of its blocks
 } SimBatch;
 
+// How far a run has come. The counts are behind the program by the trace that is still to be
+// simulated: at most a ring for each thread, or a few milliseconds' work.
+typedef struct {
+    uint64_t elapsed_ns;
+    SimCounts counts;
+    uint32_t thread_count, process_count;
+} SimProgress;
+
 // Each of these makes a run slower.
 typedef struct {
     bool blocks;       // without this, `batch` may not be called, or may get empty results
@@ -171,6 +179,11 @@ typedef struct {
     // afterwards, or never if it could not be started.
     void *(*spawn)(void *state, bool same_process);
     void (*thread_end)(void *state);
+
+    // Comes every `tick_ms` by the clock until the program ends, in the thread that started the
+    // run. At most one observer has it.
+    void (*tick)(void *self, const SimProgress *progress);
+    uint32_t tick_ms;
 } SimObserver;
 
 enum { SIM_MAX_OBSERVERS = 16 };

@@ -46,6 +46,7 @@ typedef struct ThreadReader {
     ThreadMode mode;
     bool has_mode;           // that the thread has told of
     GArray *pending_calls;   // SimCall, for its next EVENT_MODE; or NULL
+    uint64_t flush_number;   // the last that it has answered; see engine/running_totals.h
     int64_t last_busy_us;    // when the stage last ran; 0 if the thread has been idle since
     bool releases_slot;      // at its end, since nobody can write to it any more
     bool skips_blocks;       // see EVENT_SKIP_BLOCKS

@@ -27,7 +27,7 @@ static bool has_input(const void *data) {
     bool has_whole_chunk = atomic_load(&reader->ring.control->head) / CHUNK_BYTES !=
                            reader->ring.position / CHUNK_BYTES;
     return reader->run->ending || reader_writer_has_ended(reader) || has_whole_chunk ||
-           is_urgent(reader) || l1_stage_finds_idle(reader);
+           is_urgent(reader) || l1_stage_finds_idle(reader) || l1_stage_must_flush(reader);
 }
 
 // Batches that wait for other threads may be waiting for the very one that this stage blocks.

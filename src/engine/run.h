@@ -7,6 +7,7 @@
 #include "engine/observer_list.h"
 #include "engine/queued_batch.h"
 #include "engine/recorder_file.h"
+#include "engine/running_totals.h"
 #include "engine/scheduler.h"
 #include "engine/simulation.h"
 #include "model/core.h"
@@ -29,6 +30,8 @@ typedef struct {
     _Atomic bool ending; // the first process has ended: read what there is, and wait for no more
     _Atomic bool was_outlived; // by another process; final before `ending` is set
     _Atomic bool failed;
+
+    RunningTotals running_totals;
 
     GMutex result_lock; // for the error, and for the counts, threads and warnings of the result
     GError *error;

@@ -58,6 +58,8 @@ static bool choose_settings(SimRun *run, GError **error) {
         return false;
     settings->debug_topics = debug_topics;
     observer_list_init(&run->observers, options->observers, settings);
+    for (size_t i = 0; i < run->observers.count; i++)
+        if (run->observers.all[i]->tick) run->running_totals.observer = run->observers.all[i];
     const ObserverNeeds *observed = &run->observers.needs;
     settings->no_inherit = options->no_inherit;
     settings->switches_modes = sim_options_switch_modes(options);
@@ -79,6 +81,8 @@ static bool choose_settings(SimRun *run, GError **error) {
                                  options->model->rules != RULES_HARDWARE;
     settings->record_blocks = options->needs || settings->record_addresses || observed->blocks ||
                               !optimisation_on(settings->disabled, OPTIMISATION_COUNT_ONLY);
+    // A thread that only counts does not say at once how much of that was within the window.
+    settings->record_blocks |= settings->switches_modes && run->running_totals.observer;
     if (options->needs || observed->blocks) settings->sample = options->sample;
     return true;
 }

@@ -23,7 +23,7 @@ typedef struct {
     bool split[PART_KIND_COUNT];
     unsigned detail; // how often perf's -d was given; each time adds events
     bool topdown;
-    bool split_kernel; // this and the intervals need counters
+    bool split_kernel; // needs counters
 
     // Every `interval_ms`, unless that is 0, `on_interval` is given the counts since the last time.
     // It returns whether to keep them in Counts.intervals.
@@ -34,6 +34,7 @@ typedef struct {
 
 typedef struct {
     bool with_objects;       // needs the simulator
+    bool with_timeline;      // for the simulator; samples always have one
     PatternDetail patterns;  // for the simulator
     SampleSettings sampling; // for counters, but any `call_paths` asks the simulator for paths too
 } ProfilePlan;

@@ -136,6 +136,33 @@ static void mark_not_counted(Counts *counts) {
     }
 }
 
+// Each end is rounded to whole cycles by itself, so that the intervals add up to the total.
+Counts *sim_totals_between(const Counts *totals, const CpuModel *model, const SimProgress *start,
+                           const SimProgress *end) {
+    Counts *interval = counts_new();
+    interval->command = totals->command;
+    interval->count_source = totals->count_source;
+    interval->model_revision = totals->model_revision;
+    interval->clock_mhz = totals->clock_mhz;
+    interval->shown = totals->shown;
+    interval->events_chosen = totals->events_chosen;
+    interval->interval_end_ns = end->elapsed_ns;
+    tally_add(&interval->elapsed_ns, end->elapsed_ns - MIN(start->elapsed_ns, end->elapsed_ns));
+    g_array_append_vals(interval->events, totals->events->data, totals->events->len);
+    const SimResult so_far = {.counts = end->counts,
+                              .thread_count = end->thread_count,
+                              .process_count = end->process_count};
+    g_autofree SimEvent *events = events_behind(interval);
+    for (guint i = 0; i < interval->events->len; i++) {
+        if (events[i] == SIM_NONE) continue;
+        Count *count = counts_event(interval, i);
+        tally_add(&count->tally, sim_counts_value(&end->counts, model, events[i]) -
+                                     sim_counts_value(&start->counts, model, events[i]));
+        count->origin = sim_origin(model, &so_far, events[i]);
+    }
+    return interval;
+}
+
 void sim_totals_add_regions(Counts *counts, const CpuModel *model, const SimResult *run,
                             const GPtrArray *regions) {
     g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);

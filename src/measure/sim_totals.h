@@ -12,6 +12,10 @@ void sim_totals_add(Counts *counts, const SimOptions *options, const SimResult *
 
 RunCoverage sim_totals_coverage(const SimOptions *options, const SimResult *result);
 
+// New counts of one interval, with the events of `totals`, to which no run has been added yet.
+Counts *sim_totals_between(const Counts *totals, const CpuModel *model, const SimProgress *start,
+                           const SimProgress *end);
+
 // Adds each ProgramRegion of a run.
 void sim_totals_add_regions(Counts *counts, const CpuModel *model, const SimResult *run,
                             const GPtrArray *regions);

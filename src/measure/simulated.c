@@ -8,6 +8,7 @@
 #include "measure/parts.h"
 #include "measure/sample_estimate.h"
 #include "measure/sample_plan.h"
+#include "measure/sim_intervals.h"
 #include "measure/sim_origin.h"
 #include "measure/sim_totals.h"
 #include "model/config/cpu_model_file.h"
@@ -85,6 +86,7 @@ static Collection collection_for(const MeasurePlan *plan, const SimOptions *opti
     collection.for_profile = true;
     collection.with_paths = profile->sampling.call_paths != CALL_PATHS_NONE;
     collection.with_objects = profile->with_objects;
+    collection.with_timeline = profile->with_timeline;
     collection.patterns = profile->patterns;
     return collection;
 }
@@ -221,6 +223,8 @@ static void note_clock_and_limits(Measurement *measurement, const CollectedRun *
 static bool simulate_runs(const MeasurePlan *plan, const SimOptions *options,
                           Measurement *measurement, GError **error) {
     Collection collection = collection_for(plan, options);
+    SimIntervals intervals = {plan, .totals = measurement->counts};
+    collection.intervals = sim_intervals_watcher(&intervals);
     for (unsigned run = 1; run <= MAX(plan->counts.runs, 1); run++) {
         g_autoptr(CollectedRun) collected = collected_run(&collection, error);
         if (!collected) return false;

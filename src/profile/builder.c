@@ -1,4 +1,5 @@
 #include "profile/builder.h"
+#include "profile/timeline.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -230,6 +231,7 @@ void profile_forget_costs(Profile *profile) {
         ProfileEvent *event = profile_table_row(&profile->events, id);
         event->total = event->samples = 0;
     }
+    g_clear_pointer(&profile->timeline, profile_timeline_free);
     g_ptr_array_set_size(profile->notes, 0);
     warnings_clear(&profile->warnings);
 }

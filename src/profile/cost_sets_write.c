@@ -1,8 +1,9 @@
 #include "profile/cost_sets_write.h"
 
 #include "base/numbers.h"
+#include "profile/varint.h"
 
-enum { MAX_VARINT_BYTES = 10, MAX_COLUMNS = 2 * PROFILE_MAX_EVENTS };
+enum { MAX_COLUMNS = 2 * PROFILE_MAX_EVENTS };
 
 // A set of costs that some rows have. `text` has a pair of varints for each cost that is not 0:
 // its position from 1, and its value. No varint of a positive number has a zero byte, so that is a
@@ -22,12 +23,6 @@ struct CostSets {
     uint32_t
         same_as[MAX_COLUMNS]; // by position: an earlier column that is equal in all sets, or itself
 };
-
-static uint8_t *put_varint(uint8_t *to, uint64_t number) {
-    for (; number >= 0x80; number >>= 7) *to++ = (uint8_t)(number | 0x80);
-    *to++ = (uint8_t)number;
-    return to;
-}
 
 static uint64_t take_varint(const char **from) {
     uint64_t number = 0;
@@ -59,7 +54,7 @@ static void add_column(const ProfileChunk *chunk, uint32_t position,
         for (word = GUINT64_FROM_LE(word); word;) {
             int index = __builtin_ctzll(word) >> width_shift, shift = index << width_shift;
             uint8_t **end = &ends[first + (size_t)index];
-            *end = put_varint(put_varint(*end, position), word >> shift & numbers.largest);
+            *end = varint_put(varint_put(*end, position), word >> shift & numbers.largest);
             word &= ~(numbers.largest << shift);
         }
     }
@@ -80,7 +75,7 @@ static uint32_t use_set(CostSets *found, const char *text) {
 
 // Returns the number of each row's set.
 static uint32_t *find_sets(CostSets *found, const ProfileTable *rows) {
-    const size_t text_bytes = (size_t)found->columns->len * 2 * MAX_VARINT_BYTES + 1;
+    const size_t text_bytes = (size_t)found->columns->len * 2 * VARINT_MAX_BYTES + 1;
     g_autofree uint8_t *texts = g_malloc(PROFILE_CHUNK_ROWS * text_bytes);
     uint32_t *set_of_row = g_new(uint32_t, rows->count);
     for (uint32_t first = 0, chunk = 0; first < rows->count; first += PROFILE_CHUNK_ROWS, chunk++) {

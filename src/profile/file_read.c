@@ -6,6 +6,7 @@
 #include "profile/code_frames.h"
 #include "profile/runs_read.h"
 #include "profile/schema.h"
+#include "profile/timeline_file.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -296,6 +297,15 @@ static bool load_text(Profile *profile, uint32_t source_file, GError **error) {
     return true;
 }
 
+static bool load_timeline(Profile *profile, GError **error) {
+    FileStore *file = (FileStore *)profile->store;
+    const uint64_t row_counts[] = {[TIMELINE_SITES] = row_count_of(file, "sites"),
+                                   [TIMELINE_PATHS] = row_count_of(file, "paths")};
+    const char *problem = NULL;
+    return timeline_read(file->database, row_counts, &profile->timeline, &problem) ||
+           damaged(file, "timeline", problem, error);
+}
+
 static void close_file(ProfileStore *store) {
     FileStore *file = (FileStore *)store;
     sqlite3_close(file->database);
@@ -360,7 +370,7 @@ Profile *profile_open(const char *path, GError **error) {
     if (!check_header(path, &version, error)) return NULL;
     g_autoptr(Profile) profile = profile_new();
     FileStore *file = g_new0(FileStore, 1);
-    file->store = (ProfileStore){load, load_code, load_text, close_file};
+    file->store = (ProfileStore){load, load_code, load_text, close_file, load_timeline};
     file->path = g_strdup(path);
     file->version = version;
     cost_sets_init(&file->cost_sets);

@@ -5,6 +5,7 @@
 #include "profile/code_frames.h"
 #include "profile/cost_sets_write.h"
 #include "profile/runs_write.h"
+#include "profile/timeline_file.h"
 
 #include <string.h>
 
@@ -159,6 +160,7 @@ static const char *write_database(const Profile *profile, const char *path) {
     write_tables(&writer, NULL);
     code_frames_write(&writer);
     write_sources(&writer);
+    timeline_write(&writer);
     CostSets *costs = g_thread_join(finder);
     cost_sets_write(&writer, costs);
     write_tables(&writer, costs);

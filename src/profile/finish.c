@@ -4,10 +4,8 @@
 
 #include <string.h>
 
-// `rows` has, for each path, the row that its cost counts towards. This sets it to 0 wherever a
-// path above has the same row: under recursion, the outermost call holds the cost of all those
-// within. The tree is walked depth first, with a loop since it can be far deeper than the stack.
-static void keep_outermost(const Profile *profile, uint32_t *rows, uint32_t row_count) {
+// The tree is walked depth first, with a loop since it can be far deeper than the stack.
+void profile_keep_outermost(const Profile *profile, uint32_t *rows, uint32_t row_count) {
     uint32_t count = profile->paths.count;
     g_autofree uint32_t *first_child = g_new0(uint32_t, count);
     g_autofree uint32_t *next_sibling = g_new0(uint32_t, count);
@@ -50,7 +48,7 @@ static void derive_from_paths(Profile *profile, ProfileTable *table,
     g_autofree uint32_t *rows = g_new0(uint32_t, count);
     for (uint32_t path = 1; path < count; path++)
         rows[path] = row_of(profile, profile_path(profile, path));
-    keep_outermost(profile, rows, table->count);
+    profile_keep_outermost(profile, rows, table->count);
     g_autofree uint64_t *below = g_new(uint64_t, count);
     for (uint32_t event = 0; event < profile->events.count; event++) {
         memset(below, 0, count * sizeof *below);

@@ -2,6 +2,7 @@
 
 #include "base/distinct_names.h"
 #include "base/privacy.h"
+#include "profile/timeline.h"
 
 #include <string.h>
 
@@ -85,6 +86,7 @@ void profile_free(Profile *profile) {
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         profile_table_clear(G_STRUCT_MEMBER_P(profile, tables[i].offset));
     if (profile->requests) g_array_unref(profile->requests);
+    g_clear_pointer(&profile->timeline, profile_timeline_free);
     g_hash_table_unref(profile->texts);
     g_hash_table_unref(profile->code);
     g_ptr_array_unref(profile->notes);
@@ -108,6 +110,11 @@ int profile_find_event(const Profile *profile, const char *name) {
 bool profile_load(Profile *profile, ProfileParts parts, const uint32_t *events,
                   uint32_t event_count, GError **error) {
     return !profile->store || profile->store->load(profile, parts, events, event_count, error);
+}
+
+bool profile_load_timeline(Profile *profile, GError **error) {
+    return profile->timeline || profile->time_part || !profile->store ||
+           profile->store->load_timeline(profile, error);
 }
 
 const uint32_t *profile_every_event(void) {

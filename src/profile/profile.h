@@ -289,6 +289,7 @@ typedef struct ProfileStore {
     bool (*load_code)(Profile *profile, uint32_t function, GError **error);
     bool (*load_text)(Profile *profile, uint32_t file, GError **error);
     void (*free)(struct ProfileStore *store);
+    bool (*load_timeline)(Profile *profile, GError **error);
 } ProfileStore;
 
 struct Profile {
@@ -316,6 +317,9 @@ struct Profile {
     ProfileTable limits, compilers;
 
     GArray *requests; // ProfileRequest (requests.h); NULL if none were sampled
+
+    struct ProfileTimeline *timeline; // NULL if it has none, or before profile_load_timeline()
+    const char *time_part; // if its costs are cut to a part of the run: that, as for --time
 
     GStringChunk *strings;
     GHashTable *code;  // function -> GArray of ProfileCode
@@ -383,6 +387,9 @@ const uint32_t *profile_every_event(void);
 // Makes these parts readable, with their costs for these events. Nothing is fetched twice.
 bool profile_load(Profile *profile, ProfileParts parts, const uint32_t *events,
                   uint32_t event_count, GError **error);
+
+// Sets `timeline`, if the profile has one and has not been cut to a part of it.
+bool profile_load_timeline(Profile *profile, GError **error);
 
 static inline bool profile_function_is_in_kernel(const Profile *profile, uint32_t function) {
     return profile_binary(profile, profile_function(profile, function)->binary)->is_kernel;

@@ -1,6 +1,7 @@
 #include "profile/rescale.h"
 
 #include "profile/builder.h"
+#include "profile/timeline.h"
 
 #include <math.h>
 
@@ -34,6 +35,8 @@ void profile_rescale_event(Profile *profile, uint32_t event, uint64_t total) {
     rescale_parts(&profile->paths, event, row->total, total);
     rescale_inclusive(&profile->calls, event, row->total, total);
     rescale_inclusive(&profile->totals, event, row->total, total);
+    if (profile->timeline)
+        timeline_scale_column(profile->timeline, event, (double)total / (double)row->total);
     row->total = total;
 }
 
@@ -46,6 +49,7 @@ static void scale(uint64_t *count, double factor) {
          (row)++)
 
 void profile_rescale_counts(Profile *profile, double factor) {
+    if (profile->timeline) timeline_scale_column(profile->timeline, TIMELINE_COUNT_COLUMN, factor);
     FOR_EACH_ROW(ProfilePath, path, profile->paths) scale(&path->count, factor);
     FOR_EACH_ROW(ProfileCall, call, profile->calls) scale(&call->count, factor);
     FOR_EACH_ROW(ProfileBranch, branch, profile->branches) {

@@ -53,6 +53,7 @@ void sample_tally_clear(SampleTally *tally) {
                               &tally->data,    &tally->costs,        &tally->branches};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) profile_table_clear(tables[i]);
     g_queue_clear_full(&tally->older_costs, free_table);
+    sample_times_abandon(&tally->times);
     g_array_unref(tally->events);
     g_free(tally->cache);
 }
@@ -124,10 +125,11 @@ const UnwindRules *sample_tally_unwind_rules(SampleTally *tally, uint32_t instru
 }
 
 void sample_tally_add(SampleTally *tally, TallySite site, uint32_t event, uint64_t cost) {
-    uint32_t id = profile_table_intern(&tally->costs, &(TallyCost){site, event, 0, 0});
+    uint32_t id = profile_table_intern(&tally->costs, &(TallyCost){site, .event = event});
     TallyCost *row = profile_table_row(&tally->costs, id);
     row->cost += cost;
     row->samples++;
+    sample_times_add(&tally->times, id, &row->unlogged, cost);
 }
 
 void sample_tally_add_branch(SampleTally *tally, const ProfileBranch *branch) {
@@ -173,6 +175,7 @@ static void forget_unused_frames(SampleTally *tally) {
 }
 
 void sample_tally_end_interval(SampleTally *tally, unsigned intervals_kept) {
+    sample_times_abandon(&tally->times);
     g_queue_push_tail(&tally->older_costs, g_memdup2(&tally->costs, sizeof tally->costs));
     init_costs(tally);
     while (tally->older_costs.length > intervals_kept)

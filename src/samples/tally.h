@@ -14,6 +14,7 @@
 #pragma once
 
 #include "profile/profile.h"
+#include "samples/sample_times.h"
 #include "samples/tasks.h"
 #include "symbols/unwind.h"
 
@@ -40,6 +41,7 @@ typedef struct {
     TallySite site;
     uint32_t event;
     uint64_t cost, samples;
+    UnloggedSamples unlogged;
 } TallyCost;
 
 typedef struct {
@@ -69,6 +71,7 @@ typedef struct {
     ProfileTable costs;    // TallyCost, of the current interval; it has no row for "none"
     GQueue older_costs;    // a ProfileTable like that for each earlier interval, oldest first
     bool has_stacks;       // samples come with their callers
+    SampleTimes times;     // of `costs`; whoever adds a sample first sets its time here
     CachedInstruction *cache;
 } SampleTally;
 
@@ -106,5 +109,5 @@ void sample_tally_add(SampleTally *tally, TallySite site, uint32_t event, uint64
 void sample_tally_add_branch(SampleTally *tally, const ProfileBranch *branch);
 
 // For a sliding window: ends the current interval, and forgets the costs of all but the last
-// `intervals_kept`. The ids of frames change.
+// `intervals_kept`. The ids of frames change, and the profile gets no timeline.
 void sample_tally_end_interval(SampleTally *tally, unsigned intervals_kept);

@@ -159,6 +159,39 @@ static bool counts_towards_kernel_hint(const TallyConverter *converter, const Ta
            !tally_event(converter, cost->event)->needs_no_kernel_hint;
 }
 
+// Each column is a source of its own.
+static uint32_t source_of(uint32_t column) {
+    return TIMELINE_RUNS + 1 + column;
+}
+
+static void add_timeline(TallyConverter *converter) {
+    const SampleTally *tally = converter->tally;
+    Profile *profile = converter->profile;
+    profile->timeline = sample_times_timeline(&tally->times, tally->costs.count);
+    for (uint32_t event = 0; profile->timeline && event < profile->events.count; event++) {
+        const uint32_t samples = PROFILE_MAX_EVENTS + event;
+        const TimelineTerm terms[] = {{source_of(event), event, 1, true},
+                                      {source_of(samples), samples, 1, true}};
+        g_array_append_vals(profile->timeline->terms, terms, G_N_ELEMENTS(terms));
+    }
+}
+
+// `path` is 0 without call paths.
+static void add_to_timeline(TallyConverter *converter, const TallyCost *cost, uint32_t event,
+                            uint32_t site, uint32_t path) {
+    ProfileTimeline *timeline = converter->profile->timeline;
+    const TallyCost *first = profile_table_row(&converter->tally->costs, 0);
+    const uint32_t row = (uint32_t)(cost - first);
+    sample_times_log(&timeline->log, row, &cost->unlogged);
+    const uint32_t costs = sample_times_series(row, false), all = TIMELINE_WHOLE_SHARE;
+    timeline_link(timeline, (TimelineLink){TIMELINE_SITES, site, 1, costs, source_of(event), all});
+    timeline_link(timeline, (TimelineLink){TIMELINE_SITES, site, 1, sample_times_series(row, true),
+                                           source_of(PROFILE_MAX_EVENTS + event), all});
+    if (path)
+        timeline_link(timeline,
+                      (TimelineLink){TIMELINE_PATHS, path, 1, costs, source_of(event), all});
+}
+
 static void add_cost(TallyConverter *converter, const TallyCost *cost) {
     uint32_t event_plus_one = g_array_index(converter->event_ids, uint32_t, cost->event);
     if (!event_plus_one) return;
@@ -169,12 +202,13 @@ static void add_cost(TallyConverter *converter, const TallyCost *cost) {
                         convert_instruction(converter, at.instruction),
                         convert_data(converter, at.data)};
     uint64_t samples = tally_event(converter, cost->event)->has_no_samples ? 0 : cost->samples;
-    profile_attribute_samples(profile, profile_add_site(profile, &site), event, cost->cost,
-                              samples);
+    uint32_t site_id = profile_add_site(profile, &site), path = 0;
+    profile_attribute_samples(profile, site_id, event, cost->cost, samples);
     if (converter->tally->has_stacks) {
-        uint32_t path = add_path(converter, (TallyFrame){at.thread, at.caller, at.instruction});
+        path = add_path(converter, (TallyFrame){at.thread, at.caller, at.instruction});
         profile_add_cost(&profile->paths, path, event, cost->cost);
     }
+    if (profile->timeline) add_to_timeline(converter, cost, event, site_id, path);
     if (counts_towards_kernel_hint(converter, cost)) converter->kernel_costs[event] += cost->cost;
 }
 
@@ -258,7 +292,9 @@ void tally_converter_fill(TallyConverter *converter) {
     for (uint32_t id = 1; id < tally->frames.count; id++)
         converter->path_ids[id] =
             add_path(converter, *(TallyFrame *)profile_table_row(&tally->frames, id));
+    add_timeline(converter);
     for_each_cost(converter, add_cost);
+    if (converter->profile->timeline) timeline_fit(converter->profile->timeline);
     add_branches(converter);
     shorten_file_notes(converter, first_file_note);
     symbolizer_add_warnings(converter->symbolizer);

@@ -174,7 +174,7 @@ def test_watching_with_no_command(misscope_path, waiting, ending):
 
 
 def test_intervals_add_up(count, faults):
-    found = count("-I", 20, "-e", "faults", "sh", "-c", f"sleep 0.1; {faults} 1 4000")
+    found = count("--source", "hardware", "-I", 20, "-e", "faults", "sh", "-c", f"sleep 0.1; {faults} 1 4000")
     ends = [interval["end_seconds"] for interval in found["intervals"]]
     assert len(ends) > 1 and ends == sorted(set(ends)) and ends[-1] == found["elapsed_seconds"]
     assert sum(values(interval)["faults"] for interval in found["intervals"]) == values(found)["faults"]
@@ -243,7 +243,7 @@ def test_a_signal_reaches_the_program(misscope_path):
         ("-C 60000", "not online"),
         ("--pin 60000", "not online"),
         ("-a --source simulated", "needs a native run"),
-        ("-I 100 --deterministic", "leave out -I"),
+        ("--split-kernel --deterministic", "leave out --split-kernel"),
         ("-I 100 -r 2", "single run"),
         ("--per-process --source hardware", "need the simulator"),
         ("-e {faults,cs", "cannot read the group"),

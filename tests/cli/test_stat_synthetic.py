@@ -77,7 +77,7 @@ def test_a_sockets_event_is_counted_once_in_its_unit(count, machine):
         (False, "", "simulated", "this machine has no hardware counters"),
         (False, "-e instructions,r01c2", "simulated", "instructions cannot be measured"),
         (False, "-e r01c2", "hardware", "the simulator has none of these"),
-        (False, "-I 1000", "hardware", None),
+        (False, "-I 1000", "simulated", "this machine has no hardware counters"),
     ],
 )
 def test_the_choice_of_source(count, machine, has_pmu, options, source, reason):

@@ -22,6 +22,7 @@ struct Attribution {
     CounterSetup setup;
     GArray *extensions; // ProfileExtension
     unsigned parts_per_thread;
+    IntervalClock clock;
 
     GMutex lock;         // for the rest
     GHashTable *pending; // SimThread.order -> EndedThread
@@ -33,7 +34,8 @@ typedef struct {
     Attribution *attribution;
     const SimThread *thread;
     ThreadCounter *counter;
-    bool *is_counted; // by position in the last batch; NULL without chosen functions
+    ThreadIntervals *intervals; // NULL without a timeline
+    bool *is_counted;           // by position in the last batch; NULL without chosen functions
 } AttributedThread;
 
 // A thread's costs are stored once all of their parts have come: its own, and the extra counts if
@@ -59,6 +61,8 @@ static void *on_thread_begin(void *self, const SimThread *thread, G_GNUC_UNUSED 
         (AttributedThread){attribution, thread, .counter = thread_counter_new(&attribution->setup)};
     if (attribution->options.functions) state->is_counted = g_new(bool, BATCH_MAX_BLOCKS);
     thread_counter_flag_counted(state->counter, state->is_counted);
+    if (attribution->options.with_timeline)
+        state->intervals = thread_intervals_new(&attribution->clock, state->counter);
     return state;
 }
 
@@ -68,6 +72,8 @@ static void on_batch(void *data, SimBatch *batch) {
         memset(state->is_counted, false, batch->result->block_count);
         batch->is_counted = state->is_counted;
     }
+    if (state->intervals)
+        thread_intervals_batch(state->intervals, &state->thread->counts, batch->is_excluded);
     if (batch->weight) thread_counter_set_weight(state->counter, batch->weight);
     thread_counter_set_on(state->counter, !batch->is_excluded);
     thread_counter_batch(state->counter, batch->result);
@@ -110,6 +116,7 @@ static void on_thread_end(void *data) {
     Attribution *attribution = state->attribution;
     ThreadCosts costs;
     BranchCounts branches;
+    g_clear_pointer(&state->intervals, thread_intervals_finish);
     thread_counter_finish(state->counter, &costs, &branches);
     g_free(state->is_counted);
     SimCounts counted = costs.thread.counts;
@@ -154,6 +161,7 @@ Attribution *attribution_new(const AttributionOptions *given) {
     };
     attribution->extensions = g_array_new(FALSE, FALSE, sizeof(ProfileExtension));
     attribution->parts_per_thread = 1;
+    interval_clock_init(&attribution->clock, options->has_cycles);
     g_mutex_init(&attribution->lock);
     attribution->pending = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     thread_store_init(&attribution->store, options->model, options->thread_row_budget,
@@ -187,7 +195,8 @@ void attribution_extend(Attribution *attribution, ProfileExtension extension) {
 
 void attribution_fill_profile(Attribution *attribution, Profile *profile, const SimEvent *events) {
     profile_fill(profile, events, &attribution->store, attribution->setup.code,
-                 attribution->extensions, attribution->options.path_budget);
+                 attribution->extensions, attribution->options.path_budget,
+                 attribution->options.with_timeline ? &attribution->clock : NULL);
 }
 
 void attribution_fill_part(Attribution *attribution, ThreadCosts *costs, Profile *profile,
@@ -199,7 +208,7 @@ void attribution_fill_part(Attribution *attribution, ThreadCosts *costs, Profile
     thread_store_add(&store, costs, &(BranchCounts){0});
     *costs = (ThreadCosts){.thread = costs->thread};
     profile_fill(profile, events, &store, attribution->setup.code, no_extensions,
-                 options->path_budget);
+                 options->path_budget, NULL);
     thread_store_clear(&store);
 }
 
@@ -209,6 +218,8 @@ static const SimObserver *start(Collection *collection) {
         .model = collection->simulation.model,
         .for_profile = collection->for_profile,
         .with_paths = collection->with_paths,
+        .with_timeline = collection->with_timeline,
+        .has_cycles = collection->simulation.needs & NEED_TIMING,
         .has_excluded_batches = collection->regions != NULL,
         .has_gaps = sim_options_switch_modes(&collection->simulation),
         .functions = collection->functions,

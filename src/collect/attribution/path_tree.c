@@ -39,6 +39,8 @@ void path_tree_free(PathTree *tree) {
     g_free(tree->nodes);
     g_free(tree->costs);
     g_free(tree->links);
+    interval_log_clear(&tree->log);
+    key_counts_clear(&tree->placed);
     g_free(tree);
 }
 
@@ -96,8 +98,7 @@ static Inclusive *inclusive(ProfileTable *table, FunctionId caller, FunctionId c
     return profile_table_row(table, profile_table_intern(table, &key));
 }
 
-// Moves the links' counts of calls to their nodes and to `calls`.
-static void settle_counts(PathTree *tree) {
+void path_tree_settle_counts(PathTree *tree) {
     for (uint32_t i = 0; i <= tree->link_mask; i++) {
         PathLink *link = &tree->links[i];
         if (!link->count) continue;
@@ -145,8 +146,10 @@ static bool *choose_kept(const PathTree *tree, uint32_t keep, const GPtrArray *h
     return kept;
 }
 
-// The first dropped child of a kept node becomes its folded child.
-static void fold_dropped(PathTree *tree, bool *kept) {
+// The first dropped child of a kept node becomes its folded child. Returns, for each node that is
+// still dropped, the one that has taken its costs: a kept node, or its parent.
+static uint32_t *fold_dropped(PathTree *tree, bool *kept) {
+    uint32_t *heirs = g_new0(uint32_t, tree->count);
     g_autofree uint32_t *folded_child = g_new0(uint32_t, tree->count);
     for (uint32_t i = tree->count - 1; i > PATH_ROOT; i--) {
         if (kept[i]) continue;
@@ -155,8 +158,11 @@ static void fold_dropped(PathTree *tree, bool *kept) {
         if (!has_costs(costs)) continue;
         settle_costs(tree, node, costs);
         if (!kept[node->parent] || folded_child[node->parent]) {
-            uint32_t heir = kept[node->parent] ? folded_child[node->parent] : node->parent;
-            sim_counts_add(&tree->costs[heir].self, costs);
+            heirs[i] = kept[node->parent] ? folded_child[node->parent] : node->parent;
+            PathCosts *heir = &tree->costs[heirs[i]];
+            sim_counts_add(&heir->self, costs);
+            heir->logged_instructions += tree->costs[i].logged_instructions;
+            heir->placed_weight += tree->costs[i].placed_weight;
             continue;
         }
         *node = (PathNode){node->parent, FUNCTION_FOLDED, SITE_NONE, .depth = node->depth};
@@ -164,12 +170,32 @@ static void fold_dropped(PathTree *tree, bool *kept) {
         folded_child[node->parent] = i;
         kept[i] = true;
     }
+    return heirs;
+}
+
+static bool move_key(uint64_t *key, const void *moved_to) {
+    const uint32_t node = ((const uint32_t *)moved_to)[log_key_owner(*key)];
+    *key = log_key(log_key_source(*key), node, 0);
+    return node != PATH_ROOT;
+}
+
+// `moved_to` has the new index of each node.
+static void move_log(PathTree *tree, const uint32_t *moved_to) {
+    interval_log_rename(&tree->log, move_key, moved_to);
+    KeyCounts placed = {0};
+    key_counts_reserve(&placed, tree->placed.used);
+    KEY_COUNTS_FOREACH(entry, &tree->placed) {
+        uint64_t key = entry->key;
+        if (move_key(&key, moved_to)) key_counts_add(&placed, key, entry->count);
+    }
+    key_counts_clear(&tree->placed);
+    tree->placed = placed;
 }
 
 void path_tree_prune(PathTree *tree, uint32_t keep, const GPtrArray *held) {
-    settle_counts(tree);
+    path_tree_settle_counts(tree);
     g_autofree bool *kept = choose_kept(tree, keep, held);
-    fold_dropped(tree, kept);
+    g_autofree uint32_t *heirs = fold_dropped(tree, kept);
     memset(tree->links, 0, (tree->link_mask + (size_t)1) * sizeof(PathLink));
     tree->link_count = 0;
     g_autofree uint32_t *moved_to = g_new0(uint32_t, tree->count);
@@ -183,6 +209,9 @@ void path_tree_prune(PathTree *tree, uint32_t keep, const GPtrArray *held) {
         insert_link(tree, (PathLink){node->parent, node->site, node->function, count, 0});
         moved_to[i] = count++;
     }
+    for (uint32_t i = 1; i < tree->count; i++)
+        if (!kept[i]) moved_to[i] = moved_to[heirs[i]];
+    move_log(tree, moved_to);
     tree->count = count;
     for (guint i = 0; held && i < held->len; i++)
         *(uint32_t *)held->pdata[i] = moved_to[*(uint32_t *)held->pdata[i]];
@@ -203,6 +232,10 @@ PathTree *path_tree_copy(const PathTree *tree) {
     copy->nodes = g_memdup2(tree->nodes, tree->count * sizeof(PathNode));
     copy->costs = g_memdup2(tree->costs, tree->count * sizeof(PathCosts));
     copy->links = g_memdup2(tree->links, (tree->link_mask + (size_t)1) * sizeof(PathLink));
+    copy->log = (IntervalLog){0};
+    copy->placed = (KeyCounts){0};
+    interval_log_merge(&copy->log, &tree->log);
+    key_counts_merge(&copy->placed, &tree->placed);
     init_inclusive(copy);
     merge_inclusive(&copy->calls, &tree->calls);
     merge_inclusive(&copy->totals, &tree->totals);
@@ -212,13 +245,15 @@ PathTree *path_tree_copy(const PathTree *tree) {
 void path_tree_zero(PathTree *tree) {
     memset(tree->costs, 0, tree->count * sizeof(PathCosts));
     for (uint32_t i = 0; i <= tree->link_mask; i++) tree->links[i].count = 0;
+    interval_log_clear(&tree->log);
+    key_counts_clear(&tree->placed);
     profile_table_clear(&tree->calls);
     profile_table_clear(&tree->totals);
     init_inclusive(tree);
 }
 
 void path_tree_merge(PathTree *sum, PathTree *part) {
-    settle_counts(part);
+    path_tree_settle_counts(part);
     g_autofree uint32_t *in_sum = g_new0(uint32_t, part->count);
     for (uint32_t i = 1; i < part->count; i++) {
         const PathNode *node = &part->nodes[i];
@@ -229,10 +264,12 @@ void path_tree_merge(PathTree *sum, PathTree *part) {
     merge_inclusive(&sum->calls, &part->calls);
     merge_inclusive(&sum->totals, &part->totals);
     sum->was_cut |= part->was_cut;
+    move_log(part, in_sum);
+    interval_log_merge(&sum->log, &part->log);
 }
 
 void path_tree_close(PathTree *tree) {
-    settle_counts(tree);
+    path_tree_settle_counts(tree);
     g_autofree SimCounts *below = g_new0(SimCounts, tree->count);
     for (uint32_t i = tree->count - 1; i > PATH_ROOT; i--) {
         sim_counts_add(&below[i], &tree->costs[i].self);

@@ -8,6 +8,8 @@
 // totals of functions and calls is settled then, so those stay exact.
 #pragma once
 
+#include "collect/attribution/cost_log.h"
+#include "collect/attribution/key_counts.h"
 #include "collect/common/code_map.h"
 #include "profile/table.h"
 
@@ -34,6 +36,7 @@ typedef struct {
 } PathNode;
 
 typedef struct {
+    uint64_t logged_instructions, placed_weight; // for thread_intervals.h
     SimCounts self;
     uint64_t entered;
 } PathCosts;
@@ -63,6 +66,9 @@ typedef struct {
     uint32_t link_count, link_mask;
     ProfileTable calls, totals; // Inclusive; complete after path_tree_close()
     bool was_cut;
+    // Empty without a timeline. Their keys are log_key()s, which follow the nodes as those move.
+    IntervalLog log;
+    KeyCounts placed; // the sums of the log, but for the runs
 } PathTree;
 
 // A part of a string instruction has costs but no instruction.
@@ -101,11 +107,14 @@ static inline PathLink *path_tree_link(PathTree *tree, uint32_t parent, uint32_t
     return G_LIKELY(link->child) ? link : path_tree_add_link(tree, parent, site, function);
 }
 
+// Moves the links' counts of calls to `entered` and `calls`.
+void path_tree_settle_counts(PathTree *tree);
+
 // Keeps about the `keep` heaviest nodes in estimated cycles. `held` is NULL or has pointers to
 // node indices, which are kept too, and updated.
 void path_tree_prune(PathTree *tree, uint32_t keep, const GPtrArray *held);
 
-// Adds `part` to `sum`. Neither is closed.
+// Adds `part` to `sum`. Neither is closed. The log of `part` is spoilt.
 void path_tree_merge(PathTree *sum, PathTree *part);
 
 // Completes `entered`, `calls` and `totals`. The tree can then only be read.

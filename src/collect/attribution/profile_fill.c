@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "collect/attribution/cycle_rounding.h"
+#include "collect/attribution/timeline_fill.h"
 #include "profile/builder.h"
 #include "symbols/symbolizer.h"
 #include "trace/definition.h"
@@ -30,6 +31,8 @@ struct ProfileFiller {
     bool has_paths, only_costs, merges_by_line;
     const ProfileExtension *extensions;
     size_t extension_count;
+    const IntervalClock *clock; // or NULL
+    TimelineFiller *timeline;   // likewise
 };
 
 static void find_shares(ProfileFiller *filler) {
@@ -100,6 +103,10 @@ static uint32_t plain_site(ProfileFiller *filler, uint32_t instruction) {
     if (profile_site(profile, *site)->thread != filler->thread)
         *site = profile_table_append(&profile->sites, &key);
     return *site;
+}
+
+static uint32_t site_in_block(void *filler, uint32_t block, unsigned instruction) {
+    return plain_site(filler, instruction_id(filler, block, instruction));
 }
 
 // The function that the call paths have the block in, or 0 if there are no totals to complete.
@@ -213,7 +220,7 @@ static void add_costs(ProfileFiller *filler, ProfileTable *table, uint32_t id,
                              counts->of[primary] * filler->shares[primary][i].weight);
 }
 
-static void add_paths(ProfileFiller *filler, const PathTree *tree) {
+static void add_paths(ProfileFiller *filler, PathTree *tree) {
     Profile *profile = filler->profile;
     g_autofree bool *is_used = g_new0(bool, tree->count);
     for (uint32_t i = tree->count - 1; i > PATH_ROOT; i--) {
@@ -229,6 +236,7 @@ static void add_paths(ProfileFiller *filler, const PathTree *tree) {
         ids[i] = profile_add_path(profile, &path);
         add_costs(filler, &profile->paths, ids[i], &tree->costs[i].self);
     }
+    if (filler->timeline) timeline_filler_add_paths(filler->timeline, tree, ids);
 }
 
 static void add_inclusive(ProfileFiller *filler, const PathTree *tree) {
@@ -258,6 +266,9 @@ static void add_thread(ProfileFiller *filler, ThreadCosts *costs, uint32_t path_
     filler->is_new_thread = filler->thread >= earlier_threads;
     filler->has_paths = costs->paths != NULL;
     add_sites(filler, costs);
+    if (filler->timeline)
+        timeline_filler_add_blocks(filler->timeline, costs,
+                                   (SiteFinder){filler->code, site_in_block, filler});
     for (size_t i = 0; i < filler->extension_count; i++) {
         const ProfileExtension *extension = &filler->extensions[i];
         if (extension->fill_thread) extension->fill_thread(extension->self, filler, &costs->extra);
@@ -289,6 +300,22 @@ static void add_notes(Profile *profile, const GPtrArray *threads) {
                          PATH_MAX_DEPTH);
 }
 
+static void finish_timeline(const ProfileFiller *filler) {
+    GArray *terms = filler->profile->timeline->terms;
+    for (unsigned primary = 0; primary < SIM_PRIMARY_COUNT; primary++) {
+        const unsigned source = source_of_event(primary);
+        for (unsigned i = 0; i < filler->share_count[primary]; i++) {
+            const EventShare share = filler->shares[primary][i];
+            const double per_unit = sim_event_has_fraction(filler->events[share.event]) ? 100 : 1;
+            const TimelineTerm term = {source, share.event, (double)share.weight / per_unit,
+                                       !filler->clock->is_inexact[source]};
+            g_array_append_val(terms, term);
+        }
+    }
+    g_array_append_vals(terms, &(TimelineTerm){SOURCE_ENTERED, TIMELINE_COUNT_COLUMN, 1, true}, 1);
+    timeline_filler_finish(filler->timeline);
+}
+
 static void fill(ProfileFiller filler, ThreadStore *store, uint32_t path_budget) {
     Profile *profile = filler.profile;
     CodeMap *code = filler.code;
@@ -307,6 +334,8 @@ static void fill(ProfileFiller filler, ThreadStore *store, uint32_t path_budget)
     code_map_files(code);
     g_autoptr(GPtrArray) threads = thread_store_list(store);
     add_notes(profile, threads);
+    if (filler.clock)
+        filler.timeline = timeline_filler_new(profile, filler.clock, filler.model, threads);
     double all = 1;
     for (guint i = 0; i < threads->len; i++)
         all += (double)((ThreadCosts *)threads->pdata[i])->thread.counts.of[SIM_INSTRUCTIONS];
@@ -317,6 +346,7 @@ static void fill(ProfileFiller filler, ThreadStore *store, uint32_t path_budget)
                    MAX(MIN(MIN_THREAD_PATHS, path_budget), (uint32_t)(share * path_budget)));
         thread_costs_clear(costs);
     }
+    if (filler.timeline) finish_timeline(&filler);
     add_branches(&filler, &store->branches);
     for (size_t i = 0; i < filler.extension_count; i++)
         if (filler.extensions[i].fill)
@@ -327,10 +357,10 @@ static void fill(ProfileFiller filler, ThreadStore *store, uint32_t path_budget)
 }
 
 void profile_fill(Profile *profile, const SimEvent *events, ThreadStore *store, CodeMap *code,
-                  const GArray *extensions, uint32_t path_budget) {
+                  const GArray *extensions, uint32_t path_budget, const IntervalClock *clock) {
     fill((ProfileFiller){profile, events, store->model, code,
                          .extensions = &g_array_index(extensions, ProfileExtension, 0),
-                         .extension_count = extensions->len},
+                         .extension_count = extensions->len, .clock = clock},
          store, path_budget);
 }
 

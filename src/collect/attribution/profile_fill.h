@@ -1,6 +1,7 @@
 // Turns the costs of a finished run into the rows of a profile.
 #pragma once
 
+#include "collect/attribution/thread_intervals.h"
 #include "collect/attribution/thread_store.h"
 #include "profile/profile.h"
 
@@ -17,9 +18,10 @@ typedef struct {
 
 // The profile has its events already, and `events` says what each of them is. Call paths are added
 // for the threads that have them, about `path_budget` in all. The store's threads are emptied.
-// `extensions` holds ProfileExtensions.
+// `extensions` holds ProfileExtensions. `clock` is NULL, or the one by which the threads were
+// logged.
 void profile_fill(Profile *profile, const SimEvent *events, ThreadStore *store, CodeMap *code,
-                  const GArray *extensions, uint32_t path_budget);
+                  const GArray *extensions, uint32_t path_budget, const IntervalClock *clock);
 
 // The same, but only the sites and calls, with their lines: what Valgrind's files hold.
 // Without `keeps_addresses`, a line is one site, which takes far less time and memory.

@@ -12,6 +12,7 @@ typedef struct {
     KeyCounts events; // AttributedEvents, by event_key()
     KeyCounts extra;  // those of a ProfileExtension, whose keys only it understands
     PathTree *paths;  // or NULL
+    IntervalLog log;  // of its blocks; empty without a timeline
 } ThreadCosts;
 
 // Where the branches of all threads went.

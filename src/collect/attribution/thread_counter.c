@@ -609,6 +609,23 @@ void thread_counter_flag_counted(ThreadCounter *counter, bool *flags) {
     counter->counted_flags = flags;
 }
 
+ThreadCosts *thread_counter_costs(ThreadCounter *counter) {
+    return &counter->costs;
+}
+
+uint32_t thread_counter_block_count(const ThreadCounter *counter) {
+    return counter->seen->len;
+}
+
+BlockTotals thread_counter_block(const ThreadCounter *counter, uint32_t index) {
+    const uint32_t number = g_array_index(counter->seen, uint32_t, index);
+    const CountedBlock *state = &counter->states[number];
+    const uint64_t weight = counter->weight;
+    return (BlockTotals){
+        number, weight * (uint32_t)state->exits + key_counts_get(&counter->costs.runs, number),
+        weight * state->work + key_counts_get(&counter->costs.work, number)};
+}
+
 ThreadCounter *thread_counter_new(CounterSetup *setup) {
     ThreadCounter *counter = g_new0(ThreadCounter, 1);
     counter->setup = setup;

@@ -42,5 +42,17 @@ void thread_counter_flag_counted(ThreadCounter *counter, bool *flags);
 void thread_counter_batch(ThreadCounter *counter, const BatchResult *batch_result);
 void thread_counter_event(ThreadCounter *counter, const ThreadEvent *event);
 
+// What it has counted so far. The tables of runs and work are incomplete: the next two give those.
+ThreadCosts *thread_counter_costs(ThreadCounter *counter);
+
+typedef struct {
+    uint32_t number;
+    uint64_t runs, work;
+} BlockTotals;
+
+// The blocks that it has seen, in the order in which it first did. Not with `only_costs`.
+uint32_t thread_counter_block_count(const ThreadCounter *counter);
+BlockTotals thread_counter_block(const ThreadCounter *counter, uint32_t index);
+
 // Frees the counter. The caller takes over all that is put in `costs` and `branches`.
 void thread_counter_finish(ThreadCounter *counter, ThreadCosts *costs, BranchCounts *branches);

@@ -12,6 +12,7 @@ void thread_costs_clear(ThreadCosts *costs) {
     key_counts_clear(&costs->work);
     key_counts_clear(&costs->events);
     key_counts_clear(&costs->extra);
+    interval_log_clear(&costs->log);
     g_clear_pointer(&costs->paths, path_tree_free);
 }
 
@@ -20,6 +21,7 @@ void thread_costs_merge_blocks(ThreadCosts *sum, const ThreadCosts *part) {
     key_counts_merge(&sum->work, &part->work);
     key_counts_merge(&sum->events, &part->events);
     key_counts_merge(&sum->extra, &part->extra);
+    interval_log_merge(&sum->log, &part->log);
 }
 
 void branch_counts_clear(BranchCounts *branches) {

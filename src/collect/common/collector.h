@@ -12,6 +12,14 @@
 // How closely patterns of memory access are looked at. They are `explain`'s evidence.
 typedef enum { PATTERNS_NONE, PATTERNS_SPARSE, PATTERNS_DENSE } PatternDetail;
 
+// Is given the counts so far every `length_ms` by the clock, and last the run's totals. No count
+// ever falls.
+typedef struct {
+    uint32_t length_ms; // 0 for never
+    void (*take)(const SimProgress *so_far, void *data);
+    void *data;
+} IntervalWatcher;
+
 // What a run is for, and where its collectors leave what they find. All that it points to must
 // outlive them.
 typedef struct {
@@ -26,7 +34,9 @@ typedef struct {
     char *const *regions, *const *functions;
 
     bool for_profile, with_paths, with_objects;
+    bool with_timeline; // the profile keeps its costs by interval
     PatternDetail patterns;
+    IntervalWatcher intervals;
 
     const struct HeapCheck *heap;        // or NULL
     const struct ValgrindMode *valgrind; // or NULL

@@ -130,6 +130,7 @@ bool perf_sample_reader_add(PerfSampleReader *reader, const PerfEvent *event, ui
     SampleTally *tally = &reader->system->tally;
     PerfSample sample;
     if (!perf_sample_parse(attr, body, &sample)) return false;
+    sample_times_set_now(&tally->times, sample.stamp.time);
     Task *task = tasks_find(reader->system->tasks, sample.stamp.pid, sample.stamp.tid);
     unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
     const AddressSpace *space = mode == PERF_RECORD_MISC_KERNEL ? tally->kernel_space

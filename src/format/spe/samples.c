@@ -136,6 +136,7 @@ void spe_samples_add(SpeSamples *spe, const SpeChunk *chunk, const SpeClock *clo
     SpeDecoder decoder = {chunk->bytes, chunk->bytes + chunk->size_bytes, 0};
     for (SpeRecord record; spe_next_record(&decoder, &record);) {
         uint64_t time = time_of(clock, record.timestamp);
+        sample_times_set_now(&spe->system->tally.times, time);
         add_record(spe, task_of(spe, chunk, switches, &record, time), &record);
     }
     spe->faults.bad_packets += decoder.bad_packets;

@@ -15,6 +15,7 @@
 #include "view/html/report_flame.h"
 #include "view/html/report_listing.h"
 #include "view/html/report_objects.h"
+#include "view/html/report_timeline.h"
 
 #include <string.h>
 
@@ -212,7 +213,8 @@ GString *report_page_new(Profile *profile, const Selection *selection, double mi
         return NULL;
     g_autoptr(Rows) rows = rows_new(profile, &report.all, KEY_SYMBOL, error);
     if (!rows || !add_flames(&report, error) || !add_listings(&report, rows, error) ||
-        !report_add_findings(&report, error) || !report_add_objects(&report, error))
+        !report_add_findings(&report, error) || !report_add_objects(&report, error) ||
+        !report_add_timeline(&report, error))
         return NULL;
     add_summary(&report, add_tables(&report, rows), rows->count);
     return page_new("report", *profile->command ? profile->command : profile->count_source, data);

@@ -49,6 +49,7 @@ void profile_json_add_remarks(json_t *object, const Profile *profile) {
     json_array_extend(notes, own);
     json_decref(own);
     json_object_set_new(object, "notes", notes);
+    if (profile->time_part) json_object_set_new(object, "time", json_text(profile->time_part));
     if (*profile->model_revision)
         json_object_set_new(object, "model_revision", json_text(profile->model_revision));
 }

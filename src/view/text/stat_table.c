@@ -38,7 +38,8 @@ static const char *const simulated_kernel_events[] = {"page-faults", "kernel-cyc
 static const char *const counted_kernel_events[] = {"task-clock", "page-faults", "context-switches",
                                                     "cpu-migrations", NULL};
 
-// The columns of the tables of threads and processes, when the user has chosen no events.
+// The columns of the tables of threads and processes, and the lines of simulated intervals, when
+// the user has chosen no events.
 static const char *const part_events[] = {"instructions",  "cycles",
                                           "branch-misses", "L1-dcache-load-misses",
                                           "cache-misses",  "dTLB-load-misses",
@@ -459,11 +460,19 @@ static void print_advice(const StatTable *table) {
     if (hint) PRINT(" %s\n\n", hint);
 }
 
+// All of a simulation's events would fill the screen with each interval.
+static bool is_shown_in_intervals(const Counts *interval, const Count *count) {
+    if (!is_simulated(interval)) return count->supported;
+    return count->origin != ORIGIN_NONE &&
+           (interval->events_chosen || g_strv_contains(part_events, count->event));
+}
+
 void stat_interval_lines(GString *out, const Counts *interval, StatStyle style) {
     const StatTable *table = &(StatTable){out, interval, style.colour, style.plain_numbers};
     for (guint i = 0; i < interval->events->len; i++) {
         const Count *count = counts_event(interval, i);
-        if (!count->supported || (i >= interval->shown && !interval->split_kernel)) continue;
+        if (i >= interval->shown && !interval->split_kernel) continue;
+        if (!is_shown_in_intervals(interval, count)) continue;
         PRINT("%10.3f s", (double)interval->interval_end_ns / 1e9);
         print_count(table, count);
     }
