@@ -140,6 +140,22 @@ bool diff_choose_common_event(const Profile *old, Selection *in_old, const Profi
     return false;
 }
 
+GPtrArray *diff_caveats(DiffSide old, DiffSide new) {
+    const ProfileEvent *before = profile_event(old.profile, old.selection->events[0]);
+    const ProfileEvent *after = profile_event(new.profile, new.selection->events[0]);
+    GPtrArray *caveats = g_ptr_array_new_with_free_func(g_free);
+    if (strcmp(old.profile->cpu_model, new.profile->cpu_model) != 0 ||
+        before->origin != after->origin)
+        g_ptr_array_add(caveats, g_strdup("The two are from different CPUs, models or sources, "
+                                          "which alone changes the counts."));
+    char *of_model = diff_model_caveat(old.profile, new.profile);
+    if (of_model) g_ptr_array_add(caveats, of_model);
+    if (before->samples || after->samples)
+        g_ptr_array_add(caveats, g_strdup("Sampled counts vary from run to run, so small changes "
+                                          "are noise."));
+    return caveats;
+}
+
 GArray *diff_profiles(DiffSide old, DiffSide new, SortKeys keys, GError **error) {
     if (keys & (KEY_PROCESS | KEY_THREAD | KEY_ADDRESS | KEY_OBJECT | KEY_CACHELINE)) {
         error_set(error, ERROR_BAD_INPUT,

@@ -26,6 +26,9 @@ bool diff_choose_common_event(const Profile *old, Selection *in_old, const Profi
 // frees it.
 char *diff_model_caveat(const Profile *old, const Profile *new);
 
+// Sentences on all that makes the two sides hard to compare, with that one among them.
+GPtrArray *diff_caveats(DiffSide old, DiffSide new);
+
 // DiffRow, the largest change first, with those that did not change last.
 //
 // The keys are symbol, inlined, line, file, dso and command. Functions are matched by name alone,

@@ -2,14 +2,17 @@
 #include "cli/command.h"
 #include "cli/profile_options.h"
 #include "profile/file_write.h"
+#include "view/html/diff_page.h"
 #include "view/json/profile.h"
 #include "view/text/profile_diff.h"
 
-static char *sort_list;
+static char *sort_list, *html_path;
 
 static const GOptionEntry options[] = {
     {"sort", 's', 0, G_OPTION_ARG_FILENAME, &sort_list,
      "Compare by symbol (default), inlined, line, file, dso or command", "KEY,..."},
+    {"html", 0, 0, G_OPTION_ARG_FILENAME, &html_path,
+     "Write a page with a differential flame graph", "FILE"},
     {0},
 };
 
@@ -31,19 +34,42 @@ static bool open_side(OpenProfile *open, const char *path, bool is_new, GError *
     return false;
 }
 
+// `paths` are those of the two profiles, and end with NULL.
+static int write_page(const OpenProfile *old, const OpenProfile *new, const char *const *paths,
+                      GError **error) {
+    if (sort_list || profile_options.json || profile_options.stdio)
+        return error_set(error, ERROR_BAD_INPUT,
+                         "--html goes with -e, --percent-limit and the filters only; the page "
+                         "compares both functions and lines");
+    g_autoptr(Output) output =
+        output_open(html_path, &(OutputPlan){FILE_PAGE, .inputs = paths}, error);
+    if (!output) return ERROR_BAD_INPUT;
+    const Profile *profiles[] = {old->view.profile, new->view.profile};
+    for (size_t i = 0; i < G_N_ELEMENTS(profiles); i++) {
+        output_add_source(output, paths[i]);
+        if (!profiles[i]->omits_sources) output_add_profile_sources(output, profiles[i]);
+    }
+    g_autoptr(GString) page =
+        diff_page_new((DiffSide){old->view.profile, &old->selection},
+                      (DiffSide){new->view.profile, &new->selection}, new->view.min_percent, error);
+    if (!page) return ERROR_BAD_INPUT;
+    return output_write(output, page->str, page->len, error) ? 0 : ERROR_FAILED;
+}
+
 static int run(char **words, GError **error) {
     guint count = g_strv_length(words);
     if (count != 0 && count != 2)
         return error_set(error, ERROR_BAD_INPUT, "diff needs two profiles, OLD and NEW, not %u",
                          count);
+    const char *paths[] = {count ? words[0] : PROFILE_DEFAULT_PATH ".old",
+                           count ? words[1] : PROFILE_DEFAULT_PATH, NULL};
     SortKeys keys;
     g_auto(OpenProfile) old = {0};
     g_auto(OpenProfile) new = {0};
-    if (!sort_keys_parse(sort_list, &keys, error) ||
-        !open_side(&old, count ? words[0] : PROFILE_DEFAULT_PATH ".old", false, error) ||
-        !open_side(&new, count ? words[1] : PROFILE_DEFAULT_PATH, true, error) ||
-        !choose_event(&old, &new, error))
+    if (!sort_keys_parse(sort_list, &keys, error) || !open_side(&old, paths[0], false, error) ||
+        !open_side(&new, paths[1], true, error) || !choose_event(&old, &new, error))
         return ERROR_BAD_INPUT;
+    if (html_path) return write_page(&old, &new, paths, error);
     g_autoptr(GArray) rows =
         diff_profiles((DiffSide){old.view.profile, &old.selection},
                       (DiffSide){new.view.profile, &new.selection}, keys, error);

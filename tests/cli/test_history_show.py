@@ -1,9 +1,10 @@
-"""`history show` in the terminal, and its dashboard in Chromium."""
+"""`history show` in the terminal, and its dashboard in a browser."""
 
 import pytest
 from histories import history  # noqa: F401
 from pytest import approx
-from web_browser import browser, chromium  # noqa: F401
+from web_browser import ENTER, HOME, LEFT, PAGE_UP, RIGHT
+from web_browser import browser, chromium, each_browser, firefox  # noqa: F401
 
 MARKUP = "</script><img src=x onerror=alert(1)>'); DROP TABLE results; --\x1b[2J"
 SHOWN = MARKUP.replace("\x1b", "\\x1b")
@@ -44,7 +45,6 @@ def test_terminal(history):
 def open_dashboard(history, browser, **options):
     history.run("show", "--html", "page.html")
     browser.open(history.folder / "page.html", **options)
-    browser.wait()
 
 
 def test_dashboard(history, browser):
@@ -64,11 +64,6 @@ def test_dashboard(history, browser):
 
     browser.click("#changes button", "parse")
     assert browser.text(":focus h2") == "parse" and browser.text(":focus .marker text") == "+300.0% c10"
-    browser.script(
-        "const svg = document.querySelector(':focus svg');"
-        "svg.dispatchEvent(new PointerEvent('pointermove', {clientX: svg.getBoundingClientRect().right}))"
-    )
-    assert browser.text(":focus .readout") == "400 · c19 · 2023-11-15 · Step 19"
 
     browser.select("#metric", "time")
     assert browser.texts(".newest") == ["500 ms"] and browser.text("#changes footer") == "None."
@@ -89,3 +84,28 @@ def test_many_series_on_a_narrow_screen(history, browser):
     assert len(browser.texts("#series h2")) == 80
     browser.click("#changes button", "b89")
     assert browser.text(":focus h2") == "b89"
+
+
+@pytest.mark.slow
+def test_one_benchmark_and_its_values_by_touch_and_keys(history, each_browser):
+    browser = each_browser
+    history.add({"bench1": [100] * 10 + [400] * 10, "bench10": [7] * 20}, origin="simulated")
+    open_dashboard(history, browser, fragment="#search=bench1", width=500)
+    assert browser.texts("#series h2") == ["bench1", "bench10"]
+    browser.find("#search").send_keys(ENTER)
+    browser.reload()
+    assert browser.view() == {"benchmark": "bench1"} and browser.texts(".trend h2") == ["bench1"]
+
+    def value_and_commit():
+        assert browser.each(".readout", "e.checkVisibility({visibilityProperty: true})") == [True]
+        return browser.text(".readout").split(" · ")[:2]
+
+    browser.touch(".chart svg", 0.5, 0.3, 0.02)
+    assert value_and_commit() == ["100", "c0"]
+    for keys, reaches in [(RIGHT * 12, ["400", "c12"]), (PAGE_UP, ["400", "c10"]), (LEFT, ["100", "c9"]), (HOME, ["100", "c0"])]:
+        browser.press(keys)
+        assert value_and_commit() == reaches
+    browser.select("#benchmark", "bench10")
+    assert browser.texts(".trend h2") == ["bench10"]
+    browser.back()
+    assert browser.texts(".trend h2") == ["bench1"]

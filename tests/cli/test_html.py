@@ -1,26 +1,39 @@
-"""`report --html`, mostly on the profile of tests/unit/support/sample_profile.h."""
+"""`report --html` and `diff --html`, mostly on the profile of tests/unit/support/sample_profile.h.
 
+Loading a page is what takes time, so a test checks all that it can on one.
+"""
+
+import re
 import resource
 import signal
 
 import pytest
 from recording import record  # noqa: F401
 from sample_profile import HELPER, edit, sample  # noqa: F401
-from web_browser import browser, chromium  # noqa: F401
+from web_browser import DOWN, ENTER, ESCAPE, RIGHT, TAB, UP
+from web_browser import browser, chromium, each_browser, firefox  # noqa: F401
 
-# WebDriver's codes for keys.
-TAB, ENTER, ESCAPE, UP, RIGHT, DOWN = "\ue004", "\ue007", "\ue00c", "\ue013", "\ue014", "\ue015"
-NAMES = "#table td.name"
+NAMES = "#functions td.name"
+SHORT_HELPER = "ns::helper"
 
 
 @pytest.fixture
-def show(misscope, browser, tmp_path):
+def write_page(misscope, tmp_path):
+    def run(*words):
+        page = tmp_path / "page.html"
+        result = misscope(*words, "--html", page, cwd=tmp_path)
+        assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
+        return page
+
+    return run
+
+
+@pytest.fixture
+def show(write_page, browser):
     """show(profile, *options of report, **options of Browser.open) opens the profile's page."""
 
     def run(profile, *options, **window):
-        page = tmp_path / "page.html"
-        result = misscope("report", "-i", profile, "--html", page, *options, cwd=tmp_path)
-        assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
+        page = write_page("report", "-i", profile, *options)
         browser.open(page, **window)
         return page
 
@@ -29,22 +42,41 @@ def show(misscope, browser, tmp_path):
 
 def frames(browser):
     """Each frame's name, row, and width on the screen in percent."""
-    width = "Math.round(100 * e.offsetWidth / e.parentNode.offsetWidth)"
-    return [tuple(f) for f in browser.each(".frame", f"[e.title, e.offsetTop / 20, {width}]")]
+    width = "Math.round(100 * e.getBoundingClientRect().width / e.parentNode.offsetWidth)"
+    return [tuple(f) for f in browser.each(".frame", f"[e.title, e.offsetTop / 18, {width}]")]
 
 
 def code(browser, rows):
     """Each row's share, count, line or address, and text."""
-    return [(share, count, at, text) for share, count, at, _, text in browser.cells(rows)]
+    return [(share, count, at, text) for share, count, at, _, text in browser.cells(f"#listing {rows}")]
 
 
-def test_summary_has_the_run_and_each_origin(show, browser, sample):
+def marked(browser):
+    """The listed function, and the line or address that is marked in it, which must be in sight."""
+    assert len(browser.in_sight(".marked")) == 1
+    return browser.text("#listing-title"), code(browser, ".marked")[0][2]
+
+
+def test_totals_and_lists(show, browser, sample):
     edit(sample, "UPDATE events SET origin = 'estimated' WHERE name = 'branch-misses'")
-    show(sample)
+    show(sample, width=1900)
     assert browser.text("h1") == "./demo 100"
-    assert "CPU: generic" in browser.text("#facts")
     assert browser.text("#notes") == "These counts are made up."
-    browser.click("summary")
+    assert browser.cells("#functions tbody tr") == [
+        ["80.40%", "804", "80.40%", "walk", "2", "demo"],
+        ["19.00%", "190", "19.00%", "page_fault", "", "[kernel]"],
+        ["0.40%", "4", "81.00%", "main", "", "demo"],
+        ["0.20%", "2", "40.40%", SHORT_HELPER, "1", "demo"],
+    ]
+    browser.click("th button", "Children")
+    assert browser.texts(NAMES) == ["main", "walk", SHORT_HELPER, "page_fault"]
+    browser.press("f", "demo.c")
+    assert browser.texts(NAMES) == ["main", "walk", "stepinlined"]
+    assert browser.text("#functions-status") == "2 functions with 80.80% of instructions, and 1 inlined."
+    browser.click("#tab-lines")
+    assert browser.cells("#lines tbody tr")[1] == ["20.00%", "200", "20.00%", "demo.c:2a[i]++;"]
+    browser.click("#show-details")
+    assert "CPU: generic" in browser.text("#facts")
     assert [row[:3] for row in browser.cells("#events tr")] == [
         ["instructions", "1,000", "simulated"],
         ["branch-misses", "5", "estimated"],
@@ -52,98 +84,110 @@ def test_summary_has_the_run_and_each_origin(show, browser, sample):
     ]
 
 
-def test_flame_graph_zooms_and_stays_zoomed_in_another_event(show, browser, sample):
-    show(sample)
-    assert frames(browser) == [
-        ("all", 0, 100), ("main", 1, 81), (HELPER, 2, 40), ("walk", 3, 40), ("walk", 2, 40),
-        ("page_fault", 1, 19),
+def test_the_address_holds_the_whole_view(write_page, each_browser, sample):
+    browser = each_browser
+    browser.open(write_page("report", "-i", sample))
+    whole = [
+        ("all", 0, 100), ("main", 1, 81), (HELPER, 2, 40), ("walk", 3, 40), ("step", 4, 10),
+        ("walk", 2, 40), ("step", 3, 10), ("page_fault", 1, 19),
     ]  # fmt: skip
-    browser.click(".frame", HELPER)
-    assert set(frames(browser)[:3]) == {("all", 0, 100), ("main", 1, 100), (HELPER, 2, 100)}
-    assert frames(browser)[3:] == [("walk", 3, pytest.approx(100 * 402 / 404, abs=1))]
-    assert browser.text("#listing-title") == HELPER
-    browser.click(".tile[title$='dTLB-load-misses']")
-    assert browser.text("#flame-status") == f"{HELPER}demo10 dTLB-load-misses (10.00%)"
-    browser.click("#flame-reset")
-    assert frames(browser)[1:3] == [("main", 1, 90), ("walk", 2, 80)]
+    assert frames(browser) == whole
+    browser.press("/", "WALK")
+    browser.click(".frame", "walk")
+    zoomed = [("walk", 3, 100), ("step", 4, 25)]
+    assert frames(browser)[3:] == zoomed
+    browser.click("#show-code")
+    browser.click("#listing a", "1002")
+    assert marked(browser) == ("walk", "1002")
+    browser.back()
+    browser.reload()
+    assert marked(browser) == ("walk", "100a")
+    assert code(browser, ".marked") == [("24.88%", "200", "100a", "jne1002taken 99.0%, missed 2.0% of 200")]
+    assert frames(browser)[3:] == zoomed and browser.texts(".frame.match") == ["walk"]
+    browser.select("#event", "dTLB-load-misses")
+    assert browser.text("#flame-status") == "walkdemo10 dTLB-load-misses (10.00%)simulated"
+    for _ in range(3):  # the event, the assembly and the zoom
+        browser.back()
+    assert frames(browser) == whole and browser.each("#listing", "e.className") == ["source"]
+    assert browser.view() == {"search": "WALK"}
 
 
-@pytest.mark.parametrize(
-    "query, matches, says",
-    [
-        ("WALK", ["walk", "walk"], "80.40% in 2 frames"),
-        ("a", ["main", HELPER, "walk", "walk", "page_fault"], "100.00% in 5 frames"),
-        ("helper( char", [HELPER], "40.40% in 1 frame"),
-        ("unknown", [], "No match"),
-    ],
-)
-def test_search_counts_nested_matches_once(show, browser, sample, query, matches, says):
+def test_search_counts_nested_matches_once_and_steps_to_each(show, browser, sample):
     show(sample)
-    browser.press("/")
-    browser.press(query)
-    assert (browser.texts(".frame.match"), browser.text("#flame-matches")) == (matches, says)
+    for query, matches, says in [
+        ("a", ["main", HELPER, "walk", "walk", "page_fault"], "5 frames, 100.00%"),
+        ("p( c", [], "No match"),
+        ("r( ch", [HELPER], "1 frame, 40.40%"),
+        ("step", ["step", "step"], "2 frames, 20.00%"),
+    ]:
+        browser.type("#flame-search", query)
+        assert (browser.each(".frame.match", "e.title"), browser.text("#flame-matches")) == (matches, says)
+    browser.click(".frame", "page_fault")
+    assert browser.texts(".frame.match") == [] and browser.texts(".frame.holds-match") == ["all"]
+    rows = []
+    for number in (1, 2, 1):
+        browser.press("n")
+        assert browser.in_sight(".stepped-to") == ["step"]
+        assert browser.text("#flame-matches").startswith(f"{number} of 2 frames")
+        rows += browser.each(".stepped-to", "e.offsetTop / 18")
+    assert rows == [4, 3, 4]
+    # An inlined function has a listing of its own, and what holds it stands for its callers.
+    assert code(browser, ".hot") == [("100.00%", "200", "2", "    a[i]++;")]
+    assert browser.cells("#calls tbody tr") == [["20.00%", "200", "walkdemo.c:5"]]
 
 
-def test_table_sorts_and_filters(show, browser, sample):
-    show(sample)
-    assert browser.cells("#table tbody tr") == [
-        ["80.40%", "804", "80.40%", "walk", "2", "demo"],
-        ["19.00%", "190", "19.00%", "page_fault", "", "[kernel]"],
-        ["0.40%", "4", "81.00%", "main", "", "demo"],
-        ["0.20%", "2", "40.40%", HELPER, "1", "demo"],
+def test_from_a_line_to_its_callers_by_keyboard_alone(write_page, each_browser, sample):
+    browser = each_browser
+    browser.open(write_page("report", "-i", sample, "-e", "dTLB-load-misses"))
+    browser.press(TAB, ENTER, ENTER)
+    assert code(browser, ":focus") == [("100.00%", "90", "2", "    a[i]++;")]
+    assert code(browser, ".nested") == [("100.00%", "90", "1002", "incl(%rdi,%rax,4)")]
+    assert browser.in_sight("#listing-file") == ["demo.c"]
+    browser.press("c")
+    assert browser.cells("#calls tbody tr") == [
+        ["80.00%", "80", "1", "maindemo.c:9"],
+        ["10.00%", "10", "1", f"{SHORT_HELPER}2000"],
     ]
-    browser.click("th button", "Children")
-    assert browser.texts(NAMES) == ["main", "walk", HELPER, "page_fault"]
-    browser.click("th button", "Function")
-    browser.click("th button", "Function")
-    assert browser.texts(NAMES) == ["walk", "page_fault", HELPER, "main"]
-    browser.type("#table-filter", "demo.c")
-    assert browser.texts(NAMES) == ["walk", "main"]
-    assert browser.text("#table-status") == "2 functions with 80.80% of instructions."
+    browser.press(DOWN + ENTER)
+    assert marked(browser) == (SHORT_HELPER, "2000")
+    assert "There are no source lines" in browser.text("#listing-notes")
+    browser.press(ENTER)
+    assert marked(browser) == ("main", "11")
+    assert browser.texts(".call .remark") == [f"1 call, {share}.00% of the total inside" for share in (80, 10)]
+    browser.press("C")
+    assert browser.texts("#calls .function") == ["walk", SHORT_HELPER]
+    browser.press("g", UP + DOWN + RIGHT + ENTER)
+    assert browser.texts(".frame") == ["all", "page_fault"]
+    browser.press(ESCAPE)
+    assert "main" in browser.texts(".frame")
 
 
 def test_options_choose_events_threads_and_functions(show, browser, sample):
     show(sample, "-e", "dTLB-load-misses,instructions", "--comms", "demo", "--symbols", "walk")
-    assert browser.cells("#table tbody tr") == [
-        ["90.00%", "90", "90.00%", "80.40%", "walk", "2", "demo"]
-    ]
+    assert browser.cells("#functions tbody tr") == [["90.00%", "90", "90.00%", "80.40%", "walk", "2", "demo"]]
     assert frames(browser)[:2] == [("all", 0, 100), ("main", 1, 100)]
     assert "Only some threads" in browser.text("#notes")
-    show(sample, "--percent-limit", "20")
+    show(sample, "--percent-limit", "20", fragment="#search=page_fault")
     assert "page_fault" not in browser.texts(f"{NAMES}, .frame")
-    assert "Left out: 1 lighter function, with 19.00%" in browser.text("#table-status")
-    assert "up to 190 instructions each, 19.00% in all" in browser.text("#flame-limits")
-    browser.type("#flame-search", "page_fault")
+    assert "Left out: 1 lighter function, with 19.00%" in browser.text("#functions-status")
+    assert "up to 190 instructions each, 39.00% in all" in browser.text("#flame-limits")
     assert browser.text("#flame-matches") == "No match, not counting those left out"
 
 
-def test_source_and_assembly(show, browser, sample):
-    show(sample, "-e", "dTLB-load-misses")
-    assert code(browser, "#listing .hot") == [("100.00%", "90", "2", "    a[i]++;")]
-    browser.click("#listing button", "2")
-    assert code(browser, ".nested") == [("100.00%", "90", "1002", "incl(%rdi,%rax,4)")]
-    browser.select("#event", "branch-misses")
-    browser.click("#show-code")
-    assert code(browser, "#listing .hot") == [
-        ("100.00%", "4", "100a", "jne1002taken 99.0%, missed 2.0% of 200")
-    ]
-    browser.click("#listing button", "1002")
-    assert code(browser, ".marked")[0][2] == "1002"
-
-
-def test_calls_have_each_events_cost_and_back_returns(show, browser, sample):
-    show(sample, fragment="#event=dTLB-load-misses")
-    browser.click(NAMES, "main")
-    assert browser.texts(".call .remark") == [
-        "1 call, 80.00% of the total inside",
-        "1 call, 10.00% of the total inside",
-    ]
-    browser.click(".call a", HELPER)
-    assert "There are no source lines" in browser.text("#listing-notes")
-    assert [row[2] for row in code(browser, ".instruction")] == ["2000", "2005"]
-    browser.driver.back()
-    browser.wait()
-    assert browser.text("#listing-title") == "main"
+def test_data_objects_follow_the_event(show, browser, sample):
+    """A second object, which the kernel's function uses, has fewer TLB misses and more branch misses."""
+    edit(
+        sample,
+        "INSERT INTO data (id, name, address, file, line) VALUES (2, 'pages', 0, 0, 0)",
+        "UPDATE sites SET data = 2, e1 = 20 WHERE e0 = 190",
+        "UPDATE events SET total = 25 WHERE id = 1",
+    )
+    show(sample, "-e", "dTLB-load-misses", fragment="#list=objects")
+    assert browser.cells("#objects tbody tr") == [["90.00%", "90", "table (demo.c:7)"], ["10.00%", "10", "pages"]]
+    browser.click("#objects .name")
+    assert marked(browser) == ("walk", "2")
+    browser.click(".tile[title$='branch-misses']")
+    assert browser.cells("#objects tbody tr")[0] == ["80.00%", "20", "pages"]
 
 
 def test_changed_and_missing_source(show, browser, sample):
@@ -155,23 +199,9 @@ def test_changed_and_missing_source(show, browser, sample):
     edit(sample, "DELETE FROM sources")
     show(sample)
     assert "demo.c is neither in the profile nor on" in browser.text("#listing-notes")
+    assert [row[2] for row in code(browser, ".instruction")] == ["1000", "1002", "1005", "1007", "100a", "100c"]
+    browser.press("s")
     assert code(browser, ".line")[0] == ("24.88%", "200", "2", "(no text)")
-
-
-@pytest.mark.slow
-def test_keyboard_alone(show, browser, sample):
-    show(sample)
-    browser.press("/")
-    for key, reaches in [(TAB, "all"), (DOWN, "main"), (RIGHT, "page_fault")]:
-        browser.press(key)
-        assert browser.focused() == reaches
-    browser.press(ENTER)
-    assert sorted(browser.texts(".frame")) == ["all", "page_fault"]
-    browser.press(ESCAPE)
-    assert len(frames(browser)) == 6
-    for key in [TAB] * 8 + [DOWN, DOWN, UP, ENTER]:  # past the filter and six headings
-        browser.press(key)
-    assert browser.text("#listing-title") == "main"
 
 
 def test_dark_and_narrow(show, browser, sample):
@@ -179,16 +209,14 @@ def test_dark_and_narrow(show, browser, sample):
         colour = browser.each("body", "getComputedStyle(e).backgroundColor")[0]
         return max(int(channel) for channel in colour[4:-1].split(",")) < 64
 
-    page = show(sample, width=360, scheme="dark")
+    show(sample, width=390, height=500, scheme="dark")
     assert is_dark()
-    browser.click("summary")
-    browser.click(NAMES, "main")
-    assert browser.each("html", "e.scrollWidth - e.clientWidth") == [0]
-    assert browser.each("#listing-title", "e.getBoundingClientRect().bottom < innerHeight")[0]
+    assert browser.in_sight("#functions tbody tr:first-child td") == ["80.40%", "804", "80.40%", "walk"]
     browser.click("#theme")
     assert not is_dark()
-    browser.open(page)
-    assert not is_dark()
+    browser.click(NAMES, "walk")
+    assert browser.in_sight("#listing .hot td:nth-child(2)") == ["200", "602"]
+    assert browser.each("html", "e.scrollWidth - e.clientWidth") == [0]
 
 
 def test_text_stays_text(show, browser, sample):
@@ -202,10 +230,10 @@ def test_text_stays_text(show, browser, sample):
     edit(sample, ("UPDATE events SET name = CAST(? AS TEXT) WHERE id = 1", [raw]))
     show(sample)
     assert browser.driver.title == f"{shown} · misscope"
-    for selector in ("h1", "#notes p", NAMES, "#listing-title", ".line .text"):
+    for selector in ("h1", "#notes p", NAMES, "#listing-title", ".line .text", "#calls .function"):
         assert browser.texts(selector)[0] == shown
     browser.select("#event", shown)
-    assert browser.text("#table-status").endswith(f"100.00% of {shown}.")
+    assert browser.text("#functions-status").endswith(f"100.00% of {shown}.")
     assert browser.script("return document.images.length") == 0
 
 
@@ -224,10 +252,8 @@ def test_counts_have_64_bits(show, browser, tmp_path):
     (tmp_path / "large.out").write_text(
         f"events: Ir\nfl=a.c\nfn=less\n1 {large - 1}\nfn=more\n2 {large}\n"
     )
-    show(tmp_path / "large.out")
-    browser.click("th button", "Count")
-    browser.click("th button", "Count")
-    assert [row[1:3] for row in browser.cells("#table tbody tr")] == [
+    show(tmp_path / "large.out", fragment="#functions-sort=-Count")
+    assert [row[1:3] for row in browser.cells("#functions tbody tr")] == [
         [f"{large - 1:,}", "less"],
         [f"{large:,}", "more"],
     ]
@@ -243,8 +269,10 @@ def test_callgrind_file_has_estimated_frames(show, browser, tmp_path):
     )
     show(tmp_path / "calls.out")
     assert frames(browser) == [("all", 0, 100), ("main", 1, 100), (name, 2, 75)]
-    assert browser.texts(NAMES) == ["std::map<…>::operator<(int)", "main"]
-    assert browser.text("#flame-event") == "Ir estimated"
+    assert browser.texts(NAMES) == ["std::map::operator<", "main"]
+    assert "these widths are estimated" in browser.text("#flame-limits")
+    browser.click("#listing-title")
+    assert browser.text("#listing-title") == name
     browser.select("#event", "Dr")
     assert browser.text("#flame") == "There are no Dr to show."
 
@@ -255,11 +283,70 @@ def test_recording_without_paths(show, browser, record, compile_program):
     assert "no call paths" in browser.text("#flame-limits")
     assert frames(browser)[1] == ("main", 1, 100)
     # Each of 20 passes touches 8192 pages, which is more than the TLBs hold.
-    assert [row[1::2] for row in code(browser, "#listing .hot")] == [
+    assert [row[1::2] for row in code(browser, ".hot")] == [
         (f"{20 * 8192:,}", "            a[i*D]++;")
     ]
     browser.click(".tile[title$=' cycles']")
-    assert browser.text("#flame-event") == "cycles estimated"
+    assert browser.text("#flame-status .origin") == "estimated"
+
+
+@pytest.mark.simulator
+@pytest.mark.slow
+def test_a_finding_leads_to_its_line_and_figure(write_page, each_browser, record, compile_program):
+    """The branch is in the standard library's code, and its line has well predicted ones too."""
+    browser = each_browser
+    text = """
+        #include <algorithm>
+        #include <random>
+        #include <vector>
+        int main() {
+            std::mt19937 random(1);
+            std::vector<unsigned> numbers(20000), kept(numbers.size());
+            for (auto &number : numbers) number = random();
+            for (int round = 0; round < 20; round++)
+                std::copy_if(numbers.begin(), numbers.end(), kept.begin(), [&](unsigned n) { return n >> round & 1; });
+            return kept[0] == 0;
+        }"""
+    profile = record(compile_program("app.cc", "-O2", text=text), options=["-g", "--objects"])
+    findings = profile.view("explain")["findings"]
+    number, finding = next((i, f) for i, f in enumerate(findings) if f["kind"] == "unpredictable-branch")
+    browser.open(write_page("report", "-i", profile.path))
+    assert browser.texts(".finding .kind") == [each["kind"] for each in findings]
+    assert browser.in_sight(".finding .head") and browser.in_sight(".frame") and browser.in_sight(".marked")
+    browser.click(f".finding:nth-child({number + 1}) .head")
+    assert finding["evidence"] in browser.text(".finding") and finding["advice"] in browser.text(".finding")
+    assert marked(browser) == ("main", "10") and browser.in_sight("#listing-file") == ["app.cc"]
+    rate = float(re.search(r"missed ([\d.]+)%", browser.text(".marked .remark"))[1])
+    assert 45 < rate < 55 and f"({rate:.0f}%)" in finding["evidence"]
+    browser.click("#listing .inlined a", "std::copy_if")
+    assert browser.text("#listing-path") == "Inlined into main (app.cc:10)"
+    assert browser.in_sight("#listing-file") == ["stl_algo.h"] and browser.texts("#listing .callout")
+    browser.press("o")
+    assert marked(browser) == ("main", "10")
+
+
+@pytest.mark.simulator
+@pytest.mark.slow
+def test_contended_cache_lines(show, browser, record, compile_program):
+    text = """
+        #include <pthread.h>
+        _Alignas(64) volatile long hits[8];
+        static void *count(void *slot) {
+            for (int i = 0; i < 100000; i++) hits[(long)slot]++;
+            return 0;
+        }
+        int main(void) {
+            pthread_t threads[2];
+            for (long i = 0; i < 2; i++) pthread_create(&threads[i], 0, count, (void *)(4 * i));
+            for (int i = 0; i < 2; i++) pthread_join(threads[i], 0);
+        }"""
+    show(record(compile_program("hits.c", "-O2", "-pthread", text=text)).path, fragment="#list=cachelines")
+    first = ".cacheline:first-child"
+    assert browser.text(f"{first} .kind") == "false sharing" and "global hits" in browser.text(f"{first} p")
+    assert sorted(row[2].split()[-1] for row in browser.cells(f"{first} tbody tr")) == ["0-7", "32-39"]
+    assert sorted(browser.each(f"{first} .bytes > *", "[e.style.left, e.style.width]")) == [["0%", "12.5%"], ["50%", "12.5%"]]
+    browser.click(f"{first} tbody tr")
+    assert marked(browser) == ("count", "5")
 
 
 def grow(sample, functions, paths):
@@ -286,11 +373,11 @@ def test_large_profile_is_cut_and_says_so(show, browser, sample, paths):
     # The sample's own four functions have other events, and so stay among the 20,000.
     left_out, total = sum(range(10_005)), sum(range(30_001)) + 1000
     says = f"Left out: 10,004 lighter functions, with {left_out / total:.2%}"
-    assert says in browser.text("#table-status")
+    assert says in browser.text("#functions-status")
     assert "Left out: frames" in browser.text("#flame-limits")
-    browser.click("#table-more button")
+    browser.click(".rest button")
     assert browser.texts(NAMES) == [f"f{30_000 - i}" for i in range(400)]
-    browser.type("#table-filter", "f12345")
+    browser.type("#filter", "f12345")
     browser.click(NAMES)
     assert browser.text("#listing-absent").startswith("Left out")
 
@@ -305,6 +392,40 @@ def test_cold_lines_of_a_long_function_unfold(show, browser, tmp_path):
     ]
     browser.click(".fold button")
     assert [row[2] for row in code(browser, ".line")] == [str(line) for line in range(1, 705)]
+
+
+def test_differential_flame_graph(write_page, each_browser, tmp_path):
+    browser = each_browser
+    for name, costs in [("old", dict(same=100, slower=100, gone=200)), ("new", dict(slower=300, same=100, added=200))]:
+        calls = "".join(f"cfn={callee}\ncalls=1 5\n2 {cost}\n" for callee, cost in costs.items())
+        callees = "".join(f"fn={callee}\n5 {cost}\n" for callee, cost in costs.items())
+        (tmp_path / name).write_text(f"events: Ir\nfl=a.c\nfn=main\n{calls}{callees}")
+    browser.open(write_page("diff", "old", "new"))
+    assert browser.text(".tile strong") == "+50.00%"
+    assert sorted(frames(browser)[2:]) == [("added", 2, 20), ("gone", 2, 20), ("same", 2, 20), ("slower", 2, 40)]
+    colours = browser.each(".frame", "[e.title, getComputedStyle(e).backgroundColor]")
+    channels = {name: [float(part) for part in re.findall(r"[\d.]+", colour)] for name, colour in colours}
+    redness = {name: round((red - blue) / max(red, blue)) for name, (red, _, blue) in channels.items()}
+    assert [redness[name] for name in ("slower", "added", "same", "gone")] == [1, 1, 0, -1]
+    assert browser.cells("#functions tbody tr") == [
+        ["+200", "+200.0%", "100", "300", "slower"],
+        ["+200", "new", "", "200", "added"],
+        ["−200", "gone", "200", "", "gone"],
+    ]
+    browser.select("#width", "Widths: new run")
+    assert frames(browser)[2:] == [("slower", 2, 50), ("added", 2, 33), ("same", 2, 17)]
+    browser.click(".frame[title=slower]")
+    assert browser.text("#flame-status").startswith("slower100 → 300 Ir+200 (+200.00%)")
+    assert [row[-1] for row in browser.cells("#lines tbody tr")] == ["a.c:5slower"]
+
+
+def test_diff_replaces_neither_profile(misscope, sample):
+    other = sample.with_name("other.out")
+    other.write_text("events: Ir\nfn=main\n1 1\n")
+    before = [path.read_bytes() for path in (sample, other)]
+    for words in ([sample], [other], ["page.html", "--json"]):
+        assert misscope("diff", sample, other, "--html", *words, cwd=sample.parent).returncode == 2
+    assert [path.read_bytes() for path in sorted(sample.parent.iterdir())] == before
 
 
 def test_a_failed_write_leaves_the_previous_page(misscope, sample):

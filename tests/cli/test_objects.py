@@ -121,8 +121,8 @@ def test_the_page_lists_them(record, misscope, browser, program, tmp_path):
     page = tmp_path / "page.html"
     profile = record(program, "kinds", options=["--objects"])
     assert misscope("report", "-i", profile.path, "--html", page).returncode == 0
-    browser.open(page)
-    assert browser.text("#objects td").startswith("global table in data_objects, 96K ")
+    browser.open(page, fragment=f"#list=objects&event={MISSES}")
+    assert browser.texts("#objects .name")[0] == "global table in data_objects, 96K"
 
 
 def test_refusals(record, misscope, program, tmp_path):

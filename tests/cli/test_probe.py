@@ -6,7 +6,7 @@ import platform
 import re
 
 import pytest
-from web_browser import browser, chromium  # noqa: F401
+from web_browser import RIGHT, browser, chromium  # noqa: F401
 
 BRIEFLY = ("--seconds", "0.01")
 
@@ -166,3 +166,7 @@ def test_page_shows_what_the_terminal_does(misscope, browser, tmp_path):  # noqa
         assert len(browser.each(".chart polyline", "e.points.length")) == 4
         assert len(browser.texts(".marker")) == result.stdout.count("↑")
         assert browser.script("return document.documentElement.scrollWidth") <= width
+    browser.touch(".chart svg", 0.02)
+    smallest = browser.text(":focus-within > figcaption .readout")
+    browser.press(RIGHT)
+    assert re.match(r"\d+K?: ", smallest) and browser.text(":focus-within > figcaption .readout") not in ("", smallest)

@@ -15,6 +15,16 @@ char *event_origin_text(const ProfileEvent *event) {
                            text_thousands(event->samples).text, event->samples == 1 ? "" : "s");
 }
 
+const char *line_use_kind_text(LineUseKind kind) {
+    if (kind & LINE_LOCKED) return "locked";
+    return !(kind & LINE_WRITTEN) ? "read" : kind & LINE_READ ? "read+write" : "write";
+}
+
+char *line_user_thread_text(const Profile *profile, uint32_t id) {
+    const ProfileThread *thread = profile_thread(profile, id);
+    return id ? g_strdup_printf("%u:%s", thread->tid, thread->name) : g_strdup("[others]");
+}
+
 char *file_line_text(const char *path, uint32_t line) {
     const char *name = path && *path ? path_base_name(path) : "??";
     return line ? g_strdup_printf("%s:%u", name, line) : g_strdup(name);

@@ -10,6 +10,11 @@ char *event_origin_text(const ProfileEvent *event);
 // "heap from main (file.c:12), 3 blocks, 1.5K in all"
 char *data_object_text(const Profile *profile, uint32_t id);
 
+// Of a user of a contended cache line: "read", "write", "read+write" or "locked", which is not to
+// be freed; and "1234:worker", or "[others]" for thread 0.
+const char *line_use_kind_text(LineUseKind kind);
+char *line_user_thread_text(const Profile *profile, uint32_t id);
+
 // "file.c:12", with "??" for what is not known.
 char *file_line_text(const char *path, uint32_t line);
 

@@ -1,19 +1,24 @@
 // The history's dashboard, from the parts that history.c writes.
+//
+// In the view, `benchmark`, `metric` and `place` each choose exactly one, `search` is a part of a
+// name or a commit, `changed` leaves out the quiet series, and `cards` is how many to show.
 
 const CARDS_AT_A_TIME = 40;
 const MOST_CHANGE_ROWS = 1000;
 const MOST_CHANGES_IN_A_CARD = 3;
 
+const CHOICES = {benchmark: "All benchmarks", metric: "All metrics", place: "All machines"};
+const UNNAMED = "(unnamed)";
+
 let commits, trends;
-let cardCount = CARDS_AT_A_TIME;
-let drawing = 0; // counts the calls of draw(), so that an overtaken one gives up
 
 const commitName = ({name, hash}) => element("span.hash", {title: hash}, name);
 
 const changeShare = ({share, word, isWorse}) =>
   element(isWorse ? "span.worse" : "span.better", {}, `${share} ${word}`);
 
-const driftSpan = ({previous, commit}) => `gradually, from ${commits[previous].name} to ${commits[commit].name}`;
+const driftSpan = ({previous, commit}) =>
+  `gradually, from ${commits[previous].name} to ${commits[commit].name}`;
 
 const changeRemark = ({previous, isReconfigured}) =>
   `The last result at the old level is at ${commits[previous].name}.` +
@@ -21,24 +26,39 @@ const changeRemark = ({previous, isReconfigured}) =>
 
 const hasText = (text, wanted) => text.toLowerCase().includes(wanted);
 
-function searchMatches(trend, change) {
-  const wanted = byId("search").value.trim().toLowerCase();
+function searchMatches(view, trend, change) {
+  const wanted = (view.search ?? "").trim().toLowerCase();
   if (hasText(trend.benchmark, wanted)) return true;
   return (change ? [change] : trend.changes).some(
     ({commit, isGradual}) =>
-      !isGradual && (commits[commit].hash.startsWith(wanted) || hasText(commits[commit].subject, wanted)),
+      !isGradual &&
+      (commits[commit].hash.startsWith(wanted) || hasText(commits[commit].subject, wanted)),
   );
 }
 
-function isChosen(trend) {
-  const allows = (select, value) => select.selectedIndex <= 0 || select.value === value;
-  if (!allows(byId("metric"), trend.metric) || !allows(byId("place"), trend.place)) return false;
+const choiceOf = (trend, name) => trend[name] || UNNAMED;
+
+function isChosen(view, trend) {
+  if (view.benchmark && trend.members) return false;
+  if (Object.keys(CHOICES).some((name) => view[name] && view[name] !== choiceOf(trend, name)))
+    return false;
   const isEventful = trend.changes.length || trend.isFailing;
-  return searchMatches(trend) && (isEventful || byId("changed").ariaPressed !== "true");
+  return searchMatches(view, trend) && (isEventful || !view.changed);
 }
 
+const onlyBenchmark = (benchmark) => ({benchmark, search: null, cards: null});
+
+const cardCount = (view) => Math.max(CARDS_AT_A_TIME, Number(view.cards) || 0);
+
 function cardHeader(trend) {
-  const title = trend.members ? `Geometric mean of ${trend.members} benchmarks` : trend.benchmark;
+  const title = trend.members
+    ? `Geometric mean of ${trend.members} benchmarks`
+    : viewLink(
+        "a",
+        onlyBenchmark(trend.benchmark),
+        {title: "Show only this benchmark"},
+        trend.benchmark,
+      );
   const direction = trend.better === "higher" ? "higher is better" : "";
   const revision = trend.revision && `revision ${trend.revision}`;
   return element(
@@ -61,7 +81,13 @@ function cardFooter({changes, breaks, overall, isFailing, newest, last, message}
   const lines = changes.slice(-MOST_CHANGES_IN_A_CARD).map((change) => {
     if (change.isGradual) return element("p", {}, changeShare(change), driftSpan(change));
     const commit = commits[change.commit];
-    return element("p", {title: changeRemark(change)}, changeShare(change), commitName(commit), commit.subject);
+    return element(
+      "p",
+      {title: changeRemark(change)},
+      changeShare(change),
+      commitName(commit),
+      commit.subject,
+    );
   });
   const earlier = changes.length - lines.length;
   const failure = [element("span.worse", {}, newest), commitName(commits[last]), message];
@@ -69,7 +95,13 @@ function cardFooter({changes, breaks, overall, isFailing, newest, last, message}
     "footer",
     {},
     isFailing && element("p", {title: message}, failure),
-    overall && element("p.overall", {}, changeShare(overall), `in all, since ${commits[overall.previous].name}`),
+    overall &&
+      element(
+        "p.overall",
+        {},
+        changeShare(overall),
+        `in all, since ${commits[overall.previous].name}`,
+      ),
     lines.reverse(),
     earlier > 0 && `and ${plural(earlier, "earlier change")}`,
     breaks
@@ -95,11 +127,9 @@ async function trendCard(trend) {
 }
 
 async function goToTrend(trend) {
-  const place = trends.filter((each) => !each.members && isChosen(each)).indexOf(trend);
-  if (place >= cardCount) {
-    cardCount = place + 1;
-    await draw();
-  }
+  const view = currentView();
+  const place = trends.filter((each) => !each.members && isChosen(view, each)).indexOf(trend);
+  if (place >= cardCount(view)) await amend({cards: place + 1});
   byId(`trend-${trend.index}`).scrollIntoView({block: "center"});
   byId(`trend-${trend.index}`).focus();
 }
@@ -109,7 +139,11 @@ function changeRow({trend, change}, index, rows) {
   const above = rows[index - 1]?.change;
   const isFirst = above?.commit !== change.commit || above.isGradual || change.isGradual;
   const subject = change.isGradual ? driftSpan(change) : commit.subject;
-  const link = element("button.plain", {type: "button", onclick: () => goToTrend(trend)}, trend.benchmark);
+  const link = element(
+    "button.plain",
+    {type: "button", onclick: () => goToTrend(trend)},
+    trend.benchmark,
+  );
   return element(
     isFirst ? "tr.first" : "tr",
     {},
@@ -125,10 +159,10 @@ function changeRow({trend, change}, index, rows) {
   );
 }
 
-function drawChanges(series) {
+function drawChanges(view, series) {
   const rows = series
     .flatMap((trend) => trend.changes.map((change) => ({trend, change})))
-    .filter(({trend, change}) => searchMatches(trend, change))
+    .filter(({trend, change}) => searchMatches(view, trend, change))
     .sort((a, b) => b.change.commit - a.change.commit);
   const card = byId("changes");
   fill(card.querySelector("tbody"), rows.slice(0, MOST_CHANGE_ROWS).map(changeRow));
@@ -141,7 +175,8 @@ function drawChanges(series) {
 
 function drawSummary(series, rows) {
   if (!series.length) return fill(byId("summary"), ["No results to show."]);
-  const day = (pick, key) => commits[series.map((trend) => trend[key]).reduce((a, b) => pick(a, b))].day;
+  const day = (pick, key) =>
+    commits[series.map((trend) => trend[key]).reduce((a, b) => pick(a, b))].day;
   const worse = rows.filter(({change}) => change.isWorse).length;
   const counts = [
     ["worse", worse, "worse"],
@@ -150,50 +185,55 @@ function drawSummary(series, rows) {
   ].filter(([, count]) => count);
   fill(byId("summary"), [
     `${formatCount(series.length)} series, ${day(Math.min, "first")} to ${day(Math.max, "last")}`,
-    ...counts.flatMap(([tone, count, word]) => [" · ", element(`span.${tone}`, {}, `${count} ${word}`)]),
+    ...counts.flatMap(([tone, count, word]) => [
+      " · ",
+      element(`span.${tone}`, {}, `${count} ${word}`),
+    ]),
   ]);
 }
 
-async function draw() {
-  const turn = ++drawing;
-  document.body.ariaBusy = true;
-  const chosen = trends.filter(isChosen);
+async function prepareDashboard(view) {
+  const count = cardCount(view);
+  const chosen = trends.filter((trend) => isChosen(view, trend));
   const series = chosen.filter((trend) => !trend.members);
-  const means = chosen.filter((trend) => trend.members).slice(0, cardCount);
-  const cards = await Promise.all([...means, ...series.slice(0, cardCount)].map(trendCard));
-  if (turn !== drawing) return;
-  drawSummary(series, drawChanges(series));
-  fill(byId("means"), cards.slice(0, means.length));
-  fill(byId("series"), cards.slice(means.length));
-  byId("more").hidden = series.length <= cardCount;
-  byId("more").textContent = `Show more of the other ${series.length - cardCount}`;
-  document.body.ariaBusy = false;
+  const means = chosen.filter((trend) => trend.members).slice(0, count);
+  const cards = await Promise.all([...means, ...series.slice(0, count)].map(trendCard));
+  return () => {
+    showField(byId("search"), view.search);
+    for (const name of Object.keys(CHOICES)) byId(name).value = view[name] ?? "";
+    byId("changed").ariaPressed = Boolean(view.changed);
+    drawSummary(series, drawChanges(view, series));
+    fill(byId("means"), cards.slice(0, means.length));
+    fill(byId("series"), cards.slice(means.length));
+    byId("more").hidden = series.length <= count;
+    byId("more").textContent = `Show more of the other ${series.length - count}`;
+  };
 }
 
-function offer(select, all, values) {
-  const distinct = [...new Set(values)].sort();
-  fill(select, [all, ...distinct].map((value) => element("option", {value}, value || "(unnamed)")));
-  select.hidden = distinct.length < 2;
-}
-
-function filter() {
-  cardCount = CARDS_AT_A_TIME;
-  draw();
+function offer(name, all) {
+  const {compare} = new Intl.Collator("en", {numeric: true});
+  const series = trends.filter((trend) => !trend.members);
+  const values = [...new Set(series.map((trend) => choiceOf(trend, name)))].sort(compare);
+  const select = byId(name);
+  fill(select, [
+    element("option", {value: ""}, all),
+    ...values.map((value) => element("option", {value}, value)),
+  ]);
+  select.hidden = values.length < 2;
+  select.onchange = () =>
+    go(name === "benchmark" ? onlyBenchmark(select.value) : {[name]: select.value, cards: null});
 }
 
 startPage(async () => {
   ({commits, trends} = await pageData("history"));
   trends.forEach((trend, index) => (trend.index = index));
-  offer(byId("metric"), "All metrics", trends.map((trend) => trend.metric));
-  offer(byId("place"), "All machines", trends.map((trend) => trend.place));
-  byId("search").oninput = byId("metric").onchange = byId("place").onchange = filter;
-  byId("changed").onclick = ({target}) => {
-    target.ariaPressed = target.ariaPressed !== "true";
-    filter();
+  for (const [name, all] of Object.entries(CHOICES)) offer(name, all);
+  bindField(byId("search"), "search", {benchmark: null, cards: null});
+  byId("search").onkeydown = ({key, target: {value}}) => {
+    if (key === "Enter" && trends.some(({benchmark}) => benchmark === value))
+      go(onlyBenchmark(value));
   };
-  byId("more").onclick = () => {
-    cardCount += CARDS_AT_A_TIME;
-    draw();
-  };
-  draw();
+  byId("changed").onclick = () => go({changed: currentView().changed ? null : "yes", cards: null});
+  byId("more").onclick = () => amend({cards: cardCount(currentView()) + CARDS_AT_A_TIME});
+  await followAddress(prepareDashboard);
 });

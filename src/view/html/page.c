@@ -29,6 +29,11 @@ void page_add_data(GString *data, const char *name, json_t *value) {
                            encoded);
 }
 
+void page_add_numbered_data(GString *data, const char *name, size_t number, json_t *value) {
+    g_autofree char *whole_name = g_strdup_printf("%s-%zu", name, number);
+    page_add_data(data, whole_name, value);
+}
+
 static void append_files(GString *text, const char *prefix, const char *suffix) {
     for (size_t i = 0; i < G_N_ELEMENTS(files); i++)
         if (g_str_has_prefix(files[i].name, prefix) && g_str_has_suffix(files[i].name, suffix))
@@ -85,6 +90,11 @@ json_t *page_text(const char *untrusted) {
     return json_sprintf("%s…", text);
 }
 
+json_t *page_owned_text(char *untrusted) {
+    g_autofree char *owned = untrusted;
+    return page_text(owned);
+}
+
 json_t *page_count(uint64_t count) {
     return count >> 53 ? json_sprintf("%" PRIu64, count) : json_count(count);
 }
@@ -93,4 +103,21 @@ json_t *page_texts(char *const *texts, guint count) {
     json_t *array = json_array();
     for (guint i = 0; i < count; i++) json_array_append_new(array, page_text(texts[i]));
     return array;
+}
+
+void page_set_numbered(json_t *object, uint32_t number, json_t *value) {
+    char key[sizeof "4294967295"];
+    g_snprintf(key, sizeof key, "%u", number);
+    json_object_set_new(object, key, value);
+}
+
+json_t *page_profile_notes(const Profile *profile) {
+    json_t *notes = json_array();
+    if (profile->warnings.incomplete)
+        json_array_append_new(notes, json_string("Incomplete: " WARNINGS_INCOMPLETE "."));
+    for (guint i = 0; i < warnings_count(&profile->warnings); i++)
+        json_array_append_new(notes, page_text(warnings_at(&profile->warnings, i)));
+    for (guint i = 0; i < profile->notes->len; i++)
+        json_array_append_new(notes, page_text(profile->notes->pdata[i]));
+    return notes;
 }

@@ -50,7 +50,11 @@ function chartMarkers(chart, {x, y}) {
     return chartShape(
       `g.marker.${tone}`,
       {},
-      chartShape("line", {x1: x(at), x2: x(at), y1: y(0), y2: y(1)}, chartShape("title", {}, label)),
+      chartShape(
+        "line",
+        {x1: x(at), x2: x(at), y1: y(0), y2: y(1)},
+        chartShape("title", {}, label),
+      ),
       line >= 0 && chartShape("text", {...place, "text-anchor": flips ? "end" : "start"}, label),
     );
   });
@@ -69,40 +73,91 @@ function chartSeries({points}, index, {x, y}) {
   );
 }
 
-// Writes the values of the points nearest to the pointer into `readout`.
-function chartFollowPointer(chart, svg, {x, y}, readout, describe) {
-  const cursor = svg.appendChild(chartShape("line.cursor", {}));
-  svg.onpointermove = (event) => {
-    const distance = ([at]) => Math.abs(x(at) - (event.clientX - svg.getBoundingClientRect().x));
-    const nearest = (points) => points.reduce((a, b) => (distance(b) < distance(a) ? b : a));
-    const [at, , label] = nearest(chart.series.flatMap(({points}) => points));
-    const values = chart.series.flatMap(({name, points}) =>
-      points.filter((point) => point[0] === at).map((point) => `${name} ${point[3]}`.trim()),
-    );
-    readout.textContent = describe
-      ? describe(chart.series[0].points.findIndex((point) => point[0] === at))
-      : `${label}: ${values.slice(0, 8).join(", ")}`;
+// A line that the pointer, a finger or the arrow keys move from point to point, and the values there.
+class ChartCursor {
+  constructor(chart, svg, describe) {
+    Object.assign(this, {chart, svg, describe});
+    const positions = chart.series.flatMap(({points}) => points.map(([at]) => at));
+    this.stops = [...new Set(positions)].sort((a, b) => a - b);
+    this.stop = this.stops.length - 1;
+    this.line = chartShape("line.cursor", {});
+    this.readout = element("span.readout", {ariaLive: "polite"});
+    const point = ({clientX}) => {
+      const {x} = this.frame;
+      this.moveTo(this.nearest((clientX - svg.getBoundingClientRect().x - x(0)) / (x(1) - x(0))));
+    };
+    svg.onpointermove = point;
+    svg.onpointerdown = (event) => {
+      point(event);
+      svg.focus({preventScroll: true}); // which keeps the values in view when the finger has left
+    };
+    svg.onkeydown = (event) => this.onKey(event);
+  }
+
+  nearest(at) {
+    const distance = (stop) => Math.abs(this.stops[stop] - at);
+    return this.stops.reduce((best, _, stop) => (distance(stop) < distance(best) ? stop : best), 0);
+  }
+
+  onKey(event) {
+    const marked = this.chart.markers.map(({at}) => this.nearest(at)).sort((a, b) => a - b);
+    dispatchKey(event, {
+      ArrowLeft: () => this.moveTo(this.stop - 1),
+      ArrowRight: () => this.moveTo(this.stop + 1),
+      PageUp: () => this.moveTo(marked.findLast((stop) => stop < this.stop) ?? 0),
+      PageDown: () => this.moveTo(marked.find((stop) => stop > this.stop) ?? Infinity),
+      Home: () => this.moveTo(0),
+      End: () => this.moveTo(Infinity),
+    });
+  }
+
+  moveTo(stop) {
+    this.stop = Math.max(0, Math.min(stop, this.stops.length - 1));
+    const at = this.stops[this.stop];
+    const {x, y} = this.frame;
     for (const [name, value] of Object.entries({x1: x(at), x2: x(at), y1: y(0), y2: y(1)}))
-      cursor.setAttribute(name, value);
-  };
+      this.line.setAttribute(name, value);
+    this.readout.textContent = this.describe
+      ? this.describe(this.chart.series[0].points.findIndex((point) => point[0] === at))
+      : this.valuesAt(at);
+  }
+
+  valuesAt(at) {
+    const found = this.chart.series.flatMap(({name, points}) =>
+      points
+        .filter((point) => point[0] === at)
+        .map(([, , x, y]) => ({x, text: `${name} ${y}`.trim()})),
+    );
+    return `${found[0].x}: ${found
+      .slice(0, 8)
+      .map(({text}) => text)
+      .join(", ")}`;
+  }
 }
 
 // A node that draws itself once it is in the document, and again when its width changes.
 // `describe`, if given, words the readout from the index of a point of the first series.
 function lineChart(chart, height = 260, describe = null) {
   if (!chart) return element("p.empty", {}, "There is nothing to draw.");
-  const readout = element("span.readout");
   const keys = chart.series.map(
     ({name}, index) => name && element(`span.key.${chartSeriesClass(index)}`, {}, name),
   );
-  const svg = chartShape("svg", {height, role: "img", "aria-label": chart.y.title || "Chart"});
-  const caption = element("figcaption", {}, element("span", {}, chart.y.title), keys, readout);
-  const figure = element("figure.chart", {}, caption, svg);
+  const label = `${chart.y.title || "Chart"}: the arrow keys move among its values`;
+  const svg = chartShape("svg", {height, role: "application", tabindex: 0, "aria-label": label});
+  const cursor = new ChartCursor(chart, svg, describe);
+  const title = chart.y.title && element("span", {}, chart.y.title);
+  const figure = element(
+    "figure.chart",
+    {},
+    element("figcaption", {}, title, keys, cursor.readout),
+    svg,
+  );
   new ResizeObserver(() => {
     const frame = chartFrame(chart, svg.clientWidth, height);
-    const curves = chart.series.map((series, index) => chartSeries(series, index, frame));
-    fill(svg, [...chartAxes(chart, frame), ...curves.reverse(), ...chartMarkers(chart, frame)]);
-    chartFollowPointer(chart, svg, frame, readout, describe);
-  }).observe(figure);
+    const curves = chart.series.map((series, index) => chartSeries(series, index, frame)).reverse();
+    fill(svg, [...chartAxes(chart, frame), ...curves, ...chartMarkers(chart, frame), cursor.line]);
+    cursor.frame = frame;
+    cursor.moveTo(cursor.stop);
+  }).observe(svg);
   return figure;
 }

@@ -1,124 +1,53 @@
 // Decides what fits into the page, and writes two parts of its data:
 //
-//   summary    the run, its events, and `names`: {function: [name, object, file, line]}
-//   table-N    for event N, the `self` and `children` of each function in the summary's `rows`,
-//              and `rest`, the cost of those that were left out
+//   summary   the run, its events, `files`: {file: path}, and `names`:
+//             {function: [name, short name if that differs, object, file, line]}
+//   flame-N   the call tree of event N (flame_frames.h)
 
 #include "view/html/report.h"
 
-#include "analysis/rows.h"
-#include "base/numbers.h"
+#include "analysis/users_code.h"
 #include "model/event.h"
-#include "view/html/page.h"
-#include "view/html/report_data.h"
+#include "profile/shown_names.h"
+#include "view/html/flame_frames.h"
+#include "view/html/report_cachelines.h"
+#include "view/html/report_calls.h"
 #include "view/html/report_findings.h"
-#include "view/html/report_flame.h"
-#include "view/html/report_listing.h"
-#include "view/html/report_objects.h"
+#include "view/html/report_inlined.h"
+#include "view/html/report_listings.h"
+#include "view/html/report_rows.h"
 #include "view/html/report_timeline.h"
 
 #include <string.h>
 
 enum {
-    MAX_ROWS = 20000,
-    MAX_TABLE_CELLS = 200000, // rows times events
     // Frames are shared out among the chosen events, and again among all.
     CHOSEN_FRAMES = 40000,
     OTHER_FRAMES = 200000,
-    MAX_LISTINGS = 300,
-    MAX_LISTINGS_BYTES = 2 << 20,
-    CHOSEN_WEIGHT = 8, // a share of a chosen event counts as this many of another
 };
 
-static bool is_chosen(const ReportData *report, uint32_t event) {
-    for (uint32_t i = 0; i < report->chosen->event_count; i++)
-        if (report->chosen->events[i] == event) return true;
-    return false;
-}
-
-typedef struct {
-    const Row *row;
-    double weight;
-} RankedRow;
-
-static int compare_weights(const void *first, const void *second) {
-    double a = ((const RankedRow *)first)->weight, b = ((const RankedRow *)second)->weight;
-    return COMPARE(b, a);
-}
-
-// RankedRow rows, by their largest share of any event: their own, or with their callees' times
-// `children_weight`. Those under the user's limit are left out.
-static GArray *rank_rows(const ReportData *report, const Rows *rows, double children_weight) {
-    double weights[PROFILE_MAX_EVENTS];
-    for (uint32_t event = 0; event < rows->event_count; event++)
-        weights[event] = is_chosen(report, event) ? CHOSEN_WEIGHT : 1;
-    GArray *ranking = g_array_new(false, false, sizeof(RankedRow));
-    for (const Row *row = rows->rows; row < rows->rows + rows->count; row++) {
-        RankedRow ranked = {row, 0};
-        for (uint32_t event = 0; event < rows->event_count; event++) {
-            uint64_t total = profile_event(report->profile, event)->total;
-            double children = percent_of(row->children[event], total);
-            double percent = MAX(percent_of(row->self[event], total), children * children_weight);
-            if (children >= report->min_percent)
-                ranked.weight = MAX(ranked.weight, percent * weights[event]);
-        }
-        if (ranked.weight > 0) g_array_append_val(ranking, ranked);
-    }
-    g_array_sort(ranking, compare_weights);
-    return ranking;
-}
-
-static const Row *ranked_row(const GArray *ranking, guint index) {
-    return g_array_index(ranking, RankedRow, index).row;
-}
-
-static void add_table(ReportData *report, const Rows *rows, const GArray *kept, uint32_t event) {
-    json_t *self = json_array(), *children = json_array();
-    uint64_t rest = 0;
-    for (uint32_t i = 0; i < rows->count; i++) rest += rows->rows[i].self[event];
-    for (guint i = 0; i < kept->len; i++) {
-        const Row *row = ranked_row(kept, i);
-        rest -= row->self[event];
-        json_array_append_new(self, page_count(row->self[event]));
-        json_array_append_new(children, page_count(row->children[event]));
-    }
-    g_autofree char *name = g_strdup_printf("table-%u", event);
-    page_add_data(
-        report->data, name,
-        json_pack("{so so so}", "self", self, "children", children, "rest", page_count(rest)));
-}
-
-// Returns the summary's `rows`: [function, calls].
-static json_t *add_tables(ReportData *report, const Rows *rows) {
-    g_autoptr(GArray) kept = rank_rows(report, rows, 1);
-    g_array_set_size(kept, MIN(kept->len, MIN(MAX_ROWS, MAX_TABLE_CELLS / rows->event_count)));
-    for (uint32_t event = 0; event < rows->event_count; event++)
-        add_table(report, rows, kept, event);
-    json_t *array = json_array();
-    for (guint i = 0; i < kept->len; i++) {
-        const Row *row = ranked_row(kept, i);
-        json_array_append_new(array, json_pack("[oo]", report_function(report, row->function),
-                                               page_count(row->calls)));
-    }
-    return array;
-}
-
-static bool add_flames(ReportData *report, GError **error) {
-    for (uint32_t event = 0; event < report->all.event_count; event++) {
-        uint32_t frames = MIN(CHOSEN_FRAMES, OTHER_FRAMES / report->all.event_count);
-        if (is_chosen(report, event))
-            frames = MAX(frames, CHOSEN_FRAMES / report->chosen->event_count);
-        if (!report_add_flame(report, event, frames, error)) return false;
-    }
+static bool add_flame(ReportData *report, uint32_t event, GError **error) {
+    Selection selection = {.events = {event}, .event_count = 1, .threads = report->all.threads};
+    g_autoptr(CallTree) tree = call_tree_new(report->profile, &selection, error);
+    if (!tree) return false;
+    const double total = (double)profile_event(report->profile, event)->total;
+    FlamePlan plan = {.trees = {tree},
+                      .tree_count = 1,
+                      .max_frames = MIN(CHOSEN_FRAMES, OTHER_FRAMES / report->all.event_count),
+                      .min_cost = total * report->min_percent / 100};
+    if (report->is_chosen[event])
+        plan.max_frames = MAX(plan.max_frames, CHOSEN_FRAMES / report->chosen->event_count);
+    json_t *frames = flame_frames_value(&plan);
+    const json_t *functions = json_object_get(frames, "functions");
+    for (size_t i = 0; i < json_array_size(functions); i++)
+        report->is_named[json_integer_value(json_array_get(functions, i))] = true;
+    page_add_numbered_data(report->data, "flame", event, frames);
     return true;
 }
 
-static bool add_listings(ReportData *report, const Rows *rows, GError **error) {
-    // People also click on wide frames that cost little themselves.
-    g_autoptr(GArray) ranking = rank_rows(report, rows, 0.01);
-    size_t end = report->data->len + MAX_LISTINGS_BYTES;
-    for (guint i = 0; i < MIN(ranking->len, MAX_LISTINGS) && report->data->len < end; i++)
-        if (!report_add_listing(report, ranked_row(ranking, i)->function, error)) return false;
+static bool add_flames(ReportData *report, GError **error) {
+    for (uint32_t event = 0; event < report->all.event_count; event++)
+        if (!add_flame(report, event, error)) return false;
     return true;
 }
 
@@ -147,31 +76,34 @@ static json_t *events_json(const Profile *profile) {
     return array;
 }
 
-static json_t *names_json(const ReportData *report) {
+static json_t *names_json(ReportData *report) {
     const Profile *profile = report->profile;
     json_t *names = json_object();
     for (uint32_t id = 0; id < profile->functions.count; id++) {
         if (!report->is_named[id]) continue;
         const ProfileFunction *function = profile_function(profile, id);
         const char *object = path_base_name(profile_binary(profile, function->binary)->path);
-        const char *file = path_base_name(profile_file(profile, function->file)->path);
-        g_autofree char *key = g_strdup_printf("%u", id);
-        json_object_set_new(names, key,
-                            json_pack("[oooo]", page_text(function->name), page_text(object),
-                                      page_text(file), page_count(function->line)));
+        const char *shown = profile_shown_name(profile, id);
+        page_set_numbered(names, id,
+                          json_pack("[ooooo]", page_text(function->name),
+                                    page_text(strcmp(shown, function->name) != 0 ? shown : ""),
+                                    page_text(object), report_file(report, function->file),
+                                    page_count(function->line)));
     }
     return names;
 }
 
+static json_t *files_json(const ReportData *report) {
+    json_t *files = json_object();
+    for (uint32_t id = 0; id < report->profile->files.count; id++)
+        if (report->file_is_named[id])
+            page_set_numbered(files, id, page_text(profile_file(report->profile, id)->path));
+    return files;
+}
+
 static json_t *notes_json(const ReportData *report) {
     const Profile *profile = report->profile;
-    json_t *notes = json_array();
-    if (profile->warnings.incomplete)
-        json_array_append_new(notes, json_string("Incomplete: " WARNINGS_INCOMPLETE "."));
-    for (guint i = 0; i < warnings_count(&profile->warnings); i++)
-        json_array_append_new(notes, page_text(warnings_at(&profile->warnings, i)));
-    for (guint i = 0; i < profile->notes->len; i++)
-        json_array_append_new(notes, page_text(profile->notes->pdata[i]));
+    json_t *notes = page_profile_notes(profile);
     if (report->chosen->threads)
         json_array_append_new(notes, json_string("Only some threads were chosen. Totals and "
                                                  "shares are those of the whole profile."));
@@ -181,7 +113,7 @@ static json_t *notes_json(const ReportData *report) {
     return notes;
 }
 
-static void add_summary(ReportData *report, json_t *rows, uint32_t function_count) {
+static void add_summary(ReportData *report) {
     const Profile *profile = report->profile;
     json_t *chosen = json_array();
     for (uint32_t i = 0; i < report->chosen->event_count; i++)
@@ -191,31 +123,54 @@ static void add_summary(ReportData *report, json_t *rows, uint32_t function_coun
                   page_text(profile->count_source), "cpuModel", page_text(profile->cpu_model),
                   "recordedAt", page_text(profile->recorded_at), "hasCalls", profile->has_calls,
                   "hasPaths", profile->has_paths);
-    json_object_update_new(summary, json_pack("{so so so so so so}", "notes", notes_json(report),
+    json_object_update_new(summary, json_pack("{so so so so}", "notes", notes_json(report),
                                               "events", events_json(profile), "chosen", chosen,
-                                              "functionCount", page_count(function_count), "rows",
-                                              rows, "names", names_json(report)));
+                                              "names", names_json(report)));
+    json_object_set_new(summary, "files", files_json(report)); // now that the names have theirs
     page_add_data(report->data, "summary", summary);
+}
+
+static bool add_parts(ReportData *report, GError **error) {
+    // One pass over each table is far quicker than one for each event.
+    if (!profile_load(report->profile, PROFILE_EVERYTHING, report->all.events,
+                      report->all.event_count, error))
+        return false;
+    report->charged_locations = charged_locations(report->profile);
+    g_autoptr(GArray) inlined = report_add_inlined(report);
+    g_autoptr(Rows) functions = rows_new(report->profile, &report->all, KEY_SYMBOL, error);
+    if (!functions || !report_add_rows(report, functions, error) || !add_flames(report, error) ||
+        !report_add_findings(report, error) || !report_add_cachelines(report, error) ||
+        !report_add_timeline(report, error) ||
+        !report_add_listings(report, functions, inlined, error))
+        return false;
+    report_add_calls(report);
+    add_summary(report);
+    return true;
 }
 
 GString *report_page_new(Profile *profile, const Selection *selection, double min_percent,
                          GError **error) {
     g_autoptr(GString) data = g_string_new(NULL);
     g_autofree bool *is_named = g_new0(bool, profile->functions.count);
-    ReportData report = {profile, selection, *selection, min_percent, data, is_named};
+    g_autofree bool *needs_listing = g_new0(bool, profile->functions.count);
+    g_autofree bool *file_is_named = g_new0(bool, profile->files.count);
+    ReportData report = {.profile = profile,
+                         .chosen = selection,
+                         .all = *selection,
+                         .min_percent = min_percent,
+                         .data = data,
+                         .is_named = is_named,
+                         .file_is_named = file_is_named,
+                         .needs_listing = needs_listing};
     profile->is_for_sharing = true;
     report.all.event_count = profile->events.count;
     memcpy(report.all.events, profile_every_event(), profile->events.count * sizeof(uint32_t));
-
-    // One pass over each table is far quicker than one for each event.
-    if (!profile_load(profile, PROFILE_EVERYTHING, report.all.events, report.all.event_count,
-                      error))
-        return NULL;
-    g_autoptr(Rows) rows = rows_new(profile, &report.all, KEY_SYMBOL, error);
-    if (!rows || !add_flames(&report, error) || !add_listings(&report, rows, error) ||
-        !report_add_findings(&report, error) || !report_add_objects(&report, error) ||
-        !report_add_timeline(&report, error))
-        return NULL;
-    add_summary(&report, add_tables(&report, rows), rows->count);
+    for (uint32_t i = 0; i < selection->event_count; i++)
+        report.is_chosen[selection->events[i]] = true;
+    source_texts_init(&report.texts, profile);
+    const bool is_whole = add_parts(&report, error);
+    source_texts_clear(&report.texts);
+    g_free(report.charged_locations);
+    if (!is_whole) return NULL;
     return page_new("report", *profile->command ? profile->command : profile->count_source, data);
 }

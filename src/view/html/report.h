@@ -1,4 +1,4 @@
-// The page of `report --html`: a summary, flame graphs, a table of functions and their listings.
+// The page of `report --html`: findings and lists, listings, callers and flame graphs.
 #pragma once
 
 #include "analysis/selection.h"

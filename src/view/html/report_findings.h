@@ -1,6 +1,9 @@
-// Writes one part of the page's data:
+// The part "findings", of what `explain` says: {basis, summary, unknowns, findings}, and
+// perhaps `topDown`: {paragraphs, cycles, groups: [[name, cycles]]}. A finding has:
 //
-//   findings   what `explain` says: {basis, summary, unknowns, findings: [...]}
+//   kind, share, shareOf, gain
+//   places       each with its `role`. The page goes to the first, and `source` is that line's text
+//   paragraphs   [label, text]
 #pragma once
 
 #include "view/html/report_data.h"

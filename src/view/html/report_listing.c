@@ -1,13 +1,12 @@
 #include "view/html/report_listing.h"
 
-#include "analysis/listing.h"
 #include "view/common/jump_lanes.h"
 #include "view/common/profile_words.h"
 #include "view/html/page.h"
 
 #include <inttypes.h>
 
-enum { MAX_ROWS = 20000, MAX_TARGETS = 8, MAX_CALLS = 4000 };
+enum { MAX_ROWS = 20000, MAX_TARGETS = 8 };
 
 static void set_count(json_t *object, const char *key, uint64_t count) {
     if (count) json_object_set_new(object, key, page_count(count));
@@ -21,16 +20,10 @@ static void set_address(json_t *object, uint64_t address) {
     if (address) json_object_set_new(object, "address", json_sprintf("%" PRIx64, address));
 }
 
-static void set_by_id(json_t *object, uint32_t id, json_t *value) {
-    char key[16];
-    g_snprintf(key, sizeof key, "%u", id);
-    json_object_set_new(object, key, value);
-}
-
 static json_t *costs_json(const ReportData *report, const uint64_t *costs) {
     json_t *object = json_object();
     for (uint32_t event = 0; event < report->all.event_count; event++)
-        if (costs[event]) set_by_id(object, event, page_count(costs[event]));
+        if (costs[event]) page_set_numbered(object, event, page_count(costs[event]));
     return object;
 }
 
@@ -71,15 +64,30 @@ static void set_branch(ReportData *report, json_t *object, const ListingRow *row
     set_count(object, "moreTargets", row->targets->len - MIN(row->targets->len, MAX_TARGETS));
 }
 
+static json_t *inlined_calls_json(ReportData *report, const GArray *calls) {
+    json_t *array = json_array();
+    for (guint i = 0; i < calls->len; i++) {
+        const ListingInlinedCall *call = &g_array_index(calls, ListingInlinedCall, i);
+        json_array_append_new(array, json_pack("{so so}", "function",
+                                               report_function(report, call->function), "costs",
+                                               costs_json(report, call->costs)));
+    }
+    return array;
+}
+
 static json_t *row_json(ReportData *report, const ListingRow *row) {
-    if (row->kind == LISTING_GAP) return json_object();
-    json_t *object = json_pack("{so so so}", "file", page_count(row->file), "line",
+    if (row->kind == LISTING_GAP)
+        return json_pack("{so*}", "host", row->host ? report_function(report, row->host) : NULL);
+    json_t *object = json_pack("{so so so}", "file", report_file(report, row->file), "line",
                                page_count(row->line), "costs", costs_json(report, row->costs));
     if (row->kind == LISTING_SOURCE) {
         g_autofree char *text = source_line_text(row->text, true);
         if (row->text) json_object_set_new(object, "text", page_text(text));
-        if (row->inlined)
-            json_object_set_new(object, "inlined", report_function(report, row->inlined));
+        const uint32_t inlined = row->inlined_call ? row->inlined_call : row->inlined;
+        if (inlined) json_object_set_new(object, "inlined", report_function(report, inlined));
+        if (row->inlined_calls)
+            json_object_set_new(object, "inlinedCalls",
+                                inlined_calls_json(report, row->inlined_calls));
         return object;
     }
     json_object_set_new(object, "address", json_sprintf("%" PRIx64, row->address));
@@ -97,80 +105,68 @@ static json_t *rows_json(ReportData *report, const GArray *rows) {
     return array;
 }
 
-static json_t *files_json(const Profile *profile, const GArray *source) {
-    json_t *files = json_object();
-    for (guint i = 0; i < source->len; i++) {
-        uint32_t file = listing_row(source, i)->file;
-        if (!i || file != listing_row(source, i - 1)->file)
-            set_by_id(files, file, page_text(profile_file(profile, file)->path));
+// The location of the call that the outermost copy of `function` at this location stands for.
+static uint32_t inlined_at(const Profile *profile, uint32_t location, uint32_t function) {
+    uint32_t call = 0;
+    for (const ProfileLocation *at = profile_location(profile, location); at->inlined_at;
+         at = profile_location(profile, at->inlined_at))
+        if (at->function == function) call = at->inlined_at;
+    return call;
+}
+
+typedef struct {
+    uint32_t host, call; // the key; `call` is a location
+    uint64_t address;    // of one of its instructions
+} InlinedCopy;
+
+static json_t *copies_json(ReportData *report, const Listing *listing) {
+    ProfileTable copies;
+    profile_table_init(&copies, sizeof(InlinedCopy), offsetof(InlinedCopy, address));
+    for (guint i = 0; listing->hosts->len && i < listing->code->len; i++) {
+        const ListingRow *row = listing_row(listing->code, i);
+        const uint32_t call = inlined_at(report->profile, row->location, listing->function);
+        if (row->kind != LISTING_INSTRUCTION || !call) continue;
+        const uint32_t id =
+            profile_table_intern(&copies, &(InlinedCopy){row->host, call, row->address});
+        for (uint32_t event = 0; event < listing->event_count; event++)
+            profile_table_add(&copies, id, event, row->costs[event]);
     }
-    return files;
-}
-
-// Sums the function's calls over threads. A row is a ProfileCall, and a column an event.
-static void gather_calls(const ReportData *report, uint32_t function, ProfileTable *sums) {
-    const ProfileTable *calls = &report->profile->calls;
-    for (uint32_t id = 1; id < calls->count; id++) {
-        const ProfileCall *call = profile_call(report->profile, id);
-        if (call->caller != function || !selection_has_thread(&report->all, call->thread)) continue;
-        ProfileCall key = {.callee = call->callee, .instruction = call->instruction};
-        uint32_t sum = profile_table_intern(sums, &key);
-        ((ProfileCall *)profile_table_row(sums, sum))->count += call->count;
-        for (uint32_t event = 0; event < report->all.event_count; event++)
-            profile_table_add(sums, sum, event, profile_cost(calls, id, event));
-    }
-}
-
-static json_t *call_json(ReportData *report, const ProfileTable *sums, uint32_t id) {
-    const ProfileCall *call = profile_table_row(sums, id);
-    const ProfileInstruction *from = profile_instruction(report->profile, call->instruction);
-    const ProfileLocation *location = profile_location(report->profile, from->location);
-    uint64_t costs[PROFILE_MAX_EVENTS];
-    for (uint32_t event = 0; event < report->all.event_count; event++)
-        costs[event] = profile_cost(sums, id, event);
-    json_t *object = json_pack("{so so so so}", "function", report_function(report, call->callee),
-                               "file", page_count(location->file), "line",
-                               page_count(location->line), "costs", costs_json(report, costs));
-    set_address(object, from->address);
-    set_count(object, "count", call->count);
-    return object;
-}
-
-static json_t *calls_json(ReportData *report, Listing *listing) {
-    ProfileTable sums;
-    profile_table_init(&sums, sizeof(ProfileCall), offsetof(ProfileCall, count));
-    gather_calls(report, listing->function, &sums);
     json_t *array = json_array();
-    if (sums.count > MAX_CALLS)
-        g_ptr_array_add(listing->notes, g_strdup_printf("Its %u calls are too many for the page; "
-                                                        "'misscope annotate' shows them.",
-                                                        sums.count));
-    for (uint32_t id = 0; sums.count <= MAX_CALLS && id < sums.count; id++)
-        json_array_append_new(array, call_json(report, &sums, id));
-    profile_table_clear(&sums);
+    for (uint32_t id = 0; id < copies.count; id++) {
+        const InlinedCopy *copy = profile_table_row(&copies, id);
+        uint64_t costs[PROFILE_MAX_EVENTS];
+        for (uint32_t event = 0; event < report->all.event_count; event++)
+            costs[event] = profile_cost(&copies, id, event);
+        json_t *place = report_place(
+            report, report_charged_line(report, copy->host, copy->call, copy->address));
+        json_object_set_new(place, "costs", costs_json(report, costs));
+        json_array_append_new(array, place);
+    }
+    profile_table_clear(&copies);
     return array;
 }
 
-bool report_add_listing(ReportData *report, uint32_t function, GError **error) {
-    g_autoptr(Listing) listing =
-        listing_new(report->profile, &report->all, function, SYNTAX_DEFAULT, error);
-    if (!listing) return false;
-    if (listing->source->len > MAX_ROWS) return true;
+bool report_add_listing(ReportData *report, Listing *listing, const ListingStep *steps,
+                        uint32_t step_count) {
+    if (listing->source->len > MAX_ROWS) return false;
+    json_t *copies = copies_json(report, listing);
     if (listing->code->len > MAX_ROWS) {
         g_array_set_size(listing->code, 0);
         g_ptr_array_add(listing->notes, g_strdup("Its instructions are too many for the page; "
                                                  "'misscope annotate' shows them."));
     }
     g_auto(GStrv) lanes = jump_lanes_draw(listing->code, true);
-    json_t *part = json_pack(
-        "{so so so so so so}", "totals", costs_json(report, listing->totals), "files",
-        files_json(report->profile, listing->source), "source", rows_json(report, listing->source),
-        "code", rows_json(report, listing->code), "lanes", page_texts(lanes, listing->code->len),
-        "calls", calls_json(report, listing));
-    json_object_set_new(part, "notes",
-                        page_texts((char **)listing->notes->pdata, listing->notes->len));
-    report->is_named[function] = true;
-    g_autofree char *name = g_strdup_printf("listing-%u", function);
-    page_add_data(report->data, name, part);
+    json_t *part =
+        json_pack("{so so so so so}", "totals", costs_json(report, listing->totals), "source",
+                  rows_json(report, listing->source), "code", rows_json(report, listing->code),
+                  "lanes", page_texts(lanes, listing->code->len), "notes",
+                  page_texts((char **)listing->notes->pdata, listing->notes->len));
+    json_object_set_new(part, "copies", copies);
+    report->is_named[steps[0].function] = true;
+    g_autoptr(GString) name = g_string_new(NULL);
+    g_string_printf(name, "listing-%u", steps[0].function);
+    for (const ListingStep *step = steps + 1; step < steps + step_count; step++)
+        g_string_append_printf(name, "_%u.%u.%u", step->file, step->line, step->function);
+    page_add_data(report->data, name->str, part);
     return true;
 }

@@ -63,11 +63,6 @@ static void print_title(const ProfileView *view, const Cachelines *cachelines,
         plural(line->thread_count));
 }
 
-static const char *access_text(LineUseKind kind) {
-    if (kind & LINE_LOCKED) return "locked";
-    return !(kind & LINE_WRITTEN) ? "read" : kind & LINE_READ ? "read+write" : "write";
-}
-
 static char *field_name(const Profile *profile, const CachelineUser *user) {
     return user->typed ? typed_access_name(profile, user->typed) : NULL;
 }
@@ -83,14 +78,14 @@ static bool has_field_names(const Profile *profile, const Cacheline *line) {
 static void add_user(const ProfileView *view, Grid *grid, const CachelineUser *user,
                      bool names_object, bool names_field) {
     const Profile *profile = view->profile;
-    const ProfileThread *thread = profile_thread(profile, user->thread);
+    g_autofree char *thread = line_user_thread_text(profile, user->thread);
     g_autofree char *bytes = line_bytes_text(user->bytes);
     g_autofree char *location = location_describe(profile, user->location);
     g_autofree char *object = data_object_text(profile, user->data);
     grid_skip(grid, 1);
     grid_right(grid, "", "%s", text_thousands(user->costs.misses).text);
     grid_right(grid, "", "%s", text_thousands(user->costs.stall_cycles).text);
-    grid_left(grid, "", "%s", access_text(user->kind));
+    grid_left(grid, "", "%s", line_use_kind_text(user->kind));
     grid_left(grid, view->palette->bold, "%s", bytes);
     if (user->data_offset == PROFILE_NO_OFFSET)
         grid_skip(grid, 1);
@@ -99,10 +94,7 @@ static void add_user(const ProfileView *view, Grid *grid, const CachelineUser *u
     if (names_object) grid_left(grid, "", "%s", object);
     g_autofree char *field = field_name(profile, user);
     if (names_field) grid_left(grid, "", "%s", field ? field : "");
-    if (user->thread)
-        grid_left(grid, "", "%u:%s", thread->tid, thread->name);
-    else
-        grid_left(grid, "", "[others]");
+    grid_left(grid, "", "%s", thread);
     grid_left(grid, view->palette->cyan, "%s", location);
     grid_end_line(grid);
 }

@@ -6,8 +6,6 @@
 #include "view/text/grid.h"
 #include "view/text/profile_text.h"
 
-#include <string.h>
-
 static void add_change(Grid *grid, const Palette *palette, const DiffRow *row) {
     bool is_more = row->new > row->old;
     uint64_t change = diff_row_change(row);
@@ -64,15 +62,8 @@ static void print_heading(const ProfileView *old, const ProfileView *new) {
     profile_text_comment(new, "New: %s  (%s, %s)", new->profile->command, event_of(new)->name,
                          origin_name(event_of(new)->origin));
     profile_text_remarks(new);
-    g_autoptr(GPtrArray) notes = g_ptr_array_new();
-    if (strcmp(old->profile->cpu_model, new->profile->cpu_model) != 0 ||
-        event_of(old)->origin != event_of(new)->origin)
-        g_ptr_array_add(notes, "The two are from different CPUs, models or sources, which alone "
-                               "changes the counts.");
-    g_autofree char *caveat = diff_model_caveat(old->profile, new->profile);
-    if (caveat) g_ptr_array_add(notes, caveat);
-    if (event_of(old)->samples || event_of(new)->samples)
-        g_ptr_array_add(notes, "Sampled counts vary from run to run, so small changes are noise.");
+    g_autoptr(GPtrArray) notes = diff_caveats((DiffSide){old->profile, old->selection},
+                                              (DiffSide){new->profile, new->selection});
     profile_text_notes(new, notes);
 }
 
