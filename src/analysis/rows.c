@@ -68,7 +68,7 @@ typedef struct {
     ProfileTable groups; // a column for each event's self cost, then one for its children
     // By location, or NULL where they do not apply.
     uint32_t *charged;  // the location to group by
-    uint32_t *selected; // the outermost inlined function around it that is selected, or 0
+    uint32_t *selected; // the innermost inlined function around it that is selected, or 0
 } RowGrouping;
 
 static const ProfileLocation *location_to_group_by(const RowGrouping *grouping, uint32_t id) {
@@ -242,8 +242,9 @@ static Row row_of_group(const RowGrouping *grouping, const RowGroup *group) {
         .samples = group->samples,
         .calls = group->calls,
     };
-    if ((group->has_thread && !group->has_several_commands) ||
-        grouping->keys & (KEY_PROCESS | KEY_THREAD))
+    if (!group->has_thread)
+        row.command = "";
+    else if (!group->has_several_commands || grouping->keys & (KEY_PROCESS | KEY_THREAD))
         row.command = profile_thread(profile, group->thread)->name;
     if (grouping->keys & (KEY_INLINED | KEY_FILE | KEY_LINE | KEY_ADDRESS)) return row;
     bool of_data = !row.symbol;
@@ -296,7 +297,9 @@ static uint32_t *selected_inlined(const Profile *profile, const Selection *selec
     for (uint32_t id = 1; id < profile->locations.count; id++) {
         const ProfileLocation *location = profile_location(profile, id);
         selected[id] = selected[location->inlined_at];
-        if (selected[id] || !selection_has_function(selection, location->function)) continue;
+        if (selected[id] == within_selected ||
+            !selection_has_function(selection, location->function))
+            continue;
         selected[id] = location->inlined_at ? location->function : within_selected;
         any |= location->inlined_at != 0;
     }

@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "symbols/dwarf_file.h"
+#include "symbols/qualified_name.h"
 #include "symbols/source_rows.h"
 #include "symbols/split_dwarf.h"
 #include "symbols/symbol.h"
@@ -40,7 +41,8 @@ typedef struct {
     SplitFiles *split_files;
     GPtrArray *units, *scopes;
     GArray *unit_ranges;
-    GHashTable *paths; // libdw's file name -> the full path
+    GHashTable *paths;           // libdw's file name -> the full path
+    GHashTable *qualified_names; // by the address of an entry; NULL for one that has none
     bool is_damaged;
 } DwarfInfo;
 
@@ -263,6 +265,20 @@ static const char *function_name(const DwarfInfo *info, Dwarf_Die *die) {
                ?: source_name(info, die) ?: "[unnamed]";
 }
 
+// Only a function without a linkage name has its name from the source. All its inlined copies have
+// one origin.
+static const char *inlined_name(DwarfInfo *info, Dwarf_Die *die) {
+    const char *name = function_name(info, die);
+    Dwarf_Attribute link;
+    Dwarf_Die origin;
+    if (name != source_name(info, die) || !dwarf_attr(die, DW_AT_abstract_origin, &link) ||
+        !follow(info, &link, &origin))
+        return name;
+    if (!g_hash_table_contains(info->qualified_names, origin.addr))
+        g_hash_table_insert(info->qualified_names, origin.addr, qualified_name(&origin));
+    return g_hash_table_lookup(info->qualified_names, origin.addr) ?: name;
+}
+
 static const SourceScope *find_scope(DebugInfo *base, uint64_t address) {
     DwarfInfo *info = (DwarfInfo *)base;
     CompilationUnit *unit = read_unit(info, innermost_owner(info->unit_ranges, address));
@@ -270,7 +286,8 @@ static const SourceScope *find_scope(DebugInfo *base, uint64_t address) {
     for (FunctionScope *scope = innermost; scope && !scope->described;
          scope = (FunctionScope *)scope->source.caller) {
         Dwarf_Die *die = &scope->die;
-        scope->source.name = function_name(info, die);
+        scope->source.name =
+            scope->source.caller ? inlined_name(info, die) : function_name(info, die);
         scope->source.source_name = source_name(info, die);
         scope->source.call = line_attribute(info, unit, die, DW_AT_call_file, DW_AT_call_line);
         scope->source.definition =
@@ -311,6 +328,7 @@ static void free_info(DebugInfo *base) {
     g_ptr_array_unref(info->scopes);
     g_array_unref(info->unit_ranges);
     g_hash_table_unref(info->paths);
+    g_hash_table_unref(info->qualified_names);
     split_files_free(info->split_files);
     dwarf_file_free(info->file);
     g_free(info);
@@ -331,6 +349,7 @@ DebugInfo *dwarf_info_new(const DebugOwner *owner, Elf *elf, const char *path) {
         .units = g_ptr_array_new_with_free_func(unit_free),
         .scopes = g_ptr_array_new_with_free_func(g_free),
         .unit_ranges = g_array_new(FALSE, FALSE, sizeof(OwnedRange)),
+        .qualified_names = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .paths = g_hash_table_new_full(NULL, NULL, NULL, g_free),
     };
     list_units(info);

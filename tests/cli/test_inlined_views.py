@@ -34,6 +34,8 @@ __attribute__((noinline)) void work(lib::Box<long> *box) {
 int main() {
     lib::Box<long> box;
     for (int i = 0; i < 1000; i++) work(&box);
+    box.each([]() __attribute__((always_inline)) { lib::step<3>(); });
+    box.each([]() __attribute__((always_inline)) { lib::step<5>(); });
 }
 """
 ROUNDS = 1000
@@ -108,6 +110,11 @@ def test_inlined_functions_are_frames_and_calls_stay_true(run):
     assert {node["symbol"] for node in plain["callees"]} == {"leaf(int)", "leaf(long)"}
     stack = f"main;work(lib::Box<long>*);lib::Box<long>::fill(long);void lib::step<70>() {140 * ROUNDS}\n"
     assert stack in text(run, "export", "-f", "folded")
+
+
+def test_inlined_lambdas_are_told_apart(run):
+    costs = {row["symbol"][: len("main::{lambda:15:")]: row["self"] for row in run.rows("-S", "main::{lambda*", *INSTRUCTIONS)}
+    assert costs == {"main::{lambda:15:": 3, "main::{lambda:16:": 5}
 
 
 def test_text_has_short_names_that_tell_overloads_apart(run, misscope):

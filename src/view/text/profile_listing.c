@@ -353,14 +353,11 @@ static void print_hottest_lines(const ProfileView *view, const Listing *listing)
         add_inlined_calls(&printer, lines->pdata[i], warm_percent);
     }
     grid_print(grid, view->out);
-    const GArray *calls = NULL;
-    for (guint i = 0; i < MIN(lines->len, HOTTEST_LINES) && !calls; i++)
-        calls = ((const ListingRow *)lines->pdata[i])->inlined_calls;
-    if (!calls) return;
-    uint32_t inlined = g_array_index(calls, ListingInlinedCall, 0).function;
-    g_autofree char *command = text_command_line((char *[]){
-        "misscope", "annotate", (char *)profile_shown_name(view->profile, inlined), NULL});
-    profile_text_comment(view, "To step into an inlined function: %s", command);
+    bool has_inlined_calls = false;
+    for (guint i = 0; i < MIN(lines->len, HOTTEST_LINES); i++)
+        has_inlined_calls |= ((const ListingRow *)lines->pdata[i])->inlined_calls != NULL;
+    if (has_inlined_calls)
+        profile_text_comment(view, "To step into an inlined function, annotate it by its name.");
 }
 
 static void print_title(const ProfileView *view, const Listing *listing) {
