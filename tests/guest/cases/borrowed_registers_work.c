@@ -25,6 +25,18 @@ static void check_as_values(void) {
                "pop %rbx; lea (%r10,%r11), %rax");
 }
 
+// Where a block has no use for r10, that can stand in for r11.
+static void check_r11_alone(void) {
+    YIELDS(6, "mov $6, %r11d; xchg %rax, %r11");
+    YIELDS(1L << 40, "movabs $1 << 40, %r11; push %r11; pop %r11; mov %r11, %rax");
+    YIELDS(15, "mov $5, %r11d; lea (%r11,%r11,2), %r11; jmp 1f; 1: mov %r11, %rax");
+    YIELDS(5, "lea in(%rip), %rax; mov $2, %r11d; mov (%rax,%r11,8), %r11; mov %r11, %rax");
+    YIELDS(8, "mov $5, %r11d; add in + 8(%rip), %r11; mov %r11, %rax");
+    YIELDS(0, "mov $5, %r11d; xor %r11d, %r11d; mov %r11, %rax");
+    if (__builtin_cpu_supports("bmi2"))
+        YIELDS(24, "mov $3, %r11d; shlx %r11, %r11, %r11; mov %r11, %rax");
+}
+
 static void check_as_addresses(void) {
     YIELDS(3, "lea in(%rip), %r10; mov 8(%r10), %r10; mov %r10, %rax");
     YIELDS(5, "lea in(%rip), %r11; mov $2, %r10d; mov (%r11,%r10,8), %r11; mov %r11, %rax");
@@ -67,6 +79,7 @@ static void check_gs(void) {
 
 int main(void) {
     check_as_values();
+    check_r11_alone();
     check_as_addresses();
     check_gs();
     return pass();
