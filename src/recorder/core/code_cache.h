@@ -19,6 +19,7 @@
 //   patched to lead straight there.
 // - An indirect branch jumps through a table, indexed by the low bits of its target, to a *look-up
 //   entry*. That compares the target with its own, and else goes on to the next entry of its chain.
+//   One through a read-only slot is linked like a direct branch (fixed_targets.h).
 // - A block *dies* when its guest code is unmapped or changed. Its first instruction becomes a jump
 //   to its replacement, or to a stub that asks for one. So whatever led to it still leads to valid
 //   code, and no list of incoming links is needed.

@@ -14,6 +14,7 @@ typedef struct {
 enum { MOST_DEPENDENCES = 256 };
 static Dependence dependences[MOST_DEPENDENCES];
 static size_t dependence_count;
+static bool has_given_up;
 
 static Dependence *dependence_of(GuestAddress mapping_end) {
     for (size_t i = 0; i < dependence_count; i++)
@@ -38,7 +39,7 @@ static bool is_constant(GuestAddress slot) {
 
 bool fixed_targets_read(const GuestCode *code, GuestAddress pc, GuestAddress slot,
                         GuestAddress *target) {
-    if (!recorder_uses(OPTIMISATION_FIXED_TARGETS) || !is_constant(slot) ||
+    if (!recorder_uses(OPTIMISATION_FIXED_TARGETS) || has_given_up || !is_constant(slot) ||
         !guest_read(target, slot, sizeof *target))
         return false;
     Dependence *dependence = dependence_of(code->mapping_end);
@@ -56,4 +57,8 @@ bool fixed_targets_take_branches(AddressRange changed, AddressRange *branches) {
         return true;
     }
     return false;
+}
+
+void fixed_targets_give_up(void) {
+    has_given_up = true;
 }

@@ -17,3 +17,7 @@ bool fixed_targets_read(const GuestCode *code, GuestAddress pc, GuestAddress slo
 // Gives a range of code with branches whose slots may lie in `changed`, and forgets those. Returns
 // false once there are no more.
 bool fixed_targets_take_branches(AddressRange changed, AddressRange *branches);
+
+// For a program that uses protection keys, with which a slot can become unreadable unannounced. No
+// target is fixed from now on.
+void fixed_targets_give_up(void);

@@ -4,6 +4,7 @@
 #include "recorder/core/address_map.h"
 #include "recorder/core/code_cache.h"
 #include "recorder/core/definitions.h"
+#include "recorder/core/fixed_targets.h"
 #include "recorder/core/recorder.h"
 #include "recorder/core/spin_sites.h"
 #include "recorder/linux/kernel_report.h"
@@ -218,6 +219,10 @@ long memory_mprotect(Syscall *call) {
         const Mapping *first = address_map_find(start);
         if ((a[2] & PROT_GROWSDOWN) && first) start = first->start;
         note_protection(start, mapped_end, a[2] & MAPPING_PROTECTION);
+        if (call->number == SYS_pkey_mprotect && (int)a[3] > 0) {
+            fixed_targets_give_up();
+            cache_invalidate(start, mapped_end);
+        }
     }
     return unlock_and_return(result);
 }
