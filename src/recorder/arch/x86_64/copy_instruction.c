@@ -186,12 +186,12 @@ static void rename_r11(const Instruction *instruction, uint8_t *bytes) {
     enum { LOW_FIELD = 1, MIDDLE_FIELD = 1 << 3 }; // of ModRM and SIB, and of VEX's last byte
     const ZydisDecodedInstruction *decoded = &instruction->decoded;
     uint8_t *modrm = bytes + decoded->raw.modrm.offset;
-    uint8_t *sib = decoded->attributes & ZYDIS_ATTRIB_HAS_SIB ? modrm + 1 : NULL;
-    for (unsigned i = 0; i < decoded->operand_count; i++) {
+    const bool has_sib = decoded->attributes & ZYDIS_ATTRIB_HAS_SIB; // which follows ModRM
+    for (unsigned i = 0; i < decoded->operand_count_visible; i++) {
         const ZydisDecodedOperand *operand = &instruction->operands[i];
         if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY) {
-            if (general_register(operand->mem.base) == R11) *(sib ? sib : modrm) ^= LOW_FIELD;
-            if (sib && general_register(operand->mem.index) == R11) *sib ^= MIDDLE_FIELD;
+            if (general_register(operand->mem.base) == R11) modrm[has_sib] ^= LOW_FIELD;
+            if (general_register(operand->mem.index) == R11) modrm[1] ^= MIDDLE_FIELD;
         }
         if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER ||
             general_register(operand->reg.value) != R11)

@@ -59,7 +59,7 @@ static void put_in_numbers(Instruction *instruction, const uint8_t *bytes) {
             read_number(bytes + raw->imm[0].offset, raw->imm[0].size, raw->imm[0].is_signed);
     for (unsigned i = 0; i < instruction->decoded.operand_count_visible; i++) {
         ZydisDecodedOperand *operand = &instruction->operands[i];
-        if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY && raw->disp.size)
+        if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY && operand->mem.disp.has_displacement)
             operand->mem.disp.value = raw->disp.value;
         if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE && raw->imm[0].size)
             operand->imm.value.u = raw->imm[0].value.u;
