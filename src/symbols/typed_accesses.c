@@ -189,10 +189,12 @@ static void find_candidates(Question *question) {
     for (unsigned i = 0; i < question->root_count; i++) {
         const RelatedRoot related = question->roots[i];
         uint64_t address;
+        // A fixed address has the whole constant in it, as for a[i - 1].
+        const uint64_t step = question->related_step;
         if (!related.root)
-            add_global(question, (uint64_t)related.offset, 0, question->related_step);
+            add_global(question, (uint64_t)related.offset + step, (int64_t)-step, step);
         else if (value_flow_is_image_address(function->flow, related.root, &address))
-            add_global(question, address, related.offset, question->related_step);
+            add_global(question, address, related.offset, step);
         const GArray *clues = g_hash_table_lookup(function->clues, GUINT_TO_POINTER(related.root));
         for (guint k = 0; clues && k < clues->len; k++)
             take_clue(question, &g_array_index(clues, TypeClue, k), related.offset, i == 0);

@@ -47,9 +47,9 @@ static const SlowCause *cause_of(const Spots *spots, const Spot *spot, const Acc
     if (is_wasteful && habit->has_stride && habit->returns_for_more) return &cause_stride;
     if (is_tall_column(spot, habit)) return &cause_stride;
     if (habit->chained > MOST && !waits_for_tlb) return &cause_pointer_chasing;
-    if (is_wasteful && (waits_for_tlb || is_spread_over_pages(spot, habit))) return &cause_tlb;
     if (is_wasteful && habit->has_stride && habit->stride_bytes < LARGEST_RECORD_BYTES)
         return &cause_low_line_use;
+    if (is_wasteful && (waits_for_tlb || is_spread_over_pages(spot, habit))) return &cause_tlb;
     if (conflicts_in_l2(spots, spot, habit)) return &cause_l2_conflict;
     if (is_wasteful && habit->has_stride) return &cause_stride;
     if (is_wasteful && (habit->nearby > MOST || (habit->knows_returns && !habit->returns_for_more)))

@@ -175,6 +175,13 @@ static void describe_working_set(const Spots *spots, const Suspect *suspect, Fin
                      "Block the loop: finish all the work on about %s of the data before moving "
                      "on, fusing the passes over it. Smaller elements help too.",
                      block.text);
+    else if (use.is_structure)
+        add_sentence(finding->advice,
+                     "Visit the `%s` objects in the order of their addresses: allocate them "
+                     "together in the order of "
+                     "use, or sort the look-ups. Or block the work, so that each part stays within "
+                     "about %s.",
+                     use.type->name, block.text);
     else
         add_sentence(finding->advice,
                      "Make the table smaller, or block the work: sort or partition the look-ups so "

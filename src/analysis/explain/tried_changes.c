@@ -8,6 +8,8 @@ static const double MOST_STALL_ERROR = 3;
 // Less is within the noise of the estimate.
 static const double LEAST_SPEEDUP = 1.02;
 static const double WORTHWHILE_SPEEDUP = 1.1;
+// If more addresses come from misses, the code follows pointers, and cannot know them early.
+static const double MOST_CHAINED_FOR_PREFETCH = 0.1;
 
 const char *trial_change_name(TrialChange change) {
     static const char *const names[] = {"none", "huge-pages", "pad", "pack", "prefetch"};
@@ -83,6 +85,8 @@ static void advise_other(const Spots *spots, const Suspect *suspect, const Findi
 
 void add_tried_changes(const Spots *spots, const Suspect *suspect, TrialChange advised,
                        unsigned others, Finding *finding) {
+    if (habit_of(spots, suspect->lead).chained > MOST_CHAINED_FOR_PREFETCH)
+        others &= ~(unsigned)TRY_PREFETCH;
     const FindingTrial *best_other = NULL;
     g_autoptr(GString) list = g_string_new(NULL);
     const TrialChange in_order[] = {advised, TRIAL_PACK, TRIAL_PAD, TRIAL_HUGE_PAGES,
