@@ -130,6 +130,7 @@ static void add_totals(FrameBuilder *builder) {
 // Returns, by function, the least that all its calls cost: each may have been rounded up.
 static uint64_t *add_calls(FrameBuilder *builder) {
     const Profile *profile = builder->profile;
+    g_assert(profile->functions.count); // row 0 is always there
     uint64_t *called = g_new0(uint64_t, profile->functions.count);
     for (uint32_t id = 1; id < profile->calls.count; id++) {
         const ProfileCall *call = profile_call(profile, id);
