@@ -226,7 +226,8 @@ static void keep_intervals_worth_ending(ThreadIntervals *intervals) {
     const uint64_t rows = thread_counter_block_count(intervals->counter) +
                           (uint64_t)costs->events.used + (costs->paths ? costs->paths->count : 0);
     if (rows == intervals->rows) return;
-    const uint64_t all_rows = intervals->clock->rows += rows - intervals->rows;
+    intervals->clock->rows += rows - intervals->rows;
+    const uint64_t all_rows = intervals->clock->rows;
     intervals->rows = rows;
     if (all_rows > FREE_ROWS)
         lengthen_intervals(intervals->clock,
