@@ -32,7 +32,7 @@ def run_json(command: list[str], *program: object) -> Any:
 
 
 def processor_seconds(*program: object) -> float:
-    times = []
+    times: list[float] = []
     for _ in range(NATIVE_REPEATS):
         process = subprocess.Popen(list(map(str, program)), stdout=subprocess.DEVNULL)
         usage = os.wait4(process.pid, 0)[2]
@@ -55,7 +55,7 @@ def main(misscope: str, options: list[str], folder: Path) -> None:
     for loop, count, rounds in CASES:
         slow: list[object] = [binary, loop, count, "none"]
         finding = run_json([misscope, "explain", *options], *slow, rounds)["findings"]
-        trials = next((each["trials"] for each in finding if each["trials"]), [])
+        trials: list[Any] = next((each["trials"] for each in finding if each["trials"]), [])
         whole = run_json(stat, *slow, rounds)["events"]["total-cycles"]["value"]
         cycles, seconds = loop_costs(stat, slow, rounds)
         for trial in trials:

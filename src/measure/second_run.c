@@ -4,6 +4,7 @@
 #include "measure/measurement.h"
 
 #include <fcntl.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -34,11 +35,13 @@ bool second_run_check(const MeasurePlan *simulated, GError **error) {
     g_autoptr(Measurement) measurement = measurement_new(&plan, error);
     if (!measurement) return false;
     const HardwareEvent *timer = measurement->hardware_events->pdata[0];
-    return !timer->unavailable || error_set(error, ERROR_FAILED,
-                                            "--verify needs timer samples, which this machine "
-                                            "refuses: %s; %s%sleave out --verify",
-                                            timer->unavailable, timer->remedy ? timer->remedy : "",
-                                            timer->remedy ? "; or " : "");
+    if (!timer->unavailable) return true;
+    // The simulator is the remedy for other commands, but not for this one.
+    const bool has_remedy = timer->remedy && !strstr(timer->remedy, "--source");
+    return error_set(
+        error, ERROR_FAILED,
+        "--verify needs timer samples, which this machine refuses: %s; %s%sleave out --verify",
+        timer->unavailable, has_remedy ? timer->remedy : "", has_remedy ? "; or " : "");
 }
 
 static double seconds_of(struct timeval time) {

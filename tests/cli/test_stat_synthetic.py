@@ -110,6 +110,14 @@ def test_refusals(misscope, plain, cause, paranoid, options, message):
 
 
 @pytest.mark.simulator
+def test_verify_runs_nothing_where_samples_are_refused(misscope, plain):
+    plain.write("proc/sys/kernel/perf_event_paranoid", 4)
+    result = misscope("explain", "--verify", "echo", "ran", env=plain.env | {"SYNTHETIC_ERRNO": str(errno.EACCES)})
+    assert (result.returncode, result.stdout) == (125, "")
+    assert re.search("--verify needs timer samples.*perf_event_paranoid is 4.*leave out --verify", result.stderr)
+
+
+@pytest.mark.simulator
 def test_auto_simulates_after_a_refusal_and_says_so(count, plain):
     plain.write("proc/sys/kernel/perf_event_paranoid", 3)
     found = count("true", env=plain.env | {"SYNTHETIC_ERRNO": str(errno.EACCES)})
