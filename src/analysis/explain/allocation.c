@@ -110,9 +110,9 @@ static void advise(const CallCase *with, const CallCost *cost, const RequestSums
     add_sentence(finding->advice, "%s", advice);
     const uint32_t binary = profile_function(with->costs->spots->profile, cost->allocator)->binary;
     if (!strstr(profile_binary(with->costs->spots->profile, binary)->path, "malloc"))
-        add_sentence(finding->advice,
-                     "A faster allocator, such as mimalloc, gives part of the gain "
-                     "with no change to the code.");
+        add_sentence(
+            finding->advice,
+            "Or link or preload a faster allocator, such as mimalloc, for part of the gain.");
 }
 
 static void note_numbers(const BillLine *line, const RequestSums *sums, Finding *finding) {

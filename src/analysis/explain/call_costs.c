@@ -108,21 +108,32 @@ static bool is_wrapper(const Charger *charger, uint32_t id) {
             function->caller_count >= WRAPPER_CALLERS);
 }
 
+// Adds a location's own frame to the chain of the location at which it is inlined.
+static Chain add_inlined_frame(const Charger *charger, Chain chain, uint32_t id) {
+    const ProfileLocation *location = profile_location(charger->profile, id);
+    const FunctionOwner *frame = owner(charger, location->function);
+    if (frame->is_library) {
+        if (location->inlined_at) enter_library(charger, &chain, location->function);
+        return chain;
+    }
+    const bool wraps = chain.has_site && !chain.entry && has_wrappers_name(frame->name);
+    return (Chain){true, {0, id}, wraps ? chain.block_site : (Site){0, id}, .entry = 0};
+}
+
 // The frames that are inlined at a location. Their sites have no instruction yet.
 static Chain chain_of_location(const Charger *charger, uint32_t id) {
     if (charger->knows_location[id]) return charger->of_location[id];
-    const ProfileLocation *location = profile_location(charger->profile, id);
-    Chain chain =
-        location->inlined_at ? chain_of_location(charger, location->inlined_at) : (Chain){0};
-    const FunctionOwner *frame = owner(charger, location->function);
-    if (!frame->is_library) {
-        const bool wraps = chain.has_site && !chain.entry && has_wrappers_name(frame->name);
-        chain = (Chain){true, {0, id}, wraps ? chain.block_site : (Site){0, id}, .entry = 0};
-    } else if (location->inlined_at) {
-        enter_library(charger, &chain, location->function);
+    g_autoptr(GArray) unknown = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    for (; id && !charger->knows_location[id];
+         id = profile_location(charger->profile, id)->inlined_at)
+        g_array_append_val(unknown, id);
+    Chain chain = id ? charger->of_location[id] : (Chain){0};
+    for (guint i = unknown->len; i-- > 0;) {
+        id = g_array_index(unknown, uint32_t, i);
+        charger->of_location[id] = chain = add_inlined_frame(charger, chain, id);
+        charger->knows_location[id] = true;
     }
-    charger->knows_location[id] = true;
-    return charger->of_location[id] = chain;
+    return chain;
 }
 
 // The frames from the instruction's function inwards. That function itself is left out if it is a
