@@ -134,9 +134,9 @@ bool loop_body_init(LoopBody *body, const Spots *spots, const Flow *flow, const 
         spot_add(&body->sum, step->spot);
         work_losses_add(&body->losses, spots, step->spot);
     }
-    BODY_FOREACH(step, body) {
-        const bool is_usual = 2 * spot_runs(step->step->spot) > body->rounds;
-        if (is_usual && !step->limit) return false;
+    for (const FlowStep *step = first; step <= latch; step++) {
+        const bool is_usual = 2 * spot_runs(step->spot) > body->rounds;
+        if (is_usual && !step->spot->limit) return false;
         body->is_straight &= is_usual;
     }
     work_losses_fit(&body->losses, spots, &body->sum);
