@@ -5,7 +5,7 @@ pkg_check_modules(HOST REQUIRED IMPORTED_TARGET
   glib-2.0 jansson libdw libelf zlib libzstd liblzma sqlite3 ncursesw)
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
-list(FILTER core_sources EXCLUDE REGEX "/src/(recorder|cli)/")
+list(FILTER core_sources EXCLUDE REGEX "/src/(recorder|cli|symbols/jvm_agent)/")
 # Code that runs on another architecture is left out. Its disassembler is not.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   list(FILTER core_sources EXCLUDE REGEX "/src/(probe|selftest)/arm64/")
@@ -77,3 +77,8 @@ target_link_libraries(misscope PRIVATE misscope_cli)
 file(GLOB valgrind_sources CONFIGURE_DEPENDS src/cli/valgrind/*.c)
 add_executable(misscope-valgrind ${valgrind_sources} src/cli/message.c)
 target_link_libraries(misscope-valgrind PRIVATE misscope_core)
+
+# What `record --jit` loads into a JVM. misscope finds it beside itself.
+add_library(misscope-jvm MODULE src/symbols/jvm_agent/agent.c src/symbols/jvm_agent/java_names.c)
+target_compile_options(misscope-jvm PRIVATE -fvisibility=hidden)
+add_dependencies(misscope misscope-jvm)

@@ -15,6 +15,7 @@ foreach(program misscope misscope-valgrind misscope-recorder)
       install_link(${program} [[${private_folder}]] [[${CMAKE_INSTALL_BINDIR}]])")
   endif()
 endforeach()
+install(TARGETS misscope-jvm DESTINATION ${private_folder})
 
 # misscope writes its own man pages, so a cross build has none.
 if(NOT CMAKE_CROSSCOMPILING)

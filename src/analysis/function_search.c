@@ -6,6 +6,7 @@
 #include "base/short_name.h"
 #include "base/suggest.h"
 #include "profile/shown_names.h"
+#include "symbols/jit_names.h"
 #include "symbols/symbol.h"
 
 #include <string.h>
@@ -27,6 +28,14 @@ static bool is_named_without_arguments(const char *symbol, const char *name) {
     return symbol_is_named(bare, name) || is_named_in_scope(bare, name);
 }
 
+// A runtime's name may end in a path, whose parts are no functions.
+static bool is_named_in_script(const char *symbol, const char *name) {
+    g_autofree char *in_source = jit_name_in_source(symbol);
+    return g_strcmp0(in_source, name) == 0 ||
+           (in_source && g_str_has_suffix(in_source, name) &&
+            in_source[strlen(in_source) - strlen(name) - 1] == '.');
+}
+
 static bool fits_wildcards(const char *symbol, const char *name) {
     return g_pattern_match_simple(name, symbol);
 }
@@ -34,12 +43,10 @@ static bool fits_wildcards(const char *symbol, const char *name) {
 // Marks the functions that fit the strictest reading of the name that any function fits.
 static bool mark_named(const Profile *profile, const Selection *selection, const char *name,
                        bool *marked) {
-    bool (*const readings[])(const char *, const char *) = {is_exactly,
-                                                            symbol_is_named,
-                                                            short_name_matches,
-                                                            is_named_in_scope,
-                                                            is_named_without_arguments,
-                                                            fits_wildcards};
+    bool (*const readings[])(const char *, const char *) = {
+        is_exactly,         symbol_is_named,   short_name_matches,
+        is_named_in_script, is_named_in_scope, is_named_without_arguments,
+        fits_wildcards};
     bool any = false;
     for (size_t i = 0; i < G_N_ELEMENTS(readings) && !any; i++)
         for (uint32_t id = 0; id < profile->functions.count; id++) {

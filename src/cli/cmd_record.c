@@ -11,13 +11,14 @@
 #include "format/output.h"
 #include "profile/builder.h"
 #include "profile/file_write.h"
+#include "symbols/runtimes.h"
 #include "view/json/profile.h"
 
 #include <stdio.h>
 #include <string.h>
 
 static char *output_path, *call_graph;
-static gboolean with_paths, with_data, no_source, json;
+static gboolean with_paths, with_data, with_jit, no_source, json;
 
 static const GOptionEntry options[] = {
     {"call-paths", 'g', 0, G_OPTION_ARG_NONE, &with_paths, "Record call paths too", NULL},
@@ -25,6 +26,8 @@ static const GOptionEntry options[] = {
      "The same; samples get theirs by frame pointers (as with -g) or from a copy of the stack",
      "fp|dwarf[,BYTES]"},
     {"data", 'd', 0, G_OPTION_ARG_NONE, &with_data, "Record the data address of each sample", NULL},
+    {"jit", 0, 0, G_OPTION_ARG_NONE, &with_jit,
+     "Make node, Python and the JVM name their functions; implies -g", NULL},
     {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output_path,
      "Write the profile to FILE (default " PROFILE_DEFAULT_PATH ")", "FILE"},
     {"no-source", 0, 0, G_OPTION_ARG_NONE, &no_source,
@@ -96,9 +99,22 @@ static void say_how_to_stop(void) {
     message_note("recording; Ctrl-C stops");
 }
 
+// The files that runtimes then write can be removed only for the processes that are followed.
+static bool check_jit(const TargetOptions *target, GError **error) {
+    if (!with_jit || !(target->processes || target->cpus || target->no_inherit)) return true;
+    return error_set(error, ERROR_BAD_INPUT,
+                     "--jit is for a command and all its children, so it cannot go with -p, -a, -C "
+                     "or --no-inherit; start the runtime with its own flag, such as node "
+                     "--perf-basic-prof or python -X perf");
+}
+
 static bool read_options(char **words, RunRequest *request, GError **error) {
     SampleSettings *sampling = &request->profile.sampling;
-    with_paths |= call_graph != NULL;
+    with_paths |= call_graph || with_jit;
+    bool copies_stacks = with_jit && words[0] && runtime_lacks_frame_pointers(words[0]);
+    const char *paths_by = call_graph ? call_graph : copies_stacks ? "dwarf" : "fp";
+    request->profile.asks_runtimes = with_jit;
+    request->profile.advises_on_runtimes = true;
     sampling->with_data = with_data;
     request->profile.patterns = PATTERNS_SPARSE;
     request->profile.with_timeline = true;
@@ -108,9 +124,9 @@ static bool read_options(char **words, RunRequest *request, GError **error) {
     SourceNeeds needs = {.hardware = with_data ? "-d" : NULL,
                          .tunes_hardware = sample_options_given()};
     return sample_options_read(sampling, error) &&
-           (!with_paths ||
-            sample_options_read_call_paths(call_graph ? call_graph : "fp", sampling, error)) &&
-           run_options_read(words, &needs, request, error);
+           (!with_paths || sample_options_read_call_paths(paths_by, sampling, error)) &&
+           run_options_read(words, &needs, request, error) &&
+           check_jit(&request->plan.target, error);
 }
 
 // The program may have put a file of its own at the path, so that is checked again.

@@ -29,6 +29,7 @@ static const Definition variables[] = {
     {"NO_COLOR", "Turns colour off"},
     {"XDG_CONFIG_HOME", "Holds the CPU model that probe --save writes (default ~/.config)"},
     {"MISSCOPE_DEBUG_PATH", "More folders of separate debug files, with colons between them"},
+    {"DEBUGINFOD_URLS", "Servers to download debug files from; without it nothing is downloaded"},
     {0},
 };
 

@@ -7,6 +7,8 @@
 #include "measure/simulated.h"
 #include "profile/builder.h"
 #include "profile/finish.h"
+#include "symbols/jit_leftovers.h"
+#include "symbols/runtimes.h"
 
 static void describe_counts(const MeasurePlan *plan, Measurement *measurement) {
     Counts *counts = measurement->counts;
@@ -34,6 +36,7 @@ static void finish_profile(const MeasurePlan *plan, Measurement *measurement) {
     if (measurement->scope) profile_add_note(profile, "counted only within %s", measurement->scope);
     if (measurement->signal)
         profile_add_note(profile, "the program was killed by signal %d", measurement->signal);
+    if (plan->profile->advises_on_runtimes) runtimes_advise(profile, plan->profile->asks_runtimes);
     // Filling the profile has found warnings of its own, such as lost samples.
     warnings_add_all(&measurement->warnings, &profile->warnings);
     warnings_add_all(&profile->warnings, &measurement->warnings);
@@ -43,10 +46,14 @@ static void finish_profile(const MeasurePlan *plan, Measurement *measurement) {
 Measurement *measure(const MeasurePlan *plan, GError **error) {
     g_autoptr(Measurement) measurement = measurement_new(plan, error);
     if (!measurement) return NULL;
+    if (plan->profile && plan->profile->asks_runtimes &&
+        !runtimes_ask_for_names(measurement->source == SOURCE_HARDWARE, error))
+        return NULL;
     bool measured = measurement->source == SOURCE_SIMULATED
                         ? measure_simulated(plan, measurement, error)
                     : plan->profile ? measure_sampled(plan, measurement, error)
                                     : measure_counted(plan, measurement, error);
+    jit_leftovers_remove();
     if (!measured) return NULL;
     if (measurement->profile) finish_profile(plan, measurement);
     if (measurement->counts) describe_counts(plan, measurement);

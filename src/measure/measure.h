@@ -37,6 +37,9 @@ typedef struct {
     bool with_timeline;      // for the simulator; samples always have one
     PatternDetail patterns;  // for the simulator
     SampleSettings sampling; // for counters, but any `call_paths` asks the simulator for paths too
+    // For the code that runtimes compile (symbols/runtimes.h): whether to ask for its names, and
+    // whether to warn where they are lacking. Asking changes this process's environment for good.
+    bool asks_runtimes, advises_on_runtimes;
 } ProfilePlan;
 
 // What it points to must outlive the Measurement.

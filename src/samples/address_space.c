@@ -41,7 +41,8 @@ void address_space_unref(AddressSpace *space) {
 static void insert_part(GTree *mappings, const ModuleMapping *whole, uint64_t start, uint64_t end) {
     if (start >= end) return;
     ModuleMapping *part = g_new(ModuleMapping, 1);
-    *part = (ModuleMapping){start, end, whole->offset + (start - whole->start), whole->module};
+    *part = (ModuleMapping){start, end, whole->offset + (start - whole->start), whole->module,
+                            whole->is_code};
     g_tree_insert(mappings, part, part);
 }
 

@@ -15,6 +15,7 @@ typedef struct {
     uint64_t start, end;
     uint64_t offset; // of `start` in the module
     CodeModule *module;
+    bool is_code;
 } ModuleMapping;
 
 typedef struct MappingLayer MappingLayer;
@@ -25,6 +26,8 @@ typedef struct {
     // Two spaces with the same version have the same mappings, so it can be the key of a cache. An
     // empty space has version 0.
     uint64_t version;
+    uint32_t pid;              // of its process
+    const CodeModule *program; // the first binary that was mapped as code; or NULL
 } AddressSpace;
 
 // A copy of `parent`, or an empty space for NULL.

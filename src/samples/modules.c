@@ -135,13 +135,29 @@ static CodeFile *open_module(ModuleSet *set, const CodeModule *module) {
     if (module->kind == MODULE_KERNEL_EXTENSION)
         return recorded_kernel_open_extension(kernel_of(set), module->path, build_id);
     if (module->kind == MODULE_JIT && set->facts->host != HOST_OTHER)
-        return code_file_open_jit((int)module->pid, 0);
+        return code_file_open_jit((int)module->pid, set->facts->processes_began_s);
     return code_file_new_absent(module->path, NULL, NULL);
 }
 
 CodeFile *module_set_file(ModuleSet *set, CodeModule *module) {
     if (!module->file) module->file = open_module(set, module);
     return module->file;
+}
+
+CodeModule *module_set_jit(ModuleSet *set, uint32_t pid) {
+    return module_set_add(set, &(CodeModule){CODE_FILE_JIT, .pid = pid, .kind = MODULE_JIT});
+}
+
+const Symbol *module_set_jit_symbol(ModuleSet *set, CodeModule *module, uint64_t address) {
+    enum { REFRESH_US = 10000 }; // samples come in bursts, and are older than this when they do
+    CodeFile *file = module_set_file(set, module);
+    if (!code_file_jit(file)) return NULL;
+    if (!module->refreshed_us ||
+        (set->facts->is_live && g_get_monotonic_time() - module->refreshed_us > REFRESH_US)) {
+        code_file_refresh(file);
+        module->refreshed_us = g_get_monotonic_time();
+    }
+    return jit_code_find(code_file_jit(file), address);
 }
 
 static void refresh_module(void *key, G_GNUC_UNUSED void *value, void *set) {

@@ -26,8 +26,9 @@ typedef struct {
     CodeModuleKind kind;
 
     // The ModuleSet sets these.
-    CodeFile *file;   // NULL until module_set_file()
-    bool is_prepared; // module_set_prepare() has seen it
+    CodeFile *file;       // NULL until module_set_file()
+    bool is_prepared;     // module_set_prepare() has seen it
+    int64_t refreshed_us; // of JIT code: when its names were last read
 } CodeModule;
 
 // Whether samples in this module are known by their addresses, rather than by offsets in it.
@@ -56,6 +57,13 @@ void module_set_add_build_id(ModuleSet *set, const char *path, const char *build
 
 // The module's file, which is opened at the first call. Never NULL.
 CodeFile *module_set_file(ModuleSet *set, CodeModule *module);
+
+// The JIT code of a process.
+CodeModule *module_set_jit(ModuleSet *set, uint32_t pid);
+
+// What JIT code is at the address now, or NULL. A runtime uses addresses again, so a live recording
+// asks as each sample arrives.
+const Symbol *module_set_jit_symbol(ModuleSet *set, CodeModule *module, uint64_t address);
 
 // Calls code_file_refresh() for all JIT code, and for each file that is open.
 void module_set_refresh(ModuleSet *set);

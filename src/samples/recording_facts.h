@@ -14,7 +14,8 @@ typedef enum {
 typedef struct {
     bool is_live; // misscope is taking the samples, so their processes may still be running
     RecordingHost host;
-    int64_t ended_s; // since 1970; 0 if it is not known
+    int64_t ended_s;           // since 1970; 0 if it is not known
+    int64_t processes_began_s; // likewise: no process of the recording is older
 
     // The kernel is loaded at another address at each boot. So a recording gives the address of one
     // of its symbols, the *anchor*, from which all the others follow. These are NULL and 0 if it

@@ -46,21 +46,45 @@ static bool is_anonymous(const char *path) {
     return !*path;
 }
 
+// To get huge pages, a program may replace its code with a copy at the same address. A recording
+// has neither the bytes nor any unmapping, so this could also be new code where a library once was.
+// But the program itself is never unloaded, and nothing else lines up with huge pages within a
+// library.
+static bool is_copy_of_code(const AddressSpace *space, const char *path, ModuleMapping mapping) {
+    enum { HUGE_PAGE_BYTES = 2 << 20 };
+    if (!is_anonymous(path) && !g_str_has_suffix(path, " (deleted)")) return false;
+    const ModuleMapping *old = address_space_find(space, mapping.start);
+    if (!old || old->module->kind != MODULE_BINARY || !old->is_code || mapping.end > old->end)
+        return false;
+    return old->module == space->program || (mapping.start | mapping.end) % HUGE_PAGE_BYTES == 0;
+}
+
+static void note_jit_dump(SampledSystem *system, const CodeModule *dump) {
+    JitCode *jit =
+        code_file_jit(module_set_file(system->modules, module_set_jit(system->modules, dump->pid)));
+    if (jit) jit_code_set_dump_path(jit, dump->path);
+}
+
 void sampled_system_map(SampledSystem *system, uint32_t tid, CodeModule module,
                         ModuleMapping mapping, bool is_code) {
+    AddressSpace *space = tasks_find(system->tasks, module.pid, tid)->space;
+    if (is_copy_of_code(space, module.path, mapping)) return;
+    if (jit_dump_path_pid(module.path)) note_jit_dump(system, &module);
     // The vDSO is read from this process's own copy. A 32-bit process has another one.
     bool is_our_vdso = strcmp(module.path, "[vdso]") == 0 && mapping.start > UINT32_MAX;
     if (!is_anonymous(module.path)) {
         module.kind = *module.path == '/' || is_our_vdso ? MODULE_BINARY : MODULE_NAMED_MEMORY;
     } else if (is_code) {
-        module = (CodeModule){"[JIT]", .pid = module.pid, .kind = MODULE_JIT};
+        module = (CodeModule){CODE_FILE_JIT, .pid = module.pid, .kind = MODULE_JIT};
     } else {
         const char *name = *module.path == '[' ? module.path : "[anon]";
         module = (CodeModule){name, .pid = module.pid, .kind = MODULE_NAMED_MEMORY};
     }
     if (is_our_vdso) mapping.offset = 0;
     mapping.module = module_set_add(system->modules, &module);
-    map(system, tasks_find(system->tasks, module.pid, tid)->space, &mapping);
+    mapping.is_code = is_code;
+    if (!space->program && is_code && module.kind == MODULE_BINARY) space->program = mapping.module;
+    map(system, space, &mapping);
 }
 
 void sampled_system_map_kernel_extension(SampledSystem *system, const char *name,

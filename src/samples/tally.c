@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "profile/builder.h"
+#include "symbols/jit_names.h"
 
 // A direct-mapped cache saves the search for a mapping, and then for the instruction's row, for
 // nearly every address.
@@ -80,6 +81,17 @@ uint32_t sample_tally_data(SampleTally *tally, const Task *task, uint64_t addres
     return profile_table_intern(&tally->data, &data);
 }
 
+// After a fork, the child names what it compiles, and its parent has named the rest.
+static void find_compiled(SampleTally *tally, uint32_t pid, TallyInstruction *instruction) {
+    uint64_t address = instruction->offset - instruction->is_return;
+    CodeModule *mapper = instruction->module;
+    if (mapper->pid != pid) instruction->module = module_set_jit(tally->modules, pid);
+    instruction->compiled = module_set_jit_symbol(tally->modules, instruction->module, address);
+    if (instruction->compiled || mapper == instruction->module) return;
+    instruction->compiled = module_set_jit_symbol(tally->modules, mapper, address);
+    if (instruction->compiled) instruction->module = mapper;
+}
+
 static uint32_t find_instruction(SampleTally *tally, const AddressSpace *space, uint64_t address,
                                  bool is_return) {
     // A call can be the last instruction of its mapping, so its own last byte is looked up.
@@ -96,6 +108,8 @@ static uint32_t find_instruction(SampleTally *tally, const AddressSpace *space, 
         // The file is opened now, since a build that is being sampled may soon remove it.
         module_set_file(tally->modules, instruction.module);
     }
+    if (mapping && mapping->module->kind == MODULE_JIT)
+        find_compiled(tally, space->pid, &instruction);
     return profile_table_intern(&tally->instructions, &instruction);
 }
 
@@ -106,10 +120,22 @@ uint32_t sample_tally_instruction(SampleTally *tally, const AddressSpace *space,
     // Shifting the context keeps it from cancelling the differences between nearby addresses.
     uint64_t hash = (address + (context << 20)) * HASH_MULTIPLIER;
     CachedInstruction *entry = &tally->cache[hash >> (64 - CACHE_BITS)];
-    if (entry->address != address || entry->context != context)
-        *entry = (CachedInstruction){address, context,
-                                     find_instruction(tally, space, address, is_return)};
-    return entry->instruction;
+    if (entry->address == address && entry->context == context) return entry->instruction;
+    uint32_t id = find_instruction(tally, space, address, is_return);
+    const CodeModule *module = tally_instruction_at(tally, id)->module;
+    // JIT code changes without any new mapping.
+    if (!module || module->kind != MODULE_JIT) *entry = (CachedInstruction){address, context, id};
+    return id;
+}
+
+// On x86-64, Python 3.12 and 3.13 name a function by calling the interpreter through a stub that
+// keeps no frame pointer: sub $8,%rsp; call *%rcx; add $8,%rsp; ret. It may start with endbr64.
+static bool is_in_frameless_stub(const TallyInstruction *row, const UnwindMachine *machine) {
+    enum { STUB_BYTES = 11, ENDBR_BYTES = 4 };
+    if (!row->compiled || !row->is_return || machine != unwind_machine("x86_64")) return false;
+    uint64_t size_bytes = row->compiled->end - row->compiled->start;
+    return jit_name_is_python(row->compiled->name) &&
+           (size_bytes == STUB_BYTES || size_bytes == STUB_BYTES + ENDBR_BYTES);
 }
 
 const UnwindRules *sample_tally_unwind_rules(SampleTally *tally, uint32_t instruction,
@@ -119,6 +145,8 @@ const UnwindRules *sample_tally_unwind_rules(SampleTally *tally, uint32_t instru
         CodeFile *file = module_set_file(tally->modules, row->module);
         uint64_t address = code_file_address(file, row->offset - row->is_return);
         row->rules = unwind_rules_new(machine, code_file_frame(file, address));
+    } else if (!row->sought_rules && is_in_frameless_stub(row, machine)) {
+        row->rules = unwind_rules_of_x86_64_frame(sizeof(uint64_t));
     }
     row->sought_rules = true;
     return row->rules;

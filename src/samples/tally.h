@@ -22,8 +22,9 @@
 typedef struct {
     CodeModule *module; // or NULL
     uint64_t offset;    // in the module; the address itself if that is absolute, or if it is NULL
-    uint32_t is_return; // no bool, since a table's key may have no padding
-    bool sought_rules;  // `rules` has been looked for
+    const Symbol *compiled; // the JIT code that was there at the time, if it had a name by then
+    uint32_t is_return;     // no bool, since a table's key may have no padding
+    bool sought_rules;      // `rules` has been looked for
     UnwindRules *rules;
 } TallyInstruction;
 

@@ -118,9 +118,11 @@ static uint32_t add_instruction(TallyConverter *converter, const TallyInstructio
     CodeFile *file = module_set_file(converter->tally->modules, instruction->module);
     // The byte before a return address is part of the call, and so is sure to be in its segment.
     uint64_t address = code_file_address(file, instruction->offset - instruction->is_return);
-    if (instruction->is_return) return symbolizer_call(converter->symbolizer, file, address + 1);
-    return symbolizer_instruction(converter->symbolizer, file, code_file_symbol(file, address),
-                                  address);
+    const Symbol *symbol = instruction->compiled ?: code_file_symbol(file, address);
+    symbolizer_offer_dumped_code(converter->symbolizer, file, symbol);
+    return instruction->is_return
+               ? symbolizer_call(converter->symbolizer, file, symbol, address + 1)
+               : symbolizer_instruction(converter->symbolizer, file, symbol, address);
 }
 
 static uint32_t convert_instruction(TallyConverter *converter, uint32_t id) {
@@ -297,6 +299,7 @@ void tally_converter_fill(TallyConverter *converter) {
     if (converter->profile->timeline) timeline_fit(converter->profile->timeline);
     add_branches(converter);
     shorten_file_notes(converter, first_file_note);
+    symbolizer_add_offered_code(converter->symbolizer);
     symbolizer_add_warnings(converter->symbolizer);
     note_kernel_share(converter);
     end_fill(converter);

@@ -1,4 +1,5 @@
 #include "samples/tasks.h"
+#include "symbols/jit_leftovers.h"
 
 // A late sample needs a task that ended moments ago. The limit keeps a long watch of a busy machine
 // from growing without end.
@@ -70,6 +71,8 @@ static Task *add(TaskTable *tasks, uint32_t pid, uint32_t tid, const char *name,
                    space,
                    .start_time = time,
                    .earlier = current(tasks, tid)};
+    space->pid = pid;
+    jit_leftovers_add_process((int)pid);
     if (task->earlier) task->earlier->later = task;
     retire(tasks, task->earlier);
     g_hash_table_insert(tasks->by_tid, GUINT_TO_POINTER(tid), task);

@@ -6,7 +6,7 @@
 #include "symbols/function_table.h"
 #include "symbols/go_module.h"
 #include "symbols/go_table.h"
-#include "symbols/perf_map.h"
+#include "symbols/jit_names.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -32,7 +32,7 @@ struct CodeFile {
     void *vdso_image;
     GArray *segments; // GElf_Phdr of those that are loaded
     FunctionTable *table;
-    PerfMap *perf_map;
+    JitCode *jit;
     GHashTable *gaps; // start -> Symbol
     DebugInfo *debug_info;
     Dwarf_CFI *eh_frame;
@@ -156,16 +156,15 @@ void code_file_use_kernel_memory(CodeFile *file, KernelMemory *memory, uint64_t 
 }
 
 CodeFile *code_file_open_jit(int pid, time_t not_before) {
-    CodeFile *file = code_file_new("[JIT]");
-    g_autofree char *path = g_strdup_printf("/tmp/perf-%d.map", pid);
-    file->perf_map = perf_map_new(path, not_before);
+    CodeFile *file = code_file_new(CODE_FILE_JIT);
+    file->jit = jit_code_new(pid, not_before);
     return file;
 }
 
 void code_file_free(CodeFile *file) {
     g_clear_pointer(&file->debug_info, debug_info_free);
     g_clear_pointer(&file->table, function_table_free);
-    g_clear_pointer(&file->perf_map, perf_map_free);
+    g_clear_pointer(&file->jit, jit_code_free);
     if (file->eh_frame) dwarf_cfi_end(file->eh_frame);
     found_elf_clear(&file->debug);
     warnings_clear(&file->warnings);
@@ -193,8 +192,8 @@ const char *code_file_architecture(const CodeFile *file) {
     return file->architecture;
 }
 
-bool code_file_is_jit(const CodeFile *file) {
-    return file->perf_map != NULL;
+JitCode *code_file_jit(const CodeFile *file) {
+    return file->jit;
 }
 
 bool code_file_is_kernel(const CodeFile *file) {
@@ -214,7 +213,7 @@ static bool is_readable(const CodeFile *file) {
 }
 
 void code_file_refresh(CodeFile *file) {
-    if (file->perf_map) perf_map_refresh(file->perf_map);
+    if (file->jit) jit_code_refresh(file->jit, &file->warnings);
     if (!is_readable(file) || file->vdso_image) return;
     struct stat now;
     if ((file->fd >= 0 ? fstat(file->fd, &now) : stat(file->path, &now)) != 0) return;
@@ -278,8 +277,8 @@ static const Symbol *gap_from(CodeFile *file, uint64_t start) {
 
 const Symbol *code_file_symbol(CodeFile *file, uint64_t address) {
     const Symbol *before = NULL;
-    if (file->perf_map)
-        before = perf_map_find(file->perf_map, address);
+    if (file->jit)
+        before = jit_code_find(file->jit, address);
     else if (function_table(file))
         before = function_table_floor(file->table, address);
     if (before && address < before->end) return before;
@@ -289,7 +288,8 @@ const Symbol *code_file_symbol(CodeFile *file, uint64_t address) {
 
 char *code_file_symbol_name(const CodeFile *file, const Symbol *symbol) {
     // A JIT runtime's names need no demangling, and an @ in one is no symbol version.
-    if (file->perf_map) return g_strdup(symbol->name ? symbol->name : "[JIT]");
+    if (file->jit)
+        return symbol->name ? jit_name_of_function(symbol->name) : g_strdup(CODE_FILE_JIT);
     if (symbol->name) return symbol_demangle(symbol->name);
     g_autofree char *base = g_path_get_basename(file->path);
     const GElf_Phdr *segment = file->table ? segment_at(file, symbol->start) : NULL;
@@ -301,7 +301,7 @@ char *code_file_symbol_name(const CodeFile *file, const Symbol *symbol) {
 GPtrArray *code_file_symbol_names(const CodeFile *file, const Symbol *symbol) {
     GPtrArray *names = g_ptr_array_new();
     if (symbol->name) g_ptr_array_add(names, (char *)symbol->name);
-    if (!symbol->name || file->perf_map) return names;
+    if (!symbol->name || file->jit) return names;
     const GArray *aliases = file->table->aliases;
     const Symbol *last = address_floor(aliases, sizeof(Symbol), symbol->start);
     for (ptrdiff_t i = last ? last - &g_array_index(aliases, Symbol, 0) : -1;
@@ -311,9 +311,11 @@ GPtrArray *code_file_symbol_names(const CodeFile *file, const Symbol *symbol) {
 }
 
 bool code_file_symbol_matches(const CodeFile *file, const Symbol *symbol, const char *typed) {
-    if (!symbol->name || file->perf_map) {
+    if (!symbol->name || file->jit) {
         g_autofree char *name = code_file_symbol_name(file, symbol);
-        return strcmp(name, typed) == 0;
+        g_autofree char *in_source = file->jit ? jit_name_in_source(name) : NULL;
+        return strcmp(name, typed) == 0 || g_strcmp0(in_source, typed) == 0 ||
+               g_strcmp0(symbol->name, typed) == 0;
     }
     g_autoptr(GPtrArray) names = code_file_symbol_names(file, symbol);
     for (guint i = 0; i < names->len; i++)
@@ -329,8 +331,8 @@ static void add_named(GPtrArray *named, GArray *symbols) {
 
 GPtrArray *code_file_named_symbols(CodeFile *file) {
     GPtrArray *named = g_ptr_array_new();
-    if (file->perf_map) {
-        g_ptr_array_extend(named, (GPtrArray *)perf_map_symbols(file->perf_map), NULL, NULL);
+    if (file->jit) {
+        jit_code_add_symbols(file->jit, named);
     } else if (function_table(file)) {
         add_named(named, file->table->functions);
         add_named(named, file->table->aliases);
@@ -389,6 +391,11 @@ DebugInfo *code_file_debug_info(CodeFile *file) {
     if (!file->sought_debug_info) file->debug_info = read_debug_info(file);
     file->sought_debug_info = true;
     return file->debug_info;
+}
+
+DebugInfo *code_file_symbol_debug_info(CodeFile *file, const Symbol *symbol) {
+    return file->jit ? jit_dump_lines(jit_code_dump(file->jit), symbol)
+                     : code_file_debug_info(file);
 }
 
 void code_file_prepare(CodeFile *file) {

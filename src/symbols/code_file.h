@@ -8,10 +8,13 @@
 #include "base/warnings.h"
 #include "symbols/debug_info.h"
 #include "symbols/function_table.h"
+#include "symbols/jit_code.h"
 #include "symbols/kernel_memory.h"
 
 #include <elfutils/libdw.h>
 #include <time.h>
+
+#define CODE_FILE_JIT "[JIT]" // the path of JIT code, and the name of what is unnamed in it
 
 typedef struct CodeFile CodeFile;
 
@@ -47,8 +50,8 @@ CodeFile *code_file_open_kernel(const char *path, const char *vmlinux, const cha
 // memory must outlive the file.
 void code_file_use_kernel_memory(CodeFile *file, KernelMemory *memory, uint64_t shift);
 
-// Anonymous memory, named by /tmp/perf-PID.map unless that is older than `not_before`. Its offsets
-// and addresses are the process's addresses.
+// Anonymous memory, named by the files that a runtime writes (jit_code.h) unless those are older
+// than `not_before`. Its offsets and addresses are the process's addresses.
 CodeFile *code_file_open_jit(int pid, time_t not_before);
 
 void code_file_free(CodeFile *file);
@@ -56,7 +59,7 @@ void code_file_free(CodeFile *file);
 const char *code_file_path(const CodeFile *file);
 const char *code_file_build_id(const CodeFile *file);     // or NULL
 const char *code_file_architecture(const CodeFile *file); // as uname spells it, or NULL
-bool code_file_is_jit(const CodeFile *file);
+JitCode *code_file_jit(const CodeFile *file);             // or NULL
 bool code_file_is_kernel(const CodeFile *file);
 
 // A sentence on why names or lines are missing, or NULL.
@@ -75,7 +78,8 @@ uint64_t code_file_address(const CodeFile *file, uint64_t offset);
 // The function or gap that holds the address. It lives as long as the file.
 const Symbol *code_file_symbol(CodeFile *file, uint64_t address);
 
-// Demangled, or FILE+0xOFFSET where there is no name. The caller frees it.
+// Demangled, or FILE+0xOFFSET where there is no name. All the versions that a JIT compiler made of
+// one function have one name. The caller frees it.
 char *code_file_symbol_name(const CodeFile *file, const Symbol *symbol);
 
 // All of the function's names as the linker knows them. The caller frees only the array.
@@ -100,6 +104,9 @@ const uint8_t *code_file_bytes(const CodeFile *file, uint64_t start, uint64_t en
 
 // From DWARF, wherever that is kept, or else from Go's own tables; or NULL.
 DebugInfo *code_file_debug_info(CodeFile *file);
+
+// The same for one function. In JIT code each has its own, since addresses are used again.
+DebugInfo *code_file_symbol_debug_info(CodeFile *file, const Symbol *symbol);
 
 // Reads the symbols and finds the debug information now, rather than at the first look-up.
 void code_file_prepare(CodeFile *file);

@@ -27,7 +27,7 @@ typedef struct SourceScope {
 typedef struct DebugInfo DebugInfo;
 
 // The functions below say what each does. Code that is only ever reached through one symbol, as a
-// JIT compiler's is, needs only the first two.
+// JIT compiler's is, needs no `add_` functions.
 typedef struct {
     SourceLine (*line)(DebugInfo *info, uint64_t address, uint64_t *next);
     const SourceScope *(*scope)(DebugInfo *info, uint64_t address);

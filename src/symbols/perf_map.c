@@ -14,19 +14,13 @@ struct PerfMap {
     GStringChunk *names;
 };
 
-// Symbols that overlap compare as equal, so a look-up finds any symbol that is in the way.
-static int compare_extents(const void *left, const void *right) {
-    const Symbol *a = left, *b = right;
-    return (a->start >= b->end) - (a->end <= b->start);
-}
-
 PerfMap *perf_map_new(const char *path, time_t not_before) {
     PerfMap *map = g_new(PerfMap, 1);
     *map = (PerfMap){g_strdup(path),
                      not_before,
                      0,
                      g_ptr_array_new_with_free_func(g_free),
-                     g_tree_new(compare_extents),
+                     g_tree_new(symbol_compare_extents),
                      g_string_chunk_new(4096)};
     return map;
 }

@@ -7,6 +7,8 @@
 #include <glib.h>
 #include <time.h>
 
+#define PERF_MAP_PATH "/tmp/perf-%d.map"
+
 typedef struct PerfMap PerfMap;
 
 // The file need not exist yet. One last written before `not_before` is another process's.

@@ -18,6 +18,13 @@ typedef struct {
     uint8_t binding;     // STB_*, to choose among names for one address
 } Symbol;
 
+// For a tree of symbols. Those that overlap compare as equal, so a look-up finds any symbol that is
+// in the way.
+static inline int symbol_compare_extents(const void *left, const void *right) {
+    const Symbol *a = left, *b = right;
+    return (a->start >= b->end) - (a->end <= b->start);
+}
+
 // The name that people know: demangled if it is C++ or Rust, with the parameters, and without a
 // symbol version. The caller frees it with g_free().
 char *symbol_demangle(const char *name);

@@ -4,6 +4,7 @@
 #include "isa/x86_64/instruction_starts.h"
 #include "profile/builder.h"
 #include "symbols/address_search.h"
+#include "symbols/jit_names.h"
 
 #include <string.h>
 
@@ -22,9 +23,11 @@ struct Symbolizer {
     const char *architecture;
     GHashTable *binaries;  // by CodeFile
     GHashTable *functions; // by Symbol
+    GHashTable *compiled;  // functions of JIT code, by their names
     GHashTable *inlined;   // functions, by SourceScope
     GHashTable *files;     // by DebugInfo's pointer to the path
     GHashTable *starts;    // by Symbol: not an id, but the offsets of its instructions
+    GHashTable *dumped;    // a set of the Symbols whose code was offered from a jitdump file
     GArray *offered;       // OfferedCode
     GPtrArray *code_files; // the keys of `binaries`, in their order
     bool only_lines, merges_by_line;
@@ -37,9 +40,11 @@ Symbolizer *symbolizer_new(Profile *profile, const char *architecture) {
         .architecture = architecture,
         .binaries = g_hash_table_new(NULL, NULL),
         .functions = g_hash_table_new(NULL, NULL),
+        .compiled = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .inlined = g_hash_table_new(NULL, NULL),
         .files = g_hash_table_new(NULL, NULL),
         .starts = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+        .dumped = g_hash_table_new(NULL, NULL),
         .offered = g_array_new(FALSE, FALSE, sizeof(OfferedCode)),
         .code_files = g_ptr_array_new(),
     };
@@ -57,9 +62,11 @@ void symbolizer_merge_by_line(Symbolizer *symbolizer) {
 void symbolizer_free(Symbolizer *symbolizer) {
     g_hash_table_unref(symbolizer->binaries);
     g_hash_table_unref(symbolizer->functions);
+    g_hash_table_unref(symbolizer->compiled);
     g_hash_table_unref(symbolizer->inlined);
     g_hash_table_unref(symbolizer->files);
     g_hash_table_unref(symbolizer->starts);
+    g_hash_table_unref(symbolizer->dumped);
     g_array_unref(symbolizer->offered);
     g_ptr_array_unref(symbolizer->code_files);
     g_free(symbolizer);
@@ -127,9 +134,9 @@ static const SourceScope *scope_at(const Symbolizer *symbolizer, DebugInfo *info
 }
 
 // `next` gets the address of the next row of the line table.
-static uint32_t add_instruction(Symbolizer *symbolizer, CodeFile *file, uint32_t function,
-                                uint64_t address, uint64_t *next) {
-    DebugInfo *info = code_file_debug_info(file);
+static uint32_t add_instruction(Symbolizer *symbolizer, CodeFile *file, const Symbol *symbol,
+                                uint32_t function, uint64_t address, uint64_t *next) {
+    DebugInfo *info = code_file_symbol_debug_info(file, symbol);
     ProfileInstruction instruction = {symbolizer->merges_by_line ? 0 : address, function, 0};
     SourceLine line = info ? debug_info_line(info, address, next) : (SourceLine){0};
     if (line.file)
@@ -140,7 +147,7 @@ static uint32_t add_instruction(Symbolizer *symbolizer, CodeFile *file, uint32_t
 
 static SourceLine definition_of(const Symbolizer *symbolizer, CodeFile *file,
                                 const Symbol *symbol) {
-    DebugInfo *info = code_file_debug_info(file);
+    DebugInfo *info = code_file_symbol_debug_info(file, symbol);
     if (!info || symbol->kind == SYMBOL_GAP) return (SourceLine){0};
     const SourceScope *scope = scope_at(symbolizer, info, symbol->start);
     while (scope && scope->caller) scope = scope->caller;
@@ -155,9 +162,25 @@ static const uint8_t *whole_code(const CodeFile *file, const Symbol *symbol) {
     return code_file_bytes(file, symbol->start, symbol->end);
 }
 
+// Every version of a function, in every process, is one function with the address of the first.
+static uint32_t compiled_function(Symbolizer *symbolizer, CodeFile *file, const Symbol *symbol) {
+    g_autofree char *name = code_file_symbol_name(file, symbol);
+    uint32_t binary = binary_id(symbolizer, file), id = recall(symbolizer->compiled, name);
+    if (id) return id;
+    SourceLine definition = definition_of(symbolizer, file, symbol);
+    g_autofree char *named_file = jit_name_definition(name, &definition.line);
+    ProfileFunction function = {
+        name, symbol->start, binary,
+        profile_add_file(symbolizer->profile, named_file ?: definition.file), definition.line};
+    id = profile_add_function(symbolizer->profile, &function);
+    return remember(symbolizer->compiled, g_steal_pointer(&name), id);
+}
+
 uint32_t symbolizer_function(Symbolizer *symbolizer, CodeFile *file, const Symbol *symbol) {
     uint32_t id = recall(symbolizer->functions, symbol);
     if (id) return id;
+    if (code_file_jit(file))
+        return remember(symbolizer->functions, symbol, compiled_function(symbolizer, file, symbol));
     id = add_function(symbolizer, file, code_file_symbol_name(file, symbol), symbol->start,
                       definition_of(symbolizer, file, symbol));
     const uint8_t *code = symbolizer->only_lines ? NULL : whole_code(file, symbol);
@@ -165,7 +188,7 @@ uint32_t symbolizer_function(Symbolizer *symbolizer, CodeFile *file, const Symbo
         profile_add_code(symbolizer->profile, id, symbol->start, code, symbol->end - symbol->start);
         for (uint64_t address = symbol->start, next; address < symbol->end; address = next) {
             next = UINT64_MAX;
-            add_instruction(symbolizer, file, id, address, &next);
+            add_instruction(symbolizer, file, symbol, id, address, &next);
         }
     }
     return remember(symbolizer->functions, symbol, id);
@@ -174,8 +197,8 @@ uint32_t symbolizer_function(Symbolizer *symbolizer, CodeFile *file, const Symbo
 uint32_t symbolizer_instruction(Symbolizer *symbolizer, CodeFile *file, const Symbol *symbol,
                                 uint64_t address) {
     uint64_t next;
-    return add_instruction(symbolizer, file, symbolizer_function(symbolizer, file, symbol), address,
-                           &next);
+    return add_instruction(symbolizer, file, symbol, symbolizer_function(symbolizer, file, symbol),
+                           address, &next);
 }
 
 // Whether a direct call ends at `end`. Decoding backwards is ambiguous, but other bytes hardly ever
@@ -188,13 +211,20 @@ static bool ends_direct_call(CodeFile *file, const Symbol *symbol, const uint8_t
     return callee->kind != SYMBOL_GAP && callee->start == end + (uint64_t)distance;
 }
 
+static const uint8_t *dumped_code(const CodeFile *file, const Symbol *symbol) {
+    const JitCode *jit = code_file_jit(file);
+    return jit && symbol->end - symbol->start <= MAX_WHOLE_FUNCTION_BYTES
+               ? jit_dump_code(jit_code_dump(jit), symbol)
+               : NULL;
+}
+
 // Where the instruction that holds this byte starts; or the address itself if that cannot be told.
 static uint64_t instruction_holding(Symbolizer *symbolizer, CodeFile *file, const Symbol *symbol,
                                     uint64_t address) {
-    const char *architecture = code_file_architecture(file);
-    if (strcmp(architecture ? architecture : symbolizer->architecture, "aarch64") == 0)
+    const char *architecture = code_file_architecture(file) ?: symbolizer->architecture;
+    if (g_strcmp0(architecture, "aarch64") == 0)
         return address & ~UINT64_C(3); // every instruction has four bytes
-    const uint8_t *code = whole_code(file, symbol);
+    const uint8_t *code = whole_code(file, symbol) ?: dumped_code(file, symbol);
     if (!code || g_strcmp0(architecture, "x86_64") != 0) return address;
     if (ends_direct_call(file, symbol, code, address + 1))
         return address + 1 - X86_64_DIRECT_CALL_BYTES;
@@ -208,8 +238,8 @@ static uint64_t instruction_holding(Symbolizer *symbolizer, CodeFile *file, cons
     return symbol->start + *(const uint64_t *)address_floor(starts, sizeof(uint64_t), offset);
 }
 
-uint32_t symbolizer_call(Symbolizer *symbolizer, CodeFile *file, uint64_t return_address) {
-    const Symbol *symbol = code_file_symbol(file, return_address - 1);
+uint32_t symbolizer_call(Symbolizer *symbolizer, CodeFile *file, const Symbol *symbol,
+                         uint64_t return_address) {
     return symbolizer_instruction(
         symbolizer, file, symbol,
         instruction_holding(symbolizer, file, symbol, return_address - 1));
@@ -221,6 +251,13 @@ void symbolizer_offer_code(Symbolizer *symbolizer, CodeFile *file, const Symbol 
     OfferedCode code = {address, bytes, symbolizer_function(symbolizer, file, symbol),
                         (uint32_t)size_bytes};
     g_array_append_val(symbolizer->offered, code);
+}
+
+void symbolizer_offer_dumped_code(Symbolizer *symbolizer, CodeFile *file, const Symbol *symbol) {
+    const uint8_t *code = dumped_code(file, symbol);
+    if (code && g_hash_table_add(symbolizer->dumped, (void *)symbol))
+        symbolizer_offer_code(symbolizer, file, symbol, symbol->start, code,
+                              symbol->end - symbol->start);
 }
 
 static int compare_offers(const void *left, const void *right) {

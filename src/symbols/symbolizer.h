@@ -24,14 +24,17 @@ uint32_t symbolizer_function(Symbolizer *symbolizer, CodeFile *file, const Symbo
 uint32_t symbolizer_instruction(Symbolizer *symbolizer, CodeFile *file, const Symbol *symbol,
                                 uint64_t address);
 
-// The same for the call that returns to this address. Where the code is not at hand, the call is
-// taken to be at its last byte.
-uint32_t symbolizer_call(Symbolizer *symbolizer, CodeFile *file, uint64_t return_address);
+// The same for the call that returns to this address; the symbol is that of the byte before. Where
+// the code is not at hand, the call is taken to be at its last byte.
+uint32_t symbolizer_call(Symbolizer *symbolizer, CodeFile *file, const Symbol *symbol,
+                         uint64_t return_address);
 
 // Offers code as it ran. It is kept where the file could not give it, by the next
 // symbolizer_add_offered_code(). The bytes must last until then.
 void symbolizer_offer_code(Symbolizer *symbolizer, CodeFile *file, const Symbol *symbol,
                            uint64_t address, const uint8_t *bytes, size_t size_bytes);
+// The same for a function of JIT code as it was compiled, if the runtime has dumped that.
+void symbolizer_offer_dumped_code(Symbolizer *symbolizer, CodeFile *file, const Symbol *symbol);
 void symbolizer_add_offered_code(Symbolizer *symbolizer);
 
 // Warns of debug information that could not be read, in any file so far. Call it last.

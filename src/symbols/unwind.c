@@ -274,6 +274,16 @@ UnwindRules *unwind_rules_new(const UnwindMachine *machine, Dwarf_Frame *frame) 
     return rules;
 }
 
+UnwindRules *unwind_rules_of_x86_64_frame(uint64_t local_bytes) {
+    enum { RETURN_ADDRESS_BYTES = 8 };
+    UnwindRules rules = {.base_offset = local_bytes + RETURN_ADDRESS_BYTES,
+                         .base = X86_RSP,
+                         .link = X86_RETURN_ADDRESS,
+                         .saved_count = 1,
+                         .saved = {{X86_RETURN_ADDRESS, -RETURN_ADDRESS_BYTES}}};
+    return g_memdup2(&rules, sizeof rules);
+}
+
 void unwind_rules_free(UnwindRules *rules) {
     if (rules) free(rules->expressions);
     g_free(rules);

@@ -22,6 +22,8 @@ uint64_t unwind_register_mask(const UnwindMachine *machine);
 // How to find the caller at one address. It takes over `frame`, and is NULL if that is.
 typedef struct UnwindRules UnwindRules;
 UnwindRules *unwind_rules_new(const UnwindMachine *machine, Dwarf_Frame *frame);
+// For code that has saved no register, and has this much below its return address.
+UnwindRules *unwind_rules_of_x86_64_frame(uint64_t local_bytes);
 void unwind_rules_free(UnwindRules *rules);
 
 typedef struct {

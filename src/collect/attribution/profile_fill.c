@@ -58,7 +58,7 @@ static uint32_t function_id(ProfileFiller *filler, FunctionId id) {
 static void add_block(ProfileFiller *filler, const LocatedBlock *located) {
     const Block *block = located->block;
     const CodeFunction *function = code_map_function(filler->code, located->function);
-    const Symbol *symbol = function->symbol;
+    const Symbol *symbol = located->symbol;
     filler->first_of_block[block->number] = filler->instructions->len;
     for (unsigned i = 0, offset = 0; i < block->instruction_count; i++) {
         uint64_t address = located->address + offset;

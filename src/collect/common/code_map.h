@@ -24,7 +24,8 @@ typedef struct {
 
 typedef struct {
     const Block *block;
-    uint64_t address; // in the function's file
+    uint64_t address;     // in the function's file
+    const Symbol *symbol; // its function's, or in JIT code that of another version of the function
     FunctionId function;
     bool is_entry; // the function starts here
 } LocatedBlock;

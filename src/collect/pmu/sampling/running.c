@@ -35,21 +35,51 @@ void running_add_machine(SampledSystem *system) {
     }
 }
 
+typedef struct {
+    ModuleMapping mapping;
+    CodeModule module;
+    bool is_code;
+} MapsLine;
+
 // A line is START-END MODES OFFSET DEVICE INODE PATH.
+static bool read_maps_line(const char *text, uint32_t pid, MapsLine *line) {
+    *line = (MapsLine){.module.pid = pid};
+    char modes[5];
+    int path_at = 0;
+    if (sscanf(text, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n",
+               &line->mapping.start, &line->mapping.end, modes, &line->mapping.offset,
+               &line->module.inode, &path_at) != 5)
+        return false;
+    line->module.path = text + path_at;
+    line->is_code = modes[2] == 'x';
+    return true;
+}
+
+// Code that fills a hole in a binary's image is that binary's, which it has copied onto huge pages.
+// Its offset follows from the code beside it, or from both sides if they agree.
+static void claim_copied_code(MapsLine *line, const MapsLine *before, const MapsLine *after) {
+    if (!line->is_code || !before->module.inode || before->module.inode != after->module.inode ||
+        line->module.inode == before->module.inode || before->mapping.end != line->mapping.start ||
+        after->mapping.start != line->mapping.end ||
+        after->mapping.offset <= before->mapping.offset)
+        return;
+    uint64_t by_before = before->mapping.offset + (line->mapping.start - before->mapping.start);
+    uint64_t by_after = after->mapping.offset - (line->mapping.end - line->mapping.start);
+    if (!before->is_code && !after->is_code && by_before != by_after) return;
+    line->module = before->module;
+    line->mapping.offset = before->is_code ? by_before : by_after;
+}
+
 static void add_mappings(SampledSystem *system, uint32_t pid, bool with_data) {
-    g_auto(GStrv) lines = lines_of("/proc/%u/maps", pid);
-    for (char **line = lines; *line; line++) {
-        ModuleMapping mapping;
-        CodeModule module = {.pid = pid};
-        char modes[5];
-        int path_at = 0;
-        if (sscanf(*line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n",
-                   &mapping.start, &mapping.end, modes, &mapping.offset, &module.inode,
-                   &path_at) != 5)
-            continue;
-        module.path = *line + path_at;
-        bool is_code = modes[2] == 'x';
-        if (is_code || with_data) sampled_system_map(system, pid, module, mapping, is_code);
+    g_auto(GStrv) texts = lines_of("/proc/%u/maps", pid);
+    g_autofree MapsLine *lines = g_new(MapsLine, g_strv_length(texts) + 1);
+    size_t count = 0;
+    for (char **text = texts; *text; text++) count += read_maps_line(*text, pid, &lines[count]);
+    for (size_t i = 0; i < count; i++) {
+        MapsLine *line = &lines[i];
+        if (i > 0 && i + 1 < count) claim_copied_code(line, line - 1, line + 1);
+        if (line->is_code || with_data)
+            sampled_system_map(system, pid, line->module, line->mapping, line->is_code);
     }
 }
 

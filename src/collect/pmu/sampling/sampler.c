@@ -219,6 +219,8 @@ bool sampler_start(Sampler *sampler, GError **error) {
         running_add_processes(perf_stream_system(sampler->stream), sampler->options->processes,
                               sampler->side_band->attr.mmap_data);
         control(sampler, PERF_EVENT_IOC_ENABLE, false);
+    } else {
+        perf_stream_system(sampler->stream)->facts.processes_began_s = time(NULL);
     }
     return target_release(sampler->target, error);
 }
