@@ -45,7 +45,7 @@ def test_a_plain_record_names_globals_and_tells_false_from_true(record, compile_
     assert line_used_at(rows, "// on the heap")[0]["object"] is None
     text = misscope("report", "-i", recording.path, "--sort", "cacheline").stdout
     assert re.search(r"false sharing of line 0x\w+: global apart in taken_lines", text) and "record with --objects" in text
-    assert re.search(r"read\+write +8-15 +\+136 +\d+:taken_lines +take_turn \(taken_lines.c:\d+\)", text)
+    assert re.search(r"read\+write +8-15 +\+136 +words\[\] +\d+:taken_lines +take_turn \(taken_lines.c:\d+\)", text)
     assert "--objects" in misscope("report", "-i", recording.path, "--sort", "object").stderr
     assert all(row["coherence_misses"] < 10 for row in recording.rows("--sort", "cacheline", "-S", "play"))
 
