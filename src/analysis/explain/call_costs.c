@@ -1,6 +1,7 @@
 #include "analysis/explain/call_costs.h"
 
 #include "analysis/explain/locations.h"
+#include "analysis/users_code.h"
 
 enum {
     // The most instructions that a wrapper of the allocator runs in a call. With a name such as
@@ -112,7 +113,11 @@ static bool is_wrapper(const Charger *charger, uint32_t id) {
 static Chain add_inlined_frame(const Charger *charger, Chain chain, uint32_t id) {
     const ProfileLocation *location = profile_location(charger->profile, id);
     const FunctionOwner *frame = owner(charger, location->function);
-    if (frame->is_library) {
+    // Inlined functions of one name, such as operator(), can be one function in a profile, so the
+    // line tells best whose this one is.
+    const bool is_users_line = location->inlined_at && frame->is_template && !frame->topic &&
+                               file_is_users(charger->profile, location->file);
+    if (frame->is_library && !is_users_line) {
         if (location->inlined_at) enter_library(charger, &chain, location->function);
         return chain;
     }

@@ -105,7 +105,8 @@ static bool is_library_by_name(const ProfileFunction *function, const FunctionOw
     if (is_standard_name(owner->name) || g_str_has_prefix(function->name, "__") ||
         strcmp(function->name, "_start") == 0)
         return true;
-    return (binary & BINARY_HOLDS_LIBC) &&
+    // gcc names no file for a lambda, but libc has none of those.
+    return (binary & BINARY_HOLDS_LIBC) && function->address && !strstr(function->name, "lambda") &&
            ((binary & BINARY_HAS_LINES) || *function->name == '_' || owner->topic);
 }
 

@@ -25,7 +25,7 @@ typedef struct {
 void owners_init(Owners *owners, const Profile *profile, const Selection *selection);
 void owners_clear(Owners *owners);
 
-FunctionOwner *owner_of(const Owners *owners, uint32_t function);
+FunctionOwner *owner_of(const Owners *owners, uint32_t id);
 
 // Whether it is in a library that would count as the user's if a filter named it.
 bool owners_can_look_inside(const Owners *owners, uint32_t function);
