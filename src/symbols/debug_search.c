@@ -99,7 +99,10 @@ static bool has_section(Elf *elf, const char *name) {
 
 // Returns whether the search is over. A file with symbols alone is kept in case there is no better.
 static bool try_separate(SeparateSearch *search, const char *path) {
-    if (!path || !g_file_test(path, G_FILE_TEST_IS_REGULAR)) return false;
+    // A .gnu_debuglink may have the binary's own name.
+    if (!path || strcmp(path, search->owner->path) == 0 ||
+        !g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return false;
     Elf *elf = elf_file_open(path);
     bool belongs = elf && is_same_build(search, elf);
     if (!belongs && !search->failure)

@@ -83,6 +83,7 @@ def test_zstd(build, plain, profile_of):
     assert_is_whole(profile_of(built), plain())
 
 
+@pytest.mark.slow
 def test_zstd_in_a_sampled_profile(build, plain, sampled, misscope):
     built = build()
     built.compress("parts")
@@ -121,6 +122,7 @@ def test_packages(build, plain, profile_of, compiler, flags, packer):
     assert_is_whole(profile_of(built), plain(compiler))
 
 
+@pytest.mark.slow
 def test_dwo_files_that_were_compressed_and_moved_and_then_lost(build, plain, profile_of, tmp_path):
     built = build("-gsplit-dwarf", f"-fdebug-prefix-map={tmp_path}=/absent")
     built.compress("second.dwo")
@@ -143,6 +145,7 @@ def test_dwz_supplements(build, plain, profile_of, tmp_path, form):
     assert "/usr/lib/debug/.dwz/common, which is absent" in warnings_of(profile_of(built, MISSCOPE_DEBUG_PATH=str(root)))[0]
 
 
+@pytest.mark.slow
 def test_a_debug_file_beside_the_program_and_a_stale_one(build, plain, profile_of):
     built = build()
     built.move_debug_information(built.folder / "parts.debug")
@@ -151,6 +154,7 @@ def test_a_debug_file_beside_the_program_and_a_stale_one(build, plain, profile_o
     assert warnings_of(profile_of(built))[0].endswith("parts.debug is of another build")
 
 
+@pytest.mark.slow
 def test_functions_that_only_dwarf_names(build, plain, profile_of):
     built = build()
     built.run("gcc", "-Wl,--build-id", "-Wl,--discard-all", "first.o", "second.o", "-o", "parts")

@@ -82,7 +82,7 @@ def test_jit_needs_every_child_to_be_followed(misscope):
     assert result.returncode != 0 and "--jit is for a command and all its children" in result.stderr
 
 
-@pytest.mark.parametrize("how", ["remap", "memfd"])
+@pytest.mark.parametrize("how", ["remap", pytest.param("memfd", marks=pytest.mark.slow)])
 def test_copied_code_keeps_its_names(either, compile_program, how):
     profile = either(compile_program("tests/cli/programs/copied_text.c"), how, 1_000_000 * either.rounds**2)
     assert (profile.rows()[0]["symbol"], profile.rows()[0]["dso"]) == ("churn", "copied_text")
@@ -94,6 +94,7 @@ def test_other_code_in_its_place_does_not(record, compile_program):
     assert re.match(r"9\d% of instructions are in code that .* has no names.*/tmp/perf-PID.map", warnings_of(profile))
 
 
+@pytest.mark.slow
 def test_copied_code_of_a_running_process(sample, compile_program):
     words = [compile_program("tests/cli/programs/copied_text.c"), "remap", "2000000000", "announce"]
     with subprocess.Popen(words, stdout=subprocess.PIPE) as process:

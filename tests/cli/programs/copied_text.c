@@ -19,7 +19,7 @@ int main(int argc, char **argv) {
     if (strcmp(argv[1], "memfd") == 0) {
         int fd = memfd_create("text", 0);
         if (write(fd, saved, PAGE) != PAGE) return 1;
-        mmap((void *)churn, PAGE, ALL, MAP_PRIVATE | MAP_FIXED, fd, 0);
+        if (mmap((void *)churn, PAGE, ALL, MAP_PRIVATE | MAP_FIXED, fd, 0) == MAP_FAILED) return 1;
     } else {
         memcpy(mmap((void *)churn, PAGE, ALL, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0),
                saved, PAGE);

@@ -40,7 +40,8 @@ int main(int argc, char **argv) {
                                   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     sprintf(path, "jit-%d.dump", getpid());
     dump = fopen(path, "w+");
-    mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(dump), 0);
+    if (mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(dump), 0) == MAP_FAILED)
+        return 1;
     shift = argc > 2 ? 64 : 0;
     PUT(uint32_t, 0x4a695444, 1, 40, 0, 0, getpid(), 0, 0, 0, 0);
     // push %rbp; nop; mov %rsp,%rbp; call *%rsi; pop %rbp; ret
