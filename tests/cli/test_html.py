@@ -323,6 +323,8 @@ def test_a_finding_leads_to_its_line_and_figure(write_page, each_browser, record
     assert browser.in_sight("#listing-file") == ["stl_algo.h"] and browser.texts("#listing .callout")
     browser.press("o")
     assert marked(browser) == ("main", "10")
+    browser.press("t")
+    assert browser.in_sight(".timeline .key")[0] == "main" and not browser.texts(".frame")
 
 
 @pytest.mark.simulator
@@ -331,12 +333,15 @@ def test_contended_cache_lines(show, browser, record, compile_program):
     text = """
         #include <pthread.h>
         _Alignas(64) volatile long hits[8];
+        pthread_barrier_t start;
         static void *count(void *slot) {
+            pthread_barrier_wait(&start);
             for (int i = 0; i < 100000; i++) hits[(long)slot]++;
             return 0;
         }
         int main(void) {
             pthread_t threads[2];
+            pthread_barrier_init(&start, 0, 2);
             for (long i = 0; i < 2; i++) pthread_create(&threads[i], 0, count, (void *)(4 * i));
             for (int i = 0; i < 2; i++) pthread_join(threads[i], 0);
         }"""
@@ -346,7 +351,7 @@ def test_contended_cache_lines(show, browser, record, compile_program):
     assert sorted(row[2].split()[-1] for row in browser.cells(f"{first} tbody tr")) == ["0-7", "32-39"]
     assert sorted(browser.each(f"{first} .bytes > *", "[e.style.left, e.style.width]")) == [["0%", "12.5%"], ["50%", "12.5%"]]
     browser.click(f"{first} tbody tr")
-    assert marked(browser) == ("count", "5")
+    assert marked(browser) == ("count", "7")
 
 
 def grow(sample, functions, paths):

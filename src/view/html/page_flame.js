@@ -90,7 +90,10 @@ class FlameGraph {
 
     this.drawn = new Map(); // frame -> element
     this.changed = {search: changeDetector(), shape: changeDetector(), place: changeDetector()};
-    new ResizeObserver(() => this.zoom && this.draw()).observe(this.view);
+    // Drawing may change the size that is observed, which an observer must not do at once.
+    new ResizeObserver(() => requestAnimationFrame(() => this.zoom && this.draw())).observe(
+      this.view,
+    );
   }
 
   get shortcuts() {
@@ -188,7 +191,8 @@ class FlameGraph {
     const current = [...this.drawn.keys()]
       .filter((frame) => frame.depth >= this.zoom.depth && frame.caller && this.isCurrent(frame))
       .sort((a, b) => compareCounts(b.cost, a.cost))[0];
-    const wanted = this.drawn.has(this.match) ? this.match : (current ?? this.zoom);
+    const matches = [this.match, this.isMatch.has(current) && current, ...this.matches];
+    const wanted = matches.find((frame) => this.drawn.has(frame)) ?? current ?? this.zoom;
     if (!this.changed.place(wanted, this.zoom, this.width, this.view.clientHeight)) return;
     this.setTabStop(wanted);
     if (hadFocus) this.tabStop?.focus({preventScroll: true});

@@ -59,6 +59,7 @@ class ListingRows {
     this.rows = showsCode ? listing.code : listing.source;
     this.total = listing.totals[this.report.event.id] ?? 0;
     this.firstFile = this.rows.find(({costs}) => costs)?.file;
+    this.hasSeveralFiles = this.rows.some(({costs, file}) => costs && file !== this.firstFile);
     const instructions = listing.code.filter(({address}) => address);
     this.instructionsOfLine = Map.groupBy(instructions, lineKey);
     this.instructionAt = new Map(instructions.map((row) => [row.address, row]));
@@ -166,9 +167,6 @@ class ListingRows {
   }
 
   rangeNodes(first, end) {
-    const hasSeveralFiles = this.listing.source.some(
-      ({costs, file}) => costs && file !== this.firstFile,
-    );
     return this.rows.slice(first, end).flatMap((row, offset) => {
       const index = first + offset;
       const nodes = !row.costs
@@ -185,7 +183,7 @@ class ListingRows {
       nodes.splice(1, 0, ...this.calloutNodes(row));
       const startsFile =
         row.costs && (!offset || (this.rows[index - 1].file ?? row.file) !== row.file);
-      return !this.showsCode && hasSeveralFiles && startsFile
+      return !this.showsCode && this.hasSeveralFiles && startsFile
         ? [this.fileNode(row.file), ...nodes]
         : nodes;
     });
@@ -351,6 +349,8 @@ class ListingRows {
 
   codeNodes(row, lanes) {
     if (!row.address) {
+      // A bare line number between every two instructions would only be in the way.
+      if (row.text === undefined && !row.inlined && !this.hasSeveralFiles) return [];
       const inlined =
         row.inlined &&
         element("span.remark", {}, `inlined ${this.report.describe(row.inlined).short}`);

@@ -48,21 +48,24 @@ class Totals {
     return [...new Set([...unusual, ...usual, ...events])].slice(0, KEY_EVENTS.length);
   }
 
-  // [the figure, what it is]
-  rateOf(event) {
+  // With `isBrief`, it fits beside the total in a tile.
+  rateOf(event, isBrief) {
     const {events} = this.report;
-    if (event.samples) return [plural(event.samples, "sample"), ""];
+    if (event.samples) return plural(event.samples, "sample");
     const whole = events.find(({name}) => name === event.shareOf);
-    if (whole && Number(whole.total))
-      return [formatShare(event.total, whole.total), `of ${whole.name}`];
+    if (whole && Number(whole.total)) {
+      const words = isBrief && event.name.endsWith("-misses") ? "missed" : `of ${whole.name}`;
+      return `${formatShare(event.total, whole.total)} ${words}`;
+    }
     const instructions = events.find(({name}) => name === "instructions");
-    if (event.name !== "cycles" || !instructions || !Number(event.total)) return [];
-    return [share(instructions.total, event.total).toFixed(2), "instructions per cycle"];
+    if (event.name !== "cycles" || !instructions || !Number(event.total)) return "";
+    const rate = share(instructions.total, event.total).toFixed(2);
+    return `${rate} ${isBrief ? "IPC" : "instructions per cycle"}`;
   }
 
   // Tab passes the tiles by, as the list of events does the same in one stop.
   tile(event) {
-    const rate = element("span.dim", {}, this.rateOf(event).join(" "));
+    const rate = element("span.dim", {title: this.rateOf(event)}, this.rateOf(event, true));
     const title = `${formatCount(event.total)} ${event.name}`;
     return element(
       "button.tile",
@@ -83,7 +86,7 @@ class Totals {
       element("td", {}, element("button.plain.link", {type: "button", onclick}, event.name)),
       element("td.number", {}, formatCount(event.total)),
       element("td", {}, originBadge(event.origin)),
-      element("td.dim", {}, this.rateOf(event).join(" ")),
+      element("td.dim", {}, this.rateOf(event)),
       element("td.dim", {}, event.description),
     );
   }
