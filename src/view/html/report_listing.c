@@ -134,7 +134,7 @@ static json_t *copies_json(ReportData *report, const Listing *listing) {
     json_t *array = json_array();
     for (uint32_t id = 0; id < copies.count; id++) {
         const InlinedCopy *copy = profile_table_row(&copies, id);
-        uint64_t costs[PROFILE_MAX_EVENTS];
+        uint64_t costs[PROFILE_MAX_EVENTS] = {0};
         for (uint32_t event = 0; event < report->all.event_count; event++)
             costs[event] = profile_cost(&copies, id, event);
         json_t *place = report_place(
