@@ -160,6 +160,6 @@ def test_the_page_has_the_findings(misscope, record, browser, strided, tmp_path)
     page = tmp_path / "page.html"
     assert misscope("report", "-i", record(*program).path, "--html", page).returncode == 0
     browser.open(page)
-    assert browser.text(".finding .kind") == "strided-access"
+    assert browser.texts(".finding .kind")[0] == "strided-access"
     assert f"strided-access.c:{line}" in browser.text(".finding .where")
     assert "matrix[row][column]" in browser.text(".finding code") and "Swap the loops" in browser.text(".finding")
