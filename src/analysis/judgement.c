@@ -91,6 +91,11 @@ static double noise_of_thread_order(const Figure *old, const Figure *new) {
 
 Judgement judge_figures(Origin origin, Figure old, Figure new) {
     figures_match_entries(&old, &new);
+    // Any edit moves the units of a sample to other places, so the two errors are independent.
+    const double of_samples = hypot(old.terms.margin, new.terms.margin);
+    if (of_samples > 0 && old.value > 0)
+        return judge_with_noise(old.value, new.value, fmax(of_samples, estimate_noise(old.value)),
+                                new.terms.threshold);
     if (old.depends_on_threads || new.depends_on_threads) {
         const double noise = noise_of_thread_order(&old, &new);
         Judgement judgement = judge_with_noise(old.value, new.value, noise, new.terms.threshold);

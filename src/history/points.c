@@ -38,7 +38,8 @@ static JudgingTerms read_terms(sqlite3_stmt *row) {
     terms.first_entries = MIN(terms.first_entries, terms.entries);
     terms.first_value = sqlite3_column_double(row, column++);
     terms.instructions = sqlite3_column_double(row, column++);
-    terms.first_instructions = sqlite3_column_double(row, column);
+    terms.first_instructions = sqlite3_column_double(row, column++);
+    terms.margin = fmax(sqlite3_column_double(row, column), 0);
     return terms;
 }
 

@@ -82,10 +82,11 @@ static void bind_terms(sqlite3_stmt *statement, int first, const JudgingTerms *t
     sqlite3_bind_int64(statement, first++, (int64_t)terms->first_entries);
     sqlite3_bind_double(statement, first++, terms->first_value);
     sqlite3_bind_double(statement, first++, terms->instructions);
-    sqlite3_bind_double(statement, first, terms->first_instructions);
+    sqlite3_bind_double(statement, first++, terms->first_instructions);
+    sqlite3_bind_double(statement, first, terms->margin);
 }
 
-#define TERM_PARAMETERS "?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19"
+#define TERM_PARAMETERS "?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20"
 
 // Runs a statement whose parameters are the result's fields: 1 series_id, 2 commit_id,
 // 3 configuration, 4 status, 5 message, 6 value, 7 repeats, 8 in_trend and 9 toolchain_id. Those

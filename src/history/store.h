@@ -9,7 +9,7 @@
 // The columns of a result's JudgingTerms, in the order of the fields.
 #define HISTORY_TERM_COLUMNS                                                                       \
     "scope, role, threshold, entries, first_entries, first_value, instructions, "                  \
-    "first_instructions"
+    "first_instructions, margin"
 
 static inline bool history_is_imported(const char *configuration) {
     return !configuration || !*configuration ||

@@ -79,6 +79,7 @@ static const char make_version_2[] =
     "ALTER TABLE results ADD COLUMN first_value REAL NOT NULL DEFAULT 0;\n"
     "ALTER TABLE results ADD COLUMN instructions REAL NOT NULL DEFAULT 0;\n"
     "ALTER TABLE results ADD COLUMN first_instructions REAL NOT NULL DEFAULT 0;\n"
+    "ALTER TABLE results ADD COLUMN margin REAL NOT NULL DEFAULT 0;\n"
     "CREATE VIEW history AS\n"
     "  SELECT hash, datetime(date, 'unixepoch') AS date, depth, subject, benchmark, metric,\n"
     "    value, unit, spread, repeats, better, origin, machine, cpu_model, status, message,\n"
@@ -94,7 +95,7 @@ const char history_version_1_disguise[] =
     "CREATE TEMP VIEW results AS SELECT series_id, commit_id, number, configuration, status,\n"
     "  message, value, spread, repeats, in_trend, source, NULL AS toolchain_id, 0 AS scope,\n"
     "  0 AS role, 0 AS threshold, 0 AS entries, 0 AS first_entries, 0 AS first_value,\n"
-    "  0 AS instructions, 0 AS first_instructions FROM main.results;\n"
+    "  0 AS instructions, 0 AS first_instructions, 0 AS margin FROM main.results;\n"
     "CREATE TEMP TABLE toolchains (id INTEGER PRIMARY KEY, toolchain TEXT);\n";
 
 const char history_version_1_undisguise[] =

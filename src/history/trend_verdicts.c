@@ -84,6 +84,7 @@ static void decide_run(G_GNUC_UNUSED void *name, void *series, G_GNUC_UNUSED voi
     if (!has_default_metrics(of_run)) return;
     for (guint t = 0; t < of_run->len; t++) {
         const Trend *time = of_run->pdata[t];
+        if (trend_newest(time)->terms.margin > 0) continue; // too uncertain to outweigh anything
         for (guint i = 0; is_of_event(&time->key, SIM_TOTAL_CYCLES) && i < of_run->len; i++) {
             Trend *trend = of_run->pdata[i];
             if (is_listed(trend)) continue;

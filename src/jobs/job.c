@@ -22,7 +22,7 @@ JobResult *job_result_new(size_t event_count) {
     result->parts = g_ptr_array_new_with_free_func((GDestroyNotify)job_result_free);
     for (size_t i = 0; i < job_result_series_count(result); i++)
         *job_result_series(result, i) =
-            (JobSeries){g_array_new(false, false, sizeof(double)), ORIGIN_MEASURED, 0};
+            (JobSeries){g_array_new(false, false, sizeof(double)), .origin = ORIGIN_MEASURED};
     return result;
 }
 

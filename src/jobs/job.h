@@ -45,9 +45,10 @@ typedef struct {
 
     // For JOB_SIMULATED.
     bool by_function;
-    char **line_events; // with that, those of its events to count by line too; or NULL
-    char **only_in;     // the functions within which it counts; NULL for everywhere
-    bool wants_parts;   // see JobResult.parts
+    char **line_events;    // with that, those of its events to count by line too; or NULL
+    char **only_in;        // the functions within which it counts; NULL for everywhere
+    bool wants_parts;      // see JobResult.parts
+    double sample_percent; // as in a MeasurePlan; not with the last two
 } Job;
 
 typedef enum {
@@ -66,6 +67,7 @@ typedef struct {
     GArray *values; // double
     Origin origin;
     double first_value; // of a part: that of its first entries alone
+    double margin;      // as in JudgingTerms
 } JobSeries;
 
 typedef struct {

@@ -15,14 +15,14 @@
 
 // Each file has a type string for reading it, and a format string for its fields. Texts are byte
 // strings (ay), since arguments and paths need not be UTF-8.
-#define JOB_TYPE "(uaayaayaayayayayaydbubbbaaybbaayu)"
-#define JOB_FORMAT "(u^aay^aay^aay^ay^ay^ay^aydbubbb^aaybb^aayu)"
+#define JOB_TYPE "(uaayaayaayayayayaydbubbbaaybbaayud)"
+#define JOB_FORMAT "(u^aay^aay^aay^ay^ay^ay^aydbubbb^aaybb^aayud)"
 #define FUNCTIONS_TYPE "(a(ayat)m" LINE_COUNTS_TYPE ")"
-#define RESULT_TYPE "(iayua(udad)" FUNCTIONS_TYPE "aayaayaayv)"
-#define RESULT_FORMAT "(i^ayu@a(udad)@" FUNCTIONS_TYPE "@aay^aay^aayv)"
+#define RESULT_TYPE "(iayua(uddad)" FUNCTIONS_TYPE "aayaayaayv)"
+#define RESULT_FORMAT "(i^ayu@a(uddad)@" FUNCTIONS_TYPE "@aay^aay^aayv)"
 // The last field of a result: whether it has no total, its failed processes, and its parts.
-#define PART_TYPE "(ayuayttbba(udad)" FUNCTIONS_TYPE ")"
-#define PART_FORMAT "(^ayu^ayttbb@a(udad)@" FUNCTIONS_TYPE ")"
+#define PART_TYPE "(ayuayttbba(uddad)" FUNCTIONS_TYPE ")"
+#define PART_FORMAT "(^ayu^ayttbb@a(uddad)@" FUNCTIONS_TYPE ")"
 #define PARTS_FORMAT "(bu@a" PART_TYPE ")"
 
 // The file appears whole, but is not forced to disk: it means nothing after a crash.
@@ -67,7 +67,8 @@ bool job_write(const Job *job, const char *folder, GError **error) {
             job->kind == JOB_NATIVE ? MAX(job->runs, 1) : 1, job->by_function, job->wants_peak,
             job->may_leave_processes, job->only_in ? job->only_in : (char *[]){NULL},
             job->wants_parts, job->checks_clock,
-            job->line_events ? job->line_events : (char *[]){NULL}, job->cpu_count),
+            job->line_events ? job->line_events : (char *[]){NULL}, job->cpu_count,
+            job->sample_percent),
         folder, JOB_FILE, error);
 }
 
@@ -100,7 +101,7 @@ StoredJob *job_read(const char *folder, GError **error) {
                   &job->folder, &job->mounted_folder, &job->mount_point, &model_text,
                   &job->time_limit_s, &keeps_output, &job->runs, &by_function, &wants_peak,
                   &may_leave_processes, &job->only_in, &wants_parts, &checks_clock,
-                  &job->line_events, &job->cpu_count);
+                  &job->line_events, &job->cpu_count, &job->sample_percent);
     job->checks_clock = checks_clock;
     if (!job->only_in[0]) g_clear_pointer(&job->only_in, g_strfreev);
     job->wants_parts = wants_parts;
@@ -134,10 +135,10 @@ void stored_job_free(StoredJob *stored) {
 
 static GVariant *pack_series(const JobResult *result) {
     GVariantBuilder all;
-    g_variant_builder_init(&all, G_VARIANT_TYPE("a(udad)"));
+    g_variant_builder_init(&all, G_VARIANT_TYPE("a(uddad)"));
     for (size_t i = 0; i < job_result_series_count(result); i++) {
         const JobSeries *series = job_result_series(result, i);
-        g_variant_builder_add(&all, "(ud@ad)", series->origin, series->first_value,
+        g_variant_builder_add(&all, "(udd@ad)", series->origin, series->first_value, series->margin,
                               g_variant_new_fixed_array(G_VARIANT_TYPE_DOUBLE, series->values->data,
                                                         series->values->len, sizeof(double)));
     }
@@ -209,7 +210,8 @@ static void unpack_series(GVariant *all, JobResult *result) {
     for (size_t i = 0; i < g_variant_n_children(all); i++) {
         JobSeries *series = job_result_series(result, i);
         g_autoptr(GVariant) values = NULL;
-        g_variant_get_child(all, i, "(ud@ad)", &series->origin, &series->first_value, &values);
+        g_variant_get_child(all, i, "(udd@ad)", &series->origin, &series->first_value,
+                            &series->margin, &values);
         size_t count;
         const void *numbers = g_variant_get_fixed_array(values, &count, sizeof(double));
         g_array_append_vals(series->values, numbers, (guint)count);

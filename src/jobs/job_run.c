@@ -66,6 +66,7 @@ static Measurement *measure_command(const Job *job, RunGroup *group, GError **er
         .cpu_count = job->cpu_count,
         .functions = job->only_in,
         .wants_parts = job->wants_parts,
+        .sample_percent = simulates ? job->sample_percent : 0,
         .profile = simulates && job->by_function ? &(ProfilePlan){0} : NULL,
     };
     return measure(&plan, error);
@@ -116,6 +117,11 @@ static bool measure_once(const Job *job, RunGroup *group, JobResult *result, GEr
     for (guint i = 0; i < run->counts->shown; i++) {
         const Count *count = counts_event(run->counts, i);
         add_value(&result->events[i], (double)tally_mean(&count->tally), count->origin);
+        if (!count->high.runs) continue;
+        // A margin of one marks it as scaled even if all its units agree.
+        result->events[i].margin =
+            (double)MAX(tally_mean(&count->high) - tally_mean(&count->tally), 1);
+        result->events[i].origin = ORIGIN_ESTIMATED;
     }
     if (is_native && job->wants_peak)
         add_value(&result->peak_bytes, (double)run->peak_bytes, ORIGIN_MEASURED);

@@ -34,6 +34,8 @@ static void finish_profile(const MeasurePlan *plan, Measurement *measurement) {
     profile->command = profile_text(profile, target);
     profile->recorded_at = profile_text(profile, time);
     if (measurement->scope) profile_add_note(profile, "counted only within %s", measurement->scope);
+    if (measurement->is_snapshot)
+        profile_add_note(profile, "this is a snapshot; the program went on");
     if (measurement->signal)
         profile_add_note(profile, "the program was killed by signal %d", measurement->signal);
     if (plan->profile->advises_on_runtimes) runtimes_advise(profile, plan->profile->asks_runtimes);

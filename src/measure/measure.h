@@ -58,7 +58,7 @@ typedef struct {
     uint32_t cpu_count;    // likewise: the CPUs that the program sees; 0 means 1
     double sample_percent; // simulate about this share of the run, and scale up; 0 for all
     // At the control command `snapshot`, measure() also returns in a fork of this process, with a
-    // simulated profile of the run so far. The caller must then save that, and exit.
+    // profile of the run so far. The caller must then save that, and exit.
     bool takes_snapshots;
     uint64_t instruction_limit; // soon after which the program is killed; 0 for none
     // Count only within any of these regions, and within any of these functions; NULL for all.

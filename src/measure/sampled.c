@@ -1,11 +1,15 @@
 #include "measure/sampled.h"
 
+#include "base/error.h"
 #include "collect/pmu/sampling/sampler.h"
 #include "measure/measurement.h"
 #include "profile/builder.h"
+#include <sys/wait.h>
+#include <unistd.h>
 
 enum {
     STEP_MS = 100,
+    SNAPSHOT_POLL_MS = 5,
     FEW_SAMPLES = 100, // with fewer, a share of 10% can be off by more than half of itself
 };
 
@@ -81,15 +85,37 @@ static void note_few_samples(Profile *profile, guint sampled_event_count) {
     }
 }
 
+// Returns when the target has ended, or in a fork that is to write a snapshot, and says which.
+static bool sample_to_end(LiveSampling *live, const MeasurePlan *plan) {
+    Window *window = target_window(sampler_target(live->sampler));
+    pid_t writer = 0;
+    while (!live_sampling_step(live, writer ? SNAPSHOT_POLL_MS : STEP_MS)) {
+        if (!window_wants_snapshot(window)) continue;
+        if (!writer && plan->takes_snapshots && !(writer = fork())) return false;
+        if (writer > 0 && !waitpid(writer, NULL, WNOHANG)) continue;
+        writer = 0;
+        window_acknowledge(window);
+    }
+    if (writer > 0) waitpid(writer, NULL, 0); // so that it cannot replace the final profile
+    return true;
+}
+
 bool measure_sampled(const MeasurePlan *plan, Measurement *measurement, GError **error) {
     g_autoptr(LiveSampling) live = g_new0(LiveSampling, 1);
     if (!start(live, plan, measurement, error)) return false;
-    while (!live_sampling_step(live, STEP_MS)) continue;
+    measurement->is_snapshot = !sample_to_end(live, plan);
+    const Target *target = sampler_target(live->sampler);
+    // To free the sampler would end the program, so the fork does not.
+    LiveSampling *kept = measurement->is_snapshot ? g_steal_pointer(&live) : live;
+    if (!window_has_opened(target_window(target)))
+        return error_set(error, ERROR_FAILED,
+                         "there is nothing to profile, since " NEVER_ENABLED_WARNING);
     Profile *profile = measurement->profile = profile_new();
-    fill(live, profile);
+    fill(kept, profile);
     note_few_samples(profile, measurement->hardware_events->len);
     for (guint i = 0; i < profile->notes->len; i++)
         measurement_note(measurement, "%s", (char *)profile->notes->pdata[i]);
-    measurement_end_native_run(measurement, plan, 1, target_result(sampler_target(live->sampler)));
+    if (!measurement->is_snapshot)
+        measurement_end_native_run(measurement, plan, 1, target_result(target));
     return true;
 }

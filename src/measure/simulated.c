@@ -172,10 +172,9 @@ static void scale_profile(const ProfileEvents *chosen, Profile *profile, double 
     }
 }
 
-static void note_coverage(Profile *profile, const RunCoverage *coverage, bool is_snapshot) {
+static void note_coverage(Profile *profile, const RunCoverage *coverage) {
     g_autofree char *window = run_coverage_describe_window(coverage);
     g_autofree char *sample = run_coverage_describe_sample(coverage);
-    if (is_snapshot) profile_add_note(profile, "this is a snapshot; the program went on");
     if (window) profile_add_note(profile, "%s", window);
     if (sample) profile_add_note(profile, "%s", sample);
 }
@@ -195,7 +194,7 @@ static bool make_profile(const CpuModel *model, Measurement *measurement, Attrib
     profile->model_file = profile_text(profile, model_file);
     attribution_fill_profile(attribution, profile, chosen.events);
     if (!check_totals(profile, chosen.events, model, weighted, error)) return false;
-    note_coverage(profile, coverage, result->is_snapshot);
+    note_coverage(profile, coverage);
     if (coverage->is_sampled)
         scale_profile(&chosen, profile,
                       (double)coverage->window_instructions /

@@ -2,7 +2,7 @@
 // (analysis/judgement.h). The history keeps this with each result.
 #pragma once
 
-#include <stdint.h>
+#include "profile/counts.h"
 
 // What happens in fewer of a part's entries than this is a stray, such as one cold miss in a long
 // loop, and counts as 0. As a ratio between two revisions, it would look large.
@@ -30,4 +30,13 @@ typedef struct {
 
     // For ROLE_TIME, the same two means of the instructions.
     double instructions, first_instructions;
+
+    // Half the width of its 95% interval, if it is scaled from a sample of the run; else 0. Its
+    // series calls it estimated, since unlike a scaled counter it is the same in every run.
+    double margin;
 } JudgingTerms;
+
+// What a view says of where the figure comes from.
+static inline const char *figure_origin_name(Origin of_series, const JudgingTerms *terms) {
+    return origin_name(terms->margin > 0 ? ORIGIN_SCALED : of_series);
+}

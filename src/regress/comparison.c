@@ -37,7 +37,7 @@ static void let_time_decide(MetricChange *changes, guint count) {
     const MetricChange *time = &changes[count - 1];
     if (time->metric->role != ROLE_TIME) return;
     bool needs_standby =
-        time->metric->kind == METRIC_COUNTER &&
+        (time->metric->kind == METRIC_COUNTER || time->new->terms.margin > 0) &&
         time_is_inconclusive((Judgement){time->ratio, time->verdict}, time->benchmark->threshold);
     for (MetricChange *change = changes; change < time; change++) {
         change->is_judged = needs_standby && change->verdict == VERDICT_WORSE;

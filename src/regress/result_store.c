@@ -54,6 +54,9 @@ static void add_text(GChecksum *digest, const char *text) {
 static void add_scope(GChecksum *digest, const Benchmark *benchmark) {
     add_text(digest, benchmark->has_parts ? "parts" : "");
     add_text(digest, benchmark->checks_clock ? "clock-check" : "");
+    char percent[G_ASCII_DTOSTR_BUF_SIZE];
+    if (benchmark->sample_percent)
+        add_text(digest, g_ascii_dtostr(percent, sizeof percent, benchmark->sample_percent));
     for (const char *const *name = benchmark->only_in; name && *name; name++)
         add_text(digest, *name);
 }

@@ -229,6 +229,7 @@ static bool start_run(MeasuringRound *round, RunnerSlot *slot, SlotStage stage, 
         .line_events = line_events,
         .only_in = (char **)benchmark->only_in,
         .wants_parts = stage == STAGE_SIMULATE && benchmark->has_parts,
+        .sample_percent = benchmark->sample_percent,
         .checks_clock = checks_clock(benchmark, slot),
     };
     return submit(round, slot, benchmark->run, job, error);
@@ -401,6 +402,7 @@ static void take_values(const MeasuringRound *round, const RunnerSlot *slot,
             statistics_summarise((double *)series->values->data, series->values->len);
         Result *result = &outcome->results[i];
         result->series.origin = series->origin;
+        result->terms.margin = series->margin;
         result->value = summary.median;
         result->spread = summary.deviation;
         result->repeats = summary.count;

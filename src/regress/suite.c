@@ -7,6 +7,7 @@
 #include "base/text_file.h"
 #include "base/typed_number.h"
 #include "measure/cpu_count.h"
+#include "measure/sample_plan.h"
 #include "regress/shell_command.h"
 
 #include <errno.h>
@@ -32,13 +33,14 @@ typedef enum {
     SUITE_KEY_CLOCK_CHECK,
     SUITE_KEY_CPUS,
     // Only under a benchmark.
+    SUITE_KEY_SAMPLE,
     SUITE_KEY_RUN,
     SUITE_KEY_COUNT
 } SuiteKey;
 
 static const char *const key_names[SUITE_KEY_COUNT + 1] = {
-    "build",   "build-timeout", "environment", "metrics",     "threshold", "repeats",
-    "timeout", "only-in",       "parts",       "clock-check", "cpus",      "run"};
+    "build",   "build-timeout", "environment", "metrics", "threshold", "repeats", "timeout",
+    "only-in", "parts",         "clock-check", "cpus",    "sample",    "run"};
 
 // The file is read in two passes, since [suite] may come after the benchmarks that take its
 // defaults. The first sorts the values into these, and the second parses them.
@@ -181,6 +183,15 @@ static bool parse_yes_or_no(const char *text, bool *value, GError **error) {
            error_set(error, ERROR_BAD_INPUT, "expected yes or no, not '%s'", text);
 }
 
+// Here 1 is a percentage, and no yes.
+static bool parse_sample(const char *text, double *percent, GError **error) {
+    bool samples;
+    if (g_str_equal(text, "1") || !parse_yes_or_no(text, &samples, NULL))
+        return sample_percent_parse(text, percent, error);
+    *percent = samples ? SAMPLE_DEFAULT_PERCENT : 0;
+    return true;
+}
+
 // Commas and semicolons part the names, except within a C++ name's brackets.
 static size_t function_name_length(const char *text) {
     size_t length = 0;
@@ -237,6 +248,8 @@ static bool read_settings(SuiteParser *parser, const SuiteSection *section, Benc
     if (text && !parse_yes_or_no(text, &benchmark->checks_clock, error)) return false;
     text = value_of(parser, section, SUITE_KEY_CPUS);
     if (text && !cpu_count_parse(text, &benchmark->cpu_count, error)) return false;
+    text = value_of(parser, section, SUITE_KEY_SAMPLE);
+    if (text && !parse_sample(text, &benchmark->sample_percent, error)) return false;
     text = value_of(parser, section, SUITE_KEY_TIMEOUT);
     return !text || typed_number_duration(text, &benchmark->time_limit_s, error);
 }
@@ -266,6 +279,11 @@ static void benchmark_free(void *benchmark) {
 // A metric of the whole program beside those of one function would be taken for the function's.
 static bool check_only_in(const Benchmark *benchmark, GError **error) {
     g_assert(benchmark->metrics);
+    if (benchmark->only_in && benchmark->sample_percent)
+        return error_set(error, ERROR_BAD_INPUT,
+                         "'%s' has both only-in and sample, but a sample may miss those functions; "
+                         "give it 'sample = no'",
+                         benchmark->name);
     for (guint i = 0; benchmark->only_in && i < benchmark->metrics->len; i++)
         if (benchmark_metric(benchmark, i)->kind != METRIC_SIMULATED)
             return error_set(error, ERROR_BAD_INPUT,
@@ -298,6 +316,7 @@ static bool read_benchmarks(SuiteParser *parser, GError **error) {
         if (!read_settings(parser, section, benchmark, error)) return false;
         parser->line = section->line;
         if (!check_only_in(benchmark, error)) return false;
+        if (benchmark->sample_percent) benchmark->has_parts = false; // a sample may miss any
     }
     parser->line = 0;
     return parser->sections->len ||

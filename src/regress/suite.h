@@ -9,10 +9,11 @@
 // has the settings of its whole, but only its simulated metrics (but see suite_memory_part()).
 typedef struct Benchmark {
     const char *name, *run;
-    GArray *metrics;    // Metric: at least one, and none twice
-    double threshold;   // as a share: 0.01
-    uint32_t repeats;   // of native runs
-    uint32_t cpu_count; // that a simulated run sees
+    GArray *metrics;       // Metric: at least one, and none twice
+    double threshold;      // as a share: 0.01
+    uint32_t repeats;      // of native runs
+    uint32_t cpu_count;    // that a simulated run sees
+    double sample_percent; // of a simulated run; 0 for all
     double time_limit_s;
     const char *const *only_in; // functions; NULL to count everywhere
     bool has_parts;             // else they are not looked for

@@ -110,14 +110,15 @@ static json_t *failure_json(const MetricChange *change) {
 }
 
 static json_t *change_json(ComparisonPage *page, const MetricChange *change) {
-    json_t *object = json_pack(
-        "{so so ss so so so ss sb sb}", "benchmark", page_text(change->benchmark->name), "metric",
-        page_text(change->metric->name), "source", origin_name(change->new->series.origin), "old",
-        text_taken(result_value_text(change->old_outcome, change->old)), "new",
-        text_taken(result_value_text(change->new_outcome, change->new)), "size",
-        text_taken(change_size_text(change)), "verdict", verdict_words(change->verdict),
-        "fails_gate", verdict_fails_gate(change->verdict), "is_better",
-        change->verdict == VERDICT_BETTER);
+    json_t *object =
+        json_pack("{so so ss so so so ss sb sb}", "benchmark", page_text(change->benchmark->name),
+                  "metric", page_text(change->metric->name), "source",
+                  figure_origin_name(change->new->series.origin, &change->new->terms), "old",
+                  text_taken(result_value_text(change->old_outcome, change->old)), "new",
+                  text_taken(result_value_text(change->new_outcome, change->new)), "size",
+                  text_taken(change_size_text(change)), "verdict", verdict_words(change->verdict),
+                  "fails_gate", verdict_fails_gate(change->verdict), "is_better",
+                  change->verdict == VERDICT_BETTER);
     if (change->explanation.functions) add_explanation(page, object, change);
     if (change_obstacle(change)) json_object_set_new(object, "failure", failure_json(change));
     return object;

@@ -31,11 +31,12 @@ static json_t *result_json(const BenchmarkOutcome *outcome, const Result *result
         json_text(series->benchmark), "metric", json_text(series->metric), "status",
         outcome->is_incomplete ? "incomplete" : result_status_name(result->status), "value",
         number_json(result->value), "unit", series->unit, "spread", number_json(result->spread),
-        "repeats", (int)result->repeats, "source", origin_name(series->origin), "machine",
-        json_text(series->machine), "cpu_model",
-        *series->cpu_model ? json_text(series->cpu_model) : json_null(), "model_revision",
-        *series->model_revision ? json_text(series->model_revision) : NULL, "message",
-        ran ? NULL : json_text(result->message), "reused", outcome->state == OUTCOME_STORED);
+        "repeats", (int)result->repeats, "source",
+        figure_origin_name(series->origin, &result->terms), "machine", json_text(series->machine),
+        "cpu_model", *series->cpu_model ? json_text(series->cpu_model) : json_null(),
+        "model_revision", *series->model_revision ? json_text(series->model_revision) : NULL,
+        "message", ran ? NULL : json_text(result->message), "reused",
+        outcome->state == OUTCOME_STORED);
 }
 
 void revisions_print_json(GString *out, const GPtrArray *revisions, const Warnings *warnings) {
@@ -107,12 +108,12 @@ static json_t *change_json(const MetricChange *change) {
     return json_pack(
         "{so so ss ss so so so s[oo] sf ss sb ss? ss? so so* so}", "benchmark",
         json_text(change->benchmark->name), "metric", json_text(change->metric->name), "source",
-        origin_name(change->new->series.origin), "unit", change->metric->unit, "old",
-        number_json(change->old->value), "new", number_json(change->new->value), "change",
-        number_json(ratio.value - 1), "interval", number_json(ratio.low - 1),
-        number_json(ratio.high - 1), "threshold", change->benchmark->threshold, "verdict",
-        verdict_name(change->verdict), "judged", change->is_judged, "reason",
-        reasons[explanation->reason], "main_part",
+        figure_origin_name(change->new->series.origin, &change->new->terms), "unit",
+        change->metric->unit, "old", number_json(change->old->value), "new",
+        number_json(change->new->value), "change", number_json(ratio.value - 1), "interval",
+        number_json(ratio.low - 1), number_json(ratio.high - 1), "threshold",
+        change->benchmark->threshold, "verdict", verdict_name(change->verdict), "judged",
+        change->is_judged, "reason", reasons[explanation->reason], "main_part",
         explanation->part_count ? sim_events[explanation->parts[0].event].name : NULL, "parts",
         parts_json(change), "message", obstacle ? json_text(obstacle->results[0].message) : NULL,
         "functions", functions_json(explanation->functions));

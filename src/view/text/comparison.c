@@ -31,7 +31,8 @@ static void add_result_line(Grid *grid, const BenchmarkOutcome *outcome, const R
     grid_left(grid, "", "%s", result->series.benchmark);
     grid_left(grid, "", "%s", result->series.metric);
     grid_right(grid, result->status == RESULT_OK ? "" : colour->red, "%s", value);
-    g_autoptr(GString) notes = g_string_new(origin_name(result->series.origin));
+    g_autoptr(GString) notes =
+        g_string_new(figure_origin_name(result->series.origin, &result->terms));
     if (*result->series.cpu_model)
         g_string_append_printf(notes, " on %s", result->series.cpu_model);
     if (result->terms.entries > 1)
@@ -78,7 +79,8 @@ static void add_change_line(Grid *grid, const MetricChange *change, const Palett
     const char *shade = change->is_judged ? verdict_colour(change->verdict, colour) : colour->dim;
     grid_left(grid, "", "%s", change->benchmark->name);
     grid_left(grid, "", "%s", change->metric->name);
-    grid_left(grid, colour->dim, "%s", origin_name(change->new->series.origin));
+    grid_left(grid, colour->dim, "%s",
+              figure_origin_name(change->new->series.origin, &change->new->terms));
     grid_right(grid, "", "%s", old);
     grid_right(grid, "", "%s", new);
     grid_right(grid, shade, "%s", size);

@@ -48,8 +48,8 @@ static void append_row(GString *out, const MetricChange *change) {
     g_string_append(out, " | ");
     append_span(out, change->metric->name, true);
     g_string_append_printf(out, " | %s | %s | %s | %s | %s%s%s |\n",
-                           origin_name(change->new->series.origin), old, new, size, bold,
-                           verdict_words(change->verdict), bold);
+                           figure_origin_name(change->new->series.origin, &change->new->terms), old,
+                           new, size, bold, verdict_words(change->verdict), bold);
 }
 
 static void append_parts(GString *out, const MetricChange *change, DistinctNames *names) {

@@ -52,8 +52,9 @@ static void add_share(Grid *grid, const TrendChange *change, const Palette *colo
 static void add_origin(Grid *grid, const Trend *trend, bool with_machine, const char *remark,
                        const Palette *colour) {
     g_autofree char *machine = with_machine ? series_machine_text(&trend->key) : g_strdup("");
-    grid_left(grid, colour->dim, "%s%s%s%s", origin_name(trend->key.origin), *machine ? " on " : "",
-              machine, remark);
+    grid_left(grid, colour->dim, "%s%s%s%s",
+              figure_origin_name(trend->key.origin, &trend_newest(trend)->terms),
+              *machine ? " on " : "", machine, remark);
 }
 
 static void print_commit(GString *out, const Commit *commit, const Palette *colour) {

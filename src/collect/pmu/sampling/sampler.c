@@ -30,6 +30,8 @@ struct Sampler {
     GArray *opened;             // OpenedEvent, tagged with those indexes
     GPtrArray *rings;
     bool may_lack_threads;
+    bool is_enabled;     // as the window is open
+    uint64_t *window_ns; // by descriptor: its time at each closing, less that at each opening
     uint64_t wanted_hz, allowed_hz; // if the rate was lowered
 };
 
@@ -167,6 +169,8 @@ static bool open_all(Sampler *sampler, GError **error) {
     request_side_band(sampler, requests);
     sampler->opened = event_groups_open(requests, target_watched(sampler->target), true, error);
     if (!sampler->opened) return false;
+    sampler->is_enabled = window_is_open(target_window(sampler->target));
+    sampler->window_ns = g_new0(uint64_t, sampler->opened->len);
     sampler->may_lack_threads = target_has_new_threads(sampler->target);
     return check_cpus(sampler, error) && make_rings(sampler, error);
 }
@@ -200,6 +204,7 @@ void sampler_free(Sampler *sampler) {
     g_clear_pointer(&sampler->opened, g_array_unref);
     perf_stream_free(sampler->stream);
     g_clear_pointer(&sampler->target, target_free);
+    g_free(sampler->window_ns);
     g_free(sampler);
 }
 
@@ -216,13 +221,56 @@ static void control(const Sampler *sampler, unsigned long request, bool of_side_
 bool sampler_start(Sampler *sampler, GError **error) {
     if (!target_watched(sampler->target)->from_exec) {
         control(sampler, PERF_EVENT_IOC_ENABLE, true);
-        running_add_processes(perf_stream_system(sampler->stream), sampler->options->processes,
-                              sampler->side_band->attr.mmap_data);
-        control(sampler, PERF_EVENT_IOC_ENABLE, false);
+        if (sampler->options->processes || sampler->options->cpus)
+            running_add_processes(perf_stream_system(sampler->stream), sampler->options->processes,
+                                  sampler->side_band->attr.mmap_data);
+        if (sampler->is_enabled) control(sampler, PERF_EVENT_IOC_ENABLE, false);
     } else {
         perf_stream_system(sampler->stream)->facts.processes_began_s = time(NULL);
     }
     return target_release(sampler->target, error);
+}
+
+// Returns how long each descriptor ran, and tells the stream how many records were lost in all.
+static uint64_t *read_counters(Sampler *sampler) {
+    uint64_t *running_ns = g_new0(uint64_t, sampler->opened->len);
+    uint64_t lost_records = 0;
+    for (guint i = 0; i < sampler->opened->len; i++) {
+        struct {
+            uint64_t count, running_ns, lost;
+        } values = {0};
+        if (read(opened_at(sampler, i)->descriptor, &values, sizeof values) < 0) continue;
+        running_ns[i] = values.running_ns;
+        lost_records += values.lost;
+    }
+    perf_stream_set_lost_records(sampler->stream, lost_records);
+    return running_ns;
+}
+
+// The same for the time within the window. The side-band event also runs outside it.
+static uint64_t *read_time_in_window(Sampler *sampler) {
+    uint64_t *running_ns = read_counters(sampler);
+    for (guint i = 0; i < sampler->opened->len; i++)
+        running_ns[i] = sampler->window_ns[i] + (sampler->is_enabled ? running_ns[i] : 0);
+    return running_ns;
+}
+
+static void set_enabled(Sampler *sampler, bool is_enabled) {
+    if (is_enabled == sampler->is_enabled) return;
+    control(sampler, is_enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, false);
+    g_autofree uint64_t *running_ns = read_counters(sampler);
+    for (guint i = 0; i < sampler->opened->len; i++)
+        sampler->window_ns[i] += is_enabled ? -running_ns[i] : running_ns[i];
+    sampler->is_enabled = is_enabled;
+}
+
+static void follow_window(Sampler *sampler) {
+    Window *window = target_window(sampler->target);
+    while (!window_wants_snapshot(window) &&
+           window_step(window, target_elapsed_ns(sampler->target))) {
+        set_enabled(sampler, window_is_open(window));
+        if (!window_wants_snapshot(window)) window_acknowledge(window);
+    }
 }
 
 static bool wait_for_records(Sampler *sampler, int timeout_ms) {
@@ -244,31 +292,19 @@ bool sampler_step(Sampler *sampler, int timeout_ms) {
     if (has_ended) {
         control(sampler, PERF_EVENT_IOC_DISABLE, false);
         control(sampler, PERF_EVENT_IOC_DISABLE, true);
+    } else {
+        follow_window(sampler);
     }
+    const Window *window = target_window(sampler->target);
     for (guint i = 0; i < sampler->rings->len; i++) {
         SampleRing *ring = sampler->rings->pdata[i];
-        if (!ring_read(ring, sampler->stream) || has_ended) continue;
+        if (!ring_read(ring, sampler->stream) || has_ended || !sampler->is_enabled) continue;
         for (guint writer = 0; writer < ring->writers->len; writer++)
             ioctl(g_array_index(ring->writers, int, writer), PERF_EVENT_IOC_ENABLE, 0);
     }
-    (has_ended ? perf_stream_drain : perf_stream_end_round)(sampler->stream);
+    (has_ended || window_wants_snapshot(window) ? perf_stream_drain
+                                                : perf_stream_end_round)(sampler->stream);
     return has_ended;
-}
-
-// Returns how long each descriptor ran, and tells the stream how many records were lost in all.
-static uint64_t *read_counters(Sampler *sampler) {
-    uint64_t *running_ns = g_new0(uint64_t, sampler->opened->len);
-    uint64_t lost_records = 0;
-    for (guint i = 0; i < sampler->opened->len; i++) {
-        struct {
-            uint64_t count, running_ns, lost;
-        } values = {0};
-        if (read(opened_at(sampler, i)->descriptor, &values, sizeof values) < 0) continue;
-        running_ns[i] = values.running_ns;
-        lost_records += values.lost;
-    }
-    perf_stream_set_lost_records(sampler->stream, lost_records);
-    return running_ns;
 }
 
 // How much of the watched time an event was sampled for. The side-band event needs no counter, so
@@ -324,7 +360,7 @@ static void add_warnings(const Sampler *sampler, const uint64_t *running_ns, War
 }
 
 void sampler_fill(Sampler *sampler, Profile *profile) {
-    g_autofree uint64_t *running_ns = read_counters(sampler);
+    g_autofree uint64_t *running_ns = read_time_in_window(sampler);
     profile_forget_costs(profile);
     perf_stream_fill(sampler->stream, profile);
     if (!*profile->count_source) {

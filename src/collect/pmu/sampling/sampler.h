@@ -20,6 +20,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sampler, sampler_free)
 bool sampler_start(Sampler *sampler, GError **error);
 
 // Waits for records, and takes them in. True when the target has ended, and then all are in.
+// It follows the target's window, but leaves it to the caller to answer a `snapshot`.
 bool sampler_step(Sampler *sampler, int timeout_ms);
 
 // Replaces the profile's costs and notes with those so far. Always the same profile.
