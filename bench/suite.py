@@ -36,3 +36,9 @@ def main_suite(folder: Path) -> list[Workload]:
 def held_out_suite(folder: Path) -> list[Workload]:
     main_suite(folder)
     return prepared(folder, "prepare-held-out", "held-out.tsv")
+
+
+def long_suite(folder: Path, listing: str) -> list[Workload]:
+    """`listing` is long.tsv or long-held-out.tsv."""
+    held_out_suite(folder)
+    return prepared(folder, "prepare-long", listing)

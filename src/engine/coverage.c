@@ -1,7 +1,8 @@
 #include "engine/coverage.h"
 
-void coverage_init(Coverage *coverage) {
-    *coverage = (Coverage){.first_stratum = g_array_new(FALSE, TRUE, sizeof(SampleUnit)),
+void coverage_init(Coverage *coverage, const SamplePlan *plan) {
+    *coverage = (Coverage){.plan = *plan,
+                           .first_stratum = g_array_new(FALSE, TRUE, sizeof(SampleUnit)),
                            .by_stratum = g_array_new(FALSE, TRUE, sizeof(SampleUnit))};
 }
 
@@ -20,8 +21,8 @@ static SampleUnit *open_piece(GArray *pieces, const SamplePlan *plan) {
     return last->counts.of[SIM_INSTRUCTIONS] < plan->unit ? last : unit_at(pieces, pieces->len);
 }
 
-void coverage_add(Coverage *coverage, const SamplePlan *plan, ThreadMode mode,
-                  const SimCounts *simulated, uint64_t counted, uint64_t *warming) {
+void coverage_add(Coverage *coverage, ThreadMode mode, const SimCounts *simulated, uint64_t counted,
+                  uint64_t *warming) {
     const uint64_t traced = simulated->of[SIM_INSTRUCTIONS];
     coverage->in_run += traced + counted;
     if (!mode.in_window) {
@@ -32,11 +33,15 @@ void coverage_add(Coverage *coverage, const SamplePlan *plan, ThreadMode mode,
     *warming = 0;
     coverage->in_window += traced + counted;
     coverage->traced_in_window += traced;
-    if (!plan->unit) return;
+    if (!coverage->plan.unit) return;
     if (!mode.weight || mode.stratum) coverage->beyond_first_stratum += traced + counted;
-    if (!mode.weight) return;
+    if (!mode.weight) {
+        if (mode.stratum)
+            sim_counts_add(&unit_at(coverage->by_stratum, mode.stratum)->probe, simulated);
+        return;
+    }
     SampleUnit *unit = mode.stratum ? unit_at(coverage->by_stratum, mode.stratum)
-                                    : open_piece(coverage->first_stratum, plan);
+                                    : open_piece(coverage->first_stratum, &coverage->plan);
     unit->weight = mode.weight;
     sim_counts_add(&unit->counts, simulated);
 }

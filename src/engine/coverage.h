@@ -9,10 +9,12 @@
 
 typedef struct {
     SimCounts counts; // without the weight
+    SimCounts probe;  // in the warm-up before it
     uint32_t weight;  // 0 if no thread ran in it
 } SampleUnit;
 
 typedef struct {
+    SamplePlan plan;
     uint32_t openings;
     // Instructions, each counted exactly.
     uint64_t in_run, in_window;
@@ -23,13 +25,13 @@ typedef struct {
     GArray *first_stratum, *by_stratum;
 } Coverage;
 
-void coverage_init(Coverage *coverage);
+void coverage_init(Coverage *coverage, const SamplePlan *plan);
 void coverage_clear(Coverage *coverage);
 
 // Adds a batch of a thread: what the models found, and the instructions that it only counted.
 // `warming` is the thread's own, and starts at 0.
-void coverage_add(Coverage *coverage, const SamplePlan *plan, ThreadMode mode,
-                  const SimCounts *simulated, uint64_t counted, uint64_t *warming);
+void coverage_add(Coverage *coverage, ThreadMode mode, const SimCounts *simulated, uint64_t counted,
+                  uint64_t *warming);
 
 // Whether some of the window was not measured, so that its counts must be scaled up.
 bool coverage_is_partial(const Coverage *coverage);

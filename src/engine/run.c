@@ -64,5 +64,5 @@ void run_add_thread(SimRun *run, const SimThread *thread) {
 void run_add_coverage(SimRun *run, ThreadMode mode, const SimCounts *simulated, uint64_t counted,
                       uint64_t *warming) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&run->result_lock);
-    coverage_add(&run->result->coverage, &run->settings.sample, mode, simulated, counted, warming);
+    coverage_add(&run->result->coverage, mode, simulated, counted, warming);
 }

@@ -106,7 +106,7 @@ static SimResult *result_new(const SimOptions *options) {
     SimResult *result = g_new0(SimResult, 1);
     result->threads = g_array_new(FALSE, FALSE, sizeof(SimThread));
     result->mappings = g_ptr_array_new_with_free_func(g_free);
-    coverage_init(&result->coverage);
+    coverage_init(&result->coverage, &options->sample);
     if (options->model) result->blocks = block_table_new(options->model);
     return result;
 }

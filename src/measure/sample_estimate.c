@@ -1,6 +1,7 @@
 #include "measure/sample_estimate.h"
 
 #include "base/summaries.h"
+#include "measure/sample_cold_bias.h"
 
 #include <math.h>
 
@@ -90,8 +91,8 @@ EstimateInterval sample_estimate_interval(const SimResult *result, const CpuMode
         variance.squares > 0
             ? summary_student_t(pow(variance.sum, 2) / variance.squares) * sqrt(variance.sum)
             : 0;
-    return (EstimateInterval){(uint64_t)llround(MAX(total - margin, 0)),
-                              (uint64_t)llround(total + margin)};
+    const double low = total - margin - sample_cold_bias(result, model, event);
+    return (EstimateInterval){(uint64_t)llround(MAX(low, 0)), (uint64_t)llround(total + margin)};
 }
 
 uint32_t sample_unit_count(const SimResult *result) {

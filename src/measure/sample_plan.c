@@ -5,7 +5,7 @@
 #include <math.h>
 
 // docs/internals/sample-method.md says how these were chosen. They are in instructions.
-enum { UNIT = 16 * 1000 * 1000, WARM_UP_UNITS_IN_HALVES = 3, FIRST_STRATUM_UNITS = 32 };
+enum { UNIT = 4 * 1000 * 1000, WARM_UP_UNITS = 2, FIRST_STRATUM_UNITS = 128 };
 
 #define LEAST_PERCENT 0.01
 
@@ -37,7 +37,7 @@ bool sample_plan_for(double percent, SamplePlan *plan, GError **error) {
     *plan = (SamplePlan){0};
     if (percent <= 0 || percent >= 100) return true;
     if (!read_unit(&plan->unit, error)) return false;
-    plan->warm_up = plan->unit * WARM_UP_UNITS_IN_HALVES / 2;
+    plan->warm_up = plan->unit * WARM_UP_UNITS;
     plan->first_stratum = plan->unit * FIRST_STRATUM_UNITS;
     const double traced_units = (double)(plan->warm_up + plan->unit) / (double)plan->unit;
     plan->max_weight = (uint32_t)ceil(traced_units * 100 / percent);

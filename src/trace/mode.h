@@ -12,6 +12,9 @@
 //     stratum      0, measured whole |    1    |      2       |          3          |
 //     a thread     ==================|..--==...|.......--==...|.--==................|
 //                                     . counts   - warms up   = is measured
+//
+// The second quarter of each warm-up is a *probe*. It adds nothing to the result, but shows how
+// much more the models miss when they are colder.
 #pragma once
 
 #include <stdbool.h>
@@ -24,7 +27,7 @@ typedef struct {
     uint32_t traces;    // it writes records of its blocks, and does not count them itself
     uint32_t in_window; // its instructions are a part of the result
     uint32_t weight;    // how many times each of its other events counts; 0 for not at all
-    uint32_t stratum;   // while it has a weight
+    uint32_t stratum;   // while it has a weight, and in a probe
 } ThreadMode;
 
 typedef struct {
@@ -37,6 +40,15 @@ typedef struct {
     uint64_t first_stratum, warm_up, unit;
     uint32_t max_weight; // the strata grow until they are this many units long
 } SamplePlan;
+
+// Where the probe begins and ends, from the start of the warm-up.
+static inline uint64_t sample_probe_start(const SamplePlan *plan) {
+    return plan->warm_up / 4;
+}
+
+static inline uint64_t sample_probe_end(const SamplePlan *plan) {
+    return plan->warm_up / 2;
+}
 
 // A call that was pending when the thread began to trace. An EVENT_PENDING_CALLS lists some, the
 // innermost first, and all of them come before the EVENT_MODE.

@@ -18,7 +18,7 @@ def program(compile_program):
 
 @pytest.fixture(autouse=True)
 def short_units(monkeypatch):
-    monkeypatch.setenv("MISSCOPE_SAMPLE_UNIT", str(M))
+    monkeypatch.setenv("MISSCOPE_SAMPLE_UNIT", str(M // 4))
 
 
 def test_a_short_run_is_simulated_in_full(stat, program):
@@ -69,6 +69,14 @@ def test_threads_and_children_are_sampled(stat, program):
     assert result["branches"] == pytest.approx(250 * M, rel=0.01)
     counts = sorted(thread["events"]["instructions"]["value"] for thread in result.json["threads"])
     assert counts[1:] == pytest.approx([100 * M] * 5, abs=10_000)
+
+
+def test_the_interval_allows_for_a_cold_last_level(stat, program):
+    """Only each round's new line misses. The sample also misses the lines that it did not see come in."""
+    options = ["--sample", "--cpu-model", "generic", "-e", "cache-misses"]
+    misses = stat(program, "touch=16384", "revisit=1e6", options=options).json["events"]["cache-misses"]
+    assert misses["value"] > 1.1 * M, "the test needs a sample that is off"
+    assert 0.7 * M < misses["interval"][0] < 1.02 * M
 
 
 @pytest.mark.slow

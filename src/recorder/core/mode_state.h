@@ -6,7 +6,7 @@
 // How far apart a thread's checkpoints are. One costs a signal, which takes about 1% as long as two
 // million instructions. They must also be close enough to find the start of a unit.
 static inline uint64_t checkpoint_period(const SamplePlan *plan) {
-    enum { LONGEST = 2 * 1000 * 1000, PER_UNIT = 8 };
+    enum { LONGEST = 2 * 1000 * 1000, PER_UNIT = 4 };
     return plan->unit && plan->unit / PER_UNIT < LONGEST ? plan->unit / PER_UNIT : LONGEST;
 }
 

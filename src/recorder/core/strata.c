@@ -34,6 +34,9 @@ ThreadMode strata_mode_at(const SamplePlan *plan, Stratum *stratum, uint64_t pro
     while (progress >= stratum->end) *stratum = stratum_after(plan, stratum);
     if (!stratum->number || progress - stratum->unit_start < plan->unit)
         return (ThreadMode){true, true, stratum->weight, stratum->number};
-    const bool warms_up = stratum->unit_start - progress <= plan->warm_up;
-    return (ThreadMode){.traces = warms_up, .in_window = true};
+    const uint64_t warmed = progress - (stratum->unit_start - plan->warm_up);
+    const bool probes = warmed >= sample_probe_start(plan) && warmed < sample_probe_end(plan);
+    return (ThreadMode){.traces = warmed < plan->warm_up,
+                        .in_window = true,
+                        .stratum = probes ? stratum->number : 0};
 }

@@ -62,6 +62,18 @@ STEP alternate(long instructions) {
     }
 }
 
+// Each round reads a new line, and one that was new from 1 to 65,535 rounds ago, so that some reuse
+// is further back than any warm-up. The order of the lines defeats the prefetchers.
+STEP revisit(long rounds) {
+    enum { LINES = 1 << 20, SCATTER = 400009 };
+    for (unsigned long i = 0; i < (unsigned long)rounds; i++) {
+        const unsigned long back = (0x8000 | ((i * SCATTER >> 4) & 0x7fff)) >> (i % 16);
+        (void)((volatile char *)pages)[i * SCATTER % LINES * LINE_BYTES];
+        (void)((volatile char *)pages)[(i - back) * SCATTER % LINES * LINE_BYTES];
+        COUNT_DOWN(500);
+    }
+}
+
 static void *serve_in_thread(void *instructions) {
     serve((long)instructions);
     return NULL;
@@ -148,6 +160,7 @@ static const struct {
     {"scan=", scan},       {"threads=", threads},     {"sleepers=", sleepers},
     {"wake=", wake},       {"sleep=", sleep_ms},      {"descend=", descend},
     {"rewrite=", rewrite}, {"alternate=", alternate}, {"handler=", enable_in_handler},
+    {"revisit=", revisit},
 };
 
 STEP run_steps(void) {
