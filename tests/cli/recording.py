@@ -1,6 +1,7 @@
 """Records a profile and reads it back, for the tests of `record`."""
 
 import json
+import os
 import sqlite3
 from collections import Counter
 from contextlib import closing
@@ -54,3 +55,14 @@ def record(misscope, tmp_path):
         return Recording(misscope, path, process)
 
     return run
+
+
+@pytest.fixture
+def own_window():
+    """The options and the keywords of subprocess for a program that sends the commands itself."""
+    (commands, to_commands), (from_answers, answers) = os.pipe(), os.pipe()
+    ends = (commands, to_commands, from_answers, answers)
+    environment = {**os.environ, "CONTROL": str(to_commands), "ANSWERS": str(from_answers)}
+    yield ["-D", "-1", "--control", f"fd:{commands},{answers}"], dict(pass_fds=ends, env=environment)
+    for end in ends:
+        os.close(end)

@@ -4,6 +4,8 @@ import json
 
 import pytest
 from recording import record  # noqa: F401
+from repositories import repository  # noqa: F401
+from tmux_terminal import terminal  # noqa: F401
 
 pytestmark = pytest.mark.simulator
 
@@ -108,3 +110,36 @@ def test_what_cannot_be_sampled_is_refused(misscope, options, message):
 def test_explain_says_that_it_has_sampled(misscope, program):
     result = misscope("explain", "--sample", "--json", "--", program, "serve=200e6")
     assert any("scaled from a sample" in note for note in json.loads(result.stderr)["notes"])
+
+
+@pytest.mark.needs("git")
+def test_a_suite_judges_a_sample_by_its_interval(repository, program):  # noqa: F811
+    repository.environment["MISSCOPE_SAMPLE_UNIT"] = str(M // 4)
+    repository.suite("[benchmark long]\nrun = sh steps", "true", "sample = yes")
+    for steps in ("alternate=1e6", "load=3e5 alternate=1e6", "alternate=1e6 alternate=1e6"):
+        repository.commit(files=dict(steps=f"exec {program} touch=256 {steps}"))
+
+    def time_of(*revisions, status):
+        (change,) = (each for each in repository.json("compare", *revisions, status=status)["changes"] if each["judged"])
+        return change
+
+    shifted, doubled = time_of("HEAD~2", "HEAD~", status=0), time_of("HEAD~2", "HEAD", status=1)
+    assert (shifted["verdict"], shifted["source"]) == ("same", "scaled")
+    assert doubled["verdict"] == "worse" and doubled["interval"][0] < 0.97 < doubled["interval"][1]
+
+
+@pytest.mark.needs("git")
+@pytest.mark.parametrize("keys, message", [("sample = often", "'often'"), ("sample = 5%\nonly-in = f", "sample = no")])
+def test_a_suite_refuses_what_cannot_be_sampled(repository, keys, message):  # noqa: F811
+    repository.commit()
+    repository.suite(common=keys)
+    assert message in repository.run("bench", status=2).stderr
+
+
+@pytest.mark.slow
+@pytest.mark.needs("tmux")
+def test_a_long_exact_run_mentions_sampling(misscope_path, program, terminal):  # noqa: F811
+    terminal.start(misscope_path, "stat", "--source", "simulated", program, "serve=1e15")
+    terminal.expect("G instructions", without=["--sample"])
+    terminal.expect("--sample is faster")
+    terminal.press("C-c")

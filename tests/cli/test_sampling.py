@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from perf_data import costs, share_ending, stacks, view
+from recording import own_window
 from sampling import BUSY, can_sample, describe_kernel, require_paranoia, running, sampled
 
 CLOCK = ("-e", "cpu-clock")
@@ -180,3 +181,14 @@ def test_wrong_options(misscope, tmp_path, options, complaint):
 def test_a_missing_program(misscope, can_sample, tmp_path):
     assert misscope("record", *CLOCK, "no-such-program", cwd=tmp_path).returncode == 127
     assert not os.listdir(tmp_path)
+
+
+def test_a_window_leaves_out_the_samples_outside_it(misscope, sampled, compile_program, own_window, tmp_path):
+    program = compile_program("tests/cli/programs/long_run.c")
+    options, keywords = own_window
+    steps = ["load=3e8", "enable", "serve=3e8", "disable", "snapshot", "load=3e8"]
+    path, _ = sampled(*CLOCK, *options, program, *steps, **keywords)
+    symbols = costs(misscope, path)
+    assert "serve" in symbols and "load" not in symbols
+    never = misscope("record", *CLOCK, "-D", "60000", "-o", tmp_path / "never.prof", "true")
+    assert never.returncode and "nothing to profile" in never.stderr

@@ -8,7 +8,7 @@ import subprocess
 import time
 
 import pytest
-from recording import Recording, record  # noqa: F401
+from recording import Recording, own_window, record  # noqa: F401
 
 pytestmark = pytest.mark.simulator
 
@@ -22,17 +22,6 @@ SLACK = 20_000  # instructions, for sending the commands
 @pytest.fixture(scope="module")
 def program(compile_program):
     return compile_program("tests/cli/programs/long_run.c")
-
-
-@pytest.fixture
-def own_window():
-    """The options and the keywords of subprocess for a program that sends the commands itself."""
-    (commands, to_commands), (from_answers, answers) = os.pipe(), os.pipe()
-    ends = (commands, to_commands, from_answers, answers)
-    environment = {**os.environ, "CONTROL": str(to_commands), "ANSWERS": str(from_answers)}
-    yield ["-D", "-1", "--control", f"fd:{commands},{answers}"], dict(pass_fds=ends, env=environment)
-    for end in ends:
-        os.close(end)
 
 
 @pytest.fixture
