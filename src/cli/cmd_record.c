@@ -144,10 +144,10 @@ static int run(char **words, GError **error) {
         return ERROR_BAD_INPUT;
     g_autoptr(Measurement) measurement = measure(&request.plan, error);
     if (!measurement || !save(measurement->profile, path, error)) return ERROR_FAILED;
-    if (json)
-        print_json(measurement->profile, path, measurement->exit_status);
-    else
+    if (!json)
         print_summary(measurement, path);
+    else if (!measurement->is_snapshot) // a script expects one object
+        print_json(measurement->profile, path, measurement->exit_status);
     return measurement->exit_status;
 }
 

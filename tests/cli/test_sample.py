@@ -114,8 +114,7 @@ def test_explain_says_that_it_has_sampled(misscope, program):
 
 @pytest.mark.needs("git")
 def test_a_suite_judges_a_sample_by_its_interval(repository, program):  # noqa: F811
-    repository.environment["MISSCOPE_SAMPLE_UNIT"] = str(M // 4)
-    repository.suite("[benchmark long]\nrun = sh steps", "true", "sample = yes")
+    repository.suite("[benchmark long]\nrun = sh steps", "true", f"sample = yes\nenvironment = MISSCOPE_SAMPLE_UNIT={M // 4}")
     for steps in ("alternate=1e6", "load=3e5 alternate=1e6", "alternate=1e6 alternate=1e6"):
         repository.commit(files=dict(steps=f"exec {program} touch=256 {steps}"))
 

@@ -62,6 +62,10 @@ def test_instructions_are_exact_across_switches(stat, program):
     assert closed.json["window"]["run_instructions"] == whole
 
 
+def test_a_fault_in_the_warm_up_does_not_stop_the_program(count):
+    assert count("fault=3", GAP, "enable", "serve=1e6", "disable")["instructions"] == about(M)
+
+
 def test_threads_and_children_switch_too(count):
     """Those that sleep through the change, and those that start within the window."""
     result = count("sleepers=2e6", GAP, "enable", "wake=2", "threads=1e6", "disable", "threads=30e6")

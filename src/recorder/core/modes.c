@@ -94,11 +94,17 @@ void modes_begin_child(Thread *child) {
     enter_mode(child, child->modes.mode);
 }
 
+// The fault leaves the count a little short of the checkpoint, as its block is taken back.
+static bool is_near_checkpoint(const Thread *thread) {
+    const uint64_t half_period = checkpoint_period(&recorder.settings.sample) / 2;
+    return thread->traces ? work_since_checkpoint(thread) >= half_period
+                          : thread->context.cursor >= ARCH_CHECKPOINT_COUNT - half_period;
+}
+
 bool modes_follow(Thread *thread) {
     if (!recorder.settings.switches_modes) return false;
     const bool traced = thread->traces;
-    // The fault leaves the count a little short of the checkpoint, as its block is taken back.
-    if (work_since_checkpoint(thread) >= checkpoint_period(&recorder.settings.sample) / 2) {
+    if (is_near_checkpoint(thread)) {
         modes_add_progress(thread);
         if (!traced) restart_cursor(thread, false);
     }

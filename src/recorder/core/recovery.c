@@ -16,7 +16,7 @@ PartialEvent recovery_cut_block(Thread *thread, const Fragment *fragment, unsign
         context->cursor -= undone;
         return partial;
     }
-    context->work -= undone;
+    if (thread_counts_traced_work()) context->work -= undone;
     uint64_t *record = (uint64_t *)context->cursor - fragment->record_words;
     ring_set_position(&thread->ring, record);
     // Words beyond the chunk have not been written yet, since that would have moved the record.

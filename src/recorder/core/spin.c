@@ -116,7 +116,7 @@ static void take_back_round(Thread *thread, const Passage *start) {
     state->uncounted += instructions;
     work_limit_charge(thread, instructions);
     if (thread->traces) {
-        thread->context.work -= instructions;
+        if (thread_counts_traced_work()) thread->context.work -= instructions;
         return;
     }
     thread->context.cursor = start->count;

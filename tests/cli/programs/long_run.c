@@ -5,6 +5,7 @@
 //
 // The steps are enable, disable and snapshot, and those of `steps` below, as NAME=NUMBER.
 #include <pthread.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -111,6 +112,19 @@ STEP sleep_ms(long milliseconds) {
     usleep((useconds_t)milliseconds * 1000);
 }
 
+static sigjmp_buf after_fault;
+
+static void leave_fault(int signal) {
+    siglongjmp(after_fault, signal);
+}
+
+// Each fault cuts a block short.
+STEP fault(long times) {
+    signal(SIGSEGV, leave_fault);
+    for (volatile long i = 0; i < times; i++)
+        if (!sigsetjmp(after_fault, 1)) __asm__ volatile("movb 0, %%al; nop; nop" ::: "rax");
+}
+
 // Overwrites a function again and again, and exits if an old version runs.
 STEP rewrite(long times) {
     static unsigned char *code;
@@ -160,7 +174,7 @@ static const struct {
     {"scan=", scan},       {"threads=", threads},     {"sleepers=", sleepers},
     {"wake=", wake},       {"sleep=", sleep_ms},      {"descend=", descend},
     {"rewrite=", rewrite}, {"alternate=", alternate}, {"handler=", enable_in_handler},
-    {"revisit=", revisit},
+    {"revisit=", revisit}, {"fault=", fault},
 };
 
 STEP run_steps(void) {
