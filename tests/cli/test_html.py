@@ -323,6 +323,8 @@ def test_a_finding_leads_to_its_line_and_figure(write_page, each_browser, record
     assert browser.in_sight("#listing-file") == ["stl_algo.h"] and browser.texts("#listing .callout")
     browser.press("o")
     assert marked(browser) == ("main", "10")
+    browser.set_window(500, 2000)  # where the graph's height follows its frames
+    browser.wait()
     browser.press("t")
     assert browser.in_sight(".timeline .key")[0] == "main" and not browser.texts(".frame")
 
@@ -346,7 +348,7 @@ def test_contended_cache_lines(show, browser, record, compile_program):
             for (int i = 0; i < 2; i++) pthread_join(threads[i], 0);
         }"""
     show(record(compile_program("hits.c", "-O2", "-pthread", text=text)).path, fragment="#list=cachelines")
-    first = ".cacheline:first-child"
+    first = ".cacheline:first-of-type"
     assert browser.text(f"{first} .kind") == "false sharing" and "global hits" in browser.text(f"{first} p")
     assert sorted(row[2].split()[-1] for row in browser.cells(f"{first} tbody tr")) == ["0-7", "32-39"]
     assert sorted(browser.each(f"{first} .bytes > *", "[e.style.left, e.style.width]")) == [["0%", "12.5%"], ["50%", "12.5%"]]

@@ -15,23 +15,21 @@ class CachelineList {
   show(view, {total, rest, lines}) {
     if (this.panel.firstChild) return;
     const stalls = Number(total.stallCycles)
-      ? `, and ${formatCount(total.stallCycles)} cycles of waiting`
+      ? `, weighed by their ${formatCount(total.stallCycles)} cycles of waiting`
       : "";
-    const closing = element(
-      "div.closing",
-      {},
-      element(
-        "p",
-        {id: "cachelines-total"},
-        `In all: ${formatCount(total.misses)} coherence-misses, `,
-        `${formatShare(total.falseMisses, total.misses, 0)} of them from false sharing${stalls} `,
-        originBadge("estimated"),
-      ),
-      rest.percent > 0 &&
-        element("p.dim", {}, `Left out: lighter lines, with ${formatPercent(rest.percent)}.`),
+    // It comes first, as a large share of a few misses means nothing.
+    const totals = element(
+      "p",
+      {id: "cachelines-total"},
+      `Shares are of ${formatCount(total.misses)} coherence-misses${stalls}. `,
+      `False sharing causes ${formatShare(total.falseMisses, total.misses, 0)} of the misses. `,
+      originBadge("estimated"),
     );
+    const leftOut =
+      rest.percent > 0 &&
+      element("p.empty", {}, `Left out: lighter lines, with ${formatPercent(rest.percent)}.`);
     const nodes = lines.map((line) => this.lineNode(line));
-    this.panel.append(element("div.scroll", {id: "cachelines"}, nodes, closing));
+    this.panel.append(element("div.scroll", {id: "cachelines"}, totals, nodes, leftOut));
   }
 
   lineNode(line) {
