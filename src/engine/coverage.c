@@ -33,6 +33,8 @@ void coverage_add(Coverage *coverage, ThreadMode mode, const SimCounts *simulate
     *warming = 0;
     coverage->in_window += traced + counted;
     coverage->traced_in_window += traced;
+    coverage->known_faults += simulated->of[SIM_PAGE_FAULTS];
+    coverage->known_fault_cycles += simulated->of[SIM_PAGE_FAULT_CYCLES];
     if (!coverage->plan.unit) return;
     if (!mode.weight || mode.stratum) coverage->beyond_first_stratum += traced + counted;
     if (!mode.weight) {

@@ -21,6 +21,10 @@ typedef struct {
     uint64_t traced_in_window, beyond_first_stratum;
     uint64_t warm_up; // those that were traced straight before the window opened, each time
 
+    // Not scaled: the window's page faults that were simulated, and those of its gaps that left a
+    // page behind.
+    uint64_t known_faults, known_fault_cycles;
+
     // With a sample: SampleUnit. The first stratum comes in pieces that are as long as a unit.
     GArray *first_stratum, *by_stratum;
 } Coverage;

@@ -73,6 +73,7 @@ static void add_counts(ThreadReader *reader, const QueuedBatch *queued) {
     if (reader->run->settings.switches_modes)
         run_add_coverage(reader->run, mode, &counts, queued->counted_instructions,
                          &reader->warming);
+    thread->is_outside_window = !mode.in_window;
     if (!mode.in_window) return;
     thread->syscalls += queued->syscalls;
     thread->instructions_in_window += counts.of[SIM_INSTRUCTIONS] + queued->counted_instructions;

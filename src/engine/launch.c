@@ -224,10 +224,11 @@ static void follow_window(LaunchedProgram *launch, SimRun *run, int64_t now_us,
     if (!launch->snapshot && !run->result->is_snapshot) window_control_end_snapshot(launch->window);
 }
 
-static void report_running_totals(SimRun *run, int64_t elapsed_us, const ThreadSurvey *survey) {
+static void report_running_totals(const LaunchedProgram *launch, SimRun *run, int64_t elapsed_us,
+                                  const ThreadSurvey *survey) {
     RunningTotals *totals = &run->running_totals;
     if (!totals->observer || run->failed) return;
-    running_totals_tick(totals, elapsed_us,
+    running_totals_tick(totals, elapsed_us, !window_control_openings(launch->window),
                         run->settings.record_blocks ? NULL : &survey->instructions);
     totals->flush_number++;
     arena_ring_doorbell(run->arena, 1);
@@ -253,7 +254,7 @@ static void tick(LaunchedProgram *launch, SimRun *run) {
     if (survey.all_in_syscalls && window_control_is_open(launch->window))
         run->result->outside_s += (double)(now_us - launch->last_tick_us) / 1e6;
     launch->last_tick_us = now_us;
-    report_running_totals(run, now_us - launch->start_us, &survey);
+    report_running_totals(launch, run, now_us - launch->start_us, &survey);
     follow_window(launch, run, now_us, &survey);
     if (run->result->is_snapshot || !run->options->progress ||
         now_us < launch->last_progress_us + PROGRESS_US)

@@ -54,9 +54,11 @@ bool mode_event_take_calls(BatchFiller *filler, const void *payload, size_t size
 void mode_event_find_pages(BatchFiller *filler) {
     const ThreadReader *reader = filler->reader;
     VirtualMemory *memory = space_memory(reader->space);
-    if (!memory || real_pages_copy(reader->ring.control->host_pid, memory) ||
-        reader_writer_has_ended(reader))
-        return;
+    if (!memory) return;
+    PageWork work = {0};
+    const bool is_complete = real_pages_copy(reader->ring.control->host_pid, memory, &work);
+    if (reader->mode.in_window) run_add_gap_faults(filler->run, &work);
+    if (is_complete || reader_writer_has_ended(reader)) return;
     run_warn(filler->run,
              "/proc/PID/pagemap did not tell which pages the program touched while it was not "
              "simulated, so page-faults and kernel-cycles may be too high");

@@ -43,6 +43,7 @@ typedef struct {
     SimCounts
         counts; // up to the end of the last batch that the observers were given, by its weight
     uint64_t instructions_in_window; // likewise, but exact; only in a run that switches modes
+    bool is_outside_window;          // in the last batch
     uint64_t syscalls;
     bool follows_exec;
     bool ends_in_exec; // final when the thread ends
@@ -131,6 +132,7 @@ typedef struct {
     uint64_t elapsed_ns;
     SimCounts counts;
     uint32_t thread_count, process_count;
+    bool is_before_window;
 } SimProgress;
 
 // Each of these makes a run slower.

@@ -27,11 +27,11 @@ static bool read_uses(void *descriptor, PageRange pages, uint8_t *uses) {
     return true;
 }
 
-bool real_pages_copy(pid_t pid, VirtualMemory *memory) {
+bool real_pages_copy(pid_t pid, VirtualMemory *memory, PageWork *work) {
     g_autofree char *path = g_strdup_printf("/proc/%d/pagemap", pid);
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0) return false;
-    const bool is_complete = virtual_memory_catch_up(memory, read_uses, &descriptor);
+    const bool is_complete = virtual_memory_catch_up(memory, read_uses, &descriptor, work);
     close(descriptor);
     return is_complete;
 }

@@ -7,4 +7,4 @@
 #include <sys/types.h>
 
 // Returns false if the kernel does not tell about all of them.
-bool real_pages_copy(pid_t pid, VirtualMemory *memory);
+bool real_pages_copy(pid_t pid, VirtualMemory *memory, PageWork *work);

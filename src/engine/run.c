@@ -61,6 +61,13 @@ void run_add_thread(SimRun *run, const SimThread *thread) {
     if (run->options->keep_threads) g_array_append_val(result->threads, *thread);
 }
 
+void run_add_gap_faults(SimRun *run, const PageWork *work) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&run->result_lock);
+    Coverage *coverage = &run->result->coverage;
+    coverage->known_faults += work->faults;
+    coverage->known_fault_cycles += kernel_cost_of_pages(&run->options->model->kernel, work) / 100;
+}
+
 void run_add_coverage(SimRun *run, ThreadMode mode, const SimCounts *simulated, uint64_t counted,
                       uint64_t *warming) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&run->result_lock);

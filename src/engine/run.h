@@ -11,6 +11,7 @@
 #include "engine/scheduler.h"
 #include "engine/simulation.h"
 #include "model/core.h"
+#include "model/kernel/costs.h"
 
 typedef struct {
     // These do not change while the program runs.
@@ -50,6 +51,8 @@ G_GNUC_PRINTF(2, 3) void run_warn_incomplete(SimRun *run, const char *format, ..
 
 // Adds a thread that has ended to the result.
 void run_add_thread(SimRun *run, const SimThread *thread);
+// Adds what the kernel did with pages in a gap of a sample to the result's coverage.
+void run_add_gap_faults(SimRun *run, const PageWork *work);
 // As coverage_add(), for the result's.
 void run_add_coverage(SimRun *run, ThreadMode mode, const SimCounts *simulated, uint64_t counted,
                       uint64_t *warming);

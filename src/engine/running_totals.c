@@ -20,7 +20,8 @@ int64_t running_totals_due_us(const RunningTotals *totals) {
     return (totals->last_tick_us / period_us + 1) * period_us;
 }
 
-void running_totals_tick(RunningTotals *totals, int64_t now_us, const uint64_t *counted) {
+void running_totals_tick(RunningTotals *totals, int64_t now_us, bool is_before_window,
+                         const uint64_t *counted) {
     if (now_us < running_totals_due_us(totals)) return;
     totals->last_tick_us = now_us;
     g_mutex_lock(&totals->lock);
@@ -30,5 +31,6 @@ void running_totals_tick(RunningTotals *totals, int64_t now_us, const uint64_t *
     SimProgress progress = totals->so_far;
     g_mutex_unlock(&totals->lock);
     progress.elapsed_ns = (uint64_t)now_us * 1000;
+    progress.is_before_window = is_before_window;
     totals->observer->tick(totals->observer->self, &progress);
 }

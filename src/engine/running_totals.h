@@ -28,4 +28,5 @@ int64_t running_totals_due_us(const RunningTotals *totals);
 
 // Calls the observer if that is due. `counted` is NULL, or all the instructions so far of a run in
 // which the recorder only counts them.
-void running_totals_tick(RunningTotals *totals, int64_t now_us, const uint64_t *counted);
+void running_totals_tick(RunningTotals *totals, int64_t now_us, bool is_before_window,
+                         const uint64_t *counted);

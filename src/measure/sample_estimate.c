@@ -76,6 +76,26 @@ static void add_remainder(Variance *variance, const Observation *units, size_t c
                                    (double)last_count);
 }
 
+static uint64_t shortfall(uint64_t estimate, uint64_t known) {
+    return known - MIN(estimate, known);
+}
+
+// A burst of page faults has so few instructions that it is likely to fall between the units.
+static uint64_t missed_in_gaps(const SimResult *result, SimEvent event) {
+    const Coverage *coverage = &result->coverage;
+    if (event == SIM_PAGE_FAULTS)
+        return shortfall(result->counts.of[SIM_PAGE_FAULTS], coverage->known_faults);
+    if (event == SIM_PAGE_FAULT_CYCLES || event == SIM_KERNEL_CYCLES || event == SIM_TOTAL_CYCLES)
+        return shortfall(result->counts.of[SIM_PAGE_FAULT_CYCLES], coverage->known_fault_cycles);
+    return 0;
+}
+
+uint64_t sample_missed_faults(const SimResult *result) {
+    enum { FEW = 1000 };
+    const uint64_t missed = missed_in_gaps(result, SIM_PAGE_FAULTS);
+    return missed > FEW + result->counts.of[SIM_PAGE_FAULTS] / 4 ? missed : 0;
+}
+
 EstimateInterval sample_estimate_interval(const SimResult *result, const CpuModel *model,
                                           SimEvent event) {
     g_autoptr(GArray) observations = g_array_new(FALSE, FALSE, sizeof(Observation));
@@ -92,7 +112,8 @@ EstimateInterval sample_estimate_interval(const SimResult *result, const CpuMode
             ? summary_student_t(pow(variance.sum, 2) / variance.squares) * sqrt(variance.sum)
             : 0;
     const double low = total - margin - sample_cold_bias(result, model, event);
-    return (EstimateInterval){(uint64_t)llround(MAX(low, 0)), (uint64_t)llround(total + margin)};
+    return (EstimateInterval){(uint64_t)llround(MAX(low, 0)),
+                              (uint64_t)llround(total + margin) + missed_in_gaps(result, event)};
 }
 
 uint32_t sample_unit_count(const SimResult *result) {

@@ -18,3 +18,6 @@ EstimateInterval sample_estimate_interval(const SimResult *result, const CpuMode
 
 // Those that were measured, after the first stratum.
 uint32_t sample_unit_count(const SimResult *result);
+
+// The page faults that are known to be missing from the total, if they are many; or else 0.
+uint64_t sample_missed_faults(const SimResult *result);

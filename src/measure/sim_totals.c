@@ -111,15 +111,17 @@ static void add_events(Counts *counts, const CpuModel *model, const SimResult *r
 
 RunCoverage sim_totals_coverage(const SimOptions *options, const SimResult *result) {
     const Coverage *coverage = &result->coverage;
+    const bool is_sampled = coverage_is_partial(coverage);
     return (RunCoverage){
         .has_window = sim_options_have_window(options),
-        .is_sampled = coverage_is_partial(coverage),
+        .is_sampled = is_sampled,
         .run_instructions = coverage->in_run,
         .window_instructions = coverage->in_window,
         .openings = coverage->openings,
         .has_models = options->needs & ~(SimNeeds)NEED_BLOCKS,
         .warm_up_instructions = coverage->warm_up,
-        .units = sample_unit_count(result),
+        .units = is_sampled ? sample_unit_count(result) : 0,
+        .missed_faults = is_sampled ? sample_missed_faults(result) : 0,
         .unit_instructions = options->sample.unit,
         .unit_warm_up_instructions = options->sample.warm_up,
         .simulated_instructions = coverage->traced_in_window,
@@ -160,6 +162,7 @@ Counts *sim_totals_between(const Counts *totals, const CpuModel *model, const Si
                                      sim_counts_value(&start->counts, model, events[i]));
         count->origin = sim_origin(model, &so_far, events[i]);
     }
+    if (end->is_before_window) mark_not_counted(interval);
     return interval;
 }
 

@@ -29,9 +29,9 @@
 //   ARCH_RED_ZONE_BYTES           What a function may use below its stack pointer
 //   ARCH_CALL_PUSH_BYTES          What a call instruction puts on the stack
 //   ARCH_LOOKUP_TABLE_BYTES       The size and alignment of CodeSpace.lookup_table
-//   ARCH_CHECKPOINT_COUNT         In a run that switches modes, code that counts faults in the page
-//                                 at THREAD_CHECKPOINT_OFFSET soon after its cursor has reached
-//                                 this
+//   ARCH_CHECKPOINT_COUNT         In a run that switches modes, code faults in the page at
+//                                 THREAD_CHECKPOINT_OFFSET soon after its cursor, or the work that
+//                                 it traces and counts, has reached this
 #pragma once
 
 #include "recorder/core/guest_memory.h"

@@ -65,6 +65,18 @@ def test_phases_are_weighed_by_their_length(record, program):  # noqa: F811
     assert low <= 500 * M + 100_000 and 500 * M <= high
 
 
+def test_long_blocks_get_no_more_than_their_share(record, program):  # noqa: F811
+    recorded = record(program, "load=50e6", "stride=200e6", "serve=200e6", options=["--sample=15", "-e", "instructions,branches"])
+    rows = recorded.by_symbol("-e", "instructions")
+    assert [rows[name]["self"] for name in ("stride", "serve")] == pytest.approx([200 * M] * 2, rel=0.08)
+
+
+def test_page_faults_between_the_units_are_in_the_interval(stat, program):
+    result = stat(program, "load=200e6", "touch=20000", "load=1e6", options=["--sample=0.1", "-e", "page-faults"])
+    low, high = result.json["events"]["page-faults"]["interval"]
+    assert low <= 20_000 <= high < 21_000
+
+
 def test_threads_and_children_are_sampled(stat, program):
     result = stat(program, "sleepers=100e6", "wake=2", "threads=100e6", options=["--sample", "--per-thread"])
     assert result["instructions"] == pytest.approx(500 * M, abs=M)

@@ -130,6 +130,29 @@ def test_explain_sees_only_the_window(misscope, program, own_window):
     assert "the window had 10,0" in result.stderr
 
 
+def test_explain_takes_the_sizes_of_requests_only_from_the_window(misscope, program, own_window):
+    steps = ["write=65536", "enable", "write=7", "disable"]
+    result = misscope("explain", *own_window[0], "--json", "--", program, *steps, **own_window[1])
+    assert "20,000 times, for about 7 bytes" in json.loads(result.stderr)["findings"][0]["evidence"]
+
+
+@pytest.mark.parametrize("events", ["instructions", "instructions,cycles"])
+def test_entries_of_a_region_count_only_in_the_window(count, events):
+    result = count("enter=500", GAP, "enter=400", "enable", "enter=100", "disable", "enter=9", options=["-e", events])
+    assert [region["entries"] for region in result.json["regions"]] == [100]
+
+
+def test_intervals_have_only_the_window(count):
+    result = count(GAP, "sleep=50", "enable", "serve=1e6", "disable", GAP, "sleep=50", options=["-I", "20", "-e", "instructions"])
+    assert sum(each["events"]["instructions"]["value"] or 0 for each in result.json["intervals"]) == about(M)
+
+
+def test_intervals_before_the_window_are_not_zeros(misscope):
+    result = misscope("stat", "--source", "simulated", "-D", "60000", "-I", "50", "-x,", "-e", "instructions", "sleep", "0.2")
+    values = {line.split(",")[1] for line in result.stderr.splitlines() if ",instructions," in line}
+    assert values == {"<not counted>"}
+
+
 def test_a_snapshot_has_the_window_so_far_and_the_program_goes_on(misscope, profile):
     """The final profile moves the snapshot aside."""
     steps = ["sleepers=1e6", "enable", "serve=2e6", "snapshot", "wake=2", "load=5e6"]

@@ -37,7 +37,7 @@ static void tear_down(Fixture *fixture, G_GNUC_UNUSED const void *events) {
 }
 
 static void add_run(Fixture *fixture, uint64_t misses, GArray *threads) {
-    SimResult result = {.elapsed_s = 0.5, .threads = threads};
+    SimResult result = {.elapsed_s = 0.5, .threads = threads, .coverage.openings = 1};
     result.counts.of[SIM_INSTRUCTIONS] = 2000000;
     result.counts.of[SIM_BRANCHES] = result.counts.of[SIM_CONDITIONALS] = 400000;
     result.counts.of[SIM_CONDITIONAL_MISSES] = misses;

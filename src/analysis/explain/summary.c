@@ -5,15 +5,19 @@
 
 enum { NAMED_FUNCTIONS = 3 };
 
+static bool is_scaled(const Profile *profile) {
+    return profile_event(profile, 0)->origin == ORIGIN_SCALED;
+}
+
 char *describe_basis(const Spots *spots) {
     NumberText total = text_thousands((uint64_t)spots->total_cycles);
     if (spots->basis == BASIS_MODEL)
         return g_strdup_printf(
             "Shares are of %s estimated cycles in user mode; the time also has %s in the kernel. "
-            "Counts are simulated. Strides, line use, footprints, sizes and lifetimes are "
-            "estimated from "
+            "Counts are %s. Strides, line use, footprints, sizes and lifetimes are estimated from "
             "samples, and sharing from the order of the threads.",
-            total.text, text_thousands((uint64_t)spots->kernel_cycles).text);
+            total.text, text_thousands((uint64_t)spots->kernel_cycles).text,
+            is_scaled(spots->profile) ? "scaled from a simulated sample" : "simulated");
     return g_strdup_printf("Shares are rough estimates: each miss at a typical cost, against %s.",
                            spots->basis == BASIS_MEASURED ? "the profile's cycles or time"
                            : spots->basis == BASIS_COUNTS
@@ -144,9 +148,10 @@ static void add_kernel_share(GString *text, const CallCosts *costs) {
     }
     if (!top) return;
     g_autofree char *location = location_describe(spots->profile, call_cost_location(costs, top));
-    add_sentence(
-        text, "The largest part of that, %.0f%%, is for %s in %s.", 100 * top_cycles / cycles,
-        top->fault_cycles > top->system_call_cycles ? "page faults" : "system calls", location);
+    add_sentence(text, "The largest part of that, %.1f%% of the whole, is for %s in %s.",
+                 100 * top_cycles / spots_whole_cycles(spots),
+                 top->fault_cycles > top->system_call_cycles ? "page faults" : "system calls",
+                 location);
 }
 
 char *summarise(const CallCosts *costs, bool has_findings, RunnerUp runner_up, double min_percent) {
@@ -162,8 +167,10 @@ char *summarise(const CallCosts *costs, bool has_findings, RunnerUp runner_up, d
     }
     add_kernel_share(text, costs);
     if (!has_findings && spots->basis == BASIS_MODEL)
-        add_sentence(text, "Checked: the layout of data and code, branches, what limits each loop, "
-                           "allocation, library calls, the kernel, and other threads.");
+        add_sentence(text,
+                     "Checked: the layout of data and code, branches, what limits each loop, "
+                     "allocation, library calls, the kernel, and other threads%s.",
+                     is_scaled(spots->profile) ? ", each only within the sample" : "");
     return g_string_free(text, FALSE);
 }
 

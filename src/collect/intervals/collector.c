@@ -65,7 +65,7 @@ static const SimObserver *start(Collection *collection) {
 static bool finish(void *self, SimResult *result, G_GNUC_UNUSED GError **error) {
     const Intervals *intervals = self;
     SimProgress all = {(uint64_t)(result->elapsed_s * 1e9), result->counts, result->thread_count,
-                       result->process_count};
+                       result->process_count, !result->coverage.openings};
     intervals->watcher.take(&all, intervals->watcher.data);
     return true;
 }

@@ -30,6 +30,7 @@ typedef struct {
     ProgramRegion *region;
     size_t rank;
     bool is_chosen;
+    bool is_entry_counted; // the one that is open
     Span span;
     uint64_t entries, outer_entries, stray_ends, own_instructions;
     SimCounts in_first_entry; // known once the second begins, or the thread ends
@@ -39,10 +40,11 @@ typedef struct {
     Regions *regions;
     const SimThread *identity;
     SpanCounter *counter;
-    GHashTable *by_name;            // ThreadRegion
-    Span chosen;                    // of all chosen regions together
-    GPtrArray *open;                // ThreadRegion, the innermost last
-    uint64_t credited_instructions; // where those stood at the last message
+    GHashTable *by_name;             // ThreadRegion
+    Span chosen;                     // of all chosen regions together
+    GPtrArray *open;                 // ThreadRegion, the innermost last
+    uint64_t credited_instructions;  // where those stood at the last message
+    uint64_t instructions_in_window; // likewise
 } ThreadRegions;
 
 void program_region_free(void *region) {
@@ -140,6 +142,18 @@ static void credit_innermost(ThreadRegions *thread) {
     thread->credited_instructions = now;
 }
 
+// A region that was open when the window opened has one entry in it.
+static void count_open_entries(ThreadRegions *thread) {
+    if (thread->instructions_in_window == thread->identity->instructions_in_window) return;
+    thread->instructions_in_window = thread->identity->instructions_in_window;
+    for (guint i = 0; i < thread->open->len; i++) {
+        ThreadRegion *own = thread->open->pdata[i];
+        own->entries += !own->is_entry_counted;
+        own->outer_entries += !own->is_entry_counted;
+        own->is_entry_counted = true;
+    }
+}
+
 static void on_message(void *state, const SimMessage *message) {
     ThreadRegions *thread = state;
     const RegionMessage *said = (const RegionMessage *)message->payload;
@@ -148,18 +162,22 @@ static void on_message(void *state, const SimMessage *message) {
     ThreadRegion *own = thread_region_named(thread, name);
     if (!own) return;
     credit_innermost(thread);
+    count_open_entries(thread);
     if (said->kind == REGION_BEGINS) {
         if (!own->span.depth) {
             keep_first_entry(own);
             g_ptr_array_add(thread->open, own);
         }
-        own->entries++;
-        own->outer_entries += !own->span.depth;
+        const bool counts = !thread->identity->is_outside_window;
+        own->is_entry_counted |= counts;
+        own->entries += counts;
+        own->outer_entries += counts && !own->span.depth;
         span_open(thread->counter, &own->span);
         if (own->is_chosen) span_open(thread->counter, &thread->chosen);
     } else if (own->span.depth) {
         span_close(thread->counter, &own->span);
         if (!own->span.depth) g_ptr_array_remove(thread->open, own);
+        own->is_entry_counted &= own->span.depth != 0;
         if (own->is_chosen) span_close(thread->counter, &thread->chosen);
     } else {
         own->stray_ends++;
@@ -176,6 +194,7 @@ static void on_batch(void *state, SimBatch *batch) {
 static void on_thread_end(void *state) {
     g_autofree ThreadRegions *thread = state;
     credit_innermost(thread);
+    count_open_entries(thread);
     g_ptr_array_unref(thread->open);
     span_counter_free(thread->counter);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&thread->regions->lock);

@@ -478,8 +478,8 @@ static bool could_fault(const VirtualMemory *memory, PageRange pages) {
 }
 
 // Pages only become more present, so no thread's short cuts need to be revoked.
-static bool catch_up_area(VirtualMemory *memory, const Area *area, RealUseFinder *find,
-                          void *data) {
+static bool catch_up_area(VirtualMemory *memory, const Area *area, RealUseFinder *find, void *data,
+                          PageWork *work) {
     for (uint64_t first = area->pages.first; first < area->pages.end;
          first = leaf_around(first).end) {
         const PageRange part = page_range_overlap(area->pages, leaf_around(first));
@@ -491,14 +491,16 @@ static bool catch_up_area(VirtualMemory *memory, const Area *area, RealUseFinder
             // Nothing tells whether a shared page was written, and most that can be are.
             const bool writes = (area->flags & AREA_WRITE) &&
                                 (use == REALLY_WRITTEN || (area->flags & AREA_SHARED));
-            if (use && page_state_faults(page_table_get(memory->pages, page), writes))
-                serve_fault(memory, area, page, writes, &(PageWork){0});
+            if (!use || !page_state_faults(page_table_get(memory->pages, page), writes)) continue;
+            work->faults += !(area->flags & AREA_IMAGE);
+            serve_fault(memory, area, page, writes, work);
         }
     }
     return true;
 }
 
-bool virtual_memory_catch_up(VirtualMemory *memory, RealUseFinder *find, void *data) {
+bool virtual_memory_catch_up(VirtualMemory *memory, RealUseFinder *find, void *data,
+                             PageWork *work) {
     // To ask about a terabyte takes seconds. Such an area is a sanitizer's shadow, and sparse.
     const uint64_t most_pages = (UINT64_C(1) << 40) >> KERNEL_PAGE_SHIFT;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&memory->lock);
@@ -506,7 +508,7 @@ bool virtual_memory_catch_up(VirtualMemory *memory, RealUseFinder *find, void *d
     AREA_MAP_FOREACH(area, memory->areas, all_pages) {
         if (!(area->flags & AREA_PROTECTION)) continue;
         is_complete &= area->pages.end - area->pages.first < most_pages &&
-                       catch_up_area(memory, area, find, data);
+                       catch_up_area(memory, area, find, data, work);
     }
     return is_complete;
 }

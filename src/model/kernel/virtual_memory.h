@@ -55,9 +55,10 @@ typedef enum { REALLY_UNUSED, REALLY_READ, REALLY_WRITTEN } RealUse;
 // Gives the RealUse of each of at most LEAF_PAGES pages. Returns false if it cannot.
 typedef bool RealUseFinder(void *data, PageRange pages, uint8_t *uses);
 
-// For after a gap in the trace: serves, at no cost, the faults that the program has had meanwhile.
+// For after a gap in the trace: serves the faults that the program has had meanwhile.
 // Returns false if some pages could not be asked about.
-bool virtual_memory_catch_up(VirtualMemory *memory, RealUseFinder *find, void *data);
+bool virtual_memory_catch_up(VirtualMemory *memory, RealUseFinder *find, void *data,
+                             PageWork *work);
 
 // Gives the next range that was revoked since `*seen` last moved, and moves that on. It starts at
 // 0. A thread that is far behind gets the whole address space. Returns false if there is none.

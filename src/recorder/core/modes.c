@@ -12,7 +12,7 @@
 static _Atomic bool has_unseen_pages;
 
 static uint64_t own_work(const Thread *thread) {
-    return thread_counted(thread) + thread->context.work;
+    return thread_counted(thread) + thread_traced(thread);
 }
 
 // A round of waiting that is taken back may leave less than there was.
@@ -51,13 +51,15 @@ static bool is_present_mode(const Thread *thread, ThreadMode mode) {
     return memcmp(&mode, &thread->modes.mode, sizeof mode) == 0;
 }
 
-// Sets the cursor for that kind of code. If it counts, the next checkpoint is a whole period away.
+// Sets the counts for that kind of code, so that the next checkpoint is a whole period away.
 static void restart_cursor(Thread *thread, bool traces) {
     const uint64_t counted = thread_counted(thread), old_counter = work_limit_counter(thread);
     thread->spin.passage_count = 0; // the rounds so far can no longer be taken back
     thread->traces = traces;
-    thread->context.cursor =
-        traces ? 0 : ARCH_CHECKPOINT_COUNT - checkpoint_period(&recorder.settings.sample);
+    const uint64_t start = ARCH_CHECKPOINT_COUNT - checkpoint_period(&recorder.settings.sample);
+    thread->work_base = thread_traced(thread) - start;
+    thread->context.work = start;
+    thread->context.cursor = traces ? 0 : start;
     thread->count_base = counted - thread->context.cursor;
     work_limit_charge(thread, old_counter - work_limit_counter(thread));
     if (!traces) has_unseen_pages = true;
@@ -80,6 +82,11 @@ static void have_pages_found(Thread *thread) {
     thread_ask_host(thread, ASK_TO_FIND_PAGES);
 }
 
+void modes_end_process(Thread *thread) {
+    modes_add_progress(thread);
+    if (thread->modes.mode.in_window) have_pages_found(thread);
+}
+
 void modes_begin_program(Thread *thread) {
     if (!recorder.settings.switches_modes) return;
     thread->modes.progress = recorder.arena->progress;
@@ -97,8 +104,7 @@ void modes_begin_child(Thread *child) {
 // The fault leaves the count a little short of the checkpoint, as its block is taken back.
 static bool is_near_checkpoint(const Thread *thread) {
     const uint64_t half_period = checkpoint_period(&recorder.settings.sample) / 2;
-    return thread->traces ? work_since_checkpoint(thread) >= half_period
-                          : thread->context.cursor >= ARCH_CHECKPOINT_COUNT - half_period;
+    return work_limit_counter(thread) >= ARCH_CHECKPOINT_COUNT - half_period;
 }
 
 bool modes_follow(Thread *thread) {
@@ -106,7 +112,7 @@ bool modes_follow(Thread *thread) {
     const bool traced = thread->traces;
     if (is_near_checkpoint(thread)) {
         modes_add_progress(thread);
-        if (!traced) restart_cursor(thread, false);
+        restart_cursor(thread, traced);
     }
     const ThreadMode mode = wanted_mode(thread);
     if (is_present_mode(thread, mode)) return false;
@@ -122,13 +128,13 @@ bool modes_follow(Thread *thread) {
 }
 
 bool modes_is_checkpoint_fault(const Thread *thread, GuestAddress address) {
-    return !thread->traces &&
+    return recorder.settings.switches_modes &&
            address - ((GuestAddress)thread + THREAD_CHECKPOINT_OFFSET) < ARENA_PAGE_BYTES;
 }
 
-// Where a chunk ends depends on the other threads, so those that take turns do not stop there.
+// Where a chunk ends depends on the other threads, so code that has checkpoints does not stop
+// there.
 bool modes_change_is_due(Thread *thread) {
-    if (!recorder.settings.switches_modes || work_limit_is_on()) return false;
-    modes_add_progress(thread);
+    if (!recorder.settings.switches_modes || thread_counts_traced_work()) return false;
     return !is_present_mode(thread, wanted_mode(thread));
 }

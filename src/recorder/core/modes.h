@@ -2,9 +2,10 @@
 // nothing unless the run switches modes.
 //
 // Each thread looks for itself at what its mode should be: whenever it enters the code cache, as
-// after a system call, and at *checkpoints*. Code that counts faults at each of those (arch.h), and
-// code that traces has one wherever it fills a chunk. So the host need not send a signal, which the
-// program could notice, and where a sample's units begin depends only on what the program has run.
+// after a system call, and at *checkpoints*, where its code faults (arch.h). Code that traces
+// without counting its work has one wherever it fills a chunk. So the host need not send a signal,
+// which the program could notice, and where a sample's units begin depends only on what the program
+// has run.
 #pragma once
 
 #include "recorder/core/thread.h"
@@ -25,3 +26,6 @@ bool modes_change_is_due(Thread *thread);
 
 // Adds the thread's work since its last checkpoint to the run's progress, as before it ends.
 void modes_add_progress(Thread *thread);
+
+// Does that, and has the host count the pages that the last gap touched. Without the lock.
+void modes_end_process(Thread *thread);

@@ -151,7 +151,7 @@ bool thread_counts_traced_work(void) {
 }
 
 uint64_t thread_work(const Thread *thread) {
-    return thread_counted(thread) + thread->context.work + thread->spin.uncounted;
+    return thread_counted(thread) + thread_traced(thread) + thread->spin.uncounted;
 }
 
 static void *append(Thread *thread, EventKind kind, uint8_t tool, size_t size_bytes) {

@@ -28,6 +28,7 @@ typedef struct Thread {
     Ring ring;
     bool traces; // it runs code that records its blocks, and not code that counts instructions
     uint64_t count_base; // see thread_counted()
+    uint64_t work_base;  // see thread_traced()
     ModeState modes;
     // Set, under the lock, before the thread enters the cache; cleared when it is done with it.
     _Atomic bool in_cache;
@@ -101,6 +102,12 @@ static inline uint64_t thread_counted(const Thread *thread) {
 
 // Whether code that traces also counts its instructions, which costs time.
 bool thread_counts_traced_work(void);
+
+// The instructions that it has traced, if those are counted.
+static inline uint64_t thread_traced(const Thread *thread) {
+    return thread->work_base + thread->context.work;
+}
+
 // All instructions run, with those that only waited. Traced ones are included only if counted.
 uint64_t thread_work(const Thread *thread);
 

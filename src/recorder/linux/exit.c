@@ -24,8 +24,8 @@ void exit_publish_other_threads(const Thread *thread) {
 
 void exit_prepare_to_end_process(Thread *thread) {
     exit_publish_other_threads(thread);
+    modes_end_process(thread);
     thread->ring.control->ends_process = true;
-    modes_add_progress(thread);
     TOOLS_CALL(thread_ends, thread);
     thread_close(thread);
 }

@@ -2,14 +2,16 @@
 
 #include "analysis/explain/locations.h"
 #include "base/text.h"
+#include "profile/run_coverage.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 char *event_origin_text(const ProfileEvent *event) {
-    if (event->high > event->total)
-        return g_strdup_printf("(%s, +- %.1f%%)", origin_name(event->origin),
-                               100 * (double)(event->high - event->total) / (double)event->total);
+    if (event->low < event->high) {
+        g_autofree char *interval = sample_interval_text(event->total, event->low, event->high);
+        return g_strdup_printf("(%s, %s)", origin_name(event->origin), interval);
+    }
     if (!event->samples) return g_strdup_printf("(%s)", origin_name(event->origin));
     return g_strdup_printf("(%s, %s sample%s)", origin_name(event->origin),
                            text_thousands(event->samples).text, event->samples == 1 ? "" : "s");

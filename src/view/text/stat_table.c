@@ -198,10 +198,9 @@ static void print_marks(const StatTable *table, const Count *count) {
     if (count->modes_unasked)
         PRINT("  (%s)", count->modes == MODES_USER ? "user mode" : "all modes");
     if (count->low.runs) {
-        const double value = (double)tally_mean(&count->tally);
-        PRINT("  (scaled");
-        if (value > 0) PRINT(" +- %.1f%%", 100 * ((double)tally_mean(&count->high) / value - 1));
-        PRINT(")");
+        g_autofree char *interval = sample_interval_text(
+            tally_mean(&count->tally), tally_mean(&count->low), tally_mean(&count->high));
+        PRINT("  (scaled %s)", tally_mean(&count->high) ? interval : "from none");
         return;
     }
     double percent = floor(1000 * count_time_share(count)) / 10;

@@ -4,6 +4,8 @@
 //     long_run STEP...
 //
 // The steps are enable, disable and snapshot, and those of `steps` below, as NAME=NUMBER.
+#include <fcntl.h>
+#include <misscope.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -38,6 +40,26 @@ STEP load(long instructions) {
 
 STEP serve(long instructions) {
     COUNT_DOWN(instructions);
+}
+
+// As serve(), in blocks of 50 instructions, so that its trace is 25 times as short.
+STEP stride(long instructions) {
+    for (long rounds = instructions / 50; rounds;)
+        __asm__ volatile("1: .rept 48; nop; .endr; dec %0; jnz 1b" : "+r"(rounds));
+}
+
+STEP enter_region(long times) {
+    for (long i = 0; i < times; i++) {
+        misscope_begin("entered");
+        serve(1000);
+        misscope_end("entered");
+    }
+}
+
+STEP write_to_null(long bytes) {
+    const int sink = open("/dev/null", O_WRONLY);
+    for (int i = 0; i < 20000; i++)
+        if (write(sink, pages, (size_t)bytes) != bytes) exit(1);
 }
 
 STEP touch(long count) {
@@ -170,11 +192,12 @@ static const struct {
     const char *name;
     void (*run)(long);
 } steps[] = {
-    {"load=", load},       {"serve=", serve},         {"touch=", touch},
-    {"scan=", scan},       {"threads=", threads},     {"sleepers=", sleepers},
-    {"wake=", wake},       {"sleep=", sleep_ms},      {"descend=", descend},
-    {"rewrite=", rewrite}, {"alternate=", alternate}, {"handler=", enable_in_handler},
-    {"revisit=", revisit}, {"fault=", fault},
+    {"load=", load},          {"serve=", serve},         {"touch=", touch},
+    {"scan=", scan},          {"threads=", threads},     {"sleepers=", sleepers},
+    {"wake=", wake},          {"sleep=", sleep_ms},      {"descend=", descend},
+    {"rewrite=", rewrite},    {"alternate=", alternate}, {"handler=", enable_in_handler},
+    {"revisit=", revisit},    {"fault=", fault},         {"stride=", stride},
+    {"enter=", enter_region}, {"write=", write_to_null},
 };
 
 STEP run_steps(void) {

@@ -126,6 +126,7 @@ static void emit_counting_prologue(Builder *builder) {
     builder_set_flags(builder, STATE_ADVANCED, 0);
 }
 
+// If the work is counted, this leaves that count in r10.
 static PrologueOperands emit_recording_prologue(Builder *builder) {
     Assembler *code = &builder->code;
     PrologueOperands operands;
@@ -269,13 +270,15 @@ void arch_translate_block(Translator *translator, CodeSpace *space, BlockFinder 
     if (!hook.handler) hook = tools_hook_for(&translator->instructions[0]);
     if (hook.handler) hook_site_emit(builder, hook, 0);
     spin_marks_emit(builder, translator->instructions, translator->instruction_count);
+    const Instruction *last = &translator->instructions[translator->instruction_count - 1];
     if (thread_current()->traces) {
         PrologueOperands operands = emit_recording_prologue(builder);
+        if (thread_counts_traced_work()) checkpoint_emit(builder, last, R10);
         emit_instructions(translator);
         finish_record(translator, operands);
     } else {
         emit_counting_prologue(builder);
-        checkpoint_emit(builder, &translator->instructions[translator->instruction_count - 1]);
+        checkpoint_emit(builder, last, R11);
         emit_instructions(translator);
     }
     recorder_slow_assert(is_well_formed(builder));

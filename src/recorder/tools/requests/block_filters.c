@@ -8,7 +8,8 @@ static bool frees_followed_block(Thread *thread) {
 }
 
 void filter_allocation(Thread *thread, const void *rare) {
-    if (!sampler_skips(&requests_thread(thread)->blocks)) arch_hook_keeping_vectors(thread, rare);
+    if (!sampler_skips(thread, &requests_thread(thread)->blocks))
+        arch_hook_keeping_vectors(thread, rare);
 }
 
 void filter_free(Thread *thread, const void *rare) {
@@ -16,7 +17,7 @@ void filter_free(Thread *thread, const void *rare) {
 }
 
 void filter_resize(Thread *thread, const void *rare) {
-    if (frees_followed_block(thread) || !sampler_skips(&requests_thread(thread)->blocks))
+    if (frees_followed_block(thread) || !sampler_skips(thread, &requests_thread(thread)->blocks))
         arch_hook_keeping_vectors(thread, rare);
 }
 

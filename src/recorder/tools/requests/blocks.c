@@ -60,7 +60,7 @@ static void on_entry(Thread *thread, const void *data) {
     RequestsThread *state = requests_thread(thread);
     if (function->action == ALLOCATOR_FREES || function->action == ALLOCATOR_RESIZES)
         note_free(thread, *hook_argument(thread, 1));
-    if (function->action == ALLOCATOR_FREES || sampler_skips(&state->blocks) ||
+    if (function->action == ALLOCATOR_FREES || sampler_skips(thread, &state->blocks) ||
         allocator_call_is_nested(&state->awaited, thread))
         return;
     if (allocator_call_await(&state->awaited, thread, function, (Hook){filter_return, &at_return}))

@@ -1,6 +1,7 @@
 // What the parts of the tool share.
 #pragma once
 
+#include "recorder/core/recorder.h"
 #include "recorder/tool.h"
 #include "recorder/tools/common/allocator_calls.h"
 
@@ -34,8 +35,10 @@ static inline size_t followed_index(GuestAddress block) {
     return scramble(block) >> (64 - FOLLOWED_BITS);
 }
 
-// Counts the request and returns true, unless it is to be sampled.
-static inline bool sampler_skips(Sampler *sampler) {
+// Counts the request and returns true, unless it is to be sampled. Outside the window it is
+// ignored.
+static inline bool sampler_skips(const Thread *thread, Sampler *sampler) {
+    if (recorder.settings.switches_modes && !thread->modes.mode.in_window) return true;
     if (sampler->count >= sampler->due_at) return false;
     sampler->count++;
     return true;

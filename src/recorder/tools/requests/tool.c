@@ -87,7 +87,7 @@ static long wrap_syscall(Syscall *call) {
         may_be_waiting(call->number))
         return result;
     const uint64_t bytes = bytes_of(call, result);
-    if (sampler_skips(sampler)) return result;
+    if (sampler_skips(call->thread, sampler)) return result;
     RequestMessage message = {.kind = REQUEST_SYSTEM_CALL,
                               .stack = (uint64_t)call->number + 1,
                               .weight = sampler_take(sampler),
