@@ -18,11 +18,13 @@ target_link_libraries(misscope_core PUBLIC pfm capstone csv)
 target_include_directories(misscope_core PUBLIC ${CMAKE_BINARY_DIR}/generated)
 if(MISSCOPE_SANITIZE)
   set(sanitize -fsanitize=address,undefined -fno-sanitize-recover=all)
-  target_compile_options(misscope_core PUBLIC ${sanitize} -O1 -fno-omit-frame-pointer
+  target_compile_options(misscope_core PUBLIC ${sanitize} -O0 -g1 -fno-omit-frame-pointer
     -DMISSCOPE_SLOW_ASSERTS)
+  # A third of the time to compile a file goes to this header.
+  target_precompile_headers(misscope_core PRIVATE <glib.h>)
   # Optimising doubles the time to compile, and only the models' tests run long enough to repay it.
-  list(FILTER core_sources EXCLUDE REGEX "/src/model/")
-  set_source_files_properties(${core_sources} PROPERTIES COMPILE_OPTIONS -O0)
+  file(GLOB_RECURSE model_sources src/model/*.c tests/unit/naive/*.c tests/unit/test_models.c tests/unit/test_uncore.c)
+  set_source_files_properties(${model_sources} PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
   target_link_options(misscope_core PUBLIC ${sanitize})
 endif()
 

@@ -19,6 +19,7 @@ target_link_libraries(misscope_tsan PUBLIC misscope_core)
 target_compile_definitions(misscope_tsan PRIVATE $<TARGET_PROPERTY:misscope_core,COMPILE_DEFINITIONS>)
 target_compile_options(misscope_tsan PUBLIC -fsanitize=thread -O0 -g1)
 target_link_options(misscope_tsan PUBLIC -fsanitize=thread)
+target_precompile_headers(misscope_tsan PRIVATE <glib.h>)
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${annotations})
 file(STRINGS ${annotations} wrappers REGEX "^WRAP\\(")

@@ -96,7 +96,8 @@ def service(bench: Bench) -> None:
     print_row("SETs a second", "native", "record", "ratio")
     ratios = []
     for pipeline in (1, 16):
-        native, ours = (fill_rate(bench, tool, pipeline) for tool in ([], [str(bench.misscope_path), "record", "-g"]))
+        native = fill_rate(bench, [], pipeline)
+        ours = fill_rate(bench, [str(bench.misscope_path), "record", "-g"], pipeline)
         ratios.append(ours / native)
         print_row(f"{pipeline} at a time", f"{native:.0f}", f"{ours:.0f}", f"{ratios[-1]:.2f}x")
     print_verdict("the fill's rate against native", min(ratios), "x", 0.5, True)

@@ -76,6 +76,20 @@ static void add_remainder(Variance *variance, const Observation *units, size_t c
                                    (double)last_count);
 }
 
+// A phase that is 3/N of the run escapes N units in one sample of twenty, and leaves no trace in
+// the variance. This is what it would add if it were as heavy as the heaviest unit.
+static double unseen_phase(const Observation *units, size_t count, const SimResult *result,
+                           double mean_rate) {
+    const Coverage *coverage = &result->coverage;
+    double highest_rate = mean_rate;
+    for (size_t i = 1; i < count; i++) // the program's start does not recur
+        if (units[i].instructions >= (double)coverage->plan.unit / 2)
+            highest_rate = MAX(highest_rate, units[i].rate);
+    const double share = 3.0 / MAX(sample_unit_count(result), 3);
+    return share * (double)(coverage->in_window - coverage->traced_in_window) *
+           (highest_rate - mean_rate);
+}
+
 static uint64_t shortfall(uint64_t estimate, uint64_t known) {
     return known - MIN(estimate, known);
 }
@@ -112,8 +126,10 @@ EstimateInterval sample_estimate_interval(const SimResult *result, const CpuMode
             ? summary_student_t(pow(variance.sum, 2) / variance.squares) * sqrt(variance.sum)
             : 0;
     const double low = total - margin - sample_cold_bias(result, model, event);
+    const double high =
+        total + margin + unseen_phase(units, observations->len, result, total / instructions);
     return (EstimateInterval){(uint64_t)llround(MAX(low, 0)),
-                              (uint64_t)llround(total + margin) + missed_in_gaps(result, event)};
+                              (uint64_t)llround(high) + missed_in_gaps(result, event)};
 }
 
 uint32_t sample_unit_count(const SimResult *result) {

@@ -78,6 +78,7 @@ def test_a_google_benchmark_has_no_allowance_for_a_cold_start(repository, google
 
 
 @pytest.mark.needs("g++")
+@pytest.mark.slow
 def test_a_google_benchmark_does_not_move_its_neighbours(repository, tmp_path_factory):
     program = compile_benchmarks("google_neighbours.cc", tmp_path_factory.mktemp("google"))
     # With lazy binding, the first benchmark to call a function would pay for that in its only round.

@@ -28,10 +28,10 @@ def test_version_1_is_read(history, root):
 def test_version_2_is_read(history, root):
     shutil.copy(root / "tests/data/history-version-2.db", history.path)
     assert history.trends()["main", "instructions"] == [2004, 4004]
-    schema = history.query("SELECT sql FROM sqlite_schema")
+    schema = history.query("SELECT sql FROM sqlite_schema ORDER BY name")
     history.path.unlink()
     history.add({"a": [1]})
-    assert history.query("SELECT sql FROM sqlite_schema") == schema, "a new schema needs a new version"
+    assert history.query("SELECT sql FROM sqlite_schema ORDER BY name") == schema, "a new schema needs a new version"
 
 
 def test_other_files_are_refused_and_left_alone(history, root):

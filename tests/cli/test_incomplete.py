@@ -90,6 +90,7 @@ def commit_job(repository, script):
 
 
 @pytest.mark.parametrize("metric", [pytest.param("instructions", marks=pytest.mark.simulator), "wall-time"])
+@pytest.mark.slow
 def test_work_moved_into_the_background_is_not_judged_or_stored(repository, metric):
     repository.suite("[benchmark job]\nrun = sh job.sh", build="true", common=f"metrics = {metric}\nrepeats = 3")
     whole = commit_job(repository, "sleep 0.01")

@@ -45,7 +45,8 @@ def test_an_installed_file_that_the_command_does_not_name_is_noticed(repository,
     log, installed = tmp_path / "log", tmp_path / "installed"
     if is_installed:
         installed.write_text("A")
-    build = f"cmp -s side {installed} || cp -p side {installed}"
+    # cp fails if the other build creates the file at the same moment.
+    build = f"cmp -s side {installed} || cp -p side {installed} || cp -p side {installed}"
     base, head = two_revisions(repository, f"echo $(cat side {installed}) >> {log}", build)
     repository.run("compare", base, head, "-j", jobs)
     runs = log.read_text().split()

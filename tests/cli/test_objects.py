@@ -143,12 +143,16 @@ def test_the_matrix_that_is_walked_by_column(record, compile_program, misscope, 
     print(f"{top['self'] / report['total']:.1%} of {report['event']}")
     assert report["event"] == MISSES and top["self"] > 0.85 * report["total"]
     assert (top["object"], top["bytes"]) == ("heap from main #2", 8 * size * size)
-    assert profile.view("explain")["findings"][0]["object"] == top["object"]
+
+    def strided_objects(explanation):
+        return [each["object"] for each in explanation["findings"] if each["kind"] == "strided-access"]
+
+    assert strided_objects(profile.view("explain")) == [top["object"]]
     text = " ".join(misscope("explain", "-i", profile.path).stdout.split())
     assert f"data: heap from main #2 (matmul.c:{top['line']})" in text
     if size < 600:
         direct = misscope("explain", "--json", "--cpu-model", "generic", *options, program, size, "col")
-        assert json.loads(direct.stderr)["findings"][0]["object"] == top["object"]
+        assert strided_objects(json.loads(direct.stderr)) == [top["object"]]
 
 
 RUST_TABLE = """fn main() {

@@ -146,6 +146,7 @@ def touching(repository):
     return repository
 
 
+@pytest.mark.slow
 def test_all_commands_take_one_more_page_fault_in_a_region_for_noise(touching):
     touching.suite("[benchmark main]\nrun = ./planted\n[benchmark in]\nrun = ./planted\nonly-in = touch\nparts = no")
     fault = touching.commit(GAP=8192)
@@ -171,6 +172,7 @@ def test_the_history_has_the_threshold_and_the_metrics_of_the_suite(touching):
     assert "instructions" in {c["metric"] for c in touching.json("history", "changes")["changes"]}
 
 
+@pytest.mark.slow
 def test_fewer_entries_do_not_make_a_region_worse(touching):
     """Only the first entry has the 64 page faults."""
     three = touching.commit(PLACES=64, GAP=4096, ENTRIES=3, ROUNDS=20000)

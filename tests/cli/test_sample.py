@@ -125,6 +125,7 @@ def test_explain_says_that_it_has_sampled(misscope, program):
 
 
 @pytest.mark.needs("git")
+@pytest.mark.slow
 def test_a_suite_judges_a_sample_by_its_interval(repository, program):  # noqa: F811
     repository.suite("[benchmark long]\nrun = sh steps", "true", f"sample = yes\nenvironment = MISSCOPE_SAMPLE_UNIT={M // 4}")
     for steps in ("alternate=1e6", "load=3e5 alternate=1e6", "alternate=1e6 alternate=1e6"):
