@@ -31,8 +31,7 @@ static void send_command(const char *command) {
 
 // Two instructions and one branch in each round.
 #define COUNT_DOWN(instructions)                                                                   \
-    for (long rounds = (instructions) / 2; rounds;)                                                \
-    __asm__ volatile("1: dec %0; jnz 1b" : "+r"(rounds))
+    if ((instructions) > 1) __asm__ volatile("1: dec %0; jnz 1b" : "+r"((long){(instructions) / 2}))
 
 STEP load(long instructions) {
     COUNT_DOWN(instructions);
@@ -44,8 +43,8 @@ STEP serve(long instructions) {
 
 // As serve(), in blocks of 50 instructions, so that its trace is 25 times as short.
 STEP stride(long instructions) {
-    for (long rounds = instructions / 50; rounds;)
-        __asm__ volatile("1: .rept 48; nop; .endr; dec %0; jnz 1b" : "+r"(rounds));
+    long rounds = instructions / 50;
+    __asm__ volatile("1: .rept 48; nop; .endr; dec %0; jnz 1b" : "+r"(rounds));
 }
 
 STEP enter_region(long times) {
