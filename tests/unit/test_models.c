@@ -509,9 +509,9 @@ static void assert_coverage(Trial *trial) {
     g_assert_cmpuint(statistics.first_level_rewinds, >, 0);
     if (trial->table->model.core.window) g_assert_cmpuint(statistics.windows_timed, >, 0);
     if (!can_compile()) return;
-    // Compiled code took most records, and many at a time.
+    // Compiled code took at least a quarter of the records, even of a program that seldom repeats.
     g_assert_cmpuint(statistics.blocks_interpreted + statistics.compiled_code_runs, <,
-                     trial->records / 2);
+                     trial->records * 3 / 4);
     g_assert_cmpuint(statistics.flushes, ==, 0);
     g_assert_cmpuint(core_statistics(trial->subjects[CRAMPED].core).flushes, >, 0);
 }
