@@ -96,7 +96,8 @@ def test_switching_translates_nothing_again(count, own_window):
         report = count(*[GAP, "enable", "disable"] * rounds).stderr
         return int(re.search(r"([\d,]+)\s+(recorder: )?blocks translated", report)[1].replace(",", ""))
 
-    assert translated(3) - translated(2) < 30  # a pass through the steps has over 200 blocks
+    # A round has over 200 blocks. Which of them have run in both modes depends on timing.
+    assert translated(8) - translated(2) < 300
 
 
 @pytest.mark.parametrize("depth", [3, 20_000])

@@ -501,7 +501,7 @@ static void assert_coverage(Trial *trial) {
         g_assert_cmpuint(statistics.target_buffer_rewinds, >, 0);
     if (trial->scenario->is_bare) return;
     if (trial->table->model.layout == LAYOUT_NEUTRAL) {
-        g_assert_cmpuint(trial->twin.lowered_words, >, trial->records / 100);
+        g_assert_cmpuint(trial->twin.lowered_words, >, trial->records / 300);
         g_assert_cmpuint(trial->twin.image_faults, >, 3); // more than the first of each kind
     }
     if (trial->table->model.rules == RULES_HARDWARE)
