@@ -12,6 +12,7 @@
 //       pc                where the program goes on
 //       cursor            where the next record goes; if none are made, a count of instructions
 //       work              instructions that were traced, if thread_counts_traced_work()
+//       negated_work_limit    where code stops for core/work_limit.h
 //       signal_waiting    not 0 once a signal has been caught, until it is delivered
 //   RecoveryPoint         Where the program's state is at one point of a Fragment (core/recovery.h)
 //   FragmentDetails       What else recovery must know about a Fragment

@@ -501,7 +501,7 @@ static void assert_coverage(Trial *trial) {
         g_assert_cmpuint(statistics.target_buffer_rewinds, >, 0);
     if (trial->scenario->is_bare) return;
     if (trial->table->model.layout == LAYOUT_NEUTRAL) {
-        g_assert_cmpuint(trial->twin.lowered_words, >, trial->records / 300);
+        g_assert_cmpuint(trial->twin.lowered_words, >, trial->records / 100);
         g_assert_cmpuint(trial->twin.image_faults, >, 3); // more than the first of each kind
     }
     if (trial->table->model.rules == RULES_HARDWARE)
@@ -509,9 +509,9 @@ static void assert_coverage(Trial *trial) {
     g_assert_cmpuint(statistics.first_level_rewinds, >, 0);
     if (trial->table->model.core.window) g_assert_cmpuint(statistics.windows_timed, >, 0);
     if (!can_compile()) return;
-    // Compiled code took at least a quarter of the records, even of a program that seldom repeats.
+    // Compiled code took most records, and many at a time.
     g_assert_cmpuint(statistics.blocks_interpreted + statistics.compiled_code_runs, <,
-                     trial->records * 3 / 4);
+                     trial->records / 2);
     g_assert_cmpuint(statistics.flushes, ==, 0);
     g_assert_cmpuint(core_statistics(trial->subjects[CRAMPED].core).flushes, >, 0);
 }
@@ -535,7 +535,7 @@ static void add_every_subject(Trial *trial) {
     add_subject(trial, NEED_BLOCKS, 0, ROOMY_CODE_BYTES, true);
 }
 
-static void run_trial(const Scenario *scenario, uint32_t seed) {
+static void run_trial(const Scenario *scenario, uint32_t seed, bool must_cover) {
     enum { RECORDS = 100000 };
     Trial *trial = trial_new(scenario, seed);
     RandomProgram *program = trial->program;
@@ -556,7 +556,7 @@ static void run_trial(const Scenario *scenario, uint32_t seed) {
     }
     run_span(trial, 4000);
     EACH_SUBJECT(trial) compare(trial, subject);
-    assert_coverage(trial);
+    if (must_cover) assert_coverage(trial);
     trial_free(trial);
 }
 
@@ -633,7 +633,8 @@ static const Scenario loop_scenarios[] = {
 static void test_agreement(const void *data) {
     const Scenario *scenario = data;
     uint32_t first = 1000 * (uint32_t)(scenario - scenarios) + (uint32_t)(scenario - scenarios) % 2;
-    for (uint32_t i = 0; i < (g_test_slow() ? 10 : 1); i++) run_trial(scenario, first + i);
+    // One program that reaches everything is enough. Not every random one does.
+    for (uint32_t i = 0; i < (g_test_slow() ? 10 : 1); i++) run_trial(scenario, first + i, i == 0);
 }
 
 // With no core, a run can be dense in changes, and can go on in the child of a fork.

@@ -189,9 +189,15 @@ static RunnerUp add_findings_of_calls(Explanation *explanation, const CallCosts 
     return runner_up;
 }
 
+// Only the share of a spin-wait is of a time that includes the waiting.
+static double cost_against_work(const Finding *finding) {
+    const double share = finding_time_share(finding);
+    return finding->kind == FINDING_SPIN_WAIT ? share / (1 - share) : share;
+}
+
 static int compare_findings(const void *left, const void *right) {
-    return COMPARE(finding_time_share(*(Finding *const *)right),
-                   finding_time_share(*(Finding *const *)left));
+    return COMPARE(cost_against_work(*(Finding *const *)right),
+                   cost_against_work(*(Finding *const *)left));
 }
 
 Explanation *explain_profile(Profile *profile, const Selection *selection, double min_percent,

@@ -118,7 +118,7 @@ static long one_word_a_page() {
 static long many_passes() {
     const int n = 6 << 20;
     long *a = zeros<long>(n), sum = 0;
-    for (int round = 0; round < 5; round++, keep(a))
+    for (int round = 0; round < 8; round++, keep(a))
         for (int i = 0; i < n; i += 4) sum += a[i] + a[i + 1] + a[i + 2] + a[i + 3]; // many_passes: working-set
     return sum;
 }

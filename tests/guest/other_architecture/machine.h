@@ -13,6 +13,7 @@
 #define ARCH_IMAGE_BASE UINT64_C(0x550000000000)
 #define ARCH_STACK_TOP UINT64_C(0x555400000000)
 #define ARCH_WINDOW_TOP UINT64_C(0x555500000000)
+#define ARCH_CHECKPOINT_COUNT (UINT64_C(1) << 56)
 
 enum {
     ARCH_ELF_MACHINE = EM_AARCH64,
@@ -28,13 +29,14 @@ enum {
 typedef struct {
     uint64_t registers[ARCH_REGISTER_COUNT];
     GuestAddress pc;
-    uint64_t cursor, work;
+    uint64_t cursor, work, negated_work_limit;
     volatile uint64_t signal_waiting;
 } Context;
 
 typedef struct {
     uint8_t unknown;
-} RecoveryPoint, FragmentDetails, BranchTail, EmulatedInstruction, TrapFacts, SyscallClobbers;
+} RecoveryPoint, FragmentDetails, BranchTail, LookupChains, EmulatedInstruction, TrapFacts,
+    SyscallClobbers;
 
 // These two are no constants, so no generic file can use them as such.
 static inline uint64_t arch_page_bytes(void) {
