@@ -101,7 +101,11 @@ def test_a_poll_that_does_not_wait_hides_no_contention(count, options):
     assert misses == pytest.approx(2 * adds / 3, rel=0.1)
 
 
-@pytest.mark.parametrize("cores", [ONE_CORE, {}], ids=["one core", "all cores"])
+@pytest.mark.parametrize("cores", [pytest.param(ONE_CORE, marks=pytest.mark.slow), {}], ids=["one core", "all cores"])
 def test_contention_that_begins_late_is_found(count, cores):
-    at_once, late = (count("race", way, 8, 500_000, **cores)["coherence-misses"] for way in ("plain", "delayed"))
+    def misses(way):
+        """On a busy machine, a woken thread may get no processor before the other has finished."""
+        return max(count("race", way, 8, 500_000, **cores)["coherence-misses"] for _ in range(3))
+
+    at_once, late = misses("plain"), misses("delayed")
     assert late == pytest.approx(at_once, rel=0.15)

@@ -98,7 +98,8 @@ def test_call_paths_and_calls_add_up(by_instructions, misscope):
 
 
 def test_threads_follow_each_other_on_the_axis(recorded):
-    recording = recorded("-e", "instructions", arguments=["threads"])
+    """Each phase is far longer than a ring, by which the threads may overlap."""
+    recording = recorded("-e", "instructions", arguments=["threads", "40"])
     for time, phase in (FILL, "fill"), (SCAN, "scan"), (DRAIN, "drain"):
         assert recording.by_symbol("--time", time).keys() & {"fill", "scan", "drain"} == {phase}
 

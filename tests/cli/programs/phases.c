@@ -28,14 +28,23 @@ __attribute__((noipa)) static void *drain(void *unused) {
     return unused;
 }
 
-// With the argument `threads`, each phase has a thread of its own.
+static void *(*const phases[])(void *) = {fill, scan, drain};
+static long repeats = 1;
+
+static void *repeat_phase(void *number) {
+    for (long i = 0; i < repeats; i++) phases[(long)number](NULL);
+    return NULL;
+}
+
+// With the argument `threads`, each phase has a thread of its own. A number after it repeats each.
 int main(int argc, char **argv) {
-    void *(*const phases[])(void *) = {fill, scan, drain};
-    for (int i = 0; i < 3; i++) {
+    if (argc > 2) repeats = strtol(argv[2], NULL, 10);
+    for (long i = 0; i < 3; i++) {
         pthread_t thread;
         if (argc < 2 || strcmp(argv[1], "threads") != 0)
             phases[i](NULL);
-        else if (pthread_create(&thread, NULL, phases[i], NULL) || pthread_join(thread, NULL))
+        else if (pthread_create(&thread, NULL, repeat_phase, (void *)i) ||
+                 pthread_join(thread, NULL))
             abort();
     }
 }
