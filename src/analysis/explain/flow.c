@@ -112,3 +112,14 @@ bool step_exits_loop(const FlowStep *step) {
            (step == step->loop_last || !step->target || step->target < step->loop_first ||
             step->target > step->loop_last);
 }
+
+const FlowStep *flow_init_around(Flow *flow, const Spots *spots, const Spot *spot) {
+    const uint32_t function = spot_instruction(spots, spot)->function;
+    const Spot *first = spot, *end = spot;
+    while (first > spots->spots && spot_instruction(spots, first - 1)->function == function)
+        first--;
+    while (end < spots->spots + spots->count && spot_instruction(spots, end)->function == function)
+        end++;
+    flow_init(flow, spots, first, (uint32_t)(end - first));
+    return &flow->steps[spot - first];
+}

@@ -22,6 +22,8 @@ typedef struct {
 
 // The spots are those of one function.
 void flow_init(Flow *flow, const Spots *spots, const Spot *first, uint32_t count);
+// Takes the whole function that `spot` is in, and returns that spot's step.
+const FlowStep *flow_init_around(Flow *flow, const Spots *spots, const Spot *spot);
 void flow_clear(Flow *flow);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Flow, flow_clear)
 

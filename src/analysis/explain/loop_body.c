@@ -150,15 +150,8 @@ void loop_body_clear(LoopBody *body) {
 }
 
 bool loop_body_around(LoopBody *body, Flow *flow, const Spots *spots, const Spot *spot) {
-    const uint32_t function = spot_instruction(spots, spot)->function;
-    const Spot *first = spot, *end = spot;
-    while (first > spots->spots && spot_instruction(spots, first - 1)->function == function)
-        first--;
-    while (end < spots->spots + spots->count && spot_instruction(spots, end)->function == function)
-        end++;
-    flow_init(flow, spots, first, (uint32_t)(end - first));
+    const FlowStep *own = flow_init_around(flow, spots, spot);
     *body = (LoopBody){0};
-    const FlowStep *own = &flow->steps[spot - first];
     for (const FlowStep *latch = own; latch < flow->steps + flow->count; latch++) {
         if (!latch->target || latch->target > own) continue;
         if (loop_body_init(body, spots, flow, latch)) return true;
