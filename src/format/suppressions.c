@@ -18,7 +18,7 @@ static const struct {
 } kinds[] = {
     {"Leak", SUPPRESS_LEAK, false, false},       {"Free", SUPPRESS_FREE, false, false},
     {"Addr", SUPPRESS_ACCESS, true, false},      {"Param", SUPPRESS_SYSTEM_CALL, false, true},
-    {"Value", NOT_SOUGHT, true, false},          {"Cond", NOT_SOUGHT, false, false},
+    {"Value", SUPPRESS_VALUE, true, false},      {"Cond", SUPPRESS_CONDITION, false, false},
     {"Jump", SUPPRESS_JUMP, false, false},       {"Overlap", NOT_SOUGHT, false, false},
     {"User", SUPPRESS_CHECK, false, false},      {"CoreMem", NOT_SOUGHT, false, false},
     {"Mempool", SUPPRESS_POOL, false, false},    {"FishyValue", SUPPRESS_SIZE, false, true},

@@ -18,6 +18,8 @@ typedef enum {
     SUPPRESS_POOL,
     SUPPRESS_SIZE,
     SUPPRESS_JUMP,
+    SUPPRESS_CONDITION,
+    SUPPRESS_VALUE,
 } SuppressedKind;
 
 typedef enum { PATTERN_FUNCTION, PATTERN_BINARY, PATTERN_SOURCE, PATTERN_ANY_FRAMES } PatternKind;
@@ -30,7 +32,7 @@ typedef struct {
 
 typedef struct {
     SuppressedKind kind;
-    unsigned access_bytes; // for SUPPRESS_ACCESS
+    unsigned access_bytes; // for SUPPRESS_ACCESS and SUPPRESS_VALUE
     unsigned leak_classes; // a bit for each HeldKind
     GArray *patterns;      // FramePattern, innermost first
 } Suppression;

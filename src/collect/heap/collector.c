@@ -61,7 +61,9 @@ static void take_start(HeapObserver *heap, const UnpackedMessage *unpacked, pid_
 static void take_fault(HeapObserver *heap, CheckedProgram *program, const UnpackedMessage *unpacked,
                        pid_t pid) {
     CallStack *const *stacks = unpacked->stacks;
-    HeapError found = {unpacked->message.fault, stacks[0], stacks[1], stacks[2], .pid = pid};
+    HeapError found = {unpacked->message.fault,     stacks[STACK_OF_FAULT],
+                       stacks[STACK_OF_ALLOCATION], stacks[STACK_OF_FREE],
+                       stacks[STACK_OF_ORIGIN],     .pid = pid};
     const HeapError *error = program_add_error(program, &found, heap->suppressor);
     summary_add_error(heap->summary, &found, error->is_suppressed);
     const HeapListener *listener = heap->options->listener;

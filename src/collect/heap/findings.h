@@ -11,7 +11,7 @@
 typedef struct {
     HeapFault fault;
     CallStack *stack;
-    CallStack *allocated, *freed; // either may be NULL
+    CallStack *allocated, *freed, *origin; // each may be NULL
     pid_t pid;
     uint64_t count;
     bool is_suppressed;
@@ -46,6 +46,7 @@ typedef enum {
 typedef struct {
     char **argv;
     HeapMode mode;
+    bool checks_definedness;
     int exit_status, signal; // as in SimResult
     // They are incomplete if some process or some allocator's blocks were not checked. The grave
     // warnings come first, and say what was left out.

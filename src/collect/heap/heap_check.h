@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collect/heap/program.h"
+#include "recorder/tools/definedness/protocol.h"
 
 enum { HEAP_DEFAULT_FRAMES = 12 };
 
@@ -19,7 +20,9 @@ typedef struct {
 } HeapListener;
 
 typedef struct HeapCheck {
-    HeapSettings settings; // the collector fills in `memory_bytes`
+    HeapSettings settings;   // the collector fills in `memory_bytes`
+    bool checks_definedness; // which needs HEAP_ALL_CHECKS
+    DefinednessSettings definedness;
     const GPtrArray *suppressions;
     MemcheckRules rules;
     const HeapListener *listener; // or NULL

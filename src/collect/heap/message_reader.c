@@ -53,7 +53,8 @@ static bool check_fault(HeapFault *fault) {
     fault->parameter[sizeof fault->parameter - 1] = 0;
     fault->block_name[sizeof fault->block_name - 1] = 0;
     return fault->kind < FAULT_KIND_COUNT && fault->actor < BY_COUNT &&
-           fault->block_kind < BLOCK_KIND_COUNT;
+           fault->block_kind < BLOCK_KIND_COUNT && fault->use < USE_COUNT &&
+           fault->origin < ORIGIN_COUNT;
 }
 
 static bool unpack_question(const UnreadBytes *rest, UnpackedMessage *unpacked) {

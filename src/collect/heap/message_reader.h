@@ -7,9 +7,9 @@
 
 typedef struct {
     HeapMessage message;
-    CallStack *stacks[3]; // NULL for an empty one
-    const char *text;     // a start's description of its program, in the SimMessage
-    HeapAnswer *answer;   // in the ring, if this is a question that is waited for
+    CallStack *stacks[FAULT_STACK_COUNT]; // NULL for an empty one
+    const char *text;                     // a start's description of its program, in the SimMessage
+    HeapAnswer *answer;                   // in the ring, if this is a question that is waited for
 } UnpackedMessage;
 
 // The stacks are kept in the findings. Returns false if the message makes no sense.

@@ -12,6 +12,9 @@ static guint hash_error(const void *error) {
 static gboolean errors_equal(const void *left, const void *right) {
     const HeapError *a = left, *b = right;
     return a->fault.kind == b->fault.kind && a->fault.writes == b->fault.writes &&
+           a->fault.use == b->fault.use &&
+           (a->fault.kind != FAULT_UNINITIALISED ||
+            strcmp(a->fault.parameter, b->fault.parameter) == 0) &&
            call_stack_equal(a->stack, b->stack, ERROR_FRAMES);
 }
 

@@ -22,8 +22,19 @@ static guint suppression_count(const Suppressor *suppressor) {
     return suppressor->suppressions ? suppressor->suppressions->len : 0;
 }
 
+// A string routine may use a value in either way, as a table's index or in a comparison.
+static bool is_of_use(const Suppression *suppression, const HeapFault *fault) {
+    if (fault->actor == BY_KERNEL) return suppression->kind == SUPPRESS_SYSTEM_CALL;
+    if (fault->actor == BY_REQUEST) return suppression->kind == SUPPRESS_CHECK;
+    bool is_either = fault->actor == BY_ROUTINE;
+    if (suppression->kind == SUPPRESS_CONDITION) return is_either || fault->use == USE_IN_BRANCH;
+    return suppression->kind == SUPPRESS_VALUE && suppression->access_bytes == sizeof(void *) &&
+           (is_either || fault->use == USE_IN_ADDRESS);
+}
+
 // Valgrind sees a string routine's accesses one by one, in sizes of its own choice.
 static bool is_of_kind(const Suppression *suppression, const HeapFault *fault) {
+    if (fault->kind == FAULT_UNINITIALISED) return is_of_use(suppression, fault);
     if (fault->kind == FAULT_UNKNOWN_POOL) return suppression->kind == SUPPRESS_POOL;
     if (fault->kind == FAULT_NEGATIVE_SIZE) return suppression->kind == SUPPRESS_SIZE;
     if (fault->kind == FAULT_BAD_JUMP) return suppression->kind == SUPPRESS_JUMP;

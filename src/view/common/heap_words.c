@@ -12,6 +12,12 @@ const char *const heap_leak_titles[LEAK_CLASS_COUNT] = {
     [HELD_REACHABLE] = "still reachable",
 };
 
+const char *const heap_origin_names[ORIGIN_COUNT] = {
+    [ORIGIN_HEAP] = "heap allocation",
+    [ORIGIN_STACK] = "stack allocation",
+    [ORIGIN_REQUEST] = "client request",
+};
+
 HeapPhrase heap_count_phrase(uint64_t count, const char *noun) {
     HeapPhrase phrase;
     g_snprintf(phrase.text, sizeof phrase.text, "%s %s%s", text_thousands(count).text, noun,
@@ -46,8 +52,28 @@ static void append_function(GString *text, const CallStack *stack) {
     g_string_append(text, name);
 }
 
+static char *describe_use(const HeapError *error) {
+    const HeapFault *fault = &error->fault;
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (fault->use == USE_IN_BRANCH) {
+        g_string_append(text, "a branch depends on a value that was never set");
+    } else if (fault->use == USE_IN_ADDRESS) {
+        g_string_append(text, "an address depends on a value that was never set");
+    } else if (fault->use == USE_AS_ARGUMENT) {
+        g_string_append_printf(text, "the system call %s gets a value that was never set",
+                               fault->parameter);
+    } else {
+        g_string_append_printf(text, "%s%s finds a byte that was never set",
+                               fault->actor == BY_KERNEL ? "the system call " : "a client request",
+                               fault->parameter);
+        if (fault->block) append_position(text, error);
+    }
+    return text_printable(text->str);
+}
+
 char *heap_error_description(const HeapError *error) {
     const HeapFault *fault = &error->fault;
+    if (fault->kind == FAULT_UNINITIALISED) return describe_use(error);
     GString *text = g_string_new(NULL);
     if (fault->size_bytes && fault->actor == BY_REQUEST)
         g_string_append_printf(text, "check of %s",

@@ -9,6 +9,7 @@ typedef struct {
 } HeapView;
 
 extern const char *const heap_leak_titles[LEAK_CLASS_COUNT];
+extern const char *const heap_origin_names[ORIGIN_COUNT]; // NULL for ORIGIN_UNKNOWN
 
 typedef struct {
     char text[128];

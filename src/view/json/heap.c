@@ -29,21 +29,34 @@ static json_t *amount_json(HeapAmount amount) {
                      json_count(amount.blocks));
 }
 
+static void add_use(json_t *object, const HeapError *error) {
+    static const char *const uses[USE_COUNT] = {"branch", "address", "argument", "buffer"};
+    static const char *const origins[ORIGIN_COUNT] = {NULL, "heap", "stack", "request"};
+    const char *origin = origins[error->fault.origin];
+    json_object_set_new(object, "use", json_string(uses[error->fault.use]));
+    json_object_set_new(
+        object, "origin",
+        origin ? json_pack("{ss so}", "kind", origin, "stack", stack_json(error->origin))
+               : json_null());
+}
+
 static json_t *error_json(const HeapError *error) {
     const HeapFault *fault = &error->fault;
     g_autofree char *description = heap_error_description(error);
     json_t *block = fault->block ? json_pack("{so sI}", "bytes", json_count(fault->block_bytes),
                                              "offset", (json_int_t)(fault->address - fault->block))
                                  : json_null();
-    return json_pack("{ss ss so si ss? so so so so so}", "kind", heap_fault_names[fault->kind],
-                     "description", description, "count", json_count(error->count), "pid",
-                     error->pid, "access",
-                     !fault->size_bytes ? NULL
-                     : fault->writes    ? "write"
-                                        : "read",
-                     "bytes", fault->size_bytes ? json_count(fault->size_bytes) : json_null(),
-                     "block", block, "stack", stack_json(error->stack), "allocated",
-                     stack_json(error->allocated), "freed", stack_json(error->freed));
+    json_t *object = json_pack(
+        "{ss ss so si ss? so so so so so}", "kind", heap_fault_names[fault->kind], "description",
+        description, "count", json_count(error->count), "pid", error->pid, "access",
+        !fault->size_bytes ? NULL
+        : fault->writes    ? "write"
+                           : "read",
+        "bytes", fault->size_bytes ? json_count(fault->size_bytes) : json_null(), "block", block,
+        "stack", stack_json(error->stack), "allocated", stack_json(error->allocated), "freed",
+        stack_json(error->freed));
+    if (fault->kind == FAULT_UNINITIALISED) add_use(object, error);
+    return object;
 }
 
 static json_t *crashes_json(const GPtrArray *crashes) {
@@ -103,15 +116,15 @@ void heap_json(GString *out, const HeapFindings *findings, HeapView view) {
     }
     bool sought = findings->searched_count;
     json_t *document = json_pack(
-        "{si so si ss sb si si so so so so so so s{so so} sb so}", "schema", 1, "command", command,
-        "exit_status", findings->exit_status, "source", "measured", "accesses_checked",
-        findings->mode == HEAP_ALL_CHECKS, "processes", findings->process_count,
-        "processes_searched", findings->searched_count, "errors", errors, "crashes",
-        crashes_json(findings->crashes), "leaks", sought ? leaks_json(findings) : json_null(),
-        "leak_sites", sites, "heap", sought ? account_json(&findings->heap, view) : json_null(),
-        "mappings", sought ? account_json(&findings->mapped, view) : json_null(), "suppressed",
-        "errors", json_count(findings->suppressed_errors), "leaks",
-        amount_json(findings->suppressed_leaks), "complete", !findings->warnings.incomplete,
-        "warnings", warnings);
+        "{si so si ss sb sb si si so so so so so so s{so so} sb so}", "schema", 1, "command",
+        command, "exit_status", findings->exit_status, "source", "measured", "accesses_checked",
+        findings->mode == HEAP_ALL_CHECKS, "uninitialised_checked", findings->checks_definedness,
+        "processes", findings->process_count, "processes_searched", findings->searched_count,
+        "errors", errors, "crashes", crashes_json(findings->crashes), "leaks",
+        sought ? leaks_json(findings) : json_null(), "leak_sites", sites, "heap",
+        sought ? account_json(&findings->heap, view) : json_null(), "mappings",
+        sought ? account_json(&findings->mapped, view) : json_null(), "suppressed", "errors",
+        json_count(findings->suppressed_errors), "leaks", amount_json(findings->suppressed_leaks),
+        "complete", !findings->warnings.incomplete, "warnings", warnings);
     json_append_document(out, document, 0);
 }

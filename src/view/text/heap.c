@@ -74,6 +74,10 @@ static void append_error(const HeapPrinter *printer, const HeapError *error) {
     append_history(printer, "The block was freed at", error->freed);
     append_history(printer, error->freed ? "and allocated at" : "The block was allocated at",
                    error->allocated);
+    if (!error->fault.origin) return;
+    g_autofree char *title =
+        g_strdup_printf("The value comes from a %s at", heap_origin_names[error->fault.origin]);
+    append_history(printer, title, error->origin);
 }
 
 static const char *leak_colour(const HeapPrinter *printer, uint64_t kind) {
@@ -149,10 +153,12 @@ static void append_error_count(const HeapPrinter *printer) {
         g_string_append_printf(printer->out, "; %s suppressed",
                                text_thousands(findings->suppressed_errors).text);
     if (findings->crashes->len) g_string_append(printer->out, "; a process crashed");
-    g_string_append_printf(printer->out, ". %s not checked.\n",
-                           findings->mode == HEAP_ALL_CHECKS
-                               ? "Reads of uninitialised memory are"
-                               : "With --leaks-only, reads and writes are");
+    g_string_append_printf(
+        printer->out, ".%s\n",
+        findings->checks_definedness ? ""
+        : findings->mode == HEAP_ALL_CHECKS
+            ? " Uses of uninitialised memory are not checked without --uninitialised."
+            : " With --leaks-only, reads and writes are not checked.");
 }
 
 static void append_summary(const HeapPrinter *printer) {

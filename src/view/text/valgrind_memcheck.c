@@ -20,10 +20,24 @@ static void append_stack(GString *out, CallStack *stack) {
     }
 }
 
+static void append_use(GString *out, const HeapFault *fault, const char *parameter) {
+    if (fault->use == USE_IN_BRANCH)
+        g_string_append(out, "Conditional jump or move depends on uninitialised value(s)\n");
+    else if (fault->use == USE_IN_ADDRESS)
+        g_string_append(out, "Use of uninitialised value of size 8\n");
+    else if (fault->actor == BY_REQUEST)
+        g_string_append(out, "Uninitialised byte(s) found during client check request\n");
+    else
+        g_string_append_printf(out, "Syscall param %s %s uninitialised byte(s)\n", parameter,
+                               fault->use == USE_AS_ARGUMENT ? "contains" : "points to");
+}
+
 static void append_title(GString *out, const HeapError *error) {
     const HeapFault *fault = &error->fault;
     g_autofree char *parameter = text_printable(fault->parameter);
-    if (fault->kind == FAULT_NEGATIVE_SIZE) {
+    if (fault->kind == FAULT_UNINITIALISED) {
+        append_use(out, fault, parameter);
+    } else if (fault->kind == FAULT_NEGATIVE_SIZE) {
         g_autofree char *function =
             text_printable(error->stack->function ? error->stack->function : "?");
         g_string_append_printf(out,
@@ -81,7 +95,15 @@ static void append_address(GString *out, const HeapError *error) {
 void memcheck_error(GString *out, const HeapError *error) {
     append_title(out, error);
     append_stack(out, error->stack);
-    if (error->fault.kind != FAULT_NEGATIVE_SIZE) append_address(out, error);
+    const HeapFault *fault = &error->fault;
+    if (fault->kind == FAULT_UNINITIALISED ? fault->use == USE_IN_BUFFER
+                                           : fault->kind != FAULT_NEGATIVE_SIZE)
+        append_address(out, error);
+    if (fault->origin && error->origin) {
+        g_string_append_printf(out, " Uninitialised value was created by a %s\n",
+                               heap_origin_names[fault->origin]);
+        append_stack(out, error->origin);
+    }
     g_string_append_c(out, '\n');
 }
 

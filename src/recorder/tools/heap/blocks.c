@@ -189,6 +189,7 @@ static void release_oldest(QuarantineQueue *queue) {
 void blocks_free(HeapSlot slot, StackId stack) {
     end_block(slot);
     if (heap_checks_accesses()) shadow_forbid(slot.start, slot.block->size_bytes);
+    if (heap_watcher) heap_watcher->bytes_are_taken(slot.start, slot.block->size_bytes);
     slot.block->state = BLOCK_FREED;
     slot.block->is_dirty = true;
     slot.block->freed_at = stack;
@@ -216,6 +217,8 @@ static void move_shadow_end(HeapSlot slot, uint64_t old_bytes, uint64_t new_byte
     same_bytes -= min_u64(same_bytes, SHADOW_REACH);
     shadow_forbid(slot.start + same_bytes, old_bytes - same_bytes);
     allow_block(slot, same_bytes, new_bytes);
+    if (heap_watcher && new_bytes < old_bytes)
+        heap_watcher->bytes_are_taken(slot.start + new_bytes, old_bytes - new_bytes);
 }
 
 bool blocks_set_size(HeapSlot slot, uint64_t size_bytes) {
@@ -244,6 +247,7 @@ GuestAddress blocks_resize(HeapSlot old, uint64_t size_bytes, uint64_t alignment
     } else {
         is_dirty = slot.block->is_dirty;
         memcpy((void *)slot.start, (void *)old.start, kept_bytes);
+        if (heap_watcher) heap_watcher->bytes_are_copied(slot.start, old.start, kept_bytes);
         blocks_free(old, stack);
     }
     if (is_dirty && size_bytes > old_bytes)

@@ -82,15 +82,23 @@ static void fail(const ReplacedCall *call) {
     if (function->size) *hook_argument(call->thread, function->size) = REFUSED_SIZE;
 }
 
+// An allocator's extensions have many ways to ask for zeros, so all of them are taken to.
+static void tell_watcher(const ReplacedCall *call, GuestAddress start, uint64_t size_bytes,
+                         StackId stack) {
+    bool gives_zeros = call->function->count || call->function->family >= FAMILY_ANY;
+    if (heap_watcher && !gives_zeros) heap_watcher->bytes_are_given(start, size_bytes, stack);
+}
+
 static GuestAddress allocate(ReplacedCall *call, uint64_t size_bytes) {
     take_backtrace(call, heap_settings.max_frames);
     bool is_dirty = false;
     heap_lock();
-    GuestAddress block =
-        blocks_allocate(size_bytes, alignment_asked(call), call->function->family,
-                        stacks_intern(&call->trace, call->function->name), &is_dirty);
+    StackId stack = stacks_intern(&call->trace, call->function->name);
+    GuestAddress block = blocks_allocate(size_bytes, alignment_asked(call), call->function->family,
+                                         stack, &is_dirty);
     heap_unlock();
     if (is_dirty) memset((void *)block, 0, size_bytes);
+    if (block) tell_watcher(call, block, size_bytes, stack);
     return block;
 }
 
@@ -168,13 +176,18 @@ static bool resize_block(ReplacedCall *call, GuestAddress address, GuestAddress 
     take_backtrace(call, heap_settings.max_frames);
     HeapSlot slot;
     heap_lock();
-    bool is_live = check_free(call, address, &slot);
-    *block = is_live ? blocks_resize(slot, size_asked(call), alignment_asked(call),
-                                     call->function->family,
-                                     stacks_intern(&call->trace, call->function->name))
-                     : 0;
+    *block = 0;
+    if (!check_free(call, address, &slot)) {
+        heap_unlock();
+        return true;
+    }
+    uint64_t old_bytes = slot.block->size_bytes, new_bytes = size_asked(call);
+    StackId stack = stacks_intern(&call->trace, call->function->name);
+    *block = blocks_resize(slot, new_bytes, alignment_asked(call), call->function->family, stack);
     heap_unlock();
-    return *block || !is_live;
+    if (*block && new_bytes > old_bytes)
+        tell_watcher(call, *block + old_bytes, new_bytes - old_bytes, stack);
+    return *block;
 }
 
 static void resize(ReplacedCall *call) {
@@ -208,6 +221,7 @@ void calls_replace(Thread *thread, const void *function) {
         [ALLOCATOR_MEASURES] = measure,
     };
     START_CALL(call, thread, function);
+    if (heap_watcher) heap_watcher->allocator_is_called(thread, function);
     actions[call.function->action](&call);
 }
 

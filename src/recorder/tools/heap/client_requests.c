@@ -14,37 +14,6 @@
 #include "recorder/tools/heap/stack_marks.h"
 #include "recorder/tools/heap/state.h"
 
-enum {
-    COUNT_ERRORS = 0x1201,
-    MALLOCLIKE_BLOCK = 0x1301,
-    FREELIKE_BLOCK,
-    CREATE_MEMPOOL,
-    DESTROY_MEMPOOL,
-    MEMPOOL_ALLOC,
-    MEMPOOL_FREE,
-    MEMPOOL_TRIM,
-    MOVE_MEMPOOL,
-    MEMPOOL_CHANGE,
-    MEMPOOL_EXISTS,
-    RESIZEINPLACE_BLOCK,
-    CHANGE_ERROR_DISABLEMENT = 0x1801,
-    MAKE_MEM_NOACCESS = 'M' << 24 | 'C' << 16,
-    MAKE_MEM_UNDEFINED,
-    MAKE_MEM_DEFINED,
-    DISCARD,
-    CHECK_MEM_IS_ADDRESSABLE,
-    CHECK_MEM_IS_DEFINED,
-    DO_LEAK_CHECK,
-    COUNT_LEAKS,
-    GET_VBITS,
-    SET_VBITS,
-    CREATE_BLOCK,
-    MAKE_MEM_DEFINED_IF_ADDRESSABLE,
-    COUNT_LEAK_BLOCKS,
-    ENABLE_ERRORS_IN_RANGE,
-    DISABLE_ERRORS_IN_RANGE,
-};
-
 // The answer to the last search for leaks, which COUNT_LEAKS is about.
 static HeapAnswer last_search;
 

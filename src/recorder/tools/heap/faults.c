@@ -14,8 +14,6 @@
 
 #include <string.h>
 
-enum { HAPPENED, ALLOCATED, FREED, STACK_COUNT };
-
 static StackId stack_at(const Thread *thread, GuestAddress pc, const char *function) {
     Backtrace trace;
     unwind(&thread->context, pc, heap_settings.max_frames, &trace);
@@ -43,30 +41,30 @@ static void find_block(HeapFault *fault, StackId *stacks) {
     if (named) {
         set_block(fault, named->start, named->size_bytes, BLOCK_IS_NAMED);
         memcpy(fault->block_name, named->name, sizeof fault->block_name);
-        stacks[ALLOCATED] = named->named_at;
+        stacks[STACK_OF_ALLOCATION] = named->named_at;
     } else if (client) {
         set_block(fault, client->start, client->size_bytes,
                   client->pool ? BLOCK_IS_IN_POOL : BLOCK_IS_PLAIN);
-        stacks[ALLOCATED] = client->allocated_at;
-        stacks[FREED] = client->freed_at;
+        stacks[STACK_OF_ALLOCATION] = client->allocated_at;
+        stacks[STACK_OF_FREE] = client->freed_at;
     } else if (is_near) {
         set_block(fault, slot.start, slot.block->size_bytes, BLOCK_IS_PLAIN);
-        stacks[ALLOCATED] = slot.block->allocated_at;
-        stacks[FREED] = is_freed ? slot.block->freed_at : 0;
+        stacks[STACK_OF_ALLOCATION] = slot.block->allocated_at;
+        stacks[STACK_OF_FREE] = is_freed ? slot.block->freed_at : 0;
     }
 }
 
 static void report(Thread *thread, HeapFault *fault, GuestAddress pc, const char *function) {
     if (heap_thread(thread)->muted) return;
-    StackId first_new = stacks_end(), stacks[STACK_COUNT] = {stack_at(thread, pc, function)};
-    if (fault->size_bytes && trusted_allocator_is_running(thread, stacks[HAPPENED])) return;
+    StackId first_new = stacks_end(), stacks[FAULT_STACK_COUNT] = {stack_at(thread, pc, function)};
+    if (fault->size_bytes && trusted_allocator_is_running(thread, stacks[STACK_OF_FAULT])) return;
     if (fault->kind != FAULT_NEGATIVE_SIZE) find_block(fault, stacks);
     uint64_t offset = fault->address - fault->block;
-    if (stacks[FREED] && fault->kind == FAULT_OUT_OF_BOUNDS && offset <= fault->block_bytes)
+    if (stacks[STACK_OF_FREE] && fault->kind == FAULT_OUT_OF_BOUNDS && offset <= fault->block_bytes)
         fault->kind = FAULT_USE_AFTER_FREE;
-    if (stacks[FREED] && fault->kind == FAULT_INVALID_FREE && !offset)
+    if (stacks[STACK_OF_FREE] && fault->kind == FAULT_INVALID_FREE && !offset)
         fault->kind = FAULT_DOUBLE_FREE;
-    messages_fault(thread, fault, stacks, stacks[HAPPENED] >= first_new);
+    messages_fault(thread, fault, stacks, stacks[STACK_OF_FAULT] >= first_new);
 }
 
 void faults_bad_access(Thread *thread, const BadAccess *access) {
@@ -82,6 +80,31 @@ void faults_bad_access(Thread *thread, const BadAccess *access) {
                        stack_marks_lift_stale(thread, pc, fault.address + room)) ||
                       (!by_kernel && byte_set_run(&marks.ignored, fault.address, 1, true));
     if (!is_excused) report(thread, &fault, pc, by_kernel ? NULL : access->name);
+    heap_unlock();
+}
+
+static StackId origin_stack(const UndefinedValue *value) {
+    if (value->origin != ORIGIN_STACK) return (StackId)value->created_at;
+    Backtrace trace;
+    trace.count = 1;
+    trace.hash = trace.frames[0] = value->created_at;
+    return stacks_intern(&trace, NULL);
+}
+
+void faults_undefined(Thread *thread, const UndefinedValue *value) {
+    if (heap_thread(thread)->muted) return;
+    HeapFault fault = {value->address,        value->size_bytes, .kind = FAULT_UNINITIALISED,
+                       .actor = value->actor, .use = value->use, .origin = value->origin};
+    if (value->actor == BY_KERNEL)
+        strncpy(fault.parameter, value->name, sizeof fault.parameter - 1);
+    bool is_past_instruction = value->actor == BY_KERNEL || value->actor == BY_REQUEST;
+    heap_lock();
+    StackId first_new = stacks_end();
+    StackId stacks[FAULT_STACK_COUNT] = {stack_at(thread, thread->context.pc - is_past_instruction,
+                                                  value->actor == BY_ROUTINE ? value->name : NULL)};
+    if (value->use == USE_IN_BUFFER) find_block(&fault, stacks);
+    stacks[STACK_OF_ORIGIN] = origin_stack(value);
+    messages_fault(thread, &fault, stacks, stacks[STACK_OF_FAULT] >= first_new);
     heap_unlock();
 }
 

@@ -17,6 +17,19 @@ typedef struct {
 // The thread is at the instruction or at the routine's entry. This takes the heap's lock.
 void faults_bad_access(Thread *thread, const BadAccess *access);
 
+typedef struct {
+    UndefinedUse use;
+    HeapActor actor;
+    const char *name;     // as in a BadAccess
+    GuestAddress address; // for USE_IN_BUFFER: its first undefined byte, and the size from there
+    uint64_t size_bytes;
+    UndefinedOrigin origin;
+    uint64_t created_at; // an address of code for ORIGIN_STACK, and else a StackId
+} UndefinedValue;
+
+// This takes the heap's lock too.
+void faults_undefined(Thread *thread, const UndefinedValue *value);
+
 // The caller holds the heap's lock for the rest. An invalid free at the start of a freed block is
 // reported as a double free.
 

@@ -11,7 +11,6 @@
 #include <string.h>
 #include <time.h>
 
-enum { MAX_MESSAGE_STACKS = 3 };
 enum { MAX_STACK_BYTES = sizeof(HeapStackHeader) + HEAP_MAX_FRAMES * sizeof(HeapFrame) };
 
 static uint32_t program, forked_program;
@@ -66,16 +65,18 @@ static uint8_t *append_stack(uint8_t *to, StackId id) {
 }
 
 void messages_send(Thread *thread, HeapMessage message, const StackId *stacks, size_t count) {
-    uint8_t payload[sizeof message + MAX_MESSAGE_STACKS * MAX_STACK_BYTES];
-    recorder_assert(count <= MAX_MESSAGE_STACKS);
+    uint8_t payload[sizeof message + FAULT_STACK_COUNT * MAX_STACK_BYTES];
+    recorder_assert(count <= FAULT_STACK_COUNT);
     message.program = program;
     uint8_t *end = mempcpy(payload, &message, sizeof message);
     for (size_t i = 0; i < count; i++) end = append_stack(end, stacks[i]);
     send_payload(thread, payload, (size_t)(end - payload));
 }
 
-void messages_fault(Thread *thread, const HeapFault *fault, const StackId stacks[3], bool is_new) {
-    messages_send(thread, (HeapMessage){HEAP_SAYS_FAULT, .fault = *fault}, stacks, 3);
+void messages_fault(Thread *thread, const HeapFault *fault, const StackId stacks[FAULT_STACK_COUNT],
+                    bool is_new) {
+    messages_send(thread, (HeapMessage){HEAP_SAYS_FAULT, .fault = *fault}, stacks,
+                  FAULT_STACK_COUNT);
     if (is_new) ring_publish_now(&thread->ring);
     fault_count += thread->ring.slot != NO_SLOT;
 }

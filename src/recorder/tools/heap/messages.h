@@ -15,10 +15,11 @@ void messages_start_if_new(Thread *thread);
 void messages_before_fork(Thread *thread);
 void messages_in_forked_child(void);
 
-// Fills in the program. Up to three stacks follow the message.
+// Fills in the program. Up to FAULT_STACK_COUNT stacks follow the message.
 void messages_send(Thread *thread, HeapMessage message, const StackId *stacks, size_t count);
 // The caller holds the heap's lock. `is_new` has the host log it at once.
-void messages_fault(Thread *thread, const HeapFault *fault, const StackId stacks[3], bool is_new);
+void messages_fault(Thread *thread, const HeapFault *fault, const StackId stacks[FAULT_STACK_COUNT],
+                    bool is_new);
 void messages_holding(Thread *thread, StackId stack, HeapHolding holding);
 
 // Waits for the answer, which is all zeros if nobody reads this thread's messages. The caller holds

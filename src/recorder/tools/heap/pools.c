@@ -7,11 +7,13 @@
 #include "recorder/tools/heap/faults.h"
 #include "recorder/tools/heap/marks.h"
 #include "recorder/tools/heap/stack_marks.h"
+#include "recorder/tools/heap/watcher.h"
 
 // A pool is a TreeBlock whose start is its anchor, and whose size is that of its red zones.
 static BlockTree pools;
 
 void pools_forbid(Thread *thread, GuestAddress start, uint64_t size_bytes) {
+    if (heap_watcher) heap_watcher->bytes_are_taken(start, size_bytes);
     if (!size_bytes || !stack_marks_admit(thread, (AddressRange){start, start + size_bytes}))
         return;
     if (!in_heap(start) && modules_hold_data(start)) accesses_widen(ALSO_GLOBALS);

@@ -55,6 +55,7 @@ typedef enum {
     FAULT_USE_AFTER_FREE,
     FAULT_OUT_OF_BOUNDS,
     FAULT_UNKNOWN_POOL,
+    FAULT_UNINITIALISED, // only with the tool in tools/definedness/
     // These two only by Memcheck's rules.
     FAULT_NEGATIVE_SIZE, // which is in `address`
     FAULT_BAD_JUMP,
@@ -66,8 +67,27 @@ typedef enum { BY_INSTRUCTION, BY_ROUTINE, BY_KERNEL, BY_REQUEST, BY_COUNT } Hea
 
 typedef enum { BLOCK_IS_PLAIN, BLOCK_IS_IN_POOL, BLOCK_IS_NAMED, BLOCK_KIND_COUNT } HeapBlockKind;
 
-// Three stacks follow, of which the last two may be empty: where it happened, and where the block
-// was allocated and freed.
+// What the program did with an uninitialised value.
+typedef enum {
+    USE_IN_BRANCH,
+    USE_IN_ADDRESS,
+    USE_AS_ARGUMENT, // of a system call
+    USE_IN_BUFFER,   // at `address`, which the kernel reads or a client request checks
+    USE_COUNT,
+} UndefinedUse;
+
+// Where such a value came from.
+typedef enum {
+    ORIGIN_UNKNOWN,
+    ORIGIN_HEAP,
+    ORIGIN_STACK,
+    ORIGIN_REQUEST,
+    ORIGIN_COUNT,
+} UndefinedOrigin;
+
+// These follow a HeapFault. All but the first may be empty.
+enum { STACK_OF_FAULT, STACK_OF_ALLOCATION, STACK_OF_FREE, STACK_OF_ORIGIN, FAULT_STACK_COUNT };
+
 typedef struct {
     uint64_t address, size_bytes; // no size for a free
     uint64_t block, block_bytes;  // the nearest; `block` is 0 if there is none
@@ -75,7 +95,9 @@ typedef struct {
     uint8_t actor;                // HeapActor
     uint8_t writes;
     uint8_t block_kind; // HeapBlockKind
-    uint8_t unused[4];
+    uint8_t use;        // UndefinedUse
+    uint8_t origin;     // UndefinedOrigin
+    uint8_t unused[2];
     char parameter[HEAP_DETAIL_BYTES];  // of a system call, such as "read(buf)"
     char block_name[HEAP_DETAIL_BYTES]; // that the program gave it
 } HeapFault;

@@ -2,6 +2,7 @@
 
 const Tool *heap_self;
 HeapSettings heap_settings;
+const HeapWatcher *heap_watcher;
 Hook heap_return_hook;
 
 void heap_state_init(const Tool *self, const HeapSettings *settings, Hook at_return) {

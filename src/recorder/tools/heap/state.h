@@ -4,6 +4,7 @@
 #include "recorder/tool.h"
 #include "recorder/tools/common/allocator_calls.h"
 #include "recorder/tools/heap/protocol.h"
+#include "recorder/tools/heap/watcher.h"
 
 // These do not change after heap_state_init().
 extern const Tool *heap_self;

@@ -11,24 +11,7 @@
 #include <string.h>
 #include <wchar.h>
 
-enum {
-    STOPS_AT_ZERO = 1 << 0,
-    FOLDS_CASE = 1 << 2,
-    APPENDS = 1 << 3,
-    SPANS_SET = 1 << 4, // goes on while in the set, rather than until in it
-};
-
-struct StringCall;
-
 typedef struct {
-    const char *name;
-    void (*check)(struct StringCall *call); // or NULL
-    uint8_t element_bytes;
-    uint8_t limit;  // the argument that says how many elements at most, counting from 1; or 0
-    uint8_t traits; // known to `check`
-} StringRoutine;
-
-typedef struct StringCall {
     const StringRoutine *routine;
     GuestAddress first, second;
     uint64_t limit;
@@ -164,62 +147,73 @@ enum { WIDE = sizeof(wchar_t), ZERO = STOPS_AT_ZERO };
 
 // Where two names share their code, the first that is resolved names it.
 static const StringRoutine routines[] = {
-    {"memcpy", check_move, 1, 3, 0},
-    {"memmove", check_move, 1, 3, 0},
-    {"mempcpy", check_move, 1, 3, 0},
-    {"memset", check_fill, 1, 3, 0},
-    {"wmemset", check_fill, WIDE, 3, 0},
-    {"memrchr", check_read, 1, 3, 0},
+    {"memcpy", ROUTINE_MOVES, 1, 3, 0},
+    {"memmove", ROUTINE_MOVES, 1, 3, 0},
+    {"mempcpy", ROUTINE_MOVES, 1, 3, 0},
+    {"memset", ROUTINE_FILLS, 1, 3, 0},
+    {"wmemset", ROUTINE_FILLS, WIDE, 3, 0},
+    {"memrchr", ROUTINE_SEARCHES_BACK, 1, 3, 0},
 
-    {"strlen", check_length, 1, 0, ZERO},
-    {"strnlen", check_length, 1, 2, ZERO},
-    {"strrchr", check_length, 1, 0, ZERO},
-    {"wcslen", check_length, WIDE, 0, ZERO},
-    {"wcsnlen", check_length, WIDE, 2, ZERO},
-    {"wcsrchr", check_length, WIDE, 0, ZERO},
+    {"strlen", ROUTINE_MEASURES, 1, 0, ZERO},
+    {"strnlen", ROUTINE_MEASURES, 1, 2, ZERO},
+    {"strrchr", ROUTINE_MEASURES, 1, 0, ZERO},
+    {"wcslen", ROUTINE_MEASURES, WIDE, 0, ZERO},
+    {"wcsnlen", ROUTINE_MEASURES, WIDE, 2, ZERO},
+    {"wcsrchr", ROUTINE_MEASURES, WIDE, 0, ZERO},
 
-    {"strchr", check_search, 1, 0, ZERO},
-    {"strchrnul", check_search, 1, 0, ZERO},
-    {"wcschr", check_search, WIDE, 0, ZERO},
-    {"memchr", check_search, 1, 3, 0},
-    {"rawmemchr", check_search, 1, 0, 0},
-    {"wmemchr", check_search, WIDE, 3, 0},
+    {"strchr", ROUTINE_SEARCHES, 1, 0, ZERO},
+    {"strchrnul", ROUTINE_SEARCHES, 1, 0, ZERO},
+    {"wcschr", ROUTINE_SEARCHES, WIDE, 0, ZERO},
+    {"memchr", ROUTINE_SEARCHES, 1, 3, 0},
+    {"rawmemchr", ROUTINE_SEARCHES, 1, 0, 0},
+    {"wmemchr", ROUTINE_SEARCHES, WIDE, 3, 0},
 
-    {"memcmp", check_comparison, 1, 3, 0},
-    {"__memcmpeq", check_comparison, 1, 3, 0},
-    {"wmemcmp", check_comparison, WIDE, 3, 0},
-    {"strcmp", check_comparison, 1, 0, ZERO},
-    {"strncmp", check_comparison, 1, 3, ZERO},
-    {"strcasecmp", check_comparison, 1, 0, ZERO | FOLDS_CASE},
-    {"strncasecmp", check_comparison, 1, 3, ZERO | FOLDS_CASE},
-    {"wcscmp", check_comparison, WIDE, 0, ZERO},
-    {"wcsncmp", check_comparison, WIDE, 3, ZERO},
+    {"memcmp", ROUTINE_COMPARES, 1, 3, 0},
+    {"__memcmpeq", ROUTINE_COMPARES, 1, 3, 0},
+    {"wmemcmp", ROUTINE_COMPARES, WIDE, 3, 0},
+    {"strcmp", ROUTINE_COMPARES, 1, 0, ZERO},
+    {"strncmp", ROUTINE_COMPARES, 1, 3, ZERO},
+    {"strcasecmp", ROUTINE_COMPARES, 1, 0, ZERO | FOLDS_CASE},
+    {"strncasecmp", ROUTINE_COMPARES, 1, 3, ZERO | FOLDS_CASE},
+    {"wcscmp", ROUTINE_COMPARES, WIDE, 0, ZERO},
+    {"wcsncmp", ROUTINE_COMPARES, WIDE, 3, ZERO},
     // The two above run on into these, which would report each error a second time.
-    {"strcasecmp_l", NULL, 1, 0, 0},
-    {"strncasecmp_l", NULL, 1, 0, 0},
+    {"strcasecmp_l", ROUTINE_IS_PART, 1, 0, 0},
+    {"strncasecmp_l", ROUTINE_IS_PART, 1, 0, 0},
 
-    {"strcpy", check_copy, 1, 0, 0},
-    {"stpcpy", check_copy, 1, 0, 0},
-    {"strncpy", check_copy, 1, 3, 0},
-    {"stpncpy", check_copy, 1, 3, 0},
-    {"strcat", check_copy, 1, 0, APPENDS},
-    {"strncat", check_copy, 1, 3, APPENDS},
-    {"wcscpy", check_copy, WIDE, 0, 0},
-    {"wcpcpy", check_copy, WIDE, 0, 0},
-    {"wcsncpy", check_copy, WIDE, 3, 0},
-    {"wcpncpy", check_copy, WIDE, 3, 0},
-    {"wcscat", check_copy, WIDE, 0, APPENDS},
-    {"wcsncat", check_copy, WIDE, 3, APPENDS},
+    {"strcpy", ROUTINE_COPIES, 1, 0, 0},
+    {"stpcpy", ROUTINE_COPIES, 1, 0, 0},
+    {"strncpy", ROUTINE_COPIES, 1, 3, 0},
+    {"stpncpy", ROUTINE_COPIES, 1, 3, 0},
+    {"strcat", ROUTINE_COPIES, 1, 0, APPENDS},
+    {"strncat", ROUTINE_COPIES, 1, 3, APPENDS},
+    {"wcscpy", ROUTINE_COPIES, WIDE, 0, 0},
+    {"wcpcpy", ROUTINE_COPIES, WIDE, 0, 0},
+    {"wcsncpy", ROUTINE_COPIES, WIDE, 3, 0},
+    {"wcpncpy", ROUTINE_COPIES, WIDE, 3, 0},
+    {"wcscat", ROUTINE_COPIES, WIDE, 0, APPENDS},
+    {"wcsncat", ROUTINE_COPIES, WIDE, 3, APPENDS},
 
-    {"strspn", check_span, 1, 0, ZERO | SPANS_SET},
-    {"strcspn", check_span, 1, 0, ZERO},
-    {"strpbrk", check_span, 1, 0, ZERO},
-    {"strstr", check_substring, 1, 0, ZERO},
+    {"strspn", ROUTINE_SPANS, 1, 0, ZERO | SPANS_SET},
+    {"strcspn", ROUTINE_SPANS, 1, 0, ZERO},
+    {"strpbrk", ROUTINE_SPANS, 1, 0, ZERO},
+    {"strstr", ROUTINE_FINDS_STRING, 1, 0, ZERO},
 };
 
 static void run_check(void *argument) {
+    static void (*const checks[])(StringCall *) = {
+        [ROUTINE_MOVES] = check_move,
+        [ROUTINE_FILLS] = check_fill,
+        [ROUTINE_SEARCHES_BACK] = check_read,
+        [ROUTINE_MEASURES] = check_length,
+        [ROUTINE_SEARCHES] = check_search,
+        [ROUTINE_COMPARES] = check_comparison,
+        [ROUTINE_COPIES] = check_copy,
+        [ROUTINE_SPANS] = check_span,
+        [ROUTINE_FINDS_STRING] = check_substring,
+    };
     StringCall *call = argument;
-    call->routine->check(call);
+    checks[call->routine->action](call);
 }
 
 // A routine may call another or jump to it, and has been judged as a whole already.
@@ -240,6 +234,7 @@ static void report_unless_nested(Thread *thread, const StringCall *call) {
 
 static void check_call(Thread *thread, const void *data) {
     const StringRoutine *routine = data;
+    if (heap_watcher) heap_watcher->routine_is_called(thread, routine);
     GuestAddress first = *hook_argument(thread, 1), second = *hook_argument(thread, 2);
     if (!in_heap(first) && !in_heap(second) && !marks.exist_outside_heap) return;
     StringCall call = {routine, first, second,
@@ -252,7 +247,7 @@ static void check_call(Thread *thread, const void *data) {
 
 static void add_routine(GuestAddress entry, const StringRoutine *routine) {
     string_routines_add(entry);
-    if (routine->check) hooks_add(entry, (Hook){check_call, routine});
+    if (routine->action != ROUTINE_IS_PART) hooks_add(entry, (Hook){check_call, routine});
 }
 
 // Most routines have a version for each kind of processor, and only their resolver has a symbol.
