@@ -13,6 +13,10 @@ option(MISSCOPE_SANITIZE "Build the host and its unit tests with ASan and UBSan"
 add_compile_options(-Wall -Wextra -Wconversion $<$<BOOL:${MISSCOPE_WERROR}>:-Werror>)
 add_compile_definitions(_GNU_SOURCE MISSCOPE_VERSION="${PROJECT_VERSION}")
 include_directories(src include)
+# Assertions name their files from the top of the checkout, so its place changes no byte of the code.
+# ccache can make the compiler's paths relative.
+file(RELATIVE_PATH relative_sources ${CMAKE_BINARY_DIR} ${PROJECT_SOURCE_DIR}/src)
+add_compile_options(-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/= -fmacro-prefix-map=${relative_sources}=src)
 
 include(cmake/host.cmake)
 include(cmake/recorder.cmake)

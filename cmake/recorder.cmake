@@ -23,8 +23,7 @@ target_compile_definitions(misscope-recorder PRIVATE
   RECORDER_MACHINE_HEADER="recorder/arch/${recorder_arch}/machine.h")
 set_target_properties(misscope-recorder PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_options(misscope-recorder PRIVATE
-  -fno-stack-protector -U_FORTIFY_SOURCE -fcf-protection=none -fvisibility=hidden
-  -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=) # for the file names in assertions
+  -fno-stack-protector -U_FORTIFY_SOURCE -fcf-protection=none -fvisibility=hidden)
 set_source_files_properties(src/recorder/tools/requests/block_filters.c PROPERTIES
   COMPILE_OPTIONS -mgeneral-regs-only) # its header says why
 target_link_options(misscope-recorder PRIVATE -static-pie -Wl,-z,separate-code)
