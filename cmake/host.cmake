@@ -12,6 +12,11 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
 else()
   list(FILTER core_sources EXCLUDE REGEX "/src/(model/.*|probe|selftest)/x86_64/|/src/model/jit/(jit|block_fetches)\\.c")
 endif()
+# The sanitizers' build is only for the unit tests, and these folders have none. A test that needs
+# one fails to link until it is taken off this list.
+if(MISSCOPE_SANITIZE)
+  list(FILTER core_sources EXCLUDE REGEX "/src/(jobs|regress|selftest|view/tui|analysis/changes)/")
+endif()
 add_library(misscope_core STATIC ${core_sources})
 target_link_libraries(misscope_core PUBLIC PkgConfig::HOST Threads::Threads Zydis iberty m ${CMAKE_DL_LIBS})
 target_link_libraries(misscope_core PUBLIC pfm capstone csv)
@@ -20,13 +25,24 @@ if(MISSCOPE_SANITIZE)
   set(sanitize -fsanitize=address,undefined -fno-sanitize-recover=all)
   target_compile_options(misscope_core PUBLIC ${sanitize} -O0 -g1 -fno-omit-frame-pointer
     -DMISSCOPE_SLOW_ASSERTS)
-  # A third of the time to compile a file goes to this header.
-  target_precompile_headers(misscope_core PRIVATE <glib.h>)
   # Optimising doubles the time to compile, and only the models' tests run long enough to repay it.
-  file(GLOB_RECURSE model_sources src/model/*.c tests/unit/naive/*.c tests/unit/test_models.c tests/unit/test_uncore.c)
-  set_source_files_properties(${model_sources} PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
+  # Elsewhere a check is a call, which is quicker to compile than one in line.
+  target_compile_options(misscope_core PRIVATE --param=asan-instrumentation-with-call-threshold=0)
+  file(GLOB_RECURSE hot_sources src/model/*.c tests/unit/naive/*.c tests/unit/test_models.c
+    tests/unit/test_uncore.c tests/unit/test_attribution.c)
+  set_source_files_properties(${hot_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+    COMPILE_OPTIONS "-O1;--param=asan-instrumentation-with-call-threshold=7000") # the default
   target_link_options(misscope_core PUBLIC ${sanitize})
 endif()
+
+# A third of the time to compile a file goes to this header.
+function(precompile_glib target)
+  if(MISSCOPE_PRECOMPILE OR MISSCOPE_SANITIZE)
+    target_precompile_headers(${target} PRIVATE <glib.h>)
+    target_compile_options(${target} PRIVATE -Wno-error=invalid-pch) # apt may update the compiler meanwhile
+  endif()
+endfunction()
+precompile_glib(misscope_core)
 
 # The models' inner loops are compiled again for each kind of vector: see src/model/vectors/form.h.
 function(add_vector_form form)
@@ -42,6 +58,13 @@ endfunction()
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   add_vector_form(AVX2)
   add_vector_form(AVX512 -mavx512f -mavx512vl -mavx512bw -mavx512dq -mavx512vpopcntdq)
+  if(MISSCOPE_SANITIZE)
+    # Checks in code that this processor cannot run would only take time to compile.
+    file(STRINGS /proc/cpuinfo has_widest_form REGEX avx512_vpopcntdq LIMIT_COUNT 1)
+    if(NOT has_widest_form)
+      target_compile_options(misscope_AVX512 PRIVATE -fno-sanitize=all)
+    endif()
+  endif()
 endif()
 
 # Writes generated/OUTPUT: a C initialiser with the name and the text of each matching file.
@@ -73,6 +96,7 @@ file(CONFIGURE OUTPUT generated/commands.inc CONTENT "${command_list}")
 # It writes misscope-valgrind's man page and completion too.
 add_library(misscope_cli OBJECT ${cli_sources} src/cli/valgrind/option_table.c)
 target_link_libraries(misscope_cli PUBLIC misscope_core)
+precompile_glib(misscope_cli)
 add_executable(misscope)
 target_link_libraries(misscope PRIVATE misscope_cli)
 

@@ -2,8 +2,17 @@
 // g_new() and g_free(). This tells it what GLib's other common functions do with memory.
 #pragma once
 
-#if __has_include(<glib.h>) // the recorder has no GLib
+// GLib defines five functions to clean up each of its own types. The analyzer calls none of them,
+// but every check would walk through them all, for every file. So they are only declared.
+#define __GLIB_H_INSIDE__
+#include <glibconfig.h>
+#pragma push_macro("_GLIB_DEFINE_AUTOPTR_CLEANUP_FUNCS")
+#undef _GLIB_DEFINE_AUTOPTR_CLEANUP_FUNCS
+#define _GLIB_DEFINE_AUTOPTR_CLEANUP_FUNCS(Type, Parent, cleanup)                                  \
+    typedef Type *_GLIB_AUTOPTR_TYPENAME(Type);                                                    \
+    void _GLIB_AUTOPTR_FUNC_NAME(Type)(Type **);
 #include <glib.h>
+#pragma pop_macro("_GLIB_DEFINE_AUTOPTR_CLEANUP_FUNCS")
 
 // These return memory that must be freed. The analyzer takes _strdup() for strdup(), but unlike
 // that it has no declaration which forbids NULL.
@@ -31,4 +40,3 @@ char *_strdup(const char *text);
 #define g_strchug(text) RETURNING_ITS_TEXT(g_strchug, text)
 #define g_strchomp(text) RETURNING_ITS_TEXT(g_strchomp, text)
 #define g_strdelimit(text, ...) RETURNING_ITS_TEXT(g_strdelimit, text, __VA_ARGS__)
-#endif

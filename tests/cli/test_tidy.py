@@ -1,5 +1,6 @@
 """scripts/tidy.py finds planted faults in code that uses GLib, and takes no cleanup for a leak."""
 
+import json
 import subprocess
 
 import pytest
@@ -55,24 +56,27 @@ void handed_on(GPtrArray *texts) {
 """
 
 
-@pytest.fixture
-def tidy(root, tmp_path):
-    flags = subprocess.check_output(["pkg-config", "--cflags", "glib-2.0"], text=True).replace("-I", "-isystem").split()
-
-    def run(text):
-        (tmp_path / "a.c").write_text(f"#include <glib.h>\n{text}\n")
-        command = [root / "scripts/tidy.py", f"--config-file={root}/.clang-tidy", tmp_path / "a.c", "--", *flags]
-        return subprocess.run(command, capture_output=True, text=True)
-
-    return run
+@pytest.fixture(scope="module")
+def reports(root, tmp_path_factory):
+    """The errors in each text, from one run on them all."""
+    folder = tmp_path_factory.mktemp("tidy")
+    flags = subprocess.check_output(["pkg-config", "--cflags", "glib-2.0"], text=True).replace("-I", "-isystem")
+    files = {text: folder / f"{number}.c" for number, text in enumerate([*FAULTS, SOUND])}
+    for text, file in files.items():
+        file.write_text(f"#include <glib.h>\n{text}\n")
+    entries = [dict(file=str(file), command=f"cc {flags} -o a.o -c {file}") for file in files.values()]
+    (folder / "compile_commands.json").write_text(json.dumps(entries))
+    result = subprocess.run([root / "scripts/tidy.py", folder, *files.values()], capture_output=True, text=True)
+    assert result.returncode == 1 and "clang-tidy failed" not in result.stdout, result
+    errors = [line for line in result.stdout.splitlines() if " error: " in line]
+    return {text: [line for line in errors if line.startswith(f"{file}:")] for text, file in files.items()}
 
 
 @pytest.mark.parametrize("text", FAULTS, ids=[f"{number} {words}" for number, words in enumerate(FAULTS.values())])
-def test_finds_a_planted_fault(tidy, text):
-    result = tidy(text)
-    assert result.returncode == 1 and result.stdout.count(" error: ") == 1 and FAULTS[text] in result.stdout, result
+def test_finds_a_planted_fault(reports, text):
+    [report] = reports[text]
+    assert FAULTS[text] in report
 
 
-def test_cleanups_are_no_leaks(tidy):
-    result = tidy(SOUND)
-    assert (result.returncode, result.stdout) == (0, "")
+def test_cleanups_are_no_leaks(reports):
+    assert reports[SOUND] == []

@@ -76,12 +76,17 @@ static void expect(Program *program, int number, unsigned instruction, const Sim
     Expected *expected = &program->expected;
     sim_counts_add(&expected->all, counts);
     sim_counts_add(&expected->instruction[number][instruction], counts);
+    // Few events are not zero, and a stack is deep.
+    unsigned events[SIM_PRIMARY_COUNT], event_count = 0;
+    for (unsigned event = 0; event < SIM_PRIMARY_COUNT; event++)
+        if (counts->of[event]) events[event_count++] = event;
     bool seen[FUNCTIONS] = {0}, seen_pair[FUNCTIONS][FUNCTIONS] = {0};
     for (int i = 0, caller = -1; i < program->stack->depth; i++) {
         int callee = program->stack->functions[i];
-        if (!seen[callee]) sim_counts_add(&expected->total[callee], counts);
-        if (i && !seen_pair[caller][callee])
-            sim_counts_add(&expected->pair[caller][callee], counts);
+        for (unsigned e = 0; !seen[callee] && e < event_count; e++)
+            expected->total[callee].of[events[e]] += counts->of[events[e]];
+        for (unsigned e = 0; i && !seen_pair[caller][callee] && e < event_count; e++)
+            expected->pair[caller][callee].of[events[e]] += counts->of[events[e]];
         if (i) seen_pair[caller][callee] = true;
         seen[callee] = true;
         caller = callee;

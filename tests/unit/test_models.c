@@ -1,5 +1,5 @@
 // Holds the fast models exactly equal to their naive twins. One random run goes to the twin and to
-// a core for each way of setting one up. With `-m slow`, it tries many more seeds.
+// cores that are set up in many ways. With `-m slow`, it tries every way on many more seeds.
 #include "model/cache/lower_levels.h"
 #include "model/config/cpu_model_file.h"
 #include "model/core.h"
@@ -8,7 +8,7 @@
 
 // A span is the records that are written before the cores take any. The longest fills several
 // batches.
-enum { SPAN_WORDS = 40000, ROOMY_CODE_BYTES = 16 << 20 };
+enum { SPAN_WORDS = 40000, ROOMY_CODE_BYTES = 16 << 20, SEEDS_PER_SCENARIO = 1000 };
 
 typedef struct {
     const char *name, *model, *changes;
@@ -516,13 +516,15 @@ static void assert_coverage(Trial *trial) {
     g_assert_cmpuint(core_statistics(trial->subjects[CRAMPED].core).flushes, >, 0);
 }
 
-static void add_every_subject(Trial *trial) {
+// Of the subjects that lack one optimisation, this adds one in `step`. The seed chooses which.
+static void add_subjects(Trial *trial, unsigned step) {
     add_subject(trial, NEED_ALL, 0, ROOMY_CODE_BYTES, false);
     add_subject(trial, NEED_ALL, 0, 1, trial->seed % 2);
     add_subject(trial, NEED_ALL, 0, ROOMY_CODE_BYTES, true);
     add_subject(trial, NEED_ALL, ~0U, ROOMY_CODE_BYTES, trial->seed % 2 == 0);
     // The optimisations before this one are the recorder's.
-    for (int off = OPTIMISATION_COMPILED_BLOCKS; off < OPTIMISATION_COUNT; off++)
+    for (unsigned off = OPTIMISATION_COMPILED_BLOCKS + trial->seed / SEEDS_PER_SCENARIO % step;
+         off < OPTIMISATION_COUNT; off += step)
         add_subject(trial, NEED_ALL, 1U << off, ROOMY_CODE_BYTES, false);
     // These two pass compiled code to and fro.
     for (size_t i = 0; i < 2; i++) {
@@ -539,7 +541,7 @@ static void run_trial(const Scenario *scenario, uint32_t seed, bool must_cover) 
     enum { RECORDS = 100000 };
     Trial *trial = trial_new(scenario, seed);
     RandomProgram *program = trial->program;
-    add_every_subject(trial);
+    add_subjects(trial, g_test_slow() ? 1 : 5);
     for (unsigned round = 0; trial->records < RECORDS; round++) {
         if (random_one_in(program, 2)) random_run_new_phase(program);
         if (random_one_in(program, 6)) change_huge_pages(trial);
@@ -632,7 +634,8 @@ static const Scenario loop_scenarios[] = {
 
 static void test_agreement(const void *data) {
     const Scenario *scenario = data;
-    uint32_t first = 1000 * (uint32_t)(scenario - scenarios) + (uint32_t)(scenario - scenarios) % 2;
+    const uint32_t number = (uint32_t)(scenario - scenarios);
+    const uint32_t first = SEEDS_PER_SCENARIO * number + number % 2;
     // One program that reaches everything is enough. Not every random one does.
     for (uint32_t i = 0; i < (g_test_slow() ? 10 : 1); i++) run_trial(scenario, first + i, i == 0);
 }
@@ -827,7 +830,7 @@ static void test_endless_string(void) {
 static void test_garbage(void) {
     static const Scenario scenario = {"garbage", "generic", TINY ",line.size=16", 300, false};
     Trial *trial = trial_new(&scenario, 1);
-    add_every_subject(trial);
+    add_subjects(trial, 1);
     for (int round = 0; round < 30; round++) {
         random_run_new_phase(trial->program);
         write_span(trial, 4000);
