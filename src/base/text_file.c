@@ -10,6 +10,8 @@
 #include <string.h>
 #include <unistd.h>
 
+enum { BYTE_ORDER_MARK = 0xfeff };
+
 static void unify_line_ends(char *text) {
     char *out = text;
     for (const char *in = text; *in; in++)
@@ -27,13 +29,30 @@ static bool refuse_encoding(const char *text, const char *fault, GError **error)
                      *fault ? "a byte that is not UTF-8" : "a NUL byte");
 }
 
+// iconv would load a module for this, which a system need not have. The text ends after its first
+// NUL, if it has one. `size` changes to the size of the result.
+static char *from_utf16(const char *bytes, size_t *size, GError **error) {
+    const glong count = (glong)(*size / sizeof(gunichar2));
+    g_autofree gunichar2 *units = g_memdup2(bytes, *size);
+    const bool is_swapped = units[0] != BYTE_ORDER_MARK;
+    for (glong i = 0; is_swapped && i < count; i++) units[i] = GUINT16_SWAP_LE_BE(units[i]);
+    glong units_read, bytes_written;
+    g_autofree char *text = g_utf16_to_utf8(units, count, &units_read, &bytes_written, NULL);
+    const bool has_nul = text && units_read < count && units[units_read] == 0;
+    if (!text || (!has_nul && (size_t)units_read * sizeof *units != *size)) {
+        error_set(error, ERROR_BAD_INPUT, "it is damaged UTF-16; save the file as UTF-8 text");
+        return NULL;
+    }
+    *size = (size_t)bytes_written + has_nul;
+    return g_steal_pointer(&text);
+}
+
 // Spreadsheets and PowerShell write UTF-16, with a byte-order mark.
 char *text_file_decode(const char *bytes, size_t size, GError **error) {
     bool is_wide =
         size >= 2 && (memcmp(bytes, "\xff\xfe", 2) == 0 || memcmp(bytes, "\xfe\xff", 2) == 0);
-    g_autofree char *text =
-        is_wide ? g_convert(bytes, (gssize)size, "UTF-8", "UTF-16", NULL, &size, error)
-                : g_string_free(g_string_new_len(bytes, (gssize)size), false);
+    g_autofree char *text = is_wide ? from_utf16(bytes, &size, error)
+                                    : g_string_free(g_string_new_len(bytes, (gssize)size), false);
     const char *fault;
     if (!text || (!g_utf8_validate_len(text, size, &fault) && !refuse_encoding(text, fault, error)))
         return NULL;
