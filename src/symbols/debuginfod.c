@@ -9,6 +9,8 @@
 // It is loaded at run time because it brings libcurl and some thirty other libraries, which would
 // slow every start of misscope and be needed on every machine.
 #define LIBRARY "libdebuginfod.so.1"
+// The portable build can load no library, so it runs the library's command.
+#define COMMAND "debuginfod-find"
 
 enum { SILENT_US = 1000000 }; // a download that takes longer is announced
 
@@ -53,7 +55,7 @@ static int announce(G_GNUC_UNUSED Client *client, G_GNUC_UNUSED long done, G_GNU
 }
 
 // Returns 0 or an errno.
-static int ask(DebuginfodKind kind, const char *build_id, const char *owner, char **path) {
+static int ask_library(DebuginfodKind kind, const char *build_id, const char *owner, char **path) {
     Client *client = library.begin();
     if (!client) return ENOMEM;
     download.owner = owner;
@@ -66,19 +68,47 @@ static int ask(DebuginfodKind kind, const char *build_id, const char *owner, cha
     return 0;
 }
 
+// The command ends its complaint with the text of an errno.
+static int errno_in(const char *complaint) {
+    for (int error = 1; error <= EHWPOISON; error++) {
+        g_autofree char *ending = g_strdup_printf(": %s\n", g_strerror(error));
+        if (g_str_has_suffix(complaint, ending)) return error;
+    }
+    return EIO;
+}
+
+// Returns 0 or an errno.
+static int ask_command(char *command, DebuginfodKind kind, const char *build_id, char **path) {
+    char *words[] = {command, kind == DEBUGINFOD_DEBUG_FILE ? "debuginfo" : "executable",
+                     (char *)build_id, NULL};
+    g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "LC_ALL", "C", TRUE);
+    g_autofree char *answer = NULL, *complaint = NULL;
+    int status;
+    if (!g_spawn_sync(NULL, words, environment, G_SPAWN_DEFAULT, NULL, NULL, &answer, &complaint,
+                      &status, NULL))
+        return ENOEXEC;
+    if (status != 0) return errno_in(complaint);
+    *path = g_strchomp(g_steal_pointer(&answer));
+    return 0;
+}
+
 char *debuginfod_fetch(DebuginfodKind kind, const char *build_id, const char *owner,
                        Warnings *warnings) {
     const char *urls = getenv("DEBUGINFOD_URLS");
     if (!build_id || !urls || !urls[strspn(urls, " ")]) return NULL;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    if (!load_library()) {
+    g_autofree char *command = NULL;
+    if (!load_library() && !(command = g_find_program_in_path(COMMAND))) {
         warnings_add(warnings,
                      "DEBUGINFOD_URLS is set, but no symbols are downloaded, since " LIBRARY
-                     " cannot be loaded; install elfutils' debuginfod client");
+                     " cannot be loaded and " COMMAND " is not on the PATH; install " COMMAND);
         return NULL;
     }
     char *path = NULL;
-    int error = lasting_error ? lasting_error : ask(kind, build_id, owner, &path);
+    int error = lasting_error;
+    if (!error)
+        error = command ? ask_command(command, kind, build_id, &path)
+                        : ask_library(kind, build_id, owner, &path);
     if (error == ETIME || error == ETIMEDOUT || error == EHOSTUNREACH) lasting_error = error;
     // The addresses are left out, since they can hold a password and profiles are passed on.
     if (error && error != ENOENT)
