@@ -20,8 +20,10 @@ file(RELATIVE_PATH relative_sources ${CMAKE_BINARY_DIR} ${PROJECT_SOURCE_DIR}/sr
 add_compile_options(-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/= -fmacro-prefix-map=${relative_sources}=src)
 
 include(cmake/host.cmake)
+include(cmake/static_zydis.cmake)
 include(cmake/recorder.cmake)
 include(cmake/install.cmake)
+include(cmake/portable.cmake)
 enable_testing()
 include(cmake/tests.cmake)
 include(cmake/thread_sanitizer.cmake)

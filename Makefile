@@ -4,7 +4,7 @@ CMAKE_FLAGS ?=
 PREFIX ?= /usr/local
 PYTEST = MISSCOPE=$(abspath $(BUILD))/misscope /usr/bin/python3 -m pytest -q -n auto $(ARGS)
 
-.PHONY: all configure install dist deb demo unit-test test test-slow bench bench-accuracy bench-gate bench-tune lint clean
+.PHONY: all configure install dist deb portable portable-arm64 release demo unit-test test test-slow bench bench-accuracy bench-gate bench-tune lint clean
 
 all: configure
 	@cmake --build $(BUILD)
@@ -26,6 +26,19 @@ deb: all
 	@scripts/install-packages deb
 	@scripts/build-deb $(BUILD)
 
+portable: configure
+	@scripts/install-packages portable
+	@cmake --build $(BUILD) --target portable
+
+portable-arm64:
+	@scripts/install-packages build portable arm64
+	@scripts/arm64/build $(BUILD)/arm64 portable
+	@cp $(BUILD)/arm64/build/misscope-*-linux-aarch64.tar.xz $(BUILD)
+
+# make release REPOSITORY=OWNER/NAME
+release: dist deb portable portable-arm64
+	@scripts/gather-release $(BUILD) $(REPOSITORY)
+
 demo: all
 	@scripts/install-packages demo
 	@scripts/demo $(BUILD)
@@ -41,7 +54,7 @@ test: all unit-test
 
 test-slow: all
 	@scripts/install-packages test
-	@scripts/install-packages slow
+	@scripts/install-packages slow portable
 	@cmake --build $(BUILD) --target test_models test_uncore
 	$(BUILD)/unit/test_models -m slow --quiet
 	$(BUILD)/unit/test_uncore -m slow --quiet

@@ -18,8 +18,8 @@ if(MISSCOPE_SANITIZE)
   list(FILTER core_sources EXCLUDE REGEX "/src/(jobs|regress|selftest|view/tui|analysis/changes)/")
 endif()
 add_library(misscope_core STATIC ${core_sources})
-target_link_libraries(misscope_core PUBLIC PkgConfig::HOST Threads::Threads Zydis iberty m ${CMAKE_DL_LIBS})
-target_link_libraries(misscope_core PUBLIC pfm capstone csv)
+set(plain_libraries iberty pfm capstone csv m ${CMAKE_DL_LIBS}) # those that pkg-config is not asked for
+target_link_libraries(misscope_core PUBLIC PkgConfig::HOST Threads::Threads Zydis ${plain_libraries})
 target_include_directories(misscope_core PUBLIC ${CMAKE_BINARY_DIR}/generated)
 if(MISSCOPE_SANITIZE)
   set(sanitize -fsanitize=address,undefined -fno-sanitize-recover=all)
@@ -104,7 +104,8 @@ file(GLOB valgrind_sources CONFIGURE_DEPENDS src/cli/valgrind/*.c)
 add_executable(misscope-valgrind ${valgrind_sources} src/cli/message.c)
 target_link_libraries(misscope-valgrind PRIVATE misscope_core)
 
-# What `record --jit` loads into a JVM. misscope finds it beside itself.
+# What `record --jit` loads into a JVM. misscope finds it beside itself. The JVM may run on musl,
+# which lacks the fortified functions.
 add_library(misscope-jvm MODULE src/symbols/jvm_agent/agent.c src/symbols/jvm_agent/java_names.c)
-target_compile_options(misscope-jvm PRIVATE -fvisibility=hidden)
+target_compile_options(misscope-jvm PRIVATE -fvisibility=hidden -U_FORTIFY_SOURCE)
 add_dependencies(misscope misscope-jvm)

@@ -1,6 +1,6 @@
-// library_to_assembly LIBRARY.so OUTPUT.s: turns an x86-64 shared library into assembly that can be
-// linked statically. The recorder must be static, and distributions ship Zydis only as a shared
-// library.
+// library_to_assembly LIBRARY.so OUTPUT.s: turns a shared library for x86-64 or arm64 into assembly
+// that can be linked statically. The recorder and the portable build must be static, and
+// distributions ship Zydis only as a shared library.
 //
 // The library's image is copied as it would lie in memory, in a section of code and a section of
 // data, with a label for each exported symbol. Each word that the dynamic loader would relocate
@@ -13,7 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { PAGE_BYTES = 4096, MAX_BYTES = 16 << 20 };
+enum { MAX_BYTES = 16 << 20 };
 enum { PACKED_RELOCATIONS = 19 }; // SHT_RELR, which older headers lack
 
 static _Alignas(8) char file[MAX_BYTES];
@@ -26,13 +26,18 @@ static const Elf64_Sym *symbols;
 static size_t symbol_count;
 static const char *symbol_names;
 
+// The largest that the architecture's kernels use.
+static unsigned page_bytes(void) {
+    return header->e_machine == EM_AARCH64 ? 65536 : 4096;
+}
+
 static void read_segments(void) {
     const Elf64_Phdr *segments = (const Elf64_Phdr *)(file + header->e_phoff);
     for (const Elf64_Phdr *segment = segments; segment < segments + header->e_phnum; segment++) {
         if (segment->p_type == PT_TLS) errx(1, "the library has thread-local variables");
         if (segment->p_type != PT_LOAD) continue;
         bool is_data = segment->p_flags & PF_W;
-        if (is_data && !data_start) data_start = segment->p_vaddr / PAGE_BYTES * PAGE_BYTES;
+        if (is_data && !data_start) data_start = segment->p_vaddr / page_bytes() * page_bytes();
         if (!is_data && data_start) errx(1, "the library has code after its data");
         image_end = segment->p_vaddr + segment->p_memsz;
         if (image_end > MAX_BYTES) errx(1, "the library is too large");
@@ -95,12 +100,16 @@ static void print_relocation(const Elf64_Rela *relocation) {
     const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(relocation->r_info)];
     printf(".quad ");
     switch (ELF64_R_TYPE(relocation->r_info)) {
-    case R_X86_64_RELATIVE:
+    case R_X86_64_RELATIVE: // the two architectures share no number
+    case R_AARCH64_RELATIVE:
         print_address((Elf64_Addr)relocation->r_addend);
         break;
     case R_X86_64_64:
     case R_X86_64_GLOB_DAT:
     case R_X86_64_JUMP_SLOT:
+    case R_AARCH64_ABS64:
+    case R_AARCH64_GLOB_DAT:
+    case R_AARCH64_JUMP_SLOT:
         if (symbol->st_shndx == SHN_UNDEF && ELF64_ST_BIND(symbol->st_info) == STB_WEAK)
             puts("0");
         else
@@ -112,7 +121,7 @@ static void print_relocation(const Elf64_Rela *relocation) {
 }
 
 static void print_section(const char *name, const char *flags, Elf64_Addr start, Elf64_Addr end) {
-    printf(".section .%s, \"%s\"\n.balign %d\n.globl %s\n%s:\n", name, flags, PAGE_BYTES, name,
+    printf(".section .%s, \"%s\"\n.balign %u\n.globl %s\n%s:\n", name, flags, page_bytes(), name,
            name);
     for (Elf64_Addr at = start; at < end;) {
         if (relocations[at].r_info) {
@@ -139,8 +148,9 @@ int main(int argc, char **argv) {
     if (!input) err(1, "cannot read %s", argv[1]);
     if (fread(file, 1, sizeof file, input) == sizeof file) errx(1, "%s is too large", argv[1]);
     fclose(input);
-    if (memcmp(file, ELFMAG, SELFMAG) != 0 || header->e_machine != EM_X86_64)
-        errx(1, "%s is not an x86-64 library", argv[1]);
+    if (memcmp(file, ELFMAG, SELFMAG) != 0 ||
+        (header->e_machine != EM_X86_64 && header->e_machine != EM_AARCH64))
+        errx(1, "%s is not a library for x86-64 or arm64", argv[1]);
     read_segments();
     read_sections();
     if (!symbols) errx(1, "%s has no symbols", argv[1]);

@@ -1,6 +1,8 @@
 """An installed copy of the build under test."""
 
+import fcntl
 import os
+import platform
 import re
 import shutil
 import subprocess
@@ -14,10 +16,14 @@ def output_of(*command, **options):
     return result.stdout
 
 
-def install(misscope_path, prefix, cwd=None, **variables):
-    build = misscope_path.parent
-    if not (shutil.which("cmake") and (build / "cmake_install.cmake").exists()):
+def build_folder(misscope_path):
+    if not (shutil.which("cmake") and (misscope_path.parent / "cmake_install.cmake").exists()):
         pytest.skip("MISSCOPE is not in a build folder of CMake's")
+    return misscope_path.parent
+
+
+def install(misscope_path, prefix, cwd=None, **variables):
+    build = build_folder(misscope_path)
     # As a component, so that install_manifest.txt goes on listing what the developer installed.
     command = ["cmake", "--install", build, "--component", "Unspecified", "--prefix", prefix]
     output_of(*command, cwd=cwd, env={**os.environ, **variables})
@@ -28,6 +34,18 @@ def prefix(misscope_path, tmp_path_factory):
     folder = tmp_path_factory.mktemp("prefix")
     install(misscope_path, folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def portable_tarball(misscope, misscope_path):
+    build = build_folder(misscope_path)
+    if not shutil.which("dpkg-query"):
+        pytest.skip("dpkg-query is not installed")
+    # pytest's other workers may want it too, and two runs of ninja cannot share a folder.
+    with open(build / "portable.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        output_of("cmake", "--build", build, "--target", "portable")
+    return build / f"misscope-{misscope('--version').stdout.split()[1]}-linux-{platform.machine()}.tar.xz"
 
 
 def listed_commands(misscope):

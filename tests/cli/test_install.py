@@ -1,4 +1,4 @@
-"""The installed tree, its man pages, the tarball and the package."""
+"""The installed tree, its man pages, the tarballs and the package."""
 
 import json
 import os
@@ -11,7 +11,8 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from installing import install, listed_commands, options_in_help, output_of, prefix
+from console_blocks import follow
+from installing import install, listed_commands, options_in_help, output_of, portable_tarball, prefix
 
 NOBODY = 65534
 
@@ -89,40 +90,63 @@ def release(root):
         output_of("git", "clone", "--depth=1", root.as_uri(), clone)
         outer_make = ("MAKEFLAGS", "BUILD", "DESTDIR")
         environment = {key: value for key, value in os.environ.items() if key not in outer_make}
-        output_of("make", "install", "dist", "deb", "PREFIX=~/git", f"HOME={folder}", cwd=clone, env=environment, umask=0o022)
+        output_of("make", "install", "dist", "deb", "portable", "PREFIX=~/git", f"HOME={folder}", cwd=clone, env=environment, umask=0o022)
         (tarball,), (package,) = clone.glob("build/*.tar.gz"), clone.glob("build/*.deb")
+        (portable,) = clone.glob("build/*.tar.xz")
         made = SimpleNamespace(
             folder=folder,
+            portable=portable.rename(folder / portable.name),
             tarball=tarball.rename(folder / tarball.name),
             package=package.rename(folder / package.name),
             sources=output_of("git", "ls-files", "-z", cwd=clone).split("\0")[:-1],
         )
         shutil.rmtree(clone)
         output_of("dpkg-deb", "--extract", made.package, folder / "package")
+        (folder / "portable").mkdir()
+        output_of("tar", "-xf", made.portable, "--strip-components=1", "-C", folder / "portable")
         yield made
+
+
+@pytest.fixture(params=["git", "package/usr", "portable"])
+def newcomer(request, release):
+    """A user who is not root, with an empty `home` and one way of installing on the PATH."""
+    home, prefix = Path(tempfile.mkdtemp(dir=release.folder)), release.folder / request.param
+    options = dict(cwd=home, env={"HOME": str(home), "PATH": f"{prefix}/bin:/usr/bin:/bin", "MISSCOPE_PREFER": "simulated"})
+    if os.geteuid() == 0:
+        options |= dict(user=NOBODY, group=NOBODY, extra_groups=[])
+        os.chown(home, NOBODY, NOBODY)
+    return SimpleNamespace(home=home, manual=prefix / "share/doc/misscope", options=options)
+
+
+@pytest.mark.slow
+@pytest.mark.simulator
+def test_the_tutorial_runs_as_written_with_the_checkout_gone(newcomer):
+    output_of("cp", "-r", newcomer.manual / "examples", ".", **newcomer.options)
+    follow(newcomer.manual / "docs/tutorial.md", **newcomer.options)
 
 
 @pytest.mark.slow
 @pytest.mark.simulator
 @pytest.mark.needs("xz")
-@pytest.mark.parametrize("way", ["git", "package/usr"])
-def test_a_user_runs_the_main_job_with_the_checkout_gone(release, way):
-    home = Path(tempfile.mkdtemp(dir=release.folder))
-    user = {}
-    if os.geteuid() == 0:
-        user = dict(user=NOBODY, group=NOBODY, extra_groups=[])
-        os.chown(home, NOBODY, NOBODY)
+def test_a_user_runs_the_main_job_with_the_checkout_gone(newcomer):
+    home = newcomer.home
     text = "".join(f"{number * number}\n" for number in range(20000))
     (home / "squares").write_text(text)
     (home / "squares").chmod(0o644)
     script = """
         misscope stat --source simulated --json -o stat.json -- xz -c squares > squares.xz
         misscope-valgrind -q --tool=callgrind --callgrind-out-file=calls xz -dc squares.xz"""
-    environment = {"HOME": str(home), "PATH": f"{release.folder}/{way}/bin:/usr/bin:/bin"}
-    assert output_of("sh", "-ec", script, cwd=home, env=environment, **user) == text
+    assert output_of("sh", "-ec", script, **newcomer.options) == text
     assert (home / "stat.json").stat().st_uid != 0
     assert json.loads((home / "stat.json").read_text())["events"]["instructions"]["value"] > len(text)
     assert "lzma_code" in (home / "calls").read_text()
+
+
+@pytest.mark.slow
+def test_another_build_of_the_commit_gives_the_same_portable_tarball(release, portable_tarball, root):
+    if output_of("git", "status", "--porcelain", cwd=root):
+        pytest.skip("the checkout differs from its last commit")
+    assert release.portable.read_bytes() == portable_tarball.read_bytes(), "is the build under test configured as by `make`?"
 
 
 @pytest.mark.slow
