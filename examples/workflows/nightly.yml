@@ -15,12 +15,9 @@ jobs:
       - uses: actions/checkout@v4
         with:
           fetch-depth: 0
-      - uses: actions/checkout@v4
+      - uses: OWNER/misscope@v0.2.0 # Name the repository that you have misscope from.
         with:
-          repository: OWNER/misscope # Change this to a public copy of misscope.
-          path: .misscope
-      - name: Build misscope
-        run: make -C .misscope && echo "$PWD/.misscope/build" >> "$GITHUB_PATH"
+          compare: false
       - uses: actions/cache/restore@v4
         with:
           path: misscope.db

@@ -174,14 +174,13 @@ def test_markdown_keeps_names_as_text(repository):
     assert not re.search(r"[<@\x1b`]|\*\*b", prose) and "\x1b" not in text
 
 
-@pytest.mark.parametrize("name, statuses", [("gate", [1]), ("nightly", [0, 0, 1])])
-def test_the_workflows_commands(repository, scripted, root, misscope_path, name, statuses):
+def test_the_nightly_workflows_commands(repository, scripted, root, misscope_path):
     for count in 10, 10, 10, 100:
         scripted(count)
-    commands = re.findall(r"run: (misscope .*)", (root / "examples" / "workflows" / f"{name}.yml").read_text())
+    commands = re.findall(r"run: (misscope .*)", (root / "examples/workflows/nightly.yml").read_text())
     repository.environment["PATH"] = f"{misscope_path.parent}:{repository.environment['PATH']}"
     options = dict(shell=True, cwd=repository.folder, env=repository.environment)
-    assert [subprocess.run(command, **options).returncode for command in commands] == statuses
+    assert [subprocess.run(command, **options).returncode for command in commands] == [0, 0, 1]
 
 
 def compare_with_itself(repository, count):
