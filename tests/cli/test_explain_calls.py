@@ -100,3 +100,24 @@ def test_rusts_library(explain, tmp_path):
     hashing, printing = (explain(tmp_path / "counts", *words)["findings"][0] for words in ([], ["print"]))
     assert (hashing["kind"], hashing["line"]) == ("library-call", 4) and "SipHash" in hashing["evidence"]
     assert (printing["kind"], printing["line"]) == ("system-calls", 6) and "BufWriter" in printing["advice"]
+
+
+FIRST_TOUCHES = """#include <stdlib.h>
+int main(int argc, char **argv) {
+    const long bytes = atol(argv[1]) << 20;
+    volatile char *memory = malloc(bytes);
+    for (long at = 0; at < bytes; at += 4096) {
+        memory[at] = 1;
+        for (int i = 0; i < 750; i++) __asm__ volatile(".rept 48; nop; .endr");
+    }
+}"""
+
+
+@slow
+def test_first_touches_are_named_though_they_are_not_most_of_the_time(explain, compile_program):
+    program = compile_program("touches.c", "-O2", text=FIRST_TOUCHES)
+    first = explain(program, 80)["findings"][0]
+    assert (first["kind"], first["line"], first["numbers"]["faults"]) == ("page-faults", 6, pytest.approx(80 * 256, rel=0.01))
+    assert first["share"] < 0.4 and "hugetlb=1" in first["advice"]
+    small = explain(program, 16)
+    assert kinds(small) == [] and re.search(r"first use of 16[.\d]*M of memory", small["summary"])

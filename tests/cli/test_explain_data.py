@@ -201,3 +201,18 @@ def test_the_clock_finds_the_loop_or_says_where_the_time_really_goes(misscope, c
     document = verified(misscope, tmp_path, program, tmp_path / "first")[1]
     assert document["findings"][0]["verified"]["verdict"] == "lower"
     assert "The estimate lacks most in count " in document["verified"]["summary"]
+
+
+BYTES = """static char buffer[4 << 20];
+int main(void) {
+    for (int pass = 0; pass < 30; pass++)
+        for (volatile char *at = buffer; at < buffer + sizeof buffer; at += 128) ++*at;
+}"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("debugging", ["-g", "-g1"])
+def test_a_buffer_of_bytes_is_no_structure(explain, compile_program, debugging):
+    program = compile_program("bytes.c", "-O2", "-g0", debugging, text=BYTES)
+    first = explain(program)["findings"][0]
+    assert first["kind"] == "low-line-use" and "struct" not in first["advice"]

@@ -25,6 +25,8 @@ def loops(compile_program):
 
 @pytest.mark.parametrize("line, case, kind, words", CASES)
 def test_each_loop_gets_one_finding_with_advice_that_fits(explain, loops, line, case, kind, words):
+    if case in ("gather", "masked") and "avx2" not in Path("/proc/cpuinfo").read_text():
+        pytest.skip("this processor has no AVX2")
     found = explain(loops(), case)["findings"]
     assert [(each["kind"], each["line"]) for each in found] == ([] if kind == "nothing" else [(kind, line)])
     assert all(words in each["advice"] for each in found)

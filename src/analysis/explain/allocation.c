@@ -56,60 +56,69 @@ static void append_lifetime(GString *text, const RequestSums *sums) {
                                text_thousands((uint64_t)lifetime_blocks(sums)).text);
 }
 
+static char *name_of_line(const CallCase *with, const BillLine *line) {
+    const FindingLocation *at = &line->location;
+    if (!at->line) return g_strdup(owner_of(&with->costs->owners, at->function)->name);
+    return g_strdup_printf(
+        "%s:%u", path_base_name(profile_file(with->costs->spots->profile, at->file)->path),
+        at->line);
+}
+
 static void describe_line(const CallCase *with, const BillLine *line, const RequestSums *sums,
                           bool is_first, Finding *finding) {
-    const Profile *profile = with->costs->spots->profile;
     GString *text = finding->evidence;
-    if (is_first)
-        add_sentence(text, line->location.line ? "This line" : "This function");
-    else if (line->location.line)
-        add_sentence(text, "%s:%u",
-                     path_base_name(profile_file(profile, line->location.file)->path),
-                     line->location.line);
-    else
-        add_sentence(text, "%s", owner_of(&with->costs->owners, line->location.function)->name);
+    g_autofree char *name = name_of_line(with, line);
+    add_sentence(text, "%s",
+                 !is_first             ? name
+                 : line->location.line ? "This line"
+                                       : "This function");
     g_string_append_printf(text, " allocates %s", text_thousands((uint64_t)line->count).text);
     if (sums->count > 0) append_size(text, sums);
     const CallCost *cost = line->largest.cost;
     if (cost->callee && cost->callee != cost->allocator)
-        g_string_append_printf(text, " in %s", call_cost_callee(with->costs, cost)->name);
+        g_string_append_printf(text, " (%s)", callee_title(with->costs, cost));
     append_lifetime(text, sums);
     g_string_append_c(text, '.');
 }
 
-static void advise(const CallCase *with, const CallCost *cost, const RequestSums *sums,
-                   Finding *finding) {
+static const char *advice_for(const CallCase *with, const CallCost *cost, const RequestSums *sums) {
     const FunctionOwner *callee = call_cost_callee(with->costs, cost);
     const bool is_direct = !cost->callee || cost->callee == cost->allocator;
-    // The user's code is as free to change the use of a template as that of malloc.
-    const bool is_in_library =
-        !is_direct && !callee->is_template && !callee->topic && !strstr(callee->name, "dup");
-    const TopicRole role = topic_role(owner_of(&with->costs->owners, cost->allocator)->topic);
-    const char *advice;
     if (!is_direct && callee->topic && callee->topic->block_advice)
-        advice = callee->topic->block_advice;
-    else if (is_in_library)
-        advice =
-            "The library allocates these itself. If it takes an allocator of yours, give it an "
-            "arena, which hands out a large block piece by piece and is freed at once. Or reuse "
-            "its objects.";
-    else if (role == TOPIC_RESIZES)
-        advice = "Grow the block to twice its size each time, or allocate its final size at once.";
-    else if (is_short_lived(sums))
-        advice =
-            "These blocks die young. Keep one buffer outside the loop and reuse it, or put them "
-            "on the stack.";
-    else if (sums->count > 0 && (double)sums->least_bytes > MOST * (double)sums->most_bytes)
-        advice =
-            "Take them from a pool: allocate many in one array, and keep a list of those that are "
-            "free, or free them all at once.";
-    else
-        advice =
-            "Take them from an arena, which hands out a large block piece by piece and is freed "
-            "at once.";
-    add_sentence(finding->advice, "%s", advice);
-    const uint32_t binary = profile_function(with->costs->spots->profile, cost->allocator)->binary;
-    if (!strstr(profile_binary(with->costs->spots->profile, binary)->path, "malloc"))
+        return callee->topic->block_advice;
+    // The user's code is as free to change the use of a template as that of malloc.
+    if (!is_direct && !callee->is_template && !callee->topic && !strstr(callee->name, "dup"))
+        return "The library allocates these itself. Reuse its objects, or give it an arena if it "
+               "takes an allocator of yours.";
+    if (topic_role(owner_of(&with->costs->owners, cost->allocator)->topic) == TOPIC_RESIZES)
+        return "Grow the block to twice its size each time, or allocate its final size at once.";
+    if (is_short_lived(sums))
+        return "These blocks die young. Keep one buffer outside the loop and reuse it, or put them "
+               "on the stack.";
+    if (sums->count > 0 && (double)sums->least_bytes > MOST * (double)sums->most_bytes)
+        return "Take them from a pool: allocate many in one array, and keep a list of those that "
+               "are free, or free them all at once.";
+    return "Take them from an arena, which hands out a large block piece by piece and is freed at "
+           "once.";
+}
+
+// The lines that are described may need different cures, and each cure is given once.
+static void advise(const CallCase *with, const BillLine *line, const RequestSums *sums,
+                   Finding *finding) {
+    const char *advice = advice_for(with, line->largest.cost, sums);
+    if (strstr(finding->advice->str, advice + 1)) return; // whatever the case of its first letter
+    if (finding->advice->len) {
+        g_autofree char *name = name_of_line(with, line);
+        add_sentence(finding->advice, "At %s: %c%s", name, g_ascii_tolower(*advice), advice + 1);
+    } else {
+        add_sentence(finding->advice, "%s", advice);
+    }
+}
+
+static void advise_other_allocator(const CallCase *with, const CallCost *cost, Finding *finding) {
+    const Profile *profile = with->costs->spots->profile;
+    const uint32_t binary = profile_function(profile, cost->allocator)->binary;
+    if (!strstr(profile_binary(profile, binary)->path, "malloc"))
         add_sentence(
             finding->advice,
             "Or link or preload a faster allocator, such as mimalloc, for part of the gain.");
@@ -139,11 +148,14 @@ void report_allocation(const CallCase *with, const Bill *bill) {
         add_sentence(finding->evidence, "The time goes to allocating and freeing blocks.");
     const BillLine *first = &g_array_index(lines, BillLine, 0);
     const RequestSums first_sums = sample_of_line(with, bill, first);
+    advise(with, first, &first_sums, finding);
     for (guint i = 0; i < MIN(lines->len, DESCRIBED_LINES); i++) {
         if (first[i].count <= 0 || (i && first[i].count < bill->count / 10)) continue;
         const RequestSums sums = i ? sample_of_line(with, bill, &first[i]) : first_sums;
         describe_line(with, &first[i], &sums, !i, finding);
+        // Where one line has most of the blocks, its cure is enough to read.
+        if (first->count < bill->count / 2) advise(with, &first[i], &sums, finding);
     }
     if (first->count > 0) note_numbers(first, &first_sums, finding);
-    advise(with, first->largest.cost, &first_sums, finding);
+    advise_other_allocator(with, first->largest.cost, finding);
 }

@@ -1,12 +1,16 @@
 #include "analysis/explain/branches.h"
 
+#include "analysis/explain/branch_shape.h"
+#include "analysis/explain/compiler.h"
 #include "analysis/explain/locations.h"
 #include "analysis/explain/plain_name.h"
 #include "base/text.h"
 #include "profile/shown_names.h"
 
 enum { SHOWN_TARGETS = 3 };
-enum { EXIT_CYCLES, OTHER_CYCLES };
+
+// Nearly every branch is mispredicted a few times. Those are not worth finding the shape of.
+static const double NEGLIGIBLE_SHARE = 1e-5;
 
 static void add_miss_rate(const Suspect *suspect, Finding *finding) {
     const double *facts = suspect->lead->facts;
@@ -52,8 +56,116 @@ static bool is_in_sort(const Spots *spots, const Suspect *suspect) {
     g_autofree char *name =
         plain_name(profile_function(profile, inlined ? inlined : instruction->function)->name);
     return g_regex_match_simple(
-        "sort|partition|merge|sift|heapify|cmp|compar|bsearch|binary_?search", name,
+        "sort|partition|merge|sift|percolate|heapify|cmp|compar|bsearch|binary_?search", name,
         G_REGEX_CASELESS, 0);
+}
+
+static void advise_selecting(const BranchShape *shape, bool has_several_tests, Finding *finding) {
+    add_sentence(finding->evidence, "Only %.0f instruction%s on the outcome.",
+                 finding_number(finding, "side_instructions", shape->side_instructions),
+                 shape->side_instructions == 1 ? " depends" : "s depend");
+    add_sentence(finding->advice,
+                 "Go branch-free: compute both sides, and use the test as a number, as in n += "
+                 "test or x & -test. A compiler may turn ?: back into a jump.");
+    if (has_several_tests)
+        add_sentence(finding->advice, "Join the line's tests with & or |, not && or ||.");
+    if (shape->sides_store)
+        add_sentence(finding->advice,
+                     "Store every time: the old value, or into a slot that is then reused.");
+    if (shape->sides_use_floats)
+        add_sentence(finding->advice,
+                     "For floating point, take a minimum or maximum, or mask the value's bits.");
+    add_sentence(finding->advice, "Or sort the data, so that the outcome comes in long runs.");
+}
+
+static void advise_unrolling(const Compiler *compiler, double rounds, Finding *finding) {
+    add_sentence(finding->evidence,
+                 "It ends a loop of exactly %.0f rounds, which the predictor cannot count among "
+                 "the other branches.",
+                 rounds);
+    if (compiler->has_options && !g_str_equal(compiler->level, "-O3"))
+        add_sentence(
+            finding->advice,
+            "Build with -O3, which unrolls short loops with a constant count; %s does not. "
+            "For one loop, write '#pragma GCC unroll %.0f' before it.",
+            compiler->level, rounds);
+    else
+        add_sentence(finding->advice, "Make the count a constant that the compiler can see, so "
+                                      "that it unrolls the loop.");
+}
+
+// It cannot remove a misprediction, but it makes the usual path straight and inlines along it.
+static void advise_training(const Compiler *compiler, Finding *finding) {
+    add_sentence(finding->advice,
+                 "Else it belongs to the algorithm, and only a little is to be had: build with %s, "
+                 "run typical input, and build again with %s.",
+                 compiler->family == COMPILER_RUST ? "-C profile-generate" : "-fprofile-generate",
+                 compiler->family == COMPILER_RUST ? "-C profile-use" : "-fprofile-use");
+}
+
+static void advise_on_shape(const Spots *spots, const Suspect *suspect, Finding *finding) {
+    g_auto(Flow) flow;
+    const FlowStep *step = flow_init_around(&flow, spots, suspect->lead);
+    const Compiler compiler = compiler_of_spot(spots, suspect->lead);
+    const BranchShape shape =
+        compiler.is_unoptimised ? (BranchShape){0} : branch_shape_of(spots, &flow, step);
+    if (shape.kind >= SHAPE_ENDS_FIXED_LOOP && shape.kind <= SHAPE_ENDS_SEARCH)
+        finding_number(finding, "rounds", shape.rounds);
+    switch (shape.kind) {
+    case SHAPE_SELECTS:
+        advise_selecting(&shape, shares_its_line(spots, suspect, finding), finding);
+        break;
+    case SHAPE_FILTERS:
+        add_sentence(finding->evidence, "It picks the items of an array that get more work.");
+        add_sentence(finding->advice,
+                     "If that work does not change the later tests, split the loop: list the "
+                     "chosen items with no branch (list[n] = i; n += test), and then work through "
+                     "the list. Or keep the two sorts of item apart.");
+        advise_training(&compiler, finding);
+        break;
+    case SHAPE_ENDS_FIXED_LOOP:
+        advise_unrolling(&compiler, shape.rounds, finding);
+        break;
+    case SHAPE_ENDS_VARYING_LOOP:
+        add_sentence(finding->evidence,
+                     "It ends a loop after a varying number of rounds, %.1f on average.",
+                     shape.rounds);
+        add_sentence(finding->advice,
+                     "Do a fixed number of rounds, on data that is padded so that the extra ones "
+                     "are harmless. Or, if the order of the items is free, group them by length.");
+        advise_training(&compiler, finding);
+        break;
+    case SHAPE_ENDS_SCAN:
+        add_sentence(finding->evidence, "It ends a scan, after %.1f elements on average.",
+                     shape.rounds);
+        add_sentence(finding->advice,
+                     "Compare 16 bytes or more at once, with memchr or vector instructions, and "
+                     "find the hit by counting the mask's trailing zeros. If the same data is "
+                     "scanned again, keep the result.");
+        break;
+    case SHAPE_ENDS_SEARCH:
+        add_sentence(finding->evidence, "It ends a search, after %.1f steps on average.",
+                     shape.rounds);
+        add_sentence(finding->advice,
+                     "Let the first step decide. If it probes a hash table, make that larger or "
+                     "its hash better; if it goes through a list, index that by the key.");
+        advise_training(&compiler, finding);
+        break;
+    case SHAPE_DIVERGES:
+        add_sentence(finding->evidence, "Its sides do too much to compute both.");
+        add_sentence(finding->advice, "If the order of the items is free, sort or partition them, "
+                                      "so that the outcome comes in long runs.");
+        advise_training(&compiler, finding);
+        break;
+    default:
+        add_sentence(finding->advice,
+                     step_exits_loop(step)
+                         ? "It ends a loop after a varying number of rounds. Group the items by "
+                           "length, or do a fixed number of rounds."
+                         : "Sort or partition the data, so that the outcome comes in long runs. If "
+                           "both sides are short, go branch-free: compute both, and select with a "
+                           "mask.");
+    }
 }
 
 static void describe_conditional(const Spots *spots, const Suspect *suspect, Finding *finding) {
@@ -67,33 +179,23 @@ static void describe_conditional(const Spots *spots, const Suspect *suspect, Fin
                      100 * finding_number(finding, "taken_rate", taken / (taken + not_taken)));
     add_miss_rate(suspect, finding);
     add_neighbours(suspect, finding);
-    if (is_in_sort(spots, suspect)) {
+    if (is_in_sort(spots, suspect))
         add_sentence(
             finding->advice,
             "A comparison in a sort or a search is random by nature, so use its result as a "
             "number: add it to an index, select with a conditional move, or return (a > b) - "
             "(a < b). For integer keys, a radix sort or a hash table compares nothing.");
-        return;
-    }
-    if (suspect->details[EXIT_CYCLES] > suspect->details[OTHER_CYCLES]) {
-        add_sentence(finding->advice,
-                     "It ends a loop after a varying number of rounds. Sort or group the items by "
-                     "length, or go branch-free: do a fixed number of rounds, or several elements "
-                     "at once.");
-        return;
-    }
-    if (shares_its_line(spots, suspect, finding))
-        add_sentence(finding->advice, "If the line has several cheap conditions, combine them with "
-                                      "& or | in place of && or ||, which leaves one branch.");
-    add_sentence(finding->advice,
-                 "Sort or partition the data, so that the outcome comes in long runs. Or go "
-                 "branch-free: compute both sides and select with a mask or a conditional move.");
+    else
+        advise_on_shape(spots, suspect, finding);
 }
 
 static char *describe_target(const Profile *profile, const Finding *finding, uint32_t target) {
     FindingLocation location = location_of_instruction(profile, target);
     if (!target || location.function != finding->location.function)
         return g_strdup(profile_shown_name(profile, location.function));
+    if (location.line && location.file != finding->location.file)
+        return g_strdup_printf("%s:%u", path_base_name(profile_file(profile, location.file)->path),
+                               location.line);
     return location.line ? g_strdup_printf("line %u", location.line)
                          : g_strdup_printf("0x%" G_GINT64_MODIFIER "x", location.address);
 }
@@ -122,38 +224,58 @@ static void describe_indirect(const Spots *spots, const Suspect *suspect, Findin
     double commonest = add_targets(spots, suspect->lead, finding);
     add_miss_rate(suspect, finding);
     add_neighbours(suspect, finding);
-    add_sentence(finding->advice, "Group the items by type, so that each target comes many times "
-                                  "in a row. If the cases differ only in data, use a table.");
+    add_sentence(finding->advice,
+                 "If the order of the items is free, group them by type, so that each target comes "
+                 "many times in a row. If the cases differ only in data, use a table. In an "
+                 "interpreter or a state machine, dispatch less: stay in a case while it repeats, "
+                 "and join cases that often follow each other.");
     if (commonest > 0.7)
         add_sentence(finding->advice,
                      "Or test for the commonest case first, and handle it inline.");
 }
 
-static const SlowCause cause_conditional = {FINDING_UNPREDICTABLE_BRANCH, describe_conditional};
-static const SlowCause cause_indirect = {FINDING_UNPREDICTABLE_INDIRECT, describe_indirect};
+// Branches of different shapes need different changes, so they do not add up to one finding.
+#define CONDITIONAL(gathering)                                                                     \
+    { FINDING_UNPREDICTABLE_BRANCH, describe_conditional, gathering }
+static const SlowCause causes_by_shape[SHAPE_COUNT] = {
+    [SHAPE_UNKNOWN] = CONDITIONAL(GATHER_FEW),
+    [SHAPE_SELECTS] = CONDITIONAL(GATHER_FEW),
+    [SHAPE_FILTERS] = CONDITIONAL(GATHER_NONE),
+    [SHAPE_ENDS_FIXED_LOOP] = CONDITIONAL(GATHER_ALL),
+    [SHAPE_ENDS_VARYING_LOOP] = CONDITIONAL(GATHER_NONE),
+    [SHAPE_ENDS_SCAN] = CONDITIONAL(GATHER_FEW),
+    [SHAPE_ENDS_SEARCH] = CONDITIONAL(GATHER_NONE),
+    [SHAPE_DIVERGES] = CONDITIONAL(GATHER_NONE),
+};
+static const SlowCause cause_indirect = {FINDING_UNPREDICTABLE_INDIRECT, describe_indirect,
+                                         GATHER_FEW};
+
+static bool is_indirect(const FlowStep *step) {
+    const double *facts = step->spot->facts;
+    return facts[FACT_INDIRECT_MISSES] > facts[FACT_BRANCH_MISSES] / 2 ||
+           step->decoded.branch == BRANCH_INDIRECT_JUMP ||
+           step->decoded.branch == BRANCH_INDIRECT_CALL;
+}
 
 // A sample often lands a little after its branch, on an instruction that is no branch. Its misses
 // are then taken for a conditional branch's, as most are. A return has no cause, as no advice
 // helps.
-static const SlowCause *cause_of(const FlowStep *step) {
-    const double *facts = step->spot->facts;
-    BranchKind branch = step->decoded.branch;
-    if (facts[FACT_RETURN_MISSES] > 0 || branch == BRANCH_RETURN) return NULL;
-    return facts[FACT_INDIRECT_MISSES] > facts[FACT_BRANCH_MISSES] / 2 ||
-                   branch == BRANCH_INDIRECT_JUMP || branch == BRANCH_INDIRECT_CALL
-               ? &cause_indirect
-               : &cause_conditional;
-}
-
 void find_branch_suspects(Suspects *suspects, const Flow *flow) {
+    const Spots *spots = suspects->spots;
+    const bool is_unoptimised = compiler_of_spot(spots, flow->steps->spot).is_unoptimised;
     for (const FlowStep *step = flow->steps; step < flow->steps + flow->count; step++) {
-        double cycles = step->spot->cycles[COST_BRANCHES];
-        const SlowCause *cause = cycles > 0 ? cause_of(step) : NULL;
-        if (!cause) continue;
-        // The dispatch of a threaded interpreter is spread over the whole function.
-        Suspect *suspect = suspects_get(
-            suspects, cause, (cause == &cause_indirect ? flow->steps : step->loop_first)->spot);
-        suspect_blame(suspect, step->spot, cycles);
-        suspect->details[step_exits_loop(step) ? EXIT_CYCLES : OTHER_CYCLES] += cycles;
+        const double cycles = step->spot->cycles[COST_BRANCHES];
+        if (cycles <= 0 || step->spot->facts[FACT_RETURN_MISSES] > 0 ||
+            step->decoded.branch == BRANCH_RETURN)
+            continue;
+        if (is_indirect(step)) {
+            // The dispatch of a threaded interpreter is spread over the whole function.
+            suspect_blame(suspects_get(suspects, &cause_indirect, flow->steps->spot), step->spot,
+                          cycles);
+        } else if (cycles >= NEGLIGIBLE_SHARE * spots->total_cycles) {
+            const BranchShapeKind shape =
+                is_unoptimised ? SHAPE_UNKNOWN : branch_shape_of(spots, flow, step).kind;
+            suspects_blame(suspects, &causes_by_shape[shape], step, cycles);
+        }
     }
 }

@@ -9,6 +9,7 @@ enum {
     // code.
     MOST_RECURRENCE_STEPS = 24,
     SHOWN_STEPS = 8,
+    LEAST_SEARCHED_ITEMS = 8, // a hash table is no quicker than a shorter list
 };
 
 typedef enum {
@@ -18,6 +19,7 @@ typedef enum {
     CHAIN_NEIGHBOUR_IN_MEMORY, // a[i] from a[i - 1]
     CHAIN_SAME_SLOT,           // of a table, again and again
     CHAIN_LINKS,
+    CHAIN_LIST_SEARCH,  // the links are followed only to find one item
     CHAIN_DIGEST,       // a hash or checksum of an array
     CHAIN_TABLE_DIGEST, // one in which the state chooses an entry of a table
     CHAIN_RECURRENCE,
@@ -49,21 +51,26 @@ static ChainKind kind_through_memory(const LoopBody *body, const BodyStep *load)
 
 static ChainKind kind_of_recurrence(const LoopBody *body, const Chain *chain) {
     bool looks_up = false;
-    bool only_follows_links = true, reads_array = false, stores = false, exits_on_data = false;
+    unsigned data_exits = 0;
+    bool only_follows_links = true, reads_array = false, stores = false;
     BODY_FOREACH(step, body) {
         only_follows_links &= !is_link(step) || step->lane.operation == LANE_COPY;
         reads_array |= step->op.flags & OP_LOADS && step_has_stride(step) && step->limit->stride &&
                        !step->has_address_from_data;
         stores |= step->op.flags & OP_STORES && !step_stays_in_place(step);
         looks_up |= is_link(step) && step->op.flags & OP_LOADS && step->has_address_from_data;
-        exits_on_data |= step->is_exit && step->is_from_data;
+        data_exits += step->is_exit && step->is_from_data;
     }
-    if (only_follows_links) return CHAIN_LINKS;
-    if (!body->is_straight || chain->count > MOST_RECURRENCE_STEPS) return CHAIN_UNKNOWN;
+    // One exit is for the end of the list.
+    const bool searches =
+        data_exits > 1 && !stores && body->rounds >= LEAST_SEARCHED_ITEMS * body->entries;
+    if (only_follows_links) return searches ? CHAIN_LIST_SEARCH : CHAIN_LINKS;
+    if (chain->count > MOST_RECURRENCE_STEPS) return CHAIN_UNKNOWN;
     if (reads_array && !stores && !chain->is_float)
         return looks_up ? CHAIN_TABLE_DIGEST : CHAIN_DIGEST;
     // A loop that consumes and produces at its data's own pace is a decoder, or the like.
-    return exits_on_data && (stores || !chain->is_float) ? CHAIN_UNKNOWN : CHAIN_RECURRENCE;
+    const bool follows_data = data_exits || !body->is_straight;
+    return follows_data && (stores || !chain->is_float) ? CHAIN_UNKNOWN : CHAIN_RECURRENCE;
 }
 
 static ChainKind kind_of(const LoopBody *body, const Chain *chain, const BodyStep *slowest) {
@@ -169,6 +176,8 @@ static const char *const advice_by_kind[] = {
     [CHAIN_LINKS] =
         "Each load gives the address of the next, so even hits cannot overlap. Keep the "
         "items in an array, or follow several lists in one loop.",
+    [CHAIN_LIST_SEARCH] = "Do not search the list: find the item in a hash table, or in an array "
+                          "that small keys index. Or remember the last few that were found.",
     [CHAIN_DIGEST] = "If the result may change, mix in a word at a time, or keep four states that "
                      "take the items in turn. Else fold several steps into one where algebra "
                      "allows, or work on several inputs in one loop.",
@@ -195,6 +204,9 @@ static void describe(const Spots *spots, const Suspect *suspect, Finding *findin
                  "where the core's width would allow a round in %.1f.",
                  links, finding_number(finding, "chain_cycles", chain.latency / body.rounds),
                  finding_number(finding, "width_cycles", width / body.rounds));
+    if (chain.kind == CHAIN_LIST_SEARCH)
+        add_sentence(finding->evidence, "It searches a list, through about %.0f items each time.",
+                     finding_number(finding, "rounds", body.rounds / MAX(1, body.entries)));
     const Compiler compiler = compiler_of_spot(spots, suspect->lead);
     if (chain.kind == CHAIN_REDUCTION)
         advise_on_reduction(&chain, &compiler, ratio(chain.latency, width), finding->advice);
@@ -205,7 +217,7 @@ static void describe(const Spots *spots, const Suspect *suspect, Finding *findin
                                       "the chain, and allows vectors.");
 }
 
-static const SlowCause cause = {FINDING_DEPENDENCE_CHAIN, describe};
+static const SlowCause cause = {FINDING_DEPENDENCE_CHAIN, describe, GATHER_ALL};
 
 // The chain has to explain most of the loop's work, or it is only a part of a longer one. Misses
 // and mispredictions run beside a chain, so where they cost much, breaking it would gain little.
@@ -215,9 +227,12 @@ void blame_dependence_chain(Suspects *suspects, const LoopBody *body) {
     if (chain.kind == CHAIN_UNKNOWN || chain.latency < 0.7 * body->sum.cycles[COST_WORK] ||
         cycles < body->sum.time / 3 || loop_stall_share(body) > 0.25)
         return;
-    Suspect *suspect = suspects_get(suspects, &cause, body->steps->step->spot);
+    // An index ends the whole search, and not just its waiting.
+    const double avoidable = chain.kind == CHAIN_LIST_SEARCH ? body->sum.cycles[COST_WORK] : cycles;
+    Suspect *suspect = suspects_get(suspects, &cause, step_spot_in_loop(body->steps));
     BODY_FOREACH(step, body) {
         if (is_link(step))
-            suspect_blame(suspect, step->step->spot, cycles * latency_of(step) / chain.latency);
+            suspect_blame(suspect, step_spot_in_loop(step),
+                          avoidable * latency_of(step) / chain.latency);
     }
 }

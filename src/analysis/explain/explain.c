@@ -117,12 +117,15 @@ static uint32_t function_of(const Spots *spots, const Suspect *suspect) {
     return spot_instruction(spots, suspect->lead)->function;
 }
 
-// Each mispredicted branch needs a cure of its own, so only as many count together as a finding can
-// name. Any large program has hundreds.
-static bool has_enough_places(const Suspect *suspect) {
-    const FindingKind kind = suspect->cause->kind;
-    return (kind == FINDING_UNPREDICTABLE_BRANCH || kind == FINDING_UNPREDICTABLE_INDIRECT) &&
-           suspect->gathered >= FINDING_MAX_OTHER_LINES;
+// Where few count together, they should be the largest anywhere, and not just neighbours.
+static bool may_join(const Suspect *first, const Suspect *other, double min_cycles,
+                     bool by_function) {
+    const Gathering gathering = first->cause->gathering;
+    const bool is_finding = first->cycles >= min_cycles;
+    if (gathering == GATHER_NONE) return is_finding;
+    if (other->cycles >= min_cycles) return false;
+    return gathering == GATHER_ALL ||
+           ((is_finding || !by_function) && first->gathered < FINDING_MAX_OTHER_LINES);
 }
 
 // A large program has few hot loops, but may make one mistake in many places. A small suspect joins
@@ -138,7 +141,7 @@ static void gather_small_suspects(Suspects *suspects, double min_cycles, bool by
                             by_function ? function_of(suspects->spots, suspect) : 0);
         Suspect *first = g_hash_table_lookup(largest, key);
         if (!first) g_hash_table_insert(largest, g_steal_pointer(&key), suspect);
-        if (!first || !is_small || (!by_function && has_enough_places(first))) continue;
+        if (!first || !may_join(first, suspect, min_cycles, by_function)) continue;
         first->gathered += 1 + suspect->gathered;
         absorb(first, suspect);
     }

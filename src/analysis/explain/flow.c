@@ -98,7 +98,7 @@ void flow_init(Flow *flow, const Spots *spots, const Spot *first, uint32_t count
 }
 
 void flow_clear(Flow *flow) {
-    g_free(flow->steps);
+    g_clear_pointer(&flow->steps, g_free);
 }
 
 const FlowStep *flow_next(const Flow *flow, const FlowStep *step) {

@@ -42,7 +42,7 @@ static void describe(const Spots *spots, const Suspect *suspect, Finding *findin
                  "over many items before the next.");
 }
 
-static const SlowCause cause = {FINDING_CODE_FOOTPRINT, describe};
+static const SlowCause cause = {FINDING_CODE_FOOTPRINT, describe, GATHER_ALL};
 
 // A line's worth of one function.
 typedef struct {

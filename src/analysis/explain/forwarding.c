@@ -51,7 +51,7 @@ static void describe(const Spots *spots, const Suspect *suspect, Finding *findin
     advise(limit, finding);
 }
 
-static const SlowCause cause = {FINDING_STORE_FORWARDING, describe};
+static const SlowCause cause = {FINDING_STORE_FORWARDING, describe, GATHER_ALL};
 
 void blame_failed_forwarding(Suspects *suspects, const FlowStep *step, double fit) {
     const Spot *spot = step->spot;

@@ -117,7 +117,7 @@ static void describe_chain(G_GNUC_UNUSED const Spots *spots, const Suspect *susp
                                   "switch with dense values, or a table.");
 }
 
-static const SlowCause cause_chain = {FINDING_BRANCH_LAYOUT, describe_chain};
+static const SlowCause cause_chain = {FINDING_BRANCH_LAYOUT, describe_chain, GATHER_ALL};
 
 // The *model* is the early test that the most others are like. The cost of all but the first of
 // those goes to the first, since that is where the change belongs.
@@ -189,7 +189,7 @@ static void describe_jumps(G_GNUC_UNUSED const Spots *spots, const Suspect *susp
                  "__builtin_expect (correct any that is there), or build with -fprofile-use.");
 }
 
-static const SlowCause cause_jumps = {FINDING_BRANCH_LAYOUT, describe_jumps};
+static const SlowCause cause_jumps = {FINDING_BRANCH_LAYOUT, describe_jumps, GATHER_ALL};
 
 // The jumps that would go if the commoner way fell through. A loop needs its jump back.
 static double avoidable_jumps(const FlowStep *step) {

@@ -2,9 +2,14 @@
 
 #include "isa/x86_64/registers.h"
 
-enum { FIRST_CELL = 64, MAX_CELLS = 64 };
+enum {
+    FIRST_CELL = 64,
+    MAX_CELLS = 64,
+    MAX_CALLEE_STEPS = 32, // a compiler would inline about so many, if it saw them
+};
 
 #define FLAGS ((VariableSet)1 << OPERAND_FLAGS)
+#define STACK_POINTER ((VariableSet)1 << OPERAND_STACK_POINTER)
 
 // NULL if the profile lacks the code, or it is not of the recorder's architecture.
 static const uint8_t *code_of(const Spots *spots, const Spot *spot, size_t *size_bytes) {
@@ -37,7 +42,7 @@ LaneOp spot_lane_op(const Spots *spots, const Spot *spot) {
 
 // A MacroOp knows better than a RegisterFlow which reads are only formal: it has no sources for
 // zeroing, and the flags only where they are tested.
-static bool decode(BodyStep *decoded, const Spots *spots, const FlowStep *step) {
+bool body_step_decode(BodyStep *decoded, const Spots *spots, const FlowStep *step) {
     size_t size_bytes;
     const uint8_t *code = code_of(spots, step->spot, &size_bytes);
     if (!code) return false;
@@ -102,43 +107,100 @@ static void find_variables(LoopBody *body) {
     body->carried = read_first & body->varying;
 }
 
-// Returns false for a call, an indirect jump or an inner loop.
-static bool take_branch(LoopBody *body, BodyStep *decoded, const FlowStep *latch) {
+// The loop, or the function that it calls.
+typedef struct {
+    const Flow *flow;
+    const FlowStep *first, *last;
+    const FlowStep *call; // that leads to it, or NULL
+} CodeRange;
+
+static bool is_in_round(const LoopBody *body, const CodeRange *range, const FlowStep *step) {
+    return step && step >= range->first && step <= range->last &&
+           !is_rare_in_loop(spot_runs(step->spot), body->rounds);
+}
+
+// Returns false if it closes an inner loop.
+static bool take_jump(LoopBody *body, BodyStep *decoded, const CodeRange *range) {
     const FlowStep *step = decoded->step;
-    const BranchKind branch = step->decoded.branch;
-    if (branch == BRANCH_NONE) return true;
-    if (branch != BRANCH_CONDITIONAL && branch != BRANCH_JUMP) return false;
-    const bool stays =
-        step->decoded.target >= latch->target->address && step->decoded.target <= latch->address;
-    if (stays && step != latch) {
+    const bool is_conditional = step->decoded.branch == BRANCH_CONDITIONAL;
+    const bool is_latch = step == range->last && !range->call;
+    const bool jumps_within = is_in_round(body, range, step->target) &&
+                              !(is_conditional && is_rare_in_loop(step->taken, body->rounds));
+    const bool falls_within = is_conditional &&
+                              is_in_round(body, range, flow_next(range->flow, step)) &&
+                              !is_rare_in_loop(step->not_taken, body->rounds);
+    if (jumps_within && step->target <= step && (range->call || step->target != range->first))
+        return false;
+    if (jumps_within && falls_within) {
         body->is_straight = false;
-        return step->decoded.target > step->address || step->target == latch->target;
+    } else if (is_conditional) {
+        decoded->is_exit = true;
+        body->entries += jumps_within || is_latch ? step->not_taken : step->taken;
+    } else if (!jumps_within) {
+        body->is_straight = false;
+        body->entries += spot_runs(step->spot);
     }
-    body->is_straight &= branch == BRANCH_CONDITIONAL || step == latch;
-    decoded->is_exit = branch == BRANCH_CONDITIONAL;
-    body->entries += step == latch ? step->not_taken : step->taken;
+    return true;
+}
+
+// Its counts must be those of this call, so it may have no other callers to speak of.
+static bool find_callee(LoopBody *body, const Spots *spots, const FlowStep *call) {
+    const Spot *entry = spots_find_entry(spots, call->spot, call->decoded.target);
+    if (!entry || body->callee.steps || spot_runs(entry) > 1.25 * spot_runs(call->spot))
+        return false;
+    flow_init_around(&body->callee, spots, entry);
+    return body->callee.count <= MAX_CALLEE_STEPS;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): a callee may not call
+static bool take_range(LoopBody *body, const Spots *spots, const CodeRange *range) {
+    for (const FlowStep *step = range->first; step <= range->last; step++) {
+        if (!is_in_round(body, range, step)) {
+            body->has_rare_store |= (spot_macro_op(spots, step->spot).flags & OP_STORES) != 0;
+            continue;
+        }
+        const bool is_usual = 2 * spot_runs(step->spot) > body->rounds;
+        if (is_usual && !step->spot->limit) return false;
+        spot_add(&body->sum, step->spot);
+        work_losses_add(&body->losses, spots, step->spot);
+        const BranchKind branch = step->decoded.branch;
+        if (branch == BRANCH_RETURN && range->call) continue;
+        if (branch == BRANCH_CALL) {
+            const Flow *callee = &body->callee;
+            if (!find_callee(body, spots, step) ||
+                !take_range(
+                    body, spots,
+                    &(CodeRange){callee, callee->steps, callee->steps + callee->count - 1, step}))
+                return false;
+            continue;
+        }
+        BodyStep *decoded = &body->steps[body->count++];
+        if (!body_step_decode(decoded, spots, step)) return false;
+        decoded->call = range->call;
+        decoded->is_conditional =
+            !is_rare_in_loop(body->rounds - body->entries - spot_runs(step->spot), body->rounds);
+        body->is_straight &= is_usual;
+        // Saving and restoring registers would hide where their values go.
+        if (range->call && decoded->written & STACK_POINTER) return false;
+        const bool is_jump = branch == BRANCH_CONDITIONAL || branch == BRANCH_JUMP;
+        if (is_jump ? !take_jump(body, decoded, range) : branch != BRANCH_NONE) return false;
+    }
     return true;
 }
 
 bool loop_body_init(LoopBody *body, const Spots *spots, const Flow *flow, const FlowStep *latch) {
     *body = (LoopBody){.is_straight = true};
-    const FlowStep *first = latch->target;
-    if (!first || first > latch || latch - first >= LOOP_MAX_STEPS || !latch->spot->limit)
+    const CodeRange loop = {flow, latch->target, latch, NULL};
+    if (!loop.first || loop.first > latch || !latch->spot->limit ||
+        latch - loop.first >= LOOP_MAX_STEPS - MAX_CALLEE_STEPS)
         return false;
-    body->steps = g_new(BodyStep, (size_t)(latch - first) + 1);
-    for (const FlowStep *step = first; step <= latch; step++) {
-        BodyStep *decoded = &body->steps[body->count++];
-        if (!decode(decoded, spots, step) || !take_branch(body, decoded, latch)) return false;
-        body->is_straight &= step == latch || flow_next(flow, step);
+    for (const FlowStep *step = loop.first; step <= latch; step++)
         body->rounds = MAX(body->rounds, spot_runs(step->spot));
-        spot_add(&body->sum, step->spot);
-        work_losses_add(&body->losses, spots, step->spot);
-    }
-    for (const FlowStep *step = first; step <= latch; step++) {
-        const bool is_usual = 2 * spot_runs(step->spot) > body->rounds;
-        if (is_usual && !step->spot->limit) return false;
-        body->is_straight &= is_usual;
-    }
+    const double repeats =
+        latch->decoded.branch == BRANCH_JUMP ? spot_runs(latch->spot) : latch->taken;
+    if (is_rare_in_loop(repeats, body->rounds)) return false;
+    body->steps = g_new(BodyStep, (size_t)(latch - loop.first) + 1 + MAX_CALLEE_STEPS);
+    if (!take_range(body, spots, &loop)) return false;
     work_losses_fit(&body->losses, spots, &body->sum);
     find_cells(body);
     find_variables(body);
@@ -147,6 +209,7 @@ bool loop_body_init(LoopBody *body, const Spots *spots, const Flow *flow, const 
 
 void loop_body_clear(LoopBody *body) {
     g_clear_pointer(&body->steps, g_free);
+    flow_clear(&body->callee);
 }
 
 bool loop_body_around(LoopBody *body, Flow *flow, const Spots *spots, const Spot *spot) {
@@ -154,7 +217,9 @@ bool loop_body_around(LoopBody *body, Flow *flow, const Spots *spots, const Spot
     *body = (LoopBody){0};
     for (const FlowStep *latch = own; latch < flow->steps + flow->count; latch++) {
         if (!latch->target || latch->target > own) continue;
-        if (loop_body_init(body, spots, flow, latch)) return true;
+        if (loop_body_init(body, spots, flow, latch) &&
+            !is_rare_in_loop(spot_runs(spot), body->rounds))
+            return true;
         loop_body_clear(body);
     }
     return false;
@@ -194,12 +259,13 @@ Recurrence loop_follow(const LoopBody *body, VariableSet variable) {
                         .reaches = derived[body->count] & body->carried & ~variable};
     if (!(derived[body->count] & variable)) return found;
 
-    bool is_used_elsewhere = found.reaches, has_varying_terms = false;
+    found.is_used_elsewhere = found.reaches;
+    bool has_varying_terms = false;
     VariableSet needed = variable; // for its next value
     for (uint32_t i = body->count; i-- > 0;) {
         const BodyStep *step = &body->steps[i];
         if (!(step->written & needed)) {
-            is_used_elsewhere |= lets_value_out(step, derived[i]);
+            found.is_used_elsewhere |= lets_value_out(step, derived[i]);
             continue;
         }
         found.is_member[i] = true;
@@ -218,6 +284,7 @@ Recurrence loop_follow(const LoopBody *body, VariableSet variable) {
     if (found.operation == LANE_ADD && !found.is_float && !has_varying_terms)
         found.kind = RECURRENCE_INDUCTION;
     else
-        found.kind = can_regroup && !is_used_elsewhere ? RECURRENCE_REDUCTION : RECURRENCE_OTHER;
+        found.kind =
+            can_regroup && !found.is_used_elsewhere ? RECURRENCE_REDUCTION : RECURRENCE_OTHER;
     return found;
 }

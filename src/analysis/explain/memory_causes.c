@@ -205,9 +205,9 @@ static bool advise_denser_data(const Spots *spots, const AccessHabit *habit, con
                      "other, in an array of their own.");
     else if (habit->has_stride)
         add_sentence(finding->advice,
-                     "Split the struct: keep the fields that this loop uses in an array of their "
-                     "own, which needs %.0f%% of the lines. If it uses several, at least put them "
-                     "side by side.",
+                     "It passes over the bytes between. Store those that it uses next to each "
+                     "other, in an array of their own, which needs %.0f%% of the lines. If they "
+                     "are fields of records, at least put them side by side.",
                      100 * habit->line_use);
     else
         add_sentence(finding->advice,
@@ -350,11 +350,13 @@ static void describe_unexplained_misses(const Spots *spots, const Suspect *suspe
                  "block the loop.");
 }
 
-const SlowCause cause_stride = {FINDING_STRIDED_ACCESS, describe_stride};
-const SlowCause cause_l1_conflict = {FINDING_CACHE_CONFLICT, describe_l1_conflict};
-const SlowCause cause_l2_conflict = {FINDING_CACHE_CONFLICT, describe_l2_conflict};
-const SlowCause cause_working_set = {FINDING_WORKING_SET, describe_working_set};
-const SlowCause cause_low_line_use = {FINDING_LOW_LINE_USE, describe_low_line_use};
-const SlowCause cause_pointer_chasing = {FINDING_POINTER_CHASING, describe_pointer_chasing};
-const SlowCause cause_tlb = {FINDING_TLB_THRASHING, describe_tlb};
-const SlowCause cause_unexplained_misses = {FINDING_WORKING_SET, describe_unexplained_misses};
+const SlowCause cause_stride = {FINDING_STRIDED_ACCESS, describe_stride, GATHER_ALL};
+const SlowCause cause_l1_conflict = {FINDING_CACHE_CONFLICT, describe_l1_conflict, GATHER_ALL};
+const SlowCause cause_l2_conflict = {FINDING_CACHE_CONFLICT, describe_l2_conflict, GATHER_ALL};
+const SlowCause cause_working_set = {FINDING_WORKING_SET, describe_working_set, GATHER_ALL};
+const SlowCause cause_low_line_use = {FINDING_LOW_LINE_USE, describe_low_line_use, GATHER_ALL};
+const SlowCause cause_pointer_chasing = {FINDING_POINTER_CHASING, describe_pointer_chasing,
+                                         GATHER_ALL};
+const SlowCause cause_tlb = {FINDING_TLB_THRASHING, describe_tlb, GATHER_ALL};
+const SlowCause cause_unexplained_misses = {FINDING_WORKING_SET, describe_unexplained_misses,
+                                            GATHER_ALL};

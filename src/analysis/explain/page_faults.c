@@ -9,8 +9,9 @@ enum {
     MIN_FAULTS = 1000,
     // Without samples, so many calls are taken to show that memory comes and goes.
     MIN_MAPPING_CALLS = 32,
-    // Every program touches its memory once. That is a finding only if it is much memory, and takes
-    // most of the time.
+    // Every program touches its memory once. That is a finding only if it is much memory, and the
+    // summary mentions it from a few huge pages on.
+    MIN_MENTIONED_FAULTS = (8 << 20) / PAGE_BYTES,
     MIN_FIRST_FAULTS = (64 << 20) / PAGE_BYTES,
 };
 
@@ -47,10 +48,30 @@ static double share_saved_by_huge_pages(const CpuKernel *prices) {
 }
 
 // Faults that only read are far cheaper, and are of files or of memory that is never written.
-static bool are_first_touches_costly(const Spots *spots, const Bill *bill) {
+static bool are_faults_for_new_pages(const Spots *spots, double faults, double cycles) {
     const CpuKernel *prices = &spots->model.kernel;
-    return bill->count >= MIN_FIRST_FAULTS && bill->cycles > spots_whole_cycles(spots) / 2 &&
-           100 * bill->cycles / bill->count > prices->fault + prices->new_page / 2.0;
+    return 100 * ratio(cycles, faults) > prices->fault + prices->new_page / 2.0;
+}
+
+// Without the padding, the heap grows in steps that are far smaller than a huge page.
+static void advise_huge_pages(GString *text) {
+    add_sentence(text, "Use huge pages. For malloc, run with "
+                       "GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=0x4000000; for "
+                       "other memory, call madvise(MADV_HUGEPAGE) before its first use.");
+}
+
+bool mention_first_touches(GString *text, const Spots *spots, double min_cycles) {
+    const double faults = spots->sum.facts[FACT_PAGE_FAULTS];
+    const double cycles = spots->sum.facts[FACT_PAGE_FAULT_CYCLES];
+    if (faults < MIN_MENTIONED_FAULTS || !are_faults_for_new_pages(spots, faults, cycles) ||
+        cycles * share_saved_by_huge_pages(&spots->model.kernel) < min_cycles)
+        return false;
+    add_sentence(text,
+                 "No findings, but the first use of %s of memory takes %.0f%% of the time, in page "
+                 "faults. That is paid once, so it matters only if runs are this short.",
+                 text_size(faults * PAGE_BYTES).text, 100 * cycles / spots_whole_cycles(spots));
+    advise_huge_pages(text);
+    return true;
 }
 
 static void advise_keeping(const Bill *bill, double repeated_share, Finding *finding) {
@@ -71,7 +92,8 @@ static void advise_keeping(const Bill *bill, double repeated_share, Finding *fin
 
 void report_page_faults(const CallCase *with, const Bill *bill, double repeated_share) {
     const Spots *spots = with->costs->spots;
-    const bool is_first_use = repeated_share < 0.5 && are_first_touches_costly(spots, bill);
+    const bool is_first_use = repeated_share < 0.5 && bill->count >= MIN_FIRST_FAULTS &&
+                              are_faults_for_new_pages(spots, bill->count, bill->cycles);
     Bill avoidable = *bill;
     avoidable.cycles *=
         is_first_use ? share_saved_by_huge_pages(&spots->model.kernel) : repeated_share;
@@ -90,9 +112,7 @@ void report_page_faults(const CallCase *with, const Bill *bill, double repeated_
     }
     add_sentence(finding->evidence, "Most are the first use of new memory, %s in all.",
                  text_size(bill->count * PAGE_BYTES).text);
-    add_sentence(
-        finding->advice,
-        "Work on the data in pieces, in one buffer that you reuse. Or use huge pages: call "
-        "madvise(MADV_HUGEPAGE) before the first use, or set "
-        "GLIBC_TUNABLES=glibc.malloc.hugetlb=1.");
+    advise_huge_pages(finding->advice);
+    add_sentence(finding->advice, "Or touch less memory: work on the data in pieces, in one buffer "
+                                  "that you reuse, and free each result once it is used.");
 }

@@ -75,7 +75,7 @@ static void describe(const Spots *spots, const Suspect *suspect, Finding *findin
                  spots->model.line_bytes);
 }
 
-static const SlowCause cause = {FINDING_FALSE_SHARING, describe};
+static const SlowCause cause = {FINDING_FALSE_SHARING, describe, GATHER_ALL};
 
 void find_sharing_suspects(Suspects *suspects, const Flow *flow) {
     for (const FlowStep *step = flow->steps; step < flow->steps + flow->count; step++)

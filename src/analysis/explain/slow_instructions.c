@@ -186,22 +186,43 @@ static void describe_query(const Spots *spots, const Suspect *suspect, Finding *
     add_sentence(finding->advice, "Ask once for many items, and keep the answer.");
 }
 
-static const SlowCause integer_division = {FINDING_SLOW_INSTRUCTION, describe_integer_division},
-                       divider = {FINDING_SLOW_INSTRUCTION, describe_divider},
-                       gather = {FINDING_SLOW_INSTRUCTION, describe_gather},
-                       x87 = {FINDING_SLOW_INSTRUCTION, describe_x87},
-                       locked = {FINDING_SLOW_INSTRUCTION, describe_locked},
-                       fence = {FINDING_SLOW_INSTRUCTION, describe_fence},
-                       masked = {FINDING_SLOW_INSTRUCTION, describe_masked},
-                       query = {FINDING_SLOW_INSTRUCTION, describe_query};
+// Compilers write these for memset, memcpy and their kin, and to clear or copy a structure.
+static void describe_string(const Spots *spots, const Suspect *suspect, Finding *finding) {
+    const SlowInstruction slow = introduce(spots, suspect, "A string instruction", finding);
+    add_sentence(finding->evidence, "It is slow to start, however few bytes it handles.");
+    if (strstr(slow.mnemonic, "cmps") || strstr(slow.mnemonic, "scas")) {
+        add_sentence(finding->advice,
+                     "Call the C library's memcmp, memchr or strlen, which use "
+                     "vectors. If the compiler wrote it, build with -fno-builtin.");
+        return;
+    }
+    add_sentence(finding->advice, "Clear or copy only the part of the array or structure that is "
+                                  "used, or do it once outside the loop.");
+    if (slow.compiler.family == COMPILER_GCC)
+        add_sentence(finding->advice,
+                     "Or build with -mstringop-strategy=libcall, so that gcc calls memset or "
+                     "memcpy in its place.");
+}
 
-// NULL where no advice holds in general, as for a string instruction. A kind of MacroOp also has
+static const SlowCause string = {FINDING_SLOW_INSTRUCTION, describe_string, GATHER_ALL};
+static const SlowCause integer_division = {FINDING_SLOW_INSTRUCTION, describe_integer_division,
+                                           GATHER_ALL},
+                       divider = {FINDING_SLOW_INSTRUCTION, describe_divider, GATHER_ALL},
+                       gather = {FINDING_SLOW_INSTRUCTION, describe_gather, GATHER_ALL},
+                       x87 = {FINDING_SLOW_INSTRUCTION, describe_x87, GATHER_ALL},
+                       locked = {FINDING_SLOW_INSTRUCTION, describe_locked, GATHER_ALL},
+                       fence = {FINDING_SLOW_INSTRUCTION, describe_fence, GATHER_ALL},
+                       masked = {FINDING_SLOW_INSTRUCTION, describe_masked, GATHER_ALL},
+                       query = {FINDING_SLOW_INSTRUCTION, describe_query, GATHER_ALL};
+
+// NULL where no advice holds in general, as for `pause`. A kind of MacroOp also has
 // instructions that only take as long as those that it is named after.
 static const SlowCause *cause_of(MacroOpKind kind, const char *mnemonic) {
     if (kind == OP_DIVIDE) return &integer_division;
     if (strstr(mnemonic, "div") || strstr(mnemonic, "sqrt")) return &divider;
     if (kind < OP_SINGLE_DIVIDE) return &masked; // nothing else makes one of these kinds slow
     if (kind == OP_GATHER) return &gather;
+    if (kind == OP_STRING) return &string;
     if (kind == OP_TRANSCENDENTAL) return &x87;
     if (g_str_equal(mnemonic, "mfence")) return &fence;
     if (g_str_has_prefix(mnemonic, "rdtsc") || g_str_equal(mnemonic, "cpuid")) return &query;

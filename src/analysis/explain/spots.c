@@ -1,7 +1,9 @@
 #include "analysis/explain/spots.h"
 
+#include "base/numbers.h"
 #include "model/config/cpu_model_file.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { MAX_CHOICES = 3, TYPICAL_CYCLES_PER_NS = 3 };
@@ -143,6 +145,32 @@ static int compare_instructions(const void *left, const void *right, void *profi
     const ProfileInstruction *b = profile_instruction(profile, *(const uint32_t *)right);
     if (a->function != b->function) return a->function < b->function ? -1 : 1;
     return (a->address > b->address) - (a->address < b->address);
+}
+
+typedef struct {
+    const Spots *spots;
+    uint32_t function;
+    uint64_t address;
+} SpotKey;
+
+static int compare_key(const void *wanted, const void *spot) {
+    const SpotKey *key = wanted;
+    const ProfileInstruction *instruction = spot_instruction(key->spots, spot);
+    const int order = COMPARE(key->function, instruction->function);
+    return order ? order : COMPARE(key->address, instruction->address);
+}
+
+const Spot *spots_find_entry(const Spots *spots, const Spot *caller, uint64_t address) {
+    const Profile *profile = spots->profile;
+    const uint32_t binary =
+        profile_function(profile, spot_instruction(spots, caller)->function)->binary;
+    for (uint32_t id = 1; id < profile->functions.count; id++) {
+        const ProfileFunction *function = profile_function(profile, id);
+        if (function->address == address && function->binary == binary)
+            return bsearch(&(SpotKey){spots, id, address}, spots->spots, spots->count, sizeof(Spot),
+                           compare_key);
+    }
+    return NULL;
 }
 
 static bool is_selected(const Profile *profile, const Selection *selection,

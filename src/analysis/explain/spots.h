@@ -98,6 +98,9 @@ static inline const ProfileInstruction *spot_instruction(const Spots *spots, con
     return profile_instruction(spots->profile, spot->instruction);
 }
 
+// The spot at the start of the function that has this address in the caller's binary, or NULL.
+const Spot *spots_find_entry(const Spots *spots, const Spot *caller, uint64_t address);
+
 // The part of its cache cycles that is due to misses beyond the first level.
 double spot_lower_level_part(const Spot *spot);
 

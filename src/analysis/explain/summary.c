@@ -1,6 +1,7 @@
 #include "analysis/explain/summary.h"
 
 #include "analysis/explain/locations.h"
+#include "analysis/explain/page_faults.h"
 #include "base/text.h"
 
 enum { NAMED_FUNCTIONS = 3 };
@@ -33,6 +34,8 @@ static bool knows_misses(const Spots *spots) {
 
 static void add_verdict(GString *text, const Spots *spots, double min_percent) {
     double stalls = spots->sum.time - spots->sum.cycles[COST_WORK];
+    const double min_cycles = spots_whole_cycles(spots) * min_percent / 100;
+    if (mention_first_touches(text, spots, min_cycles)) return;
     if (!knows_misses(spots))
         add_sentence(text, "No findings: the profile has no misses to explain.");
     else if (spots->basis != BASIS_MODEL)
@@ -44,6 +47,11 @@ static void add_verdict(GString *text, const Spots *spots, double min_percent) {
     else if (spots->total_cycles * min_percent / 100 < FINDING_MIN_CYCLES &&
              stalls < 10 * FINDING_MIN_CYCLES)
         add_sentence(text, "Nothing to fix: the run is too short for any cause to cost much.");
+    else if (spots->sum.cycles[COST_BRANCHES] > MAX(2 * min_cycles, stalls / 2))
+        add_sentence(text,
+                     "No findings: mispredictions take %.0f%% of the time, but are spread over "
+                     "many branches. Try profile-guided optimisation, which works on all at once.",
+                     100 * spots->sum.cycles[COST_BRANCHES] / spots_whole_cycles(spots));
     else if (stalls > spots->sum.time / 3)
         add_sentence(text,
                      "No findings: the misses are of data that is used once, or have no cause that "
@@ -51,8 +59,8 @@ static void add_verdict(GString *text, const Spots *spots, double min_percent) {
                      min_percent);
     else
         add_sentence(text,
-                     "No findings: no cause that can be avoided costs %g%% of the time, so a gain "
-                     "must come from doing less work.",
+                     "No findings: no single cause costs %g%% of the time, so a gain must come "
+                     "from doing less work, or from profile-guided optimisation.",
                      min_percent);
 }
 

@@ -7,11 +7,20 @@
 
 typedef struct Suspect Suspect;
 
+// Which places below the limit may add up to a finding. Any large program has hundreds of
+// mispredicted branches, and their sum is no advice.
+typedef enum {
+    GATHER_ALL,  // one kind of change cures them all
+    GATHER_FEW,  // each needs its own, so only as many as a finding can name
+    GATHER_NONE, // each needs thought. They only join a finding in their function
+} Gathering;
+
 // One way for code to be slow. A kind of finding can have several.
 typedef struct {
     FindingKind kind;
     // Writes the finding's evidence, numbers and advice.
     void (*describe)(const Spots *spots, const Suspect *suspect, Finding *finding);
+    Gathering gathering;
 } SlowCause;
 
 typedef struct {

@@ -109,25 +109,26 @@ static const Topic topics[] = {
     {"strlen, wcslen, strnlen",
      .advice = "Each call scans the whole string. Take the length once, before the loop, or keep "
                "it beside the string."},
-    {"strcat, strncat",
+    {"strcat, strncat, wcscat, wcsncat",
      .advice = "Each call scans all that is already there. Keep a pointer to the end, and append "
                "there with memcpy or stpcpy."},
-    {"strcmp, strncmp, strcasecmp*, strncasecmp*, memcmp, bcmp, memcmpeq",
+    {"strcmp, strncmp, strcasecmp*, strncasecmp*, memcmp, bcmp, memcmpeq, wcscmp, "
+     "wcsncmp, wmemcmp",
      .advice = "If this searches a list, use a hash table. Otherwise compare less: intern the "
                "strings and compare pointers, or test the length or first byte before the call."},
     {"strcoll*, strxfrm*, wcscoll*",
      .advice = "Collation is slow. Make a key for each string once with strxfrm and compare "
                "those, or use strcmp (LC_ALL=C) if the order of bytes will do."},
     {"strchr, strrchr, strchrnul, memchr, memrchr, rawmemchr, strstr, memmem, strcasestr, strspn, "
-     "strcspn, strpbrk, strtok, strtok_r",
+     "strcspn, strpbrk, strtok, strtok_r, strsep, wcschr, wcsrchr, wcsstr, wmemchr",
      .advice = "Go on from where the last search ended, and do not scan the same text twice. To "
                "test a character against a set, index a table of 256 flags."},
-    {"memcpy, memmove, mempcpy, strcpy, strncpy, stpcpy",
+    {"memcpy, memmove, mempcpy, strcpy, strncpy, stpcpy, wcscpy, wcsncpy, wmemcpy, wmemmove",
      .advice = "Copy less: pass a pointer, swap buffers, or build the data where it is needed. To "
                "drop items from the front of an array, keep an offset. A copy of a few bytes is "
                "inlined if its size is a constant.",
      .title = "copying memory"},
-    {"memset, bzero",
+    {"memset, bzero, wmemset",
      .advice = "Clear only the part that was used, or keep a generation number in each entry in "
                "place of clearing."},
     {"tolower, toupper, towlower, towupper, isalpha, isdigit, isspace, isalnum, isupper, islower, "
@@ -170,7 +171,8 @@ static const Topic topics[] = {
      .advice = "For plain decimal digits, use a loop of your own or std::from_chars, which ignore "
                "the locale.",
      .title = "strtol"},
-    {"getc, fgetc, getchar, putc, fputc, putchar, ungetc, feof, ferror",
+    {"getc, fgetc, getchar, putc, fputc, putchar, ungetc, feof, ferror, getwc, fgetwc, "
+     "getwchar, putwc, fputwc, putwchar",
      .advice = "This is a call, and with threads a lock, for each character. Use getc_unlocked "
                "and putc_unlocked, or move whole blocks with fread and fwrite.",
      .title = "stdio, a character at a time",
@@ -273,8 +275,8 @@ static const Topic topics[] = {
      .advice = "Reserve the vector's final size first, or keep one vector outside the loop and "
                "clear it.",
      .flags = TOPIC_CALLS_BACK, .title = "growing a vector",
-     .block_advice = "Reserve the vector's final size first, or keep one vector outside the loop "
-                     "and clear it."},
+     .block_advice = "Reserve the final size of the vector or string first, or keep one outside "
+                     "the loop and clear it."},
     {"std::vector::vector, std::vector::operator=",
      .advice = "Do not make or copy a vector for each item: pass it by reference, move it, or "
                "keep one outside the loop.",
@@ -362,7 +364,12 @@ static const Topic topics[] = {
      .block_advice = "Append to one String that you reuse, with push_str or write!. The crates "
                      "itoa and ryu convert numbers faster.",
      .kernel_advice = "Wrap the file in a BufWriter."},
-    {"std::fs::File::read, std::fs::File::write, std::io::Write::write_*, std::io::Bytes::next",
+    {"std::io::Bytes::next",
+     .advice = "Each byte is a call of read. Take whole slices with fill_buf or read_to_end, and go "
+               "through those.",
+     .flags = TOPIC_CALLS_BACK, .title = "reading a byte at a time",
+     .kernel_advice = "Wrap the file in a BufReader."},
+    {"std::fs::File::read, std::fs::File::write, std::io::Write::write_*",
      .advice = "Read and write larger pieces.",
      .flags = TOPIC_CALLS_BACK, .title = "reading and writing",
      .kernel_advice = "Wrap the file in a BufReader or BufWriter."},

@@ -1,12 +1,15 @@
 #include "analysis/explain/vectorising.h"
 
 #include "analysis/explain/compiler.h"
+#include "profile/shown_names.h"
 
 #include <stdlib.h>
 
 enum {
     VECTOR_BYTES = 16,   // that every x86-64 has
     LEAST_ELEMENTS = 24, // for each entry. With fewer, the start and the remainder eat the gain
+    // If each block must first be tested for a rare case, most blocks have to be without one.
+    LEAST_GUARDED_ELEMENTS = 128,
 };
 
 // What a loop does with its data.
@@ -18,6 +21,8 @@ typedef struct {
     bool keeps_variable_in_memory; // it loads or stores one in each round
     unsigned counted_exits;        // that do not depend on the data
     bool searches;                 // one does
+    bool reads_variable;           // from memory, be it only from the stack
+    bool has_conditional_store;
 } LoopShape;
 
 static bool is_same_stream(const BodyStep *a, const BodyStep *b) {
@@ -28,11 +33,20 @@ static bool is_same_stream(const BodyStep *a, const BodyStep *b) {
 // An unrolled loop steps over several elements, and has an access for each of them. Neighbouring
 // fields of a structure look the same, and can be vectorised in the same way.
 static bool take_access(LoopShape *shape, const LoopBody *body, const BodyStep *step) {
-    if (!step_has_stride(step) || step->has_address_from_data) return false;
+    if (step->has_address_from_data) return false;
     const bool stores = step->op.flags & OP_STORES;
+    // It passes over elements, so it has no stride. take_variables() checks that its address
+    // counts.
+    if (step->is_conditional && step->address & body->varying) {
+        shape->has_conditional_store |= stores;
+        shape->stores |= stores;
+        return !step_feeding_store(body, step);
+    }
+    if (!step_has_stride(step)) return false;
     if (step_stays_in_place(step)) {
+        shape->reads_variable |= !stores;
         shape->keeps_variable_in_memory |= !step_uses_frame(step) && !step->lane.is_float;
-        return !(stores && step_uses_frame(step));
+        return !(stores && step_uses_frame(step)) || body->callee.steps; // a call makes it spill
     }
     const uint32_t size = step->limit->access_bytes;
     const int64_t stride = (int64_t)step->limit->stride;
@@ -64,10 +78,16 @@ static bool take_step(LoopShape *shape, const LoopBody *body, const BodyStep *st
 }
 
 static bool take_variables(LoopShape *shape, const LoopBody *body) {
+    VariableSet conditional = 0;
+    BODY_FOREACH(step, body) conditional |= step->is_conditional ? step->written : 0;
     VariableSet delayed = 0, fed_by_delayed = 0; // the first hold a value of the round before
     for (VariableSet left = body->carried; left; left &= left - 1) {
         const Recurrence found = loop_follow(body, first_variable(left));
         if (found.kind == RECURRENCE_OTHER) return false;
+        // Under an `if`, a sum or a count can be masked, but an output pointer or a state cannot.
+        if (first_variable(left) & conditional &&
+            (found.kind == RECURRENCE_NONE || found.is_used_elsewhere))
+            return false;
         if (found.kind == RECURRENCE_NONE) {
             delayed |= first_variable(left);
             fed_by_delayed |= found.reaches;
@@ -85,19 +105,25 @@ static double elements_per_entry(const LoopShape *shape, const LoopBody *body) {
     return shape->unrolled * body->rounds / MAX(1, body->entries);
 }
 
-// A search can look at a block at once only if it changes nothing. Without a bound it must not read
-// past its end either, which only the C library's functions for bytes know how to avoid.
+static bool has_effects(const LoopShape *shape) {
+    return shape->stores || shape->reduces;
+}
+
+// Without a bound, a search must not read past its end, which only the C library's functions for
+// bytes know how to avoid.
 static bool find_shape(LoopShape *shape, const LoopBody *body) {
     *shape = (LoopShape){0};
-    if (!body->is_straight) return false;
     BODY_FOREACH(step, body) {
         if (!take_step(shape, body, step)) return false;
     }
     if (!shape->unrolled || !take_variables(shape, body)) return false;
-    if (shape->searches &&
-        (shape->stores || shape->reduces || (!shape->counted_exits && shape->element_bytes > 1)))
+    // The rare code may change the variable that is tested, as for a running maximum.
+    if (shape->searches && shape->reads_variable && body->has_rare_store) return false;
+    if (shape->searches && !shape->counted_exits &&
+        (has_effects(shape) || shape->element_bytes > 1))
         return false;
-    return elements_per_entry(shape, body) >= LEAST_ELEMENTS;
+    return elements_per_entry(shape, body) >=
+           (shape->searches && has_effects(shape) ? LEAST_GUARDED_ELEMENTS : LEAST_ELEMENTS);
 }
 
 bool loop_could_be_vectorised(const LoopBody *body) {
@@ -127,6 +153,12 @@ static void advise_on_floats(GString *advice, const LoopShape *shape, const Comp
 }
 
 static void advise_on_search(GString *advice, const LoopShape *shape) {
+    if (has_effects(shape)) {
+        add_sentence(advice, "A test for a rare case keeps the loop scalar. Test a block of 64 "
+                             "elements first, by joining the results with |, and if it has no such "
+                             "case, run a loop without the test over it.");
+        return;
+    }
     add_sentence(advice, "The loop ends when it finds something, and compilers do not vectorise "
                          "such an early exit.");
     if (shape->element_bytes == 1)
@@ -148,10 +180,29 @@ static void advise_on_options(GString *advice, const Compiler *gcc) {
                      gcc->level);
 }
 
+static void advise_on_call(GString *advice, const Spots *spots, const LoopBody *body,
+                           const Compiler *compiler) {
+    const uint32_t callee = spot_instruction(spots, body->callee.steps->spot)->function;
+    add_sentence(advice, "It calls %s for each element. Let the compiler inline that: %s.",
+                 profile_shown_name(spots->profile, callee),
+                 compiler->family == COMPILER_RUST
+                     ? "mark it #[inline], or build with lto"
+                     : "define it inline in a header, or build with -flto");
+}
+
+static void advise_on_ifs(GString *advice, const LoopShape *shape) {
+    add_sentence(advice, "Let the `if` only choose a value%s.",
+                 shape->has_conditional_store
+                     ? ", and store in every round, the old value if need be"
+                     : ", such as 0 for a sum, and load all that it needs before it");
+}
+
 // Adds nothing if no obstacle is known. The compiler has then seen a reason that is not seen here.
-static void advise(GString *advice, const LoopShape *shape, const LoopBody *body,
-                   const Compiler *compiler) {
+static void advise(GString *advice, const Spots *spots, const LoopShape *shape,
+                   const LoopBody *body, const Compiler *compiler) {
     if (compiler->family == COMPILER_OTHER) return; // Go's, for one, has no vectoriser
+    if (body->callee.steps) advise_on_call(advice, spots, body, compiler);
+    if (!body->is_straight) advise_on_ifs(advice, shape);
     if (shape->loads && shape->stores && !shape->computes && !shape->reduces)
         add_sentence(advice, "If it only copies, call memcpy or memmove.");
     if (shape->searches)
@@ -224,12 +275,12 @@ static void describe(const Spots *spots, const Suspect *suspect, Finding *findin
     else
         add_sentence(finding->evidence, "No round needs another's result%s.",
                      shape.reduces ? ", except to add to a sum or the like" : "");
-    advise(finding->advice, &shape, &body, &compiler);
+    advise(finding->advice, spots, &shape, &body, &compiler);
     if (compiler.has_options && !compiler.has_wide_vectors && !shape.searches)
         add_sentence(finding->advice, "-march=x86-64-v3 makes vectors twice as wide.");
 }
 
-static const SlowCause cause = {FINDING_NOT_VECTORISED, describe};
+static const SlowCause cause = {FINDING_NOT_VECTORISED, describe, GATHER_ALL};
 
 // The counting and jumping are mostly on another line than the statement to look at.
 static bool handles_data(const BodyStep *step) {
@@ -239,13 +290,15 @@ static bool handles_data(const BodyStep *step) {
 bool blame_scalar_loop(Suspects *suspects, const LoopBody *body) {
     LoopShape shape;
     if (!find_shape(&shape, body)) return false;
-    const Spot *first = body->steps->step->spot;
+    // An `if` that is mispredicted has a finding of its own, with the same cure.
+    if (!body->is_straight && body->sum.cycles[COST_BRANCHES] > body->sum.time / 4) return false;
+    const Spot *first = step_spot_in_loop(body->steps);
     const Compiler compiler = compiler_of_spot(suspects->spots, first);
     const double work = body->sum.cycles[COST_WORK], time = body->sum.time;
     const double vectorised = MAX(time - work + work / lanes_for(&shape, &compiler),
                                   streaming_cycles(suspects->spots, body));
     g_autoptr(GString) advice = g_string_new(NULL);
-    advise(advice, &shape, body, &compiler);
+    advise(advice, suspects->spots, &shape, body, &compiler);
     if (time < 1.5 * vectorised || !advice->len) return false;
     double data_work = 0;
     BODY_FOREACH(step, body) data_work += handles_data(step) * step->step->spot->cycles[COST_WORK];
@@ -253,7 +306,7 @@ bool blame_scalar_loop(Suspects *suspects, const LoopBody *body) {
     BODY_FOREACH(step, body) {
         const Spot *spot = step->step->spot;
         if (handles_data(step))
-            suspect_blame(suspect, spot,
+            suspect_blame(suspect, step_spot_in_loop(step),
                           (time - vectorised) * ratio(spot->cycles[COST_WORK], data_work));
     }
     return true;

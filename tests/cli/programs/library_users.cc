@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <cwchar>
 #include <fcntl.h>
 #include <fstream>
 #include <map>
@@ -67,6 +68,26 @@ static long strings() {
     return 0;
 }
 
+static long two_cures() {
+    static void *kept[30000], *more[20000];
+    for (int i = 0; i < 30000; i++) {
+        kept[i] = malloc(40); // two_cures: allocation, : these blocks die young
+        if (i < 20000) more[i] = malloc(40);
+        if (i >= 20000) continue;
+        void *brief = malloc(200);
+        keep(brief);
+        free(brief);
+    }
+    keep(kept), keep(more);
+    return 0;
+}
+
+static long wide_strings() {
+    static wchar_t text[4001];
+    for (int i = 0; i < 4000; i++) wcscat(text, L"x"); // wide_strings: library-call, pointer to the end
+    return text[9];
+}
+
 static long exceptions() {
     long caught = 0;
     for (int i = 0; i < 1000; i++)
@@ -113,6 +134,7 @@ static long large_blocks() {
 static const struct { const char *name; long (*run)(); } cases[] = {
     CASE(tree), CASE(sorting), CASE(callback), CASE(angles), CASE(strings), CASE(exceptions),
     CASE(lonely_lock), CASE(small_reads), CASE(flushed_lines), CASE(large_blocks),
+    CASE(two_cures), CASE(wide_strings),
 };
 
 int main(int argc, char **argv) {

@@ -1,5 +1,6 @@
 // Loops whose work has one limit. The comment on a line has the case's name, the first finding that
 // it should get there, and words of its advice.
+#include <immintrin.h>
 #include <math.h>
 #include <stdatomic.h>
 #include <stdint.h>
@@ -12,6 +13,7 @@ enum { COUNT = 1024, PASSES = 600 };
 
 typedef struct Node {
     struct Node *next;
+    int key;
 } Node;
 
 typedef struct {
@@ -19,7 +21,12 @@ typedef struct {
     int count;
 } Vector;
 
-static int ints[COUNT + 1], others[COUNT + 1];
+typedef struct {
+    long fields[16];
+} Record;
+
+static int ints[COUNT + 1], others[COUNT + 1], ramp[COUNT];
+static const int *volatile nowhere;
 static float floats[COUNT], results[COUNT];
 static double doubles[COUNT];
 static unsigned char bytes[COUNT + 1];
@@ -81,6 +88,58 @@ CASE roots(int n) {
 CASE atomic(int n) {
     for (int i = 0; i < n; i++) counter += ints[i]; // atomic: slow-instruction, local variable
 }
+CASE fence(int n) {
+    for (int i = 0; i < n; i++) { others[i] = i; __builtin_ia32_mfence(); } // fence: slow-instruction, Fence once
+}
+CASE x87(int n) {
+    for (int i = 0; i < n / 8; i++) { double x = floats[i]; __asm__("fsin" : "+t"(x)); doubles[i] = x; } // x87: slow-instruction, C library's
+}
+__attribute__((target("avx2"))) CASE gather(int n) {
+    for (__m256i *at = (__m256i *)others; at < (__m256i *)(others + n); at++)
+        _mm256_storeu_si256(at, _mm256_i32gather_epi32(ints, _mm256_loadu_si256(at), 4)); // gather: slow-instruction, each lane
+}
+__attribute__((target("avx2"))) CASE masked(int n) {
+    const __m256i no_lanes = _mm256_set1_epi32(n < 0);
+    for (int i = 0; i < n; i += 8)
+        _mm256_storeu_si256((__m256i *)(others + i), _mm256_maskload_epi32(nowhere, no_lanes)); // masked: slow-instruction, empty data
+}
+CASE clear_one(Record *record) {
+    memset(record, 0, sizeof *record); // clear: slow-instruction, -mstringop-strategy
+}
+CASE clear(int n) {
+    Record record;
+    for (int i = 0; i < n / 4; i++) clear_one(&record);
+}
+CASE find(int key) {
+    const Node *node = nodes;
+    while (node && node->key != key) node = node->next; // list_search: dependence-chain, Do not search
+    sink = (long)node;
+}
+CASE list_search(int n) { find(n - 1); }
+
+// Loops with an `if` or a call.
+CASE threshold(int n) {
+    for (int i = 0; i < n; i++) if (ramp[i] > n / 2) others[i] = ramp[i] - 1; // threshold: not-vectorised, store in every round
+}
+CASE complain(int i) { sink = i; }
+CASE checked(int n) {
+    for (int i = 0; i < n; i++) { others[i] = ints[i] + 1; if (ramp[i] == 700) complain(i); } // checked: not-vectorised, rare case
+}
+__attribute__((noipa)) static int triple(int x) { return 3 * x + 1; }
+CASE calling(int n) {
+    for (int i = 0; i < n; i++) others[i] = triple(ints[i]); // calling: not-vectorised, calls triple
+}
+__attribute__((noipa)) static uint32_t mix(uint32_t h, uint32_t x) { h = (h ^ x) * 16777619; h = (h ^ h >> 15) * 2246822519U; return (h ^ h >> 13) * 3266489917U; }
+CASE hash_by_calls(int n) {
+    uint32_t h = 0;
+    for (int i = 0; i < n; i++) h = mix(h, bytes[i]); // hash_by_calls: dependence-chain, a word at a time
+    sink = h;
+}
+CASE hash_with_if(int n) {
+    uint32_t h = 0;
+    for (int i = 0; i < n; i++) { h = (h ^ bytes[i]) * 16777619; h = (h ^ h >> 15) * 2246822519U; if (i & 256) sink = i; } // hash_with_if: dependence-chain, a word at a time
+    sink = h;
+}
 
 // Vectors cannot do these, or would gain nothing.
 CASE prefix_sum(int n) {
@@ -98,6 +157,9 @@ CASE fibonacci(int n) {
     for (int i = 0; i < n; i++) { unsigned next = a + b + (unsigned)ints[i]; a = b; b = next; } // fibonacci: nothing
     sink = a;
 }
+CASE compact(int n) {
+    for (int i = 0, kept = 0; i < n; i++) if (ramp[i] > n / 2) others[kept++] = ramp[i]; // compact: nothing
+}
 CASE row(int n, int *to) {
     for (int i = 0; i < n; i++) to[i] += 3; // short_rows: nothing
 }
@@ -111,12 +173,15 @@ static const struct {
     void (*run)(int n);
 } cases[] = {ROW(scale), ROW(alias), ROW(search), ROW(maximum), ROW(hash), ROW(filter), ROW(walk),
              ROW(histogram), ROW(reciprocal), ROW(quotients), ROW(roots), ROW(atomic), ROW(prefix_sum),
-             ROW(overlap), ROW(look_up), ROW(fibonacci), ROW(crc), ROW(short_rows)};
+             ROW(overlap), ROW(look_up), ROW(fibonacci), ROW(crc), ROW(short_rows), ROW(fence), ROW(x87),
+             ROW(gather), ROW(masked), ROW(clear), ROW(list_search), ROW(threshold), ROW(checked), ROW(calling),
+             ROW(hash_by_calls), ROW(hash_with_if), ROW(compact)};
 // clang-format on
 
 int main(int argc, char **argv) {
     for (int i = 0; i < COUNT; i++) {
         floats[i] = (float)(ints[i] = 1 + rand() % (COUNT - 1));
+        nodes[i].key = ramp[i] = i;
         nodes[i].next = i + 1 < COUNT ? &nodes[i + 1] : NULL;
     }
     memset(bytes, argc, COUNT);
