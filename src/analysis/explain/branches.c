@@ -10,7 +10,7 @@
 enum { SHOWN_TARGETS = 3 };
 
 // Nearly every branch is mispredicted a few times. Those are not worth finding the shape of.
-static const double NEGLIGIBLE_SHARE = 1e-5;
+static const double NEGLIGIBLE_SHARE = 1e-4;
 
 static void add_miss_rate(const Suspect *suspect, Finding *finding) {
     const double *facts = suspect->lead->facts;
@@ -83,7 +83,8 @@ static void advise_unrolling(const Compiler *compiler, double rounds, Finding *f
                  "It ends a loop of exactly %.0f rounds, which the predictor cannot count among "
                  "the other branches.",
                  rounds);
-    if (compiler->has_options && !g_str_equal(compiler->level, "-O3"))
+    if (compiler->has_options && !g_str_equal(compiler->level, "-O3") &&
+        !g_str_equal(compiler->level, "-Ofast"))
         add_sentence(
             finding->advice,
             "Build with -O3, which unrolls short loops with a constant count; %s does not. "
