@@ -1,62 +1,11 @@
 #include "analysis/function_search.h"
 
 #include "analysis/rows.h"
+#include "analysis/typed_names.h"
 #include "base/error.h"
 #include "base/numbers.h"
-#include "base/short_name.h"
 #include "base/suggest.h"
 #include "profile/shown_names.h"
-#include "symbols/jit_names.h"
-#include "symbols/symbol.h"
-
-#include <string.h>
-
-static bool is_exactly(const char *symbol, const char *name) {
-    return strcmp(symbol, name) == 0;
-}
-
-// After namespaces, a package or class as in Go and Java, or a return type as in a template's name.
-static bool is_named_in_scope(const char *symbol, const char *name) {
-    for (const char *at = symbol; *at && (*at != '(' || at == symbol || at[-1] == '.'); at++)
-        if (strchr(": ./", *at) && symbol_is_named(at + 1, name)) return true;
-    return false;
-}
-
-static bool is_named_without_arguments(const char *symbol, const char *name) {
-    if (!strpbrk(symbol, "<[")) return false;
-    g_autofree char *bare = symbol_without_arguments(symbol);
-    return symbol_is_named(bare, name) || is_named_in_scope(bare, name);
-}
-
-// A runtime's name may end in a path, whose parts are no functions.
-static bool is_named_in_script(const char *symbol, const char *name) {
-    g_autofree char *in_source = jit_name_in_source(symbol);
-    return g_strcmp0(in_source, name) == 0 ||
-           (in_source && g_str_has_suffix(in_source, name) &&
-            in_source[strlen(in_source) - strlen(name) - 1] == '.');
-}
-
-static bool fits_wildcards(const char *symbol, const char *name) {
-    return g_pattern_match_simple(name, symbol);
-}
-
-// Marks the functions that fit the strictest reading of the name that any function fits.
-static bool mark_named(const Profile *profile, const Selection *selection, const char *name,
-                       bool *marked) {
-    bool (*const readings[])(const char *, const char *) = {
-        is_exactly,         symbol_is_named,   short_name_matches,
-        is_named_in_script, is_named_in_scope, is_named_without_arguments,
-        fits_wildcards};
-    bool any = false;
-    for (size_t i = 0; i < G_N_ELEMENTS(readings) && !any; i++)
-        for (uint32_t id = 0; id < profile->functions.count; id++) {
-            const char *full = profile_function(profile, id)->name;
-            if (selection_has_function(selection, id) &&
-                (readings[i](full, name) || readings[i](profile_short_symbol(profile, full), name)))
-                any = marked[id] = true;
-        }
-    return any;
-}
 
 static bool no_such_function(const Profile *profile, const char *name, GError **error) {
     g_autofree const char **names = g_new0(const char *, profile->functions.count);
@@ -93,7 +42,7 @@ static int compare_costs(const void *a, const void *b, void *costs) {
 GArray *functions_named(Profile *profile, const Selection *selection, const char *name,
                         GError **error) {
     g_autofree bool *marked = g_new0(bool, profile->functions.count);
-    if (!mark_named(profile, selection, name, marked)) {
+    if (!mark_named_functions(profile, selection->functions, name, marked)) {
         no_such_function(profile, name, error);
         return NULL;
     }

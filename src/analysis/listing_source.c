@@ -2,6 +2,9 @@
 
 #include "analysis/users_code.h"
 #include "base/numbers.h"
+#include "symbols/code_file.h"
+
+#include <string.h>
 
 enum { CONTEXT_LINES = 2 };
 
@@ -108,6 +111,11 @@ static void add_note(SourceRows *lines, const Profile *profile, uint32_t file, b
                         g_strdup_printf("%s %s", profile_file(profile, file)->path, says));
 }
 
+static bool is_compiled_at_run_time(const Profile *profile, uint32_t function) {
+    const uint32_t binary = profile_function(profile, function)->binary;
+    return strcmp(profile_binary(profile, binary)->path, CODE_FILE_JIT) == 0;
+}
+
 GArray *listing_source_new(ListingStore *store, const Profile *profile, uint32_t function,
                            const GArray *measured, GPtrArray *notes) {
     SourceRows *lines = &(SourceRows){store, listing_rows_new(), notes};
@@ -134,6 +142,10 @@ GArray *listing_source_new(ListingStore *store, const Profile *profile, uint32_t
     if (!has_lines && profile_function_is_in_kernel(profile, function))
         g_ptr_array_add(lines->notes, g_strdup("The kernel's lines come from a vmlinux with "
                                                "debug information, and a module has none."));
+    else if (!has_lines && is_compiled_at_run_time(profile, function))
+        g_ptr_array_add(lines->notes, g_strdup("The runtime gave no source lines for this code. "
+                                               "With --jit, node gives those of optimised code, "
+                                               "and the JVM those of compiled methods."));
     else if (!has_lines)
         g_ptr_array_add(lines->notes,
                         g_strdup("There are no source lines for this function: build with -g, or "

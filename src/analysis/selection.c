@@ -1,5 +1,6 @@
 #include "analysis/selection.h"
 
+#include "analysis/typed_names.h"
 #include "base/error.h"
 #include "base/short_name.h"
 #include "base/suggest.h"
@@ -123,13 +124,6 @@ static bool dso_matches(const Profile *profile, uint32_t function, const char *p
            g_pattern_match_simple(pattern, path_base_name(path));
 }
 
-bool symbol_is_named(const char *symbol, const char *name) {
-    if (!g_str_has_prefix(symbol, name)) return false;
-    const char *rest = symbol + strlen(name);
-    if (g_str_has_prefix(rest, "@plt")) return false;
-    return !*rest || strchr("(<[.@'", *rest) || g_str_has_prefix(rest, "::<");
-}
-
 static bool symbol_matches(const Profile *profile, uint32_t function, const char *pattern) {
     const char *name = profile_function(profile, function)->name;
     return symbol_is_named(name, pattern) || g_pattern_match_simple(pattern, name) ||
@@ -151,6 +145,9 @@ static bool apply_filter(const Profile *profile, const AppliedFilter *filter, GE
         bool any = false;
         for (uint32_t id = 0; id < filter->count; id++)
             if (filter->matches(profile, id, patterns->pdata[i])) any = kept[id] = true;
+        // Failing that, a symbol is read as loosely as `annotate` reads it.
+        if (!any && filter->matches == symbol_matches)
+            any = mark_named_functions(profile, NULL, patterns->pdata[i], kept);
         if (!any)
             return error_set(error, ERROR_BAD_INPUT,
                              "the profile has no %s '%s'; `misscope report --sort %s` lists them",

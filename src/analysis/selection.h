@@ -44,9 +44,6 @@ static inline bool selection_has_function(const Selection *selection, uint32_t f
 // The last part of a path.
 const char *path_base_name(const char *path);
 
-// Whether this is the symbol's name, perhaps short of its parameters or a suffix such as ".cold".
-bool symbol_is_named(const char *symbol, const char *name);
-
 // Only misses have data objects. So in a simulated profile, it replaces a first event of another
 // kind with the first of the usual data misses.
 void selection_prefer_data_event(Selection *selection, const Profile *profile);

@@ -77,6 +77,8 @@ Profile *profile_new(void) {
     add_unknown_rows(profile);
     profile->short_names = g_new0(ProfileShortNames, 1);
     profile->short_names->names = distinct_names_new();
+    profile->short_names->marks = g_hash_table_new(NULL, NULL);
+    profile->short_names->texts = g_string_chunk_new(1024);
     return profile;
 }
 
@@ -92,6 +94,8 @@ void profile_free(Profile *profile) {
     g_ptr_array_unref(profile->notes);
     warnings_clear(&profile->warnings);
     distinct_names_free(profile->short_names->names);
+    g_hash_table_unref(profile->short_names->marks);
+    g_string_chunk_free(profile->short_names->texts);
     g_free(profile->short_names);
     g_string_chunk_free(profile->strings);
     g_free(profile);

@@ -278,6 +278,8 @@ typedef enum {
 typedef struct {
     struct DistinctNames *names;
     uint32_t function_count;
+    GHashTable *marks;   // by function, for those that have namesakes
+    GStringChunk *texts; // the marks, and the names with them
 } ProfileShortNames;
 
 typedef struct Profile Profile;

@@ -8,9 +8,12 @@
 // `shows_full_names`. The text lives as long as the profile.
 const char *profile_shown_symbol(const Profile *profile, const char *full);
 
-static inline const char *profile_shown_name(const Profile *profile, uint32_t function) {
-    return profile_shown_symbol(profile, profile_function(profile, function)->name);
-}
+// The same for one function, followed by its mark.
+const char *profile_shown_name(const Profile *profile, uint32_t function);
+
+// What tells a function from others of its binary that have the same full name, as static ones may:
+// "@a.c", or if that is not enough its address, as "@0x1a40". Otherwise it is empty.
+const char *profile_name_mark(const Profile *profile, uint32_t function);
 
 // The short name, whether or not it is shown.
 const char *profile_short_symbol(const Profile *profile, const char *full);

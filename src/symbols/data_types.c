@@ -196,6 +196,7 @@ char *data_type_name(const DataType *type) {
 }
 
 typedef struct {
+    DebugInfo *info;
     GArray *fields;
     unsigned parts_left;
 } Flattening;
@@ -216,8 +217,8 @@ static uint64_t alignment_of(Flattening *work, DataType type, int depth) {
 }
 
 // Nobody wants to read of the insides of a std::string. Rust's types name no file.
-static bool is_opaque(DataType type) {
-    const char *file = dwarf_decl_file(&type.die);
+static bool is_opaque(DebugInfo *info, DataType type) {
+    const char *file = dwarf_info_declaring_file(info, &type.die);
     return !data_type_has_fields(&type) || !file || source_is_system(file);
 }
 
@@ -226,7 +227,7 @@ static void add_fields(Flattening *work, const DataType *type, const char *prefi
     for (Member member = {0}; work->parts_left && next_member(type, &member);) {
         work->parts_left--;
         const char *name = member.is_base ? own_name(&member.type) : dwarf_diename(&member.die);
-        if (depth < MAX_DEPTH && (member.is_base || !is_opaque(member.type))) {
+        if (depth < MAX_DEPTH && (member.is_base || !is_opaque(work->info, member.type))) {
             g_autofree char *inner =
                 !name ? g_strdup(prefix)
                 : member.is_base
@@ -254,8 +255,8 @@ static int compare_offsets(const void *left, const void *right) {
     return COMPARE(((const DataField *)left)->offset, ((const DataField *)right)->offset);
 }
 
-GArray *data_type_fields(const DataType *type) {
-    Flattening work = {g_array_new(FALSE, FALSE, sizeof(DataField)), MAX_PARTS};
+GArray *data_type_fields(DebugInfo *info, const DataType *type) {
+    Flattening work = {info, g_array_new(FALSE, FALSE, sizeof(DataField)), MAX_PARTS};
     g_array_set_clear_func(work.fields, clear_field);
     if (data_type_has_fields(type)) add_fields(&work, type, "", 0, 0);
     g_array_sort(work.fields, compare_offsets);

@@ -2,7 +2,8 @@
 // Types that nest more than 32 deep, or have over 4,096 parts, are taken to end there.
 #pragma once
 
-#include <elfutils/libdw.h>
+#include "symbols/dwarf_info.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -49,5 +50,5 @@ typedef struct {
     uint64_t offset, size_bytes, alignment_bytes;
 } DataField;
 
-// DataFields by offset, as profile/profile.h describes them.
-GArray *data_type_fields(const DataType *type);
+// DataFields by offset, as profile/profile.h describes them. The type is from `info`.
+GArray *data_type_fields(DebugInfo *info, const DataType *type);

@@ -41,6 +41,7 @@ typedef struct {
     SplitFiles *split_files;
     GPtrArray *units, *scopes;
     GArray *unit_ranges;
+    GHashTable *split_units;     // CompilationUnit, by the Dwarf_CU of its contents
     GHashTable *paths;           // libdw's file name -> the full path
     GHashTable *qualified_names; // by the address of an entry; NULL for one that has none
     bool is_damaged;
@@ -196,7 +197,10 @@ static CompilationUnit *read_unit(DwarfInfo *info, CompilationUnit *unit) {
     if (!unit || unit->ranges) return unit;
     unit->ranges = g_array_new(FALSE, FALSE, sizeof(OwnedRange));
     unit->split = split_files_find(info->split_files, &unit->die);
-    if (unit->split) unit->contents = unit->split->die;
+    if (unit->split) {
+        unit->contents = unit->split->die;
+        g_hash_table_insert(info->split_units, unit->contents.cu, unit);
+    }
     read_scopes(info, unit, &unit->contents, NULL, 0);
     index_ranges(unit->ranges);
     return unit;
@@ -327,6 +331,7 @@ static void free_info(DebugInfo *base) {
     g_ptr_array_unref(info->units);
     g_ptr_array_unref(info->scopes);
     g_array_unref(info->unit_ranges);
+    g_hash_table_unref(info->split_units);
     g_hash_table_unref(info->paths);
     g_hash_table_unref(info->qualified_names);
     split_files_free(info->split_files);
@@ -349,6 +354,7 @@ DebugInfo *dwarf_info_new(const DebugOwner *owner, Elf *elf, const char *path) {
         .units = g_ptr_array_new_with_free_func(unit_free),
         .scopes = g_ptr_array_new_with_free_func(g_free),
         .unit_ranges = g_array_new(FALSE, FALSE, sizeof(OwnedRange)),
+        .split_units = g_hash_table_new(NULL, NULL),
         .qualified_names = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .paths = g_hash_table_new_full(NULL, NULL, NULL, g_free),
     };
@@ -372,9 +378,39 @@ bool dwarf_info_function(DebugInfo *base, uint64_t address, Dwarf_Die *function)
     if (!dwarf_info_dwarf(base)) return false;
     DwarfInfo *info = (DwarfInfo *)base;
     const CompilationUnit *unit = read_unit(info, innermost_owner(info->unit_ranges, address));
-    if (!unit || unit->contents.cu != unit->die.cu) return false;
+    if (!unit) return false;
     const SourceScope *scope = innermost_owner(unit->ranges, address);
     while (scope && scope->caller) scope = scope->caller;
     if (scope) *function = ((const FunctionScope *)scope)->die;
     return scope != NULL;
+}
+
+// NULL unless it was split off.
+static CompilationUnit *split_unit_of(DebugInfo *base, Dwarf_CU *cu) {
+    return g_hash_table_lookup(((DwarfInfo *)base)->split_units, cu);
+}
+
+GArray *dwarf_info_ranges(DebugInfo *info, Dwarf_Die *die) {
+    const CompilationUnit *unit = split_unit_of(info, die->cu);
+    g_autoptr(GArray) owned = g_array_new(FALSE, FALSE, sizeof(OwnedRange));
+    add_ranges(owned, unit ? unit->split : NULL, die, NULL);
+    GArray *ranges = g_array_sized_new(FALSE, FALSE, sizeof(CodeRange), owned->len);
+    for (guint i = 0; i < owned->len; i++) {
+        const OwnedRange *range = &g_array_index(owned, OwnedRange, i);
+        g_array_append_vals(ranges, &(CodeRange){range->start, range->end}, 1);
+    }
+    return ranges;
+}
+
+ptrdiff_t dwarf_info_first_location(DebugInfo *info, const Dwarf_Attribute *location,
+                                    Dwarf_Addr *base) {
+    const CompilationUnit *unit = split_unit_of(info, location->cu);
+    return unit ? split_unit_locations(unit->split, location, base) : 0;
+}
+
+const char *dwarf_info_declaring_file(DebugInfo *info, Dwarf_Die *die) {
+    CompilationUnit *unit = split_unit_of(info, die->cu);
+    return unit
+               ? line_attribute((DwarfInfo *)info, unit, die, DW_AT_decl_file, DW_AT_decl_line).file
+               : dwarf_decl_file(die);
 }

@@ -13,10 +13,24 @@ DebugInfo *dwarf_info_new(const DebugOwner *owner, Elf *elf, const char *path);
 // NULL if `info` is NULL, or does not come from DWARF.
 Dwarf *dwarf_info_dwarf(DebugInfo *info);
 
-// Gives the entry of the unit that has this code, also where that was split off. libdw does not
-// know such a unit's base address, so the lists of ranges and locations in it may read wrongly.
+// These give the entry of the unit that has this code, and that of the function whose code, with
+// all that was inlined, has it.
 bool dwarf_info_unit(DebugInfo *info, uint64_t address, Dwarf_Die *unit);
-
-// Gives the entry of the function whose code, with all that was inlined, has this address. For that
-// same reason it gives none from a unit that was split off.
 bool dwarf_info_function(DebugInfo *info, uint64_t address, Dwarf_Die *function);
+
+// Their entries may be in a unit that was split off, whose base address and files libdw does not
+// know. So these three stand in for its own functions.
+
+typedef struct {
+    uint64_t start, end;
+} CodeRange;
+
+// As dwarf_ranges(): an array of CodeRange, which the caller frees.
+GArray *dwarf_info_ranges(DebugInfo *info, Dwarf_Die *die);
+
+// The offset and the base for the first call of dwarf_getlocations().
+ptrdiff_t dwarf_info_first_location(DebugInfo *info, const Dwarf_Attribute *location,
+                                    Dwarf_Addr *base);
+
+// As dwarf_decl_file().
+const char *dwarf_info_declaring_file(DebugInfo *info, Dwarf_Die *die);

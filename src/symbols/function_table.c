@@ -10,6 +10,13 @@
 // Added to the binding of a symbol that has no size, as in hand-written assembly.
 enum { BINDING_UNSIZED = 0x80 };
 
+// The lazy binder, and the parts of V8 that find a JavaScript function's code and jump to it.
+static bool is_stub(const char *name) {
+    return g_str_has_prefix(name, "_dl_runtime_resolve") ||
+           g_str_has_prefix(name, "Builtins_Call_Receiver") ||
+           g_str_has_prefix(name, "Builtins_CallFunction_Receiver");
+}
+
 static bool is_code(Elf *elf, const GElf_Sym *entry, GElf_Shdr *section) {
     int type = GELF_ST_TYPE(entry->st_info);
     return (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE) &&
@@ -40,7 +47,7 @@ static void add_table(Elf *elf, Elf_Scn *table, size_t strings, SymbolFilter *is
             .end =
                 entry.st_size ? entry.st_value + entry.st_size : section.sh_addr + section.sh_size,
             .name = g_string_chunk_insert_len(names, name, (gssize)strcspn(name, "@")),
-            .kind = g_str_has_prefix(name, "_dl_runtime_resolve") ? SYMBOL_STUB : SYMBOL_NAMED,
+            .kind = is_stub(name) ? SYMBOL_STUB : SYMBOL_NAMED,
             .binding = GELF_ST_BIND(entry.st_info) | (entry.st_size ? 0 : BINDING_UNSIZED),
         };
         if (symbol.end > symbol.start) g_array_append_val(symbols, symbol);

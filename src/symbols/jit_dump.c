@@ -119,7 +119,8 @@ static void take_load(JitDump *dump, ByteCursor body) {
                                 &piece_or_null);
     Piece *piece = piece_or_null ?: g_new0(Piece, 1);
     piece->symbol = (Symbol){load.address, load.address + load.size_bytes,
-                             g_string_chunk_insert_const(dump->names, name), .kind = SYMBOL_NAMED};
+                             g_string_chunk_insert_const(dump->names, name),
+                             .kind = jit_name_is_stub(name) ? SYMBOL_STUB : SYMBOL_NAMED};
     const uint8_t *code = cursor_take(&body, load.size_bytes, 1);
     if (code) piece->code = g_bytes_new(code, load.size_bytes);
     place(dump, piece);

@@ -82,3 +82,8 @@ bool jit_name_has_false_lines(const char *given) {
 bool jit_name_is_python(const char *name) {
     return g_str_has_prefix(name, PYTHON_PREFIX);
 }
+
+bool jit_name_is_stub(const char *name) {
+    return strcmp(name, "vtable stub") == 0 || strcmp(name, "itable stub") == 0 ||
+           strcmp(name, "InlineCacheBuffer") == 0 || g_str_has_prefix(name, "I2C/C2I adapters");
+}

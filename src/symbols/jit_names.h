@@ -26,3 +26,6 @@ char *jit_name_script(const char *name, uint32_t *line);
 bool jit_name_has_false_lines(const char *given);
 
 bool jit_name_is_python(const char *name);
+
+// Whether it is code of the JVM's that only passes a call on, and so is nobody's caller.
+bool jit_name_is_stub(const char *name);

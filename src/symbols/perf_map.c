@@ -1,4 +1,5 @@
 #include "symbols/perf_map.h"
+#include "symbols/jit_names.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -35,10 +36,11 @@ void perf_map_free(PerfMap *map) {
 
 static void add_line(PerfMap *map, char *line) {
     char *size_text, *name;
-    Symbol symbol = {.start = g_ascii_strtoull(line, &size_text, 16), .kind = SYMBOL_NAMED};
+    Symbol symbol = {.start = g_ascii_strtoull(line, &size_text, 16)};
     symbol.end = symbol.start + g_ascii_strtoull(size_text, &name, 16);
     if (symbol.end <= symbol.start || !g_ascii_isspace(*name) || !*g_strstrip(name)) return;
     symbol.name = g_string_chunk_insert_const(map->names, name);
+    symbol.kind = jit_name_is_stub(name) ? SYMBOL_STUB : SYMBOL_NAMED;
     while (g_tree_remove(map->current, &symbol)) continue;
     Symbol *kept = g_memdup2(&symbol, sizeof symbol);
     g_ptr_array_add(map->symbols, kept);

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "profile/builder.h"
 #include "symbols/code_file.h"
 #include "symbols/jit_leftovers.h"
 #include "symbols/jit_names.h"
@@ -12,7 +13,7 @@
 
 // Below these shares of the first event, names would not change what a reader does. Python also
 // runs as a small helper of many builds.
-enum { MIN_UNNAMED_PERCENT = 2, MIN_PYTHON_PERCENT = 10 };
+enum { MIN_UNNAMED_PERCENT = 2, MIN_INTERPRETER_PERCENT = 10 };
 
 enum { FIRST_PYTHON_WITH_NAMES = 12 }; // 3.12
 
@@ -49,7 +50,7 @@ bool runtime_lacks_frame_pointers(const char *program) {
 typedef struct {
     const Profile *profile;
     uint64_t *binary_costs;
-    double unnamed_percent, unnamed_on_paths_percent;
+    double unnamed_percent, unnamed_on_paths_percent, interpreted_java_percent;
     uint32_t python; // the costliest binary with its interpreter, or 0
     bool has_python_names;
 } Evidence;
@@ -71,6 +72,9 @@ static Evidence gather(const Profile *profile) {
     }
     for (uint32_t id = 1; id < profile->functions.count; id++) {
         const ProfileFunction *function = profile_function(profile, id);
+        if (strcmp(function->name, "Interpreter") == 0 &&
+            strcmp(profile_binary(profile, function->binary)->path, CODE_FILE_JIT) == 0)
+            found.interpreted_java_percent += percent_of(costs[id], total);
         found.has_python_names |= jit_name_is_python(function->name);
         if (strcmp(function->name, "_PyEval_EvalFrameDefault") == 0 &&
             (!found.python ||
@@ -160,12 +164,21 @@ void runtimes_advise(Profile *profile, bool were_asked) {
     advise_on_compiled_code(profile, &found, were_asked);
     double in_python =
         percent_of(found.binary_costs[found.python], profile_event(profile, 0)->total);
-    const char *how = found.python && in_python >= MIN_PYTHON_PERCENT
+    const char *how = found.python && in_python >= MIN_INTERPRETER_PERCENT
                           ? how_to_see_python(&found, were_asked)
                           : NULL;
     if (how)
         warnings_add(&profile->warnings,
                      "the profile shows Python's interpreter, and not the script's functions; %s",
                      how);
+    else if (found.has_python_names && in_python >= MIN_INTERPRETER_PERCENT)
+        profile_add_note(profile, "Python's functions have almost no cost of their own, since they "
+                                  "call its interpreter; `misscope report --children -S 'py::*'` "
+                                  "ranks them");
+    if (found.interpreted_java_percent >= MIN_INTERPRETER_PERCENT)
+        profile_add_note(profile,
+                         "%.0f%% of %s are in Interpreter, which stands for all the methods that "
+                         "the JVM had not compiled yet; java -Xcomp compiles each before it runs",
+                         found.interpreted_java_percent, profile_event(profile, 0)->name);
     g_free(found.binary_costs);
 }

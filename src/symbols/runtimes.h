@@ -12,5 +12,5 @@ bool runtimes_ask_for_names(bool with_frame_pointers, GError **error);
 bool runtime_lacks_frame_pointers(const char *program);
 
 // Where much of a profile's first event lacks names that a runtime could give, a warning says how
-// to get them.
+// to get them. A note says how to read the names of an interpreter.
 void runtimes_advise(Profile *profile, bool were_asked);

@@ -95,6 +95,7 @@ static const SplitUnit *take_unit(SplitFiles *files, const SplitFile *file, Dwar
         number_or_zero(either(skeleton, DW_AT_addr_base, DW_AT_GNU_addr_base, &attribute)), 1);
     SplitUnit unit = {.view = dwarf_view_open(&bytes, EM_NONE),
                       .entries = bytes.of[SECTION_INFO],
+                      .locations = bytes.of[SECTION_LOCLISTS],
                       .lists = {bytes.of[SECTION_RNGLISTS], bytes.of[SECTION_ADDR], .base = 0}};
     if (!unit.view.dwarf || !find_unit_die(unit.view.dwarf, unit_id(skeleton), &unit.die)) {
         dwarf_view_clear(&unit.view);
@@ -163,20 +164,39 @@ const SplitUnit *split_files_find(SplitFiles *files, Dwarf_Die *skeleton) {
     return NULL;
 }
 
-// In DWARF 5 the attribute is an index into a table of offsets, which follows a header.
-bool split_unit_ranges(const SplitUnit *unit, Dwarf_Die *die, RangeList *list) {
+// In DWARF 5 a list's attribute is an index into a table of offsets, which follows the section's
+// header. The offsets count from the table's start.
+static size_t list_header_bytes(const SplitUnit *unit) {
     enum { SHORT_HEADER_BYTES = 12, LONG_HEADER_BYTES = 20 };
+    return unit->offset_bytes == 4 ? SHORT_HEADER_BYTES : LONG_HEADER_BYTES;
+}
+
+static ByteCursor value_of(const SplitUnit *unit, const Dwarf_Attribute *attribute) {
+    return cursor_after(unit->entries, (uint64_t)(attribute->valp - unit->entries.at), 1);
+}
+
+bool split_unit_ranges(const SplitUnit *unit, Dwarf_Die *die, RangeList *list) {
     Dwarf_Attribute attribute;
     if (!dwarf_attr(die, DW_AT_ranges, &attribute)) return false;
-    ByteCursor value =
-        cursor_after(unit->entries, (uint64_t)(attribute.valp - unit->entries.at), 1);
+    ByteCursor value = value_of(unit, &attribute);
     *list = unit->lists;
     if (attribute.form == DW_FORM_rnglistx) {
-        list->entries = cursor_after(
-            list->entries, unit->offset_bytes == 4 ? SHORT_HEADER_BYTES : LONG_HEADER_BYTES, 1);
+        list->entries = cursor_after(list->entries, list_header_bytes(unit), 1);
         value = cursor_after(list->entries, cursor_varint(&value), unit->offset_bytes);
     }
     list->entries = cursor_after(list->entries, cursor_number(&value, unit->offset_bytes), 1);
     if (value.overran) cursor_overrun(&list->entries);
     return true;
+}
+
+ptrdiff_t split_unit_locations(const SplitUnit *unit, const Dwarf_Attribute *attribute,
+                               Dwarf_Addr *base) {
+    if (attribute->form != DW_FORM_loclistx) return 0;
+    ByteCursor index = value_of(unit, attribute);
+    ByteCursor table = cursor_after(unit->locations, list_header_bytes(unit), 1);
+    ByteCursor entry = cursor_after(table, cursor_varint(&index), unit->offset_bytes);
+    const uint64_t offset = cursor_number(&entry, unit->offset_bytes);
+    if (entry.overran || offset >= cursor_left(&table)) return 0;
+    *base = unit->lists.base;
+    return (ptrdiff_t)(list_header_bytes(unit) + offset);
 }

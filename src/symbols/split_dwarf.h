@@ -19,7 +19,7 @@ typedef struct {
 
     // Private.
     DwarfView view;
-    ByteCursor entries;
+    ByteCursor entries, locations;
     RangeList lists; // from the start of the unit's lists
     uint8_t offset_bytes;
 } SplitUnit;
@@ -30,3 +30,8 @@ const SplitUnit *split_files_find(SplitFiles *files, Dwarf_Die *skeleton);
 
 // The list of an entry's DW_AT_ranges. False if it has no such attribute.
 bool split_unit_ranges(const SplitUnit *unit, Dwarf_Die *die, RangeList *list);
+
+// The offset and the base with which dwarf_getlocations() must start on this attribute. By itself
+// it starts from 0, which is also the answer where it needs no base.
+ptrdiff_t split_unit_locations(const SplitUnit *unit, const Dwarf_Attribute *attribute,
+                               Dwarf_Addr *base);

@@ -6,7 +6,7 @@
 
 typedef enum {
     SYMBOL_NAMED,
-    SYMBOL_STUB,    // only passes a call on: a PLT entry, or the lazy binder
+    SYMBOL_STUB,    // only passes a call on: a PLT entry, the lazy binder, or a runtime's like
     SYMBOL_UNNAMED, // a function that only the unwind tables know
     SYMBOL_GAP,     // all the code from `start` to the next known function; its `end` is not set
 } SymbolKind;

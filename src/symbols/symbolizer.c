@@ -5,6 +5,7 @@
 #include "profile/builder.h"
 #include "symbols/address_search.h"
 #include "symbols/jit_names.h"
+#include "symbols/stray_lines.h"
 
 #include <string.h>
 
@@ -27,6 +28,7 @@ struct Symbolizer {
     GHashTable *inlined;   // functions, by SourceScope
     GHashTable *files;     // by DebugInfo's pointer to the path
     GHashTable *starts;    // by Symbol: not an id, but the offsets of its instructions
+    GHashTable *lead_ins;  // by Symbol, for those with stray lines
     GHashTable *dumped;    // a set of the Symbols whose code was offered from a jitdump file
     GArray *offered;       // OfferedCode
     GPtrArray *code_files; // the keys of `binaries`, in their order
@@ -44,6 +46,7 @@ Symbolizer *symbolizer_new(Profile *profile, const char *architecture) {
         .inlined = g_hash_table_new(NULL, NULL),
         .files = g_hash_table_new(NULL, NULL),
         .starts = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+        .lead_ins = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)lead_ins_free),
         .dumped = g_hash_table_new(NULL, NULL),
         .offered = g_array_new(FALSE, FALSE, sizeof(OfferedCode)),
         .code_files = g_ptr_array_new(),
@@ -66,6 +69,7 @@ void symbolizer_free(Symbolizer *symbolizer) {
     g_hash_table_unref(symbolizer->inlined);
     g_hash_table_unref(symbolizer->files);
     g_hash_table_unref(symbolizer->starts);
+    g_hash_table_unref(symbolizer->lead_ins);
     g_hash_table_unref(symbolizer->dumped);
     g_array_unref(symbolizer->offered);
     g_ptr_array_unref(symbolizer->code_files);
@@ -133,15 +137,37 @@ static const SourceScope *scope_at(const Symbolizer *symbolizer, DebugInfo *info
     return symbolizer->only_lines ? NULL : debug_info_scope(info, address);
 }
 
+static const uint8_t *whole_code(const CodeFile *file, const Symbol *symbol) {
+    if (symbol->kind == SYMBOL_GAP || symbol->end - symbol->start > MAX_WHOLE_FUNCTION_BYTES)
+        return NULL;
+    return code_file_bytes(file, symbol->start, symbol->end);
+}
+
+// A better line for a stray instruction (stray_lines.h), or else the one that it has.
+static SourceLine mend_stray_line(Symbolizer *symbolizer, CodeFile *file, const Symbol *symbol,
+                                  uint64_t address, SourceLine line) {
+    LeadIns *lead_ins = g_hash_table_lookup(symbolizer->lead_ins, symbol);
+    if (!lead_ins) {
+        const uint8_t *code = whole_code(file, symbol);
+        Disassembler *disassemble =
+            code ? disassembler_for(code_file_architecture(file) ?: "") : NULL;
+        if (!disassemble) return line;
+        lead_ins = lead_ins_new(symbol, code, disassemble);
+        g_hash_table_insert(symbolizer->lead_ins, (void *)symbol, lead_ins);
+    }
+    SourceLine better = lead_ins_line(lead_ins, code_file_symbol_debug_info(file, symbol), address);
+    return better.file ? better : line;
+}
+
 // `next` gets the address of the next row of the line table.
 static uint32_t add_instruction(Symbolizer *symbolizer, CodeFile *file, const Symbol *symbol,
                                 uint32_t function, uint64_t address, uint64_t *next) {
     DebugInfo *info = code_file_symbol_debug_info(file, symbol);
     ProfileInstruction instruction = {symbolizer->merges_by_line ? 0 : address, function, 0};
     SourceLine line = info ? debug_info_line(info, address, next) : (SourceLine){0};
-    if (line.file)
-        instruction.location =
-            location_id(symbolizer, file, function, scope_at(symbolizer, info, address), line);
+    const SourceScope *scope = line.file ? scope_at(symbolizer, info, address) : NULL;
+    if (line_is_stray(line, scope)) line = mend_stray_line(symbolizer, file, symbol, address, line);
+    if (line.file) instruction.location = location_id(symbolizer, file, function, scope, line);
     return profile_add_instruction(symbolizer->profile, &instruction);
 }
 
@@ -154,12 +180,6 @@ static SourceLine definition_of(const Symbolizer *symbolizer, CodeFile *file,
     if (scope && scope->definition.file) return scope->definition;
     uint64_t next;
     return debug_info_line(info, symbol->start, &next);
-}
-
-static const uint8_t *whole_code(const CodeFile *file, const Symbol *symbol) {
-    if (symbol->kind == SYMBOL_GAP || symbol->end - symbol->start > MAX_WHOLE_FUNCTION_BYTES)
-        return NULL;
-    return code_file_bytes(file, symbol->start, symbol->end);
 }
 
 // Every version of a function, in every process, is one function with the address of the first.

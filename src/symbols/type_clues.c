@@ -10,6 +10,7 @@ enum {
 
 typedef struct {
     const ValueFlow *flow;
+    DebugInfo *info;
     GHashTable *clues;
     Dwarf_Op *frame_base; // NULL unless it is one operation
     bool starts_function;
@@ -140,20 +141,22 @@ static void take_variable(Search *search, Dwarf_Die *variable, Dwarf_Die *scope)
     if (!dwarf_attr(variable, DW_AT_location, &location) || !data_type_of(variable, &piece.type) ||
         dwarf_tag(&piece.type.die) == DW_TAG_base_type)
         return;
-    Dwarf_Addr base, start, end;
+    Dwarf_Addr base = 0, start, end;
     Dwarf_Op *ops;
-    for (ptrdiff_t at = 0; (at = dwarf_getlocations(&location, at, &base, &start, &end, &ops,
-                                                    &piece.op_count)) > 0;) {
+    for (ptrdiff_t at = dwarf_info_first_location(search->info, &location, &base);
+         (at = dwarf_getlocations(&location, at, &base, &start, &end, &ops, &piece.op_count)) >
+         0;) {
         piece.ops = ops;
         if (end != (Dwarf_Addr)-1) {
             take_location(search, piece, start, end);
             continue;
         }
         // It has one location in all of its scope.
-        Dwarf_Addr scope_base;
-        for (ptrdiff_t range = 0;
-             (range = dwarf_ranges(scope, range, &scope_base, &start, &end)) > 0;)
-            take_location(search, piece, start, end);
+        g_autoptr(GArray) ranges = dwarf_info_ranges(search->info, scope);
+        for (guint i = 0; i < ranges->len; i++) {
+            const CodeRange *range = &g_array_index(ranges, CodeRange, i);
+            take_location(search, piece, range->start, range->end);
+        }
     }
 }
 
@@ -171,7 +174,7 @@ static void take_scope(Search *search, Dwarf_Die *scope, Dwarf_Die *with_ranges,
     } while (dwarf_siblingof(&die, &die) == 0);
 }
 
-static void take_instruction(Search *search, DebugInfo *info, uint32_t at) {
+static void take_instruction(Search *search, uint32_t at) {
     const FlowInstruction *own = value_flow_at(search->flow, at);
     const AddressStep *step = &own->step;
     if (!own->is_reached) return;
@@ -182,7 +185,7 @@ static void take_instruction(Search *search, DebugInfo *info, uint32_t at) {
     DataType returned;
     TypeClue clue = {CLUE_POINTER, .first = at, .end = at};
     if (step->branch != BRANCH_CALL || at + 1 == search->flow->instructions->len ||
-        own[1].starts_block || !dwarf_info_function(info, step->target, &callee) ||
+        own[1].starts_block || !dwarf_info_function(search->info, step->target, &callee) ||
         !data_type_of(&callee, &returned) || returned.size_bytes != POINTER_BYTES ||
         data_type_has_fields(&returned) || !data_type_pointee(&returned, 0, &clue.type))
         return;
@@ -192,7 +195,8 @@ static void take_instruction(Search *search, DebugInfo *info, uint32_t at) {
 
 GHashTable *type_clues_find(const ValueFlow *flow, DebugInfo *info, Dwarf_Die *function,
                             bool starts_function) {
-    Search search = {flow, g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+    Search search = {flow, info,
+                     g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
                      .starts_function = starts_function};
     Dwarf_Attribute attribute;
     size_t count;
@@ -201,6 +205,6 @@ GHashTable *type_clues_find(const ValueFlow *flow, DebugInfo *info, Dwarf_Die *f
         count != 1)
         search.frame_base = NULL;
     take_scope(&search, function, function, 0);
-    for (uint32_t at = 0; at < flow->instructions->len; at++) take_instruction(&search, info, at);
+    for (uint32_t at = 0; at < flow->instructions->len; at++) take_instruction(&search, at);
     return search.clues;
 }

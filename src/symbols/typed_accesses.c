@@ -20,6 +20,7 @@ typedef struct {
 } Pointee;
 
 struct TypedFunction {
+    DebugInfo *info;
     ValueFlow *flow;
     GHashTable *clues;
     GlobalTypes *globals;
@@ -67,10 +68,12 @@ TypedFunction *typed_function_new(CodeFile *file, const Symbol *symbol) {
     uint64_t start, end;
     code_file_extent(file, &start, &end);
     TypedFunction *function = g_new(TypedFunction, 1);
-    *function =
-        (TypedFunction){flow, type_clues_find(flow, info, &die, !strstr(symbol->name, ".cold")),
-                        global_types_new(&die), g_new0(Pointee, flow->instructions->len),
-                        start >= LOWEST_FIXED_ADDRESS};
+    *function = (TypedFunction){info,
+                                flow,
+                                type_clues_find(flow, info, &die, !strstr(symbol->name, ".cold")),
+                                global_types_new(&die),
+                                g_new0(Pointee, flow->instructions->len),
+                                start >= LOWEST_FIXED_ADDRESS};
     return function;
 }
 
@@ -254,7 +257,7 @@ bool typed_function_access(TypedFunction *function, uint64_t address, uint64_t s
     if (own->address != address || !own->is_reached || !own->step.access_bytes ||
         !find_place(function, at, stride_bytes, 0, &answer))
         return false;
-    *access = (TypedAccess){answer.place, own->step.access_bytes, own->step.writes};
+    *access = (TypedAccess){answer.place, own->step.access_bytes, own->step.writes, function->info};
     // Objects do not overlap, and the elements of an array are a whole number of them apart.
     const uint64_t size = answer.place.type.size_bytes;
     if (stride_bytes && (stride_bytes < size || (answer.is_indexed && stride_bytes % size)))

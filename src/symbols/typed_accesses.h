@@ -21,6 +21,7 @@ typedef struct {
     DataPlace place; // of its first byte
     uint32_t size_bytes;
     bool writes;
+    DebugInfo *info; // that has its type
 } TypedAccess;
 
 // For the instruction at this address. `stride_bytes` is the distance that was seen between its

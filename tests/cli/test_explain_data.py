@@ -28,12 +28,16 @@ ACCESSED_FIELDS = """
 
 
 @slow
-@pytest.mark.parametrize("command", ["g++ -O2", "clang++ -O2", "g++ -O0", "clang++ -O2 -gdwarf-4 -fno-pic -no-pie"])
+@pytest.mark.parametrize(
+    "command",
+    ["g++ -O2", "clang++ -O2", "g++ -O0", "clang++ -O2 -gdwarf-4 -fno-pic -no-pie"]
+    + ["g++ -O2 -gsplit-dwarf", "clang++ -O2 -gsplit-dwarf", "g++ -O2 -gsplit-dwarf -gdwarf-4"],
+)
 def test_each_way_through_memory_gets_its_type_and_fields(misscope, tmp_path, command):
     if not shutil.which(compiler := command.split()[0]):
         pytest.skip(f"{compiler} is absent")
     program, profile = tmp_path / "program", tmp_path / "profile"
-    subprocess.run([*command.split(), "-g", TYPES, "-o", program], check=True)
+    subprocess.run([*command.split(), "-g", TYPES, "-o", program], check=True, cwd=tmp_path)
     assert misscope("record", "--cpu-model", "generic", "-o", profile, program).returncode == 0
     found = defaultdict(lambda: defaultdict(set))
     with closing(sqlite3.connect(profile)) as database:

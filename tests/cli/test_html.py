@@ -13,6 +13,7 @@ from sample_profile import HELPER, edit, sample  # noqa: F401
 from web_browser import DOWN, ENTER, ESCAPE, RIGHT, TAB, UP
 from web_browser import browser, chromium, each_browser, firefox  # noqa: F401
 
+FIXES = "tests/cli/programs/tried_fixes.c"
 NAMES = "#functions td.name"
 SHORT_HELPER = "ns::helper"
 
@@ -231,7 +232,7 @@ def test_text_stays_text(show, browser, sample):
     show(sample)
     assert browser.driver.title == f"{shown} · misscope"
     for selector in ("h1", "#notes p", NAMES, "#listing-title", ".line .text", "#calls .function"):
-        assert browser.texts(selector)[0] == shown
+        assert browser.texts(selector)[0].split("@0x")[0] == shown  # all the functions are namesakes
     browser.select("#event", shown)
     assert browser.text("#functions-status").endswith(f"100.00% of {shown}.")
     assert browser.script("return document.images.length") == 0
@@ -399,6 +400,65 @@ def test_cold_lines_of_a_long_function_unfold(show, browser, tmp_path):
     ]
     browser.click(".fold button")
     assert [row[2] for row in code(browser, ".line")] == [str(line) for line in range(1, 705)]
+    browser.click(".fold button")
+    browser.reload()
+    assert len(code(browser, ".line")) == 1000 and marked(browser) == ("long", "705")
+    browser.back()
+    assert [row[3] for row in code(browser, ".fold")] == ["Show 296 colder lines"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("width", [1280, 390])
+def test_a_long_name_loses_its_outer_scopes_first(show, browser, tmp_path, width):
+    scopes = "::".join(f"namespace_{number}" for number in range(20))
+    names = [f"{scopes}::Lexer::scan", f"{scopes}::Lexer::get"]
+    calls = f"fn={names[0]}\n1 1\ncfn={names[1]}\ncalls=1 1\n1 1\nfn={names[1]}\n1 1\n"
+    (tmp_path / "long.out").write_text(f"events: Ir\n{calls}")
+    show(tmp_path / "long.out", width=width, fragment="#calls=callees")
+    assert [re.sub(r"^…(namespace_\d+::)*", "", text) for text in browser.texts(".frame")] == ["all", "Lexer::scan", "Lexer::get"]
+    is_whole = "e.getBoundingClientRect().right <= e.closest('td, h2').getBoundingClientRect().right + 1 && e.scrollWidth <= e.clientWidth"
+    for place in "#functions", "#calls", "#listing-title":
+        assert set(browser.each(f"{place} .own", is_whole)) == {True}
+
+
+@pytest.mark.simulator
+@pytest.mark.slow
+def test_a_finding_has_its_fields_and_gain_above_where_the_time_goes(show, browser, record, compile_program):
+    profile = record(compile_program(FIXES, "-O2"), "scan", 50000, "none", 30)
+    finding = next(each for each in profile.view("explain")["findings"] if each["kind"] == "low-line-use")
+    show(profile.path)
+    browser.click(".finding .kind", "low-line-use")
+    (body,) = browser.texts(".finding .body")
+    assert "`price` and `qty`, 16 of `Order`'s 224 bytes" in body
+    gains = re.search(r"At most ([\d.]+)x faster; the change gives an estimated ([\d.]+)x", body).groups()
+    assert [float(gain) for gain in gains] == pytest.approx([finding["max_speedup"], finding["predicted_speedup"]], abs=0.06)
+    parts = browser.each(".top-down > *", "[e.title, 100 * e.offsetWidth / e.parentNode.offsetWidth]")
+    assert sum(width for _, width in parts) == pytest.approx(100, abs=1.5)
+    for title, width in parts:
+        assert float(re.search(r"(\d+)%", title)[1]) == pytest.approx(width, abs=1)
+    assert {"work", "data", "kernel"} <= {title.split()[0] for title, _ in parts}
+
+
+@pytest.mark.simulator
+@pytest.mark.slow
+def test_two_profiles_have_the_source_of_what_changed(write_page, browser, record, compile_program, tmp_path):
+    lines = ["int main(void) {", '    asm("nop");', '    asm("nop; nop");', "    return 0;", "}"]
+    edited = ["// new", *lines[:2], '    asm(".rept 900; nop; .endr");', *lines[3:]]
+    for name, text in ("old", lines), ("new", edited):
+        record(compile_program("app.c", "-O0", text="\n".join(text)), options=["-e", "instructions"]).path.rename(tmp_path / name)
+    browser.open(write_page("diff", "old", "new"))
+    browser.click(NAMES, "main")
+    assert [(row[0], row[1], row[4], row[5]) for row in browser.cells("#source tbody tr:not(.file)")] == [
+        ("", "", "1", edited[0]),
+        ("", "", "2", edited[1]),
+        ("", "", "3", edited[2]),
+        ("−2", "gone", "old", lines[2]),
+        ("+900", "new", "4", edited[3]),
+        ("", "", "5", edited[4]),
+        ("", "", "6", edited[5]),
+    ]
+    browser.press("s")
+    assert [row[0] for row in browser.cells("#lines tbody tr")] == ["+900", "−2"] and not browser.texts("#source")
 
 
 def test_differential_flame_graph(write_page, each_browser, tmp_path):

@@ -3,7 +3,7 @@
 import subprocess
 
 import pytest
-from recording import Recording
+from recording import Recording, record  # noqa: F401
 from tmux_terminal import terminal  # noqa: F401
 
 pytestmark = pytest.mark.simulator
@@ -136,3 +136,17 @@ def test_the_browser_steps_into_one_call_and_finds_inlined_functions(run, termin
     terminal.expect("at app.cc:6", "70,000 instructions", "lib.h:5")
     terminal.press("q", "q", "/", *"fill", "Enter")
     terminal.expect("Only inlined functions match", "140,000")
+
+
+@pytest.mark.slow
+def test_code_without_a_line_does_not_take_that_of_a_header(record, compile_program):  # noqa: F811
+    """The assembler's directives do what GCC does to a switch's test of its range."""
+    program = """
+        int main(void) {
+            asm("jmp 1f");
+            asm(".file 2 \\"/usr/include/far.h\\"\\n .loc 2 77\\n ret\\n 1: .rept 50; inc %eax; .endr");
+            return 0;
+        }"""
+    profile = record(compile_program("stray.c", "-O0", text=program), options=INSTRUCTIONS)
+    hottest = profile.rows("-S", "main", "--sort", "line")[0]
+    assert (hottest["file"].endswith("/stray.c"), hottest["line"], hottest["self"]) == (True, 3, 1 + 50)

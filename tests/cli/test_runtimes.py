@@ -168,6 +168,7 @@ def test_java(either, tmp_path):
     churn = "Hot.churn(int, java.lang.String[])"
     assert [row["symbol"] for row in profile.rows() if "churn" in row["symbol"]] == [churn]
     assert ("Hot.drive()", churn) in calls_of(profile)
+    assert not [call for call in calls_of(profile) if "I2C" in call[0] and call[1].startswith("Hot.")]
     assert [("Hot.mix(int)", "Hot.java", 2), (churn, "Hot.java", 5)] in recorded_chains(profile, "[JIT]").values()
     assert warnings_of(profile) == ""
     assert_left_nothing(profile, tmp_path, "Hot.java", "Hot.class")
@@ -198,6 +199,7 @@ def test_python(either, tmp_path):
     both = rows["in_parent"]["children"] + rows["in_child"]["children"]
     assert rows["churn"]["children"] == pytest.approx(both, rel=0.05) and rows["in_child"]["children"] > both / 5
     assert warnings_of(profile) == ""
+    assert "report --children -S 'py::*'" in profile.misscope("report", "-i", profile.path).stdout
     assert_left_nothing(profile, tmp_path, "hot.py")
 
 

@@ -247,6 +247,11 @@ def test_the_page_gives_the_range_that_is_chosen(by_instructions, misscope, brow
     browser.find(".timeline svg").send_keys(right, right, shift, right)
     part = by_instructions.view("report", "-e", MISSES, "--time", f"{listed[1]['time']},{listed[2]['time']}")
     assert browser.text(".timeline-readout").startswith(f"--time {part['time']} {part['total']:,} {MISSES}")
+    browser.reload()
+    assert browser.view()["time"] == part["time"] and len(browser.texts(".timeline .bar:not(.faded)")) == 2
+    for _ in range(3):
+        browser.back()
+    assert not browser.texts(".timeline .faded")
 
 
 @pytest.mark.slow

@@ -1,4 +1,5 @@
 #include "base/distinct_names.h"
+#include "base/name_scopes.h"
 #include "base/short_name.h"
 
 #define STRING "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >"
@@ -96,6 +97,31 @@ static void test_digest_is_the_last_resort(void) {
     g_assert_false(short_name_matches(second, shown));
 }
 
+static void test_scopes(void) {
+    static const char *const cases[] = {"a::|B<c::D>::|f(e::G)",
+                                        "std::|operator<<",
+                                        "a::|f::{lambda#1}",
+                                        "<a::B as Debug>::|fmt",
+                                        "a::|f.isra.0",
+                                        "print.constprop.0",
+                                        "go/|token.|(*File).|Line",
+                                        "main.|run.func1",
+                                        "main.|partition",
+                                        "java.|util.|List.|add(java.lang.Object)",
+                                        "helper@a.c",
+                                        "libc.so.6+0x4a30",
+                                        "JS:parse /app/main.js:1:2",
+                                        "py::parse:/app/main.py",
+                                        "[light paths]"};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_auto(GStrv) parts = g_strsplit(cases[i], "|", -1);
+        for (char **part = parts; *part; part++) {
+            g_autofree char *rest = g_strjoinv("", part);
+            g_assert_cmpuint(name_scope_length(rest), ==, part[1] ? strlen(*part) : 0);
+        }
+    }
+}
+
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/short-name/c++", test_cxx);
@@ -103,5 +129,6 @@ int main(int argc, char **argv) {
     g_test_add_func("/short-name/others", test_other_names_stay);
     g_test_add_func("/short-name/distinct", test_only_what_differs_is_kept);
     g_test_add_func("/short-name/digest", test_digest_is_the_last_resort);
+    g_test_add_func("/short-name/scopes", test_scopes);
     return g_test_run();
 }

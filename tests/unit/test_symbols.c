@@ -1,5 +1,6 @@
 // Looks up this test's own code, whose names and lines it knows.
 #include "profile/builder.h"
+#include "symbols/ownership.h"
 #include "symbols/perf_map.h"
 #include "symbols/symbolizer.h"
 
@@ -156,11 +157,33 @@ static void test_perf_map(void) {
     g_unlink(path);
 }
 
+static void test_whose_source(void) {
+    static const char *const system[] = {"/usr/share/go-1.19/src/sync/mutex.go",
+                                         "/home/a/sdk/go1.22.1/src/runtime/memmove_amd64.s",
+                                         "/usr/local/go/src/sort/sort.go",
+                                         "internal/sync/mutex.go",
+                                         "/home/a/go/pkg/mod/example.org/yaml@v1.2.3/parse.go",
+                                         "java/lang/String.java",
+                                         "/opt/llvm/lib/clang/17/include/avxintrin.h",
+                                         "/home/a/.conan2/p/fmt/p/include/fmt/core.h"};
+    static const char *const users[] = {"/home/a/go/src/app/main.go",
+                                        "/home/a/app/src/net/dial.go",
+                                        "example.org/app/sort/sort.go",
+                                        "/home/a/app/internal/parse.go",
+                                        "sort.go",
+                                        "io/read.c",
+                                        "org/app/Main.java",
+                                        "/home/a/java/Main.java"};
+    for (size_t i = 0; i < G_N_ELEMENTS(system); i++) g_assert_true(source_is_system(system[i]));
+    for (size_t i = 0; i < G_N_ELEMENTS(users); i++) g_assert_false(source_is_system(users[i]));
+}
+
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/symbols/inline-chain", test_inline_chain);
     g_test_add_func("/symbols/files-that-change", test_files_that_change);
     g_test_add_func("/symbols/names", test_names);
     g_test_add_func("/symbols/perf-map", test_perf_map);
+    g_test_add_func("/symbols/whose-source", test_whose_source);
     return g_test_run();
 }

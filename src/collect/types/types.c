@@ -65,20 +65,20 @@ static TypedFunction *open_function(const Profile *profile, CodeMap *code, uint3
 }
 
 // `known` has the ids of the types that were added before, by their entries.
-static uint32_t add_type(Profile *profile, GHashTable *known, DataType type) {
+static uint32_t add_type(Profile *profile, GHashTable *known, DebugInfo *info, DataType type) {
     uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(known, type.die.addr));
     if (id) return id;
     g_autofree char *name = data_type_name(&type);
     int line = 0;
     dwarf_decl_line(&type.die, &line);
-    const char *file = dwarf_decl_file(&type.die);
+    const char *file = dwarf_info_declaring_file(info, &type.die);
     g_autofree char *path =
         file && g_path_is_absolute(file) ? g_canonicalize_filename(file, "/") : g_strdup(file);
     const uint32_t new_id = profile->types.count;
     id = profile_add_type(profile, &(ProfileType){name, (uint32_t)type.size_bytes,
                                                   profile_add_file(profile, path), (uint32_t)line});
     g_hash_table_insert(known, type.die.addr, GUINT_TO_POINTER(id));
-    g_autoptr(GArray) fields = data_type_fields(&type);
+    g_autoptr(GArray) fields = data_type_fields(info, &type);
     for (guint i = 0; id == new_id && i < fields->len; i++) {
         const DataField *field = &g_array_index(fields, DataField, i);
         profile_add_field(profile,
@@ -123,9 +123,10 @@ static void fill_profile(void *code, ProfileFiller *filler) {
             access.place.type.size_bytes > UINT32_MAX)
             continue;
         profile_add_typed_access(
-            profile, &(ProfileTypedAccess){id, add_type(profile, types, access.place.type),
-                                           (uint32_t)access.place.offset, access.size_bytes,
-                                           access.writes, access.place.array});
+            profile,
+            &(ProfileTypedAccess){id, add_type(profile, types, access.info, access.place.type),
+                                  (uint32_t)access.place.offset, access.size_bytes, access.writes,
+                                  access.place.array});
     }
 }
 

@@ -1,7 +1,8 @@
 // Two profiles compared, from the parts that diff_page.c writes.
 //
-// The view has the `event`, the `function` whose lines are listed, and in `width` the run that sizes
-// the frames. By default both do, so that code which is new and code which is gone both show.
+// The view has the `event`, and the `function` whose source is shown, or with `show` as "changes" only
+// its lines that changed. In `width` is the run that sizes the frames. By default both do, so that
+// code which is new and code which is gone both show.
 
 const SIDE_NAMES = ["Old", "New"];
 // A change of this share of a frame's cost has the deepest colour.
@@ -23,6 +24,14 @@ function formatRatio({costs, ran = [true, true]}, decimals = 1) {
   const change = changeOf({costs});
   return signOf(change) + formatShare(sizeOf(change), before, decimals);
 }
+
+// Its bar is of the `largest` change.
+function changeCell(row, largest) {
+  const style = {"--share": `${100 * share(sizeOf(changeOf(row)), largest)}%`};
+  return element(`td.number.heat${toneOf(changeOf(row))}`, {style}, formatChange(changeOf(row)));
+}
+
+const ratioCell = (row) => element(`td.number${toneOf(changeOf(row))}`, {}, formatRatio(row));
 
 class DiffFlame extends FlameGraph {
   constructor(diff) {
@@ -57,7 +66,7 @@ class DiffFlame extends FlameGraph {
   }
 
   describe(frame) {
-    return frame.caller ? this.diff.describe(frame.id) : {name: "all", short: "all"};
+    return frame.caller ? this.diff.describe(frame.id) : describeName("all", ["all"]);
   }
 
   paint(frame, node) {
@@ -105,7 +114,10 @@ class Diff {
     this.functions = new SortedTable("functions", choose);
     this.lines = new SortedTable("lines", choose);
     byId("functions-pane").append(this.functions.node);
-    byId("lines-pane").append(this.lines.node);
+    this.source = new DiffSource();
+    byId("lines-pane").append(this.lines.node, this.source.node);
+    const otherShow = () => ({show: currentView().show ? null : "changes"});
+    byId("show-source").onclick = () => go(otherShow());
     byId("all-lines").onclick = () => go({function: null});
     byId("width").onchange = ({target}) => go({width: target.value, match: null});
     fill(
@@ -117,13 +129,17 @@ class Diff {
     setUpShortcuts([
       ["1", "The functions", {1: () => goToPane(byId("functions-pane"))}],
       ["2", "The lines", {2: () => goToPane(byId("lines-pane"))}],
+      [
+        "s",
+        "The function's source, or its changes",
+        {s: () => goToPane(byId("lines-pane"), otherShow())},
+      ],
       ...this.flame.shortcuts,
     ]);
   }
 
   describe(id) {
-    const [name, short] = this.names[id];
-    return {name: name || "[unknown]", short: short || "[unknown]"};
+    return describeName(...this.names[id]);
   }
 
   tile(event) {
@@ -175,22 +191,25 @@ class Diff {
     );
   }
 
-  showTables(view, {functions, lines}) {
+  showTables(view, {functions, lines, sources}) {
     const name = (row) => this.describe(row.function);
     if (this.isNewTable(functions, view["functions-sort"])) {
       const column = nameColumn(
         "Function",
         (row) => name(row).name,
-        (row) => name(row).short,
+        (row) => nameNode(name(row)),
       );
       this.showTable(view, this.functions, functions, column);
     }
     this.functions.mark((row) => row.function === this.function);
     const isAll = this.function === undefined;
     byId("all-lines").hidden = isAll;
-    byId("lines-title").textContent = isAll
-      ? "Lines"
-      : `Lines of ${this.describe(this.function).short}`;
+    const title = isAll ? ["Lines"] : ["Lines of ", nameNode(this.describe(this.function))];
+    fill(byId("lines-title"), title);
+    const source = view.show ? undefined : sources[this.function];
+    Object.assign(byId("show-source"), {hidden: !sources[this.function], ariaPressed: !view.show});
+    this.lines.node.hidden = Boolean(source);
+    this.source.show(source);
     const rows = lines.rows.filter((row) => isAll || row.function === this.function);
     const column = nameColumn(
       "Line",
@@ -208,19 +227,12 @@ class Diff {
     const change = {
       title: "Change",
       count: (row) => sizeOf(changeOf(row)),
-      cell: (row) => {
-        const style = {"--share": `${100 * share(sizeOf(changeOf(row)), largest)}%`};
-        return element(
-          `td.number.heat${toneOf(changeOf(row))}`,
-          {style},
-          formatChange(changeOf(row)),
-        );
-      },
+      cell: (row) => changeCell(row, largest),
     };
     const ratio = {
       title: "By",
       count: (row) => Math.round(1e6 * share(row.costs[1], sumCounts(row.costs))),
-      cell: (row) => element(`td.number${toneOf(changeOf(row))}`, {}, formatRatio(row)),
+      cell: ratioCell,
     };
     const [before, after] = SIDE_NAMES.map((title, i) => countColumn(title, (row) => row.costs[i]));
     const columns = [change, ratio, extraColumn(before), extraColumn(after), nameColumn];

@@ -2,22 +2,23 @@
 //
 //   summary   {sides, events, names: {function: [name, short]}}
 //   flame-N   the two call trees of event N (flame_frames.h)
-//   rows-N    {functions, lines}, each {rows, leftOut}. A row is {function, costs, ran}, and that
-//   of
-//             a line also has {place, text}
+//   rows-N    {functions, lines}, each {rows, leftOut}, and {sources}. A row is {function, costs,
+//             ran}, and that of a line also has {place, text}. A source is as in diff_source.h, by
+//             its function
 
 #include "view/html/diff_page.h"
 
 #include "base/distinct_names.h"
 #include "base/numbers.h"
 #include "view/common/profile_words.h"
+#include "view/html/diff_source.h"
 #include "view/html/flame_frames.h"
 #include "view/html/page.h"
 
 #include <string.h>
 
 enum { OLD, NEW, SIDES };
-enum { CHOSEN_FRAMES = 40000, OTHER_FRAMES = 10000, MAX_ROWS = 2000 };
+enum { CHOSEN_FRAMES = 40000, OTHER_FRAMES = 10000, MAX_ROWS = 2000, MAX_SOURCES = 100 };
 
 static const char *const usual_events[] = {"cycles", "instructions", "branch-misses",
                                            "L1-dcache-load-misses", "cache-misses"};
@@ -83,13 +84,13 @@ static json_t *row_json(DiffPage *page, const DiffRow *row, SortKeys keys) {
     return object;
 }
 
-// The rows that changed most. `total` gets the sum of all.
-static json_t *rows_json(DiffPage *page, SortKeys keys, DiffRow *total, GError **error) {
-    g_autoptr(GArray) rows =
-        diff_profiles((DiffSide){page->profiles[OLD], &page->selections[OLD]},
-                      (DiffSide){page->profiles[NEW], &page->selections[NEW]}, keys, error);
-    if (!rows) return NULL;
-    *total = diff_total(rows);
+static GArray *diff_rows(DiffPage *page, SortKeys keys, GError **error) {
+    return diff_profiles((DiffSide){page->profiles[OLD], &page->selections[OLD]},
+                         (DiffSide){page->profiles[NEW], &page->selections[NEW]}, keys, error);
+}
+
+// The rows that changed most.
+static json_t *rows_json(DiffPage *page, const GArray *rows, SortKeys keys) {
     json_t *kept = json_array();
     guint left_out = 0;
     for (guint i = 0; i < rows->len; i++) {
@@ -103,17 +104,33 @@ static json_t *rows_json(DiffPage *page, SortKeys keys, DiffRow *total, GError *
     return json_pack("{so so}", "rows", kept, "leftOut", page_count(left_out));
 }
 
+static json_t *sources_json(DiffPage *page, const GArray *functions, const GArray *lines) {
+    SourceTexts texts;
+    source_texts_init(&texts, page->profiles[NEW]);
+    json_t *sources = json_object();
+    for (guint i = 0; i < MIN(functions->len, MAX_SOURCES); i++) {
+        const DiffRow *row = &g_array_index(functions, DiffRow, i);
+        json_t *source = row->symbol ? diff_source_json(lines, row->symbol, &texts) : NULL;
+        if (source) page_set_numbered(sources, number_of_name(page, row->symbol), source);
+    }
+    source_texts_clear(&texts);
+    return sources;
+}
+
 static bool add_event(DiffPage *page, GError **error) {
     const size_t number = json_array_size(page->events);
     json_t *flame = flame_json(page, number ? OTHER_FRAMES : CHOSEN_FRAMES, error);
     if (!flame) return false;
     page_add_numbered_data(page->data, "flame", number, flame);
-    DiffRow total;
-    json_auto_t *functions = rows_json(page, KEY_SYMBOL, &total, error);
-    json_t *lines = functions ? rows_json(page, KEY_SYMBOL | KEY_LINE, &total, error) : NULL;
+    const SortKeys by_line = KEY_SYMBOL | KEY_LINE;
+    g_autoptr(GArray) functions = diff_rows(page, KEY_SYMBOL, error);
+    g_autoptr(GArray) lines = functions ? diff_rows(page, by_line, error) : NULL;
     if (!lines) return false;
-    page_add_numbered_data(page->data, "rows", number,
-                           json_pack("{sO so}", "functions", functions, "lines", lines));
+    const DiffRow total = diff_total(lines);
+    json_t *rows = json_pack("{so}", "functions", rows_json(page, functions, KEY_SYMBOL));
+    json_object_set_new(rows, "lines", rows_json(page, lines, by_line));
+    json_object_set_new(rows, "sources", sources_json(page, functions, lines));
+    page_add_numbered_data(page->data, "rows", number, rows);
     g_autoptr(GPtrArray) caveats =
         diff_caveats((DiffSide){page->profiles[OLD], &page->selections[OLD]},
                      (DiffSide){page->profiles[NEW], &page->selections[NEW]});
@@ -155,7 +172,8 @@ static json_t *names_json(const DiffPage *page) {
         const char *name = page->names->pdata[number];
         const char *shown =
             page->profiles[NEW]->shows_full_names ? name : distinct_names_get(distinct, name);
-        page_set_numbered(names, number, json_pack("[oo]", page_text(name), page_text(shown)));
+        page_set_numbered(names, number,
+                          json_pack("[oo]", page_text(name), page_function_name(shown)));
     }
     return names;
 }

@@ -2,13 +2,14 @@
 #include "view/html/page.h"
 
 #include "base/json.h"
+#include "base/name_scopes.h"
 #include "base/text.h"
 
 #include <inttypes.h>
 #include <stdbool.h>
 #include <zlib.h>
 
-enum { MAX_TEXT_CHARACTERS = 2000, SHA256_BYTES = 32 };
+enum { MAX_TEXT_CHARACTERS = 2000, MAX_NAME_SCOPES = 32, SHA256_BYTES = 32 };
 
 // In the order of their names.
 static const struct {
@@ -88,6 +89,16 @@ json_t *page_text(const char *untrusted) {
     if (g_utf8_strlen(text, -1) <= MAX_TEXT_CHARACTERS) return json_string(text);
     *g_utf8_offset_to_pointer(text, MAX_TEXT_CHARACTERS) = '\0';
     return json_sprintf("%s…", text);
+}
+
+json_t *page_function_name(const char *untrusted) {
+    json_t *parts = json_array();
+    for (size_t length;
+         json_array_size(parts) < MAX_NAME_SCOPES && (length = name_scope_length(untrusted));
+         untrusted += length)
+        json_array_append_new(parts, page_owned_text(g_strndup(untrusted, length)));
+    json_array_append_new(parts, page_text(untrusted));
+    return parts;
 }
 
 json_t *page_owned_text(char *untrusted) {

@@ -35,3 +35,6 @@ void page_set_numbered(json_t *object, uint32_t number, json_t *value);
 
 // The profile's warnings and notes, which every page of it shows.
 json_t *page_profile_notes(const Profile *profile);
+
+// A function's name as page_names.js takes it: an array of its scopes, and then the rest.
+json_t *page_function_name(const char *untrusted);

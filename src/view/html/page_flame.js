@@ -5,7 +5,7 @@
 //
 // A page extends the class with:
 //
-//   describe(frame)     {name, short}
+//   describe(frame)     {name, short, parts}, as in page_names.js
 //   paint(frame, node)  gives a frame's node its colour
 //   status(frame)       nodes that say what the frame cost
 //   matchedCost(frames) a text on what these cost together
@@ -14,6 +14,7 @@
 const FRAME_HEIGHT_PX = 18;
 const MIN_FRAME_PX = 2;
 const MIN_LABEL_PX = 28;
+const LABEL_CHARACTER_PX = 6.6; // on average, with room to spare
 const MIN_MATCH_SHARE = 0.12; // of the width, so that a match which was stepped to shows its name
 
 const [FRAME_INLINED, FRAME_ESTIMATED] = [1, 2];
@@ -141,7 +142,10 @@ class FlameGraph {
     const isWanted = searchFor(this.query);
     const verdicts = new Map(); // by function, as frames are many more
     const matches = (frame) => {
-      if (!verdicts.has(frame.id)) verdicts.set(frame.id, isWanted(this.describe(frame).name));
+      if (!verdicts.has(frame.id)) {
+        const {name, short} = this.describe(frame);
+        verdicts.set(frame.id, isWanted(name) || isWanted(short));
+      }
       return verdicts.get(frame.id);
     };
     this.matches = this.query ? this.frames.slice(1).filter(matches) : [];
@@ -230,7 +234,8 @@ class FlameGraph {
   }
 
   place(frame, left, width) {
-    const {name, short} = this.describe(frame);
+    const described = this.describe(frame);
+    const fits = (text) => (text.length + 1) * LABEL_CHARACTER_PX <= width * this.width;
     const style = {
       left: `${100 * left}%`,
       width: `${100 * width}%`,
@@ -238,8 +243,8 @@ class FlameGraph {
     };
     const node = element(
       frame.isInlined ? "div.frame.inlined" : "div.frame",
-      {style, frame, role: "button", tabIndex: -1, title: name},
-      width * this.width >= MIN_LABEL_PX && short,
+      {style, frame, role: "button", tabIndex: -1, title: described.name},
+      width * this.width >= MIN_LABEL_PX && nameThatFits(described, fits),
     );
     this.paint(frame, node);
     this.drawn.set(frame, node);
@@ -263,8 +268,9 @@ class FlameGraph {
   }
 
   showStatus(frame = this.match ?? this.zoom) {
-    const {name, short} = this.describe(frame);
-    fill(this.statusLine, [element("b", {title: name}, short), ...this.status(frame)]);
+    const described = this.describe(frame);
+    const name = element("b", {title: described.name}, nameNode(described));
+    fill(this.statusLine, [name, ...this.status(frame)]);
   }
 
   setTabStop(frame) {

@@ -147,11 +147,11 @@ class SortedTable {
     this.more.hidden = this.drawnCount === this.rows.length;
   }
 
-  mark(isCurrent) {
+  mark(isCurrent, scrolls = true) {
     const nodes = [...this.body.rows];
     const current = nodes.findLast(({row}) => isCurrent(row));
     for (const node of nodes) node.ariaCurrent = node === current;
-    if (!current) return;
+    if (!current || !scrolls) return;
     setTabStop(this.body, current);
     scrollWithin(this.view, current);
   }

@@ -1,7 +1,7 @@
 // Decides what fits into the page, and writes two parts of its data:
 //
 //   summary   the run, its events, `files`: {file: path}, and `names`:
-//             {function: [name, short name if that differs, object, file, line]}
+//             {function: [name, short name in parts, object, file, line]}
 //   flame-N   the call tree of event N (flame_frames.h)
 
 #include "view/html/report.h"
@@ -85,8 +85,7 @@ static json_t *names_json(ReportData *report) {
         const char *object = path_base_name(profile_binary(profile, function->binary)->path);
         const char *shown = profile_shown_name(profile, id);
         page_set_numbered(names, id,
-                          json_pack("[ooooo]", page_text(function->name),
-                                    page_text(strcmp(shown, function->name) != 0 ? shown : ""),
+                          json_pack("[ooooo]", page_text(function->name), page_function_name(shown),
                                     page_text(object), report_file(report, function->file),
                                     page_count(function->line)));
     }

@@ -32,11 +32,11 @@ class Report {
     );
   }
 
-  // {name, short, object, place}
+  // {name, short, parts, object, place}
   describe(id) {
-    const [name, short, object, file, line] = this.names[id];
+    const [name, parts, object, file, line] = this.names[id];
     const place = file ? this.placeText({file, line}) : "";
-    return {name: name || "[unknown]", short: short || name || "[unknown]", object, place};
+    return {...describeName(name, parts), object, place};
   }
 
   // "a.c:12"
@@ -53,6 +53,7 @@ class Report {
       address: place.address,
       inside: place.inside,
       open: null,
+      unfolded: null,
       show: currentView().show === "assembly" ? "assembly" : null,
     };
   }

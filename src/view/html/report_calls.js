@@ -58,8 +58,9 @@ class Calls {
     const tab = this.tabs.find(view.calls) ?? callers;
     this.showsCallers = tab === callers;
     this.tabs.show(tab);
-    const {name, short} = id === undefined ? {} : this.report.describe(id);
-    Object.assign(byId("calls-of"), {textContent: short ? `of ${short}` : "", title: name ?? ""});
+    const described = id === undefined ? null : this.report.describe(id);
+    byId("calls-of").title = described?.name ?? "";
+    fill(byId("calls-of"), described ? ["of ", nameNode(described)] : []);
     this.table.show(view, tab.rows, this.columns(), this.emptyText(table));
     this.table.status.textContent = table.leftOut
       ? `Left out: the program's ${plural(table.leftOut, "lightest call site")}.`
@@ -77,7 +78,7 @@ class Calls {
     const other = (call) => this.report.describe(this.showsCallers ? call.function : call.callee);
     const place = (call) => (call.line ? this.report.placeText(call) : (call.address ?? ""));
     const content = (call) => [
-      element("span.function", {}, other(call).short),
+      element("span.function", {}, nameNode(other(call))),
       element("span.dim", {}, place(call)),
     ];
     return [

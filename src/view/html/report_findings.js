@@ -1,6 +1,8 @@
 // What `misscope explain` says. Each finding is a row, and the one that the view's `finding` numbers
 // is open. Nothing here depends on a finding's kind: report_findings.h gives its words.
 
+const LEAST_LABELLED_SHARE = 0.1; // of the bar; a narrower part has room for no word
+
 const chosenFinding = ({findings}, view) => findings[view.finding - 1] ?? findings[0];
 
 const paragraphNode = ([label, text]) =>
@@ -15,7 +17,11 @@ function topDownNodes({groups, cycles, paragraphs}) {
       "--hue": OBJECT_HUES[index],
       "--shade": 0.5,
     };
-    return element("span", {style, title: label}, label);
+    return element(
+      "span",
+      {style, title: label},
+      share(cost, cycles) >= LEAST_LABELLED_SHARE && label,
+    );
   });
   return [
     element("h2", {}, "Where the whole time goes ", originBadge("estimated")),

@@ -1,7 +1,8 @@
 // The pane with one function's source or assembly, and its place in the view:
 //
-//   show   "source" or "assembly". By default it is the source, if the page has any of its text
-//   open   the lines whose instructions are shown, as FILE.LINE with "_" between them
+//   show       "source" or "assembly". By default it is the source, if the page has any of its text
+//   open       the lines whose instructions are shown, as FILE.LINE with "_" between them
+//   unfolded   likewise the first line, or address, of each cold stretch that is shown
 //
 // Shares are of the function's own cost. report_listing.h describes the data, and
 // report_listing_rows.js makes the rows.
@@ -45,6 +46,7 @@ class ListingView {
     return {
       ...this.report.placeChanges(this.report.place),
       open: currentView().open,
+      unfolded: currentView().unfolded,
       show: currentView().show,
     };
   }
@@ -74,6 +76,12 @@ class ListingView {
     amend({...this.changesToMark(row), open: [...open].join("_")});
   }
 
+  // The mark goes there too, so that the same address brings the same rows into sight.
+  unfold(row) {
+    const keys = [currentView().unfolded, this.rows.keyOf(row)];
+    go({...this.changesToMark(row), unfolded: keys.filter(Boolean).join("_")});
+  }
+
   async load(view, event, place) {
     return {listing: await listingOf(place), calls: await this.report.table("calls", event)};
   }
@@ -85,7 +93,9 @@ class ListingView {
     const hasCode = Boolean(listing?.code.length);
     const wantsCode = view.show ? view.show === "assembly" : !hasText;
     const showsCode = hasCode && (wantsCode || !hasLines);
-    const isNew = this.changed.rows(listingName(place), event, showsCode);
+    const unfolded = new Set(view.unfolded?.split("_"));
+    const foldsAgain = [...(this.rows?.unfolded ?? [])].some((key) => !unfolded.has(key));
+    const isNew = this.changed.rows(listingName(place), event, showsCode) || foldsAgain;
     if (isNew) {
       Object.assign(byId("show-source"), {
         disabled: !hasLines,
@@ -99,6 +109,7 @@ class ListingView {
       this.draw();
     }
     if (!this.rows) return;
+    this.rows.showUnfolded(unfolded);
     this.rows.showOpenLines(new Set(view.open?.split("_")));
     if (this.changed.mark(this.rows, lineKey(place), place.address, view.alone)) this.mark(place);
   }
@@ -121,13 +132,14 @@ class ListingView {
 
   showName(isWhole) {
     const id = this.listed;
-    const {name, short} =
-      id === undefined ? {name: "Source", short: "Source"} : this.report.describe(id);
+    const described =
+      id === undefined ? describeName("Source", ["Source"]) : this.report.describe(id);
+    const {name, short} = described;
     Object.assign(byId("listing-title"), {
-      textContent: isWhole ? name : short,
       title: name,
       ariaExpanded: name === short ? null : isWhole,
     });
+    fill(byId("listing-title"), [isWhole ? name : nameNode(described)]);
   }
 
   showHeading(listing) {

@@ -65,6 +65,7 @@ class ListingRows {
     this.instructionAt = new Map(instructions.map((row) => [row.address, row]));
     this.calls = Map.groupBy(calls, (call) => this.keyOf(call));
     this.nodes = new Map(); // row -> its element, or that of the fold that hides it
+    this.unfolded = new Set(); // the keys of the rows whose folds the view has opened
     this.openNodes = new Map(); // a line's row -> the elements of its instructions
     const places = this.report.explanation.findings.flatMap((finding, index) =>
       finding.places.map((place) => ({...place, finding, number: index + 1})),
@@ -157,9 +158,10 @@ class ListingRows {
       node.remove();
     };
     const text = `Show ${plural(counted.length, this.showsCode ? "colder instruction" : "colder line")}`;
+    const onclick = () => (counted.length ? this.pane.unfold(counted[0]) : unfold());
     const node = this.rowNode("tr.fold", {
       cost: sumCounts(counted.map((row) => this.costOf(row))),
-      content: element("button.plain.link", {type: "button", onclick: unfold}, text),
+      content: element("button.plain.link", {type: "button", onclick}, text),
     });
     node.unfold = unfold;
     for (const row of rows) this.nodes.set(row, node);
@@ -195,7 +197,8 @@ class ListingRows {
     return Object.assign(node, {tabIndex: -1, activate: () => control?.click()});
   }
 
-  rowNode(selector, {cost = 0, label, lanes, content}) {
+  // Text that wraps goes on to the right of its `indent`.
+  rowNode(selector, {cost = 0, label, lanes, content, indent = ""}) {
     const node = element(
       selector,
       {},
@@ -203,7 +206,7 @@ class ListingRows {
       element("td.number.dim", {}, Number(cost) && formatCount(cost)),
       element("td.number.dim", {}, label),
       element("td.lanes", {ariaHidden: true}, lanes),
-      element("td.text", {}, content),
+      element("td.text", {style: {"--indent": indent.length}}, content),
     );
     const heat = share(cost, this.total);
     if (heat >= WARM_SHARE) node.classList.add(heat >= HOT_SHARE ? "hot" : "warm");
@@ -247,12 +250,13 @@ class ListingRows {
     };
     const absent = element("span.dim", {}, row.line ? "(no text)" : "(no line information)");
     const blamed = (this.findings.get(row) ?? []).map(({address}) => address);
+    const indent = row.text?.match(/^ */)[0] ?? "";
     const node = this.rowNode("tr.line", {
+      indent,
       cost: this.costOf(row),
       label: instructions.length ? element("button.plain", opener, number) : number,
       content: [row.text ?? absent, lineRemark(instructions, blamed)],
     });
-    const indent = row.text?.match(/^ */)[0] ?? "";
     return [node, ...this.inlinedNodes(row, indent), ...this.callNodes(row, indent)];
   }
 
@@ -275,9 +279,16 @@ class ListingRows {
       );
       const link = place ? this.link(row, place, short) : element("span", {}, short);
       return this.rowNode("tr.inlined.dim", {
+        indent,
         content: [`${indent}↳ `, Object.assign(link, {title: name}), remark],
       });
     });
+  }
+
+  showUnfolded(keys) {
+    this.unfolded = keys;
+    for (const row of keys.size ? this.rows : [])
+      if (row.costs && keys.has(this.keyOf(row))) this.nodeOf(row);
   }
 
   showOpenLines(keys) {
@@ -340,7 +351,7 @@ class ListingRows {
       ]);
     if (calls.length > CALLS_PER_ROW)
       contents.push(`${indent}  and ${calls.length - CALLS_PER_ROW} more`);
-    return contents.map((content) => this.rowNode("tr.call.dim", {lanes, content}));
+    return contents.map((content) => this.rowNode("tr.call.dim", {lanes, content, indent}));
   }
 
   placeText(row) {

@@ -47,7 +47,8 @@ class RowList {
         (extra.length ? `, and ${formatCount(extra.length)} inlined.` : ".") +
         (table.leftOut ? ` Left out: ${leftOut}.` : "");
     }
-    this.table.mark((row) => this.isCurrent(row));
+    // Until the reader has chosen a function, a list opens on its costliest rows.
+    this.table.mark((row) => this.isCurrent(row), Boolean(view.function || view.object));
   }
 
   extraRows() {
@@ -110,7 +111,10 @@ class FunctionList extends RowList {
       nameColumn(
         "Function",
         (row) => describe(row).name,
-        (row) => [describe(row).short, row.isInlined && element("span.dim.beside", {}, "inlined")],
+        (row) => [
+          nameNode(describe(row)),
+          row.isInlined && element("span.dim.beside", {}, "inlined"),
+        ],
       ),
       this.loaded.table.rows.some(({calls}) => calls) &&
         extraColumn(countColumn("Calls", ({calls}) => calls)),

@@ -62,7 +62,7 @@ class ReportFlame extends FlameGraph {
   }
 
   describe(frame) {
-    return frame.caller ? this.report.describe(frame.id) : {name: "all", short: "all", object: ""};
+    return frame.caller ? this.report.describe(frame.id) : describeName("all", ["all"]);
   }
 
   paint(frame, node) {
@@ -132,6 +132,14 @@ class Overview {
     this.tabs.show(tab);
     this.flame.tools.hidden = tab.id !== "flame";
     if (tab.id === "flame") this.flame.showPart(view, part);
-    else if (this.isNewEvent(this.report.event)) showTimeline(this.report, tab.panel);
+    else this.showTimeline(view, part, tab.panel);
+  }
+
+  showTimeline(view, part, panel) {
+    if (this.isNewEvent(this.report.event)) {
+      this.timeline = new TimelineChart(this.report, part);
+      fill(panel, [this.timeline.node()]);
+    }
+    this.timeline.showRange(view.time);
   }
 }

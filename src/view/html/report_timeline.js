@@ -1,6 +1,6 @@
 // The current event over the run, as a bar for each interval. Bars with the same heaviest function
 // have the same colour, so phases stand out. Pointing at one, or dragging over several, shows the
-// value of --time that selects them.
+// value of --time that selects them, which is also the view's `time`.
 
 const TIMELINE_HEIGHT_PX = 150;
 const TIMELINE_COLOURS = 4;
@@ -78,9 +78,27 @@ class TimelineChart {
     return after < 0 ? this.totals.length - 1 : Math.max(after - 1, 0);
   }
 
+  rangeOf(ends) {
+    const [first, last] = [Math.min(...ends), Math.max(...ends)];
+    return `${this.ranges[first].split("-")[0]}-${this.ranges[last].split("-")[1]}`;
+  }
+
   choose(ends) {
     this.chosen = ends;
     this.show(ends);
+  }
+
+  // Browsers limit how often an address may change, so a drag or a held key does that at its end.
+  keepChoice() {
+    go({time: this.chosen && this.rangeOf(this.chosen)});
+  }
+
+  showRange(range = "") {
+    if (this.chosen && range === this.rangeOf(this.chosen)) return;
+    const [start, end] = range.split("-");
+    const first = this.ranges.findIndex((each) => each.split("-")[0] === start);
+    const last = this.ranges.findIndex((each) => each.split("-")[1] === end);
+    this.choose(first >= 0 && last >= first ? [first, last] : null);
   }
 
   listen() {
@@ -95,6 +113,8 @@ class TimelineChart {
       if (!this.chosen) this.show([at, at]);
       else if (svg.hasPointerCapture(event.pointerId)) this.choose([this.chosen[0], at]);
     };
+    svg.onpointerup = svg.onpointercancel = () => this.keepChoice();
+    svg.onkeyup = ({key}) => /^(Arrow|Escape)/.test(key) && this.keepChoice();
     svg.onpointerleave = () => this.show(this.chosen);
     svg.onkeydown = (event) => {
       const step = {ArrowLeft: -1, ArrowRight: 1}[event.key];
@@ -116,20 +136,13 @@ class TimelineChart {
       fill(this.readout, [`${whole} Point at a bar, or drag over several.`]);
       return;
     }
-    const range = `${this.ranges[first].split("-")[0]}-${this.ranges[last].split("-")[1]}`;
     const total = sumCounts(this.totals.slice(first, last + 1));
     const [leader] = this.heaviestFunctions(first, last);
     fill(this.readout, [
-      element("code", {}, `--time ${range}`),
+      element("code", {}, `--time ${this.rangeOf(ends)}`),
       ` ${formatCount(total)} ${this.report.event.name}`,
       ` (${formatShare(total, this.report.event.total, 1)})`,
       ...(leader === undefined ? [] : ["; heaviest: ", this.report.functionLink(leader)]),
     ]);
   }
-}
-
-// Fills `node` for the report's current event.
-async function showTimeline(report, node) {
-  const data = await pageData("timeline");
-  fill(node, [new TimelineChart(report, data).node()]);
 }

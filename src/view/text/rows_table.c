@@ -2,6 +2,7 @@
 
 #include "analysis/source_text.h"
 
+#include "base/name_scopes.h"
 #include "base/text.h"
 #include "profile/shown_names.h"
 #include "view/common/profile_words.h"
@@ -49,14 +50,29 @@ static void line_cell(RowsTable *table, const Row *row) {
     grid_left(table->grid, table->view->palette->cyan, "%s", location);
 }
 
+// The function's own name comes last, so its outer scopes go first.
+static char *name_within(const char *name, int max_length) {
+    static const char dots[] = "...";
+    g_autofree char *whole = text_printable(name);
+    const char *tail = whole;
+    const glong room = max_length - (int)strlen(dots);
+    if (g_utf8_strlen(whole, -1) <= max_length) return g_steal_pointer(&whole);
+    for (size_t scope; g_utf8_strlen(tail, -1) > room && (scope = name_scope_length(tail));)
+        tail += scope;
+    if (g_utf8_strlen(tail, -1) <= room) return g_strconcat(dots, tail, NULL);
+    return g_strdup_printf("%.*s%s", (int)(g_utf8_offset_to_pointer(tail, room) - tail), tail,
+                           dots);
+}
+
 static void symbol_cell(RowsTable *table, const Row *row) {
     const Profile *profile = table->view->profile;
     bool is_inlined = row->inlined != 0;
-    const char *name = profile_shown_symbol(profile, row->symbol);
-    g_autofree char *shortened = table->columns.max_symbol_length ? text_printable(name) : NULL;
-    if (shortened && g_utf8_strlen(shortened, -1) > table->columns.max_symbol_length)
-        g_strlcpy(g_utf8_offset_to_pointer(shortened, table->columns.max_symbol_length - 3), "...",
-                  4);
+    // Rows by line or by inlined function take all the functions of one name together.
+    const char *name = table->rows->keys & KEY_SYMBOL && !(table->rows->keys & KEY_INLINED)
+                           ? profile_shown_name(profile, row->function)
+                           : profile_shown_symbol(profile, row->symbol);
+    const int max_length = table->columns.max_symbol_length;
+    g_autofree char *shortened = max_length ? name_within(name, max_length) : NULL;
     grid_left(table->grid, "", "[%c] %s%s",
               profile_binary(profile, row->binary)->is_kernel ? 'k' : '.',
               shortened ? shortened : name, is_inlined ? " (inlined)" : "");
