@@ -66,3 +66,35 @@ def small_image():
 @pytest.mark.needs("clang")
 def test_fuzz(root, tmp_path):
     fuzz(root, tmp_path, "go_table", [small_image()])
+
+
+GROWING = """package main
+//go:noinline
+func leaf(n int) int { return n + 1 }
+//go:noinline
+func large(n int) int {
+    var cells [600]int
+    cells[n%600] = leaf(n)
+    return cells[leaf(0)]
+}
+//go:noinline
+func deep(n int) int {
+    if n == 0 { return large(n) }
+    return deep(n-1) + 1
+}
+//go:noinline
+func after() int { return leaf(1) }
+//go:noinline
+func run(depth int) int { return deep(depth) + after() }
+func main() { println(run(10) + run(20000)) }
+"""
+
+
+@pytest.mark.needs("go")
+def test_paths_outlast_a_stack_that_grows(record, tmp_path):
+    (tmp_path / "main.go").write_text(GROWING)
+    output_of("go", "build", "-o", "grow", "main.go", cwd=tmp_path)
+    # A signal that came just after the move would hide it.
+    profile = record(tmp_path / "grow", options=["-g", "-e", "instructions"], env=os.environ | dict(GODEBUG="asyncpreemptoff=1"))
+    for function, callers in ("after", "main.run main.after"), ("large", "main.run main.deep main.deep main.large"):
+        assert {path.partition("main.main ")[2]: count for path, count in profile.paths_to(f"main.{function}").items()} == {callers: 2}

@@ -24,6 +24,10 @@ enum {
     MAX_TAIL_CALLS = 8,
     // How many frames land() searches, so that a deep stack does not make every jump slow.
     MAX_LANDING_SEARCH = 256,
+    // The sizes of Go's stacks are multiples of this, and so is the distance by which one moves.
+    MOVE_UNIT_BYTES = 2048,
+    // FRAME_REACH_BYTES once a stack has moved. Go's small stacks lie close to each other.
+    MOVING_REACH_BYTES = 8192,
 
     FIRST_CAPACITY = 16, // frames; small, since each of many thousands of fibers has that many
     SLOT_BYTES = 8,
@@ -51,7 +55,7 @@ static int compare_slots(const void *a, const void *b, G_GNUC_UNUSED void *data)
 }
 
 static void set_adrift(ShadowStack *stack, bool adrift) {
-    stack->reach = adrift ? 0 : FRAME_REACH_BYTES;
+    stack->reach = adrift ? 0 : stack->has_moving_stacks ? MOVING_REACH_BYTES : FRAME_REACH_BYTES;
     if (!adrift) stack->landing = -1;
 }
 
@@ -114,6 +118,26 @@ static ShadowFrame *live_frame(const FiberFrames *frames, uint64_t slot) {
     }
 }
 
+// A Go function that needs more stack calls the runtime before it has pushed anything. The runtime
+// copies the stack, and jumps back into the function.
+static bool may_grow_stack(const ShadowFrame *frame) {
+    return frame->kind == FRAME_CALL && frame[-1].slot == frame->slot + SLOT_BYTES;
+}
+
+// The innermost call, if it may be such a one; else NULL.
+static const ShadowFrame *growth_call(const FiberFrames *frames) {
+    const ShadowFrame *frame = frames->top;
+    while (frame->kind == FRAME_TAIL_CALL) frame--;
+    return may_grow_stack(frame) ? frame : NULL;
+}
+
+// Whether the function is the one that would run above this live frame.
+static bool leads_to(const FiberFrames *frames, const ShadowFrame *live, FunctionId function) {
+    const ShadowFrame *frame = MIN(live + 1, frames->top);
+    while (frame->function != function && frame[-1].kind == FRAME_TAIL_CALL) frame--;
+    return frame->function == function;
+}
+
 // Suspends the current stack and resumes another, or starts one above `slot` if `next` is NULL.
 static void switch_stack(ShadowStack *stack, FiberFrames *next, uint64_t slot) {
     FiberFrames left = stack->current;
@@ -125,6 +149,7 @@ static void switch_stack(ShadowStack *stack, FiberFrames *next, uint64_t slot) {
         g_free(left.frames);
         return;
     }
+    if (growth_call(&left)) stack->growing_top = left.top->slot;
     if (g_tree_nnodes(stack->parked) >= MAX_PARKED) g_tree_remove_all(stack->parked);
     g_tree_insert(stack->parked, GSIZE_TO_POINTER(left.top->slot), g_memdup2(&left, sizeof left));
 }
@@ -133,18 +158,43 @@ static uint64_t distance_to_top(const FiberFrames *frames, uint64_t slot) {
     return MAX(frames->top->slot, slot) - MIN(frames->top->slot, slot);
 }
 
-// Stacks can lie within each other, as arrays in a frame, so the one with the nearest top wins.
-static FiberFrames *stack_holding(ShadowStack *stack, uint64_t slot) {
+// Stacks can lie within each other, as arrays in a frame, so the one with the nearest top wins. Go
+// gives a stack's place to another while the frames are still parked, so there they must also fit
+// the function.
+static FiberFrames *stack_holding(ShadowStack *stack, uint64_t slot, FunctionId function) {
     GTreeNode *above = g_tree_upper_bound(stack->parked, GSIZE_TO_POINTER(slot));
     GTreeNode *below = above ? g_tree_node_previous(above) : g_tree_node_last(stack->parked);
     FiberFrames *candidates[] = {&stack->current, below ? g_tree_node_value(below) : NULL,
                                  above ? g_tree_node_value(above) : NULL};
     FiberFrames *best = NULL;
-    for (size_t i = 0; i < G_N_ELEMENTS(candidates); i++)
-        if (candidates[i] && live_frame(candidates[i], slot) &&
-            (!best || distance_to_top(candidates[i], slot) < distance_to_top(best, slot)))
-            best = candidates[i];
+    for (size_t i = 0; i < G_N_ELEMENTS(candidates); i++) {
+        FiberFrames *frames = candidates[i];
+        const ShadowFrame *live = frames ? live_frame(frames, slot) : NULL;
+        if (!live || (i && stack->has_moving_stacks && !leads_to(frames, live, function))) continue;
+        if (!best || distance_to_top(frames, slot) < distance_to_top(best, slot)) best = frames;
+    }
     return best;
+}
+
+static void move_frames(ShadowStack *stack, uint64_t distance) {
+    for (ShadowFrame *frame = stack->current.frames; frame <= stack->current.top; frame++)
+        frame->slot += distance;
+    stack->has_moving_stacks = true;
+}
+
+// If the thread has landed in a function whose stack may have grown, moves the frames to the
+// nearest place where that function's own slot is at least `lowest`. That is too low if its frame
+// is larger than MOVE_UNIT_BYTES, which its return then shows.
+static void follow_growth(ShadowStack *stack, uint64_t lowest) {
+    if (stack->landing < 0) return;
+    ShadowFrame *own = stack->current.frames + stack->landing;
+    if (own == stack->current.top || !may_grow_stack(own + 1)) return;
+    const uint64_t distance =
+        (lowest - own->slot + MOVE_UNIT_BYTES - 1) & -(uint64_t)MOVE_UNIT_BYTES;
+    const FiberFrames *holder = stack_holding(stack, lowest - SLOT_BYTES, stack->function);
+    if (!distance || (holder && holder != &stack->current)) return;
+    pop_through(stack, own + 1);
+    move_frames(stack, distance);
 }
 
 // A jump back to a function that led here by tail calls is no further call, but a return, as from a
@@ -171,7 +221,7 @@ static void tail_call(ShadowStack *stack, FunctionId function) {
 
 // Makes the stack agree with `function` running with its stack pointer at `slot`.
 static void settle(ShadowStack *stack, uint64_t slot, FunctionId function) {
-    FiberFrames *holder = stack_holding(stack, slot);
+    FiberFrames *holder = stack_holding(stack, slot, function);
     bool switches = holder != &stack->current;
     if (switches) switch_stack(stack, holder, slot);
     ShadowFrame *live = holder ? live_frame(&stack->current, slot) : stack->current.top;
@@ -197,13 +247,19 @@ void shadow_stack_find_stack(ShadowStack *stack, uint64_t slot) {
         return;
     }
     stack->departure = LEFT_BY_JUMP;
+    follow_growth(stack, slot + SLOT_BYTES);
     settle(stack, slot, stack->function);
 }
 
 void shadow_stack_return_slowly(ShadowStack *stack, uint64_t slot) {
+    follow_growth(stack, slot);
     if (stack->current.top->slot != slot) {
         FiberFrames *fiber = g_tree_lookup(stack->parked, GSIZE_TO_POINTER(slot));
-        if (fiber) switch_stack(stack, fiber, slot);
+        const uint64_t distance = slot - stack->current.top->slot;
+        if (fiber)
+            switch_stack(stack, fiber, slot);
+        else if (stack->has_moving_stacks && stack->reach && distance % MOVE_UNIT_BYTES == 0)
+            move_frames(stack, distance);
     }
     ShadowFrame *live = live_frame(&stack->current, slot);
     if (live && live < stack->current.top && live[1].slot == slot) {
@@ -229,6 +285,13 @@ static bool land(ShadowStack *stack, FunctionId function) {
     return false;
 }
 
+// Goes back to the stack that was left last for it to grow, if this function asked for that.
+static void resume_grown_stack(ShadowStack *stack, FunctionId function) {
+    FiberFrames *grown = g_tree_lookup(stack->parked, GSIZE_TO_POINTER(stack->growing_top));
+    const ShadowFrame *call = grown ? growth_call(grown) : NULL;
+    if (call && call->function == function) switch_stack(stack, grown, call->slot);
+}
+
 void shadow_stack_arrive_slowly(ShadowStack *stack, FunctionId function, bool is_entry) {
     if (stack->departure == LEFT_BY_STRAY_RETURN &&
         stack->current.top->slot - stack->stray_slot > PUSHED_RETURN_BYTES) {
@@ -244,6 +307,7 @@ void shadow_stack_arrive_slowly(ShadowStack *stack, FunctionId function, bool is
     if (function == stack->function || undo_tail_calls(stack, function)) return;
     if (!is_entry && stack->departure != LEFT_BY_JUMP && !(stack->function & FUNCTION_IS_STUB)) {
         set_adrift(stack, true);
+        if (stack->departure == LEFT_BY_INDIRECT_JUMP) resume_grown_stack(stack, function);
         if (land(stack, function)) return;
     }
     tail_call(stack, function);

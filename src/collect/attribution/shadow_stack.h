@@ -62,6 +62,8 @@ typedef struct {
     uint64_t stray_slot; // of a return that matched no frame
     ptrdiff_t landing;   // while adrift: the frames above this one seem dead; or -1
     GTree *parked;       // the FiberFrames of suspended fibers, by their top slot
+    uint64_t growing_top; // that of the last one that may have been left for Go to move it
+    bool has_moving_stacks;
 } ShadowStack;
 
 void shadow_stack_init(ShadowStack *stack, PathTree *tree);
