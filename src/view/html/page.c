@@ -93,10 +93,12 @@ json_t *page_text(const char *untrusted) {
 
 json_t *page_function_name(const char *untrusted) {
     json_t *parts = json_array();
-    for (size_t length;
-         json_array_size(parts) < MAX_NAME_SCOPES && (length = name_scope_length(untrusted));
-         untrusted += length)
-        json_array_append_new(parts, page_owned_text(g_strndup(untrusted, length)));
+    while (json_array_size(parts) < MAX_NAME_SCOPES) {
+        g_autofree char *scope = g_strndup(untrusted, name_scope_length(untrusted));
+        if (!*scope) break;
+        json_array_append_new(parts, page_text(scope));
+        untrusted += strlen(scope);
+    }
     json_array_append_new(parts, page_text(untrusted));
     return parts;
 }
