@@ -53,7 +53,7 @@ ALLOWED_CIRCLES = {
         "structure: freeing a block resets the other two, and both look up the slot."
     ),
     r"recorder/tools/heap/(accesses|allocators|calls|extension_calls|extensions|faults|mappings"
-    r"|observed|stack_marks|string_checks|string_routines)": (
+    r"|observed|overlaps|stack_marks|string_checks|string_routines)": (
         "Finding an allocator or a string routine installs hooks. Those report faults, and to judge "
         "a fault the checker must ask which allocator or routine is running."
     ),

@@ -5,7 +5,9 @@ const char *const heap_fault_names[FAULT_KIND_COUNT] = {
     [FAULT_MISMATCHED_FREE] = "mismatched-free", [FAULT_USE_AFTER_FREE] = "use-after-free",
     [FAULT_OUT_OF_BOUNDS] = "out-of-bounds",     [FAULT_UNKNOWN_POOL] = "unknown-pool",
     [FAULT_NEGATIVE_SIZE] = "negative-size",     [FAULT_BAD_JUMP] = "bad-jump",
-    [FAULT_UNINITIALISED] = "uninitialised",
+    [FAULT_UNINITIALISED] = "uninitialised",     [FAULT_OVERLAP] = "overlap",
+    [FAULT_EMPTY_REALLOC] = "empty-realloc",     [FAULT_BAD_DESCRIPTOR] = "bad-descriptor",
+    [FAULT_DOUBLE_CLOSE] = "double-close",       [FAULT_OPEN_DESCRIPTOR] = "open-descriptor",
 };
 
 HeapAmount heap_leak_total(const HeapFindings *findings, HeldKind leak_class) {

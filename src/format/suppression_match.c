@@ -39,7 +39,8 @@ static bool fits_valgrind_name(const char *pattern, const char *name) {
         {"valloc", "memalign"}, {"memcpy", "memmove"},
         {"memmove", "memcpy"},  {"strchr", "index"},
         {"strrchr", "rindex"},  {"memcmp", "bcmp"},
-        {"clone3", "clone"},    {"__clone3", "clone"},
+        {"clone3", "clone"},    {"aligned_alloc", "memalign"},
+        {"__clone3", "clone"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(valgrind_names); i++)
         if (strcmp(name, valgrind_names[i][0]) == 0 && strcmp(pattern, valgrind_names[i][1]) == 0)

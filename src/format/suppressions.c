@@ -10,21 +10,34 @@
 
 enum { NOT_SOUGHT = -1 };
 
-// Memcheck's kinds of error. Those that end in a size are listed without it.
+// The kinds of error of Memcheck and of Valgrind's core. Those that end in a size are listed
+// without it.
 static const struct {
     const char *name;
     int kind;                  // SuppressedKind
     bool has_size, has_detail; // the detail is a line before the frames
 } kinds[] = {
-    {"Leak", SUPPRESS_LEAK, false, false},       {"Free", SUPPRESS_FREE, false, false},
-    {"Addr", SUPPRESS_ACCESS, true, false},      {"Param", SUPPRESS_SYSTEM_CALL, false, true},
-    {"Value", SUPPRESS_VALUE, true, false},      {"Cond", SUPPRESS_CONDITION, false, false},
-    {"Jump", SUPPRESS_JUMP, false, false},       {"Overlap", NOT_SOUGHT, false, false},
-    {"User", SUPPRESS_CHECK, false, false},      {"CoreMem", NOT_SOUGHT, false, false},
-    {"Mempool", SUPPRESS_POOL, false, false},    {"FishyValue", SUPPRESS_SIZE, false, true},
-    {"ReallocZero", NOT_SOUGHT, false, false},   {"BadAlign", NOT_SOUGHT, false, false},
-    {"BadSize", NOT_SOUGHT, false, false},       {"SizeMismatch", NOT_SOUGHT, false, false},
-    {"AlignMismatch", NOT_SOUGHT, false, false}, {"UnsafeZeroSize", NOT_SOUGHT, false, false},
+    {"Leak", SUPPRESS_LEAK, false, false},
+    {"Free", SUPPRESS_FREE, false, false},
+    {"Addr", SUPPRESS_ACCESS, true, false},
+    {"Param", SUPPRESS_SYSTEM_CALL, false, true},
+    {"Value", SUPPRESS_VALUE, true, false},
+    {"Cond", SUPPRESS_CONDITION, false, false},
+    {"Jump", SUPPRESS_JUMP, false, false},
+    {"Overlap", SUPPRESS_OVERLAP, false, false},
+    {"User", SUPPRESS_CHECK, false, false},
+    {"CoreMem", NOT_SOUGHT, false, false},
+    {"Mempool", SUPPRESS_POOL, false, false},
+    {"FishyValue", SUPPRESS_SIZE, false, true},
+    {"ReallocZero", SUPPRESS_EMPTY_REALLOC, false, false},
+    {"BadAlign", NOT_SOUGHT, false, false},
+    {"BadSize", NOT_SOUGHT, false, false},
+    {"SizeMismatch", NOT_SOUGHT, false, false},
+    {"AlignMismatch", NOT_SOUGHT, false, false},
+    {"UnsafeZeroSize", NOT_SOUGHT, false, false},
+    {"FdBadUse", SUPPRESS_BAD_DESCRIPTOR, false, false},
+    {"FdBadClose", SUPPRESS_DOUBLE_CLOSE, false, false},
+    {"FdNotClosed", SUPPRESS_OPEN_DESCRIPTOR, false, false},
 };
 
 typedef struct {
@@ -79,7 +92,9 @@ static bool names_memcheck(const char *tools, size_t length) {
     g_autofree char *list = g_strndup(tools, length);
     g_auto(GStrv) names = g_strsplit(list, ",", 0);
     for (char **name = names; *name; name++)
-        if (g_ascii_strcasecmp(g_strstrip(*name), "Memcheck") == 0) return true;
+        if (g_ascii_strcasecmp(g_strstrip(*name), "Memcheck") == 0 ||
+            strcmp(*name, "CoreError") == 0)
+            return true;
     return false;
 }
 
@@ -151,6 +166,8 @@ static void clear_pattern(void *pattern) {
 
 static void free_suppression(void *entry) {
     g_array_unref(((Suppression *)entry)->patterns);
+    g_free(((Suppression *)entry)->name);
+    g_free(((Suppression *)entry)->path);
     g_free(entry);
 }
 
@@ -158,9 +175,10 @@ static bool parse_entry(SuppressionParser *parser, GPtrArray *list) {
     static const char tool_and_kind[] = "a tool and a kind of error, such as Memcheck:Leak";
     parser->entry_number = parser->number;
     if (strcmp(parser->line, "{") != 0) return refuse(parser, "{ on a line of its own");
-    if (!next_line_inside(parser, "the suppression's name") ||
-        !next_line_inside(parser, tool_and_kind))
-        return false;
+    if (!next_line_inside(parser, "the suppression's name")) return false;
+    const char *name = parser->line;
+    const unsigned name_number = parser->number;
+    if (!next_line_inside(parser, tool_and_kind)) return false;
     const char *line = parser->line, *colon = strchr(line, ':');
     if (!colon || after(line, "fun:") || after(line, "obj:") || after(line, "match-leak-kinds:"))
         return refuse(parser, "the suppression's name on one line, and then a tool and a kind of "
@@ -169,7 +187,10 @@ static bool parse_entry(SuppressionParser *parser, GPtrArray *list) {
 
     Suppression *entry = g_new(Suppression, 1);
     *entry = (Suppression){.leak_classes = ~0U,
-                           .patterns = g_array_new(FALSE, FALSE, sizeof(FramePattern))};
+                           .patterns = g_array_new(FALSE, FALSE, sizeof(FramePattern)),
+                           .name = g_strdup(name),
+                           .path = g_strdup(parser->name),
+                           .line = name_number};
     g_array_set_clear_func(entry->patterns, clear_pattern);
     bool is_sought = false;
     bool parsed = parse_kind(parser, colon + 1, entry, &is_sought) && parse_frames(parser, entry);

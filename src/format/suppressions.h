@@ -20,6 +20,11 @@ typedef enum {
     SUPPRESS_JUMP,
     SUPPRESS_CONDITION,
     SUPPRESS_VALUE,
+    SUPPRESS_OVERLAP,
+    SUPPRESS_EMPTY_REALLOC,
+    SUPPRESS_BAD_DESCRIPTOR,
+    SUPPRESS_DOUBLE_CLOSE,
+    SUPPRESS_OPEN_DESCRIPTOR,
 } SuppressedKind;
 
 typedef enum { PATTERN_FUNCTION, PATTERN_BINARY, PATTERN_SOURCE, PATTERN_ANY_FRAMES } PatternKind;
@@ -30,11 +35,13 @@ typedef struct {
     uint32_t line; // for PATTERN_SOURCE; 0 for any
 } FramePattern;
 
-typedef struct {
+typedef struct Suppression {
     SuppressedKind kind;
     unsigned access_bytes; // for SUPPRESS_ACCESS and SUPPRESS_VALUE
     unsigned leak_classes; // a bit for each HeldKind
     GArray *patterns;      // FramePattern, innermost first
+    char *name, *path;
+    unsigned line; // of its name
 } Suppression;
 
 // An empty list of Suppressions.

@@ -135,6 +135,8 @@ bool arch_call_function(Context *context, GuestAddress function, GuestAddress fr
 void arch_hook_leave_cache(Context *context);
 // At a function's entry: returns to the caller without running the function.
 void arch_hook_return(Context *context, uint64_t result);
+// Goes on at another address, as after a jump.
+void arch_hook_jump(Context *context, GuestAddress target);
 // At a function's entry: lets the function run, and has the handler called again when it returns.
 // Then this gives true, and the handler must end with arch_hook_return(). The function must have no
 // arguments on the stack.

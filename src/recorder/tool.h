@@ -59,8 +59,8 @@ typedef struct {
     void (*before_load)(Thread *thread, const ProgramLaunch *launch, const ToolCarried *carried);
     void (*stack_mapped)(AddressRange room); // all that the first thread's stack may grow into
     void (*after_load)(Thread *thread, const ProgramLaunch *launch);
-    // Whether the program that an exec of this path starts must run without the recorder.
-    bool (*runs_natively)(const char *path);
+    // Whether the program that an exec starts must run without the recorder. `arguments` is argv.
+    bool (*runs_natively)(const char *path, GuestAddress arguments);
     void (*before_exec)(Thread *thread, ToolCarried *carried); // the exec may still fail
     // The thread is about to end its process with this signal.
     void (*before_death)(Thread *thread, const siginfo_t *info);

@@ -180,7 +180,13 @@ def test_a_fatal_signal_is_passed_on_after_the_files(stand_in, actor):
         ("--tool=cachegrind --cachegrind-out-file=absent/out", "cannot write to"),
         ("--log-file=a%", "after %"),
         ("--log-file=absent/%p", "cannot write to"),
-        ("--xml=yes", "does not have --xml=yes"),
+        ("--xml=yes", "add --xml-file"),
+        ("--tool=callgrind --xml=yes", "only memcheck writes XML"),
+        ("--exit-on-first-error=yes", "add --error-exitcode"),
+        ("--sim-hints=lax-ioctls,lux", "cannot read --sim-hints"),
+        ("--vgdb-error=0", "no server for gdb"),
+        ("--malloc-fill=0x100", "write --malloc-fill=HEX"),
+        ("--log-socket=nowhere", "cannot read nowhere as a socket"),
     ],
 )
 def test_refusals_come_before_the_program_runs(stand_in, options, message):

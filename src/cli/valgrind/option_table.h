@@ -8,7 +8,8 @@ enum {
     FOR_CALLGRIND = 1 << VALGRIND_CALLGRIND,
     FOR_MEMCHECK = 1 << VALGRIND_MEMCHECK,
     FOR_PROFILERS = FOR_CACHEGRIND | FOR_CALLGRIND,
-    FOR_ALL = FOR_PROFILERS | FOR_MEMCHECK,
+    FOR_REPORTERS = FOR_MEMCHECK | 1 << VALGRIND_NULGRIND,
+    FOR_ALL = FOR_PROFILERS | FOR_REPORTERS,
 };
 
 typedef enum {
@@ -20,6 +21,19 @@ typedef enum {
     TAKES_LEAK_CHECK,
     TAKES_LEAK_CLASSES,
     TAKES_REACHABLE,
+    TAKES_POSSIBLE,
+    TAKES_OPPOSITE,    // yes or no, for a field that says the contrary
+    TAKES_CHOICE,      // the index of one of the choices that help shows
+    TAKES_CHOICES,     // a bit for each of those; `all` and `none` come last
+    TAKES_IMPLIED_YES, // no value; it stands for the choice with the index 1
+    TAKES_SIZE,        // a HeapChoice
+    TAKES_BYTE,        // a HeapChoice, in hexadecimal
+    TAKES_ANY_MORE,    // as TAKES_ONE_MORE, but the text may be empty
+    TAKES_LOG_FILE,    // these three set a LogDestination
+    TAKES_LOG_SOCKET,
+    TAKES_LOG_FD,
+    TAKES_RANGES,
+    TAKES_SYNONYMS,
 } OptionKind;
 
 typedef struct {
@@ -35,7 +49,7 @@ typedef struct {
     const char *title;
 } ValgrindOptionGroup;
 
-#define VALGRIND_TOOL_CHOICES "memcheck|cachegrind|callgrind"
+#define VALGRIND_TOOL_CHOICES "memcheck|cachegrind|callgrind|none"
 #define VALGRIND_ARGUMENTS "[--tool=" VALGRIND_TOOL_CHOICES "] [OPTION...] PROGRAM [ARGUMENT...]"
 #define VALGRIND_SUMMARY                                                                           \
     "Run misscope with Valgrind's options, files and log\n\n"                                      \
@@ -44,5 +58,7 @@ typedef struct {
 // Each list ends with NULL.
 extern const ValgrindOptionGroup valgrind_option_groups[];
 extern const ValgrindOption valgrind_option_table[];
-// Options that change no result here: a bare name takes any value, and NAME=VALUE only that one.
+// Options that change no result here: a bare name takes any value, and NAME=A|B only those.
 extern const char *const valgrind_idle_options[];
+// Options that are refused, each with the reason and what to do.
+extern const char *const valgrind_refused_options[][2];

@@ -2,9 +2,8 @@
 
 #include "base/error.h"
 #include "base/suggest.h"
-#include "cli/valgrind/option_table.h"
+#include "cli/valgrind/option_values.h"
 #include "collect/heap/heap_check.h"
-#include "profile/leak_classes.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -13,13 +12,14 @@
 enum {
     MAX_STARTUP_FILE_BYTES = 1 << 20,
     USUAL_LEAKS = 1 << HELD_DEFINITE | 1 << HELD_POSSIBLE,
-    OTHER_LEAKS = 1 << HELD_INDIRECT | 1 << HELD_REACHABLE,
+    NO_DESCRIPTOR = G_MAXINT,
 };
 
 const char *const valgrind_tool_names[] = {
     [VALGRIND_NO_TOOL] = "",
     [VALGRIND_CACHEGRIND] = "cachegrind",
     [VALGRIND_CALLGRIND] = "callgrind",
+    [VALGRIND_NULGRIND] = "none",
     [VALGRIND_MEMCHECK] = "memcheck",
     NULL,
 };
@@ -75,42 +75,20 @@ static bool choose_tool(ValgrindOptions *options, GError **error) {
     int tool = index_of(name, valgrind_tool_names);
     if (tool <= VALGRIND_NO_TOOL)
         return error_set(error, ERROR_BAD_INPUT,
-                         "misscope cannot stand in for --tool=%s; it has cachegrind, callgrind and "
-                         "memcheck",
+                         "misscope cannot stand in for --tool=%s; it has " VALGRIND_TOOL_CHOICES,
                          name);
     options->tool = (ValgrindTool)tool;
     return true;
 }
 
-static bool store(void *field, OptionKind kind, const char *value) {
-    int yes = index_of(value, (const char *[]){"no", "yes", NULL});
-    int level = index_of(value, (const char *[]){"no", "summary", "full", "yes", NULL});
-    guint64 number;
-    switch (kind) {
-    case TAKES_NOTHING:
-        return *(bool *)field = true;
-    case TAKES_YES_NO:
-        *(bool *)field = yes > 0;
-        return yes >= 0;
-    case TAKES_NUMBER:
-        if (!g_ascii_string_to_unsigned(value, 10, 0, G_MAXINT, &number, NULL)) return false;
-        *(unsigned *)field = (unsigned)number;
-        return true;
-    case TAKES_TEXT:
-        *(const char **)field = value;
-        return *value;
-    case TAKES_ONE_MORE:
-        g_ptr_array_add(*(GPtrArray **)field, (char *)value);
-        return *value;
-    case TAKES_LEAK_CHECK:
-        *(LeakCheck *)field = (LeakCheck)CLAMP(level, LEAK_CHECK_NO, LEAK_CHECK_FULL);
-        return level >= 0;
-    case TAKES_LEAK_CLASSES:
-        return leak_classes_parse(value, field);
-    case TAKES_REACHABLE:
-        *(unsigned *)field = yes > 0 ? USUAL_LEAKS | OTHER_LEAKS : *(unsigned *)field & USUAL_LEAKS;
-        return yes >= 0;
-    }
+// `value` is NULL if there is none.
+static bool is_idle(const char *name, const char *value) {
+    const size_t length = strlen(name);
+    for (const char *const *idle = valgrind_idle_options; *idle; idle++)
+        if (strncmp(*idle, name, length) == 0 &&
+            (!(*idle)[length] || ((*idle)[length] == '=' && value &&
+                                  option_choice_index(*idle + length + 1, value) >= 0)))
+            return true;
     return false;
 }
 
@@ -121,6 +99,11 @@ static bool refuse(const ValgrindOptions *options, const char *word, const char 
         if (option->tools >> options->tool & 1) g_ptr_array_add(names, (char *)option->name);
     g_ptr_array_add(names, NULL);
     g_autofree char *near = suggest_names(name, (const char *const *)names->pdata);
+    for (size_t i = 0; valgrind_refused_options[i][0]; i++) {
+        if (strcmp(name, valgrind_refused_options[i][0]) != 0) continue;
+        g_free(near);
+        near = g_strconcat(": ", valgrind_refused_options[i][1], NULL);
+    }
     return error_set(error, ERROR_BAD_INPUT, "misscope does not have %s for --tool=%s%s", word,
                      valgrind_tool_names[options->tool],
                      *near ? near : "; leave it out, or use Valgrind for this run");
@@ -135,14 +118,17 @@ static bool take_option(ValgrindOptions *options, const char *word, const char *
         option++;
     if (!option->name) {
         g_autofree char *whole = g_strconcat(name, equals, NULL);
-        return strcmp(name, "--tool") == 0 || index_of(name, valgrind_idle_options) >= 0 ||
-               index_of(whole, valgrind_idle_options) >= 0 || refuse(options, whole, name, error);
+        return strcmp(name, "--tool") == 0 || is_idle(name, equals ? equals + 1 : NULL) ||
+               refuse(options, whole, name, error);
     }
-    if (!equals != !option->value ||
-        !store((char *)options + option->offset, option->kind, equals ? equals + 1 : ""))
+    if (!equals != !option->value || !option_value_store(options, option, equals ? equals + 1 : ""))
         return error_set(error, ERROR_BAD_INPUT, "cannot read %s; write %s%s%s", word, name,
                          option->value ? "=" : "", option->value ? option->value : "");
     if (option->offset == offsetof(ValgrindOptions, toggles)) options->collects_at_start = false;
+    if (option->offset == offsetof(ValgrindOptions, verbose)) {
+        options->verbose = !options->quiet;
+        options->quiet = false;
+    }
     return true;
 }
 
@@ -156,6 +142,28 @@ static bool take_word(ValgrindOptions *options, const char *word, GError **error
     return !g_str_has_prefix(name, own) || take_option(options, word, bare, error);
 }
 
+static size_t length_of(const char *text) {
+    return text ? strlen(text) : 0;
+}
+
+static const char *fault_of_checks(const ValgrindOptions *options) {
+    const MemcheckSettings *checks = &options->checks;
+    const LogDestination *xml = &options->xml;
+    if (options->writes_xml && !xml->file && !xml->socket && xml->fd == NO_DESCRIPTOR)
+        return "--xml=yes needs a place for the XML; add --xml-file, --xml-fd or --xml-socket";
+    if (options->writes_xml && options->suppression_output == SUPPRESSIONS_ASKED)
+        return "--gen-suppressions=yes cannot ask with --xml=yes; write --gen-suppressions=all";
+    if (options->memcheck.rules.exits_on_first_error && !options->memcheck.rules.error_exitcode)
+        return "--exit-on-first-error=yes needs the status to exit with; add --error-exitcode=1";
+    if (checks->gap_bytes > HEAP_MAX_GAP_BYTES) return "--redzone-size can be at most 4096";
+    if (checks->alignment > HEAP_MAX_GAP_BYTES || (checks->alignment & (checks->alignment - 1)))
+        return "--alignment needs a power of two, up to 4096";
+    // The recorder reserves addresses for a queue that is full of the smallest blocks.
+    if (checks->quarantine_bytes.value > UINT64_C(1) << 37)
+        return "--freelist-vol can be at most 128 GiB";
+    return NULL;
+}
+
 static const char *fault_of(const ValgrindOptions *options) {
     if (options->help || options->version) return NULL;
     if (!options->argv[0])
@@ -165,27 +173,49 @@ static const char *fault_of(const ValgrindOptions *options) {
         return "--error-exitcode needs a status from 0 to 255";
     if (options->frame_count < 1 || options->frame_count > HEAP_MAX_FRAMES)
         return "--num-callers needs a number from 1 to 500";
-    if (options->skipped && strlen(options->skipped) >= VALGRIND_PATTERNS_BYTES)
-        return "--trace-children-skip is 2048 bytes or longer; shorten it with wildcards";
-    if (strlen(options->out_file ? options->out_file : "") +
-                strlen(options->log_file ? options->log_file : "") >=
+    if (length_of(options->skipped) + length_of(options->skipped_arguments) + 1 >=
+        VALGRIND_PATTERNS_BYTES)
+        return "the patterns of --trace-children-skip must be under 2047 bytes together; shorten "
+               "them with wildcards";
+    if (length_of(options->out_file) + length_of(options->log.file) +
+                length_of(options->xml.file) >=
             VALGRIND_PATTERNS_BYTES &&
         options->trace_children)
         return "with --trace-children, the names of the log and the output must be under 2048 "
                "bytes together";
-    return NULL;
+    return fault_of_checks(options);
+}
+
+// Sets what follows from the options together.
+static void conclude(ValgrindOptions *options) {
+    static const unsigned frames_by_resolution[] = {0, 4, 2};
+    MemcheckRules *rules = &options->memcheck.rules;
+    if (options->verbose && options->quiet) options->verbose = options->quiet = false;
+    if (options->verbose && !options->error_list) options->error_list = ERROR_LIST_UNSUPPRESSED;
+    options->quiet |= options->writes_xml;
+    options->memcheck.is_quiet = options->quiet;
+    options->checks.checks_no_memory = options->tool == VALGRIND_NULGRIND;
+    options->checks.unused_heuristics = ~options->heuristics;
+    if (options->writes_xml) rules->leak_check = LEAK_CHECK_FULL;
+    if (options->checks.checks_no_memory) rules->leak_check = LEAK_CHECK_NO;
+    rules->leak_frames = frames_by_resolution[options->leak_resolution];
+    g_ptr_array_add(options->toggles, NULL);
 }
 
 ValgrindOptions *valgrind_options_parse(char **words, GError **error) {
     g_autoptr(ValgrindOptions) options = g_new(ValgrindOptions, 1);
     *options = (ValgrindOptions){
-        .log_fd = STDERR_FILENO,
+        .log.fd = STDERR_FILENO,
+        .xml.fd = NO_DESCRIPTOR,
+        .heuristics = ~0U,
         .instrumented_at_start = true,
         .collects_at_start = true,
         .compress_strings = true,
         .dump_line = true,
         .toggles = g_ptr_array_new(),
-        .memcheck = {{LEAK_CHECK_SUMMARY, USUAL_LEAKS}, USUAL_LEAKS},
+        .memcheck = {{LEAK_CHECK_SUMMARY, USUAL_LEAKS},
+                     USUAL_LEAKS,
+                     .stacks.path_cuts = g_ptr_array_new()},
         .frame_count = HEAP_DEFAULT_FRAMES,
         .suppression_paths = g_ptr_array_new(),
         .words = g_ptr_array_new_with_free_func(g_free),
@@ -197,14 +227,14 @@ ValgrindOptions *valgrind_options_parse(char **words, GError **error) {
         error_set(error, ERROR_BAD_INPUT, "%s", fault_of(options));
         return NULL;
     }
-    options->memcheck.is_quiet = options->quiet;
-    g_ptr_array_add(options->toggles, NULL);
+    conclude(options);
     return g_steal_pointer(&options);
 }
 
 void valgrind_options_free(ValgrindOptions *options) {
     g_ptr_array_unref(options->toggles);
     g_ptr_array_unref(options->suppression_paths);
+    g_ptr_array_unref(options->memcheck.stacks.path_cuts);
     g_ptr_array_unref(options->words);
     g_free(options);
 }
@@ -217,14 +247,19 @@ void valgrind_options_help(GString *out) {
         for (const ValgrindOption *option = valgrind_option_table; option->name; option++) {
             if (option->tools != group->tools || !option->help) continue;
             g_autofree char *usage = g_strjoin("=", option->name, option->value, NULL);
-            g_string_append_printf(out, "  %-35s%s\n", usage, option->help);
+            enum { COLUMN = 37 };
+            const int used = (int)strlen(usage) + 2;
+            g_string_append_printf(out, "  %s%s%*s%s\n", usage, used < COLUMN ? "" : "\n",
+                                   used < COLUMN ? COLUMN - used : COLUMN, "", option->help);
         }
     }
 }
 
 ValgrindSettings valgrind_options_settings(const ValgrindOptions *options) {
-    ValgrindSettings settings = {options->tool, !options->instrumented_at_start, .skipped = "*"};
-    const char *patterns[] = {options->out_file, options->log_file};
+    ValgrindSettings settings = {valgrind_reports_errors(options) ? VALGRIND_MEMCHECK
+                                                                  : options->tool,
+                                 !options->instrumented_at_start, .skipped = "*"};
+    const char *patterns[] = {options->out_file, options->log.file, options->xml.file};
     for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++) {
         for (const char *at = patterns[i]; at && (at = strstr(at, "%q{")); at++) {
             g_autofree char *name = g_strndup(at + 2, strcspn(at + 2, "}") + 1);
@@ -232,7 +267,7 @@ ValgrindSettings valgrind_options_settings(const ValgrindOptions *options) {
         }
     }
     if (options->trace_children)
-        g_strlcpy(settings.skipped, options->skipped ? options->skipped : "",
-                  sizeof settings.skipped);
+        g_snprintf(settings.skipped, sizeof settings.skipped, "%s%c%s", options->skipped ?: "", 0,
+                   options->skipped_arguments ?: "");
     return settings;
 }

@@ -4,13 +4,26 @@
 #include "recorder/tools/valgrind/protocol.h"
 #include "view/text/valgrind_memcheck.h"
 
+// The last of the three options for a log counts.
+typedef struct {
+    const char *file, *socket;
+    unsigned fd;
+} LogDestination;
+
+// These three are in the order of their options' choices.
+typedef enum { SUPPRESSIONS_NONE, SUPPRESSIONS_ASKED, SUPPRESSIONS_ALL } SuppressionOutput;
+typedef enum { ERROR_LIST_NONE, ERROR_LIST_UNSUPPRESSED, ERROR_LIST_ALL } ErrorList;
+enum { HINT_NO_STACK_CACHE = 1 << 0 }; // the other hints are about Valgrind itself
+
 typedef struct {
     ValgrindTool tool;
     char **argv; // within the words that were parsed; NULL after --help or --version
-    bool quiet, help, version;
+    bool quiet, verbose, help, version, stamps_time;
     bool trace_children, child_silent;
-    const char *skipped, *log_file, *out_file;
-    unsigned log_fd;
+    const char *skipped, *skipped_arguments, *out_file;
+    LogDestination log, xml;
+    unsigned hints;
+    HeapChoice main_stack_bytes;
 
     bool cache_sim, branch_sim, instrumented_at_start;
     const char *caches[3]; // I1, D1 and LL, as typed; or NULL
@@ -19,13 +32,23 @@ typedef struct {
     GPtrArray *toggles;
 
     MemcheckView memcheck;
-    unsigned frame_count;
+    MemcheckSettings checks;
+    unsigned frame_count, leak_resolution, input_fd, heuristics;
+    SuppressionOutput suppression_output;
+    ErrorList error_list;
+    bool writes_xml;
+    const char *xml_comment;
     GPtrArray *suppression_paths;
 
     GPtrArray *words; // owns the text above
 } ValgrindOptions;
 
 extern const char *const valgrind_tool_names[];
+
+// Whether the tool runs on the heap checker, and so has a log of errors and no file of costs.
+static inline bool valgrind_reports_errors(const ValgrindOptions *options) {
+    return options->tool == VALGRIND_MEMCHECK || options->tool == VALGRIND_NULGRIND;
+}
 
 // Takes ~/.valgrindrc, VALGRIND_OPTS, ./.valgrindrc and `words`, in that order.
 ValgrindOptions *valgrind_options_parse(char **words, GError **error);

@@ -88,7 +88,11 @@ static void on_end(void *self, DumpedProgram *program, bool in_exec) {
         g_string_append_c(lines, '\n');
         valgrind_summary(lines, writer->options->tool, writer->machine.events, &program->counts);
     }
-    files_log_end(writer->files, info, lines->str);
+    files_log_more(writer->files, info, lines->str);
+}
+
+static void on_print(void *self, DumpedProgram *program, const char *text) {
+    files_log_printed(((DumpWriter *)self)->files, &program->info, text);
 }
 
 bool profiler_run(ValgrindFiles *files, ProcessEnding *ending, GError **error) {
@@ -104,7 +108,7 @@ bool profiler_run(ValgrindFiles *files, ProcessEnding *ending, GError **error) {
         .separate_threads = options->separate_threads,
         .collects_at_start = options->collects_at_start,
         .toggles = options->toggles->pdata[0] ? (char **)options->toggles->pdata : NULL,
-        .listener = {&writer, on_begin, on_dump, on_run_ended, on_end},
+        .listener = {&writer, on_begin, on_dump, on_run_ended, on_end, on_print},
     };
     return measure_as_valgrind(options->argv, &writer.machine, mode, ending, error);
 }

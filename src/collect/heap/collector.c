@@ -64,10 +64,13 @@ static void take_fault(HeapObserver *heap, CheckedProgram *program, const Unpack
     HeapError found = {unpacked->message.fault,     stacks[STACK_OF_FAULT],
                        stacks[STACK_OF_ALLOCATION], stacks[STACK_OF_FREE],
                        stacks[STACK_OF_ORIGIN],     .pid = pid};
+    found.thread = program_thread_number(program, unpacked->message.tid);
+    if (unpacked->text)
+        found.text = g_string_chunk_insert_const(heap->findings->texts, unpacked->text);
     const HeapError *error = program_add_error(program, &found, heap->suppressor);
-    summary_add_error(heap->summary, &found, error->is_suppressed);
+    summary_add_error(heap->summary, &found, error->suppression);
     const HeapListener *listener = heap->options->listener;
-    if (listener && error->count == 1 && !error->is_suppressed)
+    if (listener && error->count == 1 && !error->suppression)
         listener->error(listener->self, program, error);
 }
 
@@ -79,14 +82,15 @@ static void take_death(HeapObserver *heap, CheckedProgram *program, HeapCrash cr
 }
 
 static void take_search(HeapObserver *heap, CheckedProgram *program, HeapSearch search) {
-    program_finish_search(program, search, heap->options->rules.error_classes, heap->suppressor);
+    program_finish_search(program, search, &heap->options->rules, heap->suppressor);
     g_array_set_size(program->holders, 0);
     const HeapListener *listener = heap->options->listener;
     if (listener) listener->search(listener->self, program);
 }
 
 static void conclude(HeapObserver *heap, CheckedProgram *program) {
-    summary_add_program(heap->summary, program, program->info.pid == heap->first_pid);
+    if (!program->has_exited_at_error && !heap->settings.memcheck.checks_no_memory)
+        summary_add_program(heap->summary, program, program->info.pid == heap->first_pid);
     const HeapListener *listener = heap->options->listener;
     if (listener) listener->end(listener->self, program);
     program_drop_lists(program);
@@ -97,7 +101,7 @@ static void take_end(HeapObserver *heap, CheckedProgram *program, const HeapEnd 
     program->has_ended = true;
     program->end = *end;
     program_finish_search(program, (HeapSearch){SEARCH_ALL, rules->leak_check != LEAK_CHECK_FULL},
-                          rules->error_classes, heap->suppressor);
+                          rules, heap->suppressor);
     conclude(heap, program);
 }
 
@@ -121,6 +125,12 @@ static void take_question(HeapObserver *heap, CheckedProgram *program,
     if (!answer) return;
     answer->error_count = program->counts.errors;
     answer->exit_status = program->counts.errors ? heap->options->rules.error_exitcode : 0;
+    answer->must_exit =
+        program->counts.errors && heap->options->rules.exits_on_first_error && !program->has_ended;
+    if (answer->must_exit) {
+        program->has_ended = program->has_exited_at_error = true;
+        conclude(heap, program);
+    }
     memcpy(answer->leaks, program->report.totals.classes, sizeof answer->leaks);
     answer->suppressed_leaks = program->report.totals.suppressed;
     give_answer(answer, ANSWER_GIVEN);
@@ -140,9 +150,17 @@ static MessageFate receive(void *self, SimMessage *packed, const SimSender *send
     if (message->kind == HEAP_SAYS_HOLDING)
         g_array_append_vals(program->holders, &(HeapHolder){message->holding, stack}, 1);
     if (message->kind == HEAP_SAYS_DEATH)
-        take_death(heap, program, (HeapCrash){message->death, stack, .pid = sender->pid});
+        take_death(heap, program,
+                   (HeapCrash){message->death, stack, .pid = sender->pid,
+                               .thread = program_thread_number(program, message->tid)});
     if (message->kind == HEAP_SAYS_EXEC || message->kind == HEAP_SAYS_EXEC_FAILED)
         program->is_in_exec = message->kind == HEAP_SAYS_EXEC;
+    const HeapListener *listener = heap->options->listener;
+    if (listener && message->kind == HEAP_SAYS_PRINT)
+        listener->print(listener->self, program, program_thread_number(program, message->tid),
+                        unpacked.text, stack);
+    if (listener && message->kind == HEAP_SAYS_DESCRIPTORS)
+        listener->descriptors(listener->self, program, message->descriptors);
     if (message->kind >= HEAP_FIRST_QUESTION) take_question(heap, program, &unpacked);
     return MESSAGE_IS_DONE;
 }

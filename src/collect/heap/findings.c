@@ -35,6 +35,7 @@ HeapFindings *heap_findings_new(char **argv, HeapMode mode) {
         .mapped.peak_holders = g_ptr_array_new_with_free_func(g_free),
         .stacks =
             g_hash_table_new_full(hash_stack, stacks_equal, (GDestroyNotify)call_stack_free, NULL),
+        .texts = g_string_chunk_new(0),
         .code = code_map_new(NULL),
     };
     return g_memdup2(&findings, sizeof findings);
@@ -48,6 +49,7 @@ void heap_findings_free(HeapFindings *findings) {
     g_ptr_array_unref(findings->heap.peak_holders);
     g_ptr_array_unref(findings->mapped.peak_holders);
     g_hash_table_unref(findings->stacks);
+    g_string_chunk_free(findings->texts);
     code_map_free(findings->code);
     g_free(findings);
 }

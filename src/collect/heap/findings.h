@@ -14,7 +14,10 @@ typedef struct {
     CallStack *allocated, *freed, *origin; // each may be NULL
     pid_t pid;
     uint64_t count;
-    bool is_suppressed;
+    const struct Suppression *suppression; // that leaves it out, or NULL
+    const char *text;                      // of its message, or NULL; the findings own it
+    unsigned thread;                       // from 1 in each program, in the order of their messages
+    unsigned number;                       // from 0 in each program
 } HeapError;
 
 // Where processes died of a fault or of abort(), with the details of the first.
@@ -23,6 +26,7 @@ typedef struct {
     CallStack *stack;
     pid_t pid;
     uint64_t count;
+    unsigned thread; // as in a HeapError
 } HeapCrash;
 
 // Memory that was allocated from one call stack.
@@ -64,8 +68,9 @@ typedef struct {
     uint64_t suppressed_errors; // with their repeats
     HeapAmount suppressed_leaks;
 
-    // These own the stacks and their files.
+    // These own the stacks, the texts and the files.
     GHashTable *stacks;
+    GStringChunk *texts;
     struct CodeMap *code;
 } HeapFindings;
 

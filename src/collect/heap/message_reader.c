@@ -28,6 +28,24 @@ static CodePoint point_of(const SimSender *sender, CodeMap *code, HeapFrame fram
     return point;
 }
 
+static CallStack *keep_stack(HeapFindings *findings, CallStack *new) {
+    CallStack *known = g_hash_table_lookup(findings->stacks, new);
+    if (known)
+        call_stack_free(new);
+    else
+        g_hash_table_add(findings->stacks, new);
+    return known ? known : new;
+}
+
+static bool take_text(UnreadBytes *rest, size_t size_bytes, const char **text) {
+    if (!size_bytes) return true;
+    if (size_bytes > rest->size_bytes || rest->bytes[size_bytes - 1]) return false;
+    *text = (const char *)rest->bytes;
+    rest->bytes += size_bytes;
+    rest->size_bytes -= size_bytes;
+    return true;
+}
+
 static bool take_stack(UnreadBytes *rest, HeapFindings *findings, CallStack **stack) {
     HeapStackHeader header;
     CodePoint points[HEAP_MAX_FRAMES];
@@ -42,10 +60,7 @@ static bool take_stack(UnreadBytes *rest, HeapFindings *findings, CallStack **st
     if (!header.frame_count) return true;
     CallStack *new = call_stack_new(header.function[0] ? g_intern_string(header.function) : NULL,
                                     points, (guint)header.frame_count);
-    if ((*stack = g_hash_table_lookup(findings->stacks, new)))
-        call_stack_free(new);
-    else
-        g_hash_table_add(findings->stacks, *stack = new);
+    *stack = keep_stack(findings, new);
     return true;
 }
 
@@ -79,11 +94,17 @@ bool message_unpack(const SimMessage *packed, const SimSender *sender, HeapFindi
         unpacked->text = (const char *)rest.bytes;
         return message->start.text_bytes <= rest.size_bytes;
     }
+    if (!take_text(&rest, message->text_bytes, &unpacked->text)) return false;
     for (size_t i = 0; rest.size_bytes; i++)
         if (i == G_N_ELEMENTS(unpacked->stacks) ||
             !take_stack(&rest, findings, &unpacked->stacks[i]))
             return false;
     if (message->kind == HEAP_SAYS_EXEC || message->kind == HEAP_SAYS_EXEC_FAILED) return true;
+    if (message->kind == HEAP_SAYS_DESCRIPTORS) return true;
+    if (message->kind == HEAP_SAYS_PRINT) return unpacked->text != NULL;
+    if (message->kind == HEAP_SAYS_FAULT && message->fault.kind == FAULT_OPEN_DESCRIPTOR &&
+        !unpacked->stacks[0])
+        unpacked->stacks[0] = keep_stack(findings, call_stack_new(NULL, &(CodePoint){0}, 0));
     if (!unpacked->stacks[0]) return false;
     if (message->kind == HEAP_SAYS_DEATH) return message->death.signal < NSIG;
     if (message->kind == HEAP_SAYS_HOLDING) return message->holding.kind < HELD_KIND_COUNT;

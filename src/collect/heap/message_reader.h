@@ -8,8 +8,8 @@
 typedef struct {
     HeapMessage message;
     CallStack *stacks[FAULT_STACK_COUNT]; // NULL for an empty one
-    const char *text;                     // a start's description of its program, in the SimMessage
-    HeapAnswer *answer;                   // in the ring, if this is a question that is waited for
+    const char *text;   // in the SimMessage, or NULL; a start's describes its program
+    HeapAnswer *answer; // in the ring, if this is a question that is waited for
 } UnpackedMessage;
 
 // The stacks are kept in the findings. Returns false if the message makes no sense.

@@ -12,14 +12,16 @@ typedef struct {
     LeakCheck leak_check;   // at the end of a process; only a full one makes errors of leaks
     unsigned error_classes; // a bit for each HeldKind
     unsigned error_exitcode;
+    bool exits_on_first_error;
+    unsigned leak_frames; // leaks are one record if they agree in so many frames; 0 for all
 } MemcheckRules;
 
 // The leaks of one class from one stack.
 typedef struct {
     HeapHolder now;
-    HeapHolding before; // in the search before this one
-    bool is_suppressed;
-    bool is_in_scope; // the search is a full one, and about this record
+    HeapHolding before;             // in the search before this one
+    const Suppression *suppression; // that leaves it out, or NULL
+    bool is_in_scope;               // the search is a full one, and about this record
 } LeakRecord;
 
 typedef struct {
@@ -38,16 +40,25 @@ typedef struct {
 } ErrorCounts;
 
 typedef struct {
+    const Suppression *suppression;
+    uint64_t count;    // of errors with their repeats, and of records of leaks
+    HeapAmount leaked; // in the last search
+} SuppressionUse;
+
+typedef struct {
     ProgramInfo info; // its pid is 0 until it starts
 
     GHashTable *errors; // a set of HeapErrors, which are kept for their first occurrence only
     ErrorCounts counts;
     uint64_t faults_read;
+    GArray *uses;               // SuppressionUse, in the order of their first use
+    GHashTable *thread_numbers; // by HeapMessage.tid
 
     GArray *holders; // HeapHolder, of the search or the peaks that are being sent
     LeakReport report;
 
     bool is_in_exec, has_crashed, has_ended;
+    bool has_exited_at_error; // and so has no `end`
     HeapEnd end;
 } CheckedProgram;
 
@@ -66,6 +77,12 @@ GHashTable *heap_errors_new(GDestroyNotify free_error);
 const HeapError *program_add_error(CheckedProgram *program, const HeapError *found,
                                    Suppressor *suppressor);
 
+// Its HeapErrors, in the order found. The caller frees only the array.
+GPtrArray *program_errors(const CheckedProgram *program);
+
+// The number for HeapError.thread.
+unsigned program_thread_number(CheckedProgram *program, int32_t tid);
+
 // Turns the holders of leak classes into the report, and counts its errors.
-void program_finish_search(CheckedProgram *program, HeapSearch search, unsigned error_classes,
+void program_finish_search(CheckedProgram *program, HeapSearch search, const MemcheckRules *rules,
                            Suppressor *suppressor);

@@ -87,7 +87,7 @@ static void add_leaks(HeapSummary *summary, const LeakReport *report) {
     heap_amount_add(&summary->findings->suppressed_leaks, report->totals.suppressed);
     for (guint i = 0; i < report->records->len; i++) {
         const LeakRecord *record = &g_array_index(report->records, LeakRecord, i);
-        if (record->is_suppressed || !record->now.holding.amount.blocks) continue;
+        if (record->suppression || !record->now.holding.amount.blocks) continue;
         HeapHolder *holder = g_hash_table_lookup(summary->leaks, &record->now);
         if (holder) {
             heap_holding_add(&holder->holding, &record->now.holding);

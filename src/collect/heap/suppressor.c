@@ -4,17 +4,18 @@
 
 struct Suppressor {
     const GPtrArray *suppressions;
-    // By stack, a bit for each class of leak that is suppressed. Each child of a test runner has
-    // the same stacks.
-    GHashTable *leak_classes;
+    // By stack, the suppression of each class of leak. Each child of a test runner has the same
+    // stacks.
+    GHashTable *of_leaks;
 };
 
 Suppressor *suppressor_new(const GPtrArray *suppressions) {
-    return g_memdup2(&(Suppressor){suppressions, g_hash_table_new(NULL, NULL)}, sizeof(Suppressor));
+    return g_memdup2(&(Suppressor){suppressions, g_hash_table_new_full(NULL, NULL, NULL, g_free)},
+                     sizeof(Suppressor));
 }
 
 void suppressor_free(Suppressor *suppressor) {
-    g_hash_table_unref(suppressor->leak_classes);
+    g_hash_table_unref(suppressor->of_leaks);
     g_free(suppressor);
 }
 
@@ -35,9 +36,18 @@ static bool is_of_use(const Suppression *suppression, const HeapFault *fault) {
 // Valgrind sees a string routine's accesses one by one, in sizes of its own choice.
 static bool is_of_kind(const Suppression *suppression, const HeapFault *fault) {
     if (fault->kind == FAULT_UNINITIALISED) return is_of_use(suppression, fault);
-    if (fault->kind == FAULT_UNKNOWN_POOL) return suppression->kind == SUPPRESS_POOL;
-    if (fault->kind == FAULT_NEGATIVE_SIZE) return suppression->kind == SUPPRESS_SIZE;
-    if (fault->kind == FAULT_BAD_JUMP) return suppression->kind == SUPPRESS_JUMP;
+    static const SuppressedKind plain_kinds[FAULT_KIND_COUNT] = {
+        [FAULT_UNKNOWN_POOL] = SUPPRESS_POOL,
+        [FAULT_NEGATIVE_SIZE] = SUPPRESS_SIZE,
+        [FAULT_BAD_JUMP] = SUPPRESS_JUMP,
+        [FAULT_OVERLAP] = SUPPRESS_OVERLAP,
+        [FAULT_EMPTY_REALLOC] = SUPPRESS_EMPTY_REALLOC,
+        [FAULT_BAD_DESCRIPTOR] = SUPPRESS_BAD_DESCRIPTOR,
+        [FAULT_DOUBLE_CLOSE] = SUPPRESS_DOUBLE_CLOSE,
+        [FAULT_OPEN_DESCRIPTOR] = SUPPRESS_OPEN_DESCRIPTOR,
+    };
+    G_STATIC_ASSERT(SUPPRESS_LEAK == 0); // which the other faults have in that table
+    if (plain_kinds[fault->kind]) return suppression->kind == plain_kinds[fault->kind];
     if (!fault->size_bytes) return suppression->kind == SUPPRESS_FREE;
     if (fault->actor == BY_KERNEL) return suppression->kind == SUPPRESS_SYSTEM_CALL;
     if (fault->actor == BY_REQUEST) return suppression->kind == SUPPRESS_CHECK;
@@ -45,33 +55,37 @@ static bool is_of_kind(const Suppression *suppression, const HeapFault *fault) {
            (fault->actor == BY_ROUTINE || suppression->access_bytes == fault->size_bytes);
 }
 
-bool suppressor_takes_error(Suppressor *suppressor, const HeapError *error) {
-    for (guint i = 0; i < suppression_count(suppressor); i++) {
+const Suppression *suppressor_takes_error(Suppressor *suppressor, const HeapError *error) {
+    for (guint i = suppression_count(suppressor); i--;) {
         const Suppression *suppression = suppressor->suppressions->pdata[i];
         if (is_of_kind(suppression, &error->fault) &&
             suppression_fits_stack(suppression, error->stack))
-            return true;
+            return suppression;
     }
-    return false;
+    return NULL;
 }
 
-static unsigned classes_suppressed(const Suppressor *suppressor, CallStack *stack) {
-    unsigned classes = 0;
-    for (guint i = 0; i < suppression_count(suppressor); i++) {
+static const Suppression **find_for_leaks(const Suppressor *suppressor, CallStack *stack) {
+    const Suppression **found = g_new0(const Suppression *, LEAK_CLASS_COUNT);
+    unsigned classes_left = (1U << LEAK_CLASS_COUNT) - 1;
+    for (guint i = suppression_count(suppressor); i--;) {
         const Suppression *suppression = suppressor->suppressions->pdata[i];
-        if (suppression->kind == SUPPRESS_LEAK && (suppression->leak_classes & ~classes) &&
-            suppression_fits_stack(suppression, stack))
-            classes |= suppression->leak_classes;
+        unsigned classes = suppression->leak_classes & classes_left;
+        if (suppression->kind != SUPPRESS_LEAK || !classes ||
+            !suppression_fits_stack(suppression, stack))
+            continue;
+        for (HeldKind kind = 0; kind < LEAK_CLASS_COUNT; kind++)
+            if (classes >> kind & 1) found[kind] = suppression;
+        classes_left &= ~classes;
     }
-    return classes;
+    return found;
 }
 
-bool suppressor_takes_leak(Suppressor *suppressor, const HeapHolder *leak) {
-    void *classes;
-    if (!suppression_count(suppressor)) return false;
-    if (!g_hash_table_lookup_extended(suppressor->leak_classes, leak->stack, NULL, &classes)) {
-        classes = GUINT_TO_POINTER(classes_suppressed(suppressor, leak->stack));
-        g_hash_table_insert(suppressor->leak_classes, leak->stack, classes);
-    }
-    return GPOINTER_TO_UINT(classes) >> leak->holding.kind & 1;
+const Suppression *suppressor_takes_leak(Suppressor *suppressor, const HeapHolder *leak) {
+    if (!suppression_count(suppressor)) return NULL;
+    const Suppression **found = g_hash_table_lookup(suppressor->of_leaks, leak->stack);
+    if (!found)
+        g_hash_table_insert(suppressor->of_leaks, leak->stack,
+                            found = find_for_leaks(suppressor, leak->stack));
+    return found[leak->holding.kind];
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collect/heap/findings.h"
+#include "format/suppressions.h"
 
 typedef struct Suppressor Suppressor;
 
@@ -9,5 +10,6 @@ typedef struct Suppressor Suppressor;
 Suppressor *suppressor_new(const GPtrArray *suppressions);
 void suppressor_free(Suppressor *suppressor);
 
-bool suppressor_takes_error(Suppressor *suppressor, const HeapError *error);
-bool suppressor_takes_leak(Suppressor *suppressor, const HeapHolder *leak);
+// Each gives the suppression that applies, or NULL. Of several it is the last, as in Valgrind.
+const Suppression *suppressor_takes_error(Suppressor *suppressor, const HeapError *error);
+const Suppression *suppressor_takes_leak(Suppressor *suppressor, const HeapHolder *leak);

@@ -189,6 +189,11 @@ static void on_message(void *state, const SimMessage *received) {
         thread_counter_forget_calls(thread->counter);
     thread->is_instrumented = message->instrumented;
     if (message->kind == VALGRIND_SAYS_TOGGLE) set_collects(thread, !thread->collects);
+    if (message->kind == VALGRIND_SAYS_PRINT && message->text_bytes) {
+        g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
+        store->mode.listener.print(store->mode.listener.self, &thread->process->dumps.program,
+                                   text_of(message));
+    }
     if (message->kind != VALGRIND_SAYS_PROGRAM && message->boundaries == thread->boundaries) return;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
     if (message->kind != VALGRIND_SAYS_PROGRAM)

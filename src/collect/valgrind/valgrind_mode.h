@@ -36,6 +36,7 @@ typedef struct {
     // Comes before the last dump and the end of the first process, which are the last of all.
     void (*run_ended)(void *self, const Warnings *warnings, int signal);
     void (*end)(void *self, DumpedProgram *program, bool in_exec);
+    void (*print)(void *self, DumpedProgram *program, const char *text); // VALGRIND_PRINTF
 } DumpListener;
 
 typedef struct ValgrindMode {

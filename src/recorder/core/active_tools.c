@@ -47,9 +47,9 @@ void tools_before_exec(Thread *thread, ToolCarried carried[RUN_MAX_TOOLS]) {
     FOR_EACH_TOOL_WITH(before_exec, tool) tool->before_exec(thread, &carried[tool->number]);
 }
 
-bool tools_want_native_exec(const char *path) {
+bool tools_want_native_exec(const char *path, GuestAddress arguments) {
     FOR_EACH_TOOL_WITH(runs_natively, tool) {
-        if (tool->runs_natively(path)) return true;
+        if (tool->runs_natively(path, arguments)) return true;
     }
     return false;
 }

@@ -25,7 +25,7 @@ extern ToolNeeds tool_needs;
 void tools_before_load(Thread *thread, const ProgramLaunch *launch,
                        const ToolCarried carried[RUN_MAX_TOOLS]);
 void tools_before_exec(Thread *thread, ToolCarried carried[RUN_MAX_TOOLS]);
-bool tools_want_native_exec(const char *path);
+bool tools_want_native_exec(const char *path, GuestAddress arguments);
 bool tools_catch_signal(int signal, bool otherwise);
 bool tools_absorb_fault(Thread *thread, const siginfo_t *info, ucontext_t *interrupted);
 bool tools_absorb_signal(Thread *thread, const siginfo_t *info);

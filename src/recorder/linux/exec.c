@@ -215,7 +215,8 @@ long exec_handle(Syscall *call) {
     if (!read_target(&target, call)) return exec_natively(call, &target, NULL);
     const char *path = identity_resolve(thread, target.directory, target.path);
     if (path != target.path) call->arguments[call->number == SYS_execveat] = (uint64_t)path;
-    if (thread->ring.slot == NO_SLOT || !recorder_attached() || tools_want_native_exec(target.name))
+    if (thread->ring.slot == NO_SLOT || !recorder_attached() ||
+        tools_want_native_exec(target.name, call->arguments[1 + (call->number == SYS_execveat)]))
         return exec_natively(call, &target, NULL);
     if (target.flags & ~(AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW))
         return exec_natively(call, &target, "was started with flags that misscope does not know");

@@ -70,6 +70,12 @@ void arch_hook_return(Context *context, uint64_t result) {
     branch_after_hook(context, __atomic_load_n(chain, __ATOMIC_ACQUIRE));
 }
 
+void arch_hook_jump(Context *context, GuestAddress target) {
+    context->pc = target;
+    const uint8_t *const *chain = &cache_lookup_table()[target % LOOKUP_TABLE_ENTRIES];
+    branch_after_hook(context, __atomic_load_n(chain, __ATOMIC_ACQUIRE));
+}
+
 // The function is made to return to its own entry. A sentinel above that return address is then on
 // top of the stack, which tells the return from a new call.
 bool arch_hook_await_result(Context *context, uint64_t *result) {

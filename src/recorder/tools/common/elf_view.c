@@ -158,3 +158,16 @@ void elf_view_find(const ElfView *view, NameTable names, ElfSymbol *found) {
             search_table(&search, contents(view, header),
                          contents(view, section_header(view, header->sh_link)));
 }
+
+bool elf_view_soname(const ElfView *view, char *name, size_t size_bytes) {
+    ElfSection entries = elf_view_section(view, ".dynamic"),
+               names = elf_view_section(view, ".dynstr");
+    Elf64_Dyn entry;
+    for (size_t at = 0; at + sizeof entry <= entries.size_bytes; at += sizeof entry) {
+        memcpy(&entry, entries.bytes + at, sizeof entry);
+        if (entry.d_tag == DT_SONAME && entry.d_un.d_val < names.size_bytes)
+            return memccpy(name, names.bytes + entry.d_un.d_val, 0,
+                           min_u64(size_bytes, names.size_bytes - entry.d_un.d_val));
+    }
+    return false;
+}

@@ -47,6 +47,9 @@ typedef struct {
 // Fills in a symbol for each row. Local symbols count only in a static file.
 void elf_view_find(const ElfView *view, NameTable names, ElfSymbol *found);
 
+// Whether it has a DT_SONAME that fits into `name`, and then that.
+bool elf_view_soname(const ElfView *view, char *name, size_t size_bytes);
+
 // The addresses that its segments take in memory.
 AddressRange elf_view_extent(const ElfView *view);
 

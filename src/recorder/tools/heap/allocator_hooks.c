@@ -1,12 +1,15 @@
 #include "recorder/tools/heap/allocator_hooks.h"
 
 #include "recorder/linux/sys.h"
+#include "recorder/tools/common/wildcards.h"
 #include "recorder/tools/heap/allocators.h"
 #include "recorder/tools/heap/calls.h"
 #include "recorder/tools/heap/extensions.h"
 #include "recorder/tools/heap/observed.h"
+#include "recorder/tools/heap/state.h"
 #include "recorder/tools/heap/trust.h"
 
+#include <limits.h>
 #include <string.h>
 
 // An allocator is known by a sign: a symbol that the linker brings in with its malloc. A static
@@ -90,7 +93,18 @@ static void find_own_code(const Module *module) {
                 (AddressRange){module->bias + entry.code.start, module->bias + entry.code.end});
 }
 
+// Whether --soname-synonyms names another file's allocator, and so leaves this one's alone.
+static bool is_left_out(const Module *module) {
+    const char *pattern = heap_settings.memcheck.allocator_soname;
+    char soname[NAME_MAX + 1];
+    if (!*pattern || module->kind != MODULE_PLAIN) return false;
+    if (!elf_view_soname(&module->view, soname, sizeof soname))
+        return !wildcards_match(pattern, "NONE");
+    return !wildcards_match(pattern, soname) && !wildcards_match("libstdc++*,libc++*", soname);
+}
+
 void allocator_hooks_add(const Module *module) {
+    if (is_left_out(module)) return;
     ElfSymbol found[ALLOCATOR_FUNCTION_COUNT];
     elf_view_find(&module->view, NAME_TABLE(allocator_functions), found);
     AllocatorKind kind = recognise(module, found[ALLOCATOR_MALLOC]);

@@ -12,7 +12,7 @@
 #include <sys/mman.h>
 
 // The gap behind a block: without access checks, and the range of an eighth of its size with them.
-enum { PLAIN_GAP_BYTES = 8, MIN_GAP_BYTES = 32, MAX_GAP_BYTES = 4096 };
+enum { PLAIN_GAP_BYTES = 8, MIN_GAP_BYTES = 32, MAX_GAP_BYTES = HEAP_MAX_GAP_BYTES };
 // A large slot gives its pages back when it leaves the quarantine, unless so few bytes of such
 // slots are kept that it is cheaper to save the page faults of its next use.
 enum { LARGE_BYTES = 128 << 10, MAX_KEPT_BYTES = 64 << 20 };
@@ -28,7 +28,7 @@ typedef struct {
 static struct {
     // Large blocks leave first, so that one of them does not push out all the small ones.
     QuarantineQueue small, large;
-    uint64_t capacity, bytes, max_bytes;
+    uint64_t capacity, bytes, max_bytes, large_bytes;
 } quarantine;
 
 static uint64_t kept_bytes; // in large free slots whose pages were not given back
@@ -45,8 +45,15 @@ void blocks_init(void) {
     // As much as Memcheck holds back. Without checks, only enough that a dangling pointer seldom
     // hides a leak, and little enough to stay in the processor's cache.
     quarantine.max_bytes = heap_checks_accesses() ? 20000000 : 128 << 10;
+    enum { LARGE_SHARE = 20 }; // a block is large here if fewer than so many fill the quarantine
+    quarantine.large_bytes = quarantine.max_bytes / LARGE_SHARE;
+    const MemcheckSettings *chosen = &heap_settings.memcheck;
+    if (chosen->quarantine_bytes.is_given) quarantine.max_bytes = chosen->quarantine_bytes.value;
+    if (chosen->large_block_bytes.is_given)
+        quarantine.large_bytes = chosen->large_block_bytes.value;
     // Enough entries for a quarantine that is full of the smallest blocks.
-    quarantine.capacity = heap_checks_accesses() ? 1 << 21 : 1 << 14;
+    quarantine.capacity = 2;
+    while (quarantine.capacity < quarantine.max_bytes / MIN_ALIGNMENT + 2) quarantine.capacity *= 2;
     quarantine.small.starts = reserve(2 * quarantine.capacity * sizeof(GuestAddress));
     quarantine.large.starts = quarantine.small.starts + quarantine.capacity;
 
@@ -57,7 +64,9 @@ void blocks_init(void) {
 // Even without checks there is a gap, so that a pointer to a block's end is none to the next.
 static uint64_t with_gap(uint64_t size_bytes) {
     if (!heap_checks_accesses()) return size_bytes + PLAIN_GAP_BYTES;
-    return size_bytes + min_u64(max_u64(size_bytes / 8, MIN_GAP_BYTES), MAX_GAP_BYTES);
+    // Memcheck has a red zone on each side of a block, so two of them lie between two blocks.
+    uint64_t least_bytes = max_u64(MIN_GAP_BYTES, 2 * (uint64_t)heap_settings.memcheck.gap_bytes);
+    return size_bytes + min_u64(max_u64(size_bytes / 8, least_bytes), MAX_GAP_BYTES);
 }
 
 static unsigned class_for(uint64_t size_bytes, uint64_t alignment) {
@@ -193,8 +202,9 @@ void blocks_free(HeapSlot slot, StackId stack) {
     slot.block->state = BLOCK_FREED;
     slot.block->is_dirty = true;
     slot.block->freed_at = stack;
-    enum { LARGE_SHARE = 20 }; // a block is large here if fewer than so many fill the quarantine
-    bool is_large = slot.block->size_bytes > quarantine.max_bytes / LARGE_SHARE;
+    const HeapChoice fill = heap_settings.memcheck.freed_fill;
+    if (fill.is_given) memset((void *)slot.start, (int)fill.value, slot.block->size_bytes);
+    bool is_large = slot.block->size_bytes > quarantine.large_bytes;
     QuarantineQueue *queue = is_large ? &quarantine.large : &quarantine.small;
     recorder_assert(queue->last - queue->first < quarantine.capacity);
     *queue_entry(queue, queue->last++) = slot.start;

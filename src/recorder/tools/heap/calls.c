@@ -47,6 +47,7 @@ static uint64_t alignment_asked(const ReplacedCall *call) {
     if (call->function->page_aligned) return arch_page_bytes();
     uint64_t alignment = argument(call, call->function->alignment, 0);
     if (call->function->alignment_in_flags) alignment = UINT64_C(1) << alignment % 64;
+    alignment = max_u64(alignment, heap_settings.memcheck.alignment);
     if (alignment <= MIN_ALIGNMENT) return MIN_ALIGNMENT;
     return UINT64_C(2) << min_u64(63 - (uint64_t)__builtin_clzll(alignment - 1), 62);
 }
@@ -83,9 +84,11 @@ static void fail(const ReplacedCall *call) {
 }
 
 // An allocator's extensions have many ways to ask for zeros, so all of them are taken to.
-static void tell_watcher(const ReplacedCall *call, GuestAddress start, uint64_t size_bytes,
-                         StackId stack) {
+static void hand_out_bytes(const ReplacedCall *call, GuestAddress start, uint64_t size_bytes,
+                           StackId stack) {
     bool gives_zeros = call->function->count || call->function->family >= FAMILY_ANY;
+    const HeapChoice fill = heap_settings.memcheck.new_fill;
+    if (fill.is_given && !gives_zeros) memset((void *)start, (int)fill.value, size_bytes);
     if (heap_watcher && !gives_zeros) heap_watcher->bytes_are_given(start, size_bytes, stack);
 }
 
@@ -98,7 +101,7 @@ static GuestAddress allocate(ReplacedCall *call, uint64_t size_bytes) {
                                          stack, &is_dirty);
     heap_unlock();
     if (is_dirty) memset((void *)block, 0, size_bytes);
-    if (block) tell_watcher(call, block, size_bytes, stack);
+    if (block) hand_out_bytes(call, block, size_bytes, stack);
     return block;
 }
 
@@ -126,7 +129,7 @@ static void give_through(ReplacedCall *call) {
 
 static bool families_agree(AllocatorFamily allocated, AllocatorFamily freed) {
     return allocated == freed || allocated >= FAMILY_ANY || freed >= FAMILY_ANY ||
-           !allocators_tell_families();
+           !allocators_tell_families() || heap_settings.memcheck.allows_mismatched_frees;
 }
 
 // Reports whatever is wrong with freeing the address. Returns whether it can be freed all the same.
@@ -186,7 +189,7 @@ static bool resize_block(ReplacedCall *call, GuestAddress address, GuestAddress 
     *block = blocks_resize(slot, new_bytes, alignment_asked(call), call->function->family, stack);
     heap_unlock();
     if (*block && new_bytes > old_bytes)
-        tell_watcher(call, *block + old_bytes, new_bytes - old_bytes, stack);
+        hand_out_bytes(call, *block + old_bytes, new_bytes - old_bytes, stack);
     return *block;
 }
 
@@ -194,7 +197,14 @@ static void resize(ReplacedCall *call) {
     GuestAddress address = block_argument(call), block;
     if (!address) return give(call);
     if (is_allocators_own(call, address)) return;
-    if (!size_asked(call) && !allocators_keep_empty_blocks(call->thread)) return release(call);
+    if (!size_asked(call) && heap_settings.memcheck.reports_empty_realloc) {
+        heap_lock();
+        faults_bad_call(call->thread, FAULT_EMPTY_REALLOC, call->function->name, address);
+        heap_unlock();
+    }
+    if (!size_asked(call) && !allocators_keep_empty_blocks(call->thread) &&
+        !heap_settings.memcheck.keeps_empty_blocks)
+        return release(call);
     if (resize_block(call, address, &block)) return hook_return(call->thread, block);
     if (call->function->frees_on_failure) free_block(call, address);
     fail(call);

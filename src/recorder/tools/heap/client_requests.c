@@ -1,5 +1,6 @@
 #include "recorder/tools/heap/client_requests.h"
 
+#include "recorder/tools/common/printing.h"
 #include "recorder/tools/common/valgrind_requests.h"
 #include "recorder/tools/heap/accesses.h"
 #include "recorder/tools/heap/ending.h"
@@ -101,12 +102,22 @@ static void serve_block_request(Thread *thread, const uint64_t *a, uint64_t *res
     }
 }
 
+static uint64_t print(Thread *thread, const uint64_t *a) {
+    static char text[HEAP_MAX_TEXT_BYTES];
+    uint64_t length = print_for_program(text, sizeof text, a[1], a[2]);
+    messages_print(thread, text, a[0] == CLIENT_PRINTF_BACKTRACE ? request_stack(thread) : 0);
+    return length;
+}
+
 // Returns the request's result, which is `otherwise` for one that is not served.
 static uint64_t serve(Thread *thread, const uint64_t *a, uint64_t otherwise) {
     const uint64_t marked = UINT64_MAX;
     switch (a[0]) {
     case RUNNING_ON_VALGRIND:
         return 1;
+    case CLIENT_PRINTF:
+    case CLIENT_PRINTF_BACKTRACE:
+        return heap_settings.is_memcheck ? print(thread, a) : otherwise;
     case MAKE_MEM_NOACCESS:
         pools_forbid(thread, a[1], a[2]);
         return marked;
@@ -148,6 +159,9 @@ static uint64_t serve(Thread *thread, const uint64_t *a, uint64_t otherwise) {
 
 void client_requests_serve(Thread *thread, const uint64_t words[CLIENT_REQUEST_WORDS],
                            uint64_t *result) {
+    bool is_for_any_tool = words[0] == CLIENT_PRINTF || words[0] == CLIENT_PRINTF_BACKTRACE ||
+                           words[0] == COUNT_ERRORS || words[0] == CHANGE_ERROR_DISABLEMENT;
+    if (heap_settings.memcheck.checks_no_memory && !is_for_any_tool) return;
     recorder_lock();
     ending_stop_if_another_ends(thread);
     if (words[0] == DO_LEAK_CHECK) {

@@ -3,6 +3,7 @@
 #include "recorder/core/hooks.h"
 #include "recorder/linux/sys.h"
 #include "recorder/tools/heap/allocators.h"
+#include "recorder/tools/heap/descriptors.h"
 #include "recorder/tools/heap/faults.h"
 #include "recorder/tools/heap/filter.h"
 #include "recorder/tools/heap/heap_lock.h"
@@ -46,8 +47,11 @@ static void enter_exit(Thread *thread, const void *unused) {
 void ending_hook(const Module *module) {
     ElfSymbol found[COUNT_OF(names)];
     elf_view_find(&module->view, NAME_TABLE(names), found);
+    const bool is_skipped[CLEANUP_COUNT] = {heap_settings.memcheck.skips_cxx_cleanup,
+                                            heap_settings.memcheck.skips_c_cleanup};
     for (size_t i = 0; i < CLEANUP_COUNT; i++)
-        if (found[i].address && !cleanups[i]) cleanups[i] = module->bias + found[i].address;
+        if (found[i].address && !cleanups[i] && !is_skipped[i])
+            cleanups[i] = module->bias + found[i].address;
     if (found[EXIT_FUNCTION].address && module->kind != MODULE_PLAIN)
         hooks_add(module->bias + found[EXIT_FUNCTION].address, (Hook){enter_exit, NULL});
 }
@@ -95,6 +99,7 @@ static void report_peaks(Thread *thread) {
 static uint32_t report(Thread *thread, int signal) {
     const HeapSettings *settings = &heap_settings;
     heap_lock();
+    descriptors_report(thread);
     if (ending.others_have_stopped && !settings->skips_last_search)
         leak_scan(thread, signal ? SCAN_AT_DEATH : SCAN_AT_EXIT);
     if (!settings->is_memcheck) report_peaks(thread);

@@ -55,10 +55,11 @@ static void find_block(HeapFault *fault, StackId *stacks) {
 }
 
 static void report(Thread *thread, HeapFault *fault, GuestAddress pc, const char *function) {
-    if (heap_thread(thread)->muted) return;
+    if (heap_thread(thread)->muted || heap_settings.memcheck.checks_no_memory) return;
     StackId first_new = stacks_end(), stacks[FAULT_STACK_COUNT] = {stack_at(thread, pc, function)};
     if (fault->size_bytes && trusted_allocator_is_running(thread, stacks[STACK_OF_FAULT])) return;
-    if (fault->kind != FAULT_NEGATIVE_SIZE) find_block(fault, stacks);
+    if (fault->kind != FAULT_NEGATIVE_SIZE && fault->kind != FAULT_OVERLAP)
+        find_block(fault, stacks);
     uint64_t offset = fault->address - fault->block;
     if (stacks[STACK_OF_FREE] && fault->kind == FAULT_OUT_OF_BOUNDS && offset <= fault->block_bytes)
         fault->kind = FAULT_USE_AFTER_FREE;
@@ -111,6 +112,12 @@ void faults_undefined(Thread *thread, const UndefinedValue *value) {
 void faults_bad_call(Thread *thread, HeapFaultKind kind, const char *function, uint64_t argument) {
     report(thread, &(HeapFault){argument, .kind = kind, .actor = BY_ROUTINE}, thread->context.pc,
            function);
+}
+
+void faults_overlap(Thread *thread, const char *function, GuestAddress to, GuestAddress from,
+                    uint64_t count) {
+    report(thread, &(HeapFault){to, count, from, .kind = FAULT_OVERLAP, .actor = BY_ROUTINE},
+           thread->context.pc, function);
 }
 
 void faults_bad_request(Thread *thread, HeapFaultKind kind, GuestAddress address) {

@@ -35,6 +35,9 @@ void faults_undefined(Thread *thread, const UndefinedValue *value);
 
 // For a thread at the entry of `function`.
 void faults_bad_call(Thread *thread, HeapFaultKind kind, const char *function, uint64_t argument);
+// `count` is its argument that limits the copy, or 0.
+void faults_overlap(Thread *thread, const char *function, GuestAddress to, GuestAddress from,
+                    uint64_t count);
 
 // For a thread that has just made a client request.
 StackId request_stack(const Thread *thread);

@@ -64,21 +64,66 @@ static uint8_t *append_stack(uint8_t *to, StackId id) {
     return mempcpy(to, stack->frames, stack->frame_count * sizeof(HeapFrame));
 }
 
-void messages_send(Thread *thread, HeapMessage message, const StackId *stacks, size_t count) {
-    uint8_t payload[sizeof message + FAULT_STACK_COUNT * MAX_STACK_BYTES];
+// `payload` has room for the message, the text and the stacks. The text may be NULL.
+static void send_with_text(Thread *thread, uint8_t *payload, HeapMessage message, const char *text,
+                           const StackId *stacks, size_t count) {
     recorder_assert(count <= FAULT_STACK_COUNT);
     message.program = program;
+    message.tid = thread->tid == thread->pid ? 0 : thread->tid;
+    message.text_bytes = text ? (uint32_t)round_up(strlen(text) + 1, 8) : 0;
+    recorder_assert(message.text_bytes <= HEAP_MAX_TEXT_BYTES);
     uint8_t *end = mempcpy(payload, &message, sizeof message);
+    if (text) strncpy((char *)end, text, message.text_bytes);
+    end += message.text_bytes;
     for (size_t i = 0; i < count; i++) end = append_stack(end, stacks[i]);
     send_payload(thread, payload, (size_t)(end - payload));
 }
 
+void messages_send(Thread *thread, HeapMessage message, const StackId *stacks, size_t count) {
+    uint8_t payload[sizeof message + FAULT_STACK_COUNT * MAX_STACK_BYTES];
+    send_with_text(thread, payload, message, NULL, stacks, count);
+}
+
+// Under the heap's lock, for a message with a text.
+static uint8_t
+    long_payload[sizeof(HeapMessage) + HEAP_MAX_TEXT_BYTES + FAULT_STACK_COUNT * MAX_STACK_BYTES];
+
+static HeapAnswer await_answer(Thread *thread, HeapMessage question);
+
+// What the host logs thus comes in order with the program's own output, as under Valgrind. A thread
+// that borrows its parent's memory must not be told to exit while it holds the heap's lock.
+static void await_log(Thread *thread) {
+    if (!thread->own_process) await_answer(thread, (HeapMessage){.kind = HEAP_SAYS_COUNT});
+}
+
+// Whether this may be the first such fault. Only a repeat can give false.
+static bool may_be_first(const HeapFault *fault, StackId stack) {
+    static uint64_t recent[4096];
+    uint64_t key = (uint64_t)stack << 32 |
+                   (uint32_t)(fault->kind << 16 | fault->use << 8 | fault->writes << 1 | 1);
+    uint64_t *entry = &recent[(4 * stack + fault->kind + fault->writes) % COUNT_OF(recent)];
+    bool is_first = *entry != key;
+    *entry = key;
+    return is_first;
+}
+
+void messages_fault_with_text(Thread *thread, const HeapFault *fault, const char *text,
+                              const StackId stacks[FAULT_STACK_COUNT]) {
+    send_with_text(thread, long_payload, (HeapMessage){HEAP_SAYS_FAULT, .fault = *fault}, text,
+                   stacks, FAULT_STACK_COUNT);
+    fault_count += thread->ring.slot != NO_SLOT;
+    if (heap_settings.is_memcheck && may_be_first(fault, stacks[STACK_OF_FAULT])) await_log(thread);
+}
+
 void messages_fault(Thread *thread, const HeapFault *fault, const StackId stacks[FAULT_STACK_COUNT],
                     bool is_new) {
-    messages_send(thread, (HeapMessage){HEAP_SAYS_FAULT, .fault = *fault}, stacks,
-                  FAULT_STACK_COUNT);
+    messages_fault_with_text(thread, fault, NULL, stacks);
     if (is_new) ring_publish_now(&thread->ring);
-    fault_count += thread->ring.slot != NO_SLOT;
+}
+
+void messages_print(Thread *thread, const char *text, StackId stack) {
+    send_with_text(thread, long_payload, (HeapMessage){.kind = HEAP_SAYS_PRINT}, text, &stack, 1);
+    await_log(thread);
 }
 
 void messages_holding(Thread *thread, StackId stack, HeapHolding holding) {
@@ -92,7 +137,6 @@ static HeapAnswer *send_question(Thread *thread, HeapMessage message, HeapAnswer
         HeapAnswer answer;
     } question = {message, {.state = state}};
     question.message.program = program;
-    question.message.fault_count = state == ANSWER_AWAITED ? fault_count : 0;
     tool_send(heap_self, thread, &question, sizeof question);
     HeapAnswer *answer = (HeapAnswer *)thread->ring.next - 1;
     ring_publish_now(&thread->ring);
@@ -106,18 +150,27 @@ static void hurry_other_rings(void) {
             atomic_store(&other->ring.control->urgent, atomic_load(&other->ring.control->head));
 }
 
-HeapAnswer messages_ask(Thread *thread, HeapMessage question) {
+static HeapAnswer await_answer(Thread *thread, HeapMessage question) {
     // The time-out is for noticing that the host has died.
     static const struct timespec timeout = {.tv_nsec = 100000000};
     while (thread->ring.slot != NO_SLOT && recorder_attached()) {
-        if (fault_count) hurry_other_rings();
+        if (question.fault_count) hurry_other_rings();
         HeapAnswer *answer = send_question(thread, question, ANSWER_AWAITED);
         while (answer->state == ANSWER_AWAITED && recorder_attached())
             if (filter_allows(NEEDS_FUTEX))
                 SYS(SYS_futex, &answer->state, FUTEX_WAIT, ANSWER_AWAITED, &timeout);
-        if (answer->state == ANSWER_GIVEN) return *answer;
+        if (answer->state != ANSWER_GIVEN) continue;
+        if (!answer->must_exit || thread->own_process) return *answer;
+        uint32_t status = answer->exit_status;
+        thread_close(thread);
+        for (;;) SYS(SYS_exit_group, status);
     }
     return (HeapAnswer){0};
+}
+
+HeapAnswer messages_ask(Thread *thread, HeapMessage question) {
+    question.fault_count = fault_count;
+    return await_answer(thread, question);
 }
 
 HeapAnswer messages_end(Thread *thread, HeapEnd end) {

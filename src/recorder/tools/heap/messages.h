@@ -17,9 +17,14 @@ void messages_in_forked_child(void);
 
 // Fills in the program. Up to FAULT_STACK_COUNT stacks follow the message.
 void messages_send(Thread *thread, HeapMessage message, const StackId *stacks, size_t count);
-// The caller holds the heap's lock. `is_new` has the host log it at once.
+// The caller holds the heap's lock. `is_new` has the host log it at once. By Memcheck's rules the
+// thread waits until a new error is logged, and the host may then have the process exit.
 void messages_fault(Thread *thread, const HeapFault *fault, const StackId stacks[FAULT_STACK_COUNT],
                     bool is_new);
+// The caller holds the heap's lock for these two as well. A text is under HEAP_MAX_TEXT_BYTES.
+void messages_fault_with_text(Thread *thread, const HeapFault *fault, const char *text,
+                              const StackId stacks[FAULT_STACK_COUNT]);
+void messages_print(Thread *thread, const char *text, StackId stack);
 void messages_holding(Thread *thread, StackId stack, HeapHolding holding);
 
 // Waits for the answer, which is all zeros if nobody reads this thread's messages. The caller holds

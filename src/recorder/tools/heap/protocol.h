@@ -22,6 +22,44 @@ typedef enum { HEAP_LEAKS_ONLY, HEAP_ALL_CHECKS } HeapMode;
 
 enum { HEAP_MAX_FRAMES = 500, HEAP_FUNCTION_NAME_BYTES = 40, HEAP_DETAIL_BYTES = 64 };
 
+// In the order of the choices of --track-fds.
+typedef enum { TRACK_NO_FDS, TRACK_OWN_FDS, TRACK_ALL_FDS, TRACK_BAD_FDS } DescriptorTracking;
+
+// Pointers into a block that keep it reachable, in the order of --leak-check-heuristics.
+enum {
+    HEURISTIC_STRING = 1 << 0,
+    HEURISTIC_LENGTH = 1 << 1,
+    HEURISTIC_ARRAY = 1 << 2,
+    HEURISTIC_BASE_CLASS = 1 << 3,
+};
+
+enum { HEAP_MAX_IGNORED_RANGES = 32, HEAP_MAX_GAP_BYTES = 4096, HEAP_MAX_TEXT_BYTES = 64 << 10 };
+
+// A number that an option may have set.
+typedef struct {
+    uint64_t value;
+    bool is_given;
+} HeapChoice;
+
+// What Memcheck's options change. All zero is the default.
+typedef struct {
+    bool checks_no_memory; // for --tool=none: the program keeps its allocator
+    bool forbids_partial_loads, allows_mismatched_frees;
+    bool reports_empty_realloc, keeps_empty_blocks; // of realloc with the size 0
+    bool skips_c_cleanup, skips_cxx_cleanup;
+    uint32_t tracking; // DescriptorTracking
+    uint32_t unused_heuristics;
+    uint32_t gap_bytes, alignment;                  // the least of each
+    HeapChoice quarantine_bytes, large_block_bytes; // large blocks leave the quarantine first
+    HeapChoice new_fill, freed_fill;                // bytes
+    struct {
+        uint64_t start, end;
+    } ignored[HEAP_MAX_IGNORED_RANGES];
+    // Unless it is empty, the pattern for the soname of allocators other than the C library's that
+    // are checked. NONE stands for a file that has no soname.
+    char allocator_soname[256];
+} MemcheckSettings;
+
 typedef struct {
     HeapMode mode;
     uint32_t max_frames; // of a call stack
@@ -31,6 +69,7 @@ typedef struct {
     bool skips_last_search; // for leaks, at the end of a process
     uint64_t memory_bytes;  // of the machine, with its swap
     WantedVariables variables;
+    MemcheckSettings memcheck;
 } HeapSettings;
 
 // An address within an instruction, under the number of its mapping, which is 0 if unknown.
@@ -56,9 +95,16 @@ typedef enum {
     FAULT_OUT_OF_BOUNDS,
     FAULT_UNKNOWN_POOL,
     FAULT_UNINITIALISED, // only with the tool in tools/definedness/
-    // These two only by Memcheck's rules.
+    // The rest only by Memcheck's rules.
     FAULT_NEGATIVE_SIZE, // which is in `address`
     FAULT_BAD_JUMP,
+    FAULT_OVERLAP, // of the destination at `address` with the source at `block`
+    FAULT_EMPTY_REALLOC,
+    // The descriptor is in `address`. It was opened at STACK_OF_ALLOCATION and closed at
+    // STACK_OF_FREE. `parameter` says of which sort it is, and the message's text what it leads to.
+    FAULT_BAD_DESCRIPTOR,
+    FAULT_DOUBLE_CLOSE,
+    FAULT_OPEN_DESCRIPTOR, // at the end; its own stack is empty if it was inherited
     FAULT_KIND_COUNT,
 } HeapFaultKind;
 
@@ -172,6 +218,10 @@ typedef struct {
     uint8_t unused[4];
 } HeapEnd;
 
+typedef struct {
+    uint32_t open, inherited;
+} HeapDescriptorCounts;
+
 typedef enum {
     HEAP_SAYS_START,
     HEAP_SAYS_FAULT,
@@ -179,6 +229,8 @@ typedef enum {
     HEAP_SAYS_DEATH,
     HEAP_SAYS_EXEC,
     HEAP_SAYS_EXEC_FAILED,
+    HEAP_SAYS_PRINT,       // a text of the program's for the log, perhaps with a stack
+    HEAP_SAYS_DESCRIPTORS, // before the faults about those that are open at the end
     // The rest are questions.
     HEAP_SAYS_FORK, // only by Memcheck's rules, before the fork
     HEAP_SAYS_COUNT,
@@ -194,6 +246,8 @@ typedef struct {
     // In a question that is waited for: how many faults the program has sent. The answer depends
     // on them, so the host turns the question down until it has read them all.
     uint64_t fault_count;
+    int32_t tid;         // of the sender, if it is not the first thread and stacks may follow
+    uint32_t text_bytes; // that come before those, with a final zero; a multiple of 8
     union {
         HeapStart start;
         HeapFault fault;
@@ -201,6 +255,7 @@ typedef struct {
         HeapDeath death;
         uint32_t child; // the program that a fork will make
         HeapSearch search;
+        HeapDescriptorCounts descriptors;
         HeapEnd end;
     };
 } HeapMessage;
@@ -211,5 +266,6 @@ typedef struct {
     _Atomic uint32_t state; // HeapAnswerState; a futex, which the host sets last
     uint32_t exit_status;   // in place of the program's own, unless it is 0
     uint64_t error_count;
+    uint64_t must_exit;                                   // at once, with that status
     HeapAmount leaks[LEAK_CLASS_COUNT], suppressed_leaks; // of the last search
 } HeapAnswer;

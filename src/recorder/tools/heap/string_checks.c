@@ -5,6 +5,7 @@
 #include "recorder/linux/sys.h"
 #include "recorder/tools/heap/faults.h"
 #include "recorder/tools/heap/marks.h"
+#include "recorder/tools/heap/overlaps.h"
 #include "recorder/tools/heap/state.h"
 #include "recorder/tools/heap/string_routines.h"
 
@@ -149,7 +150,7 @@ enum { WIDE = sizeof(wchar_t), ZERO = STOPS_AT_ZERO };
 static const StringRoutine routines[] = {
     {"memcpy", ROUTINE_MOVES, 1, 3, 0},
     {"memmove", ROUTINE_MOVES, 1, 3, 0},
-    {"mempcpy", ROUTINE_MOVES, 1, 3, 0},
+    {"mempcpy", ROUTINE_MOVES, 1, 3, RETURNS_END_OF_MOVE},
     {"memset", ROUTINE_FILLS, 1, 3, 0},
     {"wmemset", ROUTINE_FILLS, WIDE, 3, 0},
     {"memrchr", ROUTINE_SEARCHES_BACK, 1, 3, 0},
@@ -235,6 +236,7 @@ static void report_unless_nested(Thread *thread, const StringCall *call) {
 static void check_call(Thread *thread, const void *data) {
     const StringRoutine *routine = data;
     if (heap_watcher) heap_watcher->routine_is_called(thread, routine);
+    if (heap_settings.is_memcheck) overlaps_check(thread, routine);
     GuestAddress first = *hook_argument(thread, 1), second = *hook_argument(thread, 2);
     if (!in_heap(first) && !in_heap(second) && !marks.exist_outside_heap) return;
     StringCall call = {routine, first, second,
@@ -255,7 +257,7 @@ static void watch_resolver(Thread *thread, const void *routine) {
     GuestAddress entry;
     if (!arch_hook_await_result(&thread->context, &entry)) return;
     add_routine(entry, routine);
-    hook_return(thread, entry);
+    hook_return(thread, overlaps_divert(thread->context.pc, entry));
 }
 
 void string_checks_hook(const Module *module) {
@@ -269,4 +271,5 @@ void string_checks_hook(const Module *module) {
         else
             add_routine(entry, &routines[i]);
     }
+    if (heap_settings.is_memcheck) overlaps_hook(module);
 }

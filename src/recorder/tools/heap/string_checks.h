@@ -21,7 +21,8 @@ enum {
     STOPS_AT_ZERO = 1 << 0,
     FOLDS_CASE = 1 << 2,
     APPENDS = 1 << 3,
-    SPANS_SET = 1 << 4, // goes on while in the set, rather than until in it
+    SPANS_SET = 1 << 4,           // goes on while in the set, rather than until in it
+    RETURNS_END_OF_MOVE = 1 << 7, // so it shares no entry with memmove, which allows an overlap
 };
 
 typedef struct StringRoutine {

@@ -4,6 +4,7 @@
 #include "recorder/tools/heap/accesses.h"
 #include "recorder/tools/heap/blocks.h"
 #include "recorder/tools/heap/client_blocks.h"
+#include "recorder/tools/heap/descriptors.h"
 #include "recorder/tools/heap/ending.h"
 #include "recorder/tools/heap/filter.h"
 #include "recorder/tools/heap/heap_lock.h"
@@ -133,7 +134,9 @@ long system_calls_wrap(Syscall *call) {
     long result = 0;
     if (ending_takes_syscall(call, &result)) return result;
     if (heap_checks_accesses()) kernel_buffers_check(call);
+    bool was_closed = descriptors_before_call(call);
     result = make_call(call);
+    descriptors_after_call(call, result, was_closed);
     // An exit comes back if a signal must be handled first.
     heap_thread(call->thread)->has_exited = false;
     if (result == -EFAULT && heap_settings.is_memcheck) kernel_buffers_check_mapped(call);

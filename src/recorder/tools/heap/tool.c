@@ -12,6 +12,8 @@
 //     shadow.c           a summary of blocks and marks, for the quick checks
 //     accesses.c         which instructions are checked, and how; x86_64/ does it
 //     string_checks.c    memcpy and its like, checked by what they are asked to do
+//     overlaps.c         copies whose source and destination overlap
+//     descriptors.c      where files are opened and closed, with descriptor_names.c
 //     stacks.c           call stacks, and how much memory each holds
 //     system_calls.c     around each call: kernel_buffers.c checks, mappings.c counts
 //     filter.c           what the program's seccomp filters leave to the checker
@@ -26,6 +28,7 @@
 #include "recorder/tools/heap/blocks.h"
 #include "recorder/tools/heap/client_blocks.h"
 #include "recorder/tools/heap/client_requests.h"
+#include "recorder/tools/heap/descriptors.h"
 #include "recorder/tools/heap/ending.h"
 #include "recorder/tools/heap/heap_lock.h"
 #include "recorder/tools/heap/leak_scan.h"
@@ -71,7 +74,12 @@ static void before_load(Thread *thread, const ProgramLaunch *launch, const ToolC
     marks_init();
     block_trees_init();
     leak_scan_init();
+    descriptors_init();
     messages_init(launch);
+    const MemcheckSettings *memcheck = &heap_settings.memcheck;
+    for (size_t i = 0; i < COUNT_OF(memcheck->ignored) && memcheck->ignored[i].end; i++)
+        marks_ignore(memcheck->ignored[i].start,
+                     memcheck->ignored[i].end - memcheck->ignored[i].start, true);
 }
 
 static void before_entry(Thread *thread) {
@@ -96,6 +104,7 @@ static void code_mapped(const Mapping *mapping, int fd, uint64_t file_offset) {
     forget_code((AddressRange){mapping->start, mapping->end});
     const Module *module = modules_add(mapping, fd, file_offset);
     if (!module) return;
+    if (heap_settings.memcheck.checks_no_memory) return;
     if (module->sanitizer)
         recorder_fail(STATUS_FAILED,
                       "cannot follow the allocator of a program that is built with a sanitizer "

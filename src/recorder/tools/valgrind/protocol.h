@@ -13,6 +13,7 @@ typedef enum {
     VALGRIND_NO_TOOL,
     VALGRIND_CACHEGRIND,
     VALGRIND_CALLGRIND,
+    VALGRIND_NULGRIND, // runs as Memcheck does, with its checks of memory off
     VALGRIND_MEMCHECK
 } ValgrindTool;
 
@@ -21,7 +22,8 @@ enum { VALGRIND_PATTERNS_BYTES = 2048 };
 typedef struct {
     ValgrindTool tool;
     bool starts_uninstrumented;
-    // Programs that run natively after an exec: patterns with * and ?, separated by commas.
+    // Programs that run natively after an exec: patterns with * and ?, separated by commas. A
+    // first text has those for their paths, and a second those for any of their arguments.
     char skipped[VALGRIND_PATTERNS_BYTES];
     WantedVariables variables; // those that files are named after
 } ValgrindSettings;
@@ -31,7 +33,8 @@ typedef enum {
     VALGRIND_SAYS_PROGRAM, // a program has started; the words are its description
     VALGRIND_SAYS_TOGGLE,
     VALGRIND_SAYS_ZERO,
-    VALGRIND_SAYS_DUMP, // with a word for its label, if it has one
+    VALGRIND_SAYS_DUMP,  // with a word for its label, if it has one
+    VALGRIND_SAYS_PRINT, // the word is for the log
 } ValgrindMessageKind;
 
 // Words follow, each ending in a zero byte. A change of the whole process's state reaches every

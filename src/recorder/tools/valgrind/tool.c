@@ -6,8 +6,10 @@
 #include "recorder/tool.h"
 #include "recorder/core/code_cache.h"
 #include "recorder/linux/sys.h"
+#include "recorder/tools/common/printing.h"
 #include "recorder/tools/common/program_description.h"
 #include "recorder/tools/common/valgrind_requests.h"
+#include "recorder/tools/common/wildcards.h"
 #include "recorder/tools/valgrind/protocol.h"
 
 #include <limits.h>
@@ -63,33 +65,23 @@ static void announce_program(Thread *thread, const ProgramLaunch *launch) {
     ring_publish_now(&thread->ring);
 }
 
-// The pattern ends at `end`.
-static bool matches(const char *pattern, const char *end, const char *text) {
-    const char *after_star = NULL, *taken = NULL;
-    while (*text) {
-        if (pattern < end && *pattern == '*') {
-            after_star = ++pattern;
-            taken = text;
-        } else if (pattern < end && (*pattern == '?' || *pattern == *text)) {
-            pattern++, text++;
-        } else if (after_star) {
-            pattern = after_star;
-            text = ++taken;
-        } else {
-            return false;
-        }
-    }
-    while (pattern < end && *pattern == '*') pattern++;
-    return pattern == end;
-}
-
-static bool is_skipped(const char *path) {
-    for (const char *pattern = settings->skipped; *pattern;) {
-        const char *end = strchrnul(pattern, ',');
-        if (matches(pattern, end, path)) return true;
-        pattern = end + (*end == ',');
+// As in Valgrind, the first argument is not looked at.
+static bool has_skipped_argument(const char *patterns, GuestAddress arguments) {
+    char text[PATH_MAX];
+    for (GuestAddress argument;
+         guest_read(&argument, arguments += sizeof argument, sizeof argument);) {
+        if (!argument) break;
+        guest_read_string(text, argument, sizeof text - 1);
+        text[sizeof text - 1] = 0;
+        if (wildcards_match(patterns, text)) return true;
     }
     return false;
+}
+
+static bool is_skipped(const char *path, GuestAddress arguments) {
+    const char *for_arguments = strchr(settings->skipped, 0) + 1;
+    return wildcards_match(settings->skipped, path) ||
+           (*for_arguments && has_skipped_argument(for_arguments, arguments));
 }
 
 static uint32_t lowest_free_number(void) {
@@ -153,6 +145,14 @@ static void serve_callgrind_request(Thread *thread, uint64_t request, uint64_t a
     if (request == CALLGRIND_DUMP_AT) dump(thread, argument);
 }
 
+static uint64_t print(Thread *thread, const uint64_t *words) {
+    uint64_t length = print_for_program(message.text, sizeof message.text, words[1], words[2]);
+    message.header.text_bytes = (uint32_t)strlen(message.text) + 1;
+    send(thread, VALGRIND_SAYS_PRINT);
+    ring_publish_now(&thread->ring);
+    return length;
+}
+
 // Each of Valgrind's tools ignores the requests of the others.
 static void client_request(Thread *thread, const uint64_t words[CLIENT_REQUEST_WORDS],
                            uint64_t *result) {
@@ -160,7 +160,9 @@ static void client_request(Thread *thread, const uint64_t words[CLIENT_REQUEST_W
     if (request == RUNNING_ON_VALGRIND) *result = 1;
     if (settings->tool == VALGRIND_MEMCHECK) return;
     recorder_lock();
-    if (settings->tool == VALGRIND_CALLGRIND)
+    if (request == CLIENT_PRINTF || request == CLIENT_PRINTF_BACKTRACE)
+        *result = print(thread, words);
+    else if (settings->tool == VALGRIND_CALLGRIND)
         serve_callgrind_request(thread, request, words[1]);
     else if (request == CACHEGRIND_START || request == CACHEGRIND_STOP)
         set_instrumented(request == CACHEGRIND_START);

@@ -4,6 +4,7 @@
 #include "recorder/arch/x86_64/switch.h"
 #include "recorder/tools/heap/faults.h"
 #include "recorder/tools/heap/marks.h"
+#include "recorder/tools/heap/state.h"
 #include "recorder/tools/heap/x86_64/lanes.h"
 
 static void save_vectors(const Context *context) {
@@ -32,7 +33,7 @@ static void report(Thread *thread, const AccessDefinition *definition, GuestAddr
 static bool is_harmless(const AccessDefinition *definition, GuestAddress address, uint64_t room) {
     uint64_t size_bytes = definition->size_bytes;
     if (definition->kind != ACCESS_LOAD || size_bytes < 4 ||
-        ((address | size_bytes) & (size_bytes - 1)))
+        heap_settings.memcheck.forbids_partial_loads || ((address | size_bytes) & (size_bytes - 1)))
         return false;
     for (uint64_t offset = 1; !room && marks.exist && offset < size_bytes; offset++)
         room = marks_room(address + offset, 1);
