@@ -36,6 +36,7 @@ ORDERS = {
 BUILT_ON = {f"collect/{name}": ["attribution"] for name in ("limits", "objects", "patterns", "regions", "valgrind")}
 BUILT_ON["collect/types"] = BUILT_ON["collect/requests"] = ["attribution"]
 BUILT_ON["collect/intervals"] = ["attribution", "regions"]
+BUILT_ON["recorder/tools/definedness"] = ["heap"]
 BUILT_ON["collect/cachelines"] = ["attribution", "objects"]
 
 # What the recorder may include besides itself. It all needs no library.

@@ -12,6 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
+static gboolean uninitialised, track_origins;
 static gboolean leaks_only, json, no_inherit;
 static char **suppression_paths;
 static char *shown_classes, *output_path;
@@ -20,6 +21,11 @@ static int frame_count = HEAP_DEFAULT_FRAMES, peak_holders = 3, fault_status = 1
 static const GOptionEntry options[] = {
     {"leaks-only", 0, 0, G_OPTION_ARG_NONE, &leaks_only,
      "Do not check reads and writes, which is faster", NULL},
+    {"uninitialised", 0, 0, G_OPTION_ARG_NONE, &uninitialised,
+     "Also report uses of values that were never set, which is slower", NULL},
+    {"uninitialized", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &uninitialised, NULL, NULL},
+    {"track-origins", 0, 0, G_OPTION_ARG_NONE, &track_origins,
+     "Say where each such value came from; implies --uninitialised", NULL},
     {"suppressions", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &suppression_paths,
      "Leave out what this suppression file of Valgrind's describes; may be repeated", "FILE"},
     {"show-leak-kinds", 0, 0, G_OPTION_ARG_FILENAME, &shown_classes,
@@ -45,6 +51,10 @@ static bool read_options(char **words, HeapView *view, GError **error) {
     if (frame_count < 2 || frame_count > HEAP_MAX_FRAMES)
         return error_set(error, ERROR_BAD_INPUT, "--num-callers is %d; give a number from 2 to %d",
                          frame_count, HEAP_MAX_FRAMES);
+    if (leaks_only && (uninitialised || track_origins))
+        return error_set(error, ERROR_BAD_INPUT,
+                         "--uninitialised needs the checks of reads and writes that --leaks-only "
+                         "turns off; give only one of the two");
     if (peak_holders < 0)
         return error_set(error, ERROR_BAD_INPUT, "--peak-holders needs a number from 0 up");
     if (fault_status < 0 || fault_status > 255)
@@ -90,7 +100,9 @@ static int run(char **words, GError **error) {
     if (!output) return ERROR_BAD_INPUT;
     HeapSettings settings = {leaks_only ? HEAP_LEAKS_ONLY : HEAP_ALL_CHECKS,
                              .max_frames = (uint32_t)frame_count};
-    HeapPlan check = {words, no_inherit, .check = {settings, .suppressions = suppressions}};
+    HeapPlan check = {words, no_inherit,
+                      .check = {settings, .checks_definedness = uninitialised || track_origins,
+                                .definedness = {track_origins}, .suppressions = suppressions}};
     g_autoptr(HeapFindings) findings = measure_heap(&check, error);
     if (!findings) return ERROR_FAILED;
     bool saw_nothing = findings->search == LEAKS_NOT_FOLLOWED && !findings->searched_count &&

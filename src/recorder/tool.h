@@ -29,6 +29,9 @@ typedef struct {
     // A tool runs code that the program would not, so the program's seccomp filters bind the
     // recorder too. That tool must call signals_install_defaults() when its choice changes.
     bool obeys_seccomp_filters;
+    // A tool adds code and stubs to most instructions. So blocks are cut at
+    // SHORT_BLOCK_INSTRUCTIONS (core/fragment.h), and the code cache is larger.
+    bool instruments_densely;
 } ToolNeeds;
 
 // A new thread or process.
@@ -112,6 +115,8 @@ typedef struct {
     // Locked. Emits code before an instruction of a block, whose instructions end before `end`.
     void (*instrument)(struct Builder *builder, const struct Instruction *instruction,
                        const struct Instruction *end);
+    // Its code has left the cache with an EXIT_TOOL (core/fragment.h), and goes on at Context.pc.
+    void (*takes_exit)(Thread *thread, uint8_t reason);
     // Locked. A hook (core/hooks.h) for every instruction of some kind, wherever it is. Its handler
     // is NULL for the others. Such an instruction gets a block of its own.
     Hook (*hook_for)(const struct Instruction *instruction);
@@ -130,6 +135,13 @@ typedef struct {
     // The thread has only counted for a while (core/modes.h), and is about to trace again. It is
     // outside the code cache.
     void (*resumes_tracing)(Thread *thread);
+
+    // What changes for the program other than by its instructions and its system calls. These may
+    // come with any lock held, and in a hook's handler.
+
+    void (*memory_written)(GuestAddress start, size_t size_bytes); // by guest_write()
+    void (*result_given)(Thread *thread);                          // by hook_return()
+    void (*enters_handler)(Thread *thread); // of a signal, with a new set of registers
 
     // What the program asks of its profiler.
 
@@ -186,6 +198,4 @@ static inline uint64_t *hook_argument(Thread *thread, unsigned number) {
     return arch_argument(&thread->context, number);
 }
 
-static inline void hook_return(Thread *thread, uint64_t result) {
-    arch_hook_return(&thread->context, result);
-}
+void hook_return(Thread *thread, uint64_t result);

@@ -68,7 +68,7 @@ enum {
 };
 
 // What the `reg` field holds where it extends the opcode.
-typedef enum { ADD = 0, OR = 1, SUB = 5, XOR = 6, CMP = 7 } Arithmetic;
+typedef enum { ADD = 0, OR = 1, AND = 4, SUB = 5, XOR = 6, CMP = 7 } Arithmetic;
 enum { SHIFT_LEFT = 4, SHIFT_RIGHT = 5 };
 enum { BRANCH_RM_CALL = 2, BRANCH_RM_JMP = 4 };
 enum { PREFETCH_NTA = 0, PREFETCH_T0 = 1, PREFETCH_W = 1 };
@@ -76,13 +76,14 @@ enum { WRITE_FS_BASE = 2 };
 
 // VEX and EVEX hold the opcode's escape bytes and its mandatory prefix as small numbers.
 typedef struct {
-    enum { MAP_0F = 1, MAP_0F38 = 2 } map;
+    enum { MAP_0F = 1, MAP_0F38 = 2, MAP_0F3A = 3 } map;
     enum { IMPLIES_NOTHING = 0, IMPLIES_F3 = 2, IMPLIES_F2 = 3 } prefix;
     uint8_t byte;
 } VexOpcode;
 
 static const VexOpcode VEX_BEXTR = {MAP_0F38, IMPLIES_NOTHING, 0xf7},
                        VEX_SHRX = {MAP_0F38, IMPLIES_F2, 0xf7},
+                       VEX_RORX = {MAP_0F3A, IMPLIES_F2, 0xf0},
                        VEX_PEXT = {MAP_0F38, IMPLIES_F3, 0xf5},
                        VEX_PDEP = {MAP_0F38, IMPLIES_F2, 0xf5},
                        VEX_MOVDQU_STORE = {MAP_0F, IMPLIES_F3, 0x7f},
@@ -401,6 +402,11 @@ void asm_shrx(Assembler *code, OperandWidth width, Register to, Register from, R
     encode_vex_rr(code, VEX_SHRX, bmi_is_wide(code, width), to, count, from);
 }
 
+void asm_rorx(Assembler *code, OperandWidth width, Register to, Register from, uint8_t count) {
+    encode_vex_rr(code, VEX_RORX, bmi_is_wide(code, width), to, RAX, from); // RAX stands for none
+    asm_byte(code, count);
+}
+
 void asm_pext(Assembler *code, OperandWidth width, Register to, Register from, MemoryOperand mask) {
     encode_vex_rm(code, VEX_PEXT, bmi_is_wide(code, width), false, to, from, mask);
 }
@@ -513,6 +519,11 @@ void asm_dec_m(Assembler *code, OperandWidth width, MemoryOperand operand) {
     encode_mi(code, width, sized(OPCODE_INC_DEC_RM, width), DEC, operand, 0, 0);
 }
 
+void asm_and_mi(Assembler *code, OperandWidth width, MemoryOperand to, int64_t value) {
+    encode_mi(code, width, sized(OPCODE_ARITHMETIC_RM_I, width), AND, to,
+              checked_immediate(code, width, value), immediate_bytes(width));
+}
+
 void asm_or_rr(Assembler *code, OperandWidth width, Register to, Register from) {
     arithmetic_rr(code, OR, width, to, from);
 }
@@ -565,6 +576,11 @@ void asm_test_ri(Assembler *code, OperandWidth width, Register left, int64_t rig
     else
         encode_ri(code, width, sized(OPCODE_TEST_RM_I, width), 0, left, right,
                   immediate_bytes(width));
+}
+
+void asm_test_mi(Assembler *code, OperandWidth width, MemoryOperand left, int64_t right) {
+    encode_mi(code, width, sized(OPCODE_TEST_RM_I, width), 0, left,
+              checked_immediate(code, width, right), immediate_bytes(width));
 }
 
 void asm_bextr(Assembler *code, OperandWidth width, Register to, Register from, Register control) {

@@ -127,6 +127,7 @@ void asm_setcc(Assembler *code, FlagCondition condition, Register to);
 
 // These need BMI2, and work on a DWORD or a QWORD.
 void asm_shrx(Assembler *code, OperandWidth width, Register to, Register from, Register count);
+void asm_rorx(Assembler *code, OperandWidth width, Register to, Register from, uint8_t count);
 void asm_pext(Assembler *code, OperandWidth width, Register to, Register from, MemoryOperand mask);
 void asm_pdep(Assembler *code, OperandWidth width, Register to, Register from, MemoryOperand mask);
 
@@ -154,6 +155,7 @@ void asm_add_rm(Assembler *code, OperandWidth width, Register to, MemoryOperand 
 void asm_add_ri(Assembler *code, OperandWidth width, Register to, int64_t value);
 void asm_sub_rm(Assembler *code, OperandWidth width, Register to, MemoryOperand from);
 void asm_dec_m(Assembler *code, OperandWidth width, MemoryOperand operand);
+void asm_and_mi(Assembler *code, OperandWidth width, MemoryOperand to, int64_t value);
 void asm_or_rr(Assembler *code, OperandWidth width, Register to, Register from);
 void asm_xor_rr(Assembler *code, OperandWidth width, Register to, Register from);
 void asm_shl_ri(Assembler *code, OperandWidth width, Register to, uint8_t count);
@@ -167,6 +169,7 @@ void asm_cmp_mi(Assembler *code, OperandWidth width, MemoryOperand left, int64_t
 void asm_cmp_mi_full(Assembler *code, OperandWidth width, MemoryOperand left, int64_t right);
 void asm_test_rr(Assembler *code, OperandWidth width, Register left, Register right);
 void asm_test_ri(Assembler *code, OperandWidth width, Register left, int64_t right);
+void asm_test_mi(Assembler *code, OperandWidth width, MemoryOperand left, int64_t right);
 
 // This needs BMI1. The low byte of `control` is the field's first bit, and the next is its length.
 void asm_bextr(Assembler *code, OperandWidth width, Register to, Register from, Register control);

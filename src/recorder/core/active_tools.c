@@ -90,3 +90,8 @@ const Tool *tools_clock_keeper(void) {
     FOR_EACH_TOOL_WITH(read_clock_ns, tool) return tool;
     return NULL;
 }
+
+void hook_return(Thread *thread, uint64_t result) {
+    arch_hook_return(&thread->context, result);
+    TOOLS_CALL(result_given, thread);
+}

@@ -1,5 +1,6 @@
 #include "recorder/core/code_cache.h"
 
+#include "recorder/core/active_tools.h"
 #include "recorder/core/address_map.h"
 #include "recorder/core/assert.h"
 #include "recorder/core/fixed_targets.h"
@@ -82,7 +83,8 @@ static void start_empty(void) {
 static void map_code(size_t code_bytes) {
     size_t alignment = max_u64(arch_huge_page_bytes(), ARCH_LOOKUP_TABLE_BYTES);
     size_t padded_code_bytes = round_up(code_bytes, alignment);
-    size_t stub_bytes = code_bytes / CODE_BYTES_PER_STUB_BYTE;
+    size_t stub_bytes =
+        code_bytes / (tool_needs.instruments_densely ? 1 : CODE_BYTES_PER_STUB_BYTE);
     size_t total_bytes = alignment + padded_code_bytes + ARCH_LOOKUP_TABLE_BYTES + stub_bytes;
     uint8_t *memory = recorder_map(total_bytes, PROT_READ | PROT_WRITE | PROT_EXEC);
     SYS(SYS_madvise, memory, total_bytes, MADV_HUGEPAGE);
@@ -100,6 +102,8 @@ static void *map_table(size_t count, size_t element_bytes) {
 static void init_cache(bool traces) {
     cache = &caches[traces];
     size_t code_bytes = round_up(recorder.settings.code_cache_bytes, arch_page_bytes());
+    // Such a block is five times as large. All must stay within 2 GiB, the reach of a branch.
+    if (tool_needs.instruments_densely) code_bytes = min_u64(4 * code_bytes, 768 << 20);
     size_t point_capacity = code_bytes / CODE_BYTES_PER_POINT;
     map_code(code_bytes);
     cache->capacity = (uint32_t)(code_bytes / CODE_BYTES_PER_FRAGMENT);

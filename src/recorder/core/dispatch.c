@@ -106,6 +106,9 @@ void dispatch(Thread *thread) {
         case EXIT_WORK_LIMIT:
             TOOLS_CALL(reaches_work_limit, thread);
             break;
+        case EXIT_TOOL:
+            TOOLS_CALL(takes_exit, thread, exit.tool_reason);
+            break;
         case EXIT_INTERRUPTED:
             if (work_limit_is_withdrawn(thread)) TOOLS_CALL(reaches_work_limit, thread);
             break;

@@ -18,8 +18,11 @@ typedef struct Fragment {
 
 // The most that translating one block and its look-up entry may add to a CodeSpace. The worst block
 // has BLOCK_MAX_ACCESSES accesses and a tool's call before each, which take about 150 bytes a
-// piece. An instruction needs at most ten recovery points, and a block four stubs.
-enum { FRAGMENT_MAX_BYTES = 16384, FRAGMENT_MAX_STUB_BYTES = 512, FRAGMENT_MAX_POINTS = 1024 };
+// piece. An instruction needs at most ten recovery points, and a block four stubs. A tool that
+// instruments densely may add 600 bytes of code and 500 of stubs to each instruction of a short
+// block.
+enum { FRAGMENT_MAX_BYTES = 16384, FRAGMENT_MAX_STUB_BYTES = 12800, FRAGMENT_MAX_POINTS = 1024 };
+enum { SHORT_BLOCK_INSTRUCTIONS = 24 };
 
 typedef enum {
     EXIT_LINK,    // a direct branch led to an address that had no translation
@@ -31,6 +34,7 @@ typedef enum {
     EXIT_SYSCALL,
     EXIT_EMULATE,
     EXIT_WORK_LIMIT,  // before the block's branch, which has been counted but has not run
+    EXIT_TOOL,        // before any instruction, for a tool's `takes_exit`
     EXIT_INTERRUPTED, // by a signal or an eviction; no stub has this kind
 } ExitKind;
 
@@ -39,7 +43,10 @@ typedef struct Exit {
     GuestAddress pc;     // where the program goes on
     int32_t site_offset; // see exit_site()
     uint8_t kind;        // ExitKind
-    EmulatedInstruction emulated;
+    union {
+        EmulatedInstruction emulated;
+        uint8_t tool_reason;
+    };
 } Exit;
 
 // The part of the branch to this exit that linking changes. For an EXIT_STALE, it is some address

@@ -1,6 +1,7 @@
 #include "recorder/core/guest_memory.h"
 
 #include "recorder/arch.h"
+#include "recorder/core/active_tools.h"
 #include "recorder/core/numbers.h"
 
 #include <string.h>
@@ -10,7 +11,9 @@ bool guest_read(void *to, GuestAddress from, size_t size_bytes) {
 }
 
 bool guest_write(GuestAddress to, const void *from, size_t size_bytes) {
-    return arch_copy_until_fault((void *)to, from, size_bytes) == 0;
+    size_t written_bytes = size_bytes - arch_copy_until_fault((void *)to, from, size_bytes);
+    TOOLS_CALL(memory_written, to, written_bytes);
+    return written_bytes == size_bytes;
 }
 
 bool guest_read_string(char *to, GuestAddress from, size_t size_bytes) {

@@ -21,7 +21,7 @@ typedef struct {
     const void *data;
 } Hook;
 
-enum { THREAD_TOOL_STATE_BYTES = 512 }; // for all of a run's tools together
+enum { THREAD_TOOL_STATE_BYTES = 3584 }; // for all of a run's tools together
 
 typedef struct Thread {
     Context context; // first, so that a thread is found by its context
@@ -60,7 +60,7 @@ typedef struct Thread {
 } Thread;
 
 enum {
-    THREAD_BYTES = 2 * ARENA_PAGE_BYTES,
+    THREAD_BYTES = 3 * ARENA_PAGE_BYTES,
     // A page that is protected if the run switches modes: see ARCH_CHECKPOINT_COUNT.
     THREAD_CHECKPOINT_OFFSET = THREAD_BYTES,
     THREAD_CONTROL_OFFSET = THREAD_CHECKPOINT_OFFSET + ARENA_PAGE_BYTES,

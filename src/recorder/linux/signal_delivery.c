@@ -65,6 +65,7 @@ static bool enter_handler(Thread *thread, const siginfo_t *info, const SignalAct
     recorder_log(DEBUG_SIGNALS, "signal %d enters the handler at 0x%lx, with its frame at 0x%lx",
                  info->si_signo, action->handler, sp);
     context->pc = action->handler;
+    TOOLS_CALL(enters_handler, thread);
     return true;
 }
 

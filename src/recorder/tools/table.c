@@ -8,6 +8,7 @@ extern Tool pending_calls_tool;
 extern Tool objects_tool;
 extern Tool requests_tool;
 extern Tool heap_tool;
+extern Tool definedness_tool;
 extern Tool deterministic_tool;
 
 Tool *const all_tools[] = {
@@ -18,6 +19,7 @@ Tool *const all_tools[] = {
     &objects_tool,       // where the program's data objects lie
     &requests_tool,      // samples of allocations and system calls
     &heap_tool,          // the heap checker
+    &definedness_tool,   // uses of uninitialised values; it builds on the heap checker
     &deterministic_tool, // clocks and random bytes that are the same in every run
     NULL,
 };

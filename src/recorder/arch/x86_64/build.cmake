@@ -4,7 +4,10 @@ target_sources(misscope-recorder PRIVATE src/isa/x86_64/assembler.c)
 target_link_libraries(misscope-recorder PRIVATE static_zydis)
 
 # These files run while the program's vector registers are live.
+file(GLOB definedness_sources CONFIGURE_DEPENDS src/recorder/tools/definedness/*.c
+  src/recorder/tools/definedness/x86_64/*.c)
 set_source_files_properties(src/recorder/tools/heap/x86_64/exact_check.c
+  src/recorder/arch/x86_64/saved_vectors.c ${definedness_sources}
   src/recorder/arch/x86_64/store_check.c PROPERTIES
   COMPILE_OPTIONS "-mgeneral-regs-only;-fno-builtin")
 

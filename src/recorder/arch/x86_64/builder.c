@@ -23,7 +23,7 @@ void builder_start(Builder *builder, CodeSpace *space, BlockFinder *find_block,
     };
     builder->state = (BuilderState){.phase = PHASE_BODY, .borrowed = NO_REGISTER};
     builder->facts.block = (BlockDefinition){0};
-    builder->r10_holds = NO_REGISTER;
+    builder->r10_holds = builder->r11_serves = NO_REGISTER;
     builder->r11_is_programs = builder->cursor_is_saved = false;
     builder->block_uses_r10 = false;
     for (unsigned i = 0; i < count; i++)
@@ -98,15 +98,39 @@ void builder_return_borrowed(Builder *builder) {
     builder_add_point(builder);
 }
 
+void builder_save_flags(Builder *builder) {
+    recorder_assert(builder->state.borrowed == RAX);
+    asm_lahf(&builder->code);
+    asm_setcc(&builder->code, IF_OVERFLOW, RAX);
+    builder_set_flags(builder, STATE_FLAGS_IN_AX, 0);
+}
+
+void builder_restore_flags_in_stub(Assembler *stub) {
+    asm_cmp_ri(stub, BYTE, RAX, -INT8_MAX); // overflows if al is 1, and not if it is 0
+    asm_sahf(stub);
+}
+
+void builder_restore_flags(Builder *builder) {
+    builder_restore_flags_in_stub(&builder->code);
+    builder_set_flags(builder, 0, STATE_FLAGS_IN_AX);
+}
+
+void builder_take_scratch(Builder *builder) {
+    builder->r10_holds = builder->r11_serves = NO_REGISTER;
+    builder->r11_is_programs = false;
+}
+
 void builder_need_cursor(Builder *builder) {
     if (!(builder->state.flags & STATE_CURSOR_IN_CONTEXT)) return;
     asm_mov_rm(&builder->code, QWORD, R11, CONTEXT_FIELD(cursor));
     builder->r11_is_programs = false;
+    builder->r11_serves = NO_REGISTER;
     builder_set_flags(builder, 0, STATE_CURSOR_IN_CONTEXT);
 }
 
 // The cursor does not move after a block's prologue, so it is saved at most once.
 static void free_r11(Builder *builder) {
+    builder->r11_serves = NO_REGISTER;
     if (builder->state.flags & STATE_CURSOR_IN_CONTEXT) return;
     if (!builder->cursor_is_saved) asm_mov_mr(&builder->code, QWORD, CONTEXT_FIELD(cursor), R11);
     builder->cursor_is_saved = true;

@@ -47,7 +47,8 @@ typedef struct Builder {
     BlockFacts facts;
     Register r10_holds;   // the program's R10 or R11, as in the Context; or else NO_REGISTER
     bool r11_is_programs; // it holds the same value as the program's in the Context
-    bool block_uses_r10;  // the program's
+    Register r11_serves; // a tool has left a value in r11 that it derived from this; or NO_REGISTER
+    bool block_uses_r10; // the program's
     bool cursor_is_saved; // Context.cursor is up to date
 
     // For record_accesses.c.
@@ -76,6 +77,15 @@ void builder_spill(Builder *builder, Register reg);
 void builder_borrow_into_r10(Builder *builder, Register reg);
 // Puts back whichever register is borrowed.
 void builder_return_borrowed(Builder *builder);
+
+// With rax borrowed, these put the flags into it and take them out again. That is much faster than
+// pushf, and needs no stack. The third is for a stub that is left for while they are there.
+void builder_save_flags(Builder *builder);
+void builder_restore_flags(Builder *builder);
+void builder_restore_flags_in_stub(Assembler *stub);
+
+// For a tool in whose runs the cursor means nothing: it is about to overwrite r10 and r11.
+void builder_take_scratch(Builder *builder);
 
 // Puts the cursor in r11.
 void builder_need_cursor(Builder *builder);

@@ -16,24 +16,12 @@ typedef struct __attribute__((packed)) {
     uint8_t value[DWORD];
 } EncodedComparison;
 
-// The comparisons change the flags, which therefore wait in ax. That is much faster than pushf, and
-// needs no stack.
-static void emit_save_flags(Assembler *code) {
-    asm_lahf(code);
-    asm_setcc(code, IF_OVERFLOW, RAX);
-}
-
-static void emit_restore_flags(Assembler *code) {
-    asm_cmp_ri(code, BYTE, RAX, -INT8_MAX); // overflows if al is 1, and not if it is 0
-    asm_sahf(code);
-}
-
 // Returns the stub that a failed comparison jumps to. It runs on into an ordinary exit stub.
 static const uint8_t *emit_stale_stub(Builder *builder) {
     CodeSpace *space = builder->space;
     Assembler code = link_assembler(&space->stubs);
     const uint8_t *stub = code.at;
-    emit_restore_flags(&code);
+    builder_restore_flags_in_stub(&code);
     asm_mov_rm(&code, QWORD, RAX, CONTEXT_FIELD(spill));
     asm_align(&code, LINK_STUB_ALIGNMENT_BYTES);
     space->stubs.next = code.at;
@@ -53,8 +41,7 @@ void guest_code_check_emit(Builder *builder, const GuestCode *guest) {
     Assembler *code = &builder->code;
     const uint8_t *stale = emit_stale_stub(builder);
     builder_spill(builder, RAX);
-    emit_save_flags(code);
-    builder_set_flags(builder, STATE_FLAGS_IN_AX, 0);
+    builder_save_flags(builder);
     asm_mov_ri(code, QWORD, R10, guest->pc + BASE_OFFSET_BYTES);
     // The last comparison overlaps the one before, since what follows the block may not be mapped.
     size_t size_bytes = builder->fragment.size_bytes;
@@ -63,8 +50,7 @@ void guest_code_check_emit(Builder *builder, const GuestCode *guest) {
         emit_compare(code, guest, min_u64(offset, size_bytes - width), width);
         asm_jcc(code, IF_NOT_EQUAL, stale);
     }
-    emit_restore_flags(code);
-    builder_set_flags(builder, 0, STATE_FLAGS_IN_AX);
+    builder_restore_flags(builder);
     builder_return_borrowed(builder);
 }
 

@@ -30,6 +30,17 @@ typedef struct {
     Segment segment;
 } OperandAddress;
 
+// Where it points, while the program's registers are in the Context.
+static inline GuestAddress context_address(const Context *context, const OperandAddress *operand) {
+    const MemoryOperand *memory = &operand->memory;
+    uint64_t address = (uint64_t)memory->displacement;
+    if (memory->base != NO_REGISTER) address += context->registers[memory->base];
+    if (memory->index != NO_REGISTER) address += context->registers[memory->index] * memory->scale;
+    if (memory->address32) address = (uint32_t)address;
+    if (operand->segment == SEGMENT_NONE) return address;
+    return address + (operand->segment == SEGMENT_FS ? context->fs_base : context->gs_base);
+}
+
 typedef struct {
     OperandAddress address;
     bool adds_al; // xlat adds that register to the address

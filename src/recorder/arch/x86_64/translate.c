@@ -61,7 +61,9 @@ static DecodeResult decode_instructions(Translator *translator) {
     size_t offset = 0;
     unsigned words = 1, accesses = 0;
     translator->instruction_count = 0;
-    while (translator->instruction_count < BLOCK_MAX_INSTRUCTIONS) {
+    const unsigned most =
+        tool_needs.instruments_densely ? SHORT_BLOCK_INSTRUCTIONS : BLOCK_MAX_INSTRUCTIONS;
+    while (translator->instruction_count < most) {
         bool is_first = translator->instruction_count == 0;
         Instruction *next = &translator->instructions[translator->instruction_count];
         DecodeResult result =

@@ -96,64 +96,74 @@ static const KernelBuffer buffers[SYSCALL_TABLE_SIZE][2] = {
 typedef struct {
     Thread *thread;
     const KernelBuffer *buffer;
-    uint64_t (*room)(GuestAddress start, uint64_t wanted); // as marks_room
-} BufferCheck;
+    KernelRangeVisitor *visit;
+} BufferWalk;
 
-static void check_range(const BufferCheck *check, GuestAddress start, uint64_t size_bytes) {
-    uint64_t room = check->room(start, size_bytes);
-    if (room < size_bytes)
-        faults_bad_access(check->thread,
-                          &(BadAccess){start + room, size_bytes - room, check->buffer->is_written,
-                                       BY_KERNEL, check->buffer->name});
+static void visit_range(const BufferWalk *walk, GuestAddress start, uint64_t size_bytes) {
+    const KernelBuffer *buffer = walk->buffer;
+    walk->visit(walk->thread, &(KernelRange){buffer->name, start, size_bytes, buffer->is_written,
+                                             buffer->form == PATH});
 }
 
-static void check_vector(const BufferCheck *check, GuestAddress parts, uint64_t count) {
+static void visit_vector(const BufferWalk *walk, GuestAddress parts, uint64_t count) {
     struct iovec part;
     if (count > UIO_MAXIOV) return; // the kernel refuses
-    check_range(check, parts, count * sizeof part);
+    visit_range(walk, parts, count * sizeof part);
     for (uint64_t i = 0; i < count && guest_read(&part, parts + i * sizeof part, sizeof part); i++)
-        check_range(check, (GuestAddress)part.iov_base, part.iov_len);
+        visit_range(walk, (GuestAddress)part.iov_base, part.iov_len);
 }
 
-static void check_message(const BufferCheck *check, GuestAddress header) {
+static void visit_message(const BufferWalk *walk, GuestAddress header) {
     struct msghdr message;
     if (guest_read(&message, header, sizeof message))
-        check_vector(check, (GuestAddress)message.msg_iov, message.msg_iovlen);
+        visit_vector(walk, (GuestAddress)message.msg_iov, message.msg_iovlen);
 }
 
-// The kernel reads no more than PATH_MAX bytes.
-static void check_path(const BufferCheck *check, GuestAddress start) {
-    char path[PATH_MAX];
-    uint64_t room = check->room(start, sizeof path);
-    if (room < sizeof path && guest_read(path, start, room) && !memchr(path, 0, room))
-        check_range(check, start, room + 1);
-}
-
-static void check_buffers(const Syscall *call, BufferCheck check) {
+void kernel_buffers_visit(const Syscall *call, KernelRangeVisitor *visit) {
     if ((unsigned long)call->number >= SYSCALL_TABLE_SIZE) return;
     for (size_t i = 0; i < COUNT_OF(buffers[0]); i++) {
-        const KernelBuffer *buffer = check.buffer = &buffers[call->number][i];
+        const KernelBuffer *buffer = &buffers[call->number][i];
+        const BufferWalk walk = {call->thread, buffer, visit};
         const uint64_t *at = call->arguments + buffer->argument;
         // Counts of anything but bytes are ints, whose registers may hold more. So is the size of a
         // socket's option.
         bool is_int = buffer->element_bytes > 1 || call->number == SYS_setsockopt;
         uint64_t count = buffer->form == FIXED ? 1 : is_int ? (uint32_t)at[1] : at[1];
         if (buffer->form == FIXED || buffer->form == ARRAY)
-            check_range(&check, at[0], count * buffer->element_bytes);
-        if (buffer->form == VECTOR) check_vector(&check, at[0], count);
-        if (buffer->form == MESSAGE) check_message(&check, at[0]);
-        if (buffer->form == PATH) check_path(&check, at[0]);
+            visit_range(&walk, at[0], count * buffer->element_bytes);
+        if (buffer->form == VECTOR) visit_vector(&walk, at[0], count);
+        if (buffer->form == MESSAGE) visit_message(&walk, at[0]);
+        if (buffer->form == PATH) visit_range(&walk, at[0], PATH_MAX);
     }
 }
 
+// `room` is how much of the range may be accessed.
+static void check_room(Thread *thread, const KernelRange *range, uint64_t room) {
+    char path[PATH_MAX];
+    if (room >= range->size_bytes ||
+        (range->is_path && (!guest_read(path, range->start, room) || memchr(path, 0, room))))
+        return;
+    uint64_t excess_bytes = range->is_path ? 1 : range->size_bytes - room;
+    faults_bad_access(thread, &(BadAccess){range->start + room, excess_bytes, range->is_written,
+                                           BY_KERNEL, range->name});
+}
+
+static void check_allowed(Thread *thread, const KernelRange *range) {
+    check_room(thread, range, marks_room(range->start, range->size_bytes));
+}
+
+static void check_mapped(Thread *thread, const KernelRange *range) {
+    check_room(thread, range, mappings_room(range->start, range->size_bytes));
+}
+
 void kernel_buffers_check(const Syscall *call) {
-    check_buffers(call, (BufferCheck){call->thread, .room = marks_room});
+    kernel_buffers_visit(call, check_allowed);
 }
 
 // Rust's library calls statx with null pointers to learn whether the kernel has it.
 void kernel_buffers_check_mapped(const Syscall *call) {
     if (call->number == SYS_statx) return;
     recorder_lock();
-    check_buffers(call, (BufferCheck){call->thread, .room = mappings_room});
+    kernel_buffers_visit(call, check_mapped);
     recorder_unlock();
 }

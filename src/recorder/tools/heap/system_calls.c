@@ -132,6 +132,7 @@ static long make_call(Syscall *call) {
 
 long system_calls_wrap(Syscall *call) {
     long result = 0;
+    if (heap_watcher) heap_watcher->kernel_is_called(call);
     if (ending_takes_syscall(call, &result)) return result;
     if (heap_checks_accesses()) kernel_buffers_check(call);
     bool was_closed = descriptors_before_call(call);

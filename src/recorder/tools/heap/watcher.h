@@ -5,6 +5,7 @@
 #include "recorder/tools/heap/stacks.h"
 
 struct Thread;
+struct Syscall;
 struct StringRoutine; // string_checks.h
 
 // The first three may come with the heap's lock held.
@@ -18,6 +19,8 @@ typedef struct {
     // The thread is at the entry of a function whose own instructions are not checked.
     void (*allocator_is_called)(struct Thread *thread, const AllocatorFunction *function);
     void (*routine_is_called)(struct Thread *thread, const struct StringRoutine *routine);
+    // Before any system call, even one that the checker ends the process at.
+    void (*kernel_is_called)(const struct Syscall *call);
 } HeapWatcher;
 
 // NULL, unless a tool has set it before the program is loaded. It is defined in state.c.

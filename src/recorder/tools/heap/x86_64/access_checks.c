@@ -6,6 +6,7 @@
 // Nothing counts instructions while the heap is checked, so r11 is free as well as r10.
 #include "recorder/tools/heap/access_checks.h"
 #include "recorder/arch/x86_64/hook_site.h"
+#include "recorder/arch/x86_64/saved_vectors.h"
 #include "recorder/core/code_cache.h"
 #include "recorder/core/recorder.h"
 #include "recorder/linux/sys.h"
@@ -13,7 +14,6 @@
 #include "recorder/tools/heap/state.h"
 #include "recorder/tools/heap/string_routines.h"
 #include "recorder/tools/heap/x86_64/exact_check.h"
-#include "recorder/tools/heap/x86_64/lanes.h"
 
 #include <cpuid.h>
 #include <string.h>
@@ -26,7 +26,7 @@ void heap_checks_init(void) {
     if (!__get_cpuid_count(7, 0, &a, &b, &c, &d) || !(b & bit_BMI2))
         recorder_fail(STATUS_FAILED, "checking accesses needs a processor with BMI2, which this "
                                      "one lacks; --leaks-only works without");
-    lanes_init();
+    saved_vectors_init();
 }
 
 // These two loads are the only instructions of a check that can fault.
@@ -47,8 +47,7 @@ static void emit_quick_check(Builder *builder, MemoryOperand memory, unsigned si
         builder_compute_address(builder, (OperandAddress){memory, SEGMENT_NONE});
         address = R10;
     }
-    builder->r10_holds = NO_REGISTER;
-    builder->r11_is_programs = false;
+    builder_take_scratch(builder);
     asm_mov_ri(code, QWORD, R11, GRANULE_SHIFT);
     asm_shrx(code, QWORD, R11, address, R11);
     emit_load_shadow(code);

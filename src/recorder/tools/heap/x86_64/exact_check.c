@@ -15,13 +15,6 @@ static void restore_vectors(const Context *context) {
     load_components(context->vector_state, context_vector_mask);
 }
 
-static uint64_t address_of(const Context *context, const MemoryOperand *memory) {
-    uint64_t address = (uint64_t)memory->displacement;
-    if (memory->base != NO_REGISTER) address += context->registers[memory->base];
-    if (memory->index != NO_REGISTER) address += context->registers[memory->index] * memory->scale;
-    return memory->address32 ? (uint32_t)address : address;
-}
-
 static void report(Thread *thread, const AccessDefinition *definition, GuestAddress address) {
     save_vectors(&thread->context);
     faults_bad_access(thread, &(BadAccess){address, definition->size_bytes,
@@ -76,7 +69,7 @@ void heap_check_access(Thread *thread, const void *data) {
     const Access *access = data;
     const AccessDefinition *definition = &access->definition;
     const Context *context = &thread->context;
-    GuestAddress address = address_of(context, &access->address.memory);
+    GuestAddress address = context_address(context, &access->address);
     uint64_t span_bytes = (uint64_t)definition->lanes * definition->size_bytes;
     if (definition->form == FORM_PLAIN) {
         check_element(thread, definition, address);

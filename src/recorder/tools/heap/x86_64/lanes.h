@@ -4,7 +4,5 @@
 #include "recorder/arch/x86_64/instruction.h"
 #include "recorder/core/thread.h"
 
-void lanes_init(void);
-
 // Checks the live lanes. The thread's vector state has been saved.
 void heap_check_lanes(Thread *thread, const Access *access, GuestAddress base);
