@@ -13,6 +13,10 @@
 // program's mappings. The first and the last unit of it are only margins.
 enum { FIRST_SHADOW_UNIT = 0x58, SHADOW_UNITS = 27, ORIGINS_BELOW_UNITS = 0x25, MAPPED_UNITS = 5 };
 
+// Addresses that agree in their low bits get in each other's way in the first-level cache: in the
+// low 28 on AMD's processors, and in the low 12 on Intel's. So a byte and its shadow must not.
+enum { SKEW_BYTES = 0x15800 };
+
 // Less is always written out. It takes about as long as the system calls that would spare that.
 enum { LARGE_BYTES = 1 << 20 };
 
@@ -21,7 +25,7 @@ static const uint64_t ALL_UNDEFINED = UINT64_MAX;
 // Gives the units from `first` on their shadow at `*next`. The unit before them is their margin.
 static void follow_units(uint64_t first, uint64_t count, uint64_t *next) {
     for (uint64_t unit = first ? first - 1 : 0; unit < first + count; unit++) {
-        UNIT_TABLE->distances[unit] = UNITS((*next)++) - UNITS(unit);
+        UNIT_TABLE->distances[unit] = UNITS((*next)++) + SKEW_BYTES - UNITS(unit);
         UNIT_TABLE->is_followed[unit] = unit >= first;
     }
 }
@@ -32,7 +36,7 @@ void memory_init(void) {
     if (definedness_settings.tracks_origins)
         reserve_at(UNITS(FIRST_SHADOW_UNIT - ORIGINS_BELOW_UNITS), UNITS(SHADOW_UNITS),
                    MAPPING_RECORDER);
-    uint64_t next = FIRST_SHADOW_UNIT + 1, shared = UNITS(next++);
+    uint64_t next = FIRST_SHADOW_UNIT + 1, shared = UNITS(next++) + SKEW_BYTES;
     // The upper half of the table is for the kernel's addresses, which are negative.
     for (unsigned unit = 0; unit < UNIT_COUNT; unit++)
         UNIT_TABLE->distances[unit] = shared - UNITS((int8_t)unit);
@@ -132,7 +136,8 @@ void memory_discard(GuestAddress start, uint64_t size_bytes) {
 }
 
 static Origin *origin_place(const uint8_t *shadow) {
-    return (Origin *)(round_down((uint64_t)shadow, sizeof(Origin)) - UNITS(ORIGINS_BELOW_UNITS));
+    return (Origin *)(round_down((uint64_t)shadow, sizeof(Origin)) - UNITS(ORIGINS_BELOW_UNITS) +
+                      SKEW_BYTES);
 }
 
 void memory_undefine(GuestAddress start, uint64_t size_bytes, Origin origin) {
