@@ -80,3 +80,16 @@ def test_memcheck_has_the_same_verdicts_on_the_same_lines(heap, tmp_path, source
     assert uses(heap(*program, options=["--uninitialised"]), source) == marked(source)
     theirs = memcheck_uses(tmp_path, program, source)
     assert {each for each in theirs if level == "-O0" or case_at(source, each[0]) not in BEYOND_MEMCHECK} == marked(source)
+
+
+@pytest.mark.parametrize("extension", ["sse", "avx2", pytest.param("avx512", marks=pytest.mark.slow)])
+def test_each_rule_agrees_with_the_processor(heap, compile_program, extension):
+    needed = {"sse": {"bmi2", "movbe"}, "avx2": {"avx2", "fma"}, "avx512": {"avx512bw", "avx512dq", "avx512vl"}}[extension]
+    if not needed <= set(Path("/proc/cpuinfo").read_text().split()):
+        pytest.skip(f"this processor lacks one of {sorted(needed)}")
+    if not Path("/usr/include/valgrind/memcheck.h").exists():
+        pytest.skip("Valgrind's headers are not installed")
+    result = heap(compile_program(PROGRAMS / "rules.c"), extension, options=["--uninitialised"])
+    rows = {"sse": r"INTEGER|SSE|RULE\(16", "avx2": "AVX2", "avx512": r"AVX512|RULE\(64"}[extension]
+    count = len(re.findall(f"^({rows})", (PROGRAMS / "rules.inc").read_text(), re.M))
+    assert (result.stdout, result.json["errors"]) == (f"{count} checked\n", [])

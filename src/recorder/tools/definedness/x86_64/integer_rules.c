@@ -74,13 +74,11 @@ static void apply_compare_exchange(Application *app) {
 static void apply_address(Application *app) {
     const Step *step = app->step;
     const MemoryOperand *memory = &step->addresses[0].memory;
-    Word sum = {.value = (uint64_t)memory->displacement};
-    for (unsigned i = 0; i < step->input_count; i++) {
-        const bool is_index = memory->index != NO_REGISTER && i + 1 == step->input_count;
-        const uint64_t scale = is_index ? memory->scale : 1;
-        const Word term = input(app, i);
-        sum = word_add(sum, (Word){term.value * scale, term.undefined * scale}, (Word){0});
-    }
+    Word terms[2] = {{0}, {0}}; // the base and the index
+    if (memory->base != NO_REGISTER) terms[0] = input(app, 0);
+    if (memory->index != NO_REGISTER) terms[1] = input(app, step->input_count - 1U);
+    const Word scaled = {terms[1].value * memory->scale, terms[1].undefined * memory->scale};
+    const Word sum = word_add(terms[0], scaled, (Word){.value = (uint64_t)memory->displacement});
     write_result(app, sum.undefined & (memory->address32 ? UINT32_MAX : UINT64_MAX), 0);
 }
 

@@ -53,7 +53,8 @@ static inline Word word_logic(Logic logic, Word a, Word b) {
     return (Word){a.value ^ b.value, a.undefined | b.undefined};
 }
 
-// A carry is undefined where the least and the greatest sum differ in it.
+// A carry is undefined where the least and the greatest sum differ in it. The third term is
+// defined, or has one bit.
 static inline Word word_add(Word a, Word b, Word carry) {
     uint64_t least = word_least(a) + word_least(b) + word_least(carry);
     uint64_t most = word_most(a) + word_most(b) + word_most(carry);
