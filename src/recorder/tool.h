@@ -198,4 +198,9 @@ static inline uint64_t *hook_argument(Thread *thread, unsigned number) {
     return arch_argument(&thread->context, number);
 }
 
-void hook_return(Thread *thread, uint64_t result);
+void tools_note_result(Thread *thread); // only for hook_return()
+
+static inline void hook_return(Thread *thread, uint64_t result) {
+    arch_hook_return(&thread->context, result);
+    tools_note_result(thread);
+}

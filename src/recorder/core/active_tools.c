@@ -91,7 +91,6 @@ const Tool *tools_clock_keeper(void) {
     return NULL;
 }
 
-void hook_return(Thread *thread, uint64_t result) {
-    arch_hook_return(&thread->context, result);
+void tools_note_result(Thread *thread) {
     TOOLS_CALL(result_given, thread);
 }
