@@ -6,6 +6,7 @@
 
 enum {
     DESCRIBED_LINES = 3,
+    FEW_BLOCKS_ONE_IN = 1000,
     SHORT_LIFE_BLOCKS = 16, // so few are alive at once that they could be kept and reused
 };
 
@@ -133,9 +134,22 @@ static void note_numbers(const BillLine *line, const RequestSums *sums, Finding 
     if (sums->freed > 0) finding_number(finding, "lifetime_blocks", lifetime_blocks(sums));
 }
 
+// glibc merges the small blocks that were freed when someone next asks for a large one. That line
+// gets the time, but the lines with the many blocks are the cause.
+static void lead_with_many_blocks(GArray *lines, const Bill *bill) {
+    for (guint i = 0; i < lines->len; i++) {
+        const BillLine line = g_array_index(lines, BillLine, i);
+        if (FEW_BLOCKS_ONE_IN * line.count < bill->count) continue;
+        if (!line.largest.cost->instruction) return;
+        g_array_prepend_val(g_array_remove_index(lines, i), line);
+        return;
+    }
+}
+
 void report_allocation(const CallCase *with, const Bill *bill) {
     if (bill->cycles < with->min_cycles) return;
     g_autoptr(GArray) lines = bill_lines(bill);
+    lead_with_many_blocks(lines, bill);
     Finding *finding = bill_add_finding(with, bill, lines, FINDING_ALLOCATION);
     if (bill->count > 0)
         add_sentence(finding->evidence,

@@ -7,7 +7,10 @@
 #include "base/text.h"
 #include "profile/shown_names.h"
 
-enum { SHOWN_TARGETS = 3 };
+enum {
+    SHOWN_TARGETS = 3,
+    LEAST_INDEXED_ITEMS = 8, // an index of a shorter list costs more to keep than it saves
+};
 
 // Nearly every branch is mispredicted a few times. Those are not worth finding the shape of.
 static const double NEGLIGIBLE_SHARE = 1e-4;
@@ -149,7 +152,9 @@ static void advise_on_shape(const Spots *spots, const Suspect *suspect, Finding 
                      shape.rounds);
         add_sentence(finding->advice,
                      "Let the first step decide. If it probes a hash table, make that larger or "
-                     "its hash better; if it goes through a list, index that by the key.");
+                     "its hash better; if it goes through a list, %s.",
+                     shape.rounds < LEAST_INDEXED_ITEMS ? "keep the commonest items in front"
+                                                        : "index that by the key");
         advise_training(&compiler, finding);
         break;
     case SHAPE_DIVERGES:

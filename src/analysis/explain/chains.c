@@ -43,7 +43,9 @@ static double latency_of(const BodyStep *step) {
 
 // A spilled register is the compiler's doing, and has no name that advice could give.
 static ChainKind kind_through_memory(const LoopBody *body, const BodyStep *load) {
-    if (!(load->address & body->varying))
+    // The pointer to a variable may be loaded anew in each round.
+    if (!(load->address & body->varying) ||
+        (step_stays_in_place(load) && !load->has_address_from_data))
         return step_uses_frame(load) ? CHAIN_UNKNOWN : CHAIN_VARIABLE_IN_MEMORY;
     return step_has_stride(load) && load->limit->stride ? CHAIN_NEIGHBOUR_IN_MEMORY
                                                         : CHAIN_SAME_SLOT;

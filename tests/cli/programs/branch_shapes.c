@@ -41,7 +41,7 @@ CASE scan(void) {
     }
 }
 CASE probe(unsigned slot) {
-    while (slots[slot]) slot = (slot * 5 + 1) % SLOTS; // search: hash table
+    while (slots[slot]) slot = (slot * 5 + 1) % SLOTS; // search: commonest items in front
     sink = slot;
 }
 CASE search(void) {

@@ -82,6 +82,14 @@ static long two_cures() {
     return 0;
 }
 
+static long late_merging() {
+    static void *blocks[100000];
+    for (void *&block : blocks) block = malloc(24); // late_merging: allocation, allocates 100,000
+    for (int i = 0; i < 100000; i++) free(blocks[i * 7919L % 100000]);
+    keep(malloc(1 << 16));
+    return 0;
+}
+
 static long wide_strings() {
     static wchar_t text[4001];
     for (int i = 0; i < 4000; i++) wcscat(text, L"x"); // wide_strings: library-call, pointer to the end
@@ -134,7 +142,7 @@ static long large_blocks() {
 static const struct { const char *name; long (*run)(); } cases[] = {
     CASE(tree), CASE(sorting), CASE(callback), CASE(angles), CASE(strings), CASE(exceptions),
     CASE(lonely_lock), CASE(small_reads), CASE(flushed_lines), CASE(large_blocks),
-    CASE(two_cures), CASE(wide_strings),
+    CASE(two_cures), CASE(late_merging), CASE(wide_strings),
 };
 
 int main(int argc, char **argv) {

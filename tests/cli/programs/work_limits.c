@@ -116,6 +116,10 @@ CASE find(int key) {
     sink = (long)node;
 }
 CASE list_search(int n) { find(n - 1); }
+CASE reloaded(int n) {
+    static int *volatile state = others;
+    for (int i = 0; i < n; i++) { int *at = state; *at = (*at ^ bytes[i]) * 16777619; } // reloaded: dependence-chain, local variable
+}
 
 // Loops with an `if` or a call.
 CASE threshold(int n) {
@@ -175,7 +179,7 @@ static const struct {
              ROW(histogram), ROW(reciprocal), ROW(quotients), ROW(roots), ROW(atomic), ROW(prefix_sum),
              ROW(overlap), ROW(look_up), ROW(fibonacci), ROW(crc), ROW(short_rows), ROW(fence), ROW(x87),
              ROW(gather), ROW(masked), ROW(clear), ROW(list_search), ROW(threshold), ROW(checked), ROW(calling),
-             ROW(hash_by_calls), ROW(hash_with_if), ROW(compact)};
+             ROW(hash_by_calls), ROW(hash_with_if), ROW(compact), ROW(reloaded)};
 // clang-format on
 
 int main(int argc, char **argv) {
