@@ -11,8 +11,8 @@ void *pages_new(size_t size_bytes) {
     void *pages = mmap(NULL, size_bytes, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (pages == MAP_FAILED)
-        g_error("cannot map %zu MiB of memory (%s); raise the limit on address space (ulimit -v)",
-                size_bytes >> 20, g_strerror(errno));
+        g_error("cannot map %zu MiB of memory (%s)", ((size_bytes - 1) >> 20) + 1,
+                g_strerror(errno));
     // Where huge pages are the default, they would make sparse tables dense.
     madvise(pages, size_bytes, MADV_NOHUGEPAGE);
     return pages;

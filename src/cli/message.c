@@ -1,6 +1,8 @@
 #include "cli/message.h"
 
+#include "base/address_space.h"
 #include "base/error.h"
+#include "base/memory_watch.h"
 #include "base/signals.h"
 #include "base/text.h"
 #include "view/common/palette.h"
@@ -49,12 +51,17 @@ static void end_at_fatal_error(const char *domain, GLogLevelFlags level, const c
         g_log_default_handler(domain, level, text, data);
         return;
     }
-    fprintf(stderr, "misscope: %s\n", text);
+    if (address_space_limit_text())
+        fprintf(stderr, "misscope: %s; %s, so raise it\n", text, address_space_limit_text());
+    else
+        fprintf(stderr, "misscope: %s\n", text);
     _Exit(ERROR_FAILED);
 }
 
 void message_init(void) {
     setlocale(LC_CTYPE, "");
     signals_survive_file_size_limit();
+    address_space_economise();
+    memory_watch_set_warner(message_warning);
     g_log_set_default_handler(end_at_fatal_error, NULL);
 }

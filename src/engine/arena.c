@@ -1,19 +1,17 @@
 #include "engine/arena.h"
 
-#include "base/error.h"
+#include "engine/arena_memory.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 struct Arena {
-    int fd;
+    ArenaMemory memory;
     ArenaHeader *header;
     RecorderSettings settings;
     uint32_t host_tid; // what the header should hold
@@ -45,46 +43,19 @@ static void announce_host(Arena *arena) {
     syscall(SYS_set_robust_list, &arena->robust_head, sizeof arena->robust_head);
 }
 
-static void *map_part(int fd, uint64_t offset, size_t size_bytes) {
-    void *part = mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)offset);
-    return part == MAP_FAILED ? NULL : part;
-}
-
-bool memory_file_set_size(int fd, uint64_t size_bytes) {
-    struct rlimit limit;
-    getrlimit(RLIMIT_FSIZE, &limit);
-    if (limit.rlim_max < size_bytes) {
-        errno = EFBIG;
-        return false;
-    }
-    setrlimit(RLIMIT_FSIZE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
-    bool done = ftruncate(fd, (off_t)size_bytes) == 0;
-    setrlimit(RLIMIT_FSIZE, &limit);
-    return done;
-}
-
 Arena *arena_new(const RecorderSettings *settings, GError **error) {
-    int fd = memfd_create("misscope-trace", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    ArenaHeader *header = NULL;
-    // Sealed, because a program that cut it short would crash the host.
-    if (fd >= 0 && memory_file_set_size(fd, slot_offset_bytes(ARENA_SLOTS)) &&
-        fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0)
-        header = map_part(fd, 0, ARENA_HEADER_BYTES);
-    if (!header) {
-        error_set(error, ERROR_FAILED,
-                  "cannot make shared memory for the trace (%s); lift any hard limit on the size "
-                  "of files (ulimit -f) or on address space (ulimit -v)",
-                  g_strerror(errno));
-        if (fd >= 0) close(fd);
-        return NULL;
-    }
+    ArenaMemory memory;
+    if (!arena_memory_open(&memory, error)) return NULL;
+    ArenaHeader *header = arena_memory_map(&memory, 0, ARENA_HEADER_BYTES);
     Arena *arena = g_new0(Arena, 1);
-    arena->fd = fd;
+    arena->memory = memory;
     arena->header = header;
     memcpy(&arena->settings, settings, sizeof *settings);
     memcpy(&header->settings, &arena->settings, sizeof *settings);
     header->magic = header->end_magic = ARENA_MAGIC;
     header->claimed[0] = 1; // slot 0 is the first thread's
+    for (uint32_t slot = memory.slot_count; slot < ARENA_SLOTS; slot++)
+        header->claimed[slot / 64] |= UINT64_C(1) << slot % 64;
     announce_host(arena);
     return arena;
 }
@@ -93,14 +64,14 @@ void arena_free(Arena *arena) {
     arena_detach(arena);
     syscall(SYS_set_robust_list, arena->libc_robust_head, sizeof arena->robust_head);
     for (size_t slot = 0; slot < ARENA_SLOTS; slot++)
-        if (arena->slots[slot].control) munmap(arena->slots[slot].control, SLOT_BYTES);
-    munmap(arena->header, ARENA_HEADER_BYTES);
-    close(arena->fd);
+        arena_memory_unmap(&arena->memory, arena->slots[slot].control, SLOT_BYTES);
+    arena_memory_unmap(&arena->memory, arena->header, ARENA_HEADER_BYTES);
+    arena_memory_close(&arena->memory);
     g_free(arena);
 }
 
 int arena_fd(const Arena *arena) {
-    return arena->fd;
+    return arena->memory.fd;
 }
 
 ArenaHeader *arena_header(const Arena *arena) {
@@ -117,19 +88,19 @@ bool arena_header_is_intact(const Arena *arena) {
 
 int arena_open_for_recorder(const Arena *arena) {
     // A flock belongs to an opening of the file, so a copy of the host's descriptor would not do.
-    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", arena->fd);
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", arena->memory.fd);
     int fd = open(path, O_RDWR | O_CLOEXEC);
     if (fd >= 0 && flock(fd, LOCK_SH) != 0) close(g_steal_fd(&fd));
     return fd;
 }
 
 bool arena_has_recorders(const Arena *arena) {
-    return flock(arena->fd, LOCK_EX | LOCK_NB) != 0;
+    return flock(arena->memory.fd, LOCK_EX | LOCK_NB) != 0;
 }
 
 pid_t arena_find_lock_holder(const Arena *arena, uint32_t slot) {
     struct flock lock = {.l_type = F_WRLCK, .l_start = slot, .l_len = 1};
-    return fcntl(arena->fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK ? lock.l_pid : 0;
+    return fcntl(arena->memory.fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK ? lock.l_pid : 0;
 }
 
 void arena_read_as_copy(void) {
@@ -156,10 +127,11 @@ void arena_wait_for_doorbell(Arena *arena, uint32_t seen) {
 }
 
 bool ring_open(RingReader *ring, Arena *arena, uint64_t slot) {
-    if (slot >= ARENA_SLOTS || atomic_exchange(&arena->slots[slot].open, true)) return false;
+    if (slot >= arena->memory.slot_count || atomic_exchange(&arena->slots[slot].open, true))
+        return false;
     SlotControl **control = &arena->slots[slot].control;
-    if (!*control) *control = map_part(arena->fd, slot_offset_bytes((uint32_t)slot), SLOT_BYTES);
-    if (!*control) return false;
+    if (!*control)
+        *control = arena_memory_map(&arena->memory, slot_offset_bytes((uint32_t)slot), SLOT_BYTES);
     *ring = (RingReader){.control = *control, .slot = (uint32_t)slot};
     // Its writer may not have started yet.
     (*control)->magic = (*control)->end_magic = ARENA_MAGIC;

@@ -12,9 +12,6 @@ typedef struct Arena Arena;
 Arena *arena_new(const RecorderSettings *settings, GError **error);
 void arena_free(Arena *arena);
 
-// Gives a file in memory its size, whatever the soft limit on the size of files. Sets errno.
-bool memory_file_set_size(int fd, uint64_t size_bytes);
-
 int arena_fd(const Arena *arena);
 ArenaHeader *arena_header(const Arena *arena);
 bool arena_header_is_intact(const Arena *arena);

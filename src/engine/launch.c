@@ -1,6 +1,9 @@
 #include "engine/launch.h"
 
+#include "base/address_space.h"
+#include "base/cgroup.h"
 #include "base/debug.h"
+#include "base/memory_watch.h"
 #include "base/orphans.h"
 #include "base/process.h"
 #include "engine/reader.h"
@@ -9,6 +12,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
@@ -33,6 +37,7 @@ struct LaunchedProgram {
     sigset_t awaited;
     int signal_descriptor; // for those
     SavedSignals saved_signals;
+    uint64_t earlier_memory_kills;
     int64_t start_us, last_tick_us, last_survey_us, last_progress_us;
     struct {
         int64_t received_us, caught_us; // by misscope, and by a handler of the program; or 0
@@ -101,6 +106,8 @@ LaunchedProgram *launch_start(SimRun *run, GError **error) {
     }
     g_auto(GStrv) arguments = recorder_arguments(run, arena_descriptor, file);
     g_autofree LaunchedProgram *launch = g_new0(LaunchedProgram, 1);
+    memory_watch_start();
+    if (cgroup_memory_limit()->limit_bytes) launch->earlier_memory_kills = cgroup_memory_kills();
     launch->awaited = signals_awaited();
     launch->saved_signals = signals_hold(&launch->awaited);
     launch->start_us = launch->last_tick_us = launch->last_survey_us = launch->last_progress_us =
@@ -306,12 +313,28 @@ static int await_program(LaunchedProgram *launch, SimRun *run) {
     return 0;
 }
 
+// A program that has enough memory by itself may not have enough with misscope beside it.
+static void warn_of_memory_limits(const LaunchedProgram *launch, SimRun *run, int status) {
+    const uint64_t limit_bytes = cgroup_memory_limit()->limit_bytes;
+    if (limit_bytes && cgroup_memory_kills() > launch->earlier_memory_kills)
+        run_warn(run,
+                 "the kernel killed a process during the run, at this cgroup's memory limit of "
+                 "%" PRIu64 " MiB; " MEMORY_LIMIT_ADVICE,
+                 limit_bytes >> 20);
+    if (status && address_space_limit_text())
+        run_warn(run,
+                 "the program failed while %s; if it ran out of memory, raise that limit, since "
+                 "misscope's recorder takes a part of it",
+                 address_space_limit_text());
+}
+
 static void finish_run(LaunchedProgram *launch, SimRun *run, int status) {
     check_header(run);
     run->was_outlived = is_outlived(run);
     if (run->was_outlived) run_warn_incomplete(run, ORPHANS_WARNING);
     check_header(run);
     debug_log(DEBUG_ENGINE, "the first process has ended with wait status 0x%x", status);
+    warn_of_memory_limits(launch, run, status);
     run->ending = true;
     scheduler_finish(run->scheduler);
     await_snapshot(launch, 0); // so that it cannot replace the final result

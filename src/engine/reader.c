@@ -26,7 +26,7 @@ ThreadReader *reader_new(SimRun *run, RingReader ring, TracedSpace *space, Trace
 
 ThreadReader *reader_new_first(SimRun *run) {
     RingReader ring;
-    if (!ring_open(&ring, run->arena, 0)) return NULL;
+    if (!ring_open(&ring, run->arena, 0)) g_assert_not_reached();
     return reader_new(run, ring, NULL, g_atomic_rc_box_new0(TracedProcess));
 }
 

@@ -1,7 +1,8 @@
 #include "engine/recorder_file.h"
 
 #include "base/error.h"
-#include "engine/arena.h"
+#include "engine/arena_memory.h"
+#include "trace/arena.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,5 @@
 #include "engine/run.h"
+#include "model/block_capacity.h"
 
 void run_fail(SimRun *run, ErrorCode code, const char *format, ...) {
     va_list arguments;
@@ -17,6 +18,13 @@ void run_fail_damaged(SimRun *run, const char *what) {
 }
 
 void run_fail_full(SimRun *run) {
+    if (block_capacity() < BLOCK_TABLE_MAX_BLOCKS) {
+        run_fail(run, ERROR_FAILED,
+                 "the run has more than %u different blocks of code, which is all that there is "
+                 "room for while %s; raise that limit",
+                 block_capacity(), address_space_limit_text());
+        return;
+    }
     run_fail(run, ERROR_FAILED,
              "the run has more than %d different blocks of code, which is the most that misscope "
              "can simulate; count a part of it, or only `-e instructions`",

@@ -1,5 +1,6 @@
 #include "engine/scheduler.h"
 
+#include "base/cgroup.h"
 #include "base/debug.h"
 #include "engine/placement.h"
 
@@ -505,10 +506,8 @@ static void *work(void *data) {
 // ---- The interface
 
 unsigned scheduler_processor_count(void) {
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
-        return SCHEDULER_MAX_WORKERS; // over 1,024
-    return MIN((unsigned)CPU_COUNT(&allowed), SCHEDULER_MAX_WORKERS);
+    const unsigned usable = cgroup_usable_processors();
+    return MIN(usable, SCHEDULER_MAX_WORKERS);
 }
 
 Scheduler *scheduler_new(const SchedulerOptions *options) {

@@ -74,7 +74,7 @@ enum {
     SCHEDULER_MAX_QUEUED_BATCHES = 32,
 };
 
-// Those on which this process may run, up to SCHEDULER_MAX_WORKERS.
+// Those that this process may use (base/cgroup.h), up to SCHEDULER_MAX_WORKERS.
 unsigned scheduler_processor_count(void);
 
 Scheduler *scheduler_new(const SchedulerOptions *options);

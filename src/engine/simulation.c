@@ -1,5 +1,6 @@
 #include "engine/simulation.h"
 
+#include "base/address_space.h"
 #include "base/debug.h"
 #include "base/numbers.h"
 #include "base/switches.h"
@@ -41,7 +42,9 @@ static bool read_disabled(DisabledSet *disabled, GError **error) {
 static bool read_code_cache_size(uint32_t *size_bytes, GError **error) {
     enum { LEAST_KB = 64, DEFAULT_KB = 96 * 1024, MOST_KB = 1024 * 1024 };
     const char *text = g_getenv("MISSCOPE_CODE_CACHE_KB");
-    guint64 size_kb = DEFAULT_KB;
+    // With its tables it takes three times this size, from the address space of the program.
+    const uint64_t affordable_kb = address_space_limit_bytes() / 1024 / 64;
+    guint64 size_kb = CLAMP(affordable_kb, LEAST_KB, DEFAULT_KB);
     if (text && !g_ascii_string_to_unsigned(text, 10, LEAST_KB, MOST_KB, &size_kb, NULL))
         return error_set(error, ERROR_BAD_INPUT,
                          "MISSCOPE_CODE_CACHE_KB is '%s'; give a number from %d to %d", text,
@@ -144,10 +147,6 @@ static void start_scheduler(SimRun *run) {
 
 static void run_program(SimRun *run) {
     ThreadReader *first = reader_new_first(run);
-    if (!first) {
-        run_fail(run, ERROR_FAILED, "cannot map memory for the trace; check `ulimit -v`");
-        return;
-    }
     LaunchedProgram *launch = launch_start(run, &run->error);
     if (!launch) {
         reader_free(first);

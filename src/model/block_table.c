@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "base/pages.h"
+#include "model/block_capacity.h"
 
 #include <glib.h>
 #include <string.h>
@@ -28,13 +29,13 @@ enum { BUCKETS = 1 << 21, BUCKET_BYTES = 4, WINDOW_STEP = 40503 };
 BlockTable *block_table_new(const CpuModel *model) {
     BlockTable *table = g_new0(BlockTable, 1);
     table->model = *model;
-    table->flows = pages_new(BLOCK_TABLE_MAX_BLOCKS * sizeof(BlockFlow));
-    pages_want_huge(table->flows, BLOCK_TABLE_MAX_BLOCKS * sizeof(BlockFlow));
-    table->blocks = pages_new(BLOCK_TABLE_MAX_BLOCKS * sizeof(Block *));
+    table->flows = pages_new(block_capacity() * sizeof(BlockFlow));
+    pages_want_huge(table->flows, block_capacity() * sizeof(BlockFlow));
+    table->blocks = pages_new(block_capacity() * sizeof(Block *));
     BlockIndex *index = table->index = g_new0(BlockIndex, 1);
     g_mutex_init(&index->lock);
     index->buckets = pages_new(BUCKETS * sizeof(uint32_t));
-    index->next = pages_new(BLOCK_TABLE_MAX_BLOCKS * sizeof(uint32_t));
+    index->next = pages_new(block_capacity() * sizeof(uint32_t));
     index->versions = g_hash_table_new(NULL, NULL);
     index->chunks = g_ptr_array_new_with_free_func(g_free);
     return table;
@@ -42,10 +43,10 @@ BlockTable *block_table_new(const CpuModel *model) {
 
 void block_table_free(BlockTable *table) {
     if (!table) return;
-    pages_free(table->flows, BLOCK_TABLE_MAX_BLOCKS * sizeof(BlockFlow));
-    pages_free(table->blocks, BLOCK_TABLE_MAX_BLOCKS * sizeof(Block *));
+    pages_free(table->flows, block_capacity() * sizeof(BlockFlow));
+    pages_free(table->blocks, block_capacity() * sizeof(Block *));
     pages_free(table->index->buckets, BUCKETS * sizeof(uint32_t));
-    pages_free(table->index->next, BLOCK_TABLE_MAX_BLOCKS * sizeof(uint32_t));
+    pages_free(table->index->next, block_capacity() * sizeof(uint32_t));
     g_hash_table_unref(table->index->versions);
     g_ptr_array_unref(table->index->chunks);
     g_mutex_clear(&table->index->lock);
@@ -199,7 +200,7 @@ static const Block *add(BlockTable *table, const ParsedBlock *parsed, bool unfin
         if (!twin) return NULL;
         unfinished_number = twin->number;
     }
-    if (index->count == BLOCK_TABLE_MAX_BLOCKS) return NULL;
+    if (index->count == block_capacity()) return NULL;
     if (!branch_number && definition->branch != BRANCH_NONE && definition->branch != BRANCH_RETURN)
         branch_number = ++index->branch_count;
 

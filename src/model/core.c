@@ -2,6 +2,7 @@
 
 #include "base/debug.h"
 #include "base/pages.h"
+#include "model/block_capacity.h"
 #include "model/branch/branch_unit.h"
 #include "model/cache/coherence_events.h"
 #include "model/cache/interpreter.h"
@@ -139,7 +140,7 @@ void core_free(Core *core) {
     timing_clear(&core->timing);
     branch_unit_clear(&core->branches);
     if (core->first.kernel.fetched_blocks)
-        pages_free(core->first.kernel.fetched_blocks, BLOCK_TABLE_MAX_BLOCKS * sizeof(bool));
+        pages_free(core->first.kernel.fetched_blocks, block_capacity() * sizeof(bool));
     first_level_clear(&core->first);
     last_level_unref(core->last);
     pages_free(core, core->size_bytes);
@@ -305,7 +306,7 @@ void core_use_memory(Core *core, VirtualMemory *memory) {
                       .keys = &model->kernel,
                       .entry_cost = model->latencies.syscall - cpu_syscall_user_latency(model)};
     if (model->layout == LAYOUT_NEUTRAL)
-        core->first.kernel.fetched_blocks = pages_new(BLOCK_TABLE_MAX_BLOCKS * sizeof(bool));
+        core->first.kernel.fetched_blocks = pages_new(block_capacity() * sizeof(bool));
 }
 
 // In a batch that has no instruction yet, this is the first that will come.

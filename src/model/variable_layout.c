@@ -1,6 +1,7 @@
 #include "model/variable_layout.h"
 
 #include "base/pages.h"
+#include "model/block_capacity.h"
 
 #include <glib.h>
 #include <string.h>
@@ -14,15 +15,15 @@ struct VariableLayout {
 
 VariableLayout *variable_layout_new(VariableFinder finder, uint32_t line_bytes) {
     VariableLayout *layout = g_new(VariableLayout, 1);
-    *layout = (VariableLayout){finder, line_bytes,
-                               pages_new(BLOCK_TABLE_MAX_BLOCKS * sizeof(BoundWord *)),
-                               g_ptr_array_new_with_free_func(g_free)};
+    *layout =
+        (VariableLayout){finder, line_bytes, pages_new(block_capacity() * sizeof(BoundWord *)),
+                         g_ptr_array_new_with_free_func(g_free)};
     return layout;
 }
 
 void variable_layout_free(VariableLayout *layout) {
     if (!layout) return;
-    pages_free((void *)layout->bindings, BLOCK_TABLE_MAX_BLOCKS * sizeof(BoundWord *));
+    pages_free((void *)layout->bindings, block_capacity() * sizeof(BoundWord *));
     g_ptr_array_unref(layout->lists);
     g_free(layout);
 }

@@ -5,6 +5,7 @@
 #include "recorder/core/dispatch.h"
 #include "recorder/core/modes.h"
 #include "recorder/core/recorder.h"
+#include "recorder/linux/arena_mapping.h"
 #include "recorder/linux/clone.h"
 #include "recorder/linux/exec.h"
 #include "recorder/linux/loader.h"
@@ -13,19 +14,10 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
 
 static char **own_arguments;
 static RecorderLaunch own_launch;
 static ProgramLaunch launch;
-
-static bool attach_arena(int fd) {
-    long arena = SYS(SYS_mmap, 0, ARENA_HEADER_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    if (sys_failed(arena) || ((ArenaHeader *)arena)->magic != ARENA_MAGIC) return false;
-    recorder.arena = (ArenaHeader *)arena;
-    recorder.settings = recorder.arena->settings;
-    return true;
-}
 
 // Ends the thread's life in the program before, if there was one, and begins it in this one.
 static void announce_exec(Thread *thread) {
@@ -69,7 +61,7 @@ static bool read_launch(const char *text) {
 
 int main(int argc, char **argv) {
     if (argc < 3 || !read_launch(argv[1]) || own_launch.argument_count > (unsigned)argc - 3 ||
-        !attach_arena(own_launch.arena_fd)) {
+        !arena_mapping_open(own_launch.arena_fd)) {
         fputs("This is a part of misscope. Run `misscope stat -- PROGRAM` instead.\n", stderr);
         return STATUS_FAILED;
     }

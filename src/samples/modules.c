@@ -1,5 +1,6 @@
 #include "samples/modules.h"
 
+#include "base/cgroup.h"
 #include "samples/recorded_kernel.h"
 #include "symbols/debuginfod.h"
 #include "symbols/elf_file.h"
@@ -177,7 +178,8 @@ static void prepare_module(void *module, void *set) {
 // That is why its extensions, which would change it too, are left for their first look-up.
 void module_set_prepare(ModuleSet *set, const GPtrArray *modules) {
     enum { MAX_THREADS = 4 };
-    int thread_count = (int)MIN(g_get_num_processors(), MAX_THREADS);
+    const unsigned processors = cgroup_usable_processors();
+    int thread_count = (int)MIN(processors, MAX_THREADS);
     GThreadPool *pool = g_thread_pool_new(prepare_module, set, thread_count, FALSE, NULL);
     for (guint i = 0; i < modules->len; i++) {
         CodeModule *module = modules->pdata[i];

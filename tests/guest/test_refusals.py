@@ -41,14 +41,3 @@ def test_what_cannot_be_translated_is_named(code, named, compile_program, run):
     text = f".globl _start; _start: {code}; mov $60, %eax; syscall\n"
     outcome = run.translated(compile_program("rare.s", text=text)).expect(125)
     assert named in outcome.stderr and not outcome.report
-
-
-def test_too_little_address_space_is_an_error(misscope_path, run):
-    outcome = run.native("sh", "-c", 'ulimit -v 200000; exec "$0" stat --source simulated true', misscope_path)
-    assert "ulimit -v" in outcome.expect(125).stderr
-
-
-def test_only_a_hard_limit_on_file_size_is_refused(misscope_path, run):
-    script = 'ulimit $1 -f 1000; exec "$0" stat --source simulated sh -c "ulimit -f"'
-    assert run.native("sh", "-c", script, misscope_path, "-S").expect().stdout == b"1000\n"
-    assert "ulimit -f" in run.native("sh", "-c", script, misscope_path, "").expect(125).stderr

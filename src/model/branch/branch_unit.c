@@ -1,5 +1,6 @@
 #include "model/branch/branch_unit.h"
 
+#include "model/block_capacity.h"
 #include "model/branch/loops.h"
 
 void branch_unit_init(BranchUnit *unit, const BlockTable *blocks, SimNeeds needs,
@@ -15,7 +16,7 @@ void branch_unit_init(BranchUnit *unit, const BlockTable *blocks, SimNeeds needs
     };
     if (unit->has_tagged) tagged_predictor_init(&unit->tagged, &blocks->model, disabled, carver);
     if (unit->has_cachegrind) cachegrind_predictor_init(&unit->cachegrind, carver);
-    unit->flows = carve(carver, BLOCK_TABLE_MAX_BLOCKS, sizeof(CoreFlow));
+    unit->flows = carve(carver, block_capacity(), sizeof(CoreFlow));
     if (unit->has_tagged) target_buffer_init(&unit->buffer, blocks, unit->flows, carver);
 }
 

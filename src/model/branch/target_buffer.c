@@ -1,4 +1,5 @@
 #include "model/branch/target_buffer.h"
+#include "model/block_capacity.h"
 
 #include <glib.h>
 
@@ -12,8 +13,8 @@ void target_buffer_init(TargetBuffer *buffer, const BlockTable *blocks, CoreFlow
     buffer->no_slot = shape.entries; // the first way of the padding
     buffer->now = buffer->step = buffer->ways.way_mask + 1;
     // Branches are numbered from 1.
-    buffer->first_blocks = carve(carver, BLOCK_TABLE_MAX_BLOCKS + 1, sizeof(uint32_t));
-    buffer->next_blocks = carve(carver, BLOCK_TABLE_MAX_BLOCKS, sizeof(uint32_t));
+    buffer->first_blocks = carve(carver, block_capacity() + 1, sizeof(uint32_t));
+    buffer->next_blocks = carve(carver, block_capacity(), sizeof(uint32_t));
     if (blocks->model.layout != LAYOUT_NEUTRAL) return;
     if (!carver_only_measures(carver)) buffer->aliases = g_hash_table_new(NULL, NULL);
 }

@@ -1,6 +1,7 @@
 #include "model/cache/code_layout.h"
 
 #include "base/pages.h"
+#include "model/block_capacity.h"
 #include "model/block_table.h"
 
 #include <glib.h>
@@ -23,7 +24,7 @@ CodeLayout *code_layout_new(uint32_t line_bytes) {
         .line_bytes = line_bytes,
         .places = g_hash_table_new(NULL, NULL),
         .lines = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
-        .ends = pages_new(BLOCK_TABLE_MAX_BLOCKS * sizeof *layout->ends),
+        .ends = pages_new(block_capacity() * sizeof *layout->ends),
     };
     return layout;
 }
@@ -32,7 +33,7 @@ void code_layout_free(CodeLayout *layout) {
     if (!layout) return;
     g_hash_table_unref(layout->places);
     g_array_unref(layout->lines);
-    pages_free(layout->ends, BLOCK_TABLE_MAX_BLOCKS * sizeof *layout->ends);
+    pages_free(layout->ends, block_capacity() * sizeof *layout->ends);
     g_free(layout);
 }
 

@@ -3,6 +3,7 @@
 // straight code.
 #include "model/jit/jit.h"
 
+#include "base/address_space.h"
 #include "base/debug.h"
 #include "base/pages.h"
 #include "model/jit/block_fetches.h"
@@ -81,6 +82,7 @@ Jit *jit_new(const JitTarget *target, size_t code_bytes, JitStatistics *statisti
     size_t cell_count = area_bytes / JIT_CELL_USE_BYTES;
     size_t size_bytes =
         2 * area_bytes + PAGE_BYTES + cell_count * sizeof(uint32_t) + 2 * (size_t)ID_TABLE_BYTES;
+    if (!address_space_can_spare(size_bytes)) return NULL;
     uint8_t *code = pages_new(size_bytes), *data = code + 2 * area_bytes;
     // A security policy may forbid code that can be written.
     if (mprotect(code, 2 * area_bytes, PROT_READ | PROT_WRITE | PROT_EXEC) != 0) {

@@ -1,4 +1,5 @@
 #include "model/timing/cost_table.h"
+#include "model/block_capacity.h"
 
 enum {
     MAX_COST = 1000000000, // so that it fits in 32 bits with its flag
@@ -75,13 +76,24 @@ static void set_guess(CostTable *table, DelayKind kind, uint32_t cost) {
         table->sites[site].costs[kind] = cost << COST_FLAG_BITS;
 }
 
+// Under a limit on address space, the tables of sites shrink with those of blocks.
+static uint32_t site_capacity(uint32_t most) {
+    return (uint32_t)MIN(most, (uint64_t)most * 2 * block_capacity() / MAX_SITES);
+}
+
+// To keep the guess sooner than usual would change the estimate.
+static void check_room(uint32_t count, uint32_t most) {
+    if (count >= site_capacity(most)) g_error("no room to time more places in the program's code");
+}
+
 void cost_table_init(CostTable *table, const CpuModel *model, CoreFlow *flows, Carver *carver) {
     table->flows = flows;
-    table->blocks = carve(carver, BLOCK_TABLE_MAX_BLOCKS, sizeof *table->blocks);
-    table->block_means = carve(carver, BLOCK_TABLE_MAX_BLOCKS, sizeof *table->block_means);
-    table->sites = carve(carver, MAX_SITES, sizeof *table->sites);
-    table->mean_numbers = carve(carver, MAX_SITES, sizeof *table->mean_numbers);
-    table->site_means = carve(carver, MAX_MEASURED_SITES + 1, sizeof *table->site_means);
+    table->blocks = carve(carver, block_capacity(), sizeof *table->blocks);
+    table->block_means = carve(carver, block_capacity(), sizeof *table->block_means);
+    table->sites = carve(carver, site_capacity(MAX_SITES), sizeof *table->sites);
+    table->mean_numbers = carve(carver, site_capacity(MAX_SITES), sizeof *table->mean_numbers);
+    table->site_means =
+        carve(carver, site_capacity(MAX_MEASURED_SITES) + 1, sizeof *table->site_means);
     if (carver_only_measures(carver)) return;
 
     for (DelayKind kind = 0; kind < DELAY_KINDS; kind++) {
@@ -133,6 +145,7 @@ static uint32_t make_site(CostTable *table, DelayPlace place) {
     uint32_t *first = &table->blocks[place.block].first_site;
     if (*first == GUESS_SITE) {
         if (table->site_count + BLOCK_MAX_INSTRUCTIONS >= MAX_SITES) return GUESS_SITE;
+        check_room(table->site_count + BLOCK_MAX_INSTRUCTIONS, MAX_SITES);
         *first = table->site_count;
         for (unsigned i = 0; i < place.instruction_count; i++)
             table->sites[table->site_count++] = table->sites[GUESS_SITE];
@@ -152,6 +165,7 @@ void cost_table_learn_delay(CostTable *table, DelayPlace place, DelayKind kind, 
     if (site == GUESS_SITE) return;
     if (!table->mean_numbers[site]) {
         if (table->mean_count == MAX_MEASURED_SITES) return;
+        check_room(table->mean_count, MAX_MEASURED_SITES);
         table->mean_numbers[site] = ++table->mean_count;
     }
     SiteMeans *means = &table->site_means[table->mean_numbers[site]];

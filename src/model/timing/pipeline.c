@@ -3,6 +3,7 @@
 #include "model/timing/pipeline.h"
 
 #include "base/pages.h"
+#include "model/block_capacity.h"
 #include "model/timing/front_end.h"
 #include "model/timing/load_store_unit.h"
 #include "model/timing/op_timings.h"
@@ -59,13 +60,18 @@ struct Pipeline {
     LastAccess last_accesses[WINDOW_STEPS + BLOCK_MAX_INSTRUCTIONS];
     TimedWindow window;
     // By Block.number.
-    BlockInWindow in_window[BLOCK_TABLE_MAX_BLOCKS];
-    FrontEndBlock front_end_blocks[BLOCK_TABLE_MAX_BLOCKS];
+    FrontEndBlock *front_end_blocks;
+    BlockInWindow in_window[];
 };
+
+static size_t pipeline_bytes(void) {
+    return sizeof(Pipeline) + block_capacity() * sizeof(BlockInWindow);
+}
 
 Pipeline *pipeline_new(BlockTable *blocks, CostTable *costs, Residency *residency) {
     const CpuModel *model = &blocks->model;
-    Pipeline *pipeline = pages_new(sizeof *pipeline);
+    Pipeline *pipeline = pages_new(pipeline_bytes());
+    pipeline->front_end_blocks = pages_new(block_capacity() * sizeof(FrontEndBlock));
     pipeline->blocks = blocks;
     pipeline->costs = costs;
     pipeline->model = model;
@@ -79,7 +85,9 @@ Pipeline *pipeline_new(BlockTable *blocks, CostTable *costs, Residency *residenc
 }
 
 void pipeline_free(Pipeline *pipeline) {
-    if (pipeline) pages_free(pipeline, sizeof *pipeline);
+    if (!pipeline) return;
+    pages_free(pipeline->front_end_blocks, block_capacity() * sizeof(FrontEndBlock));
+    pages_free(pipeline, pipeline_bytes());
 }
 
 void pipeline_warm(Pipeline *pipeline, const uint32_t *blocks, size_t count) {

@@ -2,6 +2,7 @@
 
 #include "base/address_hash.h"
 #include "base/pages.h"
+#include "model/block_capacity.h"
 #include "model/cache/interpreter.h"
 
 #include <glib.h>
@@ -36,18 +37,18 @@ _Static_assert(BATCH_MAX_WINDOWS > BATCH_MAX_BLOCKS * STRING_PART_LINES / WINDOW
 void window_chooser_init(WindowChooser *chooser, const CpuModel *model, Carver *carver) {
     uint32_t steps_per_window = WINDOW_STEPS * model->core.timed_one_in;
     *chooser = (WindowChooser){
-        .runs_left = carve(carver, BLOCK_TABLE_MAX_BLOCKS, sizeof *chooser->runs_left),
+        .runs_left = carve(carver, block_capacity(), sizeof *chooser->runs_left),
         .line_bytes = model->line_bytes,
         .spacing = MIN(CANDIDATE_SPACING, steps_per_window / 2),
         .steady_windows = model->layout == LAYOUT_NEUTRAL ? STEADY_WINDOWS : 0,
     };
-    chooser->candidacies = carve(carver, BLOCK_TABLE_MAX_BLOCKS, sizeof *chooser->candidacies);
+    chooser->candidacies = carve(carver, block_capacity(), sizeof *chooser->candidacies);
     chooser->usual_rate = (float)chooser->spacing / (float)steps_per_window;
 }
 
 void window_chooser_restart(WindowChooser *chooser) {
-    pages_clear(chooser->runs_left, BLOCK_TABLE_MAX_BLOCKS * sizeof *chooser->runs_left);
-    pages_clear(chooser->candidacies, BLOCK_TABLE_MAX_BLOCKS * sizeof *chooser->candidacies);
+    pages_clear(chooser->runs_left, block_capacity() * sizeof *chooser->runs_left);
+    pages_clear(chooser->candidacies, block_capacity() * sizeof *chooser->candidacies);
     chooser->candidates = chooser->candidates_at_cold_run = chooser->phase_count = 0;
     chooser->phase_has_changed = false;
     chooser->steps_left = chooser->windows_in_a_row = 0;

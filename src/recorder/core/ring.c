@@ -3,6 +3,7 @@
 #include "recorder/core/assert.h"
 #include "recorder/core/recorder.h"
 #include "recorder/core/ring_budget.h"
+#include "recorder/linux/arena_mapping.h"
 #include "recorder/linux/sys.h"
 
 #include <linux/futex.h>
@@ -27,10 +28,12 @@ uint32_t ring_claim_slot(void) {
                 return word * 64 + bit;
         }
     }
-    recorder_fail(STATUS_FAILED,
-                  "the program has more than %d threads and processes at once, which is the most "
-                  "that misscope can follow",
-                  ARENA_SLOTS);
+    recorder_fail(
+        STATUS_FAILED,
+        "the program has more than %u threads and processes at once, which is the most "
+        "that misscope can follow%s",
+        arena_mapping_slot_count(),
+        arena_mapping_slot_count() < ARENA_SLOTS ? " under both `ulimit -f` and `ulimit -v`" : "");
 }
 
 // No descriptor for the arena is kept open. But mremap with an old size of 0 makes a second mapping

@@ -4,6 +4,7 @@
 #include "recorder/core/address_map.h"
 #include "recorder/core/modes.h"
 #include "recorder/core/recorder.h"
+#include "recorder/linux/arena_mapping.h"
 #include "recorder/linux/exit.h"
 #include "recorder/linux/identity.h"
 #include "recorder/linux/memory_layout.h"
@@ -56,11 +57,19 @@ static void set_real_limits(const MemoryLimits *limits) {
     SYS(SYS_setrlimit, RLIMIT_DATA, &limits->data);
 }
 
+// The program's limits are kept as numbers, so the recorder can have all that the kernel allows.
+static MemoryLimits lift_soft_limits(void) {
+    const MemoryLimits before = real_limits();
+    const rlim_t address_space = before.address_space.rlim_max, data = before.data.rlim_max;
+    set_real_limits(&(MemoryLimits){{address_space, address_space}, {data, data}});
+    return before;
+}
+
 bool exec_arrive(Thread *thread, ToolCarried for_tools[RUN_MAX_TOOLS]) {
     CarriedState carried;
     memcpy(&carried, thread->ring.control->carried, sizeof carried);
     atomic_store(&thread->ring.control->in_syscall, 0);
-    memory_limits = carried.present ? carried.limits : real_limits();
+    memory_limits = carried.present ? carried.limits : lift_soft_limits();
     thread->foreign_pid = carried.foreign_pid;
     thread->foreign_children = carried.foreign_children;
     thread->host_pid = carried.host_pid;
@@ -223,6 +232,12 @@ long exec_handle(Syscall *call) {
 
     int fd = program_open_file(target.directory, path, target.flags);
     if (fd == -ENOENT && path[0]) return fd; // as in a search of PATH
+    if (!arena_mapping_is_in_reach()) {
+        if (fd >= 0) SYS(SYS_close, fd);
+        return exec_natively(call, &target,
+                             "has another user or IPC namespace, where misscope cannot follow it "
+                             "under a hard limit on the size of files (ulimit -f)");
+    }
     Program program;
     long result = -ENOEXEC;
     if (program_open(&program, fd, target.name)) {

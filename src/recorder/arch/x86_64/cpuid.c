@@ -17,7 +17,10 @@ typedef struct {
 static const CpuidLeaf hidden[] = {
     // Transactions always abort, and shadow stacks would trip on translated calls.
     {7, 0, {.ebx = bit_HLE | bit_RTM, .ecx = bit_SHSTK}},
-    // Newer than the decoder: SHA512, SM3, SM4, RAO-INT, CMPccXADD, AMX-FP16, AVX-IFMA and MOVRS;
+    // These stay hidden with any decoder, so that a program takes the same paths under every build.
+    // Zydis 4.1 knows neither APX nor AVX10, and the translator saves and renames only 16
+    // registers.
+    // Newer than Zydis 4.0: SHA512, SM3, SM4, RAO-INT, CMPccXADD, AMX-FP16, AVX-IFMA and MOVRS;
     // AVX-VNNI-INT8, AVX-NE-CONVERT, AMX-COMPLEX, AVX-VNNI-INT16, AVX10 and APX.
     {7, 1, {.eax = 0x80a0008f, .edx = 0x280530}},
 };
