@@ -167,8 +167,8 @@ def test_a_fatal_signal_is_passed_on_after_the_files(stand_in, actor):
     "options, message",
     [
         ("--tool=massif", "--tool=massif"),
-        ("--tool=callgrind --collect-jumps=yes", "does not have --collect-jumps=yes"),
-        ("--tool=callgrind --dump-before=f", "does not have --dump-before=f"),
+        ("--tool=callgrind --collect-bus=yes", "does not have --collect-bus=yes"),
+        ("--tool=callgrind --cacheuse=yes", "does not have --cacheuse=yes"),
         ("--tool=callgrind --instr-at-start=no", "did you mean '--instr-atstart'"),
         ("--tool=callgrind --cache-sim", "write --cache-sim=no|yes"),
         ("--tool=callgrind --D1=32768,8", "such as 32768,8,64"),

@@ -42,10 +42,10 @@ const ValgrindOption valgrind_option_table[] = {
     {"--L2", "BYTES,WAYS,LINE", FOR_PROFILERS, TAKES_TEXT, AT(caches[2]), NULL},
 
     {"--cachegrind-out-file", "FILE", FOR_CACHEGRIND, TAKES_TEXT, AT(out_file), "Default cachegrind.out.%p"},
-    {"--instr-at-start", "yes|no", FOR_CACHEGRIND, TAKES_YES_NO, AT(instrumented_at_start), "With no, wait for the program's request"},
+    {"--instr-at-start", "yes|no", FOR_CACHEGRIND, TAKES_CHOICE, AT(instrumentation), "With no, wait for the program's request"},
 
     {"--callgrind-out-file", "FILE", FOR_CALLGRIND, TAKES_TEXT, AT(out_file), "Default callgrind.out.%p"},
-    {"--instr-atstart", "yes|no", FOR_CALLGRIND, TAKES_YES_NO, AT(instrumented_at_start), "With no, wait for the program's request"},
+    {"--instr-atstart", "yes|no|inherit", FOR_CALLGRIND, TAKES_CHOICE, AT(instrumentation), "With no, wait for the program's request; with inherit, not again after an exec"},
     {"--collect-atstart", "yes|no", FOR_CALLGRIND, TAKES_YES_NO, AT(collects_at_start), "Whether each thread starts out counting"},
     {"--toggle-collect", "PATTERN", FOR_CALLGRIND, TAKES_ONE_MORE, AT(toggles), "Flip counting within these functions; implies --collect-atstart=no"},
     {"--separate-threads", "no|yes", FOR_CALLGRIND, TAKES_YES_NO, AT(separate_threads), "Write a file for each thread"},
@@ -53,6 +53,17 @@ const ValgrindOption valgrind_option_table[] = {
     {"--compress-strings", "yes|no", FOR_CALLGRIND, TAKES_YES_NO, AT(compress_strings), "Write each name once"},
     {"--dump-line", "yes|no", FOR_CALLGRIND, TAKES_YES_NO, AT(dump_line), "Give costs by source line"},
     {"--dump-instr", "no|yes", FOR_CALLGRIND, TAKES_YES_NO, AT(dump_instr), "Give costs by instruction"},
+    {"--dump-before", "PATTERN", FOR_CALLGRIND, TAKES_ONE_MORE, AT(triggers.dump_before), "Dump when these functions are entered"},
+    {"--dump-after", "PATTERN", FOR_CALLGRIND, TAKES_ONE_MORE, AT(triggers.dump_after), "Dump when they are left"},
+    {"--zero-before", "PATTERN", FOR_CALLGRIND, TAKES_ONE_MORE, AT(triggers.zero_before), "Drop the costs so far when they are entered"},
+    {"--dump-every-bb", "N", FOR_CALLGRIND, TAKES_SIZE, AT(block_period), "Dump after each N blocks of a thread"},
+    {"--collect-systime", "no|yes|msec|usec|nsec", FOR_CALLGRIND, TAKES_CHOICE, AT(system_time), "Count system calls, and measure their time"},
+    {"--collect-jumps", "no|yes", FOR_CALLGRIND, TAKES_YES_NO, AT(contexts.collects_jumps), "Count the jumps within functions"},
+    {"--separate-callers", "N", FOR_CALLGRIND, TAKES_NUMBER, AT(contexts.callers), "Keep a function's costs apart by its N nearest callers"},
+    {"--separate-recs", "N", FOR_CALLGRIND, TAKES_NUMBER, AT(contexts.recursion_levels), "And by N levels of recursion"},
+    {"--fn-skip", "PATTERN", FOR_CALLGRIND, TAKES_ONE_MORE, AT(contexts.skipped_functions), "Give the costs and calls of these functions to their callers"},
+    {"--obj-skip", "PATTERN", FOR_CALLGRIND, TAKES_ONE_MORE, AT(contexts.skipped_files), "The same for all functions of these files"},
+    {"--skip-plt", "no|yes", FOR_CALLGRIND, TAKES_YES_NO, AT(contexts.skips_stubs), "The same for PLT stubs"},
 
     {"--leak-check", "summary|no|full", FOR_MEMCHECK, TAKES_LEAK_CHECK, AT(memcheck.rules.leak_check), "With full, leaks are listed, and are errors"},
     {"--show-leak-kinds", "KINDS", FOR_MEMCHECK, TAKES_LEAK_CLASSES, AT(memcheck.shown_classes), "Those to list (default definite,possible)"},
@@ -118,9 +129,8 @@ const char *const valgrind_idle_options[] = {
     "--demangle=yes", "--xml=no", "--track-fds=no", "--modify-fds=no", "--xtree-memory=none",
     "--xtree-leak=no", "--keep-stacktraces=alloc-and-free", "--merge-recursive-frames=0",
     "--kernel-variant=none", "--vgdb-stop-at=none", "--allow-mismatched-debuginfo=no",
-    "--collect-jumps=no", "--collect-bus=no", "--collect-systime=no", "--separate-callers=0",
-    "--separate-recs=1", "--skip-plt=no", "--dump-every-bb=0", "--simulate-wb=no",
-    "--simulate-hwpref=no", "--cacheuse=no", "--vex-guest-chase=no",
+    "--collect-bus=no", "--skip-direct-rec=yes", "--simulate-wb=no", "--simulate-hwpref=no",
+    "--cacheuse=no", "--vex-guest-chase=no", "--cycle-estimation=no",
     NULL,
 };
 

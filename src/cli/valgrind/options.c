@@ -125,6 +125,7 @@ static bool take_option(ValgrindOptions *options, const char *word, const char *
         return error_set(error, ERROR_BAD_INPUT, "cannot read %s; write %s%s%s", word, name,
                          option->value ? "=" : "", option->value ? option->value : "");
     if (option->offset == offsetof(ValgrindOptions, toggles)) options->collects_at_start = false;
+    options->has_skip_plt |= option->offset == offsetof(ValgrindOptions, contexts.skips_stubs);
     if (option->offset == offsetof(ValgrindOptions, verbose)) {
         options->verbose = !options->quiet;
         options->quiet = false;
@@ -183,6 +184,7 @@ static const char *fault_of(const ValgrindOptions *options) {
         options->trace_children)
         return "with --trace-children, the names of the log and the output must be under 2048 "
                "bytes together";
+    if (options->contexts.callers > HEAP_MAX_FRAMES) return "--separate-callers can be at most 500";
     return fault_of_checks(options);
 }
 
@@ -208,11 +210,12 @@ ValgrindOptions *valgrind_options_parse(char **words, GError **error) {
         .log.fd = STDERR_FILENO,
         .xml.fd = NO_DESCRIPTOR,
         .heuristics = ~0U,
-        .instrumented_at_start = true,
         .collects_at_start = true,
         .compress_strings = true,
         .dump_line = true,
         .toggles = g_ptr_array_new(),
+        .triggers = {g_ptr_array_new(), g_ptr_array_new(), .zero_before = g_ptr_array_new()},
+        .contexts = {.skipped_functions = g_ptr_array_new(), .skipped_files = g_ptr_array_new()},
         .memcheck = {{LEAK_CHECK_SUMMARY, USUAL_LEAKS},
                      USUAL_LEAKS,
                      .stacks.path_cuts = g_ptr_array_new()},
@@ -233,6 +236,11 @@ ValgrindOptions *valgrind_options_parse(char **words, GError **error) {
 
 void valgrind_options_free(ValgrindOptions *options) {
     g_ptr_array_unref(options->toggles);
+    g_ptr_array_unref(options->triggers.dump_before);
+    g_ptr_array_unref(options->triggers.dump_after);
+    g_ptr_array_unref(options->triggers.zero_before);
+    g_ptr_array_unref(options->contexts.skipped_functions);
+    g_ptr_array_unref(options->contexts.skipped_files);
     g_ptr_array_unref(options->suppression_paths);
     g_ptr_array_unref(options->memcheck.stacks.path_cuts);
     g_ptr_array_unref(options->words);
@@ -256,9 +264,10 @@ void valgrind_options_help(GString *out) {
 }
 
 ValgrindSettings valgrind_options_settings(const ValgrindOptions *options) {
-    ValgrindSettings settings = {valgrind_reports_errors(options) ? VALGRIND_MEMCHECK
-                                                                  : options->tool,
-                                 !options->instrumented_at_start, .skipped = "*"};
+    ValgrindSettings settings = {
+        valgrind_reports_errors(options) ? VALGRIND_MEMCHECK : options->tool,
+        options->instrumentation != INSTRUMENTED,
+        options->instrumentation == INSTRUMENTATION_INHERITED, .skipped = "*"};
     const char *patterns[] = {options->out_file, options->log.file, options->xml.file};
     for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++) {
         for (const char *at = patterns[i]; at && (at = strstr(at, "%q{")); at++) {

@@ -1,6 +1,7 @@
 // Valgrind's command line, as far as misscope can honour it.
 #pragma once
 
+#include "collect/valgrind/valgrind_mode.h"
 #include "recorder/tools/valgrind/protocol.h"
 #include "view/text/valgrind_memcheck.h"
 
@@ -10,9 +11,10 @@ typedef struct {
     unsigned fd;
 } LogDestination;
 
-// These three are in the order of their options' choices.
+// These are in the order of their options' choices.
 typedef enum { SUPPRESSIONS_NONE, SUPPRESSIONS_ASKED, SUPPRESSIONS_ALL } SuppressionOutput;
 typedef enum { ERROR_LIST_NONE, ERROR_LIST_UNSUPPRESSED, ERROR_LIST_ALL } ErrorList;
+typedef enum { INSTRUMENTED, NOT_INSTRUMENTED, INSTRUMENTATION_INHERITED } Instrumentation;
 enum { HINT_NO_STACK_CACHE = 1 << 0 }; // the other hints are about Valgrind itself
 
 typedef struct {
@@ -25,11 +27,17 @@ typedef struct {
     unsigned hints;
     HeapChoice main_stack_bytes;
 
-    bool cache_sim, branch_sim, instrumented_at_start;
+    bool cache_sim, branch_sim;
     const char *caches[3]; // I1, D1 and LL, as typed; or NULL
     bool collects_at_start, separate_threads, combine_dumps, compress_strings;
     bool dump_line, dump_instr;
     GPtrArray *toggles;
+    Instrumentation instrumentation;
+    unsigned system_time; // the index of its choice
+    TriggerOptions triggers;
+    HeapChoice block_period;
+    ContextOptions contexts;
+    bool has_skip_plt; // the option was given
 
     MemcheckView memcheck;
     MemcheckSettings checks;

@@ -37,8 +37,12 @@ static bool choose_machine(ValgrindMachine *machine, const ValgrindOptions *opti
     for (size_t i = 0; i < VALGRIND_CACHE_COUNT; i++)
         if (!read_cache(valgrind_cache_names[i], options->caches[i], &caches[i], error))
             return false;
-    return valgrind_machine_init(machine, options->tool, caches, options->cache_sim,
-                                 options->branch_sim, error);
+    static const uint32_t units_ns[] = {0, 1000000, 1000000, 1000, 1}; // of --collect-systime
+    if (!valgrind_machine_init(machine, options->tool, caches, options->cache_sim,
+                               options->branch_sim, error))
+        return false;
+    if (options->system_time) valgrind_machine_time_calls(machine, units_ns[options->system_time]);
+    return true;
 }
 
 static void on_begin(void *self, DumpedProgram *program) {
@@ -56,6 +60,7 @@ static void on_dump(void *self, DumpedProgram *program, const CostDump *dump) {
         .dialect = writer->is_callgrind ? DIALECT_CALLGRIND : DIALECT_CACHEGRIND,
         .repeats_names = !options->compress_strings || options->combine_dumps,
         .omits_lines = options->dump_instr && !options->dump_line,
+        .jumps = dump->jumps,
     };
     callgrind_write_costs(dump->profile, style, text);
     if (options->combine_dumps) {
@@ -95,6 +100,25 @@ static void on_print(void *self, DumpedProgram *program, const char *text) {
     files_log_printed(((DumpWriter *)self)->files, &program->info, text);
 }
 
+static bool choose_triggers(TriggerOptions *triggers, const ValgrindOptions *options) {
+    *triggers = options->triggers;
+    triggers->block_period = options->block_period.value;
+    return triggers->dump_before->len || triggers->dump_after->len || triggers->zero_before->len ||
+           triggers->block_period;
+}
+
+// Where an option needs contexts, stubs and recursion get Callgrind's defaults too.
+static bool choose_contexts(ContextOptions *contexts, const ValgrindOptions *options) {
+    enum { USUAL_LEVELS = 2 };
+    *contexts = options->contexts;
+    const bool is_needed = contexts->collects_jumps || contexts->callers ||
+                           contexts->recursion_levels > 1 || contexts->skips_stubs ||
+                           contexts->skipped_functions->len || contexts->skipped_files->len;
+    if (!contexts->recursion_levels) contexts->recursion_levels = USUAL_LEVELS;
+    contexts->skips_stubs |= !options->has_skip_plt;
+    return is_needed;
+}
+
 bool profiler_run(ValgrindFiles *files, ProcessEnding *ending, GError **error) {
     const ValgrindOptions *options = files->options;
     g_autoptr(GString) run_lines = g_string_new("");
@@ -102,7 +126,11 @@ bool profiler_run(ValgrindFiles *files, ProcessEnding *ending, GError **error) {
                          .run_lines = run_lines};
     if (!choose_machine(&writer.machine, options, error) || !files_log_first_start(files, error))
         return false;
+    TriggerOptions triggers;
+    ContextOptions contexts;
     ValgrindMode mode = {
+        .triggers = choose_triggers(&triggers, options) ? &triggers : NULL,
+        .contexts = choose_contexts(&contexts, options) ? &contexts : NULL,
         .settings = valgrind_options_settings(options),
         .keeps_addresses = options->dump_instr,
         .separate_threads = options->separate_threads,

@@ -554,6 +554,17 @@ void thread_counter_event(ThreadCounter *counter, const ThreadEvent *event) {
         shadow_stack_signal_return(&counter->stack);
 }
 
+bool thread_counter_add_to_last(ThreadCounter *counter, const Block *last, SimEvent event,
+                                uint64_t count) {
+    const uint32_t path = counter->stack.path;
+    if (path == PATH_ROOT || !shadow_stack_counts(&counter->stack, path)) return false;
+    key_counts_add(&counter->costs.events,
+                   event_key(last->number, (uint8_t)(last->instruction_count - 1), (uint8_t)event),
+                   count);
+    counter->costs.paths->costs[path].self.of[event] += count;
+    return true;
+}
+
 void thread_counter_set_on(ThreadCounter *counter, bool on) {
     counter->is_on = on;
     counter->stack.weight = on ? counter->weight : 0;

@@ -40,6 +40,10 @@ void thread_counter_zero(ThreadCounter *counter);
 void thread_counter_flag_counted(ThreadCounter *counter, bool *flags);
 
 void thread_counter_batch(ThreadCounter *counter, const BatchResult *batch_result);
+// Adds an event to the last instruction of the block that ran last, if that counts. It needs
+// follows_calls. Returns whether it does count.
+bool thread_counter_add_to_last(ThreadCounter *counter, const Block *last, SimEvent event,
+                                uint64_t count);
 void thread_counter_event(ThreadCounter *counter, const ThreadEvent *event);
 
 // What it has counted so far. The tables of runs and work are incomplete: the next two give those.

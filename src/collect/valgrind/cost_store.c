@@ -1,7 +1,10 @@
 // The observer behind misscope-valgrind: counts each thread's costs, and files them with the dumps
 // of its process. valgrind_mode.h has the rules.
 #include "collect/common/collector.h"
+#include "collect/valgrind/context_counter.h"
 #include "collect/valgrind/dumps.h"
+#include "collect/valgrind/triggers.h"
+#include "model/batch.h"
 
 #include <unistd.h>
 
@@ -23,6 +26,10 @@ typedef struct {
     ThreadCounter *counter;
     uint32_t number, boundaries;
     bool collects, is_instrumented;
+    const Block *last_block; // or NULL
+    BlockFactsTable facts;
+    TriggerWatch watch;
+    ContextCounter *contexts; // or NULL
 } DumpingThread;
 
 struct CostStore {
@@ -30,18 +37,28 @@ struct CostStore {
     const CpuModel *model;
     SimObserver observer;
     CounterSetup setup;
-    GMutex lock;           // for the rest, every DumpingProcess, and DumpingThread.boundaries
-    GHashTable *processes; // a set
-    DumpingProcess *first; // the first program, until it ends
-    pid_t first_pid;       // the first process's true pid
+    ContextTable *contexts; // or NULL
+    GMutex lock;            // for the rest, every DumpingProcess, and DumpingThread.boundaries
+    GHashTable *processes;  // a set
+    DumpingProcess *first;  // the first program, until it ends
+    pid_t first_pid;        // the first process's true pid
 };
+
+// Files its costs under the boundary.
+static void finish_thread(DumpingThread *thread, uint32_t boundary) {
+    if (thread->contexts) context_counter_settle(thread->contexts);
+    g_clear_pointer(&thread->contexts, context_counter_free);
+    trigger_watch_clear(&thread->watch);
+    block_facts_clear(&thread->facts);
+    dumps_file(&thread->process->dumps, boundary, thread->number, thread->counter);
+}
 
 static void free_process(void *data) {
     DumpingProcess *process = data;
     for (GList *link; (link = g_queue_pop_head_link(&process->threads));) {
         g_autofree DumpingThread *thread = link->data; // it never began
         thread_counter_zero(thread->counter);
-        dumps_file(&process->dumps, BOUNDARY_NEVER, 0, thread->counter);
+        finish_thread(thread, BOUNDARY_NEVER);
     }
     dumps_clear(&process->dumps);
     g_free(process);
@@ -50,6 +67,7 @@ static void free_process(void *data) {
 static DumpingProcess *add_process(CostStore *store, uint32_t boundaries) {
     DumpingProcess *process = g_new0(DumpingProcess, 1);
     dumps_init(&process->dumps, &store->mode, store->model, store->setup.code, boundaries);
+    process->dumps.contexts = store->contexts;
     g_hash_table_add(store->processes, process);
     return process;
 }
@@ -81,6 +99,13 @@ static DumpingThread *add_thread(CostStore *store, DumpingProcess *process, Dump
     *thread = (DumpingThread){{.data = thread}, store, process, .is_instrumented = true};
     thread->counter =
         forker ? thread_counter_copy(forker->counter) : thread_counter_new(&store->setup);
+    thread->last_block = forker ? forker->last_block : NULL;
+    thread->facts = block_facts_new(&store->mode, store->setup.code);
+    thread->watch = trigger_watch_new(forker ? &forker->watch : NULL);
+    if (store->contexts)
+        thread->contexts = context_counter_new(store->contexts, &thread->facts,
+                                               &thread_counter_costs(thread->counter)->extra,
+                                               forker ? forker->contexts : NULL);
     set_collects(thread, forker ? forker->collects : store->mode.collects_at_start);
     g_queue_push_tail_link(&process->threads, &thread->link);
     return thread;
@@ -123,10 +148,6 @@ static void on_mapping(void *self, const SimMapping *mapping) {
     code_map_add_mapping(((CostStore *)self)->setup.code, mapping);
 }
 
-static void on_batch(void *state, SimBatch *batch) {
-    thread_counter_batch(((DumpingThread *)state)->counter, batch->result);
-}
-
 static const char *text_of(const ValgrindMessage *message) {
     return (const char *)(message + 1);
 }
@@ -160,10 +181,56 @@ static void settle(DumpingProcess *process) {
 
 // Starts the thread's costs afresh at a boundary.
 static void cross_boundary(DumpingThread *thread, uint32_t number, bool keeps_costs) {
+    if (thread->contexts) context_counter_settle(thread->contexts);
     if (keeps_costs)
         dumps_file(&thread->process->dumps, number, thread->number,
                    thread_counter_copy(thread->counter));
     thread_counter_zero(thread->counter);
+}
+
+static void count_blocks(void *state, const BatchResult *batch) {
+    DumpingThread *thread = state;
+    thread->last_block = batch->table[batch->blocks[batch->block_count - 1]];
+    if (!thread->contexts) return thread_counter_batch(thread->counter, batch);
+    bool is_counted[BATCH_MAX_BLOCKS] = {0};
+    thread_counter_flag_counted(thread->counter, is_counted);
+    thread_counter_batch(thread->counter, batch);
+    thread_counter_flag_counted(thread->counter, NULL);
+    const bool counts_all = thread->collects && !thread->store->mode.toggles;
+    context_counter_batch(thread->contexts, batch, counts_all ? NULL : is_counted);
+}
+
+static void on_trigger(void *state, const char *reason) {
+    DumpingThread *thread = state;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&thread->store->lock);
+    cross_boundary(thread, thread->boundaries + 1, reason);
+    dumps_trigger(&thread->process->dumps, thread->boundaries + 1, thread->number, reason);
+}
+
+static void on_batch(void *state, SimBatch *batch) {
+    DumpingThread *thread = state;
+    if (!batch->result->block_count) return;
+    if (!thread->store->mode.triggers) return count_blocks(thread, batch->result);
+    triggers_divide(&thread->watch, &thread->facts, batch->result,
+                    &(TriggerListener){thread, count_blocks, on_trigger});
+}
+
+static void take_system_call(DumpingThread *thread, const ValgrindMessage *message) {
+    const SimEvent events[] = {EVENT_SYSTEM_CALLS, EVENT_SYSTEM_TIME, EVENT_SYSTEM_PROCESSOR_TIME};
+    const uint64_t counts[] = {1, message->elapsed, message->processor_ns};
+    if (!thread->last_block || !thread->store->mode.settings.system_time_unit_ns) return;
+    for (size_t i = 0; i < G_N_ELEMENTS(events); i++)
+        if (thread_counter_add_to_last(thread->counter, thread->last_block, events[i], counts[i]) &&
+            thread->contexts)
+            context_counter_add_to_last(thread->contexts, events[i], counts[i]);
+}
+
+static void forget_calls(DumpingThread *thread) {
+    thread_counter_forget_calls(thread->counter);
+    if (thread->contexts) context_counter_forget_calls(thread->contexts);
+    trigger_watch_clear(&thread->watch);
+    thread->watch = trigger_watch_new(NULL);
+    thread->last_block = NULL;
 }
 
 static void take_boundaries(DumpingThread *thread, const ValgrindMessage *message) {
@@ -185,8 +252,8 @@ static void on_message(void *state, const SimMessage *received) {
     const ValgrindMessage *message = (const ValgrindMessage *)received->payload;
     CostStore *store = thread->store;
     thread->number = message->thread_number;
-    if (thread->is_instrumented && !message->instrumented)
-        thread_counter_forget_calls(thread->counter);
+    if (message->kind == VALGRIND_SAYS_SYSTEM_CALL) take_system_call(thread, message);
+    if (thread->is_instrumented && !message->instrumented) forget_calls(thread);
     thread->is_instrumented = message->instrumented;
     if (message->kind == VALGRIND_SAYS_TOGGLE) set_collects(thread, !thread->collects);
     if (message->kind == VALGRIND_SAYS_PRINT && message->text_bytes) {
@@ -204,7 +271,9 @@ static void on_message(void *state, const SimMessage *received) {
 
 static void on_thread_event(void *state, const ThreadEvent *event) {
     DumpingThread *thread = state;
-    if (thread->is_instrumented) thread_counter_event(thread->counter, event);
+    if (!thread->is_instrumented) return;
+    thread_counter_event(thread->counter, event);
+    if (thread->contexts) context_counter_event(thread->contexts, event);
 }
 
 static void on_thread_end(void *state) {
@@ -212,9 +281,7 @@ static void on_thread_end(void *state) {
     CostStore *store = thread->store;
     DumpingProcess *process = thread->process;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
-    dumps_file(&process->dumps,
-               store->mode.separate_threads ? BOUNDARY_NEVER : thread->boundaries + 1,
-               thread->number, thread->counter);
+    finish_thread(thread, store->mode.separate_threads ? BOUNDARY_NEVER : thread->boundaries + 1);
     g_queue_unlink(&process->threads, &thread->link);
     process->in_exec |= thread->thread->ends_in_exec;
     settle(process);
@@ -230,6 +297,7 @@ static void start_counting(CostStore *store, char **argv) {
                                   .only_costs = true,
                                   .path_budget = LIVE_PATH_BUDGET};
     code_map_set_toggles(store->setup.code, store->mode.toggles);
+    if (store->mode.contexts) store->contexts = contexts_new(&store->mode, store->setup.code);
     store->observer = (SimObserver){.needs = {.blocks = true, .return_slots = follows_calls},
                                     .receive = receive,
                                     .mapping = on_mapping,
@@ -284,6 +352,7 @@ static bool finish(void *self, SimResult *result, G_GNUC_UNUSED GError **error) 
 static void free_store(void *self) {
     g_autofree CostStore *store = self;
     g_hash_table_unref(store->processes);
+    g_clear_pointer(&store->contexts, contexts_free);
     g_clear_pointer(&store->setup.code, code_map_free);
     g_mutex_clear(&store->lock);
 }

@@ -78,13 +78,22 @@ static void hand_over(PendingDumps *dumps, void *key, CostDump dump) {
     if (!store) return;
     g_autoptr(Profile) profile = profile_new();
     for (const SimEvent *event = mode->events; *event != SIM_NONE; event++)
-        profile_add_event(profile, sim_events[*event].name, ORIGIN_SIMULATED);
+        profile_add_event(profile, valgrind_mode_event_name(*event), ORIGIN_SIMULATED);
     g_autoptr(GPtrArray) threads = thread_store_list(store);
     for (guint i = 0; i < threads->len; i++)
         sim_counts_add(&dumps->program.counts, &((ThreadCosts *)threads->pdata[i])->thread.counts);
-    g_mutex_lock(code_map_lock(dumps->code));
-    profile_fill_costs(profile, mode->events, store, dumps->code, mode->keeps_addresses);
-    g_mutex_unlock(code_map_lock(dumps->code));
+    g_autoptr(GArray) jumps = g_array_new(FALSE, FALSE, sizeof(CallgrindJump));
+    if (dumps->contexts) {
+        KeyCounts sum = {0};
+        for (guint i = 0; i < threads->len; i++)
+            key_counts_merge(&sum, &((ThreadCosts *)threads->pdata[i])->extra);
+        contexts_fill(dumps->contexts, &sum, profile, jumps);
+        key_counts_clear(&sum);
+    } else {
+        g_autoptr(GMutexLocker) locker = g_mutex_locker_new(code_map_lock(dumps->code));
+        profile_fill_costs(profile, mode->events, store, dumps->code, mode->keeps_addresses);
+    }
+    dump.jumps = jumps;
     dump.number = dumps->dump_count + 1;
     dump.thread = (uint32_t)(uintptr_t)key;
     dump.profile = profile;
@@ -100,6 +109,13 @@ static void settle_first_boundary(PendingDumps *dumps) {
     dumps->dump_count += boundary->is_dump;
     g_tree_remove(dumps->filed, key);
     g_tree_remove(dumps->boundaries, g_tree_node_key(first));
+}
+
+void dumps_trigger(PendingDumps *dumps, uint32_t boundary, uint32_t thread, const char *reason) {
+    void *key = filing_key(dumps, boundary, thread);
+    if (reason) hand_over(dumps, key, (CostDump){.trigger = reason});
+    dumps->dump_count += reason != NULL;
+    g_tree_remove(dumps->filed, key);
 }
 
 void dumps_settle(PendingDumps *dumps, uint32_t last_boundary) {

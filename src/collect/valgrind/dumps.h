@@ -12,6 +12,7 @@
 #pragma once
 
 #include "collect/attribution/thread_counter.h"
+#include "collect/valgrind/contexts.h"
 #include "collect/valgrind/valgrind_mode.h"
 
 #define BOUNDARY_NEVER UINT32_MAX
@@ -21,8 +22,9 @@ typedef struct {
     const ValgrindMode *mode;
     const CpuModel *model;
     CodeMap *code;
-    GTree *boundaries; // DumpBoundary, by number
-    GTree *filed;      // ThreadStore, by boundary and thread
+    ContextTable *contexts; // with the mode's; the caller sets it
+    GTree *boundaries;      // DumpBoundary, by number
+    GTree *filed;           // ThreadStore, by boundary and thread
     uint32_t boundaries_done;
     unsigned dump_count;
 } PendingDumps;
@@ -37,6 +39,10 @@ void dumps_file(PendingDumps *dumps, uint32_t boundary, uint32_t thread, ThreadC
 
 // `label` is copied, and may be NULL.
 void dumps_add_boundary(PendingDumps *dumps, const ValgrindMessage *message, const char *label);
+
+// For a trigger, which is no boundary: hands over at once what has been filed under the thread's
+// next boundary, or throws that away if `reason` is NULL. Running threads keep their costs.
+void dumps_trigger(PendingDumps *dumps, uint32_t boundary, uint32_t thread, const char *reason);
 
 // Hands over the dumps up to this boundary, for which nothing more will be filed.
 void dumps_settle(PendingDumps *dumps, uint32_t last_boundary);

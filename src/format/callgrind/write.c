@@ -10,6 +10,7 @@
 typedef struct {
     uint32_t function, file, line;
     uint32_t is_call, callee;
+    uint32_t jump; // its index among the style's, plus 1; or 0
     uint32_t id;
     uint64_t address;
 } CostEntry;
@@ -142,7 +143,8 @@ static int compare_entries(const void *first, const void *second) {
     const CostEntry *a = first, *b = second;
     const uint64_t keys[][2] = {{a->function, b->function}, {a->address, b->address},
                                 {a->file, b->file},         {a->line, b->line},
-                                {a->is_call, b->is_call},   {a->callee, b->callee}};
+                                {a->is_call, b->is_call},   {a->callee, b->callee},
+                                {a->jump, b->jump}};
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
         if (keys[i][0] != keys[i][1]) return keys[i][0] < keys[i][1] ? -1 : 1;
     return 0;
@@ -158,6 +160,9 @@ static GArray *sorted_entries(CallgrindWriter *writer) {
         add_entry(writer, entries, call->instruction,
                   (CostEntry){call->caller, .is_call = true, .callee = call->callee, .id = id});
     }
+    for (guint i = 0; writer->style.jumps && i < writer->style.jumps->len; i++)
+        add_entry(writer, entries, g_array_index(writer->style.jumps, CallgrindJump, i).source,
+                  (CostEntry){.jump = i + 1});
     g_array_sort(entries, compare_entries);
     return entries;
 }
@@ -202,9 +207,30 @@ static void append_call(CallgrindWriter *writer, uint32_t id, uint64_t count) {
     g_string_append_c(writer->out, '\n');
 }
 
+static void append_jump(CallgrindWriter *writer, const CostEntry *entry) {
+    const CallgrindJump *jump = &g_array_index(writer->style.jumps, CallgrindJump, entry->jump - 1);
+    const ProfileInstruction *target = profile_instruction(writer->profile, jump->target);
+    const ProfileLocation *location = profile_location(writer->profile, target->location);
+    if (location->file != entry->file) append_name(writer, "jfi", FILE_NAME, location->file);
+    if (jump->runs)
+        g_string_append_printf(writer->out, "jcnd=%" PRIu64 "/%" PRIu64 " ", jump->taken,
+                               jump->runs);
+    else
+        g_string_append_printf(writer->out, "jump=%" PRIu64 " ", jump->taken);
+    append_position(writer, target->address, location->line);
+    g_string_append_c(writer->out, '\n');
+    append_position(writer, entry->address, entry->line);
+    g_string_append(writer->out, " \n");
+}
+
 // Writes one line for equal entries, which are those of different threads, if they cost anything.
 static bool append_entries(CallgrindWriter *writer, const CostEntry *entry, const CostEntry *end,
                            const CostEntry *last) {
+    if (entry->jump) {
+        append_location_names(writer, entry, last);
+        append_jump(writer, entry);
+        return true;
+    }
     const Profile *profile = writer->profile;
     const ProfileTable *table = entry->is_call ? &profile->calls : &profile->sites;
     uint64_t costs[PROFILE_MAX_EVENTS], count = 0, any = 0;

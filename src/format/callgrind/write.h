@@ -16,11 +16,19 @@ bool callgrind_write(Profile *profile, const uint32_t *events, uint32_t event_co
 #define CALLGRIND_FILE_START                                                                       \
     "# callgrind format\nversion: 1\ncreator: misscope-" MISSCOPE_VERSION "\n"
 
+// A jump within a function. Both ends are instructions of the profile.
+typedef struct {
+    uint32_t source, target;
+    uint64_t taken;
+    uint64_t runs; // 0 if it is unconditional
+} CallgrindJump;
+
 typedef struct {
     CallgrindDialect dialect;
-    // These two apply only to Callgrind's dialect.
-    bool repeats_names; // each time in full, and not as "(7)"
-    bool omits_lines;   // positions are addresses alone
+    // These apply only to Callgrind's dialect.
+    bool repeats_names;  // each time in full, and not as "(7)"
+    bool omits_lines;    // positions are addresses alone
+    const GArray *jumps; // CallgrindJump, to be written too; or NULL
 } CallgrindStyle;
 
 // For a caller that writes its own header: appends what follows it, from the positions and events

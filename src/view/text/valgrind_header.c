@@ -41,9 +41,19 @@ void valgrind_header(GString *text, ValgrindTool tool, const ValgrindMachine *ma
     g_string_append_c(text, '\n');
     if (is_first) append_caches(text, tool, machine);
     append_line(text,
-                dump->is_last ? "desc: Trigger: Program termination"
-                : dump->label ? "desc: Trigger: Client Request: "
-                              : "desc: Trigger: Client Request",
-                dump->label ? dump->label : "");
+                dump->trigger   ? "desc: Trigger: "
+                : dump->is_last ? "desc: Trigger: Program termination"
+                : dump->label   ? "desc: Trigger: Client Request: "
+                                : "desc: Trigger: Client Request",
+                dump->trigger ? dump->trigger
+                : dump->label ? dump->label
+                              : "");
     g_string_append_c(text, '\n');
+    const uint32_t unit_ns = machine->system_time_unit_ns;
+    if (unit_ns)
+        g_string_append_printf(text, "event: sysTime : sysTime (elapsed %s)\n",
+                               unit_ns == 1      ? "ns"
+                               : unit_ns == 1000 ? "us"
+                                                 : "ms");
+    if (unit_ns == 1) g_string_append(text, "event: sysCpuTime : sysCpuTime (system cpu ns)\n");
 }

@@ -2,7 +2,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
-#include "format/callgrind/valgrind_events.h"
+#include "collect/valgrind/valgrind_mode.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -89,7 +89,7 @@ static void append_branches(const SummaryPrinter *summary, const uint64_t *of) {
 static void append_collected(GString *out, const SimEvent *events, const uint64_t *of) {
     g_string_append(out, "Events    :");
     for (const SimEvent *event = events; *event != SIM_NONE; event++)
-        g_string_append_printf(out, " %s", valgrind_event_name(sim_events[*event].name));
+        g_string_append_printf(out, " %s", valgrind_mode_event_name(*event));
     g_string_append(out, "\nCollected :");
     for (const SimEvent *event = events; *event != SIM_NONE; event++)
         g_string_append_printf(out, " %" PRIu64, of[*event]);
@@ -100,7 +100,8 @@ void valgrind_summary(GString *out, ValgrindTool tool, const SimEvent *events,
                       const SimCounts *counts) {
     const uint64_t *of = counts->of;
     SimNeeds needs = 0;
-    for (const SimEvent *event = events; *event != SIM_NONE; event++)
+    for (const SimEvent *event = events; *event != SIM_NONE && *event != EVENT_SYSTEM_CALLS;
+         event++)
         needs |= sim_events[*event].needs;
     SummaryPrinter summary = {
         out,

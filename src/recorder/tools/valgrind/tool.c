@@ -14,6 +14,7 @@
 
 #include <limits.h>
 #include <string.h>
+#include <time.h>
 
 typedef struct {
     uint32_t number;       // as Valgrind would number the thread
@@ -49,16 +50,54 @@ static void send(Thread *thread, ValgrindMessageKind kind) {
     own->sent_version = version;
 }
 
+// A filter might kill the process for a call that the program does not make.
+static uint64_t read_clock_ns(clockid_t clock) {
+    struct timespec now = {0};
+    if (!recorder.filtered) SYS(SYS_clock_gettime, clock, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+// Both readings are rounded down to the unit, so short calls still add up to their time. The child
+// of a fork returns here too, with a new clock of processor time.
+static long time_system_call(Syscall *call) {
+    if (state_of(call->thread)->skips_blocks) return tool_continue_syscall(call);
+    const uint64_t unit_ns = settings->system_time_unit_ns;
+    const uint64_t start = read_clock_ns(CLOCK_MONOTONIC) / unit_ns;
+    const uint64_t processor_start_ns = unit_ns == 1 ? read_clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
+    long result = tool_continue_syscall(call);
+    if (result == SYSCALL_NOT_STARTED) return result;
+    const uint64_t processor_end_ns = unit_ns == 1 ? read_clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
+    const uint64_t end = read_clock_ns(CLOCK_MONOTONIC) / unit_ns;
+    recorder_lock();
+    message.header.elapsed = end - min_u64(start, end);
+    message.header.processor_ns = processor_end_ns - min_u64(processor_start_ns, processor_end_ns);
+    send(call->thread, VALGRIND_SAYS_SYSTEM_CALL);
+    recorder_unlock();
+    return result;
+}
+
+static void before_exec(Thread *thread, ToolCarried *carried) {
+    (void)thread;
+    carried->words[0] = message.header.instrumented;
+}
+
+static void before_load(Thread *thread, const ProgramLaunch *launch, const ToolCarried *carried) {
+    (void)thread, (void)launch;
+    message.header.instrumented = settings->inherits_instrumentation
+                                      ? carried->words[0] != 0
+                                      : !settings->starts_uninstrumented;
+}
+
 // Valgrind shows a Haswell, so libraries pick the routines that they would pick there.
 static void configure(const void *given, ToolNeeds *needs) {
     settings = given;
+    if (settings->system_time_unit_ns) valgrind_tool.wrap_syscall = time_system_call;
     if (needs->processor == PROCESSOR_OF_HOST) needs->processor = PROCESSOR_NEAR_BASELINE;
 }
 
 static void announce_program(Thread *thread, const ProgramLaunch *launch) {
     if (settings->tool == VALGRIND_MEMCHECK) return; // the heap tool does that
     version = state_of(thread)->number = 1;
-    message.header.instrumented = !settings->starts_uninstrumented;
     message.header.parent_pid = (int32_t)SYS(SYS_getppid);
     message.header.text_bytes = program_describe(launch, &settings->variables, message.text);
     send(thread, VALGRIND_SAYS_PROGRAM);
@@ -173,6 +212,8 @@ Tool valgrind_tool = {
     .name = VALGRIND_TOOL_NAME,
     .thread_state_bytes = sizeof(ValgrindThread),
     .configure = configure,
+    .before_load = before_load,
+    .before_exec = before_exec,
     .after_load = announce_program,
     .runs_natively = is_skipped,
     .inherit = number_child,
