@@ -94,6 +94,7 @@ static int run(char **words, GError **error) {
     g_autoptr(GPtrArray) suppressions = suppressions_new();
     for (char **path = suppression_paths; path && *path; path++)
         if (!suppressions_read(suppressions, *path, error)) return ERROR_BAD_INPUT;
+    suppressions_add_defaults(suppressions);
     OutputPlan plan = {FILE_RESULTS, (const char *const *)suppression_paths, .command = words};
     g_autoptr(Output) output = output_path ? output_open(output_path, &plan, error)
                                            : output_open_descriptor(STDERR_FILENO, error);

@@ -232,3 +232,16 @@ bool suppressions_read(GPtrArray *list, const char *path, GError **error) {
                          SUPPRESSIONS_MAX_BYTES >> 20);
     return suppressions_parse(list, path, text->str, text->len, error);
 }
+
+void suppressions_add_defaults(GPtrArray *list) {
+    static const char text[] =
+        "{\nzlib compares past the end of its "
+        "input\nMemcheck:Cond\nobj:*/libz.so*\n...\nfun:deflate\n}\n"
+        "{\nzlib hashes past the end of its "
+        "input\nMemcheck:Value8\nobj:*/libz.so*\n...\nfun:deflate\n}\n"
+        "{\nrequests to X have "
+        "padding\nMemcheck:Param\nwritev(vector[...])\n...\nobj:*/libxcb.so*\n}\n"
+        "{\nmessages to a session manager have "
+        "padding\nMemcheck:Param\nwrite(buf)\n...\nobj:*/libICE.so*\n}\n";
+    if (!suppressions_parse(list, "built in", text, sizeof text - 1, NULL)) g_assert_not_reached();
+}

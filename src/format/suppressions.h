@@ -51,3 +51,7 @@ GPtrArray *suppressions_new(void);
 bool suppressions_read(GPtrArray *list, const char *path, GError **error);
 bool suppressions_parse(GPtrArray *list, const char *name, const char *text, size_t size_bytes,
                         GError **error);
+
+// Adds those for the uninitialised values that common libraries use on purpose. Memcheck leaves the
+// same out by default.
+void suppressions_add_defaults(GPtrArray *list);

@@ -219,7 +219,7 @@ int main(int argc, char **argv) {
 def test_memcheck(stand_in, compile_program, options, arguments, status, errors):
     program = compile_program("faulty.c", "-O0", text=FAULTY)
     log = stand_in("--error-exitcode=9", *options.split(), program, *arguments, status=status).stderr
-    assert "not uninitialised values" in log
+    assert "and uninitialised values, and not the bounds" in log
     assert f"ERROR SUMMARY: {errors} errors from {errors} contexts (suppressed: 0 from 0)\n" in log
     assert ("definitely lost: 40 bytes in 1 blocks" in log) == (options != "--leak-check=no")
     assert ("40 bytes in 1 blocks are definitely lost" in log) == ("full" in options)

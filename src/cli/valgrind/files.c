@@ -176,11 +176,13 @@ void files_describe_start(GString *lines, const ValgrindOptions *options,
     g_autofree char *command = command_text(process->command);
     g_string_append_printf(lines, "misscope " MISSCOPE_VERSION ", standing in for %s. %s\n",
                            valgrind_tool_names[options->tool],
-                           options->tool == VALGRIND_NULGRIND ? "Memory is not checked."
-                           : options->tool != VALGRIND_MEMCHECK
-                               ? "All counts are simulated."
-                               : "It checks the heap and the program's own pools,\nand not "
-                                 "uninitialised values, the stack or globals.");
+                           options->tool == VALGRIND_NULGRIND   ? "Memory is not checked."
+                           : options->tool != VALGRIND_MEMCHECK ? "All counts are simulated."
+                           : options->skips_definedness
+                               ? "It checks the heap and the program's own pools,\nand not "
+                                 "uninitialised values, or the bounds of the stack and globals."
+                               : "It checks the heap, the program's own pools\nand uninitialised "
+                                 "values, and not the bounds of the stack and globals.");
     g_string_append_printf(lines, "Command: %s\n", command);
     if (options->log.file || options->log.socket)
         g_string_append_printf(lines, "Parent PID: %d\n", process->parent_pid);

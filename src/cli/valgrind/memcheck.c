@@ -17,6 +17,8 @@ static HeapFindings *check(ValgrindFiles *files, const GPtrArray *suppressions, 
                      MAX(options->frame_count, 2), .is_memcheck = true,
                      .skips_last_search = options->memcheck.rules.leak_check == LEAK_CHECK_NO,
                      .memcheck = options->checks},
+        .checks_definedness = checks_memory && !options->skips_definedness,
+        .definedness = {options->tracks_origins},
         .suppressions = suppressions,
         .rules = options->memcheck.rules,
         .listener = &listener,
@@ -34,6 +36,7 @@ bool memcheck_run(ValgrindFiles *files, ProcessEnding *ending, GError **error) {
     for (guint i = 0; i < options->suppression_paths->len; i++)
         if (!suppressions_read(suppressions, options->suppression_paths->pdata[i], error))
             return false;
+    if (!options->skips_default_suppressions) suppressions_add_defaults(suppressions);
     if (!files_log_first_start(files, error)) return false;
     g_autoptr(HeapFindings) findings = check(files, suppressions, error);
     if (!findings) return false;

@@ -79,6 +79,9 @@ const ValgrindOption valgrind_option_table[] = {
     {"--xml-fd", "FD", FOR_ALL, TAKES_LOG_FD, AT(xml), "Or to this descriptor"},
     {"--xml-socket", "ADDRESS:PORT", FOR_ALL, TAKES_LOG_SOCKET, AT(xml), "Or to this listener"},
     {"--xml-user-comment", "TEXT", FOR_ALL, TAKES_TEXT, AT(xml_comment), "Copy TEXT into the XML"},
+    {"--undef-value-errors", "yes|no", FOR_MEMCHECK, TAKES_OPPOSITE, AT(skips_definedness), "Report uses of uninitialised values; no is faster"},
+    {"--track-origins", "no|yes", FOR_MEMCHECK, TAKES_YES_NO, AT(tracks_origins), "Say where each such value came from"},
+    {"--default-suppressions", "yes|no", FOR_ALL, TAKES_OPPOSITE, AT(skips_default_suppressions), "Leave out what some common libraries do on purpose"},
     {"--partial-loads-ok", "yes|no", FOR_MEMCHECK, TAKES_OPPOSITE, AT(checks.forbids_partial_loads), "Allow an aligned load that reaches past its block"},
     {"--show-mismatched-frees", "yes|no", FOR_MEMCHECK, TAKES_OPPOSITE, AT(checks.allows_mismatched_frees), "Report free of a block from new, and the like"},
     {"--show-realloc-size-zero", "no|yes", FOR_MEMCHECK, TAKES_YES_NO, AT(checks.reports_empty_realloc), "Report realloc of a block to the size 0"},
@@ -117,14 +120,14 @@ const char *const valgrind_idle_options[] = {
     "--vex-iropt-register-updates", "--px-default", "--px-file-backed", "--vex-guest-max-insns",
     // For other systems.
     "--dsymutil", "--resync-filter", "--unw-stack-scan-thresh", "--unw-stack-scan-frames",
-    // Names are kept for unloaded code, and no suppressions are built in.
-    "--keep-debuginfo=no|yes", "--default-suppressions=yes|no", "--enable-debuginfod",
+    // Names are kept for unloaded code.
+    "--keep-debuginfo=no|yes", "--enable-debuginfod",
     // About accesses to the stack and to globals, which are not checked.
     "--read-var-info", "--workaround-gcc296-bugs", "--ignore-range-below-sp",
     // Whole positions are valid in either kind of file.
     "--compress-pos=yes", "--compress-pos=no",
-    // About uninitialised values, which the log says are not checked.
-    "--track-origins", "--undef-value-errors", "--expensive-definedness-checks",
+    // The exact rules are always used.
+    "--expensive-definedness-checks=no|auto|yes",
     // What misscope does anyway.
     "--demangle=yes", "--xml=no", "--track-fds=no", "--modify-fds=no", "--xtree-memory=none",
     "--xtree-leak=no", "--keep-stacktraces=alloc-and-free", "--merge-recursive-frames=0",

@@ -41,6 +41,7 @@ typedef struct {
 
     MemcheckView memcheck;
     MemcheckSettings checks;
+    bool skips_definedness, tracks_origins, skips_default_suppressions;
     unsigned frame_count, leak_resolution, input_fd, heuristics;
     SuppressionOutput suppression_output;
     ErrorList error_list;

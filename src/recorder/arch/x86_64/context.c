@@ -35,6 +35,9 @@ static bool has_base_instructions, has_protection_keys;
 static uint64_t recorder_fs_base;
 
 const char *arch_init(void) {
+    // These come first, since even to report a failure needs the library.
+    has_base_instructions = getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE;
+    __asm__("mov %%fs:0, %0" : "=r"(recorder_fs_base)); // libc keeps the base itself there
     unsigned a, b, c, d;
     __cpuid(1, a, b, c, d);
     if (!(c & bit_OSXSAVE)) return "this processor has no XSAVE, which the simulator needs";
@@ -44,8 +47,6 @@ const char *arch_init(void) {
     context_vector_mask = a & COMPONENTS_UP_TO_AVX512;
     __cpuid_count(7, 0, a, b, c, d);
     has_protection_keys = c & bit_OSPKE;
-    has_base_instructions = getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE;
-    __asm__("mov %%fs:0, %0" : "=r"(recorder_fs_base)); // libc keeps the base itself there
     return NULL;
 }
 

@@ -28,6 +28,7 @@ static void configure(const void *settings, ToolNeeds *needs) {
     static const HeapWatcher watcher = {bytes_are_given,
                                         memory_define,
                                         memory_copy,
+                                        memory_defined_bytes,
                                         library_calls_check_allocator,
                                         library_calls_check_routine,
                                         kernel_calls_check};

@@ -173,6 +173,7 @@ static bool is_in_judged_client(GuestAddress at) {
 // `at` is where the pointer is.
 static inline void reach(const ScannedBlock *block, GuestAddress pointer, GuestAddress at) {
     if (marks.exist && marks_room(at, sizeof pointer) < sizeof pointer) return;
+    if (heap_watcher && heap_watcher->count_set_bytes(at, sizeof pointer) < sizeof pointer) return;
     if (scan.is_in_roots && client_count() && is_in_judged_client(at)) return;
     if (scan.leader)
         reach_from_leak(block);

@@ -8,7 +8,7 @@ struct Thread;
 struct Syscall;
 struct StringRoutine; // string_checks.h
 
-// The first three may come with the heap's lock held.
+// The first four may come with the heap's lock held.
 typedef struct {
     // The program has been given these bytes, and no promise about what is in them.
     void (*bytes_are_given)(GuestAddress start, uint64_t size_bytes, StackId allocated_at);
@@ -16,6 +16,8 @@ typedef struct {
     void (*bytes_are_taken)(GuestAddress start, uint64_t size_bytes);
     // They have been copied for it, to a new block.
     void (*bytes_are_copied)(GuestAddress to, GuestAddress from, uint64_t size_bytes);
+    // A word that was never set is no pointer, whatever an earlier owner has left in it.
+    uint64_t (*count_set_bytes)(GuestAddress start, uint64_t size_bytes); // from the start on
     // The thread is at the entry of a function whose own instructions are not checked.
     void (*allocator_is_called)(struct Thread *thread, const AllocatorFunction *function);
     void (*routine_is_called)(struct Thread *thread, const struct StringRoutine *routine);
