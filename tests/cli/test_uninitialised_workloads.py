@@ -12,6 +12,9 @@ from short_workloads import SINGLE_THREADED
 pytestmark = [pytest.mark.slow, pytest.mark.simulator, pytest.mark.needs("valgrind")]
 
 REAL = Path(__file__).parents[1] / "guest" / "real"
+# V8 searches its stack for pointers, and G1 predicts from an array that it has not filled.
+NODE_COLLECTS = ["node", "--expose-gc", "-e", "gc()"]
+COLLECTS_JAVA = "class Collects { static Object kept; public static void main(String[] a) { for (int i = 0; i < 1500; i++) kept = new byte[100000]; } }"
 
 
 def place_of(error):
@@ -33,30 +36,37 @@ def reports(tool, command, folder, logs):
 
 @pytest.fixture
 def check(misscope_path, tmp_path):
-    def run(*command, folder=tmp_path):
+    def run(*command, folder=tmp_path, also=()):
+        """`also` is a second command for Memcheck, where timing decides which code runs."""
         native = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True).stdout
         output, ours = reports(Path(misscope_path).with_name("misscope-valgrind"), command, folder, tmp_path / "ours")
         assert output == native != b""
         # Memcheck is slow, and is needed only to judge a report.
-        assert not ours or ours - reports("valgrind", command, folder, tmp_path / "theirs")[1] == set()
+        for name, each in (("also", also), ("theirs", command)):
+            if ours and each:
+                ours -= reports("valgrind", each, folder, tmp_path / name)[1]
+        assert ours == set()
 
     return run
 
 
 @pytest.mark.parametrize("workload", [*SINGLE_THREADED, "node"], indirect=True)
 def test_workloads(check, workload):
-    check(*workload.command, folder=workload.folder)
+    check(*workload.command, folder=workload.folder, also=NODE_COLLECTS if workload.name == "node" else ())
 
 
 @pytest.mark.needs("node")
 def test_node(check):
-    check("node", REAL / "runtime.js")
+    check("node", REAL / "runtime.js", also=NODE_COLLECTS)
 
 
 @pytest.mark.needs("java", "javac")
 def test_jvm(check, tmp_path):
-    subprocess.run(["javac", "-d", tmp_path, REAL / "Main.java"], check=True)
-    check("java", "-Xmx128m", "-cp", tmp_path, "Main")
+    (tmp_path / "Collects.java").write_text(COLLECTS_JAVA)
+    subprocess.run(["javac", "-d", tmp_path, REAL / "Main.java", tmp_path / "Collects.java"], check=True)
+    # Under Memcheck, the JVM crashes in Main.
+    java = ["java", "-Xmx128m", "-cp", tmp_path]
+    check(*java, "Main", also=[*java, "Collects"])
 
 
 @pytest.mark.needs("go")

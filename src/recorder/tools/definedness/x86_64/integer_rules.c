@@ -38,9 +38,18 @@ static Word carry_in(Application *app) {
     return (Word){app->thread->context.flags & ZYDIS_CPUFLAG_CF, read_condition_undefined(app)};
 }
 
+// A register that is added to itself is only shifted: no bit of it meets a different one.
+static void fold_doubling(const Step *step, Word *a, Word *b) {
+    if (step->input_count < 2 || !is_same_register(step->inputs[0], step->inputs[1])) return;
+    *a = (Word){a->value << 1, a->undefined << 1};
+    *b = (Word){0};
+}
+
 static void write_sum(Application *app, Word a, Word b) {
     const unsigned bits = operand_bits(app);
-    const Word carry = carry_in(app), sum = word_add(a, b, carry);
+    Word first = a, second = b;
+    fold_doubling(app->step, &first, &second);
+    const Word carry = carry_in(app), sum = word_add(first, second, carry);
     unsigned conditions = rough_conditions(sum, bits, a.undefined | b.undefined | carry.undefined);
     // The sum carries if b is above what is left of a's range.
     if (!carry.value && !carry.undefined &&
@@ -77,6 +86,7 @@ static void apply_address(Application *app) {
     Word terms[2] = {{0}, {0}}; // the base and the index
     if (memory->base != NO_REGISTER) terms[0] = input(app, 0);
     if (memory->index != NO_REGISTER) terms[1] = input(app, step->input_count - 1U);
+    if (memory->scale == 1) fold_doubling(step, &terms[0], &terms[1]);
     const Word scaled = {terms[1].value * memory->scale, terms[1].undefined * memory->scale};
     const Word sum = word_add(terms[0], scaled, (Word){.value = (uint64_t)memory->displacement});
     write_result(app, sum.undefined & (memory->address32 ? UINT32_MAX : UINT64_MAX), 0);

@@ -124,11 +124,6 @@ static bool has_place(const Step *step, PlaceKind kind) {
     return false;
 }
 
-static bool is_same_register(Place a, Place b) {
-    return (a.kind == PLACE_WORD || a.kind == PLACE_VECTOR) && a.kind == b.kind &&
-           a.index == b.index && a.shift == b.shift;
-}
-
 static void keep_last_input(Step *step) {
     step->inputs[0] = step->inputs[step->input_count - 1];
     step->input_count = 1;

@@ -146,6 +146,11 @@ typedef struct {
     uint8_t shift; // 8 for ah and its kin
 } Place;
 
+static inline bool is_same_register(Place a, Place b) {
+    return (a.kind == PLACE_WORD || a.kind == PLACE_VECTOR) && a.kind == b.kind &&
+           a.index == b.index && a.shift == b.shift;
+}
+
 enum { STEP_MAX_INPUTS = 4, STEP_MAX_OUTPUTS = 4, STEP_MAX_ADDRESSES = 2 };
 
 typedef struct {
