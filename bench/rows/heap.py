@@ -2,10 +2,11 @@
 
 import subprocess
 
-from measure import NATIVE, Bench, Row, Tool, faster_than, print_row, print_verdict, slower_than
+from measure import NATIVE, Bench, Row, Tool, faster_than, on_both_suites, print_row, print_verdict, slower_than
 from suite import WORKLOADS, Workload, main_suite
 
 MEMCHECK = Tool("Memcheck", ("valgrind", "-q", "--undef-value-errors=no", "--leak-check=full"))
+WHOLE_MEMCHECK = Tool("Memcheck", ("valgrind", "-q"))
 BLOCK_COUNTS = (1_000_000, 10_000_000)
 
 
@@ -16,6 +17,10 @@ def heap(bench: Bench, *options: str) -> Tool:
 
 def against_memcheck(bench: Bench) -> None:
     faster_than(bench, bench.chosen(main_suite(bench.folder)), heap(bench), MEMCHECK, 3)
+
+
+def uninitialised(bench: Bench, workloads: list[Workload]) -> None:
+    faster_than(bench, workloads, heap(bench, "--uninitialised"), WHOLE_MEMCHECK, 2, floor=2)
 
 
 def leaks_only(bench: Bench) -> None:
@@ -39,6 +44,7 @@ def many_blocks(bench: Bench) -> None:
 
 ROWS = [
     Row("heap", "heap against Memcheck", against_memcheck),
+    *on_both_suites("uninitialised", "heap --uninitialised against Memcheck with its defaults", uninitialised),
     Row("leaks-only", "heap --leaks-only against a native run", leaks_only),
     Row("many-blocks", "heap with up to 10 million live blocks", many_blocks),
 ]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from memcheck import heap  # noqa: F401
+from standing_in import stand_in, stand_in_path  # noqa: F401
 
 pytestmark = pytest.mark.simulator
 
@@ -93,3 +94,29 @@ def test_each_rule_agrees_with_the_processor(heap, compile_program, extension):
     rows = {"sse": r"INTEGER|SSE|RULE\(16", "avx2": "AVX2", "avx512": r"AVX512|RULE\(64"}[extension]
     count = len(re.findall(f"^({rows})", (PROGRAMS / "rules.inc").read_text(), re.M))
     assert (result.stdout, result.json["errors"]) == (f"{count} checked\n", [])
+
+
+def test_origins_and_memchecks_words(stand_in, compile_program, root):
+    program = compile_program("examples/unset.c", "-O0")
+    lines = (root / "examples" / "unset.c").read_text().splitlines()
+    used, allocated = (next(i for i, line in enumerate(lines, 1) if word in line) for word in ("if (", "malloc("))
+    log = stand_in("-q", "--error-exitcode=9", "--track-origins=yes", program, status=9).stderr
+    assert re.search(rf"depends on uninitialised value\(s\)\n.*main \(unset.c:{used}\)\n"
+                     rf".*created by a heap allocation\n.*malloc.*\n.*layout_new \(unset.c:{allocated}\)", log)  # fmt: skip
+    assert stand_in("-q", "--error-exitcode=9", "--undef-value-errors=no", program).stderr == ""
+
+
+STALE_POINTER = """#include <stdlib.h>
+#include <valgrind/memcheck.h>
+void *kept;
+int main(void) {
+    kept = malloc(77);
+    VALGRIND_MAKE_MEM_UNDEFINED(&kept, sizeof kept);
+}
+"""
+
+
+@pytest.mark.needs("valgrind")
+def test_an_undefined_word_is_no_pointer(heap, compile_program):
+    result = heap(compile_program("stale.c", text=STALE_POINTER), options=["--uninitialised"])
+    assert result.json["leaks"]["definite"] == dict(bytes=77, blocks=1)

@@ -233,6 +233,10 @@ static void check_immediate(OperandWidth width, Register reg, int64_t value) {
     asm_cmp_mi_full(code, width, memory, value);
     expect("cmp %s, %" PRIu64, spelt(memory), cut(width, value));
     g_assert_cmpuint(decoded.raw.imm[0].size, ==, 8 * MIN(width, 4));
+    asm_test_mi(code, width, memory, value);
+    expect("test %s, %" PRIu64, spelt(memory), cut(width, value));
+    asm_and_mi(code, width, memory, value);
+    expect("and %s, %" PRIu64, spelt(memory), cut(width, value));
     asm_mov_mi(code, width, memory, value);
     expect("mov %s, %" PRIu64, spelt(memory), cut(width, value));
     g_assert_cmpuint(decoded.operand_width, ==, 8 * width);
@@ -301,6 +305,8 @@ static void test_bit_manipulation(void) {
                 asm_shrx(code, width, to, from, third);
                 expect("shrx %s, %s, %s", named(width, to), named(width, from),
                        named(width, third));
+                asm_rorx(code, width, to, from, 40);
+                expect("rorx %s, %s, 40", named(width, to), named(width, from));
                 asm_pext(code, width, to, from, mask);
                 expect("pext %s, %s, %s", named(width, to), named(width, from), spelt(mask));
                 asm_pdep(code, width, to, from, mask);
