@@ -1,11 +1,16 @@
-"""What gungraun and rustc-perf pass, and what their readers insist on."""
+"""The harnesses that run Valgrind: what they pass, what their readers insist on, and their verdicts."""
 
+import json
 import os
 import re
+import shlex
+import shutil
 import subprocess
+import xml.etree.ElementTree as ElementTree
 
 import pytest
-from standing_in import actor, stand_in, stand_in_path  # noqa: F401
+from memcheck import case  # noqa: F401
+from standing_in import Run, actor, stand_in, stand_in_path  # noqa: F401
 
 pytestmark = pytest.mark.simulator
 
@@ -87,3 +92,84 @@ def test_rustc_perf_counts(misscope):
     counted = {row[2]: float(row[0]) for row in rows if row[0] != "<not supported>" and row[4].startswith("100.")}
     assert list(counted) == ["instructions:u", "cycles:u", "faults", "branch-misses", "cache-misses"]
     assert all(value > 0 for value in counted.values())
+
+
+# The harnesses below are run themselves, once with misscope-valgrind and once with Valgrind.
+CASES = ["clean", "leak", "marked_page", "two_callers"]
+
+
+def with_both(stand_in_path, verdict):
+    ours = verdict(str(stand_in_path))
+    assert ours == verdict(shutil.which("valgrind"))
+    return ours
+
+
+@pytest.mark.slow
+@pytest.mark.needs("valgrind", "cmake", "ctest", "ninja")
+def test_ctest(stand_in_path, case, tmp_path):
+    tests = [f"add_test({name} {' '.join(map(str, case('options.c:' + name)))})" for name in CASES]
+    head = ["cmake_minimum_required(VERSION 3.16)", "project(cases NONE)", "include(CTest)"]
+    (tmp_path / "CMakeLists.txt").write_text("\n".join(head + tests))
+
+    def verdict(tool):
+        folder = tmp_path / os.path.basename(tool)
+        subprocess.run(["cmake", "-GNinja", "-S", tmp_path, "-B", folder, f"-DMEMORYCHECK_COMMAND={tool}"], check=True, capture_output=True)
+        result = subprocess.run(["ctest", "-T", "memcheck"], cwd=folder, capture_output=True, text=True)
+        (report,) = folder.glob("Testing/*/DynamicAnalysis.xml")
+        tests = ElementTree.parse(report).findall("DynamicAnalysis/Test")
+        return result.returncode, {test.findtext("Name"): sum(int(each.text) for each in test.iter("Defect")) for test in tests}, result.stdout.split("results:")[1]
+
+    assert with_both(stand_in_path, verdict)[:2] == (0, dict(zip(CASES, [0, 1, 1, 2])))
+
+
+@pytest.mark.slow
+@pytest.mark.needs("valgrind", "meson", "ninja")
+def test_meson(stand_in_path, case, tmp_path):
+    tests = [f"test('{name}', find_program('{case('options.c:' + name)[0]}'), args: '{name}')" for name in CASES]
+    (tmp_path / "meson.build").write_text("\n".join(["project('cases')", *tests]))
+    subprocess.run(["meson", "setup", "build"], cwd=tmp_path, check=True, capture_output=True)
+
+    def verdict(tool):
+        wrapper = f"{tool} --error-exitcode=1 --leak-check=full --num-callers=30 -s --gen-suppressions=all"
+        result = subprocess.run(["meson", "test", "-C", "build", f"--wrap={wrapper}"], cwd=tmp_path, capture_output=True)
+        log = tmp_path / f"build/meson-logs/testlog-{os.path.basename(tool)}.json"
+        return result.returncode, {each["name"]: each["result"] for each in map(json.loads, log.read_text().splitlines())}
+
+    assert with_both(stand_in_path, verdict)[1] == dict(zip(CASES, ["OK", "FAIL", "FAIL", "FAIL"]))
+
+
+# What CodSpeed's runner passes, less the options that only its own build of Valgrind has.
+CODSPEED = """-q --trace-children=yes --cache-sim=yes --I1=32768,8,64 --D1=32768,8,64 --LL=8388608,16,64
+--collect-systime=nsec --read-inline-info=yes --instr-atstart=no --separate-threads=no --tool=callgrind
+--compress-strings=no --combine-dumps=yes --dump-line=no --trace-children-skip=*esbuild""".split()
+CODSPEED_NODE = """node --interpreted-frames-native-stack --allow-natives-syntax --hash-seed=1 --random-seed=1 --no-opt
+--predictable --predictable-gc-schedule --expose-gc --no-concurrent-sweeping --max-old-space-size=4096""".split()
+CODSPEED_PACKAGES = ["@codspeed/tinybench-plugin@5.7.1", "tinybench@4.1.0"]
+CODSPEED_SUITE = """import {withCodSpeed} from "@codspeed/tinybench-plugin";
+import {Bench} from "tinybench";
+const fib = n => (n < 2 ? n : fib(n - 1) + fib(n - 2));
+await withCodSpeed(new Bench()).add("small", () => fib(16)).add("large", () => fib(19)).run();
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.needs("valgrind", "node", "npm", "setarch")
+def test_codspeed(stand_in_path, tmp_path):
+    install = ["npm", "install", "--prefer-offline", "--ignore-scripts", "--no-audit", "--prefix", tmp_path, *CODSPEED_PACKAGES]
+    if subprocess.run(install, capture_output=True).returncode:
+        pytest.skip("npm cannot install @codspeed/tinybench-plugin")
+    (tmp_path / "suite.mjs").write_text(CODSPEED_SUITE)
+    environment = os.environ | dict(CODSPEED_ENV="runner", CODSPEED_RUNNER_MODE="instrumentation")
+
+    def instructions(tool):
+        files = ["--callgrind-out-file=%p.out", "--log-file=valgrind.%p.log"]
+        script = shlex.join([*CODSPEED_NODE, str(tmp_path / "suite.mjs")]) + "; echo status $?"
+        run = Run(["setarch", "x86_64", "--addr-no-randomize", tool, *CODSPEED, *files, "bash", "-c", script], tmp_path, env=environment)
+        assert run.status == 0 and run.stdout.endswith("status 0\n") and run.stdout.count("Measured") == 2, run.stdout + run.stderr
+        parts = [part for name, text in run.files.items() if name.endswith(".out") and text for part in run.parts(name)]
+        assert all(list(part.totals)[:1] == ["Ir"] and part.header["events"].endswith("sysCount sysTime sysCpuTime") for part in parts)
+        return {part.header["desc"].split("::")[-1]: part.totals["Ir"] for part in parts if "suite.mjs::" in part.header["desc"]}
+
+    ours, theirs = instructions(stand_in_path), instructions("valgrind")
+    print(ours, theirs)
+    assert list(ours) == ["small", "large"] and ours == pytest.approx(theirs, rel=0.02)
