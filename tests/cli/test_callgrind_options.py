@@ -10,15 +10,15 @@ from standing_in import Run, actor, stand_in, stand_in_path  # noqa: F401
 pytestmark = pytest.mark.simulator
 
 FUNCTIONS = dict(
-    leaf="1: dec %rdi; jnz 1b; ret",  # 2 * rdi + 1 instructions
+    leaf="nop; 1: dec %rdi; jnz 1b; ret",  # 2 * rdi + 2 instructions
     middle="mov $10, %edi; call leaf; mov $110, %eax; syscall; ret",
     hop="mov $3, %edi; jmp leaf",
     again="dec %rsi; jz 1f; call again; 1: ret",
     top="call middle; mov $100, %edi; call leaf; call hop; mov $3, %esi; call again; call middle; ret",
 )
 SOURCE = "".join(f'__asm__(".text; .type {name}, @function; {name}: {code}; .size {name}, . - {name}");\n' for name, code in FUNCTIONS.items())
-MIDDLE, HOP, AGAIN = 5 + 21, 2 + 7, 4 + 4 + 3
-TOP = 8 + 2 * MIDDLE + 201 + HOP + AGAIN
+MIDDLE, HOP, AGAIN = 5 + 22, 2 + 8, 4 + 4 + 3
+TOP = 8 + 2 * MIDDLE + 202 + HOP + AGAIN
 
 
 @pytest.fixture(params=["ours", pytest.param("callgrind", marks=[pytest.mark.slow, pytest.mark.needs("valgrind")])])
@@ -37,7 +37,7 @@ def costs(table, event="Ir"):
 def test_callers_and_recursion(profile):
     part = profile("--separate-callers=1").part("out")
     assert costs(part.own) == {
-        "top'main": 8, "middle'top": 10, "leaf'middle": 42, "leaf'top": 201, "hop'top": 2, "leaf'hop": 7,
+        "top'main": 8, "middle'top": 10, "leaf'middle": 44, "leaf'top": 202, "hop'top": 2, "leaf'hop": 8,
         "again'top": 4, "again'2'top": 7,
     }  # fmt: skip
     assert [part.called[name, "Ir"] for name in ("top'main", "middle'top", "hop'top")] == [TOP, 2 * MIDDLE, HOP]
@@ -45,7 +45,7 @@ def test_callers_and_recursion(profile):
 
 def test_a_skipped_function_is_a_part_of_its_caller(profile):
     part = profile("--fn-skip=mid* --separate-callers=1").part("out")
-    assert (part.totals["Ir"], part.called["leaf'top", "Ir"], part.own["leaf'top", "Ir"]) == (TOP, 243, 243)
+    assert (part.totals["Ir"], part.called["leaf'top", "Ir"], part.own["leaf'top", "Ir"]) == (TOP, 246, 246)
     assert not any("middle" in name for name in costs(part.own))
 
 

@@ -107,7 +107,7 @@ def with_both(stand_in_path, verdict):
 @pytest.mark.slow
 @pytest.mark.needs("valgrind", "cmake", "ctest", "ninja")
 def test_ctest(stand_in_path, case, tmp_path):
-    tests = [f"add_test({name} {' '.join(map(str, case('options.c:' + name)))})" for name in CASES]
+    tests = [f"add_test({name} {' '.join(map(str, case('options.c:' + name, '-O0')))})" for name in CASES]
     head = ["cmake_minimum_required(VERSION 3.16)", "project(cases NONE)", "include(CTest)"]
     (tmp_path / "CMakeLists.txt").write_text("\n".join(head + tests))
 
@@ -119,13 +119,13 @@ def test_ctest(stand_in_path, case, tmp_path):
         tests = ElementTree.parse(report).findall("DynamicAnalysis/Test")
         return result.returncode, {test.findtext("Name"): sum(int(each.text) for each in test.iter("Defect")) for test in tests}, result.stdout.split("results:")[1]
 
-    assert with_both(stand_in_path, verdict)[:2] == (0, dict(zip(CASES, [0, 1, 1, 2])))
+    assert with_both(stand_in_path, verdict)[:2] == (0, dict(leak=1, marked_page=1, two_callers=2))
 
 
 @pytest.mark.slow
 @pytest.mark.needs("valgrind", "meson", "ninja")
 def test_meson(stand_in_path, case, tmp_path):
-    tests = [f"test('{name}', find_program('{case('options.c:' + name)[0]}'), args: '{name}')" for name in CASES]
+    tests = [f"test('{name}', find_program('{case('options.c:' + name, '-O0')[0]}'), args: '{name}')" for name in CASES]
     (tmp_path / "meson.build").write_text("\n".join(["project('cases')", *tests]))
     subprocess.run(["meson", "setup", "build"], cwd=tmp_path, check=True, capture_output=True)
 
@@ -153,12 +153,13 @@ await withCodSpeed(new Bench()).add("small", () => fib(16)).add("large", () => f
 
 
 @pytest.mark.slow
-@pytest.mark.needs("valgrind", "node", "npm", "setarch")
+@pytest.mark.needs("valgrind", "node", "npm", "git", "setarch")
 def test_codspeed(stand_in_path, tmp_path):
     install = ["npm", "install", "--prefer-offline", "--ignore-scripts", "--no-audit", "--prefix", tmp_path, *CODSPEED_PACKAGES]
     if subprocess.run(install, capture_output=True).returncode:
         pytest.skip("npm cannot install @codspeed/tinybench-plugin")
     (tmp_path / "suite.mjs").write_text(CODSPEED_SUITE)
+    subprocess.run(["git", "init", "-q", tmp_path], check=True)  # benchmarks are named by their path in it
     environment = os.environ | dict(CODSPEED_ENV="runner", CODSPEED_RUNNER_MODE="instrumentation")
 
     def instructions(tool):

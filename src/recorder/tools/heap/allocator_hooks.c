@@ -93,21 +93,24 @@ static void find_own_code(const Module *module) {
                 (AddressRange){module->bias + entry.code.start, module->bias + entry.code.end});
 }
 
-// Whether --soname-synonyms names another file's allocator, and so leaves this one's alone.
-static bool is_left_out(const Module *module) {
-    const char *pattern = heap_settings.memcheck.allocator_soname;
+static bool has_soname(const Module *module, const char *patterns) {
     char soname[NAME_MAX + 1];
-    if (!*pattern || module->kind != MODULE_PLAIN) return false;
-    if (!elf_view_soname(&module->view, soname, sizeof soname))
-        return !wildcards_match(pattern, "NONE");
-    return !wildcards_match(pattern, soname) && !wildcards_match("libstdc++*,libc++*", soname);
+    return wildcards_match(patterns,
+                           elf_view_soname(&module->view, soname, sizeof soname) ? soname : "NONE");
 }
 
 void allocator_hooks_add(const Module *module) {
-    if (is_left_out(module)) return;
+    // The allocator that --soname-synonyms names is replaced even if it is unknown, as in Memcheck,
+    // and those of other files are left alone.
+    const char *pattern = heap_settings.memcheck.allocator_soname;
+    const bool is_named = *pattern && has_soname(module, pattern);
+    if (*pattern && !is_named && module->kind == MODULE_PLAIN &&
+        !has_soname(module, "libstdc++*,libc++*"))
+        return;
     ElfSymbol found[ALLOCATOR_FUNCTION_COUNT];
     elf_view_find(&module->view, NAME_TABLE(allocator_functions), found);
     AllocatorKind kind = recognise(module, found[ALLOCATOR_MALLOC]);
+    if (is_named && kind == ALLOCATOR_UNKNOWN) kind = ALLOCATOR_GLIBC;
     allocators_note_kind(module, kind);
     if (allocator_is_foreign(kind)) find_own_code(module);
     // A file may also wrap free or realloc without having a malloc.

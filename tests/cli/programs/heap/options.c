@@ -1,4 +1,4 @@
-// One case for each of Memcheck's options. The first argument names it.
+// Cases for Memcheck's options, to be built with -O0.
 #define _GNU_SOURCE
 #include "cases.h"
 
@@ -82,7 +82,8 @@ CASE(descriptors) {
 }
 
 CASE(prints) {
-    int length = VALGRIND_PRINTF("%d|%5s|%-4u|%04x|%lld|%c|%%|<&>\nsecond", -3, "ab", 7, 255, 1LL << 40, 'z');
+    int length = VALGRIND_PRINTF("%d|%5s|%-4u|%04x|%lld|%c|%%|<&>\nsecond", -3, "ab", 7, 255,
+                                 1LL << 40, 'z');
     VALGRIND_PRINTF(" line %d\n", length);
     VALGRIND_PRINTF_BACKTRACE("here %p\n", (void *)0xabc);
 }
@@ -95,7 +96,8 @@ CASE(partial_load) {
 CASE(fills) {
     held = malloc(4);
     VALGRIND_MAKE_MEM_DEFINED(held, 4);
-    printf("%02x %d ", held[3] & 0xff, (uintptr_t)held % 256 == 0 && (uintptr_t)malloc(4) % 256 == 0);
+    printf("%02x %d ", held[3] & 0xff,
+           (uintptr_t)held % 256 == 0 && (uintptr_t)malloc(4) % 256 == 0);
     free(held);
     VALGRIND_DISABLE_ERROR_REPORTING;
     printf("%02x\n", held[3] & 0xff);
@@ -128,7 +130,8 @@ CASE(empty_realloc) {
 }
 
 CASE(marked_page) {
-    held = mmap((void *)0x30000000, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+    held = mmap((void *)0x30000000, 4096, PROT_READ | PROT_WRITE,
+                MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
     VALGRIND_MAKE_MEM_NOACCESS(held, 16);
     poke(8);
 }
