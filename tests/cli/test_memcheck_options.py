@@ -136,6 +136,16 @@ def test_generated_suppressions_leave_nothing(stand_in, either, scene, tmp_path)
         assert re.search(rf"^--\d+-- used_suppression: +3 <insert_a_suppression_name_here> {path}:2$", run.stderr, re.M)
 
 
+def test_uninitialised_values_are_written_and_suppressed(stand_in, either, scene, tmp_path):
+    run = stand_in("--xml=yes", "--xml-fd=2", "--gen-suppressions=all", "--track-origins=yes", *scene("undefined"))
+    root, errors = errors_in(run.stderr)
+    assert {kind for kind, *_ in errors} == {"UninitCondition", "UninitValue", "SyscallParam"}
+    assert root.findtext("error/auxwhat") == "Uninitialised value was created by a heap allocation"
+    (tmp_path / "raw.supp").write_text("".join(each.text for each in root.iter("rawtext")))
+    assert either(f"--suppressions={tmp_path}/raw.supp", *scene("undefined")).stderr == ""
+    assert stand_in("-q", "--tool=none", *scene("undefined")).stderr == ""
+
+
 def test_suppressions_on_request(stand_in, scene, tmp_path):
     (tmp_path / "answers").write_text("n\ny\nc\ny\n")
     with open(tmp_path / "answers") as answers:

@@ -95,7 +95,7 @@ def test_rustc_perf_counts(misscope):
 
 
 # The harnesses below are run themselves, once with misscope-valgrind and once with Valgrind.
-CASES = ["clean", "leak", "marked_page", "two_callers"]
+CASES = ["clean", "leak", "marked_page", "two_callers", "undefined"]
 
 
 def with_both(stand_in_path, verdict):
@@ -119,7 +119,7 @@ def test_ctest(stand_in_path, case, tmp_path):
         tests = ElementTree.parse(report).findall("DynamicAnalysis/Test")
         return result.returncode, {test.findtext("Name"): sum(int(each.text) for each in test.iter("Defect")) for test in tests}, result.stdout.split("results:")[1]
 
-    assert with_both(stand_in_path, verdict)[:2] == (0, dict(leak=1, marked_page=1, two_callers=2))
+    assert with_both(stand_in_path, verdict)[:2] == (0, dict(leak=1, marked_page=1, two_callers=2, undefined=4))
 
 
 @pytest.mark.slow
@@ -135,7 +135,7 @@ def test_meson(stand_in_path, case, tmp_path):
         log = tmp_path / f"build/meson-logs/testlog-{os.path.basename(tool)}.json"
         return result.returncode, {each["name"]: each["result"] for each in map(json.loads, log.read_text().splitlines())}
 
-    assert with_both(stand_in_path, verdict)[1] == dict(zip(CASES, ["OK", "FAIL", "FAIL", "FAIL"]))
+    assert with_both(stand_in_path, verdict)[1] == dict(zip(CASES, ["OK", "FAIL", "FAIL", "FAIL", "FAIL"]))
 
 
 # What CodSpeed's runner passes, less the options that only its own build of Valgrind has.

@@ -44,6 +44,16 @@ CASE(mixed) {
     puts("done");
 }
 
+CASE(undefined) {
+    held = malloc(8);
+    if (held[0]) seen++;
+    seen += (uint64_t) "ab"[held[1] & 1];
+    held[7] = 0;
+    printf("%d\n", strlen(held) < 8);
+    write(open("/dev/null", O_WRONLY), held, 4);
+    free(held);
+}
+
 CASE(clean) {
     free(malloc(1));
 }
