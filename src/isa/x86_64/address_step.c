@@ -1,5 +1,7 @@
 #include "isa/address_step.h"
 
+#include "isa/x86_64/branch_kind.h"
+
 #include <Zydis/Zydis.h>
 
 // rax, rdx, rcx, rsi, rdi and r8 to r11, which a callee may change.
@@ -102,20 +104,6 @@ static void describe_access(const ZydisDecodedInstruction *instruction,
     }
 }
 
-static BranchKind branch_of(const ZydisDecodedInstruction *instruction) {
-    const bool is_direct = instruction->raw.imm[0].is_relative;
-    switch (instruction->meta.category) {
-    case ZYDIS_CATEGORY_COND_BR:
-        return is_direct ? BRANCH_CONDITIONAL : BRANCH_NONE;
-    case ZYDIS_CATEGORY_UNCOND_BR:
-        return is_direct ? BRANCH_JUMP : BRANCH_INDIRECT_JUMP;
-    case ZYDIS_CATEGORY_CALL:
-        return is_direct ? BRANCH_CALL : BRANCH_INDIRECT_CALL;
-    default:
-        return instruction->meta.category == ZYDIS_CATEGORY_RET ? BRANCH_RETURN : BRANCH_NONE;
-    }
-}
-
 bool address_step_decode_x86_64(const uint8_t *code, size_t size_bytes, uint64_t address,
                                 AddressStep *step) {
     ZydisDecoder decoder;
@@ -128,7 +116,7 @@ bool address_step_decode_x86_64(const uint8_t *code, size_t size_bytes, uint64_t
     const ZydisMnemonic mnemonic = instruction.mnemonic;
     *step = (AddressStep){
         .size_bytes = instruction.length,
-        .branch = (uint8_t)branch_of(&instruction),
+        .branch = (uint8_t)branch_kind(&instruction),
         .is_padding = mnemonic == ZYDIS_MNEMONIC_NOP || mnemonic == ZYDIS_MNEMONIC_INT3,
         .target = next_address + (uint64_t)instruction.raw.imm[0].value.s,
         .stored = STEP_NONE,

@@ -1,25 +1,11 @@
 // x86-64 through Zydis, spelt as people know it from compilers and objdump.
 #include "base/numbers.h"
 #include "isa/disassembler.h"
+#include "isa/x86_64/branch_kind.h"
 
 #include <Zydis/Zydis.h>
 #include <glib.h>
 #include <string.h>
-
-static BranchKind branch_kind(const ZydisDecodedInstruction *instruction, bool is_direct) {
-    switch (instruction->meta.category) {
-    case ZYDIS_CATEGORY_COND_BR:
-        return is_direct ? BRANCH_CONDITIONAL : BRANCH_NONE;
-    case ZYDIS_CATEGORY_UNCOND_BR:
-        return is_direct ? BRANCH_JUMP : BRANCH_INDIRECT_JUMP;
-    case ZYDIS_CATEGORY_CALL:
-        return is_direct ? BRANCH_CALL : BRANCH_INDIRECT_CALL;
-    case ZYDIS_CATEGORY_RET:
-        return BRANCH_RETURN;
-    default:
-        return BRANCH_NONE;
-    }
-}
 
 // Zydis says jnz and cmovnle where everyone else says jne and cmovg.
 static void respell_condition(char *mnemonic, size_t size) {
@@ -153,7 +139,7 @@ void disassemble_x86_64(const uint8_t *bytes, size_t size_bytes, uint64_t addres
         return;
     bool is_direct = instruction.raw.imm[0].is_relative;
     result->size_bytes = instruction.length;
-    result->branch = branch_kind(&instruction, is_direct);
+    result->branch = branch_kind(&instruction);
     describe_operands(&instruction, operands, result);
     format(&instruction, operands, syntax, result);
     if (!is_direct) return;
