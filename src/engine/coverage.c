@@ -36,7 +36,7 @@ void coverage_add(Coverage *coverage, ThreadMode mode, const SimCounts *simulate
     coverage->known_faults += simulated->of[SIM_PAGE_FAULTS];
     coverage->known_fault_cycles += simulated->of[SIM_PAGE_FAULT_CYCLES];
     if (!coverage->plan.unit) return;
-    if (!mode.weight || mode.stratum) coverage->beyond_first_stratum += traced + counted;
+    if ((!mode.weight || mode.stratum) && traced + counted) coverage->is_partial = true;
     if (!mode.weight) {
         if (mode.stratum)
             sim_counts_add(&unit_at(coverage->by_stratum, mode.stratum)->probe, simulated);
@@ -44,10 +44,7 @@ void coverage_add(Coverage *coverage, ThreadMode mode, const SimCounts *simulate
     }
     SampleUnit *unit = mode.stratum ? unit_at(coverage->by_stratum, mode.stratum)
                                     : open_piece(coverage->first_stratum, &coverage->plan);
+    coverage->unit_count += mode.stratum && !unit->weight;
     unit->weight = mode.weight;
     sim_counts_add(&unit->counts, simulated);
-}
-
-bool coverage_is_partial(const Coverage *coverage) {
-    return coverage->beyond_first_stratum;
 }

@@ -16,9 +16,10 @@ typedef struct {
 typedef struct {
     SamplePlan plan;
     uint32_t openings;
+    bool is_partial; // the window went on past the sample's first stratum, so counts must be scaled
     // Instructions, each counted exactly.
     uint64_t in_run, in_window;
-    uint64_t traced_in_window, beyond_first_stratum;
+    uint64_t traced_in_window;
     uint64_t warm_up; // those that were traced straight before the window opened, each time
 
     // Not scaled: the window's page faults that were simulated, and those of its gaps that left a
@@ -27,6 +28,7 @@ typedef struct {
 
     // With a sample: SampleUnit. The first stratum comes in pieces that are as long as a unit.
     GArray *first_stratum, *by_stratum;
+    uint32_t unit_count; // those of `by_stratum` in which a thread ran
 } Coverage;
 
 void coverage_init(Coverage *coverage, const SamplePlan *plan);
@@ -36,6 +38,3 @@ void coverage_clear(Coverage *coverage);
 // `warming` is the thread's own, and starts at 0.
 void coverage_add(Coverage *coverage, ThreadMode mode, const SimCounts *simulated, uint64_t counted,
                   uint64_t *warming);
-
-// Whether some of the window was not measured, so that its counts must be scaled up.
-bool coverage_is_partial(const Coverage *coverage);

@@ -85,7 +85,7 @@ static double unseen_phase(const Observation *units, size_t count, const SimResu
     for (size_t i = 1; i < count; i++) // the program's start does not recur
         if (units[i].instructions >= (double)coverage->plan.unit / 2)
             highest_rate = MAX(highest_rate, units[i].rate);
-    const double share = 3.0 / MAX(sample_unit_count(result), 3);
+    const double share = 3.0 / MAX(coverage->unit_count, 3);
     return share * (double)(coverage->in_window - coverage->traced_in_window) *
            (highest_rate - mean_rate);
 }
@@ -130,11 +130,4 @@ EstimateInterval sample_estimate_interval(const SimResult *result, const CpuMode
         total + margin + unseen_phase(units, observations->len, result, total / instructions);
     return (EstimateInterval){(uint64_t)llround(MAX(low, 0)),
                               (uint64_t)llround(high) + missed_in_gaps(result, event)};
-}
-
-uint32_t sample_unit_count(const SimResult *result) {
-    const GArray *units = result->coverage.by_stratum;
-    uint32_t count = 0;
-    for (guint i = 0; i < units->len; i++) count += g_array_index(units, SampleUnit, i).weight != 0;
-    return count;
 }

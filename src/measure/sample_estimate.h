@@ -16,8 +16,5 @@ typedef struct {
 EstimateInterval sample_estimate_interval(const SimResult *result, const CpuModel *model,
                                           SimEvent event);
 
-// Those that were measured, after the first stratum.
-uint32_t sample_unit_count(const SimResult *result);
-
 // The page faults that are known to be missing from the total, if they are many; or else 0.
 uint64_t sample_missed_faults(const SimResult *result);

@@ -23,7 +23,7 @@ static bool depends_on_interleaving(const SimResult *result, SimEvent event) {
 }
 
 Origin sim_origin(const CpuModel *model, const SimResult *result, SimEvent event) {
-    if (coverage_is_partial(&result->coverage) && event != SIM_INSTRUCTIONS) return ORIGIN_SCALED;
+    if (result->coverage.is_partial && event != SIM_INSTRUCTIONS) return ORIGIN_SCALED;
     bool cores_share = !sim_event_unavailable(model, SIM_COHERENCE_MISSES);
     return sim_event_is_estimate(event) || (cores_share && depends_on_interleaving(result, event))
                ? ORIGIN_ESTIMATED

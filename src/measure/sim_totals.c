@@ -111,7 +111,7 @@ static void add_events(Counts *counts, const CpuModel *model, const SimResult *r
 
 RunCoverage sim_totals_coverage(const SimOptions *options, const SimResult *result) {
     const Coverage *coverage = &result->coverage;
-    const bool is_sampled = coverage_is_partial(coverage);
+    const bool is_sampled = coverage->is_partial;
     return (RunCoverage){
         .has_window = sim_options_have_window(options),
         .is_sampled = is_sampled,
@@ -120,7 +120,7 @@ RunCoverage sim_totals_coverage(const SimOptions *options, const SimResult *resu
         .openings = coverage->openings,
         .has_models = options->needs & ~(SimNeeds)NEED_BLOCKS,
         .warm_up_instructions = coverage->warm_up,
-        .units = is_sampled ? sample_unit_count(result) : 0,
+        .units = is_sampled ? coverage->unit_count : 0,
         .missed_faults = is_sampled ? sample_missed_faults(result) : 0,
         .unit_instructions = options->sample.unit,
         .unit_warm_up_instructions = options->sample.warm_up,

@@ -229,7 +229,7 @@ static bool simulate_runs(const MeasurePlan *plan, const SimOptions *options,
         if (!collected) return false;
         SimResult *result = collected->result;
         const SimCounts weighted = result->counts;
-        const bool is_sampled = coverage_is_partial(&result->coverage);
+        const bool is_sampled = result->coverage.is_partial;
         if (is_sampled) sample_estimate_totals(result);
         if (!measurement_end_run(measurement, plan, run, result->exit_status, result->signal))
             break;
