@@ -1,6 +1,7 @@
 // Cores that share memory. Where they take turns, the fast models must equal the naive twin, which
 // sees every access. Where they run side by side, the interleaver is held to arithmetic.
 #include "base/pages.h"
+#include "model/cache/coherence_events.h"
 #include "model/config/cpu_model_file.h"
 #include "model/core.h"
 #include "model/uncore/interleaver.h"
@@ -193,13 +194,11 @@ static uint64_t run_trial(const Scenario *scenario, uint32_t seed) {
     uint64_t coherence_misses = 0;
     for (unsigned core = CORES; core--;) {
         // A write to a private page is not listed. Another core can have a copy of that line, with
-        // no access of its own to the page, only if it has fetched it as code. One
-        // seed in thirty lacks one more miss, whose cause is not known.
+        // no access of its own to the page, only if it has fetched it as code.
         const uint64_t unseen =
             scenario->is_cautious
                 ? 0
-                : naive_memory_coverage(trial.twins[core].memory)->coherence_misses_in_code +
-                      g_test_slow();
+                : naive_memory_coverage(trial.twins[core].memory)->coherence_misses_in_code;
         for (SimEvent event = 0; event < SIM_EVENT_COUNT; event++) {
             const SimNeeds needs = sim_events[event].needs;
             if ((needs != NEED_CACHES && needs != NEED_TLBS) || sim_event_unavailable(model, event))
@@ -223,6 +222,20 @@ static uint64_t run_trial(const Scenario *scenario, uint32_t seed) {
 static void test_turns(const void *scenario) {
     for (uint32_t seed = 1; seed <= (g_test_slow() ? 30 : 1); seed++)
         g_assert_cmpuint(run_trial(scenario, seed), >, 100);
+}
+
+// An instruction hits the end of a shared line, and then misses the start of the next, which is not
+// listed. That miss does not show that the core lacked the first line.
+static void test_miss_of_next_line(void) {
+    enum { LINE_BYTES = 64, START = 0x10000, SLACK_BYTES = LINE_BYTES - 8 };
+    Batch *batch = pages_new(sizeof *batch);
+    batch->shared_count = batch->miss_count = 1;
+    batch->shared[0].access = access_make(START + 56, SLACK_BYTES, ACCESS_IS_DATA);
+    batch->misses[0] = (Miss){.access = batch->shared[0].access, .flags = MISS_CACHE};
+    g_assert_true(shared_access_has_miss(batch, batch->shared, LINE_BYTES));
+    batch->misses[0].access = access_make(START + LINE_BYTES, SLACK_BYTES, ACCESS_IS_DATA);
+    g_assert_false(shared_access_has_miss(batch, batch->shared, LINE_BYTES));
+    pages_free(batch, sizeof *batch);
 }
 
 // ---- Side by side, against arithmetic
@@ -376,6 +389,7 @@ int main(int argc, char **argv) {
         g_autofree char *path = g_strconcat("/uncore/turns/", scenarios[i].name, NULL);
         g_test_add_data_func(path, &scenarios[i], test_turns);
     }
+    g_test_add_func("/uncore/miss-of-next-line", test_miss_of_next_line);
     g_test_add_func("/uncore/contended-line", test_contended_line);
     g_test_add_func("/uncore/ends-of-batches", test_ends_of_batches_change_nothing);
     g_test_add_func("/uncore/waits", test_waits);

@@ -9,9 +9,10 @@ bool shared_access_has_miss(const Batch *batch, const SharedAccess *shared, uint
     const bool is_last = next == batch->shared + batch->shared_count;
     if (index == (is_last ? batch->miss_count : next->misses_before)) return false;
     const Miss *miss = &batch->misses[index];
-    const uint64_t distance = access_address(miss->access) - access_address(shared->access);
-    return miss->owner == shared->owner && distance < line_bytes &&
-           miss_is_of_data(miss, MISS_CACHE);
+    // The same instruction may go on to miss the next line, a few bytes further on.
+    const bool is_same_line =
+        (access_address(miss->access) ^ access_address(shared->access)) < line_bytes;
+    return miss->owner == shared->owner && is_same_line && miss_is_of_data(miss, MISS_CACHE);
 }
 
 // A line that a prefetcher has just fetched is a current one.
