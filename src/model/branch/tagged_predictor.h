@@ -40,10 +40,10 @@ typedef struct {
     uint32_t *return_stack, return_top;          // a ring, and then a spare entry
     bool may_skip_sure;                          // OPTIMISATION_SURE_BRANCHES
     bool is_mostly_sure;                         // few counters changed in the last batch
+    Lottery counter_lots, indirect_lots;         // each is drawn once after a miss
 
     bool is_neutral; // the rest is for that layout
     KeyIndex counter_keys[CPU_TAGGED_TABLES], indirect_keys[CPU_TAGGED_TABLES];
-    Lottery counter_victims, indirect_victims;
 } TaggedPredictor;
 
 void tagged_predictor_init(TaggedPredictor *predictor, const CpuModel *model, DisabledSet disabled,

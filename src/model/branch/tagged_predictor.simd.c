@@ -70,6 +70,14 @@ ALWAYS_INLINE void *choose_entry(uint32_t difference, uint32_t tag_mask, void *s
     return (void *)choose(difference, tag_mask, (uintptr_t)shorter, (uintptr_t)own);
 }
 
+// Whether a miss passes over the first table that it could get an entry in. Without that, two
+// histories that share an entry could take it from each other in every round of a loop, before
+// either has confirmed it.
+ALWAYS_INLINE bool skips_a_table(Lottery *lots) {
+    enum { ONE_IN = 4 };
+    return lottery_draw(lots, ONE_IN) == 0;
+}
+
 // A counter is 3-bit and signed: 0 to 3 say taken, and 7 (-1) down to 4 (-4) not taken. It is kept
 // times 4, so that adding OUTCOME_TAKEN gives the place of a digit in a table of 16 hexadecimal
 // digits, which fits in a register. That sum is called a *case*.
@@ -110,10 +118,11 @@ typedef struct {
     uint16_t *tags;
     uint32_t first_entries[CPU_TAGGED_TABLES];
     unsigned index_shift;
+    Lottery *lots;
 } CounterTables;
 
-ALWAYS_INLINE CounterTables counter_tables(const TaggedPredictor *predictor) {
-    CounterTables tables = {predictor->counters, predictor->tags,
+ALWAYS_INLINE CounterTables counter_tables(TaggedPredictor *predictor) {
+    CounterTables tables = {predictor->counters, predictor->tags, .lots = &predictor->counter_lots,
                             .index_shift =
                                 32 - (unsigned)__builtin_ctz(predictor->shape->tagged_entries)};
 #pragma GCC unroll 4
@@ -177,7 +186,8 @@ NEVER_INLINE void learn_from_miss(const CounterTables *tables, BranchLists *list
         entries[table] = chosen_entry(tables, lists, index, table);
         longer |= (unsigned)(entries[table] > provider) << table;
     }
-    const unsigned replaced = allocate_counter(tables->counters, entries, longer, run);
+    const unsigned candidates = longer & (longer - skips_a_table(tables->lots));
+    const unsigned replaced = allocate_counter(tables->counters, entries, candidates, run);
 #pragma GCC unroll 4
     for (unsigned table = 0; table < CPU_TAGGED_TABLES; table++)
         tags[entries[table]] = (uint16_t)choose(replaced, 1U << table, lists->keys[table][index],
@@ -244,7 +254,7 @@ ALWAYS_INLINE bool target_misses(IndirectEntry *provider, uint32_t target) {
     return true;
 }
 
-NEVER_INLINE uint64_t predict_indirects(const TaggedPredictor *predictor, BranchLists *lists) {
+NEVER_INLINE uint64_t predict_indirects(TaggedPredictor *predictor, BranchLists *lists) {
     const unsigned index_shift = 32 - (unsigned)__builtin_ctz(predictor->shape->indirect_entries);
     uint64_t misses = 0;
     for (size_t i = 0; i < lists->counts.indirects; i++) {
@@ -266,7 +276,7 @@ NEVER_INLINE uint64_t predict_indirects(const TaggedPredictor *predictor, Branch
         branch_lists_note(lists, run, true);
         int from = CPU_TAGGED_TABLES;
         while (from > 0 && entries[from - 1] != provider) from--;
-        allocate_target(entries, keys, from, target);
+        allocate_target(entries, keys, from + skips_a_table(&predictor->indirect_lots), target);
     }
     return misses;
 }
@@ -275,7 +285,7 @@ NEVER_INLINE uint64_t predict_indirects(const TaggedPredictor *predictor, Branch
 
 NEVER_INLINE void allocate_counter_by_lot(TaggedPredictor *predictor, const BranchLists *lists,
                                           size_t index, uint32_t provider) {
-    uint32_t drawn = lottery_draw(&predictor->counter_victims, predictor->shape->tagged_entries);
+    uint32_t drawn = lottery_draw(&predictor->counter_lots, predictor->shape->tagged_entries);
     uint32_t entries[CPU_TAGGED_TABLES];
     unsigned longer = 0;
 #pragma GCC unroll 4
@@ -341,7 +351,7 @@ NEVER_INLINE uint64_t predict_neutral_indirects(TaggedPredictor *predictor, Bran
         misses++;
         branch_lists_note(lists, run, true);
         uint32_t entry =
-            lottery_draw(&predictor->indirect_victims, predictor->shape->indirect_entries);
+            lottery_draw(&predictor->indirect_lots, predictor->shape->indirect_entries);
         for (int table = 0; table < CPU_TAGGED_TABLES; table++)
             entries[table] = &predictor->indirect[table][entry];
         int table = allocate_target(entries, keys, (int)from, target);

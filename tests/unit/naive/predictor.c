@@ -83,12 +83,13 @@ static bool is_taken(NaiveBranch branch) {
 typedef struct {
     TableEntry *entries[TABLES], *provider;
     uint64_t tags[TABLES];
-    int longer; // the first table with a longer history than the provider's
+    int longer; // the first table in which a miss may get an entry
 } TableLookup;
 
 static TableLookup look_up(const NaivePredictor *predictor, NaiveBranch branch, TableEntry *own) {
     bool indirect = is_indirect(branch);
     uint64_t size = indirect ? predictor->shape.indirect_entries : predictor->shape.tagged_entries;
+    const uint32_t draws_so_far = indirect ? predictor->target_draws : predictor->direction_draws;
     TableLookup found = {.provider = own};
     for (int table = 0; table < TABLES; table++) {
         uint32_t key = naive_hash(branch.end), weight = 1;
@@ -99,8 +100,7 @@ static TableLookup look_up(const NaivePredictor *predictor, NaiveBranch branch, 
         found.tags[table] = key % 65536 / (indirect ? 1 : 8);
         if (predictor->is_neutral) {
             // The entry that the next draw gives, unless one has the key.
-            uint32_t draws = indirect ? predictor->target_draws : predictor->direction_draws;
-            found.entries[table] = &entries[naive_draw(&draws, size)];
+            found.entries[table] = &entries[naive_draw(&(uint32_t){draws_so_far}, size)];
             found.tags[table] = key + UINT64_C(1);
             for (uint64_t i = 0; i < size; i++)
                 if (entries[i].tag == found.tags[table]) found.entries[table] = &entries[i];
@@ -109,6 +109,7 @@ static TableLookup look_up(const NaivePredictor *predictor, NaiveBranch branch, 
         found.provider = found.entries[table];
         found.longer = table + 1;
     }
+    if (!predictor->is_neutral && naive_draw(&(uint32_t){draws_so_far}, 4) == 0) found.longer++;
     return found;
 }
 
