@@ -9,9 +9,14 @@
 #include "model/batch.h"
 
 enum {
-    // Of the windows that start at one block, the first few are taken, and then one in so many.
-    FIRST_WINDOWS = 2,
-    LATER_ONE_IN = 4,
+    // Of the windows that start at one block, the second is taken, and then one in so many. That
+    // period grows with their number, since further windows of a loop tell little that is new.
+    SHORTEST_PERIOD = 4,
+    LONGEST_PERIOD = 32,
+    WINDOWS_PER_DOUBLING = 8,
+    // In a large program most blocks start only one window, and matter little. So a block's first
+    // is taken only until the run has had this many.
+    YOUNG_RUN_WINDOWS = 256,
     // A window is followed only to the end of its batch. Of a shorter part, too little is warm.
     LEAST_STEPS = 2 * WARM_STEPS,
 };
@@ -23,18 +28,25 @@ typedef struct {
     GMutex lock; // for the rest
     LimitTimer *timer;
     Tallies *tallies;
+    uint64_t window_count;
 } Limits;
 
 static const Block *block_at(const SimBatch *seen, uint32_t position) {
     return seen->result->table[seen->l1->blocks[position]];
 }
 
+static bool is_chosen(Limits *limits, const Block *first) {
+    const uint32_t earlier = tallies_count_window(limits->tallies, first);
+    const uint32_t period = 1U << g_bit_storage(earlier / WINDOWS_PER_DOUBLING / 2);
+    const bool is_young = limits->window_count++ < YOUNG_RUN_WINDOWS;
+    return earlier ? earlier % CLAMP(period, SHORTEST_PERIOD, LONGEST_PERIOD) == 1 : is_young;
+}
+
 static void time_window(Limits *limits, const SimBatch *seen, uint32_t window) {
     const Batch *batch = seen->l1;
     uint32_t position = batch->window_starts[window], steps = 0;
     const uint64_t *record = &batch->window_words[batch->window_first_words[window]];
-    const uint32_t earlier = tallies_count_window(limits->tallies, block_at(seen, position));
-    if (earlier >= FIRST_WINDOWS && earlier % LATER_ONE_IN) return;
+    if (!is_chosen(limits, block_at(seen, position))) return;
     limit_timer_begin(limits->timer);
     for (; position < batch->block_count && steps < WINDOW_STEPS; position++) {
         const Block *block = block_at(seen, position);

@@ -33,7 +33,9 @@ typedef struct {
 
 typedef struct {
     Patterns *patterns;
-    uint64_t batch_count;
+    const SimCounts *counts;      // the thread's
+    uint64_t cycles, data_cycles; // as of its last batch, in hundredths
+    uint64_t batch_count, light_samples;
     Sites sites;
     Replay *replay;                 // NULL until the first sample
     Excerpt *excerpt;               // of the present sample, or NULL
@@ -59,14 +61,15 @@ static bool sample_sparsely(uint64_t batch_number) {
 }
 
 static bool sample_densely(uint64_t batch_number) {
-    return is_sampled(batch_number, 8, 64);
+    return is_sampled(batch_number, 8, 256);
 }
 
-static void *on_thread_begin(void *self, G_GNUC_UNUSED const SimThread *identity,
+static void *on_thread_begin(void *self, const SimThread *identity,
                              G_GNUC_UNUSED void *inheritance) {
     Patterns *patterns = self;
     ThreadPatterns *thread = g_new0(ThreadPatterns, 1);
     thread->patterns = patterns;
+    thread->counts = &identity->counts;
     sites_init(&thread->sites);
     reuse_init(&thread->lines, LINE_SHIFT);
     reuse_init(&thread->pages, PAGE_SHIFT);
@@ -174,6 +177,28 @@ static bool has_unsampled_misses(ThreadPatterns *thread, const BatchResult *batc
     return unsampled >= MIN_UNSAMPLED;
 }
 
+// Whether the batch has hardly waited for data. It is called for each batch.
+static bool is_light(ThreadPatterns *thread) {
+    enum { CYCLES_PER_WAITING = 5 };
+    const uint64_t *of = thread->counts->of;
+    const uint64_t cycles = sim_centicycles(thread->counts);
+    const uint64_t data_cycles =
+        100 * (of[SIM_CACHE_CYCLES] + of[SIM_TLB_CYCLES] - of[SIM_FETCH_CYCLES]);
+    const bool light =
+        CYCLES_PER_WAITING * (data_cycles - thread->data_cycles) < cycles - thread->cycles;
+    thread->cycles = cycles;
+    thread->data_cycles = data_cycles;
+    return light;
+}
+
+// Misses in light batches matter only if those fill much of the run, and then a few of their many
+// samples are enough.
+static bool skips_light_sample(ThreadPatterns *thread) {
+    enum { FIRST_TAKEN = 8, LATER_ONE_IN = 4 };
+    const uint64_t earlier = thread->light_samples++;
+    return earlier >= FIRST_TAKEN && earlier % LATER_ONE_IN;
+}
+
 static void end_excerpt(ThreadPatterns *thread) {
     if (!thread->excerpt) return;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&thread->patterns->lock);
@@ -208,11 +233,13 @@ static void on_batch(void *state, SimBatch *seen) {
     const BatchResult *batch_result = seen->result;
     const Batch *batch = seen->l1;
     const uint64_t *records = seen->records;
+    const bool light = is_light(thread);
     if (!seen->weight || ++thread->batch_count <= SHORT_THREAD_BATCHES) return;
     follow_misses(thread, batch_result, batch, seen->weight);
     bool was_in_sample = thread->is_in_sample;
     if (records && !thread->had_records)
-        thread->is_in_sample = has_unsampled_misses(thread, batch_result, batch);
+        thread->is_in_sample = has_unsampled_misses(thread, batch_result, batch) &&
+                               !(light && skips_light_sample(thread));
     thread->had_records = records != NULL;
     thread->is_in_sample &= thread->had_records;
     if (was_in_sample && !thread->is_in_sample) end_sample(thread);
