@@ -76,6 +76,7 @@ static void on_batch(void *data, SimBatch *batch) {
         thread_intervals_batch(state->intervals, &state->thread->counts, batch->is_excluded);
     if (batch->weight) thread_counter_set_weight(state->counter, batch->weight);
     thread_counter_set_on(state->counter, !batch->is_excluded);
+    thread_counter_sample_batch(state->counter, batch->l1, &state->thread->counts);
     thread_counter_batch(state->counter, batch->result);
 }
 
@@ -144,6 +145,8 @@ Attribution *attribution_new(const AttributionOptions *given) {
         .code = code_map_new(options->functions),
         .follows_calls = options->with_paths || options->functions,
         .only_in_chosen = options->functions != NULL,
+        .samples_paths = options->may_sample_paths && options->with_paths && !options->functions &&
+                         !options->with_timeline,
         .path_budget = options->path_budget * LIVE_PATHS_PER_STORED,
     };
     attribution->observer = (SimObserver){
@@ -218,6 +221,7 @@ static const SimObserver *start(Collection *collection) {
         .model = collection->simulation.model,
         .for_profile = collection->for_profile,
         .with_paths = collection->with_paths,
+        .may_sample_paths = collection->patterns == PATTERNS_DENSE,
         .with_timeline = collection->with_timeline,
         .has_cycles = collection->simulation.needs & NEED_TIMING,
         .has_excluded_batches = collection->regions != NULL,

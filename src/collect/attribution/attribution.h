@@ -13,6 +13,7 @@
 typedef struct {
     const CpuModel *model;
     bool for_profile, with_paths;
+    bool may_sample_paths;          // see path_sample.h
     bool with_timeline, has_cycles; // its axis is the estimated time, if the run has that
     bool has_excluded_batches;
     bool has_gaps;          // between the batches of a thread

@@ -264,6 +264,7 @@ void path_tree_merge(PathTree *sum, PathTree *part) {
     merge_inclusive(&sum->calls, &part->calls);
     merge_inclusive(&sum->totals, &part->totals);
     sum->was_cut |= part->was_cut;
+    sum->was_sampled |= part->was_sampled;
     move_log(part, in_sum);
     interval_log_merge(&sum->log, &part->log);
 }

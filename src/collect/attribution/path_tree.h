@@ -66,6 +66,7 @@ typedef struct {
     uint32_t link_count, link_mask;
     ProfileTable calls, totals; // Inclusive; complete after path_tree_close()
     bool was_cut;
+    bool was_sampled; // see path_sample.h
     // Empty without a timeline. Their keys are log_key()s, which follow the nodes as those move.
     IntervalLog log;
     KeyCounts placed; // the sums of the log, but for the runs

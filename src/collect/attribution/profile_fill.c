@@ -282,11 +282,12 @@ static void add_thread(ProfileFiller *filler, ThreadCosts *costs, uint32_t path_
 
 static void add_notes(Profile *profile, const GPtrArray *threads) {
     uint64_t merged = 0;
-    bool was_cut = false;
+    bool was_cut = false, was_sampled = false;
     for (guint i = 0; i < threads->len; i++) {
         const ThreadCosts *costs = threads->pdata[i];
         merged += costs->merged;
         was_cut |= costs->paths && costs->paths->was_cut;
+        was_sampled |= costs->paths && costs->paths->was_sampled;
     }
     if (merged)
         profile_add_note(profile,
@@ -298,6 +299,11 @@ static void add_notes(Profile *profile, const GPtrArray *threads) {
                          "call paths were cut at %d functions; callers below that depth "
                          "lack the costs of their callees",
                          PATH_MAX_DEPTH);
+    if (was_sampled)
+        profile_add_note(
+            profile,
+            "how costs and calls divide among callers, and jumps among targets, is estimated "
+            "from a sample of this long run; 'misscope record -g' counts them all");
 }
 
 static void finish_timeline(const ProfileFiller *filler) {

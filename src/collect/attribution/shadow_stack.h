@@ -74,6 +74,10 @@ void shadow_stack_clear(ShadowStack *stack);
 void shadow_stack_signal_enter(ShadowStack *stack, uint64_t slot);
 void shadow_stack_signal_return(ShadowStack *stack);
 
+static inline bool shadow_stack_has_fibers(const ShadowStack *stack) {
+    return g_tree_nnodes(stack->parked) > 0;
+}
+
 // Pointers to every path index that the stack holds, for path_tree_prune().
 GPtrArray *shadow_stack_held_paths(ShadowStack *stack);
 

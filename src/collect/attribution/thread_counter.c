@@ -9,10 +9,14 @@
 // ends where the thread calls, returns, jumps indirectly or enters another function, so all of it
 // is on one call path. The later passes then work once for each segment, and once for each
 // attributed event.
+//
+// A batch that a PathSample leaves out has no segments. It gets only the first pass's counts, and
+// open_calls.h keeps the shadow stack in step.
 #include "collect/attribution/thread_counter.h"
 
 #include "base/pages.h"
-#include "collect/attribution/shadow_stack.h"
+#include "collect/attribution/open_calls.h"
+#include "collect/attribution/path_sample.h"
 #include "collect/attribution/thread_store.h"
 #include "model/batch.h"
 
@@ -34,20 +38,6 @@ enum {
     PREFETCH_EVENTS = 16,   // how far ahead a path's costs are fetched
 };
 
-// All zero until the thread first runs the block.
-typedef struct {
-    uint64_t exits; // runs in the low half; in the high half, those that did not go straight on
-    uint64_t work;
-    uint32_t start; // the low half of the address
-    uint16_t size_bytes;
-    uint8_t branch;
-    bool is_entry : 1;
-    bool is_unpacked : 1; // it has too many accesses, which `packed` leaves out
-    FunctionId function;
-    FunctionId continues_in; // a segment goes on if the next block is in this function
-    uint64_t packed;         // its static counts, at the PACKED_ shifts
-} CountedBlock;
-
 // With `only_costs`, these are kept apart from a block's state, and so take less of the cache.
 typedef struct {
     uint32_t runs, mispredictions;
@@ -64,7 +54,7 @@ typedef struct {
 
 // An indirect branch that ended a batch, until the block at its target shows up.
 typedef struct {
-    uint32_t block;
+    uint32_t block, weight;
     uint64_t address;
 } AwaitedTarget;
 
@@ -77,9 +67,11 @@ struct ThreadCounter {
     GArray *seen; // the numbers of the blocks with a state
     uint32_t unflushed_blocks, paths_after_pruning;
     bool is_on;
-    uint32_t weight;       // which the blocks' states are multiplied by when they are flushed
-    bool has_just_resumed; // so its next block is in a function that was entered long ago
-    bool *counted_flags;   // or NULL
+    uint32_t weight;        // which the blocks' states are multiplied by when they are flushed
+    PathSample *sample;     // or NULL
+    uint32_t sample_weight; // of the batch, for paths and targets on top of `weight`; 0 if left out
+    bool has_just_resumed;  // so its next block is in a function that was entered long ago
+    bool *counted_flags;    // or NULL
     ThreadCosts costs;
     BranchCounts branches;
     ShadowStack stack;
@@ -89,13 +81,6 @@ struct ThreadCounter {
     // Within the current batch.
     const uint64_t *next_slot;
 };
-
-static SimCounts static_counts(const Block *block, uint64_t runs) {
-    SimCounts counts = {0};
-    for (unsigned i = 0; i < block->instruction_count; i++)
-        block_instruction_counts(block, i, runs, &counts);
-    return counts;
-}
 
 static void grow_states(ThreadCounter *counter, uint32_t number) {
     g_autofree CountedBlock *old = counter->states;
@@ -128,6 +113,8 @@ static G_GNUC_NO_INLINE void add_state(ThreadCounter *counter, const Block *bloc
         .start = (uint32_t)block->address,
         .size_bytes = block->size_bytes,
         .branch = block->branch,
+        .has_slot = block->branch == BRANCH_RETURN || block->branch == BRANCH_CALL ||
+                    block->branch == BRANCH_INDIRECT_CALL,
         .is_entry = located.is_entry,
         .is_unpacked = is_unpacked,
         .function = located.function,
@@ -221,17 +208,22 @@ static inline __attribute__((always_inline)) void split_slice(ThreadCounter *cou
     slice->segment_count = segment + 1;
 }
 
+static inline uint32_t path_weight(const ThreadCounter *counter) {
+    return counter->weight * counter->sample_weight;
+}
+
 static void count_target(ThreadCounter *counter, const BatchResult *batch_result,
                          uint32_t position) {
     uint32_t number = batch_result->blocks[position];
     if (position + 1 < batch_result->block_count) {
         key_counts_add(&counter->branches.targets,
-                       target_key(number, batch_result->blocks[position + 1]), counter->weight);
+                       target_key(number, batch_result->blocks[position + 1]),
+                       path_weight(counter));
         return;
     }
     if (counter->awaited_count == MAX_AWAITED) counter->awaited_count = 0; // those never arrived
     counter->awaited[counter->awaited_count++] =
-        (AwaitedTarget){number, batch_result->next_address};
+        (AwaitedTarget){number, path_weight(counter), batch_result->next_address};
 }
 
 // Signal handlers can come between a branch and its target.
@@ -239,7 +231,8 @@ static void count_awaited_target(ThreadCounter *counter, const Block *first) {
     for (unsigned i = counter->awaited_count; i-- > 0;) {
         if (counter->awaited[i].address != first->address) continue;
         key_counts_add(&counter->branches.targets,
-                       target_key(counter->awaited[i].block, first->number), counter->weight);
+                       target_key(counter->awaited[i].block, first->number),
+                       counter->awaited[i].weight);
         counter->awaited_count = i;
         return;
     }
@@ -375,7 +368,7 @@ static void attribute_to_paths(ThreadCounter *counter, const BatchResult *batch_
                                const uint32_t *paths) {
     PathCosts *costs = counter->costs.paths->costs;
     const AttributedEvent *end = batch_result->events + batch_result->event_count;
-    const uint64_t weight = counter->weight;
+    const uint64_t weight = path_weight(counter);
     for (const AttributedEvent *attributed = batch_result->events; attributed != end;
          attributed++) {
         if (end - attributed > PREFETCH_EVENTS) {
@@ -408,10 +401,10 @@ static void count_slice(ThreadCounter *counter, const BatchResult *batch_result,
         split_slice(counter, batch_result, slice, true, true, false);
     follow_segments(counter, batch_result, slice);
     if (!counts_all) count_exits_of_counted_segments(counter, batch_result, slice);
-    if (counter->weight == 1) // which spares the usual case its multiplications
+    if (path_weight(counter) == 1) // which spares the usual case its multiplications
         add_segments(counter, batch_result, slice, 1);
     else
-        add_segments(counter, batch_result, slice, counter->weight);
+        add_segments(counter, batch_result, slice, path_weight(counter));
 }
 
 static void count_slices(ThreadCounter *counter, const BatchResult *batch_result, uint32_t *paths) {
@@ -421,6 +414,41 @@ static void count_slices(ThreadCounter *counter, const BatchResult *batch_result
         slice.path = paths + slice.from;
         count_slice(counter, batch_result, &slice);
     }
+}
+
+// Counts the exits of the blocks from `from` to before `to`, at most 64 and each with a successor
+// in the batch. Returns a bit for each that has a slot, the last one lowest.
+static inline uint64_t count_exits(ThreadCounter *counter, const BatchResult *batch_result,
+                                   size_t from, size_t to) {
+    const uint32_t *numbers = batch_result->blocks, *work = batch_result->work;
+    CountedBlock *states = counter->states, *state = &states[numbers[from]];
+    uint32_t state_count = counter->state_count;
+    uint64_t slots = 0;
+    for (size_t i = from; i < to; i++) {
+        const uint32_t number = numbers[i + 1];
+        if (G_UNLIKELY(!has_state(states, state_count, number))) {
+            add_state(counter, batch_result->table[number]);
+            states = counter->states, state_count = counter->state_count;
+            state = &states[numbers[i]];
+        }
+        slots = 2 * slots + state->has_slot;
+        count_exit(state, states[number].start, work[i]);
+        state = &states[number];
+    }
+    return slots;
+}
+
+static G_GNUC_NO_INLINE void count_without_paths(ThreadCounter *counter,
+                                                 const BatchResult *batch_result) {
+    const uint32_t last = batch_result->block_count - 1, last_from = last / 64 * 64;
+    SlotBlocks slot_blocks;
+    for (uint32_t from = 0; from < last_from; from += 64)
+        slot_blocks.words[from / 64] = count_exits(counter, batch_result, from, from + 64);
+    const uint64_t slots = count_exits(counter, batch_result, last_from, last);
+    CountedBlock *state = &counter->states[batch_result->blocks[last]];
+    count_exit(state, (uint32_t)batch_result->next_address, batch_result->work[last]);
+    slot_blocks.words[last / 64] = (2 * slots + state->has_slot) << (63 - last % 64);
+    open_calls_follow(&counter->stack, batch_result, counter->states, &slot_blocks);
 }
 
 // Returns where it stopped: at `end`, or at a block that has not run since the last flush.
@@ -484,7 +512,11 @@ static void prune_if_over_budget(ThreadCounter *counter) {
     uint32_t limit = MAX(share, MIN(MIN_PATHS, counter->setup->path_budget));
     if (tree->link_count < MAX(limit, 2 * counter->paths_after_pruning)) return;
     g_autoptr(GPtrArray) held = shadow_stack_held_paths(&counter->stack);
-    path_tree_prune(tree, limit / 8, held); // far below the limit, so that pruning stays rare
+    const uint32_t keep = limit / 8; // far below the limit, so that pruning stays rare
+    if (counter->sample)
+        path_sample_prune(counter->sample, tree, keep, held);
+    else
+        path_tree_prune(tree, keep, held);
     counter->paths_after_pruning = tree->count;
 }
 
@@ -510,15 +542,17 @@ void thread_counter_batch(ThreadCounter *counter, const BatchResult *batch_resul
     uint32_t paths[BATCH_MAX_BLOCKS + PATH_RUN];
     if (counter->setup->only_costs && !follows_calls)
         count_runs(counter, batch_result);
+    else if (!counter->sample_weight)
+        count_without_paths(counter, batch_result);
     else
         count_slices(counter, batch_result, paths);
-    if (follows_calls) {
+    if (follows_calls && counter->sample_weight) {
         attribute_to_instructions(counter, batch_result, paths);
         attribute_to_paths(counter, batch_result, paths);
-        prune_if_over_budget(counter);
     } else {
         attribute_to_instructions(counter, batch_result, NULL);
     }
+    if (follows_calls) prune_if_over_budget(counter);
     counter->unflushed_blocks += batch_result->block_count;
     if (counter->unflushed_blocks > FLUSH_BLOCKS) flush_exits(counter);
 }
@@ -567,7 +601,18 @@ bool thread_counter_add_to_last(ThreadCounter *counter, const Block *last, SimEv
 
 void thread_counter_set_on(ThreadCounter *counter, bool on) {
     counter->is_on = on;
-    counter->stack.weight = on ? counter->weight : 0;
+    counter->stack.weight = on ? path_weight(counter) : 0;
+}
+
+void thread_counter_sample_batch(ThreadCounter *counter, const Batch *batch,
+                                 const SimCounts *so_far) {
+    if (!counter->sample || !batch->block_count) return;
+    const bool is_needed =
+        !counter->is_on ||
+        !open_calls_suffice(&counter->stack, batch->return_slots, batch->return_slot_count);
+    counter->sample_weight = path_sample_weigh(counter->sample, so_far,
+                                               counter->is_on ? batch->block_count : 0, is_needed);
+    thread_counter_set_on(counter, counter->is_on);
 }
 
 void thread_counter_set_weight(ThreadCounter *counter, uint32_t weight) {
@@ -593,11 +638,13 @@ void thread_counter_forget_calls(ThreadCounter *counter) {
 }
 
 ThreadCounter *thread_counter_copy(ThreadCounter *counter) {
+    g_assert(!counter->sample);
     flush_exits(counter);
     ThreadCounter *copy = g_new(ThreadCounter, 1);
-    *copy = (ThreadCounter){counter->setup, .seen = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
-                            .is_on = counter->is_on, .weight = counter->weight,
-                            .table = counter->table};
+    *copy = (ThreadCounter){
+        counter->setup,          .seen = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+        .is_on = counter->is_on, .weight = counter->weight,
+        .sample_weight = 1,      .table = counter->table};
     thread_costs_merge_blocks(&copy->costs, &counter->costs);
     if (counter->setup->follows_calls) {
         copy->costs.paths = path_tree_copy(counter->costs.paths);
@@ -640,7 +687,10 @@ BlockTotals thread_counter_block(const ThreadCounter *counter, uint32_t index) {
 ThreadCounter *thread_counter_new(CounterSetup *setup) {
     ThreadCounter *counter = g_new0(ThreadCounter, 1);
     counter->setup = setup;
-    counter->weight = 1;
+    counter->weight = counter->sample_weight = 1;
+    g_assert(!setup->samples_paths ||
+             (setup->follows_calls && !setup->only_in_chosen && !setup->only_costs));
+    if (setup->samples_paths) counter->sample = path_sample_new();
     counter->seen = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     if (setup->follows_calls) {
         counter->costs.paths = path_tree_new();
@@ -658,6 +708,10 @@ void thread_counter_finish(ThreadCounter *counter, ThreadCosts *costs, BranchCou
     flush_exits(counter);
     *costs = counter->costs;
     *branches = counter->branches;
+    if (counter->sample) {
+        path_sample_scale(counter->sample, costs, branches, counter->states, counter->table);
+        path_sample_free(counter->sample);
+    }
     SimCounts *sum = &costs->thread.counts;
     KEY_COUNTS_FOREACH(entry, &costs->events) sum->of[(uint8_t)entry->key] += entry->count;
     KEY_COUNTS_FOREACH(entry, &costs->work) sum->of[SIM_WORK_CYCLES] += entry->count;

@@ -8,6 +8,7 @@ typedef struct {
     bool follows_calls;   // batches then need their return slots
     bool only_in_chosen;  // count only within a FUNCTION_IS_CHOSEN; needs follows_calls
     bool only_costs;      // leave out BranchCounts and the cycles of work
+    bool samples_paths;   // see path_sample.h; needs follows_calls, and neither of the last two
     uint32_t path_budget; // the nodes that all running threads may have between them
     int running;          // threads; atomic
 } CounterSetup;
@@ -38,6 +39,11 @@ void thread_counter_zero(ThreadCounter *counter);
 // Where only some paths are counted, each batch then sets the flag at the position of every block
 // that counts. The caller clears them.
 void thread_counter_flag_counted(ThreadCounter *counter, bool *flags);
+
+// With `samples_paths`, this comes before each batch, and decides whether its paths are charged.
+// `so_far` are the thread's counts with that batch.
+void thread_counter_sample_batch(ThreadCounter *counter, const Batch *batch,
+                                 const SimCounts *so_far);
 
 void thread_counter_batch(ThreadCounter *counter, const BatchResult *batch_result);
 // Adds an event to the last instruction of the block that ran last, if that counts. It needs
