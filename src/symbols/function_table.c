@@ -1,14 +1,12 @@
 #include "symbols/function_table.h"
 
 #include "symbols/address_search.h"
+#include "symbols/binding_flags.h"
 #include "symbols/eh_frame.h"
 #include "symbols/plt.h"
 
 #include <stdbool.h>
 #include <string.h>
-
-// Added to the binding of a symbol that has no size, as in hand-written assembly.
-enum { BINDING_UNSIZED = 0x80 };
 
 // The lazy binder, and the parts of V8 that find a JavaScript function's code and jump to it.
 static bool is_stub(const char *name) {
@@ -48,7 +46,8 @@ static void add_table(Elf *elf, Elf_Scn *table, size_t strings, SymbolFilter *is
                 entry.st_size ? entry.st_value + entry.st_size : section.sh_addr + section.sh_size,
             .name = g_string_chunk_insert_len(names, name, (gssize)strcspn(name, "@")),
             .kind = is_stub(name) ? SYMBOL_STUB : SYMBOL_NAMED,
-            .binding = GELF_ST_BIND(entry.st_info) | (entry.st_size ? 0 : BINDING_UNSIZED),
+            .binding = GELF_ST_BIND(entry.st_info) | (entry.st_size ? 0 : BINDING_UNSIZED) |
+                       (strchr(name, '@') ? BINDING_VERSIONED : 0),
         };
         if (symbol.end > symbol.start) g_array_append_val(symbols, symbol);
     }
@@ -81,6 +80,7 @@ static void add_next(FunctionTable *table, const Symbol *symbol) {
     GArray *functions = table->functions;
     Symbol *last = functions->len ? &g_array_index(functions, Symbol, functions->len - 1) : NULL;
     if (last && last->start == symbol->start) {
+        last->binding |= symbol->binding & BINDING_VERSIONED;
         if (symbol->name)
             g_array_append_vals(table->aliases, symbol, 1);
         else if (last->binding & BINDING_UNSIZED)
@@ -154,7 +154,7 @@ FunctionTable *function_table_new(const SymbolSources *sources) {
 bool function_table_has_local_names(const FunctionTable *table) {
     for (guint i = 0; i < table->functions->len; i++) {
         const Symbol *symbol = &g_array_index(table->functions, Symbol, i);
-        if (symbol->kind == SYMBOL_NAMED && (symbol->binding & ~BINDING_UNSIZED) == STB_LOCAL)
+        if (symbol->kind == SYMBOL_NAMED && (symbol->binding & ~BINDING_FLAGS) == STB_LOCAL)
             return true;
     }
     return false;

@@ -75,6 +75,7 @@ def test_dumps_and_zeros_at_functions(profile):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", ["--separate-callers=2 --collect-jumps=yes", "--dump-every-bb=40000"])
 def test_threads_and_dumps_lose_no_cost(stand_in, actor, options):
     run = stand_in("--tool=callgrind", "--compress-strings=no", "--cache-sim=yes", *options.split(), actor, "wtdwt")

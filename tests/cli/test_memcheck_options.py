@@ -126,7 +126,7 @@ def generated(run):
 
 def test_generated_suppressions_leave_nothing(stand_in, either, scene, tmp_path):
     """Those of either tool work in ours, and ours in either."""
-    command = [*ALL_LEAKS, "--gen-suppressions=all", *scene("mixed")]
+    command = [*ALL_LEAKS, "--num-callers=3", "--gen-suppressions=all", *scene("mixed")]
     path = tmp_path / "generated.supp"
     for writer, reader in ((stand_in, either), (either, stand_in)):
         path.write_text(generated(writer(*command)))
@@ -134,6 +134,18 @@ def test_generated_suppressions_leave_nothing(stand_in, either, scene, tmp_path)
         run = reader("-q", "-s", f"--suppressions={path}", *command)
         assert "ERROR SUMMARY: 0 errors" in run.stderr, run.stderr
         assert re.search(rf"^--\d+-- used_suppression: +3 <insert_a_suppression_name_here> {path}:2$", run.stderr, re.M)
+
+
+@pytest.mark.slow
+def test_valgrind_takes_our_names_for_library_functions(stand_in, scene, tmp_path):
+    """libstdc++ allocates in a constructor, which the loader's assembly calls."""
+    command = [*ALL_LEAKS, "--run-libc-freeres=no", "--run-cxx-freeres=no", *scene("library_leaks")]
+    environment = {"LD_PRELOAD": "libstdc++.so.6", "PATH": "/usr/bin"}
+    text = generated(stand_in("--gen-suppressions=all", *command, env=environment))
+    assert "fun:regexec" in text
+    (tmp_path / "ours.supp").write_text(text)
+    words = ["valgrind", "-q", f"--suppressions={tmp_path}/ours.supp", *command]
+    assert Run(words, tmp_path, env=environment).stderr == ""
 
 
 def test_uninitialised_values_are_written_and_suppressed(stand_in, either, scene, tmp_path):

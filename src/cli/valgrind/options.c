@@ -255,10 +255,7 @@ void valgrind_options_help(GString *out) {
         for (const ValgrindOption *option = valgrind_option_table; option->name; option++) {
             if (option->tools != group->tools || !option->help) continue;
             g_autofree char *usage = g_strjoin("=", option->name, option->value, NULL);
-            enum { COLUMN = 37 };
-            const int used = (int)strlen(usage) + 2;
-            g_string_append_printf(out, "  %s%s%*s%s\n", usage, used < COLUMN ? "" : "\n",
-                                   used < COLUMN ? COLUMN - used : COLUMN, "", option->help);
+            g_string_append_printf(out, "  %-33s  %s\n", usage, option->help);
         }
     }
 }

@@ -138,7 +138,8 @@ static void push_frame(ContextCounter *counter, const ContextFrame *frame) {
     if (counter->frames->len == MAX_FRAMES) pop_frame(counter);
     ++*depth_of(counter, frame->function);
     g_array_append_vals(counter->frames, frame, 1);
-    memcpy(top_frame(counter)->totals_at_entry, counter->totals, sizeof frame->totals_at_entry);
+    memcpy(frame_at(counter, counter->frames->len - 1)->totals_at_entry, counter->totals,
+           sizeof frame->totals_at_entry);
 }
 
 // `site` is the block that has called or jumped. A function that has no caller is never skipped.

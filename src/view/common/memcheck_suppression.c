@@ -1,6 +1,7 @@
 #include "view/common/memcheck_suppression.h"
 
 #include "base/text.h"
+#include "symbols/binding_flags.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -16,24 +17,27 @@ static void add_pattern(GPtrArray *frames, const char *prefix, const char *name,
     g_ptr_array_add(frames, pattern);
 }
 
-// Of a function's names, Valgrind takes the shortest, then one that has a version, and then the
-// first in the alphabet.
+// Of a function's names, Valgrind takes the shortest, and then the first in the alphabet.
 static int compare_names(const void *left, const void *right) {
     const char *a = *(const char *const *)left, *b = *(const char *const *)right;
-    const size_t a_length = strcspn(a, "@"), b_length = strcspn(b, "@");
-    if (a_length != b_length) return a_length < b_length ? -1 : 1;
-    if (a[a_length] != b[b_length]) return a[a_length] ? -1 : 1;
-    return strcmp(a, b);
+    return strlen(a) != strlen(b) ? (int)strlen(a) - (int)strlen(b) : strcmp(a, b);
 }
 
+// Valgrind does not know a symbol that has no size, and its names end in their versions.
 static void add_function(GPtrArray *frames, const StackFrame *frame) {
     CodeFile *file = frame->point.file;
-    g_autoptr(GPtrArray) names =
-        code_file_symbol_names(file, code_file_symbol(file, frame->point.address));
+    const Symbol *symbol = code_file_symbol(file, frame->point.address);
+    if (!symbol->name || (symbol->binding & BINDING_UNSIZED))
+        return add_pattern(frames, "obj:", code_file_path(file), "");
+    g_autoptr(GPtrArray) names = code_file_symbol_names(file, symbol);
     g_ptr_array_sort(names, compare_names);
-    const char *name = names->len ? names->pdata[0] : frame->linker_name;
-    g_autofree char *bare = g_strndup(name, strcspn(name, "@"));
-    add_pattern(frames, "fun:", bare, strchr(name, '@') ? "*" : "");
+    add_pattern(frames, "fun:", names->len ? names->pdata[0] : symbol->name,
+                symbol->binding & BINDING_VERSIONED ? "*" : "");
+}
+
+// In older releases it calls memalign, which has a frame of its own.
+static bool has_extra_frame(const char *function) {
+    return g_strcmp0(function, "posix_memalign") == 0;
 }
 
 // For a function that Valgrind replaces with its own.
@@ -45,8 +49,7 @@ static void add_replaced(GPtrArray *frames, const char *name, bool is_string_rou
         {"memcpy", "memcpy*"},
     };
     if (is_string_routine) return add_pattern(frames, "obj:", "*/vgpreload_*", "");
-    // In older releases it calls memalign, which has a frame of its own.
-    if (strcmp(name, "posix_memalign") == 0) add_pattern(frames, "", "...", "");
+    if (has_extra_frame(name)) add_pattern(frames, "", "...", "");
     for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
         if (strcmp(name, patterns[i][0]) == 0) name = patterns[i][1];
     add_pattern(frames, "fun:", name, "");
@@ -68,8 +71,16 @@ static bool is_in_string_routine(const MemcheckReport *report) {
 static void add_frames(GPtrArray *frames, const MemcheckReport *report, bool skips_inlined) {
     g_autoptr(GArray) shown =
         memcheck_frames(report->stack, &(MemcheckStackStyle){.skips_inlined = skips_inlined});
-    // One pattern is kept free for the "..." of add_replaced().
-    for (guint i = 0; i < MIN(shown->len, SUPPRESSION_MAX_FRAMES - 1); i++) {
+    // Where Valgrind has a frame more at the top, its stack may end one earlier. The last frame
+    // then gives way to the "..." of add_replaced().
+    guint count = MIN(shown->len, SUPPRESSION_MAX_FRAMES - 1);
+    const CallStack *stack = report->stack;
+    if (has_extra_frame(stack->function) && stack->count > 2 &&
+        stack->shown_count == stack->frames->len)
+        while (count > 2 && g_array_index(shown, StackFrame, count - 1).point.address ==
+                                stack->points[stack->count - 1].address)
+            count--;
+    for (guint i = 0; i < count; i++) {
         const StackFrame *frame = &g_array_index(shown, StackFrame, i);
         if (i && is_start(frame)) break;
         if (frame->is_given)
@@ -78,10 +89,8 @@ static void add_frames(GPtrArray *frames, const MemcheckReport *report, bool ski
             add_pattern(frames, "fun:", frame->source_name ? frame->source_name : "*", "");
         else if (!frame->point.file || code_file_jit(frame->point.file))
             add_pattern(frames, "obj:", "*", "");
-        else if (frame->linker_name)
-            add_function(frames, frame);
         else
-            add_pattern(frames, "obj:", code_file_path(frame->point.file), "");
+            add_function(frames, frame);
     }
 }
 

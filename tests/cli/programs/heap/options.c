@@ -2,8 +2,10 @@
 #define _GNU_SOURCE
 #include "cases.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <regex.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -52,6 +54,15 @@ CASE(undefined) {
     printf("%d\n", strlen(held) < 8);
     write(open("/dev/null", O_WRONLY), held, 4);
     free(held);
+}
+
+// The C library's functions have several names, and some of those have versions.
+CASE(library_leaks) {
+    regex_t pattern;
+    regcomp(&pattern, "a*b", 0);
+    regexec(&pattern, "ab", 0, NULL, 0);
+    held = realpath("/", NULL);
+    dlopen("libm.so.6", RTLD_NOW);
 }
 
 CASE(clean) {
