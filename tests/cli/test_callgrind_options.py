@@ -65,6 +65,13 @@ def test_system_calls(profile, options):
     assert part.totals["sysTime"] == part.own["middle", "sysTime"] > 0
 
 
+@pytest.mark.slow
+def test_a_child_of_fork_starts_with_its_parents_costs(stand_in):
+    run = stand_in("--tool=callgrind", "--compress-strings=no", "--separate-callers=1", "sh", "-c", "(:); :")
+    collected = re.findall(r"Collected : (\d+)", run.stderr)
+    assert sorted(sum(run.part(name).own.values()) for name in run.files) == sorted(map(int, collected))
+
+
 def test_dumps_and_zeros_at_functions(profile):
     run = profile("--zero-before=top --zero-before=hop --dump-before=middle --dump-after=again --combine-dumps=yes")
     assert [(part.header["desc"], part.totals["Ir"]) for part in run.parts("out")] == [

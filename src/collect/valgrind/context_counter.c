@@ -29,14 +29,23 @@ typedef struct {
     uint64_t totals_at_entry[VALGRIND_MAX_EVENTS];
 } ContextFrame;
 
+// A block mostly runs in the context that it last ran in, and jumps where it last did. So those
+// counts gather here, and spare a search of the tables.
+typedef struct {
+    uint32_t context, row; // both 0 at first
+    uint32_t target, jump_row;
+    uint64_t runs, jumps; // not yet in the counts
+} RecentUse;
+
 struct ContextCounter {
     ContextTable *table;
     BlockFactsTable *facts;
     KeyCounts *counts;
-    uint8_t columns[SIM_PRIMARY_COUNT];       // by event, its place in the totals
-    uint64_t totals[VALGRIND_MAX_EVENTS + 1]; // of all that has counted
-    GArray *frames;                           // ContextFrame, outermost first
-    GArray *depths;                           // by function: in how many frames it is
+    uint8_t columns[SIM_PRIMARY_COUNT];   // by event, its place in the totals
+    uint64_t totals[VALGRIND_MAX_EVENTS]; // of all that has counted
+    GArray *frames;                       // ContextFrame, outermost first
+    GArray *depths;                       // by function: in how many frames it is
+    GArray *recent;                       // RecentUse, by block
     BlockExit last;
     // These spare the table's lock. Each has a number of the table's in place of a count.
     KeyCounts block_rows, jump_rows, call_rows, callees;
@@ -54,6 +63,7 @@ ContextCounter *context_counter_new(ContextTable *table, BlockFactsTable *facts,
     counter->frames =
         parent ? g_array_copy(parent->frames) : g_array_new(FALSE, FALSE, sizeof(ContextFrame));
     counter->depths = g_array_new(FALSE, TRUE, sizeof(uint32_t));
+    counter->recent = g_array_new(FALSE, TRUE, sizeof(RecentUse));
     if (!parent) return counter;
     g_array_append_vals(counter->depths, parent->depths->data, parent->depths->len);
     memcpy(counter->totals, parent->totals, sizeof counter->totals);
@@ -64,6 +74,7 @@ ContextCounter *context_counter_new(ContextTable *table, BlockFactsTable *facts,
 void context_counter_free(ContextCounter *counter) {
     g_array_unref(counter->frames);
     g_array_unref(counter->depths);
+    g_array_unref(counter->recent);
     key_counts_clear(&counter->block_rows);
     key_counts_clear(&counter->jump_rows);
     key_counts_clear(&counter->call_rows);
@@ -94,15 +105,38 @@ static uint32_t cached_row(ContextCounter *counter, KeyCounts *cache, uint32_t o
     return number;
 }
 
-static uint32_t block_row(ContextCounter *counter, uint32_t context, uint32_t block) {
-    return cached_row(counter, &counter->block_rows, context, block,
-                      (ContextRow){ROW_OF_BLOCK, context, block, 0});
+static void flush_jumps(ContextCounter *counter, RecentUse *use) {
+    if (use->jumps)
+        key_counts_add(counter->counts, context_key(use->jump_row, 0, CONTEXT_COUNT), use->jumps);
+    use->jumps = 0;
+}
+
+static void flush_use(ContextCounter *counter, RecentUse *use) {
+    if (use->runs)
+        key_counts_add(counter->counts, context_key(use->row, 0, CONTEXT_COUNT), use->runs);
+    use->runs = 0;
+    flush_jumps(counter, use);
+}
+
+static G_GNUC_NO_INLINE void begin_use(ContextCounter *counter, uint32_t context, uint32_t block) {
+    if (block >= counter->recent->len) g_array_set_size(counter->recent, block + 1);
+    RecentUse *use = &g_array_index(counter->recent, RecentUse, block);
+    flush_use(counter, use);
+    *use = (RecentUse){context, .row = cached_row(counter, &counter->block_rows, context, block,
+                                                  (ContextRow){ROW_OF_BLOCK, context, block, 0})};
+}
+
+static inline RecentUse *use_of(ContextCounter *counter, uint32_t context, uint32_t block) {
+    if (block >= counter->recent->len ||
+        g_array_index(counter->recent, RecentUse, block).context != context)
+        begin_use(counter, context, block);
+    return &g_array_index(counter->recent, RecentUse, block);
 }
 
 // The row of a call or a jump at the end of the block.
 static uint32_t edge_row(ContextCounter *counter, ContextRow row) {
     return cached_row(counter, row.kind == ROW_OF_CALL ? &counter->call_rows : &counter->jump_rows,
-                      block_row(counter, row.context, row.block), row.target, row);
+                      use_of(counter, row.context, row.block)->row, row.target, row);
 }
 
 // Nearly all calls are on the first level or the last, so only those are cached.
@@ -196,9 +230,14 @@ static void count_jump(ContextCounter *counter, const Block *target) {
         (last->branch != BRANCH_CONDITIONAL ||
          target->address == last->block->address + last->block->size_bytes))
         return;
-    const uint32_t row = edge_row(
-        counter, (ContextRow){ROW_OF_JUMP, top->context, last->block->number, target->number});
-    key_counts_add(counter->counts, context_key(row, 0, CONTEXT_COUNT), 1);
+    RecentUse *use = use_of(counter, top->context, last->block->number);
+    if (!use->jump_row || use->target != target->number) {
+        flush_jumps(counter, use);
+        use->target = target->number;
+        use->jump_row = edge_row(
+            counter, (ContextRow){ROW_OF_JUMP, top->context, last->block->number, target->number});
+    }
+    use->jumps++;
 }
 
 // Makes the top frame that of the block's function.
@@ -229,31 +268,27 @@ static void add_event(ContextCounter *counter, const Block *block, unsigned inst
         instruction = block->instruction_count - 1U;
     }
     counter->totals[counter->columns[event]] += count;
-    key_counts_add(counter->counts,
-                   context_key(block_row(counter, top->context, block->number), instruction, event),
-                   count);
+    key_counts_add(
+        counter->counts,
+        context_key(use_of(counter, top->context, block->number)->row, instruction, event), count);
 }
 
 static void count_block(ContextCounter *counter, const Block *block, BlockFacts facts) {
-    const struct {
-        SimEvent event;
-        uint64_t count;
-    } costs[] = {{SIM_INSTRUCTIONS, facts.instructions},
-                 {SIM_LOADS, facts.loads},
-                 {SIM_STORES, facts.stores},
-                 {SIM_CONDITIONALS, facts.branch == BRANCH_CONDITIONAL},
-                 {SIM_INDIRECTS, branch_is_indirect(facts.branch)}};
+    static const SimEvent events[] = {SIM_INSTRUCTIONS, SIM_LOADS, SIM_STORES, SIM_CONDITIONALS,
+                                      SIM_INDIRECTS};
+    const uint64_t costs[] = {facts.instructions, facts.loads, facts.stores,
+                              facts.branch == BRANCH_CONDITIONAL, branch_is_indirect(facts.branch)};
     const ContextFrame *top = top_frame(counter);
     if (top->charged) {
-        for (size_t i = 0; i < G_N_ELEMENTS(costs); i++)
-            add_event(counter, block, 0, costs[i].event, costs[i].count);
+        for (size_t i = 0; i < G_N_ELEMENTS(events); i++)
+            add_event(counter, block, 0, events[i], costs[i]);
         return;
     }
-    for (size_t i = 0; i < G_N_ELEMENTS(costs); i++)
-        counter->totals[counter->columns[costs[i].event]] += costs[i].count;
-    key_counts_add(counter->counts,
-                   context_key(block_row(counter, top->context, block->number), 0, CONTEXT_COUNT),
-                   1);
+#pragma GCC unroll 5
+    for (size_t i = 0; i < G_N_ELEMENTS(events); i++)
+        if (counter->columns[events[i]] != NO_COLUMN)
+            counter->totals[counter->columns[events[i]]] += costs[i];
+    use_of(counter, top->context, block->number)->runs++;
 }
 
 void context_counter_batch(ContextCounter *counter, const BatchResult *batch,
@@ -309,6 +344,8 @@ void context_counter_event(ContextCounter *counter, const ThreadEvent *event) {
 }
 
 void context_counter_settle(ContextCounter *counter) {
+    for (guint i = 0; i < counter->recent->len; i++)
+        flush_use(counter, &g_array_index(counter->recent, RecentUse, i));
     for (guint i = 0; i < counter->frames->len; i++) settle_frame(counter, frame_at(counter, i));
 }
 

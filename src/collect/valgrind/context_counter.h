@@ -20,7 +20,8 @@ void context_counter_batch(ContextCounter *counter, const BatchResult *batch,
 void context_counter_event(ContextCounter *counter, const ThreadEvent *event);
 void context_counter_add_to_last(ContextCounter *counter, SimEvent event, uint64_t count);
 
-// Adds what the open calls have cost so far. Call it before `counts` are read or cleared.
+// Brings `counts` up to date, with what the open calls have cost so far. Call it before they are
+// read, copied or cleared.
 void context_counter_settle(ContextCounter *counter);
 
 // For after a gap in the batches: goes on as if in no call.

@@ -97,6 +97,7 @@ static void set_collects(DumpingThread *thread, bool collects) {
 static DumpingThread *add_thread(CostStore *store, DumpingProcess *process, DumpingThread *forker) {
     DumpingThread *thread = g_new0(DumpingThread, 1);
     *thread = (DumpingThread){{.data = thread}, store, process, .is_instrumented = true};
+    if (forker && forker->contexts) context_counter_settle(forker->contexts);
     thread->counter =
         forker ? thread_counter_copy(forker->counter) : thread_counter_new(&store->setup);
     thread->last_block = forker ? forker->last_block : NULL;
