@@ -524,6 +524,11 @@ void asm_and_mi(Assembler *code, OperandWidth width, MemoryOperand to, int64_t v
               checked_immediate(code, width, value), immediate_bytes(width));
 }
 
+void asm_or_mi(Assembler *code, OperandWidth width, MemoryOperand to, int64_t value) {
+    encode_mi(code, width, sized(OPCODE_ARITHMETIC_RM_I, width), OR, to,
+              checked_immediate(code, width, value), immediate_bytes(width));
+}
+
 void asm_or_rr(Assembler *code, OperandWidth width, Register to, Register from) {
     arithmetic_rr(code, OR, width, to, from);
 }

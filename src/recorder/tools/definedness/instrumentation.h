@@ -10,7 +10,8 @@
 // If so, the thread leaves the code cache, that is noted as a suspicion (suspicions.h), and the
 // block is translated again. Each instruction that a suspected value may reach is now *tracked*. It
 // has tests of its own, and if those find a taint, a handler applies the instruction's rule to the
-// shadow. The program's instruction always runs afterwards, unchanged.
+// shadow. A plain copy needs no handler, since padding and the ends of buffers are copied all the
+// time. The program's instruction always runs afterwards, unchanged.
 #pragma once
 
 #include "recorder/tools/definedness/state.h"

@@ -10,8 +10,9 @@
 #define UNITS(count) ((uint64_t)(count) << UNIT_SHIFT)
 
 // All shadow is one mapping above the program's stack, and the origins mirror it below the
-// program's mappings. The first and the last unit of it are only margins.
-enum { FIRST_SHADOW_UNIT = 0x58, SHADOW_UNITS = 27, ORIGINS_BELOW_UNITS = 0x25, MAPPED_UNITS = 5 };
+// program's mappings. It must end this early: with vm.mmap_rnd_bits = 32, as on Ubuntu, the kernel
+// may put the recorder at unit 0x70, and the heap's tables in the 1.7 units below.
+enum { FIRST_SHADOW_UNIT = 0x56, SHADOW_UNITS = 24, ORIGINS_BELOW_UNITS = 0x23, MAPPED_UNITS = 4 };
 
 // Addresses that agree in their low bits get in each other's way in the first-level cache: in the
 // low 28 on AMD's processors, and in the low 12 on Intel's. So a byte and its shadow must not.
@@ -24,26 +25,36 @@ static const uint64_t ALL_UNDEFINED = UINT64_MAX;
 
 // Gives the units from `first` on their shadow at `*next`. The unit before them is their margin.
 static void follow_units(uint64_t first, uint64_t count, uint64_t *next) {
-    for (uint64_t unit = first ? first - 1 : 0; unit < first + count; unit++) {
-        UNIT_TABLE->distances[unit] = UNITS((*next)++) + SKEW_BYTES - UNITS(unit);
-        UNIT_TABLE->is_followed[unit] = unit >= first;
+    const uint64_t distance = UNITS(*next) + SKEW_BYTES - UNITS(first);
+    if (first) UNIT_TABLE->distances[first - 1] = distance;
+    for (uint64_t unit = first; unit < first + count; unit++) {
+        UNIT_TABLE->distances[unit] = UNIT_TABLE->distances_to_read[unit] = distance;
+        UNIT_TABLE->is_followed[unit] = true;
     }
+    *next += count;
 }
 
+// The shadow's units are: zeros; the fixed image's; the shared one, which is also the heap's
+// margin; the heap's; another margin; and the mappings'.
 void memory_init(void) {
-    reserve_at(UNIT_TABLE_ADDRESS, MAX_PAGE_BYTES, MAPPING_RECORDER);
-    reserve_at(UNITS(FIRST_SHADOW_UNIT), UNITS(SHADOW_UNITS), MAPPING_RECORDER);
+    const uint64_t size_bytes = UNITS(SHADOW_UNITS) + LARGE_BYTES; // with room for the skew
+    reserve_at(UNIT_TABLE_ADDRESS, sizeof(UnitTable), MAPPING_RECORDER);
+    reserve_at(UNITS(FIRST_SHADOW_UNIT), size_bytes, MAPPING_RECORDER);
     if (definedness_settings.tracks_origins)
-        reserve_at(UNITS(FIRST_SHADOW_UNIT - ORIGINS_BELOW_UNITS), UNITS(SHADOW_UNITS),
-                   MAPPING_RECORDER);
-    uint64_t next = FIRST_SHADOW_UNIT + 1, shared = UNITS(next++) + SKEW_BYTES;
+        reserve_at(UNITS(FIRST_SHADOW_UNIT - ORIGINS_BELOW_UNITS), size_bytes, MAPPING_RECORDER);
     // The upper half of the table is for the kernel's addresses, which are negative.
-    for (unsigned unit = 0; unit < UNIT_COUNT; unit++)
-        UNIT_TABLE->distances[unit] = shared - UNITS((int8_t)unit);
+    for (unsigned unit = 0; unit < UNIT_COUNT; unit++) {
+        const uint64_t start = UNITS((int8_t)unit);
+        UNIT_TABLE->distances_to_read[unit] = UNITS(FIRST_SHADOW_UNIT) - start;
+        UNIT_TABLE->distances[unit] = UNITS(FIRST_SHADOW_UNIT + 2) + SKEW_BYTES - start;
+    }
+    uint64_t next = FIRST_SHADOW_UNIT + 1;
     follow_units(0, 1, &next);
+    next++;
     follow_units(HEAP_BASE >> UNIT_SHIFT, HEAP_BYTES >> UNIT_SHIFT, &next);
+    next++;
     follow_units((ARCH_WINDOW_TOP >> UNIT_SHIFT) + 1 - MAPPED_UNITS, MAPPED_UNITS, &next);
-    recorder_assert(next == FIRST_SHADOW_UNIT + SHADOW_UNITS - 1);
+    recorder_assert(next == FIRST_SHADOW_UNIT + SHADOW_UNITS);
     shared_fill_init();
 }
 

@@ -19,13 +19,16 @@ enum {
     UNIT_SHIFT = 40,
     UNIT_COUNT = 256, // the table is indexed by one byte of an address
     // It is low enough to be a displacement.
-    UNIT_TABLE_ADDRESS = QUICK_CHECK_LIMIT - 2 * MAX_PAGE_BYTES,
+    UNIT_TABLE_ADDRESS = QUICK_CHECK_LIMIT - 3 * MAX_PAGE_BYTES,
     // An address that is this close to followed memory has the same distance as that.
     UNIT_MARGIN_BYTES = 32 << 10,
 };
 
 typedef struct {
     uint64_t distances[UNIT_COUNT];
+    // For code that believes what it reads: where a unit is not followed, these lead to zeros. They
+    // have no margin.
+    uint64_t distances_to_read[UNIT_COUNT];
     bool is_followed[UNIT_COUNT];
 } UnitTable;
 
