@@ -83,6 +83,22 @@ def test_memcheck_has_the_same_verdicts_on_the_same_lines(heap, tmp_path, source
     assert {each for each in theirs if level == "-O0" or case_at(source, each[0]) not in BEYOND_MEMCHECK} == marked(source)
 
 
+@pytest.mark.slow
+def test_only_the_fields_that_the_kernel_reads_must_be_defined(heap, tmp_path):
+    program = build(tmp_path, "kernel.c", "gcc", "-O1")
+    assert uses(heap(*program, options=["--uninitialised"]), "kernel.c") == marked("kernel.c")
+
+
+@pytest.mark.slow
+@pytest.mark.needs("valgrind")
+def test_origins(heap, tmp_path):
+    result = heap(*build(tmp_path, "origins.c", "gcc", "-O1"), options=["--uninitialised", "--track-origins"])
+    lines = enumerate((PROGRAMS / "origins.c").read_text().splitlines(), 1)
+    expected = {(number, match[1]) for number, line in lines if (match := re.search(r" // (\w+)$", line))}
+    origins = [error["origin"] for error in result.json["errors"]]
+    assert {(line_in("origins.c", origin["stack"]), origin["kind"]) for origin in origins} == expected
+
+
 @pytest.mark.parametrize("extension", ["sse", "avx2", pytest.param("avx512", marks=pytest.mark.slow)])
 def test_each_rule_agrees_with_the_processor(heap, compile_program, extension):
     needed = {"sse": {"bmi2", "movbe"}, "avx2": {"avx2", "fma"}, "avx512": {"avx512bw", "avx512dq", "avx512vl"}}[extension]

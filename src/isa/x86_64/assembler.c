@@ -524,6 +524,18 @@ void asm_and_mi(Assembler *code, OperandWidth width, MemoryOperand to, int64_t v
               checked_immediate(code, width, value), immediate_bytes(width));
 }
 
+void asm_and_rr(Assembler *code, OperandWidth width, Register to, Register from) {
+    arithmetic_rr(code, AND, width, to, from);
+}
+
+void asm_or_rm(Assembler *code, OperandWidth width, Register to, MemoryOperand from) {
+    arithmetic_rm(code, OR, width, to, from);
+}
+
+void asm_xor_ri(Assembler *code, OperandWidth width, Register to, int64_t value) {
+    arithmetic_ri(code, XOR, width, to, value);
+}
+
 void asm_or_mi(Assembler *code, OperandWidth width, MemoryOperand to, int64_t value) {
     encode_mi(code, width, sized(OPCODE_ARITHMETIC_RM_I, width), OR, to,
               checked_immediate(code, width, value), immediate_bytes(width));

@@ -4,6 +4,9 @@
 #include "../cases/check.h"
 
 #include <asm/prctl.h>
+#ifdef UNDEFINED
+#include <valgrind/memcheck.h>
+#endif
 
 enum { MAX_ROUNDS = 1000, STATUS_FLAGS = 0x8d5 };
 
@@ -38,7 +41,17 @@ static Hashes run_round(uint64_t seed) {
     fill(&state, sizeof state, &seed), fill(arena, sizeof arena, &seed);
     fill(stack, sizeof stack, &seed);
     state.flags &= STATUS_FLAGS;
+#ifdef UNDEFINED // for the check of uninitialised values, which then has work at every instruction
+    VALGRIND_MAKE_MEM_UNDEFINED(&state.general[seed % 8], sizeof state - 64);
+    VALGRIND_MAKE_MEM_UNDEFINED(&arena[seed % 256], sizeof arena / 2);
+    VALGRIND_DISABLE_ERROR_REPORTING;
     sequence();
+    VALGRIND_ENABLE_ERROR_REPORTING;
+    VALGRIND_MAKE_MEM_DEFINED(&state, sizeof state), VALGRIND_MAKE_MEM_DEFINED(arena, sizeof arena);
+    VALGRIND_MAKE_MEM_DEFINED(stack, sizeof stack);
+#else
+    sequence();
+#endif
     return (Hashes){hash(&state, sizeof state),
                     hash(arena, sizeof arena) + hash(stack, sizeof stack)};
 }

@@ -10,8 +10,8 @@
 // If so, the thread leaves the code cache, that is noted as a suspicion (suspicions.h), and the
 // block is translated again. Each instruction that a suspected value may reach is now *tracked*. It
 // has tests of its own, and if those find a taint, a handler applies the instruction's rule to the
-// shadow. A plain copy needs no handler, since padding and the ends of buffers are copied all the
-// time. The program's instruction always runs afterwards, unchanged.
+// shadow. The commonest rules need no handler. The program's instruction always runs afterwards,
+// unchanged.
 #pragma once
 
 #include "recorder/tools/definedness/state.h"
@@ -23,6 +23,9 @@ void instrumentation_emit(struct Builder *builder, const struct Instruction *ins
                           const struct Instruction *end);
 void instrumentation_take_exit(Thread *thread, uint8_t reason);
 void instrumentation_before_entry(Thread *thread);
+
+// A signal's handler is entered by no call, which would have made its red zone undefined.
+void stack_begin_handler(const Thread *thread);
 
 void registers_define_all(Thread *thread);
 void registers_define_result(Thread *thread); // of a function

@@ -3,15 +3,13 @@
 #include "recorder/core/recorder.h"
 #include "recorder/linux/sys.h"
 #include "recorder/tools/definedness/instrumentation.h"
+#include "recorder/tools/definedness/kernel_reads.h"
 #include "recorder/tools/definedness/kernel_rules.h"
 #include "recorder/tools/definedness/kernel_writes.h"
 #include "recorder/tools/definedness/queued_io.h"
 #include "recorder/tools/definedness/reports.h"
-#include "recorder/tools/definedness/shadow_memory.h"
 #include "recorder/tools/heap/kernel_buffers.h"
-#include "recorder/tools/heap/marks.h"
 
-#include <limits.h>
 #include <string.h>
 
 // Most parameters are ints, whose registers may hold anything above them. So only the low half of
@@ -31,22 +29,18 @@ static void check_arguments(const Syscall *call, const KernelRule *rule) {
     }
 }
 
-// A buffer that may not be accessed has been reported as that.
 static void check_buffer(Thread *thread, const KernelRange *range) {
-    enum { MOST_BYTES = INT32_MAX }; // that one call transfers
-    char path[PATH_MAX];
-    uint64_t size_bytes = min_u64(range->size_bytes, MOST_BYTES);
-    if (range->is_written) return;
     if (range->is_path)
-        size_bytes = guest_read_string(path, range->start, sizeof path) ? strlen(path) + 1 : 0;
-    if (marks_room(range->start, size_bytes) >= size_bytes)
-        report_buffer(thread, BY_KERNEL, range->name, range->start, size_bytes);
+        kernel_reads_check_string(thread, range->name, range->start, range->size_bytes);
+    else if (!range->is_written)
+        kernel_reads_check_bytes(thread, range->name, range->start, range->size_bytes);
 }
 
 void kernel_calls_check(const Syscall *call) {
     const KernelRule *rule = kernel_rule_for(call->number);
     if (rule) check_arguments(call, rule);
     kernel_buffers_visit(call, check_buffer);
+    kernel_reads_check(call);
 }
 
 long kernel_calls_wrap(Syscall *call) {

@@ -1,5 +1,5 @@
 // What is known about each common system call: its parameters, and all the memory that it writes.
-// The buffers that it reads are in heap/kernel_buffers.h.
+// What it reads is in kernel_reads.h.
 #pragma once
 
 #include "recorder/linux/syscalls.h"

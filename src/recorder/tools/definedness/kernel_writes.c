@@ -11,6 +11,7 @@
 #include <fcntl.h>
 #include <linux/sched.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
 
@@ -115,6 +116,7 @@ static void define_control(const Syscall *call, long result) {
     case TCSETS:
     case TCSETSW:
     case TCSETSF:
+    case TIOCSWINSZ:
     case FIONBIO:
     case FIOCLEX:
         return;
@@ -123,8 +125,13 @@ static void define_control(const Syscall *call, long result) {
     }
 }
 
-static bool takes_no_pointer(int command) {
-    return command <= F_SETFL || command == F_DUPFD_CLOEXEC;
+static void define_file_control(const Syscall *call) {
+    const int command = (int)call->arguments[1];
+    const GuestAddress argument = call->arguments[2];
+    if (command == F_GETLK || command == F_OFD_GETLK)
+        memory_define(argument, sizeof(struct flock));
+    else if (command > F_SETLKW && command != F_OFD_SETLK && command != F_OFD_SETLKW)
+        kernel_writes_define_reachable(call->thread, argument, 0);
 }
 
 static void define_ids(GuestAddress arguments) {
@@ -135,23 +142,31 @@ static void define_ids(GuestAddress arguments) {
     memory_define(asked.parent_tid, sizeof(pid_t));
 }
 
-static void define_without_rule(const Syscall *call, long result) {
+static void define_without_rule(const Syscall *call) {
     const uint64_t *a = call->arguments;
-    if (call->number == SYS_ioctl) return define_control(call, result);
     if (call->number == SYS_clone3) return define_ids(a[0]);
-    if (call->number == SYS_fcntl)
-        return kernel_writes_define_reachable(call->thread, takes_no_pointer((int)a[1]) ? 0 : a[2],
-                                              0);
     // A request to read is behind an array of pointers.
     const unsigned depth = call->number == SYS_io_submit ? 3 : 1;
     for (unsigned i = 0; i < SYSCALL_ARGUMENT_COUNT; i++)
         kernel_writes_define_reachable(call->thread, a[i], depth);
 }
 
+static void define_process_control(const Syscall *call) {
+    enum { NAME_BYTES = 16 };
+    const int option = (int)call->arguments[0];
+    if (option == PR_GET_NAME)
+        memory_define(call->arguments[1], NAME_BYTES);
+    else if (option != PR_SET_NAME)
+        define_without_rule(call);
+}
+
 void kernel_writes_define(const Syscall *call, long result) {
     const uint64_t *a = call->arguments;
     const KernelRule *rule = kernel_rule_for(call->number);
-    if (!rule) return define_without_rule(call, result);
+    if (!rule) return define_without_rule(call);
+    if (call->number == SYS_ioctl) return define_control(call, result);
+    if (call->number == SYS_fcntl) return define_file_control(call);
+    if (call->number == SYS_prctl) return define_process_control(call);
     for (size_t i = 0; i < COUNT_OF(rule->writes); i++)
         define_write(call, &rule->writes[i], result);
     if (call->number == SYS_madvise && (int)a[2] == MADV_DONTNEED && !result)

@@ -35,7 +35,7 @@ typedef struct {
     uint32_t value, undefined;
 } Element;
 
-static Element element_at(const RoutineCall *call, GuestAddress address) {
+static inline Element element_at(const RoutineCall *call, GuestAddress address) {
     const uint8_t *shadow = memory_shadow(address);
     if (call->routine->element_bytes == 1)
         return (Element){*(const uint8_t *)address, shadow ? *shadow : 0};
@@ -94,14 +94,17 @@ static void check_search_back(RoutineCall *call) {
     check_elements(call, start, call->first + call->limit - start, sought, false);
 }
 
-// How many bytes at the start of two buffers are equal and defined, in whole words.
-static uint64_t equal_word_bytes(const RoutineCall *call) {
-    const ShadowWord *left = (const ShadowWord *)call->first,
-                     *right = (const ShadowWord *)call->second;
-    uint64_t words = 0;
-    while (words < call->limit / sizeof *left && left[words] == right[words]) words++;
-    return memory_defined_bytes(call->second,
-                                memory_defined_bytes(call->first, words * sizeof *left));
+// How many bytes at the start of two buffers are equal, defined, and not the end of a string.
+static uint64_t equal_bytes(const RoutineCall *call) {
+    const uint8_t *left = (const uint8_t *)call->first, *right = (const uint8_t *)call->second;
+    const bool stops_at_zero = call->routine->traits & STOPS_AT_ZERO;
+    uint64_t count = 0;
+    while (!stops_at_zero && call->limit - count >= sizeof(ShadowWord) &&
+           *(const ShadowWord *)(left + count) == *(const ShadowWord *)(right + count))
+        count += sizeof(ShadowWord);
+    while (count < call->limit && left[count] == right[count] && (left[count] || !stops_at_zero))
+        count++;
+    return memory_defined_bytes(call->second, memory_defined_bytes(call->first, count));
 }
 
 static uint32_t folded(const RoutineCall *call, uint32_t letter) {
@@ -111,7 +114,7 @@ static uint32_t folded(const RoutineCall *call, uint32_t letter) {
 static void check_comparison(RoutineCall *call) {
     const unsigned element_bytes = call->routine->element_bytes;
     const bool stops_at_zero = call->routine->traits & STOPS_AT_ZERO;
-    uint64_t index = stops_at_zero || element_bytes > 1 ? 0 : equal_word_bytes(call);
+    uint64_t index = element_bytes > 1 ? 0 : equal_bytes(call);
     for (; index < call->limit; index++) {
         const uint64_t offset = index * element_bytes;
         Element left = element_at(call, call->first + offset);
@@ -191,6 +194,11 @@ void library_calls_check_routine(Thread *thread, const StringRoutine *routine) {
     if (takes_two_pointers(routine->action) && !check_argument(thread, routine, 2, USE_IN_ADDRESS))
         return;
     if (routine->action == ROUTINE_MOVES || routine->action == ROUTINE_FILLS) return;
+    if (routine->action == ROUTINE_SEARCHES || routine->action == ROUTINE_SEARCHES_BACK) {
+        const RegisterShadow sought = registers_argument(thread, 2);
+        if ((uint8_t)sought.undefined == UINT8_MAX)
+            return report_unless_nested(thread, routine, USE_IN_BRANCH, sought.origin);
+    }
     arch_try(check_contents, &call); // after a fault, the routine has the same one
     if (call.decisive)
         report_unless_nested(thread, routine, USE_IN_BRANCH, memory_origin(call.decisive));

@@ -2,6 +2,7 @@
 
 #include "recorder/linux/sys.h"
 #include "recorder/tools/common/reserve.h"
+#include "recorder/tools/definedness/long_fill.h"
 #include "recorder/tools/definedness/shared_fill.h"
 #include "recorder/tools/heap/blocks.h"
 
@@ -80,6 +81,11 @@ static AddressRange whole_pages(ShadowRange range) {
 enum { WORD_BYTES = sizeof(ShadowWord), STRIDE_BYTES = 4 * WORD_BYTES };
 
 static void fill(uint8_t *at, const uint8_t *end, uint64_t word) {
+    if (end - at >= LONG_FILL_BYTES) {
+        const uint64_t count = (uint64_t)(end - at) / WORD_BYTES;
+        long_fill(at, word, count);
+        at += count * WORD_BYTES;
+    }
     for (; end - at >= STRIDE_BYTES; at += STRIDE_BYTES) {
         ShadowWord *words = (ShadowWord *)at;
         words[0] = words[1] = words[2] = words[3] = word;
@@ -185,6 +191,9 @@ void memory_copy(GuestAddress to, GuestAddress from, uint64_t size_bytes) {
 }
 
 uint64_t memory_defined_bytes(GuestAddress start, uint64_t size_bytes) {
+    const uint8_t *shadow = memory_shadow(start);
+    if (shadow && size_bytes <= UNIT_MARGIN_BYTES)
+        return (uint64_t)(skip_defined(shadow, shadow + size_bytes) - shadow);
     ShadowRange range = shadow_range(start, size_bytes);
     if (!range.bytes) return size_bytes;
     uint64_t count =
@@ -206,5 +215,5 @@ void memory_set_origin(GuestAddress start, uint64_t size_bytes, Origin origin) {
     ShadowRange range = shadow_range(start, size_bytes);
     if (!range.size_bytes) return;
     Origin *last = origin_place(range.bytes + range.size_bytes - 1);
-    for (Origin *each = origin_place(range.bytes); each <= last; each++) *each = origin;
+    fill((uint8_t *)origin_place(range.bytes), (uint8_t *)(last + 1), origin);
 }

@@ -5,7 +5,7 @@
 //     suspicions.c          where that code has met undefined bits
 //     library_calls.c       the allocator and the string routines, checked by what they are asked
 //     kernel_calls.c        what system calls read and write, by kernel_rules.c; with
-//                           kernel_writes.c and queued_io.c
+//                           kernel_reads.c, kernel_writes.c and queued_io.c
 //     validity_requests.c   Memcheck's client requests
 //     reports.c             takes errors to the heap checker, which sends them
 #include "recorder/tools/definedness/instrumentation.h"
@@ -50,6 +50,11 @@ static void unmapping(AddressRange range) {
     queued_io_unmapping(range);
 }
 
+static void enters_handler(Thread *thread) {
+    registers_define_all(thread);
+    stack_begin_handler(thread);
+}
+
 Tool definedness_tool = {
     .name = DEFINEDNESS_TOOL_NAME,
     .thread_state_bytes = INSTRUMENTATION_THREAD_BYTES,
@@ -61,6 +66,6 @@ Tool definedness_tool = {
     .instrument = instrumentation_emit,
     .takes_exit = instrumentation_take_exit,
     .result_given = registers_define_result,
-    .enters_handler = registers_define_all,
+    .enters_handler = enters_handler,
     .client_request = validity_requests_serve,
 };

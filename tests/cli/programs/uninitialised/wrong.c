@@ -4,6 +4,7 @@
 #include <alloca.h>
 #include <math.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdint.h>
 
 CASE(heap_int) {
@@ -206,4 +207,19 @@ CASE(after_many_good_rounds) {
     HIDE(numbers);
     for (int i = 0; i < 1000; i++)
         if (numbers[i]) act(); // branch
+}
+
+static void leaf_handler(int signal) {
+    int numbers[4];
+    HIDE(numbers);
+    if (numbers[1] == signal) sink = 1; // branch
+}
+
+CASE(in_a_handler) {
+    signal(SIGUSR1, leaf_handler);
+    raise(SIGUSR1);
+}
+
+CASE(sought_letter) {
+    if (strchr(OPAQUE(&"abc"[0]), *(char *)fresh(1))) act(); // branch
 }

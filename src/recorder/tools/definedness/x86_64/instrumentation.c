@@ -6,6 +6,7 @@
 #include "recorder/core/code_cache.h"
 #include "recorder/tools/definedness/suspicions.h"
 #include "recorder/tools/definedness/x86_64/apply.h"
+#include "recorder/tools/definedness/x86_64/inline_rules.h"
 #include "recorder/tools/definedness/x86_64/paired_branch.h"
 #include "recorder/tools/definedness/x86_64/plan.h"
 #include "recorder/tools/definedness/x86_64/shadow_code.h"
@@ -97,35 +98,18 @@ static void emit_memory_accesses(Builder *builder, const Instruction *instructio
     }
 }
 
-// How many bytes the step copies, if emit_copy() can do all that it does; or else 0. A thread may
-// be stopped after that code and run it again, so the output must be no address register.
-static unsigned plain_copy_bytes(const Step *step) {
-    const Place input = step->inputs[0], output = step->outputs[0];
-    if ((step->rule != RULE_MOVE && step->rule != RULE_COPY && step->rule != RULE_COPY_LOW) ||
-        step->input_count != 1 || step->output_count != 1 || step->mask ||
-        step->address_count > 1 || (step->writes & step->address_registers) ||
-        definedness_settings.tracks_origins)
-        return 0;
-    if (input.kind == PLACE_CONSTANT || input.shift || output.kind == PLACE_CONSTANT ||
-        (output.kind == PLACE_WORD && (output.size_bytes < DWORD || output.index == RSP)))
-        return 0;
-    return step->rule == RULE_COPY_LOW ? step->lane_bytes
-                                       : (unsigned)min_u64(input.size_bytes, output.size_bytes);
-}
-
 static void emit_tracked(Builder *builder, const Instruction *instruction,
                          PlannedInstruction *planned) {
     Step *step = &planned->step;
     if (step->rule == RULE_BRANCH) paired_branch_plan(instruction, step);
     const Register served = builder->r11_serves;
-    const unsigned copied_bytes = plain_copy_bytes(step);
     const HookStub stub = hook_stub_emit(builder, (Hook){apply_step, step}, sizeof *step);
     if (step_is_always_applied(step)) {
         asm_jmp(&builder->code, stub.entry);
-    } else if (copied_bytes) {
+    } else if (inline_rules_cover(step, planned->flags_are_live)) {
         emit_test_registers(builder, planned->suspects & step->address_registers,
                             planned->flags_are_live, stub.entry);
-        emit_copy(builder, step, copied_bytes, planned->flags_are_live);
+        inline_rules_emit(builder, step, planned->flags_are_live, stub.entry);
     } else {
         emit_test_registers(builder, planned->suspects, planned->flags_are_live, stub.entry);
         emit_memory_accesses(builder, instruction, planned, stub.entry);

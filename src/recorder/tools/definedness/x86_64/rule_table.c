@@ -143,7 +143,9 @@ static const RuleRow rows[] = {
     {"cvtsd2? cvtsd2si cvttsd2si cvtsd2usi cvttsd2usi", RULE_CONVERT, .source_bytes = 8, .is_scalar = true},
     {"cvtsi2? cvtusi2?", .rule = RULE_CONVERT},
     {"packsswb packuswb", RULE_PACK, .lane_bytes = 1, .source_bytes = 2},
-    {"packssdw packusdw", RULE_PACK, .lane_bytes = 2, .source_bytes = 4},
+    {"packssdw packusdw phaddw phaddsw phsubw phsubsw", RULE_PACK, .lane_bytes = 2, .source_bytes = 4},
+    {"phaddd phsubd haddps hsubps", RULE_PACK, .lane_bytes = 4, .source_bytes = 8},
+    {"haddpd hsubpd", RULE_PACK, .lane_bytes = 8, .source_bytes = 16},
 
     {"pcmpeq?", RULE_COMPARE_LANES, .variant = COMPARE_EQUAL},
     {"pcmpgt?", RULE_COMPARE_LANES, .variant = COMPARE_GREATER},

@@ -69,24 +69,22 @@ static const uint8_t *emit_undoing_stub(Builder *builder, const uint8_t *target)
     return stub;
 }
 
-static void put_flags_aside(Builder *builder) {
+void put_flags_aside(Builder *builder) {
     builder_borrow_into_r10(builder, RAX);
     builder_save_flags(builder);
 }
 
-static void put_flags_back(Builder *builder) {
+void put_flags_back(Builder *builder) {
     builder_restore_flags(builder);
     builder_return_borrowed(builder);
 }
 
-// Of a part of the thread's ShadowRegisters.
-static MemoryOperand registers_field(size_t offset) {
+MemoryOperand registers_field(size_t offset) {
     return memory_in_gs(
         (uint32_t)(offsetof(Thread, tool_state) + definedness_self->thread_state_offset + offset));
 }
 
-// The set is tested and changed in halves, since an immediate has 32 bits.
-static MemoryOperand tainted_half(unsigned half) {
+MemoryOperand tainted_half(unsigned half) {
     return registers_field(offsetof(ShadowRegisters, tainted) + sizeof(uint32_t) * half);
 }
 
@@ -114,7 +112,7 @@ void emit_define_registers(Builder *builder, RegisterSet registers, bool flags_a
     if (flags_are_live) put_flags_back(builder);
 }
 
-static OperandWidth widest_within(unsigned size_bytes) {
+OperandWidth widest_within(unsigned size_bytes) {
     return size_bytes >= QWORD   ? QWORD
            : size_bytes >= DWORD ? DWORD
            : size_bytes >= WORD  ? WORD
@@ -179,92 +177,13 @@ void emit_undefine_memory(Builder *builder, OperandAddress address, unsigned siz
         asm_mov_mr(code, QWORD, shadow, R10);
 }
 
-static MemoryOperand moved_by(MemoryOperand operand, unsigned offset) {
-    operand.displacement += offset;
-    return operand;
-}
-
-static MemoryOperand register_shadow(Place place) {
-    return registers_field(place.kind == PLACE_WORD
-                               ? offsetof(ShadowRegisters, words) + sizeof(uint64_t) * place.index
-                               : offsetof(ShadowRegisters, vectors) +
-                                     sizeof(Vector) * (place.index - FIRST_VECTOR_INDEX));
-}
-
-static void emit_zeros(Assembler *code, MemoryOperand shadow, unsigned from_bytes,
-                       unsigned size_bytes) {
-    for (unsigned done = from_bytes; done < size_bytes; done += QWORD)
-        asm_mov_mi(code, QWORD, moved_by(shadow, done), 0);
-}
-
-// A register that is not tainted may have anything in its shadow, which must become zeros.
-static MemoryOperand emit_register_source(Builder *builder, Place place, unsigned size_bytes,
-                                          bool flags_are_live) {
-    Assembler *code = &builder->code;
-    if (flags_are_live) put_flags_aside(builder);
-    asm_test_mi(code, DWORD, tainted_half(place.index / 32), 1U << place.index % 32);
-    uint8_t *if_tainted = asm_jcc(code, IF_NOT_ZERO, NULL);
-    emit_zeros(code, register_shadow(place), 0, size_bytes);
-    asm_set_target(code, if_tainted, code->at);
-    if (flags_are_live) put_flags_back(builder);
-    return register_shadow(place);
-}
-
-static MemoryOperand emit_memory_source(Builder *builder, OperandAddress address) {
+MemoryOperand emit_shadow_to_read(Builder *builder, OperandAddress address) {
     builder_compute_address(builder, address);
     builder_take_scratch(builder);
     emit_distance(&builder->code, R10, UNIT_TABLE->distances_to_read);
     return without_r10(builder, memory_indexed(R10, R11, 1, 0));
 }
 
-// How much of the register's shadow any instruction of this processor can read.
-static unsigned readable_bytes(Place place) {
-    enum { ZMM_UPPER_HALVES = 1 << 6 };
-    if (place.kind == PLACE_WORD) return QWORD;
-    return context_vector_mask & ZMM_UPPER_HALVES ? VECTOR_BYTES : VECTOR_BYTES / 2;
-}
-
-// After the start of the register's shadow has been written: clears the rest, and sets its taint.
-static void emit_register_taint(Builder *builder, Place place, unsigned written_bytes,
-                                bool flags_are_live) {
-    Assembler *code = &builder->code;
-    const MemoryOperand shadow = register_shadow(place), half = tainted_half(place.index / 32);
-    const uint32_t bit = 1U << place.index % 32;
-    const unsigned word_count = (written_bytes + QWORD - 1) / QWORD;
-    uint8_t *if_undefined[VECTOR_WORDS];
-    if (flags_are_live) put_flags_aside(builder);
-    for (unsigned i = 0; i < word_count; i++) {
-        asm_cmp_mi(code, QWORD, moved_by(shadow, QWORD * i), 0);
-        if_undefined[i] = asm_jcc(code, IF_NOT_EQUAL, NULL);
-    }
-    asm_and_mi(code, DWORD, half, ~bit);
-    uint8_t *when_defined = asm_jmp(code, NULL);
-    for (unsigned i = 0; i < word_count; i++) asm_set_target(code, if_undefined[i], code->at);
-    emit_zeros(code, shadow, QWORD * word_count, readable_bytes(place));
-    asm_or_mi(code, DWORD, half, bit);
-    asm_set_target(code, when_defined, code->at);
-    if (flags_are_live) put_flags_back(builder);
-}
-
-void emit_copy(Builder *builder, const Step *step, unsigned size_bytes, bool flags_are_live) {
-    Assembler *code = &builder->code;
-    const Place input = step->inputs[0], output = step->outputs[0];
-    const MemoryOperand from =
-        input.kind == PLACE_MEMORY
-            ? emit_memory_source(builder, step->addresses[input.index])
-            : emit_register_source(builder, input, size_bytes, flags_are_live);
-    const MemoryOperand to =
-        without_r10(builder, output.kind == PLACE_MEMORY
-                                 ? emit_shadow_address(builder, step->addresses[output.index])
-                                 : register_shadow(output));
-    const OperandWidth width = widest_within(size_bytes);
-    for (unsigned done = 0; done < size_bytes; done += width) {
-        if (width >= DWORD)
-            asm_mov_rm(code, width, R10, moved_by(from, done));
-        else
-            asm_movzx_rm(code, width, R10, from);
-        asm_mov_mr(code, output.kind == PLACE_MEMORY ? width : QWORD, moved_by(to, done), R10);
-    }
-    if (output.kind != PLACE_MEMORY)
-        emit_register_taint(builder, output, size_bytes, flags_are_live);
+MemoryOperand emit_shadow_to_write(Builder *builder, OperandAddress address) {
+    return without_r10(builder, emit_shadow_address(builder, address));
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "recorder/arch/x86_64/builder.h"
-#include "recorder/tools/definedness/x86_64/step.h"
+#include "recorder/tools/definedness/x86_64/shadow_registers.h"
 
 // These jump to `target`, which is a stub, if they find an undefined bit.
 void emit_test_registers(Builder *builder, RegisterSet registers, bool flags_are_live,
@@ -16,6 +16,15 @@ void emit_define_registers(Builder *builder, RegisterSet registers, bool flags_a
 void emit_define_memory(Builder *builder, OperandAddress address, unsigned size_bytes);
 void emit_undefine_memory(Builder *builder, OperandAddress address, unsigned size_bytes);
 
-// Copies so many bytes of shadow from the step's input to its output, of which at most one is in
-// memory. An output that is a register is defined above them. Origins are not copied.
-void emit_copy(Builder *builder, const Step *step, unsigned size_bytes, bool flags_are_live);
+// These give the shadow of an address, in an operand that leaves r10 free.
+MemoryOperand emit_shadow_to_read(Builder *builder, OperandAddress address);
+MemoryOperand emit_shadow_to_write(Builder *builder, OperandAddress address);
+
+// Between these two, the flags may be changed, but not rax or r10.
+void put_flags_aside(Builder *builder);
+void put_flags_back(Builder *builder);
+
+MemoryOperand registers_field(size_t offset); // of the thread's ShadowRegisters
+// The set is tested and changed in halves, since an immediate has 32 bits.
+MemoryOperand tainted_half(unsigned half);
+OperandWidth widest_within(unsigned size_bytes);

@@ -14,7 +14,13 @@ enum {
 static const Instruction *covered_end;
 
 typedef struct {
-    enum { GROWS_BY_CONSTANT, GROWS_BY_REGISTER, GROWS_TO_REGISTER, GROWS_BY_CALL } kind;
+    enum {
+        GROWS_BY_PUSH,
+        GROWS_BY_CONSTANT,
+        GROWS_BY_REGISTER,
+        GROWS_TO_REGISTER,
+        GROWS_BY_CALL
+    } kind;
     uint64_t operand;        // the bytes, or the Register
     GuestAddress created_at; // for the origin
 } Growth;
@@ -26,14 +32,16 @@ static void apply_growth(Thread *thread, const void *data) {
                                 : growth->kind == GROWS_TO_REGISTER
                                     ? sp - registers[growth->operand]
                                     : growth->operand;
-    if (size_bytes > MOST_FRAME_BYTES) return;
+    if (!size_bytes || size_bytes > MOST_FRAME_BYTES) return;
     const Origin origin = origin_of(ORIGIN_STACK, growth->created_at);
     const GuestAddress start = sp - size_bytes - RED_ZONE_BYTES;
     // A function that calls alloca has no data in the red zone.
-    memory_undefine(start, size_bytes + (growth->kind == GROWS_BY_CONSTANT ? 0 : RED_ZONE_BYTES),
+    memory_undefine(start, size_bytes + (growth->kind <= GROWS_BY_CONSTANT ? 0 : RED_ZONE_BYTES),
                     origin);
-    // The call that came here may have gone through a stub, which would be a poor origin.
-    memory_set_origin(sp - RED_ZONE_BYTES, RED_ZONE_BYTES, origin);
+    // The call that came here may have gone through a stub, which would be a poor origin. What is
+    // being pushed has its own already.
+    memory_set_origin(sp - RED_ZONE_BYTES,
+                      RED_ZONE_BYTES - (growth->kind == GROWS_BY_PUSH ? QWORD : 0), origin);
 }
 
 static void emit_handler(Builder *builder, Growth growth) {
@@ -103,7 +111,10 @@ static void emit_constant_growth(Builder *builder, const Instruction *first,
     const bool is_in_calls_zone =
         covered_end < end && is_call(covered_end) && size_bytes < RED_ZONE_BYTES;
     if (size_bytes > MOST_INLINE_BYTES || definedness_settings.tracks_origins)
-        emit_handler(builder, (Growth){GROWS_BY_CONSTANT, size_bytes, first->pc});
+        emit_handler(builder, (Growth){first->decoded.meta.category == ZYDIS_CATEGORY_PUSH
+                                           ? GROWS_BY_PUSH
+                                           : GROWS_BY_CONSTANT,
+                                       size_bytes, first->pc});
     else if (!is_in_calls_zone)
         emit_undefine_memory(builder, below_sp(RED_ZONE_BYTES + size_bytes), (unsigned)size_bytes);
 }
@@ -130,4 +141,9 @@ void stack_growth_emit(Builder *builder, const Instruction *instruction, const I
     if (instruction->decoded.mnemonic == ZYDIS_MNEMONIC_MOV &&
         comes_from_sp(first, instruction, source))
         emit_handler(builder, (Growth){GROWS_TO_REGISTER, source, instruction->pc});
+}
+
+void stack_begin_handler(const Thread *thread) {
+    memory_undefine(thread->context.registers[RSP] - RED_ZONE_BYTES, RED_ZONE_BYTES,
+                    origin_of(ORIGIN_STACK, thread->context.pc));
 }

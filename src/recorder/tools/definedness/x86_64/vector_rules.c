@@ -67,17 +67,21 @@ static void resize_lanes(Application *app, Vector *result) {
     }
 }
 
-// Each 16 bytes of the output take those of a, and then those of b.
+// Each 16 bytes of the output take those of a, and then those of b. A lane is mixed from two of its
+// size.
 static void pack_lanes(Application *app, Vector *result) {
     const Step *step = app->step;
     const unsigned half = 16U / step->source_bytes;
     Vector inputs[2];
     for (unsigned i = 0; i < COUNT_OF(inputs); i++)
         read_vector_undefined(app, step->inputs[i], &inputs[i]);
-    for (unsigned lane = 0; lane < lane_count(step); lane++)
+    for (unsigned lane = 0; lane < lane_count(step); lane++) {
+        const Vector *input = &inputs[lane / half % 2];
+        const unsigned first = 2 * (lane / (2 * half) * half + lane % half);
         set_whole_lane(step, result, lane,
-                       lane_of(&inputs[lane / half % 2], lane / (2 * half) * half + lane % half,
-                               step->source_bytes));
+                       lane_of(input, first, step->lane_bytes) |
+                           lane_of(input, first + 1, step->lane_bytes));
+    }
 }
 
 static void combine_bits(Application *app, Vector *result) {
