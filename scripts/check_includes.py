@@ -38,6 +38,7 @@ BUILT_ON["collect/types"] = BUILT_ON["collect/requests"] = ["attribution"]
 BUILT_ON["collect/intervals"] = ["attribution", "regions"]
 BUILT_ON["recorder/tools/definedness"] = ["heap"]
 BUILT_ON["collect/cachelines"] = ["attribution", "objects"]
+BUILT_ON["recorder/tools/allocations"] = ["heap"]
 
 # What the recorder may include besides itself. It all needs no library.
 RECORDER_MAY_INCLUDE = re.compile(r"trace/.*|isa/\w+/(assembler|registers)\.h|base/debug_topics\.h")

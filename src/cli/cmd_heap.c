@@ -1,5 +1,6 @@
 #include "base/error.h"
 #include "cli/command.h"
+#include "cli/heap_profile.h"
 #include "cli/message.h"
 #include "format/output.h"
 #include "format/suppressions.h"
@@ -16,7 +17,8 @@ static gboolean uninitialised, track_origins;
 static gboolean leaks_only, json, no_inherit;
 static char **suppression_paths;
 static char *shown_classes, *output_path;
-static int frame_count = HEAP_DEFAULT_FRAMES, peak_holders = 3, fault_status = 1;
+enum { NOT_GIVEN = G_MININT };
+static int frame_count = NOT_GIVEN, peak_holders = 3, fault_status = 1;
 
 static const GOptionEntry options[] = {
     {"leaks-only", 0, 0, G_OPTION_ARG_NONE, &leaks_only,
@@ -33,7 +35,7 @@ static const GOptionEntry options[] = {
     {"peak-holders", 0, 0, G_OPTION_ARG_INT, &peak_holders,
      "List the N stacks that held most at the peak (default 3)", "N"},
     {"num-callers", 0, 0, G_OPTION_ARG_INT, &frame_count,
-     "Keep N frames of each call stack (default 12)", "N"},
+     "Keep N frames of each call stack (default 12, and 256 with --profile)", "N"},
     {"error-exitcode", 0, 0, G_OPTION_ARG_INT, &fault_status,
      "Exit with N on an error or a definite leak (default 1); 0 keeps the program's status", "N"},
     {"no-inherit", 0, 0, G_OPTION_ARG_NONE, &no_inherit, "Report on the first process only", NULL},
@@ -48,7 +50,7 @@ static bool read_options(char **words, HeapView *view, GError **error) {
     if (!words[0])
         return error_set(error, ERROR_BAD_INPUT,
                          "heap needs a program to run, such as: misscope heap -- ls");
-    if (frame_count < 2 || frame_count > HEAP_MAX_FRAMES)
+    if (frame_count != NOT_GIVEN && (frame_count < 2 || frame_count > HEAP_MAX_FRAMES))
         return error_set(error, ERROR_BAD_INPUT, "--num-callers is %d; give a number from 2 to %d",
                          frame_count, HEAP_MAX_FRAMES);
     if (leaks_only && (uninitialised || track_origins))
@@ -88,9 +90,24 @@ static int conclude(const HeapFindings *findings, GError **error) {
                                                                          : findings->exit_status;
 }
 
+static int profile(char **words, GError **error) {
+    if (leaks_only || suppression_paths || shown_classes) {
+        error_set(error, ERROR_BAD_INPUT,
+                  "--profile checks nothing, so it takes no option about errors or leaks; run heap "
+                  "again without --profile for those");
+        return ERROR_BAD_INPUT;
+    }
+    return heap_profile_run(
+        &(HeapProfileRequest){words, output_path, MAX(frame_count, 0), no_inherit, json}, error);
+}
+
 static int run(char **words, GError **error) {
     HeapView view;
-    if (!read_options(words, &view, error)) return ERROR_BAD_INPUT;
+    bool wants_profile;
+    if (!read_options(words, &view, error) || !heap_profile_is_wanted(&wants_profile, error))
+        return ERROR_BAD_INPUT;
+    if (wants_profile) return profile(words, error);
+    if (frame_count == NOT_GIVEN) frame_count = HEAP_DEFAULT_FRAMES;
     g_autoptr(GPtrArray) suppressions = suppressions_new();
     for (char **path = suppression_paths; path && *path; path++)
         if (!suppressions_read(suppressions, *path, error)) return ERROR_BAD_INPUT;
@@ -115,9 +132,9 @@ static int run(char **words, GError **error) {
 const Command cmd_heap = {
     .name = "heap",
     .arguments = "[--] PROGRAM [ARGUMENT...]",
-    .summary = "Find a program's leaks and its misuse of the heap",
+    .summary = "Find a program's leaks and its misuse of the heap, or where it allocates",
     .rank = 40,
     .runs_program = true,
-    .options = (const GOptionEntry *const[]){options, NULL},
+    .options = (const GOptionEntry *const[]){options, heap_profile_options, NULL},
     .run = run,
 };

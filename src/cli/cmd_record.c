@@ -1,21 +1,14 @@
-#include "base/atomic_file.h"
 #include "base/error.h"
-#include "base/json.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/message.h"
+#include "cli/profile_output.h"
 #include "cli/run_options.h"
 #include "cli/sample_options.h"
 #include "cli/target_options.h"
 #include "cli/window_options.h"
-#include "format/output.h"
-#include "profile/builder.h"
 #include "profile/file_write.h"
 #include "symbols/runtimes.h"
-#include "view/json/profile.h"
-
-#include <stdio.h>
-#include <string.h>
 
 static char *output_path, *call_graph;
 static gboolean with_paths, with_data, with_jit, no_source, json;
@@ -35,42 +28,6 @@ static const GOptionEntry options[] = {
     {"json", 0, 0, G_OPTION_ARG_NONE, &json, "Print the summary as one JSON object", NULL},
     {0},
 };
-
-static bool is_discarded(const char *path) {
-    g_autofree char *target = atomic_file_target(path);
-    return strcmp(target, "/dev/null") == 0;
-}
-
-// The file that is there moves aside, and so replaces another.
-static bool check_output(const char *path, char **words, GError **error) {
-    if (is_discarded(path)) return true;
-    OutputPlan plan = {FILE_PROFILE, .command = words};
-    g_autofree char *target = atomic_file_target(path);
-    g_autofree char *previous = g_strconcat(target, PROFILE_PREVIOUS_SUFFIX, NULL);
-    return output_check(path, &plan, error) &&
-           (!g_file_test(path, G_FILE_TEST_EXISTS) || output_check(previous, &plan, error));
-}
-
-static void print_json(const Profile *profile, const char *path, int exit_status) {
-    json_t *events = json_object();
-    for (uint32_t id = 0; id < profile->events.count; id++) {
-        const ProfileEvent *event = profile_event(profile, id);
-        json_t *facts = json_pack("{so ss}", "value", json_count(event->total), "source",
-                                  origin_name(event->origin));
-        if (strcmp(profile->count_source, "hardware") == 0)
-            json_object_set_new(facts, "samples", json_count(event->samples));
-        if (event->high)
-            json_object_set_new(facts, "interval", json_count_pair(event->low, event->high));
-        json_object_set_new(events, event->name, facts);
-    }
-    json_t *document = json_pack(
-        "{si so si so sb so}", "schema", 1, "profile", json_text(path), "exit_status", exit_status,
-        "cpu_model", json_text(profile->cpu_model), "call_paths", with_paths, "events", events);
-    profile_json_add_remarks(document, profile);
-    g_autoptr(GString) text = g_string_new("");
-    json_append_document(text, document, 0);
-    fputs(text->str, stderr);
-}
 
 static void print_summary(const Measurement *measurement, const char *path) {
     run_options_print_messages(measurement);
@@ -129,25 +86,18 @@ static bool read_options(char **words, RunRequest *request, GError **error) {
            check_jit(&request->plan.target, error);
 }
 
-// The program may have put a file of its own at the path, so that is checked again.
-static bool save(Profile *profile, const char *path, GError **error) {
-    if (is_discarded(path)) return true;
-    profile->omits_sources = no_source;
-    if (!no_source) profile_keep_source_files(profile);
-    return check_output(path, NULL, error) && profile_write(profile, path, error);
-}
-
 static int run(char **words, GError **error) {
     const char *path = output_path ? output_path : PROFILE_DEFAULT_PATH;
     g_auto(RunRequest) request = {0};
-    if (!read_options(words, &request, error) || !check_output(path, words, error))
+    if (!read_options(words, &request, error) || !profile_output_check(path, words, error))
         return ERROR_BAD_INPUT;
     g_autoptr(Measurement) measurement = measure(&request.plan, error);
-    if (!measurement || !save(measurement->profile, path, error)) return ERROR_FAILED;
+    if (!measurement || !profile_output_save(measurement->profile, path, no_source, error))
+        return ERROR_FAILED;
     if (!json)
         print_summary(measurement, path);
     else if (!measurement->is_snapshot) // a script expects one object
-        print_json(measurement->profile, path, measurement->exit_status);
+        profile_output_print_json(measurement->profile, path, with_paths, measurement->exit_status);
     return measurement->exit_status;
 }
 

@@ -13,6 +13,7 @@ extern const Collector objects_collector;
 extern const Collector types_collector;
 extern const Collector requests_collector;
 extern const Collector intervals_collector;
+extern const Collector allocations_collector;
 extern const Collector heap_collector;
 extern const Collector definedness_collector;
 extern const Collector valgrind_collector;
@@ -31,6 +32,7 @@ const Collector *const all_collectors[] = {
     &region_parts_collector,     // regions as benchmarks of their own
     &google_benchmark_collector, // each benchmark of that harness, per iteration
     &intervals_collector,        // stat -I; it follows all that narrow the counts
+    &allocations_collector,      // profiles of the heap
     &heap_collector,             // leaks and misuse of the heap
     &definedness_collector,      // uses of uninitialised values
     &valgrind_collector,         // Cachegrind's and Callgrind's dumps

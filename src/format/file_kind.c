@@ -51,6 +51,10 @@ FileKind file_kind_of(const char *path) {
     if (size <= 0) return FILE_UNKNOWN;
     if (strcmp(head, "SQLite format 3") == 0) return database_kind(head);
     if (perf_file_matches(head, (size_t)size)) return FILE_PERF_DATA;
+    // Massif's file starts as Cachegrind's does.
+    if (g_regex_match_simple("\\A(desc: .*\ncmd: .*\ntime_unit: |\\{\"dhatFileVersion\")", head,
+                             G_REGEX_RAW, 0))
+        return FILE_HEAP_PROFILE;
     if (callgrind_matches(head, (size_t)size)) return FILE_CALLGRIND;
     for (size_t i = 0; i < G_N_ELEMENTS(signatures); i++)
         if (g_regex_match_simple(signatures[i].pattern, head, G_REGEX_RAW, 0))
@@ -66,6 +70,7 @@ const char *file_kind_name(FileKind kind) {
         [FILE_PAGE] = "a web page",
         [FILE_PROFILE] = "a profile",
         [FILE_CALLGRIND] = "a Callgrind or Cachegrind profile",
+        [FILE_HEAP_PROFILE] = "a Massif or DHAT profile",
         [FILE_CPU_MODEL] = "a CPU model",
         [FILE_HISTORY] = "a history",
         [FILE_DATABASE] = "a database",

@@ -11,7 +11,8 @@ typedef enum {
     FILE_RESULTS, // text or JSON that a command of misscope printed
     FILE_PAGE,
     FILE_PROFILE,
-    FILE_CALLGRIND, // or Cachegrind
+    FILE_CALLGRIND,    // or Cachegrind
+    FILE_HEAP_PROFILE, // Massif's or DHAT's
     FILE_CPU_MODEL,
 
     // No output is of these kinds.

@@ -31,7 +31,7 @@ typedef struct {
     bool keeps_output;        // else its standard output goes to /dev/null
     bool may_leave_processes; // without being incomplete, since nobody judges its cost
     bool writes_shared_files; // so no other such job runs beside it, on any machine
-    char **events;            // one name each, as for -e, and none twice; or NULL
+    char **events;            // one name each, as for -e or in job_heap.h, and none twice; or NULL
 
     // For JOB_NATIVE.
     uint32_t runs;   // 0 means 1. The first that fails is the last

@@ -8,6 +8,7 @@
 #include "jobs/private_mount.h"
 #include "jobs/write_trace.h"
 #include "measure/measure.h"
+#include "jobs/job_heap.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -190,15 +191,30 @@ static bool do_runs(const Job *job, const char *job_folder, RunGroup *group, Job
            check_disk_space(job, job_folder, disk_space_bytes_written() - written_before, error);
 }
 
+// The streams' files keep what the simulated run wrote.
+static bool count_heap(const Job *job, RunGroup *group, JobResult *result, GError **error) {
+    run_group_begin_run(group);
+    const bool has_run = redirect(STDOUT_FILENO, "/dev/null", error) &&
+                         redirect(STDERR_FILENO, "/dev/null", error) && job_heap_count(job, result, error);
+    run_group_end_run(group);
+    return has_run;
+}
+
 bool job_run(const char *job_folder, RunGroup *group, GError **error) {
     g_autoptr(StoredJob) stored = job_read(job_folder, error);
     if (!stored) return false;
     const Job *job = &stored->job;
-    g_autoptr(JobResult) result = job_result_new(g_strv_length(job->events));
+    const size_t first_count = job_simulated_event_count(job);
+    g_autofree char **first_events = g_memdup2(job->events, (first_count + 1) * sizeof(char *));
+    first_events[first_count] = NULL;
+    Job without_heap = *job;
+    without_heap.events = first_events;
+    g_autoptr(JobResult) result = job_result_new(first_count);
     g_autoptr(GError) failure = NULL;
     char **own_environment = environ;
     environ = job->environment;
-    do_runs(job, job_folder, group, result, &failure);
+    if (do_runs(&without_heap, job_folder, group, result, &failure) && job->events[first_count])
+        count_heap(job, group, result, &failure);
     environ = own_environment;
     return job_result_write(result, failure, job_folder, error);
 }

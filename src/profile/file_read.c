@@ -251,8 +251,8 @@ static bool load_table(Profile *profile, int table, const uint32_t *events, uint
 static bool has_table(const FileStore *file, int table) {
     const SchemaTable *first = schema_tables; // of the same part, which has all or none
     while (first->part != schema_tables[table].part) first++;
-    return !(first->part &
-             (PROFILE_CACHELINES | PROFILE_TYPES | PROFILE_TRIALS | PROFILE_LIMITS)) ||
+    return !(first->part & (PROFILE_CACHELINES | PROFILE_TYPES | PROFILE_TRIALS | PROFILE_LIMITS |
+                            PROFILE_HEAP)) ||
            sqlite3_table_column_metadata(file->database, NULL, first->name, NULL, NULL, NULL, NULL,
                                          NULL, NULL) == SQLITE_OK;
 }

@@ -32,6 +32,8 @@ static const struct {
     TABLE(compilers, ProfileCompiler, function),
     TABLE(cachelines, ProfileCacheline, size_bytes),
     TABLE(line_uses, ProfileLineUse, data),
+    TABLE(heap_samples, ProfileHeapSample, time),
+    TABLE(heap_holdings, ProfileHeapHolding, instruction),
     TABLE(paths, ProfilePath, instruction),
     TABLE(calls, ProfileCall, instruction),
     TABLE(totals, ProfileTotal, function),
@@ -57,6 +59,8 @@ static void add_unknown_rows(Profile *profile) {
     profile_table_append(&profile->compilers, &(ProfileCompiler){.producer = none});
     profile_table_append(&profile->cachelines, &(ProfileCacheline){0});
     profile_table_append(&profile->line_uses, &(ProfileLineUse){0});
+    profile_table_append(&profile->heap_samples, &(ProfileHeapSample){0});
+    profile_table_append(&profile->heap_holdings, &(ProfileHeapHolding){0});
     profile_table_append(&profile->paths, &(ProfilePath){0});
     profile_table_append(&profile->calls, &(ProfileCall){0});
     profile_table_append(&profile->totals, &(ProfileTotal){0});

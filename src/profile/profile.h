@@ -233,6 +233,19 @@ typedef struct {
     LineCosts costs;
 } ProfileLineUse;
 
+// The heap of a profile's largest process at one moment. The rows come by time.
+typedef struct {
+    uint64_t time; // in instructions of all its threads
+    uint64_t bytes;
+    uint64_t highest_bytes; // since the sample before
+} ProfileHeapSample;
+
+// What the blocks of one instruction held at such a moment. Small ones are left out.
+typedef struct {
+    uint32_t sample, instruction;
+    uint64_t bytes;
+} ProfileHeapHolding;
+
 // Path 0 is the root, and a parent has a lower id than its children.
 typedef struct {
     uint32_t parent, thread, function;
@@ -271,7 +284,8 @@ typedef enum {
     PROFILE_TYPES = 1 << 9,      // with their fields, and the typed accesses
     PROFILE_TRIALS = 1 << 10,
     PROFILE_LIMITS = 1 << 11, // with the compilers
-    PROFILE_EVERYTHING = (1 << 12) - 1,
+    PROFILE_HEAP = 1 << 12,   // its samples and their holdings
+    PROFILE_EVERYTHING = (1 << 13) - 1,
 } ProfileParts;
 
 // The cache behind shown_names.h, with the names of the first `function_count` functions.
@@ -317,6 +331,7 @@ struct Profile {
     ProfileTable cachelines, line_uses;
     ProfileTable types, fields, typed_accesses, trials;
     ProfileTable limits, compilers;
+    ProfileTable heap_samples, heap_holdings;
 
     GArray *requests; // ProfileRequest (requests.h); NULL if none were sampled
 
@@ -361,6 +376,8 @@ PROFILE_ROW(ProfileLimit, limit, limits)
 PROFILE_ROW(ProfileCompiler, compiler, compilers)
 PROFILE_ROW(ProfileCacheline, cacheline, cachelines)
 PROFILE_ROW(ProfileLineUse, line_use, line_uses)
+PROFILE_ROW(ProfileHeapSample, heap_sample, heap_samples)
+PROFILE_ROW(ProfileHeapHolding, heap_holding, heap_holdings)
 PROFILE_ROW(ProfilePath, path, paths)
 PROFILE_ROW(ProfileCall, call, calls)
 PROFILE_ROW(ProfileTotal, total, totals)

@@ -3,6 +3,7 @@
 #include "analysis/changes/change.h"
 
 #include <math.h>
+#include <string.h>
 
 // When code merely moves, the number of instructions still changes by up to this share, since
 // padding and the loader's work change.
@@ -242,6 +243,14 @@ ChangeExplanation explain_change(const BenchmarkOutcome *old, const BenchmarkOut
                    : did_same_work             ? REASON_LAYOUT
                                                : REASON_COST;
     return found;
+}
+
+ChangeExplanation explain_heap_change(const BenchmarkOutcome *old, const BenchmarkOutcome *new, const Metric *metric) {
+    size_t column = new->first_heap_column;
+    for (const Metric *other = benchmark_metric(new->benchmark, 0); strcmp(other->name, metric->name) != 0; other++)
+        column += metric_is_of_heap(other);
+    return (ChangeExplanation){.functions = function_counts_changes(old->functions, new->functions, column),
+                               .reason = REASON_HEAP};
 }
 
 void change_explanation_clear(ChangeExplanation *explanation) {

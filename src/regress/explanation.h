@@ -12,6 +12,7 @@ typedef enum {
     REASON_WORK,   // the number of instructions accounts for half of the change or more
     REASON_LAYOUT, // the same code ran the same number of instructions
     REASON_COST,   // the code changed, and its instructions cost more or less
+    REASON_HEAP,   // the metric is one of the heap
 } ChangeReason;
 
 enum { MAX_TIME_PARTS = 6, MAX_PART_FUNCTIONS = 3 };
@@ -47,6 +48,8 @@ typedef struct {
 // Both outcomes must have functions, and the event must differ between them.
 ChangeExplanation explain_change(const BenchmarkOutcome *old, const BenchmarkOutcome *new,
                                  SimEvent event, const CpuModel *model);
+// The same for a metric of the heap, which is only divided among functions.
+ChangeExplanation explain_heap_change(const BenchmarkOutcome *old, const BenchmarkOutcome *new, const Metric *metric);
 void change_explanation_clear(ChangeExplanation *explanation);
 
 // Whether `part` goes the same way as the change `whole`, and is at least half as large.

@@ -4,6 +4,7 @@
 #include "base/suggest.h"
 #include "collect/pmu/event_parser.h"
 #include "measure/event_request.h"
+#include "profile/heap_events.h"
 
 #include <string.h>
 
@@ -19,13 +20,14 @@ static const Metric native_metrics[] = {
 };
 
 static bool refuse_metric(const char *typed, GError **error) {
-    const char *names[SIM_EVENT_COUNT + G_N_ELEMENTS(native_metrics) + 1] = {0};
-    for (size_t i = 0; i + 1 < G_N_ELEMENTS(names); i++)
-        names[i] =
-            i < SIM_EVENT_COUNT ? sim_events[i].name : native_metrics[i - SIM_EVENT_COUNT].name;
+    const char *names[SIM_EVENT_COUNT + G_N_ELEMENTS(native_metrics) + HEAP_EVENT_COUNT + 1] = {0};
+    const char **next = names;
+    for (size_t i = 0; i < SIM_EVENT_COUNT; i++) *next++ = sim_events[i].name;
+    for (size_t i = 0; i < G_N_ELEMENTS(native_metrics); i++) *next++ = native_metrics[i].name;
+    for (size_t i = 0; i < HEAP_EVENT_COUNT; i++) *next++ = heap_events[i].name;
     g_autofree char *hint = suggest_names(typed, names);
     return error_set(error, ERROR_BAD_INPUT, "unknown metric '%s'%s", typed,
-                     *hint ? hint : "; use wall-time, peak-memory or an event of 'misscope list'");
+                     *hint ? hint : "; use wall-time, peak-memory, allocations or an event of 'misscope list'");
 }
 
 static bool parse_counter(const char *typed, GStringChunk *texts, Metric *metric, GError **error) {
@@ -46,6 +48,11 @@ static bool parse_metric(const char *typed, MetricSource source, GStringChunk *t
     for (size_t i = 0; i < G_N_ELEMENTS(native_metrics); i++) {
         *metric = native_metrics[i];
         if (strcmp(plain, metric->name) == 0) return true;
+    }
+    if (heap_event_named(plain) != HEAP_EVENT_COUNT) {
+        const HeapEventInfo *info = &heap_events[heap_event_named(plain)];
+        *metric = (Metric){METRIC_SIMULATED, info->name, info->name, info->unit, SIM_NONE, ROLE_LISTED};
+        return true;
     }
     *metric = (Metric){METRIC_SIMULATED, SIMULATED_FAULTS, "page-faults", "",
                        SIM_PAGE_FAULTS,  ROLE_LISTED};

@@ -135,13 +135,13 @@ void result_store_free(ResultStore *store) {
 // Counts that no model affects stay in one series when the model changes.
 static const char *revision_for(const ResultLabels *labels, const Metric *metric) {
     bool is_affected =
-        metric->kind == METRIC_SIMULATED && model_affects(labels->rules, metric->simulated);
+        metric->simulated != SIM_NONE && model_affects(labels->rules, metric->simulated);
     return is_affected ? labels->model_revision : "";
 }
 
 static Origin usual_origin(const Metric *metric) {
     return metric->kind != METRIC_SIMULATED           ? ORIGIN_MEASURED
-           : sim_event_is_estimate(metric->simulated) ? ORIGIN_ESTIMATED
+           : !metric_is_of_heap(metric) && sim_event_is_estimate(metric->simulated) ? ORIGIN_ESTIMATED
                                                       : ORIGIN_SIMULATED;
 }
 

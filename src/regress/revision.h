@@ -17,6 +17,7 @@ typedef struct {
     // NULL and zeros unless it was simulated by function.
     GHashTable *functions;            // see function_counts.h
     uint8_t columns[SIM_EVENT_COUNT]; // where their counts have each event
+    uint8_t first_heap_column; // those of the benchmark's metrics of the heap follow each other
     double totals[SIM_EVENT_COUNT];
     GVariant *lines; // if by line too: see line_counts.h and benchmark_line_column()
 

@@ -155,21 +155,31 @@ static bool has_peak_memory(const Benchmark *benchmark) {
     return false;
 }
 
-// To explain a change takes every event that the model has.
+static bool has_simulated_event(const Benchmark *benchmark) {
+    for (guint i = 0; i < benchmark->metrics->len; i++)
+        if (benchmark_metric(benchmark, i)->simulated != SIM_NONE) return true;
+    return false;
+}
+
+// To explain a change takes every event that the model has. Those of the heap come last, and never
+// alone, since the check of the clock needs a simulation.
 static GStrv events_for(const MeasuringRound *round, const RunnerSlot *slot) {
     g_autoptr(GStrvBuilder) names = g_strv_builder_new();
     const Benchmark *benchmark = benchmark_at(round, slot);
-    if (slot->stage == STAGE_SIMULATE && round->request->by_function) {
-        for (SimEvent event = 0; event < SIM_EVENT_COUNT; event++)
-            if (!sim_event_unavailable(round->runner->options.model, event))
-                g_strv_builder_add(names, sim_events[event].name);
-        return g_strv_builder_end(names);
-    }
-    for (guint i = 0; i < benchmark->metrics->len; i++) {
+    const bool simulates = slot->stage == STAGE_SIMULATE, needs_all = simulates && round->request->by_function;
+    for (SimEvent event = 0; needs_all && event < SIM_EVENT_COUNT; event++)
+        if (!sim_event_unavailable(round->runner->options.model, event))
+            g_strv_builder_add(names, sim_events[event].name);
+    for (guint i = 0; !needs_all && i < benchmark->metrics->len; i++) {
         const Metric *metric = benchmark_metric(benchmark, i);
-        if (metric->event && stage_gives(slot->stage, metric))
+        if (metric->event && stage_gives(slot->stage, metric) && !metric_is_of_heap(metric))
             g_strv_builder_add(names, metric->event);
     }
+    if (simulates && !needs_all && !has_simulated_event(benchmark))
+        g_strv_builder_add(names, sim_events[SIM_INSTRUCTIONS].name);
+    for (guint i = 0; simulates && i < benchmark->metrics->len; i++)
+        if (metric_is_of_heap(benchmark_metric(benchmark, i)))
+            g_strv_builder_add(names, benchmark_metric(benchmark, i)->event);
     return g_strv_builder_end(names);
 }
 
@@ -228,7 +238,7 @@ static bool start_run(MeasuringRound *round, RunnerSlot *slot, SlotStage stage, 
         .by_function = round->request->by_function,
         .line_events = line_events,
         .only_in = (char **)benchmark->only_in,
-        .wants_parts = stage == STAGE_SIMULATE && benchmark->has_parts,
+        .wants_parts = stage == STAGE_SIMULATE && benchmark->has_parts && has_simulated_event(benchmark),
         .sample_percent = benchmark->sample_percent,
         .checks_clock = checks_clock(benchmark, slot),
     };
@@ -368,6 +378,7 @@ static void take_functions(const MeasuringRound *round, BenchmarkOutcome *outcom
         outcome->totals[event] = g_array_index(job->events[column].values, double, 0);
         outcome->columns[event] = column++;
     }
+    outcome->first_heap_column = column;
 }
 
 // Adds to the terms of the simulated results what only the run can tell.

@@ -285,7 +285,7 @@ static bool check_only_in(const Benchmark *benchmark, GError **error) {
                          "give it 'sample = no'",
                          benchmark->name);
     for (guint i = 0; benchmark->only_in && i < benchmark->metrics->len; i++)
-        if (benchmark_metric(benchmark, i)->kind != METRIC_SIMULATED)
+        if (benchmark_metric(benchmark, i)->simulated == SIM_NONE)
             return error_set(error, ERROR_BAD_INPUT,
                              "only-in needs simulated metrics, but '%s' has %s; give that a "
                              "benchmark of its own",

@@ -36,7 +36,7 @@ static char *simulated_events(const Suite *suite) {
         const Benchmark *benchmark = suite_benchmark(suite, b);
         for (guint m = 0; m < benchmark->metrics->len; m++) {
             const Metric *metric = benchmark_metric(benchmark, m);
-            if (metric->kind == METRIC_SIMULATED && metric->role != ROLE_TIME)
+            if (metric->simulated != SIM_NONE && metric->role != ROLE_TIME)
                 g_string_append_printf(list, "%s%s", list->len ? "," : "", metric->event);
         }
     }

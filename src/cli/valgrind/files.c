@@ -85,6 +85,10 @@ static bool open_log(ValgrindFiles *files, ValgrindLog *log, const LogDestinatio
     return strcmp(one, other) != 0 || (log->shared = output_open(one, &plan, error));
 }
 
+static FileKind output_kind(const ValgrindOptions *options) {
+    return valgrind_profiles_heap(options) ? FILE_HEAP_PROFILE : FILE_CALLGRIND;
+}
+
 static char *out_path(const ValgrindFiles *files, const ProgramInfo *process, GError **error) {
     const ValgrindOptions *options = files->options;
     return options->out_file
@@ -106,7 +110,8 @@ ValgrindFiles *files_new(const ValgrindOptions *options, GError **error) {
     const bool has_output = !valgrind_reports_errors(options);
     g_autoptr(Output) trial =
         has_output
-            ? output_open(path, &(OutputPlan){FILE_CALLGRIND, .command = options->argv}, error)
+            ? output_open(
+                  path, &(OutputPlan){output_kind(files->options), .command = options->argv}, error)
             : NULL;
     if ((has_output && !trial) || !open_log(files, &files->log, &options->log, error) ||
         (options->writes_xml && !open_log(files, &files->xml, &options->xml, error)))
@@ -156,7 +161,8 @@ void files_write(ValgrindFiles *files, const ProgramInfo *process, const char *s
                  const GString *text) {
     g_autofree char *base = out_path(files, process, NULL);
     g_autofree char *name = g_strconcat(base, suffix, NULL);
-    replace(files, process, name, FILE_CALLGRIND, text ? text : &(GString){.str = ""}, !text);
+    replace(files, process, name, output_kind(files->options), text ? text : &(GString){.str = ""},
+            !text);
 }
 
 static char *command_text(char *const *words) {
@@ -177,6 +183,7 @@ void files_describe_start(GString *lines, const ValgrindOptions *options,
     g_string_append_printf(lines, "misscope " MISSCOPE_VERSION ", standing in for %s. %s\n",
                            valgrind_tool_names[options->tool],
                            options->tool == VALGRIND_NULGRIND   ? "Memory is not checked."
+ : valgrind_profiles_heap(options) ? "Sizes and counts are measured."
                            : options->tool != VALGRIND_MEMCHECK ? "All counts are simulated."
                            : options->skips_definedness
                                ? "It checks the heap and the program's own pools,\nand not "

@@ -1,6 +1,7 @@
 // misscope-valgrind: takes the place of Valgrind's command in harnesses that were written for that.
 #include "base/error.h"
 #include "cli/message.h"
+#include "cli/valgrind/heap_profilers.h"
 #include "cli/valgrind/memcheck.h"
 #include "cli/valgrind/profilers.h"
 
@@ -53,7 +54,9 @@ static bool run(char **words, ProcessEnding *ending, GError **error) {
     if (!prepare_environment(options, error)) return false;
     g_autoptr(ValgrindFiles) files = files_new(options, error);
     return files &&
-           (valgrind_reports_errors(options) ? memcheck_run : profiler_run)(files, ending, error) &&
+           (valgrind_reports_errors(options)  ? memcheck_run
+            : valgrind_profiles_heap(options) ? heap_profiler_run
+                                              : profiler_run)(files, ending, error) &&
            files_check(files, error);
 }
 

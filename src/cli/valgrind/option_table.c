@@ -9,6 +9,8 @@ const ValgrindOptionGroup valgrind_option_groups[] = {
     {FOR_CALLGRIND, "callgrind"},
     {FOR_REPORTERS, "memcheck and none"},
     {FOR_MEMCHECK, "memcheck"},
+    {FOR_MASSIF, "massif"},
+    {FOR_DHAT, "dhat"},
     {0},
 };
 
@@ -108,6 +110,22 @@ const ValgrindOption valgrind_option_table[] = {
     {"--show-below-main", "no|yes", FOR_ALL, TAKES_YES_NO, AT(memcheck.stacks.shows_below_main), "Show the frames that lead up to main"},
     {"--read-inline-info", "yes|no", FOR_ALL, TAKES_OPPOSITE, AT(memcheck.stacks.skips_inlined), "Show inlined calls in stacks; files of costs have their lines either way"},
     {"--demangle", "yes|no", FOR_REPORTERS, TAKES_OPPOSITE, AT(memcheck.stacks.keeps_mangled), "Show names as in the source"},
+
+    {"--massif-out-file", "FILE", FOR_MASSIF, TAKES_TEXT, AT(out_file), "Default massif.out.%p"},
+    {"--time-unit", "i|ms|B", FOR_MASSIF, TAKES_CHOICE, AT(massif.time_unit), "Instructions, milliseconds, or bytes allocated and freed"},
+    {"--pages-as-heap", "no|yes", FOR_MASSIF, TAKES_YES_NO, AT(massif.pages_as_heap), "Count mapped pages in place of blocks"},
+    {"--depth", "N", FOR_MASSIF, TAKES_NUMBER, AT(massif.depth), "Keep N frames of each stack (default 30)"},
+    {"--alloc-fn", "NAME", FOR_MASSIF, TAKES_ONE_MORE, AT(massif.alloc_functions), "Charge this function's blocks to its callers"},
+    {"--ignore-fn", "NAME", FOR_MASSIF, TAKES_ONE_MORE, AT(massif.ignored_functions), "Leave out the blocks that this function allocates"},
+    {"--threshold", "PERCENT", FOR_MASSIF, TAKES_TEXT, AT(massif.threshold), "Merge the entries that hold less (default 1)"},
+    {"--peak-inaccuracy", "PERCENT", FOR_MASSIF, TAKES_TEXT, AT(massif.peak_inaccuracy), "A new peak must be this much above the last (default 1)"},
+    {"--detailed-freq", "N", FOR_MASSIF, TAKES_NUMBER, AT(massif.detailed_every), "Every Nth snapshot has a tree (default 10)"},
+    {"--max-snapshots", "N", FOR_MASSIF, TAKES_NUMBER, AT(massif.max_snapshots), "Keep from half to all of N snapshots (default 100)"},
+    {"--heap-admin", "BYTES", FOR_MASSIF, TAKES_NUMBER, AT(massif.admin_bytes), "What the allocator is taken to add to each block (default 8)"},
+    {"--alignment", "BYTES", FOR_MASSIF, TAKES_NUMBER, AT(checks.alignment), "What it is taken to round sizes up to (default 16)"},
+
+    {"--dhat-out-file", "FILE", FOR_DHAT, TAKES_TEXT, AT(out_file), "Default dhat.out.%p"},
+    {"--mode", "heap|copy|ad-hoc", FOR_DHAT, TAKES_CHOICE, AT(dhat_mode), "Count blocks, copied bytes, or DHAT_AD_HOC_EVENT"},
     {0},
 };
 
@@ -131,6 +149,7 @@ const char *const valgrind_idle_options[] = {
     // What misscope does anyway.
     "--demangle=yes", "--xml=no", "--track-fds=no", "--modify-fds=no", "--xtree-memory=none",
     "--xtree-leak=no", "--keep-stacktraces=alloc-and-free", "--merge-recursive-frames=0",
+    "--heap=yes", "--stacks=no",
     "--kernel-variant=none", "--vgdb-stop-at=none", "--allow-mismatched-debuginfo=no",
     "--collect-bus=no", "--skip-direct-rec=yes", "--simulate-wb=no", "--simulate-hwpref=no",
     "--cacheuse=no", "--vex-guest-chase=no", "--cycle-estimation=no",
@@ -143,6 +162,7 @@ const char *const valgrind_refused_options[][2] = {
     {"--xtree-memory", "use 'misscope heap --profile' for where memory is allocated"},
     {"--keep-stacktraces", "it always keeps both stacks of a block; leave the option out"},
     {"--track-fds", "use --tool=none or --tool=memcheck"},
+    {"--stacks", "it does not follow the size of stacks; leave the option out, or use Valgrind for this run"},
     {"--xml", "only memcheck writes XML"},
     {"--cycle-estimation", "that is an option of CodSpeed's own Valgrind; turn it off in the runner, or use 'misscope stat' for estimated cycles"},
     {NULL},

@@ -7,9 +7,11 @@ enum {
     FOR_CACHEGRIND = 1 << VALGRIND_CACHEGRIND,
     FOR_CALLGRIND = 1 << VALGRIND_CALLGRIND,
     FOR_MEMCHECK = 1 << VALGRIND_MEMCHECK,
+    FOR_MASSIF = 1 << VALGRIND_MASSIF,
+    FOR_DHAT = 1 << VALGRIND_DHAT,
     FOR_PROFILERS = FOR_CACHEGRIND | FOR_CALLGRIND,
     FOR_REPORTERS = FOR_MEMCHECK | 1 << VALGRIND_NULGRIND,
-    FOR_ALL = FOR_PROFILERS | FOR_REPORTERS,
+    FOR_ALL = FOR_PROFILERS | FOR_REPORTERS | FOR_MASSIF | FOR_DHAT,
 };
 
 typedef enum {
@@ -49,7 +51,7 @@ typedef struct {
     const char *title;
 } ValgrindOptionGroup;
 
-#define VALGRIND_TOOL_CHOICES "memcheck|cachegrind|callgrind|none"
+#define VALGRIND_TOOL_CHOICES "memcheck|cachegrind|callgrind|massif|dhat|none"
 #define VALGRIND_ARGUMENTS "[--tool=" VALGRIND_TOOL_CHOICES "] [OPTION...] PROGRAM [ARGUMENT...]"
 #define VALGRIND_SUMMARY                                                                           \
     "Run misscope with Valgrind's options, files and log\n\n"                                      \

@@ -19,6 +19,8 @@ const char *const valgrind_tool_names[] = {
     [VALGRIND_NO_TOOL] = "",
     [VALGRIND_CACHEGRIND] = "cachegrind",
     [VALGRIND_CALLGRIND] = "callgrind",
+    [VALGRIND_MASSIF] = "massif",
+    [VALGRIND_DHAT] = "dhat",
     [VALGRIND_NULGRIND] = "none",
     [VALGRIND_MEMCHECK] = "memcheck",
     NULL,
@@ -219,6 +221,14 @@ ValgrindOptions *valgrind_options_parse(char **words, GError **error) {
         .memcheck = {{LEAK_CHECK_SUMMARY, USUAL_LEAKS},
                      USUAL_LEAKS,
                      .stacks.path_cuts = g_ptr_array_new()},
+        .massif = {.admin_bytes = 8,
+                   .depth = 30,
+                   .detailed_every = 10,
+                   .max_snapshots = 100,
+                   .threshold = "1",
+                   .peak_inaccuracy = "1",
+                   .alloc_functions = g_ptr_array_new(),
+                   .ignored_functions = g_ptr_array_new()},
         .frame_count = HEAP_DEFAULT_FRAMES,
         .suppression_paths = g_ptr_array_new(),
         .words = g_ptr_array_new_with_free_func(g_free),
@@ -241,6 +251,8 @@ void valgrind_options_free(ValgrindOptions *options) {
     g_ptr_array_unref(options->triggers.zero_before);
     g_ptr_array_unref(options->contexts.skipped_functions);
     g_ptr_array_unref(options->contexts.skipped_files);
+    g_ptr_array_unref(options->massif.alloc_functions);
+    g_ptr_array_unref(options->massif.ignored_functions);
     g_ptr_array_unref(options->suppression_paths);
     g_ptr_array_unref(options->memcheck.stacks.path_cuts);
     g_ptr_array_unref(options->words);

@@ -18,6 +18,14 @@ typedef enum { INSTRUMENTED, NOT_INSTRUMENTED, INSTRUMENTATION_INHERITED } Instr
 enum { HINT_NO_STACK_CACHE = 1 << 0 }; // the other hints are about Valgrind itself
 
 typedef struct {
+    unsigned admin_bytes, depth, detailed_every, max_snapshots;
+    unsigned time_unit; // HeapTimeUnit
+    bool pages_as_heap;
+    const char *threshold, *peak_inaccuracy; // as typed
+    GPtrArray *alloc_functions, *ignored_functions;
+} MassifOptions;
+
+typedef struct {
     ValgrindTool tool;
     char **argv; // within the words that were parsed; NULL after --help or --version
     bool quiet, verbose, help, version, stamps_time;
@@ -49,6 +57,9 @@ typedef struct {
     const char *xml_comment;
     GPtrArray *suppression_paths;
 
+    MassifOptions massif;
+    unsigned dhat_mode; // an index of the choices of --mode
+
     GPtrArray *words; // owns the text above
 } ValgrindOptions;
 
@@ -57,6 +68,10 @@ extern const char *const valgrind_tool_names[];
 // Whether the tool runs on the heap checker, and so has a log of errors and no file of costs.
 static inline bool valgrind_reports_errors(const ValgrindOptions *options) {
     return options->tool == VALGRIND_MEMCHECK || options->tool == VALGRIND_NULGRIND;
+}
+
+static inline bool valgrind_profiles_heap(const ValgrindOptions *options) {
+    return options->tool == VALGRIND_MASSIF || options->tool == VALGRIND_DHAT;
 }
 
 // Takes ~/.valgrindrc, VALGRIND_OPTS, ./.valgrindrc and `words`, in that order.

@@ -38,8 +38,9 @@ typedef struct {
     PatternDetail patterns;
     IntervalWatcher intervals;
 
-    const struct HeapCheck *heap;        // or NULL
-    const struct ValgrindMode *valgrind; // or NULL
+    const struct HeapCheck *heap;              // or NULL
+    const struct ValgrindMode *valgrind;       // or NULL
+    const struct AllocationsPlan *allocations; // or NULL
 
     // Collectors set these in `start`, for those after them and for whoever asked for the run.
     struct Attribution *attribution;

@@ -8,11 +8,13 @@
 
 #include "analysis/users_code.h"
 #include "model/event.h"
+#include "profile/heap_events.h"
 #include "profile/shown_names.h"
 #include "view/html/flame_frames.h"
 #include "view/html/report_cachelines.h"
 #include "view/html/report_calls.h"
 #include "view/html/report_findings.h"
+#include "view/html/report_heap.h"
 #include "view/html/report_inlined.h"
 #include "view/html/report_listings.h"
 #include "view/html/report_rows.h"
@@ -71,6 +73,10 @@ static json_t *events_json(const Profile *profile) {
                       page_text(origin_name(event->origin)), "total", page_count(event->total),
                       "samples", page_count(event->samples));
         describe_simulated(object, profile, event->name);
+        const HeapEvent of_heap = heap_event_named(event->name);
+        if (profile_is_of_heap(profile) && of_heap != HEAP_EVENT_COUNT)
+            json_object_set_new(object, "description",
+                                json_string(heap_events[of_heap].description));
         json_array_append_new(array, object);
     }
     return array;
@@ -136,6 +142,7 @@ static bool add_parts(ReportData *report, GError **error) {
         return false;
     report->charged_locations = charged_locations(report->profile);
     g_autoptr(GArray) inlined = report_add_inlined(report);
+    report_add_heap(report);
     g_autoptr(Rows) functions = rows_new(report->profile, &report->all, KEY_SYMBOL, error);
     if (!functions || !report_add_rows(report, functions, error) || !add_flames(report, error) ||
         !report_add_findings(report, error) || !report_add_cachelines(report, error) ||

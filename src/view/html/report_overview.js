@@ -1,4 +1,5 @@
-// The whole run: the flame graph, and the costs over time. In the view, `overview` chooses which.
+// The whole run: the flame graph, and the costs or the heap over time.
+// In the view, `overview` chooses which.
 
 // A frame's hue tells its object. The program's own gets the first.
 const OBJECT_HUES = [24, 205, 150, 48, 182, 345, 95, 232];
@@ -20,7 +21,7 @@ class ReportFlame extends FlameGraph {
   }
 
   open() {
-    return super.open({overview: null});
+    return super.open({overview: hasPageData("heap") ? "flame" : null});
   }
 
   showPart(view, part) {
@@ -109,30 +110,38 @@ class Overview {
         title: "Over time",
         panel: element("div.panel.scroll", {id: "timeline"}),
       });
+    if (hasPageData("heap"))
+      tabs.unshift({
+        id: "heap",
+        title: "Heap over time",
+        panel: element("div.panel.scroll", {id: "heap"}),
+      });
+    const overTime = tabs.find(({id}) => id !== "flame");
     const pane = byId("overview-pane");
     pane.firstElementChild.append(this.flame.tools);
     pane.append(...tabs.map(({panel}) => panel));
     this.tabs = new Tabs(byId("overview-tabs"), "overview", tabs);
     this.isNewEvent = changeDetector();
     this.shortcuts = this.flame.shortcuts;
-    if (tabs[1])
+    if (overTime)
       this.shortcuts.push([
         "t",
         "Costs over time",
-        {t: () => goToPane(pane, {overview: "timeline"})},
+        {t: () => goToPane(pane, {overview: overTime.id})},
       ]);
   }
 
   async load(view, event) {
     const tab = this.tabs.find(view.overview) ?? this.tabs.tabs[0];
-    return {tab, part: await pageData(tab.id === "flame" ? `flame-${event.id}` : "timeline")};
+    return {tab, part: await pageData(tab.id === "flame" ? `flame-${event.id}` : tab.id)};
   }
 
   show(view, {tab, part}) {
     this.tabs.show(tab);
     this.flame.tools.hidden = tab.id !== "flame";
     if (tab.id === "flame") this.flame.showPart(view, part);
-    else this.showTimeline(view, part, tab.panel);
+    else if (tab.id === "timeline") this.showTimeline(view, part, tab.panel);
+    else if (!tab.panel.firstChild) fill(tab.panel, [new HeapChart(this.report, part).node()]);
   }
 
   showTimeline(view, part, panel) {

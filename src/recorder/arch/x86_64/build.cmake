@@ -8,6 +8,7 @@ file(GLOB definedness_sources CONFIGURE_DEPENDS src/recorder/tools/definedness/*
   src/recorder/tools/definedness/x86_64/*.c)
 set_source_files_properties(src/recorder/tools/heap/x86_64/exact_check.c
   src/recorder/arch/x86_64/saved_vectors.c ${definedness_sources}
+  src/recorder/tools/allocations/x86_64/rare_accesses.c
   src/recorder/arch/x86_64/store_check.c PROPERTIES
   COMPILE_OPTIONS "-mgeneral-regs-only;-fno-builtin")
 

@@ -39,3 +39,6 @@ StackCursor unwind_start(const Context *context, GuestAddress address);
 bool unwind_leave_frame(StackCursor *cursor, FrameIdentity *left);
 // Whether the frame is that of the code to which a signal's handler returns.
 bool unwind_is_in_signal_return(const StackCursor *cursor);
+
+// Whether the function keeps a frame pointer at this instruction, as its unwind tables say.
+bool unwind_has_frame_pointer(GuestAddress address);

@@ -13,6 +13,8 @@ typedef enum {
     VALGRIND_NO_TOOL,
     VALGRIND_CACHEGRIND,
     VALGRIND_CALLGRIND,
+    VALGRIND_MASSIF, // these two run as Memcheck does too, with the tool that profiles the heap
+    VALGRIND_DHAT,
     VALGRIND_NULGRIND, // runs as Memcheck does, with its checks of memory off
     VALGRIND_MEMCHECK
 } ValgrindTool;

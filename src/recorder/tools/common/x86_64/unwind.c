@@ -139,6 +139,11 @@ bool unwind_is_in_signal_return(const StackCursor *cursor) {
     return rule_at(cursor->address).kind == RULE_SIGNAL;
 }
 
+bool unwind_has_frame_pointer(GuestAddress address) {
+    const RuleKind kind = rule_at(address).kind;
+    return kind == RULE_FROM_RBP || kind == RULE_REALIGNED;
+}
+
 enum { MAX_SEARCHED_STACK_BYTES = 64 << 20 };
 
 typedef struct {
