@@ -7,6 +7,7 @@ from suite import WORKLOADS, Workload, main_suite
 
 MEMCHECK = Tool("Memcheck", ("valgrind", "-q", "--undef-value-errors=no", "--leak-check=full"))
 WHOLE_MEMCHECK = Tool("Memcheck", ("valgrind", "-q"))
+MASSIF = Tool("Massif", ("valgrind", "-q", "--tool=massif", "--massif-out-file=massif.out"))
 BLOCK_COUNTS = (1_000_000, 10_000_000)
 
 
@@ -25,6 +26,11 @@ def uninitialised(bench: Bench, workloads: list[Workload]) -> None:
 
 def leaks_only(bench: Bench) -> None:
     slower_than(bench, bench.chosen(main_suite(bench.folder)), heap(bench, "--leaks-only"), NATIVE, 3)
+
+
+def heap_profile(bench: Bench) -> None:
+    tool = bench.misscope("heap", "--profile", "-o", "heap.prof")
+    faster_than(bench, bench.chosen(main_suite(bench.folder)), tool, MASSIF, 3)
 
 
 def many_blocks(bench: Bench) -> None:
@@ -46,5 +52,6 @@ ROWS = [
     Row("heap", "heap against Memcheck", against_memcheck),
     *on_both_suites("uninitialised", "heap --uninitialised against Memcheck with its defaults", uninitialised),
     Row("leaks-only", "heap --leaks-only against a native run", leaks_only),
+    Row("heap-profile", "heap --profile against Massif", heap_profile),
     Row("many-blocks", "heap with up to 10 million live blocks", many_blocks),
 ]

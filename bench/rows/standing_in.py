@@ -17,7 +17,22 @@ def as_callgrind(bench: Bench, workloads: list[Workload]) -> None:
     compare(bench, workloads, valgrind("callgrind"), 5)
 
 
+def heap_profiler(name: str) -> Tool:
+    tool = name.lower()
+    return Tool(name, ("valgrind", "-q", f"--tool={tool}", f"--{tool}-out-file={tool}.out", "--trace-children=yes"))
+
+
+def as_massif(bench: Bench, workloads: list[Workload]) -> None:
+    compare(bench, workloads, heap_profiler("Massif"), 3)
+
+
+def as_dhat(bench: Bench, workloads: list[Workload]) -> None:
+    compare(bench, workloads, heap_profiler("DHAT"), 3)
+
+
 ROWS = [
     *on_both_suites("as-cachegrind", "misscope-valgrind --tool=cachegrind", as_cachegrind),
     *on_both_suites("as-callgrind", "misscope-valgrind --tool=callgrind", as_callgrind),
+    *on_both_suites("as-massif", "misscope-valgrind --tool=massif", as_massif),
+    *on_both_suites("as-dhat", "misscope-valgrind --tool=dhat", as_dhat),
 ]

@@ -4,11 +4,11 @@
 #include "jobs/clock_check.h"
 #include "jobs/disk_space.h"
 #include "jobs/job_files.h"
+#include "jobs/job_heap.h"
 #include "jobs/job_parts.h"
 #include "jobs/private_mount.h"
 #include "jobs/write_trace.h"
 #include "measure/measure.h"
-#include "jobs/job_heap.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -195,7 +195,8 @@ static bool do_runs(const Job *job, const char *job_folder, RunGroup *group, Job
 static bool count_heap(const Job *job, RunGroup *group, JobResult *result, GError **error) {
     run_group_begin_run(group);
     const bool has_run = redirect(STDOUT_FILENO, "/dev/null", error) &&
-                         redirect(STDERR_FILENO, "/dev/null", error) && job_heap_count(job, result, error);
+                         redirect(STDERR_FILENO, "/dev/null", error) &&
+                         job_heap_count(job, result, error);
     run_group_end_run(group);
     return has_run;
 }

@@ -49,11 +49,12 @@ static void let_time_decide(MetricChange *changes, guint count) {
 static void explain(MetricChange *change, const CpuModel *model) {
     const BenchmarkOutcome *old = change->old_outcome, *new = change->new_outcome;
     SimEvent event = change->metric->simulated;
-    if (change->metric->kind != METRIC_SIMULATED || !old->functions || !new->functions || change_obstacle(change) ||
-        change->old->value == change->new->value)
+    if (change->metric->kind != METRIC_SIMULATED || !old->functions || !new->functions ||
+        change_obstacle(change) || change->old->value == change->new->value)
         return;
-    change->explanation = metric_is_of_heap(change->metric) ? explain_heap_change(old, new, change->metric)
-                                                            : explain_change(old, new, event, model);
+    change->explanation = metric_is_of_heap(change->metric)
+                              ? explain_heap_change(old, new, change->metric)
+                              : explain_change(old, new, event, model);
 }
 
 static void change_clear(MetricChange *change) {

@@ -245,11 +245,14 @@ ChangeExplanation explain_change(const BenchmarkOutcome *old, const BenchmarkOut
     return found;
 }
 
-ChangeExplanation explain_heap_change(const BenchmarkOutcome *old, const BenchmarkOutcome *new, const Metric *metric) {
+ChangeExplanation explain_heap_change(const BenchmarkOutcome *old, const BenchmarkOutcome *new,
+                                      const Metric *metric) {
     size_t column = new->first_heap_column;
-    for (const Metric *other = benchmark_metric(new->benchmark, 0); strcmp(other->name, metric->name) != 0; other++)
+    for (const Metric *other = benchmark_metric(new->benchmark, 0);
+         strcmp(other->name, metric->name) != 0; other++)
         column += metric_is_of_heap(other);
-    return (ChangeExplanation){.functions = function_counts_changes(old->functions, new->functions, column),
+    return (ChangeExplanation){.functions =
+                                   function_counts_changes(old->functions, new->functions, column),
                                .reason = REASON_HEAP};
 }
 

@@ -49,7 +49,8 @@ typedef struct {
 ChangeExplanation explain_change(const BenchmarkOutcome *old, const BenchmarkOutcome *new,
                                  SimEvent event, const CpuModel *model);
 // The same for a metric of the heap, which is only divided among functions.
-ChangeExplanation explain_heap_change(const BenchmarkOutcome *old, const BenchmarkOutcome *new, const Metric *metric);
+ChangeExplanation explain_heap_change(const BenchmarkOutcome *old, const BenchmarkOutcome *new,
+                                      const Metric *metric);
 void change_explanation_clear(ChangeExplanation *explanation);
 
 // Whether `part` goes the same way as the change `whole`, and is at least half as large.

@@ -26,8 +26,9 @@ static bool refuse_metric(const char *typed, GError **error) {
     for (size_t i = 0; i < G_N_ELEMENTS(native_metrics); i++) *next++ = native_metrics[i].name;
     for (size_t i = 0; i < HEAP_EVENT_COUNT; i++) *next++ = heap_events[i].name;
     g_autofree char *hint = suggest_names(typed, names);
-    return error_set(error, ERROR_BAD_INPUT, "unknown metric '%s'%s", typed,
-                     *hint ? hint : "; use wall-time, peak-memory, allocations or an event of 'misscope list'");
+    return error_set(
+        error, ERROR_BAD_INPUT, "unknown metric '%s'%s", typed,
+        *hint ? hint : "; use wall-time, peak-memory, allocations or an event of 'misscope list'");
 }
 
 static bool parse_counter(const char *typed, GStringChunk *texts, Metric *metric, GError **error) {
@@ -51,7 +52,8 @@ static bool parse_metric(const char *typed, MetricSource source, GStringChunk *t
     }
     if (heap_event_named(plain) != HEAP_EVENT_COUNT) {
         const HeapEventInfo *info = &heap_events[heap_event_named(plain)];
-        *metric = (Metric){METRIC_SIMULATED, info->name, info->name, info->unit, SIM_NONE, ROLE_LISTED};
+        *metric =
+            (Metric){METRIC_SIMULATED, info->name, info->name, info->unit, SIM_NONE, ROLE_LISTED};
         return true;
     }
     *metric = (Metric){METRIC_SIMULATED, SIMULATED_FAULTS, "page-faults", "",

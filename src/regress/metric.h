@@ -29,8 +29,8 @@ GArray *metrics_parse(const char *list, MetricSource source, GStringChunk *texts
 // Those of a benchmark that lists none. The last one is its time.
 GArray *metrics_default(MetricSource source, GStringChunk *texts, GError **error);
 
-// Whether it is one of profile/heap_events.h. Those are counted under the simulator's clock, so they
-// repeat as simulated events do, but only for a whole run.
+// Whether it is one of profile/heap_events.h. Those are counted under the simulator's clock, so
+// they repeat as simulated events do, but only for a whole run.
 static inline bool metric_is_of_heap(const Metric *metric) {
     return metric->kind == METRIC_SIMULATED && metric->simulated == SIM_NONE;
 }

@@ -140,9 +140,10 @@ static const char *revision_for(const ResultLabels *labels, const Metric *metric
 }
 
 static Origin usual_origin(const Metric *metric) {
-    return metric->kind != METRIC_SIMULATED           ? ORIGIN_MEASURED
-           : !metric_is_of_heap(metric) && sim_event_is_estimate(metric->simulated) ? ORIGIN_ESTIMATED
-                                                      : ORIGIN_SIMULATED;
+    return metric->kind != METRIC_SIMULATED ? ORIGIN_MEASURED
+           : !metric_is_of_heap(metric) && sim_event_is_estimate(metric->simulated)
+               ? ORIGIN_ESTIMATED
+               : ORIGIN_SIMULATED;
 }
 
 static void label(const ResultStore *store, const Revision *revision, BenchmarkOutcome *outcome) {

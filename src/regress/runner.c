@@ -166,7 +166,8 @@ static bool has_simulated_event(const Benchmark *benchmark) {
 static GStrv events_for(const MeasuringRound *round, const RunnerSlot *slot) {
     g_autoptr(GStrvBuilder) names = g_strv_builder_new();
     const Benchmark *benchmark = benchmark_at(round, slot);
-    const bool simulates = slot->stage == STAGE_SIMULATE, needs_all = simulates && round->request->by_function;
+    const bool simulates = slot->stage == STAGE_SIMULATE,
+               needs_all = simulates && round->request->by_function;
     for (SimEvent event = 0; needs_all && event < SIM_EVENT_COUNT; event++)
         if (!sim_event_unavailable(round->runner->options.model, event))
             g_strv_builder_add(names, sim_events[event].name);
@@ -238,7 +239,8 @@ static bool start_run(MeasuringRound *round, RunnerSlot *slot, SlotStage stage, 
         .by_function = round->request->by_function,
         .line_events = line_events,
         .only_in = (char **)benchmark->only_in,
-        .wants_parts = stage == STAGE_SIMULATE && benchmark->has_parts && has_simulated_event(benchmark),
+        .wants_parts =
+            stage == STAGE_SIMULATE && benchmark->has_parts && has_simulated_event(benchmark),
         .sample_percent = benchmark->sample_percent,
         .checks_clock = checks_clock(benchmark, slot),
     };

@@ -83,12 +83,14 @@ static inline const Metric *benchmark_metric(const Benchmark *benchmark, guint i
     return &g_array_index(benchmark->metrics, Metric, index);
 }
 
-// The first of its metrics that is a native run's time or count, or counts allocations; or NULL. These
-// mean nothing for a program that fits its work to the clock.
+// The first of its metrics that is a native run's time or count, or counts allocations; or NULL.
+// These mean nothing for a program that fits its work to the clock.
 static inline const Metric *benchmark_timed_metric(const Benchmark *benchmark) {
     for (guint i = 0; i < benchmark->metrics->len; i++) {
         const Metric *metric = benchmark_metric(benchmark, i);
-        if (metric->kind == METRIC_WALL_TIME || metric->kind == METRIC_COUNTER || metric_is_of_heap(metric)) return metric;
+        if (metric->kind == METRIC_WALL_TIME || metric->kind == METRIC_COUNTER ||
+            metric_is_of_heap(metric))
+            return metric;
     }
     return NULL;
 }

@@ -61,7 +61,8 @@ static const Benchmark *add_part(const Suite *suite, const Benchmark *whole, con
     part->chosen_parts = NULL;
     part->metrics = g_array_new(false, false, sizeof(Metric));
     for (guint i = 0; i < whole->metrics->len; i++)
-        if (benchmark_metric(whole, i)->kind == kind && !metric_is_of_heap(benchmark_metric(whole, i)))
+        if (benchmark_metric(whole, i)->kind == kind &&
+            !metric_is_of_heap(benchmark_metric(whole, i)))
             g_array_append_vals(part->metrics, benchmark_metric(whole, i), 1);
     g_hash_table_insert(suite->parts, (void *)part->name, part);
     return part;

@@ -166,7 +166,7 @@ def test_a_fatal_signal_is_passed_on_after_the_files(stand_in, actor):
 @pytest.mark.parametrize(
     "options, message",
     [
-        ("--tool=massif", "--tool=massif"),
+        ("--tool=helgrind", "--tool=helgrind"),
         ("--tool=callgrind --collect-bus=yes", "does not have --collect-bus=yes"),
         ("--tool=callgrind --cacheuse=yes", "does not have --cacheuse=yes"),
         ("--tool=callgrind --instr-at-start=no", "did you mean '--instr-atstart'"),

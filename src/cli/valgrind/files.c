@@ -183,7 +183,7 @@ void files_describe_start(GString *lines, const ValgrindOptions *options,
     g_string_append_printf(lines, "misscope " MISSCOPE_VERSION ", standing in for %s. %s\n",
                            valgrind_tool_names[options->tool],
                            options->tool == VALGRIND_NULGRIND   ? "Memory is not checked."
- : valgrind_profiles_heap(options) ? "Sizes and counts are measured."
+                           : valgrind_profiles_heap(options)    ? "Sizes and counts are measured."
                            : options->tool != VALGRIND_MEMCHECK ? "All counts are simulated."
                            : options->skips_definedness
                                ? "It checks the heap and the program's own pools,\nand not "

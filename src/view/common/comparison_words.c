@@ -79,7 +79,8 @@ char *change_reason_text(const MetricChange *change) {
     const ChangeExplanation *explanation = &change->explanation;
     if (explanation->reason == REASON_UNKNOWN) return NULL;
     if (explanation->reason == REASON_HEAP)
-        return g_strdup("These functions allocate differently; 'misscope heap --profile' gives the lines.");
+        return g_strdup(
+            "These functions allocate differently; 'misscope heap --profile' gives the lines.");
     if (explanation->reason == REASON_WORK)
         return g_strdup_printf("%s work: %s instructions.",
                                change->new->value > change->old->value ? "More" : "Less",

@@ -60,9 +60,12 @@ static json_t *line_json(ComparisonPage *page, const LineChange *line) {
 
 static json_t *function_json(ComparisonPage *page, const MetricChange *change,
                              const FunctionChange *function) {
-    g_autoptr(GArray) lines = metric_is_of_heap(change->metric) ? g_array_new(false, false, sizeof(LineChange)) : line_counts_changes(
-        change->old_outcome->lines, change->new_outcome->lines, function->symbol,
-        benchmark_line_column(change->benchmark, change->metric));
+    g_autoptr(GArray) lines =
+        metric_is_of_heap(change->metric)
+            ? g_array_new(false, false, sizeof(LineChange))
+            : line_counts_changes(change->old_outcome->lines, change->new_outcome->lines,
+                                  function->symbol,
+                                  benchmark_line_column(change->benchmark, change->metric));
     double least = least_shown_change(lines);
     json_t *shown = json_array();
     for (guint i = 0; i < lines->len; i++)

@@ -100,8 +100,10 @@ static json_t *parts_json(const MetricChange *change) {
 }
 
 static json_t *change_json(const MetricChange *change) {
-    static const char *const reasons[] = {
-        [REASON_WORK] = "work", [REASON_LAYOUT] = "layout", [REASON_COST] = "cost", [REASON_HEAP] = "heap"};
+    static const char *const reasons[] = {[REASON_WORK] = "work",
+                                          [REASON_LAYOUT] = "layout",
+                                          [REASON_COST] = "cost",
+                                          [REASON_HEAP] = "heap"};
     const BenchmarkOutcome *obstacle = change_obstacle(change);
     const ChangeExplanation *explanation = &change->explanation;
     Ratio ratio = obstacle ? (Ratio){NAN, NAN, NAN} : change->ratio;

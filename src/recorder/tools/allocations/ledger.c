@@ -116,12 +116,15 @@ static void after_change(uint64_t total_before) {
     if (snapshots_are_due(heap.changed_at)) take_snapshot(heap.changed_at, false);
 }
 
-// What Valgrind's allocator adds to a new block. It adds some more where it does not split a free
-// block, which is not modelled.
+// What Valgrind's allocator adds to a new block. A huge one gets pages of its own, with headers in
+// them. The allocator adds a little more where it does not split a free block, which is not modelled.
 static uint64_t extra_bytes_for(uint64_t size_bytes) {
+    enum { HUGE_BYTES = 4 << 20, HEADER_BYTES = 64 };
     if (!allocation_settings.alignment_bytes) return 0;
-    return allocation_settings.admin_bytes +
-           round_up(size_bytes, allocation_settings.alignment_bytes) - size_bytes;
+    uint64_t room = round_up(size_bytes, allocation_settings.alignment_bytes);
+    if (room + HEADER_BYTES > HUGE_BYTES)
+        room = round_up(room + HEADER_BYTES, arch_page_bytes()) - HEADER_BYTES;
+    return allocation_settings.admin_bytes + room - size_bytes;
 }
 
 void ledger_allocate(Thread *thread, Block *block) {

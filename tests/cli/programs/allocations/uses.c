@@ -1,5 +1,5 @@
-// Uses blocks in the ways that DHAT counts. Each case has blocks of its own, so a site stands for one.
-// Compile it with -O0 -fno-builtin.
+// Uses blocks in the ways that DHAT counts. Each case has blocks of its own, so a site stands for
+// one. Compile it with -O0 -fno-builtin.
 #define _GNU_SOURCE
 #include <fcntl.h>
 #include <immintrin.h>
@@ -74,15 +74,26 @@ CASE(modifies, __asm__ volatile("incl (%0)" ::"r"(a) : "memory"))
 CASE(atomics, __sync_fetch_and_add((int *)a, 1); __sync_lock_test_and_set((long *)a + 1, 1);
      __sync_val_compare_and_swap((int *)b, 1, 2))
 CASE(repeats, char *to = a, *from = b; long count = 5;
-     __asm__ volatile("rep movsl" : "+D"(to), "+S"(from), "+c"(count)::"memory"))
-CASE(scans, char *at = a; long count = -1;
-     __asm__ volatile("repne scasb" : "+D"(at), "+c"(count) : "a"(0) : "memory", "cc"))
-CASE(kept_registers, __asm__ volatile("mov %0, %%r10; mov $3, %%r11d; addw $1, (%%r10,%%r11,2)" ::"r"(a)
-                                      : "r10", "r11", "memory", "cc"))
-CASE(kernel, int file = open(strcpy(b, "/dev/zero"), O_RDWR); sink = read(file, a, 50) + write(file, a, 9))
+     __asm__ volatile("rep movsl"
+                      : "+D"(to), "+S"(from), "+c"(count)::"memory"))
+CASE(scans, char *at = a; long count = -1; __asm__ volatile("repne scasb"
+                                                            : "+D"(at), "+c"(count)
+                                                            : "a"(0)
+                                                            : "memory", "cc"))
+CASE(kept_registers,
+     __asm__ volatile("mov %0, %%r10; mov $3, %%r11d; addw $1, (%%r10,%%r11,2)" ::"r"(a)
+                      : "r10", "r11", "memory", "cc"))
+CASE(kernel, int file = open(strcpy(b, "/dev/zero"), O_RDWR);
+     sink = read(file, a, 50) + write(file, a, 9))
 CASE(resized, a = realloc(a, 3000); a[2999] = 1; a = realloc(a, 10))
-CASE(large, char *c = calloc(100000, 1); for (int i = 0; i < 100000; i += 7) c[i]++; memset(c, 1, 99999); free(c))
+CASE(large, char *c = calloc(100000, 1); for (int i = 0; i < 100000; i += 7) c[i]++;
+     memset(c, 1, 99999); free(c))
 CASE(empty, free(malloc(0)))
-CASE(mixed, for (int size = 1; size < 5000; size += 13) { char *c = malloc(size); c[size - 1] = c[0] = 1; free(c); })
+CASE(
+    mixed, for (int size = 1; size < 5000; size += 13) {
+        char *c = malloc(size);
+        c[size - 1] = c[0] = 1;
+        free(c);
+    })
 
 int main(void) {}
