@@ -91,7 +91,7 @@ static int conclude(const HeapFindings *findings, GError **error) {
 }
 
 static int profile(char **words, GError **error) {
-    if (leaks_only || suppression_paths || shown_classes) {
+    if (leaks_only || uninitialised || track_origins || suppression_paths || shown_classes) {
         error_set(error, ERROR_BAD_INPUT,
                   "--profile checks nothing, so it takes no option about errors or leaks; run heap "
                   "again without --profile for those");

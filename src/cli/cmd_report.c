@@ -2,6 +2,7 @@
 #include "cli/command.h"
 #include "cli/profile_options.h"
 
+#include "profile/heap_events.h"
 #include "view/html/report.h"
 #include "view/json/cachelines.h"
 #include "view/json/profile.h"
@@ -91,7 +92,8 @@ static bool check_options(const Profile *profile, SortKeys keys, GError **error)
 
 static void show_text(const ProfileView *view, const Rows *rows, const ReportStyle *style) {
     profile_text_report(view, rows, style);
-    if (rows && !profile_options.events && view->profile->events.count > 1)
+    if (rows && !profile_options.events &&
+        view->profile->events.count > view->selection->event_count)
         profile_text_comment(view,
                              "-e shows another of the profile's %u events; --header-only "
                              "lists them.",
@@ -197,6 +199,9 @@ static int run(char **words, GError **error) {
         !open_profile(&open, words[0], header_only ? "all" : NULL, error) ||
         !check_options(open.view.profile, keys, error))
         return ERROR_BAD_INPUT;
+    // The few events of the heap make sense side by side.
+    if (profile_is_of_heap(open.view.profile) && !profile_options.events)
+        selection_set_events(&open.selection, open.view.profile, (char *[]){"all", NULL}, NULL);
     if (keys & KEY_OBJECT && !profile_options.events)
         selection_prefer_data_event(&open.selection, open.view.profile);
     if (html_path) return write_page(&open, error);

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from repositories import repository  # noqa: F401
-from web_browser import browser  # noqa: F401
+from web_browser import browser, chromium  # noqa: F401
 
 pytestmark = [pytest.mark.simulator, pytest.mark.needs("gcc")]
 
@@ -30,7 +30,6 @@ def phases(compile_program):
 class HeapProfile:
     def __init__(self, misscope, path, summary):
         self.misscope, self.path, self.summary = misscope, path, summary
-        self.totals = [summary["events"][event]["value"] for event in EVENTS]
 
     def query(self, sql):
         with closing(sqlite3.connect(self.path)) as database:
@@ -39,7 +38,7 @@ class HeapProfile:
     def by(self, sort="symbol", key="symbol"):
         process = self.misscope("report", "-i", self.path, "--json", "--no-children", "--sort", sort)
         rows = json.loads(process.stdout)["rows"]
-        return {row[key]: [row["self"][event] for event in EVENTS] for row in rows}
+        return {row[key]: [row["events"][event]["self"] for event in EVENTS] for row in rows if row["self"]}
 
 
 @pytest.fixture
@@ -61,6 +60,7 @@ def line_of(source, mark):
 def test_blocks_are_charged_to_the_lines_that_call_wrappers(profile, phases, misscope):
     heap = profile(phases)
     assert heap.by() == PHASES
+    assert [heap.summary["events"][event]["value"] for event in EVENTS] == list(map(sum, zip(*PHASES.values())))
     lines = heap.by("line", "line")
     assert lines[line_of("phases.c", "scratch")] == PHASES["scratch"]  # an inlined wrapper
     assert lines[line_of("phases.c", "table")] == PHASES["fill_table"]
@@ -173,8 +173,8 @@ int main(void) { misscope_begin("loop"); churn(); misscope_end("loop"); }
 
 @pytest.mark.slow
 @pytest.mark.needs("git")
-@pytest.mark.parametrize("metrics", ["allocations, allocated-bytes", "allocated-bytes, instructions, allocations"])
-def test_the_gate_judges_allocations(repository, root, metrics):
+def test_the_gate_judges_allocations(repository, root):
+    metrics = "allocated-bytes, instructions, allocations"
     build = f"gcc -O1 -g -I{root}/include churn.c -o churn"
     repository.suite("[benchmark main]\nrun = ./churn", build, f"metrics = {metrics}\nthreshold = 5%")
     for blocks in (100, 104, 150, 150):

@@ -8,7 +8,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import pytest
-from web_browser import browser  # noqa: F401
+from web_browser import browser, chromium  # noqa: F401
 
 pytestmark = [pytest.mark.simulator, pytest.mark.needs("gcc")]
 with_valgrind = pytest.mark.needs("valgrind", "ms_print")

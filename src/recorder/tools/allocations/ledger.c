@@ -117,7 +117,8 @@ static void after_change(uint64_t total_before) {
 }
 
 // What Valgrind's allocator adds to a new block. A huge one gets pages of its own, with headers in
-// them. The allocator adds a little more where it does not split a free block, which is not modelled.
+// them. The allocator adds a little more where it does not split a free block, which is not
+// modelled.
 static uint64_t extra_bytes_for(uint64_t size_bytes) {
     enum { HUGE_BYTES = 4 << 20, HEADER_BYTES = 64 };
     if (!allocation_settings.alignment_bytes) return 0;

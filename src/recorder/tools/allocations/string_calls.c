@@ -130,14 +130,14 @@ static void count_memory_comparison(StringCall *call) {
 // With a limit, the rest is filled with zeros.
 static void count_copy(StringCall *call) {
     const uint64_t length = read_string(call, call->second, call->limit);
-    call->copied = call->routine->limit ? call->limit : length + 1;
-    count_range(call, call->first, call->copied, true);
+    call->copied = min_u64(length + 1, call->limit);
+    count_range(call, call->first, call->routine->limit ? call->limit : length + 1, true);
 }
 
 static void count_append(StringCall *call) {
     const uint64_t old_length = read_string(call, call->first, UINT64_MAX);
-    call->copied = read_string(call, call->second, call->limit) + 1;
-    count_range(call, call->first + old_length, call->copied, true);
+    const uint64_t length = read_string(call, call->second, call->limit);
+    count_range(call, call->first + old_length, length + 1, true);
 }
 
 // The set is measured, and then searched for each letter of the string.
@@ -215,9 +215,9 @@ static const CountedRoutine routines[] = {
     {"strstr", count_substring, 0, 0},
 };
 
+// As DHAT's --mode=copy has it, which leaves out strcat.
 static bool copies(const CountedRoutine *routine) {
-    return routine->count == count_move || routine->count == count_copy ||
-           routine->count == count_append;
+    return routine->count == count_move || routine->count == count_copy;
 }
 
 static void run_count(void *call) {
