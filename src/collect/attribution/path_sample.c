@@ -17,14 +17,21 @@ typedef struct {
     uint32_t seen, chosen;
 } Stratum;
 
+// Batches with system calls are a series apart, with an age of its own. Most programs have few, and
+// findings about the kernel rest on who makes each.
+typedef struct {
+    uint64_t block_count;
+    Stratum strata[MAX_PERIOD_SHIFT + 1]; // by the period's logarithm
+} BatchSeries;
+
 typedef struct {
     FunctionId function;
     SimCounts exact, sampled; // its own costs
 } FunctionSums;
 
 struct PathSample {
-    uint64_t block_count, batch_count, centicycles;
-    Stratum strata[MAX_PERIOD_SHIFT + 1]; // by the period's logarithm
+    uint64_t batch_count, centicycles, system_call_cycles; // so far
+    BatchSeries plain, with_system_calls;
     Lottery lottery;
     bool is_partial;
     ProfileTable functions; // FunctionSums
@@ -45,8 +52,9 @@ void path_sample_free(PathSample *sample) {
 
 // A batch with twice the usual cost is taken twice as often, and so on. So a rare and costly one,
 // as with a long system call, is never missed.
-static unsigned period_shift(const PathSample *sample, uint64_t centicycles) {
-    const uint64_t age = sample->block_count / EXACT_BLOCKS;
+static unsigned period_shift(const PathSample *sample, const BatchSeries *series,
+                             uint64_t centicycles) {
+    const uint64_t age = series->block_count / EXACT_BLOCKS;
     if (!age) return 0;
     const uint64_t times_usual = centicycles / (sample->centicycles / sample->batch_count + 1);
     const unsigned usual_shift = MIN(g_bit_storage(age) + 1, MAX_PERIOD_SHIFT);
@@ -56,14 +64,21 @@ static unsigned period_shift(const PathSample *sample, uint64_t centicycles) {
 uint32_t path_sample_weigh(PathSample *sample, const SimCounts *so_far, uint32_t block_count,
                            bool is_needed) {
     const uint64_t centicycles = sim_centicycles(so_far) + 100 * so_far->of[SIM_KERNEL_CYCLES];
-    const unsigned shift = is_needed ? 0 : period_shift(sample, centicycles - sample->centicycles);
+    const uint64_t system_call_cycles =
+        so_far->of[SIM_KERNEL_CYCLES] - so_far->of[SIM_PAGE_FAULT_CYCLES];
+    BatchSeries *series = system_call_cycles > sample->system_call_cycles
+                              ? &sample->with_system_calls
+                              : &sample->plain;
+    const unsigned shift =
+        is_needed ? 0 : period_shift(sample, series, centicycles - sample->centicycles);
     sample->centicycles = centicycles;
-    sample->block_count += block_count;
+    sample->system_call_cycles = system_call_cycles;
     sample->batch_count++;
+    series->block_count += block_count;
     if (!shift) return 1;
     sample->is_partial = true;
     const uint32_t period = 1U << shift;
-    Stratum *stratum = &sample->strata[shift];
+    Stratum *stratum = &series->strata[shift];
     const uint32_t place = stratum->seen++ % period;
     if (!place) stratum->chosen = lottery_draw(&sample->lottery, period);
     return place == stratum->chosen ? period : 0;
