@@ -8,8 +8,7 @@
 //
 //   sites    what each instruction cost in each thread. An event's sites add up to its total.
 //   paths    the tree of call paths, with the cost of each path's last function alone. A profile
-//   may
-//            fold light, deep paths into their callers, or have no paths at all.
+//            may fold light, deep paths into their callers, or have no paths at all.
 //   calls    what each call cost, with everything below it
 //   totals   what each function cost, with everything below it
 //

@@ -121,3 +121,23 @@ def test_first_touches_are_named_though_they_are_not_most_of_the_time(explain, c
     assert first["share"] < 0.4 and "hugetlb=1" in first["advice"]
     small = explain(program, 16)
     assert kinds(small) == [] and re.search(r"first use of 16[.\d]*M of memory", small["summary"])
+
+
+MANY_PATHS = """#include <stdlib.h>
+static void *volatile kept;
+static void branch(int depth) {
+    if (!depth) return free(kept = malloc(2000));
+    branch(depth - 1);
+    branch(depth - 1);
+}
+int main(void) {
+    branch(16);
+    for (int i = 0; i < 50000; i++) free(kept = malloc(2000));
+}
+"""
+
+
+@slow
+def test_blocks_on_folded_paths_are_counted(explain, compile_program):
+    first = explain(compile_program("many_paths.c", "-O0", text=MANY_PATHS))["findings"][0]
+    assert (first["kind"], first["numbers"]["blocks"]) == ("allocation", pytest.approx(2**16 + 50000, rel=0.001))

@@ -2,6 +2,7 @@
 
 #include "analysis/explain/locations.h"
 #include "analysis/users_code.h"
+#include <math.h>
 
 enum {
     // The most instructions that a wrapper of the allocator runs in a call. With a name such as
@@ -49,6 +50,8 @@ typedef struct {
     double total[BY_COUNT]; // of all its spots
     double left[BY_COUNT];  // of that, what no path has had yet
     double instructions, entries;
+    double all_entries;       // also those on paths that were folded
+    double allocator_entries; // those of `entries` that were counted as calls of the allocator
     uint32_t caller_count;
     uint32_t freeing_function; // one that it calls to free blocks, or 0
     double frees;
@@ -320,6 +323,11 @@ static void count_entries(Charger *charger) {
         void *call = GSIZE_TO_POINTER((gsize)path->instruction << 32 | path->function);
         charger->functions[path->function].caller_count += g_hash_table_add(calls, call) ? 1 : 0;
     }
+    for (uint32_t id = 0; id < charger->profile->calls.count; id++) {
+        const ProfileCall *call = profile_call(charger->profile, id);
+        if (selection_has_thread(charger->selection, call->thread))
+            charger->functions[call->callee].all_entries += (double)call->count;
+    }
 }
 
 static void *call_key(const ProfilePath *path) {
@@ -364,6 +372,8 @@ static bool may_call_back(const Charger *charger, const Chain *chain, uint32_t f
 static void count_call(const Charger *charger, const ProfilePath *path, const Chain *chain) {
     if (!selection_has_thread(charger->selection, path->thread)) return;
     row_of(charger, chain, 0)->calls += (double)path->count;
+    if (chain->allocator)
+        charger->functions[path->function].allocator_entries += (double)path->count;
     if (topic_role(owner(charger, chain->allocator)->topic) != TOPIC_FREES) return;
     FunctionCosts *caller =
         &charger->functions[profile_path(charger->profile, path->parent)->function];
@@ -449,6 +459,11 @@ static void charge_rest(const Charger *charger) {
         if (function->total[BY_TIME] <= 0) function->total[BY_TIME] = function->left[BY_TIME] = 1;
         Chain chain = {0};
         enter_library(charger, &chain, id);
+        // One allocator may call another, and is taken to do so as often on the folded paths.
+        if (chain.allocator && function->all_entries > function->entries)
+            row_of(charger, &chain, 0)->calls +=
+                round((function->all_entries - function->entries) *
+                      ratio(function->allocator_entries, function->entries));
         double amounts[BY_COUNT];
         memcpy(amounts, function->left, sizeof amounts);
         charge_parts(charger, function, &chain, amounts);
@@ -471,7 +486,8 @@ static bool load_paths(Charger *charger, GError **error) {
         if (charger->events[by] >= 0) events[count++] = (uint32_t)charger->events[by];
     }
     charger->time_scale = spots->scales[facts[BY_TIME]];
-    return profile_load(spots->profile, PROFILE_PATHS, events, count, error);
+    return profile_load(spots->profile, PROFILE_PATHS, events, count, error) &&
+           profile_load(spots->profile, PROFILE_CALLS, events, 0, error);
 }
 
 bool call_costs_init(CallCosts *costs, const Spots *spots, const Selection *selection,
