@@ -68,7 +68,7 @@ enum {
 };
 
 // What the `reg` field holds where it extends the opcode.
-typedef enum { ADD = 0, OR = 1, AND = 4, SUB = 5, XOR = 6, CMP = 7 } Arithmetic;
+typedef enum { ADD = 0, OR = 1, SBB = 3, AND = 4, SUB = 5, XOR = 6, CMP = 7 } Arithmetic;
 enum { SHIFT_LEFT = 4, SHIFT_RIGHT = 5 };
 enum { BRANCH_RM_CALL = 2, BRANCH_RM_JMP = 4 };
 enum { PREFETCH_NTA = 0, PREFETCH_T0 = 1, PREFETCH_W = 1 };
@@ -522,6 +522,10 @@ void asm_dec_m(Assembler *code, OperandWidth width, MemoryOperand operand) {
 void asm_and_mi(Assembler *code, OperandWidth width, MemoryOperand to, int64_t value) {
     encode_mi(code, width, sized(OPCODE_ARITHMETIC_RM_I, width), AND, to,
               checked_immediate(code, width, value), immediate_bytes(width));
+}
+
+void asm_sbb_rr(Assembler *code, OperandWidth width, Register to, Register from) {
+    arithmetic_rr(code, SBB, width, to, from);
 }
 
 void asm_and_rr(Assembler *code, OperandWidth width, Register to, Register from) {

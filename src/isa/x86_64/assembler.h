@@ -156,6 +156,7 @@ void asm_add_ri(Assembler *code, OperandWidth width, Register to, int64_t value)
 void asm_sub_rm(Assembler *code, OperandWidth width, Register to, MemoryOperand from);
 void asm_dec_m(Assembler *code, OperandWidth width, MemoryOperand operand);
 void asm_and_mi(Assembler *code, OperandWidth width, MemoryOperand to, int64_t value);
+void asm_sbb_rr(Assembler *code, OperandWidth width, Register to, Register from);
 void asm_and_rr(Assembler *code, OperandWidth width, Register to, Register from);
 void asm_or_rm(Assembler *code, OperandWidth width, Register to, MemoryOperand from);
 void asm_xor_ri(Assembler *code, OperandWidth width, Register to, int64_t value);

@@ -97,6 +97,17 @@ INTEGER(8, 0, "blsr rax,rcx")
 INTEGER(8, 0, "blsi eax,ecx")
 INTEGER(8, 0, "blsmsk rax,rcx")
 INTEGER(8, 0, "crc32 eax,ecx")
+// These keep only the bits that are sure to be defined.
+INTEGER(EXACT, 0, "popcnt rax,rcx; shr rax,7")
+INTEGER(EXACT, 0, "crc32 rax,rcx; shr rax,32")
+INTEGER(EXACT, 0, "shl rcx,8; mulx r9,rax,rcx; movzx eax,al")
+SSE(EXACT, "pslld xmm0,8; pslld xmm1,8; pmuludq xmm0,xmm1; psllq xmm0,56")
+SSE(EXACT, "pxor xmm1,xmm1; psignw xmm0,xmm1")
+SSE(2, "psignw xmm0,xmm1")
+SSE(4, "paddd xmm0,[rsi]; xor r8d,r8d")
+SSE(8, "psubq xmm0,xmm1; xor r8d,r8d")
+SSE(SCALAR+4, "addss xmm0,xmm1; xor r8d,r8d")
+INTEGER(8, 0, "mulx rax,rax,rcx")
 INTEGER(8, 0, "fild dword ptr [rsi]; fld1; fxch; faddp; fistp qword ptr [rsi+8]")
 
 // SSE.

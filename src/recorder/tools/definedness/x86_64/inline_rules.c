@@ -8,6 +8,7 @@
 typedef enum {
     INLINE_NONE,
     INLINE_COPY,
+    INLINE_LANES,    // arithmetic on 16 bytes, of which three floats often leave some unset
     INLINE_FLAGS,    // cmp and test, and `and` with a constant: all is defined if the bits used are
     INLINE_AND,      // of a register and a constant
     INLINE_OR,       // of a register and a constant or another
@@ -29,11 +30,19 @@ static bool is_plain_copy(const Step *step) {
            (output.kind != PLACE_WORD || (output.size_bytes >= DWORD && output.index != RSP));
 }
 
+// Narrower lanes or wider vectors would take more code than an instruction may have.
+static bool has_few_lanes(const Step *step) {
+    return step->lane_bytes >= DWORD && !step->source_bytes && !step->broadcasts &&
+           step->outputs[0].kind == PLACE_VECTOR && step->outputs[0].size_bytes == 2 * QWORD;
+}
+
 static InlineForm form_of(const Step *step, bool flags_are_live) {
     if (step->mask || step->address_count > 1 || definedness_settings.tracks_origins)
         return INLINE_NONE;
     if (step->rule == RULE_MOVE || step->rule == RULE_COPY || step->rule == RULE_COPY_LOW)
         return is_plain_copy(step) ? INLINE_COPY : INLINE_NONE;
+    if (step->rule == RULE_LANES)
+        return !flags_are_live && has_few_lanes(step) ? INLINE_LANES : INLINE_NONE;
     const Place a = step->inputs[0], b = step->inputs[1];
     const bool has_constant = b.kind == PLACE_CONSTANT;
     if (flags_are_live || step->input_count != 2 || !(is_general(a) || a.kind == PLACE_MEMORY) ||
@@ -90,6 +99,13 @@ static MemoryOperand emit_register_source(Builder *builder, Place place, unsigne
     return register_shadow(place);
 }
 
+static MemoryOperand emit_source(Builder *builder, const Step *step, Place input,
+                                 unsigned size_bytes, bool flags_are_live) {
+    return input.kind == PLACE_MEMORY
+               ? emit_shadow_to_read(builder, step->addresses[input.index])
+               : emit_register_source(builder, input, size_bytes, flags_are_live);
+}
+
 // How much of the register's shadow any instruction of this processor can read.
 static unsigned readable_bytes(Place place) {
     enum { ZMM_UPPER_HALVES = 1 << 6 };
@@ -125,10 +141,7 @@ static void emit_copy(Builder *builder, const Step *step, bool flags_are_live) {
     const unsigned size_bytes = step->rule == RULE_COPY_LOW
                                     ? step->lane_bytes
                                     : (unsigned)min_u64(input.size_bytes, output.size_bytes);
-    const MemoryOperand from =
-        input.kind == PLACE_MEMORY
-            ? emit_shadow_to_read(builder, step->addresses[input.index])
-            : emit_register_source(builder, input, size_bytes, flags_are_live);
+    const MemoryOperand from = emit_source(builder, step, input, size_bytes, flags_are_live);
     builder->r10_holds = NO_REGISTER;
     const MemoryOperand to = output.kind == PLACE_MEMORY
                                  ? emit_shadow_to_write(builder, step->addresses[output.index])
@@ -145,6 +158,27 @@ static void emit_copy(Builder *builder, const Step *step, bool flags_are_live) {
         emit_register_taint(builder, output, size_bytes, flags_are_live);
 }
 
+static void emit_lanes(Builder *builder, const Step *step) {
+    Assembler *code = &builder->code;
+    const OperandWidth width = step->lane_bytes;
+    const Place output = step->outputs[0];
+    const unsigned size_bytes = step->is_scalar ? width : output.size_bytes;
+    MemoryOperand inputs[STEP_MAX_INPUTS] = {0};
+    for (unsigned i = 0; i < step->input_count; i++)
+        inputs[i] = emit_source(builder, step, step->inputs[i], size_bytes, false);
+    builder->r10_holds = NO_REGISTER;
+    for (unsigned at = 0; at < size_bytes; at += width) {
+        asm_mov_rm(code, width, R10, moved_by(inputs[0], at));
+        for (unsigned i = 1; i < step->input_count; i++)
+            asm_or_rm(code, width, R10, moved_by(inputs[i], at));
+        asm_add_ri(code, width, R10, -1); // carries unless it is 0
+        asm_sbb_rr(code, width, R10, R10);
+        asm_mov_mr(code, step->is_scalar ? QWORD : width, moved_by(register_shadow(output), at),
+                   R10);
+    }
+    emit_register_taint(builder, output, size_bytes, false);
+}
+
 // As an immediate for an operand of the first input's size.
 static int64_t constant_of(const Step *step, bool is_inverted) {
     const unsigned bits = 8U * step->inputs[0].size_bytes;
@@ -156,9 +190,7 @@ static void emit_flags(Builder *builder, const Step *step, const uint8_t *handle
     for (unsigned i = 0; i < step->input_count; i++) {
         const Place input = step->inputs[i];
         if (input.kind == PLACE_CONSTANT) continue;
-        const MemoryOperand shadow =
-            input.kind == PLACE_MEMORY ? emit_shadow_to_read(builder, step->addresses[input.index])
-                                       : emit_register_source(builder, input, QWORD, false);
+        const MemoryOperand shadow = emit_source(builder, step, input, QWORD, false);
         asm_test_mi(&builder->code, input.size_bytes, shadow,
                     is_masked ? constant_of(step, false) : -1);
         asm_jcc(&builder->code, IF_NOT_ZERO, handler);
@@ -205,12 +237,13 @@ static void emit_shift(Builder *builder, const Step *step) {
                                                             (uint8_t)step->immediate);
 }
 
-void inline_rules_emit(Builder *builder, const Step *step, bool flags_are_live,
-                       const uint8_t *handler) {
+static void emit_form(Builder *builder, const Step *step, bool flags_are_live,
+                      const uint8_t *handler) {
     Assembler *code = &builder->code;
     const InlineForm form = form_of(step, flags_are_live);
     const Place a = step->inputs[0];
     if (form == INLINE_COPY) return emit_copy(builder, step, flags_are_live);
+    if (form == INLINE_LANES) return emit_lanes(builder, step);
     if (form == INLINE_FLAGS) return emit_flags(builder, step, handler);
     if (form == INLINE_IN_MEMORY)
         return asm_and_mi(code, a.size_bytes,
@@ -223,4 +256,18 @@ void inline_rules_emit(Builder *builder, const Step *step, bool flags_are_live,
     if (form == INLINE_SHIFT) emit_shift(builder, step);
     asm_mov_mr(code, QWORD, register_shadow(step->outputs[0]), R10);
     emit_register_taint(builder, step->outputs[0], QWORD, false);
+}
+
+// Most registers that have once been tainted are not now, and one test of those is quicker.
+void inline_rules_emit(Builder *builder, const Step *step, RegisterSet suspects,
+                       bool flags_are_live, const uint8_t *handler) {
+    const unsigned half = !(uint32_t)suspects;
+    const uint32_t tested = (uint32_t)(suspects >> 32 * half);
+    uint8_t *if_defined = NULL;
+    if (!flags_are_live && !step->address_count && suspects == (RegisterSet)tested << 32 * half) {
+        asm_test_mi(&builder->code, DWORD, tainted_half(half), tested);
+        if_defined = asm_jcc(&builder->code, IF_ZERO, NULL);
+    }
+    emit_form(builder, step, flags_are_live, handler);
+    if (if_defined) asm_set_target(&builder->code, if_defined, builder->code.at);
 }

@@ -109,7 +109,7 @@ static void emit_tracked(Builder *builder, const Instruction *instruction,
     } else if (inline_rules_cover(step, planned->flags_are_live)) {
         emit_test_registers(builder, planned->suspects & step->address_registers,
                             planned->flags_are_live, stub.entry);
-        inline_rules_emit(builder, step, planned->flags_are_live, stub.entry);
+        inline_rules_emit(builder, step, planned->suspects, planned->flags_are_live, stub.entry);
     } else {
         emit_test_registers(builder, planned->suspects, planned->flags_are_live, stub.entry);
         emit_memory_accesses(builder, instruction, planned, stub.entry);

@@ -31,6 +31,8 @@ static void apply_mix(Application *app) {
     for (unsigned i = 0; i < app->step->input_count; i++)
         any |= read_undefined(app, app->step->inputs[i]);
     write_all(app, any);
+    if (any && app->step->variant)
+        write_word(app, app->step->outputs[0], low_bits(app->step->variant));
 }
 
 static Word carry_in(Application *app) {
@@ -103,7 +105,10 @@ static void apply_multiply(Application *app) {
     const Word a = input(app, 0), b = input(app, 1);
     const bool matters = (a.undefined && word_most(b)) || (b.undefined && word_most(a));
     write_all(app, matters);
-    write_word(app, app->step->outputs[0], reach_in_product(a, b) | reach_in_product(b, a));
+    const Place *outputs = app->step->outputs;
+    // If mulx has one register for both halves, that gets the high one.
+    if (app->step->variant && is_same_register(outputs[0], outputs[1])) return;
+    write_word(app, outputs[app->step->variant], reach_in_product(a, b) | reach_in_product(b, a));
 }
 
 static bool is_same(Word a, Word b) {

@@ -22,7 +22,7 @@ typedef enum {
     RULE_EXCHANGE_ADD,
     RULE_COMPARE_EXCHANGE,
     RULE_ADDRESS,
-    RULE_MULTIPLY,
+    RULE_MULTIPLY,   // the variant is the output that gets the low half
     RULE_LOGIC,      // the variant is a Logic
     RULE_TEST_MASKS, // likewise; it sets the carry too
     RULE_SHIFT,      // the variant is a Shift
@@ -36,7 +36,7 @@ typedef enum {
     RULE_BIT_FIELD,
     RULE_EXTRACT_BITS,
     RULE_DEPOSIT_BITS,
-    RULE_MIX, // any undefined input makes every output undefined
+    RULE_MIX, // any undefined input makes every output undefined; or `variant` bits, if not 0
 
     // vector_rules.c. A lane has `lane_bytes` in the output, and `source_bytes` in the inputs.
     RULE_COPY,
@@ -50,8 +50,9 @@ typedef enum {
     RULE_BLEND_BY_SIGNS,
     RULE_VECTOR_LOGIC,
     RULE_TERNARY_LOGIC,
-    RULE_LANES,   // each is mixed from that lane of all inputs
-    RULE_CONVERT, // each is mixed from that lane of the last input
+    RULE_LANES,      // each is mixed from that lane of all inputs
+    RULE_CONVERT,    // each is mixed from that lane of the last input
+    RULE_GIVE_SIGNS, // a, its negative or zero, by the sign of b
     RULE_PACK,
     RULE_COMPARE_LANES, // the variant is a Comparison
     RULE_CHOOSE_LANES,  // the least or the greatest; likewise

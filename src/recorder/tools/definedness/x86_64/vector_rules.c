@@ -41,9 +41,30 @@ static void mix_lanes(Application *app, Vector *result) {
         read_vector_undefined(app, step->inputs[i], &each);
         for (unsigned word = 0; word < VECTOR_WORDS; word++) any.words[word] |= each.words[word];
     }
-    const uint64_t used_bits = step->source_bytes ? low_bits(8U * step->source_bytes) : UINT64_MAX;
-    for (unsigned lane = 0; lane < lane_count(step); lane++)
-        set_whole_lane(step, result, lane, lane_of(&any, lane, step->lane_bytes) & used_bits);
+    for (unsigned lane = 0; lane < lane_count(step); lane++) {
+        const uint64_t undefined = lane_of(&any, lane, step->lane_bytes);
+        // Only a product has narrower sources, and it is defined below their first undefined bit.
+        const uint64_t used = undefined & low_bits(8U * step->source_bytes);
+        if (step->source_bytes)
+            set_lane(result, lane, step->lane_bytes, used | -used);
+        else
+            set_whole_lane(step, result, lane, undefined);
+    }
+}
+
+static void give_signs(Application *app, Vector *result) {
+    const unsigned lane_bytes = app->step->lane_bytes;
+    VectorInput left, right;
+    read_input(app, 0, &left);
+    read_input(app, 1, &right);
+    for (unsigned lane = 0; lane < lane_count(app->step); lane++) {
+        const Word a = word_in(&left, lane, lane_bytes), b = word_in(&right, lane, lane_bytes);
+        const uint64_t sign = top_bit(8 * lane_bytes);
+        if (!word_most(a) || !word_most(b)) continue;
+        const Word kept = b.value & sign ? word_subtract((Word){0}, a, (Word){0}) : a;
+        set_lane(result, lane, lane_bytes,
+                 kept.undefined | all_if((b.undefined & sign) || word_zero_is_open(b)));
+    }
 }
 
 // For RULE_CONVERT and RULE_EXTEND. A general register or a scalar in memory is one lane.
@@ -315,6 +336,8 @@ static void compute(Application *app, Vector *result) {
         return look_up_bits(app, result);
     case RULE_LANES:
         return mix_lanes(app, result);
+    case RULE_GIVE_SIGNS:
+        return give_signs(app, result);
     case RULE_PACK:
         return pack_lanes(app, result);
     case RULE_COMPARE_LANES:
