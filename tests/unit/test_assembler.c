@@ -167,8 +167,9 @@ static void test_two_registers(void) {
     static const struct {
         const char *name;
         void (*write)(Assembler *, OperandWidth, Register, Register);
-    } instructions[] = {{"mov", asm_mov_rr}, {"add", asm_add_rr}, {"or", asm_or_rr},
-                        {"xor", asm_xor_rr}, {"cmp", asm_cmp_rr}, {"test", asm_test_rr}};
+    } instructions[] = {{"mov", asm_mov_rr}, {"add", asm_add_rr},  {"or", asm_or_rr},
+                        {"and", asm_and_rr}, {"sbb", asm_sbb_rr},  {"xor", asm_xor_rr},
+                        {"cmp", asm_cmp_rr}, {"test", asm_test_rr}};
     for (OperandWidth width = BYTE; width <= QWORD; width *= 2)
         for (Register left = RAX; left < REGISTER_COUNT; left++)
             for (Register right = RAX; right < REGISTER_COUNT; right++) {
@@ -187,8 +188,11 @@ static void test_register_and_memory(void) {
     static const struct {
         const char *name;
         void (*write)(Assembler *, OperandWidth, Register, MemoryOperand);
-    } instructions[] = {
-        {"mov", asm_mov_rm}, {"add", asm_add_rm}, {"sub", asm_sub_rm}, {"cmp", asm_cmp_rm}};
+    } instructions[] = {{"mov", asm_mov_rm},
+                        {"add", asm_add_rm},
+                        {"sub", asm_sub_rm},
+                        {"or", asm_or_rm},
+                        {"cmp", asm_cmp_rm}};
     for (int round = 0; round < 20; round++)
         for (OperandWidth width = BYTE; width <= QWORD; width *= 2)
             for (Register reg = RAX; reg < REGISTER_COUNT; reg++) {
@@ -218,7 +222,8 @@ static void check_immediate(OperandWidth width, Register reg, int64_t value) {
     static const struct {
         const char *name;
         void (*write)(Assembler *, OperandWidth, Register, int64_t);
-    } instructions[] = {{"add", asm_add_ri}, {"cmp", asm_cmp_ri}, {"test", asm_test_ri}};
+    } instructions[] = {
+        {"add", asm_add_ri}, {"xor", asm_xor_ri}, {"cmp", asm_cmp_ri}, {"test", asm_test_ri}};
     for (size_t i = 0; i < G_N_ELEMENTS(instructions); i++) {
         instructions[i].write(code, width, reg, value);
         expect("%s %s, %" PRIu64, instructions[i].name, named(width, reg), cut(width, value));
@@ -235,6 +240,8 @@ static void check_immediate(OperandWidth width, Register reg, int64_t value) {
     g_assert_cmpuint(decoded.raw.imm[0].size, ==, 8 * MIN(width, 4));
     asm_test_mi(code, width, memory, value);
     expect("test %s, %" PRIu64, spelt(memory), cut(width, value));
+    asm_or_mi(code, width, memory, value);
+    expect("or %s, %" PRIu64, spelt(memory), cut(width, value));
     asm_and_mi(code, width, memory, value);
     expect("and %s, %" PRIu64, spelt(memory), cut(width, value));
     asm_mov_mi(code, width, memory, value);

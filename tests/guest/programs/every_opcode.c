@@ -95,7 +95,9 @@ int main(void) {
     uint8_t *code =
         mmap(NULL, CODE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     uint8_t *end = code;
-    mmap(data, DATA_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+    if (mmap(data, DATA_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
+             0) != data)
+        return 1;
     sigaltstack(&(stack_t){stack, .ss_size = sizeof stack}, NULL);
     for (const int *each = (int[]){SIGTRAP, SIGILL, SIGSEGV, SIGBUS, SIGFPE, 0}; *each; each++)
         sigaction(*each,

@@ -11,6 +11,8 @@
 #include <stdarg.h>
 #include <stdint.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/random.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -279,4 +281,15 @@ CASE(threads_side_by_side) {
     fill_own_bytes(bytes);
     pthread_join(thread, NULL);
     if (!memchr(bytes, 0, 100000)) act();
+}
+
+// The checker does not follow memory that is so far from the rest.
+CASE(distant_mapping) {
+    long *words = mmap((void *)0x320000000000, 4096, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+    for (int round = 0; round < 3 + zero; round++) {
+        *words = OPAQUE(*(long *)fresh(sizeof *words));
+        if (getrandom(words, sizeof *words, 0) != sizeof *words) abort();
+        if (OPAQUE(*words) > 0) act();
+    }
 }

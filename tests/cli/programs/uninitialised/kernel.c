@@ -29,18 +29,18 @@ CASE(bound_port) {
     struct sockaddr_in *address = unset(sizeof *address);
     address->sin_family = AF_INET;
     address->sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-    bind(-1, address, sizeof *address); // buffer
+    (void)bind(-1, address, sizeof *address); // buffer
     address->sin_port = 0;
-    bind(-1, address, sizeof *address);
+    (void)bind(-1, address, sizeof *address);
 }
 
 CASE(socket_path) {
     struct sockaddr_un *address = unset(sizeof *address);
     address->sun_family = AF_UNIX;
     memcpy(address->sun_path, "none", 4);
-    connect(-1, address, sizeof *address); // buffer
+    (void)connect(-1, address, sizeof *address); // buffer
     address->sun_path[4] = 0;
-    connect(-1, address, sizeof *address);
+    (void)connect(-1, address, sizeof *address);
 }
 
 CASE(unended_arguments) {
