@@ -26,7 +26,7 @@ target_compile_options(misscope-recorder PRIVATE
   -fno-stack-protector -U_FORTIFY_SOURCE -fcf-protection=none -fvisibility=hidden)
 set_source_files_properties(src/recorder/tools/requests/block_filters.c PROPERTIES
   COMPILE_OPTIONS -mgeneral-regs-only) # its header says why
-set_source_files_properties(src/recorder/tools/allocations/return_filter.c PROPERTIES
+set_source_files_properties(src/recorder/tools/allocations/hook_filters.c PROPERTIES
   COMPILE_OPTIONS -mgeneral-regs-only) # likewise
 target_link_options(misscope-recorder PRIVATE -static-pie -Wl,-z,separate-code)
 include(${arch_folder}/build.cmake)

@@ -1,6 +1,7 @@
 #include "analysis/time_ranges.h"
 
 #include "base/error.h"
+#include "profile/heap_events.h"
 
 #include <math.h>
 #include <string.h>
@@ -155,7 +156,9 @@ const char *time_axis_words(const ProfileTimeline *timeline) {
 }
 
 const ProfileTimeline *time_axis_of(Profile *profile, GError **error) {
-    if (profile_load_timeline(profile, error) && !profile->timeline)
+    if (profile_is_of_heap(profile))
+        error_set(error, ERROR_BAD_INPUT, "a profile of the heap cannot be divided by time; 'misscope report --html FILE' draws the heap over time");
+    else if (profile_load_timeline(profile, error) && !profile->timeline)
         error_set(
             error, ERROR_BAD_INPUT,
             "the profile does not say when its costs arose. Those that this version of "

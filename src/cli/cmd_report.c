@@ -199,14 +199,14 @@ static int run(char **words, GError **error) {
         !open_profile(&open, words[0], header_only ? "all" : NULL, error) ||
         !check_options(open.view.profile, keys, error))
         return ERROR_BAD_INPUT;
-    // The few events of the heap make sense side by side.
-    if (profile_is_of_heap(open.view.profile) && !profile_options.events)
-        selection_set_events(&open.selection, open.view.profile, (char *[]){"all", NULL}, NULL);
     if (keys & KEY_OBJECT && !profile_options.events)
         selection_prefer_data_event(&open.selection, open.view.profile);
     if (html_path) return write_page(&open, error);
     if (keys == KEY_CACHELINE && !header_only) return show_cachelines(&open, error);
     if (!header_only && profile_options_want_browser()) return browse(&open.view, keys, error);
+    // The few events of the heap make sense side by side.
+    if (profile_is_of_heap(open.view.profile) && !profile_options.events)
+        selection_set_events(&open.selection, open.view.profile, (char *[]){"all", NULL}, NULL);
     if (!show(&open, keys, error)) return ERROR_BAD_INPUT;
     return open_profile_print(&open, error);
 }

@@ -82,7 +82,7 @@ def test_dhat_counts_each_byte(run, uses):
     assert str([64, 1, 0, 0, 0, 0, 0, 21, [-20, 1, -43, 0, 1]]) in sizes
 
 
-@pytest.mark.parametrize("option", ["--depth=0", "--threshold=much", "--max-snapshots=5", "--stacks=yes"])
+@pytest.mark.parametrize("option", ["--depth=0", "--threshold=much", "--max-snapshots=5", "--heap=no"])
 def test_a_bad_option_is_refused_before_the_run(misscope_path, tmp_path, option):
     command = [misscope_path.with_name("misscope-valgrind"), "--tool=massif", option, "touch", "ran"]
     process = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
@@ -100,6 +100,19 @@ def test_massifs_snapshots_are_valgrinds(run, phases, options):
     ours, theirs = (run("massif", "--time-unit=B", *options, phases, oracle=each) for each in (False, True))
     assert snapshots(ours) == snapshots(theirs)
     assert "fill_table" in subprocess.check_output(["ms_print", ours], text=True)
+
+
+@pytest.mark.slow
+@with_valgrind
+def test_massifs_deepest_stack_is_valgrinds(run, compile_program):
+    text = """#include <pthread.h>
+        int dive(int depth) { volatile char frame[1000] = {1}; return depth ? dive(depth - 1) + frame[0] : 0; }
+        void *work(void *unused) { dive(3000); return unused; }
+        int main(void) { pthread_t thread; dive(2000); pthread_create(&thread, 0, work, 0); pthread_join(thread, 0); }"""
+    program = compile_program("deep.c", "-O0", "-pthread", text=text)
+    paths = (run("massif", "--stacks=yes", program, oracle=each) for each in (False, True))
+    ours, theirs = (int(re.search(r"stacks_B=(\d+)\nheap_tree=peak", path.read_text())[1]) for path in paths)
+    assert ours > 3000 * 1000 and ours == pytest.approx(theirs, rel=0.001)
 
 
 @pytest.mark.slow

@@ -69,6 +69,7 @@ static bool plan_massif(const ValgrindOptions *options, AllocationSettings *sett
         .time_unit = (HeapTimeUnit)massif->time_unit,
         .admin_bytes = counts_pages ? 0 : massif->admin_bytes,
         .alignment_bytes = counts_pages ? 0 : MAX(options->checks.alignment, MIN_ALIGNMENT),
+        .counts_stacks = massif->stacks,
         .asks_about_sites = massif->ignored_functions->len > 0,
     };
     *style = (MassifStyle){.time_unit = settings->time_unit,
@@ -76,6 +77,9 @@ static bool plan_massif(const ValgrindOptions *options, AllocationSettings *sett
                            massif->depth,
                            .alloc_functions = massif->alloc_functions,
                            massif->ignored_functions};
+    if (massif->stacks && (counts_pages || settings->time_unit == HEAP_TIME_BYTES))
+        return error_set(error, ERROR_BAD_INPUT, "--stacks=yes cannot go with %s; leave one of them out",
+                         counts_pages ? "--pages-as-heap=yes" : "--time-unit=B");
     return check_range("--depth", massif->depth, 1, MAX_DEPTH, error) &&
            check_range("--heap-admin", massif->admin_bytes, 0, MAX_ADMIN_BYTES, error) &&
            check_range("--max-snapshots", massif->max_snapshots, MIN_SNAPSHOTS, MAX_SNAPSHOTS,

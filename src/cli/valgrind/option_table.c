@@ -113,6 +113,7 @@ const ValgrindOption valgrind_option_table[] = {
 
     {"--massif-out-file", "FILE", FOR_MASSIF, TAKES_TEXT, AT(out_file), "Default massif.out.%p"},
     {"--time-unit", "i|ms|B", FOR_MASSIF, TAKES_CHOICE, AT(massif.time_unit), "Instructions, milliseconds, or bytes allocated and freed"},
+    {"--stacks", "no|yes", FOR_MASSIF, TAKES_YES_NO, AT(massif.stacks), "Count the threads' stacks too, which is slower"},
     {"--pages-as-heap", "no|yes", FOR_MASSIF, TAKES_YES_NO, AT(massif.pages_as_heap), "Count mapped pages in place of blocks"},
     {"--depth", "N", FOR_MASSIF, TAKES_NUMBER, AT(massif.depth), "Keep N frames of each stack (default 30)"},
     {"--alloc-fn", "NAME", FOR_MASSIF, TAKES_ONE_MORE, AT(massif.alloc_functions), "Charge this function's blocks to its callers"},
@@ -149,7 +150,7 @@ const char *const valgrind_idle_options[] = {
     // What misscope does anyway.
     "--demangle=yes", "--xml=no", "--track-fds=no", "--modify-fds=no", "--xtree-memory=none",
     "--xtree-leak=no", "--keep-stacktraces=alloc-and-free", "--merge-recursive-frames=0",
-    "--heap=yes", "--stacks=no",
+    "--heap=yes",
     "--kernel-variant=none", "--vgdb-stop-at=none", "--allow-mismatched-debuginfo=no",
     "--collect-bus=no", "--skip-direct-rec=yes", "--simulate-wb=no", "--simulate-hwpref=no",
     "--cacheuse=no", "--vex-guest-chase=no", "--cycle-estimation=no",
@@ -162,7 +163,6 @@ const char *const valgrind_refused_options[][2] = {
     {"--xtree-memory", "use 'misscope heap --profile' for where memory is allocated"},
     {"--keep-stacktraces", "it always keeps both stacks of a block; leave the option out"},
     {"--track-fds", "use --tool=none or --tool=memcheck"},
-    {"--stacks", "it does not follow the size of stacks; leave the option out, or use Valgrind for this run"},
     {"--xml", "only memcheck writes XML"},
     {"--cycle-estimation", "that is an option of CodSpeed's own Valgrind; turn it off in the runner, or use 'misscope stat' for estimated cycles"},
     {NULL},

@@ -20,7 +20,7 @@ enum { HINT_NO_STACK_CACHE = 1 << 0 }; // the other hints are about Valgrind its
 typedef struct {
     unsigned admin_bytes, depth, detailed_every, max_snapshots;
     unsigned time_unit; // HeapTimeUnit
-    bool pages_as_heap;
+    bool pages_as_heap, stacks;
     const char *threshold, *peak_inaccuracy; // as typed
     GPtrArray *alloc_functions, *ignored_functions;
 } MassifOptions;

@@ -510,6 +510,10 @@ void asm_add_ri(Assembler *code, OperandWidth width, Register to, int64_t value)
     arithmetic_ri(code, ADD, width, to, value);
 }
 
+void asm_add_mi(Assembler *code, OperandWidth width, MemoryOperand to, int8_t value) {
+    encode_mi(code, width, OPCODE_ARITHMETIC_RM_I8, ADD, to, value, 1);
+}
+
 void asm_sub_rm(Assembler *code, OperandWidth width, Register to, MemoryOperand from) {
     arithmetic_rm(code, SUB, width, to, from);
 }

@@ -153,6 +153,7 @@ void asm_align(Assembler *code, unsigned alignment_bytes);
 void asm_add_rr(Assembler *code, OperandWidth width, Register to, Register from);
 void asm_add_rm(Assembler *code, OperandWidth width, Register to, MemoryOperand from);
 void asm_add_ri(Assembler *code, OperandWidth width, Register to, int64_t value);
+void asm_add_mi(Assembler *code, OperandWidth width, MemoryOperand to, int8_t value); // not a BYTE
 void asm_sub_rm(Assembler *code, OperandWidth width, Register to, MemoryOperand from);
 void asm_dec_m(Assembler *code, OperandWidth width, MemoryOperand operand);
 void asm_and_mi(Assembler *code, OperandWidth width, MemoryOperand to, int64_t value);

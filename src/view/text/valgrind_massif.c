@@ -154,7 +154,7 @@ static void write_tree(GString *text, const ProfiledProgram *program, const Heap
         stacks[i] = sites[holding.site];
         stacks[i].bytes = holding.bytes;
     }
-    const double total = (double)(snapshot->facts.bytes + snapshot->facts.extra_bytes);
+    const double total = (double)(snapshot->facts.bytes + snapshot->facts.extra_bytes + snapshot->facts.stack_bytes);
     const TreeWriter writer = {text, style, (uint64_t)(total * style->threshold / 100)};
     write_node(&writer, (StackGroup){stacks, holdings->len, snapshot->facts.bytes}, 0,
                style->counts_pages
@@ -178,8 +178,8 @@ void massif_write(GString *text, const ProfiledProgram *program, const MassifSty
         g_string_append_printf(text,
                                "#-----------\nsnapshot=%u\n#-----------\ntime=%" PRIu64
                                "\nmem_heap_B=%" PRIu64 "\nmem_heap_extra_B=%" PRIu64
-                               "\nmem_stacks_B=0\nheap_tree=%s\n",
-                               i, facts->time, facts->bytes, facts->extra_bytes,
+                               "\nmem_stacks_B=%" PRIu64 "\nheap_tree=%s\n",
+                               i, facts->time, facts->bytes, facts->extra_bytes, facts->stack_bytes,
                                facts->is_peak       ? "peak"
                                : facts->is_detailed ? "detailed"
                                                     : "empty");

@@ -11,9 +11,11 @@ enum {
     GRANULE_BYTES = 1 << ACCESS_GRANULE_SHIFT,
     LEAF_ENTRIES = CHUNK_BYTES_MAPPED / GRANULE_BYTES,
     LOW_BYTE_VALUES = 256,
+    // For large blocks. A loop over one would wait for each count before the next if all had one pair.
+    LONG_PERIOD_BYTES = 64,
     // Those that nobody reads come first. That also keeps every entry above 0.
     FIRST_COUNTER = 4 * LOW_BYTE_VALUES,
-    // Enough for every site, if histograms take at most half.
+    // Enough for every site, if histograms and long periods take at most half.
     MAX_COUNTERS = 1 << 30,
     MAX_OWN_LEAVES = 1 << 27, // for 256 GiB of small blocks
 };
@@ -76,6 +78,12 @@ static uint32_t entry_for(GuestAddress granule, uint32_t counter) {
     return counter - 2 * (uint32_t)(granule % LOW_BYTE_VALUES);
 }
 
+// For a site without a histogram.
+static uint32_t repeating_entry_for(GuestAddress granule, const Site *site) {
+    const uint32_t offset = (uint32_t)granule & (site->accesses.period_bytes - 1);
+    return entry_for(granule, site->accesses.first_counter + 2 * offset);
+}
+
 // A free leaf has the number of the next in its first entry.
 static void replace_leaf(GuestAddress address, const Leaf *leaf) {
     Leaf *old = leaf_of(address);
@@ -103,7 +111,7 @@ static const Leaf *shared_leaf_of(Site *site) {
         site->accesses.whole_leaf = MAX_OWN_LEAVES + shared_leaf_count++;
         for (GuestAddress i = 0; i < LEAF_ENTRIES; i++)
             leaves[site->accesses.whole_leaf].entries[i] =
-                entry_for(i * GRANULE_BYTES, site->accesses.first_counter);
+                repeating_entry_for(i * GRANULE_BYTES, site);
     }
     return &leaves[site->accesses.whole_leaf];
 }
@@ -111,8 +119,6 @@ static const Leaf *shared_leaf_of(Site *site) {
 // With no site, it unmaps the block.
 static void map_block(const Block *block, Site *site) {
     const GuestAddress end = round_up(block->start + block->size_bytes, GRANULE_BYTES);
-    const uint32_t step = site && site->accesses.histogram_bytes ? 2 * GRANULE_BYTES : 0;
-    uint32_t counter = site ? site->accesses.first_counter : 0;
     for (GuestAddress at = round_down(block->start, GRANULE_BYTES); at < end;) {
         const GuestAddress stop = min_u64(end, round_up(at + 1, CHUNK_BYTES_MAPPED));
         if (stop - at == CHUNK_BYTES_MAPPED) {
@@ -121,15 +127,17 @@ static void map_block(const Block *block, Site *site) {
             continue;
         }
         uint32_t *entry = &own_leaf_of(at)->entries[at / GRANULE_BYTES % LEAF_ENTRIES];
-        for (; at < stop; at += GRANULE_BYTES, counter += step)
-            *entry++ = site ? entry_for(at, counter) : 0;
+        for (; at < stop; at += GRANULE_BYTES)
+            *entry++ = !site ? 0 : !site->accesses.histogram_bytes ? repeating_entry_for(at, site)
+                : entry_for(at, site->accesses.first_counter + 2 * (uint32_t)(at - block->start));
     }
 }
 
 static void give_counters(Site *site, uint64_t size_bytes) {
     const bool has_histogram =
         size_bytes <= HISTOGRAM_MAX_BYTES && counter_limit < MAX_COUNTERS / 2;
-    const uint64_t mapped_bytes = round_up(has_histogram ? size_bytes : 1, GRANULE_BYTES);
+    site->accesses.period_bytes = size_bytes > HISTOGRAM_MAX_BYTES && counter_limit < MAX_COUNTERS / 2 ? LONG_PERIOD_BYTES : GRANULE_BYTES;
+    const uint64_t mapped_bytes = has_histogram ? round_up(size_bytes, GRANULE_BYTES) : site->accesses.period_bytes;
     site->accesses.histogram_bytes = has_histogram ? (uint32_t)size_bytes : 0;
     site->accesses.first_counter = counter_limit;
     site->accesses.counter_count = 2 * (uint32_t)(mapped_bytes + ACCESS_MAX_COUNTED_BYTES);

@@ -7,7 +7,7 @@
 //
 // Memory outside any block has the empty leaf or entries of 0, which lead to counters that nobody
 // reads. A site whose blocks are small and of one size has a pair of counters for each of their
-// bytes. Any other maps every 8 bytes to the same pairs, so all chunks that lie within its blocks
+// bytes. Any other repeats a few pairs all through its blocks, so all chunks that lie within its blocks
 // share one leaf, and a large block costs little to map.
 //
 // A counter holds how many more accesses its byte has had than the byte before. So an access of any

@@ -8,10 +8,10 @@
 
 static struct Ledger {
     uint64_t instructions, moved_bytes, start_ms; // the three clocks
-    uint64_t bytes, extra_bytes;
+    uint64_t bytes, extra_bytes, stack_bytes;
     uint64_t changed_at, highest_bytes; // the second since the last snapshot
     uint64_t peak_bytes, peak_time, peak_number;
-    uint64_t snapshot_peak_bytes; // with the extra ones
+    uint64_t snapshot_peak_bytes; // with the extra ones and the stacks
 } heap;
 
 static uint64_t wall_clock_ms(void) {
@@ -27,7 +27,7 @@ static uint64_t now(void) {
 }
 
 static void take_snapshot(uint64_t time, bool is_peak) {
-    snapshots_take((SnapshotFacts){time, heap.bytes, heap.extra_bytes, heap.highest_bytes,
+    snapshots_take((SnapshotFacts){time, heap.bytes, heap.extra_bytes, heap.stack_bytes, heap.highest_bytes,
                                    .is_peak = is_peak});
     heap.highest_bytes = heap.bytes;
 }
@@ -86,17 +86,36 @@ static void leave(Thread *thread, const Block *block) {
     heap.extra_bytes -= block->extra_bytes;
 }
 
+static void set_stack_bytes(AllocatingThread *own, uint64_t bytes) {
+    heap.stack_bytes += bytes - own->stack.counted_bytes;
+    own->stack.counted_bytes = bytes;
+    own->stack.look_at = 0; // since what it would take to make a new peak may change
+}
+
+// On another stack, such as a coroutine's, the thread's own stays as it was.
+static void measure_stack(Thread *thread) {
+    AllocatingThread *own = allocating_thread(thread);
+    const GuestAddress sp = arch_sp(&thread->context);
+    const bool is_own = sp >= own->stack.bottom && sp <= own->stack.top;
+    set_stack_bytes(own, is_own ? own->stack.top - sp : own->stack.counted_bytes);
+}
+
+// Massif sees a peak only when memory falls from it, and only if it is enough above the last.
+static uint64_t most_without_new_peak(void) {
+    const uint64_t peak = heap.snapshot_peak_bytes;
+    return peak + (uint64_t)((double)peak * allocation_settings.peak_inaccuracy / 100);
+}
+
 // Returns the heap's size with its extra bytes, for after_change().
 static uint64_t before_change(Thread *thread, bool shrinks) {
-    const uint64_t total = heap.bytes + heap.extra_bytes, peak = heap.snapshot_peak_bytes;
+    const uint64_t total = heap.bytes + heap.extra_bytes;
     ledger_advance_clock(thread);
+    if (allocation_settings.counts_stacks) measure_stack(thread);
     // Else a chart would show an older state all through a long stretch without allocations.
     if (follows_rules(HEAP_RULES_OWN) && snapshots_would_miss(heap.changed_at, heap.instructions))
         take_snapshot(heap.changed_at, false);
-    // Massif sees a peak only when the heap falls from it, and only if it is enough above the last.
-    if (follows_rules(HEAP_RULES_MASSIF) && shrinks && total > peak &&
-        total - peak > (uint64_t)((double)peak * allocation_settings.peak_inaccuracy / 100)) {
-        heap.snapshot_peak_bytes = total;
+    if (follows_rules(HEAP_RULES_MASSIF) && shrinks && total + heap.stack_bytes > most_without_new_peak()) {
+        heap.snapshot_peak_bytes = total + heap.stack_bytes;
         take_snapshot(now(), true);
     }
     return total;
@@ -114,6 +133,25 @@ static void after_change(uint64_t total_before) {
         heap.peak_number++;
     }
     if (snapshots_are_due(heap.changed_at)) take_snapshot(heap.changed_at, false);
+}
+
+// Other threads go on meanwhile, so a thread looks again after a few microseconds in any case.
+void ledger_note_stack(Thread *thread) {
+    enum { MOST_INSTRUCTIONS_UNSEEN = 10000 };
+    AllocatingThread *own = allocating_thread(thread);
+    after_change(before_change(thread, true));
+    const uint64_t others = heap.bytes + heap.extra_bytes + heap.stack_bytes - own->stack.counted_bytes;
+    own->stack.look_below = own->stack.top - min_u64(own->stack.top, most_without_new_peak() - others);
+    // A short run would else have hardly any snapshots.
+    own->stack.look_at = own->clocked + min_u64(heap.instructions / MAX_SNAPSHOTS, MOST_INSTRUCTIONS_UNSEEN);
+}
+
+void ledger_drop_stack(Thread *thread) {
+    set_stack_bytes(allocating_thread(thread), 0);
+}
+
+void ledger_drop_other_stacks(Thread *thread) {
+    heap.stack_bytes = allocating_thread(thread)->stack.counted_bytes;
 }
 
 // What Valgrind's allocator adds to a new block. A huge one gets pages of its own, with headers in

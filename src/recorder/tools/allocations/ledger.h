@@ -17,6 +17,11 @@ void ledger_free(Thread *thread, const Block *block);
 // Likewise completes `block`, whose site may change.
 void ledger_resize(Thread *thread, const Block *old, Block *block);
 
+// Before the thread's stack shrinks: takes in its size, and sets when to call this again.
+void ledger_note_stack(Thread *thread);
+void ledger_drop_stack(Thread *thread); // at its end
+void ledger_drop_other_stacks(Thread *thread); // in a child of fork
+
 // Counts something that has a size and no life, such as a copy.
 void ledger_count(SiteId site, uint64_t amount);
 

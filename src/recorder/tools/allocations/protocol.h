@@ -62,6 +62,7 @@ typedef struct {
     // For Massif's rules.
     uint32_t admin_bytes, alignment_bytes;
     double peak_inaccuracy; // in percent
+    bool counts_stacks;     // only with a time in instructions or milliseconds
     bool asks_about_sites;  // see ALLOCATIONS_ASK
 } AllocationSettings;
 
@@ -90,7 +91,7 @@ typedef struct {
 
 typedef struct {
     uint64_t time;
-    uint64_t bytes, extra_bytes;
+    uint64_t bytes, extra_bytes, stack_bytes;
     uint64_t highest_bytes; // since the snapshot before
     uint32_t is_detailed, is_peak;
 } SnapshotFacts;

@@ -44,6 +44,7 @@ bool report_end_thread(Thread *thread) {
     accounts_lock();
     ledger_advance_clock(thread);
     name_thread(thread);
+    ledger_drop_stack(thread);
     const bool is_last = --threads_running == 0;
     accounts_unlock();
     return is_last;

@@ -24,6 +24,13 @@ typedef struct {
     uint64_t clocked;     // its instructions that the program's clock has taken in
     uint64_t *counters;   // see access_map.h
     GuestAddress scratch; // for translated code
+    // See stack_sizes.h.
+    struct {
+        GuestAddress bottom, top; // the second is where it began
+        uint64_t counted_bytes;
+        GuestAddress look_below; // a stack pointer that needs a closer look
+        uint64_t look_at;        // and likewise a count of its instructions
+    } stack;
 } AllocatingThread;
 
 extern const Tool *allocations_self;

@@ -1,9 +1,10 @@
 // Profiles the heap: where blocks are allocated, how long they live, and for DHAT how they are
 // used. The program keeps its allocator, and nothing is simulated or checked.
 //
-//     calls.c          hooks the allocator, with return_filter.c; pages.c takes mappings instead
+//     calls.c          hooks the allocator, with hook_filters.c; pages.c takes mappings instead
 //     sites.c          the call stacks, and live_blocks.c the blocks
 //     ledger.c         the counts and the peak; snapshots.c keeps them over time
+//     stack_sizes.c    adds the stacks to those, for Massif
 //     access_map.c     counts reads and writes: those of instructions (access_code.h), of string
 //                      routines (string_calls.c) and of the kernel (kernel_accesses.c)
 //     report.c         sends it all at the end, after cleanups.c, through messages.c
@@ -21,10 +22,13 @@
 #include "recorder/tools/allocations/snapshots.h"
 #include "recorder/tools/allocations/string_calls.h"
 #include "recorder/tools/heap/string_routines.h"
+#include "recorder/tools/allocations/stack_sizes.h"
 
 extern Tool allocations_tool;
 
 static bool is_new_process; // a child of fork that has yet to begin
+
+static GuestAddress first_stack_bottom;
 
 static bool has_subject(HeapSubject subject) {
     return allocation_settings.subject == subject;
@@ -35,6 +39,7 @@ static void configure(const void *settings, ToolNeeds *needs) {
     allocations_self = &allocations_tool;
     allocation_settings = *(const AllocationSettings *)settings;
     if (counts_accesses()) allocations_tool.instrument = access_code_emit;
+    if (allocation_settings.counts_stacks) allocations_tool.instrument = stack_sizes_emit;
     if (!follows_rules(HEAP_RULES_OWN)) allocations_tool.before_entry = cleanups_before_entry;
 }
 
@@ -51,11 +56,16 @@ static void before_load(Thread *thread, const ProgramLaunch *launch, const ToolC
     messages_describe_program(launch);
 }
 
+static void stack_mapped(AddressRange room) {
+    first_stack_bottom = room.start;
+}
+
 static void after_load(Thread *thread, const ProgramLaunch *launch) {
     (void)launch;
     messages_announce(thread, false);
     report_begin_program(thread);
     ledger_begin();
+    stack_sizes_begin(thread, first_stack_bottom);
     if (has_subject(SUBJECT_PAGES)) pages_begin(thread);
 }
 
@@ -90,10 +100,14 @@ static void inherit(Thread *child, const Thread *parent, const Spawn *spawn) {
 }
 
 static void child_begins(Thread *child) {
-    if (!is_new_process) return report_begin_thread(child);
+    if (!is_new_process) {
+        if (allocation_settings.counts_stacks && !child->own_process) stack_sizes_begin(child, 0);
+        return report_begin_thread(child);
+    }
     is_new_process = false;
     messages_announce(child, true);
     report_begin_program(child);
+    ledger_drop_other_stacks(child);
     if (!follows_rules(HEAP_RULES_OWN)) return;
     sites_clear();
     live_blocks_clear();
@@ -111,8 +125,8 @@ static long wrap_syscall(Syscall *call) {
     accounts_lock();
     ledger_advance_clock(call->thread);
     accounts_unlock();
-    if (!follows_rules(HEAP_RULES_OWN) && cleanups_take_syscall(call, &result)) return result;
-    result = tool_continue_syscall(call);
+    if (follows_rules(HEAP_RULES_OWN) || !cleanups_take_syscall(call, &result))
+        result = tool_continue_syscall(call);
     if (result == SYSCALL_RESTART || result == SYSCALL_NOT_STARTED) return result;
     if (counts_accesses()) kernel_accesses_count(call, result);
     if (has_subject(SUBJECT_PAGES)) pages_note_call(call, result);
@@ -163,6 +177,7 @@ Tool allocations_tool = {
     .thread_state_bytes = sizeof(AllocatingThread),
     .configure = configure,
     .before_load = before_load,
+    .stack_mapped = stack_mapped,
     .after_load = after_load,
     .before_exec = before_exec,
     .before_death = before_death,
