@@ -157,7 +157,9 @@ const char *time_axis_words(const ProfileTimeline *timeline) {
 
 const ProfileTimeline *time_axis_of(Profile *profile, GError **error) {
     if (profile_is_of_heap(profile))
-        error_set(error, ERROR_BAD_INPUT, "a profile of the heap cannot be divided by time; 'misscope report --html FILE' draws the heap over time");
+        error_set(error, ERROR_BAD_INPUT,
+                  "a profile of the heap cannot be divided by time; 'misscope report --html FILE' "
+                  "draws the heap over time");
     else if (profile_load_timeline(profile, error) && !profile->timeline)
         error_set(
             error, ERROR_BAD_INPUT,

@@ -32,6 +32,8 @@ typedef struct {
     // A tool adds code and stubs to most instructions. So blocks are cut at
     // SHORT_BLOCK_INSTRUCTIONS (core/fragment.h), and the code cache is larger.
     bool instruments_densely;
+    // Loops that wait for another thread may run as they are, unless a tool keeps the clock.
+    bool leaves_wait_loops;
 } ToolNeeds;
 
 // A new thread or process.

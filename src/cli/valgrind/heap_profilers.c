@@ -78,7 +78,8 @@ static bool plan_massif(const ValgrindOptions *options, AllocationSettings *sett
                            .alloc_functions = massif->alloc_functions,
                            massif->ignored_functions};
     if (massif->stacks && (counts_pages || settings->time_unit == HEAP_TIME_BYTES))
-        return error_set(error, ERROR_BAD_INPUT, "--stacks=yes cannot go with %s; leave one of them out",
+        return error_set(error, ERROR_BAD_INPUT,
+                         "--stacks=yes cannot go with %s; leave one of them out",
                          counts_pages ? "--pages-as-heap=yes" : "--time-unit=B");
     return check_range("--depth", massif->depth, 1, MAX_DEPTH, error) &&
            check_range("--heap-admin", massif->admin_bytes, 0, MAX_ADMIN_BYTES, error) &&

@@ -154,7 +154,8 @@ static void write_tree(GString *text, const ProfiledProgram *program, const Heap
         stacks[i] = sites[holding.site];
         stacks[i].bytes = holding.bytes;
     }
-    const double total = (double)(snapshot->facts.bytes + snapshot->facts.extra_bytes + snapshot->facts.stack_bytes);
+    const double total =
+        (double)(snapshot->facts.bytes + snapshot->facts.extra_bytes + snapshot->facts.stack_bytes);
     const TreeWriter writer = {text, style, (uint64_t)(total * style->threshold / 100)};
     write_node(&writer, (StackGroup){stacks, holdings->len, snapshot->facts.bytes}, 0,
                style->counts_pages

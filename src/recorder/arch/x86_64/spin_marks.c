@@ -3,6 +3,7 @@
 #include "recorder/arch/x86_64/hook_site.h"
 #include "recorder/arch/x86_64/store_check.h"
 #include "recorder/arch/x86_64/wait_loops.h"
+#include "recorder/core/active_tools.h"
 #include "recorder/core/spin_sites.h"
 #include "recorder/core/sync_points.h"
 
@@ -10,7 +11,7 @@
 
 void spin_marks_classify(Instruction *instruction) {
     instruction->repeats_wait = instruction->repeats_work = false;
-    if (!sync_points_are_on()) return;
+    if (!sync_points_are_on() || (tool_needs.leaves_wait_loops && !tools_clock_keeper())) return;
     if (instruction->operation == OP_JUMP || instruction->operation == OP_CONDITIONAL) {
         const LoopKind kind = wait_loops_kind(instruction);
         instruction->repeats_wait = kind == LOOP_ONLY_REREADS;

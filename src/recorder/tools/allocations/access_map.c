@@ -11,7 +11,8 @@ enum {
     GRANULE_BYTES = 1 << ACCESS_GRANULE_SHIFT,
     LEAF_ENTRIES = CHUNK_BYTES_MAPPED / GRANULE_BYTES,
     LOW_BYTE_VALUES = 256,
-    // For large blocks. A loop over one would wait for each count before the next if all had one pair.
+    // For large blocks. A loop over one would wait for each count before the next if all had one
+    // pair.
     LONG_PERIOD_BYTES = 64,
     // Those that nobody reads come first. That also keeps every entry above 0.
     FIRST_COUNTER = 4 * LOW_BYTE_VALUES,
@@ -128,16 +129,22 @@ static void map_block(const Block *block, Site *site) {
         }
         uint32_t *entry = &own_leaf_of(at)->entries[at / GRANULE_BYTES % LEAF_ENTRIES];
         for (; at < stop; at += GRANULE_BYTES)
-            *entry++ = !site ? 0 : !site->accesses.histogram_bytes ? repeating_entry_for(at, site)
-                : entry_for(at, site->accesses.first_counter + 2 * (uint32_t)(at - block->start));
+            *entry++ = !site ? 0
+                       : !site->accesses.histogram_bytes
+                           ? repeating_entry_for(at, site)
+                           : entry_for(at, site->accesses.first_counter +
+                                               2 * (uint32_t)(at - block->start));
     }
 }
 
 static void give_counters(Site *site, uint64_t size_bytes) {
     const bool has_histogram =
         size_bytes <= HISTOGRAM_MAX_BYTES && counter_limit < MAX_COUNTERS / 2;
-    site->accesses.period_bytes = size_bytes > HISTOGRAM_MAX_BYTES && counter_limit < MAX_COUNTERS / 2 ? LONG_PERIOD_BYTES : GRANULE_BYTES;
-    const uint64_t mapped_bytes = has_histogram ? round_up(size_bytes, GRANULE_BYTES) : site->accesses.period_bytes;
+    site->accesses.period_bytes =
+        size_bytes > HISTOGRAM_MAX_BYTES && counter_limit < MAX_COUNTERS / 2 ? LONG_PERIOD_BYTES
+                                                                             : GRANULE_BYTES;
+    const uint64_t mapped_bytes =
+        has_histogram ? round_up(size_bytes, GRANULE_BYTES) : site->accesses.period_bytes;
     site->accesses.histogram_bytes = has_histogram ? (uint32_t)size_bytes : 0;
     site->accesses.first_counter = counter_limit;
     site->accesses.counter_count = 2 * (uint32_t)(mapped_bytes + ACCESS_MAX_COUNTED_BYTES);

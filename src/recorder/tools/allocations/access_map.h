@@ -7,8 +7,8 @@
 //
 // Memory outside any block has the empty leaf or entries of 0, which lead to counters that nobody
 // reads. A site whose blocks are small and of one size has a pair of counters for each of their
-// bytes. Any other repeats a few pairs all through its blocks, so all chunks that lie within its blocks
-// share one leaf, and a large block costs little to map.
+// bytes. Any other repeats a few pairs all through its blocks, so all chunks that lie within its
+// blocks share one leaf, and a large block costs little to map.
 //
 // A counter holds how many more accesses its byte has had than the byte before. So an access of any
 // size changes two: it adds 1 at its start, and takes 1 away past its end. Each thread has counters

@@ -1,9 +1,9 @@
 #include "recorder/tools/allocations/calls.h"
 
 #include "recorder/tools/allocations/access_map.h"
+#include "recorder/tools/allocations/hook_filters.h"
 #include "recorder/tools/allocations/ledger.h"
 #include "recorder/tools/allocations/live_blocks.h"
-#include "recorder/tools/allocations/hook_filters.h"
 #include "recorder/tools/allocations/sites.h"
 #include "recorder/tools/common/valgrind_requests.h"
 

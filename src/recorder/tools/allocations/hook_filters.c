@@ -11,6 +11,7 @@ void return_filter(Thread *thread, const void *at_result) {
 void stack_filter(Thread *thread, const void *look) {
     const AllocatingThread *own = allocating_thread(thread);
     const GuestAddress sp = arch_sp(&thread->context);
-    if ((sp < own->stack.look_below && sp >= own->stack.bottom) || thread_counted(thread) >= own->stack.look_at)
+    if ((sp < own->stack.look_below && sp >= own->stack.bottom) ||
+        thread_counted(thread) >= own->stack.look_at)
         arch_hook_keeping_vectors(thread, look);
 }

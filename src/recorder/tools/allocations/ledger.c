@@ -27,8 +27,8 @@ static uint64_t now(void) {
 }
 
 static void take_snapshot(uint64_t time, bool is_peak) {
-    snapshots_take((SnapshotFacts){time, heap.bytes, heap.extra_bytes, heap.stack_bytes, heap.highest_bytes,
-                                   .is_peak = is_peak});
+    snapshots_take((SnapshotFacts){time, heap.bytes, heap.extra_bytes, heap.stack_bytes,
+                                   heap.highest_bytes, .is_peak = is_peak});
     heap.highest_bytes = heap.bytes;
 }
 
@@ -114,7 +114,8 @@ static uint64_t before_change(Thread *thread, bool shrinks) {
     // Else a chart would show an older state all through a long stretch without allocations.
     if (follows_rules(HEAP_RULES_OWN) && snapshots_would_miss(heap.changed_at, heap.instructions))
         take_snapshot(heap.changed_at, false);
-    if (follows_rules(HEAP_RULES_MASSIF) && shrinks && total + heap.stack_bytes > most_without_new_peak()) {
+    if (follows_rules(HEAP_RULES_MASSIF) && shrinks &&
+        total + heap.stack_bytes > most_without_new_peak()) {
         heap.snapshot_peak_bytes = total + heap.stack_bytes;
         take_snapshot(now(), true);
     }
@@ -140,10 +141,13 @@ void ledger_note_stack(Thread *thread) {
     enum { MOST_INSTRUCTIONS_UNSEEN = 10000 };
     AllocatingThread *own = allocating_thread(thread);
     after_change(before_change(thread, true));
-    const uint64_t others = heap.bytes + heap.extra_bytes + heap.stack_bytes - own->stack.counted_bytes;
-    own->stack.look_below = own->stack.top - min_u64(own->stack.top, most_without_new_peak() - others);
+    const uint64_t others =
+        heap.bytes + heap.extra_bytes + heap.stack_bytes - own->stack.counted_bytes;
+    own->stack.look_below =
+        own->stack.top - min_u64(own->stack.top, most_without_new_peak() - others);
     // A short run would else have hardly any snapshots.
-    own->stack.look_at = own->clocked + min_u64(heap.instructions / MAX_SNAPSHOTS, MOST_INSTRUCTIONS_UNSEEN);
+    own->stack.look_at =
+        own->clocked + min_u64(heap.instructions / MAX_SNAPSHOTS, MOST_INSTRUCTIONS_UNSEEN);
 }
 
 void ledger_drop_stack(Thread *thread) {

@@ -19,7 +19,7 @@ void ledger_resize(Thread *thread, const Block *old, Block *block);
 
 // Before the thread's stack shrinks: takes in its size, and sets when to call this again.
 void ledger_note_stack(Thread *thread);
-void ledger_drop_stack(Thread *thread); // at its end
+void ledger_drop_stack(Thread *thread);        // at its end
 void ledger_drop_other_stacks(Thread *thread); // in a child of fork
 
 // Counts something that has a size and no life, such as a copy.

@@ -16,7 +16,7 @@ typedef struct {
     SiteCounts counts;
     struct {
         uint32_t first_counter, counter_count; // the first is 0 until it has a block
-        uint32_t period_bytes; // without a histogram, bytes this far apart share their counters
+        uint32_t period_bytes;    // without a histogram, bytes this far apart share their counters
         uint32_t histogram_bytes; // the size of all its blocks; 0 if they differ, or are too large
         uint32_t whole_leaf;      // for a chunk that lies within one of its blocks; or 0
     } accesses;                   // see access_map.h

@@ -11,7 +11,8 @@
 void stack_sizes_begin(Thread *thread, GuestAddress bottom);
 
 // For Tool.instrument. Each architecture implements it.
-void stack_sizes_emit(struct Builder *builder, const struct Instruction *instruction, const struct Instruction *end);
+void stack_sizes_emit(struct Builder *builder, const struct Instruction *instruction,
+                      const struct Instruction *end);
 
 // The handler of that hook's rare case.
 void stack_sizes_look(Thread *thread, const void *unused);

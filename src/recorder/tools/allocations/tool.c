@@ -20,9 +20,9 @@
 #include "recorder/tools/allocations/report.h"
 #include "recorder/tools/allocations/sites.h"
 #include "recorder/tools/allocations/snapshots.h"
+#include "recorder/tools/allocations/stack_sizes.h"
 #include "recorder/tools/allocations/string_calls.h"
 #include "recorder/tools/heap/string_routines.h"
-#include "recorder/tools/allocations/stack_sizes.h"
 
 extern Tool allocations_tool;
 
@@ -35,7 +35,7 @@ static bool has_subject(HeapSubject subject) {
 }
 
 static void configure(const void *settings, ToolNeeds *needs) {
-    (void)needs;
+    needs->leaves_wait_loops = true;
     allocations_self = &allocations_tool;
     allocation_settings = *(const AllocationSettings *)settings;
     if (counts_accesses()) allocations_tool.instrument = access_code_emit;

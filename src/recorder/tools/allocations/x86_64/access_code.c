@@ -1,5 +1,6 @@
-// The added code has no branch, and changes the flags only where the block is about to set them anew.
-// It needs r11 as well as r10, so a block that has any keeps its count of instructions in the Context.
+// The added code has no branch, and changes the flags only where the block is about to set them
+// anew. It needs r11 as well as r10, so a block that has any keeps its count of instructions in the
+// Context.
 #include "recorder/tools/allocations/access_code.h"
 
 #include "recorder/arch/x86_64/hook_site.h"
@@ -71,11 +72,13 @@ static void emit_shifts(Assembler *code) {
 static void emit_find_counter(const CountingCode *counting, OperandAddress address) {
     Builder *builder = counting->builder;
     Assembler *code = counting->code;
-    const MemoryOperand memory = address.memory, scratch = thread_field(offsetof(AllocatingThread, scratch));
+    const MemoryOperand memory = address.memory,
+                        scratch = thread_field(offsetof(AllocatingThread, scratch));
     // Computing such an address again would overwrite r11.
     const unsigned registers = 1U << memory.base | 1U << memory.index;
     const bool keeps_address = register_in(registers, R10) && register_in(registers, R11);
-    const bool is_in_base = memory.index == NO_REGISTER && !memory.displacement && memory.base != R10 && memory.base != R11;
+    const bool is_in_base = memory.index == NO_REGISTER && !memory.displacement &&
+                            memory.base != R10 && memory.base != R11;
     builder_compute_address(builder, address);
     builder_need_registers(builder, 1 << R11, 0);
     if (keeps_address) asm_mov_mr(code, QWORD, scratch, R10);
@@ -99,7 +102,8 @@ static void emit_find_counter(const CountingCode *counting, OperandAddress addre
 static void emit_add(const CountingCode *counting, unsigned counter, int amount) {
     Assembler *code = counting->code;
     const int64_t offset = counter * (int64_t)sizeof(uint64_t);
-    if (counting->may_change_flags) return asm_add_mi(code, QWORD, memory_indexed(R11, R10, 8, offset), (int8_t)amount);
+    if (counting->may_change_flags)
+        return asm_add_mi(code, QWORD, memory_indexed(R11, R10, 8, offset), (int8_t)amount);
     asm_mov_rm(code, QWORD, R11, memory_at(R10, offset));
     asm_lea(code, QWORD, R11, memory_at(R11, amount));
     asm_mov_mr(code, QWORD, memory_at(R10, offset), R11);
@@ -134,13 +138,16 @@ static bool is_counted(const Instruction *instruction, const Access *access) {
     return memory->base != NO_REGISTER || memory->index != NO_REGISTER;
 }
 
-static void emit_access(Builder *builder, const Instruction *instruction, const Instruction *end, const Access *access) {
+static void emit_access(Builder *builder, const Instruction *instruction, const Instruction *end,
+                        const Access *access) {
     const AccessDefinition *definition = &access->definition;
-    if (definition->form != FORM_PLAIN || access->adds_al || definition->size_bytes > ACCESS_MAX_COUNTED_BYTES)
+    if (definition->form != FORM_PLAIN || access->adds_al ||
+        definition->size_bytes > ACCESS_MAX_COUNTED_BYTES)
         return rare_accesses_emit(builder, instruction, access);
     const CountingCode counting = {builder, &builder->code, are_flags_dead(instruction, end)};
     emit_find_counter(&counting, access->address);
-    if (definition->kind != ACCESS_STORE) emit_count(&counting, definition->size_bytes, false, times_read(instruction));
+    if (definition->kind != ACCESS_STORE)
+        emit_count(&counting, definition->size_bytes, false, times_read(instruction));
     if (definition->kind != ACCESS_LOAD) emit_count(&counting, definition->size_bytes, true, 1);
 }
 

@@ -11,8 +11,12 @@ void stack_sizes_emit(Builder *builder, const Instruction *instruction, const In
     if (!builder->state.completed) is_rising = false;
     if (!register_in(instruction->written, RSP)) return;
     const ZydisMnemonic mnemonic = instruction->decoded.mnemonic;
-    const bool may_raise = mnemonic != ZYDIS_MNEMONIC_PUSH && mnemonic != ZYDIS_MNEMONIC_CALL &&
-                           mnemonic != ZYDIS_MNEMONIC_AND;
+    const ZydisDecodedOperand *amount = &instruction->operands[1];
+    const bool subtracts =
+        mnemonic == ZYDIS_MNEMONIC_SUB &&
+        (amount->type != ZYDIS_OPERAND_TYPE_IMMEDIATE || amount->imm.value.s >= 0);
+    const bool may_raise = !subtracts && mnemonic != ZYDIS_MNEMONIC_PUSH &&
+                           mnemonic != ZYDIS_MNEMONIC_CALL && mnemonic != ZYDIS_MNEMONIC_AND;
     if (may_raise && !is_rising) hook_site_emit(builder, (Hook){stack_filter, &look}, 0);
     is_rising = mnemonic == ZYDIS_MNEMONIC_POP || mnemonic == ZYDIS_MNEMONIC_LEAVE;
 }
