@@ -238,6 +238,10 @@ static void check_immediate(OperandWidth width, Register reg, int64_t value) {
     asm_cmp_mi_full(code, width, memory, value);
     expect("cmp %s, %" PRIu64, spelt(memory), cut(width, value));
     g_assert_cmpuint(decoded.raw.imm[0].size, ==, 8 * MIN(width, 4));
+    if (width != BYTE) {
+        asm_add_mi(code, width, memory, (int8_t)value);
+        expect("add %s, %" PRIu64, spelt(memory), cut(width, (int8_t)value));
+    }
     asm_test_mi(code, width, memory, value);
     expect("test %s, %" PRIu64, spelt(memory), cut(width, value));
     asm_or_mi(code, width, memory, value);
