@@ -123,18 +123,14 @@ def test_first_touches_are_named_though_they_are_not_most_of_the_time(explain, c
     assert kinds(small) == [] and re.search(r"first use of 16[.\d]*M of memory", small["summary"])
 
 
-MANY_PATHS = """#include <stdlib.h>
-static void *volatile kept;
-static void branch(int depth) {
-    if (!depth) return free(kept = malloc(2000));
-    branch(depth - 1);
-    branch(depth - 1);
-}
-int main(void) {
-    branch(16);
-    for (int i = 0; i < 50000; i++) free(kept = malloc(2000));
-}
-"""
+# Each function calls the one before it from two places, so the last has 65,536 paths to malloc.
+MANY_PATHS = "\n".join([
+    "#include <stdlib.h>",
+    "static void *volatile kept;",
+    "static void level0(void) { free(kept = malloc(2000)); }",
+    *(f"static void level{i + 1}(void) {{ level{i}(); level{i}(); }}" for i in range(16)),
+    "int main(void) { level16(); for (int i = 0; i < 50000; i++) free(kept = malloc(2000)); }",
+])  # fmt: skip
 
 
 @slow
