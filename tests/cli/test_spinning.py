@@ -7,7 +7,7 @@ import pytest
 pytestmark = pytest.mark.simulator
 
 COUNT_ONLY = ("-e", "instructions,spin-instructions")
-WAITS = ["pause", "yield", "bare", "bounded", "atomic", "exchange", "compare", "spin-lock", "try-lock"]
+WAITS = ["pause", "yield", "bare", "bounded", "atomic", "exchange", "compare", "spin-lock", "try-lock", "two-returns"]
 WAITS += ["several", "delay", "clock"]
 WORK = ["sum", "hash", "walk", "scan", "search", "verbose", "sum-pause", "hash-yield", "sum-wrapper", "store-pause"]
 WORK += ["scan-rbp", "walk-rbp", "sum-seldom"]
@@ -38,7 +38,8 @@ def test_every_further_round_is_spin(stat, program, mode, per_round, options):
 
 @pytest.mark.parametrize("options", [(), COUNT_ONLY])
 def test_a_process_with_one_thread_only_works(stat, program, options):
-    few, many = (stat(program, "alone", rounds, options=options) for rounds in ("01000", "11000"))
+    # Newer versions of atol() take another path for a leading zero.
+    few, many = (stat(program, "alone", rounds, options=options) for rounds in ("11000", "21000"))
     assert (many["instructions"] - few["instructions"], many["spin-instructions"]) == (30000, 0)
 
 

@@ -85,6 +85,16 @@ static void trying_spin_lock() {
     }
 }
 
+// In the shape of pthread_spin_trylock() in newer versions of glibc.
+extern "C" int is_taken(volatile int *lock);
+asm(".pushsection .text; is_taken: mov $1, %ecx; xchg %ecx, (%rdi); test %ecx, %ecx; jne 1f;"
+    "xor %eax, %eax; ret; 1: mov $16, %eax; ret; .popsection");
+
+static void trying_with_two_returns() {
+    while (is_taken(&lock)) {
+    }
+}
+
 static void with_growing_delay() {
     for (int delay = 1; !flag; delay = delay < 64 ? 2 * delay : delay) {
         for (int i = 0; i < delay; i++) relax();
@@ -267,6 +277,7 @@ static const struct Mode {
     {"compare", comparing, release},
     {"spin-lock", on_spin_lock, release},
     {"try-lock", trying_spin_lock, release},
+    {"two-returns", trying_with_two_returns, release},
     {"delay", with_growing_delay, release},
     {"clock", with_clock_and_silent_store, release},
     {"counted-pauses", counted_pauses, nothing},

@@ -12,6 +12,7 @@ enum {
     MAX_INSTRUCTIONS = 200,
     MAX_CALL_DEPTH = 4,
     MAX_FORKS = 4,
+    MAX_RETURN_PADDING_BYTES = 16,
     MAX_EXITS = 18, // for a loop that is unrolled sixteen times
     MAX_DETOUR_INSTRUCTIONS = 32,
 };
@@ -92,6 +93,7 @@ typedef struct {
 typedef struct {
     CodeReader reader;
     Fork forks[MAX_FORKS];
+    Fork early_return; // the path that has left the function already
     bool follows_jump; // so no path runs on into the next instruction
     Sources last_condition;
 } Scan;
@@ -122,6 +124,34 @@ static bool has_forks(const Scan *scan) {
     for (const Fork *fork = scan->forks; fork < scan->forks + MAX_FORKS; fork++)
         if (fork->target) return true;
     return false;
+}
+
+// Whether the code only sets its result and returns. One that sets errno, say, is a rare path whose
+// store must not count as the loop's.
+static bool only_returns(GuestAddress pc) {
+    enum { MOST_INSTRUCTIONS = 4 };
+    CodeReader reader = {0};
+    const Instruction *next = &reader.instruction;
+    for (unsigned i = 0; i < MOST_INSTRUCTIONS && read_at(&reader, pc); i++) {
+        if (next->operation != OP_COPY || next->access_count) return next->operation == OP_RETURN;
+        pc = instruction_end(next);
+    }
+    return false;
+}
+
+// A function may have a second return just after its first, as glibc's pthread_spin_trylock() has.
+// Returns whether the scan goes on for that reason. If not, the two paths have been joined.
+static bool goes_on_after_return(Loop *loop, Scan *scan) {
+    Fork *early = &scan->early_return;
+    if (early->target) {
+        loop_values_join(&loop->values, &early->values, early->condition);
+        return false;
+    }
+    const GuestAddress end = instruction_end(&scan->reader.instruction);
+    for (const Fork *fork = scan->forks; fork < scan->forks + MAX_FORKS; fork++)
+        if (fork->target - end < MAX_RETURN_PADDING_BYTES && only_returns(fork->target))
+            *early = (Fork){fork->target, fork->condition, loop->values};
+    return scan->follows_jump = early->target;
 }
 
 static bool add_exit(Loop *loop, const Scan *scan, GuestAddress target) {
@@ -180,7 +210,10 @@ static bool scan_code(Loop *loop, GuestAddress pc, unsigned depth) {
             take_call(loop, next, depth);
         } else {
             loop_values_step(&loop->values, &loop->facts, next);
-            if (next->operation == OP_RETURN && depth) return !has_forks(&scan);
+            if (next->operation == OP_RETURN && depth) {
+                if (goes_on_after_return(loop, &scan)) continue;
+                return !has_forks(&scan);
+            }
             if (ends_code(next)) return false;
             loop->is_opaque |= next->operation != OP_COPY;
         }
