@@ -52,6 +52,10 @@ def pytest_runtest_setup(item):
 def private_configuration(tmp_path_factory):
     """Keeps the developer's saved CPU model and symbol servers, and this machine's counters, out of the tests."""
     os.environ.pop("DEBUGINFOD_URLS", None)
+    # Newer versions of pytest load readline, which sets these. They would override a terminal's size.
+    for name in "COLUMNS", "LINES":
+        os.environ.pop(name, None)
+        os.unsetenv(name)
     os.environ["MISSCOPE_PREFER"] = "simulated"
     os.environ["XDG_CONFIG_HOME"] = str(tmp_path_factory.mktemp("config"))
 

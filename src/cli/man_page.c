@@ -40,6 +40,8 @@ static void add_text(GString *page, const char *text) {
         gunichar character = g_utf8_get_char(at);
         if (character == '-')
             g_string_append(page, "\\-");
+        else if (character == '|' && at > text && g_ascii_isalnum(at[-1]) && g_ascii_isalpha(at[1]))
+            g_string_append(page, "|\\:"); // a long list of values may be broken here
         else if (character > 127 || strchr("\\'`~^\"", *at))
             g_string_append_printf(page, "\\[u%04X]", character);
         else

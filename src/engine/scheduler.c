@@ -477,7 +477,7 @@ static void *work(void *data) {
         }
         if (dormant_are_due(scheduler)) wake_dormant(scheduler);
         HandOff decision = hand_off(scheduler);
-        Stage stage;
+        Stage stage = STAGE_L1;
         ScheduledThread *thread = decision.must_step_aside
                                       ? NULL
                                       : choose_work(scheduler, decision.processor_is_spare, &stage);

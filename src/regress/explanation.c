@@ -235,7 +235,10 @@ ChangeExplanation explain_change(const BenchmarkOutcome *old, const BenchmarkOut
         found.parts[i] = explain_part(&runs, time_parts[i]);
         by_work += explained_by_instructions(&runs, found.parts[i].old, found.parts[i].new);
     }
+    // The sort must be stable, and GLib's newer one needs version 2.82.
+    G_GNUC_BEGIN_IGNORE_DEPRECATIONS
     g_qsort_with_data(found.parts, (int)found.part_count, sizeof(TimePart), compare_parts, &change);
+    G_GNUC_END_IGNORE_DEPRECATIONS
     bool did_same_work = fabs(total_change(&runs, SIM_INSTRUCTIONS)) <=
                              LAYOUT_INSTRUCTION_SHARE * old->totals[SIM_INSTRUCTIONS] &&
                          function_counts_same_code(old->functions, new->functions);

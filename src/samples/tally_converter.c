@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "profile/builder.h"
 #include "symbols/symbolizer.h"
+#include <stdlib.h>
 
 enum {
     MAX_FILE_NOTES = 3,        // a recording from another machine lacks every file
@@ -75,7 +76,8 @@ static int compare_events(const void *left, const void *right, void *context) {
     const TallyConverter *converter = context;
     uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
     if (converter->has_costs[a] != converter->has_costs[b]) return converter->has_costs[a] ? -1 : 1;
-    return COMPARE(tally_event(converter, a)->rank, tally_event(converter, b)->rank);
+    return COMPARE(tally_event(converter, a)->rank, tally_event(converter, b)->rank)
+               ?: COMPARE(a, b);
 }
 
 // Views show the first event, so those with samples come first.
@@ -85,7 +87,7 @@ static void add_events(TallyConverter *converter) {
     for_each_cost(converter, note_event_has_costs);
     g_autofree uint32_t *order = g_new(uint32_t, count);
     for (uint32_t id = 0; id < count; id++) order[id] = id;
-    g_qsort_with_data(order, (gint)count, sizeof *order, compare_events, converter);
+    qsort_r(order, count, sizeof *order, compare_events, converter);
     for (uint32_t i = 0; i < count; i++) {
         uint32_t *id = &g_array_index(converter->event_ids, uint32_t, order[i]);
         if (!*id) *id = add_event(converter->profile, tally_event(converter, order[i])->name);

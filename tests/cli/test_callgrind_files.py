@@ -133,7 +133,7 @@ def test_valgrinds_tools_accept_our_exports(misscope, root, tmp_path, format, co
     assert result.stderr == ""
     assert re.search(r"^ *1,000 .* 5 .* 100 .*PROGRAM TOTALS", result.stdout, re.M)
     for symbol, cost in costs.items():
-        assert re.search(rf"^\W*{cost} .*:{symbol}\b", result.stdout, re.M)
+        assert re.search(rf"^\W*{cost} .*[: ]{symbol}\b", result.stdout, re.M)
 
 
 @pytest.mark.needs("valgrind", "callgrind_annotate")

@@ -75,9 +75,9 @@ def test_rustc_perf_profiles(stand_in, actor, tmp_path):
     plain = ["--cache-sim=no", "--branch-sim=no"]
     old, new = (stand_in("--tool=cachegrind", *plain, "--cachegrind-out-file=cgout", actor, each) for each in ("w", "ww"))
     assert re.search(r"^fl=/.*/client_requests\.c\nfn=main$", old.files["cgout"], re.M)
-    assert re.search(r"200,001 .*:spin", output("cg_annotate", "--auto=yes", "--show-percs=yes", old.paths["cgout"]))
+    assert re.search(r"200,001 .*[: ]spin\b", output("cg_annotate", "--auto=yes", "--show-percs=yes", old.paths["cgout"]))
     (tmp_path / "diff").write_text(output("cg_diff", "--mod-funcname=s/[.]llvm[.].*//", old.paths["cgout"], new.paths["cgout"]))
-    assert re.search(r"200,001 .*:spin", output("cg_annotate", "--show-percs=no", tmp_path / "diff"))
+    assert re.search(r"200,001 .*[: ]spin\b", output("cg_annotate", "--show-percs=no", tmp_path / "diff"))
     calls = stand_in("--tool=callgrind", *plain, "--callgrind-out-file=clgout", actor, "t")
     assert re.search(r"40,00\d .*:in_thread", output("callgrind_annotate", "--inclusive=yes", calls.paths["clgout"]))
 

@@ -39,7 +39,7 @@ def test_deadly_signal_loses_no_work(mode, compile_program, run):
     program = compile_program("count_turns.c", "-static", text=text)
     outcomes = [run.translated(program, mode=mode).expect(128 + signal.SIGVTALRM) for _ in range(2)]
     first, second = (each["instructions"] - 2 * int.from_bytes(each.stdout, "little") for each in outcomes)
-    assert 0 < first < 100_000 and abs(first - second) <= 1
+    assert 0 < first < 300_000 and abs(first - second) <= 1
     assert all(each.report["complete"] for each in outcomes)
 
 

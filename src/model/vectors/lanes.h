@@ -91,8 +91,9 @@ ALWAYS_INLINE Lanes lanes_choose(Lanes flags, uint32_t bit, Lanes with, Lanes wi
 
 // Each lane takes the lane of `from` that its index names, modulo LANES.
 ALWAYS_INLINE Lanes lanes_pick(Lanes from, Lanes indices) {
-    EACH_LANE indices[lane] = from[indices[lane] % LANES];
-    return indices;
+    uint32_t picked[LANES]; // GCC 14 would take a vector that is filled by lanes for uninitialised
+    EACH_LANE picked[lane] = from[indices[lane] % LANES];
+    return lanes_load(picked);
 }
 
 // `lanes`, but for the first, which is that of `first`.
