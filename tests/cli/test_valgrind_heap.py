@@ -116,6 +116,25 @@ def test_massifs_deepest_stack_is_valgrinds(run, compile_program):
 
 
 @pytest.mark.slow
+@with_valgrind
+def test_massif_takes_announced_and_empty_blocks_as_valgrind_does(run, compile_program):
+    text = """#include <stdlib.h>
+        #include <valgrind/valgrind.h>
+        int main(void) {
+            char *pool = malloc(1000);
+            VALGRIND_MALLOCLIKE_BLOCK(pool + 16, 100, 0, 0);
+            VALGRIND_MALLOCLIKE_BLOCK(pool + 200, 33, 0, 0);
+            VALGRIND_RESIZEINPLACE_BLOCK(pool + 200, 33, 77, 0);
+            VALGRIND_FREELIKE_BLOCK(pool + 16, 0);
+            free(malloc(0));
+            free(realloc(malloc(5), 0));
+        }"""
+    program = compile_program("pool.c", "-g", text=text)
+    ours, theirs = (run("massif", "--time-unit=B", program, oracle=each) for each in (False, True))
+    assert snapshots(ours) == snapshots(theirs)
+
+
+@pytest.mark.slow
 def test_massif_can_count_pages(run, compile_program):
     text = """#include <sys/mman.h>
         int main(void) {

@@ -46,6 +46,7 @@ static void add_instructions(ProfileFill *fill) {
     g_autoptr(Symbolizer) symbolizer = symbolizer_new(fill->profile, machine.machine);
     fill->instructions = g_new0(uint32_t, count);
     for (guint i = 0; i < count; i++) {
+        g_assert(frames[i]);
         const CodePoint point = frames[i]->point;
         if (point.file)
             fill->instructions[i] =

@@ -44,4 +44,4 @@ void access_map_count(Thread *thread, GuestAddress start, uint64_t size_bytes, b
 
 // Adds the site's accesses to `counts`. Returns how many bytes its histogram has, or 0. That stops
 // counting at UINT16_MAX.
-size_t access_map_sum(SiteId site, SiteCounts *counts, uint16_t histogram[HISTOGRAM_MAX_BYTES]);
+size_t access_map_sum(SiteId id, SiteCounts *counts, uint16_t histogram[HISTOGRAM_MAX_BYTES]);

@@ -171,19 +171,16 @@ void calls_hook(const Module *module) {
         has_allocator |= hook_function(module, found_extensions[i], &extensions[i]);
 }
 
-// Such a block may start where the block of malloc does that it is carved from. A bit that no
-// address has keeps the two apart.
+// Massif takes a resize for a free and a new block.
 void calls_serve_request(Thread *thread, const uint64_t words[CLIENT_REQUEST_WORDS]) {
-    const GuestAddress key = words[1] | UINT64_C(1) << 63;
-    Block old = {0};
-    if (!words[1] || (words[0] != MALLOCLIKE_BLOCK && words[0] != FREELIKE_BLOCK &&
-                      words[0] != RESIZEINPLACE_BLOCK))
-        return;
-    accounts_lock();
-    if (words[0] == FREELIKE_BLOCK) free_block(thread, key);
-    if (words[0] == RESIZEINPLACE_BLOCK) take_block(key, &old);
-    accounts_unlock();
-    if (words[0] != FREELIKE_BLOCK)
-        give_block(thread, NULL, &old,
-                   (Block){key, .size_bytes = words[words[0] == MALLOCLIKE_BLOCK ? 2 : 3]});
+    const uint64_t request = words[0];
+    const GuestAddress start = words[1] | ANNOUNCED_BLOCK;
+    if (request == FREELIKE_BLOCK) {
+        accounts_lock();
+        free_block(thread, start);
+        accounts_unlock();
+    } else if (words[1] && (request == MALLOCLIKE_BLOCK || request == RESIZEINPLACE_BLOCK)) {
+        give_block(thread, NULL, &(Block){0},
+                   (Block){start, .size_bytes = words[request == MALLOCLIKE_BLOCK ? 2 : 3]});
+    }
 }

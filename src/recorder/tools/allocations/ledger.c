@@ -173,7 +173,8 @@ static uint64_t extra_bytes_for(uint64_t size_bytes) {
 void ledger_allocate(Thread *thread, Block *block) {
     if (sites[block->site].is_ignored) return;
     const uint64_t total = before_change(thread, false);
-    block->extra_bytes = extra_bytes_for(block->size_bytes);
+    block->extra_bytes = block->start & ANNOUNCED_BLOCK ? allocation_settings.admin_bytes
+                                                        : extra_bytes_for(block->size_bytes);
     enter(thread, block);
     after_change(total);
 }

@@ -7,6 +7,10 @@
 
 typedef uint32_t SiteId; // from 1
 
+// In the start of a block that the program has announced. That may be where the block of malloc
+// starts that it is carved from, and this keeps the two apart.
+#define ANNOUNCED_BLOCK (UINT64_C(1) << 63)
+
 typedef struct {
     GuestAddress start; // 0 for none
     uint64_t size_bytes;
