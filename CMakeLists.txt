@@ -12,6 +12,16 @@ option(MISSCOPE_SANITIZE "Build the unit tests with ASan and UBSan" OFF)
 option(MISSCOPE_PRECOMPILE "Precompile glib.h, which is quicker but defeats ccache and clang's tools" OFF)
 
 add_compile_options(-Wall -Wextra -Wconversion $<$<BOOL:${MISSCOPE_WERROR}>:-Werror>)
+# Clang reads more into those than GCC does. It objects to enumerations as numbers, to a number as a
+# condition, and to initialisers that leave fields zero, all of which this code has on purpose.
+if(CMAKE_C_COMPILER_ID STREQUAL "Clang")
+  add_compile_options(-Wno-enum-float-conversion -Wno-enum-enum-conversion -Wno-implicit-int-conversion
+    -Wno-float-conversion -Wno-missing-field-initializers -Wno-string-concatenation
+    -Wno-unneeded-internal-declaration)
+  if(CMAKE_C_COMPILER_VERSION VERSION_LESS 15)
+    add_compile_options(-Wno-unused-variable) # it takes one that only has a cleanup for unused
+  endif()
+endif()
 add_compile_definitions(_GNU_SOURCE MISSCOPE_VERSION="${PROJECT_VERSION}")
 include_directories(src include)
 # Assertions name their files from the top of the checkout, so its place changes no byte of the code.

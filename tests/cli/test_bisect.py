@@ -75,7 +75,8 @@ def test_bisect_enters_a_branch_that_merged_its_base(repository, scripted):
     assert (found["commit"], found["merge"]["subject"]) == (slow, "Merge")
 
 
-@pytest.mark.parametrize("then, now", [(0, 100), pytest.param(2000, 0, marks=pytest.mark.slow)], ids=["false-step", "hidden-step"])
+@pytest.mark.slow
+@pytest.mark.parametrize("then, now", [(0, 100), (2000, 0)], ids=["false-step", "hidden-step"])
 def test_bisect_notices_stale_results(repository, scripted, tmp_path, then, now):
     outside = tmp_path / "library"
     outside.write_text(counting_to(then))

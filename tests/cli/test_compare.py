@@ -48,6 +48,7 @@ def test_more_work_fails_the_gate_and_leaves_the_checkout_alone(repository):
     assert "No change is past the threshold" in repository.run("compare", "HEAD~").stdout
 
 
+@pytest.mark.slow
 def test_a_benchmark_with_opposite_verdicts_is_counted_once(repository):
     repository.commit(**SLOWDOWNS["classify"])
     repository.commit(**{**FAST, **SLOWDOWNS["checksum"]})
@@ -203,7 +204,8 @@ def test_fifty_comparisons_raise_no_alarm(repository):
     compare_with_itself(repository, 50)
 
 
-@pytest.mark.parametrize("length", [9, pytest.param(200, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("length", [9, 200])
 def test_planted_slowdowns_are_found_and_nothing_else(repository, length):
     """Each commit moves the code, and a few do not build."""
     generator = random.Random(1)

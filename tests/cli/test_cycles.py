@@ -127,6 +127,7 @@ def test_lines_beyond_the_share_cost_as_memory(loops):
     assert kept["cache-misses"] == lost["cache-misses"] == 0
 
 
+@pytest.mark.slow
 def test_other_cores_evict_lines_as_time_passes(loops):
     keys = KEYS + ",l2.size=32K,llc.size=2M,cost.l2_miss=30,cost.llc_miss=20,llc.half_life="
     # With half of its lines lost, a lap takes 64 cycles for each. A sixteenth of that is spent in L2.

@@ -175,6 +175,7 @@ def test_a_page_is_as_private_as_its_profile(run, tmp_path):
     assert mode(tmp_path / "page") == 0o600
 
 
+@pytest.mark.slow
 def test_a_replaced_file_keeps_a_mode_that_was_chosen_but_not_the_usual_one(run, tmp_path):
     names = write_all(run, build(tmp_path, 0o644))
     for name, chosen in zip(names, [0o660, 0o600, 0o644]):

@@ -57,7 +57,7 @@ def test_taken_counts(record, compile_program):
     ) == [(250, 750), (999, 1)]
 
 
-@pytest.mark.parametrize("model", ["generic", "cachegrind"])
+@pytest.mark.parametrize("model", ["generic", pytest.param("cachegrind", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("options", [[], ["-g"]])
 def test_rows_add_up_to_stat(record, stat, call_paths, model, options):
     counted = stat(call_paths, "exception", options=["--deterministic"], model=model)

@@ -78,7 +78,11 @@ def test_a_phase_has_its_own_callers_and_misses(by_instructions, time, phase, mi
 
 @pytest.mark.parametrize(
     "options, arguments, keys",
-    [((), (), "address"), (("--objects",), (), "address,object"), ((), ("threads",), "address,thread")],
+    [
+        ((), (), "address"),
+        pytest.param(("--objects",), (), "address,object", marks=pytest.mark.slow),
+        pytest.param((), ("threads",), "address,thread", marks=pytest.mark.slow),
+    ],
     ids=["plain", "objects", "threads"],
 )
 def test_the_parts_add_up_to_the_whole(recorded, options, arguments, keys):

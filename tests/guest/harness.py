@@ -40,7 +40,8 @@ EACH_OFF = [
     pytest.param(Mode(f"no-{name}", disable=name), marks=pytest.mark.slow) for name in OPTIMISATIONS
 ]
 ALL_EVENT_MODES = [FULL, PLAIN, *EACH_OFF]
-MODES = [COUNT_ONLY, *ALL_EVENT_MODES]
+# The quick tests try PLAIN on exact counts and on random code.
+MODES = [COUNT_ONLY, FULL, pytest.param(PLAIN, marks=pytest.mark.slow), *EACH_OFF]
 
 
 @dataclass
