@@ -4,7 +4,7 @@ CMAKE_FLAGS ?=
 PREFIX ?= /usr/local
 PYTEST = MISSCOPE=$(abspath $(BUILD))/misscope /usr/bin/python3 -m pytest -q -n auto $(ARGS)
 
-.PHONY: all configure install dist deb portable portable-arm64 release demo unit-test test test-slow bench bench-accuracy bench-gate bench-tune lint clean
+.PHONY: all configure install dist deb portable portable-arm64 portable-sources release demo unit-test test test-slow bench bench-accuracy bench-gate bench-tune lint clean
 
 all: configure
 	@cmake --build $(BUILD)
@@ -32,8 +32,11 @@ portable: configure
 
 portable-arm64:
 	@scripts/install-packages build portable arm64
-	@scripts/arm64/build $(BUILD)/arm64 portable
+	@scripts/arm64/build $(BUILD)/arm64
 	@cp $(BUILD)/arm64/build/misscope-*-linux-aarch64.tar.xz $(BUILD)
+
+portable-sources: dist portable
+	@scripts/portable/sources $(BUILD) $(BUILD)/portable/packages.txt
 
 # make release REPOSITORY=OWNER/NAME
 release: dist deb portable portable-arm64

@@ -1,4 +1,4 @@
-"""The arm64 build, on a real kernel with an emulated PMU that counts instructions exactly.
+"""The portable tarball for arm64, on a real kernel with an emulated PMU that counts instructions exactly.
 
 One boot runs every command, so this is one test with several parts.
 """
@@ -12,7 +12,7 @@ from types import SimpleNamespace
 import pytest
 from counting import values
 
-pytestmark = [pytest.mark.slow, pytest.mark.needs("aarch64-linux-gnu-gcc", "qemu-system-aarch64", "cpio", "apt-get")]
+pytestmark = [pytest.mark.slow, pytest.mark.simulator, pytest.mark.needs("aarch64-linux-gnu-gcc", "qemu-system-aarch64", "cpio", "apt-get")]
 
 LOOP_INSTRUCTIONS = 20_000_005
 TWELVE = ",".join(f"cpu/inst_retired,name=i{number}/u" for number in range(12))
@@ -36,6 +36,7 @@ COMMANDS = {
     "simulation": f"{STAT} --source simulated loop",
     "record": "misscope record -e instructions:u -c 1000000 loop && misscope report --json",
     "annotate": "misscope annotate --stdio _start",
+    "x86 code": "misscope annotate --stdio -i /bin/x86.prof main",
     "unwinding": "misscope record --call-graph dwarf busy 50 && misscope export --format folded",
     "kernel code": "misscope record -e cycles:k -o kernel.prof dd if=/dev/zero of=/dev/null bs=1M count=200"
     " && ls -l kernel.prof && misscope annotate --stdio -i kernel.prof",
@@ -139,13 +140,17 @@ def check_refusals(ran):
         assert ran[name].status == 125 and re.search(message, ran[name].err), ran[name]
 
 
-def test_on_an_emulated_machine(root, misscope_path, tmp_path):
+def test_on_an_emulated_machine(root, misscope, misscope_path, compile_program, tmp_path):
     folder, loop = misscope_path.parent / "arm64", tmp_path / "loop"
     subprocess.run([root / "scripts/arm64/build", folder], check=True)
     source = root / "tests/cli/programs/arm64_loop.S"
     subprocess.run(["aarch64-linux-gnu-gcc", "-g", "-nostdlib", "-static", source, "-o", loop], check=True)
     busy = ["-O1", "-static", "-fomit-frame-pointer", root / "tests/cli/programs/busy.c", "-o", tmp_path / "busy"]
     subprocess.run(["aarch64-linux-gnu-gcc", *busy], check=True)
-    ran = boot(root, folder, loop, tmp_path / "busy")
+    profile = tmp_path / "x86.prof"
+    misscope("record", "-o", profile, compile_program("examples/tlb.c"), 1, check=True)
+    ran = boot(root, folder, loop, tmp_path / "busy", profile)
+    listing = misscope("annotate", "--stdio", "-i", profile, "main", env={}).stdout
+    assert "call" in listing and ran["x86 code"].out == listing
     for check in (check_counts, check_multiplexing, check_list_and_selftest, check_profile, check_probe, check_refusals):
         check(ran)
