@@ -120,6 +120,7 @@ def newcomer(request, release):
 
 @pytest.mark.slow
 @pytest.mark.simulator
+@pytest.mark.parametrize("newcomer", ["portable"], indirect=True)  # test_tutorial.py has the ordinary executables
 def test_the_tutorial_runs_as_written_with_the_checkout_gone(newcomer):
     output_of("cp", "-r", newcomer.manual / "examples", ".", **newcomer.options)
     follow(newcomer.manual / "docs/tutorial.md", **newcomer.options)
