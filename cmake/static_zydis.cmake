@@ -14,4 +14,5 @@ add_custom_command(OUTPUT generated/zydis.s
   COMMAND ${converter} ${ZYDIS_LIBRARY} generated/zydis.s
   DEPENDS ${converter} ${ZYDIS_LIBRARY} VERBATIM)
 add_library(static_zydis OBJECT EXCLUDE_FROM_ALL generated/zydis.s)
-target_link_options(static_zydis INTERFACE -Wl,-T,${PROJECT_SOURCE_DIR}/cmake/library_to_assembly.ld)
+# Without separate-code, which is not the default on arm64, the code after its data would be writable too.
+target_link_options(static_zydis INTERFACE -Wl,-z,separate-code -Wl,-T,${PROJECT_SOURCE_DIR}/cmake/library_to_assembly.ld)
