@@ -59,7 +59,7 @@ static bool read_operands(char **words, ProbeOptions *probe, GError **error) {
                          "cannot probe '%s'; name tlb, cache, branch, core, kernel or threads, or "
                          "nothing for all",
                          *words);
-    probe->parts = PROBE_TLB << part;
+    probe->parts = (ProbeParts)(PROBE_TLB << part);
     if (*++words && probe->parts == PROBE_TLB && !read_stride(*words++, &probe->only_stride, error))
         return false;
     return !*words || error_set(error, ERROR_BAD_INPUT, "probe %s takes no argument such as '%s'",

@@ -129,7 +129,8 @@ def test_attributed_to_the_instruction(record, program):  # noqa: F811
         assert rows["read_pages"]["self"] == rows["write_pages"]["self"] == PAGES * each
         assert rows["main"]["children"] >= 2 * PAGES * each
     calls = record(program, "read-call", PAGES, options=EVENTS).rows("-e", "page-faults")
-    assert "read" in calls[0]["symbol"] and calls[0]["self"] >= PAGES
+    # Newer versions of glibc make every call that can be cancelled in one function.
+    assert any(name in calls[0]["symbol"] for name in ("read", "syscall_cancel")) and calls[0]["self"] >= PAGES
 
 
 def test_only_in(stat, program):

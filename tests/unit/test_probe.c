@@ -39,7 +39,7 @@ static double load_cycles(const Machine *machine, double bytes) {
     for (int level = 0; level < 3 && !isnan(figure[FIGURE_L1_BYTES + level]); level++) {
         double next = figure[FIGURE_L2_LATENCY + level];
         if (isnan(next)) next = figure[FIGURE_MEMORY_LATENCY];
-        cycles += missed(machine, bytes, FIGURE_L1_BYTES + level) *
+        cycles += missed(machine, bytes, (FigureKind)(FIGURE_L1_BYTES + level)) *
                   (next - figure[FIGURE_L1_LATENCY + level]);
     }
     return cycles;

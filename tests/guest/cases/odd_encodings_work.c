@@ -13,9 +13,11 @@ static void check_branches(void) {
     YIELDS(1, "xor %eax, %eax; movabs $1 << 32, %rcx; jrcxz 1f; inc %eax; 1:");
     YIELDS(0, "xor %eax, %eax; movabs $1 << 32, %rcx; jecxz 1f; inc %eax; 1:");
     YIELDS(0, "xor %eax, %eax; .byte 0x3e; jz 1f; inc %eax; 1: .byte 0x2e; jnz 1b");
-    YIELDS(1, "xor %eax, %eax; bnd call 1f; inc %eax; bnd jmp 2f; 1: rep ret; 2:");
+    YIELDS(
+        1,
+        "xor %eax, %eax; .byte 0xf2; call 1f; inc %eax; .byte 0xf2; jmp 2f; 1: rep ret; 2:"); // bnd
     YIELDS(1, "mov $1f, %eax; notrack jmp *%rax; ud2; 1: endbr64; mov $1, %eax");
-    YIELDS(1, "xor %eax, %eax; addr32 call 1f; ret; 1: inc %eax");
+    YIELDS(1, "xor %eax, %eax; .byte 0x67; call 1f; ret; 1: inc %eax");
     YIELDS(1, "xor %eax, %eax; .byte 0x66, 0x66, 0x48; call 1f; ret; 1: inc %eax");
     YIELDS(0, "call 1f; 1: pop %rax; sub $1b, %rax");
     YIELDS(0, "mov %rsp, %rax; push $1; push $2; call 1f; sub %rsp, %rax; ret; 1: ret $16");
