@@ -29,7 +29,7 @@ def fixes_pay(bench: Bench) -> None:
             raise BenchError(f"{source.name}: the fixed program prints another result")
         ratios.append(times[0] / times[1])
         print_row(source.stem.ljust(24), *(f"{each:.3f}" for each in times), f"{ratios[-1]:.2f}x")
-    print_verdict("the smallest gain", min(ratios), "x", 1.1, True)
+    print_verdict("the smallest gain", min(ratios), "x", 1.2, True)
 
 
 ROWS = [
