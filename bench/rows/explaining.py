@@ -3,7 +3,7 @@
 import subprocess
 
 from measure import (
-    NATIVE, Bench, BenchError, Row, faster_than, on_both_suites, print_row, print_verdict, valgrind,
+    NATIVE, Bench, BenchError, Row, faster_than, on_both_suites, print_row, print_verdict, slower_than, valgrind,
 )  # fmt: skip
 from suite import WORKLOADS, Workload
 
@@ -13,6 +13,11 @@ EXAMPLES = WORKLOADS.parent.parent / "examples" / "explain"
 def against_cachegrind(bench: Bench, workloads: list[Workload]) -> None:
     explain = bench.misscope("explain", "--cpu-model", "generic", "-o", "findings.txt")
     faster_than(bench, workloads, explain, valgrind("cachegrind"), 4, 2)
+
+
+def against_stat(bench: Bench, workloads: list[Workload]) -> None:
+    explain = bench.misscope("explain", "--cpu-model", "generic", "-o", "findings.txt")
+    slower_than(bench, workloads, explain, bench.misscope("stat", "--cpu-model", "generic"), 1.5)
 
 
 def fixes_pay(bench: Bench) -> None:
@@ -34,5 +39,6 @@ def fixes_pay(bench: Bench) -> None:
 
 ROWS = [
     *on_both_suites("explain", "explain against Cachegrind", against_cachegrind),
+    *on_both_suites("explain-cost", "explain against stat", against_stat),
     Row("fixes", "each example of explain, slow against fixed, run natively", fixes_pay),
 ]

@@ -6,7 +6,7 @@ from measure import NATIVE, Bench, Row, Tool, faster_than, on_both_suites, print
 from suite import WORKLOADS, Workload, main_suite
 
 MEMCHECK = Tool("Memcheck", ("valgrind", "-q", "--undef-value-errors=no", "--leak-check=full"))
-WHOLE_MEMCHECK = Tool("Memcheck", ("valgrind", "-q"))
+WHOLE_MEMCHECK = Tool("Memcheck", ("valgrind", "-q", "--trace-children=yes"))  # heap follows them too
 MASSIF = Tool("Massif", ("valgrind", "-q", "--tool=massif", "--massif-out-file=massif.out"))
 BLOCK_COUNTS = (1_000_000, 10_000_000)
 
