@@ -52,13 +52,12 @@ unit-test: configure
 
 test: all unit-test
 	@scripts/install-packages test
-	@cmake --build $(BUILD) --target tsan-programs
 	$(PYTEST) --dist loadfile -m 'not slow'
 
 test-slow: all
 	@scripts/install-packages test
 	@scripts/install-packages slow portable
-	@cmake --build $(BUILD) --target test_models test_uncore
+	@cmake --build $(BUILD) --target test_models test_uncore tsan-programs
 	$(BUILD)/unit/test_models -m slow --quiet
 	$(BUILD)/unit/test_uncore -m slow --quiet
 	$(PYTEST) -m slow

@@ -1,5 +1,5 @@
 """The engine's threads have no data race, and take their locks in one order, as far as ThreadSanitizer
-can tell. `make test` builds these programs (cmake/thread_sanitizer.cmake).
+can tell. `make test-slow` builds these programs (cmake/thread_sanitizer.cmake).
 
 Nothing is suppressed. The program writes the shared memory from another process, which ThreadSanitizer
 does not see, so that gives no reports.
@@ -10,7 +10,7 @@ import subprocess
 
 import pytest
 
-pytestmark = [pytest.mark.simulator, pytest.mark.needs("setarch")]
+pytestmark = [pytest.mark.slow, pytest.mark.simulator, pytest.mark.needs("setarch")]
 
 TIMEOUT_S = 300
 # GLib's own allocator hands memory from thread to thread unseen.

@@ -60,7 +60,7 @@ CASE(undefined) {
 CASE(library_leaks) {
     regex_t pattern;
     regcomp(&pattern, "a*b", 0);
-    regexec(&pattern, "ab", 0, NULL, 0);
+    (void)regexec(&pattern, "ab", 0, NULL, 0);
     held = realpath("/", NULL);
     dlopen("libm.so.6", RTLD_NOW);
 }

@@ -51,9 +51,9 @@ static void follow_suspects(const Instruction *instructions, unsigned count) {
     for (unsigned i = 0; i < count; i++) {
         PlannedInstruction *planned = &block.instructions[i];
         const Step *step = &planned->step;
-        const RegisterSet used = step->reads | step->writes, new = used & ~met;
-        const RegisterSet dead = new &suspects & ~step->reads;
-        block.assumed |= new & ~suspects;
+        const RegisterSet used = step->reads | step->writes, first_met = used & ~met;
+        const RegisterSet dead = first_met & suspects & ~step->reads;
+        block.assumed |= first_met & ~suspects;
         block.dead |= dead;
         met |= used;
         suspects &= ~dead;
