@@ -89,6 +89,10 @@ static inline bool instruction_is_copied(const Instruction *instruction) {
     return operation == OP_COPY || operation == OP_TRAP || operation == OP_STRING;
 }
 
+static inline bool instruction_is_call(const Instruction *instruction) {
+    return instruction->operation == OP_CALL || instruction->operation == OP_INDIRECT_CALL;
+}
+
 // A locked instruction that adds or sets nothing, which is how compilers write a fence.
 static inline bool instruction_is_fence(const Instruction *instruction) {
     const ZydisMnemonic mnemonic = instruction->decoded.mnemonic;

@@ -178,9 +178,14 @@ static inline void arch_set_sp(Context *context, GuestAddress sp) {
     context->registers[RSP] = sp;
 }
 
-static inline uint64_t *arch_argument(Context *context, unsigned number) {
+// Of a function's integer argument, counting from 1.
+static inline Register argument_register(unsigned number) {
     static const uint8_t registers[] = {RDI, RSI, RDX, RCX, R8, R9};
-    return &context->registers[registers[number - 1]];
+    return registers[number - 1];
+}
+
+static inline uint64_t *arch_argument(Context *context, unsigned number) {
+    return &context->registers[argument_register(number)];
 }
 
 static inline uint64_t arch_result(const Context *context) {

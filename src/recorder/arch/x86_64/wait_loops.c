@@ -37,10 +37,6 @@ static bool is_direct_jump(const Instruction *instruction) {
     return instruction->operation == OP_JUMP || instruction->operation == OP_CONDITIONAL;
 }
 
-static bool is_call(const Instruction *instruction) {
-    return instruction->operation == OP_CALL || instruction->operation == OP_INDIRECT_CALL;
-}
-
 // Whether what follows the instruction in memory may be something other than code.
 static bool ends_code(const Instruction *instruction) {
     const Operation operation = instruction->operation;
@@ -206,7 +202,7 @@ static bool scan_code(Loop *loop, GuestAddress pc, unsigned depth) {
         if (is_direct_jump(next)) {
             loop->facts.instruction_count++;
             if (!take_jump(loop, &scan, depth)) return false;
-        } else if (is_call(next)) {
+        } else if (instruction_is_call(next)) {
             take_call(loop, next, depth);
         } else {
             loop_values_step(&loop->values, &loop->facts, next);
@@ -273,7 +269,8 @@ static bool has_exit(const Loop *loop, bool (*is_of_kind)(const Loop *, const Lo
 }
 
 static bool may_back_off(const Instruction *instruction) {
-    return is_call(instruction) || instruction->decoded.mnemonic == ZYDIS_MNEMONIC_PAUSE ||
+    return instruction_is_call(instruction) ||
+           instruction->decoded.mnemonic == ZYDIS_MNEMONIC_PAUSE ||
            instruction->decoded.mnemonic == ZYDIS_MNEMONIC_SYSCALL;
 }
 

@@ -107,10 +107,6 @@ static uint64_t equal_bytes(const RoutineCall *call) {
     return memory_defined_bytes(call->second, memory_defined_bytes(call->first, count));
 }
 
-static uint32_t folded(const RoutineCall *call, uint32_t letter) {
-    return (call->routine->traits & FOLDS_CASE) && letter - 'A' < 26 ? letter - 'A' + 'a' : letter;
-}
-
 static void check_comparison(RoutineCall *call) {
     const unsigned element_bytes = call->routine->element_bytes;
     const bool stops_at_zero = call->routine->traits & STOPS_AT_ZERO;
@@ -122,7 +118,9 @@ static void check_comparison(RoutineCall *call) {
         const uint32_t undefined = left.undefined | right.undefined;
         if (undefined && !((left.value ^ right.value) & ~undefined))
             call->decisive = (left.undefined ? call->first : call->second) + offset;
-        if (undefined || folded(call, left.value) != folded(call, right.value) ||
+        if (undefined ||
+            routine_folded(call->routine, left.value) !=
+                routine_folded(call->routine, right.value) ||
             (stops_at_zero && !left.value))
             return;
     }

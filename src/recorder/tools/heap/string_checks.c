@@ -99,10 +99,6 @@ static void check_search(StringCall *call) {
     check_access(call, call->first, min_u64(index + 1, call->limit), READS);
 }
 
-static uint32_t folded(const StringCall *call, uint32_t letter) {
-    return (call->routine->traits & FOLDS_CASE) && letter - 'A' < 26 ? letter - 'A' + 'a' : letter;
-}
-
 static void check_comparison(StringCall *call) {
     if (is_surely_safe(call, call->first) && is_surely_safe(call, call->second)) return;
     uint64_t count = min_u64(search_limit(call, call->first), search_limit(call, call->second));
@@ -110,7 +106,8 @@ static void check_comparison(StringCall *call) {
     for (; index < count; index++) {
         uint32_t left = element(call, call->first, index);
         if ((!left && (call->routine->traits & STOPS_AT_ZERO)) ||
-            folded(call, left) != folded(call, element(call, call->second, index)))
+            routine_folded(call->routine, left) !=
+                routine_folded(call->routine, element(call, call->second, index)))
             break;
     }
     count = min_u64(index + 1, call->limit);

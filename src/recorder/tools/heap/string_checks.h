@@ -33,5 +33,10 @@ typedef struct StringRoutine {
     uint8_t traits; // from the list above
 } StringRoutine;
 
+// The letter as the routine compares it.
+static inline uint32_t routine_folded(const StringRoutine *routine, uint32_t letter) {
+    return (routine->traits & FOLDS_CASE) && letter - 'A' < 26 ? letter - 'A' + 'a' : letter;
+}
+
 // Hooks the module's string routines. The caller holds the recorder's lock.
 void string_checks_hook(const Module *module);

@@ -56,7 +56,7 @@ static bool plan_way(Step *step, GuestAddress pc, GuestAddress other_way) {
         plan_step(&next, false, &each);
         if (each.writes & set_of(FLAGS_INDEX)) {
             kind = kind_of_test(&each, changed);
-            plan_step(&next, false, &test);
+            test = each;
         }
         changed |= each.writes;
     }

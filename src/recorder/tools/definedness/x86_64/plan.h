@@ -1,6 +1,7 @@
 // Plans the Step of an instruction, from its mnemonic's rule and the decoder's operands.
 #pragma once
 
+#include "recorder/arch/x86_64/switch.h"
 #include "recorder/tools/definedness/x86_64/step.h"
 
 // In `is_trusted` code nothing is an error, and only copies keep undefined bits. The caller holds
@@ -13,6 +14,6 @@ typedef struct {
     uint16_t read, overwritten;
 } FlagUse;
 
-enum { STATUS_FLAGS = 0x8d5 };
+enum { STATUS_FLAGS = FLAGS_OF_LAHF | FLAG_OVERFLOW };
 
 FlagUse plan_flag_use(const Instruction *instruction);

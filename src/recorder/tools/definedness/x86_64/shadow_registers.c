@@ -16,8 +16,7 @@ static RegisterShadow shadow_of(const Thread *thread, Register reg) {
 }
 
 RegisterShadow registers_argument(const Thread *thread, unsigned number) {
-    static const uint8_t registers[] = {RDI, RSI, RDX, RCX, R8, R9};
-    return shadow_of(thread, registers[number - 1]);
+    return shadow_of(thread, argument_register(number));
 }
 
 RegisterShadow registers_syscall_argument(const Thread *thread, unsigned index) {

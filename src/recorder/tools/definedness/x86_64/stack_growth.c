@@ -54,10 +54,6 @@ static OperandAddress below_sp(uint64_t distance_bytes) {
     return (OperandAddress){memory_at(RSP, -(int64_t)distance_bytes), SEGMENT_NONE};
 }
 
-static bool is_call(const Instruction *instruction) {
-    return instruction->operation == OP_CALL || instruction->operation == OP_INDIRECT_CALL;
-}
-
 static Register register_operand(const Instruction *instruction, unsigned number) {
     const ZydisDecodedOperand *operand = &instruction->operands[number];
     const bool is_whole = number < instruction->decoded.operand_count_visible &&
@@ -109,7 +105,7 @@ static void emit_constant_growth(Builder *builder, const Instruction *first,
         size_bytes += constant_growth(covered_end);
     }
     const bool is_in_calls_zone =
-        covered_end < end && is_call(covered_end) && size_bytes < RED_ZONE_BYTES;
+        covered_end < end && instruction_is_call(covered_end) && size_bytes < RED_ZONE_BYTES;
     if (size_bytes > MOST_INLINE_BYTES || definedness_settings.tracks_origins)
         emit_handler(builder, (Growth){first->decoded.meta.category == ZYDIS_CATEGORY_PUSH
                                            ? GROWS_BY_PUSH
@@ -132,7 +128,7 @@ void stack_growth_emit(Builder *builder, const Instruction *instruction, const I
     const Instruction *first = instruction - builder->state.completed;
     if (instruction == first) covered_end = first;
     if (!register_in(instruction->written, RSP) || instruction < covered_end) return;
-    if (is_call(instruction)) return emit_call(builder, instruction);
+    if (instruction_is_call(instruction)) return emit_call(builder, instruction);
     if (constant_growth(instruction)) return emit_constant_growth(builder, instruction, end);
     const Register source = register_operand(instruction, 1);
     if (register_operand(instruction, 0) != RSP || source == NO_REGISTER) return;
