@@ -2,6 +2,7 @@
 BUILD ?= build
 CMAKE_FLAGS ?=
 PREFIX ?= /usr/local
+UNIT_TIMEOUT_S ?= 300
 PYTEST = MISSCOPE=$(abspath $(BUILD))/misscope /usr/bin/python3 -m pytest -q -n auto $(ARGS)
 
 .PHONY: all configure install dist deb portable portable-arm64 portable-sources release demo unit-test test test-slow bench bench-accuracy bench-gate bench-tune lint clean
@@ -48,7 +49,7 @@ demo: all
 
 unit-test: configure
 	@cmake --build $(BUILD) --target unit-tests
-	cd $(BUILD) && ctest --output-on-failure --timeout 300 -j "$$(nproc)"
+	cd $(BUILD) && ctest --output-on-failure --timeout $(UNIT_TIMEOUT_S) -j "$$(nproc)"
 
 test: all unit-test
 	@scripts/install-packages test
